@@ -1,0 +1,1 @@
+//! The finite-time constants of Durmus et al. (2021) for linear stochastic approximation.

@@ -1,0 +1,1 @@
+//! Which step size is safe for TD learning or an LMS filter on Markov data, and what error it gives.

@@ -1,0 +1,2 @@
+//! The `surestep` command.
+fn main() {}

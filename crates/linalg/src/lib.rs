@@ -1,0 +1,1 @@
+//! Lyapunov equations, Q-norms, long matrix products and Krylov solvers.

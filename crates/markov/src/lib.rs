@@ -1,0 +1,1 @@
+//! Markov kernels, drift and small-set certificates, mixing and couplings.

@@ -1,0 +1,1 @@
+//! Exact errors, critical steps, stability certificates and step-size tuning.

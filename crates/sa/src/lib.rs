@@ -1,0 +1,1 @@
+//! Linear stochastic approximation and LMS filters on Markov data, with a fast simulator.

@@ -1,0 +1,1 @@
+//! Temporal-difference learning as a linear stochastic approximation.

@@ -1,0 +1,1 @@
+//! Tests across crates, against reference values.
