@@ -1,1 +1,4 @@
 //! Exact errors, critical steps, stability certificates and step-size tuning.
+
+pub mod predict;
+pub mod tune;

@@ -1,0 +1,1 @@
+//! The paper's assumptions and constants for a problem.

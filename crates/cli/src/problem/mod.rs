@@ -1,0 +1,1 @@
+//! Problem files and the tables, logs and signals that they name.

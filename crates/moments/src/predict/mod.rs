@@ -1,0 +1,1 @@
+//! The exact error after `n` steps, and in the long run.

@@ -1,0 +1,1 @@
+//! The best step and schedule for a budget.
