@@ -1,1 +1,38 @@
-//! Lyapunov equations, Q-norms, long matrix products and Krylov solvers.
+#![doc = include_str!("../README.md")]
+
+mod dense;
+mod error;
+mod exponential;
+mod factor;
+mod krylov;
+mod lyapunov;
+mod norm;
+mod scaled;
+mod sparse;
+mod spectrum;
+
+pub use dense::{
+    add_scaled, apply, apply_into, combine, dot, frobenius_norm, from_rows, identity, kronecker,
+    multiply_into, norm, product, scaled, symmetric_part, to_rows, trace,
+};
+pub use error::Error;
+pub use exponential::exponential;
+pub use factor::{Cholesky, Lu};
+pub use faer::{MatMut, MatRef};
+pub use krylov::{
+    DominantEigenpair, KrylovOptions, KrylovReport, Operator, dominant_eigenvalue, gmres,
+};
+pub use lyapunov::LyapunovSolver;
+pub use norm::LyapunovNorm;
+pub use scaled::ScaledProduct;
+pub use sparse::SparseLu;
+pub use spectrum::{
+    Svd, column_space, eigen, eigenvalues, is_positive_stable, least_real_part, singular_values,
+    spectral_norm, spectral_radius, svd, symmetric_eigen, symmetric_eigenvalues,
+};
+
+/// A dense matrix, stored by columns.
+pub type Matrix = faer::Mat<f64>;
+
+/// A complex number with the fields `re` and `im`.
+pub type Complex = faer::c64;

@@ -1,0 +1,93 @@
+//! Sparse LU factorisation.
+
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::sparse::linalg::LuError;
+use faer::sparse::linalg::lu::{LuRef, NumericLu, SymbolicLu, factorize_symbolic_lu};
+use faer::sparse::{SparseColMat, Triplet};
+use faer::{Conj, Par};
+
+use crate::factor::allocating_solves;
+use crate::{Error, MatMut};
+
+/// The LU factorisation of a sparse square matrix `A`, with a fill-reducing column order.
+#[derive(Debug, Clone)]
+pub struct SparseLu {
+    symbolic: SymbolicLu<usize>,
+    numeric: NumericLu<usize, f64>,
+}
+
+impl SparseLu {
+    /// Factorises the `size × size` matrix of `(row, column, value)` triplets. Repeats add up.
+    ///
+    /// # Errors
+    /// [`Error::Singular`] if a pivot is zero, [`Error::OutOfBounds`], [`Error::NotFinite`] or
+    /// [`Error::OutOfMemory`].
+    pub fn new(size: usize, triplets: &[(usize, usize, f64)]) -> Result<Self, Error> {
+        let checked = triplets.iter().map(|&(row, column, value)| {
+            if row.max(column) >= size {
+                Err(Error::OutOfBounds { row, column, size })
+            } else if value.is_finite() {
+                Ok(Triplet::new(row, column, value))
+            } else {
+                Err(Error::NotFinite { row, column, value })
+            }
+        });
+        let entries = checked.collect::<Result<Vec<_>, _>>()?;
+        let matrix = SparseColMat::<usize, f64>::try_new_from_triplets(size, size, &entries)
+            .map_err(|_| Error::OutOfMemory)?;
+        let symbolic = factorize_symbolic_lu(matrix.symbolic(), Default::default())
+            .map_err(|_| Error::OutOfMemory)?;
+        let scratch = symbolic.factorize_numeric_lu_scratch::<f64>(Par::Seq, Default::default());
+        let mut scratch = MemBuffer::try_new(scratch).map_err(|_| Error::OutOfMemory)?;
+        let mut numeric = NumericLu::new();
+        let stack = MemStack::new(&mut scratch);
+        symbolic
+            .factorize_numeric_lu(
+                &mut numeric,
+                matrix.as_ref(),
+                Par::Seq,
+                stack,
+                Default::default(),
+            )
+            .map_err(|error| match error {
+                LuError::SymbolicSingular { .. } => Error::Singular,
+                LuError::Generic(_) => Error::OutOfMemory,
+            })?;
+        let lu = Self { symbolic, numeric };
+        // faer does not expose the pivots; a zero one makes every solution infinite or NaN.
+        let regular = lu.solve(&vec![1.0; size]).iter().all(|x| x.is_finite());
+        regular.then_some(lu).ok_or(Error::Singular)
+    }
+
+    /// `rhs ← A⁻¹·rhs`.
+    pub fn solve_in_place(&self, rhs: MatMut<'_, f64>) {
+        self.substitute(false, rhs);
+    }
+
+    /// `rhs ← A⁻ᵀ·rhs`.
+    pub fn solve_transpose_in_place(&self, rhs: MatMut<'_, f64>) {
+        self.substitute(true, rhs);
+    }
+
+    allocating_solves!(solve_in_place, solve, solve_matrix, "A");
+    allocating_solves!(
+        solve_transpose_in_place,
+        solve_transpose,
+        solve_transpose_matrix,
+        "Aᵀ"
+    );
+
+    fn substitute(&self, transpose: bool, rhs: MatMut<'_, f64>) {
+        let lu = LuRef::new_unchecked(&self.symbolic, &self.numeric);
+        let scratch = self
+            .symbolic
+            .solve_in_place_scratch::<f64>(rhs.ncols(), Par::Seq);
+        let mut scratch = MemBuffer::new(scratch);
+        let stack = MemStack::new(&mut scratch);
+        if transpose {
+            lu.solve_transpose_in_place_with_conj(Conj::No, rhs, Par::Seq, stack);
+        } else {
+            lu.solve_in_place_with_conj(Conj::No, rhs, Par::Seq, stack);
+        }
+    }
+}
