@@ -3,8 +3,9 @@
 use std::sync::OnceLock;
 
 use crate::{
-    Cholesky, Error, LyapunovSolver, MatRef, Matrix, apply, frobenius_norm, identity, norm,
-    product, spectral_norm, symmetric_eigenvalues, symmetric_part,
+    Cholesky, Error, LyapunovSolver, MatRef, Matrix, apply, frobenius_norm, identity,
+    is_positive_stable, least_real_part, norm, product, spectral_norm, symmetric_eigenvalues,
+    symmetric_part,
 };
 
 /// The solution `Q` of `AᵀQ + QA = I`, (7), and the norm `‖x‖_Q = √(xᵀQx)` that it defines.
@@ -26,8 +27,14 @@ impl LyapunovNorm {
     /// [`Error::NotPositiveStable`] unless `−A` is Hurwitz. [`Error::Inaccurate`] or
     /// [`Error::NotPositiveDefinite`] if `Q` is too ill-conditioned for `f64`.
     pub fn new(a: MatRef<'_, f64>) -> Result<Self, Error> {
-        let q = LyapunovSolver::new(a)?.solve_checked(identity(a.nrows()).as_ref())?;
-        let q = symmetric_part(q.as_ref());
+        let solved = LyapunovSolver::new(a)?.solve_checked(identity(a.nrows()).as_ref());
+        // A matrix that is singular up to rounding has a huge `Q`, whose residual proves nothing.
+        let moderate =
+            |q: &Matrix| frobenius_norm(a) * frobenius_norm(q.as_ref()) * f64::EPSILON < 0.01;
+        if !solved.as_ref().is_ok_and(moderate) && !is_positive_stable(a)? {
+            return Err(Error::NotPositiveStable(least_real_part(a)?));
+        }
+        let q = symmetric_part(solved?.as_ref());
         let eigenvalues = symmetric_eigenvalues(q.as_ref())?;
         if eigenvalues[0] <= 0.0 {
             return Err(Error::NotPositiveDefinite);

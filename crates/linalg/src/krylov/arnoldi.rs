@@ -1,5 +1,7 @@
 //! An orthonormal basis that grows one vector at a time.
 
+use std::f64::consts::FRAC_1_SQRT_2;
+
 use crate::dense::{column, column_mut};
 use crate::{MatRef, apply, multiply_into, norm};
 
@@ -51,7 +53,7 @@ impl Basis {
         let mut before = norm(vector);
         // Classical Gram–Schmidt, repeated once after cancellation, is as accurate as the modified
         // form and runs as matrix products.
-        for needed in [0.1, 0.5] {
+        for _ in 0..2 {
             let overlap = apply(basis.transpose(), vector);
             multiply_into(column_mut(vector), true, basis, column(&overlap), -1.0);
             coordinates
@@ -59,7 +61,7 @@ impl Basis {
                 .zip(overlap)
                 .for_each(|(sum, part)| *sum += part);
             let after = norm(vector);
-            if after > needed * before {
+            if after > FRAC_1_SQRT_2 * before {
                 coordinates[self.len()] = after;
                 self.push(vector, after);
                 break;
