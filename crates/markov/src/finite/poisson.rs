@@ -1,0 +1,124 @@
+//! The Poisson equation.
+
+use super::network::flood;
+use crate::elimination::{Factors, Groups, add_scaled};
+use crate::{ChainError, FiniteChain};
+
+/// Solves the Poisson equation `(I − P)h = f − π(f)` and its transpose, for many right-hand sides
+/// at once, from one sparse elimination. The chain may be periodic.
+///
+/// Several right-hand sides lie state by state: `values[state * count + j]` belongs to side `j`.
+/// Transient states are solved for too. States from which the chain may miss the class of `π` get 0.
+#[derive(Clone, Debug)]
+pub struct PoissonSolver {
+    stationary: Vec<f64>,
+    factors: Factors,
+    /// The state at each place of the elimination order; none for a restart.
+    states: Vec<Option<usize>>,
+}
+
+impl PoissonSolver {
+    /// Factors `I − P`, given the result of [`FiniteChain::stationary`].
+    ///
+    /// # Errors
+    /// `stationary` does not belong to the chain, or the chain is [too large](ChainError::TooLarge).
+    pub fn new(chain: &FiniteChain, stationary: &[f64]) -> Result<Self, ChainError> {
+        chain.check_length(stationary.len())?;
+        // Solutions are pinned at the root, and the heaviest state is the quickest to return to.
+        let heaviest = (0..chain.states()).max_by(|&x, &y| stationary[x].total_cmp(&stationary[y]));
+        let root = heaviest
+            .filter(|&state| stationary[state] > 0.0)
+            .ok_or(ChainError::NoWeight)?;
+        let members = sure_to_reach(chain, root);
+        let root = members
+            .binary_search(&root)
+            .map_err(|_| ChainError::InvalidWeight {
+                state: root,
+                weight: stationary[root],
+            })?;
+        let factors = Factors::new(members.len(), chain.arcs(&members), root)
+            .map_err(|failure| chain.explain(failure, &members))?;
+        let state =
+            |&index: &u32| Some(members[index as usize]).filter(|&node| node < chain.states());
+        let states = factors.order().iter().map(state).collect();
+        Ok(Self {
+            stationary: stationary.to_vec(),
+            factors,
+            states,
+        })
+    }
+
+    /// The solution `h` with `π(h) = 0`, which is `Σ Pⁿ(f − π(f))` on an aperiodic chain.
+    pub fn solve(&self, f: &[f64]) -> Vec<f64> {
+        let mut values = f.to_vec();
+        self.solve_many(&mut values);
+        values
+    }
+
+    /// The solution of `x(I − P) = g − (Σg)·π` with `Σx = 0`.
+    pub fn solve_transposed(&self, g: &[f64]) -> Vec<f64> {
+        let mut values = g.to_vec();
+        self.solve_many_transposed(&mut values);
+        values
+    }
+
+    /// [`PoissonSolver::solve`] in place, for `values.len() / states` right-hand sides.
+    pub fn solve_many(&self, values: &mut [f64]) {
+        self.solve_centred(values, false);
+    }
+
+    /// [`PoissonSolver::solve_transposed`] in place, for `values.len() / states` right-hand sides.
+    pub fn solve_many_transposed(&self, values: &mut [f64]) {
+        self.solve_centred(values, true);
+    }
+
+    fn solve_centred(&self, values: &mut [f64], transposed: bool) {
+        let count = values.len() / self.stationary.len();
+        if count == 0 {
+            return;
+        }
+        let mut work = vec![0.0; self.states.len() * count];
+        for (row, state) in work.chunks_exact_mut(count).zip(&self.states) {
+            if let Some(state) = state {
+                row.copy_from_slice(&values[state * count..][..count]);
+            }
+        }
+        self.centre(&mut work, count, transposed);
+        self.factors.solve(&mut work, count, transposed);
+        self.centre(&mut work, count, transposed);
+        values.fill(0.0);
+        for (row, state) in work.chunks_exact(count).zip(&self.states) {
+            if let Some(state) = state {
+                values[state * count..][..count].copy_from_slice(row);
+            }
+        }
+    }
+
+    /// Multiplies by `I − 1π`, or by its transpose.
+    fn centre(&self, work: &mut [f64], count: usize, transposed: bool) {
+        let weight = |state: &Option<usize>, by_law: bool| {
+            state.map_or(
+                0.0,
+                |state| if by_law { self.stationary[state] } else { 1.0 },
+            )
+        };
+        let mut mean = vec![0.0; count];
+        for (row, state) in work.chunks_exact(count).zip(&self.states) {
+            add_scaled(&mut mean, weight(state, !transposed), row);
+        }
+        for (row, state) in work.chunks_exact_mut(count).zip(&self.states) {
+            add_scaled(row, -weight(state, transposed), &mean);
+        }
+    }
+}
+
+/// The nodes from which the chain reaches `root` with probability 1, in increasing order.
+fn sure_to_reach(chain: &FiniteChain, root: usize) -> Vec<usize> {
+    let nodes = chain.nodes();
+    let arcs = chain.arcs(&(0..nodes).collect::<Vec<_>>());
+    let incoming = Groups::new(nodes, arcs.iter().map(|arc| (arc.to, arc.from)));
+    let predecessors = |node| incoming.get(node).iter().map(|&from| from as usize);
+    let unmarked = |marks: Vec<bool>| (0..nodes).filter(|&node| !marks[node]).collect::<Vec<_>>();
+    let lost = unmarked(flood(nodes, &[root], predecessors));
+    unmarked(flood(nodes, &lost, predecessors))
+}
