@@ -1,1 +1,39 @@
-//! Linear stochastic approximation and LMS filters on Markov data, with a fast simulator.
+#![doc = include_str!("../README.md")]
+
+pub mod conditions;
+pub mod decomposition;
+pub mod lms;
+pub mod model;
+pub mod particles;
+pub mod regularity;
+pub mod simulate;
+pub mod source;
+
+mod error;
+mod estimate;
+mod features;
+mod fixed_point;
+mod learner;
+mod loss;
+mod lsa;
+mod means;
+mod outer_sum;
+mod product;
+mod schedule;
+mod span;
+mod trace;
+mod update;
+
+pub use error::Error;
+pub use estimate::Estimate;
+pub use features::{FeatureLayout, FeatureTable, Row};
+pub use learner::Learner;
+pub use loss::{Curvature, QuadraticLoss};
+pub use lsa::{Lsa, MAX_DENSE_DIMENSION};
+pub use model::EdgeModel;
+pub use product::matrix_product;
+pub use schedule::{Schedule, ScheduleShape};
+pub use source::Source;
+pub use span::Span;
+pub use trace::{MAX_TRACE_LENGTH, Trace, TraceRule};
+pub use update::{Observation, Update};

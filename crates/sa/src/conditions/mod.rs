@@ -1,0 +1,1 @@
+//! The step-size assumptions A4 and A5.

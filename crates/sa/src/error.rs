@@ -1,0 +1,124 @@
+/// Why a problem cannot be built or used.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A number lies outside its range.
+    #[error("{name} must be {expected}, but is {value}")]
+    OutOfRange {
+        /// What the number is.
+        name: &'static str,
+        /// The range, in words.
+        expected: &'static str,
+        /// The number given.
+        value: f64,
+    },
+    /// Two sizes that must agree do not.
+    #[error("{name} must be {expected}, but is {found}")]
+    SizeMismatch {
+        /// What was measured.
+        name: &'static str,
+        /// The size that the rest of the problem implies.
+        expected: usize,
+        /// The size given.
+        found: usize,
+    },
+    /// An index points past the end of its table.
+    #[error("{name} {index} does not exist: there are only {count}")]
+    NoSuchIndex {
+        /// What is indexed.
+        name: &'static str,
+        /// The index given, from 0.
+        index: usize,
+        /// The length of the table.
+        count: usize,
+    },
+    /// A size lies past a stated limit.
+    #[error("{name} is {size}, past the limit of {limit}")]
+    TooLarge {
+        /// What was measured.
+        name: &'static str,
+        /// Its size.
+        size: usize,
+        /// The largest size accepted.
+        limit: usize,
+    },
+    /// Every update is zero.
+    #[error("no update ever moves θ: every visited feature or coefficient is zero")]
+    NothingToLearn,
+    /// The mean matrix is singular on the span of the updates.
+    #[error("the mean matrix A is singular, so there is no θ* to converge to")]
+    NoFixedPoint,
+    /// The importance weights outgrow the decay of the full trace.
+    #[error("the full trace has no finite mean, as the weights outgrow its decay")]
+    UnboundedTrace,
+    /// Exact analysis needs a finite chain.
+    #[error("the data do not come from a finite chain")]
+    NotFinite,
+    /// The trace depends on too many different pasts.
+    #[error("the trace depends on more than {limit} different windows of the past")]
+    TooManyWindows {
+        /// The largest number of windows accepted.
+        limit: usize,
+    },
+    /// The chain is not valid, or has no single stationary distribution.
+    #[error(transparent)]
+    Chain(#[from] surestep_markov::ChainError),
+    /// A factorisation or solve failed.
+    #[error(transparent)]
+    Linalg(#[from] surestep_linalg::Error),
+}
+
+/// Passes `value` on if it is finite and `valid`.
+pub(crate) fn check_range(
+    name: &'static str,
+    value: f64,
+    expected: &'static str,
+    valid: bool,
+) -> Result<f64, Error> {
+    if valid && value.is_finite() {
+        Ok(value)
+    } else {
+        Err(Error::OutOfRange {
+            name,
+            expected,
+            value,
+        })
+    }
+}
+
+pub(crate) fn check_finite<'a>(
+    name: &'static str,
+    values: impl IntoIterator<Item = &'a f64>,
+) -> Result<(), Error> {
+    values
+        .into_iter()
+        .try_for_each(|&value| check_range(name, value, "finite", true).map(drop))
+}
+
+pub(crate) fn check_size(name: &'static str, found: usize, expected: usize) -> Result<(), Error> {
+    if found == expected {
+        Ok(())
+    } else {
+        Err(Error::SizeMismatch {
+            name,
+            expected,
+            found,
+        })
+    }
+}
+
+pub(crate) fn check_index(name: &'static str, index: usize, count: usize) -> Result<(), Error> {
+    if index < count {
+        Ok(())
+    } else {
+        Err(Error::NoSuchIndex { name, index, count })
+    }
+}
+
+pub(crate) fn check_limit(name: &'static str, size: usize, limit: usize) -> Result<(), Error> {
+    if size <= limit {
+        Ok(())
+    } else {
+        Err(Error::TooLarge { name, size, limit })
+    }
+}

@@ -1,0 +1,208 @@
+use crate::error::{Error, check_finite, check_limit, check_range, check_size};
+
+/// Rows are stored sparsely when at most one entry in this many is not zero.
+const SPARSE_SHARE: usize = 8;
+
+/// One vector, borrowed in the form in which it is stored.
+#[derive(Clone, Copy, Debug)]
+pub enum Row<'a> {
+    /// 1 at this index and 0 elsewhere.
+    Unit(usize),
+    /// Every entry.
+    Dense(&'a [f64]),
+    /// Distinct indices, and the entries there.
+    Sparse(&'a [u32], &'a [f64]),
+}
+
+impl Row<'_> {
+    /// Calls `visit` with the index and value of each stored entry.
+    #[inline]
+    pub fn for_each(&self, mut visit: impl FnMut(usize, f64)) {
+        match *self {
+            Row::Unit(index) => visit(index, 1.0),
+            Row::Dense(values) => values.iter().enumerate().for_each(|(i, &x)| visit(i, x)),
+            Row::Sparse(indices, values) => {
+                indices
+                    .iter()
+                    .zip(values)
+                    .for_each(|(&i, &x)| visit(i as usize, x));
+            }
+        }
+    }
+
+    /// The inner product with `x`, which has the row's dimension.
+    #[inline]
+    pub fn dot(&self, x: &[f64]) -> f64 {
+        if let Row::Dense(values) = self {
+            return surestep_linalg::dot(values, x);
+        }
+        let mut sum = 0.0;
+        self.for_each(|i, value| sum += value * x[i]);
+        sum
+    }
+
+    /// Adds `scale` times the row to `out`, which has the row's dimension.
+    #[inline]
+    pub fn add_to(&self, scale: f64, out: &mut [f64]) {
+        match self {
+            Row::Dense(values) => out
+                .iter_mut()
+                .zip(*values)
+                .for_each(|(y, x)| *y += scale * x),
+            _ => self.for_each(|i, value| out[i] += scale * value),
+        }
+    }
+
+    /// The squared Euclidean norm.
+    pub fn squared_norm(&self) -> f64 {
+        let mut sum = 0.0;
+        self.for_each(|_, value| sum += value * value);
+        sum
+    }
+
+    /// Every entry of a row of this dimension.
+    pub fn to_vec(&self, dimension: usize) -> Vec<f64> {
+        let mut out = vec![0.0; dimension];
+        self.add_to(1.0, &mut out);
+        out
+    }
+}
+
+/// How a [`FeatureTable`] stores its rows.
+#[derive(Clone, Debug)]
+pub enum FeatureLayout {
+    /// Row `i` is the `i`-th unit vector.
+    OneHot,
+    /// Row `i` starts at `values[i·stride]`. The windows of a series overlap, with a stride of 1.
+    Dense {
+        /// The entries.
+        values: Vec<f64>,
+        /// The distance between the starts of two rows.
+        stride: usize,
+    },
+    /// Row `i` holds the entries `starts[i]..starts[i + 1]`, by ascending index.
+    Sparse {
+        /// Where each row starts, and where the last ends.
+        starts: Vec<usize>,
+        /// The column of each entry.
+        indices: Vec<u32>,
+        /// The entries.
+        values: Vec<f64>,
+    },
+}
+
+/// Finite vectors of one dimension: TD's features `ψ(x)`, or the input windows of a filter.
+#[derive(Clone, Debug)]
+pub struct FeatureTable {
+    rows: usize,
+    dimension: usize,
+    layout: FeatureLayout,
+}
+
+impl FeatureTable {
+    /// Tabular features: as many rows as columns, each a unit vector.
+    pub fn one_hot(rows: usize) -> Self {
+        Self {
+            rows,
+            dimension: rows,
+            layout: FeatureLayout::OneHot,
+        }
+    }
+
+    /// Rows of `dimension` entries, one after the other. Mostly zero rows are stored sparsely.
+    pub fn from_rows(dimension: usize, values: Vec<f64>) -> Result<Self, Error> {
+        check_entries(dimension, &values)?;
+        let rows = values.len().div_ceil(dimension);
+        check_size(
+            "the number of feature entries",
+            values.len(),
+            rows * dimension,
+        )?;
+        let stored = values.iter().filter(|&&value| value != 0.0).count();
+        let layout = if stored * SPARSE_SHARE <= values.len() {
+            compress(dimension, &values)
+        } else {
+            FeatureLayout::Dense {
+                values,
+                stride: dimension,
+            }
+        };
+        Ok(Self {
+            rows,
+            dimension,
+            layout,
+        })
+    }
+
+    /// Every run of `dimension` consecutive values, without copies. Row `i` starts at `values[i]`.
+    pub fn sliding(dimension: usize, values: Vec<f64>) -> Result<Self, Error> {
+        check_entries(dimension, &values)?;
+        let rows = (values.len() + 1).saturating_sub(dimension);
+        Ok(Self {
+            rows,
+            dimension,
+            layout: FeatureLayout::Dense { values, stride: 1 },
+        })
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The length of a row, the paper's `d`.
+    pub fn dimension(&self) -> usize {
+        self.dimension
+    }
+
+    /// The storage, for loops that treat each layout in their own way.
+    pub fn layout(&self) -> &FeatureLayout {
+        &self.layout
+    }
+
+    /// The row at `index`, which is below [`rows`](Self::rows).
+    #[inline]
+    pub fn row(&self, index: usize) -> Row<'_> {
+        match &self.layout {
+            FeatureLayout::OneHot => Row::Unit(index),
+            FeatureLayout::Dense { values, stride } => {
+                Row::Dense(&values[index * stride..][..self.dimension])
+            }
+            FeatureLayout::Sparse {
+                starts,
+                indices,
+                values,
+            } => {
+                let range = starts[index]..starts[index + 1];
+                Row::Sparse(&indices[range.clone()], &values[range])
+            }
+        }
+    }
+}
+
+fn check_entries(dimension: usize, values: &[f64]) -> Result<(), Error> {
+    check_range(
+        "the number of features",
+        dimension as f64,
+        "positive",
+        dimension > 0,
+    )?;
+    check_limit("the number of features", dimension, u32::MAX as usize)?;
+    check_finite("a feature", values)
+}
+
+fn compress(dimension: usize, dense: &[f64]) -> FeatureLayout {
+    let (mut starts, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
+    for row in dense.chunks(dimension) {
+        for (index, &value) in (0..).zip(row).filter(|&(_, &value)| value != 0.0) {
+            indices.push(index);
+            values.push(value);
+        }
+        starts.push(values.len());
+    }
+    FeatureLayout::Sparse {
+        starts,
+        indices,
+        values,
+    }
+}

@@ -1,0 +1,124 @@
+//! The solution `θ*` of `Aθ = b` that the iteration reaches from `θ_0`.
+
+use surestep_linalg::{KrylovOptions, Lu, Matrix, SparseLu, gmres, norm};
+
+use crate::means::MeanMatrix;
+use crate::{Row, Span};
+
+/// Up to this size a sparse factorisation is quick, however much it fills in.
+const ALWAYS_FACTORED: usize = 1000;
+
+/// A scaled matrix whose inverse stretches a vector this much is singular but for rounding.
+const SINGULAR_STRETCH: f64 = 1e14;
+
+/// `θ_0` plus a vector of the recurrent span, or `None` if `A` is singular there.
+pub(crate) fn solve(
+    matrix: &MeanMatrix,
+    vector: &[f64],
+    theta0: &[f64],
+    span: &Span,
+) -> Option<Vec<f64>> {
+    let size = span.recurrent();
+    // Only the part of θ_0 outside the span enters, so a far start costs no digits.
+    let mut theta = theta0.to_vec();
+    Row::Dense(&span.lift(&span.project(theta0)[..size])).add_to(-1.0, &mut theta);
+    let mut residual = vector.to_vec();
+    matrix.add_product(-1.0, &theta, &mut residual);
+    let mut residual = span.project(&residual);
+    residual.truncate(size);
+    let inside = match matrix {
+        MeanMatrix::Dense(matrix) => solve_dense(&span.project_matrix(matrix.as_ref()), residual),
+        MeanMatrix::Sparse(entries) => solve_sparse(entries, residual, span),
+    }?;
+    Row::Dense(&span.lift(&inside)).add_to(1.0, &mut theta);
+    theta.iter().all(|entry| entry.is_finite()).then_some(theta)
+}
+
+// Both solvers scale the rows first: that of a rarely visited state is tiny, but no less exact.
+
+fn solve_dense(matrix: &Matrix, mut rhs: Vec<f64>) -> Option<Vec<f64>> {
+    let size = rhs.len();
+    let scales: Vec<f64> = (0..size)
+        .map(|i| {
+            (0..size)
+                .map(|j| matrix[(i, j)].abs())
+                .fold(f64::MIN_POSITIVE, f64::max)
+        })
+        .collect();
+    rhs.iter_mut()
+        .zip(&scales)
+        .for_each(|(entry, scale)| *entry /= scale);
+    let units: Vec<f64> = (0..size)
+        .map(|j| {
+            (0..size)
+                .map(|i| matrix[(i, j)].abs() / scales[i])
+                .fold(f64::MIN_POSITIVE, f64::max)
+        })
+        .collect();
+    let scaled = Matrix::from_fn(size, size, |i, j| matrix[(i, j)] / scales[i] / units[j]);
+    let factors = Lu::new(scaled.as_ref()).ok()?;
+    let solution = unless_singular(|rhs| factors.solve(rhs), &rhs)?;
+    Some(
+        solution
+            .iter()
+            .zip(&units)
+            .map(|(entry, unit)| entry / unit)
+            .collect(),
+    )
+}
+
+fn unless_singular(solve: impl Fn(&[f64]) -> Vec<f64>, rhs: &[f64]) -> Option<Vec<f64>> {
+    let probe: Vec<f64> = (0..rhs.len()).map(|i| 2.0 + (i as f64).sin()).collect();
+    is_moderate(&solve(&probe), &probe).then(|| solve(rhs))
+}
+
+fn is_moderate(solution: &[f64], rhs: &[f64]) -> bool {
+    norm(solution) <= SINGULAR_STRETCH * norm(rhs)
+}
+
+fn solve_sparse(
+    entries: &[(usize, usize, f64)],
+    mut rhs: Vec<f64>,
+    span: &Span,
+) -> Option<Vec<f64>> {
+    let size = rhs.len();
+    let mut position = vec![None; span.ambient()];
+    (0..size).for_each(|j| span.vector(j).for_each(|i, _| position[i] = Some(j)));
+    let mut entries: Vec<_> = entries
+        .iter()
+        .filter_map(|&(i, j, value)| Some((position[i]?, position[j]?, value)))
+        .collect();
+    let mut scales = vec![f64::MIN_POSITIVE; size];
+    entries
+        .iter()
+        .for_each(|&(i, _, value)| scales[i] += value.max(0.0));
+    entries
+        .iter_mut()
+        .for_each(|(i, _, value)| *value /= scales[*i]);
+    rhs.iter_mut()
+        .zip(&scales)
+        .for_each(|(entry, scale)| *entry /= scale);
+    // The graphs on which a factorisation fills in mix fast, and there iteration is quick.
+    if size > ALWAYS_FACTORED {
+        let mut solution = vec![0.0; size];
+        let mut multiply = |x: &[f64], out: &mut [f64]| {
+            out.fill(0.0);
+            entries
+                .iter()
+                .for_each(|&(i, j, value)| out[i] += value * x[j]);
+        };
+        let mut identity = |x: &[f64], out: &mut [f64]| out.copy_from_slice(x);
+        let options = KrylovOptions {
+            tolerance: 1e-15,
+            max_iterations: 300,
+            ..KrylovOptions::default()
+        };
+        if gmres(&mut multiply, &mut identity, &rhs, &mut solution, &options).is_ok()
+            && is_moderate(&solution, &rhs)
+        {
+            return Some(solution);
+        }
+    }
+    let factors = SparseLu::new(size, &entries).ok()?;
+    unless_singular(|rhs| factors.solve(rhs), &rhs)
+}

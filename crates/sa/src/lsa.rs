@@ -1,0 +1,200 @@
+use std::sync::OnceLock;
+
+use surestep_linalg::{MatRef, Matrix};
+
+use crate::error::{Error, check_finite, check_limit, check_size};
+use crate::means::{self, MeanMatrix};
+use crate::regularity::Regularity;
+use crate::source::check_coefficients;
+use crate::{EdgeModel, QuadraticLoss, Source, Span, fixed_point};
+
+/// The largest dimension for which `A` is held as a full matrix. Tabular TD(0) can be larger.
+pub const MAX_DENSE_DIMENSION: usize = 4096;
+
+/// A linear stochastic approximation (1) with its start `θ_0`, its means and its limit `θ*`.
+///
+/// Everything is in the user's coordinates unless it says otherwise.
+#[derive(Clone, Debug)]
+pub struct Lsa {
+    source: Source,
+    theta0: Vec<f64>,
+    mean_matrix: MeanMatrix,
+    mean_vector: Vec<f64>,
+    span: Span,
+    span_mean: OnceLock<Matrix>,
+    theta_star: Option<Vec<f64>>,
+    prediction_loss: Option<QuadraticLoss>,
+    regularity: Option<Regularity>,
+}
+
+impl Lsa {
+    /// An LSA on a finite chain, whose means are computed exactly. `theta0` defaults to zeros.
+    pub fn finite(source: impl Into<Source>, theta0: Option<Vec<f64>>) -> Result<Self, Error> {
+        let source = source.into();
+        let theta0 = checked_start(&source, theta0)?;
+        let ((matrix, vector), span) = match &source {
+            Source::Dense(dense) => {
+                check_limit("the dimension", theta0.len(), MAX_DENSE_DIMENSION)?;
+                (means::of_dense(dense), Span::of_dense(dense)?)
+            }
+            Source::RankOne(chain) => (means::of_rank_one(chain)?, Span::of_rank_one(chain)?),
+            Source::Signal(_) | Source::Custom(_) => return Err(Error::NotFinite),
+        };
+        check_finite("an entry of the mean b", &vector)?;
+        if let MeanMatrix::Dense(matrix) = &matrix {
+            check_coefficients(matrix, &vector, vector.len())?;
+        }
+        Ok(Self::assemble(source, theta0, matrix, vector, span))
+    }
+
+    /// An LSA on any source, given its stationary means `A` and `b` and the span of its updates.
+    pub fn with_means(
+        source: impl Into<Source>,
+        theta0: Option<Vec<f64>>,
+        matrix: Matrix,
+        vector: Vec<f64>,
+        span: Span,
+    ) -> Result<Self, Error> {
+        let source = source.into();
+        let theta0 = checked_start(&source, theta0)?;
+        check_coefficients(&matrix, &vector, theta0.len())?;
+        check_size(
+            "the dimension around the span",
+            span.ambient(),
+            theta0.len(),
+        )?;
+        Ok(Self::assemble(
+            source,
+            theta0,
+            MeanMatrix::Dense(matrix),
+            vector,
+            span,
+        ))
+    }
+
+    fn assemble(
+        source: Source,
+        theta0: Vec<f64>,
+        matrix: MeanMatrix,
+        vector: Vec<f64>,
+        span: Span,
+    ) -> Self {
+        Self {
+            theta_star: fixed_point::solve(&matrix, &vector, &theta0, &span),
+            source,
+            theta0,
+            mean_matrix: matrix,
+            mean_vector: vector,
+            span,
+            span_mean: OnceLock::new(),
+            prediction_loss: None,
+            regularity: None,
+        }
+    }
+
+    /// Adds the error of what is predicted: TD's values, or a filter's output.
+    pub fn with_prediction_loss(mut self, loss: QuadraticLoss) -> Result<Self, Error> {
+        check_size(
+            "the dimension of the loss",
+            loss.slope().len(),
+            self.dimension(),
+        )?;
+        self.prediction_loss = Some(loss);
+        Ok(self)
+    }
+
+    /// Adds what is known of the paper's assumptions.
+    pub fn with_regularity(mut self, regularity: Regularity) -> Self {
+        self.regularity = Some(regularity);
+        self
+    }
+
+    /// The data.
+    pub fn source(&self) -> &Source {
+        &self.source
+    }
+
+    /// The paper's `d`.
+    pub fn dimension(&self) -> usize {
+        self.theta0.len()
+    }
+
+    /// `θ_0`.
+    pub fn theta0(&self) -> &[f64] {
+        &self.theta0
+    }
+
+    /// The `θ*` reached from `θ_0`: it solves `Aθ = b`, and keeps `θ_0` outside the recurrent span.
+    pub fn theta_star(&self) -> Result<&[f64], Error> {
+        self.theta_star.as_deref().ok_or(Error::NoFixedPoint)
+    }
+
+    /// The directions in which `θ` moves.
+    pub fn span(&self) -> &Span {
+        &self.span
+    }
+
+    /// `A = E_π[Ā]`. It is singular where the span is not the whole space.
+    pub fn mean_matrix(&self) -> Result<Matrix, Error> {
+        match &self.mean_matrix {
+            MeanMatrix::Dense(matrix) => Ok(matrix.clone()),
+            MeanMatrix::Sparse(entries) => {
+                check_limit("the dimension", self.dimension(), MAX_DENSE_DIMENSION)?;
+                let mut matrix = Matrix::zeros(self.dimension(), self.dimension());
+                entries
+                    .iter()
+                    .for_each(|&(i, j, value)| matrix[(i, j)] += value);
+                Ok(matrix)
+            }
+        }
+    }
+
+    /// `A` in the basis of the recurrent span. This is the matrix that A2 is about.
+    pub fn span_mean(&self) -> Result<MatRef<'_, f64>, Error> {
+        if let Some(matrix) = self.span_mean.get() {
+            return Ok(matrix.as_ref());
+        }
+        let projected = self.span.project_matrix(self.mean_matrix()?.as_ref());
+        let size = self.span.recurrent();
+        Ok(self
+            .span_mean
+            .get_or_init(|| projected.get(..size, ..size).to_owned())
+            .as_ref())
+    }
+
+    /// Adds `scale·A·x` to `out`, both of the problem's dimension, whatever its size.
+    #[inline]
+    pub fn add_mean_product(&self, scale: f64, x: &[f64], out: &mut [f64]) {
+        self.mean_matrix.add_product(scale, x, out);
+    }
+
+    /// `b = E_π[b̄]`.
+    pub fn mean_vector(&self) -> &[f64] {
+        &self.mean_vector
+    }
+
+    /// The error of what is predicted, where the problem predicts something.
+    pub fn prediction_loss(&self) -> Option<&QuadraticLoss> {
+        self.prediction_loss.as_ref()
+    }
+
+    /// What is known of the paper's assumptions, where the builder supplied it.
+    pub fn regularity(&self) -> Option<&Regularity> {
+        self.regularity.as_ref()
+    }
+
+    /// The model for exact analysis, if it has at most `max_states` states.
+    ///
+    /// A trace makes the states windows of the past, and their number is exponential in `τ`.
+    /// The work before a refusal is proportional to `max_states`.
+    pub fn edge_model(&self, max_states: usize) -> Result<EdgeModel, Error> {
+        EdgeModel::new(self, max_states)
+    }
+}
+
+fn checked_start(source: &Source, theta0: Option<Vec<f64>>) -> Result<Vec<f64>, Error> {
+    let theta0 = theta0.unwrap_or_else(|| vec![0.0; source.dimension()]);
+    check_size("the length of theta0", theta0.len(), source.dimension())?;
+    check_finite("an entry of theta0", &theta0)?;
+    Ok(theta0)
+}

@@ -1,0 +1,183 @@
+//! The means `A` and `b` on a finite chain, for any trace and without enumerating windows.
+
+use surestep_linalg::{Matrix, SparseLu};
+use surestep_markov::Target;
+
+use crate::error::{Error, check_limit};
+use crate::outer_sum::OuterSum;
+use crate::source::{DenseChain, RankOneChain};
+use crate::{FeatureLayout, MAX_DENSE_DIMENSION, Row};
+
+/// `A`. Tabular TD(0) lists its entries as `(row, column, value)`, which add up.
+#[derive(Clone, Debug)]
+pub(crate) enum MeanMatrix {
+    Dense(Matrix),
+    Sparse(Vec<(usize, usize, f64)>),
+}
+
+impl MeanMatrix {
+    /// Adds `scale·A·x` to `out`.
+    pub(crate) fn add_product(&self, scale: f64, x: &[f64], out: &mut [f64]) {
+        match self {
+            MeanMatrix::Dense(matrix) => crate::update::add_product(matrix, scale, x, out),
+            MeanMatrix::Sparse(entries) => {
+                entries
+                    .iter()
+                    .for_each(|&(i, j, value)| out[i] += scale * value * x[j]);
+            }
+        }
+    }
+}
+
+pub(crate) fn of_dense(source: &DenseChain) -> (MeanMatrix, Vec<f64>) {
+    let dimension = source.vectors()[0].len();
+    let (mut matrix, mut vector) = (Matrix::zeros(dimension, dimension), vec![0.0; dimension]);
+    for (state, &share) in source.chain().stationary().iter().enumerate() {
+        for j in 0..dimension {
+            let column = source.matrices()[state].col_as_slice(j);
+            Row::Dense(column).add_to(share, matrix.col_as_slice_mut(j));
+        }
+        Row::Dense(&source.vectors()[state]).add_to(share, &mut vector);
+    }
+    (MeanMatrix::Dense(matrix), vector)
+}
+
+pub(crate) fn of_rank_one(source: &RankOneChain) -> Result<(MeanMatrix, Vec<f64>), Error> {
+    if matches!(source.features().layout(), FeatureLayout::OneHot) && source.trace().is_none() {
+        return Ok(of_table(source));
+    }
+    let dimension = source.features().dimension();
+    check_limit("the number of features", dimension, MAX_DENSE_DIMENSION)?;
+    let carried = mean_carried_trace(source)?;
+    let (mut matrix, mut vector) = (OuterSum::new(dimension), vec![0.0; dimension]);
+    let mut regressor = vec![0.0; dimension];
+    for (index, edge) in source.chain().kernel().edges().iter().enumerate() {
+        let (share, seen) = (source.chain().edge_share(index), source.observation(index));
+        if share == 0.0 {
+            continue;
+        }
+        let mut add = |scale: f64, direction: Row<'_>| {
+            if matches!(seen.features, Row::Dense(_)) {
+                regressor.fill(0.0);
+                seen.add_regressor_to(1.0, &mut regressor);
+                matrix.add(scale, direction, Row::Dense(&regressor));
+            } else {
+                matrix.add(scale, direction, seen.features);
+                seen.next_features
+                    .inspect(|&next| matrix.add(-scale * seen.discount, direction, next));
+            }
+            direction.add_to(scale * seen.reward, &mut vector);
+        };
+        add(share * seen.weight, seen.features);
+        if let Some(carried) = &carried {
+            add(
+                edge.probability * seen.weight,
+                Row::Dense(carried.col_as_slice(edge.from)),
+            );
+        }
+    }
+    Ok((MeanMatrix::Dense(matrix.finish()), vector))
+}
+
+fn of_table(source: &RankOneChain) -> (MeanMatrix, Vec<f64>) {
+    let (mut entries, mut vector) = (Vec::new(), vec![0.0; source.features().dimension()]);
+    for (index, edge) in source.edges().iter().enumerate() {
+        let (scale, row) = (
+            source.chain().edge_share(index) * edge.weight,
+            edge.row as usize,
+        );
+        if scale > 0.0 {
+            entries.push((row, row, scale));
+            entries.extend(
+                edge.next_row
+                    .map(|next| (row, next as usize, -scale * source.discount())),
+            );
+            vector[row] += scale * edge.reward;
+        }
+    }
+    (MeanMatrix::Sparse(entries), vector)
+}
+
+/// An edge along which the trace lives on, with the factor `p_e·w_e·λγ`.
+struct Link {
+    edge: usize,
+    from: usize,
+    to: usize,
+    factor: f64,
+}
+
+/// `E[λγ·z; X = x]` in column `x`: the part of the trace that the past hands to the next step.
+fn mean_carried_trace(source: &RankOneChain) -> Result<Option<Matrix>, Error> {
+    let (chain, rule) = (source.chain(), source.trace());
+    if rule.is_none() {
+        return Ok(None);
+    }
+    let links: Vec<Link> = (chain
+        .kernel()
+        .edges()
+        .iter()
+        .zip(source.edges())
+        .enumerate())
+    .filter_map(|(index, (edge, data))| match edge.to {
+        Target::State(to) if chain.edge_share(index) > 0.0 => {
+            let factor = edge.probability * data.weight * rule.decay();
+            Some(Link {
+                edge: index,
+                from: edge.from,
+                to,
+                factor,
+            })
+        }
+        _ => None,
+    })
+    .collect();
+    let mut newest = Matrix::zeros(source.features().dimension(), chain.kernel().states());
+    for link in &links {
+        let scale = link.factor * chain.stationary()[link.from];
+        source
+            .observation(link.edge)
+            .features
+            .add_to(scale, newest.col_as_slice_mut(link.to));
+    }
+    Ok(Some(match rule.length() {
+        Some(length) => sum_of_ages(&links, &newest, length - 1),
+        None => sum_of_all_ages(&links, &newest)?,
+    }))
+}
+
+fn sum_of_ages(links: &[Link], newest: &Matrix, ages: usize) -> Matrix {
+    let mut total = newest.clone();
+    for _ in 1..ages {
+        let mut longer = newest.clone();
+        for link in links {
+            Row::Dense(total.col_as_slice(link.from))
+                .add_to(link.factor, longer.col_as_slice_mut(link.to));
+        }
+        if longer == total {
+            break;
+        }
+        total = longer;
+    }
+    total
+}
+
+fn sum_of_all_ages(links: &[Link], newest: &Matrix) -> Result<Matrix, Error> {
+    let states = newest.ncols();
+    let entries: Vec<_> = (0..states)
+        .map(|x| (x, x, 1.0))
+        .chain(links.iter().map(|link| (link.to, link.from, -link.factor)))
+        .collect();
+    let system = SparseLu::new(states, &entries).map_err(|_| Error::UnboundedTrace)?;
+    // The series converges exactly when this non-negative system has a positive solution.
+    if !system
+        .solve(&vec![1.0; states])
+        .iter()
+        .all(|&mass| mass > 0.0 && mass.is_finite())
+    {
+        return Err(Error::UnboundedTrace);
+    }
+    Ok(system
+        .solve_matrix(newest.transpose())
+        .transpose()
+        .to_owned())
+}

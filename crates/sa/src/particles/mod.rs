@@ -1,0 +1,1 @@
+//! Growth rates of the moments of `Γ`, by interacting particles.

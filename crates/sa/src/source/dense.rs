@@ -1,0 +1,111 @@
+use std::sync::Arc;
+
+use surestep_linalg::Matrix;
+use surestep_markov::{Kernel, Rng};
+
+use super::{Path, Sampler, StartedChain};
+use crate::Update;
+use crate::error::{Error, check_finite, check_range, check_size};
+
+/// The LSA (1) on a finite chain: step `n` uses the matrix and vector of the state `Z_n`.
+#[derive(Clone, Debug)]
+pub struct DenseChain {
+    chain: StartedChain,
+    matrices: Vec<Matrix>,
+    vectors: Vec<Vec<f64>>,
+}
+
+impl DenseChain {
+    /// Takes `Ā(z)` and `b̄(z)` for each state.
+    pub fn new(
+        chain: StartedChain,
+        matrices: Vec<Matrix>,
+        vectors: Vec<Vec<f64>>,
+    ) -> Result<Self, Error> {
+        let states = chain.kernel().states();
+        check_size("the number of matrices", matrices.len(), states)?;
+        check_size("the number of vectors", vectors.len(), states)?;
+        let dimension = matrices.first().map_or(0, Matrix::nrows);
+        check_range("the dimension", dimension as f64, "positive", dimension > 0)?;
+        for (matrix, vector) in matrices.iter().zip(&vectors) {
+            check_coefficients(matrix, vector, dimension)?;
+        }
+        Ok(Self {
+            chain,
+            matrices,
+            vectors,
+        })
+    }
+
+    /// The chain `Z`.
+    pub fn chain(&self) -> &StartedChain {
+        &self.chain
+    }
+
+    /// `Ā(z)` by state.
+    pub fn matrices(&self) -> &[Matrix] {
+        &self.matrices
+    }
+
+    /// `b̄(z)` by state.
+    pub fn vectors(&self) -> &[Vec<f64>] {
+        &self.vectors
+    }
+
+    /// The coefficients of a step that arrives at `state`.
+    pub fn update(&self, state: usize) -> Update<'_> {
+        Update::Dense {
+            matrix: &self.matrices[state],
+            vector: &self.vectors[state],
+        }
+    }
+}
+
+pub(crate) fn check_coefficients(
+    matrix: &Matrix,
+    vector: &[f64],
+    dimension: usize,
+) -> Result<(), Error> {
+    check_size("the number of rows of a matrix", matrix.nrows(), dimension)?;
+    check_size(
+        "the number of columns of a matrix",
+        matrix.ncols(),
+        dimension,
+    )?;
+    check_size("the length of a vector", vector.len(), dimension)?;
+    check_finite(
+        "an entry of a matrix",
+        (0..dimension).flat_map(|j| matrix.col_as_slice(j)),
+    )?;
+    check_finite("an entry of a vector", vector)
+}
+
+impl Sampler for DenseChain {
+    fn dimension(&self) -> usize {
+        self.vectors[0].len()
+    }
+
+    fn path(self: Arc<Self>, rng: &mut Rng) -> Box<dyn Path> {
+        Box::new(DensePath {
+            state: self.chain.start().sample(rng),
+            source: self,
+        })
+    }
+}
+
+#[derive(Clone)]
+struct DensePath {
+    source: Arc<DenseChain>,
+    state: usize,
+}
+
+impl Path for DensePath {
+    fn advance(&mut self, rng: &mut Rng) -> Update<'_> {
+        self.source.chain.kernel().step(&mut self.state, rng);
+        self.source.update(self.state)
+    }
+
+    fn duplicate(&self) -> Box<dyn Path> {
+        Box::new(self.clone())
+    }
+}

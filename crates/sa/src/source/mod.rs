@@ -1,0 +1,101 @@
+//! Where the coefficients of (1) come from.
+
+mod dense;
+mod finite;
+mod kernel;
+mod rank_one;
+
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use surestep_markov::Rng;
+
+pub use dense::DenseChain;
+pub(crate) use dense::check_coefficients;
+pub use finite::StartedChain;
+pub use rank_one::{RankOneChain, RankOneEdge};
+
+use crate::Update;
+use crate::lms::GaussianSignal;
+
+/// One realisation of the data, read a step at a time.
+pub trait Path: Send + Sync {
+    /// Moves the chain, and returns the coefficients of the step.
+    fn advance(&mut self, rng: &mut Rng) -> Update<'_>;
+
+    /// A copy that goes on from the same past, for particle methods.
+    fn duplicate(&self) -> Box<dyn Path>;
+}
+
+/// Anything that starts [`Path`]s. [`Source::from_kernel`] builds one from a kernel.
+pub trait Sampler: Debug + Send + Sync {
+    /// The dimension of `θ`, which every update of every path has.
+    fn dimension(&self) -> usize;
+
+    /// Draws `Z_0`.
+    fn path(self: Arc<Self>, rng: &mut Rng) -> Box<dyn Path>;
+}
+
+/// The random coefficients `Ā(Z_n)` and `b̄(Z_n)`, in the user's coordinates. Cheap to clone.
+///
+/// Every kind gives [`Path`]s. The named kinds also show their tables, which the simulator and the
+/// exact analysis read directly.
+#[derive(Clone, Debug)]
+pub enum Source {
+    /// A finite chain with a matrix and a vector at each state.
+    Dense(Arc<DenseChain>),
+    /// A finite chain with rank-one updates: TD, or LMS on a resampled recording.
+    RankOne(Arc<RankOneChain>),
+    /// LMS on a Gaussian autoregression.
+    Signal(Arc<GaussianSignal>),
+    /// Any other data.
+    Custom(Arc<dyn Sampler>),
+}
+
+impl Source {
+    /// The dimension of `θ`.
+    pub fn dimension(&self) -> usize {
+        self.sampler().dimension()
+    }
+
+    /// Starts a path.
+    pub fn path(&self, rng: &mut Rng) -> Box<dyn Path> {
+        self.sampler().path(rng)
+    }
+
+    /// The chain that drives the data, if it is finite.
+    pub fn finite_chain(&self) -> Option<&StartedChain> {
+        match self {
+            Source::Dense(source) => Some(source.chain()),
+            Source::RankOne(source) => Some(source.chain()),
+            Source::Signal(_) | Source::Custom(_) => None,
+        }
+    }
+
+    fn sampler(&self) -> Arc<dyn Sampler> {
+        match self {
+            Source::Dense(source) => source.clone(),
+            Source::RankOne(source) => source.clone(),
+            Source::Signal(source) => source.clone(),
+            Source::Custom(source) => source.clone(),
+        }
+    }
+}
+
+impl From<DenseChain> for Source {
+    fn from(source: DenseChain) -> Self {
+        Source::Dense(Arc::new(source))
+    }
+}
+
+impl From<RankOneChain> for Source {
+    fn from(source: RankOneChain) -> Self {
+        Source::RankOne(Arc::new(source))
+    }
+}
+
+impl From<GaussianSignal> for Source {
+    fn from(source: GaussianSignal) -> Self {
+        Source::Signal(Arc::new(source))
+    }
+}
