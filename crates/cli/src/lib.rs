@@ -2,4 +2,7 @@
 
 pub mod bounds;
 pub mod examples;
+pub mod number;
+pub mod output;
+pub mod plot;
 pub mod problem;
