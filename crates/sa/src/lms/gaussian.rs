@@ -2,12 +2,16 @@ use std::sync::Arc;
 
 use rand::RngExt;
 use rand_distr::StandardNormal;
-use surestep_linalg::{Cholesky, Lu, Matrix, apply, dot};
+use surestep_linalg::{Cholesky, Lu, Matrix, apply, dot, spectral_radius};
 use surestep_markov::Rng;
 
+use super::statistics::{Correlations, normaliser};
 use crate::error::{Error, check_finite, check_limit, check_range};
 use crate::source::{Path, Sampler};
 use crate::{MAX_DENSE_DIMENSION, Observation, Row, Update};
+
+/// Rounding cannot tell a pole this close to the unit circle from one on it.
+const POLE_MARGIN: f64 = 1e-9;
 
 /// An unknown system to identify: `desired = responseᵀ·(newest inputs) + noise`.
 #[derive(Clone, Debug, PartialEq)]
@@ -28,7 +32,7 @@ pub struct GaussianSignal {
     variance: f64,
     taps: usize,
     system: Option<NoisySystem>,
-    epsilon: Option<f64>,
+    pub(super) epsilon: Option<f64>,
     autocovariance: Vec<f64>,
     start_factor: Matrix,
 }
@@ -61,6 +65,7 @@ impl GaussianSignal {
             .max(ar.len())
             .max(system.as_ref().map_or(0, |s| s.response.len()));
         check_limit("the number of taps", memory, MAX_DENSE_DIMENSION)?;
+        check_stationary(&ar)?;
         let autocovariance = yule_walker(&ar, variance, memory)?;
         let covariance = Matrix::from_fn(memory, memory, |i, j| autocovariance[i.abs_diff(j)]);
         let start_factor = Cholesky::new(covariance.as_ref())?.factor().to_owned();
@@ -117,6 +122,62 @@ impl GaussianSignal {
             .collect();
         apply(self.start_factor.as_ref(), &noise)
     }
+
+    /// The second moments of the input, and the mean square of the desired output.
+    pub(super) fn correlations(&self) -> (Correlations, f64) {
+        let input = Matrix::from_fn(self.taps, self.taps, |i, j| {
+            self.autocovariance[i.abs_diff(j)]
+        });
+        let cross = (0..self.taps)
+            .map(|lag| self.covariance_with(self.truth().0, lag))
+            .collect();
+        (Correlations { input, cross }, self.output_error(&[]))
+    }
+
+    /// The mean squared output error of a filter with these weights.
+    pub(super) fn output_error(&self, weights: &[f64]) -> f64 {
+        let (response, noise) = self.truth();
+        let entry = |values: &[f64], lag: usize| values.get(lag).copied().unwrap_or(0.0);
+        let miss: Vec<f64> = (0..self.memory())
+            .map(|lag| entry(response, lag) - entry(weights, lag))
+            .collect();
+        let missed: f64 = miss
+            .iter()
+            .enumerate()
+            .map(|(lag, x)| x * self.covariance_with(&miss, lag))
+            .sum();
+        noise + missed.max(0.0)
+    }
+
+    /// The desired output is this response to the filter's input, plus noise of this variance.
+    fn truth(&self) -> (&[f64], f64) {
+        match &self.system {
+            Some(system) => (&system.response, system.noise_variance),
+            None => (&self.ar, self.variance),
+        }
+    }
+
+    /// The covariance of the output of `response` with the input `lag` samples back.
+    fn covariance_with(&self, response: &[f64], lag: usize) -> f64 {
+        response
+            .iter()
+            .enumerate()
+            .map(|(k, x)| x * self.autocovariance[k.abs_diff(lag)])
+            .sum()
+    }
+}
+
+fn check_stationary(ar: &[f64]) -> Result<(), Error> {
+    if ar.is_empty() {
+        return Ok(());
+    }
+    let companion = Matrix::from_fn(ar.len(), ar.len(), |i, j| {
+        if i == 0 { ar[j] } else { f64::from(i == j + 1) }
+    });
+    let radius =
+        (spectral_radius(companion.as_ref())? / POLE_MARGIN).round() / POLE_MARGIN.recip().round();
+    let name = "the autoregression is not stationary: the size of its largest pole";
+    check_range(name, radius, "below 1", radius < 1.0).map(drop)
 }
 
 /// The autocovariance up to the lag `last`, which is at least the order.
@@ -178,7 +239,7 @@ impl Path for SignalPath {
         };
         let mut observation = Observation::regression(Row::Dense(input), desired);
         if let Some(epsilon) = signal.epsilon {
-            observation.weight = (epsilon + dot(input, input)).recip();
+            observation.weight = normaliser(epsilon, dot(input, input));
         }
         Update::RankOne {
             direction: observation.features,
