@@ -1,0 +1,223 @@
+use surestep_markov::ChainError;
+
+use crate::note::{Labels, list};
+
+/// Why a TD problem cannot be built.
+///
+/// `Display` names states by index, and [`describe`](Self::describe) by the caller's labels.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A setting lies outside its range.
+    #[error("{name} must be {expected}, but is {value}")]
+    Setting {
+        /// The setting.
+        name: &'static str,
+        /// The range, in words.
+        expected: &'static str,
+        /// The number given.
+        value: f64,
+    },
+    /// A number in a transition, or in a row of a log, lies outside its range.
+    #[error("{name} must be {expected}, but is {value}")]
+    Entry {
+        /// The index of the transition or row, from 0.
+        row: usize,
+        /// What the number is.
+        name: &'static str,
+        /// The range, in words.
+        expected: &'static str,
+        /// The number given.
+        value: f64,
+    },
+    /// Two sizes that must agree do not.
+    #[error("{name} must be {expected}, but is {found}")]
+    Size {
+        /// What was measured.
+        name: &'static str,
+        /// The size that the rest of the problem implies.
+        expected: usize,
+        /// The size given.
+        found: usize,
+    },
+    /// The probabilities out of a state are further from 1 than rounding explains.
+    #[error("{}", self.describe(&|state| state.to_string()))]
+    RowSum {
+        /// The state.
+        state: usize,
+        /// Its first transition.
+        row: usize,
+        /// The sum of its probabilities.
+        sum: f64,
+    },
+    /// The process can enter a state that it has no way to leave.
+    #[error("{}", self.describe(&|state| state.to_string()))]
+    DeadEnd {
+        /// The state.
+        state: usize,
+        /// A transition that leads there, unless it is a start state.
+        row: Option<usize>,
+    },
+    /// An episode ends, and there is no law to start the next from.
+    #[error("an episode ends on this transition, so a start state or distribution is needed")]
+    NoStart {
+        /// The first transition that ends an episode.
+        row: usize,
+    },
+    /// Where the process ends up depends on chance. Holds the closed classes.
+    #[error("{}", self.describe(&|state| state.to_string()))]
+    SeveralClosedClasses(Vec<Vec<usize>>),
+    /// The discount is 1, and rewards add up for ever.
+    #[error("{}", self.describe(&|state| state.to_string()))]
+    EndlessEpisodes {
+        /// A state from which no episode ends, where states have names.
+        state: Option<usize>,
+    },
+    /// There is nothing to learn from.
+    #[error("there is no transition to learn from")]
+    NoTransitions,
+    /// The chain cannot be built or solved.
+    #[error(transparent)]
+    Chain(ChainError),
+    /// The LSA cannot be built.
+    #[error(transparent)]
+    Lsa(surestep_sa::Error),
+}
+
+impl Error {
+    /// The message, with each state called by its label.
+    pub fn describe(&self, label: &Labels<'_>) -> String {
+        match self {
+            Error::RowSum { state, sum, .. } => {
+                let sum = (sum * 1e9).round() / 1e9;
+                format!(
+                    "the probabilities out of state {} sum to {sum}, not 1",
+                    label(*state)
+                )
+            }
+            Error::DeadEnd { state, .. } => format!(
+                "state {} can be reached but has no transitions: list them, or mark those that \
+                 lead there as terminal",
+                label(*state)
+            ),
+            Error::SeveralClosedClasses(classes) => {
+                let named = list(classes, &|class| {
+                    format!("{{{}}}", list(class, &|&x| label(x)))
+                });
+                format!(
+                    "{} closed classes are within reach, so there is no single θ*: {named}. Start \
+                     inside one, or mark the ends of episodes as terminal",
+                    classes.len()
+                )
+            }
+            Error::EndlessEpisodes { state } => format!(
+                "a discount of 1 needs episodes that end, but no terminal transition {}",
+                state.map_or("occurs".into(), |x| format!(
+                    "can follow state {}",
+                    label(x)
+                ))
+            ),
+            _ => self.to_string(),
+        }
+    }
+
+    /// The state at fault, if there is one.
+    pub fn state(&self) -> Option<usize> {
+        match *self {
+            Error::RowSum { state, .. } | Error::DeadEnd { state, .. } => Some(state),
+            Error::EndlessEpisodes { state } => state,
+            _ => None,
+        }
+    }
+
+    /// The index of the transition or log row at fault, if there is one.
+    pub fn row(&self) -> Option<usize> {
+        match *self {
+            Error::Entry { row, .. } | Error::RowSum { row, .. } | Error::NoStart { row } => {
+                Some(row)
+            }
+            Error::DeadEnd { row, .. } => row,
+            _ => None,
+        }
+    }
+
+    /// The same error about the row with this index.
+    pub(crate) fn at_row(self, row: usize) -> Self {
+        match self {
+            Error::Setting {
+                name,
+                expected,
+                value,
+            } => Error::Entry {
+                row,
+                name,
+                expected,
+                value,
+            },
+            other => other,
+        }
+    }
+}
+
+impl From<ChainError> for Error {
+    fn from(error: ChainError) -> Self {
+        match error {
+            ChainError::SeveralClosedClasses(classes) => Error::SeveralClosedClasses(classes),
+            other => Error::Chain(other),
+        }
+    }
+}
+
+impl From<surestep_sa::Error> for Error {
+    fn from(error: surestep_sa::Error) -> Self {
+        match error {
+            surestep_sa::Error::Chain(error) => error.into(),
+            other => Error::Lsa(other),
+        }
+    }
+}
+
+impl From<surestep_linalg::Error> for Error {
+    fn from(error: surestep_linalg::Error) -> Self {
+        Error::Lsa(error.into())
+    }
+}
+
+/// Passes if `value` is finite and `valid`.
+#[inline]
+pub(crate) fn check(
+    name: &'static str,
+    value: f64,
+    expected: &'static str,
+    valid: bool,
+) -> Result<(), Error> {
+    if valid && value.is_finite() {
+        Ok(())
+    } else {
+        Err(Error::Setting {
+            name,
+            expected,
+            value,
+        })
+    }
+}
+
+pub(crate) fn check_size(name: &'static str, found: usize, expected: usize) -> Result<(), Error> {
+    if found == expected {
+        Ok(())
+    } else {
+        Err(Error::Size {
+            name,
+            expected,
+            found,
+        })
+    }
+}
+
+/// What every transition carries.
+#[inline]
+pub(crate) fn check_outcome(row: usize, reward: f64, weight: f64) -> Result<(), Error> {
+    check("the reward", reward, "finite", true)
+        .and_then(|()| check("the weight", weight, "zero or more", weight >= 0.0))
+        .map_err(|error| error.at_row(row))
+}

@@ -1,0 +1,170 @@
+//! TD on a finite reward process, and the true values that it is judged against.
+
+use std::sync::Arc;
+
+use surestep_markov::{Distribution, Edge, FiniteChain, Target};
+use surestep_sa::source::{RankOneChain, StartedChain};
+use surestep_sa::{FeatureLayout, FeatureTable, Lsa, QuadraticLoss, TraceRule};
+
+use crate::error::{Error, check_size};
+use crate::{Next, Note, RewardProcess, Td, TdProblem, Transition};
+
+impl Td {
+    /// TD on a finite process, with one row of `features` for each state.
+    ///
+    /// `A`, `b` and `θ*` are exact for every `λ` and `τ`. Tabular TD(0) stays sparse throughout.
+    pub fn on_process(
+        &self,
+        process: &RewardProcess,
+        features: impl Into<Arc<FeatureTable>>,
+    ) -> Result<TdProblem, Error> {
+        let (features, chain) = (features.into(), process.chain());
+        check_size(
+            "the number of feature rows",
+            features.rows(),
+            process.states(),
+        )?;
+        let ends = |step: &Transition| {
+            chain.recurrent()[step.from] && step.probability > 0.0 && step.to == Next::Terminal
+        };
+        let recurrent_state = chain.recurrent().iter().position(|&recurrent| recurrent);
+        self.check_ending(process.transitions().iter().any(ends), recurrent_state)?;
+        let source = RankOneChain::new(
+            chain.clone(),
+            process.data(),
+            features.clone(),
+            self.discount(),
+            self.trace(),
+        )?;
+        let lsa = Lsa::finite(source, Some(self.theta0(features.dimension())?))?;
+
+        let mut notes = process.notes.clone();
+        let Ok(theta_star) = lsa.theta_star() else {
+            return Ok(TdProblem::new(lsa, notes, None));
+        };
+        let fitted: Vec<f64> = (0..features.rows())
+            .map(|x| features.row(x).dot(theta_star))
+            .collect();
+        let target = TargetPolicy::new(process)?;
+        let is_exact = matches!(features.layout(), FeatureLayout::OneHot)
+            && self.trace().is_none()
+            && target.steps.iter().all(|step| chain.recurrent()[step.from]);
+        let values = target.values(self.discount(), &fitted, is_exact, &mut notes)?;
+        let targets = values.as_ref().unwrap_or(&fitted);
+        let visited = chain
+            .stationary()
+            .iter()
+            .enumerate()
+            .filter(|&(_, &share)| share > 0.0);
+        let terms = visited.map(|(state, &share)| (state, share, targets[state]));
+        let loss = QuadraticLoss::least_squares(&features, terms, theta_star)?;
+        Ok(TdProblem::new(
+            lsa.with_prediction_loss(loss)?,
+            notes,
+            values,
+        ))
+    }
+}
+
+/// The steps that the target policy can take from the visited states, through cuts too.
+struct TargetPolicy {
+    steps: Vec<Transition>,
+    /// Whether each state's value matters.
+    needed: Vec<bool>,
+    /// Whether a step leaves each state.
+    known: Vec<bool>,
+    can_run_for_ever: bool,
+}
+
+impl TargetPolicy {
+    fn new(process: &RewardProcess) -> Result<Self, Error> {
+        let end = process.states();
+        let mut steps = process.transitions().to_vec();
+        steps.retain(|step| step.probability > 0.0 && step.weight > 0.0);
+        let mut counts = vec![0.0; end + 1];
+        steps.iter().for_each(|step| counts[step.from] += 1.0);
+        // Only the graph matters here. The end of an episode is one more state, which absorbs.
+        let edge = |from: usize, to: usize, probability| Edge {
+            from,
+            to: Target::State(to),
+            probability,
+        };
+        let moves = steps.iter().map(|step| {
+            edge(
+                step.from,
+                step.to.state().unwrap_or(end),
+                1.0 / counts[step.from],
+            )
+        });
+        let stops = (0..=end)
+            .filter(|&state| counts[state] == 0.0)
+            .map(|state| edge(state, end, 1.0));
+        let graph = FiniteChain::new(end + 1, moves.chain(stops).collect(), Vec::new())?;
+        let visited = process
+            .chain()
+            .reachable()
+            .iter()
+            .map(|&reached| f64::from(reached));
+        let structure = graph.structure(&Distribution::new(visited.enumerate())?);
+        steps.retain(|step| structure.reachable[step.from]);
+        Ok(Self {
+            steps,
+            needed: structure.reachable,
+            known: counts.iter().map(|&count| count > 0.0).collect(),
+            can_run_for_ever: structure.closed_classes != [[end]],
+        })
+    }
+
+    /// The solution of Bellman's equation, if it has one. A state that no step leaves keeps its
+    /// `fitted` value, and `is_exact` says that the other states' are already the solution.
+    fn values(
+        &self,
+        discount: f64,
+        fitted: &[f64],
+        is_exact: bool,
+        notes: &mut Vec<Note>,
+    ) -> Result<Option<Vec<f64>>, Error> {
+        let mut values = match is_exact {
+            _ if discount == 1.0 && self.can_run_for_ever => None,
+            true => Some(fitted.to_vec()),
+            false => self.solve(discount, fitted)?,
+        };
+        let unknown = |state: usize| self.needed[state] && !self.known[state];
+        notes.extend(match &mut values {
+            Some(values) => {
+                values
+                    .iter_mut()
+                    .zip(&self.needed)
+                    .filter(|entry| !entry.1)
+                    .for_each(|entry| *entry.0 = f64::NAN);
+                Note::on_states(Note::UnknownValues, fitted.len(), unknown)
+            }
+            None => Some(Note::ErrorAgainstFit),
+        });
+        Ok(values)
+    }
+
+    /// The values are the `θ*` of tabular TD(0), however often each state is drawn.
+    fn solve(&self, discount: f64, fitted: &[f64]) -> Result<Option<Vec<f64>>, Error> {
+        let total: f64 = self.steps.iter().map(|step| step.probability).sum();
+        let draw = |step: &Transition| Edge {
+            from: 0,
+            to: Target::State(0),
+            probability: step.probability / total,
+        };
+        let draws = FiniteChain::new(1, self.steps.iter().map(draw).collect(), Vec::new())?;
+        let data = self.steps.iter().map(Transition::datum).collect();
+        let table = FeatureTable::one_hot(fitted.len());
+        let source = RankOneChain::new(
+            StartedChain::new(draws, None)?,
+            data,
+            table,
+            discount,
+            TraceRule::NONE,
+        )?;
+        Ok(Lsa::finite(source, Some(fitted.to_vec()))?
+            .theta_star()
+            .ok()
+            .map(<[f64]>::to_vec))
+    }
+}

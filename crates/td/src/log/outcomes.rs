@@ -1,0 +1,76 @@
+//! Any number of logged rewards and weights, summed up as at most two outcomes.
+
+/// Weights that agree in this many bits after the leading one share a bin, at most 3% wide.
+const WEIGHT_BITS: u32 = 5;
+
+/// The bin of a weight, so that continuous ratios do not make a transition each.
+///
+/// A bin's rows count with their mean weight. That keeps `A` and `b` exact, and `E[ρ²]` to 0.03%.
+pub(super) fn weight_bin(weight: f64) -> u32 {
+    let bits = weight.abs().to_bits();
+    // Subnormal weights stay apart from 0, which clears the trace.
+    (bits >> (f64::MANTISSA_DIGITS - 1 - WEIGHT_BITS)) as u32 + u32::from(bits > 0)
+}
+
+/// A reward with the number of rows that it stands for.
+pub(super) struct Outcome {
+    pub(super) reward: f64,
+    pub(super) rows: f64,
+}
+
+/// The running moments of the rewards on one transition, each counted by its weight.
+///
+/// The updates are those of Welford and Pébay, which lose no digits to a large mean.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Outcomes {
+    rows: f64,
+    weight: f64,
+    mass: f64,
+    mean: f64,
+    second: f64,
+    third: f64,
+}
+
+impl Outcomes {
+    #[inline]
+    pub(super) fn add(&mut self, reward: f64, weight: f64) {
+        self.rows += 1.0;
+        self.weight += (weight - self.weight) / self.rows;
+        if weight == 0.0 {
+            return;
+        }
+        let (before, gap) = (self.mass, reward - self.mean);
+        self.mass += weight;
+        let shift = gap * (weight / self.mass);
+        let spread = before * shift * gap;
+        self.third += spread * gap * (before - weight) / self.mass - 3.0 * shift * self.second;
+        self.second += spread;
+        self.mean += shift;
+    }
+
+    pub(super) fn weight(&self) -> f64 {
+        self.weight
+    }
+
+    /// One or two rewards with the mean, variance and skewness of all. Rewards that take only two
+    /// values are recovered as they were.
+    pub(super) fn summary(&self) -> impl Iterator<Item = Outcome> + use<> {
+        let outcome = |offset: f64, share: f64| Outcome {
+            reward: self.mean + offset,
+            rows: share * self.rows,
+        };
+        let pair = if self.second > 0.0 {
+            // The offsets multiply to minus the variance, and add up to `lean`.
+            let (variance, lean) = (self.second / self.mass, self.third / self.second);
+            let far = (0.5 * lean.abs() + (0.5 * lean).hypot(variance.sqrt())).copysign(lean);
+            let near = -variance / far;
+            [
+                Some(outcome(near, far / (far - near))),
+                Some(outcome(far, near / (near - far))),
+            ]
+        } else {
+            [Some(outcome(0.0, 1.0)), None]
+        };
+        pair.into_iter().flatten()
+    }
+}

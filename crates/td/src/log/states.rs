@@ -1,0 +1,298 @@
+use std::collections::HashMap;
+
+use rand::RngExt;
+use rand_distr::Gamma;
+use surestep_markov::{Distribution, FiniteChain, Rng};
+
+use super::outcomes::{Outcomes, weight_bin};
+use crate::error::{Error, check, check_outcome};
+use crate::{Next, Note, RewardProcess, Transition};
+
+/// What tells one transition of the fitted process from another, packed for quick hashing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+struct Key(u128);
+
+impl Key {
+    fn new(from: usize, to: Next, weight: f64) -> Self {
+        let (kind, to) = match to {
+            Next::State(state) => (0, state),
+            Next::Cut(state) => (1, state),
+            Next::Terminal => (2, 0),
+        };
+        Self(
+            (from as u128) << 96 | (to as u128) << 64 | kind << 32 | u128::from(weight_bin(weight)),
+        )
+    }
+
+    fn ends(self, mut renumber: impl FnMut(usize) -> usize) -> (usize, Next) {
+        let field = |place: u32| (self.0 >> (32 * place)) as u32 as usize;
+        let to = match field(1) {
+            0 => Next::State(renumber(field(2))),
+            1 => Next::Cut(renumber(field(2))),
+            _ => Next::Terminal,
+        };
+        (renumber(field(3)), to)
+    }
+}
+
+/// A row that is held back until the next one shows whether its episode goes on.
+#[derive(Clone, Copy, Debug)]
+struct OpenRow {
+    from: usize,
+    to: usize,
+    reward: f64,
+    weight: f64,
+}
+
+/// Counts a stream of transitions between named states, in memory proportional to the distinct ones.
+///
+/// ```
+/// use surestep_td::{FeatureTable, Next, StateLog, Td};
+///
+/// // Episodes that are cut after five steps have not ended: the value is 1/(1 − 0.9).
+/// let mut log = StateLog::default();
+/// for step in 1..=100 {
+///     log.push(0, 1.0, if step % 5 == 0 { Next::Cut(0) } else { Next::State(0) }, 1.0)?;
+/// }
+/// let problem = Td::new(0.9)?.on_process(log.finish()?.process(), FeatureTable::one_hot(1))?;
+/// assert!((problem.lsa.theta_star()?[0] - 10.0).abs() < 1e-12);
+/// # Ok::<(), surestep_td::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct StateLog {
+    outcomes: HashMap<Key, Outcomes>,
+    /// The caller's ids, in the order in which they are first left.
+    ids: Vec<usize>,
+    /// By id: the episodes that began there, or `None` if no row has left it yet.
+    starts: Vec<Option<u64>>,
+    open: Option<OpenRow>,
+    rows: usize,
+    cuts: u64,
+    jumps: u64,
+}
+
+impl StateLog {
+    /// Adds the next row. States are numbered by the caller, from 0 and without large gaps.
+    ///
+    /// If the row does not start where the last one ended, that one's episode was cut short.
+    pub fn push(
+        &mut self,
+        state: usize,
+        reward: f64,
+        next: Next,
+        weight: f64,
+    ) -> Result<(), Error> {
+        let largest = state.max(next.state().unwrap_or(0));
+        check(
+            "a state",
+            largest as f64,
+            "below 2^31",
+            largest < FiniteChain::MAX_SIZE,
+        )
+        .map_err(|error| error.at_row(self.rows))?;
+        check_outcome(self.rows, reward, weight)?;
+        self.rows += 1;
+        if largest >= self.starts.len() {
+            self.starts.resize(largest + 1, None);
+        }
+        let goes_on = self.open.is_some_and(|row| row.to == state);
+        self.jumps += u64::from(self.open.is_some() && !goes_on);
+        self.close(if goes_on { Next::State } else { Next::Cut });
+        *self.starts[state].get_or_insert_with(|| {
+            self.ids.push(state);
+            0
+        }) += u64::from(!goes_on);
+        match next {
+            Next::State(to) => {
+                self.open = Some(OpenRow {
+                    from: state,
+                    to,
+                    reward,
+                    weight,
+                })
+            }
+            _ => self.count(state, next, reward, weight),
+        }
+        self.cuts += u64::from(matches!(next, Next::Cut(_)));
+        Ok(())
+    }
+
+    /// Ends the current episode. Unless its last row was terminal, it was cut short.
+    pub fn end_episode(&mut self) {
+        self.cuts += u64::from(self.open.is_some());
+        self.close(Next::Cut);
+    }
+
+    fn close(&mut self, next: fn(usize) -> Next) {
+        if let Some(OpenRow {
+            from,
+            to,
+            reward,
+            weight,
+        }) = self.open.take()
+        {
+            self.count(from, next(to), reward, weight);
+        }
+    }
+
+    fn count(&mut self, from: usize, to: Next, reward: f64, weight: f64) {
+        self.outcomes
+            .entry(Key::new(from, to, weight))
+            .or_default()
+            .add(reward, weight);
+    }
+
+    /// The empirical process. The end of the log cuts its last episode short, so no state is a trap,
+    /// and `π` is the share of the rows that leave each state.
+    pub fn finish(mut self) -> Result<EmpiricalProcess, Error> {
+        self.close(Next::Cut);
+        let Self {
+            outcomes,
+            mut ids,
+            starts,
+            rows,
+            cuts,
+            jumps,
+            ..
+        } = self;
+        let beginnings: Vec<f64> = ids
+            .iter()
+            .map(|&id| starts[id].unwrap_or(0) as f64)
+            .collect();
+        let mut numbers = vec![None; starts.len()];
+        ids.iter()
+            .enumerate()
+            .for_each(|(number, &id)| numbers[id] = Some(number));
+        let mut renumber = |id: usize| {
+            *numbers[id].get_or_insert_with(|| {
+                ids.push(id);
+                ids.len() - 1
+            })
+        };
+        let mut outcomes: Vec<(Key, Outcomes)> = outcomes.into_iter().collect();
+        outcomes.sort_unstable_by_key(|entry| entry.0);
+        let mut counted = Vec::with_capacity(outcomes.len());
+        for (key, outcomes) in outcomes {
+            let ((from, to), weight) = (key.ends(&mut renumber), outcomes.weight());
+            counted.extend(outcomes.summary().map(|outcome| Transition {
+                weight,
+                ..Transition::new(from, to, outcome.rows, outcome.reward)
+            }));
+        }
+        if counted.is_empty() {
+            return Err(Error::NoTransitions);
+        }
+        let mut process = fit(
+            ids.len(),
+            counted.clone(),
+            Distribution::from_dense(&beginnings)?,
+        )?;
+        process
+            .notes
+            .extend((cuts > 0).then_some(Note::CutEpisodes(cuts)));
+        process
+            .notes
+            .extend((jumps > 0).then_some(Note::Jumps(jumps)));
+        Ok(EmpiricalProcess {
+            process,
+            ids,
+            counted,
+            beginnings,
+            given_start: None,
+            rows,
+        })
+    }
+}
+
+/// The process whose probabilities are proportional to those of `counted`.
+fn fit(
+    states: usize,
+    mut counted: Vec<Transition>,
+    start: Distribution,
+) -> Result<RewardProcess, Error> {
+    let mut totals = vec![0.0; states];
+    counted
+        .iter()
+        .for_each(|step| totals[step.from] += step.probability);
+    counted
+        .iter_mut()
+        .for_each(|step| step.probability /= totals[step.from]);
+    RewardProcess::unweighed(states, counted, Some(start))
+}
+
+/// The reward process fitted to a [`StateLog`].
+///
+/// Rows with the same states and nearly the same weight become at most two transitions, which
+/// keep the mean, variance and skewness of their rewards.
+#[derive(Clone, Debug)]
+pub struct EmpiricalProcess {
+    process: RewardProcess,
+    ids: Vec<usize>,
+    /// The transitions, with numbers of rows for probabilities.
+    counted: Vec<Transition>,
+    /// The number of episodes that began in each state.
+    beginnings: Vec<f64>,
+    given_start: Option<Distribution>,
+    rows: usize,
+}
+
+impl EmpiricalProcess {
+    /// The process. Its states are in the order in which the log first leaves them, followed by
+    /// those that it never leaves.
+    pub fn process(&self) -> &RewardProcess {
+        &self.process
+    }
+
+    /// The caller's id of each state of the process.
+    pub fn ids(&self) -> &[usize] {
+        &self.ids
+    }
+
+    /// The number of rows in the log.
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The number of episodes in the log, whole or cut short.
+    pub fn episodes(&self) -> usize {
+        self.beginnings.iter().sum::<f64>() as usize
+    }
+
+    /// Begins episodes from `start`, a law over the states of the process, and not as the log does.
+    pub fn with_start(self, start: Distribution) -> Result<Self, Error> {
+        let mut process = fit(self.ids.len(), self.counted.clone(), start.clone())?;
+        let of_log = |note: &&Note| matches!(note, Note::CutEpisodes(_) | Note::Jumps(_));
+        process
+            .notes
+            .extend(self.process.notes.iter().filter(of_log).cloned());
+        Ok(Self {
+            process,
+            given_start: Some(start),
+            ..self
+        })
+    }
+
+    /// One bootstrap replicate: the process that another log of this length might have given.
+    ///
+    /// The steps out of a state are independent draws, in an episodic log and in a continuing one.
+    /// So each row gets an exponential weight (Rubin's Bayesian bootstrap), which costs one draw for
+    /// each distinct transition and never loses a state.
+    pub fn resample(&self, rng: &mut Rng) -> Result<RewardProcess, Error> {
+        let mut redraw =
+            |rows: f64| Gamma::new(rows, 1.0).map_or(0.0, |law| rng.sample(law).max(1e-100));
+        let mut counted = self.counted.clone();
+        counted
+            .iter_mut()
+            .for_each(|step| step.probability = redraw(step.probability));
+        let beginnings = self
+            .beginnings
+            .iter()
+            .map(|&count| redraw(count))
+            .enumerate();
+        let start = self
+            .given_start
+            .clone()
+            .map_or_else(|| Distribution::new(beginnings), Ok)?;
+        fit(self.ids.len(), counted, start)
+    }
+}

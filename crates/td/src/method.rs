@@ -1,0 +1,116 @@
+use surestep_sa::{EdgeModel, Learner, Lsa, MAX_TRACE_LENGTH, Schedule, TraceRule};
+
+use crate::Note;
+use crate::error::{Error, check, check_size};
+
+/// The algorithm (40): its discount, its trace and its start `θ_0`.
+///
+/// The `on_…` methods apply it to data, and give a [`TdProblem`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct Td {
+    discount: f64,
+    trace: TraceRule,
+    theta0: Option<Vec<f64>>,
+}
+
+impl Td {
+    /// TD(0) from `θ_0 = 0`. A discount of 1 is allowed where episodes end.
+    pub fn new(discount: f64) -> Result<Self, Error> {
+        check(
+            "discount",
+            discount,
+            "between 0 and 1",
+            (0.0..=1.0).contains(&discount),
+        )?;
+        Ok(Self {
+            discount,
+            trace: TraceRule::NONE,
+            theta0: None,
+        })
+    }
+
+    /// TD(λ), with the trace (41) cut to `length` terms (`τ`), or else the full trace.
+    pub fn with_trace(self, lambda: f64, length: Option<usize>) -> Result<Self, Error> {
+        check(
+            "lambda",
+            lambda,
+            "between 0 and 1",
+            (0.0..=1.0).contains(&lambda),
+        )?;
+        if let Some(length) = length {
+            let valid = (1..=MAX_TRACE_LENGTH).contains(&length);
+            check("trace_length", length as f64, "between 1 and 10000", valid)?;
+        }
+        Ok(Self {
+            trace: TraceRule::new(lambda * self.discount, length)?,
+            ..self
+        })
+    }
+
+    /// Starts from `theta0`, or else from zeros.
+    pub fn with_theta0(self, theta0: Option<Vec<f64>>) -> Self {
+        Self { theta0, ..self }
+    }
+
+    /// `γ`.
+    pub fn discount(&self) -> f64 {
+        self.discount
+    }
+
+    /// The eligibility trace.
+    pub fn trace(&self) -> TraceRule {
+        self.trace
+    }
+
+    /// Runs this algorithm one step at a time on a user's own stream of `dimension` features.
+    pub fn learner(&self, dimension: usize, schedule: Schedule) -> Result<Learner, Error> {
+        Ok(Learner::new(self.theta0(dimension)?, schedule)?.with_trace(self.trace))
+    }
+
+    pub(crate) fn theta0(&self, dimension: usize) -> Result<Vec<f64>, Error> {
+        let theta0 = self.theta0.clone().unwrap_or_else(|| vec![0.0; dimension]);
+        check_size("the length of theta0", theta0.len(), dimension)?;
+        Ok(theta0)
+    }
+
+    /// Without a discount, the values are finite only if episodes end.
+    pub(crate) fn check_ending(
+        &self,
+        episodes_end: bool,
+        state: Option<usize>,
+    ) -> Result<(), Error> {
+        if self.discount < 1.0 || episodes_end {
+            Ok(())
+        } else {
+            Err(Error::EndlessEpisodes { state })
+        }
+    }
+}
+
+/// TD on some data, as a linear stochastic approximation.
+#[derive(Clone, Debug)]
+pub struct TdProblem {
+    /// The recursion, with `A`, `b` and `θ*`. Wherever there is a `θ*`, its prediction loss is the
+    /// value error `Σ π(x)·(ψ(x)ᵀθ − v(x))²`.
+    pub lsa: Lsa,
+    /// What its user should be told.
+    pub notes: Vec<Note>,
+    /// The target policy's values `v` by state, for a finite process that has them. NaN marks a
+    /// state that plays no part.
+    pub values: Option<Vec<f64>>,
+}
+
+impl TdProblem {
+    pub(crate) fn new(lsa: Lsa, mut notes: Vec<Note>, values: Option<Vec<f64>>) -> Self {
+        notes.extend(Note::of_span(lsa.span()));
+        Self { lsa, notes, values }
+    }
+
+    /// The extended chain (44) of a finite problem with the coefficients (42) on its edges, if it
+    /// has at most `max_windows` states. Windows that leave the same trace are one state.
+    ///
+    /// Only exact moments need it. The means and the simulator never list windows.
+    pub fn extended_chain(&self, max_windows: usize) -> Result<EdgeModel, Error> {
+        Ok(self.lsa.edge_model(max_windows)?)
+    }
+}

@@ -1,0 +1,278 @@
+use surestep_markov::{Distribution, Edge, FiniteChain, Target};
+use surestep_sa::source::{RankOneEdge, StartedChain};
+
+use crate::Note;
+use crate::error::{Error, check, check_outcome};
+
+/// How far from 1 a sum of rounded probabilities may be. The margin admits 0.98 and 1.02 themselves.
+const ROUNDING: f64 = 0.02 + 1e-12;
+
+/// A sum this close to 1 was written with all its digits, and is not worth a note.
+const UNREMARKABLE: f64 = 1e-9;
+
+/// Where a transition leads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Next {
+    /// To this state.
+    State(usize),
+    /// The episode ends. The next features count as zero, the trace is cleared, and the process
+    /// restarts without spending a step.
+    Terminal,
+    /// The episode is cut short on arriving at this state. The state's features still count, but
+    /// the trace is cleared and the process restarts.
+    Cut(usize),
+}
+
+impl Next {
+    /// The state whose features count.
+    pub fn state(self) -> Option<usize> {
+        match self {
+            Next::State(state) | Next::Cut(state) => Some(state),
+            Next::Terminal => None,
+        }
+    }
+}
+
+/// One way to leave a state. A pair of states may have several.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Transition {
+    /// The state that it leaves.
+    pub from: usize,
+    /// Where it leads.
+    pub to: Next,
+    /// Its probability under the behaviour policy, given `from`.
+    pub probability: f64,
+    /// The reward.
+    pub reward: f64,
+    /// The importance ratio `ρ` of the target policy to the behaviour; 1 on policy.
+    pub weight: f64,
+}
+
+impl Transition {
+    /// An on-policy transition.
+    pub fn new(from: usize, to: Next, probability: f64, reward: f64) -> Self {
+        Self {
+            from,
+            to,
+            probability,
+            reward,
+            weight: 1.0,
+        }
+    }
+
+    /// What a learner sees, where each state has the feature row of its own index.
+    pub(crate) fn datum(&self) -> RankOneEdge {
+        let next_row = self.to.state().map(|state| state as u32);
+        RankOneEdge {
+            row: self.from as u32,
+            next_row,
+            reward: self.reward,
+            weight: self.weight,
+        }
+    }
+
+    fn check(&self, row: usize, states: usize) -> Result<(), Error> {
+        for state in self.to.state().into_iter().chain([self.from]) {
+            check(
+                "a state",
+                state as f64,
+                "below the number of states",
+                state < states,
+            )
+            .map_err(|error| error.at_row(row))?;
+        }
+        check(
+            "the probability",
+            self.probability,
+            "zero or more",
+            self.probability >= 0.0,
+        )
+        .map_err(|error| error.at_row(row))?;
+        check_outcome(row, self.reward, self.weight)
+    }
+}
+
+/// A finite Markov reward process: a Markov decision process under a fixed policy.
+#[derive(Clone, Debug)]
+pub struct RewardProcess {
+    /// In the order of the chain's first edges.
+    transitions: Vec<Transition>,
+    chain: StartedChain,
+    pub(crate) notes: Vec<Note>,
+}
+
+impl RewardProcess {
+    /// The process on the states `0..states`. Every episode begins with a draw from `start`. A
+    /// process whose episodes never end may go without, and starts from its stationary law.
+    ///
+    /// Probabilities that sum to 1 within 0.02 are renormalised. A state that is out of reach needs
+    /// no transitions.
+    pub fn new(
+        states: usize,
+        transitions: Vec<Transition>,
+        start: Option<Distribution>,
+    ) -> Result<Self, Error> {
+        let mut process = Self::unweighed(states, transitions, start)?;
+        let (mut means, reachable) = (vec![0.0; states], process.chain.reachable());
+        process
+            .transitions
+            .iter()
+            .for_each(|step| means[step.from] += step.probability * step.weight);
+        let unbalanced = |state: usize| reachable[state] && (means[state] - 1.0).abs() > ROUNDING;
+        process
+            .notes
+            .extend(Note::on_states(Note::UnbalancedWeights, states, unbalanced));
+        Ok(process)
+    }
+
+    /// Makes no remark on the weights, which in a sample never average to 1 exactly.
+    pub(crate) fn unweighed(
+        states: usize,
+        mut transitions: Vec<Transition>,
+        start: Option<Distribution>,
+    ) -> Result<Self, Error> {
+        if transitions.is_empty() {
+            return Err(Error::NoTransitions);
+        }
+        check(
+            "the number of states",
+            states as f64,
+            "below 2^31",
+            states <= FiniteChain::MAX_SIZE,
+        )?;
+        let sums = normalise(states, &mut transitions)?;
+        let ends = |step: &Transition| step.probability > 0.0 && !matches!(step.to, Next::State(_));
+        if let (None, Some(row)) = (&start, transitions.iter().position(ends)) {
+            return Err(Error::NoStart { row });
+        }
+        let listed = (0..states)
+            .filter(|&state| sums[state] > 0.0)
+            .map(|state| (state, 1.0));
+        let origin = start
+            .clone()
+            .map_or_else(|| Distribution::new(listed), Ok)?;
+        let kernel = kernel(&transitions, &sums, &origin)?;
+        check_dead_ends(&transitions, &sums, &kernel, &origin)?;
+        let start = start.map_or_else(
+            || Distribution::from_dense(&kernel.stationary(&origin)?),
+            Ok,
+        )?;
+        let chain = StartedChain::new(kernel, Some(start))?;
+
+        let (reachable, recurrent) = (chain.reachable(), chain.recurrent());
+        let notes = [
+            Note::on_states(Note::Renormalised, states, |x| {
+                sums[x] > 0.0 && (sums[x] - 1.0).abs() > UNREMARKABLE
+            }),
+            Note::on_states(Note::Unvisited, states, |x| sums[x] > 0.0 && !reachable[x]),
+            Note::on_states(Note::Transient, states, |x| reachable[x] && !recurrent[x]),
+        ];
+        Ok(Self {
+            transitions,
+            chain,
+            notes: notes.into_iter().flatten().collect(),
+        })
+    }
+
+    /// The number of states, visited or not.
+    pub fn states(&self) -> usize {
+        self.chain.kernel().states()
+    }
+
+    /// The transitions in the order given, renormalised.
+    pub fn transitions(&self) -> &[Transition] {
+        &self.transitions
+    }
+
+    /// The behaviour's chain with its restarts, its start and its stationary distribution `π`.
+    pub fn chain(&self) -> &StartedChain {
+        &self.chain
+    }
+
+    /// One datum for each edge of the chain.
+    pub(crate) fn data(&self) -> Vec<RankOneEdge> {
+        let fillers = self.chain.kernel().edges()[self.transitions.len()..].iter();
+        let fillers =
+            fillers.map(|edge| Transition::new(edge.from, Next::Terminal, 1.0, 0.0).datum());
+        self.transitions
+            .iter()
+            .map(Transition::datum)
+            .chain(fillers)
+            .collect()
+    }
+}
+
+/// Checks the transitions, scales each state's to sum to 1, and returns the sums as they were.
+fn normalise(states: usize, transitions: &mut [Transition]) -> Result<Vec<f64>, Error> {
+    let mut sums = vec![0.0; states];
+    for (row, step) in transitions.iter().enumerate() {
+        step.check(row, states)?;
+        sums[step.from] += step.probability;
+    }
+    for (row, step) in transitions.iter_mut().enumerate() {
+        let (state, sum) = (step.from, sums[step.from]);
+        if (sum - 1.0).abs() > ROUNDING {
+            return Err(Error::RowSum { state, row, sum });
+        }
+        step.probability /= sum;
+    }
+    Ok(sums)
+}
+
+/// An edge for each transition, then a restart from each state that has none.
+fn kernel(
+    transitions: &[Transition],
+    sums: &[f64],
+    start: &Distribution,
+) -> Result<FiniteChain, Error> {
+    let edges = transitions.iter().map(|step| {
+        let to = if let Next::State(state) = step.to {
+            Target::State(state)
+        } else {
+            Target::Restart(0)
+        };
+        Edge {
+            from: step.from,
+            to,
+            probability: step.probability,
+        }
+    });
+    let unlisted = (0..sums.len()).filter(|&state| sums[state] == 0.0);
+    let fillers = unlisted.map(|from| Edge {
+        from,
+        to: Target::Restart(0),
+        probability: 1.0,
+    });
+    let edges: Vec<Edge> = edges.chain(fillers).collect();
+    let restarts = edges
+        .iter()
+        .any(|edge| edge.to == Target::Restart(0))
+        .then(|| start.clone());
+    Ok(FiniteChain::new(
+        sums.len(),
+        edges,
+        restarts.into_iter().collect(),
+    )?)
+}
+
+fn check_dead_ends(
+    transitions: &[Transition],
+    sums: &[f64],
+    kernel: &FiniteChain,
+    start: &Distribution,
+) -> Result<(), Error> {
+    if !sums.contains(&0.0) {
+        return Ok(());
+    }
+    let reachable = kernel.structure(start).reachable;
+    let Some(state) = (0..sums.len()).find(|&state| reachable[state] && sums[state] == 0.0) else {
+        return Ok(());
+    };
+    let leads_there = |step: &Transition| {
+        reachable[step.from] && step.probability > 0.0 && step.to == Next::State(state)
+    };
+    Err(Error::DeadEnd {
+        state,
+        row: transitions.iter().position(leads_there),
+    })
+}
