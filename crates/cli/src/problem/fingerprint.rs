@@ -1,0 +1,87 @@
+//! A digest of what a problem is made from.
+//!
+//! It covers inputs and never computed numbers, whose rounding differs between the nodes of a cluster.
+
+use std::io::{self, Read};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use sha2::{Digest, Sha256};
+
+use super::document::Value;
+
+/// Takes in the files as they are read, and then the settings.
+#[derive(Clone, Default)]
+pub(super) struct Fingerprint(Arc<Mutex<Sha256>>);
+
+impl Fingerprint {
+    fn add(&self, bytes: &[u8]) {
+        self.0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .update(bytes);
+    }
+
+    fn add_word(&self, word: &str) {
+        self.add(&(word.len() as u64).to_le_bytes());
+        self.add(word.as_bytes());
+    }
+
+    /// Adds a value, whatever its layout, the order of its keys and the names of its files.
+    pub fn add_value(&self, value: Value<'_>) {
+        if let Some(section) = value.as_section() {
+            let mut entries: Vec<_> = section.entries().collect();
+            entries.sort_by_key(|entry| entry.key);
+            self.add_word("{");
+            for entry in entries {
+                self.add_word(entry.key);
+                self.add_value(entry);
+            }
+            self.add_word("}");
+        } else if let Some(list) = value.as_list() {
+            self.add_word("[");
+            list.for_each(|item| self.add_value(item));
+            self.add_word("]");
+        } else if let Some(number) = value.as_number() {
+            self.add_numbers(&[number]);
+        } else if !value.was_opened() {
+            self.add_word(value.as_text().unwrap_or(value.source()));
+        }
+    }
+
+    pub fn add_numbers(&self, numbers: &[f64]) {
+        numbers
+            .iter()
+            .for_each(|number| self.add(&number.to_le_bytes()));
+    }
+
+    /// Passes `bytes` on, and adds them.
+    pub fn watch(&self, bytes: Box<dyn Read + Send>) -> Box<dyn Read + Send> {
+        Box::new(Watched {
+            bytes,
+            fingerprint: self.clone(),
+        })
+    }
+
+    pub fn to_hex(&self) -> String {
+        let digest = self
+            .0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
+            .finalize();
+        digest.iter().map(|byte| format!("{byte:02x}")).collect()
+    }
+}
+
+struct Watched {
+    bytes: Box<dyn Read + Send>,
+    fingerprint: Fingerprint,
+}
+
+impl Read for Watched {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.bytes.read(buffer)?;
+        self.fingerprint.add(&buffer[..count]);
+        Ok(count)
+    }
+}

@@ -1,0 +1,88 @@
+//! The labels of states, numbered in the order in which they appear.
+
+use indexmap::IndexSet;
+
+use super::table::canonical;
+use super::{Cause, Error, Hint, Place, Quoted, limits};
+
+/// Distinct labels, each with its number.
+#[derive(Default)]
+pub(super) struct Labels {
+    names: IndexSet<String>,
+    /// A cache for labels that are small whole numbers, as those of most long logs are.
+    numeric: Vec<Option<u32>>,
+}
+
+impl Labels {
+    /// The number of `label`, which is given one if it is new.
+    #[inline]
+    pub fn insert(&mut self, label: &str, place: impl FnOnce() -> Place) -> Result<usize, Error> {
+        let small = small_number(label.strip_suffix(".0").unwrap_or(label));
+        if let Some(&Some(known)) = small.and_then(|small| self.numeric.get(small)) {
+            return Ok(known as usize);
+        }
+        let label = canonical(label);
+        let known = self.names.get_index_of(label.as_ref());
+        let number = known.unwrap_or_else(|| self.names.insert_full(label.into_owned()).0);
+        limits::STATES.check(self.names.len(), place)?;
+        if let Some(small) = small {
+            self.numeric.resize(self.numeric.len().max(small + 1), None);
+            self.numeric[small] = Some(number as u32);
+        }
+        Ok(number)
+    }
+
+    pub fn find(&self, label: &str) -> Option<usize> {
+        self.names.get_index_of(canonical(label).as_ref())
+    }
+
+    /// The number of a label that must be known.
+    pub fn require(&self, label: &str) -> Result<usize, Cause> {
+        self.find(label).ok_or_else(|| Cause::UnknownState {
+            state: Quoted::new(label),
+            hint: Hint::new(label, self.names.iter().map(String::as_str)),
+        })
+    }
+
+    pub fn len(&self) -> usize {
+        self.names.len()
+    }
+
+    pub fn name(&self, state: usize) -> &str {
+        self.names.get_index(state).map_or("?", String::as_str)
+    }
+
+    pub fn quoted(&self, state: usize) -> Quoted {
+        Quoted::new(self.name(state))
+    }
+
+    /// The labels with the numbers in `order`, numbered afresh.
+    pub fn reordered(&self, order: impl IntoIterator<Item = usize>) -> Self {
+        let names = order
+            .into_iter()
+            .map(|state| self.name(state).to_owned())
+            .collect();
+        Self {
+            names,
+            numeric: Vec::new(),
+        }
+    }
+
+    pub fn to_vec(&self) -> Vec<String> {
+        self.names.iter().cloned().collect()
+    }
+}
+
+/// Up to six digits, with no leading zero.
+#[inline]
+fn small_number(label: &str) -> Option<usize> {
+    let digits = label.as_bytes();
+    if !matches!(digits, [b'0'] | [b'1'..=b'9', ..]) || digits.len() > 6 {
+        return None;
+    }
+    digits.iter().try_fold(0, |sum, digit| {
+        digit
+            .is_ascii_digit()
+            .then(|| 10 * sum + usize::from(digit - b'0'))
+    })
+}

@@ -1,0 +1,72 @@
+//! The largest inputs accepted. A loader stops at the first byte or row past one.
+
+use super::{Cause, Error, Place};
+
+/// One limit of size.
+#[derive(Clone, Copy, Debug)]
+pub struct Limit {
+    /// What is counted.
+    pub what: &'static str,
+    /// The largest count accepted.
+    pub most: usize,
+}
+
+/// Larger arrays belong in `.npy` files.
+pub const PROBLEM_BYTES: Limit = Limit {
+    what: "the size of the problem file in bytes",
+    most: 1 << 24,
+};
+/// For every table.
+pub const LINE_BYTES: Limit = Limit {
+    what: "the length of a row in bytes",
+    most: 1 << 20,
+};
+/// For transitions, logs and feature tables.
+pub const STATES: Limit = Limit {
+    what: "the number of states",
+    most: 1_000_000,
+};
+/// For a table of transitions.
+pub const TRANSITIONS: Limit = Limit {
+    what: "the number of transitions",
+    most: 20_000_000,
+};
+/// For all but tabular features.
+pub const DIMENSION: Limit = Limit {
+    what: "the number of features or taps",
+    most: surestep_sa::MAX_DENSE_DIMENSION,
+};
+/// For an array, a feature table, and the feature columns of a log.
+pub const ENTRIES: Limit = Limit {
+    what: "the number of entries",
+    most: 200_000_000,
+};
+/// For a log.
+pub const LOG_ROWS: Limit = Limit {
+    what: "the number of rows of a log",
+    most: 100_000_000,
+};
+/// For a series, from CSV or WAV.
+pub const SAMPLES: Limit = Limit {
+    what: "the number of samples",
+    most: 20_000_000,
+};
+
+impl Limit {
+    /// Refuses a `count` past the limit. The place is worked out only then.
+    #[inline]
+    pub(crate) fn check(self, count: usize, place: impl FnOnce() -> Place) -> Result<(), Error> {
+        if count <= self.most {
+            Ok(())
+        } else {
+            Err(place().error(self.cause()))
+        }
+    }
+
+    pub(crate) fn cause(self) -> Cause {
+        Cause::TooLarge {
+            what: self.what,
+            limit: self.most,
+        }
+    }
+}

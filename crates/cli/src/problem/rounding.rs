@@ -1,0 +1,55 @@
+//! Probabilities as people round them.
+
+use super::{Cause, Error, Place};
+
+/// How far from 1 a distribution may sum. The excess lets 0.49 + 0.49 pass.
+pub(super) const TOLERANCE: f64 = 0.02 + 1e-12;
+
+/// A sum this near 1 is the computer's rounding, and needs no note.
+const UNNOTICED: f64 = 1e-9;
+
+/// Accepts or refuses the sums of distributions, and remembers the worst for a note.
+#[derive(Default)]
+pub(super) struct Rounding {
+    count: usize,
+    worst: Option<(f64, String)>,
+}
+
+impl Rounding {
+    /// Passes on a `sum` that is near 1. `describe` gives the place and words such as "out of state 3".
+    pub fn accept(
+        &mut self,
+        sum: f64,
+        describe: impl FnOnce() -> (Place, String),
+    ) -> Result<f64, Error> {
+        let gap = (sum - 1.0).abs();
+        if gap > TOLERANCE {
+            let (place, of) = describe();
+            return Err(place.error(Cause::ProbabilitySum { of, sum }));
+        }
+        if gap > UNNOTICED {
+            self.count += 1;
+            if self
+                .worst
+                .as_ref()
+                .is_none_or(|(worst, _)| gap > 2.0 * (worst - 1.0).abs())
+            {
+                self.worst = Some((sum, describe().1));
+            }
+        }
+        Ok(sum)
+    }
+
+    pub fn note(self) -> Option<String> {
+        let (sum, of) = self.worst?;
+        let others = match self.count - 1 {
+            0 => String::new(),
+            1 => ", as was 1 other row".to_owned(),
+            more => format!(", as were {more} other rows"),
+        };
+        let sum = (sum * 1e9).round() / 1e9;
+        Some(format!(
+            "The probabilities {of} sum to {sum} and were renormalised{others}."
+        ))
+    }
+}

@@ -1,0 +1,90 @@
+//! A log with columns of features, whose model is the log resampled by episodes or blocks.
+
+use surestep_td::{Episodes, FeatureLog, NextFeatures};
+
+use super::features::named_columns;
+use super::log::LogColumns;
+use super::{Settings, assemble, explain};
+use crate::problem::document::{Domain, Value};
+use crate::problem::labels::Labels;
+use crate::problem::table::{Column, Header, Table};
+use crate::problem::{Cause, Error, Fitted, Place, Problem, limits};
+
+pub(super) fn load(value: Value<'_>, settings: &Settings<'_>) -> Result<Problem, Error> {
+    let (section, mut notes, no_states) = (settings.section, Vec::new(), Labels::default());
+    let names = section.one_of(&["features", "feature_columns"])?.names()?;
+    section.forbid(&["start"], "where states have labels")?;
+    let given_block = section.optional("block", |value| value.number(Domain::BLOCK))?;
+    let td = settings.td(names.len())?;
+    let table = Table::open(value.open()?, &[&["reward"], &names[..]].concat())?;
+    let file = table.header.place.file.clone();
+    let episodes = read(table, &names, &mut notes)?;
+    let block = given_block.or(episodes.suggested_block());
+    let built = td.on_episodes(&episodes, block);
+    let built = built.map_err(|error| explain(error, section, &no_states, Place::file(&file)))?;
+    let unit = block.map_or("whole episodes".to_owned(), |block| {
+        format!("blocks of mean length {block:.0}")
+    });
+    notes.push(format!(
+        "The results are about the {} logged transitions resampled by {unit}, not the process behind them.",
+        episodes.rows()
+    ));
+    let fitted = Fitted::new(&file, episodes.rows(), move |rng| {
+        let resampled = td.on_episodes(&episodes.resample(block, rng), block);
+        resampled
+            .map(|built| built.lsa)
+            .map_err(|error| Cause::td(error, &Labels::default()))
+    });
+    let names = names.into_iter().map(str::to_owned).collect();
+    Ok(Problem {
+        fitted: Some(fitted),
+        ..assemble(built, names, &no_states, notes)
+    })
+}
+
+fn read(mut table: Table, names: &[&str], notes: &mut Vec<String>) -> Result<Episodes, Error> {
+    let columns = named_columns(&mut table.header, names)?;
+    let next_columns = next_columns(&mut table.header, names)?;
+    let mut shared = LogColumns::find(&mut table.header)?;
+    notes.extend(table.header.note());
+    let whole = Place::file(&table.header.place.file);
+    let cause = |error| Cause::td(error, &Labels::default());
+    let mut log = FeatureLog::new(names.len()).map_err(|error| whole.error(cause(error)))?;
+    let (mut features, mut next_features) = (vec![0.0; names.len()], vec![0.0; names.len()]);
+    table.for_each(|row| {
+        let step = shared.read(row)?;
+        limits::ENTRIES.check(shared.rows() * (columns.len() + next_columns.len()), || {
+            row.place()
+        })?;
+        if step.new_episode {
+            log.end_episode();
+        }
+        row.numbers(&columns, &mut features)?;
+        let next = if step.terminal {
+            NextFeatures::Terminal
+        } else if next_columns.iter().all(|&column| row.is_missing(column)) {
+            NextFeatures::NextRow
+        } else {
+            row.numbers(&next_columns, &mut next_features)?;
+            NextFeatures::Given(&next_features)
+        };
+        log.push(&features, step.reward, next, step.weight)
+            .map_err(|error| row.place().error(cause(error)))?;
+        if step.truncated {
+            log.end_episode();
+        }
+        Ok(())
+    })?;
+    log.finish().map_err(|error| whole.error(cause(error)))
+}
+
+/// The columns `next_…`: one for each feature, or none.
+fn next_columns(header: &mut Header, names: &[&str]) -> Result<Vec<Column>, Error> {
+    let names: Vec<String> = names.iter().map(|name| format!("next_{name}")).collect();
+    for name in &names {
+        if header.lookup(name)?.is_some() {
+            return names.iter().map(|name| header.require(name)).collect();
+        }
+    }
+    Ok(Vec::new())
+}
