@@ -1,0 +1,54 @@
+/// Why an analysis has no result.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A number lies outside its range.
+    #[error("{name} must be {expected}, but is {value}")]
+    OutOfRange {
+        /// What the number is.
+        name: &'static str,
+        /// The range, in words.
+        expected: &'static str,
+        /// The number given.
+        value: f64,
+    },
+    /// The moment in question grows without bound at this step.
+    #[error("the step {step} is not stable")]
+    Unstable {
+        /// The step.
+        step: f64,
+    },
+    /// The analysis would take more than its budget.
+    #[error(
+        "the analysis needs about {work:.1e} operations and {bytes:.1e} bytes, past its budget"
+    )]
+    TooCostly {
+        /// The multiply-adds needed.
+        work: f64,
+        /// The memory needed.
+        bytes: f64,
+    },
+    /// The problem is not valid, or not of the kind needed.
+    #[error(transparent)]
+    Sa(#[from] surestep_sa::Error),
+    /// A computation on the chain failed.
+    #[error(transparent)]
+    Chain(#[from] surestep_markov::ChainError),
+    /// A factorisation or solve failed.
+    #[error(transparent)]
+    Linalg(#[from] surestep_linalg::Error),
+}
+
+/// Passes `value` on if it is finite and above zero.
+pub(crate) fn check_positive(name: &'static str, value: f64) -> Result<f64, Error> {
+    if value > 0.0 && value.is_finite() {
+        Ok(value)
+    } else {
+        let expected = "positive";
+        Err(Error::OutOfRange {
+            name,
+            expected,
+            value,
+        })
+    }
+}

@@ -1,0 +1,360 @@
+//! The equation `(shift·I − L_α)·x = rhs`.
+
+use std::cell::Cell;
+
+use surestep_linalg::{self as linalg, KrylovOptions, Lu, Matrix, combine, gmres, norm};
+use surestep_markov::PoissonSolver;
+use surestep_sa::source::StartedChain;
+use surestep_sa::{EdgeModel, Row};
+
+use super::coarse::Coarse;
+use super::kernel::{Inputs, Kernel, Relaxation};
+use super::sweep::Sweep;
+use super::{Cost, Direction, Moment, Operator, Weights};
+use crate::Error;
+use crate::error::check_positive;
+
+/// Up to this many unknowns, elimination is quicker than iteration.
+const DIRECT_UNKNOWNS: usize = 48;
+/// The Krylov steps after which the other preconditioner gets a try.
+const PATIENCE: usize = 100;
+const MAX_ITERATIONS: usize = 1500;
+const BASIS_BYTES: usize = 400 << 20;
+
+/// The Krylov vectors kept, for this many unknowns.
+pub(super) fn basis_size(unknowns: usize) -> usize {
+    (BASIS_BYTES / 8 / unknowns.max(1)).clamp(12, 250)
+}
+
+/// Solves `(shift·I − L_α)·x = rhs` for any step and shift.
+///
+/// One Gauss–Seidel sweep along the chain reduces the equation to the few states that close its
+/// cycles. GMRES solves for those, preconditioned by the Lyapunov equation of `α·A` for the
+/// average over states and, where the chain is slow, by its Poisson equation for the rest.
+///
+/// At recurrent states, the coordinates that only transient states update are left out: they have
+/// no decay, and are zero in the solution.
+#[derive(Clone, Debug)]
+pub struct Solver {
+    operator: Operator,
+    direction: Direction,
+    chain: StartedChain,
+    sweep: Sweep,
+    coarse: Coarse,
+    /// `I − P`, `B` and `C`, if they are small.
+    direct: Option<[Matrix; 3]>,
+    /// Factored when first needed. The inner `None` is a chain too large for that.
+    poisson: Option<Option<PoissonSolver>>,
+    with_poisson: bool,
+    /// The blocks of all nodes.
+    nodes: Vec<f64>,
+    cost: Cost,
+    spent: f64,
+    budget: f64,
+}
+
+impl Solver {
+    /// Prepares the solves. See [`Cost`] for their time and memory.
+    ///
+    /// # Errors
+    /// A first moment has no columns.
+    pub fn new(model: &EdgeModel, moment: Moment, direction: Direction) -> Result<Self, Error> {
+        let operator = Operator::new(model, moment, direction);
+        check_positive("the size of a block", operator.block() as f64)?;
+        let unknowns = operator.network.states() * operator.layout.packed();
+        let mean = match direction {
+            Direction::Adjoint => model.mean(),
+            Direction::Forward => model.mean().transpose(),
+        };
+        let cost = Cost::of(model, moment);
+        Ok(Self {
+            direction,
+            chain: model.chain().clone(),
+            sweep: Sweep::new(&operator.network, model.chain().stationary(), direction),
+            coarse: Coarse::new(mean.to_owned()),
+            direct: (unknowns <= DIRECT_UNKNOWNS && moment != Moment::Fourth)
+                .then(|| operator.matrices()),
+            poisson: None,
+            with_poisson: false,
+            nodes: vec![0.0; operator.network.nodes() * operator.block()],
+            operator,
+            cost,
+            spent: cost.setup,
+            budget: f64::INFINITY,
+        })
+    }
+
+    /// Makes solves fail with [`Error::TooCostly`] once their work, all told, passes `budget`.
+    pub fn with_budget(self, budget: f64) -> Self {
+        Self { budget, ..self }
+    }
+
+    /// The map `L_α`.
+    pub fn operator(&self) -> &Operator {
+        &self.operator
+    }
+
+    /// The work of all solves so far, in the units of [`Cost`].
+    pub fn spent(&self) -> f64 {
+        self.spent
+    }
+
+    /// The work of a usual solve, now that the number of unknowns is known.
+    pub fn usual_work(&self) -> f64 {
+        self.work(25)
+    }
+
+    /// Solves from the start in `x`, to a residual of about `tolerance·‖rhs‖` or what rounding
+    /// allows. Returns the number of Krylov steps.
+    ///
+    /// # Errors
+    /// The step is not positive, a family has the wrong size, or the iteration does not converge,
+    /// as on a singular equation.
+    pub fn solve(
+        &mut self,
+        step: f64,
+        shift: f64,
+        rhs: &[f64],
+        x: &mut [f64],
+        tolerance: f64,
+    ) -> Result<usize, Error> {
+        check_positive("the step", step)?;
+        let expected = self.operator.size();
+        if let Some(found) = [rhs.len(), x.len()]
+            .into_iter()
+            .find(|&found| found != expected)
+        {
+            return Err(linalg::Error::SizeMismatch { expected, found }.into());
+        }
+        if let Some(parts) = &self.direct {
+            self.spent += self.cost.apply + (expected as f64).powi(2) * 10.0;
+            return eliminate(&self.operator, parts, (step, shift), rhs, x).map(|()| 0);
+        }
+        self.coarse.prepare(&self.operator.layout, step, shift);
+        let mut unknowns = self.read_start(step, x);
+        let goal = tolerance * norm(rhs);
+        let mut residual = self.residual((step, shift), rhs, &unknowns);
+        let (mut iterations, mut patience, mut other_gain) = (0, PATIENCE, None);
+        while norm(&residual) > goal {
+            let affordable = ((self.budget - self.spent) / self.work(25) * 25.0) as usize;
+            if affordable == 0 {
+                return Err(Error::TooCostly {
+                    work: self.spent,
+                    bytes: self.cost.solve_bytes,
+                });
+            }
+            let before = norm(&residual);
+            let (taken, outcome) = self.correct(
+                (step, shift),
+                &residual,
+                &mut unknowns,
+                goal,
+                patience.min(affordable),
+            );
+            iterations += taken;
+            residual = self.residual((step, shift), rhs, &unknowns);
+            let Err(failure) = outcome else { break };
+            let gain = (before / norm(&residual)).ln() / taken as f64;
+            if iterations >= MAX_ITERATIONS
+                || !gain.is_finite()
+                || (taken < patience && other_gain.is_some())
+            {
+                return Err(failure.into());
+            }
+            // Each preconditioner has one turn, and the better one goes on.
+            if other_gain.is_none_or(|other| other > gain) && patience == PATIENCE {
+                self.switch_preconditioner();
+            }
+            if other_gain.replace(gain).is_some() {
+                patience = MAX_ITERATIONS - iterations;
+            }
+        }
+        x.copy_from_slice(&self.nodes[..expected]);
+        if x.iter().all(|entry| entry.is_finite()) {
+            Ok(iterations)
+        } else {
+            Err(linalg::Error::NoConvergence {
+                iterations,
+                backward_error: f64::INFINITY,
+            }
+            .into())
+        }
+    }
+
+    fn switch_preconditioner(&mut self) {
+        let factor = || PoissonSolver::new(self.chain.kernel(), self.chain.stationary()).ok();
+        self.with_poisson = !self.with_poisson && self.poisson.get_or_insert_with(factor).is_some();
+    }
+
+    fn work(&self, iterations: usize) -> f64 {
+        let unknowns = self.sweep.feedback.len() * self.operator.layout.packed();
+        let overlaps = 2 * iterations.min(basis_size(unknowns)) + 20;
+        let poisson = f64::from(self.with_poisson) * self.cost.apply;
+        iterations as f64
+            * (self.cost.apply + self.cost.coarse + poisson + (overlaps * unknowns) as f64)
+    }
+
+    /// The packed blocks of the feedback nodes, given those of the states.
+    fn read_start(&self, step: f64, x: &[f64]) -> Vec<f64> {
+        let (operator, layout) = (&self.operator, &self.operator.layout);
+        let mut unknowns = vec![0.0; self.sweep.feedback.len() * layout.packed()];
+        let mut block = vec![0.0; layout.block()];
+        for (&node, packed) in self
+            .sweep
+            .feedback
+            .iter()
+            .zip(unknowns.chunks_exact_mut(layout.packed()))
+        {
+            if node < operator.network.states() {
+                block.copy_from_slice(&x[node * layout.block()..][..layout.block()]);
+            } else {
+                let inputs = Inputs {
+                    states: x,
+                    junctions: &[],
+                };
+                Kernel::new(operator, Weights::step(step)).fill(inputs, node, &mut block);
+            }
+            layout.pack(&block, packed);
+        }
+        unknowns
+    }
+
+    /// What a sweep changes at the feedback nodes. It leaves the other nodes solved.
+    fn residual(&mut self, (step, shift): (f64, f64), rhs: &[f64], unknowns: &[f64]) -> Vec<f64> {
+        let mut change = vec![0.0; unknowns.len()];
+        let relaxation = Relaxation {
+            order: &self.sweep.order,
+            shift,
+            rhs: Some(rhs),
+        };
+        relax(
+            &self.operator,
+            &self.sweep,
+            (step, relaxation),
+            &mut self.nodes,
+            unknowns,
+            &mut change,
+        );
+        change.iter_mut().for_each(|entry| *entry = -*entry);
+        self.spent += self.cost.apply;
+        change
+    }
+
+    /// Runs GMRES on the residual, and adds what it finds. Returns the sweeps taken.
+    fn correct(
+        &mut self,
+        (step, shift): (f64, f64),
+        residual: &[f64],
+        unknowns: &mut [f64],
+        goal: f64,
+        max_iterations: usize,
+    ) -> (usize, Result<(), linalg::Error>) {
+        let Self {
+            operator,
+            sweep,
+            coarse,
+            nodes,
+            ..
+        } = self;
+        let (layout, taken) = (&operator.layout, Cell::new(0));
+        let relaxation = Relaxation {
+            order: &sweep.order,
+            shift,
+            rhs: None,
+        };
+        let mut reduced = |x: &[f64], out: &mut [f64]| {
+            taken.set(taken.get() + 1);
+            relax(operator, sweep, (step, relaxation), nodes, x, out);
+        };
+        let poisson = self
+            .poisson
+            .as_ref()
+            .and_then(Option::as_ref)
+            .filter(|_| self.with_poisson);
+        let (mut average, mut block) = (vec![0.0; layout.packed()], vec![0.0; layout.block()]);
+        let mut precondition = |x: &[f64], out: &mut [f64]| {
+            average.fill(0.0);
+            for (part, &inflow) in x.chunks_exact(layout.packed()).zip(&sweep.inflow) {
+                Row::Dense(part).add_to(inflow, &mut average);
+            }
+            layout.unpack(&average, &mut block);
+            coarse.solve(layout, &mut block);
+            layout.pack(&block, &mut average);
+            out.copy_from_slice(x);
+            for (part, share) in out.chunks_exact_mut(layout.packed()).zip(&sweep.share) {
+                Row::Dense(&average).add_to(share / step, part);
+            }
+            if let Some(poisson) = poisson {
+                sweep.add_poisson(&operator.network, (poisson, self.direction), x, out);
+            }
+        };
+        let options = KrylovOptions {
+            tolerance: (goal / norm(residual)).max(1e-14),
+            max_iterations,
+            restart: basis_size(unknowns.len()),
+        };
+        let mut correction = vec![0.0; unknowns.len()];
+        let outcome = gmres(
+            &mut reduced,
+            &mut precondition,
+            residual,
+            &mut correction,
+            &options,
+        );
+        Row::Dense(&correction).add_to(1.0, unknowns);
+        self.spent += self.work(taken.get());
+        (taken.get(), outcome.map(drop))
+    }
+}
+
+/// Sweeps from the feedback blocks `before`, and writes them minus their new values to `change`.
+fn relax(
+    operator: &Operator,
+    sweep: &Sweep,
+    (step, relaxation): (f64, Relaxation<'_>),
+    nodes: &mut [f64],
+    before: &[f64],
+    change: &mut [f64],
+) {
+    let layout = &operator.layout;
+    let at = |node: usize| node * layout.block()..(node + 1) * layout.block();
+    for (&node, packed) in sweep
+        .feedback
+        .iter()
+        .zip(before.chunks_exact(layout.packed()))
+    {
+        layout.unpack(packed, &mut nodes[at(node)]);
+    }
+    Kernel::new(operator, Weights::step(step)).relax(relaxation, nodes);
+    for (&node, packed) in sweep
+        .feedback
+        .iter()
+        .zip(change.chunks_exact_mut(layout.packed()))
+    {
+        layout.pack(&nodes[at(node)], packed);
+    }
+    change
+        .iter_mut()
+        .zip(before)
+        .for_each(|(after, before)| *after = before - *after);
+}
+
+fn eliminate(
+    operator: &Operator,
+    [gap, linear, quadratic]: &[Matrix; 3],
+    (step, shift): (f64, f64),
+    rhs: &[f64],
+    x: &mut [f64],
+) -> Result<(), Error> {
+    let mut matrix = combine(step, linear.as_ref(), -step * step, quadratic.as_ref());
+    linalg::add_scaled(matrix.as_mut(), 1.0, gap.as_ref());
+    (0..matrix.nrows()).for_each(|i| matrix[(i, i)] += shift - 1.0);
+    let mut packed = vec![0.0; matrix.nrows()];
+    x.copy_from_slice(rhs);
+    operator.truncate(x);
+    operator.layout.pack(x, &mut packed);
+    operator
+        .layout
+        .unpack(&Lu::new(matrix.as_ref())?.solve(&packed), x);
+    Ok(())
+}
