@@ -4,12 +4,18 @@ use rand::Rng as _;
 
 use crate::Rng;
 
-/// One of the equally likely columns of an alias table.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Slot {
-    threshold: u64,
-    own: u32,
-    alias: u32,
+/// One of the equally likely columns of an alias table, for callers that lay out their own sampler.
+///
+/// Of the 128-bit product of a random word and the table's length, the high half picks the slot,
+/// and the low half is compared with its threshold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct AliasSlot {
+    /// The least low half that gives `alias`.
+    pub threshold: u64,
+    /// The outcome below the threshold.
+    pub own: u32,
+    /// The outcome from the threshold on.
+    pub alias: u32,
 }
 
 /// Scratch space for building one table after another.
@@ -25,7 +31,7 @@ impl Builder {
     pub(crate) fn append(
         &mut self,
         outcomes: impl ExactSizeIterator<Item = (u32, f64)>,
-        slots: &mut Vec<Slot>,
+        slots: &mut Vec<AliasSlot>,
     ) {
         let (first, count) = (slots.len(), outcomes.len() as f64);
         self.shares.clear();
@@ -34,7 +40,7 @@ impl Builder {
         for (index, (own, probability)) in outcomes.enumerate() {
             let share = probability * count;
             self.shares.push(share);
-            slots.push(Slot {
+            slots.push(AliasSlot {
                 threshold: u64::MAX,
                 own,
                 alias: own,
@@ -62,13 +68,12 @@ impl Builder {
 
 /// Draws an outcome, with one random word.
 #[inline]
-pub(crate) fn sample(slots: &[Slot], rng: &mut Rng) -> usize {
+pub(crate) fn sample(slots: &[AliasSlot], rng: &mut Rng) -> usize {
     outcome(slots, rng.next_u64())
 }
 
-/// The high half of `word · len` picks the slot, and the low half is uniform within it.
 #[inline]
-fn outcome(slots: &[Slot], word: u64) -> usize {
+fn outcome(slots: &[AliasSlot], word: u64) -> usize {
     let wide = u128::from(word) * slots.len() as u128;
     let slot = slots[(wide >> 64) as usize];
     std::hint::select_unpredictable((wide as u64) < slot.threshold, slot.own, slot.alias) as usize

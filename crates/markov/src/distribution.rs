@@ -1,6 +1,6 @@
 //! Sparse distributions over the states of a finite chain.
 
-use crate::alias::{self, Slot};
+use crate::alias::{self, AliasSlot};
 use crate::{ChainError, FiniteChain, Rng};
 
 /// A distribution over finitely many states, sampled in O(1).
@@ -10,7 +10,7 @@ use crate::{ChainError, FiniteChain, Rng};
 pub struct Distribution {
     states: Vec<usize>,
     probabilities: Vec<f64>,
-    slots: Vec<Slot>,
+    slots: Vec<AliasSlot>,
 }
 
 impl Distribution {
@@ -113,6 +113,11 @@ impl Distribution {
             dense[state] = probability;
         }
         dense
+    }
+
+    /// The alias table from which [`Distribution::sample`] draws. Its outcomes index [`Distribution::states`].
+    pub fn alias_slots(&self) -> &[AliasSlot] {
+        &self.slots
     }
 
     /// Draws a state.

@@ -1,15 +1,32 @@
 //! Markov kernels, drift and small-set certificates, mixing and couplings.
 
 mod alias;
+mod certificate;
 mod distribution;
 mod elimination;
-mod ergodicity;
 mod finite;
 mod kernel;
+mod kernels;
 mod log_number;
+mod mixing;
+mod parameter;
 
+pub use alias::AliasSlot;
+pub use certificate::{
+    Basis, Certificate, CertificateError, Doeblin, Drift, DriftEstimate, DriftEvidence,
+    DriftFamily, DriftVerdict, Ergodicity, GeometricRate, GrowthConstants, NormBound, Reading,
+    SmallSet, TraceGrowth, WindowWeights,
+};
 pub use distribution::Distribution;
-pub use ergodicity::Ergodicity;
 pub use finite::{ChainError, Edge, FiniteChain, PoissonSolver, Structure, Target};
 pub use kernel::{Kernel, Rng, stream};
+pub use kernels::{
+    Contraction, ForwardRecurrence, GaussianAutoregression, IndependentDraws, KernelError,
+    NonlinearAutoregression, SublinearWalk, WindowChain,
+};
 pub use log_number::LogNumber;
+pub use mixing::{
+    BerbeeCoupling, CouplingError, FiniteBerbee, GaussianBerbee, MaximalCoupling, MixingTime,
+    couple_maximally, total_variation, v_distance,
+};
+pub use parameter::OutOfRange;

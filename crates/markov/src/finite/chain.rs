@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use surestep_linalg::{MatRef, Matrix};
 
-use crate::alias::{self, Slot};
+use crate::alias::{self, AliasSlot};
 use crate::{ChainError, Distribution, Kernel, Rng};
 
 /// How far from 1 the sum of a row may be.
@@ -46,7 +46,7 @@ pub struct FiniteChain {
     row_starts: Vec<u32>,
     by_state: Vec<u32>,
     /// Built on the first draw, since exact analysis never samples.
-    slots: OnceLock<Vec<Slot>>,
+    slots: OnceLock<Vec<AliasSlot>>,
 }
 
 impl FiniteChain {
@@ -155,13 +155,16 @@ impl FiniteChain {
     /// Draws the index of an edge that leaves `state`.
     #[inline]
     pub fn sample_edge(&self, state: usize, rng: &mut Rng) -> usize {
-        alias::sample(
-            &self.slots.get_or_init(|| self.build_slots())[self.row(state)],
-            rng,
-        )
+        alias::sample(self.alias_slots(state), rng)
     }
 
-    fn build_slots(&self) -> Vec<Slot> {
+    /// The alias table from which [`FiniteChain::sample_edge`] draws. Its outcomes are edge indices.
+    #[inline]
+    pub fn alias_slots(&self, state: usize) -> &[AliasSlot] {
+        &self.slots.get_or_init(|| self.build_slots())[self.row(state)]
+    }
+
+    fn build_slots(&self) -> Vec<AliasSlot> {
         let mut slots = Vec::with_capacity(self.edges.len());
         let mut builder = alias::Builder::default();
         for state in 0..self.states() {

@@ -1,6 +1,6 @@
 //! What can be wrong with a finite chain.
 
-use crate::FiniteChain;
+use crate::{FiniteChain, OutOfRange};
 
 /// Why a finite chain could not be built or solved.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -87,6 +87,17 @@ pub enum ChainError {
         /// The states to solve for.
         states: usize,
     },
+    /// The job needs a dense power of the transition matrix, and the chain has too many states.
+    #[error("this needs dense powers of P, for at most {limit} states, but the chain has {states}")]
+    TooLargeForPowers {
+        /// The states of the chain.
+        states: usize,
+        /// The most that are allowed.
+        limit: usize,
+    },
+    /// A tolerance or the like is out of range.
+    #[error(transparent)]
+    Parameter(#[from] OutOfRange),
     /// Two parts of the chain reach each other only with probabilities that `f64` cannot hold.
     #[error("the chain leaves the neighbourhood of state {state} with a probability below 1e-300")]
     Underflow {

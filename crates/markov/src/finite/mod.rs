@@ -4,6 +4,7 @@ mod chain;
 mod error;
 mod network;
 mod poisson;
+mod powers;
 mod stationary;
 mod structure;
 
@@ -11,3 +12,6 @@ pub use chain::{Edge, FiniteChain, Target};
 pub use error::ChainError;
 pub use poisson::PoissonSolver;
 pub use structure::Structure;
+
+pub(crate) use chain::check_states;
+pub(crate) use powers::{Power, Visited};

@@ -32,13 +32,6 @@ impl FiniteChain {
         }
     }
 
-    /// Marks the nodes within reach of `sources`.
-    pub(crate) fn reach(&self, sources: &[usize]) -> Vec<bool> {
-        flood(self.nodes(), sources, |node| {
-            self.successors(node).map(|next| next.0)
-        })
-    }
-
     /// The arcs between distinct `members`, which no arc leaves, numbered by their place in that list.
     pub(crate) fn arcs(&self, members: &[usize]) -> Vec<Arc> {
         let mut place = vec![0; self.nodes()];

@@ -1,0 +1,199 @@
+//! Some or all columns, or rows, of the powers of a transition matrix.
+
+use surestep_linalg::{MatMut, MatRef, multiply_into};
+
+use crate::elimination::add_scaled;
+use crate::{ChainError, Distribution, FiniteChain, Target};
+
+/// The most states for which `P^m` is formed: 128 MB a matrix.
+pub(crate) const MAX_DENSE_STATES: usize = 4096;
+/// Smaller entries are dropped from products, whose subnormal terms would be very slow.
+const NEGLIGIBLE: f64 = 1e-150;
+/// How many multiplications of a dense product take as long as one of a sparse pass.
+const SPARSE_COST: f64 = 12.0;
+
+/// Columns of `P^steps`, or of its transpose, stored state by state.
+#[derive(Clone, Debug)]
+pub(crate) struct Power {
+    pub steps: f64,
+    width: usize,
+    entries: Vec<f64>,
+    spare: Vec<f64>,
+}
+
+impl Power {
+    /// These columns of the identity.
+    pub fn columns(states: usize, columns: &[usize]) -> Self {
+        let width = columns.len();
+        let mut entries = vec![0.0; states * width];
+        columns
+            .iter()
+            .enumerate()
+            .for_each(|(column, state)| entries[state * width + column] = 1.0);
+        Self {
+            steps: 0.0,
+            width,
+            entries,
+            spare: Vec::new(),
+        }
+    }
+
+    pub fn identity(states: usize) -> Result<Self, ChainError> {
+        if states > MAX_DENSE_STATES {
+            return Err(ChainError::TooLargeForPowers {
+                states,
+                limit: MAX_DENSE_STATES,
+            });
+        }
+        Ok(Self::columns(states, &(0..states).collect::<Vec<_>>()))
+    }
+
+    /// `P^steps`, by binary powering from the leading digits that sparse passes reach more cheaply.
+    pub fn of(chain: &FiniteChain, steps: u64) -> Result<Self, ChainError> {
+        let mut power = Self::identity(chain.states())?;
+        for digit in (0..u64::BITS - steps.leading_zeros()).rev() {
+            if power.steps > power.passes_per_product(chain) {
+                power = power.times(&power);
+            }
+            let target = steps >> digit;
+            let missing = if power.steps * 2.0 <= target as f64 {
+                target - power.steps as u64
+            } else {
+                target % 2
+            };
+            (0..missing).for_each(|_| power.step(chain));
+        }
+        Ok(power)
+    }
+
+    pub fn rows(&self) -> std::slice::ChunksExact<'_, f64> {
+        self.entries.chunks_exact(self.width)
+    }
+
+    pub fn entry(&self, row: usize, column: usize) -> f64 {
+        self.entries[row * self.width + column]
+    }
+
+    /// The work of one [`Power::step`], in multiplications of a dense product.
+    pub fn step_cost(&self, chain: &FiniteChain) -> f64 {
+        let draws: usize = chain
+            .restarts()
+            .iter()
+            .map(|restart| restart.states().len())
+            .sum();
+        SPARSE_COST * (chain.edges().len() + draws + 2 * chain.states()) as f64 * self.width as f64
+    }
+
+    pub fn passes_per_product(&self, chain: &FiniteChain) -> f64 {
+        (chain.states() as f64).powi(3) / self.step_cost(chain)
+    }
+
+    /// Multiplies by `P` from the left, which moves functions one step on.
+    pub fn step(&mut self, chain: &FiniteChain) {
+        let width = self.width;
+        if self.steps == 0.0 && width == chain.states() && self.passes_per_product(chain) < 1.0 {
+            let matrix = chain.to_matrix();
+            MatMut::from_row_major_slice_mut(&mut self.entries, width, width).copy_from(&matrix);
+            self.steps = 1.0;
+            return;
+        }
+        let mut restarts = vec![0.0; chain.restarts().len() * width];
+        for (mean, restart) in restarts.chunks_exact_mut(width).zip(chain.restarts()) {
+            restart
+                .iter()
+                .for_each(|(state, p)| add_scaled(mean, p, &self.entries[state * width..]));
+        }
+        self.spare.resize(self.entries.len(), 0.0);
+        for (state, row) in self.spare.chunks_exact_mut(width).enumerate() {
+            row.fill(0.0);
+            for edge in chain
+                .edges_from(state)
+                .iter()
+                .map(|&edge| chain.edges()[edge as usize])
+            {
+                let source = match edge.to {
+                    Target::State(next) => &self.entries[next * width..],
+                    Target::Restart(restart) => &restarts[restart * width..],
+                };
+                add_scaled(row, edge.probability, source);
+            }
+            drop_negligible(row);
+        }
+        self.finish_step();
+    }
+
+    /// Multiplies by `Pᵀ` from the left, which moves laws one step on.
+    pub fn step_laws(&mut self, chain: &FiniteChain) {
+        let (width, length) = (self.width, self.entries.len());
+        self.spare.clear();
+        self.spare.resize(chain.nodes() * width, 0.0);
+        for edge in chain.edges() {
+            let source = &self.entries[edge.from * width..][..width];
+            add_scaled(
+                &mut self.spare[chain.node(edge.to) * width..],
+                edge.probability,
+                source,
+            );
+        }
+        let masses = self.spare.split_off(length);
+        for (mass, restart) in masses.chunks_exact(width).zip(chain.restarts()) {
+            restart
+                .iter()
+                .for_each(|(state, p)| add_scaled(&mut self.spare[state * width..], p, mass));
+        }
+        drop_negligible(&mut self.spare);
+        self.finish_step();
+    }
+
+    fn finish_step(&mut self) {
+        std::mem::swap(&mut self.entries, &mut self.spare);
+        self.steps += 1.0;
+    }
+
+    /// The product of two whole powers.
+    pub fn times(&self, other: &Self) -> Self {
+        let width = self.width;
+        let mut entries = vec![0.0; width * width];
+        let [left, right] =
+            [self, other].map(|power| MatRef::from_row_major_slice(&power.entries, width, width));
+        multiply_into(
+            MatMut::from_row_major_slice_mut(&mut entries, width, width),
+            false,
+            left,
+            right,
+            1.0,
+        );
+        // An error in a row's sum would double with every squaring.
+        for row in entries.chunks_exact_mut(width) {
+            let scale = row.iter().sum::<f64>().recip();
+            row.iter_mut().for_each(|entry| *entry *= scale);
+            drop_negligible(row);
+        }
+        Self {
+            steps: self.steps + other.steps,
+            width,
+            entries,
+            spare: Vec::new(),
+        }
+    }
+}
+
+fn drop_negligible(entries: &mut [f64]) {
+    entries
+        .iter_mut()
+        .for_each(|entry| *entry = if *entry < NEGLIGIBLE { 0.0 } else { *entry });
+}
+
+/// The part of a chain that it can visit, and the period of its one closed class.
+pub(crate) struct Visited {
+    pub chain: FiniteChain,
+    pub period: usize,
+}
+
+impl FiniteChain {
+    pub(crate) fn visited(&self, start: &Distribution) -> Result<Visited, ChainError> {
+        let period = self.period(&self.closed_class(start)?);
+        let (chain, _) = self.restrict(&self.structure(start).reachable)?;
+        Ok(Visited { chain, period })
+    }
+}

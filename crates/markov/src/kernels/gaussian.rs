@@ -1,0 +1,238 @@
+//! The Gaussian vector autoregression.
+
+use std::sync::{Arc, OnceLock};
+
+use surestep_linalg::{
+    MatRef, Matrix, combine, frobenius_norm, identity, product, spectral_radius, to_rows,
+};
+
+use super::covariance::{Covariance, Trimmed, check_shape, replace_with};
+use super::gaussian_certificate::Geometry;
+use crate::parameter::{positive, within};
+use crate::{CertificateError, Kernel, KernelError, Rng};
+
+/// A spectral radius this close to 1 cannot be told from it.
+const UNIT_ROOT: f64 = 1.0 - 1e-12;
+
+/// The map `x ↦ N(F·x, Σ)`.
+#[derive(Clone, Debug)]
+pub(crate) struct Transition {
+    pub matrix: Matrix,
+    pub covariance: Matrix,
+}
+
+impl Transition {
+    /// The covariance after this transition, from `covariance` before it.
+    pub fn spread(&self, covariance: MatRef<'_, f64>) -> Matrix {
+        let moved = product(
+            product(self.matrix.as_ref(), covariance).as_ref(),
+            self.matrix.transpose(),
+        );
+        combine(1.0, moved.as_ref(), 1.0, self.covariance.as_ref())
+    }
+
+    pub fn then(&self, next: &Self) -> Self {
+        Self {
+            matrix: product(next.matrix.as_ref(), self.matrix.as_ref()),
+            covariance: next.spread(self.covariance.as_ref()),
+        }
+    }
+
+    pub fn power(&self, steps: u64) -> Self {
+        let size = self.matrix.nrows();
+        let none = Self {
+            matrix: identity(size),
+            covariance: Matrix::zeros(size, size),
+        };
+        (0..u64::BITS - steps.leading_zeros())
+            .rev()
+            .fold(none, |half, digit| {
+                let doubled = half.then(&half);
+                if (steps >> digit) % 2 == 1 {
+                    doubled.then(self)
+                } else {
+                    doubled
+                }
+            })
+    }
+
+    /// `Σ Fᵏ·Σ·Fᵏᵀ` by Smith's doubling, if it converges.
+    pub fn limit(&self) -> Option<Matrix> {
+        let doublings = std::iter::successors(Some(self.clone()), |half| Some(half.then(half)));
+        let converged = doublings
+            .take(60)
+            .find(|power| frobenius_norm(power.matrix.as_ref()) < 1e-20)?;
+        Some(converged.covariance)
+    }
+}
+
+/// The chain `X′ = F·X + ξ` with `ξ ~ N(0, Σ)`, where `F` has spectral radius below 1.
+///
+/// `Σ` may be singular. A state must have [`dimension`](Self::dimension) entries.
+/// As a [`DriftFamily`](crate::DriftFamily), its shares choose `c` and `s`.
+///
+/// ```
+/// use surestep_markov::{GaussianAutoregression, Kernel, stream};
+///
+/// let kernel = GaussianAutoregression::scalar(0.5, 1.0)?;
+/// assert!((kernel.stationary_covariance()[(0, 0)] - 4.0 / 3.0).abs() < 1e-15);
+/// let mut rng = stream(7, 0);
+/// let mut state = kernel.sample_stationary(&mut rng);
+/// kernel.step(&mut state, &mut rng);
+/// # Ok::<(), surestep_markov::KernelError>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct GaussianAutoregression {
+    pub(crate) transition: Transition,
+    rows: Vec<Trimmed>,
+    pub(super) noise: Covariance,
+    stationary: Covariance,
+    spectral_radius: f64,
+    /// Found on the first certificate, since simulation does not need it.
+    pub(super) geometry: OnceLock<Result<Arc<Geometry>, CertificateError>>,
+}
+
+impl GaussianAutoregression {
+    /// The largest dimension.
+    pub const MAX_DIMENSION: usize = 2048;
+
+    /// The autoregression with `F = transition` and `Σ = covariance`.
+    ///
+    /// # Errors
+    /// The spectral radius is 1 or more, `Σ` is no covariance, or the shapes differ.
+    pub fn new(
+        transition: MatRef<'_, f64>,
+        covariance: MatRef<'_, f64>,
+    ) -> Result<Self, KernelError> {
+        let dimension = check_dimension(transition.nrows())?;
+        check_shape(transition, dimension)?;
+        let noise = Covariance::checked(covariance, dimension)?;
+        let radius = spectral_radius(transition)?;
+        let rows = to_rows(transition).into_iter().map(Trimmed::new).collect();
+        let transition = Transition {
+            matrix: transition.to_owned(),
+            covariance: noise.matrix.clone(),
+        };
+        let limit = (radius < UNIT_ROOT).then(|| transition.limit()).flatten();
+        let stationary =
+            Covariance::new(limit.ok_or(KernelError::SpectralRadius(radius))?.as_ref())?;
+        Ok(Self {
+            transition,
+            rows,
+            noise,
+            stationary,
+            spectral_radius: radius,
+            geometry: OnceLock::new(),
+        })
+    }
+
+    /// The chain `x′ = coefficient·x + ξ` in one dimension, where `ξ` has this variance.
+    ///
+    /// # Errors
+    /// As [`companion`](Self::companion).
+    pub fn scalar(coefficient: f64, variance: f64) -> Result<Self, KernelError> {
+        Self::companion(&[coefficient], variance)
+    }
+
+    /// The AR(k) series `x_n = Σ coefficients[j]·x_(n−1−j) + ξ_n`, on its last `k` values, newest first.
+    ///
+    /// Trailing zero coefficients keep a longer history. A step costs O(k).
+    ///
+    /// # Errors
+    /// The series is not stationary, there is no coefficient, or the variance is not positive.
+    pub fn companion(coefficients: &[f64], variance: f64) -> Result<Self, KernelError> {
+        let order = check_dimension(coefficients.len())?;
+        let mut covariance = Matrix::zeros(order, order);
+        covariance[(0, 0)] = positive("the variance of the noise", variance)?;
+        let entry = |row, column| {
+            if row == 0 {
+                coefficients[column]
+            } else {
+                f64::from(row == column + 1)
+            }
+        };
+        Self::new(
+            Matrix::from_fn(order, order, entry).as_ref(),
+            covariance.as_ref(),
+        )
+    }
+
+    /// The number of entries of a state.
+    pub fn dimension(&self) -> usize {
+        self.rows.len()
+    }
+
+    /// The matrix `F`.
+    pub fn transition(&self) -> MatRef<'_, f64> {
+        self.transition.matrix.as_ref()
+    }
+
+    /// The covariance `Σ` of the noise.
+    pub fn noise_covariance(&self) -> MatRef<'_, f64> {
+        self.noise.matrix.as_ref()
+    }
+
+    /// The spectral radius of `F`.
+    pub fn spectral_radius(&self) -> f64 {
+        self.spectral_radius
+    }
+
+    /// The covariance `C = F·C·Fᵀ + Σ` of the stationary law `N(0, C)`.
+    pub fn stationary_covariance(&self) -> MatRef<'_, f64> {
+        self.stationary.matrix.as_ref()
+    }
+
+    /// `E[X_(n+lag)·X_nᵀ] = F^lag·C` under the stationary law.
+    pub fn autocovariance(&self, lag: u64) -> Matrix {
+        product(
+            self.transition.power(lag).matrix.as_ref(),
+            self.stationary_covariance(),
+        )
+    }
+
+    /// The pair `(F^m, Σ_m)` for `m = steps`: from `x`, the law is then `N(F^m·x, Σ_m)`.
+    pub fn after(&self, steps: u64) -> (Matrix, Matrix) {
+        let Transition { matrix, covariance } = self.transition.power(steps);
+        (matrix, covariance)
+    }
+
+    /// Draws from the stationary law.
+    pub fn sample_stationary(&self, rng: &mut Rng) -> Vec<f64> {
+        let mut state = vec![0.0; self.dimension()];
+        self.stationary.add_noise(&mut state, rng);
+        state
+    }
+
+    /// Writes to `next` a draw from `P(state, ·)`.
+    #[inline]
+    pub fn step_into(&self, state: &[f64], next: &mut [f64], rng: &mut Rng) {
+        next.iter_mut()
+            .zip(&self.rows)
+            .for_each(|(next, row)| *next = row.dot(state));
+        self.noise.add_noise(next, rng);
+    }
+}
+
+impl Kernel for GaussianAutoregression {
+    type State = Vec<f64>;
+
+    #[inline]
+    fn step(&self, state: &mut Vec<f64>, rng: &mut Rng) {
+        if let [x] = &mut state[..] {
+            return self.step_into(&[*x], std::slice::from_mut(x), rng);
+        }
+        replace_with(state, |old, next| self.step_into(old, next, rng));
+    }
+}
+
+fn check_dimension(dimension: usize) -> Result<usize, KernelError> {
+    let limit = GaussianAutoregression::MAX_DIMENSION as f64;
+    within(
+        "the dimension of the autoregression",
+        dimension as f64,
+        1.0,
+        limit,
+        "[]",
+    )?;
+    Ok(dimension)
+}

@@ -1,0 +1,24 @@
+//! Kernels on general state spaces, each with its certificate or the reason that it has none.
+
+mod covariance;
+mod error;
+mod gaussian;
+mod gaussian_certificate;
+mod independent;
+mod nonlinear;
+mod overlap;
+mod quadratic;
+mod recurrence;
+mod walk;
+mod window;
+
+pub use error::KernelError;
+pub use gaussian::GaussianAutoregression;
+pub use independent::IndependentDraws;
+pub use nonlinear::{Contraction, NonlinearAutoregression};
+pub use recurrence::ForwardRecurrence;
+pub use walk::SublinearWalk;
+pub use window::WindowChain;
+
+pub(crate) use covariance::Covariance;
+pub(crate) use gaussian::Transition;

@@ -1,0 +1,94 @@
+//! Berbee's coupling (104).
+
+use crate::parameter::at_least;
+use crate::{ChainError, OutOfRange, Rng};
+
+/// Why Berbee's coupling could not be built or drawn.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum CouplingError {
+    /// The gap is 0.
+    #[error(transparent)]
+    Parameter(#[from] OutOfRange),
+    /// The start does not belong to the chain, or the chain is too large.
+    #[error(transparent)]
+    Chain(#[from] ChainError),
+    /// A state has the wrong dimension or is not finite, or a factorisation failed.
+    #[error(transparent)]
+    Numerical(#[from] surestep_linalg::Error),
+    /// After this gap, the law of an autoregression has no density yet.
+    #[error("the noise does not reach every direction of the state within the gap of {0} steps")]
+    DegenerateNoise(u64),
+    /// The chain cannot be in the earlier state at this time and in the later one after the gap.
+    #[error("the chain cannot go from state {earlier} at this time to state {later} after the gap")]
+    ImpossiblePair {
+        /// The state at the coupling's time.
+        earlier: usize,
+        /// The state after the gap.
+        later: usize,
+    },
+}
+
+/// Berbee's coupling (104) at a time `k`, which begins at 0, for a gap `m`.
+///
+/// From `Z_k` and `Z_(k+m)` it draws a `Z*` that has the law of `Z_k`, is independent of `Z_(k+m)` and
+/// all that follows, and differs from `Z_k` with probability `β(k, m)`, the least possible. It couples
+/// the law of `Z_k` given `Z_(k+m)` maximally with the law of `Z_k`.
+pub trait BerbeeCoupling: Clone {
+    /// A state of the chain.
+    type State;
+
+    /// The gap `m`.
+    fn gap(&self) -> u64;
+
+    /// Moves the time `k` on by `steps`.
+    ///
+    /// # Errors
+    /// A factorisation failed.
+    fn advance(&mut self, steps: u64) -> Result<(), CouplingError>;
+
+    /// The mixing coefficient `β(k, m)`: the total variation distance between the law of
+    /// `(Z_k, Z_(k+m))` and that of two independent copies.
+    fn coefficient(&self) -> f64;
+
+    /// Draws `Z*`, given `earlier = Z_k` and `later = Z_(k+m)`.
+    ///
+    /// # Errors
+    /// The chain cannot take these states.
+    fn decouple(
+        &self,
+        earlier: &Self::State,
+        later: &Self::State,
+        rng: &mut Rng,
+    ) -> Result<Self::State, CouplingError>;
+
+    /// The blocked sequence `Z*_k, Z*_(k+m), Z*_(k+2m), …` of Lemma 32, for a `path` that begins with `Z_k`.
+    ///
+    /// Its terms are independent of each other, and each is independent of the path from the next
+    /// block on. It ends with the last term for which `path` holds the state `m` steps later.
+    ///
+    /// # Errors
+    /// As [`BerbeeCoupling::decouple`].
+    fn blocked_sequence(
+        &self,
+        path: &[Self::State],
+        rng: &mut Rng,
+    ) -> Result<Vec<Self::State>, CouplingError> {
+        let blocks = path.iter().step_by(self.gap() as usize);
+        let mut coupling = self.clone();
+        let decouple = |(index, (earlier, later))| {
+            coupling.advance(if index == 0 { 0 } else { self.gap() })?;
+            coupling.decouple(earlier, later, rng)
+        };
+        blocks
+            .clone()
+            .zip(blocks.skip(1))
+            .enumerate()
+            .map(decouple)
+            .collect()
+    }
+}
+
+pub(super) fn check_gap(gap: u64) -> Result<(), OutOfRange> {
+    at_least("the gap m", gap as f64, 1.0).map(drop)
+}

@@ -1,0 +1,111 @@
+//! Berbee's coupling and the β-mixing coefficients of a finite chain.
+
+use std::sync::Arc;
+
+use super::berbee::check_gap;
+use crate::elimination::add_scaled;
+use crate::finite::Power;
+use crate::{
+    BerbeeCoupling, CouplingError, Distribution, FiniteChain, Rng, couple_maximally,
+    total_variation,
+};
+
+/// The exact [`BerbeeCoupling`] of a finite chain of at most 4,096 states.
+#[derive(Clone, Debug)]
+pub struct FiniteBerbee<'a> {
+    chain: &'a FiniteChain,
+    gap: u64,
+    power: Arc<Power>,
+    /// The laws of `Z_k` and `Z_(k+m)`.
+    earlier: Distribution,
+    later: Vec<f64>,
+    /// Whether the law has stopped changing.
+    settled: bool,
+}
+
+impl<'a> FiniteBerbee<'a> {
+    /// The coupling at time 0, for `Z_0` drawn from `start`.
+    ///
+    /// # Errors
+    /// The gap is 0, `start` has a state that the chain lacks, or the chain is too large.
+    pub fn new(
+        chain: &'a FiniteChain,
+        start: &Distribution,
+        gap: u64,
+    ) -> Result<Self, CouplingError> {
+        check_gap(gap)?;
+        crate::finite::check_states(start.states(), chain.states())?;
+        let power = Arc::new(Power::of(chain, gap)?);
+        let later = after_gap(&power, &start.to_dense(chain.states()));
+        Ok(Self {
+            chain,
+            gap,
+            power,
+            earlier: start.clone(),
+            later,
+            settled: false,
+        })
+    }
+}
+
+fn after_gap(power: &Power, law: &[f64]) -> Vec<f64> {
+    let mut later = vec![0.0; law.len()];
+    power
+        .rows()
+        .zip(law)
+        .for_each(|(row, &mass)| add_scaled(&mut later, mass, row));
+    later
+}
+
+impl BerbeeCoupling for FiniteBerbee<'_> {
+    type State = usize;
+
+    fn gap(&self) -> u64 {
+        self.gap
+    }
+
+    fn advance(&mut self, steps: u64) -> Result<(), CouplingError> {
+        if self.settled || steps == 0 {
+            return Ok(());
+        }
+        let mut law = self.earlier.to_dense(self.chain.states());
+        let same = |(old, new): (&f64, &f64)| (old - new).abs() <= 4.0 * f64::EPSILON * old;
+        let mut left = steps;
+        while left > 0 && !self.settled {
+            let next = self.chain.advance(&law);
+            self.settled = law.iter().zip(&next).all(same);
+            (law, left) = (next, left - 1);
+        }
+        self.later = after_gap(&self.power, &law);
+        self.earlier = Distribution::from_dense(&law)?;
+        Ok(())
+    }
+
+    fn coefficient(&self) -> f64 {
+        let rows = self.power.rows().enumerate();
+        rows.map(|(state, row)| self.earlier.probability(state) * total_variation(row, &self.later))
+            .sum()
+    }
+
+    fn decouple(
+        &self,
+        &earlier: &usize,
+        &later: &usize,
+        rng: &mut Rng,
+    ) -> Result<usize, CouplingError> {
+        let possible = self.earlier.probability(earlier) > 0.0
+            && later < self.chain.states()
+            && self.power.entry(earlier, later) > 0.0;
+        if !possible {
+            return Err(CouplingError::ImpossiblePair { earlier, later });
+        }
+        // By Bayes' rule, this is the density of the backward law with respect to the law of Z_k.
+        let ratio = |&state: &usize| self.power.entry(state, later) / self.later[later];
+        Ok(couple_maximally(
+            earlier,
+            ratio,
+            |rng| self.earlier.sample(rng),
+            rng,
+        ))
+    }
+}

@@ -1,0 +1,15 @@
+//! Distances between laws, mixing times, β-mixing coefficients and couplings.
+
+mod berbee;
+mod distance;
+mod finite;
+mod gaussian;
+mod maximal;
+mod time;
+
+pub use berbee::{BerbeeCoupling, CouplingError};
+pub use distance::{total_variation, v_distance};
+pub use finite::FiniteBerbee;
+pub use gaussian::GaussianBerbee;
+pub use maximal::{MaximalCoupling, couple_maximally};
+pub use time::MixingTime;
