@@ -16,14 +16,14 @@ enum Task {
     /// Time surestep beside its peers, in one run
     Bench(bench::Arguments),
     /// Run the job-array script on a single-node Slurm
-    Cluster(cluster::Arguments),
+    Cluster,
 }
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Reproduce(arguments) => reproduce::run(arguments),
         Task::Bench(arguments) => bench::run(arguments),
-        Task::Cluster(arguments) => cluster::run(arguments),
+        Task::Cluster => cluster::run(),
     }
 }
 
