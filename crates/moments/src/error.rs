@@ -28,6 +28,17 @@ pub enum Error {
         /// The memory needed.
         bytes: f64,
     },
+    /// The search for a critical step ended without one.
+    #[error("no loss of stability could be located between the steps {lower:.3e} and {upper:.3e}")]
+    NoCrossing {
+        /// The lower end of what is left to search.
+        lower: f64,
+        /// The upper end, which may be infinite.
+        upper: f64,
+    },
+    /// The checker does not accept a witness.
+    #[error(transparent)]
+    Rejected(#[from] crate::certificate::Flaw),
     /// The problem is not valid, or not of the kind needed.
     #[error(transparent)]
     Sa(#[from] surestep_sa::Error),

@@ -1,9 +1,13 @@
 //! Exact errors, critical steps, stability certificates and step-size tuning.
 
+pub mod certificate;
+pub mod limits;
 pub mod operator;
 pub mod predict;
 pub mod tune;
 
+mod cone;
 mod error;
+mod stability;
 
 pub use error::Error;

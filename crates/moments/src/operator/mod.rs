@@ -158,6 +158,35 @@ impl Operator {
         &self.layout
     }
 
+    pub(crate) fn states(&self) -> usize {
+        self.network.states()
+    }
+
+    pub(crate) fn is_recurrent(&self, state: usize) -> bool {
+        self.recurrent[state]
+    }
+
+    /// The block of `state`.
+    pub(crate) fn at<'a>(&self, family: &'a [f64], state: usize) -> &'a [f64] {
+        &family[state * self.block()..][..self.block()]
+    }
+
+    /// Writes the matrix that is positive definite when the block of `state` is inside its cone,
+    /// and returns its order.
+    pub(crate) fn gram(&self, family: &[f64], state: usize, out: &mut Vec<f64>) -> usize {
+        let Layout {
+            dimension,
+            recurrent,
+            ..
+        } = self.layout;
+        let leading = if self.recurrent[state] {
+            recurrent
+        } else {
+            dimension
+        };
+        self.layout.gram(self.at(family, state), leading, out)
+    }
+
     /// Clears, at the recurrent states, the coordinates that only transient states update.
     pub(crate) fn truncate(&self, family: &mut [f64]) {
         let blocks = family.chunks_exact_mut(self.block()).zip(&self.recurrent);

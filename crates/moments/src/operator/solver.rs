@@ -89,6 +89,11 @@ impl Solver {
         Self { budget, ..self }
     }
 
+    /// Allows this much more work from now on.
+    pub(crate) fn extend_budget(&mut self, work: f64) {
+        self.budget = self.budget.max(self.spent + work);
+    }
+
     /// The map `L_α`.
     pub fn operator(&self) -> &Operator {
         &self.operator

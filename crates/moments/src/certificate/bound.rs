@@ -1,0 +1,103 @@
+//! The error bound that follows from a certificate, of the shape of (24).
+//!
+//! The Poisson equation splits the noise as `ε_n = ξ_n + h(X_{n−1}) − h(X_n)`, with `ξ` a martingale
+//! difference. Then `u_n = θ̃_n + α_n·h(X_n)` follows the error's own recursion, forced by `α_n·ξ_n`
+//! and by `(α_n − α_{n−1})·h + α_n·α_{n−1}·A_n·h`. The second force is of a higher order, and is summed
+//! by Minkowski's inequality. The first goes through the Lyapunov function: `P_α` is within `O(α)` of
+//! a constant, so its cross term with `ξ` is `O(α²)`.
+
+use surestep_linalg::{dot, norm};
+use surestep_markov::PoissonSolver;
+use surestep_sa::model::Coefficients;
+use surestep_sa::{EdgeModel, Row, Schedule};
+
+use super::Certificate;
+use super::search::times_to_recur;
+use crate::Error;
+use crate::stability::{edge_norms, worst_mean};
+
+/// The steps are summed in blocks that grow by one part in this many.
+const BLOCKS_PER_FOLD: u64 = 200;
+
+impl Certificate {
+    /// A proved bound on `E‖θ_n − θ*‖²` after `steps` steps: a start that is forgotten at the rate
+    /// `r`, plus a multiple of `α_n`. `model` is the one that was certified.
+    ///
+    /// It holds from every state, and is far above the exact error, by about the factor `C`.
+    ///
+    /// # Errors
+    /// The schedule rises somewhere, or starts above [`step`](Self::step).
+    pub fn error_bound(
+        &self,
+        model: &EdgeModel,
+        schedule: &Schedule,
+        steps: u64,
+    ) -> Result<f64, Error> {
+        let first = schedule.largest_step();
+        if first > self.step() || !schedule.is_non_increasing() {
+            let expected = "the first, and at most the certified step";
+            return Err(Error::OutOfRange {
+                name: "the largest step",
+                expected,
+                value: first,
+            });
+        }
+        let (spread, offset) = noise_sizes(model)?;
+        let norms = edge_norms(model);
+        let gain = worst_mean(model, |edge| norms[edge].powi(2)).sqrt();
+        let ([smallest, largest, slope], decay) = (self.sizes(), 0.5 * self.rate());
+        let cross = (spread * (slope + largest * gain)).powi(2) / (decay * smallest * largest);
+
+        let (mut variance, mut remainder, mut done) = (0.0, 0.0, 0);
+        while done < steps {
+            let length = (done / BLOCKS_PER_FOLD).clamp(1, steps - done);
+            let (high, low) = (schedule.step(done.max(1)), schedule.step(done + length));
+            let lost = -(-decay * low * length as f64).exp_m1();
+            let terms = lost / -(-decay * low).exp_m1();
+            variance =
+                variance * (1.0 - lost) + terms * high * high * (spread * spread + high * cross);
+            remainder =
+                remainder * (1.0 - lost) + offset * (high - low + terms * high * high * gain);
+            done += length;
+        }
+        let elapsed = schedule.sum(0, steps);
+        let start = (norm(model.initial_error()) + first * offset) * (-decay * elapsed).exp();
+        // Noise on a transient state comes with a chance that falls geometrically.
+        let wait = times_to_recur(model)?.into_iter().fold(0.0, f64::max);
+        let fading = (-decay.min(0.25 / (wait * first)) * (elapsed - first)).exp();
+        let early = first * spread * wait.sqrt() * (1.0 + 4.0 * wait) * fading;
+        let carried = self.constant().sqrt() * (start + early + remainder + f64::sqrt(variance));
+        Ok((carried + schedule.step(steps.max(1)) * offset).powi(2))
+    }
+}
+
+/// Bounds on the conditional root mean square of `ξ`, and on `‖h‖`.
+fn noise_sizes(model: &EdgeModel) -> Result<(f64, f64), Error> {
+    let (chain, d) = (model.chain(), model.dimension());
+    let noise = |edge: usize| match model.coefficients() {
+        Coefficients::Dense {
+            noises, of_edge, ..
+        } => (1.0, Row::Dense(&noises[of_edge[edge]])),
+        Coefficients::RankOne {
+            directions, terms, ..
+        } => (
+            terms[edge].weight * terms[edge].residual,
+            directions.row(terms[edge].direction),
+        ),
+    };
+    let mut h = vec![0.0; chain.kernel().states() * d];
+    for (index, edge) in chain.kernel().edges().iter().enumerate() {
+        let (scale, row) = noise(index);
+        row.add_to(edge.probability * scale, &mut h[edge.from * d..][..d]);
+    }
+    PoissonSolver::new(chain.kernel(), chain.stationary())?.solve_many(&mut h);
+    let offset = h
+        .chunks_exact(d)
+        .map(|h| dot(h, h))
+        .fold(0.0, f64::max)
+        .sqrt();
+    let power = worst_mean(model, |edge| {
+        noise(edge).0.powi(2) * noise(edge).1.squared_norm()
+    });
+    Ok((power.sqrt() + 2.0 * offset, offset))
+}

@@ -1,0 +1,209 @@
+//! Where an even moment loses stability.
+//!
+//! The solution of `X − L_α·X = α·I` has a pole there. Three solutions locate it, through
+//! `X ≈ c + R/(α* − α)`, and whether each is positive keeps a bracket around it. Slow modes, which
+//! stall an eigensolver, are only part of `c`.
+
+use surestep_sa::EdgeModel;
+
+use crate::Error;
+use crate::certificate::{Certificate, certify_with, cover};
+use crate::stability::Prober;
+
+/// The relative error of an exact limit.
+pub(super) const TOLERANCE: f64 = 1e-7;
+/// The share of the critical step that is covered by a proof.
+const COVERED: f64 = 0.992;
+const MAX_PROBES: usize = 150;
+const MAX_WINDOWS: usize = 20;
+
+struct Solution {
+    step: f64,
+    family: Vec<f64>,
+}
+
+/// A crossing of the stability boundary, to a relative `tolerance`, searched from `start` and
+/// below the step `unstable`. It need not be the first.
+pub(super) fn near(
+    prober: &mut Prober,
+    start: f64,
+    unstable: f64,
+    tolerance: f64,
+) -> Result<f64, Error> {
+    let (mut lower, mut upper) = (0.0, unstable);
+    // Far past the limit a solve can fail. That is a reason to step back, but proves nothing.
+    let mut failure: Option<(f64, Error)> = None;
+    let (mut solutions, mut pole) = (Vec::<Solution>::new(), None);
+    let (mut step, accuracy) = (start, (100.0 * tolerance).clamp(1e-4, 1e-2));
+    for _ in 0..MAX_PROBES {
+        let mut family = extrapolate(&solutions, pole, step)
+            .unwrap_or_else(|| vec![0.0; prober.operator().size()]);
+        let verdict = prober.probe(step, 0.0, &mut family, accuracy);
+        // An unstable solution lies on the same pole only if it is close.
+        let useful = verdict
+            .as_ref()
+            .is_ok_and(|&stable| stable || step < 1.02 * lower);
+        match verdict {
+            Ok(true) => lower = step,
+            Ok(false) => upper = step,
+            Err(Error::Linalg(surestep_linalg::Error::Singular)) => upper = step,
+            Err(error @ Error::Linalg(_)) => failure = Some((step, error)),
+            Err(error) => return Err(error),
+        }
+        let earlier = pole;
+        if useful {
+            solutions.drain(..solutions.len().saturating_sub(2));
+            solutions.push(Solution { step, family });
+        }
+        let ceiling = failure
+            .as_ref()
+            .map_or(upper, |failure| failure.0.min(upper));
+        pole = fit_pole(&solutions).filter(|&pole| lower < pole && pole < upper);
+        let change = pole
+            .zip(earlier)
+            .filter(|_| useful)
+            .map_or(f64::INFINITY, |(new, old)| (new - old).abs());
+        match pole {
+            Some(pole)
+                if change < tolerance * pole
+                    && pole - lower < 0.1 * tolerance.sqrt().max(10.0 * tolerance) * pole =>
+            {
+                return Ok(pole);
+            }
+            _ if upper - lower <= tolerance * lower => return Ok(pole.unwrap_or(lower)),
+            _ if ceiling - lower <= tolerance * lower => break,
+            _ => {}
+        }
+        step = match pole.filter(|&pole| pole < ceiling) {
+            Some(pole) => {
+                let short = (0.5 * change).clamp(0.02 * (pole - lower), 0.25 * (pole - lower));
+                (pole - short).min(2.0 * lower)
+            }
+            None if lower == 0.0 => 0.25 * ceiling,
+            None => (0.5 * (lower + ceiling)).min(
+                lower
+                    * if solutions.len() < 3 {
+                        1.0 + stride(tolerance)
+                    } else {
+                        1.5
+                    },
+            ),
+        };
+    }
+    Err(failure.map_or(Error::NoCrossing { lower, upper }, |failure| failure.1))
+}
+
+/// A loose search starts from a good guess, so it begins with shorter strides.
+fn stride(tolerance: f64) -> f64 {
+    if tolerance > TOLERANCE { 0.1 } else { 0.5 }
+}
+
+fn fit_pole(solutions: &[Solution]) -> Option<f64> {
+    let [a, b, c] = solutions else { return None };
+    let (mut square, mut overlap) = (0.0, 0.0);
+    for ((a, b), c) in a.family.iter().zip(&b.family).zip(&c.family) {
+        square += (c - b) * (c - b);
+        overlap += (c - b) * (b - a);
+    }
+    let ratio = square / overlap * (b.step - a.step) / (c.step - b.step);
+    Some(c.step + (c.step - a.step) / (ratio - 1.0))
+}
+
+/// The start for the solve at `step`.
+fn extrapolate(solutions: &[Solution], pole: Option<f64>, step: f64) -> Option<Vec<f64>> {
+    let ([.., b, c], Some(pole)) = (solutions, pole) else {
+        return Some(solutions.last()?.family.clone());
+    };
+    let factor = (step - c.step) / (c.step - b.step) * (pole - b.step) / (pole - step);
+    Some(
+        b.family
+            .iter()
+            .zip(&c.family)
+            .map(|(b, c)| c + factor * (c - b))
+            .collect(),
+    )
+}
+
+/// The first crossing, and what `proof` makes of the steps below it.
+///
+/// `proof` is given a step, and fails with [`Error::Unstable`] if it meets an earlier crossing.
+fn first<T>(
+    prober: &mut Prober,
+    mut limit: f64,
+    mut proof: impl FnMut(&mut Prober, f64) -> Result<T, Error>,
+) -> Result<(f64, Result<T, Error>), Error> {
+    for _ in 0..MAX_WINDOWS {
+        match proof(prober, COVERED * limit) {
+            Err(Error::Unstable { step }) => limit = near(prober, 0.5 * step, step, TOLERANCE)?,
+            outcome => return Ok((limit, outcome)),
+        }
+    }
+    Err(Error::NoCrossing {
+        lower: 0.0,
+        upper: limit,
+    })
+}
+
+/// The first crossing among those that a grid of steps finds, for where there is no proof.
+pub(super) fn first_on_grid(prober: &mut Prober, limit: f64) -> Result<f64, Error> {
+    let scan = |prober: &mut Prober, top: f64| {
+        let shares = (3..8)
+            .rev()
+            .map(|k| 0.25f64.powi(k))
+            .chain((1..=24).map(|k| f64::from(k) / 24.0));
+        let mut family = vec![0.0; prober.operator().size()];
+        for step in shares.map(|share| share * top) {
+            if !prober.probe(step, 0.0, &mut family, 0.05)? {
+                return Err(Error::Unstable { step });
+            }
+        }
+        Ok(())
+    };
+    let (limit, outcome) = first(prober, limit, scan)?;
+    outcome.map(|()| limit)
+}
+
+/// The mean-square limit, and how far the proof that it is the first crossing got.
+pub(super) struct MeanSquare {
+    pub limit: f64,
+    pub certificate: Option<Certificate>,
+    /// Why the proof that was asked for is missing.
+    pub gap: Option<Error>,
+}
+
+pub(super) fn mean_square(
+    model: &EdgeModel,
+    prober: &mut Prober,
+    certify: bool,
+    progress: &dyn Fn(f64),
+) -> Result<MeanSquare, Error> {
+    let some = near(prober, 0.5 * prober.scale, f64::INFINITY, TOLERANCE)?;
+    let (limit, outcome) = first(prober, some, |prober, top| {
+        let visit = &mut |step: f64, _: &[f64]| progress(step / top);
+        if certify {
+            certify_with(model, prober, top, visit).map(Some)
+        } else if prober.operator().states() == 1 {
+            // With independent data L_α − I is α times a linear function of α: one crossing.
+            Ok(None)
+        } else {
+            cover(model, prober, top, visit).map(|()| None)
+        }
+    })?;
+    Ok(match outcome {
+        Ok(certificate) => MeanSquare {
+            limit,
+            certificate,
+            gap: None,
+        },
+        Err(gap) => {
+            prober
+                .solver
+                .extend_budget(40.0 * prober.solver.usual_work());
+            MeanSquare {
+                limit: first_on_grid(prober, limit)?,
+                certificate: None,
+                gap: Some(gap),
+            }
+        }
+    })
+}

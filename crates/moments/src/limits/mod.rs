@@ -1,0 +1,148 @@
+//! Critical steps: the first constant step at which the error stops being stable, in each sense.
+//!
+//! `fourth_moment ≤ mean_square ≤ mean`, and `mean_square ≤ almost_sure`. The stable steps need not
+//! form an interval, and a later crossing is not safe, so each limit is the *first*.
+//!
+//! [`find`] answers for any [`Lsa`] within a budget, and labels each answer. The other functions
+//! are exact, take an [`EdgeModel`], and run for as long as it needs. They return 0 where there is
+//! an [`Obstacle`].
+
+mod crossing;
+mod estimated;
+mod independent;
+mod mean;
+mod obstacle;
+mod plan;
+mod report;
+
+use surestep_sa::{EdgeModel, Lsa, MAX_DENSE_DIMENSION};
+
+pub use self::obstacle::Obstacle;
+pub use self::plan::{Options, Wanted, find};
+pub use self::report::{CriticalStep, Limits, Note, Stage};
+use crate::Error;
+use crate::error::check_positive;
+use crate::operator::Moment;
+use crate::stability::Prober;
+
+/// The work that one core does in about a second.
+pub const WORK_PER_SECOND: f64 = 5e9;
+
+/// Why no step is safe for `lsa`, if that is so.
+///
+/// # Errors
+/// The eigenvalues of `A` cannot be computed.
+pub fn obstacle(lsa: &Lsa) -> Result<Option<Obstacle>, Error> {
+    // Only tabular TD(0) can be larger, and its mean is stable wherever it is not singular.
+    let small = lsa.dimension() <= MAX_DENSE_DIMENSION;
+    let found = if small {
+        Obstacle::of_mean(lsa.span_mean()?)?
+    } else {
+        None
+    };
+    Ok(found.or(lsa.theta_star().is_err().then_some(Obstacle::Singular)))
+}
+
+fn unless_blocked(
+    model: &EdgeModel,
+    limit: impl FnOnce() -> Result<f64, Error>,
+) -> Result<f64, Error> {
+    Obstacle::of_mean(model.mean())?.map_or_else(limit, |_| Ok(0.0))
+}
+
+/// The first step at which `E‖θ_n − θ*‖²` is unbounded, to a relative 1e-7.
+///
+/// Every step up to 99% of it is proved stable, unless rounding forbids that; a grid of steps is
+/// then checked.
+///
+/// # Errors
+/// A solve does not converge.
+pub fn mean_square(model: &EdgeModel) -> Result<f64, Error> {
+    unless_blocked(model, || {
+        let prober = &mut Prober::new(model, Moment::Second, f64::INFINITY)?;
+        Ok(crossing::mean_square(model, prober, false, &|_| ())?.limit)
+    })
+}
+
+/// The mean-square crossing that lies near `guess`, to about 0.5%, in a handful of solves.
+///
+/// It is meant for the resamples of a problem whose first crossing is `guess`, and does not look
+/// for an earlier one.
+///
+/// # Errors
+/// The guess is not positive, or a solve does not converge.
+pub fn mean_square_near(model: &EdgeModel, guess: f64) -> Result<f64, Error> {
+    check_positive("the guess", guess)?;
+    unless_blocked(model, || {
+        let prober = &mut Prober::new(model, Moment::Second, f64::INFINITY)?;
+        crossing::near(prober, 0.75 * guess, f64::INFINITY, 5e-3)
+    })
+}
+
+/// The first step at which `E[θ_n]` is unbounded. Steps past the mean-square limit are scanned
+/// 2.5% apart, and more closely where the spectral radius peaks.
+///
+/// # Errors
+/// An eigenvalue does not converge.
+pub fn mean(model: &EdgeModel) -> Result<f64, Error> {
+    unless_blocked(model, || {
+        mean::first_crossing(model, (1.0 - 1e-5) * mean_square(model)?, f64::INFINITY)
+    })
+}
+
+/// The first step at which `E‖θ_n − θ*‖⁴` is unbounded, checked on a grid of smaller steps. Past it
+/// the standard error of a simulated mean square means nothing.
+///
+/// A state has `(d + 3)!/(4!·(d − 1)!)` unknowns: see [`Cost`](crate::operator::Cost) first.
+///
+/// # Errors
+/// A solve does not converge.
+pub fn fourth_moment(model: &EdgeModel) -> Result<f64, Error> {
+    unless_blocked(model, || {
+        let square = mean_square(model)?;
+        fourth_below(
+            &mut Prober::new(model, Moment::Fourth, f64::INFINITY)?,
+            square,
+        )
+    })
+}
+
+fn fourth_below(prober: &mut Prober, mean_square: f64) -> Result<f64, Error> {
+    let some = crossing::near(
+        prober,
+        0.4 * mean_square,
+        mean_square * (1.0 + 1e-4),
+        crossing::TOLERANCE,
+    )?;
+    Ok(crossing::first_on_grid(prober, some)?.min(mean_square))
+}
+
+/// The mean-square limit if the same coefficients were drawn independently, which is what the
+/// usual rules assume.
+///
+/// # Errors
+/// An eigenvalue does not converge.
+pub fn independent(model: &EdgeModel) -> Result<f64, Error> {
+    unless_blocked(model, || independent::of_model(model))
+}
+
+/// Whether `E‖θ_n − θ*‖²` stays bounded at this one step. Smaller steps need not be stable too.
+///
+/// # Errors
+/// The step is not positive. A step so unstable that the solve fails is simply not stable.
+pub fn is_mean_square_stable(model: &EdgeModel, step: f64) -> Result<bool, Error> {
+    Prober::new(model, Moment::Second, f64::INFINITY)?.is_surely_stable(step, 0.0)
+}
+
+/// `ln ρ(L_α)`: the rate at which `E‖Γ_n‖²` grows in a step, to about four digits.
+///
+/// # Errors
+/// The step is not positive, or a solve does not converge.
+pub fn growth_rate(model: &EdgeModel, step: f64) -> Result<f64, Error> {
+    let mut prober = Prober::new(model, Moment::Second, f64::INFINITY)?;
+    let mut excess = 0.0;
+    while !prober.is_surely_stable(step, -excess / step)? {
+        excess = check_positive("the spectral radius", (4.0 * excess).max(1e-3))?;
+    }
+    Ok(prober.radius_excess(step, excess, 1e-6)?.max(-1.0).ln_1p())
+}

@@ -1,0 +1,76 @@
+use std::fmt;
+
+use surestep_linalg::{MatRef, Matrix, eigenvalues, frobenius_norm};
+
+use crate::{Error, cone};
+
+/// A share of `‖A‖` that cannot be told from zero.
+const NEGLIGIBLE: f64 = 1e-13;
+
+/// Why no step is safe: the mean `A` breaks A2, so even the smallest steps do not converge.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Obstacle {
+    /// `−A` is not Hurwitz, as in Baird's example.
+    NotHurwitz {
+        /// The least real part of an eigenvalue of `A`.
+        least_real_part: f64,
+    },
+    /// `A` is singular on the span of the updates, so there is no `θ*`.
+    Singular,
+}
+
+impl Obstacle {
+    pub(crate) fn of_mean(mean: MatRef<'_, f64>) -> Result<Option<Self>, Error> {
+        if is_plainly_stable(mean) {
+            return Ok(None);
+        }
+        let values = eigenvalues(mean)?;
+        let zero = NEGLIGIBLE * frobenius_norm(mean);
+        let least = values
+            .iter()
+            .map(|value| value.re)
+            .fold(f64::INFINITY, f64::min);
+        let singular =
+            least >= -zero && values.iter().any(|value| value.re.hypot(value.im) <= zero);
+        let least_real_part = if least < -zero { least } else { 0.0 };
+        Ok((least <= zero).then_some(if singular {
+            Self::Singular
+        } else {
+            Self::NotHurwitz { least_real_part }
+        }))
+    }
+}
+
+/// Two tests that need no eigenvalues, and hold however rare a state or small a feature is.
+fn is_plainly_stable(mean: MatRef<'_, f64>) -> bool {
+    let d = mean.nrows();
+    let dominant =
+        |i: usize| (2.0 - 1e-10) * mean[(i, i)] > mean.row(i).iter().map(|entry| entry.abs()).sum();
+    if (0..d).all(dominant) {
+        return true;
+    }
+    let scales: Vec<f64> = (0..d).map(|i| mean[(i, i)].sqrt()).collect();
+    let balanced = Matrix::from_fn(d, d, |i, j| {
+        (mean[(i, j)] + mean[(j, i)]) / scales[i] / scales[j]
+    });
+    let mut entries: Vec<f64> = (0..d)
+        .flat_map(|j| balanced.col_as_slice(j))
+        .copied()
+        .collect();
+    cone::exceeds(&mut entries, d, NEGLIGIBLE)
+}
+
+impl fmt::Display for Obstacle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NotHurwitz { least_real_part } => write!(
+                f,
+                "the mean matrix A has an eigenvalue with real part {least_real_part:.4e}, \
+                 so the error does not decay however small the step"
+            ),
+            Self::Singular => {
+                f.write_str("the mean matrix A is singular, so there is no θ* to converge to")
+            }
+        }
+    }
+}

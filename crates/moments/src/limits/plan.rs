@@ -1,0 +1,326 @@
+//! The choice, for each limit, of the strongest method that fits the budget.
+
+use surestep_sa::{EdgeModel, Estimate, Lsa, Source};
+
+use super::crossing::{self, TOLERANCE};
+use super::{CriticalStep, Limits, Note, Stage, WORK_PER_SECOND, estimated, independent, mean};
+use crate::Error;
+use crate::error::check_positive;
+use crate::operator::{Cost, Moment};
+use crate::stability::Prober;
+
+/// The solves that a crossing and the check of the steps below it usually take.
+const SOLVES: f64 = 60.0;
+/// The families that the search and the checker hold, beside the solver's.
+const FAMILIES: f64 = 20.0;
+
+/// Which limits to find.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Wanted {
+    /// The limit of the mean.
+    pub mean: bool,
+    /// The mean-square limit.
+    pub mean_square: bool,
+    /// The mean-square limit with its certificate.
+    pub certificate: bool,
+    /// The fourth-moment limit.
+    pub fourth_moment: bool,
+    /// The almost-sure limit.
+    pub almost_sure: bool,
+    /// The limit for independent data.
+    pub independent: bool,
+}
+
+impl Wanted {
+    /// Everything.
+    pub const ALL: Self = Self::every(true);
+    /// Nothing, as a base to add to.
+    pub const NONE: Self = Self::every(false);
+
+    const fn every(on: bool) -> Self {
+        Self {
+            mean: on,
+            mean_square: on,
+            certificate: on,
+            fourth_moment: on,
+            almost_sure: on,
+            independent: on,
+        }
+    }
+}
+
+/// What to find, and what it may cost.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Options {
+    /// The limits to find.
+    pub wanted: Wanted,
+    /// A ceiling on the work, counted and not timed, so that results can be reproduced. The default
+    /// is a minute of [`WORK_PER_SECOND`].
+    ///
+    /// Each limit has a fixed share, so it does not depend on which others are wanted. An exact one
+    /// takes what it needs. An estimate takes all of a smaller share: 8% for the mean square, and
+    /// 3% for the fourth moment.
+    pub budget: f64,
+    /// The bytes that an exact method may hold.
+    pub memory: f64,
+    /// The seed of the estimates.
+    pub seed: u64,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            wanted: Wanted::ALL,
+            budget: 60.0 * WORK_PER_SECOND,
+            memory: 1.5e9,
+            seed: 0,
+        }
+    }
+}
+
+/// The critical steps of `lsa`: proved or exact where the sizes allow it, and otherwise estimated.
+///
+/// `progress` is told the limit being worked on, and the share of it that is done. The result does
+/// not depend on the number of threads.
+///
+/// # Errors
+/// An option is not positive, or the eigenvalues of `A` cannot be computed. A limit that cannot be
+/// found is `None`, with a [`Note`].
+pub fn find(
+    lsa: &Lsa,
+    options: &Options,
+    progress: &(dyn Fn(Stage, f64) + Sync),
+) -> Result<Limits, Error> {
+    check_positive("the budget", options.budget)?;
+    check_positive("the memory", options.memory)?;
+    let wanted = options.wanted;
+    let obstacle = super::obstacle(lsa)?;
+    let model = if obstacle.is_none() {
+        model(lsa, options)
+    } else {
+        Err(String::new())
+    };
+    let mut search = Search {
+        lsa,
+        model: &model,
+        options,
+        progress,
+        notes: Vec::new(),
+    };
+    let mut stage =
+        |stage: Stage,
+         wanted: bool,
+         run: &dyn Fn(&mut Search<'_>) -> Result<CriticalStep, String>| {
+            if !wanted || obstacle.is_some() {
+                return wanted.then_some(exact(0.0));
+            }
+            progress(stage, 0.0);
+            let found = run(&mut search)
+                .map_err(|cause| search.notes.push(Note::Missing(stage, cause)))
+                .ok();
+            progress(stage, 1.0);
+            found
+        };
+    // The other moments are searched from the mean-square limit.
+    let needed = wanted.mean_square || wanted.certificate || wanted.mean || wanted.fourth_moment;
+    let square = stage(Stage::MeanSquare, needed, &|search| search.mean_square());
+    Ok(Limits {
+        obstacle,
+        mean_square: square.filter(|_| wanted.mean_square || wanted.certificate),
+        mean: stage(Stage::Mean, wanted.mean, &|search| search.mean(square)),
+        fourth_moment: stage(Stage::FourthMoment, wanted.fourth_moment, &|search| {
+            search.fourth_moment(square)
+        }),
+        almost_sure: stage(Stage::AlmostSure, wanted.almost_sure, &|search| {
+            search.almost_sure(square)
+        }),
+        independent: stage(Stage::Independent, wanted.independent, &|search| {
+            search.independent()
+        }),
+        notes: search.notes,
+    })
+}
+
+/// The model for exact analysis, or why there is none.
+fn model(lsa: &Lsa, options: &Options) -> Result<EdgeModel, String> {
+    let chain = lsa
+        .source()
+        .finite_chain()
+        .ok_or_else(|| text(surestep_sa::Error::NotFinite))?;
+    let (states, d) = (chain.visited_states() as f64, lsa.span().dimension() as f64);
+    let degree = chain.kernel().edges().len() as f64 / chain.kernel().states() as f64;
+    let bytes = 16.0 * states * (degree + 1.0) * (d + 8.0);
+    if bytes > options.memory {
+        return Err(text(Error::TooCostly { work: bytes, bytes }));
+    }
+    // Windows are only worth counting as far as their second moments could be solved for.
+    let windows = options.budget / (SOLVES * 25.0 * degree * (4.0 * d * d + 500.0));
+    lsa.edge_model(windows.min(options.memory / bytes * states).max(states) as usize)
+        .map_err(text)
+}
+
+fn text(error: impl std::error::Error) -> String {
+    error.to_string()
+}
+
+fn exact(value: f64) -> CriticalStep {
+    CriticalStep::Exact {
+        value,
+        tolerance: TOLERANCE * value,
+    }
+}
+
+struct Search<'a> {
+    lsa: &'a Lsa,
+    model: &'a Result<EdgeModel, String>,
+    options: &'a Options,
+    progress: &'a (dyn Fn(Stage, f64) + Sync),
+    notes: Vec<Note>,
+}
+
+impl<'a> Search<'a> {
+    fn model(&self) -> Result<&'a EdgeModel, String> {
+        self.model.as_ref().map_err(String::clone)
+    }
+
+    /// The work that may be spent, if this share of the budget is enough.
+    fn afford(&self, share: f64, work: f64, bytes: f64) -> Result<f64, String> {
+        let budget = share * self.options.budget;
+        let enough = work <= budget && bytes <= self.options.memory;
+        enough
+            .then_some(budget)
+            .ok_or_else(|| text(Error::TooCostly { work, bytes }))
+    }
+
+    fn prober(&self, moment: Moment, share: f64) -> Result<Prober, String> {
+        let model = self.model()?;
+        let cost = Cost::of(model, moment);
+        let bytes = cost.solve_bytes + FAMILIES * cost.family_bytes;
+        // How many states close a cycle is only known once the solver is built.
+        let budget = self.afford(share, cost.setup + SOLVES * 25.0 * cost.apply, bytes)?;
+        let prober = Prober::new(model, moment, budget).map_err(text)?;
+        self.afford(
+            share,
+            cost.setup + SOLVES * prober.solver.usual_work(),
+            bytes,
+        )
+        .map(|_| prober)
+    }
+
+    fn estimate(&self, stage: Stage, power: f64, work: f64) -> Result<Estimate, String> {
+        estimated::limit(self.lsa, power, work, self.options.seed, &|done| {
+            (self.progress)(stage, done)
+        })
+        .map_err(text)
+    }
+
+    fn mean_square(&mut self) -> Result<CriticalStep, String> {
+        let (stage, certify) = (Stage::MeanSquare, self.options.wanted.certificate);
+        let solved = self.prober(Moment::Second, 0.65).and_then(|mut prober| {
+            let progress = |done| (self.progress)(stage, done);
+            crossing::mean_square(self.model()?, &mut prober, certify, &progress).map_err(text)
+        });
+        match solved {
+            Ok(crossing::MeanSquare {
+                limit: value,
+                certificate,
+                gap,
+            }) => {
+                self.notes.extend(gap.map(|gap| Note::NotProved(text(gap))));
+                let upper = exact(value).upper();
+                Ok(
+                    certificate.map_or(exact(value), |certificate| CriticalStep::Proved {
+                        value,
+                        upper,
+                        certificate,
+                    }),
+                )
+            }
+            Err(cause) => {
+                let estimate = self.estimate(stage, 2.0, 0.08 * self.options.budget)?;
+                self.notes.push(Note::Estimated(stage, cause));
+                Ok(CriticalStep::Estimated(estimate))
+            }
+        }
+    }
+
+    fn mean(&self, square: Option<CriticalStep>) -> Result<CriticalStep, String> {
+        let model = self.model()?;
+        let cost = Cost::of(model, mean::MOMENT);
+        let budget = self.afford(
+            0.1,
+            mean::LEAST_APPLICATIONS * cost.apply,
+            50.0 * cost.family_bytes,
+        )?;
+        let stable = match square.ok_or("it is searched from the mean-square limit")? {
+            CriticalStep::Estimated(estimate) => 0.8 * estimate.lower,
+            solved => (1.0 - 1e-5) * solved.value(),
+        };
+        mean::first_crossing(model, stable, budget)
+            .map(exact)
+            .map_err(text)
+    }
+
+    fn fourth_moment(&mut self, square: Option<CriticalStep>) -> Result<CriticalStep, String> {
+        let (stage, top) = (
+            Stage::FourthMoment,
+            square.ok_or("it is searched from the mean-square limit")?,
+        );
+        let solved = self.prober(Moment::Fourth, 0.08);
+        solved
+            .and_then(|mut prober| super::fourth_below(&mut prober, top.value()).map_err(text))
+            .map(exact)
+            .or_else(|cause| {
+                let Estimate {
+                    value,
+                    lower,
+                    upper,
+                } = self.estimate(stage, 4.0, 0.03 * self.options.budget)?;
+                self.notes.push(Note::Estimated(stage, cause));
+                let (value, lower, upper) = (
+                    value.min(top.value()),
+                    lower.min(top.lower()),
+                    upper.min(top.upper()),
+                );
+                Ok(CriticalStep::Estimated(Estimate {
+                    value,
+                    lower,
+                    upper,
+                }))
+            })
+    }
+
+    fn almost_sure(&self, square: Option<CriticalStep>) -> Result<CriticalStep, String> {
+        let work = estimated::almost_sure_work(self.lsa).min(0.03 * self.options.budget);
+        let Estimate {
+            value,
+            lower,
+            upper,
+        } = self.estimate(Stage::AlmostSure, 0.0, work)?;
+        let [least, floor] = square.map_or([0.0; 2], |square| [square.value(), square.lower()]);
+        Ok(CriticalStep::Estimated(Estimate {
+            value: value.max(least),
+            lower: lower.max(floor),
+            upper: upper.max(least),
+        }))
+    }
+
+    fn independent(&self) -> Result<CriticalStep, String> {
+        let d = self.lsa.span().recurrent();
+        let bytes = 8.0 * 80.0 * (d * d) as f64;
+        if let Ok(model) = self.model {
+            self.afford(0.08, independent::work_of(model), bytes)?;
+            return independent::of_model(model).map(exact).map_err(text);
+        }
+        if matches!(self.lsa.source(), Source::Signal(signal) if signal.epsilon().is_none()) {
+            return independent::of_gaussian(self.lsa.span_mean().map_err(text)?)
+                .map(exact)
+                .map_err(text);
+        }
+        let draws = 20_000.max(200 * d);
+        self.afford(0.08, 4.0 * independent::work(d, draws as f64), bytes)?;
+        independent::sampled(self.lsa, draws, self.options.seed)
+            .map(CriticalStep::Estimated)
+            .map_err(text)
+    }
+}

@@ -1,0 +1,165 @@
+//! Stability of an even moment at one step, by one linear solve.
+//!
+//! `L_α` preserves a cone, so `ρ(L_α) < s` if and only if `s·X − L_α·X = I` has a solution inside it.
+
+use surestep_linalg::{KrylovOptions, dominant_eigenvalue};
+use surestep_sa::EdgeModel;
+use surestep_sa::model::Coefficients;
+
+use crate::operator::{Direction, Moment, Operator, Solver};
+use crate::{Error, cone};
+
+/// A solver, with the right-hand side whose solution decides stability.
+pub(crate) struct Prober {
+    pub solver: Solver,
+    unit: Vec<f64>,
+    rhs: Vec<f64>,
+    /// A step of the size that is stable for independent data.
+    pub scale: f64,
+}
+
+impl Prober {
+    pub fn new(model: &EdgeModel, moment: Moment, budget: f64) -> Result<Self, Error> {
+        // Fourth moments have a positive definite matrix of their own. Quartic forms need not.
+        let direction = if moment == Moment::Fourth {
+            Direction::Forward
+        } else {
+            Direction::Adjoint
+        };
+        let solver = Solver::new(model, moment, direction)?.with_budget(budget);
+        let unit = solver.operator().layout().unit();
+        let rhs = vec![0.0; solver.operator().size()];
+        let shares =
+            (0..model.chain().kernel().edges().len()).map(|edge| model.chain().edge_share(edge));
+        let power: f64 = shares
+            .zip(edge_norms(model))
+            .map(|(share, norm)| share * norm * norm)
+            .sum();
+        Ok(Self {
+            solver,
+            unit,
+            rhs,
+            scale: surestep_linalg::trace(model.mean()) / power,
+        })
+    }
+
+    pub fn operator(&self) -> &Operator {
+        self.solver.operator()
+    }
+
+    /// Solves `(1 − rate·α)·X − L_α·X = α·I` from the start in `x`, and says whether `X` is inside
+    /// the cone. `accuracy` is the residual allowed at a state, as a share of the right-hand side.
+    ///
+    /// Transient states get `α + scale` in place of `α`, as they lose a share of the order of 1.
+    pub fn probe(
+        &mut self,
+        step: f64,
+        rate: f64,
+        x: &mut [f64],
+        accuracy: f64,
+    ) -> Result<bool, Error> {
+        let operator = self.solver.operator();
+        for (state, block) in self.rhs.chunks_exact_mut(self.unit.len()).enumerate() {
+            let size = if operator.is_recurrent(state) {
+                step
+            } else {
+                step + self.scale
+            };
+            block
+                .iter_mut()
+                .zip(&self.unit)
+                .for_each(|(entry, unit)| *entry = size * unit);
+        }
+        let tolerance = accuracy * step / surestep_linalg::norm(&self.rhs);
+        self.solver
+            .solve(step, 1.0 - rate * step, &self.rhs, x, tolerance)?;
+        Ok(cone::is_positive(self.operator(), x, 0.0))
+    }
+
+    /// [`probe`](Self::probe) from no start, where a solve that fails counts as unstable.
+    pub fn is_surely_stable(&mut self, step: f64, rate: f64) -> Result<bool, Error> {
+        match self.probe(step, rate, &mut vec![0.0; self.rhs.len()], 0.01) {
+            Err(Error::Linalg(_)) => Ok(false),
+            verdict => verdict,
+        }
+    }
+
+    /// Roughly `(1 − ρ(L_α))/α`, by a few steps of inverse iteration.
+    pub fn decay_rate(&mut self, step: f64) -> Result<f64, Error> {
+        let mut x = vec![0.0; self.rhs.len()];
+        if !self.probe(step, 0.0, &mut x, 0.1)? {
+            return Err(Error::Unstable { step });
+        }
+        let mut gap = 0.0;
+        for _ in 0..3 {
+            self.rhs.copy_from_slice(&x);
+            self.solver.solve(step, 1.0, &self.rhs, &mut x, 1e-3)?;
+            gap = surestep_linalg::norm(&self.rhs) / surestep_linalg::norm(&x);
+        }
+        Ok(gap / step)
+    }
+
+    /// `ρ(L_α) − 1`, by Arnoldi's method on the inverse of `(1 + excess)·I − L_α`, which has to be
+    /// stable. Its largest eigenvalue then belongs to `ρ`, whatever the period of the chain.
+    pub fn radius_excess(&mut self, step: f64, excess: f64, tolerance: f64) -> Result<f64, Error> {
+        let start = self.unit.repeat(self.operator().states());
+        let mut failure = None;
+        let mut inverse = |x: &[f64], out: &mut [f64]| {
+            out.fill(0.0);
+            if failure.is_none() {
+                failure = self
+                    .solver
+                    .solve(step, 1.0 + excess, x, out, 0.01 * tolerance)
+                    .err();
+            }
+        };
+        let options = KrylovOptions {
+            tolerance,
+            max_iterations: 200,
+            restart: 20,
+        };
+        let found = dominant_eigenvalue(&mut inverse, &start, &options);
+        failure.map_or(Ok(()), Err)?;
+        let value = found?.value;
+        Ok(excess - value.re.hypot(value.im).recip())
+    }
+}
+
+/// The Frobenius norm of each `A_e`.
+pub(crate) fn edge_norms(model: &EdgeModel) -> Vec<f64> {
+    match model.coefficients() {
+        Coefficients::Dense {
+            matrices, of_edge, ..
+        } => {
+            let norms: Vec<f64> = matrices
+                .iter()
+                .map(|a| surestep_linalg::frobenius_norm(a.as_ref()))
+                .collect();
+            of_edge.iter().map(|&index| norms[index]).collect()
+        }
+        Coefficients::RankOne {
+            directions,
+            regressors,
+            terms,
+        } => terms
+            .iter()
+            .map(|term| {
+                let (z, v) = (
+                    directions.row(term.direction),
+                    regressors.row(term.regressor),
+                );
+                term.weight * z.squared_norm().sqrt() * v.squared_norm().sqrt()
+            })
+            .collect(),
+    }
+}
+
+/// The largest over the states of `Σ p_e·value(e)`.
+pub(crate) fn worst_mean(model: &EdgeModel, value: impl Fn(usize) -> f64) -> f64 {
+    let chain = model.chain().kernel();
+    let mut means = vec![0.0; chain.states()];
+    for (index, edge) in chain.edges().iter().enumerate() {
+        means[edge.from] += edge.probability * value(index);
+    }
+    means.into_iter().fold(0.0, f64::max)
+}
