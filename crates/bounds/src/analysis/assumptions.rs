@@ -1,0 +1,196 @@
+//! The verdict on each assumption, in words.
+
+use serde::Serialize;
+use surestep_markov::{Basis, Drift, Ergodicity, LogNumber};
+use surestep_sa::conditions::{ScheduleFault, StepCondition};
+use surestep_sa::{Schedule, ScheduleShape, Span};
+
+use super::certified::Certified;
+use super::model::Obstacle;
+use crate::{Forcing, MatrixGrowth, Mean};
+
+/// Whether one assumption of the paper holds for a problem.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Assumption {
+    /// `UE1`, `A1` to `A5`, `M1` or `M2`.
+    pub name: &'static str,
+    /// `None` if it does not apply, or could be neither shown nor refuted.
+    pub holds: Option<bool>,
+    /// Its constants, or the reason that it fails.
+    pub detail: String,
+}
+
+pub(super) fn verdict(
+    name: &'static str,
+    holds: impl Into<Option<bool>>,
+    detail: impl ToString,
+) -> Assumption {
+    Assumption {
+        name,
+        holds: holds.into(),
+        detail: detail.to_string(),
+    }
+}
+
+fn number(value: impl Into<LogNumber>) -> String {
+    format!("{:.2}", value.into())
+}
+
+fn describe(drift: &Drift) -> String {
+    let [c, delta, level] = [drift.rate(), drift.exponent(), drift.level()].map(number);
+    format!(
+        "c = {c}, b = {}, δ = {delta}, R₀ = {level}",
+        number(drift.bound())
+    )
+}
+
+pub(super) fn ue1(chain: Result<&Ergodicity, &Obstacle>) -> Assumption {
+    let chain = match chain {
+        Ok(chain) => chain,
+        Err(obstacle) => return verdict("UE1", obstacle.verdict(), obstacle),
+    };
+    let mut detail = describe(chain.drift());
+    detail.extend(chain.parameters().iter().map(|(symbol, value)| {
+        format!(
+            ", {symbol} = {}",
+            if value.fract() == 0.0 {
+                value.to_string()
+            } else {
+                number(*value)
+            }
+        )
+    }));
+    detail += match chain.basis() {
+        Basis::Proved => "",
+        Basis::Assumed => " (on the caller's word)",
+        Basis::Printed => " (by the printed Lemma 37, which is no proof)",
+    };
+    verdict("UE1", true, detail)
+}
+
+pub(super) fn a1(growth: &MatrixGrowth) -> Assumption {
+    let (constant, beta, slack) = (
+        number(growth.constant),
+        number(growth.exponent),
+        number(growth.slack),
+    );
+    verdict(
+        "A1",
+        true,
+        format!("C_A = {constant}, β = {beta}, ε = {slack}"),
+    )
+}
+
+pub(super) fn a1_fails(certified: &Certified) -> Assumption {
+    let [needed, limit] = [certified.least_exponent(), certified.exponent_limit()].map(number);
+    verdict(
+        "A1",
+        false,
+        format!("Ā grows like W^β with β = {needed}, but β must be below {limit}"),
+    )
+}
+
+pub(super) fn a2(mean: &Mean) -> Assumption {
+    let (a, kappa) = (number(mean.rate()), number(mean.condition_number));
+    verdict("A2", true, format!("−A is Hurwitz: a = {a}, κ_Q = {kappa}"))
+}
+
+pub(super) fn a3(forcing: &Forcing) -> Assumption {
+    verdict(
+        "A3",
+        true,
+        format!(
+            "C_b,K = {} at K = {}",
+            number(forcing.constant),
+            forcing.order
+        ),
+    )
+}
+
+pub(super) fn steps(
+    condition: StepCondition,
+    schedule: Option<&Schedule>,
+    rate: Option<f64>,
+) -> Assumption {
+    let name = if condition == StepCondition::A4 {
+        "A4"
+    } else {
+        "A5"
+    };
+    let Some(rate) = rate else {
+        return verdict(name, None, "needs the rate a of A2");
+    };
+    let limit = number(condition.limit(rate));
+    let Some(schedule) = schedule else {
+        return verdict(
+            name,
+            None,
+            format!("no schedule was given; c_α may be up to {limit}"),
+        );
+    };
+    match condition.check(schedule, rate) {
+        Ok(constant) => verdict(
+            name,
+            true,
+            format!("c_α = {}, within the limit of {limit}", number(constant)),
+        ),
+        Err(ScheduleFault::NotSquareSummable) if schedule.as_constant().is_some() => verdict(
+            name,
+            false,
+            "the step is constant, which Theorem 5 covers without A5",
+        ),
+        Err(fault) => match condition
+            .nearest(schedule, rate)
+            .as_ref()
+            .map(Schedule::shape)
+        {
+            Ok(&ScheduleShape::Polynomial {
+                scale,
+                offset,
+                power,
+            }) => {
+                // A larger scale has a smaller c_α, so the digits shown are rounded up.
+                let scale = scale * 1.0005;
+                let nearest = format!("scale = {scale:.3e}, offset = {offset}, power = {power}");
+                verdict(
+                    name,
+                    false,
+                    format!("{fault}; {nearest} has the same first step and passes"),
+                )
+            }
+            _ => verdict(name, false, fault),
+        },
+    }
+}
+
+pub(super) fn m1(base: Result<Ergodicity, Obstacle>) -> Assumption {
+    match base {
+        Err(obstacle) => verdict("M1", obstacle.verdict(), obstacle),
+        Ok(base) => match base.one_step_small_set(LogNumber::ONE) {
+            Ok(_) => verdict(
+                "M1",
+                true,
+                format!("the chain of states has {}", describe(base.drift())),
+            ),
+            Err(error) => verdict(
+                "M1",
+                false,
+                format!("{error}; the corrected Lemma 37 does not need that"),
+            ),
+        },
+    }
+}
+
+pub(super) fn m2(span: &Span) -> Assumption {
+    let (rank, dimension) = (span.recurrent(), span.ambient());
+    if rank == dimension {
+        return verdict("M2", true, "π₀(ψψᵀ) is positive definite");
+    }
+    verdict(
+        "M2",
+        false,
+        format!(
+            "π₀(ψψᵀ) has rank {rank} of {dimension}; M2 holds on its range, which is used instead"
+        ),
+    )
+}

@@ -1,0 +1,129 @@
+//! A problem as the paper sees it: a family of certificates, and the growth of its coefficients.
+
+use std::sync::Arc;
+
+use surestep_markov::{CertificateError, ChainError, Distribution, Doeblin, DriftFamily};
+use surestep_sa::regularity::{Envelope, Growth, Regularity};
+use surestep_sa::{Lsa, Row, Source};
+
+use super::finite;
+
+/// Why no certificate of UE1 is known for the chain that drives (1).
+#[derive(Clone, Debug, thiserror::Error)]
+pub(super) enum Obstacle {
+    #[error(transparent)]
+    Certificate(#[from] CertificateError),
+    #[error("no certificate is known for this source of data")]
+    UnknownSource,
+    #[error("the paper covers only the truncated trace (41), so give the trace a length")]
+    FullTrace,
+    #[error("the certificate's W is not known to bound the state")]
+    UnboundedState,
+}
+
+impl Obstacle {
+    /// `Some(false)` if UE1 is false, and `None` if it merely could not be shown.
+    pub fn verdict(&self) -> Option<bool> {
+        use CertificateError::{BoundedDescent, Chain, HeavyTail, Periodic};
+        let refuted = matches!(
+            self,
+            Self::Certificate(
+                Periodic(_)
+                    | HeavyTail { .. }
+                    | BoundedDescent
+                    | Chain(ChainError::SeveralClosedClasses(_))
+            )
+        );
+        refuted.then_some(false)
+    }
+}
+
+/// The chain `Z` and the coefficients on it.
+pub(super) struct Model {
+    /// The certificates of the chain of states, which M1 is about.
+    pub base: Result<Arc<dyn DriftFamily>, Obstacle>,
+    /// The certificates to search, with the coefficients on their chain.
+    pub driver: Result<Regularity, Obstacle>,
+    pub is_temporal_difference: bool,
+    /// Whether the states that the chain leaves for ever are left out.
+    pub closed_class_only: bool,
+}
+
+impl Model {
+    pub fn new(lsa: &Lsa) -> Self {
+        if let Some(regularity) = lsa.regularity() {
+            return Self::unbounded(Ok(regularity.clone()));
+        }
+        let Some(chain) = lsa.source().finite_chain() else {
+            return Self::unbounded(Err(Obstacle::UnknownSource));
+        };
+        // Directions that only transient states touch have no mean, and no place in the theorems.
+        let (span, frozen) = (lsa.span(), frozen_part(lsa));
+        let closed_class_only = span.recurrent() < span.dimension();
+        let states = if closed_class_only {
+            chain.recurrent()
+        } else {
+            chain.reachable()
+        };
+        let settled = chain
+            .recurrent()
+            .iter()
+            .position(|&recurrent| recurrent)
+            .filter(|_| closed_class_only);
+        let start = settled.map_or_else(|| chain.start().clone(), Distribution::point);
+        let base = Doeblin::new(chain.kernel(), &start).map_err(Obstacle::from);
+
+        // The last τ edges of a finite chain are a finite chain again, so V ≡ e serves for TD too.
+        let (window, is_temporal_difference) = match lsa.source() {
+            Source::RankOne(source) => {
+                let window = source.trace().length().ok_or(Obstacle::FullTrace);
+                let entries = |length| {
+                    (
+                        length,
+                        finite::of_rank_one(source, length, states, span, &frozen),
+                    )
+                };
+                (window.map(entries), source.discount() > 0.0)
+            }
+            Source::Dense(source) => (
+                Ok((0, finite::of_dense(source, states, span, &frozen))),
+                false,
+            ),
+            _ => (Err(Obstacle::UnknownSource), false),
+        };
+        let driver = base.clone().and_then(|base| {
+            let (length, largest) = window?;
+            let [matrix, vector] =
+                [largest.matrix, largest.vector].map(|scale| Envelope { scale, power: 0.0 });
+            Ok(Regularity::new(
+                Arc::new(base.window(length)),
+                Growth::Entries { matrix, vector },
+            ))
+        });
+        let base = base.map(|base| Arc::new(base) as Arc<dyn DriftFamily>);
+        Self {
+            base,
+            driver,
+            is_temporal_difference,
+            closed_class_only,
+        }
+    }
+
+    fn unbounded(driver: Result<Regularity, Obstacle>) -> Self {
+        let growth = driver.as_ref().map(Regularity::growth);
+        Self {
+            base: driver.clone().map(|regularity| regularity.chain().clone()),
+            is_temporal_difference: matches!(growth, Ok(Growth::TemporalDifference { .. })),
+            closed_class_only: false,
+            driver,
+        }
+    }
+}
+
+/// The part of `θ_0` outside the recurrent span.
+fn frozen_part(lsa: &Lsa) -> Vec<f64> {
+    let (span, mut frozen) = (lsa.span(), lsa.theta0().to_vec());
+    let inside = span.lift(&span.project(&frozen)[..span.recurrent()]);
+    Row::Dense(&inside).add_to(-1.0, &mut frozen);
+    frozen
+}
