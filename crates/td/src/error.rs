@@ -76,6 +76,24 @@ pub enum Error {
     /// There is nothing to learn from.
     #[error("there is no transition to learn from")]
     NoTransitions,
+    /// Some direction of a Gaussian state never varies.
+    #[error(
+        "the noise never reaches some direction of the state, so its stationary covariance is singular"
+    )]
+    DegenerateState,
+    /// The sums over time behind `A` and `b` are too long.
+    #[error(
+        "A and b would take minutes to integrate: use fewer features, a shorter trace or a state that mixes faster"
+    )]
+    TooMuchWork,
+    /// The quadrature behind `A` and `b` did not settle.
+    #[error("A and b could be integrated only to {error:.0e}, beside entries of {size:.0e}")]
+    Integration {
+        /// The estimate of the largest error.
+        error: f64,
+        /// The size of the entries.
+        size: f64,
+    },
     /// The chain cannot be built or solved.
     #[error(transparent)]
     Chain(ChainError),

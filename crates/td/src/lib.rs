@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod continuous;
 mod error;
 mod finite;
 mod log;
@@ -7,6 +8,9 @@ mod method;
 mod note;
 mod process;
 
+pub use continuous::{
+    Function, MAX_CONTINUOUS_FEATURES, MAX_DEGREE, Reward, SampledProblem, Sampling, Task,
+};
 pub use error::Error;
 pub use log::{EmpiricalProcess, Episodes, FeatureLog, NextFeatures, StateLog};
 pub use method::{Td, TdProblem};

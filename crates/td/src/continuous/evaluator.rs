@@ -1,0 +1,161 @@
+//! Evaluates a list of functions, taking each from earlier ones where that saves a transcendental.
+
+use super::Function;
+use super::function::{SINE, angle};
+
+/// Writes one feature, or a cosine and its sine. Indices point to features already written.
+#[derive(Clone, Debug)]
+enum Step {
+    Direct(Function),
+    /// The cosine and sine of this frequency.
+    Phasor(Vec<f64>),
+    /// The cosine and sine of the sum of two phasors' angles.
+    Rotate(usize, usize),
+    /// A feature times a coordinate.
+    Raise(usize, usize),
+    /// A feature with the sign of a coordinate.
+    Sign(usize, usize),
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Evaluator {
+    /// Each with the index of the first feature that it writes.
+    steps: Vec<(usize, Step)>,
+}
+
+impl Evaluator {
+    pub(super) fn new(functions: &[Function]) -> Self {
+        let (mut steps, mut phasors) = (Vec::new(), Vec::new());
+        let mut index = 0;
+        while let Some(function) = functions.get(index) {
+            if let Some(frequency) = phasor(&functions[index..]) {
+                steps.push((
+                    index,
+                    rotation(frequency, &phasors)
+                        .unwrap_or_else(|| Step::Phasor(frequency.to_vec())),
+                ));
+                phasors.push((index, frequency));
+                index += 2;
+            } else {
+                steps.push((
+                    index,
+                    derive(function, &functions[..index])
+                        .unwrap_or_else(|| Step::Direct(function.clone())),
+                ));
+                index += 1;
+            }
+        }
+        Self { steps }
+    }
+
+    #[inline]
+    pub(super) fn evaluate(&self, x: &[f64], out: &mut [f64]) {
+        for &(at, ref step) in &self.steps {
+            match *step {
+                Step::Direct(ref function) => out[at] = function.at(x),
+                Step::Phasor(ref frequency) => {
+                    (out[at + 1], out[at]) = angle(frequency, x).sin_cos()
+                }
+                Step::Rotate(a, b) => {
+                    (out[at], out[at + 1]) = (
+                        out[a] * out[b] - out[a + 1] * out[b + 1],
+                        out[a + 1] * out[b] + out[a] * out[b + 1],
+                    );
+                }
+                Step::Raise(parent, coordinate) => out[at] = out[parent] * x[coordinate],
+                Step::Sign(parent, coordinate) => out[at] = out[parent].copysign(x[coordinate]),
+            }
+        }
+    }
+}
+
+/// The frequency of a cosine that is followed by its sine.
+fn phasor(functions: &[Function]) -> Option<&[f64]> {
+    match functions {
+        [
+            Function::Wave {
+                frequency,
+                phase: 0.0,
+            },
+            Function::Wave {
+                frequency: same,
+                phase: SINE,
+            },
+            ..,
+        ] => (frequency == same).then_some(frequency),
+        _ => None,
+    }
+}
+
+/// A pair of earlier phasors whose frequencies add up to this one. The earliest pair is the middle
+/// one of a harmonic series, which keeps chains of dependent products short.
+fn rotation(frequency: &[f64], earlier: &[(usize, &[f64])]) -> Option<Step> {
+    /// Only this many are searched, which bounds the work for unrelated frequencies.
+    const RECENT: usize = 64;
+    let earlier = &earlier[earlier.len().saturating_sub(RECENT)..];
+    let adds_up = |a: &[f64], b: &[f64]| {
+        (0..frequency.len())
+            .all(|i| (a[i] + b[i] - frequency[i]).abs() <= 2.0 * f64::EPSILON * frequency[i].abs())
+    };
+    let mut pairs = (0..earlier.len()).flat_map(|a| (0..=a).map(move |b| (earlier[a], earlier[b])));
+    pairs
+        .find(|(a, b)| adds_up(a.1, b.1))
+        .map(|(a, b)| Step::Rotate(a.0, b.0))
+}
+
+fn derive(function: &Function, earlier: &[Function]) -> Option<Step> {
+    let find = |parent: Function| earlier.iter().position(|function| *function == parent);
+    match *function {
+        Function::Monomial { ref powers } => {
+            let (coordinate, mut powers) =
+                (powers.iter().rposition(|&power| power > 0)?, powers.clone());
+            powers[coordinate] -= 1;
+            Some(Step::Raise(
+                find(Function::Monomial { powers })?,
+                coordinate,
+            ))
+        }
+        Function::Power {
+            coordinate,
+            exponent,
+            signed: true,
+        } => Some(Step::Sign(
+            find(Function::Power {
+                coordinate,
+                exponent,
+                signed: false,
+            })?,
+            coordinate,
+        )),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn derived_features_equal_the_direct_ones() {
+        let functions = [
+            Function::fourier(2, 40, 0.3).unwrap(),
+            Function::polynomial(2, 4).unwrap(),
+            Function::power_growth(2, &[0.25, 0.7]).unwrap(),
+        ]
+        .concat();
+        let evaluator = Evaluator::new(&functions);
+        assert_eq!(
+            evaluator
+                .steps
+                .iter()
+                .filter(|step| matches!(step.1, Step::Phasor(_)))
+                .count(),
+            2
+        );
+        let (x, mut out) = ([1.7, -0.6], vec![f64::NAN; functions.len()]);
+        evaluator.evaluate(&x, &mut out);
+        for (function, value) in functions.iter().zip(out) {
+            assert!((function.at(&x) - value).abs() < 1e-13, "{function}");
+        }
+    }
+}

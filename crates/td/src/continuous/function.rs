@@ -1,0 +1,397 @@
+use std::f64::consts::FRAC_PI_2;
+use std::fmt;
+
+use surestep_linalg::MatRef;
+
+use super::{MAX_CONTINUOUS_FEATURES, check_feature_count};
+use crate::error::{Error, check, check_size};
+
+/// The highest degree of a monomial, and the largest exponent of a power.
+pub const MAX_DEGREE: u32 = 10;
+
+/// The phase that makes a wave a sine.
+pub(super) const SINE: f64 = -FRAC_PI_2;
+
+/// A function of a state `x ∈ ℝⁿ`: a feature, or a term of a reward.
+///
+/// Under a Gaussian law, the product of any two has a closed form, or else a one-dimensional
+/// integral if one is a [`Power`](Self::Power). `Display` gives a label such as `cos(2*x1)`.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Function {
+    /// `cos(frequencyᵀx + phase)`.
+    Wave {
+        /// The angular frequency along each coordinate.
+        frequency: Vec<f64>,
+        /// The phase; `−π/2` gives a sine.
+        phase: f64,
+    },
+    /// `exp(−‖x − centre‖²/(2·width²))`.
+    Bump {
+        /// Where it is 1.
+        centre: Vec<f64>,
+        /// Its standard deviation.
+        width: f64,
+    },
+    /// `Π x_i^powers[i]`.
+    Monomial {
+        /// The power of each coordinate.
+        powers: Vec<u32>,
+    },
+    /// `|x_i|^exponent`, or that with the sign of `x_i`. An exponent below 1 is unbounded, yet
+    /// grows slowly enough for the paper's A1.
+    Power {
+        /// `i`, from 0.
+        coordinate: usize,
+        /// The exponent, which is positive.
+        exponent: f64,
+        /// Whether it takes the sign of `x_i`.
+        signed: bool,
+    },
+}
+
+impl Function {
+    /// The constant 1 on a state of `n` coordinates.
+    pub fn constant(n: usize) -> Self {
+        Function::Monomial { powers: vec![0; n] }
+    }
+
+    /// 1, then `cos(k·frequency·x_i)` and `sin(k·frequency·x_i)` for each `i` and `k = 1…order`.
+    pub fn fourier(n: usize, order: usize, frequency: f64) -> Result<Vec<Self>, Error> {
+        check_feature_count(n.saturating_mul(order).saturating_mul(2).saturating_add(1))?;
+        check("frequency", frequency, "positive", frequency > 0.0)?;
+        let waves =
+            (0..n).flat_map(|i| (1..=order).map(move |k| along(n, i, k as f64 * frequency)));
+        let pair = |frequency: Vec<f64>| {
+            [0.0, SINE].map(|phase| Function::Wave {
+                frequency: frequency.clone(),
+                phase,
+            })
+        };
+        Ok([Self::constant(n)]
+            .into_iter()
+            .chain(waves.flat_map(pair))
+            .collect())
+    }
+
+    /// A bump of this width at each centre.
+    pub fn radial(centres: &[Vec<f64>], width: f64) -> Result<Vec<Self>, Error> {
+        check_feature_count(centres.len())?;
+        let bump = |centre: &Vec<f64>| {
+            Function::Bump {
+                centre: centre.clone(),
+                width,
+            }
+            .checked(centres[0].len())
+        };
+        centres.iter().map(bump).collect()
+    }
+
+    /// Every monomial up to this total degree, lowest first.
+    pub fn polynomial(n: usize, degree: u32) -> Result<Vec<Self>, Error> {
+        check_degree(f64::from(degree))?;
+        let count = (1..=degree).fold(1.0, |count, k| {
+            count * (n as f64 + f64::from(k)) / f64::from(k)
+        });
+        check_feature_count(count.round() as usize)?;
+        let mut all = vec![vec![0; n]];
+        let mut parent = 0;
+        while let Some(powers) = all
+            .get(parent)
+            .filter(|powers| powers.iter().sum::<u32>() < degree)
+            .cloned()
+        {
+            // Raising only the last coordinate in use, or a later one, makes each monomial once.
+            for i in powers.iter().rposition(|&power| power > 0).unwrap_or(0)..n {
+                let mut raised = powers.clone();
+                raised[i] += 1;
+                all.push(raised);
+            }
+            parent += 1;
+        }
+        Ok(all
+            .into_iter()
+            .map(|powers| Function::Monomial { powers })
+            .collect())
+    }
+
+    /// 1, then `|x_i|^p` and `sign(x_i)·|x_i|^p` for each `i` and each of the `exponents`.
+    pub fn power_growth(n: usize, exponents: &[f64]) -> Result<Vec<Self>, Error> {
+        check_feature_count(n.min(MAX_CONTINUOUS_FEATURES) * exponents.len() * 2 + 1)?;
+        let pairs = (0..n).flat_map(|coordinate| {
+            exponents.iter().flat_map(move |&exponent| {
+                [false, true].map(|signed| Function::Power {
+                    coordinate,
+                    exponent,
+                    signed,
+                })
+            })
+        });
+        [Self::constant(n)]
+            .into_iter()
+            .chain(pairs)
+            .map(|function| function.checked(n))
+            .collect()
+    }
+
+    /// The value at `x`, which has the function's number of coordinates.
+    #[inline]
+    pub fn at(&self, x: &[f64]) -> f64 {
+        match self {
+            Function::Wave { frequency, phase } => (angle(frequency, x) + phase).cos(),
+            Function::Bump { centre, width } => {
+                let distance: f64 = centre.iter().zip(x).map(|(c, x)| (x - c) * (x - c)).sum();
+                (-0.5 * distance / (width * width)).exp()
+            }
+            Function::Monomial { powers } => {
+                let factors = powers.iter().zip(x);
+                factors.fold(1.0, |product, (&power, x)| {
+                    (0..power).fold(product, |product, _| product * x)
+                })
+            }
+            Function::Power {
+                coordinate,
+                exponent,
+                signed,
+            } => power(x[*coordinate], *exponent, *signed),
+        }
+    }
+
+    /// The least `p` with `|f(x)| ≤ max(1, ‖x‖)^p`.
+    pub fn growth(&self) -> f64 {
+        match self {
+            Function::Wave { .. } | Function::Bump { .. } => 0.0,
+            Function::Monomial { powers } => powers.iter().map(|&power| f64::from(power)).sum(),
+            Function::Power { exponent, .. } => *exponent,
+        }
+    }
+
+    /// The coordinates on which the value depends.
+    pub(super) fn support(&self) -> Vec<usize> {
+        match self {
+            Function::Wave { frequency, .. } => (0..frequency.len())
+                .filter(|&i| frequency[i] != 0.0)
+                .collect(),
+            Function::Bump { centre, .. } => (0..centre.len()).collect(),
+            Function::Monomial { powers } => (0..powers.len()).filter(|&i| powers[i] > 0).collect(),
+            Function::Power { coordinate, .. } => vec![*coordinate],
+        }
+    }
+
+    /// Passes the function on if it is valid on a state of `n` coordinates.
+    pub(super) fn checked(self, n: usize) -> Result<Self, Error> {
+        let check_vector = |name, length, entries: &[f64]| {
+            check_size(length, entries.len(), n)?;
+            entries
+                .iter()
+                .try_for_each(|&entry| check(name, entry, "finite", true))
+        };
+        match &self {
+            Function::Wave { frequency, phase } => {
+                check_vector("frequency", "the length of a frequency", frequency)?;
+                check("phase", *phase, "finite", true)?;
+            }
+            Function::Bump { centre, width } => {
+                check_vector("centres", "the length of a centre", centre)?;
+                check(
+                    "width",
+                    *width,
+                    "positive",
+                    *width > 0.0 && (width * width).is_normal(),
+                )?;
+            }
+            Function::Monomial { powers } => {
+                check_size("the number of powers", powers.len(), n)?;
+                check_degree(self.growth())?;
+            }
+            Function::Power {
+                coordinate,
+                exponent,
+                ..
+            } => {
+                check(
+                    "coordinate",
+                    *coordinate as f64,
+                    "below the state's dimension",
+                    *coordinate < n,
+                )?;
+                let valid = *exponent > 0.0 && *exponent <= f64::from(MAX_DEGREE);
+                check("exponent", *exponent, "positive and at most 10", valid)?;
+            }
+        }
+        Ok(self)
+    }
+}
+
+fn check_degree(degree: f64) -> Result<(), Error> {
+    check(
+        "degree",
+        degree,
+        "at most 10",
+        degree <= f64::from(MAX_DEGREE),
+    )
+}
+
+/// `value` at coordinate `i` of `n`, and zero elsewhere.
+fn along<T: Copy + Default>(n: usize, i: usize, value: T) -> Vec<T> {
+    (0..n)
+        .map(|k| if k == i { value } else { T::default() })
+        .collect()
+}
+
+#[inline]
+pub(super) fn angle(frequency: &[f64], x: &[f64]) -> f64 {
+    frequency
+        .iter()
+        .zip(x)
+        .map(|(frequency, x)| frequency * x)
+        .sum()
+}
+
+#[inline]
+pub(super) fn power(x: f64, exponent: f64, signed: bool) -> f64 {
+    let size = match exponent {
+        0.25 => x.abs().sqrt().sqrt(),
+        0.5 => x.abs().sqrt(),
+        1.0 => x.abs(),
+        2.0 => x * x,
+        _ => x.abs().powf(exponent),
+    };
+    if signed { size.copysign(x) } else { size }
+}
+
+impl fmt::Display for Function {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let short = |value: f64| (value * 1e6).round() / 1e6;
+        let join = |separator, term: &dyn Fn(usize) -> String| {
+            self.support()
+                .into_iter()
+                .map(term)
+                .collect::<Vec<_>>()
+                .join(separator)
+        };
+        match self {
+            Function::Wave { frequency, phase } => {
+                let angle = join("+", &|i| format!("{}*x{}", short(frequency[i]), i + 1))
+                    .replace("+-", "-");
+                match *phase {
+                    0.0 => write!(f, "cos({angle})"),
+                    SINE => write!(f, "sin({angle})"),
+                    phase => write!(f, "cos({angle}{:+})", short(phase)),
+                }
+            }
+            Function::Bump { centre, .. } => {
+                write!(f, "bump({})", join(" ", &|i| short(centre[i]).to_string()))
+            }
+            Function::Monomial { .. } if self.growth() == 0.0 => f.write_str("1"),
+            Function::Monomial { powers } => f.write_str(&join("*", &|i| match powers[i] {
+                1 => format!("x{}", i + 1),
+                power => format!("x{}^{power}", i + 1),
+            })),
+            Function::Power {
+                coordinate,
+                exponent,
+                signed,
+            } => {
+                let sign = if *signed {
+                    format!("sign(x{})*", coordinate + 1)
+                } else {
+                    String::new()
+                };
+                write!(f, "{sign}|x{}|^{exponent}", coordinate + 1)
+            }
+        }
+    }
+}
+
+/// The paper's `R(x)`, the reward for leaving the state `x`. It need not be bounded.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Reward {
+    /// The reward is the sum of each function times its coefficient.
+    pub terms: Vec<(f64, Function)>,
+}
+
+impl Reward {
+    /// `constant + linearᵀx + xᵀ·quadratic·x`, on a state as long as `linear`.
+    pub fn quadratic(
+        constant: f64,
+        linear: &[f64],
+        quadratic: Option<MatRef<'_, f64>>,
+    ) -> Result<Self, Error> {
+        let n = linear.len();
+        let mut terms = vec![(constant, vec![0; n])];
+        terms.extend((0..n).map(|i| (linear[i], along(n, i, 1))));
+        if let Some(matrix) = quadratic {
+            check_size(
+                "the number of rows of the quadratic reward",
+                matrix.nrows(),
+                n,
+            )?;
+            check_size(
+                "the number of columns of the quadratic reward",
+                matrix.ncols(),
+                n,
+            )?;
+            for (i, j) in (0..n).flat_map(|i| (i..n).map(move |j| (i, j))) {
+                let coefficient = if i == j {
+                    matrix[(i, i)]
+                } else {
+                    matrix[(i, j)] + matrix[(j, i)]
+                };
+                if coefficient != 0.0 {
+                    let mut powers = along(n, i, 1);
+                    powers[j] += 1;
+                    terms.push((coefficient, powers));
+                }
+            }
+        }
+        let terms = terms
+            .into_iter()
+            .map(|(coefficient, powers)| (coefficient, Function::Monomial { powers }));
+        Self {
+            terms: terms.collect(),
+        }
+        .checked(n)
+    }
+
+    /// `scale·Σ |x_i|^exponent`, on a state of `n` coordinates.
+    pub fn power(n: usize, scale: f64, exponent: f64) -> Result<Self, Error> {
+        let terms = (0..n).map(|coordinate| {
+            (
+                scale,
+                Function::Power {
+                    coordinate,
+                    exponent,
+                    signed: false,
+                },
+            )
+        });
+        Self {
+            terms: terms.collect(),
+        }
+        .checked(n)
+    }
+
+    /// The reward at `x`, which has the functions' number of coordinates.
+    #[inline]
+    pub fn at(&self, x: &[f64]) -> f64 {
+        self.terms
+            .iter()
+            .map(|(coefficient, function)| coefficient * function.at(x))
+            .sum()
+    }
+
+    /// The terms that are not zero, if all are valid on a state of `n` coordinates.
+    pub(super) fn checked(self, n: usize) -> Result<Self, Error> {
+        let terms =
+            self.terms
+                .into_iter()
+                .filter(|term| term.0 != 0.0)
+                .map(|(coefficient, function)| {
+                    check("a coefficient of the reward", coefficient, "finite", true)?;
+                    Ok((coefficient, function.checked(n)?))
+                });
+        Ok(Self {
+            terms: terms.collect::<Result<_, Error>>()?,
+        })
+    }
+}

@@ -1,0 +1,218 @@
+//! TD on a Gaussian autoregression, whose means need no simulation.
+
+use surestep_linalg::{Matrix, apply, dot, norm, singular_values, symmetric_part};
+use surestep_markov::{GaussianAutoregression, Rng};
+use surestep_sa::{Curvature, Lsa, QuadraticLoss, Span};
+
+use super::evaluator::Evaluator;
+use super::lags::{Family, Process, Series};
+use super::{Function, Reward, Task, check_feature_count};
+use crate::error::{Error, check, check_size};
+use crate::{Note, Td, TdProblem};
+
+/// An integration error above this share of the largest entry of `A` or `b` is a failure.
+const WORST_ERROR: f64 = 1e-6;
+
+struct GaussianTask {
+    kernel: GaussianAutoregression,
+    start: Option<Vec<f64>>,
+    features: Evaluator,
+    dimension: usize,
+    reward: Reward,
+}
+
+impl Task<Vec<f64>> for GaussianTask {
+    fn dimension(&self) -> usize {
+        self.dimension
+    }
+
+    fn start(&self, rng: &mut Rng) -> Vec<f64> {
+        self.start
+            .clone()
+            .unwrap_or_else(|| self.kernel.sample_stationary(rng))
+    }
+
+    #[inline]
+    fn features(&self, state: &Vec<f64>, out: &mut [f64]) {
+        self.features.evaluate(state, out);
+    }
+
+    #[inline]
+    fn reward(&self, from: &Vec<f64>, _: &Vec<f64>) -> f64 {
+        self.reward.at(from)
+    }
+}
+
+impl Td {
+    /// TD on a Gaussian autoregression that starts at `start`, or else from its stationary law.
+    ///
+    /// `A`, `b` and the value error are sums over time of closed forms, or of one-dimensional
+    /// integrals where a [`Function::Power`] takes part. A [`Note::Integrated`] states their error.
+    ///
+    /// ```
+    /// use surestep_markov::GaussianAutoregression;
+    /// use surestep_td::{Function, Reward, Td};
+    ///
+    /// // With x′ = x/2 + ξ and the reward x, the value is x/(1 − γ/2).
+    /// let kernel = GaussianAutoregression::scalar(0.5, 1.0)?;
+    /// let reward = Reward::quadratic(0.0, &[1.0], None)?;
+    /// let problem = Td::new(0.4)?.on_gaussian(&kernel, Function::polynomial(1, 1)?, &reward, None)?;
+    /// assert!((problem.lsa.theta_star()?[1] - 1.25).abs() < 1e-12);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn on_gaussian(
+        &self,
+        kernel: &GaussianAutoregression,
+        features: Vec<Function>,
+        reward: &Reward,
+        start: Option<Vec<f64>>,
+    ) -> Result<TdProblem, Error> {
+        let (n, dimension) = (kernel.dimension(), features.len());
+        self.check_ending(false, None)?;
+        check_feature_count(dimension)?;
+        let features = features
+            .into_iter()
+            .map(|feature| feature.checked(n))
+            .collect::<Result<Vec<_>, _>>()?;
+        let (reward, theta0) = (reward.clone().checked(n)?, self.theta0(dimension)?);
+        if let Some(start) = &start {
+            check_size("the length of start", start.len(), n)?;
+            start
+                .iter()
+                .try_for_each(|&entry| check("start", entry, "finite", true))?;
+        }
+
+        let process = Process::new(kernel.transition(), kernel.stationary_covariance())?;
+        let integrals = Integrals {
+            features: process.family(&features),
+            terms: process.family(reward.terms.iter().map(|term| &term.1)),
+            process,
+            reward: &reward,
+        };
+        let (matrix, vector, error) = integrals.means(self)?;
+        let second_moment = integrals.second_moment()?;
+        let span = Span::of_second_moment(second_moment.as_ref())?;
+        let task = GaussianTask {
+            kernel: kernel.clone(),
+            start,
+            features: Evaluator::new(&features),
+            dimension,
+            reward: reward.clone(),
+        };
+        let lsa = Lsa::with_means(
+            self.source(kernel.clone(), task),
+            Some(theta0),
+            matrix,
+            vector,
+            span,
+        )?;
+
+        let theta_star = lsa.theta_star()?;
+        let least = singular_values(lsa.span_mean()?)?
+            .into_iter()
+            .fold(f64::INFINITY, f64::min);
+        let theta_error = error * (dimension as f64).sqrt() * (1.0 + norm(theta_star)) / least;
+        let mut notes = vec![Note::Integrated {
+            means: error,
+            theta_star: theta_error,
+        }];
+        let (slope, floor) = integrals
+            .value_error(self.discount(), &second_moment, theta_star)
+            .unwrap_or_else(|| {
+                notes.push(Note::ErrorAgainstFit);
+                (vec![0.0; dimension], 0.0)
+            });
+        let loss = QuadraticLoss::new(Curvature::Dense(second_moment), slope, floor)?;
+        Ok(TdProblem::new(lsa.with_prediction_loss(loss)?, notes, None))
+    }
+}
+
+/// The stationary expectations of one problem.
+struct Integrals<'a> {
+    process: Process,
+    features: Family<'a>,
+    /// The functions of the reward.
+    terms: Family<'a>,
+    reward: &'a Reward,
+}
+
+impl Integrals<'_> {
+    /// `A = Σ (λγ)^ℓ·E[ψ(X_0)·(ψ(X_ℓ) − γψ(X_(ℓ+1)))ᵀ]` over `ℓ < τ`, `b` likewise, and the
+    /// largest error of an entry.
+    fn means(&self, td: &Td) -> Result<(Matrix, Vec<f64>, f64), Error> {
+        let (q, length, discount) = (td.trace().decay(), td.trace().length(), td.discount());
+        let table = self.process.correlate(
+            &self.features,
+            &self.features,
+            Series::Trace {
+                q,
+                length,
+                discount,
+            },
+        )?;
+        let vector = self
+            .process
+            .correlate(&self.features, &self.terms, Series::geometric(q, length))?
+            .against(self.reward);
+        let (matrix, error) = (
+            table.values(),
+            vector
+                .iter()
+                .map(|entry| entry.error)
+                .fold(table.largest_error(), f64::max),
+        );
+        let vector: Vec<f64> = vector.iter().map(|entry| entry.value).collect();
+        let size = vector
+            .iter()
+            .enumerate()
+            .map(|(i, entry)| entry.abs().max(matrix[(i, i)].abs()))
+            .fold(0.0, f64::max);
+        if error > WORST_ERROR * size {
+            return Err(Error::Integration { error, size });
+        }
+        Ok((matrix, vector, error))
+    }
+
+    /// `E[ψψᵀ]`.
+    fn second_moment(&self) -> Result<Matrix, Error> {
+        let table = self.process.correlate(
+            &self.features,
+            &self.features,
+            Series::geometric(0.0, Some(1)),
+        )?;
+        Ok(symmetric_part(table.values().as_ref()))
+    }
+
+    /// The slope and the floor of `E(ψᵀθ − v)²` at `θ*`, unless they would take too long.
+    fn value_error(
+        &self,
+        discount: f64,
+        second_moment: &Matrix,
+        theta_star: &[f64],
+    ) -> Option<(Vec<f64>, f64)> {
+        let value_power = self
+            .process
+            .value_power(&self.terms, self.reward, discount)?;
+        let table = self
+            .process
+            .correlate(
+                &self.features,
+                &self.terms,
+                Series::geometric(discount, None),
+            )
+            .ok()?;
+        let with_values: Vec<f64> = table
+            .against(self.reward)
+            .iter()
+            .map(|entry| entry.value)
+            .collect();
+        let with_fit = apply(second_moment.as_ref(), theta_star);
+        let slope: Vec<f64> = with_fit
+            .iter()
+            .zip(&with_values)
+            .map(|(fit, value)| fit - value)
+            .collect();
+        let floor = value_power + dot(theta_star, &slope) - dot(theta_star, &with_values);
+        Some((slope, floor.max(0.0)))
+    }
+}

@@ -1,0 +1,332 @@
+//! Sums over time of the correlations of functions of a stationary Gaussian autoregression.
+
+use rayon::prelude::*;
+use surestep_linalg::{Cholesky, MatRef, Matrix, combine, frobenius_norm, identity, product};
+
+use super::expectation::{Factor, product_mean};
+use super::quadrature::Integral;
+use super::{Function, Reward};
+use crate::error::Error;
+
+/// A series stops once all its remaining terms are this small beside the functions' sizes.
+const NEGLIGIBLE: f64 = 1e-15;
+
+/// The most work for one series, in units of the simplest expectation: some tens of seconds.
+const MAX_WORK: f64 = 1e8;
+
+/// The most work for the variance of the value function, which a problem can do without.
+const MAX_VALUE_WORK: f64 = 2e7;
+
+/// The coefficients `c_ℓ` of a sum over the lags `ℓ = 0, 1, …`.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Series {
+    /// `q^ℓ` for `ℓ < length`, less `discount` times the same one lag later.
+    Trace {
+        q: f64,
+        length: Option<usize>,
+        discount: f64,
+    },
+    /// `(ℓ + 1)·q^ℓ`, the square of a geometric series.
+    Squared { q: f64 },
+}
+
+impl Series {
+    pub(super) fn geometric(q: f64, length: Option<usize>) -> Self {
+        Series::Trace {
+            q,
+            length,
+            discount: 0.0,
+        }
+    }
+
+    fn coefficient(self, lag: usize) -> f64 {
+        match self {
+            Series::Trace {
+                q,
+                length,
+                discount,
+            } => {
+                let term = |lag: usize| {
+                    if length.is_none_or(|length| lag < length) {
+                        q.powf(lag as f64)
+                    } else {
+                        0.0
+                    }
+                };
+                term(lag)
+                    - lag
+                        .checked_sub(1)
+                        .map_or(0.0, |earlier| discount * term(earlier))
+            }
+            Series::Squared { q } => (lag + 1) as f64 * q.powf(lag as f64),
+        }
+    }
+
+    fn total(self) -> f64 {
+        match self {
+            Series::Trace {
+                q,
+                length,
+                discount,
+            } => {
+                (1.0 - discount) * (1.0 - length.map_or(0.0, |length| q.powf(length as f64)))
+                    / (1.0 - q)
+            }
+            Series::Squared { q } => (1.0 - q).powi(-2),
+        }
+    }
+
+    /// A bound on the sum of `|c_k|` over `k ≥ lag`.
+    fn tail(self, lag: usize) -> f64 {
+        match self {
+            Series::Trace {
+                length: Some(length),
+                ..
+            } if lag > length => 0.0,
+            Series::Trace { q, .. } => 2.0 * q.powf(lag.saturating_sub(1) as f64) / (1.0 - q),
+            Series::Squared { .. } => self.coefficient(lag) * self.total(),
+        }
+    }
+}
+
+/// Functions with their stationary means and root mean squares.
+pub(super) struct Family<'a> {
+    factors: Vec<Factor<'a>>,
+    means: Vec<Integral>,
+    sizes: Vec<f64>,
+}
+
+impl Family<'_> {
+    /// The work of every product with a function of `other`.
+    fn cost(&self, other: &Self) -> f64 {
+        let row = |f: &Factor<'_>| {
+            other
+                .factors
+                .iter()
+                .map(|g| f.cost().max(g.cost()))
+                .sum::<f64>()
+        };
+        self.factors.iter().map(row).sum()
+    }
+}
+
+/// A table of expectations with their errors.
+pub(super) struct Table {
+    columns: usize,
+    /// By rows.
+    rows: Vec<Vec<Integral>>,
+}
+
+impl Table {
+    pub(super) fn values(&self) -> Matrix {
+        Matrix::from_fn(self.rows.len(), self.columns, |i, j| self.rows[i][j].value)
+    }
+
+    pub(super) fn largest_error(&self) -> f64 {
+        self.rows
+            .iter()
+            .flatten()
+            .map(|entry| entry.error)
+            .fold(0.0, f64::max)
+    }
+
+    /// The columns stand for the terms of `reward`, and are added up with its coefficients.
+    pub(super) fn against(&self, reward: &Reward) -> Vec<Integral> {
+        self.rows
+            .iter()
+            .map(|row| weighted_sum(reward, row))
+            .collect()
+    }
+}
+
+fn weighted_sum(reward: &Reward, terms: &[Integral]) -> Integral {
+    let mut sum = Integral::default();
+    reward
+        .terms
+        .iter()
+        .zip(terms)
+        .for_each(|(term, &entry)| sum.add(term.0, entry));
+    sum
+}
+
+/// The stationary process `X′ = F·X + ξ`, with `X ~ N(0, C)`.
+pub(super) struct Process {
+    covariance: Matrix,
+    /// `L`, with `L·Lᵀ = C`.
+    factor: Matrix,
+    /// `G = L⁻¹·F·L`, a contraction. `E[X_j·X_kᵀ] = L·G^j·(L·G^k)ᵀ` if both branch off `X_0`.
+    whitened: Matrix,
+}
+
+impl Process {
+    pub(super) fn new(
+        transition: MatRef<'_, f64>,
+        covariance: MatRef<'_, f64>,
+    ) -> Result<Self, Error> {
+        let cholesky = Cholesky::new(covariance).map_err(|_| Error::DegenerateState)?;
+        let mut whitened = product(transition, cholesky.factor());
+        cholesky.solve_factor_in_place(whitened.as_mut());
+        Ok(Self {
+            covariance: covariance.to_owned(),
+            factor: cholesky.factor().to_owned(),
+            whitened,
+        })
+    }
+
+    pub(super) fn family<'a>(
+        &self,
+        functions: impl IntoIterator<Item = &'a Function>,
+    ) -> Family<'a> {
+        let (own, one) = (
+            &self.covariance,
+            Function::constant(self.covariance.nrows()),
+        );
+        let factors: Vec<Factor<'a>> = functions.into_iter().map(Factor::new).collect();
+        let means = factors
+            .iter()
+            .map(|f| product_mean(f, &Factor::new(&one), own, own))
+            .collect();
+        let sizes = factors
+            .iter()
+            .map(|f| product_mean(f, f, own, own).value.max(0.0).sqrt())
+            .collect();
+        Family {
+            factors,
+            means,
+            sizes,
+        }
+    }
+
+    /// `L·G^ℓ` for each lag, with a bound on the correlation of any functions that far apart.
+    /// By Gebelein's inequality that is `‖G^ℓ‖`, which never rises.
+    fn lags(&self) -> impl Iterator<Item = (Matrix, f64)> + '_ {
+        let first = identity(self.whitened.nrows());
+        std::iter::successors(Some(first), |power| {
+            Some(product(self.whitened.as_ref(), power.as_ref()))
+        })
+        .map(|power| {
+            (
+                product(self.factor.as_ref(), power.as_ref()),
+                frobenius_norm(power.as_ref()).min(1.0),
+            )
+        })
+    }
+
+    /// The number of lags that `series` needs, unless that many would cost more than `budget`.
+    fn length(&self, series: Series, cost: f64, budget: f64) -> Option<usize> {
+        let most = budget / (cost + self.step_cost());
+        let mut lags = self.lags().enumerate().take(most as usize + 1);
+        lags.position(|(lag, (_, correlation))| series.tail(lag) * correlation <= NEGLIGIBLE)
+    }
+
+    /// The work of moving on by one lag.
+    fn step_cost(&self) -> f64 {
+        10.0 + (self.whitened.nrows() as f64).powi(3) / 500.0
+    }
+
+    /// `Σ_ℓ c_ℓ·E[f(X_0)·g(X_ℓ)]` for each `f` of `left` and `g` of `right`.
+    pub(super) fn correlate(
+        &self,
+        left: &Family<'_>,
+        right: &Family<'_>,
+        series: Series,
+    ) -> Result<Table, Error> {
+        let length = self
+            .length(series, left.cost(right), MAX_WORK)
+            .ok_or(Error::TooMuchWork)?;
+        let terms = self
+            .lags()
+            .take(length)
+            .enumerate()
+            .map(|(lag, (later, _))| {
+                (
+                    series.coefficient(lag),
+                    product(self.factor.as_ref(), later.transpose()),
+                )
+            });
+        Ok(self.sum(left, right, series.total(), terms))
+    }
+
+    /// `Σ c·E[f(X)·g(Y)]` over `terms` of `c` and `E[X·Yᵀ]`, and then over independent `X` and `Y`
+    /// until the coefficients add up to `total`.
+    fn sum(
+        &self,
+        left: &Family<'_>,
+        right: &Family<'_>,
+        total: f64,
+        terms: impl Iterator<Item = (f64, Matrix)>,
+    ) -> Table {
+        /// Lags are handed to the threads this many at a time.
+        const BATCH: usize = 32;
+        let columns = right.factors.len();
+        let mut rows = vec![vec![Integral::default(); columns]; left.factors.len()];
+        let (mut terms, mut rest, mut mass) =
+            (terms.filter(|term| term.0 != 0.0).peekable(), total, 1.0);
+        while terms.peek().is_some() {
+            let batch: Vec<(f64, Matrix)> = terms.by_ref().take(BATCH).collect();
+            rows.par_iter_mut().zip(&left.factors).for_each(|(row, f)| {
+                for (entry, g) in row.iter_mut().zip(&right.factors) {
+                    batch.iter().for_each(|(scale, cross)| {
+                        entry.add(*scale, product_mean(f, g, &self.covariance, cross))
+                    });
+                }
+            });
+            batch
+                .iter()
+                .for_each(|term| (rest, mass) = (rest - term.0, mass + term.0.abs()));
+        }
+        for (i, row) in rows.iter_mut().enumerate() {
+            for (j, entry) in row.iter_mut().enumerate() {
+                let (f, g) = (left.means[i], right.means[j]);
+                let error = f.error * g.value.abs() + g.error * f.value.abs();
+                entry.add(
+                    rest,
+                    Integral {
+                        value: f.value * g.value,
+                        error,
+                    },
+                );
+                entry.error += NEGLIGIBLE * mass * left.sizes[i] * right.sizes[j];
+            }
+        }
+        Table { columns, rows }
+    }
+
+    /// `E[v(X)²]` for the value function `v = Σ γ^k·P^k·R`, unless it would take too long.
+    ///
+    /// It is a double sum over two independent futures of one state. For a reversible process, as
+    /// every scalar one is, those `j` and `k` steps long are like one of `j + k`.
+    pub(super) fn value_power(
+        &self,
+        terms: &Family<'_>,
+        reward: &Reward,
+        discount: f64,
+    ) -> Option<f64> {
+        let (series, g) = (Series::Squared { q: discount }, self.whitened.as_ref());
+        let table = if frobenius_norm(combine(1.0, g, -1.0, g.transpose()).as_ref()) <= NEGLIGIBLE {
+            self.correlate(terms, terms, series).ok()?
+        } else {
+            let cost = terms.cost(terms) + self.step_cost();
+            let length = self.length(
+                Series::geometric(discount, None),
+                0.0,
+                self.step_cost() * (4.0 * MAX_VALUE_WORK / cost).sqrt(),
+            )?;
+            let weigh =
+                |(lag, (later, correlation))| (discount.powf(lag as f64), later, correlation);
+            let lags: Vec<(f64, Matrix, f64)> =
+                self.lags().take(length).enumerate().map(weigh).collect();
+            let pairs = (0..length)
+                .flat_map(|j| (0..=j).map(move |k| (j, k)))
+                .filter_map(|(j, k)| {
+                    let (first, second) = (&lags[j], &lags[k]);
+                    // The reward stands on both sides, so (j, k) and (k, j) add the same.
+                    let scale = first.0 * second.0 * if j == k { 1.0 } else { 2.0 };
+                    (scale * first.2 * second.2 > NEGLIGIBLE)
+                        .then(|| (scale, product(first.1.as_ref(), second.1.transpose())))
+                });
+            self.sum(terms, terms, series.total(), pairs)
+        };
+        Some(weighted_sum(reward, &table.against(reward)).value)
+    }
+}

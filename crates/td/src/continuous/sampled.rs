@@ -1,0 +1,186 @@
+//! TD on a kernel that can only be sampled.
+
+use rayon::prelude::*;
+use surestep_linalg::{Lu, Matrix, add_scaled, apply, multiply_into};
+use surestep_markov::{Kernel, Rng, stream};
+use surestep_sa::{Curvature, Estimate, Lsa, QuadraticLoss, Row, Source, Span, Update};
+
+use super::{Task, check_feature_count};
+use crate::error::{Error, check};
+use crate::{Note, Td, TdProblem};
+
+/// The independent runs behind the intervals.
+const RUNS: u64 = 16;
+
+/// Steps are gathered until this many make one matrix product.
+const BATCH: usize = 256;
+
+/// How the means of a sampled problem are estimated.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Sampling {
+    /// The steps to average over. They are shared by 16 runs, and each first runs for a quarter of
+    /// its share to forget its start, so that must be long beside the mixing time.
+    pub steps: u64,
+    /// The seed, which gives the same numbers whatever the threads.
+    pub seed: u64,
+}
+
+impl Default for Sampling {
+    fn default() -> Self {
+        Self {
+            steps: 1 << 22,
+            seed: 0,
+        }
+    }
+}
+
+/// A problem whose `A`, `b` and `θ*` are estimates.
+#[derive(Clone, Debug)]
+pub struct SampledProblem {
+    /// The problem, with the estimates in place of the means.
+    pub problem: TdProblem,
+    /// Each entry of `θ*` with its 95% interval. Errors smaller than these cannot be measured.
+    pub theta_star: Vec<Estimate>,
+}
+
+/// The averages of `Ā`, `b̄` and `ψψᵀ`.
+struct Averages {
+    matrix: Matrix,
+    vector: Vec<f64>,
+    second_moment: Matrix,
+    episodes_end: bool,
+}
+
+impl Averages {
+    fn zero(d: usize) -> Self {
+        Self {
+            matrix: Matrix::zeros(d, d),
+            vector: vec![0.0; d],
+            second_moment: Matrix::zeros(d, d),
+            episodes_end: false,
+        }
+    }
+
+    fn of_run(source: &Source, steps: u64, rng: &mut Rng) -> Self {
+        let (d, share) = (source.dimension(), (steps as f64).recip());
+        let (mut sums, mut path) = (Self::zero(d), source.path(rng));
+        for _ in 0..steps / 4 {
+            path.advance(rng);
+        }
+        let mut batch = [(); 3].map(|()| Matrix::zeros(d, BATCH));
+        for done in (0..steps).step_by(BATCH) {
+            batch.iter_mut().for_each(|columns| columns.fill(0.0));
+            let [traces, regressors, features] = &mut batch;
+            for column in 0..(steps - done).min(BATCH as u64) as usize {
+                if let Update::RankOne {
+                    direction,
+                    observation,
+                } = path.advance(rng)
+                {
+                    direction.add_to(1.0, traces.col_as_slice_mut(column));
+                    direction.add_to(share * observation.reward, &mut sums.vector);
+                    observation.add_regressor_to(1.0, regressors.col_as_slice_mut(column));
+                    observation
+                        .features
+                        .add_to(1.0, features.col_as_slice_mut(column));
+                    sums.episodes_end |= observation.reset;
+                }
+            }
+            multiply_into(
+                sums.matrix.as_mut(),
+                true,
+                traces.as_ref(),
+                regressors.transpose(),
+                share,
+            );
+            multiply_into(
+                sums.second_moment.as_mut(),
+                true,
+                features.as_ref(),
+                features.transpose(),
+                share,
+            );
+        }
+        sums
+    }
+
+    fn of_runs(runs: &[Self], d: usize) -> Self {
+        let (mut mean, share) = (Self::zero(d), (runs.len() as f64).recip());
+        for run in runs {
+            add_scaled(mean.matrix.as_mut(), share, run.matrix.as_ref());
+            add_scaled(
+                mean.second_moment.as_mut(),
+                share,
+                run.second_moment.as_ref(),
+            );
+            Row::Dense(&run.vector).add_to(share, &mut mean.vector);
+            mean.episodes_end |= run.episodes_end;
+        }
+        mean
+    }
+}
+
+impl Td {
+    /// TD on a user's own kernel. `A`, `b` and `θ*` are estimated by simulation, and the value
+    /// error is measured against the values of `θ*`.
+    pub fn on_kernel<K, T>(
+        &self,
+        kernel: K,
+        task: T,
+        sampling: Sampling,
+    ) -> Result<SampledProblem, Error>
+    where
+        K: Kernel + 'static,
+        T: Task<K::State> + 'static,
+    {
+        check_feature_count(task.dimension())?;
+        self.on_source(self.source(kernel, task), sampling)
+    }
+
+    fn on_source(
+        &self,
+        source: Source,
+        Sampling { steps, seed }: Sampling,
+    ) -> Result<SampledProblem, Error> {
+        check("steps", steps as f64, "at least 16", steps >= RUNS)?;
+        let (d, theta0) = (source.dimension(), self.theta0(source.dimension())?);
+        // Replicas take their streams from 0 up, and must not meet the data that gave θ*.
+        let run =
+            |index| Averages::of_run(&source, steps / RUNS, &mut stream(seed, u64::MAX - index));
+        let runs: Vec<Averages> = (0..RUNS).into_par_iter().map(run).collect();
+        let mean = Averages::of_runs(&runs, d);
+        self.check_ending(mean.episodes_end, None)?;
+        let mut squares = (0..d).map(|i| mean.second_moment[(i, i)]);
+        squares
+            .try_for_each(|square| check("the mean square of a feature", square, "finite", true))?;
+        let span = Span::of_second_moment(mean.second_moment.as_ref())?;
+        let lsa = Lsa::with_means(source, Some(theta0), mean.matrix, mean.vector, span)?;
+        let theta_star = intervals(&lsa, &runs)?;
+        let loss = QuadraticLoss::new(Curvature::Dense(mean.second_moment), vec![0.0; d], 0.0)?;
+        let notes = vec![Note::Sampled(steps / RUNS * RUNS), Note::ErrorAgainstFit];
+        Ok(SampledProblem {
+            problem: TdProblem::new(lsa.with_prediction_loss(loss)?, notes, None),
+            theta_star,
+        })
+    }
+}
+
+/// To first order, a run alone would give `θ* + A⁻¹·(b_run − A_run·θ*)`.
+fn intervals(lsa: &Lsa, runs: &[Averages]) -> Result<Vec<Estimate>, Error> {
+    let (theta_star, span, solver) = (lsa.theta_star()?, lsa.span(), Lu::new(lsa.span_mean()?)?);
+    let shift = |run: &Averages| {
+        let mut drift = run.vector.clone();
+        Row::Dense(&apply(run.matrix.as_ref(), theta_star)).add_to(-1.0, &mut drift);
+        span.lift(&solver.solve(&span.project(&drift)))
+    };
+    let shifts: Vec<Vec<f64>> = runs.iter().map(shift).collect();
+    let entry = |i: usize| {
+        Estimate::of_mean(
+            &shifts
+                .iter()
+                .map(|shift| theta_star[i] + shift[i])
+                .collect::<Vec<_>>(),
+        )
+    };
+    Ok((0..theta_star.len()).map(entry).collect())
+}
