@@ -50,7 +50,7 @@ pub(super) const EXAMPLES: &[Example] = &[
     },
     Example {
         name: "gaussian-td",
-        summary: "TD(0) on a continuous state, with unbounded features and reward",
+        summary: "TD(λ) on a continuous state, with unbounded features and reward",
         credit: "the surestep project",
         licence: OWN,
     },

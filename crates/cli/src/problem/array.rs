@@ -39,10 +39,11 @@ impl<'a> Array<'a> {
         Ok(array)
     }
 
-    /// Reads a list of finite numbers, of the given length if there is one.
+    /// Reads a list of finite numbers, of the given length if there is one. A list of one needs no brackets.
     pub fn vector(value: Value<'a>, length: Option<usize>) -> Result<Vec<f64>, Error> {
         let array = Self::read(value, Domain::FINITE)?;
         match (array.shape.as_slice(), length) {
+            ([], None | Some(1)) => Ok(array.entries),
             (&[found], _) if length.is_none_or(|length| length == found) => Ok(array.entries),
             (_, Some(length)) => {
                 Err(array.wrong_shape(format!("[{length}], a list of that many numbers")))
@@ -78,7 +79,7 @@ impl<'a> Array<'a> {
         };
         let mut list = value
             .as_list()
-            .ok_or_else(|| value.wrong("a list here, like the first at its depth"))?;
+            .ok_or_else(|| value.wrong("a list, like the first at its depth"))?;
         if list.len() != expected {
             return Err(value.error(Cause::Ragged {
                 key: value.key.to_owned(),
@@ -92,7 +93,8 @@ impl<'a> Array<'a> {
     fn read_npy(&mut self, mut input: Input, domain: Domain) -> Result<(), Error> {
         let place = input.place();
         let broken = |error| place.error(Cause::Npy(error));
-        let head = input.take(HEAD_BYTES)?;
+        let mut head = Vec::new();
+        input.read_up_to(HEAD_BYTES, &mut head)?;
         check_header(&head).map_err(broken)?;
         let file =
             NpyFile::new(BufReader::new(head.as_slice().chain(input.bytes))).map_err(broken)?;

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
@@ -19,6 +19,8 @@ pub(super) struct Document {
     pub fingerprint: Fingerprint,
     /// The spans of the values that have been opened as files.
     opened: RefCell<Vec<Range<usize>>>,
+    /// Every file on disk that has been read.
+    pub files: RefCell<Vec<PathBuf>>,
 }
 
 impl Document {
@@ -27,13 +29,17 @@ impl Document {
         let opened = folder
             .open(file)
             .map_err(|error| Place::file(&name).error(Cause::Read(error)))?;
-        let bytes = opened.into_text().take(limits::PROBLEM_BYTES.most + 1)?;
+        let mut bytes = Vec::new();
+        opened
+            .into_text()
+            .read_up_to(limits::PROBLEM_BYTES.most + 1, &mut bytes)?;
         limits::PROBLEM_BYTES.check(bytes.len(), || Place::file(&name))?;
         let text = String::from_utf8(bytes).map_err(|error| {
             let line = line_at(error.as_bytes(), error.utf8_error().valid_up_to());
             Place::line(&name, line).error(Cause::NotUtf8)
         })?;
         Ok(Self {
+            files: RefCell::new(folder.path_of(file).into_iter().collect()),
             name,
             text,
             folder,
@@ -110,6 +116,7 @@ impl<'a> Section<'a> {
         self.table.iter().map(move |(key, value)| Value {
             document,
             key: key.get_ref(),
+            listed: false,
             value,
         })
     }
@@ -231,6 +238,8 @@ pub(super) struct Value<'a> {
     document: &'a Document,
     pub key: &'a str,
     value: &'a Spanned<DeValue<'a>>,
+    /// Whether it is an entry of a list.
+    listed: bool,
 }
 
 impl<'a> Value<'a> {
@@ -248,9 +257,9 @@ impl<'a> Value<'a> {
     }
 
     pub fn wrong(self, expected: &'static str) -> Error {
-        let key = self.key.escape_debug().collect();
+        let part = if self.listed { "an entry of " } else { "" };
         self.error(Cause::WrongValue {
-            key,
+            subject: format!("{part}{}", Quoted::new(self.key)),
             expected,
             found: Quoted::new(self.source()),
         })
@@ -275,7 +284,11 @@ impl<'a> Value<'a> {
                 .get_ref()
                 .as_array()?
                 .iter()
-                .map(move |value| Self { value, ..self }),
+                .map(move |value| Self {
+                    value,
+                    listed: true,
+                    ..self
+                }),
         )
     }
 
@@ -371,15 +384,18 @@ impl<'a> Value<'a> {
     /// Opens the file that this value names.
     pub fn open(self) -> Result<Input, Error> {
         let (folder, file) = (&self.document.folder, self.text()?);
-        if file.is_empty() {
-            return Err(self.wrong("the path of a file"));
+        // In double quotes, TOML reads the `\t` of `data\transitions.csv` as a tab.
+        if file.is_empty() || file.contains(char::is_control) {
+            return Err(self.wrong("the path of a file, with / between folders"));
         }
         let input = folder.open(Path::new(file)).map_err(|source| {
-            let path = folder
-                .name_of(Path::new(file))
-                .replace(char::is_control, "?");
+            let path = folder.name_of(Path::new(file));
             self.error(Cause::Open { path, source })
         })?;
+        self.document
+            .files
+            .borrow_mut()
+            .extend(folder.path_of(Path::new(file)));
         self.document.opened.borrow_mut().push(self.value.span());
         Ok(Input {
             bytes: self.document.fingerprint.watch(input.bytes),

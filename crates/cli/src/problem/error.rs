@@ -113,9 +113,9 @@ pub enum Cause {
     },
     #[error("`{key}` applies only {when}")]
     UnusedKey { key: String, when: &'static str },
-    #[error("`{key}` must be {expected}, but is {found}")]
+    #[error("{subject} must be {expected}, but is {found}")]
     WrongValue {
-        key: String,
+        subject: String,
         expected: &'static str,
         found: Quoted,
     },
@@ -145,7 +145,7 @@ pub enum Cause {
         expected: &'static str,
         value: f64,
     },
-    #[error("this is not a whole .npy file, as numpy.save writes them: {0}")]
+    #[error("this is not a whole .npy file, as numpy.save writes them: {}", first_line(.0))]
     Npy(std::io::Error),
     #[error("the array holds {0}; save it as float64, float32, integers or booleans")]
     NpyType(Quoted),
@@ -156,6 +156,8 @@ pub enum Cause {
     EmptyTable,
     #[error("the header has no column {name}; {hint}")]
     MissingColumn { name: Quoted, hint: Hint },
+    #[error("the header has no column {name}; it has {columns}")]
+    OtherColumns { name: Quoted, columns: String },
     #[error("more than one column stands for {0}")]
     RepeatedColumn(Quoted),
     #[error(
@@ -215,7 +217,7 @@ pub enum Cause {
     MissingStart,
     #[error(
         "the chain can end up in any of {count} closed classes, so it has no single limit: {classes}; \
-         choose a `start` that reaches one, or mark the rows that end an episode as terminal"
+         choose a `start` that reaches only one"
     )]
     SeveralClosedClasses { count: usize, classes: String },
     #[error(
@@ -229,7 +231,18 @@ pub enum Cause {
         described: String,
     },
     #[error(transparent)]
+    Kernel(#[from] surestep_markov::KernelError),
+    #[error(transparent)]
     Model(#[from] surestep_sa::Error),
+}
+
+/// The parser of headers draws its errors over several lines.
+fn first_line(error: &std::io::Error) -> String {
+    error
+        .to_string()
+        .chars()
+        .take_while(|character| !character.is_control())
+        .collect()
 }
 
 impl Cause {

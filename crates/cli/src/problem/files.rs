@@ -32,6 +32,14 @@ impl Folder {
         folder.join(file).display().to_string()
     }
 
+    /// The file's path, unless it is embedded.
+    pub fn path_of(&self, file: &Path) -> Option<PathBuf> {
+        match self {
+            Self::Disk(folder) => Some(folder.join(file)),
+            Self::Embedded(_) => None,
+        }
+    }
+
     pub fn open(&self, file: &Path) -> io::Result<Input> {
         let bytes: Box<dyn Read + Send> = match self {
             Self::Disk(folder) => Box::new(File::open(folder.join(file))?),
@@ -57,18 +65,15 @@ impl Input {
         }
     }
 
-    /// Reads up to `count` more bytes.
-    pub fn take(&mut self, count: usize) -> Result<Vec<u8>, Error> {
-        let mut bytes = Vec::new();
-        match self
+    /// Reads on until `bytes` holds `count` of them, or the file ends.
+    pub fn read_up_to(&mut self, count: usize, bytes: &mut Vec<u8>) -> Result<(), Error> {
+        let read = self
             .bytes
             .by_ref()
-            .take(count as u64)
-            .read_to_end(&mut bytes)
-        {
-            Ok(_) => Ok(bytes),
-            Err(error) => Err(self.place().error(Cause::Read(error))),
-        }
+            .take((count - bytes.len()) as u64)
+            .read_to_end(bytes);
+        read.map(drop)
+            .map_err(|error| self.place().error(Cause::Read(error)))
     }
 
     pub fn place(&self) -> Place {

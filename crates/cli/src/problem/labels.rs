@@ -17,18 +17,45 @@ impl Labels {
     /// The number of `label`, which is given one if it is new.
     #[inline]
     pub fn insert(&mut self, label: &str, place: impl FnOnce() -> Place) -> Result<usize, Error> {
-        let small = small_number(label.strip_suffix(".0").unwrap_or(label));
-        if let Some(&Some(known)) = small.and_then(|small| self.numeric.get(small)) {
+        match small_number(label) {
+            Some(small) => self.insert_small(small, place),
+            None => self.insert_text(label, place),
+        }
+    }
+
+    /// The same for the label that has been set aside as `mark`.
+    #[inline]
+    pub fn insert_marked(
+        &mut self,
+        mark: Mark,
+        pending: &Pending,
+        place: impl FnOnce() -> Place,
+    ) -> Result<usize, Error> {
+        match mark {
+            Mark::Small(small) => self.insert_small(small, place),
+            Mark::Text(start, end) => {
+                self.insert_text(&pending.0[start as usize..end as usize], place)
+            }
+        }
+    }
+
+    #[inline]
+    fn insert_small(&mut self, small: u32, place: impl FnOnce() -> Place) -> Result<usize, Error> {
+        let slot = small as usize;
+        if let Some(&Some(known)) = self.numeric.get(slot) {
             return Ok(known as usize);
         }
+        let number = self.insert_text(&small.to_string(), place)?;
+        self.numeric.resize(self.numeric.len().max(slot + 1), None);
+        self.numeric[slot] = Some(number as u32);
+        Ok(number)
+    }
+
+    fn insert_text(&mut self, label: &str, place: impl FnOnce() -> Place) -> Result<usize, Error> {
         let label = canonical(label);
         let known = self.names.get_index_of(label.as_ref());
         let number = known.unwrap_or_else(|| self.names.insert_full(label.into_owned()).0);
         limits::STATES.check(self.names.len(), place)?;
-        if let Some(small) = small {
-            self.numeric.resize(self.numeric.len().max(small + 1), None);
-            self.numeric[small] = Some(number as u32);
-        }
         Ok(number)
     }
 
@@ -73,16 +100,38 @@ impl Labels {
     }
 }
 
-/// Up to six digits, with no leading zero.
+/// The labels of one batch of rows, set aside until it is their turn to be numbered.
+#[derive(Default)]
+pub(super) struct Pending(String);
+
+/// A label among the [`Pending`] ones.
+#[derive(Clone, Copy)]
+pub(super) enum Mark {
+    Small(u32),
+    Text(u32, u32),
+}
+
+impl Pending {
+    #[inline]
+    pub fn push(&mut self, label: &str) -> Mark {
+        small_number(label).map(Mark::Small).unwrap_or_else(|| {
+            let start = self.0.len() as u32;
+            self.0.push_str(label);
+            Mark::Text(start, self.0.len() as u32)
+        })
+    }
+}
+
+/// Up to six digits with no leading zero, and perhaps `.0`.
 #[inline]
-fn small_number(label: &str) -> Option<usize> {
-    let digits = label.as_bytes();
+fn small_number(label: &str) -> Option<u32> {
+    let digits = label.strip_suffix(".0").unwrap_or(label).as_bytes();
     if !matches!(digits, [b'0'] | [b'1'..=b'9', ..]) || digits.len() > 6 {
         return None;
     }
     digits.iter().try_fold(0, |sum, digit| {
         digit
             .is_ascii_digit()
-            .then(|| 10 * sum + usize::from(digit - b'0'))
+            .then(|| 10 * sum + u32::from(digit - b'0'))
     })
 }

@@ -1,4 +1,4 @@
-//! The largest inputs accepted. A loader stops at the first byte or row past one.
+//! The largest inputs accepted. A loader stops as soon as one is passed.
 
 use super::{Cause, Error, Place};
 
@@ -35,6 +35,16 @@ pub const TRANSITIONS: Limit = Limit {
 pub const DIMENSION: Limit = Limit {
     what: "the number of features or taps",
     most: surestep_sa::MAX_DENSE_DIMENSION,
+};
+/// For the state of an autoregression in `[td]`.
+pub const COORDINATES: Limit = Limit {
+    what: "the number of coordinates of the state",
+    most: 256,
+};
+/// For the features of an autoregression in `[td]`.
+pub const FUNCTIONS: Limit = Limit {
+    what: "the number of features",
+    most: surestep_td::MAX_CONTINUOUS_FEATURES,
 };
 /// For an array, a feature table, and the feature columns of a log.
 pub const ENTRIES: Limit = Limit {

@@ -26,7 +26,7 @@ mod start;
 mod table;
 mod td;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use surestep_sa::Lsa;
@@ -78,6 +78,8 @@ impl Kind {
 pub struct Problem {
     /// The path of its file, or the name of the example.
     pub name: String,
+    /// Every file that was read from disk, so that no output need overwrite one.
+    pub files: Vec<PathBuf>,
     /// The section that describes it.
     pub kind: Kind,
     /// The recursion, with `θ_0` and the error of what it predicts.
@@ -152,6 +154,7 @@ impl Problem {
         document.fingerprint.add_numbers(problem.lsa.theta0());
         Ok(Self {
             name: document.name.clone(),
+            files: document.files.take(),
             run,
             fingerprint: document.fingerprint.to_hex(),
             ..problem
@@ -161,6 +164,7 @@ impl Problem {
     fn new(kind: Kind, lsa: Lsa, labels: Vec<String>, notes: Vec<String>) -> Self {
         Self {
             name: String::new(),
+            files: Vec::new(),
             kind,
             states: lsa
                 .source()

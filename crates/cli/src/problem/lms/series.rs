@@ -3,7 +3,7 @@
 use super::wav;
 use crate::problem::document::{Domain, Section, Value};
 use crate::problem::files::Input;
-use crate::problem::table::Table;
+use crate::problem::table::{Row, Table};
 use crate::problem::{Cause, Error, Place, limits};
 
 pub(super) struct Series {
@@ -26,39 +26,48 @@ impl Series {
     }
 
     fn from_table(section: &Section<'_>, file: Input) -> Result<Self, Error> {
-        let mut names = vec![section.require("input")?.text()?];
-        names.extend(section.optional("desired", Value::text)?);
+        let input = section.optional("input", Value::text)?;
+        let desired = section.optional("desired", Value::text)?;
+        let names: Vec<&str> = input.into_iter().chain(desired).collect();
         let mut table = Table::open(file, &names)?;
         let file = table.header.place.file.clone();
-        let columns = names
-            .iter()
-            .map(|name| table.header.require(name))
-            .collect::<Result<Vec<_>, _>>()?;
-        let mut samples = [Vec::new(), Vec::new()];
-        table.for_each(|row| {
-            if let Some(line) = row.gap {
-                return Err(Place::line(&file, line).error(Cause::Gap));
+        let mut columns = Vec::new();
+        for name in names {
+            columns.push(table.header.require(name)?);
+        }
+        if input.is_none() {
+            columns = table.header.rest();
+            if columns.len() != 1 || desired.is_some() {
+                section.require("input")?;
             }
-            limits::SAMPLES.check(samples[0].len() + 1, || row.place())?;
-            for (&column, samples) in columns.iter().zip(&mut samples) {
-                let sample = row.number(column, Domain::FINITE);
-                samples.push(sample.map_err(|error| {
-                    if row.is_missing(column) {
-                        row.place().error(Cause::Gap)
-                    } else {
-                        error
-                    }
-                })?);
+        }
+        let name = input
+            .unwrap_or_else(|| table.header.name(columns[0]))
+            .replace(char::is_control, " ");
+        table.header.is_series = true;
+        let parse = |row: &mut Row<'_>, batch: &mut [Vec<f64>; 2]| {
+            for (&column, samples) in columns.iter().zip(batch) {
+                samples.push(match row.number(column, Domain::FINITE) {
+                    Err(_) if row.is_missing(column) => return Err(row.place().error(Cause::Gap)),
+                    sample => sample?,
+                });
             }
             Ok(())
+        };
+        let mut samples = [Vec::new(), Vec::new()];
+        table.in_batches(parse, |batch| {
+            samples
+                .iter_mut()
+                .zip(batch)
+                .for_each(|(all, more)| all.extend(more));
+            limits::SAMPLES.check(samples[0].len(), || Place::file(&file))
         })?;
         let [input, desired] = samples;
-        let name = names[0].replace(char::is_control, " ");
         Ok(Self {
             file,
             name,
             input,
-            desired: (names.len() == 2).then_some(desired),
+            desired: (columns.len() == 2).then_some(desired),
             notes: Vec::new(),
         })
     }

@@ -91,6 +91,12 @@ impl Numbers {
         Some(number)
     }
 
+    pub fn append(&mut self, later: Self) {
+        self.point_line = self.point_line.or(later.point_line);
+        self.first_comma = self.first_comma.take().or(later.first_comma);
+        self.decimal_comma |= later.decimal_comma;
+    }
+
     pub fn finish(self, file: &str) -> Result<(), Error> {
         let Some((line, found)) = self.first_comma else {
             return Ok(());

@@ -1,8 +1,7 @@
 //! Finding a table's header and separator, and its columns by name.
 
-use csv::StringRecord;
-
-use super::records::Records;
+use super::cells::{Numbers, is_missing};
+use super::records::{Record, Records};
 use crate::problem::error::list;
 use crate::problem::{Cause, Error, Hint, Place, Quoted};
 
@@ -39,6 +38,9 @@ pub(in crate::problem) struct Header {
     plain_names: Vec<String>,
     pub(super) used: Vec<bool>,
     pub(super) separator: u8,
+    pub(super) first_data_line: u64,
+    /// Whether rows are consecutive samples, so that a blank one may be a gap.
+    pub is_series: bool,
     pub place: Place,
 }
 
@@ -46,25 +48,24 @@ impl Header {
     /// Finds the first row of `head` that names all the `required` columns.
     ///
     /// Failing that it takes the row that names most, so that the message is about a missing column.
-    pub(super) fn find(head: &[u8], file: &str, required: &[&str]) -> Result<Self, Error> {
+    pub(super) fn find(head: &str, file: &str, required: &[&str]) -> Result<Self, Error> {
         let mut best: Option<((usize, usize), Self)> = None;
-        let mut record = StringRecord::new();
         for &separator in SEPARATORS {
-            let mut records = Records::new(head, file, separator);
+            let mut records = Records::new(head, 1, separator);
             for _ in 0..ROWS_SEARCHED {
-                match records.read(&mut record) {
-                    Ok(true) => {}
-                    Err(error) if best.is_none() => return Err(error),
-                    _ => break,
-                }
-                let header = Self::new(&record, separator, Place::line(file, records.line));
+                let Some(record) = records.next() else { break };
+                let header = Self::new(record, separator, file);
                 let sought = &required[..required.len().min(8)];
                 let found = sought
                     .iter()
                     .filter(|name| !header.matches(name).is_empty())
                     .count();
                 if found == sought.len() && !header.names.is_empty() {
-                    return Ok(header);
+                    return Ok(if required.is_empty() {
+                        header.or_first_sample()
+                    } else {
+                        header
+                    });
                 }
                 let words = header
                     .names
@@ -80,11 +81,19 @@ impl Header {
             .ok_or_else(|| Place::file(file).error(Cause::EmptyTable))
     }
 
-    fn new(record: &StringRecord, separator: u8, place: Place) -> Self {
-        let mut names: Vec<String> = record
-            .iter()
-            .map(|cell| super::cells::trim(cell).to_owned())
-            .collect();
+    /// A lone number is no name, but the first row of data.
+    fn or_first_sample(mut self) -> Self {
+        if let [name] = &mut self.names[..]
+            && (is_missing(name) || Numbers::default().read(name, 0).is_some())
+        {
+            "x".clone_into(name);
+            self.first_data_line -= 1;
+        }
+        self
+    }
+
+    fn new(record: Record<'_>, separator: u8, file: &str) -> Self {
+        let mut names: Vec<String> = record.iter().map(str::to_owned).collect();
         // numpy.savetxt writes the header as a comment.
         match names
             .first()
@@ -107,7 +116,9 @@ impl Header {
             names,
             plain_names,
             separator,
-            place,
+            first_data_line: record.line + 1,
+            is_series: false,
+            place: Place::line(file, record.line),
         }
     }
 
@@ -145,13 +156,13 @@ impl Header {
     pub fn require(&mut self, name: &str) -> Result<Column, Error> {
         self.lookup(name)?.ok_or_else(|| {
             let hint = Hint::new(name, self.unused().map(|column| self.name(column)));
-            let hint = match hint {
-                Hint::Choices(_) => Hint::Choices(list(self.names.iter().map(String::as_str), 16)),
-                nearest => nearest,
-            };
-            self.place.error(Cause::MissingColumn {
-                name: Quoted::new(name),
-                hint,
+            let (name, columns) = (
+                Quoted::new(name),
+                list(self.names.iter().map(String::as_str), 16),
+            );
+            self.place.error(match hint {
+                Hint::Choices(_) => Cause::OtherColumns { name, columns },
+                Hint::Nearest(_) => Cause::MissingColumn { name, hint },
             })
         })
     }

@@ -3,11 +3,11 @@
 use surestep_td::{Episodes, FeatureLog, NextFeatures};
 
 use super::features::named_columns;
-use super::log::LogColumns;
+use super::log::{LogColumns, Step};
 use super::{Settings, assemble, explain};
 use crate::problem::document::{Domain, Value};
 use crate::problem::labels::Labels;
-use crate::problem::table::{Column, Header, Table};
+use crate::problem::table::{Column, Header, Row, Table};
 use crate::problem::{Cause, Error, Fitted, Place, Problem, limits};
 
 pub(super) fn load(value: Value<'_>, settings: &Settings<'_>) -> Result<Problem, Error> {
@@ -42,36 +42,54 @@ pub(super) fn load(value: Value<'_>, settings: &Settings<'_>) -> Result<Problem,
     })
 }
 
+/// The features of a batch of rows. A row that gives its next features has them after its own.
+#[derive(Default)]
+struct Batch {
+    entries: Vec<f64>,
+    gives_next: Vec<bool>,
+}
+
 fn read(mut table: Table, names: &[&str], notes: &mut Vec<String>) -> Result<Episodes, Error> {
     let columns = named_columns(&mut table.header, names)?;
     let next_columns = next_columns(&mut table.header, names)?;
-    let mut shared = LogColumns::find(&mut table.header)?;
+    let shared = LogColumns::find(&mut table.header)?;
     notes.extend(table.header.note());
     let whole = Place::file(&table.header.place.file);
     let cause = |error| Cause::td(error, &Labels::default());
     let mut log = FeatureLog::new(names.len()).map_err(|error| whole.error(cause(error)))?;
-    let (mut features, mut next_features) = (vec![0.0; names.len()], vec![0.0; names.len()]);
-    table.for_each(|row| {
-        let step = shared.read(row)?;
-        limits::ENTRIES.check(shared.rows() * (columns.len() + next_columns.len()), || {
-            row.place()
-        })?;
-        if step.new_episode {
-            log.end_episode();
+    let parse = |row: &mut Row<'_>, step: &Step, batch: &mut Batch| {
+        let gives_next =
+            !step.terminal && next_columns.iter().any(|&column| !row.is_missing(column));
+        for &column in columns
+            .iter()
+            .chain(if gives_next { &next_columns[..] } else { &[] })
+        {
+            batch.entries.push(row.number(column, Domain::FINITE)?);
         }
-        row.numbers(&columns, &mut features)?;
-        let next = if step.terminal {
-            NextFeatures::Terminal
-        } else if next_columns.iter().all(|&column| row.is_missing(column)) {
-            NextFeatures::NextRow
-        } else {
-            row.numbers(&next_columns, &mut next_features)?;
-            NextFeatures::Given(&next_features)
-        };
-        log.push(&features, step.reward, next, step.weight)
-            .map_err(|error| row.place().error(cause(error)))?;
-        if step.truncated {
-            log.end_episode();
+        batch.gives_next.push(gives_next);
+        Ok(())
+    };
+    let mut entries = 0;
+    shared.read(table, parse, |steps, batch| {
+        let mut rows = batch.entries.chunks(names.len());
+        for (step, gives_next) in steps.iter().zip(batch.gives_next) {
+            let place = || Place::line(&whole.file, step.line);
+            entries += names.len() * (1 + usize::from(gives_next));
+            limits::ENTRIES.check(entries, place)?;
+            if step.new_episode {
+                log.end_episode();
+            }
+            let features = rows.next().unwrap_or_default();
+            let next = match (step.terminal, gives_next) {
+                (true, _) => NextFeatures::Terminal,
+                (_, true) => NextFeatures::Given(rows.next().unwrap_or_default()),
+                _ => NextFeatures::NextRow,
+            };
+            log.push(features, step.reward, next, step.weight)
+                .map_err(|error| place().error(cause(error)))?;
+            if step.truncated {
+                log.end_episode();
+            }
         }
         Ok(())
     })?;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use surestep_sa::FeatureTable;
 
-use crate::problem::document::{Section, Value};
+use crate::problem::document::{Domain, Section, Value};
 use crate::problem::labels::Labels;
 use crate::problem::table::{Column, Header, Table};
 use crate::problem::{Cause, Error, Hint, Place, Quoted, limits};
@@ -70,13 +70,16 @@ impl Features {
                 strangers += 1;
                 return Ok(());
             };
-            if let Some(first) = lines[state].replace(row.line) {
+            if let Some(first) = lines[state].replace(row.line()) {
                 return Err(row.place().error(Cause::RepeatedState {
                     state: Quoted::new(label),
                     first,
                 }));
             }
-            row.numbers(&columns, &mut entries[state * dimension..])
+            for (entry, &column) in entries[state * dimension..].iter_mut().zip(&columns) {
+                *entry = row.number(column, Domain::FINITE)?;
+            }
+            Ok(())
         })?;
         let mut missing = (0..labels.len()).filter(|&state| lines[state].is_none());
         if let Some((state, used_at)) = missing.find_map(|state| Some((state, needed_at(state)?))) {

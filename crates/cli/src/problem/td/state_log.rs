@@ -3,40 +3,18 @@
 use surestep_td::{Next, StateLog};
 
 use super::features::Features;
-use super::log::LogColumns;
+use super::log::{LogColumns, Step};
 use super::{Settings, assemble, explain};
 use crate::problem::document::Value;
-use crate::problem::labels::Labels;
-use crate::problem::table::Table;
+use crate::problem::labels::{Labels, Mark, Pending};
+use crate::problem::table::{Row, Table};
 use crate::problem::{Cause, Error, Fitted, Place, Problem, start};
 
 pub(super) fn load(value: Value<'_>, settings: &Settings<'_>) -> Result<Problem, Error> {
     let section = settings.section;
-    let mut table = Table::open(value.open()?, &["state", "reward", "next_state"])?;
-    let (state, next_state) = (
-        table.header.require("state")?,
-        table.header.require("next_state")?,
-    );
-    let mut columns = LogColumns::find(&mut table.header)?;
-    let mut notes = Vec::from_iter(table.header.note());
-    let file = table.header.place.file.clone();
-    let (mut log, mut labels, mut first_lines) =
-        (StateLog::default(), Labels::default(), Vec::new());
-    table.for_each(|row| {
-        let step = columns.read(row)?;
-        if step.new_episode {
-            log.end_episode();
-        }
-        let from = row.state(state, &mut labels)?;
-        let next = match (step.terminal, step.truncated) {
-            (true, _) => Next::Terminal,
-            (_, true) => Next::Cut(row.state(next_state, &mut labels)?),
-            _ => Next::State(row.state(next_state, &mut labels)?),
-        };
-        first_lines.resize(labels.len(), row.line);
-        log.push(from, step.reward, next, step.weight)
-            .map_err(|error| row.place().error(Cause::td(error, &labels)))
-    })?;
+    let table = Table::open(value.open()?, &["state", "reward", "next_state"])?;
+    let (file, mut notes) = (table.header.place.file.clone(), Vec::new());
+    let (log, labels, first_lines) = count(table, &mut notes)?;
     let mut fitted = log
         .finish()
         .map_err(|error| explain(error, section, &labels, Place::file(&file)))?;
@@ -70,4 +48,60 @@ pub(super) fn load(value: Value<'_>, settings: &Settings<'_>) -> Result<Problem,
         fitted: Some(fitted),
         ..assemble(built, features.names, &labels, notes)
     })
+}
+
+/// The state that each row of a batch leaves, and the one that it reaches unless it is terminal.
+#[derive(Default)]
+struct States {
+    pending: Pending,
+    marks: Vec<(Mark, Option<Mark>)>,
+}
+
+/// Counts the transitions. Also gives the labels, and the line on which each first appears.
+fn count(mut table: Table, notes: &mut Vec<String>) -> Result<(StateLog, Labels, Vec<u64>), Error> {
+    let (state, next_state) = (
+        table.header.require("state")?,
+        table.header.require("next_state")?,
+    );
+    let columns = LogColumns::find(&mut table.header)?;
+    notes.extend(table.header.note());
+    let file = table.header.place.file.clone();
+    let parse = |row: &mut Row<'_>, step: &Step, States { pending, marks }: &mut States| {
+        let from = pending.push(row.label(state)?);
+        marks.push((
+            from,
+            if step.terminal {
+                None
+            } else {
+                Some(pending.push(row.label(next_state)?))
+            },
+        ));
+        Ok(())
+    };
+    let (mut log, mut labels, mut first_lines) =
+        (StateLog::default(), Labels::default(), Vec::new());
+    columns.read(table, parse, |steps, States { pending, marks }| {
+        for (step, (from, to)) in steps.iter().zip(marks) {
+            let place = || Place::line(&file, step.line);
+            if step.new_episode {
+                log.end_episode();
+            }
+            let from = labels.insert_marked(from, &pending, place)?;
+            let next = match to
+                .map(|to| labels.insert_marked(to, &pending, place))
+                .transpose()?
+            {
+                None => Next::Terminal,
+                Some(to) if step.truncated => Next::Cut(to),
+                Some(to) => Next::State(to),
+            };
+            if first_lines.len() < labels.len() {
+                first_lines.resize(labels.len(), step.line);
+            }
+            log.push(from, step.reward, next, step.weight)
+                .map_err(|error| place().error(Cause::td(error, &labels)))?;
+        }
+        Ok(())
+    })?;
+    Ok((log, labels, first_lines))
 }

@@ -24,10 +24,16 @@ pub(super) fn load(value: Value<'_>, settings: &Settings<'_>) -> Result<Problem,
     let state_lines = first_lines(&transitions, &lines, labels.len());
     let start = section.optional("start", |value| start::read(value, &labels, &mut notes))?;
     let explain = |error: surestep_td::Error| {
+        let state = match &error {
+            surestep_td::Error::SeveralClosedClasses(classes) => {
+                classes.last().map(|class| class[0])
+            }
+            other => other.state(),
+        };
         let line = error
             .row()
             .map(|row| lines[row])
-            .or(error.state().map(|state| state_lines[state]));
+            .or(state.map(|state| state_lines[state]));
         explain(
             error,
             section,
@@ -71,7 +77,7 @@ impl Rows {
         let mut rows = Self::default();
         table.for_each(|row| {
             limits::TRANSITIONS.check(rows.lines.len() + 1, || row.place())?;
-            rows.lines.push(row.line);
+            rows.lines.push(row.line());
             rows.transitions.push(Transition {
                 from: row.state(from, &mut rows.labels)?,
                 to: if row.flag(terminal)? {
