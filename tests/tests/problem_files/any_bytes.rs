@@ -1,0 +1,183 @@
+//! Any bytes in any file give a problem or an error, and never a panic.
+
+use std::cell::Cell;
+use std::fs;
+
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+
+use crate::folder::{Folder, TABULAR, npy, problem, wav};
+use crate::{arrays, faults, gaussian, logs, signals};
+
+/// Pieces that mean something to one of the parsers.
+const PIECES: &[&str] = &[
+    "",
+    ",",
+    ";",
+    "\t",
+    " ",
+    "\n",
+    "\r",
+    "\"",
+    "'",
+    "#",
+    "[",
+    "]",
+    "{",
+    "}",
+    "=",
+    "-",
+    ".",
+    "/",
+    "0",
+    "1",
+    "9",
+    "1e308",
+    "1e-320",
+    "nan",
+    "inf",
+    "true",
+    "[]",
+    "[[]]",
+    "é",
+    "\u{feff}",
+    "\0",
+    "99999999999999999999",
+];
+
+/// A place, how many bytes to cut there, and what to put in.
+fn edits() -> impl Strategy<Value = Vec<(Index, usize, Vec<u8>)>> {
+    let piece = select(PIECES).prop_map(|piece| piece.as_bytes().to_vec());
+    let inserted = prop_oneof![3 => piece, 1 => prop::collection::vec(any::<u8>(), 1..3)];
+    prop::collection::vec((any::<Index>(), 0..3usize, inserted), 1..4)
+}
+
+/// Loads the folder with `file` edited at random, cut short, or replaced by noise.
+fn survives(folder: Folder, file: &str) {
+    folder.load();
+    let path = folder.path().join(file);
+    let valid = fs::read(&path).unwrap();
+    let edited = edits().prop_map(|edits| {
+        edits
+            .into_iter()
+            .fold(valid.clone(), |mut bytes, (at, cut, inserted)| {
+                let at = at.index(bytes.len() + 1);
+                bytes.splice(at..bytes.len().min(at + cut), inserted);
+                bytes
+            })
+    });
+    let overwritten = (0..valid.len(), any::<u8>())
+        .prop_map(|(at, byte)| [&valid[..at], &[byte], &valid[at + 1..]].concat());
+    let cut = (0..valid.len()).prop_map(|end| valid[..end].to_vec());
+    let noise = prop::collection::vec(any::<u8>(), 0..200);
+    let config = Config {
+        rng_seed: RngSeed::Fixed(7),
+        failure_persistence: None,
+        ..Config::default()
+    };
+    let accepted = Cell::new(0);
+    let outcome = TestRunner::new(config).run(
+        &prop_oneof![6 => edited, 3 => overwritten, 1 => cut, 1 => noise],
+        |bytes| {
+            fs::write(&path, bytes).unwrap();
+            match folder.try_load() {
+                Ok(problem) => {
+                    prop_assert_eq!(problem.labels.len(), problem.lsa.dimension());
+                    prop_assert!(
+                        problem
+                            .lsa
+                            .mean_vector()
+                            .iter()
+                            .all(|entry| entry.is_finite())
+                    );
+                    accepted.set(accepted.get() + 1);
+                }
+                Err(error) => {
+                    prop_assert!(!error.to_string().contains(char::is_control), "{error:?}")
+                }
+            }
+            Ok(())
+        },
+    );
+    outcome.unwrap();
+    assert!(
+        accepted.get() > 0,
+        "no edit of {file} got as far as a model"
+    );
+}
+
+#[test]
+fn problem_files() {
+    let reward = "{ linear = [1, 0], quadratic = 1 }";
+    survives(
+        gaussian::gaussian("[0.5, 0.1]", gaussian::LINEAR, reward),
+        "problem.toml",
+    );
+    survives(problem(faults::LSA), "problem.toml");
+    let traced = format!(
+        "{TABULAR}lambda = 0.5\ntrace_length = 2\nstart = {{ a = 1 }}\n[run]\ntheta0 = [1]"
+    );
+    survives(
+        problem(&traced).with("t.csv", "from,to,probability,reward\na,a,1,1"),
+        "problem.toml",
+    );
+    survives(
+        problem("[lms]\nar = [0.5, 0.1]\nvariance = 2\ntaps = 2\nresponse = [1, 1]"),
+        "problem.toml",
+    );
+}
+
+#[test]
+fn transitions_and_features() {
+    let rows =
+        "from,to,probability,reward,terminal,weight\n1,2,0.5,1,0,2\n1,1,0.5,0,1,0\n2,1,1,-1,0,1\n";
+    survives(
+        problem(&format!("{TABULAR}start = 1\nlambda = 1")).with("t.csv", rows),
+        "t.csv",
+    );
+    survives(Folder::example("boyan"), "features.csv");
+}
+
+#[test]
+fn logs() {
+    let rows = "1,0,0,0,2,1\n2,1,0,0,1,2\n1,2,1,0,1,0\n2,1,0,1,3,1\n".repeat(2);
+    for (settings, header) in [
+        (
+            logs::LABELLED,
+            "state,reward,terminal,truncated,next_state,weight",
+        ),
+        (logs::FEATURED, "x,reward,terminal,truncated,next_x,weight"),
+        (logs::FEATURED, "x,reward,terminal,truncated,episode,weight"),
+    ] {
+        survives(
+            problem(settings).with("log.csv", format!("{header}\n{rows}")),
+            "log.csv",
+        );
+    }
+}
+
+#[test]
+fn series_and_recordings() {
+    survives(
+        problem(signals::SERIES).with("s.csv", "t,x\n1,0.5\n2,-1\n3,4\n4,0\n"),
+        "s.csv",
+    );
+    survives(
+        problem(signals::SOUND).with("s.WAV", wav(1, 16, false, &[5i16, -9, 300, 7])),
+        "s.WAV",
+    );
+    survives(
+        problem(signals::SOUND).with("s.WAV", wav(1, 32, true, &[0.5f32, -0.25, 1.0])),
+        "s.WAV",
+    );
+}
+
+#[test]
+fn arrays() {
+    let data = [1.0, 2.0, 0.0, 4.0].map(f64::to_le_bytes).concat();
+    survives(
+        arrays::with_matrix(npy("<f8", true, "1, 2, 2", data)),
+        "a.npy",
+    );
+}

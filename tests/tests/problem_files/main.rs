@@ -1,0 +1,13 @@
+//! Problem files, through real files on disk.
+
+mod any_bytes;
+mod arrays;
+mod chains;
+mod examples;
+mod faults;
+mod folder;
+mod gaussian;
+mod logs;
+mod manual;
+mod signals;
+mod tables;

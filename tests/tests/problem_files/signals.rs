@@ -1,0 +1,176 @@
+//! Filters on series, recordings and Gaussian models.
+
+use surestep::problem::Problem;
+
+use crate::folder::{assert_close, assert_note, problem, theta_star, wav};
+
+pub const SERIES: &str = "[lms]\nseries = 's.csv'\ninput = 'x'\ntaps = 1\n";
+pub const SOUND: &str = "[lms]\nseries = 's.WAV'\ntaps = 1\n";
+
+fn alternating() -> Problem {
+    problem(SOUND)
+        .with("s.WAV", wav(1, 16, false, &[10000i16, -10000].repeat(50)))
+        .load()
+}
+
+#[test]
+fn a_wav_file_is_scaled_and_says_so() {
+    let problem = alternating();
+    assert_close(theta_star(&problem), &[-1.0], 1e-14);
+    assert_note(&problem, "divided by 32768");
+    assert_close(
+        &[problem.filter.unwrap().rules().trace],
+        &[21.47483648],
+        1e-12,
+    );
+}
+
+#[test]
+fn every_sample_format_has_the_same_scale() {
+    for bytes in [
+        wav(1, 8, false, &[64i8, -64, 64]),
+        wav(1, 24, false, &[1 << 22, -(1 << 22), 1 << 22]),
+        wav(1, 32, false, &[1 << 30, -(1 << 30), 1 << 30]),
+        wav(1, 32, true, &[0.5f32, -0.5, 0.5]),
+    ] {
+        let lsa = problem(SOUND).with("s.WAV", bytes).load().lsa;
+        assert_close(&[lsa.mean_matrix().unwrap()[(0, 0)]], &[0.25], 1e-15);
+    }
+}
+
+#[test]
+fn channels_must_be_chosen() {
+    let stereo = |keys: &str| {
+        problem(&format!("{SOUND}{keys}"))
+            .with("s.WAV", wav(2, 16, false, &[100i16, 300, -20, -60]))
+    };
+    assert_close(
+        theta_star(&stereo("input = 'left'\ndesired = 'right'").load()),
+        &[3.0],
+        1e-14,
+    );
+    assert_close(
+        theta_star(&stereo("input = 1\ndesired = 0").load()),
+        &[1.0 / 3.0],
+        1e-14,
+    );
+    stereo("").refuses("problem.toml:1", "needs the key `input`");
+    stereo("input = 2").refuses("problem.toml:4", "no channel 2");
+}
+
+#[test]
+fn a_broken_recording_is_refused() {
+    let whole = wav(1, 16, false, &[1i16; 100]);
+    problem(SOUND)
+        .with("s.WAV", &whole[..100])
+        .refuses("s.WAV", "not a whole WAV file");
+    problem(SOUND)
+        .with("s.WAV", wav(1, 32, true, &[0.5, f32::NAN]))
+        .refuses("s.WAV", "[1, 0] must be a finite");
+}
+
+#[test]
+fn weights_are_listed_newest_first() {
+    let x = |n: u32| f64::from(n * n % 11) - 4.0;
+    let rows: String = (1..60)
+        .map(|n| format!("{},{}\n", x(n), x(n) + 0.5 * x(n - 1)))
+        .collect();
+    let settings = SERIES.replace("taps = 1", "taps = 2\ndesired = 'echo'");
+    let problem = problem(&settings)
+        .with("s.csv", format!("x,echo\n{rows}"))
+        .load();
+    assert_close(theta_star(&problem), &[1.0, 0.5], 1e-13);
+    assert_eq!(problem.labels, ["x[n]", "x[n-1]"]);
+    assert_note(&problem, "newest sample first");
+}
+
+#[test]
+fn the_sign_of_ar_is_that_of_the_recursion() {
+    let problem = problem("[lms]\nar = [0.99]\ntaps = 1").load();
+    assert_close(theta_star(&problem), &[0.99], 1e-12);
+    assert_eq!(problem.labels, ["x[n-1]"]);
+}
+
+#[test]
+fn center_subtracts_the_mean() {
+    let folder = problem(&format!("{SERIES}center = true")).with("s.csv", "x\n11\n9\n11\n9");
+    assert_close(theta_star(&folder.load()), &[-1.0], 1e-14);
+}
+
+#[test]
+fn a_gap_is_named_and_never_read_as_zero() {
+    for text in [
+        "t,x\n1,5\n2,\n3,7",
+        "t,x\n1,5\n2,NaN\n3,7",
+        "t,x\n1,5\n2\n3,7",
+        "x\n5\n\n7",
+        "x\r\n5\r\n\r\n7",
+        "x\n5\n\"\"\n7",
+        "x\n5\n#N/A\n7",
+    ] {
+        problem(SERIES)
+            .with("s.csv", text)
+            .refuses("s.csv:3", "gap");
+    }
+    problem(&format!("{SERIES}desired = 'd'"))
+        .with("s.csv", "x,d\n1,1\n,\n2,2")
+        .refuses("s.csv:3", "gap");
+}
+
+#[test]
+fn a_blank_line_that_cannot_be_a_sample_is_no_gap() {
+    for text in ["t,x\n1,2\n\n2,6", "t,x\n1,2\n,\n2,6", "x\n\n2\n6\n\n\n"] {
+        assert_close(
+            theta_star(&problem(SERIES).with("s.csv", text).load()),
+            &[3.0],
+            1e-14,
+        );
+    }
+}
+
+#[test]
+fn a_row_of_totals_is_not_a_sample() {
+    problem(SERIES)
+        .with("s.csv", "year,x\n1,2\n2,6\nTotal,8\n")
+        .refuses("s.csv:4", "summary");
+}
+
+#[test]
+fn wrong_filters_are_refused() {
+    problem(SERIES)
+        .with("s.csv", "x\n1")
+        .refuses("s.csv", "needs at least 2");
+    problem(SERIES)
+        .with("s.csv", "x\n0\n0\n0")
+        .refuses("s.csv", "zero");
+    problem("[lms]\ntaps = 1\nar = [1.0]").refuses("problem.toml:3", "");
+    problem("[lms]\ntaps = 1\nar = []\nepsilon = 0.1")
+        .refuses("problem.toml:4", "only with `normalized = true`");
+    problem("[lms]\ntaps = 1000000\nar = []").refuses("problem.toml:2", "past the limit of 4096");
+}
+
+#[test]
+fn a_single_column_needs_no_name() {
+    let unnamed = |text: &str| problem("[lms]\nseries = 's.csv'\ntaps = 1").with("s.csv", text);
+    for text in [
+        "2\n6",
+        "\n2.0e+00\r\n6.0e+00\r\n",
+        "volts\n2\n6",
+        ",volts\n0,2\n1,6",
+    ] {
+        assert_close(theta_star(&unnamed(text).load()), &[3.0], 1e-14);
+    }
+    unnamed("nan\n2\n6").refuses("s.csv:1", "gap");
+    unnamed("t,x\n0,2\n1,6").refuses("problem.toml:1", "needs the key `input`");
+}
+
+#[test]
+fn a_gap_is_found_at_the_edge_of_a_chunk() {
+    let chunk = surestep::problem::limits::LINE_BYTES.most;
+    for before in [chunk / 2 - 2, chunk / 2 - 1] {
+        let text = format!("x\n{}\n1\n", "1\n".repeat(before));
+        problem(SERIES)
+            .with("s.csv", text)
+            .refuses(&format!("s.csv:{}", before + 2), "gap");
+    }
+}
