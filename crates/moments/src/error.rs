@@ -39,6 +39,9 @@ pub enum Error {
     /// The checker does not accept a witness.
     #[error(transparent)]
     Rejected(#[from] crate::certificate::Flaw),
+    /// The error of what is predicted was asked of a problem that predicts nothing.
+    #[error("this problem predicts nothing, so it has no prediction loss")]
+    NoPredictionLoss,
     /// The problem is not valid, or not of the kind needed.
     #[error(transparent)]
     Sa(#[from] surestep_sa::Error),

@@ -1,0 +1,287 @@
+//! Leaps at a constant step, by the shift-and-invert Arnoldi method (van den Eshof and Hochbruck).
+//!
+//! The Krylov space of `(shift − T)⁻¹` holds the slow modes of `T`, which are all that is left of
+//! `Tⁿ·x`. Its size depends on the accuracy asked for and not on `n`.
+
+use surestep_linalg::{
+    Lu, Matrix, apply, combine, eigenvalues, identity, multiply_into, norm, scaled,
+};
+use surestep_sa::Row;
+
+use super::gauge::Gauge;
+use super::layout::Family;
+use super::plan::Precision;
+use super::resolvent::Equation;
+use super::run::Run;
+use crate::Error;
+
+/// One space serves the checkpoints up to this multiple of the time to the first.
+const SPREAD: u64 = 40;
+/// The solves are only accurate beside the moments at the start of a stage, so a stage ends before
+/// the error has shrunk by this factor.
+const DEEPEST_DECAY: f64 = 1e-5;
+/// The most bytes of a basis.
+const BASIS_BYTES: usize = 1000 << 20;
+
+/// The size of a usual space.
+pub(super) fn usual_solves(precision: Precision) -> f64 {
+    3.0 * precision.digits()
+}
+
+/// The last checkpoint of the stage that starts at `time`. It is not before `settled`.
+pub(super) fn stage_end(time: u64, checkpoints: &[u64], settled: u64) -> u64 {
+    let later = &checkpoints[checkpoints.partition_point(|&at| at <= time)..];
+    let reach = later[0].saturating_mul(SPREAD);
+    let within = later.partition_point(|&at| at <= reach) - 1;
+    later[within
+        .max(later.partition_point(|&at| at < settled))
+        .min(later.len() - 1)]
+}
+
+enum Outcome {
+    Crossed,
+    TooLong,
+    Failed,
+}
+
+impl Run<'_> {
+    /// Passes as many checkpoints as this method can be trusted with.
+    pub(super) fn leap_by_krylov(&mut self, step: f64) -> Result<(), Error> {
+        if self.is_done() || !self.only_slow_modes_last(step)? {
+            return Ok(());
+        }
+        let shortest = self
+            .plan
+            .prices
+            .steps_for(usual_solves(self.request.precision) / 2.0);
+        let mut longest = u64::MAX;
+        while !self.is_done() {
+            let span =
+                (stage_end(self.time, self.pending(), self.plan.settled) - self.time).min(longest);
+            if span < shortest || self.time + span < self.plan.settled {
+                self.step_to(self.time + span)?;
+                longest = longest.saturating_mul(2);
+                continue;
+            }
+            match self.stage(step, span)? {
+                Outcome::Crossed => longest = longest.saturating_mul(4),
+                Outcome::TooLong => longest = span.div_ceil(8),
+                Outcome::Failed => break,
+            }
+        }
+        Ok(())
+    }
+
+    /// A real shift near 1 cannot see modes that grow, alternate or spin fast.
+    fn only_slow_modes_last(&mut self, step: f64) -> Result<bool, Error> {
+        let spins = |rate: &surestep_linalg::Complex| {
+            let horizon = step * self.pending()[self.pending().len() - 1] as f64;
+            rate.im.abs() > 3.0 * rate.re && rate.im.abs() * horizon > 5.0
+        };
+        if eigenvalues(self.stepper.recursion.model.mean())?
+            .iter()
+            .any(spins)
+        {
+            return Ok(false);
+        }
+        if self.request.stable {
+            return Ok(true);
+        }
+        let (resolvent, stepper) = self.resolvent()?;
+        Ok([step, 1.01 * step]
+            .into_iter()
+            .all(|step| resolvent.is_stable(stepper, step).unwrap_or(false)))
+    }
+
+    /// Tries to move `span` steps on.
+    fn stage(&mut self, step: f64, span: u64) -> Result<Outcome, Error> {
+        let (precision, start, end) = (self.request.precision, self.time, self.time + span);
+        let (recursion, layout) = (self.stepper.recursion, self.stepper.layout);
+        let tolerance = precision.over(span);
+        let shift = 1.0 + (2.0 + 1.5 * precision.digits()) / span as f64;
+        let finest = 1e-4 * precision.tolerance;
+        let mut equation = Equation {
+            step,
+            shift,
+            tolerance: finest,
+        };
+        let inside = &self.pending()[..self.pending().partition_point(|&time| time <= end)];
+        let first = inside
+            .iter()
+            .copied()
+            .find(|&time| time >= self.plan.settled)
+            .unwrap_or(end);
+        let gauge_of = |total: &[f64], time: u64| Gauge::new(recursion, layout, total, time as f64);
+        let sum = |family: &[f64]| layout.total(family, |_| true);
+        let before = gauge_of(&sum(&self.state), start);
+
+        let Some(mut image) = self.solve(equation, &self.state.clone())? else {
+            return Ok(Outcome::Failed);
+        };
+        // The first image is an average over the stage, and so shows the sizes to come.
+        let mut sizes = sum(&self.state);
+        Row::Dense(&sum(&image)).add_to(shift - 1.0, &mut sizes);
+        let mut space = Space::new(gauge_of(&sizes, start + span / 16), &self.state, shift);
+        let mut totals = vec![sum(&space.basis[0])];
+        let largest = (BASIS_BYTES / (8 * image.len())).clamp(12, 80);
+        let (mut last, mut last_change) = (None::<[Vec<f64>; 2]>, f64::INFINITY);
+        let powers = loop {
+            let closed = space.extend(image) <= 100.0 * finest;
+            let found = space
+                .powers(span)
+                .map(|powers| ([first, end].map(|time| powers.at(time - start)), powers));
+            if let Some((weights, powers)) = found.filter(|(weights, _)| norm(&weights[1]) < 1e8) {
+                let mut change: f64 = 0.0;
+                for (index, time) in [first, end].into_iter().enumerate() {
+                    let mut moved = weights[index].clone();
+                    last.iter()
+                        .for_each(|last| Row::Dense(&last[index]).add_to(-1.0, &mut moved));
+                    let gauge = gauge_of(&weighted_sum(&weights[index], &totals), time);
+                    let absolute = if closed {
+                        0.0
+                    } else {
+                        norm(&moved) / norm(&weights[index])
+                    };
+                    if absolute < DEEPEST_DECAY && gauge.decay_since(&before) < DEEPEST_DECAY {
+                        return Ok(Outcome::TooLong);
+                    }
+                    change = change.max(absolute + gauge.of_total(&weighted_sum(&moved, &totals)));
+                }
+                if closed || (change <= tolerance && last_change <= 10.0 * tolerance) {
+                    break powers;
+                }
+                // Later vectors weigh less, so their solves may be rougher (Simoncini and Szyld).
+                equation.tolerance = (finest / change.max(last_change).min(1.0)).min(1e-4);
+                (last, last_change) = (Some(weights), change);
+            }
+            if closed || space.basis.len() > largest {
+                return Ok(Outcome::Failed);
+            }
+            let newest = &space.basis[space.basis.len() - 1];
+            totals.push(sum(newest));
+            match self.solve(equation, newest)? {
+                Some(solution) => image = solution,
+                None => return Ok(Outcome::Failed),
+            }
+        };
+
+        // Of a periodic chain's envelope, each time counts its own class.
+        let period = self.predictor.rhythm().period;
+        for &time in inside {
+            if period > 1 {
+                totals = space
+                    .basis
+                    .iter()
+                    .map(|vector| self.total(vector, time))
+                    .collect();
+            }
+            self.record(
+                &weighted_sum(&powers.at(time - start), &totals),
+                time < self.plan.settled,
+            );
+        }
+        if !self.is_done() {
+            self.state = Family::combine(
+                self.state.len(),
+                powers.at(span).into_iter().zip(&space.basis),
+            );
+        }
+        self.time = end;
+        Ok(Outcome::Crossed)
+    }
+}
+
+fn weighted_sum(weights: &[f64], totals: &[Vec<f64>]) -> Vec<f64> {
+    let mut sum = vec![0.0; totals[0].len()];
+    weights
+        .iter()
+        .zip(totals)
+        .for_each(|(&weight, total)| Row::Dense(total).add_to(weight, &mut sum));
+    sum
+}
+
+/// A Krylov space of `B = (shift − 1)·(shift − T)⁻¹`.
+struct Space<'r> {
+    gauge: Gauge<'r>,
+    /// Orthogonal, and each as long as the first, which is the start.
+    basis: Vec<Family>,
+    /// The columns of `B` in that basis.
+    columns: Vec<Vec<f64>>,
+    squared_length: f64,
+    gap: f64,
+}
+
+impl<'r> Space<'r> {
+    fn new(gauge: Gauge<'r>, start: &Family, shift: f64) -> Self {
+        let squared_length = gauge.dot(start, start);
+        Self {
+            gauge,
+            basis: vec![start.clone()],
+            columns: Vec::new(),
+            squared_length,
+            gap: shift - 1.0,
+        }
+    }
+
+    /// Takes the solution for the newest vector, and returns the length of its part outside.
+    fn extend(&mut self, mut image: Family) -> f64 {
+        let mut column = Vec::new();
+        for vector in &self.basis {
+            let overlap = self.gauge.dot(vector, &image) / self.squared_length;
+            image.add(-overlap, vector);
+            column.push(self.gap * overlap);
+        }
+        let outside = (self.gauge.dot(&image, &image) / self.squared_length).sqrt();
+        image.scale(outside.recip());
+        column.push(self.gap * outside);
+        self.columns.push(column);
+        self.basis.push(image);
+        self.gap * outside
+    }
+
+    /// The powers of `T` in this space, up to `span`.
+    fn powers(&self, span: u64) -> Option<Powers> {
+        let size = self.columns.len();
+        let projected = Matrix::from_fn(size, size, |i, j| {
+            self.columns[j].get(i).copied().unwrap_or(0.0)
+        });
+        let inverse = Lu::new(projected.as_ref()).ok()?.inverse();
+        let mut changes = vec![combine(
+            self.gap,
+            identity(size).as_ref(),
+            -self.gap,
+            inverse.as_ref(),
+        )];
+        for level in 0..span.ilog2() as usize {
+            let mut doubled = scaled(2.0, changes[level].as_ref());
+            multiply_into(
+                doubled.as_mut(),
+                true,
+                changes[level].as_ref(),
+                changes[level].as_ref(),
+                1.0,
+            );
+            changes.push(doubled);
+        }
+        Some(Powers(changes))
+    }
+}
+
+/// `T^(2^k) − I` for each `k`. Leaving out the identity keeps the digits of slow modes.
+struct Powers(Vec<Matrix>);
+
+impl Powers {
+    /// The coordinates of the start after this many steps.
+    fn at(&self, steps: u64) -> Vec<f64> {
+        let mut x = Row::Unit(0).to_vec(self.0[0].nrows());
+        for (_, change) in self
+            .0
+            .iter()
+            .enumerate()
+            .filter(|(level, _)| steps >> level & 1 == 1)
+        {
+            Row::Dense(&apply(change.as_ref(), &x)).add_to(1.0, &mut x);
+        }
+        x
+    }
+}

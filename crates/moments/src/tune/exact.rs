@@ -1,0 +1,251 @@
+//! The search on exact errors, guided by the surrogate.
+
+use rayon::prelude::*;
+use surestep_sa::Schedule;
+
+use super::minimise::{Line, distance, simplex};
+use super::space::{Position, STRIDE, Space, spaced};
+use super::surrogate::Surrogate;
+use super::{Family, Found, Goal, Iterate, Loss, TunedError, ln_error};
+use crate::Error;
+use crate::predict::{MAX_BYTES, Precision, Predictor, Progress, Request, WORK_PER_SECOND};
+
+/// The largest share of the mean-square limit that is ever recommended.
+pub(super) const SHARE_OF_LIMIT: f64 = 0.99;
+/// The work that may go into a finer scan than the usual one.
+const FINE_SCAN_WORK: f64 = 0.1 * WORK_PER_SECOND;
+
+pub(super) struct ExactSearch<'a> {
+    predictor: &'a Predictor<'a>,
+    goal: Goal,
+    space: Space,
+    budget: f64,
+    progress: &'a Progress<'a>,
+    /// The work of one evaluation during the search.
+    price: f64,
+    /// Whether two evaluations fit in memory at once.
+    parallel: bool,
+    spent: f64,
+    /// The work that the search may spend, and that it usually does.
+    allowance: f64,
+    expected: f64,
+}
+
+impl<'a> ExactSearch<'a> {
+    /// The search, if the budget covers it.
+    pub fn new(
+        predictor: &'a Predictor<'a>,
+        (goal, family): (Goal, Family),
+        limit: f64,
+        budget: f64,
+        progress: &'a Progress<'a>,
+    ) -> Result<Option<Self>, Error> {
+        let space = Space::new(limit, SHARE_OF_LIMIT, goal.steps);
+        let (sample, least, usual) = match family {
+            Family::Constant => (Space::constant(0.0), 7.0, 25.0),
+            Family::Polynomial => ([0.0, 0.0, 1.0], 20.0, 50.0),
+        };
+        let mut search = Self {
+            predictor,
+            goal,
+            space,
+            budget,
+            progress,
+            price: 0.0,
+            parallel: false,
+            spent: 0.0,
+            allowance: 0.0,
+            expected: 0.0,
+        };
+        let schedule = space.schedule(sample)?;
+        let [rough, full] = [Precision::SEARCH, Precision::FULL]
+            .map(|precision| predictor.effort_of(&search.request(&schedule, precision)));
+        search.price = rough.work;
+        search.parallel = rough.bytes * rayon::current_num_threads() as f64 <= 0.5 * MAX_BYTES;
+        search.allowance = budget - full.work - Surrogate::work(predictor.model());
+        search.expected = search.allowance.min(usual * rough.work) + full.work;
+        Ok((full.fits(budget) && search.allowance >= least * rough.work).then_some(search))
+    }
+
+    pub fn run(mut self, family: Family) -> Result<Found, Error> {
+        let surrogate = Surrogate::new(self.predictor.model(), self.goal, self.space)?;
+        let guess = surrogate.best_constant();
+        let (position, line) = match family {
+            Family::Constant => {
+                let line = self.scan(guess)?;
+                (Space::constant(line.best().0), line)
+            }
+            Family::Polynomial => (self.best_polynomial(&surrogate, guess)?, Line::default()),
+        };
+        let error = TunedError::Exact(self.error(position, Precision::FULL)?);
+        Ok(Found {
+            space: self.space,
+            position,
+            error,
+            line,
+        })
+    }
+
+    fn request<'r>(&'r self, schedule: &'r Schedule, precision: Precision) -> Request<'r> {
+        Request {
+            schedule,
+            times: std::slice::from_ref(&self.goal.steps),
+            averaged: self.goal.iterate == Iterate::Averaged,
+            split: false,
+            stable: true,
+            precision,
+            budget: self.budget,
+            progress: None,
+        }
+    }
+
+    fn error(&self, position: Position, precision: Precision) -> Result<f64, Error> {
+        let point = self
+            .predictor
+            .run(self.request(&self.space.schedule(position)?, precision))?
+            .remove(0);
+        let error = match (self.goal.loss, self.goal.iterate) {
+            (Loss::Parameter, Iterate::Last) => Some(point.mse),
+            (Loss::Parameter, Iterate::Averaged) => Some(point.averaged_mse),
+            (Loss::Prediction, Iterate::Last) => point.loss.map(|split| split.total),
+            (Loss::Prediction, Iterate::Averaged) => point.averaged_loss,
+        };
+        error.ok_or(Error::NoPredictionLoss)
+    }
+
+    fn ln_errors(&mut self, positions: &[Position]) -> Result<Vec<f64>, Error> {
+        let evaluate = |&position: &Position| self.error(position, Precision::SEARCH).map(ln_error);
+        let values = if self.parallel {
+            positions.par_iter().map(evaluate).collect()
+        } else {
+            positions.iter().map(evaluate).collect()
+        };
+        self.spent += positions.len() as f64 * self.price;
+        (self.progress)((self.spent / self.expected).min(0.95));
+        values
+    }
+
+    /// The evaluations that the budget still covers.
+    fn affordable(&self) -> usize {
+        ((self.allowance - self.spent) / self.price) as usize
+    }
+
+    /// The errors of constant steps. There may be several local minima, so the scan covers all
+    /// steps from well under `guess` to the limit, as finely as the budget allows.
+    fn scan(&mut self, guess: f64) -> Result<Line, Error> {
+        let (low, high, mut line) = (self.space.lowest[0], self.space.highest[0], Line::default());
+        let from = (guess.min(0.0) - 2.5).max(low);
+        let usual = (1.2 * (high - from)) as usize;
+        let count = usual.max(((FINE_SCAN_WORK / self.price) as usize).min(5 * usual));
+        let mut next: Vec<f64> = if 2 * count <= self.affordable() {
+            spaced(from, high, count).collect()
+        } else {
+            [-0.5, 0.0, 0.5]
+                .map(|shift| guess.clamp(low + 0.5, high - 0.5) + shift)
+                .to_vec()
+        };
+        for _ in 0..25 {
+            let positions: Vec<Position> = next.iter().copied().map(Space::constant).collect();
+            line.extend(next.into_iter().zip(self.ln_errors(&positions)?));
+            next = line.proposals(low, high);
+            // A minimum that is not yet enclosed is worth going over the budget for.
+            if next.is_empty() || (self.affordable() == 0 && line.vertex(line.lowest()).is_some()) {
+                break;
+            }
+        }
+        Ok(line)
+    }
+
+    fn best_polynomial(
+        &mut self,
+        surrogate: &Surrogate<'_>,
+        guess: f64,
+    ) -> Result<Position, Error> {
+        let mut starts: Vec<Position> = Vec::new();
+        for start in surrogate.good_polynomials(guess) {
+            if starts.iter().all(|&other| distance(other, start) > 0.5) {
+                starts.push(start);
+            }
+        }
+        // Where the surrogate is far off, the best constant step shows the way.
+        let constant = if self.affordable() > 80 {
+            self.scan(guess)?.best().0
+        } else {
+            guess
+        };
+        starts.push(self.space.nearly_constant(constant));
+        starts.push(self.space.clamp([
+            constant + 1.0,
+            (0.3 * self.goal.steps as f64).ln_1p(),
+            0.8,
+        ]));
+        let mut ranked: Vec<(Position, f64)> = starts
+            .iter()
+            .copied()
+            .zip(self.ln_errors(&starts)?)
+            .collect();
+        ranked.sort_by(|a, b| a.1.total_cmp(&b.1));
+        let mut best = ranked[0];
+        for start in ranked {
+            if start.1 < best.1 + 0.3 {
+                best = std::cmp::min_by(best, self.descend(surrogate, start)?, |a, b| {
+                    a.1.total_cmp(&b.1)
+                });
+            }
+        }
+        Ok(best.0)
+    }
+
+    /// A trust-region descent on the surrogate, corrected at each point to the exact error's value
+    /// and slope (Alexandrov and others, 1998). It therefore stops at a true local minimum.
+    fn descend(
+        &mut self,
+        surrogate: &Surrogate<'_>,
+        start: (Position, f64),
+    ) -> Result<(Position, f64), Error> {
+        let ((mut at, mut value), mut radius) = (start, 1.0);
+        for _ in 0..12 {
+            if self.affordable() < 4 {
+                break;
+            }
+            let nudged: [Position; 3] = std::array::from_fn(|k| {
+                let (mut x, nudge) = (at, 0.05 * STRIDE[k]);
+                x[k] += if at[k] + nudge <= self.space.highest[k] {
+                    nudge
+                } else {
+                    -nudge
+                };
+                x
+            });
+            let (values, gap) = (self.ln_errors(&nudged)?, value - surrogate.ln_error(at));
+            let slope: Position = std::array::from_fn(|k| {
+                (values[k] - surrogate.ln_error(nudged[k]) - gap) / (nudged[k][k] - at[k])
+            });
+            let centre = at;
+            let model = |x: Position| {
+                surrogate.ln_error(x)
+                    + gap
+                    + (0..3).map(|k| slope[k] * (x[k] - centre[k])).sum::<f64>()
+            };
+            while at == centre {
+                let (next, hoped) = simplex(model, &self.space.around(at, radius), at);
+                if value - hoped < 2e-4 || radius < 0.02 || self.affordable() == 0 {
+                    return Ok((at, value));
+                }
+                let found = self.ln_errors(&[next])?[0];
+                let success = (value - found) / (value - hoped);
+                radius = if success > 0.6 {
+                    (2.0 * radius).min(2.0)
+                } else if success > 0.2 {
+                    radius
+                } else {
+                    0.4 * distance(at, next)
+                };
+                if found < value {
+                    (at, value) = (next, found);
+                }
+            }
+        }
+        Ok((at, value))
+    }
+}
