@@ -3,6 +3,7 @@ use std::sync::Arc;
 use surestep_linalg::{Matrix, apply, dot, product, symmetric_eigen, symmetric_eigenvalues, trace};
 use surestep_markov::Rng;
 
+use super::growth::regularity;
 use super::statistics::{Correlations, mean_squared_error, normalised_eigenvalues};
 use super::{GaussianSignal, Recording, Sequence};
 use crate::error::{Error, check_finite, check_range};
@@ -215,6 +216,7 @@ impl Filter {
         let rules = TextbookRules::new(&means.input, epsilon.map(|_| 1.0))?;
         let signal = Arc::new(signal);
         let (lsa, wiener) = solve(Source::Signal(signal.clone()), theta0, means, plain)?;
+        let lsa = lsa.with_regularity(regularity(signal.clone()));
         let minimum_error = signal.output_error(&wiener);
         Ok(Self {
             lsa,

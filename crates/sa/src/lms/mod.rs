@@ -15,6 +15,7 @@
 
 mod filter;
 mod gaussian;
+mod growth;
 mod recording;
 mod sequence;
 mod statistics;

@@ -3,6 +3,7 @@ use surestep_linalg::{Matrix, to_rows};
 use surestep_markov::stream;
 use surestep_sa::Estimate;
 use surestep_sa::lms::{Filter, GaussianSignal, NoisySystem, Normalization};
+use surestep_sa::regularity::Growth;
 
 use crate::assert_close;
 
@@ -139,5 +140,31 @@ fn an_autoregression_that_is_not_stationary_is_refused() {
             message.contains("not stationary") && message.ends_with(pole),
             "{message}"
         );
+    }
+}
+
+#[test]
+fn only_nlms_has_a_bounded_matrix() {
+    let system = NoisySystem {
+        response: vec![2.0, 2.0],
+        noise_variance: 1.0,
+    };
+    for (system, gain) in [(None, 1.0), (Some(system), 3.0)] {
+        for (normalization, expected) in [
+            (Normalization::None, [1.0, 2.0, gain, 2.0]),
+            (Normalization::Epsilon(4.0), [1.0, 0.0, gain / 4.0, 1.0]),
+        ] {
+            let filter = filter(&[0.5], 3, system.clone(), normalization);
+            let regularity = filter.lsa().regularity().unwrap();
+            assert!(regularity.chain().default_ergodicity().is_ok());
+            let Growth::Entries { matrix, vector } = regularity.growth() else {
+                panic!()
+            };
+            assert_close(
+                &[matrix.scale, matrix.power, vector.scale, vector.power],
+                &expected,
+                1e-15,
+            );
+        }
     }
 }

@@ -1,7 +1,10 @@
 //! TD on a Gaussian autoregression, whose means need no simulation.
 
+use std::sync::Arc;
+
 use surestep_linalg::{Matrix, apply, dot, norm, singular_values, symmetric_part};
 use surestep_markov::{GaussianAutoregression, Rng};
+use surestep_sa::regularity::{Envelope, Growth, Regularity};
 use surestep_sa::{Curvature, Lsa, QuadraticLoss, Span};
 
 use super::evaluator::Evaluator;
@@ -107,6 +110,9 @@ impl Td {
             span,
         )?;
 
+        let growth = self.growth(&features, &reward);
+        let lsa = lsa.with_regularity(Regularity::new(Arc::new(kernel.clone()), growth));
+
         let theta_star = lsa.theta_star()?;
         let least = singular_values(lsa.span_mean()?)?
             .into_iter()
@@ -124,6 +130,29 @@ impl Td {
             });
         let loss = QuadraticLoss::new(Curvature::Dense(second_moment), slope, floor)?;
         Ok(TdProblem::new(lsa.with_prediction_loss(loss)?, notes, None))
+    }
+
+    /// Every function is at most `max(1, ‖x‖)` to its own power, and so to the highest.
+    fn growth(&self, features: &[Function], reward: &Reward) -> Growth {
+        Growth::TemporalDifference {
+            features: Envelope {
+                scale: (features.len() as f64).sqrt(),
+                power: features.iter().map(Function::growth).fold(0.0, f64::max),
+            },
+            reward: Envelope {
+                scale: reward
+                    .terms
+                    .iter()
+                    .fold(0.0, |sum, term| sum + term.0.abs()),
+                power: reward
+                    .terms
+                    .iter()
+                    .map(|term| term.1.growth())
+                    .fold(0.0, f64::max),
+            },
+            discount: self.discount(),
+            trace: self.trace(),
+        }
     }
 }
 

@@ -1,5 +1,4 @@
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use rand::RngExt;
 use rand_distr::Gamma;
 use surestep_markov::{Distribution, FiniteChain, Rng};

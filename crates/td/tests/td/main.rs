@@ -1,0 +1,9 @@
+//! TD's means, values and fitted models against closed forms and direct enumeration.
+
+mod classics;
+mod feature_logs;
+mod fixtures;
+mod gaussian;
+mod means;
+mod processes;
+mod state_logs;
