@@ -1,4 +1,4 @@
-//! Markov kernels, drift and small-set certificates, mixing and couplings.
+#![doc = include_str!("../README.md")]
 
 mod alias;
 mod certificate;

@@ -25,9 +25,10 @@ pub(super) struct Blocks<'a> {
 }
 
 impl Factors {
-    pub fn new(nodes: usize, arcs: Vec<Arc>, root: usize) -> Result<Self, Failure> {
-        let plan = Plan::new(nodes, &arcs, root)?;
-        let arcs = arcs_by_front(&plan, arcs);
+    pub fn new(nodes: usize, arcs: &[Arc], root: usize) -> Result<Self, Failure> {
+        let plan = Plan::new(nodes, arcs, root)?;
+        let places = invert(&plan.order);
+        let grouped = (plan.fronts.len() > 1).then(|| arcs_by_front(&plan, &places, arcs));
         let stored =
             |front: &Front| front.pivots.len() * (front.pivots.len() + 2 * front.boundary.len());
         let mut entries = Vec::with_capacity(plan.fronts.iter().map(stored).sum());
@@ -38,17 +39,19 @@ impl Factors {
         for (index, front) in plan.fronts.iter().enumerate() {
             let (pivots, boundary) = (front.pivots.len(), plan.boundary(front));
             let size = pivots + boundary.len();
-            let places = front
+            let members = front
                 .pivots
                 .clone()
                 .chain(boundary.iter().map(|&place| place as usize));
-            places
+            members
                 .enumerate()
                 .for_each(|(index, place)| local[place] = index);
             matrix.clear();
             matrix.resize(size * size, 0.0);
-            for arc in arcs.get(index) {
-                matrix[local[arc.from as usize] * size + local[arc.to as usize]] += arc.rate;
+            for arc in grouped.as_ref().map_or(arcs, |groups| groups.get(index)) {
+                let [from, to] =
+                    [arc.from, arc.to].map(|node| local[places[node as usize] as usize]);
+                matrix[from * size + to] += arc.rate;
             }
             while let Some(child) =
                 waiting.pop_if(|child| front.pivots.contains(&(child[0] as usize)))
@@ -109,25 +112,12 @@ impl Factors {
     }
 }
 
-/// Renumbers the arcs by place, and hands each to the front of its earlier end.
-fn arcs_by_front(plan: &Plan, mut arcs: Vec<Arc>) -> Groups<Arc> {
-    let places = invert(&plan.order);
-    for arc in &mut arcs {
-        (arc.from, arc.to) = (places[arc.from as usize], places[arc.to as usize]);
-    }
-    if plan.fronts.len() == 1 {
-        return Groups {
-            starts: vec![0, arcs.len()],
-            items: arcs,
-        };
-    }
+/// Hands each arc to the front of its earlier end.
+fn arcs_by_front(plan: &Plan, places: &[u32], arcs: &[Arc]) -> Groups<Arc> {
     let fronts = plan.fronts.iter().zip(0..);
     let owners: Vec<u32> = fronts
         .flat_map(|(front, index)| front.pivots.clone().map(move |_| index))
         .collect();
-    Groups::new(
-        plan.fronts.len(),
-        arcs.iter()
-            .map(|&arc| (owners[arc.from.min(arc.to) as usize], arc)),
-    )
+    let owner = |arc: &Arc| owners[places[arc.from as usize].min(places[arc.to as usize]) as usize];
+    Groups::new(plan.fronts.len(), arcs.iter().map(|arc| (owner(arc), *arc)))
 }

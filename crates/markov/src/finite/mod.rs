@@ -2,6 +2,7 @@
 
 mod chain;
 mod error;
+mod iteration;
 mod network;
 mod poisson;
 mod powers;

@@ -36,7 +36,7 @@ impl PoissonSolver {
                 state: root,
                 weight: stationary[root],
             })?;
-        let factors = Factors::new(members.len(), chain.arcs(&members), root)
+        let factors = Factors::new(members.len(), &chain.arcs(&members), root)
             .map_err(|failure| chain.explain(failure, &members))?;
         let state =
             |&index: &u32| Some(members[index as usize]).filter(|&node| node < chain.states());

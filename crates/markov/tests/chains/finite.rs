@@ -184,6 +184,48 @@ fn a_long_cycle_with_uniform_restarts_is_uniform() {
     assert_entrywise(&stationary(&chain), &vec![1e-5; states], 1e-10);
 }
 
+/// Two random graphs of `half` states each, joined by one link.
+fn joined_expanders(half: usize, link: f64) -> (FiniteChain, Vec<f64>) {
+    let mut rng = stream(5, 0);
+    let mut links = vec![(0, half, link)];
+    for x in 0..2 * half {
+        let (first, scale) = if x < half { (0, 1.0) } else { (half, 3.0) };
+        links.push((x, first + (x + 1) % half, scale));
+        links.extend([(); 2].map(|()| {
+            (
+                x,
+                first + rng.random_range(0..half),
+                scale * rng.random::<f64>(),
+            )
+        }));
+    }
+    reversible(2 * half, links)
+}
+
+#[test]
+fn large_random_graphs_are_solved_though_they_fill_in() {
+    let chain = random(60_000, 3, 6);
+    let law = stationary(&chain);
+    assert_entrywise(&chain.advance(&law), &law, 1e-11);
+}
+
+#[test]
+fn iteration_is_not_fooled_by_parts_that_hardly_exchange_mass() {
+    for link in [1e-30, 1e-9, 1.0] {
+        let (chain, law) = joined_expanders(700, link);
+        assert_entrywise(&stationary(&chain), &law, 1e-12);
+    }
+}
+
+#[test]
+fn a_chain_that_neither_method_can_solve_is_refused() {
+    let (chain, _) = joined_expanders(30_000, 1e-30);
+    assert_eq!(
+        chain.stationary(&Distribution::point(0)),
+        Err(ChainError::TooLarge { states: 60_000 })
+    );
+}
+
 #[test]
 fn poisson_solutions_cover_transient_states_and_skip_lost_ones() {
     // State 0 waits 2 steps on average; the cycle {1, 2} is periodic; 3 may fall into 4.
