@@ -6,8 +6,12 @@ use approx::assert_relative_eq;
 use surestep::problem::Problem;
 use surestep_linalg::least_real_part;
 use surestep_markov::{Kernel, stream};
+use surestep_moments::limits::{self, Options};
+use surestep_moments::predict::Predictor;
 
-use crate::folder::{Folder, TABULAR, assert_close, assert_note, problem, theta_star};
+use crate::folder::{
+    Folder, TABULAR, assert_close, assert_note, mean_square_limit, model, problem, theta_star,
+};
 
 const WITH_FEATURES: &str = "[td]\ntransitions = 't.csv'\nfeatures = 'f.csv'\ndiscount = 0.99\n";
 
@@ -25,6 +29,11 @@ fn redundant_features_share_the_value() {
     assert_eq!(problem.lsa.span().dimension(), 1);
     assert_close(theta_star(&problem), &[0.05; 20], 1e-14);
     assert_note(&problem, "span 1 of 20");
+    let found = limits::find(&problem.lsa, &Options::default(), &|_, _| ()).unwrap();
+    let exact =
+        [found.mean, found.mean_square, found.fourth_moment].map(|limit| limit.unwrap().value());
+    assert_close(&exact, &[0.1; 3], 1e-6);
+    assert_relative_eq!(found.almost_sure.unwrap().value(), 0.1, max_relative = 0.01);
 }
 
 fn baird(outer: usize) -> Problem {
@@ -57,6 +66,8 @@ fn baird_diverges_from_five_outer_states_on() {
     let least = |outer| least_real_part(baird(outer).lsa.span_mean().unwrap()).unwrap();
     assert_relative_eq!(least(4), 0.013, epsilon = 5e-4);
     assert_relative_eq!(least(5), -0.070833, epsilon = 1e-6);
+    assert!(mean_square_limit(&baird(4)) > 0.0);
+    assert_eq!(mean_square_limit(&baird(5)), 0.0);
 }
 
 fn scalar(transition: &str) -> Problem {
@@ -147,6 +158,21 @@ fn assert_same_results(found: &Problem, expected: &Problem) {
         (&expected.labels, expected.states)
     );
     assert_close(theta_star(found), theta_star(expected), 1e-12);
+    let errors = |problem: &Problem| {
+        let schedule = problem.run.schedule.as_ref().unwrap();
+        let last = Predictor::new(&model(problem))
+            .unwrap()
+            .errors(schedule, 200, &Default::default())
+            .unwrap()
+            .last;
+        [last.mse, last.averaged_mse, last.loss.unwrap().total]
+    };
+    assert_close(&errors(found), &errors(expected), 1e-10);
+    assert_relative_eq!(
+        mean_square_limit(found),
+        mean_square_limit(expected),
+        max_relative = 1e-6
+    );
 }
 
 #[test]

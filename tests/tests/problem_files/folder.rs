@@ -5,6 +5,7 @@ use std::io::Cursor;
 use std::path::{MAIN_SEPARATOR, Path};
 
 use surestep::problem::{Error, Problem};
+use surestep_sa::EdgeModel;
 use tempfile::TempDir;
 
 /// Tabular TD on `t.csv`.
@@ -137,4 +138,12 @@ pub fn wav<S: hound::Sample + Copy>(
         .for_each(|&sample| writer.write_sample(sample).unwrap());
     writer.finalize().unwrap();
     bytes.into_inner()
+}
+
+pub fn model(problem: &Problem) -> EdgeModel {
+    problem.lsa.edge_model(10_000).unwrap()
+}
+
+pub fn mean_square_limit(problem: &Problem) -> f64 {
+    surestep_moments::limits::mean_square(&model(problem)).unwrap()
 }

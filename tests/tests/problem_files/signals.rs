@@ -1,8 +1,12 @@
 //! Filters on series, recordings and Gaussian models.
 
+use approx::assert_relative_eq;
 use surestep::problem::Problem;
+use surestep_moments::predict::Predictor;
 
-use crate::folder::{assert_close, assert_note, problem, theta_star, wav};
+use crate::folder::{
+    Folder, assert_close, assert_note, mean_square_limit, model, problem, theta_star, wav,
+};
 
 pub const SERIES: &str = "[lms]\nseries = 's.csv'\ninput = 'x'\ntaps = 1\n";
 pub const SOUND: &str = "[lms]\nseries = 's.WAV'\ntaps = 1\n";
@@ -18,6 +22,11 @@ fn a_wav_file_is_scaled_and_says_so() {
     let problem = alternating();
     assert_close(theta_star(&problem), &[-1.0], 1e-14);
     assert_note(&problem, "divided by 32768");
+    assert_relative_eq!(
+        mean_square_limit(&problem),
+        21.47483648,
+        max_relative = 1e-6
+    );
     assert_close(
         &[problem.filter.unwrap().rules().trace],
         &[21.47483648],
@@ -173,4 +182,39 @@ fn a_gap_is_found_at_the_edge_of_a_chunk() {
             .with("s.csv", text)
             .refuses(&format!("s.csv:{}", before + 2), "gap");
     }
+}
+
+fn with_block(folder: &Folder, block: f64) -> Problem {
+    let text = folder
+        .text("problem.toml")
+        .replace("taps", &format!("block = {block}\ntaps"));
+    std::fs::write(folder.path().join("blocks.toml"), text).unwrap();
+    Problem::load(folder.path().join("blocks.toml")).unwrap()
+}
+
+#[test]
+fn independent_sunspot_windows_overstate_the_limit() {
+    let folder = Folder::example("sunspots");
+    assert_relative_eq!(
+        mean_square_limit(&with_block(&folder, 1.0)),
+        3.4e-5,
+        epsilon = 0.05e-5
+    );
+    assert_relative_eq!(mean_square_limit(&folder.load()), 2.1e-5, epsilon = 0.05e-5);
+}
+
+#[test]
+fn a_stable_nlms_step_can_still_have_a_huge_error() {
+    let keys = "desired = 'd'\nnormalized = true\nepsilon = 0\nblock = 1";
+    let series = "x,d\n1,0.01\n1,-0.01\n0.001,0.01\n0.001,-0.01";
+    let problem = problem(&format!("{SERIES}{keys}"))
+        .with("s.csv", series)
+        .load();
+    assert_relative_eq!(mean_square_limit(&problem), 2.0, max_relative = 1e-6);
+    let stationary = Predictor::new(&model(&problem))
+        .unwrap()
+        .stationary(0.5)
+        .unwrap()
+        .unwrap();
+    assert_relative_eq!(stationary.mse, 16.667, epsilon = 5e-4);
 }

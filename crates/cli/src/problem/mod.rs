@@ -12,6 +12,7 @@
 pub mod limits;
 
 mod array;
+mod blocks;
 mod document;
 mod error;
 mod files;

@@ -7,6 +7,7 @@ use surestep_sa::lms::{Filter, GaussianSignal, NoisySystem, Normalization, Recor
 
 use self::series::Series;
 use super::array::Array;
+use super::blocks::Block;
 use super::document::{Domain, Section, Value};
 use super::run::Theta0;
 use super::{Cause, Error, Fitted, Kind, Place, Problem, limits};
@@ -82,14 +83,22 @@ fn on_recording(
     }
     let recording = Recording::new(input, desired, settings.taps, center)
         .map_err(|error| place.error(error))?;
-    let block = given_block.unwrap_or_else(|| recording.suggested_block());
-    let filter = Filter::on_recording(&recording, settings.normalization, block, settings.theta0);
-    let filter = filter.map_err(|error| place.error(error))?;
-    notes.push(format!(
-        "The results are about the recording's {} windows resampled in blocks of mean length {block:.0}, \
-         not the process behind them.",
-        recording.windows()
-    ));
+    let first = given_block.unwrap_or_else(|| recording.suggested_block());
+    let filter = Filter::on_recording(&recording, settings.normalization, first, settings.theta0);
+    let mut filter = filter.map_err(|error| place.error(error))?;
+    let model = |length| Some(filter.with_block(length).ok()?.lsa().clone());
+    let block = Block::choose(
+        given_block,
+        first,
+        (recording.windows(), settings.taps),
+        model,
+    );
+    if block.length != first {
+        filter = filter
+            .with_block(block.length)
+            .map_err(|error| place.error(error))?;
+    }
+    notes.push(block.note(&format!("the recording's {} windows", recording.windows())));
     let resampled = filter.clone();
     let fitted = Fitted::new(&file, recording.windows(), move |rng| {
         Ok(resampled

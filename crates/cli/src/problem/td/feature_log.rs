@@ -5,6 +5,7 @@ use surestep_td::{Episodes, FeatureLog, NextFeatures};
 use super::features::named_columns;
 use super::log::{LogColumns, Step};
 use super::{Settings, assemble, explain};
+use crate::problem::blocks::Block;
 use crate::problem::document::{Domain, Value};
 use crate::problem::labels::Labels;
 use crate::problem::table::{Column, Header, Row, Table};
@@ -19,16 +20,20 @@ pub(super) fn load(value: Value<'_>, settings: &Settings<'_>) -> Result<Problem,
     let table = Table::open(value.open()?, &[&["reward"], &names[..]].concat())?;
     let file = table.header.place.file.clone();
     let episodes = read(table, &names, &mut notes)?;
-    let block = given_block.or(episodes.suggested_block());
+    let model = |length| Some(td.on_episodes(&episodes, Some(length)).ok()?.lsa);
+    let first = given_block.or(episodes.suggested_block());
+    let block =
+        first.map(|first| Block::choose(given_block, first, (episodes.rows(), names.len()), model));
+    let data = format!("the {} logged transitions", episodes.rows());
+    notes.push(match block {
+        Some(block) => block.note(&data),
+        None => format!(
+            "The results are about {data} resampled by episodes, not the process behind them."
+        ),
+    });
+    let block = block.map(|block| block.length);
     let built = td.on_episodes(&episodes, block);
     let built = built.map_err(|error| explain(error, section, &no_states, Place::file(&file)))?;
-    let unit = block.map_or("whole episodes".to_owned(), |block| {
-        format!("blocks of mean length {block:.0}")
-    });
-    notes.push(format!(
-        "The results are about the {} logged transitions resampled by {unit}, not the process behind them.",
-        episodes.rows()
-    ));
     let fitted = Fitted::new(&file, episodes.rows(), move |rng| {
         let resampled = td.on_episodes(&episodes.resample(block, rng), block);
         resampled
