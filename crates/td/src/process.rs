@@ -153,11 +153,8 @@ impl RewardProcess {
             .map_or_else(|| Distribution::new(listed), Ok)?;
         let kernel = kernel(&transitions, &sums, &origin)?;
         check_dead_ends(&transitions, &sums, &kernel, &origin)?;
-        let start = start.map_or_else(
-            || Distribution::from_dense(&kernel.stationary(&origin)?),
-            Ok,
-        )?;
-        let chain = StartedChain::new(kernel, Some(start))?;
+        // A state with no transitions restarts from `origin`, so it adds no closed class.
+        let chain = StartedChain::new(kernel, start)?;
 
         let (reachable, recurrent) = (chain.reachable(), chain.recurrent());
         let notes = [

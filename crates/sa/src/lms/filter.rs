@@ -4,6 +4,7 @@ use surestep_linalg::{Matrix, apply, dot, product, symmetric_eigen, symmetric_ei
 use surestep_markov::Rng;
 
 use super::growth::regularity;
+use super::recording::OVERLAPS_PER_BLOCK;
 use super::statistics::{Correlations, mean_squared_error, normalised_eigenvalues};
 use super::{GaussianSignal, Recording, Sequence};
 use crate::error::{Error, check_finite, check_range};
@@ -318,7 +319,10 @@ impl Filter {
     /// the same length, drawn by blocks.
     pub fn resample(&self, rng: &mut Rng) -> Option<Result<Lsa, Error>> {
         let recorded = self.recorded.as_ref()?;
-        let sequence = Arc::new(recorded.sequence.resample(Some(recorded.block), rng));
+        let block = recorded
+            .block
+            .max((OVERLAPS_PER_BLOCK * self.lsa.dimension()) as f64);
+        let sequence = Arc::new(recorded.sequence.resample(Some(block), rng));
         let replicate = Recorded {
             sequence,
             ..recorded.clone()

@@ -8,6 +8,9 @@ use crate::error::{Error, check_finite, check_limit, check_range, check_size};
 use crate::source::RankOneEdge;
 use crate::{FeatureTable, MAX_DENSE_DIMENSION};
 
+/// Windows within a filter's length share samples, so a block must be several such lengths.
+pub(super) const OVERLAPS_PER_BLOCK: usize = 4;
+
 /// The whole windows of a recorded series, each with the output that is desired of it.
 #[derive(Clone, Debug)]
 pub struct Recording {
@@ -71,7 +74,8 @@ impl Recording {
     /// A mean block length to start from. Short blocks hide dependence and overstate the largest
     /// safe step, so double it until that step stops moving.
     pub fn suggested_block(&self) -> f64 {
-        suggested_block(self.windows())
+        let shortest = (OVERLAPS_PER_BLOCK * self.taps()).min(self.windows());
+        suggested_block(self.windows()).max(shortest as f64)
     }
 
     /// `‖u‖²` of each window, in the order of time.

@@ -5,9 +5,10 @@ use rand::RngExt;
 use rand_distr::Exp1;
 use surestep_markov::{Distribution, Edge, FiniteChain, Rng, Target};
 
-use crate::error::{Error, check_range, check_size};
+use crate::error::{Error, check_limit, check_range, check_size};
+use crate::outer_sum::OuterSum;
 use crate::source::{RankOneChain, RankOneEdge, StartedChain};
-use crate::{FeatureTable, TraceRule};
+use crate::{FeatureTable, Lsa, MAX_DENSE_DIMENSION, Row, Span, Trace, TraceRule};
 
 /// A bootstrap with fewer independent pieces than this says little about the spread.
 const FEWEST_PIECES: usize = 10;
@@ -106,8 +107,48 @@ impl Sequence {
         restarts.extend(jump.map(|_| Distribution::uniform(size)));
         let start = restarts[per_state - 1].clone();
         let kernel = FiniteChain::new(size, edges, restarts)?;
-        let chain = StartedChain::with_stationary(kernel, start, vec![(size as f64).recip(); size]);
+        let chain = StartedChain::irreducible(kernel, start, vec![(size as f64).recip(); size]);
         RankOneChain::new(chain, data, features, discount, trace)
+    }
+
+    /// The LSA on the chain of [`replay`](Self::replay). Its means take one pass, for any trace.
+    pub fn lsa(
+        &self,
+        block: Option<f64>,
+        features: Arc<FeatureTable>,
+        discount: f64,
+        trace: TraceRule,
+        theta0: Option<Vec<f64>>,
+    ) -> Result<Lsa, Error> {
+        let (dimension, share) = (features.dimension(), (self.data.len() as f64).recip());
+        check_limit("the number of features", dimension, MAX_DENSE_DIMENSION)?;
+        let source = self.replay(block, features, discount, trace)?;
+        // A jump clears the trace, which on average is a faster decay.
+        let survival = 1.0 - block.map_or(0.0, f64::recip);
+        let mut mean_trace = Trace::new(
+            TraceRule::new(trace.decay() * survival, trace.length())?,
+            dimension,
+        );
+        let (mut matrix, mut second_moment) = (OuterSum::new(dimension), OuterSum::new(dimension));
+        let (mut vector, mut regressor) = (vec![0.0; dimension], vec![0.0; dimension]);
+        let edges_per_state = source.edges().len() / self.data.len();
+        for state in 0..self.data.len() {
+            let seen = source.observation(state * edges_per_state);
+            let (direction, scale) = (mean_trace.advance(&seen), share * seen.weight);
+            direction.add_to(scale * seen.reward, &mut vector);
+            if let Row::Dense(_) = seen.features {
+                regressor.fill(0.0);
+                seen.add_regressor_to(1.0, &mut regressor);
+                matrix.add(scale, direction, Row::Dense(&regressor));
+            } else {
+                matrix.add(scale, direction, seen.features);
+                seen.next_features
+                    .inspect(|&next| matrix.add(-scale * discount, direction, next));
+            }
+            second_moment.add(f64::from(scale > 0.0), seen.features, seen.features);
+        }
+        let span = Span::of_second_moment(second_moment.finish().as_ref())?;
+        Lsa::with_means(source, theta0, matrix.finish(), vector, span)
     }
 
     /// One bootstrap replicate, for intervals.

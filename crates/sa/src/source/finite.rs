@@ -51,6 +51,22 @@ impl StartedChain {
         }
     }
 
+    /// For a chain that is also known to be one closed class, which saves the search for it.
+    pub(crate) fn irreducible(
+        kernel: FiniteChain,
+        start: Distribution,
+        stationary: Vec<f64>,
+    ) -> Self {
+        let all = vec![true; kernel.states()];
+        Self {
+            kernel,
+            start,
+            stationary,
+            reachable: all.clone(),
+            recurrent: all,
+        }
+    }
+
     /// The transitions.
     pub fn kernel(&self) -> &FiniteChain {
         &self.kernel

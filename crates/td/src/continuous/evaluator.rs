@@ -1,7 +1,8 @@
 //! Evaluates a list of functions, taking each from earlier ones where that saves a transcendental.
 
-use super::Function;
+use super::bumps::BumpRow;
 use super::function::{SINE, angle};
+use super::{Function, Reward};
 
 /// Writes one feature or a few. Indices point to features already written.
 #[derive(Clone, Debug)]
@@ -16,111 +17,6 @@ enum Step {
     /// A feature with the sign of a coordinate.
     Sign(usize, usize),
     Bumps(BumpRow),
-}
-
-/// Bumps of one width at evenly spaced centres. The ratios of neighbours are geometric.
-#[derive(Clone, Debug)]
-struct BumpRow {
-    count: usize,
-    first: Vec<f64>,
-    spacing: Vec<f64>,
-    /// `1/‖spacing‖²`.
-    scale: f64,
-    /// `1/(2·width²)`.
-    sharpness: f64,
-    /// The factor from one ratio of neighbours to the next.
-    bend: f64,
-}
-
-impl BumpRow {
-    /// The longest row at the head of `functions`, if it saves any exponentials.
-    fn find(functions: &[Function]) -> Option<Self> {
-        let Function::Bump {
-            centre: first,
-            width,
-        } = functions.first()?
-        else {
-            return None;
-        };
-        let centre = |k: usize| match functions.get(k) {
-            Some(Function::Bump {
-                centre,
-                width: same,
-            }) if same == width => Some(centre),
-            _ => None,
-        };
-        let spacing = |k: usize| {
-            Some(
-                centre(k)?
-                    .iter()
-                    .zip(first)
-                    .map(|(to, from)| (to - from) / k as f64)
-                    .collect::<Vec<_>>(),
-            )
-        };
-        let gap = spacing(1)?;
-        let is_even = |k: &usize| {
-            let is_near = |other: Vec<f64>| {
-                other
-                    .iter()
-                    .zip(&gap)
-                    .all(|(a, b)| (a - b).abs() <= 1e-14 * width)
-            };
-            spacing(*k).is_some_and(is_near)
-        };
-        let count = 1 + (1..).take_while(is_even).count();
-        let (spacing, sharpness) = (spacing(count - 1)?, 0.5 / (width * width));
-        let scale = angle(&spacing, &spacing).recip();
-        let bend = (-2.0 * sharpness / scale).exp();
-        let is_useful = count > 3 && scale.is_normal() && bend > 0.0;
-        is_useful.then(|| Self {
-            count,
-            first: first.clone(),
-            spacing,
-            scale,
-            sharpness,
-            bend,
-        })
-    }
-
-    /// Works outwards from the nearest centre, so that every factor is at most 1.
-    #[inline]
-    fn evaluate(&self, x: &[f64], out: &mut [f64]) {
-        let offsets = || {
-            x.iter()
-                .zip(&self.first)
-                .map(|(x, first)| x - first)
-                .zip(&self.spacing)
-        };
-        let place = self.scale * offsets().map(|(offset, gap)| offset * gap).sum::<f64>();
-        let nearest = ((place + 0.5) as usize).min(self.count - 1);
-        let distance: f64 = offsets()
-            .map(|(offset, gap)| (offset - nearest as f64 * gap).powi(2))
-            .sum();
-        let peak = (-self.sharpness * distance).exp();
-        let (lean, curve) = (2.0 * (place - nearest as f64), self.sharpness / self.scale);
-        let (before, after) = out[..self.count].split_at_mut(nearest);
-        after[0] = peak;
-        let fall = |side: f64| (peak, (curve * (side * lean - 1.0)).exp());
-        let step = |(value, ratio): (f64, f64), entry: &mut f64| {
-            // Stopping short of the subnormal numbers keeps the products fast.
-            *entry = if value < 1e-150 || ratio < 1e-150 {
-                0.0
-            } else {
-                value * ratio
-            };
-            (
-                *entry,
-                if *entry == 0.0 {
-                    0.0
-                } else {
-                    ratio * self.bend
-                },
-            )
-        };
-        after[1..].iter_mut().fold(fall(1.0), step);
-        before.iter_mut().rev().fold(fall(-1.0), step);
-    }
 }
 
 #[derive(Clone, Debug)]
@@ -143,7 +39,11 @@ impl Evaluator {
                 phasors.push((index, frequency));
                 index += 2;
             } else if let Some(row) = BumpRow::find(&functions[index..]) {
-                let count = row.count;
+                let row = match steps.last() {
+                    Some((_, Step::Bumps(last))) => row.after(last),
+                    _ => row,
+                };
+                let count = row.count();
                 steps.push((index, Step::Bumps(row)));
                 index += count;
             } else {
@@ -172,11 +72,41 @@ impl Evaluator {
                         out[a + 1] * out[b] + out[a] * out[b + 1],
                     );
                 }
-                Step::Bumps(ref row) => row.evaluate(x, &mut out[at..]),
+                Step::Bumps(ref row) => row.evaluate(x, out, at),
                 Step::Raise(parent, coordinate) => out[at] = out[parent] * x[coordinate],
                 Step::Sign(parent, coordinate) => out[at] = out[parent].copysign(x[coordinate]),
             }
         }
+    }
+}
+
+/// A reward whose monomials cost only as much as their degrees.
+#[derive(Clone, Debug, Default)]
+pub(super) struct RewardEvaluator {
+    monomials: Vec<(f64, Vec<usize>)>,
+    rest: Reward,
+}
+
+impl RewardEvaluator {
+    pub(super) fn new(reward: &Reward) -> Self {
+        let mut sorted = Self::default();
+        for term in &reward.terms {
+            match term.1.factors() {
+                Some(factors) => sorted.monomials.push((term.0, factors)),
+                None => sorted.rest.terms.push(term.clone()),
+            }
+        }
+        sorted
+    }
+
+    #[inline]
+    pub(super) fn at(&self, x: &[f64]) -> f64 {
+        let term = |(coefficient, factors): &(f64, Vec<usize>)| {
+            factors
+                .iter()
+                .fold(*coefficient, |product, &i| product * x[i])
+        };
+        self.monomials.iter().map(term).sum::<f64>() + self.rest.at(x)
     }
 }
 

@@ -165,6 +165,20 @@ impl Function {
         }
     }
 
+    /// The coordinates whose product a monomial is, with repeats.
+    pub(super) fn factors(&self) -> Option<Vec<usize>> {
+        let Function::Monomial { powers } = self else {
+            return None;
+        };
+        Some(
+            powers
+                .iter()
+                .enumerate()
+                .flat_map(|(i, &power)| std::iter::repeat_n(i, power as usize))
+                .collect(),
+        )
+    }
+
     /// The coordinates on which the value depends.
     pub(super) fn support(&self) -> Vec<usize> {
         match self {

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use surestep_linalg::{Matrix, apply, dot, norm, singular_values, symmetric_part};
+use surestep_linalg::{Lu, Matrix, apply, dot, norm, symmetric_part};
 use surestep_markov::{GaussianAutoregression, Rng};
 use surestep_sa::regularity::{Envelope, Growth, Regularity};
-use surestep_sa::{Curvature, Lsa, QuadraticLoss, Span};
+use surestep_sa::{Curvature, Lsa, QuadraticLoss, Row, Span};
 
-use super::evaluator::Evaluator;
+use super::evaluator::{Evaluator, RewardEvaluator};
 use super::lags::{Family, Process, Series};
 use super::{Function, Reward, Task, check_feature_count};
 use crate::error::{Error, check, check_size};
@@ -21,7 +21,7 @@ struct GaussianTask {
     start: Option<Vec<f64>>,
     features: Evaluator,
     dimension: usize,
-    reward: Reward,
+    reward: RewardEvaluator,
 }
 
 impl Task<Vec<f64>> for GaussianTask {
@@ -92,7 +92,7 @@ impl Td {
             process,
             reward: &reward,
         };
-        let (matrix, vector, error) = integrals.means(self)?;
+        let (matrix, vector, errors) = integrals.means(self)?;
         let second_moment = integrals.second_moment()?;
         let span = Span::of_second_moment(second_moment.as_ref())?;
         let task = GaussianTask {
@@ -100,7 +100,7 @@ impl Td {
             start,
             features: Evaluator::new(&features),
             dimension,
-            reward: reward.clone(),
+            reward: RewardEvaluator::new(&reward),
         };
         let lsa = Lsa::with_means(
             self.source(kernel.clone(), task),
@@ -114,14 +114,7 @@ impl Td {
         let lsa = lsa.with_regularity(Regularity::new(Arc::new(kernel.clone()), growth));
 
         let theta_star = lsa.theta_star()?;
-        let least = singular_values(lsa.span_mean()?)?
-            .into_iter()
-            .fold(f64::INFINITY, f64::min);
-        let theta_error = error * (dimension as f64).sqrt() * (1.0 + norm(theta_star)) / least;
-        let mut notes = vec![Note::Integrated {
-            means: error,
-            theta_star: theta_error,
-        }];
+        let mut notes = vec![errors.note(&lsa)?];
         let (slope, floor) = integrals
             .value_error(self.discount(), &second_moment, theta_star)
             .unwrap_or_else(|| {
@@ -156,6 +149,38 @@ impl Td {
     }
 }
 
+/// Estimates of the error in each entry of `A` and `b`.
+struct Errors {
+    matrix: Matrix,
+    vector: Vec<f64>,
+}
+
+impl Errors {
+    fn largest(&self) -> f64 {
+        let columns = (0..self.vector.len()).flat_map(|j| self.matrix.col_as_slice(j));
+        columns.chain(&self.vector).copied().fold(0.0, f64::max)
+    }
+
+    /// To first order `θ*` is off by at most `|A⁻¹|·(δb + δA·|θ*|)`. Taken entry by entry, this is
+    /// not spoilt by a feature that is tiny wherever the state goes.
+    fn note(&self, lsa: &Lsa) -> Result<Note, Error> {
+        let (span, solver) = (lsa.span(), Lu::new(lsa.span_mean()?)?);
+        let sizes: Vec<f64> = lsa.theta_star()?.iter().map(|entry| entry.abs()).collect();
+        let mut bound = vec![0.0; sizes.len()];
+        for (j, residual) in apply(self.matrix.as_ref(), &sizes).into_iter().enumerate() {
+            let column = span.lift(&solver.solve(&span.project(&Row::Unit(j).to_vec(sizes.len()))));
+            bound
+                .iter_mut()
+                .zip(column)
+                .for_each(|(sum, entry)| *sum += entry.abs() * (residual + self.vector[j]));
+        }
+        Ok(Note::Integrated {
+            means: self.largest(),
+            theta_star: norm(&bound),
+        })
+    }
+}
+
 /// The stationary expectations of one problem.
 struct Integrals<'a> {
     process: Process,
@@ -166,9 +191,8 @@ struct Integrals<'a> {
 }
 
 impl Integrals<'_> {
-    /// `A = Σ (λγ)^ℓ·E[ψ(X_0)·(ψ(X_ℓ) − γψ(X_(ℓ+1)))ᵀ]` over `ℓ < τ`, `b` likewise, and the
-    /// largest error of an entry.
-    fn means(&self, td: &Td) -> Result<(Matrix, Vec<f64>, f64), Error> {
+    /// `A = Σ (λγ)^ℓ·E[ψ(X_0)·(ψ(X_ℓ) − γψ(X_(ℓ+1)))ᵀ]` over `ℓ < τ`, and `b` likewise.
+    fn means(&self, td: &Td) -> Result<(Matrix, Vec<f64>, Errors), Error> {
         let (q, length, discount) = (td.trace().decay(), td.trace().length(), td.discount());
         let table = self.process.correlate(
             &self.features,
@@ -179,27 +203,30 @@ impl Integrals<'_> {
                 discount,
             },
         )?;
-        let vector = self
-            .process
-            .correlate(&self.features, &self.terms, Series::geometric(q, length))?
-            .against(self.reward);
-        let (matrix, error) = (
+        let rewards =
+            self.process
+                .correlate(&self.features, &self.terms, Series::geometric(q, length))?;
+        let (vector, vector_errors): (Vec<f64>, _) = rewards
+            .against(self.reward)
+            .iter()
+            .map(|entry| (entry.value, entry.error))
+            .unzip();
+        let (matrix, errors) = (
             table.values(),
-            vector
-                .iter()
-                .map(|entry| entry.error)
-                .fold(table.largest_error(), f64::max),
+            Errors {
+                matrix: table.errors(),
+                vector: vector_errors,
+            },
         );
-        let vector: Vec<f64> = vector.iter().map(|entry| entry.value).collect();
-        let size = vector
+        let sizes = vector
             .iter()
             .enumerate()
-            .map(|(i, entry)| entry.abs().max(matrix[(i, i)].abs()))
-            .fold(0.0, f64::max);
+            .map(|(i, entry)| entry.abs().max(matrix[(i, i)].abs()));
+        let (error, size) = (errors.largest(), sizes.fold(0.0, f64::max));
         if error > WORST_ERROR * size {
             return Err(Error::Integration { error, size });
         }
-        Ok((matrix, vector, error))
+        Ok((matrix, vector, errors))
     }
 
     /// `E[ψψᵀ]`.

@@ -1,7 +1,10 @@
 //! Sums over time of the correlations of functions of a stationary Gaussian autoregression.
 
 use rayon::prelude::*;
-use surestep_linalg::{Cholesky, MatRef, Matrix, combine, frobenius_norm, identity, product};
+use surestep_linalg::{
+    Cholesky, MatRef, Matrix, apply, combine, dot, frobenius_norm, identity, multiply_into, product,
+};
+use surestep_sa::Row;
 
 use super::expectation::{Factor, product_mean};
 use super::quadrature::Integral;
@@ -122,12 +125,8 @@ impl Table {
         Matrix::from_fn(self.rows.len(), self.columns, |i, j| self.rows[i][j].value)
     }
 
-    pub(super) fn largest_error(&self) -> f64 {
-        self.rows
-            .iter()
-            .flatten()
-            .map(|entry| entry.error)
-            .fold(0.0, f64::max)
+    pub(super) fn errors(&self) -> Matrix {
+        Matrix::from_fn(self.rows.len(), self.columns, |i, j| self.rows[i][j].error)
     }
 
     /// The columns stand for the terms of `reward`, and are added up with its coefficients.
@@ -302,6 +301,9 @@ impl Process {
         reward: &Reward,
         discount: f64,
     ) -> Option<f64> {
+        if let Some(power) = self.quadratic_value_power(reward, discount) {
+            return Some(power);
+        }
         let (series, g) = (Series::Squared { q: discount }, self.whitened.as_ref());
         let table = if frobenius_norm(combine(1.0, g, -1.0, g.transpose()).as_ref()) <= NEGLIGIBLE {
             self.correlate(terms, terms, series).ok()?
@@ -328,5 +330,49 @@ impl Process {
             self.sum(terms, terms, series.total(), pairs)
         };
         Some(weighted_sum(reward, &table.against(reward)).value)
+    }
+
+    /// The same in closed form, if the reward is `c + lᵀx + xᵀQx`. The value is then quadratic too,
+    /// and in whitened coordinates its terms are uncorrelated.
+    fn quadratic_value_power(&self, reward: &Reward, discount: f64) -> Option<f64> {
+        let n = self.covariance.nrows();
+        let (mut mean, mut linear, mut quadratic) = (0.0, vec![0.0; n], Matrix::zeros(n, n));
+        for (coefficient, function) in &reward.terms {
+            match function.factors()?[..] {
+                [] => mean += coefficient,
+                [i] => linear[i] += coefficient,
+                [i, j] => {
+                    mean += coefficient * self.covariance[(i, j)];
+                    quadratic[(i, j)] += 0.5 * coefficient;
+                    quadratic[(j, i)] += 0.5 * coefficient;
+                }
+                _ => return None,
+            }
+        }
+        let length = self.length(
+            Series::geometric(discount, None),
+            self.step_cost(),
+            MAX_WORK,
+        )?;
+        let (mut slope, mut curvature) = (vec![0.0; n], Matrix::zeros(n, n));
+        for (lag, (later, _)) in self.lags().take(length).enumerate() {
+            let (weight, bent) = (
+                discount.powf(lag as f64),
+                product(quadratic.as_ref(), later.as_ref()),
+            );
+            Row::Dense(&apply(later.transpose(), &linear)).add_to(weight, &mut slope);
+            multiply_into(
+                curvature.as_mut(),
+                true,
+                later.transpose(),
+                bent.as_ref(),
+                weight,
+            );
+        }
+        Some(
+            (mean / (1.0 - discount)).powi(2)
+                + dot(&slope, &slope)
+                + 2.0 * frobenius_norm(curvature.as_ref()).powi(2),
+        )
     }
 }

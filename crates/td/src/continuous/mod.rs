@@ -1,5 +1,6 @@
 //! TD on a state space that is not finite.
 
+mod bumps;
 mod evaluator;
 mod expectation;
 mod function;

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use surestep_markov::Rng;
 use surestep_sa::lms::Sequence;
 use surestep_sa::source::RankOneEdge;
-use surestep_sa::{FeatureTable, Lsa, MAX_DENSE_DIMENSION, QuadraticLoss};
+use surestep_sa::{FeatureTable, MAX_DENSE_DIMENSION, QuadraticLoss};
 
 use crate::error::{Error, check, check_outcome, check_size};
 use crate::{Note, Td, TdProblem};
@@ -232,8 +232,14 @@ impl Td {
         } = episodes;
         let data = sequence.data();
         self.check_ending(data.iter().any(|step| step.next_row.is_none()), None)?;
-        let source = sequence.replay(block, features.clone(), self.discount(), self.trace())?;
-        let lsa = Lsa::finite(source, Some(self.theta0(features.dimension())?))?;
+        let theta0 = Some(self.theta0(features.dimension())?);
+        let lsa = sequence.lsa(
+            block,
+            features.clone(),
+            self.discount(),
+            self.trace(),
+            theta0,
+        )?;
 
         let mut notes = notes.clone();
         let Ok(theta_star) = lsa.theta_star() else {

@@ -7,6 +7,12 @@ use super::outcomes::{Outcomes, weight_bin};
 use crate::error::{Error, check, check_outcome};
 use crate::{Next, Note, RewardProcess, Transition};
 
+/// Rows are counted this many at a time.
+const BATCH: usize = 128;
+
+/// Up to about this many distinct transitions stay in a core's own cache.
+const CACHED: usize = 8192;
+
 /// What tells one transition of the fitted process from another, packed for quick hashing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 struct Key(u128);
@@ -60,6 +66,8 @@ struct OpenRow {
 #[derive(Clone, Debug, Default)]
 pub struct StateLog {
     outcomes: HashMap<Key, Outcomes>,
+    /// Rows that wait to be counted, with their rewards and weights.
+    waiting: Vec<(Key, f64, f64)>,
     /// The caller's ids, in the order in which they are first left.
     ids: Vec<usize>,
     /// By id: the episodes that began there, or `None` if no row has left it yet.
@@ -135,16 +143,32 @@ impl StateLog {
     }
 
     fn count(&mut self, from: usize, to: Next, reward: f64, weight: f64) {
-        self.outcomes
-            .entry(Key::new(from, to, weight))
-            .or_default()
-            .add(reward, weight);
+        self.waiting
+            .push((Key::new(from, to, weight), reward, weight));
+        if self.waiting.len() == BATCH {
+            self.count_waiting();
+        }
+    }
+
+    fn count_waiting(&mut self) {
+        if self.outcomes.len() > CACHED {
+            // Look-ups that depend on nothing overlap their cache misses.
+            let found = self
+                .waiting
+                .iter()
+                .filter_map(|row| self.outcomes.get(&row.0));
+            std::hint::black_box(found.map(Outcomes::weight).sum::<f64>());
+        }
+        for (key, reward, weight) in self.waiting.drain(..) {
+            self.outcomes.entry(key).or_default().add(reward, weight);
+        }
     }
 
     /// The empirical process. The end of the log cuts its last episode short, so no state is a trap,
     /// and `π` is the share of the rows that leave each state.
     pub fn finish(mut self) -> Result<EmpiricalProcess, Error> {
         self.close(Next::Cut);
+        self.count_waiting();
         let Self {
             outcomes,
             mut ids,

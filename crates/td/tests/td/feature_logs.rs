@@ -88,6 +88,29 @@ fn blocks_leave_the_stationary_law_and_the_means_of_td_zero_alone() {
 }
 
 #[test]
+fn the_means_with_blocks_and_a_trace_are_those_of_the_chain() {
+    let episodes = logged(&sample(&random_process(3, 4, true, true), 200, 3), true);
+    for (block, length) in [
+        (None, Some(3)),
+        (Some(4.0), Some(3)),
+        (Some(4.0), None),
+        (Some(1.0), None),
+    ] {
+        let lsa = td(0.9, 0.9, length)
+            .on_episodes(&episodes, block)
+            .unwrap()
+            .lsa;
+        let direct = surestep_sa::Lsa::finite(lsa.source().clone(), None).unwrap();
+        assert_close(
+            &entries(&lsa.mean_matrix().unwrap()),
+            &entries(&direct.mean_matrix().unwrap()),
+            1e-14,
+        );
+        assert_close(lsa.mean_vector(), direct.mean_vector(), 1e-14);
+    }
+}
+
+#[test]
 fn a_cut_keeps_its_next_features_and_a_row_without_any_is_left_out() {
     for (next, rows) in [
         (NextFeatures::Given(&[1.0]), 20),

@@ -73,6 +73,37 @@ fn quadratic_features_find_the_value_of_a_quadratic_reward() {
     );
 }
 
+/// Written with powers, a quadratic reward takes the path of every other: a double sum of integrals.
+#[test]
+fn the_value_error_of_any_reward_matches_the_quadratic_one() {
+    let floor = |reward: &Reward| {
+        let problem = td(0.8, 0.0, None).on_gaussian(
+            &spiral(),
+            Function::fourier(2, 1, 0.7).unwrap(),
+            reward,
+            None,
+        );
+        problem.unwrap().lsa.prediction_loss().unwrap().floor()
+    };
+    let quadratic = Reward::quadratic(
+        0.0,
+        &[0.0, 1.5],
+        Some(matrix([[2.0, 0.0], [0.0, 2.0]]).as_ref()),
+    )
+    .unwrap();
+    let mut powers = Reward::power(2, 2.0, 2.0).unwrap();
+    powers.terms.push((
+        1.5,
+        Function::Power {
+            coordinate: 1,
+            exponent: 1.0,
+            signed: true,
+        },
+    ));
+    assert!(floor(&quadratic) > 1.0);
+    assert_close(&[floor(&powers)], &[floor(&quadratic)], 1e-8);
+}
+
 /// The chain on a grid `x = u³` is the midpoint rule for every integral. Its spacing of 0.016
 /// leaves errors of about `0.016^4.5` from the kink of `|x|^(1/2)`.
 #[test]
