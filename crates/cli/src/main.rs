@@ -1,2 +1,5 @@
 //! The `surestep` command.
-fn main() {}
+
+fn main() -> std::process::ExitCode {
+    surestep::command::main()
+}

@@ -1,0 +1,38 @@
+/// Why there is no answer. That no step is safe is an answer.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each variant's message says what it means")]
+pub enum Error {
+    #[error(
+        "no step is given: pass --step, or set `step` under [run]; `surestep tune` finds the best"
+    )]
+    NoStep,
+    #[error("--loss prediction needs a [td] or [lms] problem whose predictions have a target")]
+    NothingPredicted,
+    #[error("{replicas} replicas are too few for {shards} shards; raise --replicas")]
+    TooManyShards { replicas: usize, shards: usize },
+    #[error(transparent)]
+    Sa(#[from] surestep_sa::Error),
+    #[error(transparent)]
+    Moments(#[from] surestep_moments::Error),
+    #[error(transparent)]
+    Bounds(#[from] surestep_bounds::Error),
+}
+
+impl Error {
+    /// Whether a change to the request would cure it. Otherwise a solver failed.
+    pub fn is_bad_input(&self) -> bool {
+        use surestep_moments::Error as Moments;
+        use surestep_sa::Error as Sa;
+        match self {
+            Self::Sa(error) | Self::Moments(Moments::Sa(error)) => {
+                !matches!(error, Sa::Linalg(_) | Sa::Chain(_))
+            }
+            Self::Moments(error) => matches!(
+                error,
+                Moments::OutOfRange { .. } | Moments::TooCostly { .. }
+            ),
+            _ => true,
+        }
+    }
+}

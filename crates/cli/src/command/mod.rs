@@ -1,0 +1,267 @@
+//! The `surestep` command: arguments in, text and files out, and an exit status.
+
+mod arguments;
+mod bar;
+mod values;
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use self::arguments::{Arguments, Command, Common, Outputs};
+use self::bar::Bar;
+use crate::analysis::{self, Analysis, Request};
+use crate::answer::Answer;
+use crate::output::{folder_of, write_whole};
+use crate::problem::{self, Problem};
+use crate::{bounds, examples, render, shard};
+
+#[derive(Debug, thiserror::Error)]
+enum Error {
+    #[error(transparent)]
+    Problem(#[from] problem::Error),
+    #[error(transparent)]
+    Analysis(#[from] analysis::Error),
+    #[error(transparent)]
+    Shards(#[from] shard::Faults),
+    #[error("{}: {reason}", .path.display())]
+    Destination { path: PathBuf, reason: &'static str },
+    #[error("{place}: cannot be written: {source}")]
+    Write { place: String, source: io::Error },
+    #[error("cannot start the threads: {0}")]
+    Threads(#[from] rayon::ThreadPoolBuildError),
+}
+
+impl Error {
+    fn is_bad_input(&self) -> bool {
+        match self {
+            Self::Problem(error) => error.is_bad_input(),
+            Self::Analysis(error) => error.is_bad_input(),
+            Self::Shards(_) | Self::Destination { .. } => true,
+            Self::Write { .. } | Self::Threads(_) => false,
+        }
+    }
+}
+
+/// Runs the command on the process's arguments.
+pub fn main() -> ExitCode {
+    let Arguments { command, threads } = Arguments::parse();
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(threads.map_or(0, usize::from))
+        .build();
+    match pool
+        .map_err(Error::from)
+        .and_then(|pool| pool.install(|| run(command)))
+    {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            tell(&format!("error: {error}\n"));
+            ExitCode::from(if error.is_bad_input() { 2 } else { 1 })
+        }
+    }
+}
+
+fn run(command: Command) -> Result<(), Error> {
+    let with_step = |step: arguments::OneStep| Request {
+        schedules: step.step.into_iter().collect(),
+        ..Request::default()
+    };
+    match command {
+        Command::Analyze {
+            common,
+            step,
+            goal,
+            sampling,
+        } => {
+            let request = Request {
+                loss: goal.loss,
+                iterate: goal.iterate,
+                replicas: sampling.replicas,
+                ..with_step(step)
+            };
+            answer(common, request, |analysis| analysis.analyze())
+        }
+        Command::Limits { common, step } => {
+            answer(common, with_step(step), |analysis| analysis.limits())
+        }
+        Command::Predict {
+            common,
+            step,
+            sampling,
+        } => answer(
+            common,
+            Request {
+                replicas: sampling.replicas,
+                ..with_step(step)
+            },
+            |analysis| analysis.predict(),
+        ),
+        Command::Tune {
+            common,
+            goal,
+            target,
+        } => {
+            let request = Request {
+                loss: goal.loss,
+                iterate: goal.iterate,
+                ..Request::default()
+            };
+            answer(common, request, |analysis| analysis.tune(target))
+        }
+        Command::Simulate {
+            common,
+            step,
+            sampling,
+            shard,
+        } => {
+            let request = Request {
+                schedules: step,
+                replicas: sampling.replicas,
+                ..Request::default()
+            };
+            answer(common, request, |analysis| analysis.simulate(shard))
+        }
+        Command::Bounds {
+            common,
+            step,
+            moment,
+            printed,
+            no_optimise,
+        } => {
+            let options = bounds::Options {
+                moment,
+                printed,
+                optimise: !no_optimise,
+                ..Default::default()
+            };
+            answer(common, with_step(step), |analysis| analysis.bounds(options))
+        }
+        Command::Merge { shards, outputs } => {
+            check(&outputs, &shards)?;
+            deliver(&shard::merge(&shards)?, &outputs)
+        }
+        Command::Init { name: None, .. } => print(&render::examples(examples::all())),
+        Command::Init {
+            name: Some(name),
+            folder,
+        } => {
+            let example = examples::find(&name)?;
+            let files = example.write_to(&folder.unwrap_or_else(|| example.name.into()))?;
+            print(&render::written(example, &files))
+        }
+    }
+}
+
+/// Loads the problem, asks one `question` of it, and delivers the answer.
+fn answer(
+    common: Common,
+    request: Request,
+    question: impl FnOnce(&Analysis<'_>) -> Result<Answer, analysis::Error>,
+) -> Result<(), Error> {
+    let Common {
+        file,
+        example,
+        steps,
+        seed,
+        outputs,
+    } = common;
+    let bar = Bar::new();
+    let progress = |stage: &str, share: f64| bar.show(stage, share);
+    progress("reading the problem", 0.0);
+    let problem = match &file {
+        Some(file) => Problem::load(file)?,
+        None => Problem::example(&example.unwrap_or_default())?,
+    };
+    check(&outputs, &problem.files)?;
+    let request = Request {
+        steps,
+        seed,
+        report: outputs.html.is_some() || outputs.csv.is_some(),
+        ..request
+    };
+    let answer = question(&Analysis::new(&problem, request).with_progress(&progress))?;
+    drop(bar);
+    deliver(&answer, &outputs)
+}
+
+/// Refuses, before any long work, a destination that cannot be written or whose writing would lose data.
+fn check(outputs: &Outputs, inputs: &[PathBuf]) -> Result<(), Error> {
+    let resolve = |path: &Path| {
+        let beside = || Some(folder_of(path).canonicalize().ok()?.join(path.file_name()?));
+        path.canonicalize().ok().or_else(beside)
+    };
+    let inputs: Vec<PathBuf> = inputs.iter().filter_map(|path| resolve(path)).collect();
+    let mut taken = Vec::new();
+    for path in [&outputs.output, &outputs.html, &outputs.csv]
+        .into_iter()
+        .flatten()
+    {
+        let reason = match resolve(path) {
+            None => "its folder does not exist",
+            Some(file) if file.is_dir() => "this is a folder; name a file",
+            Some(file) if inputs.contains(&file) => {
+                "this is one of the inputs, and is never overwritten"
+            }
+            Some(file) if taken.contains(&file) => "this is named for two outputs",
+            Some(file) => {
+                taken.push(file);
+                continue;
+            }
+        };
+        return Err(Error::Destination {
+            path: path.clone(),
+            reason,
+        });
+    }
+    Ok(())
+}
+
+/// Writes all that can be written, so that one failure does not cost the rest of a long run.
+fn deliver(answer: &Answer, outputs: &Outputs) -> Result<(), Error> {
+    let save = |path: &PathBuf, contents: String| {
+        write_whole(path, contents.as_bytes()).map_err(|source| Error::Write {
+            place: path.display().to_string(),
+            source,
+        })
+    };
+    let page = outputs
+        .html
+        .iter()
+        .try_for_each(|path| save(path, render::html(answer)));
+    let table = outputs
+        .csv
+        .iter()
+        .try_for_each(|path| save(path, render::csv(answer)));
+    let result = if outputs.json || answer.shard.is_some() {
+        answer.to_json()
+    } else {
+        // The notes come first, so that the screen ends with the result.
+        tell(&render::notes(answer));
+        render::text(answer)
+    };
+    match &outputs.output {
+        Some(path) => save(path, result),
+        None => print(&result),
+    }
+    .and(page)
+    .and(table)
+}
+
+/// Writes to standard output. A reader that has left, as `head` does, is no failure.
+fn print(text: &str) -> Result<(), Error> {
+    let mut out = io::stdout().lock();
+    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+        Err(source) if source.kind() != io::ErrorKind::BrokenPipe => Err(Error::Write {
+            place: "standard output".to_owned(),
+            source,
+        }),
+        _ => Ok(()),
+    }
+}
+
+/// Writes to standard error, if anyone is listening.
+fn tell(text: &str) {
+    let _ = io::stderr().write_all(text.as_bytes());
+}

@@ -1,0 +1,118 @@
+//! Numbers and schedules as they are typed on the command line.
+
+use std::num::NonZeroUsize;
+
+use surestep_sa::Schedule;
+use surestep_sa::simulate::MAX_STEPS;
+
+/// More threads than this only cost memory.
+const MAX_THREADS: usize = 4096;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ValueError {
+    #[error("expected a whole number from 1 to {0}")]
+    Count(u64),
+    #[error("expected a positive number")]
+    Positive,
+    #[error("expected a step such as 0.1, or a schedule such as '10/(n+100)' or '2/(n+30)^0.75'")]
+    Shape,
+    #[error("a comma separates steps, and only `simulate` takes several; write a half as 0.5")]
+    Comma,
+    #[error(transparent)]
+    Range(#[from] surestep_sa::Error),
+}
+
+/// `100000`, `100_000` or `1e5`.
+pub fn count(text: &str) -> Result<u64, ValueError> {
+    let value: f64 = text.replace('_', "").parse().unwrap_or(f64::NAN);
+    let valid = (1.0..=MAX_STEPS as f64).contains(&value) && value.fract() == 0.0;
+    valid
+        .then_some(value as u64)
+        .ok_or(ValueError::Count(MAX_STEPS))
+}
+
+pub fn size(text: &str) -> Result<usize, ValueError> {
+    usize::try_from(count(text)?).map_err(|_| ValueError::Count(usize::MAX as u64))
+}
+
+pub fn threads(text: &str) -> Result<NonZeroUsize, ValueError> {
+    let threads = text
+        .parse()
+        .ok()
+        .filter(|threads: &NonZeroUsize| threads.get() <= MAX_THREADS);
+    threads.ok_or(ValueError::Count(MAX_THREADS as u64))
+}
+
+pub fn positive(text: &str) -> Result<f64, ValueError> {
+    text.parse()
+        .ok()
+        .filter(|value: &f64| *value > 0.0 && value.is_finite())
+        .ok_or(ValueError::Positive)
+}
+
+/// `0.1`, or `scale/(n+offset)^power` where the offset and the power may be left out.
+pub fn schedule(text: &str) -> Result<Schedule, ValueError> {
+    if text.contains(',') {
+        return Err(ValueError::Comma);
+    }
+    let text: String = text.replace("**", "^").split_whitespace().collect();
+    let number = |text: &str| text.parse::<f64>().map_err(|_| ValueError::Shape);
+    let Some((scale, denominator)) = text.split_once('/') else {
+        return Ok(Schedule::constant(number(&text)?)?);
+    };
+    let (base, power) = denominator.split_once('^').unwrap_or((denominator, "1"));
+    // Without brackets, 1/n+5 would mean something else.
+    let offset = match base
+        .strip_prefix("(n")
+        .and_then(|rest| rest.strip_suffix(')'))
+    {
+        None if base == "n" => 0.0,
+        Some("") => 0.0,
+        Some(offset) if offset.starts_with(['+', '-']) => number(offset)?,
+        _ => return Err(ValueError::Shape),
+    };
+    Ok(Schedule::polynomial(
+        number(scale)?,
+        offset,
+        number(power)?,
+    )?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::answer::Step;
+
+    #[test]
+    fn schedules_read_as_they_are_written() {
+        let cases = [
+            ("0.25", 0.25),
+            ("1/n", 0.25),
+            ("1/n^0.5", 0.5),
+            ("10/(n+96)", 0.1),
+            ("2 / (n + 12) ** 0.75", 0.25),
+            ("7/(n-0.5)", 2.0),
+        ];
+        for (text, fourth_step) in cases {
+            let read = schedule(text).unwrap();
+            approx::assert_relative_eq!(read.step(4), fourth_step);
+            assert_eq!(schedule(&Step::from(&read).to_string()).unwrap(), read);
+        }
+    }
+
+    #[test]
+    fn anything_else_is_refused() {
+        for text in [
+            "", "-1", "0", "nan", "inf", "0,1", "1/n+5", "1/(n5)", "1/(m+1)", "1/n^2", "1/(n-1)",
+        ] {
+            assert!(schedule(text).is_err(), "{text}");
+        }
+        for text in ["0", "-3", "1.5", "1e300", "nan", "many"] {
+            assert!(count(text).is_err(), "{text}");
+        }
+        assert_eq!(
+            ["1e5", "100_000"].map(|text| count(text).unwrap()),
+            [100_000; 2]
+        );
+    }
+}
