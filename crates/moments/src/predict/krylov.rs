@@ -14,6 +14,7 @@ use super::plan::Precision;
 use super::resolvent::Equation;
 use super::run::Run;
 use crate::Error;
+use crate::limits::is_mean_square_stable;
 
 /// One space serves the checkpoints up to this multiple of the time to the first.
 const SPREAD: u64 = 40;
@@ -73,24 +74,19 @@ impl Run<'_> {
     }
 
     /// A real shift near 1 cannot see modes that grow, alternate or spin fast.
-    fn only_slow_modes_last(&mut self, step: f64) -> Result<bool, Error> {
+    fn only_slow_modes_last(&self, step: f64) -> Result<bool, Error> {
+        let model = self.predictor.model;
         let spins = |rate: &surestep_linalg::Complex| {
             let horizon = step * self.pending()[self.pending().len() - 1] as f64;
             rate.im.abs() > 3.0 * rate.re && rate.im.abs() * horizon > 5.0
         };
-        if eigenvalues(self.stepper.recursion.model.mean())?
-            .iter()
-            .any(spins)
-        {
+        if eigenvalues(model.mean())?.iter().any(spins) {
             return Ok(false);
         }
         if self.request.stable {
             return Ok(true);
         }
-        let (resolvent, stepper) = self.resolvent()?;
-        Ok([step, 1.01 * step]
-            .into_iter()
-            .all(|step| resolvent.is_stable(stepper, step).unwrap_or(false)))
+        Ok(is_mean_square_stable(model, step)? && is_mean_square_stable(model, 1.01 * step)?)
     }
 
     /// Tries to move `span` steps on.

@@ -55,9 +55,8 @@ pub(crate) use self::run::Request;
 use self::run::Run;
 use crate::Error;
 use crate::error::check_positive;
-
-/// The units of work that one core of a recent processor does in a second, roughly.
-pub const WORK_PER_SECOND: f64 = 5e9;
+pub use crate::limits::WORK_PER_SECOND;
+use crate::limits::is_mean_square_stable;
 
 /// The longest horizon. Rounding grows with it, to about `1e-4` here.
 pub const MAX_STEPS: u64 = 1_000_000_000_000;
@@ -220,11 +219,11 @@ impl<'m> Predictor<'m> {
         plan::Prices::of(self.model, layout, Precision::FULL)
             .of_one_solve()
             .check(f64::INFINITY)?;
-        let mut stepper = self.recursion.stepper(layout);
-        let mut resolvent = Resolvent::new(&stepper)?;
-        if !resolvent.is_stable(&stepper, step)? {
+        if !is_mean_square_stable(self.model, step)? {
             return Ok(None);
         }
+        let mut stepper = self.recursion.stepper(layout);
+        let mut resolvent = Resolvent::new(&stepper)?;
         let total = layout.total(&resolvent.stationary(&mut stepper, step)?, |_| true);
         let Point {
             mse,

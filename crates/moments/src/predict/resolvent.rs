@@ -1,6 +1,5 @@
 //! The equation `(shift − T_α)·x = rhs` for all moments, solved a part at a time.
 
-use surestep_linalg::{Cholesky, Matrix};
 use surestep_sa::Row;
 
 use super::layout::{Family, Layout, Part};
@@ -163,38 +162,6 @@ impl Resolvent {
                 .for_each(|(&entry, &(_, write))| block[write] = entry);
         }
         Ok(())
-    }
-
-    /// Whether the mean square stays bounded on the closed class: whether `X − T_α·X = π·I` has a
-    /// positive definite solution.
-    pub fn is_stable(&mut self, stepper: &Stepper<'_>, step: f64) -> Result<bool, Error> {
-        let Layout {
-            dimension: d,
-            recurrent,
-            ..
-        } = stepper.layout;
-        let chain = stepper.recursion.model.chain();
-        // Rare states get a share too, or their blocks would drown in the residual.
-        let floor = 1.0 / chain.stationary().len() as f64;
-        let mut rhs = vec![0.0; self.second.operator().size()];
-        for (state, block) in rhs
-            .chunks_exact_mut(d * d)
-            .enumerate()
-            .filter(|(x, _)| chain.recurrent()[*x])
-        {
-            (0..recurrent).for_each(|i| block[i * (d + 1)] = chain.stationary()[state] + floor);
-        }
-        let mut solution = vec![0.0; rhs.len()];
-        self.second
-            .solve(step, 1.0, &rhs, &mut solution, 1e-3 * floor)?;
-        let definite = |block: &[f64]| {
-            Cholesky::new(Matrix::from_fn(recurrent, recurrent, |i, j| block[i * d + j]).as_ref())
-                .is_ok()
-        };
-        let blocks = solution.chunks_exact(d * d).zip(chain.recurrent());
-        Ok(blocks
-            .filter(|&(_, &recurrent)| recurrent)
-            .all(|(block, _)| definite(block)))
     }
 }
 

@@ -225,20 +225,14 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// The solvers, which are set up when first needed.
-    pub fn resolvent(&mut self) -> Result<(&mut Resolvent, &mut Stepper<'a>), Error> {
-        let resolvent = match self.resolvent.take() {
-            Some(resolvent) => resolvent,
-            None => Resolvent::new(&self.stepper)?,
-        };
-        Ok((self.resolvent.insert(resolvent), &mut self.stepper))
-    }
-
     /// The solution of the equation, or `None` if the solver does not converge.
     pub fn solve(&mut self, equation: Equation, rhs: &Family) -> Result<Option<Family>, Error> {
         self.passes += 10;
-        let (resolvent, stepper) = self.resolvent()?;
-        let solution = match resolvent.solve(stepper, equation, rhs) {
+        let resolvent = match &mut self.resolvent {
+            Some(resolvent) => resolvent,
+            unset => unset.insert(Resolvent::new(&self.stepper)?),
+        };
+        let solution = match resolvent.solve(&mut self.stepper, equation, rhs) {
             Err(Error::Linalg(_)) => None,
             outcome => Some(outcome?),
         };
