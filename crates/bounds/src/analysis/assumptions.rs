@@ -33,7 +33,8 @@ pub(super) fn verdict(
 }
 
 fn number(value: impl Into<LogNumber>) -> String {
-    format!("{:.2}", value.into())
+    // The nudge makes a tie such as 1/32 round the same way on every CPU.
+    format!("{:.2}", value.into() * (1.0 - 1e-9))
 }
 
 fn describe(drift: &Drift) -> String {
@@ -96,6 +97,9 @@ pub(super) fn a2(mean: &Mean) -> Assumption {
 }
 
 pub(super) fn a3(forcing: &Forcing) -> Assumption {
+    if !forcing.constant.is_finite() {
+        return verdict("A3", false, "b̄ is unbounded on a level set of V");
+    }
     verdict(
         "A3",
         true,

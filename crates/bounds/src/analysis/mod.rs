@@ -6,7 +6,8 @@ mod finite;
 mod model;
 mod search;
 
-use surestep_linalg::{apply, norm};
+use surestep_linalg::Error::NotPositiveStable;
+use surestep_linalg::{apply, frobenius_norm, norm};
 use surestep_markov::{Ergodicity, Reading, WindowWeights};
 use surestep_sa::conditions::StepCondition::{A4, A5};
 use surestep_sa::regularity::Regularity;
@@ -208,6 +209,9 @@ impl Analysis {
     ) -> Result<(), Error> {
         let premises = Premises::new(certified.chain.clone(), mean, growth, options.reading)?;
         self.stability = Some(Stability::new(&premises, options.moment)?);
+        let forcings = forcings
+            .iter()
+            .filter(|forcing| forcing.constant.is_finite());
         // The constants then serve for every schedule that passes A5, and for the one given if it passes A4.
         let given = options
             .schedule
@@ -215,7 +219,7 @@ impl Analysis {
             .and_then(|schedule| A4.check(schedule, mean.rate()).ok());
         let decay = A5.limit(mean.rate()).max(given.unwrap_or(0.0));
         let size = |bound: &ErrorBound| bound.leading + bound.remainder;
-        for (index, &forcing) in forcings.iter().enumerate() {
+        for (index, &forcing) in forcings.enumerate() {
             match ErrorBound::new(&premises, forcing, options.moment, decay) {
                 Ok(bound)
                     if self
@@ -276,12 +280,23 @@ fn solve_mean(lsa: &Lsa) -> Result<Mean, Assumption> {
     let matrix = lsa
         .span_mean()
         .map_err(|error| verdict("A2", None, error))?;
-    Mean::new(matrix).map_err(|error| {
-        let refuted = matches!(
-            error,
-            Error::Linalg(surestep_linalg::Error::NotPositiveStable(_))
-        );
-        verdict("A2", refuted.then_some(false), error)
+    let rounding = dimension as f64 * f64::EPSILON * frobenius_norm(matrix);
+    Mean::new(matrix).map_err(|error| match error {
+        Error::Linalg(NotPositiveStable(least))
+            if least < -rounding || lsa.theta_star().is_err() =>
+        {
+            verdict(
+                "A2",
+                false,
+                format!("an eigenvalue of A has the real part {least:.2e}"),
+            )
+        }
+        Error::Linalg(NotPositiveStable(_)) => verdict(
+            "A2",
+            None,
+            "an eigenvalue of A is within rounding of the imaginary axis",
+        ),
+        error => verdict("A2", None, error),
     })
 }
 
@@ -295,6 +310,8 @@ fn solution_norms(lsa: &Lsa) -> Option<(f64, f64)> {
 }
 
 /// The shares of the certificate's free parameters, and then those of `ε` and `β`.
+///
+/// Both readings get the corrected one's choice, as the printed formulas reward a worse small set.
 fn choose_shares(driver: &Regularity, mean: Option<&Mean>, options: &Options) -> Vec<f64> {
     let defaults = [driver.chain().default_shares(), GROWTH_SHARES.to_vec()].concat();
     let Some(mean) = mean.filter(|_| options.optimise) else {
@@ -302,9 +319,9 @@ fn choose_shares(driver: &Regularity, mean: Option<&Mean>, options: &Options) ->
     };
     let depth = |shares: &[f64]| {
         let (chain_shares, &[slack, exponent]) = shares.split_last_chunk()?;
-        let certified = Certified::new(driver, chain_shares, options.reading).ok()?;
+        let certified = Certified::new(driver, chain_shares, Reading::Corrected).ok()?;
         let growth = certified.matrix_growth(slack, exponent).ok()?;
-        let premises = Premises::new(certified.chain, *mean, growth, options.reading).ok()?;
+        let premises = Premises::new(certified.chain, *mean, growth, Reading::Corrected).ok()?;
         Some(
             Stability::new(&premises, options.moment)
                 .ok()?

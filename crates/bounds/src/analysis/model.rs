@@ -19,6 +19,8 @@ pub(super) enum Obstacle {
     FullTrace,
     #[error("the certificate's W is not known to bound the state")]
     UnboundedState,
+    #[error("the largest entry of Ā or b̄ is past the range of f64")]
+    Overflow,
 }
 
 impl Obstacle {
@@ -93,6 +95,9 @@ impl Model {
         };
         let driver = base.clone().and_then(|base| {
             let (length, largest) = window?;
+            if !(largest.matrix + largest.vector).is_finite() {
+                return Err(Obstacle::Overflow);
+            }
             let [matrix, vector] =
                 [largest.matrix, largest.vector].map(|scale| Envelope { scale, power: 0.0 });
             Ok(Regularity::new(

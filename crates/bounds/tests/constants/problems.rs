@@ -240,7 +240,7 @@ fn each_failed_assumption_gives_its_reason() {
     );
     fails(
         failure(scalar([[0.5, 0.5], [0.5, 0.5]], [1.0, -3.0]), "A2"),
-        "real part -1",
+        "real part -1.00",
     );
     fails(
         failure(
@@ -307,6 +307,45 @@ fn a_suggested_schedule_passes_as_printed() {
             (holds, verdict(&with(suggested), name).0),
             (Some(false), Some(true))
         );
+    }
+}
+
+#[test]
+fn without_a3_only_theorem_2_applies() {
+    let [matrix, vector] = [1.0, f64::INFINITY].map(|scale| Envelope { scale, power: 0.0 });
+    let lsa = unbounded(
+        GaussianAutoregression::scalar(0.5, 1.0).unwrap(),
+        Growth::Entries { matrix, vector },
+    );
+    let analysis = Analysis::new(&lsa, &at_defaults()).unwrap();
+    assert!(analysis.is_proved() && analysis.error.is_none());
+    assert_eq!(verdict(&analysis, "A3").0, Some(false));
+}
+
+#[test]
+fn directions_that_never_move_are_left_out() {
+    // The second coordinate stays at 3, so the first sees b̄ − 2·3 and converges to −5.
+    let kernel = FiniteChain::from_matrix(from_rows(&[vec![1.0]]).unwrap().as_ref()).unwrap();
+    let matrix = from_rows(&[vec![1.0, 2.0], vec![0.0, 0.0]]).unwrap();
+    let source = DenseChain::new(
+        StartedChain::new(kernel, None).unwrap(),
+        vec![matrix],
+        vec![vec![1.0, 0.0]],
+    )
+    .unwrap();
+    let analysis = Analysis::new(
+        &Lsa::finite(source, Some(vec![0.0, 3.0])).unwrap(),
+        &at_defaults(),
+    )
+    .unwrap();
+    for (name, expected) in [
+        ("a", 1.0),
+        ("C_A", 1.0),
+        ("norm_theta_star", 5.0),
+        ("norm_b", 5.0),
+        ("C_bK", 5.0 * (-1.0f64 / 32.0).exp()),
+    ] {
+        assert_relative_eq!(number(&analysis, name), expected, max_relative = 1e-12);
     }
 }
 
