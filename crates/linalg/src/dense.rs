@@ -82,15 +82,22 @@ pub fn apply(a: MatRef<'_, f64>, x: &[f64]) -> Vec<f64> {
 }
 
 /// The inner product `xᵀy`.
+#[inline]
 pub fn dot(x: &[f64], y: &[f64]) -> f64 {
     assert_eq!(x.len(), y.len());
     let ((x, x_rest), (y, y_rest)) = (x.as_chunks::<8>(), y.as_chunks::<8>());
     let mut lanes = [0.0; 8];
     for (x, y) in x.iter().zip(y) {
-        lanes = std::array::from_fn(|lane| lanes[lane] + x[lane] * y[lane]);
+        for lane in 0..8 {
+            lanes[lane] += x[lane] * y[lane];
+        }
     }
-    let rest = x_rest.iter().zip(y_rest).map(|(x, y)| x * y);
-    lanes.into_iter().chain(rest).sum()
+    let [a, b, c, d, e, f, g, h] = lanes;
+    let mut sum = ((a + e) + (c + g)) + ((b + f) + (d + h));
+    for (x, y) in x_rest.iter().zip(y_rest) {
+        sum += x * y;
+    }
+    sum
 }
 
 /// The Euclidean norm of a vector, without overflow or underflow in the squares.

@@ -31,7 +31,30 @@ macro_rules! allocating_solves {
         }
     };
 }
-pub(crate) use allocating_solves;
+
+/// Derives every solve of an LU factorisation from its method `substitute(transpose, rhs)`.
+macro_rules! lu_solves {
+    () => {
+        /// `rhs ← A⁻¹·rhs`.
+        pub fn solve_in_place(&self, rhs: MatMut<'_, f64>) {
+            self.substitute(false, rhs);
+        }
+
+        /// `rhs ← A⁻ᵀ·rhs`.
+        pub fn solve_transpose_in_place(&self, rhs: MatMut<'_, f64>) {
+            self.substitute(true, rhs);
+        }
+
+        allocating_solves!(solve_in_place, solve, solve_matrix, "A");
+        allocating_solves!(
+            solve_transpose_in_place,
+            solve_transpose,
+            solve_transpose_matrix,
+            "Aᵀ"
+        );
+    };
+}
+pub(crate) use {allocating_solves, lu_solves};
 
 /// The LU factorisation of a square matrix `A`, with partial pivoting.
 #[derive(Debug, Clone)]
@@ -69,23 +92,7 @@ impl Lu {
         })
     }
 
-    /// `rhs ← A⁻¹·rhs`.
-    pub fn solve_in_place(&self, rhs: MatMut<'_, f64>) {
-        self.substitute(false, rhs);
-    }
-
-    /// `rhs ← A⁻ᵀ·rhs`.
-    pub fn solve_transpose_in_place(&self, rhs: MatMut<'_, f64>) {
-        self.substitute(true, rhs);
-    }
-
-    allocating_solves!(solve_in_place, solve, solve_matrix, "A");
-    allocating_solves!(
-        solve_transpose_in_place,
-        solve_transpose,
-        solve_transpose_matrix,
-        "Aᵀ"
-    );
+    lu_solves!();
 
     /// `A⁻¹`.
     pub fn inverse(&self) -> Matrix {

@@ -6,7 +6,7 @@ use faer::sparse::linalg::lu::{LuRef, NumericLu, SymbolicLu, factorize_symbolic_
 use faer::sparse::{SparseColMat, Triplet};
 use faer::{Conj, Par};
 
-use crate::factor::allocating_solves;
+use crate::factor::{allocating_solves, lu_solves};
 use crate::{Error, MatMut};
 
 /// The LU factorisation of a sparse square matrix `A`, with a fill-reducing column order.
@@ -59,23 +59,7 @@ impl SparseLu {
         regular.then_some(lu).ok_or(Error::Singular)
     }
 
-    /// `rhs ← A⁻¹·rhs`.
-    pub fn solve_in_place(&self, rhs: MatMut<'_, f64>) {
-        self.substitute(false, rhs);
-    }
-
-    /// `rhs ← A⁻ᵀ·rhs`.
-    pub fn solve_transpose_in_place(&self, rhs: MatMut<'_, f64>) {
-        self.substitute(true, rhs);
-    }
-
-    allocating_solves!(solve_in_place, solve, solve_matrix, "A");
-    allocating_solves!(
-        solve_transpose_in_place,
-        solve_transpose,
-        solve_transpose_matrix,
-        "Aᵀ"
-    );
+    lu_solves!();
 
     fn substitute(&self, transpose: bool, rhs: MatMut<'_, f64>) {
         let lu = LuRef::new_unchecked(&self.symbolic, &self.numeric);
