@@ -7,10 +7,12 @@ mod function;
 mod gaussian;
 mod lags;
 mod quadrature;
+mod reward;
 mod sampled;
 mod task;
 
-pub use function::{Function, MAX_DEGREE, Reward};
+pub use function::{Function, MAX_DEGREE};
+pub use reward::Reward;
 pub use sampled::{SampledProblem, Sampling};
 pub use task::Task;
 

@@ -186,10 +186,16 @@ impl Episodes {
         self.sequence.episodes().len()
     }
 
-    /// `None` for a log of several episodes, which is best resampled by episodes. For one unbroken
-    /// run, a mean block length to start from: double it until the answer stops moving.
+    /// `None` for a log of episodes, which is best resampled by episodes. For one run that never
+    /// ends, a mean block length to start from: double it until the answer stops moving.
     pub fn suggested_block(&self) -> Option<f64> {
-        (self.count() == 1).then(|| self.sequence.suggested_block())
+        let is_unbroken = self.count() == 1
+            && self
+                .sequence
+                .data()
+                .iter()
+                .all(|step| step.next_row.is_some());
+        is_unbroken.then(|| self.sequence.suggested_block())
     }
 
     /// One bootstrap replicate: a log of the same size, drawn by episodes or by blocks. It shares

@@ -146,9 +146,9 @@ fn the_value_error_is_against_the_returns() {
     let mut log = FeatureLog::new(1).unwrap();
     log.push(&[1.0], 1.0, NextFeatures::NextRow, 1.0).unwrap();
     log.push(&[2.0], 4.0, NextFeatures::Terminal, 1.0).unwrap();
-    let problem = td(0.5, 0.0, None)
-        .on_episodes(&log.finish().unwrap(), None)
-        .unwrap();
+    let episode = log.finish().unwrap();
+    assert_eq!(episode.suggested_block(), None);
+    let problem = td(0.5, 0.0, None).on_episodes(&episode, None).unwrap();
     assert_close(theta_star(&problem), &[2.25], 1e-15);
     // The returns are 3 and 4, and θ = 0 predicts neither.
     assert_close(

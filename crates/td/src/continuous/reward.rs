@@ -1,0 +1,98 @@
+use surestep_linalg::MatRef;
+
+use super::Function;
+use super::function::along;
+use crate::error::{Error, check, check_size};
+
+/// The paper's `R(x)`, the reward for leaving the state `x`. It need not be bounded.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Reward {
+    /// The reward is the sum of each function times its coefficient.
+    pub terms: Vec<(f64, Function)>,
+}
+
+impl Reward {
+    /// `constant + linearᵀx + xᵀ·quadratic·x`, on a state as long as `linear`.
+    pub fn quadratic(
+        constant: f64,
+        linear: &[f64],
+        quadratic: Option<MatRef<'_, f64>>,
+    ) -> Result<Self, Error> {
+        let n = linear.len();
+        let mut terms = vec![(constant, vec![0; n])];
+        terms.extend((0..n).map(|i| (linear[i], along(n, i, 1))));
+        if let Some(matrix) = quadratic {
+            check_size(
+                "the number of rows of the quadratic reward",
+                matrix.nrows(),
+                n,
+            )?;
+            check_size(
+                "the number of columns of the quadratic reward",
+                matrix.ncols(),
+                n,
+            )?;
+            for (i, j) in (0..n).flat_map(|i| (i..n).map(move |j| (i, j))) {
+                let coefficient = if i == j {
+                    matrix[(i, i)]
+                } else {
+                    matrix[(i, j)] + matrix[(j, i)]
+                };
+                if coefficient != 0.0 {
+                    let mut powers = along(n, i, 1);
+                    powers[j] += 1;
+                    terms.push((coefficient, powers));
+                }
+            }
+        }
+        let terms = terms
+            .into_iter()
+            .map(|(coefficient, powers)| (coefficient, Function::Monomial { powers }));
+        Self {
+            terms: terms.collect(),
+        }
+        .checked(n)
+    }
+
+    /// `scale·Σ |x_i|^exponent`, on a state of `n` coordinates.
+    pub fn power(n: usize, scale: f64, exponent: f64) -> Result<Self, Error> {
+        let terms = (0..n).map(|coordinate| {
+            (
+                scale,
+                Function::Power {
+                    coordinate,
+                    exponent,
+                    signed: false,
+                },
+            )
+        });
+        Self {
+            terms: terms.collect(),
+        }
+        .checked(n)
+    }
+
+    /// The reward at `x`, which has the functions' number of coordinates.
+    #[inline]
+    pub fn at(&self, x: &[f64]) -> f64 {
+        self.terms
+            .iter()
+            .map(|(coefficient, function)| coefficient * function.at(x))
+            .sum()
+    }
+
+    /// The terms that are not zero, if all are valid on a state of `n` coordinates.
+    pub(super) fn checked(self, n: usize) -> Result<Self, Error> {
+        let terms =
+            self.terms
+                .into_iter()
+                .filter(|term| term.0 != 0.0)
+                .map(|(coefficient, function)| {
+                    check("a coefficient of the reward", coefficient, "finite", true)?;
+                    Ok((coefficient, function.checked(n)?))
+                });
+        Ok(Self {
+            terms: terms.collect::<Result<_, Error>>()?,
+        })
+    }
+}
