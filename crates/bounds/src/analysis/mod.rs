@@ -10,7 +10,6 @@ use surestep_linalg::Error::NotPositiveStable;
 use surestep_linalg::{apply, frobenius_norm, norm};
 use surestep_markov::{Ergodicity, Reading, WindowWeights};
 use surestep_sa::conditions::StepCondition::{A4, A5};
-use surestep_sa::regularity::Regularity;
 use surestep_sa::{Lsa, Schedule};
 
 pub use assumptions::Assumption;
@@ -18,17 +17,15 @@ pub use assumptions::Assumption;
 use self::assumptions::verdict;
 use self::certified::Certified;
 use self::model::{Model, Obstacle};
+use self::search::Shares;
 use crate::error::{Error, check};
-use crate::{ErrorBound, Forcing, MatrixGrowth, Mean, Premises, RemainderBound, Stability, Table};
+use crate::{ErrorBound, Forcing, Mean, Premises, RemainderBound, Stability, Table};
 
 /// The largest span for which (7) is solved. Above it A2 is left unchecked.
 pub const MAX_DIMENSION: usize = 2048;
 
-/// The default shares of `ε` and `β`, which follow those of the chain's certificate.
-const GROWTH_SHARES: [f64; 2] = [0.5, 0.75];
-
-/// The multiples of the least `K` that the optimiser tries.
-const ORDER_FACTORS: [f64; 5] = [1.0, 2.0, 4.0, 8.0, 16.0];
+/// The optimiser tries this many values of `K`, each twice the last.
+const ORDERS_TRIED: i32 = 5;
 
 /// What to ask of an [`Analysis`].
 #[derive(Clone, Debug)]
@@ -98,44 +95,32 @@ impl Analysis {
             );
         }
 
-        let shares = model
-            .driver
-            .as_ref()
-            .map(|driver| choose_shares(driver, mean.as_ref().ok(), options));
-        let shares = shares.unwrap_or_default();
-        let (chain_shares, growth_shares) =
-            shares.split_last_chunk().unwrap_or((&[], &GROWTH_SHARES));
-        let certified = model
-            .driver
-            .and_then(|driver| Certified::new(&driver, chain_shares, options.reading));
-        analysis.assumptions.push(assumptions::ue1(
-            certified.as_ref().map(|certified| &certified.chain),
-        ));
+        let found = mean.as_ref().ok();
+        let certified = model.driver.and_then(|driver| {
+            let shares = Shares::choose(&driver, found, options);
+            Ok((
+                Certified::new(&driver, &shares.chain, options.reading)?,
+                shares,
+            ))
+        });
+        let ue1 = assumptions::ue1(certified.as_ref().map(|(certified, _)| &certified.chain));
         let [a1, a3] = match &certified {
-            Ok(certified) => {
-                analysis.derive(lsa, certified, *growth_shares, mean.as_ref().ok(), options)
-            }
+            Ok((certified, shares)) => analysis.derive(lsa, certified, shares, found, options),
             Err(_) => ["A1", "A3"].map(|name| verdict(name, None, "needs the function V of UE1")),
         };
-        let rate = mean.as_ref().ok().map(Mean::rate);
-        let [a4, a5] = [A4, A5]
-            .map(|condition| assumptions::steps(condition, options.schedule.as_ref(), rate));
+        let (schedule, rate) = (options.schedule.as_ref(), found.map(Mean::rate));
+        let [a4, a5] = [A4, A5].map(|condition| assumptions::steps(condition, schedule, rate));
         let a2 = mean.map_or_else(|failure| failure, |mean| assumptions::a2(&mean));
-        let base = model.base.and_then(|base| {
-            let shares = if shares.is_empty() {
-                base.default_shares()
-            } else {
-                chain_shares.to_vec()
-            };
-            Ok(base.ergodicity(&shares)?)
-        });
         let [m1, m2] = if model.is_temporal_difference {
+            let base = model.base.and_then(|base| match &certified {
+                Ok((_, shares)) => Ok(base.ergodicity(&shares.chain)?),
+                Err(_) => Ok(base.default_ergodicity()?),
+            });
             [assumptions::m1(base), assumptions::m2(lsa.span())]
         } else {
-            ["M1", "M2"]
-                .map(|name| verdict(name, None, "applies only to TD on a Markov reward process"))
+            ["M1", "M2"].map(|name| verdict(name, None, "applies only to TD learning"))
         };
-        analysis.assumptions.extend([a1, a2, a3, a4, a5, m1, m2]);
+        analysis.assumptions = vec![ue1, a1, a2, a3, a4, a5, m1, m2];
         Ok(analysis)
     }
 
@@ -144,96 +129,66 @@ impl Analysis {
         &mut self,
         lsa: &Lsa,
         certified: &Certified,
-        shares: [f64; 2],
+        shares: &Shares,
         mean: Option<&Mean>,
         options: &Options,
     ) -> [Assumption; 2] {
-        (self.chain, self.window) = (Some(certified.chain.clone()), certified.window());
-        let unknown = |name, obstacle: Obstacle| verdict(name, None, obstacle);
-        let growth = if certified.least_exponent() < certified.exponent_limit() {
-            certified
-                .matrix_growth(shares[0], shares[1])
-                .map_err(|obstacle| unknown("A1", obstacle))
+        self.chain = Some(certified.chain.clone());
+        self.window = certified.window();
+        let least = certified.least_exponent();
+        let growth = if least < certified.exponent_limit() {
+            let growth = certified.matrix_growth(shares.slack, shares.exponent);
+            growth.map_err(|obstacle| verdict("A1", None, obstacle))
         } else {
             Err(assumptions::a1_fails(certified))
         };
-        let exponent = growth
-            .as_ref()
-            .map_or(certified.least_exponent(), |growth| growth.exponent);
-        let (mean_norm, solution_norm) = solution_norms(lsa).unwrap_or((f64::NAN, f64::NAN));
-        let factors = if options.optimise {
-            &ORDER_FACTORS[..]
-        } else {
-            &ORDER_FACTORS[..1]
-        };
-        let forcings = factors.iter().map(|factor| {
-            let order = factor * (16.0 * options.moment.max(2.0)).ceil();
-            let constant = certified.constants(exponent, order)?.vector_bound;
-            Ok(Forcing {
-                order,
-                constant,
-                mean_norm,
-                solution_norm,
-            })
-        });
-        let forcings: Result<Vec<Forcing>, Obstacle> = forcings.collect();
-        if let (Ok(growth), Some(mean)) = (&growth, mean)
-            && let Err(error) = self.apply_theorems(
-                certified,
-                *mean,
-                *growth,
-                forcings.as_deref().unwrap_or(&[]),
-                options,
-            )
-        {
-            self.notes
-                .push(format!("The remaining constants have no value: {error}."));
+        let exponent = growth.as_ref().map_or(least, |growth| growth.exponent);
+        let forcings = forcings(lsa, certified, exponent, options);
+        if let (Ok(growth), Some(mean)) = (&growth, mean) {
+            let usable = forcings.as_deref().unwrap_or(&[]);
+            let applied = Premises::new(certified.chain.clone(), *mean, *growth, options.reading)
+                .and_then(|premises| self.apply_theorems(&premises, usable, options));
+            let note = |error| format!("The remaining constants have no value: {error}.");
+            self.notes.extend(applied.err().map(note));
         }
-        let chosen = self.error.as_ref().map(|error| error.forcing);
-        [
-            growth.map_or_else(|failure| failure, |growth| assumptions::a1(&growth)),
-            forcings.map_or_else(
-                |obstacle| unknown("A3", obstacle),
-                |all| assumptions::a3(&chosen.unwrap_or(all[0])),
-            ),
-        ]
+        let a3 = match (&self.error, forcings) {
+            (Some(error), _) => assumptions::a3(&error.forcing),
+            (None, Ok(forcings)) => assumptions::a3(&forcings[0]),
+            (None, Err(obstacle)) => verdict("A3", None, obstacle),
+        };
+        let a1 = growth.map_or_else(|failure| failure, |growth| assumptions::a1(&growth));
+        [a1, a3]
     }
 
     fn apply_theorems(
         &mut self,
-        certified: &Certified,
-        mean: Mean,
-        growth: MatrixGrowth,
+        premises: &Premises,
         forcings: &[Forcing],
         options: &Options,
     ) -> Result<(), Error> {
-        let premises = Premises::new(certified.chain.clone(), mean, growth, options.reading)?;
-        self.stability = Some(Stability::new(&premises, options.moment)?);
-        let forcings = forcings
-            .iter()
-            .filter(|forcing| forcing.constant.is_finite());
-        // The constants then serve for every schedule that passes A5, and for the one given if it passes A4.
-        let given = options
-            .schedule
-            .as_ref()
-            .and_then(|schedule| A4.check(schedule, mean.rate()).ok());
-        let decay = A5.limit(mean.rate()).max(given.unwrap_or(0.0));
+        self.stability = Some(Stability::new(premises, options.moment)?);
+        // This c_α serves every schedule that passes A5, and the one given if it passes A4.
+        let rate = premises.mean.rate();
+        let given = options.schedule.as_ref().map(|steps| A4.check(steps, rate));
+        let decay = A5
+            .limit(rate)
+            .max(given.and_then(Result::ok).unwrap_or(0.0));
+        let mut candidates = (forcings.iter())
+            .filter(|forcing| forcing.constant.is_finite())
+            .map(|&forcing| ErrorBound::new(premises, forcing, options.moment, decay));
+        let Some(first) = candidates.next().transpose()? else {
+            return Ok(());
+        };
         let size = |bound: &ErrorBound| bound.leading + bound.remainder;
-        for (index, &forcing) in forcings.enumerate() {
-            match ErrorBound::new(&premises, forcing, options.moment, decay) {
-                Ok(bound)
-                    if self
-                        .error
-                        .as_ref()
-                        .is_none_or(|best| size(&bound) < size(best)) =>
-                {
-                    self.error = Some(bound)
-                }
-                Err(error) if index == 0 => return Err(error),
-                _ => {}
+        let better = |best, next| {
+            if size(&next) < size(&best) {
+                next
+            } else {
+                best
             }
-        }
-        self.remainder = self.error.as_ref().map(RemainderBound::new).transpose()?;
+        };
+        let error = self.error.insert(candidates.flatten().fold(first, better));
+        self.remainder = Some(RemainderBound::new(error)?);
         Ok(())
     }
 
@@ -309,28 +264,25 @@ fn solution_norms(lsa: &Lsa) -> Option<(f64, f64)> {
     ))
 }
 
-/// The shares of the certificate's free parameters, and then those of `ε` and `β`.
-///
-/// Both readings get the corrected one's choice, as the printed formulas reward a worse small set.
-fn choose_shares(driver: &Regularity, mean: Option<&Mean>, options: &Options) -> Vec<f64> {
-    let defaults = [driver.chain().default_shares(), GROWTH_SHARES.to_vec()].concat();
-    let Some(mean) = mean.filter(|_| options.optimise) else {
-        return defaults;
+/// A3 at each `K` to be tried, from the least that Theorem 5 allows.
+fn forcings(
+    lsa: &Lsa,
+    certified: &Certified,
+    exponent: f64,
+    options: &Options,
+) -> Result<Vec<Forcing>, Obstacle> {
+    // Without θ*, A2 fails and no theorem reads these.
+    let (mean_norm, solution_norm) = solution_norms(lsa).unwrap_or((f64::NAN, f64::NAN));
+    let count = if options.optimise { ORDERS_TRIED } else { 1 };
+    let at = |doublings| {
+        let order = (16.0 * options.moment.max(2.0)).ceil() * 2f64.powi(doublings);
+        let constant = certified.constants(exponent, order)?.vector_bound;
+        Ok(Forcing {
+            order,
+            constant,
+            mean_norm,
+            solution_norm,
+        })
     };
-    let depth = |shares: &[f64]| {
-        let (chain_shares, &[slack, exponent]) = shares.split_last_chunk()?;
-        let certified = Certified::new(driver, chain_shares, Reading::Corrected).ok()?;
-        let growth = certified.matrix_growth(slack, exponent).ok()?;
-        let premises = Premises::new(certified.chain, *mean, growth, Reading::Corrected).ok()?;
-        Some(
-            Stability::new(&premises, options.moment)
-                .ok()?
-                .step_limit()
-                .ln_ln()
-                .unwrap_or(f64::MIN),
-        )
-    };
-    search::minimise(&defaults, &mut |shares| {
-        depth(shares).unwrap_or(f64::INFINITY)
-    })
+    (0..count).map(at).collect()
 }

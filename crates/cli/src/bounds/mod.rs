@@ -119,38 +119,25 @@ impl From<&surestep_bounds::Constant> for Constant {
 /// # Errors
 /// The moment is below 1.
 pub fn compute(lsa: &Lsa, options: &Options<'_>) -> Result<Bounds, Error> {
-    let &Options {
-        moment,
-        printed,
-        optimise,
-        ..
-    } = options;
-    let reading = if printed {
-        Reading::Printed
-    } else {
-        Reading::Corrected
+    let (reading, name) = match options.printed {
+        true => (Reading::Printed, "printed"),
+        false => (Reading::Corrected, "corrected"),
     };
-    let schedule = options.schedule.clone();
-    let analysis = Analysis::new(
-        lsa,
-        &surestep_bounds::Options {
-            moment,
-            reading,
-            schedule,
-            optimise,
-        },
-    )?;
-    let assumptions = analysis.assumptions.iter().map(|assumption| {
-        let (holds, detail) = (assumption.holds, assumption.detail.clone());
-        Assumption {
-            name: assumption.name.into(),
-            holds,
-            detail,
-        }
+    let request = surestep_bounds::Options {
+        moment: options.moment,
+        reading,
+        schedule: options.schedule.clone(),
+        optimise: options.optimise,
+    };
+    let analysis = Analysis::new(lsa, &request)?;
+    let assumptions = analysis.assumptions.iter().map(|found| Assumption {
+        name: found.name.into(),
+        holds: found.holds,
+        detail: found.detail.clone(),
     });
     Ok(Bounds {
-        reading: if printed { "printed" } else { "corrected" }.into(),
-        moment,
+        reading: name.into(),
+        moment: options.moment,
         proved: analysis.is_proved(),
         binding_term: analysis
             .stability

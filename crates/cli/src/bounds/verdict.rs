@@ -69,10 +69,9 @@ fn true_limit(stability: Option<&Stability>, options: &Options<'_>) -> String {
         Some(step) => step,
     };
     let shown = short(round_down(step, 3));
-    let mut text = format!(
-        "The true mean-square limit is {shown} ({})",
-        options.critical_method
-    );
+    // What is proved is the certificate's step, a little below the limit itself.
+    let method = options.critical_method.replace("proved", "exact");
+    let mut text = format!("The true mean-square limit is {shown} ({method})");
     if let Some(stability) = stability {
         text += &format!(
             ", which is 10^({:.1}) times α_∞,p",
