@@ -18,7 +18,9 @@ pub use certificate::{
     SmallSet, TraceGrowth, WindowWeights,
 };
 pub use distribution::Distribution;
-pub use finite::{ChainError, Edge, FiniteChain, PoissonSolver, Structure, Target};
+pub use finite::{
+    ChainError, Edge, FiniteChain, PoissonSolver, Structure, Target, stationary_distribution,
+};
 pub use kernel::{Kernel, Rng, stream};
 pub use kernels::{
     Contraction, ForwardRecurrence, GaussianAutoregression, IndependentDraws, KernelError,

@@ -18,7 +18,7 @@ const FEW_COLUMNS: usize = 16;
 /// The minorisations `P^m(x, ·) ≥ ε(m)·ν` of a whole finite chain, which prove UE1 with `V ≡ e`.
 ///
 /// `ε(m) = Σ_y min_x P^m(x, y)`, for `m = 1, 2, …` while that is cheap and then by doubling, until
-/// `m/ε` can fall no further. Beyond 2,500 states the sum runs over the likeliest states only, which
+/// `m/ε` can fall no further. Beyond 2,500 states the sum runs over the likeliest states or a shared restart only, which
 /// gives a valid but smaller `ε`.
 ///
 /// As a [`DriftFamily`], its shares choose `c` and the entry of [`Doeblin::small_sets`].
@@ -39,6 +39,13 @@ impl Doeblin {
             return Err(CertificateError::Periodic(period));
         }
         let (states, whole) = (chain.states(), chain.states() <= WHOLE_POWERS);
+        let restarting = common_restarts(&chain).min(1.0) * (1.0 - states as f64 * f64::EPSILON);
+        if !whole && restarting * states as f64 > FEW_COLUMNS as f64 {
+            return Ok(Self {
+                small_sets: vec![SmallSet::new(1.0, restarting)],
+                one_step: restarting,
+            });
+        }
         let mut power = if whole {
             Power::identity(states)?
         } else {
@@ -67,11 +74,7 @@ impl Doeblin {
                 work += step_cost;
             }
             roundings += states as f64;
-            let mut mass = common_mass(&power);
-            if power.steps == 1.0 {
-                mass = mass.max(common_restarts(&chain));
-            }
-            mass = mass.min(1.0) * (1.0 - roundings * f64::EPSILON);
+            let mass = common_mass(&power).min(1.0) * (1.0 - roundings * f64::EPSILON);
             if power.steps == 1.0 {
                 found.one_step = mass;
             }

@@ -7,16 +7,29 @@ use surestep_linalg::{MatMut, MatRef, multiply_into};
 
 /// Up to this many pivots, plain loops beat a matrix product.
 pub(super) const SMALL: usize = 4;
+/// From this length on, wider vector instructions repay their dispatch.
+const LONG: usize = 64;
 /// Pivots below this have lost their relative accuracy to underflow.
 const LEAST_PIVOT: f64 = 1e-300;
 
 /// `target += scale · source`.
 #[inline]
 pub(crate) fn add_scaled(target: &mut [f64], scale: f64, source: &[f64]) {
-    target
-        .iter_mut()
-        .zip(source)
-        .for_each(|(target, source)| *target += scale * source);
+    #[inline(always)]
+    fn add(target: &mut [f64], scale: f64, source: &[f64]) {
+        target
+            .iter_mut()
+            .zip(source)
+            .for_each(|(target, source)| *target += scale * source);
+    }
+    if target.len().min(source.len()) < LONG {
+        add(target, scale, source);
+    } else {
+        pulp::Arch::new().dispatch(
+            #[inline(always)]
+            || add(target, scale, source),
+        );
+    }
 }
 
 /// Eliminates the first `pivots` nodes of the row-major `front`, whose diagonal is ignored.
@@ -24,6 +37,13 @@ pub(crate) fn add_scaled(target: &mut [f64], scale: f64, source: &[f64]) {
 /// Leaves `D` on the diagonal, `U` above it, `L` below, and the censored chain's rates in the
 /// remaining block. Fails with the index of a pivot that underflows.
 pub(super) fn eliminate(front: &mut [f64], size: usize, pivots: usize) -> Result<(), usize> {
+    if size <= 4 * SMALL {
+        return (0..pivots).try_for_each(|pivot| {
+            eliminate_rows(front, size, pivot..pivot + 1)?;
+            update_rows(front, size, pivot..pivot + 1, size);
+            Ok(())
+        });
+    }
     eliminate_rows(front, size, 0..pivots)?;
     update_rows(front, size, 0..pivots, size);
     Ok(())
@@ -58,12 +78,8 @@ fn update_rows(front: &mut [f64], size: usize, pivots: Range<usize>, end: usize)
 
 /// Applies the finished rows `pivots` of `done` to `rows`, in the columns before `last`.
 fn redirect(done: &[f64], rows: &mut [f64], size: usize, pivots: Range<usize>, last: usize) {
-    if pivots.len() <= SMALL || size <= 4 * SMALL {
-        let last = if pivots.len() > 2 && size > 4 * SMALL {
-            pivots.end
-        } else {
-            last
-        };
+    if pivots.len() <= SMALL {
+        let last = if pivots.len() > 1 { pivots.end } else { last };
         for row in rows.chunks_exact_mut(size) {
             for pivot in pivots.clone() {
                 let rate = row[pivot];

@@ -91,6 +91,26 @@ impl Factors {
         })
     }
 
+    /// Weights proportional to the stationary distribution of the row-major matrix of rates that
+    /// `fill` writes, provided that it accepts them and that every node reaches the last.
+    pub fn dense_stationary(
+        nodes: usize,
+        fill: impl FnOnce(&mut [f64]) -> bool,
+    ) -> Option<Vec<f64>> {
+        let plan = Plan::single_front(nodes, nodes - 1).ok()?;
+        let mut entries = vec![0.0; nodes * nodes];
+        fill(&mut entries).then_some(())?;
+        dense::eliminate(&mut entries, nodes, nodes - 1).ok()?;
+        Some(
+            Self {
+                plan,
+                entries,
+                starts: vec![0],
+            }
+            .stationary(),
+        )
+    }
+
     /// The node at each place of the elimination order.
     pub fn order(&self) -> &[u32] {
         &self.plan.order

@@ -39,7 +39,11 @@ impl Plan {
             let order = postorder(arcs, &minimum_degree(nodes, arcs, root as u32)?);
             return Self::with_order(arcs, order);
         }
-        if size.powi(3) / 3.0 > MAX_MULTIPLICATIONS {
+        Self::single_front(nodes, root)
+    }
+
+    pub fn single_front(nodes: usize, root: usize) -> Result<Self, Failure> {
+        if (nodes as f64).powi(3) / 3.0 > MAX_MULTIPLICATIONS {
             return Err(Failure::TooLarge);
         }
         let mut order: Vec<u32> = (0..nodes as u32).collect();

@@ -9,7 +9,7 @@ use crate::alias::{self, AliasSlot};
 use crate::{ChainError, Distribution, Kernel, Rng};
 
 /// How far from 1 the sum of a row may be.
-const ROW_TOLERANCE: f64 = 1e-9;
+pub(super) const ROW_TOLERANCE: f64 = 1e-9;
 
 /// Where an edge leads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

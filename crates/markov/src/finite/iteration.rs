@@ -13,8 +13,41 @@ use crate::stream;
 /// How closely the two runs must agree, in relative terms.
 const AGREEMENT: f64 = 1e-13;
 /// The share of the old value that a sweep keeps, so that sweeps cannot cycle.
-const DAMPING: f64 = 0.1;
-const SWEEPS_PER_CHECK: usize = 8;
+pub(super) const DAMPING: f64 = 0.1;
+pub(super) const SWEEPS_PER_CHECK: usize = 8;
+/// The sweeps that iteration may take before elimination is tried.
+pub(super) const QUICK_SWEEPS: usize = 320;
+/// Up to this many nodes, or shortcuts on a path, elimination is quick even if it fills in completely.
+const ALWAYS_ELIMINATE: usize = 1000;
+
+/// Whether the graph is far enough from a small one, and from a path with one hub, to fill in badly.
+pub(super) fn may_fill_in(nodes: usize, arcs: &[Arc]) -> bool {
+    let shortcut =
+        |arc: &&Arc| arc.from.abs_diff(arc.to) > 1 && arc.from.max(arc.to) as usize + 1 < nodes;
+    nodes > ALWAYS_ELIMINATE && arcs.iter().filter(shortcut).nth(ALWAYS_ELIMINATE).is_some()
+}
+
+/// The sweeps until the distance that `round` returns after every few of them is below `target`,
+/// unless progress so far shows that they would be more than `limit`.
+pub(super) fn converge(
+    limit: usize,
+    target: f64,
+    mut round: impl FnMut() -> Option<f64>,
+) -> Option<usize> {
+    let (mut history, checks) = (Vec::new(), limit / SWEEPS_PER_CHECK);
+    for check in 0..checks {
+        let distance = round()?;
+        if distance < target {
+            return Some((check + 1) * SWEEPS_PER_CHECK);
+        }
+        history.push(distance);
+        let rate = (history[check / 2] / distance).ln() / check.div_ceil(2) as f64;
+        if check > checks / 16 && rate * ((checks - check) as f64) < (distance / target).ln() {
+            break;
+        }
+    }
+    None
+}
 
 pub(super) struct Iteration {
     /// For each node, its predecessors, and their rates over the node's total rate of leaving.
@@ -50,22 +83,11 @@ impl Iteration {
     /// Weights proportional to the stationary distribution, unless progress so far shows that they
     /// would take more than `sweeps`.
     pub fn run(&mut self, sweeps: usize) -> Option<Vec<f64>> {
-        let mut history = Vec::new();
-        let checks = sweeps / SWEEPS_PER_CHECK;
-        for check in 0..checks {
+        converge(sweeps, AGREEMENT, || {
             (0..SWEEPS_PER_CHECK).for_each(|_| self.sweep());
-            let distance = self.disagreement()?;
-            if distance < AGREEMENT {
-                return Some(self.weights.iter().map(|pair| pair[0]).collect());
-            }
-            history.push(distance);
-            let rate = (history[check / 2] / distance).ln() / check.div_ceil(2) as f64;
-            if check > checks / 16 && rate * ((checks - check) as f64) < (distance / AGREEMENT).ln()
-            {
-                break;
-            }
-        }
-        None
+            self.disagreement()
+        })?;
+        Some(self.weights.iter().map(|pair| pair[0]).collect())
     }
 
     fn sweep(&mut self) {

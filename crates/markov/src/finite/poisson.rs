@@ -1,19 +1,31 @@
 //! The Poisson equation.
 
+use super::iteration::may_fill_in;
 use super::network::flood;
+use super::sweeps::Sweeps;
 use crate::elimination::{Factors, Groups, add_scaled};
 use crate::{ChainError, FiniteChain};
 
+/// Up to this many nodes, elimination is preferred even where iteration would do.
+const PREFER_ELIMINATION: usize = 12_000;
+
+#[derive(Clone, Debug)]
+enum Method {
+    Elimination(Factors),
+    Iteration(Sweeps),
+}
+
 /// Solves the Poisson equation `(I − P)h = f − π(f)` and its transpose, for many right-hand sides
-/// at once, from one sparse elimination. The chain may be periodic.
+/// at once, from one sparse elimination. A large chain that mixes quickly would fill in, and is
+/// iterated instead. The chain may be periodic.
 ///
 /// Several right-hand sides lie state by state: `values[state * count + j]` belongs to side `j`.
 /// Transient states are solved for too. States from which the chain may miss the class of `π` get 0.
 #[derive(Clone, Debug)]
 pub struct PoissonSolver {
     stationary: Vec<f64>,
-    factors: Factors,
-    /// The state at each place of the elimination order; none for a restart.
+    method: Method,
+    /// The state at each place of the method's order; none for a restart.
     states: Vec<Option<usize>>,
 }
 
@@ -36,14 +48,27 @@ impl PoissonSolver {
                 state: root,
                 weight: stationary[root],
             })?;
-        let factors = Factors::new(members.len(), &chain.arcs(&members), root)
-            .map_err(|failure| chain.explain(failure, &members))?;
-        let state =
-            |&index: &u32| Some(members[index as usize]).filter(|&node| node < chain.states());
-        let states = factors.order().iter().map(state).collect();
+        let (nodes, arcs) = (members.len(), chain.arcs(&members));
+        let iterate = || Sweeps::new(nodes, &arcs).map(Method::Iteration);
+        let eliminate = || Factors::new(nodes, &arcs, root).map(Method::Elimination);
+        let method = if nodes > PREFER_ELIMINATION && may_fill_in(nodes, &arcs) {
+            iterate().map_or_else(eliminate, Ok)
+        } else {
+            eliminate().or_else(|failure| iterate().ok_or(failure))
+        };
+        let method = method.map_err(|failure| chain.explain(failure, &members))?;
+        let state = |index: usize| Some(members[index]).filter(|&node| node < chain.states());
+        let states = match &method {
+            Method::Elimination(factors) => factors
+                .order()
+                .iter()
+                .map(|&index| state(index as usize))
+                .collect(),
+            Method::Iteration(_) => (0..nodes).map(state).collect(),
+        };
         Ok(Self {
             stationary: stationary.to_vec(),
-            factors,
+            method,
             states,
         })
     }
@@ -84,7 +109,10 @@ impl PoissonSolver {
             }
         }
         self.centre(&mut work, count, transposed);
-        self.factors.solve(&mut work, count, transposed);
+        match &self.method {
+            Method::Elimination(factors) => factors.solve(&mut work, count, transposed),
+            Method::Iteration(sweeps) => sweeps.solve(&mut work, count, transposed),
+        }
         self.centre(&mut work, count, transposed);
         values.fill(0.0);
         for (row, state) in work.chunks_exact(count).zip(&self.states) {

@@ -1,5 +1,7 @@
 //! Some or all columns, or rows, of the powers of a transition matrix.
 
+use std::borrow::Cow;
+
 use surestep_linalg::{MatMut, MatRef, multiply_into};
 
 use crate::elimination::add_scaled;
@@ -185,15 +187,22 @@ fn drop_negligible(entries: &mut [f64]) {
 }
 
 /// The part of a chain that it can visit, and the period of its one closed class.
-pub(crate) struct Visited {
-    pub chain: FiniteChain,
+pub(crate) struct Visited<'a> {
+    pub chain: Cow<'a, FiniteChain>,
     pub period: usize,
 }
 
 impl FiniteChain {
-    pub(crate) fn visited(&self, start: &Distribution) -> Result<Visited, ChainError> {
-        let period = self.period(&self.closed_class(start)?);
-        let (chain, _) = self.restrict(&self.structure(start).reachable)?;
-        Ok(Visited { chain, period })
+    pub(crate) fn visited(&self, start: &Distribution) -> Result<Visited<'_>, ChainError> {
+        let class = self.closed_class(start)?;
+        let chain = if class.partition_point(|&node| node < self.states()) == self.states() {
+            Cow::Borrowed(self)
+        } else {
+            Cow::Owned(self.restrict(&self.structure(start).reachable)?.0)
+        };
+        Ok(Visited {
+            chain,
+            period: self.period(&class),
+        })
     }
 }

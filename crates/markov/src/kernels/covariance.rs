@@ -34,6 +34,10 @@ impl Trimmed {
         }
     }
 
+    pub fn width(&self) -> usize {
+        self.values.len()
+    }
+
     #[inline]
     pub fn dot(&self, x: &[f64]) -> f64 {
         match self.values[..] {

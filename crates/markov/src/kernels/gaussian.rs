@@ -3,7 +3,8 @@
 use std::sync::{Arc, OnceLock};
 
 use surestep_linalg::{
-    MatRef, Matrix, combine, frobenius_norm, identity, product, spectral_radius, to_rows,
+    MatRef, Matrix, apply_into, combine, frobenius_norm, identity, product, spectral_radius,
+    to_rows,
 };
 
 use super::covariance::{Covariance, Trimmed, check_shape, replace_with};
@@ -84,7 +85,8 @@ impl Transition {
 #[derive(Clone, Debug)]
 pub struct GaussianAutoregression {
     pub(crate) transition: Transition,
-    rows: Vec<Trimmed>,
+    /// The rows of `F`, unless a dense product is faster.
+    rows: Option<Vec<Trimmed>>,
     pub(super) noise: Covariance,
     stationary: Covariance,
     spectral_radius: f64,
@@ -108,7 +110,9 @@ impl GaussianAutoregression {
         check_shape(transition, dimension)?;
         let noise = Covariance::checked(covariance, dimension)?;
         let radius = spectral_radius(transition)?;
-        let rows = to_rows(transition).into_iter().map(Trimmed::new).collect();
+        let rows: Vec<Trimmed> = to_rows(transition).into_iter().map(Trimmed::new).collect();
+        let entries: usize = rows.iter().map(Trimmed::width).sum();
+        let rows = (entries <= dimension * (8 + dimension / 8)).then_some(rows);
         let transition = Transition {
             matrix: transition.to_owned(),
             covariance: noise.matrix.clone(),
@@ -159,7 +163,7 @@ impl GaussianAutoregression {
 
     /// The number of entries of a state.
     pub fn dimension(&self) -> usize {
-        self.rows.len()
+        self.transition.matrix.nrows()
     }
 
     /// The matrix `F`.
@@ -206,9 +210,13 @@ impl GaussianAutoregression {
     /// Writes to `next` a draw from `P(state, ·)`.
     #[inline]
     pub fn step_into(&self, state: &[f64], next: &mut [f64], rng: &mut Rng) {
-        next.iter_mut()
-            .zip(&self.rows)
-            .for_each(|(next, row)| *next = row.dot(state));
+        match &self.rows {
+            Some(rows) => next
+                .iter_mut()
+                .zip(rows)
+                .for_each(|(next, row)| *next = row.dot(state)),
+            None => apply_into(next, self.transition(), state),
+        }
         self.noise.add_noise(next, rng);
     }
 }

@@ -10,7 +10,7 @@ use statrs::function::gamma::ln_gamma;
 use crate::LogNumber;
 
 static RULE: LazyLock<GaussLegendre> =
-    LazyLock::new(|| GaussLegendre::new(const { NonZeroUsize::new(96).unwrap() }));
+    LazyLock::new(|| GaussLegendre::new(const { NonZeroUsize::new(128).unwrap() }));
 
 /// Near the peak of `t^n·exp(−(t + r)²/2)`.
 fn peak(dimension: f64, radius: f64) -> f64 {

@@ -1,5 +1,6 @@
 //! The mixing time of a finite chain.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use crate::finite::{Power, Visited};
@@ -10,6 +11,8 @@ use crate::{ChainError, Distribution, Edge, FiniteChain, LogNumber, Target, tota
 const BUDGET: f64 = 4e9;
 /// The starts that are followed where all of them would cost too much.
 const FEW_STARTS: usize = 8;
+/// Where those could be followed for fewer steps than this, one start is followed for longer.
+const FEW_STEPS: f64 = 200.0;
 
 /// The fewest steps after which the law is within a tolerance of `π` in total variation, from the
 /// worst state within reach. It prints as `12 steps` or `at least 3400 steps`.
@@ -25,7 +28,8 @@ pub struct MixingTime {
 }
 
 impl FiniteChain {
-    /// The mixing time, usually quoted at `tolerance = 0.25`, in a fraction of a second.
+    /// The mixing time, usually quoted at `tolerance = 0.25`, with a fraction of a second's
+    /// work beyond that of the stationary distribution.
     ///
     /// It is exact up to about 600 states. Beyond, it is a lower bound, from the worst of a few
     /// starts and as many steps as there is time for.
@@ -60,7 +64,11 @@ impl FiniteChain {
         )?;
         let Visited { chain, period } = self.visited(start)?;
         let law = chain.stationary(&Distribution::point(0))?;
-        let chain = if period > 1 { chain.lazy()? } else { chain };
+        let chain = if period > 1 {
+            Cow::Owned(chain.lazy()?)
+        } else {
+            chain
+        };
         let squarings = multiplications / (2.0 * (chain.states() as f64).powi(3));
         let whole = (squarings >= 8.0)
             .then(|| Power::identity(chain.states()).ok())
@@ -139,6 +147,10 @@ fn from_few_starts(chain: &FiniteChain, law: &[f64], tolerance: f64, multiplicat
     let spread = (0..FEW_STARTS - 1).map(|index| index * (states - 1) / (FEW_STARTS - 2));
     let mut laws = Power::columns(states, &spread.chain([rarest]).collect::<Vec<_>>());
     let last = multiplications / laws.step_cost(chain);
+    if last < FEW_STEPS {
+        laws = Power::columns(states, &[rarest]);
+    }
+    let last = last.max(multiplications / laws.step_cost(chain) / 2.0);
     loop {
         let mut distances = [0.0; FEW_STARTS];
         for (row, mass) in laws.rows().zip(law) {

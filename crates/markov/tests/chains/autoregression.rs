@@ -245,6 +245,24 @@ fn large_autoregressions_keep_finite_logarithms() {
 }
 
 #[test]
+fn small_sets_in_high_dimensions_match_the_radial_integral() {
+    let [transition, noise] = [0.5, 1.0].map(|scale| scaled(scale, identity(50).as_ref()));
+    let kernel = GaussianAutoregression::new(transition.as_ref(), noise.as_ref()).unwrap();
+    let ln_mass =
+        |radius: f64| ln_integral(1e-9, 20.0, |t| 49.0 * t.ln() - (t + radius).powi(2) / 2.0);
+    for radius in [0.01, 1.0, 30.0] {
+        let set = kernel
+            .small_set(0.1, (1.0 + 0.4 * radius * radius).into(), 1)
+            .unwrap();
+        assert_abs_diff_eq!(
+            set.minorisation.ln(),
+            ln_mass(radius) - ln_mass(0.0),
+            epsilon = 1e-9
+        );
+    }
+}
+
+#[test]
 fn failures_name_their_cause() {
     for coefficients in [&[1.0][..], &[-1.5], &[0.5, 0.5], &[2.0, -1.0], &[1.0, -1.0]] {
         let error = GaussianAutoregression::companion(coefficients, 1.0).unwrap_err();

@@ -4,7 +4,9 @@ use approx::assert_abs_diff_eq;
 use proptest::prelude::*;
 use rand::RngExt;
 use surestep_linalg::dot;
-use surestep_markov::{ChainError, Distribution, FiniteChain, Kernel, PoissonSolver, stream};
+use surestep_markov::{
+    ChainError, Distribution, FiniteChain, Kernel, PoissonSolver, stationary_distribution, stream,
+};
 
 use crate::fixtures::*;
 
@@ -159,6 +161,33 @@ fn nearly_decomposable_chains_keep_every_digit() {
 }
 
 #[test]
+fn a_dense_matrix_gives_the_same_law_or_error_as_its_chain() {
+    let transient_ends = dense([[0.5, 0.5, 0.0], [0.0, 1.0, 0.0], [0.0, 0.5, 0.5]]);
+    for chain in [
+        random(1, 1, 1),
+        random(17, 2, 1),
+        random(131, 2, 1),
+        transient_ends,
+    ] {
+        let law = stationary_distribution(chain.to_matrix().as_ref()).unwrap();
+        assert_entrywise(&law, &stationary(&chain), 1e-13);
+    }
+    let error = |rows| stationary_distribution(matrix::<2>(rows).as_ref()).unwrap_err();
+    assert!(matches!(
+        error([[1.0, 0.0], [0.0, 1.0]]),
+        ChainError::SeveralClosedClasses(_)
+    ));
+    assert!(matches!(
+        error([[0.5, 0.5], [0.5, 0.4]]),
+        ChainError::RowSum { state: 1, .. }
+    ));
+    assert!(matches!(
+        error([[0.5, 0.5], [1.5, -0.5]]),
+        ChainError::InvalidProbability { .. }
+    ));
+}
+
+#[test]
 fn laws_may_span_more_than_floating_point_does() {
     for states in [40, 5000] {
         let ratio: f64 = if states == 40 { 1e-12 } else { 0.25 };
@@ -204,9 +233,10 @@ fn joined_expanders(half: usize, link: f64) -> (FiniteChain, Vec<f64>) {
 
 #[test]
 fn large_random_graphs_are_solved_though_they_fill_in() {
-    let chain = random(60_000, 3, 6);
+    let chain = random(30_000, 3, 6);
     let law = stationary(&chain);
     assert_entrywise(&chain.advance(&law), &law, 1e-11);
+    check_poisson(&chain, 2);
 }
 
 #[test]
@@ -219,10 +249,10 @@ fn iteration_is_not_fooled_by_parts_that_hardly_exchange_mass() {
 
 #[test]
 fn a_chain_that_neither_method_can_solve_is_refused() {
-    let (chain, _) = joined_expanders(30_000, 1e-30);
+    let (chain, _) = joined_expanders(22_000, 1e-30);
     assert_eq!(
         chain.stationary(&Distribution::point(0)),
-        Err(ChainError::TooLarge { states: 60_000 })
+        Err(ChainError::TooLarge { states: 44_000 })
     );
 }
 
@@ -243,7 +273,7 @@ fn poisson_solutions_cover_transient_states_and_skip_lost_ones() {
     );
 }
 
-pub fn check_poisson(chain: &FiniteChain, count: usize) {
+fn check_poisson(chain: &FiniteChain, count: usize) {
     let (states, law, mut rng) = (chain.states(), stationary(chain), stream(4, 0));
     let solver = PoissonSolver::new(chain, &law).unwrap();
     let sides: Vec<f64> = (0..states * count).map(|_| rng.random()).collect();
