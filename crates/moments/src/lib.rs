@@ -1,4 +1,4 @@
-//! Exact errors, critical steps, stability certificates and step-size tuning.
+#![doc = include_str!("../README.md")]
 
 pub mod certificate;
 pub mod limits;

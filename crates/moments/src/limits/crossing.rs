@@ -8,6 +8,7 @@ use surestep_sa::EdgeModel;
 
 use crate::Error;
 use crate::certificate::{Certificate, certify_with, cover};
+use crate::operator::MAX_ITERATIONS;
 use crate::stability::Prober;
 
 /// The relative error of an exact limit.
@@ -15,6 +16,10 @@ pub(super) const TOLERANCE: f64 = 1e-7;
 /// The share of the critical step that is covered by a proof.
 const COVERED: f64 = 0.992;
 const MAX_PROBES: usize = 150;
+const LEAP: f64 = 1.12;
+const LEAP_ITERATIONS: usize = 60;
+/// The work that a grid of steps is worth.
+const GRID_WORK: f64 = 2e8;
 const MAX_WINDOWS: usize = 20;
 
 struct Solution {
@@ -32,13 +37,21 @@ pub(super) fn near(
 ) -> Result<f64, Error> {
     let (mut lower, mut upper) = (0.0, unstable);
     // Far past the limit a solve can fail. That is a reason to step back, but proves nothing.
-    let mut failure: Option<(f64, Error)> = None;
+    let mut failure: Option<(f64, bool, Error)> = None;
     let (mut solutions, mut pole) = (Vec::<Solution>::new(), None);
-    let (mut step, accuracy) = (start, (100.0 * tolerance).clamp(1e-4, 1e-2));
+    let (mut step, accuracy) = (start, (100.0 * tolerance).clamp(1e-3, 3e-2));
     for _ in 0..MAX_PROBES {
         let mut family = extrapolate(&solutions, pole, step)
             .unwrap_or_else(|| vec![0.0; prober.operator().size()]);
+        // A leap may land far past the limit, where a solve is not worth its iterations.
+        let leap = lower > 0.0 && step > LEAP * lower;
+        prober.solver.max_iterations = if leap {
+            LEAP_ITERATIONS
+        } else {
+            MAX_ITERATIONS
+        };
         let verdict = prober.probe(step, 0.0, &mut family, accuracy);
+        prober.solver.max_iterations = MAX_ITERATIONS;
         // An unstable solution lies on the same pole only if it is close.
         let useful = verdict
             .as_ref()
@@ -47,9 +60,10 @@ pub(super) fn near(
             Ok(true) => lower = step,
             Ok(false) => upper = step,
             Err(Error::Linalg(surestep_linalg::Error::Singular)) => upper = step,
-            Err(error @ Error::Linalg(_)) => failure = Some((step, error)),
+            Err(error @ Error::Linalg(_)) => failure = Some((step, leap, error)),
             Err(error) => return Err(error),
         }
+        failure.take_if(|(step, leap, _)| *leap && *step < LEAP * lower);
         let earlier = pole;
         if useful {
             solutions.drain(..solutions.len().saturating_sub(2));
@@ -65,8 +79,7 @@ pub(super) fn near(
             .map_or(f64::INFINITY, |(new, old)| (new - old).abs());
         match pole {
             Some(pole)
-                if change < tolerance * pole
-                    && pole - lower < 0.1 * tolerance.sqrt().max(10.0 * tolerance) * pole =>
+                if change < tolerance * pole && pole - lower < 0.1 * tolerance.sqrt() * pole =>
             {
                 return Ok(pole);
             }
@@ -77,7 +90,7 @@ pub(super) fn near(
         step = match pole.filter(|&pole| pole < ceiling) {
             Some(pole) => {
                 let short = (0.5 * change).clamp(0.02 * (pole - lower), 0.25 * (pole - lower));
-                (pole - short).min(2.0 * lower)
+                (pole - short).min(1.6 * lower)
             }
             None if lower == 0.0 => 0.25 * ceiling,
             None => (0.5 * (lower + ceiling)).min(
@@ -90,7 +103,7 @@ pub(super) fn near(
             ),
         };
     }
-    Err(failure.map_or(Error::NoCrossing { lower, upper }, |failure| failure.1))
+    Err(failure.map_or(Error::NoCrossing { lower, upper }, |failure| failure.2))
 }
 
 /// A loose search starts from a good guess, so it begins with shorter strides.
@@ -147,10 +160,9 @@ fn first<T>(
 /// The first crossing among those that a grid of steps finds, for where there is no proof.
 pub(super) fn first_on_grid(prober: &mut Prober, limit: f64) -> Result<f64, Error> {
     let scan = |prober: &mut Prober, top: f64| {
-        let shares = (3..8)
-            .rev()
-            .map(|k| 0.25f64.powi(k))
-            .chain((1..=24).map(|k| f64::from(k) / 24.0));
+        let points = (GRID_WORK / prober.solver.usual_work()).clamp(5.0, 40.0) as i32;
+        let tiny = (0..points / 8).rev().map(|k| 0.25f64.powi(k + 3));
+        let shares = tiny.chain((1..=points).map(|k| (f64::from(k) - 0.5) / f64::from(points)));
         let mut family = vec![0.0; prober.operator().size()];
         for step in shares.map(|share| share * top) {
             if !prober.probe(step, 0.0, &mut family, 0.05)? {

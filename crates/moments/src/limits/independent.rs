@@ -2,6 +2,7 @@
 //!
 //! There `L_α = I − α·B + α²·C`, and `B⁻¹C` preserves the cone, so the limit is `1/ρ(B⁻¹C)`.
 
+use rand::RngExt;
 use rayon::prelude::*;
 use surestep_linalg::{
     KrylovOptions, LyapunovSolver, MatMut, MatRef, Matrix, dominant_eigenvalue, identity,
@@ -18,8 +19,8 @@ use crate::operator::{Cost, Direction, Moment, Operator, Weights};
 const ITERATIONS: f64 = 40.0;
 const BATCHES: u64 = 8;
 const WARM_UP: usize = 1000;
-/// The steps between two draws that are kept.
-const THINNING: usize = 5;
+/// The steps skipped between two draws are fewer than this.
+const LONGEST_GAP: usize = 10;
 
 /// The work for this many coefficients of rank one.
 pub(super) fn work(dimension: usize, draws: f64) -> f64 {
@@ -99,7 +100,9 @@ pub(super) fn sampled(lsa: &Lsa, draws: usize, seed: u64) -> Result<Estimate, Er
         let (mut directions, mut regressors, mut dense) = (Vec::new(), Vec::new(), Vec::new());
         let (mut skipped, mut count) = (WARM_UP, 0.0);
         while directions.len() / d + dense.len() * d < draws {
-            (0..std::mem::replace(&mut skipped, THINNING - 1)).for_each(|_| _ = path.advance(rng));
+            // A fixed gap could fall in step with a periodic chain.
+            let gap = std::mem::replace(&mut skipped, rng.random_range(0..LONGEST_GAP));
+            (0..gap).for_each(|_| _ = path.advance(rng));
             count += 1.0;
             match path.advance(rng) {
                 Update::Dense { matrix, .. } => dense.push(

@@ -53,9 +53,13 @@ impl Radius {
             .for_each(|entry| *entry += scale * self.rng.random_range(-1.0..1.0));
         let (operator, mut scratch) = (&self.operator, self.vector.clone());
         loop {
-            if self.spent > self.budget || self.power > LARGEST_POWER {
+            // A search takes some twenty evaluations, so it is given up as soon as one is too dear.
+            let work = self
+                .spent
+                .max((10 * KRYLOV_STEPS * self.power) as f64 * operator.work());
+            if work > self.budget || self.power > LARGEST_POWER {
                 return Err(Error::TooCostly {
-                    work: self.spent,
+                    work,
                     bytes: (8 * KRYLOV_STEPS * scratch.len()) as f64,
                 });
             }

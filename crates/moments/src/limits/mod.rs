@@ -75,7 +75,7 @@ pub fn mean_square_near(model: &EdgeModel, guess: f64) -> Result<f64, Error> {
     check_positive("the guess", guess)?;
     unless_blocked(model, || {
         let prober = &mut Prober::new(model, Moment::Second, f64::INFINITY)?;
-        crossing::near(prober, 0.75 * guess, f64::INFINITY, 5e-3)
+        crossing::near(prober, 0.75 * guess, f64::INFINITY, 1e-3)
     })
 }
 

@@ -123,22 +123,43 @@ pub fn find(
         };
     // The other moments are searched from the mean-square limit.
     let needed = wanted.mean_square || wanted.certificate || wanted.mean || wanted.fourth_moment;
-    let square = stage(Stage::MeanSquare, needed, &|search| search.mean_square());
-    Ok(Limits {
+    let mut square = stage(Stage::MeanSquare, needed, &|search| search.mean_square());
+    // Long single paths meet slow instabilities that particles miss, and so cap their estimate.
+    let simulated = matches!(square, Some(CriticalStep::Estimated(_)));
+    let almost_sure = stage(
+        Stage::AlmostSure,
+        wanted.almost_sure || simulated,
+        &|search| search.almost_sure(square),
+    );
+    let mut contradicted = false;
+    if let (Some(CriticalStep::Estimated(square)), Some(cap)) = (&mut square, almost_sure) {
+        contradicted = square.lower > cap.upper();
+        square.upper = square.upper.min(cap.upper());
+        if square.value > cap.value() {
+            (square.value, square.lower) = (cap.value(), square.lower.min(cap.lower()));
+        }
+    }
+    let mut limits = Limits {
         obstacle,
         mean_square: square.filter(|_| wanted.mean_square || wanted.certificate),
         mean: stage(Stage::Mean, wanted.mean, &|search| search.mean(square)),
         fourth_moment: stage(Stage::FourthMoment, wanted.fourth_moment, &|search| {
             search.fourth_moment(square)
         }),
-        almost_sure: stage(Stage::AlmostSure, wanted.almost_sure, &|search| {
-            search.almost_sure(square)
-        }),
+        almost_sure: almost_sure.filter(|_| wanted.almost_sure),
         independent: stage(Stage::Independent, wanted.independent, &|search| {
             search.independent()
         }),
         notes: search.notes,
-    })
+    };
+    limits
+        .notes
+        .extend(contradicted.then_some(Note::SlowModes(Stage::MeanSquare)));
+    limits.notes.retain(|note| match note.stage() {
+        Stage::MeanSquare => wanted.mean_square || wanted.certificate,
+        stage => stage != Stage::AlmostSure || wanted.almost_sure,
+    });
+    Ok(limits)
 }
 
 /// The model for exact analysis, or why there is none.
@@ -192,56 +213,79 @@ impl<'a> Search<'a> {
             .ok_or_else(|| text(Error::TooCostly { work, bytes }))
     }
 
-    fn prober(&self, moment: Moment, share: f64) -> Result<Prober, String> {
-        let model = self.model()?;
+    /// A solver for `model`, if that many `solves` fit in this share of the budget.
+    fn prober(
+        &self,
+        model: &EdgeModel,
+        moment: Moment,
+        solves: f64,
+        share: f64,
+    ) -> Result<Prober, String> {
         let cost = Cost::of(model, moment);
         let bytes = cost.solve_bytes + FAMILIES * cost.family_bytes;
         // How many states close a cycle is only known once the solver is built.
-        let budget = self.afford(share, cost.setup + SOLVES * 25.0 * cost.apply, bytes)?;
+        let budget = self.afford(share, cost.setup + solves * 20.0 * cost.apply, bytes)?;
         let prober = Prober::new(model, moment, budget).map_err(text)?;
         self.afford(
             share,
-            cost.setup + SOLVES * prober.solver.usual_work(),
+            cost.setup + solves * prober.solver.usual_work(),
             bytes,
         )
         .map(|_| prober)
     }
 
-    fn estimate(&self, stage: Stage, power: f64, work: f64) -> Result<Estimate, String> {
-        estimated::limit(self.lsa, power, work, self.options.seed, &|done| {
-            (self.progress)(stage, done)
-        })
-        .map_err(text)
+    /// A simulated limit. `floor` is a step that is known to be stable, or 0.
+    fn estimate(
+        &mut self,
+        stage: Stage,
+        power: f64,
+        work: f64,
+        floor: f64,
+    ) -> Result<Estimate, String> {
+        let progress = |done| (self.progress)(stage, done);
+        let mut found =
+            estimated::limit(self.lsa, power, work, self.options.seed, &progress).map_err(text)?;
+        if !estimated::sees_every_feature(self.lsa, power, work) {
+            self.notes.push(Note::SlowModes(stage));
+            found.lower = if floor > 0.0 { floor } else { found.lower };
+        }
+        Ok(found.map(|step| step.max(floor)))
     }
 
     fn mean_square(&mut self) -> Result<CriticalStep, String> {
-        let (stage, certify) = (Stage::MeanSquare, self.options.wanted.certificate);
-        let solved = self.prober(Moment::Second, 0.65).and_then(|mut prober| {
-            let progress = |done| (self.progress)(stage, done);
-            crossing::mean_square(self.model()?, &mut prober, certify, &progress).map_err(text)
-        });
-        match solved {
-            Ok(crossing::MeanSquare {
-                limit: value,
+        let stage = Stage::MeanSquare;
+        let cause = match self.solve_whole() {
+            Ok(found) => return Ok(found),
+            Err(cause) => cause,
+        };
+        let found = self.estimate(
+            stage,
+            2.0,
+            0.08 * self.options.budget,
+            estimated::averaging_step(self.lsa),
+        )?;
+        self.notes.push(Note::Estimated(stage, cause));
+        Ok(CriticalStep::Estimated(found))
+    }
+
+    fn solve_whole(&mut self) -> Result<CriticalStep, String> {
+        let (model, certify) = (self.model()?, self.options.wanted.certificate);
+        let prober = &mut self.prober(model, Moment::Second, SOLVES, 0.6)?;
+        let progress = |done| (self.progress)(Stage::MeanSquare, done);
+        let crossing::MeanSquare {
+            limit: value,
+            certificate,
+            gap,
+        } = crossing::mean_square(model, prober, certify, &progress).map_err(text)?;
+        self.notes.extend(gap.map(|gap| Note::NotProved(text(gap))));
+        let upper = exact(value).upper();
+        Ok(
+            certificate.map_or(exact(value), |certificate| CriticalStep::Proved {
+                value,
+                upper,
                 certificate,
-                gap,
-            }) => {
-                self.notes.extend(gap.map(|gap| Note::NotProved(text(gap))));
-                let upper = exact(value).upper();
-                Ok(
-                    certificate.map_or(exact(value), |certificate| CriticalStep::Proved {
-                        value,
-                        upper,
-                        certificate,
-                    }),
-                )
-            }
-            Err(cause) => {
-                let estimate = self.estimate(stage, 2.0, 0.08 * self.options.budget)?;
-                self.notes.push(Note::Estimated(stage, cause));
-                Ok(CriticalStep::Estimated(estimate))
-            }
-        }
+            }),
+        )
     }
 
     fn mean(&self, square: Option<CriticalStep>) -> Result<CriticalStep, String> {
@@ -266,50 +310,46 @@ impl<'a> Search<'a> {
             Stage::FourthMoment,
             square.ok_or("it is searched from the mean-square limit")?,
         );
-        let solved = self.prober(Moment::Fourth, 0.08);
-        solved
-            .and_then(|mut prober| super::fourth_below(&mut prober, top.value()).map_err(text))
-            .map(exact)
-            .or_else(|cause| {
-                let Estimate {
-                    value,
-                    lower,
-                    upper,
-                } = self.estimate(stage, 4.0, 0.03 * self.options.budget)?;
-                self.notes.push(Note::Estimated(stage, cause));
-                let (value, lower, upper) = (
-                    value.min(top.value()),
-                    lower.min(top.lower()),
-                    upper.min(top.upper()),
-                );
-                Ok(CriticalStep::Estimated(Estimate {
-                    value,
-                    lower,
-                    upper,
-                }))
-            })
+        let solve = || {
+            let prober = &mut self.prober(self.model()?, Moment::Fourth, SOLVES / 2.0, 0.08)?;
+            super::fourth_below(prober, top.value()).map_err(text)
+        };
+        solve().map(exact).or_else(|cause| {
+            let floor = estimated::averaging_step(self.lsa);
+            let Estimate {
+                value,
+                lower,
+                upper,
+            } = self.estimate(stage, 4.0, 0.03 * self.options.budget, floor)?;
+            self.notes.push(Note::Estimated(stage, cause));
+            let (value, lower, upper) = (
+                value.min(top.value()),
+                lower.min(top.lower()),
+                upper.min(top.upper()),
+            );
+            Ok(CriticalStep::Estimated(Estimate {
+                value,
+                lower,
+                upper,
+            }))
+        })
     }
 
-    fn almost_sure(&self, square: Option<CriticalStep>) -> Result<CriticalStep, String> {
+    fn almost_sure(&mut self, square: Option<CriticalStep>) -> Result<CriticalStep, String> {
         let work = estimated::almost_sure_work(self.lsa).min(0.03 * self.options.budget);
-        let Estimate {
-            value,
-            lower,
-            upper,
-        } = self.estimate(Stage::AlmostSure, 0.0, work)?;
-        let [least, floor] = square.map_or([0.0; 2], |square| [square.value(), square.lower()]);
-        Ok(CriticalStep::Estimated(Estimate {
-            value: value.max(least),
-            lower: lower.max(floor),
-            upper: upper.max(least),
-        }))
+        let floor = match square {
+            Some(CriticalStep::Estimated(_)) | None => estimated::averaging_step(self.lsa),
+            Some(solved) => solved.value(),
+        };
+        self.estimate(Stage::AlmostSure, 0.0, work, floor)
+            .map(CriticalStep::Estimated)
     }
 
     fn independent(&self) -> Result<CriticalStep, String> {
         let d = self.lsa.span().recurrent();
         let bytes = 8.0 * 80.0 * (d * d) as f64;
         if let Ok(model) = self.model {
-            self.afford(0.08, independent::work_of(model), bytes)?;
+            self.afford(0.12, independent::work_of(model), bytes)?;
             return independent::of_model(model).map(exact).map_err(text);
         }
         if matches!(self.lsa.source(), Source::Signal(signal) if signal.epsilon().is_none()) {
@@ -318,7 +358,7 @@ impl<'a> Search<'a> {
                 .map_err(text);
         }
         let draws = 20_000.max(200 * d);
-        self.afford(0.08, 4.0 * independent::work(d, draws as f64), bytes)?;
+        self.afford(0.12, 4.0 * independent::work(d, draws as f64), bytes)?;
         independent::sampled(self.lsa, draws, self.options.seed)
             .map(CriticalStep::Estimated)
             .map_err(text)

@@ -121,7 +121,7 @@ impl fmt::Display for Stage {
     }
 }
 
-/// Why a limit is missing, or weaker than it might be. Each holds the message of the error behind it.
+/// Why a limit is missing, or weaker than it might be.  A string is the cause, in words.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Note {
     /// The limit is simulated, as it could not be solved for.
@@ -130,6 +130,19 @@ pub enum Note {
     Missing(Stage, String),
     /// The mean-square limit is exact, but only a grid of steps says that it is the first crossing.
     NotProved(String),
+    /// Some directions move too slowly for the simulation to see them diverge, so the estimate may be
+    /// high. Where a step is known to be stable, the interval reaches down to it.
+    SlowModes(Stage),
+}
+
+impl Note {
+    /// The limit that the note is about.
+    pub fn stage(&self) -> Stage {
+        match *self {
+            Self::Estimated(stage, _) | Self::Missing(stage, _) | Self::SlowModes(stage) => stage,
+            Self::NotProved(_) => Stage::MeanSquare,
+        }
+    }
 }
 
 impl fmt::Display for Note {
@@ -139,6 +152,10 @@ impl fmt::Display for Note {
                 write!(f, "The {stage} is estimated by simulation: {cause}.")
             }
             Self::Missing(stage, cause) => write!(f, "The {stage} is not known: {cause}."),
+            Self::SlowModes(stage) => write!(
+                f,
+                "The {stage} may be below its estimate: some directions move too slowly to simulate well."
+            ),
             Self::NotProved(cause) => write!(f, "The mean-square limit has no proof: {cause}."),
         }
     }

@@ -4,6 +4,7 @@
 
 use surestep_linalg::{Lu, LyapunovSolver, MatMut, MatRef, Matrix, combine, identity};
 
+use super::quartic::pair_derivation;
 use super::{Layout, Moment};
 
 #[derive(Clone, Debug)]
@@ -43,41 +44,38 @@ impl Coarse {
         let shifted = |matrix: MatRef<'_, f64>, offset: f64| {
             combine(1.0, matrix, offset, identity(matrix.nrows()).as_ref())
         };
-        let linear = |matrix: MatRef<'_, f64>| {
-            Lu::new(shifted(matrix, offset).as_ref()).map(Factors::Linear)
+        let lyapunov = |matrix: MatRef<'_, f64>| {
+            LyapunovSolver::new(shifted(matrix, offset / 2.0).as_ref()).map(Factors::Lyapunov)
         };
         let mean = self.mean.as_ref();
         let factors = match layout.moment {
-            Moment::First { .. } => linear(mean.transpose()),
-            Moment::Second => {
-                LyapunovSolver::new(shifted(mean, offset / 2.0).as_ref()).map(Factors::Lyapunov)
+            Moment::First { .. } => {
+                Lu::new(shifted(mean.transpose(), offset).as_ref()).map(Factors::Linear)
             }
-            Moment::Fourth => linear(layout.monomials.derivation(mean).as_ref()),
+            Moment::Second => lyapunov(mean),
+            // Fourth moments are the second moments of the products θ_kθ_l.
+            Moment::Fourth => lyapunov(pair_derivation(mean.transpose()).transpose()),
         };
         (self.offset, self.factors) = (Some(offset), factors.ok());
     }
 
     /// Replaces the block `R` by `α·X`.
     pub fn solve(&self, layout: &Layout, block: &mut [f64]) {
-        let (d, leading) = (layout.dimension, layout.recurrent);
         layout.truncate(block);
         match &self.factors {
             None => block.fill(0.0),
             Some(Factors::Lyapunov(solver)) => {
-                let mut corner =
-                    MatMut::from_column_major_slice_mut(block, d, d).get_mut(..leading, ..leading);
-                let solution = solver.solve(corner.as_ref());
-                corner.copy_from(solution);
+                let mut gram = Vec::new();
+                let order = layout.gram(block, layout.recurrent, &mut gram);
+                let mut matrix = MatMut::from_column_major_slice_mut(&mut gram, order, order);
+                let solution = solver.solve(matrix.as_ref());
+                matrix.copy_from(solution);
+                layout.write_gram(&gram, block);
             }
             Some(Factors::Linear(factors)) => {
-                let (rows, kept) = match layout.moment {
-                    Moment::Fourth => (block.len(), super::quartic::count(leading, 4)),
-                    _ => (d, leading),
-                };
-                let columns = block.len() / rows;
-                factors.solve_in_place(
-                    MatMut::from_column_major_slice_mut(block, rows, columns).get_mut(..kept, ..),
-                );
+                let (rows, columns) = (layout.dimension, block.len() / layout.dimension);
+                let vectors = MatMut::from_column_major_slice_mut(block, rows, columns);
+                factors.solve_in_place(vectors.get_mut(..layout.recurrent, ..));
             }
         }
     }

@@ -64,20 +64,24 @@ impl Cost {
                 let rows = match moment {
                     Moment::First { .. } => block / d,
                     Moment::Second => 1.5 * d,
-                    Moment::Fourth => SCATTERED * quartic::count(size + 1, 3) as f64,
+                    Moment::Fourth => 0.5 * SCATTERED * quartic::count(size + 1, 3) as f64,
                 };
                 edges * entries * rows
             }
         };
         let passes = 2.0 * states + edges.min(states * states) + draws as f64;
         let apply = terms + passes * block + edges * OVERHEAD;
+        let order = if moment == Moment::Fourth {
+            d * (d + 1.0) / 2.0
+        } else {
+            d
+        };
         let (setup, coarse, coarse_numbers) = match moment {
             Moment::First { .. } => (d.powi(3) / 8.0, block * d, d * d),
-            Moment::Second => (4.0 * d.powi(3), 5.0 * d.powi(3), 20.0 * d * d),
-            Moment::Fourth => (
-                block.powi(3) / 8.0,
-                2.0 * block * block,
-                2.0 * block * block,
+            _ => (
+                4.0 * order.powi(3),
+                5.0 * order.powi(3),
+                20.0 * order * order,
             ),
         };
         let unknowns = states * packed;

@@ -13,6 +13,10 @@ use super::{Moment, Operator, Weights};
 
 /// The most lanes of any instruction set.
 const MAX_LANES: usize = 8;
+/// A vector loaded from here has as many leading zeros as it starts before the middle.
+static STEP: [f64; 2 * MAX_LANES] = [
+    0., 0., 0., 0., 0., 0., 0., 0., 1., 1., 1., 1., 1., 1., 1., 1.,
+];
 
 /// The blocks that links read.
 #[derive(Clone, Copy)]
@@ -43,7 +47,7 @@ pub(super) struct Relaxation<'a> {
 pub(super) struct Kernel<'a> {
     operator: &'a Operator,
     weights: Weights,
-    vectors: [Vec<f64>; 2],
+    vector: Vec<f64>,
     blocks: [Vec<f64>; 2],
 }
 
@@ -118,7 +122,7 @@ impl<'a> Kernel<'a> {
         Self {
             operator,
             weights,
-            vectors: [padded; 2].map(|length| vec![0.0; length]),
+            vector: vec![0.0; padded],
             blocks: [block; 2].map(|length| vec![0.0; length]),
         }
     }
@@ -204,15 +208,30 @@ impl<'a> Kernel<'a> {
         sum: &mut [f64],
     ) {
         let (d, lanes) = (self.operator.layout.dimension, S::F64_LANES);
-        let [h, s] = &mut self.vectors;
-        for start in (0..d).step_by(lanes) {
+        let h = &mut self.vector;
+        // The last vector of a row steps back to end with the row, or else runs into the next one.
+        let starts =
+            (0..d.div_ceil(lanes)).map(|index| (index * lanes).min(d.saturating_sub(lanes)));
+        for start in starts.clone() {
             let mut g = simd.splat_f64s(0.0);
             match probe {
                 Row::Unit(i) => g = load(simd, &source[i * d + start..]),
+                Row::Dense(values) if d >= lanes => {
+                    for (row, &value) in source.chunks_exact(d).zip(values) {
+                        g = simd.mul_add_e_f64s(
+                            simd.splat_f64s(value),
+                            load(simd, &row[start..][..lanes]),
+                            g,
+                        );
+                    }
+                }
                 Row::Dense(values) => {
                     for (i, &value) in values.iter().enumerate() {
-                        let row = load(simd, &source[i * d + start..]);
-                        g = simd.mul_add_e_f64s(simd.splat_f64s(value), row, g);
+                        g = simd.mul_add_e_f64s(
+                            simd.splat_f64s(value),
+                            load(simd, &source[i * d..]),
+                            g,
+                        );
                     }
                 }
                 Row::Sparse(indices, values) => {
@@ -225,42 +244,42 @@ impl<'a> Kernel<'a> {
             store(simd, &mut h[start..], g);
         }
         let curvature = square * row_dot(simd, probe, h);
-        let h = &mut h[..d.next_multiple_of(lanes)];
-        h.iter_mut().for_each(|entry| *entry *= linear);
+        let h = &mut h[..d];
         let Row::Dense(values) = spread else {
+            h.iter_mut().for_each(|entry| *entry *= linear);
             spread.add_to(curvature, h);
             return spread.for_each(|i, value| {
-                Row::Dense(&h[..d]).add_to(value, &mut sum[i * d..]);
-                let column = sum[i..].iter_mut().step_by(d).zip(&h[..d]);
+                Row::Dense(h).add_to(value, &mut sum[i * d..]);
+                let column = sum[i..].iter_mut().step_by(d).zip(&*h);
                 column.for_each(|(entry, h)| *entry += value * h);
             });
         };
-        // Lanes past the end of a row are zero, so they leave the next row as it is.
-        for start in (0..d).step_by(lanes) {
-            let spread = load(simd, &values[start..]);
-            let g = load(simd, &h[start..d]);
-            store(simd, &mut s[start..], spread);
-            store(
-                simd,
-                &mut h[start..],
-                simd.mul_add_e_f64s(simd.splat_f64s(curvature), spread, g),
-            );
-        }
-        for start in (0..d).step_by(lanes) {
-            let (h_part, s_part) = (load(simd, &h[start..]), load(simd, &s[start..]));
+        h.iter_mut()
+            .zip(values)
+            .for_each(|(h, s)| *h = linear * *h + curvature * s);
+        for (index, start) in starts.enumerate() {
+            // Lanes that were updated already, or lie in the next row, get zero added.
+            let mask = load(simd, &STEP[MAX_LANES - (index * lanes - start)..]);
+            let h_part = simd.mul_f64s(mask, load(simd, &h[start..]));
+            let s_part = simd.mul_f64s(mask, load(simd, &values[start..]));
+            if d >= lanes {
+                for ((row, &s), &h) in sum.chunks_exact_mut(d).zip(values).zip(&*h) {
+                    add_pair(simd, &mut row[start..][..lanes], (s, h_part), (h, s_part));
+                }
+                continue;
+            }
             // Rows narrower than a vector overlap, and a load right after such a store stalls.
-            let gap = if d < lanes {
-                lanes.div_ceil(d).min(d)
-            } else {
-                1
-            };
-            for first in 0..gap {
-                for i in (first..d).step_by(gap) {
-                    let left = simd.mul_f64s(simd.splat_f64s(values[i]), h_part);
-                    let right = simd.mul_f64s(simd.splat_f64s(h[i]), s_part);
-                    let entries = &mut sum[i * d + start..];
-                    let change = simd.add_f64s(left, right);
-                    store(simd, entries, simd.add_f64s(load(simd, entries), change));
+            for first in 0..2 {
+                for i in (0..d.div_ceil(2))
+                    .map(|half| 2 * half + first)
+                    .filter(|&i| i < d)
+                {
+                    add_pair(
+                        simd,
+                        &mut sum[i * d..][..lanes],
+                        (values[i], h_part),
+                        (h[i], s_part),
+                    );
                 }
             }
         }
@@ -319,6 +338,20 @@ fn store<S: Simd>(_: S, out: &mut [f64], vector: S::f64s) {
     out[..S::F64_LANES].copy_from_slice(bytemuck::cast_slice(&[vector]));
 }
 
+/// `entries += a·x + b·y`, rounded alike if the two products change places.
+#[inline(always)]
+fn add_pair<S: Simd>(simd: S, entries: &mut [f64], (a, x): (f64, S::f64s), (b, y): (f64, S::f64s)) {
+    let (left, right) = (
+        simd.mul_f64s(simd.splat_f64s(a), x),
+        simd.mul_f64s(simd.splat_f64s(b), y),
+    );
+    store(
+        simd,
+        entries,
+        simd.add_f64s(load(simd, entries), simd.add_f64s(left, right)),
+    );
+}
+
 /// `out += scale·x`, where `x` may be longer. Every entry is rounded alike, wherever it lies.
 #[inline(always)]
 fn add_scaled<S: Simd>(simd: S, out: &mut [f64], scale: f64, x: &[f64]) {
@@ -348,7 +381,7 @@ fn row_dot<S: Simd>(simd: S, row: Row<'_>, x: &[f64]) -> f64 {
         return row.dot(x);
     };
     let (x, mut sum) = (&x[..values.len()], simd.splat_f64s(0.0));
-    for start in (0..values.len()).step_by(S::F64_LANES) {
+    for start in (0..values.len().div_ceil(S::F64_LANES)).map(|index| index * S::F64_LANES) {
         sum = simd.mul_add_e_f64s(load(simd, &values[start..]), load(simd, &x[start..]), sum);
     }
     simd.reduce_sum_f64s(sum)

@@ -1,7 +1,7 @@
 //! How the numbers of one block are arranged.
 
 use super::Moment;
-use super::quartic::Monomials;
+use super::quartic::{self, Monomials};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Layout {
@@ -106,12 +106,31 @@ impl Layout {
         }
     }
 
+    /// The inverse of [`gram`](Self::gram) on the recurrent coordinates.
+    pub(super) fn write_gram(&self, gram: &[f64], block: &mut [f64]) {
+        if self.moment == Moment::Fourth {
+            let mut entries = gram.iter();
+            let write = |at: usize, factor: f64| {
+                block[at] = entries.next().map_or(0.0, |entry| entry / factor)
+            };
+            return self.monomials.for_each_moment(self.recurrent, write);
+        }
+        for (row, entries) in block
+            .chunks_exact_mut(self.dimension)
+            .zip(gram.chunks_exact(self.recurrent))
+        {
+            row[..self.recurrent].copy_from_slice(entries);
+        }
+    }
+
     /// The symmetric matrix that is positive definite when the block, on its `leading`
     /// coordinates, lies inside that cone. Returns its order.
     pub fn gram(&self, block: &[f64], leading: usize, out: &mut Vec<f64>) -> usize {
         out.clear();
         if self.moment == Moment::Fourth {
-            return self.monomials.moment_matrix(block, leading, out);
+            self.monomials
+                .for_each_moment(leading, |at, factor| out.push(factor * block[at]));
+            return quartic::count(leading, 2);
         }
         for row in block.chunks_exact(self.dimension).take(leading) {
             out.extend_from_slice(&row[..leading]);

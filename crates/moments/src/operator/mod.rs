@@ -27,6 +27,7 @@ pub use self::cost::Cost;
 use self::kernel::{Inputs, Kernel};
 pub(crate) use self::layout::Layout;
 use self::network::Network;
+pub(crate) use self::solver::MAX_ITERATIONS;
 pub use self::solver::Solver;
 
 /// The multiply-adds that are worth a task of their own.

@@ -61,7 +61,8 @@ impl Monomials {
     }
 
     pub fn count(&self, degree: usize) -> usize {
-        count(self.dimension, degree)
+        let cached = self.raised.get(degree).and_then(|table| table.first());
+        cached.map_or(self.quartics.len(), Vec::len)
     }
 
     pub fn variables(&self, quartic: usize) -> [usize; 4] {
@@ -173,19 +174,6 @@ impl Monomials {
         }
     }
 
-    /// The matrix of `f ↦ (matrix·y)ᵀ∇f`, on forms in as many leading variables as `matrix` has.
-    pub fn derivation(&self, matrix: MatRef<'_, f64>) -> Matrix {
-        let (d, size) = (matrix.nrows(), count(matrix.nrows(), 4));
-        let mut out = Matrix::zeros(size, size);
-        for cubic in 0..count(d, 3) {
-            for (i, j) in (0..d).flat_map(|i| (0..d).map(move |j| (i, j))) {
-                let ((from, power), (to, _)) = (self.raised[3][i][cubic], self.raised[3][j][cubic]);
-                out[(to as usize, from as usize)] += f64::from(power) * matrix[(i, j)];
-            }
-        }
-        out
-    }
-
     /// `‖y‖⁴`.
     pub fn squared_norm_squared(&self) -> Vec<f64> {
         let coefficient =
@@ -193,19 +181,34 @@ impl Monomials {
         self.quartics.iter().map(coefficient).collect()
     }
 
-    /// Where `form` is `E(yᵀθ)⁴`, appends `24·E[θ_iθ_j·θ_kθ_l]` by pairs, and returns their number.
-    pub fn moment_matrix(&self, form: &[f64], leading: usize, out: &mut Vec<f64>) -> usize {
-        for (i, j) in (0..leading).flat_map(|j| (0..=j).map(move |i| (i, j))) {
-            for (pair, (k, l)) in (0..leading)
-                .flat_map(|l| (0..=l).map(move |k| (k, l)))
-                .enumerate()
-            {
+    /// Calls `visit` for each entry of the matrix `E[θ_iθ_j·θ_kθ_l]`, by pairs of `leading`
+    /// variables, with the monomial of `E(yᵀθ)⁴` that holds it and 24 over its multiplicity there.
+    pub fn for_each_moment(&self, leading: usize, mut visit: impl FnMut(usize, f64)) {
+        for (i, j) in pairs(leading) {
+            for (pair, (k, l)) in pairs(leading).enumerate() {
                 let (cubic, third) = self.raised[2][i][pair];
                 let (quartic, fourth) = self.raised[3][j][cubic as usize];
-                let factorials = (1.0 + f64::from(k == l)) * f64::from(third * fourth);
-                out.push(form[quartic as usize] * factorials);
+                visit(
+                    quartic as usize,
+                    (1.0 + f64::from(k == l)) * f64::from(third * fourth),
+                );
             }
         }
-        count(leading, 2)
     }
+}
+
+fn pairs(dimension: usize) -> impl Iterator<Item = (usize, usize)> {
+    (0..dimension).flat_map(|j| (0..=j).map(move |i| (i, j)))
+}
+
+/// The matrix by which the products `θ_kθ_l` move when `θ` moves by `matrix·θ`, to first order.
+pub(super) fn pair_derivation(matrix: MatRef<'_, f64>) -> Matrix {
+    let d = matrix.nrows();
+    let mut out = Matrix::zeros(count(d, 2), count(d, 2));
+    for (pair, (k, l)) in pairs(d).enumerate() {
+        for (i, (moved, other)) in (0..d).flat_map(|i| [(i, (k, l)), (i, (l, k))]) {
+            out[(pair, position(&[i.min(other), i.max(other)]))] += matrix[(moved, i)];
+        }
+    }
+    out
 }

@@ -17,8 +17,11 @@ use crate::error::check_positive;
 /// Up to this many unknowns, elimination is quicker than iteration.
 const DIRECT_UNKNOWNS: usize = 48;
 /// The Krylov steps after which the other preconditioner gets a try.
-const PATIENCE: usize = 100;
-const MAX_ITERATIONS: usize = 1500;
+const PATIENCE: usize = 60;
+/// With this few feedback nodes, GMRES finds the chain's slow modes by itself.
+const FEW_NODES: usize = 40;
+pub(crate) const MAX_ITERATIONS: usize = 1500;
+const MAX_SWEEPS: f64 = 8.0;
 const BASIS_BYTES: usize = 400 << 20;
 
 /// The Krylov vectors kept, for this many unknowns.
@@ -46,6 +49,9 @@ pub struct Solver {
     /// Factored when first needed. The inner `None` is a chain too large for that.
     poisson: Option<Option<PoissonSolver>>,
     with_poisson: bool,
+    /// The sweeps in one Krylov step: as many as cost about what the rest of the step does.
+    sweeps: usize,
+    pub(crate) max_iterations: usize,
     /// The blocks of all nodes.
     nodes: Vec<f64>,
     cost: Cost,
@@ -67,10 +73,14 @@ impl Solver {
             Direction::Forward => model.mean().transpose(),
         };
         let cost = Cost::of(model, moment);
+        let sweep = Sweep::new(&operator.network, model.chain().stationary(), direction);
+        let overhead = cost.coarse + (150 * sweep.feedback.len() * operator.layout.packed()) as f64;
         Ok(Self {
             direction,
+            sweeps: (overhead / cost.apply).round().clamp(1.0, MAX_SWEEPS) as usize,
+            max_iterations: MAX_ITERATIONS,
             chain: model.chain().clone(),
-            sweep: Sweep::new(&operator.network, model.chain().stationary(), direction),
+            sweep,
             coarse: Coarse::new(mean.to_owned()),
             direct: (unknowns <= DIRECT_UNKNOWNS && moment != Moment::Fourth)
                 .then(|| operator.matrices()),
@@ -106,7 +116,7 @@ impl Solver {
 
     /// The work of a usual solve, now that the number of unknowns is known.
     pub fn usual_work(&self) -> f64 {
-        self.work(25)
+        self.work(8 + 16 / self.sweeps)
     }
 
     /// Solves from the start in `x`, to a residual of about `tolerance·‖rhs‖` or what rounding
@@ -139,7 +149,13 @@ impl Solver {
         let mut unknowns = self.read_start(step, x);
         let goal = tolerance * norm(rhs);
         let mut residual = self.residual((step, shift), rhs, &unknowns);
-        let (mut iterations, mut patience, mut other_gain) = (0, PATIENCE, None);
+        // On a large chain each preconditioner has one turn, and the better one goes on.
+        let mut turns = if self.sweep.feedback.len() > FEW_NODES {
+            2
+        } else {
+            0
+        };
+        let (mut iterations, mut other_gain) = (0, f64::INFINITY);
         while norm(&residual) > goal {
             let affordable = ((self.budget - self.spent) / self.work(25) * 25.0) as usize;
             if affordable == 0 {
@@ -148,31 +164,30 @@ impl Solver {
                     bytes: self.cost.solve_bytes,
                 });
             }
+            let allowed =
+                if turns > 0 { PATIENCE } else { usize::MAX }.min(self.max_iterations - iterations);
             let before = norm(&residual);
             let (taken, outcome) = self.correct(
                 (step, shift),
                 &residual,
                 &mut unknowns,
                 goal,
-                patience.min(affordable),
+                allowed.min(affordable),
             );
             iterations += taken;
             residual = self.residual((step, shift), rhs, &unknowns);
             let Err(failure) = outcome else { break };
             let gain = (before / norm(&residual)).ln() / taken as f64;
-            if iterations >= MAX_ITERATIONS
+            if iterations >= self.max_iterations
                 || !gain.is_finite()
-                || (taken < patience && other_gain.is_some())
+                || (turns == 0 && taken < affordable)
             {
                 return Err(failure.into());
             }
-            // Each preconditioner has one turn, and the better one goes on.
-            if other_gain.is_none_or(|other| other > gain) && patience == PATIENCE {
+            if turns > 0 && other_gain > gain {
                 self.switch_preconditioner();
             }
-            if other_gain.replace(gain).is_some() {
-                patience = MAX_ITERATIONS - iterations;
-            }
+            (turns, other_gain) = (turns - 1, gain);
         }
         x.copy_from_slice(&self.nodes[..expected]);
         if x.iter().all(|entry| entry.is_finite()) {
@@ -196,7 +211,10 @@ impl Solver {
         let overlaps = 2 * iterations.min(basis_size(unknowns)) + 20;
         let poisson = f64::from(self.with_poisson) * self.cost.apply;
         iterations as f64
-            * (self.cost.apply + self.cost.coarse + poisson + (overlaps * unknowns) as f64)
+            * (self.sweeps as f64 * self.cost.apply
+                + self.cost.coarse
+                + poisson
+                + (overlaps * unknowns) as f64)
     }
 
     /// The packed blocks of the feedback nodes, given those of the states.
@@ -235,17 +253,19 @@ impl Solver {
         relax(
             &self.operator,
             &self.sweep,
-            (step, relaxation),
+            (step, relaxation, 1),
             &mut self.nodes,
             unknowns,
             &mut change,
         );
-        change.iter_mut().for_each(|entry| *entry = -*entry);
+        Row::Dense(unknowns).add_to(-1.0, &mut change);
         self.spent += self.cost.apply;
         change
     }
 
-    /// Runs GMRES on the residual, and adds what it finds. Returns the sweeps taken.
+    /// Runs GMRES on the residual, and adds what it finds. Returns the steps taken.
+    ///
+    /// With `T` a sweep, it solves `(I − Tᵏ)·y = residual`; the correction is `(I + … + Tᵏ⁻¹)·y`.
     fn correct(
         &mut self,
         (step, shift): (f64, f64),
@@ -267,9 +287,13 @@ impl Solver {
             shift,
             rhs: None,
         };
+        let (sweeps, mut image) = (self.sweeps, vec![0.0; unknowns.len()]);
         let mut reduced = |x: &[f64], out: &mut [f64]| {
             taken.set(taken.get() + 1);
-            relax(operator, sweep, (step, relaxation), nodes, x, out);
+            relax(operator, sweep, (step, relaxation, sweeps), nodes, x, out);
+            out.iter_mut()
+                .zip(x)
+                .for_each(|(after, before)| *after = before - *after);
         };
         let poisson = self
             .poisson
@@ -285,13 +309,17 @@ impl Solver {
             layout.unpack(&average, &mut block);
             coarse.solve(layout, &mut block);
             layout.pack(&block, &mut average);
-            out.copy_from_slice(x);
+            out.fill(0.0);
             for (part, share) in out.chunks_exact_mut(layout.packed()).zip(&sweep.share) {
                 Row::Dense(&average).add_to(share / step, part);
             }
             if let Some(poisson) = poisson {
                 sweep.add_poisson(&operator.network, (poisson, self.direction), x, out);
             }
+            let share = (sweeps as f64).recip();
+            out.iter_mut()
+                .zip(x)
+                .for_each(|(slow, x)| *slow = x + share * *slow);
         };
         let options = KrylovOptions {
             tolerance: (goal / norm(residual)).max(1e-14),
@@ -307,19 +335,31 @@ impl Solver {
             &options,
         );
         Row::Dense(&correction).add_to(1.0, unknowns);
+        for _ in 1..sweeps {
+            relax(
+                operator,
+                sweep,
+                (step, relaxation, 1),
+                nodes,
+                &correction,
+                &mut image,
+            );
+            Row::Dense(&image).add_to(1.0, unknowns);
+            std::mem::swap(&mut correction, &mut image);
+        }
         self.spent += self.work(taken.get());
         (taken.get(), outcome.map(drop))
     }
 }
 
-/// Sweeps from the feedback blocks `before`, and writes them minus their new values to `change`.
+/// Sweeps `count` times from the feedback blocks `before`, and writes their new values to `after`.
 fn relax(
     operator: &Operator,
     sweep: &Sweep,
-    (step, relaxation): (f64, Relaxation<'_>),
+    (step, relaxation, count): (f64, Relaxation<'_>, usize),
     nodes: &mut [f64],
     before: &[f64],
-    change: &mut [f64],
+    after: &mut [f64],
 ) {
     let layout = &operator.layout;
     let at = |node: usize| node * layout.block()..(node + 1) * layout.block();
@@ -330,18 +370,16 @@ fn relax(
     {
         layout.unpack(packed, &mut nodes[at(node)]);
     }
-    Kernel::new(operator, Weights::step(step)).relax(relaxation, nodes);
+    for _ in 0..count {
+        Kernel::new(operator, Weights::step(step)).relax(relaxation, nodes);
+    }
     for (&node, packed) in sweep
         .feedback
         .iter()
-        .zip(change.chunks_exact_mut(layout.packed()))
+        .zip(after.chunks_exact_mut(layout.packed()))
     {
         layout.pack(&nodes[at(node)], packed);
     }
-    change
-        .iter_mut()
-        .zip(before)
-        .for_each(|(after, before)| *after = before - *after);
 }
 
 fn eliminate(

@@ -4,6 +4,7 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 use surestep_linalg::{Matrix, combine, from_rows, identity, kronecker, spectral_radius};
 use surestep_markov::{Distribution, Edge, FiniteChain, Rng, Target, stream};
+use surestep_moments::limits::{self, Limits, Options, Wanted};
 use surestep_sa::source::{DenseChain, RankOneChain, RankOneEdge, StartedChain};
 use surestep_sa::{EdgeModel, FeatureTable, Lsa, TraceRule};
 
@@ -157,3 +158,28 @@ pub fn forward_matrix(model: &EdgeModel, step: f64, order: u32) -> Matrix {
 pub fn radius(model: &EdgeModel, step: f64, order: u32) -> f64 {
     spectral_radius(forward_matrix(model, step, order).as_ref()).unwrap()
 }
+
+pub fn scalar(transition: &[[f64; 2]; 2], values: [f64; 2], start: Option<usize>) -> Lsa {
+    let matrices = values.map(|value| Matrix::from_fn(1, 1, |_, _| value));
+    dense(&transition.map(Vec::from), matrices.into(), start)
+}
+
+/// The limits that are `wanted`, within `budget`.
+pub fn find(lsa: &Lsa, wanted: Wanted, budget: f64, seed: u64) -> Limits {
+    limits::find(
+        lsa,
+        &Options {
+            wanted,
+            budget,
+            seed,
+            ..Options::default()
+        },
+        &|_, _| (),
+    )
+    .unwrap()
+}
+
+pub const SOLVED: Wanted = Wanted {
+    almost_sure: false,
+    ..Wanted::ALL
+};

@@ -77,7 +77,9 @@ pub struct Population<'a> {
     particles: Vec<Walker<'a>>,
     vectors: Vec<f64>,
     squared_norms: Vec<f64>,
+    /// The steps of the next block, and the blocks so far.
     block: u64,
+    blocks: u64,
     rng: Rng,
 }
 
@@ -111,6 +113,7 @@ impl<'a> Population<'a> {
             vectors,
             squared_norms,
             block: 1,
+            blocks: 0,
             rng,
         };
         (0..size).for_each(|index| population.rescale(index));
@@ -130,6 +133,20 @@ impl<'a> Population<'a> {
         while steps > 0 {
             let block = self.block.min(steps);
             steps -= block;
+            self.blocks += 1;
+            if self.blocks.is_multiple_of(16) {
+                // Coordinates that a long burst leaves behind would turn subnormal, which is slow.
+                let lift = |entry: f64| {
+                    if entry == 0.0 {
+                        entry
+                    } else {
+                        entry.abs().max(1e-40).copysign(entry)
+                    }
+                };
+                self.vectors
+                    .iter_mut()
+                    .for_each(|entry| *entry = lift(*entry));
+            }
             for (index, weight) in weights.iter_mut().enumerate() {
                 let (walker, vector) = (
                     &mut self.particles[index],

@@ -7,8 +7,8 @@ use surestep_markov::{Distribution, Kernel, Rng};
 use super::Sampling;
 use super::tilt::Tilt;
 use crate::error::Error;
-use crate::source::{DenseChain, Path, RankOneChain};
-use crate::{Row, Source, Trace, Update};
+use crate::source::{DenseChain, Path, RankOneChain, RankOneEdge};
+use crate::{FeatureLayout, Row, Source, Trace, Update};
 
 /// Finite chains are walked directly, as copying a state costs far less than copying a path.
 pub(super) enum Walker<'a> {
@@ -102,6 +102,26 @@ impl<'a> Walkers<'a> {
                 for _ in 0..count {
                     source.chain().kernel().step(state, rng);
                     source.update(*state).contract(step, vector, scratch);
+                }
+                *state
+            }
+            Walker::RankOne(source, state, None)
+                if matches!(source.features().layout(), FeatureLayout::OneHot) =>
+            {
+                let (kernel, data, discount) =
+                    (source.chain().kernel(), source.edges(), source.discount());
+                for _ in 0..count {
+                    let edge = kernel.sample_edge(*state, rng);
+                    *state = kernel.follow(edge, rng);
+                    let RankOneEdge {
+                        row,
+                        next_row,
+                        weight,
+                        ..
+                    } = data[edge];
+                    let target = next_row.map_or(0.0, |next| discount * vector[next as usize]);
+                    let value = &mut vector[row as usize];
+                    *value += step * weight * (target - *value);
                 }
                 *state
             }
