@@ -86,7 +86,7 @@ fn tables(lsa: &Lsa) -> String {
 
 fn reference(name: &str) -> Lsa {
     Problem::load(
-        &Path::new(env!("CARGO_MANIFEST_DIR"))
+        Path::new(env!("CARGO_MANIFEST_DIR"))
             .join("data/reference")
             .join(name),
     )
