@@ -1,0 +1,107 @@
+use anyhow::Result;
+use surestep::examples;
+use surestep::number::{round_down, significant};
+use surestep::problem::Problem;
+use surestep_bounds::{Analysis, Options, Reading, StepLimit};
+use surestep_moments::certificate::certify;
+use surestep_sa::Lsa;
+
+use super::Claim;
+use crate::reproduce::findings::Requirement::AtLeast;
+use crate::reproduce::findings::{Findings, Table, measured_limit};
+use crate::reproduce::measure::Effort;
+use crate::reproduce::problems::true_limit;
+
+pub const CLAIM: Claim = Claim {
+    name: "constants",
+    title: "The constants",
+    statement: "Every step below α_∞,p is safe.",
+    method: "So α_∞,2 must lie below the true mean-square limit, and it does, by the powers of ten shown. The certified step\n\
+        carries a guarantee of the same kind as (8), and must reach 99% of the true limit. The control asks for a\n\
+        certificate 1% past the limit. For `sunspots` the limits are those of the fitted model.",
+    run,
+};
+
+fn run(_: &Effort, findings: &mut Findings) -> Result<()> {
+    let header = vec![
+        "example",
+        "α_∞,2, corrected",
+        "α_∞,2, printed",
+        "certified step",
+        "true limit",
+    ];
+    let mut table = Table {
+        header,
+        rows: Vec::new(),
+    };
+    for name in examples::all().iter().map(|example| example.name) {
+        let lsa = Problem::example(name)?.lsa;
+        let limit = true_limit(&lsa)?;
+        let (corrected, printed) = (
+            step_limit(&lsa, Reading::Corrected)?,
+            step_limit(&lsa, Reading::Printed)?,
+        );
+        if let Ok(paper) = corrected {
+            let decades = paper.decades_below(limit.lower()).ln() / std::f64::consts::LN_10;
+            findings.claim(
+                format!("log₁₀ log₁₀(true limit/α_∞,2), {name}"),
+                AtLeast(0.0),
+                decades,
+            );
+        }
+        let certified = limit.certificate().map(|certificate| certificate.step());
+        if let Some(step) = certified {
+            findings.claim(
+                format!("certified share of the true limit, {name}"),
+                AtLeast(0.99),
+                step / limit.value(),
+            );
+        }
+        let shown = |limit: Result<StepLimit, String>| {
+            limit.map_or_else(|reason| reason, |limit| limit.to_string())
+        };
+        let certified = certified.map_or("none".to_owned(), |step| {
+            significant(round_down(step, 4), 4)
+        });
+        table.rows.push(vec![
+            format!("`{name}`"),
+            shown(corrected),
+            shown(printed),
+            certified,
+            measured_limit(&limit).to_string(),
+        ]);
+    }
+    let lsa = Problem::example("two-state")?.lsa;
+    let limit = true_limit(&lsa)?.value();
+    let past =
+        certify(&lsa.edge_model(2)?, 1.01 * limit).map_or(0.0, |certificate| certificate.step());
+    findings.control(
+        "certified share when 101% is asked for, two-state",
+        AtLeast(0.99),
+        past / limit,
+    );
+    findings.tables.push(table);
+    Ok(())
+}
+
+/// `α_∞,2`, or the assumption that fails.
+fn step_limit(lsa: &Lsa, reading: Reading) -> Result<Result<StepLimit, String>> {
+    let analysis = Analysis::new(
+        lsa,
+        &Options {
+            reading,
+            ..Options::default()
+        },
+    )?;
+    let failed = analysis
+        .assumptions
+        .iter()
+        .find(|assumption| assumption.holds == Some(false));
+    let reason = failed.map_or("none".to_owned(), |assumption| {
+        format!("{} fails", assumption.name)
+    });
+    Ok(analysis
+        .stability
+        .map(|stability| stability.step_limit())
+        .ok_or(reason))
+}

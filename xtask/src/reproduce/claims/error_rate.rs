@@ -1,0 +1,113 @@
+use anyhow::Result;
+use surestep::number::short;
+use surestep::plot::Axis;
+use surestep_sa::conditions::StepCondition;
+use surestep_sa::{Lsa, Schedule};
+
+use super::Claim;
+use crate::reproduce::figure::Figure;
+use crate::reproduce::findings::{Findings, Requirement};
+use crate::reproduce::measure::{Effort, Norms, error_norms, geometric};
+use crate::reproduce::problems::{self, OFFSET, decreasing, true_limit};
+
+pub const CLAIM: Claim = Claim {
+    name: "theorem-4",
+    title: "Theorem 4",
+    statement: "Once the start is forgotten, the L_p error scales as √α_n.",
+    method: "The exponent is that of the best power law of the error against α_n. The decreasing steps are\n\
+        C/(n + n0)^t, and meet A4. One control asks for the exponent 1. The other breaks A4 with a small C at t = 1,\n\
+        so that the start is forgotten more slowly than the noise falls.",
+    run,
+};
+
+pub const SQUARE_ROOT: Requirement = Requirement::Near(0.5, 0.05);
+const REPLICAS: usize = 4000;
+
+fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
+    let lsa = problems::finite()?;
+    let mut figure = error_figure(
+        "theorem-4",
+        "The error against the step, on the finite chain",
+    );
+    let steps = geometric(0.01, 0.5, 5);
+    let mut runs = vec![(
+        "constant steps".to_owned(),
+        constant_errors(effort, &lsa, &steps, 30_000, REPLICAS)?,
+        steps,
+    )];
+    let checkpoints: Vec<u64> = geometric(16_000.0, 2.0, 6)
+        .iter()
+        .map(|&n| n as u64)
+        .collect();
+    let decreasing_errors = |schedule: Schedule| -> Result<_> {
+        let steps: Vec<f64> = checkpoints.iter().map(|&n| schedule.step(n)).collect();
+        let samples = effort.simulate(&lsa, vec![schedule], &checkpoints, REPLICAS)?;
+        Ok((
+            (0..steps.len())
+                .map(|k| error_norms(&samples, 0, k))
+                .collect::<Vec<_>>(),
+            steps,
+        ))
+    };
+    for power in [0.5, 0.75, 1.0] {
+        let (errors, steps) = decreasing_errors(decreasing(&lsa, power, StepCondition::A4)?)?;
+        runs.push((format!("t = {power}"), errors, steps));
+    }
+    for (label, errors, steps) in &runs {
+        for p in [2.0, 4.0] {
+            findings.claim(
+                format!("exponent, {label}, p = {p}"),
+                SQUARE_ROOT,
+                Norms::new(steps, errors, p).exponent(),
+            );
+        }
+        figure.curve(label, Norms::new(steps, errors, 2.0).points());
+    }
+    figure.guide("slope 1/2", 0.5, 1.5);
+    let constant = Norms::new(&runs[0].2, &runs[0].1, 2.0);
+    findings.control(
+        "the exponent 1, constant steps, p = 2",
+        Requirement::Near(1.0, 0.05),
+        constant.exponent(),
+    );
+    let (errors, steps) = decreasing_errors(Schedule::polynomial(0.25, OFFSET, 1.0)?)?;
+    findings.control(
+        "exponent without A4, t = 1, C = 0.25",
+        SQUARE_ROOT,
+        Norms::new(&steps, &errors, 2.0).exponent(),
+    );
+    let used = format!(
+        "{} to 0.01, and 0.1·({OFFSET}/(n + {OFFSET}))^t",
+        short(runs[0].2[4])
+    );
+    findings.used_steps("finite", used, &true_limit(&lsa)?);
+    findings.figures.push(figure);
+    Ok(())
+}
+
+pub fn error_figure(name: &'static str, title: &'static str) -> Figure {
+    Figure::new(
+        name,
+        title,
+        Axis::log("αₙ"),
+        Axis::log("E^(1/2) ‖θₙ − θ*‖²"),
+    )
+}
+
+/// The error after `horizon` steps of each constant size, on shared paths.
+pub fn constant_errors(
+    effort: &Effort,
+    lsa: &Lsa,
+    steps: &[f64],
+    horizon: u64,
+    replicas: usize,
+) -> Result<Vec<Vec<f64>>> {
+    let schedules = steps
+        .iter()
+        .map(|&step| Schedule::constant(step))
+        .collect::<Result<_, _>>()?;
+    let samples = effort.simulate(lsa, schedules, &[horizon], replicas)?;
+    Ok((0..steps.len())
+        .map(|index| error_norms(&samples, index, 0))
+        .collect())
+}

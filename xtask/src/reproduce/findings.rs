@@ -1,0 +1,216 @@
+//! What an experiment found, and how that is judged.
+
+use std::fmt;
+
+use surestep::number::{short, significant};
+use surestep_moments::limits::CriticalStep;
+use surestep_sa::Estimate;
+
+use super::figure::Figure;
+
+/// A measured number and how it is known.
+#[derive(Clone, Copy, Debug)]
+pub enum Measured {
+    Exact(f64),
+    Simulated(Estimate),
+}
+
+impl Measured {
+    pub fn interval(self) -> Estimate {
+        match self {
+            Measured::Exact(value) => Estimate {
+                value,
+                lower: value,
+                upper: value,
+            },
+            Measured::Simulated(estimate) => estimate,
+        }
+    }
+}
+
+impl From<f64> for Measured {
+    fn from(value: f64) -> Self {
+        Measured::Exact(value)
+    }
+}
+
+impl From<Estimate> for Measured {
+    fn from(estimate: Estimate) -> Self {
+        Measured::Simulated(estimate)
+    }
+}
+
+impl fmt::Display for Measured {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Measured::Exact(value) => write!(f, "{} (exact)", significant(value, 4)),
+            Measured::Simulated(Estimate {
+                value,
+                lower,
+                upper,
+            }) => {
+                write!(f, "{} [{}, {}]", short(value), short(lower), short(upper))
+            }
+        }
+    }
+}
+
+/// The range that a statement allows. It is fixed in the code, before anything is measured.
+#[derive(Clone, Copy, Debug)]
+pub enum Requirement {
+    AtLeast(f64),
+    AtMost(f64),
+    /// A target and its tolerance.
+    Near(f64, f64),
+}
+
+impl Requirement {
+    fn range(self) -> (f64, f64) {
+        match self {
+            Requirement::AtLeast(least) => (least, f64::INFINITY),
+            Requirement::AtMost(most) => (f64::NEG_INFINITY, most),
+            Requirement::Near(target, tolerance) => (target - tolerance, target + tolerance),
+        }
+    }
+}
+
+impl fmt::Display for Requirement {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Requirement::AtLeast(least) => write!(f, "at least {}", short(least)),
+            Requirement::AtMost(most) => write!(f, "at most {}", short(most)),
+            Requirement::Near(target, tolerance) => {
+                write!(f, "{} ± {}", short(target), short(tolerance))
+            }
+        }
+    }
+}
+
+/// One statement put to the test. A control is a false statement, which the same test must reject.
+pub struct Check {
+    what: String,
+    is_control: bool,
+    pub requirement: Requirement,
+    pub measured: Measured,
+}
+
+impl Check {
+    /// A claim needs its whole interval inside the range, and a control its whole interval outside.
+    pub fn passes(&self) -> bool {
+        let ((least, most), found) = (self.requirement.range(), self.measured.interval());
+        if self.is_control {
+            found.upper < least || found.lower > most
+        } else {
+            least <= found.lower && found.upper <= most
+        }
+    }
+
+    pub fn label(&self) -> String {
+        format!(
+            "{}{}",
+            if self.is_control { "control, " } else { "" },
+            self.what
+        )
+    }
+
+    pub fn verdict(&self) -> &'static str {
+        match (self.is_control, self.passes()) {
+            (false, true) => "holds",
+            (false, false) => "FAILS",
+            (true, true) => "rejected, as it must be",
+            (true, false) => "NOT REJECTED",
+        }
+    }
+}
+
+/// A Markdown table.
+pub struct Table {
+    pub header: Vec<&'static str>,
+    pub rows: Vec<Vec<String>>,
+}
+
+/// All that one experiment reports.
+#[derive(Default)]
+pub struct Findings {
+    pub checks: Vec<Check>,
+    pub figures: Vec<Figure>,
+    pub tables: Vec<Table>,
+    /// The problem, the steps run on it, and its true limit.
+    pub steps: Vec<Vec<String>>,
+}
+
+impl Findings {
+    pub fn claim(
+        &mut self,
+        what: impl Into<String>,
+        requirement: Requirement,
+        measured: impl Into<Measured>,
+    ) {
+        self.checks.push(Check {
+            what: what.into(),
+            is_control: false,
+            requirement,
+            measured: measured.into(),
+        });
+    }
+
+    pub fn control(
+        &mut self,
+        what: impl Into<String>,
+        requirement: Requirement,
+        measured: impl Into<Measured>,
+    ) {
+        self.checks.push(Check {
+            what: what.into(),
+            is_control: true,
+            requirement,
+            measured: measured.into(),
+        });
+    }
+
+    /// Notes which steps were run on a problem, beside its mean-square limit.
+    pub fn used_steps(&mut self, problem: &str, steps: String, limit: &CriticalStep) {
+        self.steps.push(vec![
+            problem.to_owned(),
+            steps,
+            measured_limit(limit).to_string(),
+        ]);
+    }
+}
+
+pub fn measured_limit(limit: &CriticalStep) -> Measured {
+    match limit {
+        CriticalStep::Estimated(estimate) => Measured::Simulated(*estimate),
+        _ => Measured::Exact(limit.value()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_interval_across_the_edge_passes_neither_as_a_claim_nor_as_a_control() {
+        let intervals = [
+            (0.45, 0.55),
+            (0.55, 0.65),
+            (0.65, 0.75),
+            (f64::NAN, f64::NAN),
+        ];
+        let mut findings = Findings::default();
+        for (lower, upper) in intervals {
+            let estimate = Estimate {
+                value: lower,
+                lower,
+                upper,
+            };
+            findings.claim("", Requirement::Near(0.5, 0.1), estimate);
+            findings.control("", Requirement::Near(0.5, 0.1), estimate);
+        }
+        let passes: Vec<bool> = findings.checks.iter().map(Check::passes).collect();
+        assert_eq!(
+            passes,
+            [true, false, false, false, false, true, false, false]
+        );
+    }
+}
