@@ -229,6 +229,8 @@ impl fmt::Display for LogNumber {
         let log10 = self.log10();
         let text = if *self == Self::ZERO {
             "0".to_owned()
+        } else if log10.is_nan() {
+            "undefined".to_owned()
         } else if !log10.is_finite() {
             "beyond 10^(1e307)".to_owned()
         } else if log10.abs() >= 1e6 {

@@ -31,8 +31,8 @@ impl FiniteChain {
     /// The mixing time, usually quoted at `tolerance = 0.25`, with a fraction of a second's
     /// work beyond that of the stationary distribution.
     ///
-    /// It is exact up to about 600 states. Beyond, it is a lower bound, from the worst of a few
-    /// starts and as many steps as there is time for.
+    /// It is exact up to about 600 states, or fewer where mixing is slow. Beyond, it is a lower
+    /// bound, from the worst of a few starts and as many steps as there is time for.
     ///
     /// # Errors
     /// `tolerance` is not in `[1e-10, 1)`, or as [`FiniteChain::stationary`].
