@@ -219,3 +219,20 @@ fn one_plain_decimal_comma_settles_the_others() {
     let problem = table("from;to;probability;reward\n3;3;0,5;1,250\n3;3;0,5;1,750").load();
     assert_close(theta_star(&problem), &[3.0], 1e-14);
 }
+
+#[test]
+fn flags_are_features_and_remarks_are_not() {
+    let features = |text: &str| {
+        let settings = format!("{}start = 3", TABULAR.replace("tabular", "f.csv"));
+        table(CLEAN)
+            .with("problem.toml", settings)
+            .with("f.csv", text)
+    };
+    let problem = features("state,remark,x,y\n3,,True,False\n4,checked,False,True").load();
+    assert_close(theta_star(&problem), &[1.2, 0.6], 1e-14);
+    assert_note(&problem, "not used: `remark`");
+    for spoilt in ["50%", "", "inf", "#DIV/0!"] {
+        features(&format!("state,x,y\n3,1,{spoilt}\n4,0,{spoilt}"))
+            .refuses("f.csv:2", "column `y`");
+    }
+}

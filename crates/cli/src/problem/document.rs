@@ -323,7 +323,12 @@ impl<'a> Value<'a> {
     pub fn number(self, domain: Domain) -> Result<f64, Error> {
         match self.as_number() {
             Some(number) if (domain.contains)(number) => Ok(number),
-            None if self.as_text().is_some() => Err(self.wrong("a number without quotes")),
+            None if self
+                .as_text()
+                .is_some_and(|text| text.parse::<f64>().is_ok()) =>
+            {
+                Err(self.wrong("a number without quotes"))
+            }
             _ => Err(self.wrong(domain.words)),
         }
     }

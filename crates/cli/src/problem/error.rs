@@ -194,7 +194,7 @@ pub enum Cause {
         "{found} has a comma, but line {point_line} has a decimal point; write all numbers one way"
     )]
     MixedDecimalMarks { found: Quoted, point_line: u64 },
-    #[error("the series has a gap here; fill it in, or cut the series short of it")]
+    #[error("the series has a gap here; fill in the sample, or delete the row if none is missing")]
     Gap,
     #[error("the series has {samples} samples, and the filter needs at least {needed}")]
     ShortSeries { samples: usize, needed: usize },

@@ -36,7 +36,7 @@ impl Series {
             columns.push(table.header.require(name)?);
         }
         if input.is_none() {
-            columns = table.header.rest();
+            columns = table.numeric_columns()?;
             if columns.len() != 1 || desired.is_some() {
                 section.require("input")?;
             }

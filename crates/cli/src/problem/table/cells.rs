@@ -42,6 +42,13 @@ pub(super) fn flag(cell: &str) -> Option<bool> {
     }
 }
 
+/// Whether the cell may be meant as a value, however it is spoilt: `50%`, `inf` and `True` are.
+pub(super) fn is_like_a_number(cell: &str) -> bool {
+    cell.contains(char::is_numeric)
+        || cell.parse::<f64>().is_ok_and(f64::is_infinite)
+        || flag(cell).is_some()
+}
+
 /// The one spelling of a label: `3.0` and `3.000e+00` are the state `3`, but `03` and `1.10` stay.
 pub(in crate::problem) fn canonical(label: &str) -> Cow<'_, str> {
     let decimal = label.bytes().any(|byte| matches!(byte, b'.' | b'+'));

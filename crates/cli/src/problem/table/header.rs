@@ -145,10 +145,7 @@ impl Header {
     pub fn lookup(&mut self, name: &str) -> Result<Option<Column>, Error> {
         match self.matches(name)[..] {
             [] => Ok(None),
-            [index] => {
-                self.used[index] = true;
-                Ok(Some(Column(index)))
-            }
+            [index] => Ok(Some(self.take(Column(index)))),
             _ => Err(self.place.error(Cause::RepeatedColumn(Quoted::new(name)))),
         }
     }
@@ -202,11 +199,10 @@ impl Header {
             .map(Column)
     }
 
-    /// Takes all of the [`unused`](Self::unused) columns.
-    pub fn rest(&mut self) -> Vec<Column> {
-        let rest: Vec<Column> = self.unused().collect();
-        rest.iter().for_each(|column| self.used[column.0] = true);
-        rest
+    /// Marks a column as used.
+    pub(super) fn take(&mut self, column: Column) -> Column {
+        self.used[column.0] = true;
+        column
     }
 
     pub fn name(&self, column: Column) -> &str {

@@ -7,7 +7,7 @@ mod records;
 mod row;
 mod scan;
 
-use std::iter::{Chain, Once, once};
+use std::iter::once;
 
 use rayon::prelude::*;
 
@@ -22,7 +22,8 @@ use super::files::Input;
 /// A table whose header has been read. It must have a row of data.
 pub(super) struct Table {
     pub header: Header,
-    chunks: Chain<Once<Result<Chunk, Error>>, Chunks>,
+    first: Chunk,
+    later: Chunks,
 }
 
 impl Table {
@@ -31,13 +32,31 @@ impl Table {
     /// If none is required, a single column of numbers needs no header.
     pub fn open(input: Input, required: &[&str]) -> Result<Self, Error> {
         let file = input.name.clone();
-        let mut chunks = Chunks::new(input);
-        let first = chunks.read()?;
+        let mut later = Chunks::new(input);
+        let first = later.read()?;
         let header = Header::find(first.text(&file)?, &file, required)?;
         Ok(Self {
             header,
-            chunks: once(Ok(first)).chain(chunks),
+            first,
+            later,
         })
+    }
+
+    /// Takes the columns that nothing has asked for, but for remarks: those that hold words, and
+    /// nothing like a number or a flag, all through the first chunk.
+    pub fn numeric_columns(&mut self) -> Result<Vec<Column>, Error> {
+        let columns: Vec<Column> = self.header.unused().collect();
+        let (mut words, mut numbers) = (vec![false; columns.len()], vec![false; columns.len()]);
+        scan(&self.first, &self.header, |row| {
+            for (index, &column) in columns.iter().enumerate() {
+                let cell = row.text(column);
+                numbers[index] = numbers[index] || cells::is_like_a_number(cell);
+                words[index] = words[index] || !cells::is_missing(cell) && !cell.starts_with('#');
+            }
+            Ok(())
+        })?;
+        let kept = (0..columns.len()).filter(|&index| numbers[index] || !words[index]);
+        Ok(kept.map(|index| self.header.take(columns[index])).collect())
     }
 
     /// Calls `visit` with each row of data.
@@ -46,7 +65,7 @@ impl Table {
         mut visit: impl FnMut(&mut Row<'_>) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let mut findings = Findings::default();
-        for chunk in self.chunks {
+        for chunk in once(Ok(self.first)).chain(self.later) {
             findings.append(scan(&chunk?, &self.header, &mut visit)?);
         }
         findings.conclude(&self.header)
@@ -60,7 +79,7 @@ impl Table {
         parse: impl Fn(&mut Row<'_>, &mut B) -> Result<(), Error> + Sync,
         mut take: impl FnMut(B) -> Result<(), Error> + Send,
     ) -> Result<(), Error> {
-        let Self { header, mut chunks } = self;
+        let (header, mut chunks) = (self.header, once(Ok(self.first)).chain(self.later));
         let parse_chunk = |chunk: Result<Chunk, Error>| {
             let mut batch = B::default();
             let findings = scan(&chunk?, &header, |row| parse(row, &mut batch))?;

@@ -67,6 +67,17 @@ impl<'a> Row<'a> {
         }
     }
 
+    /// A feature, which may be a flag, as in the indicator columns of pandas.
+    #[inline]
+    pub fn feature(&mut self, column: Column) -> Result<f64, Error> {
+        match self.numbers.read(self.text(column), self.record.line) {
+            Some(number) if number.is_finite() => Ok(number),
+            _ => cells::flag(self.text(column))
+                .map(f64::from)
+                .ok_or_else(|| self.wrong(column, Domain::FINITE.words)),
+        }
+    }
+
     /// A probability, which may be typed as a fraction such as `1/3`.
     pub fn probability(&mut self, column: Column) -> Result<f64, Error> {
         let fraction = self

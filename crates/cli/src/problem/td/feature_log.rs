@@ -69,7 +69,7 @@ fn read(mut table: Table, names: &[&str], notes: &mut Vec<String>) -> Result<Epi
             .iter()
             .chain(if gives_next { &next_columns[..] } else { &[] })
         {
-            batch.entries.push(row.number(column, Domain::FINITE)?);
+            batch.entries.push(row.feature(column)?);
         }
         batch.gives_next.push(gives_next);
         Ok(())

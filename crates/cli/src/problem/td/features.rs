@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use surestep_sa::FeatureTable;
 
-use crate::problem::document::{Domain, Section, Value};
+use crate::problem::document::{Section, Value};
 use crate::problem::labels::Labels;
 use crate::problem::table::{Column, Header, Table};
 use crate::problem::{Cause, Error, Hint, Place, Quoted, limits};
@@ -50,7 +50,11 @@ impl Features {
         let (state_column, place) = (table.header.require("state")?, table.header.place.clone());
         let columns = match section.optional("feature_columns", Value::names)? {
             Some(names) => named_columns(&mut table.header, &names)?,
-            None => table.header.rest(),
+            None => {
+                let columns = table.numeric_columns()?;
+                notes.extend(table.header.note());
+                columns
+            }
         };
         let names: Vec<String> = columns
             .iter()
@@ -77,7 +81,7 @@ impl Features {
                 }));
             }
             for (entry, &column) in entries[state * dimension..].iter_mut().zip(&columns) {
-                *entry = row.number(column, Domain::FINITE)?;
+                *entry = row.feature(column)?;
             }
             Ok(())
         })?;
