@@ -236,3 +236,14 @@ fn flags_are_features_and_remarks_are_not() {
             .refuses("f.csv:2", "column `y`");
     }
 }
+
+#[test]
+fn long_rows_and_a_stray_quote_do_not_upset_the_chunks() {
+    let row = |note: &str| format!("3,3,0,1,{note}\n");
+    let (filler, long) = (row("").repeat(150_000), row(&"w".repeat(500_000)));
+    let rows = [&filler, &long, &row("5\" disk"), &filler, &long]
+        .map(String::as_str)
+        .concat();
+    table(format!("from,to,probability,reward,note\n{rows}3,3,1,?,"))
+        .refuses("t.csv:300005", "`?`");
+}

@@ -24,7 +24,7 @@ impl Labels {
     }
 
     /// The same for the label that has been set aside as `mark`.
-    #[inline]
+    #[inline(always)]
     pub fn insert_marked(
         &mut self,
         mark: Mark,
@@ -41,13 +41,21 @@ impl Labels {
 
     #[inline]
     fn insert_small(&mut self, small: u32, place: impl FnOnce() -> Place) -> Result<usize, Error> {
-        let slot = small as usize;
-        if let Some(&Some(known)) = self.numeric.get(slot) {
-            return Ok(known as usize);
+        match self.numeric.get(small as usize) {
+            Some(&Some(known)) => Ok(known as usize),
+            _ => self.remember_small(small as usize, place),
         }
+    }
+
+    #[cold]
+    fn remember_small(
+        &mut self,
+        small: usize,
+        place: impl FnOnce() -> Place,
+    ) -> Result<usize, Error> {
         let number = self.insert_text(&small.to_string(), place)?;
-        self.numeric.resize(self.numeric.len().max(slot + 1), None);
-        self.numeric[slot] = Some(number as u32);
+        self.numeric.resize(self.numeric.len().max(small + 1), None);
+        self.numeric[small] = Some(number as u32);
         Ok(number)
     }
 
@@ -112,6 +120,10 @@ pub(super) enum Mark {
 }
 
 impl Pending {
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+
     #[inline]
     pub fn push(&mut self, label: &str) -> Mark {
         small_number(label).map(Mark::Small).unwrap_or_else(|| {

@@ -56,6 +56,11 @@ pub const LOG_ROWS: Limit = Limit {
     what: "the number of rows of a log",
     most: 100_000_000,
 };
+/// For a log of features, all of whose rows are kept.
+pub const FEATURE_ROWS: Limit = Limit {
+    what: "the number of rows of a log of features",
+    most: 20_000_000,
+};
 /// For a series, from CSV or WAV.
 pub const SAMPLES: Limit = Limit {
     what: "the number of samples",

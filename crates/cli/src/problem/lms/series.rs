@@ -59,7 +59,7 @@ impl Series {
             samples
                 .iter_mut()
                 .zip(batch)
-                .for_each(|(all, more)| all.extend(more));
+                .for_each(|(all, more)| all.append(more));
             limits::SAMPLES.check(samples[0].len(), || Place::file(&file))
         })?;
         let [input, desired] = samples;

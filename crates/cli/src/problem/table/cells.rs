@@ -5,17 +5,20 @@ use std::borrow::Cow;
 use crate::problem::{Cause, Error, Place, Quoted};
 
 /// A cell without its padding. The parser leaves the quotes on a cell that has a space before them.
-#[inline]
+#[inline(always)]
 pub(super) fn trim(cell: &str) -> &str {
     match (cell.as_bytes().first(), cell.as_bytes().last()) {
         (Some(first), Some(last)) if first.is_ascii_graphic() && last.is_ascii_graphic() => cell,
-        _ => {
-            let cell = cell.trim();
-            cell.strip_prefix('"')
-                .and_then(|rest| rest.strip_suffix('"'))
-                .unwrap_or(cell)
-        }
+        _ => trim_padded(cell),
     }
+}
+
+#[inline(never)]
+fn trim_padded(cell: &str) -> &str {
+    let cell = cell.trim();
+    cell.strip_prefix('"')
+        .and_then(|rest| rest.strip_suffix('"'))
+        .unwrap_or(cell)
 }
 
 /// Whether the cell is one of the usual ways to write that a value is missing.

@@ -3,7 +3,11 @@
 use crate::problem::files::Input;
 use crate::problem::{Cause, Error, Place, limits};
 
+/// A chunk and what is parsed from it should fit a core's cache.
+const USUAL_BYTES: usize = 1 << 17;
+
 /// Whole rows, each ending in `\n`.
+#[derive(Default)]
 pub(super) struct Chunk {
     bytes: Vec<u8>,
     pub first_line: u64,
@@ -18,7 +22,7 @@ impl Chunk {
     }
 }
 
-/// Reads a file a chunk at a time, and stops at its first error.
+/// Reads a file a chunk at a time. The first is large, so that it holds the header.
 pub(super) struct Chunks {
     input: Input,
     /// The start of a row that the last chunk did not finish.
@@ -37,31 +41,48 @@ impl Chunks {
         }
     }
 
-    pub fn read(&mut self) -> Result<Chunk, Error> {
-        let (mut bytes, full) = (std::mem::take(&mut self.rest), limits::LINE_BYTES.most);
-        bytes.reserve_exact(full - bytes.len());
-        self.input.read_up_to(full, &mut bytes)?;
-        self.finished = bytes.len() < full;
-        if self.finished && !bytes.ends_with(b"\n") {
-            bytes.push(b'\n');
+    /// Fills `chunk` with the next rows, and says whether there were any. An error ends the file.
+    pub fn read(&mut self, chunk: &mut Chunk) -> Result<bool, Error> {
+        if std::mem::replace(&mut self.finished, true) {
+            return Ok(false);
         }
-        end_lines_at_lone_returns(&mut bytes);
-        if !self.finished {
-            let too_long =
-                || Place::line(&self.input.name, self.line).error(limits::LINE_BYTES.cause());
-            self.rest = bytes.split_off(last_row_end(&bytes).ok_or_else(too_long)? + 1);
+        let (bytes, longest) = (&mut chunk.bytes, limits::LINE_BYTES.most);
+        bytes.clear();
+        bytes.append(&mut self.rest);
+        let mut size = if self.line == 1 {
+            longest
+        } else {
+            longest.min(bytes.len() + USUAL_BYTES)
+        };
+        loop {
+            bytes.reserve_exact(size - bytes.len());
+            self.input.read_up_to(size, bytes)?;
+            let at_end = bytes.len() < size;
+            if at_end && !bytes.ends_with(b"\n") {
+                bytes.push(b'\n');
+            }
+            end_lines_at_lone_returns(bytes);
+            if at_end {
+                break;
+            }
+            // After a stray quote no line ends outside quotes, and any line end must serve.
+            let any_end = || {
+                bytes
+                    .iter()
+                    .rposition(|&byte| byte == b'\n')
+                    .filter(|_| size == longest)
+            };
+            if let Some(end) = last_end_outside_quotes(bytes).or_else(any_end) {
+                self.rest.extend(bytes.drain(end + 1..));
+                self.finished = false;
+                break;
+            }
+            limits::LINE_BYTES.check(size + 1, || Place::line(&self.input.name, self.line))?;
+            size = longest;
         }
-        let first_line = self.line;
-        self.line += count(&bytes, b'\n');
-        Ok(Chunk { bytes, first_line })
-    }
-}
-
-impl Iterator for Chunks {
-    type Item = Result<Chunk, Error>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        (!self.finished).then(|| self.read().inspect_err(|_| self.finished = true))
+        chunk.first_line = self.line;
+        self.line += count(bytes, b'\n');
+        Ok(true)
     }
 }
 
@@ -91,12 +112,10 @@ fn end_lines_at_lone_returns(bytes: &mut [u8]) {
     }
 }
 
-/// The last line end outside quotes. After a stray quote there is none, and the last of all serves.
-fn last_row_end(bytes: &[u8]) -> Option<usize> {
+fn last_end_outside_quotes(bytes: &[u8]) -> Option<usize> {
     let mut quotes_before = count(bytes, b'"');
-    let outside = bytes.iter().rposition(|&byte| {
+    bytes.iter().rposition(|&byte| {
         quotes_before -= u64::from(byte == b'"');
         byte == b'\n' && quotes_before.is_multiple_of(2)
-    });
-    outside.or_else(|| bytes.iter().rposition(|&byte| byte == b'\n'))
+    })
 }

@@ -7,8 +7,6 @@ mod records;
 mod row;
 mod scan;
 
-use std::iter::once;
-
 use rayon::prelude::*;
 
 pub(super) use self::cells::canonical;
@@ -33,7 +31,8 @@ impl Table {
     pub fn open(input: Input, required: &[&str]) -> Result<Self, Error> {
         let file = input.name.clone();
         let mut later = Chunks::new(input);
-        let first = later.read()?;
+        let mut first = Chunk::default();
+        later.read(&mut first)?;
         let header = Header::find(first.text(&file)?, &file, required)?;
         Ok(Self {
             header,
@@ -61,56 +60,77 @@ impl Table {
 
     /// Calls `visit` with each row of data.
     pub fn for_each(
-        self,
+        mut self,
         mut visit: impl FnMut(&mut Row<'_>) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let mut findings = Findings::default();
-        for chunk in once(Ok(self.first)).chain(self.later) {
-            findings.append(scan(&chunk?, &self.header, &mut visit)?);
+        let mut findings = scan(&self.first, &self.header, &mut visit)?;
+        while self.later.read(&mut self.first)? {
+            findings.append(scan(&self.first, &self.header, &mut visit)?);
         }
         findings.conclude(&self.header)
     }
 
     /// Has `parse` add rows to batches on all threads, and gives the batches to `take` in order.
     ///
-    /// Reading, parsing and taking overlap, with a few chunks of each in memory.
+    /// `take` must leave a batch empty, to be filled again. Reading, parsing and taking overlap,
+    /// each on its own round of chunks.
     pub fn in_batches<B: Default + Send>(
         self,
         parse: impl Fn(&mut Row<'_>, &mut B) -> Result<(), Error> + Sync,
-        mut take: impl FnMut(B) -> Result<(), Error> + Send,
+        mut take: impl FnMut(&mut B) -> Result<(), Error> + Send,
     ) -> Result<(), Error> {
-        let (header, mut chunks) = (self.header, once(Ok(self.first)).chain(self.later));
-        let parse_chunk = |chunk: Result<Chunk, Error>| {
-            let mut batch = B::default();
-            let findings = scan(&chunk?, &header, |row| parse(row, &mut batch))?;
-            Ok((batch, findings))
-        };
-        let round = 4 * rayon::current_num_threads().min(16);
-        let mut read_round = || chunks.by_ref().take(round).collect::<Vec<_>>();
-        let (mut unparsed, mut parsed, mut findings) =
-            (read_round(), Vec::new(), Findings::default());
-        while !(unparsed.is_empty() && parsed.is_empty()) {
-            let take_round = || {
-                parsed
-                    .into_iter()
-                    .try_for_each(|outcome: Result<(B, Findings), Error>| {
-                        let (batch, found) = outcome?;
-                        findings.append(found);
-                        take(batch)
-                    })
+        let Self {
+            header,
+            first,
+            mut later,
+        } = self;
+        let size = 8 * rayon::current_num_threads().min(16);
+        let [mut reading, mut parsing, mut taking] =
+            [(); 3].map(|()| (0..size).map(|_| Slot::default()).collect::<Vec<Slot<B>>>());
+        (parsing[0].chunk, parsing[0].outcome) = (first, Some(Ok(Findings::default())));
+        let mut findings = Findings::default();
+        while parsing[0].outcome.is_some() || taking[0].outcome.is_some() {
+            let read_round = || {
+                for Slot { chunk, outcome, .. } in &mut reading {
+                    *outcome = later
+                        .read(chunk)
+                        .map(|more| more.then(Findings::default))
+                        .transpose();
+                }
             };
             let parse_round = || {
-                unparsed
-                    .into_par_iter()
-                    .with_max_len(1)
-                    .map(parse_chunk)
-                    .collect()
+                parsing.par_iter_mut().with_max_len(1).for_each(
+                    |Slot {
+                         chunk,
+                         batch,
+                         outcome,
+                     }| {
+                        if let Some(Ok(_)) = outcome {
+                            *outcome = Some(scan(chunk, &header, |row| parse(row, batch)));
+                        }
+                    },
+                );
             };
-            let taken;
-            (taken, (unparsed, parsed)) =
-                rayon::join(take_round, || rayon::join(&mut read_round, parse_round));
-            taken?;
+            let take_round = || {
+                for Slot { batch, outcome, .. } in &mut taking {
+                    let Some(found) = outcome.take() else { break };
+                    findings.append(found?);
+                    take(batch)?;
+                }
+                Ok(())
+            };
+            rayon::join(take_round, || rayon::join(read_round, parse_round)).0?;
+            (reading, parsing, taking) = (taking, reading, parsing);
         }
         findings.conclude(&header)
     }
+}
+
+/// A chunk on its way through [`Table::in_batches`]. Its memory is used again, as fresh pages are slow.
+#[derive(Default)]
+struct Slot<B> {
+    chunk: Chunk,
+    batch: B,
+    /// `None` past the end of the file.
+    outcome: Option<Result<Findings, Error>>,
 }

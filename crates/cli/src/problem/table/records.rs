@@ -25,7 +25,7 @@ impl<'a> Record<'a> {
     }
 
     /// A cell without its padding. Past the end of the row it is empty.
-    #[inline]
+    #[inline(always)]
     pub fn cell(self, index: usize) -> &'a str {
         self.cells
             .get(index)
@@ -75,7 +75,7 @@ impl<'a> Records<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn next(&mut self) -> Option<Record<'_>> {
         if self.position >= self.text.len() {
             return None;

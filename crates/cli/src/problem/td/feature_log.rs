@@ -74,13 +74,15 @@ fn read(mut table: Table, names: &[&str], notes: &mut Vec<String>) -> Result<Epi
         batch.gives_next.push(gives_next);
         Ok(())
     };
-    let mut entries = 0;
+    let (mut count, mut entries) = (0, 0);
     shared.read(table, parse, |steps, batch| {
         let mut rows = batch.entries.chunks(names.len());
-        for (step, gives_next) in steps.iter().zip(batch.gives_next) {
+        for (step, gives_next) in steps.iter().zip(batch.gives_next.drain(..)) {
             let place = || Place::line(&whole.file, step.line);
             entries += names.len() * (1 + usize::from(gives_next));
+            count += 1;
             limits::ENTRIES.check(entries, place)?;
+            limits::FEATURE_ROWS.check(count, place)?;
             if step.new_episode {
                 log.end_episode();
             }
@@ -96,6 +98,7 @@ fn read(mut table: Table, names: &[&str], notes: &mut Vec<String>) -> Result<Epi
                 log.end_episode();
             }
         }
+        batch.entries.clear();
         Ok(())
     })?;
     log.finish().map_err(|error| whole.error(cause(error)))

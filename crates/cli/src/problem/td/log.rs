@@ -55,12 +55,12 @@ impl LogColumns {
         })
     }
 
-    /// Streams the log. `parse` adds each row's states to a batch, and `take` gets the batches in order.
+    /// Streams the log. `parse` adds each row's states to a batch, and `take` empties the batches in order.
     pub fn read<S: Default + Send>(
         &self,
         table: Table,
         parse: impl Fn(&mut Row<'_>, &Step, &mut S) -> Result<(), Error> + Sync,
-        mut take: impl FnMut(&[Step], S) -> Result<(), Error> + Send,
+        mut take: impl FnMut(&[Step], &mut S) -> Result<(), Error> + Send,
     ) -> Result<(), Error> {
         let file = table.header.place.file.clone();
         let (mut rows, mut episode) = (0, String::new());
@@ -70,15 +70,20 @@ impl LogColumns {
             batch.steps.push(step);
             Ok(())
         };
-        table.in_batches(parse_row, |mut batch| {
+        table.in_batches(parse_row, |batch| {
             let Some(first) = batch.steps.first_mut() else {
                 return Ok(());
             };
             first.new_episode = rows > 0 && canonical(&batch.first_episode) != canonical(&episode);
             let line = first.line;
-            (rows, episode) = (rows + batch.steps.len(), batch.last_episode);
+            (rows, episode) = (
+                rows + batch.steps.len(),
+                std::mem::take(&mut batch.last_episode),
+            );
             limits::LOG_ROWS.check(rows, || Place::line(&file, line))?;
-            take(&batch.steps, batch.states)
+            take(&batch.steps, &mut batch.states)?;
+            batch.steps.clear();
+            Ok(())
         })
     }
 

@@ -81,14 +81,14 @@ fn count(mut table: Table, notes: &mut Vec<String>) -> Result<(StateLog, Labels,
     let (mut log, mut labels, mut first_lines) =
         (StateLog::default(), Labels::default(), Vec::new());
     columns.read(table, parse, |steps, States { pending, marks }| {
-        for (step, (from, to)) in steps.iter().zip(marks) {
+        for (step, (from, to)) in steps.iter().zip(marks.drain(..)) {
             let place = || Place::line(&file, step.line);
             if step.new_episode {
                 log.end_episode();
             }
-            let from = labels.insert_marked(from, &pending, place)?;
+            let from = labels.insert_marked(from, pending, place)?;
             let next = match to
-                .map(|to| labels.insert_marked(to, &pending, place))
+                .map(|to| labels.insert_marked(to, pending, place))
                 .transpose()?
             {
                 None => Next::Terminal,
@@ -101,6 +101,7 @@ fn count(mut table: Table, notes: &mut Vec<String>) -> Result<(StateLog, Labels,
             log.push(from, step.reward, next, step.weight)
                 .map_err(|error| place().error(Cause::td(error, &labels)))?;
         }
+        pending.clear();
         Ok(())
     })?;
     Ok((log, labels, first_lines))
