@@ -5,7 +5,8 @@ use rayon::prelude::*;
 use surestep_markov::stream;
 
 use crate::error::{Error, check_range};
-use crate::{Estimate, Lsa, Row, Schedule, Update};
+use crate::means::MeanMatrix;
+use crate::{Estimate, Lsa, Schedule, Update};
 
 /// The error or one of its parts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,94 +27,159 @@ pub enum Term {
 
 const TERMS: usize = 6;
 
+/// One coordinate of every term, then of `θ*`, so that one pass over `Ā` multiplies them all.
+type Lanes = [f64; 8];
+
+/// Replicas that advance together. They share each step size, and hide each other's latency.
+const GROUP: usize = 8;
+
 /// Every [`Term`] along one path. Each follows its own recursion, so their sum is a real check.
 #[derive(Clone, Debug)]
 pub struct Decomposition<'a> {
     lsa: &'a Lsa,
-    theta_star: &'a [f64],
-    terms: [Vec<f64>; TERMS],
-    noise: Vec<f64>,
-    mean_part: Vec<f64>,
-    fluctuation: Vec<f64>,
-    scratch: Vec<f64>,
+    terms: Vec<Lanes>,
+    /// `Ā` times the terms, less `b̄` in the lane of `θ*`.
+    random_parts: Vec<Lanes>,
+    /// `A·J⁽⁰⁾` and `A·J⁽¹⁾`.
+    mean_parts: Vec<[f64; 2]>,
 }
 
 impl<'a> Decomposition<'a> {
     /// The terms at `n = 0`, where all of the error is transient.
     pub fn new(lsa: &'a Lsa) -> Result<Self, Error> {
-        let theta_star = lsa.theta_star()?;
-        let zeros = || vec![0.0; lsa.dimension()];
-        let mut terms = std::array::from_fn(|_| zeros());
-        let error: Vec<f64> = lsa
-            .theta0()
-            .iter()
-            .zip(theta_star)
-            .map(|(start, star)| start - star)
-            .collect();
-        terms[Term::Transient as usize].clone_from(&error);
-        terms[Term::Error as usize] = error;
+        let at_start = |(start, &star): (&f64, &f64)| {
+            [start - star, start - star, 0.0, 0.0, 0.0, 0.0, star, 0.0]
+        };
         Ok(Self {
             lsa,
-            theta_star,
-            terms,
-            noise: zeros(),
-            mean_part: zeros(),
-            fluctuation: zeros(),
-            scratch: zeros(),
+            terms: lsa
+                .theta0()
+                .iter()
+                .zip(lsa.theta_star()?)
+                .map(at_start)
+                .collect(),
+            random_parts: vec![Lanes::default(); lsa.dimension()],
+            mean_parts: vec![[0.0; 2]; lsa.dimension()],
         })
     }
 
     /// Takes one step with an update from a path of the same problem.
+    #[inline(always)]
     pub fn advance(&mut self, step: f64, update: &Update<'_>) {
+        self.multiply_by_update(update);
+        self.multiply_by_mean();
+        for ((terms, random), mean) in self
+            .terms
+            .iter_mut()
+            .zip(&mut self.random_parts)
+            .zip(&mut self.mean_parts)
+        {
+            let [error, transient, j0, h0, j1, h1, minus_noise, _] = std::mem::take(random);
+            let [mean_j0, mean_j1] = std::mem::take(mean);
+            let drifts = [
+                error + minus_noise,
+                transient,
+                mean_j0 + minus_noise,
+                h0 + (j0 - mean_j0),
+                mean_j1 + (j0 - mean_j0),
+                h1 + (j1 - mean_j1),
+                0.0,
+                0.0,
+            ];
+            add_lanes(terms, -step, &drifts);
+        }
+    }
+
+    #[inline(always)]
+    fn multiply_by_update(&mut self, update: &Update<'_>) {
+        let Self {
+            terms,
+            random_parts: products,
+            ..
+        } = self;
+        match update {
+            Update::Dense { matrix, vector } => {
+                for (j, lanes) in terms.iter().enumerate() {
+                    for (product, &entry) in products.iter_mut().zip(matrix.col_as_slice(j)) {
+                        add_lanes(product, entry, lanes);
+                    }
+                }
+                products
+                    .iter_mut()
+                    .zip(*vector)
+                    .for_each(|(product, entry)| product[TERMS] -= entry);
+            }
+            Update::RankOne {
+                direction,
+                observation: seen,
+            } => {
+                let mut gains = Lanes::default();
+                gains[TERMS] = -seen.reward;
+                seen.features
+                    .for_each(|j, entry| add_lanes(&mut gains, entry, &terms[j]));
+                if let Some(next) = seen.next_features {
+                    next.for_each(|j, entry| {
+                        add_lanes(&mut gains, -seen.discount * entry, &terms[j])
+                    });
+                }
+                direction
+                    .for_each(|i, entry| add_lanes(&mut products[i], seen.weight * entry, &gains));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn multiply_by_mean(&mut self) {
         let Self {
             lsa,
-            theta_star,
             terms,
-            noise,
-            mean_part,
-            fluctuation,
-            scratch,
+            mean_parts: products,
+            ..
         } = self;
-        let [
-            error,
-            transient,
-            leading,
-            remainder,
-            second_leading,
-            second_remainder,
-        ] = terms;
-        noise.fill(0.0);
-        update.add_drift(step, 1.0, theta_star, noise);
-        for term in [&mut *error, transient, remainder, second_remainder] {
-            update.contract(step, term, scratch);
-        }
-        Row::Dense(noise).add_to(1.0, error);
-        // Moves J to (I − αA)·J, and leaves −α·Ã·J in `fluctuation`.
-        let mut filter = |term: &mut [f64], fluctuation: &mut [f64]| {
-            mean_part.fill(0.0);
-            lsa.add_mean_product(step, term, mean_part);
-            fluctuation.copy_from_slice(mean_part);
-            update.add_drift(step, 0.0, term, fluctuation);
-            Row::Dense(mean_part).add_to(-1.0, term);
+        let leading = |lanes: &Lanes| {
+            [
+                lanes[Term::Leading as usize],
+                lanes[Term::SecondLeading as usize],
+            ]
         };
-        filter(second_leading, fluctuation);
-        Row::Dense(fluctuation).add_to(1.0, second_remainder);
-        filter(leading, fluctuation);
-        Row::Dense(fluctuation).add_to(1.0, remainder);
-        Row::Dense(fluctuation).add_to(1.0, second_leading);
-        Row::Dense(noise).add_to(1.0, leading);
+        match lsa.stored_mean() {
+            MeanMatrix::Dense(matrix) => {
+                for (j, pair) in terms.iter().map(leading).enumerate() {
+                    for (product, &entry) in products.iter_mut().zip(matrix.col_as_slice(j)) {
+                        add_lanes(product, entry, &pair);
+                    }
+                }
+            }
+            MeanMatrix::Sparse(entries) => {
+                for &(i, j, entry) in entries {
+                    add_lanes(&mut products[i], entry, &leading(&terms[j]));
+                }
+            }
+        }
     }
 
     /// The present value of a term, in the user's coordinates.
-    pub fn term(&self, term: Term) -> &[f64] {
-        &self.terms[term as usize]
+    pub fn term(&self, term: Term) -> Vec<f64> {
+        self.lane(term as usize)
+    }
+
+    fn lane(&self, index: usize) -> Vec<f64> {
+        self.terms.iter().map(|lanes| lanes[index]).collect()
     }
 
     fn norms(&self) -> [f64; TERMS] {
-        self.terms
-            .each_ref()
-            .map(|term| self.lsa.span().recurrent_squared_norm(term).sqrt())
+        std::array::from_fn(|index| {
+            self.lsa
+                .span()
+                .recurrent_squared_norm(&self.lane(index))
+                .sqrt()
+        })
     }
+}
+
+#[inline(always)]
+fn add_lanes<const N: usize>(sum: &mut [f64; N], scale: f64, lanes: &[f64; N]) {
+    *sum = std::array::from_fn(|k| sum[k] + scale * lanes[k]);
 }
 
 /// The norm of every [`Term`] after one number of steps, on independent replicas.
@@ -178,19 +244,35 @@ pub fn term_norms(
         )?;
     }
     let start = Decomposition::new(lsa)?;
-    let follow = |replica: usize| {
-        let mut rng = stream(seed, replica as u64);
-        let (mut path, mut parts, mut done) = (lsa.source().path(&mut rng), start.clone(), 0);
-        let reach = |&checkpoint: &u64| {
-            for n in done..checkpoint {
-                parts.advance(schedule.step(n + 1), &path.advance(&mut rng));
-            }
-            done = checkpoint;
-            parts.norms()
+    let follow = |group: Vec<usize>| {
+        let begin = |&replica: &usize| {
+            let mut rng = stream(seed, replica as u64);
+            (lsa.source().path(&mut rng), rng, start.clone(), Vec::new())
         };
-        checkpoints.iter().map(reach).collect::<Vec<_>>()
+        let (mut members, mut done): (Vec<_>, _) = (group.iter().map(begin).collect(), 0);
+        for &checkpoint in checkpoints {
+            pulp::Arch::new().dispatch(
+                #[inline(always)]
+                || {
+                    for step in (done..checkpoint).map(|n| schedule.step(n + 1)) {
+                        for (path, rng, parts, _) in &mut members {
+                            parts.advance(step, &path.advance(rng));
+                        }
+                    }
+                },
+            );
+            done = checkpoint;
+            members
+                .iter_mut()
+                .for_each(|(.., parts, norms)| norms.push(parts.norms()));
+        }
+        members.into_iter().map(|(.., norms)| norms)
     };
-    let paths: Vec<_> = (0..replicas).into_par_iter().map(follow).collect();
+    let paths: Vec<_> = (0..replicas)
+        .into_par_iter()
+        .chunks(GROUP)
+        .flat_map_iter(follow)
+        .collect();
     let gather = |(index, &steps): (usize, &u64)| TermNorms {
         steps,
         replicas: paths.iter().map(|path| path[index]).collect(),

@@ -168,6 +168,10 @@ impl Lsa {
         self.mean_matrix.add_product(scale, x, out);
     }
 
+    pub(crate) fn stored_mean(&self) -> &MeanMatrix {
+        &self.mean_matrix
+    }
+
     /// `b = E_π[b̄]`.
     pub fn mean_vector(&self) -> &[f64] {
         &self.mean_vector

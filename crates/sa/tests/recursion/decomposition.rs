@@ -36,7 +36,7 @@ fn the_terms_sum_to_the_error_on_every_path() {
                     let mut sum = star.to_vec();
                     terms
                         .iter()
-                        .for_each(|&term| Row::Dense(parts.term(term)).add_to(1.0, &mut sum));
+                        .for_each(|&term| Row::Dense(&parts.term(term)).add_to(1.0, &mut sum));
                     assert_close(&sum, &theta, tolerance);
                 }
             }
