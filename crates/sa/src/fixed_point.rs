@@ -6,7 +6,7 @@ use crate::means::MeanMatrix;
 use crate::{Row, Span};
 
 /// Up to this size a sparse factorisation is quick, however much it fills in.
-const ALWAYS_FACTORED: usize = 1000;
+pub(crate) const ALWAYS_FACTORED: usize = 1000;
 
 /// A scaled matrix whose inverse stretches a vector this much is singular but for rounding.
 const SINGULAR_STRETCH: f64 = 1e14;
@@ -108,14 +108,19 @@ fn solve_sparse(
                 .for_each(|&(i, j, value)| out[i] += value * x[j]);
         };
         let mut identity = |x: &[f64], out: &mut [f64]| out.copy_from_slice(x);
-        let options = KrylovOptions {
-            tolerance: 1e-15,
-            max_iterations: 300,
-            ..KrylovOptions::default()
-        };
-        if gmres(&mut multiply, &mut identity, &rhs, &mut solution, &options).is_ok()
-            && is_moderate(&solution, &rhs)
-        {
+        // A short first round tells a slowly mixing graph, which factors well, at little cost.
+        let converges =
+            [(1e-5, 40), (1e-15, 300)]
+                .into_iter()
+                .all(|(tolerance, max_iterations)| {
+                    let options = KrylovOptions {
+                        tolerance,
+                        max_iterations,
+                        ..KrylovOptions::default()
+                    };
+                    gmres(&mut multiply, &mut identity, &rhs, &mut solution, &options).is_ok()
+                });
+        if converges && is_moderate(&solution, &rhs) {
             return Some(solution);
         }
     }

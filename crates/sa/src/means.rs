@@ -4,9 +4,10 @@ use surestep_linalg::{Matrix, SparseLu};
 use surestep_markov::Target;
 
 use crate::error::{Error, check_limit};
-use crate::outer_sum::OuterSum;
+use crate::fixed_point::ALWAYS_FACTORED;
+use crate::outer_sum::UpdateSum;
 use crate::source::{DenseChain, RankOneChain};
-use crate::{FeatureLayout, MAX_DENSE_DIMENSION, Row};
+use crate::{FeatureLayout, MAX_DENSE_DIMENSION, MAX_TRACE_LENGTH, Row};
 
 /// `A`. Tabular TD(0) lists its entries as `(row, column, value)`, which add up.
 #[derive(Clone, Debug)]
@@ -49,34 +50,20 @@ pub(crate) fn of_rank_one(source: &RankOneChain) -> Result<(MeanMatrix, Vec<f64>
     let dimension = source.features().dimension();
     check_limit("the number of features", dimension, MAX_DENSE_DIMENSION)?;
     let carried = mean_carried_trace(source)?;
-    let (mut matrix, mut vector) = (OuterSum::new(dimension), vec![0.0; dimension]);
-    let mut regressor = vec![0.0; dimension];
+    let mut sum = UpdateSum::new(dimension);
     for (index, edge) in source.chain().kernel().edges().iter().enumerate() {
         let (share, seen) = (source.chain().edge_share(index), source.observation(index));
         if share == 0.0 {
             continue;
         }
-        let mut add = |scale: f64, direction: Row<'_>| {
-            if matches!(seen.features, Row::Dense(_)) {
-                regressor.fill(0.0);
-                seen.add_regressor_to(1.0, &mut regressor);
-                matrix.add(scale, direction, Row::Dense(&regressor));
-            } else {
-                matrix.add(scale, direction, seen.features);
-                seen.next_features
-                    .inspect(|&next| matrix.add(-scale * seen.discount, direction, next));
-            }
-            direction.add_to(scale * seen.reward, &mut vector);
-        };
-        add(share * seen.weight, seen.features);
+        sum.add(share * seen.weight, seen.features, &seen);
         if let Some(carried) = &carried {
-            add(
-                edge.probability * seen.weight,
-                Row::Dense(carried.col_as_slice(edge.from)),
-            );
+            let past = Row::Dense(carried.col_as_slice(edge.from));
+            sum.add(edge.probability * seen.weight, past, &seen);
         }
     }
-    Ok((MeanMatrix::Dense(matrix.finish()), vector))
+    let (matrix, vector) = sum.finish();
+    Ok((MeanMatrix::Dense(matrix), vector))
 }
 
 fn of_table(source: &RankOneChain) -> (MeanMatrix, Vec<f64>) {
@@ -163,6 +150,16 @@ fn sum_of_ages(links: &[Link], newest: &Matrix, ages: usize) -> Matrix {
 
 fn sum_of_all_ages(links: &[Link], newest: &Matrix) -> Result<Matrix, Error> {
     let states = newest.ncols();
+    // A large factorisation can fill in, so the series is summed where it surely ends soon.
+    let mut survivals = vec![0.0; states];
+    links
+        .iter()
+        .for_each(|link| survivals[link.from] += link.factor);
+    let survival = survivals.into_iter().fold(0.0, f64::max);
+    let ages = (f64::EPSILON * (1.0 - survival)).log(survival).ceil();
+    if states > ALWAYS_FACTORED && survival < 1.0 && ages <= states.min(MAX_TRACE_LENGTH) as f64 {
+        return Ok(sum_of_ages(links, newest, ages as usize));
+    }
     let entries: Vec<_> = (0..states)
         .map(|x| (x, x, 1.0))
         .chain(links.iter().map(|link| (link.to, link.from, -link.factor)))

@@ -1,6 +1,6 @@
 use surestep_linalg::{MatRef, Matrix, multiply_into};
 
-use crate::Row;
+use crate::{Observation, Row};
 
 /// Dense terms are gathered until this many make one matrix product.
 const BATCH: usize = 256;
@@ -46,5 +46,41 @@ impl OuterSum {
         multiply_into(self.total.as_mut(), true, lefts, rights, 1.0);
         self.lefts.clear();
         self.rights.clear();
+    }
+}
+
+/// The running sums `Σ scale·direction·vᵀ` and `Σ scale·reward·direction`, which give `A` and `b`.
+pub(crate) struct UpdateSum {
+    matrix: OuterSum,
+    vector: Vec<f64>,
+    regressor: Vec<f64>,
+}
+
+impl UpdateSum {
+    pub(crate) fn new(dimension: usize) -> Self {
+        Self {
+            matrix: OuterSum::new(dimension),
+            vector: vec![0.0; dimension],
+            regressor: vec![0.0; dimension],
+        }
+    }
+
+    pub(crate) fn add(&mut self, scale: f64, direction: Row<'_>, seen: &Observation<'_>) {
+        if let Row::Dense(_) = seen.features {
+            self.regressor.fill(0.0);
+            seen.add_regressor_to(1.0, &mut self.regressor);
+            self.matrix
+                .add(scale, direction, Row::Dense(&self.regressor));
+        } else {
+            self.matrix.add(scale, direction, seen.features);
+            if let Some(next) = seen.next_features {
+                self.matrix.add(-scale * seen.discount, direction, next);
+            }
+        }
+        direction.add_to(scale * seen.reward, &mut self.vector);
+    }
+
+    pub(crate) fn finish(self) -> (Matrix, Vec<f64>) {
+        (self.matrix.finish(), self.vector)
     }
 }

@@ -24,6 +24,7 @@ pub struct Observation<'a> {
 
 impl<'a> Observation<'a> {
     /// A sample for an LMS filter.
+    #[inline]
     pub fn regression(input: Row<'a>, desired: f64) -> Self {
         Self {
             features: input,
@@ -36,6 +37,7 @@ impl<'a> Observation<'a> {
     }
 
     /// An on-policy transition. Without next features it ends the episode.
+    #[inline]
     pub fn transition(
         features: Row<'a>,
         reward: f64,

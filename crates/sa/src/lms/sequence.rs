@@ -6,7 +6,7 @@ use rand_distr::Exp1;
 use surestep_markov::{Distribution, Edge, FiniteChain, Rng, Target};
 
 use crate::error::{Error, check_limit, check_range, check_size};
-use crate::outer_sum::OuterSum;
+use crate::outer_sum::{OuterSum, UpdateSum};
 use crate::source::{RankOneChain, RankOneEdge, StartedChain};
 use crate::{FeatureTable, Lsa, MAX_DENSE_DIMENSION, Row, Span, Trace, TraceRule};
 
@@ -129,26 +129,17 @@ impl Sequence {
             TraceRule::new(trace.decay() * survival, trace.length())?,
             dimension,
         );
-        let (mut matrix, mut second_moment) = (OuterSum::new(dimension), OuterSum::new(dimension));
-        let (mut vector, mut regressor) = (vec![0.0; dimension], vec![0.0; dimension]);
+        let (mut means, mut second_moment) = (UpdateSum::new(dimension), OuterSum::new(dimension));
         let edges_per_state = source.edges().len() / self.data.len();
         for state in 0..self.data.len() {
             let seen = source.observation(state * edges_per_state);
             let (direction, scale) = (mean_trace.advance(&seen), share * seen.weight);
-            direction.add_to(scale * seen.reward, &mut vector);
-            if let Row::Dense(_) = seen.features {
-                regressor.fill(0.0);
-                seen.add_regressor_to(1.0, &mut regressor);
-                matrix.add(scale, direction, Row::Dense(&regressor));
-            } else {
-                matrix.add(scale, direction, seen.features);
-                seen.next_features
-                    .inspect(|&next| matrix.add(-scale * discount, direction, next));
-            }
+            means.add(scale, direction, &seen);
             second_moment.add(f64::from(scale > 0.0), seen.features, seen.features);
         }
         let span = Span::of_second_moment(second_moment.finish().as_ref())?;
-        Lsa::with_means(source, theta0, matrix.finish(), vector, span)
+        let (matrix, vector) = means.finish();
+        Lsa::with_means(source, theta0, matrix, vector, span)
     }
 
     /// One bootstrap replicate, for intervals.

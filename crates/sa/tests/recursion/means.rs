@@ -188,3 +188,32 @@ fn a_large_table_is_solved_without_a_full_matrix() {
     );
     assert!(matches!(lsa.mean_matrix(), Err(Error::TooLarge { .. })));
 }
+
+#[test]
+fn the_full_trace_on_a_large_chain_has_its_closed_form() {
+    // With one constant feature the trace is 1/(1 − λγ), whatever the chain.
+    let states = 1200;
+    let row = |from: usize| {
+        let mut row = vec![0.0; states];
+        row[(from + 1) % states] += 0.5;
+        row[7 * from % states] += 0.5;
+        row
+    };
+    let constant = FeatureTable::from_rows(1, vec![1.0; states]).unwrap();
+    let plain = td(
+        &(0..states).map(row).collect::<Vec<_>>(),
+        constant.clone(),
+        0.9,
+    );
+    let rule = TraceRule::new(0.6, None).unwrap();
+    let source = RankOneChain::new(
+        plain.chain().clone(),
+        plain.edges().to_vec(),
+        constant,
+        0.9,
+        rule,
+    );
+    let lsa = Lsa::finite(source.unwrap(), None).unwrap();
+    assert_close(lsa.mean_vector(), &[2.5], 1e-12);
+    assert_close(&entries(&lsa.mean_matrix().unwrap()), &[0.25], 1e-12);
+}
