@@ -1,6 +1,7 @@
 use anyhow::Result;
 use surestep::plot::Axis;
 use surestep_markov::ForwardRecurrence;
+use surestep_moments::limits::CriticalStep;
 
 use super::Claim;
 use crate::reproduce::figure::Figure;
@@ -15,7 +16,7 @@ pub const CLAIM: Claim = Claim {
     method: "E|θ_n| is exact, by the renewal recursion, with ε = 0.3. The heavy tail is P(Y ≥ k) = 1/k², and the\n\
         geometric Y has the same mean, so both chains have the same A. The growth is that of ln E|θ_n| per unit of\n\
         Σα over the later half of Σα ≤ 600. One endless excursion grows at ln(1 + αε)/α. The heavy-tailed chain has no\n\
-        safe step, and the geometric one loses its mean square near α = 0.85.",
+        safe step.",
     run,
 };
 
@@ -54,6 +55,13 @@ fn run(_: &Effort, findings: &mut Findings) -> Result<()> {
             grows,
         );
     }
+    // The geometric chain draws Ā independently, so E(1 − αĀ)² = 1 at α = 2·E[Ā]/E[Ā²].
+    let second_moment = light.renewal_rate() + (1.0 - light.renewal_rate()) * PUSH * PUSH;
+    let limit = CriticalStep::Exact {
+        value: 2.0 * mean / second_moment,
+        tolerance: 0.0,
+    };
+    findings.used_steps("geometric", "0.02 to 0.5".to_owned(), &limit);
     figure.guide("slope ε", PUSH, 1.0);
     findings.figures.push(figure);
     Ok(())

@@ -51,7 +51,7 @@ fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
     };
 
     let schedule = decreasing(&lsa, 1.0, StepCondition::A5)?;
-    let times = geometric(6400.0, 2f64.powf(0.25), 17);
+    let times = geometric(12_800.0, 2f64.powf(0.25), 17);
     let ends: Vec<u64> = times
         .iter()
         .map(|time| (time - OFFSET).round() as u64)
@@ -92,7 +92,7 @@ fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
         remainder,
     );
 
-    let steps = geometric(0.01, 0.5, 5);
+    let steps = geometric(0.008, 0.5, 5);
     let mut runs = Vec::new();
     for &step in &steps {
         runs.extend(measure(
@@ -125,7 +125,7 @@ fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
     );
     findings.used_steps(
         "finite",
-        format!("80/(n + {OFFSET}), and {} to 0.01", short(steps[4])),
+        format!("80/(n + {OFFSET}), and {} to 0.008", short(steps[4])),
         &true_limit(&lsa)?,
     );
     Ok(())

@@ -19,7 +19,7 @@ pub const CLAIM: Claim = Claim {
     run,
 };
 
-const STEP: f64 = 0.01;
+const STEP: f64 = 0.005;
 const POINTS: u64 = 10;
 const REPLICAS: usize = 10_000;
 
@@ -46,8 +46,8 @@ fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
         ),
     ];
     let schedules = [
-        ("constant", Schedule::constant(STEP)?, 600),
-        ("decreasing", Schedule::polynomial(0.2, 100.0, 0.5)?, 500),
+        ("constant", Schedule::constant(STEP)?, 800),
+        ("decreasing", Schedule::polynomial(0.1, 100.0, 0.5)?, 800),
     ];
     for (problem, mut figure, starts) in problems {
         let near = &starts[0].1;
@@ -95,7 +95,7 @@ fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
             short(too_large)
         );
         findings.control(what, AtLeast(quarter), rate(too_large, 2.0)?);
-        findings.used_steps(problem, format!("{STEP}, and 0.2/√(n + 100)"), &limit);
+        findings.used_steps(problem, format!("{STEP}, and 0.1/√(n + 100)"), &limit);
     }
     Ok(())
 }
