@@ -8,7 +8,7 @@ use surestep_markov::{Distribution, Edge, FiniteChain, Rng, Target};
 use crate::error::{Error, check_limit, check_range, check_size};
 use crate::outer_sum::{OuterSum, UpdateSum};
 use crate::source::{RankOneChain, RankOneEdge, StartedChain};
-use crate::{FeatureTable, Lsa, MAX_DENSE_DIMENSION, Row, Span, Trace, TraceRule};
+use crate::{FeatureTable, Lsa, MAX_DENSE_DIMENSION, Span, Trace, TraceRule};
 
 /// A bootstrap with fewer independent pieces than this says little about the spread.
 const FEWEST_PIECES: usize = 10;
