@@ -38,13 +38,21 @@ def export_table(
     if not (hasattr(model, "P") and hasattr(model, "initial_state_distrib")):
         raise ValueError("the environment has no transition table; use export_log")
     states, actions = len(model.P), len(model.P[0])
-    shares = np.full((states, actions), 1 / actions) if policy is None else np.asarray(policy)
+    shares = (
+        np.full((states, actions), 1 / actions)
+        if policy is None
+        else np.asarray(policy)
+    )
     if shares.shape == (states,):
         shares = shares[:, None] == np.arange(actions)
     if shares.shape != (states, actions):
-        raise ValueError(f"the policy must have the shape ({states},) or ({states}, {actions})")
+        raise ValueError(
+            f"the policy must have the shape ({states},) or ({states}, {actions})"
+        )
     if not ((shares >= 0).all() and np.allclose(shares.sum(axis=1), 1)):
-        raise ValueError("the policy must give each state a valid action, or shares that sum to 1")
+        raise ValueError(
+            "the policy must give each state a valid action, or shares that sum to 1"
+        )
 
     rows: list[Sequence[object]] = [("from", "to", "probability", "reward", "terminal")]
     for state in range(states):
@@ -53,15 +61,25 @@ def export_table(
                 share = float(shares[state, action]) * probability
                 rows.append((state, int(to), share, float(reward), int(terminal)))
     tables: dict[str, Table] = {"transitions.csv": rows}
-    settings: dict[str, object] = {"transitions": "transitions.csv", "features": "tabular"}
+    settings: dict[str, object] = {
+        "transitions": "transitions.csv",
+        "features": "tabular",
+    }
     if features is not None:
         matrix = np.asarray(features, dtype=float)
         if matrix.ndim != 2 or len(matrix) != states:
-            raise ValueError(f"the features must have a row for each of the {states} states")
+            raise ValueError(
+                f"the features must have a row for each of the {states} states"
+            )
         header = ["state", *(f"f{i}" for i in range(matrix.shape[1]))]
-        tables["features.csv"] = [header, *([x, *row] for x, row in enumerate(matrix.tolist()))]
+        tables["features.csv"] = [
+            header,
+            *([x, *row] for x, row in enumerate(matrix.tolist())),
+        ]
         settings["features"] = "features.csv"
-    start = {str(x): float(p) for x, p in enumerate(model.initial_state_distrib) if p > 0}
+    start = {
+        str(x): float(p) for x, p in enumerate(model.initial_state_distrib) if p > 0
+    }
     return _write(folder, {**settings, "discount": discount}, tables, start)
 
 
@@ -82,14 +100,30 @@ def export_log(
     names = [f"f{i}" for i in range(len(encode(env.reset(seed=seed)[0])))]
 
     def rows() -> Table:
-        yield ["episode", "reward", "terminal", "truncated", *names, *(f"next_{n}" for n in names)]
+        yield [
+            "episode",
+            "reward",
+            "terminal",
+            "truncated",
+            *names,
+            *(f"next_{n}" for n in names),
+        ]
         for episode in range(episodes):
             observation, _ = env.reset(seed=seed + episode)
             now, terminal, truncated = encode(observation), False, False
             while not (terminal or truncated):
-                observation, reward, terminal, truncated, _ = env.step(policy(observation))
+                observation, reward, terminal, truncated, _ = env.step(
+                    policy(observation)
+                )
                 before, now = now, encode(observation)
-                yield [episode, float(reward), int(terminal), int(truncated), *before, *now]
+                yield [
+                    episode,
+                    float(reward),
+                    int(terminal),
+                    int(truncated),
+                    *before,
+                    *now,
+                ]
 
     settings = {"log": "log.csv", "feature_columns": names, "discount": discount}
     return _write(folder, settings, {"log.csv": rows()}, {})
@@ -104,9 +138,16 @@ def _write(
     """Create `folder`, whole or not at all."""
     if folder.exists():
         raise FileExistsError(f"{folder} exists already")
-    lines = ["[td]", *(f"{key} = {json.dumps(value)}" for key, value in settings.items())]
+    lines = [
+        "[td]",
+        *(f"{key} = {json.dumps(value)}" for key, value in settings.items()),
+    ]
     if start:
-        lines += ["", "[td.start]", *(f'"{state}" = {share}' for state, share in start.items())]
+        lines += [
+            "",
+            "[td.start]",
+            *(f'"{state}" = {share}' for state, share in start.items()),
+        ]
     lines += ["", "[run]", "steps = 100000", ""]
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         staged = Path(scratch, "problem")
@@ -120,15 +161,23 @@ def _write(
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Export a toy-text environment and a policy.")
+    parser = argparse.ArgumentParser(
+        description="Export a toy-text environment and a policy."
+    )
     parser.add_argument("environment", help="such as FrozenLake-v1")
     parser.add_argument("folder", type=Path, help="a new folder for the problem")
-    parser.add_argument("--policy", help=".npy of actions or their probabilities, by state")
-    parser.add_argument("--features", help=".npy with a row for each state (default: tabular)")
+    parser.add_argument(
+        "--policy", help=".npy of actions or their probabilities, by state"
+    )
+    parser.add_argument(
+        "--features", help=".npy with a row for each state (default: tabular)"
+    )
     parser.add_argument("--discount", type=float, default=0.99)
     given = parser.parse_args()
     try:
-        policy, features = (np.load(f) if f else None for f in (given.policy, given.features))
+        policy, features = (
+            np.load(f) if f else None for f in (given.policy, given.features)
+        )
         env = gymnasium.make(given.environment)
         print(export_table(env, given.folder, policy, given.discount, features))
     except (OSError, ValueError, gymnasium.error.Error) as error:

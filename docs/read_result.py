@@ -8,7 +8,9 @@ from typing import Any
 
 def surestep(*arguments: str) -> dict[str, Any]:
     """The object that `--json` prints. Notes and errors pass through to standard error."""
-    run = subprocess.run(["surestep", *arguments, "--json"], stdout=subprocess.PIPE, check=True)
+    run = subprocess.run(
+        ["surestep", *arguments, "--json"], stdout=subprocess.PIPE, check=True
+    )
     result: dict[str, Any] = json.loads(run.stdout)
     return result
 
@@ -20,4 +22,6 @@ if __name__ == "__main__":
     else:
         limit, tuning = result["limits"]["mean_square"], result["tuning"]
         print(f"Steps below {limit['value']:.4g} are stable ({limit['method']}).")
-        print(f"The best is {tuning['step']:.4g}, with the error {tuning['error']:.4g}.")
+        print(
+            f"The best is {tuning['step']:.4g}, with the error {tuning['error']:.4g}."
+        )

@@ -19,7 +19,9 @@ def script(name, *arguments):
 
 
 def theta_star(problem):
-    result = surestep("simulate", str(problem), "--step=0.001", "--steps=1", "--replicas=2")
+    result = surestep(
+        "simulate", str(problem), "--step=0.001", "--steps=1", "--replicas=2"
+    )
     return np.array(result["problem"]["theta_star"])
 
 
@@ -28,7 +30,9 @@ def test_frozen_lake_from_the_command_line_is_the_embedded_example(tmp_path):
     ours = surestep("limits", exported.stdout.strip())
     example = surestep("limits", "--example", "frozen-lake")
     assert ours["problem"]["theta_star"][0] == pytest.approx(0.01235613733, rel=1e-9)
-    assert ours["problem"]["theta_star"] == pytest.approx(example["problem"]["theta_star"])
+    assert ours["problem"]["theta_star"] == pytest.approx(
+        example["problem"]["theta_star"]
+    )
     limit = example["limits"]["mean_square"]["value"]
     assert ours["limits"]["mean_square"]["value"] == pytest.approx(limit, rel=1e-6)
 
@@ -36,7 +40,9 @@ def test_frozen_lake_from_the_command_line_is_the_embedded_example(tmp_path):
 def test_the_best_path_of_cliff_walking_returns_minus_13(tmp_path):
     up, right, down = 0, 1, 2
     policy = [up if x >= 36 else down if x % 12 == 11 else right for x in range(48)]
-    problem = export_table(gymnasium.make("CliffWalking-v1"), tmp_path / "cliff", policy, 1.0)
+    problem = export_table(
+        gymnasium.make("CliffWalking-v1"), tmp_path / "cliff", policy, 1.0
+    )
     assert theta_star(problem)[36] == pytest.approx(-13)
 
 
@@ -57,14 +63,18 @@ def test_taxi_keeps_its_start_states(tmp_path):
 def test_features_are_exported_by_state(tmp_path):
     env = gymnasium.make("FrozenLake-v1")
     tabular = theta_star(export_table(env, tmp_path / "tabular"))
-    reverse = theta_star(export_table(env, tmp_path / "reverse", features=2 * np.eye(16)[::-1]))
+    reverse = theta_star(
+        export_table(env, tmp_path / "reverse", features=2 * np.eye(16)[::-1])
+    )
     assert 2 * reverse[::-1] == pytest.approx(tabular, abs=1e-12)
 
 
 def test_a_time_limit_is_logged_as_a_cut_and_not_an_end(tmp_path):
     # The car never reaches the goal in five steps, so a constant feature learns -1/(1 - 0.9).
     env = gymnasium.make("MountainCar-v0", max_episode_steps=5)
-    problem = export_log(env, tmp_path / "car", lambda _: 1, lambda _: [1.0], 4, discount=0.9)
+    problem = export_log(
+        env, tmp_path / "car", lambda _: 1, lambda _: [1.0], 4, discount=0.9
+    )
     assert theta_star(problem) == pytest.approx([-10])
 
 
@@ -104,5 +114,10 @@ def test_a_folder_is_never_overwritten(tmp_path):
 
 
 def test_the_reader_prints_the_limit_or_says_that_there_is_no_step():
-    assert "Steps below 0.193" in script("read_result.py", "--example", "two-state").stdout
-    assert "No step is recommended" in script("read_result.py", "--example", "baird").stdout
+    assert (
+        "Steps below 0.193" in script("read_result.py", "--example", "two-state").stdout
+    )
+    assert (
+        "No step is recommended"
+        in script("read_result.py", "--example", "baird").stdout
+    )
