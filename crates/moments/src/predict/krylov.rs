@@ -41,7 +41,10 @@ pub(super) fn stage_end(time: u64, checkpoints: &[u64], settled: u64) -> u64 {
 
 enum Outcome {
     Crossed,
+    /// The error decays too far.
     TooLong,
+    /// The solves have proved dearer than single steps.
+    TooDear,
     Failed,
 }
 
@@ -51,15 +54,11 @@ impl Run<'_> {
         if self.is_done() || !self.only_slow_modes_last(step)? {
             return Ok(());
         }
-        let shortest = self
-            .plan
-            .prices
-            .steps_for(usual_solves(self.request.precision) / 2.0);
         let mut longest = u64::MAX;
         while !self.is_done() {
             let span =
                 (stage_end(self.time, self.pending(), self.plan.settled) - self.time).min(longest);
-            if span < shortest || self.time + span < self.plan.settled {
+            if !self.is_worth_a_stage(span) || self.time + span < self.plan.settled {
                 self.step_to(self.time + span)?;
                 longest = longest.saturating_mul(2);
                 continue;
@@ -67,18 +66,31 @@ impl Run<'_> {
             match self.stage(step, span)? {
                 Outcome::Crossed => longest = longest.saturating_mul(4),
                 Outcome::TooLong => longest = span.div_ceil(8),
+                Outcome::TooDear => {}
                 Outcome::Failed => break,
             }
         }
         Ok(())
     }
 
+    fn is_worth_a_stage(&self, span: u64) -> bool {
+        span >= self
+            .plan
+            .prices
+            .steps_for(usual_solves(self.request.precision) / 2.0)
+    }
+
     /// A real shift near 1 cannot see modes that grow, alternate or spin fast.
     fn only_slow_modes_last(&self, step: f64) -> Result<bool, Error> {
         let model = self.predictor.model;
+        let (pending, settled) = (self.pending(), self.plan.settled);
+        let (first, last) = (
+            pending[0].max(settled) as f64,
+            pending[pending.len() - 1] as f64,
+        );
         let spins = |rate: &surestep_linalg::Complex| {
-            let horizon = step * self.pending()[self.pending().len() - 1] as f64;
-            rate.im.abs() > 3.0 * rate.re && rate.im.abs() * horizon > 5.0
+            let turns = rate.im.abs() > 10.0 * rate.re && rate.im.abs() * step * last > 5.0;
+            turns && rate.re * step * first < 20.0
         };
         if eigenvalues(model.mean())?.iter().any(spins) {
             return Ok(false);
@@ -114,6 +126,9 @@ impl Run<'_> {
         let Some(mut image) = self.solve(equation, &self.state.clone())? else {
             return Ok(Outcome::Failed);
         };
+        if !self.is_worth_a_stage(span) {
+            return Ok(Outcome::TooDear);
+        }
         // The first image is an average over the stage, and so shows the sizes to come.
         let mut sizes = sum(&self.state);
         Row::Dense(&sum(&image)).add_to(shift - 1.0, &mut sizes);

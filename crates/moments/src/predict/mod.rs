@@ -188,7 +188,7 @@ impl<'m> Predictor<'m> {
         steps: u64,
         options: &Options<'_>,
     ) -> Result<Prediction, Error> {
-        let curve = self.run(Request {
+        let (curve, _) = self.run(Request {
             schedule,
             times: &times(steps, &options.checkpoints),
             averaged: true,
@@ -266,8 +266,8 @@ impl<'m> Predictor<'m> {
             .effort
     }
 
-    /// One point for each of the request's times.
-    pub(crate) fn run(&self, request: Request<'_>) -> Result<Vec<Point>, Error> {
+    /// One point for each of the request's times, and the work that they took.
+    pub(crate) fn run(&self, request: Request<'_>) -> Result<(Vec<Point>, f64), Error> {
         if let Some(&steps) = request.times.last().filter(|&&steps| steps > MAX_STEPS) {
             let (name, expected) = ("the number of steps", "at most 10^12");
             return Err(Error::OutOfRange {

@@ -34,9 +34,9 @@ pub(super) fn usual_growth(precision: Precision) -> f64 {
 impl Run<'_> {
     /// Passes all remaining checkpoints.
     pub(super) fn leap_by_multistep(&mut self) -> Result<(), Error> {
-        let shortest = shortest_hop(&self.plan.prices);
         let (mut history, mut hop, mut calm) = (History::new(NODES), 0.0f64, 0);
         while let Some(&end) = self.pending().last() {
+            let shortest = shortest_hop(&self.plan.prices);
             let leap = (hop as u64).min(end - self.time);
             let next = if leap >= shortest {
                 let (target, mut family) = (self.time + leap, history.at(self.time + leap));

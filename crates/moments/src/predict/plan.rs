@@ -13,6 +13,9 @@ const RIPPLE_SECONDS: f64 = 2.0;
 /// The steps that are always taken singly. They leave the moments smoother.
 const WARM_UP: u64 = 16;
 
+/// The passes that a solve spends on coupling its parts and on its vectors.
+pub(super) const HANDLING: u64 = 10;
+
 /// How closely leaps follow the recursion.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Precision {
@@ -78,7 +81,7 @@ impl Prices {
             (2.0 * vector.solve + second.solve, second.solve_bytes)
         };
         // The solver's own estimate is for the worst chain. Its basis is bounded apart from it.
-        let solve = solves * (0.2 + precision.digits() / 20.0) + 10.0 * pass;
+        let solve = solves * (0.2 + precision.digits() / 20.0) + HANDLING as f64 * pass;
         Self {
             pass,
             solve,

@@ -4,7 +4,7 @@ use surestep_sa::{Row, Schedule};
 
 use super::history::lagrange_weights;
 use super::layout::{Family, Layout, Part};
-use super::plan::{Plan, Precision};
+use super::plan::{HANDLING, Plan, Precision};
 use super::recursion::Stepper;
 use super::resolvent::{Equation, Resolvent};
 use super::{Point, Predictor, Progress};
@@ -77,8 +77,8 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// The errors at every checkpoint.
-    pub fn finish(mut self) -> Result<Vec<Point>, Error> {
+    /// The errors at every checkpoint, and the work that they took.
+    pub fn finish(mut self) -> Result<(Vec<Point>, f64), Error> {
         self.step_to(self.plan.warm_up)?;
         if !self.is_done() {
             match self.predictor.rhythm().period {
@@ -93,12 +93,13 @@ impl<'a> Run<'a> {
             smoothed: *smoothed,
             ..recursion.point(layout, total, steps)
         };
-        Ok(self
+        let points = self
             .totals
             .iter()
             .zip(self.request.times)
             .map(point)
-            .collect())
+            .collect();
+        Ok((points, self.work()))
     }
 
     fn leap(&mut self) -> Result<(), Error> {
@@ -227,7 +228,8 @@ impl<'a> Run<'a> {
 
     /// The solution of the equation, or `None` if the solver does not converge.
     pub fn solve(&mut self, equation: Equation, rhs: &Family) -> Result<Option<Family>, Error> {
-        self.passes += 10;
+        let before = self.work();
+        self.passes += HANDLING;
         let resolvent = match &mut self.resolvent {
             Some(resolvent) => resolvent,
             unset => unset.insert(Resolvent::new(&self.stepper)?),
@@ -236,13 +238,21 @@ impl<'a> Run<'a> {
             Err(Error::Linalg(_)) => None,
             outcome => Some(outcome?),
         };
+        let measured = self.work() - before;
+        // Sizes alone cannot tell how quickly the solver converges.
+        let price = &mut self.plan.prices.solve;
+        *price = 0.5 * (*price + measured);
         self.account()?;
         Ok(solution)
     }
 
+    fn work(&self) -> f64 {
+        self.passes as f64 * self.plan.prices.pass
+            + self.resolvent.as_ref().map_or(0.0, Resolvent::spent)
+    }
+
     fn account(&self) -> Result<(), Error> {
-        let work = self.passes as f64 * self.plan.prices.pass
-            + self.resolvent.as_ref().map_or(0.0, Resolvent::spent);
+        let work = self.work();
         if let Some(progress) = self.request.progress {
             progress((work / self.plan.effort.work).min(0.99));
         }

@@ -15,6 +15,9 @@ pub(super) const SHARE_OF_LIMIT: f64 = 0.99;
 /// The work that may go into a finer scan than the usual one.
 const FINE_SCAN_WORK: f64 = 0.1 * WORK_PER_SECOND;
 
+/// A step is worth an exact look if the surrogate puts its error within this factor of the best.
+const RIVAL: f64 = 5.0;
+
 pub(super) struct ExactSearch<'a> {
     predictor: &'a Predictor<'a>,
     goal: Goal,
@@ -26,8 +29,10 @@ pub(super) struct ExactSearch<'a> {
     /// Whether two evaluations fit in memory at once.
     parallel: bool,
     spent: f64,
-    /// The work that the search may spend, and that it usually does.
+    /// The work that the search may spend.
     allowance: f64,
+    /// The evaluations made, and their usual number.
+    evaluations: f64,
     expected: f64,
 }
 
@@ -42,7 +47,7 @@ impl<'a> ExactSearch<'a> {
     ) -> Result<Option<Self>, Error> {
         let space = Space::new(limit, SHARE_OF_LIMIT, goal.steps);
         let (sample, least, usual) = match family {
-            Family::Constant => (Space::constant(0.0), 7.0, 25.0),
+            Family::Constant => (Space::constant(0.0), 6.0, 15.0),
             Family::Polynomial => ([0.0, 0.0, 1.0], 20.0, 50.0),
         };
         let mut search = Self {
@@ -55,7 +60,8 @@ impl<'a> ExactSearch<'a> {
             parallel: false,
             spent: 0.0,
             allowance: 0.0,
-            expected: 0.0,
+            evaluations: 0.0,
+            expected: usual,
         };
         let schedule = space.schedule(sample)?;
         let [rough, full] = [Precision::SEARCH, Precision::FULL]
@@ -63,7 +69,7 @@ impl<'a> ExactSearch<'a> {
         search.price = rough.work;
         search.parallel = rough.bytes * rayon::current_num_threads() as f64 <= 0.5 * MAX_BYTES;
         search.allowance = budget - full.work - Surrogate::work(predictor.model());
-        search.expected = search.allowance.min(usual * rough.work) + full.work;
+
         Ok((full.fits(budget) && search.allowance >= least * rough.work).then_some(search))
     }
 
@@ -72,12 +78,12 @@ impl<'a> ExactSearch<'a> {
         let guess = surrogate.best_constant();
         let (position, line) = match family {
             Family::Constant => {
-                let line = self.scan(guess)?;
+                let line = self.scan(&surrogate, guess)?;
                 (Space::constant(line.best().0), line)
             }
             Family::Polynomial => (self.best_polynomial(&surrogate, guess)?, Line::default()),
         };
-        let error = TunedError::Exact(self.error(position, Precision::FULL)?);
+        let error = TunedError::Exact(self.error(position, Precision::FULL)?.0);
         Ok(Found {
             space: self.space,
             position,
@@ -99,30 +105,35 @@ impl<'a> ExactSearch<'a> {
         }
     }
 
-    fn error(&self, position: Position, precision: Precision) -> Result<f64, Error> {
-        let point = self
-            .predictor
-            .run(self.request(&self.space.schedule(position)?, precision))?
-            .remove(0);
+    /// The error, and the work that it took.
+    fn error(&self, position: Position, precision: Precision) -> Result<(f64, f64), Error> {
+        let schedule = self.space.schedule(position)?;
+        let (points, work) = self.predictor.run(self.request(&schedule, precision))?;
+        let point = &points[0];
         let error = match (self.goal.loss, self.goal.iterate) {
             (Loss::Parameter, Iterate::Last) => Some(point.mse),
             (Loss::Parameter, Iterate::Averaged) => Some(point.averaged_mse),
             (Loss::Prediction, Iterate::Last) => point.loss.map(|split| split.total),
             (Loss::Prediction, Iterate::Averaged) => point.averaged_loss,
         };
-        error.ok_or(Error::NoPredictionLoss)
+        Ok((error.ok_or(Error::NoPredictionLoss)?, work))
     }
 
     fn ln_errors(&mut self, positions: &[Position]) -> Result<Vec<f64>, Error> {
-        let evaluate = |&position: &Position| self.error(position, Precision::SEARCH).map(ln_error);
-        let values = if self.parallel {
-            positions.par_iter().map(evaluate).collect()
+        let evaluate = |&position: &Position| self.error(position, Precision::SEARCH);
+        let found: Vec<(f64, f64)> = if self.parallel {
+            positions
+                .par_iter()
+                .map(evaluate)
+                .collect::<Result<_, _>>()?
         } else {
-            positions.iter().map(evaluate).collect()
+            positions.iter().map(evaluate).collect::<Result<_, _>>()?
         };
-        self.spent += positions.len() as f64 * self.price;
-        (self.progress)((self.spent / self.expected).min(0.95));
-        values
+        let work: f64 = found.iter().map(|&(_, work)| work).sum();
+        (self.spent, self.price) = (self.spent + work, work / positions.len() as f64);
+        self.evaluations += positions.len() as f64;
+        (self.progress)((self.evaluations / self.expected).min(0.95));
+        Ok(found.iter().map(|&(error, _)| ln_error(error)).collect())
     }
 
     /// The evaluations that the budget still covers.
@@ -130,19 +141,26 @@ impl<'a> ExactSearch<'a> {
         ((self.allowance - self.spent) / self.price) as usize
     }
 
-    /// The errors of constant steps. There may be several local minima, so the scan covers all
-    /// steps from well under `guess` to the limit, as finely as the budget allows.
-    fn scan(&mut self, guess: f64) -> Result<Line, Error> {
+    /// The errors of constant steps. There may be several local minima, so a cheap scan covers all
+    /// steps from well under `guess` to the limit. A dear one keeps to those that may compete.
+    fn scan(&mut self, surrogate: &Surrogate<'_>, guess: f64) -> Result<Line, Error> {
         let (low, high, mut line) = (self.space.lowest[0], self.space.highest[0], Line::default());
         let from = (guess.min(0.0) - 2.5).max(low);
-        let usual = (1.2 * (high - from)) as usize;
-        let count = usual.max(((FINE_SCAN_WORK / self.price) as usize).min(5 * usual));
-        let mut next: Vec<f64> = if 2 * count <= self.affordable() {
-            spaced(from, high, count).collect()
+        let cheap = ((FINE_SCAN_WORK / self.price) as usize).min((6.0 * (high - from)) as usize);
+        let mut next: Vec<f64> = if cheap as f64 >= high - from {
+            spaced(from, high, cheap).collect()
         } else {
-            [-0.5, 0.0, 0.5]
-                .map(|shift| guess.clamp(low + 0.5, high - 0.5) + shift)
-                .to_vec()
+            let centre = guess.clamp(low + 0.15, high - 0.15);
+            let rough = |first: f64| surrogate.ln_error(Space::constant(first));
+            let competes = |&first: &f64| {
+                (first - centre).abs() > 0.6 && rough(first) < rough(centre) + RIVAL.ln()
+            };
+            let rivals = spaced(from, high - 1.0, (high - from) as usize).filter(competes);
+            let near = [-0.15, 0.0, 0.15].map(|shift| centre + shift);
+            rivals
+                .take(self.affordable().saturating_sub(8) / 2)
+                .chain(near)
+                .collect()
         };
         for _ in 0..25 {
             let positions: Vec<Position> = next.iter().copied().map(Space::constant).collect();
@@ -169,7 +187,7 @@ impl<'a> ExactSearch<'a> {
         }
         // Where the surrogate is far off, the best constant step shows the way.
         let constant = if self.affordable() > 80 {
-            self.scan(guess)?.best().0
+            self.scan(surrogate, guess)?.best().0
         } else {
             guess
         };
