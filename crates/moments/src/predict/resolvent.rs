@@ -10,6 +10,9 @@ use crate::operator::{Direction, Moment, Solver};
 /// Parts that the updates do not touch move with the chain alone, as they do at this share of a step.
 const IDLE: f64 = 1e-40;
 
+/// Where rounding keeps a solve from its tolerance, a residual up to this is accepted.
+const ROUGHEST: f64 = 1e-7;
+
 /// The solvers of the homogeneous equations.
 pub(super) struct Resolvent {
     vector: Solver,
@@ -137,13 +140,23 @@ impl Resolvent {
             return Ok(());
         }
         let mut solution = vec![0.0; packed.len()];
-        solver.solve(
-            if idle { IDLE * step } else { step },
-            shift,
-            &packed,
-            &mut solution,
-            tolerance,
-        )?;
+        // Rounding in a step is magnified by the steps that a part remembers: up to 1/(shift − 1).
+        let rounding = if shift > 1.0 {
+            4.0 * f64::EPSILON / (shift - 1.0)
+        } else {
+            0.0
+        };
+        let (step, mut goal) = if idle {
+            (IDLE * step, tolerance.max(rounding))
+        } else {
+            (step, tolerance)
+        };
+        while let Err(failure) = solver.solve(step, shift, &packed, &mut solution, goal) {
+            goal *= 30.0;
+            if goal > ROUGHEST.max(30.0 * rounding) {
+                return Err(failure);
+            }
+        }
         if idle {
             conserve(
                 stepper.recursion.model.chain().stationary(),

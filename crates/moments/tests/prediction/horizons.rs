@@ -136,6 +136,32 @@ fn larger_problems_match_single_steps() {
 }
 
 #[test]
+fn tiny_steps_on_long_episodes_still_leap() {
+    // One cycle holds all the memory of this chain, and its equation is nearly singular.
+    let model = model(&episodes(40, 3));
+    let options = Options {
+        budget: WORK_PER_SECOND,
+        ..Options::default()
+    };
+    let predictor = Predictor::new(&model).unwrap();
+    let error = |step, steps| {
+        predictor
+            .errors(&constant(step), steps, &options)
+            .unwrap()
+            .last
+            .mse
+    };
+    // At small steps the error depends only on their sum.
+    assert_relative_eq!(
+        error(1e-8, 1_000_000_000),
+        error(1e-7, 100_000_000),
+        max_relative = 1e-4
+    );
+    let stationary = |step| predictor.stationary(step).unwrap().unwrap().mse / step;
+    assert_relative_eq!(stationary(1e-7), stationary(1e-6), max_relative = 1e-3);
+}
+
+#[test]
 fn a_list_ends_in_a_constant_step() {
     let model = model(&random_dense(5, 3, 2));
     let steps = [vec![0.5, 0.01, 0.2], vec![1e-4; 30_000]].concat();

@@ -7,3 +7,5 @@ mod dense;
 mod fixtures;
 mod horizons;
 mod problems;
+mod simulation;
+mod tuning;

@@ -1,0 +1,163 @@
+//! The tuned error against the best on a grid.
+
+use rayon::prelude::*;
+use surestep_moments::limits::mean_square;
+use surestep_moments::predict::{self, Point, Predictor, WORK_PER_SECOND};
+use surestep_moments::tune::{Goal, Iterate, Loss, Options, StepLimits, TunedError, Tuner};
+use surestep_sa::Schedule;
+
+use crate::load;
+
+fn error(point: &Point, goal: &Goal) -> Option<f64> {
+    match (goal.loss, goal.iterate) {
+        (Loss::Parameter, Iterate::Last) => Some(point.mse),
+        (Loss::Parameter, Iterate::Averaged) => Some(point.averaged_mse),
+        (Loss::Prediction, Iterate::Last) => point.loss.map(|split| split.total),
+        (Loss::Prediction, Iterate::Averaged) => point.averaged_loss,
+    }
+}
+
+/// Steps that fall from just under the limit by this ratio.
+fn steps_under(limit: f64, ratio: f64, lowest: f64) -> impl Iterator<Item = f64> {
+    std::iter::successors(Some(0.98 * limit), move |step| Some(step / ratio))
+        .take_while(move |&step| step > lowest * limit)
+}
+
+fn constants(limit: f64, _steps: u64) -> Vec<Schedule> {
+    steps_under(limit, 1.1, 5e-4)
+        .map(|step| Schedule::constant(step).unwrap())
+        .collect()
+}
+
+fn polynomials(limit: f64, steps: u64) -> Vec<Schedule> {
+    let mut schedules = Vec::new();
+    for first in steps_under(limit, 1.7, 0.02) {
+        for delay in std::iter::successors(Some(1.0), |delay| Some(delay * 2.5))
+            .take_while(|&delay| delay < 2.0 * steps as f64)
+        {
+            let with = |power: f64| {
+                Schedule::polynomial(first * f64::powf(delay, power), delay - 1.0, power).unwrap()
+            };
+            schedules.extend([0.4, 0.7, 1.0].map(with));
+        }
+    }
+    schedules
+}
+
+fn assert_beats_the_grid(name: &str, grid: fn(f64, u64) -> Vec<Schedule>) {
+    let problem = load(name);
+    let (model, steps) = (
+        problem.lsa.edge_model(10_000).unwrap(),
+        problem.run.steps.unwrap(),
+    );
+    let (predictor, limit) = (
+        Predictor::new(&model).unwrap(),
+        mean_square(&model).unwrap(),
+    );
+    let options = predict::Options {
+        budget: 600.0 * WORK_PER_SECOND,
+        ..predict::Options::default()
+    };
+    let point = |schedule: &Schedule| predictor.errors(schedule, steps, &options).unwrap().last;
+    let schedules = grid(limit, steps);
+    let points: Vec<Point> = schedules.par_iter().map(point).collect();
+    let limits = StepLimits {
+        mean_square: limit,
+        fourth_moment: None,
+    };
+    let tuner = Tuner::new(&problem.lsa, Some(&model), limits, Options::default()).unwrap();
+    for loss in [Loss::Parameter, Loss::Prediction] {
+        for iterate in [Iterate::Last, Iterate::Averaged] {
+            let goal = Goal {
+                steps,
+                loss,
+                iterate,
+            };
+            let Some(best) = points
+                .iter()
+                .filter_map(|point| error(point, &goal))
+                .reduce(f64::min)
+            else {
+                continue;
+            };
+            let tuned = if schedules[0].as_constant().is_some() {
+                tuner.best_constant(&goal)
+            } else {
+                tuner.best_polynomial(&goal)
+            }
+            .unwrap();
+            let found = error(&point(&tuned.schedule), &goal).unwrap();
+            println!(
+                "{name} {goal:?}: {:.4} of the grid's best, {:?}",
+                found / best,
+                tuned.error
+            );
+            assert!(tuned.schedule.largest_step() < limit);
+            if let TunedError::Exact(claimed) = tuned.error {
+                approx::assert_relative_eq!(claimed, found, max_relative = 1e-6);
+            }
+            assert!(
+                found <= 1.01 * best,
+                "{name} {goal:?}: {found} against {best}"
+            );
+        }
+    }
+}
+
+const SMALL: [&str; 6] = [
+    "reference/two-state.toml",
+    "reference/window.toml",
+    "reference/dense.toml",
+    "reference/episodic.toml",
+    "reference/trace.toml",
+    "boyan",
+];
+
+#[test]
+fn constant_steps_on_the_small_problems() {
+    SMALL
+        .iter()
+        .chain(&["frozen-lake"])
+        .for_each(|name| assert_beats_the_grid(name, constants));
+}
+
+#[test]
+fn polynomial_schedules_on_the_small_problems() {
+    SMALL[..5]
+        .iter()
+        .for_each(|name| assert_beats_the_grid(name, polynomials));
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn constant_steps_on_the_large_problems() {
+    for name in [
+        "random-walk-19",
+        "cliff-walking",
+        "sunspots",
+        "frozen-lake-8x8",
+    ] {
+        assert_beats_the_grid(name, constants);
+    }
+}
+
+#[test]
+#[ignore = "takes a quarter of an hour"]
+fn polynomial_schedules_on_the_large_problems() {
+    for name in [
+        "boyan",
+        "frozen-lake",
+        "random-walk-19",
+        "cliff-walking",
+        "sunspots",
+        "frozen-lake-8x8",
+    ] {
+        assert_beats_the_grid(name, polynomials);
+    }
+}
+
+#[test]
+#[ignore = "takes a quarter of an hour"]
+fn constant_steps_on_the_mountain_car_log() {
+    assert_beats_the_grid("mountain-car-log/problem.toml", constants);
+}

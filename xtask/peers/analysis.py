@@ -1,0 +1,141 @@
+"""The peers of exact analysis, in NumPy, SciPy and QuantEcon.
+
+Reads one task as JSON from standard input, and prints its time and its answer as JSON.
+"""
+
+import json
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import linalg, optimize, sparse
+from scipy.sparse.linalg import LinearOperator, eigs
+
+Array = NDArray[np.float64]
+Task = dict[str, Any]
+
+
+class Process:
+    """TD(0) on a chain whose states all have as many edges in as out, so that nothing is padded."""
+
+    def __init__(self, task: Task) -> None:
+        self.features = np.array(task["features"])
+        self.reward = np.array(task["rewards"])
+        self.probability = np.array(task["probabilities"])
+        successors = np.array(task["successors"])
+        self.states, degree = successors.shape
+        self.regressors = self.features[:, None] - task["discount"] * self.features[successors]
+        origins = np.repeat(np.arange(self.states), degree)
+        entries = (self.probability.ravel(), (successors.ravel(), origins))
+        self.forward = sparse.csr_array(entries, shape=(self.states, self.states))
+        self.incoming = np.argsort(successors.ravel(), kind="stable").reshape(self.states, degree)
+        self.arriving = self.features[origins[self.incoming]].transpose(0, 2, 1).copy()
+
+    def advance(self, moments: Array, regressors: Array, step: float) -> Array:
+        """One step of E[x·yᵀ; state], where x and y both start with the error. An edge costs O(d²)."""
+        d, rows = self.features.shape[1], moments.shape[1]
+        mixed = regressors @ moments
+        squares = np.einsum("xki,xki->xk", mixed[:, :, :rows], regressors)
+        mixed[:, :, :d] -= (0.5 * step * squares)[:, :, None] * self.features[:, None]
+        mixed *= step * self.probability[:, :, None]
+        change = self.arriving @ mixed.reshape(-1, moments.shape[2])[self.incoming]
+        after: Array = (self.forward @ moments.reshape(self.states, -1)).reshape(moments.shape)
+        after[:, :d] -= change
+        after[:, :, :d] -= change[:, :, :rows].transpose(0, 2, 1)
+        return after
+
+    def fixed_point(self) -> Array:
+        system = self.forward.toarray() - np.eye(self.states)
+        system[0] = 1.0
+        shares = linalg.solve(system, np.eye(self.states)[0])[:, None] * self.probability
+        matrix = self.features.T @ np.einsum("xk,xki->xi", shares, self.regressors)
+        solution: Array = linalg.solve(matrix, self.features.T @ (shares * self.reward).sum(1))
+        return solution
+
+
+def mean_square_limit(task: Task) -> Callable[[], Array]:
+    """ARPACK for the spectral radius, warm-started, inside Brent's method."""
+    process = Process(task)
+    d = process.features.shape[1]
+    shape, size = (process.states, d, d), process.states * d * d
+
+    def run() -> Array:
+        start = np.broadcast_to(np.eye(d), shape).ravel().copy()
+        known: dict[float, float] = {}
+
+        def excess(step: float) -> float:
+            def apply(flat: Array) -> Array:
+                moments = flat.reshape(shape)
+                symmetric = 0.5 * (moments + moments.transpose(0, 2, 1))
+                return process.advance(symmetric, process.regressors, step).ravel()
+
+            if step not in known:
+                operator = LinearOperator((size, size), matvec=apply, dtype=float)
+                values, vectors = eigs(operator, k=1, which="LR", v0=start, tol=1e-8)
+                start[:] = vectors[:, 0].real
+                known[step] = float(values[0].real) - 1.0
+            return known[step]
+
+        # The rule for independent data, 2/E|ψ|², is the natural first guess.
+        high = 2.0 / float((process.features**2).sum(1).mean())
+        while excess(high) < 0.0:
+            high *= 1.5
+        while excess(high / 1.5) > 0.0:
+            high /= 1.5
+        return np.array([optimize.brentq(excess, high / 1.5, high, rtol=1e-7)])
+
+    return run
+
+
+def predict(task: Task) -> Callable[[], Array]:
+    """The last and the averaged error, by the recursion of E[(θ̃, 1)·(θ̃, 1, sum)ᵀ; state]."""
+    process = Process(task)
+    d, steps = process.features.shape[1], task["steps"]
+    theta = process.fixed_point()
+    residuals = process.regressors @ theta - process.reward
+    regressors = np.concatenate([process.regressors, residuals[:, :, None]], axis=2)
+
+    def run() -> Array:
+        moments = np.zeros((process.states, d + 1, 2 * d + 1))
+        moments[0, :, : d + 1] = np.outer(np.append(-theta, 1.0), np.append(-theta, 1.0))
+        error = total = 0.0
+        for _ in range(steps):
+            moments = process.advance(moments, regressors, task["step"])
+            error = np.einsum("xii->", moments[:, :d, :d])
+            total += error + 2.0 * np.einsum("xii->", moments[:, :d, d + 1 :])
+            moments[:, :, d + 1 :] += moments[:, :, :d]
+        return np.array([error, total / steps**2])
+
+    return run
+
+
+def lyapunov(task: Task) -> Callable[[], Array]:
+    matrix = np.array(task["matrix"])
+    return lambda: np.diag(linalg.solve_continuous_lyapunov(matrix.T, np.eye(len(matrix))))
+
+
+def stationary(task: Task) -> Callable[[], Array]:
+    from quantecon import gth_solve
+
+    matrix = np.array(task["matrix"])
+    gth_solve(np.full((2, 2), 0.5))  # Numba compiles here, outside the timing.
+    return lambda: np.asarray(gth_solve(matrix))
+
+
+def main() -> None:
+    task = json.load(sys.stdin)
+    peers = {peer.__name__: peer for peer in (mean_square_limit, predict, lyapunov, stationary)}
+    run = peers[task["peer"]](task)
+    times: list[float] = []
+    while len(times) < task["repeats"] and sum(times) < task["patience"]:
+        start = time.perf_counter()
+        values = run()
+        times.append(time.perf_counter() - start)
+    json.dump({"seconds": min(times), "values": values.tolist()}, sys.stdout)
+
+
+if __name__ == "__main__":
+    main()
