@@ -118,10 +118,7 @@ fn measure(name: &str) -> Result<(Timing, Option<Peer>)> {
                         .collect::<Vec<_>>(),
                 )?
             };
-            let ours = time(|| {
-                Ok(FiniteChain::from_matrix(matrix.as_ref())?
-                    .stationary(&Distribution::point(0))?)
-            })?;
+            let ours = time(|| Ok(surestep_markov::stationary_distribution(matrix.as_ref())?))?;
             Ok((
                 ours,
                 Some((

@@ -4,7 +4,8 @@
 //! `Tⁿ·x`. Its size depends on the accuracy asked for and not on `n`.
 
 use surestep_linalg::{
-    Lu, Matrix, apply, combine, eigenvalues, identity, multiply_into, norm, scaled,
+    Lu, Matrix, apply, combine, eigenvalues, frobenius_norm, identity, multiply_into, norm,
+    product, scaled,
 };
 use surestep_sa::Row;
 
@@ -21,6 +22,11 @@ const SPREAD: u64 = 40;
 /// The solves are only accurate beside the moments at the start of a stage, so a stage ends before
 /// the error has shrunk by this factor.
 const DEEPEST_DECAY: f64 = 1e-5;
+/// The fast modes crowd at the eigenvalue 0 of the resolvent, where the least error makes one
+/// unstable and their inverse drowns the rest. They leave nothing behind, so they are moved to here.
+const FAST: f64 = 3e-5;
+/// No stable stage multiplies the moments by this much.
+const EXPLOSION: f64 = 1e6;
 /// The most bytes of a basis.
 const BASIS_BYTES: usize = 1000 << 20;
 
@@ -107,6 +113,8 @@ impl Run<'_> {
         let (recursion, layout) = (self.stepper.recursion, self.stepper.layout);
         let tolerance = precision.over(span);
         let shift = 1.0 + (2.0 + 1.5 * precision.digits()) / span as f64;
+        // Rounding in the solves grows with the span.
+        let deepest = (1e-11 * span as f64).clamp(DEEPEST_DECAY, 1e-2);
         let finest = 1e-4 * precision.tolerance;
         let mut equation = Equation {
             step,
@@ -141,7 +149,7 @@ impl Run<'_> {
             let found = space
                 .powers(span)
                 .map(|powers| ([first, end].map(|time| powers.at(time - start)), powers));
-            if let Some((weights, powers)) = found.filter(|(weights, _)| norm(&weights[1]) < 1e8) {
+            if let Some((weights, powers)) = found {
                 let mut change: f64 = 0.0;
                 for (index, time) in [first, end].into_iter().enumerate() {
                     let mut moved = weights[index].clone();
@@ -153,7 +161,7 @@ impl Run<'_> {
                     } else {
                         norm(&moved) / norm(&weights[index])
                     };
-                    if absolute < DEEPEST_DECAY && gauge.decay_since(&before) < DEEPEST_DECAY {
+                    if absolute < deepest.min(1e-4) && gauge.decay_since(&before) < deepest {
                         return Ok(Outcome::TooLong);
                     }
                     change = change.max(absolute + gauge.of_total(&weighted_sum(&moved, &totals)));
@@ -250,38 +258,71 @@ impl<'r> Space<'r> {
         self.gap * outside
     }
 
-    /// The powers of `T` in this space, up to `span`.
+    /// The powers of `T` in this space up to `span`, unless they explode.
     fn powers(&self, span: u64) -> Option<Powers> {
         let size = self.columns.len();
         let projected = Matrix::from_fn(size, size, |i, j| {
             self.columns[j].get(i).copied().unwrap_or(0.0)
         });
-        let inverse = Lu::new(projected.as_ref()).ok()?.inverse();
-        let mut changes = vec![combine(
-            self.gap,
-            identity(size).as_ref(),
-            -self.gap,
-            inverse.as_ref(),
-        )];
-        for level in 0..span.ilog2() as usize {
-            let mut doubled = scaled(2.0, changes[level].as_ref());
-            multiply_into(
-                doubled.as_mut(),
-                true,
-                changes[level].as_ref(),
-                changes[level].as_ref(),
-                1.0,
-            );
-            changes.push(doubled);
-        }
-        Some(Powers(changes))
+        let plain = (self.gap > FAST).then(|| Powers::new(&projected, self.gap, span));
+        plain.flatten().or_else(|| {
+            Powers::new(
+                &reflect(&projected, FAST.max(2.0 * self.gap))?,
+                self.gap,
+                span,
+            )
+        })
     }
+}
+
+/// `matrix`, with every eigenvalue left of `edge` mirrored in it, by Newton's iteration for the sign.
+fn reflect(matrix: &Matrix, edge: f64) -> Option<Matrix> {
+    let one = identity(matrix.nrows());
+    let shifted = combine(1.0, matrix.as_ref(), -edge, one.as_ref());
+    let mut sign = shifted.clone();
+    for _ in 0..60 {
+        let inverse = Lu::new(sign.as_ref()).ok()?.inverse();
+        let change = frobenius_norm(combine(1.0, sign.as_ref(), -1.0, inverse.as_ref()).as_ref());
+        let balance = (frobenius_norm(inverse.as_ref()) / frobenius_norm(sign.as_ref())).sqrt();
+        sign = combine(
+            0.5 * balance,
+            sign.as_ref(),
+            0.5 / balance,
+            inverse.as_ref(),
+        );
+        if change < 1e-7 * frobenius_norm(sign.as_ref()) {
+            return Some(combine(
+                1.0,
+                product(shifted.as_ref(), sign.as_ref()).as_ref(),
+                edge,
+                one.as_ref(),
+            ));
+        }
+    }
+    None
 }
 
 /// `T^(2^k) − I` for each `k`. Leaving out the identity keeps the digits of slow modes.
 struct Powers(Vec<Matrix>);
 
 impl Powers {
+    /// Takes `B`, and the `shift − 1` behind it.
+    fn new(resolvent: &Matrix, gap: f64, span: u64) -> Option<Self> {
+        let (one, inverse) = (
+            identity(resolvent.nrows()),
+            Lu::new(resolvent.as_ref()).ok()?.inverse(),
+        );
+        let mut changes = vec![combine(gap, one.as_ref(), -gap, inverse.as_ref())];
+        for level in 0..span.ilog2() as usize {
+            let last = changes[level].as_ref();
+            let mut doubled = scaled(2.0, last);
+            multiply_into(doubled.as_mut(), true, last, last, 1.0);
+            changes.push(doubled);
+        }
+        let powers = Self(changes);
+        (norm(&powers.at(span)) < EXPLOSION).then_some(powers)
+    }
+
     /// The coordinates of the start after this many steps.
     fn at(&self, steps: u64) -> Vec<f64> {
         let mut x = Row::Unit(0).to_vec(self.0[0].nrows());

@@ -157,6 +157,29 @@ fn tiny_steps_on_long_episodes_still_leap() {
         error(1e-7, 100_000_000),
         max_relative = 1e-4
     );
+    let flat = polynomial(1e-6, 1e20, 0.1);
+    let by_multistep = predictor
+        .errors(&flat, 1_000_000_000, &options)
+        .unwrap()
+        .last
+        .mse;
+    assert_relative_eq!(
+        by_multistep,
+        error(1e-8, 1_000_000_000),
+        max_relative = 1e-5
+    );
+    let error = |slowing: f64| {
+        let (schedule, steps) = (
+            polynomial(3.0 / slowing.sqrt(), 100.0, 0.5),
+            (4.0 * slowing) as u64,
+        );
+        predictor
+            .errors(&schedule, steps, &options)
+            .unwrap()
+            .last
+            .mse
+    };
+    assert_relative_eq!(error(1e9), error(1e8), max_relative = 5e-3);
     let stationary = |step| predictor.stationary(step).unwrap().unwrap().mse / step;
     assert_relative_eq!(stationary(1e-7), stationary(1e-6), max_relative = 1e-3);
 }
