@@ -29,13 +29,13 @@ pub(crate) fn exceeds(matrix: &mut [f64], order: usize, margin: f64) -> bool {
 /// Whether `test(state, scratch)` holds at every state.
 pub(crate) fn at_all_states(
     operator: &Operator,
-    test: impl Fn(usize, &mut Vec<f64>) -> bool + Sync,
+    test: impl Fn(usize, &mut [Vec<f64>; 2]) -> bool + Sync,
 ) -> bool {
     let states = operator.states();
     (0..states.div_ceil(STATES_PER_TASK))
         .into_par_iter()
         .all(|task| {
-            let mut scratch = Vec::new();
+            let mut scratch = Default::default();
             (task * STATES_PER_TASK..states)
                 .take(STATES_PER_TASK)
                 .all(|state| test(state, &mut scratch))
@@ -44,7 +44,7 @@ pub(crate) fn at_all_states(
 
 /// Whether every block of `family` exceeds `margin·I`.
 pub(crate) fn is_positive(operator: &Operator, family: &[f64], margin: f64) -> bool {
-    at_all_states(operator, |state, scratch| {
+    at_all_states(operator, |state, [scratch, _]| {
         let order = operator.gram(family, state, scratch);
         exceeds(scratch, order, margin)
     })

@@ -7,7 +7,7 @@
 //! a constant, so its cross term with `ξ` is `O(α²)`.
 
 use surestep_linalg::{dot, norm};
-use surestep_markov::PoissonSolver;
+use surestep_markov::{Distribution, PoissonSolver, Target};
 use surestep_sa::model::Coefficients;
 use surestep_sa::{EdgeModel, Row, Schedule};
 
@@ -23,7 +23,8 @@ impl Certificate {
     /// A proved bound on `E‖θ_n − θ*‖²` after `steps` steps: a start that is forgotten at the rate
     /// `r`, plus a multiple of `α_n`. `model` is the one that was certified.
     ///
-    /// It holds from every state, and is far above the exact error, by about the factor `C`.
+    /// It holds from every state, and is far above the exact error: it charges all the noise to the
+    /// slowest direction, at the noisiest state, and multiplies by `C`.
     ///
     /// # Errors
     /// The schedule rises somewhere, or starts above [`step`](Self::step).
@@ -96,8 +97,28 @@ fn noise_sizes(model: &EdgeModel) -> Result<(f64, f64), Error> {
         .map(|h| dot(h, h))
         .fold(0.0, f64::max)
         .sqrt();
-    let power = worst_mean(model, |edge| {
-        noise(edge).0.powi(2) * noise(edge).1.squared_norm()
+    // The mean and the variance of h after each restart.
+    let h_at = |state: usize| &h[state * d..][..d];
+    let after = |law: &Distribution| {
+        let mut mean = vec![0.0; d];
+        law.iter()
+            .for_each(|(state, share)| Row::Dense(h_at(state)).add_to(share, &mut mean));
+        let square: f64 = law
+            .iter()
+            .map(|(state, share)| share * dot(h_at(state), h_at(state)))
+            .sum();
+        ((square - dot(&mean, &mean)).max(0.0), mean)
+    };
+    let restarts: Vec<_> = chain.kernel().restarts().iter().map(after).collect();
+    let power = worst_mean(model, |index| {
+        let (edge, (scale, row)) = (chain.kernel().edges()[index], noise(index));
+        let (variance, mut xi) = match edge.to {
+            Target::State(state) => (0.0, h_at(state).to_vec()),
+            Target::Restart(restart) => restarts[restart].clone(),
+        };
+        Row::Dense(h_at(edge.from)).add_to(-1.0, &mut xi);
+        row.add_to(scale, &mut xi);
+        variance + dot(&xi, &xi)
     });
-    Ok((power.sqrt() + 2.0 * offset, offset))
+    Ok((power.sqrt(), offset))
 }

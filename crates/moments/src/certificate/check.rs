@@ -78,7 +78,9 @@ pub(super) struct Checker<'a> {
     /// The knot that may be accepted next.
     verified: Option<f64>,
     found: Certificate,
-    scratch: [Vec<f64>; 3],
+    images: [Vec<f64>; 2],
+    /// Empty unless constants are kept.
+    identities: Vec<f64>,
 }
 
 impl<'a> Checker<'a> {
@@ -98,7 +100,7 @@ impl<'a> Checker<'a> {
             .map(|x| operator.at(&first.matrices, x));
         let origin = shared
             .next()
-            .filter(|&origin| shared.all(|other| other == origin));
+            .filter(|&origin| origin[0] > 0.0 && shared.all(|other| other == origin));
         let origin = origin.ok_or(Flaw::Knot { step: 0.0 })?.to_vec();
         let found = Certificate {
             step: 0.0,
@@ -108,7 +110,12 @@ impl<'a> Checker<'a> {
             largest: origin[0],
             slope: 0.0,
         };
-        let scratch = [(); 3].map(|()| vec![0.0; operator.size()]);
+        let images = [(); 2].map(|()| vec![0.0; operator.size()]);
+        let identities =
+            operator
+                .layout()
+                .unit()
+                .repeat(if rate > 0.0 { operator.states() } else { 0 });
         let (edge_norms, last, verified) = (edge_norms(model), first.clone(), Some(0.0));
         let mut checker = Self {
             model,
@@ -118,7 +125,8 @@ impl<'a> Checker<'a> {
             last,
             verified,
             found,
-            scratch,
+            images,
+            identities,
         };
         checker.accept(first).map(|()| checker)
     }
@@ -137,10 +145,9 @@ impl<'a> Checker<'a> {
         let margin = self.rounding(next);
         let (operator, low, high) = (&self.operator, &self.last.matrices, &next.matrices);
         // Each coefficient applies blossoms of the quadratic (1 − rα)·I − L_α to the two knots.
-        let [sum, image, _] = &mut self.scratch;
+        let images = &mut self.images;
         let mut holds = |terms: &[(&[f64], f64, f64, f64)], transient_only: bool| {
-            sum.fill(0.0);
-            for &(matrices, share, linear, quadratic) in terms {
+            for (&(matrices, _, linear, quadratic), image) in terms.iter().zip(&mut *images) {
                 operator.apply_weighted(
                     Weights {
                         mix: 1.0,
@@ -150,13 +157,21 @@ impl<'a> Checker<'a> {
                     matrices,
                     image,
                 );
-                for ((sum, own), image) in sum.iter_mut().zip(matrices).zip(&*image) {
-                    *sum += share * ((1.0 - rate * linear) * own - image);
-                }
             }
-            at_all_states(operator, |state, scratch| {
-                let order = operator.gram(sum, state, scratch);
-                (transient_only && operator.is_recurrent(state)) || exceeds(scratch, order, margin)
+            at_all_states(operator, |state, [sum, gram]| {
+                sum.clear();
+                sum.resize(operator.block(), 0.0);
+                for (&(matrices, share, linear, _), image) in terms.iter().zip(&*images) {
+                    let pairs = operator
+                        .at(matrices, state)
+                        .iter()
+                        .zip(operator.at(image, state));
+                    for (sum, (own, image)) in sum.iter_mut().zip(pairs) {
+                        *sum += share * ((1.0 - rate * linear) * own - image);
+                    }
+                }
+                let order = operator.layout().gram(sum, operator.leading(state), gram);
+                (transient_only && operator.is_recurrent(state)) || exceeds(gram, order, margin)
             })
         };
         let (third, middle) = (1.0 / 3.0, 0.5 * (a + b));
@@ -211,14 +226,13 @@ impl<'a> Checker<'a> {
             &mut self.found,
             Flaw::Knot { step: next.step },
         );
-        if self.verified.take() != Some(next.step) || !is_positive(operator, &next.matrices, 0.0) {
+        // With constants, the bound on the smallest eigenvalue proves the matrices positive.
+        let positive = found.rate > 0.0 || is_positive(operator, &next.matrices, 0.0);
+        if self.verified.take() != Some(next.step) || !positive {
             return Err(flaw);
         }
         if found.rate > 0.0 {
-            let identities = &mut self.scratch[2];
-            if next.step == 0.0 {
-                *identities = operator.layout().unit().repeat(operator.states());
-            }
+            let identities = &self.identities;
             let bound = |small: &[f64], large: &[f64], least| {
                 ratio(operator, small, large, least).ok_or(flaw)
             };
@@ -259,17 +273,10 @@ impl<'a> Checker<'a> {
 /// Symmetric, finite, and zero in the directions that a recurrent state leaves out.
 fn check_form(operator: &Operator, knot: &Knot) -> Result<(), Flaw> {
     let Knot { step, matrices } = knot;
-    let (d, leading) = (operator.layout().dimension, operator.layout().recurrent);
+    let d = operator.layout().dimension;
     let well_formed = matrices.len() == operator.size()
         && at_all_states(operator, |state, _| {
-            let (p, kept) = (
-                operator.at(matrices, state),
-                if operator.is_recurrent(state) {
-                    leading
-                } else {
-                    d
-                },
-            );
+            let (p, kept) = (operator.at(matrices, state), operator.leading(state));
             let entry = |i: usize, j: usize| {
                 p[i * d + j] - p[j * d + i] == 0.0 && (i < kept || p[i * d + j] == 0.0)
             };

@@ -59,18 +59,21 @@ fn verified_knots<'a>(
     visit(0.0, &origin.matrices);
     let mut pending = vec![solved(prober, step, rate, origin.matrices.clone())?];
     let mut checker = Checker::new(model, prober.operator().clone(), rate, origin)?;
-    let mut knots = 0;
+    let (mut knots, mut accepted) = (0, f64::INFINITY);
     while let Some(next) = pending.pop() {
-        let Err(flaw) = checker.check_piece(&next) else {
-            visit(next.step, &next.matrices);
+        let (from, to) = (checker.last().step, next.step);
+        // Pieces change their length gradually, so a much longer one is not worth a check.
+        if to - from < 3.0 * accepted && checker.check_piece(&next).is_ok() {
+            visit(to, &next.matrices);
             checker.accept(next)?;
+            accepted = to - from;
             continue;
-        };
-        let last = checker.last();
-        knots += 1;
-        if next.step - last.step < SHORTEST_PIECE * step || knots > MAX_KNOTS {
-            return Err(flaw.into());
         }
+        knots += 1;
+        if to - from < SHORTEST_PIECE * step || knots > MAX_KNOTS {
+            return Err(Flaw::Piece { from, to }.into());
+        }
+        let last = checker.last();
         let start = last
             .matrices
             .iter()

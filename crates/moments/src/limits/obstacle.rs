@@ -63,11 +63,21 @@ fn is_plainly_stable(mean: MatRef<'_, f64>) -> bool {
 impl fmt::Display for Obstacle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::NotHurwitz { least_real_part } => write!(
-                f,
-                "the mean matrix A has an eigenvalue with real part {least_real_part:.4e}, \
-                 so the error does not decay however small the step"
-            ),
+            Self::NotHurwitz {
+                least_real_part: part,
+            } => {
+                let plain = *part == 0.0 || (0.01..1e4).contains(&part.abs());
+                let part = if plain {
+                    format!("{part:.4}")
+                } else {
+                    format!("{part:.3e}")
+                };
+                write!(
+                    f,
+                    "the mean matrix A has an eigenvalue with real part {part}, \
+                     so the error does not decay however small the step"
+                )
+            }
             Self::Singular => {
                 f.write_str("the mean matrix A is singular, so there is no θ* to converge to")
             }

@@ -89,7 +89,6 @@ impl WithSimd for Task<'_, '_> {
                     },
                 ),
             };
-            sum.fill(0.0);
             kernel.gather(simd, operator.network.links(node), inputs, &mut sum);
             let sum = &mut sum[..block];
             match &mut job {
@@ -137,17 +136,27 @@ impl<'a> Kernel<'a> {
         Arch::new().dispatch(Task(self, Job::Relax { relaxation, nodes }));
     }
 
-    /// Adds every link to `sum`, which is a block followed by a vector of padding.
+    /// Writes the sum of the links to `sum`, which is a block followed by a vector of padding.
     #[inline(always)]
     fn gather<S: Simd>(&mut self, simd: S, links: &[Link], inputs: Inputs<'_>, sum: &mut [f64]) {
         let Operator {
             layout, network, ..
         } = self.operator;
         let block = layout.block();
-        for run in links.chunk_by(|a, b| a.source == b.source) {
+        if links.is_empty() {
+            sum.fill(0.0);
+        }
+        for (index, run) in links.chunk_by(|a, b| a.source == b.source).enumerate() {
             let mix = |link: &Link| link.probability * link.term.map_or(1.0, |_| self.weights.mix);
             let (scale, source) = (run.iter().map(mix).sum(), inputs.from(run[0].source, block));
-            add_scaled(simd, &mut sum[..block], scale, source);
+            if index == 0 {
+                sum[..block]
+                    .iter_mut()
+                    .zip(source)
+                    .for_each(|(sum, entry)| *sum = scale * entry);
+            } else {
+                add_scaled(simd, &mut sum[..block], scale, source);
+            }
         }
         for run in links.chunk_by(|a, b| a.term == b.term) {
             let Some(term) = run[0].term else { continue };

@@ -175,17 +175,17 @@ impl Operator {
     /// Writes the matrix that is positive definite when the block of `state` is inside its cone,
     /// and returns its order.
     pub(crate) fn gram(&self, family: &[f64], state: usize, out: &mut Vec<f64>) -> usize {
-        let Layout {
-            dimension,
-            recurrent,
-            ..
-        } = self.layout;
-        let leading = if self.recurrent[state] {
-            recurrent
+        self.layout
+            .gram(self.at(family, state), self.leading(state), out)
+    }
+
+    /// The coordinates that count at `state`.
+    pub(crate) fn leading(&self, state: usize) -> usize {
+        if self.recurrent[state] {
+            self.layout.recurrent
         } else {
-            dimension
-        };
-        self.layout.gram(self.at(family, state), leading, out)
+            self.layout.dimension
+        }
     }
 
     /// Clears, at the recurrent states, the coordinates that only transient states update.

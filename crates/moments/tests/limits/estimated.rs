@@ -3,10 +3,11 @@
 
 use approx::assert_relative_eq;
 use surestep_linalg::Matrix;
-use surestep_markov::stream;
+use surestep_markov::{Edge, FiniteChain, Target, stream};
 use surestep_moments::limits::{self, CriticalStep, Limits, Options, Wanted};
 use surestep_sa::lms::GaussianSignal;
 use surestep_sa::particles::{Effort, growth_rate};
+use surestep_sa::source::{RankOneChain, RankOneEdge, StartedChain};
 use surestep_sa::{Estimate, FeatureTable, Lsa, Span, TraceRule};
 
 use crate::fixtures::*;
@@ -361,5 +362,66 @@ fn an_estimate_does_not_call_safe_what_a_rare_state_makes_unstable() {
         found
             .notes
             .contains(&limits::Note::SlowModes(limits::Stage::MeanSquare))
+    );
+}
+
+/// LMS on white input that takes the values of a Gauss–Hermite rule. The second moments involve
+/// powers of a sample up to `4·taps`, and the rule matches the Gaussian in all of them.
+fn white_on_nodes(taps: u32) -> Lsa {
+    let count = 2 * taps as usize + 1;
+    let jacobi = Matrix::from_fn(count, count, |i, j| {
+        f64::from(i.abs_diff(j) == 1) * (i.max(j) as f64).sqrt()
+    });
+    let (nodes, vectors) = surestep_linalg::symmetric_eigen(jacobi.as_ref()).unwrap();
+    let (states, windows) = (count.pow(taps - 1), 0..count.pow(taps));
+    let edge = |window: usize| Edge {
+        from: window / count,
+        to: Target::State(window % states),
+        probability: vectors[(0, window % count)].powi(2),
+    };
+    let datum = |window: usize| RankOneEdge {
+        row: window as u32,
+        next_row: None,
+        reward: 1.0,
+        weight: 1.0,
+    };
+    let samples = windows
+        .clone()
+        .flat_map(|window| (0..taps).map(move |tap| window / count.pow(tap) % count));
+    let features =
+        FeatureTable::from_rows(taps as usize, samples.map(|node| nodes[node]).collect()).unwrap();
+    let kernel = FiniteChain::new(states, windows.clone().map(edge).collect(), Vec::new()).unwrap();
+    let chain = StartedChain::new(kernel, None).unwrap();
+    let source = RankOneChain::new(
+        chain,
+        windows.map(datum).collect(),
+        features,
+        0.0,
+        TraceRule::NONE,
+    );
+    Lsa::finite(source.unwrap(), None).unwrap()
+}
+
+#[test]
+fn three_taps_on_white_input_have_the_limit_of_an_exact_quadrature() {
+    let model = model(&white_on_nodes(3));
+    let found = find(
+        &gaussian(0.0, 1.0, 3),
+        Wanted {
+            independent: true,
+            ..SQUARE
+        },
+        3e10,
+        0,
+    );
+    assert_close_cover(
+        interval(found.mean_square),
+        limits::mean_square(&model).unwrap(),
+        0.15,
+    );
+    assert_relative_eq!(
+        found.independent.unwrap().value(),
+        limits::independent(&model).unwrap(),
+        max_relative = 1e-6
     );
 }
