@@ -73,18 +73,8 @@ impl Prober {
         // Near a pole the solution is so large that its rounding is a visible part of the residual.
         let rounding = (1e-14 * surestep_linalg::norm(x)).min(0.2 * step);
         let tolerance = (accuracy * step).max(rounding) / surestep_linalg::norm(&self.rhs);
-        let its = self
-            .solver
-            .solve(step, 1.0 - rate * step, &self.rhs, x, tolerance); //DBG
-        if std::env::var("DBG").is_ok() {
-            eprintln!(
-                "probe {step:.9} {its:?} {} |x|={:.1e} spent {:.1e}",
-                cone::is_positive(self.operator(), x, 0.0),
-                surestep_linalg::norm(x),
-                self.solver.spent()
-            );
-        }
-        its?; //DBG
+        self.solver
+            .solve(step, 1.0 - rate * step, &self.rhs, x, tolerance)?;
         Ok(cone::is_positive(self.operator(), x, 0.0))
     }
 

@@ -238,7 +238,7 @@ fn zero(mut population: Population<'_>, start: f64, epoch: u64) -> Result<f64, E
     let (mut lower, mut halvings) = (0.0, 0);
     for rung in 0..MAX_RUNGS {
         let step = if lower > 0.0 {
-            f64::sqrt(lower * upper)
+            lower * f64::sqrt(upper / lower)
         } else {
             upper * 0.9f64.powi(1 + rung as i32 / 8)
         };

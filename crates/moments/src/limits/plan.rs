@@ -152,9 +152,10 @@ pub fn find(
         }),
         notes: search.notes,
     };
-    limits
-        .notes
-        .extend(contradicted.then_some(Note::SlowModes(Stage::MeanSquare)));
+    let slow = Note::SlowModes(Stage::MeanSquare);
+    if contradicted && !limits.notes.contains(&slow) {
+        limits.notes.push(slow);
+    }
     limits.notes.retain(|note| match note.stage() {
         Stage::MeanSquare => wanted.mean_square || wanted.certificate,
         stage => stage != Stage::AlmostSure || wanted.almost_sure,

@@ -21,6 +21,8 @@ const PATIENCE: usize = 60;
 /// With this few feedback nodes, GMRES finds the chain's slow modes by itself.
 const FEW_NODES: usize = 40;
 pub(crate) const MAX_ITERATIONS: usize = 1500;
+/// Up to this many states a Poisson solve costs about what a sweep does.
+const SMALL_CHAIN: usize = 300;
 const MAX_SWEEPS: f64 = 8.0;
 const BASIS_BYTES: usize = 400 << 20;
 
@@ -97,6 +99,17 @@ impl Solver {
     /// Makes solves fail with [`Error::TooCostly`] once their work, all told, passes `budget`.
     pub fn with_budget(self, budget: f64) -> Self {
         Self { budget, ..self }
+    }
+
+    /// Tunes the solver for steps well below the limit. There the Poisson equation is close to the
+    /// true one, and on a small chain it is worth its cost from the start.
+    pub fn for_small_steps(mut self) -> Self {
+        let small = self.operator.states() <= SMALL_CHAIN && self.sweep.feedback.len() > 3;
+        if small && self.direct.is_none() && !self.with_poisson {
+            self.switch_preconditioner();
+            self.sweeps = 1;
+        }
+        self
     }
 
     /// Allows this much more work from now on.

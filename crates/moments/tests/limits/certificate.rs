@@ -28,7 +28,8 @@ fn problems() -> Vec<Lsa> {
 /// The largest `E‖Γ·v‖²` over unit `v` and states, for the product over each tail of `steps`.
 fn worst_growth(model: &EdgeModel, steps: &[f64]) -> Vec<f64> {
     let d = model.dimension();
-    let counted = |k: usize| f64::from(k % (d + 1) == 0 && k / d < model.recurrent_dimension());
+    let counted =
+        |k: usize| f64::from(k.is_multiple_of(d + 1) && k / d < model.recurrent_dimension());
     let mut family = (0..d * d)
         .map(counted)
         .collect::<Vec<_>>()

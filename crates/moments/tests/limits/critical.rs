@@ -251,6 +251,27 @@ fn limits_follow_the_units_of_the_features() {
 }
 
 #[test]
+fn steps_whose_square_leaves_f64_are_still_estimated() {
+    for unit in [1e-200, 1e200] {
+        let lsa = scalar(&[[0.5, 0.5], [0.5, 0.5]], [unit, 2.0 * unit], None);
+        let found = find(
+            &lsa,
+            Wanted {
+                mean_square: true,
+                ..Wanted::NONE
+            },
+            3e9,
+            0,
+        );
+        assert_relative_eq!(
+            found.mean_square.unwrap().value() * unit,
+            1.2,
+            max_relative = 0.02
+        );
+    }
+}
+
+#[test]
 fn only_the_wanted_limits_are_found_and_a_missing_one_says_why() {
     let found = find(
         &random_td(0, 6, 2),

@@ -98,6 +98,20 @@ fn solutions_satisfy_their_equation() {
 }
 
 #[test]
+fn the_tuning_for_small_steps_gives_the_same_solution() {
+    let model = model(&random_td(1, 30, 4));
+    for direction in DIRECTIONS {
+        let usual = Solver::new(&model, Moment::Second, direction).unwrap();
+        let [tuned, usual] = [usual.clone().for_small_steps(), usual].map(|mut solver| {
+            let (rhs, mut x) = (family(30 * 16, 4, 16), vec![0.0; 30 * 16]);
+            solver.solve(0.01, 1.0, &rhs, &mut x, 1e-11).unwrap();
+            x
+        });
+        assert!(distance(&tuned, &usual) < 1e-8);
+    }
+}
+
+#[test]
 fn a_long_episode_takes_few_iterations() {
     let moves: Vec<_> = (0..500)
         .map(|x| (x, (x < 499).then_some(x + 1), 1.0))
