@@ -1,5 +1,6 @@
 //! Dense products, sums and norms.
 
+use faer::reborrow::ReborrowMut;
 use faer::{Accum, Par};
 
 use crate::error::check_finite;
@@ -7,6 +8,8 @@ use crate::{Error, MatMut, MatRef, Matrix};
 
 /// Products with more multiplications than this are split between threads.
 const PARALLEL_WORK: usize = 1 << 26;
+/// Symmetric blocks of up to this size are multiplied whole.
+const SYMMETRIC_BLOCK: usize = 64;
 
 /// The matrix with the given rows.
 ///
@@ -40,6 +43,9 @@ pub fn identity(dimension: usize) -> Matrix {
 }
 
 /// `out ← scale·a·b`, or `out ← out + scale·a·b` if `add`. Transposed views cost nothing.
+///
+/// # Panics
+/// Unless `a` has as many columns as `b` has rows, and `out` has the size of the product.
 pub fn multiply_into(
     out: MatMut<'_, f64>,
     add: bool,
@@ -62,7 +68,43 @@ pub fn multiply_into(
     }
 }
 
+/// `out ← out + a·b`, where the result is symmetric, at little over half the cost.
+pub(crate) fn add_symmetric_product(
+    mut out: MatMut<'_, f64>,
+    a: MatRef<'_, f64>,
+    b: MatRef<'_, f64>,
+) {
+    let size = out.nrows();
+    if size <= SYMMETRIC_BLOCK {
+        multiply_into(out.rb_mut(), true, a, b, 1.0);
+        for j in 1..size {
+            (0..j).for_each(|i| out[(i, j)] = out[(j, i)]);
+        }
+        return;
+    }
+    let half = (size / 2).next_multiple_of(8);
+    let ((top, bottom), (left, right)) = (a.split_at_row(half), b.split_at_col(half));
+    let (first, mut above, mut below, last) = out.split_at_mut(half, half);
+    let diagonal = || {
+        add_symmetric_product(first, top, left);
+        add_symmetric_product(last, bottom, right);
+    };
+    let rest = move || {
+        multiply_into(below.rb_mut(), true, bottom, left, 1.0);
+        above.copy_from(below.transpose_mut());
+    };
+    if size * size * a.ncols() > PARALLEL_WORK {
+        rayon::join(diagonal, rest);
+    } else {
+        diagonal();
+        rest();
+    }
+}
+
 /// The product `a·b`.
+///
+/// # Panics
+/// Unless `a` has as many columns as `b` has rows.
 pub fn product(a: MatRef<'_, f64>, b: MatRef<'_, f64>) -> Matrix {
     let mut out = Matrix::zeros(a.nrows(), b.ncols());
     multiply_into(out.as_mut(), false, a, b, 1.0);
@@ -70,11 +112,17 @@ pub fn product(a: MatRef<'_, f64>, b: MatRef<'_, f64>) -> Matrix {
 }
 
 /// `out ← a·x`.
+///
+/// # Panics
+/// Unless `x` has an entry for each column of `a`, and `out` one for each row.
 pub fn apply_into(out: &mut [f64], a: MatRef<'_, f64>, x: &[f64]) {
     multiply_into(column_mut(out), false, a, column(x), 1.0);
 }
 
 /// The vector `a·x`.
+///
+/// # Panics
+/// Unless `x` has an entry for each column of `a`.
 pub fn apply(a: MatRef<'_, f64>, x: &[f64]) -> Vec<f64> {
     let mut out = vec![0.0; a.nrows()];
     apply_into(&mut out, a, x);
@@ -82,6 +130,9 @@ pub fn apply(a: MatRef<'_, f64>, x: &[f64]) -> Vec<f64> {
 }
 
 /// The inner product `xᵀy`.
+///
+/// # Panics
+/// If the lengths differ.
 #[inline]
 pub fn dot(x: &[f64], y: &[f64]) -> f64 {
     assert_eq!(x.len(), y.len());
@@ -116,6 +167,9 @@ pub fn trace(a: MatRef<'_, f64>) -> f64 {
 }
 
 /// `out ← out + scale·a`.
+///
+/// # Panics
+/// If the sizes differ.
 pub fn add_scaled(out: MatMut<'_, f64>, scale: f64, a: MatRef<'_, f64>) {
     faer::zip!(out, a).for_each(|faer::unzip!(out, a)| *out += scale * *a);
 }
@@ -128,6 +182,9 @@ pub fn scaled(scale: f64, a: MatRef<'_, f64>) -> Matrix {
 }
 
 /// The linear combination `s·a + t·b`.
+///
+/// # Panics
+/// If the sizes differ.
 pub fn combine(s: f64, a: MatRef<'_, f64>, t: f64, b: MatRef<'_, f64>) -> Matrix {
     let mut out = scaled(s, a);
     add_scaled(out.as_mut(), t, b);
@@ -135,6 +192,9 @@ pub fn combine(s: f64, a: MatRef<'_, f64>, t: f64, b: MatRef<'_, f64>) -> Matrix
 }
 
 /// `(a + aᵀ)/2`.
+///
+/// # Panics
+/// If `a` is not square.
 pub fn symmetric_part(a: MatRef<'_, f64>) -> Matrix {
     combine(0.5, a, 0.5, a.transpose())
 }

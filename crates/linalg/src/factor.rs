@@ -17,6 +17,9 @@ use crate::{Error, MatMut, MatRef, Matrix, identity};
 macro_rules! allocating_solves {
     ($in_place:ident, $vector:ident, $matrix:ident, $left:literal) => {
         #[doc = concat!("The vector `x` with `", $left, "·x = rhs`.")]
+        ///
+        /// # Panics
+        /// Unless `rhs` has an entry for each row of `A`.
         pub fn $vector(&self, rhs: &[f64]) -> Vec<f64> {
             let mut x = rhs.to_vec();
             self.$in_place($crate::dense::column_mut(&mut x));
@@ -24,6 +27,9 @@ macro_rules! allocating_solves {
         }
 
         #[doc = concat!("The matrix `X` with `", $left, "·X = rhs`.")]
+        ///
+        /// # Panics
+        /// Unless `rhs` has as many rows as `A`.
         pub fn $matrix(&self, rhs: $crate::MatRef<'_, f64>) -> $crate::Matrix {
             let mut x = rhs.to_owned();
             self.$in_place(x.as_mut());
@@ -36,11 +42,17 @@ macro_rules! allocating_solves {
 macro_rules! lu_solves {
     () => {
         /// `rhs ← A⁻¹·rhs`.
+        ///
+        /// # Panics
+        /// Unless `rhs` has as many rows as `A`.
         pub fn solve_in_place(&self, rhs: MatMut<'_, f64>) {
             self.substitute(false, rhs);
         }
 
         /// `rhs ← A⁻ᵀ·rhs`.
+        ///
+        /// # Panics
+        /// Unless `rhs` has as many rows as `A`.
         pub fn solve_transpose_in_place(&self, rhs: MatMut<'_, f64>) {
             self.substitute(true, rhs);
         }
@@ -150,11 +162,17 @@ impl Cholesky {
     }
 
     /// `rhs ← L⁻¹·rhs`.
+    ///
+    /// # Panics
+    /// Unless `rhs` has as many rows as `A`.
     pub fn solve_factor_in_place(&self, rhs: MatMut<'_, f64>) {
         solve_lower_triangular_in_place(self.factor(), rhs, Par::Seq);
     }
 
     /// `rhs ← A⁻¹·rhs`.
+    ///
+    /// # Panics
+    /// Unless `rhs` has as many rows as `A`.
     pub fn solve_in_place(&self, mut rhs: MatMut<'_, f64>) {
         self.solve_factor_in_place(rhs.rb_mut());
         solve_upper_triangular_in_place(self.factor().transpose(), rhs, Par::Seq);
@@ -163,6 +181,9 @@ impl Cholesky {
     allocating_solves!(solve_in_place, solve, solve_matrix, "A");
 
     /// `L⁻¹·B·L⁻ᵀ`, whose eigenvalues are the `λ` with `B·v = λ·A·v`.
+    ///
+    /// # Panics
+    /// If `b` is not of the size of `A`.
     pub fn whiten(&self, b: MatRef<'_, f64>) -> Matrix {
         let mut out = b.to_owned();
         self.solve_factor_in_place(out.as_mut());

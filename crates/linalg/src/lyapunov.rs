@@ -1,11 +1,11 @@
 //! Lyapunov equations, by the squared Smith iteration.
 
-use crate::dense::shifted;
+use crate::dense::{add_symmetric_product, shifted};
 use crate::error::check_square;
 use crate::spectrum::normalised;
 use crate::{
-    Error, Lu, MatRef, Matrix, add_scaled, apply, combine, frobenius_norm, least_real_part,
-    multiply_into, norm, product, scaled,
+    Error, Lu, MatRef, Matrix, add_scaled, apply, combine, frobenius_norm, identity,
+    least_real_part, multiply_into, norm, product, scaled,
 };
 
 /// `2^52` terms of the series cover every eigenvalue that rounding can tell from the imaginary axis.
@@ -13,6 +13,9 @@ const MAX_DOUBLINGS: usize = 52;
 const MAX_REFINEMENTS: usize = 20;
 /// The relative residual that a checked solution must reach.
 const ACCEPTED_RESIDUAL: f64 = 1e-12;
+/// From this size on, products cost enough for several shifts and for symmetry to pay.
+const LARGE: usize = 64;
+const MAX_SHIFTS: f64 = 6.0;
 
 /// Solves `AᵀX + XA = C` for many `C`, where `−A` is Hurwitz.
 ///
@@ -20,11 +23,14 @@ const ACCEPTED_RESIDUAL: f64 = 1e-12;
 /// `2q·Σ (Fᵀ)ᵏ·RᵀCR·Fᵏ` (Smith, 1968). The powers `F, F², F⁴, …` are kept, so that a solve is two
 /// matrix products for each, and their number grows as the logarithm of the condition number. No
 /// eigenvectors are formed, so defective matrices are ordinary.
+///
+/// A large ill-conditioned matrix takes several shifts in a cycle, and `F` is the product of theirs
+/// (Penzl, 2000).
 #[derive(Debug, Clone)]
 pub struct LyapunovSolver {
     a: Matrix,
-    /// `√(2q)·R`.
-    resolvent: Matrix,
+    /// `√(2q)·R` of each shift, times the `F` of those before it.
+    resolvents: Vec<Matrix>,
     powers: Vec<Matrix>,
 }
 
@@ -45,11 +51,14 @@ impl LyapunovSolver {
 
     fn sum_series(a: MatRef<'_, f64>) -> Option<Self> {
         let (unit, scale) = normalised(a);
-        let shift = choose_shift(unit.as_ref())?;
-        let inverse = Lu::new(shifted(unit.as_ref(), shift).as_ref())
-            .ok()?
-            .inverse();
-        let mut power = shifted(scaled(-2.0 * shift, inverse.as_ref()).as_ref(), 1.0);
+        let (mut power, mut resolvents) = (identity(a.nrows()), Vec::new());
+        for shift in choose_shifts(unit.as_ref())? {
+            let lu = Lu::new(shifted(unit.as_ref(), shift).as_ref()).ok()?;
+            let resolvent = lu.solve_matrix(power.as_ref());
+            add_scaled(power.as_mut(), -2.0 * shift, resolvent.as_ref());
+            let weight = (2.0 * shift).sqrt() / scale.sqrt();
+            resolvents.push(scaled(weight, resolvent.as_ref()));
+        }
         let mut powers = Vec::new();
         loop {
             // The rest of the series is at most ‖power‖² of the whole.
@@ -60,34 +69,60 @@ impl LyapunovSolver {
             if !size.is_finite() || powers.len() == MAX_DOUBLINGS {
                 return None;
             }
+            if size.powi(4) <= f64::EPSILON {
+                powers.push(power);
+                break;
+            }
             let square = product(power.as_ref(), power.as_ref());
             powers.push(std::mem::replace(&mut power, square));
         }
-        let resolvent = scaled((2.0 * shift).sqrt() / scale.sqrt(), inverse.as_ref());
         Some(Self {
             a: a.to_owned(),
-            resolvent,
+            resolvents,
             powers,
         })
     }
 
     /// The `X` with `AᵀX + XA = C`, unchecked. `C` need not be symmetric.
+    ///
+    /// # Panics
+    /// If `c` is not of the size of `A`. [`solve_checked`](Self::solve_checked) returns an error.
     pub fn solve(&self, c: MatRef<'_, f64>) -> Matrix {
         self.sum(c, |matrix| matrix.as_ref())
     }
 
     /// The `X` with `AX + XAᵀ = C`, unchecked. `C` need not be symmetric.
+    ///
+    /// # Panics
+    /// If `c` is not of the size of `A`. [`solve_checked`](Self::solve_checked) returns an error.
     pub fn solve_transposed(&self, c: MatRef<'_, f64>) -> Matrix {
         self.sum(c, |matrix| matrix.transpose())
     }
 
     fn sum(&self, c: MatRef<'_, f64>, view: fn(&Matrix) -> MatRef<'_, f64>) -> Matrix {
-        let resolvent = view(&self.resolvent);
-        let mut half = product(c, resolvent);
-        let mut x = product(resolvent.transpose(), half.as_ref());
+        let symmetric = is_large_and_symmetric(c);
+        let size = self.a.nrows();
+        assert_eq!(c.shape(), (size, size));
+        let c_is_identity = symmetric && c == identity(size).as_ref();
+        let (mut x, mut half) = (Matrix::zeros(size, size), Matrix::zeros(size, size));
+        let close = |x: &mut Matrix, factor: MatRef<'_, f64>, half: &Matrix| {
+            if symmetric {
+                add_symmetric_product(x.as_mut(), factor.transpose(), half.as_ref());
+            } else {
+                multiply_into(x.as_mut(), true, factor.transpose(), half.as_ref(), 1.0);
+            }
+        };
+        for resolvent in self.resolvents.iter().map(view) {
+            if c_is_identity {
+                half.copy_from(resolvent);
+            } else {
+                multiply_into(half.as_mut(), false, c, resolvent, 1.0);
+            }
+            close(&mut x, resolvent, &half);
+        }
         for power in self.powers.iter().map(view) {
             multiply_into(half.as_mut(), false, x.as_ref(), power, 1.0);
-            multiply_into(x.as_mut(), true, power.transpose(), half.as_ref(), 1.0);
+            close(&mut x, power, &half);
         }
         x
     }
@@ -125,20 +160,36 @@ impl LyapunovSolver {
     /// `C − AᵀX − XA` and its relative size.
     fn residual(&self, x: &Matrix, c: MatRef<'_, f64>) -> (Matrix, f64) {
         let (a, x) = (self.a.as_ref(), x.as_ref());
-        let mut residual = combine(1.0, c, -1.0, product(x, a).as_ref());
-        multiply_into(residual.as_mut(), true, a.transpose(), x, -1.0);
+        let right = product(x, a);
+        let both = if is_large_and_symmetric(c) {
+            combine(1.0, right.as_ref(), 1.0, right.transpose())
+        } else {
+            combine(1.0, right.as_ref(), 1.0, product(a.transpose(), x).as_ref())
+        };
+        let residual = combine(1.0, c, -1.0, both.as_ref());
         let size = 2.0 * frobenius_norm(a) * frobenius_norm(x) + frobenius_norm(c);
         let error = frobenius_norm(residual.as_ref()) / size.max(f64::MIN_POSITIVE);
         (residual, error)
     }
 }
 
-/// About the geometric mean of the extreme eigenvalues, which makes the series shortest.
-fn choose_shift(a: MatRef<'_, f64>) -> Option<f64> {
+/// Then the solution is exactly symmetric, and so is its residual.
+fn is_large_and_symmetric(c: MatRef<'_, f64>) -> bool {
+    c.nrows() >= LARGE && c == c.transpose()
+}
+
+/// Shifts in geometric progression about the middle of the spectrum, one for every two decades. They
+/// shrink the extreme eigenvalues as much as those between two shifts.
+fn choose_shifts(a: MatRef<'_, f64>) -> Option<Vec<f64>> {
     let lu = Lu::new(a).ok()?;
     let largest = rough_radius(a.nrows(), &|x| apply(a, x));
     let smallest = rough_radius(a.nrows(), &|x| lu.solve(x)).recip();
-    Some((largest * smallest).sqrt()).filter(|shift| shift.is_normal())
+    let middle = Some((largest * smallest).sqrt()).filter(|shift| shift.is_normal())?;
+    let range = largest / smallest;
+    let most = if a.nrows() < LARGE { 1.0 } else { MAX_SHIFTS };
+    let count = (range.log10() / 2.0).round().clamp(1.0, most);
+    let shift = |k| middle * (4.0 * range).powf((0.5 * (count - 1.0) - f64::from(k)) / count);
+    Some((0..count as u32).map(shift).collect())
 }
 
 /// The mean growth over a few steps of the power method. A factor of two costs one doubling.

@@ -65,12 +65,19 @@ impl LyapunovNorm {
     }
 
     /// `‖x‖_Q = √(xᵀQx)`.
+    ///
+    /// # Panics
+    /// Unless `x` has an entry for each row of `A`.
     pub fn vector_norm(&self, x: &[f64]) -> f64 {
         norm(&apply(self.cholesky.factor().transpose(), x))
     }
 
     /// `‖M‖_Q`, the largest `‖Mx‖_Q` with `‖x‖_Q = 1`; NaN if an entry of `M` is not finite.
+    ///
+    /// # Panics
+    /// If `m` is not of the size of `A`.
     pub fn matrix_norm(&self, m: MatRef<'_, f64>) -> f64 {
+        assert_eq!(m.shape(), self.a.shape());
         // With Q = LLᵀ this is ‖LᵀML⁻ᵀ‖, here transposed.
         let mut similar = product(m.transpose(), self.cholesky.factor());
         self.cholesky.solve_factor_in_place(similar.as_mut());

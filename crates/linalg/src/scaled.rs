@@ -31,6 +31,9 @@ impl ScaledProduct {
     }
 
     /// Multiplies by `m` on the left.
+    ///
+    /// # Panics
+    /// If `m` is not of the size of the product.
     pub fn premultiply(&mut self, m: MatRef<'_, f64>) {
         let rescaled = (!MODERATE.contains(&m.norm_max())).then(|| self.absorb(normalised(m)));
         let m = rescaled.as_ref().map_or(m, Matrix::as_ref);

@@ -62,6 +62,7 @@ impl SparseLu {
     lu_solves!();
 
     fn substitute(&self, transpose: bool, rhs: MatMut<'_, f64>) {
+        assert_eq!(rhs.nrows(), self.symbolic.nrows());
         let lu = LuRef::new_unchecked(&self.symbolic, &self.numeric);
         let scratch = self
             .symbolic

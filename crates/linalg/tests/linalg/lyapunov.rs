@@ -64,6 +64,29 @@ fn dimension_500_has_a_small_residual() {
     assert_close(&left_side(&a, norm.matrix()), &identity(500), 1e-10);
 }
 
+/// With `A = UᵀTU` for a bidiagonal `T`, the right sides are made from known solutions.
+#[test]
+fn large_ill_conditioned_equations_return_a_planted_solution() {
+    for (d, decades) in [(64, 3.0), (65, 6.0), (139, 6.0), (70, 9.0)] {
+        let size = |i: usize| 10f64.powf(-decades * i as f64 / d as f64);
+        let steps = Matrix::from_fn(d, d, |i, j| size(j) * f64::from(j == i || j == i + 1));
+        let a = rotated(&steps, 8);
+        let solver = LyapunovSolver::new(a.as_ref()).unwrap();
+        let tolerance = 1e-12 * 10f64.powf(decades);
+        let general = gaussian(d, d, 9);
+        for (x, symmetric) in [(symmetric_part(general.as_ref()), true), (general, false)] {
+            let right_side = |a: &Matrix| match left_side(a, x.as_ref()) {
+                c if symmetric => symmetric_part(c.as_ref()),
+                c => c,
+            };
+            let (c, transposed) = (right_side(&a), right_side(&a.transpose().to_owned()));
+            assert_close(&solver.solve(c.as_ref()), &x, tolerance);
+            assert_close(&solver.solve_checked(c.as_ref()).unwrap(), &x, tolerance);
+            assert_close(&solver.solve_transposed(transposed.as_ref()), &x, tolerance);
+        }
+    }
+}
+
 #[test]
 fn defective_matrices_match_elimination() {
     for (d, eigenvalue) in [(2, 1e-3), (4, 0.05), (6, 0.2), (12, 0.5), (20, 1.0)] {
@@ -127,6 +150,7 @@ fn refuses_a_mean_that_is_not_hurwitz() {
         matrix(&[[0.0, 1.0], [-1.0, 0.0]]),
         matrix(&[[1.0, 1.0], [1.0, 1.0]]),
         matrix(&[[-1.0]]),
+        diagonal(&[vec![1.0; 70], vec![1e-3, -1e-6]].concat()),
         matrix(&[[0.0]]),
         rotated(&diagonal(&[0.0, 1.0, 2.0, 3.0]), 5),
         rotated(&diagonal(&[0.0, 1.0, 2.0, 3.0]), 6),
