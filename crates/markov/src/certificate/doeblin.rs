@@ -10,8 +10,6 @@ use crate::{
 
 /// The most work for one chain, in multiplications.
 const BUDGET: f64 = 5e11;
-/// Up to this many states, whole powers of `P` are formed.
-const WHOLE_POWERS: usize = 2500;
 /// The columns of `P^m` that are followed in a larger chain.
 const FEW_COLUMNS: usize = 16;
 
@@ -29,6 +27,9 @@ pub struct Doeblin {
 }
 
 impl Doeblin {
+    /// Up to this many states within reach, whole powers of `P` are formed and `ε(m)` is exact.
+    pub const EXACT_STATES: usize = 2500;
+
     /// Finds the minorisations over the states within reach of `start`, transient ones included.
     ///
     /// # Errors
@@ -38,7 +39,7 @@ impl Doeblin {
         if period > 1 {
             return Err(CertificateError::Periodic(period));
         }
-        let (states, whole) = (chain.states(), chain.states() <= WHOLE_POWERS);
+        let (states, whole) = (chain.states(), chain.states() <= Self::EXACT_STATES);
         let restarting = common_restarts(&chain).min(1.0) * (1.0 - states as f64 * f64::EPSILON);
         if !whole && restarting * states as f64 > FEW_COLUMNS as f64 {
             return Ok(Self {

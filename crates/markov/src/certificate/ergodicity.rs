@@ -240,6 +240,9 @@ impl<S> Certificate<S> {
     }
 
     /// `W(state) = ln V(state)`, which is at least 1.
+    ///
+    /// # Panics
+    /// If `state` is none of the chain's: an index past the last, or a vector of another length.
     pub fn w(&self, state: &S) -> f64 {
         (self.w)(state)
     }

@@ -187,6 +187,9 @@ impl FiniteChain {
     }
 
     /// The law one step later, `law·P`.
+    ///
+    /// # Panics
+    /// If `law` has fewer entries than the chain has states.
     pub fn advance(&self, law: &[f64]) -> Vec<f64> {
         let states = self.states();
         let mut next = vec![0.0; self.nodes()];
@@ -202,6 +205,9 @@ impl FiniteChain {
     }
 
     /// The expectation of `f` one step later, `P·f`.
+    ///
+    /// # Panics
+    /// If `f` has fewer entries than the chain has states.
     pub fn expectation(&self, f: &[f64]) -> Vec<f64> {
         let mean = |restart: &Distribution| restart.iter().map(|(state, p)| p * f[state]).sum();
         let after_restart: Vec<f64> = self.restarts.iter().map(mean).collect();

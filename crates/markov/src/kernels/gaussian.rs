@@ -208,6 +208,9 @@ impl GaussianAutoregression {
     }
 
     /// Writes to `next` a draw from `P(state, ·)`.
+    ///
+    /// # Panics
+    /// It may if either has other than [`dimension`](Self::dimension) entries, as may [`Kernel::step`].
     #[inline]
     pub fn step_into(&self, state: &[f64], next: &mut [f64], rng: &mut Rng) {
         match &self.rows {

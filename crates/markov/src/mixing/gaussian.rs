@@ -1,6 +1,5 @@
 //! Berbee's coupling and the β-mixing coefficients of a Gaussian autoregression.
 
-use std::f64::consts::PI;
 use std::sync::Arc;
 
 use surestep_linalg::{
@@ -8,6 +7,7 @@ use surestep_linalg::{
 };
 
 use super::berbee::check_gap;
+use super::contour::excess_mass;
 use crate::kernels::{Covariance, Transition};
 use crate::{BerbeeCoupling, CouplingError, GaussianAutoregression, Rng, couple_maximally};
 
@@ -169,7 +169,7 @@ impl BerbeeCoupling for GaussianBerbee<'_> {
     }
 }
 
-fn check_state(state: &[f64], expected: usize) -> Result<(), Error> {
+pub(super) fn check_state(state: &[f64], expected: usize) -> Result<(), Error> {
     if state.len() != expected {
         return Err(Error::SizeMismatch {
             expected,
@@ -189,10 +189,8 @@ fn check_state(state: &[f64], expected: usize) -> Result<(), Error> {
 /// `β = E(1 − e^(−L))⁺`, where `L` is the logarithm of the joint density over the product one.
 ///
 /// With canonical correlations `ϱ_i` and mutual information `I`, `L` has the transform
-/// `M(z) = e^(zI)·Π(1 − ϱ_i²z²)^(−1/2)`, and `β` is the integral of `M(z)/(2πi·z·(1 + z))` upwards across the
-/// positive axis. The path is bent to the left, where `M` decays instead of oscillating.
+/// `M(z) = e^(zI)·Π(1 − ϱ_i²z²)^(−1/2)`.
 fn beta_coefficient(signals: &[f64]) -> f64 {
-    const SPACING: f64 = 0.1;
     let correlations: Vec<f64> = signals
         .iter()
         .map(|signal| signal / signal.hypot(1.0))
@@ -205,17 +203,10 @@ fn beta_coefficient(signals: &[f64]) -> f64 {
     if deviation < 1e-280 {
         return 0.0;
     }
-    let crossing = (2.0 * deviation).max(information).recip();
-    let direction = Complex::from_polar(1.0, 2.0 * PI / 3.0);
-    let term = |node: i32| {
-        let offset = direction * (SPACING * f64::from(node)).exp();
-        let unit = offset + 1.0;
-        let z = unit * crossing;
+    let ln_transform = |z: Complex| {
         let ln_factor =
             |&correlation: &f64| (1.0 - z * correlation).ln() + (1.0 + z * correlation).ln();
-        let transform =
-            (z * information - correlations.iter().map(ln_factor).sum::<Complex>() * 0.5).exp();
-        (transform * offset / (unit * (unit + crossing.recip())) / crossing).im
+        z * information - correlations.iter().map(ln_factor).sum::<Complex>() * 0.5
     };
-    ((-360..=360).map(term).sum::<f64>() * SPACING / PI).clamp(0.0, 1.0)
+    excess_mass(ln_transform, (2.0 * deviation).max(information).recip())
 }

@@ -1,9 +1,11 @@
 //! Distances between laws, mixing times, β-mixing coefficients and couplings.
 
 mod berbee;
+mod contour;
 mod distance;
 mod finite;
 mod gaussian;
+mod gaussian_distance;
 mod maximal;
 mod time;
 

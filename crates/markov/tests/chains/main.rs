@@ -5,6 +5,7 @@ mod couplings;
 mod finite;
 mod finite_certificates;
 mod fixtures;
+mod gaussian_distances;
 mod kernels;
 mod log_number;
 mod mixing;
