@@ -11,7 +11,7 @@ use crate::TraceRule;
 /// The bound `|f(x)| ≤ scale·max(1, ‖x‖)^power`, where `‖x‖` is the Euclidean norm of the state.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Envelope {
-    /// The factor, which is zero or more.
+    /// The factor, which is zero or more. It is infinite for a function with no such bound.
     pub scale: f64,
     /// The power, which is 0 for a bounded function.
     pub power: f64,

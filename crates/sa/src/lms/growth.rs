@@ -68,17 +68,12 @@ pub(super) fn regularity(signal: Arc<GaussianSignal>) -> Regularity {
     let envelope = |scale, power| Envelope { scale, power };
     let (matrix, vector) = match signal.epsilon() {
         None => (envelope(1.0, 2.0), envelope(gain, 2.0)),
-        // ‖u‖/(ε + ‖u‖²) is at most 1/(2√ε). With ε = 0 it has no bound.
+        // Then b̄ = Ā·response, and Ā has a norm of at most 1.
+        Some(_) if is_exactly_learnable(&signal) => (envelope(1.0, 0.0), envelope(gain, 0.0)),
+        // ‖u‖/(ε + ‖u‖²) is at most 1/(2√ε). With ε = 0 it has no bound, and A3 fails.
         Some(epsilon) => (
             envelope(1.0, 0.0),
-            envelope(
-                if gain > 0.0 {
-                    0.5 * gain / epsilon.sqrt()
-                } else {
-                    0.0
-                },
-                1.0,
-            ),
+            envelope(0.5 * gain / epsilon.sqrt(), 1.0),
         ),
     };
     Regularity::new(
@@ -88,4 +83,12 @@ pub(super) fn regularity(signal: Arc<GaussianSignal>) -> Regularity {
         }),
         Growth::Entries { matrix, vector },
     )
+}
+
+/// Whether the desired output is a linear function of the filter's own input.
+fn is_exactly_learnable(signal: &GaussianSignal) -> bool {
+    signal.system().is_some_and(|system| {
+        let mut beyond = system.response.iter().skip(signal.taps());
+        system.noise_variance == 0.0 && beyond.all(|&weight| weight == 0.0)
+    })
 }

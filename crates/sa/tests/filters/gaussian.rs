@@ -168,3 +168,22 @@ fn only_nlms_has_a_bounded_matrix() {
         }
     }
 }
+
+#[test]
+fn without_epsilon_nlms_is_bounded_only_if_it_can_be_exact() {
+    for (taps, noise_variance, expected) in [
+        (2, 0.0, 5.0),
+        (1, 0.0, f64::INFINITY),
+        (2, 0.1, f64::INFINITY),
+    ] {
+        let system = NoisySystem {
+            response: vec![3.0, 4.0, 0.0],
+            noise_variance,
+        };
+        let filter = filter(&[0.5], taps, Some(system), Normalization::Epsilon(0.0));
+        let Growth::Entries { vector, .. } = filter.lsa().regularity().unwrap().growth() else {
+            panic!()
+        };
+        assert!(vector.scale == expected || (vector.scale - expected).abs() < 1e-14);
+    }
+}
