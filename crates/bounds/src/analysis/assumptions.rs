@@ -167,7 +167,7 @@ pub(super) fn steps(
     }
 }
 
-pub(super) fn m1(base: Result<Ergodicity, Obstacle>) -> Assumption {
+pub(super) fn m1(base: Result<Ergodicity, Obstacle>, is_decided: bool) -> Assumption {
     match base {
         Err(obstacle) => verdict("M1", obstacle.verdict(), obstacle),
         Ok(base) => match base.one_step_small_set(LogNumber::ONE) {
@@ -176,11 +176,12 @@ pub(super) fn m1(base: Result<Ergodicity, Obstacle>) -> Assumption {
                 true,
                 format!("the chain of states has {}", describe(base.drift())),
             ),
-            Err(error) => verdict(
+            Err(_) if is_decided && base.is_proved() => verdict(
                 "M1",
                 false,
-                format!("{error}; the corrected Lemma 37 does not need that"),
+                "the level sets are not small in one step; the corrected Lemma 37 does not need that",
             ),
+            Err(error) => verdict("M1", None, error),
         },
     }
 }

@@ -18,6 +18,9 @@ struct Power {
 
 impl Power {
     fn new(envelope: Envelope, chain: &Ergodicity) -> Result<Self, Obstacle> {
+        if !(envelope.scale >= 0.0 && envelope.power.is_finite()) {
+            return Err(Obstacle::Envelope(envelope));
+        }
         let scale = LogNumber::new(envelope.scale);
         if envelope.power <= 0.0 {
             return Ok(Self {

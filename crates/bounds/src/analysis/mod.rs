@@ -116,7 +116,10 @@ impl Analysis {
                 Ok((_, shares)) => Ok(base.ergodicity(&shares.chain)?),
                 Err(_) => Ok(base.default_ergodicity()?),
             });
-            [assumptions::m1(base), assumptions::m2(lsa.span())]
+            [
+                assumptions::m1(base, model.one_step_is_decided),
+                assumptions::m2(lsa.span()),
+            ]
         } else {
             ["M1", "M2"].map(|name| verdict(name, None, "applies only to TD learning"))
         };
@@ -138,7 +141,11 @@ impl Analysis {
         let least = certified.least_exponent();
         let growth = if least < certified.exponent_limit() {
             let growth = certified.matrix_growth(shares.slack, shares.exponent);
-            growth.map_err(|obstacle| verdict("A1", None, obstacle))
+            match growth {
+                Ok(growth) if growth.constant.is_finite() => Ok(growth),
+                Ok(_) => Err(verdict("A1", false, "Ā is unbounded on a level set of V")),
+                Err(obstacle) => Err(verdict("A1", None, obstacle)),
+            }
         } else {
             Err(assumptions::a1_fails(certified))
         };

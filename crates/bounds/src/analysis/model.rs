@@ -19,6 +19,8 @@ pub(super) enum Obstacle {
     FullTrace,
     #[error("the certificate's W is not known to bound the state")]
     UnboundedState,
+    #[error("an envelope needs a scale of zero or more and a finite power, but is {0:?}")]
+    Envelope(Envelope),
     #[error("the largest entry of Ā or b̄ is past the range of f64")]
     Overflow,
 }
@@ -47,6 +49,8 @@ pub(super) struct Model {
     /// The certificates to search, with the coefficients on their chain.
     pub driver: Result<Regularity, Obstacle>,
     pub is_temporal_difference: bool,
+    /// Whether a proved certificate is sure to find a minorisation in one step, if there is one.
+    pub one_step_is_decided: bool,
     /// Whether the states that the chain leaves for ever are left out.
     pub closed_class_only: bool,
 }
@@ -54,7 +58,10 @@ pub(super) struct Model {
 impl Model {
     pub fn new(lsa: &Lsa) -> Self {
         if let Some(regularity) = lsa.regularity() {
-            return Self::unbounded(Ok(regularity.clone()));
+            return Self::unbounded(Ok(Regularity::new(
+                regularity.chain().clone(),
+                on_span(*regularity.growth(), lsa),
+            )));
         }
         let Some(chain) = lsa.source().finite_chain() else {
             return Self::unbounded(Err(Obstacle::UnknownSource));
@@ -110,6 +117,8 @@ impl Model {
             base,
             driver,
             is_temporal_difference,
+            one_step_is_decided: states.iter().filter(|&&kept| kept).count()
+                <= Doeblin::EXACT_STATES,
             closed_class_only,
         }
     }
@@ -119,10 +128,34 @@ impl Model {
         Self {
             base: driver.clone().map(|regularity| regularity.chain().clone()),
             is_temporal_difference: matches!(growth, Ok(Growth::TemporalDifference { .. })),
+            one_step_is_decided: true,
             closed_class_only: false,
             driver,
         }
     }
+}
+
+/// Envelopes of entries in the user's coordinates, carried over to the basis of the recurrent span.
+/// Those of TD bound norms, which no basis changes.
+fn on_span(growth: Growth, lsa: &Lsa) -> Growth {
+    let Growth::Entries {
+        mut matrix,
+        mut vector,
+    } = growth
+    else {
+        return growth;
+    };
+    // The part of θ that never moves adds Ā·frozen to b̄.
+    let frozen: f64 = frozen_part(lsa).iter().map(|entry| entry.abs()).sum();
+    if frozen > 0.0 && vector.scale >= 0.0 {
+        vector.scale += frozen * matrix.scale;
+        vector.power = vector.power.max(matrix.power);
+    }
+    if lsa.span().coordinates().is_none() {
+        matrix.scale *= lsa.dimension() as f64;
+        vector.scale *= (lsa.dimension() as f64).sqrt();
+    }
+    Growth::Entries { matrix, vector }
 }
 
 /// The part of `θ_0` outside the recurrent span.

@@ -9,8 +9,8 @@ use serde_json::from_value;
 use surestep_bounds::{Analysis, Error, Options, Reading, Value};
 use surestep_linalg::{Matrix, combine, from_rows, product, symmetric_eigenvalues, symmetric_part};
 use surestep_markov::{
-    Distribution, DriftFamily, Edge, FiniteChain, GaussianAutoregression, SublinearWalk, Target,
-    stream,
+    CertificateError, Distribution, DriftFamily, Edge, Ergodicity, FiniteChain,
+    GaussianAutoregression, SublinearWalk, Target, stream,
 };
 use surestep_sa::regularity::{Envelope, Growth, Regularity};
 use surestep_sa::source::{DenseChain, RankOneChain, RankOneEdge, StartedChain};
@@ -320,6 +320,83 @@ fn without_a3_only_theorem_2_applies() {
     let analysis = Analysis::new(&lsa, &at_defaults()).unwrap();
     assert!(analysis.is_proved() && analysis.error.is_none());
     assert_eq!(verdict(&analysis, "A3").0, Some(false));
+}
+
+#[test]
+fn an_envelope_that_bounds_nothing_proves_nothing() {
+    for (scale, power, holds) in [
+        (f64::INFINITY, 0.0, Some(false)),
+        (-1.0, 0.0, None),
+        (f64::NAN, 0.0, None),
+        (1.0, f64::NAN, None),
+    ] {
+        let [matrix, vector] = [Envelope { scale, power }; 2];
+        let lsa = unbounded(
+            GaussianAutoregression::scalar(0.5, 1.0).unwrap(),
+            Growth::Entries { matrix, vector },
+        );
+        let analysis = Analysis::new(&lsa, &Options::default()).unwrap();
+        assert_eq!(verdict(&analysis, "A1").0, holds);
+        assert!(!analysis.is_proved());
+    }
+}
+
+#[test]
+fn envelopes_carry_over_to_the_span() {
+    let constants = |rows: [[f64; 2]; 2], b: [f64; 2], theta0: [f64; 2]| {
+        let kernel = FiniteChain::from_matrix(from_rows(&[vec![1.0]]).unwrap().as_ref()).unwrap();
+        let chain = StartedChain::new(kernel, None).unwrap();
+        let a = from_rows(&rows.map(Vec::from)).unwrap();
+        let source = DenseChain::new(chain, vec![a], vec![b.to_vec()]).unwrap();
+        let [matrix, vector] = [Envelope {
+            scale: 1.0,
+            power: 0.0,
+        }; 2];
+        let kernel = Arc::new(GaussianAutoregression::scalar(0.5, 1.0).unwrap());
+        let lsa = Lsa::finite(source, Some(theta0.to_vec()))
+            .unwrap()
+            .with_regularity(Regularity::new(kernel, Growth::Entries { matrix, vector }));
+        let analysis = Analysis::new(&lsa, &at_defaults()).unwrap();
+        let [c_a, c_b, order] = ["C_A", "C_bK", "K"].map(|name| number(&analysis, name));
+        [c_a, c_b * order.recip().exp()]
+    };
+    // Along (1, 1)/√2, Ā is 2 and b̄ is √2, although no entry exceeds 1.
+    let [matrix, vector] = constants([[1.0; 2]; 2], [1.0; 2], [0.0; 2]);
+    assert!(matrix > 2.0 - 1e-12 && vector > 2f64.sqrt() - 1e-12);
+    // The second coordinate stays at −3, so the first sees b̄ = 4.
+    let [_, vector] = constants([[1.0, 1.0], [0.0, 0.0]], [1.0, 0.0], [0.0, -3.0]);
+    assert!(vector > 4.0 - 1e-12);
+}
+
+#[test]
+fn m1_fails_only_where_it_is_false() {
+    #[derive(Debug)]
+    struct OnTrust(Ergodicity);
+    impl DriftFamily for OnTrust {
+        fn default_shares(&self) -> Vec<f64> {
+            Vec::new()
+        }
+        fn ergodicity(&self, _: &[f64]) -> Result<Ergodicity, CertificateError> {
+            Ok(self.0.clone())
+        }
+    }
+    let [features, reward] = [Envelope {
+        scale: 1.0,
+        power: 0.0,
+    }; 2];
+    let growth = Growth::TemporalDifference {
+        features,
+        reward,
+        discount: 0.9,
+        trace: TraceRule::NONE,
+    };
+    let m1 = |lsa: Lsa| verdict(&Analysis::new(&lsa, &at_defaults()).unwrap(), "M1").0;
+    let series = GaussianAutoregression::companion(&[0.5, 0.2], 1.0).unwrap();
+    let proved = series.default_ergodicity().unwrap();
+    let (drift, mixing) = (*proved.drift(), *proved.mixing());
+    let assumed = Ergodicity::assume(drift, move |level| proved.small_set(level), mixing);
+    assert_eq!(m1(unbounded(series, growth)), Some(false));
+    assert_eq!(m1(unbounded(OnTrust(assumed), growth)), None);
 }
 
 #[test]
