@@ -20,20 +20,27 @@
 //! ```
 
 mod checkpoints;
-mod general;
 mod job;
+mod kernel;
+mod measure;
+mod memory;
+mod random;
 mod samples;
+mod simd;
+mod step_sizes;
 mod summary;
 
 use std::ops::Range;
 
 pub use checkpoints::{even_checkpoints, geometric_checkpoints};
 pub use samples::{MergeError, Quantity, Samples};
+pub use simd::InstructionSet;
 pub use summary::{CurvePoint, Quantiles, Statistics, Summary};
 
 use self::job::Job;
+use self::kernel::Method;
 use crate::error::{Error, check_limit, check_range};
-use crate::{Lsa, Schedule};
+use crate::{Curvature, Lsa, QuadraticLoss, Schedule};
 
 /// The most numbers that one run may record: replicas × schedules × (checkpoints + 1), and twice
 /// that with a prediction loss. They fill 1 GiB.
@@ -44,8 +51,9 @@ pub const MAX_STEPS: u64 = 1 << 53;
 
 /// Independent runs of (1), each under several schedules that share its path.
 ///
-/// A replica's numbers depend on the seed and on its index alone: not on the threads, the other
-/// replicas or the other schedules. Between processors they differ only by rounding.
+/// A replica's path depends on the seed and on its index alone, and its numbers are the same to the
+/// bit whatever the threads, the checkpoints and the other replicas. Another processor, or another
+/// number of schedules, changes them only by rounding.
 #[derive(Clone, Debug)]
 pub struct Simulation<'a> {
     lsa: &'a Lsa,
@@ -54,6 +62,7 @@ pub struct Simulation<'a> {
     checkpoints: Vec<u64>,
     replicas: Range<usize>,
     seed: u64,
+    instructions: InstructionSet,
 }
 
 impl<'a> Simulation<'a> {
@@ -67,6 +76,7 @@ impl<'a> Simulation<'a> {
             checkpoints,
             replicas: 0..1000,
             seed: 0,
+            instructions: InstructionSet::best(),
         }
     }
 
@@ -96,22 +106,30 @@ impl<'a> Simulation<'a> {
         }
     }
 
+    /// Runs on these vector instructions, and not on the fastest.
+    #[must_use]
+    pub fn instruction_set(self, instructions: InstructionSet) -> Self {
+        Self {
+            instructions,
+            ..self
+        }
+    }
+
     /// Roughly the seconds that one replica takes on one core of a recent processor.
     ///
     /// It follows from the problem's sizes and not from a clock, so a number of replicas chosen
     /// from it is the same on every machine.
     pub fn seconds_per_replica(&self) -> f64 {
-        let dimension = self.lsa.dimension() as f64;
-        let update = match self.lsa.source() {
-            crate::Source::RankOne(source) => match source.features().layout() {
-                crate::FeatureLayout::OneHot if source.trace().is_none() => 2.0,
-                _ => 1.0 + 0.2 * dimension,
-            },
-            crate::Source::Signal(_) => 1.0 + 0.1 * dimension,
-            crate::Source::Dense(_) => 1.0 + 0.05 * dimension * dimension,
-            crate::Source::Custom(_) => 30.0 + 0.5 * dimension * dimension,
+        let (dimension, schedules) = (self.lsa.dimension() as f64, self.schedules.len());
+        let loss = self.lsa.prediction_loss().map(QuadraticLoss::curvature);
+        let products = if let Some(Curvature::Dense(_)) = loss {
+            dimension * dimension
+        } else {
+            0.0
         };
-        1e-9 * self.steps as f64 * (2.0 + update * self.schedules.len() as f64)
+        let measures = (self.checkpoints.len() + 1) as f64 * schedules as f64;
+        let (_, step) = Method::fastest(self.lsa.source(), schedules, 8);
+        1e-9 * (self.steps as f64 * step + measures * (10.0 + 1.5 * dimension + 0.04 * products))
     }
 
     /// Runs on rayon's current pool.
@@ -142,11 +160,10 @@ impl<'a> Simulation<'a> {
             "between 1 and 2^53",
             valid,
         )?;
-        let job = Job::new(self, progress)?;
+        let job = Job::new(self)?;
         let size = replicas.saturating_mul(job.values_per_replica());
         check_limit("the number of values to record", size, MAX_RECORDED_VALUES)?;
-        let mut values = vec![0.0; size];
-        general::run(&job, &mut values);
-        Ok(Samples::new(&job, values))
+        let (method, _) = Method::fastest(self.lsa.source(), schedules, self.instructions.width());
+        Ok(Samples::new(&job, job.run(&*method.build(&job), progress)))
     }
 }

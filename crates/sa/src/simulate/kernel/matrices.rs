@@ -1,0 +1,367 @@
+//! A matrix and a vector at each state. At every step the replicas are sorted by state, so that four
+//! share each load of a matrix.
+
+use std::ops::Range;
+
+use super::{BATCH_ROOM, Batch, Kernel};
+use crate::simulate::job::Job;
+use crate::simulate::memory::{
+    Aligned, Column, Iterates, Place, load_unchecked, store_unchecked, vectors,
+};
+use crate::simulate::random::{Datum, LANES, Transitions, Walker};
+use crate::simulate::simd::{Arithmetic, Isa, Vectorised};
+use crate::simulate::step_sizes::Stretch;
+use crate::source::DenseChain;
+
+/// The replicas that share a matrix.
+const TILE: usize = 4;
+
+/// The most replicas in a batch.
+const MOST_REPLICAS: usize = 512;
+
+pub(super) struct Matrices<'a> {
+    job: &'a Job<'a>,
+    transitions: Transitions<'a>,
+    states: usize,
+    /// The vectors in a band of rows, which are summed in registers.
+    band: usize,
+    /// The dimension, rounded up to whole bands.
+    padded: usize,
+    /// The columns of a band: `b̄ − Ā·θ*`, then those of `Ā`, padded to an even number.
+    columns: usize,
+    /// By state, band and column.
+    table: Aligned,
+}
+
+impl<'a> Matrices<'a> {
+    pub(super) fn new(job: &'a Job<'a>, chain: &'a DenseChain) -> Self {
+        let (dimension, width, states) = (
+            job.dimension(),
+            job.plan.instructions.width(),
+            chain.matrices().len(),
+        );
+        let band = match dimension.div_ceil(width) {
+            count @ ..=3 => count,
+            count => 2 + usize::from(count.next_multiple_of(3) <= count.next_multiple_of(2)),
+        };
+        let (rows, padded) = (band * width, dimension.next_multiple_of(band * width));
+        let columns = 1 + dimension.next_multiple_of(2);
+        let mut table = Aligned::zeros(states * padded * columns);
+        for (state, bands) in table.chunks_mut(padded * columns).enumerate() {
+            let mut noise = vec![0.0; dimension];
+            chain
+                .update(state)
+                .add_drift(1.0, 1.0, job.theta_star, &mut noise);
+            let matrix = (0..dimension).map(|j| chain.matrices()[state].col_as_slice(j));
+            for (j, column) in [noise.as_slice()].into_iter().chain(matrix).enumerate() {
+                for (part, band) in column.chunks(rows).zip(bands.chunks_mut(rows * columns)) {
+                    band[j * rows..][..part.len()].copy_from_slice(part);
+                }
+            }
+        }
+        // A step uses the state that it arrives at, which is where the next edge starts.
+        let edges = chain.chain().kernel().edges();
+        let origin = |edge: usize| Datum {
+            row: edges[edge].from as u32,
+            ..Datum::default()
+        };
+        let transitions = Transitions::new(chain.chain(), origin);
+        Self {
+            job,
+            transitions,
+            states,
+            band,
+            padded,
+            columns,
+            table,
+        }
+    }
+
+    /// Whether sorting this many replicas saves more than it costs. The numbers are the same
+    /// either way.
+    fn sorts(&self, replicas: usize) -> bool {
+        self.padded > self.job.plan.instructions.width() && replicas >= 3 * self.states
+    }
+}
+
+impl Kernel for Matrices<'_> {
+    fn batch_size(&self) -> usize {
+        let sorted = MOST_REPLICAS
+            .min(16 * self.states)
+            .min(BATCH_ROOM / (2 * self.padded));
+        if self.sorts(sorted) {
+            sorted.next_multiple_of(LANES)
+        } else {
+            LANES
+        }
+    }
+
+    fn longest_stretch(&self) -> usize {
+        16
+    }
+
+    fn start(&self, replicas: Range<usize>) -> Box<dyn Batch + '_> {
+        let (plan, count) = (self.job.plan, replicas.len());
+        let walker = |first: usize| {
+            let mut walker = Walker::new(
+                &self.transitions,
+                plan.seed,
+                first..replicas.end.min(first + LANES),
+            );
+            walker.walk(plan.instructions, 1);
+            walker
+        };
+        let iterates = |_| {
+            let places = (0..count).map(|replica| place(self, replica));
+            Iterates::new((count + 1) * self.padded, &self.job.initial_error, places)
+        };
+        Box::new(Replicas {
+            kernel: self,
+            walkers: replicas.clone().step_by(LANES).map(walker).collect(),
+            iterates: (0..self.job.schedules()).map(iterates).collect(),
+            drifts: Aligned::zeros(TILE * self.padded),
+            queues: self.sorts(count).then(|| Queues::new(self, count)),
+        })
+    }
+}
+
+fn place(kernel: &Matrices<'_>, replica: usize) -> Place {
+    Place {
+        first: replica * kernel.padded,
+        stride: 1,
+    }
+}
+
+/// The replicas at each state, each given by where its iterate starts.
+struct Queues {
+    /// The places in a queue: an odd number of cache lines, so that queues do not compete for a set.
+    room: usize,
+    places: Vec<u32>,
+    /// Where each queue ends among the places.
+    ends: Vec<u32>,
+}
+
+impl Queues {
+    fn new(kernel: &Matrices<'_>, replicas: usize) -> Self {
+        let room = 16 * ((replicas + TILE).div_ceil(16) | 1);
+        Self {
+            room,
+            places: vec![0; kernel.states * room],
+            ends: vec![0; kernel.states],
+        }
+    }
+
+    /// Sorts the replicas at one step of their last walk. The spare fills up each last tile.
+    #[inline(never)]
+    fn sort(&mut self, kernel: &Matrices<'_>, walkers: &[Walker<'_>], step: usize) {
+        let (places, ends) = (self.places.as_mut_slice(), self.ends.as_mut_slice());
+        ends.iter_mut()
+            .zip((0..).step_by(self.room))
+            .for_each(|(end, first)| *end = first);
+        let (origins, padded, mut place) = (kernel.transitions.table(), kernel.padded as u32, 0);
+        for walker in walkers {
+            for &outcome in &walker.path()[step][..walker.replicas()] {
+                // SAFETY: the outcome is this table's, its row is a state, and a queue has room for
+                // every replica.
+                unsafe {
+                    let end = ends.get_unchecked_mut(origins.datum(outcome).row as usize);
+                    *places.get_unchecked_mut(*end as usize) = place;
+                    *end += 1;
+                }
+                place += padded;
+            }
+        }
+        ends.iter()
+            .for_each(|&end| places[end as usize..][..TILE].fill(place));
+    }
+}
+
+struct Replicas<'a> {
+    kernel: &'a Matrices<'a>,
+    walkers: Vec<Walker<'a>>,
+    /// By schedule. Each has a spare after the replicas.
+    iterates: Vec<Iterates>,
+    drifts: Aligned,
+    queues: Option<Queues>,
+}
+
+impl Batch for Replicas<'_> {
+    fn advance(&mut self, stretch: Stretch<'_>) {
+        let instructions = self.kernel.job.plan.instructions;
+        for walker in &mut self.walkers {
+            walker.walk(instructions, stretch.len);
+        }
+        match self.kernel.band {
+            1 => instructions.run(Steps::<1>(self, stretch)),
+            2 => instructions.run(Steps::<2>(self, stretch)),
+            _ => instructions.run(Steps::<3>(self, stretch)),
+        }
+    }
+
+    fn read(&self, replica: usize, schedule: usize, average_over: Option<u64>, out: Column<'_>) {
+        self.iterates[schedule].read(place(self.kernel, replica), average_over, out);
+    }
+
+    fn flush_negligible(&mut self) {
+        self.iterates
+            .iter_mut()
+            .for_each(Iterates::flush_negligible);
+    }
+}
+
+struct Steps<'a, 'b, const BAND: usize>(&'a mut Replicas<'b>, Stretch<'a>);
+
+impl<const BAND: usize> Vectorised for Steps<'_, '_, BAND> {
+    #[inline(always)]
+    fn run<S: Isa>(self, simd: S) {
+        let Steps(
+            Replicas {
+                kernel,
+                walkers,
+                iterates,
+                drifts,
+                queues,
+            },
+            stretch,
+        ) = self;
+        let (bands, origins) = (
+            kernel.padded / (BAND * S::WIDTH),
+            kernel.transitions.table(),
+        );
+        let table: &[[S::f64s; BAND]] = bytemuck::cast_slice(&kernel.table).as_chunks().0;
+        let (per_state, drifts) = (bands * kernel.columns, vectors(drifts).as_chunks_mut().0);
+        for (schedule, iterates) in iterates.iter_mut().enumerate() {
+            let (thetas, totals) = iterates.split();
+            for step in 0..stretch.len {
+                let (size, even) = (
+                    simd.splat(stretch.sizes(step)[schedule]),
+                    stretch.is_even(step),
+                );
+                let mut mover = Mover::<S, BAND> {
+                    simd,
+                    size,
+                    even,
+                    bands,
+                    columns: kernel.columns,
+                    thetas,
+                    totals,
+                    drifts,
+                };
+                if let Some(queues) = queues {
+                    queues.sort(kernel, walkers, step);
+                    for (state, &end) in queues.ends.iter().enumerate() {
+                        let matrix = &table[state * per_state..][..per_state];
+                        for tile in queues.places[state * queues.room..end as usize + TILE - 1]
+                            .as_chunks::<TILE>()
+                            .0
+                        {
+                            // SAFETY: a queue holds the places of replicas and of the spare.
+                            unsafe { mover.step(matrix, *tile) };
+                        }
+                    }
+                    continue;
+                }
+                let mut place = 0;
+                for walker in walkers.iter() {
+                    for &outcome in &walker.path()[step][..walker.replicas()] {
+                        // SAFETY: the outcome is this table's, and the place a replica's.
+                        unsafe {
+                            let state = origins.datum(outcome).row as usize;
+                            mover.step(&table[state * per_state..][..per_state], [place]);
+                        }
+                        place += kernel.padded as u32;
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// One step under one schedule. Every place that a method takes must be where an iterate starts.
+struct Mover<'a, S: Isa, const BAND: usize> {
+    simd: S,
+    size: S::f64s,
+    even: bool,
+    bands: usize,
+    columns: usize,
+    thetas: &'a mut [f64],
+    totals: &'a mut [f64],
+    drifts: &'a mut [[S::f64s; BAND]],
+}
+
+impl<S: Isa, const BAND: usize> Mover<'_, S, BAND> {
+    /// Moves `N` replicas that arrive at the state with this matrix.
+    #[inline(always)]
+    unsafe fn step<const N: usize>(&mut self, matrix: &[[S::f64s; BAND]], places: [u32; N]) {
+        // SAFETY: as the caller vouches.
+        unsafe {
+            if self.bands == 1 {
+                return self.add(0, places, self.drifts(matrix, places));
+            }
+            for band in 0..self.bands {
+                let drifts = self.drifts(&matrix[band * self.columns..][..self.columns], places);
+                self.drifts.as_chunks_mut().0[band] = drifts;
+            }
+            for band in 0..self.bands {
+                let drifts = self.drifts.as_chunks().0[band];
+                self.add(band, places, drifts);
+            }
+        }
+    }
+
+    /// `ε − Ā·θ̃` of each replica, on the rows of one band.
+    #[inline(always)]
+    unsafe fn drifts<const N: usize>(
+        &self,
+        band: &[[S::f64s; BAND]],
+        places: [u32; N],
+    ) -> [[S::f64s; BAND]; N] {
+        let (simd, mut drifts) = (self.simd, [band[0]; N]);
+        for (pair, columns) in band[1..].as_chunks::<2>().0.iter().enumerate() {
+            for (k, column) in columns.iter().enumerate() {
+                for i in 0..N {
+                    // SAFETY: a padded iterate has an entry for each column.
+                    let entry =
+                        unsafe { load_unchecked(self.thetas, places[i] as usize + 2 * pair + k) };
+                    for row in 0..BAND {
+                        drifts[i][row] =
+                            simd.sub_product(column[row], simd.splat(entry), drifts[i][row]);
+                    }
+                }
+            }
+        }
+        drifts
+    }
+
+    /// Adds the step size times each drift to one band of each iterate.
+    #[inline(always)]
+    unsafe fn add<const N: usize>(
+        &mut self,
+        band: usize,
+        places: [u32; N],
+        mut drifts: [[S::f64s; BAND]; N],
+    ) {
+        let (simd, at) = (self.simd, |i: usize, row: usize| {
+            places[i] as usize + (band * BAND + row) * S::WIDTH
+        });
+        // SAFETY: the bands lie within a padded iterate, and the sums are laid out alike.
+        unsafe {
+            for (i, drift) in drifts.iter_mut().enumerate() {
+                for (row, entries) in drift.iter_mut().enumerate() {
+                    let before = load_unchecked(self.thetas, at(i, row));
+                    let after = simd.add_product(self.size, *entries, before);
+                    store_unchecked(self.thetas, at(i, row), after);
+                    *entries = simd.add(before, after);
+                }
+            }
+            if self.even {
+                for (i, sums) in drifts.iter().enumerate() {
+                    for (row, &sum) in sums.iter().enumerate() {
+                        let total = simd.add(load_unchecked(self.totals, at(i, row)), sum);
+                        store_unchecked(self.totals, at(i, row), total);
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! The ways to take a step, and the choice among them.
+//!
+//! | kernel | problem | what fills a vector |
+//! |---|---|---|
+//! | `narrow` | rank one, up to four vectors of features | features |
+//! | `wide` | rank one, more features | features |
+//! | `sweep` | rank one, several schedules | schedules |
+//! | `sparse` | tabular or sparse features | schedules, or nothing |
+//! | `matrices` | a matrix at each state | coordinates |
+//! | `signal` | LMS on a Gaussian autoregression | replicas |
+//! | `general` | any source | nothing |
+//!
+//! On a finite chain a kernel moves the error `θ − θ*`, and not `θ`.
+
+mod edges;
+mod feed;
+mod general;
+mod lazy_trace;
+mod matrices;
+mod narrow;
+mod pass;
+mod resident;
+mod signal;
+mod sparse;
+mod sweep;
+mod terms;
+#[cfg(test)]
+mod tests;
+mod wide;
+
+use std::ops::Range;
+
+use self::edges::Recall;
+use super::job::Job;
+use super::memory::Column;
+use super::random::LANES;
+use super::step_sizes::Stretch;
+use crate::lms::GaussianSignal;
+use crate::source::{DenseChain, RankOneChain};
+use crate::{FeatureLayout, Source};
+
+/// The `f64` that a batch's iterates may fill before it takes fewer replicas.
+const BATCH_ROOM: usize = 1 << 17;
+
+/// The least width of a vector for which kernels are compiled size by size. Narrower ones would gain
+/// too little for the time that it takes.
+const LEAST_WIDTH: usize = 4;
+
+/// A problem's tables, laid out for one way of taking steps.
+pub(super) trait Kernel: Sync {
+    /// The most replicas in a batch.
+    fn batch_size(&self) -> usize;
+
+    /// A power of two up to 2,048. No stretch straddles a multiple of it.
+    fn longest_stretch(&self) -> usize {
+        128
+    }
+
+    fn start(&self, replicas: Range<usize>) -> Box<dyn Batch + '_>;
+}
+
+/// Replicas that move together, each under every schedule.
+pub(super) trait Batch {
+    fn advance(&mut self, stretch: Stretch<'_>);
+
+    /// Writes `θ − θ*`, or its average over the steps taken, for a replica counted within the batch.
+    fn read(&self, replica: usize, schedule: usize, average_over: Option<u64>, out: Column<'_>);
+
+    /// Zeroes what is on its way to becoming subnormal.
+    fn flush_negligible(&mut self);
+}
+
+/// The size of a batch with one walker, where a replica holds this many numbers.
+fn walker_batch_size(numbers: usize) -> usize {
+    (BATCH_ROOM / numbers.max(1))
+        .next_multiple_of(4)
+        .clamp(4, LANES)
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Method<'a> {
+    Narrow(&'a RankOneChain),
+    Wide(&'a RankOneChain),
+    Sweep(&'a RankOneChain),
+    Sparse(&'a RankOneChain),
+    SparseSweep(&'a RankOneChain),
+    Matrices(&'a DenseChain),
+    Signal(&'a GaussianSignal),
+    General,
+}
+
+impl<'a> Method<'a> {
+    /// The cheapest method for vectors of this width, and its nanoseconds for a step of one replica.
+    pub(super) fn fastest(source: &'a Source, schedules: usize, width: usize) -> (Self, f64) {
+        let methods = Self::all(source, schedules, width).into_iter();
+        methods
+            .min_by(|a, b| a.1.total_cmp(&b.1))
+            .unwrap_or((Self::General, f64::INFINITY))
+    }
+
+    /// Every method that can run the source, with a cost fitted to timings on a Zen 5.
+    fn all(source: &'a Source, schedules: usize, width: usize) -> Vec<(Self, f64)> {
+        let (dimension, runs) = (source.dimension() as f64, schedules as f64);
+        let vectors = source.dimension().div_ceil(width) as f64;
+        match source {
+            Source::RankOne(chain) => Self::of_rank_one(chain, schedules, width),
+            Source::Dense(chain) => {
+                vec![(
+                    Self::Matrices(chain),
+                    1.0 + runs * (1.0 + 0.22 * vectors * dimension),
+                )]
+            }
+            Source::Signal(signal) => {
+                let (draws, lanes) = (1.0 + f64::from(signal.system().is_some()), width as f64);
+                let sums =
+                    signal.ar().len() + signal.system().map_or(0, |system| system.response.len());
+                let cost = 5.0 * draws + 0.3 * sums as f64 + runs * (1.0 + 0.55 * dimension);
+                vec![(Self::Signal(signal), cost / lanes)]
+            }
+            Source::Custom(_) => {
+                vec![(
+                    Self::General,
+                    40.0 + runs * (5.0 + dimension + 0.2 * dimension * dimension),
+                )]
+            }
+        }
+    }
+
+    fn of_rank_one(chain: &'a RankOneChain, schedules: usize, width: usize) -> Vec<(Self, f64)> {
+        let (features, recall) = (chain.features(), Recall::of(chain));
+        let (runs, sweeps) = (schedules as f64, schedules.div_ceil(width) as f64);
+        let packs = features.dimension().div_ceil(width);
+        let (vectors, traced) = (packs as f64, recall != Recall::None);
+        let walk = 0.6 + 3.0 * (chain.edges().len() as f64 / 1e5).min(1.0);
+        let mut methods = Vec::new();
+        if edges::fit_dense_rows(chain) {
+            if width >= LEAST_WIDTH && packs <= narrow::MOST_VECTORS && narrow::takes(recall) {
+                let step = 0.3 + vectors * if traced { 1.7 } else { 0.9 };
+                methods.push((Self::Narrow(chain), runs * step));
+            }
+            let feed = f64::from(traced) * (3.0 + 0.7 * vectors);
+            let step = 2.5 + 1.2 * packs.next_multiple_of(2) as f64;
+            methods.push((Self::Wide(chain), feed + runs * step));
+            let sweep = match resident::stored(features.dimension(), width) {
+                Some(stored) => (sweeps / 2.0).ceil() * (5.0 + 0.45 * stored as f64),
+                None => sweeps * (2.0 + 0.6 * features.dimension() as f64),
+            };
+            methods.push((Self::Sweep(chain), feed + 0.3 * vectors + sweep));
+        }
+        let entries = match features.layout() {
+            FeatureLayout::OneHot => Some(1.0),
+            FeatureLayout::Sparse { values, .. } => {
+                Some(values.len() as f64 / features.rows() as f64)
+            }
+            FeatureLayout::Dense { .. } => None,
+        };
+        if let Some(entries) = entries {
+            let step = match features.layout() {
+                _ if traced => 15.0 + 10.0 * entries,
+                FeatureLayout::OneHot => 1.2,
+                _ => 3.0 + 1.8 * entries,
+            };
+            methods.push((Self::Sparse(chain), runs * step));
+            methods.push((Self::SparseSweep(chain), sweeps * (2.5 + 1.2 * step)));
+        }
+        if methods.is_empty() {
+            methods.push((Self::General, 20.0 + runs * features.dimension() as f64));
+        }
+        methods
+            .into_iter()
+            .map(|(method, cost)| (method, walk + cost))
+            .collect()
+    }
+
+    pub(super) fn build(self, job: &'a Job<'a>) -> Box<dyn Kernel + 'a> {
+        match self {
+            Self::Narrow(chain) => Box::new(narrow::Narrow::new(job, chain)),
+            Self::Wide(chain) => Box::new(wide::Wide::new(job, chain)),
+            Self::Sweep(chain) => Box::new(sweep::Sweep::new(job, chain)),
+            Self::Sparse(chain) => Box::new(sparse::Sparse::new(job, chain, 1)),
+            Self::SparseSweep(chain) => Box::new(sparse::Sparse::new(
+                job,
+                chain,
+                job.plan.instructions.width(),
+            )),
+            Self::Matrices(chain) => Box::new(matrices::Matrices::new(job, chain)),
+            Self::Signal(signal) => Box::new(signal::Signal::new(job, signal)),
+            Self::General => Box::new(general::General(job)),
+        }
+    }
+}

@@ -1,0 +1,176 @@
+//! Buffers for the kernels.
+
+use std::iter::StepBy;
+use std::ops::{Deref, DerefMut};
+use std::slice::IterMut;
+
+use bytemuck::Pod;
+
+/// The `f64` in a cache line.
+pub(super) const LINE: usize = 8;
+
+/// Entries below this are set to zero now and then. Their squares are zero already, and left to
+/// decay they would turn subnormal, which slows some processors a hundredfold.
+const NEGLIGIBLE: f64 = 1e-200;
+
+/// Where a batch writes a vector that is read from it.
+pub(super) type Column<'a> = StepBy<IterMut<'a, f64>>;
+
+/// Numbers that start on a cache line.
+pub(super) struct Aligned {
+    storage: Vec<f64>,
+    start: usize,
+}
+
+impl Aligned {
+    pub(super) fn zeros(len: usize) -> Self {
+        let mut storage = vec![0.0; len + LINE];
+        let start = (storage.as_ptr().addr() / size_of::<f64>()).wrapping_neg() % LINE;
+        storage.truncate(start + len);
+        Self { storage, start }
+    }
+
+    pub(super) fn flush_negligible(&mut self) {
+        for value in self.iter_mut() {
+            *value = if value.abs() < NEGLIGIBLE {
+                0.0
+            } else {
+                *value
+            };
+        }
+    }
+}
+
+impl Deref for Aligned {
+    type Target = [f64];
+
+    #[inline(always)]
+    fn deref(&self) -> &[f64] {
+        &self.storage[self.start..]
+    }
+}
+
+impl DerefMut for Aligned {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [f64] {
+        &mut self.storage[self.start..]
+    }
+}
+
+/// The same numbers as vectors. Their count is a multiple of the width.
+#[inline(always)]
+pub(super) fn vectors<V: Pod>(values: &mut [f64]) -> &mut [V] {
+    bytemuck::cast_slice_mut(values)
+}
+
+/// The vector that starts at `values[at]`.
+///
+/// # Safety
+/// It must lie within `values`.
+#[inline(always)]
+pub(super) unsafe fn load_unchecked<V: Pod>(values: &[f64], at: usize) -> V {
+    debug_assert!(at + size_of::<V>() / size_of::<f64>() <= values.len());
+    // SAFETY: the caller vouches for the range, and any bits are a `V`.
+    unsafe { values.as_ptr().add(at).cast::<V>().read_unaligned() }
+}
+
+/// Writes a vector from `values[at]` on.
+///
+/// # Safety
+/// It must lie within `values`.
+#[inline(always)]
+pub(super) unsafe fn store_unchecked<V: Pod>(values: &mut [f64], at: usize, vector: V) {
+    debug_assert!(at + size_of::<V>() / size_of::<f64>() <= values.len());
+    // SAFETY: the caller vouches for the range, and any bits are an `f64`.
+    unsafe {
+        values
+            .as_mut_ptr()
+            .add(at)
+            .cast::<V>()
+            .write_unaligned(vector)
+    }
+}
+
+/// The `N` items from `items[at]` on.
+///
+/// # Safety
+/// They must lie within `items`.
+#[inline(always)]
+pub(super) unsafe fn array_unchecked<T, const N: usize>(items: &[T], at: usize) -> &[T; N] {
+    debug_assert!(at + N <= items.len());
+    // SAFETY: the caller vouches for the range.
+    unsafe { &*items.as_ptr().add(at).cast() }
+}
+
+/// Where one run's vector lies among the [`Iterates`].
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    pub(super) first: usize,
+    pub(super) stride: usize,
+}
+
+/// The iterates of many runs, and their sums for the Polyak average, both in one layout.
+///
+/// An even step adds `θ_{n−1} + θ_n` to the sum, as it holds both anyway, and an odd step adds
+/// nothing. That halves the sum's traffic.
+pub(super) struct Iterates {
+    values: Aligned,
+    len: usize,
+}
+
+impl Iterates {
+    /// `len` numbers, which hold `start` at each of these places and zero elsewhere.
+    pub(super) fn new(len: usize, start: &[f64], places: impl Iterator<Item = Place>) -> Self {
+        let mut values = Aligned::zeros(2 * len);
+        for Place { first, stride } in places {
+            values[first..]
+                .iter_mut()
+                .step_by(stride)
+                .zip(start)
+                .for_each(|(x, y)| *x = *y);
+        }
+        Self { values, len }
+    }
+
+    /// The iterates and the sums.
+    #[inline(always)]
+    pub(super) fn split<V: Pod>(&mut self) -> (&mut [V], &mut [V]) {
+        let (thetas, totals) = self.values.split_at_mut(self.len);
+        (vectors(thetas), vectors(totals))
+    }
+
+    /// Writes one iterate, or its average over the steps taken.
+    pub(super) fn read(&self, place: Place, average_over: Option<u64>, out: Column<'_>) {
+        let values: &[f64] = &self.values;
+        for (j, out) in out.enumerate() {
+            *out = self.entry(values, place.first + j * place.stride, average_over);
+        }
+    }
+
+    /// The same, less `origin`.
+    pub(super) fn read_from(
+        &self,
+        origin: &[f64],
+        place: Place,
+        average_over: Option<u64>,
+        out: Column<'_>,
+    ) {
+        let values: &[f64] = &self.values;
+        for (j, (out, origin)) in out.zip(origin).enumerate() {
+            *out = self.entry(values, place.first + j * place.stride, average_over) - origin;
+        }
+    }
+
+    #[inline]
+    fn entry(&self, values: &[f64], at: usize, average_over: Option<u64>) -> f64 {
+        match average_over {
+            None => values[at],
+            Some(steps) if steps % 2 == 0 => values[self.len + at] / steps as f64,
+            Some(steps) => (values[self.len + at] + values[at]) / steps as f64,
+        }
+    }
+
+    pub(super) fn flush_negligible(&mut self) {
+        self.values.flush_negligible();
+    }
+}
