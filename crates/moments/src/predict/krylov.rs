@@ -4,8 +4,7 @@
 //! `Tⁿ·x`. Its size depends on the accuracy asked for and not on `n`.
 
 use surestep_linalg::{
-    Lu, Matrix, apply, combine, eigenvalues, frobenius_norm, identity, multiply_into, norm,
-    product, scaled,
+    Lu, Matrix, apply, combine, frobenius_norm, identity, multiply_into, norm, product, scaled,
 };
 use surestep_sa::Row;
 
@@ -25,14 +24,19 @@ const DEEPEST_DECAY: f64 = 1e-5;
 /// The fast modes crowd at the eigenvalue 0 of the resolvent, where the least error makes one
 /// unstable and their inverse drowns the rest. They leave nothing behind, so they are moved to here.
 const FAST: f64 = 3e-5;
+/// The change between two spaces, over all moments, overstates the error by at least this factor.
+const SLACK: f64 = 10.0;
 /// No stable stage multiplies the moments by this much.
 const EXPLOSION: f64 = 1e6;
-/// The most bytes of a basis.
-const BASIS_BYTES: usize = 1000 << 20;
 
-/// The size of a usual space.
-pub(super) fn usual_solves(precision: Precision) -> f64 {
-    3.0 * precision.digits()
+/// The most vectors of this size that a space may hold.
+pub(super) fn largest_space(family_bytes: f64) -> usize {
+    ((1e9 / family_bytes) as usize).clamp(16, 80)
+}
+
+/// The size of a usual space. It grows with the `spin` of the modes of `A`.
+pub(super) fn usual_solves(precision: Precision, spin: f64) -> f64 {
+    2.7 * (precision.digits() - SLACK.log10()) * (1.0 + 0.25 * spin)
 }
 
 /// The last checkpoint of the stage that starts at `time`. It is not before `settled`.
@@ -83,7 +87,7 @@ impl Run<'_> {
         span >= self
             .plan
             .prices
-            .steps_for(usual_solves(self.request.precision) / 2.0)
+            .steps_for(usual_solves(self.request.precision, self.predictor.spin()) / 2.0)
     }
 
     /// A real shift near 1 cannot see modes that grow, alternate or spin fast.
@@ -98,7 +102,7 @@ impl Run<'_> {
             let turns = rate.im.abs() > 10.0 * rate.re && rate.im.abs() * step * last > 5.0;
             turns && rate.re * step * first < 20.0
         };
-        if eigenvalues(model.mean())?.iter().any(spins) {
+        if self.predictor.rates.iter().any(spins) {
             return Ok(false);
         }
         if self.request.stable {
@@ -111,7 +115,7 @@ impl Run<'_> {
     fn stage(&mut self, step: f64, span: u64) -> Result<Outcome, Error> {
         let (precision, start, end) = (self.request.precision, self.time, self.time + span);
         let (recursion, layout) = (self.stepper.recursion, self.stepper.layout);
-        let tolerance = precision.over(span);
+        let tolerance = precision.over(span).max(SLACK * precision.tolerance);
         let shift = 1.0 + (2.0 + 1.5 * precision.digits()) / span as f64;
         // Rounding in the solves grows with the span.
         let deepest = (1e-11 * span as f64).clamp(DEEPEST_DECAY, 1e-2);
@@ -142,7 +146,7 @@ impl Run<'_> {
         Row::Dense(&sum(&image)).add_to(shift - 1.0, &mut sizes);
         let mut space = Space::new(gauge_of(&sizes, start + span / 16), &self.state, shift);
         let mut totals = vec![sum(&space.basis[0])];
-        let largest = (BASIS_BYTES / (8 * image.len())).clamp(12, 80);
+        let largest = largest_space(8.0 * image.len() as f64);
         let (mut last, mut last_change) = (None::<[Vec<f64>; 2]>, f64::INFINITY);
         let powers = loop {
             let closed = space.extend(image) <= 100.0 * finest;
@@ -166,7 +170,12 @@ impl Run<'_> {
                     }
                     change = change.max(absolute + gauge.of_total(&weighted_sum(&moved, &totals)));
                 }
-                if closed || (change <= tolerance && last_change <= 10.0 * tolerance) {
+                let allowed = if space.basis.len() > largest {
+                    SLACK * tolerance
+                } else {
+                    tolerance
+                };
+                if closed || (change <= allowed && last_change <= 10.0 * allowed) {
                     break powers;
                 }
                 // Later vectors weigh less, so their solves may be rougher (Simoncini and Szyld).
@@ -178,6 +187,8 @@ impl Run<'_> {
             }
             let newest = &space.basis[space.basis.len() - 1];
             totals.push(sum(newest));
+            // Orthogonalising against one vector costs about a pass.
+            self.passes += space.basis.len() as u64;
             match self.solve(equation, newest)? {
                 Some(solution) => image = solution,
                 None => return Ok(Outcome::Failed),

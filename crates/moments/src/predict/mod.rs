@@ -22,7 +22,8 @@
 //! The moments of the error and of its running sum, state by state, obey a linear recursion. A short
 //! horizon takes it a step at a time. A long one leaps: by a rational Krylov method at a constant
 //! step, and by an implicit multistep formula under a polynomial schedule. Both check their own
-//! error and fall back on single steps. Results have a relative error near `1e-7 + n·1e-16`.
+//! error and fall back on single steps. Results have a relative error of at most about `1e-6`, and
+//! rounding adds `n·1e-16`.
 //!
 //! Directions that only transient states update are left out of every error.
 
@@ -42,7 +43,9 @@ mod run;
 
 use std::sync::OnceLock;
 
-use surestep_linalg::{Lu, Matrix, is_positive_stable, least_real_part, product, symmetric_part};
+use surestep_linalg::{
+    Complex, Lu, Matrix, eigenvalues, is_positive_stable, least_real_part, product, symmetric_part,
+};
 use surestep_sa::{EdgeModel, Schedule};
 
 pub(crate) use self::noise::LongRunNoise;
@@ -141,6 +144,8 @@ pub struct Stationary {
 pub struct Predictor<'m> {
     model: &'m EdgeModel,
     recursion: Recursion<'m>,
+    /// The eigenvalues of `A`.
+    rates: Vec<Complex>,
     rhythm: OnceLock<Rhythm>,
 }
 
@@ -148,18 +153,19 @@ impl<'m> Predictor<'m> {
     /// Arranges the edges of `model`, in time and memory proportional to its own size.
     ///
     /// # Errors
-    /// [`Error::TooCostly`] if even one set of moments is past [`MAX_BYTES`].
+    /// [`Error::TooCostly`] if a few sets of moments are already past [`MAX_BYTES`].
     pub fn new(model: &'m EdgeModel) -> Result<Self, Error> {
         let numbers = model.chain().kernel().states() as f64
             * Recursion::layout_of(model, false).block() as f64;
         Effort {
             work: numbers,
-            bytes: 8.0 * numbers,
+            bytes: 32.0 * numbers,
         }
         .check(f64::INFINITY)?;
         Ok(Self {
             model,
             recursion: Recursion::new(model),
+            rates: eigenvalues(model.mean())?,
             rhythm: OnceLock::new(),
         })
     }

@@ -86,7 +86,7 @@ impl Prices {
             pass,
             solve,
             family_bytes,
-            solver_bytes: solver_bytes.min(12.0 * family_bytes + 1e8),
+            solver_bytes: solver_bytes.min(6.0 * family_bytes + 1e8),
         }
     }
 
@@ -146,7 +146,7 @@ impl Predictor<'_> {
             prices,
             effort,
         };
-        let stage = prices.steps_for(krylov::usual_solves(precision));
+        let stage = prices.steps_for(krylov::usual_solves(precision, self.spin()));
         if end <= head + stage || self.frozen_coordinates_matter() {
             return stepwise;
         }
@@ -175,8 +175,12 @@ impl Predictor<'_> {
                 .fold(warm_up, u64::max);
             let next = |&time: &u64| (time < end).then(|| krylov::stage_end(time, times, settled));
             let stages = std::iter::successors(Some(warm_up), next).count() - 1;
-            let solves = krylov::usual_solves(precision);
-            (warm_up, stages as f64 * solves + 1.0, 1.3 * solves + 4.0)
+            let solves = krylov::usual_solves(precision, self.spin());
+            (
+                warm_up,
+                stages as f64 * solves + 1.0,
+                (1.3 * solves).min(krylov::largest_space(prices.family_bytes) as f64) + 4.0,
+            )
         } else {
             let growth = multistep::usual_growth(precision);
             let first = (multistep::shortest_hop(&prices) as f64 / growth) as u64;
@@ -199,6 +203,14 @@ impl Predictor<'_> {
             effort: Effort { work, bytes },
             ..stepwise
         }
+    }
+
+    /// The largest ratio of turning to decay among the modes of `A`, up to 4.
+    pub(super) fn spin(&self) -> f64 {
+        self.rates
+            .iter()
+            .map(|rate| (rate.im / rate.re).abs().min(4.0))
+            .fold(0.0, f64::max)
     }
 
     /// Whether coordinates that only transient states update go on to push the others. The limit

@@ -50,7 +50,8 @@ pub(super) struct Run<'a> {
     totals: Vec<(Vec<f64>, bool)>,
     /// The number of checkpoints passed.
     passed: usize,
-    passes: u64,
+    /// The work outside the solvers, in passes of the recursion.
+    pub passes: u64,
 }
 
 impl<'a> Run<'a> {

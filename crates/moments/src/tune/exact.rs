@@ -13,8 +13,10 @@ use crate::predict::{MAX_BYTES, Precision, Predictor, Progress, Request, WORK_PE
 /// The largest share of the mean-square limit that is ever recommended.
 pub(super) const SHARE_OF_LIMIT: f64 = 0.99;
 /// The work that may go into a finer scan than the usual one.
-const FINE_SCAN_WORK: f64 = 0.1 * WORK_PER_SECOND;
+const FINE_SCAN_WORK: f64 = 0.06 * WORK_PER_SECOND;
 
+/// The work after which no descent starts from a second local minimum of the surrogate.
+const SECOND_DESCENT_WORK: f64 = 4.0 * WORK_PER_SECOND;
 /// A step is worth an exact look if the surrogate puts its error within this factor of the best.
 const RIVAL: f64 = 5.0;
 
@@ -47,7 +49,7 @@ impl<'a> ExactSearch<'a> {
     ) -> Result<Option<Self>, Error> {
         let space = Space::new(limit, SHARE_OF_LIMIT, goal.steps);
         let (sample, least, usual) = match family {
-            Family::Constant => (Space::constant(0.0), 6.0, 15.0),
+            Family::Constant => (Space::constant(0.0), 4.0, 12.0),
             Family::Polynomial => ([0.0, 0.0, 1.0], 20.0, 50.0),
         };
         let mut search = Self {
@@ -79,7 +81,10 @@ impl<'a> ExactSearch<'a> {
         let (position, line) = match family {
             Family::Constant => {
                 let line = self.scan(&surrogate, guess)?;
-                (Space::constant(line.best().0), line)
+                let first = line
+                    .vertex(line.lowest())
+                    .filter(|_| self.affordable() == 0);
+                (Space::constant(first.unwrap_or(line.best().0)), line)
             }
             Family::Polynomial => (self.best_polynomial(&surrogate, guess)?, Line::default()),
         };
@@ -205,7 +210,7 @@ impl<'a> ExactSearch<'a> {
         ranked.sort_by(|a, b| a.1.total_cmp(&b.1));
         let mut best = ranked[0];
         for start in ranked {
-            if start.1 < best.1 + 0.3 {
+            if start == best || (start.1 < best.1 + 0.3 && self.spent < SECOND_DESCENT_WORK) {
                 best = std::cmp::min_by(best, self.descend(surrogate, start)?, |a, b| {
                     a.1.total_cmp(&b.1)
                 });
