@@ -35,12 +35,23 @@ pub fn round(value: f64, digits: usize) -> f64 {
 ///
 /// A limit is shown this way, so that the number that a reader copies is still within it.
 pub fn round_down(value: f64, digits: usize) -> f64 {
-    let nearest = round(value, digits);
-    if nearest <= value {
-        return nearest;
+    match round(value, digits) {
+        nearest if nearest > value => round(nearest - last_digit(value, digits), digits),
+        nearest => nearest,
     }
-    let unit = 10f64.powf(value.log10().floor() + 1.0 - digits as f64);
-    round(nearest - unit, digits)
+}
+
+/// The least number of `digits` significant digits that is at least the positive `value`.
+pub fn round_up(value: f64, digits: usize) -> f64 {
+    match round(value, digits) {
+        nearest if nearest < value => round(nearest + last_digit(value, digits), digits),
+        nearest => nearest,
+    }
+}
+
+/// What one unit in the last of `digits` significant digits of `value` is worth.
+fn last_digit(value: f64, digits: usize) -> f64 {
+    10f64.powf(value.log10().floor() + 1.0 - digits as f64)
 }
 
 /// A count with its thousands marked: `100,000`.
@@ -85,6 +96,10 @@ mod tests {
         let rounded =
             [1.1996, 0.099_999, 0.1, 2.0 / 3.0, 2.159e-5].map(|value| round_down(value, 3));
         assert_eq!(rounded, [1.19, 0.0999, 0.1, 0.666, 2.15e-5]);
+        assert_eq!(
+            [1.191, 0.9991, 0.1].map(|value| round_up(value, 3)),
+            [1.2, 1.0, 0.1]
+        );
     }
 
     #[test]

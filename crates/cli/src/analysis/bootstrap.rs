@@ -174,7 +174,9 @@ impl Analysis<'_> {
             almost_sure: known.almost_sure.is_some(),
             independent: known.independent.is_some(),
         };
-        let seconds = if quick { 1.0 } else { 2.0 } * budget::BOOTSTRAP / FEWEST as f64;
+        // With no step to tune, the limits are the question and get more time.
+        let seconds =
+            if goal.is_some() && quick { 1.0 } else { 2.5 } * budget::BOOTSTRAP / FEWEST as f64;
         let seed = self.seed().wrapping_add(1 + index as u64);
         let found = (index < FEWEST)
             .then(|| find(lsa, wanted, seconds, seed, &|_, _| {}).ok())

@@ -23,6 +23,8 @@ pub const PREDICTION_FOR_REMARK: f64 = 1.0;
 pub const TUNING: f64 = 15.0;
 /// A simulation that gives the answer.
 pub const SIMULATION: f64 = 10.0;
+/// The fewest runs of a simulation that the user did not ask for.
+pub const LONGEST_FALLBACK: f64 = 300.0;
 /// A simulation that checks an exact answer.
 pub const CHECK: f64 = 0.6;
 /// Each curve against the step.

@@ -11,6 +11,11 @@ pub enum Error {
     NothingPredicted,
     #[error("{replicas} replicas are too few for {shards} shards; raise --replicas")]
     TooManyShards { replicas: usize, shards: usize },
+    #[error(
+        "exact analysis is out of reach, and a simulation would take about {seconds:.0e} s of one core; \
+         lower --steps, or pass --replicas to run it anyway"
+    )]
+    TooLong { seconds: f64 },
     #[error(transparent)]
     Sa(#[from] surestep_sa::Error),
     #[error(transparent)]

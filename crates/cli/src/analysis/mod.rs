@@ -79,6 +79,7 @@ impl<'a> Analysis<'a> {
     /// The limits, the best constant step, its error and that of the user's step, and a simulation of both.
     pub fn analyze(&self) -> Result<Answer, Error> {
         let goal = self.goal()?;
+        self.check_replicas()?;
         let mut answer = self.begin();
         self.add_difficulty(&mut answer);
         let wanted = Wanted {

@@ -42,6 +42,7 @@ impl Analysis<'_> {
                     ..prediction
                 },
                 Err(reason) => {
+                    self.check_fallback(std::slice::from_ref(schedule))?;
                     self.add_runs(answer, std::slice::from_ref(schedule), false)?;
                     self.predict_from_runs(answer, "prediction", 0, &reason)
                 }
@@ -82,7 +83,18 @@ impl Analysis<'_> {
                 self.predict_exactly(answer, name, schedule, budget::PREDICTION)
             })
             .collect();
-        self.add_runs(answer, &schedules, exact.iter().all(Result::is_ok))?;
+        let check = exact.iter().all(Result::is_ok);
+        if let (false, Err(error)) = (check, self.check_fallback(&schedules)) {
+            (answer.prediction, answer.recommendation, answer.simulation) =
+                (Part::Null, Part::Null, Part::Null);
+            answer.explain(
+                &["prediction", "recommendation", "simulation"],
+                &error.to_string(),
+            );
+            answer.note(format!("No error is predicted: {error}."));
+            return Ok(());
+        }
+        self.add_runs(answer, &schedules, check)?;
         let predictions: Vec<Prediction> = exact
             .into_iter()
             .enumerate()

@@ -21,7 +21,7 @@ const WARNINGS: [(Tails, &str, &str); 3] = [
     ),
     (
         Tails::Unknown,
-        "Not checked against the fourth-moment limit",
+        "Not known to be below the fourth-moment limit",
         "Past it a standard error means nothing; `surestep limits` takes the time to look for it.",
     ),
 ];

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
 use surestep_sa::Schedule;
-use surestep_sa::simulate::{Samples, Simulation};
+use surestep_sa::simulate::{MAX_RECORDED_VALUES, Samples, Simulation};
 
 use super::summary::lacks_solution;
 use super::{Analysis, Error, Plan, add_simulation, budget};
@@ -31,13 +31,10 @@ impl Analysis<'_> {
         }
         let mut steps = self.steps();
         if check && self.given_replicas().is_none() {
-            let seconds = |steps: u64| {
-                FEWEST_REPLICAS as f64 * self.simulation(schedules, steps).seconds_per_replica()
-            };
             steps = self
                 .checkpoints()
                 .into_iter()
-                .rfind(|&steps| seconds(steps) <= budget::SIMULATION / 2.0)
+                .rfind(|&steps| self.least_seconds(schedules, steps) <= budget::SIMULATION / 2.0)
                 .unwrap_or(1);
         }
         if steps < self.steps() {
@@ -59,6 +56,35 @@ impl Analysis<'_> {
         let plans = self.plans(answer, schedules);
         add_simulation(answer, &plans, &samples, seconds);
         Ok(())
+    }
+
+    /// Refuses to fall back on a simulation of these schedules if it would take very long.
+    pub(super) fn check_fallback(&self, schedules: &[Schedule]) -> Result<(), Error> {
+        let seconds = self.least_seconds(schedules, self.steps());
+        let too_long = seconds > budget::LONGEST_FALLBACK && self.given_replicas().is_none();
+        if too_long {
+            Err(Error::TooLong { seconds })
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Refuses, before any long work, more replicas than a simulation of two steps can record.
+    pub(super) fn check_replicas(&self) -> Result<(), Error> {
+        let limit = MAX_RECORDED_VALUES / (4 * (self.checkpoints().len() + 1));
+        match self.given_replicas() {
+            Some(size) if size > limit => Err(surestep_sa::Error::TooLarge {
+                name: "the number of replicas",
+                size,
+                limit,
+            }
+            .into()),
+            _ => Ok(()),
+        }
+    }
+
+    fn least_seconds(&self, schedules: &[Schedule], steps: u64) -> f64 {
+        FEWEST_REPLICAS as f64 * self.simulation(schedules, steps).seconds_per_replica()
     }
 
     /// Adds one share of the simulation of the user's steps.
@@ -146,7 +172,9 @@ fn tails(limits: &Limits, schedule: &Schedule, steps: u64) -> Tails {
     ) {
         (Some(true), ..) => Tails::Unstable,
         (_, Some(true), _) | (.., Some(true)) => Tails::Heavy,
-        (.., Some(false)) => Tails::Light,
-        (.., None) => Tails::Unknown,
+        _ if limits.fourth_moment.and_then(|limit| limit.admits(first)) == Some(true) => {
+            Tails::Light
+        }
+        _ => Tails::Unknown,
     }
 }

@@ -123,7 +123,7 @@ pub enum Tails {
     Heavy,
     /// Past the mean-square limit, even at the last step.
     Unstable,
-    /// The limits were too costly to find.
+    /// The fourth-moment limit was too costly to find, or its interval holds the step.
     Unknown,
 }
 

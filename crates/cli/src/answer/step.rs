@@ -58,10 +58,9 @@ impl fmt::Display for Step {
                     ..0.0 => format!("(n{})", show(offset)),
                     _ => format!("(n+{})", show(offset)),
                 };
-                let exponent = if power == 1.0 {
-                    String::new()
-                } else {
-                    format!("^{}", show(power))
+                let exponent = match show(power).as_str() {
+                    "1" => String::new(),
+                    power => format!("^{power}"),
                 };
                 format!("{}/{base}{exponent}", show(scale))
             }

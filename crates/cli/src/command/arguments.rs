@@ -123,7 +123,7 @@ Examples:
         #[command(flatten)]
         step: OneStep,
         /// The order p of the moment that is bounded
-        #[arg(long, value_name = "P", default_value_t = 2.0, value_parser = values::positive,
+        #[arg(long, value_name = "P", default_value_t = 2.0, value_parser = values::moment,
               allow_negative_numbers = true)]
         moment: f64,
         /// Use the formulas as the paper prints them, without the corrections

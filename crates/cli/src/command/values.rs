@@ -14,6 +14,8 @@ pub enum ValueError {
     Count(u64),
     #[error("expected a positive number")]
     Positive,
+    #[error("expected a number of at least 1")]
+    Moment,
     #[error("expected a step such as 0.1, or a schedule such as '10/(n+100)' or '2/(n+30)^0.75'")]
     Shape,
     #[error("a comma separates steps, and only `simulate` takes several; write a half as 0.5")]
@@ -48,6 +50,13 @@ pub fn positive(text: &str) -> Result<f64, ValueError> {
         .ok()
         .filter(|value: &f64| *value > 0.0 && value.is_finite())
         .ok_or(ValueError::Positive)
+}
+
+pub fn moment(text: &str) -> Result<f64, ValueError> {
+    positive(text)
+        .ok()
+        .filter(|&moment| moment >= 1.0)
+        .ok_or(ValueError::Moment)
 }
 
 /// `0.1`, or `scale/(n+offset)^power` where the offset and the power may be left out.

@@ -1,7 +1,7 @@
 //! The plots of a report.
 
-use super::words::{self, error_name, limit_step, loss_name};
-use crate::answer::{Answer, AtStep, Figure, Iterate, Loss, Method, Prediction, Simulated};
+use super::words::{self, error_name, loss_name};
+use crate::answer::{Answer, AtStep, Figure, Iterate, Loss, Prediction, Simulated};
 use crate::plot::{Axis, Plot, Series};
 
 /// A curve that diverges is cut this far above the start, so that the others stay readable.
@@ -39,17 +39,14 @@ fn against_step(answer: &Answer, points: &[AtStep]) -> Series {
 
 fn mark(plot: Plot, name: &str, limit: Option<Figure>, widest: f64) -> Plot {
     match limit.filter(|limit| limit.value > 0.0 && limit.value <= widest) {
-        Some(limit) => {
-            let step = if limit.method == Method::Proved {
-                limit.cautious()
-            } else {
-                limit.value
-            };
-            plot.limit(
-                format!("{name} {} ({})", limit_step(limit), limit.method.as_str()),
-                step,
-            )
-        }
+        Some(limit) => plot.limit(
+            format!(
+                "{name} {} ({})",
+                words::at_most(limit.value),
+                words::evidence(limit)
+            ),
+            limit.value,
+        ),
         None => plot,
     }
 }

@@ -3,7 +3,7 @@
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use crate::answer::{Answer, Figure, Iterate, Loss, Method, Prediction};
-use crate::number::{round_down, short, significant};
+use crate::number::{round_down, round_up, short, significant};
 use crate::problem::Kind;
 
 /// The losses that the problem has, the prediction's first.
@@ -121,17 +121,22 @@ pub fn at_most(step: f64) -> String {
     short(round_down(step * (1.0 + 1e-7), 3))
 }
 
-/// The step to show for a limit: the certified one, where there is a proof.
-pub fn limit_step(limit: Figure) -> String {
-    at_most(if limit.method == Method::Proved {
-        limit.cautious()
-    } else {
-        limit.value
-    })
+/// How a limit is known.
+pub fn evidence(limit: Figure) -> String {
+    match (limit.method, limit.lower.zip(limit.upper)) {
+        (Method::Proved, _) => format!("exact; proved up to {}", at_most(limit.cautious())),
+        (Method::Estimate, Some(ends)) => format!("estimate, {}", interval(ends.into())),
+        (method, _) => method.as_str().to_owned(),
+    }
 }
 
+/// An interval of positive numbers, rounded outwards.
 pub fn interval([lower, upper]: [f64; 2]) -> String {
-    format!("{} to {}", short(lower), short(upper))
+    format!(
+        "{} to {}",
+        short(round_down(lower, 3)),
+        short(round_up(upper, 3))
+    )
 }
 
 /// A vector, cut short if it is long.

@@ -1,5 +1,5 @@
 use super::is_analysis;
-use crate::answer::{Answer, Outcome, Prediction, Target, Tuning};
+use crate::answer::{Answer, Iterate, Outcome, Prediction, Target, Tuning};
 use crate::number::{counted, short};
 use crate::problem::Kind;
 use crate::render::Block;
@@ -118,13 +118,11 @@ fn no_safe_step(answer: &Answer, obstacle: &str) -> String {
     let cause = match (answer.problem.theta_star.is_some(), answer.problem.kind) {
         (false, _) => "",
         (true, Kind::Td) if answer.problem.algorithm.starts_with("off-policy") => {
-            " The average update pushes θ away from the solution, so a smaller step only diverges more slowly. \
+            " The average update pushes θ away from the solution. \
              Off-policy TD with function approximation can do this: change the features or the behaviour policy, \
              or use a gradient or emphatic TD method."
         }
-        (true, _) => {
-            " The average update does not pull θ to the solution, so no smaller step helps."
-        }
+        (true, _) => " The average update does not pull θ to the solution.",
     };
     format!(
         "No step is safe ({}): {obstacle}.{cause}",
@@ -136,7 +134,7 @@ fn recommend_constant(answer: &Answer, tuning: &Tuning, best: &Prediction) -> St
     let error = best.errors.get(tuning.loss, tuning.iterate);
     let misadjustment = best
         .misadjustment
-        .filter(|_| tuning.iterate == crate::answer::Iterate::Last);
+        .filter(|_| tuning.iterate == Iterate::Last);
     let misadjustment =
         misadjustment.map(|share| format!(" The misadjustment is then {}%.", short(100.0 * share)));
     let choice = format!("the constant step {}{}", best.step, spread(tuning));
@@ -163,7 +161,7 @@ fn recommend_either(answer: &Answer, tuning: &Tuning) -> String {
         .filter(|best| best.outcome.error < tuning.outcome.error.map(|error| WORTHWHILE * error));
     let (choice, outcome) = match better {
         Some(best) => (
-            format!("the schedule {:.4}, for n = 1, 2, …", best.step()),
+            format!("the schedule {:.4} (n = 1, 2, …)", best.step()),
             best.outcome,
         ),
         None => (

@@ -63,26 +63,17 @@ fn settled(prediction: &Prediction, loss: Loss) -> Option<f64> {
     }
 }
 
-fn after(steps: u64) -> String {
-    format!("After {}", counted(steps, "step"))
-}
-
 /// The user's step and the best, each with its simulated check.
 pub fn comparison(answer: &Answer) -> Vec<Block> {
     let (Some(given), Some(runs)) = (answer.prediction.get(), answer.simulation.get()) else {
         return Vec::new();
     };
+    let horizon = counted(given.steps, "step");
     let (best, (_, iterate)) = (answer.recommendation.get(), words::goal(answer));
     let given = Some(given).filter(|given| best.is_none_or(|best| best.step != given.step));
-    let mut table = ByLoss::new(
-        answer,
-        &[
-            &after(answer.prediction.get().map_or(0, |any| any.steps)),
-            "step",
-        ],
-    );
+    let mut table = ByLoss::new(answer, &[&horizon, "step"]);
     table.add_start(&["at the start", ""]);
-    for (label, prediction) in [("your step", given), ("best constant step", best)] {
+    for (label, prediction) in [("your step", given), ("best step", best)] {
         let Some(prediction) = prediction else {
             continue;
         };
@@ -117,7 +108,7 @@ pub fn comparison(answer: &Answer) -> Vec<Block> {
                     .get(loss, iterate)
                     .map(|error| 1.5 * error)
         {
-            table.add_settled(&["  in the long run", ""], prediction);
+            table.add_settled(&["  long run", ""], prediction);
         }
     }
     let whose = if iterate == Iterate::Averaged {
@@ -181,7 +172,10 @@ pub fn prediction(answer: &Answer, prediction: &Prediction) -> Vec<Block> {
     let mut table = ByLoss::new(answer, &[&format!("With the step {}", prediction.step)]);
     table.add_start(&["at the start"]);
     for (iterate, label) in [
-        (Iterate::Last, after(prediction.steps).to_lowercase()),
+        (
+            Iterate::Last,
+            format!("after {}", counted(prediction.steps, "step")),
+        ),
         (Iterate::Averaged, "  with θ averaged".to_owned()),
     ] {
         table.add(

@@ -1,8 +1,8 @@
 use super::is_analysis;
-use crate::answer::{Answer, Figure, Method};
-use crate::number::{count, short, significant};
+use crate::answer::{Answer, Figure};
+use crate::number::{count, round_down, round_up, short, significant};
 use crate::render::Block;
-use crate::render::words::{cell, interval, limit_step, row};
+use crate::render::words::{at_most, cell, evidence, row};
 
 pub fn table(answer: &Answer) -> Vec<Block> {
     let Some(limits) = answer.limits.as_ref().filter(|_| answer.obstacle.is_none()) else {
@@ -10,31 +10,25 @@ pub fn table(answer: &Answer) -> Vec<Block> {
     };
     let line = |label: &str, limit: Option<Figure>, remark: &str| {
         let limit = limit?;
-        let evidence = match (limit.method, limit.lower.zip(limit.upper)) {
-            (Method::Proved, _) => format!("proved; lost at {}", significant(limit.value, 4)),
-            (Method::Estimate, Some(ends)) => format!("estimate, {}", interval(ends.into())),
-            (method, _) => method.as_str().to_owned(),
-        };
-        Some(row([label], [limit_step(limit), evidence + remark]))
+        Some(row(
+            [label],
+            [at_most(limit.value), evidence(limit) + remark],
+        ))
     };
     let rule = limits.mean_square.zip(limits.independent);
     let misleads =
         rule.is_some_and(|(safe, rule)| safe.admits(rule.value * (1.0 - 1e-3)) == Some(false));
     let rows = [
         Some(row(["Largest step", "step", "known as"], [])),
-        line(
-            "that is safe (bounded squared error)",
-            limits.mean_square,
-            "",
-        )
-        .or(Some(row(["that is safe", "-", "out of reach"], []))),
-        line("with light tails (fourth moment)", limits.fourth_moment, ""),
-        line("at which the mean of θ converges", limits.mean, ""),
+        line("that is safe (in mean square)", limits.mean_square, "")
+            .or(Some(row(["that is safe", "-", "out of reach"], []))),
+        line("with light tails (4th moment)", limits.fourth_moment, ""),
+        line("at which θ converges on average", limits.mean, ""),
         line("at which single runs are stable", limits.almost_sure, ""),
         line(
-            "safe if the data were independent",
+            "if the data were independent",
             limits.independent,
-            if misleads { "; unsafe here" } else { "" },
+            if misleads { "; unsafe" } else { "" },
         ),
     ];
     vec![Block::Table(rows.into_iter().flatten().collect())]
@@ -52,16 +46,16 @@ pub fn certificate(answer: &Answer) -> Vec<Block> {
     let mut blocks = vec![Block::Paragraph(format!(
         "{proved}: under any non-increasing steps α of at most {}, the squared error that is left of the start is \
          on average at most C·exp(−r·Σα) times what it was, with C = {} and r = {}.",
-        significant(crate::number::round_down(proof.step, 4), 4),
-        cell(proof.constant),
-        short(proof.rate),
+        significant(round_down(proof.step, 4), 4),
+        cell(proof.constant.map(|constant| round_up(constant, 3))),
+        short(round_down(proof.rate, 3)),
     ))];
     blocks.extend(proof.error_bound.iter().map(|bound| {
         Block::Paragraph(format!(
             "It follows that with the step {}, the parameter error after {} steps is at most {}.",
             bound.step,
             count(bound.steps),
-            cell(bound.mse),
+            cell(bound.mse.map(|mse| round_up(mse, 3))),
         ))
     }));
     blocks
