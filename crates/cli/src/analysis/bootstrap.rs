@@ -89,6 +89,14 @@ impl Analysis<'_> {
                     .map(|largest| [0.0, largest]),
                 value => Spread::of(&values).map(|spread| spread.around(value)),
             };
+            // A simulated limit keeps its own interval too, which allows for a bias that resamples share.
+            let own = limit
+                .lower
+                .zip(limit.upper)
+                .filter(|_| limit.method == Method::Estimate);
+            let interval = interval.map(|[lower, upper]| {
+                own.map_or([lower, upper], |own| [lower.min(own.0), upper.max(own.1)])
+            });
             limit.method = Method::Estimate;
             [limit.lower, limit.upper] = interval.map_or([None; 2], |ends| ends.map(Some));
             if interval.is_none() {
@@ -98,6 +106,11 @@ impl Analysis<'_> {
                     "too few resamples of the data gave that limit",
                 );
             }
+        }
+        // The fourth moment is never stable past the mean square.
+        if let (Some(fourth), Some(square)) = (&mut limits.fourth_moment, limits.mean_square) {
+            fourth.lower = fourth.lower.map(|end| end.min(square.lower.unwrap_or(end)));
+            fourth.upper = fourth.upper.map(|end| end.min(square.upper.unwrap_or(end)));
         }
         if limits
             .mean_square

@@ -1,7 +1,7 @@
 //! The critical steps and their certificate.
 
 use surestep_moments::certificate::{self, certify};
-use surestep_moments::limits::{self, CriticalStep, Note, Stage, Wanted};
+use surestep_moments::limits::{self, CriticalStep, Stage, Wanted};
 use surestep_moments::tune::Goal;
 use surestep_sa::{Lsa, Schedule};
 
@@ -23,11 +23,10 @@ impl Analysis<'_> {
         let mut limits = figures(&found);
         answer.obstacle = found.obstacle.as_ref().map(ToString::to_string);
         // Why a lesser limit is estimated or missing matters only where the limits are the question.
-        let lesser = |note: &&Note| matches!(note, Note::Estimated(stage, _) | Note::Missing(stage, _) if *stage != Stage::MeanSquare);
         found
             .notes
             .iter()
-            .filter(|note| goal.is_none() || !lesser(note))
+            .filter(|note| goal.is_none() || note.stage() == Stage::MeanSquare)
             .for_each(|note| answer.note(note));
         if wanted.certificate {
             answer.certificate = found
@@ -104,6 +103,9 @@ impl Analysis<'_> {
     /// The limits that decide on warnings, as far as they are known or cheap to find.
     pub(super) fn limits_for_warning(&self, answer: &Answer) -> Limits {
         answer.limits.clone().unwrap_or_else(|| {
+            if !self.is_small() {
+                return Limits::default();
+            }
             let wanted = Wanted {
                 mean_square: true,
                 fourth_moment: true,

@@ -126,6 +126,7 @@ impl<'a> Analysis<'a> {
     pub fn predict(&self) -> Result<Answer, Error> {
         let schedule = self.schedules().first().ok_or(Error::NoStep)?;
         let mut answer = self.begin();
+        self.add_obstacle(&mut answer)?;
         self.add_prediction(&mut answer, schedule)?;
         self.add_filter(&mut answer, None);
         Ok(answer)
@@ -156,6 +157,7 @@ impl<'a> Analysis<'a> {
             return Err(Error::NoStep);
         }
         let mut answer = self.begin();
+        self.add_obstacle(&mut answer)?;
         match share {
             Some(share) => self.add_shard(&mut answer, share)?,
             None => self.add_runs(&mut answer, self.schedules(), false)?,
@@ -190,6 +192,10 @@ impl<'a> Analysis<'a> {
                 .and_then(|proof| Some((proof.step, proof.rate, proof.constant?))),
             ..options
         };
+        answer.explain(
+            &["bounds.binding_term", "holds", "ln", "ln_ln"],
+            "it does not apply, is undecided or overflows, wherever it is",
+        );
         answer.bounds = Some(bounds::compute(self.lsa(), &options)?);
         Ok(())
     }

@@ -144,7 +144,13 @@ impl Analysis<'_> {
             ..self.bare_prediction(answer, name, schedule.into(), errors(&last))
         };
         match stationary(&predictor, model, schedule, seconds) {
-            Ok(settled) => {
+            Ok(None) => {
+                explain_stationary(answer, name, "the step is not stable");
+                if answer.limits.is_none() && answer.obstacle.is_none() {
+                    answer.note(format!("The step {} is not stable: its error grows without bound. `surestep limits` gives the safe steps.", prediction.step));
+                }
+            }
+            Ok(Some(settled)) => {
                 prediction.stationary_mse = Some(settled.mse);
                 prediction.stationary_value_error = settled.loss.map(|loss| loss.total);
                 prediction.stationary_bias = Some(settled.bias);
@@ -259,15 +265,12 @@ fn stationary(
     model: &EdgeModel,
     schedule: &Schedule,
     seconds: f64,
-) -> Result<predict::Stationary, String> {
+) -> Result<Option<predict::Stationary>, String> {
     let step = schedule.as_constant().ok_or("the step is not constant")?;
     if Cost::of(model, Moment::Second).solve > budget::work(seconds) {
         return Err("it would take too long".to_owned());
     }
-    Ok(predictor
-        .stationary(step)
-        .map_err(reason)?
-        .ok_or("the step is not stable")?)
+    predictor.stationary(step).map_err(reason)
 }
 
 fn reason(error: surestep_moments::Error) -> String {

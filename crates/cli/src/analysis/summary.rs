@@ -1,15 +1,15 @@
 //! The problem in a few numbers.
 
 use surestep_linalg::singular_values;
+use surestep_moments::limits::obstacle;
 use surestep_sa::{Row, Source};
 
-use super::Analysis;
+use super::{Analysis, Error};
 use crate::answer::{Answer, Mixing, Part, ProblemSummary};
 use crate::number::significant;
 use crate::problem::Kind;
 
-/// Past this span, the singular values of `A` take seconds.
-const MAX_CONDITIONED: usize = 1500;
+const MAX_DECOMPOSED: usize = 1500;
 
 impl Analysis<'_> {
     /// An answer with the problem and the notes on how it was read.
@@ -88,13 +88,25 @@ impl Analysis<'_> {
         }
     }
 
+    /// Says so if no step is safe, where that is quick to tell.
+    pub(super) fn add_obstacle(&self, answer: &mut Answer) -> Result<(), Error> {
+        if self.is_small() {
+            answer.obstacle = obstacle(self.lsa())?.map(|obstacle| obstacle.to_string());
+        }
+        Ok(())
+    }
+
+    /// Whether the eigenvalues or singular values of `A` take no more than seconds.
+    pub(super) fn is_small(&self) -> bool {
+        self.lsa().span().recurrent() <= MAX_DECOMPOSED
+    }
+
     /// Adds the two things that make learning slow: the conditioning of `A` and the mixing time.
     pub(super) fn add_difficulty(&self, answer: &mut Answer) {
         (self.progress)("measuring the problem", 0.0);
         let lsa = self.lsa();
         let conditioning = || {
-            let mean =
-                (lsa.span().recurrent() <= MAX_CONDITIONED).then(|| lsa.span_mean().ok())??;
+            let mean = self.is_small().then(|| lsa.span_mean().ok())??;
             let values = singular_values(mean).ok()?;
             Some(values.first()? / values.last()?).filter(|ratio| ratio.is_finite())
         };

@@ -39,16 +39,6 @@ pub enum ReadError {
     Foreign(serde_json::Error),
 }
 
-impl From<serde_json::Error> for ReadError {
-    fn from(error: serde_json::Error) -> Self {
-        if error.is_eof() {
-            Self::CutShort
-        } else {
-            Self::Foreign(error)
-        }
-    }
-}
-
 /// All that a command computed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Answer {
@@ -124,8 +114,20 @@ impl Answer {
         struct Header {
             format: u32,
         }
-        match serde_json::from_slice::<Header>(json)?.format {
-            ..=FORMAT => Ok(serde_json::from_slice(json)?),
+        // A cut inside a number is a syntax error, and not an early end.
+        let unclosed = json.starts_with(b"{") && !json.trim_ascii_end().ends_with(b"}");
+        let fault = |error: serde_json::Error| {
+            if unclosed || error.is_eof() {
+                ReadError::CutShort
+            } else {
+                ReadError::Foreign(error)
+            }
+        };
+        match serde_json::from_slice::<Header>(json)
+            .map_err(fault)?
+            .format
+        {
+            ..=FORMAT => serde_json::from_slice(json).map_err(fault),
             newer => Err(ReadError::Newer(newer)),
         }
     }

@@ -246,13 +246,7 @@ pub fn prediction(answer: &Answer, prediction: &Prediction) -> Vec<Block> {
             short(length)
         )
     }));
-    if prediction.stationary_mse.is_none()
-        && prediction.errors.mse > answer.problem.initial_mse.map(|start| 10.0 * start)
-    {
-        facts.push(
-            "The error has grown; `surestep limits` says whether the step is safe.".to_owned(),
-        );
-    }
+
     blocks.extend((!facts.is_empty()).then(|| Block::Paragraph(facts.join(" "))));
     blocks
 }

@@ -1,0 +1,144 @@
+//! LMS and NLMS.
+
+use approx::assert_relative_eq;
+use serde_json::Value;
+
+use crate::json::check_result;
+use crate::support::{Folder, flowed, number};
+
+fn interval(figure: &Value) -> std::ops::RangeInclusive<f64> {
+    number(figure, "/lower")..=number(figure, "/upper")
+}
+
+fn one_tap(settings: &str) -> Value {
+    let folder = Folder::new();
+    folder.write("filter.toml", format!("[lms]\ntaps = 1\n{settings}\n"));
+    folder.json("limits filter.toml")
+}
+
+#[test]
+fn one_tap_on_white_gaussian_input_has_the_limit_two_thirds_over_the_power() {
+    let result = one_tap("ar = [0.0]\nvariance = 4");
+    assert_relative_eq!(
+        number(&result, "/limits/mean_square/value"),
+        2.0 / 12.0,
+        max_relative = 0.05
+    );
+    assert_eq!(result["filter"]["rules"][1]["verdict"], "unsafe");
+    assert_ne!(result["filter"]["rules"][2]["verdict"], "unsafe");
+    check_result(&result);
+}
+
+#[test]
+fn one_tap_on_correlated_input_is_far_below_the_rule_for_independent_data() {
+    let result = one_tap("ar = [0.9]\nvariance = 0.19");
+    assert_relative_eq!(
+        number(&result, "/limits/mean_square/value"),
+        0.048,
+        max_relative = 0.15
+    );
+    assert_relative_eq!(
+        number(&result, "/limits/independent/value"),
+        2.0 / 3.0,
+        max_relative = 1e-6
+    );
+    assert_relative_eq!(
+        number(&result, "/filter/wiener/0"),
+        0.9,
+        max_relative = 1e-9
+    );
+    assert!(
+        result["filter"]["rules"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .all(|rule| rule["verdict"] == "unsafe")
+    );
+}
+
+#[test]
+fn a_safe_step_of_nlms_comes_with_its_large_error() {
+    // Inputs of size 1 and 0.001 and noise of size 0.01, in blocks of one, so that they are independent.
+    let folder = Folder::new();
+    folder.write(
+        "signal.csv",
+        format!(
+            "x,d\n{}",
+            "1,0.01\n1,-0.01\n0.001,0.01\n0.001,-0.01\n".repeat(10)
+        ),
+    );
+    let settings = "series = 'signal.csv'\ninput = 'x'\ndesired = 'd'\ntaps = 1\nnormalized = true\nepsilon = 0\nblock = 1";
+    folder.write(
+        "filter.toml",
+        format!("[lms]\n{settings}\n[run]\nstep = 0.5\n"),
+    );
+    let text = flowed(&folder.text("limits filter.toml"));
+    assert!(text.contains("settles at 16.7"), "{text}");
+}
+
+#[test]
+fn sunspots_get_an_interval_the_verdict_on_the_rules_and_a_replay() {
+    let result = Folder::new().json("analyze --example sunspots");
+    check_result(&result);
+    let (limit, filter) = (&result["limits"]["mean_square"], &result["filter"]);
+    assert_relative_eq!(number(limit, "/value"), 2.1e-5, max_relative = 0.05);
+    assert!(
+        interval(limit).contains(&number(limit, "/value"))
+            && number(limit, "/upper") > 1.05 * number(limit, "/lower")
+    );
+    assert_eq!(
+        [
+            &limit["method"],
+            &result["prediction"]["method"],
+            &result["tuning"]["method"]
+        ],
+        [&Value::from("estimate"); 3]
+    );
+    let step = number(&result, "/recommendation/step");
+    assert!(
+        (number(&result, "/tuning/step_interval/0")..number(&result, "/tuning/step_interval/1"))
+            .contains(&step)
+    );
+    assert!(step < number(limit, "/lower"));
+    // Stata's first coefficient, and the rules 2/tr R and 2/max‖u‖².
+    assert_relative_eq!(
+        number(filter, "/wiener/0"),
+        1.19582389902985,
+        max_relative = 1e-9
+    );
+    assert_relative_eq!(number(filter, "/rules/1/step"), 5.3e-5, max_relative = 0.01);
+    assert!((1e30..1e33).contains(&number(filter, "/rules/1/peak_error")));
+    assert_relative_eq!(
+        number(filter, "/rules/3/step"),
+        1.48e-5,
+        max_relative = 0.01
+    );
+    assert_eq!(
+        [
+            &filter["rules"][1]["verdict"],
+            &filter["rules"][3]["verdict"]
+        ],
+        ["unsafe", "safe_in_any_order"]
+    );
+    assert_eq!(number(filter, "/replay/step"), step);
+    assert!(number(filter, "/replay/mean_squared_error") < number(filter, "/desired_power"));
+    let excess = number(&result, "/recommendation/value_error");
+    assert_relative_eq!(
+        number(&result, "/recommendation/misadjustment"),
+        excess / number(filter, "/minimum_error")
+    );
+
+    let answer = surestep::answer::Answer::from_json(result.to_string().as_bytes()).unwrap();
+    let text = flowed(&surestep::render::text(&answer));
+    assert!(
+        [
+            "model fitted to 300 recorded windows",
+            "UNSAFE",
+            "on resampled data",
+            "misadjustment"
+        ]
+        .iter()
+        .all(|part| text.contains(part)),
+        "{text}"
+    );
+}

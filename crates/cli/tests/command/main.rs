@@ -1,0 +1,12 @@
+//! The `surestep` binary, run as a user runs it.
+
+mod browser;
+mod filters;
+mod json;
+mod logs;
+mod plots;
+mod reports;
+mod shards;
+mod status;
+mod support;
+mod text;
