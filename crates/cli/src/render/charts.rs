@@ -58,7 +58,7 @@ fn growth(answer: &Answer) -> Option<(Plot, &'static str)> {
         .iter()
         .map(|point| point.figure.value)
         .fold(0.0, f64::min);
-    let rate = Axis::linear("ln of the growth per step");
+    let rate = Axis::linear("growth rate (log per step)");
     // Past the limit the rate soars, which would flatten the part that matters.
     let rate = if least < 0.0 {
         rate.range(1.3 * least, -1.3 * least)

@@ -85,10 +85,16 @@ fn solution(answer: &Answer) -> Markup {
     let Some(theta_star) = &problem.theta_star else {
         return html! {};
     };
+    let rounding = 1e-14 * surestep_linalg::norm(theta_star);
     let entries = problem.labels.iter().zip(theta_star).take(MOST_COORDINATES);
     let rows: Vec<_> = [header]
         .into_iter()
-        .chain(entries.map(|(label, &entry)| vec![label.clone(), significant(entry, 6)]))
+        .chain(entries.map(|(label, &entry)| {
+            vec![
+                label.clone(),
+                significant(if entry.abs() < rounding { 0.0 } else { entry }, 6),
+            ]
+        }))
         .collect();
     html! {
         section #solution {
