@@ -138,7 +138,8 @@ impl<'a> Checker<'a> {
     /// Verifies the piece from the last knot to `next`.
     pub fn check_piece(&mut self, next: &Knot) -> Result<(), Flaw> {
         let (a, b, rate) = (self.last.step, next.step, self.found.rate);
-        if !(a < b && b.is_finite()) {
+        // A square that underflows would drop the quadratic term.
+        if !(a < b && (b * b).is_normal()) {
             return Err(Flaw::Order);
         }
         check_form(&self.operator, next)?;
@@ -214,7 +215,7 @@ impl<'a> Checker<'a> {
             .into_iter()
             .flatten()
             .map(|block| dot(block, block))
-            .fold(0.0, f64::max)
+            .fold(f64::MIN_POSITIVE, f64::max)
             .sqrt();
         operations as f64 * f64::EPSILON * (1.0 + self.found.rate * next.step + growth) * size
     }

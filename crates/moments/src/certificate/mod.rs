@@ -46,7 +46,7 @@ pub struct Witness {
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Flaw {
-    /// The knots do not rise from 0, or the rate is not positive.
+    /// The knots do not rise from 0, the square of a step leaves `f64`, or the rate is not positive.
     #[error("a witness needs a positive rate, and knots that rise from the step 0")]
     Order,
     /// A knot has the wrong size, or a matrix that is not symmetric and positive definite.
@@ -56,7 +56,7 @@ pub enum Flaw {
         step: f64,
     },
     /// The inequality fails on a piece, or holds by less than rounding could account for.
-    #[error("the inequality cannot be verified between the steps {from} and {to}")]
+    #[error("the inequality cannot be verified between the steps {from:.3e} and {to:.3e}")]
     Piece {
         /// The lower step.
         from: f64,

@@ -1,7 +1,7 @@
 use rand::RngExt;
 use surestep_linalg::{MatRef, apply, symmetric_eigenvalues};
 use surestep_markov::stream;
-use surestep_moments::certificate::{Certificate, Flaw, Witness, certify, witness};
+use surestep_moments::certificate::{Certificate, Flaw, Knot, Witness, certify, witness};
 use surestep_moments::predict::{self, Predictor};
 use surestep_moments::{Error, limits};
 use surestep_sa::{EdgeModel, FeatureTable, Lsa, Schedule, TraceRule};
@@ -126,6 +126,24 @@ fn the_checker_rejects_a_witness_that_was_tampered_with_or_stretched() {
             Err(Error::Unstable { .. })
         ));
     }
+}
+
+#[test]
+fn underflow_does_not_hide_the_quadratic_term() {
+    // The limit is 2e-170, and the square of any such step is 0.
+    let model = model(&scalar(&[[0.5, 0.5], [0.5, 0.5]], [1e170, 1e170], None));
+    let knot = |step| Knot {
+        step,
+        matrices: vec![1.0; 2],
+    };
+    let forged = Witness {
+        rate: 1e169,
+        knots: vec![knot(0.0), knot(5e-170)],
+    };
+    assert!(matches!(
+        Certificate::check(&model, &forged),
+        Err(Error::Rejected(Flaw::Order))
+    ));
 }
 
 #[test]
