@@ -12,6 +12,7 @@ use surestep_markov::stream;
 use surestep_sa::particles::{Effort, Population, Sampling};
 use surestep_sa::{Estimate, FeatureLayout, Lsa, Source, Update};
 
+use super::unseen::steps_to_see_all;
 use crate::Error;
 
 const RUNS: usize = 8;
@@ -24,7 +25,6 @@ const PROBE_EPOCHS: u64 = 4;
 const MAX_RUNGS: usize = 200;
 /// The bias of the feedback itself is below this share.
 const RESOLUTION: f64 = 1e-3;
-const FEWEST_VISITS: f64 = 200.0;
 const POPULATION_BYTES: f64 = 3e7;
 
 /// The work of one step of one particle.
@@ -82,56 +82,8 @@ fn effort(lsa: &Lsa, power: f64, work: f64, seed: u64) -> Effort {
     }
 }
 
-/// The steps in which the rarest sparse feature is updated often enough to show its instability.
-/// However rare it is, it sets the limit if it diverges first.
-fn steps_to_see_all(lsa: &Lsa) -> f64 {
-    let Source::RankOne(source) = lsa.source() else {
-        return 0.0;
-    };
-    if matches!(source.features().layout(), FeatureLayout::Dense { .. }) {
-        return 0.0;
-    }
-    let mut shares = vec![0.0; lsa.dimension()];
-    for (edge, datum) in source
-        .edges()
-        .iter()
-        .enumerate()
-        .filter(|(_, datum)| datum.weight > 0.0)
-    {
-        let share = source.chain().edge_share(edge);
-        source
-            .features()
-            .row(datum.row as usize)
-            .for_each(|feature, _| shares[feature] += share);
-    }
-    FEWEST_VISITS
-        / shares
-            .into_iter()
-            .filter(|&share| share > 0.0)
-            .fold(1.0, f64::min)
-}
-
 pub(super) fn sees_every_feature(lsa: &Lsa, power: f64, work: f64) -> bool {
     effort(lsa, power, work, 0).steps as f64 >= 0.99 * steps_to_see_all(lsa)
-}
-
-/// For tabular TD(0), the step up to which each update is an average of values, so that no path
-/// grows. Otherwise 0.
-pub(super) fn averaging_step(lsa: &Lsa) -> f64 {
-    match lsa.source() {
-        Source::RankOne(source)
-            if source.trace().is_none()
-                && matches!(source.features().layout(), FeatureLayout::OneHot) =>
-        {
-            source
-                .edges()
-                .iter()
-                .map(|datum| datum.weight)
-                .fold(0.0, f64::max)
-                .recip()
-        }
-        _ => 0.0,
-    }
 }
 
 /// The limit of the moment of this `power`, or for 0 the almost-sure one.

@@ -14,6 +14,7 @@ mod mean;
 mod obstacle;
 mod plan;
 mod report;
+mod unseen;
 
 use surestep_sa::{EdgeModel, Lsa, MAX_DENSE_DIMENSION};
 
@@ -40,7 +41,9 @@ pub fn obstacle(lsa: &Lsa) -> Result<Option<Obstacle>, Error> {
     } else {
         None
     };
-    Ok(found.or(lsa.theta_star().is_err().then_some(Obstacle::Singular)))
+    Ok(found
+        .or(lsa.theta_star().is_err().then_some(Obstacle::Singular))
+        .or_else(|| unseen::runaway_trace(lsa).map(|growth| Obstacle::RunawayTrace { growth })))
 }
 
 fn unless_blocked(

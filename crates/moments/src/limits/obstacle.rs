@@ -7,7 +7,7 @@ use crate::{Error, cone};
 /// A share of `‖A‖` that cannot be told from zero.
 const NEGLIGIBLE: f64 = 1e-13;
 
-/// Why no step is safe: the mean `A` breaks A2, so even the smallest steps do not converge.
+/// Why even the smallest steps are not safe.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Obstacle {
     /// `−A` is not Hurwitz, as in Baird's example.
@@ -17,6 +17,12 @@ pub enum Obstacle {
     },
     /// `A` is singular on the span of the updates, so there is no `θ*`.
     Singular,
+    /// Importance ratios make the full trace grow around a cycle of states. Typical runs may still
+    /// converge, but the rare ones that stay on the cycle make every moment diverge.
+    RunawayTrace {
+        /// The geometric mean of `λγρ` around the cycle.
+        growth: f64,
+    },
 }
 
 impl Obstacle {
@@ -81,6 +87,12 @@ impl fmt::Display for Obstacle {
             Self::Singular => {
                 f.write_str("the mean matrix A is singular, so there is no θ* to converge to")
             }
+            Self::RunawayTrace { growth } => write!(
+                f,
+                "the importance ratios multiply the full trace by {growth:.3} a step around a cycle \
+                 of states, so rare runs make the mean square diverge however small the step. \
+                 Cut the trace short, or lower λ until λγρ has a product below 1 around every cycle"
+            ),
         }
     }
 }

@@ -3,7 +3,10 @@
 use surestep_sa::{EdgeModel, Estimate, Lsa, Source};
 
 use super::crossing::{self, TOLERANCE};
-use super::{CriticalStep, Limits, Note, Stage, WORK_PER_SECOND, estimated, independent, mean};
+use super::unseen::{self, averaging_step};
+use super::{
+    CriticalStep, Limits, Note, Obstacle, Stage, WORK_PER_SECOND, estimated, independent, mean,
+};
 use crate::Error;
 use crate::error::check_positive;
 use crate::operator::{Cost, Moment};
@@ -111,8 +114,17 @@ pub fn find(
         |stage: Stage,
          wanted: bool,
          run: &dyn Fn(&mut Search<'_>) -> Result<CriticalStep, String>| {
-            if !wanted || obstacle.is_some() {
-                return wanted.then_some(exact(0.0));
+            let runaway = matches!(obstacle, Some(Obstacle::RunawayTrace { .. }));
+            match stage {
+                _ if !wanted => return None,
+                Stage::AlmostSure if runaway => {}
+                Stage::Mean | Stage::Independent if runaway => {
+                    let cause = "the trace is unbounded".to_owned();
+                    search.notes.push(Note::Missing(stage, cause));
+                    return None;
+                }
+                _ if obstacle.is_some() => return Some(exact(0.0)),
+                _ => {}
             }
             progress(stage, 0.0);
             let found = run(&mut search)
@@ -137,6 +149,9 @@ pub fn find(
         square.upper = square.upper.min(cap.upper());
         if square.value > cap.value() {
             (square.value, square.lower) = (cap.value(), square.lower.min(cap.lower()));
+        }
+        if contradicted {
+            square.lower = cautious(lsa, square.lower, averaging_step(lsa));
         }
     }
     let mut limits = Limits {
@@ -179,6 +194,15 @@ fn model(lsa: &Lsa, options: &Options) -> Result<EdgeModel, String> {
     let windows = options.budget / (SOLVES * 25.0 * degree * (4.0 * d * d + 500.0));
     lsa.edge_model(windows.min(options.memory / bytes * states).max(states) as usize)
         .map_err(text)
+}
+
+/// The lower end of an interval that the simulation cannot vouch for. `floor` is a step that is
+/// known to be stable, or 0.
+fn cautious(lsa: &Lsa, lower: f64, floor: f64) -> f64 {
+    if floor > 0.0 {
+        return floor;
+    }
+    unseen::cautious_step(lsa).map_or(lower, |step| step.min(lower))
 }
 
 fn text(error: impl std::error::Error) -> String {
@@ -246,9 +270,10 @@ impl<'a> Search<'a> {
         let progress = |done| (self.progress)(stage, done);
         let mut found =
             estimated::limit(self.lsa, power, work, self.options.seed, &progress).map_err(text)?;
-        if !estimated::sees_every_feature(self.lsa, power, work) {
+        let rare_bursts = power > 0.0 && unseen::trace_can_grow(self.lsa);
+        if rare_bursts || !estimated::sees_every_feature(self.lsa, power, work) {
             self.notes.push(Note::SlowModes(stage));
-            found.lower = if floor > 0.0 { floor } else { found.lower };
+            found.lower = cautious(self.lsa, found.lower, floor);
         }
         Ok(found.map(|step| step.max(floor)))
     }
@@ -263,7 +288,7 @@ impl<'a> Search<'a> {
             stage,
             2.0,
             0.08 * self.options.budget,
-            estimated::averaging_step(self.lsa),
+            averaging_step(self.lsa),
         )?;
         self.notes.push(Note::Estimated(stage, cause));
         Ok(CriticalStep::Estimated(found))
@@ -316,7 +341,7 @@ impl<'a> Search<'a> {
             super::fourth_below(prober, top.value()).map_err(text)
         };
         solve().map(exact).or_else(|cause| {
-            let floor = estimated::averaging_step(self.lsa);
+            let floor = averaging_step(self.lsa);
             let Estimate {
                 value,
                 lower,
@@ -339,7 +364,7 @@ impl<'a> Search<'a> {
     fn almost_sure(&mut self, square: Option<CriticalStep>) -> Result<CriticalStep, String> {
         let work = estimated::almost_sure_work(self.lsa).min(0.03 * self.options.budget);
         let floor = match square {
-            Some(CriticalStep::Estimated(_)) | None => estimated::averaging_step(self.lsa),
+            Some(CriticalStep::Estimated(_)) | None => averaging_step(self.lsa),
             Some(solved) => solved.value(),
         };
         self.estimate(Stage::AlmostSure, 0.0, work, floor)

@@ -78,7 +78,8 @@ impl CriticalStep {
 /// The critical steps of a problem. One that was not asked for, or has no answer, is `None`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Limits {
-    /// Why no step is safe. Every limit is then exactly 0.
+    /// Why no step is safe. Every limit is then exactly 0, but a runaway trace says that only of the
+    /// mean square and the fourth moment.
     pub obstacle: Option<Obstacle>,
     /// Where `E[θ_n]` stops converging.
     pub mean: Option<CriticalStep>,
@@ -130,8 +131,9 @@ pub enum Note {
     Missing(Stage, String),
     /// The mean-square limit is exact, but only a grid of steps says that it is the first crossing.
     NotProved(String),
-    /// Some directions move too slowly for the simulation to see them diverge, so the estimate may be
-    /// high. Where a step is known to be stable, the interval reaches down to it.
+    /// Some features or traces are too rare for the simulation to see them diverge, so the estimate
+    /// may be high. For TD and LMS on a finite chain, the interval reaches down to a step at which no
+    /// update overshoots.
     SlowModes(Stage),
 }
 
@@ -154,7 +156,7 @@ impl fmt::Display for Note {
             Self::Missing(stage, cause) => write!(f, "The {stage} is not known: {cause}."),
             Self::SlowModes(stage) => write!(
                 f,
-                "The {stage} may be below its estimate: some directions move too slowly to simulate well."
+                "The {stage} may be below its estimate: some updates are too rare to simulate well."
             ),
             Self::NotProved(cause) => write!(f, "The mean-square limit has no proof: {cause}."),
         }

@@ -4,40 +4,13 @@
 use approx::assert_relative_eq;
 use surestep_linalg::Matrix;
 use surestep_markov::{Edge, FiniteChain, Target, stream};
-use surestep_moments::limits::{self, CriticalStep, Limits, Options, Wanted};
+use surestep_moments::limits::{self, Wanted};
 use surestep_sa::lms::GaussianSignal;
 use surestep_sa::particles::{Effort, growth_rate};
 use surestep_sa::source::{RankOneChain, RankOneEdge, StartedChain};
 use surestep_sa::{Estimate, FeatureTable, Lsa, Span, TraceRule};
 
 use crate::fixtures::*;
-
-const SQUARE: Wanted = Wanted {
-    mean_square: true,
-    ..Wanted::NONE
-};
-
-/// With no memory to solve in, every limit is simulated.
-fn simulated(lsa: &Lsa, wanted: Wanted, budget: f64, seed: u64) -> Limits {
-    limits::find(
-        lsa,
-        &Options {
-            wanted,
-            budget,
-            seed,
-            memory: 1.0,
-        },
-        &|_, _| (),
-    )
-    .unwrap()
-}
-
-fn interval(limit: Option<CriticalStep>) -> Estimate {
-    let Some(CriticalStep::Estimated(estimate)) = limit else {
-        panic!("{limit:?} is no estimate")
-    };
-    estimate
-}
 
 fn assert_close_cover(estimate: Estimate, exact: f64, width: f64) {
     let doubled = estimate.map(|end| 2.0 * end - estimate.value);

@@ -4,9 +4,9 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 use surestep_linalg::{Matrix, combine, from_rows, identity, kronecker, spectral_radius};
 use surestep_markov::{Distribution, Edge, FiniteChain, Rng, Target, stream};
-use surestep_moments::limits::{self, Limits, Options, Wanted};
+use surestep_moments::limits::{self, CriticalStep, Limits, Options, Wanted};
 use surestep_sa::source::{DenseChain, RankOneChain, RankOneEdge, StartedChain};
-use surestep_sa::{EdgeModel, FeatureTable, Lsa, TraceRule};
+use surestep_sa::{EdgeModel, Estimate, FeatureTable, Lsa, TraceRule};
 
 pub fn model(lsa: &Lsa) -> EdgeModel {
     lsa.edge_model(100_000).unwrap()
@@ -53,16 +53,27 @@ pub fn td(
     discount: f64,
     trace: TraceRule,
 ) -> Lsa {
+    off_policy(moves, &vec![1.0; moves.len()], features, discount, trace)
+}
+
+/// The same, with an importance ratio for each move.
+pub fn off_policy(
+    moves: &[(usize, Option<usize>, f64)],
+    weights: &[f64],
+    features: FeatureTable,
+    discount: f64,
+    trace: TraceRule,
+) -> Lsa {
     let edge = |&(from, to, probability): &(usize, Option<usize>, f64)| Edge {
         from,
         to: to.map_or(Target::Restart(0), Target::State),
         probability,
     };
-    let datum = |&(from, to, _): &(usize, Option<usize>, f64)| RankOneEdge {
+    let datum = |(&(from, to, _), &weight): (&(usize, Option<usize>, f64), &f64)| RankOneEdge {
         row: from as u32,
         next_row: to.map(|to| to as u32),
         reward: (from as f64).cos(),
-        weight: 1.0,
+        weight,
     };
     let start = Distribution::point(0);
     let kernel = FiniteChain::new(
@@ -74,7 +85,7 @@ pub fn td(
     let chain = StartedChain::new(kernel, Some(start)).unwrap();
     let source = RankOneChain::new(
         chain,
-        moves.iter().map(datum).collect(),
+        moves.iter().zip(weights).map(datum).collect(),
         features,
         discount,
         trace,
@@ -183,3 +194,30 @@ pub const SOLVED: Wanted = Wanted {
     almost_sure: false,
     ..Wanted::ALL
 };
+
+pub const SQUARE: Wanted = Wanted {
+    mean_square: true,
+    ..Wanted::NONE
+};
+
+/// With no memory to solve in, every limit is simulated.
+pub fn simulated(lsa: &Lsa, wanted: Wanted, budget: f64, seed: u64) -> Limits {
+    limits::find(
+        lsa,
+        &Options {
+            wanted,
+            budget,
+            seed,
+            memory: 1.0,
+        },
+        &|_, _| (),
+    )
+    .unwrap()
+}
+
+pub fn interval(limit: Option<CriticalStep>) -> Estimate {
+    let Some(CriticalStep::Estimated(estimate)) = limit else {
+        panic!("{limit:?} is no estimate")
+    };
+    estimate
+}

@@ -5,3 +5,4 @@ mod critical;
 mod estimated;
 mod fixtures;
 mod operator;
+mod unseen;
