@@ -229,7 +229,7 @@ impl<'m> Predictor<'m> {
             return Ok(None);
         }
         let mut stepper = self.recursion.stepper(layout);
-        let mut resolvent = Resolvent::new(&stepper)?;
+        let mut resolvent = Resolvent::new(&stepper, step)?;
         let total = layout.total(&resolvent.stationary(&mut stepper, step)?, |_| true);
         let Point {
             mse,

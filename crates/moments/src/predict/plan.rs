@@ -17,7 +17,7 @@ const WARM_UP: u64 = 16;
 pub(super) const HANDLING: u64 = 10;
 
 /// How closely leaps follow the recursion.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Precision {
     /// The relative error allowed in one leap.
     pub(super) tolerance: f64,

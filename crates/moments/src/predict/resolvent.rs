@@ -13,6 +13,9 @@ const IDLE: f64 = 1e-40;
 /// Where rounding keeps a solve from its tolerance, a residual up to this is accepted.
 const ROUGHEST: f64 = 1e-7;
 
+/// Under this `α·‖A‖`, the chain mixes long before the error moves.
+const SMALL_STEP: f64 = 0.03;
+
 /// The solvers of the homogeneous equations.
 pub(super) struct Resolvent {
     vector: Solver,
@@ -29,8 +32,19 @@ pub(super) struct Equation {
 }
 
 impl Resolvent {
-    pub fn new(stepper: &Stepper<'_>) -> Result<Self, Error> {
-        let solver = |moment| Solver::new(stepper.recursion.model, moment, Direction::Forward);
+    /// Sets up the solvers for steps like `step`.
+    pub fn new(stepper: &Stepper<'_>, step: f64) -> Result<Self, Error> {
+        let model = stepper.recursion.model;
+        let small = step * surestep_linalg::frobenius_norm(model.mean()) < SMALL_STEP;
+        let solver = |moment| {
+            Solver::new(model, moment, Direction::Forward).map(|solver| {
+                if small {
+                    solver.for_small_steps()
+                } else {
+                    solver
+                }
+            })
+        };
         let Layout {
             dimension,
             averaged,

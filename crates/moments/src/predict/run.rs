@@ -233,7 +233,7 @@ impl<'a> Run<'a> {
         self.passes += HANDLING;
         let resolvent = match &mut self.resolvent {
             Some(resolvent) => resolvent,
-            unset => unset.insert(Resolvent::new(&self.stepper)?),
+            unset => unset.insert(Resolvent::new(&self.stepper, equation.step)?),
         };
         let solution = match resolvent.solve(&mut self.stepper, equation, rhs) {
             Err(Error::Linalg(_)) => None,

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use surestep_sa::Schedule;
 
-use super::minimise::{Line, distance, simplex};
+use super::minimise::{Line, SURVEY, distance, good_polynomials, simplex};
 use super::space::{Position, STRIDE, Space, spaced};
 use super::surrogate::Surrogate;
 use super::{Family, Found, Goal, Iterate, Loss, TunedError, ln_error};
@@ -15,6 +15,8 @@ pub(super) const SHARE_OF_LIMIT: f64 = 0.99;
 /// The work that may go into a finer scan than the usual one.
 const FINE_SCAN_WORK: f64 = 0.06 * WORK_PER_SECOND;
 
+/// The work that may go into a survey of all polynomial schedules on exact errors.
+const SURVEY_WORK: f64 = 1.0 * WORK_PER_SECOND;
 /// The work after which no descent starts from a second local minimum of the surrogate.
 const SECOND_DESCENT_WORK: f64 = 4.0 * WORK_PER_SECOND;
 /// A step is worth an exact look if the surrogate puts its error within this factor of the best.
@@ -105,7 +107,11 @@ impl<'a> ExactSearch<'a> {
             split: false,
             stable: true,
             precision,
-            budget: self.budget,
+            budget: if precision == Precision::FULL {
+                self.budget
+            } else {
+                self.budget / 4.0
+            },
             progress: None,
         }
     }
@@ -136,6 +142,12 @@ impl<'a> ExactSearch<'a> {
         };
         let work: f64 = found.iter().map(|&(_, work)| work).sum();
         (self.spent, self.price) = (self.spent + work, work / positions.len() as f64);
+        if self.spent > 2.0 * self.budget {
+            return Err(Error::TooCostly {
+                work: self.spent,
+                bytes: 0.0,
+            });
+        }
         self.evaluations += positions.len() as f64;
         (self.progress)((self.evaluations / self.expected).min(0.95));
         Ok(found.iter().map(|&(error, _)| ln_error(error)).collect())
@@ -184,18 +196,30 @@ impl<'a> ExactSearch<'a> {
         surrogate: &Surrogate<'_>,
         guess: f64,
     ) -> Result<Position, Error> {
-        let mut starts: Vec<Position> = Vec::new();
-        for start in surrogate.good_polynomials(guess) {
-            if starts.iter().all(|&other| distance(other, start) > 0.5) {
-                starts.push(start);
-            }
-        }
-        // Where the surrogate is far off, the best constant step shows the way.
+        // The surrogate can be far off on a short horizon, but there exact errors are cheap.
         let constant = if self.affordable() > 80 {
             self.scan(surrogate, guess)?.best().0
         } else {
             guess
         };
+        let (space, steps) = (&self.space, self.goal.steps);
+        let minima = if SURVEY * self.price <= SURVEY_WORK.min(0.5 * self.allowance) {
+            let exact = |x| {
+                ln_error(
+                    self.error(x, Precision::SEARCH)
+                        .map_or(f64::INFINITY, |found| found.0),
+                )
+            };
+            good_polynomials(exact, space, constant, steps)
+        } else {
+            good_polynomials(|x| surrogate.ln_error(x), space, guess, steps)
+        };
+        let mut starts: Vec<Position> = Vec::new();
+        for start in minima {
+            if starts.iter().all(|&other| distance(other, start) > 0.5) {
+                starts.push(start);
+            }
+        }
         starts.push(self.space.nearly_constant(constant));
         starts.push(self.space.clamp([
             constant + 1.0,

@@ -1,6 +1,6 @@
 //! Minimisation without derivatives.
 
-use super::space::{Position, STRIDE, Space};
+use super::space::{Position, STRIDE, Space, spaced};
 
 /// The spacing under which points on a line count as one.
 const RESOLUTION: f64 = 0.01;
@@ -98,6 +98,30 @@ impl Line {
             ),
         )
     }
+}
+
+/// About the number of evaluations in [`good_polynomials`].
+pub(super) const SURVEY: f64 = 600.0;
+
+/// Local minima among the schedules for this many steps, one for each of a few starting powers.
+/// `constant` is the first coordinate of the best constant step.
+pub(super) fn good_polynomials(
+    f: impl Fn(Position) -> f64,
+    space: &Space,
+    constant: f64,
+    steps: u64,
+) -> Vec<Position> {
+    let descend = |power: f64| {
+        let delays = spaced(space.lowest[1], (3.0 * steps as f64).ln(), 8);
+        let firsts = spaced(constant.min(0.0), space.highest[0], 6);
+        let grid = firsts.flat_map(|first| delays.clone().map(move |delay| [first, delay, power]));
+        let start = grid
+            .map(|x| (x, f(x)))
+            .min_by(|a, b| a.1.total_cmp(&b.1))?
+            .0;
+        Some(simplex(&f, space, start).0)
+    };
+    [1.0, 0.6, 0.25].into_iter().filter_map(descend).collect()
 }
 
 /// A local minimum in the box and its value, by the simplex method of Nelder and Mead.

@@ -7,7 +7,7 @@
 use surestep_linalg::{Matrix, apply, dot, exponential, frobenius_norm, identity, product, scaled};
 use surestep_sa::{EdgeModel, QuadraticLoss, Row};
 
-use super::minimise::{Line, simplex};
+use super::minimise::Line;
 use super::space::{Position, Space, spaced};
 use super::{Goal, Iterate};
 use crate::Error;
@@ -173,24 +173,6 @@ impl<'m> Surrogate<'m> {
             next = line.proposals(low, high);
         }
         line.vertex(line.lowest()).unwrap_or(line.best().0)
-    }
-
-    /// Local minima among the polynomial schedules, one for each of a few starting powers.
-    pub fn good_polynomials(&self, constant: f64) -> Vec<Position> {
-        let Space {
-            lowest, highest, ..
-        } = self.space;
-        let descend = |power: f64| {
-            let delays = spaced(lowest[1], (3.0 * self.goal.steps as f64).ln(), 8);
-            let grid = spaced(constant, highest[0], 6)
-                .flat_map(|first| delays.clone().map(move |delay| [first, delay, power]));
-            let start = grid
-                .map(|x| (x, self.ln_error(x)))
-                .min_by(|a, b| a.1.total_cmp(&b.1))?
-                .0;
-            Some(simplex(|x| self.ln_error(x), &self.space, start).0)
-        };
-        [1.0, 0.6, 0.25].into_iter().filter_map(descend).collect()
     }
 }
 
