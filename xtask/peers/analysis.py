@@ -3,6 +3,8 @@
 Reads one task as JSON from standard input, and prints its time and its answer as JSON.
 """
 
+# mypy: disable-error-code="import-untyped"
+
 import json
 import sys
 import time
