@@ -26,7 +26,7 @@ pub const SIMULATION: f64 = 10.0;
 /// The fewest runs of a simulation that the user did not ask for.
 pub const LONGEST_FALLBACK: f64 = 300.0;
 /// A simulation that checks an exact answer.
-pub const CHECK: f64 = 0.5;
+pub const CHECK: f64 = 0.3;
 /// Each curve against the step.
 pub const CURVE: f64 = 6.0;
 

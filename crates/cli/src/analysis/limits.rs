@@ -1,7 +1,7 @@
 //! The critical steps and their certificate.
 
 use surestep_moments::certificate::{self, certify};
-use surestep_moments::limits::{self, CriticalStep, Stage, Wanted};
+use surestep_moments::limits::{self, CriticalStep, Obstacle, Stage, Wanted};
 use surestep_moments::tune::Goal;
 use surestep_sa::{Lsa, Schedule};
 
@@ -21,7 +21,7 @@ impl Analysis<'_> {
     ) -> Result<Option<Spread>, Error> {
         let found = find(self.lsa(), wanted, seconds, self.seed(), self.progress)?;
         let mut limits = figures(&found);
-        answer.obstacle = found.obstacle.as_ref().map(ToString::to_string);
+        answer.obstacle = found.obstacle.map(in_words);
         // Why a lesser limit is estimated or missing matters only where the limits are the question.
         found
             .notes
@@ -120,6 +120,15 @@ impl Analysis<'_> {
             );
             found.as_ref().map(figures).unwrap_or_default()
         })
+    }
+}
+
+pub(super) fn in_words(obstacle: Obstacle) -> String {
+    match obstacle {
+        Obstacle::NotHurwitz { .. } => {
+            format!("{obstacle}. The average update does not pull θ to the solution")
+        }
+        _ => obstacle.to_string(),
     }
 }
 

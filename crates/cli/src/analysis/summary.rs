@@ -4,6 +4,7 @@ use surestep_linalg::singular_values;
 use surestep_moments::limits::obstacle;
 use surestep_sa::{Row, Source};
 
+use super::limits::in_words;
 use super::{Analysis, Error};
 use crate::answer::{Answer, Mixing, Part, ProblemSummary};
 use crate::number::significant;
@@ -91,7 +92,7 @@ impl Analysis<'_> {
     /// Says so if no step is safe, where that is quick to tell.
     pub(super) fn add_obstacle(&self, answer: &mut Answer) -> Result<(), Error> {
         if self.is_small() {
-            answer.obstacle = obstacle(self.lsa())?.map(|obstacle| obstacle.to_string());
+            answer.obstacle = obstacle(self.lsa())?.map(in_words);
         }
         Ok(())
     }

@@ -1,7 +1,6 @@
 use super::is_analysis;
 use crate::answer::{Answer, Iterate, Outcome, Prediction, Target, Tuning};
 use crate::number::{counted, short};
-use crate::problem::Kind;
 use crate::render::Block;
 use crate::render::words::{
     self, at_most, basis, basis_of, cell, error_name, glossary, interval, predicted, row,
@@ -115,14 +114,10 @@ pub fn conclusion(answer: &Answer) -> Option<String> {
 }
 
 fn no_safe_step(answer: &Answer, obstacle: &str) -> String {
-    let cause = match (answer.problem.theta_star.is_some(), answer.problem.kind) {
-        (false, _) => "",
-        (true, Kind::Td) if answer.problem.algorithm.starts_with("off-policy") => {
-            " The average update pushes θ away from the solution. \
-             Off-policy TD with function approximation can do this: change the features or the behaviour policy, \
-             or use a gradient or emphatic TD method."
-        }
-        (true, _) => " The average update does not pull θ to the solution.",
+    let cause = if answer.problem.algorithm.starts_with("off-policy") {
+        " Off-policy TD can do this: change the features, λ or the behaviour policy, or use a gradient or emphatic TD method."
+    } else {
+        ""
     };
     format!(
         "No step is safe ({}): {obstacle}.{cause}",
