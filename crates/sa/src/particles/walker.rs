@@ -1,6 +1,6 @@
 //! The data of one particle.
 
-use std::sync::Arc;
+use std::borrow::Cow;
 
 use surestep_markov::{Distribution, Kernel, Rng};
 
@@ -31,7 +31,7 @@ impl Clone for Walker<'_> {
 #[derive(Clone)]
 pub(super) struct Walkers<'a> {
     source: &'a Source,
-    start: Option<Arc<Distribution>>,
+    start: Option<Cow<'a, Distribution>>,
     /// The states at which a path loses its weight.
     absorbing: Option<&'a [bool]>,
     tilt: Option<Tilt>,
@@ -42,22 +42,22 @@ impl<'a> Walkers<'a> {
         let (mut start, mut absorbing, mut tilt) = (None, None, None);
         match (sampling, source.finite_chain()) {
             (Sampling::Plain, None) => {}
-            (Sampling::Plain, Some(chain)) => {
-                start = Some(Distribution::from_dense(chain.stationary())?)
-            }
+            (Sampling::Plain, Some(chain)) => start = Some(Cow::Borrowed(chain.stationary_law())),
             (Sampling::Tilted(share), _) => tilt = Some(Tilt::new(source, share)?),
             (Sampling::Transient, None) => return Err(Error::NotFinite),
             (Sampling::Transient, Some(chain)) => {
                 let (reachable, recurrent) = (chain.reachable(), chain.recurrent());
                 let states =
                     (0..reachable.len()).filter(|&state| reachable[state] && !recurrent[state]);
-                start = Some(Distribution::new(states.map(|state| (state, 1.0)))?);
+                start = Some(Cow::Owned(Distribution::new(
+                    states.map(|state| (state, 1.0)),
+                )?));
                 absorbing = Some(recurrent);
             }
         }
         Ok(Self {
             source,
-            start: start.map(Arc::new),
+            start,
             absorbing,
             tilt,
         })

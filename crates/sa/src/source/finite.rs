@@ -1,3 +1,5 @@
+use std::sync::OnceLock;
+
 use surestep_markov::{Distribution, FiniteChain};
 
 use crate::error::{Error, check_index};
@@ -10,6 +12,8 @@ pub struct StartedChain {
     stationary: Vec<f64>,
     reachable: Vec<bool>,
     recurrent: Vec<bool>,
+    /// Built on the first draw from `π`, unless that is the start.
+    stationary_law: OnceLock<Option<Distribution>>,
 }
 
 impl StartedChain {
@@ -48,6 +52,7 @@ impl StartedChain {
             stationary,
             reachable: structure.reachable,
             recurrent,
+            stationary_law: OnceLock::new(),
         }
     }
 
@@ -64,6 +69,7 @@ impl StartedChain {
             stationary,
             reachable: all.clone(),
             recurrent: all,
+            stationary_law: OnceLock::new(),
         }
     }
 
@@ -80,6 +86,17 @@ impl StartedChain {
     /// `π`, which is zero off the closed class.
     pub fn stationary(&self) -> &[f64] {
         &self.stationary
+    }
+
+    /// `π`, to draw from.
+    pub(crate) fn stationary_law(&self) -> &Distribution {
+        let build = || {
+            let agrees = |(state, p): (usize, f64)| (p - self.stationary[state]).abs() <= 1e-9 * p;
+            let is_start = self.start.iter().all(agrees);
+            (!is_start).then(|| Distribution::from_dense(&self.stationary).ok())?
+        };
+        let law = self.stationary_law.get_or_init(build);
+        law.as_ref().unwrap_or(&self.start)
     }
 
     /// For each state, whether the chain can ever be there.
