@@ -7,6 +7,7 @@
 //! are exact, take an [`EdgeModel`], and run for as long as it needs. They return 0 where there is
 //! an [`Obstacle`].
 
+mod bursts;
 mod crossing;
 mod estimated;
 mod independent;

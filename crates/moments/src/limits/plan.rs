@@ -5,7 +5,8 @@ use surestep_sa::{EdgeModel, Estimate, Lsa, Source};
 use super::crossing::{self, TOLERANCE};
 use super::unseen::{self, averaging_step};
 use super::{
-    CriticalStep, Limits, Note, Obstacle, Stage, WORK_PER_SECOND, estimated, independent, mean,
+    CriticalStep, Limits, Note, Obstacle, Stage, WORK_PER_SECOND, bursts, estimated, independent,
+    mean,
 };
 use crate::Error;
 use crate::error::check_positive;
@@ -291,6 +292,7 @@ impl<'a> Search<'a> {
             averaging_step(self.lsa),
         )?;
         self.notes.push(Note::Estimated(stage, cause));
+        let found = bursts::cap(self.lsa, found, self.options.seed);
         Ok(CriticalStep::Estimated(found))
     }
 
