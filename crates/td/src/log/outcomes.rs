@@ -6,6 +6,7 @@ const WEIGHT_BITS: u32 = 5;
 /// The bin of a weight, so that continuous ratios do not make a transition each.
 ///
 /// A bin's rows count with their mean weight. That keeps `A` and `b` exact, and `E[ρ²]` to 0.03%.
+#[inline]
 pub(super) fn weight_bin(weight: f64) -> u32 {
     let bits = weight.abs().to_bits();
     // Subnormal weights stay apart from 0, which clears the trace.
@@ -35,15 +36,18 @@ impl Outcomes {
     #[inline]
     pub(super) fn add(&mut self, reward: f64, weight: f64) {
         self.rows += 1.0;
-        self.weight += (weight - self.weight) / self.rows;
+        if weight != self.weight {
+            self.weight += (weight - self.weight) / self.rows;
+        }
         if weight == 0.0 {
             return;
         }
         let (before, gap) = (self.mass, reward - self.mean);
         self.mass += weight;
-        let shift = gap * (weight / self.mass);
+        let share = weight / self.mass;
+        let shift = gap * share;
         let spread = before * shift * gap;
-        self.third += spread * gap * (before - weight) / self.mass - 3.0 * shift * self.second;
+        self.third += spread * gap * (1.0 - 2.0 * share) - 3.0 * shift * self.second;
         self.second += spread;
         self.mean += shift;
     }

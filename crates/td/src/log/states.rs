@@ -18,6 +18,7 @@ const CACHED: usize = 8192;
 struct Key(u128);
 
 impl Key {
+    #[inline]
     fn new(from: usize, to: Next, weight: f64) -> Self {
         let (kind, to) = match to {
             Next::State(state) => (0, state),
@@ -82,6 +83,7 @@ impl StateLog {
     /// Adds the next row. States are numbered by the caller, from 0 and without large gaps.
     ///
     /// If the row does not start where the last one ended, that one's episode was cut short.
+    #[inline]
     pub fn push(
         &mut self,
         state: usize,
@@ -124,12 +126,18 @@ impl StateLog {
         Ok(())
     }
 
+    /// The distinct transitions counted so far, which memory grows with. It lags by a few rows.
+    pub fn distinct(&self) -> usize {
+        self.outcomes.len()
+    }
+
     /// Ends the current episode. Unless its last row was terminal, it was cut short.
     pub fn end_episode(&mut self) {
         self.cuts += u64::from(self.open.is_some());
         self.close(Next::Cut);
     }
 
+    #[inline(always)]
     fn close(&mut self, next: fn(usize) -> Next) {
         if let Some(OpenRow {
             from,
@@ -142,6 +150,7 @@ impl StateLog {
         }
     }
 
+    #[inline(always)]
     fn count(&mut self, from: usize, to: Next, reward: f64, weight: f64) {
         self.waiting
             .push((Key::new(from, to, weight), reward, weight));
@@ -160,7 +169,10 @@ impl StateLog {
             std::hint::black_box(found.map(Outcomes::weight).sum::<f64>());
         }
         for (key, reward, weight) in self.waiting.drain(..) {
-            self.outcomes.entry(key).or_default().add(reward, weight);
+            match self.outcomes.get_mut(&key) {
+                Some(known) => known.add(reward, weight),
+                None => self.outcomes.entry(key).or_default().add(reward, weight),
+            }
         }
     }
 
