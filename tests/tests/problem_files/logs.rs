@@ -204,3 +204,44 @@ fn the_default_block_grows_until_doubling_it_hardly_lowers_the_limit() {
     );
     assert_eq!(mean_square_limit(&default), chosen);
 }
+
+#[test]
+fn episodes_logged_side_by_side_are_refused() {
+    for (settings, log) in [
+        (FEATURED, "episode,x,reward\n0,1,1\n1,1,1\n0,1,1"),
+        (
+            LABELLED,
+            "episode,state,reward,next_state\n0,s,1,s\n1,s,1,s\n0.0,s,1,s",
+        ),
+    ] {
+        let folder = problem(settings).with("log.csv", log);
+        folder.refuses("log.csv:4", "episode `0` comes back");
+    }
+}
+
+#[test]
+fn the_label_of_a_finished_episode_may_be_used_again() {
+    let folder = episodes(FEATURED, "episode,x,reward,terminal", |episode, last| {
+        format!("{},1,1,{last}", episode % 2)
+    });
+    assert_close(theta_star(&folder.load()), &[1.0 / 0.28], 1e-12);
+}
+
+#[test]
+fn next_may_come_after_the_name() {
+    let folder = problem(FEATURED).with("log.csv", "x,x_next,reward\n1,0.5,1\n1,0.5,1");
+    assert_close(theta_star(&folder.load()), &[1.0 / 0.55], 1e-12);
+}
+
+#[test]
+fn a_feature_called_weight_is_no_importance_ratio() {
+    let log = "weight,reward,terminal\n1,1,1\n2,7,1";
+    let folder = problem(&FEATURED.replace("'x'", "'weight'")).with("log.csv", log);
+    assert_close(theta_star(&folder.load()), &[3.0], 1e-12);
+}
+
+#[test]
+fn a_likely_importance_ratio_is_not_passed_over() {
+    let folder = problem(LABELLED).with("log.csv", "state,reward,next_state,rho\ns,1,s,2");
+    folder.refuses("log.csv:1", "did you mean `weight`?");
+}

@@ -166,11 +166,31 @@ fn a_single_column_needs_no_name() {
         "\n2.0e+00\r\n6.0e+00\r\n",
         "volts\n2\n6",
         ",volts\n0,2\n1,6",
+        ",0\n0,2\n1,6",
+        ";volts\n0;2,0\n1;6,0",
+        "volts\n0,5\n1,5",
+        "Run 7, May 2020\n\nch1\n2\n6",
+        "# Monday\n# room 4\nvolts\n2\n6",
+        "volts\nmV\n2\n6",
     ] {
         assert_close(theta_star(&unnamed(text).load()), &[3.0], 1e-14);
     }
     unnamed("nan\n2\n6").refuses("s.csv:1", "gap");
     unnamed("t,x\n0,2\n1,6").refuses("problem.toml:1", "needs the key `input`");
+    unnamed("t;x\n0;2\n1;6").refuses("problem.toml:1", "names: `t`, `x`");
+    unnamed("volts\nabout 1.5\n2\n6").refuses("s.csv:2", "about 1.5");
+    unnamed("Title\nvolts\nNaN\n2\n6").refuses("s.csv:3", "gap");
+}
+
+#[test]
+fn the_name_that_pandas_gives_a_column_is_not_read_as_a_sample() {
+    let settings = "[lms]\nseries = 's.csv'\ntaps = 1\n";
+    let folder = problem(settings).with("s.csv", "0\n2.0\n6.0");
+    folder.refuses("s.csv:1", "pandas");
+    let named = folder.with("problem.toml", format!("{settings}input = '0'"));
+    assert_eq!(named.load().fitted.unwrap().observations(), 1);
+    let sample = problem(settings).with("s.csv", "0.0\n2.0\n6.0");
+    assert_eq!(sample.load().fitted.unwrap().observations(), 2);
 }
 
 #[test]
@@ -217,4 +237,41 @@ fn a_stable_nlms_step_can_still_have_a_huge_error() {
         .unwrap()
         .unwrap();
     assert_relative_eq!(stationary.mse, 16.667, epsilon = 5e-4);
+}
+
+/// The exact mean-square limit of two taps on noise with one loud passage, and its estimate.
+fn limits_with_a_burst(burst: std::ops::Range<usize>, loudness: f64) -> (f64, [f64; 3]) {
+    use rand::RngExt;
+    use surestep_moments::limits::{Options, WORK_PER_SECOND, Wanted, find, mean_square_near};
+
+    let rng = &mut surestep_markov::stream(7, 0);
+    let gain = |n| if burst.contains(&n) { loudness } else { 1.0 };
+    let samples: Vec<f32> = (0..30_000)
+        .map(|n| (gain(n) * rng.random_range(-0.1..0.1)) as f32)
+        .collect();
+    let folder = problem("[lms]\nseries = 's.wav'\ntaps = 2\nblock = 170");
+    let lsa = folder.with("s.wav", wav(1, 32, true, &samples)).load().lsa;
+    let options = Options {
+        wanted: Wanted {
+            mean_square: true,
+            ..Wanted::NONE
+        },
+        budget: WORK_PER_SECOND,
+        memory: 1.0,
+        seed: 0,
+    };
+    let found = find(&lsa, &options, &|_, _| {}).unwrap();
+    let found = found.mean_square.unwrap();
+    assert_eq!(found.method(), "estimate");
+    let exact = mean_square_near(&lsa.edge_model(30_000).unwrap(), found.value()).unwrap();
+    (exact, [found.lower(), found.value(), found.upper()])
+}
+
+#[test]
+fn an_estimated_limit_sees_one_loud_passage_of_a_long_recording() {
+    for (burst, loudness) in [(9000..9100, 8.0), (500..510, 9.0)] {
+        let (exact, [lower, value, upper]) = limits_with_a_burst(burst, loudness);
+        assert!(lower < exact && exact < upper, "{lower} {exact} {upper}");
+        assert!((value / exact - 1.0).abs() < 0.1, "{value} {exact}");
+    }
 }

@@ -149,7 +149,10 @@ pub enum Cause {
     Npy(std::io::Error),
     #[error("the array holds {0}; save it as float64, float32, integers or booleans")]
     NpyType(Quoted),
-    #[error("this is not a whole WAV file of integer or float samples: {0}")]
+    #[error(
+        "this is not a whole WAV file of integer or 32-bit float samples ({0}); \
+         from NumPy, save it with astype(\"float32\")"
+    )]
     Wav(#[from] hound::Error),
 
     #[error("the table has no rows of data")]
@@ -198,6 +201,15 @@ pub enum Cause {
     Gap,
     #[error("the series has {samples} samples, and the filter needs at least {needed}")]
     ShortSeries { samples: usize, needed: usize },
+    #[error(
+        "[lms] needs the key `input`, to choose among the columns that the first row names: {0}"
+    )]
+    WhichColumn(String),
+    #[error(
+        "this 0 could be a sample, or the name that pandas gives a column; \
+         write it as 0.0 if it is a sample, or else set input = \"0\""
+    )]
+    ZeroOrName,
     #[error("there is no channel {index}: the file has {channels}, counted from 0")]
     NoSuchChannel { index: usize, channels: usize },
     #[error("the table has no column of features beside `state`")]
@@ -225,6 +237,11 @@ pub enum Cause {
          name it `terminal` or `truncated`"
     )]
     AmbiguousDone(Quoted),
+    #[error(
+        "episode {0} comes back after rows of another; sort the rows by episode and then by time, \
+         and give each episode a label of its own"
+    )]
+    InterleavedEpisode(Quoted),
     #[error("{described}")]
     Td {
         source: surestep_td::Error,

@@ -17,7 +17,7 @@ impl Labels {
     /// The number of `label`, which is given one if it is new.
     #[inline]
     pub fn insert(&mut self, label: &str, place: impl FnOnce() -> Place) -> Result<usize, Error> {
-        match small_number(label) {
+        match small_number(label.as_bytes()) {
             Some(small) => self.insert_small(small, place),
             None => self.insert_text(label, place),
         }
@@ -119,6 +119,14 @@ pub(super) enum Mark {
     Text(u32, u32),
 }
 
+impl Mark {
+    /// The mark of a small whole number, which needs no text set aside.
+    #[inline(always)]
+    pub fn small(label: &[u8]) -> Option<Self> {
+        small_number(label).map(Self::Small)
+    }
+}
+
 impl Pending {
     pub fn clear(&mut self) {
         self.0.clear();
@@ -126,7 +134,7 @@ impl Pending {
 
     #[inline]
     pub fn push(&mut self, label: &str) -> Mark {
-        small_number(label).map(Mark::Small).unwrap_or_else(|| {
+        Mark::small(label.as_bytes()).unwrap_or_else(|| {
             let start = self.0.len() as u32;
             self.0.push_str(label);
             Mark::Text(start, self.0.len() as u32)
@@ -135,15 +143,15 @@ impl Pending {
 }
 
 /// Up to six digits with no leading zero, and perhaps `.0`.
-#[inline]
-fn small_number(label: &str) -> Option<u32> {
-    let digits = label.strip_suffix(".0").unwrap_or(label).as_bytes();
+#[inline(always)]
+fn small_number(label: &[u8]) -> Option<u32> {
+    let ([digits @ .., b'.', b'0'] | digits) = label;
     if !matches!(digits, [b'0'] | [b'1'..=b'9', ..]) || digits.len() > 6 {
         return None;
     }
-    digits.iter().try_fold(0, |sum, digit| {
-        digit
-            .is_ascii_digit()
-            .then(|| 10 * sum + u32::from(digit - b'0'))
-    })
+    let mut number = 0;
+    for digit in digits {
+        number = 10 * number + char::from(*digit).to_digit(10)?;
+    }
+    Some(number)
 }

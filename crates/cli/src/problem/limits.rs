@@ -26,7 +26,7 @@ pub const STATES: Limit = Limit {
     what: "the number of states",
     most: 1_000_000,
 };
-/// For a table of transitions.
+/// For a table of transitions, and the distinct ones of a log.
 pub const TRANSITIONS: Limit = Limit {
     what: "the number of transitions",
     most: 20_000_000,
@@ -59,12 +59,12 @@ pub const LOG_ROWS: Limit = Limit {
 /// For a log of features, all of whose rows are kept.
 pub const FEATURE_ROWS: Limit = Limit {
     what: "the number of rows of a log of features",
-    most: 20_000_000,
+    most: 10_000_000,
 };
 /// For a series, from CSV or WAV.
 pub const SAMPLES: Limit = Limit {
     what: "the number of samples",
-    most: 20_000_000,
+    most: 10_000_000,
 };
 
 impl Limit {

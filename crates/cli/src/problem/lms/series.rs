@@ -2,6 +2,7 @@
 
 use super::wav;
 use crate::problem::document::{Domain, Section, Value};
+use crate::problem::error::list;
 use crate::problem::files::Input;
 use crate::problem::table::{Row, Table};
 use crate::problem::{Cause, Error, Place, limits};
@@ -37,8 +38,12 @@ impl Series {
         }
         if input.is_none() {
             columns = table.numeric_columns()?;
-            if columns.len() != 1 || desired.is_some() {
+            if desired.is_some() || columns.is_empty() {
                 section.require("input")?;
+            }
+            if columns.len() > 1 {
+                let names = list(columns.iter().map(|&column| table.header.name(column)), 6);
+                return Err(section.place().error(Cause::WhichColumn(names)));
             }
         }
         let name = input

@@ -1,6 +1,6 @@
 //! Finding a table's header and separator, and its columns by name.
 
-use super::cells::{Numbers, is_missing};
+use super::cells::{Numbers, is_missing, is_word};
 use super::records::{Record, Records};
 use crate::problem::error::list;
 use crate::problem::{Cause, Error, Hint, Place, Quoted};
@@ -19,6 +19,9 @@ const ALIASES: &[(&str, &[&str])] = &[
     ("truncated", &["timeout", "timeouts", "istruncated"]),
     ("episode", &["episodeid"]),
 ];
+
+/// Names that may or may not mean the importance ratio.
+const RATIOS: &[&str] = &["rho", "ρ", "importanceratio", "importanceweight"];
 
 /// A name without its case, spaces and punctuation between words.
 fn plain(name: &str) -> String {
@@ -49,6 +52,9 @@ impl Header {
     ///
     /// Failing that it takes the row that names most, so that the message is about a missing column.
     pub(super) fn find(head: &str, file: &str, required: &[&str]) -> Result<Self, Error> {
+        if required.is_empty() {
+            return Self::above_data(head, file);
+        }
         let mut best: Option<((usize, usize), Self)> = None;
         for &separator in SEPARATORS {
             let mut records = Records::new(head, 1, separator);
@@ -61,11 +67,7 @@ impl Header {
                     .filter(|name| !header.matches(name).is_empty())
                     .count();
                 if found == sought.len() && !header.names.is_empty() {
-                    return Ok(if required.is_empty() {
-                        header.or_first_sample()
-                    } else {
-                        header
-                    });
+                    return Ok(header);
                 }
                 let words = header
                     .names
@@ -81,15 +83,51 @@ impl Header {
             .ok_or_else(|| Place::file(file).error(Cause::EmptyTable))
     }
 
-    /// A lone number is no name, but the first row of data.
-    fn or_first_sample(mut self) -> Self {
-        if let [name] = &mut self.names[..]
-            && (is_missing(name) || Numbers::default().read(name, 0).is_some())
-        {
-            "x".clone_into(name);
+    /// Where no name is known, the header is the last of the rows of words that open the table.
+    fn above_data(head: &str, file: &str) -> Result<Self, Error> {
+        let split_by = |separator: u8| {
+            let (mut records, mut found) = (Records::new(head, 1, separator), None::<(Self, _)>);
+            let mut only_comments = true;
+            for _ in 0..ROWS_SEARCHED {
+                let Some(record) = records.next() else { break };
+                let mut filled = record.iter().filter(|cell| !cell.is_empty()).peekable();
+                if filled.peek().is_none() {
+                    continue;
+                }
+                let comment = record.cell(0).starts_with("# ");
+                if found.is_some() && !(comment && only_comments) && !filled.all(is_word) {
+                    break;
+                }
+                only_comments &= comment;
+                let header = Self::new(record, separator, file);
+                if header.is_sample() {
+                    return Some((header, record.len()));
+                }
+                found = Some((header, record.len()));
+            }
+            found
+        };
+        let mut splits = b",;\t".iter().filter_map(|&separator| split_by(separator));
+        // In a single column, a comma is a decimal mark.
+        let found = splits.find(|split| split.1 > 1).or_else(|| split_by(b';'));
+        let (header, _) = found.ok_or_else(|| Place::file(file).error(Cause::EmptyTable))?;
+        header.or_first_sample()
+    }
+
+    fn is_sample(&self) -> bool {
+        matches!(&self.names[..], [name] if is_missing(name) || Numbers::default().read(name, 0).is_some())
+    }
+
+    /// A lone number is no name, but the first row of data. Only `0` may be either.
+    fn or_first_sample(mut self) -> Result<Self, Error> {
+        if self.names == ["0"] {
+            return Err(self.place.error(Cause::ZeroOrName));
+        }
+        if self.is_sample() {
+            "x".clone_into(&mut self.names[0]);
             self.first_data_line -= 1;
         }
-        self
+        Ok(self)
     }
 
     fn new(record: Record<'_>, separator: u8, file: &str) -> Self {
@@ -175,15 +213,29 @@ impl Header {
                 && strsim::damerau_levenshtein(other, name) <= slips
         };
         match self.unused().find(near) {
-            Some(other) if column.is_none() => {
-                let found = Quoted::new(self.name(other));
-                Err(self.place.error(Cause::MisspeltColumn {
-                    found,
-                    meant: name.to_owned(),
-                }))
-            }
+            Some(other) if column.is_none() => Err(self.misspelt(other, name)),
             _ => Ok(column),
         }
+    }
+
+    /// The column of importance ratios. One that is already taken is a feature of the same name.
+    pub fn weight(&mut self) -> Result<Option<Column>, Error> {
+        if self.matches("weight").iter().any(|&index| self.used[index]) {
+            return Ok(None);
+        }
+        let column = self.optional("weight")?;
+        let is_ratio = |other: &Column| RATIOS.contains(&self.plain_names[other.0].as_str());
+        match self.unused().find(is_ratio) {
+            Some(other) if column.is_none() => Err(self.misspelt(other, "weight")),
+            _ => Ok(column),
+        }
+    }
+
+    fn misspelt(&self, column: Column, meant: &str) -> Error {
+        self.place.error(Cause::MisspeltColumn {
+            found: Quoted::new(self.name(column)),
+            meant: meant.to_owned(),
+        })
     }
 
     /// The named columns that nothing has asked for, without the row numbers that pandas adds.

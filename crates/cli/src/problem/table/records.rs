@@ -32,6 +32,14 @@ impl<'a> Record<'a> {
             .map_or("", |cell| trim(&self.text[cell.clone()]))
     }
 
+    /// A cell with any padding, for the quick readers of its usual forms.
+    #[inline(always)]
+    pub fn bytes(self, index: usize) -> &'a [u8] {
+        self.cells
+            .get(index)
+            .map_or(&[], |cell| &self.text.as_bytes()[cell.clone()])
+    }
+
     pub fn iter(self) -> impl Iterator<Item = &'a str> {
         (0..self.len()).map(move |index| self.cell(index))
     }
@@ -132,7 +140,7 @@ impl<'a> Records<'a> {
 }
 
 /// Finds the cells of the line at `start`, eight bytes at a time, and returns the next line's start.
-#[inline]
+#[inline(always)]
 fn split_line(
     bytes: &[u8],
     mut start: usize,

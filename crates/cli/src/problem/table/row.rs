@@ -4,7 +4,7 @@ use super::cells::{self, Numbers};
 use super::records::Record;
 use super::{Column, Header};
 use crate::problem::document::Domain;
-use crate::problem::labels::Labels;
+use crate::problem::labels::{Labels, Mark, Pending};
 use crate::problem::{Cause, Error, Place, Quoted};
 
 /// One row of data.
@@ -53,15 +53,39 @@ impl<'a> Row<'a> {
         }
     }
 
+    /// Whether the cell is spelt exactly so.
+    #[inline(always)]
+    pub fn repeats(&self, column: Column, label: &str) -> bool {
+        // A label is too short to be worth a call to `memcmp`.
+        !label.is_empty() && self.record.bytes(column.0).iter().eq(label.as_bytes())
+    }
+
+    /// Sets the label in this cell aside.
+    #[inline(always)]
+    pub fn mark(&self, column: Column, pending: &mut Pending) -> Result<Mark, Error> {
+        match Mark::small(self.record.bytes(column.0)) {
+            Some(mark) => Ok(mark),
+            None => Ok(pending.push(self.label(column)?)),
+        }
+    }
+
     /// The number of the state in this cell.
     #[inline]
     pub fn state(&self, column: Column, labels: &mut Labels) -> Result<usize, Error> {
         labels.insert(self.label(column)?, || self.place())
     }
 
-    #[inline]
+    #[inline(always)]
+    fn read(&mut self, column: Column) -> Option<f64> {
+        let line = self.record.line;
+        self.numbers
+            .read_short(self.record.bytes(column.0), line)
+            .or_else(|| self.numbers.read(self.record.cell(column.0), line))
+    }
+
+    #[inline(always)]
     pub fn number(&mut self, column: Column, domain: Domain) -> Result<f64, Error> {
-        match self.numbers.read(self.text(column), self.record.line) {
+        match self.read(column) {
             Some(number) if (domain.contains)(number) => Ok(number),
             _ => Err(self.wrong(column, domain.words)),
         }
@@ -70,7 +94,7 @@ impl<'a> Row<'a> {
     /// A feature, which may be a flag, as in the indicator columns of pandas.
     #[inline]
     pub fn feature(&mut self, column: Column) -> Result<f64, Error> {
-        match self.numbers.read(self.text(column), self.record.line) {
+        match self.read(column) {
             Some(number) if number.is_finite() => Ok(number),
             _ => cells::flag(self.text(column))
                 .map(f64::from)
@@ -95,15 +119,20 @@ impl<'a> Row<'a> {
     }
 
     /// False where the table has no such column.
-    #[inline]
+    #[inline(always)]
     pub fn flag(&self, column: Option<Column>) -> Result<bool, Error> {
-        column.map_or(Ok(false), |column| {
-            cells::flag(self.text(column)).ok_or_else(|| self.wrong(column, "0, 1, true or false"))
-        })
+        let Some(column) = column else {
+            return Ok(false);
+        };
+        match self.record.bytes(column.0) {
+            b"0" | b"False" | b"false" => Ok(false),
+            _ => cells::flag(self.text(column))
+                .ok_or_else(|| self.wrong(column, "0, 1, true or false")),
+        }
     }
 
     /// An importance ratio, which is 1 where the table has no such column.
-    #[inline]
+    #[inline(always)]
     pub fn weight(&mut self, column: Option<Column>) -> Result<f64, Error> {
         column.map_or(Ok(1.0), |column| self.number(column, Domain::NOT_NEGATIVE))
     }

@@ -68,13 +68,13 @@ pub(super) fn scan(
         if record.line < header.first_data_line {
             continue;
         }
-        let first = record.cell(0);
-        let blank = first.is_empty() && record.iter().all(str::is_empty);
+        let plain = record.bytes(0).first().is_some_and(u8::is_ascii_digit);
+        let blank = !plain && record.iter().all(str::is_empty);
         if hides_gaps {
             findings.add_blank(record.empty_line.filter(|_| width == 1));
             findings.add_blank((blank && record.len() >= width).then_some(record.line));
         }
-        if blank || first.starts_with(['#', '`']) && is_comment(record, width) {
+        if blank || !plain && is_comment(record, width) {
             continue;
         }
         let mut row = Row::new(record, header, &mut findings.numbers);

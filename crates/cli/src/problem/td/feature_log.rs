@@ -104,12 +104,14 @@ fn read(mut table: Table, names: &[&str], notes: &mut Vec<String>) -> Result<Epi
     log.finish().map_err(|error| whole.error(cause(error)))
 }
 
-/// The columns `next_…`: one for each feature, or none.
+/// The columns `next_…` or `…_next`: one for each feature, or none.
 fn next_columns(header: &mut Header, names: &[&str]) -> Result<Vec<Column>, Error> {
-    let names: Vec<String> = names.iter().map(|name| format!("next_{name}")).collect();
-    for name in &names {
-        if header.lookup(name)?.is_some() {
-            return names.iter().map(|name| header.require(name)).collect();
+    for (before, after) in [("next_", ""), ("", "_next")] {
+        let spelt = || names.iter().map(|name| format!("{before}{name}{after}"));
+        for name in spelt() {
+            if header.lookup(&name)?.is_some() {
+                return spelt().map(|name| header.require(&name)).collect();
+            }
         }
     }
     Ok(Vec::new())

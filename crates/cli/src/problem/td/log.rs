@@ -1,5 +1,7 @@
 //! The columns that every log shares.
 
+use std::collections::HashSet;
+
 use crate::problem::document::Domain;
 use crate::problem::table::{Column, Header, Row, Table, canonical};
 use crate::problem::{Cause, Error, Place, Quoted, limits};
@@ -21,8 +23,14 @@ pub(super) struct Step {
     pub terminal: bool,
     /// Whether the episode is cut short after this row.
     pub truncated: bool,
-    /// Whether the episode column has changed since the row before.
+    /// Whether the episode column has changed since the row before. It is set after parsing.
     pub new_episode: bool,
+}
+
+impl Step {
+    fn is_open(&self) -> bool {
+        !self.terminal && !self.truncated
+    }
 }
 
 /// The rows of one chunk, with what the caller has read of their states.
@@ -30,8 +38,41 @@ pub(super) struct Step {
 struct Batch<S> {
     steps: Vec<Step>,
     states: S,
-    first_episode: String,
-    last_episode: String,
+    /// Each spelling in the episode column, with the row on which it starts.
+    episodes: Vec<(usize, String)>,
+}
+
+/// Follows the episode column down the log.
+#[derive(Default)]
+struct Order {
+    episode: Option<String>,
+    /// Whether the last row neither ended its episode nor was marked as cut.
+    open: bool,
+    /// Episodes that were open when another began.
+    interrupted: HashSet<String>,
+}
+
+impl Order {
+    /// More environments than this do not run side by side, and memory stays bounded.
+    const REMEMBERED: usize = 1 << 16;
+
+    /// Whether `label` begins another episode. One that comes back is refused: each of its rows would
+    /// pass for a cut, which hides the dependence between them.
+    fn begins(&mut self, label: &str) -> Result<bool, Cause> {
+        let label = canonical(label);
+        if self.episode.as_deref() == Some(&label) {
+            return Ok(false);
+        }
+        if self.interrupted.contains(label.as_ref()) {
+            return Err(Cause::InterleavedEpisode(Quoted::new(&label)));
+        }
+        if self.interrupted.len() == Self::REMEMBERED {
+            self.interrupted.clear();
+        }
+        let before = self.episode.replace(label.into_owned());
+        self.interrupted.extend(before.filter(|_| self.open));
+        Ok(true)
+    }
 }
 
 impl LogColumns {
@@ -51,7 +92,7 @@ impl LogColumns {
             terminal,
             truncated: header.optional("truncated")?,
             episode: header.optional("episode")?,
-            weight: header.optional("weight")?,
+            weight: header.weight()?,
         })
     }
 
@@ -63,7 +104,7 @@ impl LogColumns {
         mut take: impl FnMut(&[Step], &mut S) -> Result<(), Error> + Send,
     ) -> Result<(), Error> {
         let file = table.header.place.file.clone();
-        let (mut rows, mut episode) = (0, String::new());
+        let (mut rows, mut order) = (0, Order::default());
         let parse_row = |row: &mut Row<'_>, batch: &mut Batch<S>| {
             let step = self.read_step(row, batch)?;
             parse(row, &step, &mut batch.states)?;
@@ -71,33 +112,34 @@ impl LogColumns {
             Ok(())
         };
         table.in_batches(parse_row, |batch| {
-            let Some(first) = batch.steps.first_mut() else {
+            let steps = &mut batch.steps;
+            let Some(last) = steps.last() else {
                 return Ok(());
             };
-            first.new_episode = rows > 0 && canonical(&batch.first_episode) != canonical(&episode);
-            let line = first.line;
-            (rows, episode) = (
-                rows + batch.steps.len(),
-                std::mem::take(&mut batch.last_episode),
-            );
-            limits::LOG_ROWS.check(rows, || Place::line(&file, line))?;
-            take(&batch.steps, &mut batch.states)?;
-            batch.steps.clear();
+            rows += steps.len();
+            limits::LOG_ROWS.check(rows, || Place::line(&file, last.line))?;
+            let ends_open = last.is_open();
+            for (index, label) in batch.episodes.drain(..) {
+                order.open = steps[..index].last().map_or(order.open, Step::is_open);
+                let step = &mut steps[index];
+                step.new_episode = order
+                    .begins(&label)
+                    .map_err(|cause| Place::line(&file, step.line).error(cause))?;
+            }
+            order.open = ends_open;
+            take(steps, &mut batch.states)?;
+            steps.clear();
             Ok(())
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn read_step<S>(&self, row: &mut Row<'_>, batch: &mut Batch<S>) -> Result<Step, Error> {
-        let mut new_episode = false;
-        if let Some(column) = self.episode {
-            let episode = row.label(column)?;
-            if episode != batch.last_episode {
-                new_episode = canonical(episode) != canonical(&batch.last_episode);
-                episode.clone_into(&mut batch.last_episode);
-                if batch.steps.is_empty() {
-                    episode.clone_into(&mut batch.first_episode);
-                }
+        let last = batch.episodes.last().map_or("", |entry| &entry.1);
+        if let Some(column) = self.episode.filter(|&column| !row.repeats(column, last)) {
+            let label = row.label(column)?;
+            if label != last {
+                batch.episodes.push((batch.steps.len(), label.to_owned()));
             }
         }
         let terminal = row.flag(self.terminal)?;
@@ -107,7 +149,7 @@ impl LogColumns {
             weight: row.weight(self.weight)?,
             terminal,
             truncated: row.flag(self.truncated)? && !terminal,
-            new_episode,
+            new_episode: false,
         })
     }
 }

@@ -8,7 +8,7 @@ use super::{Settings, assemble, explain};
 use crate::problem::document::Value;
 use crate::problem::labels::{Labels, Mark, Pending};
 use crate::problem::table::{Row, Table};
-use crate::problem::{Cause, Error, Fitted, Place, Problem, start};
+use crate::problem::{Cause, Error, Fitted, Place, Problem, limits, start};
 
 pub(super) fn load(value: Value<'_>, settings: &Settings<'_>) -> Result<Problem, Error> {
     let section = settings.section;
@@ -67,13 +67,13 @@ fn count(mut table: Table, notes: &mut Vec<String>) -> Result<(StateLog, Labels,
     notes.extend(table.header.note());
     let file = table.header.place.file.clone();
     let parse = |row: &mut Row<'_>, step: &Step, States { pending, marks }: &mut States| {
-        let from = pending.push(row.label(state)?);
+        let from = row.mark(state, pending)?;
         marks.push((
             from,
             if step.terminal {
                 None
             } else {
-                Some(pending.push(row.label(next_state)?))
+                Some(row.mark(next_state, pending)?)
             },
         ));
         Ok(())
@@ -102,7 +102,7 @@ fn count(mut table: Table, notes: &mut Vec<String>) -> Result<(StateLog, Labels,
                 .map_err(|error| place().error(Cause::td(error, &labels)))?;
         }
         pending.clear();
-        Ok(())
+        limits::TRANSITIONS.check(log.distinct(), || Place::file(&file))
     })?;
     Ok((log, labels, first_lines))
 }

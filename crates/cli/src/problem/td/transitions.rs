@@ -72,7 +72,7 @@ impl Rows {
             None => header.lookup("done")?,
             found => found,
         };
-        let weight = header.optional("weight")?;
+        let weight = header.weight()?;
         notes.extend(header.note());
         let mut rows = Self::default();
         table.for_each(|row| {
