@@ -142,13 +142,23 @@ fn transitions_and_features() {
 #[test]
 fn logs() {
     let rows = "1,0,0,0,2,1\n2,1,0,0,1,2\n1,2,1,0,1,0\n2,1,0,1,3,1\n".repeat(2);
-    for (settings, header) in [
+    let episodes = "1,0,0,0,0,1\n2,1,0,0,1,2\n1,2,1,0,1,0\n2,1,0,0,2,1\n1,1,0,1,2,1\n";
+    for (settings, header, rows) in [
         (
             logs::LABELLED,
             "state,reward,terminal,truncated,next_state,weight",
+            rows.as_str(),
         ),
-        (logs::FEATURED, "x,reward,terminal,truncated,next_x,weight"),
-        (logs::FEATURED, "x,reward,terminal,truncated,episode,weight"),
+        (
+            logs::FEATURED,
+            "x,reward,terminal,truncated,next_x,weight",
+            &rows,
+        ),
+        (
+            logs::FEATURED,
+            "x,reward,terminal,truncated,episode,weight",
+            episodes,
+        ),
     ] {
         survives(
             problem(settings).with("log.csv", format!("{header}\n{rows}")),
