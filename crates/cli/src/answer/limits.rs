@@ -56,7 +56,7 @@ impl Figure {
     }
 }
 
-/// The first steps at which stability is lost. All are 0 where no step is safe.
+/// The first steps at which stability is lost. Where no step is safe, `mean_square` is 0.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Limits {
     /// Of `E θ_n`.

@@ -5,6 +5,7 @@ mod filters;
 mod json;
 mod logs;
 mod plots;
+mod rare;
 mod reports;
 mod shards;
 mod status;

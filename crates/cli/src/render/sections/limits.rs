@@ -1,19 +1,27 @@
 use super::is_analysis;
-use crate::answer::{Answer, Figure};
+use crate::answer::{Answer, Figure, Limits};
 use crate::number::{count, round_down, round_up, short, significant};
 use crate::render::Block;
 use crate::render::words::{at_most, cell, evidence, row};
 
 pub fn table(answer: &Answer) -> Vec<Block> {
-    let Some(limits) = answer.limits.as_ref().filter(|_| answer.obstacle.is_none()) else {
+    // Single runs can be stable where no step is safe.
+    let informs = |limits: &&Limits| {
+        answer.obstacle.is_none() || limits.almost_sure.is_some_and(|limit| limit.value > 0.0)
+    };
+    let Some(limits) = answer.limits.as_ref().filter(informs) else {
         return Vec::new();
     };
     let line = |label: &str, limit: Option<Figure>, remark: &str| {
         let limit = limit?;
-        Some(row(
-            [label],
-            [at_most(limit.value), evidence(limit) + remark],
-        ))
+        // A value that may be twice too high is not put forward.
+        let doubtful = limit.value > 2.0 * limit.cautious();
+        let step = if doubtful {
+            limit.cautious()
+        } else {
+            limit.value
+        };
+        Some(row([label], [at_most(step), evidence(limit) + remark]))
     };
     let rule = limits.mean_square.zip(limits.independent);
     let misleads =
