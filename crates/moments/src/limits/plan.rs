@@ -189,7 +189,7 @@ fn model(lsa: &Lsa, options: &Options) -> Result<EdgeModel, String> {
     let degree = chain.kernel().edges().len() as f64 / chain.kernel().states() as f64;
     let bytes = 16.0 * states * (degree + 1.0) * (d + 8.0);
     if bytes > options.memory {
-        return Err(text(Error::TooCostly { work: bytes, bytes }));
+        return Err(format!("its model alone needs about {bytes:.1e} bytes"));
     }
     // Windows are only worth counting as far as their second moments could be solved for.
     let windows = options.budget / (SOLVES * 25.0 * degree * (4.0 * d * d + 500.0));
