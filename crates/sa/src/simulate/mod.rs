@@ -115,7 +115,8 @@ impl<'a> Simulation<'a> {
         }
     }
 
-    /// Roughly the seconds that one replica takes on one core of a recent processor.
+    /// Roughly the seconds that one replica takes on one core of a recent processor, when dozens
+    /// run together.
     ///
     /// It follows from the problem's sizes and not from a clock, so a number of replicas chosen
     /// from it is the same on every machine.

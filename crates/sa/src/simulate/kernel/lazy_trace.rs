@@ -7,7 +7,7 @@
 //! few settlements before it is negligible, whatever the decay.
 
 use super::edges::Scales;
-use super::sparse::SparseRows;
+use super::sparse_rows::SparseRows;
 use super::terms::{NEGLIGIBLE_TERM, Term, Terms};
 use crate::simulate::memory::{Aligned, vectors};
 use crate::simulate::random::Datum;
@@ -55,24 +55,22 @@ impl LazyTrace {
     pub(super) fn step<A: Arithmetic>(
         &mut self,
         simd: A,
-        rows: &SparseRows<'_>,
+        rows: &SparseRows,
         discount: A::V,
         (datum, scales): (Datum, Scales),
         sizes: A::V,
-        before: f64,
+        before: A::V,
         cells: &mut [[A::V; 2]],
     ) {
         let both = Pair(simd);
         let mut debts: [A::V; 2] = vectors(&mut self.debts)[0];
-        let mut values = [simd.splat(-datum.residual), simd.splat(0.0)];
-        for (sum, row) in values.iter_mut().zip([datum.row, datum.next]) {
-            for (j, value) in rows.entries(row) {
-                let coordinate =
-                    simd.add_product(simd.splat(self.entries[j]), debts[0], cells[j][0]);
-                *sum = simd.add_product(simd.splat(value), coordinate, *sum);
-            }
-        }
-        let excess = simd.sub_product(discount, values[1], values[0]);
+        let error = rows.error(
+            simd,
+            discount,
+            datum,
+            #[inline(always)]
+            |j| simd.add_product(simd.splat(self.entries[j]), debts[0], cells[j][0]),
+        );
         let (newest, oldest) = self.terms.push(datum.row);
         self.enter(both, rows, newest, debts, cells);
         if let Some(Term { row, coefficient }) = oldest {
@@ -88,12 +86,12 @@ impl LazyTrace {
             );
         }
         let gain = simd.mul(
-            simd.mul(sizes, simd.splat(-scales.weight * self.terms.scale())),
-            excess,
+            simd.mul(sizes, simd.splat(scales.weight * self.terms.scale())),
+            error,
         );
         debts = [
             simd.add(debts[0], gain),
-            simd.add_product(simd.splat(before), gain, debts[1]),
+            simd.add_product(before, gain, debts[1]),
         ];
         if self.terms.shrink(scales.factor, SCALE_RANGE) {
             for &j in &self.active[..self.count] {
@@ -111,7 +109,7 @@ impl LazyTrace {
     fn enter<A: Arithmetic>(
         &mut self,
         both: A,
-        rows: &SparseRows<'_>,
+        rows: &SparseRows,
         term: Term,
         debts: A::V,
         cells: &mut [A::V],
@@ -130,7 +128,7 @@ impl LazyTrace {
     }
 
     /// Moves the scale into `e`. A truncated trace is summed afresh, which sheds its rounding.
-    fn rebase(&mut self, rows: &SparseRows<'_>) {
+    fn rebase(&mut self, rows: &SparseRows) {
         let scale = if self.truncated {
             0.0
         } else {

@@ -22,6 +22,7 @@ mod pass;
 mod resident;
 mod signal;
 mod sparse;
+mod sparse_rows;
 mod sweep;
 mod terms;
 #[cfg(test)]
@@ -154,7 +155,9 @@ impl<'a> Method<'a> {
             }
             FeatureLayout::Dense { .. } => None,
         };
-        if let Some(entries) = entries {
+        let addressable =
+            |entries: &f64| (entries + 1.0) * (features.rows() as f64) < u32::MAX.into();
+        if let Some(entries) = entries.filter(addressable) {
             let step = match features.layout() {
                 _ if traced => 15.0 + 10.0 * entries,
                 FeatureLayout::OneHot => 1.2,

@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::edges::{DenseRows, Edges, Form, Recall, Scales};
 use super::{Batch, Kernel, LEAST_WIDTH};
 use crate::simulate::job::Job;
-use crate::simulate::memory::{Aligned, Column, Iterates, Place, load_unchecked, vectors};
+use crate::simulate::memory::{Aligned, Column, Iterates, LINE, Place, load_unchecked, vectors};
 use crate::simulate::random::{LANES, Outcome, Table, Walker};
 use crate::simulate::simd::{Arithmetic, Bits, Isa, Vectorised, four_times};
 use crate::simulate::step_sizes::Stretch;
@@ -105,11 +105,14 @@ struct Replicas<'a> {
 impl Replicas<'_> {
     fn take_steps<const MODE: u8>(&mut self, stretch: Stretch<'_>) {
         let instructions = self.kernel.job.plan.instructions;
+        let few = self.walker.replicas() <= 4;
         match self.kernel.rows.padded / instructions.width() {
-            1 => instructions.run(Steps::<1, MODE>(self, stretch)),
-            2 => instructions.run(Steps::<2, MODE>(self, stretch)),
-            3 => instructions.run(Steps::<3, MODE>(self, stretch)),
-            _ => instructions.run(Steps::<MOST_VECTORS, MODE>(self, stretch)),
+            1 if few => instructions.run(Steps::<1, MODE, true>(self, stretch)),
+            1 => instructions.run(Steps::<1, MODE, false>(self, stretch)),
+            2 if !few && MODE == PLAIN => instructions.run(Steps::<2, PLAIN, false>(self, stretch)),
+            2 => instructions.run(Steps::<2, MODE, true>(self, stretch)),
+            3 => instructions.run(Steps::<3, MODE, true>(self, stretch)),
+            _ => instructions.run(Steps::<MOST_VECTORS, MODE, true>(self, stretch)),
         }
     }
 }
@@ -138,10 +141,13 @@ impl Batch for Replicas<'_> {
     }
 }
 
-/// A stretch on rows of `N` vectors.
-struct Steps<'a, 'b, const N: usize, const MODE: u8>(&'a mut Replicas<'b>, Stretch<'a>);
+/// A stretch on rows of `N` vectors, for `FOUR` replicas at a time or for as many as fit.
+struct Steps<'a, 'b, const N: usize, const MODE: u8, const FOUR: bool>(
+    &'a mut Replicas<'b>,
+    Stretch<'a>,
+);
 
-impl<const N: usize, const MODE: u8> Vectorised for Steps<'_, '_, N, MODE> {
+impl<const N: usize, const MODE: u8, const FOUR: bool> Vectorised for Steps<'_, '_, N, MODE, FOUR> {
     #[inline(always)]
     fn run<S: Isa>(self, simd: S) {
         if const { S::WIDTH < LEAST_WIDTH } {
@@ -159,7 +165,7 @@ impl<const N: usize, const MODE: u8> Vectorised for Steps<'_, '_, N, MODE> {
         ) = self;
         assert_eq!(kernel.rows.padded, N * S::WIDTH);
         let (size, length) = (
-            Group::<S, N, MODE>::SIZE,
+            Group::<S, N, MODE, FOUR>::SIZE,
             kernel.edges.recall.length().unwrap_or(1),
         );
         let (thetas, totals) = iterates.split::<S::f64s>();
@@ -171,7 +177,7 @@ impl<const N: usize, const MODE: u8> Vectorised for Steps<'_, '_, N, MODE> {
                 continue;
             }
             let stored = &mut thetas.as_chunks_mut::<N>().0[run..][..size];
-            let mut group = Group::<S, N, MODE> {
+            let mut group = Group::<S, N, MODE, FOUR> {
                 simd,
                 values: &kernel.rows.values,
                 again: black_box(&kernel.rows.values),
@@ -232,7 +238,7 @@ impl<const N: usize, const MODE: u8> Vectorised for Steps<'_, '_, N, MODE> {
 }
 
 /// The replicas whose iterates and traces are in registers together, under one schedule.
-struct Group<'a, S: Isa, const N: usize, const MODE: u8> {
+struct Group<'a, S: Isa, const N: usize, const MODE: u8, const FOUR: bool> {
     simd: S,
     values: &'a [f64],
     /// The same, unknown to the compiler, so that it reads a row again and does not spill it.
@@ -250,9 +256,10 @@ struct Group<'a, S: Isa, const N: usize, const MODE: u8> {
     traces: [[S::f64s; N]; MOST_GROUPED],
 }
 
-impl<S: Isa, const N: usize, const MODE: u8> Group<'_, S, N, MODE> {
+impl<S: Isa, const N: usize, const MODE: u8, const FOUR: bool> Group<'_, S, N, MODE, FOUR> {
     /// As many as fill half the registers.
     const SIZE: usize = match S::REGISTER_COUNT / N / if MODE == PLAIN { 2 } else { 4 } {
+        _ if FOUR => 4,
         MOST_GROUPED.. => MOST_GROUPED,
         8.. => 8,
         _ => 4,
@@ -329,6 +336,12 @@ impl<S: Isa, const N: usize, const MODE: u8> Group<'_, S, N, MODE> {
             error = simd.sub_product(regressor, self.thetas[lane][j], error);
         }
         if const { MODE == SCALED } {
+            // A recording's next windows follow this one.
+            simd.prefetch(
+                self.values
+                    .as_ptr()
+                    .wrapping_add(datum.row as usize + (N + 1) * LINE),
+            );
             row[N - 1] = simd.and(row[N - 1], self.mask);
             for j in 0..N {
                 trace[j] = simd.add(trace[j], row[j]);

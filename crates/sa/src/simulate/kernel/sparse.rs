@@ -3,44 +3,28 @@
 //! A cell holds a coordinate of `θ` and its lag `Σ (k − 1)·(θ_k − θ_{k−1})`. The average is then
 //! `θ_n − lag/n`, with no pass over `θ`.
 
-use std::borrow::Cow;
 use std::ops::Range;
 
 use super::edges::{Edges, Recall, weigh};
 use super::lazy_trace::LazyTrace;
+use super::sparse_rows::SparseRows;
 use super::{Batch, Kernel, walker_batch_size};
 use crate::FeatureLayout;
 use crate::simulate::job::Job;
-use crate::simulate::memory::{Aligned, Column, load_unchecked, store_unchecked, vectors};
-use crate::simulate::random::{LANES, Walker};
+use crate::simulate::memory::{Aligned, Column, LINE, load_unchecked, store_unchecked, vectors};
+use crate::simulate::random::{Datum, LANES, Walker};
 use crate::simulate::simd::{Arithmetic, Isa, Pair, Single, Vectorised, four_times};
 use crate::simulate::step_sizes::Stretch;
 use crate::source::{RankOneChain, RankOneEdge};
 
-/// Compressed rows, with an empty one after the last.
-pub(super) struct SparseRows<'a> {
-    starts: Vec<usize>,
-    indices: Cow<'a, [u32]>,
-    values: Cow<'a, [f64]>,
-    /// The size of the least entry.
-    pub(super) least: f64,
-}
-
-impl SparseRows<'_> {
-    /// The index and value of each entry of a row.
-    #[inline(always)]
-    pub(super) fn entries(&self, row: u32) -> impl Iterator<Item = (usize, f64)> {
-        let range = self.starts[row as usize]..self.starts[row as usize + 1];
-        let entries = self.indices[range.clone()].iter().zip(&self.values[range]);
-        entries.map(|(&index, &value)| (index as usize, value))
-    }
-}
+/// How many steps ahead a row is fetched.
+const AHEAD: usize = 2;
 
 pub(super) struct Sparse<'a> {
     job: &'a Job<'a>,
-    rows: SparseRows<'a>,
+    rows: SparseRows,
     edges: Edges<'a>,
-    /// Whether a step touches one cell. A row's address is then its cell's, and else its index.
+    /// Whether a step touches one cell. A row's address is then its cell's.
     tabular: bool,
     /// The schedules that share a cell: one, or a vector of them.
     lanes: usize,
@@ -48,42 +32,26 @@ pub(super) struct Sparse<'a> {
 
 impl<'a> Sparse<'a> {
     pub(super) fn new(job: &'a Job<'a>, chain: &'a RankOneChain, lanes: usize) -> Self {
-        let (layout, count) = (chain.features().layout(), chain.features().rows());
-        let (mut starts, indices, values): (Vec<usize>, Cow<'_, [u32]>, Cow<'_, [f64]>) =
-            match layout {
-                FeatureLayout::Sparse {
-                    starts,
-                    indices,
-                    values,
-                } => (starts.clone(), indices.into(), values.into()),
-                _ => (
-                    (0..=count).collect(),
-                    (0..count as u32).collect(),
-                    vec![1.0; count].into(),
-                ),
-            };
-        starts.push(values.len());
-        let least = values
-            .iter()
-            .map(|value| value.abs())
-            .fold(f64::INFINITY, f64::min);
-        let tabular = matches!(layout, FeatureLayout::OneHot) && chain.trace().is_none();
-        let tabular = tabular && 2 * lanes * count <= u32::MAX as usize;
-        let stride = if tabular { 2 * lanes } else { 1 };
+        let (rows, starts) = SparseRows::new(chain.features());
+        let count = chain.features().rows();
+        let tabular = matches!(chain.features().layout(), FeatureLayout::OneHot)
+            && chain.trace().is_none()
+            && 2 * lanes * count <= u32::MAX as usize;
         let addresses = |edge: usize| {
             let RankOneEdge { row, next_row, .. } = chain.edges()[edge];
-            [row as usize, next_row.map_or(count, |row| row as usize)].map(|row| stride * row)
+            let both = [row as usize, next_row.map_or(count, |row| row as usize)];
+            both.map(|row| {
+                if tabular {
+                    2 * lanes * row
+                } else {
+                    starts[row]
+                }
+            })
         };
-        let edges = Edges::new(job, chain, &addresses, 1);
         Self {
             job,
-            rows: SparseRows {
-                starts,
-                indices,
-                values,
-                least,
-            },
-            edges,
+            edges: Edges::new(job, chain, &addresses, 1),
+            rows,
             tabular,
             lanes,
         }
@@ -137,6 +105,7 @@ impl Kernel for Sparse<'_> {
             cells,
             tables: per_block,
             sizes: Aligned::zeros(2 * self.lanes * self.longest_stretch()),
+            data: vec![Default::default(); self.longest_stretch() + AHEAD],
             traces,
         })
     }
@@ -151,6 +120,8 @@ struct Replicas<'a> {
     tables: usize,
     /// For each tabular step, what its error is multiplied by for a coordinate and for its lag.
     sizes: Aligned,
+    /// The data of two replicas' stretch, and of some steps past its end.
+    data: Vec<[Datum; 2]>,
     /// One for each table, if there is a trace.
     traces: Vec<LazyTrace>,
 }
@@ -194,8 +165,8 @@ impl<const SINGLE: bool, const TABULAR: bool> Vectorised for Steps<'_, '_, SINGL
             (true, true, true) => batch.tabular_steps::<_, false>(Single(simd), stretch),
             (true, true, false) => batch.tabular_steps::<_, true>(Single(simd), stretch),
             (false, true, _) => batch.tabular_steps::<_, true>(simd, stretch),
-            (true, false, _) => batch.sparse_steps(Single(simd), stretch),
-            (false, false, _) => batch.sparse_steps(simd, stretch),
+            (true, false, _) => batch.sparse_steps(simd, Single(simd), stretch),
+            (false, false, _) => batch.sparse_steps(simd, simd, stretch),
         }
     }
 }
@@ -246,72 +217,64 @@ impl Replicas<'_> {
         }
     }
 
+    /// Two replicas at a time, which hides the latency of their sums.
     #[inline(always)]
-    fn sparse_steps<A: Arithmetic>(&mut self, simd: A, stretch: Stretch<'_>) {
-        let Sparse { rows, edges, .. } = self.kernel;
+    fn sparse_steps<A: Arithmetic>(&mut self, isa: impl Isa, simd: A, stretch: Stretch<'_>) {
+        let (Sparse { rows, edges, .. }, size) = (self.kernel, self.kernel.cells());
         let (discount, table, scales) = (simd.splat(edges.discount), edges.table(), &*edges.scales);
-        for (number, cells) in vectors::<[A::V; 2]>(&mut self.cells)
-            .chunks_exact_mut(self.kernel.cells())
-            .enumerate()
-        {
-            let (block, lane, mut trace) = (
-                number / self.tables,
-                number % self.tables,
-                self.traces.get_mut(number),
-            );
-            for (index, outcomes) in self.walker.path().iter().enumerate() {
-                let (sizes, before) = (
-                    simd.load(stretch.sizes(index), block * A::WIDTH),
-                    (stretch.done + index as u64) as i64 as f64,
-                );
-                // SAFETY: the outcome is this table's.
-                let (outcome, datum) = (outcomes[lane], unsafe { table.datum(outcomes[lane]) });
-                if let Some(trace) = &mut trace {
-                    trace.step(
-                        simd,
-                        rows,
-                        discount,
-                        (datum, scales[outcome.index()]),
-                        sizes,
-                        before,
-                        cells,
-                    );
-                    continue;
+        let (cells, path) = (vectors::<[A::V; 2]>(&mut self.cells), self.walker.path());
+        for (block, tables) in cells.chunks_exact_mut(self.tables * size).enumerate() {
+            for (pair, tables) in tables.chunks_mut(2 * size).enumerate() {
+                let (first, count) = (2 * pair, tables.len() / size);
+                // Gathered on their own, the data miss the cache all at once.
+                for (data, outcomes) in self.data.iter_mut().zip(path) {
+                    // SAFETY: the outcomes are this table's.
+                    *data = unsafe {
+                        [
+                            table.datum(outcomes[first]),
+                            table.datum(outcomes[first + 1]),
+                        ]
+                    };
                 }
-                let mut values = [simd.splat(0.0); 2];
-                for (sum, row) in values.iter_mut().zip([datum.row, datum.next]) {
-                    for (j, value) in rows.entries(row) {
-                        *sum = simd.add_product(simd.splat(value), cells[j][0], *sum);
+                let steps = path.iter().zip(&self.data).zip(&self.data[AHEAD..]);
+                for (index, ((outcomes, data), coming)) in steps.enumerate() {
+                    let sizes = simd.load(stretch.sizes(index), block * A::WIDTH);
+                    let before = simd.splat((stretch.done as i64 + index as i64) as f64);
+                    for i in 0..count.min(2) {
+                        let (cells, outcome, datum) = (
+                            &mut tables[i * size..][..size],
+                            outcomes[first + i],
+                            data[i],
+                        );
+                        isa.prefetch(rows.pointer(coming[i].next));
+                        isa.prefetch(rows.pointer(coming[i].next).wrapping_add(LINE));
+                        if let Some(trace) = self.traces.get_mut(block * self.tables + first + i) {
+                            trace.step(
+                                simd,
+                                rows,
+                                discount,
+                                (datum, scales[outcome.index()]),
+                                sizes,
+                                before,
+                                cells,
+                            );
+                            continue;
+                        }
+                        let error = rows.error(
+                            simd,
+                            discount,
+                            datum,
+                            #[inline(always)]
+                            |j| cells[j][0],
+                        );
+                        let gain = simd.mul(weigh(simd, scales, outcome, sizes), error);
+                        let (both, gains) = (Pair(simd), [gain, simd.mul(before, gain)]);
+                        for (j, value) in rows.entries(datum.row) {
+                            cells[j] = both.add_product(both.splat(value), gains, cells[j]);
+                        }
                     }
                 }
-                let target = simd.add_product(discount, values[1], simd.splat(datum.residual));
-                let gain = simd.mul(
-                    weigh(simd, scales, outcome, sizes),
-                    simd.sub(target, values[0]),
-                );
-                add_row(
-                    simd,
-                    rows,
-                    datum.row,
-                    [gain, simd.mul(simd.splat(before), gain)],
-                    cells,
-                );
             }
         }
-    }
-}
-
-/// Adds `gains` times a row to the coordinates and to their lags.
-#[inline(always)]
-fn add_row<A: Arithmetic>(
-    simd: A,
-    rows: &SparseRows<'_>,
-    row: u32,
-    gains: [A::V; 2],
-    cells: &mut [[A::V; 2]],
-) {
-    let both = Pair(simd);
-    for (j, value) in rows.entries(row) {
-        cells[j] = both.add_product(both.splat(value), gains, cells[j]);
     }
 }

@@ -4,6 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use rand::Rng as _;
 use surestep_markov::{FiniteChain, Rng, Target};
 
+use crate::simulate::simd::Isa;
 use crate::source::StartedChain;
 
 /// The bits of a [`Link`] that hold its width.
@@ -124,6 +125,18 @@ impl<'a> Transitions<'a> {
     #[inline(always)]
     pub(in crate::simulate) fn table(&self) -> Table<'_> {
         Table(&self.data)
+    }
+
+    /// Asks for an outcome's datum, and for the slots that come soon in a replayed recording.
+    #[inline(always)]
+    pub(super) fn prefetch<S: Isa>(&self, simd: S, outcome: Outcome) {
+        simd.prefetch(self.data.as_ptr().wrapping_add(outcome.index()).cast());
+        simd.prefetch(
+            self.slots
+                .as_ptr()
+                .wrapping_add(outcome.index() / 2 + 16)
+                .cast(),
+        );
     }
 
     /// Where every walk starts.

@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use pulp::cast;
+use pulp::{Scalar128b, cast};
 use surestep_markov::{Rng, stream};
 
 use super::Generators;
@@ -20,14 +20,19 @@ pub(in crate::simulate) const LANES: usize = 32;
 /// The most lanes in a vector.
 const WIDEST: usize = 8;
 
-/// What each lane carries from step to step.
+/// The most slots that can be counted on to stay in a cache.
+const CACHED_SLOTS: usize = 1 << 16;
+
+/// Each lane's next step.
 #[repr(C, align(64))]
 struct Lanes {
     links: [Link; LANES],
     /// This step's random bits in the low half, and on every other step the next one's above them.
     bits: [u64; LANES],
-    /// `(bits + 1)·width`: the slot in the high half, and just past the place within it in the low.
-    products: [u64; LANES],
+    /// Four times the slot that the bits pick.
+    slots: [u64; LANES],
+    /// Just past where they fall within it, in 32 bits.
+    places: [u64; LANES],
 }
 
 /// Up to [`LANES`] replicas on one chain. Copies of the first fill up the last vector.
@@ -38,7 +43,7 @@ pub(in crate::simulate) struct Walker<'a> {
     replicas: usize,
     /// Each lane's stream for the draws that vectors do not make.
     spares: Vec<Rng>,
-    /// Whether the bits of the next step are drawn already.
+    /// Whether the bits of the step after the next are drawn already.
     drawn: bool,
     path: Aligned,
     len: usize,
@@ -66,18 +71,23 @@ impl<'a> Walker<'a> {
             .iter_mut()
             .enumerate()
             .for_each(|(lane, rng)| generators.seed(lane, rng));
-        let lanes = Lanes {
+        // No vector makes the first draw, so it needs neither a slot nor a place.
+        let mut lanes = Lanes {
             links: [transitions.start(); LANES],
             bits: [0; LANES],
-            products: [0; LANES],
+            slots: [0; LANES],
+            places: [0; LANES],
         };
+        for index in 0..LANES / Scalar128b::WIDTH {
+            *vector::<Scalar128b>(&mut lanes.bits, index) = generators.next(Scalar128b, index);
+        }
         Self {
             lanes,
             generators,
             transitions,
             replicas,
             spares,
-            drawn: false,
+            drawn: true,
             path: Aligned::zeros(0),
             len: 0,
         }
@@ -94,7 +104,13 @@ impl<'a> Walker<'a> {
             self.path = Aligned::zeros(len.next_power_of_two() * LANES);
         }
         self.len = len;
-        instructions.run(self);
+        // One or two replicas wait on each step's latency, which is shorter without vectors.
+        if self.replicas <= 2 {
+            InstructionSet::PORTABLE
+        } else {
+            instructions
+        }
+        .run(self);
     }
 
     /// The outcomes of the last walk, by step and lane. Those of idle lanes are valid too.
@@ -124,31 +140,12 @@ impl Vectorised for &mut Walker<'_> {
         for outcomes in &mut vectors::<u64>(path).as_chunks_mut::<LANES>().0[..*len] {
             let shift = std::mem::replace(drawn, !*drawn);
             for index in 0..count {
-                let bits = vector::<S>(&mut lanes.bits, index);
-                *bits = if shift {
-                    simd.shr(*bits, 32)
-                } else {
-                    generators.next(simd, index)
-                };
-                let link = *vector::<S>(&mut lanes.links, index);
-                let width = simd.and(link, simd.splat_word(WIDTH_BITS));
-                let product = simd.add_words(simd.mul_low_halves(*bits, width), width);
-                let slot = simd.add_words(simd.shr(link, 32), simd.shr(product, 32));
-                *vector::<S>(&mut lanes.products, index) = product;
-                *vector::<S>(outcomes, index) = simd.shl(slot, 2);
-            }
-            for index in 0..count {
-                let range = index * S::WIDTH..(index + 1) * S::WIDTH;
+                let first = index * S::WIDTH;
                 // SAFETY: each is four times a link's high half plus at most its width.
-                let [above, below] = unsafe { simd.gather_pairs(slots, &outcomes[range.clone()]) };
-                let place = simd.and(
-                    *vector::<S>(&mut lanes.products, index),
-                    simd.splat_word(u32::MAX.into()),
-                );
-                let (place, threshold) = (
-                    cast(place),
-                    cast(simd.and(above, simd.splat_word(THRESHOLD_BITS))),
-                );
+                let [above, below] =
+                    unsafe { simd.gather_pairs(slots, &lanes.slots[first..][..S::WIDTH]) };
+                let place = cast(*vector::<S>(&mut lanes.places, index));
+                let threshold = cast(simd.and(above, simd.splat_word(THRESHOLD_BITS)));
                 let is_below = simd.less_than_i64s(cast(place), cast(threshold));
                 // More bits could move the place by less than 2^16, and the threshold likewise. A
                 // width of zero gives the place 0.
@@ -156,32 +153,51 @@ impl Vectorised for &mut Walker<'_> {
                     simd.less_than_u64s(simd.sub_u64s(place, threshold), simd.splat_u64s(1 << 17));
                 let near_edge = simd.less_than_i64s(cast(place), simd.splat_i64s(1 << 16));
                 let unsettled = simd.lanes_set(simd.or_m64s(near_threshold, near_edge));
-                let (outcome, link) = (
-                    vector::<S>(outcomes, index),
-                    vector::<S>(&mut lanes.links, index),
-                );
-                *outcome = simd.select_f64s(
-                    is_below,
-                    simd.add_words(*outcome, simd.splat_word(2)),
-                    *outcome,
-                );
-                let next = simd.select_f64s(is_below, below, above);
-                if unsettled == 0 {
-                    *link = next;
-                } else {
-                    let before = [std::mem::replace(link, next)];
+                let slot = *vector::<S>(&mut lanes.slots, index);
+                *vector::<S>(outcomes, index) =
+                    simd.select_f64s(is_below, simd.add_words(slot, simd.splat_word(2)), slot);
+                let mut link = simd.select_f64s(is_below, below, above);
+                if unsettled != 0 {
+                    let mut links = [link];
                     settle(
                         transitions,
-                        bytemuck::cast_slice(&before),
-                        range.start,
+                        bytemuck::cast_slice_mut(&mut links),
+                        first,
                         unsettled,
                         lanes,
                         spares,
                         outcomes,
                     );
+                    link = links[0];
+                }
+                let bits = if shift {
+                    simd.shr(*vector::<S>(&mut lanes.bits, index), 32)
+                } else {
+                    generators.next(simd, index)
+                };
+                lanes.aim(simd, index, link, bits);
+            }
+            if slots.len() > CACHED_SLOTS {
+                for &outcome in &outcomes[..*replicas] {
+                    transitions.prefetch(simd, bytemuck::cast(outcome));
                 }
             }
         }
+    }
+}
+
+impl Lanes {
+    /// Sets up the next step of the vector with this index.
+    #[inline(always)]
+    fn aim<S: Isa>(&mut self, simd: S, index: usize, link: S::f64s, bits: S::f64s) {
+        let width = simd.and(link, simd.splat_word(WIDTH_BITS));
+        let product = simd.add_words(simd.mul_low_halves(bits, width), width);
+        let first = simd.shl(simd.shr(link, 32), 2);
+        *vector::<S>(&mut self.slots, index) =
+            simd.add_words(first, simd.shl(simd.shr(product, 32), 2));
+        *vector::<S>(&mut self.places, index) = simd.and(product, simd.splat_word(u32::MAX.into()));
+        *vector::<S>(&mut self.links, index) = link;
+        *vector::<S>(&mut self.bits, index) = bits;
     }
 }
 
@@ -195,19 +211,22 @@ fn vector<S: Isa>(words: &mut [u64; LANES], index: usize) -> &mut S::f64s {
 #[inline(never)]
 fn settle(
     transitions: &Transitions<'_>,
-    links: &[Link],
+    links: &mut [Link],
     first: usize,
     mut unsettled: u32,
-    lanes: &mut Lanes,
+    lanes: &Lanes,
     spares: &mut [Rng],
     outcomes: &mut [u64; LANES],
 ) {
     while unsettled != 0 {
         let offset = unsettled.trailing_zeros() as usize;
         let lane = first + offset;
-        let (outcome, link) =
-            transitions.draw(links[offset], lanes.bits[lane] as u32, &mut spares[lane]);
-        (outcomes[lane], lanes.links[lane]) = (bytemuck::cast(outcome), link);
+        let (outcome, link) = transitions.draw(
+            lanes.links[lane],
+            lanes.bits[lane] as u32,
+            &mut spares[lane],
+        );
+        (outcomes[lane], links[offset]) = (bytemuck::cast(outcome), link);
         unsettled &= unsettled - 1;
     }
 }
@@ -304,7 +323,12 @@ mod tests {
                 let bits: [u32; LANES] = std::array::from_fn(|lane| {
                     ((word >> 32) as u32).wrapping_add_signed(spread(lane))
                 });
-                walker.lanes.bits = bits.map(|bits| u64::from(bits) << 32);
+                for (index, bits) in bits.as_chunks::<2>().0.iter().enumerate() {
+                    let links = *vector::<Scalar128b>(&mut walker.lanes.links, index);
+                    walker
+                        .lanes
+                        .aim(Scalar128b, index, links, cast(bits.map(u64::from)));
+                }
                 let (links, mut spares) = (walker.lanes.links, walker.spares.clone());
                 walker.walk(instructions, 1);
                 for lane in 0..LANES {
