@@ -1,8 +1,120 @@
 //! Times surestep beside its peers, in one run.
+//!
+//! Each section returns a Markdown table of the rows that are wanted, or nothing.
+
+mod analysis;
+mod floor;
+mod peers;
+mod sizes;
+mod variants;
+mod workloads;
+
+use anyhow::{Context, Result, bail, ensure};
+use surestep_sa::simulate::InstructionSet;
+
+use self::peers::Python;
 
 #[derive(clap::Args)]
-pub struct Arguments {}
+pub struct Arguments {
+    /// Run only the rows whose name contains one of these, such as `workloads`, `sizes`,
+    /// `analysis` or `td-small`
+    filters: Vec<String>,
+    /// Write the tables into docs/performance.md
+    #[arg(long, conflicts_with_all = ["filters", "no_ordinary", "instructions"])]
+    bless: bool,
+    /// Draw the problems and the paths from this seed
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+    /// Keep the best of this many timings, taken in turns with the peers
+    #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u32).range(1..))]
+    repeats: u32,
+    /// Leave out the ordinary peers, which take longest to compile
+    #[arg(long)]
+    no_ordinary: bool,
+    /// Run surestep on these instructions: portable, AVX2 or AVX-512 [default: the fastest]
+    #[arg(long, value_parser = instruction_set)]
+    instructions: Option<InstructionSet>,
+}
 
-pub fn run(_arguments: Arguments) -> anyhow::Result<()> {
-    anyhow::bail!("not written yet")
+impl Arguments {
+    fn wants(&self, name: &str) -> bool {
+        self.filters.is_empty() || self.filters.iter().any(|filter| name.contains(filter))
+    }
+
+    fn instructions(&self) -> InstructionSet {
+        self.instructions.unwrap_or_else(InstructionSet::best)
+    }
+}
+
+pub fn run(arguments: Arguments) -> Result<()> {
+    if cfg!(debug_assertions) {
+        bail!("timings need a release build: run `cargo xtask bench`");
+    }
+    let python = Python::default();
+    let sections: [(&str, &dyn Fn() -> Result<String>); 3] = [
+        ("workloads", &|| workloads::run(&arguments, &python)),
+        ("sizes", &|| sizes::run(&arguments)),
+        ("analysis", &|| {
+            let wanted = |name: &str| arguments.wants(&format!("analysis/{name}"));
+            if !analysis::NAMES.iter().any(|name| wanted(name)) {
+                return Ok(String::new());
+            }
+            analysis::run(python.interpreter()?, &peers::sources(), &wanted)
+        }),
+    ];
+    let mut printed = false;
+    for (name, section) in sections {
+        let table = section()?;
+        if !table.is_empty() {
+            println!("{table}");
+            printed = true;
+        }
+        if arguments.bless {
+            bless(name, &table)?;
+        }
+    }
+    ensure!(
+        printed,
+        "no row's name contains any of {:?}",
+        arguments.filters
+    );
+    Ok(())
+}
+
+fn instruction_set(name: &str) -> Result<InstructionSet> {
+    let mut available = InstructionSet::available().into_iter();
+    let found = available.find(|set| set.to_string().eq_ignore_ascii_case(name));
+    found.context("this processor has no such instruction set")
+}
+
+/// Replaces the text between a section's two markers.
+fn bless(section: &str, table: &str) -> Result<()> {
+    let path = crate::workspace_root().join("docs/performance.md");
+    let (page, start, end) = (
+        std::fs::read_to_string(&path)?,
+        format!("<!-- {section} -->"),
+        "<!-- end -->",
+    );
+    let parts = page
+        .split_once(&start)
+        .and_then(|(before, rest)| Some((before, rest.split_once(end)?.1)));
+    let (before, after) =
+        parts.with_context(|| format!("{} lacks the marker {start}", path.display()))?;
+    Ok(std::fs::write(
+        &path,
+        format!("{before}{start}\n{table}{end}{after}"),
+    )?)
+}
+
+/// The nanoseconds of processor time that `work` takes for each of its updates, and its result.
+fn per_update<T>(updates: f64, work: impl FnOnce() -> T) -> (f64, T) {
+    let start = cpu_time::ProcessTime::now();
+    let result = work();
+    (1e9 * start.elapsed().as_secs_f64() / updates, result)
+}
+
+fn pool(threads: usize) -> Result<rayon::ThreadPool> {
+    Ok(rayon::ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .build()?)
 }

@@ -1,0 +1,125 @@
+//! The peers' Python environment, and the process that times the simulator's peers.
+
+use std::cell::OnceCell;
+use std::io::{BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, ChildStdout, Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use xshell::{Shell, cmd};
+
+/// The folder of the peers' sources.
+pub fn sources() -> PathBuf {
+    crate::workspace_root().join("xtask/peers")
+}
+
+fn scratch() -> PathBuf {
+    crate::workspace_root().join("target/bench")
+}
+
+/// A virtual environment under `target/`, which is made when it is first needed.
+#[derive(Default)]
+pub struct Python(OnceCell<PathBuf>);
+
+impl Python {
+    pub fn interpreter(&self) -> Result<&Path> {
+        if let Some(path) = self.0.get() {
+            return Ok(path);
+        }
+        let (shell, venv) = (Shell::new()?, scratch().join("venv"));
+        let python = venv.join(if cfg!(windows) {
+            "Scripts/python"
+        } else {
+            "bin/python"
+        });
+        let (wanted, installed) = (
+            sources().join("requirements.txt"),
+            venv.join("requirements.txt"),
+        );
+        if shell.read_file(&installed).ok() != Some(shell.read_file(&wanted)?) {
+            cmd!(shell, "python3 -m venv {venv}")
+                .run()
+                .context("the peers need Python 3.11 or later")?;
+            cmd!(
+                shell,
+                "{python} -m pip install --quiet --requirement {wanted}"
+            )
+            .run()?;
+            shell.copy_file(&wanted, &installed)?;
+        }
+        Ok(self.0.get_or_init(|| python))
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Workload {
+    pub name: String,
+    pub path: PathBuf,
+    pub steps: u64,
+    pub replicas: usize,
+    pub step_sizes: Vec<f64>,
+}
+
+/// One run of a peer. Each step size has a pair: the last iterate's error, and the average's.
+#[derive(Deserialize)]
+pub struct Timing {
+    pub name: String,
+    pub nanoseconds: f64,
+    pub means: Vec<[f64; 2]>,
+    pub standard_errors: Vec<[f64; 2]>,
+}
+
+/// `serve.py`, which keeps the peers compiled between timings.
+pub struct Server {
+    child: Child,
+    answers: BufReader<ChildStdout>,
+}
+
+impl Server {
+    pub fn start(python: &Python, seed: u64) -> Result<(Self, Vec<Workload>)> {
+        let mut child = Command::new(python.interpreter()?)
+            .arg("-B")
+            .args([sources().join("serve.py"), scratch().join("problems")])
+            .arg(seed.to_string())
+            // Where these are set they slow OpenBLAS.
+            .env_remove("OPENBLAS_CORETYPE")
+            .env_remove("OPENBLAS_L2_SIZE")
+            .envs([("OPENBLAS_NUM_THREADS", "1"), ("JAX_PLATFORMS", "cpu")])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()?;
+        let answers = BufReader::new(child.stdout.take().context("the peers have no output")?);
+        let mut server = Self { child, answers };
+        let workloads = server.answer()?;
+        Ok((server, workloads))
+    }
+
+    /// `kind` is "vectorised", or "ordinary" for the fastest of those.
+    pub fn time(&mut self, workload: &str, kind: &str) -> Result<Timing> {
+        let requests = self
+            .child
+            .stdin
+            .as_mut()
+            .context("the peers have no input")?;
+        writeln!(requests, "{}", serde_json::json!([workload, kind]))?;
+        self.answer()
+    }
+
+    fn answer<T: DeserializeOwned>(&mut self) -> Result<T> {
+        let mut line = String::new();
+        ensure!(
+            self.answers.read_line(&mut line)? > 0,
+            "the peers stopped; their error is above"
+        );
+        Ok(serde_json::from_str(&line)?)
+    }
+}
+
+impl Drop for Server {
+    /// Waiting closes its input, which ends it.
+    fn drop(&mut self) {
+        let _ = self.child.wait();
+    }
+}

@@ -1,0 +1,173 @@
+//! The simulator beside both kinds of peer, on the workloads of `vectorised.py`.
+
+use std::fmt::Write;
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use surestep::problem::Problem;
+use surestep_sa::Schedule;
+use surestep_sa::simulate::{Samples, Simulation};
+
+use super::peers::{Python, Server, Timing, Workload};
+use super::{Arguments, floor, per_update, pool};
+
+const NAMES: [&str; 7] = [
+    "td-small",
+    "td-large",
+    "td-tabular",
+    "td-trace",
+    "td-sweep",
+    "lsa-dense",
+    "lms-ar",
+];
+
+/// The standard errors by which two means may differ. A full run makes 88 such checks, and raises a
+/// false alarm about once in 10,000 runs.
+const AGREEMENT: f64 = 5.0;
+
+/// The best times, in nanoseconds an update.
+struct Row {
+    ours: f64,
+    vectorised: f64,
+    ordinary: Option<(String, f64)>,
+    multiply_adds: f64,
+    two_threads: f64,
+}
+
+pub fn run(arguments: &Arguments, python: &Python) -> Result<String> {
+    let wanted = |name: &str| arguments.wants(&format!("workloads/{name}"));
+    if !NAMES.into_iter().any(wanted) {
+        return Ok(String::new());
+    }
+    let (mut server, workloads) = Server::start(python, arguments.seed)?;
+    let repeats = || 0..arguments.repeats;
+    let rate = |(nanoseconds, count): (f64, f64)| count / nanoseconds;
+    let peak = repeats()
+        .map(|_| rate(per_update(1.0, floor::saturate)))
+        .fold(0.0, f64::max);
+    let mut table = String::from(
+        "| workload | surestep | ordinary | ratio | vectorised | ratio | arithmetic alone | distance | two threads |\n\
+         |---|--:|--:|--:|--:|--:|--:|--:|--:|\n",
+    );
+    let mut log_ratios = Vec::new();
+    for workload in workloads.iter().filter(|workload| wanted(&workload.name)) {
+        eprintln!("timing {}", workload.name);
+        let Row {
+            ours,
+            vectorised,
+            ordinary,
+            multiply_adds,
+            two_threads,
+        } = measure(arguments, &mut server, workload)?;
+        let ordinary = ordinary.map_or("|".into(), |(name, time)| {
+            format!("{time:.2} ({name}) | {:.1}x", time / ours)
+        });
+        let (name, floor, ratio) = (&workload.name, multiply_adds / peak, vectorised / ours);
+        write!(
+            table,
+            "| {name} | {ours:.2} | {ordinary} | {vectorised:.2} | {ratio:.2}x "
+        )?;
+        writeln!(
+            table,
+            "| {floor:.2} | {:.1}x | {two_threads:.2}x |",
+            ours / floor
+        )?;
+        log_ratios.push(ratio.ln());
+    }
+    let mean = (log_ratios.iter().sum::<f64>() / log_ratios.len() as f64).exp();
+    let ceiling = speed_up(arguments, &|| {
+        rayon::join(floor::saturate, floor::saturate);
+        Ok(())
+    })?;
+    writeln!(
+        table,
+        "\nThe geometric mean against the vectorised peer is {mean:.2}x, on {}. One core does {peak:.0} \
+         multiply-adds a nanosecond, and two do {ceiling:.2}x that.",
+        arguments.instructions()
+    )?;
+    Ok(table)
+}
+
+fn measure(arguments: &Arguments, server: &mut Server, workload: &Workload) -> Result<Row> {
+    let (problem, single) = (Problem::load(&workload.path)?, pool(1)?);
+    let schedules = workload
+        .step_sizes
+        .iter()
+        .map(|&step| Schedule::constant(step));
+    let plan = Simulation::new(
+        &problem.lsa,
+        schedules.collect::<Result<_, _>>()?,
+        workload.steps,
+    )
+    .replicas(0..workload.replicas)
+    .seed(arguments.seed)
+    .instruction_set(arguments.instructions());
+    let updates = workload.steps as f64 * (workload.replicas * workload.step_sizes.len()) as f64;
+    let (mut ours, mut vectorised, mut ordinary) = (f64::INFINITY, f64::INFINITY, None);
+    for _ in 0..arguments.repeats {
+        let (time, samples) = per_update(updates, || single.install(|| plan.run()));
+        let samples = samples?;
+        ours = ours.min(time);
+        let mut peer = |kind| {
+            let timing = server.time(&workload.name, kind)?;
+            check_agreement(workload, &samples, &timing).map(|()| timing)
+        };
+        vectorised = vectorised.min(peer("vectorised")?.nanoseconds);
+        if !arguments.no_ordinary {
+            let Timing {
+                name, nanoseconds, ..
+            } = peer("ordinary")?;
+            ordinary = Some((
+                name,
+                ordinary.map_or(nanoseconds, |(_, best)| nanoseconds.min(best)),
+            ));
+        }
+    }
+    let two_threads = speed_up(arguments, &|| Ok(plan.run().map(drop)?))?;
+    Ok(Row {
+        ours,
+        vectorised,
+        ordinary,
+        multiply_adds: floor::multiply_adds(problem.lsa.source()),
+        two_threads,
+    })
+}
+
+fn check_agreement(workload: &Workload, samples: &Samples, peer: &Timing) -> Result<()> {
+    for (index, summary) in samples.summaries().iter().enumerate() {
+        for (k, (what, ours)) in [
+            ("last", summary.error),
+            ("averaged", summary.averaged_error),
+        ]
+        .into_iter()
+        .enumerate()
+        {
+            let (theirs, spread) = (
+                peer.means[index][k],
+                peer.standard_errors[index][k].hypot(ours.standard_error),
+            );
+            ensure!(
+                (ours.mean - theirs).abs() <= AGREEMENT * spread,
+                "{} at the step {}: the {what} iterate's error is {}, but {} gives {theirs} ± {spread}",
+                workload.name,
+                workload.step_sizes[index],
+                ours.mean,
+                peer.name,
+            );
+        }
+    }
+    Ok(())
+}
+
+/// The best wall time on one thread over the best on two.
+fn speed_up(arguments: &Arguments, work: &(dyn Fn() -> Result<()> + Sync)) -> Result<f64> {
+    let (pools, mut best) = ([pool(1)?, pool(2)?], [f64::INFINITY; 2]);
+    for _ in 0..arguments.repeats {
+        for (pool, best) in pools.iter().zip(&mut best) {
+            let start = Instant::now();
+            pool.install(work)?;
+            *best = best.min(start.elapsed().as_secs_f64());
+        }
+    }
+    Ok(best[0] / best[1])
+}
