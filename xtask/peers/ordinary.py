@@ -7,7 +7,7 @@ squared errors by replica, step size and checkpoint, with the Polyak average's l
 import math
 import tomllib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Any
 
@@ -26,20 +26,24 @@ Peer = Callable[[int], Array]
 State = tuple[Any, ...]
 
 
+def empty() -> Array:
+    return np.zeros(0)
+
+
 @dataclass(frozen=True)
 class Problem:
     """A workload as its user holds it. `cumulative` and `to` have a column for each successor."""
 
-    kind: str
     steps: int
     alphas: Array
     star: Array
-    cumulative: Array
-    to: Array
-    reward: Array
-    psi: Array
-    a: Array
-    b: Array
+    kind: str
+    cumulative: Array = field(default_factory=empty)
+    to: Array = field(default_factory=empty)
+    reward: Array = field(default_factory=empty)
+    psi: Array = field(default_factory=empty)
+    a: Array = field(default_factory=empty)
+    b: Array = field(default_factory=empty)
     discount: float = 0.0
     decay: float = 0.0
     tau: int = 1
@@ -50,13 +54,7 @@ class Problem:
 def read(workload: Workload) -> Problem:
     """Reads the same files as surestep."""
     file, folder, none = tomllib.loads(workload.path.read_text()), workload.path.parent, np.zeros(0)
-    problem = partial(
-        Problem,
-        steps=workload.steps,
-        alphas=np.array(workload.step_sizes),
-        star=workload.inputs[-1],
-        **dict.fromkeys(["cumulative", "to", "reward", "psi", "a", "b"], none),
-    )
+    problem = partial(Problem, workload.steps, np.array(workload.step_sizes), workload.inputs[-1])
     if lms := file.get("lms"):
         return problem("lms", pole=lms["ar"][0], spread=math.sqrt(lms["variance"]))
     if lsa := file.get("lsa"):
@@ -93,17 +91,17 @@ def peers(workload: Workload) -> dict[str, Peer]:
 
 def with_numba(p: Problem, replicas: int) -> Array:
     out = np.zeros((replicas, len(p.alphas), CHECKPOINTS + 1))
-    run, chain = (out, p.steps, p.star), (p.cumulative, p.to, p.reward, p.discount)
+    run, alpha = (out, p.steps, p.star), float(p.alphas[0])
     if p.kind == "lms":
-        lms_loop(*run, p.alphas[0], p.pole, p.spread)
+        lms_loop(*run, alpha, p.pole, p.spread)
     elif p.kind == "lsa":
-        lsa_loop(*run, p.alphas[0], p.cumulative, p.a, p.b)
+        lsa_loop(*run, alpha, p.cumulative, p.a, p.b)
     elif p.kind == "tabular":
-        tabular_loop(*run, p.alphas[0], *chain)
+        tabular_loop(*run, alpha, p.cumulative, p.to, p.reward, p.discount)
     elif len(p.alphas) > 1:
-        sweep_loop(*run, p.alphas, *chain, p.psi)
+        sweep_loop(*run, p.alphas, p.cumulative, p.to, p.reward, p.discount, p.psi)
     else:
-        td_loop(*run, p.alphas[0], *chain, p.psi, p.decay, p.tau)
+        td_loop(*run, alpha, p.cumulative, p.to, p.reward, p.discount, p.psi, p.decay, p.tau)
     return out
 
 
