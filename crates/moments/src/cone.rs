@@ -1,5 +1,7 @@
 //! Positive definiteness, state by state.
 
+use std::array::from_fn;
+
 use rayon::prelude::*;
 use surestep_linalg::{Cholesky, MatRef};
 
@@ -23,7 +25,35 @@ pub(crate) fn exceeds(matrix: &mut [f64], order: usize, margin: f64) -> bool {
         .iter_mut()
         .step_by(order + 1)
         .for_each(|entry| *entry -= shift);
-    Cholesky::new(MatRef::from_column_major_slice(matrix, order, order)).is_ok()
+    // At small orders the loops and the factor's allocation cost more than the arithmetic.
+    match order {
+        ..=4 => factors::<4>(matrix, order),
+        5..=8 => factors::<8>(matrix, order),
+        _ => Cholesky::new(MatRef::from_column_major_slice(matrix, order, order)).is_ok(),
+    }
+}
+
+/// Whether the factorisation without square roots completes, for an `order` of at most `N`. It has
+/// the same bound on its rounding, and a NaN or an infinity ends up in a pivot.
+fn factors<const N: usize>(matrix: &[f64], order: usize) -> bool {
+    let entry = |i: usize, j: usize| {
+        if i.max(j) < order {
+            matrix[j * order + i]
+        } else {
+            f64::from(i == j)
+        }
+    };
+    let mut columns: [[f64; N]; N] = from_fn(|j| from_fn(|i| entry(i, j)));
+    let mut positive = true;
+    for k in 0..N {
+        let column = columns[k];
+        positive &= column[k] > 0.0 && column[k].is_normal();
+        for j in k + 1..N {
+            let multiplier = column[j] / column[k];
+            (j..N).for_each(|i| columns[j][i] -= column[i] * multiplier);
+        }
+    }
+    positive
 }
 
 /// Whether `test(state, scratch)` holds at every state.
@@ -48,4 +78,26 @@ pub(crate) fn is_positive(operator: &Operator, family: &[f64], margin: f64) -> b
         let order = operator.gram(family, state, scratch);
         exceeds(scratch, order, margin)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::exceeds;
+
+    #[test]
+    fn the_margin_is_judged_against_the_least_eigenvalue() {
+        // The second-difference matrix has the least eigenvalue 2 − 2·cos(π/(n + 1)).
+        for order in 1..=10usize {
+            let entry = |at: usize| [2.0, -1.0, 0.0][(at / order).abs_diff(at % order).min(2)];
+            let matrix: Vec<f64> = (0..order * order).map(entry).collect();
+            let least = 2.0 - 2.0 * (std::f64::consts::PI / (order + 1) as f64).cos();
+            assert!(exceeds(&mut matrix.clone(), order, least - 1e-12));
+            assert!(!exceeds(&mut matrix.clone(), order, least));
+            for bad in [f64::NAN, f64::INFINITY] {
+                let mut spoilt = matrix.clone();
+                (spoilt[order - 1], spoilt[order * (order - 1)]) = (bad, bad);
+                assert!(!exceeds(&mut spoilt, order, 0.0));
+            }
+        }
+    }
 }

@@ -8,6 +8,7 @@ use pulp::{Arch, Simd, WithSimd};
 use surestep_linalg::{MatMut, MatRef, Matrix, multiply_into};
 use surestep_sa::Row;
 
+use super::narrow::Narrow;
 use super::network::{Link, Terms};
 use super::{Moment, Operator, Weights};
 
@@ -28,7 +29,7 @@ pub(super) struct Inputs<'a> {
 impl<'a> Inputs<'a> {
     /// The block of `node` and whatever follows it, which lets whole vectors be loaded.
     #[inline(always)]
-    fn from(&self, node: usize, block: usize) -> &'a [f64] {
+    pub fn from(&self, node: usize, block: usize) -> &'a [f64] {
         match (node * block).checked_sub(self.states.len()) {
             None => &self.states[node * block..],
             Some(start) => &self.junctions[start..],
@@ -74,6 +75,7 @@ impl WithSimd for Task<'_, '_> {
         let operator = kernel.operator;
         let (block, states) = (operator.block(), operator.network.states());
         let mut sum = vec![0.0; block + MAX_LANES];
+        let narrow = Narrow::new(operator, kernel.weights, S::F64_LANES);
         let count = match &job {
             Job::Fill { out, .. } => out.len() / block,
             Job::Relax { relaxation, .. } => relaxation.order.len(),
@@ -89,7 +91,11 @@ impl WithSimd for Task<'_, '_> {
                     },
                 ),
             };
-            kernel.gather(simd, operator.network.links(node), inputs, &mut sum);
+            let links = operator.network.links(node);
+            match &narrow {
+                Some(narrow) => narrow.gather(simd, links, inputs, &mut sum),
+                None => kernel.gather(simd, links, inputs, &mut sum),
+            }
             let sum = &mut sum[..block];
             match &mut job {
                 Job::Fill { out, .. } => out[index * block..][..block].copy_from_slice(sum),
@@ -334,7 +340,7 @@ impl<'a> Kernel<'a> {
 
 /// The first vector of `values`, with zeros past their end.
 #[inline(always)]
-fn load<S: Simd>(simd: S, values: &[f64]) -> S::f64s {
+pub(super) fn load<S: Simd>(simd: S, values: &[f64]) -> S::f64s {
     match values.get(..S::F64_LANES) {
         Some(whole) => bytemuck::pod_read_unaligned(bytemuck::cast_slice(whole)),
         None => simd.partial_load_f64s(values),
@@ -343,7 +349,7 @@ fn load<S: Simd>(simd: S, values: &[f64]) -> S::f64s {
 
 /// Writes a whole vector, for which `out` has room.
 #[inline(always)]
-fn store<S: Simd>(_: S, out: &mut [f64], vector: S::f64s) {
+pub(super) fn store<S: Simd>(_: S, out: &mut [f64], vector: S::f64s) {
     out[..S::F64_LANES].copy_from_slice(bytemuck::cast_slice(&[vector]));
 }
 

@@ -13,6 +13,8 @@ pub(crate) struct Layout {
     pub(super) monomials: Monomials,
     /// The entries that involve a coordinate past the leading ones.
     frozen: Vec<usize>,
+    /// For the second moment, where each packed entry and its mirror image lie in a block.
+    triangle: Vec<[usize; 2]>,
 }
 
 impl Layout {
@@ -28,6 +30,13 @@ impl Layout {
             recurrent,
             monomials,
             frozen: Vec::new(),
+            triangle: (0..if moment == Moment::Second {
+                dimension
+            } else {
+                0
+            })
+                .flat_map(|i| (0..=i).map(move |j| [i * dimension + j, j * dimension + i]))
+                .collect(),
         };
         let last_coordinate = |entry: usize| match moment {
             Moment::First { .. } => entry % dimension,
@@ -61,13 +70,14 @@ impl Layout {
         if self.moment != Moment::Second {
             return packed.copy_from_slice(blocks);
         }
-        let mut at = 0;
-        for (row, length) in blocks
-            .chunks_exact(self.dimension)
-            .zip((1..=self.dimension).cycle())
+        for (block, packed) in blocks
+            .chunks_exact(self.block())
+            .zip(packed.chunks_exact_mut(self.packed()))
         {
-            packed[at..at + length].copy_from_slice(&row[..length]);
-            at += length;
+            packed
+                .iter_mut()
+                .zip(&self.triangle)
+                .for_each(|(entry, &[at, _])| *entry = block[at]);
         }
     }
 
@@ -75,17 +85,12 @@ impl Layout {
         if self.moment != Moment::Second {
             return blocks.copy_from_slice(packed);
         }
-        let d = self.dimension;
-        for (block, mut rest) in blocks
-            .chunks_exact_mut(d * d)
+        for (block, packed) in blocks
+            .chunks_exact_mut(self.block())
             .zip(packed.chunks_exact(self.packed()))
         {
-            for i in 0..d {
-                let row;
-                (row, rest) = rest.split_at(i + 1);
-                for (j, &entry) in row.iter().enumerate() {
-                    (block[i * d + j], block[j * d + i]) = (entry, entry);
-                }
+            for (&entry, &[at, mirror]) in packed.iter().zip(&self.triangle) {
+                (block[at], block[mirror]) = (entry, entry);
             }
         }
     }
@@ -131,6 +136,10 @@ impl Layout {
             self.monomials
                 .for_each_moment(leading, |at, factor| out.push(factor * block[at]));
             return quartic::count(leading, 2);
+        }
+        if leading == self.dimension {
+            out.extend_from_slice(&block[..leading * leading]);
+            return leading;
         }
         for row in block.chunks_exact(self.dimension).take(leading) {
             out.extend_from_slice(&row[..leading]);

@@ -14,6 +14,7 @@ mod coarse;
 mod cost;
 mod kernel;
 mod layout;
+mod narrow;
 mod network;
 mod quartic;
 mod solver;
