@@ -1,7 +1,5 @@
 //! Positive definiteness, state by state.
 
-use std::array::from_fn;
-
 use rayon::prelude::*;
 use surestep_linalg::{Cholesky, MatRef};
 
@@ -43,7 +41,10 @@ fn factors<const N: usize>(matrix: &[f64], order: usize) -> bool {
             f64::from(i == j)
         }
     };
-    let mut columns: [[f64; N]; N] = from_fn(|j| from_fn(|i| entry(i, j)));
+    let mut columns = [[0.0; N]; N];
+    for (j, column) in columns.iter_mut().enumerate() {
+        (j..N).for_each(|i| column[i] = entry(i, j));
+    }
     let mut positive = true;
     for k in 0..N {
         let column = columns[k];

@@ -1,6 +1,8 @@
 //! The search for a witness. Nothing here is trusted: every piece goes through the checker.
 
-use surestep_linalg::{LyapunovSolver, MatMut, combine, identity, least_real_part, symmetric_part};
+use surestep_linalg::{
+    LyapunovSolver, MatMut, combine, identity, least_real_part, norm, symmetric_part,
+};
 use surestep_markov::PoissonSolver;
 use surestep_sa::{EdgeModel, Row};
 
@@ -10,7 +12,7 @@ use crate::Error;
 use crate::stability::Prober;
 
 /// The residual allowed in a knot, as a share of its margin.
-const ACCURACY: f64 = 0.1;
+const ACCURACY: f64 = 0.4;
 /// A piece this much shorter than the whole is lost in rounding.
 const SHORTEST_PIECE: f64 = 1e-9;
 const MAX_KNOTS: usize = 5000;
@@ -74,11 +76,13 @@ fn verified_knots<'a>(
             return Err(Flaw::Piece { from, to }.into());
         }
         let last = checker.last();
+        // Towards the limit the knots grow like a pole, so their reciprocals are what is linear.
+        let share = norm(&last.matrices) / (norm(&last.matrices) + norm(&next.matrices));
         let start = last
             .matrices
             .iter()
             .zip(&next.matrices)
-            .map(|(low, high)| 0.5 * (low + high))
+            .map(|(low, high)| low + share * (high - low))
             .collect();
         let middle = solved(prober, 0.5 * (last.step + next.step), rate, start)?;
         pending.extend([next, middle]);
