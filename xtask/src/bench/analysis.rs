@@ -36,7 +36,7 @@ const SUCCESSORS: usize = 4;
 const STEP: f64 = 0.01;
 const STEPS: u64 = 10_000;
 /// A time is the best of this many runs, or of as many as start within `PATIENCE` seconds.
-const REPEATS: usize = 5;
+const REPEATS: usize = 25;
 const PATIENCE: f64 = 3.0;
 const AGREEMENT: f64 = 1e-6;
 
