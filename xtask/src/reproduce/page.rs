@@ -24,6 +24,7 @@ const PROBLEMS: &str = "\
 | name | chain | Ā |
 |---|---|---|
 | finite | three states that mix in a few steps | 2 × 2, not symmetric, and indefinite in two of the states |
+| sticky | the same chain, moving half as often | |
 | Gaussian | x′ = 0.8·x + ξ, of stationary variance 1 | A + B·sign(x)·√abs(x): unbounded, and within A1 |
 
 Other names are those of `surestep init`.";

@@ -2,33 +2,35 @@
 
 use anyhow::{Context, Result};
 use surestep_bounds::Mean;
-use surestep_linalg::{Matrix, from_rows};
+use surestep_linalg::Matrix;
 use surestep_markov::{Distribution, FiniteChain, GaussianAutoregression};
 use surestep_moments::limits::{self, CriticalStep, Options, Wanted};
 use surestep_sa::conditions::StepCondition;
 use surestep_sa::source::{DenseChain, StartedChain};
 use surestep_sa::{Lsa, Schedule, Source, Span};
 
-/// The first step and the offset `n0` of the decreasing schedules. Together they meet A4 and A5.
-const FIRST_STEP: f64 = 0.1;
+/// The offset `n0` of the decreasing schedules.
 pub const OFFSET: f64 = 800.0;
 
 fn square(rows: [[f64; 2]; 2]) -> Matrix {
     Matrix::from_fn(2, 2, |i, j| rows[i][j])
 }
 
-pub fn finite_chain() -> Result<FiniteChain> {
-    let rows = [
-        vec![0.8, 0.15, 0.05],
-        vec![0.1, 0.8, 0.1],
-        vec![0.15, 0.15, 0.7],
-    ];
-    Ok(FiniteChain::from_matrix(from_rows(&rows)?.as_ref())?)
+fn three_states(rows: [[f64; 3]; 3]) -> Result<FiniteChain> {
+    Ok(FiniteChain::from_matrix(
+        Matrix::from_fn(3, 3, |i, j| rows[i][j]).as_ref(),
+    )?)
+}
+
+/// The chain of [`finite`] at half its speed, so that its memory lasts long enough to measure.
+pub fn sticky_chain() -> Result<FiniteChain> {
+    three_states([[0.8, 0.15, 0.05], [0.1, 0.8, 0.1], [0.15, 0.15, 0.7]])
 }
 
 /// Three states with matrices that are not symmetric, two of them indefinite.
 pub fn finite() -> Result<Lsa> {
-    let chain = StartedChain::new(finite_chain()?, Some(Distribution::point(0)))?;
+    let kernel = three_states([[0.6, 0.3, 0.1], [0.2, 0.6, 0.2], [0.3, 0.3, 0.4]])?;
+    let chain = StartedChain::new(kernel, Some(Distribution::point(0)))?;
     let matrices = [
         [[2.0, 1.0], [-1.0, 0.5]],
         [[-0.5, 0.8], [0.0, 1.5]],
@@ -74,9 +76,14 @@ pub fn contraction_rate(lsa: &Lsa) -> Result<f64> {
     Ok(Mean::new(lsa.span_mean()?)?.rate())
 }
 
-/// `α_n = C/(n + n0)^t`, checked against a step-size assumption.
-pub fn decreasing(lsa: &Lsa, power: f64, condition: StepCondition) -> Result<Schedule> {
-    let schedule = Schedule::polynomial(FIRST_STEP * OFFSET.powf(power), OFFSET, power)?;
+/// `α_n = first_step·(n0/(n + n0))^t`, checked against a step-size assumption.
+pub fn decreasing(
+    lsa: &Lsa,
+    first_step: f64,
+    power: f64,
+    condition: StepCondition,
+) -> Result<Schedule> {
+    let schedule = Schedule::polynomial(first_step * OFFSET.powf(power), OFFSET, power)?;
     condition.check(&schedule, contraction_rate(lsa)?)?;
     Ok(schedule)
 }

@@ -10,7 +10,7 @@ use crate::reproduce::figure::Figure;
 use crate::reproduce::findings::Findings;
 use crate::reproduce::findings::Requirement::{AtMost, Near};
 use crate::reproduce::measure::{Effort, Norms, slope};
-use crate::reproduce::problems::{autoregression, finite_chain};
+use crate::reproduce::problems::{autoregression, sticky_chain};
 
 pub const CLAIM: Claim = Claim {
     name: "berbee",
@@ -18,7 +18,7 @@ pub const CLAIM: Claim = Claim {
     statement: "The copy Z* of (104) differs from Z_k with a probability that decays as ρ^m in the gap m.",
     method: "Each stationary chain is coupled at several gaps, and the mismatches are counted. The true ρ is the second\n\
         largest modulus among the kernel's eigenvalues. The bound is B_V·ρ^m·π(V)/(2e), with the constants of the\n\
-        finite chain's certificate. The control asks for a decay as ρ^(2m).",
+        sticky chain's certificate. The control asks for a decay as ρ^(2m).",
     run,
 };
 
@@ -26,7 +26,7 @@ const GAPS: [f64; 7] = [4.0, 5.0, 6.0, 7.0, 8.0, 9.0, 10.0];
 const REPLICAS: usize = 400_000;
 
 fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
-    let chain = finite_chain()?;
+    let chain = sticky_chain()?;
     let law = Distribution::from_dense(&chain.stationary(&Distribution::point(0))?)?;
     let mut moduli: Vec<f64> = eigenvalues(chain.to_matrix().as_ref())?
         .iter()
@@ -37,15 +37,15 @@ fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
         .iter()
         .map(|&m| FiniteBerbee::new(&chain, &law, m as u64))
         .collect::<Result<Vec<_>, _>>()?;
-    let finite = mismatches(effort, &chain, |rng| law.sample(rng), &couplings)?;
+    let sticky = mismatches(effort, &chain, |rng| law.sample(rng), &couplings)?;
 
     let certificate = Doeblin::new(&chain, &law)?.default_ergodicity()?;
     let mixing = certificate.mixing();
     let log_bounds = GAPS.map(|m| (mixing.prefactor() * mixing.rate().powf(m) / 2.0).ln());
     findings.claim(
-        "largest share of the bound, finite",
+        "largest share of the bound, sticky",
         AtMost(1.0),
-        finite.largest_share(&log_bounds),
+        sticky.largest_share(&log_bounds),
     );
 
     let kernel = autoregression()?;
@@ -67,7 +67,7 @@ fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
         Axis::log("P(Z* ≠ Zₖ)"),
     );
     for (name, rates, rho) in [
-        ("finite", finite, moduli[1]),
+        ("sticky", sticky, moduli[1]),
         ("Gaussian", gaussian, kernel.transition()[(0, 0)]),
     ] {
         let (found, tolerance) = (

@@ -15,7 +15,8 @@ pub const CLAIM: Claim = Claim {
     title: "Theorem 4",
     statement: "Once the start is forgotten, the L_p error scales as √α_n.",
     method: "The exponent is that of the best power law of the error against α_n. The decreasing steps are\n\
-        C/(n + n0)^t, and meet A4. One control asks for the exponent 1. The other breaks A4 with a small C at t = 1,\n\
+        C/(n + n0)^t, and meet A4. The steps are small, as the next order in α bends the line, most\n\
+        for p = 4. One control asks for the exponent 1. The other breaks A4 with a small C at t = 1,\n\
         so that the start is forgotten more slowly than the noise falls.",
     run,
 };
@@ -29,13 +30,13 @@ fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
         "theorem-4",
         "The error against the step, on the finite chain",
     );
-    let steps = geometric(0.01, 0.5, 5);
+    let steps = geometric(0.003, 0.5, 5);
     let mut runs = vec![(
         "constant steps".to_owned(),
-        constant_errors(effort, &lsa, &steps, 30_000, REPLICAS)?,
+        constant_errors(effort, &lsa, &steps, 70_000, REPLICAS)?,
         steps,
     )];
-    let checkpoints: Vec<u64> = geometric(16_000.0, 2.0, 6)
+    let checkpoints: Vec<u64> = geometric(40_000.0, 2f64.powf(0.125), 29)
         .iter()
         .map(|&n| n as u64)
         .collect();
@@ -50,7 +51,8 @@ fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
         ))
     };
     for power in [0.5, 0.75, 1.0] {
-        let (errors, steps) = decreasing_errors(decreasing(&lsa, power, StepCondition::A4)?)?;
+        let (errors, steps) =
+            decreasing_errors(decreasing(&lsa, 0.04 * power, power, StepCondition::A4)?)?;
         runs.push((format!("t = {power}"), errors, steps));
     }
     for (label, errors, steps) in &runs {
@@ -77,7 +79,7 @@ fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
         Norms::new(&steps, &errors, 2.0).exponent(),
     );
     let used = format!(
-        "{} to 0.01, and 0.1·({OFFSET}/(n + {OFFSET}))^t",
+        "{} to 0.003, and 0.04·t·({OFFSET}/(n + {OFFSET}))^t",
         short(runs[0].2[4])
     );
     findings.used_steps("finite", used, &true_limit(&lsa)?);
@@ -94,7 +96,8 @@ pub fn error_figure(name: &'static str, title: &'static str) -> Figure {
     )
 }
 
-/// The error after `horizon` steps of each constant size, on shared paths.
+/// The settled errors at each constant step, on shared paths. A replica gives several late ones,
+/// side by side, so that they fall in one batch.
 pub fn constant_errors(
     effort: &Effort,
     lsa: &Lsa,
@@ -106,8 +109,15 @@ pub fn constant_errors(
         .iter()
         .map(|&step| Schedule::constant(step))
         .collect::<Result<_, _>>()?;
-    let samples = effort.simulate(lsa, schedules, &[horizon], replicas)?;
-    Ok((0..steps.len())
-        .map(|index| error_norms(&samples, index, 0))
-        .collect())
+    let checkpoints: Vec<u64> = (14..=20).map(|k| k * horizon / 20).collect();
+    let samples = effort.simulate(lsa, schedules, &checkpoints, replicas)?;
+    let pooled = |index: usize| {
+        let late: Vec<_> = (0..checkpoints.len())
+            .map(|k| error_norms(&samples, index, k))
+            .collect();
+        (0..late[0].len())
+            .flat_map(|replica| late.iter().map(move |errors| errors[replica]))
+            .collect()
+    };
+    Ok((0..steps.len()).map(pooled).collect())
 }

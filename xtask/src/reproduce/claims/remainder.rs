@@ -50,7 +50,7 @@ fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
         )
     };
 
-    let schedule = decreasing(&lsa, 1.0, StepCondition::A5)?;
+    let schedule = decreasing(&lsa, 0.1, 1.0, StepCondition::A5)?;
     let times = geometric(12_800.0, 2f64.powf(0.25), 17);
     let ends: Vec<u64> = times
         .iter()

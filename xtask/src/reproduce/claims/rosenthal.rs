@@ -10,13 +10,13 @@ use crate::reproduce::figure::Figure;
 use crate::reproduce::findings::Findings;
 use crate::reproduce::findings::Requirement::{AtMost, Near};
 use crate::reproduce::measure::{Effort, Norms, geometric};
-use crate::reproduce::problems::finite_chain;
+use crate::reproduce::problems::sticky_chain;
 
 pub const CLAIM: Claim = Claim {
     name: "rosenthal",
     title: "Rosenthal's inequality",
     statement: "A weighted sum of a centred function along the chain stays under (59), and so grows as √n.",
-    method: "The function is the indicator of the finite chain's first state, the weights are 1 + 1/√k, and the\n\
+    method: "The function is the indicator of the sticky chain's first state, the weights are 1 + 1/√k, and the\n\
         constant is D_Ros of (69). One control puts 1 in its place, which would do for independent data at p = 2. The\n\
         other sums along a chain of Example 1 with P(Y ≥ k) = k^(−1.3), which is outside UE1.",
     run,
@@ -25,7 +25,7 @@ pub const CLAIM: Claim = Claim {
 const REPLICAS: usize = 8000;
 
 fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
-    let (chain, start) = (finite_chain()?, Distribution::point(0));
+    let (chain, start) = (sticky_chain()?, Distribution::point(0));
     let lengths = geometric(500.0, 2.0, 7);
     let weights: Vec<f64> = (1..=lengths[6] as usize)
         .map(|k| 1.0 + (k as f64).sqrt().recip())
@@ -65,7 +65,7 @@ fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
             Near(0.5, 0.05),
             norms.exponent(),
         );
-        figure.curve(format!("finite chain, p = {p}"), norms.points());
+        figure.curve(format!("sticky chain, p = {p}"), norms.points());
     }
     figure.guide("slope 1/2", 0.5, 1.3);
     let share =
