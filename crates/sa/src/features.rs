@@ -4,6 +4,10 @@ use crate::error::{Error, check_finite, check_limit, check_range, check_size};
 const SPARSE_SHARE: usize = 8;
 
 /// One vector, borrowed in the form in which it is stored.
+///
+/// # Panics
+/// Its methods are inner loops, and index a slice that is too short as slices do. A
+/// [`Learner`](crate::Learner) checks a row before using it.
 #[derive(Clone, Copy, Debug)]
 pub enum Row<'a> {
     /// 1 at this index and 0 elsewhere.

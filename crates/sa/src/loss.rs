@@ -103,7 +103,10 @@ impl QuadraticLoss {
         self.floor
     }
 
-    /// The loss at `θ* + error`, where `error` has the loss's dimension.
+    /// The loss at `θ* + error`.
+    ///
+    /// # Panics
+    /// If `error` does not have the loss's dimension.
     pub fn at(&self, error: &[f64]) -> f64 {
         let quadratic = match &self.curvature {
             Curvature::Diagonal(diagonal) => {

@@ -162,7 +162,10 @@ impl Lsa {
             .as_ref())
     }
 
-    /// Adds `scale·A·x` to `out`, both of the problem's dimension, whatever its size.
+    /// Adds `scale·A·x` to `out`, even where `A` is too large to hold in full.
+    ///
+    /// # Panics
+    /// If `x` or `out` does not have the problem's dimension.
     #[inline]
     pub fn add_mean_product(&self, scale: f64, x: &[f64], out: &mut [f64]) {
         self.mean_matrix.add_product(scale, x, out);

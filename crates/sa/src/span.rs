@@ -150,6 +150,9 @@ impl Basis {
 /// Redundant features and unvisited states make this smaller than the whole space. The first
 /// [`recurrent`](Self::recurrent) basis vectors span the directions that are updated for ever. The
 /// others are touched only by transient states: they have no limit, and errors leave them out.
+///
+/// # Panics
+/// Like slices, its methods panic on a vector or matrix smaller than [`ambient`](Self::ambient).
 #[derive(Clone, Debug)]
 pub struct Span {
     ambient: usize,

@@ -75,7 +75,8 @@ impl<'a> Observation<'a> {
 
 /// The coefficients `Ā(Z)` and `b̄(Z)` of one step of (1).
 ///
-/// Every slice passed to a method has the problem's dimension.
+/// # Panics
+/// Its methods are inner loops: every slice passed to them must have the problem's dimension.
 #[derive(Clone, Copy, Debug)]
 pub enum Update<'a> {
     /// Any matrix and vector.
