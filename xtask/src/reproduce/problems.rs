@@ -89,7 +89,7 @@ pub fn decreasing(
 }
 
 /// The mean-square limit: certified where that can be done, and otherwise estimated.
-pub fn true_limit(lsa: &Lsa) -> Result<CriticalStep> {
+pub fn true_limit(lsa: &Lsa, seed: u64) -> Result<CriticalStep> {
     let wanted = Wanted {
         mean_square: true,
         certificate: true,
@@ -99,6 +99,7 @@ pub fn true_limit(lsa: &Lsa) -> Result<CriticalStep> {
         lsa,
         &Options {
             wanted,
+            seed,
             ..Options::default()
         },
         &|_, _| (),

@@ -1,9 +1,10 @@
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use surestep::examples;
 use surestep::number::{round_down, significant};
 use surestep::problem::Problem;
 use surestep_bounds::{Analysis, Options, Reading, StepLimit};
 use surestep_moments::certificate::certify;
+use surestep_moments::limits::CriticalStep;
 use surestep_sa::Lsa;
 
 use super::Claim;
@@ -22,7 +23,10 @@ pub const CLAIM: Claim = Claim {
     run,
 };
 
-fn run(_: &Effort, findings: &mut Findings) -> Result<()> {
+/// A periodic chain, a mean that is not Hurwitz, and an `Ā` that grows too fast.
+const OUTSIDE_THE_PAPER: [&str; 3] = ["random-walk-19", "baird", "gaussian-lms"];
+
+fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
     let header = vec![
         "example",
         "α_∞,2, corrected",
@@ -36,10 +40,14 @@ fn run(_: &Effort, findings: &mut Findings) -> Result<()> {
     };
     for name in examples::all().iter().map(|example| example.name) {
         let lsa = Problem::example(name)?.lsa;
-        let limit = true_limit(&lsa)?;
+        let limit = true_limit(&lsa, effort.seed)?;
         let (corrected, printed) = (
             step_limit(&lsa, Reading::Corrected)?,
             step_limit(&lsa, Reading::Printed)?,
+        );
+        ensure!(
+            corrected.is_ok() != OUTSIDE_THE_PAPER.contains(&name),
+            "{name} has the wrong verdict: {corrected:?}"
         );
         if let Ok(paper) = corrected {
             let decades = paper.decades_below(limit.lower()).ln() / std::f64::consts::LN_10;
@@ -50,7 +58,8 @@ fn run(_: &Effort, findings: &mut Findings) -> Result<()> {
             );
         }
         let certified = limit.certificate().map(|certificate| certificate.step());
-        if let Some(step) = certified {
+        if limit.value() > 0.0 && !matches!(limit, CriticalStep::Estimated(_)) {
+            let step = certified.unwrap_or(0.0);
             findings.claim(
                 format!("certified share of the true limit, {name}"),
                 AtLeast(0.99),
@@ -72,7 +81,7 @@ fn run(_: &Effort, findings: &mut Findings) -> Result<()> {
         ]);
     }
     let lsa = Problem::example("two-state")?.lsa;
-    let limit = true_limit(&lsa)?.value();
+    let limit = true_limit(&lsa, effort.seed)?.value();
     let past =
         certify(&lsa.edge_model(2)?, 1.01 * limit).map_or(0.0, |certificate| certificate.step());
     findings.control(

@@ -15,7 +15,7 @@ pub const CLAIM: Claim = Claim {
     statement: "On a chain with heavy-tailed returns, E|θ_n| grows without bound at every step, although the mean is Hurwitz.",
     method: "E|θ_n| is exact, by the renewal recursion, with ε = 0.3. The heavy tail is P(Y ≥ k) = 1/k², and the\n\
         geometric Y has the same mean, so both chains have the same A. The growth is that of ln E|θ_n| per unit of\n\
-        Σα over the later half of Σα ≤ 600. One endless excursion grows at ln(1 + αε)/α. The heavy-tailed chain has no\n\
+        Σα over the later half of Σα ≤ 600, of which the plot shows the first tenth. One endless excursion grows at ln(1 + αε)/α. The heavy-tailed chain has no\n\
         safe step.",
     run,
 };

@@ -82,7 +82,7 @@ fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
         "{} to 0.003, and 0.04·t·({OFFSET}/(n + {OFFSET}))^t",
         short(runs[0].2[4])
     );
-    findings.used_steps("finite", used, &true_limit(&lsa)?);
+    findings.used_steps("finite", used, &true_limit(&lsa, effort.seed)?);
     findings.figures.push(figure);
     Ok(())
 }

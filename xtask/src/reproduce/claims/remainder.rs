@@ -126,7 +126,7 @@ fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
     findings.used_steps(
         "finite",
         format!("80/(n + {OFFSET}), and {} to 0.008", short(steps[4])),
-        &true_limit(&lsa)?,
+        &true_limit(&lsa, effort.seed)?,
     );
     Ok(())
 }

@@ -68,7 +68,7 @@ fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
         figure.guide("rate a/4", -quarter, 1.5);
         findings.figures.push(figure);
 
-        let limit = true_limit(near)?;
+        let limit = true_limit(near, effort.seed)?;
         let too_large = 1.25 * limit.upper();
         let rate = |step: f64, p: f64| -> Result<_> {
             let particles = particles::Effort {

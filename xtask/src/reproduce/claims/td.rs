@@ -112,7 +112,7 @@ fn error_rate(effort: &Effort, findings: &mut Findings) -> Result<()> {
     findings.used_steps(
         "Gaussian TD",
         format!("{} to {}", short(steps[4]), short(steps[0])),
-        &true_limit(&lsa)?,
+        &true_limit(&lsa, effort.seed)?,
     );
     Ok(())
 }
