@@ -31,7 +31,7 @@ fn written(files: &[(&str, &[u8])]) -> Problem {
     for (name, bytes) in files {
         fs::write(folder.path().join(name), bytes).unwrap();
     }
-    Problem::load(&folder.path().join("problem.toml")).unwrap()
+    Problem::load(folder.path().join("problem.toml")).unwrap()
 }
 
 fn td(transitions: &str, features: &str, discount: f64) -> Problem {
@@ -56,7 +56,7 @@ fn limits_match_the_dense_reference_and_are_certified_to_99_percent() {
     let mut compared = 0;
     for (name, entry) in values["problems"].as_object().unwrap() {
         let problem = if name.ends_with(".toml") {
-            Problem::load(&reference(name))
+            Problem::load(reference(name))
         } else {
             Problem::example(name)
         };
