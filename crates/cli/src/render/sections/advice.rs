@@ -1,6 +1,6 @@
 use super::is_analysis;
 use crate::answer::{Answer, Iterate, Outcome, Prediction, Target, Tuning};
-use crate::number::{counted, short};
+use crate::number::{counted, round_down, round_up, short};
 use crate::render::Block;
 use crate::render::words::{
     self, at_most, basis, basis_of, cell, error_name, glossary, interval, predicted, row,
@@ -182,6 +182,8 @@ fn recommend_either(answer: &Answer, tuning: &Tuning) -> String {
 fn spread(tuning: &Tuning) -> String {
     tuning
         .step_interval
+        // The recommended step has two digits, and must not seem to lie outside its interval.
+        .map(|[lower, upper]| [round_down(lower, 2), round_up(upper, 2)])
         .map(|ends| format!(" ({} on resampled data)", interval(ends)))
         .unwrap_or_default()
 }
