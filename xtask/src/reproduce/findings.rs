@@ -146,12 +146,7 @@ impl Findings {
         requirement: Requirement,
         measured: impl Into<Measured>,
     ) {
-        self.checks.push(Check {
-            what: what.into(),
-            is_control: false,
-            requirement,
-            measured: measured.into(),
-        });
+        self.record(what.into(), false, requirement, measured.into());
     }
 
     pub fn control(
@@ -160,11 +155,21 @@ impl Findings {
         requirement: Requirement,
         measured: impl Into<Measured>,
     ) {
+        self.record(what.into(), true, requirement, measured.into());
+    }
+
+    fn record(
+        &mut self,
+        what: String,
+        is_control: bool,
+        requirement: Requirement,
+        measured: Measured,
+    ) {
         self.checks.push(Check {
-            what: what.into(),
-            is_control: true,
+            what,
+            is_control,
             requirement,
-            measured: measured.into(),
+            measured,
         });
     }
 

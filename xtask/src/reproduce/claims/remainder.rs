@@ -22,6 +22,8 @@ pub const CLAIM: Claim = Claim {
 };
 
 const REPLICAS: usize = 4000;
+/// A constant step gives one point a run, where a decreasing one gives many.
+const CONSTANT_REPLICAS: usize = 16_000;
 const TOLERANCE: f64 = 0.05;
 const TERMS: [(&str, Term, f64, &str); 2] = [
     ("J⁽⁰⁾", Term::Leading, 0.5, "1/2"),
@@ -30,14 +32,8 @@ const TERMS: [(&str, Term, f64, &str); 2] = [
 
 fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
     let lsa = problems::finite()?;
-    let measure = |schedule: &Schedule, ends: &[u64]| {
-        term_norms(
-            &lsa,
-            schedule,
-            ends,
-            REPLICAS * effort.multiple,
-            effort.seed,
-        )
+    let measure = |schedule: &Schedule, ends: &[u64], usual: usize| {
+        term_norms(&lsa, schedule, ends, usual * effort.multiple, effort.seed)
     };
     let norms = |xs: &[f64], runs: &[TermNorms], term| {
         Norms::new(
@@ -56,7 +52,7 @@ fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
         .iter()
         .map(|time| (time - OFFSET).round() as u64)
         .collect();
-    let runs = measure(&schedule, &ends)?;
+    let runs = measure(&schedule, &ends, REPLICAS)?;
     let y = || Axis::log("E^(1/2) ‖·‖²");
     let mut figure = Figure::new(
         "theorem-5-decreasing",
@@ -98,6 +94,7 @@ fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
         runs.extend(measure(
             &Schedule::constant(step)?,
             &[(10.0 / step) as u64],
+            CONSTANT_REPLICAS,
         )?);
     }
     let mut figure = Figure::new(
