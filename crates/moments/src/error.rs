@@ -39,6 +39,12 @@ pub enum Error {
     /// The checker does not accept a witness.
     #[error(transparent)]
     Rejected(#[from] crate::certificate::Flaw),
+    /// The error does not decay, as `θ` settles at a point that the path decides.
+    #[error(
+        "the closed class reads directions that only transient states update, so the point that θ \
+         settles at depends on the path"
+    )]
+    PathDependent,
     /// The error of what is predicted was asked of a problem that predicts nothing.
     #[error("this problem predicts nothing, so it has no prediction loss")]
     NoPredictionLoss,

@@ -82,12 +82,17 @@ impl Analysis<'_> {
             Ok(model) => {
                 (self.progress)("certifying the step", 0.0);
                 let proof = certify(model, step)?;
-                let mse = Some(proof.error_bound(model, schedule, steps)?);
-                let error_bound = Some(ErrorBound {
-                    step: schedule.into(),
-                    steps,
-                    mse,
-                });
+                let error_bound = match proof.error_bound(model, schedule, steps) {
+                    Err(reason @ surestep_moments::Error::PathDependent) => {
+                        answer.note(format!("There is no error bound, as {reason}."));
+                        None
+                    }
+                    mse => Some(ErrorBound {
+                        step: schedule.into(),
+                        steps,
+                        mse: Some(mse?),
+                    }),
+                };
                 answer.certificate = Part::Present(Certificate {
                     error_bound,
                     ..stated(&proof)

@@ -27,7 +27,8 @@ impl Certificate {
     /// slowest direction, at the noisiest state, and multiplies by `C`.
     ///
     /// # Errors
-    /// The schedule rises somewhere, or starts above [`step`](Self::step).
+    /// The schedule rises somewhere, or starts above [`step`](Self::step). Also
+    /// [`Error::PathDependent`].
     pub fn error_bound(
         &self,
         model: &EdgeModel,
@@ -43,10 +44,14 @@ impl Certificate {
                 value: first,
             });
         }
+        if model.reads_frozen_directions() {
+            return Err(Error::PathDependent);
+        }
         let (spread, offset) = noise_sizes(model)?;
         let norms = edge_norms(model);
         let gain = worst_mean(model, |edge| norms[edge].powi(2)).sqrt();
-        let ([smallest, largest, slope], decay) = (self.sizes(), 0.5 * self.rate());
+        let (claim, decay) = (self.claim(), 0.5 * self.rate());
+        let (smallest, largest, slope) = (claim.smallest, claim.largest, claim.slope);
         let cross = (spread * (slope + largest * gain)).powi(2) / (decay * smallest * largest);
 
         let (mut variance, mut remainder, mut done) = (0.0, 0.0, 0);

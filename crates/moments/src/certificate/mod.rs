@@ -5,24 +5,61 @@
 //! ```
 //!
 //! This is the statement of Theorem 2 for `p = 2`, at steps that can be used. Here `v` lies in the
-//! span of the updates, and the left side leaves out directions that only transient states touch.
+//! span of the updates, and `Γ` drops the directions that only transient states update as soon as
+//! the chain is in its closed class. They are frozen from then on. Where the closed class reads
+//! them, they move the point that the rest settles at, and what decays is the distance between two
+//! runs that have the same frozen part.
 //!
 //! The proof is a [`Witness`]: matrices `P_α(x) ≻ 0`, piecewise linear in `α`, with
 //! `L_α·P_α ⪯ (1 − rα)·P_α`. A search proposes it, and [`Certificate::check`] alone accepts it.
 
 mod bound;
 mod check;
+mod constants;
 mod search;
 
 use surestep_sa::EdgeModel;
 
 pub use self::check::Certificate;
+use self::check::Checker;
 pub(crate) use self::search::{certify_with, cover};
 use crate::Error;
 use crate::error::check_positive;
 use crate::limits::Obstacle;
-use crate::operator::Moment;
+use crate::operator::{Direction, Moment, Operator};
 use crate::stability::Prober;
+
+impl Certificate {
+    /// Verifies `witness` against `model`.
+    ///
+    /// # Errors
+    /// [`Error::Rejected`], with the first flaw.
+    pub fn check(model: &EdgeModel, witness: &Witness) -> Result<Self, Error> {
+        let (first, rest) = witness.knots.split_first().ok_or(Flaw::Order)?;
+        let operator = Operator::new(model, Moment::Second, Direction::Adjoint);
+        let mut checker = Checker::new(model, operator, witness.rate, first.clone())?;
+        for knot in rest {
+            checker.check_piece(knot)?;
+            checker.accept(knot.clone())?;
+        }
+        checker.finish()
+    }
+
+    /// `ᾱ`.
+    pub fn step(&self) -> f64 {
+        self.claim().step
+    }
+
+    /// `r`.
+    pub fn rate(&self) -> f64 {
+        self.claim().rate
+    }
+
+    /// `C`. Times `d`, it bounds `E‖Γ‖²` in the same way.
+    pub fn constant(&self) -> f64 {
+        self.claim().constant()
+    }
+}
 
 /// The matrices `P_α(x)` at one step.
 #[derive(Clone, Debug, PartialEq)]
@@ -63,9 +100,6 @@ pub enum Flaw {
         /// The upper step.
         to: f64,
     },
-    /// The error has no limit of zero to decay to.
-    #[error("the closed class reads directions that only transient states update")]
-    Leak,
 }
 
 /// The certificate for every non-increasing schedule that starts at or below `step`.

@@ -306,6 +306,9 @@ impl<'a> Search<'a> {
             gap,
         } = crossing::mean_square(model, prober, certify, &progress).map_err(text)?;
         self.notes.extend(gap.map(|gap| Note::NotProved(text(gap))));
+        if certificate.is_some() && model.reads_frozen_directions() {
+            self.notes.push(Note::FrozenDirections);
+        }
         let upper = exact(value).upper();
         Ok(
             certificate.map_or(exact(value), |certificate| CriticalStep::Proved {

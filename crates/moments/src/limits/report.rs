@@ -131,6 +131,9 @@ pub enum Note {
     Missing(Stage, String),
     /// The mean-square limit is exact, but only a grid of steps says that it is the first crossing.
     NotProved(String),
+    /// The closed class reads directions that only transient states update. The certificate is
+    /// about runs that agree in those directions.
+    FrozenDirections,
     /// Some features or traces are too rare for the simulation to see them diverge, so the estimate
     /// may be high. For TD and LMS on a finite chain, the interval reaches down to a step at which no
     /// update overshoots.
@@ -142,7 +145,7 @@ impl Note {
     pub fn stage(&self) -> Stage {
         match *self {
             Self::Estimated(stage, _) | Self::Missing(stage, _) | Self::SlowModes(stage) => stage,
-            Self::NotProved(_) => Stage::MeanSquare,
+            Self::NotProved(_) | Self::FrozenDirections => Stage::MeanSquare,
         }
     }
 }
@@ -157,6 +160,11 @@ impl fmt::Display for Note {
             Self::SlowModes(stage) => write!(
                 f,
                 "The {stage} may be below its estimate: some updates are too rare to simulate well."
+            ),
+            Self::FrozenDirections => f.write_str(
+                "The closed class reads directions that only transient states update, so the point \
+                 that θ settles at depends on the path. The certificate bounds the distance between \
+                 runs that agree in those directions, not the distance from θ*.",
             ),
             Self::NotProved(cause) => write!(f, "The mean-square limit has no proof: {cause}."),
         }

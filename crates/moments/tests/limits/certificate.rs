@@ -1,9 +1,11 @@
 use rand::RngExt;
-use surestep_linalg::{MatRef, apply, symmetric_eigenvalues};
-use surestep_markov::stream;
+use surestep_linalg::{MatRef, apply, from_rows, symmetric_eigenvalues};
+use surestep_markov::{Distribution, FiniteChain, stream};
 use surestep_moments::certificate::{Certificate, Flaw, Knot, Witness, certify, witness};
+use surestep_moments::limits::Note;
 use surestep_moments::predict::{self, Predictor};
 use surestep_moments::{Error, limits};
+use surestep_sa::source::{DenseChain, StartedChain};
 use surestep_sa::{EdgeModel, FeatureTable, Lsa, Schedule, TraceRule};
 
 use crate::fixtures::*;
@@ -126,6 +128,54 @@ fn the_checker_rejects_a_witness_that_was_tampered_with_or_stretched() {
             Err(Error::Unstable { .. })
         ));
     }
+}
+
+#[test]
+fn frozen_directions_that_are_read_have_a_certificate_but_no_error_bound() {
+    // Only the transient state 0 updates the second coordinate, and the other two read it.
+    let matrices = [
+        [[0.5, 0.4], [-0.3, 2.0]],
+        [[1.0, 0.7], [0.0, 0.0]],
+        [[3.0, -0.2], [0.0, 0.0]],
+    ];
+    let transition = [[0.6, 0.4, 0.0], [0.0, 0.7, 0.3], [0.0, 0.5, 0.5]];
+    let kernel = FiniteChain::from_matrix(from_rows(&transition.map(Vec::from)).unwrap().as_ref());
+    let source = DenseChain::new(
+        StartedChain::new(kernel.unwrap(), Some(Distribution::point(0))).unwrap(),
+        matrices
+            .map(|a| from_rows(&a.map(Vec::from)).unwrap())
+            .into(),
+        vec![vec![1.0, 1.0], vec![1.0, 0.0], vec![0.0, 0.0]],
+    );
+    let lsa = Lsa::finite(source.unwrap(), None).unwrap();
+    let (found, model) = (find(&lsa, SOLVED, 1e12, 0), model(&lsa));
+    assert_eq!(found.notes, [Note::FrozenDirections]);
+    let certificate = *found.mean_square.unwrap().certificate().unwrap();
+
+    // Backwards from the end: E[ΓᵀΓ] from each state, where the closed class drops the frozen part.
+    let (mut family, mut sum) = ([1.0, 0.0, 0.0, 1.0].repeat(3), 0.0);
+    let drop_frozen = |family: &mut [f64]| {
+        for block in family.chunks_mut(4).skip(1) {
+            block[1..].fill(0.0);
+        }
+    };
+    drop_frozen(&mut family);
+    for n in (0..400).rev() {
+        let step = certificate.step() / f64::from(1 + n / 100);
+        family = apply(forward_matrix(&model, step, 2).transpose(), &family);
+        drop_frozen(&mut family);
+        sum += step;
+        for block in family.chunks(4) {
+            let block = MatRef::from_column_major_slice(block, 2, 2);
+            let growth = symmetric_eigenvalues(block).unwrap()[1];
+            assert!(growth <= certificate.constant() * (-certificate.rate() * sum).exp());
+        }
+    }
+    let schedule = Schedule::constant(0.5 * certificate.step()).unwrap();
+    assert!(matches!(
+        certificate.error_bound(&model, &schedule, 100),
+        Err(Error::PathDependent)
+    ));
 }
 
 #[test]

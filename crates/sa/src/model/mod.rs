@@ -2,7 +2,7 @@
 
 mod windows;
 
-use surestep_linalg::{MatRef, Matrix};
+use surestep_linalg::{MatRef, Matrix, frobenius_norm, norm};
 use surestep_markov::{Distribution, Edge, FiniteChain, Target};
 
 use self::windows::Windows;
@@ -107,6 +107,33 @@ impl EdgeModel {
     /// never change.
     pub fn recurrent_dimension(&self) -> usize {
         self.span.recurrent()
+    }
+
+    /// Whether the closed class reads the directions that only transient states update. They then
+    /// push the others for ever, and the point that `θ` settles at depends on the path.
+    pub fn reads_frozen_directions(&self) -> bool {
+        let (d, leading) = (self.dimension(), self.recurrent_dimension());
+        // A rotated basis leaves rounding in place of zeros.
+        let reads = |edge: usize| match &self.coefficients {
+            Coefficients::Dense {
+                matrices, of_edge, ..
+            } => {
+                let matrix = &matrices[of_edge[edge]];
+                frobenius_norm(matrix.get(.., leading..)) > 1e-12 * frobenius_norm(matrix.as_ref())
+            }
+            Coefficients::RankOne {
+                directions,
+                regressors,
+                terms,
+            } => {
+                let term = terms[edge];
+                let v = regressors.row(term.regressor).to_vec(d);
+                term.weight * directions.row(term.direction).squared_norm() > 0.0
+                    && norm(&v[leading..]) > 1e-12 * norm(&v)
+            }
+        };
+        let mut edges = self.chain.kernel().edges().iter().enumerate();
+        leading < d && edges.any(|(e, edge)| self.chain.recurrent()[edge.from] && reads(e))
     }
 
     /// `A`, on the leading [`recurrent_dimension`](Self::recurrent_dimension) coordinates.
