@@ -32,6 +32,19 @@ impl<'r> Gauge<'r> {
         let curved =
             recursion.curved_error(total).abs() + 1e-8 * curvature * second + f64::MIN_POSITIVE;
         let mut weights = vec![0.0; layout.block()];
+        if recursion.thawed.is_some() {
+            // The frozen directions push the others, so they count too, at their own size.
+            let whole = Layout {
+                recurrent: layout.dimension,
+                ..layout
+            };
+            let second = whole.trace(total, Part::Second).abs() + floor;
+            for (part, size) in [(Part::Mean, (mass * second).sqrt()), (Part::Second, second)] {
+                whole
+                    .rows(part, whole.recurrent)
+                    .for_each(|row| weights[row].fill(size.recip()));
+            }
+        }
         for &part in layout.levels().iter().copied().flatten() {
             let size = match part {
                 Part::Law => mass,

@@ -13,6 +13,7 @@ use super::layout::Family;
 use super::plan::Precision;
 use super::resolvent::Equation;
 use super::run::Run;
+use super::turning::Turning;
 use crate::Error;
 use crate::limits::is_mean_square_stable;
 
@@ -28,6 +29,8 @@ const FAST: f64 = 3e-5;
 const SLACK: f64 = 10.0;
 /// No stable stage multiplies the moments by this much.
 const EXPLOSION: f64 = 1e6;
+/// The stages that may be tried again at a shorter span.
+const RETRIES: u32 = 3;
 
 /// The most vectors of this size that a space may hold.
 pub(super) fn largest_space(family_bytes: f64) -> usize {
@@ -53,6 +56,8 @@ enum Outcome {
     Crossed,
     /// The error decays too far.
     TooLong,
+    /// The largest space does not resolve the stage.
+    TooWide,
     /// The solves have proved dearer than single steps.
     TooDear,
     Failed,
@@ -64,23 +69,51 @@ impl Run<'_> {
         if self.is_done() || !self.only_slow_modes_last(step)? {
             return Ok(());
         }
-        let mut longest = u64::MAX;
+        let turning = Turning {
+            rates: &self.predictor.rates,
+            step,
+            precision: self.request.precision,
+        };
+        let widest = turning.widest(largest_space(8.0 * self.state.len() as f64));
+        let (mut longest, mut retries) = (u64::MAX, 0);
         while !self.is_done() {
-            let span =
+            let mut span =
                 (stage_end(self.time, self.pending(), self.plan.settled) - self.time).min(longest);
+            while span > 1 && self.angle(turning, span) > widest {
+                span -= span.div_ceil(8);
+            }
             if !self.is_worth_a_stage(span) || self.time + span < self.plan.settled {
                 self.step_to(self.time + span)?;
                 longest = longest.saturating_mul(2);
                 continue;
             }
-            match self.stage(step, span)? {
-                Outcome::Crossed => longest = longest.saturating_mul(4),
+            match self.stage(turning, span)? {
+                Outcome::Crossed => {
+                    longest = longest.saturating_mul(if retries > 0 { 2 } else { 4 })
+                }
                 Outcome::TooLong => longest = span.div_ceil(8),
+                Outcome::TooWide if retries < RETRIES => {
+                    (longest, retries) = (span.div_ceil(3), retries + 1)
+                }
                 Outcome::TooDear => {}
-                Outcome::Failed => break,
+                Outcome::TooWide | Outcome::Failed => break,
             }
         }
         Ok(())
+    }
+
+    /// The first time up to `end` whose moments have to be accurate.
+    fn first_due(&self, end: u64) -> u64 {
+        let due = self
+            .pending()
+            .iter()
+            .find(|&&time| time >= self.plan.settled);
+        due.map_or(end, |&time| time.min(end))
+    }
+
+    fn angle(&self, turning: Turning<'_>, span: u64) -> f64 {
+        let end = self.time + span;
+        turning.angle(self.time, self.first_due(end), end)
     }
 
     fn is_worth_a_stage(&self, span: u64) -> bool {
@@ -112,25 +145,21 @@ impl Run<'_> {
     }
 
     /// Tries to move `span` steps on.
-    fn stage(&mut self, step: f64, span: u64) -> Result<Outcome, Error> {
+    fn stage(&mut self, turning: Turning<'_>, span: u64) -> Result<Outcome, Error> {
         let (precision, start, end) = (self.request.precision, self.time, self.time + span);
         let (recursion, layout) = (self.stepper.recursion, self.stepper.layout);
         let tolerance = precision.over(span).max(SLACK * precision.tolerance);
-        let shift = 1.0 + (2.0 + 1.5 * precision.digits()) / span as f64;
+        let shift = 1.0 + turning.best_shift(self.angle(turning, span)) / span as f64;
         // Rounding in the solves grows with the span.
         let deepest = (1e-11 * span as f64).clamp(DEEPEST_DECAY, 1e-2);
         let finest = 1e-4 * precision.tolerance;
         let mut equation = Equation {
-            step,
+            step: turning.step,
             shift,
             tolerance: finest,
         };
         let inside = &self.pending()[..self.pending().partition_point(|&time| time <= end)];
-        let first = inside
-            .iter()
-            .copied()
-            .find(|&time| time >= self.plan.settled)
-            .unwrap_or(end);
+        let first = self.first_due(end);
         let gauge_of = |total: &[f64], time: u64| Gauge::new(recursion, layout, total, time as f64);
         let sum = |family: &[f64]| layout.total(family, |_| true);
         let before = gauge_of(&sum(&self.state), start);
@@ -182,8 +211,11 @@ impl Run<'_> {
                 equation.tolerance = (finest / change.max(last_change).min(1.0)).min(1e-4);
                 (last, last_change) = (Some(weights), change);
             }
-            if closed || space.basis.len() > largest {
+            if closed {
                 return Ok(Outcome::Failed);
+            }
+            if space.basis.len() > largest {
+                return Ok(Outcome::TooWide);
             }
             let newest = &space.basis[space.basis.len() - 1];
             totals.push(sum(newest));

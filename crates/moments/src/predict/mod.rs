@@ -25,7 +25,8 @@
 //! error and fall back on single steps. Results have a relative error of at most about `1e-6`, and
 //! rounding adds `n·1e-16`.
 //!
-//! Directions that only transient states update are left out of every error.
+//! Directions that only transient states update are left out of every error. Where the closed class
+//! reads them, what they do to the other directions is counted.
 
 mod gauge;
 mod history;
@@ -40,6 +41,7 @@ mod recursion;
 mod resolvent;
 mod rhythm;
 mod run;
+mod turning;
 
 use std::sync::OnceLock;
 
@@ -215,11 +217,11 @@ impl<'m> Predictor<'m> {
     ///
     /// # Errors
     /// The step is not positive, the model is too large, or a solve does not converge, as at the
-    /// critical step itself. Also if the limit of `θ` depends on the path through transient states.
+    /// critical step itself. Also [`Error::PathDependent`].
     pub fn stationary(&self, step: f64) -> Result<Option<Stationary>, Error> {
         check_positive("the step", step)?;
-        if self.frozen_coordinates_matter() {
-            return Err(surestep_sa::Error::NoFixedPoint.into());
+        if self.recursion.thawed.is_some() {
+            return Err(Error::PathDependent);
         }
         let layout = Recursion::layout_of(self.model, false);
         plan::Prices::of(self.model, layout, Precision::FULL)

@@ -147,7 +147,7 @@ impl Predictor<'_> {
             effort,
         };
         let stage = prices.steps_for(krylov::usual_solves(precision, self.spin()));
-        if end <= head + stage || self.frozen_coordinates_matter() {
+        if end <= head + stage {
             return stepwise;
         }
         let rhythm = self.rhythm();
@@ -211,25 +211,5 @@ impl Predictor<'_> {
             .iter()
             .map(|rate| (rate.im / rate.re).abs().min(4.0))
             .fold(0.0, f64::max)
-    }
-
-    /// Whether coordinates that only transient states update go on to push the others. The limit
-    /// of `θ` then depends on the path, and the linear solves, which drop them, do not apply.
-    pub(super) fn frozen_coordinates_matter(&self) -> bool {
-        let (size, d) = (self.model.recurrent_dimension(), self.model.dimension());
-        let Coefficients::Dense {
-            matrices, of_edge, ..
-        } = self.model.coefficients()
-        else {
-            return false;
-        };
-        let pushes = |edge: usize| {
-            let matrix = &matrices[of_edge[edge]];
-            let norm = surestep_linalg::frobenius_norm;
-            norm(matrix.get(..size, size..)) > 1e-12 * norm(matrix.as_ref())
-        };
-        size < d
-            && (0..of_edge.len())
-                .any(|edge| self.model.chain().edge_share(edge) > 0.0 && pushes(edge))
     }
 }

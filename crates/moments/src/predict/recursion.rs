@@ -36,6 +36,9 @@ pub(super) enum Terms<'m> {
 #[derive(Debug)]
 pub(super) struct Recursion<'m> {
     pub model: &'m EdgeModel,
+    /// Where the closed class reads the directions that it leaves frozen, the model in which they
+    /// count. Solves have to keep them, and the shift makes up for their lack of decay.
+    pub thawed: Option<EdgeModel>,
     pub states: usize,
     /// The links into each node, ordered by their term.
     pub links: Vec<Vec<Link>>,
@@ -80,6 +83,9 @@ impl<'m> Recursion<'m> {
         });
         Self {
             model,
+            thawed: model
+                .reads_frozen_directions()
+                .then(|| model.counting_frozen_directions()),
             states: model.chain().kernel().states(),
             links: links(model),
             terms,

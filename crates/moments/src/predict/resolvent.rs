@@ -34,7 +34,8 @@ pub(super) struct Equation {
 impl Resolvent {
     /// Sets up the solvers for steps like `step`.
     pub fn new(stepper: &Stepper<'_>, step: f64) -> Result<Self, Error> {
-        let model = stepper.recursion.model;
+        let recursion = stepper.recursion;
+        let model = recursion.thawed.as_ref().unwrap_or(recursion.model);
         let small = step * surestep_linalg::frobenius_norm(model.mean()) < SMALL_STEP;
         let solver = |moment| {
             Solver::new(model, moment, Direction::Forward).map(|solver| {
@@ -153,32 +154,36 @@ impl Resolvent {
         if packed.iter().all(|&entry| entry == 0.0) {
             return Ok(());
         }
-        let mut solution = vec![0.0; packed.len()];
         // Rounding in a step is magnified by the steps that a part remembers: up to 1/(shift − 1).
         let rounding = if shift > 1.0 {
             4.0 * f64::EPSILON / (shift - 1.0)
         } else {
             0.0
         };
-        let (step, mut goal) = if idle {
-            (IDLE * step, tolerance.max(rounding))
-        } else {
-            (step, tolerance)
-        };
-        while let Err(failure) = solver.solve(step, shift, &packed, &mut solution, goal) {
-            goal *= 30.0;
-            if goal > ROUGHEST.max(30.0 * rounding) {
-                return Err(failure);
+        let mut solve = |step: f64, rhs: &[f64], mut goal: f64| {
+            let mut solution = vec![0.0; rhs.len()];
+            while let Err(failure) = solver.solve(step, shift, rhs, &mut solution, goal) {
+                goal *= 30.0;
+                if goal > ROUGHEST.max(30.0 * rounding) {
+                    return Err(failure);
+                }
             }
-        }
-        if idle {
-            conserve(
-                stepper.recursion.model.chain().stationary(),
-                shift,
-                &packed,
-                &mut solution,
-            );
-        }
+            Ok(solution)
+        };
+        let (chain, undamped) = (stepper.recursion.model.chain(), tolerance.max(rounding));
+        let solution = if idle {
+            let mut solution = solve(IDLE * step, &packed, undamped)?;
+            conserve(chain.stationary(), shift, &packed, &mut solution);
+            solution
+        } else if stepper.recursion.thawed.is_some() {
+            // A residual that is small beside the noise would still swamp what never decays.
+            let lasting = take_lasting(layout, part, chain.recurrent(), &mut packed);
+            let mut solution = solve(step, &lasting, undamped)?;
+            Row::Dense(&solve(step, &packed, tolerance)?).add_to(1.0, &mut solution);
+            solution
+        } else {
+            solve(step, &packed, tolerance)?
+        };
         for (solution, block) in solution
             .chunks_exact(size)
             .zip(x.chunks_exact_mut(layout.block()))
@@ -208,6 +213,23 @@ fn places(layout: Layout, part: Part) -> Vec<(usize, usize)> {
             .map(|place| (place, place))
             .collect(),
     }
+}
+
+/// Moves out of `packed` what can reach the moments of the frozen directions: those moments
+/// themselves, and everything at a transient state.
+fn take_lasting(layout: Layout, part: Part, recurrent: &[bool], packed: &mut [f64]) -> Vec<f64> {
+    let (d, size) = (layout.dimension, packed.len() / recurrent.len());
+    let take = |(index, entry): (usize, &mut f64)| {
+        let (row, column) = (index % d, index % size / d);
+        let frozen =
+            row >= layout.recurrent && (part != Part::Second || column >= layout.recurrent);
+        if frozen || !recurrent[index / size] {
+            std::mem::take(entry)
+        } else {
+            0.0
+        }
+    };
+    packed.iter_mut().enumerate().map(take).collect()
 }
 
 /// The chain keeps sums, so that of the solution is known exactly. A solver loses digits of it as

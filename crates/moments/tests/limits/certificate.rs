@@ -1,11 +1,10 @@
 use rand::RngExt;
-use surestep_linalg::{MatRef, apply, from_rows, symmetric_eigenvalues};
-use surestep_markov::{Distribution, FiniteChain, stream};
+use surestep_linalg::{MatRef, apply, symmetric_eigenvalues};
+use surestep_markov::stream;
 use surestep_moments::certificate::{Certificate, Flaw, Knot, Witness, certify, witness};
 use surestep_moments::limits::Note;
 use surestep_moments::predict::{self, Predictor};
 use surestep_moments::{Error, limits};
-use surestep_sa::source::{DenseChain, StartedChain};
 use surestep_sa::{EdgeModel, FeatureTable, Lsa, Schedule, TraceRule};
 
 use crate::fixtures::*;
@@ -132,22 +131,7 @@ fn the_checker_rejects_a_witness_that_was_tampered_with_or_stretched() {
 
 #[test]
 fn frozen_directions_that_are_read_have_a_certificate_but_no_error_bound() {
-    // Only the transient state 0 updates the second coordinate, and the other two read it.
-    let matrices = [
-        [[0.5, 0.4], [-0.3, 2.0]],
-        [[1.0, 0.7], [0.0, 0.0]],
-        [[3.0, -0.2], [0.0, 0.0]],
-    ];
-    let transition = [[0.6, 0.4, 0.0], [0.0, 0.7, 0.3], [0.0, 0.5, 0.5]];
-    let kernel = FiniteChain::from_matrix(from_rows(&transition.map(Vec::from)).unwrap().as_ref());
-    let source = DenseChain::new(
-        StartedChain::new(kernel.unwrap(), Some(Distribution::point(0))).unwrap(),
-        matrices
-            .map(|a| from_rows(&a.map(Vec::from)).unwrap())
-            .into(),
-        vec![vec![1.0, 1.0], vec![1.0, 0.0], vec![0.0, 0.0]],
-    );
-    let lsa = Lsa::finite(source.unwrap(), None).unwrap();
+    let lsa = frozen_dense(0.4);
     let (found, model) = (find(&lsa, SOLVED, 1e12, 0), model(&lsa));
     assert_eq!(found.notes, [Note::FrozenDirections]);
     let certificate = *found.mean_square.unwrap().certificate().unwrap();

@@ -93,6 +93,30 @@ pub fn off_policy(
     Lsa::finite(source.unwrap(), None).unwrap()
 }
 
+/// Only the transient state 0, which is left with this `chance`, updates the second coordinate.
+/// The other two states read it.
+pub fn frozen_dense(chance: f64) -> Lsa {
+    let matrices = [
+        [[0.5, 0.4], [-0.3, 2.0]],
+        [[1.0, 0.7], [0.0, 0.0]],
+        [[3.0, -0.2], [0.0, 0.0]],
+    ];
+    let transition = [
+        [1.0 - chance, chance, 0.0],
+        [0.0, 0.7, 0.3],
+        [0.0, 0.5, 0.5],
+    ];
+    let kernel = FiniteChain::from_matrix(from_rows(&transition.map(Vec::from)).unwrap().as_ref());
+    let source = DenseChain::new(
+        StartedChain::new(kernel.unwrap(), Some(Distribution::point(0))).unwrap(),
+        matrices
+            .map(|a| from_rows(&a.map(Vec::from)).unwrap())
+            .into(),
+        vec![vec![1.0, 1.0], vec![1.0, 0.0], vec![0.0, 0.0]],
+    );
+    Lsa::finite(source.unwrap(), None).unwrap()
+}
+
 pub fn random_features(seed: u64, states: usize, d: usize) -> FeatureTable {
     let rng = &mut stream(seed, 1);
     FeatureTable::from_rows(

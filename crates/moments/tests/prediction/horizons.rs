@@ -8,9 +8,9 @@ use surestep_sa::simulate::geometric_checkpoints;
 use surestep_sa::{EdgeModel, Lsa, Schedule};
 
 use crate::dense::{assert_matches, by_squaring};
-use crate::fixtures::{dense, model, random_dense, random_tabular, random_td};
+use crate::fixtures::{dense, frozen_dense, model, random_dense, random_tabular, random_td};
 use crate::problems::{
-    constant, curve, episodes, last, on_chain, periodic, polynomial, traced, with_loss,
+    constant, curve, episodes, frozen_td, last, on_chain, periodic, polynomial, traced, with_loss,
 };
 
 fn awkward_chains() -> Vec<(&'static str, Lsa)> {
@@ -46,6 +46,9 @@ fn awkward_chains() -> Vec<(&'static str, Lsa)> {
                 Some(0),
             ),
         ),
+        ("frozen and read", with_loss(frozen_dense(0.4))),
+        ("slow to freeze", with_loss(frozen_dense(1e-5))),
+        ("frozen feature", frozen_td(4, 2, 0.01)),
         (
             "spinning",
             dense(&coin, vec![spin(1.0), spin(-1.0)], Some(0)),
@@ -128,6 +131,7 @@ fn larger_problems_match_single_steps() {
         random_tabular(3, 9),
         traced(4, 5, 3),
         episodes(16, 4),
+        frozen_td(20, 6, 0.01),
     ] {
         for schedule in [constant(0.002), polynomial(5.0, 20.0, 0.75)] {
             assert_leaps_match_steps(&model(&lsa), &schedule, 80_000);
@@ -182,6 +186,46 @@ fn tiny_steps_on_long_episodes_still_leap() {
     assert_relative_eq!(error(1e9), error(1e8), max_relative = 5e-3);
     let stationary = |step| predictor.stationary(step).unwrap().unwrap().mse / step;
     assert_relative_eq!(stationary(1e-7), stationary(1e-6), max_relative = 1e-3);
+}
+
+#[test]
+fn frozen_directions_that_are_read_still_leap() {
+    let options = Options {
+        budget: WORK_PER_SECOND,
+        ..Options::default()
+    };
+    let problems = [
+        frozen_dense(0.4),
+        frozen_td(4, 2, 0.01),
+        frozen_td(40, 8, 0.01),
+    ];
+    for model in problems.iter().map(model) {
+        assert!(model.reads_frozen_directions());
+        let predictor = Predictor::new(&model).unwrap();
+        let far = predictor.errors(&constant(0.1), 1_000_000_000, &options);
+        // Listed steps are taken singly, and the last iterate has settled by their end.
+        let listed = Schedule::listed(vec![0.1; 20_000]).unwrap();
+        let settled = last(&model, &listed, 20_000).mse;
+        assert_relative_eq!(far.unwrap().last.mse, settled, max_relative = 1e-6);
+        assert!(matches!(
+            predictor.stationary(0.1),
+            Err(Error::PathDependent)
+        ));
+    }
+}
+
+#[test]
+fn modes_that_turn_many_times_are_crossed_in_shorter_leaps() {
+    // Each plane turns 9 radians for every factor e that it decays, at a pace of its own.
+    let turning = |x: f64| {
+        Matrix::from_fn(12, 12, |i, j| {
+            let pace = (1.0 + 0.1 * x) * 0.7f64.powi(i as i32 / 2);
+            f64::from(i / 2 == j / 2) * pace * if i == j { 0.11 } else { i as f64 - j as f64 }
+        })
+    };
+    let coin = vec![vec![0.5; 2]; 2];
+    let model = model(&dense(&coin, vec![turning(1.0), turning(-1.0)], Some(0)));
+    assert_leaps_match_steps(&model, &constant(1e-3), 200_000);
 }
 
 #[test]

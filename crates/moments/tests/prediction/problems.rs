@@ -2,9 +2,9 @@
 
 use surestep_linalg::{Matrix, product};
 use surestep_moments::predict::{Options, Point, Predictor};
-use surestep_sa::{Curvature, EdgeModel, Lsa, QuadraticLoss, Schedule, TraceRule};
+use surestep_sa::{Curvature, EdgeModel, FeatureTable, Lsa, QuadraticLoss, Schedule, TraceRule};
 
-use crate::fixtures::{dense, random_features, random_moves, td};
+use crate::fixtures::{dense, off_policy, random_features, random_moves, td};
 
 pub fn constant(step: f64) -> Schedule {
     Schedule::constant(step).unwrap()
@@ -76,6 +76,33 @@ pub fn traced(seed: u64, states: usize, d: usize) -> Lsa {
         0.9,
         trace,
     ))
+}
+
+/// Off-policy TD on a ring, after the transient state 0. State 1 shares a direction with state 0
+/// and has the weight 0 on its only move, so the closed class reads it but never updates it.
+pub fn frozen_td(states: usize, d: usize, chance: f64) -> Lsa {
+    let mut moves = vec![
+        (0, Some(0), 1.0 - chance),
+        (0, Some(1), chance),
+        (1, Some(2), 1.0),
+    ];
+    for from in 2..states {
+        let onward = [1 + from % (states - 1), 1 + (3 * from) % (states - 1)];
+        moves.extend(onward.map(|to| (from, Some(to), 0.5)));
+    }
+    let weights: Vec<f64> = moves
+        .iter()
+        .map(|&(from, ..)| f64::from(from != 1))
+        .collect();
+    let features = random_features(3, states, d - 1);
+    // The shear keeps the frozen direction off the axes.
+    let row = |state: usize| {
+        let mut row = features.row(state).to_vec(d - 1);
+        row.push(f64::from(state < 2) + 0.5 * row[0]);
+        row
+    };
+    let features = FeatureTable::from_rows(d, (0..states).flat_map(row).collect()).unwrap();
+    with_loss(off_policy(&moves, &weights, features, 0.7, TraceRule::NONE))
 }
 
 /// Episodes that all run through the same states and end within two steps of each other.

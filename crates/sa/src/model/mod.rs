@@ -2,7 +2,7 @@
 
 mod windows;
 
-use surestep_linalg::{MatRef, Matrix, frobenius_norm, norm};
+use surestep_linalg::{MatRef, Matrix, add_scaled, frobenius_norm, norm};
 use surestep_markov::{Distribution, Edge, FiniteChain, Target};
 
 use self::windows::Windows;
@@ -134,6 +134,21 @@ impl EdgeModel {
         };
         let mut edges = self.chain.kernel().edges().iter().enumerate();
         leading < d && edges.any(|(e, edge)| self.chain.recurrent()[edge.from] && reads(e))
+    }
+
+    /// The same recursion, with every coordinate counted as recurrent. The rows of its
+    /// [`mean`](Self::mean) that only transient states update are zero.
+    pub fn counting_frozen_directions(&self) -> Self {
+        let mut mean = Matrix::zeros(self.dimension(), self.dimension());
+        for edge in 0..self.chain.kernel().edges().len() {
+            let share = self.chain.edge_share(edge);
+            add_scaled(mean.as_mut(), share, self.dense_edge(edge).0.as_ref());
+        }
+        Self {
+            span: self.span.clone().all_recurrent(),
+            mean,
+            ..self.clone()
+        }
     }
 
     /// `A`, on the leading [`recurrent_dimension`](Self::recurrent_dimension) coordinates.
