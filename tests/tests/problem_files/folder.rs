@@ -81,13 +81,11 @@ pub fn theta_star(problem: &Problem) -> &[f64] {
 
 #[track_caller]
 pub fn assert_close(found: &[f64], expected: &[f64], tolerance: f64) {
-    let close = found
-        .iter()
-        .zip(expected)
-        .all(|(x, y)| (x - y).abs() <= tolerance * y.abs().max(1.0));
-    assert!(
-        close && found.len() == expected.len(),
-        "found {found:?}, expected {expected:?}"
+    approx::assert_relative_eq!(
+        found,
+        expected,
+        epsilon = tolerance,
+        max_relative = tolerance
     );
 }
 

@@ -1,11 +1,10 @@
+use approx::assert_abs_diff_eq;
 use statrs::function::erf::erfc;
 use surestep_linalg::{Matrix, to_rows};
 use surestep_markov::stream;
 use surestep_sa::Estimate;
 use surestep_sa::lms::{Filter, GaussianSignal, NoisySystem, Normalization};
 use surestep_sa::regularity::Growth;
-
-use crate::assert_close;
 
 fn filter(
     ar: &[f64],
@@ -24,72 +23,80 @@ fn mean(filter: &Filter) -> Matrix {
 #[test]
 fn a_predictor_learns_the_coefficients_with_their_sign() {
     let one_tap = filter(&[0.99], 1, None, Normalization::None);
-    assert_close(one_tap.lsa().theta_star().unwrap(), &[0.99], 1e-14);
-    assert_close(
-        &[one_tap.minimum_error(), one_tap.desired_power()],
-        &[1.0, 1.0 / 0.0199],
-        1e-11,
+    assert_abs_diff_eq!(
+        one_tap.lsa().theta_star().unwrap()[..],
+        [0.99][..],
+        epsilon = 1e-14
+    );
+    assert_abs_diff_eq!(
+        [one_tap.minimum_error(), one_tap.desired_power()][..],
+        [1.0, 1.0 / 0.0199][..],
+        epsilon = 1e-11
     );
     assert_eq!(one_tap.rules().any_order, None);
-    assert_close(
+    assert_abs_diff_eq!(
         filter(&[0.5, -0.3], 3, None, Normalization::DefaultEpsilon)
             .lsa()
             .theta_star()
-            .unwrap(),
-        &[0.5, -0.3, 0.0],
-        1e-14,
+            .unwrap()[..],
+        [0.5, -0.3, 0.0][..],
+        epsilon = 1e-14
     );
 }
 
 #[test]
 fn a_short_filter_keeps_what_it_cannot_model_in_its_minimum_error() {
     let predictor = filter(&[0.5, -0.3], 1, None, Normalization::None);
-    assert_close(
-        &[predictor.wiener()[0], predictor.minimum_error()],
-        &[0.5 / 1.3, 1.0 / 0.91],
-        1e-14,
+    assert_abs_diff_eq!(
+        [predictor.wiener()[0], predictor.minimum_error()][..],
+        [0.5 / 1.3, 1.0 / 0.91][..],
+        epsilon = 1e-14
     );
     let system = NoisySystem {
         response: vec![1.0, 0.5, 0.25],
         noise_variance: 0.01,
     };
     let identifier = filter(&[], 2, Some(system), Normalization::None);
-    assert_close(identifier.wiener(), &[1.0, 0.5], 1e-15);
-    assert_close(&[identifier.misadjustment(0.0725).unwrap()], &[1.0], 1e-14);
-    assert_close(
-        &[
+    assert_abs_diff_eq!(identifier.wiener()[..], [1.0, 0.5][..], epsilon = 1e-15);
+    assert_abs_diff_eq!(
+        [identifier.misadjustment(0.0725).unwrap()][..],
+        [1.0][..],
+        epsilon = 1e-14
+    );
+    assert_abs_diff_eq!(
+        [
             identifier.rules().eigenvalue,
             identifier.rules().third_of_trace,
-        ],
-        &[2.0, 1.0 / 3.0],
-        1e-15,
+        ][..],
+        [2.0, 1.0 / 3.0][..],
+        epsilon = 1e-15
     );
 }
 
 #[test]
 fn the_nlms_mean_has_its_closed_forms() {
     let white = mean(&filter(&[], 5, None, Normalization::Epsilon(0.0)));
-    assert_close(
-        &[white[(0, 0)], white[(4, 4)], white[(1, 3)]],
-        &[0.2, 0.2, 0.0],
-        1e-15,
+    assert_abs_diff_eq!(
+        [white[(0, 0)], white[(4, 4)], white[(1, 3)]][..],
+        [0.2, 0.2, 0.0][..],
+        epsilon = 1e-15
     );
     // In two dimensions the eigenvalues are √λ_i/(√λ_1 + √λ_2), here with λ ∝ 1 ± pole.
     for pole in [0.6, 0.999_999] {
         let coloured = mean(&filter(&[pole], 2, None, Normalization::Epsilon(0.0)));
         let (high, low) = (f64::sqrt(1.0 + pole), f64::sqrt(1.0 - pole));
-        assert_close(
-            &[coloured[(0, 0)], coloured[(0, 1)]],
-            &[0.5, 0.5 * (high - low) / (high + low)],
-            1e-12,
+        assert_abs_diff_eq!(
+            [coloured[(0, 0)], coloured[(0, 1)]][..],
+            [0.5, 0.5 * (high - low) / (high + low)][..],
+            epsilon = 1e-12
         );
     }
     // E[x²/(2 + x²)] = 1 − √π·e·erfc(1).
     let expected = 1.0 - std::f64::consts::PI.sqrt() * 1f64.exp() * erfc(1.0);
-    assert_close(
-        &to_rows(mean(&filter(&[], 1, None, Normalization::Epsilon(2.0))).as_ref())[0],
-        &[expected],
-        1e-9,
+    assert_abs_diff_eq!(
+        to_rows(mean(&filter(&[], 1, None, Normalization::Epsilon(2.0))).as_ref())[0][..],
+        [expected][..],
+        epsilon = 1e-9
     );
 }
 
@@ -160,10 +167,10 @@ fn only_nlms_has_a_bounded_matrix() {
             let Growth::Entries { matrix, vector } = regularity.growth() else {
                 panic!()
             };
-            assert_close(
-                &[matrix.scale, matrix.power, vector.scale, vector.power],
-                &expected,
-                1e-15,
+            assert_abs_diff_eq!(
+                [matrix.scale, matrix.power, vector.scale, vector.power][..],
+                expected[..],
+                epsilon = 1e-15
             );
         }
     }

@@ -1,10 +1,9 @@
+use approx::assert_abs_diff_eq;
 use rand::RngExt;
 use surestep_linalg::{dot, to_rows};
 use surestep_markov::stream;
 use surestep_sa::lms::{Filter, Normalization, Recording};
 use surestep_sa::{Error, Lsa, Schedule};
-
-use crate::assert_close;
 
 fn filter(
     input: &[f64],
@@ -33,18 +32,18 @@ fn an_alternating_signal_predicts_its_opposite() {
         .map(|n| if n % 2 == 0 { 10000.0 } else { -10000.0 } / 32768.0)
         .collect();
     let one_tap = filter(&input, None, 1, Normalization::None);
-    assert_close(one_tap.wiener(), &[-1.0], 1e-15);
+    assert_abs_diff_eq!(one_tap.wiener()[..], [-1.0][..], epsilon = 1e-15);
     let rules = one_tap.rules();
-    assert_close(
-        &[rules.eigenvalue, rules.trace, rules.any_order.unwrap()],
-        &[21.47; 3],
-        0.005,
+    assert_abs_diff_eq!(
+        [rules.eigenvalue, rules.trace, rules.any_order.unwrap()][..],
+        [21.47; 3][..],
+        epsilon = 0.005
     );
     assert_eq!(one_tap.misadjustment(1.0), None);
 
     let redundant = filter(&input, None, 2, Normalization::None);
     assert_eq!(redundant.lsa().span().dimension(), 1);
-    assert_close(redundant.wiener(), &[-0.5, 0.5], 1e-14);
+    assert_abs_diff_eq!(redundant.wiener()[..], [-0.5, 0.5][..], epsilon = 1e-14);
 }
 
 #[test]
@@ -56,7 +55,11 @@ fn the_newest_sample_comes_first() {
     for normalization in [Normalization::None, Normalization::DefaultEpsilon] {
         let filter = filter(&input, Some(&desired), 2, normalization);
         assert_eq!(filter.windows(), Some(199));
-        assert_close(filter.lsa().theta_star().unwrap(), &[1.0, 0.5], 1e-13);
+        assert_abs_diff_eq!(
+            filter.lsa().theta_star().unwrap()[..],
+            [1.0, 0.5][..],
+            epsilon = 1e-13
+        );
     }
 }
 
@@ -71,17 +74,17 @@ fn nlms_without_epsilon_is_stable_up_to_two_yet_far_off() {
     )
     .unwrap();
     let filter = Filter::on_recording(&recording, Normalization::Epsilon(0.0), 1.0, None).unwrap();
-    assert_close(
-        &[filter.rules().any_order.unwrap(), filter.rules().trace],
-        &[2.0, 2.0],
-        1e-15,
+    assert_abs_diff_eq!(
+        [filter.rules().any_order.unwrap(), filter.rules().trace][..],
+        [2.0, 2.0][..],
+        epsilon = 1e-15
     );
     let model = filter.lsa().edge_model(4).unwrap();
     let edges = 0..model.chain().kernel().edges().len();
     let noise: f64 = edges
         .map(|edge| model.chain().edge_share(edge) * model.dense_edge(edge).1[0].powi(2))
         .sum();
-    assert_close(&[noise * 0.5 / 1.5], &[16.667], 5e-4);
+    assert_abs_diff_eq!([noise * 0.5 / 1.5][..], [16.667][..], epsilon = 5e-4);
 }
 
 #[test]
@@ -91,7 +94,11 @@ fn silence_makes_no_update() {
     assert_eq!(filter.silent_windows(), Some(35));
     let replay = filter.replay(&Schedule::constant(0.5).unwrap()).unwrap();
     assert!(!replay.diverged);
-    assert_close(&[filter.rules().trace], &[2.0 * 67.0 / 32.0], 1e-13);
+    assert_abs_diff_eq!(
+        [filter.rules().trace][..],
+        [2.0 * 67.0 / 32.0][..],
+        epsilon = 1e-13
+    );
 
     let silence = Recording::new(vec![0.0; 9], None, 2, false).unwrap();
     let refusal = Filter::on_recording(&silence, Normalization::DefaultEpsilon, 2.0, None);
@@ -104,10 +111,10 @@ fn the_default_epsilon_does_not_depend_on_the_units() {
     let louder: Vec<f64> = input.iter().map(|x| 32768.0 * x).collect();
     let [quiet, loud] =
         [input, louder].map(|input| filter(&input, None, 3, Normalization::DefaultEpsilon));
-    assert_close(
-        quiet.lsa().theta_star().unwrap(),
-        loud.lsa().theta_star().unwrap(),
-        1e-14,
+    assert_abs_diff_eq!(
+        quiet.lsa().theta_star().unwrap()[..],
+        loud.lsa().theta_star().unwrap()[..],
+        epsilon = 1e-14
     );
 }
 
@@ -119,25 +126,29 @@ fn centring_removes_each_columns_mean() {
         .collect::<Vec<_>>();
     let desired = input.iter().map(|x| 2.0 * x - 100.0).collect();
     let recording = Recording::new(input, Some(desired), 2, true).unwrap();
-    assert_close(
+    assert_abs_diff_eq!(
         Filter::on_recording(&recording, Normalization::None, 5.0, None)
             .unwrap()
-            .wiener(),
-        &[2.0, 0.0],
-        1e-13,
+            .wiener()[..],
+        [2.0, 0.0][..],
+        epsilon = 1e-13
     );
 }
 
 fn assert_means_are_the_chains(lsa: &Lsa) {
     let direct = Lsa::finite(lsa.source().clone(), None).unwrap();
     let entries = |lsa: &Lsa| to_rows(lsa.mean_matrix().unwrap().as_ref()).concat();
-    assert_close(&entries(lsa), &entries(&direct), 1e-14);
-    assert_close(lsa.mean_vector(), direct.mean_vector(), 1e-14);
+    assert_abs_diff_eq!(entries(lsa)[..], entries(&direct)[..], epsilon = 1e-14);
+    assert_abs_diff_eq!(
+        lsa.mean_vector()[..],
+        direct.mean_vector()[..],
+        epsilon = 1e-14
+    );
     let chain = lsa.source().finite_chain().unwrap();
-    assert_close(
-        &chain.kernel().advance(chain.stationary()),
-        chain.stationary(),
-        1e-16,
+    assert_abs_diff_eq!(
+        chain.kernel().advance(chain.stationary())[..],
+        chain.stationary()[..],
+        epsilon = 1e-16
     );
 }
 
@@ -171,7 +182,11 @@ fn the_excess_error_is_the_output_error_above_the_minimum() {
         "NLMS does not reach the Wiener solution"
     );
     let found = excess.at(&[theta[0] - theta_star[0], theta[1] - theta_star[1]]);
-    assert_close(&[found + filter.minimum_error()], &[direct], 1e-14);
+    assert_abs_diff_eq!(
+        [found + filter.minimum_error()][..],
+        [direct][..],
+        epsilon = 1e-14
+    );
 }
 
 /// The input's power has a long-run variance 4.6 times what independent samples would give. At a

@@ -1,10 +1,9 @@
 //! The yearly sunspot numbers of 1700 to 2008, from the US National Geophysical Data Center (public
 //! domain), as shipped in statsmodels 0.15.0. A filter of nine taps predicts the next year.
 
+use approx::assert_abs_diff_eq;
 use surestep_sa::Schedule;
 use surestep_sa::lms::{Filter, Normalization, Recording, Replay};
-
-use crate::assert_close;
 
 fn filter(normalization: Normalization) -> Filter {
     let rows = include_str!("sunspots.csv").lines().skip(1);
@@ -40,11 +39,15 @@ fn the_wiener_solution_is_statas() {
     ];
     let plain = filter(Normalization::None);
     assert_eq!(plain.windows(), Some(300));
-    assert_close(plain.lsa().theta_star().unwrap(), &stata, 1e-12);
-    assert_close(
-        filter(Normalization::DefaultEpsilon).wiener(),
-        &stata,
-        1e-12,
+    assert_abs_diff_eq!(
+        plain.lsa().theta_star().unwrap()[..],
+        stata[..],
+        epsilon = 1e-12
+    );
+    assert_abs_diff_eq!(
+        filter(Normalization::DefaultEpsilon).wiener()[..],
+        stata[..],
+        epsilon = 1e-12
     );
 }
 
@@ -63,8 +66,12 @@ fn the_weights_are_padasips() {
         0.12623899814408227,
         0.3069356691004224,
     ];
-    assert_close(&lms.weights, &expected, 1e-14);
-    assert_close(&[lms.mean_squared_error], &[698.5422224529833], 1e-10);
+    assert_abs_diff_eq!(lms.weights[..], expected[..], epsilon = 1e-14);
+    assert_abs_diff_eq!(
+        [lms.mean_squared_error][..],
+        [698.5422224529833][..],
+        epsilon = 1e-10
+    );
 
     let nlms = replay(&filter(Normalization::Epsilon(0.001)), 0.5);
     let expected = [
@@ -78,8 +85,12 @@ fn the_weights_are_padasips() {
         -0.06806540240716273,
         0.5131230174257198,
     ];
-    assert_close(&nlms.weights, &expected, 1e-14);
-    assert_close(&[nlms.mean_squared_error], &[420.06273037061015], 1e-10);
+    assert_abs_diff_eq!(nlms.weights[..], expected[..], epsilon = 1e-14);
+    assert_abs_diff_eq!(
+        [nlms.mean_squared_error][..],
+        [420.06273037061015][..],
+        epsilon = 1e-10
+    );
 }
 
 #[test]
@@ -87,17 +98,17 @@ fn the_trace_rule_is_unsafe_and_the_any_order_rule_is_not() {
     const LARGEST_SAMPLE: f64 = 190.2;
     let filter = filter(Normalization::None);
     let rules = filter.rules();
-    assert_close(
-        &[rules.trace * 1e4, rules.any_order.unwrap() * 1e5],
-        &[0.53, 1.48],
-        0.005,
+    assert_abs_diff_eq!(
+        [rules.trace * 1e4, rules.any_order.unwrap() * 1e5][..],
+        [0.53, 1.48][..],
+        epsilon = 0.005
     );
     assert!(rules.third_of_trace < rules.trace && rules.trace < rules.eigenvalue);
     // padasip 1.2.2 reaches the same error, 8.8e31 times the largest sample.
-    assert_close(
-        &[replay(&filter, rules.trace).largest_error / 1.676215756097462e34],
-        &[1.0],
-        1e-10,
+    assert_abs_diff_eq!(
+        [replay(&filter, rules.trace).largest_error / 1.676215756097462e34][..],
+        [1.0][..],
+        epsilon = 1e-10
     );
     assert!(replay(&filter, rules.any_order.unwrap()).largest_error < LARGEST_SAMPLE);
     let overflow = replay(&filter, 1.0);

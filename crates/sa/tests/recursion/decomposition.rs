@@ -1,10 +1,11 @@
+use approx::assert_abs_diff_eq;
 use rand::RngExt;
 use surestep_linalg::Matrix;
 use surestep_markov::{Kernel, Rng, stream};
 use surestep_sa::decomposition::{Decomposition, Term, term_norms};
 use surestep_sa::{Lsa, Row, Schedule, Source, Span, TraceRule};
 
-use crate::fixtures::{assert_close, random_dense, random_td, scalar};
+use crate::fixtures::{random_dense, random_td, scalar};
 
 #[test]
 fn the_terms_sum_to_the_error_on_every_path() {
@@ -37,7 +38,7 @@ fn the_terms_sum_to_the_error_on_every_path() {
                     terms
                         .iter()
                         .for_each(|&term| Row::Dense(&parts.term(term)).add_to(1.0, &mut sum));
-                    assert_close(&sum, &theta, tolerance);
+                    assert_abs_diff_eq!(sum[..], theta[..], epsilon = tolerance);
                 }
             }
         }
@@ -53,7 +54,11 @@ fn three_steps_by_hand_give_each_term() {
     (0..3).for_each(|_| parts.advance(0.25, &path.advance(rng)));
     let terms =
         [Term::Leading, Term::SecondLeading, Term::SecondRemainder].map(|t| parts.term(t)[0]);
-    assert_close(&terms, &[3.0 / 16.0, 1.0 / 16.0, -1.0 / 64.0], 1e-16);
+    assert_abs_diff_eq!(
+        terms[..],
+        [3.0 / 16.0, 1.0 / 16.0, -1.0 / 64.0][..],
+        epsilon = 1e-16
+    );
 }
 
 struct Coin;

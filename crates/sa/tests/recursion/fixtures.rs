@@ -98,16 +98,6 @@ pub fn td(transition: &[Vec<f64>], features: FeatureTable, discount: f64) -> Ran
     RankOneChain::new(chain, data, features, discount, TraceRule::NONE).unwrap()
 }
 
-#[track_caller]
-pub fn assert_close(found: &[f64], expected: &[f64], tolerance: f64) {
-    assert_eq!(found.len(), expected.len());
-    let close = found
-        .iter()
-        .zip(expected)
-        .all(|(x, y)| (x - y).abs() <= tolerance);
-    assert!(close, "{found:?} is not {expected:?}");
-}
-
 pub fn entries(matrix: &Matrix) -> Vec<f64> {
     (0..matrix.ncols())
         .flat_map(|j| matrix.col_as_slice(j).to_vec())

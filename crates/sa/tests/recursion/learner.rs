@@ -1,9 +1,10 @@
+use approx::assert_abs_diff_eq;
 use rand::RngExt;
 use surestep_linalg::{Matrix, dot};
 use surestep_markov::stream;
 use surestep_sa::{Learner, Observation, Row, Schedule, TraceRule};
 
-use crate::fixtures::{assert_close, uniforms};
+use crate::fixtures::uniforms;
 
 #[test]
 fn traces_and_averages_follow_their_definitions() {
@@ -36,9 +37,9 @@ fn traces_and_averages_follow_their_definitions() {
             }
             episode.retain(|_| !ends);
             Row::Dense(&theta).add_to(1.0 / 300.0, &mut total);
-            assert_close(learner.theta(), &theta, 1e-13);
+            assert_abs_diff_eq!(learner.theta()[..], theta[..], epsilon = 1e-13);
         }
-        assert_close(&learner.average(), &total, 1e-13);
+        assert_abs_diff_eq!(learner.average()[..], total[..], epsilon = 1e-13);
     }
 }
 
@@ -59,7 +60,7 @@ fn a_huge_feature_leaves_no_rounding_in_a_truncated_trace() {
             ))
             .unwrap();
     }
-    assert_close(learner.theta(), &[2.71], 1e-15);
+    assert_abs_diff_eq!(learner.theta()[..], [2.71][..], epsilon = 1e-15);
 }
 
 #[test]
@@ -69,8 +70,8 @@ fn dense_updates_with_harmonic_steps_give_the_sample_mean() {
     for sample in [1.0, 2.0, 6.0] {
         learner.update(&Matrix::identity(1, 1), &[sample]).unwrap();
     }
-    assert_close(learner.theta(), &[3.0], 1e-15);
-    assert_close(&learner.average(), &[5.5 / 3.0], 1e-15);
+    assert_abs_diff_eq!(learner.theta()[..], [3.0][..], epsilon = 1e-15);
+    assert_abs_diff_eq!(learner.average()[..], [5.5 / 3.0][..], epsilon = 1e-15);
 }
 
 #[test]

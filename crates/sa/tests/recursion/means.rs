@@ -1,9 +1,10 @@
+use approx::assert_abs_diff_eq;
 use surestep_linalg::Matrix;
 use surestep_markov::{Target, stream};
 use surestep_sa::source::{RankOneChain, RankOneEdge};
 use surestep_sa::{Error, Estimate, FeatureTable, Lsa, Row, TraceRule};
 
-use crate::fixtures::{assert_close, entries, random_td, scalar, td};
+use crate::fixtures::{entries, random_td, scalar, td};
 
 fn traced(seed: u64, features: Option<usize>, length: Option<usize>) -> Lsa {
     Lsa::finite(
@@ -16,8 +17,16 @@ fn traced(seed: u64, features: Option<usize>, length: Option<usize>) -> Lsa {
 #[test]
 fn the_two_state_means_have_their_closed_form() {
     let lsa = scalar(&[vec![0.9, 0.1], vec![0.2, 0.8]], &[1.0, -0.5], &[1.0, 0.0]);
-    assert_close(&entries(&lsa.mean_matrix().unwrap()), &[0.5], 1e-15);
-    assert_close(lsa.theta_star().unwrap(), &[4.0 / 3.0], 1e-15);
+    assert_abs_diff_eq!(
+        entries(&lsa.mean_matrix().unwrap())[..],
+        [0.5][..],
+        epsilon = 1e-15
+    );
+    assert_abs_diff_eq!(
+        lsa.theta_star().unwrap()[..],
+        [4.0 / 3.0][..],
+        epsilon = 1e-15
+    );
 }
 
 #[test]
@@ -39,13 +48,17 @@ fn the_means_without_windows_equal_the_sum_over_windows() {
                 Row::Dense(&entries(&matrix)).add_to(model.chain().edge_share(edge), &mut mean);
                 Row::Dense(&vector).add_to(model.chain().edge_share(edge), &mut noise);
             }
-            assert_close(&mean, &entries(&lsa.mean_matrix().unwrap()), 1e-14);
-            assert_close(&noise, &vec![0.0; size], 1e-12);
+            assert_abs_diff_eq!(
+                mean[..],
+                entries(&lsa.mean_matrix().unwrap())[..],
+                epsilon = 1e-14
+            );
+            assert_abs_diff_eq!(noise[..], vec![0.0; size][..], epsilon = 1e-12);
             let stationary = model.chain().stationary();
-            assert_close(
-                &model.chain().kernel().advance(stationary),
-                stationary,
-                1e-15,
+            assert_abs_diff_eq!(
+                model.chain().kernel().advance(stationary)[..],
+                stationary[..],
+                epsilon = 1e-15
             );
         }
     }
@@ -54,10 +67,10 @@ fn the_means_without_windows_equal_the_sum_over_windows() {
 #[test]
 fn the_full_trace_is_the_limit_of_long_ones() {
     let (full, long) = (traced(6, Some(2), None), traced(6, Some(2), Some(200)));
-    assert_close(
-        full.theta_star().unwrap(),
-        long.theta_star().unwrap(),
-        1e-11,
+    assert_abs_diff_eq!(
+        full.theta_star().unwrap()[..],
+        long.theta_star().unwrap()[..],
+        epsilon = 1e-11
     );
 }
 
@@ -181,10 +194,10 @@ fn a_large_table_is_solved_without_a_full_matrix() {
         TraceRule::NONE,
     );
     let lsa = Lsa::finite(source.unwrap(), None).unwrap();
-    assert_close(
-        &lsa.theta_star().unwrap()[..1],
-        &[1.0 / (1.0 - 0.999f64.powi(20_000))],
-        1e-12,
+    assert_abs_diff_eq!(
+        lsa.theta_star().unwrap()[..1],
+        [1.0 / (1.0 - 0.999f64.powi(20_000))][..],
+        epsilon = 1e-12
     );
     assert!(matches!(lsa.mean_matrix(), Err(Error::TooLarge { .. })));
 }
@@ -214,6 +227,10 @@ fn the_full_trace_on_a_large_chain_has_its_closed_form() {
         rule,
     );
     let lsa = Lsa::finite(source.unwrap(), None).unwrap();
-    assert_close(lsa.mean_vector(), &[2.5], 1e-12);
-    assert_close(&entries(&lsa.mean_matrix().unwrap()), &[0.25], 1e-12);
+    assert_abs_diff_eq!(lsa.mean_vector()[..], [2.5][..], epsilon = 1e-12);
+    assert_abs_diff_eq!(
+        entries(&lsa.mean_matrix().unwrap())[..],
+        [0.25][..],
+        epsilon = 1e-12
+    );
 }

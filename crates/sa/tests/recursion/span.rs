@@ -1,6 +1,7 @@
+use approx::assert_abs_diff_eq;
 use surestep_sa::{FeatureTable, Lsa, QuadraticLoss};
 
-use crate::fixtures::{assert_close, td};
+use crate::fixtures::td;
 
 fn lsa(
     transition: &[Vec<f64>],
@@ -16,7 +17,11 @@ fn lsa(
 fn redundant_features_keep_what_theta0_has_outside_their_span() {
     let lsa = lsa(&[vec![1.0]], 3, &[1.0, 1.0, 0.0], Some(vec![5.0, 1.0, 7.0]));
     assert_eq!(lsa.span().dimension(), 1);
-    assert_close(lsa.theta_star().unwrap(), &[3.0, -1.0, 7.0], 1e-14);
+    assert_abs_diff_eq!(
+        lsa.theta_star().unwrap()[..],
+        [3.0, -1.0, 7.0][..],
+        epsilon = 1e-14
+    );
 }
 
 #[test]
@@ -29,10 +34,10 @@ fn the_units_of_a_feature_do_not_make_it_redundant() {
     );
     assert_eq!(lsa.span().dimension(), 2);
     let theta = lsa.theta_star().unwrap();
-    assert_close(
-        &[theta[0] * 1e9, theta[1] * 1e-9],
-        &[4.0 / 3.0, 2.0 / 3.0],
-        1e-12,
+    assert_abs_diff_eq!(
+        [theta[0] * 1e9, theta[1] * 1e-9][..],
+        [4.0 / 3.0, 2.0 / 3.0][..],
+        epsilon = 1e-12
     );
 }
 
@@ -40,7 +45,11 @@ fn the_units_of_a_feature_do_not_make_it_redundant() {
 fn a_rarely_visited_state_is_solved_in_full() {
     let transition = [vec![1.0, 1e-30], vec![1.0, 0.0]];
     let lsa = Lsa::finite(td(&transition, FeatureTable::one_hot(2), 0.5), None).unwrap();
-    assert_close(lsa.theta_star().unwrap(), &[2.0, 2.0], 1e-14);
+    assert_abs_diff_eq!(
+        lsa.theta_star().unwrap()[..],
+        [2.0, 2.0][..],
+        epsilon = 1e-14
+    );
 }
 
 #[test]
@@ -52,9 +61,13 @@ fn directions_that_only_transient_states_touch_are_left_out_of_the_error() {
         None,
     );
     assert_eq!((lsa.span().recurrent(), lsa.span().dimension()), (1, 2));
-    assert_close(lsa.theta_star().unwrap(), &[1.0, 1.0], 1e-14);
+    assert_abs_diff_eq!(
+        lsa.theta_star().unwrap()[..],
+        [1.0, 1.0][..],
+        epsilon = 1e-14
+    );
     let norms = [[3.0, -3.0], [1.0, 0.0]].map(|error| lsa.span().recurrent_squared_norm(&error));
-    assert_close(&norms, &[0.0, 0.5], 1e-14);
+    assert_abs_diff_eq!(norms[..], [0.0, 0.5][..], epsilon = 1e-14);
 }
 
 #[test]
@@ -66,6 +79,10 @@ fn a_least_squares_loss_equals_its_sum() {
         let direct = terms.map(|(row, weight, target)| {
             weight * (table.row(row).dot(&[2.5, 0.0]) - target).powi(2)
         });
-        assert_close(&[loss.at(&[2.0, -1.0])], &[direct.iter().sum()], 1e-14);
+        assert_abs_diff_eq!(
+            [loss.at(&[2.0, -1.0])][..],
+            [direct.iter().sum()][..],
+            epsilon = 1e-14
+        );
     }
 }

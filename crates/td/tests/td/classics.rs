@@ -1,9 +1,10 @@
 //! Problems with published answers.
 
+use approx::assert_abs_diff_eq;
 use surestep_linalg::least_real_part;
 use surestep_td::{FeatureTable, Note, RewardProcess, TdProblem, Transition};
 
-use crate::fixtures::{assert_close, end, starting_at, step, tabular, td, theta_star};
+use crate::fixtures::{end, starting_at, step, tabular, td, theta_star};
 
 /// Boyan (2002): the features represent the values exactly, so every trace gives the same `θ*`.
 #[test]
@@ -20,9 +21,17 @@ fn boyans_chain_has_its_published_weights() {
         let problem = td(1.0, lambda, length)
             .on_process(&process, features.clone())
             .unwrap();
-        assert_close(theta_star(&problem), &[-24.0, -16.0, -8.0, 0.0], 1e-11);
+        assert_abs_diff_eq!(
+            theta_star(&problem)[..],
+            [-24.0, -16.0, -8.0, 0.0][..],
+            epsilon = 1e-11
+        );
         let values: Vec<f64> = (0..=12).map(|x| -2.0 * f64::from(x)).collect();
-        assert_close(problem.values.as_ref().unwrap(), &values, 1e-12);
+        assert_abs_diff_eq!(
+            problem.values.as_ref().unwrap()[..],
+            values[..],
+            epsilon = 1e-12
+        );
         assert!(problem.lsa.prediction_loss().unwrap().floor() < 1e-20);
         assert_eq!(problem.notes, []);
     }
@@ -49,8 +58,12 @@ fn the_random_walk_has_its_published_values() {
     let values: Vec<f64> = (-9..=9).map(|x| f64::from(x) / 10.0).collect();
     for (lambda, length) in [(0.0, None), (0.9, Some(5)), (1.0, None)] {
         let problem = tabular(&td(1.0, lambda, length), &process);
-        assert_close(theta_star(&problem), &values, 1e-12);
-        assert_close(problem.values.as_ref().unwrap(), &values, 1e-12);
+        assert_abs_diff_eq!(theta_star(&problem)[..], values[..], epsilon = 1e-12);
+        assert_abs_diff_eq!(
+            problem.values.as_ref().unwrap()[..],
+            values[..],
+            epsilon = 1e-12
+        );
     }
 }
 
@@ -87,10 +100,10 @@ fn bairds_star_turns_unstable_at_five_outer_states() {
         (6, -0.2392504642, 1e-10),
     ] {
         let problem = baird(outer);
-        assert_close(
-            &[least_real_part(problem.lsa.span_mean().unwrap()).unwrap()],
-            &[expected],
-            tolerance,
+        assert_abs_diff_eq!(
+            [least_real_part(problem.lsa.span_mean().unwrap()).unwrap()][..],
+            [expected][..],
+            epsilon = tolerance
         );
         assert_eq!(
             problem.notes,
@@ -131,10 +144,10 @@ fn a_row_for_each_action_and_outcome_changes_nothing() {
         .map(|rows| tabular(&td(0.99, 0.0, None), &starting_at(0, 16, rows)));
     for problem in &problems {
         let theta = theta_star(problem);
-        assert_close(
-            &[theta[0], theta.iter().map(|x| x * x).sum()],
-            &[0.01235613733, 0.2466326626],
-            1e-10,
+        assert_abs_diff_eq!(
+            [theta[0], theta.iter().map(|x| x * x).sum()][..],
+            [0.01235613733, 0.2466326626][..],
+            epsilon = 1e-10
         );
         assert_eq!(
             problem.notes,
@@ -147,10 +160,10 @@ fn a_row_for_each_action_and_outcome_changes_nothing() {
             ]
         );
     }
-    assert_close(
-        problems[0].lsa.mean_vector(),
-        problems[1].lsa.mean_vector(),
-        1e-16,
+    assert_abs_diff_eq!(
+        problems[0].lsa.mean_vector()[..],
+        problems[1].lsa.mean_vector()[..],
+        epsilon = 1e-16
     );
 }
 
@@ -181,10 +194,10 @@ fn rewards_where_no_episode_stands_change_nothing() {
             .unwrap()
     };
     let (plain, altered) = (cliff(-1.0), cliff(1e300));
-    assert_close(
-        &plain.values.as_ref().unwrap()[36..37],
-        &[-45.80332225],
-        1e-8,
+    assert_abs_diff_eq!(
+        plain.values.as_ref().unwrap()[36..37],
+        [-45.80332225][..],
+        epsilon = 1e-8
     );
     assert_eq!(
         plain.values.as_ref().unwrap()[..37],

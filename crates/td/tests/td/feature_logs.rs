@@ -1,12 +1,11 @@
+use approx::assert_abs_diff_eq;
 use surestep_linalg::Matrix;
 use surestep_markov::stream;
 use surestep_td::{
     Episodes, Error, FeatureLog, Next, NextFeatures, Note, RewardProcess, Transition,
 };
 
-use crate::fixtures::{
-    assert_close, covers, entries, random_features, random_process, run, td, theta_star,
-};
+use crate::fixtures::{covers, entries, random_features, random_process, run, td, theta_star};
 
 /// A log of a process on four states, with its next features given or left to the next row.
 fn logged(steps: &[Transition], given: bool) -> Episodes {
@@ -61,12 +60,12 @@ fn the_means_are_those_of_least_squares_td() {
         let problem = td(0.9, 0.8, None)
             .on_episodes(&logged(&steps, given), None)
             .unwrap();
-        assert_close(
-            &entries(&problem.lsa.mean_matrix().unwrap()),
-            &entries(&matrix),
-            1e-14,
+        assert_abs_diff_eq!(
+            entries(&problem.lsa.mean_matrix().unwrap())[..],
+            entries(&matrix)[..],
+            epsilon = 1e-14
         );
-        assert_close(problem.lsa.mean_vector(), &vector, 1e-14);
+        assert_abs_diff_eq!(problem.lsa.mean_vector()[..], vector[..], epsilon = 1e-14);
         assert!(problem.notes.contains(&Note::ErrorAgainstFit));
     }
 }
@@ -76,13 +75,17 @@ fn blocks_leave_the_stationary_law_and_the_means_of_td_zero_alone() {
     let episodes = logged(&sample(&random_process(2, 4, true, false), 200, 2), true);
     let [whole, blocks] =
         [None, Some(3.0)].map(|block| td(0.9, 0.0, None).on_episodes(&episodes, block).unwrap());
-    assert_close(theta_star(&whole), theta_star(&blocks), 1e-13);
+    assert_abs_diff_eq!(
+        theta_star(&whole)[..],
+        theta_star(&blocks)[..],
+        epsilon = 1e-13
+    );
     for problem in [whole, blocks] {
         let chain = problem.lsa.source().finite_chain().unwrap();
-        assert_close(
-            &chain.kernel().advance(chain.stationary()),
-            &[0.005; 200],
-            1e-16,
+        assert_abs_diff_eq!(
+            chain.kernel().advance(chain.stationary())[..],
+            [0.005; 200][..],
+            epsilon = 1e-16
         );
     }
 }
@@ -101,12 +104,16 @@ fn the_means_with_blocks_and_a_trace_are_those_of_the_chain() {
             .unwrap()
             .lsa;
         let direct = surestep_sa::Lsa::finite(lsa.source().clone(), None).unwrap();
-        assert_close(
-            &entries(&lsa.mean_matrix().unwrap()),
-            &entries(&direct.mean_matrix().unwrap()),
-            1e-14,
+        assert_abs_diff_eq!(
+            entries(&lsa.mean_matrix().unwrap())[..],
+            entries(&direct.mean_matrix().unwrap())[..],
+            epsilon = 1e-14
         );
-        assert_close(lsa.mean_vector(), direct.mean_vector(), 1e-14);
+        assert_abs_diff_eq!(
+            lsa.mean_vector()[..],
+            direct.mean_vector()[..],
+            epsilon = 1e-14
+        );
     }
 }
 
@@ -131,7 +138,7 @@ fn a_cut_keeps_its_next_features_and_a_row_without_any_is_left_out() {
             (rows, 4, None)
         );
         let problem = td(0.9, 0.5, None).on_episodes(&episodes, None).unwrap();
-        assert_close(theta_star(&problem), &[10.0], 1e-13);
+        assert_abs_diff_eq!(theta_star(&problem)[..], [10.0][..], epsilon = 1e-13);
         assert!(problem.lsa.prediction_loss().unwrap().floor() < 1e-24);
         assert_eq!(problem.notes.contains(&Note::RowsLeftOut(4)), rows == 16);
         assert!(matches!(
@@ -149,12 +156,12 @@ fn the_value_error_is_against_the_returns() {
     let episode = log.finish().unwrap();
     assert_eq!(episode.suggested_block(), None);
     let problem = td(0.5, 0.0, None).on_episodes(&episode, None).unwrap();
-    assert_close(theta_star(&problem), &[2.25], 1e-15);
+    assert_abs_diff_eq!(theta_star(&problem)[..], [2.25][..], epsilon = 1e-15);
     // The returns are 3 and 4, and θ = 0 predicts neither.
-    assert_close(
-        &[problem.lsa.prediction_loss().unwrap().at(&[-2.25])],
-        &[12.5],
-        1e-14,
+    assert_abs_diff_eq!(
+        [problem.lsa.prediction_loss().unwrap().at(&[-2.25])][..],
+        [12.5][..],
+        epsilon = 1e-14
     );
 }
 
@@ -174,7 +181,7 @@ fn next_features_that_the_next_row_does_not_have_cut_the_episode() {
     let episodes = log.finish().unwrap();
     let problem = td(0.5, 0.0, None).on_episodes(&episodes, None).unwrap();
     assert_eq!((episodes.count(), &problem.notes[0]), (2, &Note::Jumps(1)));
-    assert_close(theta_star(&problem), &[8.0 / 23.5], 1e-15);
+    assert_abs_diff_eq!(theta_star(&problem)[..], [8.0 / 23.5][..], epsilon = 1e-15);
 }
 
 /// At a true rate of 92%, fewer than 80 of 100 has a chance of about 4e-5.

@@ -3,16 +3,6 @@ use surestep_linalg::{Matrix, to_rows};
 use surestep_markov::{Rng, stream};
 use surestep_td::{Distribution, FeatureTable, Next, RewardProcess, Td, TdProblem, Transition};
 
-#[track_caller]
-pub fn assert_close(found: &[f64], expected: &[f64], tolerance: f64) {
-    assert_eq!(found.len(), expected.len());
-    let close = found
-        .iter()
-        .zip(expected)
-        .all(|(x, y)| (x - y).abs() <= tolerance);
-    assert!(close, "{found:?} is not {expected:?}");
-}
-
 pub fn entries(matrix: &Matrix) -> Vec<f64> {
     to_rows(matrix.as_ref()).concat()
 }

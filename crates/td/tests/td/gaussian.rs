@@ -1,5 +1,6 @@
 //! TD on a Gaussian autoregression.
 
+use approx::assert_abs_diff_eq;
 use surestep_linalg::{Matrix, combine, from_rows, product, trace};
 use surestep_markov::{GaussianAutoregression, Rng, stream};
 use surestep_sa::Estimate;
@@ -8,7 +9,7 @@ use surestep_td::{
     Error, FeatureTable, Function, Note, Reward, RewardProcess, Sampling, Task, TdProblem,
 };
 
-use crate::fixtures::{assert_close, entries, step, td, theta_star};
+use crate::fixtures::{entries, step, td, theta_star};
 
 fn matrix(rows: [[f64; 2]; 2]) -> Matrix {
     from_rows(&rows.map(Vec::from)).unwrap()
@@ -52,11 +53,15 @@ fn quadratic_features_find_the_value_of_a_quadratic_reward() {
             .on_gaussian(&kernel, features, &reward, None)
             .unwrap();
         assert!(stated_errors(&problem).1 < 1e-9 && problem.notes.len() == 1);
-        assert_close(theta_star(&problem), &expected, stated_errors(&problem).1);
-        assert_close(
-            problem.lsa.prediction_loss().unwrap().slope(),
-            &[0.0; 6],
-            1e-10,
+        assert_abs_diff_eq!(
+            theta_star(&problem)[..],
+            expected[..],
+            epsilon = stated_errors(&problem).1
+        );
+        assert_abs_diff_eq!(
+            problem.lsa.prediction_loss().unwrap().slope()[..],
+            [0.0; 6][..],
+            epsilon = 1e-10
         );
         assert!(problem.lsa.prediction_loss().unwrap().floor() < 1e-9);
     }
@@ -66,10 +71,10 @@ fn quadratic_features_find_the_value_of_a_quadratic_reward() {
         .unwrap();
     let pc = product(p.as_ref(), kernel.stationary_covariance());
     let variance = 2.0 * trace(product(pc.as_ref(), pc.as_ref()).as_ref());
-    assert_close(
-        &[flat.lsa.prediction_loss().unwrap().floor()],
-        &[variance],
-        1e-9,
+    assert_abs_diff_eq!(
+        [flat.lsa.prediction_loss().unwrap().floor()][..],
+        [variance][..],
+        epsilon = 1e-9
     );
 }
 
@@ -101,7 +106,11 @@ fn the_value_error_of_any_reward_matches_the_quadratic_one() {
         },
     ));
     assert!(floor(&quadratic) > 1.0);
-    assert_close(&[floor(&powers)], &[floor(&quadratic)], 1e-8);
+    assert_abs_diff_eq!(
+        [floor(&powers)][..],
+        [floor(&quadratic)][..],
+        epsilon = 1e-8
+    );
 }
 
 /// The chain on a grid `x = u³` is the midpoint rule for every integral. Its spacing of 0.016
@@ -150,12 +159,16 @@ fn every_pair_of_families_agrees_with_a_fine_finite_chain() {
             .on_gaussian(&kernel, features.clone(), &reward, None)
             .unwrap();
         assert!(stated_errors(&exact).0 < 1e-11);
-        assert_close(
-            &entries(&exact.lsa.mean_matrix().unwrap()),
-            &entries(&grid.lsa.mean_matrix().unwrap()),
-            1e-8,
+        assert_abs_diff_eq!(
+            entries(&exact.lsa.mean_matrix().unwrap())[..],
+            entries(&grid.lsa.mean_matrix().unwrap())[..],
+            epsilon = 1e-8
         );
-        assert_close(exact.lsa.mean_vector(), grid.lsa.mean_vector(), 1e-8);
+        assert_abs_diff_eq!(
+            exact.lsa.mean_vector()[..],
+            grid.lsa.mean_vector()[..],
+            epsilon = 1e-8
+        );
         let loss_at_a_point = |problem: &TdProblem| {
             let error: Vec<f64> = theta_star(problem)
                 .iter()
@@ -163,7 +176,11 @@ fn every_pair_of_families_agrees_with_a_fine_finite_chain() {
                 .collect();
             problem.lsa.prediction_loss().unwrap().at(&error)
         };
-        assert_close(&[loss_at_a_point(&exact)], &[loss_at_a_point(&grid)], 1e-7);
+        assert_abs_diff_eq!(
+            [loss_at_a_point(&exact)][..],
+            [loss_at_a_point(&grid)][..],
+            epsilon = 1e-7
+        );
     }
 }
 
@@ -184,10 +201,10 @@ fn the_stated_error_of_a_quadrature_holds() {
         let expected =
             1.0 - ((1.0 - pole * pole).sqrt() + pole * pole.asin()) / std::f64::consts::PI;
         assert!(stated_errors(&problem).0 < 1e-12);
-        assert_close(
-            &entries(&problem.lsa.mean_matrix().unwrap()),
-            &[variance * expected],
-            stated_errors(&problem).0,
+        assert_abs_diff_eq!(
+            entries(&problem.lsa.mean_matrix().unwrap())[..],
+            [variance * expected][..],
+            epsilon = stated_errors(&problem).0
         );
     }
 }
@@ -280,10 +297,10 @@ fn the_intervals_on_a_users_kernel_cover_theta_star() {
             .unwrap();
         let estimate = sampled.theta_star[*seed as usize % 5];
         assert!(estimate.upper - estimate.lower < 2.0, "{estimate:?}");
-        assert_close(
-            &[estimate.value],
-            &[theta_star(&sampled.problem)[*seed as usize % 5]],
-            1e-10,
+        assert_abs_diff_eq!(
+            [estimate.value][..],
+            [theta_star(&sampled.problem)[*seed as usize % 5]][..],
+            epsilon = 1e-10
         );
         estimate.covers(truth[*seed as usize % 5])
     };
@@ -320,7 +337,11 @@ fn a_repeated_feature_reduces_the_span() {
         span: 3,
         dimension: 5
     }));
-    assert_close(theta_star(&problem), &[0.0, 0.625, 0.0, 0.0, 0.625], 1e-12);
+    assert_abs_diff_eq!(
+        theta_star(&problem)[..],
+        [0.0, 0.625, 0.0, 0.0, 0.625][..],
+        epsilon = 1e-12
+    );
 }
 
 #[test]

@@ -1,13 +1,12 @@
 //! `A`, `b` and the value error on random processes.
 
+use approx::assert_abs_diff_eq;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use surestep_linalg::{Matrix, combine, symmetric_eigenvalues, symmetric_part};
 use surestep_td::{FeatureTable, Next, RewardProcess};
 
-use crate::fixtures::{
-    assert_close, entries, random_features, random_process, tabular, td, theta_star,
-};
+use crate::fixtures::{entries, random_features, random_process, tabular, td, theta_star};
 
 const DISCOUNT: f64 = 0.9;
 
@@ -78,14 +77,14 @@ proptest! {
         let (process, features) = (random_process(seed, 4, episodic, off_policy), random_features(seed, 4, 3));
         let (matrix, vector) = sum_over_windows(&process, &features, lambda * DISCOUNT, length);
         let problem = td(DISCOUNT, lambda, Some(length)).on_process(&process, features).unwrap();
-        assert_close(&entries(&problem.lsa.mean_matrix().unwrap()), &entries(&matrix), 1e-13);
-        assert_close(problem.lsa.mean_vector(), &vector, 1e-13);
+        assert_abs_diff_eq!(entries(&problem.lsa.mean_matrix().unwrap())[..], entries(&matrix)[..], epsilon = 1e-13);
+        assert_abs_diff_eq!(problem.lsa.mean_vector()[..], vector[..], epsilon = 1e-13);
 
         let extended = problem.extended_chain(10_000).unwrap();
         let mean = (0..extended.chain().kernel().edges().len()).fold(Matrix::zeros(3, 3), |sum, edge| {
             combine(1.0, sum.as_ref(), extended.chain().edge_share(edge), extended.dense_edge(edge).0.as_ref())
         });
-        assert_close(&entries(&mean), &entries(&matrix), 1e-13);
+        assert_abs_diff_eq!(entries(&mean)[..], entries(&matrix)[..], epsilon = 1e-13);
     }
 
     #[test]
@@ -93,13 +92,13 @@ proptest! {
         let (process, features) = (random_process(seed, 6, episodic, off_policy), random_features(seed, 6, 2));
         let values = value_iteration(&process);
         let problem = td(DISCOUNT, 0.5, None).on_process(&process, features.clone()).unwrap();
-        assert_close(problem.values.as_ref().unwrap(), &values, 1e-12);
+        assert_abs_diff_eq!(problem.values.as_ref().unwrap()[..], values[..], epsilon = 1e-12);
         let theta = [0.3, -2.0];
         let misses = (0..6).map(|x| process.chain().stationary()[x] * (features.row(x).dot(&theta) - values[x]).powi(2));
         let error = [theta[0] - theta_star(&problem)[0], theta[1] - theta_star(&problem)[1]];
-        assert_close(&[problem.lsa.prediction_loss().unwrap().at(&error)], &[misses.sum()], 1e-9);
+        assert_abs_diff_eq!([problem.lsa.prediction_loss().unwrap().at(&error)][..], [misses.sum()][..], epsilon = 1e-9);
         for length in [Some(1), Some(3), None] {
-            assert_close(theta_star(&tabular(&td(DISCOUNT, 0.7, length), &process)), &values, 1e-11);
+            assert_abs_diff_eq!(theta_star(&tabular(&td(DISCOUNT, 0.7, length), &process))[..], values[..], epsilon = 1e-11);
         }
     }
 
@@ -114,7 +113,7 @@ proptest! {
         let symmetric = symmetric_part(problem.lsa.mean_matrix().unwrap().as_ref());
         let slack = symmetric_eigenvalues(combine(1.0, symmetric.as_ref(), -bound, second_moment.as_ref()).as_ref());
         // Seven features on seven states span the constants, on which the bound is an equality.
-        assert_close(&slack.unwrap()[..1], &[0.0], 1e-13);
+        assert_abs_diff_eq!(slack.unwrap()[..1], [0.0][..], epsilon = 1e-13);
     }
 }
 
@@ -128,7 +127,7 @@ fn monte_carlo_minimises_the_value_error() {
             .unwrap();
         problem.lsa.prediction_loss().unwrap().clone()
     };
-    assert_close(loss_of(1.0).slope(), &[0.0; 3], 1e-13);
+    assert_abs_diff_eq!(loss_of(1.0).slope()[..], [0.0; 3][..], epsilon = 1e-13);
     assert!(loss_of(0.0).floor() > loss_of(1.0).floor() + 1e-3);
 }
 
@@ -136,6 +135,10 @@ fn monte_carlo_minimises_the_value_error() {
 fn a_large_table_needs_no_full_matrix() {
     let process = random_process(5, 6000, true, true);
     let problem = tabular(&td(DISCOUNT, 0.0, None), &process);
-    assert_close(theta_star(&problem), &value_iteration(&process), 1e-10);
+    assert_abs_diff_eq!(
+        theta_star(&problem)[..],
+        value_iteration(&process)[..],
+        epsilon = 1e-10
+    );
     assert!(problem.lsa.mean_matrix().is_err());
 }

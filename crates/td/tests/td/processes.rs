@@ -1,9 +1,10 @@
 //! Awkward processes, and those that are refused.
 
+use approx::assert_abs_diff_eq;
 use surestep_markov::stream;
 use surestep_td::{Distribution, Error, FeatureTable, Next, Note, RewardProcess, Td, Transition};
 
-use crate::fixtures::{assert_close, end, run, starting_at, step, tabular, td, theta_star};
+use crate::fixtures::{end, run, starting_at, step, tabular, td, theta_star};
 
 #[test]
 fn identical_features_share_the_value() {
@@ -12,7 +13,7 @@ fn identical_features_share_the_value() {
     let problem = td(1.0, 0.0, None)
         .on_process(&process, features.clone())
         .unwrap();
-    assert_close(theta_star(&problem), &[0.05; 20], 1e-15);
+    assert_abs_diff_eq!(theta_star(&problem)[..], [0.05; 20][..], epsilon = 1e-15);
     assert_eq!(
         problem.notes,
         [Note::ReducedSpan {
@@ -21,7 +22,11 @@ fn identical_features_share_the_value() {
         }]
     );
     // Every limit is 2/A = 0.1.
-    assert_close(&[problem.lsa.span_mean().unwrap()[(0, 0)]], &[20.0], 1e-13);
+    assert_abs_diff_eq!(
+        [problem.lsa.span_mean().unwrap()[(0, 0)]][..],
+        [20.0][..],
+        epsilon = 1e-13
+    );
 
     let mut theta0 = vec![0.0; 20];
     theta0[0] = 21.0;
@@ -29,7 +34,7 @@ fn identical_features_share_the_value() {
         .with_theta0(Some(theta0))
         .on_process(&process, features)
         .unwrap();
-    assert_close(&theta_star(&moved)[..2], &[20.0, -1.0], 1e-13);
+    assert_abs_diff_eq!(theta_star(&moved)[..2], [20.0, -1.0][..], epsilon = 1e-13);
 }
 
 #[test]
@@ -41,15 +46,19 @@ fn a_chain_that_almost_decomposes_keeps_its_stationary_law() {
         step(1, 1, 1.0, 4.0),
     ];
     let process = RewardProcess::new(2, rows, None).unwrap();
-    assert_close(process.chain().stationary(), &[2.0 / 3.0, 1.0 / 3.0], 1e-15);
+    assert_abs_diff_eq!(
+        process.chain().stationary()[..],
+        [2.0 / 3.0, 1.0 / 3.0][..],
+        epsilon = 1e-15
+    );
     let constant = FeatureTable::from_rows(1, vec![1.0, 1.0]).unwrap();
     let problem = td(0.5, 0.0, None).on_process(&process, constant).unwrap();
-    assert_close(theta_star(&problem), &[4.0], 1e-14);
+    assert_abs_diff_eq!(theta_star(&problem)[..], [4.0][..], epsilon = 1e-14);
     // The values are 2 and 8.
-    assert_close(
-        &[problem.lsa.prediction_loss().unwrap().floor()],
-        &[8.0],
-        1e-13,
+    assert_abs_diff_eq!(
+        [problem.lsa.prediction_loss().unwrap().floor()][..],
+        [8.0][..],
+        epsilon = 1e-13
     );
 }
 
@@ -61,7 +70,7 @@ fn rounded_probabilities_are_renormalised_with_a_note() {
     let process = RewardProcess::new(2, rows, None).unwrap();
     let problem = tabular(&td(0.9, 0.0, None), &process);
     assert_eq!(problem.notes, [Note::Renormalised(vec![0, 1])]);
-    assert_close(theta_star(&problem), &[10.0, 10.0], 1e-13);
+    assert_abs_diff_eq!(theta_star(&problem)[..], [10.0, 10.0][..], epsilon = 1e-13);
     assert!(
         run(&process, &mut stream(0, 0))
             .take(1_000_000)
@@ -84,7 +93,11 @@ fn a_transient_state_is_left_out_of_the_error() {
     assert_eq!(process.chain().stationary(), [0.0, 1.0]);
     let problem = tabular(&td(0.5, 0.0, None), &process);
     assert_eq!(theta_star(&problem)[1], 2.0);
-    assert_close(problem.values.as_ref().unwrap(), &[2.0, 2.0], 1e-15);
+    assert_abs_diff_eq!(
+        problem.values.as_ref().unwrap()[..],
+        [2.0, 2.0][..],
+        epsilon = 1e-15
+    );
     assert_eq!(
         problem.notes,
         [Note::Transient(vec![0]), Note::TransientDirections(1)]
@@ -161,7 +174,11 @@ fn a_state_out_of_reach_needs_no_transitions() {
             &td(0.5, 0.5, None),
             &RewardProcess::new(3, rows.clone(), start).unwrap(),
         );
-        assert_close(theta_star(&problem), &[2.0, 0.0, 0.0], 1e-15);
+        assert_abs_diff_eq!(
+            theta_star(&problem)[..],
+            [2.0, 0.0, 0.0][..],
+            epsilon = 1e-15
+        );
         assert!(problem.values.unwrap()[2].is_nan());
     }
 }

@@ -1,8 +1,9 @@
+use approx::assert_abs_diff_eq;
 use rand::RngExt;
 use surestep_markov::stream;
 use surestep_td::{Distribution, EmpiricalProcess, Error, Next, Note, RewardProcess, StateLog};
 
-use crate::fixtures::{assert_close, covers, random_process, run, tabular, td, theta_star};
+use crate::fixtures::{covers, random_process, run, tabular, td, theta_star};
 
 fn fit(rows: impl IntoIterator<Item = (usize, f64, Next, f64)>) -> EmpiricalProcess {
     let mut log = StateLog::default();
@@ -35,8 +36,16 @@ fn mean(fitted: &EmpiricalProcess, f: impl Fn(f64, f64) -> f64) -> f64 {
 fn a_cut_is_not_a_terminal() {
     let log =
         |last| fit((1..=50).map(|n| (0, 1.0, if n % 5 == 0 { last } else { Next::State(0) }, 1.0)));
-    assert_close(&values(log(Next::Cut(0)).process()), &[10.0], 1e-13);
-    assert_close(&values(log(Next::Terminal).process()), &[1.0 / 0.28], 1e-13);
+    assert_abs_diff_eq!(
+        values(log(Next::Cut(0)).process())[..],
+        [10.0][..],
+        epsilon = 1e-13
+    );
+    assert_abs_diff_eq!(
+        values(log(Next::Terminal).process())[..],
+        [1.0 / 0.28][..],
+        epsilon = 1e-13
+    );
 
     let mut by_episode = StateLog::default();
     for _ in 0..10 {
@@ -60,16 +69,20 @@ fn a_state_seen_only_last_is_no_trap() {
     let fitted =
         fit([(7, 3), (3, 7), (7, 7), (7, 5)].map(|(from, to)| (from, 1.0, Next::State(to), 1.0)));
     assert_eq!(fitted.ids(), [7, 3, 5]);
-    assert_close(
-        fitted.process().chain().stationary(),
-        &[0.75, 0.25, 0.0],
-        1e-15,
+    assert_abs_diff_eq!(
+        fitted.process().chain().stationary()[..],
+        [0.75, 0.25, 0.0][..],
+        epsilon = 1e-15
     );
     let problem = tabular(
         &td(0.5, 0.0, None).with_theta0(Some(vec![2.0; 3])),
         fitted.process(),
     );
-    assert_close(problem.values.as_ref().unwrap(), &[2.0; 3], 1e-15);
+    assert_abs_diff_eq!(
+        problem.values.as_ref().unwrap()[..],
+        [2.0; 3][..],
+        epsilon = 1e-15
+    );
     assert!(problem.notes.contains(&Note::UnknownValues(vec![2])));
 }
 
@@ -77,7 +90,11 @@ fn a_state_seen_only_last_is_no_trap() {
 fn a_jump_between_rows_starts_an_episode() {
     let fitted =
         fit([(0, 0), (1, 1), (1, 1), (1, 1)].map(|(from, to)| (from, 1.0, Next::State(to), 1.0)));
-    assert_close(fitted.process().chain().stationary(), &[0.25, 0.75], 1e-15);
+    assert_abs_diff_eq!(
+        fitted.process().chain().stationary()[..],
+        [0.25, 0.75][..],
+        epsilon = 1e-15
+    );
     assert_eq!(
         tabular(&td(0.9, 0.0, None), fitted.process()).notes,
         [Note::Jumps(1)]
@@ -106,10 +123,10 @@ fn continuous_rewards_keep_three_moments_on_two_transitions() {
     for power in 1..=3 {
         let moment = |reward: f64| (reward - 1e6).powi(power);
         let expected = rewards.iter().map(|&reward| moment(reward)).sum::<f64>() / 1e4;
-        assert_close(
-            &[mean(&fitted, |reward, _| moment(reward))],
-            &[expected],
-            1e-8,
+        assert_abs_diff_eq!(
+            [mean(&fitted, |reward, _| moment(reward))][..],
+            [expected][..],
+            epsilon = 1e-8
         );
     }
 }
@@ -124,7 +141,7 @@ fn a_rare_reward_stays_rare() {
         .iter()
         .flat_map(|step| [step.reward, step.probability])
         .collect();
-    assert_close(&found, &[0.0, 0.999, -100.0, 0.001], 1e-12);
+    assert_abs_diff_eq!(found[..], [0.0, 0.999, -100.0, 0.001][..], epsilon = 1e-12);
 }
 
 #[test]
@@ -141,7 +158,11 @@ fn continuous_weights_keep_the_means_on_few_transitions() {
     assert!(fitted.process().transitions().len() < 1000);
     let check = |f: fn(f64, f64) -> f64, tolerance: f64| {
         let expected = rows.iter().map(|row| f(row.0, row.1)).sum::<f64>() / 1e5;
-        assert_close(&[mean(&fitted, f) / expected], &[1.0], tolerance);
+        assert_abs_diff_eq!(
+            [mean(&fitted, f) / expected][..],
+            [1.0][..],
+            epsilon = tolerance
+        );
     };
     check(|_, weight| weight, 1e-12);
     check(|reward, weight| weight * reward, 1e-12);
@@ -204,5 +225,9 @@ fn a_bad_row_is_named_and_changes_nothing() {
             .row(),
         Some(1)
     );
-    assert_close(&values(log.finish().unwrap().process()), &[10.0], 1e-13);
+    assert_abs_diff_eq!(
+        values(log.finish().unwrap().process())[..],
+        [10.0][..],
+        epsilon = 1e-13
+    );
 }
