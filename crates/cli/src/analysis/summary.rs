@@ -1,6 +1,7 @@
 //! The problem in a few numbers.
 
-use surestep_linalg::singular_values;
+use surestep_linalg::{singular_values, symmetric_eigen};
+use surestep_markov::GaussianAutoregression;
 use surestep_moments::limits::obstacle;
 use surestep_sa::{Row, Source};
 
@@ -11,6 +12,11 @@ use crate::number::significant;
 use crate::problem::Kind;
 
 const MAX_DECOMPOSED: usize = 1500;
+/// How far out a Gaussian state starts for its mixing time, and along how many axes.
+const DEVIATIONS: f64 = 3.0;
+const AXES_TRIED: usize = 8;
+/// Up to this dimension that takes a fraction of a second.
+const MAX_GAUSSIAN_STATE: usize = 64;
 
 impl Analysis<'_> {
     /// An answer with the problem and the notes on how it was read.
@@ -114,17 +120,38 @@ impl Analysis<'_> {
         // Where the states are the rows of a log or a series, their mixing is the bootstrap's own.
         let resampled = self.problem.fitted.is_some() && self.problem.state_labels.is_empty();
         let mixing = || {
+            if let Some(kernel) = &self.problem.autoregression {
+                return gaussian_mixing(kernel);
+            }
             let chain = lsa.source().finite_chain().filter(|_| !resampled)?;
             let time = chain.kernel().mixing_time(chain.start(), 0.25).ok()?;
             Some(Mixing {
                 steps: time.steps,
                 exact: time.exact,
                 period: time.period,
+                deviations: None,
             })
         };
         (answer.problem.condition_number, answer.problem.mixing) =
             rayon::join(conditioning, mixing);
     }
+}
+
+fn gaussian_mixing(kernel: &GaussianAutoregression) -> Option<Mixing> {
+    let small = Some(kernel).filter(|kernel| kernel.dimension() <= MAX_GAUSSIAN_STATE)?;
+    let (variances, axes) = symmetric_eigen(small.stationary_covariance()).ok()?;
+    let mut steps = 0;
+    for (axis, variance) in variances.iter().enumerate().rev().take(AXES_TRIED) {
+        let mut start = vec![0.0; variances.len()];
+        Row::Dense(axes.col_as_slice(axis)).add_to(DEVIATIONS * variance.sqrt(), &mut start);
+        steps = steps.max(kernel.mixing_time(&start, 0.25).ok()?);
+    }
+    Some(Mixing {
+        steps: steps as f64,
+        exact: true,
+        period: 1,
+        deviations: Some(DEVIATIONS),
+    })
 }
 
 /// Marks a part as `null` if there is no `θ*` to measure errors from, and says whether it did.

@@ -62,6 +62,10 @@ pub struct Mixing {
     pub exact: bool,
     /// Its period, 1 for most chains.
     pub period: usize,
+    /// A Gaussian state has no worst start. Its steps are from this many standard deviations out,
+    /// along the slowest of its widest principal axes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deviations: Option<f64>,
 }
 
 /// What is particular to an LMS filter.

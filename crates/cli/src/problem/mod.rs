@@ -30,6 +30,7 @@ mod td;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use surestep_markov::GaussianAutoregression;
 use surestep_sa::Lsa;
 pub use surestep_sa::lms::Filter;
 
@@ -101,6 +102,8 @@ pub struct Problem {
     pub fitted: Option<Fitted>,
     /// The Wiener solution, textbook rules and replay of an `[lms]` problem.
     pub filter: Option<Filter>,
+    /// The state of TD, or the input of a filter, where that is a Gaussian autoregression.
+    pub autoregression: Option<GaussianAutoregression>,
 }
 
 impl Problem {
@@ -179,6 +182,7 @@ impl Problem {
             fingerprint: String::new(),
             fitted: None,
             filter: None,
+            autoregression: None,
         }
     }
 }

@@ -142,3 +142,30 @@ fn sunspots_get_an_interval_the_verdict_on_the_rules_and_a_replay() {
         "{text}"
     );
 }
+
+#[test]
+fn a_gaussian_state_has_the_mixing_time_of_a_quadrature() {
+    // From 3, the law after n steps is N(3·0.9ⁿ, 1 − 0.81ⁿ), and the stationary one is standard.
+    let density = |x: f64, mean: f64, variance: f64| {
+        (-0.5 * (x - mean).powi(2) / variance).exp() / (std::f64::consts::TAU * variance).sqrt()
+    };
+    let distance = |n: i32| {
+        let (mean, variance) = (3.0 * 0.9f64.powi(n), 1.0 - 0.81f64.powi(n));
+        let gap = |x: f64| (density(x, mean, variance) - density(x, 0.0, 1.0)).abs();
+        (-1000..1000)
+            .map(|k| 0.005 * gap(0.01 * f64::from(k)))
+            .sum::<f64>()
+    };
+    let steps = (1..).find(|&n| distance(n) <= 0.25).unwrap();
+    let td = "[td]\nfeatures = { family = 'polynomial', degree = 0 }\nreward = { quadratic = 1 }\ndiscount = 0.5";
+    for section in ["[lms]\ntaps = 1\nnormalized = true", td] {
+        let folder = Folder::new();
+        folder.write(
+            "ar.toml",
+            format!("{section}\nar = [0.9]\nvariance = 0.19\n"),
+        );
+        let text = flowed(&folder.text("analyze ar.toml --steps 10"));
+        let words = format!("state mixes in {steps} steps from 3 standard deviations out");
+        assert!(text.contains(&words), "{text}");
+    }
+}

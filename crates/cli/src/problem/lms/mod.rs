@@ -3,6 +3,7 @@
 mod series;
 mod wav;
 
+use surestep_markov::GaussianAutoregression;
 use surestep_sa::lms::{Filter, GaussianSignal, NoisySystem, Normalization, Recording};
 
 use self::series::Series;
@@ -131,14 +132,14 @@ fn on_signal(
     if predicts {
         section.forbid(&["noise_variance"], "with `response`")?;
     }
+    let autoregression = GaussianAutoregression::companion(&ar, variance).ok();
     let filter = GaussianSignal::new(ar, variance, settings.taps, system, None)
         .and_then(|signal| Filter::on_signal(signal, settings.normalization, settings.theta0));
-    Ok(assemble(
-        filter.map_err(|error| value.error(error))?,
-        "x",
-        predicts,
-        Vec::new(),
-    ))
+    let filter = filter.map_err(|error| value.error(error))?;
+    Ok(Problem {
+        autoregression,
+        ..assemble(filter, "x", predicts, Vec::new())
+    })
 }
 
 /// Names each weight by the sample that it multiplies, where the filter's target is at `n`.

@@ -22,12 +22,11 @@ pub(super) fn load(value: Value<'_>, settings: &Settings<'_>) -> Result<Problem,
     let built = settings
         .td(features.len())?
         .on_gaussian(&kernel, features, &reward, start);
-    Ok(assemble(
-        built.map_err(at(section))?,
-        names,
-        &Labels::default(),
-        Vec::new(),
-    ))
+    let built = built.map_err(at(section))?;
+    Ok(Problem {
+        autoregression: Some(kernel),
+        ..assemble(built, names, &Labels::default(), Vec::new())
+    })
 }
 
 /// Puts an error of the model at its key in `section`.

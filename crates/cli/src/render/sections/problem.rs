@@ -48,6 +48,7 @@ fn mixing(
         steps,
         exact,
         period,
+        deviations,
     }: Mixing,
 ) -> String {
     let steps = if steps < 1e9 {
@@ -60,6 +61,9 @@ fn mixing(
     } else {
         format!("at least {steps}")
     };
+    if let Some(deviations) = deviations {
+        return format!("its state mixes in {steps} from {deviations} standard deviations out");
+    }
     match period {
         1 => format!("its chain mixes in {steps}"),
         _ => format!("its chain has period {period} and, with random pauses, mixes in {steps}"),
