@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use statrs::distribution::{ContinuousCDF, StudentsT};
 use statrs::statistics::Statistics;
 use surestep_markov::stream;
-use surestep_moments::limits::{Wanted, mean_square_near};
+use surestep_moments::limits::{Wanted, mean_above, mean_square_near};
 use surestep_moments::operator::{Cost, Moment};
 use surestep_moments::tune::{Goal, rough_step};
 use surestep_sa::Lsa;
@@ -179,8 +179,13 @@ impl Analysis<'_> {
         quick: bool,
         goal: Option<&Goal>,
     ) -> Resampled {
+        // Within its share of a resample's time, the mean would start from a simulated limit.
+        let quick_mean = quick
+            && known
+                .mean
+                .is_some_and(|limit| limit.method == Method::Exact);
         let wanted = Wanted {
-            mean: known.mean.is_some(),
+            mean: !quick_mean && known.mean.is_some(),
             mean_square: !quick && known.mean_square.is_some(),
             certificate: false,
             fourth_moment: known.fourth_moment.is_some(),
@@ -199,9 +204,13 @@ impl Analysis<'_> {
             .named()
             .map(|(_, limit)| limit.map(|limit| limit.value));
         let model = edge_model(lsa).ok();
-        let [_, mean_square, ..] = &mut limits;
+        let [mean, mean_square, ..] = &mut limits;
         if let (true, Some(model), Some(guess)) = (quick, &model, known.mean_square) {
             *mean_square = mean_square_near(model, guess.value).ok();
+            if quick_mean && index < FEWEST {
+                let work = budget::work(seconds);
+                *mean = mean_square.and_then(|limit| mean_above(model, limit, work).ok());
+            }
         }
         let best_step = goal
             .zip(*mean_square)

@@ -1,6 +1,8 @@
 //! Problems whose instability is too rare for a simulation to meet.
 
-use crate::support::{Folder, flowed};
+use approx::assert_relative_eq;
+
+use crate::support::{Folder, flowed, number};
 
 fn with_full_trace(transitions: &str, features: &str) -> Folder {
     let folder = Folder::new();
@@ -32,4 +34,31 @@ fn the_step_shown_as_safe_is_safe_for_a_feature_that_is_hardly_ever_on() {
         let step: f64 = word.trim_end_matches(['.', ',']).parse().unwrap();
         assert!((0.001..0.02).contains(&step), "{text}");
     }
+}
+
+#[test]
+fn a_frozen_direction_that_is_read_has_a_far_prediction_and_a_narrower_proof() {
+    // The first step leaves the second weight at 0.1 or 0, and the first one then follows it.
+    let problem = "[lsa]\ntransition = [[0, 0.5, 0.5], [0, 0, 1], [0, 0, 1]]\nstart = 0\n\
+        a = [[[0, 0], [0, 0]], [[0, 0], [0, 1]], [[1, -1], [0, 0]]]\nb = [[0, 0], [0, 1], [0, 0]]\n";
+    let folder = Folder::new();
+    folder.write("frozen.toml", problem);
+    let result = folder.json("predict frozen.toml --step 0.1 --steps 1e9");
+    assert_eq!(result["prediction"]["method"], "exact");
+    assert_relative_eq!(
+        number(&result, "/prediction/mse"),
+        0.005,
+        max_relative = 1e-6
+    );
+
+    let result = folder.json("limits frozen.toml --step 0.1");
+    assert_eq!(result["limits"]["mean_square"]["method"], "proved");
+    assert!(result["certificate"]["error_bound"].is_null());
+    let notes = result["notes"].to_string();
+    assert!(
+        notes.contains("runs that agree in those directions"),
+        "{notes}"
+    );
+    assert!(notes.contains("There is no error bound"), "{notes}");
+    folder.text("analyze frozen.toml --steps 1e9");
 }

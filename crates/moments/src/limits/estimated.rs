@@ -82,8 +82,9 @@ fn effort(lsa: &Lsa, power: f64, work: f64, seed: u64) -> Effort {
     }
 }
 
-pub(super) fn sees_every_feature(lsa: &Lsa, power: f64, work: f64) -> bool {
-    effort(lsa, power, work, 0).steps as f64 >= 0.99 * steps_to_see_all(lsa)
+/// The steps of each run, which bound how rare a thing it can meet.
+pub(super) fn run_length(lsa: &Lsa, power: f64, work: f64) -> u64 {
+    effort(lsa, power, work, 0).steps
 }
 
 /// The limit of the moment of this `power`, or for 0 the almost-sure one.

@@ -14,8 +14,12 @@ mod independent;
 mod mean;
 mod obstacle;
 mod plan;
+mod radius;
+mod rare;
+mod renewal;
 mod report;
 mod unseen;
+mod verified;
 
 use surestep_sa::{EdgeModel, Lsa, MAX_DENSE_DIMENSION};
 
@@ -91,6 +95,17 @@ pub fn mean_square_near(model: &EdgeModel, guess: f64) -> Result<f64, Error> {
 pub fn mean(model: &EdgeModel) -> Result<f64, Error> {
     unless_blocked(model, || {
         mean::first_crossing(model, (1.0 - 1e-5) * mean_square(model)?, f64::INFINITY)
+    })
+}
+
+/// [`mean`] for a known `mean_square` limit, which may be 0.5% off, and within this much work.
+///
+/// # Errors
+/// Those of [`mean`], and [`Error::TooCostly`].
+pub fn mean_above(model: &EdgeModel, mean_square: f64, budget: f64) -> Result<f64, Error> {
+    unless_blocked(model, || {
+        let stable = 0.99 * check_positive("the mean-square limit", mean_square)?;
+        mean::first_crossing(model, stable, budget)
     })
 }
 

@@ -6,7 +6,7 @@ use super::crossing::{self, TOLERANCE};
 use super::unseen::{self, averaging_step};
 use super::{
     CriticalStep, Limits, Note, Obstacle, Stage, WORK_PER_SECOND, bursts, estimated, independent,
-    mean,
+    mean, radius, verified,
 };
 use crate::Error;
 use crate::error::check_positive;
@@ -152,7 +152,7 @@ pub fn find(
             (square.value, square.lower) = (cap.value(), square.lower.min(cap.lower()));
         }
         if contradicted {
-            square.lower = cautious(lsa, square.lower, averaging_step(lsa));
+            square.lower = cautious(lsa, square.lower, averaging_step(lsa), (2.0, 1))?;
         }
     }
     let mut limits = Limits {
@@ -199,11 +199,11 @@ fn model(lsa: &Lsa, options: &Options) -> Result<EdgeModel, String> {
 
 /// The lower end of an interval that the simulation cannot vouch for. `floor` is a step that is
 /// known to be stable, or 0.
-fn cautious(lsa: &Lsa, lower: f64, floor: f64) -> f64 {
+fn cautious(lsa: &Lsa, lower: f64, floor: f64, (power, steps): (f64, u64)) -> Result<f64, Error> {
     if floor > 0.0 {
-        return floor;
+        return Ok(floor);
     }
-    unseen::cautious_step(lsa).map_or(lower, |step| step.min(lower))
+    Ok(unseen::cautious_step(lsa, power, steps)?.map_or(lower, |step| step.min(lower)))
 }
 
 fn text(error: impl std::error::Error) -> String {
@@ -272,9 +272,10 @@ impl<'a> Search<'a> {
         let mut found =
             estimated::limit(self.lsa, power, work, self.options.seed, &progress).map_err(text)?;
         let rare_bursts = power > 0.0 && unseen::trace_can_grow(self.lsa);
-        if rare_bursts || !estimated::sees_every_feature(self.lsa, power, work) {
+        let steps = estimated::run_length(self.lsa, power, work);
+        if rare_bursts || (steps as f64) < 0.99 * unseen::steps_to_see_all(self.lsa) {
             self.notes.push(Note::SlowModes(stage));
-            found.lower = cautious(self.lsa, found.lower, floor);
+            found.lower = cautious(self.lsa, found.lower, floor, (power, steps)).map_err(text)?;
         }
         Ok(found.map(|step| step.max(floor)))
     }
@@ -293,7 +294,25 @@ impl<'a> Search<'a> {
         )?;
         self.notes.push(Note::Estimated(stage, cause));
         let found = bursts::cap(self.lsa, found, self.options.seed);
-        Ok(CriticalStep::Estimated(found))
+        self.verify(found)
+            .map(CriticalStep::Estimated)
+            .map_err(text)
+    }
+
+    /// Corrects an estimate that rare states may have escaped, if a few solves are affordable.
+    fn verify(&self, found: Estimate) -> Result<Estimate, Error> {
+        let doubtful = matches!(self.lsa.source(), Source::Dense(_))
+            || self.notes.contains(&Note::SlowModes(Stage::MeanSquare));
+        let fallback = || cautious(self.lsa, found.lower, averaging_step(self.lsa), (2.0, 1));
+        let model = self.model().ok().filter(|_| doubtful);
+        model
+            .and_then(|model| {
+                self.prober(model, Moment::Second, verified::FEWEST_SOLVES, 0.3)
+                    .ok()
+            })
+            .map_or(Ok(found), |mut prober| {
+                verified::enclose(&mut prober, found, fallback)
+            })
     }
 
     fn solve_whole(&mut self) -> Result<CriticalStep, String> {
@@ -319,21 +338,24 @@ impl<'a> Search<'a> {
         )
     }
 
-    fn mean(&self, square: Option<CriticalStep>) -> Result<CriticalStep, String> {
+    fn mean(&mut self, square: Option<CriticalStep>) -> Result<CriticalStep, String> {
         let model = self.model()?;
-        let cost = Cost::of(model, mean::MOMENT);
-        let budget = self.afford(
-            0.1,
-            mean::LEAST_APPLICATIONS * cost.apply,
-            50.0 * cost.family_bytes,
-        )?;
-        let stable = match square.ok_or("it is searched from the mean-square limit")? {
+        let bytes = 50.0 * Cost::of(model, radius::MOMENT).family_bytes;
+        let afford = |steps: f64| self.afford(0.1, steps * radius::step_work(model), bytes);
+        let budget = afford(mean::LEAST_FOR_ESTIMATE)?;
+        let square = square.ok_or("it is searched from the mean-square limit")?;
+        let stable = match square {
             CriticalStep::Estimated(estimate) => 0.8 * estimate.lower,
             solved => (1.0 - 1e-5) * solved.value(),
         };
-        mean::first_crossing(model, stable, budget)
-            .map(exact)
-            .map_err(text)
+        let solve = |budget| mean::first_crossing(model, stable, budget).map_err(text);
+        let cause = match afford(mean::LEAST_APPLICATIONS).and_then(solve) {
+            Ok(value) => return Ok(exact(value)),
+            Err(cause) => cause,
+        };
+        let found = mean::enclose(model, square.lower(), budget).map_err(|_| cause.clone())?;
+        self.notes.push(Note::Enclosed(cause));
+        Ok(CriticalStep::Estimated(found))
     }
 
     fn fourth_moment(&mut self, square: Option<CriticalStep>) -> Result<CriticalStep, String> {

@@ -127,6 +127,9 @@ impl fmt::Display for Stage {
 pub enum Note {
     /// The limit is simulated, as it could not be solved for.
     Estimated(Stage, String),
+    /// The limit of the mean could not be solved for. Its interval reaches from the lower end of the
+    /// mean-square limit to a step that was solved to be unstable.
+    Enclosed(String),
     /// The limit has no answer.
     Missing(Stage, String),
     /// The mean-square limit is exact, but only a grid of steps says that it is the first crossing.
@@ -134,9 +137,9 @@ pub enum Note {
     /// The closed class reads directions that only transient states update. The certificate is
     /// about runs that agree in those directions.
     FrozenDirections,
-    /// Some features or traces are too rare for the simulation to see them diverge, so the estimate
-    /// may be high. For TD and LMS on a finite chain, the interval reaches down to a step at which no
-    /// update overshoots.
+    /// Some features, states or traces are too rare for the simulation to see them diverge, so the
+    /// estimate may be high. On a finite chain, the interval reaches down to a step that was solved
+    /// to be stable, or else to one at which no update overshoots.
     SlowModes(Stage),
 }
 
@@ -145,6 +148,7 @@ impl Note {
     pub fn stage(&self) -> Stage {
         match *self {
             Self::Estimated(stage, _) | Self::Missing(stage, _) | Self::SlowModes(stage) => stage,
+            Self::Enclosed(_) => Stage::Mean,
             Self::NotProved(_) | Self::FrozenDirections => Stage::MeanSquare,
         }
     }
@@ -156,6 +160,8 @@ impl fmt::Display for Note {
             Self::Estimated(stage, cause) => {
                 write!(f, "The {stage} is estimated by simulation: {cause}.")
             }
+            Self::Enclosed(cause) => write!(f, "The limit of the mean is only enclosed, between a safe step and one at which the mean \
+                 diverges: {cause}."),
             Self::Missing(stage, cause) => write!(f, "The {stage} is not known: {cause}."),
             Self::SlowModes(stage) => write!(
                 f,

@@ -5,6 +5,9 @@ use surestep_markov::Target;
 use surestep_sa::source::RankOneChain;
 use surestep_sa::{FeatureLayout, Lsa, Source};
 
+use super::rare;
+use crate::Error;
+
 const FEWEST_VISITS: f64 = 200.0;
 /// A feature counts as visited where it has this share of its largest size.
 const ACTIVE: f64 = 0.1;
@@ -35,9 +38,12 @@ fn ends(source: &RankOneChain, edge: usize) -> (usize, Option<usize>) {
     }
 }
 
-/// The steps in which the rarest feature is updated often enough to show its instability.
-/// However rare it is, it sets the limit if it diverges first.
+/// The steps in which the rarest feature, or state of a dense problem, is met often enough to show
+/// its instability. However rare it is, it sets the limit if it diverges first.
 pub(super) fn steps_to_see_all(lsa: &Lsa) -> f64 {
+    if let Source::Dense(source) = lsa.source() {
+        return FEWEST_VISITS / rare::least_share(source);
+    }
     // Each sample of a series passes through every tap.
     let slides = |source: &&RankOneChain| {
         matches!(
@@ -78,12 +84,21 @@ pub(super) fn averaging_step(lsa: &Lsa) -> f64 {
     })
 }
 
+/// A step at which what `steps` simulated steps miss should not make the moment of this `power` diverge.
+pub(super) fn cautious_step(lsa: &Lsa, power: f64, steps: u64) -> Result<Option<f64>, Error> {
+    match lsa.source() {
+        Source::Dense(source) => {
+            rare::cautious_step(source, power, FEWEST_VISITS / steps as f64).map(Some)
+        }
+        _ => Ok(rank_one(lsa).map(step_without_overshoot)),
+    }
+}
+
 /// The step up to which no datum, on any path and over the whole life of its trace, moves the error
 /// by more than the error's own length. It does not depend on how rare anything is.
 ///
 /// Below it nothing overshoots, which is how a rare feature diverges. That is no proof of stability.
-pub(super) fn cautious_step(lsa: &Lsa) -> Option<f64> {
-    let source = rank_one(lsa)?;
+fn step_without_overshoot(source: &RankOneChain) -> f64 {
     let sizes = |edge: usize| {
         let seen = source.observation(edge);
         let own = seen.features.squared_norm().sqrt();
@@ -107,7 +122,7 @@ pub(super) fn cautious_step(lsa: &Lsa) -> Option<f64> {
             break;
         }
     }
-    Some(largest.recip().max(f64::MIN_POSITIVE))
+    largest.recip().max(f64::MIN_POSITIVE)
 }
 
 /// Whether importance ratios can make a trace grow from one step to the next.

@@ -1,7 +1,10 @@
 use approx::assert_relative_eq;
 use surestep_linalg::{Matrix, from_rows};
+use surestep_markov::{Distribution, Edge, FiniteChain, Target};
 use surestep_moments::limits::{self, CriticalStep, Note, Obstacle, Stage, Wanted};
+use surestep_moments::operator::{Cost, Moment};
 use surestep_sa::lms::GaussianSignal;
+use surestep_sa::source::{RankOneChain, RankOneEdge, StartedChain};
 use surestep_sa::{EdgeModel, FeatureTable, Lsa, Span, TraceRule};
 
 use crate::fixtures::*;
@@ -315,4 +318,73 @@ fn only_the_wanted_limits_are_found_and_a_missing_one_says_why() {
         found.mean.is_none() && matches!(found.notes[..], [Note::Missing(Stage::Mean, _)]),
         "{found:?}"
     );
+}
+
+/// A log of episodes of these lengths, each drawn equally often.
+fn logged_episodes(lengths: &[usize], d: usize) -> Lsa {
+    let (mut edges, mut data, mut starts) = (Vec::new(), Vec::new(), Vec::new());
+    for &length in lengths {
+        let first = edges.len();
+        starts.push((first, 1.0));
+        for from in first..first + length {
+            let next = Some(from + 1).filter(|&next| next < first + length);
+            edges.push(Edge {
+                from,
+                to: next.map_or(Target::Restart(0), Target::State),
+                probability: 1.0,
+            });
+            data.push(RankOneEdge {
+                row: from as u32,
+                next_row: next.map(|next| next as u32),
+                reward: 1.0,
+                weight: 1.0,
+            });
+        }
+    }
+    let (start, features) = (
+        Distribution::new(starts).unwrap(),
+        random_features(2, edges.len(), d),
+    );
+    let kernel = FiniteChain::new(edges.len(), edges, vec![start.clone()]).unwrap();
+    let chain = StartedChain::new(kernel, Some(start)).unwrap();
+    let source = RankOneChain::new(chain, data, features, 0.9, TraceRule::NONE);
+    Lsa::finite(source.unwrap(), None).unwrap()
+}
+
+#[test]
+fn the_mean_on_a_log_of_episodes_agrees_with_the_dense_spectral_radius() {
+    for lengths in [&[7, 9, 7, 12, 8][..], &[6; 5], &[30]] {
+        let model = model(&logged_episodes(lengths, 3));
+        let limit = limits::mean(&model).unwrap();
+        assert_first_crossing(&model, limit, 1);
+        let square = limits::mean_square(&model).unwrap();
+        let again = limits::mean_above(&model, square, 1e10).unwrap();
+        assert_relative_eq!(again, limit, max_relative = 1e-6);
+    }
+}
+
+#[test]
+fn a_limit_of_the_mean_that_is_too_dear_to_solve_for_is_enclosed() {
+    let wanted = Wanted {
+        mean: true,
+        ..SQUARE
+    };
+    for lsa in [
+        random_tabular(1, 12),
+        random_td(2, 30, 4),
+        random_dense(3, 15, 3),
+    ] {
+        let (model, moment) = (model(&lsa), Moment::First { columns: 1 });
+        let found = find(&lsa, wanted, 2e5 * Cost::of(&model, moment).apply, 0);
+        let (estimate, exact) = (interval(found.mean), limits::mean(&model).unwrap());
+        assert!(estimate.covers(exact), "{estimate:?} misses {exact}");
+        assert!(radius(&model, estimate.upper, 1) > 1.0);
+        assert_relative_eq!(estimate.value, exact, max_relative = 0.01);
+        assert!(
+            found
+                .notes
+                .iter()
+                .any(|note| matches!(note, Note::Enclosed(_)))
+        );
+    }
 }

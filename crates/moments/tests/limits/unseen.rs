@@ -2,8 +2,10 @@
 
 use approx::assert_relative_eq;
 use rand::RngExt;
-use surestep_markov::stream;
+use surestep_linalg::{Matrix, from_rows};
+use surestep_markov::{FiniteChain, stream};
 use surestep_moments::limits::{self, Note, Obstacle, Stage, Wanted};
+use surestep_sa::source::{DenseChain, StartedChain};
 use surestep_sa::{FeatureTable, Lsa, TraceRule};
 
 use crate::fixtures::*;
@@ -30,6 +32,60 @@ fn lopsided(decay: f64, length: Option<usize>) -> Lsa {
     let (weights, trace) = ([9.0, 1.0 / 9.0].repeat(2), TraceRule::new(decay, length));
     let features = FeatureTable::one_hot(2);
     off_policy(&moves.concat(), &weights, features, 0.9, trace.unwrap())
+}
+
+/// A dense problem whose last state is entered with this `chance` and kept with the chance `stay`.
+/// The first two are the rule, and have the diagonals `usual`.
+fn rare_state(chance: f64, stay: f64, usual: [f64; 2], rare: Matrix) -> Lsa {
+    let common = vec![0.5, 0.5 - chance, chance];
+    let transition = [common.clone(), common, vec![1.0 - stay, 0.0, stay]];
+    let diagonal = |scale: f64| Matrix::from_fn(2, 2, |i, j| f64::from(i == j) * scale * usual[i]);
+    let kernel = FiniteChain::from_matrix(from_rows(&transition).unwrap().as_ref()).unwrap();
+    let source = DenseChain::new(
+        StartedChain::new(kernel, None).unwrap(),
+        vec![diagonal(0.5), diagonal(1.5), rare],
+        vec![vec![1.0, 0.0], vec![0.0; 2], vec![0.0; 2]],
+    );
+    Lsa::finite(source.unwrap(), None).unwrap()
+}
+
+/// Without their rare state, each has the limit 1.6.
+fn rare_states() -> [Lsa; 4] {
+    let matrix = |rows: [[f64; 2]; 2]| from_rows(&rows.map(Vec::from)).unwrap();
+    [
+        // A long stay in which the error grows, and one in which it turns.
+        rare_state(1e-9, 0.99, [1.0; 2], matrix([[-1.0, 0.3], [0.0, 1.0]])),
+        rare_state(1e-9, 0.95, [1.0; 2], matrix([[0.0, 2.0], [-2.0, 0.0]])),
+        // One enormous update.
+        rare_state(1e-8, 0.0, [1.0; 2], matrix([[1e5, 0.0], [0.0, 1.0]])),
+        // A direction that only the rare state updates.
+        rare_state(1e-6, 0.0, [1.0, 0.0], matrix([[1.0, 0.0], [0.0, 10.0]])),
+    ]
+}
+
+#[test]
+fn the_interval_covers_the_limit_that_a_rare_dense_state_sets() {
+    for (index, lsa) in rare_states().iter().enumerate() {
+        let exact = limits::mean_square(&model(lsa)).unwrap();
+        assert!(exact < 0.25 && radius(&model(lsa), 1.01 * exact, 2) > 1.0);
+        let found = simulated(lsa, SQUARE, 1e9, 0);
+        let estimate = interval(found.mean_square);
+        assert!(estimate.covers(exact), "{index}: {estimate:?}, {exact}");
+        assert!(found.notes.contains(&Note::SlowModes(Stage::MeanSquare)));
+    }
+}
+
+#[test]
+fn a_few_solves_correct_an_estimate_that_misses_a_rare_state() {
+    // The rare state has 0.99·(1 + α)² = 1, and sixty solves in 30 dimensions are past the budget.
+    let (d, chance) = (30, 1e-9);
+    let diagonal = |value: f64| Matrix::from_fn(d, d, |i, j| f64::from(i == j) * value);
+    let transition = [vec![1.0 - chance, chance], vec![0.01, 0.99]];
+    let lsa = dense(&transition, vec![diagonal(1.0), diagonal(-1.0)], None);
+    let estimate = interval(find(&lsa, SQUARE, 2e8, 0).mean_square);
+    assert!(estimate.covers(0.99f64.powf(-0.5) - 1.0), "{estimate:?}");
+    assert!(estimate.upper < 1.5 * estimate.lower, "{estimate:?}");
+    assert!(estimate.covers(estimate.value));
 }
 
 #[test]
