@@ -1,5 +1,6 @@
 //! Positive definiteness, state by state.
 
+use pulp::{Arch, Simd, WithSimd};
 use rayon::prelude::*;
 use surestep_linalg::{Cholesky, MatRef};
 
@@ -23,38 +24,51 @@ pub(crate) fn exceeds(matrix: &mut [f64], order: usize, margin: f64) -> bool {
         .iter_mut()
         .step_by(order + 1)
         .for_each(|entry| *entry -= shift);
-    // At small orders the loops and the factor's allocation cost more than the arithmetic.
+    // At small orders the library's loops and allocation cost more than the arithmetic.
     match order {
-        ..=4 => factors::<4>(matrix, order),
-        5..=8 => factors::<8>(matrix, order),
+        ..=4 => Small::<4>(matrix, order).factors(),
+        5..=8 => Arch::new().dispatch(Small::<8>(matrix, order)),
+        9..=16 => Arch::new().dispatch(Small::<16>(matrix, order)),
         _ => Cholesky::new(MatRef::from_column_major_slice(matrix, order, order)).is_ok(),
     }
 }
 
-/// Whether the factorisation without square roots completes, for an `order` of at most `N`. It has
-/// the same bound on its rounding, and a NaN or an infinity ends up in a pivot.
-fn factors<const N: usize>(matrix: &[f64], order: usize) -> bool {
-    let entry = |i: usize, j: usize| {
-        if i.max(j) < order {
-            matrix[j * order + i]
-        } else {
-            f64::from(i == j)
+/// A symmetric matrix, and its order of at most `N`.
+struct Small<'a, const N: usize>(&'a [f64], usize);
+
+impl<const N: usize> Small<'_, N> {
+    /// Whether the factorisation without square roots completes. It has the same bound on its
+    /// rounding, and a NaN or an infinity ends up in a pivot.
+    #[inline(always)]
+    fn factors(self) -> bool {
+        let (Self(matrix, order), mut rows) = (self, [[0.0; N]; N]);
+        for (row, entries) in rows.iter_mut().zip(matrix.chunks_exact(order.max(1))) {
+            for (j, entry) in row.iter_mut().enumerate() {
+                *entry = entries.get(j).copied().unwrap_or(0.0);
+            }
         }
-    };
-    let mut columns = [[0.0; N]; N];
-    for (j, column) in columns.iter_mut().enumerate() {
-        (j..N).for_each(|i| column[i] = entry(i, j));
-    }
-    let mut positive = true;
-    for k in 0..N {
-        let column = columns[k];
-        positive &= column[k] > 0.0 && column[k].is_normal();
-        for j in k + 1..N {
-            let multiplier = column[j] / column[k];
-            (j..N).for_each(|i| columns[j][i] -= column[i] * multiplier);
+        let mut positive = true;
+        for k in 0..order.min(N) {
+            let (done, rest) = rows[..order].split_at_mut(k + 1);
+            let mut scaled = done[k];
+            scaled.iter_mut().for_each(|entry| *entry /= done[k][k]);
+            positive &= done[k][k] > 0.0 && done[k][k].is_normal();
+            // Whole rows are quicker, and the entries left of the diagonal are never used.
+            for (row, &multiplier) in rest.iter_mut().zip(&done[k][k + 1..]) {
+                (0..N).for_each(|i| row[i] -= multiplier * scaled[i]);
+            }
         }
+        positive
     }
-    positive
+}
+
+impl<const N: usize> WithSimd for Small<'_, N> {
+    type Output = bool;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, _: S) -> bool {
+        self.factors()
+    }
 }
 
 /// Whether `test(state, scratch)` holds at every state.
@@ -88,7 +102,7 @@ mod tests {
     #[test]
     fn the_margin_is_judged_against_the_least_eigenvalue() {
         // The second-difference matrix has the least eigenvalue 2 − 2·cos(π/(n + 1)).
-        for order in 1..=10usize {
+        for order in 1..=18usize {
             let entry = |at: usize| [2.0, -1.0, 0.0][(at / order).abs_diff(at % order).min(2)];
             let matrix: Vec<f64> = (0..order * order).map(entry).collect();
             let least = 2.0 - 2.0 * (std::f64::consts::PI / (order + 1) as f64).cos();

@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod branch;
 pub mod certificate;
 pub mod limits;
 pub mod operator;

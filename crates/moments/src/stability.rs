@@ -6,12 +6,18 @@ use surestep_linalg::{KrylovOptions, dominant_eigenvalue};
 use surestep_sa::EdgeModel;
 use surestep_sa::model::Coefficients;
 
-use crate::operator::{Direction, Moment, Operator, Solver};
+use crate::branch::Branch;
+use crate::operator::{Direction, Goal, Moment, Operator, Solver};
 use crate::{Error, cone};
+
+/// The accuracy of a solve that may call a step unstable.
+const FIRM: f64 = 1e-3;
 
 /// A solver, with the right-hand side whose solution decides stability.
 pub(crate) struct Prober {
     pub solver: Solver,
+    /// What the last search for a crossing solved.
+    pub branch: Branch,
     unit: Vec<f64>,
     rhs: Vec<f64>,
     /// A step of the size that is stable for independent data.
@@ -37,6 +43,7 @@ impl Prober {
             .sum();
         Ok(Self {
             solver,
+            branch: Branch::default(),
             unit,
             rhs,
             scale: surestep_linalg::trace(model.mean()) / power,
@@ -72,10 +79,14 @@ impl Prober {
         }
         // Near a pole the solution is so large that its rounding is a visible part of the residual.
         let rounding = (1e-14 * surestep_linalg::norm(x)).min(0.2 * step);
-        let tolerance = (accuracy * step).max(rounding) / surestep_linalg::norm(&self.rhs);
+        let goal = Goal::EachState((accuracy * step).max(rounding));
         self.solver
-            .solve(step, 1.0 - rate * step, &self.rhs, x, tolerance)?;
-        Ok(cone::is_positive(self.operator(), x, 0.0))
+            .solve_until(step, 1.0 - rate * step, &self.rhs, x, goal)?;
+        match cone::is_positive(self.operator(), x, 0.0) {
+            // Nothing checks this verdict later, so it does not rest on a loose solve.
+            false if accuracy > FIRM => self.probe(step, rate, x, FIRM),
+            stable => Ok(stable),
+        }
     }
 
     /// [`probe`](Self::probe) from no start, where a solve that fails counts as unstable.

@@ -9,25 +9,46 @@ use surestep_sa::{EdgeModel, Row};
 use super::check::Checker;
 use super::{Certificate, Flaw, Knot};
 use crate::Error;
+use crate::branch::Solution;
 use crate::stability::Prober;
 
-/// The residual allowed in a knot, as a share of its margin.
-const ACCURACY: f64 = 0.4;
+/// The residual allowed in a knot, as a share of its margin: at first, and once four pieces that end
+/// at it have failed.
+const ACCURACIES: [f64; 2] = [0.25, 0.01];
 /// A piece this much shorter than the whole is lost in rounding.
 const SHORTEST_PIECE: f64 = 1e-9;
 const MAX_KNOTS: usize = 5000;
 const RATES_TRIED: usize = 5;
 
-/// Proves that every step up to `step` is stable. `visit` sees the step of each accepted knot.
+/// Proves that every step up to `step` is stable, from the solutions that found the crossing at
+/// `pole`. `visit` sees the step of each accepted knot.
 ///
 /// [`Error::Unstable`] holds a step that is not.
 pub(crate) fn cover(
     model: &EdgeModel,
     prober: &mut Prober,
     step: f64,
+    pole: f64,
     visit: &mut dyn FnMut(f64, &[f64]),
 ) -> Result<(), Error> {
-    verified_knots(model, prober, step, 0.0, visit).map(drop)
+    let (branch, first) = (
+        std::mem::take(&mut prober.branch),
+        origin(model, prober, 0.0)?,
+    );
+    let at_zero = Solution {
+        step: 0.0,
+        family: first.matrices.clone(),
+    };
+    let checker = Checker::new(model, prober.operator().clone(), 0.0, first)?;
+    let mut knot = |step: f64, accuracy: f64, _: [&Knot; 2]| {
+        let start = branch.interpolate(&at_zero, pole, step);
+        let mut knot = solved(prober, (step, 0.0), start, accuracy)?;
+        // Without its pole a knot is nearly linear in the step, so pieces are longer.
+        let scale = 1.0 - step / pole;
+        knot.matrices.iter_mut().for_each(|entry| *entry *= scale);
+        Ok(knot)
+    };
+    verify(checker, step, &mut knot, visit).map(drop)
 }
 
 /// Finds a rate and a witness for it. `visit` sees each accepted knot.
@@ -41,7 +62,12 @@ pub(crate) fn certify_with(
     let mut rate = 2.0 * least_real_part(model.mean())?;
     for _ in 0..RATES_TRIED {
         rate = 0.5 * rate.min(prober.decay_rate(slowest)?);
-        match verified_knots(model, prober, step, rate, visit) {
+        let first = origin(model, prober, rate)?;
+        let checker = Checker::new(model, prober.operator().clone(), rate, first)?;
+        let mut knot = |step: f64, accuracy: f64, ends: [&Knot; 2]| {
+            solved(prober, (step, rate), middle(ends), accuracy)
+        };
+        match verify(checker, step, &mut knot, visit) {
             Err(Error::Unstable { step }) => slowest = step,
             outcome => return outcome?.finish(),
         }
@@ -49,54 +75,61 @@ pub(crate) fn certify_with(
     Err(Flaw::Knot { step: slowest }.into())
 }
 
-/// Halves each piece until the checker accepts it.
-fn verified_knots<'a>(
-    model: &'a EdgeModel,
-    prober: &mut Prober,
+/// Makes the knot at a step, to an accuracy, given the ends of a piece that it lies on.
+type KnotMaker<'a> = dyn FnMut(f64, f64, [&Knot; 2]) -> Result<Knot, Error> + 'a;
+
+/// Takes the checker up to `step`, and halves each piece until it is accepted.
+fn verify<'a>(
+    mut checker: Checker<'a>,
     step: f64,
-    rate: f64,
+    knot: &mut KnotMaker<'_>,
     visit: &mut dyn FnMut(f64, &[f64]),
 ) -> Result<Checker<'a>, Error> {
-    let origin = origin(model, prober, rate)?;
-    visit(0.0, &origin.matrices);
-    let mut pending = vec![solved(prober, step, rate, origin.matrices.clone())?];
-    let mut checker = Checker::new(model, prober.operator().clone(), rate, origin)?;
-    let (mut knots, mut accepted) = (0, f64::INFINITY);
-    while let Some(next) = pending.pop() {
+    visit(0.0, &checker.last().matrices);
+    let mut pending = vec![(knot(step, ACCURACIES[0], [checker.last(); 2])?, 0)];
+    let (mut knots, mut longest) = (0, f64::INFINITY);
+    while let Some((mut next, mut failures)) = pending.pop() {
         let (from, to) = (checker.last().step, next.step);
-        // Pieces change their length gradually, so a much longer one is not worth a check.
-        if to - from < 3.0 * accepted && checker.check_piece(&next).is_ok() {
-            visit(to, &next.matrices);
-            checker.accept(next)?;
-            accepted = to - from;
-            continue;
+        if to - from < longest {
+            if checker.check_piece(&next).is_ok() {
+                visit(to, &next.matrices);
+                checker.accept(next)?;
+                // Pieces change their length gradually, so a much longer one is not worth a check.
+                longest = 3.0 * (to - from);
+                continue;
+            }
+            failures += 1;
+            if failures == 4 {
+                next = knot(to, ACCURACIES[1], [&next; 2])?;
+            }
         }
         knots += 1;
         if to - from < SHORTEST_PIECE * step || knots > MAX_KNOTS {
             return Err(Flaw::Piece { from, to }.into());
         }
-        let last = checker.last();
-        // Towards the limit the knots grow like a pole, so their reciprocals are what is linear.
-        let share = norm(&last.matrices) / (norm(&last.matrices) + norm(&next.matrices));
-        let start = last
-            .matrices
-            .iter()
-            .zip(&next.matrices)
-            .map(|(low, high)| low + share * (high - low))
-            .collect();
-        let middle = solved(prober, 0.5 * (last.step + next.step), rate, start)?;
-        pending.extend([next, middle]);
+        let middle = knot(0.5 * (from + to), ACCURACIES[0], [checker.last(), &next])?;
+        pending.extend([(next, failures), (middle, 0)]);
     }
     Ok(checker)
 }
 
+/// A guess at the middle of a piece. Towards the limit the knots grow like a pole, so their
+/// reciprocals are what is linear.
+fn middle([low, high]: [&Knot; 2]) -> Vec<f64> {
+    let share = norm(&low.matrices) / (norm(&low.matrices) + norm(&high.matrices));
+    let pairs = low.matrices.iter().zip(&high.matrices);
+    pairs
+        .map(|(low, high)| low + share * (high - low))
+        .collect()
+}
+
 fn solved(
     prober: &mut Prober,
-    step: f64,
-    rate: f64,
+    (step, rate): (f64, f64),
     mut matrices: Vec<f64>,
+    accuracy: f64,
 ) -> Result<Knot, Error> {
-    if prober.probe(step, rate, &mut matrices, ACCURACY)? {
+    if prober.probe(step, rate, &mut matrices, accuracy)? {
         Ok(Knot { step, matrices })
     } else {
         Err(Error::Unstable { step })

@@ -7,6 +7,7 @@
 use surestep_sa::EdgeModel;
 
 use crate::Error;
+use crate::branch::Branch;
 use crate::certificate::{Certificate, certify_with, cover};
 use crate::operator::MAX_ITERATIONS;
 use crate::stability::Prober;
@@ -15,17 +16,14 @@ use crate::stability::Prober;
 pub(super) const TOLERANCE: f64 = 1e-7;
 /// The share of the critical step that is covered by a proof.
 const COVERED: f64 = 0.992;
+/// The loosest accuracy of a probe.
+const ROUGH: f64 = 3e-2;
 const MAX_PROBES: usize = 150;
 const LEAP: f64 = 1.12;
 const LEAP_ITERATIONS: usize = 60;
 /// The work that a grid of steps is worth.
 const GRID_WORK: f64 = 2e8;
 const MAX_WINDOWS: usize = 20;
-
-struct Solution {
-    step: f64,
-    family: Vec<f64>,
-}
 
 /// A crossing of the stability boundary, to a relative `tolerance`, searched from `start` and
 /// below the step `unstable`. It need not be the first.
@@ -38,10 +36,13 @@ pub(super) fn near(
     let (mut lower, mut upper) = (0.0, unstable);
     // Far past the limit a solve can fail. That is a reason to step back, but proves nothing.
     let mut failure: Option<(f64, bool, Error)> = None;
-    let (mut solutions, mut pole) = (Vec::<Solution>::new(), None);
-    let (mut step, accuracy) = (start, (100.0 * tolerance).clamp(1e-3, 3e-2));
+    let mut pole = None;
+    prober.branch = Branch::default();
+    let mut step = start;
     for _ in 0..MAX_PROBES {
-        let mut family = extrapolate(&solutions, pole, step)
+        let mut family = prober
+            .branch
+            .extrapolate(pole, step)
             .unwrap_or_else(|| vec![0.0; prober.operator().size()]);
         // A leap may land far past the limit, where a solve is not worth its iterations.
         let leap = lower > 0.0 && step > LEAP * lower;
@@ -49,6 +50,13 @@ pub(super) fn near(
             LEAP_ITERATIONS
         } else {
             MAX_ITERATIONS
+        };
+        // Far from the pole, the fit errs by more than a rough solve does.
+        let far = pole.is_none_or(|pole| step < 0.98 * pole);
+        let accuracy = if far {
+            ROUGH
+        } else {
+            (100.0 * tolerance).clamp(1e-3, ROUGH)
         };
         let verdict = prober.probe(step, 0.0, &mut family, accuracy);
         prober.solver.max_iterations = MAX_ITERATIONS;
@@ -66,13 +74,15 @@ pub(super) fn near(
         failure.take_if(|(step, leap, _)| *leap && *step < LEAP * lower);
         let earlier = pole;
         if useful {
-            solutions.drain(..solutions.len().saturating_sub(2));
-            solutions.push(Solution { step, family });
+            prober.branch.push(step, family);
         }
         let ceiling = failure
             .as_ref()
             .map_or(upper, |failure| failure.0.min(upper));
-        pole = fit_pole(&solutions).filter(|&pole| lower < pole && pole < upper);
+        pole = prober
+            .branch
+            .pole()
+            .filter(|&pole| lower < pole && pole < upper);
         let change = pole
             .zip(earlier)
             .filter(|_| useful)
@@ -95,7 +105,7 @@ pub(super) fn near(
             None if lower == 0.0 => 0.25 * ceiling,
             None => (0.5 * (lower + ceiling)).min(
                 lower
-                    * if solutions.len() < 3 {
+                    * if prober.branch.len() < 3 {
                         1.0 + stride(tolerance)
                     } else {
                         1.5
@@ -109,32 +119,6 @@ pub(super) fn near(
 /// A loose search starts from a good guess, so it begins with shorter strides.
 fn stride(tolerance: f64) -> f64 {
     if tolerance > TOLERANCE { 0.1 } else { 0.5 }
-}
-
-fn fit_pole(solutions: &[Solution]) -> Option<f64> {
-    let [a, b, c] = solutions else { return None };
-    let (mut square, mut overlap) = (0.0, 0.0);
-    for ((a, b), c) in a.family.iter().zip(&b.family).zip(&c.family) {
-        square += (c - b) * (c - b);
-        overlap += (c - b) * (b - a);
-    }
-    let ratio = square / overlap * (b.step - a.step) / (c.step - b.step);
-    Some(c.step + (c.step - a.step) / (ratio - 1.0))
-}
-
-/// The start for the solve at `step`.
-fn extrapolate(solutions: &[Solution], pole: Option<f64>, step: f64) -> Option<Vec<f64>> {
-    let ([.., b, c], Some(pole)) = (solutions, pole) else {
-        return Some(solutions.last()?.family.clone());
-    };
-    let factor = (step - c.step) / (c.step - b.step) * (pole - b.step) / (pole - step);
-    Some(
-        b.family
-            .iter()
-            .zip(&c.family)
-            .map(|(b, c)| c + factor * (c - b))
-            .collect(),
-    )
 }
 
 /// The first crossing, and what `proof` makes of the steps below it.
@@ -198,7 +182,7 @@ pub(super) fn mean_square(
             // With independent data L_α − I is α times a linear function of α: one crossing.
             Ok(None)
         } else {
-            cover(model, prober, top, visit).map(|()| None)
+            cover(model, prober, top, top / COVERED, visit).map(|()| None)
         }
     })?;
     Ok(match outcome {

@@ -1,23 +1,16 @@
 //! The arithmetic of one node.
 //!
-//! Everything here is inlined into one function for each instruction set. For a rank-one `N`,
-//! `(I − αN)ᵀ·P·(I − αN) = P + s·hᵀ + h·sᵀ`, with `s` the spread and `h` a combination of `s` and
-//! `P·probe`. Mirrored entries go through the same operations, so symmetry is exact.
+//! Everything here is inlined into one function for each instruction set.
 
+use aligned_vec::AVec;
 use pulp::{Arch, Simd, WithSimd};
 use surestep_linalg::{MatMut, MatRef, Matrix, multiply_into};
-use surestep_sa::Row;
+use surestep_sa::{FeatureLayout, FeatureTable};
 
-use super::narrow::Narrow;
-use super::network::{Link, Terms};
+use super::lanes::{add_row, add_scaled, aligned_zeros, row_dot, write_scaled};
+use super::network::{Link, Outer, Terms};
+use super::outer::{self, MOST_FUSED, Summand};
 use super::{Moment, Operator, Weights};
-
-/// The most lanes of any instruction set.
-const MAX_LANES: usize = 8;
-/// A vector loaded from here has as many leading zeros as it starts before the middle.
-static STEP: [f64; 2 * MAX_LANES] = [
-    0., 0., 0., 0., 0., 0., 0., 0., 1., 1., 1., 1., 1., 1., 1., 1.,
-];
 
 /// The blocks that links read.
 #[derive(Clone, Copy)]
@@ -27,12 +20,11 @@ pub(super) struct Inputs<'a> {
 }
 
 impl<'a> Inputs<'a> {
-    /// The block of `node` and whatever follows it, which lets whole vectors be loaded.
     #[inline(always)]
-    pub fn from(&self, node: usize, block: usize) -> &'a [f64] {
+    fn at(&self, node: usize, block: usize) -> &'a [f64] {
         match (node * block).checked_sub(self.states.len()) {
-            None => &self.states[node * block..],
-            Some(start) => &self.junctions[start..],
+            None => &self.states[node * block..][..block],
+            Some(start) => &self.junctions[start..][..block],
         }
     }
 }
@@ -48,7 +40,8 @@ pub(super) struct Relaxation<'a> {
 pub(super) struct Kernel<'a> {
     operator: &'a Operator,
     weights: Weights,
-    vector: Vec<f64>,
+    /// Room for the rows of the links that are added together.
+    rows: AVec<f64>,
     blocks: [Vec<f64>; 2],
 }
 
@@ -74,8 +67,9 @@ impl WithSimd for Task<'_, '_> {
         let Task(mut kernel, mut job) = self;
         let operator = kernel.operator;
         let (block, states) = (operator.block(), operator.network.states());
-        let mut sum = vec![0.0; block + MAX_LANES];
-        let narrow = Narrow::new(operator, kernel.weights, S::F64_LANES);
+        let mut buffers = aligned_zeros(2 * block);
+        let (sum, zeros) = buffers.split_at_mut(block);
+        let dense = DenseRows::of(operator);
         let count = match &job {
             Job::Fill { out, .. } => out.len() / block,
             Job::Relax { relaxation, .. } => relaxation.order.len(),
@@ -91,43 +85,71 @@ impl WithSimd for Task<'_, '_> {
                     },
                 ),
             };
+            let rhs = match &job {
+                Job::Relax { relaxation, .. } if node < states => relaxation.rhs,
+                _ => None,
+            };
+            write_scaled(
+                simd,
+                sum,
+                1.0,
+                rhs.map_or(zeros, |rhs| &rhs[node * block..][..block]),
+            );
             let links = operator.network.links(node);
-            match &narrow {
-                Some(narrow) => narrow.gather(simd, links, inputs, &mut sum),
-                None => kernel.gather(simd, links, inputs, &mut sum),
+            match &dense {
+                Some(rows) => kernel.add_fused(simd, rows, links, inputs, sum),
+                None => kernel.add_links(simd, links, inputs, sum),
             }
-            let sum = &mut sum[..block];
-            match &mut job {
-                Job::Fill { out, .. } => out[index * block..][..block].copy_from_slice(sum),
+            let (out, scale) = match &mut job {
+                Job::Fill { out, .. } => (&mut out[index * block..], 1.0),
+                Job::Relax { nodes, .. } if node >= states => (&mut nodes[node * block..], 1.0),
                 Job::Relax { relaxation, nodes } => {
-                    let mut scale = 1.0;
-                    if node < states {
-                        scale = relaxation.shift.recip();
-                        if let Some(rhs) = relaxation.rhs {
-                            add_scaled(simd, sum, 1.0, &rhs[node * block..]);
-                        }
-                        if operator.recurrent[node] {
-                            operator.layout.truncate(sum);
-                        }
+                    if operator.recurrent[node] {
+                        operator.layout.truncate(sum);
                     }
-                    for (entry, sum) in nodes[node * block..].iter_mut().zip(&*sum) {
-                        *entry = scale * sum;
-                    }
+                    (&mut nodes[node * block..], relaxation.shift.recip())
                 }
-            }
+            };
+            write_scaled(simd, &mut out[..block], scale, sum);
+        }
+    }
+}
+
+/// The terms of a second moment, where they have rank one and dense rows.
+struct DenseRows<'a> {
+    /// The values of each table, and the distance between its rows.
+    tables: [(&'a [f64], usize); 2],
+    outers: &'a [Outer],
+}
+
+impl<'a> DenseRows<'a> {
+    fn of(operator: &'a Operator) -> Option<Self> {
+        let dense = |table: &'a FeatureTable| match table.layout() {
+            FeatureLayout::Dense { values, stride } => Some((&values[..], *stride)),
+            _ => None,
+        };
+        match &operator.network.terms {
+            Terms::RankOne {
+                probes,
+                spreads,
+                outers,
+            } if operator.layout.moment == Moment::Second => Some(Self {
+                tables: [dense(probes)?, dense(spreads)?],
+                outers,
+            }),
+            _ => None,
         }
     }
 }
 
 impl<'a> Kernel<'a> {
     pub fn new(operator: &'a Operator, weights: Weights) -> Self {
-        let padded = operator.layout.dimension.next_multiple_of(MAX_LANES);
         let dense = matches!(operator.network.terms, Terms::Dense(_));
         let block = if dense { operator.block() } else { 0 };
         Self {
             operator,
             weights,
-            vector: vec![0.0; padded],
+            rows: aligned_zeros(outer::scratch_length(operator.layout.dimension)),
             blocks: [block; 2].map(|length| vec![0.0; length]),
         }
     }
@@ -142,27 +164,79 @@ impl<'a> Kernel<'a> {
         Arch::new().dispatch(Task(self, Job::Relax { relaxation, nodes }));
     }
 
-    /// Writes the sum of the links to `sum`, which is a block followed by a vector of padding.
     #[inline(always)]
-    fn gather<S: Simd>(&mut self, simd: S, links: &[Link], inputs: Inputs<'_>, sum: &mut [f64]) {
+    fn summand<'b, R>(
+        &self,
+        (link, outer): (&Link, Outer),
+        source: &'b [f64],
+        [probe, spread]: [R; 2],
+    ) -> Summand<'b, R> {
+        let scale = link.probability * outer.weight;
+        Summand {
+            source,
+            probe,
+            spread,
+            mix: link.probability * self.weights.mix,
+            linear: -scale * self.weights.linear,
+            square: 0.5 * scale * outer.weight * self.weights.quadratic,
+        }
+    }
+
+    /// Adds the links to `sum`, several in a pass.
+    #[inline(always)]
+    fn add_fused<S: Simd>(
+        &mut self,
+        simd: S,
+        rows: &DenseRows<'_>,
+        mut links: &[Link],
+        inputs: Inputs<'_>,
+        sum: &mut [f64],
+    ) {
+        let d = self.operator.layout.dimension;
+        while let Some(first) = links.first() {
+            let terms = links.iter().take(MOST_FUSED);
+            let count = terms.take_while(|link| link.term.is_some()).count();
+            macro_rules! add {
+                ($($k:literal)*) => {{
+                    let summands = [$({
+                        let link = &links[$k];
+                        let outer = rows.outers[link.term.unwrap_or(0)];
+                        let [(probes, probe_stride), (spreads, spread_stride)] = rows.tables;
+                        let both = [
+                            &probes[outer.probe * probe_stride..][..d],
+                            &spreads[outer.spread * spread_stride..][..d],
+                        ];
+                        self.summand((link, outer), inputs.at(link.source, d * d), both)
+                    }),*];
+                    outer::add_dense(simd, d, summands, &mut self.rows, sum)
+                }};
+            }
+            match count {
+                0 => add_scaled(simd, sum, first.probability, inputs.at(first.source, d * d)),
+                1 => add!(0),
+                2 => add!(0 1),
+                3 => add!(0 1 2),
+                _ => add!(0 1 2 3),
+            }
+            links = &links[count.max(1)..];
+        }
+    }
+
+    /// Adds the links to `sum`: first their sources, and then what their terms change.
+    #[inline(always)]
+    fn add_links<S: Simd>(&mut self, simd: S, links: &[Link], inputs: Inputs<'_>, sum: &mut [f64]) {
         let Operator {
             layout, network, ..
         } = self.operator;
         let block = layout.block();
-        if links.is_empty() {
-            sum.fill(0.0);
-        }
-        for (index, run) in links.chunk_by(|a, b| a.source == b.source).enumerate() {
+        for run in links.chunk_by(|a, b| a.source == b.source) {
             let mix = |link: &Link| link.probability * link.term.map_or(1.0, |_| self.weights.mix);
-            let (scale, source) = (run.iter().map(mix).sum(), inputs.from(run[0].source, block));
-            if index == 0 {
-                sum[..block]
-                    .iter_mut()
-                    .zip(source)
-                    .for_each(|(sum, entry)| *sum = scale * entry);
-            } else {
-                add_scaled(simd, &mut sum[..block], scale, source);
-            }
+            add_scaled(
+                simd,
+                sum,
+                run.iter().map(mix).sum(),
+                inputs.at(run[0].source, block),
+            );
         }
         for run in links.chunk_by(|a, b| a.term == b.term) {
             let Some(term) = run[0].term else { continue };
@@ -170,10 +244,10 @@ impl<'a> Kernel<'a> {
                 Terms::Dense(matrices) => {
                     self.blocks[0].fill(0.0);
                     for link in run {
-                        let source = inputs.from(link.source, block);
+                        let source = inputs.at(link.source, block);
                         add_scaled(simd, &mut self.blocks[0], link.probability, source);
                     }
-                    self.add_dense(&matrices[term], &mut sum[..block]);
+                    self.add_dense(&matrices[term], sum);
                 }
                 Terms::RankOne {
                     probes,
@@ -182,7 +256,7 @@ impl<'a> Kernel<'a> {
                 } => {
                     let (link, outer) = (run[0], outers[term]);
                     let (probe, spread) = (probes.row(outer.probe), spreads.row(outer.spread));
-                    let source = inputs.from(link.source, block);
+                    let source = inputs.at(link.source, block);
                     let step = outer.weight * self.weights.linear;
                     let (d, p) = (layout.dimension, link.probability);
                     match layout.moment {
@@ -193,108 +267,17 @@ impl<'a> Kernel<'a> {
                             }
                         }
                         Moment::Second => {
-                            let square = 0.5 * p * outer.weight.powi(2) * self.weights.quadratic;
-                            self.add_outer(simd, (probe, spread), (-p * step, square), source, sum);
+                            let summand = self.summand((&link, outer), source, [probe, spread]);
+                            outer::add_sparse(simd, summand, &mut self.rows[..d], sum);
                         }
-                        Moment::Fourth => {
-                            let (form, scratch) = (&source[..block], &mut self.blocks[0]);
-                            layout.monomials.add_shear(
-                                form,
-                                (probe, spread),
-                                (step, p),
-                                scratch,
-                                sum,
-                            );
-                        }
+                        Moment::Fourth => layout.monomials.add_shear(
+                            source,
+                            (probe, spread),
+                            (step, p),
+                            &mut self.blocks[0],
+                            sum,
+                        ),
                     }
-                }
-            }
-        }
-    }
-
-    /// Adds `s·hᵀ + h·sᵀ`, where `h = linear·g + square·(probeᵀg)·s` and `g = source·probe`.
-    #[inline(always)]
-    fn add_outer<S: Simd>(
-        &mut self,
-        simd: S,
-        (probe, spread): (Row<'_>, Row<'_>),
-        (linear, square): (f64, f64),
-        source: &[f64],
-        sum: &mut [f64],
-    ) {
-        let (d, lanes) = (self.operator.layout.dimension, S::F64_LANES);
-        let h = &mut self.vector;
-        // The last vector of a row steps back to end with the row, or else runs into the next one.
-        let starts =
-            (0..d.div_ceil(lanes)).map(|index| (index * lanes).min(d.saturating_sub(lanes)));
-        for start in starts.clone() {
-            let mut g = simd.splat_f64s(0.0);
-            match probe {
-                Row::Unit(i) => g = load(simd, &source[i * d + start..]),
-                Row::Dense(values) if d >= lanes => {
-                    for (row, &value) in source.chunks_exact(d).zip(values) {
-                        g = simd.mul_add_e_f64s(
-                            simd.splat_f64s(value),
-                            load(simd, &row[start..][..lanes]),
-                            g,
-                        );
-                    }
-                }
-                Row::Dense(values) => {
-                    for (i, &value) in values.iter().enumerate() {
-                        g = simd.mul_add_e_f64s(
-                            simd.splat_f64s(value),
-                            load(simd, &source[i * d..]),
-                            g,
-                        );
-                    }
-                }
-                Row::Sparse(indices, values) => {
-                    for (&i, &value) in indices.iter().zip(values) {
-                        let row = load(simd, &source[i as usize * d + start..]);
-                        g = simd.mul_add_e_f64s(simd.splat_f64s(value), row, g);
-                    }
-                }
-            }
-            store(simd, &mut h[start..], g);
-        }
-        let curvature = square * row_dot(simd, probe, h);
-        let h = &mut h[..d];
-        let Row::Dense(values) = spread else {
-            h.iter_mut().for_each(|entry| *entry *= linear);
-            spread.add_to(curvature, h);
-            return spread.for_each(|i, value| {
-                Row::Dense(h).add_to(value, &mut sum[i * d..]);
-                let column = sum[i..].iter_mut().step_by(d).zip(&*h);
-                column.for_each(|(entry, h)| *entry += value * h);
-            });
-        };
-        h.iter_mut()
-            .zip(values)
-            .for_each(|(h, s)| *h = linear * *h + curvature * s);
-        for (index, start) in starts.enumerate() {
-            // Lanes that were updated already, or lie in the next row, get zero added.
-            let mask = load(simd, &STEP[MAX_LANES - (index * lanes - start)..]);
-            let h_part = simd.mul_f64s(mask, load(simd, &h[start..]));
-            let s_part = simd.mul_f64s(mask, load(simd, &values[start..]));
-            if d >= lanes {
-                for ((row, &s), &h) in sum.chunks_exact_mut(d).zip(values).zip(&*h) {
-                    add_pair(simd, &mut row[start..][..lanes], (s, h_part), (h, s_part));
-                }
-                continue;
-            }
-            // Rows narrower than a vector overlap, and a load right after such a store stalls.
-            for first in 0..2 {
-                for i in (0..d.div_ceil(2))
-                    .map(|half| 2 * half + first)
-                    .filter(|&i| i < d)
-                {
-                    add_pair(
-                        simd,
-                        &mut sum[i * d..][..lanes],
-                        (values[i], h_part),
-                        (h[i], s_part),
-                    );
                 }
             }
         }
@@ -336,68 +319,4 @@ impl<'a> Kernel<'a> {
                 .add_substitution(source, matrix, linear, sum),
         }
     }
-}
-
-/// The first vector of `values`, with zeros past their end.
-#[inline(always)]
-pub(super) fn load<S: Simd>(simd: S, values: &[f64]) -> S::f64s {
-    match values.get(..S::F64_LANES) {
-        Some(whole) => bytemuck::pod_read_unaligned(bytemuck::cast_slice(whole)),
-        None => simd.partial_load_f64s(values),
-    }
-}
-
-/// Writes a whole vector, for which `out` has room.
-#[inline(always)]
-pub(super) fn store<S: Simd>(_: S, out: &mut [f64], vector: S::f64s) {
-    out[..S::F64_LANES].copy_from_slice(bytemuck::cast_slice(&[vector]));
-}
-
-/// `entries += a·x + b·y`, rounded alike if the two products change places.
-#[inline(always)]
-fn add_pair<S: Simd>(simd: S, entries: &mut [f64], (a, x): (f64, S::f64s), (b, y): (f64, S::f64s)) {
-    let (left, right) = (
-        simd.mul_f64s(simd.splat_f64s(a), x),
-        simd.mul_f64s(simd.splat_f64s(b), y),
-    );
-    store(
-        simd,
-        entries,
-        simd.add_f64s(load(simd, entries), simd.add_f64s(left, right)),
-    );
-}
-
-/// `out += scale·x`, where `x` may be longer. Every entry is rounded alike, wherever it lies.
-#[inline(always)]
-fn add_scaled<S: Simd>(simd: S, out: &mut [f64], scale: f64, x: &[f64]) {
-    let (x, x_rest) = S::as_simd_f64s(&x[..out.len()]);
-    let (out, out_rest) = S::as_mut_simd_f64s(out);
-    let factor = simd.splat_f64s(scale);
-    for (out, &x) in out.iter_mut().zip(x) {
-        *out = simd.add_f64s(*out, simd.mul_f64s(factor, x));
-    }
-    for (out, x) in out_rest.iter_mut().zip(x_rest) {
-        *out += scale * x;
-    }
-}
-
-#[inline(always)]
-fn add_row<S: Simd>(simd: S, out: &mut [f64], scale: f64, row: Row<'_>) {
-    match row {
-        Row::Dense(values) => add_scaled(simd, out, scale, values),
-        _ => row.add_to(scale, out),
-    }
-}
-
-/// The inner product with the start of `x`.
-#[inline(always)]
-fn row_dot<S: Simd>(simd: S, row: Row<'_>, x: &[f64]) -> f64 {
-    let Row::Dense(values) = row else {
-        return row.dot(x);
-    };
-    let (x, mut sum) = (&x[..values.len()], simd.splat_f64s(0.0));
-    for start in (0..values.len().div_ceil(S::F64_LANES)).map(|index| index * S::F64_LANES) {
-        sum = simd.mul_add_e_f64s(load(simd, &values[start..]), load(simd, &x[start..]), sum);
-    }
-    simd.reduce_sum_f64s(sum)
 }

@@ -13,9 +13,10 @@
 mod coarse;
 mod cost;
 mod kernel;
+mod lanes;
 mod layout;
-mod narrow;
 mod network;
+mod outer;
 mod quartic;
 mod solver;
 mod sweep;
@@ -28,8 +29,8 @@ pub use self::cost::Cost;
 use self::kernel::{Inputs, Kernel};
 pub(crate) use self::layout::Layout;
 use self::network::Network;
-pub(crate) use self::solver::MAX_ITERATIONS;
 pub use self::solver::Solver;
+pub(crate) use self::solver::{Goal, MAX_ITERATIONS};
 
 /// The multiply-adds that are worth a task of their own.
 const TASK_WORK: f64 = 2e5;

@@ -2,13 +2,15 @@
 
 use std::cell::Cell;
 
-use surestep_linalg::{self as linalg, KrylovOptions, Lu, Matrix, combine, gmres, norm};
+use aligned_vec::AVec;
+use surestep_linalg::{self as linalg, KrylovOptions, Lu, Matrix, combine, dot, gmres, norm};
 use surestep_markov::PoissonSolver;
 use surestep_sa::source::StartedChain;
 use surestep_sa::{EdgeModel, Row};
 
 use super::coarse::Coarse;
 use super::kernel::{Inputs, Kernel, Relaxation};
+use super::lanes::aligned_zeros;
 use super::sweep::Sweep;
 use super::{Cost, Direction, Moment, Operator, Weights};
 use crate::Error;
@@ -29,6 +31,27 @@ const BASIS_BYTES: usize = 400 << 20;
 /// The Krylov vectors kept, for this many unknowns.
 pub(super) fn basis_size(unknowns: usize) -> usize {
     (BASIS_BYTES / 8 / unknowns.max(1)).clamp(12, 250)
+}
+
+/// The size of residual at which a solve may stop.
+#[derive(Clone, Copy)]
+pub(crate) enum Goal {
+    Whole(f64),
+    /// For the block of each state.
+    EachState(f64),
+}
+
+impl Goal {
+    /// The factor by which a residual of blocks of this length misses the goal.
+    fn excess(self, residual: &[f64], block: usize) -> f64 {
+        match self {
+            Self::Whole(goal) => norm(residual) / goal,
+            Self::EachState(goal) => {
+                let squares = residual.chunks_exact(block).map(|block| dot(block, block));
+                squares.max_by(f64::total_cmp).unwrap_or(0.0).sqrt() / goal
+            }
+        }
+    }
 }
 
 /// Solves `(shift·I − L_α)·x = rhs` for any step and shift.
@@ -55,7 +78,7 @@ pub struct Solver {
     sweeps: usize,
     pub(crate) max_iterations: usize,
     /// The blocks of all nodes.
-    nodes: Vec<f64>,
+    nodes: AVec<f64>,
     cost: Cost,
     spent: f64,
     budget: f64,
@@ -76,7 +99,7 @@ impl Solver {
         };
         let cost = Cost::of(model, moment);
         let sweep = Sweep::new(&operator.network, model.chain().stationary(), direction);
-        let overhead = cost.coarse + (150 * sweep.feedback.len() * operator.layout.packed()) as f64;
+        let overhead = cost.coarse + (100 * sweep.feedback.len() * operator.layout.packed()) as f64;
         Ok(Self {
             direction,
             sweeps: (overhead / cost.apply).round().clamp(1.0, MAX_SWEEPS) as usize,
@@ -88,7 +111,7 @@ impl Solver {
                 .then(|| operator.matrices()),
             poisson: None,
             with_poisson: false,
-            nodes: vec![0.0; operator.network.nodes() * operator.block()],
+            nodes: aligned_zeros(operator.network.nodes() * operator.block()),
             operator,
             cost,
             spent: cost.setup,
@@ -146,6 +169,17 @@ impl Solver {
         x: &mut [f64],
         tolerance: f64,
     ) -> Result<usize, Error> {
+        self.solve_until(step, shift, rhs, x, Goal::Whole(tolerance * norm(rhs)))
+    }
+
+    pub(crate) fn solve_until(
+        &mut self,
+        step: f64,
+        shift: f64,
+        rhs: &[f64],
+        x: &mut [f64],
+        goal: Goal,
+    ) -> Result<usize, Error> {
         check_positive("the step", step)?;
         let expected = self.operator.size();
         if let Some(found) = [rhs.len(), x.len()]
@@ -160,7 +194,7 @@ impl Solver {
         }
         self.coarse.prepare(&self.operator.layout, step, shift);
         let mut unknowns = self.read_start(step, x);
-        let goal = tolerance * norm(rhs);
+        let packed = self.operator.layout.packed();
         let mut residual = self.residual((step, shift), rhs, &unknowns);
         // On a large chain each preconditioner has one turn, and the better one goes on.
         let mut turns = if self.sweep.feedback.len() > FEW_NODES {
@@ -169,7 +203,7 @@ impl Solver {
             0
         };
         let (mut iterations, mut other_gain) = (0, f64::INFINITY);
-        while norm(&residual) > goal {
+        while goal.excess(&residual, packed) > 1.0 {
             let affordable = ((self.budget - self.spent) / self.work(25) * 25.0) as usize;
             if affordable == 0 {
                 return Err(Error::TooCostly {
@@ -180,16 +214,27 @@ impl Solver {
             let allowed =
                 if turns > 0 { PATIENCE } else { usize::MAX }.min(self.max_iterations - iterations);
             let before = norm(&residual);
+            let aim = match goal {
+                Goal::Whole(goal) => goal,
+                // The residual gathers at a few states as it falls.
+                Goal::EachState(size) => size.max(0.4 * before / goal.excess(&residual, packed)),
+            };
             let (taken, outcome) = self.correct(
                 (step, shift),
                 &residual,
                 &mut unknowns,
-                goal,
+                aim,
                 allowed.min(affordable),
             );
             iterations += taken;
             residual = self.residual((step, shift), rhs, &unknowns);
-            let Err(failure) = outcome else { break };
+            let failure = match (outcome, goal) {
+                (Err(failure), _) => failure,
+                (Ok(()), Goal::EachState(size)) if aim > size && norm(&residual) < 0.5 * before => {
+                    continue;
+                }
+                (Ok(()), _) => break,
+            };
             let gain = (before / norm(&residual)).ln() / taken as f64;
             if iterations >= self.max_iterations
                 || !gain.is_finite()

@@ -15,7 +15,7 @@ fn models() -> Vec<EdgeModel> {
         random_tabular(3, 9),
         td(&random_moves(4, 5), random_features(4, 5, 2), 0.9, trace),
     ];
-    problems.extend([1, 3, 8, 11].map(|d| random_td(d as u64, 12, d)));
+    problems.extend([1, 3, 8, 11, 17].map(|d| random_td(d as u64, 12, d)));
     let mut models: Vec<_> = problems.iter().map(model).collect();
     models.extend([1, 6].map(|index| models[index].independent().unwrap()));
     models
