@@ -142,7 +142,7 @@ fn constant_steps_on_the_large_problems() {
 }
 
 #[test]
-#[ignore = "takes a quarter of an hour"]
+#[ignore = "takes twenty minutes in the release profile"]
 fn polynomial_schedules_on_the_large_problems() {
     for name in [
         "boyan",
@@ -157,7 +157,7 @@ fn polynomial_schedules_on_the_large_problems() {
 }
 
 #[test]
-#[ignore = "takes a quarter of an hour"]
+#[ignore = "takes eight minutes in the release profile"]
 fn constant_steps_on_the_mountain_car_log() {
     assert_beats_the_grid("mountain-car-log/problem.toml", constants);
 }

@@ -17,6 +17,8 @@ use crate::stability::Prober;
 const SOLVES: f64 = 60.0;
 /// The families that the search and the checker hold, beside the solver's.
 const FAMILIES: f64 = 20.0;
+/// The power and the length of a simulation of the mean square for which every state counts as rare.
+const NOTHING_SEEN: (f64, u64) = (2.0, 1);
 
 /// Which limits to find.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -152,7 +154,7 @@ pub fn find(
             (square.value, square.lower) = (cap.value(), square.lower.min(cap.lower()));
         }
         if contradicted {
-            square.lower = cautious(lsa, square.lower, averaging_step(lsa), (2.0, 1))?;
+            square.lower = cautious(lsa, square.lower, averaging_step(lsa), NOTHING_SEEN)?;
         }
     }
     let mut limits = Limits {
@@ -303,7 +305,14 @@ impl<'a> Search<'a> {
     fn verify(&self, found: Estimate) -> Result<Estimate, Error> {
         let doubtful = matches!(self.lsa.source(), Source::Dense(_))
             || self.notes.contains(&Note::SlowModes(Stage::MeanSquare));
-        let fallback = || cautious(self.lsa, found.lower, averaging_step(self.lsa), (2.0, 1));
+        let fallback = || {
+            cautious(
+                self.lsa,
+                found.lower,
+                averaging_step(self.lsa),
+                NOTHING_SEEN,
+            )
+        };
         let model = self.model().ok().filter(|_| doubtful);
         model
             .and_then(|model| {
