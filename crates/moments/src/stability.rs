@@ -78,13 +78,16 @@ impl Prober {
                 .for_each(|(entry, unit)| *entry = size * unit);
         }
         // Near a pole the solution is so large that its rounding is a visible part of the residual.
-        let rounding = (1e-14 * surestep_linalg::norm(x)).min(0.2 * step);
-        let goal = Goal::EachState((accuracy * step).max(rounding));
+        let rounding = |x: &[f64]| 1e-14 * surestep_linalg::norm(x);
+        let goal = Goal::EachState((accuracy * step).max(rounding(x).min(0.2 * step)));
         self.solver
             .solve_until(step, 1.0 - rate * step, &self.rhs, x, goal)?;
         match cone::is_positive(self.operator(), x, 0.0) {
-            // Nothing checks this verdict later, so it does not rest on a loose solve.
-            false if accuracy > FIRM => self.probe(step, rate, x, FIRM),
+            // Nothing checks this verdict later, so it does not rest on a loose solve. A solution
+            // that rounding limits is firm already, and a solve started from it gives only noise.
+            false if accuracy > FIRM && rounding(x) < FIRM * step => {
+                self.probe(step, rate, x, FIRM)
+            }
             stable => Ok(stable),
         }
     }
