@@ -1,14 +1,16 @@
-//! Dense LU and Cholesky factorisations.
+//! Dense LU, Cholesky and QR factorisations.
 
-use faer::Par;
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt::factor as llt;
+use faer::linalg::householder;
 use faer::linalg::lu::partial_pivoting::{factor as lu, solve};
+use faer::linalg::qr::no_pivoting::factor as qr;
 use faer::linalg::triangular_solve::{
     solve_lower_triangular_in_place, solve_upper_triangular_in_place,
 };
 use faer::perm::Perm;
 use faer::reborrow::ReborrowMut;
+use faer::{Conj, Par};
 
 use crate::error::check_square;
 use crate::{Error, MatMut, MatRef, Matrix, identity};
@@ -113,6 +115,16 @@ impl Lu {
         inverse
     }
 
+    /// The geometric mean of the eigenvalues' moduli.
+    pub(crate) fn typical_eigenvalue(&self) -> f64 {
+        let size = self.factors.nrows();
+        ((0..size)
+            .map(|i| self.factors[(i, i)].abs().ln())
+            .sum::<f64>()
+            / size as f64)
+            .exp()
+    }
+
     fn substitute(&self, transpose: bool, rhs: MatMut<'_, f64>) {
         let (lu, rows) = (self.factors.as_ref(), self.permutation.as_ref());
         let scratch =
@@ -197,4 +209,37 @@ impl Cholesky {
             .map(|i| 2.0 * self.lower[(i, i)].ln())
             .sum()
     }
+}
+
+/// As many orthonormal columns as the tall matrix `a` has, whose span holds its own.
+pub(crate) fn orthonormalised(mut a: Matrix) -> Matrix {
+    let (rows, columns) = a.shape();
+    let block = qr::recommended_block_size::<f64>(rows, columns);
+    let (mut factor, mut basis) = (
+        Matrix::zeros(block, columns),
+        Matrix::identity(rows, columns),
+    );
+    let factoring =
+        qr::qr_in_place_scratch::<f64>(rows, columns, block, Par::Seq, Default::default());
+    let applying = householder::apply_block_householder_sequence_on_the_left_in_place_scratch::<f64>(
+        rows, block, columns,
+    );
+    let mut scratch = MemBuffer::new(factoring.or(applying));
+    let stack = MemStack::new(&mut scratch);
+    qr::qr_in_place(
+        a.as_mut(),
+        factor.as_mut(),
+        Par::Seq,
+        stack,
+        Default::default(),
+    );
+    householder::apply_block_householder_sequence_on_the_left_in_place_with_conj(
+        a.as_ref(),
+        factor.as_ref(),
+        Conj::No,
+        basis.as_mut(),
+        Par::Seq,
+        stack,
+    );
+    basis
 }

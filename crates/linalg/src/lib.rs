@@ -5,9 +5,11 @@ mod error;
 mod exponential;
 mod factor;
 mod krylov;
+mod lanes;
 mod lyapunov;
 mod norm;
 mod scaled;
+mod series;
 mod sparse;
 mod spectrum;
 
@@ -22,6 +24,7 @@ pub use faer::{MatMut, MatRef};
 pub use krylov::{
     DominantEigenpair, KrylovOptions, KrylovReport, Operator, dominant_eigenvalue, gmres,
 };
+pub use lanes::{LaneRows, Lanes, Pack, Real, vectorised};
 pub use lyapunov::LyapunovSolver;
 pub use norm::LyapunovNorm;
 pub use scaled::ScaledProduct;

@@ -1,15 +1,14 @@
 //! Lyapunov equations, by the squared Smith iteration.
 
-use crate::dense::{add_symmetric_product, shifted};
+use crate::dense::shifted;
 use crate::error::check_square;
+use crate::series::{Series, Side, add_closed};
 use crate::spectrum::normalised;
 use crate::{
     Error, Lu, MatRef, Matrix, add_scaled, apply, combine, frobenius_norm, identity,
     least_real_part, multiply_into, norm, product, scaled,
 };
 
-/// `2^52` terms of the series cover every eigenvalue that rounding can tell from the imaginary axis.
-const MAX_DOUBLINGS: usize = 52;
 const MAX_REFINEMENTS: usize = 20;
 /// The relative residual that a checked solution must reach.
 const ACCEPTED_RESIDUAL: f64 = 1e-12;
@@ -25,13 +24,14 @@ const MAX_SHIFTS: f64 = 6.0;
 /// eigenvectors are formed, so defective matrices are ordinary.
 ///
 /// A large ill-conditioned matrix takes several shifts in a cycle, and `F` is the product of theirs
-/// (Penzl, 2000).
+/// (Penzl, 2000). Once only a few slow eigenvalues are left in a power, the rest of the series is
+/// summed in their span.
 #[derive(Debug, Clone)]
 pub struct LyapunovSolver {
     a: Matrix,
     /// `√(2q)·R` of each shift, times the `F` of those before it.
     resolvents: Vec<Matrix>,
-    powers: Vec<Matrix>,
+    series: Series,
 }
 
 impl LyapunovSolver {
@@ -59,27 +59,10 @@ impl LyapunovSolver {
             let weight = (2.0 * shift).sqrt() / scale.sqrt();
             resolvents.push(scaled(weight, resolvent.as_ref()));
         }
-        let mut powers = Vec::new();
-        loop {
-            // The rest of the series is at most ‖power‖² of the whole.
-            let size = frobenius_norm(power.as_ref());
-            if size * size <= f64::EPSILON {
-                break;
-            }
-            if !size.is_finite() || powers.len() == MAX_DOUBLINGS {
-                return None;
-            }
-            if size.powi(4) <= f64::EPSILON {
-                powers.push(power);
-                break;
-            }
-            let square = product(power.as_ref(), power.as_ref());
-            powers.push(std::mem::replace(&mut power, square));
-        }
         Some(Self {
             a: a.to_owned(),
             resolvents,
-            powers,
+            series: Series::new(power)?,
         })
     }
 
@@ -88,7 +71,7 @@ impl LyapunovSolver {
     /// # Panics
     /// If `c` is not of the size of `A`. [`solve_checked`](Self::solve_checked) returns an error.
     pub fn solve(&self, c: MatRef<'_, f64>) -> Matrix {
-        self.sum(c, |matrix| matrix.as_ref())
+        self.sum(c, Side::Plain)
     }
 
     /// The `X` with `AX + XAᵀ = C`, unchecked. `C` need not be symmetric.
@@ -96,34 +79,24 @@ impl LyapunovSolver {
     /// # Panics
     /// If `c` is not of the size of `A`. [`solve_checked`](Self::solve_checked) returns an error.
     pub fn solve_transposed(&self, c: MatRef<'_, f64>) -> Matrix {
-        self.sum(c, |matrix| matrix.transpose())
+        self.sum(c, Side::Transposed)
     }
 
-    fn sum(&self, c: MatRef<'_, f64>, view: fn(&Matrix) -> MatRef<'_, f64>) -> Matrix {
+    fn sum(&self, c: MatRef<'_, f64>, side: Side) -> Matrix {
         let symmetric = is_large_and_symmetric(c);
         let size = self.a.nrows();
         assert_eq!(c.shape(), (size, size));
         let c_is_identity = symmetric && c == identity(size).as_ref();
         let (mut x, mut half) = (Matrix::zeros(size, size), Matrix::zeros(size, size));
-        let close = |x: &mut Matrix, factor: MatRef<'_, f64>, half: &Matrix| {
-            if symmetric {
-                add_symmetric_product(x.as_mut(), factor.transpose(), half.as_ref());
-            } else {
-                multiply_into(x.as_mut(), true, factor.transpose(), half.as_ref(), 1.0);
-            }
-        };
-        for resolvent in self.resolvents.iter().map(view) {
+        for resolvent in self.resolvents.iter().map(|matrix| side.view(matrix)) {
             if c_is_identity {
                 half.copy_from(resolvent);
             } else {
                 multiply_into(half.as_mut(), false, c, resolvent, 1.0);
             }
-            close(&mut x, resolvent, &half);
+            add_closed(&mut x, resolvent, half.as_ref(), symmetric);
         }
-        for power in self.powers.iter().map(view) {
-            multiply_into(half.as_mut(), false, x.as_ref(), power, 1.0);
-            close(&mut x, power, &half);
-        }
+        self.series.sum(&mut x, side, symmetric);
         x
     }
 
@@ -139,8 +112,10 @@ impl LyapunovSolver {
         }
         let mut x = self.solve(c);
         let (mut residual, mut error) = self.residual(&x, c);
+        // The residual is itself made of sums of `d` terms.
+        let rounding = f64::EPSILON * (expected as f64 / LARGE as f64).sqrt().max(1.0);
         for _ in 0..MAX_REFINEMENTS {
-            if error <= f64::EPSILON {
+            if error <= rounding {
                 break;
             }
             let mut refined = self.solve(residual.as_ref());
@@ -183,7 +158,11 @@ fn is_large_and_symmetric(c: MatRef<'_, f64>) -> bool {
 fn choose_shifts(a: MatRef<'_, f64>) -> Option<Vec<f64>> {
     let lu = Lu::new(a).ok()?;
     let largest = rough_radius(a.nrows(), &|x| apply(a, x));
-    let smallest = rough_radius(a.nrows(), &|x| lu.solve(x)).recip();
+    let mut smallest = rough_radius(a.nrows(), &|x| lu.solve(x)).recip();
+    if a.nrows() >= LARGE {
+        // A few eigenvalues far below the rest need no shift, as the series ends in their span.
+        smallest = smallest.max(lu.typical_eigenvalue().powi(2) / (8.0 * largest));
+    }
     let middle = Some((largest * smallest).sqrt()).filter(|shift| shift.is_normal())?;
     let range = largest / smallest;
     let most = if a.nrows() < LARGE { 1.0 } else { MAX_SHIFTS };

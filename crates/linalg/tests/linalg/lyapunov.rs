@@ -70,20 +70,42 @@ fn large_ill_conditioned_equations_return_a_planted_solution() {
     for (d, decades) in [(64, 3.0), (65, 6.0), (139, 6.0), (70, 9.0)] {
         let size = |i: usize| 10f64.powf(-decades * i as f64 / d as f64);
         let steps = Matrix::from_fn(d, d, |i, j| size(j) * f64::from(j == i || j == i + 1));
-        let a = rotated(&steps, 8);
-        let solver = LyapunovSolver::new(a.as_ref()).unwrap();
-        let tolerance = 1e-12 * 10f64.powf(decades);
-        let general = gaussian(d, d, 9);
-        for (x, symmetric) in [(symmetric_part(general.as_ref()), true), (general, false)] {
-            let right_side = |a: &Matrix| match left_side(a, x.as_ref()) {
-                c if symmetric => symmetric_part(c.as_ref()),
-                c => c,
-            };
-            let (c, transposed) = (right_side(&a), right_side(&a.transpose().to_owned()));
-            assert_close(&solver.solve(c.as_ref()), &x, tolerance);
-            assert_close(&solver.solve_checked(c.as_ref()).unwrap(), &x, tolerance);
-            assert_close(&solver.solve_transposed(transposed.as_ref()), &x, tolerance);
+        assert_returns_planted(&rotated(&steps, 8), 1e-12 * 10f64.powf(decades));
+    }
+}
+
+/// At 250 the slow eigenvalues' span is itself large enough to shrink.
+#[test]
+fn a_few_eigenvalues_near_the_imaginary_axis_return_a_planted_solution() {
+    for d in [48, 101, 250] {
+        let mut a = stable(d, 0.3, 3);
+        for (at, damping, frequency) in [(0, 1e-6, 0.7), (2, 1e-3, 2.0)] {
+            a.as_mut().get_mut(at.., at..at + 2).fill(0.0);
+            let turn = matrix(&[[damping, frequency], [-frequency, damping]]);
+            a.as_mut().get_mut(at..at + 2, at..at + 2).copy_from(&turn);
         }
+        assert_returns_planted(&rotated(&a, 4), 1e-7);
+        a[(0, 0)] = -2e-6;
+        assert!(matches!(
+            LyapunovSolver::new(rotated(&a, 4).as_ref()),
+            Err(Error::NotPositiveStable(_))
+        ));
+    }
+}
+
+#[track_caller]
+fn assert_returns_planted(a: &Matrix, tolerance: f64) {
+    let solver = LyapunovSolver::new(a.as_ref()).unwrap();
+    let general = gaussian(a.nrows(), a.nrows(), 9);
+    for (x, symmetric) in [(symmetric_part(general.as_ref()), true), (general, false)] {
+        let right_side = |a: &Matrix| match left_side(a, x.as_ref()) {
+            c if symmetric => symmetric_part(c.as_ref()),
+            c => c,
+        };
+        let (c, transposed) = (right_side(a), right_side(&a.transpose().to_owned()));
+        assert_close(&solver.solve(c.as_ref()), &x, tolerance);
+        assert_close(&solver.solve_checked(c.as_ref()).unwrap(), &x, tolerance);
+        assert_close(&solver.solve_transposed(transposed.as_ref()), &x, tolerance);
     }
 }
 

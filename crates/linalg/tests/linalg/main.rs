@@ -2,6 +2,7 @@
 
 mod dense;
 mod krylov;
+mod lanes;
 mod lyapunov;
 
 use rand::SeedableRng;

@@ -1,0 +1,214 @@
+//! Formulas that are written once, and run on one number or on several side by side.
+
+mod elementary;
+mod rows;
+
+use std::ops::{Add, Mul, Sub};
+
+use bytemuck::{Pod, Zeroable};
+
+pub use self::rows::LaneRows;
+
+/// Runs `work`, compiled for the widest vectors that the processor has.
+///
+/// That covers only what is inlined, so mark the closure and what it calls `#[inline(always)]`.
+#[inline(always)]
+pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
+    pulp::Arch::new().dispatch(work)
+}
+
+/// An `f64`, or [`Lanes`] of them.
+pub trait Real:
+    Pod
+    + From<f64>
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Mul<f64, Output = Self>
+{
+    /// Applies `function` to each lane of both. One without calls becomes vector code.
+    fn zip(self, other: Self, function: impl Fn(f64, f64) -> f64) -> Self;
+
+    /// Applies `function` to each lane.
+    fn map(self, function: impl Fn(f64) -> f64) -> Self;
+
+    /// `e^x`. Lanes give 0 below `e^−707`, which is about the least normal number.
+    fn exp(self) -> Self;
+
+    /// The natural logarithm.
+    fn ln(self) -> Self;
+
+    /// The sine and the cosine.
+    fn sin_cos(self) -> (Self, Self);
+
+    /// `|x|^exponent`, for a positive exponent. Lanes take the [`exp`](Self::exp) of its logarithm, so
+    /// their relative error is a few roundings of that.
+    fn abs_pow(self, exponent: f64) -> Self;
+}
+
+impl Real for f64 {
+    #[inline(always)]
+    fn zip(self, other: Self, function: impl Fn(f64, f64) -> f64) -> Self {
+        function(self, other)
+    }
+
+    #[inline(always)]
+    fn map(self, function: impl Fn(f64) -> f64) -> Self {
+        function(self)
+    }
+
+    #[inline(always)]
+    fn exp(self) -> Self {
+        self.exp()
+    }
+
+    #[inline(always)]
+    fn ln(self) -> Self {
+        self.ln()
+    }
+
+    #[inline(always)]
+    fn sin_cos(self) -> (Self, Self) {
+        self.sin_cos()
+    }
+
+    #[inline(always)]
+    fn abs_pow(self, exponent: f64) -> Self {
+        self.abs().powf(exponent)
+    }
+}
+
+/// Two of the widest vectors, so that one hides the latency of the other.
+pub type Lanes = Pack<16>;
+
+/// Numbers side by side, none of which affects another. `N` is 8 or 16.
+///
+/// Their operations become vector instructions within [`vectorised`]. None is fused, so every
+/// processor gives the same bits.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(C, align(64))]
+pub struct Pack<const N: usize>(pub [f64; N]);
+
+// SAFETY: any bits are `f64`, and these sizes leave no padding.
+unsafe impl Zeroable for Pack<8> {}
+// SAFETY: as above.
+unsafe impl Zeroable for Pack<16> {}
+// SAFETY: as above.
+unsafe impl Pod for Pack<8> {}
+// SAFETY: as above.
+unsafe impl Pod for Pack<16> {}
+
+impl<const N: usize> Pack<N> {
+    /// The number of lanes.
+    pub const COUNT: usize = N;
+
+    /// Applies `function` to each lane of both.
+    #[inline(always)]
+    pub fn zip_with(mut self, other: Self, function: impl Fn(f64, f64) -> f64) -> Self {
+        keep_outer_loops_scalar();
+        for lane in 0..N {
+            self.0[lane] = function(self.0[lane], other.0[lane]);
+        }
+        self
+    }
+
+    /// The sum of the lanes.
+    #[inline(always)]
+    pub fn sum(self) -> f64 {
+        let mut sums = Pack([-0.0; 8]);
+        for &eight in self.0.as_chunks().0 {
+            sums = sums + Pack(eight);
+        }
+        let [a, b, c, d, e, f, g, h] = sums.0;
+        ((a + e) + (c + g)) + ((b + f) + (d + h))
+    }
+
+    /// Applies `function` to `values`, a pack at a time, within [`vectorised`].
+    #[inline(always)]
+    pub fn apply(values: &mut [f64], function: impl Fn(Self) -> Self) {
+        vectorised(
+            #[inline(always)]
+            || {
+                let (whole, rest) = values.as_chunks_mut();
+                let mut last = [1.0; N];
+                last[..rest.len()].copy_from_slice(rest);
+                for chunk in whole.iter_mut().chain([&mut last]) {
+                    *chunk = function(Self(*chunk)).0;
+                }
+                rest.copy_from_slice(&last[..rest.len()]);
+            },
+        );
+    }
+}
+
+impl<const N: usize> Default for Pack<N> {
+    #[inline(always)]
+    fn default() -> Self {
+        Self::from(0.0)
+    }
+}
+
+impl<const N: usize> From<f64> for Pack<N> {
+    #[inline(always)]
+    fn from(value: f64) -> Self {
+        Self([value; N])
+    }
+}
+
+impl Real for Lanes {
+    #[inline(always)]
+    fn zip(self, other: Self, function: impl Fn(f64, f64) -> f64) -> Self {
+        self.zip_with(other, function)
+    }
+
+    #[inline(always)]
+    fn map(self, function: impl Fn(f64) -> f64) -> Self {
+        self.zip(self, |x, _| function(x))
+    }
+
+    #[inline(always)]
+    fn exp(self) -> Self {
+        elementary::exp(self)
+    }
+
+    #[inline(always)]
+    fn ln(self) -> Self {
+        elementary::ln(self)
+    }
+
+    #[inline(always)]
+    fn sin_cos(self) -> (Self, Self) {
+        elementary::sin_cos(self)
+    }
+
+    #[inline(always)]
+    fn abs_pow(self, exponent: f64) -> Self {
+        (self.map(f64::abs).ln() * exponent).exp()
+    }
+}
+
+/// The compiler would vectorise a loop over packs across its iterations, with gathers that make
+/// it ten times slower. It leaves alone a loop that holds assembly, even of no instructions.
+#[inline(always)]
+fn keep_outer_loops_scalar() {
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    // SAFETY: it does nothing.
+    unsafe {
+        std::arch::asm!("", options(nomem, nostack, preserves_flags));
+    }
+}
+
+macro_rules! operators {
+    ($($name:ident $method:ident),*) => {$(
+        impl<const N: usize, T: Into<Pack<N>>> $name<T> for Pack<N> {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, other: T) -> Self {
+                self.zip_with(other.into(), $name::$method)
+            }
+        }
+    )*};
+}
+
+operators!(Add add, Sub sub, Mul mul);
