@@ -100,7 +100,12 @@ impl Distribution {
     }
 
     /// The probability of `state`.
+    #[inline]
     pub fn probability(&self, state: usize) -> f64 {
+        // Where no earlier state is missing, there is nothing to search.
+        if self.states.get(state) == Some(&state) {
+            return self.probabilities[state];
+        }
         self.states
             .binary_search(&state)
             .map_or(0.0, |index| self.probabilities[index])

@@ -1,5 +1,7 @@
 //! Certificates of finite chains.
 
+use surestep_linalg::vectorised;
+
 use super::unpack_shares;
 use crate::finite::{Power, Visited};
 use crate::parameter::within;
@@ -56,7 +58,11 @@ impl Doeblin {
         let last_single_step =
             power
                 .passes_per_product(&chain)
-                .max(if step_cost < 1e6 { 64.0 } else { 1.0 });
+                .max(if power.law_step_cost(&chain) < 1e6 {
+                    64.0
+                } else {
+                    1.0
+                });
         let mut found = Self {
             small_sets: Vec::new(),
             one_step: 0.0,
@@ -185,12 +191,16 @@ impl DriftFamily for Doeblin {
 fn common_mass(power: &Power) -> f64 {
     let mut rows = power.rows();
     let mut least = rows.next().unwrap_or_default().to_vec();
-    for row in rows {
-        least
-            .iter_mut()
-            .zip(row)
-            .for_each(|(least, &entry)| *least = if entry < *least { entry } else { *least });
-    }
+    vectorised(
+        #[inline(always)]
+        || {
+            for row in rows {
+                for (least, &entry) in least.iter_mut().zip(row) {
+                    *least = if entry < *least { entry } else { *least };
+                }
+            }
+        },
+    );
     least.iter().sum()
 }
 

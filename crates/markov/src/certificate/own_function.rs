@@ -1,28 +1,67 @@
 //! The exact check of a user's own `V` on a finite chain.
 
-use crate::parameter::at_least;
-use crate::{Certificate, CertificateError, Distribution, Doeblin, Drift, FiniteChain, LogNumber};
+use surestep_linalg::{Lanes, Real};
+
+use super::sampled::checked;
+use crate::{
+    Certificate, CertificateError, Distribution, Doeblin, Drift, FiniteChain, LogNumber, Target,
+};
 
 /// The relative rounding error allowed in `ln PV`.
 const ROUNDING: f64 = 1e-13;
+/// The edges whose exponentials are taken together.
+const BLOCK: usize = 512;
 
 impl FiniteChain {
     /// `ln PV` at every state, for `V = exp(w)`.
     fn ln_next(&self, w: &[f64]) -> Result<Vec<f64>, CertificateError> {
         self.check_length(w.len())?;
-        w.iter()
-            .try_for_each(|&w| at_least("W = ln V", w, 1.0).map(drop))?;
-        let mean = |node, values: &[f64]| {
-            self.successors(node)
-                .map(|(next, p)| LogNumber::from_ln(values[next]) * p)
-                .sum::<LogNumber>()
-                .ln()
+        w.iter().try_for_each(|&w| checked(w).map(drop))?;
+        let mean = |node, after_restarts: &[f64]| {
+            let value = |next: usize| {
+                w.get(next)
+                    .copied()
+                    .unwrap_or_else(|| after_restarts[next - w.len()])
+            };
+            let terms = self
+                .successors(node)
+                .map(|(next, p)| LogNumber::from_ln(value(next)) * p);
+            terms.sum::<LogNumber>().ln()
         };
-        let after_restarts = (self.states()..self.nodes()).map(|node| mean(node, w));
-        let values: Vec<f64> = w.iter().copied().chain(after_restarts).collect();
-        Ok((0..self.states())
-            .map(|state| mean(state, &values))
-            .collect())
+        let after_restarts: Vec<f64> = (self.states()..self.nodes())
+            .map(|node| mean(node, &[]))
+            .collect();
+        // `PV/V` nearly always lies within `f64`, and is then summed without logarithms.
+        let (mut ratios, mut terms) = (vec![0.0; self.states()], [0.0; BLOCK]);
+        for edges in self.edges().chunks(BLOCK) {
+            for (term, edge) in terms.iter_mut().zip(edges) {
+                *term = match edge.to {
+                    Target::State(state) => w[state],
+                    Target::Restart(restart) => after_restarts[restart],
+                } - w[edge.from];
+            }
+            Lanes::apply(
+                &mut terms[..edges.len()],
+                #[inline(always)]
+                |term| term.exp(),
+            );
+            for (term, edge) in terms.iter().zip(edges) {
+                ratios[edge.from] += edge.probability * term;
+            }
+        }
+        Lanes::apply(
+            &mut ratios,
+            #[inline(always)]
+            |ratio| ratio.ln(),
+        );
+        for (state, (next, own)) in ratios.iter_mut().zip(w).enumerate() {
+            *next = if next.abs() < 600.0 {
+                *next + own
+            } else {
+                mean(state, &after_restarts)
+            };
+        }
+        Ok(ratios)
     }
 
     /// The best constants of (4) for `V = exp(w)` and `δ = exponent`: the largest `c` and the least `b`.
@@ -43,14 +82,28 @@ impl FiniteChain {
         let descends = |state: usize| next[state] < w[state] * (1.0 - ROUNDING);
         let stalled = (0..self.states()).filter(|&state| !descends(state));
         let level = level.unwrap_or_else(|| stalled.map(|state| w[state]).fold(1.0, f64::max));
-        let (inside, outside): (Vec<usize>, Vec<usize>) =
-            (0..self.states()).partition(|&state| w[state] <= level);
-        let rate = |state: usize| (w[state] - next[state]) / w[state].powf(exponent);
-        let rate = match outside
-            .into_iter()
-            .min_by(|&x, &y| rate(x).total_cmp(&rate(y)))
-        {
-            Some(state) if descends(state) => rate(state),
+        let (mut bound, mut least, mut worst, mut scales) =
+            (1.0_f64, f64::INFINITY, None, [0.0; BLOCK]);
+        for (block, (w, next)) in w.chunks(BLOCK).zip(next.chunks(BLOCK)).enumerate() {
+            let scales = &mut scales[..w.len()];
+            scales.copy_from_slice(w);
+            if exponent != 1.0 {
+                Lanes::apply(
+                    scales,
+                    #[inline(always)]
+                    |w| w.abs_pow(exponent),
+                );
+            }
+            for (index, ((&w, &next), scale)) in w.iter().zip(next).zip(&*scales).enumerate() {
+                if w <= level {
+                    bound = bound.max(next);
+                } else if (w - next) / scale < least {
+                    (least, worst) = ((w - next) / scale, Some(block * BLOCK + index));
+                }
+            }
+        }
+        let rate = match worst {
+            Some(state) if descends(state) => least,
             Some(state) => {
                 return Err(CertificateError::DriftFails {
                     state,
@@ -59,10 +112,6 @@ impl FiniteChain {
             }
             None => 0.9,
         };
-        let bound = inside
-            .into_iter()
-            .map(|state| next[state])
-            .fold(1.0, f64::max);
         Ok(Drift::new(
             rate,
             LogNumber::from_ln(bound),

@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 use statrs::distribution::{ContinuousCDF, Normal};
+use surestep_linalg::{Lanes, Real, vectorised};
 
 use crate::parameter::{at_least, within};
 use crate::{
@@ -13,6 +14,8 @@ use crate::{
 const FALSE_ALARM: f64 = 0.001;
 /// With fewer effective draws, a few values carry the mean, and that approximation fails.
 const LEAST_EFFECTIVE_DRAWS: f64 = 100.0;
+/// The draws whose exponentials are taken together.
+const BLOCK: usize = 512;
 
 /// An estimate of `ln PV` less the logarithm of its bound in (4), at one state. The drift holds
 /// there if the true value is not positive.
@@ -65,15 +68,14 @@ impl DriftEvidence {
         let count = at_least("the number of states", states.len() as f64, 1.0)?;
         within("the number of draws", draws as f64, 1e3, 1e12, "[]")?;
         let miss = FALSE_ALARM / count;
-        let checked_w = |state: &K::State| at_least("W = ln V", w(state), 1.0);
         let estimate = |(index, state): (usize, &K::State)| {
             let mut next = state.clone();
             let draw = |rng: &mut Rng| {
                 next.clone_from(state);
                 kernel.step(&mut next, rng);
-                checked_w(&next)
+                w(&next)
             };
-            let bound = drift.next_bound(checked_w(state)?);
+            let bound = drift.next_bound(checked(w(state))?);
             estimate(draw, draws, bound, miss, &mut stream(seed, index as u64))
         };
         let estimates: Vec<_> = states.par_iter().enumerate().map(estimate).collect();
@@ -119,9 +121,17 @@ impl DriftEvidence {
     }
 }
 
+#[inline]
+pub(super) fn checked(w: f64) -> Result<f64, OutOfRange> {
+    if (1.0..f64::INFINITY).contains(&w) {
+        return Ok(w);
+    }
+    at_least("W = ln V", w, 1.0)
+}
+
 /// Compares the mean of `exp(draw)` with `bound`, by an interval that misses with probability `miss`.
 fn estimate(
-    mut draw: impl FnMut(&mut Rng) -> Result<f64, OutOfRange>,
+    mut draw: impl FnMut(&mut Rng) -> f64,
     draws: usize,
     bound: LogNumber,
     miss: f64,
@@ -129,15 +139,34 @@ fn estimate(
 ) -> Result<DriftEstimate, OutOfRange> {
     // The sums are in units of the largest value so far.
     let (mut top, mut sum, mut squares) = (f64::NEG_INFINITY, 0.0, 0.0);
-    for _ in 0..draws {
-        let w = draw(rng)?;
-        if w > top {
-            let scale = (top - w).exp();
-            (top, sum, squares) = (w, sum * scale, squares * scale * scale);
+    let mut block = [Lanes::default(); BLOCK / Lanes::COUNT];
+    for done in (0..draws).step_by(BLOCK) {
+        let (values, unused) =
+            bytemuck::cast_slice_mut(&mut block).split_at_mut(BLOCK.min(draws - done));
+        for value in values {
+            *value = checked(draw(rng))?;
         }
-        let value = (w - top).exp();
-        sum += value;
-        squares += value * value;
+        unused.fill(f64::NEG_INFINITY);
+        vectorised(
+            #[inline(always)]
+            || {
+                let (mut tops, mut sums, mut powers) =
+                    (Lanes::from(top), Lanes::default(), Lanes::default());
+                for &w in &block {
+                    tops = tops.zip(w, |top, w| if w > top { w } else { top });
+                }
+                let before = std::mem::replace(&mut top, tops.0.into_iter().fold(0.0, f64::max));
+                for &w in &block {
+                    let value = (w - top).exp();
+                    (sums, powers) = (sums + value, powers + value * value);
+                }
+                let scale = (before - top).exp();
+                (sum, squares) = (
+                    sum * scale + sums.sum(),
+                    squares * scale * scale + powers.sum(),
+                );
+            },
+        );
     }
     let draws = draws as f64;
     let excess = top + (sum / draws).ln() - bound.ln();

@@ -127,11 +127,13 @@ impl FiniteChain {
     }
 
     /// The number of states.
+    #[inline]
     pub fn states(&self) -> usize {
         self.row_starts.len() - 1
     }
 
     /// The edges, in the order given.
+    #[inline]
     pub fn edges(&self) -> &[Edge] {
         &self.edges
     }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use surestep_linalg::{MatMut, MatRef, multiply_into};
+use surestep_linalg::{MatMut, MatRef, multiply_into, vectorised};
 
 use crate::elimination::add_scaled;
 use crate::{ChainError, Distribution, FiniteChain, Target};
@@ -13,6 +13,8 @@ pub(crate) const MAX_DENSE_STATES: usize = 4096;
 const NEGLIGIBLE: f64 = 1e-150;
 /// How many multiplications of a dense product take as long as one of a sparse pass.
 const SPARSE_COST: f64 = 12.0;
+/// The columns whose sums fill four of the widest vectors.
+const WIDE: usize = 32;
 
 /// Columns of `P^steps`, or of its transpose, stored state by state.
 #[derive(Clone, Debug)]
@@ -72,18 +74,24 @@ impl Power {
         self.entries.chunks_exact(self.width)
     }
 
+    #[inline]
     pub fn entry(&self, row: usize, column: usize) -> f64 {
         self.entries[row * self.width + column]
     }
 
-    /// The work of one [`Power::step`], in multiplications of a dense product.
-    pub fn step_cost(&self, chain: &FiniteChain) -> f64 {
+    /// The work of one [`Power::step_laws`], in multiplications of a dense product.
+    pub fn law_step_cost(&self, chain: &FiniteChain) -> f64 {
         let draws: usize = chain
             .restarts()
             .iter()
             .map(|restart| restart.states().len())
             .sum();
         SPARSE_COST * (chain.edges().len() + draws + 2 * chain.states()) as f64 * self.width as f64
+    }
+
+    /// The same for [`Power::step`], which keeps the sums of wide rows in registers.
+    pub fn step_cost(&self, chain: &FiniteChain) -> f64 {
+        self.law_step_cost(chain) / if self.width >= WIDE { 3.0 } else { 1.0 }
     }
 
     pub fn passes_per_product(&self, chain: &FiniteChain) -> f64 {
@@ -106,20 +114,24 @@ impl Power {
                 .for_each(|(state, p)| add_scaled(mean, p, &self.entries[state * width..]));
         }
         self.spare.resize(self.entries.len(), 0.0);
+        let mut sources = Vec::new();
         for (state, row) in self.spare.chunks_exact_mut(width).enumerate() {
-            row.fill(0.0);
-            for edge in chain
-                .edges_from(state)
-                .iter()
-                .map(|&edge| chain.edges()[edge as usize])
-            {
-                let source = match edge.to {
-                    Target::State(next) => &self.entries[next * width..],
-                    Target::Restart(restart) => &restarts[restart * width..],
-                };
-                add_scaled(row, edge.probability, source);
-            }
-            drop_negligible(row);
+            sources.clear();
+            sources.extend(chain.edges_from(state).iter().map(|&edge| {
+                let edge = chain.edges()[edge as usize];
+                match edge.to {
+                    Target::State(next) => (edge.probability, &self.entries[next * width..]),
+                    Target::Restart(restart) => (edge.probability, &restarts[restart * width..]),
+                }
+            }));
+            vectorised(
+                #[inline(always)]
+                || match width {
+                    WIDE.. => mix::<WIDE>(row, &sources),
+                    8.. => mix::<8>(row, &sources),
+                    _ => mix::<1>(row, &sources),
+                },
+            );
         }
         self.finish_step();
     }
@@ -180,6 +192,22 @@ impl Power {
     }
 }
 
+/// Writes the sum of the weighted `sources`, `N` columns at a time. The last block may overlap.
+#[inline(always)]
+fn mix<const N: usize>(row: &mut [f64], sources: &[(f64, &[f64])]) {
+    for block in 0..row.len().div_ceil(N) {
+        let (start, mut sums) = ((block * N).min(row.len() - N), [0.0; N]);
+        for (weight, source) in sources {
+            for (sum, entry) in sums.iter_mut().zip(&source[start..][..N]) {
+                *sum += weight * entry;
+            }
+        }
+        drop_negligible(&mut sums);
+        row[start..][..N].copy_from_slice(&sums);
+    }
+}
+
+#[inline(always)]
 fn drop_negligible(entries: &mut [f64]) {
     entries
         .iter_mut()

@@ -3,7 +3,7 @@
 use rand::RngExt;
 use rand_distr::StandardNormal;
 use surestep_linalg::{
-    Cholesky, Error, MatRef, Matrix, dot, symmetric_eigenvalues, symmetric_part,
+    Cholesky, Error, Lanes, MatRef, Matrix, dot, symmetric_eigenvalues, symmetric_part,
 };
 
 use crate::elimination::add_scaled;
@@ -45,13 +45,30 @@ impl Trimmed {
             _ => dot(&self.values, &x[self.first..][..self.values.len()]),
         }
     }
+
+    /// Adds the vector, times each lane's own scale.
+    #[inline(always)]
+    pub fn add_to_lanes(&self, scale: Lanes, x: &mut [Lanes]) {
+        for (entry, &value) in x[self.first..].iter_mut().zip(&self.values) {
+            *entry = *entry + scale * value;
+        }
+    }
+
+    #[inline(always)]
+    pub fn dot_lanes(&self, x: &[Lanes]) -> Lanes {
+        let mut sum = Lanes::default();
+        for (&entry, &value) in x[self.first..].iter().zip(&self.values) {
+            sum = sum + entry * value;
+        }
+        sum
+    }
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Covariance {
     pub matrix: Matrix,
     /// The nonzero columns of a lower triangular square root.
-    root: Vec<Trimmed>,
+    pub(super) root: Vec<Trimmed>,
     regular: bool,
 }
 

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use surestep_linalg::{
-    MatRef, Matrix, apply_into, combine, frobenius_norm, identity, product, spectral_radius,
+    Lanes, MatRef, Matrix, apply_into, combine, frobenius_norm, identity, product, spectral_radius,
     to_rows,
 };
 
@@ -85,8 +85,10 @@ impl Transition {
 #[derive(Clone, Debug)]
 pub struct GaussianAutoregression {
     pub(crate) transition: Transition,
-    /// The rows of `F`, unless a dense product is faster.
-    rows: Option<Vec<Trimmed>>,
+    /// The rows of `F`.
+    rows: Vec<Trimmed>,
+    /// Whether a dense product is faster for one state.
+    is_dense: bool,
     pub(super) noise: Covariance,
     stationary: Covariance,
     spectral_radius: f64,
@@ -112,7 +114,7 @@ impl GaussianAutoregression {
         let radius = spectral_radius(transition)?;
         let rows: Vec<Trimmed> = to_rows(transition).into_iter().map(Trimmed::new).collect();
         let entries: usize = rows.iter().map(Trimmed::width).sum();
-        let rows = (entries <= dimension * (8 + dimension / 8)).then_some(rows);
+        let is_dense = entries > dimension * (8 + dimension / 8);
         let transition = Transition {
             matrix: transition.to_owned(),
             covariance: noise.matrix.clone(),
@@ -123,6 +125,7 @@ impl GaussianAutoregression {
         Ok(Self {
             transition,
             rows,
+            is_dense,
             noise,
             stationary,
             spectral_radius: radius,
@@ -213,14 +216,35 @@ impl GaussianAutoregression {
     /// It may if either has other than [`dimension`](Self::dimension) entries, as may [`Kernel::step`].
     #[inline]
     pub fn step_into(&self, state: &[f64], next: &mut [f64], rng: &mut Rng) {
-        match &self.rows {
-            Some(rows) => next
-                .iter_mut()
-                .zip(rows)
-                .for_each(|(next, row)| *next = row.dot(state)),
-            None => apply_into(next, self.transition(), state),
+        if self.is_dense {
+            apply_into(next, self.transition(), state);
+        } else {
+            next.iter_mut()
+                .zip(&self.rows)
+                .for_each(|(next, row)| *next = row.dot(state));
         }
         self.noise.add_noise(next, rng);
+    }
+
+    /// The standard normals that a step draws: the rank of `Σ`.
+    #[inline]
+    pub fn normals_per_step(&self) -> usize {
+        self.noise.root.len()
+    }
+
+    /// Moves sixteen states side by side, as [`step_into`](Self::step_into) does when it draws the
+    /// first of these `normals`.
+    ///
+    /// # Panics
+    /// As [`step_into`](Self::step_into).
+    #[inline(always)]
+    pub fn step_lanes(&self, states: &[Lanes], normals: &[Lanes], next: &mut [Lanes]) {
+        for (next, row) in next.iter_mut().zip(&self.rows) {
+            *next = row.dot_lanes(states);
+        }
+        for (column, &normal) in self.noise.root.iter().zip(normals) {
+            column.add_to_lanes(normal, next);
+        }
     }
 }
 

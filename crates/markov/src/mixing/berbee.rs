@@ -76,16 +76,12 @@ pub trait BerbeeCoupling: Clone {
     ) -> Result<Vec<Self::State>, CouplingError> {
         let blocks = path.iter().step_by(self.gap() as usize);
         let mut coupling = self.clone();
-        let decouple = |(index, (earlier, later))| {
-            coupling.advance(if index == 0 { 0 } else { self.gap() })?;
-            coupling.decouple(earlier, later, rng)
-        };
-        blocks
-            .clone()
-            .zip(blocks.skip(1))
-            .enumerate()
-            .map(decouple)
-            .collect()
+        let mut sequence = Vec::with_capacity(blocks.len());
+        for (earlier, later) in blocks.clone().zip(blocks.skip(1)) {
+            coupling.advance(if sequence.is_empty() { 0 } else { self.gap() })?;
+            sequence.push(coupling.decouple(earlier, later, rng)?);
+        }
+        Ok(sequence)
     }
 }
 

@@ -35,6 +35,7 @@ impl MaximalCoupling {
     }
 
     /// Draws from the first distribution and from the second.
+    #[inline]
     pub fn sample(&self, rng: &mut Rng) -> (usize, usize) {
         let state = self.first.sample(rng);
         let differs =

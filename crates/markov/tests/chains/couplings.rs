@@ -82,6 +82,31 @@ fn finite_coefficients_match_their_definition_and_their_bound() {
     }
 }
 
+/// A settled law draws from tables, and an unsettled one by rejection.
+#[test]
+fn a_settled_coupling_is_independent_and_differs_as_seldom_as_possible() {
+    let (chain, mut rng) = (sticky(), stream(5, 0));
+    let mut coupling = FiniteBerbee::new(&chain, &Distribution::point(0), 2).unwrap();
+    coupling.advance(1_000_000).unwrap();
+    let law = chain.stationary(&Distribution::point(0)).unwrap();
+    let start = Distribution::from_dense(&law).unwrap();
+    let draw = |_| {
+        let path = path(&chain, start.sample(&mut rng), 3, &mut rng);
+        [
+            path[0],
+            path[2],
+            coupling.decouple(&path[0], &path[2], &mut rng).unwrap(),
+        ]
+    };
+    let draws: Vec<_> = (0..DRAWS).map(draw).collect();
+    let differing = draws.iter().filter(|[earlier, _, star]| earlier != star);
+    assert_frequency(differing.count(), DRAWS, coupling.coefficient());
+    for (x, y) in (0..9).map(|code| (code / 3, code % 3)) {
+        let count = draws.iter().filter(|draw| draw[1..] == [x, y]).count();
+        assert_frequency(count, DRAWS, law[x] * law[y]);
+    }
+}
+
 #[test]
 fn the_finite_blocked_sequence_has_the_three_properties() {
     let (chain, mut rng) = (sticky(), stream(2, 0));

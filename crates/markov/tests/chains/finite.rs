@@ -161,6 +161,25 @@ fn nearly_decomposable_chains_keep_every_digit() {
 }
 
 #[test]
+fn small_chains_of_every_size_keep_every_digit() {
+    let mut rng = stream(4, 0);
+    for states in (2..42).chain([95, 96, 97]) {
+        let pairs = (0..states).flat_map(|x| (0..x).map(move |y| (x, y)));
+        let link = |x: usize, y: usize| if x / 7 == y / 7 { 1.0 } else { 1e-40 };
+        let weights: Vec<_> = pairs
+            .map(|(x, y)| (x, y, rng.random_range(0.1..1.0) * link(x, y)))
+            .collect();
+        let (chain, law) = reversible(states, weights);
+        assert_entrywise(&stationary(&chain), &law, 1e-13);
+        assert_entrywise(
+            &stationary_distribution(chain.to_matrix().as_ref()).unwrap(),
+            &law,
+            1e-13,
+        );
+    }
+}
+
+#[test]
 fn a_dense_matrix_gives_the_same_law_or_error_as_its_chain() {
     let transient_ends = dense([[0.5, 0.5, 0.0], [0.0, 1.0, 0.0], [0.0, 0.5, 0.5]]);
     for chain in [
