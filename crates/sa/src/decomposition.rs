@@ -2,10 +2,11 @@
 //! `θ̃ = transient + J⁽⁰⁾ + H⁽⁰⁾` and `H⁽⁰⁾ = J⁽¹⁾ + H⁽¹⁾`.
 
 use rayon::prelude::*;
+use surestep_linalg::{Lanes, vectorised};
 use surestep_markov::stream;
 
 use crate::error::{Error, check_range};
-use crate::means::MeanMatrix;
+use crate::source::{BundledUpdate, Tray};
 use crate::{Estimate, Lsa, Schedule, Update};
 
 /// The error or one of its parts.
@@ -27,159 +28,153 @@ pub enum Term {
 
 const TERMS: usize = 6;
 
-/// One coordinate of every term, then of `θ*`, so that one pass over `Ā` multiplies them all.
-type Lanes = [f64; 8];
-
-/// Replicas that advance together. They share each step size, and hide each other's latency.
-const GROUP: usize = 8;
-
 /// Every [`Term`] along one path. Each follows its own recursion, so their sum is a real check.
 #[derive(Clone, Debug)]
 pub struct Decomposition<'a> {
-    lsa: &'a Lsa,
-    terms: Vec<Lanes>,
-    /// `Ā` times the terms, less `b̄` in the lane of `θ*`.
-    random_parts: Vec<Lanes>,
-    /// `A·J⁽⁰⁾` and `A·J⁽¹⁾`.
-    mean_parts: Vec<[f64; 2]>,
+    terms: Terms<'a>,
+    tray: Tray,
 }
 
 impl<'a> Decomposition<'a> {
     /// The terms at `n = 0`, where all of the error is transient.
     pub fn new(lsa: &'a Lsa) -> Result<Self, Error> {
+        Ok(Self {
+            terms: Terms::new(lsa)?,
+            tray: Tray::new(lsa.dimension()),
+        })
+    }
+
+    /// Takes one step with an update from a path of the same problem.
+    pub fn advance(&mut self, step: f64, update: &Update<'_>) {
+        self.tray.put(0, update);
+        self.terms.advance(step, self.tray.take());
+    }
+
+    /// The present value of a term, in the user's coordinates.
+    pub fn term(&self, term: Term) -> Vec<f64> {
+        self.terms.value(term as usize, 0)
+    }
+}
+
+/// One coordinate of every term and then of `θ*`, so that one pass over `Ā` multiplies them all.
+type Coordinate = [Lanes; TERMS + 1];
+
+/// The terms of a path in each lane.
+#[derive(Clone, Debug)]
+struct Terms<'a> {
+    lsa: &'a Lsa,
+    values: Vec<Coordinate>,
+    /// A dense `Ā` times the values, less `b̄` in the place of `θ*`.
+    products: Vec<Coordinate>,
+    /// `J⁽⁰⁾` and `J⁽¹⁾` again, and `A` times each.
+    leading: [Vec<Lanes>; 2],
+    mean_products: [Vec<Lanes>; 2],
+}
+
+impl<'a> Terms<'a> {
+    fn new(lsa: &'a Lsa) -> Result<Self, Error> {
         let at_start = |(start, &star): (&f64, &f64)| {
-            [start - star, start - star, 0.0, 0.0, 0.0, 0.0, star, 0.0]
+            [start - star, start - star, 0.0, 0.0, 0.0, 0.0, star].map(Lanes::from)
         };
+        let zeros = || [(); 2].map(|()| vec![Lanes::default(); lsa.dimension()]);
         Ok(Self {
             lsa,
-            terms: lsa
+            values: lsa
                 .theta0()
                 .iter()
                 .zip(lsa.theta_star()?)
                 .map(at_start)
                 .collect(),
-            random_parts: vec![Lanes::default(); lsa.dimension()],
-            mean_parts: vec![[0.0; 2]; lsa.dimension()],
+            products: Vec::new(),
+            leading: zeros(),
+            mean_products: zeros(),
         })
     }
 
-    /// Takes one step with an update from a path of the same problem.
-    #[inline(always)]
-    pub fn advance(&mut self, step: f64, update: &Update<'_>) {
-        self.multiply_by_update(update);
-        self.multiply_by_mean();
-        for ((terms, random), mean) in self
-            .terms
-            .iter_mut()
-            .zip(&mut self.random_parts)
-            .zip(&mut self.mean_parts)
-        {
-            let [error, transient, j0, h0, j1, h1, minus_noise, _] = std::mem::take(random);
-            let [mean_j0, mean_j1] = std::mem::take(mean);
-            let drifts = [
-                error + minus_noise,
-                transient,
-                mean_j0 + minus_noise,
-                h0 + (j0 - mean_j0),
-                mean_j1 + (j0 - mean_j0),
-                h1 + (j1 - mean_j1),
-                0.0,
-                0.0,
-            ];
-            add_lanes(terms, -step, &drifts);
-        }
-    }
-
-    #[inline(always)]
-    fn multiply_by_update(&mut self, update: &Update<'_>) {
-        let Self {
-            terms,
-            random_parts: products,
-            ..
-        } = self;
-        match update {
-            Update::Dense { matrix, vector } => {
-                for (j, lanes) in terms.iter().enumerate() {
-                    for (product, &entry) in products.iter_mut().zip(matrix.col_as_slice(j)) {
-                        add_lanes(product, entry, lanes);
+    fn advance(&mut self, step: f64, update: BundledUpdate<'_>) {
+        vectorised(
+            #[inline(always)]
+            || {
+                for (term, product) in self.leading.iter().zip(&mut self.mean_products) {
+                    self.lsa.stored_mean().add_product(1.0, term, product);
+                }
+                let d = self.values.len();
+                match update {
+                    BundledUpdate::RankOne {
+                        direction,
+                        regressor,
+                        reward,
+                    } => {
+                        let gains = self.residuals(regressor.iter(), *reward);
+                        for (i, &scale) in direction.iter().enumerate() {
+                            let mut products = gains;
+                            for product in &mut products {
+                                *product = *product * scale;
+                            }
+                            self.move_coordinate(i, step, products);
+                        }
+                    }
+                    BundledUpdate::Dense(columns) => {
+                        self.products.clear();
+                        for (i, &target) in columns[d * d..].iter().enumerate() {
+                            let products = self.residuals(columns[i..].iter().step_by(d), target);
+                            self.products.push(products);
+                        }
+                        for i in 0..d {
+                            self.move_coordinate(i, step, self.products[i]);
+                        }
                     }
                 }
-                products
-                    .iter_mut()
-                    .zip(*vector)
-                    .for_each(|(product, entry)| product[TERMS] -= entry);
-            }
-            Update::RankOne {
-                direction,
-                observation: seen,
-            } => {
-                let mut gains = Lanes::default();
-                gains[TERMS] = -seen.reward;
-                seen.features
-                    .for_each(|j, entry| add_lanes(&mut gains, entry, &terms[j]));
-                if let Some(next) = seen.next_features {
-                    next.for_each(|j, entry| {
-                        add_lanes(&mut gains, -seen.discount * entry, &terms[j])
-                    });
-                }
-                direction
-                    .for_each(|i, entry| add_lanes(&mut products[i], seen.weight * entry, &gains));
+            },
+        );
+    }
+
+    /// A row times each term, and times `θ*` less the `target`.
+    #[inline(always)]
+    fn residuals<'r>(&self, row: impl Iterator<Item = &'r Lanes>, target: Lanes) -> Coordinate {
+        let mut sums = [Lanes::default(); TERMS + 1];
+        sums[TERMS] = sums[TERMS] - target;
+        for (values, &entry) in self.values.iter().zip(row) {
+            for (sum, &value) in sums.iter_mut().zip(values) {
+                *sum = *sum + entry * value;
             }
         }
+        sums
     }
 
     #[inline(always)]
-    fn multiply_by_mean(&mut self) {
-        let Self {
-            lsa,
-            terms,
-            mean_parts: products,
-            ..
-        } = self;
-        let leading = |lanes: &Lanes| {
-            [
-                lanes[Term::Leading as usize],
-                lanes[Term::SecondLeading as usize],
-            ]
+    fn move_coordinate(&mut self, i: usize, step: f64, products: Coordinate) {
+        let [error, transient, j0, h0, j1, h1, minus_noise] = products;
+        let mean_j0 = std::mem::take(&mut self.mean_products[0][i]);
+        let mean_j1 = std::mem::take(&mut self.mean_products[1][i]);
+        let values = &mut self.values[i];
+        let mut descend = |term: Term, drift: Lanes| {
+            values[term as usize] = values[term as usize] - drift * step;
+            values[term as usize]
         };
-        match lsa.stored_mean() {
-            MeanMatrix::Dense(matrix) => {
-                for (j, pair) in terms.iter().map(leading).enumerate() {
-                    for (product, &entry) in products.iter_mut().zip(matrix.col_as_slice(j)) {
-                        add_lanes(product, entry, &pair);
-                    }
-                }
-            }
-            MeanMatrix::Sparse(entries) => {
-                for &(i, j, entry) in entries {
-                    add_lanes(&mut products[i], entry, &leading(&terms[j]));
-                }
-            }
-        }
+        descend(Term::Error, error + minus_noise);
+        descend(Term::Transient, transient);
+        self.leading[0][i] = descend(Term::Leading, mean_j0 + minus_noise);
+        descend(Term::Remainder, h0 + (j0 - mean_j0));
+        self.leading[1][i] = descend(Term::SecondLeading, mean_j1 + (j0 - mean_j0));
+        descend(Term::SecondRemainder, h1 + (j1 - mean_j1));
     }
 
-    /// The present value of a term, in the user's coordinates.
-    pub fn term(&self, term: Term) -> Vec<f64> {
-        self.lane(term as usize)
+    fn value(&self, term: usize, lane: usize) -> Vec<f64> {
+        self.values
+            .iter()
+            .map(|values| values[term].0[lane])
+            .collect()
     }
 
-    fn lane(&self, index: usize) -> Vec<f64> {
-        self.terms.iter().map(|lanes| lanes[index]).collect()
-    }
-
-    fn norms(&self) -> [f64; TERMS] {
-        std::array::from_fn(|index| {
+    fn norms(&self, lane: usize) -> [f64; TERMS] {
+        std::array::from_fn(|term| {
             self.lsa
                 .span()
-                .recurrent_squared_norm(&self.lane(index))
+                .recurrent_squared_norm(&self.value(term, lane))
                 .sqrt()
         })
     }
-}
-
-#[inline(always)]
-fn add_lanes<const N: usize>(sum: &mut [f64; N], scale: f64, lanes: &[f64; N]) {
-    *sum = std::array::from_fn(|k| sum[k] + scale * lanes[k]);
 }
 
 /// The norm of every [`Term`] after one number of steps, on independent replicas.
@@ -243,34 +238,25 @@ pub fn term_norms(
             pair[0] <= pair[1],
         )?;
     }
-    let start = Decomposition::new(lsa)?;
+    let start = Terms::new(lsa)?;
     let follow = |group: Vec<usize>| {
-        let begin = |&replica: &usize| {
-            let mut rng = stream(seed, replica as u64);
-            (lsa.source().path(&mut rng), rng, start.clone(), Vec::new())
-        };
-        let (mut members, mut done): (Vec<_>, _) = (group.iter().map(begin).collect(), 0);
+        let rngs = group.iter().map(|&replica| stream(seed, replica as u64));
+        let (mut bundle, mut terms) = (lsa.source().bundle(rngs.collect()), start.clone());
+        let (mut paths, mut done) = (vec![Vec::new(); group.len()], 0);
         for &checkpoint in checkpoints {
-            pulp::Arch::new().dispatch(
-                #[inline(always)]
-                || {
-                    for step in (done..checkpoint).map(|n| schedule.step(n + 1)) {
-                        for (path, rng, parts, _) in &mut members {
-                            parts.advance(step, &path.advance(rng));
-                        }
-                    }
-                },
-            );
+            for n in done..checkpoint {
+                terms.advance(schedule.step(n + 1), bundle.advance());
+            }
             done = checkpoint;
-            members
-                .iter_mut()
-                .for_each(|(.., parts, norms)| norms.push(parts.norms()));
+            for (lane, norms) in paths.iter_mut().enumerate() {
+                norms.push(terms.norms(lane));
+            }
         }
-        members.into_iter().map(|(.., norms)| norms)
+        paths
     };
     let paths: Vec<_> = (0..replicas)
         .into_par_iter()
-        .chunks(GROUP)
+        .chunks(Lanes::COUNT)
         .flat_map_iter(follow)
         .collect();
     let gather = |(index, &steps): (usize, &u64)| TermNorms {

@@ -46,13 +46,14 @@ impl Row<'_> {
     }
 
     /// Adds `scale` times the row to `out`, which has the row's dimension.
-    #[inline]
+    #[inline(always)]
     pub fn add_to(&self, scale: f64, out: &mut [f64]) {
         match self {
-            Row::Dense(values) => out
-                .iter_mut()
-                .zip(*values)
-                .for_each(|(y, x)| *y += scale * x),
+            Row::Dense(values) => {
+                for (y, x) in out.iter_mut().zip(*values) {
+                    *y += scale * x;
+                }
+            }
             _ => self.for_each(|i, value| out[i] += scale * value),
         }
     }
@@ -165,7 +166,7 @@ impl FeatureTable {
     }
 
     /// The row at `index`, which is below [`rows`](Self::rows).
-    #[inline]
+    #[inline(always)]
     pub fn row(&self, index: usize) -> Row<'_> {
         match &self.layout {
             FeatureLayout::OneHot => Row::Unit(index),

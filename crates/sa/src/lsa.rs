@@ -162,15 +162,6 @@ impl Lsa {
             .as_ref())
     }
 
-    /// Adds `scale·A·x` to `out`, even where `A` is too large to hold in full.
-    ///
-    /// # Panics
-    /// If `x` or `out` does not have the problem's dimension.
-    #[inline]
-    pub fn add_mean_product(&self, scale: f64, x: &[f64], out: &mut [f64]) {
-        self.mean_matrix.add_product(scale, x, out);
-    }
-
     pub(crate) fn stored_mean(&self) -> &MeanMatrix {
         &self.mean_matrix
     }

@@ -1,6 +1,6 @@
 //! The means `A` and `b` on a finite chain, for any trace and without enumerating windows.
 
-use surestep_linalg::{Matrix, SparseLu};
+use surestep_linalg::{Matrix, Real, SparseLu};
 use surestep_markov::Target;
 
 use crate::error::{Error, check_limit};
@@ -18,13 +18,14 @@ pub(crate) enum MeanMatrix {
 
 impl MeanMatrix {
     /// Adds `scale·A·x` to `out`.
-    pub(crate) fn add_product(&self, scale: f64, x: &[f64], out: &mut [f64]) {
+    #[inline(always)]
+    pub(crate) fn add_product<T: Real>(&self, scale: f64, x: &[T], out: &mut [T]) {
         match self {
             MeanMatrix::Dense(matrix) => crate::update::add_product(matrix, scale, x, out),
             MeanMatrix::Sparse(entries) => {
-                entries
-                    .iter()
-                    .for_each(|&(i, j, value)| out[i] += scale * value * x[j]);
+                for &(i, j, value) in entries {
+                    out[i] = out[i] + x[j] * (scale * value);
+                }
             }
         }
     }

@@ -1,3 +1,5 @@
+use surestep_linalg::Real;
+
 use crate::error::{Error, check_limit, check_range};
 use crate::{Observation, Row, Update};
 
@@ -53,43 +55,27 @@ impl TraceRule {
     }
 }
 
-/// The running trace of one path. A step costs `O(d)` on average, whatever `τ` is.
+/// The running trace of one path, or of one in each lane. A step costs `O(d)` on average, whatever `τ` is.
 ///
 /// A truncated trace never subtracts its oldest term, so rounding cannot build up. Time is cut
 /// into blocks of `τ` steps, and the trace is the sum over this block plus a stored tail of the last.
 #[derive(Clone, Debug)]
-pub struct Trace {
+pub struct Trace<T = f64> {
     rule: TraceRule,
     /// The factor that the next step puts on all earlier terms.
-    next_factor: f64,
+    next_factor: T,
     /// The sum over this block.
-    head: Vec<f64>,
+    head: Vec<T>,
     /// The product of this block's factors.
-    carried: f64,
+    carried: T,
     /// Before `position`, this block's features. From it on, the tails of the last block.
-    slots: Vec<f64>,
-    factors: Vec<f64>,
+    slots: Vec<T>,
+    factors: Vec<T>,
     position: usize,
-    direction: Vec<f64>,
+    direction: Vec<T>,
 }
 
 impl Trace {
-    /// The empty trace.
-    pub fn new(rule: TraceRule, dimension: usize) -> Self {
-        let dimension = if rule.is_none() { 0 } else { dimension };
-        let length = rule.length.filter(|_| dimension > 0).unwrap_or(0);
-        Self {
-            rule,
-            next_factor: 0.0,
-            head: vec![0.0; dimension],
-            carried: 1.0,
-            slots: vec![0.0; length * dimension],
-            factors: vec![0.0; length],
-            position: 0,
-            direction: vec![0.0; length.min(1) * dimension],
-        }
-    }
-
     /// Takes in a datum of the trace's dimension, and returns its update.
     #[inline]
     pub fn observe<'a>(&'a mut self, observation: Observation<'a>) -> Update<'a> {
@@ -105,46 +91,97 @@ impl Trace {
         if self.head.is_empty() {
             return observation.features;
         }
-        let factor = self.next_factor;
-        self.next_factor = if observation.reset {
+        let weight = if observation.reset {
             0.0
         } else {
-            self.rule.decay * observation.weight
+            observation.weight
         };
-        self.head.iter_mut().for_each(|entry| *entry *= factor);
-        observation.features.add_to(1.0, &mut self.head);
-        if self.factors.is_empty() {
-            return Row::Dense(&self.head);
+        Row::Dense(self.extend(weight, |sum| observation.features.add_to(1.0, sum)))
+    }
+}
+
+impl<T: Real> Trace<T> {
+    /// The empty trace.
+    pub fn new(rule: TraceRule, dimension: usize) -> Self {
+        let dimension = if rule.is_none() { 0 } else { dimension };
+        let length = rule.length.filter(|_| dimension > 0).unwrap_or(0);
+        let zero = T::from(0.0);
+        Self {
+            rule,
+            next_factor: zero,
+            head: vec![zero; dimension],
+            carried: T::from(1.0),
+            slots: vec![zero; length * dimension],
+            factors: vec![zero; length],
+            position: 0,
+            direction: vec![zero; length.min(1) * dimension],
         }
-        self.slide(factor, observation.features);
-        Row::Dense(&self.direction)
     }
 
-    fn slide(&mut self, factor: f64, features: Row<'_>) {
+    /// Takes in dense features `u`, and returns `decay·z + u`. The `weight` then multiplies the
+    /// trace, so 0 clears it.
+    #[inline(always)]
+    pub fn take_in<'a>(&'a mut self, features: &'a [T], weight: T) -> &'a [T] {
+        if self.head.is_empty() {
+            return features;
+        }
+        self.extend(
+            weight,
+            #[inline(always)]
+            |sum| {
+                for (entry, &feature) in sum.iter_mut().zip(features) {
+                    *entry = *entry + feature;
+                }
+            },
+        )
+    }
+
+    #[inline(always)]
+    fn extend(&mut self, weight: T, add_features: impl Fn(&mut [T])) -> &[T] {
+        let factor = std::mem::replace(&mut self.next_factor, weight * self.rule.decay);
+        for entry in &mut self.head {
+            *entry = *entry * factor;
+        }
+        add_features(&mut self.head);
+        if self.factors.is_empty() {
+            return &self.head;
+        }
         let dimension = self.head.len();
         let (slot, later) = self.slots[self.position * dimension..].split_at_mut(dimension);
-        slot.fill(0.0);
-        features.add_to(1.0, slot);
+        slot.fill(T::from(0.0));
+        add_features(slot);
         self.factors[self.position] = factor;
-        self.carried *= factor;
+        self.carried = self.carried * factor;
         self.position += 1;
-        self.direction.copy_from_slice(&self.head);
-        match later.get(..dimension) {
-            Some(tail) => Row::Dense(tail).add_to(self.carried, &mut self.direction),
-            None => self.close_block(),
+        if later.is_empty() {
+            self.close_block();
+        } else {
+            for ((entry, &head), &tail) in self.direction.iter_mut().zip(&self.head).zip(&*later) {
+                *entry = head + self.carried * tail;
+            }
         }
+        &self.direction
     }
 
+    #[inline(always)]
     fn close_block(&mut self) {
         let dimension = self.head.len();
-        self.head.fill(0.0);
-        let mut scale = 1.0;
-        for (slot, factor) in self.slots.chunks_mut(dimension).zip(&self.factors).rev() {
-            Row::Dense(slot).add_to(scale, &mut self.head);
-            slot.copy_from_slice(&self.head);
-            scale *= factor;
+        std::mem::swap(&mut self.direction, &mut self.head);
+        self.head.fill(T::from(0.0));
+        let mut scale = T::from(1.0);
+        for (slot, &factor) in self
+            .slots
+            .chunks_exact_mut(dimension)
+            .zip(&self.factors)
+            .rev()
+        {
+            for (entry, sum) in slot.iter_mut().zip(&mut self.head) {
+                *sum = *sum + scale * *entry;
+                *entry = *sum;
+            }
+            scale = scale * factor;
         }
-        self.head.fill(0.0);
-        (self.position, self.carried) = (0, 1.0);
+        self.head.fill(T::from(0.0));
+        (self.position, self.carried) = (0, T::from(1.0));
     }
 }

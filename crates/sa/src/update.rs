@@ -1,4 +1,4 @@
-use surestep_linalg::{Matrix, dot};
+use surestep_linalg::{Matrix, Real, dot};
 
 use crate::Row;
 
@@ -65,6 +65,7 @@ impl<'a> Observation<'a> {
     }
 
     /// Adds `scale·v` to `out`.
+    #[inline(always)]
     pub fn add_regressor_to(&self, scale: f64, out: &mut [f64]) {
         self.features.add_to(scale, out);
         if let Some(next) = self.next_features {
@@ -97,7 +98,7 @@ pub enum Update<'a> {
 
 impl Update<'_> {
     /// Adds `scale·(forcing·b̄ − Ā·x)` to `out`.
-    #[inline]
+    #[inline(always)]
     pub fn add_drift(&self, scale: f64, forcing: f64, x: &[f64], out: &mut [f64]) {
         match self {
             Update::Dense { matrix, vector } => {
@@ -114,7 +115,7 @@ impl Update<'_> {
     }
 
     /// `θ ← θ + α·(b̄ − Ā·θ)`, one step of (1).
-    #[inline]
+    #[inline(always)]
     pub fn learn(&self, step: f64, theta: &mut [f64], scratch: &mut [f64]) {
         self.advance(step, 1.0, theta, scratch);
     }
@@ -125,7 +126,7 @@ impl Update<'_> {
         self.advance(step, 0.0, x, scratch);
     }
 
-    #[inline]
+    #[inline(always)]
     fn advance(&self, step: f64, forcing: f64, x: &mut [f64], scratch: &mut [f64]) {
         if let Update::RankOne {
             direction,
@@ -146,10 +147,36 @@ fn gain(observation: &Observation<'_>, forcing: f64, x: &[f64]) -> f64 {
 }
 
 /// Adds `scale·matrix·x` to `out`, with no allocation and no dispatch, as `d` is often tiny.
-#[inline]
-pub(crate) fn add_product(matrix: &Matrix, scale: f64, x: &[f64], out: &mut [f64]) {
-    for (j, entry) in x.iter().enumerate() {
-        Row::Dense(matrix.col_as_slice(j)).add_to(scale * entry, out);
+#[inline(always)]
+pub(crate) fn add_product<T: Real>(matrix: &Matrix, scale: f64, x: &[T], out: &mut [T]) {
+    let mut done = 0;
+    if size_of::<T>() == size_of::<f64>() {
+        add_rows::<T, 16>(matrix, scale, x, out, &mut done);
+        add_rows::<T, 8>(matrix, scale, x, out, &mut done);
+    }
+    add_rows::<T, 4>(matrix, scale, x, out, &mut done);
+    add_rows::<T, 2>(matrix, scale, x, out, &mut done);
+    add_rows::<T, 1>(matrix, scale, x, out, &mut done);
+}
+
+/// Goes on past the rows that are `done`, while `N` are left, with their sums in registers.
+#[inline(always)]
+fn add_rows<T: Real, const N: usize>(
+    matrix: &Matrix,
+    scale: f64,
+    x: &[T],
+    out: &mut [T],
+    done: &mut usize,
+) {
+    while let Some(entries) = out[*done..].first_chunk_mut::<N>() {
+        let mut sums = *entries;
+        for (j, &entry) in x[..matrix.ncols()].iter().enumerate() {
+            let (weight, column) = (entry * scale, &matrix.col_as_slice(j)[*done..][..N]);
+            for k in 0..N {
+                sums[k] = sums[k] + weight * column[k];
+            }
+        }
+        (*entries, *done) = (sums, *done + N);
     }
 }
 

@@ -1,17 +1,22 @@
 use std::fmt;
 use std::sync::Arc;
 
-use surestep_linalg::{MatMut, Matrix};
+use surestep_linalg::{LaneRows, Lanes, MatMut, Matrix, vectorised};
 use surestep_markov::{Kernel, Rng};
 
-use super::{Path, Sampler, Source};
+use super::{Bundle, BundledUpdate, Path, Sampler, Source};
 use crate::Update;
+
+/// Past this dimension a single path fills the vectors, and gives the same bits sooner.
+const LARGEST_BUNDLED: usize = 7;
 
 impl Source {
     /// The LSA (1) over any kernel.
     ///
-    /// `start` draws `Z_0`. `coefficients` writes `Ā(z)` and `b̄(z)`; an entry that it never
-    /// writes is zero.
+    /// `start` draws `Z_0`. `coefficients` writes `Ā(z)` and `b̄(z)`, which are zero before each call.
+    ///
+    /// It is fastest if it is marked `#[inline(always)]`, which compiles it for the processor's widest
+    /// vectors, and if it begins with `matrix.get_mut(..D, ..D)`, which spares later checks of bounds.
     pub fn from_kernel<K, S, C>(kernel: K, dimension: usize, start: S, coefficients: C) -> Self
     where
         K: Kernel + 'static,
@@ -58,6 +63,51 @@ where
         let state = (self.start)(rng);
         Box::new(KernelPath::new(self, state))
     }
+
+    fn bundle(self: Arc<Self>, rngs: Vec<Rng>) -> Option<Box<dyn Bundle>> {
+        let entries = Some(self.dimension)
+            .filter(|&d| d <= LARGEST_BUNDLED && rngs.len() != 1)
+            .map(|d| d * d + d)?;
+        let start = |mut rng| ((self.start)(&mut rng), rng);
+        Some(Box::new(KernelBundle {
+            paths: rngs.into_iter().take(Lanes::COUNT).map(start).collect(),
+            rows: LaneRows::new(entries),
+            source: self,
+        }))
+    }
+}
+
+struct KernelBundle<K: Kernel, C> {
+    source: Arc<KernelSampler<K, C>>,
+    paths: Vec<(K::State, Rng)>,
+    rows: LaneRows,
+}
+
+impl<K, C> Bundle for KernelBundle<K, C>
+where
+    K: Kernel,
+    C: Fn(&K::State, MatMut<'_, f64>, &mut [f64]),
+{
+    fn advance(&mut self) -> BundledUpdate<'_> {
+        let (source, d) = (&*self.source, self.source.dimension);
+        for (state, rng) in &mut self.paths {
+            source.kernel.step(state, rng);
+        }
+        vectorised(
+            #[inline(always)]
+            || {
+                for (lane, (state, _)) in self.paths.iter().enumerate() {
+                    let (matrix, vector) = self.rows.row(lane).split_at_mut(d * d);
+                    (source.coefficients)(
+                        state,
+                        MatMut::from_column_major_slice_mut(matrix, d, d),
+                        vector,
+                    );
+                }
+            },
+        );
+        BundledUpdate::Dense(self.rows.take())
+    }
 }
 
 struct KernelPath<K: Kernel, C> {
@@ -86,9 +136,16 @@ where
 {
     fn advance(&mut self, rng: &mut Rng) -> Update<'_> {
         self.source.kernel.step(&mut self.state, rng);
-        self.matrix.fill(0.0);
-        self.vector.fill(0.0);
-        (self.source.coefficients)(&self.state, self.matrix.as_mut(), &mut self.vector);
+        let (matrix, vector) = (&mut self.matrix, &mut self.vector);
+        let stored = matrix.col_stride().unsigned_abs() * matrix.ncols();
+        // SAFETY: the matrix owns its columns and the padding after each. One call clears them much
+        // sooner than a call for each column.
+        unsafe { matrix.as_ptr_mut().write_bytes(0, stored) };
+        vector.fill(0.0);
+        vectorised(
+            #[inline(always)]
+            || (self.source.coefficients)(&self.state, matrix.as_mut(), vector),
+        );
         Update::Dense {
             matrix: &self.matrix,
             vector: &self.vector,

@@ -1,7 +1,9 @@
 //! Where the coefficients of (1) come from.
 
+mod bundle;
 mod dense;
 mod finite;
+mod gather;
 mod kernel;
 mod rank_one;
 
@@ -10,9 +12,11 @@ use std::sync::Arc;
 
 use surestep_markov::Rng;
 
+pub use bundle::{Bundle, BundledUpdate};
 pub use dense::DenseChain;
 pub(crate) use dense::check_coefficients;
 pub use finite::StartedChain;
+pub(crate) use gather::Tray;
 pub use rank_one::{RankOneChain, RankOneEdge};
 
 use crate::Update;
@@ -34,6 +38,11 @@ pub trait Sampler: Debug + Send + Sync {
 
     /// Draws `Z_0`.
     fn path(self: Arc<Self>, rng: &mut Rng) -> Box<dyn Path>;
+
+    /// The paths of up to sixteen generators side by side, if this sampler can move them so.
+    fn bundle(self: Arc<Self>, _rngs: Vec<Rng>) -> Option<Box<dyn Bundle>> {
+        None
+    }
 }
 
 /// The random coefficients `Ā(Z_n)` and `b̄(Z_n)`, in the user's coordinates. Cheap to clone.
@@ -72,7 +81,7 @@ impl Source {
         }
     }
 
-    fn sampler(&self) -> Arc<dyn Sampler> {
+    pub(crate) fn sampler(&self) -> Arc<dyn Sampler> {
         match self {
             Source::Dense(source) => source.clone(),
             Source::RankOne(source) => source.clone(),

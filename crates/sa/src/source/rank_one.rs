@@ -1,8 +1,9 @@
 use std::sync::Arc;
 
+use surestep_linalg::{Lanes, vectorised};
 use surestep_markov::{Rng, Target};
 
-use super::{Path, Sampler, StartedChain};
+use super::{Bundle, BundledUpdate, Path, Sampler, StartedChain, Tray};
 use crate::error::{Error, check_finite, check_index, check_range, check_size};
 use crate::{FeatureTable, Observation, Trace, TraceRule, Update};
 
@@ -94,12 +95,20 @@ impl RankOneChain {
     }
 
     /// What a learner sees on the edge with this index.
-    #[inline]
+    #[inline(always)]
     pub fn observation(&self, edge: usize) -> Observation<'_> {
         let data = &self.edges[edge];
+        #[expect(
+            clippy::manual_map,
+            reason = "a closure here is not inlined, and its result is copied"
+        )]
+        let next_features = match data.next_row {
+            Some(row) => Some(self.features.row(row as usize)),
+            None => None,
+        };
         Observation {
             features: self.features.row(data.row as usize),
-            next_features: data.next_row.map(|row| self.features.row(row as usize)),
+            next_features,
             discount: self.discount,
             reward: data.reward,
             weight: data.weight,
@@ -119,6 +128,49 @@ impl Sampler for RankOneChain {
             trace: Trace::new(self.trace, self.dimension()),
             source: self,
         })
+    }
+
+    /// Separate paths would give the same, but half of their time goes to handing updates over.
+    fn bundle(self: Arc<Self>, rngs: Vec<Rng>) -> Option<Box<dyn Bundle>> {
+        self.trace.is_none().then_some(())?;
+        let start = |mut rng| (self.chain.start().sample(&mut rng), rng);
+        Some(Box::new(RankOneBundle {
+            paths: rngs.into_iter().take(Lanes::COUNT).map(start).collect(),
+            tray: Tray::new(self.dimension()),
+            source: self,
+        }))
+    }
+}
+
+struct RankOneBundle {
+    source: Arc<RankOneChain>,
+    paths: Vec<(usize, Rng)>,
+    tray: Tray,
+}
+
+impl Bundle for RankOneBundle {
+    fn advance(&mut self) -> BundledUpdate<'_> {
+        let (kernel, mut edges) = (self.source.chain.kernel(), [0; Lanes::COUNT]);
+        for (edge, (state, rng)) in edges.iter_mut().zip(&mut self.paths) {
+            *edge = kernel.sample_edge(*state, rng);
+            *state = kernel.follow(*edge, rng);
+        }
+        vectorised(
+            #[inline(always)]
+            || {
+                for (lane, &edge) in edges[..self.paths.len()].iter().enumerate() {
+                    let observation = self.source.observation(edge);
+                    self.tray.put(
+                        lane,
+                        &Update::RankOne {
+                            direction: observation.features,
+                            observation,
+                        },
+                    );
+                }
+            },
+        );
+        self.tray.take()
     }
 }
 

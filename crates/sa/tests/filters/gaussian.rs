@@ -112,7 +112,11 @@ fn sampled_paths_have_the_stated_means() {
             let filter = filter(&[0.9, -0.4], 3, system.clone(), normalization);
             let (lsa, theta) = (filter.lsa(), [1.0, 2.0, -1.0]);
             let mut expected = lsa.mean_vector().to_vec();
-            lsa.add_mean_product(-1.0, &theta, &mut expected);
+            surestep_sa::Row::Dense(&surestep_linalg::apply(
+                lsa.mean_matrix().unwrap().as_ref(),
+                &theta,
+            ))
+            .add_to(-1.0, &mut expected);
             let drift = |replica| {
                 let rng = &mut stream(1, replica);
                 let (mut path, mut drift) = (lsa.source().path(rng), [0.0; 3]);

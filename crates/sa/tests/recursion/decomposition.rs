@@ -46,6 +46,34 @@ fn the_terms_sum_to_the_error_on_every_path() {
 }
 
 #[test]
+fn replicas_side_by_side_have_the_errors_of_plain_paths() {
+    let schedule = Schedule::polynomial(0.5, 4.0, 0.5).unwrap();
+    let td = |features, trace| Lsa::finite(random_td(3, features, trace), None).unwrap();
+    let traced = td(Some(2), TraceRule::new(0.5, Some(3)).unwrap());
+    for lsa in [
+        random_dense(3),
+        traced,
+        td(Some(2), TraceRule::NONE),
+        td(None, TraceRule::NONE),
+    ] {
+        let norms = term_norms(&lsa, &schedule, &[20, 50], 19, 8).unwrap();
+        assert_eq!(norms[1].samples(Term::Error).count(), 19);
+        for (found, replica) in norms[1].samples(Term::Error).zip(0..) {
+            let rng = &mut stream(8, replica);
+            let mut path = lsa.source().path(rng);
+            let (mut theta, mut scratch) = (lsa.theta0().to_vec(), lsa.theta0().to_vec());
+            (1..=50).for_each(|n| {
+                path.advance(rng)
+                    .learn(schedule.step(n), &mut theta, &mut scratch)
+            });
+            Row::Dense(lsa.theta_star().unwrap()).add_to(-1.0, &mut theta);
+            let expected = lsa.span().recurrent_squared_norm(&theta).sqrt();
+            approx::assert_abs_diff_eq!(found, expected, epsilon = 1e-11 * (1.0 + expected));
+        }
+    }
+}
+
+#[test]
 fn three_steps_by_hand_give_each_term() {
     // Ā is 3, 1, 3 and the noise 1, −1, 1, with A = 2 and α = 1/4.
     let lsa = scalar(&[vec![0.0, 1.0], vec![1.0, 0.0]], &[1.0, 3.0], &[-1.0, 1.0]);

@@ -1,7 +1,9 @@
 use std::ops::Range;
 
-use surestep_markov::{Distribution, Target};
+use surestep_linalg::identity;
+use surestep_markov::{Distribution, GaussianAutoregression, Target};
 use surestep_sa::simulate::{MergeError, Samples, Simulation};
+use surestep_sa::{Lsa, Source, Span};
 
 use crate::{constant, scalar, tabular};
 
@@ -81,4 +83,30 @@ fn the_stored_form_is_fixed_and_checked() {
             .contains("hold 1 values, but should hold 2"),
         "{error}"
     );
+}
+
+/// Several replicas move in lanes, and one alone follows its plain path.
+#[test]
+fn a_users_own_kernel_gives_the_same_bits_alone_and_together() {
+    for d in [1, 4, 6, 7, 31] {
+        let kernel = GaussianAutoregression::scalar(0.6, 0.64).unwrap();
+        let source = Source::from_kernel(
+            kernel,
+            d,
+            |_| vec![0.0],
+            move |x, mut a, b| {
+                (0..d).for_each(|i| a[(i, i)] = 1.0);
+                // Other entries are written at each step, and must not linger.
+                let at = (x[0].abs() * 1e3) as usize;
+                (a[(at % d, at / d % d)], b[at / 3 % d]) = (x[0], 1.0);
+            },
+        );
+        let lsa = Lsa::with_means(source, None, identity(d), vec![0.0; d], Span::full(d)).unwrap();
+        let run = |replicas| {
+            let plan = Simulation::new(&lsa, [constant(0.1), constant(0.3)].concat(), 77);
+            plan.replicas(replicas).run().unwrap()
+        };
+        let alone = (0..21).map(|replica| run(replica..replica + 1));
+        assert_eq!(Samples::merge(alone.collect()).unwrap(), run(0..21));
+    }
 }

@@ -1,5 +1,7 @@
 //! Evaluates a list of functions, taking each from earlier ones where that saves a transcendental.
 
+use surestep_linalg::Real;
+
 use super::bumps::BumpRow;
 use super::function::{SINE, angle};
 use super::{Function, Reward};
@@ -16,7 +18,8 @@ enum Step {
     Raise(usize, usize),
     /// A feature with the sign of a coordinate.
     Sign(usize, usize),
-    Bumps(BumpRow),
+    /// A row, and its bumps one by one.
+    Bumps(BumpRow, Vec<Function>),
 }
 
 #[derive(Clone, Debug)]
@@ -40,11 +43,14 @@ impl Evaluator {
                 index += 2;
             } else if let Some(row) = BumpRow::find(&functions[index..]) {
                 let row = match steps.last() {
-                    Some((_, Step::Bumps(last))) => row.after(last),
+                    Some((_, Step::Bumps(last, _))) => row.after(last),
                     _ => row,
                 };
                 let count = row.count();
-                steps.push((index, Step::Bumps(row)));
+                steps.push((
+                    index,
+                    Step::Bumps(row, functions[index..][..count].to_vec()),
+                ));
                 index += count;
             } else {
                 steps.push((
@@ -58,8 +64,8 @@ impl Evaluator {
         Self { steps }
     }
 
-    #[inline]
-    pub(super) fn evaluate(&self, x: &[f64], out: &mut [f64]) {
+    #[inline(always)]
+    pub(super) fn evaluate<T: Real>(&self, x: &[T], out: &mut [T]) {
         for &(at, ref step) in &self.steps {
             match *step {
                 Step::Direct(ref function) => out[at] = function.at(x),
@@ -72,9 +78,19 @@ impl Evaluator {
                         out[a + 1] * out[b] + out[a] * out[b + 1],
                     );
                 }
-                Step::Bumps(ref row) => row.evaluate(x, out, at),
+                Step::Bumps(ref row, _) if size_of::<T>() == size_of::<f64>() => {
+                    row.evaluate(bytemuck::cast_slice(x), bytemuck::cast_slice_mut(out), at);
+                }
+                // Lanes have no common nearest centre to start from, but their exponentials are cheap.
+                Step::Bumps(_, ref bumps) => {
+                    for (out, bump) in out[at..].iter_mut().zip(bumps) {
+                        *out = bump.at(x);
+                    }
+                }
                 Step::Raise(parent, coordinate) => out[at] = out[parent] * x[coordinate],
-                Step::Sign(parent, coordinate) => out[at] = out[parent].copysign(x[coordinate]),
+                Step::Sign(parent, coordinate) => {
+                    out[at] = out[parent].zip(x[coordinate], f64::copysign)
+                }
             }
         }
     }
@@ -99,14 +115,17 @@ impl RewardEvaluator {
         sorted
     }
 
-    #[inline]
-    pub(super) fn at(&self, x: &[f64]) -> f64 {
-        let term = |(coefficient, factors): &(f64, Vec<usize>)| {
-            factors
-                .iter()
-                .fold(*coefficient, |product, &i| product * x[i])
-        };
-        self.monomials.iter().map(term).sum::<f64>() + self.rest.at(x)
+    #[inline(always)]
+    pub(super) fn at<T: Real>(&self, x: &[T]) -> T {
+        let mut sum = T::from(0.0);
+        for (coefficient, factors) in &self.monomials {
+            let mut product = T::from(*coefficient);
+            for &i in factors {
+                product = product * x[i];
+            }
+            sum = sum + product;
+        }
+        sum + self.rest.at(x)
     }
 }
 
@@ -195,7 +214,7 @@ mod tests {
                 .count()
         };
         assert_eq!(count(|step| matches!(step, Step::Phasor(_))), 2);
-        assert_eq!(count(|step| matches!(step, Step::Bumps(_))), 3);
+        assert_eq!(count(|step| matches!(step, Step::Bumps(..))), 3);
         for x in [
             [1.7, -0.6],
             [0.1, 3.2],

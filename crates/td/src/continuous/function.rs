@@ -1,11 +1,16 @@
 use std::f64::consts::FRAC_PI_2;
 use std::fmt;
 
+use surestep_linalg::Real;
+
 use super::{MAX_CONTINUOUS_FEATURES, check_feature_count};
 use crate::error::{Error, check, check_size};
 
 /// The highest degree of a monomial, and the largest exponent of a power.
 pub const MAX_DEGREE: u32 = 10;
+
+/// A bump is cut to zero below `e` to this power, which keeps its products from turning subnormal.
+const FAINTEST: f64 = -345.0;
 
 /// The phase that makes a wave a sine.
 pub(super) const SINE: f64 = -FRAC_PI_2;
@@ -132,19 +137,32 @@ impl Function {
     }
 
     /// The value at `x`, which has the function's number of coordinates.
-    #[inline]
-    pub fn at(&self, x: &[f64]) -> f64 {
+    #[inline(always)]
+    pub fn at<T: Real>(&self, x: &[T]) -> T {
         match self {
-            Function::Wave { frequency, phase } => (angle(frequency, x) + phase).cos(),
+            Function::Wave { frequency, phase } => {
+                (angle(frequency, x) + T::from(*phase)).sin_cos().1
+            }
             Function::Bump { centre, width } => {
-                let distance: f64 = centre.iter().zip(x).map(|(c, x)| (x - c) * (x - c)).sum();
-                (-0.5 * distance / (width * width)).exp()
+                let mut distance = T::from(0.0);
+                for (&centre, &x) in centre.iter().zip(x) {
+                    let offset = x - T::from(centre);
+                    distance = distance + offset * offset;
+                }
+                let exponent = distance * (-0.5 / (width * width));
+                exponent.exp().zip(
+                    exponent,
+                    |value, exponent| if exponent < FAINTEST { 0.0 } else { value },
+                )
             }
             Function::Monomial { powers } => {
-                let factors = powers.iter().zip(x);
-                factors.fold(1.0, |product, (&power, x)| {
-                    (0..power).fold(product, |product, _| product * x)
-                })
+                let mut product = T::from(1.0);
+                for (&power, &x) in powers.iter().zip(x) {
+                    for _ in 0..power {
+                        product = product * x;
+                    }
+                }
+                product
             }
             Function::Power {
                 coordinate,
@@ -250,25 +268,29 @@ pub(super) fn along<T: Copy + Default>(n: usize, i: usize, value: T) -> Vec<T> {
         .collect()
 }
 
-#[inline]
-pub(super) fn angle(frequency: &[f64], x: &[f64]) -> f64 {
-    frequency
-        .iter()
-        .zip(x)
-        .map(|(frequency, x)| frequency * x)
-        .sum()
+#[inline(always)]
+pub(super) fn angle<T: Real>(frequency: &[f64], x: &[T]) -> T {
+    let mut sum = T::from(0.0);
+    for (&frequency, &x) in frequency.iter().zip(x) {
+        sum = sum + x * frequency;
+    }
+    sum
 }
 
-#[inline]
-pub(super) fn power(x: f64, exponent: f64, signed: bool) -> f64 {
+#[inline(always)]
+pub(super) fn power<T: Real>(x: T, exponent: f64, signed: bool) -> T {
     let size = match exponent {
-        0.25 => x.abs().sqrt().sqrt(),
-        0.5 => x.abs().sqrt(),
-        1.0 => x.abs(),
+        0.25 => x.map(|x| x.abs().sqrt().sqrt()),
+        0.5 => x.map(|x| x.abs().sqrt()),
+        1.0 => x.map(f64::abs),
         2.0 => x * x,
-        _ => x.abs().powf(exponent),
+        _ => x.abs_pow(exponent),
     };
-    if signed { size.copysign(x) } else { size }
+    if signed {
+        size.zip(x, f64::copysign)
+    } else {
+        size
+    }
 }
 
 impl fmt::Display for Function {

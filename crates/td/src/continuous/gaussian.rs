@@ -3,48 +3,19 @@
 use std::sync::Arc;
 
 use surestep_linalg::{Lu, Matrix, apply, dot, norm, symmetric_part};
-use surestep_markov::{GaussianAutoregression, Rng};
+use surestep_markov::GaussianAutoregression;
 use surestep_sa::regularity::{Envelope, Growth, Regularity};
 use surestep_sa::{Curvature, Lsa, QuadraticLoss, Row, Span};
 
 use super::evaluator::{Evaluator, RewardEvaluator};
+use super::gaussian_task::{GaussianTask, GaussianWalkers};
 use super::lags::{Family, Process, Series};
-use super::{Function, Reward, Task, check_feature_count};
+use super::{Function, Reward, check_feature_count};
 use crate::error::{Error, check, check_size};
 use crate::{Note, Td, TdProblem};
 
 /// An integration error above this share of the largest entry of `A` or `b` is a failure.
 const WORST_ERROR: f64 = 1e-6;
-
-struct GaussianTask {
-    kernel: GaussianAutoregression,
-    start: Option<Vec<f64>>,
-    features: Evaluator,
-    dimension: usize,
-    reward: RewardEvaluator,
-}
-
-impl Task<Vec<f64>> for GaussianTask {
-    fn dimension(&self) -> usize {
-        self.dimension
-    }
-
-    fn start(&self, rng: &mut Rng) -> Vec<f64> {
-        self.start
-            .clone()
-            .unwrap_or_else(|| self.kernel.sample_stationary(rng))
-    }
-
-    #[inline]
-    fn features(&self, state: &Vec<f64>, out: &mut [f64]) {
-        self.features.evaluate(state, out);
-    }
-
-    #[inline]
-    fn reward(&self, from: &Vec<f64>, _: &Vec<f64>) -> f64 {
-        self.reward.at(from)
-    }
-}
 
 impl Td {
     /// TD on a Gaussian autoregression that starts at `start`, or else from its stationary law.
@@ -103,7 +74,9 @@ impl Td {
             reward: RewardEvaluator::new(&reward),
         };
         let lsa = Lsa::with_means(
-            self.source(kernel.clone(), task),
+            self.source_with(kernel.clone(), task, |sampler, rngs| {
+                GaussianWalkers::new(sampler.task.clone(), rngs)
+            }),
             Some(theta0),
             matrix,
             vector,

@@ -1,10 +1,12 @@
 //! TD on a state space that is not finite.
 
 mod bumps;
+mod bundle;
 mod evaluator;
 mod expectation;
 mod function;
 mod gaussian;
+mod gaussian_task;
 mod lags;
 mod quadrature;
 mod reward;

@@ -1,4 +1,4 @@
-use surestep_linalg::MatRef;
+use surestep_linalg::{MatRef, Real};
 
 use super::Function;
 use super::function::along;
@@ -73,12 +73,13 @@ impl Reward {
     }
 
     /// The reward at `x`, which has the functions' number of coordinates.
-    #[inline]
-    pub fn at(&self, x: &[f64]) -> f64 {
-        self.terms
-            .iter()
-            .map(|(coefficient, function)| coefficient * function.at(x))
-            .sum()
+    #[inline(always)]
+    pub fn at<T: Real>(&self, x: &[T]) -> T {
+        let mut sum = T::from(0.0);
+        for (coefficient, function) in &self.terms {
+            sum = sum + function.at(x) * *coefficient;
+        }
+        sum
     }
 
     /// The terms that are not zero, if all are valid on a state of `n` coordinates.

@@ -1,10 +1,12 @@
 use std::fmt;
 use std::sync::Arc;
 
+use surestep_linalg::{LaneRows, Lanes};
 use surestep_markov::{Kernel, Rng};
-use surestep_sa::source::{Path, Sampler};
+use surestep_sa::source::{Bundle, Path, Sampler};
 use surestep_sa::{Observation, Row, Source, Trace, TraceRule, Update};
 
+use super::bundle::{TdBundle, Walkers};
 use crate::Td;
 
 /// What TD is to learn on a kernel with this type of state.
@@ -59,53 +61,98 @@ impl Td {
         K: Kernel + 'static,
         T: Task<K::State> + 'static,
     {
-        let (discount, trace, dimension) = (self.discount(), self.trace(), task.dimension());
-        Source::Custom(Arc::new(TaskSampler {
+        self.source_with(kernel, task, TaskWalkers::new)
+    }
+
+    /// The same, where `walkers` starts several paths at once.
+    pub(super) fn source_with<K, T, W>(
+        &self,
+        kernel: K,
+        task: T,
+        walkers: fn(Arc<Setting<K, T>>, Vec<Rng>) -> W,
+    ) -> Source
+    where
+        K: Kernel + 'static,
+        T: Task<K::State> + 'static,
+        W: Walkers + 'static,
+    {
+        let setting = Arc::new(Setting {
             kernel,
-            task,
-            dimension,
-            discount,
-            trace,
-        }))
+            dimension: task.dimension(),
+            task: Arc::new(task),
+            discount: self.discount(),
+            trace: self.trace(),
+        });
+        Source::Custom(Arc::new(TaskSampler { setting, walkers }))
     }
 }
 
-struct TaskSampler<K, T> {
+pub(super) struct Setting<K, T> {
     kernel: K,
-    task: T,
+    pub(super) task: Arc<T>,
     dimension: usize,
     discount: f64,
     trace: TraceRule,
 }
 
-impl<K, T> fmt::Debug for TaskSampler<K, T> {
+impl<K: Kernel, T: Task<K::State>> Setting<K, T> {
+    /// Moves `state`, with `left` as scratch. Returns the reward, and whether an episode ended.
+    #[inline(always)]
+    fn step(&self, state: &mut K::State, left: &mut K::State, rng: &mut Rng) -> (f64, bool) {
+        left.clone_from(state);
+        self.kernel.step(state, rng);
+        let (reward, ended) = (self.task.reward(left, state), self.task.is_terminal(state));
+        if ended {
+            *state = self.task.start(rng);
+        }
+        (reward, ended)
+    }
+}
+
+struct TaskSampler<K, T, W> {
+    setting: Arc<Setting<K, T>>,
+    walkers: fn(Arc<Setting<K, T>>, Vec<Rng>) -> W,
+}
+
+impl<K, T, W> fmt::Debug for TaskSampler<K, T, W> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("TaskSampler")
-            .field("dimension", &self.dimension)
+            .field("dimension", &self.setting.dimension)
             .finish_non_exhaustive()
     }
 }
 
-impl<K: Kernel + 'static, T: Task<K::State> + 'static> Sampler for TaskSampler<K, T> {
+impl<K: Kernel + 'static, T: Task<K::State> + 'static, W: Walkers + 'static> Sampler
+    for TaskSampler<K, T, W>
+{
     fn dimension(&self) -> usize {
-        self.dimension
+        self.setting.dimension
     }
 
     fn path(self: Arc<Self>, rng: &mut Rng) -> Box<dyn Path> {
-        let (state, mut ahead) = (self.task.start(rng), vec![0.0; self.dimension]);
-        self.task.features(&state, &mut ahead);
-        let trace = Trace::new(self.trace, self.dimension);
+        let setting = self.setting.clone();
+        let (state, mut ahead) = (setting.task.start(rng), vec![0.0; setting.dimension]);
+        setting.task.features(&state, &mut ahead);
         let walker = Walker {
             left: state.clone(),
             state,
             behind: ahead.clone(),
             ahead,
-            trace,
+            trace: Trace::new(setting.trace, setting.dimension),
         };
-        Box::new(TaskPath {
-            sampler: self,
-            walker,
-        })
+        Box::new(TaskPath { setting, walker })
+    }
+
+    fn bundle(self: Arc<Self>, mut rngs: Vec<Rng>) -> Option<Box<dyn Bundle>> {
+        rngs.truncate(Lanes::COUNT);
+        let Setting {
+            dimension,
+            discount,
+            trace,
+            ..
+        } = *self.setting;
+        let walkers = (self.walkers)(self.setting.clone(), rngs);
+        Some(TdBundle::start(walkers, dimension, discount, trace))
     }
 }
 
@@ -121,18 +168,12 @@ struct Walker<State> {
 }
 
 struct TaskPath<K: Kernel, T> {
-    sampler: Arc<TaskSampler<K, T>>,
+    setting: Arc<Setting<K, T>>,
     walker: Walker<K::State>,
 }
 
 impl<K: Kernel + 'static, T: Task<K::State> + 'static> Path for TaskPath<K, T> {
     fn advance(&mut self, rng: &mut Rng) -> Update<'_> {
-        let TaskSampler {
-            kernel,
-            task,
-            discount,
-            ..
-        } = &*self.sampler;
         let Walker {
             state,
             left,
@@ -140,27 +181,64 @@ impl<K: Kernel + 'static, T: Task<K::State> + 'static> Path for TaskPath<K, T> {
             behind,
             trace,
         } = &mut self.walker;
-        left.clone_from(state);
-        kernel.step(state, rng);
-        let (reward, ended) = (task.reward(left, state), task.is_terminal(state));
-        if ended {
-            *state = task.start(rng);
-        }
+        let (reward, ended) = self.setting.step(state, left, rng);
         std::mem::swap(ahead, behind);
-        task.features(state, ahead);
+        self.setting.task.features(state, ahead);
         let next = (!ended).then_some(Row::Dense(ahead));
         trace.observe(Observation::transition(
             Row::Dense(behind),
             reward,
             next,
-            *discount,
+            self.setting.discount,
         ))
     }
 
     fn duplicate(&self) -> Box<dyn Path> {
         Box::new(Self {
-            sampler: self.sampler.clone(),
+            setting: self.setting.clone(),
             walker: self.walker.clone(),
         })
+    }
+}
+
+/// Paths that move one after the other, and whose features are then put into lanes.
+struct TaskWalkers<K: Kernel, T> {
+    setting: Arc<Setting<K, T>>,
+    /// Each state, the one before it, and their generator.
+    paths: Vec<(K::State, K::State, Rng)>,
+    rows: LaneRows,
+}
+
+impl<K: Kernel, T: Task<K::State>> TaskWalkers<K, T> {
+    fn new(setting: Arc<Setting<K, T>>, rngs: Vec<Rng>) -> Self {
+        let start = |mut rng| {
+            let state = setting.task.start(&mut rng);
+            (state.clone(), state, rng)
+        };
+        Self {
+            paths: rngs.into_iter().map(start).collect(),
+            rows: LaneRows::new(setting.dimension),
+            setting,
+        }
+    }
+}
+
+impl<K: Kernel, T: Task<K::State>> Walkers for TaskWalkers<K, T> {
+    #[inline(always)]
+    fn features(&mut self, out: &mut [Lanes]) {
+        for (lane, (state, ..)) in self.paths.iter().enumerate() {
+            self.setting.task.features(state, self.rows.row(lane));
+        }
+        out.copy_from_slice(self.rows.take());
+    }
+
+    #[inline(always)]
+    fn step(&mut self) -> (Lanes, Lanes) {
+        let (mut rewards, mut goes_on) = (Lanes::default(), Lanes::default());
+        for (lane, (state, left, rng)) in (0..Lanes::COUNT).zip(&mut self.paths) {
+            let (reward, ended) = self.setting.step(state, left, rng);
+            (rewards.0[lane], goes_on.0[lane]) = (reward, f64::from(!ended));
+        }
+        (rewards, goes_on)
     }
 }

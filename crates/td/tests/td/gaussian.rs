@@ -241,7 +241,11 @@ fn planar_problem() -> TdProblem {
 fn sampled_paths_have_the_integrated_means() {
     let (lsa, theta) = (planar_problem().lsa, [0.5, -3.0, 4.0, 1.0, 2.0]);
     let mut expected = lsa.mean_vector().to_vec();
-    lsa.add_mean_product(-1.0, &theta, &mut expected);
+    surestep_sa::Row::Dense(&surestep_linalg::apply(
+        lsa.mean_matrix().unwrap().as_ref(),
+        &theta,
+    ))
+    .add_to(-1.0, &mut expected);
     let drift = |replica| {
         let rng = &mut stream(3, replica);
         let (mut path, mut drift) = (lsa.source().path(rng), [0.0; 5]);

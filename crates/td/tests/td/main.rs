@@ -1,5 +1,6 @@
 //! TD's means, values and fitted models against closed forms and direct enumeration.
 
+mod bundles;
 mod classics;
 mod feature_logs;
 mod fixtures;
