@@ -1,24 +1,25 @@
 //! A digest of what a problem is made from.
 //!
 //! It covers inputs and never computed numbers, whose rounding differs between the nodes of a cluster.
+//! It guards against mistakes and not against forgery, so the hash is one that keeps up with a disk.
 
 use std::io::{self, Read};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use sha2::{Digest, Sha256};
+use twox_hash::XxHash3_128;
 
 use super::document::Value;
 
 /// Takes in the files as they are read, and then the settings.
 #[derive(Clone, Default)]
-pub(super) struct Fingerprint(Arc<Mutex<Sha256>>);
+pub(super) struct Fingerprint(Arc<Mutex<XxHash3_128>>);
 
 impl Fingerprint {
     fn add(&self, bytes: &[u8]) {
         self.0
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
-            .update(bytes);
+            .write(bytes);
     }
 
     fn add_word(&self, word: &str) {
@@ -63,13 +64,8 @@ impl Fingerprint {
     }
 
     pub fn to_hex(&self) -> String {
-        let digest = self
-            .0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .clone()
-            .finalize();
-        digest.iter().map(|byte| format!("{byte:02x}")).collect()
+        let hasher = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        format!("{:032x}", hasher.finish_128())
     }
 }
 

@@ -1,26 +1,29 @@
 //! The labels of states, numbered in the order in which they appear.
 
+use foldhash::HashMap;
+use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 
-use super::table::canonical;
+use super::table::{canonical, trim};
 use super::{Cause, Error, Hint, Place, Quoted, limits};
 
 /// Distinct labels, each with its number.
 #[derive(Default)]
 pub(super) struct Labels {
-    names: IndexSet<String>,
-    /// A cache for labels that are small whole numbers, as those of most long logs are.
-    numeric: Vec<Option<u32>>,
+    names: IndexSet<String, RandomState>,
+    /// A cache of short spellings, as those of most long logs are.
+    known: HashMap<Mark, u32>,
 }
 
 impl Labels {
     /// The number of `label`, which is given one if it is new.
-    #[inline]
     pub fn insert(&mut self, label: &str, place: impl FnOnce() -> Place) -> Result<usize, Error> {
-        match small_number(label.as_bytes()) {
-            Some(small) => self.insert_small(small, place),
-            None => self.insert_text(label, place),
+        if let Some(known) = self.names.get_index_of(label) {
+            return Ok(known);
         }
+        let number = self.names.insert_full(canonical(label).into_owned()).0;
+        limits::STATES.check(self.names.len(), place)?;
+        Ok(number)
     }
 
     /// The same for the label that has been set aside as `mark`.
@@ -31,39 +34,30 @@ impl Labels {
         pending: &Pending,
         place: impl FnOnce() -> Place,
     ) -> Result<usize, Error> {
-        match mark {
-            Mark::Small(small) => self.insert_small(small, place),
-            Mark::Text(start, end) => {
-                self.insert_text(&pending.0[start as usize..end as usize], place)
-            }
+        match self.known.get(&mark) {
+            Some(&known) => Ok(known as usize),
+            None => self.insert_uncached(mark, pending, place),
         }
     }
 
-    #[inline]
-    fn insert_small(&mut self, small: u32, place: impl FnOnce() -> Place) -> Result<usize, Error> {
-        match self.numeric.get(small as usize) {
-            Some(&Some(known)) => Ok(known as usize),
-            _ => self.remember_small(small as usize, place),
-        }
-    }
-
-    #[cold]
-    fn remember_small(
+    #[inline(never)]
+    fn insert_uncached(
         &mut self,
-        small: usize,
+        mark: Mark,
+        pending: &Pending,
         place: impl FnOnce() -> Place,
     ) -> Result<usize, Error> {
-        let number = self.insert_text(&small.to_string(), place)?;
-        self.numeric.resize(self.numeric.len().max(small + 1), None);
-        self.numeric[small] = Some(number as u32);
-        Ok(number)
-    }
-
-    fn insert_text(&mut self, label: &str, place: impl FnOnce() -> Place) -> Result<usize, Error> {
-        let label = canonical(label);
-        let known = self.names.get_index_of(label.as_ref());
-        let number = known.unwrap_or_else(|| self.names.insert_full(label.into_owned()).0);
-        limits::STATES.check(self.names.len(), place)?;
+        if mark.length() == 0 {
+            return self.insert(pending.get(mark), place);
+        }
+        let bytes = mark.0.to_le_bytes();
+        let number = self.insert(
+            trim(&String::from_utf8_lossy(&bytes[..mark.length()])),
+            place,
+        )?;
+        if self.known.len() < 2 * limits::STATES.most {
+            self.known.insert(mark, number as u32);
+        }
         Ok(number)
     }
 
@@ -99,7 +93,7 @@ impl Labels {
             .collect();
         Self {
             names,
-            numeric: Vec::new(),
+            ..Self::default()
         }
     }
 
@@ -112,18 +106,30 @@ impl Labels {
 #[derive(Default)]
 pub(super) struct Pending(String);
 
-/// A label among the [`Pending`] ones.
-#[derive(Clone, Copy)]
-pub(super) enum Mark {
-    Small(u32),
-    Text(u32, u32),
-}
+/// A cell of up to 15 bytes with its length in the 16th, or else the ends of a [`Pending`] label.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(super) struct Mark(u128);
 
 impl Mark {
-    /// The mark of a small whole number, which needs no text set aside.
+    /// The mark of the first `length` bytes of `text`, if they are few enough to need no text set aside.
     #[inline(always)]
-    pub fn small(label: &[u8]) -> Option<Self> {
-        small_number(label).map(Self::Small)
+    pub fn short(text: &[u8], length: usize) -> Option<Self> {
+        const MASKS: [u128; 15] = {
+            let (mut masks, mut k) = ([0; 15], 0);
+            while k < 15 {
+                masks[k] = (256 << (8 * k)) - 1;
+                k += 1;
+            }
+            masks
+        };
+        let bytes =
+            u128::from_le_bytes(*text.first_chunk()?) & MASKS.get(length.wrapping_sub(1))?;
+        Some(Self(bytes | (length as u128) << 120))
+    }
+
+    #[inline(always)]
+    fn length(self) -> usize {
+        (self.0 >> 120) as usize
     }
 }
 
@@ -132,26 +138,14 @@ impl Pending {
         self.0.clear();
     }
 
-    #[inline]
+    /// The label is not empty.
     pub fn push(&mut self, label: &str) -> Mark {
-        Mark::small(label.as_bytes()).unwrap_or_else(|| {
-            let start = self.0.len() as u32;
-            self.0.push_str(label);
-            Mark::Text(start, self.0.len() as u32)
-        })
+        let start = self.0.len() as u128;
+        self.0.push_str(label);
+        Mark(start << 64 | self.0.len() as u128)
     }
-}
 
-/// Up to six digits with no leading zero, and perhaps `.0`.
-#[inline(always)]
-fn small_number(label: &[u8]) -> Option<u32> {
-    let ([digits @ .., b'.', b'0'] | digits) = label;
-    if !matches!(digits, [b'0'] | [b'1'..=b'9', ..]) || digits.len() > 6 {
-        return None;
+    fn get(&self, mark: Mark) -> &str {
+        &self.0[(mark.0 >> 64) as usize..mark.0 as u64 as usize]
     }
-    let mut number = 0;
-    for digit in digits {
-        number = 10 * number + char::from(*digit).to_digit(10)?;
-    }
-    Some(number)
 }

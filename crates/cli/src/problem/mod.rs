@@ -96,7 +96,7 @@ pub struct Problem {
     pub run: Run,
     /// What the user should know about how the files were read.
     pub notes: Vec<String>,
-    /// A SHA-256 digest of the model's settings and files and of `θ_0`, but not of the rest of `[run]`.
+    /// A digest of the model's settings and files and of `θ_0`, but not of the rest of `[run]`.
     pub fingerprint: String,
     /// The data, where the model is fitted to a log or a series. Its limits are then estimates.
     pub fitted: Option<Fitted>,

@@ -1,3 +1,5 @@
+use std::hash::{Hash, Hasher};
+
 use foldhash::HashMap;
 use rand::RngExt;
 use rand_distr::Gamma;
@@ -10,12 +12,16 @@ use crate::{Next, Note, RewardProcess, Transition};
 /// Rows are counted this many at a time.
 const BATCH: usize = 128;
 
-/// Up to about this many distinct transitions stay in a core's own cache.
-const CACHED: usize = 8192;
-
 /// What tells one transition of the fitted process from another, packed for quick hashing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-struct Key(u128);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Key(u64, u64);
+
+impl Hash for Key {
+    #[inline]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        hasher.write_u128(self.packed());
+    }
+}
 
 impl Key {
     #[inline]
@@ -26,12 +32,18 @@ impl Key {
             Next::Terminal => (2, 0),
         };
         Self(
-            (from as u128) << 96 | (to as u128) << 64 | kind << 32 | u128::from(weight_bin(weight)),
+            (from as u64) << 32 | to as u64,
+            kind << 32 | u64::from(weight_bin(weight)),
         )
     }
 
+    #[inline]
+    fn packed(self) -> u128 {
+        u128::from(self.0) << 64 | u128::from(self.1)
+    }
+
     fn ends(self, mut renumber: impl FnMut(usize) -> usize) -> (usize, Next) {
-        let field = |place: u32| (self.0 >> (32 * place)) as u32 as usize;
+        let field = |place: u32| (self.packed() >> (32 * place)) as u32 as usize;
         let to = match field(1) {
             0 => Next::State(renumber(field(2))),
             1 => Next::Cut(renumber(field(2))),
@@ -66,7 +78,9 @@ struct OpenRow {
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct StateLog {
-    outcomes: HashMap<Key, Outcomes>,
+    /// The place of each transition among the `outcomes`.
+    places: HashMap<Key, usize>,
+    outcomes: Vec<Outcomes>,
     /// Rows that wait to be counted, with their rewards and weights.
     waiting: Vec<(Key, f64, f64)>,
     /// The caller's ids, in the order in which they are first left.
@@ -83,7 +97,7 @@ impl StateLog {
     /// Adds the next row. States are numbered by the caller, from 0 and without large gaps.
     ///
     /// If the row does not start where the last one ended, that one's episode was cut short.
-    #[inline]
+    #[inline(always)]
     pub fn push(
         &mut self,
         state: usize,
@@ -92,14 +106,12 @@ impl StateLog {
         weight: f64,
     ) -> Result<(), Error> {
         let largest = state.max(next.state().unwrap_or(0));
-        check(
-            "a state",
-            largest as f64,
-            "below 2^31",
-            largest < FiniteChain::MAX_SIZE,
-        )
-        .map_err(|error| error.at_row(self.rows))?;
-        check_outcome(self.rows, reward, weight)?;
+        if !(largest < FiniteChain::MAX_SIZE
+            && reward.is_finite()
+            && (0.0..f64::INFINITY).contains(&weight))
+        {
+            return self.refuse(largest, reward, weight);
+        }
         self.rows += 1;
         if largest >= self.starts.len() {
             self.starts.resize(largest + 1, None);
@@ -124,6 +136,18 @@ impl StateLog {
         }
         self.cuts += u64::from(matches!(next, Next::Cut(_)));
         Ok(())
+    }
+
+    #[cold]
+    fn refuse(&self, state: usize, reward: f64, weight: f64) -> Result<(), Error> {
+        check(
+            "a state",
+            state as f64,
+            "below 2^31",
+            state < FiniteChain::MAX_SIZE,
+        )
+        .map_err(|error| error.at_row(self.rows))?;
+        check_outcome(self.rows, reward, weight)
     }
 
     /// The distinct transitions counted so far, which memory grows with. It lags by a few rows.
@@ -159,21 +183,23 @@ impl StateLog {
         }
     }
 
+    /// Two short loops overlap their cache misses and divisions, as one long one cannot.
     fn count_waiting(&mut self) {
-        if self.outcomes.len() > CACHED {
-            // Look-ups that depend on nothing overlap their cache misses.
-            let found = self
-                .waiting
-                .iter()
-                .filter_map(|row| self.outcomes.get(&row.0));
-            std::hint::black_box(found.map(Outcomes::weight).sum::<f64>());
+        let mut places = [0; BATCH];
+        for (place, (key, ..)) in places.iter_mut().zip(&self.waiting) {
+            *place = match self.places.get(key) {
+                Some(&known) => known,
+                None => {
+                    self.places.insert(*key, self.outcomes.len());
+                    self.outcomes.push(Outcomes::default());
+                    self.outcomes.len() - 1
+                }
+            };
         }
-        for (key, reward, weight) in self.waiting.drain(..) {
-            match self.outcomes.get_mut(&key) {
-                Some(known) => known.add(reward, weight),
-                None => self.outcomes.entry(key).or_default().add(reward, weight),
-            }
+        for (&place, &(_, reward, weight)) in places.iter().zip(&self.waiting) {
+            self.outcomes[place].add(reward, weight);
         }
+        self.waiting.clear();
     }
 
     /// The empirical process. The end of the log cuts its last episode short, so no state is a trap,
@@ -182,6 +208,7 @@ impl StateLog {
         self.close(Next::Cut);
         self.count_waiting();
         let Self {
+            places,
             outcomes,
             mut ids,
             starts,
@@ -204,16 +231,20 @@ impl StateLog {
                 ids.len() - 1
             })
         };
-        let mut outcomes: Vec<(Key, Outcomes)> = outcomes.into_iter().collect();
-        outcomes.sort_unstable_by_key(|entry| entry.0);
+        let mut places: Vec<(Key, usize)> = places.into_iter().collect();
+        places.sort_unstable();
         let mut counted = Vec::with_capacity(outcomes.len());
-        for (key, outcomes) in outcomes {
+        for (key, outcomes) in places
+            .into_iter()
+            .map(|(key, place)| (key, &outcomes[place]))
+        {
             let ((from, to), weight) = (key.ends(&mut renumber), outcomes.weight());
             counted.extend(outcomes.summary().map(|outcome| Transition {
                 weight,
                 ..Transition::new(from, to, outcome.rows, outcome.reward)
             }));
         }
+        drop(outcomes);
         if counted.is_empty() {
             return Err(Error::NoTransitions);
         }

@@ -4,7 +4,7 @@ use super::wav;
 use crate::problem::document::{Domain, Section, Value};
 use crate::problem::error::list;
 use crate::problem::files::Input;
-use crate::problem::table::{Row, Table};
+use crate::problem::table::{Rows, Table};
 use crate::problem::{Cause, Error, Place, limits};
 
 pub(super) struct Series {
@@ -50,12 +50,17 @@ impl Series {
             .unwrap_or_else(|| table.header.name(columns[0]))
             .replace(char::is_control, " ");
         table.header.is_series = true;
-        let parse = |row: &mut Row<'_>, batch: &mut [Vec<f64>; 2]| {
+        let parse = |rows: &mut Rows<'_>, batch: &mut [Vec<f64>; 2]| {
             for (&column, samples) in columns.iter().zip(batch) {
-                samples.push(match row.number(column, Domain::FINITE) {
-                    Err(_) if row.is_missing(column) => return Err(row.place().error(Cause::Gap)),
-                    sample => sample?,
-                });
+                let first = samples.len();
+                samples.resize(first + rows.len(), 0.0);
+                // A failed run comes back row by row.
+                match rows.numbers(column, Domain::FINITE, samples[first..].iter_mut()) {
+                    Err(_) if rows.row(0).is_missing(column) => {
+                        return Err(rows.row(0).place().error(Cause::Gap));
+                    }
+                    outcome => outcome?,
+                }
             }
             Ok(())
         };

@@ -2,11 +2,13 @@
 
 use std::borrow::Cow;
 
+use super::decimal;
+use super::records::Window;
 use crate::problem::{Cause, Error, Place, Quoted};
 
 /// A cell without its padding. The parser leaves the quotes on a cell that has a space before them.
 #[inline(always)]
-pub(super) fn trim(cell: &str) -> &str {
+pub(in crate::problem) fn trim(cell: &str) -> &str {
     match (cell.as_bytes().first(), cell.as_bytes().last()) {
         (Some(first), Some(last)) if first.is_ascii_graphic() && last.is_ascii_graphic() => cell,
         _ => trim_padded(cell),
@@ -58,31 +60,6 @@ pub(super) fn is_word(cell: &str) -> bool {
     cell.starts_with(char::is_alphabetic) && !is_missing(cell) && !cell.split(' ').any(is_value)
 }
 
-/// A plain decimal of at most 15 digits, and whether it has a point. Its digits and their power of
-/// ten are both exact, so one division rounds as the full parser does.
-#[inline(always)]
-fn short_decimal(cell: &[u8]) -> Option<(f64, bool)> {
-    const POWERS: [f64; 15] = [
-        1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14,
-    ];
-    let negative = *cell.first()? == b'-';
-    let body = &cell[usize::from(negative)..];
-    if body.len() > POWERS.len() || !body.first()?.is_ascii_digit() {
-        return None;
-    }
-    let (mut digits, mut decimals) = (0_i64, None);
-    for (index, &byte) in body.iter().enumerate() {
-        match byte {
-            b'0'..=b'9' => digits = 10 * digits + i64::from(byte - b'0'),
-            b'.' if decimals.is_none() => decimals = Some(body.len() - 1 - index),
-            _ => return None,
-        }
-    }
-    let size = digits as f64 / POWERS[decimals.unwrap_or(0)];
-    let number = f64::from_bits(size.to_bits() | u64::from(negative) << 63);
-    Some((number, decimals.is_some()))
-}
-
 /// The one spelling of a label: `3.0` and `3.000e+00` are the state `3`, but `03` and `1.10` stay.
 pub(in crate::problem) fn canonical(label: &str) -> Cow<'_, str> {
     let decimal = label.bytes().any(|byte| matches!(byte, b'.' | b'+'));
@@ -106,15 +83,14 @@ pub(super) struct Numbers {
 impl Numbers {
     /// The usual cell, read quickly. `None` leaves it to [`Self::read`].
     #[inline(always)]
-    pub fn read_short(&mut self, cell: &[u8], line: u64) -> Option<f64> {
-        let (number, has_point) = short_decimal(cell)?;
+    pub fn read_plain(&mut self, cell: Option<Window<'_>>, line: u64) -> Option<f64> {
+        let (number, has_point) = decimal::plain(cell?)?;
         if self.point_line.is_none() && has_point {
             self.point_line = Some(line);
         }
         Some(number)
     }
 
-    #[inline]
     pub fn read(&mut self, cell: &str, line: u64) -> Option<f64> {
         let Ok(number) = cell.parse() else {
             return self.read_unusual(cell, line);
@@ -157,31 +133,5 @@ impl Numbers {
             None if self.decimal_comma => return Ok(()),
             None => Cause::AmbiguousComma(found),
         }))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
-
-    use super::short_decimal;
-
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
-
-        #[test]
-        fn a_short_decimal_has_the_bits_of_the_full_parser(cell in r"-?[0-9]{1,7}(\.[0-9]{0,7})?") {
-            let (number, has_point) = short_decimal(cell.as_bytes()).unwrap();
-            prop_assert_eq!(number.to_bits(), cell.parse::<f64>().unwrap().to_bits());
-            prop_assert_eq!(has_point, cell.contains('.'));
-        }
-
-        #[test]
-        fn no_other_cell_is_read_as_one(cell in "[-.0-9e]{0,20}") {
-            if let Some((number, _)) = short_decimal(cell.as_bytes()) {
-                prop_assert_eq!(Ok(number), cell.parse());
-            }
-        }
     }
 }

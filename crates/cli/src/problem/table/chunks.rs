@@ -4,7 +4,7 @@ use crate::problem::files::Input;
 use crate::problem::{Cause, Error, Place, limits};
 
 /// A chunk and what is parsed from it should fit a core's cache.
-const USUAL_BYTES: usize = 1 << 17;
+const USUAL_BYTES: usize = 1 << 16;
 
 /// Whole rows, each ending in `\n`.
 #[derive(Default)]
@@ -15,7 +15,7 @@ pub(super) struct Chunk {
 
 impl Chunk {
     pub fn text(&self, file: &str) -> Result<&str, Error> {
-        str::from_utf8(&self.bytes).map_err(|error| {
+        simdutf8::compat::from_utf8(&self.bytes).map_err(|error| {
             let line = self.first_line + count(&self.bytes[..error.valid_up_to()], b'\n');
             Place::line(file, line).error(Cause::NotUtf8)
         })
@@ -86,23 +86,18 @@ impl Chunks {
     }
 }
 
-/// Counts in bytes, which vectorises eight times as well as counting in words.
 fn count(bytes: &[u8], sought: u8) -> u64 {
-    let in_run = |run: &[u8]| {
-        run.iter().fold(0, |sum: u8, &byte| {
-            sum.wrapping_add(u8::from(byte == sought))
-        })
-    };
-    bytes.chunks(128).map(|run| u64::from(in_run(run))).sum()
+    memchr::memchr_iter(sought, bytes).count() as u64
 }
 
 /// Turns each `\r` that no `\n` follows into one. A last `\r` waits for the next chunk.
 fn end_lines_at_lone_returns(bytes: &mut [u8]) {
     let lone = |byte: u8, next: u8| (byte == b'\r') & (next != b'\n');
-    if bytes
-        .iter()
-        .zip(&bytes[1..])
-        .fold(false, |found, (&byte, &next)| found | lone(byte, next))
+    if memchr::memchr(b'\r', bytes).is_some()
+        && bytes
+            .iter()
+            .zip(&bytes[1..])
+            .fold(false, |found, (&byte, &next)| found | lone(byte, next))
     {
         for index in 1..bytes.len() {
             if lone(bytes[index - 1], bytes[index]) {

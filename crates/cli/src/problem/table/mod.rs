@@ -2,17 +2,20 @@
 
 mod cells;
 mod chunks;
+mod decimal;
 mod header;
 mod records;
 mod row;
+mod rows;
 mod scan;
 
 use rayon::prelude::*;
 
-pub(super) use self::cells::canonical;
+pub(super) use self::cells::{canonical, trim};
 use self::chunks::{Chunk, Chunks};
 pub(super) use self::header::{Column, Header};
 pub(super) use self::row::Row;
+pub(super) use self::rows::Rows;
 use self::scan::{Findings, scan};
 use super::Error;
 use super::files::Input;
@@ -46,13 +49,16 @@ impl Table {
     pub fn numeric_columns(&mut self) -> Result<Vec<Column>, Error> {
         let columns: Vec<Column> = self.header.unused().collect();
         let (mut words, mut numbers) = (vec![false; columns.len()], vec![false; columns.len()]);
-        scan(&self.first, &self.header, |row| {
-            for (index, &column) in columns.iter().enumerate() {
-                let cell = row.text(column);
-                numbers[index] = numbers[index] || cells::is_like_a_number(cell);
-                words[index] = words[index] || !cells::is_missing(cell) && !cell.starts_with('#');
-            }
-            Ok(())
+        scan(&self.first, &self.header, |rows| {
+            rows.each(|row| {
+                for (index, &column) in columns.iter().enumerate() {
+                    let cell = row.text(column);
+                    numbers[index] = numbers[index] || cells::is_like_a_number(cell);
+                    words[index] =
+                        words[index] || !cells::is_missing(cell) && !cell.starts_with('#');
+                }
+                Ok(())
+            })
         })?;
         let kept = (0..columns.len()).filter(|&index| numbers[index] || !words[index]);
         Ok(kept.map(|index| self.header.take(columns[index])).collect())
@@ -63,20 +69,22 @@ impl Table {
         mut self,
         mut visit: impl FnMut(&mut Row<'_>) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let mut findings = scan(&self.first, &self.header, &mut visit)?;
+        let mut findings = scan(&self.first, &self.header, |rows| rows.each(&mut visit))?;
         while self.later.read(&mut self.first)? {
-            findings.append(scan(&self.first, &self.header, &mut visit)?);
+            findings.append(scan(&self.first, &self.header, |rows| {
+                rows.each(&mut visit)
+            })?);
         }
         findings.conclude(&self.header)
     }
 
     /// Has `parse` add rows to batches on all threads, and gives the batches to `take` in order.
     ///
-    /// `take` must leave a batch empty, to be filled again. Reading, parsing and taking overlap,
+    /// `parse` may read [by columns](Rows::by_columns). `take` must leave a batch empty, to be filled again. Reading, parsing and taking overlap,
     /// each on its own round of chunks.
     pub fn in_batches<B: Default + Send>(
         self,
-        parse: impl Fn(&mut Row<'_>, &mut B) -> Result<(), Error> + Sync,
+        parse: impl Fn(&mut Rows<'_>, &mut B) -> Result<(), Error> + Sync,
         mut take: impl FnMut(&mut B) -> Result<(), Error> + Send,
     ) -> Result<(), Error> {
         let Self {
@@ -84,7 +92,11 @@ impl Table {
             first,
             mut later,
         } = self;
-        let size = 8 * rayon::current_num_threads().min(16);
+        // One thread has no loads to balance, and keeps single chunks in its cache.
+        let size = match rayon::current_num_threads() {
+            1 => 1,
+            threads => 8 * threads.min(16),
+        };
         let [mut reading, mut parsing, mut taking] =
             [(); 3].map(|()| (0..size).map(|_| Slot::default()).collect::<Vec<Slot<B>>>());
         (parsing[0].chunk, parsing[0].outcome) = (first, Some(Ok(Findings::default())));
@@ -106,7 +118,9 @@ impl Table {
                          outcome,
                      }| {
                         if let Some(Ok(_)) = outcome {
-                            *outcome = Some(scan(chunk, &header, |row| parse(row, batch)));
+                            *outcome = Some(scan(chunk, &header, |rows| {
+                                rows.by_columns(|rows| parse(rows, batch))
+                            }));
                         }
                     },
                 );

@@ -4,7 +4,7 @@ use super::cells::{self, Numbers};
 use super::records::Record;
 use super::{Column, Header};
 use crate::problem::document::Domain;
-use crate::problem::labels::{Labels, Mark, Pending};
+use crate::problem::labels::Labels;
 use crate::problem::{Cause, Error, Place, Quoted};
 
 /// One row of data.
@@ -15,6 +15,7 @@ pub(in crate::problem) struct Row<'a> {
 }
 
 impl<'a> Row<'a> {
+    #[inline(always)]
     pub(super) fn new(record: Record<'a>, header: &'a Header, numbers: &'a mut Numbers) -> Self {
         Self {
             record,
@@ -60,15 +61,6 @@ impl<'a> Row<'a> {
         !label.is_empty() && self.record.bytes(column.0).iter().eq(label.as_bytes())
     }
 
-    /// Sets the label in this cell aside.
-    #[inline(always)]
-    pub fn mark(&self, column: Column, pending: &mut Pending) -> Result<Mark, Error> {
-        match Mark::small(self.record.bytes(column.0)) {
-            Some(mark) => Ok(mark),
-            None => Ok(pending.push(self.label(column)?)),
-        }
-    }
-
     /// The number of the state in this cell.
     #[inline]
     pub fn state(&self, column: Column, labels: &mut Labels) -> Result<usize, Error> {
@@ -78,9 +70,10 @@ impl<'a> Row<'a> {
     #[inline(always)]
     fn read(&mut self, column: Column) -> Option<f64> {
         let line = self.record.line;
-        self.numbers
-            .read_short(self.record.bytes(column.0), line)
-            .or_else(|| self.numbers.read(self.record.cell(column.0), line))
+        if let Some(number) = self.numbers.read_plain(self.record.window(column.0), line) {
+            return Some(number);
+        }
+        self.numbers.read(self.record.cell(column.0), line)
     }
 
     #[inline(always)]
@@ -132,7 +125,6 @@ impl<'a> Row<'a> {
     }
 
     /// An importance ratio, which is 1 where the table has no such column.
-    #[inline(always)]
     pub fn weight(&mut self, column: Option<Column>) -> Result<f64, Error> {
         column.map_or(Ok(1.0), |column| self.number(column, Domain::NOT_NEGATIVE))
     }

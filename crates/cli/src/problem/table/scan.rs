@@ -2,8 +2,8 @@
 
 use super::cells::Numbers;
 use super::chunks::Chunk;
-use super::records::{Record, Records};
-use super::{Header, Row};
+use super::records::{Record, Records, Run};
+use super::{Header, Row, Rows};
 use crate::problem::{Cause, Error, Place, Quoted};
 
 /// What a run of rows shows about its table.
@@ -46,11 +46,11 @@ impl Findings {
     }
 }
 
-/// Calls `visit` with each row of data in `chunk`.
+/// Calls `visit` with the rows of data in `chunk`, as many at a time as are alike.
 pub(super) fn scan(
     chunk: &Chunk,
     header: &Header,
-    mut visit: impl FnMut(&mut Row<'_>) -> Result<(), Error>,
+    mut visit: impl FnMut(&mut Rows<'_>) -> Result<(), Error>,
 ) -> Result<Findings, Error> {
     let width = header.names.len();
     // An unnamed first column is the index that pandas writes.
@@ -64,34 +64,46 @@ pub(super) fn scan(
         header.separator,
     );
     let mut findings = Findings::default();
-    while let Some(record) = records.next() {
+    let mut take = |run: Run<'_>, findings: &mut Findings| {
+        visit(&mut Rows::new(run, header, &mut findings.numbers))?;
+        let last = run.record(run.rows - 1);
+        findings.last_row = Some(last.line);
+        if let Some(label) = unread
+            .iter()
+            .map(|&i| last.cell(i))
+            .find(|cell| is_summary(cell))
+        {
+            findings.summary = Some((last.line, Quoted::new(label)));
+        }
+        Ok(())
+    };
+    loop {
+        if unnamed.is_empty()
+            && records.line() >= header.first_data_line
+            && let Some(run) = records.next_plain(width)
+        {
+            take(run, &mut findings)?;
+            continue;
+        }
+        let Some(record) = records.next() else {
+            return Ok(findings);
+        };
         if record.line < header.first_data_line {
             continue;
         }
-        let plain = record.bytes(0).first().is_some_and(u8::is_ascii_digit);
-        let blank = !plain && record.iter().all(str::is_empty);
+        let blank = record.iter().all(str::is_empty);
         if hides_gaps {
             findings.add_blank(record.empty_line.filter(|_| width == 1));
             findings.add_blank((blank && record.len() >= width).then_some(record.line));
         }
-        if blank || !plain && is_comment(record, width) {
+        if blank || is_comment(record, width) {
             continue;
         }
-        let mut row = Row::new(record, header, &mut findings.numbers);
         if record.multiline || record.len() > width || !unnamed.is_empty() {
-            row.check_shape(&unnamed)?;
+            Row::new(record, header, &mut findings.numbers).check_shape(&unnamed)?;
         }
-        visit(&mut row)?;
-        findings.last_row = Some(record.line);
-        if let Some(label) = unread
-            .iter()
-            .map(|&i| record.cell(i))
-            .find(|cell| is_summary(cell))
-        {
-            findings.summary = Some((record.line, Quoted::new(label)));
-        }
+        take(record.into(), &mut findings)?;
     }
-    Ok(findings)
 }
 
 /// A comment or a code fence. A lone cell such as `#N/A` is a value, and a wrong one.

@@ -8,7 +8,7 @@ use super::{Settings, assemble, explain};
 use crate::problem::blocks::Block;
 use crate::problem::document::{Domain, Value};
 use crate::problem::labels::Labels;
-use crate::problem::table::{Column, Header, Row, Table};
+use crate::problem::table::{Column, Header, Rows, Table};
 use crate::problem::{Cause, Error, Fitted, Place, Problem, limits};
 
 pub(super) fn load(value: Value<'_>, settings: &Settings<'_>) -> Result<Problem, Error> {
@@ -62,16 +62,19 @@ fn read(mut table: Table, names: &[&str], notes: &mut Vec<String>) -> Result<Epi
     let whole = Place::file(&table.header.place.file);
     let cause = |error| Cause::td(error, &Labels::default());
     let mut log = FeatureLog::new(names.len()).map_err(|error| whole.error(cause(error)))?;
-    let parse = |row: &mut Row<'_>, step: &Step, batch: &mut Batch| {
-        let gives_next =
-            !step.terminal && next_columns.iter().any(|&column| !row.is_missing(column));
-        for &column in columns
-            .iter()
-            .chain(if gives_next { &next_columns[..] } else { &[] })
-        {
-            batch.entries.push(row.feature(column)?);
+    let parse = |rows: &mut Rows<'_>, steps: &[Step], batch: &mut Batch| {
+        for (index, step) in steps.iter().enumerate() {
+            let mut row = rows.row(index);
+            let gives_next =
+                !step.terminal && next_columns.iter().any(|&column| !row.is_missing(column));
+            for &column in columns
+                .iter()
+                .chain(if gives_next { &next_columns[..] } else { &[] })
+            {
+                batch.entries.push(row.feature(column)?);
+            }
+            batch.gives_next.push(gives_next);
         }
-        batch.gives_next.push(gives_next);
         Ok(())
     };
     let (mut count, mut entries) = (0, 0);

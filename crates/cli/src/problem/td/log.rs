@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::problem::document::Domain;
-use crate::problem::table::{Column, Header, Row, Table, canonical};
+use crate::problem::table::{Column, Header, Rows, Table, canonical};
 use crate::problem::{Cause, Error, Place, Quoted, limits};
 
 /// Reads the reward, the weight and the ends of episodes.
@@ -96,22 +96,21 @@ impl LogColumns {
         })
     }
 
-    /// Streams the log. `parse` adds each row's states to a batch, and `take` empties the batches in order.
+    /// Streams the log. `parse` adds the rows' states to a batch, and `take` empties the batches in order.
     pub fn read<S: Default + Send>(
         &self,
         table: Table,
-        parse: impl Fn(&mut Row<'_>, &Step, &mut S) -> Result<(), Error> + Sync,
+        parse: impl Fn(&mut Rows<'_>, &[Step], &mut S) -> Result<(), Error> + Sync,
         mut take: impl FnMut(&[Step], &mut S) -> Result<(), Error> + Send,
     ) -> Result<(), Error> {
         let file = table.header.place.file.clone();
         let (mut rows, mut order) = (0, Order::default());
-        let parse_row = |row: &mut Row<'_>, batch: &mut Batch<S>| {
-            let step = self.read_step(row, batch)?;
-            parse(row, &step, &mut batch.states)?;
-            batch.steps.push(step);
-            Ok(())
+        let parse_rows = |rows: &mut Rows<'_>, batch: &mut Batch<S>| {
+            let first = batch.steps.len();
+            self.read_steps(rows, batch)?;
+            parse(rows, &batch.steps[first..], &mut batch.states)
         };
-        table.in_batches(parse_row, |batch| {
+        table.in_batches(parse_rows, |batch| {
             let steps = &mut batch.steps;
             let Some(last) = steps.last() else {
                 return Ok(());
@@ -133,23 +132,54 @@ impl LogColumns {
         })
     }
 
-    #[inline(always)]
-    fn read_step<S>(&self, row: &mut Row<'_>, batch: &mut Batch<S>) -> Result<Step, Error> {
-        let last = batch.episodes.last().map_or("", |entry| &entry.1);
-        if let Some(column) = self.episode.filter(|&column| !row.repeats(column, last)) {
-            let label = row.label(column)?;
-            if label != last {
-                batch.episodes.push((batch.steps.len(), label.to_owned()));
+    fn read_steps<S>(&self, rows: &mut Rows<'_>, batch: &mut Batch<S>) -> Result<(), Error> {
+        let (first, line) = (batch.steps.len(), rows.row(0).line());
+        batch
+            .steps
+            .extend((line..line + rows.len() as u64).map(|line| Step {
+                line,
+                reward: 0.0,
+                weight: 1.0,
+                terminal: false,
+                truncated: false,
+                new_episode: false,
+            }));
+        let steps = &mut batch.steps[first..];
+        if let Some(column) = self.episode {
+            for index in 0..steps.len() {
+                let (row, last) = (
+                    rows.row(index),
+                    batch.episodes.last().map_or("", |entry| &entry.1),
+                );
+                if !row.repeats(column, last) && row.label(column)? != last {
+                    batch
+                        .episodes
+                        .push((first + index, row.label(column)?.to_owned()));
+                }
             }
         }
-        let terminal = row.flag(self.terminal)?;
-        Ok(Step {
-            line: row.line(),
-            reward: row.number(self.reward, Domain::FINITE)?,
-            weight: row.weight(self.weight)?,
-            terminal,
-            truncated: row.flag(self.truncated)? && !terminal,
-            new_episode: false,
-        })
+        if self.terminal.is_some() {
+            for (index, step) in steps.iter_mut().enumerate() {
+                step.terminal = rows.row(index).flag(self.terminal)?;
+            }
+        }
+        rows.numbers(
+            self.reward,
+            Domain::FINITE,
+            steps.iter_mut().map(|step| &mut step.reward),
+        )?;
+        if let Some(column) = self.weight {
+            rows.numbers(
+                column,
+                Domain::NOT_NEGATIVE,
+                steps.iter_mut().map(|step| &mut step.weight),
+            )?;
+        }
+        if self.truncated.is_some() {
+            for (index, step) in steps.iter_mut().enumerate() {
+                step.truncated = rows.row(index).flag(self.truncated)? && !step.terminal;
+            }
+        }
+        Ok(())
     }
 }

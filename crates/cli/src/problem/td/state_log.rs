@@ -7,7 +7,7 @@ use super::log::{LogColumns, Step};
 use super::{Settings, assemble, explain};
 use crate::problem::document::Value;
 use crate::problem::labels::{Labels, Mark, Pending};
-use crate::problem::table::{Row, Table};
+use crate::problem::table::{Rows, Table};
 use crate::problem::{Cause, Error, Fitted, Place, Problem, limits, start};
 
 pub(super) fn load(value: Value<'_>, settings: &Settings<'_>) -> Result<Problem, Error> {
@@ -54,7 +54,8 @@ pub(super) fn load(value: Value<'_>, settings: &Settings<'_>) -> Result<Problem,
 #[derive(Default)]
 struct States {
     pending: Pending,
-    marks: Vec<(Mark, Option<Mark>)>,
+    left: Vec<Mark>,
+    reached: Vec<Mark>,
 }
 
 /// Counts the transitions. Also gives the labels, and the line on which each first appears.
@@ -66,42 +67,56 @@ fn count(mut table: Table, notes: &mut Vec<String>) -> Result<(StateLog, Labels,
     let columns = LogColumns::find(&mut table.header)?;
     notes.extend(table.header.note());
     let file = table.header.place.file.clone();
-    let parse = |row: &mut Row<'_>, step: &Step, States { pending, marks }: &mut States| {
-        let from = row.mark(state, pending)?;
-        marks.push((
-            from,
-            if step.terminal {
-                None
-            } else {
-                Some(row.mark(next_state, pending)?)
-            },
-        ));
-        Ok(())
+    let parse = |rows: &mut Rows<'_>, steps: &[Step], states: &mut States| {
+        rows.mark(state, |_| false, &mut states.pending, &mut states.left)?;
+        rows.mark(
+            next_state,
+            |index| steps[index].terminal,
+            &mut states.pending,
+            &mut states.reached,
+        )
     };
     let (mut log, mut labels, mut first_lines) =
         (StateLog::default(), Labels::default(), Vec::new());
-    columns.read(table, parse, |steps, States { pending, marks }| {
-        for (step, (from, to)) in steps.iter().zip(marks.drain(..)) {
+    let mut numbers = Vec::new();
+    columns.read(table, parse, |steps, states| {
+        numbers.resize(steps.len(), [0; 2]);
+        // A row mostly starts where the one before ended.
+        let (mut last, mut to) = (Mark::default(), 0);
+        let marks = states.left.iter().zip(&states.reached);
+        for ((step, (&left, &reached)), numbers) in steps.iter().zip(marks).zip(&mut numbers) {
             let place = || Place::line(&file, step.line);
-            if step.new_episode {
-                log.end_episode();
-            }
-            let from = labels.insert_marked(from, pending, place)?;
-            let next = match to
-                .map(|to| labels.insert_marked(to, pending, place))
-                .transpose()?
-            {
-                None => Next::Terminal,
-                Some(to) if step.truncated => Next::Cut(to),
-                Some(to) => Next::State(to),
+            let from = if left == last {
+                to
+            } else {
+                labels.insert_marked(left, &states.pending, place)?
             };
+            if !step.terminal {
+                (last, to) = (
+                    reached,
+                    labels.insert_marked(reached, &states.pending, place)?,
+                );
+            }
+            *numbers = [from, to];
             if first_lines.len() < labels.len() {
                 first_lines.resize(labels.len(), step.line);
             }
-            log.push(from, step.reward, next, step.weight)
-                .map_err(|error| place().error(Cause::td(error, &labels)))?;
         }
-        pending.clear();
+        for (step, &[from, to]) in steps.iter().zip(&numbers) {
+            if step.new_episode {
+                log.end_episode();
+            }
+            let next = match (step.terminal, step.truncated) {
+                (true, _) => Next::Terminal,
+                (_, true) => Next::Cut(to),
+                _ => Next::State(to),
+            };
+            log.push(from, step.reward, next, step.weight)
+                .map_err(|error| Place::line(&file, step.line).error(Cause::td(error, &labels)))?;
+        }
+        states.pending.clear();
+        states.left.clear();
+        states.reached.clear();
         limits::TRANSITIONS.check(log.distinct(), || Place::file(&file))
     })?;
     Ok((log, labels, first_lines))
