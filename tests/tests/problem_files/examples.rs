@@ -103,21 +103,27 @@ fn baird_has_a_negative_eigenvalue() {
 }
 
 #[test]
-fn sunspots_match_the_fit_by_stata() {
-    // As recorded in the statsmodels test suite, newest sample first.
-    let stata = [
-        1.19582389902985,
-        -0.40591818219637,
-        -0.15813796884843,
-        0.16620079925202,
-        -0.08570200254617,
-        0.01876298948686,
-        0.06130211910707,
-        -0.08461507700047,
-        0.27995084653313,
-    ];
+fn sunspots_are_fitted_by_least_squares_with_the_newest_sample_first() {
+    let rows = include_str!("../../../crates/cli/problems/sunspots/sunspots.csv").lines();
+    let activity = |row: &str| row.split_once(',').unwrap().1.parse::<f64>().unwrap();
+    let series: Vec<f64> = rows.skip(1).map(activity).collect();
     let problem = Problem::example("sunspots").unwrap();
-    assert_close(theta_star(&problem), &stata, 1e-11);
+    // The residuals are orthogonal to every lag.
+    let (mut products, mut sizes) = ([0.0; 9], [0.0; 9]);
+    for window in series.windows(10) {
+        let lags = || window[..9].iter().rev();
+        let fit: f64 = lags().zip(theta_star(&problem)).map(|(x, w)| x * w).sum();
+        for (lag, x) in lags().enumerate() {
+            products[lag] += x * (window[9] - fit);
+            sizes[lag] += x * window[9];
+        }
+    }
+    assert!(
+        products
+            .iter()
+            .zip(sizes)
+            .all(|(product, size)| product.abs() < 1e-13 * size)
+    );
     assert_eq!(problem.fitted.unwrap().observations(), 300);
     let rules = problem.filter.unwrap().rules();
     assert_relative_eq!(rules.trace, 5.3e-5, max_relative = 0.01);
