@@ -1,0 +1,183 @@
+//! The variants of each workload.
+
+use super::Variant;
+use super::sources::Features::{Dense, Tabular, Tiles};
+use super::sources::{Features, Problem, Td};
+
+const SMALL: Td = Td {
+    states: 64,
+    successors: 4,
+    features: Dense(8),
+    lambda: 0.0,
+    length: None,
+    off_policy: false,
+};
+
+pub fn variants() -> Vec<Variant> {
+    let families = [
+        ("td-small", small()),
+        ("td-large", large()),
+        ("td-tabular", tabular()),
+        ("td-trace", traced()),
+        ("td-sweep", sweeps()),
+        ("lsa-dense", matrices()),
+        ("lms-ar", filters()),
+    ];
+    let named = |(family, members): (_, Vec<Variant>)| {
+        members
+            .into_iter()
+            .map(move |member| Variant { family, ..member })
+    };
+    families.into_iter().flat_map(named).collect()
+}
+
+fn small() -> Vec<Variant> {
+    vec![
+        SMALL.named(""),
+        SMALL.features(Dense(7)).named("d = 7"),
+        SMALL.features(Dense(9)).named("d = 9"),
+        SMALL.features(Dense(32)).named("d = 32"),
+        SMALL.features(Dense(33)).named("d = 33"),
+        SMALL.successors(3).named("3 successors"),
+        SMALL.successors(5).named("5 successors"),
+        SMALL.off_policy().named("weights and restarts"),
+        SMALL.named("decreasing steps").decreasing(),
+        SMALL.named("one replica").run(1, 2_000_000),
+    ]
+}
+
+fn large() -> Vec<Variant> {
+    let base = SMALL.states(2000).successors(10).features(Dense(64));
+    let tiled = base.features(Tiles(8));
+    vec![
+        base.named(""),
+        base.states(200).named("200 states"),
+        base.features(Dense(63)).named("d = 63"),
+        base.features(Dense(65)).named("d = 65"),
+        base.features(Dense(640)).named("d = 640"),
+        tiled.named("8 tilings, d = 1,024"),
+        tiled.trace(None).named("8 tilings, full trace"),
+        base.named("one replica").run(1, 2_000_000),
+    ]
+}
+
+fn tabular() -> Vec<Variant> {
+    let base = SMALL.states(500).successors(6).features(Tabular);
+    let members = [
+        base.named(""),
+        base.successors(5).named("5 successors"),
+        base.successors(7).named("7 successors"),
+        base.states(16).named("16 states"),
+        base.states(2000).named("2,000 states"),
+        base.trace(None).named("full trace"),
+        base.trace(Some(16)).named("τ = 16"),
+        base.named("16 step sizes").sweep(16),
+    ];
+    members
+        .map(|member| Variant {
+            steps: 100_000,
+            ..member
+        })
+        .into()
+}
+
+fn traced() -> Vec<Variant> {
+    let base = SMALL.features(Dense(16)).trace(Some(16));
+    vec![
+        base.named(""),
+        base.features(Dense(15)).named("d = 15"),
+        base.features(Dense(17)).named("d = 17"),
+        base.trace(Some(100)).named("τ = 100"),
+        base.trace(None).named("full trace"),
+        base.off_policy().named("weights and restarts"),
+    ]
+}
+
+fn sweeps() -> Vec<Variant> {
+    vec![
+        SMALL.named("").sweep(16),
+        SMALL.named("3 step sizes").sweep(3),
+        SMALL.named("8 step sizes").sweep(8),
+        SMALL.named("13 step sizes").sweep(13),
+        SMALL.named("17 step sizes").sweep(17),
+        SMALL.features(Dense(7)).named("d = 7").sweep(16),
+        SMALL.features(Dense(9)).named("d = 9").sweep(16),
+        SMALL.named("decreasing steps").sweep(16).decreasing(),
+    ]
+}
+
+fn matrices() -> Vec<Variant> {
+    let dense = |change, states, dimension| {
+        Variant::new(change, Problem::Matrices { states, dimension })
+            .run(512, 200_000 / dimension as u64)
+    };
+    vec![
+        dense("", 32, 16),
+        dense("d = 15", 32, 15),
+        dense("d = 17", 32, 17),
+        dense("d = 48", 32, 48),
+        dense("33 states", 33, 16),
+        dense("2 states, d = 2", 2, 2),
+    ]
+}
+
+fn filters() -> Vec<Variant> {
+    let filter = |change, taps, identifies, normalised| {
+        Variant::new(
+            change,
+            Problem::Filter {
+                taps,
+                identifies,
+                normalised,
+            },
+        )
+    };
+    let recording = |change, samples, taps| {
+        Variant::new(change, Problem::Recording { samples, taps }).run(32, 1_000_000)
+    };
+    vec![
+        filter("", 8, false, false),
+        filter("7 taps", 7, false, false),
+        filter("9 taps", 9, false, false),
+        filter("128 taps", 128, false, false),
+        filter("NLMS", 8, false, true),
+        filter("a noisy system", 8, true, false),
+        filter("one replica", 8, false, false).run(1, 2_000_000),
+        recording("a recording of 3,000 samples", 3000, 8),
+        recording("a recording of a million", 1_000_000, 8),
+        recording("the same, 128 taps", 1_000_000, 128),
+    ]
+}
+
+impl Td {
+    fn states(self, states: usize) -> Self {
+        Self { states, ..self }
+    }
+
+    fn successors(self, successors: usize) -> Self {
+        Self { successors, ..self }
+    }
+
+    fn features(self, features: Features) -> Self {
+        Self { features, ..self }
+    }
+
+    fn trace(self, length: Option<usize>) -> Self {
+        Self {
+            lambda: 0.8,
+            length,
+            ..self
+        }
+    }
+
+    fn off_policy(self) -> Self {
+        Self {
+            off_policy: true,
+            ..self
+        }
+    }
+
+    fn named(self, change: &'static str) -> Variant {
+        Variant::new(change, Problem::Td(self))
+    }
+}

@@ -1,0 +1,186 @@
+//! Random sources of each kind and size.
+
+use anyhow::Result;
+use rand::RngExt;
+use rand_distr::StandardNormal;
+use surestep_linalg::Matrix;
+use surestep_markov::{Distribution, Edge, FiniteChain, Rng, Target};
+use surestep_sa::lms::{GaussianSignal, NoisySystem};
+use surestep_sa::source::{DenseChain, RankOneChain, RankOneEdge, StartedChain};
+use surestep_sa::{FeatureTable, Source, TraceRule};
+
+const DISCOUNT: f64 = 0.9;
+
+#[derive(Clone, Copy)]
+pub enum Problem {
+    Td(Td),
+    Matrices {
+        states: usize,
+        dimension: usize,
+    },
+    Filter {
+        taps: usize,
+        identifies: bool,
+        normalised: bool,
+    },
+    Recording {
+        samples: usize,
+        taps: usize,
+    },
+}
+
+#[derive(Clone, Copy)]
+pub struct Td {
+    pub states: usize,
+    pub successors: usize,
+    pub features: Features,
+    pub lambda: f64,
+    pub length: Option<usize>,
+    /// With importance weights, and a restart at any state about every 50 steps.
+    pub off_policy: bool,
+}
+
+#[derive(Clone, Copy)]
+pub enum Features {
+    Dense(usize),
+    Tabular,
+    /// This many tilings of 128 tiles.
+    Tiles(usize),
+}
+
+impl Problem {
+    pub fn source(self, rng: &mut Rng) -> Result<Source> {
+        Ok(match self {
+            Problem::Td(td) => td.source(rng)?.into(),
+            Problem::Matrices { states, dimension } => matrices(states, dimension, rng)?.into(),
+            Problem::Filter {
+                taps,
+                identifies,
+                normalised,
+            } => {
+                let system = identifies.then(|| NoisySystem {
+                    response: normals(taps, 1, rng),
+                    noise_variance: 0.1,
+                });
+                GaussianSignal::new(vec![0.9], 0.19, taps, system, normalised.then_some(0.01))?
+                    .into()
+            }
+            Problem::Recording { samples, taps } => recording(samples, taps, rng)?.into(),
+        })
+    }
+}
+
+impl Td {
+    fn source(self, rng: &mut Rng) -> Result<RankOneChain> {
+        let chain = chain(
+            self.states,
+            self.successors,
+            if self.off_policy { 0.02 } else { 0.0 },
+            rng,
+        )?;
+        let datum = |edge: &Edge| RankOneEdge {
+            row: edge.from as u32,
+            next_row: if let Target::State(to) = edge.to {
+                Some(to as u32)
+            } else {
+                None
+            },
+            reward: rng.sample(StandardNormal),
+            weight: if self.off_policy {
+                rng.random_range(0.5..1.5)
+            } else {
+                1.0
+            },
+        };
+        let data = chain.kernel().edges().iter().map(datum).collect();
+        let features = match self.features {
+            Features::Dense(dimension) => {
+                FeatureTable::from_rows(dimension, normals(dimension, self.states, rng))?
+            }
+            Features::Tabular => FeatureTable::one_hot(self.states),
+            Features::Tiles(tilings) => {
+                let mut values = vec![0.0; self.states * tilings * 128];
+                values
+                    .chunks_mut(128)
+                    .for_each(|tiling| tiling[rng.random_range(0..128)] = 1.0);
+                FeatureTable::from_rows(tilings * 128, values)?
+            }
+        };
+        let trace = TraceRule::new(self.lambda * DISCOUNT, self.length)?;
+        Ok(RankOneChain::new(chain, data, features, DISCOUNT, trace)?)
+    }
+}
+
+/// Vectors of about unit length, one after the other.
+fn normals(dimension: usize, count: usize, rng: &mut Rng) -> Vec<f64> {
+    let scale = (dimension as f64).sqrt().recip();
+    (0..dimension * count)
+        .map(|_| scale * rng.sample::<f64, _>(StandardNormal))
+        .collect()
+}
+
+/// Each state leads to the next and to others at random, or restarts with this probability.
+fn chain(states: usize, successors: usize, restart: f64, rng: &mut Rng) -> Result<StartedChain> {
+    let mut edges = Vec::new();
+    for from in 0..states {
+        let weights: Vec<f64> = (0..successors)
+            .map(|_| rng.random_range(0.1..1.0))
+            .collect();
+        let scale = (1.0 - restart) / weights.iter().sum::<f64>();
+        for (k, weight) in weights.into_iter().enumerate() {
+            let to = if k == 0 {
+                (from + 1) % states
+            } else {
+                rng.random_range(0..states)
+            };
+            edges.push(Edge {
+                from,
+                to: Target::State(to),
+                probability: scale * weight,
+            });
+        }
+        edges.extend((restart > 0.0).then_some(Edge {
+            from,
+            to: Target::Restart(0),
+            probability: restart,
+        }));
+    }
+    let kernel = FiniteChain::new(states, edges, vec![Distribution::uniform(states)])?;
+    Ok(StartedChain::new(kernel, None)?)
+}
+
+fn matrices(states: usize, dimension: usize, rng: &mut Rng) -> Result<DenseChain> {
+    let mut matrix = |_| {
+        let entries = normals(dimension, dimension, rng);
+        Matrix::from_fn(dimension, dimension, |i, j| {
+            f64::from(i == j) + entries[i * dimension + j]
+        })
+    };
+    let matrices = (0..states).map(&mut matrix).collect();
+    let vectors = (0..states).map(|_| normals(dimension, 1, rng)).collect();
+    Ok(DenseChain::new(
+        chain(states, states, 0.0, rng)?,
+        matrices,
+        vectors,
+    )?)
+}
+
+/// White noise, resampled in blocks of 200 windows on average.
+fn recording(samples: usize, taps: usize, rng: &mut Rng) -> Result<RankOneChain> {
+    let series = normals(1, samples + taps, rng);
+    let chain = chain(samples, 1, 0.005, rng)?;
+    let datum = |edge: &Edge| RankOneEdge {
+        row: edge.from as u32,
+        next_row: None,
+        reward: series[edge.from + taps],
+        weight: 1.0,
+    };
+    let data = chain.kernel().edges().iter().map(datum).collect();
+    Ok(RankOneChain::new(
+        chain,
+        data,
+        FeatureTable::sliding(taps, series)?,
+        0.0,
+        TraceRule::NONE,
+    )?)
+}
