@@ -1,23 +1,12 @@
-"""The peers of exact analysis, in NumPy, SciPy and QuantEcon.
-
-Reads one task as JSON from standard input, and prints its time and its answer as JSON.
-"""
+"""The peers of exact analysis, in NumPy, SciPy and QuantEcon."""
 
 # mypy: disable-error-code="import-untyped"
 
-import json
-import sys
-import time
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 from scipy import linalg, optimize, sparse
 from scipy.sparse.linalg import LinearOperator, eigs
 
-Array = NDArray[np.float64]
-Task = dict[str, Any]
+from comparison import Array, Task, Ways, main
 
 
 class Process:
@@ -58,7 +47,7 @@ class Process:
         return solution
 
 
-def mean_square_limit(task: Task) -> Callable[[], Array]:
+def mean_square_limit(task: Task) -> Ways:
     """ARPACK for the spectral radius, warm-started, inside Brent's method."""
     process = Process(task)
     d = process.features.shape[1]
@@ -89,10 +78,10 @@ def mean_square_limit(task: Task) -> Callable[[], Array]:
             high /= 1.5
         return np.array([optimize.brentq(excess, high / 1.5, high, rtol=1e-7)])
 
-    return run
+    return {"SciPy": run}
 
 
-def predict(task: Task) -> Callable[[], Array]:
+def predict(task: Task) -> Ways:
     """The last and the averaged error, by the recursion of E[(θ̃, 1)·(θ̃, 1, sum)ᵀ; state]."""
     process = Process(task)
     d, steps = process.features.shape[1], task["steps"]
@@ -111,33 +100,21 @@ def predict(task: Task) -> Callable[[], Array]:
             moments[:, :, d + 1 :] += moments[:, :, :d]
         return np.array([error, total / steps**2])
 
-    return run
+    return {"NumPy": run}
 
 
-def lyapunov(task: Task) -> Callable[[], Array]:
+def lyapunov(task: Task) -> Ways:
     matrix = np.array(task["matrix"])
-    return lambda: np.diag(linalg.solve_continuous_lyapunov(matrix.T, np.eye(len(matrix))))
+    return {"SciPy": lambda: np.diag(linalg.solve_continuous_lyapunov(matrix.T, np.eye(len(matrix))))}
 
 
-def stationary(task: Task) -> Callable[[], Array]:
+def stationary(task: Task) -> Ways:
     from quantecon import gth_solve
 
     matrix = np.array(task["matrix"])
     gth_solve(np.full((2, 2), 0.5))  # Numba compiles here, outside the timing.
-    return lambda: np.asarray(gth_solve(matrix))
-
-
-def main() -> None:
-    task = json.load(sys.stdin)
-    peers = {peer.__name__: peer for peer in (mean_square_limit, predict, lyapunov, stationary)}
-    run = peers[task["peer"]](task)
-    times: list[float] = []
-    while len(times) < task["repeats"] and sum(times) < task["patience"]:
-        start = time.perf_counter()
-        values = run()
-        times.append(time.perf_counter() - start)
-    json.dump({"seconds": min(times), "values": values.tolist()}, sys.stdout)
+    return {"QuantEcon": lambda: gth_solve(matrix)}
 
 
 if __name__ == "__main__":
-    main()
+    main(mean_square_limit, predict, lyapunov, stationary)

@@ -3,8 +3,14 @@
 //! Each section returns a Markdown table of the rows that are wanted, or nothing.
 
 mod analysis;
+mod command;
+mod comparison;
+mod files;
 mod floor;
+mod growth;
+mod library;
 mod peers;
+mod process;
 mod sizes;
 mod variants;
 mod workloads;
@@ -16,11 +22,11 @@ use self::peers::Python;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Run only the rows whose name contains one of these, such as `workloads`, `sizes`,
-    /// `analysis` or `td-small`
+    /// Run only the rows whose name contains one of these, such as `td-small`, or a section:
+    /// `workloads`, `sizes`, `analysis`, `library`, `command` or `growth`
     filters: Vec<String>,
-    /// Write the tables into docs/performance.md
-    #[arg(long, conflicts_with_all = ["filters", "no_ordinary", "instructions"])]
+    /// Write the tables into docs/performance.md. Any filters must name whole sections
+    #[arg(long, conflicts_with_all = ["no_ordinary", "instructions"])]
     bless: bool,
     /// Draw the problems and the paths from this seed
     #[arg(long, default_value_t = 1)]
@@ -51,17 +57,21 @@ pub fn run(arguments: Arguments) -> Result<()> {
         bail!("timings need a release build: run `cargo xtask bench`");
     }
     let python = Python::default();
-    let sections: [(&str, &dyn Fn() -> Result<String>); 3] = [
+    let sections: [(&str, &dyn Fn() -> Result<String>); 6] = [
         ("workloads", &|| workloads::run(&arguments, &python)),
         ("sizes", &|| sizes::run(&arguments)),
-        ("analysis", &|| {
-            let wanted = |name: &str| arguments.wants(&format!("analysis/{name}"));
-            if !analysis::NAMES.iter().any(|name| wanted(name)) {
-                return Ok(String::new());
-            }
-            analysis::run(python.interpreter()?, &peers::sources(), &wanted)
-        }),
+        ("analysis", &|| analysis::SECTION.run(&arguments, &python)),
+        ("library", &|| library::SECTION.run(&arguments, &python)),
+        ("command", &|| command::run(&arguments)),
+        ("growth", &|| growth::run(&arguments)),
     ];
+    let names = sections.map(|section| section.0);
+    for filter in arguments.filters.iter().filter(|_| arguments.bless) {
+        ensure!(
+            names.contains(&filter.as_str()),
+            "--bless writes whole sections, and {filter:?} is none of {names:?}"
+        );
+    }
     let mut printed = false;
     for (name, section) in sections {
         let table = section()?;
@@ -69,7 +79,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
             println!("{table}");
             printed = true;
         }
-        if arguments.bless {
+        if arguments.bless && arguments.wants(name) {
             bless(name, &table)?;
         }
     }

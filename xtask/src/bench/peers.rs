@@ -15,7 +15,7 @@ pub fn sources() -> PathBuf {
     crate::workspace_root().join("xtask/peers")
 }
 
-fn scratch() -> PathBuf {
+pub fn scratch() -> PathBuf {
     crate::workspace_root().join("target/bench")
 }
 

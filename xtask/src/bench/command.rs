@@ -1,0 +1,94 @@
+//! The wall time and peak memory of each command, on the examples.
+
+use std::fmt::Write;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+use xshell::{Shell, cmd};
+
+use super::{Arguments, peers};
+use crate::workspace_root;
+
+const COMMANDS: [&str; 6] = ["analyze", "limits", "predict", "tune", "simulate", "bounds"];
+const PROBLEMS: [&str; 8] = [
+    "crates/cli/problems/boyan",
+    "crates/cli/problems/frozen-lake",
+    "crates/cli/problems/cliff-walking",
+    "crates/cli/problems/frozen-lake-8x8",
+    "crates/cli/problems/taxi",
+    "crates/cli/problems/gaussian-td",
+    "crates/cli/problems/sunspots",
+    "tests/data/mountain-car-log",
+];
+
+/// A run is repeated while the runs have taken fewer seconds than this.
+const PATIENCE: f64 = 1.0;
+
+#[derive(Clone, Copy, Deserialize)]
+pub struct Usage {
+    pub wall_seconds: f64,
+    pub processor_seconds: f64,
+    pub megabytes: f64,
+}
+
+/// The `surestep` command, as `cargo build --release` makes it.
+pub struct Binary(PathBuf);
+
+impl Binary {
+    pub fn build() -> Result<Self> {
+        let shell = Shell::new()?;
+        shell.change_dir(workspace_root());
+        // Naming both keeps the features that the libraries were just compiled with.
+        cmd!(
+            shell,
+            "cargo build --release --package surestep --package xtask"
+        )
+        .run()?;
+        Ok(Self(std::env::current_exe()?.with_file_name("surestep")))
+    }
+
+    /// What the quickest of a few runs takes. `words` are a command and its options.
+    pub fn usage(&self, words: &str, problem: PathBuf, repeats: u32) -> Result<Usage> {
+        let (shell, script, binary) = (Shell::new()?, peers::sources().join("usage.py"), &self.0);
+        let (words, mut runs) = (&words.split(' ').collect::<Vec<_>>(), Vec::<Usage>::new());
+        while runs.len() < repeats as usize
+            && runs.iter().map(|run| run.wall_seconds).sum::<f64>() < PATIENCE
+        {
+            let answer = cmd!(shell, "python3 -S {script} {binary} {words...} {problem}").read()?;
+            runs.push(serde_json::from_str(&answer)?);
+        }
+        let best = runs
+            .into_iter()
+            .min_by(|a, b| a.wall_seconds.total_cmp(&b.wall_seconds));
+        best.context("the command never ran")
+    }
+}
+
+pub fn run(arguments: &Arguments) -> Result<String> {
+    let name = |folder: &'static str| folder.rsplit('/').next().unwrap_or(folder);
+    let wanted = |folder: &&'static str| arguments.wants(&format!("command/{}", name(folder)));
+    if !PROBLEMS.iter().any(wanted) {
+        return Ok(String::new());
+    }
+    let binary = Binary::build()?;
+    let mut table = format!(
+        "| problem | {} |\n|---|{}\n",
+        COMMANDS.join(" | "),
+        "--:|".repeat(COMMANDS.len())
+    );
+    for folder in PROBLEMS.into_iter().filter(wanted) {
+        eprintln!("timing the commands on {}", name(folder));
+        write!(table, "| `{}` |", name(folder))?;
+        for command in COMMANDS {
+            let usage = binary.usage(command, workspace_root().join(folder), arguments.repeats)?;
+            write!(
+                table,
+                " {:.2} s, {:.0} MB |",
+                usage.wall_seconds, usage.megabytes
+            )?;
+        }
+        table.push('\n');
+    }
+    Ok(table)
+}

@@ -1,0 +1,167 @@
+//! Tables that set a task on one thread beside its peer in Python, once both give the same answer.
+
+use std::fmt::Write;
+
+use anyhow::{Context, Result, ensure};
+use cpu_time::ProcessTime;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use xshell::{Shell, cmd};
+
+use super::peers::{self, Python};
+use super::{Arguments, pool};
+
+/// A time is the best of this many, or of as many as start within `PATIENCE` seconds.
+const REPEATS: usize = 25;
+const PATIENCE: f64 = 2.0;
+/// A task that takes fewer seconds is timed in runs of about this long.
+const LEAST_RUN: f64 = 1e-3;
+
+/// Answers may differ by this share, and sampled ones also by this many standard errors.
+const ROUNDING: f64 = 1e-6;
+const STANDARD_ERRORS: f64 = 5.0;
+
+pub struct Section {
+    pub name: &'static str,
+    /// The file of its peers.
+    pub script: &'static str,
+    /// Each is a kind of task and its sizes, as in `limit-64x8`.
+    pub rows: &'static [&'static str],
+    pub measure: fn(&str, &[usize]) -> Result<Measured>,
+}
+
+/// surestep's side, and the task to hand to the peer if there is one.
+pub type Measured = (Timing, Option<Value>);
+
+#[derive(Deserialize)]
+pub struct Timing {
+    seconds: f64,
+    /// Each with its standard error.
+    values: Vec<(f64, f64)>,
+}
+
+/// The answer of a task. It is read outside the timing.
+pub trait Answer {
+    fn values(self) -> Result<Vec<(f64, f64)>>;
+}
+
+impl Answer for Vec<f64> {
+    fn values(self) -> Result<Vec<(f64, f64)>> {
+        Ok(self.into_iter().map(|value| (value, 0.0)).collect())
+    }
+}
+
+impl Answer for Vec<(f64, f64)> {
+    fn values(self) -> Result<Self> {
+        Ok(self)
+    }
+}
+
+/// The mean of independent samples, and its standard error.
+pub fn mean(samples: impl Iterator<Item = f64>) -> (f64, f64) {
+    let (count, sum, squares) = samples.fold((0.0, 0.0, 0.0), |(count, sum, squares), x| {
+        (count + 1.0, sum + x, squares + x * x)
+    });
+    let variance: f64 = (squares - sum * sum / count) / (count - 1.0);
+    (sum / count, (variance.max(0.0) / count).sqrt())
+}
+
+/// The processor time of `job`, and its answer.
+pub fn time<A: Answer>(mut job: impl FnMut() -> Result<A>) -> Result<Timing> {
+    let (began, mut seconds, mut answer) = (ProcessTime::now(), f64::INFINITY, None);
+    for _ in (0..REPEATS).take_while(|_| began.elapsed().as_secs_f64() < PATIENCE) {
+        let (calls, start) = ((LEAST_RUN / seconds) as u32 + 1, ProcessTime::now());
+        for _ in 0..calls {
+            answer = Some(job()?);
+        }
+        seconds = seconds.min(start.elapsed().as_secs_f64() / f64::from(calls));
+    }
+    let values = answer.context("the task never ran")?.values()?;
+    Ok(Timing { seconds, values })
+}
+
+impl Section {
+    pub fn run(&self, arguments: &Arguments, python: &Python) -> Result<String> {
+        let wanted = |row: &&&str| arguments.wants(&format!("{}/{row}", self.name));
+        let mut table = String::new();
+        for row in self.rows.iter().filter(wanted) {
+            if table.is_empty() {
+                table.push_str(
+                    "| task | surestep | peer | its time | ratio |\n|---|--:|---|--:|--:|\n",
+                );
+            }
+            eprintln!("timing {row}");
+            let (kind, sizes) = row.rsplit_once('-').context("a row has no sizes")?;
+            let sizes: Vec<usize> = sizes.split('x').map(str::parse).collect::<Result<_, _>>()?;
+            let (ours, task) = pool(1)?.install(|| (self.measure)(kind, &sizes))?;
+            write!(table, "| {row} | {} |", duration(ours.seconds))?;
+            let Some(task) = task else {
+                writeln!(table, " none | | |")?;
+                continue;
+            };
+            let ways = self.ask(python, task)?;
+            for (peer, theirs) in &ways {
+                check_agreement(&ours, theirs)
+                    .with_context(|| format!("{row} differs from {peer}"))?;
+            }
+            let fastest = ways
+                .iter()
+                .min_by(|a, b| a.1.seconds.total_cmp(&b.1.seconds));
+            let (peer, Timing { seconds, .. }) = fastest.context("no peer ran")?;
+            writeln!(
+                table,
+                " {peer} | {} | {:.1}x |",
+                duration(*seconds),
+                seconds / ours.seconds
+            )?;
+        }
+        Ok(table)
+    }
+
+    /// The name and the timing of each way that the peers have to do the task.
+    fn ask(&self, python: &Python, mut task: Value) -> Result<Vec<(String, Timing)>> {
+        task["timing"] =
+            json!({ "repeats": REPEATS, "patience": PATIENCE, "least_run": LEAST_RUN });
+        let (shell, script) = (Shell::new()?, peers::sources().join(self.script));
+        let python = python.interpreter()?;
+        let threads = [
+            "OMP_NUM_THREADS",
+            "OPENBLAS_NUM_THREADS",
+            "NUMBA_NUM_THREADS",
+            "POLARS_MAX_THREADS",
+        ];
+        let answer = cmd!(shell, "{python} -B {script}")
+            .envs(threads.map(|name| (name, "1")))
+            .env_remove("OPENBLAS_CORETYPE")
+            .env_remove("OPENBLAS_L2_SIZE")
+            .stdin(task.to_string())
+            .read()?;
+        Ok(serde_json::from_str(&answer)?)
+    }
+}
+
+fn check_agreement(ours: &Timing, theirs: &Timing) -> Result<()> {
+    let (count, expected) = (ours.values.len(), theirs.values.len());
+    ensure!(
+        count == expected,
+        "it has {count} values against {expected}"
+    );
+    for (index, (ours, theirs)) in ours.values.iter().zip(&theirs.values).enumerate() {
+        let allowed = ROUNDING * theirs.0.abs() + STANDARD_ERRORS * ours.1.hypot(theirs.1);
+        ensure!(
+            (ours.0 - theirs.0).abs() <= allowed,
+            "value {index} is {} against {} ± {allowed:e}",
+            ours.0,
+            theirs.0
+        );
+    }
+    Ok(())
+}
+
+fn duration(seconds: f64) -> String {
+    if seconds < 1e-3 {
+        format!("{:.1} µs", 1e6 * seconds)
+    } else {
+        format!("{:.2} ms", 1e3 * seconds)
+    }
+}

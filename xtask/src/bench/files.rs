@@ -1,0 +1,157 @@
+//! Problem files of any size, as a user's script writes them. They are kept under `target/bench`.
+
+use std::fs::{self, File};
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use rand::RngExt;
+use surestep::problem::FILE_NAME;
+use surestep_markov::{Rng, stream};
+
+use super::peers::scratch;
+use super::process::{Process, SUCCESSORS, normal};
+
+pub const DISCOUNT: f64 = 0.9;
+const DIMENSION: usize = 8;
+const EPISODE: usize = 200;
+
+/// The folder of a problem with these `settings`, whose tables `write` has put there.
+fn problem(
+    name: &str,
+    settings: &str,
+    write: impl FnOnce(&Path, &mut Rng) -> Result<()>,
+) -> Result<PathBuf> {
+    let folder = scratch().join("files").join(name);
+    // The problem file comes last, so it shows that the tables are whole.
+    if !folder.join(FILE_NAME).exists() {
+        fs::create_dir_all(&folder)?;
+        write(&folder, &mut stream(1, 0))?;
+    }
+    fs::write(folder.join(FILE_NAME), settings)?;
+    Ok(folder)
+}
+
+fn table(path: PathBuf, header: &str, rows: impl Iterator<Item = String>) -> Result<()> {
+    let mut file = BufWriter::new(File::create(path)?);
+    for row in [header.to_owned()].into_iter().chain(rows) {
+        writeln!(file, "{row}")?;
+    }
+    Ok(file.flush()?)
+}
+
+fn joined<T: ToString>(cells: impl IntoIterator<Item = T>) -> String {
+    cells
+        .into_iter()
+        .map(|cell| cell.to_string())
+        .collect::<Vec<_>>()
+        .join(",")
+}
+
+fn feature_names() -> impl Iterator<Item = String> {
+    (0..DIMENSION).map(|j| format!("f{j}"))
+}
+
+/// A random reward process with eight features.
+pub fn process(states: usize) -> Result<PathBuf> {
+    let settings = format!(
+        "[td]\ntransitions = 'transitions.csv'\nfeatures = 'features.csv'\ndiscount = {DISCOUNT}\n"
+    );
+    problem(&format!("process-{states}"), &settings, |folder, rng| {
+        let Process {
+            successors,
+            probabilities,
+            rewards,
+            features,
+            ..
+        } = Process::random(states, DIMENSION, rng);
+        let edges = (0..states).flat_map(|from| (0..SUCCESSORS).map(move |k| (from, k)));
+        let edges = edges.map(|(x, k)| {
+            format!(
+                "{x},{},{},{}",
+                successors[x][k], probabilities[x][k], rewards[x][k]
+            )
+        });
+        table(
+            folder.join("transitions.csv"),
+            "from,to,probability,reward",
+            edges,
+        )?;
+        let rows = features
+            .iter()
+            .enumerate()
+            .map(|(x, row)| format!("{x},{}", joined(row)));
+        table(
+            folder.join("features.csv"),
+            &format!("state,{}", joined(feature_names())),
+            rows,
+        )
+    })
+}
+
+/// A walk on 500 states, for tabular TD. Numbered states come with rewards of full precision, and
+/// named ones with rewards of two decimals.
+pub fn state_log(rows: usize, named: bool) -> Result<PathBuf> {
+    const STATES: usize = 500;
+    let settings = format!("[td]\nlog = 'log.csv'\nfeatures = 'tabular'\ndiscount = {DISCOUNT}\n");
+    let name = format!("log-{}-{rows}", if named { "named" } else { "numbered" });
+    problem(&name, &settings, |folder, rng| {
+        let (process, mut state) = (Process::random(STATES, 1, rng), 0);
+        let label = |state: usize| format!("room_{}_{}", state / 20, state % 20);
+        let row = |_| {
+            let (from, k) = (state, rng.random_range(0..SUCCESSORS));
+            let reward = process.rewards[from][k] + normal(rng);
+            state = process.successors[from][k];
+            if named {
+                format!("{},{reward:.2},{}", label(from), label(state))
+            } else {
+                format!("{from},{reward},{state}")
+            }
+        };
+        table(
+            folder.join("log.csv"),
+            "state,reward,next_state",
+            (0..rows).map(row),
+        )
+    })
+}
+
+/// Episodes of eight features that wander.
+pub fn feature_log(rows: usize) -> Result<PathBuf> {
+    let columns = joined(feature_names().map(|name| format!("'{name}'")));
+    let settings =
+        format!("[td]\nlog = 'log.csv'\nfeature_columns = [{columns}]\ndiscount = {DISCOUNT}\n");
+    problem(&format!("features-{rows}"), &settings, |folder, rng| {
+        let mut features = [0.0; DIMENSION];
+        let row = |index: usize| {
+            features = features.map(|x| 0.8 * x + 0.2 * normal(rng));
+            let (cells, ends) = (
+                joined(features.map(|x| format!("{x:.5}"))),
+                (index + 1).is_multiple_of(EPISODE),
+            );
+            format!(
+                "{cells},{:.3},{}",
+                features[0] + normal(rng),
+                u8::from(ends)
+            )
+        };
+        table(
+            folder.join("log.csv"),
+            &format!("{},reward,terminal", joined(feature_names())),
+            (0..rows).map(row),
+        )
+    })
+}
+
+/// A recording of an autoregression, to be predicted with eight taps.
+pub fn series(samples: usize) -> Result<PathBuf> {
+    let settings = format!("[lms]\nseries = 'series.csv'\ninput = 'x'\ntaps = {DIMENSION}\n");
+    problem(&format!("series-{samples}"), &settings, |folder, rng| {
+        let mut x = 0.0;
+        let sample = |_| {
+            x = 0.8 * x + 0.6 * normal(rng);
+            format!("{x:.5}")
+        };
+        table(folder.join("series.csv"), "x", (0..samples).map(sample))
+    })
+}

@@ -1,0 +1,132 @@
+//! How the command's time and memory grow when one size is made ten times larger.
+
+use std::fmt::Write;
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::command::Binary;
+use super::{Arguments, files};
+
+/// What is made larger.
+#[derive(Clone, Copy, Debug)]
+enum Size {
+    States,
+    Steps,
+    Replicas,
+    LogRows,
+    FeatureRows,
+    Samples,
+}
+
+/// The command with its options, the size and its usual value, and the factors that the job needs
+/// in time and in memory.
+const ROWS: [(&str, Size, usize, [u32; 2]); 15] = [
+    (
+        "simulate --step 0.01 --replicas 1000",
+        Size::Steps,
+        100_000,
+        [10, 1],
+    ),
+    (
+        "simulate --step 0.01 --steps 1000",
+        Size::Replicas,
+        50_000,
+        [10, 10],
+    ),
+    (
+        "simulate --step 0.01 --replicas 1000",
+        Size::States,
+        20_000,
+        [10, 10],
+    ),
+    (
+        "simulate --step 0.01 --replicas 8",
+        Size::LogRows,
+        1_000_000,
+        [10, 1],
+    ),
+    (
+        "simulate --step 0.01 --replicas 8",
+        Size::FeatureRows,
+        100_000,
+        [10, 10],
+    ),
+    (
+        "simulate --step 0.01 --replicas 8",
+        Size::Samples,
+        100_000,
+        [10, 10],
+    ),
+    ("limits", Size::States, 200, [10, 10]),
+    ("predict --step 0.01", Size::States, 200, [10, 10]),
+    ("predict --step 0.01", Size::Steps, 100_000, [1, 1]),
+    ("predict --step 10/(n+100)", Size::Steps, 100_000, [10, 1]),
+    ("tune", Size::States, 200, [10, 10]),
+    ("tune", Size::Steps, 100_000, [10, 1]),
+    ("bounds", Size::States, 200, [100, 100]),
+    ("analyze", Size::States, 200, [10, 10]),
+    ("analyze", Size::Samples, 10_000, [10, 10]),
+];
+
+impl Size {
+    fn name(self) -> &'static str {
+        match self {
+            Size::States => "states",
+            Size::Steps => "steps",
+            Size::Replicas => "replicas",
+            Size::LogRows => "rows of states",
+            Size::FeatureRows => "rows of features",
+            Size::Samples => "samples",
+        }
+    }
+
+    /// The command and the problem at this value.
+    fn case(self, words: &str, value: usize) -> Result<(String, PathBuf)> {
+        Ok(match self {
+            Size::Steps | Size::Replicas => (
+                format!("{words} --{} {value}", self.name()),
+                files::process(64)?,
+            ),
+            Size::States => (words.into(), files::process(value)?),
+            Size::LogRows => (words.into(), files::state_log(value, true)?),
+            Size::FeatureRows => (words.into(), files::feature_log(value)?),
+            Size::Samples => (words.into(), files::series(value)?),
+        })
+    }
+}
+
+pub fn run(arguments: &Arguments) -> Result<String> {
+    let wanted = |(words, size, ..): &(&str, Size, _, _)| {
+        arguments.wants(&format!("growth/{}/{words}", size.name()))
+    };
+    if !ROWS.iter().any(wanted) {
+        return Ok(String::new());
+    }
+    let binary = Binary::build()?;
+    let mut table = String::from(
+        "| command | from | seconds | factor | needed | MB | factor | needed |\n|---|---|--:|--:|--:|--:|--:|--:|\n",
+    );
+    for (words, size, usual, [time, memory]) in ROWS.into_iter().filter(wanted) {
+        eprintln!("timing {words} from {usual} {}", size.name());
+        let usage = |value| {
+            let (words, problem) = size.case(words, value)?;
+            binary.usage(&words, problem, arguments.repeats)
+        };
+        let (small, large) = (usage(usual)?, usage(10 * usual)?);
+        let (from, to) = (small.processor_seconds, large.processor_seconds);
+        write!(
+            table,
+            "| `{words}` | {usual} {} | {from:.2} → {to:.2} | {:.1} | {time} ",
+            size.name(),
+            to / from
+        )?;
+        let (from, to) = (small.megabytes, large.megabytes);
+        writeln!(
+            table,
+            "| {from:.0} → {to:.0} | {:.1} | {memory} |",
+            to / from
+        )?;
+    }
+    Ok(table)
+}
