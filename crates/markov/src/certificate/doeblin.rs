@@ -58,11 +58,7 @@ impl Doeblin {
         let last_single_step =
             power
                 .passes_per_product(&chain)
-                .max(if power.law_step_cost(&chain) < 1e6 {
-                    64.0
-                } else {
-                    1.0
-                });
+                .max(if step_cost < 1e6 { 64.0 } else { 1.0 });
         let mut found = Self {
             small_sets: Vec::new(),
             one_step: 0.0,
@@ -74,13 +70,13 @@ impl Doeblin {
                 if 2.0 * power.steps >= least_cost {
                     break;
                 }
-                power = power.times(&power);
+                roundings += states as f64 * power.double(&chain);
                 work += product_cost;
             } else {
                 power.step(&chain);
+                roundings += states as f64;
                 work += step_cost;
             }
-            roundings += states as f64;
             let mass = common_mass(&power).min(1.0) * (1.0 - roundings * f64::EPSILON);
             if power.steps == 1.0 {
                 found.one_step = mass;

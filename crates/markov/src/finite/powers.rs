@@ -57,7 +57,7 @@ impl Power {
         let mut power = Self::identity(chain.states())?;
         for digit in (0..u64::BITS - steps.leading_zeros()).rev() {
             if power.steps > power.passes_per_product(chain) {
-                power = power.times(&power);
+                power.double(chain);
             }
             let target = steps >> digit;
             let missing = if power.steps * 2.0 <= target as f64 {
@@ -79,19 +79,14 @@ impl Power {
         self.entries[row * self.width + column]
     }
 
-    /// The work of one [`Power::step_laws`], in multiplications of a dense product.
-    pub fn law_step_cost(&self, chain: &FiniteChain) -> f64 {
+    /// The work of one [`Power::step`], in multiplications of a dense product.
+    pub fn step_cost(&self, chain: &FiniteChain) -> f64 {
         let draws: usize = chain
             .restarts()
             .iter()
             .map(|restart| restart.states().len())
             .sum();
         SPARSE_COST * (chain.edges().len() + draws + 2 * chain.states()) as f64 * self.width as f64
-    }
-
-    /// The same for [`Power::step`], which keeps the sums of wide rows in registers.
-    pub fn step_cost(&self, chain: &FiniteChain) -> f64 {
-        self.law_step_cost(chain) / if self.width >= WIDE { 3.0 } else { 1.0 }
     }
 
     pub fn passes_per_product(&self, chain: &FiniteChain) -> f64 {
@@ -162,6 +157,19 @@ impl Power {
     fn finish_step(&mut self) {
         std::mem::swap(&mut self.entries, &mut self.spare);
         self.steps += 1.0;
+    }
+
+    /// Doubles the steps of a whole power, and returns the number of passes or products that took.
+    pub fn double(&mut self, chain: &FiniteChain) -> f64 {
+        // With its sums in registers, a pass over wide rows beats its cost by about this factor.
+        const GAIN: f64 = 3.0;
+        let steps = self.steps;
+        if self.width >= WIDE && steps < GAIN * self.passes_per_product(chain) {
+            (0..steps as usize).for_each(|_| self.step(chain));
+            return steps;
+        }
+        *self = self.times(self);
+        1.0
     }
 
     /// The product of two whole powers.

@@ -146,11 +146,11 @@ fn from_few_starts(chain: &FiniteChain, law: &[f64], tolerance: f64, multiplicat
         .unwrap_or(0);
     let spread = (0..FEW_STARTS - 1).map(|index| index * (states - 1) / (FEW_STARTS - 2));
     let mut laws = Power::columns(states, &spread.chain([rarest]).collect::<Vec<_>>());
-    let last = multiplications / laws.law_step_cost(chain);
+    let last = multiplications / laws.step_cost(chain);
     if last < FEW_STEPS {
         laws = Power::columns(states, &[rarest]);
     }
-    let last = last.max(multiplications / laws.law_step_cost(chain) / 2.0);
+    let last = last.max(multiplications / laws.step_cost(chain) / 2.0);
     loop {
         let mut distances = [0.0; FEW_STARTS];
         for (row, mass) in laws.rows().zip(law) {
