@@ -8,7 +8,7 @@ use super::{Bundle, BundledUpdate, Path, Sampler, Source};
 use crate::Update;
 
 /// Past this dimension a single path fills the vectors, and gives the same bits sooner.
-const LARGEST_BUNDLED: usize = 7;
+const LARGEST_BUNDLED: usize = 15;
 
 impl Source {
     /// The LSA (1) over any kernel.

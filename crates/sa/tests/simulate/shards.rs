@@ -88,7 +88,7 @@ fn the_stored_form_is_fixed_and_checked() {
 /// Several replicas move in lanes, and one alone follows its plain path.
 #[test]
 fn a_users_own_kernel_gives_the_same_bits_alone_and_together() {
-    for d in [1, 4, 6, 7, 31] {
+    for d in [1, 4, 6, 15, 31] {
         let kernel = GaussianAutoregression::scalar(0.6, 0.64).unwrap();
         let source = Source::from_kernel(
             kernel,
