@@ -124,7 +124,10 @@ impl Runner<'_> {
         let (mut done, mut unreported) = (0, 0);
         for (mark, &checkpoint) in plan.checkpoints.iter().enumerate() {
             while done < checkpoint {
-                let len = (longest - done % longest).min(checkpoint - done);
+                let len = match done % 2 {
+                    0 => (longest - done % longest).min(checkpoint - done),
+                    _ => 1,
+                };
                 batch.advance(self.sizes.stretch(done, len as usize, &mut scratch));
                 done += len;
                 if done % flush_every == 0 {
@@ -137,6 +140,7 @@ impl Runner<'_> {
             }
             self.record(&*batch, &mut tray, mark, None, records);
         }
+        batch.finish();
         self.record(
             &*batch,
             &mut tray,
@@ -155,12 +159,10 @@ impl Runner<'_> {
         records: &mut [f64],
     ) {
         let (layout, schedules) = (self.job.layout, self.job.schedules());
-        let mut runs = (0..).flat_map(|replica| (0..schedules).map(move |s| (replica, s)));
-        for records in records.chunks_mut(tray.lanes() * layout.len()) {
-            let count = records.len() / layout.len();
-            for (lane, (replica, schedule)) in (0..count).zip(&mut runs) {
-                batch.read(replica, schedule, average_over, tray.column(lane));
-            }
+        let lanes = tray.lanes();
+        for (index, records) in records.chunks_mut(lanes * layout.len()).enumerate() {
+            let (first, count) = (index * lanes, records.len() / layout.len());
+            batch.read_runs(first..first + count, schedules, average_over, tray);
             self.meter.measure(tray, count);
             for (lane, record) in records.chunks_mut(layout.len()).enumerate() {
                 layout.write(record, mark, tray.squared_norms[lane], tray.losses[lane]);

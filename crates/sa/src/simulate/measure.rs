@@ -1,7 +1,7 @@
 //! The squared error and the prediction loss of several runs at once, one in each vector lane.
 
 use super::memory::{Aligned, Column, vectors};
-use super::simd::{Arithmetic, InstructionSet, Isa, Pair, Vectorised};
+use super::simd::{Arithmetic, InstructionSet, Isa, Several, Vectorised};
 use crate::{Curvature, Lsa, QuadraticLoss, Span};
 
 /// A loss as `c + Σ_i x_i·(2g_i + Σ_{j ≤ i} entry·x_j)`, without its zero entries.
@@ -61,8 +61,12 @@ impl Tray {
         self.lanes
     }
 
+    #[inline(always)]
     pub(super) fn column(&mut self, lane: usize) -> Column<'_> {
-        self.errors[lane..].iter_mut().step_by(self.lanes)
+        Column {
+            values: &mut self.errors[lane..],
+            stride: self.lanes,
+        }
     }
 }
 
@@ -91,7 +95,11 @@ impl<'a> Meter<'a> {
         self.instructions.run(Measure(self.loss.as_ref(), tray));
         if self.span.recurrent() < self.span.dimension() {
             for lane in 0..count {
-                let error: Vec<f64> = tray.column(lane).map(|entry| *entry).collect();
+                let error: Vec<f64> = tray.errors[lane..]
+                    .iter()
+                    .step_by(tray.lanes)
+                    .copied()
+                    .collect();
                 tray.squared_norms[lane] = self.span.recurrent_squared_norm(&error);
             }
         }
@@ -103,7 +111,7 @@ struct Measure<'a>(Option<&'a Triangle<'a>>, &'a mut Tray);
 impl Vectorised for Measure<'_> {
     #[inline(always)]
     fn run<S: Isa>(self, simd: S) {
-        let (simd, Measure(triangle, tray)) = (Pair(simd), self);
+        let (simd, Measure(triangle, tray)) = (Several::<_, 2>(simd), self);
         let errors: &[[S::f64s; 2]] = vectors(&mut tray.errors);
         let mut sum = simd.splat(0.0);
         for &x in errors {

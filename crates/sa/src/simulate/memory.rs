@@ -1,8 +1,6 @@
 //! Buffers for the kernels.
 
-use std::iter::StepBy;
 use std::ops::{Deref, DerefMut};
-use std::slice::IterMut;
 
 use bytemuck::Pod;
 
@@ -14,7 +12,23 @@ pub(super) const LINE: usize = 8;
 const NEGLIGIBLE: f64 = 1e-200;
 
 /// Where a batch writes a vector that is read from it.
-pub(super) type Column<'a> = StepBy<IterMut<'a, f64>>;
+pub(super) struct Column<'a> {
+    /// From its first coordinate to the end of the row that holds its last.
+    pub(super) values: &'a mut [f64],
+    pub(super) stride: usize,
+}
+
+impl Column<'_> {
+    /// Writes each coordinate, given its index.
+    #[inline(always)]
+    pub(super) fn fill(self, mut entry: impl FnMut(usize) -> f64) {
+        let (mut at, mut index) = (0, 0);
+        while let Some(out) = self.values.get_mut(at) {
+            *out = entry(index);
+            (at, index) = (at + self.stride, index + 1);
+        }
+    }
+}
 
 /// Numbers that start on a cache line.
 pub(super) struct Aligned {
@@ -109,6 +123,14 @@ pub(super) struct Place {
     pub(super) stride: usize,
 }
 
+impl Place {
+    /// Where this coordinate lies.
+    #[inline(always)]
+    pub(super) fn at(self, index: usize) -> usize {
+        self.first + index * self.stride
+    }
+}
+
 /// The iterates of many runs, and their sums for the Polyak average, both in one layout.
 ///
 /// An even step adds `θ_{n−1} + θ_n` to the sum, as it holds both anyway, and an odd step adds
@@ -139,15 +161,21 @@ impl Iterates {
         (vectors(thetas), vectors(totals))
     }
 
+    /// The iterates, to be read at their places.
+    #[inline(always)]
+    pub(super) fn thetas(&self) -> &[f64] {
+        &self.values[..self.len]
+    }
+
     /// Writes one iterate, or its average over the steps taken.
+    #[inline(always)]
     pub(super) fn read(&self, place: Place, average_over: Option<u64>, out: Column<'_>) {
         let values: &[f64] = &self.values;
-        for (j, out) in out.enumerate() {
-            *out = self.entry(values, place.first + j * place.stride, average_over);
-        }
+        out.fill(|j| self.entry(values, place.at(j), average_over));
     }
 
     /// The same, less `origin`.
+    #[inline(always)]
     pub(super) fn read_from(
         &self,
         origin: &[f64],
@@ -156,9 +184,7 @@ impl Iterates {
         out: Column<'_>,
     ) {
         let values: &[f64] = &self.values;
-        for (j, (out, origin)) in out.zip(origin).enumerate() {
-            *out = self.entry(values, place.first + j * place.stride, average_over) - origin;
-        }
+        out.fill(|j| self.entry(values, place.at(j), average_over) - origin[j]);
     }
 
     #[inline]
@@ -172,5 +198,21 @@ impl Iterates {
 
     pub(super) fn flush_negligible(&mut self) {
         self.values.flush_negligible();
+    }
+}
+
+/// Two `u32` in one load. Loads are what kernels run out of, and a volatile one is not split in two.
+///
+/// # Safety
+/// The word is aligned and may be read.
+#[inline(always)]
+pub(super) unsafe fn halves(word: *const u64) -> [u32; 2] {
+    // SAFETY: as the caller vouches.
+    let both = unsafe { word.read_volatile() };
+    let [low, high] = [both as u32, (both >> 32) as u32];
+    if cfg!(target_endian = "little") {
+        [low, high]
+    } else {
+        [high, low]
     }
 }

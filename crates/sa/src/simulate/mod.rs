@@ -129,7 +129,7 @@ impl<'a> Simulation<'a> {
             0.0
         };
         let measures = (self.checkpoints.len() + 1) as f64 * schedules as f64;
-        let (_, step) = Method::fastest(self.lsa.source(), schedules, 8);
+        let (_, step) = Method::fastest(self, 8);
         1e-9 * (self.steps as f64 * step + measures * (10.0 + 1.5 * dimension + 0.04 * products))
     }
 
@@ -164,7 +164,7 @@ impl<'a> Simulation<'a> {
         let job = Job::new(self)?;
         let size = replicas.saturating_mul(job.values_per_replica());
         check_limit("the number of values to record", size, MAX_RECORDED_VALUES)?;
-        let (method, _) = Method::fastest(self.lsa.source(), schedules, self.instructions.width());
+        let (method, _) = Method::fastest(self, self.instructions.width());
         Ok(Samples::new(&job, job.run(&*method.build(&job), progress)))
     }
 }

@@ -44,6 +44,12 @@ impl<'a> Stretch<'a> {
         unsafe { load_unchecked(self.sizes, index * self.stride + schedule) }
     }
 
+    /// Whether the sizes may differ from step to step.
+    #[inline(always)]
+    pub(super) fn varies(&self) -> bool {
+        self.stride > 0
+    }
+
     /// Whether the step at this index is an even one of the run, counting from 1.
     #[inline(always)]
     pub(super) fn is_even(&self, index: usize) -> bool {

@@ -72,6 +72,12 @@ pub(super) struct Scales {
 }
 
 impl Scales {
+    /// Those of a step with no weight and no trace.
+    pub(super) const PLAIN: Self = Self {
+        weight: 1.0,
+        factor: 0.0,
+    };
+
     fn of(chain: &RankOneChain, edge: usize) -> Self {
         let weight = chain.edges()[edge].weight;
         let reset = matches!(chain.chain().kernel().edges()[edge].to, Target::Restart(_));
@@ -122,8 +128,7 @@ impl<'a> Edges<'a> {
             }
         };
         let transitions = Transitions::new(chain.chain(), datum);
-        let plain = recall == Recall::None && edges.iter().all(|edge| edge.weight == 1.0);
-        let scales = if plain {
+        let scales = if is_plain(chain) {
             Vec::new()
         } else {
             transitions.by_outcome(|edge| Scales::of(chain, edge))
@@ -137,6 +142,11 @@ impl<'a> Edges<'a> {
         }
     }
 
+    /// What `of_edge` gives for the edge behind each outcome.
+    pub(super) fn by_outcome<T>(&self, of_edge: impl Fn(usize) -> T) -> Vec<T> {
+        self.transitions.by_outcome(of_edge)
+    }
+
     pub(super) fn walker(&self, replicas: Range<usize>) -> Walker<'_> {
         Walker::new(&self.transitions, self.seed, replicas)
     }
@@ -145,6 +155,11 @@ impl<'a> Edges<'a> {
     pub(super) fn table(&self) -> Table<'_> {
         self.transitions.table()
     }
+}
+
+/// Whether there is no trace, and every weight is 1.
+pub(super) fn is_plain(chain: &RankOneChain) -> bool {
+    Recall::of(chain) == Recall::None && chain.edges().iter().all(|edge| edge.weight == 1.0)
 }
 
 /// `gain` times the outcome's weight, if there are weights.
@@ -170,6 +185,15 @@ fn overlapping(chain: &RankOneChain, padded: usize) -> Option<&[f64]> {
         FeatureLayout::Dense { values, stride: 1 } if large && filters => Some(values),
         _ => None,
     }
+}
+
+/// Whether [`DenseRows`] may keep this chain's rows overlapping.
+pub(super) fn may_overlap(chain: &RankOneChain) -> bool {
+    overlapping(
+        chain,
+        chain.features().dimension().next_multiple_of(WIDEST_PAIR),
+    )
+    .is_some()
 }
 
 /// Whether [`DenseRows`] can hold this chain's features.
@@ -203,7 +227,7 @@ pub(super) struct Form {
 pub(super) struct DenseRows {
     pub(super) values: Aligned,
     pub(super) padded: usize,
-    stride: usize,
+    count: usize,
     /// Whether a datum's `next` is the address of the regressor `v`, and not of the next features.
     pub(super) tabulated: bool,
     /// All bits set for each feature, and none for the padding.
@@ -258,7 +282,7 @@ impl DenseRows {
             Self {
                 values,
                 padded,
-                stride,
+                count: features.rows() + 1,
                 tabulated,
                 mask,
             },
@@ -266,8 +290,9 @@ impl DenseRows {
         )
     }
 
-    /// Whether a row's padding holds other rows' numbers, and not zeros.
-    pub(super) fn overlap(&self) -> bool {
-        self.stride < self.padded
+    /// The rows, with the zeros before them.
+    #[inline(always)]
+    pub(super) fn count(&self) -> usize {
+        self.count
     }
 }

@@ -1,12 +1,12 @@
-//! The directions `z` of a stretch of rank-one steps. They do not depend on `θ`, so they serve all
-//! schedules.
+//! The directions `z` and regressors `v` of a stretch of rank-one steps. They do not depend on `θ`,
+//! so they serve all schedules.
 
 use std::ops::Range;
 
 use super::edges::{DenseRows, Edges, Recall};
 use super::terms::Terms;
 use crate::Row;
-use crate::simulate::memory::{Aligned, load_unchecked, vectors};
+use crate::simulate::memory::{Aligned, array_unchecked, load_unchecked, vectors};
 use crate::simulate::random::Walker;
 use crate::simulate::simd::{Arithmetic, Isa};
 
@@ -21,6 +21,10 @@ pub(super) struct Feed<'a> {
     edges: &'a Edges<'a>,
     /// The trace by step and by replica within the group, if there is one.
     stored: Aligned,
+    /// The regressors in the same order, if they are wanted and the edges do not have theirs.
+    regressors: Option<Aligned>,
+    /// The room that either takes.
+    room: usize,
     /// Each replica's running trace.
     traces: Aligned,
     /// Each replica's terms, if the trace is truncated.
@@ -31,6 +35,15 @@ impl<'a> Feed<'a> {
     /// The longest stretch for which a row for each step stays in the first cache.
     pub(super) fn longest_buffered(rows: &DenseRows) -> usize {
         (512 / rows.padded).clamp(16, 64).next_power_of_two()
+    }
+
+    /// The longest stretch of a feed with regressors.
+    pub(super) fn longest_stretch(rows: &DenseRows, edges: &Edges<'_>) -> usize {
+        if rows.tabulated && edges.recall == Recall::None {
+            256
+        } else {
+            Self::longest_buffered(rows)
+        }
     }
 
     pub(super) fn new(
@@ -49,11 +62,25 @@ impl<'a> Feed<'a> {
             rows,
             edges,
             stored: Aligned::zeros(longest * GROUP * padded),
+            regressors: None,
+            room: longest * GROUP * rows.padded,
             traces: Aligned::zeros(replicas * padded),
             terms: (0..truncated)
                 .map(|_| Terms::new(edges.recall.length()))
                 .collect(),
         }
+    }
+
+    /// Makes it work out regressors too.
+    pub(super) fn with_regressors(self) -> Self {
+        let regressors = (!self.rows.tabulated).then(|| Aligned::zeros(self.room));
+        Self { regressors, ..self }
+    }
+
+    /// The regressors of the group that was filled last.
+    #[inline(always)]
+    pub(super) fn regressors(&self) -> Operands<'_> {
+        Operands::new(self.rows, self.regressors.as_ref())
     }
 
     /// The directions of the group that was filled last.
@@ -66,9 +93,39 @@ impl<'a> Feed<'a> {
     /// Takes in the last walk of at most [`GROUP`] lanes.
     #[inline(always)]
     pub(super) fn fill<S: Isa>(&mut self, simd: S, walker: &Walker<'_>, lanes: Range<usize>) {
-        if self.edges.recall == Recall::None {
-            return;
+        if self.edges.recall != Recall::None {
+            self.fill_traces(simd, walker, lanes.clone());
         }
+        let Some(regressors) = &mut self.regressors else {
+            return;
+        };
+        let (values, table) = (&*self.rows.values, self.edges.table());
+        let (count, discount) = (self.rows.padded / S::WIDTH, simd.splat(self.edges.discount));
+        let regressors = vectors::<S::f64s>(regressors).chunks_exact_mut(GROUP * count);
+        for (outcomes, regressors) in walker.path().iter().zip(regressors) {
+            for (&outcome, regressor) in outcomes[lanes.clone()]
+                .iter()
+                .zip(regressors.chunks_exact_mut(count))
+            {
+                // SAFETY: the outcome is this table's.
+                let datum = unsafe { table.datum(outcome) };
+                for (j, entries) in regressor.iter_mut().enumerate() {
+                    // SAFETY: both are addresses of rows, and `j` stays within a row.
+                    let (row, next) = unsafe {
+                        let at = j * S::WIDTH;
+                        (
+                            load_unchecked(values, datum.row as usize + at),
+                            load_unchecked(values, datum.next as usize + at),
+                        )
+                    };
+                    *entries = simd.sub_product(discount, next, row);
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn fill_traces<S: Isa>(&mut self, simd: S, walker: &Walker<'_>, lanes: Range<usize>) {
         let (values, padded) = (&*self.rows.values, self.rows.padded);
         let (table, scales) = (self.edges.table(), &*self.edges.scales);
         let (stored, traces) = (&mut *self.stored, &mut *self.traces);
@@ -124,7 +181,7 @@ pub(super) struct Operands<'a> {
 
 impl<'a> Operands<'a> {
     #[inline(always)]
-    pub(super) fn new(rows: &'a DenseRows, worked_out: Option<&'a Aligned>) -> Self {
+    fn new(rows: &'a DenseRows, worked_out: Option<&'a Aligned>) -> Self {
         Self {
             values: worked_out.unwrap_or(&rows.values),
             stride: worked_out.map_or(0, |_| rows.padded),
@@ -140,6 +197,21 @@ impl<'a> Operands<'a> {
         } else {
             (index * GROUP + member) * self.stride
         }
+    }
+
+    /// The start of the row at that address.
+    ///
+    /// # Safety
+    /// The step and the address exist, and `D` is at most the length of a padded row.
+    #[inline(always)]
+    pub(super) unsafe fn row<const D: usize>(
+        self,
+        index: usize,
+        member: usize,
+        among_rows: u32,
+    ) -> &'a [f64; D] {
+        // SAFETY: as the caller vouches.
+        unsafe { array_unchecked(self.values, self.address(index, member, among_rows)) }
     }
 }
 

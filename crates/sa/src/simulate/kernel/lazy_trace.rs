@@ -11,7 +11,7 @@ use super::sparse_rows::SparseRows;
 use super::terms::{NEGLIGIBLE_TERM, Term, Terms};
 use crate::simulate::memory::{Aligned, vectors};
 use crate::simulate::random::Datum;
-use crate::simulate::simd::{Arithmetic, Pair};
+use crate::simulate::simd::{Arithmetic, Several};
 
 const SCALE_RANGE: f64 = 1e5;
 
@@ -62,7 +62,7 @@ impl LazyTrace {
         before: A::V,
         cells: &mut [[A::V; 2]],
     ) {
-        let both = Pair(simd);
+        let both = Several::<_, 2>(simd);
         let mut debts: [A::V; 2] = vectors(&mut self.debts)[0];
         let error = rows.error(
             simd,

@@ -1,4 +1,4 @@
-//! A matrix and a vector at each state. At every step the replicas are sorted by state, so that four
+//! A matrix and a vector at each state. At every step the replicas are sorted by state, so that several
 //! share each load of a matrix.
 
 use std::ops::Range;
@@ -8,26 +8,28 @@ use crate::simulate::job::Job;
 use crate::simulate::memory::{
     Aligned, Column, Iterates, Place, load_unchecked, store_unchecked, vectors,
 };
-use crate::simulate::random::{Datum, LANES, Transitions, Walker};
-use crate::simulate::simd::{Arithmetic, Isa, Vectorised};
+use crate::simulate::random::{Datum, LANES, Outcome, Step, Transitions, Walker};
+use crate::simulate::simd::{Arithmetic, Isa, Vectorised, unrolled};
 use crate::simulate::step_sizes::Stretch;
 use crate::source::DenseChain;
 
-/// The replicas that share a matrix.
-const TILE: usize = 4;
+/// The most replicas that share a matrix. Where registers are short, four do.
+const TILE: usize = 6;
 
 /// The most replicas in a batch.
-const MOST_REPLICAS: usize = 512;
+const MOST_REPLICAS: usize = 2048;
 
 pub(super) struct Matrices<'a> {
     job: &'a Job<'a>,
     transitions: Transitions<'a>,
     states: usize,
+    /// By outcome, the state that it starts from.
+    origins: Vec<u32>,
     /// The vectors in a band of rows, which are summed in registers.
     band: usize,
     /// The dimension, rounded up to whole bands.
     padded: usize,
-    /// The columns of a band: `b̄ − Ā·θ*`, then those of `Ā`, padded to an even number.
+    /// The columns of a band: `b̄ − Ā·θ*`, then those of `Ā`.
     columns: usize,
     /// By state, band and column.
     table: Aligned,
@@ -45,7 +47,7 @@ impl<'a> Matrices<'a> {
             count => 2 + usize::from(count.next_multiple_of(3) <= count.next_multiple_of(2)),
         };
         let (rows, padded) = (band * width, dimension.next_multiple_of(band * width));
-        let columns = 1 + dimension.next_multiple_of(2);
+        let columns = 1 + dimension;
         let mut table = Aligned::zeros(states * padded * columns);
         for (state, bands) in table.chunks_mut(padded * columns).enumerate() {
             let mut noise = vec![0.0; dimension];
@@ -61,13 +63,10 @@ impl<'a> Matrices<'a> {
         }
         // A step uses the state that it arrives at, which is where the next edge starts.
         let edges = chain.chain().kernel().edges();
-        let origin = |edge: usize| Datum {
-            row: edges[edge].from as u32,
-            ..Datum::default()
-        };
-        let transitions = Transitions::new(chain.chain(), origin);
+        let transitions = Transitions::new(chain.chain(), |_| Datum::default());
         Self {
             job,
+            origins: transitions.by_outcome(|edge| edges[edge].from as u32),
             transitions,
             states,
             band,
@@ -87,7 +86,7 @@ impl<'a> Matrices<'a> {
 impl Kernel for Matrices<'_> {
     fn batch_size(&self) -> usize {
         let sorted = MOST_REPLICAS
-            .min(16 * self.states)
+            .min(48 * self.states)
             .min(BATCH_ROOM / (2 * self.padded));
         if self.sorts(sorted) {
             sorted.next_multiple_of(LANES)
@@ -153,23 +152,32 @@ impl Queues {
 
     /// Sorts the replicas at one step of their last walk. The spare fills up each last tile.
     #[inline(never)]
-    fn sort(&mut self, kernel: &Matrices<'_>, walkers: &[Walker<'_>], step: usize) {
+    fn sort(&mut self, kernel: &Matrices<'_>, paths: &[(&[Step], usize)], step: usize) {
         let (places, ends) = (self.places.as_mut_slice(), self.ends.as_mut_slice());
         ends.iter_mut()
             .zip((0..).step_by(self.room))
             .for_each(|(end, first)| *end = first);
-        let (origins, padded, mut place) = (kernel.transitions.table(), kernel.padded as u32, 0);
-        for walker in walkers {
-            for &outcome in &walker.path()[step][..walker.replicas()] {
+        let (origins, padded, mut place) = (&*kernel.origins, kernel.padded as u32, 0);
+        for &(path, replicas) in paths {
+            let (quads, rest) = path[step][..replicas].as_chunks::<4>();
+            let mut push = |outcome: Outcome| {
                 // SAFETY: the outcome is this table's, its row is a state, and a queue has room for
                 // every replica.
                 unsafe {
-                    let end = ends.get_unchecked_mut(origins.datum(outcome).row as usize);
-                    *places.get_unchecked_mut(*end as usize) = place;
-                    *end += 1;
+                    let end = ends.get_unchecked_mut(*outcome.of(origins) as usize);
+                    let at = *end;
+                    *end = at + 1;
+                    *places.get_unchecked_mut(at as usize) = place;
                 }
                 place += padded;
+            };
+            for quad in quads {
+                // SAFETY: a quad starts at an even lane.
+                unsafe { Outcome::four(quad) }
+                    .into_iter()
+                    .for_each(&mut push);
             }
+            rest.iter().copied().for_each(push);
         }
         ends.iter()
             .for_each(|&end| places[end as usize..][..TILE].fill(place));
@@ -198,6 +206,7 @@ impl Batch for Replicas<'_> {
         }
     }
 
+    #[inline(always)]
     fn read(&self, replica: usize, schedule: usize, average_over: Option<u64>, out: Column<'_>) {
         self.iterates[schedule].read(place(self.kernel, replica), average_over, out);
     }
@@ -224,12 +233,13 @@ impl<const BAND: usize> Vectorised for Steps<'_, '_, BAND> {
             },
             stretch,
         ) = self;
-        let (bands, origins) = (
-            kernel.padded / (BAND * S::WIDTH),
-            kernel.transitions.table(),
-        );
+        let (bands, origins) = (kernel.padded / (BAND * S::WIDTH), &*kernel.origins);
         let table: &[[S::f64s; BAND]] = bytemuck::cast_slice(&kernel.table).as_chunks().0;
         let (per_state, drifts) = (bands * kernel.columns, vectors(drifts).as_chunks_mut().0);
+        let paths: Vec<_> = walkers
+            .iter()
+            .map(|walker| (walker.path(), walker.replicas()))
+            .collect();
         for (schedule, iterates) in iterates.iter_mut().enumerate() {
             let (thetas, totals) = iterates.split();
             for step in 0..stretch.len {
@@ -248,25 +258,30 @@ impl<const BAND: usize> Vectorised for Steps<'_, '_, BAND> {
                     drifts,
                 };
                 if let Some(queues) = queues {
-                    queues.sort(kernel, walkers, step);
+                    queues.sort(kernel, &paths, step);
                     for (state, &end) in queues.ends.iter().enumerate() {
                         let matrix = &table[state * per_state..][..per_state];
-                        for tile in queues.places[state * queues.room..end as usize + TILE - 1]
-                            .as_chunks::<TILE>()
-                            .0
-                        {
-                            // SAFETY: a queue holds the places of replicas and of the spare.
-                            unsafe { mover.step(matrix, *tile) };
+                        let (queue, count) = (
+                            &queues.places[state * queues.room..],
+                            end as usize - state * queues.room,
+                        );
+                        // SAFETY: a queue holds the places of replicas and of the spare.
+                        unsafe {
+                            if const { (TILE + 1) * BAND < S::REGISTER_COUNT } {
+                                mover.step_all::<TILE, { TILE / 2 }>(matrix, queue, count);
+                            } else {
+                                mover.step_all::<4, 2>(matrix, queue, count);
+                            }
                         }
                     }
                     continue;
                 }
                 let mut place = 0;
-                for walker in walkers.iter() {
-                    for &outcome in &walker.path()[step][..walker.replicas()] {
+                for &(path, replicas) in &paths {
+                    for &outcome in &path[step][..replicas] {
                         // SAFETY: the outcome is this table's, and the place a replica's.
                         unsafe {
-                            let state = origins.datum(outcome).row as usize;
+                            let state = *outcome.of(origins) as usize;
                             mover.step(&table[state * per_state..][..per_state], [place]);
                         }
                         place += kernel.padded as u32;
@@ -290,6 +305,25 @@ struct Mover<'a, S: Isa, const BAND: usize> {
 }
 
 impl<S: Isa, const BAND: usize> Mover<'_, S, BAND> {
+    /// Moves the first `count` replicas of a queue, `N` at a time, and the last few `HALF` at a time.
+    #[inline(always)]
+    unsafe fn step_all<const N: usize, const HALF: usize>(
+        &mut self,
+        matrix: &[[S::f64s; BAND]],
+        queue: &[u32],
+        count: usize,
+    ) {
+        let (tiles, rest) = queue[..count + HALF - 1].as_chunks::<N>();
+        for &tile in tiles {
+            // SAFETY: as the caller vouches.
+            unsafe { self.step(matrix, tile) };
+        }
+        if let Some(&tile) = rest.first_chunk::<HALF>() {
+            // SAFETY: likewise.
+            unsafe { self.step(matrix, tile) };
+        }
+    }
+
     /// Moves `N` replicas that arrive at the state with this matrix.
     #[inline(always)]
     unsafe fn step<const N: usize>(&mut self, matrix: &[[S::f64s; BAND]], places: [u32; N]) {
@@ -317,18 +351,27 @@ impl<S: Isa, const BAND: usize> Mover<'_, S, BAND> {
         places: [u32; N],
     ) -> [[S::f64s; BAND]; N] {
         let (simd, mut drifts) = (self.simd, [band[0]; N]);
-        for (pair, columns) in band[1..].as_chunks::<2>().0.iter().enumerate() {
-            for (k, column) in columns.iter().enumerate() {
-                for i in 0..N {
-                    // SAFETY: a padded iterate has an entry for each column.
-                    let entry =
-                        unsafe { load_unchecked(self.thetas, places[i] as usize + 2 * pair + k) };
-                    for row in 0..BAND {
-                        drifts[i][row] =
-                            simd.sub_product(column[row], simd.splat(entry), drifts[i][row]);
+        macro_rules! subtract {
+            ($first:expr, $columns:expr) => {
+                for (k, column) in $columns.iter().enumerate() {
+                    for i in 0..N {
+                        // SAFETY: a padded iterate has an entry for each column.
+                        let entry =
+                            unsafe { load_unchecked(self.thetas, places[i] as usize + $first + k) };
+                        for row in 0..BAND {
+                            drifts[i][row] =
+                                simd.sub_product(column[row], simd.splat(entry), drifts[i][row]);
+                        }
                     }
                 }
-            }
+            };
+        }
+        let (eights, rest) = band[1..].as_chunks::<8>();
+        for (index, columns) in eights.iter().enumerate() {
+            unrolled!(pair < 4 => { subtract!(8 * index + 2 * pair, columns[2 * pair..][..2]) });
+        }
+        for (index, column) in rest.as_chunks::<1>().0.iter().enumerate() {
+            subtract!(8 * eights.len() + index, column);
         }
         drifts
     }

@@ -2,9 +2,12 @@
 //!
 //! | kernel | problem | what fills a vector |
 //! |---|---|---|
+//! | `quads` | rank one, one or two vectors of features, no trace or weights | features |
+//! | `chained` | TD(0), several vectors of features | features |
 //! | `narrow` | rank one, up to four vectors of features | features |
-//! | `wide` | rank one, more features | features |
-//! | `sweep` | rank one, several schedules | schedules |
+//! | `wide` | rank one, any features | features |
+//! | `short_sweep` | rank one, a dozen features at most, several schedules | schedules |
+//! | `sweep` | rank one, any features, several schedules | schedules |
 //! | `sparse` | tabular or sparse features | schedules, or nothing |
 //! | `matrices` | a matrix at each state | coordinates |
 //! | `signal` | LMS on a Gaussian autoregression | replicas |
@@ -12,18 +15,25 @@
 //!
 //! On a finite chain a kernel moves the error `θ − θ*`, and not `θ`.
 
+mod chained;
 mod edges;
 mod feed;
 mod general;
+mod lags;
 mod lazy_trace;
 mod matrices;
 mod narrow;
 mod pass;
+mod quads;
+#[cfg(test)]
+mod replay;
 mod resident;
+mod short_sweep;
 mod signal;
 mod sparse;
 mod sparse_rows;
 mod sweep;
+mod tabular;
 mod terms;
 #[cfg(test)]
 mod tests;
@@ -32,9 +42,11 @@ mod wide;
 use std::ops::Range;
 
 use self::edges::Recall;
+use super::Simulation;
 use super::job::Job;
+use super::measure::Tray;
 use super::memory::Column;
-use super::random::LANES;
+use super::random::{LANES, addressable};
 use super::step_sizes::Stretch;
 use crate::lms::GaussianSignal;
 use crate::source::{DenseChain, RankOneChain};
@@ -62,10 +74,36 @@ pub(super) trait Kernel: Sync {
 
 /// Replicas that move together, each under every schedule.
 pub(super) trait Batch {
+    /// A stretch of several steps follows an even number of them.
     fn advance(&mut self, stretch: Stretch<'_>);
+
+    /// Follows the last step, and comes before any average is read.
+    fn finish(&mut self) {}
 
     /// Writes `θ − θ*`, or its average over the steps taken, for a replica counted within the batch.
     fn read(&self, replica: usize, schedule: usize, average_over: Option<u64>, out: Column<'_>);
+
+    /// Reads these runs, which count through each replica's schedules, into the lanes of the tray.
+    fn read_runs(
+        &self,
+        runs: Range<usize>,
+        schedules: usize,
+        average_over: Option<u64>,
+        tray: &mut Tray,
+    ) {
+        let (mut replica, mut schedule) = (runs.start / schedules, runs.start % schedules);
+        for lane in 0..runs.len() {
+            match average_over {
+                // Most reads are of this kind, which the compiler then sees.
+                None => self.read(replica, schedule, None, tray.column(lane)),
+                _ => self.read(replica, schedule, average_over, tray.column(lane)),
+            }
+            schedule += 1;
+            if schedule == schedules {
+                (replica, schedule) = (replica + 1, 0);
+            }
+        }
+    }
 
     /// Zeroes what is on its way to becoming subnormal.
     fn flush_negligible(&mut self);
@@ -73,15 +111,21 @@ pub(super) trait Batch {
 
 /// The size of a batch with one walker, where a replica holds this many numbers.
 fn walker_batch_size(numbers: usize) -> usize {
-    (BATCH_ROOM / numbers.max(1))
-        .next_multiple_of(4)
-        .clamp(4, LANES)
+    match BATCH_ROOM / numbers.max(1) {
+        // Half the lanes walk nearly as fast, and leave the cache to the problem's tables.
+        fit if fit < 4 * LANES => fit.next_multiple_of(4).clamp(4, LANES / 2),
+        _ => LANES,
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Method<'a> {
+    Quads(&'a RankOneChain),
+    Chained(&'a RankOneChain),
     Narrow(&'a RankOneChain),
     Wide(&'a RankOneChain),
+    /// With whether the average may come from lags.
+    ShortSweep(&'a RankOneChain, bool),
     Sweep(&'a RankOneChain),
     Sparse(&'a RankOneChain),
     SparseSweep(&'a RankOneChain),
@@ -92,20 +136,23 @@ pub(super) enum Method<'a> {
 
 impl<'a> Method<'a> {
     /// The cheapest method for vectors of this width, and its nanoseconds for a step of one replica.
-    pub(super) fn fastest(source: &'a Source, schedules: usize, width: usize) -> (Self, f64) {
-        let methods = Self::all(source, schedules, width).into_iter();
+    pub(super) fn fastest(plan: &Simulation<'a>, width: usize) -> (Self, f64) {
+        let methods = Self::all(plan, width).into_iter();
         methods
             .min_by(|a, b| a.1.total_cmp(&b.1))
             .unwrap_or((Self::General, f64::INFINITY))
     }
 
     /// Every method that can run the source, with a cost fitted to timings on a Zen 5.
-    fn all(source: &'a Source, schedules: usize, width: usize) -> Vec<(Self, f64)> {
+    fn all(plan: &Simulation<'a>, width: usize) -> Vec<(Self, f64)> {
+        let (source, schedules) = (plan.lsa.source(), plan.schedules.len());
         let (dimension, runs) = (source.dimension() as f64, schedules as f64);
         let vectors = source.dimension().div_ceil(width) as f64;
         match source {
-            Source::RankOne(chain) => Self::of_rank_one(chain, schedules, width),
-            Source::Dense(chain) => {
+            Source::RankOne(chain) if addressable(chain.chain().kernel()) => {
+                Self::of_rank_one(chain, plan, width)
+            }
+            Source::Dense(chain) if addressable(chain.chain().kernel()) => {
                 vec![(
                     Self::Matrices(chain),
                     1.0 + runs * (1.0 + 0.22 * vectors * dimension),
@@ -118,7 +165,7 @@ impl<'a> Method<'a> {
                 let cost = 5.0 * draws + 0.3 * sums as f64 + runs * (1.0 + 0.55 * dimension);
                 vec![(Self::Signal(signal), cost / lanes)]
             }
-            Source::Custom(_) => {
+            _ => {
                 vec![(
                     Self::General,
                     40.0 + runs * (5.0 + dimension + 0.2 * dimension * dimension),
@@ -127,26 +174,46 @@ impl<'a> Method<'a> {
         }
     }
 
-    fn of_rank_one(chain: &'a RankOneChain, schedules: usize, width: usize) -> Vec<(Self, f64)> {
-        let (features, recall) = (chain.features(), Recall::of(chain));
+    fn of_rank_one(
+        chain: &'a RankOneChain,
+        plan: &Simulation<'_>,
+        width: usize,
+    ) -> Vec<(Self, f64)> {
+        let (features, recall, schedules) =
+            (chain.features(), Recall::of(chain), plan.schedules.len());
         let (runs, sweeps) = (schedules as f64, schedules.div_ceil(width) as f64);
         let packs = features.dimension().div_ceil(width);
         let (vectors, traced) = (packs as f64, recall != Recall::None);
-        let walk = 0.6 + 3.0 * (chain.edges().len() as f64 / 1e5).min(1.0);
+        let walk = 0.35 + 3.0 * (chain.edges().len() as f64 / 1e5).min(1.0);
         let mut methods = Vec::new();
         if edges::fit_dense_rows(chain) {
-            if width >= LEAST_WIDTH && packs <= narrow::MOST_VECTORS && narrow::takes(recall) {
-                let step = 0.3 + vectors * if traced { 1.7 } else { 0.9 };
-                methods.push((Self::Narrow(chain), runs * step));
+            let (tuned, separate) = (width >= LEAST_WIDTH, !edges::may_overlap(chain));
+            let plain = separate && edges::is_plain(chain);
+            if tuned && plain && packs <= quads::MOST_VECTORS {
+                methods.push((Self::Quads(chain), runs * 0.8 * vectors));
+            }
+            let bootstraps = chain.discount() > 0.0 && !traced;
+            if tuned
+                && bootstraps
+                && packs > 1
+                && lags::pay(chain, plan.steps, chained::MOST_LAGGED)
+            {
+                methods.push((Self::Chained(chain), runs * (1.5 + 0.5 * vectors)));
+            }
+            if tuned && packs <= narrow::MOST_VECTORS && narrow::takes(recall) {
+                methods.push((Self::Narrow(chain), runs * (0.3 + 1.2 * vectors)));
             }
             let feed = f64::from(traced) * (3.0 + 0.7 * vectors);
             let step = 2.5 + 1.2 * packs.next_multiple_of(2) as f64;
             methods.push((Self::Wide(chain), feed + runs * step));
-            let sweep = match resident::stored(features.dimension(), width) {
-                Some(stored) => (sweeps / 2.0).ceil() * (5.0 + 0.45 * stored as f64),
-                None => sweeps * (2.0 + 0.6 * features.dimension() as f64),
-            };
-            methods.push((Self::Sweep(chain), feed + 0.3 * vectors + sweep));
+            let feed = feed + 0.3 * vectors;
+            if resident::fits(features.dimension(), width) {
+                let lagged = plain && lags::pay(chain, plan.steps, short_sweep::MOST_LAGGED);
+                let step = if lagged { 0.7 } else { 1.7 } + 0.3 * features.dimension() as f64;
+                methods.push((Self::ShortSweep(chain, lagged), feed + sweeps * step));
+            }
+            let step = 2.0 + 0.6 * features.dimension() as f64;
+            methods.push((Self::Sweep(chain), feed + sweeps * step));
         }
         let entries = match features.layout() {
             FeatureLayout::OneHot => Some(1.0),
@@ -155,9 +222,9 @@ impl<'a> Method<'a> {
             }
             FeatureLayout::Dense { .. } => None,
         };
-        let addressable =
+        let indexable =
             |entries: &f64| (entries + 1.0) * (features.rows() as f64) < u32::MAX.into();
-        if let Some(entries) = entries.filter(addressable) {
+        if let Some(entries) = entries.filter(indexable) {
             let step = match features.layout() {
                 _ if traced => 15.0 + 10.0 * entries,
                 FeatureLayout::OneHot => 1.2,
@@ -177,6 +244,11 @@ impl<'a> Method<'a> {
 
     pub(super) fn build(self, job: &'a Job<'a>) -> Box<dyn Kernel + 'a> {
         match self {
+            Self::Quads(chain) => Box::new(quads::Quads::new(job, chain)),
+            Self::Chained(chain) => Box::new(chained::Chained::new(job, chain)),
+            Self::ShortSweep(chain, lagged) => {
+                Box::new(short_sweep::ShortSweep::new(job, chain, lagged))
+            }
             Self::Narrow(chain) => Box::new(narrow::Narrow::new(job, chain)),
             Self::Wide(chain) => Box::new(wide::Wide::new(job, chain)),
             Self::Sweep(chain) => Box::new(sweep::Sweep::new(job, chain)),

@@ -44,3 +44,38 @@ pub(super) fn pass<A: Arithmetic>(
     }
     error
 }
+
+/// Calls `pass` with the index of each step, and whether the step before it in the stretch, which
+/// the pass ends, adds to the sum of the iterates. That is a constant in each inlined copy.
+#[inline(always)]
+pub(super) fn alternate(stretch: &Stretch<'_>, mut pass: impl FnMut(usize, bool)) {
+    debug_assert!(stretch.len == 1 || !stretch.is_even(0));
+    pass(0, false);
+    let mut index = 1;
+    while index < stretch.len {
+        pass(index, false);
+        if index + 1 == stretch.len {
+            break;
+        }
+        pass(index + 1, true);
+        index += 2;
+    }
+}
+
+/// `theta += gain·direction`. With a `total`, both the old and the new `theta` are added to it.
+#[inline(always)]
+pub(super) fn update<A: Arithmetic>(
+    simd: A,
+    theta: &mut A::V,
+    total: Option<&mut A::V>,
+    gain: A::V,
+    direction: A::V,
+) {
+    if let Some(total) = total {
+        let sum = simd.add(*total, *theta);
+        *theta = simd.add_product(gain, direction, *theta);
+        *total = simd.add(sum, *theta);
+    } else {
+        *theta = simd.add_product(gain, direction, *theta);
+    }
+}

@@ -1,32 +1,33 @@
 //! Rank-one steps with a run in each lane, and `θ` so short that it stays in registers.
 
 use super::LEAST_WIDTH;
+use super::pass::update;
 use crate::simulate::simd::{Arithmetic, InstructionSet, Isa, Vectorised};
-use crate::simulate::step_sizes::Stretch;
 
 /// The most coordinates. Two vectors of each fill 24 of the 32 registers of AVX-512.
 const MOST: usize = 12;
 
-/// The dimension rounded up to an even one, if `θ` can stay in registers.
-pub(super) fn stored(dimension: usize, width: usize) -> Option<usize> {
-    (dimension <= MOST && width >= LEAST_WIDTH).then_some(dimension.next_multiple_of(2))
+/// Whether `θ` can stay in registers.
+pub(super) fn fits(dimension: usize, width: usize) -> bool {
+    dimension <= MOST && width >= LEAST_WIDTH
 }
 
-/// Work that is compiled once for each instruction set and each stored dimension.
+/// Work that is compiled once for each instruction set and each dimension.
 pub(super) trait Resident {
     fn run<S: Isa, const D: usize>(self, simd: S);
 }
 
-/// Runs `work` for a dimension that [`stored`] gave.
-pub(super) fn run(instructions: InstructionSet, stored: usize, work: impl Resident) {
-    match stored {
-        2 => instructions.run(Sized::<_, 2>(work)),
-        4 => instructions.run(Sized::<_, 4>(work)),
-        6 => instructions.run(Sized::<_, 6>(work)),
-        8 => instructions.run(Sized::<_, 8>(work)),
-        10 => instructions.run(Sized::<_, 10>(work)),
-        _ => instructions.run(Sized::<_, MOST>(work)),
+/// Runs `work` for a dimension that [`fits`].
+pub(super) fn run(instructions: InstructionSet, dimension: usize, work: impl Resident) {
+    macro_rules! by_dimension {
+        ($($size:literal)*) => {
+            match dimension {
+                $($size => instructions.run(Sized::<_, $size>(work)),)*
+                _ => instructions.run(Sized::<_, MOST>(work)),
+            }
+        };
     }
+    by_dimension!(1 2 3 4 5 6 7 8 9 10 11);
 }
 
 struct Sized<W, const D: usize>(W);
@@ -40,76 +41,42 @@ impl<W: Resident, const D: usize> Vectorised for Sized<W, D> {
     }
 }
 
-/// `θ += size·direction·(target − regressorᵀθ)`.
-pub(super) struct Step<'a, V, E, const D: usize> {
-    pub(super) direction: &'a [E; D],
-    pub(super) regressor: &'a [E; D],
-    pub(super) target: V,
-    pub(super) size: V,
-}
-
-/// Takes the steps of a stretch. `spread` makes a vector of an entry. An `odd` dimension is one
-/// short of `D`, and the last coordinate then stays zero.
-#[inline(always)]
-pub(super) fn take_steps<'a, A: Arithmetic, E: Copy + 'a, const D: usize>(
-    simd: A,
-    stored: &mut [A::V; D],
-    total: &mut [A::V; D],
-    odd: bool,
-    stretch: &Stretch<'_>,
-    spread: impl Fn(E) -> A::V,
-    step: impl Fn(usize) -> Step<'a, A::V, E, D>,
-) {
-    let (mut theta, mut index) = (*stored, 0);
-    // Odd and even steps have their own code, which spares moves between registers.
-    while index < stretch.len {
-        if !stretch.is_even(index) {
-            let step = step(index);
-            let gain = gain(simd, &theta, &step, &spread);
-            for (j, entries) in theta.iter_mut().enumerate() {
-                if j + 1 < D || !odd {
-                    *entries = simd.add_product(gain, spread(step.direction[j]), *entries);
-                }
-            }
-            index += 1;
-            if index == stretch.len {
-                break;
-            }
-        }
-        let step = step(index);
-        let gain = gain(simd, &theta, &step, &spread);
-        for j in 0..D {
-            if j + 1 < D || !odd {
-                let sum = simd.add(total[j], theta[j]);
-                theta[j] = simd.add_product(gain, spread(step.direction[j]), theta[j]);
-                total[j] = simd.add(sum, theta[j]);
-            }
-        }
-        index += 1;
+/// The vectors of runs that move in turn, each hiding the latency of the others.
+pub(super) const fn together(dimension: usize, registers: usize) -> usize {
+    if registers > 16 && 3 * dimension + 8 <= registers {
+        3
+    } else {
+        2
     }
-    *stored = theta;
 }
 
-/// The product is summed in up to three chains, as its latency sets the pace.
+/// Adds `gain·z` to `theta`, and returns `target − vᵀ·theta`. `entries` gives the entries of `z`
+/// and `v`, from the last to the first.
 #[inline(always)]
-fn gain<A: Arithmetic, E: Copy, const D: usize>(
+pub(super) fn pass<A: Arithmetic, const D: usize>(
     simd: A,
-    theta: &[A::V; D],
-    step: &Step<'_, A::V, E, D>,
-    spread: &impl Fn(E) -> A::V,
+    theta: &mut [A::V; D],
+    mut total: Option<&mut [A::V; D]>,
+    gain: A::V,
+    target: A::V,
+    mut entries: impl FnMut(usize) -> (A::V, A::V),
 ) -> A::V {
-    let (chains, mut parts) = ((D / 2).min(3), [step.target; 3]);
-    for j in 0..D {
-        let (entry, part) = ((*spread)(step.regressor[j]), &mut parts[j % chains]);
-        *part = match j {
-            _ if j % chains == 0 => simd.sub_product(entry, theta[j], *part),
-            _ if j < chains => simd.mul(entry, theta[j]),
-            _ => simd.add_product(entry, theta[j], *part),
+    // Two chains of products halve their latency.
+    let mut parts = [target; 2];
+    for k in 0..D {
+        let j = D - 1 - k;
+        let (direction, regressor) = entries(j);
+        let total = total.as_mut().map(|total| &mut total[j]);
+        update(simd, &mut theta[j], total, gain, direction);
+        parts[k % 2] = match k {
+            1 => simd.mul(regressor, theta[j]),
+            _ if k % 2 == 1 => simd.add_product(regressor, theta[j], parts[1]),
+            _ => simd.sub_product(regressor, theta[j], parts[0]),
         };
     }
-    let mut error = parts[0];
-    for &part in parts[1..chains].iter().rev() {
-        error = simd.sub(error, part);
+    if D > 1 {
+        simd.sub(parts[0], parts[1])
+    } else {
+        parts[0]
     }
-    simd.mul(step.size, error)
 }

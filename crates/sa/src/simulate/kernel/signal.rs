@@ -1,23 +1,22 @@
-//! LMS and NLMS on a Gaussian autoregression. Replicas fill the lanes, two vectors to a block.
+//! LMS and NLMS on a Gaussian autoregression. Replicas fill the lanes, two or three vectors to a block.
 
-use std::hint::black_box;
 use std::ops::Range;
 
 use bytemuck::Pod;
 use surestep_markov::stream;
 
-use super::pass::{pass, steps_of_pass};
-use super::resident::{self, Resident, Step};
+use super::pass::{alternate, pass, steps_of_pass};
+use super::resident::{self, Resident};
 use super::{Batch, Kernel};
 use crate::lms::GaussianSignal;
 use crate::simulate::job::Job;
 use crate::simulate::memory::{Aligned, Column, Iterates, Place, array_unchecked, vectors};
 use crate::simulate::random::{Generators, fill_normals};
-use crate::simulate::simd::{Arithmetic, Bits, Isa, Pair, Vectorised};
+use crate::simulate::simd::{Arithmetic, Bits, Isa, Several, Vectorised, unrolled};
 use crate::simulate::step_sizes::Stretch;
 
 /// The samples drawn at a time: first their innovations, then any noise on the system's output.
-pub(super) const DRAWN: usize = 64;
+pub(super) const DRAWN: usize = 128;
 
 /// The blocks that move together, to hide a step's latency.
 const BLOCKS: usize = 2;
@@ -27,30 +26,42 @@ pub(super) struct Signal<'a> {
     signal: &'a GaussianSignal,
     /// The replicas in a block.
     lanes: usize,
-    /// The taps with their padding, if they stay in registers.
-    resident: Option<usize>,
+    /// Whether the taps stay in registers.
+    resident: bool,
+    /// The distance between the taps of one iterate. In registers each vector moves alone, and in
+    /// memory the block moves as one.
+    stride: usize,
 }
 
 impl<'a> Signal<'a> {
     pub(super) fn new(job: &'a Job<'a>, signal: &'a GaussianSignal) -> Self {
-        let width = job.plan.instructions.width();
+        let (width, registers) = (
+            job.plan.instructions.width(),
+            job.plan.instructions.registers(),
+        );
+        let resident = resident::fits(signal.taps(), width);
         Self {
             job,
             signal,
-            lanes: 2 * width,
-            resident: resident::stored(signal.taps(), width),
+            lanes: width
+                * if resident {
+                    resident::together(signal.taps(), registers)
+                } else {
+                    2
+                },
+            resident,
+            stride: if resident { width } else { 2 * width },
         }
     }
 
-    fn stored(&self) -> usize {
-        self.resident.unwrap_or(self.signal.taps())
-    }
-
-    fn place(&self, replica: usize, schedule: usize) -> Place {
-        let first = schedule * self.stored() * self.lanes + replica % self.lanes;
+    #[inline(always)]
+    fn place(&self, lane: usize, schedule: usize) -> Place {
+        let stride = self.stride;
+        // The stride is a power of two.
+        let (run, lane) = (schedule * self.lanes + lane, lane & (stride - 1));
         Place {
-            first,
-            stride: self.lanes,
+            first: (run - lane) * self.signal.taps() + lane,
+            stride,
         }
     }
 
@@ -74,7 +85,7 @@ impl<'a> Signal<'a> {
             outputs: Aligned::zeros(signal.system().map_or(0, |_| DRAWN * lanes)),
             weights: Aligned::zeros(signal.epsilon().map_or(0, |_| DRAWN * lanes)),
             iterates: Iterates::new(
-                schedules * self.stored() * lanes,
+                schedules * self.signal.taps() * lanes,
                 self.job.plan.lsa.theta0(),
                 places,
             ),
@@ -86,7 +97,7 @@ impl Kernel for Signal<'_> {
     fn batch_size(&self) -> usize {
         // A long filter hides its own latency, and two blocks would crowd the cache.
         self.lanes
-            * if self.resident.is_none() && self.signal.taps() <= 48 {
+            * if !self.resident && self.signal.taps() <= 48 {
                 BLOCKS
             } else {
                 1
@@ -102,6 +113,7 @@ impl Kernel for Signal<'_> {
         Box::new(Replicas {
             kernel: self,
             blocks: replicas.clone().step_by(self.lanes).map(block).collect(),
+            sizes: Aligned::zeros(DRAWN * self.lanes),
         })
     }
 }
@@ -109,7 +121,8 @@ impl Kernel for Signal<'_> {
 /// Every array is newest first, as a filter's input is.
 struct Block {
     generators: Generators,
-    /// The samples drawn last, the signal's memory before them, and a zero for a padded tap.
+    /// The samples drawn last, the signal's memory before them, and a zero for the step before
+    /// the first.
     series: Aligned,
     /// The system's output at each of them, if there is a system.
     outputs: Aligned,
@@ -144,28 +157,30 @@ impl Block {
             vectors::<A::V>(&mut self.outputs),
         );
         series.copy_within(..signal.memory(), DRAWN);
-        for noise in [&mut series[..DRAWN], &mut *outputs] {
-            fill_normals(simd, &mut self.generators, noise);
-        }
         // The newest sample stays in a register, and enters last.
         let (first, older) = signal.ar().split_first().unwrap_or((&0.0, &[]));
-        let (first, spread) = (simd.splat(*first), simd.splat(signal.variance().sqrt()));
-        let mut newest = series[DRAWN];
-        for at in (0..DRAWN).rev() {
-            let rest = convolve(simd, older, &series[at + 2..], simd.mul(spread, series[at]));
-            newest = simd.add_product(first, newest, rest);
-            series[at] = newest;
-        }
+        let (first, mut newest) = (simd.splat(*first), series[DRAWN]);
+        fill_normals(
+            simd,
+            &mut self.generators,
+            signal.variance(),
+            (series, DRAWN),
+            #[inline(always)]
+            |innovation, _, past| {
+                newest =
+                    simd.add_product(first, newest, convolve(simd, older, &past[1..], innovation));
+                newest
+            },
+        );
         if let Some(system) = signal.system() {
-            let spread = simd.splat(system.noise_variance.sqrt());
-            for (at, output) in outputs.iter_mut().enumerate() {
-                *output = convolve(
-                    simd,
-                    &system.response,
-                    &series[at..],
-                    simd.mul(spread, *output),
-                );
-            }
+            fill_normals(
+                simd,
+                &mut self.generators,
+                system.noise_variance,
+                (outputs, DRAWN),
+                #[inline(always)]
+                |noise, at, _| convolve(simd, &system.response, &series[at..], noise),
+            );
         }
         let inputs = series[usize::from(signal.system().is_none())..].windows(signal.taps());
         for (weight, input) in vectors(&mut self.weights).iter_mut().zip(inputs) {
@@ -190,27 +205,39 @@ fn convolve<A: Arithmetic>(simd: A, coefficients: &[f64], samples: &[A::V], mut 
 struct Replicas<'a> {
     kernel: &'a Signal<'a>,
     blocks: Vec<Block>,
+    /// Room for the size of each step of a stretch, in each lane.
+    sizes: Aligned,
 }
 
 impl Batch for Replicas<'_> {
     fn advance(&mut self, stretch: Stretch<'_>) {
         let instructions = self.kernel.job.plan.instructions;
         if stretch.done.is_multiple_of(DRAWN as u64) {
-            self.blocks
-                .iter_mut()
-                .for_each(|block| instructions.run(Draw(block, self.kernel.signal)));
+            for block in &mut self.blocks {
+                instructions.run(Draw(block, self.kernel));
+            }
         }
-        match self.kernel.resident {
-            Some(stored) => resident::run(instructions, stored, Steps(self, stretch)),
-            None => instructions.run(Steps(self, stretch)),
+        if self.kernel.resident {
+            resident::run(
+                instructions,
+                self.kernel.signal.taps(),
+                Steps(self, stretch),
+            );
+        } else {
+            instructions.run(Steps(self, stretch));
         }
     }
 
+    #[inline(always)]
     fn read(&self, replica: usize, schedule: usize, average_over: Option<u64>, out: Column<'_>) {
-        let (kernel, block) = (self.kernel, &self.blocks[replica / self.kernel.lanes]);
+        let (kernel, block) = (
+            self.kernel,
+            &self.blocks[usize::from(replica >= self.kernel.lanes)],
+        );
+        let lane = replica - usize::from(replica >= kernel.lanes) * kernel.lanes;
         block.iterates.read_from(
             kernel.job.theta_star,
-            kernel.place(replica, schedule),
+            kernel.place(lane, schedule),
             average_over,
             out,
         );
@@ -223,12 +250,17 @@ impl Batch for Replicas<'_> {
     }
 }
 
-struct Draw<'a>(&'a mut Block, &'a GaussianSignal);
+struct Draw<'a>(&'a mut Block, &'a Signal<'a>);
 
 impl Vectorised for Draw<'_> {
     #[inline(always)]
     fn run<S: Isa>(self, simd: S) {
-        self.0.draw(Pair(simd), self.1);
+        let Draw(block, Signal { signal, lanes, .. }) = self;
+        if const { S::REGISTER_COUNT > 16 } && *lanes == 3 * S::WIDTH {
+            block.draw(Several::<_, 3>(simd), signal);
+        } else {
+            block.draw(Several::<_, 2>(simd), signal);
+        }
     }
 }
 
@@ -268,43 +300,98 @@ struct Steps<'a, 'b>(&'a mut Replicas<'b>, Stretch<'a>);
 impl Resident for Steps<'_, '_> {
     #[inline(always)]
     fn run<S: Isa, const D: usize>(self, simd: S) {
-        let (simd, Steps(Replicas { kernel, blocks }, stretch)) = (Pair(simd), self);
-        let (first, odd) = (first_sample(&stretch), kernel.signal.taps() < D);
+        if const { resident::together(D, S::REGISTER_COUNT) == 3 } {
+            self.in_registers::<S, D, 3>(simd);
+        } else {
+            self.in_registers::<S, D, 2>(simd);
+        }
+    }
+}
+
+impl Steps<'_, '_> {
+    /// The `N` vectors of a block take turns.
+    #[inline(always)]
+    fn in_registers<S: Isa, const D: usize, const N: usize>(self, simd: S)
+    where
+        [S::f64s; N]: Pod,
+    {
+        let Steps(
+            Replicas {
+                kernel,
+                blocks,
+                sizes,
+            },
+            stretch,
+        ) = self;
+        let sizes = vectors::<[S::f64s; N]>(sizes);
+        let (first, zero) = (first_sample(&stretch), simd.splat(0.0));
         for block in blocks {
-            let (samples, iterates) = block.split::<[S::f64s; 2]>(kernel.signal);
-            // Seeing two windows, the compiler reads the samples again and does not spill them.
-            let (inputs, again) = (samples.inputs, black_box(samples.inputs));
-            assert!(first + D <= inputs.len().min(again.len()) && first < samples.desired.len());
+            let (samples, iterates) = block.split::<[S::f64s; N]>(kernel.signal);
+            assert!(first + D < samples.inputs.len() && first < samples.desired.len());
             assert!(stretch.len <= first + 1);
-            let (thetas, totals) = iterates.split();
+            let (thetas, totals) = iterates.split::<S::f64s>();
+            let (thetas, totals) = (thetas.as_chunks_mut::<D>().0, totals.as_chunks_mut::<D>().0);
             let runs = thetas
-                .as_chunks_mut::<D>()
+                .as_chunks_mut::<N>()
                 .0
                 .iter_mut()
-                .zip(totals.as_chunks_mut().0);
-            for (schedule, (theta, total)) in runs.enumerate() {
-                resident::take_steps(
-                    simd,
-                    theta,
-                    total,
-                    odd,
+                .zip(totals.as_chunks_mut::<N>().0);
+            for (schedule, (stored, totals)) in runs.enumerate() {
+                let stride = usize::from(stretch.varies() || !samples.weights.is_empty());
+                for (index, sizes) in sizes[..1 + (stretch.len - 1) * stride]
+                    .iter_mut()
+                    .enumerate()
+                {
+                    *sizes = samples.size(
+                        Several::<_, N>(simd),
+                        stretch.sizes(index)[schedule],
+                        first - index,
+                    );
+                }
+                let (mut thetas, mut gains) = (*stored, [zero; N]);
+                alternate(
                     &stretch,
                     #[inline(always)]
-                    |x| x,
-                    #[inline(always)]
-                    |index| {
+                    |index, even| {
                         let at = first - index;
                         // SAFETY: as asserted above, and there is a run for each schedule.
-                        unsafe {
-                            Step {
-                                direction: array_unchecked(again, at),
-                                regressor: array_unchecked(inputs, at),
-                                target: *samples.desired.get_unchecked(at),
-                                size: samples.size(simd, stretch.load(index, schedule), at),
-                            }
-                        }
+                        let (inputs, sample, desired, sizes) = unsafe {
+                            (
+                                array_unchecked::<_, D>(samples.inputs, at),
+                                samples.inputs.get_unchecked(at + D),
+                                samples.desired.get_unchecked(at),
+                                sizes.get_unchecked(index * stride),
+                            )
+                        };
+                        unrolled!(i < N => {
+                            // The last step's input is this one's, shifted by a sample.
+                            let mut older = sample[i];
+                            let (theta, total) = (&mut thetas[i], even.then_some(&mut totals[i]));
+                            let error = resident::pass(simd, theta, total, gains[i], desired[i], #[inline(always)] |j| {
+                                (std::mem::replace(&mut older, inputs[j][i]), inputs[j][i])
+                            });
+                            gains[i] = simd.mul(sizes[i], error);
+                            simd.finish(gains[i]);
+                        });
                     },
                 );
+                let (inputs, even) = (
+                    &samples.inputs[first + 1 - stretch.len..][..D],
+                    stretch.is_even(stretch.len - 1),
+                );
+                *stored = thetas;
+                for i in 0..N {
+                    let (theta, total) = (&mut stored[i], even.then_some(&mut totals[i]));
+                    resident::pass(
+                        simd,
+                        theta,
+                        total,
+                        gains[i],
+                        zero,
+                        #[inline(always)]
+                        |j| (inputs[j][i], zero),
+                    );
+                }
             }
         }
     }
@@ -313,7 +400,7 @@ impl Resident for Steps<'_, '_> {
 impl Vectorised for Steps<'_, '_> {
     #[inline(always)]
     fn run<S: Isa>(self, simd: S) {
-        let (simd, Steps(Replicas { kernel, blocks }, stretch)) = (Pair(simd), self);
+        let (simd, Steps(Replicas { kernel, blocks, .. }, stretch)) = (Several::<_, 2>(simd), self);
         let (taps, first) = (kernel.signal.taps(), first_sample(&stretch));
         for schedule in 0..kernel.job.schedules() {
             let mut filters: [Option<Filter<'_, [S::f64s; 2]>>; BLOCKS] = Default::default();

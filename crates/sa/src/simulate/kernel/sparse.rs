@@ -8,12 +8,13 @@ use std::ops::Range;
 use super::edges::{Edges, Recall, weigh};
 use super::lazy_trace::LazyTrace;
 use super::sparse_rows::SparseRows;
+use super::tabular;
 use super::{Batch, Kernel, walker_batch_size};
 use crate::FeatureLayout;
 use crate::simulate::job::Job;
-use crate::simulate::memory::{Aligned, Column, LINE, load_unchecked, store_unchecked, vectors};
-use crate::simulate::random::{Datum, LANES, Walker};
-use crate::simulate::simd::{Arithmetic, Isa, Pair, Single, Vectorised, four_times};
+use crate::simulate::memory::{Aligned, Column, LINE, vectors};
+use crate::simulate::random::{Datum, Walker};
+use crate::simulate::simd::{Arithmetic, Isa, Several, Single, Vectorised};
 use crate::simulate::step_sizes::Stretch;
 use crate::source::{RankOneChain, RankOneEdge};
 
@@ -26,6 +27,8 @@ pub(super) struct Sparse<'a> {
     edges: Edges<'a>,
     /// Whether a step touches one cell. A row's address is then its cell's.
     tabular: bool,
+    /// Whether a tabular step hands its next cell on. That cell's address may then hold a break.
+    carries: bool,
     /// The schedules that share a cell: one, or a vector of them.
     lanes: usize,
 }
@@ -37,20 +40,24 @@ impl<'a> Sparse<'a> {
         let tabular = matches!(chain.features().layout(), FeatureLayout::OneHot)
             && chain.trace().is_none()
             && 2 * lanes * count <= u32::MAX as usize;
+        let breaks = tabular.then(|| tabular::breaks(chain)).flatten();
         let addresses = |edge: usize| {
             let RankOneEdge { row, next_row, .. } = chain.edges()[edge];
             let both = [row as usize, next_row.map_or(count, |row| row as usize)];
-            both.map(|row| {
+            let [row, next] = both.map(|row| {
                 if tabular {
                     2 * lanes * row
                 } else {
                     starts[row]
                 }
-            })
+            });
+            let broken = breaks.as_ref().is_some_and(|breaks| breaks[edge]);
+            [row, next + usize::from(broken) * tabular::BREAK as usize]
         };
         Self {
             job,
             edges: Edges::new(job, chain, &addresses, 1),
+            carries: breaks.is_some(),
             rows,
             tabular,
             lanes,
@@ -74,7 +81,7 @@ impl Kernel for Sparse<'_> {
     }
 
     fn longest_stretch(&self) -> usize {
-        1024
+        2048
     }
 
     fn start(&self, replicas: Range<usize>) -> Box<dyn Batch + '_> {
@@ -138,16 +145,21 @@ impl Batch for Replicas<'_> {
         }
     }
 
+    #[inline(always)]
     fn read(&self, replica: usize, schedule: usize, average_over: Option<u64>, out: Column<'_>) {
         let (lanes, lane) = (self.kernel.lanes, schedule % self.kernel.lanes);
         let table = schedule / lanes * self.tables + replica;
-        let cells = self.cells[2 * lanes * self.kernel.cells() * table..].chunks_exact(2 * lanes);
-        let trace = self.traces.get(table);
-        for (index, (out, cell)) in out.zip(cells).enumerate() {
+        let (cells, trace) = (
+            &self.cells[2 * lanes * self.kernel.cells() * table + lane..],
+            self.traces.get(table),
+        );
+        out.fill(|index| {
             let [more, more_lag] = trace.map_or([0.0; 2], |trace| trace.owed(index, lane));
-            let (error, lag) = (cell[lane] + more, cell[lanes + lane] + more_lag);
-            *out = average_over.map_or(error, |steps| error - lag / steps as f64);
-        }
+            let error = cells[2 * lanes * index] + more;
+            average_over.map_or(error, |steps| {
+                error - (cells[(2 * index + 1) * lanes] + more_lag) / steps as f64
+            })
+        });
     }
 
     fn flush_negligible(&mut self) {
@@ -172,46 +184,35 @@ impl<const SINGLE: bool, const TABULAR: bool> Vectorised for Steps<'_, '_, SINGL
 }
 
 impl Replicas<'_> {
-    /// Four replicas at a time, so that their cells stay in the first cache.
     #[inline(always)]
     fn tabular_steps<A: Arithmetic, const WEIGHTED: bool>(
         &mut self,
         simd: A,
         stretch: Stretch<'_>,
     ) {
-        let (edges, size) = (&self.kernel.edges, 2 * A::WIDTH * self.kernel.cells());
-        let (discount, table) = (simd.splat(edges.discount), edges.table());
-        let (path, sizes) = (
-            self.walker.path(),
-            &mut vectors::<[A::V; 2]>(&mut self.sizes)[..stretch.len],
-        );
-        let scales = if WEIGHTED { &*edges.scales } else { &[] };
+        let (Sparse { edges, carries, .. }, size) =
+            (self.kernel, 2 * A::WIDTH * self.kernel.cells());
+        let sizes = &mut vectors::<[A::V; 2]>(&mut self.sizes)[..stretch.len];
         for (block, tables) in self.cells.chunks_exact_mut(self.tables * size).enumerate() {
             for (index, sizes) in sizes.iter_mut().enumerate() {
                 let size = simd.load(stretch.sizes(index), block * A::WIDTH);
-                *sizes = [
-                    size,
-                    simd.mul(
-                        size,
-                        simd.splat((stretch.done as i64 + index as i64) as f64),
-                    ),
-                ];
+                let before = simd.splat((stretch.done as i64 + index as i64) as f64);
+                *sizes = [size, simd.mul(size, before)];
             }
-            for (quad, tables) in tables.chunks_exact_mut(4 * size).enumerate() {
-                assert!(quad < LANES / 4);
-                for (outcomes, &sizes) in path.iter().zip(&*sizes) {
-                    let outcomes = &outcomes.as_chunks::<4>().0[quad];
-                    four_times!(i => {
-                        // SAFETY: the outcome is this table's, and holds the addresses of two cells.
-                        unsafe {
-                            let (datum, cells) = (table.datum(outcomes[i]), tables.get_unchecked_mut(i * size..));
-                            let cell: [A::V; 2] = load_unchecked(cells, datum.row as usize);
-                            let next = load_unchecked(cells, datum.next as usize);
-                            let target = simd.add_product(discount, next, simd.splat(datum.residual));
-                            let gain = weigh(simd, scales, outcomes[i], simd.sub(target, cell[0]));
-                            store_unchecked(cells, datum.row as usize, Pair(simd).add_product([gain; 2], sizes, cell));
-                        }
-                    });
+            let quad = tabular::Quad {
+                simd,
+                edges,
+                sizes,
+                scales: if WEIGHTED { &edges.scales } else { &[] },
+            };
+            for (index, tables) in tables.chunks_exact_mut(4 * size).enumerate() {
+                // SAFETY: the walker runs on these edges, whose addresses are those of cells.
+                unsafe {
+                    if *carries {
+                        quad.carry_cells(&self.walker, index, tables)
+                    } else {
+                        quad.load_cells(&self.walker, index, tables)
+                    }
                 }
             }
         }
@@ -268,7 +269,7 @@ impl Replicas<'_> {
                             |j| cells[j][0],
                         );
                         let gain = simd.mul(weigh(simd, scales, outcome, sizes), error);
-                        let (both, gains) = (Pair(simd), [gain, simd.mul(before, gain)]);
+                        let (both, gains) = (Several::<_, 2>(simd), [gain, simd.mul(before, gain)]);
                         for (j, value) in rows.entries(datum.row) {
                             cells[j] = both.add_product(both.splat(value), gains, cells[j]);
                         }

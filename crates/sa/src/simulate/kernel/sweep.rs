@@ -2,17 +2,14 @@
 
 use std::ops::Range;
 
-use super::edges::{DenseRows, Edges, Form, Recall, weigh};
-use super::feed::{Feed, GROUP, Operands};
+use super::edges::{DenseRows, Edges, Form, weigh};
+use super::feed::{Feed, GROUP};
 use super::pass::{pass, steps_of_pass};
-use super::resident::{self, Resident, Step};
 use super::{Batch, Kernel, walker_batch_size};
 use crate::simulate::job::Job;
-use crate::simulate::memory::{
-    Aligned, Column, Iterates, Place, array_unchecked, load_unchecked, vectors,
-};
+use crate::simulate::memory::{Column, Iterates, Place, load_unchecked, vectors};
 use crate::simulate::random::Walker;
-use crate::simulate::simd::{Arithmetic, Isa, Pair, Vectorised, four_times};
+use crate::simulate::simd::{Arithmetic, Isa, Several, Vectorised};
 use crate::simulate::step_sizes::Stretch;
 use crate::source::RankOneChain;
 
@@ -22,8 +19,6 @@ pub(super) struct Sweep<'a> {
     edges: Edges<'a>,
     /// The schedules, rounded up to whole vectors. They run in pairs of vectors, and then the rest.
     lanes: usize,
-    /// The coordinates of each iterate, with any padding.
-    stored: usize,
 }
 
 impl<'a> Sweep<'a> {
@@ -38,24 +33,19 @@ impl<'a> Sweep<'a> {
                 regressors: true,
             },
         );
-        let resident = resident::stored(job.dimension(), width);
-        let lanes = job
-            .schedules()
-            .next_multiple_of(resident.map_or(width, |_| 2 * width));
-        let stored = resident.unwrap_or(job.dimension());
+        let lanes = job.schedules().next_multiple_of(width);
         Self {
             job,
             rows,
             edges,
             lanes,
-            stored,
         }
     }
 
     fn place(&self, replica: usize, schedule: usize) -> Place {
         let pair = 2 * self.job.plan.instructions.width();
         let (block, lane) = (schedule - schedule % pair, schedule % pair);
-        let first = (replica * self.lanes + block) * self.stored + lane;
+        let first = (replica * self.lanes + block) * self.job.dimension() + lane;
         Place {
             first,
             stride: pair.min(self.lanes - block),
@@ -65,15 +55,11 @@ impl<'a> Sweep<'a> {
 
 impl Kernel for Sweep<'_> {
     fn batch_size(&self) -> usize {
-        walker_batch_size(2 * self.lanes * self.stored)
+        walker_batch_size(2 * self.lanes * self.job.dimension())
     }
 
     fn longest_stretch(&self) -> usize {
-        if self.rows.tabulated && self.edges.recall == Recall::None {
-            128
-        } else {
-            Feed::longest_buffered(&self.rows)
-        }
+        Feed::longest_stretch(&self.rows, &self.edges)
     }
 
     fn start(&self, replicas: Range<usize>) -> Box<dyn Batch + '_> {
@@ -83,11 +69,9 @@ impl Kernel for Sweep<'_> {
         Box::new(Replicas {
             kernel: self,
             walker: self.edges.walker(replicas),
-            feed: Feed::new(&self.rows, &self.edges, count, longest),
-            regressors: (!self.rows.tabulated)
-                .then(|| Aligned::zeros(longest * GROUP * self.rows.padded)),
+            feed: Feed::new(&self.rows, &self.edges, count, longest).with_regressors(),
             iterates: Iterates::new(
-                count * self.lanes * self.stored,
+                count * self.lanes * self.job.dimension(),
                 &self.job.initial_error,
                 places,
             ),
@@ -99,8 +83,6 @@ struct Replicas<'a> {
     kernel: &'a Sweep<'a>,
     walker: Walker<'a>,
     feed: Feed<'a>,
-    /// `v` for each step in the feed, unless the edges have theirs.
-    regressors: Option<Aligned>,
     iterates: Iterates,
 }
 
@@ -115,10 +97,7 @@ impl Batch for Replicas<'_> {
                 stretch,
                 lanes: first..replicas.min(first + GROUP),
             };
-            match resident::stored(group.batch.kernel.job.dimension(), instructions.width()) {
-                Some(stored) => resident::run(instructions, stored, group),
-                None => instructions.run(group),
-            }
+            instructions.run(group);
         }
     }
 
@@ -143,11 +122,13 @@ struct Group<'a, 'b> {
 impl Vectorised for Group<'_, '_> {
     #[inline(always)]
     fn run<S: Isa>(mut self, simd: S) {
-        self.prepare(simd);
+        self.batch
+            .feed
+            .fill(simd, &self.batch.walker, self.lanes.clone());
         let lanes = self.batch.kernel.lanes;
         for block in (0..lanes).step_by(2 * S::WIDTH) {
             if lanes - block > S::WIDTH {
-                self.take_steps(Pair(simd), block);
+                self.take_steps(Several::<_, 2>(simd), block);
             } else {
                 self.take_steps(simd, block);
             }
@@ -155,104 +136,7 @@ impl Vectorised for Group<'_, '_> {
     }
 }
 
-impl Resident for Group<'_, '_> {
-    #[inline(always)]
-    fn run<S: Isa, const D: usize>(mut self, simd: S) {
-        self.prepare(simd);
-        let (
-            Replicas {
-                kernel,
-                walker,
-                feed,
-                regressors,
-                iterates,
-            },
-            stretch,
-        ) = (self.batch, self.stretch);
-        let (both, table, scales) = (Pair(simd), kernel.edges.table(), &*kernel.edges.scales);
-        let (directions, regressors, path) = (
-            feed.directions(),
-            Operands::new(&kernel.rows, regressors.as_ref()),
-            &walker.path()[..stretch.len],
-        );
-        let (blocks, odd) = (kernel.lanes / (2 * S::WIDTH), kernel.job.dimension() < D);
-        let (thetas, totals) = iterates.split::<[S::f64s; 2]>();
-        let (thetas, totals) = (thetas.as_chunks_mut::<D>().0, totals.as_chunks_mut::<D>().0);
-        for (i, lane) in self.lanes.enumerate() {
-            for block in 0..blocks {
-                let (theta, total) = (
-                    &mut thetas[lane * blocks + block],
-                    &mut totals[lane * blocks + block],
-                );
-                resident::take_steps(
-                    both,
-                    theta,
-                    total,
-                    odd,
-                    &stretch,
-                    #[inline(always)]
-                    |x| both.splat(x),
-                    #[inline(always)]
-                    |index| {
-                        // SAFETY: the outcome is this table's, and a padded row holds `D` numbers, and the
-                        // index is within the stretch.
-                        unsafe {
-                            let (outcome, sizes) = (
-                                path.get_unchecked(index)[lane],
-                                stretch.load(index, 2 * S::WIDTH * block),
-                            );
-                            let datum = table.datum(outcome);
-                            Step {
-                                direction: array_unchecked(
-                                    directions.values,
-                                    directions.address(index, i, datum.row),
-                                ),
-                                regressor: array_unchecked(
-                                    regressors.values,
-                                    regressors.address(index, i, datum.next),
-                                ),
-                                target: both.splat(datum.residual),
-                                size: weigh(both, scales, outcome, sizes),
-                            }
-                        }
-                    },
-                );
-            }
-        }
-    }
-}
-
 impl Group<'_, '_> {
-    /// Works out each step's direction and regressor.
-    #[inline(always)]
-    fn prepare<S: Isa>(&mut self, simd: S) {
-        let Replicas {
-            kernel: Sweep { rows, edges, .. },
-            walker,
-            feed,
-            regressors,
-            ..
-        } = self.batch;
-        feed.fill(simd, walker, self.lanes.clone());
-        let Some(regressors) = regressors else { return };
-        let (values, table, discount) = (&*rows.values, edges.table(), simd.splat(edges.discount));
-        let (count, group) = (rows.padded / S::WIDTH, self.lanes.start / GROUP);
-        let regressors = vectors::<S::f64s>(regressors).chunks_exact_mut(GROUP * count);
-        for (outcomes, regressors) in walker.path().iter().zip(regressors) {
-            let outcomes = &outcomes.as_chunks::<GROUP>().0[group];
-            for j in 0..count {
-                four_times!(i => {
-                    // SAFETY: the outcome is this table's, and `j` stays within its padded rows.
-                    let (row, next) = unsafe {
-                        let (datum, at) = (table.datum(outcomes[i]), j * S::WIDTH);
-                        (load_unchecked(values, datum.row as usize + at), load_unchecked(values, datum.next as usize + at))
-                    };
-                    regressors[i * count + j] = simd.sub_product(discount, next, row);
-                });
-            }
-        }
-    }
-
     /// Moves the group under the schedules from `block` on that fit in one vector of `simd`.
     #[inline(always)]
     fn take_steps<A: Arithmetic>(&mut self, simd: A, block: usize) {
@@ -261,16 +145,18 @@ impl Group<'_, '_> {
                 kernel,
                 walker,
                 feed,
-                regressors,
                 iterates,
             },
             stretch,
         ) = (&mut *self.batch, self.stretch);
-        let (dimension, table, scales) =
-            (kernel.stored, kernel.edges.table(), &*kernel.edges.scales);
+        let (dimension, table, scales) = (
+            kernel.job.dimension(),
+            kernel.edges.table(),
+            &*kernel.edges.scales,
+        );
         let (directions, regressors, path) = (
             feed.directions(),
-            Operands::new(&kernel.rows, regressors.as_ref()),
+            feed.regressors(),
             &walker.path()[..stretch.len],
         );
         let (thetas, totals) = iterates.split::<f64>();

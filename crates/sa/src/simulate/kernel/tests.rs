@@ -2,149 +2,19 @@
 
 use std::sync::{Arc, Mutex};
 
-use pulp::Scalar128b;
 use rand::RngExt;
-use surestep_linalg::{Matrix, dot};
+use surestep_linalg::Matrix;
 use surestep_markov::{Distribution, Edge, FiniteChain, Rng, Target, stream};
 
-use super::signal::DRAWN;
+use super::replay::Replay;
 use super::*;
 use crate::lms::NoisySystem;
-use crate::simulate::random::{Datum, Generators, Transitions, Walker, fill_normals};
-use crate::simulate::simd::Arithmetic;
-use crate::simulate::{InstructionSet, Quantity, Samples, Simulation};
-use crate::source::{Path, RankOneEdge, Sampler, StartedChain};
-use crate::{
-    Curvature, FeatureTable, Lsa, Observation, QuadraticLoss, Row, Schedule, Span, Trace,
-    TraceRule, Update,
-};
+use crate::simulate::{InstructionSet, Quantity, Samples};
+use crate::source::{RankOneEdge, StartedChain};
+use crate::{Curvature, FeatureTable, Lsa, QuadraticLoss, Schedule, Span, TraceRule};
 
 /// Long enough to pass a flush, and odd.
 const STEPS: u64 = 2201;
-
-/// A source whose paths make the draws that the kernels make.
-#[derive(Debug)]
-struct Replay(Source);
-
-impl Sampler for Replay {
-    fn dimension(&self) -> usize {
-        self.0.dimension()
-    }
-
-    fn path(self: Arc<Self>, rng: &mut Rng) -> Box<dyn Path> {
-        let walk = |chain: &StartedChain, arrivals: bool| {
-            let label = |edge: usize| {
-                if arrivals {
-                    chain.kernel().edges()[edge].from
-                } else {
-                    edge
-                }
-            };
-            let transitions = Transitions::new(chain, |edge| Datum {
-                row: label(edge) as u32,
-                ..Datum::default()
-            });
-            let mut walker = Walker::from_streams(&transitions, vec![rng.clone()]);
-            walker.walk(InstructionSet::PORTABLE, STEPS as usize + 1);
-            let path = walker.path()[usize::from(arrivals)..].iter().rev();
-            // SAFETY: the walker runs on this table.
-            path.map(|outcomes| unsafe { transitions.table().datum(outcomes[0]) }.row as usize)
-                .collect()
-        };
-        match &self.0 {
-            Source::Dense(chain) => Box::new(DenseReplay(chain.clone(), walk(chain.chain(), true))),
-            Source::RankOne(chain) => {
-                let trace = Trace::new(chain.trace(), self.dimension());
-                Box::new(RankOneReplay(
-                    chain.clone(),
-                    walk(chain.chain(), false),
-                    trace,
-                ))
-            }
-            Source::Signal(signal) => {
-                let mut generators = Generators::default();
-                generators.seed(0, rng);
-                Box::new(SignalReplay {
-                    signal: signal.clone(),
-                    generators,
-                    samples: signal.draw_past(rng),
-                    noises: Vec::new(),
-                })
-            }
-            Source::Custom(_) => unreachable!(),
-        }
-    }
-}
-
-struct DenseReplay(Arc<DenseChain>, Vec<usize>);
-
-impl Path for DenseReplay {
-    fn advance(&mut self, _: &mut Rng) -> Update<'_> {
-        self.0.update(self.1.pop().unwrap())
-    }
-
-    fn duplicate(&self) -> Box<dyn Path> {
-        unimplemented!()
-    }
-}
-
-struct RankOneReplay(Arc<RankOneChain>, Vec<usize>, Trace);
-
-impl Path for RankOneReplay {
-    fn advance(&mut self, _: &mut Rng) -> Update<'_> {
-        self.2.observe(self.0.observation(self.1.pop().unwrap()))
-    }
-
-    fn duplicate(&self) -> Box<dyn Path> {
-        unimplemented!()
-    }
-}
-
-struct SignalReplay {
-    signal: Arc<GaussianSignal>,
-    generators: Generators,
-    samples: Vec<f64>,
-    noises: Vec<(f64, f64)>,
-}
-
-impl Path for SignalReplay {
-    fn advance(&mut self, _: &mut Rng) -> Update<'_> {
-        let signal = &self.signal;
-        if self.noises.is_empty() {
-            let mut draws = [[Scalar128b.splat(0.0); DRAWN]; 2];
-            for draws in &mut draws[..1 + usize::from(signal.system().is_some())] {
-                fill_normals(Scalar128b, &mut self.generators, draws);
-            }
-            self.noises = (0..DRAWN).map(|k| (draws[0][k].0, draws[1][k].0)).collect();
-        }
-        let (innovation, noise) = self.noises.pop().unwrap();
-        let filter = |taps: &[f64], samples: &[f64]| dot(taps, &samples[..taps.len()]);
-        let newest = filter(signal.ar(), &self.samples) + signal.variance().sqrt() * innovation;
-        self.samples.insert(0, newest);
-        let (input, desired) = match signal.system() {
-            None => (&self.samples[1..=signal.taps()], newest),
-            Some(NoisySystem {
-                response,
-                noise_variance,
-            }) => (
-                &self.samples[..signal.taps()],
-                filter(response, &self.samples) + noise_variance.sqrt() * noise,
-            ),
-        };
-        let mut observation = Observation::regression(Row::Dense(input), desired);
-        observation.weight = signal
-            .epsilon()
-            .map_or(1.0, |epsilon| 1.0 / (epsilon + dot(input, input)));
-        Update::RankOne {
-            direction: observation.features,
-            observation,
-        }
-    }
-
-    fn duplicate(&self) -> Box<dyn Path> {
-        unimplemented!()
-    }
-}
 
 fn uniforms(count: usize, rng: &mut Rng) -> Vec<f64> {
     (0..count).map(|_| rng.random_range(-1.0..1.0)).collect()
@@ -187,7 +57,7 @@ fn run(plan: &Simulation<'_>, method: Method<'_>) -> Samples {
 #[track_caller]
 fn check(source: impl Into<Source>, step: f64, schedules: usize, replicas: usize) {
     let source = source.into();
-    let replay = around_a_random_point(Source::Custom(Arc::new(Replay(source.clone()))));
+    let replay = around_a_random_point(Source::Custom(Arc::new(Replay(source.clone(), STEPS))));
     let lsa = around_a_random_point(source);
     let schedule = |k: usize| {
         Schedule::polynomial(step / (1.0 + 0.1 * k as f64), 0.0, 0.1 * (k % 2) as f64).unwrap()
@@ -204,7 +74,7 @@ fn check(source: impl Into<Source>, step: f64, schedules: usize, replicas: usize
         .chain([Quantity::AveragedError, Quantity::AveragedLoss])
         .collect();
     for instructions in InstructionSet::available() {
-        for (index, (method, _)) in Method::all(lsa.source(), schedules, instructions.width())
+        for (index, (method, _)) in Method::all(&plan(&lsa), instructions.width())
             .into_iter()
             .enumerate()
         {
@@ -276,8 +146,26 @@ fn td(
     decay: f64,
     length: Option<usize>,
 ) -> RankOneChain {
-    let rng = &mut stream(1, features.dimension() as u64);
-    let chain = chain(features.rows(), episodic, rng);
+    let chain = chain(
+        features.rows(),
+        episodic,
+        &mut stream(1, features.dimension() as u64),
+    );
+    td_on(
+        chain,
+        features,
+        weights,
+        TraceRule::new(decay, length).unwrap(),
+    )
+}
+
+fn td_on(
+    chain: StartedChain,
+    features: FeatureTable,
+    weights: &[f64],
+    trace: TraceRule,
+) -> RankOneChain {
+    let rng = &mut stream(8, features.dimension() as u64);
     let datum = |edge: &Edge| RankOneEdge {
         row: edge.from as u32,
         next_row: if let Target::State(to) = edge.to {
@@ -289,14 +177,7 @@ fn td(
         weight: weights[rng.random_range(0..weights.len())],
     };
     let data = chain.kernel().edges().iter().map(datum).collect();
-    RankOneChain::new(
-        chain,
-        data,
-        features,
-        0.9,
-        TraceRule::new(decay, length).unwrap(),
-    )
-    .unwrap()
+    RankOneChain::new(chain, data, features, 0.9, trace).unwrap()
 }
 
 fn dense(dimension: usize) -> FeatureTable {
@@ -327,13 +208,13 @@ fn sparse() -> FeatureTable {
 
 #[test]
 fn dense_features_of_every_width() {
-    for dimension in [1, 3, 6, 8, 9, 12, 16, 21, 32, 33, 70] {
+    for dimension in [1, 3, 6, 8, 9, 12, 16, 21, 32, 33, 70, 110] {
         let step = 0.3 / dimension as f64;
         check(
             td(dense(dimension), dimension % 2 == 0, &[1.0], 0.0, None),
             step,
             1,
-            if dimension == 8 { 35 } else { 5 },
+            if dimension == 8 { 101 } else { 5 },
         );
         check(td(many(dimension), true, &[1.0], 0.0, None), step, 1, 2);
     }
@@ -349,12 +230,83 @@ fn any_number_of_schedules() {
             2,
         );
         check(td(many(14), true, &[1.0], 0.0, None), 0.02, schedules, 2);
+        check(td(dense(5), true, &[1.0], 0.0, None), 0.02, schedules, 4);
         check(
             td(FeatureTable::one_hot(9), true, &[1.0], 0.0, None),
             0.1,
             schedules,
             2,
         );
+    }
+}
+
+#[test]
+fn tabular_steps_hand_on_their_cell_but_for_rare_breaks() {
+    let states = 30;
+    let targets = |from: usize| {
+        let ahead = |by: usize| Target::State((from + by) % states);
+        [
+            (ahead(1), 0.6),
+            (ahead(7), 0.38),
+            (ahead(0), 0.01),
+            (Target::Restart(0), 0.01),
+        ]
+        .map(|(to, probability)| Edge {
+            from,
+            to,
+            probability,
+        })
+    };
+    let kernel = FiniteChain::new(
+        states,
+        (0..states).flat_map(targets).collect(),
+        vec![Distribution::uniform(states)],
+    );
+    let chain = StartedChain::new(kernel.unwrap(), None).unwrap();
+    for weights in [&[1.0][..], &[0.5, 1.5]] {
+        let source = td_on(
+            chain.clone(),
+            FeatureTable::one_hot(states),
+            weights,
+            TraceRule::NONE,
+        );
+        assert!(tabular::breaks(&source).is_some());
+        check(source, 0.1, 3, 6);
+    }
+}
+
+/// With `θ* = 0` an edge without reward has no residual, and rows cannot be divided by it.
+#[test]
+fn a_start_at_the_fixed_point_of_noiseless_data_stays_there() {
+    let noisy = td(dense(4), true, &[1.0], 0.0, None);
+    let data = noisy
+        .edges()
+        .iter()
+        .map(|&edge| RankOneEdge {
+            reward: 0.0,
+            ..edge
+        })
+        .collect();
+    let source =
+        RankOneChain::new(noisy.chain().clone(), data, dense(4), 0.9, TraceRule::NONE).unwrap();
+    let lsa = Lsa::with_means(
+        source,
+        None,
+        Matrix::identity(4, 4),
+        vec![0.0; 4],
+        Span::full(4),
+    )
+    .unwrap();
+    for instructions in InstructionSet::available() {
+        let plan = Simulation::new(&lsa, vec![Schedule::constant(0.1).unwrap()], 100)
+            .replicas(0..3)
+            .instruction_set(instructions);
+        for (method, _) in Method::all(&plan, instructions.width()) {
+            assert_eq!(
+                run(&plan, method).values(0, Quantity::AveragedError),
+                [0.0; 3]
+            );
+        }
     }
 }
 

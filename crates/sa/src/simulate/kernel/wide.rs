@@ -9,7 +9,7 @@ use super::{Batch, Kernel, walker_batch_size};
 use crate::simulate::job::Job;
 use crate::simulate::memory::{Column, Iterates, LINE, Place, load_unchecked};
 use crate::simulate::random::{Datum, Walker};
-use crate::simulate::simd::{Arithmetic, Bits, Isa, Pair, Vectorised, four_times};
+use crate::simulate::simd::{Arithmetic, Bits, Isa, Several, Vectorised, unrolled};
 use crate::simulate::step_sizes::Stretch;
 use crate::source::RankOneChain;
 
@@ -123,7 +123,7 @@ impl<const TABULATED: bool> Vectorised for Steps<'_, '_, TABULATED> {
             },
             stretch,
         ) = self;
-        let (both, unit, schedules) = (Pair(simd), 2 * S::WIDTH, kernel.job.schedules());
+        let (both, unit, schedules) = (Several::<_, 2>(simd), 2 * S::WIDTH, kernel.job.schedules());
         let (values, pairs) = (&*kernel.rows.values, kernel.rows.padded / unit);
         let (table, scales, path) = (
             kernel.edges.table(),
@@ -143,7 +143,7 @@ impl<const TABULATED: bool> Vectorised for Steps<'_, '_, TABULATED> {
             // Gathered on their own, the data miss the cache all at once.
             for (index, data) in data[..stretch.len].iter_mut().enumerate() {
                 // SAFETY: the outcomes are this table's.
-                four_times!(i => { data[i] = unsafe { table.datum(outcomes(index)[i]) } });
+                unrolled!(i < 4 => { data[i] = unsafe { table.datum(outcomes(index)[i]) } });
             }
             for schedule in 0..schedules {
                 let mut gains = [simd.splat(0.0); GROUP];
@@ -152,7 +152,7 @@ impl<const TABULATED: bool> Vectorised for Steps<'_, '_, TABULATED> {
                     let (ended, started) = (&data[ending], &data[starting]);
                     let coming = &data[k + AHEAD];
                     let mut errors = gains;
-                    four_times!(i => {
+                    unrolled!(i < 4 => {
                         if i < count {
                             let run = ((first + i) * schedules + schedule) * pairs;
                             let (before, now, coming) = (&ended[i], &started[i], values.as_ptr().wrapping_add(coming[i].row as usize));
@@ -183,9 +183,14 @@ impl<const TABULATED: bool> Vectorised for Steps<'_, '_, TABULATED> {
                             errors[i] = simd.add(low, high);
                         }
                     });
-                    gains = simd.spread_sums(errors, simd.splat(stretch.sizes(starting)[schedule]));
+                    let sums = [simd.sum_four(
+                        errors,
+                        simd.splat(stretch.sizes(starting)[schedule]),
+                        simd.splat(0.0),
+                    )];
+                    unrolled!(i < 4 => { gains[i] = simd.splat(bytemuck::cast_slice(&sums)[S::LANES_OF_FOUR[i]]) });
                     if !scales.is_empty() {
-                        four_times!(i => { gains[i] = weigh(simd, scales, outcomes(starting)[i], gains[i]) });
+                        unrolled!(i < 4 => { gains[i] = weigh(simd, scales, outcomes(starting)[i], gains[i]) });
                     }
                 }
             }

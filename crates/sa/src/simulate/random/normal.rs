@@ -9,73 +9,106 @@ const ONE: u64 = 1f64.to_bits();
 const MANTISSA: u64 = (1 << 52) - 1;
 const TWO_TO_52: f64 = (1_u64 << 52) as f64;
 
-/// Taylor series in `x²`, cut where the next term is below 1e-15 on the range in use.
-const SINE_OVER_X: [f64; 8] = alternating_inverse_factorials(1.0);
-const COSINE: [f64; 8] = alternating_inverse_factorials(0.0);
-/// Every other term of `−4·atanh(x)/x`.
-const ATANH_EVEN: [f64; 5] = [-4.0, -4.0 / 5.0, -4.0 / 9.0, -4.0 / 13.0, -4.0 / 17.0];
-const ATANH_ODD: [f64; 4] = [-4.0 / 3.0, -4.0 / 7.0, -4.0 / 11.0, -4.0 / 15.0];
+/// Chebyshev interpolants in `x²`, each within 2e-16 of its function: `sin(πx/2)/x` and `cos(πx/2)`
+/// for `|x| ≤ 1/2`, and `−4·atanh(x)/x` for `|x| ≤ 3 − 2√2`.
+const SINE_OVER_X: [f64; 7] = [
+    FRAC_PI_2,
+    -0.6459640975062443,
+    0.07969262624604301,
+    -0.004681754132340976,
+    0.0001604411507421909,
+    -3.59864335298231e-6,
+    5.633933781537854e-8,
+];
+const COSINE: [f64; 7] = [
+    1.0,
+    -1.2337005501361513,
+    0.25366950789986475,
+    -0.02086348073494657,
+    0.000919259950041661,
+    -2.520013526428479e-5,
+    4.6552961874867623e-7,
+];
+const ATANH: [f64; 7] = [
+    -4.000000000000001,
+    -1.3333333333310584,
+    -0.8000000012348323,
+    -0.5714283204221534,
+    -0.4444686909503581,
+    -0.3624386886243043,
+    -0.33675319941360976,
+];
 
-const fn alternating_inverse_factorials<const N: usize>(first_power: f64) -> [f64; N] {
-    let (mut terms, mut k) = ([1.0; N], 1);
-    while k < N {
-        let power = first_power + (2 * k) as f64;
-        terms[k] = -terms[k - 1] / (power * (power - 1.0));
-        k += 1;
-    }
-    terms
-}
-
-/// Fills `out`, whose length is a multiple of four, from the generators in the first vector.
+/// Fills the first `count` of `out`, a multiple of four, from the generators in the first vector.
+///
+/// From the last to the first, `filter` is given each normal, its index and the entries after it, and
+/// returns what is stored. Its latency then hides behind the arithmetic here.
 #[inline(always)]
 pub(in crate::simulate) fn fill_normals<A: Bits>(
     simd: A,
     generators: &mut Generators,
-    out: &mut [A::V],
+    variance: f64,
+    (whole, count): (&mut [A::V], usize),
+    mut filter: impl FnMut(A::V, usize, &[A::V]) -> A::V,
 ) {
-    // Two loops of short latency overlap their iterations better than one long one.
-    let mut local = generators.clone();
+    let out = &mut whole[..count];
+    // Loops of short latency overlap their iterations better than one long one.
+    let mut local = generators.load(simd, 0);
     for pair in out.as_chunks_mut::<2>().0 {
-        pair[0] = squared_radius(simd, local.next(simd, 0));
+        *pair = logarithm_parts(simd, local.next());
     }
+    let series = ATANH.map(|term| variance * term);
     for group in out.as_chunks_mut::<4>().0 {
+        group[0] = squared_radius(simd, (variance, &series), [group[0], group[1]]);
+        group[2] = squared_radius(simd, (variance, &series), [group[2], group[3]]);
         // Each half of the word gives one angle.
-        let word = local.next(simd, 0);
-        (group[0], group[1]) = turn(simd, simd.sqrt(group[0]), word);
-        (group[2], group[3]) = turn(simd, simd.sqrt(group[2]), rotate_left(simd, word, 32));
+        group[1] = local.next();
+        group[3] = rotate_left(simd, group[1], 32);
     }
-    *generators = local;
+    generators.store(0, local);
+    for at in (0..count / 2).rev().map(|pair| 2 * pair) {
+        let (x, y) = turn(simd, simd.sqrt(whole[at]), whole[at + 1]);
+        whole[at + 1] = filter(y, at + 1, &whole[at + 2..]);
+        whole[at] = filter(x, at, &whole[at + 1..]);
+    }
 }
 
-/// `−2·ln u` for a uniform `u` of 52 bits. The radius reaches 8.49.
+/// `k` and `x` with `ln u = k·ln 2 + 2·atanh x`, for a uniform `u` of 52 bits.
 #[inline(always)]
-fn squared_radius<A: Bits>(simd: A, word: A::V) -> A::V {
+fn logarithm_parts<A: Bits>(simd: A, word: A::V) -> [A::V; 2] {
     let (one, root_half) = (simd.splat(1.0), FRAC_1_SQRT_2.to_bits());
     let uniform = simd.sub(simd.splat(2.0), one_to_two(simd, word));
     // u = 2^exponent·mantissa, with the mantissa between √½ and √2.
     let shifted = simd.add_words(uniform, simd.splat_word(ONE - root_half));
     let biased = simd.or(simd.shift_right(shifted, 52), simd.splat(TWO_TO_52));
-    let exponent = simd.sub(biased, simd.splat(TWO_TO_52 + 1023.0));
     let mantissa = simd.and(shifted, simd.splat_word(MANTISSA));
     let mantissa = simd.add_words(mantissa, simd.splat_word(root_half));
-    let ratio = simd.div(simd.sub(mantissa, one), simd.add(mantissa, one));
-    // Even and odd terms apart, as the division has made the chain long enough.
-    let square = simd.mul(ratio, ratio);
-    let fourth = simd.mul(square, square);
-    let (even, odd) = (
-        polynomial(simd, &ATANH_EVEN, fourth),
-        polynomial(simd, &ATANH_ODD, fourth),
-    );
-    let series = simd.add_product(odd, square, even);
-    simd.add_product(ratio, series, simd.mul(exponent, simd.splat(-2.0 * LN_2)))
+    [
+        simd.sub(biased, simd.splat(TWO_TO_52 + 1023.0)),
+        simd.div(simd.sub(mantissa, one), simd.add(mantissa, one)),
+    ]
+}
+
+/// `−2·variance·ln u`, where `series` is the variance times [`ATANH`]. A standard radius reaches 8.49.
+#[inline(always)]
+fn squared_radius<A: Bits>(
+    simd: A,
+    (variance, series): (f64, &[f64; 7]),
+    [exponent, ratio]: [A::V; 2],
+) -> A::V {
+    let whole = simd.mul(exponent, simd.splat(-2.0 * LN_2 * variance));
+    simd.add_product(
+        ratio,
+        polynomial(simd, series, simd.mul(ratio, ratio)),
+        whole,
+    )
 }
 
 /// A uniform point on the circle. The word's top bits place it within a quarter, and its lowest two
 /// pick the quarter.
 #[inline(always)]
 fn turn<A: Bits>(simd: A, radius: A::V, word: A::V) -> (A::V, A::V) {
-    let centred = simd.sub(one_to_two(simd, word), simd.splat(1.5));
-    let angle = simd.mul(centred, simd.splat(FRAC_PI_2));
+    let angle = simd.sub(one_to_two(simd, word), simd.splat(1.5));
     let square = simd.mul(angle, angle);
     let radius = simd.xor(
         radius,
@@ -86,12 +119,10 @@ fn turn<A: Bits>(simd: A, radius: A::V, word: A::V) -> (A::V, A::V) {
         simd.mul(radius, angle),
         polynomial(simd, &SINE_OVER_X, square),
     );
-    let swap = simd.add_words(
-        simd.and(word, simd.splat_word(1)),
-        simd.splat_word(u64::MAX),
-    );
-    let difference = simd.and(simd.xor(x, y), swap);
-    (simd.xor(x, difference), simd.xor(y, difference))
+    (
+        simd.select_if_odd(word, x, y),
+        simd.select_if_odd(word, y, x),
+    )
 }
 
 #[inline(always)]
@@ -124,8 +155,9 @@ mod tests {
         for word in words.chain([0, u64::MAX]) {
             let fraction = (word >> 12) as f64 / TWO_TO_52;
             let expected = (-2.0 * (1.0 - fraction).ln()).sqrt();
+            let parts = logarithm_parts(simd, simd.splat_word(word));
             assert!(
-                (squared_radius(simd, simd.splat_word(word)).0.sqrt() - expected).abs()
+                (squared_radius(simd, (1.0, &ATANH), parts).0.sqrt() - expected).abs()
                     <= 1e-15 * expected
             );
             let (sine, cosine) = ((fraction - 0.5) * FRAC_PI_2).sin_cos();
@@ -140,7 +172,13 @@ mod tests {
         let (simd, mut generators) = (Scalar128b, Generators::default());
         generators.seed(0, &mut stream(5, 0));
         let mut draws = vec![simd.splat(0.0); 200_000];
-        fill_normals(simd, &mut generators, &mut draws);
+        fill_normals(
+            simd,
+            &mut generators,
+            1.0,
+            (&mut draws, 200_000),
+            |x, _, _| x,
+        );
         let mut draws: Vec<f64> = draws.iter().map(|draw| draw.0).collect();
         let count = draws.len() as f64;
         for lag in 1..=3 {

@@ -1,0 +1,299 @@
+//! Rank-one updates with no trace, on one or two vectors of features. Four replicas share the
+//! shuffles that turn their products into sums, and several such quads take turns.
+
+use std::ops::{Range, RangeInclusive};
+
+use super::edges::{DenseRows, Edges, Form};
+use super::pass::{alternate, update};
+use super::{Batch, Kernel, LEAST_WIDTH};
+use crate::simulate::job::Job;
+use crate::simulate::memory::{Aligned, Column, Iterates, Place, load_unchecked};
+use crate::simulate::random::{LANES, Outcome, Table, Walker};
+use crate::simulate::simd::{Arithmetic, Isa, Vectorised, unrolled};
+use crate::simulate::step_sizes::Stretch;
+use crate::source::RankOneChain;
+
+/// The most vectors that a row may fill.
+pub(super) const MOST_VECTORS: usize = 2;
+
+/// Each edge's rows are written out while they fit in this many `f64`.
+const MOST_WRITTEN: usize = 1 << 13;
+
+/// The sizes of a residual by which a row can be multiplied and divided, far from any overflow.
+const DIVISORS: RangeInclusive<f64> = 1e-50..=1e50;
+
+/// The most quads that take turns.
+const MOST_QUADS: usize = 6;
+
+/// The quads whose iterates, of this many vectors, fill three quarters of the registers.
+const fn quads(vectors: usize, registers: usize) -> usize {
+    registers * 3 / 16 / vectors
+}
+
+pub(super) struct Quads<'a> {
+    job: &'a Job<'a>,
+    /// They do not overlap.
+    rows: DenseRows,
+    /// Each residual is divided among the lanes of a vector. Every weight is 1.
+    edges: Edges<'a>,
+    /// By outcome, `residual·z` and then `−v/residual`. The error is then `1 + vᵀθ̃` on every
+    /// edge, and a step loads nothing else.
+    written: Option<Aligned>,
+}
+
+impl<'a> Quads<'a> {
+    pub(super) fn new(job: &'a Job<'a>, chain: &'a RankOneChain) -> Self {
+        let width = job.plan.instructions.width();
+        let form = Form {
+            unit: width,
+            shares: width,
+            regressors: false,
+        };
+        let (rows, edges) = DenseRows::with_edges(job, chain, form);
+        let (data, size) = (edges.table().entries(), 2 * rows.padded);
+        let divisible = || {
+            data.iter()
+                .all(|datum| DIVISORS.contains(&datum.residual.abs()))
+        };
+        let written = (size * data.len() <= MOST_WRITTEN && divisible()).then(|| {
+            let (mut values, numbers) = (
+                Aligned::zeros(size * data.len()),
+                edges.by_outcome(|edge| edge),
+            );
+            for ((both, datum), edge) in values.chunks_mut(size).zip(data).zip(numbers) {
+                let (observation, residual) =
+                    (chain.observation(edge), width as f64 * datum.residual);
+                let (z, v) = both.split_at_mut(rows.padded);
+                observation.features.add_to(residual, z);
+                observation.add_regressor_to(-residual.recip(), v);
+            }
+            values
+        });
+        Self {
+            job,
+            rows,
+            edges,
+            written,
+        }
+    }
+
+    fn place(&self, replica: usize, schedule: usize) -> Place {
+        Place {
+            first: (schedule * LANES + replica) * self.rows.padded,
+            stride: 1,
+        }
+    }
+}
+
+impl Kernel for Quads<'_> {
+    fn batch_size(&self) -> usize {
+        LANES
+    }
+
+    fn start(&self, replicas: Range<usize>) -> Box<dyn Batch + '_> {
+        let runs = self.job.schedules() * LANES;
+        let places = (0..runs).map(|run| self.place(run % LANES, run / LANES));
+        Box::new(Replicas {
+            kernel: self,
+            walker: self.edges.walker(replicas),
+            iterates: Iterates::new(runs * self.rows.padded, &self.job.initial_error, places),
+        })
+    }
+}
+
+struct Replicas<'a> {
+    kernel: &'a Quads<'a>,
+    walker: Walker<'a>,
+    iterates: Iterates,
+}
+
+impl Batch for Replicas<'_> {
+    fn advance(&mut self, stretch: Stretch<'_>) {
+        let Quads {
+            job, rows, written, ..
+        } = self.kernel;
+        let instructions = job.plan.instructions;
+        self.walker.walk(instructions, stretch.len);
+        match (rows.padded / instructions.width(), written) {
+            (1, Some(_)) => instructions.run(Steps::<1, true>(self, stretch)),
+            (1, None) => instructions.run(Steps::<1, false>(self, stretch)),
+            (_, Some(_)) => instructions.run(Steps::<MOST_VECTORS, true>(self, stretch)),
+            (_, None) => instructions.run(Steps::<MOST_VECTORS, false>(self, stretch)),
+        }
+    }
+
+    #[inline(always)]
+    fn read(&self, replica: usize, schedule: usize, average_over: Option<u64>, out: Column<'_>) {
+        self.iterates
+            .read(self.kernel.place(replica, schedule), average_over, out);
+    }
+
+    fn flush_negligible(&mut self) {
+        self.iterates.flush_negligible();
+    }
+}
+
+/// Where an outcome's rows of `N` vectors are.
+#[derive(Clone, Copy)]
+struct Rows<'a, S: Isa, const N: usize, const WRITTEN: bool> {
+    simd: S,
+    table: Table<'a>,
+    values: &'a [f64],
+    written: &'a [[[S::f64s; N]; 2]],
+    discount: S::f64s,
+}
+
+impl<S: Isa, const N: usize, const WRITTEN: bool> Rows<'_, S, N, WRITTEN> {
+    /// Adds `gain·z` to `theta`.
+    ///
+    /// # Safety
+    /// The outcome is the table's.
+    #[inline(always)]
+    unsafe fn update(
+        self,
+        outcome: Outcome,
+        gain: S::f64s,
+        theta: &mut [S::f64s; N],
+        mut total: Option<&mut [S::f64s; N]>,
+    ) {
+        for (j, theta) in theta.iter_mut().enumerate() {
+            // SAFETY: as the caller vouches.
+            let direction = unsafe {
+                if WRITTEN {
+                    outcome.of(self.written)[0][j]
+                } else {
+                    load_unchecked(
+                        self.values,
+                        self.table.entry(outcome).row as usize + j * S::WIDTH,
+                    )
+                }
+            };
+            update(
+                self.simd,
+                theta,
+                total.as_mut().map(|total| &mut total[j]),
+                gain,
+                direction,
+            );
+        }
+    }
+
+    /// The error, divided among the lanes. Written rows leave out its 1.
+    ///
+    /// # Safety
+    /// The outcome is the table's.
+    #[inline(always)]
+    unsafe fn error(self, outcome: Outcome, theta: &[S::f64s; N]) -> S::f64s {
+        let simd = self.simd;
+        if WRITTEN {
+            // SAFETY: as the caller vouches.
+            let [_, regressor] = unsafe { outcome.of(self.written) };
+            let mut error = simd.mul(regressor[0], theta[0]);
+            for j in 1..N {
+                error = simd.add_product(regressor[j], theta[j], error);
+            }
+            return error;
+        }
+        // SAFETY: as the caller vouches.
+        let datum = unsafe { self.table.datum(outcome) };
+        let mut error = simd.splat(datum.residual);
+        for (j, &theta) in theta.iter().enumerate() {
+            // SAFETY: both are addresses of rows.
+            let (row, next) = unsafe {
+                let at = j * S::WIDTH;
+                (
+                    load_unchecked(self.values, datum.row as usize + at),
+                    load_unchecked(self.values, datum.next as usize + at),
+                )
+            };
+            error = simd.sub_product(simd.sub_product(self.discount, next, row), theta, error);
+        }
+        error
+    }
+}
+
+struct Steps<'a, 'b, const N: usize, const WRITTEN: bool>(&'a mut Replicas<'b>, Stretch<'a>);
+
+impl<const N: usize, const WRITTEN: bool> Vectorised for Steps<'_, '_, N, WRITTEN> {
+    #[inline(always)]
+    fn run<S: Isa>(self, simd: S) {
+        if const { S::WIDTH < LEAST_WIDTH } {
+            return;
+        }
+        let Steps(
+            Replicas {
+                kernel,
+                walker,
+                iterates,
+            },
+            stretch,
+        ) = self;
+        assert_eq!(kernel.rows.padded, N * S::WIDTH);
+        let written: &[S::f64s] = kernel.written.as_deref().map_or(&[], bytemuck::cast_slice);
+        let rows = Rows::<S, N, WRITTEN> {
+            simd,
+            table: kernel.edges.table(),
+            values: &kernel.rows.values,
+            written: written.as_chunks().0.as_chunks().0,
+            discount: simd.splat(kernel.edges.discount),
+        };
+        let (size, zero) = (4 * const { quads(N, S::REGISTER_COUNT) }, simd.splat(0.0));
+        let ((thetas, totals), path) = (iterates.split::<S::f64s>(), &walker.path()[..stretch.len]);
+        let (thetas, totals) = (thetas.as_chunks_mut::<N>().0, totals.as_chunks_mut::<N>().0);
+        for run in (0..kernel.job.schedules() * LANES).step_by(size) {
+            let (schedule, first) = (run / LANES, run % LANES / size * size);
+            if first >= walker.replicas() {
+                continue;
+            }
+            let (stored, totals) = (&mut thetas[run..][..size], &mut totals[run..][..size]);
+            let (mut thetas, mut before) = ([[zero; N]; 4 * MOST_QUADS], &path[0][first..][..size]);
+            thetas[..size].copy_from_slice(stored);
+            // The gains wait in memory, which leaves the registers to the iterates.
+            let mut sums: [S::Four; MOST_QUADS] = bytemuck::Zeroable::zeroed();
+            let sums = sums.as_mut_ptr();
+            // SAFETY: there are sums for each quad.
+            let gain = |quad: usize, i: usize| unsafe {
+                sums.add(quad)
+                    .cast::<f64>()
+                    .add(S::LANES_OF_FOUR[i])
+                    .read_volatile()
+            };
+            alternate(
+                &stretch,
+                #[inline(always)]
+                |index, even| {
+                    // SAFETY: the index is within the stretch, and the schedule exists.
+                    let (now, step_size) = unsafe {
+                        (
+                            &path.get_unchecked(index)[first..][..size],
+                            simd.splat(stretch.load(index, schedule)),
+                        )
+                    };
+                    unrolled!(quad < quads(N, S::REGISTER_COUNT) => {
+                        let mut errors = [zero; 4];
+                        // SAFETY: a quad starts at an even lane and has its sums, and the outcomes are this table's.
+                        unsafe {
+                            let (ended, started) = (&before[4 * quad..], Outcome::four(&now[4 * quad..]));
+                            unrolled!(i < 4 => {
+                                let (theta, total) = (&mut thetas[4 * quad + i], &mut totals[4 * quad + i]);
+                                rows.update(ended[i], simd.splat(gain(quad, i)), theta, even.then_some(total));
+                                errors[i] = rows.error(started[i], theta);
+                            });
+                            sums.add(quad).write(simd.sum_four(errors, step_size, if WRITTEN { step_size } else { zero }));
+                        }
+                    });
+                    before = now;
+                },
+            );
+            stored.copy_from_slice(&thetas[..size]);
+            let even = stretch.is_even(stretch.len - 1);
+            unrolled!(quad < quads(N, S::REGISTER_COUNT) => {
+                for i in 0..4 {
+                    let (lane, gain) = (4 * quad + i, simd.splat(gain(quad, i)));
+                    // SAFETY: the outcomes are this table's.
+                    unsafe { rows.update(before[lane], gain, &mut stored[lane], even.then_some(&mut totals[lane])) };
+                }
+            });
+        }
+    }
+}

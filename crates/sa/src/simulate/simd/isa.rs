@@ -1,0 +1,102 @@
+//! The operations that pulp does not offer on every instruction set, and their portable forms.
+
+use bytemuck::Pod;
+use pulp::{Scalar128b, Simd, cast};
+
+use super::Arithmetic;
+
+/// An instruction set.
+pub(in crate::simulate) trait Isa: Simd {
+    const FUSED: bool;
+    /// Where each number lies among the `f64` of a [`Four`](Self::Four).
+    const LANES_OF_FOUR: [usize; 4];
+    /// Four numbers, in as few registers as can hold them.
+    type Four: Pod;
+
+    fn shl(self, a: Self::f64s, by: u32) -> Self::f64s;
+    fn shr(self, a: Self::f64s, by: u32) -> Self::f64s;
+    /// A bit for each 32-bit lane.
+    fn lanes_set(self, mask: Self::m32s) -> u32;
+    /// Each of the four words of the records at these byte offsets.
+    ///
+    /// # Safety
+    /// There is an offset for each 32-bit lane, and each is that of a record. The offsets are
+    /// aligned as a vector is.
+    unsafe fn gather_records(self, records: &[[u32; 4]], offsets: &[u32]) -> [Self::u32s; 4];
+    /// The sum of the lanes, in every lane, with the least latency.
+    fn spread_sum(self, vector: Self::f64s) -> Self::f64s;
+    /// For each of four vectors, `offset` plus `scale` times the sum of its lanes. The order of the
+    /// additions is the same for all four.
+    fn sum_four(
+        self,
+        vectors: [Self::f64s; 4],
+        scale: Self::f64s,
+        offset: Self::f64s,
+    ) -> Self::Four;
+    /// Has the vector computed by this point. Left alone, the compiler puts off the end of each
+    /// replica's step until all have begun theirs, and they then wait together.
+    fn finish(self, vector: Self::f64s);
+    /// Asks for the cache line at this address, which need not be valid.
+    fn prefetch<T>(self, address: *const T);
+}
+
+/// # Safety
+/// The offset, in bytes, is that of a record.
+#[inline(always)]
+pub(super) unsafe fn record_at(records: &[[u32; 4]], offset: u32) -> [u32; 4] {
+    debug_assert!(offset.is_multiple_of(16) && offset as usize / 16 < records.len());
+    // SAFETY: as the caller vouches.
+    unsafe { *records.as_ptr().byte_add(offset as usize) }
+}
+
+impl Isa for Scalar128b {
+    const FUSED: bool = cfg!(target_arch = "aarch64");
+    const LANES_OF_FOUR: [usize; 4] = [0, 2, 4, 6];
+    type Four = [Self::f64s; 4];
+
+    #[inline(always)]
+    fn shl(self, a: Self::f64s, by: u32) -> Self::f64s {
+        let [low, high]: [u64; 2] = cast(a);
+        cast([low << by, high << by])
+    }
+
+    #[inline(always)]
+    fn shr(self, a: Self::f64s, by: u32) -> Self::f64s {
+        let [low, high]: [u64; 2] = cast(a);
+        cast([low >> by, high >> by])
+    }
+
+    #[inline(always)]
+    fn lanes_set(self, mask: Self::m32s) -> u32 {
+        let [a, b, c, d]: [u32; 4] = cast(mask);
+        a & 1 | b & 2 | c & 4 | d & 8
+    }
+
+    #[inline(always)]
+    unsafe fn gather_records(self, records: &[[u32; 4]], offsets: &[u32]) -> [Self::u32s; 4] {
+        // SAFETY: as the caller vouches.
+        let lanes = [0, 1, 2, 3].map(|lane| unsafe { record_at(records, offsets[lane]) });
+        [0, 1, 2, 3].map(|word| cast(lanes.map(|record| record[word])))
+    }
+
+    #[inline(always)]
+    fn spread_sum(self, vector: Self::f64s) -> Self::f64s {
+        self.splat(vector.0 + vector.1)
+    }
+
+    #[inline(always)]
+    fn sum_four(
+        self,
+        vectors: [Self::f64s; 4],
+        scale: Self::f64s,
+        offset: Self::f64s,
+    ) -> Self::Four {
+        vectors.map(|vector| self.add_product(self.spread_sum(vector), scale, offset))
+    }
+
+    #[inline(always)]
+    fn finish(self, _: Self::f64s) {}
+
+    #[inline(always)]
+    fn prefetch<T>(self, _: *const T) {}
+}
