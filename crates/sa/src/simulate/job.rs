@@ -15,6 +15,9 @@ use crate::Error;
 /// A replica has diverged once `‖θ − θ*‖` is a million times the largest of 1, `‖θ_0‖` and `‖θ*‖`.
 const DIVERGENCE_FACTOR: f64 = 1e12;
 
+/// A multiple of the replicas that any kernel moves together.
+const GROUP: usize = 24;
+
 /// About the seconds of work between two reports of progress from one thread.
 const REPORT_EVERY: f64 = 0.01;
 
@@ -84,9 +87,10 @@ impl<'a> Job<'a> {
             .div_ceil(kernel.batch_size())
             .next_multiple_of(threads);
         let size = match replicas.div_ceil(batches) {
-            few @ ..8 => few,
-            size => size.next_multiple_of(8).min(kernel.batch_size()),
-        };
+            few @ ..GROUP => few,
+            size => size.next_multiple_of(GROUP),
+        }
+        .min(kernel.batch_size());
         let mut values = vec![0.0; replicas * self.values_per_replica()];
         let batches = values
             .par_chunks_mut(size * self.values_per_replica())

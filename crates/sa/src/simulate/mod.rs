@@ -53,7 +53,7 @@ pub const MAX_STEPS: u64 = 1 << 53;
 ///
 /// A replica's path depends on the seed and on its index alone, and its numbers are the same to the
 /// bit whatever the threads, the checkpoints and the other replicas. Another processor, or another
-/// number of schedules, changes them only by rounding.
+/// number of schedules or of steps, changes them only by rounding.
 #[derive(Clone, Debug)]
 pub struct Simulation<'a> {
     lsa: &'a Lsa,

@@ -28,12 +28,13 @@ const MOST_GROUPED: usize = 4;
 /// How many steps ahead a row is fetched.
 const AHEAD: usize = 3;
 
-/// Shorter rows come soon enough when they are read.
-const LEAST_FETCHED: usize = 4 * LINE;
+/// The least vectors of a row: one for each chain of products.
+pub(super) const LEAST_VECTORS: usize = 3;
 
 /// The replicas that take turns, with rows of this many vectors.
 const fn group_size(vectors: usize, registers: usize) -> usize {
     match (registers * 3 / 4) / vectors {
+        _ if vectors > MOST_RESIDENT => MOST_GROUPED,
         ..2 => 2,
         size @ ..MOST_GROUPED => size,
         _ => MOST_GROUPED,
@@ -140,19 +141,31 @@ struct Replicas<'a> {
     lags: Lags<'a>,
 }
 
+impl Replicas<'_> {
+    fn take_steps<const WEIGHTED: bool>(&mut self, stretch: Stretch<'_>) {
+        let instructions = self.kernel.job.plan.instructions;
+        macro_rules! by_vectors {
+            ($($count:literal)*) => {
+                match self.kernel.vectors() {
+                    $($count => instructions.run(Steps::<$count, WEIGHTED>(self, stretch)),)*
+                    _ => instructions.run(Steps::<{ MOST_RESIDENT + 1 }, WEIGHTED>(self, stretch)),
+                }
+            };
+        }
+        by_vectors!(3 4 5 6 7 8 9 10 11 12);
+    }
+}
+
 impl Batch for Replicas<'_> {
     fn advance(&mut self, stretch: Stretch<'_>) {
         let instructions = self.kernel.job.plan.instructions;
         self.walker.walk(instructions, stretch.len);
-        macro_rules! by_vectors {
-            ($($count:literal)*) => {
-                match self.kernel.vectors() {
-                    $($count => instructions.run(Steps::<$count>(self, stretch)),)*
-                    _ => instructions.run(Steps::<{ MOST_RESIDENT + 1 }>(self, stretch)),
-                }
-            };
+        self.lags.fold_if_due(instructions, stretch.done);
+        if self.kernel.edges.scales.is_empty() {
+            self.take_steps::<false>(stretch);
+        } else {
+            self.take_steps::<true>(stretch);
         }
-        by_vectors!(2 3 4 5 6 7 8 9 10 11 12);
     }
 
     fn finish(&mut self) {
@@ -176,9 +189,9 @@ impl Batch for Replicas<'_> {
 }
 
 /// A stretch on rows of `N` vectors. Past [`MOST_RESIDENT`] it stands for any number.
-struct Steps<'a, 'b, const N: usize>(&'a mut Replicas<'b>, Stretch<'a>);
+struct Steps<'a, 'b, const N: usize, const WEIGHTED: bool>(&'a mut Replicas<'b>, Stretch<'a>);
 
-impl<const N: usize> Vectorised for Steps<'_, '_, N> {
+impl<const N: usize, const WEIGHTED: bool> Vectorised for Steps<'_, '_, N, WEIGHTED> {
     #[inline(always)]
     fn run<S: Isa>(self, simd: S) {
         if const { S::WIDTH < LEAST_WIDTH } {
@@ -215,9 +228,9 @@ impl<const N: usize> Vectorised for Steps<'_, '_, N> {
             if resident {
                 thetas[..size].as_flattened_mut().copy_from_slice(stored);
             }
-            // The step's size, its index, the discount, and each replica's known value. They would
+            // The step's size, that times the discount, its index, and each replica's known value. They would
             // crowd the iterates out of the registers, so the compiler is kept from seeing them.
-            let mut scalars = [edges.discount; 3 + MOST_GROUPED];
+            let mut scalars = [0.0; 3 + MOST_GROUPED];
             // Each replica's direction, and the row whose value is known.
             let (mut gains, mut addresses) = ([zero; MOST_GROUPED], [[0; 2]; MOST_GROUPED]);
             for (i, known) in kept.iter().enumerate() {
@@ -232,8 +245,10 @@ impl<const N: usize> Vectorised for Steps<'_, '_, N> {
             for index in 0..stretch.len {
                 // SAFETY: the index is within the stretch, and the schedule exists.
                 unsafe {
-                    at.write_volatile(stretch.load(index, schedule));
-                    at.add(1)
+                    let step_size: f64 = stretch.load(index, schedule);
+                    at.write_volatile(step_size);
+                    at.add(1).write_volatile(step_size * edges.discount);
+                    at.add(2)
                         .write_volatile((stretch.done as i64 + index as i64) as f64);
                 }
                 unrolled!(i < group_size(N, S::REGISTER_COUNT) => {
@@ -242,14 +257,11 @@ impl<const N: usize> Vectorised for Steps<'_, '_, N> {
                     unsafe {
                         let record = |ahead: usize| (*lanes.add(index + ahead).cast::<Outcome>().add(i)).of(records);
                         let scalar = |k: usize| at.add(k).read_volatile();
-                        let lag = |row: u32| i + size * (row as usize / (count * S::WIDTH));
-                        if count * S::WIDTH >= LEAST_FETCHED {
-                            let coming = record(AHEAD).rows[1];
-                            simd.prefetch(record(LOOKAHEAD));
-                            simd.prefetch(lags.as_ptr().add(lag(coming)));
-                            for line in 0..(count * S::WIDTH).div_ceil(LINE) {
-                                simd.prefetch(values.as_ptr().add(coming as usize + line * LINE));
-                            }
+                        simd.prefetch(record(LOOKAHEAD));
+                        // The processor fetches the lines between, and loads are scarce.
+                        let coming = values.as_ptr().add(record(AHEAD).rows[1] as usize);
+                        for pair in 0..(count * S::WIDTH).div_ceil(2 * LINE) {
+                            simd.prefetch(coming.add(2 * pair * LINE));
                         }
                         let record = record(0);
                         let [row, next] = halves(std::ptr::from_ref(record).cast());
@@ -260,13 +272,13 @@ impl<const N: usize> Vectorised for Steps<'_, '_, N> {
                         if row != known {
                             at.add(3 + i).write_volatile(value(simd, theta, from(row)));
                         }
-                        let rate = scalar(0) * record.weight;
-                        let rest = simd.splat(rate * (record.residual - scalar(3 + i)));
-                        gains[i] = simd.add_product(ahead, simd.splat(rate * scalar(2)), rest);
+                        let rate = |k: usize| if WEIGHTED { scalar(k) * record.weight } else { scalar(k) };
+                        let rest = simd.splat(rate(0) * (record.residual - scalar(3 + i)));
+                        gains[i] = simd.add_product(ahead, simd.splat(rate(1)), rest);
                         let (gain, one) = (first_lane::<S>(gains[i]), Single(simd));
                         at.add(3 + i).write_volatile(one.add_product(gain, record.overlap, first_lane::<S>(ahead)));
-                        let lag = lags.get_unchecked_mut(lag(row));
-                        *lag = one.add_product(scalar(1), gain, *lag);
+                        let lag = lags.get_unchecked_mut(i + size * (row as usize / (count * S::WIDTH)));
+                        *lag = one.add_product(scalar(2), gain, *lag);
                     }
                 });
             }
@@ -300,7 +312,7 @@ unsafe fn value<S: Isa>(simd: S, theta: &[S::f64s], row: &[f64]) -> f64 {
 /// Adds `gain·direction` to `theta`, and returns its inner product with `row` in every lane.
 ///
 /// # Safety
-/// Both rows are at least as long as `theta`, which has two vectors or more.
+/// Both rows are at least as long as `theta`, which has [`LEAST_VECTORS`] or more.
 #[inline(always)]
 unsafe fn pass<S: Isa>(
     simd: S,
@@ -309,8 +321,8 @@ unsafe fn pass<S: Isa>(
     direction: &[f64],
     row: &[f64],
 ) -> S::f64s {
-    // Two chains of products halve their latency.
-    let mut parts = [gain; 2];
+    // Several chains of products shorten their latency.
+    let mut parts = [gain; LEAST_VECTORS];
     macro_rules! entry {
         ($j:expr) => {{
             // SAFETY: as the caller vouches.
@@ -329,11 +341,11 @@ unsafe fn pass<S: Isa>(
         let (theta, row) = entry!(j);
         *part = simd.mul(theta, row);
     }
-    for j in 2..theta.len() {
+    for j in LEAST_VECTORS..theta.len() {
         let (theta, row) = entry!(j);
-        parts = [parts[1], simd.add_product(theta, row, parts[0])];
+        parts = [parts[1], parts[2], simd.add_product(theta, row, parts[0])];
     }
-    simd.spread_sum(simd.add(parts[0], parts[1]))
+    simd.spread_sum(simd.add(simd.add(parts[0], parts[1]), parts[2]))
 }
 
 #[inline(always)]

@@ -187,13 +187,9 @@ fn overlapping(chain: &RankOneChain, padded: usize) -> Option<&[f64]> {
     }
 }
 
-/// Whether [`DenseRows`] may keep this chain's rows overlapping.
-pub(super) fn may_overlap(chain: &RankOneChain) -> bool {
-    overlapping(
-        chain,
-        chain.features().dimension().next_multiple_of(WIDEST_PAIR),
-    )
-    .is_some()
+/// Whether [`DenseRows`] keeps this chain's rows overlapping, when they are padded to whole vectors.
+pub(super) fn rows_overlap(chain: &RankOneChain, width: usize) -> bool {
+    overlapping(chain, chain.features().dimension().next_multiple_of(width)).is_some()
 }
 
 /// Whether [`DenseRows`] can hold this chain's features.

@@ -1,7 +1,7 @@
 //! The Polyak average of steps along feature rows, with no pass over `θ`.
 //!
 //! The average is `θ_n − lag/n`, where `lag = Σ (k − 1)·gain_k·ψ(x_k)`. A run adds each
-//! `(k − 1)·gain_k` to its row's entry in a table, and the rows are summed once, at the end.
+//! `(k − 1)·gain_k` to its row's entry in a table, and the rows are seldom summed.
 
 use std::ops::Range;
 
@@ -12,6 +12,10 @@ use crate::source::RankOneChain;
 
 /// The `f64` of feature rows that are summed for every run before the next are read.
 const CACHED: usize = 1 << 11;
+
+/// The steps between two folds. An entry grows with its row's mean error, and only the sum over
+/// rows cancels that, so on a long run its rounding would swamp the average.
+const FOLD_EVERY: u64 = 1 << 20;
 
 /// The vectors of a lag that are summed together.
 const TOGETHER: usize = 4;
@@ -28,7 +32,7 @@ pub(super) struct Lags<'a> {
     /// The runs that share a table, side by side.
     lanes: usize,
     tables: Aligned,
-    /// Each run's lag, once the tables are folded.
+    /// Each run's lag, up to the last fold.
     sums: Aligned,
 }
 
@@ -48,7 +52,15 @@ impl<'a> Lags<'a> {
         &mut self.tables[runs.start * self.rows.count()..runs.end * self.rows.count()]
     }
 
-    /// Sums the tables, after the last step.
+    /// Moves the tables into the sums, if it is time to after this many steps.
+    pub(super) fn fold_if_due(&mut self, instructions: InstructionSet, done: u64) {
+        if done > 0 && done.is_multiple_of(FOLD_EVERY) {
+            self.fold(instructions);
+            self.tables.fill(0.0);
+        }
+    }
+
+    /// Adds the tables to the sums, as the last step leaves them.
     pub(super) fn fold(&mut self, instructions: InstructionSet) {
         instructions.run(self);
     }

@@ -267,7 +267,7 @@ impl<const BAND: usize> Vectorised for Steps<'_, '_, BAND> {
                         );
                         // SAFETY: a queue holds the places of replicas and of the spare.
                         unsafe {
-                            if const { (TILE + 1) * BAND < S::REGISTER_COUNT } {
+                            if const { 2 * TILE * BAND <= S::REGISTER_COUNT + 4 } {
                                 mover.step_all::<TILE, { TILE / 2 }>(matrix, queue, count);
                             } else {
                                 mover.step_all::<4, 2>(matrix, queue, count);

@@ -17,7 +17,7 @@ use crate::source::RankOneChain;
 pub(super) const MOST_VECTORS: usize = 4;
 
 /// The most replicas in registers together.
-const MOST_GROUPED: usize = 8;
+const MOST_GROUPED: usize = 6;
 
 /// The replicas in registers together, with rows of this many vectors.
 const fn group_size(vectors: usize, registers: usize) -> usize {

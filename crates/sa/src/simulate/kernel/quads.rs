@@ -3,7 +3,7 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use super::edges::{DenseRows, Edges, Form};
+use super::edges::{DenseRows, Edges, Form, Scales, weigh};
 use super::pass::{alternate, update};
 use super::{Batch, Kernel, LEAST_WIDTH};
 use crate::simulate::job::Job;
@@ -25,18 +25,23 @@ const DIVISORS: RangeInclusive<f64> = 1e-50..=1e50;
 /// The most quads that take turns.
 const MOST_QUADS: usize = 6;
 
-/// The quads whose iterates, of this many vectors, fill three quarters of the registers.
-const fn quads(vectors: usize, registers: usize) -> usize {
-    registers * 3 / 16 / vectors
+/// The quads that take turns, with rows of this many vectors. Their iterates fill half the
+/// registers, or three quarters where written rows need none.
+const fn quads(vectors: usize, registers: usize, written: bool, alone: bool) -> usize {
+    match (alone, written) {
+        (true, _) => 1,
+        (false, true) => registers * 3 / 16 / vectors,
+        (false, false) => registers / 8 / vectors,
+    }
 }
 
 pub(super) struct Quads<'a> {
     job: &'a Job<'a>,
     /// They do not overlap.
     rows: DenseRows,
-    /// Each residual is divided among the lanes of a vector. Every weight is 1.
+    /// Each residual is divided among the lanes of a vector.
     edges: Edges<'a>,
-    /// By outcome, `residual·z` and then `−v/residual`. The error is then `1 + vᵀθ̃` on every
+    /// By outcome, `weight·residual·z` and then `−v/residual`. The error is then `1 + vᵀθ̃` on every
     /// edge, and a step loads nothing else.
     written: Option<Aligned>,
 }
@@ -64,7 +69,9 @@ impl<'a> Quads<'a> {
                 let (observation, residual) =
                     (chain.observation(edge), width as f64 * datum.residual);
                 let (z, v) = both.split_at_mut(rows.padded);
-                observation.features.add_to(residual, z);
+                observation
+                    .features
+                    .add_to(observation.weight * residual, z);
                 observation.add_regressor_to(-residual.recip(), v);
             }
             values
@@ -107,18 +114,28 @@ struct Replicas<'a> {
     iterates: Iterates,
 }
 
+impl Replicas<'_> {
+    fn take_steps<const N: usize, const WRITTEN: bool>(&mut self, stretch: Stretch<'_>) {
+        let instructions = self.kernel.job.plan.instructions;
+        if self.walker.replicas() <= 4 {
+            instructions.run(Steps::<N, WRITTEN, true>(self, stretch));
+        } else {
+            instructions.run(Steps::<N, WRITTEN, false>(self, stretch));
+        }
+    }
+}
+
 impl Batch for Replicas<'_> {
     fn advance(&mut self, stretch: Stretch<'_>) {
         let Quads {
             job, rows, written, ..
         } = self.kernel;
-        let instructions = job.plan.instructions;
-        self.walker.walk(instructions, stretch.len);
-        match (rows.padded / instructions.width(), written) {
-            (1, Some(_)) => instructions.run(Steps::<1, true>(self, stretch)),
-            (1, None) => instructions.run(Steps::<1, false>(self, stretch)),
-            (_, Some(_)) => instructions.run(Steps::<MOST_VECTORS, true>(self, stretch)),
-            (_, None) => instructions.run(Steps::<MOST_VECTORS, false>(self, stretch)),
+        self.walker.walk(job.plan.instructions, stretch.len);
+        match (rows.padded / job.plan.instructions.width(), written) {
+            (1, Some(_)) => self.take_steps::<1, true>(stretch),
+            (1, None) => self.take_steps::<1, false>(stretch),
+            (_, Some(_)) => self.take_steps::<MOST_VECTORS, true>(stretch),
+            (_, None) => self.take_steps::<MOST_VECTORS, false>(stretch),
         }
     }
 
@@ -139,6 +156,7 @@ struct Rows<'a, S: Isa, const N: usize, const WRITTEN: bool> {
     simd: S,
     table: Table<'a>,
     values: &'a [f64],
+    scales: &'a [Scales],
     written: &'a [[[S::f64s; N]; 2]],
     discount: S::f64s,
 }
@@ -178,7 +196,7 @@ impl<S: Isa, const N: usize, const WRITTEN: bool> Rows<'_, S, N, WRITTEN> {
         }
     }
 
-    /// The error, divided among the lanes. Written rows leave out its 1.
+    /// The weighted error, divided among the lanes. Written rows leave out its 1.
     ///
     /// # Safety
     /// The outcome is the table's.
@@ -208,13 +226,19 @@ impl<S: Isa, const N: usize, const WRITTEN: bool> Rows<'_, S, N, WRITTEN> {
             };
             error = simd.sub_product(simd.sub_product(self.discount, next, row), theta, error);
         }
-        error
+        weigh(simd, self.scales, outcome, error)
     }
 }
 
-struct Steps<'a, 'b, const N: usize, const WRITTEN: bool>(&'a mut Replicas<'b>, Stretch<'a>);
+/// A stretch of one quad `ALONE`, or of as many at a time as fit.
+struct Steps<'a, 'b, const N: usize, const WRITTEN: bool, const ALONE: bool>(
+    &'a mut Replicas<'b>,
+    Stretch<'a>,
+);
 
-impl<const N: usize, const WRITTEN: bool> Vectorised for Steps<'_, '_, N, WRITTEN> {
+impl<const N: usize, const WRITTEN: bool, const ALONE: bool> Vectorised
+    for Steps<'_, '_, N, WRITTEN, ALONE>
+{
     #[inline(always)]
     fn run<S: Isa>(self, simd: S) {
         if const { S::WIDTH < LEAST_WIDTH } {
@@ -234,10 +258,14 @@ impl<const N: usize, const WRITTEN: bool> Vectorised for Steps<'_, '_, N, WRITTE
             simd,
             table: kernel.edges.table(),
             values: &kernel.rows.values,
+            scales: &kernel.edges.scales,
             written: written.as_chunks().0.as_chunks().0,
             discount: simd.splat(kernel.edges.discount),
         };
-        let (size, zero) = (4 * const { quads(N, S::REGISTER_COUNT) }, simd.splat(0.0));
+        let (size, zero) = (
+            4 * const { quads(N, S::REGISTER_COUNT, WRITTEN, ALONE) },
+            simd.splat(0.0),
+        );
         let ((thetas, totals), path) = (iterates.split::<S::f64s>(), &walker.path()[..stretch.len]);
         let (thetas, totals) = (thetas.as_chunks_mut::<N>().0, totals.as_chunks_mut::<N>().0);
         for run in (0..kernel.job.schedules() * LANES).step_by(size) {
@@ -269,7 +297,7 @@ impl<const N: usize, const WRITTEN: bool> Vectorised for Steps<'_, '_, N, WRITTE
                             simd.splat(stretch.load(index, schedule)),
                         )
                     };
-                    unrolled!(quad < quads(N, S::REGISTER_COUNT) => {
+                    unrolled!(quad < quads(N, S::REGISTER_COUNT, WRITTEN, ALONE) => {
                         let mut errors = [zero; 4];
                         // SAFETY: a quad starts at an even lane and has its sums, and the outcomes are this table's.
                         unsafe {
@@ -287,7 +315,7 @@ impl<const N: usize, const WRITTEN: bool> Vectorised for Steps<'_, '_, N, WRITTE
             );
             stored.copy_from_slice(&thetas[..size]);
             let even = stretch.is_even(stretch.len - 1);
-            unrolled!(quad < quads(N, S::REGISTER_COUNT) => {
+            unrolled!(quad < quads(N, S::REGISTER_COUNT, WRITTEN, ALONE) => {
                 for i in 0..4 {
                     let (lane, gain) = (4 * quad + i, simd.splat(gain(quad, i)));
                     // SAFETY: the outcomes are this table's.

@@ -61,22 +61,22 @@ pub(super) fn pass<A: Arithmetic, const D: usize>(
     target: A::V,
     mut entries: impl FnMut(usize) -> (A::V, A::V),
 ) -> A::V {
-    // Two chains of products halve their latency.
-    let mut parts = [target; 2];
+    // Several chains of products shorten their latency. The first also holds the target.
+    let (chains, mut parts) = (D.div_ceil(3).min(3), [target; 3]);
     for k in 0..D {
-        let j = D - 1 - k;
+        let (j, part) = (D - 1 - k, &mut parts[k % chains]);
         let (direction, regressor) = entries(j);
         let total = total.as_mut().map(|total| &mut total[j]);
         update(simd, &mut theta[j], total, gain, direction);
-        parts[k % 2] = match k {
-            1 => simd.mul(regressor, theta[j]),
-            _ if k % 2 == 1 => simd.add_product(regressor, theta[j], parts[1]),
-            _ => simd.sub_product(regressor, theta[j], parts[0]),
+        *part = match k {
+            _ if k % chains == 0 => simd.sub_product(regressor, theta[j], *part),
+            _ if k < chains => simd.mul(regressor, theta[j]),
+            _ => simd.add_product(regressor, theta[j], *part),
         };
     }
-    if D > 1 {
-        simd.sub(parts[0], parts[1])
-    } else {
-        parts[0]
+    let mut error = parts[0];
+    for &part in parts[1..chains].iter().rev() {
+        error = simd.sub(error, part);
     }
+    error
 }

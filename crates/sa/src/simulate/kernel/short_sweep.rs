@@ -135,6 +135,7 @@ impl Batch for Replicas<'_> {
         );
         self.walker.walk(instructions, stretch.len);
         if self.kernel.lagged {
+            self.lags.fold_if_due(instructions, stretch.done);
             resident::run(instructions, dimension, Steps::<true>(self, stretch));
         } else {
             resident::run(instructions, dimension, Steps::<false>(self, stretch));

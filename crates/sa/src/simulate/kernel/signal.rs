@@ -1,4 +1,4 @@
-//! LMS and NLMS on a Gaussian autoregression. Replicas fill the lanes, two or three vectors to a block.
+//! LMS and NLMS on a Gaussian autoregression. Replicas fill the lanes, up to three vectors to a block.
 
 use std::ops::Range;
 
@@ -40,15 +40,15 @@ impl<'a> Signal<'a> {
             job.plan.instructions.registers(),
         );
         let resident = resident::fits(signal.taps(), width);
+        let vectors = match resident {
+            true if job.plan.replicas.len() <= width => 1,
+            true => resident::together(signal.taps(), registers),
+            false => 2,
+        };
         Self {
             job,
             signal,
-            lanes: width
-                * if resident {
-                    resident::together(signal.taps(), registers)
-                } else {
-                    2
-                },
+            lanes: width * vectors,
             resident,
             stride: if resident { width } else { 2 * width },
         }
@@ -256,7 +256,9 @@ impl Vectorised for Draw<'_> {
     #[inline(always)]
     fn run<S: Isa>(self, simd: S) {
         let Draw(block, Signal { signal, lanes, .. }) = self;
-        if const { S::REGISTER_COUNT > 16 } && *lanes == 3 * S::WIDTH {
+        if *lanes == S::WIDTH {
+            block.draw(simd, signal);
+        } else if const { S::REGISTER_COUNT > 16 } && *lanes == 3 * S::WIDTH {
             block.draw(Several::<_, 3>(simd), signal);
         } else {
             block.draw(Several::<_, 2>(simd), signal);
@@ -300,7 +302,9 @@ struct Steps<'a, 'b>(&'a mut Replicas<'b>, Stretch<'a>);
 impl Resident for Steps<'_, '_> {
     #[inline(always)]
     fn run<S: Isa, const D: usize>(self, simd: S) {
-        if const { resident::together(D, S::REGISTER_COUNT) == 3 } {
+        if self.0.kernel.lanes == S::WIDTH {
+            self.in_registers::<S, D, 1>(simd);
+        } else if const { resident::together(D, S::REGISTER_COUNT) == 3 } {
             self.in_registers::<S, D, 3>(simd);
         } else {
             self.in_registers::<S, D, 2>(simd);

@@ -8,10 +8,11 @@ use surestep_markov::{Distribution, Edge, FiniteChain, Rng, Target, stream};
 
 use super::replay::Replay;
 use super::*;
-use crate::lms::NoisySystem;
-use crate::simulate::{InstructionSet, Quantity, Samples};
-use crate::source::{RankOneEdge, StartedChain};
-use crate::{Curvature, FeatureTable, Lsa, QuadraticLoss, Schedule, Span, TraceRule};
+use crate::lms::{GaussianSignal, NoisySystem};
+use crate::simulate::job::Job;
+use crate::simulate::{InstructionSet, Quantity, Samples, Simulation};
+use crate::source::{DenseChain, RankOneChain, RankOneEdge, StartedChain};
+use crate::{Curvature, FeatureTable, Lsa, QuadraticLoss, Schedule, Source, Span, TraceRule};
 
 /// Long enough to pass a flush, and odd.
 const STEPS: u64 = 2201;
@@ -307,6 +308,41 @@ fn a_start_at_the_fixed_point_of_noiseless_data_stays_there() {
                 [0.0; 3]
             );
         }
+    }
+}
+
+#[test]
+fn lags_that_are_folded_on_the_way_give_the_average_of_the_iterates() {
+    for (dimension, steps) in [(3, 2_200_000), (19, 1_100_001)] {
+        let source = td(dense(dimension), true, &[1.0], 0.0, None);
+        let lsa = around_a_random_point(source.clone().into());
+        let plan =
+            Simulation::new(&lsa, vec![Schedule::constant(0.001).unwrap()], steps).replicas(0..2);
+        let average = |method| run(&plan, method).values(0, Quantity::AveragedError);
+        let summed = average(Method::Wide(&source));
+        for (method, _) in Method::all(&plan, plan.instructions.width()) {
+            if matches!(method, Method::Chained(_) | Method::ShortSweep(_, true)) {
+                approx::assert_relative_eq!(average(method)[..], summed[..], max_relative = 1e-9);
+            }
+        }
+    }
+}
+
+#[test]
+fn weights_on_features_of_several_vectors() {
+    for dimension in [13, 27, 64] {
+        check(
+            td(dense(dimension), true, &[0.0, 0.7, 2.0], 0.0, None),
+            0.005,
+            2,
+            5,
+        );
+        check(
+            td(many(dimension), false, &[0.5, 1.5], 0.0, None),
+            0.005,
+            1,
+            2,
+        );
     }
 }
 

@@ -1,5 +1,6 @@
 //! A chain's alias tables, packed so that a vector of replicas can draw at once.
 
+use pulp::Simd;
 use rand::Rng as _;
 use surestep_markov::{AliasSlot, FiniteChain, Rng, Target};
 
@@ -226,7 +227,7 @@ pub(super) struct Drawn<V> {
 
 /// Reads the packed slots at these offsets, on the side of each threshold that `is_below` tells.
 #[inline(always)]
-pub(super) fn unpack<S: Isa, const PAIRED: bool>(
+pub(super) fn unpack<S: Simd, const PAIRED: bool>(
     simd: S,
     offsets: S::u32s,
     [head, second, third, fourth]: [S::u32s; 4],

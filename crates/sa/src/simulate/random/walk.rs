@@ -6,14 +6,14 @@
 
 use std::ops::Range;
 
-use pulp::{Scalar128b, cast};
+use pulp::{Scalar128b, Simd, cast};
 use surestep_markov::{Rng, stream};
 
 use super::Generators;
 use super::outcome::{Outcome, SLOT};
 use super::transitions::{Drawn, Transitions, unpack};
 use crate::simulate::memory::Aligned;
-use crate::simulate::simd::{Bits, InstructionSet, Isa, Vectorised};
+use crate::simulate::simd::{Bits, Gather, InstructionSet, Isa, Vectorised};
 
 /// The most replicas that walk together. Half as many nearly hide the latency of a draw, and
 /// every group that a kernel moves together divides this.
@@ -40,7 +40,9 @@ const CACHED_SLOTS: usize = 1 << 16;
 struct Lanes {
     /// The random bits of each draw, by its index modulo [`DRAWN`].
     bits: [[u32; LANES]; DRAWN],
-    /// The offset of the slot that the bits pick.
+    /// Those of this draw.
+    used: [u32; LANES],
+    /// The offset of the slot that they pick.
     slots: [u32; LANES],
     /// Just past where they fall within it.
     places: [u32; LANES],
@@ -87,10 +89,12 @@ impl<'a> Walker<'a> {
         // No vector makes the first draw, so it needs no place.
         let mut lanes = Lanes {
             bits: [[0; LANES]; DRAWN],
+            used: [0; LANES],
             slots: [transitions.start().first; LANES],
             places: [0; LANES],
         };
         (0..spares.len() / 4).for_each(|index| lanes.refill(Scalar128b, index, &mut generators));
+        lanes.used = lanes.bits[0];
         Self {
             lanes,
             generators,
@@ -116,6 +120,12 @@ impl<'a> Walker<'a> {
             self.path = Aligned::zeros(room(len.next_power_of_two()));
         }
         self.len = len;
+        // A few replicas wait on each draw's latency, which is shorter without vectors.
+        let instructions = if self.replicas <= 4 {
+            InstructionSet::PORTABLE
+        } else {
+            instructions
+        };
         let held = self.held.take();
         let first = usize::from(held.is_some());
         if let Some(step) = held {
@@ -151,7 +161,8 @@ struct Walk<'a, 'b, const PAIRED: bool>(&'a mut Walker<'b>, usize);
 
 impl<const PAIRED: bool> Vectorised for Walk<'_, '_, PAIRED> {
     #[inline(always)]
-    fn run<S: Isa>(self, simd: S) {
+    fn run<S: Isa>(self, isa: S) {
+        let simd = isa.walking();
         let Walk(
             Walker {
                 lanes,
@@ -167,7 +178,7 @@ impl<const PAIRED: bool> Vectorised for Walk<'_, '_, PAIRED> {
             first,
         ) = self;
         let (width, slots, stride) = (
-            S::U32_LANES,
+            S::Walking::U32_LANES,
             transitions.slots.as_slice(),
             1 + usize::from(PAIRED),
         );
@@ -177,18 +188,23 @@ impl<const PAIRED: bool> Vectorised for Walk<'_, '_, PAIRED> {
             .chunks_exact_mut(stride)
             .take((*len - first).div_ceil(stride))
         {
-            let (now, next) = (*phase % DRAWN, (*phase + 1) % DRAWN);
+            let next = (*phase + 1) % DRAWN;
             *phase = next;
+            if next == 0 {
+                for index in 0..(*replicas).min(LANES).div_ceil(S::U32_LANES) {
+                    lanes.refill(isa, index, generators);
+                }
+            }
             for index in 0..count {
                 let first = index * width;
                 // SAFETY: each is where a link begins, plus fewer slots than its width or none.
                 let words = unsafe { simd.gather_records(slots, &lanes.slots[first..][..width]) };
-                let place = *vector::<S>(&mut lanes.places, index);
+                let place = *vector::<S::Walking>(&mut lanes.places, index);
                 let threshold = simd.and_u32s(words[0], simd.splat_u32s(0xffff_0000));
                 let is_below = simd.less_than_u32s(place, threshold);
-                let mut drawn = unpack::<S, PAIRED>(
+                let mut drawn = unpack::<_, PAIRED>(
                     simd,
-                    *vector::<S>(&mut lanes.slots, index),
+                    *vector::<S::Walking>(&mut lanes.slots, index),
                     words,
                     is_below,
                 );
@@ -200,7 +216,7 @@ impl<const PAIRED: bool> Vectorised for Walk<'_, '_, PAIRED> {
                 let unsettled = simd.lanes_set(simd.or_m32s(near_threshold, near_edge));
                 if unsettled != 0 {
                     let mut parts = [drawn.outcomes, drawn.link];
-                    let draws = [&lanes.slots[first..], &lanes.bits[now][first..]];
+                    let draws = [&lanes.slots[first..], &lanes.used[first..]];
                     let words = bytemuck::cast_slice_mut(parts.as_flattened_mut());
                     settle(transitions, unsettled, draws, &mut spares[first..], words);
                     drawn = Drawn {
@@ -209,16 +225,13 @@ impl<const PAIRED: bool> Vectorised for Walk<'_, '_, PAIRED> {
                     };
                 }
                 for (step, outcomes) in steps.iter_mut().zip(drawn.outcomes) {
-                    *vector::<S>(step, index) = outcomes;
-                }
-                if next == 0 {
-                    lanes.refill(simd, index, generators);
+                    *vector::<S::Walking>(step, index) = outcomes;
                 }
                 lanes.aim(simd, index, next, drawn.link);
             }
             if !PAIRED && slots.len() > CACHED_SLOTS {
                 for &outcome in &steps[0][..*replicas] {
-                    transitions.prefetch(simd, Outcome(outcome));
+                    transitions.prefetch(isa, Outcome(outcome));
                 }
             }
         }
@@ -252,11 +265,10 @@ impl Lanes {
     /// Sets up the next draw of the vector with this index, given where its links begin and how
     /// wide they are.
     #[inline(always)]
-    fn aim<S: Isa>(&mut self, simd: S, index: usize, phase: usize, [first, width]: [S::u32s; 2]) {
-        let past = simd.add_u32s(
-            *vector::<S>(&mut self.bits[phase], index),
-            simd.splat_u32s(1),
-        );
+    fn aim<S: Simd>(&mut self, simd: S, index: usize, phase: usize, [first, width]: [S::u32s; 2]) {
+        let bits = *vector::<S>(&mut self.bits[phase], index);
+        *vector::<S>(&mut self.used, index) = bits;
+        let past = simd.add_u32s(bits, simd.splat_u32s(1));
         let (place, column) = simd.widening_mul_u32s(past, width);
         let bytes = simd.wrapping_dyn_shl_u32s(column, simd.splat_u32s(SLOT.ilog2()));
         *vector::<S>(&mut self.slots, index) = simd.add_u32s(first, bytes);
@@ -265,7 +277,7 @@ impl Lanes {
 }
 
 #[inline(always)]
-fn vector<S: Isa>(words: &mut [u32], index: usize) -> &mut S::u32s {
+fn vector<S: Simd>(words: &mut [u32], index: usize) -> &mut S::u32s {
     &mut bytemuck::cast_slice_mut(words)[index]
 }
 

@@ -1,20 +1,12 @@
 //! The operations that pulp does not offer on every instruction set, and their portable forms.
 
 use bytemuck::Pod;
-use pulp::{Scalar128b, Simd, cast};
+use pulp::{Scalar, Scalar128b, Simd, cast};
 
 use super::Arithmetic;
 
-/// An instruction set.
-pub(in crate::simulate) trait Isa: Simd {
-    const FUSED: bool;
-    /// Where each number lies among the `f64` of a [`Four`](Self::Four).
-    const LANES_OF_FOUR: [usize; 4];
-    /// Four numbers, in as few registers as can hold them.
-    type Four: Pod;
-
-    fn shl(self, a: Self::f64s, by: u32) -> Self::f64s;
-    fn shr(self, a: Self::f64s, by: u32) -> Self::f64s;
+/// The lanes in which chains are walked.
+pub(in crate::simulate) trait Gather: Simd {
     /// A bit for each 32-bit lane.
     fn lanes_set(self, mask: Self::m32s) -> u32;
     /// Each of the four words of the records at these byte offsets.
@@ -23,6 +15,21 @@ pub(in crate::simulate) trait Isa: Simd {
     /// There is an offset for each 32-bit lane, and each is that of a record. The offsets are
     /// aligned as a vector is.
     unsafe fn gather_records(self, records: &[[u32; 4]], offsets: &[u32]) -> [Self::u32s; 4];
+}
+
+/// An instruction set.
+pub(in crate::simulate) trait Isa: Simd {
+    /// Its own lanes, or one at a time where that is quicker.
+    type Walking: Gather;
+    const FUSED: bool;
+    /// Where each number lies among the `f64` of a [`Four`](Self::Four).
+    const LANES_OF_FOUR: [usize; 4];
+    /// Four numbers, in as few registers as can hold them.
+    type Four: Pod;
+
+    fn walking(self) -> Self::Walking;
+    fn shl(self, a: Self::f64s, by: u32) -> Self::f64s;
+    fn shr(self, a: Self::f64s, by: u32) -> Self::f64s;
     /// The sum of the lanes, in every lane, with the least latency.
     fn spread_sum(self, vector: Self::f64s) -> Self::f64s;
     /// For each of four vectors, `offset` plus `scale` times the sum of its lanes. The order of the
@@ -49,10 +56,29 @@ pub(super) unsafe fn record_at(records: &[[u32; 4]], offset: u32) -> [u32; 4] {
     unsafe { *records.as_ptr().byte_add(offset as usize) }
 }
 
+impl Gather for Scalar {
+    #[inline(always)]
+    fn lanes_set(self, mask: bool) -> u32 {
+        mask.into()
+    }
+
+    #[inline(always)]
+    unsafe fn gather_records(self, records: &[[u32; 4]], offsets: &[u32]) -> [u32; 4] {
+        // SAFETY: as the caller vouches.
+        unsafe { record_at(records, offsets[0]) }
+    }
+}
+
 impl Isa for Scalar128b {
+    type Walking = Scalar;
     const FUSED: bool = cfg!(target_arch = "aarch64");
     const LANES_OF_FOUR: [usize; 4] = [0, 2, 4, 6];
     type Four = [Self::f64s; 4];
+
+    #[inline(always)]
+    fn walking(self) -> Scalar {
+        Scalar
+    }
 
     #[inline(always)]
     fn shl(self, a: Self::f64s, by: u32) -> Self::f64s {
@@ -64,19 +90,6 @@ impl Isa for Scalar128b {
     fn shr(self, a: Self::f64s, by: u32) -> Self::f64s {
         let [low, high]: [u64; 2] = cast(a);
         cast([low >> by, high >> by])
-    }
-
-    #[inline(always)]
-    fn lanes_set(self, mask: Self::m32s) -> u32 {
-        let [a, b, c, d]: [u32; 4] = cast(mask);
-        a & 1 | b & 2 | c & 4 | d & 8
-    }
-
-    #[inline(always)]
-    unsafe fn gather_records(self, records: &[[u32; 4]], offsets: &[u32]) -> [Self::u32s; 4] {
-        // SAFETY: as the caller vouches.
-        let lanes = [0, 1, 2, 3].map(|lane| unsafe { record_at(records, offsets[lane]) });
-        [0, 1, 2, 3].map(|word| cast(lanes.map(|record| record[word])))
     }
 
     #[inline(always)]

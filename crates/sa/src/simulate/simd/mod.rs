@@ -12,7 +12,7 @@ use pulp::x86::{V3, V4};
 use pulp::{Scalar128b, Simd};
 
 pub(super) use self::arithmetic::{Arithmetic, Bits, Several, Single};
-pub(super) use self::isa::Isa;
+pub(super) use self::isa::{Gather, Isa};
 
 /// The vector instructions that a simulation runs on. Results differ between them by rounding.
 #[derive(Clone, Copy, Debug)]

@@ -6,14 +6,14 @@ use std::arch::x86_64::{__m256d, __m256i, __m512d, _MM_HINT_T0};
 use pulp::x86::{V3, V4};
 use pulp::{Simd, cast};
 
-use super::isa::{Isa, record_at};
+use super::isa::{Gather, Isa, record_at};
 use crate::simulate::memory::halves;
 
 /// The records of lanes `k` and `k + 4`, for each `k` below 4. Loads are quicker than the gather
 /// instructions on many processors.
 ///
 /// # Safety
-/// As for [`Isa::gather_records`].
+/// As for [`Gather::gather_records`].
 #[inline(always)]
 unsafe fn eight_records(simd: V3, records: &[[u32; 4]], offsets: &[u32]) -> [__m256i; 4] {
     let mut both = [simd.avx._mm256_setzero_si256(); 4];
@@ -47,27 +47,7 @@ fn demand_512(vector: __m512d) {
     unsafe { asm!("/* {} */", in(zmm_reg) vector, options(nomem, nostack, preserves_flags)) }
 }
 
-impl Isa for V3 {
-    const FUSED: bool = true;
-    const LANES_OF_FOUR: [usize; 4] = [0, 1, 2, 3];
-    type Four = Self::f64s;
-
-    #[inline(always)]
-    fn shl(self, a: Self::f64s, by: u32) -> Self::f64s {
-        cast(
-            self.avx2
-                ._mm256_sllv_epi64(cast(a), cast([u64::from(by); 4])),
-        )
-    }
-
-    #[inline(always)]
-    fn shr(self, a: Self::f64s, by: u32) -> Self::f64s {
-        cast(
-            self.avx2
-                ._mm256_srlv_epi64(cast(a), cast([u64::from(by); 4])),
-        )
-    }
-
+impl Gather for V3 {
     #[inline(always)]
     fn lanes_set(self, mask: Self::m32s) -> u32 {
         self.avx._mm256_movemask_ps(cast(mask)) as u32
@@ -92,6 +72,34 @@ impl Isa for V3 {
             avx._mm256_unpacklo_epi64(ab_high, cd_high),
             avx._mm256_unpackhi_epi64(ab_high, cd_high),
         ])
+    }
+}
+
+impl Isa for V3 {
+    type Walking = Self;
+    const FUSED: bool = true;
+    const LANES_OF_FOUR: [usize; 4] = [0, 1, 2, 3];
+    type Four = Self::f64s;
+
+    #[inline(always)]
+    fn walking(self) -> Self {
+        self
+    }
+
+    #[inline(always)]
+    fn shl(self, a: Self::f64s, by: u32) -> Self::f64s {
+        cast(
+            self.avx2
+                ._mm256_sllv_epi64(cast(a), cast([u64::from(by); 4])),
+        )
+    }
+
+    #[inline(always)]
+    fn shr(self, a: Self::f64s, by: u32) -> Self::f64s {
+        cast(
+            self.avx2
+                ._mm256_srlv_epi64(cast(a), cast([u64::from(by); 4])),
+        )
     }
 
     #[inline(always)]
@@ -129,27 +137,7 @@ impl Isa for V3 {
     }
 }
 
-impl Isa for V4 {
-    const FUSED: bool = true;
-    const LANES_OF_FOUR: [usize; 4] = [0, 1, 4, 5];
-    type Four = Self::f64s;
-
-    #[inline(always)]
-    fn shl(self, a: Self::f64s, by: u32) -> Self::f64s {
-        cast(
-            self.avx512f
-                ._mm512_sllv_epi64(cast(a), cast([u64::from(by); 8])),
-        )
-    }
-
-    #[inline(always)]
-    fn shr(self, a: Self::f64s, by: u32) -> Self::f64s {
-        cast(
-            self.avx512f
-                ._mm512_srlv_epi64(cast(a), cast([u64::from(by); 8])),
-        )
-    }
-
+impl Gather for V4 {
     #[inline(always)]
     fn lanes_set(self, mask: Self::m32s) -> u32 {
         mask.0.into()
@@ -183,6 +171,34 @@ impl Isa for V4 {
             avx._mm512_unpacklo_epi64(ab_high, cd_high),
             avx._mm512_unpackhi_epi64(ab_high, cd_high),
         ])
+    }
+}
+
+impl Isa for V4 {
+    type Walking = Self;
+    const FUSED: bool = true;
+    const LANES_OF_FOUR: [usize; 4] = [0, 1, 4, 5];
+    type Four = Self::f64s;
+
+    #[inline(always)]
+    fn walking(self) -> Self {
+        self
+    }
+
+    #[inline(always)]
+    fn shl(self, a: Self::f64s, by: u32) -> Self::f64s {
+        cast(
+            self.avx512f
+                ._mm512_sllv_epi64(cast(a), cast([u64::from(by); 8])),
+        )
+    }
+
+    #[inline(always)]
+    fn shr(self, a: Self::f64s, by: u32) -> Self::f64s {
+        cast(
+            self.avx512f
+                ._mm512_srlv_epi64(cast(a), cast([u64::from(by); 8])),
+        )
     }
 
     #[inline(always)]
