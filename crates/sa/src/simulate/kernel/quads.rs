@@ -3,7 +3,7 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use super::edges::{DenseRows, Edges, Form, Scales, weigh};
+use super::edges::{DenseRows, Edges, Form, Scales};
 use super::pass::{alternate, update};
 use super::{Batch, Kernel, LEAST_WIDTH};
 use crate::simulate::job::Job;
@@ -21,6 +21,13 @@ const MOST_WRITTEN: usize = 1 << 13;
 
 /// The sizes of a residual by which a row can be multiplied and divided, far from any overflow.
 const DIVISORS: RangeInclusive<f64> = 1e-50..=1e50;
+
+/// Each edge has its own rows.
+const WRITTEN: u8 = 0;
+/// Rows are found through the edge's datum.
+const PLAIN: u8 = 1;
+/// Likewise, and there are weights.
+const WEIGHTED: u8 = 2;
 
 /// The most quads that take turns.
 const MOST_QUADS: usize = 6;
@@ -115,12 +122,16 @@ struct Replicas<'a> {
 }
 
 impl Replicas<'_> {
-    fn take_steps<const N: usize, const WRITTEN: bool>(&mut self, stretch: Stretch<'_>) {
+    fn take_steps<const ROWS: u8>(&mut self, stretch: Stretch<'_>) {
         let instructions = self.kernel.job.plan.instructions;
-        if self.walker.replicas() <= 4 {
-            instructions.run(Steps::<N, WRITTEN, true>(self, stretch));
-        } else {
-            instructions.run(Steps::<N, WRITTEN, false>(self, stretch));
+        match (
+            self.kernel.rows.padded / instructions.width(),
+            self.walker.replicas(),
+        ) {
+            (1, ..=4) => instructions.run(Steps::<1, ROWS, true>(self, stretch)),
+            (1, _) => instructions.run(Steps::<1, ROWS, false>(self, stretch)),
+            (_, ..=4) => instructions.run(Steps::<MOST_VECTORS, ROWS, true>(self, stretch)),
+            _ => instructions.run(Steps::<MOST_VECTORS, ROWS, false>(self, stretch)),
         }
     }
 }
@@ -128,14 +139,16 @@ impl Replicas<'_> {
 impl Batch for Replicas<'_> {
     fn advance(&mut self, stretch: Stretch<'_>) {
         let Quads {
-            job, rows, written, ..
+            job,
+            edges,
+            written,
+            ..
         } = self.kernel;
         self.walker.walk(job.plan.instructions, stretch.len);
-        match (rows.padded / job.plan.instructions.width(), written) {
-            (1, Some(_)) => self.take_steps::<1, true>(stretch),
-            (1, None) => self.take_steps::<1, false>(stretch),
-            (_, Some(_)) => self.take_steps::<MOST_VECTORS, true>(stretch),
-            (_, None) => self.take_steps::<MOST_VECTORS, false>(stretch),
+        match written {
+            Some(_) => self.take_steps::<WRITTEN>(stretch),
+            None if edges.scales.is_empty() => self.take_steps::<PLAIN>(stretch),
+            None => self.take_steps::<WEIGHTED>(stretch),
         }
     }
 
@@ -152,7 +165,7 @@ impl Batch for Replicas<'_> {
 
 /// Where an outcome's rows of `N` vectors are.
 #[derive(Clone, Copy)]
-struct Rows<'a, S: Isa, const N: usize, const WRITTEN: bool> {
+struct Rows<'a, S: Isa, const N: usize, const ROWS: u8> {
     simd: S,
     table: Table<'a>,
     values: &'a [f64],
@@ -161,7 +174,7 @@ struct Rows<'a, S: Isa, const N: usize, const WRITTEN: bool> {
     discount: S::f64s,
 }
 
-impl<S: Isa, const N: usize, const WRITTEN: bool> Rows<'_, S, N, WRITTEN> {
+impl<S: Isa, const N: usize, const ROWS: u8> Rows<'_, S, N, ROWS> {
     /// Adds `gain·z` to `theta`.
     ///
     /// # Safety
@@ -177,7 +190,7 @@ impl<S: Isa, const N: usize, const WRITTEN: bool> Rows<'_, S, N, WRITTEN> {
         for (j, theta) in theta.iter_mut().enumerate() {
             // SAFETY: as the caller vouches.
             let direction = unsafe {
-                if WRITTEN {
+                if ROWS == WRITTEN {
                     outcome.of(self.written)[0][j]
                 } else {
                     load_unchecked(
@@ -203,7 +216,7 @@ impl<S: Isa, const N: usize, const WRITTEN: bool> Rows<'_, S, N, WRITTEN> {
     #[inline(always)]
     unsafe fn error(self, outcome: Outcome, theta: &[S::f64s; N]) -> S::f64s {
         let simd = self.simd;
-        if WRITTEN {
+        if ROWS == WRITTEN {
             // SAFETY: as the caller vouches.
             let [_, regressor] = unsafe { outcome.of(self.written) };
             let mut error = simd.mul(regressor[0], theta[0]);
@@ -226,18 +239,22 @@ impl<S: Isa, const N: usize, const WRITTEN: bool> Rows<'_, S, N, WRITTEN> {
             };
             error = simd.sub_product(simd.sub_product(self.discount, next, row), theta, error);
         }
-        weigh(simd, self.scales, outcome, error)
+        if ROWS == WEIGHTED {
+            // SAFETY: as the caller vouches.
+            error = simd.mul(error, simd.splat(unsafe { outcome.of(self.scales) }.weight));
+        }
+        error
     }
 }
 
 /// A stretch of one quad `ALONE`, or of as many at a time as fit.
-struct Steps<'a, 'b, const N: usize, const WRITTEN: bool, const ALONE: bool>(
+struct Steps<'a, 'b, const N: usize, const ROWS: u8, const ALONE: bool>(
     &'a mut Replicas<'b>,
     Stretch<'a>,
 );
 
-impl<const N: usize, const WRITTEN: bool, const ALONE: bool> Vectorised
-    for Steps<'_, '_, N, WRITTEN, ALONE>
+impl<const N: usize, const ROWS: u8, const ALONE: bool> Vectorised
+    for Steps<'_, '_, N, ROWS, ALONE>
 {
     #[inline(always)]
     fn run<S: Isa>(self, simd: S) {
@@ -254,7 +271,7 @@ impl<const N: usize, const WRITTEN: bool, const ALONE: bool> Vectorised
         ) = self;
         assert_eq!(kernel.rows.padded, N * S::WIDTH);
         let written: &[S::f64s] = kernel.written.as_deref().map_or(&[], bytemuck::cast_slice);
-        let rows = Rows::<S, N, WRITTEN> {
+        let rows = Rows::<S, N, ROWS> {
             simd,
             table: kernel.edges.table(),
             values: &kernel.rows.values,
@@ -263,7 +280,7 @@ impl<const N: usize, const WRITTEN: bool, const ALONE: bool> Vectorised
             discount: simd.splat(kernel.edges.discount),
         };
         let (size, zero) = (
-            4 * const { quads(N, S::REGISTER_COUNT, WRITTEN, ALONE) },
+            4 * const { quads(N, S::REGISTER_COUNT, ROWS == WRITTEN, ALONE) },
             simd.splat(0.0),
         );
         let ((thetas, totals), path) = (iterates.split::<S::f64s>(), &walker.path()[..stretch.len]);
@@ -297,7 +314,7 @@ impl<const N: usize, const WRITTEN: bool, const ALONE: bool> Vectorised
                             simd.splat(stretch.load(index, schedule)),
                         )
                     };
-                    unrolled!(quad < quads(N, S::REGISTER_COUNT, WRITTEN, ALONE) => {
+                    unrolled!(quad < quads(N, S::REGISTER_COUNT, ROWS == WRITTEN, ALONE) => {
                         let mut errors = [zero; 4];
                         // SAFETY: a quad starts at an even lane and has its sums, and the outcomes are this table's.
                         unsafe {
@@ -307,7 +324,7 @@ impl<const N: usize, const WRITTEN: bool, const ALONE: bool> Vectorised
                                 rows.update(ended[i], simd.splat(gain(quad, i)), theta, even.then_some(total));
                                 errors[i] = rows.error(started[i], theta);
                             });
-                            sums.add(quad).write(simd.sum_four(errors, step_size, if WRITTEN { step_size } else { zero }));
+                            sums.add(quad).write(simd.sum_four(errors, step_size, if ROWS == WRITTEN { step_size } else { zero }));
                         }
                     });
                     before = now;
@@ -315,7 +332,7 @@ impl<const N: usize, const WRITTEN: bool, const ALONE: bool> Vectorised
             );
             stored.copy_from_slice(&thetas[..size]);
             let even = stretch.is_even(stretch.len - 1);
-            unrolled!(quad < quads(N, S::REGISTER_COUNT, WRITTEN, ALONE) => {
+            unrolled!(quad < quads(N, S::REGISTER_COUNT, ROWS == WRITTEN, ALONE) => {
                 for i in 0..4 {
                     let (lane, gain) = (4 * quad + i, simd.splat(gain(quad, i)));
                     // SAFETY: the outcomes are this table's.

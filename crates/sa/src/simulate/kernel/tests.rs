@@ -12,7 +12,9 @@ use crate::lms::{GaussianSignal, NoisySystem};
 use crate::simulate::job::Job;
 use crate::simulate::{InstructionSet, Quantity, Samples, Simulation};
 use crate::source::{DenseChain, RankOneChain, RankOneEdge, StartedChain};
-use crate::{Curvature, FeatureTable, Lsa, QuadraticLoss, Schedule, Source, Span, TraceRule};
+use crate::{
+    Curvature, FeatureLayout, FeatureTable, Lsa, QuadraticLoss, Schedule, Source, Span, TraceRule,
+};
 
 /// Long enough to pass a flush, and odd.
 const STEPS: u64 = 2201;
