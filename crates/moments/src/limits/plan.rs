@@ -112,6 +112,7 @@ pub fn find(
         options,
         progress,
         notes: Vec::new(),
+        stalled: false,
     };
     let mut stage =
         |stage: Stage,
@@ -225,6 +226,9 @@ struct Search<'a> {
     options: &'a Options,
     progress: &'a (dyn Fn(Stage, f64) + Sync),
     notes: Vec<Note>,
+    /// The search for the exact mean-square limit began and did not end. The slow modes that hold
+    /// up a solve mislead particles too.
+    stalled: bool,
 }
 
 impl<'a> Search<'a> {
@@ -296,14 +300,17 @@ impl<'a> Search<'a> {
         )?;
         self.notes.push(Note::Estimated(stage, cause));
         let found = bursts::cap(self.lsa, found, self.options.seed);
-        self.verify(found)
-            .map(CriticalStep::Estimated)
-            .map_err(text)
+        let found = self.verify(found).map_err(text)?;
+        // The limit of the mean is much cheaper, and no higher moment outlasts it.
+        let cap = self.stalled.then(|| self.exact_mean(0.8 * found.lower));
+        let cap = cap.and_then(Result::ok).unwrap_or(f64::INFINITY);
+        Ok(CriticalStep::Estimated(found.map(|step| step.min(cap))))
     }
 
     /// Corrects an estimate that rare states may have escaped, if a few solves are affordable.
     fn verify(&self, found: Estimate) -> Result<Estimate, Error> {
-        let doubtful = matches!(self.lsa.source(), Source::Dense(_))
+        let doubtful = self.stalled
+            || matches!(self.lsa.source(), Source::Dense(_))
             || self.notes.contains(&Note::SlowModes(Stage::MeanSquare));
         let fallback = || {
             cautious(
@@ -328,11 +335,13 @@ impl<'a> Search<'a> {
         let (model, certify) = (self.model()?, self.options.wanted.certificate);
         let prober = &mut self.prober(model, Moment::Second, SOLVES, 0.6)?;
         let progress = |done| (self.progress)(Stage::MeanSquare, done);
+        let found = crossing::mean_square(model, prober, certify, &progress);
+        self.stalled = found.is_err();
         let crossing::MeanSquare {
             limit: value,
             certificate,
             gap,
-        } = crossing::mean_square(model, prober, certify, &progress).map_err(text)?;
+        } = found.map_err(text)?;
         self.notes.extend(gap.map(|gap| Note::NotProved(text(gap))));
         if certificate.is_some() && model.reads_frozen_directions() {
             self.notes.push(Note::FrozenDirections);
@@ -347,18 +356,26 @@ impl<'a> Search<'a> {
         )
     }
 
-    fn mean(&mut self, square: Option<CriticalStep>) -> Result<CriticalStep, String> {
+    /// The work that may be spent on the mean, if it covers this many `steps`.
+    fn afford_mean(&self, steps: f64) -> Result<f64, String> {
         let model = self.model()?;
         let bytes = 50.0 * Cost::of(model, radius::MOMENT).family_bytes;
-        let afford = |steps: f64| self.afford(0.1, steps * radius::step_work(model), bytes);
-        let budget = afford(mean::LEAST_FOR_ESTIMATE)?;
+        self.afford(0.1, steps * radius::step_work(model), bytes)
+    }
+
+    fn exact_mean(&self, stable: f64) -> Result<f64, String> {
+        let budget = self.afford_mean(mean::LEAST_APPLICATIONS)?;
+        mean::first_crossing(self.model()?, stable, budget).map_err(text)
+    }
+
+    fn mean(&mut self, square: Option<CriticalStep>) -> Result<CriticalStep, String> {
+        let (model, budget) = (self.model()?, self.afford_mean(mean::LEAST_FOR_ESTIMATE)?);
         let square = square.ok_or("it is searched from the mean-square limit")?;
         let stable = match square {
             CriticalStep::Estimated(estimate) => 0.8 * estimate.lower,
             solved => (1.0 - 1e-5) * solved.value(),
         };
-        let solve = |budget| mean::first_crossing(model, stable, budget).map_err(text);
-        let cause = match afford(mean::LEAST_APPLICATIONS).and_then(solve) {
+        let cause = match self.exact_mean(stable) {
             Ok(value) => return Ok(exact(value)),
             Err(cause) => cause,
         };

@@ -18,6 +18,10 @@ use crate::error::check_positive;
 
 /// Up to this many unknowns, elimination is quicker than iteration.
 const DIRECT_UNKNOWNS: usize = 48;
+/// Up to this many, elimination takes over for good from an iteration that needs more Krylov steps
+/// than that.
+const RESCUED_UNKNOWNS: usize = 2000;
+const RESCUE_ITERATIONS: usize = 500;
 /// The Krylov steps after which the other preconditioner gets a try.
 const PATIENCE: usize = 60;
 /// With this few feedback nodes, GMRES finds the chain's slow modes by itself.
@@ -69,7 +73,7 @@ pub struct Solver {
     chain: StartedChain,
     sweep: Sweep,
     coarse: Coarse,
-    /// `I − P`, `B` and `C`, if they are small.
+    /// `I − P`, `B` and `C`, if they are small or iteration has stalled.
     direct: Option<[Matrix; 3]>,
     /// Factored when first needed. The inner `None` is a chain too large for that.
     poisson: Option<Option<PoissonSolver>>,
@@ -189,9 +193,22 @@ impl Solver {
             return Err(linalg::Error::SizeMismatch { expected, found }.into());
         }
         if let Some(parts) = &self.direct {
-            self.spent += self.cost.apply + (expected as f64).powi(2) * 10.0;
+            if parts[0].nrows() > DIRECT_UNKNOWNS && self.spent > self.budget {
+                return Err(self.too_costly());
+            }
+            let factoring = (parts[0].nrows() as f64).powi(3) / 3.0;
+            self.spent += self.cost.apply + factoring.max((expected as f64).powi(2) * 10.0);
             return eliminate(&self.operator, parts, (step, shift), rhs, x).map(|()| 0);
         }
+        let layout = &self.operator.layout;
+        let rescuable = self.max_iterations > RESCUE_ITERATIONS
+            && self.operator.states() * layout.packed() <= RESCUED_UNKNOWNS
+            && layout.moment != Moment::Fourth;
+        let most = if rescuable {
+            RESCUE_ITERATIONS
+        } else {
+            self.max_iterations
+        };
         self.coarse.prepare(&self.operator.layout, step, shift);
         let mut unknowns = self.read_start(step, x);
         let packed = self.operator.layout.packed();
@@ -206,13 +223,9 @@ impl Solver {
         while goal.excess(&residual, packed) > 1.0 {
             let affordable = ((self.budget - self.spent) / self.work(25) * 25.0) as usize;
             if affordable == 0 {
-                return Err(Error::TooCostly {
-                    work: self.spent,
-                    bytes: self.cost.solve_bytes,
-                });
+                return Err(self.too_costly());
             }
-            let allowed =
-                if turns > 0 { PATIENCE } else { usize::MAX }.min(self.max_iterations - iterations);
+            let allowed = if turns > 0 { PATIENCE } else { usize::MAX }.min(most - iterations);
             let before = norm(&residual);
             let aim = match goal {
                 Goal::Whole(goal) => goal,
@@ -235,6 +248,12 @@ impl Solver {
                 }
                 (Ok(()), _) => break,
             };
+            if rescuable && iterations >= most {
+                self.direct = Some(self.operator.matrices());
+                return self
+                    .solve_until(step, shift, rhs, x, goal)
+                    .map(|_| iterations);
+            }
             let gain = (before / norm(&residual)).ln() / taken as f64;
             if iterations >= self.max_iterations
                 || !gain.is_finite()
@@ -256,6 +275,13 @@ impl Solver {
                 backward_error: f64::INFINITY,
             }
             .into())
+        }
+    }
+
+    fn too_costly(&self) -> Error {
+        Error::TooCostly {
+            work: self.spent,
+            bytes: self.cost.solve_bytes,
         }
     }
 

@@ -388,3 +388,55 @@ fn a_limit_of_the_mean_that_is_too_dear_to_solve_for_is_enclosed() {
         );
     }
 }
+
+#[test]
+fn a_sticky_walk_that_stalls_the_iteration_is_still_proved() {
+    let stays = [
+        61.0, 176.0, 834.0, 223.0, 1.0, 130.0, 912.0, 1.0, 282.0, 393.0, 444.0, 1.0, 2.0, 6.0, 6.0,
+        983.0, 43.0, 2.0,
+    ];
+    let features = [
+        [-0.3, 1.4, -1.2, 0.1, 1.5, -1.2, 0.8, 1.9, 0.4],
+        [1.6, -0.1, -0.4, 0.5, -1.4, 1.1, 0.0, -1.3, 1.1],
+        [0.7, -0.3, -0.6, 0.4, -1.6, -1.2, 1.3, 0.4, 1.3],
+        [0.2, 1.7, -1.0, 1.3, 1.0, 1.3, 1.7, -0.2, 0.2],
+        [2.2, 1.4, 1.2, -1.3, 2.1, 0.7, 1.1, -1.6, 0.5],
+        [-2.2, 0.9, 0.2, 0.4, -0.9, 0.4, 0.0, -1.6, 0.4],
+        [-0.1, -1.4, 1.1, -1.3, -0.7, -1.8, -1.6, 0.5, 2.5],
+        [-0.5, -0.2, -0.2, 1.2, 2.6, 0.5, 0.0, 1.2, 0.9],
+        [-0.1, 0.2, -0.8, 0.2, -1.3, 1.6, 1.6, -2.1, -2.0],
+        [-0.8, -0.1, 1.2, -0.4, 1.1, -1.6, -0.3, -0.2, -1.1],
+        [-1.0, 0.6, 0.3, 1.0, -2.1, 1.6, 1.9, 2.2, -0.1],
+        [-0.7, 0.6, 0.2, 1.0, -2.5, -0.4, 0.2, -1.1, -1.1],
+        [1.9, 0.6, -1.1, 1.8, -0.4, -1.0, -0.9, -0.7, 0.6],
+        [-0.1, 0.2, -0.5, 0.6, -0.8, 0.3, -1.2, 1.1, 0.7],
+        [-0.3, 0.2, -0.6, -0.4, 0.2, 1.1, -1.8, -0.4, 0.8],
+        [-1.2, -1.4, 1.1, -0.5, 2.0, 0.9, 0.1, -0.1, -0.1],
+        [-0.2, -0.4, -1.4, -0.5, 0.4, -1.1, -1.2, -0.8, 1.8],
+        [1.5, 0.7, -0.6, 1.0, -1.9, 0.8, 0.1, 2.4, 0.7],
+    ];
+    let moves = stays.iter().enumerate().flat_map(|(x, &stay)| {
+        [
+            ((x + 1).min(17), 1.0),
+            (x.saturating_sub(1), 1.0),
+            (x, stay),
+        ]
+        .map(|(y, weight)| (x, Some(y), weight / (2.0 + stay)))
+    });
+    let features = FeatureTable::from_rows(9, features.concat()).unwrap();
+    let lsa = td(&moves.collect::<Vec<_>>(), features, 0.99, TraceRule::NONE);
+    let wanted = Wanted {
+        certificate: true,
+        ..Wanted::NONE
+    };
+    let limit = find(&lsa, wanted, 3e11, 0).mean_square.unwrap();
+    assert!(matches!(limit, CriticalStep::Proved { .. }), "{limit:?}");
+    // By bisection on dense solves in NumPy.
+    let exact = 0.063450409;
+    assert_relative_eq!(limit.value(), exact, max_relative = 1e-6);
+    // With too little work to finish, the estimate that remains is checked by single solves.
+    for seed in 0..3 {
+        let found = interval(find(&lsa, wanted, 6e9, seed).mean_square);
+        assert!((found.lower..found.upper).contains(&exact), "{found:?}");
+    }
+}
