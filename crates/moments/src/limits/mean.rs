@@ -25,6 +25,20 @@ pub(super) fn first_crossing(model: &EdgeModel, stable: f64, budget: f64) -> Res
     // Strides are as short as the budget allows, since an unstable window between two is missed.
     let longest = (LEAST_APPLICATIONS * step_work(model) / budget).clamp(0.025, 0.1);
     let mut radius = Radius::new(model, budget);
+    let limit = scan(&mut radius, stable, longest)?;
+    // A slow mode can grow by less than Arnoldi's method resolves. A larger rate that only the dense
+    // eigenvalues show is their rounding, which long cycles magnify.
+    if let Some(mut dense) = radius.densified() {
+        let rate = dense.ln((1.0 - 1e-5) * limit, ROUGH, 1.0);
+        if rate.is_ok_and(|rate| 0.0 < rate && rate < ROUGH) {
+            return scan(&mut dense, stable, longest);
+        }
+    }
+    Ok(limit)
+}
+
+/// The first crossing above `stable` that strides of up to the share `longest` meet.
+fn scan(radius: &mut Radius<'_>, stable: f64, longest: f64) -> Result<f64, Error> {
     let (mut step, mut stride) = (stable, 0.2 * longest);
     let mut scanned: Vec<(f64, f64)> = Vec::new();
     for _ in 0..MAX_EVALUATIONS {
@@ -33,11 +47,11 @@ pub(super) fn first_crossing(model: &EdgeModel, stable: f64, budget: f64) -> Res
         scanned.push((step, radius.ln(step, ROUGH, 1.0)?));
         let peak = match scanned[..] {
             [.., last] if last.1 > 0.0 => last,
-            [.., a, b, c] => climb(&mut radius, [a, b, c])?,
+            [.., a, b, c] => climb(radius, [a, b, c])?,
             _ => continue,
         };
         if peak.1 > 0.0 {
-            return descend(&mut radius, stable, peak);
+            return descend(radius, stable, peak);
         }
     }
     Err(Error::NoCrossing {

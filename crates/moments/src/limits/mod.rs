@@ -88,7 +88,8 @@ pub fn mean_square_near(model: &EdgeModel, guess: f64) -> Result<f64, Error> {
 }
 
 /// The first step at which `E[θ_n]` is unbounded. Steps past the mean-square limit are scanned
-/// 2.5% apart, and more closely where the spectral radius peaks.
+/// 2.5% apart, and more closely where the spectral radius peaks. With more than 500 states times
+/// features, a mode that grows by less than about 1e-5 in a step can be missed.
 ///
 /// # Errors
 /// An eigenvalue does not converge.

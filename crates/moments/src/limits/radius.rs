@@ -12,6 +12,8 @@ use crate::operator::{Cost, Direction, Moment, Operator};
 pub(super) const MOMENT: Moment = Moment::First { columns: 1 };
 /// Up to this size all eigenvalues are computed.
 const DENSE_SIZE: usize = 40;
+/// Up to this size they are worth computing as a check.
+const CHECKED_SIZE: usize = 500;
 const KRYLOV_STEPS: usize = 40;
 const LARGEST_POWER: usize = 1 << 14;
 
@@ -58,6 +60,17 @@ impl<'m> Radius<'m> {
             spent: 0.0,
             budget,
         }
+    }
+
+    /// The same with all eigenvalues, if it lacks them and the budget covers ten evaluations.
+    pub fn densified(self) -> Option<Self> {
+        let Map::Whole(operator) = &self.map else {
+            return None;
+        };
+        let work = 300.0 * (operator.size() as f64).powi(3);
+        let affordable = operator.size() <= CHECKED_SIZE && work <= self.budget;
+        let map = Map::Dense(affordable.then(|| operator.matrices())?);
+        Some(Self { map, ..self })
     }
 
     /// Takes the highest power, up to a fair one, at which the budget covers these `evaluations`.

@@ -440,3 +440,31 @@ fn a_sticky_walk_that_stalls_the_iteration_is_still_proved() {
         assert!((found.lower..found.upper).contains(&exact), "{found:?}");
     }
 }
+
+#[test]
+fn the_mean_can_leave_the_disc_through_a_mode_that_hardly_moves() {
+    // Two matrices alternate. Over both, the slow mode is 1 + α·ε²·(1/(2 − α) − 2) + O(ε⁴).
+    // The last coordinate diverges fast, but only from 1.6 on.
+    let epsilon = 1e-3;
+    let pair = [
+        [
+            [1.0, 0.0, 0.0],
+            [epsilon, epsilon * epsilon, 0.0],
+            [0.0, 0.0, 1.25],
+        ],
+        [
+            [1.0, epsilon, 0.0],
+            [0.0, epsilon * epsilon, 0.0],
+            [0.0, 0.0, 1.25],
+        ],
+    ];
+    let row = |x: usize| (0..30).map(|y| ((x + y) % 2) as f64 / 15.0).collect();
+    let matrix = |x: usize| Matrix::from_fn(3, 3, |i, j| pair[x % 2][i][j]);
+    let transition: Vec<Vec<f64>> = (0..30).map(row).collect();
+    let lsa = dense(&transition, (0..30).map(matrix).collect(), None);
+    assert_relative_eq!(
+        limits::mean(&model(&lsa)).unwrap(),
+        1.5,
+        max_relative = 1e-4
+    );
+}
