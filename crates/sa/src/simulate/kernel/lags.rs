@@ -5,7 +5,9 @@
 
 use std::ops::Range;
 
+use super::BATCH_ROOM;
 use super::edges::DenseRows;
+use crate::simulate::Simulation;
 use crate::simulate::memory::{Aligned, Column, Place, vectors};
 use crate::simulate::simd::{Arithmetic, InstructionSet, Isa, Vectorised};
 use crate::source::RankOneChain;
@@ -20,10 +22,10 @@ const FOLD_EVERY: u64 = 1 << 20;
 /// The vectors of a lag that are summed together.
 const TOGETHER: usize = 4;
 
-/// Whether a run of this many steps saves more by tables of at most `most_rows` than their sum costs.
-pub(super) fn pay(chain: &RankOneChain, steps: u64, most_rows: usize) -> bool {
+/// Whether tables of at most `most_rows` save more than their sum costs, and stay small.
+pub(super) fn pay(chain: &RankOneChain, plan: &Simulation<'_>, most_rows: usize) -> bool {
     let rows = chain.features().rows();
-    rows <= most_rows && 2 * rows as u64 <= steps
+    rows <= most_rows && 2 * rows as u64 <= plan.steps && rows * plan.schedules.len() <= BATCH_ROOM
 }
 
 pub(super) struct Lags<'a> {

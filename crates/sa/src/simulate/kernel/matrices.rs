@@ -87,7 +87,7 @@ impl Kernel for Matrices<'_> {
     fn batch_size(&self) -> usize {
         let sorted = MOST_REPLICAS
             .min(48 * self.states)
-            .min(BATCH_ROOM / (2 * self.padded));
+            .min(BATCH_ROOM / (2 * self.padded * self.job.schedules()));
         if self.sorts(sorted) {
             sorted.next_multiple_of(LANES)
         } else {

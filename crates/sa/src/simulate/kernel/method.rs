@@ -90,7 +90,7 @@ impl<'a> Method<'a> {
             if tuned
                 && bootstraps
                 && packs >= chained::LEAST_VECTORS
-                && lags::pay(chain, plan.steps, chained::MOST_LAGGED)
+                && lags::pay(chain, plan, chained::MOST_LAGGED)
             {
                 methods.push((Self::Chained(chain), runs * (1.5 + 0.5 * vectors)));
             }
@@ -102,7 +102,7 @@ impl<'a> Method<'a> {
             methods.push((Self::Wide(chain), feed + runs * step));
             let feed = feed + 0.3 * vectors;
             if resident::fits(features.dimension(), width) {
-                let lagged = plain && lags::pay(chain, plan.steps, short_sweep::MOST_LAGGED);
+                let lagged = plain && lags::pay(chain, plan, short_sweep::MOST_LAGGED);
                 let step = if lagged { 0.7 } else { 1.7 } + 0.3 * features.dimension() as f64;
                 methods.push((Self::ShortSweep(chain, lagged), feed + sweeps * step));
             }

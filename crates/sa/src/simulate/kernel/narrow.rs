@@ -21,11 +21,14 @@ const MOST_GROUPED: usize = 6;
 
 /// The replicas in registers together, with rows of this many vectors.
 const fn group_size(vectors: usize, registers: usize) -> usize {
-    match (registers / 2 + 2) / (2 * vectors) {
+    let size = match (registers / 2 + 2) / (2 * vectors) {
         ..2 => 2,
-        size @ ..MOST_GROUPED => size,
+        size @ ..=4 => size,
+        5 => 4,
         _ => MOST_GROUPED,
-    }
+    };
+    assert!(LANES.is_multiple_of(size));
+    size
 }
 
 pub(super) fn takes(recall: Recall) -> bool {

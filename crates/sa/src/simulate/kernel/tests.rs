@@ -348,6 +348,38 @@ fn weights_on_features_of_several_vectors() {
     }
 }
 
+/// Whatever the width of a vector, groups of replicas must tile a full batch.
+#[test]
+fn full_batches_of_every_size_of_group() {
+    for dimension in [3, 7, 11, 15, 20, 30] {
+        for (decay, length) in [(0.0, None), (0.8, Some(5))] {
+            let source = td(dense(dimension), false, &[1.0], decay, length);
+            let lsa = around_a_random_point(source.clone().into());
+            let schedules = [0.01, 0.02].map(|step| Schedule::constant(step).unwrap());
+            let plan = Simulation::new(&lsa, schedules.to_vec(), 61).replicas(0..2 * LANES);
+            let errors = |plan: &Simulation<'_>, method| {
+                let pool = rayon::ThreadPoolBuilder::new()
+                    .num_threads(1)
+                    .build()
+                    .unwrap();
+                pool.install(|| run(plan, method))
+                    .values(1, Quantity::AveragedError)
+            };
+            let expected = errors(&plan, Method::Wide(&source));
+            for instructions in InstructionSet::available() {
+                let plan = plan.clone().instruction_set(instructions);
+                for (method, _) in Method::all(&plan, instructions.width()) {
+                    approx::assert_relative_eq!(
+                        errors(&plan, method)[..],
+                        expected[..],
+                        max_relative = 1e-9
+                    );
+                }
+            }
+        }
+    }
+}
+
 #[test]
 fn traces_with_resets_and_weights() {
     for features in [dense(7), many(19), FeatureTable::one_hot(37), sparse()] {
