@@ -15,6 +15,7 @@
 //!
 //! On a finite chain a kernel moves the error `θ − θ*`, and not `θ`.
 
+mod by_lane;
 mod chained;
 mod edges;
 mod feed;

@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use super::edges::{DenseRows, Edges, Form, Recall, Scales};
 use super::pass::{alternate, update};
-use super::{Batch, Kernel, LEAST_WIDTH};
+use super::{Batch, Kernel, LEAST_WIDTH, by_lane};
 use crate::simulate::job::Job;
-use crate::simulate::memory::{Aligned, Column, Iterates, LINE, Place, load_unchecked, vectors};
+use crate::simulate::memory::{Aligned, Column, Iterates, LINE, load_unchecked, vectors};
 use crate::simulate::random::{LANES, Walker};
 use crate::simulate::simd::{Arithmetic, Bits, Isa, Vectorised, unrolled};
 use crate::simulate::step_sizes::Stretch;
@@ -67,13 +67,6 @@ impl<'a> Narrow<'a> {
             oldest,
         }
     }
-
-    fn place(&self, replica: usize, schedule: usize) -> Place {
-        Place {
-            first: (schedule * LANES + replica) * self.rows.padded,
-            stride: 1,
-        }
-    }
 }
 
 impl Kernel for Narrow<'_> {
@@ -83,11 +76,10 @@ impl Kernel for Narrow<'_> {
 
     fn start(&self, replicas: Range<usize>) -> Box<dyn Batch + '_> {
         let runs = self.job.schedules() * LANES;
-        let places = (0..runs).map(|run| self.place(run, 0));
         Box::new(Replicas {
             kernel: self,
             walker: self.edges.walker(replicas),
-            iterates: Iterates::new(runs * self.rows.padded, &self.job.initial_error, places),
+            iterates: by_lane::iterates(self.job, self.rows.padded),
             traces: Aligned::zeros(runs * self.rows.padded),
             factors: vec![0.0; runs],
             past: vec![0; runs * self.edges.recall.length().unwrap_or(1)],
@@ -131,8 +123,8 @@ impl Batch for Replicas<'_> {
 
     #[inline(always)]
     fn read(&self, replica: usize, schedule: usize, average_over: Option<u64>, out: Column<'_>) {
-        self.iterates
-            .read(self.kernel.place(replica, schedule), average_over, out);
+        let place = by_lane::place(self.kernel.rows.padded, replica, schedule);
+        self.iterates.read(place, average_over, out);
     }
 
     fn flush_negligible(&mut self) {

@@ -5,9 +5,9 @@ use std::ops::{Range, RangeInclusive};
 
 use super::edges::{DenseRows, Edges, Form, Scales};
 use super::pass::{alternate, update};
-use super::{Batch, Kernel, LEAST_WIDTH};
+use super::{Batch, Kernel, LEAST_WIDTH, by_lane};
 use crate::simulate::job::Job;
-use crate::simulate::memory::{Aligned, Column, Iterates, Place, load_unchecked};
+use crate::simulate::memory::{Aligned, Column, Iterates, load_unchecked};
 use crate::simulate::random::{LANES, Outcome, Table, Walker};
 use crate::simulate::simd::{Arithmetic, Isa, Vectorised, unrolled};
 use crate::simulate::step_sizes::Stretch;
@@ -90,13 +90,6 @@ impl<'a> Quads<'a> {
             written,
         }
     }
-
-    fn place(&self, replica: usize, schedule: usize) -> Place {
-        Place {
-            first: (schedule * LANES + replica) * self.rows.padded,
-            stride: 1,
-        }
-    }
 }
 
 impl Kernel for Quads<'_> {
@@ -105,12 +98,10 @@ impl Kernel for Quads<'_> {
     }
 
     fn start(&self, replicas: Range<usize>) -> Box<dyn Batch + '_> {
-        let runs = self.job.schedules() * LANES;
-        let places = (0..runs).map(|run| self.place(run % LANES, run / LANES));
         Box::new(Replicas {
             kernel: self,
             walker: self.edges.walker(replicas),
-            iterates: Iterates::new(runs * self.rows.padded, &self.job.initial_error, places),
+            iterates: by_lane::iterates(self.job, self.rows.padded),
         })
     }
 }
@@ -154,8 +145,8 @@ impl Batch for Replicas<'_> {
 
     #[inline(always)]
     fn read(&self, replica: usize, schedule: usize, average_over: Option<u64>, out: Column<'_>) {
-        self.iterates
-            .read(self.kernel.place(replica, schedule), average_over, out);
+        let place = by_lane::place(self.kernel.rows.padded, replica, schedule);
+        self.iterates.read(place, average_over, out);
     }
 
     fn flush_negligible(&mut self) {

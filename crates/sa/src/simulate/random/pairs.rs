@@ -18,7 +18,19 @@ pub(super) struct Pairs {
 impl Pairs {
     /// `None` if there are too many.
     pub(super) fn of(chain: &FiniteChain) -> Option<Self> {
-        if chain.edges().len().max(chain.restarts().len()) >= MOST_PAIRS {
+        let following = |edge: &Edge| match edge.to {
+            Target::State(state) => chain.edges_from(state).len(),
+            Target::Restart(_) => 1,
+        };
+        // Most chains that are too large show it here, before anything is built.
+        if chain
+            .edges()
+            .iter()
+            .map(following)
+            .sum::<usize>()
+            .max(chain.restarts().len())
+            >= MOST_PAIRS
+        {
             return None;
         }
         let (mut pairs, mut edges, mut widths) = (Vec::new(), Vec::new(), vec![0; chain.states()]);
