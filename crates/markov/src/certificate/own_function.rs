@@ -45,9 +45,16 @@ impl FiniteChain {
                 #[inline(always)]
                 |term| term.exp(),
             );
+            // A state's edges usually adjoin, and their sum then need not pass through memory.
+            let (mut from, mut sum) = (edges[0].from, 0.0);
             for (term, edge) in terms.iter().zip(edges) {
-                ratios[edge.from] += edge.probability * term;
+                if edge.from != from {
+                    ratios[from] += sum;
+                    (from, sum) = (edge.from, 0.0);
+                }
+                sum += edge.probability * term;
             }
+            ratios[from] += sum;
         }
         Lanes::apply(
             &mut ratios,

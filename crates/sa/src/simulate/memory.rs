@@ -19,6 +19,22 @@ pub(super) struct Column<'a> {
 }
 
 impl Column<'_> {
+    /// The first `count` coordinates, and the rest, of which there are some.
+    #[inline(always)]
+    pub(super) fn split_at(self, count: usize) -> (Self, Self) {
+        let (stride, (head, rest)) = (self.stride, self.values.split_at_mut(count * self.stride));
+        (
+            Self {
+                values: head,
+                stride,
+            },
+            Self {
+                values: rest,
+                stride,
+            },
+        )
+    }
+
     /// Writes each coordinate, given its index.
     #[inline(always)]
     pub(super) fn fill(self, mut entry: impl FnMut(usize) -> f64) {

@@ -11,9 +11,11 @@ pub(super) fn place(padded: usize, replica: usize, schedule: usize) -> Place {
     }
 }
 
-/// Idle lanes have theirs too, so a group of replicas never runs past the end.
+/// Idle lanes have theirs too, so a group of replicas never runs past the end. Coordinates past
+/// `padded` are left out.
 pub(super) fn iterates(job: &Job<'_>, padded: usize) -> Iterates {
     let runs = job.schedules() * LANES;
     let places = (0..runs).map(|run| place(padded, run, 0));
-    Iterates::new(runs * padded, &job.initial_error, places)
+    let start = &job.initial_error[..job.dimension().min(padded)];
+    Iterates::new(runs * padded, start, places)
 }

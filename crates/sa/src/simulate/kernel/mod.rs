@@ -36,6 +36,7 @@ mod sparse;
 mod sparse_rows;
 mod sweep;
 mod tabular;
+mod tails;
 mod terms;
 #[cfg(test)]
 mod tests;

@@ -5,10 +5,11 @@ use std::ops::{Range, RangeInclusive};
 
 use super::edges::{DenseRows, Edges, Form, Scales};
 use super::pass::{alternate, update};
+use super::tails::{self, Tails};
 use super::{Batch, Kernel, LEAST_WIDTH, by_lane};
 use crate::simulate::job::Job;
 use crate::simulate::memory::{Aligned, Column, Iterates, load_unchecked};
-use crate::simulate::random::{LANES, Outcome, Table, Walker};
+use crate::simulate::random::{Datum, LANES, Outcome, Table, Walker};
 use crate::simulate::simd::{Arithmetic, Isa, Vectorised, unrolled};
 use crate::simulate::step_sizes::Stretch;
 use crate::source::RankOneChain;
@@ -28,6 +29,8 @@ const WRITTEN: u8 = 0;
 const PLAIN: u8 = 1;
 /// Likewise, and there are weights.
 const WEIGHTED: u8 = 2;
+/// Each edge has its own rows, of one vector and a tail.
+const TAILED: u8 = 3;
 
 /// The most quads that take turns.
 const MOST_QUADS: usize = 6;
@@ -51,6 +54,10 @@ pub(super) struct Quads<'a> {
     /// By outcome, `weight·residual·z` and then `−v/residual`. The error is then `1 + vᵀθ̃` on every
     /// edge, and a step loads nothing else.
     written: Option<Aligned>,
+    /// By outcome, the tails of those, if they have any.
+    tails: Option<Aligned>,
+    /// The numbers in the whole vectors of a row.
+    padded: usize,
 }
 
 impl<'a> Quads<'a> {
@@ -62,32 +69,44 @@ impl<'a> Quads<'a> {
             regressors: false,
         };
         let (rows, edges) = DenseRows::with_edges(job, chain, form);
-        let (data, size) = (edges.table().entries(), 2 * rows.padded);
-        let divisible = || {
-            data.iter()
-                .all(|datum| DIVISORS.contains(&datum.residual.abs()))
-        };
-        let written = (size * data.len() <= MOST_WRITTEN && divisible()).then(|| {
-            let (mut values, numbers) = (
-                Aligned::zeros(size * data.len()),
-                edges.by_outcome(|edge| edge),
-            );
-            for ((both, datum), edge) in values.chunks_mut(size).zip(data).zip(numbers) {
+        let (data, tailed) = (
+            edges.table().entries(),
+            tails::has_tail(job.dimension(), width),
+        );
+        let short = if tailed { width } else { rows.padded };
+        let divisible = |datum: &Datum| DIVISORS.contains(&datum.residual.abs());
+        let (mut written, mut tails, mut padded) = (None, None, rows.padded);
+        if 2 * short * data.len() <= MOST_WRITTEN && data.iter().all(divisible) {
+            let mut values = Aligned::zeros(2 * short * data.len());
+            let mut ends = Aligned::zeros(width / 2 * data.len());
+            for (index, edge) in edges.by_outcome(|edge| edge).into_iter().enumerate() {
                 let (observation, residual) =
-                    (chain.observation(edge), width as f64 * datum.residual);
-                let (z, v) = both.split_at_mut(rows.padded);
+                    (chain.observation(edge), width as f64 * data[index].residual);
+                let [mut z, mut v] = [(); 2].map(|()| vec![0.0; rows.padded]);
                 observation
                     .features
-                    .add_to(observation.weight * residual, z);
-                observation.add_regressor_to(-residual.recip(), v);
+                    .add_to(observation.weight * residual, &mut z);
+                observation.add_regressor_to(-residual.recip(), &mut v);
+                values[2 * short * index..][..2 * short]
+                    .copy_from_slice(&[&z[..short], &v[..short]].concat());
+                let pairs = v[short..]
+                    .iter()
+                    .zip(&z[short..])
+                    .flat_map(|(v, z)| [*v, *z]);
+                ends[width / 2 * index..][..width / 2]
+                    .iter_mut()
+                    .zip(pairs)
+                    .for_each(|(end, entry)| *end = entry);
             }
-            values
-        });
+            (written, tails, padded) = (Some(values), tailed.then_some(ends), short);
+        }
         Self {
             job,
             rows,
             edges,
             written,
+            tails,
+            padded,
         }
     }
 }
@@ -101,7 +120,8 @@ impl Kernel for Quads<'_> {
         Box::new(Replicas {
             kernel: self,
             walker: self.edges.walker(replicas),
-            iterates: by_lane::iterates(self.job, self.rows.padded),
+            iterates: by_lane::iterates(self.job, self.padded),
+            tails: self.tails.as_ref().map(|_| Tails::new(self.job)),
         })
     }
 }
@@ -110,13 +130,14 @@ struct Replicas<'a> {
     kernel: &'a Quads<'a>,
     walker: Walker<'a>,
     iterates: Iterates,
+    tails: Option<Tails>,
 }
 
 impl Replicas<'_> {
     fn take_steps<const ROWS: u8>(&mut self, stretch: Stretch<'_>) {
         let instructions = self.kernel.job.plan.instructions;
         match (
-            self.kernel.rows.padded / instructions.width(),
+            self.kernel.padded / instructions.width(),
             self.walker.replicas(),
         ) {
             (1, ..=4) => instructions.run(Steps::<1, ROWS, true>(self, stretch)),
@@ -137,6 +158,7 @@ impl Batch for Replicas<'_> {
         } = self.kernel;
         self.walker.walk(job.plan.instructions, stretch.len);
         match written {
+            Some(_) if self.tails.is_some() => self.take_steps::<TAILED>(stretch),
             Some(_) => self.take_steps::<WRITTEN>(stretch),
             None if edges.scales.is_empty() => self.take_steps::<PLAIN>(stretch),
             None => self.take_steps::<WEIGHTED>(stretch),
@@ -145,12 +167,18 @@ impl Batch for Replicas<'_> {
 
     #[inline(always)]
     fn read(&self, replica: usize, schedule: usize, average_over: Option<u64>, out: Column<'_>) {
-        let place = by_lane::place(self.kernel.rows.padded, replica, schedule);
-        self.iterates.read(place, average_over, out);
+        let place = by_lane::place(self.kernel.padded, replica, schedule);
+        let Some(tails) = &self.tails else {
+            return self.iterates.read(place, average_over, out);
+        };
+        let (head, rest) = out.split_at(self.kernel.padded);
+        self.iterates.read(place, average_over, head);
+        tails.read(schedule * LANES + replica, average_over, rest);
     }
 
     fn flush_negligible(&mut self) {
         self.iterates.flush_negligible();
+        self.tails.iter_mut().for_each(Tails::flush_negligible);
     }
 }
 
@@ -181,7 +209,7 @@ impl<S: Isa, const N: usize, const ROWS: u8> Rows<'_, S, N, ROWS> {
         for (j, theta) in theta.iter_mut().enumerate() {
             // SAFETY: as the caller vouches.
             let direction = unsafe {
-                if ROWS == WRITTEN {
+                if matches!(ROWS, WRITTEN | TAILED) {
                     outcome.of(self.written)[0][j]
                 } else {
                     load_unchecked(
@@ -207,7 +235,7 @@ impl<S: Isa, const N: usize, const ROWS: u8> Rows<'_, S, N, ROWS> {
     #[inline(always)]
     unsafe fn error(self, outcome: Outcome, theta: &[S::f64s; N]) -> S::f64s {
         let simd = self.simd;
-        if ROWS == WRITTEN {
+        if matches!(ROWS, WRITTEN | TAILED) {
             // SAFETY: as the caller vouches.
             let [_, regressor] = unsafe { outcome.of(self.written) };
             let mut error = simd.mul(regressor[0], theta[0]);
@@ -249,7 +277,7 @@ impl<const N: usize, const ROWS: u8, const ALONE: bool> Vectorised
 {
     #[inline(always)]
     fn run<S: Isa>(self, simd: S) {
-        if const { S::WIDTH < LEAST_WIDTH } {
+        if const { S::WIDTH < LEAST_WIDTH || (ROWS == TAILED && N > 1) } {
             return;
         }
         let Steps(
@@ -257,10 +285,11 @@ impl<const N: usize, const ROWS: u8, const ALONE: bool> Vectorised
                 kernel,
                 walker,
                 iterates,
+                tails,
             },
             stretch,
         ) = self;
-        assert_eq!(kernel.rows.padded, N * S::WIDTH);
+        assert_eq!(kernel.padded, N * S::WIDTH);
         let written: &[S::f64s] = kernel.written.as_deref().map_or(&[], bytemuck::cast_slice);
         let rows = Rows::<S, N, ROWS> {
             simd,
@@ -287,6 +316,11 @@ impl<const N: usize, const ROWS: u8, const ALONE: bool> Vectorised
             // The gains wait in memory, which leaves the registers to the iterates.
             let mut sums: [S::Four; MOST_QUADS] = bytemuck::Zeroable::zeroed();
             let sums = sums.as_mut_ptr();
+            let tails = tails
+                .as_mut()
+                .map_or(&mut [][..], |tails| &mut tails.quads::<S>(run)[..size / 4]);
+            let ends = kernel.tails.as_deref().unwrap_or(&[]);
+            assert!(ROWS != TAILED || tails.len() == size / 4);
             // SAFETY: there are sums for each quad.
             let gain = |quad: usize, i: usize| unsafe {
                 sums.add(quad)
@@ -315,7 +349,16 @@ impl<const N: usize, const ROWS: u8, const ALONE: bool> Vectorised
                                 rows.update(ended[i], simd.splat(gain(quad, i)), theta, even.then_some(total));
                                 errors[i] = rows.error(started[i], theta);
                             });
-                            sums.add(quad).write(simd.sum_four(errors, step_size, if ROWS == WRITTEN { step_size } else { zero }));
+                            if ROWS == TAILED {
+                                tails::step(simd, (ends, started), &mut tails[quad], step_size, #[inline(always)] |offset| {
+                                    let gains = simd.sum_four(errors, step_size, offset);
+                                    sums.add(quad).write(gains);
+                                    bytemuck::cast_slice(&[gains])[0]
+                                });
+                            } else {
+                                let offset = if ROWS == WRITTEN { step_size } else { zero };
+                                sums.add(quad).write(simd.sum_four(errors, step_size, offset));
+                            }
                         }
                     });
                     before = now;

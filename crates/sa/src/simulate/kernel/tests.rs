@@ -211,7 +211,7 @@ fn sparse() -> FeatureTable {
 
 #[test]
 fn dense_features_of_every_width() {
-    for dimension in [1, 3, 6, 8, 9, 12, 16, 21, 32, 33, 70, 110] {
+    for dimension in [1, 3, 5, 6, 8, 9, 10, 12, 16, 21, 32, 33, 70, 110] {
         let step = 0.3 / dimension as f64;
         check(
             td(dense(dimension), dimension % 2 == 0, &[1.0], 0.0, None),
@@ -332,7 +332,7 @@ fn lags_that_are_folded_on_the_way_give_the_average_of_the_iterates() {
 
 #[test]
 fn weights_on_features_of_several_vectors() {
-    for dimension in [13, 27, 64] {
+    for dimension in [5, 10, 13, 27, 64] {
         check(
             td(dense(dimension), true, &[0.0, 0.7, 2.0], 0.0, None),
             0.005,
@@ -351,7 +351,7 @@ fn weights_on_features_of_several_vectors() {
 /// Whatever the width of a vector, groups of replicas must tile a full batch.
 #[test]
 fn full_batches_of_every_size_of_group() {
-    for dimension in [3, 7, 11, 15, 20, 30] {
+    for dimension in [3, 5, 7, 9, 11, 15, 20, 30] {
         for (decay, length) in [(0.0, None), (0.8, Some(5))] {
             let source = td(dense(dimension), false, &[1.0], decay, length);
             let lsa = around_a_random_point(source.clone().into());

@@ -40,6 +40,12 @@ pub(in crate::simulate) trait Isa: Simd {
         scale: Self::f64s,
         offset: Self::f64s,
     ) -> Self::Four;
+    /// Interleaves four rows of half a vector. The first result has their even entries and the second
+    /// their odd ones, each where [`LANES_OF_FOUR`](Self::LANES_OF_FOUR) puts its row, and the
+    /// next of a row two lanes on.
+    fn interleave_four(self, rows: [&[f64]; 4]) -> [Self::f64s; 2];
+    /// In that layout, the sum of each row's entries in all of its lanes.
+    fn sum_interleaved(self, vector: Self::f64s) -> Self::f64s;
     /// Has the vector computed by this point. Left alone, the compiler puts off the end of each
     /// replica's step until all have begun theirs, and they then wait together.
     fn finish(self, vector: Self::f64s);
@@ -105,6 +111,17 @@ impl Isa for Scalar128b {
         offset: Self::f64s,
     ) -> Self::Four {
         vectors.map(|vector| self.add_product(self.spread_sum(vector), scale, offset))
+    }
+
+    /// Half a vector holds no pair of entries.
+    #[inline(always)]
+    fn interleave_four(self, _: [&[f64]; 4]) -> [Self::f64s; 2] {
+        [self.splat(0.0); 2]
+    }
+
+    #[inline(always)]
+    fn sum_interleaved(self, vector: Self::f64s) -> Self::f64s {
+        vector
     }
 
     #[inline(always)]

@@ -6,6 +6,7 @@ use std::arch::x86_64::{__m256d, __m256i, __m512d, _MM_HINT_T0};
 use pulp::x86::{V3, V4};
 use pulp::{Simd, cast};
 
+use super::Arithmetic;
 use super::isa::{Gather, Isa, record_at};
 use crate::simulate::memory::halves;
 
@@ -125,6 +126,23 @@ impl Isa for V3 {
     }
 
     #[inline(always)]
+    fn interleave_four(self, [a, b, c, d]: [&[f64]; 4]) -> [Self::f64s; 2] {
+        let (ac, bd) = (
+            cast([a[0], a[1], c[0], c[1]]),
+            cast([b[0], b[1], d[0], d[1]]),
+        );
+        cast([
+            self.avx._mm256_unpacklo_pd(ac, bd),
+            self.avx._mm256_unpackhi_pd(ac, bd),
+        ])
+    }
+
+    #[inline(always)]
+    fn sum_interleaved(self, vector: Self::f64s) -> Self::f64s {
+        vector
+    }
+
+    #[inline(always)]
     fn finish(self, vector: Self::f64s) {
         // SAFETY: the processor has these instructions, or `self` would not exist.
         unsafe { demand_256(cast(vector)) }
@@ -228,6 +246,31 @@ impl Isa for V4 {
         let halves = avx._mm512_add_pd(avx._mm512_mask_blend_pd(0xf0, ab, cd), crossed);
         let sums = avx._mm512_add_pd(halves, avx._mm512_permutex_pd::<0x4e>(halves));
         self.mul_add_f64s(cast(sums), scale, offset)
+    }
+
+    #[inline(always)]
+    fn interleave_four(self, [a, b, c, d]: [&[f64]; 4]) -> [Self::f64s; 2] {
+        let (avx, half) = (self.avx512f, *self);
+        let ac = avx._mm512_insertf64x4::<1>(
+            avx._mm512_castpd256_pd512(cast(half.load(a, 0))),
+            cast(half.load(c, 0)),
+        );
+        let bd = avx._mm512_insertf64x4::<1>(
+            avx._mm512_castpd256_pd512(cast(half.load(b, 0))),
+            cast(half.load(d, 0)),
+        );
+        cast([
+            avx._mm512_unpacklo_pd(ac, bd),
+            avx._mm512_unpackhi_pd(ac, bd),
+        ])
+    }
+
+    #[inline(always)]
+    fn sum_interleaved(self, vector: Self::f64s) -> Self::f64s {
+        self.add(
+            vector,
+            cast(self.avx512f._mm512_permutex_pd::<0x4e>(cast(vector))),
+        )
     }
 
     #[inline(always)]
