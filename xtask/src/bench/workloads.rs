@@ -75,10 +75,14 @@ pub fn run(arguments: &Arguments, python: &Python) -> Result<String> {
         log_ratios.push(ratio.ln());
     }
     let mean = (log_ratios.iter().sum::<f64>() / log_ratios.len() as f64).exp();
-    let ceiling = speed_up(arguments, &|| {
-        rayon::join(floor::saturate, floor::saturate);
-        Ok(())
-    })?;
+    let mut scaling = Scaling::new()?;
+    for _ in repeats() {
+        scaling.time(&|| {
+            rayon::join(floor::saturate, floor::saturate);
+            Ok(())
+        })?;
+    }
+    let ceiling = scaling.speed_up();
     writeln!(
         table,
         "\nThe geometric mean against the vectorised peer is {mean:.2}x, on {}. One core does {peak:.0} \
@@ -104,7 +108,10 @@ fn measure(arguments: &Arguments, server: &mut Server, workload: &Workload) -> R
     .instruction_set(arguments.instructions());
     let updates = workload.steps as f64 * (workload.replicas * workload.step_sizes.len()) as f64;
     let (mut ours, mut vectorised, mut ordinary) = (f64::INFINITY, f64::INFINITY, None);
+    let mut scaling = Scaling::new()?;
     for _ in 0..arguments.repeats {
+        // Between the peers' turns, so that one burst of other load cannot spoil every repeat.
+        scaling.time(&|| Ok(plan.run().map(drop)?))?;
         let (time, samples) = per_update(updates, || single.install(|| plan.run()));
         let samples = samples?;
         ours = ours.min(time);
@@ -123,13 +130,12 @@ fn measure(arguments: &Arguments, server: &mut Server, workload: &Workload) -> R
             ));
         }
     }
-    let two_threads = speed_up(arguments, &|| Ok(plan.run().map(drop)?))?;
     Ok(Row {
         ours,
         vectorised,
         ordinary,
         multiply_adds: floor::multiply_adds(problem.lsa.source()),
-        two_threads,
+        two_threads: scaling.speed_up(),
     })
 }
 
@@ -159,15 +165,30 @@ fn check_agreement(workload: &Workload, samples: &Samples, peer: &Timing) -> Res
     Ok(())
 }
 
-/// The best wall time on one thread over the best on two.
-fn speed_up(arguments: &Arguments, work: &(dyn Fn() -> Result<()> + Sync)) -> Result<f64> {
-    let (pools, mut best) = ([pool(1)?, pool(2)?], [f64::INFINITY; 2]);
-    for _ in 0..arguments.repeats {
-        for (pool, best) in pools.iter().zip(&mut best) {
+/// The best wall times on one thread and on two.
+struct Scaling {
+    pools: [rayon::ThreadPool; 2],
+    best: [f64; 2],
+}
+
+impl Scaling {
+    fn new() -> Result<Self> {
+        Ok(Self {
+            pools: [pool(1)?, pool(2)?],
+            best: [f64::INFINITY; 2],
+        })
+    }
+
+    fn time(&mut self, work: &(dyn Fn() -> Result<()> + Sync)) -> Result<()> {
+        for (pool, best) in self.pools.iter().zip(&mut self.best) {
             let start = Instant::now();
             pool.install(work)?;
             *best = best.min(start.elapsed().as_secs_f64());
         }
+        Ok(())
     }
-    Ok(best[0] / best[1])
+
+    fn speed_up(&self) -> f64 {
+        self.best[0] / self.best[1]
+    }
 }
