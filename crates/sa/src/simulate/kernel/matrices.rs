@@ -355,9 +355,9 @@ impl<S: Isa, const BAND: usize> Mover<'_, S, BAND> {
             ($first:expr, $columns:expr) => {
                 for (k, column) in $columns.iter().enumerate() {
                     for i in 0..N {
+                        let at = places[i] as usize + $first + k;
                         // SAFETY: a padded iterate has an entry for each column.
-                        let entry =
-                            unsafe { load_unchecked(self.thetas, places[i] as usize + $first + k) };
+                        let entry = unsafe { load_unchecked(self.thetas, at) };
                         for row in 0..BAND {
                             drifts[i][row] =
                                 simd.sub_product(column[row], simd.splat(entry), drifts[i][row]);
