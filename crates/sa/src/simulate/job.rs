@@ -15,7 +15,7 @@ use crate::Error;
 /// A replica has diverged once `‖θ − θ*‖` is a million times the largest of 1, `‖θ_0‖` and `‖θ*‖`.
 const DIVERGENCE_FACTOR: f64 = 1e12;
 
-/// A multiple of the replicas that any kernel moves together.
+/// Batches are rounded up to a multiple of this, which most kernels' groups of replicas divide.
 const GROUP: usize = 24;
 
 /// About the seconds of work between two reports of progress from one thread.

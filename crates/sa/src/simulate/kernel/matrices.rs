@@ -8,7 +8,7 @@ use crate::simulate::job::Job;
 use crate::simulate::memory::{
     Aligned, Column, Iterates, Place, load_unchecked, store_unchecked, vectors,
 };
-use crate::simulate::random::{Datum, LANES, Outcome, Step, Transitions, Walker};
+use crate::simulate::random::{LANES, Outcome, Step, Transitions, Walker};
 use crate::simulate::simd::{Arithmetic, Isa, Vectorised, unrolled};
 use crate::simulate::step_sizes::Stretch;
 use crate::source::DenseChain;
@@ -63,7 +63,7 @@ impl<'a> Matrices<'a> {
         }
         // A step uses the state that it arrives at, which is where the next edge starts.
         let edges = chain.chain().kernel().edges();
-        let transitions = Transitions::new(chain.chain(), |_| Datum::default());
+        let transitions = Transitions::without_data(chain.chain());
         Self {
             job,
             origins: transitions.by_outcome(|edge| edges[edge].from as u32),
@@ -161,7 +161,7 @@ impl Queues {
         for &(path, replicas) in paths {
             let (quads, rest) = path[step][..replicas].as_chunks::<4>();
             let mut push = |outcome: Outcome| {
-                // SAFETY: the outcome is this table's, its row is a state, and a queue has room for
+                // SAFETY: the outcome is this chain's, its origin is a state, and a queue has room for
                 // every replica.
                 unsafe {
                     let end = ends.get_unchecked_mut(*outcome.of(origins) as usize);

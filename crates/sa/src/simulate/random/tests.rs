@@ -48,7 +48,7 @@ fn every_way(chain: &StartedChain) -> Vec<Transitions<'_>> {
         .into_iter()
         .chain([None]);
     pairs
-        .map(|pairs| Transitions::without_data(chain, pairs))
+        .map(|pairs| Transitions::drawing(chain, pairs))
         .collect()
 }
 

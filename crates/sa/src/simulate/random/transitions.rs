@@ -49,12 +49,17 @@ impl<'a> Transitions<'a> {
         chain: &'a StartedChain,
         of_edge: impl Fn(usize) -> Datum,
     ) -> Self {
-        let mut transitions = Self::without_data(chain, Pairs::of(chain.kernel()));
+        let mut transitions = Self::without_data(chain);
         transitions.data = transitions.by_outcome(of_edge);
         transitions
     }
 
-    pub(super) fn without_data(chain: &'a StartedChain, pairs: Option<Pairs>) -> Self {
+    /// For a kernel that keeps its own tables by outcome. The chain is [`addressable`].
+    pub(in crate::simulate) fn without_data(chain: &'a StartedChain) -> Self {
+        Self::drawing(chain, Pairs::of(chain.kernel()))
+    }
+
+    pub(super) fn drawing(chain: &'a StartedChain, pairs: Option<Pairs>) -> Self {
         let kernel = pairs.as_ref().map_or(chain.kernel(), |pairs| &pairs.chain);
         let (mut owned, mut count) = (vec![0; kernel.edges().len()], 0);
         let place = |state| {

@@ -244,8 +244,7 @@ impl Isa for V4 {
         let cd = avx._mm512_add_pd(avx._mm512_unpacklo_pd(c, d), avx._mm512_unpackhi_pd(c, d));
         let crossed = avx._mm512_shuffle_f64x2::<0x4e>(ab, cd);
         let halves = avx._mm512_add_pd(avx._mm512_mask_blend_pd(0xf0, ab, cd), crossed);
-        let sums = avx._mm512_add_pd(halves, avx._mm512_permutex_pd::<0x4e>(halves));
-        self.mul_add_f64s(cast(sums), scale, offset)
+        self.mul_add_f64s(self.sum_interleaved(cast(halves)), scale, offset)
     }
 
     #[inline(always)]
