@@ -1,13 +1,9 @@
 #![doc = include_str!("../README.md")]
 
-pub mod analysis;
-pub mod answer;
-pub mod bounds;
 pub mod command;
-pub mod examples;
-pub mod number;
 pub mod output;
-pub mod plot;
-pub mod problem;
-pub mod render;
-pub mod shard;
+
+pub use surestep_analysis as analysis;
+pub use surestep_answer as answer;
+pub use surestep_files as problem;
+pub use surestep_report as render;

@@ -60,7 +60,7 @@ pub enum Error {
 }
 
 /// Passes `value` on if it is finite and above zero.
-pub(crate) fn check_positive(name: &'static str, value: f64) -> Result<f64, Error> {
+pub fn check_positive(name: &'static str, value: f64) -> Result<f64, Error> {
     if value > 0.0 && value.is_finite() {
         Ok(value)
     } else {

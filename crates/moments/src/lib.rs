@@ -5,10 +5,9 @@ pub mod certificate;
 pub mod limits;
 pub mod operator;
 pub mod predict;
-pub mod tune;
 
 mod cone;
 mod error;
-mod stability;
+pub mod stability;
 
-pub use error::Error;
+pub use error::{Error, check_positive};

@@ -14,10 +14,10 @@ use crate::{Error, cone};
 const FIRM: f64 = 1e-3;
 
 /// A solver, with the right-hand side whose solution decides stability.
-pub(crate) struct Prober {
+pub struct Prober {
     pub solver: Solver,
     /// What the last search for a crossing solved.
-    pub branch: Branch,
+    pub(crate) branch: Branch,
     unit: Vec<f64>,
     rhs: Vec<f64>,
     /// A step of the size that is stable for independent data.

@@ -5,7 +5,8 @@ use rayon::prelude::*;
 use surestep_linalg::{Lanes, vectorised};
 use surestep_markov::stream;
 
-use crate::error::{Error, check_range};
+use crate::Error;
+use crate::check::check_range;
 use crate::source::{BundledUpdate, Tray};
 use crate::{Estimate, Lsa, Schedule, Update};
 

@@ -1,4 +1,5 @@
-use crate::error::{Error, check_finite, check_limit, check_range, check_size};
+use crate::Error;
+use crate::check::{check_finite, check_limit, check_range, check_size};
 
 /// Rows are stored sparsely when at most one entry in this many is not zero.
 const SPARSE_SHARE: usize = 8;

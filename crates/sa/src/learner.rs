@@ -1,6 +1,7 @@
 use surestep_linalg::Matrix;
 
-use crate::error::{Error, check_finite, check_index, check_size};
+use crate::Error;
+use crate::check::{check_finite, check_index, check_size};
 use crate::{Observation, Row, Schedule, Trace, TraceRule, Update};
 
 /// Runs (1) one step at a time on a user's own stream, and keeps the Polyak–Ruppert average.

@@ -1,12 +1,10 @@
 #![doc = include_str!("../README.md")]
 
+pub mod check;
 pub mod conditions;
 pub mod decomposition;
-pub mod lms;
 pub mod model;
-pub mod particles;
 pub mod regularity;
-pub mod simulate;
 pub mod source;
 
 mod error;
@@ -31,6 +29,7 @@ pub use learner::Learner;
 pub use loss::{Curvature, QuadraticLoss};
 pub use lsa::{Lsa, MAX_DENSE_DIMENSION};
 pub use model::EdgeModel;
+pub use outer_sum::OuterSum;
 pub use product::matrix_product;
 pub use schedule::{Schedule, ScheduleShape};
 pub use source::Source;

@@ -1,6 +1,7 @@
 use surestep_linalg::{Matrix, dot};
 
-use crate::error::{Error, check_finite, check_index, check_size};
+use crate::Error;
+use crate::check::{check_finite, check_index, check_size};
 use crate::outer_sum::OuterSum;
 use crate::source::check_coefficients;
 use crate::update::quadratic_form;

@@ -2,7 +2,8 @@ use std::sync::OnceLock;
 
 use surestep_linalg::{MatRef, Matrix};
 
-use crate::error::{Error, check_finite, check_limit, check_size};
+use crate::Error;
+use crate::check::{check_finite, check_limit, check_size};
 use crate::means::{self, MeanMatrix};
 use crate::regularity::Regularity;
 use crate::source::check_coefficients;
@@ -24,6 +25,7 @@ pub struct Lsa {
     span_mean: OnceLock<Matrix>,
     theta_star: Option<Vec<f64>>,
     prediction_loss: Option<QuadraticLoss>,
+    scores_next_datum: bool,
     regularity: Option<Regularity>,
 }
 
@@ -88,6 +90,7 @@ impl Lsa {
             span,
             span_mean: OnceLock::new(),
             prediction_loss: None,
+            scores_next_datum: false,
             regularity: None,
         }
     }
@@ -101,6 +104,22 @@ impl Lsa {
         )?;
         self.prediction_loss = Some(loss);
         Ok(self)
+    }
+
+    /// Adds a filter's error: that of its output on the next datum, before it learns from it.
+    ///
+    /// With `v = θ_n − θ*`, the next input `u` and its residual `ε` at `θ*`, the error is the floor of
+    /// `independent` plus `E[(vᵀu)² − 2·ε·vᵀu]`. It equals `independent` only where `v` and the next
+    /// datum are independent, as at the start, and it can be negative.
+    pub fn with_output_error(self, independent: QuadraticLoss) -> Result<Self, Error> {
+        let mut lsa = self.with_prediction_loss(independent)?;
+        lsa.scores_next_datum = true;
+        Ok(lsa)
+    }
+
+    /// Whether the prediction loss is a filter's [output error](Self::with_output_error).
+    pub fn scores_next_datum(&self) -> bool {
+        self.scores_next_datum
     }
 
     /// Adds what is known of the paper's assumptions.
@@ -127,6 +146,13 @@ impl Lsa {
     /// The `θ*` reached from `θ_0`: it solves `Aθ = b`, and keeps `θ_0` outside the recurrent span.
     pub fn theta_star(&self) -> Result<&[f64], Error> {
         self.theta_star.as_deref().ok_or(Error::NoFixedPoint)
+    }
+
+    /// The solution of `matrix·θ = vector` that keeps `θ_0` outside the recurrent span.
+    pub fn solve_in_span(&self, matrix: Matrix, vector: &[f64]) -> Result<Vec<f64>, Error> {
+        check_coefficients(&matrix, vector, self.dimension())?;
+        let matrix = MeanMatrix::Dense(matrix);
+        fixed_point::solve(&matrix, vector, &self.theta0, &self.span).ok_or(Error::NoFixedPoint)
     }
 
     /// The directions in which `θ` moves.

@@ -3,7 +3,8 @@
 use surestep_linalg::{Matrix, Real, SparseLu};
 use surestep_markov::Target;
 
-use crate::error::{Error, check_limit};
+use crate::Error;
+use crate::check::check_limit;
 use crate::fixed_point::ALWAYS_FACTORED;
 use crate::outer_sum::UpdateSum;
 use crate::source::{DenseChain, RankOneChain};

@@ -6,14 +6,15 @@ use crate::{Observation, Row};
 const BATCH: usize = 256;
 
 /// A running sum of outer products `scale·left·rightᵀ`.
-pub(crate) struct OuterSum {
+pub struct OuterSum {
     total: Matrix,
     lefts: Vec<f64>,
     rights: Vec<f64>,
 }
 
 impl OuterSum {
-    pub(crate) fn new(dimension: usize) -> Self {
+    /// The empty sum.
+    pub fn new(dimension: usize) -> Self {
         Self {
             total: Matrix::zeros(dimension, dimension),
             lefts: Vec::new(),
@@ -21,7 +22,8 @@ impl OuterSum {
         }
     }
 
-    pub(crate) fn add(&mut self, scale: f64, left: Row<'_>, right: Row<'_>) {
+    /// Adds `scale·left·rightᵀ`.
+    pub fn add(&mut self, scale: f64, left: Row<'_>, right: Row<'_>) {
         if let (Row::Dense(left), Row::Dense(right)) = (left, right) {
             self.lefts.extend(left.iter().map(|entry| scale * entry));
             self.rights.extend_from_slice(right);
@@ -33,7 +35,8 @@ impl OuterSum {
         }
     }
 
-    pub(crate) fn finish(mut self) -> Matrix {
+    /// The sum.
+    pub fn finish(mut self) -> Matrix {
         self.flush();
         self.total
     }

@@ -1,7 +1,8 @@
 use surestep_linalg::{Matrix, ScaledProduct};
 use surestep_markov::Rng;
 
-use crate::error::{Error, check_limit};
+use crate::Error;
+use crate::check::check_limit;
 use crate::{Lsa, MAX_DENSE_DIMENSION, Schedule};
 
 /// Factors are gathered until their product's largest entry has moved this far from 1.

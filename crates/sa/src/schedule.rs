@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
-use crate::error::{Error, check_range};
+use crate::Error;
+use crate::check::check_range;
 
 /// The step sizes `α_1, α_2, …` of (1). Every step is positive and finite.
 #[derive(Clone, Debug, PartialEq)]

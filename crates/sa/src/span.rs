@@ -172,7 +172,7 @@ impl Span {
 
     /// The span of features with the second moment `E[ψψᵀ]`.
     pub fn of_second_moment(moment: MatRef<'_, f64>) -> Result<Self, Error> {
-        crate::error::check_size(
+        crate::check::check_size(
             "the number of columns of a matrix",
             moment.ncols(),
             moment.nrows(),

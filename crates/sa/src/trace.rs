@@ -1,6 +1,7 @@
 use surestep_linalg::Real;
 
-use crate::error::{Error, check_limit, check_range};
+use crate::Error;
+use crate::check::{check_limit, check_range};
 use crate::{Observation, Row, Update};
 
 /// The longest truncated trace, `τ`. A longer one is as good as the full trace.

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use approx::assert_relative_eq;
 use surestep::problem::Problem;
-use surestep_moments::limits::{self, Limits, Obstacle, Options, Wanted};
+use surestep_limits::{Limits, Obstacle, Options, Wanted};
+use surestep_moments::limits;
 
 fn reference(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -14,7 +15,7 @@ fn reference(name: &str) -> PathBuf {
 }
 
 fn find(problem: &Problem, wanted: Wanted) -> Limits {
-    limits::find(
+    surestep_limits::find(
         &problem.lsa,
         &Options {
             wanted,
@@ -223,7 +224,7 @@ fn taxi_is_estimated_and_its_interval_starts_at_a_step_that_is_surely_stable() {
         budget: 3e10,
         ..Options::default()
     };
-    let limit = limits::find(&Problem::example("taxi").unwrap().lsa, &options, &|_, _| ())
+    let limit = surestep_limits::find(&Problem::example("taxi").unwrap().lsa, &options, &|_, _| ())
         .unwrap()
         .mean_square
         .unwrap();

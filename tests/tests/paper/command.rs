@@ -1,7 +1,8 @@
 //! The `bounds` part of the command's answer.
 
-use surestep::bounds::{Bounds, Options, compute};
 use surestep::problem::Problem;
+use surestep_analysis::bounds::{Options, compute};
+use surestep_answer::Bounds;
 
 fn of_example(name: &str, options: &Options<'_>) -> Bounds {
     compute(&Problem::example(name).unwrap().lsa, options).unwrap()
@@ -9,7 +10,7 @@ fn of_example(name: &str, options: &Options<'_>) -> Bounds {
 
 #[test]
 fn every_example_has_a_readable_and_storable_answer() {
-    for example in surestep::examples::all() {
+    for example in surestep_files::examples::all() {
         let bounds = of_example(example.name, &Options::default());
         let text = bounds.to_string();
         assert_eq!(bounds.assumptions.len(), 8);

@@ -91,6 +91,7 @@ fn reference(name: &str) -> Lsa {
             .join(name),
     )
     .unwrap()
+    .contents
     .lsa
 }
 

@@ -22,7 +22,7 @@ fn predictions_match_the_reference() {
         });
         let (model, schedule) = (
             problem.lsa.edge_model(10_000).unwrap(),
-            problem.run.schedule.unwrap(),
+            problem.run.schedule.clone().unwrap(),
         );
         let predictor = Predictor::new(&model).unwrap();
         let expected = &entry["prediction"];

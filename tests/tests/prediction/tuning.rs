@@ -1,9 +1,9 @@
 //! The tuned error against the best on a grid.
 
 use rayon::prelude::*;
+use surestep_analysis::tune::{Goal, Iterate, Loss, Options, StepLimits, TunedError, Tuner};
 use surestep_moments::limits::mean_square;
 use surestep_moments::predict::{self, Point, Predictor, WORK_PER_SECOND};
-use surestep_moments::tune::{Goal, Iterate, Loss, Options, StepLimits, TunedError, Tuner};
 use surestep_sa::Schedule;
 
 use crate::load;

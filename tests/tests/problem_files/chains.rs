@@ -3,11 +3,11 @@
 use std::fmt::Write;
 
 use approx::assert_relative_eq;
-use surestep::problem::Problem;
+use surestep_limits::Options;
 use surestep_linalg::least_real_part;
 use surestep_markov::{Kernel, stream};
-use surestep_moments::limits::{self, Options};
 use surestep_moments::predict::Predictor;
+use surestep_problem::Problem;
 
 use crate::folder::{
     Folder, TABULAR, assert_close, assert_note, mean_square_limit, model, problem, theta_star,
@@ -29,7 +29,7 @@ fn redundant_features_share_the_value() {
     assert_eq!(problem.lsa.span().dimension(), 1);
     assert_close(theta_star(&problem), &[0.05; 20], 1e-14);
     assert_note(&problem, "span 1 of 20");
-    let found = limits::find(&problem.lsa, &Options::default(), &|_, _| ()).unwrap();
+    let found = surestep_limits::find(&problem.lsa, &Options::default(), &|_, _| ()).unwrap();
     let exact =
         [found.mean, found.mean_square, found.fourth_moment].map(|limit| limit.unwrap().value());
     assert_close(&exact, &[0.1; 3], 1e-6);

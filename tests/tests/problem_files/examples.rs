@@ -3,15 +3,15 @@
 use std::fs;
 
 use approx::assert_relative_eq;
-use surestep::examples;
 use surestep::problem::{Cause, Problem};
+use surestep_files::examples;
 use surestep_linalg::{dot, least_real_part};
 use surestep_sa::Source;
 
 use crate::folder::{Folder, assert_close, theta_star};
 
 /// The fitted value, averaged over the start of an episode.
-pub fn start_value(problem: &Problem) -> f64 {
+pub fn start_value(problem: &surestep_problem::Problem) -> f64 {
     let Source::RankOne(source) = problem.lsa.source() else {
         panic!("not TD on a finite chain")
     };
@@ -92,7 +92,7 @@ fn the_random_walk_has_the_published_values_and_period_two() {
 
 #[test]
 fn baird_has_a_negative_eigenvalue() {
-    let lsa = Problem::example("baird").unwrap().lsa;
+    let lsa = Problem::example("baird").unwrap().contents.lsa;
     assert_eq!((lsa.dimension(), lsa.span().dimension()), (8, 7));
     assert_eq!(lsa.theta0()[6], 10.0);
     assert_relative_eq!(
@@ -104,10 +104,10 @@ fn baird_has_a_negative_eigenvalue() {
 
 #[test]
 fn sunspots_are_fitted_by_least_squares_with_the_newest_sample_first() {
-    let rows = include_str!("../../../crates/cli/problems/sunspots/sunspots.csv").lines();
+    let rows = include_str!("../../../crates/files/problems/sunspots/sunspots.csv").lines();
     let activity = |row: &str| row.split_once(',').unwrap().1.parse::<f64>().unwrap();
     let series: Vec<f64> = rows.skip(1).map(activity).collect();
-    let problem = Problem::example("sunspots").unwrap();
+    let problem = Problem::example("sunspots").unwrap().contents;
     // The residuals are orthogonal to every lag.
     let (mut products, mut sizes) = ([0.0; 9], [0.0; 9]);
     for window in series.windows(10) {
@@ -144,7 +144,7 @@ fn each_copy_is_the_same_problem_and_carries_its_credit() {
             Problem::example(example.name).unwrap(),
             Folder::example(example.name),
         );
-        let copy = folder.load();
+        let copy = Problem::load(folder.path()).unwrap();
         assert_eq!(
             (&copy.fingerprint, &copy.run),
             (&embedded.fingerprint, &embedded.run)
@@ -207,7 +207,7 @@ fn the_fingerprint_follows_the_model_and_not_its_layout() {
             .load()
             .fingerprint
     };
-    let original = Problem::example("boyan").unwrap().fingerprint;
+    let original = Problem::example("boyan").unwrap().contents.fingerprint;
     for (from, to) in [
         ("discount = 1", "discount=1.0 # no discount"),
         ("0.05", "0.1"),

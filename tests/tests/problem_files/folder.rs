@@ -4,7 +4,8 @@ use std::fs;
 use std::io::Cursor;
 use std::path::{MAIN_SEPARATOR, Path};
 
-use surestep::problem::{Error, Problem};
+use surestep_files::Error;
+use surestep_problem::Problem;
 use surestep_sa::EdgeModel;
 use tempfile::TempDir;
 
@@ -20,7 +21,7 @@ impl Folder {
 
     pub fn example(name: &str) -> Self {
         let folder = Self::new();
-        surestep::examples::find(name)
+        surestep_files::examples::find(name)
             .unwrap()
             .write_to(folder.path())
             .unwrap();
@@ -41,7 +42,7 @@ impl Folder {
     }
 
     pub fn try_load(&self) -> Result<Problem, Error> {
-        Problem::load(self.path())
+        Ok(surestep_files::Problem::load(self.path())?.contents)
     }
 
     #[track_caller]

@@ -1,8 +1,8 @@
 //! Filters on series, recordings and Gaussian models.
 
 use approx::assert_relative_eq;
-use surestep::problem::Problem;
 use surestep_moments::predict::Predictor;
+use surestep_problem::Problem;
 
 use crate::folder::{
     Folder, assert_close, assert_note, mean_square_limit, model, problem, theta_star, wav,
@@ -242,7 +242,8 @@ fn a_stable_nlms_step_can_still_have_a_huge_error() {
 /// The exact mean-square limit of two taps on noise with one loud passage, and its estimate.
 fn limits_with_a_burst(burst: std::ops::Range<usize>, loudness: f64) -> (f64, [f64; 3]) {
     use rand::RngExt;
-    use surestep_moments::limits::{Options, WORK_PER_SECOND, Wanted, find, mean_square_near};
+    use surestep_limits::{Options, Wanted, find};
+    use surestep_moments::limits::{WORK_PER_SECOND, mean_square_near};
 
     let rng = &mut surestep_markov::stream(7, 0);
     let gain = |n| if burst.contains(&n) { loudness } else { 1.0 };

@@ -2,9 +2,10 @@
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
+use surestep_limits::Wanted;
 use surestep_linalg::{LyapunovSolver, Matrix, identity, product, svd, to_rows};
 use surestep_markov::{Rng, stream};
-use surestep_moments::limits::{self, Wanted};
+use surestep_moments::limits;
 use surestep_moments::predict::{self, Predictor};
 use surestep_sa::Schedule;
 
@@ -121,11 +122,11 @@ fn measure_moments(kind: &str, process: &Process) -> Result<Measured> {
         ..Wanted::NONE
     };
     let ours = time(|| {
-        let found = limits::find(
+        let found = surestep_limits::find(
             &lsa,
-            &limits::Options {
+            &surestep_limits::Options {
                 wanted,
-                ..limits::Options::default()
+                ..surestep_limits::Options::default()
             },
             &|_, _| {},
         )?;

@@ -12,13 +12,13 @@ use crate::workspace_root;
 
 const COMMANDS: [&str; 6] = ["analyze", "limits", "predict", "tune", "simulate", "bounds"];
 const PROBLEMS: [&str; 8] = [
-    "crates/cli/problems/boyan",
-    "crates/cli/problems/frozen-lake",
-    "crates/cli/problems/cliff-walking",
-    "crates/cli/problems/frozen-lake-8x8",
-    "crates/cli/problems/taxi",
-    "crates/cli/problems/gaussian-td",
-    "crates/cli/problems/sunspots",
+    "crates/files/problems/boyan",
+    "crates/files/problems/frozen-lake",
+    "crates/files/problems/cliff-walking",
+    "crates/files/problems/frozen-lake-8x8",
+    "crates/files/problems/taxi",
+    "crates/files/problems/gaussian-td",
+    "crates/files/problems/sunspots",
     "tests/data/mountain-car-log",
 ];
 

@@ -16,7 +16,7 @@ mod variants;
 mod workloads;
 
 use anyhow::{Context, Result, bail, ensure};
-use surestep_sa::simulate::InstructionSet;
+use surestep_sim::InstructionSet;
 
 use self::peers::Python;
 

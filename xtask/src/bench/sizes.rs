@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use anyhow::Result;
-use surestep_sa::simulate::Simulation;
+use surestep_sim::Simulation;
 
 use super::variants::{Variant, variants};
 use super::{Arguments, per_update, pool};

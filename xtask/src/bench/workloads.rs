@@ -6,7 +6,7 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use surestep::problem::Problem;
 use surestep_sa::Schedule;
-use surestep_sa::simulate::{Samples, Simulation};
+use surestep_sim::{Samples, Simulation};
 
 use super::peers::{Python, Server, Timing, Workload};
 use super::{Arguments, floor, per_update, pool};

@@ -1,7 +1,7 @@
 //! A plot, and the table of its points.
 
 use anyhow::Result;
-use surestep::plot::{Axis, Plot, Series};
+use surestep_report::plot::{Axis, Plot, Series};
 
 use super::findings::Measured;
 

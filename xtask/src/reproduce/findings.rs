@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use surestep::number::{short, significant};
-use surestep_moments::limits::CriticalStep;
+use surestep_answer::number::{short, significant};
+use surestep_limits::CriticalStep;
 use surestep_sa::Estimate;
 
 use super::figure::Figure;

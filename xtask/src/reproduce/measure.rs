@@ -3,8 +3,8 @@
 use anyhow::Result;
 use rayon::prelude::*;
 use surestep_markov::{Rng, stream};
-use surestep_sa::simulate::{Quantity, Samples, Simulation};
 use surestep_sa::{Estimate, Lsa, Schedule};
+use surestep_sim::{Quantity, Samples, Simulation};
 
 use super::findings::Measured;
 

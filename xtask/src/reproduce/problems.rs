@@ -2,9 +2,9 @@
 
 use anyhow::{Context, Result};
 use surestep_bounds::Mean;
+use surestep_limits::{CriticalStep, Options, Wanted};
 use surestep_linalg::Matrix;
 use surestep_markov::{Distribution, FiniteChain, GaussianAutoregression};
-use surestep_moments::limits::{self, CriticalStep, Options, Wanted};
 use surestep_sa::conditions::StepCondition;
 use surestep_sa::source::{DenseChain, StartedChain};
 use surestep_sa::{Lsa, Schedule, Source, Span};
@@ -95,7 +95,7 @@ pub fn true_limit(lsa: &Lsa, seed: u64) -> Result<CriticalStep> {
         certificate: true,
         ..Wanted::NONE
     };
-    let found = limits::find(
+    let found = surestep_limits::find(
         lsa,
         &Options {
             wanted,

@@ -7,8 +7,8 @@ use clap::{Args, Parser, Subcommand};
 use surestep_sa::Schedule;
 
 use super::values;
+use crate::answer::Share;
 use crate::answer::{Iterate, Loss};
-use crate::shard::Share;
 
 /// Which step size is safe for TD learning, an LMS filter or any other linear stochastic
 /// approximation on Markov data, and what error it gives.

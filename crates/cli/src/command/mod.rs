@@ -2,6 +2,7 @@
 
 mod arguments;
 mod bar;
+mod init;
 mod values;
 
 use std::io::{self, Write};
@@ -13,10 +14,12 @@ use clap::Parser;
 use self::arguments::{Arguments, Command, Common, Outputs};
 use self::bar::Bar;
 use crate::analysis::{self, Analysis, Request};
+use crate::analysis::{bounds, shard};
 use crate::answer::Answer;
 use crate::output::{folder_of, write_whole};
+use crate::problem::examples;
 use crate::problem::{self, Problem};
-use crate::{bounds, examples, render, shard};
+use crate::render;
 
 #[derive(Debug, thiserror::Error)]
 enum Error {
@@ -142,14 +145,14 @@ fn run(command: Command) -> Result<(), Error> {
             check(&outputs, &shards)?;
             deliver(&shard::merge(&shards)?, &outputs)
         }
-        Command::Init { name: None, .. } => print(&render::examples(examples::all())),
+        Command::Init { name: None, .. } => print(&init::examples(examples::all())),
         Command::Init {
             name: Some(name),
             folder,
         } => {
             let example = examples::find(&name)?;
             let files = example.write_to(&folder.unwrap_or_else(|| example.name.into()))?;
-            print(&render::written(example, &files))
+            print(&init::written(example, &files))
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 
 use surestep_sa::Schedule;
-use surestep_sa::simulate::MAX_STEPS;
+use surestep_sim::MAX_STEPS;
 
 /// More threads than this only cost memory.
 const MAX_THREADS: usize = 4096;

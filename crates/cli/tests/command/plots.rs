@@ -1,8 +1,8 @@
-//! The SVG of `surestep::plot`.
+//! The SVG of `surestep_report::plot`.
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use surestep::plot::{Axis, Plot, Series};
+use surestep_report::plot::{Axis, Plot, Series};
 
 /// The data of the first path of this class.
 fn path<'a>(svg: &'a str, class: &str) -> &'a str {

@@ -13,7 +13,7 @@ use crate::operator::MAX_ITERATIONS;
 use crate::stability::Prober;
 
 /// The relative error of an exact limit.
-pub(super) const TOLERANCE: f64 = 1e-7;
+pub const TOLERANCE: f64 = 1e-7;
 /// The share of the critical step that is covered by a proof.
 const COVERED: f64 = 0.992;
 /// The loosest accuracy of a probe.
@@ -27,12 +27,7 @@ const MAX_WINDOWS: usize = 20;
 
 /// A crossing of the stability boundary, to a relative `tolerance`, searched from `start` and
 /// below the step `unstable`. It need not be the first.
-pub(super) fn near(
-    prober: &mut Prober,
-    start: f64,
-    unstable: f64,
-    tolerance: f64,
-) -> Result<f64, Error> {
+pub fn near(prober: &mut Prober, start: f64, unstable: f64, tolerance: f64) -> Result<f64, Error> {
     let (mut lower, mut upper) = (0.0, unstable);
     // Far past the limit a solve can fail. That is a reason to step back, but proves nothing.
     let mut failure: Option<(f64, bool, Error)> = None;
@@ -142,7 +137,7 @@ fn first<T>(
 }
 
 /// The first crossing among those that a grid of steps finds, for where there is no proof.
-pub(super) fn first_on_grid(prober: &mut Prober, limit: f64) -> Result<f64, Error> {
+pub fn first_on_grid(prober: &mut Prober, limit: f64) -> Result<f64, Error> {
     let scan = |prober: &mut Prober, top: f64| {
         let points = (GRID_WORK / prober.solver.usual_work()).clamp(5.0, 40.0) as i32;
         let tiny = (0..points / 8).rev().map(|k| 0.25f64.powi(k + 3));
@@ -160,14 +155,14 @@ pub(super) fn first_on_grid(prober: &mut Prober, limit: f64) -> Result<f64, Erro
 }
 
 /// The mean-square limit, and how far the proof that it is the first crossing got.
-pub(super) struct MeanSquare {
+pub struct MeanSquare {
     pub limit: f64,
     pub certificate: Option<Certificate>,
     /// Why the proof that was asked for is missing.
     pub gap: Option<Error>,
 }
 
-pub(super) fn mean_square(
+pub fn mean_square(
     model: &EdgeModel,
     prober: &mut Prober,
     certify: bool,

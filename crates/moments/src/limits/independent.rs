@@ -23,12 +23,12 @@ const WARM_UP: usize = 1000;
 const LONGEST_GAP: usize = 10;
 
 /// The work for this many coefficients of rank one.
-pub(super) fn work(dimension: usize, draws: f64) -> f64 {
+pub fn work(dimension: usize, draws: f64) -> f64 {
     let d = dimension as f64;
     ITERATIONS * d * d * (5.0 * d + draws)
 }
 
-pub(super) fn work_of(model: &EdgeModel) -> f64 {
+pub fn work_of(model: &EdgeModel) -> f64 {
     work(model.dimension(), 0.0) + ITERATIONS * Cost::of(model, Moment::Second).apply
 }
 
@@ -52,7 +52,7 @@ fn limit(mean: MatRef<'_, f64>, mut second: impl FnMut(&Matrix) -> Matrix) -> Re
     Ok(value.re.hypot(value.im).recip())
 }
 
-pub(super) fn of_model(model: &EdgeModel) -> Result<f64, Error> {
+pub fn of_model(model: &EdgeModel) -> Result<f64, Error> {
     let (d, leading) = (model.dimension(), model.recurrent_dimension());
     let operator = Operator::new(&model.independent()?, Moment::Second, Direction::Adjoint);
     let (mut x, mut image) = (vec![0.0; d * d], vec![0.0; d * d]);
@@ -76,7 +76,7 @@ pub(super) fn of_model(model: &EdgeModel) -> Result<f64, Error> {
 }
 
 /// For LMS on Gaussian windows of covariance `A`: the root of `Σ αλ/(1 − αλ) = 2` (Isserlis's formula).
-pub(super) fn of_gaussian(mean: MatRef<'_, f64>) -> Result<f64, Error> {
+pub fn of_gaussian(mean: MatRef<'_, f64>) -> Result<f64, Error> {
     let values = symmetric_eigenvalues(mean)?;
     let (mut lower, mut upper) = (0.0, values.iter().copied().fold(0.0, f64::max).recip());
     while upper - lower > 1e-14 * upper {
@@ -91,7 +91,7 @@ pub(super) fn of_gaussian(mean: MatRef<'_, f64>) -> Result<f64, Error> {
 }
 
 /// With the exact `A`, and `C` averaged over about `draws` terms of rank one in each of a few batches.
-pub(super) fn sampled(lsa: &Lsa, draws: usize, seed: u64) -> Result<Estimate, Error> {
+pub fn sampled(lsa: &Lsa, draws: usize, seed: u64) -> Result<Estimate, Error> {
     let (mean, span) = (lsa.span_mean()?, lsa.span());
     let d = mean.nrows();
     let batch = |index: u64| {

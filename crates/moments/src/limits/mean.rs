@@ -12,8 +12,8 @@ use crate::Error;
 use crate::error::check_positive;
 
 /// The applications of the operator that a search takes at the least, and that an estimate does.
-pub(super) const LEAST_APPLICATIONS: f64 = 3e4;
-pub(super) const LEAST_FOR_ESTIMATE: f64 = 5e3;
+pub const LEAST_APPLICATIONS: f64 = 3e4;
+pub const LEAST_FOR_ESTIMATE: f64 = 5e3;
 /// The accuracy of an eigenvalue during the scan.
 const ROUGH: f64 = 1e-4;
 const MAX_EVALUATIONS: usize = 3000;
@@ -21,7 +21,7 @@ const MAX_EVALUATIONS: usize = 3000;
 const ESTIMATE_EVALUATIONS: f64 = 6.0;
 
 /// The first crossing above the step `stable`, below which every step is.
-pub(super) fn first_crossing(model: &EdgeModel, stable: f64, budget: f64) -> Result<f64, Error> {
+pub fn first_crossing(model: &EdgeModel, stable: f64, budget: f64) -> Result<f64, Error> {
     // Strides are as short as the budget allows, since an unstable window between two is missed.
     let longest = (LEAST_APPLICATIONS * step_work(model) / budget).clamp(0.025, 0.1);
     let mut radius = Radius::new(model, budget);
@@ -64,7 +64,7 @@ fn scan(radius: &mut Radius<'_>, stable: f64, longest: f64) -> Result<f64, Error
 /// value is where the growth there ends, or the middle if the budget ends first.
 ///
 /// At a stable step the slow modes crowd and the radius is dear, so this search does not wait for it.
-pub(super) fn enclose(model: &EdgeModel, stable: f64, budget: f64) -> Result<Estimate, Error> {
+pub fn enclose(model: &EdgeModel, stable: f64, budget: f64) -> Result<Estimate, Error> {
     let mut radius = Radius::new(model, budget);
     radius.raise_power_for(ESTIMATE_EVALUATIONS);
     let growth = |radius: &mut Radius<'_>, step: f64, novelty: f64| {

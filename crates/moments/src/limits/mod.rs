@@ -3,29 +3,19 @@
 //! `fourth_moment ≤ mean_square ≤ mean`, and `mean_square ≤ almost_sure`. The stable steps need not
 //! form an interval, and a later crossing is not safe, so each limit is the *first*.
 //!
-//! [`find`] answers for any [`Lsa`] within a budget, and labels each answer. The other functions
-//! are exact, take an [`EdgeModel`], and run for as long as it needs. They return 0 where there is
+//! These functions are exact, take an [`EdgeModel`], and run for as long as it needs. They return 0 where there is
 //! an [`Obstacle`].
 
-mod bursts;
-mod crossing;
-mod estimated;
-mod independent;
-mod mean;
+pub mod crossing;
+pub mod independent;
+pub mod mean;
 mod obstacle;
-mod plan;
-mod radius;
-mod rare;
+pub mod radius;
 mod renewal;
-mod report;
-mod unseen;
-mod verified;
 
-use surestep_sa::{EdgeModel, Lsa, MAX_DENSE_DIMENSION};
+use surestep_sa::EdgeModel;
 
 pub use self::obstacle::Obstacle;
-pub use self::plan::{Options, Wanted, find};
-pub use self::report::{CriticalStep, Limits, Note, Stage};
 use crate::Error;
 use crate::error::check_positive;
 use crate::operator::Moment;
@@ -33,23 +23,6 @@ use crate::stability::Prober;
 
 /// The work that one core does in about a second.
 pub const WORK_PER_SECOND: f64 = 5e9;
-
-/// Why no step is safe for `lsa`, if that is so.
-///
-/// # Errors
-/// The eigenvalues of `A` cannot be computed.
-pub fn obstacle(lsa: &Lsa) -> Result<Option<Obstacle>, Error> {
-    // Only tabular TD(0) can be larger, and its mean is stable wherever it is not singular.
-    let small = lsa.dimension() <= MAX_DENSE_DIMENSION;
-    let found = if small {
-        Obstacle::of_mean(lsa.span_mean()?)?
-    } else {
-        None
-    };
-    Ok(found
-        .or(lsa.theta_star().is_err().then_some(Obstacle::Singular))
-        .or_else(|| unseen::runaway_trace(lsa).map(|growth| Obstacle::RunawayTrace { growth })))
-}
 
 fn unless_blocked(
     model: &EdgeModel,
@@ -127,7 +100,8 @@ pub fn fourth_moment(model: &EdgeModel) -> Result<f64, Error> {
     })
 }
 
-fn fourth_below(prober: &mut Prober, mean_square: f64) -> Result<f64, Error> {
+/// The first crossing of the fourth moment, which lies below the `mean_square` limit.
+pub fn fourth_below(prober: &mut Prober, mean_square: f64) -> Result<f64, Error> {
     let some = crossing::near(
         prober,
         0.4 * mean_square,

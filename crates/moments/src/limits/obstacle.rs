@@ -26,7 +26,8 @@ pub enum Obstacle {
 }
 
 impl Obstacle {
-    pub(crate) fn of_mean(mean: MatRef<'_, f64>) -> Result<Option<Self>, Error> {
+    /// What the eigenvalues of the mean matrix `A` rule out.
+    pub fn of_mean(mean: MatRef<'_, f64>) -> Result<Option<Self>, Error> {
         if is_plainly_stable(mean) {
             return Ok(None);
         }

@@ -9,7 +9,7 @@ use super::renewal::Renewal;
 use crate::Error;
 use crate::operator::{Cost, Direction, Moment, Operator};
 
-pub(super) const MOMENT: Moment = Moment::First { columns: 1 };
+pub const MOMENT: Moment = Moment::First { columns: 1 };
 /// Up to this size all eigenvalues are computed.
 const DENSE_SIZE: usize = 40;
 /// Up to this size they are worth computing as a check.
@@ -18,7 +18,7 @@ const KRYLOV_STEPS: usize = 40;
 const LARGEST_POWER: usize = 1 << 14;
 
 /// The work of one step of the mean.
-pub(super) fn step_work(model: &EdgeModel) -> f64 {
+pub fn step_work(model: &EdgeModel) -> f64 {
     let whole = Cost::of(model, MOMENT).apply;
     Renewal::of(model).map_or(whole, |renewal| renewal.work().min(whole))
 }

@@ -50,13 +50,13 @@ use surestep_linalg::{
 };
 use surestep_sa::{EdgeModel, Schedule};
 
-pub(crate) use self::noise::LongRunNoise;
-pub(crate) use self::plan::Precision;
+pub use self::noise::LongRunNoise;
+pub use self::plan::Precision;
 pub use self::point::{LossSplit, Point};
 use self::recursion::Recursion;
 use self::resolvent::Resolvent;
 use self::rhythm::Rhythm;
-pub(crate) use self::run::Request;
+pub use self::run::Request;
 use self::run::Run;
 use crate::Error;
 use crate::error::check_positive;
@@ -264,18 +264,18 @@ impl<'m> Predictor<'m> {
         ))
     }
 
-    pub(crate) fn model(&self) -> &'m EdgeModel {
+    pub fn model(&self) -> &'m EdgeModel {
         self.model
     }
 
-    pub(crate) fn effort_of(&self, request: &Request<'_>) -> Effort {
+    pub fn effort_of(&self, request: &Request<'_>) -> Effort {
         let layout = Recursion::layout_of(self.model, request.averaged);
         self.plan(request.schedule, request.times, layout, request.precision)
             .effort
     }
 
     /// One point for each of the request's times, and the work that they took.
-    pub(crate) fn run(&self, request: Request<'_>) -> Result<(Vec<Point>, f64), Error> {
+    pub fn run(&self, request: Request<'_>) -> Result<(Vec<Point>, f64), Error> {
         if let Some(&steps) = request.times.last().filter(|&&steps| steps > MAX_STEPS) {
             let (name, expected) = ("the number of steps", "at most 10^12");
             return Err(Error::OutOfRange {

@@ -11,7 +11,7 @@ use crate::Error;
 const BATCH: usize = 256;
 
 /// The effect of the noise at small steps, on the recurrent coordinates.
-pub(crate) struct LongRunNoise {
+pub struct LongRunNoise {
     /// `Σ`, the sum of the autocovariances of `ε` over all lags.
     pub covariance: Matrix,
     /// The push `α²·drift` on the mean at each step, as past noise foretells the next `A_e`.

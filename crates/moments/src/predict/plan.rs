@@ -18,7 +18,7 @@ pub(super) const HANDLING: u64 = 10;
 
 /// How closely leaps follow the recursion.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Precision {
+pub struct Precision {
     /// The relative error allowed in one leap.
     pub(super) tolerance: f64,
 }

@@ -19,7 +19,7 @@ const OVERRUN: f64 = 3.0;
 
 /// What is to be computed.
 #[derive(Clone, Copy)]
-pub(crate) struct Request<'a> {
+pub struct Request<'a> {
     pub schedule: &'a Schedule,
     /// Increasing, and not empty.
     pub times: &'a [u64],

@@ -6,7 +6,8 @@ use surestep_linalg::{MatRef, Matrix, add_scaled, frobenius_norm, norm};
 use surestep_markov::{Distribution, Edge, FiniteChain, Target};
 
 use self::windows::Windows;
-use crate::error::{Error, check_limit};
+use crate::Error;
+use crate::check::check_limit;
 use crate::source::{DenseChain, RankOneChain, StartedChain};
 use crate::{FeatureTable, Lsa, QuadraticLoss, Row, Source, Span, TraceRule};
 

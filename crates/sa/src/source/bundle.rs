@@ -28,7 +28,7 @@ pub enum BundledUpdate<'a> {
 impl BundledUpdate<'_> {
     /// One step of (1). A dense one rounds as [`Update::learn`](crate::Update::learn) does.
     #[inline(always)]
-    pub(crate) fn learn(&self, step: f64, theta: &mut [Lanes], scratch: &mut [Lanes]) {
+    pub fn learn(&self, step: f64, theta: &mut [Lanes], scratch: &mut [Lanes]) {
         match *self {
             Self::RankOne {
                 direction,

@@ -4,8 +4,9 @@ use surestep_linalg::Matrix;
 use surestep_markov::{Kernel, Rng};
 
 use super::{Path, Sampler, StartedChain};
+use crate::Error;
 use crate::Update;
-use crate::error::{Error, check_finite, check_range, check_size};
+use crate::check::{check_finite, check_range, check_size};
 
 /// The LSA (1) on a finite chain: step `n` uses the matrix and vector of the state `Z_n`.
 #[derive(Clone, Debug)]

@@ -2,7 +2,8 @@ use std::sync::OnceLock;
 
 use surestep_markov::{Distribution, FiniteChain};
 
-use crate::error::{Error, check_index};
+use crate::Error;
+use crate::check::check_index;
 
 /// A finite chain with the law of `Z_0`, from which exactly one closed class is within reach.
 #[derive(Clone, Debug)]
@@ -34,11 +35,7 @@ impl StartedChain {
     }
 
     /// For a chain whose stationary distribution is known by construction.
-    pub(crate) fn with_stationary(
-        kernel: FiniteChain,
-        start: Distribution,
-        stationary: Vec<f64>,
-    ) -> Self {
+    pub fn with_stationary(kernel: FiniteChain, start: Distribution, stationary: Vec<f64>) -> Self {
         let structure = kernel.structure(&start);
         let mut recurrent = vec![false; kernel.states()];
         structure
@@ -89,7 +86,7 @@ impl StartedChain {
     }
 
     /// `π`, to draw from.
-    pub(crate) fn stationary_law(&self) -> &Distribution {
+    pub fn stationary_law(&self) -> &Distribution {
         let build = || {
             let agrees = |(state, p): (usize, f64)| (p - self.stationary[state]).abs() <= 1e-9 * p;
             let is_start = self.start.iter().all(agrees);

@@ -9,7 +9,7 @@ use crate::Update;
 
 impl Source {
     /// The paths of up to sixteen generators, in the sampler's own bundle if it has one.
-    pub(crate) fn bundle(&self, rngs: Vec<Rng>) -> Box<dyn Bundle> {
+    pub fn bundle(&self, rngs: Vec<Rng>) -> Box<dyn Bundle> {
         self.sampler().bundle(rngs.clone()).unwrap_or_else(|| {
             Box::new(SeparatePaths {
                 paths: rngs

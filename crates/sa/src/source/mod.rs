@@ -6,6 +6,8 @@ mod finite;
 mod gather;
 mod kernel;
 mod rank_one;
+mod sequence;
+mod signal;
 
 use std::fmt::Debug;
 use std::sync::Arc;
@@ -18,9 +20,10 @@ pub(crate) use dense::check_coefficients;
 pub use finite::StartedChain;
 pub(crate) use gather::Tray;
 pub use rank_one::{RankOneChain, RankOneEdge};
+pub use sequence::{Sequence, suggested_block};
+pub use signal::{GaussianSignal, NoisySystem, normaliser};
 
 use crate::Update;
-use crate::lms::GaussianSignal;
 
 /// One realisation of the data, read a step at a time.
 pub trait Path: Send + Sync {
@@ -81,7 +84,8 @@ impl Source {
         }
     }
 
-    pub(crate) fn sampler(&self) -> Arc<dyn Sampler> {
+    /// What starts the paths.
+    pub fn sampler(&self) -> Arc<dyn Sampler> {
         match self {
             Source::Dense(source) => source.clone(),
             Source::RankOne(source) => source.clone(),

@@ -4,7 +4,8 @@ use surestep_linalg::{Lanes, vectorised};
 use surestep_markov::{Rng, Target};
 
 use super::{Bundle, BundledUpdate, Path, Sampler, StartedChain, Tray};
-use crate::error::{Error, check_finite, check_index, check_range, check_size};
+use crate::Error;
+use crate::check::{check_finite, check_index, check_range, check_size};
 use crate::{FeatureTable, Observation, Trace, TraceRule, Update};
 
 /// The datum on one edge of a [`RankOneChain`].

@@ -1,8 +1,8 @@
 use std::sync::Arc;
 
 use surestep_markov::Rng;
-use surestep_sa::lms::Sequence;
 use surestep_sa::source::RankOneEdge;
+use surestep_sa::source::Sequence;
 use surestep_sa::{FeatureTable, MAX_DENSE_DIMENSION, QuadraticLoss};
 
 use crate::error::{Error, check, check_outcome, check_size};

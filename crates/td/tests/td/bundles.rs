@@ -3,8 +3,8 @@
 use rand::RngExt;
 use surestep_linalg::from_rows;
 use surestep_markov::{GaussianAutoregression, Kernel, Rng, stream};
-use surestep_sa::simulate::{Quantity, Simulation};
 use surestep_sa::{Lsa, Schedule};
+use surestep_sim::{Quantity, Simulation};
 use surestep_td::{Function, Reward, Sampling, Task};
 
 use crate::fixtures::td;

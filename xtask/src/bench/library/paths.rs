@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use surestep_linalg::{Matrix, identity, to_rows};
 use surestep_markov::{GaussianAutoregression, Rng, stream};
 use surestep_sa::decomposition::{Term, TermNorms, term_norms};
-use surestep_sa::simulate::{Quantity, Samples, Simulation};
 use surestep_sa::{Lsa, Schedule, Source, Span};
+use surestep_sim::{Quantity, Samples, Simulation};
 use surestep_td::{Function, Reward, Sampling, Task, Td};
 
 use super::Saturating;

@@ -5,8 +5,8 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 use surestep_linalg::Matrix;
 use surestep_markov::{Distribution, Edge, FiniteChain, Rng, Target};
-use surestep_sa::lms::{GaussianSignal, NoisySystem};
 use surestep_sa::source::{DenseChain, RankOneChain, RankOneEdge, StartedChain};
+use surestep_sa::source::{GaussianSignal, NoisySystem};
 use surestep_sa::{FeatureTable, Source, TraceRule};
 
 const DISCOUNT: f64 = 0.9;

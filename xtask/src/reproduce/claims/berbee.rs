@@ -1,9 +1,9 @@
 use anyhow::Result;
-use surestep::plot::Axis;
 use surestep_linalg::eigenvalues;
 use surestep_markov::{
     BerbeeCoupling, Distribution, Doeblin, DriftFamily, FiniteBerbee, GaussianBerbee, Kernel, Rng,
 };
+use surestep_report::plot::Axis;
 
 use super::Claim;
 use crate::reproduce::figure::Figure;

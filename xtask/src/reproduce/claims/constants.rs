@@ -1,10 +1,10 @@
 use anyhow::{Result, ensure};
-use surestep::examples;
-use surestep::number::{round_down, significant};
 use surestep::problem::Problem;
+use surestep_answer::number::{round_down, significant};
 use surestep_bounds::{Analysis, Options, Reading, StepLimit};
+use surestep_files::examples;
+use surestep_limits::CriticalStep;
 use surestep_moments::certificate::certify;
-use surestep_moments::limits::CriticalStep;
 use surestep_sa::Lsa;
 
 use super::Claim;
@@ -39,7 +39,7 @@ fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
         rows: Vec::new(),
     };
     for name in examples::all().iter().map(|example| example.name) {
-        let lsa = Problem::example(name)?.lsa;
+        let lsa = Problem::example(name)?.contents.lsa;
         let limit = true_limit(&lsa, effort.seed)?;
         let (corrected, printed) = (
             step_limit(&lsa, Reading::Corrected)?,
@@ -80,7 +80,7 @@ fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
             measured_limit(&limit).to_string(),
         ]);
     }
-    let lsa = Problem::example("two-state")?.lsa;
+    let lsa = Problem::example("two-state")?.contents.lsa;
     let limit = true_limit(&lsa, effort.seed)?.value();
     let past =
         certify(&lsa.edge_model(2)?, 1.01 * limit).map_or(0.0, |certificate| certificate.step());

@@ -1,7 +1,7 @@
 use anyhow::Result;
-use surestep::plot::Axis;
+use surestep_limits::CriticalStep;
 use surestep_markov::ForwardRecurrence;
-use surestep_moments::limits::CriticalStep;
+use surestep_report::plot::Axis;
 
 use super::Claim;
 use crate::reproduce::figure::Figure;

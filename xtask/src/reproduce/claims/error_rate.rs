@@ -1,6 +1,6 @@
 use anyhow::Result;
-use surestep::number::short;
-use surestep::plot::Axis;
+use surestep_answer::number::short;
+use surestep_report::plot::Axis;
 use surestep_sa::conditions::StepCondition;
 use surestep_sa::{Lsa, Schedule};
 

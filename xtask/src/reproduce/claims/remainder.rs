@@ -1,6 +1,6 @@
 use anyhow::{Context, Result};
-use surestep::number::short;
-use surestep::plot::Axis;
+use surestep_answer::number::short;
+use surestep_report::plot::Axis;
 use surestep_sa::Schedule;
 use surestep_sa::conditions::{StepCondition, tail_sum};
 use surestep_sa::decomposition::{Term, TermNorms, term_norms};

@@ -1,9 +1,9 @@
 use anyhow::Result;
-use surestep::plot::Axis;
 use surestep_bounds::rosenthal::{root_rosenthal, weight_factor};
 use surestep_markov::{
     Distribution, Doeblin, DriftFamily, ForwardRecurrence, Kernel, LogNumber, Reading,
 };
+use surestep_report::plot::Axis;
 
 use super::Claim;
 use crate::reproduce::figure::Figure;

@@ -1,8 +1,8 @@
 use anyhow::{Context, Result};
-use surestep::number::short;
-use surestep::plot::Axis;
 use surestep::problem::Problem;
+use surestep_answer::number::short;
 use surestep_linalg::{Cholesky, norm, symmetric_eigenvalues, symmetric_part};
+use surestep_report::plot::Axis;
 use surestep_sa::Lsa;
 use surestep_td::{Function, Reward, Td};
 

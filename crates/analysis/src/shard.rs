@@ -1,0 +1,146 @@
+//! Joins the shares of a simulation.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use surestep_answer::{Answer, ReadError, Shard, Share};
+use surestep_sim::{MergeError, Samples};
+
+use crate::runs::add_simulation;
+
+/// What keeps shards from being joined.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each variant's message says what it means")]
+pub enum Fault {
+    #[error("{0} cannot be read: {1}")]
+    Unreadable(String, std::io::Error),
+    #[error("{0} {1}")]
+    Unparsed(String, ReadError),
+    #[error("{0} is not a shard: `simulate --shard I/N` writes those")]
+    NotAShard(String),
+    #[error("{0} is damaged: it does not hold the replicas of its share")]
+    Damaged(String),
+    #[error("{file} is of another {what} than {model}")]
+    OtherRun {
+        file: String,
+        model: String,
+        what: &'static str,
+    },
+    #[error("{file} repeats the shard {share}, which is in {first}")]
+    Repeated {
+        file: String,
+        first: String,
+        share: Share,
+    },
+    #[error("missing: {} of the {count} shards; run only those again, with Slurm as --array={}", .indices.len(), ranges(.indices))]
+    Missing { indices: Vec<usize>, count: usize },
+    #[error(transparent)]
+    Samples(#[from] MergeError),
+}
+
+/// Every [`Fault`] of a set of shards. It prints one to a line.
+#[derive(Debug, thiserror::Error)]
+#[error("the shards cannot be merged:{}", .0.iter().map(|fault| format!("\n  {fault}")).collect::<String>())]
+pub struct Faults(pub Vec<Fault>);
+
+/// Ascending indices as Slurm's `--array` takes them: `2,5-8`.
+fn ranges(indices: &[usize]) -> String {
+    let show = |run: &[usize]| match run {
+        [first, .., last] => format!("{first}-{last}"),
+        _ => run[0].to_string(),
+    };
+    indices
+        .chunk_by(|a, b| a + 1 == *b)
+        .map(show)
+        .collect::<Vec<_>>()
+        .join(",")
+}
+
+/// A shard, its file's name, and the rest of the answer that held it.
+struct Opened {
+    file: String,
+    shard: Shard,
+    answer: Answer,
+}
+
+fn open(path: &Path) -> Result<Opened, Fault> {
+    let file = path.display().to_string();
+    let json = std::fs::read(path).map_err(|error| Fault::Unreadable(file.clone(), error))?;
+    let mut answer =
+        Answer::from_json(&json).map_err(|error| Fault::Unparsed(file.clone(), error))?;
+    match answer.shard.take() {
+        Some(shard) if shard.is_whole() => Ok(Opened {
+            file,
+            shard,
+            answer,
+        }),
+        Some(_) => Err(Fault::Damaged(file)),
+        None => Err(Fault::NotAShard(file)),
+    }
+}
+
+/// Joins the shards in these files, in any order, into the answer of the unsharded simulation.
+pub fn merge(paths: &[PathBuf]) -> Result<Answer, Faults> {
+    let (mut opened, mut faults) = (Vec::new(), Vec::new());
+    for path in paths {
+        open(path).map_or_else(|fault| faults.push(fault), |shard| opened.push(shard));
+    }
+    let Some(model) = commonest(&opened) else {
+        faults.extend(paths.is_empty().then_some(MergeError::Empty.into()));
+        return Err(Faults(faults));
+    };
+    let mut files = BTreeMap::new();
+    for Opened { file, shard, .. } in &opened {
+        if let Some(what) = model.shard.difference(shard) {
+            faults.push(Fault::OtherRun {
+                file: file.clone(),
+                model: model.file.clone(),
+                what,
+            });
+        } else if let Some(first) = files.insert(shard.share.index(), file) {
+            faults.push(Fault::Repeated {
+                file: file.clone(),
+                first: first.clone(),
+                share: shard.share,
+            });
+        }
+    }
+    let count = model.shard.share.count();
+    let indices: Vec<usize> = (1..=count)
+        .filter(|index| !files.contains_key(index))
+        .collect();
+    faults.extend((!indices.is_empty()).then_some(Fault::Missing { indices, count }));
+    if !faults.is_empty() {
+        return Err(Faults(faults));
+    }
+    let (mut answer, plans) = (model.answer.clone(), model.shard.plans.clone());
+    let seconds = opened.iter().map(|part| part.shard.seconds).sum();
+    let samples = Samples::merge(opened.into_iter().map(|part| part.shard.samples).collect());
+    add_simulation(
+        &mut answer,
+        &plans,
+        &samples.map_err(|error| Faults(vec![error.into()]))?,
+        seconds,
+    );
+    Ok(answer)
+}
+
+/// The first shard of the simulation that most belong to, so that the stray one gets the blame.
+fn commonest(opened: &[Opened]) -> Option<&Opened> {
+    let mut groups: Vec<(&Opened, usize)> = Vec::new();
+    for part in opened {
+        match groups
+            .iter_mut()
+            .find(|(first, _)| first.shard.difference(&part.shard).is_none())
+        {
+            Some((_, size)) => *size += 1,
+            None => groups.push((part, 1)),
+        }
+    }
+    groups
+        .into_iter()
+        .rev()
+        .max_by_key(|&(_, size)| size)
+        .map(|(first, _)| first)
+}

@@ -1,0 +1,206 @@
+//! The error to leading order in the step, which takes microseconds whatever the chain.
+//!
+//! With `τ` the sum of the steps, the error follows `Φ(τ) = exp(−τA)` and is driven by white noise
+//! of the long-run covariance. Every response to the start or to the noise is then a mixture of
+//! `Φ` at a few dozen times, whose products with the loss are worked out once.
+
+use surestep_linalg::{Matrix, apply, dot, exponential, frobenius_norm, identity, product, scaled};
+use surestep_sa::{EdgeModel, QuadraticLoss, Row};
+
+use super::minimise::Line;
+use super::space::{Position, Space, spaced};
+use super::{Goal, Iterate};
+use surestep_moments::Error;
+use surestep_moments::predict::LongRunNoise;
+
+/// The times of the table in each doubling of `τ`.
+const PER_OCTAVE: usize = 3;
+
+/// An approximate error of every schedule, for one goal.
+pub(super) struct Surrogate<'m> {
+    space: Space,
+    goal: Goal,
+    loss: Option<&'m QuadraticLoss>,
+    /// The first time of the table.
+    shortest: f64,
+    /// The columns `Φ_i·θ̃_0`, and `Φ_i` times the drift of the noise.
+    from_start: Matrix,
+    from_drift: Matrix,
+    /// `tr(H·Φ_i·Σ·Φ_jᵀ)`.
+    from_noise: Matrix,
+}
+
+impl<'m> Surrogate<'m> {
+    /// The work of [`new`](Self::new).
+    pub fn work(model: &EdgeModel) -> f64 {
+        let d = model.recurrent_dimension() as f64;
+        (100.0 * d + 2000.0 + model.chain().kernel().edges().len() as f64) * d * d
+    }
+
+    pub fn new(model: &'m EdgeModel, goal: Goal, space: Space) -> Result<Self, Error> {
+        let (loss, size) = (
+            goal.loss.of(model.prediction_loss())?,
+            model.recurrent_dimension(),
+        );
+        let shortest = 1e-3 * space.limit.min(frobenius_norm(model.mean()).recip());
+        let mut flows: Vec<Matrix> = Vec::new();
+        loop {
+            let time = shortest * (flows.len() as f64 / PER_OCTAVE as f64).exp2();
+            let flow = match flows.len().checked_sub(PER_OCTAVE) {
+                Some(half) => product(flows[half].as_ref(), flows[half].as_ref()),
+                None => exponential(scaled(-time, model.mean()).as_ref())?,
+            };
+            let spent = !(1e-30..1e30).contains(&frobenius_norm(flow.as_ref()));
+            flows.push(flow);
+            if spent || time > 2.0 * space.limit * goal.steps as f64 {
+                break;
+            }
+        }
+        let noise = LongRunNoise::new(model)?;
+        let curvature = loss.map_or_else(
+            || identity(size),
+            |loss| loss.curvature_matrix().get(..size, ..size).to_owned(),
+        );
+        let responses = |x: &[f64]| {
+            let mut columns = Matrix::zeros(model.dimension(), flows.len());
+            for (i, flow) in flows.iter().enumerate() {
+                columns.col_as_slice_mut(i)[..size]
+                    .copy_from_slice(&apply(flow.as_ref(), &x[..size]));
+            }
+            columns
+        };
+        let mut from_noise = Matrix::zeros(flows.len(), flows.len());
+        for (i, flow) in flows.iter().enumerate() {
+            let weighted = product(
+                product(curvature.as_ref(), flow.as_ref()).as_ref(),
+                noise.covariance.as_ref(),
+            );
+            for (j, other) in flows[..=i].iter().enumerate() {
+                let overlap = (0..size)
+                    .map(|k| dot(weighted.col_as_slice(k), other.col_as_slice(k)))
+                    .sum();
+                (from_noise[(i, j)], from_noise[(j, i)]) = (overlap, overlap);
+            }
+        }
+        let (from_start, from_drift) = (responses(model.initial_error()), responses(&noise.drift));
+        Ok(Self {
+            space,
+            goal,
+            loss,
+            shortest,
+            from_start,
+            from_drift,
+            from_noise,
+        })
+    }
+
+    /// The logarithm of the error.
+    pub fn ln_error(&self, position: Position) -> f64 {
+        let pace = Pace {
+            first: self.space.first_step(position),
+            delay: position[1].exp(),
+            power: position[2],
+        };
+        let (n, times) = (self.goal.steps as f64, self.from_noise.nrows());
+        let cells = 4 + (2.0 * n.ln_1p()) as usize;
+        let mut response = vec![0.0; times];
+        let (mut variance, mut pushed) = (0.0, vec![0.0; times]);
+        for (offset, width) in graded(0.5 * n, cells) {
+            for time in [offset, n - offset] {
+                self.respond(&pace, time, cells, &mut response);
+                let step = pace.step(time);
+                // The noise in the coefficients feeds on the error, without bound at the limit.
+                let feedback = (1.0 - step / self.space.limit).recip();
+                let active = response
+                    .iter()
+                    .enumerate()
+                    .filter(|(_, weight)| **weight != 0.0);
+                let spread: f64 = active
+                    .map(|(i, weight)| weight * dot(self.from_noise.col_as_slice(i), &response))
+                    .sum();
+                variance += width * step * step * feedback * spread;
+                Row::Dense(&response).add_to(width * step * step, &mut pushed);
+            }
+        }
+        self.respond(&pace, 0.0, cells, &mut response);
+        let mut mean = apply(self.from_start.as_ref(), &response);
+        Row::Dense(&apply(self.from_drift.as_ref(), &pushed)).add_to(1.0, &mut mean);
+        super::ln_error(
+            variance
+                + self
+                    .loss
+                    .map_or_else(|| dot(&mean, &mean), |loss| loss.at(&mean)),
+        )
+    }
+
+    /// The weights of the `Φ_i` that carry a change of `θ` at `time` into the result.
+    fn respond(&self, pace: &Pace, time: f64, cells: usize, weights: &mut [f64]) {
+        let (n, elapsed) = (self.goal.steps as f64, pace.elapsed_from(time));
+        weights.fill(0.0);
+        match self.goal.iterate {
+            Iterate::Last => self.interpolate(elapsed(n - time), 1.0, weights),
+            Iterate::Averaged => {
+                graded(n - time, cells)
+                    .for_each(|(wait, width)| self.interpolate(elapsed(wait), width / n, weights));
+            }
+        }
+    }
+
+    /// Adds `scale·Φ(τ)`, by the cubic in `ln τ` through four times of the table.
+    fn interpolate(&self, elapsed: f64, scale: f64, weights: &mut [f64]) {
+        let place = (PER_OCTAVE as f64 * (elapsed / self.shortest).log2())
+            .clamp(0.0, (weights.len() - 1) as f64);
+        let first = (place as usize).saturating_sub(1).min(weights.len() - 4);
+        let [a, b, c, d] = [0.0, 1.0, 2.0, 3.0].map(|node| place - first as f64 - node);
+        let cubic = [
+            -b * c * d / 6.0,
+            a * c * d / 2.0,
+            -a * b * d / 2.0,
+            a * b * c / 6.0,
+        ];
+        Row::Dense(&cubic).add_to(scale, &mut weights[first..]);
+    }
+
+    /// The first coordinate of the best constant step.
+    pub fn best_constant(&self) -> f64 {
+        let (low, high, mut line) = (self.space.lowest[0], self.space.highest[0], Line::default());
+        let mut next: Vec<f64> = spaced(low, high, 2 * (high - low) as usize).collect();
+        for _ in 0..20 {
+            line.extend(
+                next.iter()
+                    .map(|&first| (first, self.ln_error(Space::constant(first)))),
+            );
+            next = line.proposals(low, high);
+        }
+        line.vertex(line.lowest()).unwrap_or(line.best().0)
+    }
+}
+
+/// A polynomial schedule in continuous time, from 0.
+struct Pace {
+    first: f64,
+    delay: f64,
+    power: f64,
+}
+
+impl Pace {
+    fn step(&self, time: f64) -> f64 {
+        self.first * (1.0 + time / self.delay).powf(-self.power)
+    }
+
+    /// The integral of the step over a wait that begins at `time`.
+    fn elapsed_from(&self, time: f64) -> impl Fn(f64) -> f64 {
+        let (age, rise) = (self.delay + time, (1.0 - self.power).max(1e-12));
+        let scale = self.step(time) * age / rise;
+        move |wait| scale * (rise * (wait / age).ln_1p()).exp_m1()
+    }
+}
+
+/// The middles and widths of cells that cover `0..length` and grow geometrically.
+fn graded(length: f64, cells: usize) -> impl Iterator<Item = (f64, f64)> {
+    let ratio = (length.ln_1p() / cells as f64).exp();
+    let edges = std::iter::successors(Some(1.0), move |edge| Some(edge * ratio));
+    edges
+        .take(cells)
+        .map(move |edge| (edge * 0.5 * (1.0 + ratio) - 1.0, edge * (ratio - 1.0)))
+}

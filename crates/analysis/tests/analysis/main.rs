@@ -1,0 +1,3 @@
+//! The analysis of problems in memory.
+
+mod tuning;

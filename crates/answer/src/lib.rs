@@ -1,0 +1,174 @@
+//! The result of a command, which is also its JSON.
+//!
+//! Users store these, so a field is never renamed or removed, and a new one is optional. A number
+//! that may not exist is an `Option`. One that overflowed is infinite here and `null` in JSON, and
+//! so reads back as `None`.
+
+pub mod number;
+
+mod bounds;
+mod errors;
+mod limits;
+mod part;
+mod problem;
+mod shard;
+mod step;
+mod tuning;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::bounds::*;
+pub use self::errors::*;
+pub use self::limits::*;
+pub use self::part::Part;
+pub use self::problem::*;
+pub use self::shard::*;
+pub use self::step::Step;
+pub use self::tuning::*;
+
+/// The version of the JSON that this release writes.
+pub const FORMAT: u32 = 1;
+
+/// Why stored JSON is not an [`Answer`].
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    /// The text ends early.
+    #[error("is cut short")]
+    CutShort,
+    /// A later release wrote it.
+    #[error("has the format {0}, and this release of surestep reads only up to {FORMAT}")]
+    Newer(u32),
+    /// It is something else.
+    #[error("is not a result of surestep: {0}")]
+    Foreign(serde_json::Error),
+}
+
+/// All that a command computed.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Answer {
+    /// The version of this layout.
+    pub format: u32,
+    /// What was analysed.
+    pub problem: ProblemSummary,
+    /// Why no step is safe, if none is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub obstacle: Option<String>,
+    /// The critical steps.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub limits: Option<Limits>,
+    /// The proof behind the mean-square limit, or behind a smaller step.
+    #[serde(default, skip_serializing_if = "Part::is_absent")]
+    pub certificate: Part<Certificate>,
+    /// The errors of the user's step or, in an analysis without one, of the recommended step.
+    #[serde(default, skip_serializing_if = "Part::is_absent")]
+    pub prediction: Part<Prediction>,
+    /// The best step and schedule.
+    #[serde(default, skip_serializing_if = "Part::is_absent")]
+    pub tuning: Part<Tuning>,
+    /// The errors of the recommended step, which is the best constant step as a round number.
+    #[serde(default, skip_serializing_if = "Part::is_absent")]
+    pub recommendation: Part<Prediction>,
+    /// One entry for each simulated step or schedule.
+    #[serde(default, skip_serializing_if = "Part::is_absent")]
+    pub simulation: Part<Vec<Simulated>>,
+    /// What is particular to an LMS filter.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub filter: Option<FilterSummary>,
+    /// The growth rate of the mean square, against the step.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub growth: Vec<AtStep>,
+    /// The tuned error, against the step.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sweep: Vec<AtStep>,
+    /// The paper's assumptions and constants.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bounds: Option<Bounds>,
+    /// One share of a simulation.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
+    /// What the reader should know. A note that starts with a backtick says why a field is `null`.
+    pub notes: Vec<String>,
+}
+
+impl Answer {
+    /// An answer with no part yet.
+    pub fn new(problem: ProblemSummary, notes: Vec<String>) -> Self {
+        Self {
+            format: FORMAT,
+            problem,
+            obstacle: None,
+            limits: None,
+            certificate: Part::Absent,
+            prediction: Part::Absent,
+            tuning: Part::Absent,
+            recommendation: Part::Absent,
+            simulation: Part::Absent,
+            filter: None,
+            growth: Vec::new(),
+            sweep: Vec::new(),
+            bounds: None,
+            shard: None,
+            notes,
+        }
+    }
+
+    /// Reads what [`to_json`](Self::to_json) wrote, in this release or an earlier one.
+    pub fn from_json(json: &[u8]) -> Result<Self, ReadError> {
+        #[derive(Deserialize)]
+        struct Header {
+            format: u32,
+        }
+        // A cut inside a number is a syntax error, and not an early end.
+        let unclosed = json.starts_with(b"{") && !json.trim_ascii_end().ends_with(b"}");
+        let fault = |error: serde_json::Error| {
+            if unclosed || error.is_eof() {
+                ReadError::CutShort
+            } else {
+                ReadError::Foreign(error)
+            }
+        };
+        match serde_json::from_slice::<Header>(json)
+            .map_err(fault)?
+            .format
+        {
+            ..=FORMAT => serde_json::from_slice(json).map_err(fault),
+            newer => Err(ReadError::Newer(newer)),
+        }
+    }
+
+    /// One JSON object and a newline. It is indented unless it is a shard, which only `merge` reads.
+    pub fn to_json(&self) -> String {
+        let write = if self.shard.is_some() {
+            serde_json::to_string
+        } else {
+            serde_json::to_string_pretty
+        };
+        write(self).expect("every key is a string") + "\n"
+    }
+
+    /// The mean-square limit, where it was found.
+    pub fn safe_limit(&self) -> Option<Figure> {
+        self.limits.as_ref()?.mean_square
+    }
+
+    /// The notes that are not about the JSON.
+    pub fn remarks(&self) -> impl Iterator<Item = &str> {
+        self.notes
+            .iter()
+            .map(String::as_str)
+            .filter(|note| !note.starts_with('`'))
+    }
+
+    /// Adds a note, unless it is there already.
+    pub fn note(&mut self, note: impl ToString) {
+        let note = note.to_string();
+        if !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
+    }
+
+    /// Says why these fields are `null`.
+    pub fn explain(&mut self, fields: &[&str], reason: &str) {
+        self.note(format!("`{}`: null, as {reason}.", fields.join("`, `")));
+    }
+}

@@ -1,0 +1,145 @@
+//! One share of a simulation, as it is stored.
+
+use std::fmt;
+use std::ops::Range;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+use surestep_sim::Samples;
+
+use crate::{Step, Tails};
+
+/// A step or schedule to simulate, and where it stands against the limits.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    /// The step or schedule.
+    pub step: Step,
+    /// Where it stands.
+    pub tails: Tails,
+}
+
+/// The most shards of one simulation.
+pub const MAX_SHARDS: usize = 1_000_000;
+
+/// Share `I` of `N`, counted from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Share {
+    index: usize,
+    count: usize,
+}
+
+/// Text that names no [`Share`].
+#[derive(Debug, thiserror::Error)]
+#[error("expected I/N such as 3/8, with 1 ≤ I ≤ N ≤ {MAX_SHARDS}, but found {0:?}")]
+pub struct NoSuchShare(String);
+
+impl Share {
+    /// `I`.
+    pub fn index(self) -> usize {
+        self.index
+    }
+
+    /// `N`.
+    pub fn count(self) -> usize {
+        self.count
+    }
+
+    /// The indices of this share's replicas, of so many in all.
+    pub fn replicas(self, total: usize) -> Range<usize> {
+        let end = |index: usize| (index as u128 * total as u128 / self.count as u128) as usize;
+        end(self.index - 1)..end(self.index)
+    }
+}
+
+impl FromStr for Share {
+    type Err = NoSuchShare;
+
+    fn from_str(text: &str) -> Result<Self, NoSuchShare> {
+        let read = |(index, count): (&str, &str)| {
+            Some(Self {
+                index: index.parse().ok()?,
+                count: count.parse().ok()?,
+            })
+        };
+        let valid =
+            |share: &Self| (1..=share.count).contains(&share.index) && share.count <= MAX_SHARDS;
+        text.split_once('/')
+            .and_then(read)
+            .filter(valid)
+            .ok_or_else(|| NoSuchShare(text.to_owned()))
+    }
+}
+
+impl TryFrom<String> for Share {
+    type Error = NoSuchShare;
+
+    fn try_from(text: String) -> Result<Self, NoSuchShare> {
+        text.parse()
+    }
+}
+
+impl fmt::Display for Share {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}/{}", self.index, self.count)
+    }
+}
+
+impl From<Share> for String {
+    fn from(share: Share) -> Self {
+        share.to_string()
+    }
+}
+
+/// What one share of a simulation recorded, and what tells which simulation that is.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Shard {
+    /// Which share it is.
+    pub share: Share,
+    /// The release that wrote it. Another may draw other paths from the same seed.
+    pub version: String,
+    /// The digest of the problem.
+    pub fingerprint: String,
+    /// The replicas of the whole simulation.
+    pub replicas: usize,
+    /// The steps or schedules.
+    pub plans: Vec<Plan>,
+    /// The wall time of this share.
+    pub seconds: f64,
+    /// The errors of each replica, with the seed and the checkpoints.
+    pub samples: Samples,
+}
+
+impl Shard {
+    /// What shows that `other` belongs to another simulation.
+    pub fn difference(&self, other: &Self) -> Option<&'static str> {
+        let steps = |shard: &Self| {
+            shard
+                .plans
+                .iter()
+                .map(|plan| plan.step.clone())
+                .collect::<Vec<_>>()
+        };
+        let differences = [
+            ("problem", self.fingerprint != other.fingerprint),
+            ("release of surestep", self.version != other.version),
+            ("seed", self.samples.seed() != other.samples.seed()),
+            ("step or schedule", steps(self) != steps(other)),
+            (
+                "number of steps",
+                self.samples.checkpoints() != other.samples.checkpoints(),
+            ),
+            ("number of replicas", self.replicas != other.replicas),
+            ("number of shards", self.share.count != other.share.count),
+        ];
+        differences
+            .into_iter()
+            .find_map(|(what, differs)| differs.then_some(what))
+    }
+
+    /// Whether it holds the replicas of its share.
+    pub fn is_whole(&self) -> bool {
+        self.samples.replicas() == self.share.replicas(self.replicas)
+            && self.samples.schedules() == self.plans.len()
+    }
+}

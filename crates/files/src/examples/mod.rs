@@ -1,0 +1,109 @@
+//! Problems that are embedded in the command, to run or to copy and edit.
+
+mod catalogue;
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use include_dir::{Dir, include_dir};
+use tempfile::{Builder, NamedTempFile};
+
+use crate::{Cause, Error, FILE_NAME, Hint, Place};
+
+static FILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/problems");
+
+/// One embedded problem.
+#[derive(Debug)]
+pub struct Example {
+    /// The name that `--example` and `init` take.
+    pub name: &'static str,
+    /// What it is, in a line.
+    pub summary: &'static str,
+    /// Where it comes from.
+    pub credit: &'static str,
+    /// The terms on which its files may be used.
+    pub licence: &'static str,
+}
+
+/// Every example.
+pub fn all() -> &'static [Example] {
+    catalogue::EXAMPLES
+}
+
+/// The example with this name. The error suggests the nearest one.
+pub fn find(name: &str) -> Result<&'static Example, Error> {
+    all()
+        .iter()
+        .find(|example| example.name == name)
+        .ok_or_else(|| {
+            let hint = Hint::new(name, all().iter().map(|example| example.name));
+            Place::file(name.escape_debug()).error(Cause::UnknownExample(hint))
+        })
+}
+
+impl Example {
+    pub(crate) fn file(&self, file: &Path) -> Option<&'static [u8]> {
+        Some(FILES.get_file(Path::new(self.name).join(file))?.contents())
+    }
+
+    /// Writes the example into `folder`, and returns the paths with the problem file first.
+    ///
+    /// No file is ever overwritten, and after a failure none of the example's files is left.
+    pub fn write_to(&self, folder: &Path) -> Result<Vec<PathBuf>, Error> {
+        let mut files: Vec<_> = FILES
+            .get_dir(self.name)
+            .into_iter()
+            .flat_map(Dir::files)
+            .collect();
+        files.sort_by_key(|file| !file.path().ends_with(FILE_NAME));
+        let paths: Vec<PathBuf> = files
+            .iter()
+            .filter_map(|file| file.path().file_name())
+            .map(|name| folder.join(name))
+            .collect();
+        if let Some(taken) = paths.iter().find(|path| path.symlink_metadata().is_ok()) {
+            return Err(Place::file(taken.display()).error(Cause::Exists));
+        }
+        fs::create_dir_all(folder).map_err(|error| failure(folder, error))?;
+        let mut staged = Vec::new();
+        for (file, path) in files.iter().zip(&paths) {
+            let mut bytes = file.contents().to_vec();
+            if path.ends_with(FILE_NAME) {
+                write!(
+                    bytes,
+                    "\n# Source: {}\n# Licence: {}\n",
+                    self.credit, self.licence
+                )
+                .ok();
+            }
+            staged.push(stage(folder, &bytes).map_err(|error| failure(path, error))?);
+        }
+        // The problem file appears last, so that it never names a table that is not there.
+        for (index, file) in staged.into_iter().enumerate().rev() {
+            if let Err(refusal) = file.persist_noclobber(&paths[index]) {
+                paths[index + 1..]
+                    .iter()
+                    .for_each(|written| drop(fs::remove_file(written)));
+                return Err(failure(&paths[index], refusal.error));
+            }
+        }
+        Ok(paths)
+    }
+}
+
+/// Writes a file in `folder` that vanishes unless it is given its name.
+fn stage(folder: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
+    let mut file = Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
+    file.write_all(bytes)?;
+    Ok(file)
+}
+
+fn failure(path: &Path, error: io::Error) -> Error {
+    let exists = error.kind() == io::ErrorKind::AlreadyExists;
+    Place::file(path.display()).error(if exists {
+        Cause::Exists
+    } else {
+        Cause::Write(error)
+    })
+}

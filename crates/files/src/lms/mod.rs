@@ -1,0 +1,174 @@
+//! The `[lms]` section: a filter on a recording, or on a Gaussian autoregression.
+
+mod series;
+mod wav;
+
+use surestep_lms::{Filter, Normalization, Recording};
+use surestep_markov::GaussianAutoregression;
+use surestep_sa::source::{GaussianSignal, NoisySystem};
+
+use self::series::Series;
+use super::array::Array;
+use super::blocks::Block;
+use super::document::{Domain, Section, Value};
+use super::run::Theta0;
+use super::{Cause, Error, Place, limits};
+use surestep_problem::{Fitted, Kind, Problem};
+
+pub(super) const KEYS: &[&str] = &[
+    "series",
+    "ar",
+    "input",
+    "taps",
+    "desired",
+    "normalized",
+    "epsilon",
+    "center",
+    "block",
+    "variance",
+    "response",
+    "noise_variance",
+];
+
+/// The keys that both kinds of signal share.
+struct Settings {
+    taps: usize,
+    normalization: Normalization,
+    theta0: Option<Vec<f64>>,
+}
+
+pub(super) fn load(section: &Section<'_>, theta0: Theta0<'_>) -> Result<Problem, Error> {
+    let data = section.one_of(&["series", "ar"])?;
+    let taps = section.require("taps")?;
+    limits::DIMENSION.check(taps.count()?, || taps.place())?;
+    let normalization = if section.optional("normalized", Value::flag)? == Some(true) {
+        let epsilon = section.optional("epsilon", |value| value.number(Domain::NOT_NEGATIVE))?;
+        epsilon.map_or(Normalization::DefaultEpsilon, Normalization::Epsilon)
+    } else {
+        section.forbid(&["epsilon"], "with `normalized = true`")?;
+        Normalization::None
+    };
+    let taps = taps.count()?;
+    let settings = Settings {
+        taps,
+        normalization,
+        theta0: theta0.read(taps)?,
+    };
+    if data.key == "series" {
+        on_recording(section, data, settings)
+    } else {
+        on_signal(section, data, settings)
+    }
+}
+
+fn on_recording(
+    section: &Section<'_>,
+    value: Value<'_>,
+    settings: Settings,
+) -> Result<Problem, Error> {
+    section.forbid(&["variance", "response", "noise_variance"], "with `ar`")?;
+    let center = section.optional("center", Value::flag)?.unwrap_or(false);
+    let given_block = section.optional("block", |value| value.number(Domain::BLOCK))?;
+    let Series {
+        file,
+        name,
+        input,
+        desired,
+        mut notes,
+    } = Series::read(section, value)?;
+    let (place, predicts) = (Place::file(&file), desired.is_none());
+    let needed = settings.taps + usize::from(predicts);
+    if input.len() < needed {
+        return Err(place.error(Cause::ShortSeries {
+            samples: input.len(),
+            needed,
+        }));
+    }
+    let recording = Recording::new(input, desired, settings.taps, center)
+        .map_err(|error| place.error(error))?;
+    let first = given_block.unwrap_or_else(|| recording.suggested_block());
+    let filter = Filter::on_recording(&recording, settings.normalization, first, settings.theta0);
+    let mut filter = filter.map_err(|error| place.error(error))?;
+    let model = |length| Some(filter.with_block(length).ok()?.lsa().clone());
+    let block = Block::choose(
+        given_block,
+        first,
+        (recording.windows(), settings.taps),
+        model,
+    );
+    if block.length != first {
+        filter = filter
+            .with_block(block.length)
+            .map_err(|error| place.error(error))?;
+    }
+    notes.push(block.note(&format!("the recording's {} windows", recording.windows())));
+    let resampled = filter.clone();
+    let fitted = Fitted::new(recording.windows(), move |rng| {
+        resampled.resample(rng)?.ok()
+    });
+    Ok(Problem {
+        fitted: Some(fitted),
+        ..assemble(filter, &name, predicts, notes)
+    })
+}
+
+fn on_signal(
+    section: &Section<'_>,
+    value: Value<'_>,
+    settings: Settings,
+) -> Result<Problem, Error> {
+    section.forbid(&["input", "desired", "center", "block"], "with `series`")?;
+    let ar = Array::vector(value, None)?;
+    let variance = section
+        .optional("variance", |value| value.number(Domain::POSITIVE))?
+        .unwrap_or(1.0);
+    let noise = section.optional("noise_variance", |value| value.number(Domain::NOT_NEGATIVE))?;
+    let system = section.optional("response", |value| Array::vector(value, None))?;
+    let system = system.map(|response| NoisySystem {
+        response,
+        noise_variance: noise.unwrap_or(0.0),
+    });
+    let predicts = system.is_none();
+    if predicts {
+        section.forbid(&["noise_variance"], "with `response`")?;
+    }
+    let autoregression = GaussianAutoregression::companion(&ar, variance).ok();
+    let filter = GaussianSignal::new(ar, variance, settings.taps, system, None)
+        .and_then(|signal| Filter::on_signal(signal, settings.normalization, settings.theta0));
+    let filter = filter.map_err(|error| value.error(error))?;
+    Ok(Problem {
+        autoregression,
+        ..assemble(filter, "x", predicts, Vec::new())
+    })
+}
+
+/// Names each weight by the sample that it multiplies, where the filter's target is at `n`.
+fn assemble(filter: Filter, input: &str, predicts: bool, mut notes: Vec<String>) -> Problem {
+    let lsa = filter.lsa().clone();
+    let (taps, span) = (lsa.dimension(), lsa.span().recurrent());
+    let label = |tap: usize| match tap + usize::from(predicts) {
+        0 => format!("{input}[n]"),
+        lag => format!("{input}[n-{lag}]"),
+    };
+    if taps > 1 {
+        notes.push(format!(
+            "The weights are listed newest sample first, from {} to {}.",
+            label(0),
+            label(taps - 1)
+        ));
+    }
+    if span < taps {
+        notes.push(format!(
+            "The input windows span {span} of the {taps} dimensions. \
+             θ* is the limit reached from theta0, and errors are measured in that span."
+        ));
+    }
+    if let Some(silent) = filter.silent_windows().filter(|&silent| silent > 0) {
+        notes.push(format!("Silent windows, which make no update: {silent}."));
+    }
+    let labels = (0..taps).map(label).collect();
+    Problem {
+        filter: Some(filter),
+        ..Problem::new(Kind::Lms, lsa, labels, notes)
+    }
+}

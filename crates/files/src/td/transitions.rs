@@ -1,0 +1,135 @@
+//! The key `transitions`: a reward process, row by row.
+
+use indexmap::IndexSet;
+use surestep_td::{Next, RewardProcess, Transition};
+
+use super::features::Features;
+use super::{Settings, assemble, explain};
+use crate::document::{Domain, Value};
+use crate::labels::Labels;
+use crate::table::Table;
+use crate::{Error, Place, limits, start};
+use surestep_problem::Problem;
+
+const REQUIRED: [&str; 4] = ["from", "to", "probability", "reward"];
+
+pub(super) fn load(value: Value<'_>, settings: &Settings<'_>) -> Result<Problem, Error> {
+    let (section, mut notes) = (settings.section, Vec::new());
+    let table = Table::open(value.open()?, &REQUIRED)?;
+    let file = table.header.place.file.clone();
+    let Rows {
+        labels,
+        transitions,
+        lines,
+    } = Rows::read(table, &mut notes)?.numbered_by_origin();
+    let state_lines = first_lines(&transitions, &lines, labels.len());
+    let start = section.optional("start", |value| start::read(value, &labels, &mut notes))?;
+    let explain = |error: surestep_td::Error| {
+        let state = match &error {
+            surestep_td::Error::SeveralClosedClasses(classes) => {
+                classes.last().map(|class| class[0])
+            }
+            other => other.state(),
+        };
+        let line = error
+            .row()
+            .map(|row| lines[row])
+            .or(state.map(|state| state_lines[state]));
+        explain(
+            error,
+            section,
+            &labels,
+            Place {
+                file: file.clone(),
+                line,
+            },
+        )
+    };
+    let process = RewardProcess::new(labels.len(), transitions, start).map_err(explain)?;
+    let visited = process.chain().reachable();
+    let needed_at = |state: usize| visited[state].then(|| Place::line(&file, state_lines[state]));
+    let features = Features::read(section, &labels, needed_at, &mut notes)?;
+    let built = settings
+        .td(features.names.len())?
+        .on_process(&process, features.table)
+        .map_err(explain)?;
+    Ok(assemble(built, features.names, &labels, notes))
+}
+
+#[derive(Default)]
+struct Rows {
+    labels: Labels,
+    transitions: Vec<Transition>,
+    lines: Vec<u64>,
+}
+
+impl Rows {
+    fn read(mut table: Table, notes: &mut Vec<String>) -> Result<Self, Error> {
+        let header = &mut table.header;
+        let [from, to, probability, reward] = REQUIRED.map(|name| header.require(name));
+        let (from, to, probability, reward) = (from?, to?, probability?, reward?);
+        // A model has no time limit, so `done` can only mean that the episode ends.
+        let terminal = match header.optional("terminal")? {
+            None => header.lookup("done")?,
+            found => found,
+        };
+        let weight = header.weight()?;
+        notes.extend(header.note());
+        let mut rows = Self::default();
+        table.for_each(|row| {
+            limits::TRANSITIONS.check(rows.lines.len() + 1, || row.place())?;
+            rows.lines.push(row.line());
+            rows.transitions.push(Transition {
+                from: row.state(from, &mut rows.labels)?,
+                to: if row.flag(terminal)? {
+                    Next::Terminal
+                } else {
+                    Next::State(row.state(to, &mut rows.labels)?)
+                },
+                probability: row.probability(probability)?,
+                reward: row.number(reward, Domain::FINITE)?,
+                weight: row.weight(weight)?,
+            });
+            Ok(())
+        })?;
+        Ok(rows)
+    }
+
+    /// Numbers the states in the order in which they first appear in `from`.
+    fn numbered_by_origin(mut self) -> Self {
+        let order: IndexSet<usize> = self
+            .transitions
+            .iter()
+            .map(|row| row.from)
+            .chain(0..self.labels.len())
+            .collect();
+        let mut numbers = vec![0; order.len()];
+        order
+            .iter()
+            .enumerate()
+            .for_each(|(new, &old)| numbers[old] = new);
+        for row in &mut self.transitions {
+            row.from = numbers[row.from];
+            if let Next::State(to) = &mut row.to {
+                *to = numbers[*to];
+            }
+        }
+        Self {
+            labels: self.labels.reordered(order),
+            ..self
+        }
+    }
+}
+
+/// The line of each state's first row, or else of the first row that leads to it.
+fn first_lines(transitions: &[Transition], lines: &[u64], states: usize) -> Vec<u64> {
+    let mut first = vec![0; states];
+    let backwards = || transitions.iter().zip(lines).rev();
+    for (row, &line) in backwards() {
+        if let Next::State(to) = row.to {
+            first[to] = line;
+        }
+    }
+    backwards().for_each(|(row, &line)| first[row.from] = line);
+    first
+}

@@ -1,0 +1,399 @@
+//! Seeded. One test counts how often intervals cover. The others double each interval, so that a
+//! correct one fails on about one seed in 500.
+
+use approx::assert_relative_eq;
+use surestep_limits::Wanted;
+use surestep_linalg::Matrix;
+use surestep_markov::{Edge, FiniteChain, Target, stream};
+use surestep_moments::limits;
+use surestep_sa::source::GaussianSignal;
+use surestep_sa::source::{RankOneChain, RankOneEdge, StartedChain};
+use surestep_sa::{Estimate, FeatureTable, Lsa, Span, TraceRule};
+use surestep_sim::particles::{Effort, growth_rate};
+
+use crate::fixtures::*;
+
+fn assert_close_cover(estimate: Estimate, exact: f64, width: f64) {
+    let doubled = estimate.map(|end| 2.0 * end - estimate.value);
+    assert!(doubled.covers(exact), "{estimate:?} misses {exact}");
+    assert!(
+        estimate.upper - estimate.lower < width * exact.abs(),
+        "{estimate:?} is wide"
+    );
+}
+
+fn gaussian(ar: f64, power: f64, taps: usize) -> Lsa {
+    let signal = GaussianSignal::new(vec![ar], power * (1.0 - ar * ar), taps, None, None).unwrap();
+    let covariance = Matrix::from_fn(taps, taps, |i, j| power * ar.powi(i.abs_diff(j) as i32));
+    Lsa::with_means(signal, None, covariance, vec![0.0; taps], Span::full(taps)).unwrap()
+}
+
+#[test]
+fn particles_see_the_divergence_that_plain_monte_carlo_misses() {
+    let (lsa, step) = (scalar(&[[0.9, 0.1], [0.2, 0.8]], [1.0, -0.5], None), 0.4);
+    let exact = radius(&model(&lsa), step, 2).ln();
+    assert!(exact > 0.1);
+    let square = |index| {
+        let (rng, mut x) = (&mut stream(0, index), [1.0]);
+        let mut path = lsa.source().path(rng);
+        (0..500).for_each(|_| path.advance(rng).contract(step, &mut x, &mut [0.0]));
+        x[0] * x[0]
+    };
+    assert!((0..2000).map(square).sum::<f64>() / 2000.0 < 1e-20);
+    assert_close_cover(
+        growth_rate(&lsa, step, 2.0, &Effort::default()).unwrap(),
+        exact,
+        0.05,
+    );
+}
+
+#[test]
+fn growth_rates_match_closed_forms_for_any_power() {
+    // Independent factors of 0.2 and 1.4.
+    let lsa = scalar(&[[0.5, 0.5], [0.5, 0.5]], [2.0, -1.0], None);
+    let effort = Effort {
+        steps: 1000,
+        ..Effort::default()
+    };
+    for power in [0.5, 3.0, 7.5] {
+        let exact = (0.5 * (0.2f64.powf(power) + 1.4f64.powf(power))).ln();
+        assert_close_cover(growth_rate(&lsa, 0.4, power, &effort).unwrap(), exact, 0.05);
+    }
+    assert_close_cover(
+        growth_rate(&lsa, 0.4, 0.0, &effort).unwrap(),
+        0.5 * 0.28f64.ln(),
+        0.02,
+    );
+    assert!(
+        growth_rate(&lsa, 0.4, -1.0, &effort).is_err()
+            && growth_rate(&lsa, f64::NAN, 2.0, &effort).is_err()
+    );
+}
+
+#[test]
+fn rounding_outside_the_span_does_not_stop_the_decay() {
+    let features = FeatureTable::from_rows(3, vec![0.3, 0.7, 0.1]).unwrap();
+    let lsa = td(&[(0, None, 1.0)], features, 0.9, TraceRule::NONE);
+    let rate = growth_rate(
+        &lsa,
+        1.0,
+        2.0,
+        &Effort {
+            particles: 8,
+            ..Effort::default()
+        },
+    )
+    .unwrap();
+    assert_relative_eq!(rate.value, 2.0 * 0.41f64.ln(), max_relative = 1e-6);
+}
+
+/// At a true rate of 95%, more than 6 misses in 40 have a chance of 0.3%.
+#[test]
+fn intervals_cover_the_exact_limits_at_their_nominal_rate() {
+    let (mut square_misses, mut fourth_misses) = (0, 0);
+    for seed in 0..40 {
+        let lsa = match seed % 4 {
+            0 => random_dense(seed, 3, 2),
+            1 => random_td(seed, 8, 3),
+            2 => random_tabular(seed, 4),
+            _ => td(
+                &random_moves(seed, 4),
+                random_features(seed, 4, 2),
+                0.9,
+                TraceRule::new(0.6, Some(3)).unwrap(),
+            ),
+        };
+        let wanted = Wanted {
+            fourth_moment: true,
+            ..SQUARE
+        };
+        let (exact, found) = (
+            find(&lsa, wanted, 1e12, 0),
+            simulated(&lsa, wanted, 5e9, seed),
+        );
+        let square = interval(found.mean_square);
+        assert!(square.lower > 0.6 * square.upper, "{square:?}");
+        square_misses += usize::from(!square.covers(exact.mean_square.unwrap().value()));
+        fourth_misses += usize::from(
+            !interval(found.fourth_moment).covers(exact.fourth_moment.unwrap().value()),
+        );
+    }
+    assert!(
+        square_misses <= 6 && fourth_misses <= 6,
+        "{square_misses} and {fourth_misses} misses"
+    );
+}
+
+#[test]
+fn the_full_trace_has_the_limit_of_a_long_truncated_one() {
+    // Episodes end within four steps, so a trace of that length is the full one.
+    let moves: Vec<_> = (0..4)
+        .flat_map(|x| [(x, (x < 3).then_some(x + 1), 0.8), (x, None, 0.2)])
+        .collect();
+    let build = |length| {
+        td(
+            &moves,
+            random_features(3, 4, 2),
+            0.9,
+            TraceRule::new(0.8, length).unwrap(),
+        )
+    };
+    let exact = limits::mean_square(&model(&build(Some(4)))).unwrap();
+    assert_relative_eq!(
+        limits::mean_square(&model(&build(None))).unwrap(),
+        exact,
+        max_relative = 1e-6
+    );
+    assert_close_cover(
+        interval(simulated(&build(None), SQUARE, 1e10, 0).mean_square),
+        exact,
+        0.1,
+    );
+
+    let endless = td(
+        &random_moves(0, 5),
+        random_features(0, 5, 2),
+        0.9,
+        TraceRule::new(0.5, None).unwrap(),
+    );
+    assert_eq!(
+        find(&endless, SQUARE, 1e9, 0).mean_square.unwrap().method(),
+        "estimate"
+    );
+}
+
+#[test]
+fn the_almost_sure_limit_is_where_the_mean_logarithm_is_zero() {
+    // With shares of 2/3 and 1/3: (1 − α)²·(1 + α/2) = 1 at √3.
+    let lsa = scalar(&[[0.9, 0.1], [0.2, 0.8]], [1.0, -0.5], None);
+    let found = find(
+        &lsa,
+        Wanted {
+            almost_sure: true,
+            ..Wanted::NONE
+        },
+        1e11,
+        0,
+    );
+    assert_close_cover(interval(found.almost_sure), 3f64.sqrt(), 0.02);
+}
+
+#[test]
+fn an_estimate_counts_a_transient_loop() {
+    let lsa = scalar(&[[0.9, 0.1], [0.0, 1.0]], [10.0, 1.0], Some(0));
+    let exact = (1.0 + 0.9f64.powf(-0.5)) / 10.0;
+    assert_close_cover(
+        interval(simulated(&lsa, SQUARE, 5e9, 0).mean_square),
+        exact,
+        0.02,
+    );
+}
+
+#[test]
+fn one_tap_on_white_input_has_the_limit_two_thirds_over_the_power() {
+    let found = find(
+        &gaussian(0.0, 4.0, 1),
+        Wanted {
+            independent: true,
+            ..SQUARE
+        },
+        2e10,
+        0,
+    );
+    assert_close_cover(interval(found.mean_square), 2.0 / 12.0, 0.02);
+    assert_relative_eq!(
+        found.independent.unwrap().value(),
+        2.0 / 12.0,
+        max_relative = 1e-12
+    );
+}
+
+/// The limit of one tap on AR(1) input of unit power, from the transfer operator on a grid.
+fn limit_by_quadrature(ar: f64) -> f64 {
+    let (spacing, variance) = (0.25, 1.0 - ar * ar);
+    let grid: Vec<f64> = (-80..=80).map(|k| f64::from(k) * spacing).collect();
+    let radius = |step: f64| {
+        // The chain is reversible, so the operator is similar to this symmetric one.
+        let entry = |x: f64, y: f64| {
+            let exponent =
+                ((1.0 + ar * ar) * (x * x + y * y) - 4.0 * ar * x * y) / (4.0 * variance);
+            ((1.0 - step * x * x) * (1.0 - step * y * y)).abs() * (-exponent).exp()
+        };
+        let matrix = Matrix::from_fn(grid.len(), grid.len(), |i, j| entry(grid[i], grid[j]));
+        let top = surestep_linalg::symmetric_eigenvalues(matrix.as_ref()).unwrap()[grid.len() - 1];
+        top * spacing / (std::f64::consts::TAU * variance).sqrt()
+    };
+    let (mut lower, mut upper) = (0.01, 1.0);
+    while upper - lower > 1e-6 {
+        let step = 0.5 * (lower + upper);
+        *(if radius(step) < 1.0 {
+            &mut lower
+        } else {
+            &mut upper
+        }) = step;
+    }
+    lower
+}
+
+#[test]
+fn one_tap_on_correlated_input_has_a_far_lower_limit_than_independence_predicts() {
+    let exact = limit_by_quadrature(0.9);
+    assert_relative_eq!(exact, 0.048, max_relative = 0.02);
+    let found = find(
+        &gaussian(0.9, 1.0, 1),
+        Wanted {
+            independent: true,
+            ..SQUARE
+        },
+        2e10,
+        0,
+    );
+    assert_close_cover(interval(found.mean_square), exact, 0.03);
+    assert_relative_eq!(
+        found.independent.unwrap().value(),
+        2.0 / 3.0,
+        max_relative = 1e-12
+    );
+}
+
+#[test]
+fn the_sampled_limit_for_independent_data_covers_the_exact_one() {
+    for lsa in [random_td(1, 8, 3), random_dense(1, 3, 2)] {
+        let exact = limits::independent(&model(&lsa)).unwrap();
+        let hidden = Lsa::with_means(
+            hide(&lsa),
+            None,
+            lsa.mean_matrix().unwrap(),
+            vec![0.0; lsa.dimension()],
+            lsa.span().clone(),
+        );
+        let found = find(
+            &hidden.unwrap(),
+            Wanted {
+                independent: true,
+                ..Wanted::NONE
+            },
+            1e11,
+            0,
+        );
+        assert_close_cover(interval(found.independent), exact, 0.03);
+    }
+}
+
+/// The same data as a user's own source, of which nothing is known but its paths.
+fn hide(lsa: &Lsa) -> surestep_sa::Source {
+    use surestep_sa::Source;
+    match lsa.source() {
+        Source::Dense(source) => Source::Custom(source.clone()),
+        Source::RankOne(source) => Source::Custom(source.clone()),
+        other => other.clone(),
+    }
+}
+
+#[test]
+fn a_seed_gives_the_same_limits_on_any_number_of_threads() {
+    let lsa = random_td(5, 300, 4);
+    let run = |threads| {
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .build()
+            .unwrap();
+        let proved = Wanted {
+            certificate: true,
+            ..Wanted::NONE
+        };
+        pool.install(|| {
+            (
+                simulated(&lsa, Wanted::ALL, 1e9, 3),
+                find(&lsa, proved, 1e12, 3),
+            )
+        })
+    };
+    assert_eq!(run(1), run(3));
+}
+
+#[test]
+fn an_estimate_does_not_call_safe_what_a_rare_state_makes_unstable() {
+    // State 0 alone allows steps up to 20. State 1, met once in 10⁹ steps, allows 2.
+    let moves = [(0, Some(0), 1.0 - 1e-9), (0, Some(1), 1e-9), (1, None, 1.0)];
+    let lsa = td(&moves, FeatureTable::one_hot(2), 0.9, TraceRule::NONE);
+    assert_relative_eq!(
+        limits::mean_square(&model(&lsa)).unwrap(),
+        2.0,
+        max_relative = 1e-6
+    );
+    let found = simulated(
+        &lsa,
+        Wanted {
+            almost_sure: true,
+            ..SQUARE
+        },
+        1e9,
+        0,
+    );
+    assert!(interval(found.mean_square).covers(2.0) && interval(found.almost_sure).covers(2.0));
+    assert!(found.notes.contains(&surestep_limits::Note::SlowModes(
+        surestep_limits::Stage::MeanSquare
+    )));
+}
+
+/// LMS on white input that takes the values of a Gauss–Hermite rule. The second moments involve
+/// powers of a sample up to `4·taps`, and the rule matches the Gaussian in all of them.
+fn white_on_nodes(taps: u32) -> Lsa {
+    let count = 2 * taps as usize + 1;
+    let jacobi = Matrix::from_fn(count, count, |i, j| {
+        f64::from(i.abs_diff(j) == 1) * (i.max(j) as f64).sqrt()
+    });
+    let (nodes, vectors) = surestep_linalg::symmetric_eigen(jacobi.as_ref()).unwrap();
+    let (states, windows) = (count.pow(taps - 1), 0..count.pow(taps));
+    let edge = |window: usize| Edge {
+        from: window / count,
+        to: Target::State(window % states),
+        probability: vectors[(0, window % count)].powi(2),
+    };
+    let datum = |window: usize| RankOneEdge {
+        row: window as u32,
+        next_row: None,
+        reward: 1.0,
+        weight: 1.0,
+    };
+    let samples = windows
+        .clone()
+        .flat_map(|window| (0..taps).map(move |tap| window / count.pow(tap) % count));
+    let features =
+        FeatureTable::from_rows(taps as usize, samples.map(|node| nodes[node]).collect()).unwrap();
+    let kernel = FiniteChain::new(states, windows.clone().map(edge).collect(), Vec::new()).unwrap();
+    let chain = StartedChain::new(kernel, None).unwrap();
+    let source = RankOneChain::new(
+        chain,
+        windows.map(datum).collect(),
+        features,
+        0.0,
+        TraceRule::NONE,
+    );
+    Lsa::finite(source.unwrap(), None).unwrap()
+}
+
+#[test]
+fn three_taps_on_white_input_have_the_limit_of_an_exact_quadrature() {
+    let model = model(&white_on_nodes(3));
+    let found = find(
+        &gaussian(0.0, 1.0, 3),
+        Wanted {
+            independent: true,
+            ..SQUARE
+        },
+        3e10,
+        0,
+    );
+    assert_close_cover(
+        interval(found.mean_square),
+        limits::mean_square(&model).unwrap(),
+        0.15,
+    );
+    assert_relative_eq!(
+        found.independent.unwrap().value(),
+        limits::independent(&model).unwrap(),
+        max_relative = 1e-6
+    );
+}

@@ -1,0 +1,226 @@
+//! The plots of a report.
+
+use super::words::{self, error_name, loss_name};
+use crate::plot::{Axis, Plot, Series};
+use surestep_answer::{Answer, AtStep, Figure, Iterate, Loss, Prediction, Simulated};
+
+/// A curve that diverges is cut this far above the start, so that the others stay readable.
+const HEADROOM: f64 = 1e6;
+
+/// The plots that the answer has the data for, each with a caption.
+pub fn charts(answer: &Answer) -> Vec<(Plot, &'static str)> {
+    let learning = words::losses(answer)
+        .iter()
+        .map(|&loss| learning(answer, loss));
+    [growth(answer), sweep(answer)]
+        .into_iter()
+        .chain(learning)
+        .flatten()
+        .collect()
+}
+
+/// A curve against the step, with its band where it is simulated.
+fn against_step(answer: &Answer, points: &[AtStep]) -> Series {
+    let band = points
+        .iter()
+        .filter_map(|&AtStep { step, figure }| Some((step, figure.lower?, figure.upper?)));
+    let band: Vec<_> = band.filter(|(_, lower, upper)| lower < upper).collect();
+    let label = if band.is_empty() {
+        words::solved(answer)
+    } else {
+        "estimate, simulated, with a 95% band"
+    };
+    Series::line(
+        label,
+        points.iter().map(|point| (point.step, point.figure.value)),
+    )
+    .band(band)
+}
+
+fn mark(plot: Plot, name: &str, limit: Option<Figure>, widest: f64) -> Plot {
+    match limit.filter(|limit| limit.value > 0.0 && limit.value <= widest) {
+        Some(limit) => plot.limit(
+            format!(
+                "{name} {} ({})",
+                words::at_most(limit.value),
+                words::evidence(limit)
+            ),
+            limit.value,
+        ),
+        None => plot,
+    }
+}
+
+fn growth(answer: &Answer) -> Option<(Plot, &'static str)> {
+    let (limits, widest) = (answer.limits.as_ref()?, answer.growth.last()?.step);
+    let least = answer
+        .growth
+        .iter()
+        .map(|point| point.figure.value)
+        .fold(0.0, f64::min);
+    let rate = Axis::linear("growth rate (log per step)");
+    // Past the limit the rate soars, which would flatten the part that matters.
+    let rate = if least < 0.0 {
+        rate.range(1.3 * least, -1.3 * least)
+    } else {
+        rate
+    };
+    let widest = if least < 0.0 { 2.5 * widest } else { widest };
+    let mut plot = Plot::new(
+        "Growth of the mean square against the step",
+        Axis::linear("step α"),
+        rate,
+    )
+    .series(against_step(answer, &answer.growth));
+    for (name, limit) in [
+        ("safe limit", limits.mean_square),
+        ("light tails up to", limits.fourth_moment),
+        ("mean converges up to", limits.mean),
+    ] {
+        plot = mark(plot, name, limit, widest);
+    }
+    plot = plot.level("neither growth nor decay", 0.0);
+    plot = mark(
+        plot,
+        "rule for independent data",
+        limits.independent,
+        widest,
+    );
+    Some((
+        plot,
+        "Below zero the start is forgotten, and the lower the faster. Above zero the squared error grows without bound.",
+    ))
+}
+
+fn sweep(answer: &Answer) -> Option<(Plot, &'static str)> {
+    let tuning = answer.tuning.get().filter(|_| !answer.sweep.is_empty())?;
+    let values = answer.sweep.iter().map(|point| point.figure.value);
+    let axis = error_axis(
+        answer,
+        tuning.loss,
+        error_name(answer, tuning.loss, tuning.iterate),
+        values,
+    );
+    let title = format!(
+        "Error after {} against the step",
+        surestep_answer::number::counted(tuning.steps, "step")
+    );
+    let best = Series::dots(
+        format!("best constant step {}", words::at_most(tuning.step)),
+        tuning.outcome.error.map(|error| (tuning.step, error)),
+    );
+    let plot = Plot::new(title, Axis::log("constant step α"), axis)
+        .series(against_step(answer, &answer.sweep))
+        .series(best);
+    let limits = answer.limits.as_ref()?;
+    let plot = mark(
+        mark(plot, "safe limit", limits.mean_square, f64::MAX),
+        "light tails up to",
+        limits.fourth_moment,
+        f64::MAX,
+    );
+    Some((
+        plot,
+        "Too small a step has not yet left the start, and too large a one is noisy.",
+    ))
+}
+
+fn learning(answer: &Answer, loss: Loss) -> Option<(Plot, &'static str)> {
+    let mut exact: Vec<&Prediction> = [answer.prediction.get(), answer.recommendation.get()]
+        .into_iter()
+        .flatten()
+        .collect();
+    exact.retain(|prediction| prediction.simulated.is_none());
+    exact.dedup_by_key(|prediction| prediction.step.clone());
+    let runs: &[Simulated] = answer.simulation.get().map_or(&[], Vec::as_slice);
+    let (mut series, mut values) = (Vec::new(), Vec::new());
+    for (index, prediction) in exact.iter().enumerate() {
+        let colour = runs
+            .iter()
+            .position(|run| run.step == prediction.step)
+            .unwrap_or(index);
+        let curve = |iterate| -> Vec<(f64, f64)> {
+            prediction
+                .curve
+                .iter()
+                .filter_map(|at| Some((at.steps as f64, at.errors.get(loss, iterate)?)))
+                .collect()
+        };
+        values.extend(curve(Iterate::Last).into_iter().map(|(_, error)| error));
+        series.push(
+            Series::line(
+                format!("step {:.4}, predicted", prediction.step),
+                curve(Iterate::Last),
+            )
+            .colour(colour),
+        );
+        if runs.is_empty() || words::goal(answer).1 == Iterate::Averaged {
+            let label = format!("step {:.4}, predicted, θ averaged", prediction.step);
+            series.push(Series::dashes(label, curve(Iterate::Averaged)).colour(colour));
+        }
+    }
+    for (colour, run) in runs.iter().enumerate() {
+        let points = run
+            .curve
+            .iter()
+            .filter_map(|at| Some((at.steps as f64, at.get(loss)?)));
+        let means: Vec<(f64, f64)> = points
+            .clone()
+            .map(|(steps, (mean, _))| (steps, mean))
+            .collect();
+        let band =
+            points.filter_map(|(steps, (_, spread))| Some((steps, spread.p10?, spread.p90?)));
+        values.extend(means.iter().map(|&(_, mean)| mean));
+        let label = format!("step {:.4}, simulated", run.step);
+        let predicted = exact.iter().any(|prediction| prediction.step == run.step);
+        series.push(
+            if predicted {
+                Series::dots(label, means)
+            } else {
+                Series::line(label, means)
+            }
+            .band(band)
+            .colour(colour),
+        );
+    }
+    let name = loss_name(answer, loss);
+    let axis = error_axis(answer, loss, name.to_owned(), values.into_iter());
+    let plot = Plot::new(
+        format!("Learning curve: {name}"),
+        Axis::log("steps n"),
+        axis,
+    );
+    let caption = if runs.is_empty() {
+        "The expected error along the way."
+    } else {
+        "The mean error along the way. A band holds the middle 80% of the simulated runs."
+    };
+    (!series.is_empty()).then(|| (series.into_iter().fold(plot, Plot::series), caption))
+}
+
+/// A logarithmic axis that spans the errors, unless they run away.
+fn error_axis(
+    answer: &Answer,
+    loss: Loss,
+    label: String,
+    errors: impl Iterator<Item = f64>,
+) -> Axis {
+    let (least, most) = errors
+        .filter(|&error| error > 0.0)
+        .fold((f64::INFINITY, 0.0), |(least, most): (f64, f64), error| {
+            (least.min(error), most.max(error))
+        });
+    let ceiling = HEADROOM
+        * answer
+            .problem
+            .initial()
+            .get(loss, Iterate::Last)
+            .unwrap_or(0.0)
+            .max(least);
+    let axis = Axis::log(label);
+    if most > ceiling {
+        axis.range(least / 3.0, ceiling)
+    } else {
+        axis
+    }
+}

@@ -1,0 +1,194 @@
+//! The curves as one table, with a row for each point.
+
+use serde::Serialize;
+
+use super::words;
+use surestep_answer::{Answer, AtStep, Errors, Figure, Iterate, Loss, Method, Step};
+
+/// A cell is empty where its curve has no such number.
+#[derive(Clone, Default, Serialize)]
+struct Row {
+    problem: String,
+    curve: &'static str,
+    step: String,
+    steps: Option<u64>,
+    method: &'static str,
+    quantity: &'static str,
+    value: Option<f64>,
+    lower: Option<f64>,
+    upper: Option<f64>,
+    p10: Option<f64>,
+    median: Option<f64>,
+    p90: Option<f64>,
+    p99: Option<f64>,
+}
+
+const QUANTITIES: [(Loss, Iterate); 4] = [
+    (Loss::Parameter, Iterate::Last),
+    (Loss::Parameter, Iterate::Averaged),
+    (Loss::Prediction, Iterate::Last),
+    (Loss::Prediction, Iterate::Averaged),
+];
+
+/// Every curve of the answer, and its limits.
+pub fn csv(answer: &Answer) -> String {
+    let mut rows = learning_curves(answer);
+    let figure = |curve,
+                  quantity,
+                  Figure {
+                      value,
+                      lower,
+                      upper,
+                      method,
+                  }| Row {
+        curve,
+        quantity,
+        method: method.as_str(),
+        value: Some(value),
+        lower,
+        upper,
+        ..Row::default()
+    };
+    let at_step = |curve, quantity, point: &AtStep| Row {
+        step: point.step.to_string(),
+        ..figure(curve, quantity, point.figure)
+    };
+    rows.extend(
+        answer
+            .growth
+            .iter()
+            .map(|point| at_step("growth", "growth_rate", point)),
+    );
+    if let Some(tuning) = answer.tuning.get() {
+        let quantity = name(tuning.loss, tuning.iterate);
+        rows.extend(answer.sweep.iter().map(|point| Row {
+            steps: Some(tuning.steps),
+            ..at_step("sweep", quantity, point)
+        }));
+    }
+    let mut limits = answer.limits.clone().unwrap_or_default();
+    rows.extend(
+        limits
+            .named()
+            .into_iter()
+            .filter_map(|(name, limit)| Some(figure("limits", name, (*limit)?))),
+    );
+
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    for row in rows {
+        writer
+            .serialize(Row {
+                problem: inert(&answer.problem.name),
+                ..row
+            })
+            .expect("a flat row fits in memory");
+    }
+    String::from_utf8_lossy(&writer.into_inner().expect("memory needs no flushing")).into_owned()
+}
+
+fn learning_curves(answer: &Answer) -> Vec<Row> {
+    let mut rows = Vec::new();
+    let point = |curve, step: &Step, steps, method: Method, quantity, value| Row {
+        curve,
+        step: format!("{step:.15}"),
+        steps: Some(steps),
+        method: method.as_str(),
+        quantity,
+        value: Some(value),
+        ..Row::default()
+    };
+    let present = |errors: Errors| {
+        QUANTITIES.into_iter().filter_map(move |(loss, iterate)| {
+            Some((name(loss, iterate), errors.get(loss, iterate)?))
+        })
+    };
+    for (curve, prediction) in [
+        ("prediction", answer.prediction.get()),
+        ("recommendation", answer.recommendation.get()),
+    ] {
+        let Some(prediction) = prediction else {
+            continue;
+        };
+        for at in &prediction.curve {
+            rows.extend(present(at.errors).map(|(quantity, value)| {
+                point(
+                    curve,
+                    &prediction.step,
+                    at.steps,
+                    prediction.method,
+                    quantity,
+                    value,
+                )
+            }));
+        }
+    }
+    for run in answer.simulation.get().into_iter().flatten() {
+        for at in &run.curve {
+            for (loss, stderr) in [
+                (Loss::Parameter, at.mse_stderr),
+                (Loss::Prediction, at.value_error_stderr),
+            ] {
+                let Some((mean, spread)) = at.get(loss) else {
+                    continue;
+                };
+                let margin = words::margin(stderr, run.precision.replicas);
+                rows.push(Row {
+                    lower: margin.map(|margin| (mean - margin).max(0.0)),
+                    upper: margin.map(|margin| mean + margin),
+                    p10: spread.p10,
+                    median: spread.median,
+                    p90: spread.p90,
+                    p99: spread.p99,
+                    ..point(
+                        "simulation",
+                        &run.step,
+                        at.steps,
+                        Method::Estimate,
+                        name(loss, Iterate::Last),
+                        mean,
+                    )
+                });
+            }
+        }
+    }
+    rows
+}
+
+/// The name of an error in JSON.
+fn name(loss: Loss, iterate: Iterate) -> &'static str {
+    match (loss, iterate) {
+        (Loss::Parameter, Iterate::Last) => "mse",
+        (Loss::Parameter, Iterate::Averaged) => "averaged_mse",
+        (Loss::Prediction, Iterate::Last) => "value_error",
+        (Loss::Prediction, Iterate::Averaged) => "averaged_value_error",
+    }
+}
+
+/// Text that no spreadsheet takes for a formula, whichever separator it splits at.
+fn inert(text: &str) -> String {
+    let mut cell = String::new();
+    let mut at_start = true;
+    for character in text.chars() {
+        if at_start && "=+-@＝＋－＠".contains(character) {
+            cell.push('\'');
+        }
+        cell.push(character);
+        let passed_over = character.is_whitespace() || character == '"';
+        at_start = ",;\t\r\n".contains(character) || (at_start && passed_over);
+    }
+    cell
+}
+
+#[cfg(test)]
+mod tests {
+    use super::inert;
+
+    #[test]
+    fn no_cell_starts_a_formula() {
+        let cells = ["=1+1", " @SUM(A1)", "a;-2", "frozen-lake", "\t+1"].map(inert);
+        assert_eq!(
+            cells,
+            ["'=1+1", " '@SUM(A1)", "a;'-2", "frozen-lake", "\t'+1"]
+        );
+    }
+}

@@ -1,0 +1,152 @@
+//! One page that needs no network and runs no script.
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use super::charts::charts;
+use super::{Block, sections};
+use surestep_answer::Answer;
+use surestep_answer::Bounds;
+use surestep_answer::number::{counted, significant};
+
+/// Past this many coordinates, the rest of `θ*` is left to the JSON.
+const MOST_COORDINATES: usize = 2000;
+
+/// The whole answer with its plots. Every text from the user is escaped.
+pub fn html(answer: &Answer) -> String {
+    let (charts, remarks) = (charts(answer), answer.remarks().collect::<Vec<_>>());
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:";
+                link rel="icon" href="data:,";
+                title { (answer.problem.name) " · surestep" }
+                style { (PreEscaped(include_str!("page.css"))) }
+            }
+            body { main {
+                h1 { (answer.problem.name) }
+                @if let Some(conclusion) = sections::conclusion(answer) {
+                    section #recommendation { (block(&conclusion)) }
+                }
+                @for section in sections::body(answer) {
+                    section {
+                        h2 { (section.title) }
+                        @for part in &section.blocks { (block(part)) }
+                    }
+                }
+                @if !charts.is_empty() {
+                    section {
+                        h2 { "Plots" }
+                        .plots {
+                            @for (plot, caption) in &charts {
+                                figure { (PreEscaped(plot.svg())) figcaption { (caption) } }
+                            }
+                        }
+                    }
+                }
+                @if !remarks.is_empty() {
+                    section { h2 { "Notes" } ul { @for remark in remarks { li { (remark) } } } }
+                }
+                (solution(answer))
+                @if let Some(bounds) = &answer.bounds { (paper(bounds)) }
+                footer { "surestep " (env!("CARGO_PKG_VERSION")) ". A number is proved, exact (solved to tolerance), or an estimate with a 95% interval." }
+            } }
+        }
+    };
+    page.into_string()
+}
+
+fn block(block: &Block) -> Markup {
+    match block {
+        Block::Paragraph(text) => html! { p { (text) } },
+        Block::Table(rows) => table(rows),
+    }
+}
+
+fn table(rows: &[Vec<String>]) -> Markup {
+    let Some((header, body)) = rows.split_first() else {
+        return html! {};
+    };
+    html! {
+        .scroll { table {
+            thead { tr { @for cell in header { th { (cell) } } } }
+            tbody { @for row in body { tr { @for cell in row { td .detail[cell.starts_with(' ')] { (cell.trim_start()) } } } } }
+        } }
+    }
+}
+
+fn solution(answer: &Answer) -> Markup {
+    let (problem, header) = (
+        &answer.problem,
+        ["Coordinate", "θ*"].map(str::to_owned).to_vec(),
+    );
+    let Some(theta_star) = &problem.theta_star else {
+        return html! {};
+    };
+    let rounding = 1e-14 * surestep_linalg::norm(theta_star);
+    let entries = problem.labels.iter().zip(theta_star).take(MOST_COORDINATES);
+    let rows: Vec<_> = [header]
+        .into_iter()
+        .chain(entries.map(|(label, &entry)| {
+            vec![
+                label.clone(),
+                significant(if entry.abs() < rounding { 0.0 } else { entry }, 6),
+            ]
+        }))
+        .collect();
+    html! {
+        section #solution {
+            h2 { "The solution" }
+            details open[theta_star.len() <= 16] {
+                summary { "θ* has " (counted(theta_star.len() as u64, "coordinate")) " (" (super::words::solved(answer)) ")" }
+                (table(&rows))
+                @if theta_star.len() > MOST_COORDINATES { p { "The JSON result holds the rest." } }
+            }
+        }
+    }
+}
+
+fn paper(bounds: &Bounds) -> Markup {
+    let header = |cells: &[&str]| {
+        vec![
+            cells
+                .iter()
+                .map(|&cell| cell.to_owned())
+                .collect::<Vec<_>>(),
+        ]
+    };
+    let mut assumptions = header(&["Assumption", "holds", "detail"]);
+    assumptions.extend(bounds.assumptions.iter().map(|assumption| {
+        let holds = assumption
+            .holds
+            .map_or("-", |holds| if holds { "yes" } else { "no" });
+        vec![
+            assumption.name.clone(),
+            holds.to_owned(),
+            assumption.detail.clone(),
+        ]
+    }));
+    let groups = bounds
+        .constants
+        .chunk_by(|a, b| a.group == b.group)
+        .map(|group| {
+            let mut rows = header(&["Symbol", "value", "from", "meaning"]);
+            rows.extend(group.iter().map(|row| {
+                [&row.symbol, &row.value, &row.equation, &row.meaning]
+                    .map(String::clone)
+                    .to_vec()
+            }));
+            (&group[0].group, rows)
+        });
+    html! {
+        section #paper {
+            h2 { "The paper's assumptions and constants" }
+            p { "Durmus, Moulines, Naumov, Samsonov and Wai (COLT 2021), in the " (bounds.reading) " reading." }
+            @for paragraph in bounds.verdict.lines() { p { (paragraph) } }
+            (table(&assumptions))
+            @for (group, rows) in groups { details { summary { (group) } (table(&rows)) } }
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! Plain text for a terminal.
+
+use textwrap::core::display_width;
+use textwrap::{Options, WordSplitter};
+
+use super::{Block, sections};
+use surestep_answer::Answer;
+
+const WIDTH: usize = 80;
+
+/// The result in words, without its notes.
+pub fn text(answer: &Answer) -> String {
+    let mut parts: Vec<String> = sections::body(answer)
+        .iter()
+        .map(|section| blocks(&section.blocks))
+        .collect();
+    if let Some(bounds) = answer
+        .bounds
+        .as_ref()
+        .filter(|_| !sections::is_analysis(answer))
+    {
+        // The table's own verdict gives the true limit.
+        parts.truncate(1);
+        parts.push(format!("{}\n", bounds.to_string().trim_end()));
+    }
+    parts.extend(sections::conclusion(answer).map(|block| blocks(&[block])));
+    parts.join("\n")
+}
+
+/// The notes for a reader, followed by a blank line if there are any.
+pub fn notes(answer: &Answer) -> String {
+    let notes: String = answer
+        .remarks()
+        .map(|note| paragraph(&format!("note: {note}"), "  "))
+        .collect();
+    if notes.is_empty() {
+        notes
+    } else {
+        notes + "\n"
+    }
+}
+
+/// A table stands apart from what comes before it.
+fn blocks(blocks: &[Block]) -> String {
+    let mut text = String::new();
+    for block in blocks {
+        match block {
+            Block::Paragraph(words) => text += &paragraph(words, ""),
+            Block::Table(rows) if text.is_empty() => text += &table(rows),
+            Block::Table(rows) => text += &format!("\n{}", table(rows)),
+        }
+    }
+    text
+}
+
+/// Wraps text to the width of a terminal, and starts each later line with `indent`.
+pub fn paragraph(text: &str, indent: &str) -> String {
+    // A control character in a user's label or file name must not steer the terminal.
+    let text = text.replace(char::is_control, "\u{fffd}");
+    let options = Options::new(WIDTH)
+        .subsequent_indent(indent)
+        .break_words(false)
+        .word_splitter(WordSplitter::NoHyphenation);
+    textwrap::fill(&text, options) + "\n"
+}
+
+/// Aligns the columns, and indents the rows under the header.
+fn table(rows: &[Vec<String>]) -> String {
+    let indent = |row: usize, column: usize| if row > 0 && column == 0 { 2 } else { 0 };
+    let width = |column: usize| {
+        let cells = rows.iter().enumerate().filter_map(|(row, cells)| {
+            Some(indent(row, column) + display_width(cells.get(column)?))
+        });
+        cells.max().unwrap_or(0)
+    };
+    let widths: Vec<usize> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
+    let mut text = String::new();
+    for (row, cells) in rows.iter().enumerate() {
+        let mut line = String::new();
+        for (column, (cell, width)) in cells.iter().zip(&widths).enumerate() {
+            let before = indent(row, column);
+            line += &format!(
+                "{:before$}{cell}{:after$}",
+                "",
+                "",
+                after = width + 2 - before - display_width(cell)
+            );
+        }
+        text += line.trim_end();
+        text.push('\n');
+    }
+    text
+}

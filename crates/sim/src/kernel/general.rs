@@ -1,0 +1,153 @@
+//! Any source, through its paths, sixteen at a time where it bundles them.
+//!
+//! The tuned kernels are tested against this one.
+
+use std::ops::Range;
+
+use surestep_linalg::{Lanes, Real, vectorised};
+use surestep_markov::{Rng, stream};
+
+use super::{Batch, Kernel};
+use crate::job::Job;
+use crate::memory::{Column, Iterates, Place};
+use crate::step_sizes::Stretch;
+use surestep_sa::source::{Bundle, Path};
+
+pub(super) struct General<'a>(pub(super) &'a Job<'a>);
+
+impl General<'_> {
+    fn bundle(&self, replicas: Range<usize>) -> Option<Box<dyn Bundle>> {
+        let rngs = replicas.map(|replica| stream(self.0.plan.seed, replica as u64));
+        self.0.plan.lsa.source().sampler().bundle(rngs.collect())
+    }
+}
+
+impl Kernel for General<'_> {
+    fn batch_size(&self) -> usize {
+        self.bundle(0..0).map_or(1, |_| Lanes::COUNT)
+    }
+
+    fn start(&self, replicas: Range<usize>) -> Box<dyn Batch + '_> {
+        let (job, plan) = (self.0, self.0.plan);
+        let (data, lanes) = match self.bundle(replicas.clone()) {
+            Some(bundle) => (
+                Data::Bundle(bundle, vec![Lanes::default(); job.dimension()]),
+                Lanes::COUNT,
+            ),
+            None => {
+                let mut rng = stream(plan.seed, replicas.start as u64);
+                let path = plan.lsa.source().path(&mut rng);
+                (Data::Path(path, rng, vec![0.0; job.dimension()]), 1)
+            }
+        };
+        let places =
+            (0..job.schedules() * lanes).map(|run| place(job, lanes, run % lanes, run / lanes));
+        let len = job.schedules() * job.dimension() * lanes;
+        Box::new(Replicas {
+            job,
+            data,
+            lanes,
+            iterates: Iterates::new(len, plan.lsa.theta0(), places),
+        })
+    }
+}
+
+fn place(job: &Job<'_>, lanes: usize, replica: usize, schedule: usize) -> Place {
+    Place {
+        first: schedule * job.dimension() * lanes + replica,
+        stride: lanes,
+    }
+}
+
+/// Each with scratch for a step.
+enum Data {
+    Path(Box<dyn Path>, Rng, Vec<f64>),
+    Bundle(Box<dyn Bundle>, Vec<Lanes>),
+}
+
+struct Replicas<'a> {
+    job: &'a Job<'a>,
+    data: Data,
+    lanes: usize,
+    iterates: Iterates,
+}
+
+/// Takes the step at this index under every schedule.
+#[inline(always)]
+fn take_step<T: Real>(
+    (thetas, totals): (&mut [T], &mut [T]),
+    dimension: usize,
+    (stretch, index): (Stretch<'_>, usize),
+    mut learn: impl FnMut(f64, &mut [T]),
+) {
+    let (even, mut done) = (stretch.is_even(index), 0);
+    for &size in stretch.sizes(index) {
+        let Some(theta) = thetas.get_mut(done..done + dimension) else {
+            break;
+        };
+        let total = &mut totals[done..done + dimension];
+        if even {
+            add_up(total, theta);
+        }
+        learn(size, theta);
+        if even {
+            add_up(total, theta);
+        }
+        done += dimension;
+    }
+}
+
+#[inline(always)]
+fn add_up<T: Real>(total: &mut [T], theta: &[T]) {
+    for (sum, &entry) in total.iter_mut().zip(theta) {
+        *sum = *sum + entry;
+    }
+}
+
+impl Batch for Replicas<'_> {
+    fn advance(&mut self, stretch: Stretch<'_>) {
+        let (dimension, iterates) = (self.job.dimension(), &mut self.iterates);
+        vectorised(
+            #[inline(always)]
+            || {
+                for index in 0..stretch.len {
+                    match &mut self.data {
+                        Data::Path(path, rng, scratch) => {
+                            let update = path.advance(rng);
+                            take_step(
+                                iterates.split(),
+                                dimension,
+                                (stretch, index),
+                                #[inline(always)]
+                                |size, theta| update.learn(size, theta, scratch),
+                            );
+                        }
+                        Data::Bundle(bundle, scratch) => {
+                            let update = bundle.advance();
+                            take_step(
+                                iterates.split(),
+                                dimension,
+                                (stretch, index),
+                                #[inline(always)]
+                                |size, theta| update.learn(size, theta, scratch),
+                            );
+                        }
+                    }
+                }
+            },
+        );
+    }
+
+    fn read(&self, replica: usize, schedule: usize, average_over: Option<u64>, out: Column<'_>) {
+        self.iterates.read_from(
+            self.job.theta_star,
+            place(self.job, self.lanes, replica, schedule),
+            average_over,
+            out,
+        );
+    }
+
+    fn flush_negligible(&mut self) {
+        self.iterates.flush_negligible();
+    }
+}

@@ -1,0 +1,120 @@
+//! Growth rates of the moments of `Γ`, by interacting particles.
+//!
+//! `E‖Γ_n·v‖^p` is carried by rare paths, so a plain average over paths understates its growth and
+//! calls unstable steps safe. Here each path is weighted by `‖M·v‖^p` as it goes; heavy paths are
+//! copied and light ones dropped, and the mean weights multiply to the moment.
+
+mod population;
+mod tilt;
+mod walker;
+
+use rayon::prelude::*;
+use statrs::statistics::Statistics;
+use surestep_markov::stream;
+
+pub use self::population::{Population, Sampling};
+use surestep_sa::Error;
+use surestep_sa::check::check_range;
+use surestep_sa::{Estimate, Lsa};
+
+/// How much to simulate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Effort {
+    /// The size of each population. The estimate is low by about its inverse.
+    pub particles: usize,
+    /// The steps of each run, of which the first quarter is discarded.
+    pub steps: u64,
+    /// The number of independent runs, which gives the interval.
+    pub runs: usize,
+    /// The seed. The result does not depend on the number of threads.
+    pub seed: u64,
+}
+
+impl Default for Effort {
+    fn default() -> Self {
+        Self {
+            particles: 1000,
+            steps: 2000,
+            runs: 8,
+            seed: 0,
+        }
+    }
+}
+
+impl Effort {
+    /// Estimates a quantity that small populations understate, from `run(particles, stream index)`.
+    ///
+    /// Each run is repeated with a quarter of the particles. What that loses shows how much the
+    /// full population still lacks: the value is raised for a bias between `1/N` and `1/√N`, and the
+    /// upper end for one that falls as slowly as `N^(−1/4)`.
+    ///
+    /// # Errors
+    /// There are fewer than two runs, or a run fails.
+    pub fn estimate<E: From<Error> + Send>(
+        &self,
+        run: impl Fn(usize, u64) -> Result<f64, E> + Sync,
+    ) -> Result<Estimate, E> {
+        check_range(
+            "the number of runs",
+            self.runs as f64,
+            "at least 2",
+            self.runs >= 2,
+        )?;
+        let sizes = if self.particles < 4 { 1 } else { 2 };
+        let size = |index: usize| self.particles / if index < self.runs { 1 } else { 4 };
+        let runs = (0..sizes * self.runs).into_par_iter().with_max_len(1);
+        let values: Vec<Result<f64, E>> =
+            runs.map(|index| run(size(index), index as u64)).collect();
+        let values = values.into_iter().collect::<Result<Vec<f64>, E>>()?;
+        if !values.iter().all(|value| value.is_finite()) {
+            let (lower, upper) = (Statistics::min(&values), Statistics::max(&values));
+            return Ok(Estimate {
+                value: upper,
+                lower,
+                upper,
+            });
+        }
+        let (full, quarter) = values.split_at(self.runs);
+        let plain = Estimate::of_mean(full);
+        if quarter.is_empty() {
+            return Ok(plain);
+        }
+        let loss = (plain.value - quarter.mean()).max(0.0);
+        Ok(Estimate {
+            value: plain.value + 0.5 * loss,
+            lower: plain.lower,
+            upper: plain.upper + 2.5 * loss,
+        })
+    }
+}
+
+/// The limit of `ln E‖Γ_n·v‖^p / n` at a constant step, with its 95% interval.
+///
+/// The moment stays bounded when the rate is negative. A `power` of 0 gives the almost-sure rate,
+/// the limit of `ln ‖Γ_n·v‖ / n`. The data are stationary, and `v` lies in the recurrent span.
+///
+/// # Errors
+/// The step is not positive, the power is negative, or the effort is too small to give an interval.
+pub fn growth_rate(lsa: &Lsa, step: f64, power: f64, effort: &Effort) -> Result<Estimate, Error> {
+    check_range("the step", step, "positive", step > 0.0)?;
+    check_range(
+        "the number of steps",
+        effort.steps as f64,
+        "at least 4",
+        effort.steps >= 4,
+    )?;
+    let run = |sampling: Sampling, particles: usize, index: u64| {
+        let mut population =
+            Population::new(lsa, power, particles, sampling, stream(effort.seed, index))?;
+        let (kindling, warming) = (effort.steps / 32, effort.steps / 4);
+        // Bursts that are too rare to start by themselves are kept up once a larger step has lit them.
+        population.advance(1.25 * step, kindling);
+        population.advance(step, warming - kindling);
+        let measured = effort.steps - warming;
+        Ok::<_, Error>(population.advance(step, measured) / measured as f64)
+    };
+    let sampling = Sampling::best(lsa, power, |sampling| {
+        run(sampling, effort.particles.div_ceil(4), u64::MAX)
+    })?;
+    effort.estimate(|particles, index| run(sampling, particles, index))
+}

@@ -1,0 +1,176 @@
+//! Arithmetic on one number, on a vector, or on several vectors in step.
+
+use bytemuck::Pod;
+use pulp::cast;
+
+use super::Isa;
+
+/// Arithmetic on `WIDTH` numbers at once.
+pub(crate) trait Arithmetic: Copy {
+    type V: Pod;
+    const WIDTH: usize = size_of::<Self::V>() / size_of::<f64>();
+
+    fn splat(self, value: f64) -> Self::V;
+    fn add(self, a: Self::V, b: Self::V) -> Self::V;
+    fn sub(self, a: Self::V, b: Self::V) -> Self::V;
+    fn mul(self, a: Self::V, b: Self::V) -> Self::V;
+    /// `c + a·b`, fused where the processor can.
+    fn add_product(self, a: Self::V, b: Self::V, c: Self::V) -> Self::V;
+    /// `c − a·b`, likewise.
+    fn sub_product(self, a: Self::V, b: Self::V, c: Self::V) -> Self::V;
+
+    /// The numbers from `values[at]` on.
+    #[inline(always)]
+    fn load(self, values: &[f64], at: usize) -> Self::V {
+        bytemuck::pod_read_unaligned(bytemuck::cast_slice(&values[at..][..Self::WIDTH]))
+    }
+}
+
+/// What random numbers need besides, mostly on the 64 bits of each lane.
+pub(crate) trait Bits: Arithmetic {
+    fn div(self, a: Self::V, b: Self::V) -> Self::V;
+    fn sqrt(self, a: Self::V) -> Self::V;
+    fn and(self, a: Self::V, b: Self::V) -> Self::V;
+    fn or(self, a: Self::V, b: Self::V) -> Self::V;
+    fn xor(self, a: Self::V, b: Self::V) -> Self::V;
+    fn add_words(self, a: Self::V, b: Self::V) -> Self::V;
+    /// `a` where the word is odd, and `b` elsewhere.
+    fn select_if_odd(self, word: Self::V, a: Self::V, b: Self::V) -> Self::V;
+    fn shift_left(self, a: Self::V, by: u32) -> Self::V;
+    fn shift_right(self, a: Self::V, by: u32) -> Self::V;
+
+    #[inline(always)]
+    fn splat_word(self, word: u64) -> Self::V {
+        self.splat(f64::from_bits(word))
+    }
+}
+
+/// Defines operations whose arguments and result are all vectors.
+macro_rules! operations {
+    ($this:ident: $($name:ident($($argument:ident),*) => $body:expr;)*) => {$(
+        #[inline(always)]
+        fn $name($this, $($argument: Self::V),*) -> Self::V {
+            $body
+        }
+    )*};
+}
+
+impl<S: Isa> Arithmetic for S {
+    type V = S::f64s;
+
+    #[inline(always)]
+    fn splat(self, value: f64) -> Self::V {
+        self.splat_f64s(value)
+    }
+
+    operations! { self:
+        add(a, b) => self.add_f64s(a, b);
+        sub(a, b) => self.sub_f64s(a, b);
+        mul(a, b) => self.mul_f64s(a, b);
+        add_product(a, b, c) =>
+            if S::FUSED { self.mul_add_f64s(a, b, c) } else { self.add(c, self.mul(a, b)) };
+        sub_product(a, b, c) =>
+            if S::FUSED { self.negate_mul_add_f64s(a, b, c) } else { self.sub(c, self.mul(a, b)) };
+    }
+}
+
+impl<S: Isa> Bits for S {
+    operations! { self:
+        div(a, b) => self.div_f64s(a, b);
+        sqrt(a) => self.sqrt_f64s(a);
+        and(a, b) => self.and_f64s(a, b);
+        or(a, b) => self.or_f64s(a, b);
+        xor(a, b) => self.xor_f64s(a, b);
+        add_words(a, b) => cast(self.add_u64s(cast(a), cast(b)));
+        select_if_odd(word, a, b) => {
+            let lowest = self.and_u64s(cast(word), self.splat_u64s(1));
+            self.select_f64s(self.equal_u64s(lowest, self.splat_u64s(0)), b, a)
+        };
+    }
+
+    #[inline(always)]
+    fn shift_left(self, a: Self::V, by: u32) -> Self::V {
+        self.shl(a, by)
+    }
+
+    #[inline(always)]
+    fn shift_right(self, a: Self::V, by: u32) -> Self::V {
+        self.shr(a, by)
+    }
+}
+
+/// `N` vectors in step, so that the latency of one hides that of the others.
+#[derive(Clone, Copy)]
+pub(crate) struct Several<A, const N: usize>(pub(crate) A);
+
+/// Defines operations on each of the `N` vectors. Arguments after a semicolon are shared.
+macro_rules! on_each {
+    ($($name:ident($first:ident $(, $other:ident)* $(; $by:ident)?)),*) => {$(
+        #[inline(always)]
+        fn $name(self, mut $first: Self::V $(, $other: Self::V)* $(, $by: u32)?) -> Self::V {
+            for (index, vector) in $first.iter_mut().enumerate() {
+                *vector = self.0.$name(*vector $(, $other[index])* $(, $by)?);
+                let _ = index;
+            }
+            $first
+        }
+    )*};
+}
+
+impl<A: Arithmetic, const N: usize> Arithmetic for Several<A, N>
+where
+    [A::V; N]: Pod,
+{
+    type V = [A::V; N];
+
+    #[inline(always)]
+    fn splat(self, value: f64) -> Self::V {
+        [self.0.splat(value); N]
+    }
+
+    on_each!(
+        add(a, b),
+        sub(a, b),
+        mul(a, b),
+        add_product(a, b, c),
+        sub_product(a, b, c)
+    );
+}
+
+impl<A: Bits, const N: usize> Bits for Several<A, N>
+where
+    [A::V; N]: Pod,
+{
+    on_each!(
+        div(a, b),
+        sqrt(a),
+        and(a, b),
+        or(a, b),
+        xor(a, b),
+        add_words(a, b),
+        select_if_odd(word, a, b),
+        shift_left(a; by),
+        shift_right(a; by)
+    );
+}
+
+/// One number at a time, rounded as the instruction set rounds.
+#[derive(Clone, Copy)]
+pub(crate) struct Single<S>(pub(crate) S);
+
+impl<S: Isa> Arithmetic for Single<S> {
+    type V = f64;
+
+    #[inline(always)]
+    fn splat(self, value: f64) -> f64 {
+        value
+    }
+
+    operations! { self:
+        add(a, b) => a + b;
+        sub(a, b) => a - b;
+        mul(a, b) => a * b;
+        add_product(a, b, c) => if S::FUSED { a.mul_add(b, c) } else { c + a * b };
+        sub_product(a, b, c) => self.add_product(-a, b, c);
+    }
+}
