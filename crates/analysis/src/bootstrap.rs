@@ -15,7 +15,7 @@ use surestep_sa::Lsa;
 use super::limits::{figures, find};
 use super::{Analysis, budget, edge_model};
 use surestep_answer::{Answer, Limits, Method};
-use surestep_problem::Fitted;
+use surestep_problem::Problem;
 
 /// The fewest resamples, which is also how many the lesser limits get.
 const FEWEST: usize = 10;
@@ -72,7 +72,7 @@ impl Analysis<'_> {
     pub(super) fn bootstrap(
         &self,
         answer: &mut Answer,
-        fitted: &Fitted,
+        fitted: &Problem,
         limits: &mut Limits,
         goal: Option<&Goal>,
     ) -> Option<Spread> {
@@ -130,7 +130,7 @@ impl Analysis<'_> {
     fn resamples(
         &self,
         answer: &mut Answer,
-        fitted: &Fitted,
+        fitted: &Problem,
         known: &Limits,
         goal: Option<&Goal>,
     ) -> Vec<Resampled> {
@@ -154,8 +154,9 @@ impl Analysis<'_> {
             );
             resampled
         };
-        let at_once =
-            (NUMBERS_AT_ONCE / (fitted.observations() * (self.lsa().dimension() + 16))).max(1);
+        let at_once = (NUMBERS_AT_ONCE
+            / (fitted.data().observations().unwrap_or(1) * (self.lsa().dimension() + 16)))
+            .max(1);
         let indices: Vec<usize> = (0..count).collect();
         let resamples: Vec<Resampled> = indices
             .chunks(at_once)

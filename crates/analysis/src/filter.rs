@@ -9,7 +9,7 @@ use surestep_lms::Filter;
 impl Analysis<'_> {
     /// Judges the rules where the limit is known, and replays the recording at the `recommended` step.
     pub(super) fn add_filter(&self, answer: &mut Answer, recommended: Option<&Schedule>) {
-        let Some(filter) = &self.problem.filter else {
+        let Some(filter) = self.problem.solution().ok().and_then(|s| s.filter()) else {
             return;
         };
         let replay = |schedule: &Schedule| {

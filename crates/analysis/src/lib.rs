@@ -203,7 +203,7 @@ impl<'a> Analysis<'a> {
     }
 
     fn lsa(&self) -> &'a Lsa {
-        &self.problem.lsa
+        self.problem.lsa().expect("solved")
     }
 
     fn schedules(&self) -> &[Schedule] {
@@ -231,7 +231,7 @@ impl<'a> Analysis<'a> {
 
     /// What an exact solution is worth: on a fitted model, it is an estimate.
     fn solved(&self) -> Method {
-        if self.problem.fitted.is_some() {
+        if self.problem.data().observations().is_some() {
             Method::Estimate
         } else {
             Method::Exact

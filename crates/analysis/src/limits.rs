@@ -43,9 +43,9 @@ impl Analysis<'_> {
         }
         let spread = self
             .problem
-            .fitted
-            .as_ref()
-            .and_then(|fitted| self.bootstrap(answer, fitted, &mut limits, goal));
+            .data()
+            .observations()
+            .and_then(|_| self.bootstrap(answer, self.problem, &mut limits, goal));
         let asked = [
             wanted.mean,
             wanted.mean_square,

@@ -222,8 +222,9 @@ impl Analysis<'_> {
         }
         let misadjustment = self
             .problem
-            .filter
-            .as_ref()
+            .solution()
+            .ok()
+            .and_then(|s| s.filter())
             .and_then(|filter| filter.misadjustment(errors.value_error?));
         Prediction {
             step,

@@ -32,7 +32,10 @@ impl Analysis<'_> {
             name: problem.name.clone(),
             kind: problem.kind,
             algorithm: self.algorithm(),
-            states: problem.states,
+            states: lsa
+                .source()
+                .finite_chain()
+                .map(|chain| chain.visited_states()),
             dimension: lsa.dimension(),
             span: lsa.span().recurrent(),
             labels: problem.labels.clone(),
@@ -43,12 +46,17 @@ impl Analysis<'_> {
             initial_value_error: initial_error
                 .zip(lsa.prediction_loss())
                 .map(|(error, loss)| loss.at(&error)),
-            observations: problem.fitted.as_ref().map(|fitted| fitted.observations()),
+            observations: problem.data().observations(),
             condition_number: None,
             mixing: None,
         };
         let mut answer = Answer::new(summary, problem.notes.clone());
-        if problem.states.is_none() {
+        if lsa
+            .source()
+            .finite_chain()
+            .map(|chain| chain.visited_states())
+            .is_none()
+        {
             answer.explain(&["problem.states"], "the state is continuous");
         }
         if let Err(error) = lsa.theta_star() {
@@ -87,8 +95,9 @@ impl Analysis<'_> {
             (Kind::Lms, _) => {
                 let normalised = self
                     .problem
-                    .filter
-                    .as_ref()
+                    .solution()
+                    .ok()
+                    .and_then(|s| s.filter())
                     .is_some_and(|filter| filter.epsilon().is_some());
                 if normalised { "NLMS" } else { "LMS" }.to_owned()
             }
@@ -118,7 +127,8 @@ impl Analysis<'_> {
             Some(values.first()? / values.last()?).filter(|ratio| ratio.is_finite())
         };
         // Where the states are the rows of a log or a series, their mixing is the bootstrap's own.
-        let resampled = self.problem.fitted.is_some() && self.problem.state_labels.is_empty();
+        let resampled =
+            self.problem.data().observations().is_some() && self.problem.state_labels.is_empty();
         let mixing = || {
             if let Some(kernel) = &self.problem.autoregression {
                 return gaussian_mixing(kernel);

@@ -13,7 +13,6 @@ pub mod examples;
 pub mod limits;
 
 mod array;
-mod blocks;
 mod document;
 mod error;
 mod files;
@@ -105,19 +104,16 @@ impl Problem {
             .transpose()?
             .unwrap_or_default();
         let theta0 = Theta0(settings.and_then(|settings| settings.get("theta0")));
-        let problem = match model.key {
+        let mut contents = match model.key {
             "td" => td::load(&model.section()?, theta0)?,
             "lsa" => lsa::load(&model.section()?, theta0)?,
             _ => lms::load(&model.section()?, theta0)?,
         };
         document.fingerprint.add_value(model);
-        document.fingerprint.add_numbers(problem.lsa.theta0());
-        let contents = surestep_problem::Problem {
-            name: document.name.clone(),
-            run,
-            fingerprint: document.fingerprint.to_hex(),
-            ..problem
-        };
+        document.fingerprint.add_numbers(&contents.theta0());
+        contents.name = document.name.clone();
+        contents.run = run;
+        contents.fingerprint = document.fingerprint.to_hex();
         Ok(Self {
             contents,
             files: document.files.take(),

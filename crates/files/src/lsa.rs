@@ -11,7 +11,7 @@ use super::labels::Labels;
 use super::rounding::Rounding;
 use super::run::Theta0;
 use super::{Cause, Error, limits, start};
-use surestep_problem::{Kind, Problem};
+use surestep_problem::Problem;
 
 pub(super) const KEYS: &[&str] = &["transition", "a", "b", "start"];
 
@@ -51,10 +51,9 @@ pub(super) fn load(section: &Section<'_>, theta0: Theta0<'_>) -> Result<Problem,
         ));
     }
     let coordinates = (0..dimension).map(|index| index.to_string()).collect();
-    Ok(Problem {
-        state_labels: labels.to_vec(),
-        ..Problem::new(Kind::Lsa, lsa, coordinates, notes)
-    })
+    let mut problem = Problem::from_lsa(lsa).described(coordinates, notes);
+    problem.state_labels = labels.to_vec();
+    Ok(problem)
 }
 
 fn read_chain(value: Value<'_>, notes: &mut Vec<String>) -> Result<FiniteChain, Error> {

@@ -1,28 +1,21 @@
 #![doc = include_str!("../README.md")]
+#![forbid(unsafe_code)]
 
-mod fitted;
+mod data;
+mod run;
+
+use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
-use surestep_lms::Filter;
-use surestep_markov::GaussianAutoregression;
-use surestep_sa::{Lsa, Schedule};
+use surestep_lms::{Filter, Normalization, Recording};
+use surestep_markov::{GaussianAutoregression, Rng};
+use surestep_sa::{FeatureTable, Lsa};
+use surestep_td::{EmpiricalProcess, Episodes, Td, TdProblem};
 
-pub use self::fitted::Fitted;
+pub use self::data::{Data, Error, Solution};
+pub use self::run::Run;
 
-/// What the file asks to be run. Options on the command line take precedence.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Run {
-    /// The step sizes.
-    pub schedule: Option<Schedule>,
-    /// The number of steps.
-    pub steps: Option<u64>,
-    /// The number of replicas of a simulation.
-    pub replicas: Option<usize>,
-    /// The seed of a simulation.
-    pub seed: Option<u64>,
-}
-
-/// The section that describes a problem.
+/// The family of a problem, which is also the section of a file that describes it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
@@ -34,65 +27,202 @@ pub enum Kind {
     Lms,
 }
 
-impl Kind {
-    /// The section's name.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Td => "td",
-            Self::Lsa => "lsa",
-            Self::Lms => "lms",
-        }
-    }
-}
-
-/// A problem that has been read and checked.
+/// An algorithm, the data that it learns from, and their names.
+///
+/// A log of features or a recording is solved only when [`solution`](Self::solution) is first called,
+/// because that takes `d × d` matrices, and the best step can be found without them.
 #[derive(Clone, Debug)]
 pub struct Problem {
-    /// The path of its file, or the name of the example.
+    /// What an answer calls it.
     pub name: String,
-    /// The section that describes it.
+    /// Its family.
     pub kind: Kind,
-    /// The recursion, with `θ_0` and the error of what it predicts.
-    pub lsa: Lsa,
     /// A name for each coordinate of `θ`. These are the user's text, unescaped.
     pub labels: Vec<String>,
     /// A name for each state, where states have names.
     pub state_labels: Vec<String>,
-    /// The number of visited states, or `None` for a continuous state.
-    pub states: Option<usize>,
-    /// The `[run]` section.
+    /// What it asks to be run.
     pub run: Run,
-    /// What the user should know about how the files were read.
+    /// What the user should know about how the data were read.
     pub notes: Vec<String>,
-    /// A digest of the model's settings and files and of `θ_0`, but not of the rest of `[run]`.
+    /// A digest of the model and of `θ_0`, by which shards of one simulation know each other.
     pub fingerprint: String,
-    /// The data, where the model is fitted to a log or a series. Its limits are then estimates.
-    pub fitted: Option<Fitted>,
-    /// The Wiener solution, textbook rules and replay of an `[lms]` problem.
-    pub filter: Option<Filter>,
     /// The state of TD, or the input of a filter, where that is a Gaussian autoregression.
     pub autoregression: Option<GaussianAutoregression>,
+    data: Data,
+    block: Option<f64>,
+    solution: OnceLock<Result<Arc<Solution>, Error>>,
 }
 
 impl Problem {
-    /// A problem with no name, no data and no `[run]`.
-    pub fn new(kind: Kind, lsa: Lsa, labels: Vec<String>, notes: Vec<String>) -> Self {
-        Self {
-            name: String::new(),
+    /// Any recursion whose data have a known law.
+    pub fn from_lsa(lsa: Lsa) -> Self {
+        Self::from_model(Kind::Lsa, Solution::Lsa(lsa))
+    }
+
+    /// TD on a known process.
+    pub fn from_td(td: TdProblem) -> Self {
+        Self::from_model(Kind::Td, Solution::Td(td))
+    }
+
+    /// A filter on a model of its signal.
+    pub fn from_filter(filter: Filter) -> Self {
+        Self::from_model(Kind::Lms, Solution::Filter(filter))
+    }
+
+    /// TD on a log of named states, with a row of `features` for each.
+    pub fn from_state_log(
+        td: Td,
+        log: EmpiricalProcess,
+        features: impl Into<Arc<FeatureTable>>,
+    ) -> Result<Self, surestep_td::Error> {
+        let features = features.into();
+        let solved = td.on_process(log.process(), features.clone())?;
+        let log = Arc::new(log);
+        Ok(Self {
+            solution: OnceLock::from(Ok(Arc::new(Solution::Td(solved)))),
+            ..Self::new(
+                Kind::Td,
+                features.dimension(),
+                Data::StateLog { td, log, features },
+            )
+        })
+    }
+
+    /// TD on a log of features.
+    pub fn from_feature_log(td: Td, episodes: Episodes) -> Self {
+        Self::new(
+            Kind::Td,
+            episodes.dimension(),
+            Data::FeatureLog { td, episodes },
+        )
+    }
+
+    /// A filter on a recording. `theta0` defaults to zeros.
+    pub fn from_recording(
+        recording: Recording,
+        normalization: Normalization,
+        theta0: Option<Vec<f64>>,
+    ) -> Self {
+        Self::new(
+            Kind::Lms,
+            recording.taps(),
+            Data::Recording {
+                recording,
+                normalization,
+                theta0,
+            },
+        )
+    }
+
+    fn from_model(kind: Kind, solution: Solution) -> Self {
+        Self::new(
             kind,
-            states: lsa
-                .source()
-                .finite_chain()
-                .map(|chain| chain.visited_states()),
-            lsa,
-            labels,
+            solution.lsa().dimension(),
+            Data::Model(Arc::new(solution)),
+        )
+    }
+
+    fn new(kind: Kind, dimension: usize, data: Data) -> Self {
+        Self {
+            name: "problem".to_owned(),
+            kind,
+            labels: (0..dimension).map(|index| format!("θ[{index}]")).collect(),
             state_labels: Vec::new(),
             run: Run::default(),
-            notes,
+            notes: Vec::new(),
             fingerprint: String::new(),
-            fitted: None,
-            filter: None,
             autoregression: None,
+            data,
+            block: None,
+            solution: OnceLock::new(),
         }
+    }
+
+    /// Names the coordinates of `θ`, and says what the user should know about how the data were read.
+    #[must_use]
+    pub fn described(self, labels: Vec<String>, notes: Vec<String>) -> Self {
+        Self {
+            labels,
+            notes,
+            ..self
+        }
+    }
+
+    /// Resamples a log of features or a recording in blocks of this mean length. With `None`, an
+    /// analysis chooses the length.
+    #[must_use]
+    pub fn with_block(self, block: Option<f64>) -> Self {
+        // A filter's means do not depend on the blocks, so they need not be found again.
+        let filter = self
+            .solution
+            .get()
+            .and_then(|solved| solved.as_ref().ok()?.filter());
+        let kept = filter
+            .zip(block)
+            .map(|(filter, block)| Ok(Arc::new(Solution::Filter(filter.with_block(block)?))));
+        Self {
+            block,
+            solution: kept.map_or_else(OnceLock::new, OnceLock::from),
+            ..self
+        }
+    }
+
+    /// The data.
+    pub fn data(&self) -> &Data {
+        &self.data
+    }
+
+    /// The length of `θ`.
+    pub fn dimension(&self) -> usize {
+        self.labels.len()
+    }
+
+    /// `θ_0`.
+    pub fn theta0(&self) -> Vec<f64> {
+        let given = match &self.data {
+            Data::Model(solution) => Some(solution.lsa().theta0().to_vec()),
+            Data::StateLog { td, .. } | Data::FeatureLog { td, .. } => {
+                td.theta0(self.dimension()).ok()
+            }
+            Data::Recording { theta0, .. } => theta0.clone(),
+        };
+        given.unwrap_or_else(|| vec![0.0; self.dimension()])
+    }
+
+    /// The mean block length that was asked for.
+    pub fn given_block(&self) -> Option<f64> {
+        self.block
+    }
+
+    /// The mean block length in use, where the data are resampled in blocks.
+    pub fn block(&self) -> Option<f64> {
+        self.block.or_else(|| self.data.suggested_block())
+    }
+
+    /// The recursion with its means and `θ*`, which is found once.
+    pub fn solution(&self) -> Result<&Solution, Error> {
+        let solved = self.solution.get_or_init(|| self.data.solve(self.block()));
+        solved.as_deref().map_err(Error::clone)
+    }
+
+    /// The recursion of the [`solution`](Self::solution).
+    pub fn lsa(&self) -> Result<&Lsa, Error> {
+        self.solution().map(Solution::lsa)
+    }
+
+    /// The number of visited states, or `None` for a continuous state.
+    pub fn states(&self) -> Option<usize> {
+        match self.data {
+            Data::FeatureLog { .. } | Data::Recording { .. } => self.data.observations(),
+            _ => Some(self.lsa().ok()?.source().finite_chain()?.visited_states()),
+        }
+    }
+
+    /// The recursion on one bootstrap replicate of a log or a recording.
+    ///
+    /// A replicate of little data can fail, for example when it misses every feature.
+    pub fn resample(&self, rng: &mut Rng) -> Option<Lsa> {
+        self.data.resample(self.solution().ok()?, self.block(), rng)
     }
 }

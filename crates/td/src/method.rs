@@ -67,7 +67,8 @@ impl Td {
         Ok(Learner::new(self.theta0(dimension)?, schedule)?.with_trace(self.trace))
     }
 
-    pub(crate) fn theta0(&self, dimension: usize) -> Result<Vec<f64>, Error> {
+    /// `θ_0`, for this many features.
+    pub fn theta0(&self, dimension: usize) -> Result<Vec<f64>, Error> {
         let theta0 = self.theta0.clone().unwrap_or_else(|| vec![0.0; dimension]);
         check_size("the length of theta0", theta0.len(), dimension)?;
         Ok(theta0)

@@ -16,7 +16,7 @@ fn reference(name: &str) -> PathBuf {
 
 fn find(problem: &Problem, wanted: Wanted) -> Limits {
     surestep_limits::find(
-        &problem.lsa,
+        problem.lsa().unwrap(),
         &Options {
             wanted,
             ..Options::default()
@@ -47,7 +47,7 @@ fn td(transitions: &str, features: &str, discount: f64) -> Problem {
 }
 
 fn mean_square(problem: &Problem) -> f64 {
-    limits::mean_square(&problem.lsa.edge_model(10_000).unwrap()).unwrap()
+    limits::mean_square(&problem.lsa().unwrap().edge_model(10_000).unwrap()).unwrap()
 }
 
 #[test]
@@ -224,10 +224,14 @@ fn taxi_is_estimated_and_its_interval_starts_at_a_step_that_is_surely_stable() {
         budget: 3e10,
         ..Options::default()
     };
-    let limit = surestep_limits::find(&Problem::example("taxi").unwrap().lsa, &options, &|_, _| ())
-        .unwrap()
-        .mean_square
-        .unwrap();
+    let limit = surestep_limits::find(
+        Problem::example("taxi").unwrap().lsa().unwrap(),
+        &options,
+        &|_, _| (),
+    )
+    .unwrap()
+    .mean_square
+    .unwrap();
     assert_eq!((limit.method(), limit.lower()), ("estimate", 1.0));
     assert!(limit.upper() < 2.0);
 }

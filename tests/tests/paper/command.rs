@@ -5,7 +5,7 @@ use surestep_analysis::bounds::{Options, compute};
 use surestep_answer::Bounds;
 
 fn of_example(name: &str, options: &Options<'_>) -> Bounds {
-    compute(&Problem::example(name).unwrap().lsa, options).unwrap()
+    compute(Problem::example(name).unwrap().lsa().unwrap(), options).unwrap()
 }
 
 #[test]

@@ -91,8 +91,9 @@ fn reference(name: &str) -> Lsa {
             .join(name),
     )
     .unwrap()
-    .contents
-    .lsa
+    .lsa()
+    .unwrap()
+    .clone()
 }
 
 /// The scalar LSA with `Ā = coefficient(Z)`, whose mean is `mean`, and `b̄ = 1`.
@@ -133,7 +134,9 @@ fn two_state_chain() {
 
 #[test]
 fn frozen_lake() {
-    insta::assert_snapshot!(tables(&Problem::example("frozen-lake").unwrap().lsa));
+    insta::assert_snapshot!(tables(
+        Problem::example("frozen-lake").unwrap().lsa().unwrap()
+    ));
 }
 
 #[test]
@@ -182,5 +185,7 @@ fn sublinear_drift() {
 
 #[test]
 fn truncated_trace_on_a_gaussian_state() {
-    insta::assert_snapshot!(tables(&Problem::example("gaussian-td").unwrap().lsa));
+    insta::assert_snapshot!(tables(
+        Problem::example("gaussian-td").unwrap().lsa().unwrap()
+    ));
 }

@@ -21,7 +21,7 @@ fn predictions_match_the_reference() {
             name.clone()
         });
         let (model, schedule) = (
-            problem.lsa.edge_model(10_000).unwrap(),
+            problem.lsa().unwrap().edge_model(10_000).unwrap(),
             problem.run.schedule.clone().unwrap(),
         );
         let predictor = Predictor::new(&model).unwrap();
@@ -47,7 +47,7 @@ fn predictions_match_the_reference() {
 
 #[test]
 fn bairds_example_has_an_error_but_no_stationary_one() {
-    let model = load("baird").lsa.edge_model(100).unwrap();
+    let model = load("baird").lsa().unwrap().edge_model(100).unwrap();
     let predictor = Predictor::new(&model).unwrap();
     let options = Options {
         checkpoints: vec![0, 1000, 10_000],
@@ -66,7 +66,7 @@ fn bairds_example_has_an_error_but_no_stationary_one() {
 #[test]
 fn a_table_has_no_approximation_error_and_tiles_have_some() {
     let split = |name: &str| {
-        let model = load(name).lsa.edge_model(100).unwrap();
+        let model = load(name).lsa().unwrap().edge_model(100).unwrap();
         let schedule = Schedule::constant(0.05).unwrap();
         Predictor::new(&model)
             .unwrap()

@@ -47,7 +47,7 @@ fn polynomials(limit: f64, steps: u64) -> Vec<Schedule> {
 fn assert_beats_the_grid(name: &str, grid: fn(f64, u64) -> Vec<Schedule>) {
     let problem = load(name);
     let (model, steps) = (
-        problem.lsa.edge_model(10_000).unwrap(),
+        problem.lsa().unwrap().edge_model(10_000).unwrap(),
         problem.run.steps.unwrap(),
     );
     let (predictor, limit) = (
@@ -65,7 +65,13 @@ fn assert_beats_the_grid(name: &str, grid: fn(f64, u64) -> Vec<Schedule>) {
         mean_square: limit,
         fourth_moment: None,
     };
-    let tuner = Tuner::new(&problem.lsa, Some(&model), limits, Options::default()).unwrap();
+    let tuner = Tuner::new(
+        problem.lsa().unwrap(),
+        Some(&model),
+        limits,
+        Options::default(),
+    )
+    .unwrap();
     for loss in [Loss::Parameter, Loss::Prediction] {
         for iterate in [Iterate::Last, Iterate::Averaged] {
             let goal = Goal {

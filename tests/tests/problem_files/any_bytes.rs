@@ -83,10 +83,11 @@ fn survives(folder: Folder, file: &str) {
             fs::write(&path, bytes).unwrap();
             match folder.try_load() {
                 Ok(problem) => {
-                    prop_assert_eq!(problem.labels.len(), problem.lsa.dimension());
+                    prop_assert_eq!(problem.labels.len(), problem.lsa().unwrap().dimension());
                     prop_assert!(
                         problem
-                            .lsa
+                            .lsa()
+                            .unwrap()
                             .mean_vector()
                             .iter()
                             .all(|entry| entry.is_finite())

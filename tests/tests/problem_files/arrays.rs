@@ -46,7 +46,9 @@ fn start_and_theta0_may_be_files() {
     let lsa = folder
         .with("t.npy", npy("|u1", false, "1,", [9]))
         .load()
-        .lsa;
+        .lsa()
+        .unwrap()
+        .clone();
     assert_eq!(lsa.theta0(), [9.0]);
     assert_eq!(lsa.source().finite_chain().unwrap().start().states(), [1]);
 }

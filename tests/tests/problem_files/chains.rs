@@ -26,10 +26,11 @@ fn twenty_equal_features() -> Problem {
 #[test]
 fn redundant_features_share_the_value() {
     let problem = twenty_equal_features();
-    assert_eq!(problem.lsa.span().dimension(), 1);
+    assert_eq!(problem.lsa().unwrap().span().dimension(), 1);
     assert_close(theta_star(&problem), &[0.05; 20], 1e-14);
     assert_note(&problem, "span 1 of 20");
-    let found = surestep_limits::find(&problem.lsa, &Options::default(), &|_, _| ()).unwrap();
+    let found =
+        surestep_limits::find(problem.lsa().unwrap(), &Options::default(), &|_, _| ()).unwrap();
     let exact =
         [found.mean, found.mean_square, found.fourth_moment].map(|limit| limit.unwrap().value());
     assert_close(&exact, &[0.1; 3], 1e-6);
@@ -63,7 +64,7 @@ fn baird(outer: usize) -> Problem {
 
 #[test]
 fn baird_diverges_from_five_outer_states_on() {
-    let least = |outer| least_real_part(baird(outer).lsa.span_mean().unwrap()).unwrap();
+    let least = |outer| least_real_part(baird(outer).lsa().unwrap().span_mean().unwrap()).unwrap();
     assert_relative_eq!(least(4), 0.013, epsilon = 5e-4);
     assert_relative_eq!(least(5), -0.070833, epsilon = 1e-6);
     assert!(mean_square_limit(&baird(4)) > 0.0);
@@ -82,7 +83,7 @@ fn probabilities_below_rounding_still_set_the_stationary_law() {
     let matrix = scalar("[[0.99999999999999999, 1e-17], [2e-17, 0.99999999999999998]]");
     let rows = "from,to,probability,reward\na,a,1,0\na,b,1e-17,0\nb,a,2e-17,0\nb,b,1,0";
     for problem in [matrix, problem(TABULAR).with("t.csv", rows).load()] {
-        let chain = problem.lsa.source().finite_chain().unwrap();
+        let chain = problem.lsa().unwrap().source().finite_chain().unwrap();
         assert_close(chain.stationary(), &[2.0 / 3.0, 1.0 / 3.0], 1e-14);
         assert_eq!(problem.notes, [""; 0]);
     }
@@ -93,7 +94,13 @@ fn rounded_rows_are_renormalised_and_never_step_past_the_last_state() {
     let problem = scalar("[[0.5, 0.49999], [0.5, 0.49999]]");
     assert_note(&problem, "sum to 0.99999 and were renormalised");
     assert_close(theta_star(&problem), &[0.5 / 0.99999], 1e-14);
-    let chain = problem.lsa.source().finite_chain().unwrap().kernel();
+    let chain = problem
+        .lsa()
+        .unwrap()
+        .source()
+        .finite_chain()
+        .unwrap()
+        .kernel();
     let (mut state, mut rng) = (0, stream(1, 0));
     for _ in 0..1_000_000 {
         chain.step(&mut state, &mut rng);
@@ -121,11 +128,17 @@ fn labels_are_not_indices_and_a_transient_state_is_left_out() {
         .load();
     assert_eq!(problem.labels, ["1", "2"]);
     assert_eq!(
-        problem.lsa.source().finite_chain().unwrap().stationary(),
+        problem
+            .lsa()
+            .unwrap()
+            .source()
+            .finite_chain()
+            .unwrap()
+            .stationary(),
         [0.0, 1.0]
     );
     assert_relative_eq!(theta_star(&problem)[1], 2.0, epsilon = 1e-14);
-    assert_eq!(problem.lsa.span().recurrent(), 1);
+    assert_eq!(problem.lsa().unwrap().span().recurrent(), 1);
     assert_note(&problem, "left out of the error: state `1`");
 }
 
@@ -154,8 +167,8 @@ fn rewritten(name: &str, rewrite: impl Fn(Vec<&str>) -> String) -> Problem {
 #[track_caller]
 fn assert_same_results(found: &Problem, expected: &Problem) {
     assert_eq!(
-        (&found.labels, found.states),
-        (&expected.labels, expected.states)
+        (&found.labels, found.states()),
+        (&expected.labels, expected.states())
     );
     assert_close(theta_star(found), theta_star(expected), 1e-12);
     let errors = |problem: &Problem| {
@@ -188,7 +201,10 @@ fn repeated_pairs_add_up() {
         ]
         .join("\n")
     });
-    assert_same_results(&split, &Problem::example("frozen-lake").unwrap());
+    assert_same_results(
+        &split,
+        &surestep_files::Problem::example("frozen-lake").unwrap(),
+    );
 }
 
 #[test]
@@ -199,7 +215,10 @@ fn rows_of_states_never_visited_change_nothing() {
         }
         cells.join(",")
     });
-    assert_same_results(&changed, &Problem::example("cliff-walking").unwrap());
+    assert_same_results(
+        &changed,
+        &surestep_files::Problem::example("cliff-walking").unwrap(),
+    );
 }
 
 #[test]

@@ -12,7 +12,7 @@ use crate::folder::{Folder, assert_close, theta_star};
 
 /// The fitted value, averaged over the start of an episode.
 pub fn start_value(problem: &surestep_problem::Problem) -> f64 {
-    let Source::RankOne(source) = problem.lsa.source() else {
+    let Source::RankOne(source) = problem.lsa().unwrap().source() else {
         panic!("not TD on a finite chain")
     };
     let value = |state: usize| {
@@ -40,11 +40,11 @@ fn gymnasium_tables_match_a_dense_solve() {
     ] {
         let problem = Problem::example(name).unwrap();
         assert_eq!(
-            (problem.states, problem.state_labels.len()),
+            (problem.states(), problem.state_labels.len()),
             (Some(visited), listed),
             "{name}"
         );
-        assert_eq!(problem.lsa.span().dimension(), span, "{name}");
+        assert_eq!(problem.lsa().unwrap().span().dimension(), span, "{name}");
         assert_relative_eq!(start_value(&problem), value, max_relative = 2e-9);
         assert_relative_eq!(
             dot(theta_star(&problem), theta_star(&problem)),
@@ -86,13 +86,19 @@ fn the_random_walk_has_the_published_values_and_period_two() {
     let problem = Problem::example("random-walk-19").unwrap();
     let values: Vec<f64> = (-9..=9).map(|tenths| f64::from(tenths) / 10.0).collect();
     assert_close(theta_star(&problem), &values, 1e-12);
-    let chain = problem.lsa.source().finite_chain().unwrap().kernel();
+    let chain = problem
+        .lsa()
+        .unwrap()
+        .source()
+        .finite_chain()
+        .unwrap()
+        .kernel();
     assert_eq!(chain.period(&(0..19).collect::<Vec<_>>()), 2);
 }
 
 #[test]
 fn baird_has_a_negative_eigenvalue() {
-    let lsa = Problem::example("baird").unwrap().contents.lsa;
+    let lsa = Problem::example("baird").unwrap().lsa().unwrap().clone();
     assert_eq!((lsa.dimension(), lsa.span().dimension()), (8, 7));
     assert_eq!(lsa.theta0()[6], 10.0);
     assert_relative_eq!(
@@ -124,8 +130,8 @@ fn sunspots_are_fitted_by_least_squares_with_the_newest_sample_first() {
             .zip(sizes)
             .all(|(product, size)| product.abs() < 1e-13 * size)
     );
-    assert_eq!(problem.fitted.unwrap().observations(), 300);
-    let rules = problem.filter.unwrap().rules();
+    assert_eq!(problem.data().observations().unwrap(), 300);
+    let rules = problem.solution().unwrap().filter().unwrap().rules();
     assert_relative_eq!(rules.trace, 5.3e-5, max_relative = 0.01);
     assert_relative_eq!(rules.any_order.unwrap(), 1.48e-5, max_relative = 0.005);
 }
@@ -134,7 +140,7 @@ fn sunspots_are_fitted_by_least_squares_with_the_newest_sample_first() {
 fn gaussian_lms_finds_its_system() {
     let problem = Problem::example("gaussian-lms").unwrap();
     assert_close(theta_star(&problem), &[1.0, 0.5, -0.25, 0.1], 1e-12);
-    assert!(problem.states.is_none() && problem.fitted.is_none());
+    assert!(problem.states().is_none() && problem.data().observations().is_none());
 }
 
 #[test]
@@ -154,7 +160,7 @@ fn each_copy_is_the_same_problem_and_carries_its_credit() {
             fs::read_dir(folder.path()).unwrap().count()
         );
         assert!(embedded.files.is_empty());
-        assert_eq!(copy.labels.len(), copy.lsa.dimension());
+        assert_eq!(copy.labels.len(), copy.lsa().unwrap().dimension());
         let text = folder.text("problem.toml");
         assert!(text.contains(example.credit) && text.contains(example.licence));
     }

@@ -77,7 +77,7 @@ pub fn problem(text: &str) -> Folder {
 }
 
 pub fn theta_star(problem: &Problem) -> &[f64] {
-    problem.lsa.theta_star().unwrap()
+    problem.lsa().unwrap().theta_star().unwrap()
 }
 
 #[track_caller]
@@ -140,7 +140,7 @@ pub fn wav<S: hound::Sample + Copy>(
 }
 
 pub fn model(problem: &Problem) -> EdgeModel {
-    problem.lsa.edge_model(10_000).unwrap()
+    problem.lsa().unwrap().edge_model(10_000).unwrap()
 }
 
 pub fn mean_square_limit(problem: &Problem) -> f64 {

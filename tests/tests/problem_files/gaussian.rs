@@ -22,7 +22,7 @@ fn a_quadratic_cost_has_quadratic_values() {
     .load();
     assert_close(theta_star(&problem), &[-0.36 * p, 0.0, -p], 1e-10);
     assert_eq!(problem.labels, ["1", "x1", "x1^2"]);
-    assert_eq!(problem.states, None);
+    assert_eq!(problem.states(), None);
 }
 
 #[test]

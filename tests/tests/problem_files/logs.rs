@@ -74,7 +74,13 @@ fn a_state_seen_only_at_the_end_is_no_trap() {
     let problem = problem(LABELLED).with("log.csv", log).load();
     assert_eq!(problem.labels, ["a", "b", "end"]);
     assert_close(
-        problem.lsa.source().finite_chain().unwrap().stationary(),
+        problem
+            .lsa()
+            .unwrap()
+            .source()
+            .finite_chain()
+            .unwrap()
+            .stationary(),
         &[0.5, 0.5, 0.0],
         1e-14,
     );
@@ -109,7 +115,7 @@ fn replicates_differ_and_follow_their_seed() {
             format!("1,{},{last}", reward(k))
         }),
     ] {
-        let fitted = folder.load().fitted.unwrap();
+        let fitted = folder.load();
         let replicate = |index| {
             fitted
                 .resample(&mut stream(0, index))
@@ -117,7 +123,7 @@ fn replicates_differ_and_follow_their_seed() {
                 .theta_star()
                 .unwrap()[0]
         };
-        assert_eq!(fitted.observations(), 40);
+        assert_eq!(fitted.data().observations().unwrap(), 40);
         assert_eq!(replicate(0), replicate(0));
         assert!((1..5).any(|index| replicate(index) != replicate(0)));
     }
@@ -125,12 +131,12 @@ fn replicates_differ_and_follow_their_seed() {
 
 #[test]
 fn mountain_car_matches_least_squares() {
-    let problem = Problem::load(concat!(
+    let problem = surestep_files::Problem::load(concat!(
         env!("CARGO_MANIFEST_DIR"),
         "/data/mountain-car-log"
     ))
     .unwrap();
-    assert_eq!(problem.fitted.as_ref().unwrap().observations(), 4760);
+    assert_eq!(problem.data().observations().unwrap(), 4760);
     assert_relative_eq!(
         dot(theta_star(&problem), theta_star(&problem)),
         4821.7158,
@@ -157,7 +163,7 @@ fn a_long_log_is_the_same_across_the_chunks_that_threads_share() {
     );
     let folder = problem(&LABELLED.replace("0.9", "0")).with("log.csv", &log);
     let problem = folder.load();
-    assert_eq!(problem.fitted.as_ref().unwrap().observations(), 140_000);
+    assert_eq!(problem.data().observations().unwrap(), 140_000);
     assert_close(
         theta_star(&problem),
         &[0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0],

@@ -20,6 +20,6 @@ fn every_problem_in_the_manual_loads() {
     assert_eq!(problems.len(), 7);
     for text in problems {
         folder = folder.with("problem.toml", text);
-        assert!(folder.load().lsa.theta_star().is_ok(), "{text}");
+        assert!(folder.load().lsa().unwrap().theta_star().is_ok(), "{text}");
     }
 }

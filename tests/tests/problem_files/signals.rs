@@ -28,7 +28,7 @@ fn a_wav_file_is_scaled_and_says_so() {
         max_relative = 1e-6
     );
     assert_close(
-        &[problem.filter.unwrap().rules().trace],
+        &[problem.solution().unwrap().filter().unwrap().rules().trace],
         &[21.47483648],
         1e-12,
     );
@@ -42,7 +42,12 @@ fn every_sample_format_has_the_same_scale() {
         wav(1, 32, false, &[1 << 30, -(1 << 30), 1 << 30]),
         wav(1, 32, true, &[0.5f32, -0.5, 0.5]),
     ] {
-        let lsa = problem(SOUND).with("s.WAV", bytes).load().lsa;
+        let lsa = problem(SOUND)
+            .with("s.WAV", bytes)
+            .load()
+            .lsa()
+            .unwrap()
+            .clone();
         assert_close(&[lsa.mean_matrix().unwrap()[(0, 0)]], &[0.25], 1e-15);
     }
 }
@@ -188,9 +193,9 @@ fn the_name_that_pandas_gives_a_column_is_not_read_as_a_sample() {
     let folder = problem(settings).with("s.csv", "0\n2.0\n6.0");
     folder.refuses("s.csv:1", "pandas");
     let named = folder.with("problem.toml", format!("{settings}input = '0'"));
-    assert_eq!(named.load().fitted.unwrap().observations(), 1);
+    assert_eq!(named.load().data().observations().unwrap(), 1);
     let sample = problem(settings).with("s.csv", "0.0\n2.0\n6.0");
-    assert_eq!(sample.load().fitted.unwrap().observations(), 2);
+    assert_eq!(sample.load().data().observations().unwrap(), 2);
 }
 
 #[test]
@@ -209,7 +214,9 @@ fn with_block(folder: &Folder, block: f64) -> Problem {
         .text("problem.toml")
         .replace("taps", &format!("block = {block}\ntaps"));
     std::fs::write(folder.path().join("blocks.toml"), text).unwrap();
-    Problem::load(folder.path().join("blocks.toml")).unwrap()
+    surestep_files::Problem::load(folder.path().join("blocks.toml"))
+        .unwrap()
+        .contents
 }
 
 #[test]
@@ -251,7 +258,12 @@ fn limits_with_a_burst(burst: std::ops::Range<usize>, loudness: f64) -> (f64, [f
         .map(|n| (gain(n) * rng.random_range(-0.1..0.1)) as f32)
         .collect();
     let folder = problem("[lms]\nseries = 's.wav'\ntaps = 2\nblock = 170");
-    let lsa = folder.with("s.wav", wav(1, 32, true, &samples)).load().lsa;
+    let lsa = folder
+        .with("s.wav", wav(1, 32, true, &samples))
+        .load()
+        .lsa()
+        .unwrap()
+        .clone();
     let options = Options {
         wanted: Wanted {
             mean_square: true,

@@ -99,7 +99,7 @@ fn measure(arguments: &Arguments, server: &mut Server, workload: &Workload) -> R
         .iter()
         .map(|&step| Schedule::constant(step));
     let plan = Simulation::new(
-        &problem.lsa,
+        problem.lsa()?,
         schedules.collect::<Result<_, _>>()?,
         workload.steps,
     )
@@ -134,7 +134,7 @@ fn measure(arguments: &Arguments, server: &mut Server, workload: &Workload) -> R
         ours,
         vectorised,
         ordinary,
-        multiply_adds: floor::multiply_adds(problem.lsa.source()),
+        multiply_adds: floor::multiply_adds(problem.lsa()?.source()),
         two_threads: scaling.speed_up(),
     })
 }

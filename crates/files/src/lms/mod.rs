@@ -9,11 +9,10 @@ use surestep_sa::source::{GaussianSignal, NoisySystem};
 
 use self::series::Series;
 use super::array::Array;
-use super::blocks::Block;
 use super::document::{Domain, Section, Value};
 use super::run::Theta0;
 use super::{Cause, Error, Place, limits};
-use surestep_problem::{Fitted, Kind, Problem};
+use surestep_problem::Problem;
 
 pub(super) const KEYS: &[&str] = &[
     "series",
@@ -74,7 +73,7 @@ fn on_recording(
         name,
         input,
         desired,
-        mut notes,
+        notes,
     } = Series::read(section, value)?;
     let (place, predicts) = (Place::file(&file), desired.is_none());
     let needed = settings.taps + usize::from(predicts);
@@ -86,30 +85,13 @@ fn on_recording(
     }
     let recording = Recording::new(input, desired, settings.taps, center)
         .map_err(|error| place.error(error))?;
-    let first = given_block.unwrap_or_else(|| recording.suggested_block());
-    let filter = Filter::on_recording(&recording, settings.normalization, first, settings.theta0);
-    let mut filter = filter.map_err(|error| place.error(error))?;
-    let model = |length| Some(filter.with_block(length).ok()?.lsa().clone());
-    let block = Block::choose(
-        given_block,
-        first,
-        (recording.windows(), settings.taps),
-        model,
-    );
-    if block.length != first {
-        filter = filter
-            .with_block(block.length)
-            .map_err(|error| place.error(error))?;
-    }
-    notes.push(block.note(&format!("the recording's {} windows", recording.windows())));
-    let resampled = filter.clone();
-    let fitted = Fitted::new(recording.windows(), move |rng| {
-        resampled.resample(rng)?.ok()
-    });
-    Ok(Problem {
-        fitted: Some(fitted),
-        ..assemble(filter, &name, predicts, notes)
-    })
+    let problem = Problem::from_recording(recording, settings.normalization, settings.theta0);
+    Ok(assemble(
+        problem.with_block(given_block),
+        &name,
+        predicts,
+        notes,
+    ))
 }
 
 fn on_signal(
@@ -136,16 +118,14 @@ fn on_signal(
     let filter = GaussianSignal::new(ar, variance, settings.taps, system, None)
         .and_then(|signal| Filter::on_signal(signal, settings.normalization, settings.theta0));
     let filter = filter.map_err(|error| value.error(error))?;
-    Ok(Problem {
-        autoregression,
-        ..assemble(filter, "x", predicts, Vec::new())
-    })
+    let mut problem = assemble(Problem::from_filter(filter), "x", predicts, Vec::new());
+    problem.autoregression = autoregression;
+    Ok(problem)
 }
 
 /// Names each weight by the sample that it multiplies, where the filter's target is at `n`.
-fn assemble(filter: Filter, input: &str, predicts: bool, mut notes: Vec<String>) -> Problem {
-    let lsa = filter.lsa().clone();
-    let (taps, span) = (lsa.dimension(), lsa.span().recurrent());
+fn assemble(problem: Problem, input: &str, predicts: bool, mut notes: Vec<String>) -> Problem {
+    let taps = problem.labels.len();
     let label = |tap: usize| match tap + usize::from(predicts) {
         0 => format!("{input}[n]"),
         lag => format!("{input}[n-{lag}]"),
@@ -157,18 +137,6 @@ fn assemble(filter: Filter, input: &str, predicts: bool, mut notes: Vec<String>)
             label(taps - 1)
         ));
     }
-    if span < taps {
-        notes.push(format!(
-            "The input windows span {span} of the {taps} dimensions. \
-             θ* is the limit reached from theta0, and errors are measured in that span."
-        ));
-    }
-    if let Some(silent) = filter.silent_windows().filter(|&silent| silent > 0) {
-        notes.push(format!("Silent windows, which make no update: {silent}."));
-    }
     let labels = (0..taps).map(label).collect();
-    Problem {
-        filter: Some(filter),
-        ..Problem::new(Kind::Lms, lsa, labels, notes)
-    }
+    problem.described(labels, notes)
 }

@@ -2,48 +2,28 @@
 
 use surestep_td::{Episodes, FeatureLog, NextFeatures};
 
+use super::Settings;
 use super::features::named_columns;
 use super::log::{LogColumns, Step};
-use super::{Settings, assemble, explain};
-use crate::blocks::Block;
 use crate::document::{Domain, Value};
 use crate::labels::Labels;
 use crate::table::{Column, Header, Rows, Table};
 use crate::{Cause, Error, Place, limits};
-use surestep_problem::{Fitted, Problem};
+use surestep_problem::Problem;
 
 pub(super) fn load(value: Value<'_>, settings: &Settings<'_>) -> Result<Problem, Error> {
-    let (section, mut notes, no_states) = (settings.section, Vec::new(), Labels::default());
+    let section = settings.section;
+    let mut notes = Vec::new();
     let names = section.one_of(&["features", "feature_columns"])?.names()?;
     section.forbid(&["start"], "where states have labels")?;
     let given_block = section.optional("block", |value| value.number(Domain::BLOCK))?;
     let td = settings.td(names.len())?;
     let table = Table::open(value.open()?, &[&["reward"], &names[..]].concat())?;
-    let file = table.header.place.file.clone();
     let episodes = read(table, &names, &mut notes)?;
-    let model = |length| Some(td.on_episodes(&episodes, Some(length)).ok()?.lsa);
-    let first = given_block.or(episodes.suggested_block());
-    let block =
-        first.map(|first| Block::choose(given_block, first, (episodes.rows(), names.len()), model));
-    let data = format!("the {} logged transitions", episodes.rows());
-    notes.push(match block {
-        Some(block) => block.note(&data),
-        None => format!(
-            "The results are about {data} resampled by episodes, not the process behind them."
-        ),
-    });
-    let block = block.map(|block| block.length);
-    let built = td.on_episodes(&episodes, block);
-    let built = built.map_err(|error| explain(error, section, &no_states, Place::file(&file)))?;
-    let fitted = Fitted::new(episodes.rows(), move |rng| {
-        let resampled = td.on_episodes(&episodes.resample(block, rng), block);
-        resampled.map(|built| built.lsa).ok()
-    });
     let names = names.into_iter().map(str::to_owned).collect();
-    Ok(Problem {
-        fitted: Some(fitted),
-        ..assemble(built, names, &no_states, notes)
-    })
+    Ok(Problem::from_feature_log(td, episodes)
+        .with_block(given_block)
+        .described(names, notes))
 }
 
 /// The features of a batch of rows. A row that gives its next features has them after its own.

@@ -24,10 +24,14 @@ pub(super) fn load(value: Value<'_>, settings: &Settings<'_>) -> Result<Problem,
         .td(features.len())?
         .on_gaussian(&kernel, features, &reward, start);
     let built = built.map_err(at(section))?;
-    Ok(Problem {
-        autoregression: Some(kernel),
-        ..assemble(built, names, &Labels::default(), Vec::new())
-    })
+    let mut problem = assemble(
+        Problem::from_td(built),
+        names,
+        &Labels::default(),
+        Vec::new(),
+    );
+    problem.autoregression = Some(kernel);
+    Ok(problem)
 }
 
 /// Puts an error of the model at its key in `section`.

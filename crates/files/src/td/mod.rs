@@ -7,13 +7,13 @@ mod log;
 mod state_log;
 mod transitions;
 
-use surestep_td::{Td, TdProblem};
+use surestep_td::Td;
 
 use super::document::{Domain, Section, Value};
 use super::labels::Labels;
 use super::run::Theta0;
 use super::{Cause, Error, Place};
-use surestep_problem::{Kind, Problem};
+use surestep_problem::{Problem, Solution};
 
 pub(super) const KEYS: &[&str] = &[
     "transitions",
@@ -97,21 +97,18 @@ fn explain(
     }
 }
 
-/// Joins what was built to its labels, and puts the model's notes after those on the files.
+/// Joins a problem to its labels, and puts the model's notes after those on the files.
 fn assemble(
-    built: TdProblem,
+    problem: Problem,
     coordinates: Vec<String>,
     states: &Labels,
     mut notes: Vec<String>,
 ) -> Problem {
-    notes.extend(
-        built
-            .notes
-            .iter()
-            .map(|note| note.describe(&|state| states.quoted(state).to_string())),
-    );
-    Problem {
-        state_labels: states.to_vec(),
-        ..Problem::new(Kind::Td, built.lsa, coordinates, notes)
+    if let Ok(Solution::Td(built)) = problem.solution() {
+        let name = |state| states.quoted(state).to_string();
+        notes.extend(built.notes.iter().map(|note| note.describe(&name)));
     }
+    let mut problem = problem.described(coordinates, notes);
+    problem.state_labels = states.to_vec();
+    problem
 }

@@ -9,7 +9,7 @@ use crate::document::Value;
 use crate::labels::{Labels, Mark, Pending};
 use crate::table::{Rows, Table};
 use crate::{Cause, Error, Place, limits, start};
-use surestep_problem::{Fitted, Problem};
+use surestep_problem::Problem;
 
 pub(super) fn load(value: Value<'_>, settings: &Settings<'_>) -> Result<Problem, Error> {
     let section = settings.section;
@@ -30,23 +30,8 @@ pub(super) fn load(value: Value<'_>, settings: &Settings<'_>) -> Result<Problem,
     let needed_at = |state: usize| Some(Place::line(&file, first_lines[state]));
     let features = Features::read(section, &labels, needed_at, &mut notes)?;
     let td = settings.td(features.names.len())?;
-    let built = td
-        .on_process(fitted.process(), features.table.clone())
-        .map_err(explain)?;
-    notes.push(format!(
-        "The results are about the empirical model of the {} logged transitions, not the process behind them.",
-        fitted.rows()
-    ));
-    let fitted = Fitted::new(fitted.rows(), move |rng| {
-        let resampled = fitted
-            .resample(rng)
-            .and_then(|process| td.on_process(&process, features.table.clone()));
-        resampled.map(|built| built.lsa).ok()
-    });
-    Ok(Problem {
-        fitted: Some(fitted),
-        ..assemble(built, features.names, &labels, notes)
-    })
+    let problem = Problem::from_state_log(td, fitted, features.table).map_err(explain)?;
+    Ok(assemble(problem, features.names, &labels, notes))
 }
 
 /// The state that each row of a batch leaves, and the one that it reaches unless it is terminal.

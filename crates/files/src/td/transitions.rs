@@ -53,7 +53,12 @@ pub(super) fn load(value: Value<'_>, settings: &Settings<'_>) -> Result<Problem,
         .td(features.names.len())?
         .on_process(&process, features.table)
         .map_err(explain)?;
-    Ok(assemble(built, features.names, &labels, notes))
+    Ok(assemble(
+        Problem::from_td(built),
+        features.names,
+        &labels,
+        notes,
+    ))
 }
 
 #[derive(Default)]

@@ -176,6 +176,11 @@ pub struct Episodes {
 }
 
 impl Episodes {
+    /// The number of features.
+    pub fn dimension(&self) -> usize {
+        self.features.dimension()
+    }
+
     /// The number of transitions.
     pub fn rows(&self) -> usize {
         self.sequence.data().len()

@@ -10,7 +10,7 @@ use crate::bench::files;
 /// The values of the states in increasing order, which depend on every count and every reward.
 impl Answer for Problem {
     fn values(self) -> Result<Vec<(f64, f64)>> {
-        let mut values = self.lsa.theta_star()?.to_vec();
+        let mut values = self.lsa()?.theta_star()?.to_vec();
         values.sort_by(f64::total_cmp);
         values.values()
     }

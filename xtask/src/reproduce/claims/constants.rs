@@ -39,7 +39,7 @@ fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
         rows: Vec::new(),
     };
     for name in examples::all().iter().map(|example| example.name) {
-        let lsa = Problem::example(name)?.contents.lsa;
+        let lsa = Problem::example(name)?.lsa()?.clone();
         let limit = true_limit(&lsa, effort.seed)?;
         let (corrected, printed) = (
             step_limit(&lsa, Reading::Corrected)?,
@@ -80,7 +80,7 @@ fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
             measured_limit(&limit).to_string(),
         ]);
     }
-    let lsa = Problem::example("two-state")?.contents.lsa;
+    let lsa = Problem::example("two-state")?.lsa()?.clone();
     let limit = true_limit(&lsa, effort.seed)?.value();
     let past =
         certify(&lsa.edge_model(2)?, 1.01 * limit).map_or(0.0, |certificate| certificate.step());

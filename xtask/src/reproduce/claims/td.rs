@@ -85,7 +85,7 @@ fn coercivity(findings: &mut Findings) -> Result<()> {
     findings.control(
         "least ratio off policy, baird",
         AtLeast(0.0),
-        least_ratio(&Problem::example("baird")?.lsa)?,
+        least_ratio(Problem::example("baird")?.lsa()?)?,
     );
     Ok(())
 }

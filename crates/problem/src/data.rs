@@ -1,0 +1,158 @@
+//! What an algorithm learns from, and the recursion that results.
+
+use std::sync::Arc;
+
+use surestep_lms::{Filter, Normalization, Recording};
+use surestep_markov::Rng;
+use surestep_sa::{FeatureTable, Lsa};
+use surestep_td::{EmpiricalProcess, Episodes, Td, TdProblem};
+
+/// Why the data give no recursion.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    /// TD cannot be run on them.
+    #[error(transparent)]
+    Td(Arc<surestep_td::Error>),
+    /// A filter cannot be run on them.
+    #[error(transparent)]
+    Filter(Arc<surestep_sa::Error>),
+}
+
+impl From<surestep_td::Error> for Error {
+    fn from(error: surestep_td::Error) -> Self {
+        Self::Td(Arc::new(error))
+    }
+}
+
+impl From<surestep_sa::Error> for Error {
+    fn from(error: surestep_sa::Error) -> Self {
+        Self::Filter(Arc::new(error))
+    }
+}
+
+/// A recursion with its means, its span and `θ*`.
+#[derive(Clone, Debug)]
+pub enum Solution {
+    /// Any linear stochastic approximation.
+    Lsa(Lsa),
+    /// Temporal-difference learning.
+    Td(TdProblem),
+    /// An LMS or NLMS filter.
+    Filter(Filter),
+}
+
+impl Solution {
+    /// The recursion.
+    pub fn lsa(&self) -> &Lsa {
+        match self {
+            Self::Lsa(lsa) => lsa,
+            Self::Td(td) => &td.lsa,
+            Self::Filter(filter) => filter.lsa(),
+        }
+    }
+
+    /// The Wiener solution and the textbook rules, for a filter.
+    pub fn filter(&self) -> Option<&Filter> {
+        match self {
+            Self::Filter(filter) => Some(filter),
+            Self::Lsa(_) | Self::Td(_) => None,
+        }
+    }
+}
+
+/// The data of a problem.
+#[derive(Clone, Debug)]
+pub enum Data {
+    /// The law of the data is known.
+    Model(Arc<Solution>),
+    /// A log of named states. The model is the process that has the log's frequencies.
+    StateLog {
+        /// The algorithm.
+        td: Td,
+        /// The counted transitions.
+        log: Arc<EmpiricalProcess>,
+        /// A row for each state.
+        features: Arc<FeatureTable>,
+    },
+    /// A log of features. The model replays its episodes, or blocks of it, in random order.
+    FeatureLog {
+        /// The algorithm.
+        td: Td,
+        /// The log.
+        episodes: Episodes,
+    },
+    /// A recording. The model replays blocks of it in random order.
+    Recording {
+        /// The signals.
+        recording: Recording,
+        /// LMS or NLMS.
+        normalization: Normalization,
+        /// The first weights, or else zeros.
+        theta0: Option<Vec<f64>>,
+    },
+}
+
+impl Data {
+    /// The transitions of a log, or the whole windows of a recording.
+    pub fn observations(&self) -> Option<usize> {
+        match self {
+            Self::Model(_) => None,
+            Self::StateLog { log, .. } => Some(log.rows()),
+            Self::FeatureLog { episodes, .. } => Some(episodes.rows()),
+            Self::Recording { recording, .. } => Some(recording.windows()),
+        }
+    }
+
+    /// A mean block length to start from, where the data are one unbroken run.
+    pub fn suggested_block(&self) -> Option<f64> {
+        match self {
+            Self::Model(_) | Self::StateLog { .. } => None,
+            Self::FeatureLog { episodes, .. } => episodes.suggested_block(),
+            Self::Recording { recording, .. } => Some(recording.suggested_block()),
+        }
+    }
+
+    pub(crate) fn solve(&self, block: Option<f64>) -> Result<Arc<Solution>, Error> {
+        Ok(Arc::new(match self {
+            Self::Model(solution) => return Ok(solution.clone()),
+            Self::StateLog { td, log, features } => {
+                Solution::Td(td.on_process(log.process(), features.clone())?)
+            }
+            Self::FeatureLog { td, episodes } => Solution::Td(td.on_episodes(episodes, block)?),
+            Self::Recording {
+                recording,
+                normalization,
+                theta0,
+            } => {
+                let block = block.unwrap_or_else(|| recording.suggested_block());
+                Solution::Filter(Filter::on_recording(
+                    recording,
+                    *normalization,
+                    block,
+                    theta0.clone(),
+                )?)
+            }
+        }))
+    }
+
+    pub(crate) fn resample(
+        &self,
+        solution: &Solution,
+        block: Option<f64>,
+        rng: &mut Rng,
+    ) -> Option<Lsa> {
+        match self {
+            Self::Model(_) => None,
+            Self::StateLog { td, log, features } => {
+                let process = log.resample(rng).ok()?;
+                Some(td.on_process(&process, features.clone()).ok()?.lsa)
+            }
+            Self::FeatureLog { td, episodes } => Some(
+                td.on_episodes(&episodes.resample(block, rng), block)
+                    .ok()?
+                    .lsa,
+            ),
+            Self::Recording { .. } => solution.filter()?.resample(rng)?.ok(),
+        }
+    }
+}
