@@ -28,7 +28,6 @@ mod measure;
 mod memory;
 mod random;
 mod samples;
-mod simd;
 mod step_sizes;
 mod summary;
 
@@ -36,8 +35,8 @@ use std::ops::Range;
 
 pub use checkpoints::{even_checkpoints, geometric_checkpoints};
 pub use samples::{MergeError, Quantity, Samples};
-pub use simd::InstructionSet;
 pub use summary::{CurvePoint, Quantiles, Statistics, Summary};
+pub use surestep_simd::InstructionSet;
 
 use self::job::Job;
 use self::kernel::Method;

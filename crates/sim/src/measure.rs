@@ -1,8 +1,8 @@
 //! The squared error and the prediction loss of several runs at once, one in each vector lane.
 
-use super::memory::{Aligned, Column, vectors};
-use super::simd::{Arithmetic, InstructionSet, Isa, Several, Vectorised};
+use super::memory::Column;
 use surestep_sa::{Curvature, Lsa, QuadraticLoss, Span};
+use surestep_simd::{Aligned, Arithmetic, InstructionSet, Isa, Several, Vectorised, vectors};
 
 /// A loss as `c + Σ_i x_i·(2g_i + Σ_{j ≤ i} entry·x_j)`, without its zero entries.
 struct Triangle<'a> {

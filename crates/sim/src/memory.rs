@@ -1,15 +1,7 @@
 //! Buffers for the kernels.
 
-use std::ops::{Deref, DerefMut};
-
 use bytemuck::Pod;
-
-/// The `f64` in a cache line.
-pub(super) const LINE: usize = 8;
-
-/// Entries below this are set to zero now and then. Their squares are zero already, and left to
-/// decay they would turn subnormal, which slows some processors a hundredfold.
-const NEGLIGIBLE: f64 = 1e-200;
+use surestep_simd::{Aligned, vectors};
 
 /// Where a batch writes a vector that is read from it.
 pub(super) struct Column<'a> {
@@ -44,53 +36,6 @@ impl Column<'_> {
             (at, index) = (at + self.stride, index + 1);
         }
     }
-}
-
-/// Numbers that start on a cache line.
-pub(super) struct Aligned {
-    storage: Vec<f64>,
-    start: usize,
-}
-
-impl Aligned {
-    pub(super) fn zeros(len: usize) -> Self {
-        let mut storage = vec![0.0; len + LINE];
-        let start = (storage.as_ptr().addr() / size_of::<f64>()).wrapping_neg() % LINE;
-        storage.truncate(start + len);
-        Self { storage, start }
-    }
-
-    pub(super) fn flush_negligible(&mut self) {
-        for value in self.iter_mut() {
-            *value = if value.abs() < NEGLIGIBLE {
-                0.0
-            } else {
-                *value
-            };
-        }
-    }
-}
-
-impl Deref for Aligned {
-    type Target = [f64];
-
-    #[inline(always)]
-    fn deref(&self) -> &[f64] {
-        &self.storage[self.start..]
-    }
-}
-
-impl DerefMut for Aligned {
-    #[inline(always)]
-    fn deref_mut(&mut self) -> &mut [f64] {
-        &mut self.storage[self.start..]
-    }
-}
-
-/// The same numbers as vectors. Their count is a multiple of the width.
-#[inline(always)]
-pub(super) fn vectors<V: Pod>(values: &mut [f64]) -> &mut [V] {
-    bytemuck::cast_slice_mut(values)
 }
 
 /// The vector that starts at `values[at]`.
@@ -214,21 +159,5 @@ impl Iterates {
 
     pub(super) fn flush_negligible(&mut self) {
         self.values.flush_negligible();
-    }
-}
-
-/// Two `u32` in one load. Loads are what kernels run out of, and a volatile one is not split in two.
-///
-/// # Safety
-/// The word is aligned and may be read.
-#[inline(always)]
-pub(super) unsafe fn halves(word: *const u64) -> [u32; 2] {
-    // SAFETY: as the caller vouches.
-    let both = unsafe { word.read_volatile() };
-    let [low, high] = [both as u32, (both >> 32) as u32];
-    if cfg!(target_endian = "little") {
-        [low, high]
-    } else {
-        [high, low]
     }
 }

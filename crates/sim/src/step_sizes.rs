@@ -2,8 +2,9 @@
 
 use bytemuck::Pod;
 
-use super::memory::{Aligned, load_unchecked};
+use super::memory::load_unchecked;
 use surestep_sa::{Schedule, ScheduleShape};
+use surestep_simd::Aligned;
 
 /// The steps whose sizes are tabulated once for all replicas.
 const TABULATED: u64 = 4096;

@@ -10,11 +10,13 @@ use super::edges::{DenseRows, Edges, Form};
 use super::lags::Lags;
 use super::{Batch, Kernel, LEAST_WIDTH, walker_batch_size};
 use crate::job::Job;
-use crate::memory::{Aligned, Column, LINE, Place, halves, load_unchecked, vectors};
+use crate::memory::{Column, Place, load_unchecked};
 use crate::random::{Datum, LOOKAHEAD, Outcome, Step, Walker};
-use crate::simd::{Arithmetic, Isa, Single, Vectorised, unrolled};
 use crate::step_sizes::Stretch;
 use surestep_sa::source::RankOneChain;
+use surestep_simd::{
+    Aligned, Arithmetic, Isa, LINE, Single, Vectorised, halves, unrolled, vectors,
+};
 
 /// The most rows, each of which has an entry in every run's [`Lags`].
 pub(super) const MOST_LAGGED: usize = 1 << 14;

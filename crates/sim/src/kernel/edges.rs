@@ -4,12 +4,11 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 use surestep_markov::Target;
+use surestep_simd::{Aligned, Arithmetic};
 
 use super::terms::NEGLIGIBLE_TERM;
 use crate::job::Job;
-use crate::memory::Aligned;
 use crate::random::{Datum, Outcome, Table, Transitions, Walker};
-use crate::simd::Arithmetic;
 use surestep_sa::FeatureLayout;
 use surestep_sa::source::RankOneChain;
 

@@ -5,10 +5,10 @@ use std::ops::Range;
 
 use super::edges::{DenseRows, Edges, Recall};
 use super::terms::Terms;
-use crate::memory::{Aligned, array_unchecked, load_unchecked, vectors};
+use crate::memory::{array_unchecked, load_unchecked};
 use crate::random::Walker;
-use crate::simd::{Arithmetic, Isa};
 use surestep_sa::Row;
+use surestep_simd::{Aligned, Arithmetic, Isa, vectors};
 
 /// The replicas that are fed together, which is enough to hide a step's latency.
 pub(super) const GROUP: usize = 4;

@@ -8,9 +8,9 @@ use std::ops::Range;
 use super::BATCH_ROOM;
 use super::edges::DenseRows;
 use crate::Simulation;
-use crate::memory::{Aligned, Column, Place, vectors};
-use crate::simd::{Arithmetic, InstructionSet, Isa, Vectorised};
+use crate::memory::{Column, Place};
 use surestep_sa::source::RankOneChain;
+use surestep_simd::{Aligned, Arithmetic, InstructionSet, Isa, Vectorised, vectors};
 
 /// The `f64` of feature rows that are summed for every run before the next are read.
 const CACHED: usize = 1 << 11;

@@ -6,12 +6,12 @@
 //! drifted by [`SCALE_RANGE`]. By then old entries have shrunk as much, and each takes part in a
 //! few settlements before it is negligible, whatever the decay.
 
+use surestep_simd::{Aligned, Arithmetic, Several, vectors};
+
 use super::edges::Scales;
 use super::sparse_rows::SparseRows;
 use super::terms::{NEGLIGIBLE_TERM, Term, Terms};
-use crate::memory::{Aligned, vectors};
 use crate::random::Datum;
-use crate::simd::{Arithmetic, Several};
 
 const SCALE_RANGE: f64 = 1e5;
 

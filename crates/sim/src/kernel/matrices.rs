@@ -5,11 +5,11 @@ use std::ops::Range;
 
 use super::{BATCH_ROOM, Batch, Kernel};
 use crate::job::Job;
-use crate::memory::{Aligned, Column, Iterates, Place, load_unchecked, store_unchecked, vectors};
+use crate::memory::{Column, Iterates, Place, load_unchecked, store_unchecked};
 use crate::random::{LANES, Outcome, Step, Transitions, Walker};
-use crate::simd::{Arithmetic, Isa, Vectorised, unrolled};
 use crate::step_sizes::Stretch;
 use surestep_sa::source::DenseChain;
+use surestep_simd::{Aligned, Arithmetic, Isa, Vectorised, unrolled, vectors};
 
 /// The most replicas that share a matrix. Where registers are short, four do.
 const TILE: usize = 6;

@@ -7,11 +7,11 @@ use super::edges::{DenseRows, Edges, Form, Recall, Scales};
 use super::pass::{alternate, update};
 use super::{Batch, Kernel, LEAST_WIDTH, by_lane};
 use crate::job::Job;
-use crate::memory::{Aligned, Column, Iterates, LINE, load_unchecked, vectors};
+use crate::memory::{Column, Iterates, load_unchecked};
 use crate::random::{LANES, Walker};
-use crate::simd::{Arithmetic, Bits, Isa, Vectorised, unrolled};
 use crate::step_sizes::Stretch;
 use surestep_sa::source::RankOneChain;
+use surestep_simd::{Aligned, Arithmetic, Bits, Isa, LINE, Vectorised, unrolled, vectors};
 
 /// The most vectors that a row may fill.
 pub(super) const MOST_VECTORS: usize = 4;

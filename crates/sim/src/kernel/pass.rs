@@ -3,7 +3,8 @@
 //! A stretch of `n` steps takes `n + 1` passes: the first has no gain, and the last one's error
 //! is not used.
 
-use crate::simd::Arithmetic;
+use surestep_simd::Arithmetic;
+
 use crate::step_sizes::Stretch;
 
 /// The steps, as indices in the stretch, that pass `k` ends and starts, and whether it adds to the

@@ -8,11 +8,11 @@ use super::pass::{alternate, update};
 use super::tails::{self, Tails};
 use super::{Batch, Kernel, LEAST_WIDTH, by_lane};
 use crate::job::Job;
-use crate::memory::{Aligned, Column, Iterates, load_unchecked};
+use crate::memory::{Column, Iterates, load_unchecked};
 use crate::random::{Datum, LANES, Outcome, Table, Walker};
-use crate::simd::{Arithmetic, Isa, Vectorised, unrolled};
 use crate::step_sizes::Stretch;
 use surestep_sa::source::RankOneChain;
+use surestep_simd::{Aligned, Arithmetic, Isa, Vectorised, unrolled};
 
 /// The most vectors that a row may fill.
 pub(super) const MOST_VECTORS: usize = 2;

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use pulp::Scalar128b;
 use surestep_linalg::dot;
 use surestep_markov::Rng;
+use surestep_simd::Arithmetic;
 
 use super::signal::DRAWN;
 use crate::InstructionSet;
 use crate::random::{Datum, Generators, Transitions, Walker, fill_normals};
-use crate::simd::Arithmetic;
 use surestep_sa::source::{DenseChain, Path, RankOneChain, Sampler, StartedChain};
 use surestep_sa::source::{GaussianSignal, NoisySystem};
 use surestep_sa::{Observation, Row, Source, Trace, Update};

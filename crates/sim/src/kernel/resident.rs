@@ -1,8 +1,9 @@
 //! Rank-one steps with a run in each lane, and `θ` so short that it stays in registers.
 
+use surestep_simd::{Arithmetic, InstructionSet, Isa, Vectorised};
+
 use super::LEAST_WIDTH;
 use super::pass::update;
-use crate::simd::{Arithmetic, InstructionSet, Isa, Vectorised};
 
 /// The most coordinates. Two vectors of each fill 24 of the 32 registers of AVX-512.
 const MOST: usize = 12;

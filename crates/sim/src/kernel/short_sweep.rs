@@ -10,11 +10,11 @@ use super::pass::alternate;
 use super::resident::{self, Resident};
 use super::{Batch, Kernel, walker_batch_size};
 use crate::job::Job;
-use crate::memory::{Column, Iterates, Place, array_unchecked, vectors};
+use crate::memory::{Column, Iterates, Place, array_unchecked};
 use crate::random::{Outcome, Step, Walker};
-use crate::simd::{Arithmetic, Isa, unrolled};
 use crate::step_sizes::Stretch;
 use surestep_sa::source::RankOneChain;
+use surestep_simd::{Arithmetic, Isa, unrolled, vectors};
 
 /// The most rows for which the average is taken from [`Lags`].
 pub(super) const MOST_LAGGED: usize = 512;

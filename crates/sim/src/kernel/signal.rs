@@ -4,14 +4,14 @@ use std::ops::Range;
 
 use bytemuck::Pod;
 use surestep_markov::stream;
+use surestep_simd::{Aligned, Arithmetic, Bits, Isa, Several, Vectorised, unrolled, vectors};
 
 use super::pass::{alternate, pass, steps_of_pass};
 use super::resident::{self, Resident};
 use super::{Batch, Kernel};
 use crate::job::Job;
-use crate::memory::{Aligned, Column, Iterates, Place, array_unchecked, vectors};
+use crate::memory::{Column, Iterates, Place, array_unchecked};
 use crate::random::{Generators, fill_normals};
-use crate::simd::{Arithmetic, Bits, Isa, Several, Vectorised, unrolled};
 use crate::step_sizes::Stretch;
 use surestep_sa::source::GaussianSignal;
 

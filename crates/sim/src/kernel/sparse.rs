@@ -11,12 +11,12 @@ use super::sparse_rows::SparseRows;
 use super::tabular;
 use super::{Batch, Kernel, walker_batch_size};
 use crate::job::Job;
-use crate::memory::{Aligned, Column, LINE, vectors};
+use crate::memory::Column;
 use crate::random::{Datum, Walker};
-use crate::simd::{Arithmetic, Isa, Several, Single, Vectorised};
 use crate::step_sizes::Stretch;
 use surestep_sa::FeatureLayout;
 use surestep_sa::source::{RankOneChain, RankOneEdge};
+use surestep_simd::{Aligned, Arithmetic, Isa, LINE, Several, Single, Vectorised, vectors};
 
 /// How many steps ahead a row is fetched.
 const AHEAD: usize = 2;

@@ -1,8 +1,8 @@
 //! Sparse rows in one array, so that an address is all that a step needs to read one.
 
 use crate::random::Datum;
-use crate::simd::Arithmetic;
 use surestep_sa::FeatureTable;
+use surestep_simd::Arithmetic;
 
 #[derive(Clone, Copy)]
 struct Entry {

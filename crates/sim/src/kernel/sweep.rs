@@ -7,11 +7,11 @@ use super::feed::{Feed, GROUP};
 use super::pass::{pass, steps_of_pass};
 use super::{Batch, Kernel, walker_batch_size};
 use crate::job::Job;
-use crate::memory::{Column, Iterates, Place, load_unchecked, vectors};
+use crate::memory::{Column, Iterates, Place, load_unchecked};
 use crate::random::Walker;
-use crate::simd::{Arithmetic, Isa, Several, Vectorised};
 use crate::step_sizes::Stretch;
 use surestep_sa::source::RankOneChain;
+use surestep_simd::{Arithmetic, Isa, Several, Vectorised, vectors};
 
 pub(super) struct Sweep<'a> {
     job: &'a Job<'a>,

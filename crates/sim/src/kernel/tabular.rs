@@ -2,11 +2,11 @@
 //! stay in the first cache.
 
 use surestep_markov::Target;
+use surestep_simd::{Arithmetic, Several, unrolled};
 
 use super::edges::{Edges, Scales, weigh};
 use crate::memory::{load_unchecked, store_unchecked};
 use crate::random::{LANES, Outcome, Walker};
-use crate::simd::{Arithmetic, Several, unrolled};
 use surestep_sa::source::RankOneChain;
 
 /// Marks an edge after which the cell that it looked ahead to is stale, or not the next to change.

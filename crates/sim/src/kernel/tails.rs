@@ -1,10 +1,11 @@
 //! The last features of a row that is just longer than a vector. Those of four replicas share one
 //! vector, laid out as their gains are, so they cost far less than a second vector each.
 
+use surestep_simd::{Aligned, Arithmetic, Isa, unrolled, vectors};
+
 use crate::job::Job;
-use crate::memory::{Aligned, Column, vectors};
+use crate::memory::Column;
 use crate::random::{LANES, Outcome};
-use crate::simd::{Arithmetic, Isa, unrolled};
 
 /// Whether a row of this dimension is a vector and a tail.
 pub(super) fn has_tail(dimension: usize, width: usize) -> bool {

@@ -7,11 +7,11 @@ use super::feed::{Feed, GROUP};
 use super::pass::{pass, steps_of_pass};
 use super::{Batch, Kernel, walker_batch_size};
 use crate::job::Job;
-use crate::memory::{Column, Iterates, LINE, Place, load_unchecked};
+use crate::memory::{Column, Iterates, Place, load_unchecked};
 use crate::random::{Datum, Walker};
-use crate::simd::{Arithmetic, Bits, Isa, Several, Vectorised, unrolled};
 use crate::step_sizes::Stretch;
 use surestep_sa::source::RankOneChain;
+use surestep_simd::{Arithmetic, Bits, Isa, LINE, Several, Vectorised, unrolled};
 
 /// How many steps ahead a row is fetched.
 const AHEAD: usize = 3;

@@ -11,13 +11,12 @@ mod walk;
 
 use rand::Rng as _;
 use surestep_markov::Rng;
+use surestep_simd::Bits;
 
 pub(super) use normal::fill_normals;
 pub(super) use outcome::{Datum, Outcome, Table};
 pub(super) use transitions::{Transitions, addressable};
 pub(super) use walk::{LANES, LOOKAHEAD, Step, Walker};
-
-use super::simd::Bits;
 
 /// The states of `N` xoshiro256++ generators (Blackman and Vigna), word by word. The default is
 /// a whole number of pairs, and of triples, of any vector.

@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::memory::halves;
+use surestep_simd::halves;
 
 /// The bytes of a slot, and of a datum.
 pub(super) const SLOT: u32 = 16;

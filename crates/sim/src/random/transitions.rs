@@ -3,10 +3,10 @@
 use pulp::Simd;
 use rand::Rng as _;
 use surestep_markov::{AliasSlot, FiniteChain, Rng, Target};
+use surestep_simd::Isa;
 
 use super::outcome::{Datum, Outcome, SLOT, Table};
 use super::pairs::Pairs;
-use crate::simd::Isa;
 use surestep_sa::source::StartedChain;
 
 /// The most slots of a state from which vectors draw.

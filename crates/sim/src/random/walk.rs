@@ -8,12 +8,11 @@ use std::ops::Range;
 
 use pulp::{Scalar128b, Simd, cast};
 use surestep_markov::{Rng, stream};
+use surestep_simd::{Aligned, Bits, Gather, InstructionSet, Isa, Vectorised};
 
 use super::Generators;
 use super::outcome::{Outcome, SLOT};
 use super::transitions::{Drawn, Transitions, unpack};
-use crate::memory::Aligned;
-use crate::simd::{Bits, Gather, InstructionSet, Isa, Vectorised};
 
 /// The most replicas that walk together. Half as many nearly hide the latency of a draw, and
 /// every group that a kernel moves together divides this.

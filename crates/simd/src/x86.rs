@@ -8,7 +8,7 @@ use pulp::{Simd, cast};
 
 use super::Arithmetic;
 use super::isa::{Gather, Isa, record_at};
-use crate::memory::halves;
+use crate::halves;
 
 /// The records of lanes `k` and `k + 4`, for each `k` below 4. Loads are quicker than the gather
 /// instructions on many processors.

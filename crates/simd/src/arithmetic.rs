@@ -3,42 +3,75 @@
 use bytemuck::Pod;
 use pulp::cast;
 
-use super::Isa;
+use crate::Isa;
 
-/// Arithmetic on `WIDTH` numbers at once.
-pub(crate) trait Arithmetic: Copy {
+/// Arithmetic on [`WIDTH`](Self::WIDTH) numbers at once, lane by lane.
+pub trait Arithmetic: Copy {
+    /// A vector. `bytemuck` casts it to and from `WIDTH` numbers, and it is aligned as they are.
     type V: Pod;
+    /// The number of lanes.
     const WIDTH: usize = size_of::<Self::V>() / size_of::<f64>();
 
+    /// This value in every lane.
     fn splat(self, value: f64) -> Self::V;
+    /// `a + b`.
     fn add(self, a: Self::V, b: Self::V) -> Self::V;
+    /// `a − b`.
     fn sub(self, a: Self::V, b: Self::V) -> Self::V;
+    /// `a·b`.
     fn mul(self, a: Self::V, b: Self::V) -> Self::V;
+    /// `a/b`.
+    fn div(self, a: Self::V, b: Self::V) -> Self::V;
+    /// `√a`.
+    fn sqrt(self, a: Self::V) -> Self::V;
+    /// `|a|`.
+    fn abs(self, a: Self::V) -> Self::V;
+    /// The larger of the two. Where either is NaN, the result is one of the two.
+    fn max(self, a: Self::V, b: Self::V) -> Self::V;
     /// `c + a·b`, fused where the processor can.
     fn add_product(self, a: Self::V, b: Self::V, c: Self::V) -> Self::V;
-    /// `c − a·b`, likewise.
+    /// `c − a·b`, fused where the processor can.
     fn sub_product(self, a: Self::V, b: Self::V, c: Self::V) -> Self::V;
+    /// The sum of the lanes.
+    fn sum(self, a: Self::V) -> f64;
 
     /// The numbers from `values[at]` on.
+    ///
+    /// # Panics
+    /// If fewer than `WIDTH` are left.
     #[inline(always)]
     fn load(self, values: &[f64], at: usize) -> Self::V {
         bytemuck::pod_read_unaligned(bytemuck::cast_slice(&values[at..][..Self::WIDTH]))
     }
+
+    /// Writes a vector from `values[at]` on.
+    ///
+    /// # Panics
+    /// If there is no room for it.
+    #[inline(always)]
+    fn store(self, values: &mut [f64], at: usize, vector: Self::V) {
+        values[at..][..Self::WIDTH].copy_from_slice(bytemuck::cast_slice(&[vector]));
+    }
 }
 
-/// What random numbers need besides, mostly on the 64 bits of each lane.
-pub(crate) trait Bits: Arithmetic {
-    fn div(self, a: Self::V, b: Self::V) -> Self::V;
-    fn sqrt(self, a: Self::V) -> Self::V;
+/// Operations on the 64 bits of each lane, which are called its word.
+pub trait Bits: Arithmetic {
+    /// `a & b`.
     fn and(self, a: Self::V, b: Self::V) -> Self::V;
+    /// `a | b`.
     fn or(self, a: Self::V, b: Self::V) -> Self::V;
+    /// `a ^ b`.
     fn xor(self, a: Self::V, b: Self::V) -> Self::V;
+    /// The wrapping sum of the words.
     fn add_words(self, a: Self::V, b: Self::V) -> Self::V;
     /// `a` where the word is odd, and `b` elsewhere.
     fn select_if_odd(self, word: Self::V, a: Self::V, b: Self::V) -> Self::V;
+    /// `a << by`, for `by` below 64.
     fn shift_left(self, a: Self::V, by: u32) -> Self::V;
+    /// `a >> by`, for `by` below 64.
     fn shift_right(self, a: Self::V, by: u32) -> Self::V;
 
+    /// This word in every lane.
     #[inline(always)]
     fn splat_word(self, word: u64) -> Self::V {
         self.splat(f64::from_bits(word))
@@ -63,10 +96,19 @@ impl<S: Isa> Arithmetic for S {
         self.splat_f64s(value)
     }
 
+    #[inline(always)]
+    fn sum(self, a: Self::V) -> f64 {
+        self.reduce_sum_f64s(a)
+    }
+
     operations! { self:
         add(a, b) => self.add_f64s(a, b);
         sub(a, b) => self.sub_f64s(a, b);
         mul(a, b) => self.mul_f64s(a, b);
+        div(a, b) => self.div_f64s(a, b);
+        sqrt(a) => self.sqrt_f64s(a);
+        abs(a) => self.abs_f64s(a);
+        max(a, b) => self.max_f64s(a, b);
         add_product(a, b, c) =>
             if S::FUSED { self.mul_add_f64s(a, b, c) } else { self.add(c, self.mul(a, b)) };
         sub_product(a, b, c) =>
@@ -76,8 +118,6 @@ impl<S: Isa> Arithmetic for S {
 
 impl<S: Isa> Bits for S {
     operations! { self:
-        div(a, b) => self.div_f64s(a, b);
-        sqrt(a) => self.sqrt_f64s(a);
         and(a, b) => self.and_f64s(a, b);
         or(a, b) => self.or_f64s(a, b);
         xor(a, b) => self.xor_f64s(a, b);
@@ -101,7 +141,7 @@ impl<S: Isa> Bits for S {
 
 /// `N` vectors in step, so that the latency of one hides that of the others.
 #[derive(Clone, Copy)]
-pub(crate) struct Several<A, const N: usize>(pub(crate) A);
+pub struct Several<A, const N: usize>(pub A);
 
 /// Defines operations on each of the `N` vectors. Arguments after a semicolon are shared.
 macro_rules! on_each {
@@ -128,10 +168,23 @@ where
         [self.0.splat(value); N]
     }
 
+    #[inline(always)]
+    fn sum(self, a: Self::V) -> f64 {
+        let mut total = a[0];
+        for &vector in &a[1..] {
+            total = self.0.add(total, vector);
+        }
+        self.0.sum(total)
+    }
+
     on_each!(
         add(a, b),
         sub(a, b),
         mul(a, b),
+        div(a, b),
+        sqrt(a),
+        abs(a),
+        max(a, b),
         add_product(a, b, c),
         sub_product(a, b, c)
     );
@@ -142,8 +195,6 @@ where
     [A::V; N]: Pod,
 {
     on_each!(
-        div(a, b),
-        sqrt(a),
         and(a, b),
         or(a, b),
         xor(a, b),
@@ -156,7 +207,7 @@ where
 
 /// One number at a time, rounded as the instruction set rounds.
 #[derive(Clone, Copy)]
-pub(crate) struct Single<S>(pub(crate) S);
+pub struct Single<S>(pub S);
 
 impl<S: Isa> Arithmetic for Single<S> {
     type V = f64;
@@ -166,10 +217,19 @@ impl<S: Isa> Arithmetic for Single<S> {
         value
     }
 
+    #[inline(always)]
+    fn sum(self, a: f64) -> f64 {
+        a
+    }
+
     operations! { self:
         add(a, b) => a + b;
         sub(a, b) => a - b;
         mul(a, b) => a * b;
+        div(a, b) => a / b;
+        sqrt(a) => a.sqrt();
+        abs(a) => a.abs();
+        max(a, b) => a.max(b);
         add_product(a, b, c) => if S::FUSED { a.mul_add(b, c) } else { c + a * b };
         sub_product(a, b, c) => self.add_product(-a, b, c);
     }

@@ -6,7 +6,7 @@ use pulp::{Scalar, Scalar128b, Simd, cast};
 use super::Arithmetic;
 
 /// The lanes in which chains are walked.
-pub(crate) trait Gather: Simd {
+pub trait Gather: Simd {
     /// A bit for each 32-bit lane.
     fn lanes_set(self, mask: Self::m32s) -> u32;
     /// Each of the four words of the records at these byte offsets.
@@ -17,18 +17,23 @@ pub(crate) trait Gather: Simd {
     unsafe fn gather_records(self, records: &[[u32; 4]], offsets: &[u32]) -> [Self::u32s; 4];
 }
 
-/// An instruction set.
-pub(crate) trait Isa: Simd {
+/// An instruction set architecture. A value of this type shows that the processor has it, and
+/// carries its [`Arithmetic`] and [`Bits`](crate::Bits).
+pub trait Isa: Simd {
     /// Its own lanes, or one at a time where that is quicker.
     type Walking: Gather;
+    /// Whether a multiply-add rounds only once.
     const FUSED: bool;
     /// Where each number lies among the `f64` of a [`Four`](Self::Four).
     const LANES_OF_FOUR: [usize; 4];
     /// Four numbers, in as few registers as can hold them.
     type Four: Pod;
 
+    /// The instructions of [`Walking`](Self::Walking).
     fn walking(self) -> Self::Walking;
+    /// Shifts each word left.
     fn shl(self, a: Self::f64s, by: u32) -> Self::f64s;
+    /// Shifts each word right.
     fn shr(self, a: Self::f64s, by: u32) -> Self::f64s;
     /// The sum of the lanes, in every lane, with the least latency.
     fn spread_sum(self, vector: Self::f64s) -> Self::f64s;
@@ -51,6 +56,18 @@ pub(crate) trait Isa: Simd {
     fn finish(self, vector: Self::f64s);
     /// Asks for the cache line at this address, which need not be valid.
     fn prefetch<T>(self, address: *const T);
+
+    /// The first of these numbers, with zeros after them if they do not fill a vector.
+    #[inline(always)]
+    fn load_partial(self, values: &[f64]) -> Self::f64s {
+        self.partial_load_f64s(values)
+    }
+
+    /// Writes as many lanes as `values` has room for.
+    #[inline(always)]
+    fn store_partial(self, values: &mut [f64], vector: Self::f64s) {
+        self.partial_store_f64s(values, vector);
+    }
 }
 
 /// # Safety
@@ -129,4 +146,20 @@ impl Isa for Scalar128b {
 
     #[inline(always)]
     fn prefetch<T>(self, _: *const T) {}
+}
+
+/// Two `u32` in one load. Loads are what kernels run out of, and a volatile one is not split in two.
+///
+/// # Safety
+/// The word is aligned and may be read.
+#[inline(always)]
+pub unsafe fn halves(word: *const u64) -> [u32; 2] {
+    // SAFETY: as the caller vouches.
+    let both = unsafe { word.read_volatile() };
+    let [low, high] = [both as u32, (both >> 32) as u32];
+    if cfg!(target_endian = "little") {
+        [low, high]
+    } else {
+        [high, low]
+    }
 }

@@ -1,9 +1,4 @@
-//! The few vector operations that the kernels are written in, on each instruction set.
-
-mod arithmetic;
-mod isa;
-#[cfg(target_arch = "x86_64")]
-mod x86;
+//! The choice of an instruction set at run time.
 
 use std::fmt;
 
@@ -11,10 +6,9 @@ use std::fmt;
 use pulp::x86::{V3, V4};
 use pulp::{Scalar128b, Simd};
 
-pub(super) use self::arithmetic::{Arithmetic, Bits, Several, Single};
-pub(super) use self::isa::{Gather, Isa};
+use crate::{Arithmetic, Isa};
 
-/// The vector instructions that a simulation runs on. Results differ between them by rounding.
+/// Vector instructions that this processor has. Results differ between them by rounding.
 #[derive(Clone, Copy, Debug)]
 pub struct InstructionSet(Level);
 
@@ -33,6 +27,10 @@ impl InstructionSet {
 
     /// Those that this processor has, slowest first.
     pub fn available() -> Vec<Self> {
+        Self::detected().collect()
+    }
+
+    fn detected() -> impl Iterator<Item = Self> {
         let levels = [
             Some(Level::Portable),
             #[cfg(target_arch = "x86_64")]
@@ -40,12 +38,12 @@ impl InstructionSet {
             #[cfg(target_arch = "x86_64")]
             V4::try_new().map(Level::Avx512),
         ];
-        levels.into_iter().flatten().map(Self).collect()
+        levels.into_iter().flatten().map(Self)
     }
 
     /// The fastest that this processor has.
     pub fn best() -> Self {
-        Self::available().pop().unwrap_or(Self::PORTABLE)
+        Self::detected().last().unwrap_or(Self::PORTABLE)
     }
 
     /// The number of `f64` in a vector.
@@ -53,8 +51,8 @@ impl InstructionSet {
         self.describe().1
     }
 
-    /// The vector registers.
-    pub(super) fn registers(self) -> usize {
+    /// The number of vector registers.
+    pub fn registers(self) -> usize {
         self.describe().2
     }
 
@@ -70,13 +68,19 @@ impl InstructionSet {
 
     /// Runs `work`, compiled for these instructions.
     #[inline(never)]
-    pub(super) fn run(self, work: impl Vectorised) {
+    pub fn run<R>(self, work: impl Vectorised<R>) -> R {
         match self.0 {
             Level::Portable => work.run(Scalar128b),
             #[cfg(target_arch = "x86_64")]
-            Level::Avx2(simd) => simd.vectorize(Call(simd, work)),
+            Level::Avx2(simd) => simd.vectorize(
+                #[inline(always)]
+                || work.run(simd),
+            ),
             #[cfg(target_arch = "x86_64")]
-            Level::Avx512(simd) => simd.vectorize(Call(simd, work)),
+            Level::Avx512(simd) => simd.vectorize(
+                #[inline(always)]
+                || work.run(simd),
+            ),
         }
     }
 }
@@ -89,31 +93,20 @@ impl fmt::Display for InstructionSet {
 
 /// Work that is compiled once for each instruction set. `run`, and every function or closure under
 /// it that touches a vector, must be `#[inline(always)]` to be compiled with those instructions.
-pub(super) trait Vectorised {
-    fn run<S: Isa>(self, simd: S);
-}
-
-#[cfg(target_arch = "x86_64")]
-struct Call<S, W>(S, W);
-
-#[cfg(target_arch = "x86_64")]
-impl<S: Isa, W: Vectorised> pulp::NullaryFnOnce for Call<S, W> {
-    type Output = ();
-
-    #[inline(always)]
-    fn call(self) {
-        self.1.run(self.0);
-    }
+pub trait Vectorised<R = ()> {
+    /// Does the work on these instructions.
+    fn run<S: Isa>(self, simd: S) -> R;
 }
 
 /// Repeats `body` for each `index` below a constant count of at most eight. The compiler would not
 /// unroll a loop this long, and its arrays would then live in memory.
+#[macro_export]
 macro_rules! unrolled {
     ($index:ident < 4 => $body:block) => {
-        unrolled!($index, 4, $body, 0 1 2 3)
+        $crate::unrolled!($index, 4, $body, 0 1 2 3)
     };
     ($index:ident < $count:expr => $body:block) => {
-        unrolled!($index, $count, $body, 0 1 2 3 4 5 6 7)
+        $crate::unrolled!($index, $count, $body, 0 1 2 3 4 5 6 7)
     };
     ($index:ident, $count:expr, $body:block, $($value:literal)*) => {{
         $({
@@ -124,4 +117,3 @@ macro_rules! unrolled {
         })*
     }};
 }
-pub(super) use unrolled;
