@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use surestep_linalg::{Matrix, dot};
 
 use crate::Error;
@@ -14,6 +16,13 @@ pub enum Curvature {
     Diagonal(Vec<f64>),
     /// All of it.
     Dense(Matrix),
+    /// `Σ weight·ψψᵀ` over some rows `ψ` of a table. It takes no `d × d` room.
+    Rows {
+        /// The table.
+        features: Arc<FeatureTable>,
+        /// The index of each row that counts, and its weight.
+        weights: Vec<(usize, f64)>,
+    },
 }
 
 /// A loss `θ̃ᵀHθ̃ + 2·gᵀθ̃ + c` of the error `θ̃ = θ − θ*`.
@@ -40,6 +49,18 @@ impl QuadraticLoss {
                 check_finite("an entry of the loss", diagonal.iter().chain(&slope))?;
             }
             Curvature::Dense(matrix) => check_coefficients(matrix, &slope, slope.len())?,
+            Curvature::Rows { features, weights } => {
+                check_size(
+                    "the length of the loss's slope",
+                    slope.len(),
+                    features.dimension(),
+                )?;
+                check_finite("an entry of the loss", &slope)?;
+                for (index, weight) in weights {
+                    check_index("feature row", *index, features.rows())?;
+                    check_finite("a weight of the loss", [weight])?;
+                }
+            }
         }
         check_finite("the loss at θ*", [&floor])?;
         Ok(Self {
@@ -49,33 +70,34 @@ impl QuadraticLoss {
         })
     }
 
-    /// `Σ weight·(ψᵀθ − target)²` over terms `(row of ψ, weight, target)`.
+    /// `Σ weight·(ψᵀθ − target)²` over terms `(row of ψ, weight, target)`, with `H` written out.
     pub fn least_squares(
         features: &FeatureTable,
         terms: impl IntoIterator<Item = (usize, f64, f64)>,
         theta_star: &[f64],
     ) -> Result<Self, Error> {
-        let dimension = features.dimension();
-        check_size("the length of θ*", theta_star.len(), dimension)?;
-        let one_hot = matches!(features.layout(), FeatureLayout::OneHot);
-        let mut dense = (!one_hot).then(|| OuterSum::new(dimension));
-        let (mut diagonal, mut slope, mut floor) =
-            (vec![0.0; dimension], vec![0.0; dimension], 0.0);
-        for (index, weight, target) in terms {
-            check_index("feature row", index, features.rows())?;
-            let row = features.row(index);
-            let miss = row.dot(theta_star) - target;
-            match &mut dense {
-                Some(sum) => sum.add(weight, row, row),
-                None => diagonal[index] += weight,
-            }
-            row.add_to(weight * miss, &mut slope);
-            floor += weight * miss * miss;
-        }
-        let curvature = dense.map_or(Curvature::Diagonal(diagonal), |sum| {
-            Curvature::Dense(sum.finish())
-        });
-        Self::new(curvature, slope, floor)
+        let squares = Squares::new(features, terms, theta_star)?;
+        let curvature = match features.layout() {
+            FeatureLayout::OneHot => Curvature::Diagonal(squares.weights),
+            _ => Curvature::Dense(outer_sum(features, &counted(&squares.weights))),
+        };
+        Self::new(curvature, squares.slope, squares.floor)
+    }
+
+    /// The same sum as a function of `θ − origin`, with `H` left as [rows](Curvature::Rows). Its
+    /// cost follows the stored entries of the rows, and not `d²`.
+    pub fn over_rows(
+        features: Arc<FeatureTable>,
+        terms: impl IntoIterator<Item = (usize, f64, f64)>,
+        origin: &[f64],
+    ) -> Result<Self, Error> {
+        let squares = Squares::new(&features, terms, origin)?;
+        let weights = counted(&squares.weights);
+        Self::new(
+            Curvature::Rows { features, weights },
+            squares.slope,
+            squares.floor,
+        )
     }
 
     /// `H`.
@@ -91,6 +113,7 @@ impl QuadraticLoss {
                 Matrix::from_fn(size, size, |i, j| if i == j { diagonal[i] } else { 0.0 })
             }
             Curvature::Dense(matrix) => matrix.clone(),
+            Curvature::Rows { features, weights } => outer_sum(features, weights),
         }
     }
 
@@ -114,6 +137,10 @@ impl QuadraticLoss {
                 diagonal.iter().zip(error).map(|(h, x)| h * x * x).sum()
             }
             Curvature::Dense(matrix) => quadratic_form(matrix, error),
+            Curvature::Rows { features, weights } => weights
+                .iter()
+                .map(|&(index, weight)| weight * features.row(index).dot(error).powi(2))
+                .sum(),
         };
         quadratic + 2.0 * dot(&self.slope, error) + self.floor
     }
@@ -130,4 +157,51 @@ impl QuadraticLoss {
             floor: self.floor,
         }
     }
+}
+
+/// The parts of a sum of squares, expanded around a point.
+struct Squares {
+    /// The total weight of each row.
+    weights: Vec<f64>,
+    slope: Vec<f64>,
+    floor: f64,
+}
+
+impl Squares {
+    fn new(
+        features: &FeatureTable,
+        terms: impl IntoIterator<Item = (usize, f64, f64)>,
+        centre: &[f64],
+    ) -> Result<Self, Error> {
+        check_size("the length of θ*", centre.len(), features.dimension())?;
+        let mut squares = Self {
+            weights: vec![0.0; features.rows()],
+            slope: vec![0.0; features.dimension()],
+            floor: 0.0,
+        };
+        for (index, weight, target) in terms {
+            check_index("feature row", index, features.rows())?;
+            let row = features.row(index);
+            let miss = row.dot(centre) - target;
+            squares.weights[index] += weight;
+            row.add_to(weight * miss, &mut squares.slope);
+            squares.floor += weight * miss * miss;
+        }
+        Ok(squares)
+    }
+}
+
+/// The rows with a weight other than zero.
+fn counted(weights: &[f64]) -> Vec<(usize, f64)> {
+    let indexed = weights.iter().copied().enumerate();
+    indexed.filter(|&(_, weight)| weight != 0.0).collect()
+}
+
+fn outer_sum(features: &FeatureTable, weights: &[(usize, f64)]) -> Matrix {
+    let mut sum = OuterSum::new(features.dimension());
+    for &(index, weight) in weights {
+        let row = features.row(index);
+        sum.add(weight, row, row);
+    }
+    sum.finish()
 }

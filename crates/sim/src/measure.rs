@@ -25,6 +25,7 @@ impl<'a> Triangle<'a> {
             };
             match loss.curvature() {
                 Curvature::Diagonal(diagonal) => keep(i, diagonal[i]),
+                Curvature::Rows { .. } => {}
                 Curvature::Dense(matrix) => {
                     let column = matrix.col_as_slice(i);
                     (0..i).for_each(|j| keep(j, 2.0 * column[j]));
@@ -134,6 +135,18 @@ impl Vectorised for Measure<'_> {
                 row = simd.add_product(simd.splat(entry), errors[j as usize], row);
             }
             (sum, start) = (simd.add_product(x, row, sum), end);
+        }
+        if let Curvature::Rows { features, weights } = loss.curvature() {
+            for &(index, weight) in weights {
+                let mut value = simd.splat(0.0);
+                features.row(index).for_each(
+                    #[inline(always)]
+                    |j, entry| {
+                        value = simd.add_product(simd.splat(entry), errors[j], value);
+                    },
+                );
+                sum = simd.add_product(simd.mul(simd.splat(weight), value), value, sum);
+            }
         }
         vectors(&mut tray.losses)[0] = sum;
     }
