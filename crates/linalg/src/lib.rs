@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod components;
 mod dense;
 mod error;
 mod exponential;

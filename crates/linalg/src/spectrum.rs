@@ -1,13 +1,15 @@
 //! Eigenvalues and singular values.
 
-use faer::Par;
 use faer::diag::DiagMut;
 use faer::dyn_stack::{MemBuffer, MemStack};
-use faer::linalg::evd::{self, ComputeEigenvectors};
+use faer::linalg::evd::{self, ComputeEigenvectors, EvdParams};
 use faer::linalg::svd::{self as faer_svd, ComputeSvdVectors};
+use faer::reborrow::ReborrowMut;
+use faer::{Par, Spec};
 
+use crate::components::components;
 use crate::error::{check_finite, check_square};
-use crate::{Complex, Error, MatMut, MatRef, Matrix, frobenius_norm, scaled};
+use crate::{Complex, Error, MatMut, MatRef, Matrix, frobenius_norm, scaled, trace};
 
 /// `a` divided by a power of two that brings its largest entry near 1, and that power.
 ///
@@ -27,12 +29,18 @@ fn wanted(vectors: bool) -> ComputeEigenvectors {
     }
 }
 
+/// The QR iteration on the whole matrix.
 fn general(a: MatRef<'_, f64>, vectors: Option<MatMut<'_, f64>>) -> Result<Vec<Complex>, Error> {
     let n = check_square(a)?;
     let (a, scale) = normalised(a);
-    let (mut re, mut im) = (vec![0.0; n], vec![0.0; n]);
-    let (left, right) = (wanted(false), wanted(vectors.is_some()));
-    let scratch = evd::evd_scratch::<f64>(n, left, right, Par::Seq, Default::default());
+    // faer's blocked Schur form has a loop that some matrices never leave. The plain one is bounded.
+    let mut params = Spec::<EvdParams, f64>::default();
+    params.schur.blocking_threshold = usize::MAX;
+    // faer drops the status of the iteration, but one that fails leaves some values unwritten.
+    let mut re = vec![f64::NAN; n];
+    let mut im = vec![f64::NAN; n];
+    let right = wanted(vectors.is_some());
+    let scratch = evd::evd_scratch::<f64>(n, wanted(false), right, Par::Seq, params);
     evd::evd_real(
         a.as_ref(),
         DiagMut::from_slice_mut(&mut re),
@@ -41,19 +49,32 @@ fn general(a: MatRef<'_, f64>, vectors: Option<MatMut<'_, f64>>) -> Result<Vec<C
         vectors,
         Par::Seq,
         MemStack::new(&mut MemBuffer::new(scratch)),
-        Default::default(),
+        params,
     )
     .map_err(|_| Error::DecompositionFailed)?;
-    Ok(re
-        .iter()
-        .zip(im)
-        .map(|(&re, im)| Complex::new(re, im) * scale)
-        .collect())
+    let miss = (re.iter().sum::<f64>() - trace(a.as_ref())).hypot(im.iter().sum());
+    let sums_to_trace = miss <= 1e-10 * n as f64 * frobenius_norm(a.as_ref());
+    let values = re.iter().zip(im).map(|(&re, im)| Complex::new(re, im) * scale);
+    sums_to_trace.then(|| values.collect()).ok_or(Error::DecompositionFailed)
 }
 
 /// The eigenvalues of a square matrix, in no order but that conjugates are neighbours.
+///
+/// Each irreducible block is solved apart. The eigenvalues of a matrix that is triangular in some
+/// order, such as TD's on a corridor, are therefore exact, however defective it is.
 pub fn eigenvalues(a: MatRef<'_, f64>) -> Result<Vec<Complex>, Error> {
-    general(a, None)
+    let mut values = Vec::with_capacity(check_square(a)?);
+    for members in components(a) {
+        let size = members.len();
+        let block = Matrix::from_fn(size, size, |i, j| a[(members[i], members[j])]);
+        if block.as_ref() == block.transpose() {
+            let real = symmetric_eigenvalues(block.as_ref())?;
+            values.extend(real.into_iter().map(|value| Complex::new(value, 0.0)));
+        } else {
+            values.extend(general(block.as_ref(), None)?);
+        }
+    }
+    Ok(values)
 }
 
 /// The eigenvalues and right eigenvectors, which are not normalised.
@@ -121,8 +142,8 @@ pub fn symmetric_eigen(a: MatRef<'_, f64>) -> Result<(Vec<f64>, Matrix), Error> 
 
 fn singular(
     a: MatRef<'_, f64>,
-    left: Option<MatMut<'_, f64>>,
-    right: Option<MatMut<'_, f64>>,
+    mut left: Option<MatMut<'_, f64>>,
+    mut right: Option<MatMut<'_, f64>>,
 ) -> Result<Vec<f64>, Error> {
     check_finite(a)?;
     let (rows, columns) = a.shape();
@@ -142,14 +163,26 @@ fn singular(
     faer_svd::svd(
         a.as_ref(),
         DiagMut::from_slice_mut(&mut values),
-        left,
-        right,
+        left.rb_mut(),
+        right.rb_mut(),
         Par::Seq,
         MemStack::new(&mut MemBuffer::new(scratch)),
         Default::default(),
     )
     .map_err(|_| Error::DecompositionFailed)?;
-    Ok(values.into_iter().map(|value| value * scale).collect())
+    let size = frobenius_norm(a.as_ref());
+    let keeps_norm = (crate::norm(&values) - size).abs() <= 1e-8 * size;
+    if !keeps_norm {
+        return Err(Error::DecompositionFailed);
+    }
+    // From order 128 on, faer can leave the values out of order.
+    let mut order: Vec<usize> = (0..values.len()).collect();
+    order.sort_by(|&i, &j| values[j].total_cmp(&values[i]));
+    for mut vectors in [left.rb_mut(), right.rb_mut()].into_iter().flatten() {
+        let sorted = Matrix::from_fn(vectors.nrows(), order.len(), |i, j| vectors[(i, order[j])]);
+        vectors.copy_from(sorted);
+    }
+    Ok(order.into_iter().map(|i| values[i] * scale).collect())
 }
 
 /// The singular values, in descending order.

@@ -4,6 +4,7 @@ mod dense;
 mod krylov;
 mod lanes;
 mod lyapunov;
+mod reducible;
 
 use rand::SeedableRng;
 use rand_distr::{Distribution, StandardNormal};
