@@ -7,7 +7,9 @@ use crate::MatRef;
 pub(crate) fn components(a: MatRef<'_, f64>) -> Vec<Vec<usize>> {
     let size = a.nrows();
     let mut seen = vec![false; size];
-    let finished: Vec<usize> = (0..size).flat_map(|root| visit(a, root, &mut seen)).collect();
+    let finished: Vec<usize> = (0..size)
+        .flat_map(|root| visit(a, root, &mut seen))
+        .collect();
     seen.fill(false);
     let mut components = Vec::new();
     for &root in finished.iter().rev() {

@@ -54,8 +54,13 @@ fn general(a: MatRef<'_, f64>, vectors: Option<MatMut<'_, f64>>) -> Result<Vec<C
     .map_err(|_| Error::DecompositionFailed)?;
     let miss = (re.iter().sum::<f64>() - trace(a.as_ref())).hypot(im.iter().sum());
     let sums_to_trace = miss <= 1e-10 * n as f64 * frobenius_norm(a.as_ref());
-    let values = re.iter().zip(im).map(|(&re, im)| Complex::new(re, im) * scale);
-    sums_to_trace.then(|| values.collect()).ok_or(Error::DecompositionFailed)
+    let values = re
+        .iter()
+        .zip(im)
+        .map(|(&re, im)| Complex::new(re, im) * scale);
+    sums_to_trace
+        .then(|| values.collect())
+        .ok_or(Error::DecompositionFailed)
 }
 
 /// The eigenvalues of a square matrix, in no order but that conjugates are neighbours.

@@ -17,16 +17,24 @@ impl Estimate {
     ///
     /// One sample says nothing of the spread, so its interval is the whole line.
     pub fn of_mean(samples: &[f64]) -> Self {
-        let count = samples.len() as f64;
-        let value = samples.mean();
-        let margin = StudentsT::new(0.0, 1.0, count - 1.0).map_or(f64::INFINITY, |law| {
-            law.inverse_cdf(0.975) * samples.std_dev() / count.sqrt()
-        });
+        let standard_error = samples.std_dev() / (samples.len() as f64).sqrt();
+        Self::around(samples.mean(), standard_error, samples.len() as u64)
+    }
+
+    /// The mean of `count` independent samples with this standard error, and Student's interval.
+    pub fn around(value: f64, standard_error: f64, count: u64) -> Self {
+        let margin = Self::margin(standard_error, count);
         Self {
             value,
             lower: value - margin,
             upper: value + margin,
         }
+    }
+
+    /// Half the width of Student's 95% interval for the mean of `count` independent samples. It is
+    /// infinite for fewer than two.
+    pub fn margin(standard_error: f64, count: u64) -> f64 {
+        student_quantile(count.saturating_sub(1)).map_or(f64::INFINITY, |t| t * standard_error)
     }
 
     /// The estimate of an increasing function of the same quantity.
@@ -41,5 +49,64 @@ impl Estimate {
     /// Whether the interval holds `value`.
     pub fn covers(&self, value: f64) -> bool {
         (self.lower..=self.upper).contains(&value)
+    }
+}
+
+/// The 97.5% quantile of Student's law with this many degrees of freedom, if there are any.
+fn student_quantile(freedom: u64) -> Option<f64> {
+    let freedom = freedom as f64;
+    if freedom < 200.0 {
+        return Some(StudentsT::new(0.0, 1.0, freedom).ok()?.inverse_cdf(0.975));
+    }
+    // Inverting the beta function loses digits as the degrees grow, and at last never ends. Fisher's
+    // expansion about the normal quantile (Abramowitz and Stegun, 26.7.5) is right to 1e-11 here.
+    let z: f64 = 1.959_963_984_540_054;
+    let s = z * z;
+    let terms = [
+        1.0,
+        (s + 1.0) / 4.0,
+        ((5.0 * s + 16.0) * s + 3.0) / 96.0,
+        (((3.0 * s + 19.0) * s + 17.0) * s - 15.0) / 384.0,
+        ((((79.0 * s + 776.0) * s + 1482.0) * s - 1920.0) * s - 945.0) / 92160.0,
+    ];
+    Some(
+        z * terms
+            .iter()
+            .rev()
+            .fold(0.0, |sum, term| sum / freedom + term),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use approx::assert_relative_eq;
+
+    use super::Estimate;
+
+    #[test]
+    fn margins_match_scipy_at_any_count() {
+        let quantiles = [
+            (1, 12.70620473617),
+            (2, 4.30265272975),
+            (7, 2.36462425159),
+            (30, 2.04227245630),
+            (199, 1.97195654425),
+            (200, 1.97189622363),
+            (5_000, 1.96043855171),
+            (6_000_000, 1.95996437992),
+            (20_000_000, 1.95996410315),
+            (1_000_000_000_000_000, 1.95996398454),
+        ];
+        for (freedom, quantile) in quantiles {
+            assert_relative_eq!(
+                Estimate::margin(2.0, freedom + 1),
+                2.0 * quantile,
+                max_relative = 1e-9
+            );
+        }
+        assert_eq!(
+            [0, 1].map(|count| Estimate::margin(0.0, count)),
+            [f64::INFINITY; 2]
+        );
     }
 }

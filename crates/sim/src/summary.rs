@@ -1,6 +1,5 @@
 use rayon::prelude::*;
 use serde::Serialize;
-use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use super::{Quantity, Samples};
 use surestep_sa::Estimate;
@@ -80,10 +79,7 @@ impl Statistics {
 
     /// The mean with Student's 95% interval, cut off at zero. Heavy tails make it too narrow.
     pub fn estimate(&self) -> Estimate {
-        let law = StudentsT::new(0.0, 1.0, self.count as f64 - 1.0);
-        let margin = law.map_or(f64::INFINITY, |law| {
-            law.inverse_cdf(0.975) * self.standard_error
-        });
+        let margin = Estimate::margin(self.standard_error, self.count as u64);
         Estimate {
             value: self.mean,
             lower: (self.mean - margin).max(0.0),

@@ -18,7 +18,10 @@ fn shuffled_corridors(size: usize, length: usize, seed: u64) -> Matrix {
     let mut labels: Vec<usize> = (0..size).collect();
     labels.shuffle(&mut Xoshiro256PlusPlus::seed_from_u64(seed));
     let mut next = vec![None; size];
-    for pair in labels.chunks(length).flat_map(|corridor| corridor.windows(2)) {
+    for pair in labels
+        .chunks(length)
+        .flat_map(|corridor| corridor.windows(2))
+    {
         next[pair[0]] = Some(pair[1]);
     }
     of_map(&next)
@@ -46,9 +49,13 @@ fn random_maps_have_the_roots_of_unity_of_their_cycles() {
         assert_eq!(values.len(), next.len());
         // The trace of a power of P counts the states that return after so many steps.
         for power in 1..=20 {
-            let returns = |&state: &usize| (0..power).try_fold(state, |at, _| next[at]) == Some(state);
+            let returns =
+                |&state: &usize| (0..power).try_fold(state, |at, _| next[at]) == Some(state);
             let count = (0..next.len()).filter(returns).count();
-            let sum: Complex = values.iter().map(|z| ((1.0 - z) / DISCOUNT).powi(power)).sum();
+            let sum: Complex = values
+                .iter()
+                .map(|z| ((1.0 - z) / DISCOUNT).powi(power))
+                .sum();
             assert!((sum.re - count as f64).hypot(sum.im) < 1e-10);
         }
     }
@@ -68,9 +75,16 @@ fn corridors_that_barely_communicate_are_solved_whole() {
 fn singular_values_descend_with_their_vectors() {
     for seed in 0..12 {
         let size = 128 + 7 * seed as usize;
-        for a in [shuffled_corridors(size, 3 + seed as usize, seed), of_map(&random_map(size, seed))] {
+        for a in [
+            shuffled_corridors(size, 3 + seed as usize, seed),
+            of_map(&random_map(size, seed)),
+        ] {
             for a in [combine(1.0, a.as_ref(), -1.0, identity(size).as_ref()), a] {
-                let Svd { left, values, right } = svd(a.as_ref()).unwrap();
+                let Svd {
+                    left,
+                    values,
+                    right,
+                } = svd(a.as_ref()).unwrap();
                 assert!(values.is_sorted_by(|a, b| a >= b));
                 let stretched = product(left.as_ref(), diagonal(&values).as_ref());
                 assert_close(&product(stretched.as_ref(), right.transpose()), &a, 1e-12);
