@@ -22,6 +22,8 @@ pub enum Error {
     Moments(#[from] surestep_moments::Error),
     #[error(transparent)]
     Bounds(#[from] surestep_bounds::Error),
+    #[error(transparent)]
+    Limits(#[from] surestep_limits::Error),
 }
 
 impl Error {

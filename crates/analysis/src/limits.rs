@@ -1,7 +1,7 @@
 //! The critical steps and their certificate.
 
 use crate::tune::Goal;
-use surestep_limits::{self as limits, CriticalStep, Obstacle, Stage, Wanted};
+use surestep_limits::{self as limits, Bracket, Limit, Obstacle, Wanted};
 use surestep_moments::certificate::{self, certify};
 use surestep_sa::{Lsa, Schedule};
 
@@ -26,13 +26,13 @@ impl Analysis<'_> {
         found
             .notes
             .iter()
-            .filter(|note| goal.is_none() || note.stage() == Stage::MeanSquare)
+            .filter(|note| goal.is_none() || note.limit() == Limit::MeanSquare)
             .for_each(|note| answer.note(note));
         if wanted.certificate {
             answer.certificate = found
                 .mean_square
                 .as_ref()
-                .and_then(CriticalStep::certificate)
+                .and_then(|limit| limit.certificate.as_ref())
                 .map(stated)
                 .into();
             if answer.certificate == Part::Null {
@@ -151,30 +151,27 @@ pub(super) fn find(
     seconds: f64,
     seed: u64,
     progress: &Progress<'_>,
-) -> Result<limits::Limits, surestep_moments::Error> {
-    let options = limits::Options {
-        wanted,
-        budget: budget::work(seconds),
-        seed,
-        ..Default::default()
-    };
-    limits::find(lsa, &options, &|stage, share| {
-        progress(&format!("finding the {stage}"), share)
-    })
+) -> Result<limits::Limits, limits::Error> {
+    limits::Finder::new(lsa)
+        .wanted(wanted)
+        .seconds(seconds / 8.0)
+        .seed(seed)
+        .progress(&|limit, share| progress(&format!("finding the {limit}"), share))
+        .find()
 }
 
 pub(super) fn figures(found: &limits::Limits) -> Limits {
-    let figure = |limit: &Option<CriticalStep>| {
+    let figure = |limit: &Option<Bracket>| {
         let limit = limit.as_ref().filter(|limit| limit.value().is_finite())?;
-        let method = match limit {
-            CriticalStep::Proved { .. } => Method::Proved,
-            CriticalStep::Exact { .. } => Method::Exact,
-            CriticalStep::Estimated(_) => Method::Estimate,
+        let method = match limit.method() {
+            limits::Method::Proved => Method::Proved,
+            limits::Method::Exact => Method::Exact,
+            limits::Method::Estimate => Method::Estimate,
         };
         Some(Figure {
             value: limit.value(),
-            lower: Some(limit.lower()),
-            upper: Some(limit.upper()),
+            lower: Some(limit.lower.step),
+            upper: limit.upper.map(|end| end.step),
             method,
         })
     };

@@ -1,6 +1,6 @@
 //! The problem in a few numbers.
 
-use surestep_limits::obstacle;
+use surestep_limits::Finder;
 use surestep_linalg::{singular_values, symmetric_eigen};
 use surestep_markov::GaussianAutoregression;
 use surestep_sa::{Row, Source};
@@ -107,7 +107,7 @@ impl Analysis<'_> {
     /// Says so if no step is safe, where that is quick to tell.
     pub(super) fn add_obstacle(&self, answer: &mut Answer) -> Result<(), Error> {
         if self.is_small() {
-            answer.obstacle = obstacle(self.lsa())?.map(in_words);
+            answer.obstacle = Finder::new(self.lsa()).obstacle()?.map(in_words);
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! The critical steps of tabular TD(0) on a five-state random walk, and what can be proved below them.
 
-use surestep_limits::Options;
+use surestep_limits::Finder;
 use surestep_markov::{Distribution, Edge, FiniteChain, Target};
 use surestep_moments::certificate::certify;
 use surestep_sa::source::{RankOneChain, RankOneEdge, StartedChain};
@@ -46,9 +46,9 @@ fn random_walk() -> Result<Lsa, surestep_sa::Error> {
     )
 }
 
-fn main() -> Result<(), surestep_moments::Error> {
+fn main() -> Result<(), Box<dyn std::error::Error>> {
     let lsa = random_walk()?;
-    let found = surestep_limits::find(&lsa, &Options::default(), &|_, _| ())?;
+    let found = Finder::new(&lsa).find()?;
     for (name, limit) in [
         ("fourth moment", found.fourth_moment),
         ("mean square", found.mean_square),
@@ -57,7 +57,7 @@ fn main() -> Result<(), surestep_moments::Error> {
         ("independent data", found.independent),
     ] {
         if let Some(limit) = limit {
-            println!("{name:<17}{:.4}  {}", limit.value(), limit.method());
+            println!("{name:<17}{:.4}  {:?}", limit.value(), limit.method());
         }
     }
     let model = lsa.edge_model(STATES)?;

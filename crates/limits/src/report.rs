@@ -1,103 +1,70 @@
-//! What [`find`](super::find) returns.
+//! What a [`Finder`](crate::Finder) returns.
 
 use std::fmt;
 
-use surestep_sa::Estimate;
+use surestep_moments::limits::WORK_PER_SECOND;
 
-use super::Obstacle;
-use surestep_moments::certificate::Certificate;
+use crate::{Bracket, Method, Obstacle};
 
-/// The first step at which stability is lost, and how that is known.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum CriticalStep {
-    /// Solved to tolerance, and every step up to the certificate's is proved stable.
-    Proved {
-        /// The critical step.
-        value: f64,
-        /// The value plus its tolerance.
-        upper: f64,
-        /// The proof, which reaches at least 99% of the value.
-        certificate: Certificate,
-    },
-    /// Solved to tolerance.
-    Exact {
-        /// The critical step.
-        value: f64,
-        /// Its absolute error.
-        tolerance: f64,
-    },
-    /// Simulated, with a 95% interval.
-    Estimated(Estimate),
-}
-
-impl CriticalStep {
-    /// The best value.
-    pub fn value(&self) -> f64 {
-        match *self {
-            Self::Proved { value, .. }
-            | Self::Exact { value, .. }
-            | Self::Estimated(Estimate { value, .. }) => value,
-        }
-    }
-
-    /// The certified step, or the lower end of the tolerance or of the interval.
-    pub fn lower(&self) -> f64 {
-        match self {
-            Self::Proved { certificate, .. } => certificate.step(),
-            Self::Exact { value, tolerance } => value - tolerance,
-            Self::Estimated(estimate) => estimate.lower,
-        }
-    }
-
-    /// The upper end of the tolerance or of the interval.
-    pub fn upper(&self) -> f64 {
-        match *self {
-            Self::Proved { upper, .. } | Self::Estimated(Estimate { upper, .. }) => upper,
-            Self::Exact { value, tolerance } => value + tolerance,
-        }
-    }
-
-    /// `"proved"`, `"exact"` or `"estimate"`.
-    pub fn method(&self) -> &'static str {
-        match self {
-            Self::Proved { .. } => "proved",
-            Self::Exact { .. } => "exact",
-            Self::Estimated(_) => "estimate",
-        }
-    }
-
-    /// The proof, if there is one.
-    pub fn certificate(&self) -> Option<&Certificate> {
-        match self {
-            Self::Proved { certificate, .. } => Some(certificate),
-            _ => None,
-        }
-    }
-}
-
-/// The critical steps of a problem. One that was not asked for, or has no answer, is `None`.
+/// The limits of a problem. One that was not wanted, or has no value, is `None`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Limits {
-    /// Why no step is safe. Every limit is then exactly 0, but a runaway trace says that only of the
-    /// mean square and the fourth moment.
+    /// Why no step is stable for ever. If [the mean is at fault](Obstacle::is_in_the_mean) every
+    /// limit is 0, and otherwise those of the mean square and the fourth moment are.
     pub obstacle: Option<Obstacle>,
     /// Where `E[θ_n]` stops converging.
-    pub mean: Option<CriticalStep>,
-    /// Where `E‖θ_n − θ*‖²` stops being bounded. This is the largest safe step.
-    pub mean_square: Option<CriticalStep>,
+    pub mean: Option<Bracket>,
+    /// Where `E‖θ_n − θ*‖²` stops being bounded.
+    pub mean_square: Option<Bracket>,
     /// Where `E‖θ_n − θ*‖⁴` does, and the error becomes heavy-tailed.
-    pub fourth_moment: Option<CriticalStep>,
-    /// Where a typical path diverges.
-    pub almost_sure: Option<CriticalStep>,
+    pub fourth_moment: Option<Bracket>,
+    /// Where a typical run diverges.
+    pub almost_sure: Option<Bracket>,
     /// The mean-square limit that independent draws of the same coefficients would have.
-    pub independent: Option<CriticalStep>,
+    pub independent: Option<Bracket>,
     /// Why a limit is missing, or weaker than it might be.
     pub notes: Vec<Note>,
 }
 
+impl Limits {
+    pub(crate) fn slot(&mut self, limit: Limit) -> &mut Option<Bracket> {
+        match limit {
+            Limit::MeanSquare => &mut self.mean_square,
+            Limit::Mean => &mut self.mean,
+            Limit::FourthMoment => &mut self.fourth_moment,
+            Limit::AlmostSure => &mut self.almost_sure,
+            Limit::Independent => &mut self.independent,
+        }
+    }
+
+    /// Applies fourth moment ≤ mean square ≤ mean, and mean square ≤ single runs.
+    pub(crate) fn ordered(mut self) -> Self {
+        let pairs = [
+            (Limit::MeanSquare, Limit::Mean),
+            (Limit::MeanSquare, Limit::AlmostSure),
+            (Limit::FourthMoment, Limit::MeanSquare),
+        ];
+        for (lesser, greater) in pairs {
+            let (Some(low), Some(high)) = (*self.slot(lesser), *self.slot(greater)) else {
+                continue;
+            };
+            // What is pinned down keeps its own evidence.
+            if low.method() == Method::Estimate {
+                let cap = Bracket::estimated(high.value()).join(high.as_ceiling());
+                let is_news = high.upper.is_some() && high.value() < low.value();
+                *self.slot(lesser) = Some(low.join(if is_news { cap } else { high.as_ceiling() }));
+            }
+            if high.method() == Method::Estimate {
+                *self.slot(greater) = Some(high.join(low.as_floor()));
+            }
+        }
+        self
+    }
+}
+
 /// One of the limits, as the subject of a note or of progress.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stage {
+pub enum Limit {
     /// [`Limits::mean_square`], with its certificate.
     MeanSquare,
     /// [`Limits::mean`].
@@ -110,7 +77,7 @@ pub enum Stage {
     Independent,
 }
 
-impl fmt::Display for Stage {
+impl fmt::Display for Limit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::MeanSquare => "mean-square limit",
@@ -122,34 +89,75 @@ impl fmt::Display for Stage {
     }
 }
 
-/// Why a limit is missing, or weaker than it might be.  A string is the cause, in words.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// Why a method gave no answer.
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Cause {
+    /// It would take at least this many seconds of one core.
+    #[error("solving for it would take longer than its budget allows")]
+    Time(f64),
+    /// It would take this many bytes.
+    #[error("solving for it would take {:.1} GB of memory", .0 / 1e9)]
+    Memory(f64),
+    /// The state is continuous.
+    #[error("the data do not come from a finite chain")]
+    NotFinite,
+    /// The trace makes the chain too large, or infinite.
+    #[error("the trace takes too many different values")]
+    LongTrace,
+    /// Only a source was given, or solves were turned off.
+    #[error("no exact solve was tried")]
+    NotTried,
+    /// A solver did not converge, or rounding hid the answer.
+    #[error("the solver did not reach the accuracy that it needs")]
+    Accuracy,
+    /// No step that was tried is unstable.
+    #[error("no unstable step was found")]
+    NoInstability,
+}
+
+impl From<surestep_sa::Error> for Cause {
+    fn from(error: surestep_sa::Error) -> Self {
+        match error {
+            surestep_sa::Error::NotFinite => Self::NotFinite,
+            surestep_sa::Error::TooManyWindows { .. } => Self::LongTrace,
+            surestep_sa::Error::TooLarge { size, .. } => Self::Memory(8.0 * (size as f64).powi(2)),
+            _ => Self::Accuracy,
+        }
+    }
+}
+
+impl From<surestep_moments::Error> for Cause {
+    fn from(error: surestep_moments::Error) -> Self {
+        match error {
+            surestep_moments::Error::TooCostly { work, .. } => Self::Time(work / WORK_PER_SECOND),
+            surestep_moments::Error::Sa(error) => error.into(),
+            _ => Self::Accuracy,
+        }
+    }
+}
+
+/// Why a limit is missing, or weaker than it might be.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Note {
-    /// The limit is simulated, as it could not be solved for.
-    Estimated(Stage, String),
-    /// The limit of the mean could not be solved for. Its interval reaches from the lower end of the
-    /// mean-square limit to a step that was solved to be unstable.
-    Enclosed(String),
-    /// The limit has no answer.
-    Missing(Stage, String),
+    /// The limit could not be solved for, and is only bracketed.
+    Unsolved(Limit, Cause),
+    /// The limit has no value.
+    Missing(Limit, Cause),
     /// The mean-square limit is exact, but only a grid of steps says that it is the first crossing.
-    NotProved(String),
+    NotProved(Cause),
     /// The closed class reads directions that only transient states update. The certificate is
     /// about runs that agree in those directions.
     FrozenDirections,
-    /// Some features, states or traces are too rare for the simulation to see them diverge, so the
-    /// estimate may be high. On a finite chain, the interval reaches down to a step that was solved
-    /// to be stable, or else to one at which no update overshoots.
-    SlowModes(Stage),
 }
 
 impl Note {
     /// The limit that the note is about.
-    pub fn stage(&self) -> Stage {
+    pub fn limit(&self) -> Limit {
         match *self {
-            Self::Estimated(stage, _) | Self::Missing(stage, _) | Self::SlowModes(stage) => stage,
-            Self::Enclosed(_) => Stage::Mean,
-            Self::NotProved(_) | Self::FrozenDirections => Stage::MeanSquare,
+            Self::Unsolved(limit, _) | Self::Missing(limit, _) => limit,
+            Self::NotProved(_) | Self::FrozenDirections => Limit::MeanSquare,
         }
     }
 }
@@ -157,22 +165,26 @@ impl Note {
 impl fmt::Display for Note {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Estimated(stage, cause) => {
-                write!(f, "The {stage} is estimated by simulation: {cause}.")
-            }
-            Self::Enclosed(cause) => write!(f, "The limit of the mean is only enclosed, between a safe step and one at which the mean \
-                 diverges: {cause}."),
-            Self::Missing(stage, cause) => write!(f, "The {stage} is not known: {cause}."),
-            Self::SlowModes(stage) => write!(
-                f,
-                "The {stage} may be below its estimate: some updates are too rare to simulate well."
-            ),
+            Self::Unsolved(limit, cause) => write!(f, "The {limit} is not exact: {cause}."),
+            Self::Missing(limit, cause) => write!(f, "The {limit} is not known: {cause}."),
+            Self::NotProved(cause) => write!(f, "The mean-square limit has no proof: {cause}."),
             Self::FrozenDirections => f.write_str(
                 "The closed class reads directions that only transient states update, so the point \
                  that θ settles at depends on the path. The certificate bounds the distance between \
                  runs that agree in those directions, not the distance from θ*.",
             ),
-            Self::NotProved(cause) => write!(f, "The mean-square limit has no proof: {cause}."),
         }
     }
+}
+
+/// Why there are no limits at all.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The caller asked to stop.
+    #[error("the search for the limits was cancelled")]
+    Cancelled,
+    /// The budget is not positive, or the eigenvalues of `A` cannot be computed.
+    #[error(transparent)]
+    Moments(#[from] surestep_moments::Error),
 }

@@ -8,6 +8,6 @@ pub mod predict;
 
 mod cone;
 mod error;
-pub mod stability;
+mod stability;
 
 pub use error::{Error, check_positive};

@@ -13,18 +13,20 @@ use crate::{Error, cone};
 /// The accuracy of a solve that may call a step unstable.
 const FIRM: f64 = 1e-3;
 
-/// A solver, with the right-hand side whose solution decides stability.
-pub struct Prober {
-    pub solver: Solver,
+/// Decides whether an even moment is stable, at any step and within a budget of work.
+pub struct Prober<'a> {
+    pub(crate) solver: Solver,
+    watch: &'a dyn Fn(f64) -> bool,
     /// What the last search for a crossing solved.
     pub(crate) branch: Branch,
     unit: Vec<f64>,
     rhs: Vec<f64>,
     /// A step of the size that is stable for independent data.
-    pub scale: f64,
+    pub(crate) scale: f64,
 }
 
-impl Prober {
+impl<'a> Prober<'a> {
+    /// Its solves fail with [`Error::TooCostly`] once their work passes `budget`.
     pub fn new(model: &EdgeModel, moment: Moment, budget: f64) -> Result<Self, Error> {
         // Fourth moments have a positive definite matrix of their own. Quartic forms need not.
         let direction = if moment == Moment::Fourth {
@@ -43,6 +45,7 @@ impl Prober {
             .sum();
         Ok(Self {
             solver,
+            watch: &|_| true,
             branch: Branch::default(),
             unit,
             rhs,
@@ -50,7 +53,23 @@ impl Prober {
         })
     }
 
-    pub fn operator(&self) -> &Operator {
+    /// Tells `watch` the work so far after each solve. If it returns `false`, the budget ends there.
+    #[must_use]
+    pub fn watched_by(self, watch: &'a dyn Fn(f64) -> bool) -> Self {
+        Self { watch, ..self }
+    }
+
+    /// The work of a usual solve.
+    pub fn usual_work(&self) -> f64 {
+        self.solver.usual_work()
+    }
+
+    /// Whether the moment stays bounded at this one step. Far past the limit the solve can fail.
+    pub fn is_stable(&mut self, step: f64) -> Result<bool, Error> {
+        self.probe(step, 0.0, &mut vec![0.0; self.rhs.len()], 0.05)
+    }
+
+    pub(crate) fn operator(&self) -> &Operator {
         self.solver.operator()
     }
 
@@ -58,7 +77,7 @@ impl Prober {
     /// the cone. `accuracy` is the residual allowed at a state, as a share of the right-hand side.
     ///
     /// Transient states get `α + scale` in place of `α`, as they lose a share of the order of 1.
-    pub fn probe(
+    pub(crate) fn probe(
         &mut self,
         step: f64,
         rate: f64,
@@ -80,8 +99,15 @@ impl Prober {
         // Near a pole the solution is so large that its rounding is a visible part of the residual.
         let rounding = |x: &[f64]| 1e-14 * surestep_linalg::norm(x);
         let goal = Goal::EachState((accuracy * step).max(rounding(x).min(0.2 * step)));
-        self.solver
-            .solve_until(step, 1.0 - rate * step, &self.rhs, x, goal)?;
+        let solved = self
+            .solver
+            .solve_until(step, 1.0 - rate * step, &self.rhs, x, goal);
+        let work = self.solver.spent();
+        if !(self.watch)(work) {
+            let bytes = size_of_val(x) as f64;
+            return Err(Error::TooCostly { work, bytes });
+        }
+        solved?;
         match cone::is_positive(self.operator(), x, 0.0) {
             // Nothing checks this verdict later, so it does not rest on a loose solve. A solution
             // that rounding limits is firm already, and a solve started from it gives only noise.
@@ -93,7 +119,7 @@ impl Prober {
     }
 
     /// [`probe`](Self::probe) from no start, where a solve that fails counts as unstable.
-    pub fn is_surely_stable(&mut self, step: f64, rate: f64) -> Result<bool, Error> {
+    pub(crate) fn is_surely_stable(&mut self, step: f64, rate: f64) -> Result<bool, Error> {
         match self.probe(step, rate, &mut vec![0.0; self.rhs.len()], 0.01) {
             Err(Error::Linalg(_)) => Ok(false),
             verdict => verdict,
@@ -101,7 +127,7 @@ impl Prober {
     }
 
     /// Roughly `(1 − ρ(L_α))/α`, by a few steps of inverse iteration.
-    pub fn decay_rate(&mut self, step: f64) -> Result<f64, Error> {
+    pub(crate) fn decay_rate(&mut self, step: f64) -> Result<f64, Error> {
         let mut x = vec![0.0; self.rhs.len()];
         if !self.probe(step, 0.0, &mut x, 0.1)? {
             return Err(Error::Unstable { step });
@@ -117,7 +143,12 @@ impl Prober {
 
     /// `ρ(L_α) − 1`, by Arnoldi's method on the inverse of `(1 + excess)·I − L_α`, which has to be
     /// stable. Its largest eigenvalue then belongs to `ρ`, whatever the period of the chain.
-    pub fn radius_excess(&mut self, step: f64, excess: f64, tolerance: f64) -> Result<f64, Error> {
+    pub(crate) fn radius_excess(
+        &mut self,
+        step: f64,
+        excess: f64,
+        tolerance: f64,
+    ) -> Result<f64, Error> {
         let start = self.unit.repeat(self.operator().states());
         let mut failure = None;
         let mut inverse = |x: &[f64], out: &mut [f64]| {

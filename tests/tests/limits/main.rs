@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use approx::assert_relative_eq;
 use surestep::problem::Problem;
-use surestep_limits::{Limits, Obstacle, Options, Wanted};
+use surestep_limits::{Finder, Limits, Obstacle, Stable, Wanted};
 use surestep_moments::limits;
 
 fn reference(name: &str) -> PathBuf {
@@ -15,15 +15,11 @@ fn reference(name: &str) -> PathBuf {
 }
 
 fn find(problem: &Problem, wanted: Wanted) -> Limits {
-    surestep_limits::find(
-        problem.lsa().unwrap(),
-        &Options {
-            wanted,
-            ..Options::default()
-        },
-        &|_, _| (),
-    )
-    .unwrap()
+    Finder::new(problem.lsa().unwrap())
+        .wanted(wanted)
+        .seconds(60.0)
+        .find()
+        .unwrap()
 }
 
 /// Loads `problem.toml` from among these files.
@@ -75,7 +71,7 @@ fn limits_match_the_dense_reference_and_are_certified_to_99_percent() {
         }
         let square = found.mean_square.unwrap();
         assert!(
-            square.certificate().unwrap().step() >= 0.99 * square.value(),
+            square.certificate.unwrap().step() >= 0.99 * square.value(),
             "{name}"
         );
     }
@@ -137,7 +133,7 @@ fn bairds_star_has_safe_steps_with_four_outer_states_and_none_with_more() {
             ..Wanted::NONE
         },
     );
-    assert!(four.obstacle.is_none() && four.mean_square.unwrap().certificate().is_some());
+    assert!(four.obstacle.is_none() && four.mean_square.unwrap().certificate.is_some());
     for (problem, expected) in [
         (star(5), -0.070833),
         (Problem::example("baird").unwrap(), -0.2392504642),
@@ -208,30 +204,20 @@ fn periodic_and_ill_conditioned_examples_are_certified() {
         .mean_square
         .unwrap();
         assert!(
-            limit.certificate().unwrap().step() >= 0.99 * limit.value(),
+            limit.certificate.unwrap().step() >= 0.99 * limit.value(),
             "{name}"
         );
     }
 }
 
 #[test]
-fn taxi_is_estimated_and_its_interval_starts_at_a_step_that_is_surely_stable() {
-    let options = Options {
-        wanted: Wanted {
-            mean_square: true,
-            ..Wanted::NONE
-        },
-        budget: 3e10,
-        ..Options::default()
-    };
-    let limit = surestep_limits::find(
-        Problem::example("taxi").unwrap().lsa().unwrap(),
-        &options,
-        &|_, _| (),
-    )
-    .unwrap()
-    .mean_square
-    .unwrap();
-    assert_eq!((limit.method(), limit.lower()), ("estimate", 1.0));
-    assert!(limit.upper() < 2.0);
+fn taxi_is_bracketed_from_a_step_that_is_proved_stable() {
+    let problem = Problem::example("taxi").unwrap();
+    let finder = Finder::new(problem.lsa().unwrap()).wanted(Wanted::MEAN_SQUARE);
+    let limit = finder.seconds(1.0).find().unwrap().mean_square.unwrap();
+    assert_eq!(limit.proved.evidence, Stable::LargestErrorShrinks);
+    assert!(
+        limit.proved.step > 1.0 && limit.upper_step() < 2.0,
+        "{limit:?}"
+    );
 }

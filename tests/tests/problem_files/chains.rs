@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use approx::assert_relative_eq;
-use surestep_limits::Options;
+use surestep_limits::Finder;
 use surestep_linalg::least_real_part;
 use surestep_markov::{Kernel, stream};
 use surestep_moments::predict::Predictor;
@@ -29,8 +29,7 @@ fn redundant_features_share_the_value() {
     assert_eq!(problem.lsa().unwrap().span().dimension(), 1);
     assert_close(theta_star(&problem), &[0.05; 20], 1e-14);
     assert_note(&problem, "span 1 of 20");
-    let found =
-        surestep_limits::find(problem.lsa().unwrap(), &Options::default(), &|_, _| ()).unwrap();
+    let found = Finder::new(problem.lsa().unwrap()).find().unwrap();
     let exact =
         [found.mean, found.mean_square, found.fourth_moment].map(|limit| limit.unwrap().value());
     assert_close(&exact, &[0.1; 3], 1e-6);

@@ -249,8 +249,8 @@ fn a_stable_nlms_step_can_still_have_a_huge_error() {
 /// The exact mean-square limit of two taps on noise with one loud passage, and its estimate.
 fn limits_with_a_burst(burst: std::ops::Range<usize>, loudness: f64) -> (f64, [f64; 3]) {
     use rand::RngExt;
-    use surestep_limits::{Options, Wanted, find};
-    use surestep_moments::limits::{WORK_PER_SECOND, mean_square_near};
+    use surestep_limits::{Finder, Method, Wanted};
+    use surestep_moments::limits::mean_square_near;
 
     let rng = &mut surestep_markov::stream(7, 0);
     let gain = |n| if burst.contains(&n) { loudness } else { 1.0 };
@@ -264,20 +264,12 @@ fn limits_with_a_burst(burst: std::ops::Range<usize>, loudness: f64) -> (f64, [f
         .lsa()
         .unwrap()
         .clone();
-    let options = Options {
-        wanted: Wanted {
-            mean_square: true,
-            ..Wanted::NONE
-        },
-        budget: WORK_PER_SECOND,
-        memory: 1.0,
-        seed: 0,
-    };
-    let found = find(&lsa, &options, &|_, _| {}).unwrap();
+    let finder = Finder::new(&lsa).wanted(Wanted::MEAN_SQUARE);
+    let found = finder.without_solves().seconds(1.0).find().unwrap();
     let found = found.mean_square.unwrap();
-    assert_eq!(found.method(), "estimate");
+    assert_eq!(found.method(), Method::Estimate);
     let exact = mean_square_near(&lsa.edge_model(30_000).unwrap(), found.value()).unwrap();
-    (exact, [found.lower(), found.value(), found.upper()])
+    (exact, [found.lower.step, found.value(), found.upper_step()])
 }
 
 #[test]

@@ -122,17 +122,13 @@ fn measure_moments(kind: &str, process: &Process) -> Result<Measured> {
         ..Wanted::NONE
     };
     let ours = time(|| {
-        let found = surestep_limits::find(
-            &lsa,
-            &surestep_limits::Options {
-                wanted,
-                ..surestep_limits::Options::default()
-            },
-            &|_, _| {},
-        )?;
+        let found = surestep_limits::Finder::new(&lsa)
+            .wanted(wanted)
+            .seconds(60.0)
+            .find()?;
         let limit = found.mean_square.context("no limit was found")?;
         let certified = limit
-            .certificate()
+            .certificate
             .context("the limit was not certified")?
             .step();
         ensure!(

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use surestep_answer::number::{short, significant};
-use surestep_limits::CriticalStep;
+use surestep_limits::{Bracket, Method};
 use surestep_sa::Estimate;
 
 use super::figure::Figure;
@@ -174,7 +174,7 @@ impl Findings {
     }
 
     /// Notes which steps were run on a problem, beside its mean-square limit.
-    pub fn used_steps(&mut self, problem: &str, steps: String, limit: &CriticalStep) {
+    pub fn used_steps(&mut self, problem: &str, steps: String, limit: &Bracket) {
         self.steps.push(vec![
             problem.to_owned(),
             steps,
@@ -183,9 +183,13 @@ impl Findings {
     }
 }
 
-pub fn measured_limit(limit: &CriticalStep) -> Measured {
-    match limit {
-        CriticalStep::Estimated(estimate) => Measured::Simulated(*estimate),
+pub fn measured_limit(limit: &Bracket) -> Measured {
+    match limit.method() {
+        Method::Estimate => Measured::Simulated(Estimate {
+            value: limit.value(),
+            lower: limit.lower.step,
+            upper: limit.upper_step(),
+        }),
         _ => Measured::Exact(limit.value()),
     }
 }

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use surestep_bounds::Mean;
-use surestep_limits::{CriticalStep, Options, Wanted};
+use surestep_limits::{Bracket, Finder, Wanted};
 use surestep_linalg::Matrix;
 use surestep_markov::{Distribution, FiniteChain, GaussianAutoregression};
 use surestep_sa::conditions::StepCondition;
@@ -89,20 +89,12 @@ pub fn decreasing(
 }
 
 /// The mean-square limit: certified where that can be done, and otherwise estimated.
-pub fn true_limit(lsa: &Lsa, seed: u64) -> Result<CriticalStep> {
+pub fn true_limit(lsa: &Lsa, seed: u64) -> Result<Bracket> {
     let wanted = Wanted {
         mean_square: true,
         certificate: true,
         ..Wanted::NONE
     };
-    let found = surestep_limits::find(
-        lsa,
-        &Options {
-            wanted,
-            seed,
-            ..Options::default()
-        },
-        &|_, _| (),
-    )?;
+    let found = Finder::new(lsa).wanted(wanted).seed(seed).find()?;
     found.mean_square.context("no mean-square limit was found")
 }

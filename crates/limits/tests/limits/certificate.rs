@@ -50,8 +50,8 @@ fn worst_growth(model: &EdgeModel, steps: &[f64]) -> Vec<f64> {
 fn the_inequality_holds_against_exact_moments_for_random_schedules() {
     for (index, lsa) in problems().iter().enumerate() {
         let (model, rng) = (model(lsa), &mut stream(index as u64, 7));
-        let limit = find(lsa, SOLVED, 1e12, 0).mean_square.unwrap();
-        let whole = *limit.certificate().unwrap();
+        let limit = find(lsa, SOLVED, 200.0, 0).mean_square.unwrap();
+        let whole = limit.certificate.unwrap();
         assert!(whole.step() >= 0.99 * limit.value() && whole.step() < limit.value());
         let smaller = certify(&model, 0.2 * limit.value()).unwrap();
         assert!(smaller.constant() < whole.constant());
@@ -132,9 +132,9 @@ fn the_checker_rejects_a_witness_that_was_tampered_with_or_stretched() {
 #[test]
 fn frozen_directions_that_are_read_have_a_certificate_but_no_error_bound() {
     let lsa = frozen_dense(0.4);
-    let (found, model) = (find(&lsa, SOLVED, 1e12, 0), model(&lsa));
+    let (found, model) = (find(&lsa, SOLVED, 200.0, 0), model(&lsa));
     assert_eq!(found.notes, [Note::FrozenDirections]);
-    let certificate = *found.mean_square.unwrap().certificate().unwrap();
+    let certificate = found.mean_square.unwrap().certificate.unwrap();
 
     // Backwards from the end: E[ΓᵀΓ] from each state, where the closed class drops the frozen part.
     let (mut family, mut sum) = ([1.0, 0.0, 0.0, 1.0].repeat(3), 0.0);

@@ -1,5 +1,5 @@
 use approx::assert_relative_eq;
-use surestep_limits::{CriticalStep, Note, Obstacle, Stage, Wanted};
+use surestep_limits::{Limit, Method, Note, Obstacle, Wanted};
 use surestep_linalg::{Matrix, from_rows};
 use surestep_markov::{Distribution, Edge, FiniteChain, Target};
 use surestep_moments::limits;
@@ -14,7 +14,7 @@ const ALTERNATING: [[f64; 2]; 2] = [[0.0, 1.0], [1.0, 0.0]];
 
 /// The mean, mean-square and fourth-moment limits, which all have to be solved for.
 fn solved(lsa: &Lsa) -> [f64; 3] {
-    let found = find(lsa, SOLVED, 1e12, 0);
+    let found = find(lsa, SOLVED, 200.0, 0);
     assert!(
         found
             .notes
@@ -143,7 +143,7 @@ fn a_mean_that_breaks_a2_is_a_result_with_its_reason() {
             },
         ),
     ] {
-        let found = find(&lsa, Wanted::ALL, 1e9, 0);
+        let found = find(&lsa, Wanted::ALL, 0.2, 0);
         assert_eq!(found.obstacle, Some(obstacle));
         for limit in [
             found.mean,
@@ -152,13 +152,8 @@ fn a_mean_that_breaks_a2_is_a_result_with_its_reason() {
             found.almost_sure,
             found.independent,
         ] {
-            assert_eq!(
-                limit,
-                Some(CriticalStep::Exact {
-                    value: 0.0,
-                    tolerance: 0.0
-                })
-            );
+            let limit = limit.unwrap();
+            assert_eq!((limit.upper_step(), limit.method()), (0.0, Method::Exact));
         }
     }
 }
@@ -193,8 +188,8 @@ fn a_direction_that_only_transient_states_touch_leaves_the_limit_alone() {
             assert_relative_eq!(limit, 4.0, max_relative = 1e-6);
         }
         assert_eq!(
-            find(&lsa, SOLVED, 1e12, 0).mean_square.unwrap().method(),
-            "proved"
+            find(&lsa, SOLVED, 200.0, 0).mean_square.unwrap().method(),
+            Method::Proved
         );
     }
 }
@@ -264,7 +259,7 @@ fn steps_whose_square_leaves_f64_are_still_estimated() {
                 mean_square: true,
                 ..Wanted::NONE
             },
-            3e9,
+            0.6,
             0,
         );
         assert_relative_eq!(
@@ -283,7 +278,7 @@ fn only_the_wanted_limits_are_found_and_a_missing_one_says_why() {
             mean: true,
             ..Wanted::NONE
         },
-        1e11,
+        20.0,
         0,
     );
     assert!(found.mean.is_some());
@@ -312,11 +307,11 @@ fn only_the_wanted_limits_are_found_and_a_missing_one_says_why() {
             mean: true,
             ..Wanted::NONE
         },
-        1e8,
+        0.02,
         0,
     );
     assert!(
-        found.mean.is_none() && matches!(found.notes[..], [Note::Missing(Stage::Mean, _)]),
+        found.mean.is_none() && matches!(found.notes[..], [Note::Missing(Limit::Mean, _)]),
         "{found:?}"
     );
 }
@@ -376,16 +371,13 @@ fn a_limit_of_the_mean_that_is_too_dear_to_solve_for_is_enclosed() {
         random_dense(3, 15, 3),
     ] {
         let (model, moment) = (model(&lsa), Moment::First { columns: 1 });
-        let found = find(&lsa, wanted, 2e5 * Cost::of(&model, moment).apply, 0);
-        let (estimate, exact) = (interval(found.mean), limits::mean(&model).unwrap());
-        assert!(estimate.covers(exact), "{estimate:?} misses {exact}");
-        assert!(radius(&model, estimate.upper, 1) > 1.0);
-        assert_relative_eq!(estimate.value, exact, max_relative = 0.01);
+        let seconds = 2e5 * Cost::of(&model, moment).apply / limits::WORK_PER_SECOND;
+        let found = find(&lsa, wanted, 0.5 * seconds, 0);
+        assert_brackets(found.mean, limits::mean(&model).unwrap(), 0.01);
+        assert!(radius(&model, found.mean.unwrap().upper_step(), 1) > 1.0);
         assert!(
-            found
-                .notes
-                .iter()
-                .any(|note| matches!(note, Note::Enclosed(_)))
+            matches!(found.notes[..], [.., Note::Unsolved(Limit::Mean, _)]),
+            "{found:?}"
         );
     }
 }
@@ -430,15 +422,14 @@ fn a_sticky_walk_that_stalls_the_iteration_is_still_proved() {
         certificate: true,
         ..Wanted::NONE
     };
-    let limit = find(&lsa, wanted, 3e11, 0).mean_square.unwrap();
-    assert!(matches!(limit, CriticalStep::Proved { .. }), "{limit:?}");
+    let limit = find(&lsa, wanted, 60.0, 0).mean_square.unwrap();
+    assert_eq!(limit.method(), Method::Proved);
     // By bisection on dense solves in NumPy.
     let exact = 0.063450409;
     assert_relative_eq!(limit.value(), exact, max_relative = 1e-6);
     // With too little work to finish, the estimate that remains is checked by single solves.
     for seed in 0..3 {
-        let found = interval(find(&lsa, wanted, 6e9, seed).mean_square);
-        assert!((found.lower..found.upper).contains(&exact), "{found:?}");
+        assert_brackets(find(&lsa, wanted, 0.3, seed).mean_square, exact, 0.25);
     }
 }
 

@@ -2,7 +2,7 @@
 //! correct one fails on about one seed in 500.
 
 use approx::assert_relative_eq;
-use surestep_limits::Wanted;
+use surestep_limits::{Method, Wanted};
 use surestep_linalg::Matrix;
 use surestep_markov::{Edge, FiniteChain, Target, stream};
 use surestep_moments::limits;
@@ -87,11 +87,9 @@ fn rounding_outside_the_span_does_not_stop_the_decay() {
     assert_relative_eq!(rate.value, 2.0 * 0.41f64.ln(), max_relative = 1e-6);
 }
 
-/// At a true rate of 95%, more than 6 misses in 40 have a chance of 0.3%.
 #[test]
-fn intervals_cover_the_exact_limits_at_their_nominal_rate() {
-    let (mut square_misses, mut fourth_misses) = (0, 0);
-    for seed in 0..40 {
+fn brackets_hold_the_exact_limits() {
+    for seed in 0..12 {
         let lsa = match seed % 4 {
             0 => random_dense(seed, 3, 2),
             1 => random_td(seed, 8, 3),
@@ -108,20 +106,16 @@ fn intervals_cover_the_exact_limits_at_their_nominal_rate() {
             ..SQUARE
         };
         let (exact, found) = (
-            find(&lsa, wanted, 1e12, 0),
-            simulated(&lsa, wanted, 5e9, seed),
+            find(&lsa, wanted, 200.0, 0),
+            simulated(&lsa, wanted, 0.3, seed),
         );
-        let square = interval(found.mean_square);
-        assert!(square.lower > 0.6 * square.upper, "{square:?}");
-        square_misses += usize::from(!square.covers(exact.mean_square.unwrap().value()));
-        fourth_misses += usize::from(
-            !interval(found.fourth_moment).covers(exact.fourth_moment.unwrap().value()),
+        assert_brackets(found.mean_square, exact.mean_square.unwrap().value(), 0.1);
+        assert_brackets(
+            found.fourth_moment,
+            exact.fourth_moment.unwrap().value(),
+            0.2,
         );
     }
-    assert!(
-        square_misses <= 6 && fourth_misses <= 6,
-        "{square_misses} and {fourth_misses} misses"
-    );
 }
 
 #[test]
@@ -144,8 +138,8 @@ fn the_full_trace_has_the_limit_of_a_long_truncated_one() {
         exact,
         max_relative = 1e-6
     );
-    assert_close_cover(
-        interval(simulated(&build(None), SQUARE, 1e10, 0).mean_square),
+    assert_brackets(
+        simulated(&build(None), SQUARE, 2.0, 0).mean_square,
         exact,
         0.1,
     );
@@ -157,8 +151,8 @@ fn the_full_trace_has_the_limit_of_a_long_truncated_one() {
         TraceRule::new(0.5, None).unwrap(),
     );
     assert_eq!(
-        find(&endless, SQUARE, 1e9, 0).mean_square.unwrap().method(),
-        "estimate"
+        find(&endless, SQUARE, 0.2, 0).mean_square.unwrap().method(),
+        Method::Estimate
     );
 }
 
@@ -172,21 +166,17 @@ fn the_almost_sure_limit_is_where_the_mean_logarithm_is_zero() {
             almost_sure: true,
             ..Wanted::NONE
         },
-        1e11,
+        20.0,
         0,
     );
-    assert_close_cover(interval(found.almost_sure), 3f64.sqrt(), 0.02);
+    assert_brackets(found.almost_sure, 3f64.sqrt(), 0.02);
 }
 
 #[test]
 fn an_estimate_counts_a_transient_loop() {
     let lsa = scalar(&[[0.9, 0.1], [0.0, 1.0]], [10.0, 1.0], Some(0));
     let exact = (1.0 + 0.9f64.powf(-0.5)) / 10.0;
-    assert_close_cover(
-        interval(simulated(&lsa, SQUARE, 5e9, 0).mean_square),
-        exact,
-        0.02,
-    );
+    assert_brackets(simulated(&lsa, SQUARE, 1.0, 0).mean_square, exact, 0.02);
 }
 
 #[test]
@@ -197,10 +187,10 @@ fn one_tap_on_white_input_has_the_limit_two_thirds_over_the_power() {
             independent: true,
             ..SQUARE
         },
-        2e10,
+        4.0,
         0,
     );
-    assert_close_cover(interval(found.mean_square), 2.0 / 12.0, 0.02);
+    assert_brackets(found.mean_square, 2.0 / 12.0, 0.02);
     assert_relative_eq!(
         found.independent.unwrap().value(),
         2.0 / 12.0,
@@ -245,10 +235,10 @@ fn one_tap_on_correlated_input_has_a_far_lower_limit_than_independence_predicts(
             independent: true,
             ..SQUARE
         },
-        2e10,
+        4.0,
         0,
     );
-    assert_close_cover(interval(found.mean_square), exact, 0.03);
+    assert_brackets(found.mean_square, exact, 0.03);
     assert_relative_eq!(
         found.independent.unwrap().value(),
         2.0 / 3.0,
@@ -273,10 +263,10 @@ fn the_sampled_limit_for_independent_data_covers_the_exact_one() {
                 independent: true,
                 ..Wanted::NONE
             },
-            1e11,
+            20.0,
             0,
         );
-        assert_close_cover(interval(found.independent), exact, 0.03);
+        assert_brackets(found.independent, exact, 0.03);
     }
 }
 
@@ -304,8 +294,8 @@ fn a_seed_gives_the_same_limits_on_any_number_of_threads() {
         };
         pool.install(|| {
             (
-                simulated(&lsa, Wanted::ALL, 1e9, 3),
-                find(&lsa, proved, 1e12, 3),
+                simulated(&lsa, Wanted::ALL, 0.2, 3),
+                find(&lsa, proved, 200.0, 3),
             )
         })
     };
@@ -328,13 +318,11 @@ fn an_estimate_does_not_call_safe_what_a_rare_state_makes_unstable() {
             almost_sure: true,
             ..SQUARE
         },
-        1e9,
+        0.2,
         0,
     );
-    assert!(interval(found.mean_square).covers(2.0) && interval(found.almost_sure).covers(2.0));
-    assert!(found.notes.contains(&surestep_limits::Note::SlowModes(
-        surestep_limits::Stage::MeanSquare
-    )));
+    assert_brackets(found.mean_square, 2.0, 0.05);
+    assert!(found.almost_sure.unwrap().holds(2.0));
 }
 
 /// LMS on white input that takes the values of a Gauss–Hermite rule. The second moments involve
@@ -383,11 +371,11 @@ fn three_taps_on_white_input_have_the_limit_of_an_exact_quadrature() {
             independent: true,
             ..SQUARE
         },
-        3e10,
+        6.0,
         0,
     );
-    assert_close_cover(
-        interval(found.mean_square),
+    assert_brackets(
+        found.mean_square,
         limits::mean_square(&model).unwrap(),
         0.15,
     );

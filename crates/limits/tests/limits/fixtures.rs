@@ -1,52 +1,41 @@
 //! Searches for the limits that the tests share.
 
 pub use surestep_fixtures::*;
-use surestep_limits::{CriticalStep, Limits, Options, Wanted};
-use surestep_sa::{Estimate, Lsa};
-
-/// The limits that are `wanted`, within `budget`.
-pub fn find(lsa: &Lsa, wanted: Wanted, budget: f64, seed: u64) -> Limits {
-    surestep_limits::find(
-        lsa,
-        &Options {
-            wanted,
-            budget,
-            seed,
-            ..Options::default()
-        },
-        &|_, _| (),
-    )
-    .unwrap()
-}
+use surestep_limits::{Bracket, Finder, Limits, Method, Wanted};
+use surestep_sa::Lsa;
 
 pub const SOLVED: Wanted = Wanted {
     almost_sure: false,
     ..Wanted::ALL
 };
 
-pub const SQUARE: Wanted = Wanted {
-    mean_square: true,
-    ..Wanted::NONE
-};
+pub const SQUARE: Wanted = Wanted::MEAN_SQUARE;
 
-/// With no memory to solve in, every limit is simulated.
-pub fn simulated(lsa: &Lsa, wanted: Wanted, budget: f64, seed: u64) -> Limits {
-    surestep_limits::find(
-        lsa,
-        &Options {
-            wanted,
-            budget,
-            seed,
-            memory: 1.0,
-        },
-        &|_, _| (),
-    )
-    .unwrap()
+/// The limits that are `wanted`, within these `seconds`.
+pub fn find(lsa: &Lsa, wanted: Wanted, seconds: f64, seed: u64) -> Limits {
+    let finder = Finder::new(lsa).wanted(wanted);
+    finder.seconds(seconds).seed(seed).find().unwrap()
 }
 
-pub fn interval(limit: Option<CriticalStep>) -> Estimate {
-    let Some(CriticalStep::Estimated(estimate)) = limit else {
-        panic!("{limit:?} is no estimate")
+/// The same with no exact solve.
+pub fn simulated(lsa: &Lsa, wanted: Wanted, seconds: f64, seed: u64) -> Limits {
+    let finder = Finder::new(lsa).wanted(wanted).without_solves();
+    finder.seconds(seconds).seed(seed).find().unwrap()
+}
+
+/// Asserts that `found` holds the `exact` limit, and that its value is within this `share` of it.
+#[track_caller]
+pub fn assert_brackets(found: Option<Bracket>, exact: f64, share: f64) {
+    let found = found.unwrap();
+    let slack = if found.method() == Method::Estimate {
+        1.002
+    } else {
+        1.01
     };
-    estimate
+    let holds = found.lower.step <= slack * exact && exact <= slack * found.upper_step();
+    assert!(holds, "{found:?} misses {exact}");
+    assert!(
+        (found.value() / exact - 1.0).abs() <= share,
+        "{found:?} is far from {exact}"
+    );
 }

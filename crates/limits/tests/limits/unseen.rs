@@ -2,7 +2,7 @@
 
 use approx::assert_relative_eq;
 use rand::RngExt;
-use surestep_limits::{Note, Obstacle, Stage, Wanted};
+use surestep_limits::{Finder, Obstacle, Wanted};
 use surestep_linalg::{Matrix, from_rows};
 use surestep_markov::{FiniteChain, stream};
 use surestep_moments::limits;
@@ -66,13 +66,11 @@ fn rare_states() -> [Lsa; 4] {
 
 #[test]
 fn the_interval_covers_the_limit_that_a_rare_dense_state_sets() {
-    for (index, lsa) in rare_states().iter().enumerate() {
+    for lsa in &rare_states() {
         let exact = limits::mean_square(&model(lsa)).unwrap();
         assert!(exact < 0.25 && radius(&model(lsa), 1.01 * exact, 2) > 1.0);
-        let found = simulated(lsa, SQUARE, 1e9, 0);
-        let estimate = interval(found.mean_square);
-        assert!(estimate.covers(exact), "{index}: {estimate:?}, {exact}");
-        assert!(found.notes.contains(&Note::SlowModes(Stage::MeanSquare)));
+        let found = simulated(lsa, SQUARE, 0.2, 0);
+        assert_brackets(found.mean_square, exact, 0.1);
     }
 }
 
@@ -83,10 +81,11 @@ fn a_few_solves_correct_an_estimate_that_misses_a_rare_state() {
     let diagonal = |value: f64| Matrix::from_fn(d, d, |i, j| f64::from(i == j) * value);
     let transition = [vec![1.0 - chance, chance], vec![0.01, 0.99]];
     let lsa = dense(&transition, vec![diagonal(1.0), diagonal(-1.0)], None);
-    let estimate = interval(find(&lsa, SQUARE, 2e8, 0).mean_square);
-    assert!(estimate.covers(0.99f64.powf(-0.5) - 1.0), "{estimate:?}");
-    assert!(estimate.upper < 1.5 * estimate.lower, "{estimate:?}");
-    assert!(estimate.covers(estimate.value));
+    assert_brackets(
+        find(&lsa, SQUARE, 0.04, 0).mean_square,
+        0.99f64.powf(-0.5) - 1.0,
+        0.05,
+    );
 }
 
 #[test]
@@ -96,10 +95,8 @@ fn the_lower_end_is_stable_however_rare_the_unstable_features() {
         let lsa = rare_region(seed, [1e-4, 1e-6, 1e-8, 1e-9][seed as usize / 3], trace);
         // The limit hardly depends on a small chance, and is easier to solve for at this one.
         let exact = limits::mean_square(&model(&rare_region(seed, 1e-4, trace))).unwrap();
-        let found = simulated(&lsa, SQUARE, 1e9, seed);
-        let lower = interval(found.mean_square).lower;
-        assert!(0.05 * exact < lower && lower < exact, "{lower}, {exact}");
-        assert!(found.notes.contains(&Note::SlowModes(Stage::MeanSquare)));
+        let found = simulated(&lsa, SQUARE, 0.2, seed);
+        assert_brackets(found.mean_square, exact, 0.1);
     }
 }
 
@@ -108,8 +105,7 @@ fn the_lower_end_is_stable_where_importance_ratios_make_rare_long_traces() {
     for length in [2, 4, 7] {
         let lsa = lopsided(0.54, Some(length));
         let exact = limits::mean_square(&model(&lsa)).unwrap();
-        let found = interval(simulated(&lsa, SQUARE, 1e9, 0).mean_square);
-        assert!(found.lower < exact, "{found:?}, {exact}");
+        assert_brackets(simulated(&lsa, SQUARE, 0.2, 0).mean_square, exact, 0.25);
     }
 }
 
@@ -119,7 +115,7 @@ fn a_full_trace_that_grows_around_a_cycle_leaves_no_safe_step() {
     let limit = |length| limits::mean_square(&model(&lopsided(0.54, Some(length)))).unwrap();
     assert!(limit(7) < 0.3 * limit(6) && limit(6) < 0.3 * limit(5));
 
-    let found = find(&lopsided(0.54, None), Wanted::ALL, 1e9, 0);
+    let found = find(&lopsided(0.54, None), Wanted::ALL, 0.2, 0);
     let Some(Obstacle::RunawayTrace { growth }) = found.obstacle else {
         panic!("{found:?}")
     };
@@ -128,17 +124,16 @@ fn a_full_trace_that_grows_around_a_cycle_leaves_no_safe_step() {
     assert_eq!(found.fourth_moment.unwrap().value(), 0.0);
     assert!(found.almost_sure.unwrap().value() > 0.0);
     assert_eq!((found.mean, found.independent), (None, None));
-    assert_eq!(
-        surestep_limits::obstacle(&lopsided(0.11, None)).unwrap(),
-        None
-    );
+    assert_eq!(Finder::new(&lopsided(0.11, None)).obstacle().unwrap(), None);
 }
 
 #[test]
 fn only_a_whole_cycle_that_reads_its_trace_runs_away() {
     let obstacle = |moves: &[_], weights: &[f64], discount| {
         let (features, trace) = (FeatureTable::one_hot(2), TraceRule::new(0.8, None).unwrap());
-        surestep_limits::obstacle(&off_policy(moves, weights, features, discount, trace)).unwrap()
+        Finder::new(&off_policy(moves, weights, features, discount, trace))
+            .obstacle()
+            .unwrap()
     };
     let round = [
         (0, Some(1), 0.25),

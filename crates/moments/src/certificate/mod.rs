@@ -138,7 +138,7 @@ pub fn witness(model: &EdgeModel, step: f64) -> Result<Witness, Error> {
     })
 }
 
-fn prober(model: &EdgeModel, step: f64) -> Result<Prober, Error> {
+fn prober(model: &EdgeModel, step: f64) -> Result<Prober<'static>, Error> {
     check_positive("the step", step)?;
     if Obstacle::of_mean(model.mean())?.is_some() {
         return Err(Error::Unstable { step });

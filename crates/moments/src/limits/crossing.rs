@@ -27,7 +27,12 @@ const MAX_WINDOWS: usize = 20;
 
 /// A crossing of the stability boundary, to a relative `tolerance`, searched from `start` and
 /// below the step `unstable`. It need not be the first.
-pub fn near(prober: &mut Prober, start: f64, unstable: f64, tolerance: f64) -> Result<f64, Error> {
+pub(super) fn near(
+    prober: &mut Prober,
+    start: f64,
+    unstable: f64,
+    tolerance: f64,
+) -> Result<f64, Error> {
     let (mut lower, mut upper) = (0.0, unstable);
     // Far past the limit a solve can fail. That is a reason to step back, but proves nothing.
     let mut failure: Option<(f64, bool, Error)> = None;
@@ -137,7 +142,7 @@ fn first<T>(
 }
 
 /// The first crossing among those that a grid of steps finds, for where there is no proof.
-pub fn first_on_grid(prober: &mut Prober, limit: f64) -> Result<f64, Error> {
+pub(super) fn first_on_grid(prober: &mut Prober, limit: f64) -> Result<f64, Error> {
     let scan = |prober: &mut Prober, top: f64| {
         let points = (GRID_WORK / prober.solver.usual_work()).clamp(5.0, 40.0) as i32;
         let tiny = (0..points / 8).rev().map(|k| 0.25f64.powi(k + 3));
@@ -156,21 +161,24 @@ pub fn first_on_grid(prober: &mut Prober, limit: f64) -> Result<f64, Error> {
 
 /// The mean-square limit, and how far the proof that it is the first crossing got.
 pub struct MeanSquare {
+    /// The first crossing, to a relative [`TOLERANCE`].
     pub limit: f64,
+    /// The certificate, if it was asked for and found.
     pub certificate: Option<Certificate>,
     /// Why the proof that was asked for is missing.
     pub gap: Option<Error>,
 }
 
-pub fn mean_square(
+/// [`mean_square`](super::mean_square) within the budget of a `prober` of that moment, for a model
+/// with no obstacle. If the budget ends during the proof, a grid of steps is checked instead.
+pub fn mean_square_with(
     model: &EdgeModel,
     prober: &mut Prober,
     certify: bool,
-    progress: &dyn Fn(f64),
 ) -> Result<MeanSquare, Error> {
     let some = near(prober, 0.5 * prober.scale, f64::INFINITY, TOLERANCE)?;
     let (limit, outcome) = first(prober, some, |prober, top| {
-        let visit = &mut |step: f64, _: &[f64]| progress(step / top);
+        let visit = &mut |_: f64, _: &[f64]| ();
         if certify {
             certify_with(model, prober, top, visit).map(Some)
         } else if prober.operator().states() == 1 {

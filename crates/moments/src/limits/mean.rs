@@ -4,37 +4,75 @@
 //! complex. The steps from the mean-square limit up are scanned by their spectral radius. The
 //! crossing is then approached from above, where that eigenvalue stands out from the slow modes.
 
-use surestep_sa::{EdgeModel, Estimate};
+use surestep_sa::EdgeModel;
 
 use super::crossing::TOLERANCE;
-use super::radius::{Radius, step_work};
+use super::radius::{MOMENT, Radius, step_work};
 use crate::Error;
-use crate::error::check_positive;
+use crate::operator::Cost;
 
-/// The applications of the operator that a search takes at the least, and that an estimate does.
-pub const LEAST_APPLICATIONS: f64 = 3e4;
-pub const LEAST_FOR_ESTIMATE: f64 = 5e3;
+/// The applications of the operator that a scan takes at the least.
+const LEAST_APPLICATIONS: f64 = 3e4;
 /// The accuracy of an eigenvalue during the scan.
 const ROUGH: f64 = 1e-4;
 const MAX_EVALUATIONS: usize = 3000;
-/// The evaluations that an estimate plans for.
-const ESTIMATE_EVALUATIONS: f64 = 6.0;
+const FEW_PROBES: f64 = 9.0;
 
-/// The first crossing above the step `stable`, below which every step is.
-pub fn first_crossing(model: &EdgeModel, stable: f64, budget: f64) -> Result<f64, Error> {
-    // Strides are as short as the budget allows, since an unstable window between two is missed.
-    let longest = (LEAST_APPLICATIONS * step_work(model) / budget).clamp(0.025, 0.1);
-    let mut radius = Radius::new(model, budget);
-    let limit = scan(&mut radius, stable, longest)?;
-    // A slow mode can grow by less than Arnoldi's method resolves. A larger rate that only the dense
-    // eigenvalues show is their rounding, which long cycles magnify.
-    if let Some(mut dense) = radius.densified() {
-        let rate = dense.ln((1.0 - 1e-5) * limit, ROUGH, 1.0);
-        if rate.is_ok_and(|rate| 0.0 < rate && rate < ROUGH) {
-            return scan(&mut dense, stable, longest);
+/// The spectral radius of the mean's operator, at any step and within a budget of work.
+pub struct MeanProber<'m> {
+    radius: Radius<'m>,
+    /// Strides are as short as the budget allows, since an unstable window between two is missed.
+    longest_stride: f64,
+}
+
+impl<'m> MeanProber<'m> {
+    /// The work and the bytes of [a few probes](Self::for_few_probes). A scan takes six times the work.
+    pub fn cost(model: &EdgeModel) -> (f64, f64) {
+        let bytes = 50.0 * Cost::of(model, MOMENT).family_bytes;
+        (LEAST_APPLICATIONS / 6.0 * step_work(model), bytes)
+    }
+
+    /// Its methods fail with [`Error::TooCostly`] once their work passes `budget`.
+    pub fn new(model: &'m EdgeModel, budget: f64) -> Self {
+        Self {
+            radius: Radius::new(model, budget),
+            longest_stride: (LEAST_APPLICATIONS * step_work(model) / budget).clamp(0.025, 0.1),
         }
     }
-    Ok(limit)
+
+    /// Spreads the budget over a few calls of [`evidently_grows`](Self::evidently_grows).
+    #[must_use]
+    pub fn for_few_probes(mut self) -> Self {
+        self.radius.raise_power_for(FEW_PROBES);
+        self
+    }
+
+    /// The work so far.
+    pub fn spent(&self) -> f64 {
+        self.radius.spent
+    }
+
+    /// Whether an eigenvalue outside the unit disc stands out. At a stable step the slow modes crowd
+    /// and the radius is dear, so `false` does not show stability.
+    pub fn evidently_grows(&mut self, step: f64) -> Result<bool, Error> {
+        let rate = self.radius.ln_if_evident(step, 10.0 * ROUGH, 0.1)?;
+        Ok(rate.is_some_and(|rate| rate > 0.0))
+    }
+
+    /// The first crossing above the step `stable`, below which every step is.
+    pub fn first_crossing(&mut self, stable: f64) -> Result<f64, Error> {
+        let radius = &mut self.radius;
+        let limit = scan(radius, stable, self.longest_stride)?;
+        // A slow mode can grow by less than Arnoldi's method resolves. A larger rate that only the
+        // dense eigenvalues show is their rounding, which long cycles magnify.
+        if radius.densify() {
+            let rate = radius.ln((1.0 - 1e-5) * limit, ROUGH, 1.0);
+            if rate.is_ok_and(|rate| 0.0 < rate && rate < ROUGH) {
+                return scan(radius, stable, self.longest_stride);
+            }
+        }
+        Ok(limit)
+    }
 }
 
 /// The first crossing above `stable` that strides of up to the share `longest` meet.
@@ -57,50 +95,6 @@ fn scan(radius: &mut Radius<'_>, stable: f64, longest: f64) -> Result<f64, Error
     Err(Error::NoCrossing {
         lower: step,
         upper: f64::INFINITY,
-    })
-}
-
-/// An interval from the step `stable` to the least step that the budget shows to be unstable. The
-/// value is where the growth there ends, or the middle if the budget ends first.
-///
-/// At a stable step the slow modes crowd and the radius is dear, so this search does not wait for it.
-pub fn enclose(model: &EdgeModel, stable: f64, budget: f64) -> Result<Estimate, Error> {
-    let mut radius = Radius::new(model, budget);
-    radius.raise_power_for(ESTIMATE_EVALUATIONS);
-    let growth = |radius: &mut Radius<'_>, step: f64, novelty: f64| {
-        let found = radius.ln_if_evident(step, 10.0 * ROUGH, novelty)?;
-        Ok::<_, Error>(found.filter(|&rate| rate > 0.0))
-    };
-    let mut step = stable;
-    let mut upper = loop {
-        step = check_positive("the step", 2.0 * step)?;
-        if let Some(rate) = growth(&mut radius, step, 1.0)? {
-            break (step, rate);
-        }
-    };
-    let (mut root, mut calm) = (None::<f64>, stable);
-    let mut value = None;
-    for _ in 0..MAX_EVALUATIONS {
-        let floor = root.unwrap_or(0.8 * upper.0).max(calm);
-        if upper.0 - floor < 2e-3 * upper.0 {
-            value = Some(floor);
-            break;
-        }
-        let step = floor + 0.4 * (upper.0 - floor);
-        match growth(&mut radius, step, 0.01) {
-            Ok(Some(rate)) => {
-                let secant = step - rate * (upper.0 - step) / (upper.1 - rate);
-                (root, upper) = (Some(secant).filter(|&root| root < step), (step, rate));
-            }
-            Ok(None) => calm = step,
-            Err(Error::TooCostly { .. }) => break,
-            Err(error) => return Err(error),
-        }
-    }
-    Ok(Estimate {
-        value: value.unwrap_or(stable * (upper.0 / stable).sqrt()),
-        lower: stable,
-        upper: upper.0,
     })
 }
 

@@ -4,22 +4,24 @@
 //! form an interval, and a later crossing is not safe, so each limit is the *first*.
 //!
 //! These functions are exact, take an [`EdgeModel`], and run for as long as it needs. They return 0 where there is
-//! an [`Obstacle`].
+//! an [`Obstacle`]. To keep to a budget instead, use a [`Prober`] or a [`MeanProber`].
 
-pub mod crossing;
+mod crossing;
 pub mod independent;
-pub mod mean;
+mod mean;
 mod obstacle;
-pub mod radius;
+mod radius;
 mod renewal;
 
 use surestep_sa::EdgeModel;
 
+pub use self::crossing::{MeanSquare, TOLERANCE, mean_square_with};
+pub use self::mean::MeanProber;
 pub use self::obstacle::Obstacle;
 use crate::Error;
 use crate::error::check_positive;
 use crate::operator::Moment;
-use crate::stability::Prober;
+pub use crate::stability::Prober;
 
 /// The work that one core does in about a second.
 pub const WORK_PER_SECOND: f64 = 5e9;
@@ -41,7 +43,7 @@ fn unless_blocked(
 pub fn mean_square(model: &EdgeModel) -> Result<f64, Error> {
     unless_blocked(model, || {
         let prober = &mut Prober::new(model, Moment::Second, f64::INFINITY)?;
-        Ok(crossing::mean_square(model, prober, false, &|_| ())?.limit)
+        Ok(mean_square_with(model, prober, false)?.limit)
     })
 }
 
@@ -68,7 +70,7 @@ pub fn mean_square_near(model: &EdgeModel, guess: f64) -> Result<f64, Error> {
 /// An eigenvalue does not converge.
 pub fn mean(model: &EdgeModel) -> Result<f64, Error> {
     unless_blocked(model, || {
-        mean::first_crossing(model, (1.0 - 1e-5) * mean_square(model)?, f64::INFINITY)
+        MeanProber::new(model, f64::INFINITY).first_crossing((1.0 - 1e-5) * mean_square(model)?)
     })
 }
 
@@ -79,7 +81,7 @@ pub fn mean(model: &EdgeModel) -> Result<f64, Error> {
 pub fn mean_above(model: &EdgeModel, mean_square: f64, budget: f64) -> Result<f64, Error> {
     unless_blocked(model, || {
         let stable = 0.99 * check_positive("the mean-square limit", mean_square)?;
-        mean::first_crossing(model, stable, budget)
+        MeanProber::new(model, budget).first_crossing(stable)
     })
 }
 
@@ -93,15 +95,15 @@ pub fn mean_above(model: &EdgeModel, mean_square: f64, budget: f64) -> Result<f6
 pub fn fourth_moment(model: &EdgeModel) -> Result<f64, Error> {
     unless_blocked(model, || {
         let square = mean_square(model)?;
-        fourth_below(
+        fourth_moment_with(
             &mut Prober::new(model, Moment::Fourth, f64::INFINITY)?,
             square,
         )
     })
 }
 
-/// The first crossing of the fourth moment, which lies below the `mean_square` limit.
-pub fn fourth_below(prober: &mut Prober, mean_square: f64) -> Result<f64, Error> {
+/// [`fourth_moment`] within the budget of a `prober` of that moment, given the `mean_square` limit.
+pub fn fourth_moment_with(prober: &mut Prober, mean_square: f64) -> Result<f64, Error> {
     let some = crossing::near(
         prober,
         0.4 * mean_square,

@@ -17,15 +17,21 @@ pub enum Obstacle {
     },
     /// `A` is singular on the span of the updates, so there is no `θ*`.
     Singular,
-    /// Importance ratios make the full trace grow around a cycle of states. Typical runs may still
-    /// converge, but the rare ones that stay on the cycle make every moment diverge.
+    /// The full trace grows without bound around a cycle of states. Typical runs may still
+    /// converge, but the rare ones that stay on the cycle make every even moment diverge.
     RunawayTrace {
-        /// The geometric mean of `λγρ` around the cycle.
+        /// The geometric mean of `λγρ` around the cycle. At 1 the trace grows linearly.
         growth: f64,
     },
 }
 
 impl Obstacle {
+    /// Whether the mean update is at fault, so that typical runs fail too. Otherwise only rare
+    /// paths diverge, and a step can still serve a finite budget.
+    pub fn is_in_the_mean(&self) -> bool {
+        !matches!(self, Self::RunawayTrace { .. })
+    }
+
     /// What the eigenvalues of the mean matrix `A` rule out.
     pub fn of_mean(mean: MatRef<'_, f64>) -> Result<Option<Self>, Error> {
         if is_plainly_stable(mean) {
@@ -88,6 +94,11 @@ impl fmt::Display for Obstacle {
             Self::Singular => {
                 f.write_str("the mean matrix A is singular, so there is no θ* to converge to")
             }
+            Self::RunawayTrace { growth: ..=1.0 } => f.write_str(
+                "the full trace does not decay around a cycle of states, so rare long episodes \
+                 make the mean square diverge however small the step. Cut the trace short, or \
+                 lower λ",
+            ),
             Self::RunawayTrace { growth } => write!(
                 f,
                 "the importance ratios multiply the full trace by {growth:.3} a step around a cycle \

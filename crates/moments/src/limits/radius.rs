@@ -9,7 +9,7 @@ use super::renewal::Renewal;
 use crate::Error;
 use crate::operator::{Cost, Direction, Moment, Operator};
 
-pub const MOMENT: Moment = Moment::First { columns: 1 };
+pub(super) const MOMENT: Moment = Moment::First { columns: 1 };
 /// Up to this size all eigenvalues are computed.
 const DENSE_SIZE: usize = 40;
 /// Up to this size they are worth computing as a check.
@@ -18,7 +18,7 @@ const KRYLOV_STEPS: usize = 40;
 const LARGEST_POWER: usize = 1 << 14;
 
 /// The work of one step of the mean.
-pub fn step_work(model: &EdgeModel) -> f64 {
+pub(super) fn step_work(model: &EdgeModel) -> f64 {
     let whole = Cost::of(model, MOMENT).apply;
     Renewal::of(model).map_or(whole, |renewal| renewal.work().min(whole))
 }
@@ -37,7 +37,7 @@ pub(super) struct Radius<'m> {
     pub power: usize,
     vector: Vec<f64>,
     rng: Rng,
-    spent: f64,
+    pub spent: f64,
     budget: f64,
 }
 
@@ -62,15 +62,18 @@ impl<'m> Radius<'m> {
         }
     }
 
-    /// The same with all eigenvalues, if it lacks them and the budget covers ten evaluations.
-    pub fn densified(self) -> Option<Self> {
+    /// Turns to all eigenvalues, if it lacks them and the budget covers ten evaluations.
+    pub fn densify(&mut self) -> bool {
         let Map::Whole(operator) = &self.map else {
-            return None;
+            return false;
         };
-        let work = 300.0 * (operator.size() as f64).powi(3);
-        let affordable = operator.size() <= CHECKED_SIZE && work <= self.budget;
-        let map = Map::Dense(affordable.then(|| operator.matrices())?);
-        Some(Self { map, ..self })
+        let work = 30.0 * (operator.size() as f64).powi(3);
+        let affordable = operator.size() <= CHECKED_SIZE && 10.0 * work <= self.budget;
+        if affordable {
+            self.map = Map::Dense(operator.matrices());
+            self.spent += work;
+        }
+        affordable
     }
 
     /// Takes the highest power, up to a fair one, at which the budget covers these `evaluations`.

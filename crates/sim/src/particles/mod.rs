@@ -5,17 +5,22 @@
 //! copied and light ones dropped, and the mean weights multiply to the moment.
 
 mod population;
-mod tilt;
 mod walker;
 
 use rayon::prelude::*;
 use statrs::statistics::Statistics;
 use surestep_markov::stream;
 
-pub use self::population::{Population, Sampling};
+pub use self::population::Population;
 use surestep_sa::Error;
 use surestep_sa::check::check_range;
 use surestep_sa::{Estimate, Lsa};
+
+/// Particles that follow `E‖Γ·v‖^p`. The step may change as they go.
+pub trait Particles: Clone {
+    /// Moves on `count` times at this `step`, and returns the logarithm of the moment's growth.
+    fn advance(&mut self, step: f64, count: u64) -> f64;
+}
 
 /// How much to simulate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,7 +55,7 @@ impl Effort {
     ///
     /// # Errors
     /// There are fewer than two runs, or a run fails.
-    pub fn estimate<E: From<Error> + Send>(
+    fn estimate<E: From<Error> + Send>(
         &self,
         run: impl Fn(usize, u64) -> Result<f64, E> + Sync,
     ) -> Result<Estimate, E> {
@@ -92,6 +97,7 @@ impl Effort {
 ///
 /// The moment stays bounded when the rate is negative. A `power` of 0 gives the almost-sure rate,
 /// the limit of `ln ‖Γ_n·v‖ / n`. The data are stationary, and `v` lies in the recurrent span.
+/// Paths that are too rare for the particles to meet are missed, so the rate can be too low.
 ///
 /// # Errors
 /// The step is not positive, the power is negative, or the effort is too small to give an interval.
@@ -103,9 +109,10 @@ pub fn growth_rate(lsa: &Lsa, step: f64, power: f64, effort: &Effort) -> Result<
         "at least 4",
         effort.steps >= 4,
     )?;
-    let run = |sampling: Sampling, particles: usize, index: u64| {
+    let run = |particles: usize, index: u64| {
+        let rng = stream(effort.seed, index);
         let mut population =
-            Population::new(lsa, power, particles, sampling, stream(effort.seed, index))?;
+            Population::new(lsa.source(), power, particles, rng)?.within(lsa.span());
         let (kindling, warming) = (effort.steps / 32, effort.steps / 4);
         // Bursts that are too rare to start by themselves are kept up once a larger step has lit them.
         population.advance(1.25 * step, kindling);
@@ -113,8 +120,5 @@ pub fn growth_rate(lsa: &Lsa, step: f64, power: f64, effort: &Effort) -> Result<
         let measured = effort.steps - warming;
         Ok::<_, Error>(population.advance(step, measured) / measured as f64)
     };
-    let sampling = Sampling::best(lsa, power, |sampling| {
-        run(sampling, effort.particles.div_ceil(4), u64::MAX)
-    })?;
-    effort.estimate(|particles, index| run(sampling, particles, index))
+    effort.estimate(run)
 }

@@ -3,7 +3,7 @@ use surestep::problem::Problem;
 use surestep_answer::number::{round_down, significant};
 use surestep_bounds::{Analysis, Options, Reading, StepLimit};
 use surestep_files::examples;
-use surestep_limits::CriticalStep;
+use surestep_limits::Method;
 use surestep_moments::certificate::certify;
 use surestep_sa::Lsa;
 
@@ -50,15 +50,15 @@ fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
             "{name} has the wrong verdict: {corrected:?}"
         );
         if let Ok(paper) = corrected {
-            let decades = paper.decades_below(limit.lower()).ln() / std::f64::consts::LN_10;
+            let decades = paper.decades_below(limit.lower.step).ln() / std::f64::consts::LN_10;
             findings.claim(
                 format!("log₁₀ log₁₀(true limit/α_∞,2), {name}"),
                 AtLeast(0.0),
                 decades,
             );
         }
-        let certified = limit.certificate().map(|certificate| certificate.step());
-        if limit.value() > 0.0 && !matches!(limit, CriticalStep::Estimated(_)) {
+        let certified = limit.certificate.map(|certificate| certificate.step());
+        if limit.value() > 0.0 && limit.method() != Method::Estimate {
             let step = certified.unwrap_or(0.0);
             findings.claim(
                 format!("certified share of the true limit, {name}"),

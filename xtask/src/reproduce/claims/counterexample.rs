@@ -1,5 +1,5 @@
 use anyhow::Result;
-use surestep_limits::CriticalStep;
+use surestep_limits::Bracket;
 use surestep_markov::ForwardRecurrence;
 use surestep_report::plot::Axis;
 
@@ -57,10 +57,7 @@ fn run(_: &Effort, findings: &mut Findings) -> Result<()> {
     }
     // The geometric chain draws Ā independently, so E(1 − αĀ)² = 1 at α = 2·E[Ā]/E[Ā²].
     let second_moment = light.renewal_rate() + (1.0 - light.renewal_rate()) * PUSH * PUSH;
-    let limit = CriticalStep::Exact {
-        value: 2.0 * mean / second_moment,
-        tolerance: 0.0,
-    };
+    let limit = Bracket::solved(2.0 * mean / second_moment, 0.0);
     findings.used_steps("geometric", "0.02 to 0.5".to_owned(), &limit);
     figure.guide("slope ε", PUSH, 1.0);
     findings.figures.push(figure);

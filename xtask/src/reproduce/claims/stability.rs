@@ -70,7 +70,7 @@ fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
         findings.figures.push(figure);
 
         let limit = true_limit(near, effort.seed)?;
-        let too_large = 1.25 * limit.upper();
+        let too_large = 1.25 * limit.upper_step();
         let rate = |step: f64, p: f64| -> Result<_> {
             let particles = particles::Effort {
                 particles: 256,

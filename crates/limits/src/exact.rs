@@ -1,0 +1,147 @@
+//! The exact solvers of a finite chain, each started only if it fits the budget.
+
+use surestep_moments::limits::{self as solvers, MeanProber, Prober, TOLERANCE};
+use surestep_moments::operator::{Cost, Moment};
+use surestep_sa::{EdgeModel, Lsa};
+
+use crate::budget::{Budget, MEMORY};
+use crate::search::{Search, Verdict};
+use crate::{Bracket, Cause, Note, Stable, Unstable};
+
+/// The solves that a crossing and a grid of steps below it take. A proof takes twice as many.
+const SOLVES: f64 = 25.0;
+/// The solves that are worth starting on, to check an estimate.
+const FEWEST_SOLVES: f64 = 3.0;
+/// The families that the search and the checker hold, beside the solver's.
+const FAMILIES: f64 = 20.0;
+/// The share of a budget that a solver may use up. If it fails, the rest goes to an estimate.
+const SHARE: f64 = 0.8;
+
+/// The model for exact analysis, if anything could be solved on it.
+pub(crate) fn model(lsa: &Lsa, budget: &Budget) -> Result<EdgeModel, Cause> {
+    let chain = lsa.source().finite_chain().ok_or(Cause::NotFinite)?;
+    let states = chain.visited_states() as f64;
+    let d = lsa.span().dimension() as f64;
+    let degree = chain.kernel().edges().len() as f64 / chain.kernel().states() as f64;
+    let state_bytes = 16.0 * (degree + 1.0) * (d + 8.0);
+    let state_work = degree * (2000.0 + 20.0 * d);
+    budget.afford(0.1, states * state_work, states * state_bytes)?;
+    // Windows are only worth counting as far as their second moments could be solved for.
+    let windows = budget.left() / (SOLVES * 20.0 * degree * (3.0 * d * d + 200.0));
+    let model = lsa.edge_model(windows.min(MEMORY / state_bytes).max(states) as usize)?;
+    budget.spend(model.chain().kernel().states() as f64 * state_work);
+    Ok(model)
+}
+
+/// Runs `solve` with a solver, if about that many `solves` fit in the budget.
+fn with_prober<T>(
+    model: &EdgeModel,
+    moment: Moment,
+    solves: f64,
+    budget: &Budget,
+    solve: impl FnOnce(&mut Prober) -> Result<T, surestep_moments::Error>,
+) -> Result<T, Cause> {
+    let cost = Cost::of(model, moment);
+    let bytes = cost.solve_bytes + FAMILIES * cost.family_bytes;
+    budget.afford(SHARE, cost.setup + solves * 10.0 * cost.apply, bytes)?;
+    let before = budget.spent();
+    let watch = |spent: f64| {
+        budget.spend(before + spent - budget.spent());
+        budget.left() > 0.0
+    };
+    let mut prober = Prober::new(model, moment, SHARE * budget.left())?.watched_by(&watch);
+    // How many states close a cycle is only known once the solver is built.
+    budget.afford(SHARE, cost.setup + solves * prober.usual_work(), bytes)?;
+    Ok(solve(&mut prober)?)
+}
+
+/// The mean-square limit, and a remark on its proof.
+pub(crate) fn mean_square(
+    model: &EdgeModel,
+    certify: bool,
+    budget: &Budget,
+) -> Result<(Bracket, Option<Note>), Cause> {
+    let found = with_prober(model, Moment::Second, SOLVES, budget, |prober| {
+        solvers::mean_square_with(model, prober, certify)
+    })?;
+    let solved = Bracket::solved(found.limit, TOLERANCE);
+    let Some(certificate) = found.certificate else {
+        return Ok((solved, found.gap.map(|gap| Note::NotProved(gap.into()))));
+    };
+    let proved = Bracket {
+        certificate: Some(certificate),
+        estimate: solved.estimate,
+        upper: solved.upper,
+        ..Bracket::stable(certificate.step(), Stable::Certificate)
+    };
+    let frozen = model.reads_frozen_directions();
+    Ok((proved, frozen.then_some(Note::FrozenDirections)))
+}
+
+/// Checks an estimate of the mean-square limit with as many single solves as the budget allows.
+pub(crate) fn single_solves(
+    model: &EdgeModel,
+    estimate: f64,
+    budget: &Budget,
+) -> Result<Bracket, Cause> {
+    let search = Search {
+        start: 0.92 * estimate,
+        stride: 1.12,
+        resolution: 1.02,
+    };
+    let found = with_prober(model, Moment::Second, FEWEST_SOLVES, budget, |prober| {
+        Ok(search.run(|step| verdict(prober.is_stable(step).map(|stable| !stable))))
+    })?;
+    Ok(Bracket::stable(found.stable, Stable::SingleSolve)
+        .join(Bracket::unstable(found.unstable, Unstable::Solved)))
+}
+
+pub(crate) fn verdict(grows: Result<bool, surestep_moments::Error>) -> Verdict {
+    match grows {
+        Ok(grows) => Verdict::unstable_if(grows),
+        Err(surestep_moments::Error::Linalg(_)) => Verdict::Unknown,
+        Err(_) => Verdict::Spent,
+    }
+}
+
+/// The fourth-moment limit, which lies below the step `unstable`.
+pub(crate) fn fourth_moment(
+    model: &EdgeModel,
+    unstable: f64,
+    budget: &Budget,
+) -> Result<Bracket, Cause> {
+    let value = with_prober(model, Moment::Fourth, SOLVES, budget, |prober| {
+        solvers::fourth_moment_with(prober, unstable)
+    })?;
+    Ok(Bracket::solved(value, TOLERANCE))
+}
+
+/// The limit of the mean, scanned upwards from the step `stable`.
+pub(crate) fn mean(model: &EdgeModel, stable: f64, budget: &Budget) -> Result<Bracket, Cause> {
+    let (work, bytes) = MeanProber::cost(model);
+    budget.afford(0.6, 6.0 * work, bytes)?;
+    let mut prober = MeanProber::new(model, 0.6 * budget.left());
+    let found = prober.first_crossing(stable);
+    budget.spend(prober.spent());
+    Ok(Bracket::solved(found?, TOLERANCE))
+}
+
+/// A step above `stable` at which the mean diverges, as low as the budget can find one.
+pub(crate) fn mean_at_most(
+    model: &EdgeModel,
+    stable: f64,
+    budget: &Budget,
+) -> Result<Bracket, Cause> {
+    let (work, bytes) = MeanProber::cost(model);
+    budget.afford(1.0, work, bytes)?;
+    let mut prober = MeanProber::new(model, budget.left()).for_few_probes();
+    let search = Search {
+        start: 1.5 * stable,
+        stride: 1.5,
+        resolution: 1.005,
+    };
+    let found = search.run(|step| verdict(prober.evidently_grows(step)));
+    budget.spend(prober.spent());
+    let value = found.middle().map_or(Bracket::UNKNOWN, Bracket::estimated);
+    Ok(Bracket::unstable(found.unstable, Unstable::Solved).join(value))
+}

@@ -1,0 +1,138 @@
+//! The step at which a simulated moment starts to grow.
+//!
+//! Below the limit the rate of growth is that of the slowest mode, all but zero, and says nothing of
+//! the bursts that will overtake it. So the limit is approached from above. Each probe goes on from
+//! the particles of the least step that grew, and the last two rates are extrapolated to zero.
+
+use surestep_markov::stream;
+use surestep_sa::{Estimate, Source};
+use surestep_sim::particles::{Particles, Population};
+
+use crate::budget::Budget;
+use crate::search::{Search, Verdict};
+use crate::sizes::update_work;
+use crate::{Bracket, Unstable};
+
+/// A probe lets the particles settle for a few epochs, and then measures some more.
+const SETTLING: u64 = 3;
+const MEASURED: u64 = 6;
+/// The probes of a search, and the length in probes of each of the two last measurements.
+const PROBES: u64 = 12;
+const LAST: u64 = 3;
+/// The epochs of a whole estimate.
+pub(crate) const EPOCHS: f64 = ((PROBES + 2 * LAST) * (SETTLING + MEASURED)) as f64;
+/// The logarithm of a growth that mass piling up in slow modes cannot explain.
+const EVIDENT: f64 = 1.2;
+/// The factor between the two last steps.
+const APART: f64 = 1.12;
+const POPULATION_BYTES: f64 = 3e7;
+
+/// How long the particles run.
+#[derive(Clone, Copy)]
+pub(crate) struct Epoch {
+    pub steps: u64,
+    pub work: f64,
+}
+
+/// Splits `work` between more particles, against bias, and longer runs, against slow modes.
+pub(crate) fn population_size(source: &Source, work: f64) -> (usize, Epoch) {
+    let d = source.dimension() as f64;
+    let step_work = update_work(source) + 100.0;
+    let updates = work / EPOCHS / step_work;
+    let size = (30.0 * updates / (4.0 + d / 10.0)).sqrt();
+    let size = size
+        .min(POPULATION_BYTES / 8.0 / d)
+        .min(updates / 8.0)
+        .max(2.0);
+    let steps = (updates / size).max(1.0) as u64;
+    let work = steps as f64 * size * step_work;
+    (size as usize, Epoch { steps, work })
+}
+
+/// The limit of the moment of this `power` by particles that follow the data's own law.
+pub(crate) fn plain(
+    source: &Source,
+    power: f64,
+    start: f64,
+    work: f64,
+    seed: u64,
+    budget: &Budget,
+) -> Bracket {
+    let (mut size, mut epoch) = population_size(source, work);
+    if power == 0.0 {
+        // Typical runs need no rare paths, only long ones.
+        epoch.steps *= std::mem::replace(&mut size, 1) as u64;
+    }
+    Population::new(source, power, size, stream(seed, 0)).map_or(Bracket::UNKNOWN, |population| {
+        limit(population, start, epoch, budget)
+    })
+}
+
+/// The estimate and the upper end that `particles` give, searched from the step `start`.
+pub(crate) fn limit(
+    mut particles: impl Particles,
+    start: f64,
+    epoch: Epoch,
+    budget: &Budget,
+) -> Bracket {
+    let mut probes = 0;
+    let mut has_grown = false;
+    let search = Search {
+        start,
+        stride: 1.4,
+        resolution: 1.04,
+    };
+    let found = search.run(|step| {
+        probes += 1;
+        let mut trial = particles.clone();
+        // The search may borrow from the last measurements until it has a step on either side.
+        let allowed = probes <= PROBES || !has_grown;
+        let Some(growth) = allowed
+            .then(|| measure(&mut trial, step, 1, epoch, budget))
+            .flatten()
+        else {
+            return Verdict::Spent;
+        };
+        let grows = growth.lower > 0.0 && growth.value * MEASURED as f64 > EVIDENT;
+        if grows || !has_grown {
+            particles = trial;
+        }
+        has_grown |= grows;
+        Verdict::unstable_if(grows)
+    });
+    let low = found.unstable;
+    if !has_grown {
+        return Bracket::UNKNOWN;
+    }
+    // For independent data the rate divided by the step is linear in the step.
+    let slopes = [1.0, APART].map(|factor| {
+        let growth = measure(&mut particles.clone(), factor * low, LAST, epoch, budget)?;
+        Some(growth.value / factor)
+    });
+    let share = match slopes {
+        [Some(near), Some(far)] if far > near => 1.0 - (APART - 1.0) * near / (far - near),
+        _ => 1.0,
+    };
+    let value = low * share.clamp(0.5, APART);
+    Bracket::unstable(search.resolution * value.max(low), Unstable::Simulation)
+        .join(Bracket::estimated(value))
+}
+
+/// The logarithm of the growth in `length` epochs, unless the budget is spent.
+fn measure(
+    particles: &mut impl Particles,
+    step: f64,
+    length: u64,
+    epoch: Epoch,
+    budget: &Budget,
+) -> Option<Estimate> {
+    let work = (length * (SETTLING + MEASURED)) as f64 * epoch.work;
+    budget.try_spend(work).then(|| {
+        let steps = length * epoch.steps;
+        particles.advance(step, SETTLING * steps);
+        let growths: Vec<f64> = (0..MEASURED)
+            .map(|_| particles.advance(step, steps).max(-100.0 * steps as f64))
+            .collect();
+        Estimate::of_mean(&growths)
+    })
+}

@@ -1,0 +1,85 @@
+//! Ends that hold on every path, and so for every moment. They take one pass over the data.
+
+use surestep_sa::Source;
+use surestep_sa::source::{RankOneChain, RankOneEdge};
+
+use crate::sizes::squared_norms;
+use crate::{Bracket, Stable, Unstable};
+
+/// The upper end holds for every limit but that of the mean, in which signs can cancel.
+pub(crate) fn on_every_path(source: &Source) -> Bracket {
+    match source {
+        Source::RankOne(chain) if chain.trace().is_none() => {
+            regression(chain).join(table(chain).unwrap_or(Bracket::UNKNOWN))
+        }
+        // NLMS has the gain ‖u‖²/(ε + ‖u‖²), and its input has no bound.
+        Source::Signal(signal) => match signal.epsilon() {
+            Some(epsilon) => of_gains(f64::from(epsilon == 0.0), 1.0),
+            None => Bracket::UNKNOWN,
+        },
+        _ => Bracket::UNKNOWN,
+    }
+}
+
+/// The data that can occur and make an update.
+fn updates(source: &RankOneChain) -> impl Iterator<Item = &RankOneEdge> {
+    let chain = source.chain();
+    let edges = chain.kernel().edges().iter().zip(source.edges());
+    edges
+        .filter(|(edge, _)| chain.reachable()[edge.from] && edge.probability > 0.0)
+        .map(|(_, datum)| datum)
+        .filter(|datum| datum.weight > 0.0)
+}
+
+/// `I − α·w·uuᵀ` scales one direction by `1 − α·w‖u‖²`, and leaves the others alone.
+fn regression(source: &RankOneChain) -> Bracket {
+    if source.discount() > 0.0 && updates(source).any(|datum| datum.next_row.is_some()) {
+        return Bracket::UNKNOWN;
+    }
+    let norms = squared_norms(source.features());
+    let gains = updates(source).map(|datum| datum.weight * norms[datum.row as usize]);
+    let (least, most) = gains
+        .filter(|&gain| gain > 0.0)
+        .fold((f64::INFINITY, 0.0), |(least, most), gain| {
+            (gain.min(least), gain.max(most))
+        });
+    of_gains(least, most)
+}
+
+/// The ends for gains `w‖u‖²` between `least` and `most`.
+fn of_gains(least: f64, most: f64) -> Bracket {
+    if !most.is_normal() {
+        return Bracket::UNKNOWN;
+    }
+    Bracket::stable(2.0 / most, Stable::NoUpdateLengthens).join(Bracket::unstable(
+        2.0 / least,
+        Unstable::EveryUpdateLengthens,
+    ))
+}
+
+/// Where each row has one entry, as in a table or with aggregated states, an update replaces the
+/// error `e_x` by `(1 − g)·e_x + g·γ·e_y`. That is no larger than the largest while `g·(1 + γ) ≤ 2`.
+fn table(source: &RankOneChain) -> Option<Bracket> {
+    let features = source.features();
+    let mut size = 0.0;
+    for row in 0..features.rows() {
+        let mut entries = 0;
+        let mut same_size = true;
+        features.row(row).for_each(|_, value| {
+            if value != 0.0 {
+                entries += 1;
+                same_size &= size == 0.0 || value.abs() == size;
+                size = value.abs();
+            }
+        });
+        if entries > 1 || !same_size {
+            return None;
+        }
+    }
+    let load = |datum: &RankOneEdge| {
+        datum.weight * (1.0 + datum.next_row.map_or(0.0, |_| source.discount()))
+    };
+    let most = size * size * updates(source).map(load).fold(0.0, f64::max);
+    most.is_normal()
+        .then(|| Bracket::stable(2.0 / most, Stable::LargestErrorShrinks))
+}
