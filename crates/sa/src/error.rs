@@ -60,6 +60,12 @@ pub enum Error {
         /// The largest number of windows accepted.
         limit: usize,
     },
+    /// A filter's output error was asked of data that are not a filter's.
+    #[error("the data have no output, so there is no output error")]
+    NoOutput,
+    /// The caller stopped the work.
+    #[error("the work was cancelled")]
+    Cancelled,
     /// The chain is not valid, or has no single stationary distribution.
     #[error(transparent)]
     Chain(#[from] surestep_markov::ChainError),

@@ -1,153 +1,347 @@
-//! The squared error and the prediction loss of several runs at once, one in each vector lane.
+//! The squared errors and the losses of a batch's runs.
 
-use super::memory::Column;
-use surestep_sa::{Curvature, Lsa, QuadraticLoss, Span};
-use surestep_simd::{Aligned, Arithmetic, InstructionSet, Isa, Several, Vectorised, vectors};
+use surestep_sa::{
+    Curvature, Error, FeatureLayout, FeatureTable, QuadraticLoss, Row, Source, Span,
+};
+use surestep_simd::{Aligned, Arithmetic, Isa, Several, Vectorised, as_vectors};
 
-/// A loss as `c + Σ_i x_i·(2g_i + Σ_{j ≤ i} entry·x_j)`, without its zero entries.
-struct Triangle<'a> {
-    loss: &'a QuadraticLoss,
+use crate::job::Job;
+use crate::kernel::Batch;
+use crate::memory::Column;
+use crate::samples::Quantity;
+use crate::simulation::{Loss, Simulation};
+
+/// The fewest steps between two looks for a peak.
+const LEAST_PEAK_INTERVAL: u64 = 32;
+
+/// The most runs that are measured together: two of the widest vectors.
+const MOST_LANES: usize = 16;
+
+/// What measures a job's runs.
+pub(crate) struct Meter<'a> {
+    job: &'a Job<'a>,
+    /// The span, if the squared error leaves out some directions that are updated only at first.
+    transient_span: Option<&'a Span>,
+    /// The entries of the loss's `H`, where it is written out.
+    triangle: Triangle,
+}
+
+impl<'a> Meter<'a> {
+    pub(crate) fn new(job: &'a Job<'a>) -> Self {
+        let span = job.plan.lsa.map(|lsa| lsa.span());
+        Self {
+            job,
+            transient_span: span.filter(|span| span.recurrent() < span.dimension()),
+            triangle: match job.plan.loss {
+                Some(Loss::Quadratic(loss)) => Triangle::of(loss),
+                _ => Triangle::default(),
+            },
+        }
+    }
+
+    /// The steps between two looks for a peak, if there are any. It is a power of two.
+    ///
+    /// A look reads all of `θ`, and a sparse step only a few entries, so looks are rarer there.
+    pub(crate) fn peak_interval(plan: &Simulation<'_>) -> Option<u64> {
+        let share = plan.source.dimension() as f64 / entries_per_step(plan.source).max(1.0);
+        let interval = ((2.0 * share) as u64).next_power_of_two();
+        plan.peaks.then_some(interval.max(LEAST_PEAK_INTERVAL))
+    }
+
+    /// The time that one replica takes to be started and measured.
+    pub(crate) fn nanoseconds_per_replica(plan: &Simulation<'_>) -> f64 {
+        let dimension = plan.source.dimension() as f64;
+        let checkpoints = plan.checkpoints.len() as f64;
+        let peak_looks = Self::peak_interval(plan).map_or(0, |every| plan.steps / every) as f64;
+        let look = 1.0 + 0.15 * dimension;
+        let loss = match plan.loss {
+            None => 0.0,
+            Some(Loss::Quadratic(loss)) => match loss.curvature() {
+                Curvature::Diagonal(_) => 0.2 * dimension,
+                Curvature::Dense(_) => 0.04 * dimension * dimension,
+                Curvature::Rows { features, weights } => {
+                    weights.len() as f64 * (0.2 + 0.07 * entries_per_row(features))
+                }
+            },
+            Some(Loss::Output | Loss::ExcessOutput(_)) => 50.0 + 2.0 * dimension,
+        };
+        let losses = match plan.loss {
+            Some(_) if plan.loss_curve => checkpoints + 1.0,
+            _ => 2.0,
+        };
+        let start = 10.0 + 2.0 * dimension;
+        let reading = 10.0 + 1.5 * dimension;
+        let per_run = start + (checkpoints + peak_looks) * look + losses * (reading + loss);
+        plan.schedules.len() as f64 * per_run
+    }
+}
+
+/// The mean number of stored entries in a row.
+pub(crate) fn entries_per_row(features: &FeatureTable) -> f64 {
+    match features.layout() {
+        FeatureLayout::OneHot => 1.0,
+        FeatureLayout::Dense { .. } => features.dimension() as f64,
+        FeatureLayout::Sparse { indices, .. } => indices.len() as f64 / features.rows() as f64,
+    }
+}
+
+fn entries_per_step(source: &Source) -> f64 {
+    match source {
+        Source::RankOne(chain) => entries_per_row(chain.features()),
+        _ => source.dimension() as f64,
+    }
+}
+
+/// Writes the records of one batch. Its runs count through each replica's schedules.
+pub(crate) struct Recorder<'a> {
+    meter: &'a Meter<'a>,
+    records: &'a mut [f64],
+    /// The errors of as many runs as two vectors have lanes, coordinate by coordinate.
+    errors: Aligned,
+    /// By run, the squared error that was measured last.
+    squared_errors: Vec<f64>,
+    /// By run, the largest of those that counted as a look for a peak.
+    peaks: Vec<f64>,
+}
+
+impl<'a> Recorder<'a> {
+    pub(crate) fn new(meter: &'a Meter<'a>, records: &'a mut [f64]) -> Self {
+        let job = meter.job;
+        let runs = records.len() / job.header.record_len();
+        Self {
+            meter,
+            records,
+            errors: Aligned::zeros(2 * job.plan.instructions.width() * job.dimension()),
+            squared_errors: vec![0.0; runs],
+            peaks: vec![0.0; runs],
+        }
+    }
+
+    pub(crate) fn look_for_peaks(&mut self, batch: &dyn Batch) {
+        self.measure_errors(batch);
+        self.raise_peaks();
+    }
+
+    /// Records the checkpoint with this index, which the batch has just reached.
+    pub(crate) fn record_checkpoint(
+        &mut self,
+        batch: &dyn Batch,
+        index: usize,
+    ) -> Result<(), Error> {
+        let header = &self.meter.job.header;
+        if header.offset(Quantity::Loss(index)).is_some() {
+            let losses = self.measure_losses(batch, None)?;
+            header.write(self.records, Quantity::Loss(index), &losses);
+        } else {
+            self.measure_errors(batch);
+        }
+        header.write(self.records, Quantity::Error(index), &self.squared_errors);
+        Ok(())
+    }
+
+    /// Records the peaks and the averages. It follows the last checkpoint.
+    pub(crate) fn record_end(mut self, batch: &dyn Batch) -> Result<(), Error> {
+        let job = self.meter.job;
+        self.raise_peaks();
+        job.header
+            .write(self.records, Quantity::PeakError, &self.peaks);
+        let losses = self.measure_losses(batch, Some(job.plan.steps))?;
+        job.header
+            .write(self.records, Quantity::AveragedLoss, &losses);
+        job.header
+            .write(self.records, Quantity::AveragedError, &self.squared_errors);
+        Ok(())
+    }
+
+    fn raise_peaks(&mut self) {
+        for (peak, &error) in self.peaks.iter_mut().zip(&self.squared_errors) {
+            // Only an overflow leads to NaN.
+            *peak = peak.max(if error.is_nan() { f64::INFINITY } else { error });
+        }
+    }
+
+    /// Measures the squared error of each iterate, in the kernel's own layout if it can.
+    fn measure_errors(&mut self, batch: &dyn Batch) {
+        if self.meter.transient_span.is_some() || !batch.squared_errors(&mut self.squared_errors) {
+            self.read_runs(batch, None, None, |_, _| {});
+        }
+    }
+
+    /// Measures the squared error of each iterate, or of each average, and returns the losses.
+    fn measure_losses(
+        &mut self,
+        batch: &dyn Batch,
+        average_over: Option<u64>,
+    ) -> Result<Vec<f64>, Error> {
+        let job = self.meter.job;
+        let mut losses = vec![0.0; self.peaks.len()];
+        match job.plan.loss {
+            None => self.read_runs(batch, average_over, None, |_, _| {}),
+            Some(Loss::Quadratic(loss)) => {
+                self.read_runs(batch, average_over, Some(loss), |run, value| {
+                    losses[run] = value
+                });
+            }
+            Some(kind) => {
+                self.read_runs(batch, average_over, None, |_, _| {});
+                let score = batch.output_error().ok_or(Error::NoOutput)?;
+                let mut error = vec![0.0; job.dimension()];
+                for (run, loss) in losses.iter_mut().enumerate() {
+                    let replica = run / job.schedules();
+                    let out = Column {
+                        values: &mut error,
+                        stride: 1,
+                    };
+                    batch.read(replica, run % job.schedules(), average_over, out);
+                    let output = score(replica, &error);
+                    *loss = match kind {
+                        Loss::ExcessOutput(floor) => output.excess + floor,
+                        _ => output.excess + output.at_origin,
+                    };
+                }
+            }
+        }
+        Ok(losses)
+    }
+
+    /// Reads the runs into lanes, measures their squared errors, and hands on each one's loss.
+    fn read_runs(
+        &mut self,
+        batch: &dyn Batch,
+        average_over: Option<u64>,
+        loss: Option<&QuadraticLoss>,
+        mut take_loss: impl FnMut(usize, f64),
+    ) {
+        let job = self.meter.job;
+        let lanes = 2 * job.plan.instructions.width();
+        for (chunk, squared_errors) in self.squared_errors.chunks_mut(lanes).enumerate() {
+            let runs = (chunk * lanes..).take(squared_errors.len()).enumerate();
+            for (lane, run) in runs.clone() {
+                let out = Column {
+                    values: &mut self.errors[lane..],
+                    stride: lanes,
+                };
+                batch.read(
+                    run / job.schedules(),
+                    run % job.schedules(),
+                    average_over,
+                    out,
+                );
+            }
+            let work = Measure {
+                meter: self.meter,
+                loss,
+                errors: &self.errors,
+            };
+            let [errors, losses] = job.plan.instructions.run(work);
+            for (lane, run) in runs {
+                squared_errors[lane] = errors[lane];
+                take_loss(run, losses[lane]);
+            }
+        }
+    }
+}
+
+/// The entries of `H` on and below the diagonal that are not zero. Those below it are doubled.
+#[derive(Default)]
+struct Triangle {
     /// Where each row ends among the entries.
     ends: Vec<usize>,
     columns: Vec<u32>,
     entries: Vec<f64>,
 }
 
-impl<'a> Triangle<'a> {
-    fn new(loss: &'a QuadraticLoss) -> Self {
-        let (mut ends, mut columns, mut entries) = (Vec::new(), Vec::new(), Vec::new());
+impl Triangle {
+    fn of(loss: &QuadraticLoss) -> Self {
+        let mut triangle = Self::default();
         for i in 0..loss.slope().len() {
-            let mut keep = |j: usize, entry: f64| {
-                if entry != 0.0 {
-                    columns.push(j as u32);
-                    entries.push(entry);
-                }
-            };
             match loss.curvature() {
-                Curvature::Diagonal(diagonal) => keep(i, diagonal[i]),
-                Curvature::Rows { .. } => {}
+                Curvature::Diagonal(diagonal) => triangle.push(i, diagonal[i]),
                 Curvature::Dense(matrix) => {
                     let column = matrix.col_as_slice(i);
-                    (0..i).for_each(|j| keep(j, 2.0 * column[j]));
-                    keep(i, column[i]);
+                    (0..i).for_each(|j| triangle.push(j, 2.0 * column[j]));
+                    triangle.push(i, column[i]);
                 }
+                Curvature::Rows { .. } => {}
             }
-            ends.push(entries.len());
+            triangle.ends.push(triangle.entries.len());
         }
-        Self {
-            loss,
-            ends,
-            columns,
-            entries,
+        triangle
+    }
+
+    fn push(&mut self, column: usize, entry: f64) {
+        if entry != 0.0 {
+            self.columns.push(column as u32);
+            self.entries.push(entry);
         }
     }
 }
 
-pub(super) struct Meter<'a> {
-    instructions: InstructionSet,
-    span: &'a Span,
-    loss: Option<Triangle<'a>>,
+/// Gives the squared error and the loss in each lane of two vectors.
+struct Measure<'a> {
+    meter: &'a Meter<'a>,
+    loss: Option<&'a QuadraticLoss>,
+    errors: &'a [f64],
 }
 
-/// Errors to be measured together, and then their measures.
-pub(super) struct Tray {
-    lanes: usize,
-    errors: Aligned,
-    pub(super) squared_norms: Aligned,
-    pub(super) losses: Aligned,
-}
-
-impl Tray {
-    pub(super) fn lanes(&self) -> usize {
-        self.lanes
-    }
-
+impl Vectorised<[[f64; MOST_LANES]; 2]> for Measure<'_> {
     #[inline(always)]
-    pub(super) fn column(&mut self, lane: usize) -> Column<'_> {
-        Column {
-            values: &mut self.errors[lane..],
-            stride: self.lanes,
-        }
-    }
-}
+    fn run<S: Isa>(self, simd: S) -> [[f64; MOST_LANES]; 2] {
+        let simd = Several::<_, 2>(simd);
+        let errors: &[[S::f64s; 2]] = as_vectors(self.errors);
+        let mut measures = [[0.0; MOST_LANES]; 2];
 
-impl<'a> Meter<'a> {
-    pub(super) fn new(lsa: &'a Lsa, instructions: InstructionSet) -> Self {
-        Self {
-            instructions,
-            span: lsa.span(),
-            loss: lsa.prediction_loss().map(Triangle::new),
-        }
-    }
-
-    pub(super) fn tray(&self) -> Tray {
-        let lanes = 2 * self.instructions.width();
-        let errors = Aligned::zeros(lanes * self.span.ambient());
-        Tray {
-            lanes,
-            errors,
-            squared_norms: Aligned::zeros(lanes),
-            losses: Aligned::zeros(lanes),
-        }
-    }
-
-    /// Measures the first `count` lanes.
-    pub(super) fn measure(&self, tray: &mut Tray, count: usize) {
-        self.instructions.run(Measure(self.loss.as_ref(), tray));
-        if self.span.recurrent() < self.span.dimension() {
-            for lane in 0..count {
-                let error: Vec<f64> = tray.errors[lane..]
-                    .iter()
-                    .step_by(tray.lanes)
-                    .copied()
-                    .collect();
-                tray.squared_norms[lane] = self.span.recurrent_squared_norm(&error);
-            }
-        }
-    }
-}
-
-struct Measure<'a>(Option<&'a Triangle<'a>>, &'a mut Tray);
-
-impl Vectorised for Measure<'_> {
-    #[inline(always)]
-    fn run<S: Isa>(self, simd: S) {
-        let (simd, Measure(triangle, tray)) = (Several::<_, 2>(simd), self);
-        let errors: &[[S::f64s; 2]] = vectors(&mut tray.errors);
         let mut sum = simd.splat(0.0);
-        for &x in errors {
-            sum = simd.add_product(x, x, sum);
-        }
-        vectors(&mut tray.squared_norms)[0] = sum;
-        let Some(Triangle {
-            loss,
-            ends,
-            columns,
-            entries,
-        }) = triangle
-        else {
-            return;
-        };
-        let (mut sum, mut start) = (simd.splat(loss.floor()), 0);
-        for ((&x, &slope), &end) in errors.iter().zip(loss.slope()).zip(ends) {
-            let mut row = simd.splat(2.0 * slope);
-            for (&j, &entry) in columns[start..end].iter().zip(&entries[start..end]) {
-                row = simd.add_product(simd.splat(entry), errors[j as usize], row);
+        if let Some(span) = self.meter.transient_span {
+            for index in 0..span.recurrent() {
+                let part = add_dot(simd, span.vector(index), errors, 0.0);
+                sum = simd.add_product(part, part, sum);
             }
-            (sum, start) = (simd.add_product(x, row, sum), end);
+        } else {
+            for &error in errors {
+                sum = simd.add_product(error, error, sum);
+            }
+        }
+        simd.store(&mut measures[0], 0, sum);
+
+        let Some(loss) = self.loss else {
+            return measures;
+        };
+        let triangle = &self.meter.triangle;
+        let mut sum = simd.splat(loss.floor());
+        let mut start = 0;
+        for ((&error, &slope), &end) in errors.iter().zip(loss.slope()).zip(&triangle.ends) {
+            let row = Row::Sparse(&triangle.columns[start..end], &triangle.entries[start..end]);
+            sum = simd.add_product(error, add_dot(simd, row, errors, 2.0 * slope), sum);
+            start = end;
         }
         if let Curvature::Rows { features, weights } = loss.curvature() {
             for &(index, weight) in weights {
-                let mut value = simd.splat(0.0);
-                features.row(index).for_each(
-                    #[inline(always)]
-                    |j, entry| {
-                        value = simd.add_product(simd.splat(entry), errors[j], value);
-                    },
-                );
+                let value = add_dot(simd, features.row(index), errors, 0.0);
                 sum = simd.add_product(simd.mul(simd.splat(weight), value), value, sum);
             }
         }
-        vectors(&mut tray.losses)[0] = sum;
+        simd.store(&mut measures[1], 0, sum);
+        measures
     }
+}
+
+/// `offset + rowᵀx`, for the `x` in each lane.
+#[inline(always)]
+fn add_dot<A: Arithmetic>(simd: A, row: Row<'_>, x: &[A::V], offset: f64) -> A::V {
+    let mut sum = simd.splat(offset);
+    match row {
+        Row::Unit(index) => sum = simd.add(sum, x[index]),
+        Row::Dense(entries) => {
+            for (&entry, &x) in entries.iter().zip(x) {
+                sum = simd.add_product(simd.splat(entry), x, sum);
+            }
+        }
+        Row::Sparse(indices, entries) => {
+            for (&index, &entry) in indices.iter().zip(entries) {
+                sum = simd.add_product(simd.splat(entry), x[index as usize], sum);
+            }
+        }
+    }
+    sum
 }

@@ -1,45 +1,8 @@
-use std::ops::Range;
+//! What the replicas recorded, in a form that can be stored and merged.
+
+use std::ops::{Not, Range};
 
 use serde::{Deserialize, Serialize};
-
-use super::job::Job;
-
-/// Where the numbers of one replica under one schedule lie: the squared error at each checkpoint,
-/// then the average's, and the same again for the prediction loss if there is one.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Layout {
-    marks: usize,
-    loss: bool,
-}
-
-impl Layout {
-    pub(super) fn new(checkpoints: usize, loss: bool) -> Self {
-        Self {
-            marks: checkpoints + 1,
-            loss,
-        }
-    }
-
-    pub(super) fn len(self) -> usize {
-        self.marks << usize::from(self.loss)
-    }
-
-    /// Only overflow leads to NaN, so that is recorded as infinite.
-    #[inline]
-    pub(super) fn write(self, record: &mut [f64], mark: usize, error: f64, loss: f64) {
-        let settled = |value: f64| {
-            if value.is_finite() {
-                value
-            } else {
-                f64::INFINITY
-            }
-        };
-        record[mark] = settled(error);
-        if self.loss {
-            record[self.marks + mark] = settled(loss);
-        }
-    }
-}
 
 /// One of the numbers that a replica records.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,35 +15,49 @@ pub enum Quantity {
     AveragedError,
     /// The prediction loss of that mean.
     AveragedLoss,
+    /// The largest `‖θ_k − θ*‖²` along the way, if the simulation looked for
+    /// [peaks](crate::Simulation::peaks).
+    ///
+    /// It looks at the start, at the end, and every 32 steps. Where a step touches only one
+    /// coordinate in `m` and `2m` is more than that, it looks every `2m` to `4m` steps.
+    PeakError,
 }
 
-/// What each replica of a [`Simulation`](super::Simulation) recorded.
+/// What each replica of a [`Simulation`](crate::Simulation) recorded.
 ///
 /// It survives any serde format that keeps an `f64` exactly; a value that overflowed is stored as
 /// `null`. The schedules and the problem are not in it: whoever stores it keeps them too.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Stored", into = "Stored")]
 pub struct Samples {
-    run: Run,
+    header: Header,
     replicas: Range<usize>,
     values: Vec<f64>,
 }
 
 /// What the shards of one run have in common.
+///
+/// It fixes the record of one replica under one schedule: the squared error at each checkpoint and
+/// then the average's, the same for the loss as far as it is measured, and then any peak.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Run {
-    seed: u64,
-    schedules: usize,
-    checkpoints: Vec<u64>,
-    prediction_loss: bool,
-    divergence_threshold: f64,
+pub(crate) struct Header {
+    pub(crate) seed: u64,
+    pub(crate) schedules: usize,
+    pub(crate) checkpoints: Vec<u64>,
+    pub(crate) prediction_loss: bool,
+    pub(crate) divergence_threshold: f64,
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub(crate) without_loss_curve: bool,
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub(crate) peaks: bool,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Stored {
-    run: Run,
+    #[serde(rename = "run")]
+    header: Header,
     replicas: Range<usize>,
-    /// By replica, then by schedule, then as in [`Layout`].
+    /// The records, by replica and then by schedule.
     values: Vec<Option<f64>>,
 }
 
@@ -116,17 +93,10 @@ pub enum MergeError {
 }
 
 impl Samples {
-    pub(super) fn new(job: &Job<'_>, values: Vec<f64>) -> Self {
-        let run = Run {
-            seed: job.plan.seed,
-            schedules: job.plan.schedules.len(),
-            checkpoints: job.plan.checkpoints.clone(),
-            prediction_loss: job.layout.loss,
-            divergence_threshold: job.divergence_threshold(),
-        };
+    pub(crate) fn new(header: Header, replicas: Range<usize>, values: Vec<f64>) -> Self {
         Self {
-            run,
-            replicas: job.plan.replicas.clone(),
+            header,
+            replicas,
             values,
         }
     }
@@ -137,12 +107,12 @@ impl Samples {
         let mut parts = parts.into_iter();
         let mut whole = parts.next().ok_or(MergeError::Empty)?;
         for Samples {
-            run,
+            header,
             replicas,
             values,
         } in parts
         {
-            if let Some(what) = whole.run.difference(&run) {
+            if let Some(what) = whole.header.difference(&header) {
                 return Err(MergeError::OtherRun { replicas, what });
             }
             let end = whole.replicas.end;
@@ -159,7 +129,7 @@ impl Samples {
 
     /// The seed.
     pub fn seed(&self) -> u64 {
-        self.run.seed
+        self.header.seed
     }
 
     /// The indices of the replicas.
@@ -169,46 +139,90 @@ impl Samples {
 
     /// The number of schedules.
     pub fn schedules(&self) -> usize {
-        self.run.schedules
+        self.header.schedules
     }
 
     /// The step counts at which errors were recorded. The last is the length of the run.
     pub fn checkpoints(&self) -> &[u64] {
-        &self.run.checkpoints
+        &self.header.checkpoints
     }
 
     /// The squared error past which a replica counts as diverged: `1e12` times the largest of 1,
     /// `‖θ_0‖²` and `‖θ*‖²`.
     pub fn divergence_threshold(&self) -> f64 {
-        self.run.divergence_threshold
+        self.header.divergence_threshold
     }
 
     /// One value for each replica, in order, and infinite where it overflowed. It is empty if the
-    /// run has no such schedule, checkpoint or loss.
+    /// run has no such schedule or quantity.
     pub fn values(&self, schedule: usize, quantity: Quantity) -> Vec<f64> {
-        let (layout, last) = (self.run.layout(), self.run.checkpoints.len());
-        let offset = match quantity {
-            _ if schedule >= self.run.schedules => return Vec::new(),
-            Quantity::Error(mark) if mark < last => mark,
-            Quantity::AveragedError => last,
-            Quantity::Loss(mark) if mark < last && layout.loss => layout.marks + mark,
-            Quantity::AveragedLoss if layout.loss => layout.marks + last,
-            _ => return Vec::new(),
+        let offset = self.header.offset(quantity);
+        let Some(offset) = offset.filter(|_| schedule < self.header.schedules) else {
+            return Vec::new();
         };
-        let column = self.values[schedule * layout.len() + offset..].iter();
-        column
-            .step_by(layout.len() * self.run.schedules)
-            .copied()
-            .collect()
+        let first = schedule * self.header.record_len() + offset;
+        let column = self.values[first..].iter();
+        column.step_by(self.header.values_of(1)).copied().collect()
     }
 }
 
-impl Run {
-    fn layout(&self) -> Layout {
-        Layout::new(self.checkpoints.len(), self.prediction_loss)
+impl Header {
+    /// The squared errors in a record, without the peak.
+    fn errors(&self) -> usize {
+        self.checkpoints.len() + 1
     }
 
-    fn difference(&self, other: &Run) -> Option<&'static str> {
+    /// The losses in a record.
+    fn losses(&self) -> usize {
+        match (self.prediction_loss, self.without_loss_curve) {
+            (false, _) => 0,
+            (true, true) => 2,
+            (true, false) => self.errors(),
+        }
+    }
+
+    pub(crate) fn record_len(&self) -> usize {
+        self.errors() + self.losses() + usize::from(self.peaks)
+    }
+
+    /// The numbers that this many replicas record.
+    pub(crate) fn values_of(&self, replicas: usize) -> usize {
+        self.record_len()
+            .saturating_mul(self.schedules)
+            .saturating_mul(replicas)
+    }
+
+    /// Where a quantity lies in a record, if it is recorded.
+    pub(crate) fn offset(&self, quantity: Quantity) -> Option<usize> {
+        let last = self.checkpoints.len();
+        // Losses are left out from the front, so the last ones are always there.
+        let loss = |index: usize| Some(index + self.losses()).filter(|&at| at >= self.errors());
+        match quantity {
+            Quantity::Error(index) | Quantity::Loss(index) if index >= last => None,
+            Quantity::Error(index) => Some(index),
+            Quantity::AveragedError => Some(last),
+            Quantity::Loss(index) => loss(index),
+            Quantity::AveragedLoss => loss(last),
+            Quantity::PeakError => self.peaks.then(|| self.record_len() - 1),
+        }
+    }
+
+    /// Writes one value into each record, if the quantity is recorded. Only an overflow leads to
+    /// NaN, so that is written as infinite.
+    pub(crate) fn write(&self, records: &mut [f64], quantity: Quantity, values: &[f64]) {
+        let Some(offset) = self.offset(quantity) else {
+            return;
+        };
+        for (record, &value) in records.chunks_exact_mut(self.record_len()).zip(values) {
+            record[offset] = if value.is_finite() {
+                value
+            } else {
+                f64::INFINITY
+            };
+        }
+    }
+
+    fn difference(&self, other: &Header) -> Option<&'static str> {
         // Another processor may round θ* differently.
         let scale_moved =
             (self.divergence_threshold / other.divergence_threshold - 1.0).abs() > 1e-6;
@@ -223,6 +237,10 @@ impl Run {
                 "problem",
                 self.prediction_loss != other.prediction_loss || scale_moved,
             ),
+            (
+                "quantities",
+                self.without_loss_curve != other.without_loss_curve || self.peaks != other.peaks,
+            ),
         ];
         differences
             .into_iter()
@@ -231,21 +249,12 @@ impl Run {
 }
 
 impl From<Samples> for Stored {
-    fn from(
-        Samples {
-            run,
-            replicas,
-            values,
-        }: Samples,
-    ) -> Self {
-        let values = values
-            .into_iter()
-            .map(|value| value.is_finite().then_some(value))
-            .collect();
+    fn from(samples: Samples) -> Self {
+        let finite = |value: f64| value.is_finite().then_some(value);
         Self {
-            run,
-            replicas,
-            values,
+            header: samples.header,
+            replicas: samples.replicas,
+            values: samples.values.into_iter().map(finite).collect(),
         }
     }
 }
@@ -253,32 +262,14 @@ impl From<Samples> for Stored {
 impl TryFrom<Stored> for Samples {
     type Error = MergeError;
 
-    fn try_from(
-        Stored {
-            run,
-            replicas,
-            values,
-        }: Stored,
-    ) -> Result<Self, MergeError> {
-        let expected = run
-            .layout()
-            .len()
-            .saturating_mul(run.schedules)
-            .saturating_mul(replicas.len());
-        if values.len() != expected || values.is_empty() || run.checkpoints.is_empty() {
-            return Err(MergeError::Damaged {
-                expected,
-                found: values.len(),
-            });
+    fn try_from(stored: Stored) -> Result<Self, MergeError> {
+        let expected = stored.header.values_of(stored.replicas.len());
+        let found = stored.values.len();
+        if found != expected || found == 0 || stored.header.checkpoints.is_empty() {
+            return Err(MergeError::Damaged { expected, found });
         }
-        let values = values
-            .into_iter()
-            .map(|value| value.unwrap_or(f64::INFINITY))
-            .collect();
-        Ok(Self {
-            run,
-            replicas,
-            values,
-        })
+        let values = stored.values.into_iter();
+        let values = values.map(|value| value.unwrap_or(f64::INFINITY)).collect();
+        Ok(Self::new(stored.header, stored.replicas, values))
     }
 }

@@ -1,7 +1,7 @@
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::{Quantity, Samples};
+use crate::samples::{Quantity, Samples};
 use surestep_sa::Estimate;
 
 /// Sample quantiles: each is the least value that this share of the replicas does not exceed.
@@ -30,12 +30,16 @@ pub struct Statistics {
     pub standard_error: f64,
     /// The spread between replicas.
     pub quantiles: Quantiles,
+    /// Whether a value is negative, as a filter's excess output error can be.
+    #[serde(skip)]
+    signed: bool,
 }
 
 impl Statistics {
     /// Summarises values, summing them in their order. There is no summary of none.
     pub fn of(mut values: Vec<f64>) -> Option<Self> {
         let count = values.len();
+        let signed = values.iter().any(|&value| value < 0.0);
         // Scaled, so that neither the sum nor a square overflows while the values are finite.
         let scale = values
             .iter()
@@ -74,15 +78,18 @@ impl Statistics {
                 p99,
                 max,
             },
+            signed,
         })
     }
 
-    /// The mean with Student's 95% interval, cut off at zero. Heavy tails make it too narrow.
+    /// The mean with Student's 95% interval, which is cut off at zero unless a value is negative.
+    /// Heavy tails make it too narrow.
     pub fn estimate(&self) -> Estimate {
         let margin = Estimate::margin(self.standard_error, self.count as u64);
+        let least = if self.signed { f64::NEG_INFINITY } else { 0.0 };
         Estimate {
             value: self.mean,
-            lower: (self.mean - margin).max(0.0),
+            lower: (self.mean - margin).max(least),
             upper: self.mean + margin,
         }
     }
@@ -95,7 +102,7 @@ pub struct CurvePoint {
     pub steps: u64,
     /// `‖θ_n − θ*‖²`.
     pub error: Statistics,
-    /// The prediction loss, if the problem has one.
+    /// The prediction loss, if it was measured here.
     pub loss: Option<Statistics>,
 }
 

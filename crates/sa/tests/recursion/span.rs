@@ -76,12 +76,14 @@ fn a_least_squares_loss_equals_its_sum() {
     let dense = FeatureTable::from_rows(2, vec![1.0, 2.0, -1.0, 0.5]).unwrap();
     for table in [dense, FeatureTable::one_hot(2)] {
         let loss = QuadraticLoss::least_squares(&table, terms, &[0.5, 1.0]).unwrap();
+        let rows = QuadraticLoss::over_rows(table.clone().into(), terms, &[0.5, 1.0]).unwrap();
+        assert_eq!(rows.curvature_matrix(), loss.curvature_matrix());
         let direct = terms.map(|(row, weight, target)| {
             weight * (table.row(row).dot(&[2.5, 0.0]) - target).powi(2)
         });
         assert_abs_diff_eq!(
-            [loss.at(&[2.0, -1.0])][..],
-            [direct.iter().sum()][..],
+            [loss.at(&[2.0, -1.0]), rows.at(&[2.0, -1.0])][..],
+            [direct.iter().sum(); 2][..],
             epsilon = 1e-14
         );
     }

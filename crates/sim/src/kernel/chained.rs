@@ -185,6 +185,10 @@ impl Batch for Replicas<'_> {
             .read(run, (&self.thetas, place), average_over, out);
     }
 
+    fn output_error(&self) -> Option<super::Scorer<'_>> {
+        Some(self.kernel.edges.scorer(self.kernel.job, &self.walker))
+    }
+
     fn flush_negligible(&mut self) {
         self.thetas.flush_negligible();
     }

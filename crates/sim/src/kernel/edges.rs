@@ -93,6 +93,7 @@ impl Scales {
 
 /// Each outcome's datum holds the addresses of its two rows, and `reward − vᵀθ*`.
 pub(super) struct Edges<'a> {
+    chain: &'a RankOneChain,
     transitions: Transitions<'a>,
     seed: u64,
     /// By outcome, but empty where there is no trace and every weight is 1.
@@ -110,7 +111,7 @@ impl<'a> Edges<'a> {
         addresses: &dyn Fn(usize) -> [usize; 2],
         shares: usize,
     ) -> Self {
-        let (recall, edges, theta_star) = (Recall::of(chain), chain.edges(), job.theta_star);
+        let (recall, edges, theta_star) = (Recall::of(chain), chain.edges(), job.origin.as_slice());
         let features = chain.features();
         let rows = (0..features.rows()).into_par_iter().with_min_len(1024);
         let values: Vec<f64> = rows.map(|row| features.row(row).dot(theta_star)).collect();
@@ -133,6 +134,7 @@ impl<'a> Edges<'a> {
             transitions.by_outcome(|edge| Scales::of(chain, edge))
         };
         Self {
+            chain,
             transitions,
             seed: job.plan.seed,
             scales,
@@ -144,6 +146,10 @@ impl<'a> Edges<'a> {
     /// What `of_edge` gives for the edge behind each outcome.
     pub(super) fn by_outcome<T>(&self, of_edge: impl Fn(usize) -> T) -> Vec<T> {
         self.transitions.by_outcome(of_edge)
+    }
+
+    pub(super) fn scorer(&self, job: &'a Job<'a>, walker: &Walker<'_>) -> super::Scorer<'a> {
+        super::output::before_edges(self.chain, &job.origin, walker.next_edges())
     }
 
     pub(super) fn walker(&self, replicas: Range<usize>) -> Walker<'_> {

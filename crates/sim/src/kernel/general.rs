@@ -7,18 +7,24 @@ use std::ops::Range;
 use surestep_linalg::{Lanes, Real, vectorised};
 use surestep_markov::{Rng, stream};
 
-use super::{Batch, Kernel};
+use super::{Batch, Kernel, OutputError, Scorer};
 use crate::job::Job;
 use crate::memory::{Column, Iterates, Place};
+use crate::simulation::Loss;
 use crate::step_sizes::Stretch;
 use surestep_sa::source::{Bundle, Path};
+use surestep_sa::{Observation, Row, Update};
 
 pub(super) struct General<'a>(pub(super) &'a Job<'a>);
 
 impl General<'_> {
     fn bundle(&self, replicas: Range<usize>) -> Option<Box<dyn Bundle>> {
+        // A bundle cannot look ahead.
+        if matches!(self.0.plan.loss, Some(Loss::Output | Loss::ExcessOutput(_))) {
+            return None;
+        }
         let rngs = replicas.map(|replica| stream(self.0.plan.seed, replica as u64));
-        self.0.plan.lsa.source().sampler().bundle(rngs.collect())
+        self.0.plan.source.sampler().bundle(rngs.collect())
     }
 }
 
@@ -36,7 +42,7 @@ impl Kernel for General<'_> {
             ),
             None => {
                 let mut rng = stream(plan.seed, replicas.start as u64);
-                let path = plan.lsa.source().path(&mut rng);
+                let path = plan.source.path(&mut rng);
                 (Data::Path(path, rng, vec![0.0; job.dimension()]), 1)
             }
         };
@@ -47,7 +53,7 @@ impl Kernel for General<'_> {
             job,
             data,
             lanes,
-            iterates: Iterates::new(len, plan.lsa.theta0(), places),
+            iterates: Iterates::new(len, &job.start, places),
         })
     }
 }
@@ -140,11 +146,28 @@ impl Batch for Replicas<'_> {
 
     fn read(&self, replica: usize, schedule: usize, average_over: Option<u64>, out: Column<'_>) {
         self.iterates.read_from(
-            self.job.theta_star,
+            self.job.origin.as_slice(),
             place(self.job, self.lanes, replica, schedule),
             average_over,
             out,
         );
+    }
+
+    fn output_error(&self) -> Option<Scorer<'_>> {
+        let Data::Path(path, rng, _) = &self.data else {
+            return None;
+        };
+        let mut ahead = path.duplicate();
+        let Update::RankOne { observation, .. } = ahead.advance(&mut rng.clone()) else {
+            return None;
+        };
+        let mut input = vec![0.0; self.job.dimension()];
+        observation.add_regressor_to(1.0, &mut input);
+        let desired = observation.reward;
+        Some(Box::new(move |_, error| {
+            let datum = Observation::regression(Row::Dense(&input), desired);
+            OutputError::on(&datum, &self.job.origin, error)
+        }))
     }
 
     fn flush_negligible(&mut self) {

@@ -7,8 +7,8 @@ use std::ops::Range;
 
 use super::BATCH_ROOM;
 use super::edges::DenseRows;
-use crate::Simulation;
 use crate::memory::{Column, Place};
+use crate::simulation::Simulation;
 use surestep_sa::source::RankOneChain;
 use surestep_simd::{Aligned, Arithmetic, InstructionSet, Isa, Vectorised, vectors};
 

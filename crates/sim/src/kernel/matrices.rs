@@ -51,7 +51,7 @@ impl<'a> Matrices<'a> {
             let mut noise = vec![0.0; dimension];
             chain
                 .update(state)
-                .add_drift(1.0, 1.0, job.theta_star, &mut noise);
+                .add_drift(1.0, 1.0, job.origin.as_slice(), &mut noise);
             let matrix = (0..dimension).map(|j| chain.matrices()[state].col_as_slice(j));
             for (j, column) in [noise.as_slice()].into_iter().chain(matrix).enumerate() {
                 for (part, band) in column.chunks(rows).zip(bands.chunks_mut(rows * columns)) {

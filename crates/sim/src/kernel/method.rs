@@ -5,9 +5,9 @@ use super::{
     Kernel, LEAST_WIDTH, chained, general, lags, matrices, narrow, quads, resident, short_sweep,
     signal, sparse, sweep, wide,
 };
-use crate::Simulation;
 use crate::job::Job;
 use crate::random::addressable;
+use crate::simulation::Simulation;
 use surestep_sa::source::GaussianSignal;
 use surestep_sa::source::{DenseChain, RankOneChain};
 use surestep_sa::{FeatureLayout, Source};
@@ -39,7 +39,7 @@ impl<'a> Method<'a> {
 
     /// Every method that can run the source, with a cost fitted to timings on a Zen 5.
     pub(super) fn all(plan: &Simulation<'a>, width: usize) -> Vec<(Self, f64)> {
-        let (source, schedules) = (plan.lsa.source(), plan.schedules.len());
+        let (source, schedules) = (plan.source, plan.schedules.len());
         let (dimension, runs) = (source.dimension() as f64, schedules as f64);
         let vectors = source.dimension().div_ceil(width) as f64;
         match source {
@@ -66,6 +66,21 @@ impl<'a> Method<'a> {
                 )]
             }
         }
+    }
+
+    /// The time to lay out the problem's tables.
+    pub(crate) fn setup_nanoseconds(plan: &Simulation<'_>) -> f64 {
+        let edges = plan
+            .source
+            .finite_chain()
+            .map_or(0, |chain| chain.kernel().edges().len());
+        let entries = match plan.source {
+            Source::RankOne(chain) => {
+                chain.features().rows() as f64 * crate::measure::entries_per_row(chain.features())
+            }
+            _ => 0.0,
+        };
+        2e4 + 60.0 * edges as f64 + 2.0 * entries
     }
 
     fn of_rank_one(

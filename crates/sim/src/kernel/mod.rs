@@ -25,6 +25,7 @@ mod lazy_trace;
 mod matrices;
 mod method;
 mod narrow;
+mod output;
 mod pass;
 mod quads;
 #[cfg(test)]
@@ -45,7 +46,7 @@ mod wide;
 use std::ops::Range;
 
 pub(super) use self::method::Method;
-use super::measure::Tray;
+pub(crate) use self::output::{OutputError, Scorer};
 use super::memory::Column;
 use super::random::LANES;
 use super::step_sizes::Stretch;
@@ -81,26 +82,16 @@ pub(super) trait Batch {
     /// Writes `θ − θ*`, or its average over the steps taken, for a replica counted within the batch.
     fn read(&self, replica: usize, schedule: usize, average_over: Option<u64>, out: Column<'_>);
 
-    /// Reads these runs, which count through each replica's schedules, into the lanes of the tray.
-    fn read_runs(
-        &self,
-        runs: Range<usize>,
-        schedules: usize,
-        average_over: Option<u64>,
-        tray: &mut Tray,
-    ) {
-        let (mut replica, mut schedule) = (runs.start / schedules, runs.start % schedules);
-        for lane in 0..runs.len() {
-            match average_over {
-                // Most reads are of this kind, which the compiler then sees.
-                None => self.read(replica, schedule, None, tray.column(lane)),
-                _ => self.read(replica, schedule, average_over, tray.column(lane)),
-            }
-            schedule += 1;
-            if schedule == schedules {
-                (replica, schedule) = (replica + 1, 0);
-            }
-        }
+    /// Writes `‖θ − θ*‖²` of every run, by replica and then by schedule, if that is quicker than to
+    /// [`read`](Self::read) each. Returns whether it did.
+    fn squared_errors(&self, _out: &mut [f64]) -> bool {
+        false
+    }
+
+    /// What scores a filter on each replica's next datum, if the data have an output. It leaves
+    /// the paths as they are.
+    fn output_error(&self) -> Option<Scorer<'_>> {
+        None
     }
 
     /// Zeroes what is on its way to becoming subnormal.

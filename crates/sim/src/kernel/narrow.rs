@@ -127,6 +127,10 @@ impl Batch for Replicas<'_> {
         self.iterates.read(place, average_over, out);
     }
 
+    fn output_error(&self) -> Option<super::Scorer<'_>> {
+        Some(self.kernel.edges.scorer(self.kernel.job, &self.walker))
+    }
+
     fn flush_negligible(&mut self) {
         self.iterates.flush_negligible();
         self.traces.flush_negligible();

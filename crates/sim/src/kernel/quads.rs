@@ -176,6 +176,10 @@ impl Batch for Replicas<'_> {
         tails.read(schedule * LANES + replica, average_over, rest);
     }
 
+    fn output_error(&self) -> Option<super::Scorer<'_>> {
+        Some(self.kernel.edges.scorer(self.kernel.job, &self.walker))
+    }
+
     fn flush_negligible(&mut self) {
         self.iterates.flush_negligible();
         self.tails.iter_mut().for_each(Tails::flush_negligible);

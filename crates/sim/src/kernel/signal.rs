@@ -86,7 +86,7 @@ impl<'a> Signal<'a> {
             weights: Aligned::zeros(signal.epsilon().map_or(0, |_| DRAWN * lanes)),
             iterates: Iterates::new(
                 schedules * self.signal.taps() * lanes,
-                self.job.plan.lsa.theta0(),
+                &self.job.start,
                 places,
             ),
         }
@@ -236,7 +236,7 @@ impl Batch for Replicas<'_> {
         );
         let lane = replica - usize::from(replica >= kernel.lanes) * kernel.lanes;
         block.iterates.read_from(
-            kernel.job.theta_star,
+            kernel.job.origin.as_slice(),
             kernel.place(lane, schedule),
             average_over,
             out,

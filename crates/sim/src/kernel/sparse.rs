@@ -162,6 +162,10 @@ impl Batch for Replicas<'_> {
         });
     }
 
+    fn output_error(&self) -> Option<super::Scorer<'_>> {
+        Some(self.kernel.edges.scorer(self.kernel.job, &self.walker))
+    }
+
     fn flush_negligible(&mut self) {
         self.cells.flush_negligible();
     }

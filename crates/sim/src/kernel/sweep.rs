@@ -106,6 +106,10 @@ impl Batch for Replicas<'_> {
             .read(self.kernel.place(replica, schedule), average_over, out);
     }
 
+    fn output_error(&self) -> Option<super::Scorer<'_>> {
+        Some(self.kernel.edges.scorer(self.kernel.job, &self.walker))
+    }
+
     fn flush_negligible(&mut self) {
         self.iterates.flush_negligible();
         self.feed.flush_negligible();

@@ -47,14 +47,13 @@ fn around_a_random_point(source: Source) -> Lsa {
 fn run(plan: &Simulation<'_>, method: Method<'_>) -> Samples {
     let job = Job::new(plan).unwrap();
     let reported = Mutex::new(0);
-    let values = job.run(&*method.build(&job), &|steps| {
-        *reported.lock().unwrap() += steps
-    });
+    let progress = |steps| *reported.lock().unwrap() += steps;
+    let samples = crate::run::run(&job, &*method.build(&job), &progress).unwrap();
     assert_eq!(
         reported.into_inner().unwrap(),
         plan.steps * plan.replicas.len() as u64
     );
-    Samples::new(&job, values)
+    samples
 }
 
 #[track_caller]

@@ -35,6 +35,7 @@ const DRAWN: usize = 8;
 const CACHED_SLOTS: usize = 1 << 16;
 
 /// Each lane's next draw.
+#[derive(Clone)]
 #[repr(C, align(64))]
 struct Lanes {
     /// The random bits of each draw, by its index modulo [`DRAWN`].
@@ -48,6 +49,7 @@ struct Lanes {
 }
 
 /// Up to [`LANES`] replicas on one chain. Copies of the first fill up the last vector.
+#[derive(Clone)]
 pub(crate) struct Walker<'a> {
     lanes: Lanes,
     /// Those of the even lanes, and those of the odd.
@@ -129,6 +131,17 @@ impl<'a> Walker<'a> {
         } else {
             instructions.run(Walk::<false>(self, first));
         }
+    }
+
+    /// The edge that each replica takes next.
+    pub(crate) fn next_edges(&self) -> Vec<usize> {
+        let mut ahead = self.clone();
+        ahead.walk(InstructionSet::PORTABLE, 1);
+        let edges = self.transitions.by_outcome(|edge| edge);
+        ahead.path()[0][..self.replicas]
+            .iter()
+            .map(|outcome| edges[outcome.index()])
+            .collect()
     }
 
     fn steps_mut(&mut self) -> &mut [Step] {

@@ -1,6 +1,7 @@
 //! The simulator from outside: closed forms, reproducibility, shards and bad input.
 
 mod answers;
+mod options;
 mod shards;
 
 use surestep_linalg::{Matrix, from_rows};

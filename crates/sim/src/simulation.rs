@@ -1,0 +1,176 @@
+//! What to simulate.
+
+use std::fmt;
+use std::ops::Range;
+
+use surestep_sa::{Lsa, QuadraticLoss, Schedule, Source};
+use surestep_simd::InstructionSet;
+
+use crate::checkpoints::even_checkpoints;
+
+/// Independent runs of (1), each under several schedules that share its path.
+///
+/// A replica's path depends on the seed and on its index alone, and its numbers are the same to the
+/// bit whatever the threads, the checkpoints and the other replicas. Another processor, or another
+/// number of schedules or of steps, changes them only by rounding.
+#[derive(Clone, Debug)]
+pub struct Simulation<'a> {
+    pub(crate) source: &'a Source,
+    /// The problem behind the source, if it is known.
+    pub(crate) lsa: Option<&'a Lsa>,
+    pub(crate) start: Option<&'a [f64]>,
+    pub(crate) origin: Option<&'a [f64]>,
+    pub(crate) loss: Option<Loss<'a>>,
+    pub(crate) loss_curve: bool,
+    pub(crate) peaks: bool,
+    pub(crate) schedules: Vec<Schedule>,
+    pub(crate) steps: u64,
+    pub(crate) checkpoints: Vec<u64>,
+    pub(crate) replicas: Range<usize>,
+    pub(crate) seed: u64,
+    pub(crate) instructions: InstructionSet,
+    pub(crate) cancelled: Cancelled<'a>,
+}
+
+/// What is recorded beside the squared error.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Loss<'a> {
+    Quadratic(&'a QuadraticLoss),
+    /// A filter's squared error on its next datum.
+    Output,
+    /// The same, less the origin's error on that datum, plus this floor.
+    ExcessOutput(f64),
+}
+
+/// Tells whether the caller wants the run to stop.
+#[derive(Clone, Copy)]
+pub(crate) struct Cancelled<'a>(pub(crate) &'a (dyn Fn() -> bool + Sync));
+
+impl fmt::Debug for Cancelled<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Cancelled").finish_non_exhaustive()
+    }
+}
+
+impl<'a> Simulation<'a> {
+    /// Plans 1,000 replicas with the seed 0, and ten evenly spaced checkpoints. They start from the
+    /// problem's `θ_0`, their errors are measured from `θ*`, and they record its prediction loss.
+    pub fn new(lsa: &'a Lsa, schedules: Vec<Schedule>, steps: u64) -> Self {
+        let loss = lsa.prediction_loss().map(|loss| {
+            if lsa.scores_next_datum() {
+                Loss::ExcessOutput(loss.floor())
+            } else {
+                Loss::Quadratic(loss)
+            }
+        });
+        Self {
+            lsa: Some(lsa),
+            start: Some(lsa.theta0()),
+            loss,
+            ..Self::from_source(lsa.source(), schedules, steps)
+        }
+    }
+
+    /// The same plan for data alone, which takes no `d × d` matrix. The runs start from zero, their
+    /// errors are measured from zero, and they record no loss.
+    pub fn from_source(source: &'a Source, schedules: Vec<Schedule>, steps: u64) -> Self {
+        Self {
+            source,
+            lsa: None,
+            start: None,
+            origin: None,
+            loss: None,
+            loss_curve: true,
+            peaks: false,
+            schedules,
+            steps,
+            checkpoints: even_checkpoints(steps, 10),
+            replicas: 0..1000,
+            seed: 0,
+            instructions: InstructionSet::best(),
+            cancelled: Cancelled(&|| false),
+        }
+    }
+
+    /// Starts every run from this `θ_0`.
+    #[must_use]
+    pub fn start(mut self, theta0: &'a [f64]) -> Self {
+        self.start = Some(theta0);
+        self
+    }
+
+    /// Measures errors from this point, which takes the place of `θ*` in all that is recorded.
+    #[must_use]
+    pub fn origin(mut self, origin: &'a [f64]) -> Self {
+        self.origin = Some(origin);
+        self
+    }
+
+    /// Records this loss, which is a function of `θ` less the [origin](Self::origin).
+    #[must_use]
+    pub fn loss(mut self, loss: &'a QuadraticLoss) -> Self {
+        self.loss = Some(Loss::Quadratic(loss));
+        self
+    }
+
+    /// Records a filter's a priori output error as the loss: `(d − θᵀu)²` on the next input `u` and
+    /// desired output `d`, before the filter learns from them. It does not depend on the origin.
+    #[must_use]
+    pub fn output_error(mut self) -> Self {
+        self.loss = Some(Loss::Output);
+        self
+    }
+
+    /// Measures the loss only after the last step, for the last and the averaged iterate.
+    #[must_use]
+    pub fn without_loss_curve(mut self) -> Self {
+        self.loss_curve = false;
+        self
+    }
+
+    /// Records each run's [largest squared error](crate::Quantity::PeakError) too.
+    #[must_use]
+    pub fn peaks(mut self) -> Self {
+        self.peaks = true;
+        self
+    }
+
+    /// Runs the replicas with these indices. Runs over adjoining ranges can be
+    /// [merged](crate::Samples::merge).
+    #[must_use]
+    pub fn replicas(self, replicas: Range<usize>) -> Self {
+        Self { replicas, ..self }
+    }
+
+    /// Draws the paths from this seed.
+    #[must_use]
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Records the error after these numbers of steps, and after the last. Any past it are dropped.
+    #[must_use]
+    pub fn checkpoints(mut self, mut checkpoints: Vec<u64>) -> Self {
+        checkpoints.retain(|&step| step < self.steps);
+        checkpoints.push(self.steps);
+        checkpoints.sort_unstable();
+        checkpoints.dedup();
+        self.checkpoints = checkpoints;
+        self
+    }
+
+    /// Runs on these vector instructions, and not on the fastest.
+    #[must_use]
+    pub fn instruction_set(mut self, instructions: InstructionSet) -> Self {
+        self.instructions = instructions;
+        self
+    }
+
+    /// Stops the run with [`Error::Cancelled`](surestep_sa::Error::Cancelled) once `cancelled` returns
+    /// true. Each thread asks it about a hundred times a second.
+    #[must_use]
+    pub fn cancel_when(mut self, cancelled: &'a (dyn Fn() -> bool + Sync)) -> Self {
+        self.cancelled = Cancelled(cancelled);
+        self
+    }
+}
