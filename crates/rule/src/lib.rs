@@ -1,0 +1,31 @@
+#![doc = include_str!("../README.md")]
+#![forbid(unsafe_code)]
+
+pub mod limits;
+
+mod built_in;
+mod check;
+mod code;
+mod definition;
+mod error;
+mod graph;
+mod learner;
+mod lower;
+mod machine;
+mod plain;
+mod program;
+mod rule;
+mod setting;
+mod structure;
+mod syntax;
+
+pub use built_in::BuiltIn;
+pub use definition::{Definition, Parameter};
+pub use error::{Cause, Error};
+pub use graph::{Input, Line};
+pub use learner::{Learner, Sample};
+pub use machine::Machine;
+pub use program::{Cell, Program, Variable};
+pub use rule::Rule;
+pub use setting::{Family, Setting};
+pub use structure::{Averaging, Direction, Directions, Origin};

@@ -1,0 +1,348 @@
+//! What can be read off the graph of a step without running it.
+
+use crate::graph::{Binary, Graph, Id, Node};
+use crate::lower::Lowered;
+use crate::{Input, Line, Variable};
+
+/// A step of a higher degree in `alpha` is not treated as a polynomial.
+const MAX_DEGREE: usize = 4;
+
+/// With more directions than this, a vector is taken to move everywhere.
+const MAX_DIRECTIONS: usize = 16;
+
+/// How a variable behaves when steps are small.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Pace {
+    /// It changes by a multiple of `alpha`.
+    Slow,
+    /// It is itself a multiple of `alpha`, as a velocity can be.
+    Small,
+    /// Neither.
+    Fast,
+}
+
+/// What has to be known, besides the state of the data and the past data that a step reads, for the
+/// step to be affine in the variables that are not slow. Their means then follow a linear recursion.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Averaging {
+    /// Nothing more, as for a trace.
+    State,
+    /// The last datum too.
+    LastDatum,
+    /// The values of the memory.
+    Memory,
+}
+
+/// Where a direction of a vector comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// The values of `x`.
+    Features,
+    /// The values of `next`.
+    Next,
+    /// The start of `theta`.
+    Start,
+}
+
+/// The vectors of one origin, multiplied by coordinates.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Direction {
+    /// The vectors.
+    pub origin: Origin,
+    /// The factor of each coordinate, unless all are 1.
+    pub factors: Option<Vec<f64>>,
+}
+
+/// A space that holds all changes of a vector.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Directions {
+    /// The span of these, with complex factors where samples are complex.
+    Of(Vec<Direction>),
+    /// The whole space.
+    All,
+}
+
+impl Directions {
+    fn join(&mut self, other: &Self) {
+        let (Self::Of(own), Self::Of(others)) = (&mut *self, other) else {
+            *self = Self::All;
+            return;
+        };
+        for direction in others {
+            if !own.contains(direction) {
+                own.push(direction.clone());
+            }
+        }
+        if own.len() > MAX_DIRECTIONS {
+            *self = Self::All;
+        }
+    }
+
+    fn of(origin: Origin) -> Self {
+        Self::Of(vec![Direction {
+            origin,
+            factors: None,
+        }])
+    }
+
+    fn scaled(&self, list: &[f64]) -> Self {
+        let Self::Of(directions) = self else {
+            return Self::All;
+        };
+        let scale = |direction: &Direction| {
+            let old = |i: usize| direction.factors.as_ref().map_or(1.0, |old| old[i]);
+            Direction {
+                origin: direction.origin,
+                factors: Some((0..list.len()).map(|i| list[i] * old(i)).collect()),
+            }
+        };
+        Self::Of(directions.iter().map(scale).collect())
+    }
+}
+
+/// The value of every node that `roots` need, from those of its operands.
+pub(crate) fn propagate<T: Clone>(
+    graph: &Graph,
+    roots: impl IntoIterator<Item = Id>,
+    unused: T,
+    value: impl Fn(&Node, &[T]) -> T,
+) -> Vec<T> {
+    let mut values = vec![unused; graph.len()];
+    for id in graph.needed(roots) {
+        values[id] = value(graph.node(id), &values);
+    }
+    values
+}
+
+fn nexts(step: &Lowered) -> impl Iterator<Item = Id> + '_ {
+    step.kept.iter().map(|kept| kept.next)
+}
+
+pub(crate) fn variables_read(graph: &Graph, roots: impl IntoIterator<Item = Id>) -> Vec<usize> {
+    let variable = |id| match *graph.node(id) {
+        Node::Read {
+            line: Line::Kept(index),
+            ..
+        } => Some(index),
+        _ => None,
+    };
+    graph
+        .needed(roots)
+        .into_iter()
+        .filter_map(variable)
+        .collect()
+}
+
+/// For each variable, whether `theta` feeds it.
+pub(crate) fn learned(step: &Lowered) -> Vec<bool> {
+    let mut readers = vec![Vec::new(); step.kept.len()];
+    for (reader, next) in nexts(step).enumerate() {
+        for index in variables_read(&step.graph, [next]) {
+            readers[index].push(reader);
+        }
+    }
+    let mut learned = vec![false; step.kept.len()];
+    let mut waiting = vec![0];
+    while let Some(index) = waiting.pop() {
+        if !std::mem::replace(&mut learned[index], true) {
+            waiting.extend(&readers[index]);
+        }
+    }
+    learned
+}
+
+/// For the terms in `alpha⁰` and `alpha¹`, the degree in the random variables, up to 2. A term that
+/// vanishes has none.
+type Expansion = [Option<u8>; 2];
+
+const FIXED: Expansion = [Some(0), None];
+const RANDOM: Expansion = [Some(1), None];
+
+fn plus(a: Expansion, b: Expansion) -> Expansion {
+    [a[0].max(b[0]), a[1].max(b[1])]
+}
+
+fn times(a: Expansion, b: Expansion) -> Expansion {
+    let product = |a: Option<u8>, b: Option<u8>| Some((a? + b?).min(2));
+    let first = product(a[0], b[1]).max(product(a[1], b[0]));
+    [product(a[0], b[0]), first]
+}
+
+/// Any function that is not affine.
+fn curved(a: Expansion) -> Expansion {
+    let degree = if a[0] > Some(0) { 2 } else { 0 };
+    [Some(degree), a[1].map(|own| own.max(degree))]
+}
+
+fn expansions(step: &Lowered, changes: &[Id], variables: &[Expansion]) -> Vec<Expansion> {
+    let roots = nexts(step).chain(changes.iter().copied());
+    propagate(&step.graph, roots, [None; 2], |node, of| match node {
+        Node::Read {
+            line: Line::Input(Input::Alpha),
+            ..
+        } => [None, Some(0)],
+        Node::Read {
+            line: Line::Kept(index),
+            ..
+        } => variables[*index],
+        Node::Read { .. } | Node::Started { .. } | Node::Every { .. } => FIXED,
+        Node::Sum(constant, terms) => {
+            let constant = [(constant.get() != 0.0).then_some(0), None];
+            terms.iter().map(|term| of[term.1]).fold(constant, plus)
+        }
+        Node::Binary(Binary::Product, a, b) | Node::Dot(a, b) => times(of[*a], of[*b]),
+        Node::Binary(Binary::Quotient, a, b) => times(of[*a], curved(of[*b])),
+        // A step that is capped, as in `min(alpha, 1/dot(x, x))`, is not capped while it is small.
+        Node::Binary(Binary::Min, a, b) if of[*a][0].is_none() != of[*b][0].is_none() => {
+            of[*a].min(of[*b])
+        }
+        Node::Binary(_, a, b) => curved(plus(of[*a], of[*b])),
+        Node::Unary(_, a) => curved(of[*a]),
+        Node::Combination(terms) => {
+            let terms = terms.iter().map(|&(a, v)| times(of[a], of[v]));
+            terms.fold([None; 2], plus)
+        }
+        Node::Scaled(_, v) | Node::Turned(v) => of[*v],
+    })
+}
+
+fn expansion_of(pace: Pace) -> Expansion {
+    match pace {
+        Pace::Slow => FIXED,
+        Pace::Small => [None, Some(1)],
+        Pace::Fast => RANDOM,
+    }
+}
+
+pub(crate) fn paces(step: &Lowered, changes: &[Id]) -> Vec<Pace> {
+    let found = expansions(step, changes, &vec![RANDOM; changes.len()]);
+    // A variable is taken to be small until a step shows otherwise.
+    let guess = |(index, &change): (usize, &Id)| match found[change][0] {
+        None => Pace::Slow,
+        Some(_) if index == 0 => Pace::Fast,
+        Some(_) => Pace::Small,
+    };
+    let mut paces: Vec<Pace> = changes.iter().enumerate().map(guess).collect();
+    loop {
+        let variables: Vec<Expansion> = paces.iter().copied().map(expansion_of).collect();
+        let found = expansions(step, changes, &variables);
+        let before = paces.clone();
+        for (pace, next) in paces.iter_mut().zip(nexts(step)) {
+            if *pace == Pace::Small && found[next][0].is_some() {
+                *pace = Pace::Fast;
+            }
+        }
+        if paces != before {
+            continue;
+        }
+        for (pace, &change) in paces.iter_mut().zip(changes) {
+            if *pace == Pace::Fast && found[change][0].is_none() {
+                *pace = Pace::Slow;
+            }
+        }
+        return paces;
+    }
+}
+
+pub(crate) fn averaging(step: &Lowered, changes: &[Id], paces: &[Pace]) -> Averaging {
+    let is_affine = |variables: &[Expansion]| {
+        let found = expansions(step, changes, variables);
+        (0..paces.len()).all(|index| {
+            let degree = match paces[index] {
+                Pace::Slow => found[changes[index]][1],
+                Pace::Small => found[step.kept[index].next][1],
+                Pace::Fast => found[step.kept[index].next][0],
+            };
+            degree <= Some(1)
+        })
+    };
+    let mut variables: Vec<Expansion> = paces.iter().copied().map(expansion_of).collect();
+    if is_affine(&variables) {
+        return Averaging::State;
+    }
+    let found = expansions(step, changes, &variables);
+    let reads_past = step.graph.reach(nexts(step)) > 0;
+    for (variable, next) in variables.iter_mut().zip(nexts(step)) {
+        if *variable == RANDOM && found[next][0] <= Some(0) && !reads_past {
+            *variable = FIXED;
+        }
+    }
+    match is_affine(&variables) {
+        true => Averaging::LastDatum,
+        false => Averaging::Memory,
+    }
+}
+
+pub(crate) fn degree_in_alpha(step: &Lowered, variables: &[Variable]) -> Option<usize> {
+    let roots = nexts(step).chain(step.error);
+    let degrees = propagate(&step.graph, roots, None, |node, of: &[Option<usize>]| {
+        let product = |a: Id, b: Id| Some(of[a]? + of[b]?).filter(|&sum| sum <= MAX_DEGREE);
+        let highest = |degrees: &mut dyn Iterator<Item = Option<usize>>| {
+            let degrees: Option<Vec<usize>> = degrees.collect();
+            Some(degrees?.into_iter().max().unwrap_or(0))
+        };
+        match node {
+            Node::Read {
+                line: Line::Input(Input::Alpha),
+                lag,
+            } => (*lag == 0).then_some(1),
+            Node::Binary(Binary::Product, a, b) | Node::Dot(a, b) => product(*a, *b),
+            Node::Binary(Binary::Quotient, a, b) => of[*a].filter(|_| of[*b] == Some(0)),
+            Node::Combination(terms) => highest(&mut terms.iter().map(|&(a, v)| product(a, v))),
+            _ => {
+                let degree = highest(&mut node.operands().into_iter().map(|id| of[id]))?;
+                let is_curved = matches!(node, Node::Binary(..) | Node::Unary(..));
+                (degree == 0 || !is_curved).then_some(degree)
+            }
+        }
+    });
+    let mut highest = 0;
+    for (variable, next) in variables.iter().zip(nexts(step)) {
+        let degree = degrees[next].filter(|&degree| variable.is_learned || degree == 0)?;
+        highest = highest.max(degree);
+    }
+    (step.error.iter().all(|&part| degrees[part] == Some(0))).then_some(highest)
+}
+
+pub(crate) fn directions(step: &Lowered, theta_change: Id) -> Vec<Directions> {
+    let none = Directions::Of(Vec::new());
+    let mut roots: Vec<Id> = nexts(step).collect();
+    roots[0] = theta_change;
+    let needed: Vec<Vec<Id>> = roots
+        .iter()
+        .map(|&root| step.graph.needed([root]))
+        .collect();
+    let mut moves = vec![none.clone(); roots.len()];
+    let mut values = vec![none.clone(); step.graph.len()];
+    loop {
+        let before = moves.clone();
+        for (index, &root) in roots.iter().enumerate() {
+            for &id in &needed[index] {
+                let mut found = none.clone();
+                match step.graph.node(id) {
+                    Node::Read { line, .. } => match *line {
+                        Line::Input(Input::Features) => found = Directions::of(Origin::Features),
+                        Line::Input(Input::Next) => found = Directions::of(Origin::Next),
+                        Line::Input(_) => {}
+                        Line::Kept(0) => {
+                            found = Directions::of(Origin::Start);
+                            found.join(&moves[0]);
+                        }
+                        Line::Kept(other) => found.join(&moves[other]),
+                    },
+                    Node::Combination(terms) => {
+                        terms.iter().for_each(|term| found.join(&values[term.1]));
+                    }
+                    Node::Scaled(list, v) => found = values[*v].scaled(&step.graph.list(*list)),
+                    Node::Turned(v) => found.join(&values[*v]),
+                    _ => {}
+                }
+                values[id] = found;
+            }
+            moves[index].join(&values[root]);
+        }
+        if moves == before {
+            return moves;
+        }
+    }
+}
