@@ -28,7 +28,8 @@ pub(crate) fn limit(
         pay(independent::work_of(model))?;
         return Ok(Bracket::solved(solvers::independent(model)?, TOLERANCE));
     }
-    if matches!(lsa.source(), Source::Signal(signal) if signal.epsilon().is_none()) {
+    if matches!(lsa.source(), Source::Signal(signal) if signal.epsilon().is_none() && signal.autoregression().is_some())
+    {
         pay(2.0 * (d as f64).powi(3))?;
         let value = independent::of_gaussian(lsa.span_mean()?)?;
         return Ok(Bracket::solved(value, TOLERANCE));

@@ -1,78 +1,23 @@
+//! A filter solved in full: its means, its limit `θ*` and the Wiener solution.
+
 use std::sync::Arc;
 
-use surestep_linalg::{Matrix, apply, dot, product, symmetric_eigen, symmetric_eigenvalues, trace};
+use surestep_linalg::{Matrix, apply, dot, trace};
 use surestep_markov::Rng;
-
-use super::Recording;
-use super::growth::regularity;
-use super::recording::OVERLAPS_PER_BLOCK;
-use super::statistics::{Correlations, mean_squared_error, normalised_eigenvalues};
-use surestep_sa::Error;
-use surestep_sa::check::{check_finite, check_range};
-use surestep_sa::source::{GaussianSignal, Sequence};
+use surestep_sa::source::{Sequence, SignalModel};
 use surestep_sa::{
-    Curvature, FeatureTable, Learner, Lsa, Observation, QuadraticLoss, Schedule, Source, Span,
-    TraceRule,
+    Curvature, Error, Learner, Lsa, Observation, QuadraticLoss, Schedule, Source, Span,
 };
 
-/// The default `epsilon` of NLMS, as a share of the mean `‖u‖²`.
-const EPSILON_SHARE: f64 = 1e-3;
-
-/// Whether the step is divided by `epsilon + ‖u‖²`.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Normalization {
-    /// Plain LMS.
-    None,
-    /// NLMS with `epsilon` a thousandth of the mean `‖u‖²`, which does not depend on the units.
-    DefaultEpsilon,
-    /// NLMS with this `epsilon`, which may be 0.
-    Epsilon(f64),
-}
-
-impl Normalization {
-    fn epsilon(self, mean_power: f64) -> Result<Option<f64>, Error> {
-        check_finite("the power of the input", [&mean_power])?;
-        match self {
-            Normalization::None => Ok(None),
-            Normalization::DefaultEpsilon => Ok(Some(EPSILON_SHARE * mean_power)),
-            Normalization::Epsilon(epsilon) => {
-                check_range("epsilon", epsilon, "zero or more", epsilon >= 0.0).map(Some)
-            }
-        }
-    }
-}
-
-/// The step limits of the textbooks, from `R = E[u·uᵀ]`. For NLMS, `u` is the normalised input.
-///
-/// The first three take the windows to be independent, and can be unsafe on a real signal.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct TextbookRules {
-    /// `2/λ_max(R)`, for the mean of the weights.
-    pub eigenvalue: f64,
-    /// `2/tr R`.
-    pub trace: f64,
-    /// `2/(3·tr R)`, for the mean square with Gaussian input.
-    pub third_of_trace: f64,
-    /// `2/max‖u‖²`, below which no step expands the error, whatever the order of the windows.
-    /// Gaussian input has none, unless it is normalised.
-    pub any_order: Option<f64>,
-}
-
-impl TextbookRules {
-    fn new(mean: &Matrix, largest_power: Option<f64>) -> Result<Self, Error> {
-        let largest = symmetric_eigenvalues(mean.as_ref())?
-            .into_iter()
-            .fold(0.0, f64::max);
-        let trace = 2.0 / trace(mean.as_ref());
-        let any_order = largest_power.map(|power| 2.0 / power);
-        Ok(Self {
-            eigenvalue: 2.0 / largest,
-            trace,
-            third_of_trace: trace / 3.0,
-            any_order,
-        })
-    }
-}
+use crate::correlations::{Correlations, Weighting};
+use crate::growth::regularity;
+use crate::labels::tap_labels;
+use crate::normal_equations::NormalEquations;
+use crate::normalization::Normalization;
+use crate::recording::{OVERLAPS_PER_BLOCK, Recording};
+use crate::rules::{TextbookRules, largest_eigenvalue};
+use crate::wiener::{EXACT_FIT, Wiener, checked_start};
+use crate::{normalised, toeplitz};
 
 /// One pass of a filter through its recording, in order.
 #[derive(Clone, Debug, PartialEq)]
@@ -94,62 +39,63 @@ pub struct Replay {
 /// What a filter keeps of its recording.
 #[derive(Clone, Debug)]
 struct Recorded {
-    windows: Arc<FeatureTable>,
+    recording: Recording,
     sequence: Arc<Sequence>,
     block: f64,
-    silent: usize,
+}
+
+/// The recursion on some windows of a recording, with the plain equations that give the Wiener weights.
+struct Fit {
+    lsa: Lsa,
+    wiener: Vec<f64>,
+    equations: NormalEquations,
 }
 
 impl Recorded {
-    fn source(&self) -> Result<Source, Error> {
-        Ok(self
-            .sequence
-            .replay(Some(self.block), self.windows.clone(), 0.0, TraceRule::NONE)?
-            .into())
-    }
-
-    /// The recursion and the Wiener solution.
-    fn solve(&self, normalised: bool, theta0: Option<Vec<f64>>) -> Result<(Lsa, Vec<f64>), Error> {
-        let correlations =
-            |weighted| Correlations::of_windows(&self.windows, &self.sequence, weighted);
-        let plain = correlations(false);
-        let means = if normalised {
-            correlations(true)
+    fn fit(&self, sequence: &Sequence, theta0: Vec<f64>) -> Result<Fit, Error> {
+        let table = self.recording.table()?;
+        let plain = Correlations::of_windows(&table, sequence.data(), Weighting::Equal);
+        let equations = NormalEquations::new(&plain.input)?;
+        let wiener = equations.solve_from(&theta0, &plain.input, &plain.cross)?;
+        let (means, span, theta_star) = if self.recording.epsilon().is_some() {
+            let means = Correlations::of_windows(&table, sequence.data(), Weighting::Normalised);
+            let weighted = NormalEquations::new(&means.input)?;
+            let theta_star = weighted.solve_from(&theta0, &means.input, &means.cross)?;
+            (means, weighted.span().clone(), theta_star)
         } else {
-            plain.clone()
+            (plain.clone(), equations.span().clone(), wiener.clone())
         };
-        solve(self.source()?, theta0, means, plain)
+        let excess = excess_error(plain.input, &theta_star, &wiener)?;
+        let source = self.recording.source_of(sequence, self.block)?;
+        let lsa = Lsa::with_fixed_point(source, theta0, theta_star, span, move || {
+            (means.input, means.cross)
+        })?;
+        Ok(Fit {
+            lsa: lsa.with_output_error(excess)?,
+            wiener,
+            equations,
+        })
     }
 }
 
-/// The recursion with these `means`, its excess error, and the Wiener solution nearest `θ_0`.
-fn solve(
-    source: Source,
-    theta0: Option<Vec<f64>>,
-    means: Correlations,
-    plain: Correlations,
-) -> Result<(Lsa, Vec<f64>), Error> {
-    let span = Span::of_second_moment(means.input.as_ref())?;
-    let lsa = Lsa::with_means(source, theta0, means.input, means.cross, span)?;
-    let wiener = lsa.solve_in_span(plain.input.clone(), &plain.cross)?;
-    let offset: Vec<f64> = lsa
-        .theta_star()?
+/// The output error of fixed weights above that of the Wiener weights, around `θ*`.
+fn excess_error(input: Matrix, theta_star: &[f64], wiener: &[f64]) -> Result<QuadraticLoss, Error> {
+    let offset: Vec<f64> = theta_star
         .iter()
-        .zip(&wiener)
+        .zip(wiener)
         .map(|(limit, best)| limit - best)
         .collect();
-    let slope = apply(plain.input.as_ref(), &offset);
+    let slope = apply(input.as_ref(), &offset);
     let floor = dot(&slope, &offset).max(0.0);
-    let excess = QuadraticLoss::new(Curvature::Dense(plain.input), slope, floor)?;
-    Ok((lsa.with_prediction_loss(excess)?, wiener))
+    QuadraticLoss::new(Curvature::Dense(input), slope, floor)
 }
 
-/// An LMS or NLMS filter on a signal.
+/// An LMS or NLMS filter on a recording or on a model of its signals.
 #[derive(Clone, Debug)]
 pub struct Filter {
     lsa: Lsa,
-    wiener: Vec<f64>,
-    minimum_error: f64,
+    wiener: Wiener,
+    labels: Vec<String>,
     desired_power: f64,
     epsilon: Option<f64>,
     rules: TextbookRules,
@@ -157,90 +103,153 @@ pub struct Filter {
 }
 
 impl Filter {
-    /// The filter on the circular stationary bootstrap of a recording's windows, with blocks of the
-    /// mean length `block`. `theta0` defaults to zeros.
+    /// The filter on a recording's windows, [resampled](Recording::source) in blocks of the mean length
+    /// `block`. `theta0` defaults to zeros.
     pub fn on_recording(
         recording: &Recording,
-        normalization: Normalization,
         block: f64,
         theta0: Option<Vec<f64>>,
     ) -> Result<Self, Error> {
-        let powers = recording.powers();
-        let epsilon = normalization.epsilon(powers.iter().sum::<f64>() / powers.len() as f64)?;
-        let sequence = Arc::new(recording.sequence(&powers, epsilon)?);
-        let weighted_powers = sequence
-            .data()
-            .iter()
-            .zip(&powers)
-            .map(|(datum, power)| datum.weight * power);
-        let largest_power = weighted_powers.fold(0.0, f64::max);
-        let silent = powers.iter().filter(|&&power| power == 0.0).count();
+        let sequence = Arc::new(recording.sequence()?);
         let recorded = Recorded {
-            windows: recording.table.clone(),
-            sequence,
+            recording: recording.clone(),
+            sequence: sequence.clone(),
             block,
-            silent,
         };
-        let (lsa, wiener) = recorded.solve(epsilon.is_some(), theta0)?;
-        let error_of =
-            |weights: &[f64]| mean_squared_error(&recorded.windows, &recorded.sequence, weights);
+        let fit = recorded.fit(
+            &sequence,
+            checked_start(theta0.as_deref(), recording.dimension())?,
+        )?;
         Ok(Self {
-            minimum_error: error_of(&wiener),
-            desired_power: error_of(&vec![0.0; wiener.len()]),
-            rules: TextbookRules::new(&lsa.mean_matrix()?, Some(largest_power))?,
-            lsa,
-            wiener,
-            epsilon,
+            wiener: Wiener::judge(
+                fit.wiener,
+                &*recording.table()?,
+                sequence.data(),
+                &fit.equations,
+            ),
+            lsa: fit.lsa,
+            labels: recording.labels().to_vec(),
+            desired_power: recording.desired_power(),
+            epsilon: recording.epsilon(),
+            rules: recording.rules()?,
             recorded: Some(recorded),
         })
     }
 
-    /// The filter on a Gaussian autoregression. [`Normalization::None`] leaves the signal's own
-    /// `epsilon` as it is. `theta0` defaults to zeros.
+    /// Roughly the seconds of one core that [`on_recording`](Self::on_recording) takes, counted from
+    /// sizes. A [resample](Self::resample) takes two thirds of them. They are infinite if the windows do
+    /// not fit in memory.
+    pub fn seconds(recording: &Recording) -> f64 {
+        let weighted = recording.epsilon().map_or(0.0, |_| {
+            Correlations::seconds(recording, Weighting::Normalised)
+                + NormalEquations::seconds(recording.dimension())
+        });
+        Wiener::seconds(recording) + weighted + 3e-7 * recording.windows() as f64
+    }
+
+    /// The filter on a model of its signals. [`Normalization::None`] leaves the model's own `epsilon` as
+    /// it is. `theta0` defaults to zeros.
+    ///
+    /// On Gaussian input it takes `O(d²)` steps. The mean matrix of NLMS, which takes `O(d³)`, is found
+    /// when it is first asked for.
     pub fn on_signal(
-        signal: GaussianSignal,
+        signal: SignalModel,
         normalization: Normalization,
         theta0: Option<Vec<f64>>,
     ) -> Result<Self, Error> {
-        let plain = Correlations::of_signal(&signal);
-        let desired_power = signal.output_error(&[]);
-        let epsilon = normalization
-            .epsilon(trace(plain.input.as_ref()))?
-            .or(signal.epsilon());
-        let signal = signal.with_epsilon(epsilon);
-        let means =
-            epsilon.map_or_else(|| Ok(plain.clone()), |epsilon| normalise(&plain, epsilon))?;
-        let rules = TextbookRules::new(&means.input, epsilon.map(|_| 1.0))?;
-        let signal = Arc::new(signal);
-        let (lsa, wiener) = solve(Source::Signal(signal.clone()), theta0, means, plain)?;
-        let lsa = lsa.with_regularity(regularity(signal.clone()));
-        let minimum_error = signal.output_error(&wiener);
+        let taps = signal.taps();
+        let lags = signal.autocorrelation()[..taps].to_vec();
+        let power = taps as f64 * lags[0];
+        let epsilon = normalization.epsilon(power)?.or(signal.epsilon());
+        let signal = Arc::new(signal.with_epsilon(epsilon)?);
+        let source = Source::Signal(signal.clone());
+        let theta0 = checked_start(theta0.as_deref(), taps)?;
+        let cross = signal.cross_correlation();
+        let wiener = signal
+            .exact_weights()
+            .map_or_else(|| toeplitz::solve(&lags, &cross), Ok)?;
+        let plain = toeplitz::matrix(&lags);
+        let span = Span::full(taps);
+        let (lsa, rules) = match (epsilon, signal.channel()) {
+            (None, _) => {
+                let largest = largest_eigenvalue(taps, toeplitz::product(&lags))?;
+                let means = move || (toeplitz::matrix(&lags), cross);
+                (
+                    Lsa::with_fixed_point(source, theta0, wiener.clone(), span, means)?,
+                    TextbookRules::new(largest, power, None),
+                )
+            }
+            (Some(epsilon), None) => {
+                let rules = normalised::gaussian_rules(&lags, epsilon)?;
+                // The error of the Wiener weights is independent of a Gaussian window, so they are `θ*`.
+                let theta_star = wiener.clone();
+                let means = move || {
+                    let matrix = normalised::of_gaussian(&lags, epsilon)
+                        .unwrap_or_else(|_| Matrix::full(taps, taps, f64::NAN));
+                    let vector = apply(matrix.as_ref(), &theta_star);
+                    (matrix, vector)
+                };
+                (
+                    Lsa::with_fixed_point(source, theta0, wiener.clone(), span, means)?,
+                    rules,
+                )
+            }
+            (Some(epsilon), Some(channel)) => {
+                let means = normalised::of_channel(&signal, channel, epsilon)?;
+                let largest =
+                    largest_eigenvalue(taps, |vector| apply(means.input.as_ref(), vector))?;
+                let rules = TextbookRules::new(largest, trace(means.input.as_ref()), Some(1.0));
+                (
+                    Lsa::with_means(source, Some(theta0), means.input, means.cross, span)?,
+                    rules,
+                )
+            }
+        };
+        let excess = excess_error(plain, lsa.theta_star()?, &wiener)?;
+        let lsa = regularity(&signal)
+            .into_iter()
+            .fold(lsa.with_output_error(excess)?, Lsa::with_regularity);
+        let lag = signal.window_delay() as isize - signal.desired().delay as isize;
         Ok(Self {
             lsa,
-            wiener,
-            minimum_error,
-            desired_power,
+            wiener: Wiener {
+                error: signal.output_error(&wiener),
+                weights: wiener,
+                drift: None,
+            },
+            labels: tap_labels("x", lag, taps).collect(),
+            desired_power: signal.output_error(&[]),
             epsilon,
             rules,
             recorded: None,
         })
     }
 
-    /// The recursion. Its prediction loss is the excess error: the mean squared output error of `θ`
-    /// on fresh data, less the [minimum](Self::minimum_error).
+    /// The recursion. Its prediction loss is the excess error: the mean square of the a priori output
+    /// error, less the [minimum](Self::minimum_error).
     pub fn lsa(&self) -> &Lsa {
         &self.lsa
     }
 
+    /// The sample that each weight multiplies, such as `x[n-1]`, where `desired[n]` is the target.
+    pub fn labels(&self) -> &[String] {
+        &self.labels
+    }
+
     /// The weights with the least output error, newest sample first; of several, the nearest to
-    /// `θ_0`. They are `θ*`, but for NLMS on a recording, which gives quiet windows more weight.
+    /// `θ_0`. They are `θ*`, but for NLMS on input that is not Gaussian.
     pub fn wiener(&self) -> &[f64] {
-        &self.wiener
+        &self.wiener.weights
     }
 
     /// The mean squared output error of the Wiener solution.
     pub fn minimum_error(&self) -> f64 {
-        self.minimum_error
+        self.wiener.error
+    }
+
+    /// The [share](Wiener::drift) of the minimum error that is due to the drift of a recording.
+    pub fn drift(&self) -> Option<f64> {
+        self.wiener.drift
     }
 
     /// The mean square of the desired output.
@@ -250,7 +259,8 @@ impl Filter {
 
     /// An excess error as a share of the minimum error, unless the filter can be exact to rounding.
     pub fn misadjustment(&self, excess_error: f64) -> Option<f64> {
-        (self.minimum_error > 1e-20 * self.desired_power).then(|| excess_error / self.minimum_error)
+        let minimum = self.minimum_error();
+        (minimum > EXACT_FIT * self.desired_power).then(|| excess_error / minimum)
     }
 
     /// The regulariser of NLMS, or `None` for LMS.
@@ -263,78 +273,52 @@ impl Filter {
         self.rules
     }
 
+    /// The recording, unless the signals are a model.
+    pub fn recording(&self) -> Option<&Recording> {
+        Some(&self.recorded.as_ref()?.recording)
+    }
+
     /// The mean block length of a recording's bootstrap.
     pub fn block(&self) -> Option<f64> {
         Some(self.recorded.as_ref()?.block)
     }
 
-    /// The number of a recording's windows.
-    pub fn windows(&self) -> Option<usize> {
-        Some(self.recorded.as_ref()?.sequence.data().len())
-    }
-
-    /// The number of a recording's windows that are all zero, and so make no update.
-    pub fn silent_windows(&self) -> Option<usize> {
-        Some(self.recorded.as_ref()?.silent)
-    }
-
     /// The same filter with another mean block length, which changes neither `A` nor `θ*`.
-    /// A Gaussian signal has no blocks, and stays as it is.
+    /// A model has no blocks, and stays as it is.
     pub fn with_block(&self, block: f64) -> Result<Self, Error> {
-        let Some(recorded) = &self.recorded else {
-            return Ok(self.clone());
-        };
-        let (recorded, old) = (
-            Recorded {
-                block,
-                ..recorded.clone()
-            },
-            &self.lsa,
-        );
-        let (theta0, vector) = (Some(old.theta0().to_vec()), old.mean_vector().to_vec());
-        let lsa = Lsa::with_means(
-            recorded.source()?,
-            theta0,
-            old.mean_matrix()?,
-            vector,
-            old.span().clone(),
-        )?;
-        let lsa = old
-            .prediction_loss()
-            .cloned()
-            .into_iter()
-            .try_fold(lsa, Lsa::with_prediction_loss)?;
-        Ok(Self {
-            lsa,
-            recorded: Some(recorded),
-            ..self.clone()
-        })
+        let mut filter = self.clone();
+        if let Some(recorded) = &mut filter.recorded {
+            recorded.block = block;
+            filter.lsa = filter
+                .lsa
+                .with_source(recorded.recording.source_of(&recorded.sequence, block)?)?;
+        }
+        Ok(filter)
     }
 
     /// One bootstrap replicate of a recording, for intervals: the recursion on another recording of
     /// the same length, drawn by blocks.
     pub fn resample(&self, rng: &mut Rng) -> Option<Result<Lsa, Error>> {
         let recorded = self.recorded.as_ref()?;
-        let block = recorded
-            .block
-            .max((OVERLAPS_PER_BLOCK * self.lsa.dimension()) as f64);
-        let sequence = Arc::new(recorded.sequence.resample(Some(block), rng));
-        let replicate = Recorded {
-            sequence,
-            ..recorded.clone()
-        };
+        let shortest = OVERLAPS_PER_BLOCK * recorded.recording.taps();
+        let sequence = recorded
+            .sequence
+            .resample(Some(recorded.block.max(shortest as f64)), rng);
         Some(
-            replicate
-                .solve(self.epsilon.is_some(), Some(self.lsa.theta0().to_vec()))
-                .map(|(lsa, _)| lsa),
+            recorded
+                .fit(&sequence, self.lsa.theta0().to_vec())
+                .map(|fit| fit.lsa),
         )
     }
 
     /// Runs the filter once through its recording, in order, from `θ_0`.
     pub fn replay(&self, schedule: &Schedule) -> Option<Replay> {
         let Recorded {
-            windows, sequence, ..
+            recording,
+            sequence,
+            ..
         } = self.recorded.as_ref()?;
+        let windows = recording.table().ok()?;
         // The learner refuses only numbers that the filter has refused already.
         let mut learner = Learner::new(self.lsa.theta0().to_vec(), schedule.clone()).ok()?;
         let errors = sequence.data().iter().map(|datum| {
@@ -366,21 +350,4 @@ impl Filter {
             diverged,
         })
     }
-}
-
-/// The means of NLMS on Gaussian input. The Wiener error is independent of `u`, so `b = A·wiener`.
-fn normalise(plain: &Correlations, epsilon: f64) -> Result<Correlations, Error> {
-    let (values, vectors) = symmetric_eigen(plain.input.as_ref())?;
-    let means = normalised_eigenvalues(&values, epsilon);
-    let scaled = Matrix::from_fn(values.len(), values.len(), |i, j| {
-        vectors[(i, j)] * means[j]
-    });
-    let mut cross = apply(vectors.transpose(), &plain.cross);
-    for (entry, &value) in cross.iter_mut().zip(&values) {
-        *entry = if value > 0.0 { *entry / value } else { 0.0 };
-    }
-    Ok(Correlations {
-        input: product(scaled.as_ref(), vectors.transpose()),
-        cross: apply(scaled.as_ref(), &cross),
-    })
 }

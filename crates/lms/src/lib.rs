@@ -1,23 +1,21 @@
-//! LMS and NLMS filters: `θ += α·u·(desired − θᵀu)`, with the newest sample first in `u`.
-//!
-//! A [`Filter`] is fed by a [`Recording`] or by a [`GaussianSignal`]. It holds the
-//! [`Lsa`](surestep_sa::Lsa), the Wiener solution and the [`TextbookRules`].
-//!
-//! ```
-//! use surestep_sa::source::{GaussianSignal};
-//! use surestep_lms::{Filter, Normalization};
-//!
-//! let signal = GaussianSignal::new(vec![0.5], 0.75, 1, None, None)?;
-//! let filter = Filter::on_signal(signal, Normalization::None, None)?;
-//! assert!((filter.wiener()[0] - 0.5).abs() < 1e-12);
-//! assert!((filter.rules().trace - 2.0).abs() < 1e-12);
-//! # Ok::<(), surestep_sa::Error>(())
-//! ```
+#![doc = include_str!("../README.md")]
+#![forbid(unsafe_code)]
 
+mod correlations;
 mod filter;
+mod fourier;
 mod growth;
+mod labels;
+mod normal_equations;
+mod normalised;
+mod normalization;
 mod recording;
-mod statistics;
+mod rules;
+mod toeplitz;
+mod wiener;
 
-pub use filter::{Filter, Normalization, Replay, TextbookRules};
-pub use recording::Recording;
+pub use filter::{Filter, Replay};
+pub use normalization::Normalization;
+pub use recording::{Recording, RecordingBuilder, Stretch};
+pub use rules::TextbookRules;
+pub use wiener::Wiener;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use surestep_lms::{Filter, Normalization, Recording};
+use surestep_lms::{Filter, Recording};
 use surestep_markov::Rng;
 use surestep_sa::{FeatureTable, Lsa};
 use surestep_td::{EmpiricalProcess, Episodes, Td, TdProblem};
@@ -83,10 +83,8 @@ pub enum Data {
     },
     /// A recording. The model replays blocks of it in random order.
     Recording {
-        /// The signals.
+        /// The signals, and whether the filter is LMS or NLMS.
         recording: Recording,
-        /// LMS or NLMS.
-        normalization: Normalization,
         /// The first weights, or else zeros.
         theta0: Option<Vec<f64>>,
     },
@@ -119,18 +117,9 @@ impl Data {
                 Solution::Td(td.on_process(log.process(), features.clone())?)
             }
             Self::FeatureLog { td, episodes } => Solution::Td(td.on_episodes(episodes, block)?),
-            Self::Recording {
-                recording,
-                normalization,
-                theta0,
-            } => {
+            Self::Recording { recording, theta0 } => {
                 let block = block.unwrap_or_else(|| recording.suggested_block());
-                Solution::Filter(Filter::on_recording(
-                    recording,
-                    *normalization,
-                    block,
-                    theta0.clone(),
-                )?)
+                Solution::Filter(Filter::on_recording(recording, block, theta0.clone())?)
             }
         }))
     }

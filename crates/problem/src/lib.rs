@@ -7,7 +7,7 @@ mod run;
 use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
-use surestep_lms::{Filter, Normalization, Recording};
+use surestep_lms::{Filter, Recording};
 use surestep_markov::{GaussianAutoregression, Rng};
 use surestep_sa::{FeatureTable, Lsa};
 use surestep_td::{EmpiricalProcess, Episodes, Td, TdProblem};
@@ -67,7 +67,8 @@ impl Problem {
 
     /// A filter on a model of its signal.
     pub fn from_filter(filter: Filter) -> Self {
-        Self::from_model(Kind::Lms, Solution::Filter(filter))
+        let labels = filter.labels().to_vec();
+        Self::from_model(Kind::Lms, Solution::Filter(filter)).described(labels, Vec::new())
     }
 
     /// TD on a log of named states, with a row of `features` for each.
@@ -99,20 +100,14 @@ impl Problem {
     }
 
     /// A filter on a recording. `theta0` defaults to zeros.
-    pub fn from_recording(
-        recording: Recording,
-        normalization: Normalization,
-        theta0: Option<Vec<f64>>,
-    ) -> Self {
+    pub fn from_recording(recording: Recording, theta0: Option<Vec<f64>>) -> Self {
+        let labels = recording.labels().to_vec();
         Self::new(
             Kind::Lms,
-            recording.taps(),
-            Data::Recording {
-                recording,
-                normalization,
-                theta0,
-            },
+            labels.len(),
+            Data::Recording { recording, theta0 },
         )
+        .described(labels, Vec::new())
     }
 
     fn from_model(kind: Kind, solution: Solution) -> Self {

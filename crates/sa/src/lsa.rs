@@ -1,4 +1,4 @@
-use std::sync::OnceLock;
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use surestep_linalg::{MatRef, Matrix};
 
@@ -12,6 +12,9 @@ use crate::{EdgeModel, QuadraticLoss, Source, Span, fixed_point};
 /// The largest dimension for which `A` is held as a full matrix. Tabular TD(0) can be larger.
 pub const MAX_DENSE_DIMENSION: usize = 4096;
 
+/// `A` and `b`.
+type Means = (MeanMatrix, Vec<f64>);
+
 /// A linear stochastic approximation (1) with its start `θ_0`, its means and its limit `θ*`.
 ///
 /// Everything is in the user's coordinates unless it says otherwise.
@@ -19,12 +22,11 @@ pub const MAX_DENSE_DIMENSION: usize = 4096;
 pub struct Lsa {
     source: Source,
     theta0: Vec<f64>,
-    mean_matrix: MeanMatrix,
-    mean_vector: Vec<f64>,
+    means: Arc<LazyLock<Means, Box<dyn FnOnce() -> Means + Send>>>,
     span: Span,
     span_mean: OnceLock<Matrix>,
     theta_star: Option<Vec<f64>>,
-    prediction_loss: Option<QuadraticLoss>,
+    prediction_loss: Option<Arc<QuadraticLoss>>,
     scores_next_datum: bool,
     regularity: Option<Regularity>,
 }
@@ -74,6 +76,47 @@ impl Lsa {
         ))
     }
 
+    /// An LSA whose `θ*` is known, so that nothing need be factorised. `means` gives `A` and `b`, and is
+    /// called when they are first asked for.
+    pub fn with_fixed_point(
+        source: impl Into<Source>,
+        theta0: Vec<f64>,
+        theta_star: Vec<f64>,
+        span: Span,
+        means: impl FnOnce() -> (Matrix, Vec<f64>) + Send + 'static,
+    ) -> Result<Self, Error> {
+        let source = source.into();
+        let theta0 = checked_start(&source, Some(theta0))?;
+        check_size("the length of θ*", theta_star.len(), theta0.len())?;
+        check_finite("an entry of θ*", &theta_star)?;
+        check_size(
+            "the dimension around the span",
+            span.ambient(),
+            theta0.len(),
+        )?;
+        let means = move || {
+            let (matrix, vector) = means();
+            (MeanMatrix::Dense(matrix), vector)
+        };
+        Ok(Self::from_parts(
+            source,
+            theta0,
+            Some(theta_star),
+            span,
+            means,
+        ))
+    }
+
+    /// The same means and losses on other data, such as the same recording in longer blocks.
+    pub fn with_source(self, source: Source) -> Result<Self, Error> {
+        check_size(
+            "the dimension of the source",
+            source.dimension(),
+            self.dimension(),
+        )?;
+        Ok(Self { source, ..self })
+    }
+
     fn assemble(
         source: Source,
         theta0: Vec<f64>,
@@ -81,12 +124,22 @@ impl Lsa {
         vector: Vec<f64>,
         span: Span,
     ) -> Self {
+        let theta_star = fixed_point::solve(&matrix, &vector, &theta0, &span);
+        Self::from_parts(source, theta0, theta_star, span, move || (matrix, vector))
+    }
+
+    fn from_parts(
+        source: Source,
+        theta0: Vec<f64>,
+        theta_star: Option<Vec<f64>>,
+        span: Span,
+        means: impl FnOnce() -> Means + Send + 'static,
+    ) -> Self {
         Self {
-            theta_star: fixed_point::solve(&matrix, &vector, &theta0, &span),
+            theta_star,
             source,
             theta0,
-            mean_matrix: matrix,
-            mean_vector: vector,
+            means: Arc::new(LazyLock::new(Box::new(means))),
             span,
             span_mean: OnceLock::new(),
             prediction_loss: None,
@@ -102,7 +155,7 @@ impl Lsa {
             loss.slope().len(),
             self.dimension(),
         )?;
-        self.prediction_loss = Some(loss);
+        self.prediction_loss = Some(Arc::new(loss));
         Ok(self)
     }
 
@@ -162,8 +215,11 @@ impl Lsa {
 
     /// `A = E_π[Ā]`. It is singular where the span is not the whole space.
     pub fn mean_matrix(&self) -> Result<Matrix, Error> {
-        match &self.mean_matrix {
-            MeanMatrix::Dense(matrix) => Ok(matrix.clone()),
+        match self.stored_mean() {
+            MeanMatrix::Dense(matrix) => {
+                check_coefficients(matrix, self.mean_vector(), self.dimension())?;
+                Ok(matrix.clone())
+            }
             MeanMatrix::Sparse(entries) => {
                 check_limit("the dimension", self.dimension(), MAX_DENSE_DIMENSION)?;
                 let mut matrix = Matrix::zeros(self.dimension(), self.dimension());
@@ -189,17 +245,17 @@ impl Lsa {
     }
 
     pub(crate) fn stored_mean(&self) -> &MeanMatrix {
-        &self.mean_matrix
+        &self.means.0
     }
 
     /// `b = E_π[b̄]`.
     pub fn mean_vector(&self) -> &[f64] {
-        &self.mean_vector
+        &self.means.1
     }
 
     /// The error of what is predicted, where the problem predicts something.
     pub fn prediction_loss(&self) -> Option<&QuadraticLoss> {
-        self.prediction_loss.as_ref()
+        self.prediction_loss.as_deref()
     }
 
     /// What is known of the paper's assumptions, where the builder supplied it.

@@ -5,7 +5,7 @@ mod wav;
 
 use surestep_lms::{Filter, Normalization, Recording};
 use surestep_markov::GaussianAutoregression;
-use surestep_sa::source::{GaussianSignal, NoisySystem};
+use surestep_sa::source::{Autoregression, SignalModel};
 
 use self::series::Series;
 use super::array::Array;
@@ -83,9 +83,16 @@ fn on_recording(
             needed,
         }));
     }
-    let recording = Recording::new(input, desired, settings.taps, center)
+    let builder = Recording::builder(settings.taps)
+        .input(&name, input)
+        .center(center)
+        .normalization(settings.normalization);
+    let recording = desired
+        .into_iter()
+        .fold(builder, |builder, desired| builder.desired(desired))
+        .build()
         .map_err(|error| place.error(error))?;
-    let problem = Problem::from_recording(recording, settings.normalization, settings.theta0);
+    let problem = Problem::from_recording(recording, settings.theta0);
     Ok(assemble(
         problem.with_block(given_block),
         &name,
@@ -106,16 +113,21 @@ fn on_signal(
         .unwrap_or(1.0);
     let noise = section.optional("noise_variance", |value| value.number(Domain::NOT_NEGATIVE))?;
     let system = section.optional("response", |value| Array::vector(value, None))?;
-    let system = system.map(|response| NoisySystem {
-        response,
-        noise_variance: noise.unwrap_or(0.0),
-    });
     let predicts = system.is_none();
     if predicts {
         section.forbid(&["noise_variance"], "with `response`")?;
     }
     let autoregression = GaussianAutoregression::companion(&ar, variance).ok();
-    let filter = GaussianSignal::new(ar, variance, settings.taps, system, None)
+    let filter = Autoregression::new(ar, variance)
+        .and_then(|input| {
+            match system {
+                Some(response) => {
+                    SignalModel::identifier(input, response).noise_variance(noise.unwrap_or(0.0))
+                }
+                None => SignalModel::predictor(input),
+            }
+            .build(settings.taps)
+        })
         .and_then(|signal| Filter::on_signal(signal, settings.normalization, settings.theta0));
     let filter = filter.map_err(|error| value.error(error))?;
     let mut problem = assemble(Problem::from_filter(filter), "x", predicts, Vec::new());

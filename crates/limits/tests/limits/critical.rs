@@ -4,7 +4,7 @@ use surestep_linalg::{Matrix, from_rows};
 use surestep_markov::{Distribution, Edge, FiniteChain, Target};
 use surestep_moments::limits;
 use surestep_moments::operator::{Cost, Moment};
-use surestep_sa::source::GaussianSignal;
+use surestep_sa::source::{Autoregression, SignalModel};
 use surestep_sa::source::{RankOneChain, RankOneEdge, StartedChain};
 use surestep_sa::{EdgeModel, FeatureTable, Lsa, Span, TraceRule};
 
@@ -292,7 +292,9 @@ fn only_the_wanted_limits_are_found_and_a_missing_one_says_why() {
         [None; 4]
     );
 
-    let signal = GaussianSignal::new(vec![], 1.0, 1, None, None).unwrap();
+    let signal = SignalModel::predictor(Autoregression::new(vec![], 1.0).unwrap())
+        .build(1)
+        .unwrap();
     let lsa = Lsa::with_means(
         signal,
         None,

@@ -6,7 +6,7 @@ use surestep_limits::{Method, Wanted};
 use surestep_linalg::Matrix;
 use surestep_markov::{Edge, FiniteChain, Target, stream};
 use surestep_moments::limits;
-use surestep_sa::source::GaussianSignal;
+use surestep_sa::source::{Autoregression, SignalModel};
 use surestep_sa::source::{RankOneChain, RankOneEdge, StartedChain};
 use surestep_sa::{Estimate, FeatureTable, Lsa, Span, TraceRule};
 use surestep_sim::particles::{Effort, growth_rate};
@@ -23,7 +23,8 @@ fn assert_close_cover(estimate: Estimate, exact: f64, width: f64) {
 }
 
 fn gaussian(ar: f64, power: f64, taps: usize) -> Lsa {
-    let signal = GaussianSignal::new(vec![ar], power * (1.0 - ar * ar), taps, None, None).unwrap();
+    let input = Autoregression::new(vec![ar], power * (1.0 - ar * ar)).unwrap();
+    let signal = SignalModel::predictor(input).build(taps).unwrap();
     let covariance = Matrix::from_fn(taps, taps, |i, j| power * ar.powi(i.abs_diff(j) as i32));
     Lsa::with_means(signal, None, covariance, vec![0.0; taps], Span::full(taps)).unwrap()
 }

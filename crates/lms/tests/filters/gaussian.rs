@@ -5,7 +5,13 @@ use surestep_lms::{Filter, Normalization};
 use surestep_markov::stream;
 use surestep_sa::Estimate;
 use surestep_sa::regularity::Growth;
-use surestep_sa::source::{GaussianSignal, NoisySystem};
+use surestep_sa::source::{Autoregression, SignalModel};
+
+#[derive(Clone)]
+struct NoisySystem {
+    response: Vec<f64>,
+    noise_variance: f64,
+}
 
 fn filter(
     ar: &[f64],
@@ -13,7 +19,14 @@ fn filter(
     system: Option<NoisySystem>,
     normalization: Normalization,
 ) -> Filter {
-    let signal = GaussianSignal::new(ar.to_vec(), 1.0, taps, system, None).unwrap();
+    let input = Autoregression::new(ar.to_vec(), 1.0).unwrap();
+    let model = match system {
+        Some(system) => {
+            SignalModel::identifier(input, system.response).noise_variance(system.noise_variance)
+        }
+        None => SignalModel::predictor(input),
+    };
+    let signal = model.build(taps).unwrap();
     Filter::on_signal(signal, normalization, None).unwrap()
 }
 
@@ -145,9 +158,7 @@ fn an_autoregression_that_is_not_stationary_is_refused() {
         (vec![1.5, -0.5], "is 1"),
         (vec![0.0, -1.0], "is 1"),
     ] {
-        let message = GaussianSignal::new(ar, 1.0, 2, None, None)
-            .unwrap_err()
-            .to_string();
+        let message = Autoregression::new(ar, 1.0).unwrap_err().to_string();
         assert!(
             message.contains("not stationary") && message.ends_with(pole),
             "{message}"

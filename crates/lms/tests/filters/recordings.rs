@@ -1,9 +1,17 @@
 use approx::assert_abs_diff_eq;
 use rand::RngExt;
 use surestep_linalg::{dot, to_rows};
-use surestep_lms::{Filter, Normalization, Recording};
+use surestep_lms::{Filter, Normalization, Recording, RecordingBuilder};
 use surestep_markov::stream;
 use surestep_sa::{Error, Lsa, Schedule};
+
+fn builder(input: &[f64], desired: Option<&[f64]>, taps: usize) -> RecordingBuilder {
+    let builder = Recording::builder(taps).input("x", input.to_vec());
+    match desired {
+        Some(desired) => builder.desired(desired.to_vec()),
+        None => builder,
+    }
+}
 
 fn filter(
     input: &[f64],
@@ -11,13 +19,15 @@ fn filter(
     taps: usize,
     normalization: Normalization,
 ) -> Filter {
-    let recording =
-        Recording::new(input.to_vec(), desired.map(<[f64]>::to_vec), taps, false).unwrap();
-    Filter::on_recording(&recording, normalization, recording.suggested_block(), None).unwrap()
+    let recording = builder(input, desired, taps)
+        .normalization(normalization)
+        .build()
+        .unwrap();
+    Filter::on_recording(&recording, recording.suggested_block(), None).unwrap()
 }
 
 /// `x_n = pole·x_{n−1}` plus uniform noise.
-fn coloured(pole: f64, length: usize, seed: u64) -> Vec<f64> {
+pub fn coloured(pole: f64, length: usize, seed: u64) -> Vec<f64> {
     let (mut rng, mut sample) = (stream(seed, 0), 0.0);
     let next = |_| {
         sample = pole * sample + rng.random_range(-1.0..1.0);
@@ -54,7 +64,7 @@ fn the_newest_sample_comes_first() {
         .collect();
     for normalization in [Normalization::None, Normalization::DefaultEpsilon] {
         let filter = filter(&input, Some(&desired), 2, normalization);
-        assert_eq!(filter.windows(), Some(199));
+        assert_eq!(filter.recording().unwrap().windows(), 199);
         assert_abs_diff_eq!(
             filter.lsa().theta_star().unwrap()[..],
             [1.0, 0.5][..],
@@ -66,14 +76,15 @@ fn the_newest_sample_comes_first() {
 /// With independent windows, the stationary error is `α/(2 − α)·E[(noise/x)²]`.
 #[test]
 fn nlms_without_epsilon_is_stable_up_to_two_yet_far_off() {
-    let recording = Recording::new(
-        vec![1.0, 1.0, 1e-3, 1e-3],
-        Some(vec![0.01, -0.01, 0.01, -0.01]),
+    let recording = builder(
+        &[1.0, 1.0, 1e-3, 1e-3],
+        Some(&[0.01, -0.01, 0.01, -0.01]),
         1,
-        false,
     )
+    .normalization(Normalization::Epsilon(0.0))
+    .build()
     .unwrap();
-    let filter = Filter::on_recording(&recording, Normalization::Epsilon(0.0), 1.0, None).unwrap();
+    let filter = Filter::on_recording(&recording, 1.0, None).unwrap();
     assert_abs_diff_eq!(
         [filter.rules().any_order.unwrap(), filter.rules().trace][..],
         [2.0, 2.0][..],
@@ -91,7 +102,7 @@ fn nlms_without_epsilon_is_stable_up_to_two_yet_far_off() {
 fn silence_makes_no_update() {
     let input = [vec![0.0; 20], coloured(0.5, 30, 2), vec![0.0; 20]].concat();
     let filter = filter(&input, None, 3, Normalization::Epsilon(0.0));
-    assert_eq!(filter.silent_windows(), Some(35));
+    assert_eq!(filter.recording().unwrap().silent_windows(), 35);
     let replay = filter.replay(&Schedule::constant(0.5).unwrap()).unwrap();
     assert!(!replay.diverged);
     assert_abs_diff_eq!(
@@ -100,8 +111,9 @@ fn silence_makes_no_update() {
         epsilon = 1e-13
     );
 
-    let silence = Recording::new(vec![0.0; 9], None, 2, false).unwrap();
-    let refusal = Filter::on_recording(&silence, Normalization::DefaultEpsilon, 2.0, None);
+    let refusal = builder(&[0.0; 9], None, 2)
+        .normalization(Normalization::DefaultEpsilon)
+        .build();
     assert!(matches!(refusal, Err(Error::NothingToLearn)));
 }
 
@@ -124,10 +136,13 @@ fn centring_removes_each_columns_mean() {
         .iter()
         .map(|x| x + 7.0)
         .collect::<Vec<_>>();
-    let desired = input.iter().map(|x| 2.0 * x - 100.0).collect();
-    let recording = Recording::new(input, Some(desired), 2, true).unwrap();
+    let desired: Vec<f64> = input.iter().map(|x| 2.0 * x - 100.0).collect();
+    let recording = builder(&input, Some(&desired), 2)
+        .center(true)
+        .build()
+        .unwrap();
     assert_abs_diff_eq!(
-        Filter::on_recording(&recording, Normalization::None, 5.0, None)
+        Filter::on_recording(&recording, 5.0, None)
             .unwrap()
             .wiener()[..],
         [2.0, 0.0][..],
@@ -216,16 +231,25 @@ fn the_bootstrap_interval_covers_the_power_of_a_dependent_signal() {
 
 #[test]
 fn bad_recordings_are_refused_with_their_cause() {
-    let refusal = |input: Vec<f64>, desired, taps| {
-        Recording::new(input, desired, taps, false)
+    let refusal = |input: Vec<f64>, desired: Option<Vec<f64>>, taps| {
+        builder(&input, desired.as_deref(), taps)
+            .build()
             .unwrap_err()
             .to_string()
     };
     assert!(refusal(vec![1.0; 3], None, 3).contains("more than the number of taps"));
-    assert!(refusal(vec![1.0; 3], Some(vec![1.0; 2]), 1).contains("desired samples"));
-    assert!(refusal(vec![1.0, f64::NAN], None, 1).contains("a sample must be finite"));
+    assert!(refusal(vec![1.0; 3], Some(vec![1.0; 2]), 3).contains("number of samples"));
+    assert!(refusal(vec![1.0, f64::INFINITY], None, 1).contains("a sample must be finite"));
+    assert!(refusal(vec![1.0, f64::NAN], None, 1).contains("without a missing sample"));
+    assert!(refusal(vec![1e200; 2], None, 1).contains("the power of the input"));
+    assert!(refusal(vec![1.0; 2], Some(vec![1e200; 2]), 1).contains("the power of the desired"));
     assert!(refusal(vec![1.0; 3], None, 0).contains("taps"));
-    let recording = Recording::new(vec![1.0, 2.0], None, 1, false).unwrap();
-    assert!(Filter::on_recording(&recording, Normalization::None, 0.5, None).is_err());
-    assert!(Filter::on_recording(&recording, Normalization::Epsilon(-1.0), 1.0, None).is_err());
+    let recording = builder(&[1.0, 2.0], None, 1).build().unwrap();
+    assert!(Filter::on_recording(&recording, 0.5, None).is_err());
+    assert!(
+        builder(&[1.0, 2.0], None, 1)
+            .normalization(Normalization::Epsilon(-1.0))
+            .build()
+            .is_err()
+    );
 }

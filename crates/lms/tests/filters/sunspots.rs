@@ -10,13 +10,9 @@ fn filter(normalization: Normalization) -> Filter {
     let series = rows
         .map(|row| row.split_once(',').unwrap().1.parse().unwrap())
         .collect();
-    Filter::on_recording(
-        &Recording::new(series, None, 9, false).unwrap(),
-        normalization,
-        50.0,
-        None,
-    )
-    .unwrap()
+    let builder = Recording::builder(9).input("sunspots", series);
+    let recording = builder.normalization(normalization).build().unwrap();
+    Filter::on_recording(&recording, 50.0, None).unwrap()
 }
 
 fn replay(filter: &Filter, step: f64) -> Replay {
@@ -38,7 +34,7 @@ fn the_wiener_solution_is_statas() {
         0.27995084653313,
     ];
     let plain = filter(Normalization::None);
-    assert_eq!(plain.windows(), Some(300));
+    assert_eq!(plain.recording().unwrap().windows(), 300);
     assert_abs_diff_eq!(
         plain.lsa().theta_star().unwrap()[..],
         stata[..],

@@ -21,7 +21,10 @@ pub use finite::StartedChain;
 pub(crate) use gather::Tray;
 pub use rank_one::{RankOneChain, RankOneEdge};
 pub use sequence::{Sequence, suggested_block};
-pub use signal::{GaussianSignal, NoisySystem, normaliser};
+pub use signal::{
+    Autoregression, Channel, DesiredOutput, SignalBuilder, SignalInput, SignalModel, SignalPast,
+    normaliser,
+};
 
 use crate::Update;
 
@@ -29,6 +32,17 @@ use crate::Update;
 pub trait Path: Send + Sync {
     /// Moves the chain, and returns the coefficients of the step.
     fn advance(&mut self, rng: &mut Rng) -> Update<'_>;
+
+    /// How far `θ*` has drifted by the next step. It is empty if `θ*` stays where it is.
+    fn drift(&self) -> &[f64] {
+        &[]
+    }
+
+    /// A part of the last desired output that has the mean 0, and is independent of that step's input
+    /// and of all earlier steps. Leaving it out of a filter's output error only removes sampling noise.
+    fn independent_noise(&self) -> f64 {
+        0.0
+    }
 
     /// A copy that goes on from the same past, for particle methods.
     fn duplicate(&self) -> Box<dyn Path>;
@@ -58,8 +72,8 @@ pub enum Source {
     Dense(Arc<DenseChain>),
     /// A finite chain with rank-one updates: TD, or LMS on a resampled recording.
     RankOne(Arc<RankOneChain>),
-    /// LMS on a Gaussian autoregression.
-    Signal(Arc<GaussianSignal>),
+    /// LMS on a model of its signals.
+    Signal(Arc<SignalModel>),
     /// Any other data.
     Custom(Arc<dyn Sampler>),
 }
@@ -107,8 +121,8 @@ impl From<RankOneChain> for Source {
     }
 }
 
-impl From<GaussianSignal> for Source {
-    fn from(source: GaussianSignal) -> Self {
+impl From<SignalModel> for Source {
+    fn from(source: SignalModel) -> Self {
         Source::Signal(Arc::new(source))
     }
 }

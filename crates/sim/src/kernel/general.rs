@@ -2,6 +2,7 @@
 //!
 //! The tuned kernels are tested against this one.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use surestep_linalg::{Lanes, Real, vectorised};
@@ -110,6 +111,22 @@ fn add_up<T: Real>(total: &mut [T], theta: &[T]) {
     }
 }
 
+impl Replicas<'_> {
+    /// The origin of the errors, which follows a `θ*` that drifts.
+    fn origin(&self) -> Cow<'_, [f64]> {
+        match &self.data {
+            Data::Path(path, ..) if !path.drift().is_empty() => self
+                .job
+                .origin
+                .iter()
+                .zip(path.drift())
+                .map(|(x, y)| x + y)
+                .collect(),
+            _ => Cow::Borrowed(&self.job.origin),
+        }
+    }
+}
+
 impl Batch for Replicas<'_> {
     fn advance(&mut self, stretch: Stretch<'_>) {
         let (dimension, iterates) = (self.job.dimension(), &mut self.iterates);
@@ -146,7 +163,7 @@ impl Batch for Replicas<'_> {
 
     fn read(&self, replica: usize, schedule: usize, average_over: Option<u64>, out: Column<'_>) {
         self.iterates.read_from(
-            self.job.origin.as_slice(),
+            &self.origin(),
             place(self.job, self.lanes, replica, schedule),
             average_over,
             out,
@@ -164,9 +181,13 @@ impl Batch for Replicas<'_> {
         let mut input = vec![0.0; self.job.dimension()];
         observation.add_regressor_to(1.0, &mut input);
         let desired = observation.reward;
+        let noise = ahead.independent_noise();
+        let origin = self.origin();
         Some(Box::new(move |_, error| {
-            let datum = Observation::regression(Row::Dense(&input), desired);
-            OutputError::on(&datum, &self.job.origin, error)
+            let datum = Observation::regression(Row::Dense(&input), desired - noise);
+            let mut output = OutputError::on(&datum, &origin, error);
+            output.at_origin += noise * noise;
+            output
         }))
     }
 

@@ -7,8 +7,8 @@ use super::{
 };
 use crate::job::Job;
 use crate::random::addressable;
-use crate::simulation::Simulation;
-use surestep_sa::source::GaussianSignal;
+use crate::simulation::{Loss, Simulation};
+use surestep_sa::source::SignalModel;
 use surestep_sa::source::{DenseChain, RankOneChain};
 use surestep_sa::{FeatureLayout, Source};
 
@@ -24,7 +24,7 @@ pub(crate) enum Method<'a> {
     Sparse(&'a RankOneChain),
     SparseSweep(&'a RankOneChain),
     Matrices(&'a DenseChain),
-    Signal(&'a GaussianSignal),
+    Signal(&'a SignalModel),
     General,
 }
 
@@ -52,10 +52,19 @@ impl<'a> Method<'a> {
                     1.0 + runs * (1.0 + 0.22 * vectors * dimension),
                 )]
             }
-            Source::Signal(signal) => {
-                let (draws, lanes) = (1.0 + f64::from(signal.system().is_some()), width as f64);
-                let sums =
-                    signal.ar().len() + signal.system().map_or(0, |system| system.response.len());
+            Source::Signal(signal)
+                if signal.autoregression().is_some()
+                    && signal.desired().drift_variance == 0.0
+                    && !matches!(plan.loss, Some(Loss::Output | Loss::ExcessOutput(_))) =>
+            {
+                let (draws, lanes) = (
+                    1.0 + f64::from(signal.desired().noise_variance > 0.0),
+                    width as f64,
+                );
+                let sums = signal
+                    .autoregression()
+                    .map_or(0, |input| input.coefficients().len())
+                    + signal.desired().response.len();
                 let cost = 5.0 * draws + 0.3 * sums as f64 + runs * (1.0 + 0.55 * dimension);
                 vec![(Self::Signal(signal), cost / lanes)]
             }

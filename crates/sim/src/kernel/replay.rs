@@ -10,8 +10,8 @@ use surestep_simd::Arithmetic;
 use super::signal::DRAWN;
 use crate::InstructionSet;
 use crate::random::{Datum, Generators, Transitions, Walker, fill_normals};
+use surestep_sa::source::SignalModel;
 use surestep_sa::source::{DenseChain, Path, RankOneChain, Sampler, StartedChain};
-use surestep_sa::source::{GaussianSignal, NoisySystem};
 use surestep_sa::{Observation, Row, Source, Trace, Update};
 
 /// With the steps of each path.
@@ -59,7 +59,7 @@ impl Sampler for Replay {
                 Box::new(SignalReplay {
                     signal: signal.clone(),
                     generators,
-                    samples: signal.draw_past(rng),
+                    samples: signal.draw_past(rng).samples,
                     noises: Vec::new(),
                 })
             }
@@ -93,7 +93,7 @@ impl Path for RankOneReplay {
 }
 
 struct SignalReplay {
-    signal: Arc<GaussianSignal>,
+    signal: Arc<SignalModel>,
     generators: Generators,
     samples: Vec<f64>,
     noises: Vec<(f64, f64)>,
@@ -104,7 +104,7 @@ impl Path for SignalReplay {
         let signal = &self.signal;
         if self.noises.is_empty() {
             let mut draws = [[Scalar128b.splat(0.0); DRAWN]; 2];
-            for draws in &mut draws[..1 + usize::from(signal.system().is_some())] {
+            for draws in &mut draws[..1 + usize::from(signal.desired().noise_variance > 0.0)] {
                 fill_normals(
                     Scalar128b,
                     &mut self.generators,
@@ -117,18 +117,13 @@ impl Path for SignalReplay {
         }
         let (innovation, noise) = self.noises.pop().unwrap();
         let filter = |taps: &[f64], samples: &[f64]| dot(taps, &samples[..taps.len()]);
-        let newest = filter(signal.ar(), &self.samples) + signal.variance().sqrt() * innovation;
+        let law = signal.autoregression().unwrap();
+        let newest = filter(law.coefficients(), &self.samples) + law.variance().sqrt() * innovation;
         self.samples.insert(0, newest);
-        let (input, desired) = match signal.system() {
-            None => (&self.samples[1..=signal.taps()], newest),
-            Some(NoisySystem {
-                response,
-                noise_variance,
-            }) => (
-                &self.samples[..signal.taps()],
-                filter(response, &self.samples) + noise_variance.sqrt() * noise,
-            ),
-        };
+        let input = &self.samples[signal.window_delay()..][..signal.taps()];
+        let output = signal.desired();
+        let desired = filter(&output.response, &self.samples[output.delay..])
+            + output.noise_variance.sqrt() * noise;
         let mut observation = Observation::regression(Row::Dense(input), desired);
         observation.weight = signal
             .epsilon()

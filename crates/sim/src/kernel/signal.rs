@@ -13,7 +13,7 @@ use crate::job::Job;
 use crate::memory::{Column, Iterates, Place, array_unchecked};
 use crate::random::{Generators, fill_normals};
 use crate::step_sizes::Stretch;
-use surestep_sa::source::GaussianSignal;
+use surestep_sa::source::SignalModel;
 
 /// The samples drawn at a time: first their innovations, then any noise on the system's output.
 pub(super) const DRAWN: usize = 128;
@@ -23,7 +23,7 @@ const BLOCKS: usize = 2;
 
 pub(super) struct Signal<'a> {
     job: &'a Job<'a>,
-    signal: &'a GaussianSignal,
+    signal: &'a SignalModel,
     /// The replicas in a block.
     lanes: usize,
     /// Whether the taps stay in registers.
@@ -34,7 +34,7 @@ pub(super) struct Signal<'a> {
 }
 
 impl<'a> Signal<'a> {
-    pub(super) fn new(job: &'a Job<'a>, signal: &'a GaussianSignal) -> Self {
+    pub(super) fn new(job: &'a Job<'a>, signal: &'a SignalModel) -> Self {
         let (width, registers) = (
             job.plan.instructions.width(),
             job.plan.instructions.registers(),
@@ -75,14 +75,14 @@ impl<'a> Signal<'a> {
             series[lane..]
                 .iter_mut()
                 .step_by(lanes)
-                .zip(signal.draw_past(rng))
+                .zip(signal.draw_past(rng).samples)
                 .for_each(|(x, y)| *x = y);
         }
         let places = (0..schedules * lanes).map(|run| self.place(run % lanes, run / lanes));
         Block {
             generators,
             series,
-            outputs: Aligned::zeros(signal.system().map_or(0, |_| DRAWN * lanes)),
+            outputs: Aligned::zeros(DRAWN * lanes),
             weights: Aligned::zeros(signal.epsilon().map_or(0, |_| DRAWN * lanes)),
             iterates: Iterates::new(
                 schedules * self.signal.taps() * lanes,
@@ -133,37 +133,33 @@ struct Block {
 
 impl Block {
     #[inline(always)]
-    fn split<V: Pod>(&mut self, signal: &GaussianSignal) -> (Samples<'_, V>, &mut Iterates) {
+    fn split<V: Pod>(&mut self, signal: &SignalModel) -> (Samples<'_, V>, &mut Iterates) {
         let (series, weights) = (&*vectors(&mut self.series), &*vectors(&mut self.weights));
-        let samples = match signal.system() {
-            None => Samples {
-                inputs: &series[1..],
-                desired: series,
-                weights,
-            },
-            Some(_) => Samples {
-                inputs: series,
-                desired: vectors(&mut self.outputs),
-                weights,
-            },
+        let samples = Samples {
+            inputs: &series[signal.window_delay()..],
+            desired: vectors(&mut self.outputs),
+            weights,
         };
         (samples, &mut self.iterates)
     }
 
     #[inline(always)]
-    fn draw<A: Bits>(&mut self, simd: A, signal: &GaussianSignal) {
+    fn draw<A: Bits>(&mut self, simd: A, signal: &SignalModel) {
         let (series, outputs) = (
             vectors::<A::V>(&mut self.series),
             vectors::<A::V>(&mut self.outputs),
         );
+        let Some(input) = signal.autoregression() else {
+            return;
+        };
         series.copy_within(..signal.memory(), DRAWN);
         // The newest sample stays in a register, and enters last.
-        let (first, older) = signal.ar().split_first().unwrap_or((&0.0, &[]));
+        let (first, older) = input.coefficients().split_first().unwrap_or((&0.0, &[]));
         let (first, mut newest) = (simd.splat(*first), series[DRAWN]);
         fill_normals(
             simd,
             &mut self.generators,
-            signal.variance(),
+            input.variance(),
             (series, DRAWN),
             #[inline(always)]
             |innovation, _, past| {
@@ -172,17 +168,29 @@ impl Block {
                 newest
             },
         );
-        if let Some(system) = signal.system() {
+        let system = signal.desired();
+        if system.noise_variance == 0.0 {
+            for (at, output) in outputs.iter_mut().enumerate() {
+                *output = convolve(
+                    simd,
+                    &system.response,
+                    &series[at + system.delay..],
+                    simd.splat(0.0),
+                );
+            }
+        } else {
             fill_normals(
                 simd,
                 &mut self.generators,
                 system.noise_variance,
                 (outputs, DRAWN),
                 #[inline(always)]
-                |noise, at, _| convolve(simd, &system.response, &series[at..], noise),
+                |noise, at, _| {
+                    convolve(simd, &system.response, &series[at + system.delay..], noise)
+                },
             );
         }
-        let inputs = series[usize::from(signal.system().is_none())..].windows(signal.taps());
+        let inputs = series[signal.window_delay()..].windows(signal.taps());
         for (weight, input) in vectors(&mut self.weights).iter_mut().zip(inputs) {
             let mut energy = simd.splat(signal.epsilon().unwrap_or(0.0));
             for &sample in input {

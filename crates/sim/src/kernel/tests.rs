@@ -10,8 +10,8 @@ use super::replay::Replay;
 use super::*;
 use crate::job::Job;
 use crate::{InstructionSet, Quantity, Samples, Simulation};
+use surestep_sa::source::{Autoregression, SignalModel};
 use surestep_sa::source::{DenseChain, RankOneChain, RankOneEdge, StartedChain};
-use surestep_sa::source::{GaussianSignal, NoisySystem};
 use surestep_sa::{
     Curvature, FeatureLayout, FeatureTable, Lsa, QuadraticLoss, Schedule, Source, Span, TraceRule,
 };
@@ -511,12 +511,7 @@ fn matrices_sorted_by_state_or_not() {
 
 #[test]
 fn gaussian_filters() {
-    let system = |length: usize| {
-        Some(NoisySystem {
-            response: uniforms(length, &mut stream(6, 0)),
-            noise_variance: 0.3,
-        })
-    };
+    let system = |length: usize| Some(uniforms(length, &mut stream(6, 0)));
     let cases = [
         (vec![0.9], 8, None, None, 35),
         (vec![], 1, system(3), Some(0.0), 1),
@@ -527,7 +522,15 @@ fn gaussian_filters() {
     ];
     for (ar, taps, system, epsilon, replicas) in cases {
         check(
-            GaussianSignal::new(ar, 0.2, taps, system, epsilon).unwrap(),
+            match (Autoregression::new(ar, 0.2).unwrap(), system) {
+                (input, Some(response)) => {
+                    SignalModel::identifier(input, response).noise_variance(0.3)
+                }
+                (input, None) => SignalModel::predictor(input),
+            }
+            .epsilon(epsilon)
+            .build(taps)
+            .unwrap(),
             0.01,
             2,
             replicas,

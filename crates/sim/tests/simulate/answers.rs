@@ -3,7 +3,7 @@
 use approx::assert_relative_eq;
 use surestep_linalg::Matrix;
 use surestep_markov::{Distribution, GaussianAutoregression, Target};
-use surestep_sa::source::{GaussianSignal, NoisySystem};
+use surestep_sa::source::{Autoregression, SignalModel};
 use surestep_sa::{Error, Lsa, Schedule, Source, Span};
 use surestep_sim::{Quantity, Simulation, Statistics, even_checkpoints, geometric_checkpoints};
 
@@ -96,11 +96,11 @@ fn a_users_own_kernel_runs() {
 #[test]
 fn one_tap_lms_on_white_noise_has_its_stationary_error() {
     // E θ̃² = (1 − 2α + 3α²)·E θ̃² + α²·σ².
-    let system = NoisySystem {
-        response: vec![2.0],
-        noise_variance: 0.25,
-    };
-    let signal = GaussianSignal::new(Vec::new(), 1.0, 1, Some(system), None).unwrap();
+    let white = Autoregression::new(Vec::new(), 1.0).unwrap();
+    let signal = SignalModel::identifier(white, vec![2.0])
+        .noise_variance(0.25)
+        .build(1)
+        .unwrap();
     let lsa = with_scalar_means(signal, 1.0, 2.0);
     let samples = Simulation::new(&lsa, constant(0.1), 300)
         .replicas(0..30_000)

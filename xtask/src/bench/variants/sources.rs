@@ -5,8 +5,8 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 use surestep_linalg::Matrix;
 use surestep_markov::{Distribution, Edge, FiniteChain, Rng, Target};
+use surestep_sa::source::{Autoregression, SignalModel};
 use surestep_sa::source::{DenseChain, RankOneChain, RankOneEdge, StartedChain};
-use surestep_sa::source::{GaussianSignal, NoisySystem};
 use surestep_sa::{FeatureTable, Source, TraceRule};
 
 const DISCOUNT: f64 = 0.9;
@@ -58,11 +58,15 @@ impl Problem {
                 identifies,
                 normalised,
             } => {
-                let system = identifies.then(|| NoisySystem {
-                    response: normals(taps, 1, rng),
-                    noise_variance: 0.1,
-                });
-                GaussianSignal::new(vec![0.9], 0.19, taps, system, normalised.then_some(0.01))?
+                let input = Autoregression::new(vec![0.9], 0.19)?;
+                let model = if identifies {
+                    SignalModel::identifier(input, normals(taps, 1, rng)).noise_variance(0.1)
+                } else {
+                    SignalModel::predictor(input)
+                };
+                model
+                    .epsilon(normalised.then_some(0.01))
+                    .build(taps)?
                     .into()
             }
             Problem::Recording { samples, taps } => recording(samples, taps, rng)?.into(),

@@ -1,0 +1,185 @@
+//! The second moments of a recording's windows.
+
+use surestep_linalg::{MatRef, Matrix, dot, multiply_into, vectorised};
+use surestep_sa::source::RankOneEdge;
+use surestep_sa::{FeatureLayout, FeatureTable};
+
+use crate::recording::Recording;
+
+/// The windows that make one matrix product.
+const BATCH: usize = 256;
+
+/// The columns of the lower triangle that one product fills.
+const PANEL: usize = 96;
+
+/// The samples over which all lags are summed before the next are read, so that they stay in the cache.
+const CACHED: usize = 1024;
+
+/// `E[w·u·uᵀ]` and `E[w·desired·u]`, for a weight `w` of 1 or that of NLMS.
+#[derive(Clone, Debug)]
+pub(crate) struct Correlations {
+    pub input: Matrix,
+    pub cross: Vec<f64>,
+}
+
+/// Whether the windows count with the weights of NLMS.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Weighting {
+    Equal,
+    Normalised,
+}
+
+impl Correlations {
+    /// Roughly the seconds that a recording's whole windows take.
+    pub fn seconds(recording: &Recording, weighting: Weighting) -> f64 {
+        let dimension = recording.dimension();
+        let overlap = weighting == Weighting::Equal && recording.windows.only_input().is_some();
+        let runs = || {
+            recording
+                .windows
+                .stretches
+                .iter()
+                .map(ExactSizeIterator::len)
+        };
+        let long_runs = runs()
+            .filter(|&length| overlap && length >= dimension)
+            .count() as f64;
+        let multiplied = runs()
+            .filter(|&length| !overlap || length < dimension)
+            .sum::<usize>() as f64;
+        let windows = recording.windows() as f64;
+        let dimension = dimension as f64;
+        let products = multiplied * dimension * (0.6 + 0.012 * dimension);
+        1e-9 * (windows * (10.0 + 0.15 * dimension)
+            + products
+            + (5.0 + long_runs) * dimension * dimension)
+    }
+
+    /// The averages over `data`, which are rows of `table` in any order and may repeat.
+    pub fn of_windows(table: &FeatureTable, data: &[RankOneEdge], weighting: Weighting) -> Self {
+        let dimension = table.dimension();
+        let mut lower = Matrix::zeros(dimension, dimension);
+        // A window that a resample draws twice is multiplied out once.
+        let mut weights = vec![0.0; table.rows()];
+        let mut targets = vec![0.0; table.rows()];
+        // The table holds the series newest first, so the rows of consecutive windows count down.
+        for run in data.chunk_by(|earlier, later| earlier.row == later.row + 1) {
+            let samples = match table.layout() {
+                FeatureLayout::Dense { values, stride: 1 }
+                    if weighting == Weighting::Equal && run.len() >= dimension =>
+                {
+                    Some(&values[run[run.len() - 1].row as usize..][..run.len() + dimension - 1])
+                }
+                _ => None,
+            };
+            samples.inspect(|samples| add_run(samples, &mut lower));
+            for datum in run {
+                let weight = if weighting == Weighting::Equal {
+                    1.0
+                } else {
+                    datum.weight
+                };
+                targets[datum.row as usize] += weight * datum.reward;
+                if samples.is_none() {
+                    weights[datum.row as usize] += weight;
+                }
+            }
+        }
+        add_rows(table, &weights, &mut lower);
+        let share = (data.len() as f64).recip();
+        let mut cross = vec![0.0; dimension];
+        vectorised(
+            #[inline(always)]
+            || {
+                for (row, &target) in targets
+                    .iter()
+                    .enumerate()
+                    .filter(|(_, target)| **target != 0.0)
+                {
+                    table.row(row).add_to(target, &mut cross);
+                }
+            },
+        );
+        for j in 0..dimension {
+            cross[j] *= share;
+            for i in j..dimension {
+                lower[(i, j)] *= share;
+                lower[(j, i)] = lower[(i, j)];
+            }
+        }
+        Self {
+            input: lower,
+            cross,
+        }
+    }
+}
+
+/// Adds `Σ weight·u·uᵀ` over the rows `u` of `table` to the lower triangle of `sum`, by matrix products.
+fn add_rows(table: &FeatureTable, weights: &[f64], sum: &mut Matrix) {
+    let dimension = table.dimension();
+    let rows: Vec<usize> = (0..table.rows())
+        .filter(|&row| weights[row] > 0.0)
+        .collect();
+    let mut scaled = Vec::new();
+    for batch in rows.chunks(BATCH) {
+        scaled.clear();
+        scaled.resize(batch.len() * dimension, 0.0);
+        for (&row, column) in batch.iter().zip(scaled.chunks_mut(dimension)) {
+            table.row(row).add_to(weights[row].sqrt(), column);
+        }
+        let windows = MatRef::from_column_major_slice(&scaled, dimension, batch.len());
+        for first in (0..dimension).step_by(PANEL) {
+            let end = dimension.min(first + PANEL);
+            let panel = sum.get_mut(first.., first..end);
+            multiply_into(
+                panel,
+                true,
+                windows.get(first.., ..),
+                windows.get(first..end, ..).transpose(),
+                1.0,
+            );
+        }
+    }
+}
+
+/// Adds `Σ u·uᵀ` over all windows of `samples` to the lower triangle of `sum`, in `O(taps)` a window.
+///
+/// The entries of one diagonal share all their terms but a few at each end. Nothing is subtracted,
+/// so a loud sample at one end cannot drown a quiet signal. There are at least `taps` windows.
+fn add_run(samples: &[f64], sum: &mut Matrix) {
+    let taps = sum.nrows();
+    let windows = samples.len() + 1 - taps;
+    // `heads[lag]` sums `samples[t]·samples[t + lag]` from the column's first term up to `t = windows`.
+    let mut heads = vec![0.0; taps];
+    let mut tails = vec![0.0; taps];
+    vectorised(
+        #[inline(always)]
+        || {
+            for first in (taps - 1..windows).step_by(CACHED) {
+                let block = &samples[first..windows.min(first + CACHED)];
+                for (lag, head) in heads.iter_mut().enumerate() {
+                    *head += dot(block, &samples[first + lag..][..block.len()]);
+                }
+            }
+        },
+    );
+    let add_products = |at: usize, sums: &mut [f64]| {
+        for (sum, later) in sums.iter_mut().zip(&samples[at..]) {
+            *sum += samples[at] * later;
+        }
+    };
+    let mut add_to_column = |column: usize, terms: &[f64]| {
+        for (entry, term) in sum.col_as_slice_mut(column)[column..].iter_mut().zip(terms) {
+            *entry += term;
+        }
+    };
+    for column in (1..taps).rev() {
+        add_to_column(column, &heads);
+        add_products(column - 1, &mut heads);
+    }
+    add_to_column(0, &heads);
+    for column in 1..taps {
+        add_products(windows + column - 1, &mut tails);
+        add_to_column(column, &tails);
+    }
+}

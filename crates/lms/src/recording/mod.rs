@@ -1,0 +1,323 @@
+//! A filter's recorded signals, and all that can be said of them without a `d × d` matrix.
+
+mod builder;
+mod product;
+mod windows;
+
+use std::sync::{Arc, OnceLock};
+
+use surestep_sa::check::{check_finite, check_limit, check_range};
+use surestep_sa::source::{RankOneEdge, Sequence, normaliser, suggested_block};
+use surestep_sa::{Error, FeatureTable, Source, TraceRule};
+
+pub use self::builder::RecordingBuilder;
+use self::product::MeanProduct;
+pub(crate) use self::windows::Windows;
+use crate::rules::{TextbookRules, largest_eigenvalue};
+
+/// Windows within a filter's length share samples, so a block must be several such lengths.
+pub(crate) const OVERLAPS_PER_BLOCK: usize = 4;
+
+/// The most numbers that windows which cannot overlap in memory may take: a gigabyte.
+const MOST_COPIED: usize = 1 << 27;
+
+/// Consecutive whole windows of a [`Recording`], in the order of time.
+///
+/// The window `j` holds `input[j..j + taps]` of each input, and is to give `desired[j]`. The weight
+/// `θ[i·taps + k]` multiplies `inputs[i][j + taps − 1 − k]`, and an intercept is the last weight.
+#[derive(Clone, Debug)]
+pub struct Stretch<'a> {
+    /// The samples of each input, oldest first: `taps − 1` more than there are windows.
+    pub inputs: Vec<&'a [f64]>,
+    /// The desired output of each window.
+    pub desired: &'a [f64],
+    /// For NLMS, the factor `1/(epsilon + ‖u‖²)` on each window's step. It is 0 on a silent window.
+    pub weights: Option<&'a [f64]>,
+}
+
+/// What is measured once, over the whole windows.
+#[derive(Clone, Copy, Debug)]
+struct Levels {
+    windows: usize,
+    silent: usize,
+    desired_power: f64,
+    desired_peak: f64,
+    /// The largest `‖u‖²`.
+    largest_power: f64,
+    /// The mean and the largest `w·‖u‖²`, where `w` is 1 or the factor of NLMS.
+    mean_weighted_power: f64,
+    largest_weighted_power: f64,
+}
+
+/// An LMS or NLMS filter's input windows, each with the output that is desired of it.
+///
+/// Building one takes time and memory in proportion to its samples, whatever the number of taps.
+/// It is cheap to clone.
+///
+/// ```
+/// use surestep_lms::Recording;
+///
+/// let recording = Recording::builder(2)
+///     .input("x", vec![1.0, 2.0, f64::NAN, 1.0, 0.0, 1.0])
+///     .desired(vec![0.0, 1.0, 0.0, 1.0, 0.0, 1.0])
+///     .build()?;
+/// assert_eq!(recording.labels(), ["x[n]", "x[n-1]"]);
+/// assert_eq!((recording.windows(), recording.left_out()), (3, 2));
+/// assert_eq!(recording.any_order_step(), 2.0 / 5.0);
+/// # Ok::<(), surestep_sa::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Recording {
+    pub(crate) windows: Arc<Windows>,
+    labels: Arc<[String]>,
+    levels: Levels,
+    epsilon: Option<f64>,
+    sample_rate: Option<f64>,
+    table: Arc<OnceLock<Arc<FeatureTable>>>,
+    largest_eigenvalue: Arc<OnceLock<f64>>,
+}
+
+impl RecordingBuilder {
+    /// Lines the samples up, and measures them.
+    ///
+    /// # Errors
+    /// Among others, if no window is whole, or every window is silent.
+    pub fn build(self) -> Result<Recording, Error> {
+        let sample_rate = self
+            .sample_rate
+            .map(|rate| check_range("the sample rate", rate, "positive", rate > 0.0));
+        let normalization = self.normalization;
+        let (mut windows, labels) = self.line_up()?;
+        let count = windows.whole().count();
+        check_range(
+            "the number of windows without a missing sample",
+            count as f64,
+            "positive",
+            count > 0,
+        )?;
+        let powers = windows.powers();
+        let (mean_power, largest_power) = mean_and_largest(&windows, |at| powers[at]);
+        let epsilon = normalization.epsilon(mean_power)?;
+        windows.weights = epsilon.map(|epsilon| {
+            powers
+                .iter()
+                .map(|&power| normaliser(epsilon, power))
+                .collect()
+        });
+        let (mean_weighted_power, largest_weighted_power) =
+            mean_and_largest(&windows, |at| windows.weight(at) * powers[at]);
+        if mean_weighted_power == 0.0 {
+            return Err(Error::NothingToLearn);
+        }
+        let (desired_power, _) = mean_and_largest(&windows, |at| windows.desired[at].powi(2));
+        check_finite("the power of the desired output", [&desired_power])?;
+        let levels = Levels {
+            windows: count,
+            silent: windows.whole().filter(|&at| powers[at] == 0.0).count(),
+            desired_power,
+            desired_peak: mean_and_largest(&windows, |at| windows.desired[at].abs()).1,
+            largest_power,
+            mean_weighted_power,
+            largest_weighted_power,
+        };
+        Ok(Recording {
+            windows: Arc::new(windows),
+            labels: labels.into(),
+            levels,
+            epsilon,
+            sample_rate: sample_rate.transpose()?,
+            table: Arc::default(),
+            largest_eigenvalue: Arc::default(),
+        })
+    }
+}
+
+/// The mean and the largest of a value that is not negative, over the whole windows.
+fn mean_and_largest(windows: &Windows, value: impl Fn(usize) -> f64) -> (f64, f64) {
+    let mut count = 0.0;
+    let mut sum = 0.0;
+    let mut largest = 0.0;
+    windows.whole().map(value).for_each(|value| {
+        count += 1.0;
+        sum += value;
+        largest = value.max(largest);
+    });
+    (sum / count, largest)
+}
+
+impl Recording {
+    /// Starts a recording for a filter with `taps` weights on each input.
+    pub fn builder(taps: usize) -> RecordingBuilder {
+        RecordingBuilder::new(taps)
+    }
+
+    /// The number of weights on each input.
+    pub fn taps(&self) -> usize {
+        self.windows.taps
+    }
+
+    /// The number of inputs.
+    pub fn inputs(&self) -> usize {
+        self.windows.inputs.len()
+    }
+
+    /// Whether the last weight multiplies a constant 1.
+    pub fn has_intercept(&self) -> bool {
+        self.windows.intercept
+    }
+
+    /// The number of weights in all, `d`.
+    pub fn dimension(&self) -> usize {
+        self.windows.dimension()
+    }
+
+    /// The sample that each weight multiplies, such as `x[n-1]`, where `desired[n]` is the target.
+    pub fn labels(&self) -> &[String] {
+        &self.labels
+    }
+
+    /// The number of whole windows.
+    pub fn windows(&self) -> usize {
+        self.levels.windows
+    }
+
+    /// The number of windows that are left out, because they or their desired output miss a sample.
+    pub fn left_out(&self) -> usize {
+        self.windows.desired.len() - self.windows()
+    }
+
+    /// The number of whole windows that are all zero, and so make no update.
+    pub fn silent_windows(&self) -> usize {
+        self.levels.silent
+    }
+
+    /// The regulariser of NLMS, or `None` for LMS.
+    pub fn epsilon(&self) -> Option<f64> {
+        self.epsilon
+    }
+
+    /// The mean square of the desired output.
+    pub fn desired_power(&self) -> f64 {
+        self.levels.desired_power
+    }
+
+    /// The largest size of the desired output.
+    pub fn desired_peak(&self) -> f64 {
+        self.levels.desired_peak
+    }
+
+    /// The samples in a second, if that is known.
+    pub fn sample_rate(&self) -> Option<f64> {
+        self.sample_rate
+    }
+
+    /// The rule `2/tr R`, which costs nothing.
+    pub fn trace_step(&self) -> f64 {
+        2.0 / self.levels.mean_weighted_power
+    }
+
+    /// The rule `2/max‖u‖²`, which costs nothing. For NLMS it is `2·(1 + epsilon/max‖u‖²)`. Up to
+    /// this step no update lengthens the error, whatever the order of the windows.
+    pub fn any_order_step(&self) -> f64 {
+        2.0 / self.levels.largest_weighted_power
+    }
+
+    /// All the step limits of the textbooks. `λ_max` takes up to a microsecond for each sample, once.
+    pub fn rules(&self) -> Result<TextbookRules, Error> {
+        let levels = &self.levels;
+        let largest = match self.largest_eigenvalue.get() {
+            Some(&known) => known,
+            None => {
+                let product = MeanProduct::new(&self.windows, levels.largest_power);
+                let found = largest_eigenvalue(self.dimension(), |vector| product.apply(vector))?;
+                *self.largest_eigenvalue.get_or_init(|| found)
+            }
+        };
+        Ok(TextbookRules::new(
+            largest,
+            levels.mean_weighted_power,
+            Some(levels.largest_weighted_power),
+        ))
+    }
+
+    /// The runs of whole windows, in the order of time. A recording without gaps has one.
+    pub fn stretches(&self) -> impl ExactSizeIterator<Item = Stretch<'_>> {
+        let Windows {
+            inputs,
+            desired,
+            weights,
+            stretches,
+            taps,
+            ..
+        } = &*self.windows;
+        stretches.iter().map(move |range| Stretch {
+            inputs: inputs
+                .iter()
+                .map(|input| &input[range.start..range.end + taps - 1])
+                .collect(),
+            desired: &desired[range.clone()],
+            weights: weights.as_ref().map(|weights| &weights[range.clone()]),
+        })
+    }
+
+    /// A mean block length to start from. Short blocks hide dependence and overstate the largest
+    /// safe step, so double it until that step stops moving.
+    pub fn suggested_block(&self) -> f64 {
+        let shortest = (OVERLAPS_PER_BLOCK * self.taps()).min(self.windows());
+        suggested_block(self.windows()).max(shortest as f64)
+    }
+
+    /// The whole windows, replayed in blocks of the mean length `block` from random starts: the
+    /// circular stationary bootstrap of Politis and Romano (1994). State `i` is the `i`-th window.
+    ///
+    /// # Errors
+    /// The windows of several inputs, or with an intercept, are copied, and may take a gigabyte at most.
+    pub fn source(&self, block: f64) -> Result<Source, Error> {
+        self.source_of(&self.sequence()?, block)
+    }
+
+    /// The bootstrap of some of the windows.
+    pub(crate) fn source_of(&self, sequence: &Sequence, block: f64) -> Result<Source, Error> {
+        Ok(sequence
+            .replay(Some(block), self.table()?, 0.0, TraceRule::NONE)?
+            .into())
+    }
+
+    /// The numbers that the [`table`](Self::table) copies from the samples.
+    fn copied(&self) -> usize {
+        match self.windows.only_input() {
+            Some(_) => 0,
+            None => self.windows.desired.len() * self.dimension(),
+        }
+    }
+
+    /// Whether the windows fit in memory as rows.
+    pub(crate) fn has_table(&self) -> bool {
+        self.copied() <= MOST_COPIED
+    }
+
+    pub(crate) fn table(&self) -> Result<Arc<FeatureTable>, Error> {
+        if let Some(table) = self.table.get() {
+            return Ok(table.clone());
+        }
+        check_limit(
+            "the number of windows times the number of weights",
+            self.copied(),
+            MOST_COPIED,
+        )?;
+        let table = Arc::new(self.windows.table()?);
+        Ok(self.table.get_or_init(|| table).clone())
+    }
+
+    /// The whole windows in the order of time, as rows of the [`table`](Self::table).
+    pub(crate) fn sequence(&self) -> Result<Sequence, Error> {
+        let windows = &self.windows;
+        let data = windows.whole().map(|position| RankOneEdge {
+            row: windows.mirrored(position) as u32,
+            next_row: None,
+            reward: windows.desired[position],
+            weight: windows.weight(position),
+        });
+        Sequence::new(data.collect(), vec![self.windows()])
+    }
+}

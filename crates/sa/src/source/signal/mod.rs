@@ -1,0 +1,11 @@
+//! Filters on models of their signals: prediction, system identification and equalisation.
+
+mod autoregression;
+mod channel;
+mod model;
+mod path;
+
+pub use autoregression::Autoregression;
+pub use channel::Channel;
+pub use model::{DesiredOutput, SignalBuilder, SignalInput, SignalModel, SignalPast};
+pub use path::normaliser;
