@@ -9,11 +9,10 @@ from chains import (
     sampled_drift,
 )
 from comparison import main
-from logs import log
 from paths import continuous_td, decomposition, own_matrices
 
 if __name__ == "__main__":
     main(
-        log, continuous_td, own_matrices, decomposition, exact_drift, sampled_drift,
+        continuous_td, own_matrices, decomposition, exact_drift, sampled_drift,
         doeblin, maximal_coupling, berbee_coefficient, berbee_sequence,
     )  # fmt: skip

@@ -1,21 +1,33 @@
-//! The labels of states, numbered in the order in which they appear.
+//! The labels of states or actions, numbered in the order in which they appear.
 
-use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 
-use super::table::{canonical, trim};
-use super::{Cause, Error, Hint, Place, Quoted, limits};
+use crate::error::{Error, Place};
+use crate::limits;
+use crate::quote::{Hint, Quoted};
+use crate::table::{Column, Row, canonical};
+
+#[derive(Debug, thiserror::Error)]
+#[error("there is no {noun} {label}; {hint}")]
+pub(crate) struct Unknown {
+    noun: &'static str,
+    label: Quoted,
+    hint: Hint,
+}
 
 /// Distinct labels, each with its number.
-#[derive(Default)]
-pub(super) struct Labels {
+#[derive(Clone, Default)]
+pub(crate) struct Labels {
     names: IndexSet<String, RandomState>,
-    /// A cache of short spellings, as those of most long logs are.
-    known: HashMap<Mark, u32>,
 }
 
 impl Labels {
+    /// The labels `0`, `1`, … of things that have no names.
+    pub fn numbered(count: usize) -> Self {
+        (0..count).map(|number| number.to_string()).collect()
+    }
+
     /// The number of `label`, which is given one if it is new.
     pub fn insert(&mut self, label: &str, place: impl FnOnce() -> Place) -> Result<usize, Error> {
         if let Some(known) = self.names.get_index_of(label) {
@@ -26,49 +38,21 @@ impl Labels {
         Ok(number)
     }
 
-    /// The same for the label that has been set aside as `mark`.
-    #[inline(always)]
-    pub fn insert_marked(
-        &mut self,
-        mark: Mark,
-        pending: &Pending,
-        place: impl FnOnce() -> Place,
-    ) -> Result<usize, Error> {
-        match self.known.get(&mark) {
-            Some(&known) => Ok(known as usize),
-            None => self.insert_uncached(mark, pending, place),
-        }
-    }
-
-    #[inline(never)]
-    fn insert_uncached(
-        &mut self,
-        mark: Mark,
-        pending: &Pending,
-        place: impl FnOnce() -> Place,
-    ) -> Result<usize, Error> {
-        if mark.length() == 0 {
-            return self.insert(pending.get(mark), place);
-        }
-        let bytes = mark.0.to_le_bytes();
-        let number = self.insert(
-            trim(&String::from_utf8_lossy(&bytes[..mark.length()])),
-            place,
-        )?;
-        if self.known.len() < 2 * limits::STATES.most {
-            self.known.insert(mark, number as u32);
-        }
-        Ok(number)
+    /// The same for the label in a cell.
+    #[inline]
+    pub fn read(&mut self, row: &Row<'_>, column: Column) -> Result<usize, Error> {
+        self.insert(row.label(column)?, || row.place())
     }
 
     pub fn find(&self, label: &str) -> Option<usize> {
         self.names.get_index_of(canonical(label).as_ref())
     }
 
-    /// The number of a label that must be known.
-    pub fn require(&self, label: &str) -> Result<usize, Cause> {
-        self.find(label).ok_or_else(|| Cause::UnknownState {
-            state: Quoted::new(label),
+    /// The number of a label that must be known. `noun` is "state" or "action".
+    pub fn require(&self, noun: &'static str, label: &str) -> Result<usize, Unknown> {
+        self.find(label).ok_or_else(|| Unknown {
+            noun,
+            label: Quoted::new(label),
             hint: Hint::new(label, self.names.iter().map(String::as_str)),
         })
     }
@@ -77,24 +61,20 @@ impl Labels {
         self.names.len()
     }
 
-    pub fn name(&self, state: usize) -> &str {
-        self.names.get_index(state).map_or("?", String::as_str)
+    pub fn name(&self, number: usize) -> &str {
+        self.names.get_index(number).map_or("?", String::as_str)
     }
 
-    pub fn quoted(&self, state: usize) -> Quoted {
-        Quoted::new(self.name(state))
+    pub fn quoted(&self, number: usize) -> Quoted {
+        Quoted::new(self.name(number))
     }
 
     /// The labels with the numbers in `order`, numbered afresh.
     pub fn reordered(&self, order: impl IntoIterator<Item = usize>) -> Self {
-        let names = order
+        order
             .into_iter()
-            .map(|state| self.name(state).to_owned())
-            .collect();
-        Self {
-            names,
-            ..Self::default()
-        }
+            .map(|number| self.name(number).to_owned())
+            .collect()
     }
 
     pub fn to_vec(&self) -> Vec<String> {
@@ -102,50 +82,10 @@ impl Labels {
     }
 }
 
-/// The labels of one batch of rows, set aside until it is their turn to be numbered.
-#[derive(Default)]
-pub(super) struct Pending(String);
-
-/// A cell of up to 15 bytes with its length in the 16th, or else the ends of a [`Pending`] label.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub(super) struct Mark(u128);
-
-impl Mark {
-    /// The mark of the first `length` bytes of `text`, if they are few enough to need no text set aside.
-    #[inline(always)]
-    pub fn short(text: &[u8], length: usize) -> Option<Self> {
-        const MASKS: [u128; 15] = {
-            let (mut masks, mut k) = ([0; 15], 0);
-            while k < 15 {
-                masks[k] = (256 << (8 * k)) - 1;
-                k += 1;
-            }
-            masks
-        };
-        let bytes =
-            u128::from_le_bytes(*text.first_chunk()?) & MASKS.get(length.wrapping_sub(1))?;
-        Some(Self(bytes | (length as u128) << 120))
-    }
-
-    #[inline(always)]
-    fn length(self) -> usize {
-        (self.0 >> 120) as usize
-    }
-}
-
-impl Pending {
-    pub fn clear(&mut self) {
-        self.0.clear();
-    }
-
-    /// The label is not empty.
-    pub fn push(&mut self, label: &str) -> Mark {
-        let start = self.0.len() as u128;
-        self.0.push_str(label);
-        Mark(start << 64 | self.0.len() as u128)
-    }
-
-    fn get(&self, mark: Mark) -> &str {
-        &self.0[(mark.0 >> 64) as usize..mark.0 as u64 as usize]
+impl FromIterator<String> for Labels {
+    fn from_iter<I: IntoIterator<Item = String>>(names: I) -> Self {
+        Self {
+            names: names.into_iter().collect(),
+        }
     }
 }

@@ -1,10 +1,11 @@
 //! The largest inputs accepted. A loader stops as soon as one is passed.
 
-use super::{Cause, Error, Place};
+use crate::error::{Error, Place};
 
-/// One limit of size.
-#[derive(Clone, Copy, Debug)]
-pub struct Limit {
+/// One limit of size. It is also the error of passing it.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+#[error("{what} is past the limit of {most}")]
+pub(crate) struct Limit {
     /// What is counted.
     pub what: &'static str,
     /// The largest count accepted.
@@ -12,57 +13,57 @@ pub struct Limit {
 }
 
 /// Larger arrays belong in `.npy` files.
-pub const PROBLEM_BYTES: Limit = Limit {
+pub(crate) const PROBLEM_BYTES: Limit = Limit {
     what: "the size of the problem file in bytes",
     most: 1 << 24,
 };
 /// For every table.
-pub const LINE_BYTES: Limit = Limit {
+pub(crate) const LINE_BYTES: Limit = Limit {
     what: "the length of a row in bytes",
     most: 1 << 20,
 };
 /// For transitions, logs and feature tables.
-pub const STATES: Limit = Limit {
+pub(crate) const STATES: Limit = Limit {
     what: "the number of states",
     most: 1_000_000,
 };
 /// For a table of transitions, and the distinct ones of a log.
-pub const TRANSITIONS: Limit = Limit {
+pub(crate) const TRANSITIONS: Limit = Limit {
     what: "the number of transitions",
     most: 20_000_000,
 };
 /// For all but tabular features.
-pub const DIMENSION: Limit = Limit {
+pub(crate) const DIMENSION: Limit = Limit {
     what: "the number of features or taps",
     most: surestep_sa::MAX_DENSE_DIMENSION,
 };
 /// For the state of an autoregression in `[td]`.
-pub const COORDINATES: Limit = Limit {
+pub(crate) const COORDINATES: Limit = Limit {
     what: "the number of coordinates of the state",
     most: 256,
 };
 /// For the features of an autoregression in `[td]`.
-pub const FUNCTIONS: Limit = Limit {
+pub(crate) const FUNCTIONS: Limit = Limit {
     what: "the number of features",
     most: surestep_td::MAX_CONTINUOUS_FEATURES,
 };
 /// For an array, a feature table, and the feature columns of a log.
-pub const ENTRIES: Limit = Limit {
+pub(crate) const ENTRIES: Limit = Limit {
     what: "the number of entries",
     most: 200_000_000,
 };
 /// For a log.
-pub const LOG_ROWS: Limit = Limit {
+pub(crate) const LOG_ROWS: Limit = Limit {
     what: "the number of rows of a log",
     most: 100_000_000,
 };
 /// For a log of features, all of whose rows are kept.
-pub const FEATURE_ROWS: Limit = Limit {
+pub(crate) const FEATURE_ROWS: Limit = Limit {
     what: "the number of rows of a log of features",
     most: 10_000_000,
 };
 /// For a series, from CSV or WAV.
-pub const SAMPLES: Limit = Limit {
+pub(crate) const SAMPLES: Limit = Limit {
     what: "the number of samples",
     most: 10_000_000,
 };
@@ -70,18 +71,11 @@ pub const SAMPLES: Limit = Limit {
 impl Limit {
     /// Refuses a `count` past the limit. The place is worked out only then.
     #[inline]
-    pub(crate) fn check(self, count: usize, place: impl FnOnce() -> Place) -> Result<(), Error> {
+    pub fn check(self, count: usize, place: impl FnOnce() -> Place) -> Result<(), Error> {
         if count <= self.most {
             Ok(())
         } else {
-            Err(place().error(self.cause()))
-        }
-    }
-
-    pub(crate) fn cause(self) -> Cause {
-        Cause::TooLarge {
-            what: self.what,
-            limit: self.most,
+            Err(place().error(self))
         }
     }
 }

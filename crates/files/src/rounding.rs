@@ -1,16 +1,21 @@
 //! Probabilities as people round them.
 
-use super::{Cause, Error, Place};
+use crate::domain::TOLERANCE;
+use crate::error::{Error, Place};
 
-/// How far from 1 a distribution may sum. The excess lets 0.49 + 0.49 pass.
-pub(super) const TOLERANCE: f64 = 0.02 + 1e-12;
+#[derive(Debug, thiserror::Error)]
+#[error("the probabilities {of} sum to {}, not 1", (sum * 1e9).round() / 1e9)]
+struct WrongSum {
+    of: String,
+    sum: f64,
+}
 
 /// A sum this near 1 is the computer's rounding, and needs no note.
 const UNNOTICED: f64 = 1e-9;
 
 /// Accepts or refuses the sums of distributions, and remembers the worst for a note.
 #[derive(Default)]
-pub(super) struct Rounding {
+pub(crate) struct Rounding {
     count: usize,
     worst: Option<(f64, String)>,
 }
@@ -25,7 +30,7 @@ impl Rounding {
         let gap = (sum - 1.0).abs();
         if gap > TOLERANCE {
             let (place, of) = describe();
-            return Err(place.error(Cause::ProbabilitySum { of, sum }));
+            return Err(place.error(WrongSum { of, sum }));
         }
         if gap > UNNOTICED {
             self.count += 1;

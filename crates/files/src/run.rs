@@ -1,51 +1,78 @@
 //! The `[run]` section.
 
+use serde::Deserialize;
 use surestep_problem::Run;
 use surestep_sa::Schedule;
 
-use super::Error;
-use super::array::Array;
-use super::document::{Domain, Section, Value};
+use crate::array::Array;
+use crate::domain::Domain;
+use crate::error::Error;
+use crate::keys::{Count, Document, Finite, Key, Positive, Unit, Value, Whole};
 
-pub(super) const KEYS: &[&str] = &["step", "steps", "theta0", "replicas", "seed"];
-
-pub(super) fn read(section: &Section<'_>) -> Result<Run, Error> {
-    Ok(Run {
-        schedule: section.optional("step", schedule)?,
-        steps: section.optional("steps", |value| Ok(value.count()? as u64))?,
-        replicas: section.optional("replicas", Value::count)?,
-        seed: section.optional("seed", Value::whole)?,
-    })
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Keys {
+    step: Option<Key<Value<Decay>>>,
+    steps: Option<Count>,
+    theta0: Option<Key<Value>>,
+    replicas: Option<Count>,
+    seed: Option<Whole>,
 }
 
-fn schedule(value: Value<'_>) -> Result<Schedule, Error> {
-    let schedule = match value.as_section() {
-        None => Schedule::constant(value.number(Domain::POSITIVE)?),
-        Some(table) => {
-            table.allow(&["scale", "offset", "power"], &[])?;
-            Schedule::polynomial(
-                table.require("scale")?.number(Domain::POSITIVE)?,
-                table
-                    .optional("offset", |offset| offset.number(Domain::FINITE))?
-                    .unwrap_or(0.0),
-                table.require("power")?.number(Domain::UNIT)?,
-            )
+/// The steps `scale/(n + offset)^power`.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Decay {
+    scale: Positive,
+    offset: Option<Finite>,
+    power: Unit,
+}
+
+impl Keys {
+    pub fn read(&self, document: &Document) -> Result<Run, Error> {
+        Ok(Run {
+            schedule: self
+                .step
+                .as_ref()
+                .map(|step| schedule(document, step))
+                .transpose()?,
+            steps: self.steps.map(|steps| steps.0 as u64),
+            replicas: self.replicas.map(|replicas| replicas.0),
+            seed: self.seed.map(|seed| seed.0),
+        })
+    }
+
+    pub fn theta0<'a>(&'a self, document: &'a Document) -> Theta0<'a> {
+        let key = self.theta0.as_ref();
+        Theta0 { document, key }
+    }
+}
+
+fn schedule(document: &Document, step: &Key<Value<Decay>>) -> Result<Schedule, Error> {
+    let schedule = match &step.value {
+        Value::Table(decay) => {
+            let offset = decay.offset.map_or(0.0, |offset| offset.0);
+            Schedule::polynomial(decay.scale.0, offset, decay.power.0)
         }
+        _ => Schedule::constant(document.number(step, Domain::POSITIVE)?),
     };
-    schedule.map_err(|error| value.error(error))
+    schedule.map_err(|error| document.place(step).error(error))
 }
 
 /// The key `theta0`, which can be checked only once the dimension is known.
 #[derive(Clone, Copy)]
-pub(super) struct Theta0<'a>(pub Option<Value<'a>>);
+pub(crate) struct Theta0<'a> {
+    document: &'a Document,
+    key: Option<&'a Key<Value>>,
+}
 
 impl Theta0<'_> {
     /// One number stands for every coordinate.
     pub fn read(self, dimension: usize) -> Result<Option<Vec<f64>>, Error> {
-        let read = |value: Value<'_>| match value.as_number() {
-            Some(_) => Ok(vec![value.number(Domain::FINITE)?; dimension]),
-            None => Array::vector(value, Some(dimension)),
+        let read = |key: &Key<Value>| match key.value {
+            Value::Number(_) => Ok(vec![self.document.number(key, Domain::FINITE)?; dimension]),
+            _ => Array::vector(self.document, key, Some(dimension)),
         };
-        self.0.map(read).transpose()
+        self.key.map(read).transpose()
     }
 }

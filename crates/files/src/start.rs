@@ -3,42 +3,59 @@
 use indexmap::IndexMap;
 use surestep_markov::Distribution;
 
-use super::Error;
-use super::document::{Domain, Value};
-use super::labels::Labels;
-use super::rounding::Rounding;
+use crate::array::{Array, Shape};
+use crate::domain::Domain;
+use crate::error::Error;
+use crate::keys::{Document, Key, Probability, Value};
+use crate::labels::Labels;
+use crate::rounding::Rounding;
 
-/// Reads a label, or a table from labels to probabilities.
-pub(super) fn read(
-    value: Value<'_>,
+/// The value of the key. Its table gives a probability for each label.
+pub(crate) type Start = Key<Value<IndexMap<String, Key<Probability>>>>;
+
+/// Reads a label, a table from labels to probabilities, or an array with one for each state.
+pub(crate) fn read(
+    document: &Document,
+    start: &Start,
     labels: &Labels,
     notes: &mut Vec<String>,
 ) -> Result<Distribution, Error> {
-    let Some(table) = value.as_section() else {
-        let state = labels
-            .require(value.label()?)
-            .map_err(|cause| value.error(cause))?;
-        return Ok(Distribution::point(state));
+    let state = |label: &str, key: Key<()>| {
+        labels
+            .require("state", label)
+            .map_err(|cause| document.place(&key).error(cause))
     };
-    let mut shares = IndexMap::new();
-    for entry in table.entries() {
-        let state = labels
-            .require(entry.key)
-            .map_err(|cause| entry.error(cause))?;
-        *shares.entry(state).or_insert(0.0) += entry.number(Domain::PROBABILITY)?;
-    }
-    from_shares(value, shares.into_iter().collect(), notes)
-}
-
-/// The distribution with these probabilities, which may be rounded.
-pub(super) fn from_shares(
-    value: Value<'_>,
-    shares: Vec<(usize, f64)>,
-    notes: &mut Vec<String>,
-) -> Result<Distribution, Error> {
+    let is_array = match &start.value {
+        Value::Text(text) => labels.find(text).is_none() && document.has_file(text),
+        other => matches!(other, Value::List(_)),
+    };
+    let shares: Vec<(usize, f64)> = if is_array {
+        let count = labels.len();
+        let array = Array::read(
+            document,
+            start,
+            Domain::PROBABILITY,
+            Shape::Vector(Some(count)),
+        )?;
+        if !array.is_vector() || array.entries.len() != count {
+            return Err(array.wrong_shape(format!("[{count}], a probability for each state")));
+        }
+        array.entries.into_iter().enumerate().collect()
+    } else if let Value::Table(table) = &start.value {
+        let mut shares = IndexMap::new();
+        for (label, share) in table {
+            *shares.entry(state(label, share.at())?).or_insert(0.0) += share.value.0;
+        }
+        shares.into_iter().collect()
+    } else {
+        return Ok(Distribution::point(state(
+            document.label(start)?,
+            start.at(),
+        )?));
+    };
     let mut rounding = Rounding::default();
     let sum = shares.iter().fold(0.0, |sum, share| sum + share.1);
-    rounding.accept(sum, || (value.place(), "of `start`".to_owned()))?;
+    rounding.accept(sum, || (document.place(start), "of `start`".to_owned()))?;
     notes.extend(rounding.note());
-    Distribution::new(shares).map_err(|error| value.error(surestep_sa::Error::from(error)))
+    Distribution::new(shares).map_err(|error| document.place(start).error(error))
 }

@@ -67,7 +67,11 @@ fn wrong_files_are_refused() {
             "a.npy",
             "not a whole .npy file",
         ),
-        (npy("<c16", false, "1, 2, 2", [0; 64]), "a.npy", "c16"),
+        (
+            npy("<c16", false, "1, 2, 2", [0; 64]),
+            "a.npy",
+            "complex numbers",
+        ),
         (
             npy("|O", false, "1, 2, 2", []),
             "a.npy",

@@ -3,7 +3,7 @@
 use std::fs;
 
 use approx::assert_relative_eq;
-use surestep::problem::{Cause, Problem};
+use surestep::problem::Problem;
 use surestep_files::examples;
 use surestep_linalg::{dot, least_real_part};
 use surestep_sa::Source;
@@ -174,7 +174,8 @@ fn init_never_overwrites_and_then_writes_nothing() {
         .write_to(folder.path())
         .unwrap_err();
     assert!(
-        matches!(error.cause(), Cause::Exists) && error.place().file.ends_with("transitions.csv")
+        error.to_string().contains("exists already")
+            && error.place().file.ends_with("transitions.csv")
     );
     assert_eq!(folder.text("transitions.csv"), "mine");
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);

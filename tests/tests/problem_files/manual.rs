@@ -2,11 +2,16 @@
 
 use crate::folder::Folder;
 
-const MANUAL: &str = include_str!("../../../docs/problem-files.md");
-
 #[test]
 fn every_problem_in_the_manual_loads() {
-    let parts: Vec<&str> = MANUAL.split("```").collect();
+    loads_every_problem(include_str!("../../../docs/problem-files.md"));
+    loads_every_problem(include_str!("../../../docs/logs.md"));
+    loads_every_problem(include_str!("../../../docs/filters.md"));
+}
+
+/// Each `csv` block is saved under the last name in backticks above it.
+fn loads_every_problem(page: &str) {
+    let parts: Vec<&str> = page.split("```").collect();
     let blocks = || parts.chunks_exact(2).map(|pair| (pair[0], pair[1]));
     let mut folder = Folder::new();
     for (prose, block) in blocks() {
@@ -17,7 +22,7 @@ fn every_problem_in_the_manual_loads() {
     let problems: Vec<&str> = blocks()
         .filter_map(|(_, block)| block.strip_prefix("toml"))
         .collect();
-    assert_eq!(problems.len(), 7);
+    assert!(problems.len() >= 2);
     for text in problems {
         folder = folder.with("problem.toml", text);
         assert!(folder.load().lsa().unwrap().theta_star().is_ok(), "{text}");

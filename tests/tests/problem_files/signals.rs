@@ -200,7 +200,7 @@ fn the_name_that_pandas_gives_a_column_is_not_read_as_a_sample() {
 
 #[test]
 fn a_gap_is_found_at_the_edge_of_a_chunk() {
-    let chunk = surestep::problem::limits::LINE_BYTES.most;
+    let chunk = 1 << 20;
     for before in [chunk / 2 - 2, chunk / 2 - 1] {
         let text = format!("x\n{}\n1\n", "1\n".repeat(before));
         problem(SERIES)

@@ -128,7 +128,6 @@ impl Section {
             "OMP_NUM_THREADS",
             "OPENBLAS_NUM_THREADS",
             "NUMBA_NUM_THREADS",
-            "POLARS_MAX_THREADS",
         ];
         let answer = cmd!(shell, "{python} -B {script}")
             .envs(threads.map(|name| (name, "1")))

@@ -89,12 +89,11 @@ pub fn process(states: usize) -> Result<PathBuf> {
     })
 }
 
-/// A walk on 500 states, for tabular TD. Numbered states come with rewards of full precision, and
-/// named ones with rewards of two decimals.
-pub fn state_log(rows: usize, named: bool) -> Result<PathBuf> {
+/// A walk on 500 named states, for tabular TD.
+pub fn state_log(rows: usize) -> Result<PathBuf> {
     const STATES: usize = 500;
     let settings = format!("[td]\nlog = 'log.csv'\nfeatures = 'tabular'\ndiscount = {DISCOUNT}\n");
-    let name = format!("log-{}-{rows}", if named { "named" } else { "numbered" });
+    let name = format!("log-named-{rows}");
     problem(&name, &settings, |folder, rng| {
         let (process, mut state) = (Process::random(STATES, 1, rng), 0);
         let label = |state: usize| format!("room_{}_{}", state / 20, state % 20);
@@ -102,11 +101,7 @@ pub fn state_log(rows: usize, named: bool) -> Result<PathBuf> {
             let (from, k) = (state, rng.random_range(0..SUCCESSORS));
             let reward = process.rewards[from][k] + normal(rng);
             state = process.successors[from][k];
-            if named {
-                format!("{},{reward:.2},{}", label(from), label(state))
-            } else {
-                format!("{from},{reward},{state}")
-            }
+            format!("{},{reward:.2},{}", label(from), label(state))
         };
         table(
             folder.join("log.csv"),

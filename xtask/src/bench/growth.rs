@@ -89,7 +89,7 @@ impl Size {
                 files::process(64)?,
             ),
             Size::States => (words.into(), files::process(value)?),
-            Size::LogRows => (words.into(), files::state_log(value, true)?),
+            Size::LogRows => (words.into(), files::state_log(value)?),
             Size::FeatureRows => (words.into(), files::feature_log(value)?),
             Size::Samples => (words.into(), files::series(value)?),
         })

@@ -1,6 +1,17 @@
 //! The list of examples. Each has a folder of its name under `problems/`.
 
-use super::Example;
+/// One embedded problem.
+#[derive(Debug)]
+pub struct Example {
+    /// The name that `--example` and `init` take.
+    pub name: &'static str,
+    /// What it is, in a line.
+    pub summary: &'static str,
+    /// Where it comes from.
+    pub credit: &'static str,
+    /// The terms on which its files may be used.
+    pub licence: &'static str,
+}
 
 const GYMNASIUM: &str = "MIT, © OpenAI and the Farama Foundation";
 const OWN: &str = "MIT OR Apache-2.0";

@@ -6,24 +6,24 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use include_dir::{Dir, include_dir};
+use include_dir::{Dir, File, include_dir};
 use tempfile::{Builder, NamedTempFile};
 
-use crate::{Cause, Error, FILE_NAME, Hint, Place};
+pub use self::catalogue::Example;
+use crate::error::{Error, Place};
+use crate::input::{FILE_NAME, Folder};
+use crate::quote::Hint;
 
 static FILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/problems");
 
-/// One embedded problem.
-#[derive(Debug)]
-pub struct Example {
-    /// The name that `--example` and `init` take.
-    pub name: &'static str,
-    /// What it is, in a line.
-    pub summary: &'static str,
-    /// Where it comes from.
-    pub credit: &'static str,
-    /// The terms on which its files may be used.
-    pub licence: &'static str,
+#[derive(Debug, thiserror::Error)]
+enum Cause {
+    #[error("there is no such example; {0}")]
+    UnknownExample(Hint),
+    #[error("exists already and is never overwritten; choose another folder")]
+    Exists,
+    #[error("cannot be written: {0}")]
+    Write(io::Error),
 }
 
 /// Every example.
@@ -43,19 +43,24 @@ pub fn find(name: &str) -> Result<&'static Example, Error> {
 }
 
 impl Example {
-    pub(crate) fn file(&self, file: &Path) -> Option<&'static [u8]> {
-        Some(FILES.get_file(Path::new(self.name).join(file))?.contents())
+    fn files(&self) -> impl Iterator<Item = &'static File<'static>> {
+        FILES.get_dir(self.name).into_iter().flat_map(Dir::files)
+    }
+
+    pub(crate) fn folder(&self) -> Folder {
+        let named =
+            |file: &File<'_>| Some((file.path().file_name()?.into(), file.contents().into()));
+        Folder::Memory {
+            name: self.name.to_owned(),
+            files: self.files().filter_map(named).collect(),
+        }
     }
 
     /// Writes the example into `folder`, and returns the paths with the problem file first.
     ///
     /// No file is ever overwritten, and after a failure none of the example's files is left.
     pub fn write_to(&self, folder: &Path) -> Result<Vec<PathBuf>, Error> {
-        let mut files: Vec<_> = FILES
-            .get_dir(self.name)
-            .into_iter()
-            .flat_map(Dir::files)
-            .collect();
+        let mut files: Vec<_> = self.files().collect();
         files.sort_by_key(|file| !file.path().ends_with(FILE_NAME));
         let paths: Vec<PathBuf> = files
             .iter()
@@ -100,10 +105,9 @@ fn stage(folder: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
 }
 
 fn failure(path: &Path, error: io::Error) -> Error {
-    let exists = error.kind() == io::ErrorKind::AlreadyExists;
-    Place::file(path.display()).error(if exists {
-        Cause::Exists
-    } else {
-        Cause::Write(error)
-    })
+    let place = Place::file(path.display());
+    match error.kind() {
+        io::ErrorKind::AlreadyExists => place.error(Cause::Exists),
+        _ => place.failure(Cause::Write(error)),
+    }
 }

@@ -1,5 +1,6 @@
 //! The `[lms]` section: a filter on a recording, or on a Gaussian autoregression.
 
+mod keys;
 mod series;
 mod wav;
 
@@ -7,27 +8,22 @@ use surestep_lms::{Filter, Normalization, Recording};
 use surestep_markov::GaussianAutoregression;
 use surestep_sa::source::{Autoregression, SignalModel};
 
-use self::series::Series;
-use super::array::Array;
-use super::document::{Domain, Section, Value};
-use super::run::Theta0;
-use super::{Cause, Error, Place, limits};
 use surestep_problem::Problem;
 
-pub(super) const KEYS: &[&str] = &[
-    "series",
-    "ar",
-    "input",
-    "taps",
-    "desired",
-    "normalized",
-    "epsilon",
-    "center",
-    "block",
-    "variance",
-    "response",
-    "noise_variance",
-];
+pub(crate) use self::keys::Keys;
+use self::series::Series;
+use crate::array::Array;
+use crate::error::{Error, Place};
+use crate::keys::{Document, Key, Value, given};
+use crate::limits;
+use crate::run::Theta0;
+
+#[derive(Debug, thiserror::Error)]
+#[error("the series has {samples} samples, and the filter needs at least {needed}")]
+struct ShortSeries {
+    samples: usize,
+    needed: usize,
+}
 
 /// The keys that both kinds of signal share.
 struct Settings {
@@ -36,49 +32,61 @@ struct Settings {
     theta0: Option<Vec<f64>>,
 }
 
-pub(super) fn load(section: &Section<'_>, theta0: Theta0<'_>) -> Result<Problem, Error> {
-    let data = section.one_of(&["series", "ar"])?;
-    let taps = section.require("taps")?;
-    limits::DIMENSION.check(taps.count()?, || taps.place())?;
-    let normalization = if section.optional("normalized", Value::flag)? == Some(true) {
-        let epsilon = section.optional("epsilon", |value| value.number(Domain::NOT_NEGATIVE))?;
+pub(crate) fn load(
+    document: &Document,
+    keys: &Key<Keys>,
+    theta0: Theta0<'_>,
+) -> Result<Problem, Error> {
+    let taps = document.require(keys, "taps", &keys.taps)?;
+    limits::DIMENSION.check(taps.0, || document.place(taps))?;
+    let normalization = if keys.normalized {
+        let epsilon = keys.epsilon.as_ref().map(|epsilon| epsilon.0);
         epsilon.map_or(Normalization::DefaultEpsilon, Normalization::Epsilon)
     } else {
-        section.forbid(&["epsilon"], "with `normalized = true`")?;
+        document.forbid(&keys.epsilon, "with `normalized = true`")?;
         Normalization::None
     };
-    let taps = taps.count()?;
     let settings = Settings {
-        taps,
+        taps: taps.0,
         normalization,
-        theta0: theta0.read(taps)?,
+        theta0: theta0.read(taps.0)?,
     };
-    if data.key == "series" {
-        on_recording(section, data, settings)
-    } else {
-        on_signal(section, data, settings)
+    match (&keys.series, &keys.ar) {
+        (Some(series), None) => on_recording(document, keys, series, settings),
+        (None, Some(ar)) => on_signal(document, keys, ar, settings),
+        _ => Err(document.not_exactly_one(
+            keys,
+            &[("series", given(&keys.series)), ("ar", given(&keys.ar))],
+        )),
     }
 }
 
 fn on_recording(
-    section: &Section<'_>,
-    value: Value<'_>,
+    document: &Document,
+    keys: &Key<Keys>,
+    series: &Key<Value>,
     settings: Settings,
 ) -> Result<Problem, Error> {
-    section.forbid(&["variance", "response", "noise_variance"], "with `ar`")?;
-    let center = section.optional("center", Value::flag)?.unwrap_or(false);
-    let given_block = section.optional("block", |value| value.number(Domain::BLOCK))?;
+    for key in [
+        given(&keys.variance),
+        given(&keys.response),
+        given(&keys.noise_variance),
+    ] {
+        document.forbid(&key, "with `ar`")?;
+    }
+    let center = keys.center.as_deref() == Some(&true);
+    let given_block = keys.block.as_ref().map(|block| block.0);
     let Series {
         file,
         name,
         input,
         desired,
         notes,
-    } = Series::read(section, value)?;
+    } = Series::read(document, keys, series)?;
     let (place, predicts) = (Place::file(&file), desired.is_none());
     let needed = settings.taps + usize::from(predicts);
     if input.len() < needed {
-        return Err(place.error(Cause::ShortSeries {
+        return Err(place.error(ShortSeries {
             samples: input.len(),
             needed,
         }));
@@ -102,20 +110,30 @@ fn on_recording(
 }
 
 fn on_signal(
-    section: &Section<'_>,
-    value: Value<'_>,
+    document: &Document,
+    keys: &Keys,
+    key: &Key<Value>,
     settings: Settings,
 ) -> Result<Problem, Error> {
-    section.forbid(&["input", "desired", "center", "block"], "with `series`")?;
-    let ar = Array::vector(value, None)?;
-    let variance = section
-        .optional("variance", |value| value.number(Domain::POSITIVE))?
-        .unwrap_or(1.0);
-    let noise = section.optional("noise_variance", |value| value.number(Domain::NOT_NEGATIVE))?;
-    let system = section.optional("response", |value| Array::vector(value, None))?;
+    for key in [
+        given(&keys.input),
+        given(&keys.desired),
+        given(&keys.center),
+        given(&keys.block),
+    ] {
+        document.forbid(&key, "with `series`")?;
+    }
+    let ar = Array::vector(document, key, None)?;
+    let variance = keys.variance.as_ref().map_or(1.0, |variance| variance.0);
+    let noise = keys.noise_variance.as_ref().map(|noise| noise.0);
+    let system = keys
+        .response
+        .as_ref()
+        .map(|key| Array::vector(document, key, None))
+        .transpose()?;
     let predicts = system.is_none();
     if predicts {
-        section.forbid(&["noise_variance"], "with `response`")?;
+        document.forbid(&keys.noise_variance, "with `response`")?;
     }
     let autoregression = GaussianAutoregression::companion(&ar, variance).ok();
     let filter = Autoregression::new(ar, variance)
@@ -129,7 +147,7 @@ fn on_signal(
             .build(settings.taps)
         })
         .and_then(|signal| Filter::on_signal(signal, settings.normalization, settings.theta0));
-    let filter = filter.map_err(|error| value.error(error))?;
+    let filter = filter.map_err(|error| document.place(key).model_error(error))?;
     let mut problem = assemble(Problem::from_filter(filter), "x", predicts, Vec::new());
     problem.autoregression = autoregression;
     Ok(problem)

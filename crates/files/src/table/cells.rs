@@ -1,22 +1,15 @@
 //! Numbers, flags and labels as people and their tools spell them.
 
 use std::borrow::Cow;
+use std::cell::{Cell, OnceCell};
 
-use super::decimal;
-use super::records::Window;
-use crate::{Cause, Error, Place, Quoted};
+use super::cause::Cause;
+use crate::error::{Error, Place};
+use crate::quote::Quoted;
 
 /// A cell without its padding. The parser leaves the quotes on a cell that has a space before them.
-#[inline(always)]
-pub(crate) fn trim(cell: &str) -> &str {
-    match (cell.as_bytes().first(), cell.as_bytes().last()) {
-        (Some(first), Some(last)) if first.is_ascii_graphic() && last.is_ascii_graphic() => cell,
-        _ => trim_padded(cell),
-    }
-}
-
-#[inline(never)]
-fn trim_padded(cell: &str) -> &str {
+#[inline]
+pub(super) fn trim(cell: &str) -> &str {
     let cell = cell.trim();
     cell.strip_prefix('"')
         .and_then(|rest| rest.strip_suffix('"'))
@@ -25,9 +18,18 @@ fn trim_padded(cell: &str) -> &str {
 
 /// Whether the cell is one of the usual ways to write that a value is missing.
 pub(super) fn is_missing(cell: &str) -> bool {
-    ["", "nan", "na", "n/a", "#n/a", "<na>", "null"]
+    ["", "nan", "na", "n/a", "#n/a", "<na>", "null", "none"]
         .iter()
         .any(|word| cell.eq_ignore_ascii_case(word))
+}
+
+/// Whether a label marks a missing value. Letter case counts, as `none` and `Na` may well be names.
+pub(super) fn is_missing_label(cell: &str) -> bool {
+    matches!(
+        cell,
+        "NA" | "<NA>" | "N/A" | "NULL" | "null" | "None" | "NaT" | "\\N"
+    ) || cell.eq_ignore_ascii_case("nan")
+        || cell.starts_with("#N/A")
 }
 
 #[inline]
@@ -54,10 +56,36 @@ pub(super) fn is_like_a_number(cell: &str) -> bool {
         || flag(cell).is_some()
 }
 
+/// A fraction of whole numbers, such as `1/3`.
+pub(crate) fn fraction(cell: &str) -> Option<f64> {
+    let (above, below) = cell.split_once('/')?;
+    let whole = |text: &str| text.trim().parse::<u32>().ok().map(f64::from);
+    Some(whole(above)? / whole(below)?)
+}
+
+/// Whether the cell holds a number, real or complex, or a mark in place of one.
+pub(crate) fn is_value(cell: &str) -> bool {
+    let complex = cell
+        .trim_end_matches(')')
+        .strip_suffix(['i', 'j'])
+        .is_some_and(|parts| {
+            parts.ends_with(|c: char| c.is_ascii_digit() || c == '.')
+                && parts
+                    .chars()
+                    .all(|c| c.is_ascii_digit() || "(+-.,eE ".contains(c))
+        });
+    complex
+        || Numbers::default().read(cell, 0).is_some()
+        || fraction(cell).is_some()
+        || !cell.is_empty() && is_missing(cell) && cell != "none"
+        || cell.eq_ignore_ascii_case("true")
+        || cell.eq_ignore_ascii_case("false")
+}
+
 /// Whether the cell can only be a name or a title, and no value: `ch 1` is, and `about 1.5` is not.
 pub(super) fn is_word(cell: &str) -> bool {
-    let is_value = |word: &str| word.parse::<f64>().is_ok() && word.parse::<u64>().is_err();
-    cell.starts_with(char::is_alphabetic) && !is_missing(cell) && !cell.split(' ').any(is_value)
+    let is_decimal = |word: &str| word.parse::<f64>().is_ok() && word.parse::<u64>().is_err();
+    cell.starts_with(char::is_alphabetic) && !is_value(cell) && !cell.split(' ').any(is_decimal)
 }
 
 /// The one spelling of a label: `3.0` and `3.000e+00` are the state `3`, but `03` and `1.10` stay.
@@ -74,34 +102,25 @@ pub(crate) fn canonical(label: &str) -> Cow<'_, str> {
 /// Reads numbers with either decimal mark, and checks at the end that the table leaves no doubt.
 #[derive(Default)]
 pub(super) struct Numbers {
-    point_line: Option<u64>,
-    first_comma: Option<(u64, Quoted)>,
+    point_line: Cell<Option<u64>>,
+    first_comma: OnceCell<(u64, Quoted)>,
     /// Whether some comma cannot be a mark of thousands.
-    decimal_comma: bool,
+    decimal_comma: Cell<bool>,
 }
 
 impl Numbers {
-    /// The usual cell, read quickly. `None` leaves it to [`Self::read`].
-    #[inline(always)]
-    pub fn read_plain(&mut self, cell: Option<Window<'_>>, line: u64) -> Option<f64> {
-        let (number, has_point) = decimal::plain(cell?)?;
-        if self.point_line.is_none() && has_point {
-            self.point_line = Some(line);
-        }
-        Some(number)
-    }
-
-    pub fn read(&mut self, cell: &str, line: u64) -> Option<f64> {
+    #[inline]
+    pub fn read(&self, cell: &str, line: u64) -> Option<f64> {
         let Ok(number) = cell.parse() else {
             return self.read_unusual(cell, line);
         };
-        if self.point_line.is_none() && cell.bytes().any(|byte| byte == b'.') {
-            self.point_line = Some(line);
+        if self.point_line.get().is_none() && cell.contains('.') {
+            self.point_line.set(Some(line));
         }
         Some(number)
     }
 
-    fn read_unusual(&mut self, cell: &str, line: u64) -> Option<f64> {
+    fn read_unusual(&self, cell: &str, line: u64) -> Option<f64> {
         if cell.contains('−') {
             return self.read(&cell.replace('−', "-"), line);
         }
@@ -112,25 +131,18 @@ impl Numbers {
             && !whole.starts_with('0')
             && decimals.len() == 3
             && decimals.bytes().all(|byte| byte.is_ascii_digit());
-        self.decimal_comma |= !grouped;
-        self.first_comma
-            .get_or_insert_with(|| (line, Quoted::new(cell)));
+        self.decimal_comma.set(self.decimal_comma.get() || !grouped);
+        self.first_comma.get_or_init(|| (line, Quoted::new(cell)));
         Some(number)
     }
 
-    pub fn append(&mut self, later: Self) {
-        self.point_line = self.point_line.or(later.point_line);
-        self.first_comma = self.first_comma.take().or(later.first_comma);
-        self.decimal_comma |= later.decimal_comma;
-    }
-
-    pub fn finish(self, file: &str) -> Result<(), Error> {
-        let Some((line, found)) = self.first_comma else {
+    pub fn finish(&self, file: &str) -> Result<(), Error> {
+        let Some((line, found)) = self.first_comma.get().cloned() else {
             return Ok(());
         };
-        Err(Place::line(file, line).error(match self.point_line {
+        Err(Place::line(file, line).error(match self.point_line.get() {
             Some(point_line) => Cause::MixedDecimalMarks { found, point_line },
-            None if self.decimal_comma => return Ok(()),
+            None if self.decimal_comma.get() => return Ok(()),
             None => Cause::AmbiguousComma(found),
         }))
     }

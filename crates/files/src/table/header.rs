@@ -1,15 +1,8 @@
-//! Finding a table's header and separator, and its columns by name.
+//! A table's columns, by name.
 
-use super::cells::{Numbers, is_missing, is_word};
-use super::records::{Record, Records};
-use crate::error::list;
-use crate::{Cause, Error, Hint, Place, Quoted};
-
-/// A space comes last, as it would also split a title into words.
-const SEPARATORS: &[u8] = b",;\t| ";
-
-/// How many rows of titles and comments may stand above the header.
-const ROWS_SEARCHED: usize = 100;
+use super::cause::Cause;
+use crate::error::{Error, Place};
+use crate::quote::{Hint, Quoted, list};
 
 /// Other names under which the fixed columns are commonly saved.
 const ALIASES: &[(&str, &[&str])] = &[
@@ -24,144 +17,60 @@ const ALIASES: &[(&str, &[&str])] = &[
 const RATIOS: &[&str] = &["rho", "ρ", "importanceratio", "importanceweight"];
 
 /// A name without its case, spaces and punctuation between words.
-fn plain(name: &str) -> String {
+pub(crate) fn plain(name: &str) -> String {
     name.chars()
         .filter(|&c| !c.is_whitespace() && c != '_' && c != '-')
         .flat_map(char::to_lowercase)
         .collect()
 }
 
-/// The position of a column.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// The position of a column. Columns compare from left to right.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Column(pub(super) usize);
 
 /// The names of a table's columns, and which of them have been asked for.
+#[derive(Clone)]
 pub(crate) struct Header {
     pub(super) names: Vec<String>,
     plain_names: Vec<String>,
     pub(super) used: Vec<bool>,
-    pub(super) separator: u8,
-    pub(super) first_data_line: u64,
-    /// Whether rows are consecutive samples, so that a blank one may be a gap.
-    pub is_series: bool,
+    /// False where the file has no header. The columns are then called `1`, `2`, …, or `x` if there is one.
+    pub is_named: bool,
     pub place: Place,
 }
 
 impl Header {
-    /// Finds the first row of `head` that names all the `required` columns.
-    ///
-    /// Failing that it takes the row that names most, so that the message is about a missing column.
-    pub(super) fn find(head: &str, file: &str, required: &[&str]) -> Result<Self, Error> {
-        if required.is_empty() {
-            return Self::above_data(head, file);
-        }
-        let mut best: Option<((usize, usize), Self)> = None;
-        for &separator in SEPARATORS {
-            let mut records = Records::new(head, 1, separator);
-            for _ in 0..ROWS_SEARCHED {
-                let Some(record) = records.next() else { break };
-                let header = Self::new(record, separator, file);
-                let sought = &required[..required.len().min(8)];
-                let found = sought
-                    .iter()
-                    .filter(|name| !header.matches(name).is_empty())
-                    .count();
-                if found == sought.len() && !header.names.is_empty() {
-                    return Ok(header);
-                }
-                let words = header
-                    .names
-                    .iter()
-                    .filter(|name| name.starts_with(char::is_alphabetic));
-                let score = (found, if separator == b' ' { 0 } else { words.count() });
-                if !header.names.is_empty() && best.as_ref().is_none_or(|(most, _)| score > *most) {
-                    best = Some((score, header));
-                }
-            }
-        }
-        best.map(|(_, header)| header)
-            .ok_or_else(|| Place::file(file).error(Cause::EmptyTable))
-    }
-
-    /// Where no name is known, the header is the last of the rows of words that open the table.
-    fn above_data(head: &str, file: &str) -> Result<Self, Error> {
-        let split_by = |separator: u8| {
-            let (mut records, mut found) = (Records::new(head, 1, separator), None::<(Self, _)>);
-            let mut only_comments = true;
-            for _ in 0..ROWS_SEARCHED {
-                let Some(record) = records.next() else { break };
-                let mut filled = record.iter().filter(|cell| !cell.is_empty()).peekable();
-                if filled.peek().is_none() {
-                    continue;
-                }
-                let comment = record.cell(0).starts_with("# ");
-                if found.is_some() && !(comment && only_comments) && !filled.all(is_word) {
-                    break;
-                }
-                only_comments &= comment;
-                let header = Self::new(record, separator, file);
-                if header.is_sample() {
-                    return Some((header, record.len()));
-                }
-                found = Some((header, record.len()));
-            }
-            found
-        };
-        let mut splits = b",;\t".iter().filter_map(|&separator| split_by(separator));
-        // In a single column, a comma is a decimal mark.
-        let found = splits.find(|split| split.1 > 1).or_else(|| split_by(b';'));
-        let (header, _) = found.ok_or_else(|| Place::file(file).error(Cause::EmptyTable))?;
-        header.or_first_sample()
-    }
-
-    fn is_sample(&self) -> bool {
-        matches!(&self.names[..], [name] if is_missing(name) || Numbers::default().read(name, 0).is_some())
-    }
-
-    /// A lone number is no name, but the first row of data. Only `0` may be either.
-    fn or_first_sample(mut self) -> Result<Self, Error> {
-        if self.names == ["0"] {
-            return Err(self.place.error(Cause::ZeroOrName));
-        }
-        if self.is_sample() {
-            "x".clone_into(&mut self.names[0]);
-            self.first_data_line -= 1;
-        }
-        Ok(self)
-    }
-
-    fn new(record: Record<'_>, separator: u8, file: &str) -> Self {
-        let mut names: Vec<String> = record.iter().map(str::to_owned).collect();
-        // numpy.savetxt writes the header as a comment.
-        match names
-            .first()
-            .and_then(|name| name.strip_prefix('#'))
-            .map(str::trim_start)
-        {
-            Some("") if separator == b' ' => drop(names.remove(0)),
-            Some(name) => names[0] = name.to_owned(),
-            None => {}
-        }
-        names.truncate(
-            names
-                .iter()
-                .rposition(|name| !name.is_empty())
-                .map_or(0, |last| last + 1),
-        );
-        let plain_names = names.iter().map(|name| plain(name)).collect();
+    pub(super) fn new(names: Vec<String>, place: Place) -> Self {
         Self {
             used: vec![false; names.len()],
+            plain_names: names.iter().map(|name| plain(name)).collect(),
             names,
-            plain_names,
-            separator,
-            first_data_line: record.line + 1,
-            is_series: false,
-            place: Place::line(file, record.line),
+            is_named: true,
+            place,
         }
+    }
+
+    pub(super) fn unnamed(width: usize, place: Place) -> Self {
+        let name = |number: usize| {
+            if width == 1 {
+                "x".to_owned()
+            } else {
+                number.to_string()
+            }
+        };
+        Self {
+            is_named: false,
+            ..Self::new((1..=width).map(name).collect(), place)
+        }
+    }
+
+    /// Whether the table has the column `name`. This does not mark it as used.
+    pub fn has(&self, name: &str) -> bool {
+        !self.matches(name).is_empty()
     }
 
     /// The columns spelt exactly `name`, or else those that stand for it.
-    fn matches(&self, name: &str) -> Vec<usize> {
+    pub(super) fn matches(&self, name: &str) -> Vec<usize> {
         let exact: Vec<usize> = (0..self.names.len())
             .filter(|&i| self.names[i] == name)
             .collect();
@@ -191,10 +100,8 @@ impl Header {
     pub fn require(&mut self, name: &str) -> Result<Column, Error> {
         self.lookup(name)?.ok_or_else(|| {
             let hint = Hint::new(name, self.unused().map(|column| self.name(column)));
-            let (name, columns) = (
-                Quoted::new(name),
-                list(self.names.iter().map(String::as_str), 16),
-            );
+            let name = Quoted::new(name);
+            let columns = list(self.names.iter().map(String::as_str), 16);
             self.place.error(match hint {
                 Hint::Choices(_) => Cause::OtherColumns { name, columns },
                 Hint::Nearest(_) => Cause::MissingColumn { name, hint },
@@ -251,8 +158,13 @@ impl Header {
             .map(Column)
     }
 
+    /// Every column, from left to right.
+    pub fn columns(&self) -> impl Iterator<Item = Column> + Clone + use<> {
+        (0..self.names.len()).map(Column)
+    }
+
     /// Marks a column as used.
-    pub(super) fn take(&mut self, column: Column) -> Column {
+    pub fn take(&mut self, column: Column) -> Column {
         self.used[column.0] = true;
         column
     }

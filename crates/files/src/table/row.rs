@@ -1,29 +1,30 @@
 //! One row of a table, read cell by cell.
 
+use super::cause::Cause;
 use super::cells::{self, Numbers};
+use super::header::{Column, Header};
 use super::records::Record;
-use super::{Column, Header};
-use crate::document::Domain;
-use crate::labels::Labels;
-use crate::{Cause, Error, Place, Quoted};
+use crate::domain::Domain;
+use crate::error::{Error, Place};
+use crate::quote::Quoted;
+
+/// Rows with no value in them, between two rows of data. In a series they may be missing samples.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Blanks {
+    pub first_line: u64,
+    pub count: u64,
+}
 
 /// One row of data.
 pub(crate) struct Row<'a> {
-    record: Record<'a>,
-    header: &'a Header,
-    numbers: &'a mut Numbers,
+    pub(super) record: &'a Record,
+    pub(super) header: &'a Header,
+    pub(super) numbers: &'a Numbers,
+    /// The blank rows just above: empty lines in a single column, or else rows of empty cells.
+    pub blanks_above: Option<Blanks>,
 }
 
 impl<'a> Row<'a> {
-    #[inline(always)]
-    pub(super) fn new(record: Record<'a>, header: &'a Header, numbers: &'a mut Numbers) -> Self {
-        Self {
-            record,
-            header,
-            numbers,
-        }
-    }
-
     pub fn line(&self) -> u64 {
         self.record.line
     }
@@ -32,106 +33,87 @@ impl<'a> Row<'a> {
         Place::line(&self.header.place.file, self.record.line)
     }
 
+    /// The cell without its padding and quotes.
     #[inline]
     pub fn text(&self, column: Column) -> &'a str {
         self.record.cell(column.0)
     }
 
+    /// Whether the cell is empty, or says `NA`, `NaN`, `None` or the like.
     pub fn is_missing(&self, column: Column) -> bool {
         cells::is_missing(self.text(column))
     }
 
-    /// A state's label, as it is spelt.
+    /// The label of a state, an action or an episode, as it is spelt.
     #[inline]
     pub fn label(&self, column: Column) -> Result<&'a str, Error> {
-        let text = self.text(column);
-        let missing =
-            text.is_empty() || text.eq_ignore_ascii_case("nan") || text.starts_with("#N/A");
-        if missing {
-            Err(self.wrong(column, "a label"))
-        } else {
-            Ok(text)
+        match self.text(column) {
+            "" => Err(self.wrong(column, "a label")),
+            text if cells::is_missing_label(text) => Err(self.place().error(Cause::MissingLabel {
+                column: Quoted::new(self.header.name(column)),
+                found: Quoted::new(text),
+            })),
+            text => Ok(text),
         }
     }
 
-    /// Whether the cell is spelt exactly so.
-    #[inline(always)]
-    pub fn repeats(&self, column: Column, label: &str) -> bool {
-        // A label is too short to be worth a call to `memcmp`.
-        !label.is_empty() && self.record.bytes(column.0).iter().eq(label.as_bytes())
-    }
-
-    /// The number of the state in this cell.
+    /// The number in the cell, if it holds one. It may be infinite or NaN.
     #[inline]
-    pub fn state(&self, column: Column, labels: &mut Labels) -> Result<usize, Error> {
-        labels.insert(self.label(column)?, || self.place())
+    pub fn try_number(&self, column: Column) -> Option<f64> {
+        self.numbers.read(self.text(column), self.line())
     }
 
-    #[inline(always)]
-    fn read(&mut self, column: Column) -> Option<f64> {
-        let line = self.record.line;
-        if let Some(number) = self.numbers.read_plain(self.record.window(column.0), line) {
-            return Some(number);
-        }
-        self.numbers.read(self.record.cell(column.0), line)
+    #[inline]
+    fn within(&self, column: Column, number: Option<f64>, domain: Domain) -> Result<f64, Error> {
+        let checked = number.map_or(Err(domain.words), |number| domain.check(number));
+        checked.map_err(|expected| self.wrong(column, expected))
     }
 
-    #[inline(always)]
-    pub fn number(&mut self, column: Column, domain: Domain) -> Result<f64, Error> {
-        match self.read(column) {
-            Some(number) if (domain.contains)(number) => Ok(number),
-            _ => Err(self.wrong(column, domain.words)),
-        }
+    #[inline]
+    pub fn number(&self, column: Column, domain: Domain) -> Result<f64, Error> {
+        self.within(column, self.try_number(column), domain)
     }
 
     /// A feature, which may be a flag, as in the indicator columns of pandas.
     #[inline]
-    pub fn feature(&mut self, column: Column) -> Result<f64, Error> {
-        match self.read(column) {
-            Some(number) if number.is_finite() => Ok(number),
-            _ => cells::flag(self.text(column))
-                .map(f64::from)
-                .ok_or_else(|| self.wrong(column, Domain::FINITE.words)),
-        }
+    pub fn feature(&self, column: Column) -> Result<f64, Error> {
+        let flag = || cells::flag(self.text(column)).map(f64::from);
+        self.within(
+            column,
+            self.try_number(column).or_else(flag),
+            Domain::FINITE,
+        )
     }
 
     /// A probability, which may be typed as a fraction such as `1/3`.
-    pub fn probability(&mut self, column: Column) -> Result<f64, Error> {
-        let fraction = self
-            .text(column)
-            .split_once('/')
-            .and_then(|(above, below)| {
-                Some(
-                    f64::from(above.trim().parse::<u32>().ok()?)
-                        / f64::from(below.trim().parse::<u32>().ok()?),
-                )
-            });
-        fraction
-            .filter(|&share| share <= 1.0)
-            .map_or_else(|| self.number(column, Domain::PROBABILITY), Ok)
+    pub fn probability(&self, column: Column) -> Result<f64, Error> {
+        let fraction = || cells::fraction(self.text(column));
+        self.within(
+            column,
+            self.try_number(column).or_else(fraction),
+            Domain::PROBABILITY,
+        )
     }
 
     /// False where the table has no such column.
-    #[inline(always)]
+    #[inline]
     pub fn flag(&self, column: Option<Column>) -> Result<bool, Error> {
         let Some(column) = column else {
             return Ok(false);
         };
-        match self.record.bytes(column.0) {
-            b"0" | b"False" | b"false" => Ok(false),
-            _ => cells::flag(self.text(column))
-                .ok_or_else(|| self.wrong(column, "0, 1, true or false")),
-        }
+        cells::flag(self.text(column)).ok_or_else(|| self.wrong(column, "0, 1, true or false"))
     }
 
     /// An importance ratio, which is 1 where the table has no such column.
-    pub fn weight(&mut self, column: Option<Column>) -> Result<f64, Error> {
+    pub fn weight(&self, column: Option<Column>) -> Result<f64, Error> {
         column.map_or(Ok(1.0), |column| self.number(column, Domain::NOT_NEGATIVE))
     }
 
+    /// Says that the cell must be as `expected`, and quotes it.
     #[cold]
-    fn wrong(&self, column: Column, expected: &'static str) -> Error {
-        let (found, column) = (self.text(column), Quoted::new(self.header.name(column)));
+    pub fn wrong(&self, column: Column, expected: &'static str) -> Error {
+        let found = self.text(column);
+        let column = Quoted::new(self.header.name(column));
         self.place().error(match found {
             "" => Cause::EmptyCell { column, expected },
             _ => Cause::WrongCell {
@@ -140,34 +122,5 @@ impl<'a> Row<'a> {
                 found: Quoted::new(found),
             },
         })
-    }
-
-    /// Refuses values that belong to no column, and a stray quote that has swallowed later rows.
-    pub(super) fn check_shape(&self, unnamed: &[usize]) -> Result<(), Error> {
-        let (expected, filled) = (self.header.names.len(), |&i: &usize| {
-            !self.text(Column(i)).is_empty()
-        });
-        let swallows = |(i, cell): (usize, &str)| {
-            let separators = || {
-                cell.bytes()
-                    .filter(|&byte| byte == self.header.separator)
-                    .count()
-            };
-            cell.contains('\n')
-                && (self.header.used.get(i) == Some(&true) || separators() + 1 >= expected)
-        };
-        let cause = if self.record.untrimmed().enumerate().any(swallows) {
-            Cause::OpenQuote
-        } else if let Some(last) = (expected..self.record.len()).rfind(filled) {
-            Cause::LongRow {
-                found: last + 1,
-                expected,
-            }
-        } else if let Some(index) = unnamed.iter().copied().find(filled) {
-            Cause::UnnamedColumn(index + 1)
-        } else {
-            return Ok(());
-        };
-        Err(self.place().error(cause))
     }
 }

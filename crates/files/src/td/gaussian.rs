@@ -2,28 +2,33 @@
 
 use surestep_linalg::Matrix;
 use surestep_markov::GaussianAutoregression;
+use surestep_problem::Problem;
 use surestep_td::{Function, Reward};
 
-use super::{Settings, assemble, explain};
-use crate::array::Array;
-use crate::document::{Domain, Section, Value};
+use super::keys::{Family, FamilyName, RewardTerms};
+use super::section::{Section, assemble};
+use crate::array::{Array, Shape};
+use crate::domain::Domain;
+use crate::error::Error;
+use crate::keys::{Document, Key, Value, given};
 use crate::labels::Labels;
-use crate::{Error, limits};
-use surestep_problem::Problem;
+use crate::limits;
 
-pub(super) fn load(value: Value<'_>, settings: &Settings<'_>) -> Result<Problem, Error> {
-    let section = settings.section;
-    section.forbid(&["feature_columns"], "to a table of features or a log")?;
-    let kernel = read_kernel(value, section)?;
+pub(super) fn load(section: &Section<'_>, ar: &Key<Value>) -> Result<Problem, Error> {
+    let Section { document, keys, .. } = *section;
+    document.forbid(&keys.feature_columns, "to a table of features or a log")?;
+    let kernel = read_kernel(document, ar, &keys.variance)?;
     let size = kernel.dimension();
-    let features = read_features(section.require("features")?, size)?;
-    let reward = read_reward(&section.require("reward")?.section()?, size)?;
-    let start = section.optional("start", |value| Array::vector(value, Some(size)))?;
+    let features = read_features(section, size)?;
+    let reward = read_reward(section, section.require("reward", &keys.reward)?, size)?;
+    let start = keys
+        .start
+        .as_ref()
+        .map(|start| Array::vector(document, start, Some(size)));
     let names = features.iter().map(Function::to_string).collect();
-    let built = settings
-        .td(features.len())?
-        .on_gaussian(&kernel, features, &reward, start);
-    let built = built.map_err(at(section))?;
+    let td = section.td(features.len())?;
+    let built = td.on_gaussian(&kernel, features, &reward, start.transpose()?);
+    let built = built.map_err(|error| explain(section, error, keys.at()))?;
     let mut problem = assemble(
         Problem::from_td(built),
         names,
@@ -34,28 +39,38 @@ pub(super) fn load(value: Value<'_>, settings: &Settings<'_>) -> Result<Problem,
     Ok(problem)
 }
 
-/// Puts an error of the model at its key in `section`.
-fn at(section: &Section<'_>) -> impl Fn(surestep_td::Error) -> Error {
-    move |error| explain(error, section, &Labels::default(), section.place())
+fn explain(section: &Section<'_>, error: surestep_td::Error, key: Key<()>) -> Error {
+    section.explain(error, &Labels::default(), section.document.place(&key))
 }
 
 /// A list gives the coefficients of one series, and a matrix a vector autoregression.
-fn read_kernel(value: Value<'_>, section: &Section<'_>) -> Result<GaussianAutoregression, Error> {
-    let ar = Array::read(value, Domain::FINITE)?;
-    limits::COORDINATES.check(ar.shape.first().copied().unwrap_or(1), || value.place())?;
+fn read_kernel(
+    document: &Document,
+    key: &Key<Value>,
+    variance: &Option<Key<Value>>,
+) -> Result<GaussianAutoregression, Error> {
+    let ar = Array::read(document, key, Domain::FINITE, Shape::Any)?;
+    limits::COORDINATES.check(ar.shape.iter().copied().max().unwrap_or(1), || {
+        document.place(key)
+    })?;
     let kernel = match ar.shape[..] {
-        [] | [_] => {
-            let variance = section.optional("variance", |value| value.number(Domain::POSITIVE))?;
-            GaussianAutoregression::companion(&ar.entries, variance.unwrap_or(1.0))
-        }
         [size, columns] if size == columns => {
-            let noise = section.optional("variance", |value| read_square(value, size))?;
+            let noise = variance
+                .as_ref()
+                .map(|key| read_square(document, key, size))
+                .transpose()?;
             let noise = noise.unwrap_or_else(|| Matrix::identity(size, size));
             GaussianAutoregression::new(square(&ar.entries, size).as_ref(), noise.as_ref())
         }
-        _ => return Err(ar.wrong_shape("[k] or [n, n]".to_owned())),
+        _ if ar.is_vector() => {
+            let variance = variance
+                .as_ref()
+                .map(|key| document.number(key, Domain::POSITIVE));
+            GaussianAutoregression::companion(&ar.entries, variance.unwrap_or(Ok(1.0))?)
+        }
+        _ => return Err(ar.wrong_shape("[k] or [n, n]")),
     };
-    kernel.map_err(|error| value.error(error))
+    kernel.map_err(|error| document.place(key).error(error))
 }
 
 fn square(entries: &[f64], size: usize) -> Matrix {
@@ -63,8 +78,8 @@ fn square(entries: &[f64], size: usize) -> Matrix {
 }
 
 /// A matrix, or a number that multiplies the identity.
-fn read_square(value: Value<'_>, size: usize) -> Result<Matrix, Error> {
-    let array = Array::read(value, Domain::FINITE)?;
+fn read_square(document: &Document, key: &Key<Value>, size: usize) -> Result<Matrix, Error> {
+    let array = Array::read(document, key, Domain::FINITE, Shape::Square)?;
     if array.shape.is_empty() {
         Ok(Matrix::from_fn(size, size, |i, j| {
             if i == j { array.entries[0] } else { 0.0 }
@@ -77,87 +92,137 @@ fn read_square(value: Value<'_>, size: usize) -> Result<Matrix, Error> {
 }
 
 /// One family, or a list of them. A function that two share, such as the constant, counts once.
-fn read_features(value: Value<'_>, size: usize) -> Result<Vec<Function>, Error> {
+fn read_features(section: &Section<'_>, size: usize) -> Result<Vec<Function>, Error> {
+    let document = section.document;
     let mut features = Vec::new();
-    for family in value
-        .as_list()
-        .map_or_else(|| vec![value], Iterator::collect)
-    {
-        let example = "a family, such as { family = \"polynomial\", degree = 2 }";
-        for function in read_family(
-            &family.as_section().ok_or_else(|| family.wrong(example))?,
-            size,
-        )? {
+    for key in section.require("features", &section.keys.features)?.items() {
+        let Value::Table(family) = &key.value else {
+            return Err(document.wrong(
+                key,
+                "a family, such as { family = \"polynomial\", degree = 2 }",
+            ));
+        };
+        for function in read_family(section, key.at(), family, size)? {
             if !features.contains(&function) {
                 features.push(function);
             }
         }
-        limits::FUNCTIONS.check(features.len(), || family.place())?;
+        limits::FUNCTIONS.check(features.len(), || document.place(key))?;
     }
     Ok(features)
 }
 
-fn read_family(table: &Section<'_>, size: usize) -> Result<Vec<Function>, Error> {
-    let family = table
-        .require("family")?
-        .choice(&["polynomial", "fourier", "radial", "power"])?;
-    let functions = match family {
-        "polynomial" => {
-            table.allow(&["family", "degree"], &[])?;
-            Function::polynomial(
-                size,
-                u32::try_from(table.require("degree")?.whole()?).unwrap_or(u32::MAX),
-            )
+fn read_family(
+    section: &Section<'_>,
+    table: Key<()>,
+    keys: &Family,
+    size: usize,
+) -> Result<Vec<Function>, Error> {
+    let document = section.document;
+    let owners = [
+        (
+            given(&keys.degree),
+            FamilyName::Polynomial,
+            "to the family `polynomial`",
+        ),
+        (
+            given(&keys.order),
+            FamilyName::Fourier,
+            "to the family `fourier`",
+        ),
+        (
+            given(&keys.frequency),
+            FamilyName::Fourier,
+            "to the family `fourier`",
+        ),
+        (
+            given(&keys.centres),
+            FamilyName::Radial,
+            "to the family `radial`",
+        ),
+        (
+            given(&keys.width),
+            FamilyName::Radial,
+            "to the family `radial`",
+        ),
+        (
+            given(&keys.exponents),
+            FamilyName::Power,
+            "to the family `power`",
+        ),
+    ];
+    for (key, _, when) in owners.iter().filter(|owner| owner.1 != *keys.family) {
+        document.forbid(key, when)?;
+    }
+    let functions = match *keys.family {
+        FamilyName::Polynomial => {
+            let degree = document.require(&table, "degree", &keys.degree)?.0;
+            Function::polynomial(size, u32::try_from(degree).unwrap_or(u32::MAX))
         }
-        "fourier" => {
-            table.allow(&["family", "order", "frequency"], &[])?;
-            let frequency = table.optional("frequency", |value| value.number(Domain::POSITIVE))?;
+        FamilyName::Fourier => {
+            let order = document.require(&table, "order", &keys.order)?.0;
             Function::fourier(
                 size,
-                table.require("order")?.count()?,
-                frequency.unwrap_or(1.0),
+                order,
+                keys.frequency.as_ref().map_or(1.0, |frequency| frequency.0),
             )
         }
-        "radial" => {
-            table.allow(&["family", "centres", "centers", "width"], &[])?;
-            let centres = Array::read(table.one_of(&["centres", "centers"])?, Domain::FINITE)?;
+        FamilyName::Radial => {
+            let centres = document.require(&table, "centres", &keys.centres)?;
+            let centres = Array::read(document, centres, Domain::FINITE, Shape::Any)?;
             let count = centres.entries.len() / size;
-            if count == 0
-                || centres.shape != [count, size] && (size > 1 || centres.shape != [count])
-            {
+            if count == 0 || centres.shape != [count, size] && !(size == 1 && centres.is_vector()) {
                 return Err(centres.wrong_shape(format!("[count, {size}]")));
             }
             let centres: Vec<_> = centres.entries.chunks(size).map(<[f64]>::to_vec).collect();
-            Function::radial(&centres, table.require("width")?.number(Domain::POSITIVE)?)
+            Function::radial(&centres, document.require(&table, "width", &keys.width)?.0)
         }
-        _ => {
-            table.allow(&["family", "exponents"], &[])?;
-            Function::power_growth(size, &Array::vector(table.require("exponents")?, None)?)
+        FamilyName::Power => {
+            let exponents = document.require(&table, "exponents", &keys.exponents)?;
+            Function::power_growth(size, &Array::vector(document, exponents, None)?)
         }
     };
-    functions.map_err(at(table))
+    functions.map_err(|error| explain(section, error, table))
 }
 
-/// `constant + linearᵀx + xᵀ·quadratic·x + scale·Σ|x_i|^exponent`.
-fn read_reward(table: &Section<'_>, size: usize) -> Result<Reward, Error> {
-    table.allow(
-        &["constant", "linear", "quadratic", "scale", "exponent"],
-        &[],
-    )?;
-    let number = |key| table.optional(key, |value| value.number(Domain::FINITE));
-    let linear = table.optional("linear", |value| Array::vector(value, Some(size)))?;
-    let quadratic = table.optional("quadratic", |value| read_square(value, size))?;
-    let (constant, linear) = (
-        number("constant")?.unwrap_or(0.0),
-        linear.unwrap_or_else(|| vec![0.0; size]),
-    );
-    let mut reward = Reward::quadratic(constant, &linear, quadratic.as_ref().map(Matrix::as_ref))
-        .map_err(at(table))?;
-    match number("exponent")? {
-        None => table.forbid(&["scale"], "with `exponent`")?,
+fn read_reward(
+    section: &Section<'_>,
+    key: &Key<Value<RewardTerms>>,
+    size: usize,
+) -> Result<Reward, Error> {
+    let document = section.document;
+    let Value::Table(terms) = &key.value else {
+        return Err(document.wrong(
+            key,
+            "a table of terms, such as { constant = 1, quadratic = -1 }",
+        ));
+    };
+    let constant = terms.constant.map_or(0.0, |constant| constant.0);
+    let linear = terms
+        .linear
+        .as_ref()
+        .map(|key| Array::vector(document, key, Some(size)));
+    let linear = linear.unwrap_or_else(|| Ok(vec![0.0; size]))?;
+    let quadratic = terms
+        .quadratic
+        .as_ref()
+        .map(|key| read_square(document, key, size))
+        .transpose()?;
+    let reward = Reward::quadratic(constant, &linear, quadratic.as_ref().map(Matrix::as_ref));
+    let mut reward = reward.map_err(|error| explain(section, error, key.at()))?;
+    match &terms.exponent {
+        None => document.forbid(&terms.scale, "with `exponent`")?,
         Some(exponent) => {
-            let power = Reward::power(size, number("scale")?.unwrap_or(1.0), exponent);
-            reward.terms.extend(power.map_err(at(table))?.terms);
+            let power = Reward::power(
+                size,
+                terms.scale.as_ref().map_or(1.0, |scale| scale.0),
+                exponent.0,
+            );
+            reward.terms.extend(
+                power
+                    .map_err(|error| explain(section, error, exponent.at()))?
+                    .terms,
+            );
         }
     }
     Ok(reward)

@@ -2,9 +2,25 @@
 
 use std::collections::HashSet;
 
-use crate::document::Domain;
-use crate::table::{Column, Header, Rows, Table, canonical};
-use crate::{Cause, Error, Place, Quoted, limits};
+use crate::domain::Domain;
+use crate::error::Error;
+use crate::limits;
+use crate::quote::Quoted;
+use crate::table::{Column, Header, Row, canonical};
+
+#[derive(Debug, thiserror::Error)]
+enum Cause {
+    #[error(
+        "the column {0} does not say whether an episode ended or was cut short; \
+         name it `terminal` or `truncated`"
+    )]
+    AmbiguousDone(Quoted),
+    #[error(
+        "episode {0} comes back after rows of another; sort the rows by episode and then by time, \
+         and give each episode a label of its own"
+    )]
+    InterleavedEpisode(Quoted),
+}
 
 /// Reads the reward, the weight and the ends of episodes.
 pub(super) struct LogColumns {
@@ -13,33 +29,19 @@ pub(super) struct LogColumns {
     truncated: Option<Column>,
     episode: Option<Column>,
     weight: Option<Column>,
+    order: Order,
+    rows: usize,
 }
 
 /// One row of a log, without its states.
 pub(super) struct Step {
-    pub line: u64,
     pub reward: f64,
     pub weight: f64,
     pub terminal: bool,
     /// Whether the episode is cut short after this row.
     pub truncated: bool,
-    /// Whether the episode column has changed since the row before. It is set after parsing.
+    /// Whether the episode column has changed since the row before.
     pub new_episode: bool,
-}
-
-impl Step {
-    fn is_open(&self) -> bool {
-        !self.terminal && !self.truncated
-    }
-}
-
-/// The rows of one chunk, with what the caller has read of their states.
-#[derive(Default)]
-struct Batch<S> {
-    steps: Vec<Step>,
-    states: S,
-    /// Each spelling in the episode column, with the row on which it starts.
-    episodes: Vec<(usize, String)>,
 }
 
 /// Follows the episode column down the log.
@@ -93,93 +95,30 @@ impl LogColumns {
             truncated: header.optional("truncated")?,
             episode: header.optional("episode")?,
             weight: header.weight()?,
+            order: Order::default(),
+            rows: 0,
         })
     }
 
-    /// Streams the log. `parse` adds the rows' states to a batch, and `take` empties the batches in order.
-    pub fn read<S: Default + Send>(
-        &self,
-        table: Table,
-        parse: impl Fn(&mut Rows<'_>, &[Step], &mut S) -> Result<(), Error> + Sync,
-        mut take: impl FnMut(&[Step], &mut S) -> Result<(), Error> + Send,
-    ) -> Result<(), Error> {
-        let file = table.header.place.file.clone();
-        let (mut rows, mut order) = (0, Order::default());
-        let parse_rows = |rows: &mut Rows<'_>, batch: &mut Batch<S>| {
-            let first = batch.steps.len();
-            self.read_steps(rows, batch)?;
-            parse(rows, &batch.steps[first..], &mut batch.states)
+    pub fn read(&mut self, row: &Row<'_>) -> Result<Step, Error> {
+        self.rows += 1;
+        limits::LOG_ROWS.check(self.rows, || row.place())?;
+        let new_episode = match self.episode {
+            Some(column) => self
+                .order
+                .begins(row.label(column)?)
+                .map_err(|cause| row.place().error(cause))?,
+            None => false,
         };
-        table.in_batches(parse_rows, |batch| {
-            let steps = &mut batch.steps;
-            let Some(last) = steps.last() else {
-                return Ok(());
-            };
-            rows += steps.len();
-            limits::LOG_ROWS.check(rows, || Place::line(&file, last.line))?;
-            let ends_open = last.is_open();
-            for (index, label) in batch.episodes.drain(..) {
-                order.open = steps[..index].last().map_or(order.open, Step::is_open);
-                let step = &mut steps[index];
-                step.new_episode = order
-                    .begins(&label)
-                    .map_err(|cause| Place::line(&file, step.line).error(cause))?;
-            }
-            order.open = ends_open;
-            take(steps, &mut batch.states)?;
-            steps.clear();
-            Ok(())
+        let terminal = row.flag(self.terminal)?;
+        let truncated = row.flag(self.truncated)? && !terminal;
+        self.order.open = !terminal && !truncated;
+        Ok(Step {
+            reward: row.number(self.reward, Domain::FINITE)?,
+            weight: row.weight(self.weight)?,
+            terminal,
+            truncated,
+            new_episode,
         })
-    }
-
-    fn read_steps<S>(&self, rows: &mut Rows<'_>, batch: &mut Batch<S>) -> Result<(), Error> {
-        let (first, line) = (batch.steps.len(), rows.row(0).line());
-        batch
-            .steps
-            .extend((line..line + rows.len() as u64).map(|line| Step {
-                line,
-                reward: 0.0,
-                weight: 1.0,
-                terminal: false,
-                truncated: false,
-                new_episode: false,
-            }));
-        let steps = &mut batch.steps[first..];
-        if let Some(column) = self.episode {
-            for index in 0..steps.len() {
-                let (row, last) = (
-                    rows.row(index),
-                    batch.episodes.last().map_or("", |entry| &entry.1),
-                );
-                if !row.repeats(column, last) && row.label(column)? != last {
-                    batch
-                        .episodes
-                        .push((first + index, row.label(column)?.to_owned()));
-                }
-            }
-        }
-        if self.terminal.is_some() {
-            for (index, step) in steps.iter_mut().enumerate() {
-                step.terminal = rows.row(index).flag(self.terminal)?;
-            }
-        }
-        rows.numbers(
-            self.reward,
-            Domain::FINITE,
-            steps.iter_mut().map(|step| &mut step.reward),
-        )?;
-        if let Some(column) = self.weight {
-            rows.numbers(
-                column,
-                Domain::NOT_NEGATIVE,
-                steps.iter_mut().map(|step| &mut step.weight),
-            )?;
-        }
-        if self.truncated.is_some() {
-            for (index, step) in steps.iter_mut().enumerate() {
-                step.truncated = rows.row(index).flag(self.truncated)? && !step.terminal;
-            }
-        }
-        Ok(())
     }
 }

@@ -4,18 +4,20 @@ use indexmap::IndexSet;
 use surestep_td::{Next, RewardProcess, Transition};
 
 use super::features::Features;
-use super::{Settings, assemble, explain};
-use crate::document::{Domain, Value};
+use super::section::{Section, assemble};
+use crate::domain::Domain;
+use crate::error::{Error, Place};
+use crate::keys::{Key, Value};
 use crate::labels::Labels;
 use crate::table::Table;
-use crate::{Error, Place, limits, start};
+use crate::{limits, start};
 use surestep_problem::Problem;
 
 const REQUIRED: [&str; 4] = ["from", "to", "probability", "reward"];
 
-pub(super) fn load(value: Value<'_>, settings: &Settings<'_>) -> Result<Problem, Error> {
-    let (section, mut notes) = (settings.section, Vec::new());
-    let table = Table::open(value.open()?, &REQUIRED)?;
+pub(super) fn load(section: &Section<'_>, key: &Key<Value>) -> Result<Problem, Error> {
+    let mut notes = Vec::new();
+    let table = Table::open(section.document.open(key)?, &REQUIRED)?;
     let file = table.header.place.file.clone();
     let Rows {
         labels,
@@ -23,7 +25,12 @@ pub(super) fn load(value: Value<'_>, settings: &Settings<'_>) -> Result<Problem,
         lines,
     } = Rows::read(table, &mut notes)?.numbered_by_origin();
     let state_lines = first_lines(&transitions, &lines, labels.len());
-    let start = section.optional("start", |value| start::read(value, &labels, &mut notes))?;
+    let start = section
+        .keys
+        .start
+        .as_ref()
+        .map(|start| start::read(section.document, start, &labels, &mut notes))
+        .transpose()?;
     let explain = |error: surestep_td::Error| {
         let state = match &error {
             surestep_td::Error::SeveralClosedClasses(classes) => {
@@ -35,9 +42,8 @@ pub(super) fn load(value: Value<'_>, settings: &Settings<'_>) -> Result<Problem,
             .row()
             .map(|row| lines[row])
             .or(state.map(|state| state_lines[state]));
-        explain(
+        section.explain(
             error,
-            section,
             &labels,
             Place {
                 file: file.clone(),
@@ -49,7 +55,7 @@ pub(super) fn load(value: Value<'_>, settings: &Settings<'_>) -> Result<Problem,
     let visited = process.chain().reachable();
     let needed_at = |state: usize| visited[state].then(|| Place::line(&file, state_lines[state]));
     let features = Features::read(section, &labels, needed_at, &mut notes)?;
-    let built = settings
+    let built = section
         .td(features.names.len())?
         .on_process(&process, features.table)
         .map_err(explain)?;
@@ -81,22 +87,21 @@ impl Rows {
         let weight = header.weight()?;
         notes.extend(header.note());
         let mut rows = Self::default();
-        table.for_each(|row| {
+        while let Some(row) = table.next_row()? {
             limits::TRANSITIONS.check(rows.lines.len() + 1, || row.place())?;
             rows.lines.push(row.line());
             rows.transitions.push(Transition {
-                from: row.state(from, &mut rows.labels)?,
+                from: rows.labels.read(&row, from)?,
                 to: if row.flag(terminal)? {
                     Next::Terminal
                 } else {
-                    Next::State(row.state(to, &mut rows.labels)?)
+                    Next::State(rows.labels.read(&row, to)?)
                 },
                 probability: row.probability(probability)?,
                 reward: row.number(reward, Domain::FINITE)?,
                 weight: row.weight(weight)?,
             });
-            Ok(())
-        })?;
+        }
         Ok(rows)
     }
 

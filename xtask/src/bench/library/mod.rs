@@ -1,8 +1,7 @@
-//! The libraries' other features, beside Numba, NumPy, SciPy and polars.
+//! The libraries' other features, beside Numba, NumPy and SciPy.
 
 mod certificates;
 mod couplings;
-mod logs;
 mod paths;
 
 use anyhow::{Result, bail};
@@ -16,8 +15,6 @@ pub const SECTION: Section = Section {
     name: "library",
     script: "library.py",
     rows: &[
-        "log-numbered-10000000",
-        "log-named-10000000",
         "gaussian-power-3",
         "gaussian-fourier-9",
         "gaussian-polynomial-10",
@@ -40,8 +37,6 @@ pub const SECTION: Section = Section {
 
 fn measure(kind: &str, sizes: &[usize]) -> Result<Measured> {
     match (kind, sizes) {
-        ("log-numbered", &[rows]) => logs::load(rows, false),
-        ("log-named", &[rows]) => logs::load(rows, true),
         (_, &[dimension]) if kind.starts_with("gaussian-") => paths::gaussian(kind, dimension),
         ("own-task", [12]) => paths::own_task::<12>(),
         ("own-matrices", [2]) => paths::own_matrices::<2>(),

@@ -8,11 +8,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use twox_hash::XxHash3_128;
 
-use super::document::Value;
+use super::file::Bytes;
 
 /// Takes in the files as they are read, and then the settings.
 #[derive(Clone, Default)]
-pub(super) struct Fingerprint(Arc<Mutex<XxHash3_128>>);
+pub(crate) struct Fingerprint(Arc<Mutex<XxHash3_128>>);
 
 impl Fingerprint {
     fn add(&self, bytes: &[u8]) {
@@ -22,31 +22,9 @@ impl Fingerprint {
             .write(bytes);
     }
 
-    fn add_word(&self, word: &str) {
+    pub fn add_word(&self, word: &str) {
         self.add(&(word.len() as u64).to_le_bytes());
         self.add(word.as_bytes());
-    }
-
-    /// Adds a value, whatever its layout, the order of its keys and the names of its files.
-    pub fn add_value(&self, value: Value<'_>) {
-        if let Some(section) = value.as_section() {
-            let mut entries: Vec<_> = section.entries().collect();
-            entries.sort_by_key(|entry| entry.key);
-            self.add_word("{");
-            for entry in entries {
-                self.add_word(entry.key);
-                self.add_value(entry);
-            }
-            self.add_word("}");
-        } else if let Some(list) = value.as_list() {
-            self.add_word("[");
-            list.for_each(|item| self.add_value(item));
-            self.add_word("]");
-        } else if let Some(number) = value.as_number() {
-            self.add_numbers(&[number]);
-        } else if !value.was_opened() {
-            self.add_word(value.as_text().unwrap_or(value.source()));
-        }
     }
 
     pub fn add_numbers(&self, numbers: &[f64]) {
@@ -56,7 +34,7 @@ impl Fingerprint {
     }
 
     /// Passes `bytes` on, and adds them.
-    pub fn watch(&self, bytes: Box<dyn Read + Send>) -> Box<dyn Read + Send> {
+    pub fn watch(&self, bytes: Bytes) -> Bytes {
         Box::new(Watched {
             bytes,
             fingerprint: self.clone(),
@@ -70,7 +48,7 @@ impl Fingerprint {
 }
 
 struct Watched {
-    bytes: Box<dyn Read + Send>,
+    bytes: Bytes,
     fingerprint: Fingerprint,
 }
 

@@ -1,0 +1,57 @@
+//! The ranges in which numbers must lie.
+
+/// How far from 1 a distribution may sum. The excess lets 0.49 + 0.49 pass.
+pub(crate) const TOLERANCE: f64 = 0.02 + 1e-12;
+
+/// What a number must be, and the words for it.
+#[derive(Clone, Copy)]
+pub(crate) struct Domain {
+    pub words: &'static str,
+    pub contains: fn(f64) -> bool,
+}
+
+impl Domain {
+    pub const FINITE: Self = Self {
+        words: "a finite number",
+        contains: f64::is_finite,
+    };
+    pub const POSITIVE: Self = Self {
+        words: "a positive number",
+        contains: |x| x > 0.0 && x.is_finite(),
+    };
+    pub const NOT_NEGATIVE: Self = Self {
+        words: "a number, zero or more",
+        contains: |x| x >= 0.0 && x.is_finite(),
+    };
+    pub const UNIT: Self = Self {
+        words: "a number from 0 to 1",
+        contains: |x| (0.0..=1.0).contains(&x),
+    };
+    pub const BLOCK: Self = Self {
+        words: "a length, 1 or more",
+        contains: |x| x >= 1.0 && x.is_finite(),
+    };
+    /// A sum of rounded probabilities can pass 1.
+    pub const PROBABILITY: Self = Self {
+        words: "a probability, from 0 to 1",
+        contains: |x| (0.0..=1.0 + TOLERANCE).contains(&x),
+    };
+    pub const WHOLE: Self = Self {
+        words: "a whole number, zero or more",
+        contains: |x| x >= 0.0 && x.fract() == 0.0 && x <= u64::MAX as f64,
+    };
+    pub const COUNT: Self = Self {
+        words: "a whole number, 1 or more",
+        contains: |x| x >= 1.0 && (Self::WHOLE.contains)(x),
+    };
+
+    /// Passes a number of this domain, or else says what it must be.
+    #[inline]
+    pub fn check(self, number: f64) -> Result<f64, &'static str> {
+        if (self.contains)(number) {
+            Ok(number)
+        } else {
+            Err(self.words)
+        }
+    }
+}

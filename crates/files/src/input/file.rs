@@ -1,0 +1,136 @@
+//! Files on disk or in memory.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, Cursor, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use super::format::{self, Format};
+use crate::error::{Error, Place};
+
+/// The file that a problem's folder is read from.
+pub const FILE_NAME: &str = "problem.toml";
+
+pub(crate) type Bytes = Box<dyn Read + Send + Sync>;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Cause {
+    #[error("cannot be read: {0}")]
+    Read(io::Error),
+    #[error("cannot open {path}: {source}")]
+    Open { path: String, source: io::Error },
+    #[error("this is not UTF-8 text; save the file as UTF-8 (a table as CSV UTF-8)")]
+    NotUtf8,
+    #[error("this is {found}, but {expected} is needed here")]
+    WrongFormat {
+        found: Format,
+        expected: &'static str,
+    },
+}
+
+/// What a problem's paths are relative to.
+pub(crate) enum Folder {
+    Disk(PathBuf),
+    Memory {
+        name: String,
+        files: HashMap<PathBuf, Arc<[u8]>>,
+    },
+}
+
+impl Folder {
+    /// The file's path, for messages.
+    pub fn name_of(&self, file: &Path) -> String {
+        let folder = match self {
+            Self::Disk(folder) => folder,
+            Self::Memory { name, .. } => Path::new(name),
+        };
+        folder.join(file).display().to_string()
+    }
+
+    /// The file's path, if it is on disk.
+    pub fn path_of(&self, file: &Path) -> Option<PathBuf> {
+        match self {
+            Self::Disk(folder) => Some(folder.join(file)),
+            Self::Memory { .. } => None,
+        }
+    }
+
+    pub fn holds(&self, file: &Path) -> bool {
+        match self {
+            Self::Disk(folder) => folder.join(file).is_file(),
+            Self::Memory { files, .. } => files.contains_key(file),
+        }
+    }
+
+    pub fn open(&self, file: &Path) -> io::Result<Bytes> {
+        Ok(match self {
+            Self::Disk(folder) => Box::new(File::open(folder.join(file))?),
+            Self::Memory { files, .. } => {
+                let bytes = files.get(file).ok_or(io::ErrorKind::NotFound)?;
+                Box::new(Cursor::new(bytes.clone()))
+            }
+        })
+    }
+}
+
+/// An open file, of a format that some key takes.
+pub(crate) struct Input {
+    pub name: String,
+    pub format: Format,
+    /// The whole file, from its first byte.
+    pub bytes: Bytes,
+}
+
+impl Input {
+    /// Refuses a format that is not read, with the way to convert it.
+    pub fn new(name: String, mut bytes: Bytes) -> Result<Self, Error> {
+        let place = Place::file(&name);
+        let head = read_up_to(&mut bytes, format::HEAD_BYTES, &place)?;
+        Ok(Self {
+            format: Format::of(&head, &name).map_err(|cause| place.error(cause))?,
+            name,
+            bytes: Box::new(Cursor::new(head).chain(bytes)),
+        })
+    }
+
+    /// The file as UTF-8, without a byte-order mark. `expected` names the text, as in "a table".
+    pub fn into_text(self, expected: &'static str) -> Result<Self, Error> {
+        if self.format != Format::Text {
+            return Err(self.wrong_format(expected));
+        }
+        let text = DecodeReaderBytesBuilder::new()
+            .utf8_passthru(true)
+            .strip_bom(true)
+            .build(self.bytes);
+        Ok(Self {
+            bytes: Box::new(text),
+            ..self
+        })
+    }
+
+    /// The next `count` bytes, or fewer where the file ends.
+    pub fn read_up_to(&mut self, count: usize) -> Result<Vec<u8>, Error> {
+        let place = self.place();
+        read_up_to(&mut self.bytes, count, &place)
+    }
+
+    pub fn place(&self) -> Place {
+        Place::file(&self.name)
+    }
+
+    /// The error for a key that takes only the `expected` formats.
+    pub fn wrong_format(&self, expected: &'static str) -> Error {
+        let found = self.format;
+        self.place().error(Cause::WrongFormat { found, expected })
+    }
+}
+
+fn read_up_to(bytes: &mut Bytes, count: usize, place: &Place) -> Result<Vec<u8>, Error> {
+    let mut head = Vec::new();
+    let read = bytes.take(count as u64).read_to_end(&mut head);
+    read.map_err(|error| place.error(Cause::Read(error)))?;
+    Ok(head)
+}

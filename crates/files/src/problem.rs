@@ -1,0 +1,108 @@
+//! From a problem file to the problem that it describes.
+
+use std::collections::HashMap;
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+use crate::error::{Error, Place};
+use crate::input::{FILE_NAME, Folder};
+use crate::keys::{Cause, Document, Key, given};
+use crate::{examples, lms, lsa, run, td};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Sections {
+    td: Option<Key<td::Keys>>,
+    lsa: Option<Key<lsa::Keys>>,
+    lms: Option<Key<lms::Keys>>,
+    #[serde(default)]
+    run: run::Keys,
+}
+
+/// A problem that has been read from files and checked. It dereferences to the problem in memory.
+#[derive(Clone, Debug)]
+pub struct Problem {
+    /// The problem itself.
+    pub contents: surestep_problem::Problem,
+    /// Every file that was read from disk, so that no output need overwrite one.
+    pub files: Vec<PathBuf>,
+}
+
+impl Deref for Problem {
+    type Target = surestep_problem::Problem;
+
+    fn deref(&self) -> &Self::Target {
+        &self.contents
+    }
+}
+
+impl Problem {
+    /// Reads a problem file, or the `problem.toml` in a folder.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        let (folder, file) = match (path.parent(), path.file_name()) {
+            (Some(folder), Some(file)) if !path.is_dir() => (folder, Path::new(file)),
+            _ => (path, Path::new(FILE_NAME)),
+        };
+        Self::read(Folder::Disk(folder.to_owned()), file)
+    }
+
+    /// Reads one of the embedded [`examples`].
+    pub fn example(name: &str) -> Result<Self, Error> {
+        let mut problem = Self::read(examples::find(name)?.folder(), Path::new(FILE_NAME))?;
+        problem.contents.name = name.to_owned();
+        Ok(problem)
+    }
+
+    /// Reads the text of a problem file, whose keys name the given `files` and nothing on disk.
+    ///
+    /// An array in memory is given as the bytes of a `.npy` file, under any name.
+    pub fn from_memory(
+        keys: &str,
+        files: impl IntoIterator<Item = (impl Into<PathBuf>, impl Into<Arc<[u8]>>)>,
+    ) -> Result<Self, Error> {
+        let files = files
+            .into_iter()
+            .map(|(name, bytes)| (name.into(), bytes.into()));
+        let mut files: HashMap<_, _> = files.collect();
+        files.insert(FILE_NAME.into(), keys.as_bytes().into());
+        let name = String::new();
+        Self::read(Folder::Memory { name, files }, Path::new(FILE_NAME))
+    }
+
+    fn read(folder: Folder, file: &Path) -> Result<Self, Error> {
+        let document = Document::read(folder, file)?;
+        let sections: Sections = document.parse()?;
+        let run = sections.run.read(&document)?;
+        let theta0 = sections.run.theta0(&document);
+        let mut contents = match (&sections.td, &sections.lsa, &sections.lms) {
+            (Some(keys), None, None) => td::load(&document, keys, theta0)?,
+            (None, Some(keys), None) => lsa::load(&document, keys, theta0)?,
+            (None, None, Some(keys)) => lms::load(&document, keys, theta0)?,
+            _ => return Err(sections.not_exactly_one(&document)),
+        };
+        contents.name = document.name.clone();
+        contents.run = run;
+        contents.fingerprint = document.fingerprint(&contents.theta0());
+        Ok(Self {
+            contents,
+            files: document.files.take(),
+        })
+    }
+}
+
+impl Sections {
+    fn not_exactly_one(&self, document: &Document) -> Error {
+        let models = [given(&self.td), given(&self.lsa), given(&self.lms)];
+        let places = models.iter().flatten().map(|model| document.place(model));
+        let last = places.max_by_key(|place| place.line);
+        last.unwrap_or_else(|| Place::file(&document.name))
+            .error(Cause::ExactlyOne {
+                section: "a problem file".to_owned(),
+                choices: "[td], [lsa], [lms]".to_owned(),
+            })
+    }
+}

@@ -1,0 +1,57 @@
+//! The keys of the `[td]` section.
+
+use serde::Deserialize;
+
+use crate::keys::{BlockLength, Count, Finite, Key, Positive, Unit, Value, Whole};
+use crate::start::Start;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Keys {
+    pub transitions: Option<Key<Value>>,
+    pub log: Option<Key<Value>>,
+    pub ar: Option<Key<Value>>,
+    pub features: Option<Key<Value<Family>>>,
+    pub feature_columns: Option<Key<Vec<String>>>,
+    pub discount: Key<Unit>,
+    pub start: Option<Start>,
+    pub lambda: Option<Key<Unit>>,
+    pub trace_length: Option<Key<Count>>,
+    pub block: Option<Key<BlockLength>>,
+    pub variance: Option<Key<Value>>,
+    pub reward: Option<Key<Value<RewardTerms>>>,
+}
+
+/// A family of features. Each takes only some of the keys.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Family {
+    pub family: Key<FamilyName>,
+    pub degree: Option<Key<Whole>>,
+    pub order: Option<Key<Count>>,
+    pub frequency: Option<Key<Positive>>,
+    #[serde(alias = "centers")]
+    pub centres: Option<Key<Value>>,
+    pub width: Option<Key<Positive>>,
+    pub exponents: Option<Key<Value>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum FamilyName {
+    Polynomial,
+    Fourier,
+    Radial,
+    Power,
+}
+
+/// The reward `constant + linearᵀx + xᵀ·quadratic·x + scale·Σ|x_i|^exponent` of a Gaussian state.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct RewardTerms {
+    pub constant: Option<Finite>,
+    pub linear: Option<Key<Value>>,
+    pub quadratic: Option<Key<Value>>,
+    pub scale: Option<Key<Finite>>,
+    pub exponent: Option<Key<Finite>>,
+}

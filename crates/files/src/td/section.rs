@@ -1,0 +1,86 @@
+//! What every kind of TD problem shares: the algorithm's keys, and messages that name states.
+
+use surestep_problem::{Problem, Solution};
+use surestep_td::Td;
+
+use super::keys::Keys;
+use crate::error::{Error, Place};
+use crate::keys::{Document, Key, given};
+use crate::labels::Labels;
+use crate::run::Theta0;
+
+#[derive(Debug, thiserror::Error)]
+enum Cause {
+    #[error("episodes end, so [td] needs the key `start`")]
+    MissingStart,
+    #[error("{described}")]
+    Model {
+        source: surestep_td::Error,
+        described: String,
+    },
+}
+
+/// The `[td]` section of a problem file.
+pub(super) struct Section<'a> {
+    pub document: &'a Document,
+    pub keys: &'a Key<Keys>,
+    pub theta0: Theta0<'a>,
+}
+
+impl Section<'_> {
+    /// The algorithm, started from `theta0`.
+    pub fn td(&self, dimension: usize) -> Result<Td, Error> {
+        let lambda = self.keys.lambda.as_ref().map_or(0.0, |lambda| lambda.0);
+        let length = self.keys.trace_length.as_ref().map(|length| length.0);
+        let td = Td::new(self.keys.discount.0).and_then(|td| td.with_trace(lambda, length));
+        let td = td.map_err(|error| self.explain(error, &Labels::default(), self.place()))?;
+        Ok(td.with_theta0(self.theta0.read(dimension)?))
+    }
+
+    pub fn place(&self) -> Place {
+        self.document.place(self.keys)
+    }
+
+    /// The value of a key that the other keys make necessary.
+    pub fn require<'v, T>(&self, name: &str, value: &'v Option<T>) -> Result<&'v T, Error> {
+        self.document.require(self.keys, name, value)
+    }
+
+    /// Names the states in an error of the model, and puts it at its key, or else at `place`.
+    pub fn explain(&self, error: surestep_td::Error, labels: &Labels, place: Place) -> Error {
+        let key = match error {
+            surestep_td::Error::NoStart { .. } => return self.place().error(Cause::MissingStart),
+            surestep_td::Error::Lsa(error) => return place.model_error(error),
+            surestep_td::Error::Setting {
+                name: "discount", ..
+            } => Some(self.keys.discount.at()),
+            surestep_td::Error::Setting { name: "lambda", .. } => given(&self.keys.lambda),
+            surestep_td::Error::Setting {
+                name: "trace_length",
+                ..
+            } => given(&self.keys.trace_length),
+            _ => None,
+        };
+        key.map_or(place, |key| self.document.place(&key))
+            .error(Cause::Model {
+                described: error.describe(&|state| labels.quoted(state).to_string()),
+                source: error,
+            })
+    }
+}
+
+/// Joins a problem to its labels, and puts the model's notes after those on the files.
+pub(super) fn assemble(
+    problem: Problem,
+    coordinates: Vec<String>,
+    states: &Labels,
+    mut notes: Vec<String>,
+) -> Problem {
+    if let Ok(Solution::Td(built)) = problem.solution() {
+        let name = |state| states.quoted(state).to_string();
+        notes.extend(built.notes.iter().map(|note| note.describe(&name)));
+    }
+    let mut problem = problem.described(coordinates, notes);
+    problem.state_labels = states.to_vec();
+    problem
+}
