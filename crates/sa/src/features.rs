@@ -1,5 +1,5 @@
 use crate::Error;
-use crate::check::{check_finite, check_limit, check_range, check_size};
+use crate::check::{check_finite, check_index, check_limit, check_range, check_size};
 
 /// Rows are stored sparsely when at most one entry in this many is not zero.
 const SPARSE_SHARE: usize = 8;
@@ -125,7 +125,7 @@ impl FeatureTable {
             rows * dimension,
         )?;
         let stored = values.iter().filter(|&&value| value != 0.0).count();
-        let layout = if stored * SPARSE_SHARE <= values.len() {
+        let layout = if Self::is_mostly_zero(stored, values.len()) {
             compress(dimension, &values)
         } else {
             FeatureLayout::Dense {
@@ -138,6 +138,57 @@ impl FeatureTable {
             dimension,
             layout,
         })
+    }
+
+    /// Rows of which only some entries are given: row `i` has `values[starts[i]..starts[i + 1]]`, in
+    /// the columns that `indices` lists there in ascending order. Rows that are not mostly zero are
+    /// stored in full.
+    pub fn from_sparse_rows(
+        dimension: usize,
+        starts: Vec<usize>,
+        indices: Vec<u32>,
+        values: Vec<f64>,
+    ) -> Result<Self, Error> {
+        check_entries(dimension, &values)?;
+        check_size("the number of indices", indices.len(), values.len())?;
+        let covers = starts.first() == Some(&0) && starts.last() == Some(&values.len());
+        check_range(
+            "the number of row starts",
+            starts.len() as f64,
+            "that of a list that rises from 0 to the number of entries",
+            covers && starts.is_sorted(),
+        )?;
+        for pair in starts.windows(2) {
+            let mut least = 0;
+            for &index in &indices[pair[0]..pair[1]] {
+                check_index("feature", index as usize, dimension)?;
+                let name = "the index of a feature";
+                check_range(name, index.into(), "above the last", index >= least)?;
+                least = index + 1;
+            }
+        }
+        let rows = starts.len() - 1;
+        let is_sparse = Self::is_mostly_zero(values.len(), rows.saturating_mul(dimension));
+        let layout = FeatureLayout::Sparse {
+            starts,
+            indices,
+            values,
+        };
+        let table = Self {
+            rows,
+            dimension,
+            layout,
+        };
+        if is_sparse {
+            return Ok(table);
+        }
+        let entries = (0..rows).flat_map(|row| table.row(row).to_vec(dimension));
+        Self::from_rows(dimension, entries.collect())
+    }
+
+    /// Whether a table with this many entries, of which `non_zeros` are not zero, is stored sparsely.
+    pub fn is_mostly_zero(non_zeros: usize, entries: usize) -> bool {
+        non_zeros * SPARSE_SHARE <= entries
     }
 
     /// Every run of `dimension` consecutive values, without copies. Row `i` starts at `values[i]`.

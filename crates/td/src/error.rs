@@ -76,6 +76,9 @@ pub enum Error {
     /// There is nothing to learn from.
     #[error("there is no transition to learn from")]
     NoTransitions,
+    /// A log has too few rows for some to be learned from and others scored.
+    #[error("the log is too short to hold a part of it out")]
+    TooShortToHoldOut,
     /// Some direction of a Gaussian state never varies.
     #[error(
         "the noise never reaches some direction of the state, so its stationary covariance is singular"
@@ -230,6 +233,11 @@ pub(crate) fn check_size(name: &'static str, found: usize, expected: usize) -> R
             found,
         })
     }
+}
+
+/// Refuses a `size` past its `limit`.
+pub(crate) fn check_limit(name: &'static str, size: usize, limit: usize) -> Result<(), Error> {
+    Ok(surestep_sa::check::check_limit(name, size, limit)?)
 }
 
 /// What every transition carries.

@@ -12,9 +12,12 @@ pub use continuous::{
     Function, MAX_CONTINUOUS_FEATURES, MAX_DEGREE, Reward, SampledProblem, Sampling, Task,
 };
 pub use error::Error;
-pub use log::{EmpiricalProcess, Episodes, FeatureLog, NextFeatures, StateLog};
-pub use method::{Td, TdProblem};
+pub use log::{
+    Bounds, EmpiricalProcess, Episodes, Family, FeatureLog, Fold, Folds, MAX_LOG_ENTRIES,
+    MAX_LOG_FEATURES, MeanStability, NextFeatures, StateLog,
+};
+pub use method::{ErrorTarget, Td, TdProblem};
 pub use note::{Labels, Note};
 pub use process::{Next, RewardProcess, Transition};
 pub use surestep_markov::Distribution;
-pub use surestep_sa::FeatureTable;
+pub use surestep_sa::{FeatureTable, Row};

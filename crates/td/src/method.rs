@@ -67,7 +67,7 @@ impl Td {
         Ok(Learner::new(self.theta0(dimension)?, schedule)?.with_trace(self.trace))
     }
 
-    /// `θ_0`, for this many features.
+    /// `θ_0`, for features of this `dimension`.
     pub fn theta0(&self, dimension: usize) -> Result<Vec<f64>, Error> {
         let theta0 = self.theta0.clone().unwrap_or_else(|| vec![0.0; dimension]);
         check_size("the length of theta0", theta0.len(), dimension)?;
@@ -88,6 +88,17 @@ impl Td {
     }
 }
 
+/// What the values `ψ(x)ᵀθ` are compared with in a value error.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ErrorTarget {
+    /// The true values of the process, or of the one fitted to a log of states.
+    TrueValues,
+    /// The discounted returns in a log. The error then includes their noise.
+    Returns,
+    /// The values of `θ*`. The error then leaves out that of the approximation.
+    FixedPoint,
+}
+
 /// TD on some data, as a linear stochastic approximation.
 #[derive(Clone, Debug)]
 pub struct TdProblem {
@@ -105,6 +116,17 @@ impl TdProblem {
     pub(crate) fn new(lsa: Lsa, mut notes: Vec<Note>, values: Option<Vec<f64>>) -> Self {
         notes.extend(Note::of_span(lsa.span()));
         Self { lsa, notes, values }
+    }
+
+    /// What the value error is measured against, if there is one.
+    pub fn error_target(&self) -> Option<ErrorTarget> {
+        self.lsa.prediction_loss()?;
+        let stated = self.notes.iter().find_map(|note| match note {
+            Note::ErrorAgainstReturns => Some(ErrorTarget::Returns),
+            Note::ErrorAgainstFit => Some(ErrorTarget::FixedPoint),
+            _ => None,
+        });
+        Some(stated.unwrap_or(ErrorTarget::TrueValues))
     }
 
     /// The extended chain (44) of a finite problem with the coefficients (42) on its edges, if it

@@ -34,6 +34,12 @@ pub enum Note {
     ErrorAgainstFit,
     /// The value error is measured against the returns in the log.
     ErrorAgainstReturns,
+    /// This many rows of a log lie too near a cut for their return to be known, and are not scored.
+    UnknownReturns(usize),
+    /// After a cut, a return goes on with the value that a linear fit to the whole log gives.
+    CompletedReturns,
+    /// The returns are corrected for the target policy, by V-trace around a linear fit.
+    CorrectedReturns,
     /// Episodes of a log were cut short, this many times.
     CutEpisodes(u64),
     /// This many rows of a log did not start where the row before them ended.
@@ -91,6 +97,16 @@ impl Note {
             }
             Note::ErrorAgainstReturns => "The value error is measured against the returns in the \
                 log, so it includes their noise."
+                .into(),
+            Note::UnknownReturns(count) => format!(
+                "Rows so near a cut that their return is not known ({count}) are learned from, \
+                 but left out of the error."
+            ),
+            Note::CompletedReturns => "Where an episode is cut short, its returns go on with the \
+                value that a linear fit to the whole log gives."
+                .into(),
+            Note::CorrectedReturns => "The returns are corrected for the target policy by their \
+                weights (V-trace), which draws them towards a linear fit to the whole log."
                 .into(),
             Note::CutEpisodes(count) => format!(
                 "Episodes cut short ({count}) are not terminal: the chain restarts, but the value \

@@ -58,6 +58,33 @@ impl Sequence {
         self.bounds.windows(2).map(|pair| pair[0]..pair[1])
     }
 
+    /// The observations in these `ranges`, each of which becomes an episode.
+    ///
+    /// # Panics
+    /// If a range lies outside the observations.
+    pub fn select(&self, ranges: impl IntoIterator<Item = Range<usize>>) -> Result<Self, Error> {
+        let mut data = Vec::new();
+        let mut ends = Vec::new();
+        for range in ranges {
+            data.extend_from_slice(&self.data[range]);
+            ends.push(data.len());
+        }
+        Self::new(data, ends)
+    }
+
+    /// The same observations, with each row `i` of features replaced by `renumbered(i)`.
+    pub fn with_rows(&self, renumbered: impl Fn(u32) -> u32) -> Self {
+        let data = self.data.iter().map(|step| RankOneEdge {
+            row: renumbered(step.row),
+            next_row: step.next_row.map(&renumbered),
+            ..*step
+        });
+        Self {
+            data: data.collect(),
+            bounds: self.bounds.clone(),
+        }
+    }
+
     /// A mean block length to start from. Short blocks hide dependence, so double it until the
     /// answer stops moving.
     pub fn suggested_block(&self) -> f64 {

@@ -208,7 +208,7 @@ impl Function {
     }
 
     /// Passes the function on if it is valid on a state of `n` coordinates.
-    pub(super) fn checked(self, n: usize) -> Result<Self, Error> {
+    pub(crate) fn checked(self, n: usize) -> Result<Self, Error> {
         let check_vector = |name, length, entries: &[f64]| {
             check_size(length, entries.len(), n)?;
             entries

@@ -1,12 +1,17 @@
+//! A stream of transitions with features or observations, divided into episodes.
+
 use std::sync::Arc;
 
-use surestep_markov::Rng;
-use surestep_sa::source::RankOneEdge;
-use surestep_sa::source::Sequence;
-use surestep_sa::{FeatureTable, MAX_DENSE_DIMENSION, QuadraticLoss};
+use surestep_sa::Row;
+use surestep_sa::source::{RankOneEdge, Sequence};
 
-use crate::error::{Error, check, check_outcome, check_size};
-use crate::{Note, Td, TdProblem};
+use super::episodes::Episodes;
+use super::rows::{Entries, RowStore};
+use crate::error::{Error, check_limit, check_outcome};
+use crate::note::Note;
+
+/// Rows of features are numbered in 32 bits, and a transition can bring two.
+const MAX_ROWS: usize = 1 << 30;
 
 /// Where the features after a logged step are.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -15,20 +20,38 @@ pub enum NextFeatures<'a> {
     NextRow,
     /// Here.
     Given(&'a [f64]),
+    /// Here, as the indices and the values of those that are not zero.
+    Sparse(&'a [u32], &'a [f64]),
     /// The episode has ended, and they count as zero.
     Terminal,
 }
 
-/// Collects a stream of transitions that have features but no names.
+/// What the last row of the open episode says of the row that follows it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Expected {
+    /// No episode is open.
+    Nothing,
+    /// Any features, which are the last row's next ones.
+    AnyFeatures,
+    /// The stored row with this index.
+    Stored(u32),
+}
+
+/// Collects a stream of transitions that have features, or observations, but no names.
 ///
-/// Next features that equal those of the following row are stored once.
+/// Features that are mostly zero are stored sparsely, however they are given. Next features that
+/// equal those of the following row are stored once.
 #[derive(Clone, Debug)]
 pub struct FeatureLog {
-    dimension: usize,
-    values: Vec<f64>,
+    store: RowStore,
     data: Vec<RankOneEdge>,
     /// Where each finished episode ends in `data`.
     ends: Vec<usize>,
+    expected: Expected,
+    /// The next features that the last row gave.
+    announced: Entries,
+    /// Room for the features and the next features of a new row.
+    scratch: [Entries; 2],
     rows: usize,
     left_out: usize,
     cuts: u64,
@@ -38,19 +61,13 @@ pub struct FeatureLog {
 impl FeatureLog {
     /// An empty log with `dimension` features in a row.
     pub fn new(dimension: usize) -> Result<Self, Error> {
-        let valid = (1..=MAX_DENSE_DIMENSION).contains(&dimension);
-        check(
-            "the number of features",
-            dimension as f64,
-            "between 1 and 4096",
-            valid,
-        )?;
-        let (values, data, ends) = Default::default();
         Ok(Self {
-            dimension,
-            values,
-            data,
-            ends,
+            store: RowStore::new(dimension)?,
+            data: Vec::new(),
+            ends: Vec::new(),
+            expected: Expected::Nothing,
+            announced: Entries::default(),
+            scratch: Default::default(),
             rows: 0,
             left_out: 0,
             cuts: 0,
@@ -59,6 +76,8 @@ impl FeatureLog {
     }
 
     /// Adds the next row. If the last row gave other next features, its episode was cut short.
+    ///
+    /// The `weight` is the importance ratio of the row's action, and 1 on policy.
     pub fn push(
         &mut self,
         features: &[f64],
@@ -66,26 +85,53 @@ impl FeatureLog {
         next: NextFeatures<'_>,
         weight: f64,
     ) -> Result<(), Error> {
-        self.check_row(features)?;
-        if let NextFeatures::Given(next) = next {
-            self.check_row(next)?;
-        }
+        self.push_row(Row::Dense(features), reward, next, weight)
+    }
+
+    /// As [`push`](Self::push), for rows in any form. A sparse row costs only its entries.
+    pub fn push_row(
+        &mut self,
+        features: Row<'_>,
+        reward: f64,
+        next: NextFeatures<'_>,
+        weight: f64,
+    ) -> Result<(), Error> {
+        check_limit("the number of rows of a log", self.rows + 1, MAX_ROWS)?;
         check_outcome(self.rows, reward, weight)?;
+        let dimension = self.store.dimension();
+        let index = self.rows;
+        let at_row = |error: Error| error.at_row(index);
+        self.scratch[0].read(features, dimension).map_err(at_row)?;
+        let given = match next {
+            NextFeatures::Given(values) => Some(Row::Dense(values)),
+            NextFeatures::Sparse(indices, values) => Some(Row::Sparse(indices, values)),
+            NextFeatures::NextRow | NextFeatures::Terminal => None,
+        };
+        if let Some(next) = given {
+            self.scratch[1].read(next, dimension).map_err(at_row)?;
+        }
         self.rows += 1;
-        let announced = self.open_next_row().filter(|&row| row < self.stored());
-        let row = match announced {
-            Some(row) if self.values.ends_with(features) => row,
-            Some(_) => {
+
+        let row = match self.expected {
+            Expected::Stored(row) if self.announced == self.scratch[0] => row,
+            _ => self.store.insert(&self.scratch[0])?,
+        };
+        match (self.expected, self.data.last_mut()) {
+            (Expected::AnyFeatures, Some(last)) => last.next_row = Some(row),
+            (Expected::Stored(announced), _) if announced != row => {
                 self.jumps += 1;
                 self.close();
-                self.store(features)
             }
-            None => self.store(features),
-        };
-        let next_row = match next {
-            NextFeatures::NextRow => Some(row + 1),
-            NextFeatures::Given(next) => Some(self.store(next)),
-            NextFeatures::Terminal => None,
+            _ => {}
+        }
+        let mut next_row = None;
+        self.expected = match next {
+            NextFeatures::NextRow => Expected::AnyFeatures,
+            NextFeatures::Terminal => Expected::Nothing,
+            NextFeatures::Given(_) | NextFeatures::Sparse(..) => {
+                std::mem::swap(&mut self.announced, &mut self.scratch[1]);
+                Expected::Stored(*next_row.insert(self.store.insert(&self.announced)?))
+            }
         };
         self.data.push(RankOneEdge {
             row,
@@ -93,7 +139,7 @@ impl FeatureLog {
             reward,
             weight,
         });
-        if next_row.is_none() {
+        if self.expected == Expected::Nothing {
             self.close();
         }
         Ok(())
@@ -101,7 +147,7 @@ impl FeatureLog {
 
     /// Ends the current episode. Unless its last row was terminal, it was cut short.
     pub fn end_episode(&mut self) {
-        self.cuts += u64::from(self.open_next_row().is_some());
+        self.cuts += u64::from(self.expected != Expected::Nothing);
         self.close();
     }
 
@@ -116,161 +162,21 @@ impl FeatureLog {
             (self.jumps > 0).then_some(Note::Jumps(self.jumps)),
             (self.left_out > 0).then_some(Note::RowsLeftOut(self.left_out)),
         ];
-        self.values.shrink_to_fit();
         Ok(Episodes {
-            features: Arc::new(FeatureTable::from_rows(self.dimension, self.values)?),
-            sequence: Sequence::new(self.data, self.ends)?,
+            features: Arc::new(self.store.finish()?),
+            sequence: Arc::new(Sequence::new(self.data, self.ends)?),
             notes: notes.into_iter().flatten().collect(),
         })
     }
 
-    fn check_row(&self, features: &[f64]) -> Result<(), Error> {
-        check_size("the number of features", features.len(), self.dimension)?;
-        check(
-            "the number of rows",
-            self.rows as f64,
-            "below 2^30",
-            self.rows < 1 << 30,
-        )?;
-        let mut entries = features.iter();
-        entries
-            .try_for_each(|&x| check("a feature", x, "finite", true))
-            .map_err(|error| error.at_row(self.rows))
-    }
-
-    fn stored(&self) -> u32 {
-        (self.values.len() / self.dimension) as u32
-    }
-
-    fn store(&mut self, features: &[f64]) -> u32 {
-        self.values.extend_from_slice(features);
-        self.stored() - 1
-    }
-
-    fn open_episode(&self) -> &[RankOneEdge] {
-        &self.data[self.ends.last().copied().unwrap_or(0)..]
-    }
-
-    /// The row of the next features of the open episode, stored or still to come.
-    fn open_next_row(&self) -> Option<u32> {
-        self.open_episode().last()?.next_row
-    }
-
     fn close(&mut self) {
-        if self.open_next_row() == Some(self.stored()) {
+        if self.expected == Expected::AnyFeatures {
             self.data.pop();
             self.left_out += 1;
         }
-        if !self.open_episode().is_empty() {
+        self.expected = Expected::Nothing;
+        if self.data.len() > self.ends.last().copied().unwrap_or(0) {
             self.ends.push(self.data.len());
         }
-    }
-}
-
-/// The episodes of a [`FeatureLog`].
-#[derive(Clone, Debug)]
-pub struct Episodes {
-    features: Arc<FeatureTable>,
-    sequence: Sequence,
-    notes: Vec<Note>,
-}
-
-impl Episodes {
-    /// The number of features.
-    pub fn dimension(&self) -> usize {
-        self.features.dimension()
-    }
-
-    /// The number of transitions.
-    pub fn rows(&self) -> usize {
-        self.sequence.data().len()
-    }
-
-    /// The number of episodes, whole or cut short.
-    pub fn count(&self) -> usize {
-        self.sequence.episodes().len()
-    }
-
-    /// `None` for a log of episodes, which is best resampled by episodes. For one run that never
-    /// ends, a mean block length to start from: double it until the answer stops moving.
-    pub fn suggested_block(&self) -> Option<f64> {
-        let is_unbroken = self.count() == 1
-            && self
-                .sequence
-                .data()
-                .iter()
-                .all(|step| step.next_row.is_some());
-        is_unbroken.then(|| self.sequence.suggested_block())
-    }
-
-    /// One bootstrap replicate: a log of the same size, drawn by episodes or by blocks. It shares
-    /// this log's features.
-    pub fn resample(&self, block: Option<f64>, rng: &mut Rng) -> Episodes {
-        Episodes {
-            features: self.features.clone(),
-            sequence: self.sequence.resample(block, rng),
-            notes: Vec::new(),
-        }
-    }
-
-    /// The discounted return from each row on, which after a cut goes on with the fitted value.
-    fn returns(&self, discount: f64, fitted: impl Fn(u32) -> f64) -> Vec<f64> {
-        let (data, mut returns) = (self.sequence.data(), vec![0.0; self.rows()]);
-        for episode in self.sequence.episodes() {
-            let mut later = data[episode.end - 1].next_row.map_or(0.0, &fitted);
-            for index in episode.rev() {
-                later = data[index].reward + discount * later;
-                returns[index] = later;
-            }
-        }
-        returns
-    }
-}
-
-impl Td {
-    /// TD on a log of features, replayed by episodes in random order. With a `block`, the replay
-    /// also jumps to a random row once in that many steps on average, and clears the trace.
-    ///
-    /// On policy, the value error is measured against the logged returns.
-    pub fn on_episodes(&self, episodes: &Episodes, block: Option<f64>) -> Result<TdProblem, Error> {
-        block.map_or(Ok(()), |block| {
-            check("block", block, "at least 1", block >= 1.0)
-        })?;
-        let Episodes {
-            features,
-            sequence,
-            notes,
-        } = episodes;
-        let data = sequence.data();
-        self.check_ending(data.iter().any(|step| step.next_row.is_none()), None)?;
-        let theta0 = Some(self.theta0(features.dimension())?);
-        let lsa = sequence.lsa(
-            block,
-            features.clone(),
-            self.discount(),
-            self.trace(),
-            theta0,
-        )?;
-
-        let mut notes = notes.clone();
-        let Ok(theta_star) = lsa.theta_star() else {
-            return Ok(TdProblem::new(lsa, notes, None));
-        };
-        let fitted = |row: u32| features.row(row as usize).dot(theta_star);
-        // The returns of the behaviour say nothing of another policy's values.
-        let targets = if data.iter().all(|step| step.weight == 1.0) {
-            notes.push(Note::ErrorAgainstReturns);
-            episodes.returns(self.discount(), fitted)
-        } else {
-            notes.push(Note::ErrorAgainstFit);
-            data.iter().map(|step| fitted(step.row)).collect()
-        };
-        let share = (data.len() as f64).recip();
-        let terms = data
-            .iter()
-            .zip(targets)
-            .map(|(step, target)| (step.row as usize, share, target));
-        let loss = QuadraticLoss::least_squares(features, terms, theta_star)?;
-        Ok(TdProblem::new(lsa.with_prediction_loss(loss)?, notes, None))
     }
 }

@@ -1,8 +1,21 @@
-//! Reward processes fitted to logged transitions.
+//! TD on logged transitions: of named states, of features, or of observations that become features.
 
+mod bounds;
+mod episodes;
+mod families;
 mod features;
+mod folds;
 mod outcomes;
+mod replay;
+mod returns;
+mod rows;
 mod states;
+mod tiles;
 
-pub use features::{Episodes, FeatureLog, NextFeatures};
+pub use bounds::Bounds;
+pub use episodes::{Episodes, MeanStability};
+pub use families::Family;
+pub use features::{FeatureLog, NextFeatures};
+pub use folds::{Fold, Folds};
+pub use rows::{MAX_LOG_ENTRIES, MAX_LOG_FEATURES};
 pub use states::{EmpiricalProcess, StateLog};

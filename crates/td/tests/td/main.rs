@@ -2,8 +2,10 @@
 
 mod bundles;
 mod classics;
+mod families;
 mod feature_logs;
 mod fixtures;
+mod folds;
 mod gaussian;
 mod means;
 mod processes;

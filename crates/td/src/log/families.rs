@@ -1,0 +1,163 @@
+//! Features computed from the observations of a log.
+
+use std::f64::consts::PI;
+use std::sync::Arc;
+
+use surestep_sa::{FeatureTable, MAX_DENSE_DIMENSION};
+
+use super::bounds::{Bounds, Scaling};
+use super::episodes::Episodes;
+use super::rows::{Entries, MAX_LOG_ENTRIES, RowStore};
+use super::tiles::TileCoder;
+use crate::continuous::Function;
+use crate::error::{Error, check_limit, check_size};
+
+/// A way to turn an observation `x` into features. `u` is `x` scaled to `[0, 1]` by the `bounds`.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Family {
+    /// The coordinates of `x` themselves.
+    Observations,
+    /// Tile coding. With `T` tilings and `k` tiles, tiling `t` takes the cell
+    /// `⌊u_i·(k − 1) + ((2i + 1)·t mod T)/T⌋` in coordinate `i`, held within `0…k − 1`.
+    /// Only the tiles that occur in the log become features.
+    Tiles {
+        /// `T`, the number of features that are 1 in each row.
+        tilings: usize,
+        /// `k`, the number of tiles along each coordinate.
+        tiles: usize,
+        /// What scales `x` to `u`.
+        bounds: Bounds,
+    },
+    /// The Fourier basis of Konidaris, Osentoski and Thomas (2011): `cos(π·cᵀu)` for every `c` with
+    /// entries in `0…order`.
+    Cosines {
+        /// The largest entry of `c`.
+        order: usize,
+        /// What scales `x` to `u`.
+        bounds: Bounds,
+    },
+    /// Functions of `x`, such as those of [`Function::radial`] and [`Function::polynomial`].
+    Functions(Vec<Function>),
+}
+
+/// Appends the features of an observation, numbered from the given index on.
+type Encode<'a> = Box<dyn Fn(&[f64], usize, &mut Entries) + 'a>;
+
+/// A family fitted to the observations of one log.
+struct Encoder<'a> {
+    labels: Vec<String>,
+    encode: Encode<'a>,
+}
+
+impl Family {
+    fn encoder(&self, observations: &FeatureTable, names: &[String]) -> Result<Encoder<'_>, Error> {
+        let size = observations.dimension();
+        let check_entries = |per_row: usize| {
+            let entries = per_row.saturating_mul(observations.rows());
+            check_limit("the number of entries of a log", entries, MAX_LOG_ENTRIES)
+        };
+        Ok(match self {
+            Family::Observations => Encoder {
+                labels: names.to_vec(),
+                encode: Box::new(|x, first, out| {
+                    (first..).zip(x).for_each(|(i, &x)| out.push(i, x));
+                }),
+            },
+            Family::Tiles {
+                tilings,
+                tiles,
+                bounds,
+            } => {
+                check_entries(*tilings)?;
+                let coder = TileCoder::new(*tilings, *tiles, bounds, observations)?;
+                Encoder {
+                    labels: coder.labels(),
+                    encode: Box::new(move |x, first, out| {
+                        coder.active(x).for_each(|i| out.push(first + i, 1.0));
+                    }),
+                }
+            }
+            Family::Cosines { order, bounds } => {
+                let frequencies = frequencies(*order, size)?;
+                check_entries(frequencies.len())?;
+                let scaling = Scaling::new(bounds, observations)?;
+                let label = |c: &Vec<f64>| {
+                    let entries: Vec<String> = c.iter().map(f64::to_string).collect();
+                    format!("cos ({})", entries.join(", "))
+                };
+                Encoder {
+                    labels: frequencies.iter().map(label).collect(),
+                    encode: Box::new(move |x, first, out| {
+                        let scaled: Vec<f64> = scaling.apply(x).collect();
+                        for (i, c) in (first..).zip(&frequencies) {
+                            out.push(i, (PI * surestep_linalg::dot(c, &scaled)).cos());
+                        }
+                    }),
+                }
+            }
+            Family::Functions(functions) => {
+                check_entries(functions.len())?;
+                for function in functions {
+                    function.clone().checked(size)?;
+                }
+                Encoder {
+                    labels: functions.iter().map(Function::to_string).collect(),
+                    encode: Box::new(move |x, first, out| {
+                        (first..)
+                            .zip(functions)
+                            .for_each(|(i, f)| out.push(i, f.at(x)));
+                    }),
+                }
+            }
+        })
+    }
+}
+
+/// Every vector of `size` entries in `0…order`, the last entry varying fastest.
+fn frequencies(order: usize, size: usize) -> Result<Vec<Vec<f64>>, Error> {
+    let base = order.saturating_add(1);
+    let count = base.saturating_pow(size as u32);
+    check_limit("the number of features", count, MAX_DENSE_DIMENSION)?;
+    let digit = |index: usize, place: usize| (index / base.pow(place as u32) % base) as f64;
+    let vector = |index| (0..size).rev().map(|place| digit(index, place)).collect();
+    Ok((0..count).map(vector).collect())
+}
+
+impl Episodes {
+    /// Takes this log's rows as observations whose coordinates have these `names`, and gives the log
+    /// of their features, with a label for each. The `families` follow one another.
+    pub fn with_features(
+        &self,
+        families: &[Family],
+        names: &[String],
+    ) -> Result<(Episodes, Vec<String>), Error> {
+        let observations = &self.features;
+        let size = observations.dimension();
+        check_size("the number of names", names.len(), size)?;
+        let encoders = (families.iter())
+            .map(|family| family.encoder(observations, names))
+            .collect::<Result<Vec<_>, _>>()?;
+
+        let mut store = RowStore::new(encoders.iter().map(|one| one.labels.len()).sum())?;
+        let mut entries = Entries::default();
+        let mut new_rows = Vec::with_capacity(observations.rows());
+        for row in 0..observations.rows() {
+            let observation = observations.row(row).to_vec(size);
+            let mut first = 0;
+            entries.clear();
+            for encoder in &encoders {
+                (encoder.encode)(&observation, first, &mut entries);
+                first += encoder.labels.len();
+            }
+            entries.check_finite()?;
+            new_rows.push(store.insert(&entries)?);
+        }
+        let episodes = Episodes {
+            features: Arc::new(store.finish()?),
+            sequence: Arc::new(self.sequence.with_rows(|row| new_rows[row as usize])),
+            notes: self.notes.clone(),
+        };
+        let labels = encoders.into_iter().flat_map(|encoder| encoder.labels);
+        Ok((episodes, labels.collect()))
+    }
+}
