@@ -20,6 +20,7 @@
 //! ```
 
 pub mod particles;
+pub mod replay;
 
 mod checkpoints;
 mod job;

@@ -121,6 +121,13 @@ impl<'a> Simulation<'a> {
         self
     }
 
+    /// Records that error less the [origin](Self::origin)'s on the same datum, which has far less noise.
+    #[must_use]
+    pub fn excess_output_error(mut self) -> Self {
+        self.loss = Some(Loss::ExcessOutput(0.0));
+        self
+    }
+
     /// Measures the loss only after the last step, for the last and the averaged iterate.
     #[must_use]
     pub fn without_loss_curve(mut self) -> Self {
