@@ -1,78 +1,54 @@
 //! The default block length of a bootstrap. Short blocks hide dependence and overstate the limit.
 
 use surestep_moments::limits::{independent, mean_square_near};
-use surestep_sa::Lsa;
+use surestep_problem::Problem;
 
 /// A length is long enough once doubling it lowers the mean-square limit by less than this share.
 ///
 /// A rise does not count: as blocks near the whole data, the limit climbs to that of one fixed loop.
 const SETTLED: f64 = 0.05;
+/// The accuracy of each limit.
+const ACCURACY: f64 = 0.005;
+/// The `states·(d² + 50)` for which the limits at a few lengths take about a second.
+const SIZE_PER_SECOND: f64 = 2e6;
 
-/// The most `states·(d² + 50)` for which the limits take about a second.
-const AFFORDABLE: usize = 2_000_000;
-
-/// A mean block length, and whether it was found too costly to check.
+/// A mean block length, and whether the limit was seen to settle there.
 #[derive(Clone, Copy)]
-pub(super) struct Block {
+pub struct Block {
     pub length: f64,
-    unchecked: bool,
+    pub checked: bool,
 }
 
-impl Block {
-    /// The length that the user gave, or else `first` doubled until the limit settles.
-    ///
-    /// `model` builds the recursion for a length. It is not called if the check would cost too much.
-    pub fn choose(
-        given: Option<f64>,
-        first: f64,
-        (observations, dimension): (usize, usize),
-        model: impl Fn(f64) -> Option<Lsa>,
-    ) -> Self {
-        if let Some(length) = given {
-            return Self {
-                length,
-                unchecked: false,
-            };
-        }
-        let (whole, max_states) = (
-            observations as f64,
-            AFFORDABLE / (dimension * dimension + 50),
-        );
-        let limit = |length: f64, guess: Option<f64>| {
-            let model = model(length)?.edge_model(max_states).ok()?;
-            match guess.or_else(|| independent(&model).ok())? {
-                0.0 => Some(0.0),
-                guess => mean_square_near(&model, guess).ok(),
-            }
-        };
-        match (observations <= max_states)
-            .then(|| settle(first, whole, limit))
-            .flatten()
-        {
-            Some(length) => Self {
-                length,
-                unchecked: false,
-            },
-            // An error needs about `d` steps to grow, so a block should hold many times that.
-            None => Self {
-                length: first.max((20.0 * dimension as f64).min(whole / 10.0).ceil()),
-                unchecked: true,
-            },
-        }
+/// The length that the user gave, or else the suggested one doubled until the limit settles. It is
+/// `None` for data that are not resampled in blocks.
+pub fn choose(problem: &Problem, seconds: f64) -> Option<Block> {
+    let first = problem.block()?;
+    if problem.given_block().is_some() {
+        return Some(Block {
+            length: first,
+            checked: true,
+        });
     }
-
-    /// Says what the results are about, where `data` names the observations.
-    pub fn note(self, data: &str) -> String {
-        let advice = if self.unchecked {
-            " To check that length, double it with the key `block`."
-        } else {
-            ""
-        };
-        format!(
-            "The results are about {data} resampled in blocks of mean length {:.0}, not the process behind them.{advice}",
-            self.length
-        )
-    }
+    let observations = problem.data().observations()?;
+    let whole = observations as f64;
+    let dimension = problem.dimension() as f64;
+    let limit = |length: f64, guess: Option<f64>| {
+        problem.solution().ok()?;
+        let blocked = problem.clone().with_block(Some(length));
+        let model = blocked.lsa().ok()?.edge_model(observations).ok()?;
+        match guess.or_else(|| independent(&model).ok())? {
+            0.0 => Some(0.0),
+            guess => mean_square_near(&model, guess).ok(),
+        }
+    };
+    let affordable = whole * (dimension * dimension + 50.0) <= seconds * SIZE_PER_SECOND;
+    let settled = affordable.then(|| settle(first, whole, limit)).flatten();
+    // An error needs about `d` steps to grow, so a block should hold many times that.
+    let cautious = first.max((20.0 * dimension).min(whole / 10.0).ceil());
+    Some(Block {
+        length: settled.unwrap_or(cautious),
+        checked: settled.is_some(),
+    })
 }
 
 /// Blocks longer than the `whole` data would show nothing new.
@@ -85,11 +61,11 @@ fn settle(
     while length < whole {
         let current = known.or_else(|| limit(length, None))?;
         let doubled = limit(2.0 * length, Some(current))?;
-        // Each limit is solved to half a percent.
-        if current - doubled <= (SETTLED - 0.01) * current {
+        if current - doubled <= (SETTLED - 2.0 * ACCURACY) * current {
             break;
         }
-        (length, known) = (2.0 * length, Some(doubled));
+        length *= 2.0;
+        known = Some(doubled);
     }
     Some(length.min(whole))
 }

@@ -1,27 +1,29 @@
-//! How much a limit or a best step owes to the luck of one log or series.
+//! How much a limit or a best step owes to the luck of one log or recording.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use crate::tune::{Goal, rough_step};
 use rayon::prelude::*;
-use statrs::distribution::{ContinuousCDF, StudentsT};
 use statrs::statistics::Statistics;
-use surestep_limits::Wanted;
+use surestep_answer::{Answer, Limit, Limits, Note, Reason, Stage};
+use surestep_limits::{Finder, Wanted};
 use surestep_markov::stream;
-use surestep_moments::limits::{mean_above, mean_square_near};
+use surestep_moments::limits::mean_square_near;
 use surestep_moments::operator::{Cost, Moment};
-use surestep_sa::Lsa;
+use surestep_moments::predict::WORK_PER_SECOND;
+use surestep_sa::{EdgeModel, Estimate, Lsa};
 
-use super::limits::{figures, find};
-use super::{Analysis, budget, edge_model};
-use surestep_answer::{Answer, Limits, Method};
-use surestep_problem::Problem;
+use crate::context::Context;
+use crate::error::Error;
+use crate::request::Goal;
+use crate::search::{Space, Surrogate};
 
 /// The fewest resamples, which is also how many the lesser limits get.
 const FEWEST: usize = 10;
 const MOST: usize = 100;
 /// The linear solves in one search for a limit near a guess.
 const SOLVES: f64 = 6.0;
+/// The seconds in which a resample's limit is bracketed, where it is too dear to solve for.
+const BRACKET_SECONDS: f64 = 0.03;
 /// The numbers of the data that the resamples in progress may hold between them.
 const NUMBERS_AT_ONCE: usize = 20_000_000;
 /// Keeps the resamples' random streams apart from those of the simulator's replicas.
@@ -29,7 +31,7 @@ const FIRST_STREAM: u64 = 1 << 62;
 
 /// The factors that take a positive estimate to the ends of its 95% interval.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Spread {
+pub struct Spread {
     lower: f64,
     upper: f64,
 }
@@ -38,22 +40,16 @@ impl Spread {
     /// Student's interval for the logarithm, which needs far fewer resamples than percentiles do.
     /// It reaches down to zero if more than one resample in 40 gave zero.
     fn of(resampled: &[f64]) -> Option<Self> {
-        let logs: Vec<f64> = resampled
-            .iter()
-            .filter(|&&value| value > 0.0)
-            .map(|value| value.ln())
-            .collect();
-        let law = StudentsT::new(0.0, 1.0, logs.len() as f64 - 1.0).ok()?;
-        let upper = (law.inverse_cdf(0.975) * logs.as_slice().std_dev()).exp();
+        let positive = resampled.iter().filter(|&&value| value > 0.0);
+        let logs: Vec<f64> = positive.map(|value| value.ln()).collect();
+        let upper = Estimate::margin(logs.as_slice().std_dev(), logs.len() as u64).exp();
         let zeros = resampled.len() - logs.len();
-        Some(Self {
-            lower: if 40 * zeros > resampled.len() {
-                0.0
-            } else {
-                1.0 / upper
-            },
-            upper,
-        })
+        let lower = if 40 * zeros > resampled.len() {
+            0.0
+        } else {
+            upper.recip()
+        };
+        upper.is_finite().then_some(Self { lower, upper })
     }
 
     pub fn around(self, value: f64) -> [f64; 2] {
@@ -63,163 +59,207 @@ impl Spread {
 
 /// What one resample gave.
 struct Resampled {
+    /// In the order of [`Limits::named`].
     limits: [Option<f64>; 5],
     best_step: Option<f64>,
 }
 
-impl Analysis<'_> {
-    /// Makes every limit an estimate with a bootstrap interval. Returns the spread of the best step.
-    pub(super) fn bootstrap(
-        &self,
-        answer: &mut Answer,
-        fitted: &Problem,
-        limits: &mut Limits,
-        goal: Option<&Goal>,
-    ) -> Option<Spread> {
-        let resamples = self.resamples(answer, fitted, limits, goal);
-        for (position, (name, limit)) in limits.named().into_iter().enumerate() {
-            let Some(limit) = limit else { continue };
-            let values: Vec<f64> = resamples
-                .iter()
-                .filter_map(|resampled| resampled.limits[position])
-                .collect();
-            let interval = match limit.value {
-                0.0 => values
-                    .into_iter()
-                    .reduce(f64::max)
-                    .map(|largest| [0.0, largest]),
-                value => Spread::of(&values).map(|spread| spread.around(value)),
-            };
-            // A simulated limit keeps its own interval too, which allows for a bias that resamples share.
-            let own = limit
-                .lower
-                .zip(limit.upper)
-                .filter(|_| limit.method == Method::Estimate);
-            let interval = interval.map(|[lower, upper]| {
-                own.map_or([lower, upper], |own| [lower.min(own.0), upper.max(own.1)])
-            });
-            limit.method = Method::Estimate;
-            [limit.lower, limit.upper] = interval.map_or([None; 2], |ends| ends.map(Some));
-            if interval.is_none() {
-                let ends = ["lower", "upper"].map(|end| format!("limits.{name}.{end}"));
-                answer.explain(
-                    &[&ends[0], &ends[1]],
-                    "too few resamples of the data gave that limit",
-                );
-            }
-        }
-        // The fourth moment is never stable past the mean square.
-        if let (Some(fourth), Some(square)) = (&mut limits.fourth_moment, limits.mean_square) {
-            fourth.lower = fourth.lower.map(|end| end.min(square.lower.unwrap_or(end)));
-            fourth.upper = fourth.upper.map(|end| end.min(square.upper.unwrap_or(end)));
-        }
-        if limits
-            .mean_square
-            .is_some_and(|limit| limit.lower == Some(0.0) && limit.upper > Some(0.0))
-        {
-            answer.note("Some resamples of the data have a safe step and some have none: only more data can tell.");
-        }
-        Spread::of(
-            &resamples
-                .iter()
-                .filter_map(|resampled| resampled.best_step)
-                .collect::<Vec<_>>(),
-        )
+/// Gives the limits of a fitted model their intervals over the data. With a `goal`, returns how far the
+/// best step moves.
+pub fn add_data_intervals(
+    context: &Context<'_>,
+    answer: &mut Answer,
+    limits: &mut Limits,
+    goal: Option<Goal>,
+) -> Result<Option<Spread>, Error> {
+    let Some((observations, known)) = context
+        .problem
+        .data()
+        .observations()
+        .zip(limits.mean_square)
+    else {
+        return Ok(None);
+    };
+    let Some(bootstrap) = Bootstrap::new(context, limits, known, goal) else {
+        answer.note(Note::NoDataInterval);
+        return Ok(None);
+    };
+    let resamples = bootstrap.run(observations)?;
+    if resamples.len() < bootstrap.count {
+        answer.note(Note::FailedResamples {
+            failed: bootstrap.count - resamples.len(),
+            count: bootstrap.count,
+        });
     }
+    for (index, (name, limit)) in limits.named().into_iter().enumerate() {
+        let values: Vec<f64> = resamples
+            .iter()
+            .filter_map(|resampled| resampled.limits[index])
+            .collect();
+        let Some(limit) = limit.as_mut().filter(|_| !values.is_empty()) else {
+            continue;
+        };
+        limit.data_interval = match limit.value {
+            0.0 => values
+                .into_iter()
+                .reduce(f64::max)
+                .map(|largest| [0.0, largest]),
+            value => Spread::of(&values).map(|spread| spread.around(value)),
+        };
+        if limit.data_interval.is_none() {
+            answer.explain(
+                &[&format!("limits.{name}.data_interval")],
+                Reason::FewResamples,
+            );
+        }
+    }
+    let best_steps: Vec<f64> = resamples
+        .iter()
+        .filter_map(|resampled| resampled.best_step)
+        .collect();
+    Ok(Spread::of(&best_steps))
+}
 
-    fn resamples(
-        &self,
-        answer: &mut Answer,
-        fitted: &Problem,
-        known: &Limits,
-        goal: Option<&Goal>,
-    ) -> Vec<Resampled> {
-        let solved = known
-            .mean_square
-            .is_some_and(|limit| limit.method != Method::Estimate && limit.value > 0.0);
-        let work = self
+struct Bootstrap<'a> {
+    context: &'a Context<'a>,
+    count: usize,
+    /// The data's own mean-square limit, if the resamples' are solved for from it.
+    guess: Option<f64>,
+    /// The lesser limits, which the first resamples give where the limits are the question.
+    lesser: Wanted,
+    goal: Option<Goal>,
+}
+
+impl<'a> Bootstrap<'a> {
+    /// The plan, unless even the fewest resamples are far past the budget.
+    fn new(
+        context: &'a Context<'a>,
+        limits: &Limits,
+        known: Limit,
+        goal: Option<Goal>,
+    ) -> Option<Self> {
+        context.lsa()?;
+        let seconds = context.budget.seconds(Stage::Resampling);
+        let fitting = context.problem.resample_seconds();
+        let model = context
             .model()
             .ok()
-            .filter(|_| solved)
-            .map(|model| SOLVES * Cost::of(model, Moment::Second).solve);
-        let affordable = work.map_or(0, |work| (budget::work(budget::BOOTSTRAP) / work) as usize);
-        let (count, quick) = (affordable.clamp(FEWEST, MOST), affordable >= FEWEST / 2);
-        let done = AtomicUsize::new(0);
-        let resample = |&index: &usize| {
-            let lsa = fitted.resample(&mut stream(self.seed(), FIRST_STREAM + index as u64));
-            let resampled = lsa.map(|lsa| self.measure(&lsa, index, known, quick, goal));
-            (self.progress)(
-                "resampling the data",
-                (done.fetch_add(1, Ordering::Relaxed) + 1) as f64 / count as f64,
-            );
-            resampled
+            .filter(|_| known.is_solved() && known.value > 0.0);
+        let solving = model.map(|model| {
+            (SOLVES * Cost::of(model, Moment::Second).solve + Surrogate::work(model))
+                / WORK_PER_SECOND
+        });
+        let solving = solving.filter(|solving| FEWEST as f64 * (fitting + solving) <= seconds);
+        let affordable = seconds / (fitting + solving.unwrap_or(BRACKET_SECONDS));
+        let lesser = match context.budget.question() {
+            Some(Stage::Limits) => Wanted {
+                mean: limits.mean.is_some(),
+                fourth_moment: limits.fourth_moment.is_some(),
+                almost_sure: limits.almost_sure.is_some(),
+                independent: limits.independent.is_some(),
+                ..Wanted::NONE
+            },
+            _ => Wanted::NONE,
         };
-        let at_once = (NUMBERS_AT_ONCE
-            / (fitted.data().observations().unwrap_or(1) * (self.lsa().dimension() + 16)))
-            .max(1);
-        let indices: Vec<usize> = (0..count).collect();
-        let resamples: Vec<Resampled> = indices
-            .chunks(at_once)
-            .flat_map(|batch| batch.par_iter().filter_map(resample).collect::<Vec<_>>())
-            .collect();
-        if resamples.len() < count {
-            let failed = count - resamples.len();
-            answer.note(format!("{failed} of {count} resamples of the data gave no model, so the intervals may be too narrow."));
-        }
-        resamples
+        (affordable >= 0.5 * FEWEST as f64).then_some(Self {
+            context,
+            count: (affordable as usize).clamp(FEWEST, MOST),
+            guess: solving.map(|_| known.value),
+            lesser,
+            goal: goal
+                .filter(|goal| solving.is_some() && !goal.replayed && context.held_out.is_empty()),
+        })
     }
 
-    /// The limits of one resample that are `known` of the data itself. The `quick` search solves for
-    /// the mean-square limit from the known one.
-    fn measure(
-        &self,
-        lsa: &Lsa,
-        index: usize,
-        known: &Limits,
-        quick: bool,
-        goal: Option<&Goal>,
-    ) -> Resampled {
-        // Within its share of a resample's time, the mean would start from a simulated limit.
-        let quick_mean = quick
-            && known
-                .mean
-                .is_some_and(|limit| limit.method == Method::Exact);
-        let wanted = Wanted {
-            mean: !quick_mean && known.mean.is_some(),
-            mean_square: !quick && known.mean_square.is_some(),
-            certificate: false,
-            fourth_moment: known.fourth_moment.is_some(),
-            almost_sure: known.almost_sure.is_some(),
-            independent: known.independent.is_some(),
+    /// The resamples that gave a model.
+    fn run(&self, observations: usize) -> Result<Vec<Resampled>, Error> {
+        let Context {
+            problem, monitor, ..
+        } = self.context;
+        let done = AtomicUsize::new(0);
+        let resample = |&index: &usize| {
+            monitor.check().ok()?;
+            let lsa = problem.resample(&mut stream(
+                self.context.seed(),
+                FIRST_STREAM + index as u64,
+            ));
+            let resampled = lsa.map(|lsa| self.measure(&lsa, index));
+            let done = done.fetch_add(1, Ordering::Relaxed) + 1;
+            monitor.report(Stage::Resampling, done as f64 / self.count as f64);
+            resampled
         };
-        // With no step to tune, the limits are the question and get more time.
-        let seconds =
-            if goal.is_some() && quick { 1.0 } else { 2.5 } * budget::BOOTSTRAP / FEWEST as f64;
-        let seed = self.seed().wrapping_add(1 + index as u64);
-        let found = (index < FEWEST)
-            .then(|| find(lsa, wanted, seconds, seed, &|_, _| {}).ok())
-            .flatten();
-        let mut found = found.as_ref().map(figures).unwrap_or_default();
-        let mut limits = found
-            .named()
-            .map(|(_, limit)| limit.map(|limit| limit.value));
-        let model = edge_model(lsa).ok();
-        let [mean, mean_square, ..] = &mut limits;
-        if let (true, Some(model), Some(guess)) = (quick, &model, known.mean_square) {
-            *mean_square = mean_square_near(model, guess.value).ok();
-            if quick_mean && index < FEWEST {
-                let work = budget::work(seconds);
-                *mean = mean_square.and_then(|limit| mean_above(model, limit, work).ok());
-            }
+        let at_once = (NUMBERS_AT_ONCE / (observations * (problem.dimension() + 16))).max(1);
+        let indices: Vec<usize> = (0..self.count).collect();
+        let batches = indices
+            .chunks(at_once)
+            .flat_map(|batch| batch.par_iter().filter_map(resample).collect::<Vec<_>>());
+        let resamples = batches.collect();
+        monitor.check().map(|()| resamples)
+    }
+
+    fn measure(&self, lsa: &Lsa, index: usize) -> Resampled {
+        let lesser = if index < FEWEST {
+            self.lesser
+        } else {
+            Wanted::NONE
+        };
+        let seconds = if lesser == Wanted::NONE {
+            BRACKET_SECONDS
+        } else {
+            self.context.budget.seconds(Stage::Resampling) / FEWEST as f64
+        };
+        let wanted = Wanted {
+            mean_square: self.guess.is_none(),
+            ..lesser
+        };
+        let finder = Finder::new(lsa)
+            .wanted(wanted)
+            .seconds(seconds)
+            .seed(self.context.seed());
+        let found = (wanted != Wanted::NONE)
+            .then(|| finder.find().ok())
+            .flatten()
+            .unwrap_or_default();
+        let brackets = [
+            found.mean,
+            found.mean_square,
+            found.fourth_moment,
+            found.almost_sure,
+            found.independent,
+        ];
+        let mut limits = brackets.map(|bracket| Some(bracket?.value()));
+        let mut best_step = None;
+        if let Some((guess, model)) = self
+            .guess
+            .and_then(|guess| Some((guess, self.context.model_of(lsa).ok()?)))
+        {
+            let limit = mean_square_near(&model, guess).ok();
+            best_step = self
+                .goal
+                .zip(limit)
+                .and_then(|(goal, limit)| rough_step(&model, goal, limit));
+            limits[1] = limit;
         }
-        let best_step = goal
-            .zip(*mean_square)
-            .and_then(|(goal, limit)| match limit {
-                0.0 => Some(0.0),
-                _ => rough_step(model.as_ref()?, goal, limit).ok(),
-            });
         Resampled { limits, best_step }
     }
+}
+
+/// The best step by the theory of small steps. It can be off by a factor of two, but it follows changes
+/// in the problem well, and only its ratios between resamples are used.
+fn rough_step(model: &EdgeModel, goal: Goal, limit: f64) -> Option<f64> {
+    if limit == 0.0 {
+        return Some(0.0);
+    }
+    let space = Space::new(limit, 0.99 * limit, limit, goal.steps);
+    Some(
+        space.first_step(
+            Surrogate::new(model, goal, space)
+                .ok()?
+                .best_constant()
+                .ok()?
+                .best(),
+        ),
+    )
 }
 
 #[cfg(test)]

@@ -1,36 +1,76 @@
-//! The most work that each stage may start on, in seconds of one core.
-//!
-//! Work is counted from sizes and never read off a clock, so the choice between an exact answer and
-//! an estimate is the same on every machine.
+//! How much work each stage of an analysis may start on.
 
+use surestep_answer::Stage;
 use surestep_moments::predict::WORK_PER_SECOND;
 
-/// The limits, where they are all that is asked for.
-pub const LIMITS_ALONE: f64 = 60.0;
-/// The limits, where other stages follow.
-pub const LIMITS: f64 = 20.0;
-/// The limits, where they only decide on a warning.
-pub const LIMITS_FOR_WARNING: f64 = 1.0;
-/// The mean-square limit over all bootstrap resamples, and as much again for the other limits.
-pub const BOOTSTRAP: f64 = 10.0;
-/// An exact prediction, where it is all that is asked for.
-pub const PREDICTION_ALONE: f64 = 30.0;
-/// An exact prediction among other stages.
-pub const PREDICTION: f64 = 8.0;
-/// An exact prediction that only adds a remark.
-pub const PREDICTION_FOR_REMARK: f64 = 1.0;
-/// One search for a step or a schedule.
-pub const TUNING: f64 = 15.0;
-/// A simulation that gives the answer.
-pub const SIMULATION: f64 = 10.0;
-/// The fewest runs of a simulation that the user did not ask for.
-pub const LONGEST_FALLBACK: f64 = 300.0;
-/// A simulation that checks an exact answer.
-pub const CHECK: f64 = 0.3;
-/// Each curve against the step.
-pub const CURVE: f64 = 6.0;
+/// How much work an analysis may do.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Effort {
+    /// About a second of one core
+    Quick,
+    /// Up to about five seconds
+    #[default]
+    Normal,
+    /// Minutes, for exact answers where a simulation would give the same advice
+    Thorough,
+}
 
-/// Seconds as multiply-adds.
-pub fn work(seconds: f64) -> f64 {
-    seconds * WORK_PER_SECOND
+/// The seconds of one core for each stage.
+///
+/// Work is counted from sizes and never read off a clock, so the choice between an exact answer and an
+/// estimate is the same on every machine.
+#[derive(Clone, Copy, Debug)]
+pub struct Budget {
+    total: f64,
+    /// The stage that the command is about, if it is about one.
+    question: Option<Stage>,
+}
+
+impl Budget {
+    pub fn new(effort: Effort, question: Option<Stage>) -> Self {
+        let total = match effort {
+            Effort::Quick => 1.0,
+            Effort::Normal => 5.0,
+            Effort::Thorough => 300.0,
+        };
+        Self { total, question }
+    }
+
+    pub fn question(self) -> Option<Stage> {
+        self.question
+    }
+
+    /// The shares of `analyze` add up to more than 1, as no problem uses all of them.
+    pub fn seconds(self, stage: Stage) -> f64 {
+        let is_question = self.question == Some(stage);
+        let share = match stage {
+            Stage::Limits | Stage::Prediction if is_question => 4.0,
+            Stage::Simulation if is_question => 2.0,
+            Stage::Schedule => 3.0,
+            Stage::Solving | Stage::Resampling if self.question.is_some() => 1.0,
+            Stage::Limits
+                if matches!(self.question, Some(Stage::Prediction | Stage::Simulation)) =>
+            {
+                0.05
+            }
+            Stage::Curves | Stage::Constants => 0.5,
+            Stage::Limits => 0.36,
+            Stage::Search => 0.3,
+            Stage::Solving => 0.16,
+            Stage::Resampling => 0.12,
+            Stage::Confirming => 0.1,
+            Stage::Blocks | Stage::Prediction | Stage::Simulation | Stage::Describing => 0.06,
+        };
+        share * self.total
+    }
+
+    /// The same in the multiply-adds that the exact solvers count.
+    pub fn work(self, stage: Stage) -> f64 {
+        self.seconds(stage) * WORK_PER_SECOND
+    }
+
+    /// The most for the cheapest way to an answer that was asked for, where no way fits its share.
+    pub fn last_resort(self) -> f64 {
+        60.0 * self.total
+    }
 }

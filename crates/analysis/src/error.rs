@@ -1,4 +1,4 @@
-/// Why there is no answer. That no step is safe is an answer.
+/// Why there is no answer. That no step is stable is an answer.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "each variant's message says what it means")]
@@ -9,6 +9,14 @@ pub enum Error {
     NoStep,
     #[error("--loss prediction needs a [td] or [lms] problem whose predictions have a target")]
     NothingPredicted,
+    #[error(
+        "--measure mean is for the output error of a recording's own windows, with --iterate last"
+    )]
+    MeanOfModel,
+    #[error(
+        "this needs θ*, which takes about {seconds:.0e} s of one core to solve for; raise --effort"
+    )]
+    Unsolved { seconds: f64 },
     #[error("{replicas} replicas are too few for {shards} shards; raise --replicas")]
     TooManyShards { replicas: usize, shards: usize },
     #[error(
@@ -16,6 +24,13 @@ pub enum Error {
          lower --steps, or pass --replicas to run it anyway"
     )]
     TooLong { seconds: f64 },
+    #[error("the analysis was cancelled")]
+    Cancelled,
+    #[error("{name}: {source}")]
+    Data {
+        name: String,
+        source: surestep_problem::Error,
+    },
     #[error(transparent)]
     Sa(#[from] surestep_sa::Error),
     #[error(transparent)]
@@ -23,11 +38,20 @@ pub enum Error {
     #[error(transparent)]
     Bounds(#[from] surestep_bounds::Error),
     #[error(transparent)]
-    Limits(#[from] surestep_limits::Error),
+    Runs(#[from] surestep_sim::MergeError),
+}
+
+impl From<surestep_limits::Error> for Error {
+    fn from(error: surestep_limits::Error) -> Self {
+        match error {
+            surestep_limits::Error::Moments(error) => Self::Moments(error),
+            _ => Self::Cancelled,
+        }
+    }
 }
 
 impl Error {
-    /// Whether a change to the request would cure it. Otherwise a solver failed.
+    /// Whether a change to the request or to the data would cure it. Otherwise a solver failed.
     pub fn is_bad_input(&self) -> bool {
         use surestep_moments::Error as Moments;
         use surestep_sa::Error as Sa;
@@ -39,6 +63,7 @@ impl Error {
                 error,
                 Moments::OutOfRange { .. } | Moments::TooCostly { .. }
             ),
+            Self::Cancelled | Self::Runs(_) => false,
             _ => true,
         }
     }

@@ -1,46 +1,78 @@
-//! What only an LMS filter has: the Wiener solution, the textbooks' rules, and a replay.
+//! The part `filter` of an answer: the Wiener solution, the textbooks' rules, and replays.
 
+use surestep_answer::{
+    Answer, Errors, FilterSummary, Limit, Method, Part, Prediction, Reason, Replay, ReplayPoint,
+    Rule, Verdict, decibels,
+};
+use surestep_lms::{Recording, TextbookRules};
 use surestep_sa::Schedule;
+use surestep_sim::replay::Replayed;
 
-use super::Analysis;
-use surestep_answer::{Answer, Figure, FilterSummary, Replay, Rule, Verdict};
-use surestep_lms::Filter;
+use crate::context::Context;
+use crate::error::Error;
 
-impl Analysis<'_> {
-    /// Judges the rules where the limit is known, and replays the recording at the `recommended` step.
-    pub(super) fn add_filter(&self, answer: &mut Answer, recommended: Option<&Schedule>) {
-        let Some(filter) = self.problem.solution().ok().and_then(|s| s.filter()) else {
-            return;
+/// A filter has converged once its error is within so many decibels of where it settles.
+const CONVERGED_DECIBELS: f64 = 3.0;
+/// The fewest windows over which an error is judged, since one sample's error is mostly chance.
+const SHORTEST_SPAN: usize = 32;
+/// The points of a replay's curve.
+const CURVE_POINTS: usize = 60;
+
+/// Adds what is known of a filter. Where the limit is known its rules are judged, and a recording is
+/// replayed at each of them, at the user's step and at the `best`.
+pub fn add_filter(
+    context: &Context<'_>,
+    answer: &mut Answer,
+    best: Option<&Schedule>,
+) -> Result<(), Error> {
+    let recording = context.recording();
+    let filter = context.solution().and_then(|solution| solution.filter());
+    let (wiener, minimum_error, desired_power) =
+        match (recording.zip(context.wiener.as_ref()), filter) {
+            (Some((recording, wiener)), _) => (
+                wiener.weights.clone(),
+                wiener.error,
+                recording.desired_power(),
+            ),
+            (None, Some(filter)) => (
+                filter.wiener().to_vec(),
+                filter.minimum_error(),
+                filter.desired_power(),
+            ),
+            (None, None) => return Ok(()),
         };
-        let replay = |schedule: &Schedule| {
-            let replay = filter.replay(schedule)?;
-            Some(Replay {
-                step: schedule.largest_step(),
-                mean_squared_error: Some(replay.mean_squared_error),
-                largest_error: Some(replay.largest_error),
-                weights: replay.weights.into_iter().map(Some).collect(),
-            })
-        };
-        answer.filter = Some(FilterSummary {
-            wiener: filter.wiener().to_vec(),
-            minimum_error: filter.minimum_error(),
-            desired_power: filter.desired_power(),
-            rules: answer
-                .safe_limit()
-                .map(|limit| rules(filter, limit))
-                .unwrap_or_default(),
-            replay: recommended.and_then(replay),
-        });
+    let mut summary = FilterSummary {
+        wiener,
+        minimum_error,
+        desired_power,
+        epsilon: context.epsilon(),
+        largest_desired: recording.map(Recording::desired_peak),
+        sample_rate: recording.and_then(Recording::sample_rate),
+        drift: context.wiener.as_ref().and_then(|wiener| wiener.drift),
+        rules: Vec::new(),
+        replay: None,
+        given_replay: None,
+        stable_replay: None,
+    };
+    if let Some(limit) = answer.mean_square_limit() {
+        let textbook = recording
+            .map(Recording::rules)
+            .transpose()?
+            .or(filter.map(|filter| filter.rules()));
+        summary.rules = textbook
+            .map(|textbook| judged(textbook, limit))
+            .unwrap_or_default();
+        if let Some(recording) = recording {
+            add_replays(context, recording, answer, best, &mut summary)?;
+        }
     }
+    answer.filter = Some(summary);
+    Ok(())
 }
 
-fn rules(filter: &Filter, limit: Figure) -> Vec<Rule> {
-    let textbook = filter.rules();
-    let rule = |name: &str, step: f64| {
-        let replay = Schedule::constant(step)
-            .ok()
-            .and_then(|schedule| filter.replay(&schedule));
-        let peak_error = replay.map(|replay| replay.largest_error / filter.desired_power().sqrt());
+fn judged(textbook: TextbookRules, limit: Limit) -> Vec<Rule> {
+    let rule = |(name, step): (&str, Option<f64>)| {
+        let step = step?;
         // A rule allows the steps below its own, so one that equals the limit is right.
         let verdict = match limit.admits(step * (1.0 - 1e-6)) {
             _ if textbook
@@ -53,21 +85,148 @@ fn rules(filter: &Filter, limit: Figure) -> Vec<Rule> {
             Some(false) => Verdict::Unsafe,
             None => Verdict::Doubtful,
         };
-        let peak_error = peak_error
-            .filter(|ratio| !ratio.is_nan())
-            .map(|ratio| ratio.min(f64::MAX));
-        Rule {
+        Some(Rule {
             name: name.to_owned(),
             step,
             verdict,
-            peak_error,
-        }
+            peak_error: None,
+            replay: None,
+        })
     };
-    let mut rules = vec![
-        rule("2/λ_max", textbook.eigenvalue),
-        rule("2/tr R", textbook.trace),
-        rule("2/(3·tr R)", textbook.third_of_trace),
+    let rules = [
+        ("2/λ_max", Some(textbook.eigenvalue)),
+        ("2/tr R", Some(textbook.trace)),
+        ("2/(3·tr R)", Some(textbook.third_of_trace)),
+        ("2/max‖u‖²", textbook.any_order),
     ];
-    rules.extend(textbook.any_order.map(|step| rule("2/max‖u‖²", step)));
-    rules
+    rules.into_iter().filter_map(rule).collect()
+}
+
+/// Makes all the replays in one pass.
+fn add_replays(
+    context: &Context<'_>,
+    recording: &Recording,
+    answer: &Answer,
+    best: Option<&Schedule>,
+    summary: &mut FilterSummary,
+) -> Result<(), Error> {
+    let tuning = answer.tuning.get();
+    let windows = tuning
+        .filter(|tuning| tuning.judged_by == Some(surestep_answer::Judge::Replay))
+        .map_or(u64::MAX, |tuning| tuning.steps);
+    let replay = context.replay(recording, windows)?;
+    let stable = tuning
+        .and_then(|tuning| tuning.stable_step)
+        .map(Schedule::constant)
+        .transpose()?;
+    let chosen = [best, context.schedules().first(), stable.as_ref()];
+    let mut schedules: Vec<Schedule> = chosen.into_iter().flatten().cloned().collect();
+    for rule in &summary.rules {
+        schedules.push(Schedule::constant(rule.step)?);
+    }
+    let passes = replay.run(&schedules, &|| context.monitor.is_cancelled());
+    context.monitor.check()?;
+    let signal = Signal {
+        energies: replay.desired_energies(),
+        stretch: replay.stretch(),
+        windows: replay.windows(),
+    };
+    let mut replays =
+        std::iter::zip(&schedules, passes).map(|(schedule, pass)| signal.describe(schedule, pass));
+    [summary.replay, summary.given_replay, summary.stable_replay] =
+        chosen.map(|schedule| schedule.and_then(|_| replays.next()));
+    for (rule, replay) in summary.rules.iter_mut().zip(replays) {
+        let ratio = replay
+            .largest_error
+            .map(|error| error / summary.desired_power.sqrt());
+        rule.peak_error = ratio
+            .filter(|ratio| !ratio.is_nan())
+            .map(|ratio| ratio.min(f64::MAX));
+        rule.replay = Some(Replay {
+            weights: Vec::new(),
+            curve: Vec::new(),
+            ..replay
+        });
+    }
+    Ok(())
+}
+
+/// Gives the replays' errors as the parts `prediction` and `recommendation`.
+pub fn add_replayed_predictions(
+    context: &Context<'_>,
+    answer: &mut Answer,
+    best: Option<&Schedule>,
+    steps: u64,
+) {
+    let predicted = |schedule: Option<&Schedule>, replay: fn(&FilterSummary) -> &Option<Replay>| {
+        let filter = answer.filter.as_ref()?;
+        let error = replay(filter).as_ref()?.mean_squared_error;
+        let errors = Errors {
+            value_error: error.map(|error| error - filter.minimum_error),
+            ..Errors::default()
+        };
+        Some(Prediction::new(
+            schedule?.into(),
+            steps,
+            Method::Exact,
+            errors,
+        ))
+    };
+    let recommendation = predicted(best, |filter| &filter.replay);
+    let given = predicted(context.schedules().first(), |filter| &filter.given_replay);
+    answer.prediction = given.or(recommendation.clone()).into();
+    answer.recommendation = recommendation.into();
+    answer.simulation = Part::Null;
+    if best.is_none() {
+        answer.explain(&["recommendation"], Reason::NoTunedStep);
+    }
+    answer.explain(
+        &[
+            "simulation",
+            "mse",
+            "averaged_mse",
+            "averaged_value_error",
+            "stationary_mse",
+            "stationary_bias",
+        ],
+        Reason::Replayed,
+    );
+}
+
+/// The energy of the desired output in each stretch of a replay.
+struct Signal {
+    energies: Vec<f64>,
+    stretch: usize,
+    windows: usize,
+}
+
+impl Signal {
+    fn describe(&self, schedule: &Schedule, pass: Replayed) -> Replay {
+        let stretches = self.energies.len();
+        let over = |from: usize, to: usize| {
+            let sum = |energies: &[f64]| energies[from..to.min(stretches)].iter().sum();
+            decibels(sum(&self.energies), sum(&pass.energies))
+        };
+        let steps = |stretches: usize| (stretches * self.stretch).min(self.windows) as u64;
+        let bar = over(stretches / 2, stretches) - CONVERGED_DECIBELS;
+        let shortest = SHORTEST_SPAN.div_ceil(self.stretch);
+        // The error at a time is taken from then until twice then, so that a pause cannot pass for it.
+        let has_converged = |&from: &usize| over(from, from + from.max(shortest)) >= bar;
+        let width = stretches.div_ceil(CURVE_POINTS);
+        let curve = (0..stretches).step_by(width).map(|from| ReplayPoint {
+            steps: steps(from + width),
+            decibels: over(from, from + width),
+        });
+        Replay {
+            step: schedule.largest_step(),
+            mean_squared_error: Some(pass.mean_squared_error),
+            largest_error: Some(pass.largest_error),
+            decibels: Some(over(0, stretches)).filter(|decibels| decibels.is_finite()),
+            steps_to_converge: (bar > 0.0)
+                .then(|| (0..=stretches / 2).find(has_converged).map(steps))
+                .flatten(),
+            curve: curve.filter(|point| point.decibels.is_finite()).collect(),
+            weights: pass.weights.into_iter().map(Some).collect(),
+        }
+    }
 }

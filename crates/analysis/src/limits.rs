@@ -1,186 +1,205 @@
-//! The critical steps and their certificate.
+//! The parts `limits` and `certificate` of an answer.
 
-use crate::tune::Goal;
-use surestep_limits::{self as limits, Bracket, Limit, Obstacle, Wanted};
+use surestep_answer::{
+    Answer, Certificate, ErrorBound, Importance, Limit, Limits, Method, Note, Part, Reason, Stage,
+};
+use surestep_limits::{Bracket, Finder, Wanted};
 use surestep_moments::certificate::{self, certify};
-use surestep_sa::{Lsa, Schedule};
+use surestep_sa::Schedule;
 
-use super::bootstrap::Spread;
-use super::{Analysis, Error, Progress, budget};
-use surestep_answer::{Answer, Certificate, ErrorBound, Figure, Limits, Method, Part};
+use crate::bootstrap::{self, Spread};
+use crate::context::Context;
+use crate::error::Error;
+use crate::request::Goal;
 
-impl Analysis<'_> {
-    /// Adds the limits. Where the model is fitted, their intervals are the bootstrap's, and with a
-    /// `goal` the result is how far the best step moves between resamples.
-    pub(super) fn add_limits(
-        &self,
-        answer: &mut Answer,
-        wanted: Wanted,
-        seconds: f64,
-        goal: Option<&Goal>,
-    ) -> Result<Option<Spread>, Error> {
-        let found = find(self.lsa(), wanted, seconds, self.seed(), self.progress)?;
-        let mut limits = figures(&found);
-        answer.obstacle = found.obstacle.map(in_words);
-        // Why a lesser limit is estimated or missing matters only where the limits are the question.
-        found
-            .notes
-            .iter()
-            .filter(|note| goal.is_none() || note.limit() == Limit::MeanSquare)
-            .for_each(|note| answer.note(note));
-        if wanted.certificate {
-            answer.certificate = found
-                .mean_square
-                .as_ref()
-                .and_then(|limit| limit.certificate.as_ref())
-                .map(stated)
-                .into();
-            if answer.certificate == Part::Null {
-                let reason = no_safe_step(answer)
-                    .unwrap_or_else(|| "the mean-square limit is not proved".to_owned());
-                answer.explain(&["certificate"], &reason);
-            }
-        }
-        let spread = self
-            .problem
-            .data()
-            .observations()
-            .and_then(|_| self.bootstrap(answer, self.problem, &mut limits, goal));
-        let asked = [
-            wanted.mean,
-            wanted.mean_square,
-            wanted.fourth_moment,
-            wanted.almost_sure,
-            wanted.independent,
-        ];
-        for ((name, limit), asked) in limits.named().into_iter().zip(asked) {
-            if limit.is_none() {
-                let reason = if asked {
-                    "it is out of reach for this problem"
-                } else {
-                    "it is left to `surestep limits`"
-                };
-                answer.explain(&[&format!("limits.{name}")], reason);
-            }
-        }
-        answer.limits = Some(limits);
-        Ok(spread)
-    }
-
-    /// Replaces the certificate by one for the schedule's first step, with the bound that follows.
-    pub(super) fn certify(&self, answer: &mut Answer, schedule: &Schedule) -> Result<(), Error> {
-        let (step, steps) = (schedule.largest_step(), self.steps());
-        let model = match (answer.certificate.get(), self.model()) {
-            _ if answer.safe_limit().is_some_and(|limit| step >= limit.value) => {
-                Err("it is past the mean-square limit")
-            }
-            (Some(widest), Ok(model)) if step <= widest.step => Ok(model),
-            (Some(_), Ok(_)) => Err("it is too near the mean-square limit"),
-            _ => Err("no proof is within reach for this problem"),
-        };
-        match model {
-            Ok(model) => {
-                (self.progress)("certifying the step", 0.0);
-                let proof = certify(model, step)?;
-                let error_bound = match proof.error_bound(model, schedule, steps) {
-                    Err(reason @ surestep_moments::Error::PathDependent) => {
-                        answer.note(format!("There is no error bound, as {reason}."));
-                        None
-                    }
-                    mse => Some(ErrorBound {
-                        step: schedule.into(),
-                        steps,
-                        mse: Some(mse?),
-                    }),
-                };
-                answer.certificate = Part::Present(Certificate {
-                    error_bound,
-                    ..stated(&proof)
-                });
-            }
-            Err(reason) => answer.note(format!(
-                "The step {step} has no certificate and no error bound, as {reason}."
-            )),
-        }
-        Ok(())
-    }
-
-    /// The limits that decide on warnings, as far as they are known or cheap to find.
-    pub(super) fn limits_for_warning(&self, answer: &Answer) -> Limits {
-        answer.limits.clone().unwrap_or_else(|| {
-            if !self.is_small() {
-                return Limits::default();
-            }
-            let wanted = Wanted {
-                mean_square: true,
-                fourth_moment: true,
-                ..Wanted::NONE
-            };
-            let found = find(
-                self.lsa(),
-                wanted,
-                budget::LIMITS_FOR_WARNING,
-                self.seed(),
-                self.progress,
-            );
-            found.as_ref().map(figures).unwrap_or_default()
-        })
-    }
+/// What the search for a step needs to know of stability.
+pub struct Stability {
+    pub limits: Limits,
+    /// Whether even the mean fails to converge, so that no step is of any use.
+    pub mean_diverges: bool,
+    /// How far the best step moves between resamples of the data.
+    pub step_spread: Option<Spread>,
 }
 
-pub(super) fn in_words(obstacle: Obstacle) -> String {
-    match obstacle {
-        Obstacle::NotHurwitz { .. } => {
-            format!("{obstacle}. The average update does not pull θ to the solution")
-        }
-        _ => obstacle.to_string(),
-    }
+fn finder<'a>(context: &'a Context<'_>) -> Finder<'a> {
+    let finder = context
+        .lsa()
+        .map_or_else(|| Finder::of_source(&context.source), Finder::new);
+    let finder = finder
+        .seconds(context.budget.seconds(Stage::Limits))
+        .seed(context.seed());
+    context
+        .monitor
+        .cancel
+        .map_or(finder, |flag| finder.cancel(flag))
 }
 
-/// The obstacle, as the reason for a `null`.
-pub(super) fn no_safe_step(answer: &Answer) -> Option<String> {
-    answer
-        .obstacle
-        .as_ref()
-        .map(|obstacle| format!("no step is safe: {obstacle}"))
+fn find(context: &Context<'_>, wanted: Wanted) -> Result<surestep_limits::Limits, Error> {
+    context.monitor.begin(Stage::Limits)?;
+    let progress = |_, share| context.monitor.report(Stage::Limits, share);
+    let finder = finder(context).wanted(wanted).progress(&progress);
+    Ok(context
+        .model()
+        .map_or(finder, |model| finder.model(model))
+        .find()?)
 }
 
-pub(super) fn find(
-    lsa: &Lsa,
+/// Adds the limits, with their intervals over the data where the model is fitted to any.
+pub fn add_limits(
+    context: &Context<'_>,
+    answer: &mut Answer,
     wanted: Wanted,
-    seconds: f64,
-    seed: u64,
-    progress: &Progress<'_>,
-) -> Result<limits::Limits, limits::Error> {
-    limits::Finder::new(lsa)
-        .wanted(wanted)
-        .seconds(seconds / 8.0)
-        .seed(seed)
-        .progress(&|limit, share| progress(&format!("finding the {limit}"), share))
-        .find()
+    goal: Option<Goal>,
+) -> Result<Stability, Error> {
+    let found = find(context, wanted)?;
+    let mut limits = in_answer(context, &found);
+    answer.obstacle = found.obstacle.map(|obstacle| obstacle.to_string());
+    for note in &found.notes {
+        answer.note(Note::Text(Importance::Method, note.to_string()));
+    }
+    if wanted.certificate {
+        answer.certificate = found
+            .mean_square
+            .and_then(|bracket| bracket.certificate)
+            .as_ref()
+            .map(stated)
+            .into();
+        if answer.certificate == Part::Null {
+            answer.explain(
+                &["certificate"],
+                if found.obstacle.is_some() {
+                    Reason::NoStableStep
+                } else {
+                    Reason::NotProved
+                },
+            );
+        }
+    }
+    let step_spread = bootstrap::add_data_intervals(context, answer, &mut limits, goal)?;
+    let asked = [
+        wanted.mean,
+        wanted.mean_square,
+        wanted.fourth_moment,
+        wanted.almost_sure,
+        wanted.independent,
+    ];
+    for ((name, limit), asked) in limits.named().into_iter().zip(asked) {
+        let field = format!("limits.{name}");
+        match limit {
+            None => answer.explain(
+                &[&field],
+                if asked {
+                    Reason::PastBudget
+                } else {
+                    Reason::LeftToLimits
+                },
+            ),
+            Some(Limit { upper: None, .. }) => {
+                answer.explain(&[&format!("{field}.upper")], Reason::NoUnstableStep)
+            }
+            Some(_) => {}
+        }
+    }
+    answer.limits = Some(limits.clone());
+    Ok(Stability {
+        limits,
+        mean_diverges: found
+            .obstacle
+            .is_some_and(|obstacle| obstacle.is_in_the_mean()),
+        step_spread,
+    })
 }
 
-pub(super) fn figures(found: &limits::Limits) -> Limits {
-    let figure = |limit: &Option<Bracket>| {
-        let limit = limit.as_ref().filter(|limit| limit.value().is_finite())?;
-        let method = match limit.method() {
-            limits::Method::Proved => Method::Proved,
-            limits::Method::Exact => Method::Exact,
-            limits::Method::Estimate => Method::Estimate,
+/// Says so if no step is stable.
+pub fn add_obstacle(context: &Context<'_>, answer: &mut Answer) -> Result<(), Error> {
+    answer.obstacle = finder(context)
+        .obstacle()?
+        .map(|obstacle| obstacle.to_string());
+    Ok(())
+}
+
+/// The limits that decide on a simulation's warnings, as far as they are cheap to find.
+pub fn for_warnings(context: &Context<'_>) -> Limits {
+    let wanted = Wanted {
+        fourth_moment: true,
+        ..Wanted::MEAN_SQUARE
+    };
+    finder(context)
+        .wanted(wanted)
+        .find()
+        .map(|found| in_answer(context, &found))
+        .unwrap_or_default()
+}
+
+/// Replaces the certificate by one for the schedule's first step, with the bound that follows.
+pub fn certify_schedule(
+    context: &Context<'_>,
+    answer: &mut Answer,
+    schedule: &Schedule,
+) -> Result<(), Error> {
+    let step = schedule.largest_step();
+    let model = match answer.certificate.get() {
+        _ if answer
+            .mean_square_limit()
+            .is_some_and(|limit| step >= limit.value) =>
+        {
+            Err(Reason::PastLimit)
+        }
+        Some(widest) if step <= widest.step => context.model(),
+        Some(_) => Err(Reason::NearLimit),
+        None => Err(Reason::NotProved),
+    };
+    let Ok(model) =
+        model.inspect_err(|reason| answer.note(Note::NoCertificate(step, reason.clone())))
+    else {
+        return Ok(());
+    };
+    let proof = certify(model, step)?;
+    let steps = context.steps();
+    let error_bound = match proof.error_bound(model, schedule, steps) {
+        Err(error @ surestep_moments::Error::PathDependent) => {
+            answer.note(Note::NoErrorBound(Reason::failed(error)));
+            None
+        }
+        mse => Some(ErrorBound {
+            step: schedule.into(),
+            steps,
+            mse: Some(mse?),
+        }),
+    };
+    answer.certificate = Part::Present(Certificate {
+        error_bound,
+        ..stated(&proof)
+    });
+    Ok(())
+}
+
+fn in_answer(context: &Context<'_>, found: &surestep_limits::Limits) -> Limits {
+    let is_fitted = context.problem.data().observations().is_some();
+    let limit = |bracket: Option<Bracket>| {
+        let bracket = bracket.filter(|bracket| bracket.value().is_finite())?;
+        let method = match bracket.method() {
+            surestep_limits::Method::Proved if !is_fitted => Method::Proved,
+            surestep_limits::Method::Exact if !is_fitted => Method::Exact,
+            _ => Method::Estimate,
         };
-        Some(Figure {
-            value: limit.value(),
-            lower: Some(limit.lower.step),
-            upper: limit.upper.map(|end| end.step),
+        Some(Limit {
+            value: bracket.value(),
+            lower: Some(bracket.lower.step),
+            upper: bracket.upper.map(|end| end.step),
             method,
+            lower_evidence: Some(bracket.lower.evidence),
+            upper_evidence: bracket.upper.map(|end| end.evidence),
+            stable_up_to: bracket.proved.step,
+            data_interval: None,
         })
     };
     Limits {
-        mean: figure(&found.mean),
-        mean_square: figure(&found.mean_square),
-        fourth_moment: figure(&found.fourth_moment),
-        almost_sure: figure(&found.almost_sure),
-        independent: figure(&found.independent),
+        mean: limit(found.mean),
+        mean_square: limit(found.mean_square),
+        fourth_moment: limit(found.fourth_moment),
+        almost_sure: limit(found.almost_sure),
+        independent: limit(found.independent),
     }
 }
 

@@ -1,180 +1,203 @@
-//! Planning and running Monte Carlo.
+//! The part `simulation` of an answer: how many runs, and for how long.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
+use surestep_answer::number::round_down;
+use surestep_answer::{
+    Answer, Limit, Limits, Loss, Note, Plan, Shard, Share, Simulated, Stage, Tails,
+};
 use surestep_sa::Schedule;
-use surestep_sim::{MAX_RECORDED_VALUES, Samples, Simulation};
+use surestep_sim::{MAX_RECORDED_VALUES, geometric_checkpoints};
 
-use super::summary::lacks_solution;
-use super::{Analysis, Error, add_simulation, budget};
-use surestep_answer::number::{count, round_down};
-use surestep_answer::{Answer, Figure, Limits, Plan, Tails};
-use surestep_answer::{Shard, Share};
+use crate::context::Context;
+use crate::error::Error;
+use crate::limits;
+use crate::runner::{Record, Runner};
+use crate::summarise::{Runs, add_simulation};
 
+/// The points of a learning curve.
+const CURVE_POINTS: usize = 25;
 const MOST_REPLICAS: usize = 1000;
 /// Fewer runs than this give no useful standard error.
 const FEWEST_REPLICAS: usize = 32;
 
-impl Analysis<'_> {
-    /// Adds one simulation of these schedules. A mere `check` of exact errors gets less time, and
-    /// stops at an earlier checkpoint if the horizon is too long.
-    pub(super) fn add_runs(
-        &self,
-        answer: &mut Answer,
-        schedules: &[Schedule],
-        check: bool,
-    ) -> Result<(), Error> {
-        if lacks_solution(answer, "simulation", |answer| &mut answer.simulation) {
-            return Ok(());
+/// The times at which learning curves have a point.
+pub fn checkpoints(steps: u64) -> Vec<u64> {
+    geometric_checkpoints(steps, CURVE_POINTS)
+}
+
+/// Refuses, before any long work, more replicas than a simulation of two steps can record.
+pub fn check_replicas(context: &Context<'_>) -> Result<(), Error> {
+    let limit = MAX_RECORDED_VALUES / (4 * (CURVE_POINTS + 1));
+    let replicas = context.given_replicas().unwrap_or(0);
+    Ok(surestep_sa::check::check_limit(
+        "the number of replicas",
+        replicas,
+        limit,
+    )?)
+}
+
+/// One simulation of some schedules, with their learning curves.
+pub struct Curves<'a> {
+    context: &'a Context<'a>,
+    schedules: &'a [Schedule],
+    steps: u64,
+}
+
+impl<'a> Curves<'a> {
+    pub fn new(context: &'a Context<'a>, schedules: &'a [Schedule]) -> Self {
+        Self {
+            context,
+            schedules,
+            steps: context.steps(),
         }
-        let mut steps = self.steps();
-        if check && self.given_replicas().is_none() {
-            steps = self
-                .checkpoints()
-                .into_iter()
-                .rfind(|&steps| self.least_seconds(schedules, steps) <= budget::SIMULATION / 2.0)
-                .unwrap_or(1);
-        }
-        if steps < self.steps() {
-            answer.note(format!(
-                "To save time the simulated check stops after {} steps; --replicas runs them all.",
-                count(steps)
-            ));
-        }
-        let simulation = self.simulation(schedules, steps);
-        let replicas = self.replicas(
-            &simulation,
-            if check {
-                budget::CHECK
-            } else {
-                budget::SIMULATION
-            },
-        );
-        let (samples, seconds) = self.run(simulation, 0..replicas, steps)?;
-        let plans = self.plans(answer, schedules);
-        add_simulation(answer, &plans, &samples, seconds);
-        Ok(())
     }
 
-    /// Refuses to fall back on a simulation of these schedules if it would take very long.
-    pub(super) fn check_fallback(&self, schedules: &[Schedule]) -> Result<(), Error> {
-        let seconds = self.least_seconds(schedules, self.steps());
-        let too_long = seconds > budget::LONGEST_FALLBACK && self.given_replicas().is_none();
-        if too_long {
+    /// The same, stopped at an earlier checkpoint if the horizon is too long for a mere check.
+    pub fn shortened(self, answer: &mut Answer) -> Self {
+        let allowed = self.context.budget.seconds(Stage::Search);
+        let fits = |&steps: &u64| Self { steps, ..self }.least_seconds() <= allowed;
+        let steps = checkpoints(self.steps).into_iter().rfind(fits).unwrap_or(1);
+        if steps == self.steps || self.context.given_replicas().is_some() {
+            return self;
+        }
+        answer.note(Note::ShortCheck { steps });
+        Self { steps, ..self }
+    }
+
+    /// The runs that give the parameter error, and those on folds that give a log's value error.
+    fn runners(&self) -> Vec<Runner<'a>> {
+        let context = self.context;
+        let runner = |loss| Runner {
+            context,
+            loss,
+            steps: self.steps,
+            seed: context.seed(),
+            record: Record::Curve(checkpoints(context.steps())),
+            stage: Stage::Simulation,
+        };
+        let needs_both = context.lsa().is_some() && !context.held_out.is_empty();
+        needs_both
+            .then(|| runner(Loss::Parameter))
+            .into_iter()
+            .chain([runner(Loss::Prediction)])
+            .collect()
+    }
+
+    fn seconds_per_replica(&self) -> f64 {
+        self.runners()
+            .iter()
+            .map(|runner| runner.seconds_per_replica(self.schedules))
+            .sum()
+    }
+
+    fn least_seconds(&self) -> f64 {
+        FEWEST_REPLICAS as f64 * self.seconds_per_replica()
+    }
+
+    /// Refuses a simulation that would take very long, unless the user chose its size.
+    pub fn check_length(&self) -> Result<(), Error> {
+        let seconds = self.least_seconds();
+        let is_too_long =
+            seconds > self.context.budget.last_resort() && self.context.given_replicas().is_none();
+        if is_too_long {
             Err(Error::TooLong { seconds })
         } else {
             Ok(())
         }
     }
 
-    /// Refuses, before any long work, more replicas than a simulation of two steps can record.
-    pub(super) fn check_replicas(&self) -> Result<(), Error> {
-        let limit = MAX_RECORDED_VALUES / (4 * (self.checkpoints().len() + 1));
-        match self.given_replicas() {
-            Some(size) if size > limit => Err(surestep_sa::Error::TooLarge {
-                name: "the number of replicas",
-                size,
-                limit,
-            }
-            .into()),
-            _ => Ok(()),
-        }
+    /// The user's number of runs, or a round one that fits the budget.
+    fn replicas(&self) -> usize {
+        let budget = self.context.budget;
+        let stage = budget
+            .question()
+            .filter(|&stage| stage == Stage::Prediction)
+            .unwrap_or(Stage::Simulation);
+        let affordable = round_down(budget.seconds(stage) / self.seconds_per_replica(), 1) as usize;
+        self.context
+            .given_replicas()
+            .unwrap_or(affordable.clamp(FEWEST_REPLICAS, MOST_REPLICAS))
     }
 
-    fn least_seconds(&self, schedules: &[Schedule], steps: u64) -> f64 {
-        FEWEST_REPLICAS as f64 * self.simulation(schedules, steps).seconds_per_replica()
+    fn run(&self, replicas: Range<usize>, total: usize) -> Result<Runs, Error> {
+        self.context.monitor.begin(Stage::Simulation)?;
+        let start = Instant::now();
+        let runners = self.runners();
+        let samples = runners[0].run(self.schedules, replicas.clone(), total)?;
+        let held_out = runners
+            .get(1)
+            .map(|runner| runner.run(self.schedules, replicas, total))
+            .transpose()?;
+        Ok(Runs {
+            samples,
+            held_out,
+            seconds: start.elapsed().as_secs_f64(),
+        })
     }
 
-    /// Adds one share of the simulation of the user's steps.
-    pub(super) fn add_shard(&self, answer: &mut Answer, share: Share) -> Result<(), Error> {
-        let simulation = self.simulation(self.schedules(), self.steps());
-        let replicas = self.replicas(&simulation, budget::SIMULATION);
+    /// Adds the whole simulation, and returns its entry for each schedule.
+    pub fn add(&self, answer: &mut Answer) -> Result<Vec<Simulated>, Error> {
+        let replicas = self.replicas();
+        let runs = self.run(0..replicas, replicas)?;
+        let plans = self.plans(answer);
+        Ok(add_simulation(answer, &plans, &runs))
+    }
+
+    /// Adds one share of it.
+    pub fn add_shard(&self, answer: &mut Answer, share: Share) -> Result<(), Error> {
+        let replicas = self.replicas();
         if replicas < share.count() {
             return Err(Error::TooManyShards {
                 replicas,
                 shards: share.count(),
             });
         }
-        let (samples, seconds) = self.run(simulation, share.replicas(replicas), self.steps())?;
+        let Runs {
+            samples,
+            held_out,
+            seconds,
+        } = self.run(share.replicas(replicas), replicas)?;
         answer.shard = Some(Shard {
             share,
             version: env!("CARGO_PKG_VERSION").to_owned(),
-            fingerprint: self.problem.fingerprint.clone(),
+            fingerprint: self.context.problem.fingerprint.clone(),
             replicas,
-            plans: self.plans(answer, self.schedules()),
+            plans: self.plans(answer),
             seconds,
             samples,
+            held_out,
         });
         Ok(())
     }
 
-    pub(super) fn simulation(&self, schedules: &[Schedule], steps: u64) -> Simulation<'_> {
-        Simulation::new(self.lsa(), schedules.to_vec(), steps)
-            .seed(self.seed())
-            .checkpoints(self.checkpoints())
-    }
-
-    fn given_replicas(&self) -> Option<usize> {
-        self.request.replicas.or(self.problem.run.replicas)
-    }
-
-    fn replicas(&self, simulation: &Simulation<'_>, seconds: f64) -> usize {
-        self.given_replicas()
-            .unwrap_or_else(|| affordable_replicas(simulation, seconds))
-    }
-
-    /// The samples and their wall time.
-    pub(super) fn run(
-        &self,
-        simulation: Simulation<'_>,
-        replicas: Range<usize>,
-        steps: u64,
-    ) -> Result<(Samples, f64), Error> {
-        let (done, total) = (AtomicU64::new(0), replicas.len() as f64 * steps as f64);
-        (self.progress)("simulating", 0.0);
-        let start = Instant::now();
-        let samples = simulation.replicas(replicas).run_with_progress(&|batch| {
-            let before = done.fetch_add(batch, Ordering::Relaxed);
-            let [was, is] = [before, before.wrapping_add(batch)]
-                .map(|done| (1000.0 * done as f64 / total) as u64);
-            if is > was {
-                (self.progress)("simulating", is as f64 / 1000.0);
-            }
-        })?;
-        Ok((samples, start.elapsed().as_secs_f64()))
-    }
-
-    fn plans(&self, answer: &Answer, schedules: &[Schedule]) -> Vec<Plan> {
-        let limits = self.limits_for_warning(answer);
+    fn plans(&self, answer: &Answer) -> Vec<Plan> {
+        let limits = answer
+            .limits
+            .clone()
+            .unwrap_or_else(|| limits::for_warnings(self.context));
         let plan = |schedule: &Schedule| Plan {
             step: schedule.into(),
-            tails: tails(&limits, schedule, self.steps()),
+            tails: tails(&limits, schedule, self.context.steps()),
         };
-        schedules.iter().map(plan).collect()
+        self.schedules.iter().map(plan).collect()
     }
-}
-
-/// A round number of replicas that takes about so many `seconds`.
-pub(super) fn affordable_replicas(simulation: &Simulation<'_>, seconds: f64) -> usize {
-    (round_down(seconds / simulation.seconds_per_replica(), 1) as usize)
-        .clamp(FEWEST_REPLICAS, MOST_REPLICAS)
 }
 
 fn tails(limits: &Limits, schedule: &Schedule, steps: u64) -> Tails {
-    let past = |limit: Option<Figure>, step: f64| limit.map(|limit| step >= limit.value);
-    let (first, last) = (schedule.largest_step(), schedule.step(steps));
-    match (
-        past(limits.mean_square, last),
-        past(limits.mean_square, first),
-        past(limits.fourth_moment, first),
-    ) {
-        (Some(true), ..) => Tails::Unstable,
-        (_, Some(true), _) | (.., Some(true)) => Tails::Heavy,
-        _ if limits.fourth_moment.and_then(|limit| limit.admits(first)) == Some(true) => {
-            Tails::Light
-        }
-        _ => Tails::Unknown,
+    let is_past = |limit: Option<Limit>, step: f64| limit.is_some_and(|limit| step >= limit.value);
+    let first = schedule.largest_step();
+    if is_past(limits.mean_square, schedule.step(steps)) {
+        Tails::Unstable
+    } else if is_past(limits.mean_square, first) || is_past(limits.fourth_moment, first) {
+        Tails::Heavy
+    } else if limits
+        .fourth_moment
+        .is_some_and(|limit| limit.lower > Some(first))
+    {
+        Tails::Light
+    } else {
+        Tails::Unknown
     }
 }

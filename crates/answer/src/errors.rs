@@ -1,6 +1,8 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Iterate, Loss, Method, Step};
+use crate::limits::Method;
+use crate::step::Step;
+use crate::tuning::{Iterate, Loss};
 
 /// The expected errors after some number of steps.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -90,6 +92,26 @@ pub struct Prediction {
     pub curve: Vec<PredictedPoint>,
 }
 
+impl Prediction {
+    /// The errors after `steps`, and nothing more.
+    pub fn new(step: Step, steps: u64, method: Method, errors: Errors) -> Self {
+        Self {
+            step,
+            steps,
+            method,
+            errors,
+            simulated: None,
+            stationary_mse: None,
+            stationary_bias: None,
+            stationary_value_error: None,
+            split: None,
+            misadjustment: None,
+            asymptotic_covariance: None,
+            curve: Vec::new(),
+        }
+    }
+}
+
 /// The expected errors at one time.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PredictedPoint {
@@ -128,7 +150,7 @@ pub enum Tails {
 }
 
 /// The least values that given shares of the runs do not exceed.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Quantiles {
     /// 10%.
     pub p10: Option<f64>,

@@ -1,28 +1,32 @@
-//! The result of a command, which is also its JSON.
-//!
-//! Users store these, so a field is never renamed or removed, and a new one is optional. A number
-//! that may not exist is an `Option`. One that overflowed is infinite here and `null` in JSON, and
-//! so reads back as `None`.
+#![doc = include_str!("../README.md")]
+#![forbid(unsafe_code)]
 
 pub mod number;
 
 mod bounds;
 mod errors;
+mod filter;
 mod limits;
+mod note;
 mod part;
 mod problem;
 mod shard;
+mod stage;
 mod step;
 mod tuning;
 
 use serde::{Deserialize, Serialize};
+pub use surestep_problem::Kind;
 
 pub use self::bounds::*;
 pub use self::errors::*;
+pub use self::filter::*;
 pub use self::limits::*;
+pub use self::note::{Importance, Note, Reason};
 pub use self::part::Part;
 pub use self::problem::*;
 pub use self::shard::*;
+pub use self::stage::Stage;
 pub use self::step::Step;
 pub use self::tuning::*;
 
@@ -50,7 +54,7 @@ pub struct Answer {
     pub format: u32,
     /// What was analysed.
     pub problem: ProblemSummary,
-    /// Why no step is safe, if none is.
+    /// Why no step is stable for ever, if none is.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub obstacle: Option<String>,
     /// The critical steps.
@@ -86,13 +90,13 @@ pub struct Answer {
     /// One share of a simulation.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shard: Option<Shard>,
-    /// What the reader should know. A note that starts with a backtick says why a field is `null`.
-    pub notes: Vec<String>,
+    /// What the reader should know.
+    pub notes: Vec<Note>,
 }
 
 impl Answer {
     /// An answer with no part yet.
-    pub fn new(problem: ProblemSummary, notes: Vec<String>) -> Self {
+    pub fn new(problem: ProblemSummary, notes: Vec<Note>) -> Self {
         Self {
             format: FORMAT,
             problem,
@@ -147,28 +151,41 @@ impl Answer {
     }
 
     /// The mean-square limit, where it was found.
-    pub fn safe_limit(&self) -> Option<Figure> {
+    pub fn mean_square_limit(&self) -> Option<Limit> {
         self.limits.as_ref()?.mean_square
     }
 
-    /// The notes that are not about the JSON.
-    pub fn remarks(&self) -> impl Iterator<Item = &str> {
-        self.notes
+    /// The notes that are not about the JSON, the most important first.
+    pub fn remarks(&self) -> Vec<&Note> {
+        let mut notes: Vec<&Note> = self
+            .notes
             .iter()
-            .map(String::as_str)
-            .filter(|note| !note.starts_with('`'))
+            .filter(|note| note.importance() != Importance::Field)
+            .collect();
+        notes.sort_by_key(|note| note.importance());
+        notes
+    }
+
+    /// Why this field is `null`, where the answer was not read back from JSON.
+    pub fn reason_for(&self, field: &str) -> Option<&Reason> {
+        self.notes.iter().find_map(|note| match note {
+            Note::Null(fields, reason) if fields.iter().any(|name| name == field) => Some(reason),
+            _ => None,
+        })
     }
 
     /// Adds a note, unless it is there already.
-    pub fn note(&mut self, note: impl ToString) {
-        let note = note.to_string();
+    pub fn note(&mut self, note: Note) {
         if !self.notes.contains(&note) {
             self.notes.push(note);
         }
     }
 
     /// Says why these fields are `null`.
-    pub fn explain(&mut self, fields: &[&str], reason: &str) {
-        self.note(format!("`{}`: null, as {reason}.", fields.join("`, `")));
+    pub fn explain(&mut self, fields: &[&str], reason: Reason) {
+        self.note(Note::Null(
+            fields.iter().map(|&field| field.to_owned()).collect(),
+            reason,
+        ));
     }
 }

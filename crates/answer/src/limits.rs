@@ -1,6 +1,7 @@
 use serde::{Deserialize, Serialize};
+pub use surestep_limits::{Stable, Unstable};
 
-use super::Step;
+use crate::step::Step;
 
 /// How a number is known.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -10,7 +11,7 @@ pub enum Method {
     Proved,
     /// It is solved to tolerance.
     Exact,
-    /// It is simulated, or comes from a model fitted to data. Its interval is at 95%.
+    /// It is simulated or only bracketed, or comes from a model fitted to data.
     Estimate,
 }
 
@@ -38,42 +39,71 @@ pub struct Figure {
     pub method: Method,
 }
 
-impl Figure {
-    /// The safe end of a limit: the lower one if that is known and above zero, else the value.
-    pub fn cautious(&self) -> f64 {
-        self.lower
-            .filter(|&lower| lower > 0.0)
-            .unwrap_or(self.value)
+/// The first step at which stability is lost, as a bracket whose ends carry their evidence.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Limit {
+    /// The best value.
+    pub value: f64,
+    /// The limit is at least this.
+    pub lower: Option<f64>,
+    /// The limit is at most this, if any unstable step is known.
+    pub upper: Option<f64>,
+    /// How the value is known.
+    pub method: Method,
+    /// How the lower end is known.
+    #[serde(default)]
+    pub lower_evidence: Option<Stable>,
+    /// How the upper end is known.
+    #[serde(default)]
+    pub upper_evidence: Option<Unstable>,
+    /// The largest step that is proved, or solved exactly, to be stable. Of a log or a recording, that
+    /// is said of the fitted model.
+    #[serde(default)]
+    pub stable_up_to: f64,
+    /// For a log or a recording, the 95% interval of the value over resamples of the data.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub data_interval: Option<[f64; 2]>,
+}
+
+impl Limit {
+    /// Whether the bracket has closed, so that every step below the value is known to be stable.
+    pub fn is_solved(&self) -> bool {
+        let is_closed = self
+            .upper
+            .is_some_and(|upper| upper <= 1.02 * self.stable_up_to);
+        self.method != Method::Estimate || is_closed
     }
 
-    /// Whether `step` is within this limit, or `None` if it is inside the interval of an estimate.
+    /// Whether `step` is stable, or `None` if that is not known.
     pub fn admits(&self, step: f64) -> Option<bool> {
-        match self.method {
-            Method::Proved | Method::Exact => Some(step < self.value),
-            Method::Estimate if step < self.lower.unwrap_or(self.value) => Some(true),
-            Method::Estimate => (step >= self.upper.unwrap_or(self.value)).then_some(false),
+        if self.is_solved() {
+            Some(step < self.value)
+        } else if step <= self.stable_up_to {
+            Some(true)
+        } else {
+            self.upper.filter(|&upper| step >= upper).map(|_| false)
         }
     }
 }
 
-/// The first steps at which stability is lost. Where no step is safe, `mean_square` is 0.
+/// The first steps at which stability is lost. Where no step is stable, `mean_square` is 0.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Limits {
     /// Of `E θ_n`.
-    pub mean: Option<Figure>,
-    /// Of `E‖θ_n − θ*‖²`: the largest safe step.
-    pub mean_square: Option<Figure>,
+    pub mean: Option<Limit>,
+    /// Of `E‖θ_n − θ*‖²`.
+    pub mean_square: Option<Limit>,
     /// Of `E‖θ_n − θ*‖⁴`. Past it, rare runs dominate the squared error.
-    pub fourth_moment: Option<Figure>,
+    pub fourth_moment: Option<Limit>,
     /// Of almost every single run.
-    pub almost_sure: Option<Figure>,
+    pub almost_sure: Option<Limit>,
     /// The mean-square limit that the same data would have if they were independent.
-    pub independent: Option<Figure>,
+    pub independent: Option<Limit>,
 }
 
 impl Limits {
     /// Each limit, with its name in JSON.
-    pub fn named(&mut self) -> [(&'static str, &mut Option<Figure>); 5] {
+    pub fn named(&mut self) -> [(&'static str, &mut Option<Limit>); 5] {
         [
             ("mean", &mut self.mean),
             ("mean_square", &mut self.mean_square),

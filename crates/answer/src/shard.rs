@@ -7,7 +7,8 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use surestep_sim::Samples;
 
-use crate::{Step, Tails};
+use crate::errors::Tails;
+use crate::step::Step;
 
 /// A step or schedule to simulate, and where it stands against the limits.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -108,6 +109,9 @@ pub struct Shard {
     pub seconds: f64,
     /// The errors of each replica, with the seed and the checkpoints.
     pub samples: Samples,
+    /// For a log of features, the runs whose value error is measured on held-out episodes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub held_out: Option<Samples>,
 }
 
 impl Shard {

@@ -9,7 +9,7 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 use surestep_lms::{Filter, Recording};
 use surestep_markov::{GaussianAutoregression, Rng};
-use surestep_sa::{FeatureTable, Lsa};
+use surestep_sa::{FeatureTable, Lsa, MAX_DENSE_DIMENSION, Source};
 use surestep_td::{EmpiricalProcess, Episodes, Td, TdProblem};
 
 pub use self::data::{Data, Error, Solution};
@@ -195,6 +195,27 @@ impl Problem {
         self.block.or_else(|| self.data.suggested_block())
     }
 
+    /// The data as a simulation draws them, which takes no `d × d` matrix.
+    pub fn source(&self) -> Result<Source, Error> {
+        match &self.data {
+            Data::FeatureLog { td, episodes } => Ok(td.replay(episodes, self.block())?),
+            Data::Recording { recording, .. } => {
+                Ok(recording.source(self.block.unwrap_or_else(|| recording.suggested_block()))?)
+            }
+            Data::Model(_) | Data::StateLog { .. } => Ok(self.lsa()?.source().clone()),
+        }
+    }
+
+    /// Roughly the seconds of one core that the [`solution`](Self::solution) takes, counted
+    /// from sizes. They are 0 for the problems that are solved when they are built.
+    pub fn solve_seconds(&self) -> f64 {
+        match &self.data {
+            Data::FeatureLog { td, episodes } => td.solve_seconds(episodes),
+            Data::Recording { recording, .. } => Filter::seconds(recording),
+            Data::Model(_) | Data::StateLog { .. } => 0.0,
+        }
+    }
+
     /// The recursion with its means and `θ*`, which is found once.
     pub fn solution(&self) -> Result<&Solution, Error> {
         let solved = self.solution.get_or_init(|| self.data.solve(self.block()));
@@ -211,6 +232,17 @@ impl Problem {
         match self.data {
             Data::FeatureLog { .. } | Data::Recording { .. } => self.data.observations(),
             _ => Some(self.lsa().ok()?.source().finite_chain()?.visited_states()),
+        }
+    }
+
+    /// Roughly the seconds of one core that a [`resample`](Self::resample) takes.
+    pub fn resample_seconds(&self) -> f64 {
+        match &self.data {
+            Data::StateLog { log, features, .. } => {
+                let order = features.dimension().min(MAX_DENSE_DIMENSION) as f64;
+                2e-6 * log.process().transitions().len() as f64 + 1e-10 * order.powi(3)
+            }
+            _ => self.solve_seconds(),
         }
     }
 

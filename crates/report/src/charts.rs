@@ -2,7 +2,7 @@
 
 use super::words::{self, error_name, loss_name};
 use crate::plot::{Axis, Plot, Series};
-use surestep_answer::{Answer, AtStep, Figure, Iterate, Loss, Prediction, Simulated};
+use surestep_answer::{Answer, AtStep, Iterate, Limit, Loss, Prediction, Simulated};
 
 /// A curve that diverges is cut this far above the start, so that the others stay readable.
 const HEADROOM: f64 = 1e6;
@@ -12,7 +12,7 @@ pub fn charts(answer: &Answer) -> Vec<(Plot, &'static str)> {
     let learning = words::losses(answer)
         .iter()
         .map(|&loss| learning(answer, loss));
-    [growth(answer), sweep(answer)]
+    [sweep(answer), replays(answer), growth(answer)]
         .into_iter()
         .chain(learning)
         .flatten()
@@ -25,7 +25,9 @@ fn against_step(answer: &Answer, points: &[AtStep]) -> Series {
         .iter()
         .filter_map(|&AtStep { step, figure }| Some((step, figure.lower?, figure.upper?)));
     let band: Vec<_> = band.filter(|(_, lower, upper)| lower < upper).collect();
-    let label = if band.is_empty() {
+    let label = if words::is_replayed(answer) {
+        "exact, on this recording"
+    } else if band.is_empty() {
         words::solved(answer)
     } else {
         "estimate, simulated, with a 95% band"
@@ -37,7 +39,7 @@ fn against_step(answer: &Answer, points: &[AtStep]) -> Series {
     .band(band)
 }
 
-fn mark(plot: Plot, name: &str, limit: Option<Figure>, widest: f64) -> Plot {
+fn mark(plot: Plot, name: &str, limit: Option<Limit>, widest: f64) -> Plot {
     match limit.filter(|limit| limit.value > 0.0 && limit.value <= widest) {
         Some(limit) => plot.limit(
             format!(
@@ -73,7 +75,7 @@ fn growth(answer: &Answer) -> Option<(Plot, &'static str)> {
     )
     .series(against_step(answer, &answer.growth));
     for (name, limit) in [
-        ("safe limit", limits.mean_square),
+        ("mean-square limit", limits.mean_square),
         ("light tails up to", limits.fourth_moment),
         ("mean converges up to", limits.mean),
     ] {
@@ -94,27 +96,40 @@ fn growth(answer: &Answer) -> Option<(Plot, &'static str)> {
 
 fn sweep(answer: &Answer) -> Option<(Plot, &'static str)> {
     let tuning = answer.tuning.get().filter(|_| !answer.sweep.is_empty())?;
-    let values = answer.sweep.iter().map(|point| point.figure.value);
+    // A replay's sweep holds whole output errors, and its tuning their excess.
+    let filter = answer
+        .filter
+        .as_ref()
+        .filter(|_| words::is_replayed(answer));
+    let baseline = filter.map_or(0.0, |filter| filter.minimum_error);
+    let name = filter.map_or_else(
+        || error_name(answer, tuning.loss, tuning.iterate),
+        |_| "mean squared output error".to_owned(),
+    );
     let axis = error_axis(
         answer,
         tuning.loss,
-        error_name(answer, tuning.loss, tuning.iterate),
-        values,
+        name,
+        answer.sweep.iter().map(|point| point.figure.value),
     );
+    let when = if filter.is_some() { "over" } else { "after" };
     let title = format!(
-        "Error after {} against the step",
+        "Error {when} {} against the step",
         surestep_answer::number::counted(tuning.steps, "step")
     );
     let best = Series::dots(
         format!("best constant step {}", words::at_most(tuning.step)),
-        tuning.outcome.error.map(|error| (tuning.step, error)),
+        tuning
+            .outcome
+            .error
+            .map(|error| (tuning.step, error + baseline)),
     );
     let plot = Plot::new(title, Axis::log("constant step α"), axis)
         .series(against_step(answer, &answer.sweep))
         .series(best);
     let limits = answer.limits.as_ref()?;
     let plot = mark(
-        mark(plot, "safe limit", limits.mean_square, f64::MAX),
+        mark(plot, "mean-square limit", limits.mean_square, f64::MAX),
         "light tails up to",
         limits.fourth_moment,
         f64::MAX,
@@ -125,12 +140,42 @@ fn sweep(answer: &Answer) -> Option<(Plot, &'static str)> {
     ))
 }
 
+fn replays(answer: &Answer) -> Option<(Plot, &'static str)> {
+    let filter = answer.filter.as_ref()?;
+    let time = Axis::linear(if filter.sample_rate.is_some() {
+        "seconds"
+    } else {
+        "samples"
+    });
+    let replays = [&filter.replay, &filter.given_replay, &filter.stable_replay];
+    let series = replays.into_iter().flatten().map(|replay| {
+        let points = replay.curve.iter().map(|point| {
+            (
+                point.steps as f64 / filter.sample_rate.unwrap_or(1.0),
+                point.decibels,
+            )
+        });
+        Series::line(format!("step {}", words::at_most(replay.step)), points)
+    });
+    let plot = Plot::new(
+        "The replay of the recording",
+        time,
+        Axis::linear("decibels removed"),
+    );
+    filter.replay.as_ref().map(|_| {
+        (
+            series.fold(plot, Plot::series),
+            "How far the output error lies below the desired signal, in each stretch of one pass.",
+        )
+    })
+}
+
 fn learning(answer: &Answer, loss: Loss) -> Option<(Plot, &'static str)> {
     let mut exact: Vec<&Prediction> = [answer.prediction.get(), answer.recommendation.get()]
         .into_iter()
         .flatten()
         .collect();
-    exact.retain(|prediction| prediction.simulated.is_none());
+    exact.retain(|prediction| prediction.simulated.is_none() && !prediction.curve.is_empty());
     exact.dedup_by_key(|prediction| prediction.step.clone());
     let runs: &[Simulated] = answer.simulation.get().map_or(&[], Vec::as_slice);
     let (mut series, mut values) = (Vec::new(), Vec::new());

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::words;
-use surestep_answer::{Answer, AtStep, Errors, Figure, Iterate, Loss, Method, Step};
+use surestep_answer::{Answer, AtStep, Errors, Figure, Iterate, Limit, Loss, Method, Step};
 
 /// A cell is empty where its curve has no such number.
 #[derive(Clone, Default, Serialize)]
@@ -66,13 +66,42 @@ pub fn csv(answer: &Answer) -> String {
             ..at_step("sweep", quantity, point)
         }));
     }
+    for replay in answer
+        .filter
+        .iter()
+        .flat_map(|filter| [&filter.replay, &filter.given_replay])
+        .flatten()
+    {
+        rows.extend(replay.curve.iter().map(|point| Row {
+            curve: "replay",
+            step: replay.step.to_string(),
+            steps: Some(point.steps),
+            method: Method::Exact.as_str(),
+            quantity: "decibels",
+            value: Some(point.decibels),
+            ..Row::default()
+        }));
+    }
     let mut limits = answer.limits.clone().unwrap_or_default();
-    rows.extend(
-        limits
-            .named()
-            .into_iter()
-            .filter_map(|(name, limit)| Some(figure("limits", name, (*limit)?))),
-    );
+    rows.extend(limits.named().into_iter().filter_map(|(name, limit)| {
+        let Limit {
+            value,
+            lower,
+            upper,
+            method,
+            ..
+        } = (*limit)?;
+        Some(figure(
+            "limits",
+            name,
+            Figure {
+                value,
+                lower,
+                upper,
+                method,
+            },
+        ))
+    }));
 
     let mut writer = csv::Writer::from_writer(Vec::new());
     for row in rows {
@@ -133,7 +162,7 @@ fn learning_curves(answer: &Answer) -> Vec<Row> {
                 };
                 let margin = words::margin(stderr, run.precision.replicas);
                 rows.push(Row {
-                    lower: margin.map(|margin| (mean - margin).max(0.0)),
+                    lower: margin.map(|margin| mean - margin),
                     upper: margin.map(|margin| mean + margin),
                     p10: spread.p10,
                     median: spread.median,

@@ -3,7 +3,8 @@
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::charts::charts;
-use super::{Block, sections};
+use crate::block::Block;
+use crate::sections;
 use surestep_answer::Answer;
 use surestep_answer::Bounds;
 use surestep_answer::number::{counted, significant};
@@ -13,7 +14,8 @@ const MOST_COORDINATES: usize = 2000;
 
 /// The whole answer with its plots. Every text from the user is escaped.
 pub fn html(answer: &Answer) -> String {
-    let (charts, remarks) = (charts(answer), answer.remarks().collect::<Vec<_>>());
+    let charts = charts(answer);
+    let remarks = answer.remarks();
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -27,8 +29,8 @@ pub fn html(answer: &Answer) -> String {
             }
             body { main {
                 h1 { (answer.problem.name) }
-                @if let Some(conclusion) = sections::conclusion(answer) {
-                    section #recommendation { (block(&conclusion)) }
+                @if let Some(headline) = sections::headline(answer) {
+                    section #recommendation { (block(&headline)) }
                 }
                 @for section in sections::body(answer) {
                     section {
@@ -51,7 +53,7 @@ pub fn html(answer: &Answer) -> String {
                 }
                 (solution(answer))
                 @if let Some(bounds) = &answer.bounds { (paper(bounds)) }
-                footer { "surestep " (env!("CARGO_PKG_VERSION")) ". A number is proved, exact (solved to tolerance), or an estimate with a 95% interval." }
+                footer { "surestep " (env!("CARGO_PKG_VERSION")) ". A number is proved, exact (solved to tolerance), or an estimate with its interval." }
             } }
         }
     };

@@ -1,7 +1,9 @@
-//! From an [`Answer`](surestep_answer::Answer) to text, a page or a table. Nothing is computed here.
+#![doc = include_str!("../README.md")]
+#![forbid(unsafe_code)]
 
 pub mod plot;
 
+mod block;
 mod charts;
 mod csv;
 mod html;
@@ -11,18 +13,4 @@ mod words;
 
 pub use self::csv::csv;
 pub use self::html::html;
-pub use self::text::{notes, paragraph, text};
-
-/// What the text and the page have in common.
-#[derive(Clone, Debug)]
-enum Block {
-    Paragraph(String),
-    /// The first row is the header.
-    Table(Vec<Vec<String>>),
-}
-
-#[derive(Clone, Debug)]
-struct Section {
-    title: &'static str,
-    blocks: Vec<Block>,
-}
+pub use self::text::{Verbosity, notes, paragraph, text};

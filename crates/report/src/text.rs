@@ -3,10 +3,12 @@
 use textwrap::core::display_width;
 use textwrap::{Options, WordSplitter};
 
-use super::{Block, sections};
-use surestep_answer::Answer;
+use crate::block::Block;
+use crate::sections;
+use surestep_answer::{Answer, Importance};
 
 const WIDTH: usize = 80;
+const BRIEF_NOTES: usize = 2;
 
 /// The result in words, without its notes.
 pub fn text(answer: &Answer) -> String {
@@ -17,27 +19,55 @@ pub fn text(answer: &Answer) -> String {
     if let Some(bounds) = answer
         .bounds
         .as_ref()
-        .filter(|_| !sections::is_analysis(answer))
+        .filter(|_| !crate::words::is_analysis(answer))
     {
         // The table's own verdict gives the true limit.
         parts.truncate(1);
         parts.push(format!("{}\n", bounds.to_string().trim_end()));
     }
-    parts.extend(sections::conclusion(answer).map(|block| blocks(&[block])));
+    parts.splice(
+        ..0,
+        sections::headline(answer).map(|block| blocks(&[block])),
+    );
     parts.join("\n")
 }
 
+/// How many of an answer's notes are shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verbosity {
+    /// The two that matter most, of those on the data and on numbers that could mislead.
+    Brief,
+    /// All of them.
+    Full,
+}
+
 /// The notes for a reader, followed by a blank line if there are any.
-pub fn notes(answer: &Answer) -> String {
-    let notes: String = answer
-        .remarks()
+pub fn notes(answer: &Answer, verbosity: Verbosity) -> String {
+    let all = answer.remarks();
+    let shown = match verbosity {
+        Verbosity::Brief => all
+            .iter()
+            .take(BRIEF_NOTES)
+            .filter(|note| note.importance() <= Importance::Data)
+            .count(),
+        Verbosity::Full => all.len(),
+    };
+    let mut text: String = all[..shown]
+        .iter()
         .map(|note| paragraph(&format!("note: {note}"), "  "))
         .collect();
-    if notes.is_empty() {
-        notes
-    } else {
-        notes + "\n"
+    if shown == 0 {
+        return text;
     }
+    if shown < all.len() {
+        text += &format!(
+            "(--verbose shows {} more)
+",
+            all.len() - shown
+        );
+    }
+    text + "
+"
 }
 
 /// A table stands apart from what comes before it.

@@ -1,16 +1,18 @@
 //! The names and phrases that every section shares.
 
-use statrs::distribution::{ContinuousCDF, StudentsT};
-
-use surestep_answer::number::{round_down, round_up, short, significant};
-use surestep_answer::{Answer, Figure, Iterate, Loss, Method, Prediction};
-use surestep_problem::Kind;
+use surestep_answer::number::{counted, round_down, round_up, short, significant};
+use surestep_answer::{Answer, Iterate, Kind, Limit, Loss, Method, Prediction, ValueTarget};
+use surestep_sa::Estimate;
 
 /// The losses that the problem has, the prediction's first.
 pub fn losses(answer: &Answer) -> &'static [Loss] {
-    match answer.problem.initial_value_error {
-        Some(_) => &[Loss::Prediction, Loss::Parameter],
-        None => &[Loss::Parameter],
+    match (
+        answer.problem.initial_value_error,
+        answer.problem.initial_mse,
+    ) {
+        (Some(_), Some(_)) => &[Loss::Prediction, Loss::Parameter],
+        (Some(_), None) => &[Loss::Prediction],
+        (None, _) => &[Loss::Parameter],
     }
 }
 
@@ -43,19 +45,32 @@ pub fn error_name(answer: &Answer, loss: Loss, iterate: Iterate) -> String {
 }
 
 /// What the losses mean.
-pub fn glossary(answer: &Answer) -> &'static str {
-    match (losses(answer)[0], answer.problem.kind) {
-        (Loss::Parameter, _) => {
+pub fn glossary(answer: &Answer) -> String {
+    let prediction = match (answer.problem.kind, answer.problem.value_target) {
+        (Kind::Lms, _) => "Excess error is the mean square of the output error, before each update, less the Wiener filter's.".to_owned(),
+        (_, target) => format!("Value error is the mean squared error of the predicted values{}.", target.map_or("", against)),
+    };
+    let sentence = |loss: &Loss| match loss {
+        Loss::Prediction => prediction.as_str(),
+        Loss::Parameter => {
             "Parameter error is the mean squared distance of θ from the solution θ*."
         }
-        (Loss::Prediction, Kind::Lms) => {
-            "Excess error is the mean squared output error beyond the Wiener filter's, and parameter \
-             error the mean squared distance of the weights from their limit θ*."
-        }
-        (Loss::Prediction, _) => {
-            "Value error is the mean squared error of the predicted values, and parameter error the \
-             mean squared distance of θ from the TD solution θ*."
-        }
+    };
+    losses(answer)
+        .iter()
+        .map(sentence)
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
+/// What a value error is measured against, after a space.
+pub fn against(target: ValueTarget) -> &'static str {
+    match target {
+        ValueTarget::TrueValues => " against the true values",
+        ValueTarget::HeldOutReturns => " against the returns of held-out episodes",
+        ValueTarget::Returns => " against the returns that were learned from",
+        ValueTarget::ThetaStar => " against the values of θ*",
+        ValueTarget::DesiredOutput => "",
     }
 }
 
@@ -70,8 +85,7 @@ pub fn cell(value: Option<f64>) -> String {
 
 /// Half the width of Student's 95% interval.
 pub fn margin(stderr: Option<f64>, replicas: usize) -> Option<f64> {
-    let law = StudentsT::new(0.0, 1.0, replicas as f64 - 1.0).ok()?;
-    Some(law.inverse_cdf(0.975) * stderr?).filter(|margin| margin.is_finite())
+    Some(Estimate::margin(stderr?, replicas as u64)).filter(|margin| margin.is_finite())
 }
 
 /// A simulated mean and its 95% interval.
@@ -121,21 +135,47 @@ pub fn at_most(step: f64) -> String {
     short(round_down(step * (1.0 + 1e-7), 3))
 }
 
-/// How a limit is known.
-pub fn evidence(limit: Figure) -> String {
-    match (limit.method, limit.lower.zip(limit.upper)) {
-        (Method::Proved, _) => format!("exact; proved up to {}", at_most(limit.cautious())),
-        (Method::Estimate, Some(ends)) => format!("estimate, {}", interval(ends.into())),
-        (method, _) => method.as_str().to_owned(),
+/// How a limit is known, in a few words.
+pub fn evidence(limit: Limit) -> String {
+    let lower = limit.lower.unwrap_or(0.0);
+    match (limit.method, limit.upper) {
+        (Method::Proved, _) => format!("exact; proved up to {}", at_most(lower)),
+        (Method::Exact, _) => "exact".to_owned(),
+        _ if limit.is_solved() => "exact for the fitted model".to_owned(),
+        (_, None) => format!("at least {}", at_most(lower)),
+        (_, Some(upper)) if lower == 0.0 => {
+            format!("estimate, at most {}", short(round_up(upper, 3)))
+        }
+        (_, Some(upper)) => format!("estimate, {}", interval([lower, upper])),
     }
 }
 
-/// An interval of positive numbers, rounded outwards.
+/// A number of windows as a time, where the recording has a rate.
+pub fn duration(answer: &Answer, windows: u64) -> String {
+    match answer.filter.as_ref().and_then(|filter| filter.sample_rate) {
+        Some(rate) => format!("{} s", significant(windows as f64 / rate, 2)),
+        None => counted(windows, "sample"),
+    }
+}
+
+/// A level in decibels.
+pub fn level(decibels: Option<f64>) -> String {
+    decibels.map_or("-".to_owned(), |decibels| format!("{decibels:.1} dB"))
+}
+
+/// An interval, rounded outwards.
 pub fn interval([lower, upper]: [f64; 2]) -> String {
+    let outward = |end: f64, positive: fn(f64, usize) -> f64, negative: fn(f64, usize) -> f64| {
+        if end < 0.0 {
+            -negative(-end, 3)
+        } else {
+            positive(end, 3)
+        }
+    };
     format!(
         "{} to {}",
-        short(round_down(lower, 3)),
-        short(round_up(upper, 3))
+        short(outward(lower, round_down, round_up)),
+        short(outward(upper, round_up, round_down))
     )
 }
 
@@ -160,4 +200,17 @@ pub fn row<'a>(
     rest: impl IntoIterator<Item = String>,
 ) -> Vec<String> {
     first.into_iter().map(str::to_owned).chain(rest).collect()
+}
+
+/// Whether this is the answer of `analyze`, which has to fit on one screen.
+pub fn is_analysis(answer: &Answer) -> bool {
+    !answer.recommendation.is_absent()
+}
+
+/// Whether the steps were judged by replaying a recording.
+pub fn is_replayed(answer: &Answer) -> bool {
+    answer
+        .tuning
+        .get()
+        .is_some_and(|tuning| tuning.judged_by == Some(surestep_answer::Judge::Replay))
 }

@@ -1,17 +1,26 @@
 //! The `bounds` part of the command's answer.
 
 use surestep::problem::Problem;
-use surestep_analysis::bounds::{Options, compute};
+use surestep_analysis::{Analysis, BoundsOptions, Effort, Request};
 use surestep_answer::Bounds;
 
-fn of_example(name: &str, options: &Options<'_>) -> Bounds {
-    compute(Problem::example(name).unwrap().lsa().unwrap(), options).unwrap()
+fn of_example(name: &str, options: BoundsOptions) -> Bounds {
+    let problem = Problem::example(name).unwrap();
+    let request = Request {
+        effort: Effort::Quick,
+        ..Request::default()
+    };
+    Analysis::new(&problem, request)
+        .bounds(options)
+        .unwrap()
+        .bounds
+        .unwrap()
 }
 
 #[test]
 fn every_example_has_a_readable_and_storable_answer() {
     for example in surestep_files::examples::all() {
-        let bounds = of_example(example.name, &Options::default());
+        let bounds = of_example(example.name, BoundsOptions::default());
         let text = bounds.to_string();
         assert_eq!(bounds.assumptions.len(), 8);
         for row in &bounds.constants {
@@ -36,27 +45,19 @@ fn every_example_has_a_readable_and_storable_answer() {
 
 #[test]
 fn the_verdict_sets_the_limit_beside_the_true_one() {
-    let sharp = Options {
+    let sharp = BoundsOptions {
         optimise: false,
-        critical_step: Some(1.2399),
-        critical_method: "proved",
-        certificate: Some((1.2299, 0.001999, 5001.0)),
-        ..Options::default()
+        ..BoundsOptions::default()
     };
-    let printed = Options {
+    let printed = BoundsOptions {
         printed: true,
         moment: 4.0,
-        certificate: None,
-        ..sharp.clone()
-    };
-    let unstable = Options {
-        critical_step: Some(0.0),
-        ..Options::default()
+        ..sharp
     };
     let answers = [
-        of_example("frozen-lake", &sharp),
-        of_example("frozen-lake", &printed),
-        of_example("baird", &unstable),
+        of_example("frozen-lake", sharp),
+        of_example("frozen-lake", printed),
+        of_example("baird", BoundsOptions::default()),
     ];
     assert_eq!(
         answers.each_ref().map(|bounds| bounds.proved),

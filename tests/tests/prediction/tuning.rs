@@ -1,15 +1,16 @@
 //! The tuned error against the best on a grid.
 
 use rayon::prelude::*;
-use surestep_analysis::tune::{Goal, Iterate, Loss, Options, StepLimits, TunedError, Tuner};
+use surestep_analysis::{Analysis, Effort, Request};
+use surestep_answer::{Iterate, Judge, Loss, Measure};
 use surestep_moments::limits::mean_square;
 use surestep_moments::predict::{self, Point, Predictor, WORK_PER_SECOND};
 use surestep_sa::Schedule;
 
 use crate::load;
 
-fn error(point: &Point, goal: &Goal) -> Option<f64> {
-    match (goal.loss, goal.iterate) {
+fn error(point: &Point, goal: (Loss, Iterate)) -> Option<f64> {
+    match goal {
         (Loss::Parameter, Iterate::Last) => Some(point.mse),
         (Loss::Parameter, Iterate::Averaged) => Some(point.averaged_mse),
         (Loss::Prediction, Iterate::Last) => point.loss.map(|split| split.total),
@@ -61,47 +62,53 @@ fn assert_beats_the_grid(name: &str, grid: fn(f64, u64) -> Vec<Schedule>) {
     let point = |schedule: &Schedule| predictor.errors(schedule, steps, &options).unwrap().last;
     let schedules = grid(limit, steps);
     let points: Vec<Point> = schedules.par_iter().map(point).collect();
-    let limits = StepLimits {
-        mean_square: limit,
-        fourth_moment: None,
-    };
-    let tuner = Tuner::new(
-        problem.lsa().unwrap(),
-        Some(&model),
-        limits,
-        Options::default(),
-    )
-    .unwrap();
     for loss in [Loss::Parameter, Loss::Prediction] {
         for iterate in [Iterate::Last, Iterate::Averaged] {
-            let goal = Goal {
-                steps,
-                loss,
-                iterate,
-            };
+            let goal = (loss, iterate);
             let Some(best) = points
                 .iter()
-                .filter_map(|point| error(point, &goal))
+                .filter_map(|point| error(point, goal))
                 .reduce(f64::min)
             else {
                 continue;
             };
-            let tuned = if schedules[0].as_constant().is_some() {
-                tuner.best_constant(&goal)
+            let request = Request {
+                loss: Some(loss),
+                iterate,
+                measure: Some(Measure::Final),
+                effort: Effort::Thorough,
+                replicas: Some(2),
+                ..Request::default()
+            };
+            let analysis = Analysis::new(&problem, request);
+            let is_constant = schedules[0].as_constant().is_some();
+            let answer = if is_constant {
+                analysis.analyze()
             } else {
-                tuner.best_polynomial(&goal)
+                analysis.tune(None)
             }
             .unwrap();
-            let found = error(&point(&tuned.schedule), &goal).unwrap();
-            println!(
-                "{name} {goal:?}: {:.4} of the grid's best, {:?}",
-                found / best,
-                tuned.error
-            );
-            assert!(tuned.schedule.largest_step() < limit);
-            if let TunedError::Exact(claimed) = tuned.error {
-                approx::assert_relative_eq!(claimed, found, max_relative = 1e-6);
+            let tuning = answer.tuning.get().unwrap();
+            // Runs judge a log's value error, on other episodes, and any step past the limit.
+            if tuning.judged_by != Some(Judge::Exact) {
+                assert!(
+                    tuning.outcome.past_limit
+                        || answer.problem.value_target
+                            == Some(surestep_answer::ValueTarget::HeldOutReturns)
+                );
+                continue;
             }
+            let (schedule, outcome) = match tuning.schedule {
+                Some(best) => (
+                    Schedule::polynomial(best.scale, best.offset, best.power),
+                    best.outcome,
+                ),
+                None => (Schedule::constant(tuning.step), tuning.outcome),
+            };
+            let schedule = schedule.unwrap();
+            let found = error(&point(&schedule), goal).unwrap();
+            assert!(schedule.largest_step() < limit);
+            approx::assert_relative_eq!(outcome.error.unwrap(), found, max_relative = 1e-6);
             assert!(
                 found <= 1.01 * best,
                 "{name} {goal:?}: {found} against {best}"

@@ -1,49 +1,41 @@
-//! The paper's assumptions and constants for a problem.
+//! The part `bounds` of an answer: the paper's assumptions and constants.
 
 mod verdict;
 
-use surestep_answer::{Assumption, Bounds, Constant};
-use surestep_bounds::{Analysis, Error, Reading};
-use surestep_sa::{Lsa, Schedule};
+use surestep_answer::{Answer, Assumption, Bounds, Constant, Reason, Stage};
+use surestep_bounds::{Analysis, Reading};
 
-/// What to compute, and the sharp answers to show beside the paper's.
-#[derive(Clone, Debug)]
-pub struct Options<'a> {
+use crate::context::Context;
+use crate::error::Error;
+
+/// Which of the paper's constants to compute.
+#[derive(Clone, Copy, Debug)]
+pub struct BoundsOptions {
     /// The moment `p`.
     pub moment: f64,
     /// Whether to use the formulas as printed.
     pub printed: bool,
     /// Whether to search the free parameters for the largest `α_∞,p`.
     pub optimise: bool,
-    /// The steps that A4 and A5 are checked on.
-    pub schedule: Option<Schedule>,
-    /// The true mean-square critical step, where it is known.
-    pub critical_step: Option<f64>,
-    /// How that is known: `proved`, `exact` or `estimate`.
-    pub critical_method: &'a str,
-    /// The certified step, with its rate and constant.
-    pub certificate: Option<(f64, f64, f64)>,
 }
 
-impl Default for Options<'_> {
+impl Default for BoundsOptions {
     fn default() -> Self {
         Self {
             moment: 2.0,
             printed: false,
             optimise: true,
-            schedule: None,
-            critical_step: None,
-            critical_method: "exact",
-            certificate: None,
         }
     }
 }
 
 /// Checks the assumptions and computes the constants. An assumption that fails is a result.
-///
-/// # Errors
-/// The moment is below 1.
-pub fn compute(lsa: &Lsa, options: &Options<'_>) -> Result<Bounds, Error> {
+pub fn add_bounds(
+    context: &Context<'_>,
+    answer: &mut Answer,
+    options: BoundsOptions,
+) -> Result<(), Error> {
+    context.monitor.begin(Stage::Constants)?;
     let (reading, name) = match options.printed {
         true => (Reading::Printed, "printed"),
         false => (Reading::Corrected, "corrected"),
@@ -51,16 +43,16 @@ pub fn compute(lsa: &Lsa, options: &Options<'_>) -> Result<Bounds, Error> {
     let request = surestep_bounds::Options {
         moment: options.moment,
         reading,
-        schedule: options.schedule.clone(),
+        schedule: context.schedules().first().cloned(),
         optimise: options.optimise,
     };
-    let analysis = Analysis::new(lsa, &request)?;
+    let analysis = Analysis::new(context.required_lsa()?, &request)?;
     let assumptions = analysis.assumptions.iter().map(|found| Assumption {
         name: found.name.into(),
         holds: found.holds,
         detail: found.detail.clone(),
     });
-    Ok(Bounds {
+    answer.bounds = Some(Bounds {
         reading: name.into(),
         moment: options.moment,
         proved: analysis.is_proved(),
@@ -70,6 +62,11 @@ pub fn compute(lsa: &Lsa, options: &Options<'_>) -> Result<Bounds, Error> {
             .map(|stability| stability.binding + 1),
         assumptions: assumptions.collect(),
         constants: analysis.table().rows().iter().map(Constant::from).collect(),
-        verdict: verdict::paragraphs(&analysis, options).join("\n"),
-    })
+        verdict: verdict::paragraphs(&analysis, options.moment, answer).join("\n"),
+    });
+    answer.explain(
+        &["bounds.binding_term", "holds", "ln", "ln_ln"],
+        Reason::Undecided,
+    );
+    Ok(())
 }

@@ -2,17 +2,25 @@
 
 use surestep_bounds::{Analysis, Stability};
 
-use super::Options;
 use surestep_answer::number::{round_down, short};
+use surestep_answer::{Answer, Limit, Method};
 
-pub(super) fn paragraphs(analysis: &Analysis, options: &Options<'_>) -> Vec<String> {
+pub(super) fn paragraphs(analysis: &Analysis, moment: f64, answer: &Answer) -> Vec<String> {
     let mut paragraphs = analysis.notes.clone();
     paragraphs.push(match &analysis.stability {
         Some(stability) => paper_limit(stability, analysis.is_proved()),
         None => no_limit(analysis),
     });
-    paragraphs.push(true_limit(analysis.stability.as_ref(), options));
-    paragraphs.extend(options.certificate.map(|(step, rate, constant)| {
+    paragraphs.push(true_limit(
+        analysis.stability.as_ref(),
+        moment,
+        answer.mean_square_limit(),
+    ));
+    let certificate = answer
+        .certificate
+        .get()
+        .and_then(|proof| Some((proof.step, proof.rate, proof.constant?)));
+    paragraphs.extend(certificate.map(|(step, rate, constant)| {
         // Rounded so that the inequality shown still holds.
         let [step, rate] = [step, rate].map(|value| short(round_down(value, 3)));
         format!(
@@ -62,15 +70,20 @@ fn no_limit(analysis: &Analysis) -> String {
     format!("Theorem 2 gives no step limit for this problem, as {reason}.")
 }
 
-fn true_limit(stability: Option<&Stability>, options: &Options<'_>) -> String {
-    let step = match options.critical_step {
+fn true_limit(stability: Option<&Stability>, moment: f64, limit: Option<Limit>) -> String {
+    let limit = match limit {
         None => return "For the true limit and a step to use, run `surestep analyze`.".into(),
-        Some(step) if step <= 0.0 => return "No step is safe.".into(),
-        Some(step) => step,
+        Some(limit) if limit.value <= 0.0 => return "No step is safe.".into(),
+        Some(limit) => limit,
     };
+    let step = limit.value;
     let shown = short(round_down(step, 3));
     // What is proved is the certificate's step, a little below the limit itself.
-    let method = options.critical_method.replace("proved", "exact");
+    let method = if limit.method == Method::Estimate {
+        "estimate"
+    } else {
+        "exact"
+    };
     let mut text = format!("The true mean-square limit is {shown} ({method})");
     if let Some(stability) = stability {
         text += &format!(
@@ -78,13 +91,9 @@ fn true_limit(stability: Option<&Stability>, options: &Options<'_>) -> String {
             stability.step_limit().decades_below(step)
         );
     }
-    if options.moment != 2.0 {
-        let side = if options.moment > 2.0 {
-            "lower"
-        } else {
-            "higher"
-        };
-        text += &format!("; the true limit at p = {} may be {side}", options.moment);
+    if moment != 2.0 {
+        let side = if moment > 2.0 { "lower" } else { "higher" };
+        text += &format!("; the true limit at p = {} may be {side}", moment);
     }
     text + ". For a step to use, run `surestep analyze`."
 }

@@ -1,19 +1,19 @@
-//! The searches for a step, a schedule and a horizon.
+//! The searches for a step, a schedule and a horizon, on models.
 
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use approx::assert_relative_eq;
-use surestep_analysis::tune::{
-    Goal, Iterate, Loss, Options, StepLimits, TunedError, Tuner, rough_step,
-};
-use surestep_linalg::Matrix;
-use surestep_moments::Error;
-use surestep_moments::limits::mean_square;
-use surestep_moments::predict::{Point, Predictor, WORK_PER_SECOND};
-use surestep_sa::{EdgeModel, Lsa, Schedule};
-
-use surestep_fixtures::problems::{constant, with_loss};
+use surestep_analysis::{Analysis, Effort, Error, Request};
+use surestep_answer::{Iterate, Judge, Loss, Stage, Step};
+use surestep_fixtures::problems::{constant, polynomial, with_loss};
 use surestep_fixtures::{dense, model, random_dense, random_td};
+use surestep_linalg::Matrix;
+use surestep_moments::predict::{Point, Predictor};
+use surestep_problem::Problem;
+use surestep_sa::{EdgeModel, Lsa, Schedule, Source};
+
+use crate::{analyzed, budget, tuned};
 
 fn last(model: &EdgeModel, schedule: &Schedule, steps: u64) -> Point {
     let predictor = Predictor::new(model).unwrap();
@@ -23,29 +23,22 @@ fn last(model: &EdgeModel, schedule: &Schedule, steps: u64) -> Point {
         .last
 }
 
-fn limits(mean_square: f64) -> StepLimits {
-    StepLimits {
-        mean_square,
-        fourth_moment: None,
-    }
-}
-
-fn tuner<'a>(lsa: &'a Lsa, model: &'a EdgeModel) -> Tuner<'a> {
-    Tuner::new(
-        lsa,
-        Some(model),
-        limits(mean_square(model).unwrap()),
-        Options::default(),
+/// The same recursion behind a source that shows no tables, so that it can only be simulated.
+fn opaque(lsa: &Lsa) -> Problem {
+    let source = Source::Custom(lsa.source().sampler());
+    let hidden = Lsa::with_means(
+        source,
+        Some(lsa.theta0().to_vec()),
+        lsa.mean_matrix().unwrap(),
+        lsa.mean_vector().to_vec(),
+        lsa.span().clone(),
+    );
+    let loss = lsa.prediction_loss().cloned();
+    Problem::from_lsa(
+        loss.into_iter()
+            .try_fold(hidden.unwrap(), Lsa::with_prediction_loss)
+            .unwrap(),
     )
-    .unwrap()
-}
-
-fn goal(steps: u64) -> Goal {
-    Goal {
-        steps,
-        loss: Loss::Parameter,
-        iterate: Iterate::Last,
-    }
 }
 
 /// `θ += α·(cos(3·Z) − θ)` on a fair coin, with its error in closed form.
@@ -72,38 +65,48 @@ fn least(error: impl Fn(f64) -> f64) -> f64 {
 #[test]
 fn the_best_constant_step_of_a_running_mean() {
     let (lsa, error) = running_mean();
-    let model = model(&lsa);
+    let problem = Problem::from_lsa(lsa);
     for steps in [1, 10, 1000, 1_000_000_000] {
-        let tuned = tuner(&lsa, &model).best_constant(&goal(steps)).unwrap();
-        assert!(matches!(tuned.error, TunedError::Exact(_)) && !tuned.at_limit);
+        let tuning = analyzed(&problem, budget(steps));
+        assert!(tuning.judged_by == Some(Judge::Exact) && !tuning.outcome.at_limit);
         assert_relative_eq!(
-            tuned.error.value(),
+            tuning.outcome.error.unwrap(),
             least(|step| error(step, steps)),
             max_relative = 1e-3,
             epsilon = 0.0
         );
     }
-    let rough = rough_step(&model, &goal(1000), 2.0).unwrap();
-    assert!(error(rough, 1000) < 1.01 * least(|step| error(step, 1000)));
+}
+
+#[test]
+fn no_schedule_of_a_running_mean_does_much_better_than_one_over_n() {
+    let (lsa, _) = running_mean();
+    let variance = ((1.0 - 3f64.cos()) / 2.0).powi(2);
+    let schedule = tuned(&Problem::from_lsa(lsa), budget(1000), None)
+        .schedule
+        .unwrap();
+    assert_relative_eq!(
+        schedule.outcome.error.unwrap(),
+        variance / 1000.0,
+        max_relative = 0.01
+    );
 }
 
 #[test]
 fn the_fewest_steps_of_a_running_mean() {
     let (lsa, error) = running_mean();
-    let model = model(&lsa);
-    let tuner = tuner(&lsa, &model);
-    let fewest = |target, most| {
-        tuner
-            .fewest_steps(Loss::Parameter, Iterate::Last, target, most)
-            .unwrap()
-    };
+    let problem = Problem::from_lsa(lsa);
+    let fewest = |target| tuned(&problem, budget(10), Some(target)).target.unwrap();
     for target in [0.2, 1e-3, 1e-7] {
-        let (steps, tuned) = fewest(target, u64::MAX).unwrap();
-        assert!(error(tuned.schedule.step(1), steps) <= target * (1.0 + 1e-6));
+        let found = fewest(target);
+        let (Some(steps), Some(Step::Constant(step))) = (found.steps, found.step) else {
+            panic!("{target} was not reached")
+        };
+        assert!(error(step, steps) <= target * (1.0 + 1e-6));
         assert!(least(|step| error(step, (0.99 * steps as f64) as u64)) > target);
     }
-    assert_eq!(fewest(5.0, 1000).unwrap().0, 1);
-    assert_eq!(fewest(1e-7, 1000), None);
+    assert_eq!(fewest(5.0).steps, Some(1));
+    assert_eq!(fewest(1e-30).steps, None);
 }
 
 #[test]
@@ -121,130 +124,174 @@ fn the_deeper_of_two_minima_is_found() {
             .count()
             >= 2
     );
-    let tuned = tuner(&lsa, &model)
-        .best_constant(&Goal {
-            iterate: Iterate::Averaged,
-            ..goal(200)
-        })
+    let request = Request {
+        iterate: Iterate::Averaged,
+        ..budget(200)
+    };
+    let found = analyzed(&Problem::from_lsa(lsa), request)
+        .outcome
+        .error
         .unwrap();
-    assert!(tuned.error.value() <= 1.01 * grid.into_iter().fold(f64::INFINITY, f64::min));
+    assert!(found <= 1.01 * grid.into_iter().fold(f64::INFINITY, f64::min));
+}
+
+/// `Ā` is 1, but for a state that it `enters` rarely, where it is 100 and the chain stays with
+/// the chance 0.9. The limit is then about (1 + 0.9^−½)/100.
+fn rare_trouble(enters: f64) -> Lsa {
+    let rows = [
+        vec![0.5, 0.5 - enters, enters],
+        vec![0.5, 0.5, 0.0],
+        vec![0.1, 0.0, 0.9],
+    ];
+    dense(
+        &rows,
+        [1.0, 1.0, 100.0]
+            .map(|value| Matrix::full(1, 1, value))
+            .into(),
+        Some(0),
+    )
 }
 
 #[test]
-fn no_step_reaches_the_limit_given_and_heavy_tails_are_flagged() {
-    let lsa = random_dense(1, 3, 2);
-    let model = model(&lsa);
-    for model in [Some(&model), None] {
-        let limits = StepLimits {
-            mean_square: 1e-3,
-            fourth_moment: Some(5e-4),
-        };
-        let tuner = Tuner::new(&lsa, model, limits, Options::default()).unwrap();
-        for tuned in [
-            tuner.best_constant(&goal(100)).unwrap(),
-            tuner.best_polynomial(&goal(100)).unwrap(),
-        ] {
-            assert!((8e-4..1e-3).contains(&tuned.schedule.largest_step()));
-            assert!(tuned.at_limit && tuned.heavy_tails);
-        }
-    }
+fn a_step_past_the_limit_is_marked_and_comes_with_its_risk_and_the_stable_step() {
+    let lsa = rare_trouble(1e-12);
+    let limit = (1.0 + 0.9f64.powf(-0.5)) / 100.0;
+    let tuning = analyzed(&Problem::from_lsa(lsa), budget(20));
+    // Without the rare state this is the running mean, but for where it starts.
+    assert!((0.08..0.2).contains(&tuning.step), "{tuning:?}");
+    assert!(tuning.outcome.past_limit && tuning.outcome.heavy_tails && !tuning.outcome.at_limit);
+    assert!(
+        (0.9 * limit..limit).contains(&tuning.stable_step.unwrap()),
+        "{tuning:?}"
+    );
+    assert_relative_eq!(tuning.outcome.risk.unwrap(), 0.003, max_relative = 0.01);
 }
 
-/// The loss of 5% is several times what the noise of 2,048 shared paths causes. An interval
-/// stretched to twice its width misses about once in 10,000.
+#[test]
+fn the_limit_holds_the_step_back_where_runs_burst_past_it() {
+    let lsa = rare_trouble(0.01);
+    let limit = surestep_moments::limits::mean_square(&model(&lsa)).unwrap();
+    let tuning = tuned(&Problem::from_lsa(lsa), budget(20), None);
+    let schedule = tuning.schedule.unwrap();
+    assert!((0.7 * limit..limit).contains(&tuning.step), "{tuning:?}");
+    assert!(schedule.scale / (1.0 + schedule.offset).powf(schedule.power) < limit);
+    assert!(
+        !tuning.outcome.past_limit && tuning.outcome.risk.is_none() && tuning.stable_step.is_none()
+    );
+}
+
+/// The loss of 5% is several times what the noise of the shared paths causes. An interval stretched to
+/// twice its width misses about once in 10,000.
 #[test]
 fn a_simulated_search_comes_close_to_the_exact_one() {
     let lsa = with_loss(random_td(2, 8, 3));
     let model = model(&lsa);
-    let (exact, limits) = (tuner(&lsa, &model), limits(mean_square(&model).unwrap()));
-    let simulated = Tuner::new(&lsa, None, limits, Options::default()).unwrap();
-    let goal = Goal {
-        loss: Loss::Prediction,
-        ..goal(1000)
-    };
-    for search in [Tuner::best_constant, Tuner::best_polynomial] {
-        let (tuned, best) = (
-            search(&simulated, &goal).unwrap(),
-            search(&exact, &goal).unwrap(),
-        );
-        let truth = last(&model, &tuned.schedule, goal.steps)
-            .loss
-            .unwrap()
-            .total;
+    let simulated = tuned(&opaque(&lsa), budget(1000), None);
+    let exact = tuned(&Problem::from_lsa(lsa), budget(1000), None);
+    assert_eq!(
+        [simulated.judged_by, exact.judged_by],
+        [Some(Judge::Simulation), Some(Judge::Exact)]
+    );
+    let found = simulated.schedule.unwrap();
+    let pairs = [
+        (constant(simulated.step), simulated.outcome, exact.outcome),
+        (
+            polynomial(found.scale, found.offset, found.power),
+            found.outcome,
+            exact.schedule.unwrap().outcome,
+        ),
+    ];
+    for (schedule, outcome, best) in pairs {
+        let truth = last(&model, &schedule, 1000).loss.unwrap().total;
         assert!(
-            (0.995..1.05).contains(&(truth / best.error.value())),
-            "{tuned:?} against {best:?}"
+            (0.995..1.05).contains(&(truth / best.error.unwrap())),
+            "{outcome:?} against {best:?}"
         );
-        let TunedError::Simulated(estimate) = tuned.error else {
-            panic!("no model was given")
-        };
-        assert!((estimate.value - truth).abs() < estimate.upper - estimate.lower);
+        let [lower, upper] = outcome.error_interval.unwrap();
+        assert!((outcome.error.unwrap() - truth).abs() < upper - lower);
     }
 }
 
 #[test]
-fn the_budget_chooses_the_method() {
-    let lsa = random_td(3, 300, 20);
-    let model = model(&lsa);
-    let heard = Mutex::new(Vec::new());
-    let progress = |done: f64| heard.lock().unwrap().push(done);
-    let search = |seconds: f64| {
-        let options = Options {
-            budget: seconds * WORK_PER_SECOND,
-            progress: Some(&progress),
-            ..Options::default()
-        };
-        Tuner::new(&lsa, Some(&model), limits(0.3), options)
-            .unwrap()
-            .best_constant(&goal(2000))
+fn the_effort_chooses_the_method() {
+    let problem = Problem::from_lsa(random_td(3, 300, 20));
+    let judge = |effort| {
+        analyzed(
+            &problem,
+            Request {
+                effort,
+                replicas: Some(2),
+                ..budget(2000)
+            },
+        )
+        .judged_by
     };
-    assert!(matches!(
-        search(0.1).unwrap().error,
-        TunedError::Simulated(_)
-    ));
-    assert!(matches!(search(1e-6), Err(Error::TooCostly { .. })));
+    assert_eq!(
+        [Effort::Quick, Effort::Thorough].map(judge),
+        [Some(Judge::Simulation), Some(Judge::Exact)]
+    );
+}
+
+#[test]
+fn progress_is_heard_and_a_cancelled_analysis_gives_no_answer() {
+    let problem = opaque(&random_td(4, 10, 3));
+    let heard = Mutex::new(Vec::new());
+    let flag = AtomicBool::new(false);
+    let progress = |stage: Stage, share: f64| {
+        heard.lock().unwrap().push((stage, share));
+        flag.fetch_or(stage == Stage::Search && share > 0.0, Ordering::Relaxed);
+    };
+    let request = Request {
+        effort: Effort::Quick,
+        ..budget(100_000)
+    };
+    let answer = Analysis::new(&problem, request)
+        .with_progress(&progress)
+        .with_cancel(&flag)
+        .analyze();
+    assert!(matches!(answer, Err(Error::Cancelled)));
     let heard = heard.into_inner().unwrap();
     assert!(
-        heard.len() > 2
-            && heard.iter().all(|done| (0.0..=1.0).contains(done))
-            && heard.last() == Some(&1.0)
+        heard
+            .iter()
+            .all(|(stage, share)| (0.0..=1.0).contains(share) && *stage != Stage::Simulation)
     );
 }
 
 #[test]
 fn one_and_two_threads_give_the_same_result() {
     let lsa = random_td(4, 10, 3);
-    let model = model(&lsa);
-    let on = |threads| {
-        let pool = rayon::ThreadPoolBuilder::new()
-            .num_threads(threads)
-            .build()
-            .unwrap();
-        pool.install(|| tuner(&lsa, &model).best_polynomial(&goal(5000)).unwrap())
-    };
-    assert_eq!(on(1), on(2));
+    for problem in [opaque(&lsa), Problem::from_lsa(lsa)] {
+        let on = |threads| {
+            let pool = rayon::ThreadPoolBuilder::new()
+                .num_threads(threads)
+                .build()
+                .unwrap();
+            let tuning = pool.install(|| {
+                tuned(
+                    &problem,
+                    Request {
+                        effort: Effort::Quick,
+                        ..budget(500)
+                    },
+                    None,
+                )
+            });
+            (tuning.step, tuning.outcome, tuning.schedule)
+        };
+        assert_eq!(on(1), on(2));
+    }
 }
 
 #[test]
 fn impossible_goals_are_refused() {
-    let lsa = random_dense(1, 3, 2);
-    let model = model(&lsa);
-    let tuner = tuner(&lsa, &model);
-    assert!(matches!(
-        tuner.best_constant(&goal(0)),
-        Err(Error::OutOfRange { .. })
-    ));
-    assert!(matches!(
-        tuner.best_constant(&Goal {
-            loss: Loss::Prediction,
-            ..goal(10)
-        }),
-        Err(Error::NoPredictionLoss)
-    ));
-    assert!(
-        tuner
-            .fewest_steps(Loss::Parameter, Iterate::Last, f64::NAN, 10)
-            .is_err()
-    );
-    assert!(Tuner::new(&lsa, None, limits(0.0), Options::default()).is_err());
+    let problem = Problem::from_lsa(random_dense(1, 3, 2));
+    let tune = |request, target| Analysis::new(&problem, request).tune(target).unwrap_err();
+    assert!(tune(budget(0), None).is_bad_input());
+    assert!(tune(budget(10), Some(f64::NAN)).is_bad_input());
+    let request = Request {
+        loss: Some(Loss::Prediction),
+        ..budget(10)
+    };
+    assert!(matches!(tune(request, None), Error::NothingPredicted));
 }

@@ -7,8 +7,8 @@ use clap::{Args, Parser, Subcommand};
 use surestep_sa::Schedule;
 
 use super::values;
-use crate::answer::Share;
-use crate::answer::{Iterate, Loss};
+use crate::analysis::Effort;
+use crate::answer::{Iterate, Loss, Measure, Share};
 
 /// Which step size is safe for TD learning, an LMS filter or any other linear stochastic
 /// approximation on Markov data, and what error it gives.
@@ -19,7 +19,7 @@ use crate::answer::{Iterate, Loss};
     max_term_width = 100,
     after_help = "\
 Examples:
-  surestep analyze --example frozen-lake    the safe step, the best step and its error
+  surestep analyze --example frozen-lake    the best step, its error and the safe limit
   surestep init                             list the examples
   surestep init boyan                       copy one into ./boyan, to edit
   surestep analyze boyan/problem.toml --steps 1e6 --html report.html
@@ -36,11 +36,11 @@ pub struct Arguments {
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
-    /// The safe step, the best step, its error and a simulated check, on one screen
+    /// The best step, its error and the limits of stability, on one screen
     #[command(after_help = "\
 Examples:
   surestep analyze --example frozen-lake
-  surestep analyze --example sunspots --html report.html
+  surestep analyze --example echo-room --html report.html
   surestep analyze --example boyan --step 0.2 --steps 1e6 --loss parameter")]
     Analyze {
         #[command(flatten)]
@@ -170,12 +170,15 @@ pub struct Common {
     /// A built-in problem instead of a file; `surestep init` lists them
     #[arg(long, value_name = "NAME", conflicts_with = "file")]
     pub example: Option<String>,
-    /// The number of updates, such as 5000 or 1e6 [default: the problem's, or 10000]
+    /// The number of updates, such as 5000 or 1e6 [default: the problem's, all of a recording, or 10000]
     #[arg(long, value_name = "N", value_parser = values::count, allow_negative_numbers = true)]
     pub steps: Option<u64>,
     /// The seed of everything random [default: the problem's, or 0]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     pub seed: Option<u64>,
+    /// How much work is allowed
+    #[arg(long, value_enum, default_value_t = Effort::Normal)]
+    pub effort: Effort,
     #[command(flatten)]
     pub outputs: Outputs,
 }
@@ -195,6 +198,9 @@ pub struct Goal {
     /// Whose error counts
     #[arg(long, value_enum, default_value_t = Iterate::Last)]
     pub iterate: Iterate,
+    /// When the error is taken [default: mean for a recording, else final]
+    #[arg(long, value_enum)]
+    pub measure: Option<Measure>,
 }
 
 #[derive(Debug, Args)]
@@ -210,6 +216,9 @@ pub struct Outputs {
     /// Give one JSON object instead of text
     #[arg(long)]
     pub json: bool,
+    /// Show every note, and not only the two that matter most
+    #[arg(long, short)]
+    pub verbose: bool,
     /// Write the text or JSON to a file instead of standard output
     #[arg(long, short, value_name = "FILE")]
     pub output: Option<PathBuf>,

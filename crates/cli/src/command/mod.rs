@@ -13,13 +13,12 @@ use clap::Parser;
 
 use self::arguments::{Arguments, Command, Common, Outputs};
 use self::bar::Bar;
-use crate::analysis::{self, Analysis, Request};
-use crate::analysis::{bounds, shard};
-use crate::answer::Answer;
+use crate::analysis::{self, Analysis, BoundsOptions, Request};
+use crate::answer::{Answer, Stage};
 use crate::output::{folder_of, write_whole};
 use crate::problem::examples;
 use crate::problem::{self, Problem};
-use crate::render;
+use crate::render::{self, Verbosity};
 
 #[derive(Debug, thiserror::Error)]
 enum Error {
@@ -28,7 +27,7 @@ enum Error {
     #[error(transparent)]
     Analysis(#[from] analysis::Error),
     #[error(transparent)]
-    Shards(#[from] shard::Faults),
+    Shards(#[from] analysis::Faults),
     #[error("{}: {reason}", .path.display())]
     Destination { path: PathBuf, reason: &'static str },
     #[error("{place}: cannot be written: {source}")]
@@ -81,6 +80,7 @@ fn run(command: Command) -> Result<(), Error> {
             let request = Request {
                 loss: goal.loss,
                 iterate: goal.iterate,
+                measure: goal.measure,
                 replicas: sampling.replicas,
                 ..with_step(step)
             };
@@ -109,6 +109,7 @@ fn run(command: Command) -> Result<(), Error> {
             let request = Request {
                 loss: goal.loss,
                 iterate: goal.iterate,
+                measure: goal.measure,
                 ..Request::default()
             };
             answer(common, request, |analysis| analysis.tune(target))
@@ -133,17 +134,17 @@ fn run(command: Command) -> Result<(), Error> {
             printed,
             no_optimise,
         } => {
-            let options = bounds::Options {
+            let options = BoundsOptions {
                 moment,
                 printed,
                 optimise: !no_optimise,
-                ..Default::default()
             };
             answer(common, with_step(step), |analysis| analysis.bounds(options))
         }
         Command::Merge { shards, outputs } => {
             check(&outputs, &shards)?;
-            deliver(&shard::merge(&shards)?, &outputs)
+            let read = |path: &PathBuf| (path.display().to_string(), std::fs::read(path));
+            deliver(&analysis::merge(shards.iter().map(read))?, &outputs)
         }
         Command::Init { name: None, .. } => print(&init::examples(examples::all())),
         Command::Init {
@@ -168,11 +169,12 @@ fn answer(
         example,
         steps,
         seed,
+        effort,
         outputs,
     } = common;
     let bar = Bar::new();
-    let progress = |stage: &str, share: f64| bar.show(stage, share);
-    progress("reading the problem", 0.0);
+    let progress = |stage: Stage, share: f64| bar.show(&stage.to_string(), share);
+    bar.show("reading the problem", 0.0);
     let problem = match &file {
         Some(file) => Problem::load(file)?,
         None => Problem::example(&example.unwrap_or_default())?,
@@ -181,6 +183,7 @@ fn answer(
     let request = Request {
         steps,
         seed,
+        effort,
         report: outputs.html.is_some() || outputs.csv.is_some(),
         ..request
     };
@@ -240,8 +243,12 @@ fn deliver(answer: &Answer, outputs: &Outputs) -> Result<(), Error> {
     let result = if outputs.json || answer.shard.is_some() {
         answer.to_json()
     } else {
-        // The notes come first, so that the screen ends with the result.
-        tell(&render::notes(answer));
+        let verbosity = if outputs.verbose {
+            Verbosity::Full
+        } else {
+            Verbosity::Brief
+        };
+        tell(&render::notes(answer, verbosity));
         render::text(answer)
     };
     match &outputs.output {

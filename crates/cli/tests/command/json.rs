@@ -280,7 +280,7 @@ fn a_result_of_the_first_release_still_opens() {
     let stored = include_bytes!("stored/result-1.json");
     let answer = Answer::from_json(stored).unwrap();
     assert_relative_eq!(
-        answer.safe_limit().unwrap().value,
+        answer.mean_square_limit().unwrap().value,
         0.19345589921232315,
         max_relative = 1e-6
     );

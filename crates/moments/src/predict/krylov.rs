@@ -10,7 +10,7 @@ use surestep_sa::Row;
 
 use super::gauge::Gauge;
 use super::layout::Family;
-use super::plan::Precision;
+use super::plan::Tolerances;
 use super::resolvent::Equation;
 use super::run::Run;
 use super::turning::Turning;
@@ -38,7 +38,7 @@ pub(super) fn largest_space(family_bytes: f64) -> usize {
 }
 
 /// The size of a usual space. It grows with the `spin` of the modes of `A`.
-pub(super) fn usual_solves(precision: Precision, spin: f64) -> f64 {
+pub(super) fn usual_solves(precision: Tolerances, spin: f64) -> f64 {
     2.7 * (precision.digits() - SLACK.log10()) * (1.0 + 0.25 * spin)
 }
 

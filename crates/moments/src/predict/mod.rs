@@ -51,12 +51,12 @@ use surestep_linalg::{
 use surestep_sa::{EdgeModel, Schedule};
 
 pub use self::noise::LongRunNoise;
-pub use self::plan::Precision;
+use self::plan::Tolerances;
 pub use self::point::{LossSplit, Point};
 use self::recursion::Recursion;
 use self::resolvent::Resolvent;
 use self::rhythm::Rhythm;
-pub use self::run::Request;
+use self::run::Request;
 use self::run::Run;
 use crate::Error;
 use crate::error::check_positive;
@@ -100,6 +100,24 @@ impl Effort {
     }
 }
 
+/// How closely errors are solved for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Precision {
+    /// Closely enough to compare schedules, and with no split of the loss.
+    Search,
+    /// To about six digits.
+    Full,
+}
+
+impl Precision {
+    fn tolerances(self) -> Tolerances {
+        match self {
+            Self::Search => Tolerances::SEARCH,
+            Self::Full => Tolerances::FULL,
+        }
+    }
+}
+
 /// What to predict beside the last error, and at what cost.
 #[derive(Clone)]
 pub struct Options<'a> {
@@ -107,6 +125,12 @@ pub struct Options<'a> {
     pub checkpoints: Vec<u64>,
     /// The most work to start on. The default is about a minute.
     pub budget: f64,
+    /// How closely to solve.
+    pub precision: Precision,
+    /// Whether the errors of the averaged iterate are wanted too.
+    pub average: bool,
+    /// Whether every step up to 1% above the schedule's is known to be mean-square stable.
+    pub known_stable: bool,
     /// Hears of the progress.
     pub progress: Option<&'a Progress<'a>>,
 }
@@ -116,6 +140,9 @@ impl Default for Options<'_> {
         Self {
             checkpoints: Vec::new(),
             budget: 60.0 * WORK_PER_SECOND,
+            precision: Precision::Full,
+            average: true,
+            known_stable: false,
             progress: None,
         }
     }
@@ -172,14 +199,14 @@ impl<'m> Predictor<'m> {
         })
     }
 
-    /// What [`errors`](Self::errors) would cost with these checkpoints.
-    pub fn effort(&self, schedule: &Schedule, steps: u64, checkpoints: &[u64]) -> Effort {
-        let layout = Recursion::layout_of(self.model, true);
+    /// What [`errors`](Self::errors) would cost with these options.
+    pub fn effort(&self, schedule: &Schedule, steps: u64, options: &Options<'_>) -> Effort {
+        let layout = Recursion::layout_of(self.model, options.average);
         self.plan(
             schedule,
-            &times(steps, checkpoints),
+            &times(steps, &options.checkpoints),
             layout,
-            Precision::FULL,
+            options.precision.tolerances(),
         )
         .effort
     }
@@ -199,10 +226,10 @@ impl<'m> Predictor<'m> {
         let (curve, _) = self.run(Request {
             schedule,
             times: &times(steps, &options.checkpoints),
-            averaged: true,
-            split: self.model.prediction_loss().is_some(),
-            stable: false,
-            precision: Precision::FULL,
+            averaged: options.average,
+            split: self.model.prediction_loss().is_some() && options.precision == Precision::Full,
+            stable: options.known_stable,
+            precision: options.precision.tolerances(),
             budget: options.budget,
             progress: options.progress,
         })?;
@@ -224,7 +251,7 @@ impl<'m> Predictor<'m> {
             return Err(Error::PathDependent);
         }
         let layout = Recursion::layout_of(self.model, false);
-        plan::Prices::of(self.model, layout, Precision::FULL)
+        plan::Prices::of(self.model, layout, Tolerances::FULL)
             .of_one_solve()
             .check(f64::INFINITY)?;
         if !is_mean_square_stable(self.model, step)? {
@@ -264,18 +291,8 @@ impl<'m> Predictor<'m> {
         ))
     }
 
-    pub fn model(&self) -> &'m EdgeModel {
-        self.model
-    }
-
-    pub fn effort_of(&self, request: &Request<'_>) -> Effort {
-        let layout = Recursion::layout_of(self.model, request.averaged);
-        self.plan(request.schedule, request.times, layout, request.precision)
-            .effort
-    }
-
     /// One point for each of the request's times, and the work that they took.
-    pub fn run(&self, request: Request<'_>) -> Result<(Vec<Point>, f64), Error> {
+    fn run(&self, request: Request<'_>) -> Result<(Vec<Point>, f64), Error> {
         if let Some(&steps) = request.times.last().filter(|&&steps| steps > MAX_STEPS) {
             let (name, expected) = ("the number of steps", "at most 10^12");
             return Err(Error::OutOfRange {

@@ -7,7 +7,7 @@
 use super::gauge::Gauge;
 use super::history::{History, lagrange_weights};
 use super::layout::Family;
-use super::plan::{Precision, Prices};
+use super::plan::{Prices, Tolerances};
 use super::resolvent::Equation;
 use super::run::Run;
 use crate::Error;
@@ -27,7 +27,7 @@ pub(super) fn shortest_hop(prices: &Prices) -> u64 {
 }
 
 /// A hop as a share of the time so far, for an error that falls as `1/n`.
-pub(super) fn usual_growth(precision: Precision) -> f64 {
+pub(super) fn usual_growth(precision: Tolerances) -> f64 {
     (precision.tolerance / (720.0 * ERROR_SHARE)).powf(1.0 / NODES as f64)
 }
 

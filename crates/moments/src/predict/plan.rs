@@ -18,12 +18,12 @@ pub(super) const HANDLING: u64 = 10;
 
 /// How closely leaps follow the recursion.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Precision {
+pub struct Tolerances {
     /// The relative error allowed in one leap.
     pub(super) tolerance: f64,
 }
 
-impl Precision {
+impl Tolerances {
     /// For results.
     pub const FULL: Self = Self { tolerance: 1e-8 };
     /// For comparing schedules.
@@ -50,7 +50,7 @@ pub(super) struct Prices {
 }
 
 impl Prices {
-    pub fn of(model: &EdgeModel, layout: Layout, precision: Precision) -> Self {
+    pub fn of(model: &EdgeModel, layout: Layout, precision: Tolerances) -> Self {
         let chain = model.chain().kernel();
         let (states, edges) = (chain.states() as f64, chain.edges().len() as f64);
         let (block, d) = (layout.block() as f64, layout.dimension as f64);
@@ -123,7 +123,7 @@ impl Predictor<'_> {
         schedule: &Schedule,
         times: &[u64],
         layout: Layout,
-        precision: Precision,
+        precision: Tolerances,
     ) -> Plan {
         let (prices, end) = (
             Prices::of(self.model, layout, precision),

@@ -4,7 +4,7 @@ use surestep_sa::{Row, Schedule};
 
 use super::history::lagrange_weights;
 use super::layout::{Family, Layout, Part};
-use super::plan::{HANDLING, Plan, Precision};
+use super::plan::{HANDLING, Plan, Tolerances};
 use super::recursion::Stepper;
 use super::resolvent::{Equation, Resolvent};
 use super::{Point, Predictor, Progress};
@@ -28,7 +28,7 @@ pub struct Request<'a> {
     pub split: bool,
     /// Whether every step up to 1% above the schedule's is known to be mean-square stable.
     pub stable: bool,
-    pub precision: Precision,
+    pub precision: Tolerances,
     /// The most work.
     pub budget: f64,
     pub progress: Option<&'a Progress<'a>>,

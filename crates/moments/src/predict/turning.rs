@@ -6,14 +6,14 @@ use std::f64::consts::LN_10;
 
 use surestep_linalg::Complex;
 
-use super::plan::Precision;
+use super::plan::Tolerances;
 
 /// The modes `exp(−n·step·rate)`, each until it has decayed below the precision.
 #[derive(Clone, Copy)]
 pub(super) struct Turning<'a> {
     pub rates: &'a [Complex],
     pub step: f64,
-    pub precision: Precision,
+    pub precision: Tolerances,
 }
 
 impl Turning<'_> {

@@ -85,8 +85,26 @@ fn assert_leaps_match_steps(model: &EdgeModel, schedule: &Schedule, steps: u64) 
         geometric_checkpoints(steps, 15),
     );
     assert!(
-        predictor.effort(schedule, steps, &times).work
-            < predictor.effort(&listed, steps, &times).work
+        predictor
+            .effort(
+                schedule,
+                steps,
+                &Options {
+                    checkpoints: times.to_vec(),
+                    ..Options::default()
+                }
+            )
+            .work
+            < predictor
+                .effort(
+                    &listed,
+                    steps,
+                    &Options {
+                        checkpoints: times.to_vec(),
+                        ..Options::default()
+                    }
+                )
+                .work
     );
     for (found, expected) in curve(model, schedule, &times)
         .iter()
@@ -310,7 +328,7 @@ fn the_work_hardly_grows_with_the_horizon_and_is_refused_up_front() {
     let model = model(&random_td(6, 64, 8));
     let predictor = Predictor::new(&model).unwrap();
     for schedule in [constant(0.01), polynomial(5.0, 20.0, 0.75)] {
-        let work = |steps| predictor.effort(&schedule, steps, &[]).work;
+        let work = |steps| predictor.effort(&schedule, steps, &Options::default()).work;
         assert!(work(1_000_000_000) < 5.0 * work(100_000));
         assert!(work(1_000_000_000) < 3.0 * WORK_PER_SECOND);
         let tight = Options {

@@ -1,4 +1,6 @@
-use crate::Block;
+//! The tables of predicted and simulated errors.
+
+use crate::block::Block;
 use crate::words::{
     self, basis_of, cell, glossary, loss_name, losses, predicted, row, with_margin,
 };
@@ -112,7 +114,7 @@ pub fn comparison(answer: &Answer) -> Vec<Block> {
         }
     }
     let whose = if iterate == Iterate::Averaged {
-        " Both are for the average of all θ so far."
+        " Errors are those of the average of all θ so far."
     } else {
         ""
     };
@@ -185,7 +187,7 @@ pub fn prediction(answer: &Answer, prediction: &Prediction) -> Vec<Block> {
         );
     }
     table.add_settled(&["in the long run"], prediction);
-    let mut sentences = vec![glossary(answer).to_owned()];
+    let mut sentences = vec![glossary(answer)];
     sentences.extend(prediction.simulated.map(|runs| {
         format!(
             "± is a 95% interval from {}.",
@@ -257,7 +259,7 @@ pub fn remark(answer: &Answer, prediction: &Prediction) -> Vec<Block> {
         .stationary_mse
         .map(|mse| format!(", and settles at {}", short(mse)));
     let caveat = if later.is_some() {
-        "A safe step is not always a good one. "
+        "A stable step is not always a good one. "
     } else {
         ""
     };

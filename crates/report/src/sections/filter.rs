@@ -1,54 +1,120 @@
-use crate::Block;
-use crate::words::{cell, row, solved, vector};
+//! A filter's Wiener solution, its replays, and the textbooks' rules.
+
 use surestep_answer::number::{short, significant};
-use surestep_answer::{Answer, Rule, Verdict};
+use surestep_answer::{Answer, FilterSummary, Replay, Rule, Verdict};
+
+use crate::block::Block;
+use crate::words::{cell, duration, level, row, solved, vector};
+
+/// A filter with more weights than this has them listed only in JSON.
+const MOST_WEIGHTS: usize = 16;
 
 pub fn describe(answer: &Answer) -> Vec<Block> {
     let Some(filter) = &answer.filter else {
         return Vec::new();
     };
-    let mut blocks = vec![Block::Paragraph(format!(
-        "The Wiener filter, newest sample first, is {}. Its mean squared error is {}, on a signal of power {} ({}).",
-        vector(&filter.wiener),
-        short(filter.minimum_error),
-        short(filter.desired_power),
-        solved(answer),
-    ))];
-    if !filter.rules.is_empty() {
+    let mut blocks = Vec::new();
+    if filter.rules.iter().any(|rule| rule.replay.is_some()) {
+        blocks.push(Block::Table(replays(answer, filter)));
+        blocks.push(Block::Paragraph(format!(
+            "Each row is one pass through the recording, in order (exact). Removed is how far the output error lies \
+             below the desired signal. The largest desired sample is {}.",
+            cell(filter.largest_desired)
+        )));
+    } else if !filter.rules.is_empty() {
         let header = row(["Textbook rule", "step", "on this signal"], []);
-        blocks.push(Block::Table(
-            [header]
-                .into_iter()
-                .chain(filter.rules.iter().map(judged))
-                .collect(),
-        ));
+        let rows = filter.rules.iter().map(|rule| {
+            row(
+                [rule.name.as_str()],
+                [short(rule.step), verdict(answer, rule).to_owned()],
+            )
+        });
+        blocks.push(Block::Table([header].into_iter().chain(rows).collect()));
     }
-    blocks.extend(filter.replay.iter().map(|replay| {
-        Block::Paragraph(format!(
-            "One pass through the recording itself, in order, at the step {} has a mean squared error of {} and a \
-             largest error of {} (exact).",
-            short(replay.step),
-            cell(replay.mean_squared_error),
-            cell(replay.largest_error),
-        ))
-    }));
+    let weights = (filter.wiener.len() <= MOST_WEIGHTS)
+        .then(|| format!(", {} with the newest sample first,", vector(&filter.wiener)));
+    let removed =
+        Some(filter.decibels(filter.minimum_error)).filter(|decibels| decibels.is_finite());
+    blocks.push(Block::Paragraph(format!(
+        "The Wiener filter{} is the best fixed one. Its mean squared error is {}{} ({}).",
+        weights.unwrap_or_default(),
+        short(filter.minimum_error),
+        removed
+            .map(|decibels| format!(", {} below the desired signal", level(Some(decibels))))
+            .unwrap_or_default(),
+        if answer.problem.observations.is_some() {
+            "exact on this recording"
+        } else {
+            solved(answer)
+        },
+    )));
     blocks
 }
 
-fn judged(rule: &Rule) -> Vec<String> {
-    let verdict = match rule.verdict {
-        Verdict::SafeInAnyOrder => "safe in any order of the data (proved)",
-        Verdict::Safe => "safe: below the limit",
-        Verdict::Doubtful => "doubtful: within the limit's interval",
-        Verdict::Unsafe => "UNSAFE: past the limit",
+fn replays(answer: &Answer, filter: &FilterSummary) -> Vec<Vec<String>> {
+    let line = |label: &str, replay: &Replay, stability: &str| {
+        let removed = replay.decibels.filter(|&decibels| decibels > -100.0);
+        let cells = [
+            short(replay.step),
+            removed.map_or("diverges".to_owned(), |decibels| level(Some(decibels))),
+            replay
+                .largest_error
+                .filter(|error| error.is_finite())
+                .map_or("overflows".to_owned(), |error| significant(error, 2)),
+            replay
+                .steps_to_converge
+                .map_or("-".to_owned(), |steps| duration(answer, steps)),
+            stability.to_owned(),
+        ];
+        row([label], cells)
     };
-    let verdict = match rule.peak_error {
-        Some(f64::MAX) => "UNSAFE: on the recording it overflows".to_owned(),
-        Some(ratio @ 1000.0..) => format!(
-            "UNSAFE: its errors reach {} times the signal",
-            significant(ratio, 1)
-        ),
-        _ => verdict.to_owned(),
-    };
-    row([rule.name.as_str()], [short(rule.step), verdict])
+    let chosen = [
+        ("best step", &filter.replay),
+        ("below the limit", &filter.stable_replay),
+        ("your step", &filter.given_replay),
+    ];
+    let mut rows = vec![row(
+        [
+            "Replay",
+            "step",
+            "removed",
+            "peak error",
+            "converges",
+            "if resampled",
+        ],
+        [],
+    )];
+    for (label, replay) in chosen {
+        rows.extend(replay.iter().map(|replay| {
+            let stability = match answer
+                .mean_square_limit()
+                .and_then(|limit| limit.admits(replay.step))
+            {
+                Some(true) => "safe",
+                Some(false) => "unstable",
+                None => "not known",
+            };
+            line(label, replay, stability)
+        }));
+    }
+    rows.extend(filter.rules.iter().filter_map(|rule| {
+        Some(line(
+            &rule.name,
+            rule.replay.as_ref()?,
+            verdict(answer, rule),
+        ))
+    }));
+    rows
+}
+
+fn verdict(answer: &Answer, rule: &Rule) -> &'static str {
+    match (rule.verdict, answer.problem.observations) {
+        (Verdict::SafeInAnyOrder | Verdict::Safe, Some(_)) if rule.replay.is_some() => "safe",
+        (Verdict::Doubtful, _) if rule.replay.is_some() => "not known",
+        (Verdict::Unsafe, _) if rule.replay.is_some() => "unstable",
+        (Verdict::SafeInAnyOrder, _) => "safe in any order of the data (proved)",
+        (Verdict::Safe, _) => "safe: below the limit",
+        (Verdict::Doubtful, _) => "not known: within the limit's bracket",
+        (Verdict::Unsafe, _) => "unstable: past the limit",
+    }
 }

@@ -1,45 +1,100 @@
-use super::is_analysis;
-use crate::Block;
-use crate::words::{at_most, cell, evidence, row};
+//! The limits, and how each is known.
+
 use surestep_answer::number::{count, round_down, round_up, short, significant};
-use surestep_answer::{Answer, Figure, Limits};
+use surestep_answer::{Answer, Limit, Limits};
+
+use crate::block::Block;
+use crate::words::{at_most, cell, evidence, interval, is_analysis, row};
 
 pub fn table(answer: &Answer) -> Vec<Block> {
-    // Single runs can be stable where no step is safe.
+    // Single runs can be stable where the mean square is not.
     let informs = |limits: &&Limits| {
         answer.obstacle.is_none() || limits.almost_sure.is_some_and(|limit| limit.value > 0.0)
     };
     let Some(limits) = answer.limits.as_ref().filter(informs) else {
         return Vec::new();
     };
-    let line = |label: &str, limit: Option<Figure>, remark: &str| {
-        let limit = limit?;
-        // A value that may be twice too high is not put forward.
-        let doubtful = limit.value > 2.0 * limit.cautious();
-        let step = if doubtful {
-            limit.cautious()
-        } else {
-            limit.value
-        };
-        Some(row([label], [at_most(step), evidence(limit) + remark]))
+    let line = |label: &str, limit: Option<Limit>, remark: &str| {
+        Some(row(
+            [label],
+            [at_most(limit?.value), evidence(limit?) + remark],
+        ))
     };
-    let rule = limits.mean_square.zip(limits.independent);
-    let misleads =
-        rule.is_some_and(|(safe, rule)| safe.admits(rule.value * (1.0 - 1e-3)) == Some(false));
+    let square = limits.mean_square;
+    let misleads = square
+        .zip(limits.independent)
+        .is_some_and(|(limit, rule)| limit.admits(rule.value * (1.0 - 1e-3)) == Some(false));
+    let stable = match square {
+        Some(limit) if limit.is_solved() && answer.problem.observations.is_none() => {
+            "that is safe (in mean square)"
+        }
+        _ => "that is stable in mean square",
+    };
     let rows = [
         Some(row(["Largest step", "step", "known as"], [])),
-        line("that is safe (in mean square)", limits.mean_square, "")
-            .or(Some(row(["that is safe", "-", "out of reach"], []))),
+        line(stable, square, "").or(Some(row([stable, "-", "out of reach"], []))),
         line("with light tails (4th moment)", limits.fourth_moment, ""),
         line("at which θ converges on average", limits.mean, ""),
         line("at which single runs are stable", limits.almost_sure, ""),
         line(
             "if the data were independent",
             limits.independent,
-            if misleads { "; unsafe" } else { "" },
+            if misleads { "; unstable" } else { "" },
         ),
     ];
-    vec![Block::Table(rows.into_iter().flatten().collect())]
+    let shown = square
+        .map(|limit| what_was_shown(answer, limit))
+        .filter(|sentences| !sentences.is_empty());
+    [Block::Table(rows.into_iter().flatten().collect())]
+        .into_iter()
+        .chain(shown.map(Block::Paragraph))
+        .collect()
+}
+
+/// The evidence at each end of the mean-square limit's bracket, and its interval over the data.
+fn what_was_shown(answer: &Answer, limit: Limit) -> String {
+    let whose = if answer.problem.observations.is_some() {
+        " for the fitted model"
+    } else {
+        ""
+    };
+    let lower = limit
+        .lower
+        .zip(limit.lower_evidence)
+        .filter(|&(lower, _)| lower > 0.0);
+    let mut clauses = Vec::new();
+    if !limit.is_solved() {
+        if limit.stable_up_to > 0.0 {
+            let proof = lower
+                .filter(|(_, evidence)| evidence.is_proved())
+                .map_or("a proof".to_owned(), |(_, evidence)| evidence.to_string());
+            clauses.push(format!(
+                "safe{whose} up to {}, by {proof}",
+                at_most(limit.stable_up_to)
+            ));
+        }
+        let estimated = lower.filter(|(_, evidence)| !evidence.is_proved());
+        clauses.extend(estimated.map(|(step, evidence)| {
+            format!("probably stable up to {}, by {evidence}", at_most(step))
+        }));
+        let upper = limit.upper.zip(limit.upper_evidence);
+        clauses.extend(upper.map(|(step, evidence)| {
+            format!("unstable from {}, by {evidence}", short(round_up(step, 3)))
+        }));
+    }
+    let bracket =
+        (!clauses.is_empty()).then(|| format!("In mean square, steps are {}.", clauses.join("; ")));
+    let data = limit.data_interval.map(|ends| {
+        format!(
+            "On resampled data the mean-square limit is {} (95%).",
+            interval(ends)
+        )
+    });
+    bracket
+        .into_iter()
+        .chain(data)
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 pub fn certificate(answer: &Answer) -> Vec<Block> {

@@ -1,17 +1,21 @@
 //! An answer in words and tables.
 
-mod advice;
 mod errors;
 mod filter;
 mod limits;
 mod problem;
+mod recommendation;
+mod tuning;
 
-use super::{Block, Section};
 use surestep_answer::Answer;
+
+use crate::block::{Block, Section};
+use crate::words::{is_analysis, is_replayed};
 
 /// The sections that the answer has, in the order of the text, but for the paper's constants.
 pub fn body(answer: &Answer) -> Vec<Section> {
     let errors = match (answer.prediction.get(), answer.simulation.get()) {
+        _ if is_replayed(answer) => Vec::new(),
         _ if is_analysis(answer) => errors::comparison(answer),
         (Some(prediction), _) if answer.limits.is_some() => errors::remark(answer, prediction),
         (Some(prediction), _) => errors::prediction(answer, prediction),
@@ -20,25 +24,21 @@ pub fn body(answer: &Answer) -> Vec<Section> {
     };
     let sections = [
         ("The problem", problem::describe(answer)),
+        ("Best steps", tuning::table(answer)),
+        ("Errors", errors),
+        ("The filter", filter::describe(answer)),
         ("Limits", limits::table(answer)),
         ("Certificate", limits::certificate(answer)),
-        ("The filter", filter::describe(answer)),
-        ("Errors", errors),
-        ("Best steps", advice::tuning(answer)),
     ];
-    sections
+    let present = sections
         .into_iter()
-        .filter(|(_, blocks)| !blocks.is_empty())
+        .filter(|(_, blocks)| !blocks.is_empty());
+    present
         .map(|(title, blocks)| Section { title, blocks })
         .collect()
 }
 
-/// The last word: a recommendation, or why there is none.
-pub fn conclusion(answer: &Answer) -> Option<Block> {
-    advice::conclusion(answer).map(Block::Paragraph)
-}
-
-/// Whether this is the answer of `analyze`, which has to fit on one screen.
-pub fn is_analysis(answer: &Answer) -> bool {
-    !answer.recommendation.is_absent()
+/// The first word: a recommendation, or why there is none.
+pub fn headline(answer: &Answer) -> Option<Block> {
+    recommendation::paragraph(answer).map(Block::Paragraph)
 }

@@ -1,7 +1,10 @@
-use crate::{Block, words};
+//! The problem in a sentence or two.
+
+use crate::block::Block;
+use crate::words;
+use surestep_answer::Kind;
 use surestep_answer::number::{count, counted, short};
 use surestep_answer::{Answer, Mixing};
-use surestep_problem::Kind;
 
 pub fn describe(answer: &Answer) -> Vec<Block> {
     let problem = &answer.problem;
@@ -11,16 +14,17 @@ pub fn describe(answer: &Answer) -> Vec<Block> {
         Kind::Lms => ("tap", "recorded window"),
     };
     let data = match (problem.observations, problem.states, problem.kind) {
-        (Some(observations), ..) => {
-            format!("a model fitted to {}", counted(observations as u64, datum))
-        }
+        (Some(observations), ..) => counted(observations as u64, datum),
         (None, Some(states), _) => counted(states as u64, "visited state"),
-        (None, None, Kind::Lms) => "Gaussian input".to_owned(),
+        (None, None, Kind::Lms) => "a model of the signal".to_owned(),
         (None, None, _) => "a continuous state".to_owned(),
     };
     let mut size = counted(problem.dimension as u64, unit);
-    if problem.span < problem.dimension {
-        size += &format!(" (rank {})", count(problem.span as u64));
+    if let Some(span) = problem.span.filter(|&span| span < problem.dimension) {
+        size += &format!(" (rank {})", count(span as u64));
+    }
+    if let Some(epsilon) = answer.filter.as_ref().and_then(|filter| filter.epsilon) {
+        size += &format!(" and epsilon {}", short(epsilon));
     }
     let mut blocks = vec![Block::Paragraph(format!(
         "{}: {} on {data}, with {size}.",

@@ -1,12 +1,11 @@
 //! Joins the shares of a simulation.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
 
 use surestep_answer::{Answer, ReadError, Shard, Share};
 use surestep_sim::{MergeError, Samples};
 
-use crate::runs::add_simulation;
+use crate::summarise::{Runs, add_simulation};
 
 /// What keeps shards from being joined.
 #[derive(Debug, thiserror::Error)]
@@ -64,9 +63,8 @@ struct Opened {
     answer: Answer,
 }
 
-fn open(path: &Path) -> Result<Opened, Fault> {
-    let file = path.display().to_string();
-    let json = std::fs::read(path).map_err(|error| Fault::Unreadable(file.clone(), error))?;
+fn open(file: String, json: std::io::Result<Vec<u8>>) -> Result<Opened, Fault> {
+    let json = json.map_err(|error| Fault::Unreadable(file.clone(), error))?;
     let mut answer =
         Answer::from_json(&json).map_err(|error| Fault::Unparsed(file.clone(), error))?;
     match answer.shard.take() {
@@ -80,14 +78,18 @@ fn open(path: &Path) -> Result<Opened, Fault> {
     }
 }
 
-/// Joins the shards in these files, in any order, into the answer of the unsharded simulation.
-pub fn merge(paths: &[PathBuf]) -> Result<Answer, Faults> {
-    let (mut opened, mut faults) = (Vec::new(), Vec::new());
-    for path in paths {
-        open(path).map_or_else(|fault| faults.push(fault), |shard| opened.push(shard));
+/// Joins shards, in any order, into the answer of the unsharded simulation. Each comes as a name and
+/// its JSON, or the error of reading that.
+pub fn merge(
+    shards: impl IntoIterator<Item = (String, std::io::Result<Vec<u8>>)>,
+) -> Result<Answer, Faults> {
+    let mut opened = Vec::new();
+    let mut faults = Vec::new();
+    for (name, json) in shards {
+        open(name, json).map_or_else(|fault| faults.push(fault), |shard| opened.push(shard));
     }
     let Some(model) = commonest(&opened) else {
-        faults.extend(paths.is_empty().then_some(MergeError::Empty.into()));
+        faults.extend(faults.is_empty().then_some(MergeError::Empty.into()));
         return Err(Faults(faults));
     };
     let mut files = BTreeMap::new();
@@ -114,15 +116,24 @@ pub fn merge(paths: &[PathBuf]) -> Result<Answer, Faults> {
     if !faults.is_empty() {
         return Err(Faults(faults));
     }
-    let (mut answer, plans) = (model.answer.clone(), model.shard.plans.clone());
+    let mut answer = model.answer.clone();
+    let plans = model.shard.plans.clone();
     let seconds = opened.iter().map(|part| part.shard.seconds).sum();
-    let samples = Samples::merge(opened.into_iter().map(|part| part.shard.samples).collect());
-    add_simulation(
-        &mut answer,
-        &plans,
-        &samples.map_err(|error| Faults(vec![error.into()]))?,
+    let (samples, held_out): (Vec<_>, Vec<_>) = opened
+        .into_iter()
+        .map(|part| (part.shard.samples, part.shard.held_out))
+        .unzip();
+    let join = |parts| Samples::merge(parts).map_err(|error| Faults(vec![error.into()]));
+    let runs = Runs {
+        samples: join(samples)?,
+        held_out: held_out
+            .into_iter()
+            .collect::<Option<_>>()
+            .map(join)
+            .transpose()?,
         seconds,
-    );
+    };
+    add_simulation(&mut answer, &plans, &runs);
     Ok(answer)
 }
 

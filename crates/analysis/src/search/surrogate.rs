@@ -4,20 +4,21 @@
 //! of the long-run covariance. Every response to the start or to the noise is then a mixture of
 //! `Φ` at a few dozen times, whose products with the loss are worked out once.
 
+use surestep_answer::{Iterate, Loss};
 use surestep_linalg::{Matrix, apply, dot, exponential, frobenius_norm, identity, product, scaled};
+use surestep_moments::predict::LongRunNoise;
 use surestep_sa::{EdgeModel, QuadraticLoss, Row};
 
-use super::minimise::Line;
 use super::space::{Position, Space, spaced};
-use super::{Goal, Iterate};
-use surestep_moments::Error;
-use surestep_moments::predict::LongRunNoise;
+use super::walk::{Objective, Search, Trial};
+use crate::error::Error;
+use crate::request::Goal;
 
 /// The times of the table in each doubling of `τ`.
 const PER_OCTAVE: usize = 3;
 
 /// An approximate error of every schedule, for one goal.
-pub(super) struct Surrogate<'m> {
+pub struct Surrogate<'m> {
     space: Space,
     goal: Goal,
     loss: Option<&'m QuadraticLoss>,
@@ -38,21 +39,22 @@ impl<'m> Surrogate<'m> {
     }
 
     pub fn new(model: &'m EdgeModel, goal: Goal, space: Space) -> Result<Self, Error> {
-        let (loss, size) = (
-            goal.loss.of(model.prediction_loss())?,
-            model.recurrent_dimension(),
-        );
-        let shortest = 1e-3 * space.limit.min(frobenius_norm(model.mean()).recip());
+        let loss = model
+            .prediction_loss()
+            .filter(|_| goal.loss == Loss::Prediction);
+        let size = model.mean().nrows();
+        let shortest = 1e-3 * space.pole.min(frobenius_norm(model.mean()).recip());
         let mut flows: Vec<Matrix> = Vec::new();
         loop {
             let time = shortest * (flows.len() as f64 / PER_OCTAVE as f64).exp2();
             let flow = match flows.len().checked_sub(PER_OCTAVE) {
                 Some(half) => product(flows[half].as_ref(), flows[half].as_ref()),
-                None => exponential(scaled(-time, model.mean()).as_ref())?,
+                None => exponential(scaled(-time, model.mean()).as_ref())
+                    .map_err(surestep_moments::Error::from)?,
             };
             let spent = !(1e-30..1e30).contains(&frobenius_norm(flow.as_ref()));
             flows.push(flow);
-            if spent || time > 2.0 * space.limit * goal.steps as f64 {
+            if spent || time > 2.0 * space.pole * goal.steps as f64 {
                 break;
             }
         }
@@ -82,7 +84,8 @@ impl<'m> Surrogate<'m> {
                 (from_noise[(i, j)], from_noise[(j, i)]) = (overlap, overlap);
             }
         }
-        let (from_start, from_drift) = (responses(model.initial_error()), responses(&noise.drift));
+        let from_start = responses(model.initial_error());
+        let from_drift = responses(&noise.drift);
         Ok(Self {
             space,
             goal,
@@ -94,23 +97,24 @@ impl<'m> Surrogate<'m> {
         })
     }
 
-    /// The logarithm of the error.
-    pub fn ln_error(&self, position: Position) -> f64 {
-        let pace = Pace {
+    fn error(&self, position: Position) -> f64 {
+        let schedule = SmoothSchedule {
             first: self.space.first_step(position),
             delay: position[1].exp(),
             power: position[2],
         };
-        let (n, times) = (self.goal.steps as f64, self.from_noise.nrows());
+        let n = self.goal.steps as f64;
+        let times = self.from_noise.nrows();
         let cells = 4 + (2.0 * n.ln_1p()) as usize;
         let mut response = vec![0.0; times];
-        let (mut variance, mut pushed) = (0.0, vec![0.0; times]);
+        let mut variance = 0.0;
+        let mut pushed = vec![0.0; times];
         for (offset, width) in graded(0.5 * n, cells) {
             for time in [offset, n - offset] {
-                self.respond(&pace, time, cells, &mut response);
-                let step = pace.step(time);
+                self.respond(&schedule, time, cells, &mut response);
+                let step = schedule.step(time);
                 // The noise in the coefficients feeds on the error, without bound at the limit.
-                let feedback = (1.0 - step / self.space.limit).recip();
+                let feedback = (1.0 - step / self.space.pole).recip();
                 let active = response
                     .iter()
                     .enumerate()
@@ -122,20 +126,19 @@ impl<'m> Surrogate<'m> {
                 Row::Dense(&response).add_to(width * step * step, &mut pushed);
             }
         }
-        self.respond(&pace, 0.0, cells, &mut response);
+        self.respond(&schedule, 0.0, cells, &mut response);
         let mut mean = apply(self.from_start.as_ref(), &response);
         Row::Dense(&apply(self.from_drift.as_ref(), &pushed)).add_to(1.0, &mut mean);
-        super::ln_error(
-            variance
-                + self
-                    .loss
-                    .map_or_else(|| dot(&mean, &mean), |loss| loss.at(&mean)),
-        )
+        variance
+            + self
+                .loss
+                .map_or_else(|| dot(&mean, &mean), |loss| loss.at(&mean))
     }
 
     /// The weights of the `Φ_i` that carry a change of `θ` at `time` into the result.
-    fn respond(&self, pace: &Pace, time: f64, cells: usize, weights: &mut [f64]) {
-        let (n, elapsed) = (self.goal.steps as f64, pace.elapsed_from(time));
+    fn respond(&self, schedule: &SmoothSchedule, time: f64, cells: usize, weights: &mut [f64]) {
+        let n = self.goal.steps as f64;
+        let elapsed = schedule.elapsed_from(time);
         weights.fill(0.0);
         match self.goal.iterate {
             Iterate::Last => self.interpolate(elapsed(n - time), 1.0, weights),
@@ -161,36 +164,52 @@ impl<'m> Surrogate<'m> {
         Row::Dense(&cubic).add_to(scale, &mut weights[first..]);
     }
 
-    /// The first coordinate of the best constant step.
-    pub fn best_constant(&self) -> f64 {
-        let (low, high, mut line) = (self.space.lowest[0], self.space.highest[0], Line::default());
-        let mut next: Vec<f64> = spaced(low, high, 2 * (high - low) as usize).collect();
-        for _ in 0..20 {
-            line.extend(
-                next.iter()
-                    .map(|&first| (first, self.ln_error(Space::constant(first)))),
-            );
-            next = line.proposals(low, high);
-        }
-        line.vertex(line.lowest()).unwrap_or(line.best().0)
+    /// A finished search for the best constant step, over the whole range.
+    pub fn best_constant(&self) -> Result<Search<'_>, Error> {
+        let [low, high] = [self.space.lowest[0], self.space.highest[0]];
+        let mut search = Search::new(self, self.space, f64::INFINITY);
+        search.constant(spaced(low, high, 2 * (high - low) as usize))?;
+        Ok(search)
+    }
+}
+
+impl Objective for Surrogate<'_> {
+    fn width(&self) -> usize {
+        1
+    }
+
+    fn tolerance(&self) -> f64 {
+        1e-4
+    }
+
+    fn seconds(&self) -> f64 {
+        0.0
+    }
+
+    fn trials(&self, _: &Space, positions: &[Position]) -> Result<Vec<Trial>, Error> {
+        Ok(positions
+            .iter()
+            .map(|&position| Trial::expected(self.error(position)))
+            .collect())
     }
 }
 
 /// A polynomial schedule in continuous time, from 0.
-struct Pace {
+struct SmoothSchedule {
     first: f64,
     delay: f64,
     power: f64,
 }
 
-impl Pace {
+impl SmoothSchedule {
     fn step(&self, time: f64) -> f64 {
         self.first * (1.0 + time / self.delay).powf(-self.power)
     }
 
     /// The integral of the step over a wait that begins at `time`.
     fn elapsed_from(&self, time: f64) -> impl Fn(f64) -> f64 {
-        let (age, rise) = (self.delay + time, (1.0 - self.power).max(1e-12));
+        let age = self.delay + time;
+        let rise = (1.0 - self.power).max(1e-12);
         let scale = self.step(time) * age / rise;
         move |wait| scale * (rise * (wait / age).ln_1p()).exp_m1()
     }

@@ -1,0 +1,392 @@
+//! The best constant step for a budget.
+//!
+//! It is the best below the mean-square limit, unless a larger one lowers the error by more than a tenth
+//! and stays well clear of the steps at which the error has bursts.
+
+use std::time::Instant;
+
+use surestep_answer::number::{round, round_down};
+use surestep_answer::{AtStep, Figure, Judge, Limit, Limits, Method, Outcome, Reason, Stage};
+use surestep_moments::predict::Precision;
+use surestep_sa::Schedule;
+
+use super::exact::{Exact, SHARE_OF_LIMIT, Shape};
+use super::judge::{self, Sampled};
+use super::spread;
+use crate::context::Context;
+use crate::error::Error;
+use crate::request::Goal;
+use crate::search::{Position, Search, Trial, spaced};
+
+/// A step that is not known to be stable is at most this share of the least step that has a burst.
+pub const BURST_MARGIN: f64 = 0.8;
+/// A bolder step must lower the error by this share.
+const WORTHWHILE: f64 = 0.1;
+/// The limit may be what holds back a best step above this share of it.
+const NEAR_LIMIT: f64 = 0.7;
+/// The largest share of an estimated limit that counts as below it.
+const SHARE_OF_ESTIMATE: f64 = 0.9;
+/// The most times that a check may send the step down.
+const MOST_CHECKS: usize = 10;
+/// The points of a report's curve of the error against the step.
+const SWEEP_POINTS: usize = 16;
+
+/// What the limits say about steps.
+#[derive(Clone, Copy, Debug)]
+pub struct Caps {
+    /// Every step up to this is known to be stable.
+    pub stable: f64,
+    /// The mean-square limit, or infinity if nothing is known of it.
+    pub limit: f64,
+    pub is_solved: bool,
+    /// The lower end of the limit's interval over the data.
+    pub data: Option<f64>,
+    fourth_moment: f64,
+}
+
+impl Caps {
+    pub fn new(limits: &Limits) -> Self {
+        let limit = limits.mean_square;
+        let is_solved = limit.is_some_and(|limit| limit.is_solved());
+        let stable = |limit: Limit| {
+            if is_solved {
+                SHARE_OF_LIMIT * limit.value
+            } else {
+                limit.stable_up_to
+            }
+        };
+        Self {
+            stable: limit.map_or(0.0, stable),
+            limit: limit.map_or(f64::INFINITY, |limit| limit.value),
+            is_solved,
+            data: limit.and_then(|limit| Some(limit.data_interval?[0])),
+            fourth_moment: limits
+                .fourth_moment
+                .map_or(f64::INFINITY, |limit| limit.value),
+        }
+    }
+
+    /// The largest step that counts as below the limit.
+    pub fn below_limit(&self) -> f64 {
+        self.stable.max(SHARE_OF_ESTIMATE * self.limit)
+    }
+
+    /// The outcome of a schedule that starts at `step`, with no bound on its risk.
+    pub fn outcome(&self, step: f64, trial: &Trial, method: Method) -> Outcome {
+        let past_limit = step > self.limit;
+        Outcome {
+            error: Some(trial.error),
+            error_interval: trial.interval,
+            method,
+            heavy_tails: step > self.fourth_moment,
+            at_limit: !past_limit && step > 0.95 * self.below_limit(),
+            past_limit,
+            risk: None,
+        }
+    }
+}
+
+/// A recommended constant step.
+#[derive(Clone, Debug)]
+pub struct Advice {
+    pub step: f64,
+    pub outcome: Outcome,
+    pub judge: Judge,
+    /// The best step below the limit and its error, where the recommended one is past it.
+    pub stable: Option<(f64, f64)>,
+    /// The least step that was seen to have a burst.
+    pub burst_step: Option<f64>,
+    /// The largest step that keeps the margin to bursts, as far as the search saw.
+    pub ceiling: f64,
+    pub interval: Option<[f64; 2]>,
+    pub sweep: Vec<AtStep>,
+    pub seconds: f64,
+}
+
+/// The best constant step within about so many `seconds`, or why there is none.
+pub fn best_constant(
+    context: &Context<'_>,
+    goal: Goal,
+    caps: Caps,
+    seconds: f64,
+) -> Result<Result<Advice, Reason>, Error> {
+    context.monitor.begin(Stage::Search)?;
+    let start = Instant::now();
+    let simulating = if goal.replayed {
+        0.0
+    } else {
+        judge::least_seconds(context, goal)
+    };
+    let last_resort = context.budget.last_resort();
+    let exact = (caps.is_solved && caps.limit > 0.0)
+        .then(|| Exact::new(context, goal, caps.limit, Shape::Constant))
+        .flatten();
+    let exact =
+        exact.filter(|exact| exact.least_seconds <= seconds.max(simulating.min(last_resort)));
+    let below = match exact.map(|exact| by_expectation(context, &exact, caps, seconds)) {
+        None | Some(Err(Error::Moments(surestep_moments::Error::TooCostly { .. }))) => None,
+        Some(advice) => Some(Advice {
+            seconds: start.elapsed().as_secs_f64(),
+            ..advice?
+        }),
+    };
+    let caps = match &below {
+        Some(below) if below.step < NEAR_LIMIT * caps.limit || simulating > seconds => {
+            return Ok(Ok(below.clone()));
+        }
+        Some(below) => Caps {
+            stable: below.step,
+            is_solved: true,
+            ..caps
+        },
+        None if simulating > last_resort => {
+            return Ok(Err(Reason::TooLong {
+                seconds: simulating,
+            }));
+        }
+        None => caps,
+    };
+    let sampled = by_sampling(context, &Sampled::new(context, goal, seconds)?, caps, start)?;
+    Ok(match (sampled, below) {
+        (Some(sampled), None) => Ok(sampled),
+        (Some(sampled), Some(_)) if sampled.outcome.past_limit => Ok(sampled),
+        (_, Some(below)) => Ok(Advice {
+            seconds: start.elapsed().as_secs_f64(),
+            ..below
+        }),
+        (None, None) => Err(Reason::EveryStepBursts),
+    })
+}
+
+fn by_expectation(
+    context: &Context<'_>,
+    exact: &Exact<'_>,
+    caps: Caps,
+    seconds: f64,
+) -> Result<Advice, Error> {
+    let mut search = exact.best_constant(seconds)?;
+    let (step, _) = choose(&mut search, &[caps.data.unwrap_or(0.0), f64::INFINITY])?;
+    let error = exact.error(&Schedule::constant(step)?, Precision::Full)?;
+    let method = context.exact_method();
+    Ok(Advice {
+        step,
+        outcome: caps.outcome(step, &Trial::expected(error), method),
+        judge: Judge::Exact,
+        stable: None,
+        burst_step: None,
+        ceiling: caps.stable,
+        interval: None,
+        sweep: sweep(
+            context,
+            &mut search,
+            [step / 30.0, step.max(0.95 * caps.limit)],
+            method,
+        )?,
+        seconds: 0.0,
+    })
+}
+
+fn by_sampling(
+    context: &Context<'_>,
+    sampled: &Sampled<'_>,
+    caps: Caps,
+    start: Instant,
+) -> Result<Option<Advice>, Error> {
+    let Sampled { space, judge, .. } = *sampled;
+    let method = if judge == Judge::Replay {
+        Method::Exact
+    } else {
+        Method::Estimate
+    };
+    let mut search = Search::new(
+        &*sampled.searching,
+        space,
+        context.budget.seconds(Stage::Search),
+    )
+    .trusting(caps.stable);
+    search.constant(sampled.firsts.iter().copied())?;
+    let mut check = Search::new(&*sampled.confirming, space, f64::INFINITY);
+    let mut ceiling = clear_of_bursts(&search).max(caps.stable);
+    for _ in 0..MOST_CHECKS {
+        let below_limit = caps.below_limit().min(ceiling);
+        let (step, trial) = choose(
+            &mut search,
+            &[
+                caps.data.unwrap_or(0.0).min(below_limit),
+                below_limit,
+                ceiling,
+            ],
+        )?;
+        let step = as_round_number(
+            step,
+            if step <= below_limit {
+                below_limit
+            } else {
+                ceiling
+            },
+        );
+        if step == 0.0 {
+            break;
+        }
+        let is_known_stable = step <= caps.stable;
+        let searched = start.elapsed();
+        // A replay has no luck to correct for, and its lanes are free to look for the first burst.
+        let rungs = match judge {
+            Judge::Replay if is_known_stable => 0,
+            Judge::Replay => sampled.confirming.width(),
+            _ => 2 - usize::from(is_known_stable),
+        };
+        let ladder: Vec<Position> = (0..rungs as i32)
+            .map(|rung| space.constant(step / BURST_MARGIN.powi(rung)))
+            .collect();
+        check.visit(&ladder)?;
+        let burst_step = [least_burst(&search), least_burst(&check)]
+            .into_iter()
+            .flatten()
+            .reduce(f64::min);
+        if let Some(burst) = burst_step
+            .filter(|&burst| !is_known_stable && BURST_MARGIN * burst <= step * (1.0 + 1e-9))
+        {
+            ceiling = (BURST_MARGIN.powi(2) * burst).max(caps.stable);
+            continue;
+        }
+        let seconds = if judge == Judge::Replay {
+            start.elapsed()
+        } else {
+            searched
+        }
+        .as_secs_f64();
+        let mut outcome = caps.outcome(
+            step,
+            check.trial_at(space.constant(step)).unwrap_or(&trial),
+            method,
+        );
+        outcome.risk = sampled
+            .confirming_runs
+            .filter(|_| !is_known_stable)
+            .map(risk);
+        let stable = search
+            .best_up_to(below_limit)
+            .filter(|_| outcome.past_limit);
+        return Ok(Some(Advice {
+            step,
+            outcome,
+            judge,
+            stable: stable.map(|(position, trial)| (space.first_step(*position), trial.error)),
+            burst_step,
+            ceiling: ceiling
+                .min(BURST_MARGIN * burst_step.unwrap_or(f64::INFINITY))
+                .max(step),
+            interval: spread::over_parts(&search, context.seed())
+                .map(|[low, high]| [low.min(step), high.max(step)]),
+            sweep: sweep(
+                context,
+                &mut search,
+                [
+                    step / 30.0,
+                    burst_step.unwrap_or(f64::INFINITY).clamp(step, 5.0 * step),
+                ],
+                method,
+            )?,
+            seconds,
+        }));
+    }
+    Ok(None)
+}
+
+/// The 95% upper bound on the chance of what none of so many runs showed.
+pub fn risk(runs: usize) -> f64 {
+    1.0 - 0.05f64.powf((runs as f64).recip())
+}
+
+/// The best step under the lowest of the increasing `caps` that costs little against the highest.
+/// It is 0 if every cap is.
+fn choose(search: &mut Search<'_>, caps: &[f64]) -> Result<(f64, Trial), Error> {
+    let space = search.space;
+    let best = space.first_step(search.best());
+    let binding: Vec<Position> = caps
+        .iter()
+        .filter(|&&cap| cap > 0.0 && cap < best)
+        .map(|&cap| space.constant(cap))
+        .collect();
+    search.visit(&binding)?;
+    let options: Vec<_> = caps
+        .iter()
+        .filter_map(|&cap| Some((cap, search.best_up_to(cap)?)))
+        .collect();
+    let boldest = options.last().map_or(0.0, |(_, (_, trial))| trial.error);
+    let is_outdone = |trial: &Trial| {
+        boldest < trial.error - WORTHWHILE * trial.error.abs() || !trial.error.is_finite()
+    };
+    let choice = options.iter().find(|(_, (_, trial))| !is_outdone(trial));
+    Ok(choice.map_or(
+        (0.0, Trial::expected(f64::NAN)),
+        |(cap, (position, trial))| (space.first_step(*position).min(*cap), trial.clone()),
+    ))
+}
+
+fn least_burst(search: &Search<'_>) -> Option<f64> {
+    let bursting = search.tried().iter().filter(|(_, trial)| trial.bursts);
+    bursting
+        .map(|(position, _)| search.space.first_step(*position))
+        .reduce(f64::min)
+}
+
+/// The largest step that keeps the margin wherever, between the steps tried, the bursts begin.
+fn clear_of_bursts(search: &Search<'_>) -> f64 {
+    let Some(burst) = least_burst(search) else {
+        return f64::INFINITY;
+    };
+    let steps = search
+        .tried()
+        .iter()
+        .map(|(position, _)| search.space.first_step(*position));
+    let calm = steps.filter(|&step| step < burst).reduce(f64::max);
+    BURST_MARGIN * calm.unwrap_or(BURST_MARGIN * burst)
+}
+
+/// The error is flat around the best step, so two digits do, except against a `cap`.
+pub fn as_round_number(step: f64, cap: f64) -> f64 {
+    match step {
+        0.0 => 0.0,
+        _ if step < 0.5 * cap => round(step, 2),
+        _ => round_down(step * (1.0 + 1e-12), 3),
+    }
+}
+
+/// For a report, the errors of steps between these two.
+fn sweep(
+    context: &Context<'_>,
+    search: &mut Search<'_>,
+    ends: [f64; 2],
+    method: Method,
+) -> Result<Vec<AtStep>, Error> {
+    if !context.request.report {
+        return Ok(Vec::new());
+    }
+    context.monitor.begin(Stage::Curves)?;
+    let steps: Vec<f64> = spaced(ends[0].ln(), ends[1].ln(), SWEEP_POINTS)
+        .map(f64::exp)
+        .collect();
+    let positions: Vec<Position> = steps
+        .iter()
+        .map(|&step| search.space.constant(step))
+        .collect();
+    search.visit(&positions)?;
+    let point = |(step, position)| {
+        let trial = search
+            .trial_at(position)
+            .filter(|trial| trial.error.is_finite())?;
+        let [lower, upper] = trial.interval.unwrap_or([trial.error; 2]).map(Some);
+        Some(AtStep {
+            step,
+            figure: Figure {
+                value: trial.error,
+                lower,
+                upper,
+                method,
+            },
+        })
+    };
+    Ok(std::iter::zip(steps, positions).filter_map(point).collect())
+}

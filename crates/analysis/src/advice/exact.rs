@@ -1,0 +1,164 @@
+//! Steps judged by their exact expected errors.
+
+use rayon::prelude::*;
+use surestep_answer::{Iterate, Loss};
+use surestep_moments::predict::{self, MAX_BYTES, Precision, Predictor, WORK_PER_SECOND};
+use surestep_sa::{EdgeModel, Schedule};
+
+use crate::context::Context;
+use crate::error::Error;
+use crate::prediction::errors;
+use crate::request::Goal;
+use crate::search::{Objective, Position, Search, Space, Surrogate, Trial, spaced};
+
+/// The largest share of a solved mean-square limit that is ever recommended.
+pub const SHARE_OF_LIMIT: f64 = 0.99;
+/// The fewest errors in a search for a constant step, and for a schedule.
+const FEWEST_CONSTANTS: f64 = 7.0;
+const FEWEST_SCHEDULES: f64 = 30.0;
+/// The share of a search's time that may go into a fine scan, and its points in each unit of `ln α`.
+const SCAN_SHARE: f64 = 0.05;
+const SCAN_DENSITY: f64 = 4.0;
+/// A step is worth an exact look if the surrogate puts its error within this factor of the best.
+const RIVAL: f64 = 5.0;
+
+/// Which schedules a search is among.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Shape {
+    Constant,
+    Polynomial,
+}
+
+pub struct Exact<'a> {
+    context: &'a Context<'a>,
+    model: &'a EdgeModel,
+    predictor: Predictor<'a>,
+    goal: Goal,
+    pub space: Space,
+    /// The cost of one error during a search.
+    price: predict::Effort,
+    /// The least that a whole search takes.
+    pub least_seconds: f64,
+}
+
+impl<'a> Exact<'a> {
+    /// The exact errors of the schedules under a solved `limit`, where the goal has any.
+    pub fn new(context: &'a Context<'a>, goal: Goal, limit: f64, shape: Shape) -> Option<Self> {
+        let holds_out = goal.loss == Loss::Prediction && !context.held_out.is_empty();
+        let model = (!goal.replayed && !holds_out).then(|| context.model().ok())??;
+        let space = Space::new(limit, SHARE_OF_LIMIT * limit, limit, goal.steps);
+        let [middle, ..] = space.constant(0.5 * limit);
+        let (sample, fewest) = match shape {
+            Shape::Constant => ([middle, 0.0, 0.0], FEWEST_CONSTANTS),
+            Shape::Polynomial => ([middle, 0.0, 1.0], FEWEST_SCHEDULES),
+        };
+        let predictor = Predictor::new(model).ok()?;
+        let schedule = space.schedule(sample).ok()?;
+        let [price, full] = [Precision::Search, Precision::Full]
+            .map(|precision| predictor.effort(&schedule, goal.steps, &options(goal, precision)));
+        let least_seconds =
+            (fewest * price.work + full.work + Surrogate::work(model)) / WORK_PER_SECOND;
+        (full.bytes <= MAX_BYTES).then_some(Self {
+            context,
+            model,
+            predictor,
+            goal,
+            space,
+            price,
+            least_seconds,
+        })
+    }
+
+    pub fn error(&self, schedule: &Schedule, precision: Precision) -> Result<f64, Error> {
+        self.context.monitor.check()?;
+        let options = predict::Options {
+            // A prediction that proves far dearer than its count gives way to simulation.
+            budget: self.least_seconds.max(1.0) * WORK_PER_SECOND,
+            ..options(self.goal, precision)
+        };
+        let last = self
+            .predictor
+            .errors(schedule, self.goal.steps, &options)?
+            .last;
+        errors(&last)
+            .get(self.goal.loss, self.goal.iterate)
+            .ok_or(Error::NothingPredicted)
+    }
+
+    pub fn surrogate(&self) -> Result<Surrogate<'a>, Error> {
+        Surrogate::new(self.model, self.goal, self.space)
+    }
+
+    /// A finished search for the best constant step. There may be several local minima, so a cheap scan
+    /// covers all steps from well under the surrogate's best. A dear one keeps to those that may compete.
+    pub fn best_constant(&self, seconds: f64) -> Result<Search<'_>, Error> {
+        let surrogate = self.surrogate()?;
+        let mut rough = surrogate.best_constant()?;
+        let best = rough.best();
+        let [lowest, high] = [self.space.lowest[0], self.space.highest[0]];
+        let low = (best[0].min(self.space.pole.ln()) - 2.5).max(lowest);
+        let cheap = (SCAN_SHARE * seconds / self.seconds()).min(SCAN_DENSITY * (high - low));
+        let firsts: Vec<f64> = if cheap >= high - low {
+            spaced(low, high, cheap as usize).collect()
+        } else {
+            let others: Vec<Position> = spaced(low, high - 1.0, (high - low) as usize)
+                .map(|first| [first, 0.0, 0.0])
+                .collect();
+            let bar = rough.visit(&[best])?[0] + RIVAL.ln();
+            let rivals = std::iter::zip(&others, rough.visit(&others)?)
+                .filter(|(other, score)| *score < bar && (other[0] - best[0]).abs() > 0.6);
+            let spare = ((seconds - self.least_seconds) / self.seconds() / 2.0) as usize;
+            let centre = best[0].clamp(lowest + 0.15, high - 0.15);
+            rivals
+                .map(|(other, _)| other[0])
+                .take(spare)
+                .chain([centre - 0.15, centre, centre + 0.15])
+                .collect()
+        };
+        let mut search = Search::new(self, self.space, seconds);
+        search.constant(firsts)?;
+        Ok(search)
+    }
+}
+
+fn options(goal: Goal, precision: Precision) -> predict::Options<'static> {
+    predict::Options {
+        precision,
+        average: goal.iterate == Iterate::Averaged,
+        known_stable: true,
+        ..Default::default()
+    }
+}
+
+impl Objective for Exact<'_> {
+    fn width(&self) -> usize {
+        1
+    }
+
+    fn tolerance(&self) -> f64 {
+        1e-3
+    }
+
+    fn seconds(&self) -> f64 {
+        self.price.seconds()
+    }
+
+    fn trials(&self, space: &Space, positions: &[Position]) -> Result<Vec<Trial>, Error> {
+        let trial = |&position: &Position| {
+            Ok(Trial::expected(
+                self.error(&space.schedule(position)?, Precision::Search)?,
+            ))
+        };
+        let at_once = ((0.5 * MAX_BYTES / self.price.bytes) as usize).max(1);
+        let mut trials = Vec::new();
+        for batch in positions.chunks(at_once) {
+            trials.extend(
+                batch
+                    .par_iter()
+                    .map(trial)
+                    .collect::<Result<Vec<_>, Error>>()?,
+            );
+        }
+        Ok(trials)
+    }
+}

@@ -1,0 +1,143 @@
+//! The best schedule `scale/(n + offset)^power`, with a power between 0.1 and 1.
+
+use surestep_answer::{Judge, Method, Outcome, Stage, TunedSchedule};
+use surestep_moments::predict::Precision;
+
+use super::constant::{Advice, BURST_MARGIN, Caps, risk};
+use super::exact::{Exact, Shape};
+use super::judge::Sampled;
+use crate::context::Context;
+use crate::error::Error;
+use crate::request::Goal;
+use crate::search::{Objective, Position, Search, Space, Trial};
+
+/// The share of the time that may go into trying every start on exact errors.
+const SURVEY_SHARE: f64 = 0.1;
+
+/// The best schedule, given the best `constant` step. Where none beats that step, it is that step.
+pub fn best_schedule(
+    context: &Context<'_>,
+    goal: Goal,
+    caps: Caps,
+    constant: &Advice,
+) -> Result<TunedSchedule, Error> {
+    context.monitor.begin(Stage::Schedule)?;
+    let seconds = context.budget.seconds(Stage::Schedule);
+    let exact = (constant.judge == Judge::Exact)
+        .then(|| Exact::new(context, goal, caps.limit, Shape::Polynomial))
+        .flatten();
+    let found = match exact.filter(|exact| exact.least_seconds <= seconds) {
+        Some(exact) => Some(by_expectation(
+            context,
+            &exact,
+            caps,
+            starts(&exact.space, constant.step, goal.steps),
+            seconds,
+        )?),
+        None if super::judge::least_seconds(context, goal) > seconds && !goal.replayed => None,
+        None => by_sampling(
+            &Sampled::new(context, goal, 0.1 * seconds)?,
+            caps,
+            constant,
+            goal.steps,
+            seconds,
+        )?,
+    };
+    let unchanged = TunedSchedule {
+        scale: constant.step,
+        offset: 0.0,
+        power: 0.0,
+        outcome: constant.outcome,
+    };
+    Ok(found
+        .filter(|found| found.outcome.error < constant.outcome.error)
+        .unwrap_or(unchanged))
+}
+
+/// Schedules that start above a good constant step and end below it, and one that hardly falls at all.
+fn starts(space: &Space, constant: f64, steps: u64) -> Vec<Position> {
+    let [level, ..] = space.constant(constant);
+    let mut starts = vec![space.clamp([level, f64::INFINITY, 0.0])];
+    for power in [1.0, 0.6, 0.25] {
+        for rise in [0.7, 2.0, 3.5, 6.0] {
+            // The last step is the constant one times e to the power of minus `fall`.
+            for fall in [0.3, 1.2, 2.2] {
+                let [first, ..] = space.clamp([level + rise, 0.0, 0.0]);
+                let ratio = space.first_step([first, 0.0, 0.0]) / constant;
+                let delay = steps as f64 / ((ratio.ln() + fall) / power).exp_m1();
+                starts.push(space.clamp([first, delay.ln(), power]));
+            }
+        }
+    }
+    starts
+}
+
+/// The surrogate's best is a good start. It can be far off on a short horizon, but there exact errors are cheap.
+fn by_expectation(
+    context: &Context<'_>,
+    exact: &Exact<'_>,
+    caps: Caps,
+    mut starts: Vec<Position>,
+    seconds: f64,
+) -> Result<TunedSchedule, Error> {
+    let space = exact.space;
+    let rough = Search::new(&exact.surrogate()?, space, f64::INFINITY).polynomial(&starts)?;
+    if starts.len() as f64 * exact.seconds() > SURVEY_SHARE * seconds {
+        starts.truncate(2);
+    }
+    starts.push(rough);
+    let best = Search::new(exact, space, seconds).polynomial(&starts)?;
+    let trial = Trial::expected(exact.error(&space.schedule(best)?, Precision::Full)?);
+    Ok(tuned(
+        &space,
+        best,
+        caps.outcome(space.first_step(best), &trial, context.exact_method()),
+    ))
+}
+
+/// No schedule starts where a constant step could not be recommended.
+fn by_sampling(
+    sampled: &Sampled<'_>,
+    caps: Caps,
+    constant: &Advice,
+    steps: u64,
+    seconds: f64,
+) -> Result<Option<TunedSchedule>, Error> {
+    let mut space = sampled.space;
+    let largest = if constant.outcome.past_limit {
+        constant.step
+    } else {
+        caps.below_limit().min(constant.ceiling)
+    };
+    space.highest[0] = space.highest[0].min(space.constant(largest.max(constant.step))[0]);
+    let mut search = Search::new(&*sampled.searching, space, seconds).trusting(caps.stable);
+    let best = search.polynomial(&starts(&space, constant.step, steps))?;
+    let first = space.first_step(best);
+    let bolder = [best[0] - BURST_MARGIN.ln(), best[1], best[2]];
+    let trials = sampled.confirming.trials(&space, &[best, bolder])?;
+    let is_known_stable = first <= caps.stable;
+    if !is_known_stable && trials.iter().any(|trial| trial.bursts) {
+        return Ok(None);
+    }
+    let method = if sampled.judge == Judge::Replay {
+        Method::Exact
+    } else {
+        Method::Estimate
+    };
+    let mut outcome = caps.outcome(first, &trials[0], method);
+    outcome.risk = sampled
+        .confirming_runs
+        .filter(|_| !is_known_stable)
+        .map(risk);
+    Ok(Some(tuned(&space, best, outcome)))
+}
+
+fn tuned(space: &Space, position: Position, outcome: Outcome) -> TunedSchedule {
+    let [_, delay, power] = position;
+    TunedSchedule {
+        scale: space.first_step(position) * (power * delay).exp(),
+        offset: delay.exp_m1(),
+        power,
+        outcome,
+    }
+}

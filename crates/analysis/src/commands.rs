@@ -1,0 +1,189 @@
+//! The questions that can be asked, each as a sequence of stages.
+
+use std::sync::atomic::AtomicBool;
+
+use surestep_answer::{Answer, Part, Reason, Share, Stage};
+use surestep_limits::Wanted;
+use surestep_problem::Problem;
+
+use crate::advice::{Depth, add_tuning};
+use crate::bounds::{self, BoundsOptions};
+use crate::context::Context;
+use crate::describe::{add_difficulty, begin};
+use crate::error::Error;
+use crate::filter::{add_filter, add_replayed_predictions};
+use crate::growth::add_growth;
+use crate::limits::{add_limits, add_obstacle, certify_schedule};
+use crate::monitor::{Monitor, Progress};
+use crate::prediction::{self, add_checked_predictions, add_prediction};
+use crate::request::Request;
+use crate::simulation::{Curves, check_replicas};
+
+/// One problem and one request. Each command of `surestep` is one of its methods.
+pub struct Analysis<'a> {
+    problem: &'a Problem,
+    request: Request,
+    monitor: Monitor<'a>,
+}
+
+impl<'a> Analysis<'a> {
+    /// Prepares, and computes nothing yet. Parallel work will use rayon's current pool.
+    pub fn new(problem: &'a Problem, request: Request) -> Self {
+        Self {
+            problem,
+            request,
+            monitor: Monitor::default(),
+        }
+    }
+
+    /// Tells `progress` of each stage.
+    #[must_use]
+    pub fn with_progress(mut self, progress: &'a Progress<'a>) -> Self {
+        self.monitor.progress = Some(progress);
+        self
+    }
+
+    /// Stops with [`Error::Cancelled`] soon after `flag` is set.
+    #[must_use]
+    pub fn with_cancel(mut self, flag: &'a AtomicBool) -> Self {
+        self.monitor.cancel = Some(flag);
+        self
+    }
+
+    /// Runs the `stages` of a command that is about this `question`, or about the best step.
+    fn answer(
+        &self,
+        question: Option<Stage>,
+        stages: impl FnOnce(&Context<'_>, &mut Answer) -> Result<(), Error>,
+    ) -> Result<Answer, Error> {
+        let steps = self.request.steps.unwrap_or(1);
+        surestep_moments::check_positive("the number of steps", steps as f64)?;
+        let context = Context::new(self.problem, &self.request, self.monitor, question)?;
+        let mut answer = begin(&context);
+        let done = stages(&context, &mut answer);
+        // A stage that was cancelled may have left out a part, or failed in its own words.
+        self.monitor.check().and(done).map(|()| answer)
+    }
+
+    /// The best constant step, its error and that of the user's step, and the limits.
+    pub fn analyze(&self) -> Result<Answer, Error> {
+        self.answer(None, |context, answer| {
+            let goal = context.goal()?;
+            check_replicas(context)?;
+            add_difficulty(context, answer);
+            let wanted = Wanted {
+                almost_sure: self.request.report,
+                ..Wanted::ALL
+            };
+            let stability = add_limits(context, answer, wanted, Some(goal))?;
+            let best = add_tuning(context, answer, goal, &stability, Depth::Constant)?;
+            add_filter(context, answer, best.as_ref())?;
+            if goal.replayed {
+                add_replayed_predictions(context, answer, best.as_ref(), goal.steps);
+            } else {
+                add_checked_predictions(context, answer, best.as_ref())?;
+            }
+            if self.request.report {
+                add_growth(context, answer)?;
+                if context.lsa().is_some() {
+                    bounds::add_bounds(context, answer, BoundsOptions::default())?;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// The critical steps. If the request has a step, the certificate is for that step.
+    pub fn limits(&self) -> Result<Answer, Error> {
+        self.answer(Some(Stage::Limits), |context, answer| {
+            add_limits(context, answer, Wanted::ALL, None)?;
+            if let Some(schedule) = self.request.schedules.first() {
+                certify_schedule(context, answer, schedule)?;
+            }
+            // A stable step can be useless, so its error comes with it where that is cheap.
+            if let Some(schedule) = context.schedules().first() {
+                let exact = prediction::solve(context, answer, "prediction", schedule, true);
+                answer.prediction = exact.map_or(Part::Absent, Part::Present);
+            }
+            add_filter(context, answer, None)?;
+            if self.request.report {
+                add_growth(context, answer)
+            } else {
+                Ok(())
+            }
+        })
+    }
+
+    /// The error of the step or schedule: exact where that is affordable, and else simulated.
+    pub fn predict(&self) -> Result<Answer, Error> {
+        self.answer(Some(Stage::Prediction), |context, answer| {
+            let schedule = context.schedules().first().ok_or(Error::NoStep)?;
+            add_obstacle(context, answer)?;
+            if context.is_singular() {
+                answer.prediction = Part::Null;
+                answer.explain(&["prediction"], Reason::NoSolution);
+            } else {
+                add_prediction(context, answer, schedule)?;
+            }
+            add_filter(context, answer, None)
+        })
+    }
+
+    /// The best constant step and the best schedule, and the fewest steps that reach a `target` error.
+    pub fn tune(&self, target: Option<f64>) -> Result<Answer, Error> {
+        self.answer(None, |context, answer| {
+            let goal = context.goal()?;
+            target
+                .map(|target| surestep_moments::check_positive("the target error", target))
+                .transpose()?;
+            let wanted = Wanted {
+                fourth_moment: true,
+                ..Wanted::MEAN_SQUARE
+            };
+            let stability = add_limits(context, answer, wanted, Some(goal))?;
+            let best = add_tuning(
+                context,
+                answer,
+                goal,
+                &stability,
+                Depth::Schedule { target },
+            )?;
+            add_filter(context, answer, best.as_ref())
+        })
+    }
+
+    /// Runs every step or schedule on shared paths. With a `share`, runs only its replicas, and the
+    /// answer is a shard for [`merge`](crate::merge).
+    pub fn simulate(&self, share: Option<Share>) -> Result<Answer, Error> {
+        self.answer(Some(Stage::Simulation), |context, answer| {
+            context.schedules().first().ok_or(Error::NoStep)?;
+            add_obstacle(context, answer)?;
+            let runs = Curves::new(context, context.schedules());
+            match share {
+                Some(share) => runs.add_shard(answer, share),
+                None if context.is_singular() => {
+                    answer.simulation = Part::Null;
+                    answer.explain(&["simulation"], Reason::NoSolution);
+                    Ok(())
+                }
+                None => runs.add(answer).map(drop),
+            }
+        })
+    }
+
+    /// The paper's assumptions and constants, beside the true limit.
+    pub fn bounds(&self, options: BoundsOptions) -> Result<Answer, Error> {
+        self.answer(Some(Stage::Constants), |context, answer| {
+            add_limits(
+                context,
+                answer,
+                Wanted {
+                    certificate: true,
+                    ..Wanted::MEAN_SQUARE
+                },
+                None,
+            )?;
+            bounds::add_bounds(context, answer, options)
+        })
+    }
+}

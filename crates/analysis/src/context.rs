@@ -1,0 +1,297 @@
+//! What every stage of one command shares: the problem, the request, the budget and the models.
+
+use std::borrow::Cow;
+use std::sync::OnceLock;
+
+use surestep_answer::{Iterate, Loss, Measure, Method, Reason, Stage};
+use surestep_lms::{Recording, Wiener};
+use surestep_problem::{Data, Problem, Solution};
+use surestep_sa::{EdgeModel, Lsa, QuadraticLoss, Schedule, Source};
+use surestep_sim::replay::{Passage, Replay};
+use surestep_td::Folds;
+
+use crate::blocks::{self, Block};
+use crate::budget::Budget;
+use crate::error::Error;
+use crate::monitor::Monitor;
+use crate::request::{DEFAULT_STEPS, Goal, Request};
+
+/// The parts into which a log is divided, each held out in turn.
+const FOLDS: usize = 5;
+/// The most numbers in one matrix for each state of an exact model, and the most states.
+const MAX_MODEL_NUMBERS: usize = 40_000_000;
+const MAX_MODEL_STATES: usize = 500_000;
+/// The numbers of an exact model that are worth building for each second of the budget.
+const MODEL_NUMBERS_PER_SECOND: f64 = 4e6;
+
+/// The part of a log that is learned from, and the error on the rest.
+pub struct HeldOut {
+    pub source: Source,
+    pub loss: QuadraticLoss,
+}
+
+pub struct Context<'a> {
+    pub problem: Cow<'a, Problem>,
+    pub request: &'a Request,
+    pub budget: Budget,
+    pub monitor: Monitor<'a>,
+    pub block: Option<Block>,
+    pub source: Source,
+    pub theta0: Vec<f64>,
+    /// A log of features, divided up, unless it is too short for that.
+    pub folds: Option<Folds>,
+    pub held_out: Vec<HeldOut>,
+    /// The best fixed filter for a recording.
+    pub wiener: Option<Wiener>,
+    /// The input that a recording's intercept multiplies.
+    ones: Vec<f64>,
+    is_solved: bool,
+    model: OnceLock<Result<EdgeModel, Reason>>,
+}
+
+impl<'a> Context<'a> {
+    /// Solves the problem where that fits the budget of a command about this `question`.
+    pub fn new(
+        problem: &'a Problem,
+        request: &'a Request,
+        monitor: Monitor<'a>,
+        question: Option<Stage>,
+    ) -> Result<Self, Error> {
+        let budget = Budget::new(request.effort, question);
+        let named = |source: surestep_problem::Error| Error::Data {
+            name: problem.name.clone(),
+            source,
+        };
+        monitor.begin(Stage::Blocks)?;
+        let block = blocks::choose(problem, budget.seconds(Stage::Blocks));
+        let problem = match block {
+            Some(block) => Cow::Owned(problem.clone().with_block(Some(block.length))),
+            None => Cow::Borrowed(problem),
+        };
+        monitor.begin(Stage::Solving)?;
+        // The parameter error has no meaning without θ*.
+        let allowed = if request.loss == Some(Loss::Parameter) {
+            budget.last_resort()
+        } else {
+            budget.seconds(Stage::Solving)
+        };
+        let is_solved = problem.solve_seconds() <= allowed;
+        let source = if is_solved {
+            problem.lsa().map(|lsa| lsa.source().clone())
+        } else {
+            problem.source()
+        };
+        let mut context = Self {
+            source: source.map_err(named)?,
+            theta0: problem.theta0(),
+            problem,
+            request,
+            budget,
+            monitor,
+            block,
+            folds: None,
+            held_out: Vec::new(),
+            wiener: None,
+            ones: Vec::new(),
+            is_solved,
+            model: OnceLock::new(),
+        };
+        context.prepare_data().map_err(named)?;
+        Ok(context)
+    }
+
+    fn prepare_data(&mut self) -> Result<(), surestep_problem::Error> {
+        match self.problem.data() {
+            Data::FeatureLog { td, episodes } => {
+                let folds = match td.folds(episodes, FOLDS) {
+                    Err(surestep_td::Error::TooShortToHoldOut) => return Ok(()),
+                    folds => folds?,
+                };
+                for index in 0..folds.count() {
+                    let fold = folds.fold(index)?;
+                    let source = td.replay(&fold.learned, self.problem.block())?;
+                    self.held_out.push(HeldOut {
+                        source,
+                        loss: fold.loss,
+                    });
+                }
+                self.folds = Some(folds);
+            }
+            Data::Recording { recording, .. } => {
+                self.ones = vec![
+                    1.0;
+                    if recording.has_intercept() {
+                        recording.windows()
+                    } else {
+                        0
+                    }
+                ];
+                let known = self
+                    .solution()
+                    .and_then(Solution::filter)
+                    .map(|filter| Wiener {
+                        weights: filter.wiener().to_vec(),
+                        error: filter.minimum_error(),
+                        drift: filter.drift(),
+                    });
+                self.wiener = Some(
+                    known
+                        .map_or_else(|| Wiener::of_recording(recording, Some(&self.theta0)), Ok)?,
+                );
+            }
+            Data::Model(_) | Data::StateLog { .. } => {}
+        }
+        Ok(())
+    }
+
+    /// The means and `θ*`, unless they are past the budget.
+    pub fn solution(&self) -> Option<&Solution> {
+        self.is_solved.then(|| self.problem.solution().ok())?
+    }
+
+    pub fn lsa(&self) -> Option<&Lsa> {
+        self.solution().map(Solution::lsa)
+    }
+
+    /// The recursion, for what cannot be done without it.
+    pub fn required_lsa(&self) -> Result<&Lsa, Error> {
+        self.lsa().ok_or_else(|| Error::Unsolved {
+            seconds: self.problem.solve_seconds(),
+        })
+    }
+
+    /// Whether the problem was solved, and has no `θ*`.
+    pub fn is_singular(&self) -> bool {
+        self.lsa().is_some_and(|lsa| lsa.theta_star().is_err())
+    }
+
+    pub fn recording(&self) -> Option<&Recording> {
+        match self.problem.data() {
+            Data::Recording { recording, .. } => Some(recording),
+            _ => None,
+        }
+    }
+
+    /// The pass through the first `windows` of the problem's recording.
+    pub fn replay<'b>(
+        &'b self,
+        recording: &'b Recording,
+        windows: u64,
+    ) -> Result<Replay<'b>, Error> {
+        let passages = recording.stretches().map(|stretch| Passage {
+            inputs: stretch
+                .inputs
+                .into_iter()
+                .chain(self.ones.get(..stretch.desired.len()))
+                .collect(),
+            desired: stretch.desired,
+            weights: stretch.weights,
+        });
+        Ok(Replay::new(passages.collect(), self.theta0.clone())?.first(windows as usize))
+    }
+
+    /// The regulariser of NLMS.
+    pub fn epsilon(&self) -> Option<f64> {
+        self.recording()
+            .map_or_else(|| self.solution()?.filter()?.epsilon(), Recording::epsilon)
+    }
+
+    /// The model for exact analysis, or why there is none.
+    pub fn model(&self) -> Result<&EdgeModel, Reason> {
+        let build = || self.model_of(self.lsa().ok_or(Reason::PastBudget)?);
+        self.model
+            .get_or_init(build)
+            .as_ref()
+            .map_err(Reason::clone)
+    }
+
+    /// The exact model of this problem or of a resample, unless no stage could afford to use it.
+    pub fn model_of(&self, lsa: &Lsa) -> Result<EdgeModel, Reason> {
+        let stage = self.budget.question().unwrap_or(Stage::Search);
+        let numbers = (MODEL_NUMBERS_PER_SECOND * self.budget.seconds(stage)) as usize;
+        let per_state = lsa.span().dimension().pow(2) + 32;
+        let max_states = (numbers.min(MAX_MODEL_NUMBERS) / per_state).min(MAX_MODEL_STATES);
+        lsa.edge_model(max_states).map_err(|error| match error {
+            surestep_sa::Error::TooLarge { .. } => Reason::PastBudget,
+            error => Reason::failed(error),
+        })
+    }
+
+    pub fn schedules(&self) -> &[Schedule] {
+        match self.request.schedules.as_slice() {
+            [] => self.problem.run.schedule.as_slice(),
+            given => given,
+        }
+    }
+
+    fn given_steps(&self) -> Option<u64> {
+        self.request.steps.or(self.problem.run.steps)
+    }
+
+    pub fn steps(&self) -> u64 {
+        self.given_steps().unwrap_or(DEFAULT_STEPS)
+    }
+
+    pub fn given_replicas(&self) -> Option<usize> {
+        self.request.replicas.or(self.problem.run.replicas)
+    }
+
+    pub fn seed(&self) -> u64 {
+        self.request.seed.or(self.problem.run.seed).unwrap_or(0)
+    }
+
+    /// What an exact solution is worth: on a fitted model, it is an estimate.
+    pub fn exact_method(&self) -> Method {
+        match self.problem.data().observations() {
+            Some(_) => Method::Estimate,
+            None => Method::Exact,
+        }
+    }
+
+    /// Whether there is an error of predictions, beside that of the parameters.
+    pub fn predicts(&self) -> bool {
+        self.wiener.is_some()
+            || !self.held_out.is_empty()
+            || self
+                .lsa()
+                .is_some_and(|lsa| lsa.prediction_loss().is_some())
+    }
+
+    /// The error to tune. A recording is replayed wherever that can give the error that was asked for.
+    pub fn goal(&self) -> Result<Goal, Error> {
+        let Request {
+            iterate, measure, ..
+        } = *self.request;
+        let loss = match self.request.loss {
+            Some(Loss::Prediction) if !self.predicts() && !self.is_singular() => {
+                return Err(Error::NothingPredicted);
+            }
+            Some(loss) => loss,
+            None if self.predicts() => Loss::Prediction,
+            None => Loss::Parameter,
+        };
+        if loss == Loss::Parameter {
+            self.required_lsa()?;
+        }
+        let can_replay =
+            loss == Loss::Prediction && iterate == Iterate::Last && measure != Some(Measure::Final);
+        let windows = self.recording().map(|recording| recording.windows() as u64);
+        let replayed = windows.filter(|&windows| {
+            can_replay && self.given_steps().is_none_or(|steps| steps <= windows)
+        });
+        if replayed.is_none() && measure == Some(Measure::Mean) {
+            return Err(Error::MeanOfModel);
+        }
+        Ok(Goal {
+            steps: self.given_steps().or(replayed).unwrap_or(DEFAULT_STEPS),
+            loss,
+            iterate,
+            measure: if replayed.is_some() {
+                Measure::Mean
+            } else {
+                Measure::Final
+            },
+            replayed: replayed.is_some(),
+        })
+    }
+}

@@ -1,0 +1,215 @@
+//! The part `problem` of an answer: the problem in a few numbers.
+
+use surestep_answer::number::significant;
+use surestep_answer::{
+    Answer, Importance, Kind, Mixing, Note, ProblemSummary, Reason, Stage, ValueTarget,
+};
+use surestep_linalg::{singular_values, symmetric_eigen};
+use surestep_markov::GaussianAutoregression;
+use surestep_problem::{Data, Solution};
+use surestep_sa::{Row, Source};
+use surestep_td::ErrorTarget;
+
+use crate::context::Context;
+
+/// The seconds that the singular values of a matrix take, over the cube of its order.
+const SINGULAR_VALUE_SECONDS: f64 = 5e-10;
+/// How far out a Gaussian state starts for its mixing time, and along how many axes.
+const DEVIATIONS: f64 = 3.0;
+const AXES_TRIED: usize = 8;
+/// Up to this dimension that takes a fraction of a second.
+const MAX_GAUSSIAN_STATE: usize = 64;
+
+/// An answer with the problem, and the notes on its data.
+pub fn begin(context: &Context<'_>) -> Answer {
+    let problem = &context.problem;
+    let lsa = context.lsa();
+    let theta_star = lsa.and_then(|lsa| lsa.theta_star().ok());
+    let from = |origin: &[f64]| -> Vec<f64> {
+        std::iter::zip(&context.theta0, origin)
+            .map(|(start, end)| start - end)
+            .collect()
+    };
+    let initial_error = theta_star.map(from);
+    let held_out = context
+        .held_out
+        .iter()
+        .map(|fold| fold.loss.at(&context.theta0) / context.held_out.len() as f64);
+    let solved = || Some(lsa?.prediction_loss()?.at(initial_error.as_ref()?));
+    let recorded = || {
+        Some(
+            context
+                .replay(context.recording()?, u64::MAX)
+                .ok()?
+                .error_without_learning()
+                - context.wiener.as_ref()?.error,
+        )
+    };
+    let summary = ProblemSummary {
+        name: problem.name.clone(),
+        kind: problem.kind,
+        algorithm: algorithm(context),
+        states: problem.states(),
+        dimension: problem.dimension(),
+        span: lsa.map(|lsa| lsa.span().recurrent()),
+        labels: problem.labels.clone(),
+        theta_star: theta_star.map(<[f64]>::to_vec),
+        initial_mse: lsa
+            .zip(initial_error.as_ref())
+            .map(|(lsa, error)| lsa.span().recurrent_squared_norm(error)),
+        initial_value_error: held_out
+            .reduce(|a, b| a + b)
+            .or_else(solved)
+            .or_else(recorded),
+        observations: problem.data().observations(),
+        value_target: value_target(context),
+        condition_number: None,
+        mixing: None,
+    };
+    let notes = problem
+        .notes
+        .iter()
+        .map(|note| Note::Text(Importance::Data, note.clone()));
+    let mut answer = Answer::new(summary, notes.collect());
+    add_data_notes(context, &mut answer);
+    if answer.problem.states.is_none() {
+        answer.explain(&["problem.states"], Reason::ContinuousState);
+    }
+    match lsa.map(|lsa| lsa.theta_star()) {
+        None => answer.explain(&["problem.theta_star", "problem.span"], Reason::PastBudget),
+        Some(Err(error)) => {
+            answer.obstacle = Some(error.to_string());
+            answer.explain(&["problem.theta_star"], Reason::failed(error));
+        }
+        Some(Ok(_)) => {}
+    }
+    answer
+}
+
+fn add_data_notes(context: &Context<'_>, answer: &mut Answer) {
+    let mut notes = Vec::new();
+    match (context.problem.data(), context.solution()) {
+        (Data::FeatureLog { episodes, .. }, solution) => {
+            let of_solution = match solution {
+                Some(Solution::Td(td)) => &td.notes,
+                _ => episodes.notes(),
+            };
+            let of_returns = context.folds.iter().flat_map(|folds| folds.notes());
+            let described = of_solution
+                .iter()
+                .chain(of_returns)
+                .map(|note| note.describe(&|state| state.to_string()));
+            notes.extend(described.map(|note| Note::Text(Importance::Data, note)));
+        }
+        (_, Some(Solution::Filter(_))) => {
+            let ProblemSummary {
+                span, dimension, ..
+            } = answer.problem;
+            notes.extend(
+                span.filter(|&span| span < dimension)
+                    .map(|span| Note::Span { span, dimension }),
+            );
+        }
+        _ => {}
+    }
+    let silent = context
+        .recording()
+        .map(|recording| recording.silent_windows());
+    notes.extend(silent.filter(|&silent| silent > 0).map(Note::SilentWindows));
+    notes.extend(match (context.block, answer.problem.observations) {
+        (Some(block), _) => Some(Note::Blocks {
+            length: block.length,
+            checked: block.checked,
+        }),
+        (None, transitions) => transitions.map(|transitions| Note::FittedToLog { transitions }),
+    });
+    notes.into_iter().for_each(|note| answer.note(note));
+}
+
+fn value_target(context: &Context<'_>) -> Option<ValueTarget> {
+    match context.solution() {
+        _ if context.problem.kind == Kind::Lms => Some(ValueTarget::DesiredOutput),
+        _ if !context.held_out.is_empty() => Some(ValueTarget::HeldOutReturns),
+        Some(Solution::Td(td)) => td.error_target().map(|target| match target {
+            ErrorTarget::TrueValues => ValueTarget::TrueValues,
+            ErrorTarget::Returns => ValueTarget::Returns,
+            ErrorTarget::FixedPoint => ValueTarget::ThetaStar,
+        }),
+        _ => None,
+    }
+}
+
+fn algorithm(context: &Context<'_>) -> String {
+    match (context.problem.kind, &context.source) {
+        (Kind::Td, Source::RankOne(source)) => {
+            let trace = source.trace();
+            let lambda = if trace.is_none() {
+                0.0
+            } else {
+                trace.decay() / source.discount()
+            };
+            let is_off_policy = source.edges().iter().any(|edge| edge.weight != 1.0);
+            let policy = if is_off_policy { "off-policy " } else { "" };
+            let cut = trace
+                .length()
+                .filter(|_| !trace.is_none())
+                .map(|terms| format!(" with a trace of {terms}"));
+            format!(
+                "{policy}TD({}){}",
+                significant(lambda, 6),
+                cut.unwrap_or_default()
+            )
+        }
+        (Kind::Td, _) => "TD".to_owned(),
+        (Kind::Lsa, _) => "linear stochastic approximation".to_owned(),
+        (Kind::Lms, _) if context.epsilon().is_some() => "NLMS".to_owned(),
+        (Kind::Lms, _) => "LMS".to_owned(),
+    }
+}
+
+/// Adds the two things that make learning slow: the conditioning of `A` and the mixing time.
+pub fn add_difficulty(context: &Context<'_>, answer: &mut Answer) {
+    context.monitor.report(Stage::Describing, 0.0);
+    let problem = &context.problem;
+    let conditioning = || {
+        let lsa = context.lsa()?;
+        let seconds = SINGULAR_VALUE_SECONDS * (lsa.span().recurrent() as f64).powi(3);
+        let mean = (seconds <= context.budget.seconds(Stage::Describing))
+            .then(|| lsa.span_mean().ok())??;
+        let values = singular_values(mean).ok()?;
+        Some(values.first()? / values.last()?).filter(|ratio| ratio.is_finite())
+    };
+    let mixing = || match (&problem.autoregression, problem.data()) {
+        (Some(kernel), _) => gaussian_mixing(kernel),
+        // Where the states are the rows of a log or a recording, their mixing is the bootstrap's own.
+        (None, Data::FeatureLog { .. } | Data::Recording { .. }) => None,
+        (None, _) => {
+            let chain = context.source.finite_chain()?;
+            let time = chain.kernel().mixing_time(chain.start(), 0.25).ok()?;
+            Some(Mixing {
+                steps: time.steps,
+                exact: time.exact,
+                period: time.period,
+                deviations: None,
+            })
+        }
+    };
+    (answer.problem.condition_number, answer.problem.mixing) = rayon::join(conditioning, mixing);
+}
+
+fn gaussian_mixing(kernel: &GaussianAutoregression) -> Option<Mixing> {
+    let small = Some(kernel).filter(|kernel| kernel.dimension() <= MAX_GAUSSIAN_STATE)?;
+    let (variances, axes) = symmetric_eigen(small.stationary_covariance()).ok()?;
+    let mut steps = 0;
+    for (axis, variance) in variances.iter().enumerate().rev().take(AXES_TRIED) {
+        let mut start = vec![0.0; variances.len()];
+        Row::Dense(axes.col_as_slice(axis)).add_to(DEVIATIONS * variance.sqrt(), &mut start);
+        steps = steps.max(kernel.mixing_time(&start, 0.25).ok()?);
+    }
+    Some(Mixing {
+        steps: steps as f64,
+        exact: true,
+        period: 1,
+        deviations: Some(DEVIATIONS),
+    })
+}

@@ -1,0 +1,40 @@
+//! Progress out, and cancellation in.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use surestep_answer::Stage;
+
+use crate::error::Error;
+
+/// Hears what is being done, and the share of it that is complete, from any thread.
+pub type Progress<'a> = dyn Fn(Stage, f64) + Sync + 'a;
+
+#[derive(Clone, Copy, Default)]
+pub struct Monitor<'a> {
+    pub progress: Option<&'a Progress<'a>>,
+    pub cancel: Option<&'a AtomicBool>,
+}
+
+impl Monitor<'_> {
+    pub fn report(self, stage: Stage, share: f64) {
+        self.progress.inspect(|progress| progress(stage, share));
+    }
+
+    pub fn is_cancelled(self) -> bool {
+        self.cancel.is_some_and(|flag| flag.load(Ordering::Relaxed))
+    }
+
+    pub fn check(self) -> Result<(), Error> {
+        if self.is_cancelled() {
+            Err(Error::Cancelled)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Announces a stage, unless the analysis is cancelled.
+    pub fn begin(self, stage: Stage) -> Result<(), Error> {
+        self.report(stage, 0.0);
+        self.check()
+    }
+}

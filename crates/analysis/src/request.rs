@@ -1,0 +1,43 @@
+//! What the user asks for.
+
+use surestep_answer::{Iterate, Loss, Measure};
+use surestep_sa::Schedule;
+
+use crate::budget::Effort;
+
+/// The number of steps where neither the request nor the problem gives one.
+pub const DEFAULT_STEPS: u64 = 10_000;
+
+/// What the user asks for. Whatever is left out comes from the problem's `run`, or is a default.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    /// The steps or schedules. Only a simulation uses more than the first.
+    pub schedules: Vec<Schedule>,
+    /// The number of steps. A recording is tuned for all its windows by default.
+    pub steps: Option<u64>,
+    /// The number of simulated runs.
+    pub replicas: Option<usize>,
+    /// The seed of everything random.
+    pub seed: Option<u64>,
+    /// The error to tune.
+    pub loss: Option<Loss>,
+    /// Whose error it is.
+    pub iterate: Iterate,
+    /// When it is taken: by default after the last step, but over the whole of a replayed recording.
+    pub measure: Option<Measure>,
+    /// How much work is allowed.
+    pub effort: Effort,
+    /// Whether to add what only a report shows: curves against the step, and the paper's constants.
+    pub report: bool,
+}
+
+/// The error that is made small, with every default filled in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Goal {
+    pub steps: u64,
+    pub loss: Loss,
+    pub iterate: Iterate,
+    pub measure: Measure,
+    /// Whether the recording is replayed in order.
+    pub replayed: bool,
+}

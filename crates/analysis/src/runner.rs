@@ -1,0 +1,126 @@
+//! Runs simulations of a problem: of its whole data, or of each fold of a log in turn.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use surestep_answer::{Loss, Stage};
+use surestep_sa::Schedule;
+use surestep_sim::{Samples, Simulation};
+
+use crate::context::Context;
+use crate::error::Error;
+
+/// What the runs record beside their errors after the last step.
+#[derive(Clone, Debug)]
+pub enum Record {
+    /// The errors after these numbers of steps.
+    Curve(Vec<u64>),
+    /// The largest parameter error along the way.
+    Peaks,
+}
+
+/// A simulation of any schedules, but for the number of its runs.
+#[derive(Clone)]
+pub struct Runner<'a> {
+    pub context: &'a Context<'a>,
+    /// The error that the runs are for. The value error of a log takes runs on folds.
+    pub loss: Loss,
+    pub steps: u64,
+    pub seed: u64,
+    pub record: Record,
+    pub stage: Stage,
+}
+
+impl Runner<'_> {
+    /// Whether the runs learn from folds of a log, so that only their value error has a meaning.
+    pub fn holds_out(&self) -> bool {
+        self.loss == Loss::Prediction && !self.context.held_out.is_empty()
+    }
+
+    fn simulations(&self, schedules: &[Schedule]) -> Vec<Simulation<'_>> {
+        let context = self.context;
+        let unsolved = |source| {
+            Simulation::from_source(source, schedules.to_vec(), self.steps).start(&context.theta0)
+        };
+        let simulations = match (context.lsa(), &context.wiener) {
+            _ if self.holds_out() => context
+                .held_out
+                .iter()
+                .map(|fold| unsolved(&fold.source).loss(&fold.loss))
+                .collect(),
+            (Some(lsa), _) => vec![Simulation::new(lsa, schedules.to_vec(), self.steps)],
+            (None, Some(wiener)) => vec![
+                unsolved(&context.source)
+                    .origin(&wiener.weights)
+                    .excess_output_error(),
+            ],
+            (None, None) => vec![unsolved(&context.source)],
+        };
+        let mut recording = Vec::new();
+        for simulation in simulations {
+            let simulation = simulation.seed(self.seed);
+            recording.push(match &self.record {
+                Record::Curve(checkpoints) => simulation.checkpoints(checkpoints.clone()),
+                Record::Peaks => simulation.checkpoints(Vec::new()).peaks(),
+            });
+        }
+        recording
+    }
+
+    /// The runs of each part of the data, of so many in all.
+    pub fn parts(&self, total: usize) -> Vec<Range<usize>> {
+        let parts = if self.holds_out() {
+            self.context.held_out.len()
+        } else {
+            1
+        };
+        (0..parts)
+            .map(|part| part * total / parts..(part + 1) * total / parts)
+            .collect()
+    }
+
+    /// The seconds of one core that one run of all these schedules takes.
+    pub fn seconds_per_replica(&self, schedules: &[Schedule]) -> f64 {
+        self.simulations(schedules)
+            .first()
+            .map_or(0.0, Simulation::seconds_per_replica)
+    }
+
+    /// Runs these `replicas` of a simulation that has so many in `total`.
+    pub fn run(
+        &self,
+        schedules: &[Schedule],
+        replicas: Range<usize>,
+        total: usize,
+    ) -> Result<Samples, Error> {
+        let monitor = self.context.monitor;
+        let cancelled = || monitor.is_cancelled();
+        let done = AtomicU64::new(0);
+        let thousandths =
+            |done: u64| (1000.0 * done as f64 / replicas.len() as f64 / self.steps as f64).floor();
+        let progress = |batch: u64| {
+            let before = done.fetch_add(batch, Ordering::Relaxed);
+            let now = thousandths(before.wrapping_add(batch));
+            if now > thousandths(before) {
+                monitor.report(self.stage, now / 1000.0);
+            }
+        };
+        let mut samples = Vec::new();
+        for (simulation, part) in self
+            .simulations(schedules)
+            .into_iter()
+            .zip(self.parts(total))
+        {
+            let own = part.start.max(replicas.start)..part.end.min(replicas.end);
+            if !own.is_empty() {
+                samples.push(
+                    simulation
+                        .replicas(own)
+                        .cancel_when(&cancelled)
+                        .run_with_progress(&progress)?,
+                );
+            }
+        }
+        Ok(Samples::merge(samples)?)
+    }
+}

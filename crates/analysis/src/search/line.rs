@@ -1,0 +1,128 @@
+//! Where to look next for the minimum of a function of one variable.
+
+/// The spacing under which two points count as one.
+const RESOLUTION: f64 = 0.01;
+
+/// The known values of a function, in order of its variable. They are logarithms of errors, so a
+/// difference is a ratio.
+#[derive(Default)]
+pub struct Line(Vec<(f64, f64)>);
+
+impl Line {
+    pub fn extend(&mut self, points: impl IntoIterator<Item = (f64, f64)>) {
+        self.0.extend(points);
+        self.0.sort_by(|a, b| a.0.total_cmp(&b.0));
+        self.0.dedup_by(|a, b| (a.0 - b.0).abs() < 1e-9);
+    }
+
+    /// The index of the lowest point.
+    fn lowest(&self) -> usize {
+        (0..self.0.len())
+            .min_by(|&a, &b| self.0[a].1.total_cmp(&self.0[b].1))
+            .unwrap_or(0)
+    }
+
+    /// Whether the lowest point has a higher one, or a wall, on each side.
+    pub fn is_enclosed(&self, walls: [f64; 2]) -> bool {
+        self.open_side(self.lowest(), walls).is_none()
+    }
+
+    /// The next places to look: `count` for each local minimum that may yet fall below the lowest point
+    /// by more than `tolerance`.
+    pub fn proposals(&self, walls: [f64; 2], count: usize, tolerance: f64) -> Vec<f64> {
+        let lowest = self.lowest();
+        let mut places = Vec::new();
+        for (index, &(_, value)) in self.0.iter().enumerate() {
+            let is_dip = self
+                .neighbours(index)
+                .iter()
+                .flatten()
+                .all(|other| other.1 > value + 1e-3);
+            if index != lowest && !is_dip {
+                continue;
+            }
+            if let Some(wall) = self.open_side(index, walls) {
+                places.extend(self.outward(index, wall, count).filter(|_| index == lowest));
+            } else if value - self.possible_gain(index) < self.0[lowest].1 - tolerance {
+                places.extend(self.inward(index, count));
+            }
+        }
+        places.retain(|place| {
+            self.0
+                .iter()
+                .all(|point| (point.0 - place).abs() > RESOLUTION)
+        });
+        places.dedup_by(|a, b| (*a - *b).abs() <= RESOLUTION);
+        places
+    }
+
+    fn neighbours(&self, index: usize) -> [Option<(f64, f64)>; 2] {
+        [index.wrapping_sub(1), index + 1].map(|other| self.0.get(other).copied())
+    }
+
+    /// The wall towards which nothing is known beyond this point, unless the point is on it.
+    fn open_side(&self, index: usize, walls: [f64; 2]) -> Option<f64> {
+        let place = self.0.get(index)?.0;
+        std::iter::zip(self.neighbours(index), walls)
+            .find(|(other, wall)| other.is_none() && (wall - place).abs() > RESOLUTION)
+            .map(|(_, wall)| wall)
+    }
+
+    fn outward(&self, index: usize, wall: f64, count: usize) -> impl Iterator<Item = f64> {
+        let place = self.0[index].0;
+        let inner = self.neighbours(index).into_iter().flatten().next();
+        let spacing = inner.map_or(0.5, |inner| (place - inner.0).abs());
+        // A few points must take longer strides than many, to get as far.
+        let stride = spacing * (2.0 / count as f64).max(1.0);
+        let way = (wall - place).clamp(-stride * count as f64, stride * count as f64);
+        (1..=count).map(move |k| place + way * k as f64 / count as f64)
+    }
+
+    /// How much lower than this point the function can go between its neighbours, if it is convex there.
+    fn possible_gain(&self, index: usize) -> f64 {
+        let (place, value) = self.0[index];
+        let rise = |point: (f64, f64)| (point.1 - value, (point.0 - place).abs());
+        match self.neighbours(index).map(|other| other.map(rise)) {
+            [Some(left), Some(right)] => {
+                // A cliff on one side says nothing of how far the other side falls.
+                let gains = [left.0 / left.1 * right.1, right.0 / right.1 * left.1];
+                let gentle = gains[0].min(gains[1]);
+                gains[0]
+                    .max(gains[1])
+                    .min(gentle + left.1.max(right.1).powi(2))
+            }
+            // On a wall, the minimum can only be a dip that falls back as far as the function rises.
+            [Some(inner), None] | [None, Some(inner)] => inner.0.min(inner.1.powi(2)),
+            [None, None] => 0.0,
+        }
+    }
+
+    fn inward(&self, index: usize, count: usize) -> Vec<f64> {
+        let place = self.0[index].0;
+        let [left, right] = self
+            .neighbours(index)
+            .map(|other| other.map_or(0.0, |point| point.0 - place));
+        if let Some(vertex) = self.vertex(index).filter(|_| count == 1) {
+            return vec![vertex];
+        }
+        let to_right = (count as f64 * right / (right - left)).round() as usize;
+        let fill = |way: f64, count: usize| {
+            (1..=count).map(move |k| place + way * k as f64 / (count + 1) as f64)
+        };
+        fill(left, count - to_right)
+            .chain(fill(right, to_right))
+            .collect()
+    }
+
+    /// The vertex of the parabola through a point and its neighbours, if that is somewhere new.
+    fn vertex(&self, index: usize) -> Option<f64> {
+        let &[(a, fa), (b, fb), (c, fc)] = self.0.get(index.checked_sub(1)?..index + 2)? else {
+            return None;
+        };
+        let left = (b - a) * (fc - fb);
+        let right = (c - b) * (fa - fb);
+        let shift = 0.5 * ((c - b) * right - (b - a) * left) / (left + right);
+        let balanced = (0.25..4.0).contains(&((b - a) / (c - b)));
+        (balanced && shift.abs() > 0.1 * (c - a)).then_some(b + shift)
+    }
+}

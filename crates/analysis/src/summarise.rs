@@ -1,0 +1,189 @@
+//! The summary of simulated runs, and its warnings.
+
+use surestep_answer::{
+    Answer, Errors, Note, Part, Plan, Precision, Quantiles, Reason, Simulated, SimulatedPoint,
+    Tails,
+};
+use surestep_sim::{Samples, Statistics, Summary};
+
+/// One run dominates a mean if it carries more than this share of it, and many times its own share.
+const DOMINANT_SHARE: f64 = 0.25;
+const DOMINANT_FACTOR: f64 = 25.0;
+
+/// What a simulation recorded.
+pub struct Runs {
+    pub samples: Samples,
+    /// The runs on folds of a log, whose value error replaces that of the others.
+    pub held_out: Option<Samples>,
+    pub seconds: f64,
+}
+
+/// Adds the summary of the runs and its warnings. A merge calls this too, and so gives the same answer.
+pub fn add_simulation(answer: &mut Answer, plans: &[Plan], runs: &Runs) -> Vec<Simulated> {
+    for tails in [Tails::Unstable, Tails::Heavy, Tails::Unknown] {
+        let steps: Vec<_> = plans
+            .iter()
+            .filter(|plan| plan.tails == tails)
+            .map(|plan| plan.step.clone())
+            .collect();
+        if !steps.is_empty() {
+            answer.note(Note::Tails(tails, steps));
+        }
+    }
+    let summaries = runs.samples.summaries();
+    let held_out = runs.held_out.as_ref().map(Samples::summaries);
+    let mut simulated = Vec::new();
+    for (index, (plan, summary)) in plans.iter().zip(&summaries).enumerate() {
+        let parameters = answer.problem.theta_star.is_some().then_some(summary);
+        let predictions = held_out
+            .as_ref()
+            .and_then(|all| all.get(index))
+            .unwrap_or(summary);
+        let run = summarise(plan, parameters, predictions, runs);
+        remark(answer, &run);
+        simulated.push(run);
+    }
+    answer.simulation = Part::Present(simulated.clone());
+    simulated
+}
+
+fn remark(answer: &mut Answer, run: &Simulated) {
+    let step = run.step.clone();
+    let replicas = run.precision.replicas;
+    let largest_over_mean = run
+        .quantiles
+        .max
+        .zip(run.errors.mse)
+        .map_or(0.0, |(largest, mean)| largest / mean);
+    let share = largest_over_mean / replicas as f64;
+    if run.diverged > 0 {
+        answer.note(Note::Diverged {
+            step,
+            runs: run.diverged,
+            of: replicas,
+        });
+    } else if share > DOMINANT_SHARE
+        && largest_over_mean > DOMINANT_FACTOR
+        && matches!(run.tails, Tails::Light | Tails::Unknown)
+    {
+        answer.note(Note::OneRunDominates { step, share });
+    }
+    explain_errors(answer, &run.errors);
+    if run.quantiles.max.is_some_and(f64::is_infinite) {
+        answer.explain(&["simulation.mse"], Reason::Overflow);
+    }
+    if replicas == 1 {
+        let fields = [
+            "mse_stderr",
+            "averaged_mse_stderr",
+            "value_error_stderr",
+            "averaged_value_error_stderr",
+        ];
+        answer.explain(&fields, Reason::OneRun);
+    }
+}
+
+/// Says why one of the two kinds of error is missing.
+pub fn explain_errors(answer: &mut Answer, errors: &Errors) {
+    if errors.value_error.is_none() {
+        let fields = [
+            "value_error",
+            "averaged_value_error",
+            "value_error_stderr",
+            "averaged_value_error_stderr",
+        ];
+        let reason = if answer.problem.value_target.is_some() {
+            Reason::HeldOut
+        } else {
+            Reason::NothingPredicted
+        };
+        answer.explain(&fields, reason);
+    }
+    if errors.mse.is_none() {
+        let fields = [
+            "mse",
+            "averaged_mse",
+            "mse_stderr",
+            "averaged_mse_stderr",
+            "quantiles",
+        ];
+        answer.explain(&fields, Reason::NoSolution);
+    }
+}
+
+/// Takes the parameter error from one summary, if there is a `θ*`, and the value error from another.
+fn summarise(
+    plan: &Plan,
+    parameters: Option<&Summary>,
+    predictions: &Summary,
+    runs: &Runs,
+) -> Simulated {
+    let all = [
+        parameters.map(|summary| summary.error),
+        parameters.map(|summary| summary.averaged_error),
+        predictions.loss,
+        predictions.averaged_loss,
+    ];
+    let [mse, averaged_mse, value_error, averaged_value_error] =
+        all.map(|statistics| Some(statistics?.mean));
+    let [
+        mse_stderr,
+        averaged_mse_stderr,
+        value_error_stderr,
+        averaged_value_error_stderr,
+    ] = all.map(|statistics| Some(statistics?.standard_error));
+    let point = |(index, point): (usize, &surestep_sim::CurvePoint)| {
+        let error = parameters.and_then(|summary| Some(summary.curve.get(index)?.error));
+        SimulatedPoint {
+            steps: point.steps,
+            mse: error.map(|error| error.mean),
+            mse_stderr: error.map(|error| error.standard_error),
+            quantiles: error.map(quantiles).unwrap_or_default(),
+            value_error: point.loss.map(|loss| loss.mean),
+            value_error_stderr: point.loss.map(|loss| loss.standard_error),
+            value_error_quantiles: point.loss.map(quantiles),
+        }
+    };
+    Simulated {
+        step: plan.step.clone(),
+        steps: predictions.curve.last().map_or(0, |point| point.steps),
+        seed: runs.samples.seed(),
+        errors: Errors {
+            mse,
+            averaged_mse,
+            value_error,
+            averaged_value_error,
+        },
+        precision: Precision {
+            replicas: predictions.error.count,
+            mse_stderr,
+            averaged_mse_stderr,
+            value_error_stderr,
+            averaged_value_error_stderr,
+        },
+        quantiles: all[0].map(quantiles).unwrap_or_default(),
+        value_error_quantiles: predictions.loss.map(quantiles),
+        diverged: parameters.unwrap_or(predictions).diverged,
+        tails: plan.tails,
+        seconds: runs.seconds,
+        curve: predictions.curve.iter().enumerate().map(point).collect(),
+    }
+}
+
+fn quantiles(statistics: Statistics) -> Quantiles {
+    let surestep_sim::Quantiles {
+        p10,
+        median,
+        p90,
+        p99,
+        max,
+    } = statistics.quantiles;
+    let [p10, median, p90, p99, max] = [p10, median, p90, p99, max].map(Some);
+    Quantiles {
+        p10,
+        median,
+        p90,
+        p99,
+        max,
+    }
+}

@@ -1,0 +1,278 @@
+//! What a reader should know beside the numbers. In JSON a note is its sentence.
+
+use std::fmt;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::errors::Tails;
+use crate::number::{count, significant};
+use crate::step::Step;
+
+/// How much a note matters to someone who reads only a few.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Importance {
+    /// A number could mislead.
+    Warning,
+    /// How the data were read.
+    Data,
+    /// How a number was found.
+    Method,
+    /// Why a field of the JSON is `null`, which the text has no use for.
+    Field,
+}
+
+/// Why a value is missing, or weaker than it could be.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each variant's sentence says what it means")]
+pub enum Reason {
+    LeftToLimits,
+    LeftToTune,
+    PastBudget,
+    TooLong {
+        seconds: f64,
+    },
+    NoStableStep,
+    NotProved,
+    PastLimit,
+    NearLimit,
+    NotStable,
+    NotKnownStable,
+    NoUnstableStep,
+    NotConstant,
+    NoSolution,
+    NoStep,
+    NoTunedStep,
+    EveryStepBursts,
+    TargetMissed,
+    ContinuousState,
+    NothingPredicted,
+    HeldOut,
+    Replayed,
+    Simulated,
+    Overflow,
+    OneRun,
+    FewResamples,
+    Undecided,
+    /// The message of a library that could not give the value.
+    Failed(String),
+}
+
+impl Reason {
+    /// A library's error, as the reason.
+    pub fn failed(error: impl std::error::Error) -> Self {
+        Self::Failed(error.to_string())
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(match self {
+            Self::LeftToLimits => "it is left to `surestep limits`",
+            Self::LeftToTune => "it is left to `surestep tune`",
+            Self::PastBudget => "it would take more than this `--effort` allows",
+            Self::TooLong { seconds } => {
+                let seconds = significant(*seconds, 1);
+                return write!(
+                    out,
+                    "even a simulation would take about {seconds} s of one core"
+                );
+            }
+            Self::NoStableStep => "no step is stable",
+            Self::NotProved => "the mean-square limit is not proved",
+            Self::PastLimit => "the step is past the mean-square limit",
+            Self::NearLimit => "the step is too near the mean-square limit",
+            Self::NotStable => "the step is not stable",
+            Self::NotKnownStable => "the step is not known to be stable",
+            Self::NoUnstableStep => "no unstable step was found",
+            Self::NotConstant => "the step is not constant",
+            Self::NoSolution => "there is no θ* to measure an error from",
+            Self::NoStep => "no step is given and none is recommended",
+            Self::NoTunedStep => "there is no tuned step",
+            Self::EveryStepBursts => "the error had bursts at every step that was tried",
+            Self::TargetMissed => "no constant step was found to reach the target",
+            Self::ContinuousState => "the state is continuous",
+            Self::NothingPredicted => "the problem has no true values to predict",
+            Self::HeldOut => "the value error on held-out episodes comes only from runs",
+            Self::Replayed => "the recording is replayed in order, and not resampled",
+            Self::Simulated => "the errors are simulated",
+            Self::Overflow => "it overflows, as do the other errors that are null",
+            Self::OneRun => "one run says nothing of the spread",
+            Self::FewResamples => "too few resamples of the data gave that limit",
+            Self::Undecided => "it does not apply, is undecided or overflows, wherever it is",
+            Self::Failed(message) => message,
+        })
+    }
+}
+
+/// One thing that a reader should know.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each variant's sentence says what it means")]
+pub enum Note {
+    /// A sentence from a library or from a stored result.
+    Text(Importance, String),
+    /// Why these fields of the JSON are `null`.
+    Null(Vec<String>, Reason),
+    Blocks {
+        length: f64,
+        checked: bool,
+    },
+    FittedToLog {
+        transitions: usize,
+    },
+    Span {
+        span: usize,
+        dimension: usize,
+    },
+    SilentWindows(usize),
+    FailedResamples {
+        failed: usize,
+        count: usize,
+    },
+    NoDataInterval,
+    NoCertificate(f64, Reason),
+    NoErrorBound(Reason),
+    NoPrediction(Reason),
+    NotExact(Reason),
+    SimulatedSearch,
+    UnstableStep(Step),
+    SmoothedCurve,
+    ShortCheck {
+        steps: u64,
+    },
+    Tails(Tails, Vec<Step>),
+    Diverged {
+        step: Step,
+        runs: usize,
+        of: usize,
+    },
+    OneRunDominates {
+        step: Step,
+        share: f64,
+    },
+}
+
+impl Note {
+    /// How much it matters.
+    pub fn importance(&self) -> Importance {
+        match self {
+            Self::Text(importance, _) => *importance,
+            Self::Null(..) => Importance::Field,
+            Self::NoCertificate(..)
+            | Self::NoErrorBound(_)
+            | Self::NoPrediction(_)
+            | Self::UnstableStep(_)
+            | Self::Tails(Tails::Heavy | Tails::Unstable, _)
+            | Self::Diverged { .. }
+            | Self::OneRunDominates { .. } => Importance::Warning,
+            Self::Span { .. } | Self::FittedToLog { .. } => Importance::Data,
+            _ => Importance::Method,
+        }
+    }
+}
+
+impl fmt::Display for Note {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let number = |value: &usize| count(*value as u64);
+        match self {
+            Self::Text(_, text) => out.write_str(text),
+            Self::Null(fields, reason) => write!(out, "`{}`: null, as {reason}.", fields.join("`, `")),
+            Self::Blocks { length, checked } => write!(
+                out,
+                "The limits and simulations are about the data resampled in blocks of mean length {length:.0}, \
+                 not the process behind them.{}",
+                if *checked { "" } else { " To check that length, double it with the key `block`." }
+            ),
+            Self::FittedToLog { transitions } => write!(
+                out,
+                "The results are about the {} logged transitions, not the process behind them.",
+                number(transitions)
+            ),
+            Self::Span { span, dimension } => write!(
+                out,
+                "The input windows span {span} of the {dimension} dimensions. θ* is the limit reached from \
+                 theta0, and errors are measured in that span."
+            ),
+            Self::SilentWindows(windows) => write!(out, "Silent windows, which make no update: {}.", number(windows)),
+            Self::FailedResamples { failed, count } => write!(
+                out,
+                "{failed} of {count} resamples of the data gave no model, so the intervals may be too narrow."
+            ),
+            Self::NoDataInterval => write!(out, "The limit has no interval over resamples of the data, as {}.", Reason::PastBudget),
+            Self::NoCertificate(step, reason) => write!(out, "The step {step} has no certificate and no error bound, as {reason}."),
+            Self::NoErrorBound(reason) => write!(out, "There is no error bound, as {reason}."),
+            Self::NoPrediction(reason) => write!(out, "No error is predicted, as {reason}."),
+            Self::NotExact(reason) => write!(out, "The errors are simulated and not exact, as {reason}."),
+            Self::SimulatedSearch => out.write_str("The steps are compared by simulation on shared paths."),
+            Self::UnstableStep(step) => write!(
+                out,
+                "The step {step} is not stable: its error grows without bound. `surestep limits` gives the stable steps."
+            ),
+            Self::SmoothedCurve => out.write_str(
+                "Early points of the predicted curve give the trend, without the ripple of a nearly periodic chain.",
+            ),
+            Self::ShortCheck { steps } => write!(
+                out,
+                "To save time the simulated check stops after {} steps; --replicas runs them all.",
+                count(*steps)
+            ),
+            Self::Tails(tails, steps) => {
+                let steps: Vec<String> = steps.iter().map(Step::to_string).collect();
+                let (heading, warning) = tails_in_words(*tails);
+                write!(out, "{heading}: {}. {warning}", steps.join(", "))
+            }
+            Self::Diverged { step, runs, of } => write!(
+                out,
+                "At the step {step}, {} of {} runs diverged. They stay in every mean.",
+                number(runs),
+                number(of)
+            ),
+            Self::OneRunDominates { step, share } => write!(
+                out,
+                "At the step {step}, one run carries {:.0}% of the mean, so its interval may be too narrow.",
+                100.0 * share
+            ),
+        }
+    }
+}
+
+fn tails_in_words(tails: Tails) -> (&'static str, &'static str) {
+    match tails {
+        Tails::Unstable => (
+            "Past the mean-square limit",
+            "There the expected error can grow without bound while most runs look calm, and the standard error of a simulated mean means nothing.",
+        ),
+        Tails::Heavy => (
+            "Past the fourth-moment limit",
+            "There the tails are heavy, so a simulated mean is usually too low and its standard error means nothing. Trust the quantiles.",
+        ),
+        Tails::Unknown => (
+            "Not known to be below the fourth-moment limit",
+            "Past it a standard error means nothing; `surestep limits` takes the time to look for it.",
+        ),
+        Tails::Light => (
+            "Below the fourth-moment limit",
+            "There a standard error means what it says.",
+        ),
+    }
+}
+
+impl Serialize for Note {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Note {
+    /// The format says that a note on a field starts with the field's name in backticks.
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        let importance = if text.starts_with('`') {
+            Importance::Field
+        } else {
+            Importance::Data
+        };
+        Ok(Self::Text(importance, text))
+    }
+}
