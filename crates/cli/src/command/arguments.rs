@@ -36,6 +36,39 @@ pub struct Arguments {
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
+    #[command(flatten)]
+    Question(Box<Question>),
+    /// Join the shards of a simulation into the numbers of the whole run
+    #[command(after_help = "\
+Example:
+  surestep simulate --example boyan --shard 1/2 --output shard-1.json
+  surestep simulate --example boyan --shard 2/2 --output shard-2.json
+  surestep merge shard-1.json shard-2.json")]
+    Merge {
+        /// The results of `simulate --shard`, in any order
+        #[arg(required = true, value_name = "SHARD")]
+        shards: Vec<PathBuf>,
+        #[command(flatten)]
+        outputs: Outputs,
+    },
+    /// Copy an example into a folder, to edit; without a name, list the examples
+    #[command(after_help = "\
+No file is ever overwritten.
+
+Examples:
+  surestep init frozen-lake
+  surestep init sunspots my-filter")]
+    Init {
+        /// The example
+        name: Option<String>,
+        /// Where to put it [default: a folder of the example's name]
+        folder: Option<PathBuf>,
+    },
+}
+
+/// The commands that are about one problem.
+#[derive(Debug, Subcommand)]
+pub enum Question {
     /// The best step, its error and the limits of stability, on one screen
     #[command(after_help = "\
 Examples:
@@ -132,32 +165,6 @@ Examples:
         /// Keep the free parameters at their defaults, instead of searching for the largest step
         #[arg(long, alias = "no-optimize")]
         no_optimise: bool,
-    },
-    /// Join the shards of a simulation into the numbers of the whole run
-    #[command(after_help = "\
-Example:
-  surestep simulate --example boyan --shard 1/2 --output shard-1.json
-  surestep simulate --example boyan --shard 2/2 --output shard-2.json
-  surestep merge shard-1.json shard-2.json")]
-    Merge {
-        /// The results of `simulate --shard`, in any order
-        #[arg(required = true, value_name = "SHARD")]
-        shards: Vec<PathBuf>,
-        #[command(flatten)]
-        outputs: Outputs,
-    },
-    /// Copy an example into a folder, to edit; without a name, list the examples
-    #[command(after_help = "\
-No file is ever overwritten.
-
-Examples:
-  surestep init frozen-lake
-  surestep init sunspots my-filter")]
-    Init {
-        /// The example
-        name: Option<String>,
-        /// Where to put it [default: a folder of the example's name]
-        folder: Option<PathBuf>,
     },
 }
 

@@ -3,17 +3,23 @@
 mod arguments;
 mod bar;
 mod init;
+mod query;
+mod question;
 mod values;
 
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::atomic::AtomicBool;
 
 use clap::Parser;
 
-use self::arguments::{Arguments, Command, Common, Outputs};
+use self::arguments::{Arguments, Command, Common, Outputs, Question};
 use self::bar::Bar;
-use crate::analysis::{self, Analysis, BoundsOptions, Request};
+pub use self::query::{Query, WrongOption};
+pub use self::question::Setting;
+use crate::analysis;
 use crate::answer::{Answer, Stage};
 use crate::output::{folder_of, write_whole};
 use crate::problem::examples;
@@ -49,7 +55,19 @@ impl Error {
 
 /// Runs the command on the process's arguments.
 pub fn main() -> ExitCode {
-    let Arguments { command, threads } = Arguments::parse();
+    ExitCode::from(main_with(std::env::args_os()))
+}
+
+/// Runs the command on these `arguments`, of which the first is its name, and gives the exit status.
+pub fn main_with(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let Arguments { command, threads } = match Arguments::try_parse_from(arguments) {
+        Ok(arguments) => arguments,
+        Err(message) => {
+            // Help and the version come this way too.
+            let _ = message.print();
+            return if message.use_stderr() { 2 } else { 0 };
+        }
+    };
     let pool = rayon::ThreadPoolBuilder::new()
         .num_threads(threads.map_or(0, usize::from))
         .build();
@@ -57,90 +75,17 @@ pub fn main() -> ExitCode {
         .map_err(Error::from)
         .and_then(|pool| pool.install(|| run(command)))
     {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(()) => 0,
         Err(error) => {
             tell(&format!("error: {error}\n"));
-            ExitCode::from(if error.is_bad_input() { 2 } else { 1 })
+            if error.is_bad_input() { 2 } else { 1 }
         }
     }
 }
 
 fn run(command: Command) -> Result<(), Error> {
-    let with_step = |step: arguments::OneStep| Request {
-        schedules: step.step.into_iter().collect(),
-        ..Request::default()
-    };
     match command {
-        Command::Analyze {
-            common,
-            step,
-            goal,
-            sampling,
-        } => {
-            let request = Request {
-                loss: goal.loss,
-                iterate: goal.iterate,
-                measure: goal.measure,
-                replicas: sampling.replicas,
-                ..with_step(step)
-            };
-            answer(common, request, |analysis| analysis.analyze())
-        }
-        Command::Limits { common, step } => {
-            answer(common, with_step(step), |analysis| analysis.limits())
-        }
-        Command::Predict {
-            common,
-            step,
-            sampling,
-        } => answer(
-            common,
-            Request {
-                replicas: sampling.replicas,
-                ..with_step(step)
-            },
-            |analysis| analysis.predict(),
-        ),
-        Command::Tune {
-            common,
-            goal,
-            target,
-        } => {
-            let request = Request {
-                loss: goal.loss,
-                iterate: goal.iterate,
-                measure: goal.measure,
-                ..Request::default()
-            };
-            answer(common, request, |analysis| analysis.tune(target))
-        }
-        Command::Simulate {
-            common,
-            step,
-            sampling,
-            shard,
-        } => {
-            let request = Request {
-                schedules: step,
-                replicas: sampling.replicas,
-                ..Request::default()
-            };
-            answer(common, request, |analysis| analysis.simulate(shard))
-        }
-        Command::Bounds {
-            common,
-            step,
-            moment,
-            printed,
-            no_optimise,
-        } => {
-            let options = BoundsOptions {
-                moment,
-                printed,
-                optimise: !no_optimise,
-            };
-            answer(common, with_step(step), |analysis| analysis.bounds(options))
-        }
+        Command::Question(question) => answer(&question),
         Command::Merge { shards, outputs } => {
             check(&outputs, &shards)?;
             let read = |path: &PathBuf| (path.display().to_string(), std::fs::read(path));
@@ -158,38 +103,30 @@ fn run(command: Command) -> Result<(), Error> {
     }
 }
 
-/// Loads the problem, asks one `question` of it, and delivers the answer.
-fn answer(
-    common: Common,
-    request: Request,
-    question: impl FnOnce(&Analysis<'_>) -> Result<Answer, analysis::Error>,
-) -> Result<(), Error> {
+/// Loads the problem, asks the `question` of it, and delivers the answer.
+fn answer(question: &Question) -> Result<(), Error> {
     let Common {
         file,
         example,
-        steps,
-        seed,
-        effort,
         outputs,
-    } = common;
+        ..
+    } = question.common();
     let bar = Bar::new();
     let progress = |stage: Stage, share: f64| bar.show(&stage.to_string(), share);
     bar.show("reading the problem", 0.0);
-    let problem = match &file {
+    let problem = match file {
         Some(file) => Problem::load(file)?,
-        None => Problem::example(&example.unwrap_or_default())?,
+        None => Problem::example(example.as_deref().unwrap_or_default())?,
     };
-    check(&outputs, &problem.files)?;
-    let request = Request {
-        steps,
-        seed,
-        effort,
+    check(outputs, &problem.files)?;
+    let setting = Setting {
         report: outputs.html.is_some() || outputs.csv.is_some(),
-        ..request
+        progress: &progress,
+        cancel: &AtomicBool::new(false),
     };
-    let answer = question(&Analysis::new(&problem, request).with_progress(&progress))?;
+    let answer = question.ask(&problem, setting)?;
     drop(bar);
-    deliver(&answer, &outputs)
+    deliver(&answer, outputs)
 }
 
 /// Refuses, before any long work, a destination that cannot be written or whose writing would lose data.
