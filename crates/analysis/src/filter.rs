@@ -1,8 +1,8 @@
 //! The part `filter` of an answer: the Wiener solution, the textbooks' rules, and replays.
 
 use surestep_answer::{
-    Answer, Errors, FilterSummary, Limit, Method, Part, Prediction, Reason, Replay, ReplayPoint,
-    Rule, Verdict, decibels,
+    Answer, Errors, FilterSummary, Judge, Limit, Method, Part, Prediction, Reason, Replay,
+    ReplayPoint, Rule, Verdict, decibels,
 };
 use surestep_lms::{Recording, TextbookRules};
 use surestep_sa::Schedule;
@@ -66,6 +66,12 @@ pub fn add_filter(
             add_replays(context, recording, answer, best, &mut summary)?;
         }
     }
+    // The search replayed its best step before rounding it.
+    if let (Part::Present(tuning), Some(replay)) = (&mut answer.tuning, &summary.replay)
+        && tuning.judged_by == Some(Judge::Replay)
+    {
+        tuning.outcome.error = replay.mean_squared_error.map(|error| error - minimum_error);
+    }
     answer.filter = Some(summary);
     Ok(())
 }
@@ -112,7 +118,7 @@ fn add_replays(
 ) -> Result<(), Error> {
     let tuning = answer.tuning.get();
     let windows = tuning
-        .filter(|tuning| tuning.judged_by == Some(surestep_answer::Judge::Replay))
+        .filter(|tuning| tuning.judged_by == Some(Judge::Replay))
         .map_or(u64::MAX, |tuning| tuning.steps);
     let replay = context.replay(recording, windows)?;
     let stable = tuning
@@ -223,7 +229,11 @@ impl Signal {
             largest_error: Some(pass.largest_error),
             decibels: Some(over(0, stretches)).filter(|decibels| decibels.is_finite()),
             steps_to_converge: (bar > 0.0)
-                .then(|| (0..=stretches / 2).find(has_converged).map(steps))
+                .then(|| {
+                    (0..=stretches / 2)
+                        .find(has_converged)
+                        .map(|from| steps(from.max(1)))
+                })
                 .flatten(),
             curve: curve.filter(|point| point.decibels.is_finite()).collect(),
             weights: pass.weights.into_iter().map(Some).collect(),

@@ -11,7 +11,7 @@ use super::{Arguments, peers};
 use crate::workspace_root;
 
 const COMMANDS: [&str; 6] = ["analyze", "limits", "predict", "tune", "simulate", "bounds"];
-const PROBLEMS: [&str; 8] = [
+const PROBLEMS: [&str; 10] = [
     "crates/files/problems/boyan",
     "crates/files/problems/frozen-lake",
     "crates/files/problems/cliff-walking",
@@ -19,6 +19,8 @@ const PROBLEMS: [&str; 8] = [
     "crates/files/problems/taxi",
     "crates/files/problems/gaussian-td",
     "crates/files/problems/sunspots",
+    "crates/files/problems/echo-room",
+    "crates/files/problems/mountain-car-tiles",
     "tests/data/mountain-car-log",
 ];
 

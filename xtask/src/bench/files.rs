@@ -48,45 +48,61 @@ fn joined<T: ToString>(cells: impl IntoIterator<Item = T>) -> String {
         .join(",")
 }
 
-fn feature_names() -> impl Iterator<Item = String> {
-    (0..DIMENSION).map(|j| format!("f{j}"))
+fn feature_names(dimension: usize) -> impl Iterator<Item = String> {
+    (0..dimension).map(|j| format!("f{j}"))
 }
 
-/// A random reward process with eight features.
-pub fn process(states: usize) -> Result<PathBuf> {
+/// A random reward process with a feature for each state.
+pub fn tabular_process(states: usize) -> Result<PathBuf> {
+    let path = process(states, 1)?.join("tabular.toml");
+    fs::write(
+        &path,
+        format!(
+            "[td]\ntransitions = 'transitions.csv'\nfeatures = 'tabular'\ndiscount = {DISCOUNT}\n"
+        ),
+    )?;
+    Ok(path)
+}
+
+/// A random reward process with dense features.
+pub fn process(states: usize, dimension: usize) -> Result<PathBuf> {
     let settings = format!(
         "[td]\ntransitions = 'transitions.csv'\nfeatures = 'features.csv'\ndiscount = {DISCOUNT}\n"
     );
-    problem(&format!("process-{states}"), &settings, |folder, rng| {
-        let Process {
-            successors,
-            probabilities,
-            rewards,
-            features,
-            ..
-        } = Process::random(states, DIMENSION, rng);
-        let edges = (0..states).flat_map(|from| (0..SUCCESSORS).map(move |k| (from, k)));
-        let edges = edges.map(|(x, k)| {
-            format!(
-                "{x},{},{},{}",
-                successors[x][k], probabilities[x][k], rewards[x][k]
+    problem(
+        &format!("process-{states}x{dimension}"),
+        &settings,
+        |folder, rng| {
+            let Process {
+                successors,
+                probabilities,
+                rewards,
+                features,
+                ..
+            } = Process::random(states, dimension, rng);
+            let edges = (0..states).flat_map(|from| (0..SUCCESSORS).map(move |k| (from, k)));
+            let edges = edges.map(|(x, k)| {
+                format!(
+                    "{x},{},{},{}",
+                    successors[x][k], probabilities[x][k], rewards[x][k]
+                )
+            });
+            table(
+                folder.join("transitions.csv"),
+                "from,to,probability,reward",
+                edges,
+            )?;
+            let rows = features
+                .iter()
+                .enumerate()
+                .map(|(x, row)| format!("{x},{}", joined(row)));
+            table(
+                folder.join("features.csv"),
+                &format!("state,{}", joined(feature_names(dimension))),
+                rows,
             )
-        });
-        table(
-            folder.join("transitions.csv"),
-            "from,to,probability,reward",
-            edges,
-        )?;
-        let rows = features
-            .iter()
-            .enumerate()
-            .map(|(x, row)| format!("{x},{}", joined(row)));
-        table(
-            folder.join("features.csv"),
-            &format!("state,{}", joined(feature_names())),
-            rows,
-        )
-    })
+        },
+    )
 }
 
 /// A walk on 500 named states, for tabular TD.
@@ -113,7 +129,7 @@ pub fn state_log(rows: usize) -> Result<PathBuf> {
 
 /// Episodes of eight features that wander.
 pub fn feature_log(rows: usize) -> Result<PathBuf> {
-    let columns = joined(feature_names().map(|name| format!("'{name}'")));
+    let columns = joined(feature_names(DIMENSION).map(|name| format!("'{name}'")));
     let settings =
         format!("[td]\nlog = 'log.csv'\nfeature_columns = [{columns}]\ndiscount = {DISCOUNT}\n");
     problem(&format!("features-{rows}"), &settings, |folder, rng| {
@@ -132,15 +148,15 @@ pub fn feature_log(rows: usize) -> Result<PathBuf> {
         };
         table(
             folder.join("log.csv"),
-            &format!("{},reward,terminal", joined(feature_names())),
+            &format!("{},reward,terminal", joined(feature_names(DIMENSION))),
             (0..rows).map(row),
         )
     })
 }
 
-/// A recording of an autoregression, to be predicted with eight taps.
-pub fn series(samples: usize) -> Result<PathBuf> {
-    let settings = format!("[lms]\nseries = 'series.csv'\ninput = 'x'\ntaps = {DIMENSION}\n");
+/// A recording of an autoregression, to be predicted from its past.
+pub fn series(samples: usize, taps: usize) -> Result<PathBuf> {
+    let settings = format!("[lms]\nseries = 'series.csv'\ninput = 'x'\ntaps = {taps}\n");
     problem(&format!("series-{samples}"), &settings, |folder, rng| {
         let mut x = 0.0;
         let sample = |_| {

@@ -21,7 +21,7 @@ enum Size {
 
 /// The command with its options, the size and its usual value, and the factors that the job needs
 /// in time and in memory.
-const ROWS: [(&str, Size, usize, [u32; 2]); 15] = [
+const ROWS: [(&str, Size, usize, [u32; 2]); 13] = [
     (
         "simulate --step 0.01 --replicas 1000",
         Size::Steps,
@@ -65,8 +65,6 @@ const ROWS: [(&str, Size, usize, [u32; 2]); 15] = [
     ("tune", Size::States, 200, [10, 10]),
     ("tune", Size::Steps, 100_000, [10, 1]),
     ("bounds", Size::States, 200, [100, 100]),
-    ("analyze", Size::States, 200, [10, 10]),
-    ("analyze", Size::Samples, 10_000, [10, 10]),
 ];
 
 impl Size {
@@ -86,12 +84,12 @@ impl Size {
         Ok(match self {
             Size::Steps | Size::Replicas => (
                 format!("{words} --{} {value}", self.name()),
-                files::process(64)?,
+                files::process(64, 8)?,
             ),
-            Size::States => (words.into(), files::process(value)?),
+            Size::States => (words.into(), files::process(value, 8)?),
             Size::LogRows => (words.into(), files::state_log(value)?),
             Size::FeatureRows => (words.into(), files::feature_log(value)?),
-            Size::Samples => (words.into(), files::series(value)?),
+            Size::Samples => (words.into(), files::series(value, 8)?),
         })
     }
 }

@@ -7,11 +7,13 @@ mod command;
 mod comparison;
 mod files;
 mod floor;
+mod grid;
 mod growth;
 mod library;
 mod peers;
 mod process;
 mod sizes;
+mod sweep;
 mod variants;
 mod workloads;
 
@@ -23,7 +25,7 @@ use self::peers::Python;
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Run only the rows whose name contains one of these, such as `td-small`, or a section:
-    /// `workloads`, `sizes`, `analysis`, `library`, `command` or `growth`
+    /// `grid`, `analyze`, `workloads`, `sizes`, `analysis`, `library`, `command` or `growth`
     filters: Vec<String>,
     /// Write the tables into docs/performance.md. Any filters must name whole sections
     #[arg(long, conflicts_with_all = ["no_ordinary", "instructions"])]
@@ -57,7 +59,9 @@ pub fn run(arguments: Arguments) -> Result<()> {
         bail!("timings need a release build: run `cargo xtask bench`");
     }
     let python = Python::default();
-    let sections: [(&str, &dyn Fn() -> Result<String>); 6] = [
+    let sections: [(&str, &dyn Fn() -> Result<String>); _] = [
+        ("grid", &|| grid::run(&arguments, &python)),
+        ("analyze", &|| sweep::run(&arguments)),
         ("workloads", &|| workloads::run(&arguments, &python)),
         ("sizes", &|| sizes::run(&arguments)),
         ("analysis", &|| analysis::SECTION.run(&arguments, &python)),

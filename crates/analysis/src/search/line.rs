@@ -2,6 +2,8 @@
 
 /// The spacing under which two points count as one.
 const RESOLUTION: f64 = 0.01;
+/// A local minimum that is shallower than this is rounding or noise.
+const SHALLOWEST_DIP: f64 = 1e-3;
 
 /// The known values of a function, in order of its variable. They are logarithms of errors, so a
 /// difference is a ratio.
@@ -33,11 +35,9 @@ impl Line {
         let lowest = self.lowest();
         let mut places = Vec::new();
         for (index, &(_, value)) in self.0.iter().enumerate() {
-            let is_dip = self
-                .neighbours(index)
-                .iter()
-                .flatten()
-                .all(|other| other.1 > value + 1e-3);
+            let rises = self.neighbours(index).map(|other| Some(other?.1 - value));
+            let is_dip = rises.iter().flatten().all(|&rise| rise >= 0.0)
+                && rises.iter().any(|&rise| rise > Some(SHALLOWEST_DIP));
             if index != lowest && !is_dip {
                 continue;
             }
