@@ -138,7 +138,9 @@ pub fn solve(
         (_, true) => context.budget.work(Stage::Search),
         _ => context.budget.work(Stage::Prediction),
     };
+    let monitor = context.monitor;
     let options = predict::Options {
+        cancelled: Some(&|| monitor.is_cancelled()),
         checkpoints: checkpoints(context.steps()),
         budget,
         progress: Some(&progress),

@@ -1,8 +1,8 @@
 //! Positive definiteness, state by state.
 
-use pulp::{Arch, Simd, WithSimd};
 use rayon::prelude::*;
 use surestep_linalg::{Cholesky, MatRef};
+use surestep_simd::{InstructionSet, Isa, Vectorised};
 
 use crate::operator::Operator;
 
@@ -27,8 +27,8 @@ pub(crate) fn exceeds(matrix: &mut [f64], order: usize, margin: f64) -> bool {
     // At small orders the library's loops and allocation cost more than the arithmetic.
     match order {
         ..=4 => Small::<4>(matrix, order).factors(),
-        5..=8 => Arch::new().dispatch(Small::<8>(matrix, order)),
-        9..=16 => Arch::new().dispatch(Small::<16>(matrix, order)),
+        5..=8 => InstructionSet::best().run(Small::<8>(matrix, order)),
+        9..=16 => InstructionSet::best().run(Small::<16>(matrix, order)),
         _ => Cholesky::new(MatRef::from_column_major_slice(matrix, order, order)).is_ok(),
     }
 }
@@ -41,7 +41,8 @@ impl<const N: usize> Small<'_, N> {
     /// rounding, and a NaN or an infinity ends up in a pivot.
     #[inline(always)]
     fn factors(self) -> bool {
-        let (Self(matrix, order), mut rows) = (self, [[0.0; N]; N]);
+        let Self(matrix, order) = self;
+        let mut rows = [[0.0; N]; N];
         for (row, entries) in rows.iter_mut().zip(matrix.chunks_exact(order.max(1))) {
             for (j, entry) in row.iter_mut().enumerate() {
                 *entry = entries.get(j).copied().unwrap_or(0.0);
@@ -62,11 +63,9 @@ impl<const N: usize> Small<'_, N> {
     }
 }
 
-impl<const N: usize> WithSimd for Small<'_, N> {
-    type Output = bool;
-
+impl<const N: usize> Vectorised<bool> for Small<'_, N> {
     #[inline(always)]
-    fn with_simd<S: Simd>(self, _: S) -> bool {
+    fn run<S: Isa>(self, _: S) -> bool {
         self.factors()
     }
 }

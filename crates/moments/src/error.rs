@@ -1,3 +1,5 @@
+use surestep_sa::EdgeModel;
+
 /// Why an analysis has no result.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -45,6 +47,12 @@ pub enum Error {
          settles at depends on the path"
     )]
     PathDependent,
+    /// The analysis holds only for updates of the form `I − α·A_e`.
+    #[error("the update is not of the form I − αA, as this analysis needs")]
+    NotProportional,
+    /// The caller asked to stop.
+    #[error("the analysis was cancelled")]
+    Cancelled,
     /// The error of what is predicted was asked of a problem that predicts nothing.
     #[error("this problem predicts nothing, so it has no prediction loss")]
     NoPredictionLoss,
@@ -71,4 +79,11 @@ pub fn check_positive(name: &'static str, value: f64) -> Result<f64, Error> {
             value,
         })
     }
+}
+
+pub(crate) fn check_proportional(model: &EdgeModel) -> Result<(), Error> {
+    model
+        .is_proportional()
+        .then_some(())
+        .ok_or(Error::NotProportional)
 }

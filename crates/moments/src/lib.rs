@@ -1,4 +1,5 @@
 #![doc = include_str!("../README.md")]
+#![forbid(unsafe_code)]
 
 mod branch;
 pub mod certificate;
@@ -8,6 +9,7 @@ pub mod predict;
 
 mod cone;
 mod error;
+mod obstacle;
 mod stability;
 
 pub use error::{Error, check_positive};

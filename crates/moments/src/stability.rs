@@ -4,7 +4,6 @@
 
 use surestep_linalg::{KrylovOptions, dominant_eigenvalue};
 use surestep_sa::EdgeModel;
-use surestep_sa::model::Coefficients;
 
 use crate::branch::Branch;
 use crate::operator::{Direction, Goal, Moment, Operator, Solver};
@@ -23,6 +22,8 @@ pub struct Prober<'a> {
     rhs: Vec<f64>,
     /// A step of the size that is stable for independent data.
     pub(crate) scale: f64,
+    /// Whether `M_e = I − α·A_e`.
+    pub(crate) proportional: bool,
 }
 
 impl<'a> Prober<'a> {
@@ -35,12 +36,12 @@ impl<'a> Prober<'a> {
             Direction::Adjoint
         };
         let solver = Solver::new(model, moment, direction)?.with_budget(budget);
-        let unit = solver.operator().layout().unit();
+        let unit = solver.operator().packing().unit();
         let rhs = vec![0.0; solver.operator().size()];
         let shares =
             (0..model.chain().kernel().edges().len()).map(|edge| model.chain().edge_share(edge));
         let power: f64 = shares
-            .zip(edge_norms(model))
+            .zip(model.coefficients().edge_norms())
             .map(|(share, norm)| share * norm * norm)
             .sum();
         Ok(Self {
@@ -50,6 +51,7 @@ impl<'a> Prober<'a> {
             unit,
             rhs,
             scale: surestep_linalg::trace(model.mean()) / power,
+            proportional: model.is_proportional(),
         })
     }
 
@@ -169,35 +171,6 @@ impl<'a> Prober<'a> {
         failure.map_or(Ok(()), Err)?;
         let value = found?.value;
         Ok(excess - value.re.hypot(value.im).recip())
-    }
-}
-
-/// The Frobenius norm of each `A_e`.
-pub(crate) fn edge_norms(model: &EdgeModel) -> Vec<f64> {
-    match model.coefficients() {
-        Coefficients::Dense {
-            matrices, of_edge, ..
-        } => {
-            let norms: Vec<f64> = matrices
-                .iter()
-                .map(|a| surestep_linalg::frobenius_norm(a.as_ref()))
-                .collect();
-            of_edge.iter().map(|&index| norms[index]).collect()
-        }
-        Coefficients::RankOne {
-            directions,
-            regressors,
-            terms,
-        } => terms
-            .iter()
-            .map(|term| {
-                let (z, v) = (
-                    directions.row(term.direction),
-                    regressors.row(term.regressor),
-                );
-                term.weight * z.squared_norm().sqrt() * v.squared_norm().sqrt()
-            })
-            .collect(),
     }
 }
 

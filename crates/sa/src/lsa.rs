@@ -7,7 +7,7 @@ use crate::check::{check_finite, check_limit, check_size};
 use crate::means::{self, MeanMatrix};
 use crate::regularity::Regularity;
 use crate::source::check_coefficients;
-use crate::{EdgeModel, QuadraticLoss, Source, Span, fixed_point};
+use crate::{QuadraticLoss, Source, Span, fixed_point};
 
 /// The largest dimension for which `A` is held as a full matrix. Tabular TD(0) can be larger.
 pub const MAX_DENSE_DIMENSION: usize = 4096;
@@ -261,14 +261,6 @@ impl Lsa {
     /// What is known of the paper's assumptions, where the builder supplied it.
     pub fn regularity(&self) -> Option<&Regularity> {
         self.regularity.as_ref()
-    }
-
-    /// The model for exact analysis, if it has at most `max_states` states.
-    ///
-    /// A trace makes the states windows of the past, and their number is exponential in `τ`.
-    /// The work before a refusal is proportional to `max_states`.
-    pub fn edge_model(&self, max_states: usize) -> Result<EdgeModel, Error> {
-        EdgeModel::new(self, max_states)
     }
 }
 

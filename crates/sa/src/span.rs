@@ -219,13 +219,6 @@ impl Span {
         })
     }
 
-    pub(crate) fn all_recurrent(self) -> Self {
-        Self {
-            recurrent: self.dimension(),
-            ..self
-        }
-    }
-
     /// The dimension of the user's coordinates.
     pub fn ambient(&self) -> usize {
         self.ambient

@@ -71,7 +71,9 @@ impl<'a> Exact<'a> {
 
     pub fn error(&self, schedule: &Schedule, precision: Precision) -> Result<f64, Error> {
         self.context.monitor.check()?;
+        let monitor = self.context.monitor;
         let options = predict::Options {
+            cancelled: Some(&|| monitor.is_cancelled()),
             // A prediction that proves far dearer than its count gives way to simulation.
             budget: self.least_seconds.max(1.0) * WORK_PER_SECOND,
             ..options(self.goal, precision)
@@ -125,6 +127,7 @@ fn options(goal: Goal, precision: Precision) -> predict::Options<'static> {
     predict::Options {
         precision,
         average: goal.iterate == Iterate::Averaged,
+        mean_loss: false,
         known_stable: true,
         ..Default::default()
     }

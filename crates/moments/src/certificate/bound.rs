@@ -8,13 +8,12 @@
 
 use surestep_linalg::{dot, norm};
 use surestep_markov::{Distribution, PoissonSolver, Target};
-use surestep_sa::model::Coefficients;
 use surestep_sa::{EdgeModel, Row, Schedule};
 
 use super::Certificate;
 use super::search::times_to_recur;
 use crate::Error;
-use crate::stability::{edge_norms, worst_mean};
+use crate::stability::worst_mean;
 
 /// The steps are summed in blocks that grow by one part in this many.
 const BLOCKS_PER_FOLD: u64 = 200;
@@ -48,7 +47,7 @@ impl Certificate {
             return Err(Error::PathDependent);
         }
         let (spread, offset) = noise_sizes(model)?;
-        let norms = edge_norms(model);
+        let norms = model.coefficients().edge_norms();
         let gain = worst_mean(model, |edge| norms[edge].powi(2)).sqrt();
         let (claim, decay) = (self.claim(), 0.5 * self.rate());
         let (smallest, largest, slope) = (claim.smallest, claim.largest, claim.slope);
@@ -80,21 +79,10 @@ impl Certificate {
 /// Bounds on the conditional root mean square of `ξ`, and on `‖h‖`.
 fn noise_sizes(model: &EdgeModel) -> Result<(f64, f64), Error> {
     let (chain, d) = (model.chain(), model.dimension());
-    let noise = |edge: usize| match model.coefficients() {
-        Coefficients::Dense {
-            noises, of_edge, ..
-        } => (1.0, Row::Dense(&noises[of_edge[edge]])),
-        Coefficients::RankOne {
-            directions, terms, ..
-        } => (
-            terms[edge].weight * terms[edge].residual,
-            directions.row(terms[edge].direction),
-        ),
-    };
+    let coefficients = model.coefficients();
     let mut h = vec![0.0; chain.kernel().states() * d];
     for (index, edge) in chain.kernel().edges().iter().enumerate() {
-        let (scale, row) = noise(index);
-        row.add_to(edge.probability * scale, &mut h[edge.from * d..][..d]);
+        coefficients.add_offset(index, 1.0, edge.probability, &mut h[edge.from * d..][..d]);
     }
     PoissonSolver::new(chain.kernel(), chain.stationary())?.solve_many(&mut h);
     let offset = h
@@ -116,13 +104,13 @@ fn noise_sizes(model: &EdgeModel) -> Result<(f64, f64), Error> {
     };
     let restarts: Vec<_> = chain.kernel().restarts().iter().map(after).collect();
     let power = worst_mean(model, |index| {
-        let (edge, (scale, row)) = (chain.kernel().edges()[index], noise(index));
+        let edge = chain.kernel().edges()[index];
         let (variance, mut xi) = match edge.to {
             Target::State(state) => (0.0, h_at(state).to_vec()),
             Target::Restart(restart) => restarts[restart].clone(),
         };
         Row::Dense(h_at(edge.from)).add_to(-1.0, &mut xi);
-        row.add_to(scale, &mut xi);
+        coefficients.add_offset(index, 1.0, 1.0, &mut xi);
         variance + dot(&xi, &xi)
     });
     Ok((power.sqrt(), offset))

@@ -11,7 +11,7 @@ use super::{Flaw, Knot};
 use crate::Error;
 use crate::cone::{at_all_states, exceeds, is_positive};
 use crate::operator::{Operator, Weights};
-use crate::stability::{edge_norms, worst_mean};
+use crate::stability::worst_mean;
 
 /// A knot's share in a Bernstein coefficient, and what stands there for `α` and `α²`.
 type Term<'k> = (&'k [f64], f64, f64, f64);
@@ -62,7 +62,7 @@ impl<'a> Checker<'a> {
             .ok_or(Flaw::Knot { step: 0.0 })?;
         let mut checker = Self {
             model,
-            edge_norms: edge_norms(model),
+            edge_norms: model.coefficients().edge_norms(),
             rate,
             last: first.clone(),
             verified: Some(0.0),
@@ -106,7 +106,7 @@ impl<'a> Checker<'a> {
                         *sum += share * ((1.0 - rate * linear) * own - image);
                     }
                 }
-                let order = operator.layout().gram(sum, operator.leading(x), gram);
+                let order = operator.packing().gram(sum, operator.leading(x), gram);
                 (transient_only && operator.is_recurrent(x)) || exceeds(gram, order, margin)
             })
         };
@@ -130,7 +130,12 @@ impl<'a> Checker<'a> {
         let edges = (0..chain.states()).map(|x| chain.edges_from(x).len());
         let draws = chain.restarts().iter().map(|law| law.states().len());
         let terms = edges.max().unwrap_or(0) + draws.max().unwrap_or(0);
-        let operations = 4 * (terms + self.model.dimension()) + 32;
+        // Each summand of an update is multiplied by each other one.
+        let updates = self.model.coefficients().edges().iter();
+        let summands = updates
+            .map(|edge| edge.matrices.len() + edge.terms.len())
+            .fold(1, usize::max);
+        let operations = summands.pow(2) * (4 * (terms + self.model.dimension()) + 32);
         let growth = worst_mean(self.model, |edge| {
             (1.0 + next.step * self.edge_norms[edge]).powi(2)
         });
@@ -164,7 +169,7 @@ impl<'a> Checker<'a> {
 /// Symmetric, finite, and zero in the directions that a recurrent state leaves out.
 fn check_form(operator: &Operator, knot: &Knot) -> Result<(), Flaw> {
     let Knot { step, matrices } = knot;
-    let d = operator.layout().dimension;
+    let d = operator.packing().dimension;
     let well_formed = matrices.len() == operator.size()
         && at_all_states(operator, |state, _| {
             let (p, kept) = (operator.at(matrices, state), operator.leading(state));

@@ -50,7 +50,7 @@ impl Constants {
                 slope: 0.0,
             },
             origin: origin.to_vec(),
-            identities: operator.layout().unit().repeat(operator.states()),
+            identities: operator.packing().unit().repeat(operator.states()),
         }
     }
 

@@ -24,8 +24,8 @@ pub use self::check::Certificate;
 use self::check::Checker;
 pub(crate) use self::search::{certify_with, cover};
 use crate::Error;
-use crate::error::check_positive;
-use crate::limits::Obstacle;
+use crate::error::{check_positive, check_proportional};
+use crate::obstacle::Obstacle;
 use crate::operator::{Direction, Moment, Operator};
 use crate::stability::Prober;
 
@@ -33,8 +33,9 @@ impl Certificate {
     /// Verifies `witness` against `model`.
     ///
     /// # Errors
-    /// [`Error::Rejected`], with the first flaw.
+    /// [`Error::Rejected`], with the first flaw, or [`Error::NotProportional`].
     pub fn check(model: &EdgeModel, witness: &Witness) -> Result<Self, Error> {
+        check_proportional(model)?;
         let (first, rest) = witness.knots.split_first().ok_or(Flaw::Order)?;
         let operator = Operator::new(model, Moment::Second, Direction::Adjoint);
         let mut checker = Checker::new(model, operator, witness.rate, first.clone())?;
@@ -140,6 +141,7 @@ pub fn witness(model: &EdgeModel, step: f64) -> Result<Witness, Error> {
 
 fn prober(model: &EdgeModel, step: f64) -> Result<Prober<'static>, Error> {
     check_positive("the step", step)?;
+    check_proportional(model)?;
     if Obstacle::of_mean(model.mean())?.is_some() {
         return Err(Error::Unstable { step });
     }

@@ -149,7 +149,7 @@ fn origin(model: &EdgeModel, prober: &Prober, rate: f64) -> Result<Knot, Error> 
         .get_mut(..leading, ..leading)
         .copy_from(symmetric_part(q.as_ref()));
     let mut matrices = block.repeat(prober.operator().states());
-    let unit = prober.operator().layout().unit();
+    let unit = prober.operator().packing().unit();
     for (block, time) in matrices.chunks_exact_mut(d * d).zip(times_to_recur(model)?) {
         Row::Dense(&unit).add_to(prober.scale * time, block);
     }

@@ -18,6 +18,9 @@ pub const TOLERANCE: f64 = 1e-7;
 const COVERED: f64 = 0.992;
 /// The loosest accuracy of a probe.
 const ROUGH: f64 = 3e-2;
+/// A variable that does not move with the step, such as a velocity, can be unstable by itself. The
+/// limit is 0 if every step tried is unstable, down to this share of the first.
+const NEGLIGIBLE: f64 = 1e-10;
 const MAX_PROBES: usize = 150;
 const LEAP: f64 = 1.12;
 const LEAP_ITERATIONS: usize = 60;
@@ -33,7 +36,8 @@ pub(super) fn near(
     unstable: f64,
     tolerance: f64,
 ) -> Result<f64, Error> {
-    let (mut lower, mut upper) = (0.0, unstable);
+    let mut lower = 0.0;
+    let mut upper = unstable;
     // Far past the limit a solve can fail. That is a reason to step back, but proves nothing.
     let mut failure: Option<(f64, bool, Error)> = None;
     let mut pole = None;
@@ -94,6 +98,7 @@ pub(super) fn near(
                 return Ok(pole);
             }
             _ if upper - lower <= tolerance * lower => return Ok(pole.unwrap_or(lower)),
+            _ if !prober.proportional && upper < NEGLIGIBLE * start => return Ok(0.0),
             _ if ceiling - lower <= tolerance * lower => break,
             _ => {}
         }
@@ -143,6 +148,9 @@ fn first<T>(
 
 /// The first crossing among those that a grid of steps finds, for where there is no proof.
 pub(super) fn first_on_grid(prober: &mut Prober, limit: f64) -> Result<f64, Error> {
+    if limit == 0.0 {
+        return Ok(0.0);
+    }
     let scan = |prober: &mut Prober, top: f64| {
         let points = (GRID_WORK / prober.solver.usual_work()).clamp(5.0, 40.0) as i32;
         let tiny = (0..points / 8).rev().map(|k| 0.25f64.powi(k + 3));
@@ -177,6 +185,13 @@ pub fn mean_square_with(
     certify: bool,
 ) -> Result<MeanSquare, Error> {
     let some = near(prober, 0.5 * prober.scale, f64::INFINITY, TOLERANCE)?;
+    if !model.is_proportional() {
+        return Ok(MeanSquare {
+            limit: first_on_grid(prober, some)?,
+            certificate: None,
+            gap: certify.then_some(Error::NotProportional),
+        });
+    }
     let (limit, outcome) = first(prober, some, |prober, top| {
         let visit = &mut |_: f64, _: &[f64]| ();
         if certify {

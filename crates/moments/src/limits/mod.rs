@@ -9,7 +9,6 @@
 mod crossing;
 pub mod independent;
 mod mean;
-mod obstacle;
 mod radius;
 mod renewal;
 
@@ -17,14 +16,12 @@ use surestep_sa::EdgeModel;
 
 pub use self::crossing::{MeanSquare, TOLERANCE, mean_square_with};
 pub use self::mean::MeanProber;
-pub use self::obstacle::Obstacle;
 use crate::Error;
-use crate::error::check_positive;
+use crate::error::{check_positive, check_proportional};
+pub use crate::obstacle::Obstacle;
 use crate::operator::Moment;
+pub use crate::operator::WORK_PER_SECOND;
 pub use crate::stability::Prober;
-
-/// The work that one core does in about a second.
-pub const WORK_PER_SECOND: f64 = 5e9;
 
 fn unless_blocked(
     model: &EdgeModel,
@@ -35,8 +32,8 @@ fn unless_blocked(
 
 /// The first step at which `E‖θ_n − θ*‖²` is unbounded, to a relative 1e-7.
 ///
-/// Every step up to 99% of it is proved stable, unless rounding forbids that; a grid of steps is
-/// then checked.
+/// Every step up to 99% of it is proved stable. Where rounding forbids that, or the updates are not
+/// [proportional](EdgeModel::is_proportional) to the step, a grid of steps is checked instead.
 ///
 /// # Errors
 /// A solve does not converge.
@@ -117,8 +114,9 @@ pub fn fourth_moment_with(prober: &mut Prober, mean_square: f64) -> Result<f64, 
 /// usual rules assume.
 ///
 /// # Errors
-/// An eigenvalue does not converge.
+/// An eigenvalue does not converge, or [`Error::NotProportional`].
 pub fn independent(model: &EdgeModel) -> Result<f64, Error> {
+    check_proportional(model)?;
     unless_blocked(model, || independent::of_model(model))
 }
 

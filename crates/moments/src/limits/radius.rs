@@ -1,13 +1,11 @@
 //! The spectral radius of the operator of the mean.
 
-use rand::RngExt;
-use surestep_linalg::{KrylovOptions, Matrix, combine, dominant_eigenvalue, eigenvalues};
-use surestep_markov::{Rng, stream};
+use surestep_linalg::{KrylovOptions, dominant_eigenvalue, eigenvalues};
 use surestep_sa::EdgeModel;
 
 use super::renewal::Renewal;
 use crate::Error;
-use crate::operator::{Cost, Direction, Moment, Operator};
+use crate::operator::{Cost, DenseOperator, Direction, Moment, Operator};
 
 pub(super) const MOMENT: Moment = Moment::First { columns: 1 };
 /// Up to this size all eigenvalues are computed.
@@ -24,8 +22,7 @@ pub(super) fn step_work(model: &EdgeModel) -> f64 {
 }
 
 enum Map<'m> {
-    /// `I − P`, `B` and `C`.
-    Dense([Matrix; 3]),
+    Dense(Box<Operator>, Box<DenseOperator>),
     Whole(Box<Operator>),
     Renewal(Renewal<'m>),
 }
@@ -36,7 +33,8 @@ pub(super) struct Radius<'m> {
     /// Arnoldi's method runs on this power of the operator, in which all but the slow modes are gone.
     pub power: usize,
     vector: Vec<f64>,
-    rng: Rng,
+    /// The entries of [`scattered`] used so far.
+    used: u64,
     pub spent: f64,
     budget: f64,
 }
@@ -45,7 +43,9 @@ impl<'m> Radius<'m> {
     pub fn new(model: &'m EdgeModel, budget: f64) -> Self {
         let operator = Operator::new(model, MOMENT, Direction::Adjoint);
         let (size, map) = match Renewal::of(model) {
-            _ if operator.size() <= DENSE_SIZE => (0, Map::Dense(operator.matrices())),
+            _ if operator.size() <= DENSE_SIZE => {
+                (0, Map::Dense(Box::new(operator), Box::default()))
+            }
             Some(renewal) if renewal.work() < operator.work() => {
                 (renewal.size(), Map::Renewal(renewal))
             }
@@ -56,7 +56,7 @@ impl<'m> Radius<'m> {
             step_work: step_work(model),
             power: 16,
             vector: vec![0.0; size],
-            rng: stream(0, 0),
+            used: 0,
             spent: 0.0,
             budget,
         }
@@ -70,7 +70,7 @@ impl<'m> Radius<'m> {
         let work = 30.0 * (operator.size() as f64).powi(3);
         let affordable = operator.size() <= CHECKED_SIZE && 10.0 * work <= self.budget;
         if affordable {
-            self.map = Map::Dense(operator.matrices());
+            self.map = Map::Dense(operator.clone(), Box::default());
             self.spent += work;
         }
         affordable
@@ -84,11 +84,11 @@ impl<'m> Radius<'m> {
 
     /// Whether values are exact but for rounding, whatever the tolerance.
     pub fn is_dense(&self) -> bool {
-        matches!(self.map, Map::Dense(_))
+        matches!(self.map, Map::Dense(..))
     }
 
     /// `ln ρ`, less its error bound: a positive value is unstable for sure. `novelty` is the share
-    /// of a random vector in the start, beside the last eigenvector.
+    /// of a new, patternless vector in the start, beside the last eigenvector.
     pub fn ln(&mut self, step: f64, tolerance: f64, novelty: f64) -> Result<f64, Error> {
         loop {
             // A search takes some twenty evaluations, so it is given up as soon as one is too dear.
@@ -109,8 +109,8 @@ impl<'m> Radius<'m> {
     ) -> Result<Option<f64>, Error> {
         self.afford(self.spent)?;
         match &mut self.map {
-            Map::Dense([gap, linear, _]) => {
-                let matrix = combine(1.0, gap.as_ref(), step, linear.as_ref());
+            Map::Dense(operator, dense) => {
+                let matrix = dense.complement(operator, step);
                 let rounding =
                     8.0 * f64::EPSILON * surestep_linalg::frobenius_norm(matrix.as_ref());
                 let excess = eigenvalues(matrix.as_ref())?
@@ -125,9 +125,10 @@ impl<'m> Radius<'m> {
         }
         let scale = novelty / (self.vector.len() as f64).sqrt();
         let mut start = self.vector.clone();
-        start
-            .iter_mut()
-            .for_each(|entry| *entry += scale * self.rng.random_range(-1.0..1.0));
+        for entry in &mut start {
+            self.used += 1;
+            *entry += scale * scattered(self.used);
+        }
         let mut scratch = start.clone();
         let mut power = |x: &[f64], out: &mut [f64]| {
             self.spent += self.power as f64 * self.step_work + (2 * KRYLOV_STEPS * x.len()) as f64;
@@ -142,7 +143,7 @@ impl<'m> Radius<'m> {
                         operator.truncate(out);
                     }
                 }
-                Map::Dense(_) => {}
+                Map::Dense(..) => {}
             }
         };
         let options = KrylovOptions {
@@ -170,4 +171,10 @@ impl<'m> Radius<'m> {
         }
         Ok(())
     }
+}
+
+/// A sequence in `(−1, 1)` with a flat spectrum, so that no eigenvector of a chain is orthogonal to it.
+fn scattered(index: u64) -> f64 {
+    const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
+    index.wrapping_pow(2).wrapping_mul(GOLDEN_RATIO) as i64 as f64 / i64::MAX as f64
 }

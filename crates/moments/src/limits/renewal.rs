@@ -7,7 +7,6 @@
 use surestep_linalg::{Matrix, add_scaled, apply_into, identity};
 use surestep_markov::Target;
 use surestep_sa::EdgeModel;
-use surestep_sa::model::Coefficients;
 
 struct Episode {
     chance: f64,
@@ -29,18 +28,21 @@ impl<'m> Renewal<'m> {
     /// `None` unless each state has one edge, and lies on one path from the only restart back to it.
     pub fn of(model: &'m EdgeModel) -> Option<Self> {
         let chain = model.chain().kernel();
-        let ([law], Coefficients::RankOne { .. }) = (chain.restarts(), model.coefficients()) else {
+        let ([law], true) = (chain.restarts(), model.coefficients().is_rank_one()) else {
             return None;
         };
-        let (mut episodes, mut seen) = (Vec::new(), vec![false; chain.states()]);
+        let mut episodes = Vec::new();
+        let mut seen = vec![false; chain.states()];
         for (start, chance) in law.iter() {
-            let (mut edges, mut next) = (Vec::new(), Target::State(start));
+            let mut edges = Vec::new();
+            let mut next = Target::State(start);
             while let Target::State(state) = next {
                 let (&[edge], false) = (chain.edges_from(state), seen[state]) else {
                     return None;
                 };
                 edges.push(edge as usize);
-                (seen[state], next) = (true, chain.edges()[edge as usize].to);
+                seen[state] = true;
+                next = chain.edges()[edge as usize].to;
             }
             episodes.push(Episode { chance, edges });
         }
@@ -69,38 +71,32 @@ impl<'m> Renewal<'m> {
 
     /// Multiplies out the episodes at this step, and returns the work that it took.
     pub fn prepare(&mut self, step: f64) -> f64 {
-        let (d, coefficients) = (self.model.dimension(), self.model.coefficients());
-        let Coefficients::RankOne {
-            directions,
-            regressors,
-            terms,
-        } = coefficients
-        else {
-            return 0.0;
-        };
+        let d = self.model.dimension();
+        let coefficients = self.model.coefficients();
         if self.step.replace(step) == Some(step) {
             return 0.0;
         }
         self.sums = Matrix::zeros(d, d * self.lengths.len());
         for Episode { chance, edges } in &self.episodes {
             let mut product = identity(d);
-            for term in edges.iter().map(|&edge| terms[edge]) {
+            for term in edges.iter().flat_map(|&edge| coefficients.terms(edge)) {
                 for column in 0..d {
                     let column = product.col_as_slice_mut(column);
-                    let miss = term.weight * regressors.row(term.regressor).dot(column);
-                    directions.row(term.direction).add_to(-step * miss, column);
+                    let miss = term.weight * coefficients.regressor(term).dot(column);
+                    coefficients.direction(term).add_to(-step * miss, column);
                 }
             }
             let place = self.lengths.partition_point(|&length| length < edges.len());
             let sum = self.sums.as_mut().subcols_mut(d * place, d);
             add_scaled(sum, *chance, product.as_ref());
         }
-        (terms.len() * d * (2 * d + 40)) as f64
+        (coefficients.edges().len() * d * (2 * d + 40)) as f64
     }
 
     /// Takes `count` steps from `x`, at the step last prepared.
     pub fn advance(&self, count: usize, x: &[f64], out: &mut [f64]) {
-        let (d, mut values) = (self.model.dimension(), x.to_vec());
+        let d = self.model.dimension();
+        let mut values = x.to_vec();
         values.resize(x.len() + count * d, 0.0);
         let mut lagged = vec![0.0; self.sums.ncols()];
         for now in (x.len()..values.len()).step_by(d) {

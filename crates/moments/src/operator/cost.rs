@@ -1,10 +1,15 @@
 //! Time and memory, estimated from sizes alone.
 
-use surestep_sa::model::Coefficients;
+use std::collections::HashSet;
+
 use surestep_sa::{EdgeModel, FeatureLayout, FeatureTable};
 
-use super::solver::basis_size;
-use super::{Moment, quartic};
+use super::moment::{BlockShape, Moment};
+use super::network::sparse_entries;
+use super::quartic;
+
+/// The work that one core does in about a second. Work is counted in vectorised multiply-adds.
+pub const WORK_PER_SECOND: f64 = 5e9;
 
 /// The Krylov steps of a usual solve.
 const ITERATIONS: f64 = 30.0;
@@ -12,14 +17,19 @@ const ITERATIONS: f64 = 30.0;
 const OVERHEAD: f64 = 100.0;
 /// A multiply-add through a table of indices costs about this many vectorised ones.
 const SCATTERED: f64 = 4.0;
+const BASIS_BYTES: usize = 400 << 20;
 
-/// What one moment of a model costs. Work is in vectorised multiply-adds, of which a core does
-/// some 5·10⁹ a second.
+/// The Krylov vectors kept, for this many unknowns.
+pub(super) fn basis_size(unknowns: usize) -> usize {
+    (BASIS_BYTES / 8 / unknowns.max(1)).clamp(12, 250)
+}
+
+/// What one moment of a model costs, in the work of [`WORK_PER_SECOND`].
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Cost {
     /// The work of one application of the operator.
     pub apply: f64,
-    /// The bytes of one family.
+    /// The bytes of one block for each state.
     pub family_bytes: f64,
     /// The work of a usual linear solve.
     pub solve: f64,
@@ -32,59 +42,26 @@ pub struct Cost {
 }
 
 impl Cost {
-    /// The estimate for `model`. It allocates nothing.
+    /// The estimate for `model`, in time proportional to the model's own size.
     pub fn of(model: &EdgeModel, moment: Moment) -> Self {
-        let chain = model.chain().kernel();
-        let (states, edges) = (chain.states() as f64, chain.edges().len() as f64);
-        let draws: usize = chain.restarts().iter().map(|law| law.states().len()).sum();
-        let (size, d) = (model.dimension(), model.dimension() as f64);
-        let (block, packed) = match moment {
-            Moment::First { columns } => (d * columns as f64, d * columns as f64),
-            Moment::Second => (d * d, d * (d + 1.0) / 2.0),
-            Moment::Fourth => (
-                quartic::count(size, 4) as f64,
-                quartic::count(size, 4) as f64,
-            ),
-        };
-        let terms = match model.coefficients() {
-            Coefficients::Dense { matrices, .. } => {
-                let product = match moment {
-                    Moment::First { .. } => block * d,
-                    Moment::Second => block * (d + 4.0),
-                    Moment::Fourth => SCATTERED * d.powi(5),
-                };
-                edges * block + matrices.len() as f64 * (product + 5.0 * OVERHEAD)
-            }
-            Coefficients::RankOne {
-                directions,
-                regressors,
-                ..
-            } => {
-                let entries = row_entries(directions) + row_entries(regressors);
-                let rows = match moment {
-                    Moment::First { .. } => block / d,
-                    Moment::Second => 1.5 * d,
-                    Moment::Fourth => 0.5 * SCATTERED * quartic::count(size + 1, 3) as f64,
-                };
-                edges * entries * rows
-            }
-        };
-        let passes = 2.0 * states + edges.min(states * states) + draws as f64;
-        let apply = terms + passes * block + edges * OVERHEAD;
-        let order = if moment == Moment::Fourth {
-            d * (d + 1.0) / 2.0
-        } else {
-            d
-        };
-        let (setup, coarse, coarse_numbers) = match moment {
-            Moment::First { .. } => (d.powi(3) / 8.0, block * d, d * d),
-            _ => (
+        let states = model.chain().kernel().states() as f64;
+        let block = moment.length(model.dimension()) as f64;
+        let apply = step_work(model, &BlockShape::of(moment, model.dimension()));
+        let slow = model.mean().nrows() as f64;
+        let lyapunov = |order: f64| {
+            (
                 4.0 * order.powi(3),
                 5.0 * order.powi(3),
                 20.0 * order * order,
-            ),
+            )
         };
-        let unknowns = states * packed;
+        let (setup, coarse, coarse_numbers) = match moment {
+            Moment::Zeroth { .. } => (0.0, block, 0.0),
+            Moment::First { .. } => (slow.powi(3) / 8.0, block * slow, slow * slow),
+            Moment::Second => lyapunov(slow),
+            Moment::Fourth => lyapunov(slow * (slow + 1.0) / 2.0),
+        };
+        let unknowns = states * moment.packed_length(model.dimension()) as f64;
         let basis = basis_size(unknowns as usize) as f64;
         Self {
             apply,
@@ -97,11 +74,82 @@ impl Cost {
     }
 }
 
+/// The work of one step of blocks of this shape.
+pub(crate) fn step_work(model: &EdgeModel, shape: &BlockShape) -> f64 {
+    let chain = model.chain().kernel();
+    let coefficients = model.coefficients();
+    let states = chain.states() as f64;
+    let edges = chain.edges().len() as f64;
+    let d = shape.dimension as f64;
+    let draws: usize = chain.restarts().iter().map(|law| law.states().len()).sum();
+    let terms = coefficients
+        .edges()
+        .iter()
+        .map(|edge| edge.terms.len())
+        .sum::<usize>() as f64;
+    let row_entries =
+        row_entries(coefficients.directions()) + row_entries(coefficients.regressors());
+
+    // Matrices are applied once for all edges that share them and their target.
+    let entries: Vec<f64> = (coefficients.all_matrices().iter())
+        .map(|term| {
+            sparse_entries(term.matrix.as_ref()).map_or(d * d, |few| SCATTERED * few.len() as f64)
+        })
+        .collect();
+    let mut gathered = 0.0;
+    let mut shared = HashSet::new();
+    let mut matrix_entries = 0.0;
+    for (edge, update) in chain.edges().iter().zip(coefficients.edges()) {
+        if !update.matrices.is_empty() {
+            gathered += 1.0;
+            if shared.insert((edge.to, &update.matrices)) {
+                matrix_entries += entries[update.matrices.clone()].iter().sum::<f64>();
+            }
+        }
+    }
+    let products = shared.len() as f64;
+
+    let changes = |&(moment, _): &(Moment, usize)| {
+        let length = moment.length(shape.dimension) as f64;
+        let (per_entry, of_matrices) = match moment {
+            Moment::Zeroth { .. } => return 0.0,
+            Moment::First { columns } => (columns as f64, matrix_entries * columns as f64),
+            Moment::Second => (1.5 * d, matrix_entries * d + 8.0 * products * length),
+            Moment::Fourth => {
+                let substitutions = products
+                    + if coefficients.is_rank_one() || terms == 0.0 {
+                        0.0
+                    } else {
+                        2.0 * edges
+                    };
+                let cubics = quartic::count(shape.dimension + 1, 3) as f64;
+                (
+                    0.5 * SCATTERED * cubics,
+                    substitutions * SCATTERED * d.powi(5),
+                )
+            }
+        };
+        terms * (row_entries * per_entry + OVERHEAD)
+            + gathered * length
+            + of_matrices
+            + 5.0 * OVERHEAD * products
+    };
+    let passes = 2.0 * states + edges.min(states * states) + draws as f64;
+    let visits = if terms == 0.0 {
+        OVERHEAD
+    } else {
+        0.2 * OVERHEAD
+    };
+    shape.moments.iter().map(changes).sum::<f64>() + passes * shape.length as f64 + edges * visits
+}
+
 /// The mean number of entries of a row, with a scattered one counted twice.
 fn row_entries(table: &FeatureTable) -> f64 {
     match table.layout() {
         FeatureLayout::OneHot => 2.0,
         FeatureLayout::Dense { .. } => table.dimension() as f64,
-        FeatureLayout::Sparse { values, .. } => 2.0 * values.len() as f64 / table.rows() as f64,
+        FeatureLayout::Sparse { values, .. } => {
+            2.0 * values.len() as f64 / table.rows().max(1) as f64
+        }
     }
 }

@@ -1,22 +1,132 @@
-//! The arithmetic of one node.
+//! One step of any block of moments. Limits and predictions both run on this code.
 //!
-//! Everything here is inlined into one function for each instruction set.
+//! The arithmetic of a node is inlined into one function for each instruction set.
 
-use aligned_vec::AVec;
-use pulp::{Arch, Simd, WithSimd};
-use surestep_linalg::{MatMut, MatRef, Matrix, multiply_into};
-use surestep_sa::{FeatureLayout, FeatureTable};
+use std::ops::Range;
+use std::sync::Arc;
 
-use super::lanes::{add_row, add_scaled, aligned_zeros, row_dot, write_scaled};
-use super::network::{Link, Outer, Terms};
-use super::outer::{self, MOST_FUSED, Summand};
-use super::{Moment, Operator, Weights};
+use rayon::prelude::*;
+use surestep_linalg::{MatMut, MatRef, multiply_into};
+use surestep_sa::model::{EdgeTerms, RankOneTerm};
+use surestep_sa::{FeatureLayout, Row};
+use surestep_simd::{Aligned, InstructionSet, Isa, LINE, Vectorised};
+
+use super::moment::{BlockShape, Moment, Weights};
+use super::network::{Link, Network};
+use super::quartic::Monomials;
+use super::rank_one::{self, MOST_FUSED, Summand};
+use super::vectors::{add_row, add_scaled, row_dot};
+
+/// The multiply-adds that are worth a task of their own.
+const TASK_WORK: f64 = 2e5;
+
+/// The map of one step, on blocks of one shape.
+#[derive(Clone, Debug)]
+pub(crate) struct BlockMap {
+    pub(super) network: Arc<Network>,
+    shape: BlockShape,
+    /// Only for a fourth moment.
+    monomials: Option<Monomials>,
+    instructions: InstructionSet,
+    /// The work of one application.
+    pub work: f64,
+}
+
+/// What a Gauss–Seidel sweep does at each state: `x ← (L·x + rhs)/shift`.
+#[derive(Clone, Copy)]
+pub(super) struct Relaxation<'a> {
+    pub order: &'a [usize],
+    pub shift: f64,
+    pub rhs: Option<&'a [f64]>,
+    /// The entries that are cleared at the `recurrent` states.
+    pub frozen: &'a [usize],
+    pub recurrent: &'a [bool],
+}
+
+impl BlockMap {
+    pub fn new(network: Arc<Network>, shape: BlockShape, work: f64) -> Self {
+        let quartic = shape
+            .moments
+            .iter()
+            .any(|&(moment, _)| moment == Moment::Fourth);
+        Self {
+            network,
+            monomials: quartic.then(|| Monomials::new(shape.dimension)),
+            shape,
+            instructions: InstructionSet::best(),
+            work,
+        }
+    }
+
+    /// Applies the parts of the map at `step` with these weights.
+    pub fn apply(&self, step: f64, weights: Weights, x: &[f64], out: &mut [f64]) {
+        let states = self.network.states();
+        let mut junctions = vec![0.0; (self.network.nodes() - states) * self.shape.length];
+        let kernel = Kernel {
+            map: self,
+            step,
+            weights,
+        };
+        kernel.fill(
+            Inputs {
+                states: x,
+                junctions: &[],
+            },
+            states,
+            &mut junctions,
+        );
+        kernel.fill(
+            Inputs {
+                states: x,
+                junctions: &junctions,
+            },
+            0,
+            out,
+        );
+    }
+
+    /// Writes the block of one junction, given those of the states.
+    pub(super) fn fill_junction(&self, step: f64, states: &[f64], node: usize, out: &mut [f64]) {
+        self.at_step(step).fill(
+            Inputs {
+                states,
+                junctions: &[],
+            },
+            node,
+            out,
+        );
+    }
+
+    /// Updates the blocks of all nodes in place, each from the newest of the others.
+    pub(super) fn relax(&self, step: f64, relaxation: Relaxation<'_>, nodes: &mut [f64]) {
+        self.instructions
+            .run(Task(self.at_step(step), Job::Relax { relaxation, nodes }));
+    }
+
+    fn at_step(&self, step: f64) -> Kernel<'_> {
+        Kernel {
+            map: self,
+            step,
+            weights: Weights::step(step),
+        }
+    }
+
+    /// The values and strides of both tables, where a second moment's links can share their passes.
+    fn fusable_tables(&self) -> Option<[(&[f64], usize); 2]> {
+        let [left, right] = self.network.tables().map(|table| match table.layout() {
+            FeatureLayout::Dense { values, stride } => Some((&values[..], *stride)),
+            _ => None,
+        });
+        let second = self.shape.moments[0].0 == Moment::Second;
+        (second && self.network.coefficients().is_rank_one()).then_some([left?, right?])
+    }
+}
 
 /// The blocks that links read.
 #[derive(Clone, Copy)]
-pub(super) struct Inputs<'a> {
-    pub states: &'a [f64],
-    pub junctions: &'a [f64],
+struct Inputs<'a> {
+    states: &'a [f64],
+    junctions: &'a [f64],
 }
 
 impl<'a> Inputs<'a> {
@@ -29,23 +139,8 @@ impl<'a> Inputs<'a> {
     }
 }
 
-/// What a Gauss–Seidel pass does at each state: `x ← (L·x + rhs)/shift`.
-#[derive(Clone, Copy)]
-pub(super) struct Relaxation<'a> {
-    pub order: &'a [usize],
-    pub shift: f64,
-    pub rhs: Option<&'a [f64]>,
-}
-
-pub(super) struct Kernel<'a> {
-    operator: &'a Operator,
-    weights: Weights,
-    /// Room for the rows of the links that are added together.
-    rows: AVec<f64>,
-    blocks: [Vec<f64>; 2],
-}
-
 enum Job<'a> {
+    /// Writes the blocks of the nodes from `first` on.
     Fill {
         inputs: Inputs<'a>,
         first: usize,
@@ -57,162 +152,181 @@ enum Job<'a> {
     },
 }
 
-struct Task<'a, 'b>(Kernel<'a>, Job<'b>);
+struct Task<'a>(Kernel<'a>, Job<'a>);
 
-impl WithSimd for Task<'_, '_> {
-    type Output = ();
-
+impl Vectorised for Task<'_> {
     #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) {
-        let Task(mut kernel, mut job) = self;
-        let operator = kernel.operator;
-        let (block, states) = (operator.block(), operator.network.states());
-        let mut buffers = aligned_zeros(2 * block);
-        let (sum, zeros) = buffers.split_at_mut(block);
-        let dense = DenseRows::of(operator);
-        let count = match &job {
-            Job::Fill { out, .. } => out.len() / block,
-            Job::Relax { relaxation, .. } => relaxation.order.len(),
+    fn run<S: Isa>(self, simd: S) {
+        let Task(kernel, mut job) = self;
+        let BlockMap { network, shape, .. } = kernel.map;
+        let block = shape.length;
+        let (count, buffer_length) = match &job {
+            Job::Fill { out, .. } => (out.len() / block, 0),
+            Job::Relax { relaxation, .. } => (relaxation.order.len(), block.next_multiple_of(LINE)),
         };
+        let spare_blocks = if network.coefficients().all_matrices().is_empty() {
+            0
+        } else {
+            2
+        };
+        let scratch_length = rank_one::scratch_length(shape.dimension).max(spare_blocks * block);
+        let mut memory = Aligned::zeros(buffer_length + scratch_length);
+        let (buffer, scratch) = memory.split_at_mut(buffer_length);
+        let tables = kernel.map.fusable_tables();
         for index in 0..count {
-            let (node, inputs) = match &job {
-                Job::Fill { inputs, first, .. } => (first + index, *inputs),
-                Job::Relax { relaxation, nodes } => (
-                    relaxation.order[index],
-                    Inputs {
+            let (node, inputs, sum, rhs) = match &mut job {
+                Job::Fill { inputs, first, out } => (
+                    *first + index,
+                    *inputs,
+                    &mut out[index * block..][..block],
+                    None,
+                ),
+                Job::Relax { relaxation, nodes } => {
+                    let inputs = Inputs {
                         states: nodes,
                         junctions: &[],
-                    },
-                ),
-            };
-            let rhs = match &job {
-                Job::Relax { relaxation, .. } if node < states => relaxation.rhs,
-                _ => None,
-            };
-            write_scaled(
-                simd,
-                sum,
-                1.0,
-                rhs.map_or(zeros, |rhs| &rhs[node * block..][..block]),
-            );
-            let links = operator.network.links(node);
-            match &dense {
-                Some(rows) => kernel.add_fused(simd, rows, links, inputs, sum),
-                None => kernel.add_links(simd, links, inputs, sum),
-            }
-            let (out, scale) = match &mut job {
-                Job::Fill { out, .. } => (&mut out[index * block..], 1.0),
-                Job::Relax { nodes, .. } if node >= states => (&mut nodes[node * block..], 1.0),
-                Job::Relax { relaxation, nodes } => {
-                    if operator.recurrent[node] {
-                        operator.layout.truncate(sum);
-                    }
-                    (&mut nodes[node * block..], relaxation.shift.recip())
+                    };
+                    (
+                        relaxation.order[index],
+                        inputs,
+                        &mut buffer[..block],
+                        relaxation.rhs,
+                    )
                 }
             };
-            write_scaled(simd, &mut out[..block], scale, sum);
+            match rhs.and_then(|rhs| rhs.get(node * block..(node + 1) * block)) {
+                Some(rhs) => sum.copy_from_slice(rhs),
+                None => sum.fill(0.0),
+            }
+            let links = network.links(node);
+            let mut moments = &shape.moments[..];
+            let mut done = 0;
+            if let Some(tables) = tables {
+                kernel.add_fused(simd, tables, links, inputs, scratch, sum);
+                moments = &moments[1..];
+                done = shape.dimension * shape.dimension;
+            }
+            if done < block {
+                kernel.add_sources(simd, links, inputs, done..block, sum);
+                for &(moment, start) in moments {
+                    let range = start..start + moment.length(shape.dimension);
+                    kernel.add_changes(simd, moment, links, inputs, range, scratch, sum);
+                }
+            }
+            if let Job::Relax { relaxation, nodes } = &mut job {
+                if relaxation.recurrent.get(node) == Some(&true) {
+                    relaxation
+                        .frozen
+                        .iter()
+                        .for_each(|&entry| buffer[entry] = 0.0);
+                }
+                let scale = if node < network.states() {
+                    relaxation.shift.recip()
+                } else {
+                    1.0
+                };
+                for (out, sum) in nodes[node * block..][..block].iter_mut().zip(&*buffer) {
+                    *out = scale * sum;
+                }
+            }
         }
     }
 }
 
-/// The terms of a second moment, where they have rank one and dense rows.
-struct DenseRows<'a> {
-    /// The values of each table, and the distance between its rows.
-    tables: [(&'a [f64], usize); 2],
-    outers: &'a [Outer],
-}
-
-impl<'a> DenseRows<'a> {
-    fn of(operator: &'a Operator) -> Option<Self> {
-        let dense = |table: &'a FeatureTable| match table.layout() {
-            FeatureLayout::Dense { values, stride } => Some((&values[..], *stride)),
-            _ => None,
-        };
-        match &operator.network.terms {
-            Terms::RankOne {
-                probes,
-                spreads,
-                outers,
-            } if operator.layout.moment == Moment::Second => Some(Self {
-                tables: [dense(probes)?, dense(spreads)?],
-                outers,
-            }),
-            _ => None,
-        }
-    }
+#[derive(Clone, Copy)]
+struct Kernel<'a> {
+    map: &'a BlockMap,
+    /// The step at which `N` is taken.
+    step: f64,
+    weights: Weights,
 }
 
 impl<'a> Kernel<'a> {
-    pub fn new(operator: &'a Operator, weights: Weights) -> Self {
-        let dense = matches!(operator.network.terms, Terms::Dense(_));
-        let block = if dense { operator.block() } else { 0 };
-        Self {
-            operator,
-            weights,
-            rows: aligned_zeros(outer::scratch_length(operator.layout.dimension)),
-            blocks: [block; 2].map(|length| vec![0.0; length]),
+    /// Writes the blocks of the nodes from `first` on, in parallel if they are many.
+    fn fill(self, inputs: Inputs<'_>, first: usize, out: &mut [f64]) {
+        let nodes = self.map.network.nodes();
+        let per_task = ((TASK_WORK * nodes as f64 / self.map.work) as usize + 1).min(nodes);
+        let length = per_task * self.map.shape.length;
+        let run = |(task, out): (usize, &mut [f64])| {
+            let first = first + task * per_task;
+            self.map
+                .instructions
+                .run(Task(self, Job::Fill { inputs, first, out }));
+        };
+        if out.len() > 4 * length && rayon::current_num_threads() > 1 {
+            out.par_chunks_mut(length).enumerate().for_each(run);
+        } else if !out.is_empty() {
+            run((0, out));
         }
     }
 
-    /// Writes the blocks of the nodes from `first` on.
-    pub fn fill(self, inputs: Inputs<'_>, first: usize, out: &mut [f64]) {
-        Arch::new().dispatch(Task(self, Job::Fill { inputs, first, out }));
-    }
-
-    /// Updates the blocks of all nodes in place, each from the newest of the others.
-    pub fn relax(self, relaxation: Relaxation<'_>, nodes: &mut [f64]) {
-        Arch::new().dispatch(Task(self, Job::Relax { relaxation, nodes }));
-    }
-
+    /// The factor in `N` of a term with this power of the step.
     #[inline(always)]
-    fn summand<'b, R>(
-        &self,
-        (link, outer): (&Link, Outer),
-        source: &'b [f64],
-        [probe, spread]: [R; 2],
-    ) -> Summand<'b, R> {
-        let scale = link.probability * outer.weight;
-        Summand {
-            source,
-            probe,
-            spread,
-            mix: link.probability * self.weights.mix,
-            linear: -scale * self.weights.linear,
-            square: 0.5 * scale * outer.weight * self.weights.quadratic,
+    fn scale(self, power: u8) -> f64 {
+        if power == 1 {
+            1.0
+        } else {
+            self.step.powi(i32::from(power) - 1)
         }
     }
 
-    /// Adds the links to `sum`, several in a pass.
+    /// A term's share of `N`, as the weight and the rows of `weight·l·rᵀ`.
     #[inline(always)]
-    fn add_fused<S: Simd>(
-        &mut self,
+    fn outer_product(self, term: &RankOneTerm) -> (f64, [Row<'a>; 2]) {
+        let [lefts, rights] = self.map.network.tables();
+        let [left, right] = self.map.network.rows(term);
+        (
+            term.weight * self.scale(term.power),
+            [lefts.row(left), rights.row(right)],
+        )
+    }
+
+    /// Adds the links of a second moment whole, several in a pass.
+    #[inline(always)]
+    fn add_fused<S: Isa>(
+        self,
         simd: S,
-        rows: &DenseRows<'_>,
+        [(lefts, left_stride), (rights, right_stride)]: [(&[f64], usize); 2],
         mut links: &[Link],
         inputs: Inputs<'_>,
+        scratch: &mut [f64],
         sum: &mut [f64],
     ) {
-        let d = self.operator.layout.dimension;
+        let BlockMap { network, shape, .. } = self.map;
+        let d = shape.dimension;
+        let terms = network.coefficients().all_terms();
         while let Some(first) = links.first() {
-            let terms = links.iter().take(MOST_FUSED);
-            let count = terms.take_while(|link| link.term.is_some()).count();
+            let count = links
+                .iter()
+                .take(MOST_FUSED)
+                .take_while(|link| link.has_update)
+                .count();
             macro_rules! add {
                 ($($k:literal)*) => {{
                     let summands = [$({
                         let link = &links[$k];
-                        let outer = rows.outers[link.term.unwrap_or(0)];
-                        let [(probes, probe_stride), (spreads, spread_stride)] = rows.tables;
-                        let both = [
-                            &probes[outer.probe * probe_stride..][..d],
-                            &spreads[outer.spread * spread_stride..][..d],
-                        ];
-                        self.summand((link, outer), inputs.at(link.source, d * d), both)
+                        let term = &terms[link.update.terms.start];
+                        let [left, right] = network.rows(term);
+                        let scale = link.probability * term.weight;
+                        Summand {
+                            source: &inputs.at(link.source, shape.length)[..d * d],
+                            left: &lefts[left * left_stride..][..d],
+                            right: &rights[right * right_stride..][..d],
+                            mix: link.probability * self.weights.mix,
+                            linear: -scale * self.weights.linear,
+                            square: 0.5 * scale * term.weight * self.weights.quadratic,
+                        }
                     }),*];
-                    outer::add_dense(simd, d, summands, &mut self.rows, sum)
+                    rank_one::add_fused(simd, d, summands, scratch, sum)
                 }};
             }
             match count {
-                0 => add_scaled(simd, sum, first.probability, inputs.at(first.source, d * d)),
+                0 => add_scaled(
+                    simd,
+                    &mut sum[..d * d],
+                    first.probability,
+                    inputs.at(first.source, shape.length),
+                ),
                 1 => add!(0),
                 2 => add!(0 1),
                 3 => add!(0 1 2),
@@ -222,101 +336,240 @@ impl<'a> Kernel<'a> {
         }
     }
 
-    /// Adds the links to `sum`: first their sources, and then what their terms change.
+    /// Adds a range of the sources' blocks as they are.
     #[inline(always)]
-    fn add_links<S: Simd>(&mut self, simd: S, links: &[Link], inputs: Inputs<'_>, sum: &mut [f64]) {
-        let Operator {
-            layout, network, ..
-        } = self.operator;
-        let block = layout.block();
+    fn add_sources<S: Isa>(
+        self,
+        simd: S,
+        links: &[Link],
+        inputs: Inputs<'_>,
+        range: Range<usize>,
+        sum: &mut [f64],
+    ) {
+        let mix = |link: &Link| {
+            link.probability
+                * if link.has_update {
+                    self.weights.mix
+                } else {
+                    1.0
+                }
+        };
         for run in links.chunk_by(|a, b| a.source == b.source) {
-            let mix = |link: &Link| link.probability * link.term.map_or(1.0, |_| self.weights.mix);
+            let source = &inputs.at(run[0].source, sum.len())[range.clone()];
             add_scaled(
                 simd,
-                sum,
+                &mut sum[range.clone()],
                 run.iter().map(mix).sum(),
-                inputs.at(run[0].source, block),
+                source,
             );
         }
-        for run in links.chunk_by(|a, b| a.term == b.term) {
-            let Some(term) = run[0].term else { continue };
-            match &network.terms {
-                Terms::Dense(matrices) => {
-                    self.blocks[0].fill(0.0);
-                    for link in run {
-                        let source = inputs.at(link.source, block);
-                        add_scaled(simd, &mut self.blocks[0], link.probability, source);
-                    }
-                    self.add_dense(&matrices[term], sum);
+    }
+
+    /// Adds what the updates change in the moment at `range`: first what their matrices would alone,
+    /// and then what their rank-one terms add to that.
+    #[inline(always)]
+    #[allow(
+        clippy::too_many_arguments,
+        reason = "they stay in registers once inlined"
+    )]
+    fn add_changes<S: Isa>(
+        self,
+        simd: S,
+        moment: Moment,
+        links: &[Link],
+        inputs: Inputs<'_>,
+        range: Range<usize>,
+        scratch: &mut [f64],
+        sum: &mut [f64],
+    ) {
+        if matches!(moment, Moment::Zeroth { .. }) {
+            return;
+        }
+        let block = sum.len();
+        let sum = &mut sum[range.clone()];
+        let coefficients = self.map.network.coefficients();
+        for run in links.chunk_by(|a, b| a.update.matrices == b.update.matrices) {
+            let matrices = &run[0].update.matrices;
+            if !matrices.is_empty() {
+                let (gathered, spare) = scratch[..2 * sum.len()].split_at_mut(sum.len());
+                gathered.fill(0.0);
+                for link in run {
+                    add_scaled(
+                        simd,
+                        gathered,
+                        link.probability,
+                        &inputs.at(link.source, block)[range.clone()],
+                    );
                 }
-                Terms::RankOne {
-                    probes,
-                    spreads,
-                    outers,
-                } => {
-                    let (link, outer) = (run[0], outers[term]);
-                    let (probe, spread) = (probes.row(outer.probe), spreads.row(outer.spread));
-                    let source = inputs.at(link.source, block);
-                    let step = outer.weight * self.weights.linear;
-                    let (d, p) = (layout.dimension, link.probability);
-                    match layout.moment {
-                        Moment::First { columns } => {
-                            for start in (0..columns).map(|column| column * d) {
-                                let gain = -p * step * row_dot(simd, probe, &source[start..]);
-                                add_row(simd, &mut sum[start..start + d], gain, spread);
-                            }
+                self.add_matrix_change(simd, moment, matrices, gathered, spare, sum);
+            }
+            for link in run.iter().filter(|link| !link.update.terms.is_empty()) {
+                let source = &inputs.at(link.source, block)[range.clone()];
+                let terms = &coefficients.all_terms()[link.update.terms.clone()];
+                match moment {
+                    Moment::First { columns } => {
+                        for term in terms {
+                            let (weight, rows) = self.outer_product(term);
+                            let scale = -link.probability * self.weights.linear * weight;
+                            rank_one::add_product(simd, rows, scale, source, columns, sum);
                         }
-                        Moment::Second => {
-                            let summand = self.summand((&link, outer), source, [probe, spread]);
-                            outer::add_sparse(simd, summand, &mut self.rows[..d], sum);
-                        }
-                        Moment::Fourth => layout.monomials.add_shear(
-                            source,
-                            (probe, spread),
-                            (step, p),
-                            &mut self.blocks[0],
-                            sum,
-                        ),
                     }
+                    Moment::Second => {
+                        self.add_second_terms(simd, link, terms, source, scratch, sum)
+                    }
+                    _ => self.add_fourth_terms(link, terms, source, sum),
                 }
             }
         }
     }
 
-    /// Adds what the dense `N` changes in the first scratch block.
-    fn add_dense(&mut self, matrix: &Matrix, sum: &mut [f64]) {
-        let (
-            layout,
-            Weights {
-                linear, quadratic, ..
-            },
-        ) = (&self.operator.layout, self.weights);
-        let (d, [source, half]) = (layout.dimension, &mut self.blocks);
-        let (matrix, columns) = (matrix.as_ref(), source.len() / d);
-        match layout.moment {
-            Moment::First { .. } => {
-                let out = MatMut::from_column_major_slice_mut(sum, d, columns);
-                let source = MatRef::from_column_major_slice(source, d, columns);
-                multiply_into(out, true, matrix.transpose(), source, -linear);
+    /// Each term adds `r·hᵀ + h·rᵀ`. Its `h` takes half of its product with each rank-one term, and
+    /// all of its product with the matrices.
+    #[inline(always)]
+    fn add_second_terms<S: Isa>(
+        self,
+        simd: S,
+        link: &Link,
+        terms: &[RankOneTerm],
+        source: &[f64],
+        scratch: &mut [f64],
+        sum: &mut [f64],
+    ) {
+        let d = self.map.shape.dimension;
+        let (g, h) = scratch[..2 * d].split_at_mut(d);
+        for term in terms {
+            let (weight, [left, right]) = self.outer_product(term);
+            let linear = -link.probability * weight * self.weights.linear;
+            let quadratic = link.probability * weight * self.weights.quadratic;
+            rank_one::write_image(simd, source, left, g);
+            h.iter_mut().zip(&*g).for_each(|(h, g)| *h = linear * g);
+            for other in terms {
+                let (weight, [left, right]) = self.outer_product(other);
+                add_row(
+                    simd,
+                    h,
+                    0.5 * quadratic * weight * row_dot(simd, left, g),
+                    right,
+                );
             }
+            self.add_matrix_product(simd, &link.update.matrices, quadratic, g, h);
+            rank_one::add_symmetric(simd, right, h, sum);
+        }
+    }
+
+    fn add_fourth_terms(self, link: &Link, terms: &[RankOneTerm], source: &[f64], sum: &mut [f64]) {
+        match (terms, &self.map.monomials) {
+            ([term], Some(monomials)) if link.update.matrices.is_empty() => {
+                let (weight, rows) = self.outer_product(term);
+                monomials.add_shear(
+                    source,
+                    rows,
+                    weight * self.weights.linear,
+                    link.probability,
+                    sum,
+                );
+            }
+            _ => {
+                let matrices = EdgeTerms {
+                    matrices: link.update.matrices.clone(),
+                    terms: 0..0,
+                };
+                self.add_substitution(&link.update, link.probability, source, sum);
+                self.add_substitution(&matrices, -link.probability, source, sum);
+            }
+        }
+    }
+
+    /// Adds `scale` times what an update changes in a quartic form.
+    fn add_substitution(self, update: &EdgeTerms, scale: f64, form: &[f64], sum: &mut [f64]) {
+        let network = &self.map.network;
+        let change = network
+            .coefficients()
+            .dense_change(update, self.weights.linear);
+        if let Some(monomials) = &self.map.monomials {
+            monomials.add_substitution(form, network.oriented(&change), scale, sum);
+        }
+    }
+
+    /// Adds what these matrices change in `source`, which is overwritten.
+    #[inline(always)]
+    fn add_matrix_change<S: Isa>(
+        self,
+        simd: S,
+        moment: Moment,
+        matrices: &Range<usize>,
+        source: &mut [f64],
+        spare: &mut [f64],
+        sum: &mut [f64],
+    ) {
+        let Weights {
+            linear, quadratic, ..
+        } = self.weights;
+        let d = self.map.shape.dimension;
+        match moment {
             Moment::Second => {
                 // The change is W + Wᵀ, with W = Nᵀ·(quadratic/2·P·N − linear·P).
-                half.iter_mut()
-                    .zip(&*source)
-                    .for_each(|(half, entry)| *half = -linear * entry);
-                let mut half = MatMut::from_column_major_slice_mut(half, d, d);
-                let mut w = MatMut::from_column_major_slice_mut(source, d, d);
-                multiply_into(half.as_mut(), true, w.as_ref(), matrix, 0.5 * quadratic);
-                multiply_into(w.as_mut(), false, matrix.transpose(), half.as_ref(), 1.0);
-                for (i, row) in sum.chunks_exact_mut(d).enumerate() {
-                    for (j, entry) in row.iter_mut().enumerate() {
-                        *entry += source[i * d + j] + source[j * d + i];
+                spare.fill(0.0);
+                self.add_matrix_product(simd, matrices, 0.5 * quadratic, source, spare);
+                for (i, row) in source.chunks_exact_mut(d).enumerate() {
+                    for (entry, column) in row.iter_mut().zip(spare.chunks_exact(d)) {
+                        *entry = column[i] - linear * *entry;
+                    }
+                }
+                spare.fill(0.0);
+                self.add_matrix_product(simd, matrices, 1.0, source, spare);
+                for (i, (row, own)) in sum
+                    .chunks_exact_mut(d)
+                    .zip(spare.chunks_exact(d))
+                    .enumerate()
+                {
+                    for ((entry, own), column) in row.iter_mut().zip(own).zip(spare.chunks_exact(d))
+                    {
+                        *entry += own + column[i];
                     }
                 }
             }
-            Moment::Fourth => layout
-                .monomials
-                .add_substitution(source, matrix, linear, sum),
+            Moment::Fourth => {
+                let update = EdgeTerms {
+                    matrices: matrices.clone(),
+                    terms: 0..0,
+                };
+                self.add_substitution(&update, 1.0, source, sum);
+            }
+            _ => self.add_matrix_product(simd, matrices, -linear, source, sum),
+        }
+    }
+
+    /// `out += scale·Nᵀ·X` for the share of `N` of these matrices. `X` and `out` are stored by rows.
+    #[inline(always)]
+    fn add_matrix_product<S: Isa>(
+        self,
+        simd: S,
+        matrices: &Range<usize>,
+        scale: f64,
+        x: &[f64],
+        out: &mut [f64],
+    ) {
+        let network = &self.map.network;
+        for index in matrices.clone() {
+            let d = self.map.shape.dimension;
+            let columns = x.len() / d;
+            let term = &network.coefficients().all_matrices()[index];
+            let scale = scale * self.scale(term.power);
+            if let Some(entries) = network.sparse(index) {
+                for &(i, j, value) in entries {
+                    add_scaled(
+                        simd,
+                        &mut out[j * columns..][..columns],
+                        scale * value,
+                        &x[i * columns..],
+                    );
+                }
+            } else {
+                let out = MatMut::from_column_major_slice_mut(out, columns, d);
+                let x = MatRef::from_column_major_slice(x, columns, d);
+                multiply_into(out, true, x, network.oriented(&term.matrix), scale);
+            }
         }
     }
 }

@@ -1,179 +1,183 @@
 //! The edges, arranged so that each node gathers its new block from those of others.
 //!
 //! The forward map is the adjoint one of the reversed edges with transposed coefficients, so one
-//! arrangement serves both. After the states come *junctions*, which take no time step: they hold
-//! what several states share, and read only states.
+//! arrangement serves both. With `M_e = I − α·A_e`, let `N` be `A_e` for the adjoint map and `A_eᵀ`
+//! for the forward one. A link substitutes `(I − α·N)·y` for `y` in the linear, quadratic or quartic
+//! form that its source holds. Where an update is not proportional to the step, `N` depends on `α`.
+//!
+//! After the states come *junctions*, which take no time step: they hold what several states share,
+//! and read only states.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
-use surestep_linalg::Matrix;
-use surestep_markov::Target;
-use surestep_sa::model::Coefficients;
-use surestep_sa::{EdgeModel, FeatureTable};
+use surestep_linalg::{MatRef, Matrix};
+use surestep_markov::{FiniteChain, Target};
+use surestep_sa::FeatureTable;
+use surestep_sa::model::{Coefficients, EdgeTerms, RankOneTerm};
 
-use super::Direction;
+use super::moment::Direction;
 
-/// One summand of a node. Every way from a state to a state has exactly one link with a term.
-#[derive(Clone, Copy, Debug)]
+/// A matrix is applied entry by entry if at most one entry in this many is not zero.
+const SPARSE_SHARE: usize = 5;
+
+/// One summand of a node. Every way from a state to a state has exactly one link with an update.
+#[derive(Clone, Debug)]
 pub(super) struct Link {
     pub source: usize,
     pub probability: f64,
-    pub term: Option<usize>,
+    pub has_update: bool,
+    /// Empty without an update.
+    pub update: EdgeTerms,
 }
 
-/// `N = weight·probe·spreadᵀ`, by the rows of two tables.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Outer {
-    pub probe: usize,
-    pub spread: usize,
-    pub weight: f64,
-}
-
-/// The matrices `N`: `A_e` for the adjoint map, and `A_eᵀ` for the forward one. A link substitutes
-/// `(I − α·N)·y` for `y` in the linear, quadratic or quartic form that its source holds.
-#[derive(Clone, Debug)]
-pub(super) enum Terms {
-    Dense(Vec<Matrix>),
-    RankOne {
-        probes: FeatureTable,
-        spreads: FeatureTable,
-        outers: Vec<Outer>,
-    },
+/// The row, column and value of each entry that is not zero, if they are few.
+pub(super) fn sparse_entries(matrix: MatRef<'_, f64>) -> Option<Vec<(usize, usize, f64)>> {
+    let size = matrix.nrows();
+    let most = size * size / SPARSE_SHARE;
+    let entries = (0..size).flat_map(|j| (0..size).map(move |i| (i, j, matrix[(i, j)])));
+    let entries: Vec<_> = entries
+        .filter(|entry| entry.2 != 0.0)
+        .take(most + 1)
+        .collect();
+    (entries.len() <= most).then_some(entries)
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Network {
+pub(crate) struct Network {
     states: usize,
     starts: Vec<usize>,
     links: Vec<Link>,
     exits: Vec<f64>,
-    pub terms: Terms,
+    coefficients: Arc<Coefficients>,
+    forward: bool,
+    /// The [`sparse_entries`] of each matrix term's share of `N`.
+    sparse: Vec<Option<Vec<(usize, usize, f64)>>>,
 }
 
 impl Network {
-    pub fn new(model: &EdgeModel, direction: Direction) -> Self {
-        let (chain, forward) = (model.chain().kernel(), direction == Direction::Forward);
+    pub fn new(chain: &FiniteChain, coefficients: Arc<Coefficients>, direction: Direction) -> Self {
+        let forward = direction == Direction::Forward;
         let states = chain.states();
         let mut nodes = states + chain.restarts().len();
-        let (mut links, mut exits) = (Vec::new(), vec![0.0; states]);
-        let mut connect = |from: usize, to: usize, probability: f64, term: Option<usize>| {
+        let mut links = Vec::new();
+        let mut exits = vec![0.0; states];
+        let mut connect = |from: usize, to: usize, probability: f64, update: Option<&EdgeTerms>| {
             let (node, source) = if forward { (to, from) } else { (from, to) };
-            links.push((
-                node,
-                Link {
-                    source,
-                    probability,
-                    term,
-                },
-            ));
+            let link = Link {
+                source,
+                probability,
+                has_update: update.is_some(),
+                update: update.cloned().unwrap_or_default(),
+            };
+            links.push((node, link));
         };
         let mut shared = HashMap::new();
-        for (index, edge) in chain.edges().iter().enumerate() {
-            let to = match edge.to {
-                Target::State(state) => state,
-                Target::Restart(restart) => states + restart,
-            };
-            let stay = match edge.to {
-                Target::State(state) => f64::from(state == edge.from),
-                Target::Restart(restart) => chain.restarts()[restart].probability(edge.from),
+        for (edge, update) in chain.edges().iter().zip(coefficients.edges()) {
+            let (to, stay) = match edge.to {
+                Target::State(state) => (state, f64::from(state == edge.from)),
+                Target::Restart(restart) => (
+                    states + restart,
+                    chain.restarts()[restart].probability(edge.from),
+                ),
             };
             exits[edge.from] += edge.probability * (1.0 - stay);
-            match model.coefficients() {
-                Coefficients::Dense { of_edge, .. } if !forward && to < states => {
-                    let junction = *shared.entry((of_edge[index], to)).or_insert(nodes);
-                    if junction == nodes {
-                        nodes += 1;
-                        connect(junction, to, 1.0, Some(of_edge[index]));
-                    }
-                    connect(edge.from, junction, edge.probability, None);
+            if !forward && to < states && update.terms.is_empty() {
+                // All edges into a state may have one matrix, which a junction then applies once.
+                let junction = *shared.entry((update, to)).or_insert(nodes);
+                if junction == nodes {
+                    nodes += 1;
+                    connect(junction, to, 1.0, Some(update));
                 }
-                Coefficients::Dense { of_edge, .. } => {
-                    connect(edge.from, to, edge.probability, Some(of_edge[index]));
-                }
-                Coefficients::RankOne { .. } => {
-                    connect(edge.from, to, edge.probability, Some(index))
-                }
+                connect(edge.from, junction, edge.probability, None);
+            } else {
+                connect(edge.from, to, edge.probability, Some(update));
             }
         }
         for (restart, law) in chain.restarts().iter().enumerate() {
             law.iter()
                 .for_each(|(to, share)| connect(states + restart, to, share, None));
         }
-        let terms = Terms::new(model.coefficients(), forward);
-        // Neighbours share work: a product with one dense matrix, or a pass over one source.
-        match terms {
-            Terms::Dense(_) => links.sort_by_key(|&(node, link)| (node, link.term)),
-            Terms::RankOne { .. } => links.sort_by_key(|&(node, link)| (node, link.source)),
-        }
+        // Neighbours share work: a product with the same matrices, or a pass over one source.
+        links.sort_by_key(|(node, link)| (*node, link.update.matrices.start, link.source));
         let starts = (0..=nodes)
             .map(|node| links.partition_point(|link| link.0 < node))
             .collect();
         let links = links.into_iter().map(|(_, link)| link).collect();
-        Self {
+        let mut network = Self {
             states,
             starts,
             links,
             exits,
-            terms,
-        }
+            coefficients,
+            forward,
+            sparse: Vec::new(),
+        };
+        let matrices = network.coefficients.all_matrices().iter();
+        network.sparse = matrices
+            .map(|term| sparse_entries(network.oriented(&term.matrix)))
+            .collect();
+        network
     }
 
-    pub fn states(&self) -> usize {
+    pub(super) fn states(&self) -> usize {
         self.states
     }
 
-    pub fn nodes(&self) -> usize {
+    pub(super) fn nodes(&self) -> usize {
         self.starts.len() - 1
     }
 
     #[inline]
-    pub fn links(&self, node: usize) -> &[Link] {
+    pub(super) fn links(&self, node: usize) -> &[Link] {
         &self.links[self.starts[node]..self.starts[node + 1]]
     }
 
     /// The probability of leaving each state.
-    pub fn exits(&self) -> &[f64] {
+    pub(super) fn exits(&self) -> &[f64] {
         &self.exits
     }
-}
 
-impl Terms {
-    fn new(coefficients: &Coefficients, forward: bool) -> Self {
-        fn ordered<T>(swap: bool, first: T, second: T) -> (T, T) {
-            if swap {
-                (second, first)
-            } else {
-                (first, second)
-            }
+    #[inline]
+    pub(super) fn coefficients(&self) -> &Coefficients {
+        &self.coefficients
+    }
+
+    /// The share of `N` that a share of `A_e` gives.
+    pub(super) fn oriented<'m>(&self, matrix: &'m Matrix) -> MatRef<'m, f64> {
+        if self.forward {
+            matrix.transpose()
+        } else {
+            matrix.as_ref()
         }
-        match coefficients {
-            Coefficients::Dense { matrices, .. } if forward => Terms::Dense(
-                matrices
-                    .iter()
-                    .map(|matrix| matrix.transpose().to_owned())
-                    .collect(),
-            ),
-            Coefficients::Dense { matrices, .. } => Terms::Dense(matrices.clone()),
-            Coefficients::RankOne {
-                directions,
-                regressors,
-                terms,
-            } => {
-                let outers = terms.iter().map(|term| {
-                    let (probe, spread) = ordered(forward, term.direction, term.regressor);
-                    Outer {
-                        probe,
-                        spread,
-                        weight: term.weight,
-                    }
-                });
-                let (probes, spreads) = ordered(forward, directions.clone(), regressors.clone());
-                Terms::RankOne {
-                    probes,
-                    spreads,
-                    outers: outers.collect(),
-                }
-            }
+    }
+
+    #[inline]
+    pub(super) fn sparse(&self, matrix: usize) -> Option<&[(usize, usize, f64)]> {
+        self.sparse[matrix].as_deref()
+    }
+
+    /// The tables of the rows `l` and `r`, where a rank-one term's share of `N` is `weight·l·rᵀ`.
+    #[inline(always)]
+    pub(super) fn tables(&self) -> [&FeatureTable; 2] {
+        self.ordered(
+            self.coefficients.directions(),
+            self.coefficients.regressors(),
+        )
+    }
+
+    /// The term's row in each of the [`tables`](Self::tables).
+    #[inline(always)]
+    pub(super) fn rows(&self, term: &RankOneTerm) -> [usize; 2] {
+        self.ordered(term.direction, term.regressor)
+    }
+
+    #[inline(always)]
+    fn ordered<T>(&self, direction: T, regressor: T) -> [T; 2] {
+        if self.forward {
+            [regressor, direction]
+        } else {
+            [direction, regressor]
         }
     }
 }

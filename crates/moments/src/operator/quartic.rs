@@ -65,10 +65,6 @@ impl Monomials {
         cached.map_or(self.quartics.len(), Vec::len)
     }
 
-    pub fn variables(&self, quartic: usize) -> [usize; 4] {
-        self.quartics[quartic]
-    }
-
     /// Adds `scale·y_variable·form`, for a form of this degree.
     fn add_multiple(
         &self,
@@ -97,17 +93,16 @@ impl Monomials {
         }
     }
 
-    /// Adds `weight·(f(y − step·(spreadᵀy)·probe) − f(y))`, as a Taylor series in Horner's form.
+    /// Adds `weight·(f(y − step·(rightᵀy)·left) − f(y))`, as a Taylor series in Horner's form.
     pub fn add_shear(
         &self,
         form: &[f64],
-        (probe, spread): (Row<'_>, Row<'_>),
-        (step, weight): (f64, f64),
-        scratch: &mut Vec<f64>,
+        [left, right]: [Row<'_>; 2],
+        step: f64,
+        weight: f64,
         out: &mut [f64],
     ) {
-        scratch.clear();
-        scratch.resize((0..4).map(|degree| self.count(degree)).sum(), 0.0);
+        let mut scratch = vec![0.0; (0..4).map(|degree| self.count(degree)).sum()];
         let mut rest = &mut scratch[..];
         let mut terms: [&mut [f64]; 4] = std::array::from_fn(|degree| {
             rest.split_off_mut(..self.count(degree)).unwrap_or_default()
@@ -116,7 +111,7 @@ impl Monomials {
             let (lower, higher) = terms.split_at_mut(degree + 1);
             let above = higher.first().map_or(form, |term| term);
             let scale = -step / (4 - degree) as f64;
-            probe.for_each(|i, value| {
+            left.for_each(|i, value| {
                 self.add_derivative(degree, above, i, scale * value, lower[degree])
             });
         }
@@ -125,7 +120,7 @@ impl Monomials {
             let (above, scale) = higher
                 .first_mut()
                 .map_or((&mut *out, weight), |term| (term, 1.0));
-            spread.for_each(|i, value| {
+            right.for_each(|i, value| {
                 if value != 0.0 {
                     self.add_multiple(degree, lower[degree], i, scale * value, above);
                 }
@@ -133,19 +128,20 @@ impl Monomials {
         }
     }
 
-    /// Adds `f(y − step·matrix·y) − f(y)`.
+    /// Adds `weight·(f(y − matrix·y) − f(y))`.
     pub fn add_substitution(
         &self,
         form: &[f64],
         matrix: MatRef<'_, f64>,
-        step: f64,
+        weight: f64,
         out: &mut [f64],
     ) {
         let d = self.dimension;
-        let images = Matrix::from_fn(d, d, |j, i| f64::from(i == j) - step * matrix[(i, j)]);
+        let images = Matrix::from_fn(d, d, |j, i| f64::from(i == j) - matrix[(i, j)]);
+        let form: Vec<f64> = form.iter().map(|entry| weight * entry).collect();
         let mut scratch = vec![0.0; (0..4).map(|degree| self.count(degree)).sum()];
-        self.add_composed(4, form, &images, &mut scratch, out);
-        Row::Dense(form).add_to(-1.0, out);
+        self.add_composed(4, &form, &images, &mut scratch, out);
+        Row::Dense(&form).add_to(-1.0, out);
     }
 
     /// Horner's rule in the last variable of each monomial. `form` holds those of some leading

@@ -2,17 +2,18 @@
 
 use std::cell::Cell;
 
-use aligned_vec::AVec;
-use surestep_linalg::{self as linalg, KrylovOptions, Lu, Matrix, combine, dot, gmres, norm};
+use surestep_linalg::{self as linalg, KrylovOptions, Lu, dot, gmres, norm};
 use surestep_markov::PoissonSolver;
 use surestep_sa::source::StartedChain;
 use surestep_sa::{EdgeModel, Row};
+use surestep_simd::Aligned;
 
 use super::coarse::Coarse;
-use super::kernel::{Inputs, Kernel, Relaxation};
-use super::lanes::aligned_zeros;
+use super::cost::{Cost, basis_size};
+use super::kernel::Relaxation;
+use super::map::{DenseOperator, Operator};
+use super::moment::{Direction, Moment};
 use super::sweep::Sweep;
-use super::{Cost, Direction, Moment, Operator, Weights};
 use crate::Error;
 use crate::error::check_positive;
 
@@ -30,11 +31,12 @@ pub(crate) const MAX_ITERATIONS: usize = 1500;
 /// Up to this many states a Poisson solve costs about what a sweep does.
 const SMALL_CHAIN: usize = 300;
 const MAX_SWEEPS: f64 = 8.0;
-const BASIS_BYTES: usize = 400 << 20;
 
-/// The Krylov vectors kept, for this many unknowns.
-pub(super) fn basis_size(unknowns: usize) -> usize {
-    (BASIS_BYTES / 8 / unknowns.max(1)).clamp(12, 250)
+/// The two numbers in `shift·I − L_step`.
+#[derive(Clone, Copy)]
+struct System {
+    step: f64,
+    shift: f64,
 }
 
 /// The size of residual at which a solve may stop.
@@ -73,8 +75,8 @@ pub struct Solver {
     chain: StartedChain,
     sweep: Sweep,
     coarse: Coarse,
-    /// `I − P`, `B` and `C`, if they are small or iteration has stalled.
-    direct: Option<[Matrix; 3]>,
+    /// The matrix, if it is small or iteration has stalled.
+    direct: Option<DenseOperator>,
     /// Factored when first needed. The inner `None` is a chain too large for that.
     poisson: Option<Option<PoissonSolver>>,
     with_poisson: bool,
@@ -82,7 +84,7 @@ pub struct Solver {
     sweeps: usize,
     pub(crate) max_iterations: usize,
     /// The blocks of all nodes.
-    nodes: AVec<f64>,
+    nodes: Aligned,
     cost: Cost,
     spent: f64,
     budget: f64,
@@ -96,14 +98,15 @@ impl Solver {
     pub fn new(model: &EdgeModel, moment: Moment, direction: Direction) -> Result<Self, Error> {
         let operator = Operator::new(model, moment, direction);
         check_positive("the size of a block", operator.block() as f64)?;
-        let unknowns = operator.network.states() * operator.layout.packed();
+        let unknowns = operator.map.network.states() * operator.packing.packed();
         let mean = match direction {
             Direction::Adjoint => model.mean(),
             Direction::Forward => model.mean().transpose(),
         };
         let cost = Cost::of(model, moment);
-        let sweep = Sweep::new(&operator.network, model.chain().stationary(), direction);
-        let overhead = cost.coarse + (100 * sweep.feedback.len() * operator.layout.packed()) as f64;
+        let sweep = Sweep::new(&operator.map.network, model.chain().stationary(), direction);
+        let overhead =
+            cost.coarse + (100 * sweep.feedback.len() * operator.packing.packed()) as f64;
         Ok(Self {
             direction,
             sweeps: (overhead / cost.apply).round().clamp(1.0, MAX_SWEEPS) as usize,
@@ -112,10 +115,10 @@ impl Solver {
             sweep,
             coarse: Coarse::new(mean.to_owned()),
             direct: (unknowns <= DIRECT_UNKNOWNS && moment != Moment::Fourth)
-                .then(|| operator.matrices()),
+                .then(DenseOperator::default),
             poisson: None,
             with_poisson: false,
-            nodes: aligned_zeros(operator.network.nodes() * operator.block()),
+            nodes: Aligned::zeros(operator.map.network.nodes() * operator.block()),
             operator,
             cost,
             spent: cost.setup,
@@ -163,7 +166,7 @@ impl Solver {
     /// allows. Returns the number of Krylov steps.
     ///
     /// # Errors
-    /// The step is not positive, a family has the wrong size, or the iteration does not converge,
+    /// The step is not positive, a vector has the wrong size, or the iteration does not converge,
     /// as on a singular equation.
     pub fn solve(
         &mut self,
@@ -192,34 +195,32 @@ impl Solver {
         {
             return Err(linalg::Error::SizeMismatch { expected, found }.into());
         }
-        if let Some(parts) = &self.direct {
-            if parts[0].nrows() > DIRECT_UNKNOWNS && self.spent > self.budget {
-                return Err(self.too_costly());
-            }
-            let factoring = (parts[0].nrows() as f64).powi(3) / 3.0;
-            self.spent += self.cost.apply + factoring.max((expected as f64).powi(2) * 10.0);
-            return eliminate(&self.operator, parts, (step, shift), rhs, x).map(|()| 0);
+        let system = System { step, shift };
+        if self.direct.is_some() {
+            return self.eliminate(system, rhs, x).map(|()| 0);
         }
-        let layout = &self.operator.layout;
+        let packing = &self.operator.packing;
         let rescuable = self.max_iterations > RESCUE_ITERATIONS
-            && self.operator.states() * layout.packed() <= RESCUED_UNKNOWNS
-            && layout.moment != Moment::Fourth;
+            && self.operator.states() * packing.packed() <= RESCUED_UNKNOWNS
+            && packing.moment != Moment::Fourth;
         let most = if rescuable {
             RESCUE_ITERATIONS
         } else {
             self.max_iterations
         };
-        self.coarse.prepare(&self.operator.layout, step, shift);
+        self.coarse
+            .prepare(self.operator.packing.moment, step, shift);
         let mut unknowns = self.read_start(step, x);
-        let packed = self.operator.layout.packed();
-        let mut residual = self.residual((step, shift), rhs, &unknowns);
+        let packed = self.operator.packing.packed();
+        let mut residual = self.residual(system, rhs, &unknowns);
         // On a large chain each preconditioner has one turn, and the better one goes on.
         let mut turns = if self.sweep.feedback.len() > FEW_NODES {
             2
         } else {
             0
         };
-        let (mut iterations, mut other_gain) = (0, f64::INFINITY);
+        let mut iterations = 0;
+        let mut other_gain = f64::INFINITY;
         while goal.excess(&residual, packed) > 1.0 {
             let affordable = ((self.budget - self.spent) / self.work(25) * 25.0) as usize;
             if affordable == 0 {
@@ -233,14 +234,14 @@ impl Solver {
                 Goal::EachState(size) => size.max(0.4 * before / goal.excess(&residual, packed)),
             };
             let (taken, outcome) = self.correct(
-                (step, shift),
+                system,
                 &residual,
                 &mut unknowns,
                 aim,
                 allowed.min(affordable),
             );
             iterations += taken;
-            residual = self.residual((step, shift), rhs, &unknowns);
+            residual = self.residual(system, rhs, &unknowns);
             let failure = match (outcome, goal) {
                 (Err(failure), _) => failure,
                 (Ok(()), Goal::EachState(size)) if aim > size && norm(&residual) < 0.5 * before => {
@@ -249,7 +250,7 @@ impl Solver {
                 (Ok(()), _) => break,
             };
             if rescuable && iterations >= most {
-                self.direct = Some(self.operator.matrices());
+                self.direct = Some(DenseOperator::default());
                 return self
                     .solve_until(step, shift, rhs, x, goal)
                     .map(|_| iterations);
@@ -264,7 +265,8 @@ impl Solver {
             if turns > 0 && other_gain > gain {
                 self.switch_preconditioner();
             }
-            (turns, other_gain) = (turns - 1, gain);
+            turns -= 1;
+            other_gain = gain;
         }
         x.copy_from_slice(&self.nodes[..expected]);
         if x.iter().all(|entry| entry.is_finite()) {
@@ -291,7 +293,7 @@ impl Solver {
     }
 
     fn work(&self, iterations: usize) -> f64 {
-        let unknowns = self.sweep.feedback.len() * self.operator.layout.packed();
+        let unknowns = self.sweep.feedback.len() * self.operator.packing.packed();
         let overlaps = 2 * iterations.min(basis_size(unknowns)) + 20;
         let poisson = f64::from(self.with_poisson) * self.cost.apply;
         iterations as f64
@@ -303,45 +305,37 @@ impl Solver {
 
     /// The packed blocks of the feedback nodes, given those of the states.
     fn read_start(&self, step: f64, x: &[f64]) -> Vec<f64> {
-        let (operator, layout) = (&self.operator, &self.operator.layout);
-        let mut unknowns = vec![0.0; self.sweep.feedback.len() * layout.packed()];
-        let mut block = vec![0.0; layout.block()];
+        let operator = &self.operator;
+        let packing = &operator.packing;
+        let mut unknowns = vec![0.0; self.sweep.feedback.len() * packing.packed()];
+        let mut block = vec![0.0; packing.block()];
         for (&node, packed) in self
             .sweep
             .feedback
             .iter()
-            .zip(unknowns.chunks_exact_mut(layout.packed()))
+            .zip(unknowns.chunks_exact_mut(packing.packed()))
         {
-            if node < operator.network.states() {
-                block.copy_from_slice(&x[node * layout.block()..][..layout.block()]);
+            if node < operator.map.network.states() {
+                block.copy_from_slice(&x[node * packing.block()..][..packing.block()]);
             } else {
-                let inputs = Inputs {
-                    states: x,
-                    junctions: &[],
-                };
-                Kernel::new(operator, Weights::step(step)).fill(inputs, node, &mut block);
+                operator.map.fill_junction(step, x, node, &mut block);
             }
-            layout.pack(&block, packed);
+            packing.pack(&block, packed);
         }
         unknowns
     }
 
     /// What a sweep changes at the feedback nodes. It leaves the other nodes solved.
-    fn residual(&mut self, (step, shift): (f64, f64), rhs: &[f64], unknowns: &[f64]) -> Vec<f64> {
+    fn residual(&mut self, system: System, rhs: &[f64], unknowns: &[f64]) -> Vec<f64> {
         let mut change = vec![0.0; unknowns.len()];
-        let relaxation = Relaxation {
-            order: &self.sweep.order,
-            shift,
+        let mut sweeper = Sweeper {
+            operator: &self.operator,
+            sweep: &self.sweep,
+            nodes: &mut self.nodes,
+            system,
             rhs: Some(rhs),
         };
-        relax(
-            &self.operator,
-            &self.sweep,
-            (step, relaxation, 1),
-            &mut self.nodes,
-            unknowns,
-            &mut change,
-        );
+        sweeper.run(1, unknowns, &mut change);
         Row::Dense(unknowns).add_to(-1.0, &mut change);
         self.spent += self.cost.apply;
         change
@@ -352,7 +346,7 @@ impl Solver {
     /// With `T` a sweep, it solves `(I − Tᵏ)·y = residual`; the correction is `(I + … + Tᵏ⁻¹)·y`.
     fn correct(
         &mut self,
-        (step, shift): (f64, f64),
+        system: System,
         residual: &[f64],
         unknowns: &mut [f64],
         goal: f64,
@@ -365,16 +359,19 @@ impl Solver {
             nodes,
             ..
         } = self;
-        let (layout, taken) = (&operator.layout, Cell::new(0));
-        let relaxation = Relaxation {
-            order: &sweep.order,
-            shift,
+        let packing = &operator.packing;
+        let taken = Cell::new(0);
+        let sweeps = self.sweeps;
+        let mut sweeper = Sweeper {
+            operator,
+            sweep,
+            nodes,
+            system,
             rhs: None,
         };
-        let (sweeps, mut image) = (self.sweeps, vec![0.0; unknowns.len()]);
         let mut reduced = |x: &[f64], out: &mut [f64]| {
             taken.set(taken.get() + 1);
-            relax(operator, sweep, (step, relaxation, sweeps), nodes, x, out);
+            sweeper.run(sweeps, x, out);
             out.iter_mut()
                 .zip(x)
                 .for_each(|(after, before)| *after = before - *after);
@@ -384,21 +381,22 @@ impl Solver {
             .as_ref()
             .and_then(Option::as_ref)
             .filter(|_| self.with_poisson);
-        let (mut average, mut block) = (vec![0.0; layout.packed()], vec![0.0; layout.block()]);
+        let mut average = vec![0.0; packing.packed()];
+        let mut block = vec![0.0; packing.block()];
         let mut precondition = |x: &[f64], out: &mut [f64]| {
             average.fill(0.0);
-            for (part, &inflow) in x.chunks_exact(layout.packed()).zip(&sweep.inflow) {
+            for (part, &inflow) in x.chunks_exact(packing.packed()).zip(&sweep.inflow) {
                 Row::Dense(part).add_to(inflow, &mut average);
             }
-            layout.unpack(&average, &mut block);
-            coarse.solve(layout, &mut block);
-            layout.pack(&block, &mut average);
+            packing.unpack(&average, &mut block);
+            coarse.solve(packing, &mut block);
+            packing.pack(&block, &mut average);
             out.fill(0.0);
-            for (part, share) in out.chunks_exact_mut(layout.packed()).zip(&sweep.share) {
-                Row::Dense(&average).add_to(share / step, part);
+            for (part, share) in out.chunks_exact_mut(packing.packed()).zip(&sweep.share) {
+                Row::Dense(&average).add_to(share / system.step, part);
             }
             if let Some(poisson) = poisson {
-                sweep.add_poisson(&operator.network, (poisson, self.direction), x, out);
+                sweep.add_poisson(&operator.map.network, poisson, self.direction, x, out);
             }
             let share = (sweeps as f64).recip();
             out.iter_mut()
@@ -419,69 +417,80 @@ impl Solver {
             &options,
         );
         Row::Dense(&correction).add_to(1.0, unknowns);
+        let mut image = vec![0.0; unknowns.len()];
         for _ in 1..sweeps {
-            relax(
-                operator,
-                sweep,
-                (step, relaxation, 1),
-                nodes,
-                &correction,
-                &mut image,
-            );
+            sweeper.run(1, &correction, &mut image);
             Row::Dense(&image).add_to(1.0, unknowns);
             std::mem::swap(&mut correction, &mut image);
         }
         self.spent += self.work(taken.get());
         (taken.get(), outcome.map(drop))
     }
-}
 
-/// Sweeps `count` times from the feedback blocks `before`, and writes their new values to `after`.
-fn relax(
-    operator: &Operator,
-    sweep: &Sweep,
-    (step, relaxation, count): (f64, Relaxation<'_>, usize),
-    nodes: &mut [f64],
-    before: &[f64],
-    after: &mut [f64],
-) {
-    let layout = &operator.layout;
-    let at = |node: usize| node * layout.block()..(node + 1) * layout.block();
-    for (&node, packed) in sweep
-        .feedback
-        .iter()
-        .zip(before.chunks_exact(layout.packed()))
-    {
-        layout.unpack(packed, &mut nodes[at(node)]);
-    }
-    for _ in 0..count {
-        Kernel::new(operator, Weights::step(step)).relax(relaxation, nodes);
-    }
-    for (&node, packed) in sweep
-        .feedback
-        .iter()
-        .zip(after.chunks_exact_mut(layout.packed()))
-    {
-        layout.pack(&nodes[at(node)], packed);
+    fn eliminate(&mut self, system: System, rhs: &[f64], x: &mut [f64]) -> Result<(), Error> {
+        let operator = &self.operator;
+        let unknowns = operator.states() * operator.packing.packed();
+        if unknowns > DIRECT_UNKNOWNS && self.spent > self.budget {
+            return Err(self.too_costly());
+        }
+        let direct = self.direct.get_or_insert_default();
+        let forming = (1 + direct.applications(operator, system.step)) as f64 * self.cost.apply;
+        let factoring = (unknowns as f64).powi(3) / 3.0;
+        self.spent += forming + factoring.max((x.len() as f64).powi(2) * 10.0);
+        let mut matrix = direct.complement(operator, system.step);
+        (0..unknowns).for_each(|i| matrix[(i, i)] += system.shift - 1.0);
+        let mut packed = vec![0.0; unknowns];
+        x.copy_from_slice(rhs);
+        operator.truncate(x);
+        operator.packing.pack(x, &mut packed);
+        operator
+            .packing
+            .unpack(&Lu::new(matrix.as_ref())?.solve(&packed), x);
+        Ok(())
     }
 }
 
-fn eliminate(
-    operator: &Operator,
-    [gap, linear, quadratic]: &[Matrix; 3],
-    (step, shift): (f64, f64),
-    rhs: &[f64],
-    x: &mut [f64],
-) -> Result<(), Error> {
-    let mut matrix = combine(step, linear.as_ref(), -step * step, quadratic.as_ref());
-    linalg::add_scaled(matrix.as_mut(), 1.0, gap.as_ref());
-    (0..matrix.nrows()).for_each(|i| matrix[(i, i)] += shift - 1.0);
-    let mut packed = vec![0.0; matrix.nrows()];
-    x.copy_from_slice(rhs);
-    operator.truncate(x);
-    operator.layout.pack(x, &mut packed);
-    operator
-        .layout
-        .unpack(&Lu::new(matrix.as_ref())?.solve(&packed), x);
-    Ok(())
+/// Gauss–Seidel sweeps for one equation, as a map of the packed blocks of the feedback nodes.
+struct Sweeper<'a> {
+    operator: &'a Operator,
+    sweep: &'a Sweep,
+    nodes: &'a mut [f64],
+    system: System,
+    rhs: Option<&'a [f64]>,
+}
+
+impl Sweeper<'_> {
+    /// Sweeps `count` times from the blocks `before`, and writes their new values to `after`.
+    fn run(&mut self, count: usize, before: &[f64], after: &mut [f64]) {
+        let Operator {
+            map,
+            packing,
+            recurrent,
+        } = self.operator;
+        let at = |node: usize| node * packing.block()..(node + 1) * packing.block();
+        for (&node, packed) in self
+            .sweep
+            .feedback
+            .iter()
+            .zip(before.chunks_exact(packing.packed()))
+        {
+            packing.unpack(packed, &mut self.nodes[at(node)]);
+        }
+        let relaxation = Relaxation {
+            order: &self.sweep.order,
+            shift: self.system.shift,
+            rhs: self.rhs,
+            frozen: &packing.frozen,
+            recurrent,
+        };
+        (0..count).for_each(|_| map.relax(self.system.step, relaxation, self.nodes));
+        for (&node, packed) in self
+            .sweep
+            .feedback
+            .iter()
+            .zip(after.chunks_exact_mut(packing.packed()))
+        {
+            packing.pack(&self.nodes[at(node)], packed);
+        }
+    }
 }

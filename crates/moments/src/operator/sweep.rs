@@ -6,7 +6,7 @@
 use surestep_markov::PoissonSolver;
 use surestep_sa::Row;
 
-use super::Direction;
+use super::moment::Direction;
 use super::network::Network;
 
 /// A link that reads a feedback node's old block.
@@ -30,7 +30,8 @@ pub(super) struct Sweep {
 
 impl Sweep {
     pub fn new(network: &Network, stationary: &[f64], direction: Direction) -> Self {
-        let (states, nodes) = (network.states(), network.nodes());
+        let states = network.states();
+        let nodes = network.nodes();
         let order = sources_first(network);
         let mut rank = vec![0; nodes];
         order
@@ -39,7 +40,8 @@ impl Sweep {
             .for_each(|(place, &node)| rank[node] = place);
 
         // The left and right fixed vectors of the mixing, carried on to the junctions.
-        let (mut left, mut right) = (stationary.to_vec(), vec![1.0; states]);
+        let mut left = stationary.to_vec();
+        let mut right = vec![1.0; states];
         if direction == Direction::Forward {
             std::mem::swap(&mut left, &mut right);
         }
@@ -59,7 +61,9 @@ impl Sweep {
             }
         }
 
-        let (mut feedback, mut back_links, mut inflow) = (Vec::new(), Vec::new(), Vec::new());
+        let mut feedback = Vec::new();
+        let mut back_links = Vec::new();
+        let mut inflow = Vec::new();
         let mut slots = vec![None; nodes];
         for node in 0..nodes {
             for link in network
@@ -95,11 +99,13 @@ impl Sweep {
     pub fn add_poisson(
         &self,
         network: &Network,
-        (poisson, direction): (&PoissonSolver, Direction),
+        poisson: &PoissonSolver,
+        direction: Direction,
         residual: &[f64],
         out: &mut [f64],
     ) {
-        let (states, width) = (network.states(), residual.len() / self.feedback.len());
+        let states = network.states();
+        let width = residual.len() / self.feedback.len();
         let at = |index: usize| index * width..(index + 1) * width;
         let mut values = vec![0.0; network.nodes() * width];
         for link in &self.back_links {
@@ -134,7 +140,8 @@ impl Sweep {
 /// the junctions, and follows the likeliest links first, so that the rarer ones point back.
 fn sources_first(network: &Network) -> Vec<usize> {
     let nodes = network.nodes();
-    let (mut order, mut seen) = (Vec::with_capacity(nodes), vec![false; nodes]);
+    let mut order = Vec::with_capacity(nodes);
+    let mut seen = vec![false; nodes];
     let mut pending: Vec<(usize, bool)> = (0..nodes).map(|node| (node, false)).collect();
     while let Some((node, finished)) = pending.pop() {
         if finished {

@@ -2,7 +2,9 @@
 
 use std::collections::VecDeque;
 
-use super::layout::Family;
+use surestep_simd::Aligned;
+
+use super::parts::combination;
 
 /// The weight of each node in the polynomial through all of them, at the time 0.
 pub(super) fn lagrange_weights(nodes: &[f64]) -> Vec<f64> {
@@ -16,9 +18,10 @@ pub(super) fn lagrange_weights(nodes: &[f64]) -> Vec<f64> {
     nodes.iter().copied().map(weight).collect()
 }
 
-/// Families at increasing times. The oldest is dropped to make room.
+/// Vectors at increasing times. The oldest is dropped to make room.
+#[derive(Debug)]
 pub(super) struct History {
-    nodes: VecDeque<(u64, Family)>,
+    nodes: VecDeque<(u64, Aligned)>,
     capacity: usize,
 }
 
@@ -30,11 +33,11 @@ impl History {
         }
     }
 
-    pub fn push(&mut self, time: u64, family: Family) {
+    pub fn push(&mut self, time: u64, value: Aligned) {
         if self.is_full() {
             self.nodes.pop_front();
         }
-        self.nodes.push_back((time, family));
+        self.nodes.push_back((time, value));
     }
 
     pub fn is_full(&self) -> bool {
@@ -48,16 +51,16 @@ impl History {
             .map(move |(time, _)| *time as f64 - origin as f64)
     }
 
-    pub fn families(&self) -> impl Iterator<Item = &Family> {
-        self.nodes.iter().map(|(_, family)| family)
+    pub fn values(&self) -> impl Iterator<Item = &Aligned> {
+        self.nodes.iter().map(|(_, value)| value)
     }
 
     /// The polynomial's value. The history is not empty.
-    pub fn at(&self, time: u64) -> Family {
+    pub fn at(&self, time: u64) -> Aligned {
         let weights = lagrange_weights(&self.times(time).collect::<Vec<_>>());
-        Family::combine(
+        combination(
             self.nodes[0].1.len(),
-            weights.into_iter().zip(self.families()),
+            weights.into_iter().zip(self.values()),
         )
     }
 }

@@ -8,12 +8,12 @@ use surestep_linalg::{
 };
 use surestep_sa::Row;
 
-use super::gauge::Gauge;
-use super::layout::Family;
-use super::plan::Tolerances;
+use super::norm::RelativeNorm;
+use super::options::Precision;
+use super::parts::{Moments, add, combination};
 use super::resolvent::Equation;
-use super::run::Run;
-use super::turning::Turning;
+use super::rotation::Rotation;
+use super::trajectory::Trajectory;
 use crate::Error;
 use crate::limits::is_mean_square_stable;
 
@@ -22,8 +22,8 @@ const SPREAD: u64 = 40;
 /// The solves are only accurate beside the moments at the start of a stage, so a stage ends before
 /// the error has shrunk by this factor.
 const DEEPEST_DECAY: f64 = 1e-5;
-/// The fast modes crowd at the eigenvalue 0 of the resolvent, where the least error makes one
-/// unstable and their inverse drowns the rest. They leave nothing behind, so they are moved to here.
+/// Fast modes have eigenvalues near 0 in the resolvent. A small error can make one of those negative,
+/// and its powers would then explode. As they decay at once anyway, they are moved to above this.
 const FAST: f64 = 3e-5;
 /// The change between two spaces, over all moments, overstates the error by at least this factor.
 const SLACK: f64 = 10.0;
@@ -33,12 +33,12 @@ const EXPLOSION: f64 = 1e6;
 const RETRIES: u32 = 3;
 
 /// The most vectors of this size that a space may hold.
-pub(super) fn largest_space(family_bytes: f64) -> usize {
-    ((1e9 / family_bytes) as usize).clamp(16, 80)
+pub(super) fn largest_space(moments_bytes: f64) -> usize {
+    ((1e9 / moments_bytes) as usize).clamp(16, 80)
 }
 
 /// The size of a usual space. It grows with the `spin` of the modes of `A`.
-pub(super) fn usual_solves(precision: Tolerances, spin: f64) -> f64 {
+pub(super) fn usual_solves(precision: Precision, spin: f64) -> f64 {
     2.7 * (precision.digits() - SLACK.log10()) * (1.0 + 0.25 * spin)
 }
 
@@ -63,37 +63,74 @@ enum Outcome {
     Failed,
 }
 
-impl Run<'_> {
-    /// Passes as many checkpoints as this method can be trusted with.
-    pub(super) fn leap_by_krylov(&mut self, step: f64) -> Result<(), Error> {
-        if self.is_done() || !self.only_slow_modes_last(step)? {
-            return Ok(());
+/// Passes as many checkpoints as this method can be trusted with. The chain ripples until `settled`.
+pub(super) fn leap(
+    trajectory: &mut Trajectory<'_>,
+    rotation: Rotation<'_>,
+    settled: u64,
+) -> Result<(), Error> {
+    let mut stages = Stages {
+        trajectory,
+        rotation,
+        settled,
+    };
+    if !stages.trajectory.is_done() && stages.only_slow_modes_last()? {
+        stages.cross_all()?;
+    }
+    Ok(())
+}
+
+/// A leap in stages, each with a space of its own.
+struct Stages<'t, 'a> {
+    trajectory: &'t mut Trajectory<'a>,
+    rotation: Rotation<'t>,
+    settled: u64,
+}
+
+impl Stages<'_, '_> {
+    /// A real shift near 1 cannot see modes that grow, alternate or spin fast.
+    fn only_slow_modes_last(&mut self) -> Result<bool, Error> {
+        let pending = self.trajectory.pending();
+        if self
+            .rotation
+            .is_too_fast(pending[0].max(self.settled), pending[pending.len() - 1])
+        {
+            return Ok(false);
         }
-        let turning = Turning {
-            rates: &self.predictor.rates,
-            step,
-            precision: self.request.precision,
-        };
-        let widest = turning.widest(largest_space(8.0 * self.state.len() as f64));
-        let (mut longest, mut retries) = (u64::MAX, 0);
-        while !self.is_done() {
+        if self.trajectory.options.known_stable {
+            return Ok(true);
+        }
+        self.trajectory.work += 2.0 * self.trajectory.prices.stability;
+        let is_stable = |step: f64| is_mean_square_stable(self.trajectory.recursion.model, step);
+        Ok(is_stable(self.rotation.step)? && is_stable(1.01 * self.rotation.step)?)
+    }
+
+    fn cross_all(&mut self) -> Result<(), Error> {
+        let widest = self
+            .rotation
+            .widest(largest_space(self.trajectory.prices.moments_bytes));
+        let mut longest = u64::MAX;
+        let mut retries = 0;
+        while !self.trajectory.is_done() {
+            let time = self.trajectory.time;
             let mut span =
-                (stage_end(self.time, self.pending(), self.plan.settled) - self.time).min(longest);
-            while span > 1 && self.angle(turning, span) > widest {
+                (stage_end(time, self.trajectory.pending(), self.settled) - time).min(longest);
+            while span > 1 && self.angle(span) > widest {
                 span -= span.div_ceil(8);
             }
-            if !self.is_worth_a_stage(span) || self.time + span < self.plan.settled {
-                self.step_to(self.time + span)?;
+            if !self.is_worth_a_stage(span) || time + span < self.settled {
+                self.trajectory.step_to(time + span)?;
                 longest = longest.saturating_mul(2);
                 continue;
             }
-            match self.stage(turning, span)? {
+            match self.cross(span)? {
                 Outcome::Crossed => {
                     longest = longest.saturating_mul(if retries > 0 { 2 } else { 4 })
                 }
                 Outcome::TooLong => longest = span.div_ceil(8),
                 Outcome::TooWide if retries < RETRIES => {
-                    (longest, retries) = (span.div_ceil(3), retries + 1)
+                    longest = span.div_ceil(3);
+                    retries += 1;
                 }
                 Outcome::TooDear => {}
                 Outcome::TooWide | Outcome::Failed => break,
@@ -105,99 +142,78 @@ impl Run<'_> {
     /// The first time up to `end` whose moments have to be accurate.
     fn first_due(&self, end: u64) -> u64 {
         let due = self
+            .trajectory
             .pending()
             .iter()
-            .find(|&&time| time >= self.plan.settled);
+            .find(|&&time| time >= self.settled);
         due.map_or(end, |&time| time.min(end))
     }
 
-    fn angle(&self, turning: Turning<'_>, span: u64) -> f64 {
-        let end = self.time + span;
-        turning.angle(self.time, self.first_due(end), end)
+    fn angle(&self, span: u64) -> f64 {
+        let end = self.trajectory.time + span;
+        self.rotation
+            .angle(self.trajectory.time, self.first_due(end), end)
     }
 
     fn is_worth_a_stage(&self, span: u64) -> bool {
-        span >= self
-            .plan
-            .prices
-            .steps_for(usual_solves(self.request.precision, self.predictor.spin()) / 2.0)
-    }
-
-    /// A real shift near 1 cannot see modes that grow, alternate or spin fast.
-    fn only_slow_modes_last(&self, step: f64) -> Result<bool, Error> {
-        let model = self.predictor.model;
-        let (pending, settled) = (self.pending(), self.plan.settled);
-        let (first, last) = (
-            pending[0].max(settled) as f64,
-            pending[pending.len() - 1] as f64,
-        );
-        let spins = |rate: &surestep_linalg::Complex| {
-            let turns = rate.im.abs() > 10.0 * rate.re && rate.im.abs() * step * last > 5.0;
-            turns && rate.re * step * first < 20.0
-        };
-        if self.predictor.rates.iter().any(spins) {
-            return Ok(false);
-        }
-        if self.request.stable {
-            return Ok(true);
-        }
-        Ok(is_mean_square_stable(model, step)? && is_mean_square_stable(model, 1.01 * step)?)
+        let solves = usual_solves(self.rotation.precision, self.rotation.spin());
+        span >= self.trajectory.prices.steps_for(solves / 2.0)
     }
 
     /// Tries to move `span` steps on.
-    fn stage(&mut self, turning: Turning<'_>, span: u64) -> Result<Outcome, Error> {
-        let (precision, start, end) = (self.request.precision, self.time, self.time + span);
-        let (recursion, layout) = (self.stepper.recursion, self.stepper.layout);
-        let tolerance = precision.over(span).max(SLACK * precision.tolerance);
-        let shift = 1.0 + turning.best_shift(self.angle(turning, span)) / span as f64;
+    fn cross(&mut self, span: u64) -> Result<Outcome, Error> {
+        let precision = self.rotation.precision;
+        let recursion = self.trajectory.recursion;
+        let start = self.trajectory.time;
+        let due = [self.first_due(start + span), start + span];
+        let tolerance = precision.over(span).max(SLACK * precision.tolerance());
+        let shift = 1.0 + self.rotation.best_shift(self.angle(span)) / span as f64;
         // Rounding in the solves grows with the span.
         let deepest = (1e-11 * span as f64).clamp(DEEPEST_DECAY, 1e-2);
-        let finest = 1e-4 * precision.tolerance;
+        let finest = 1e-4 * precision.tolerance();
         let mut equation = Equation {
-            step: turning.step,
+            step: self.rotation.step,
             shift,
             tolerance: finest,
         };
-        let inside = &self.pending()[..self.pending().partition_point(|&time| time <= end)];
-        let first = self.first_due(end);
-        let gauge_of = |total: &[f64], time: u64| Gauge::new(recursion, layout, total, time as f64);
-        let sum = |family: &[f64]| layout.total(family, |_| true);
-        let before = gauge_of(&sum(&self.state), start);
+        let norm_at = |total: &[f64], time: u64| RelativeNorm::new(recursion, total, time as f64);
+        let total_of = |moments: &[f64]| recursion.total(moments, |_| true);
+        let origin = self.trajectory.moments.clone();
+        let mut totals = vec![total_of(&origin)];
+        let before = norm_at(&totals[0], start);
 
-        let Some(mut image) = self.solve(equation, &self.state.clone())? else {
+        let Some(mut image) = self.trajectory.solve(equation, &origin)? else {
             return Ok(Outcome::Failed);
         };
         if !self.is_worth_a_stage(span) {
             return Ok(Outcome::TooDear);
         }
         // The first image is an average over the stage, and so shows the sizes to come.
-        let mut sizes = sum(&self.state);
-        Row::Dense(&sum(&image)).add_to(shift - 1.0, &mut sizes);
-        let mut space = Space::new(gauge_of(&sizes, start + span / 16), &self.state, shift);
-        let mut totals = vec![sum(&space.basis[0])];
-        let largest = largest_space(8.0 * image.len() as f64);
-        let (mut last, mut last_change) = (None::<[Vec<f64>; 2]>, f64::INFINITY);
+        let sizes = weighted_sum(&[1.0, shift - 1.0], &[totals[0].clone(), total_of(&image)]);
+        let mut space = Space::new(norm_at(&sizes, start + span / 16), origin, shift);
+        let largest = largest_space(self.trajectory.prices.moments_bytes);
+        let mut last_weights = [Vec::new(), Vec::new()];
+        let mut last_change = f64::INFINITY;
         let powers = loop {
             let closed = space.extend(image) <= 100.0 * finest;
-            let found = space
-                .powers(span)
-                .map(|powers| ([first, end].map(|time| powers.at(time - start)), powers));
-            if let Some((weights, powers)) = found {
+            if let Some(powers) = space.powers(span) {
                 let mut change: f64 = 0.0;
-                for (index, time) in [first, end].into_iter().enumerate() {
-                    let mut moved = weights[index].clone();
-                    last.iter()
-                        .for_each(|last| Row::Dense(&last[index]).add_to(-1.0, &mut moved));
-                    let gauge = gauge_of(&weighted_sum(&weights[index], &totals), time);
+                for (time, last) in due.into_iter().zip(&mut last_weights) {
+                    let weights = powers.at(time - start);
+                    let mut moved = weights.clone();
+                    add(&mut moved[..last.len()], -1.0, last);
+                    let relative = norm_at(&weighted_sum(&weights, &totals), time);
                     let absolute = if closed {
                         0.0
                     } else {
-                        norm(&moved) / norm(&weights[index])
+                        norm(&moved) / norm(&weights)
                     };
-                    if absolute < deepest.min(1e-4) && gauge.decay_since(&before) < deepest {
+                    if absolute < deepest.min(1e-4) && relative.decay_since(&before) < deepest {
                         return Ok(Outcome::TooLong);
                     }
-                    change = change.max(absolute + gauge.of_total(&weighted_sum(&moved, &totals)));
+                    change =
+                        change.max(absolute + relative.of_total(&weighted_sum(&moved, &totals)));
+                    *last = weights;
                 }
                 let allowed = if space.basis.len() > largest {
                     SLACK * tolerance
@@ -209,7 +225,7 @@ impl Run<'_> {
                 }
                 // Later vectors weigh less, so their solves may be rougher (Simoncini and Szyld).
                 equation.tolerance = (finest / change.max(last_change).min(1.0)).min(1e-4);
-                (last, last_change) = (Some(weights), change);
+                last_change = change;
             }
             if closed {
                 return Ok(Outcome::Failed);
@@ -218,55 +234,55 @@ impl Run<'_> {
                 return Ok(Outcome::TooWide);
             }
             let newest = &space.basis[space.basis.len() - 1];
-            totals.push(sum(newest));
-            // Orthogonalising against one vector costs about a pass.
-            self.passes += space.basis.len() as u64;
-            match self.solve(equation, newest)? {
+            totals.push(total_of(newest));
+            // Orthogonalising against one vector costs about a step.
+            self.trajectory.work += space.basis.len() as f64 * self.trajectory.prices.step;
+            match self.trajectory.solve(equation, newest)? {
                 Some(solution) => image = solution,
                 None => return Ok(Outcome::Failed),
             }
         };
+        self.arrive(span, &space.basis, totals, &powers);
+        Ok(Outcome::Crossed)
+    }
 
-        // Of a periodic chain's envelope, each time counts its own class.
-        let period = self.predictor.rhythm().period;
-        for &time in inside {
-            if period > 1 {
-                totals = space
-                    .basis
+    /// Records the checkpoints of a stage, and moves to its end. `totals` are those of the basis.
+    fn arrive(&mut self, span: u64, basis: &[Moments], mut totals: Vec<Moments>, powers: &Powers) {
+        let trajectory = &mut *self.trajectory;
+        let start = trajectory.time;
+        for &time in trajectory
+            .pending()
+            .iter()
+            .take_while(|&&time| time <= start + span)
+        {
+            // In the envelope of a periodic chain, which states count depends on the time.
+            if trajectory.phase.is_some() {
+                totals = basis
                     .iter()
-                    .map(|vector| self.total(vector, time))
+                    .map(|vector| trajectory.total(vector, time))
                     .collect();
             }
-            self.record(
+            trajectory.record(
                 &weighted_sum(&powers.at(time - start), &totals),
-                time < self.plan.settled,
+                time < self.settled,
             );
         }
-        if !self.is_done() {
-            self.state = Family::combine(
-                self.state.len(),
-                powers.at(span).into_iter().zip(&space.basis),
-            );
+        if !trajectory.is_done() {
+            trajectory.moments = weighted_sum(&powers.at(span), basis);
         }
-        self.time = end;
-        Ok(Outcome::Crossed)
+        trajectory.time += span;
     }
 }
 
-fn weighted_sum(weights: &[f64], totals: &[Vec<f64>]) -> Vec<f64> {
-    let mut sum = vec![0.0; totals[0].len()];
-    weights
-        .iter()
-        .zip(totals)
-        .for_each(|(&weight, total)| Row::Dense(total).add_to(weight, &mut sum));
-    sum
+fn weighted_sum(weights: &[f64], vectors: &[Moments]) -> Moments {
+    combination(vectors[0].len(), weights.iter().copied().zip(vectors))
 }
 
 /// A Krylov space of `B = (shift − 1)·(shift − T)⁻¹`.
 struct Space<'r> {
-    gauge: Gauge<'r>,
+    norm: RelativeNorm<'r>,
     /// Orthogonal, and each as long as the first, which is the start.
-    basis: Vec<Family>,
+    basis: Vec<Moments>,
     /// The columns of `B` in that basis.
     columns: Vec<Vec<f64>>,
     squared_length: f64,
@@ -274,11 +290,11 @@ struct Space<'r> {
 }
 
 impl<'r> Space<'r> {
-    fn new(gauge: Gauge<'r>, start: &Family, shift: f64) -> Self {
-        let squared_length = gauge.dot(start, start);
+    fn new(norm: RelativeNorm<'r>, start: Moments, shift: f64) -> Self {
+        let squared_length = norm.dot(&start, &start);
         Self {
-            gauge,
-            basis: vec![start.clone()],
+            norm,
+            basis: vec![start],
             columns: Vec::new(),
             squared_length,
             gap: shift - 1.0,
@@ -286,15 +302,15 @@ impl<'r> Space<'r> {
     }
 
     /// Takes the solution for the newest vector, and returns the length of its part outside.
-    fn extend(&mut self, mut image: Family) -> f64 {
+    fn extend(&mut self, mut image: Moments) -> f64 {
         let mut column = Vec::new();
         for vector in &self.basis {
-            let overlap = self.gauge.dot(vector, &image) / self.squared_length;
-            image.add(-overlap, vector);
+            let overlap = self.norm.dot(vector, &image) / self.squared_length;
+            add(&mut image, -overlap, vector);
             column.push(self.gap * overlap);
         }
-        let outside = (self.gauge.dot(&image, &image) / self.squared_length).sqrt();
-        image.scale(outside.recip());
+        let outside = (self.norm.dot(&image, &image) / self.squared_length).sqrt();
+        image.iter_mut().for_each(|entry| *entry /= outside);
         column.push(self.gap * outside);
         self.columns.push(column);
         self.basis.push(image);
@@ -351,10 +367,8 @@ struct Powers(Vec<Matrix>);
 impl Powers {
     /// Takes `B`, and the `shift − 1` behind it.
     fn new(resolvent: &Matrix, gap: f64, span: u64) -> Option<Self> {
-        let (one, inverse) = (
-            identity(resolvent.nrows()),
-            Lu::new(resolvent.as_ref()).ok()?.inverse(),
-        );
+        let one = identity(resolvent.nrows());
+        let inverse = Lu::new(resolvent.as_ref()).ok()?.inverse();
         let mut changes = vec![combine(gap, one.as_ref(), -gap, inverse.as_ref())];
         for level in 0..span.ilog2() as usize {
             let last = changes[level].as_ref();

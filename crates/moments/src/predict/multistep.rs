@@ -4,12 +4,13 @@
 //! `p(t + 1) = T·p(t)`. Its distance from the polynomial through the last six estimates its error.
 //! Where that forces short hops, single steps are taken instead, so no sequence is too rough.
 
-use super::gauge::Gauge;
 use super::history::{History, lagrange_weights};
-use super::layout::Family;
-use super::plan::{Prices, Tolerances};
+use super::norm::RelativeNorm;
+use super::options::Precision;
+use super::parts::{Moments, add};
+use super::prices::Prices;
 use super::resolvent::Equation;
-use super::run::Run;
+use super::trajectory::Trajectory;
 use crate::Error;
 
 /// The values kept, and the order of the local error.
@@ -27,101 +28,94 @@ pub(super) fn shortest_hop(prices: &Prices) -> u64 {
 }
 
 /// A hop as a share of the time so far, for an error that falls as `1/n`.
-pub(super) fn usual_growth(precision: Tolerances) -> f64 {
-    (precision.tolerance / (720.0 * ERROR_SHARE)).powf(1.0 / NODES as f64)
+pub(super) fn usual_growth(precision: Precision) -> f64 {
+    (precision.tolerance() / (720.0 * ERROR_SHARE)).powf(1.0 / NODES as f64)
 }
 
-impl Run<'_> {
-    /// Passes all remaining checkpoints.
-    pub(super) fn leap_by_multistep(&mut self) -> Result<(), Error> {
-        let (mut history, mut hop, mut calm) = (History::new(NODES), 0.0f64, 0);
-        while let Some(&end) = self.pending().last() {
-            let shortest = shortest_hop(&self.plan.prices);
-            let leap = (hop as u64).min(end - self.time);
-            let next = if leap >= shortest {
-                let (target, mut family) = (self.time + leap, history.at(self.time + leap));
-                let error = self.correct(&history, target, &mut family)?;
-                hop = leap as f64
-                    * (0.85 * error.powf(-1.0 / NODES as f64)).clamp(0.4, FASTEST_GROWTH);
-                if error > 1.0 {
-                    continue;
-                }
-                (self.time, calm) = (target, 0);
-                self.state.copy_from_slice(&family);
-                family
-            } else {
-                // Uneven hops cannot keep time with an oscillation, and so miss it.
-                self.step_to(self.time + shortest + self.time % 7)?;
-                if history.is_full() {
-                    let mut miss = history.at(self.time);
-                    miss.add(-1.0, &self.state);
-                    calm = if self.error(&miss, &self.state, self.time) < 0.2 {
-                        calm + 1
-                    } else {
-                        0
-                    };
-                }
-                hop = if calm >= 2 {
-                    FASTEST_GROWTH * shortest as f64 + 1.0
-                } else {
-                    0.0
-                };
-                self.state.clone()
-            };
-            history.push(self.time, next);
-            while let Some(&time) = self.pending().first().filter(|&&time| time <= self.time) {
-                self.record(&self.total(&history.at(time), time), false);
+/// Passes all remaining checkpoints.
+pub(super) fn leap(trajectory: &mut Trajectory<'_>) -> Result<(), Error> {
+    let mut history = History::new(NODES);
+    let mut hop = 0.0f64;
+    // How many runs of single steps in a row have ended where the polynomial said they would.
+    let mut foreseen = 0;
+    while let Some(&end) = trajectory.pending().last() {
+        let shortest = shortest_hop(&trajectory.prices);
+        let length = (hop as u64).min(end - trajectory.time);
+        if length >= shortest {
+            let target = trajectory.time + length;
+            let mut moments = history.at(target);
+            let error = correct(trajectory, &history, target, &mut moments)?;
+            hop =
+                length as f64 * (0.85 * error.powf(-1.0 / NODES as f64)).clamp(0.4, FASTEST_GROWTH);
+            if error > 1.0 {
+                continue;
             }
+            trajectory.time = target;
+            trajectory.moments = moments;
+            foreseen = 0;
+        } else {
+            // Runs of uneven length cannot keep time with an oscillation, so they reveal it.
+            trajectory.step_to(trajectory.time + shortest + trajectory.time % 7)?;
+            if history.is_full() {
+                let mut miss = history.at(trajectory.time);
+                add(&mut miss, -1.0, &trajectory.moments);
+                let close = error(trajectory, &miss, &trajectory.moments, trajectory.time) < 0.2;
+                foreseen = if close { foreseen + 1 } else { 0 };
+            }
+            hop = if foreseen >= 2 {
+                FASTEST_GROWTH * shortest as f64 + 1.0
+            } else {
+                0.0
+            };
         }
-        Ok(())
+        history.push(trajectory.time, trajectory.moments.clone());
+        while let Some(&time) = trajectory
+            .pending()
+            .first()
+            .filter(|&&time| time <= trajectory.time)
+        {
+            trajectory.record(&trajectory.total(&history.at(time), time), false);
+        }
     }
+    Ok(())
+}
 
-    /// Turns the extrapolation to `target` into the formula's value. Returns the error over the
-    /// tolerance.
-    fn correct(
-        &mut self,
-        history: &History,
-        target: u64,
-        family: &mut Family,
-    ) -> Result<f64, Error> {
-        let nodes: Vec<f64> = history.times(target + 1).skip(1).chain([-1.0]).collect();
-        let past = &lagrange_weights(&nodes)[..NODES - 1];
-        let (gap, step) = (
-            -past.iter().sum::<f64>(),
-            self.request.schedule.step(target + 1),
-        );
-        let mut residual = Family::zeros(family.len());
-        self.stepper.layout.symmetrise(family);
-        self.stepper.apply(step, family, &mut residual);
-        residual.add(-1.0, family);
-        residual.add(-gap, family);
-        past.iter()
-            .zip(history.families().skip(1))
-            .for_each(|(weight, node)| residual.add(-weight, node));
-        // The solve magnifies what is left of the residual by up to 1/gap.
-        let equation = Equation {
-            step,
-            shift: 1.0 + gap,
-            tolerance: (0.05 * gap).max(1e-10),
-        };
-        let Some(correction) = self.solve(equation, &residual)? else {
-            return Ok(f64::INFINITY);
-        };
-        family.add(1.0, &correction);
-        Ok(self.error(&correction, family, target))
+/// Turns the extrapolation to `target` into the formula's value. Returns the error over the tolerance.
+fn correct(
+    trajectory: &mut Trajectory<'_>,
+    history: &History,
+    target: u64,
+    moments: &mut Moments,
+) -> Result<f64, Error> {
+    let nodes: Vec<f64> = history.times(target + 1).skip(1).chain([-1.0]).collect();
+    let past = &lagrange_weights(&nodes)[..NODES - 1];
+    let gap = -past.iter().sum::<f64>();
+    let step = trajectory.schedule.step(target + 1);
+    let mut residual = trajectory.recursion.zeros();
+    trajectory.recursion.apply(step, moments, &mut residual);
+    add(&mut residual, -1.0, moments);
+    add(&mut residual, -gap, moments);
+    for (weight, value) in past.iter().zip(history.values().skip(1)) {
+        add(&mut residual, -weight, value);
     }
+    // The solve magnifies what is left of the residual by up to 1/gap.
+    let equation = Equation {
+        step,
+        shift: 1.0 + gap,
+        tolerance: (0.05 * gap).max(1e-10),
+    };
+    let Some(correction) = trajectory.solve(equation, &residual)? else {
+        return Ok(f64::INFINITY);
+    };
+    add(moments, 1.0, &correction);
+    Ok(error(trajectory, &correction, moments, target))
+}
 
-    /// The local error over the tolerance, given the distance between the two polynomials.
-    fn error(&self, distance: &[f64], family: &[f64], time: u64) -> f64 {
-        let (recursion, layout) = (self.stepper.recursion, self.stepper.layout);
-        let gauge = Gauge::new(
-            recursion,
-            layout,
-            &layout.total(family, |_| true),
-            time as f64,
-        );
-        let error = ERROR_SHARE * gauge.of_change(distance, family)
-            / self.request.precision.over(time - self.time);
-        if error.is_nan() { f64::INFINITY } else { error }
-    }
+/// The local error over the tolerance, given the distance between the two polynomials.
+fn error(trajectory: &Trajectory<'_>, distance: &[f64], moments: &[f64], time: u64) -> f64 {
+    let recursion = trajectory.recursion;
+    let norm = RelativeNorm::new(recursion, &recursion.total(moments, |_| true), time as f64);
+    let tolerance = trajectory.options.precision.over(time - trajectory.time);
+    let error = ERROR_SHARE * norm.of_change(distance, moments) / tolerance;
+    if error.is_nan() { f64::INFINITY } else { error }
 }

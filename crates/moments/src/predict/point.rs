@@ -1,16 +1,18 @@
 //! From moments to errors.
 
-use surestep_linalg::dot;
-use surestep_sa::QuadraticLoss;
+use surestep_linalg::{apply, dot, norm};
+use surestep_sa::model::Output;
+use surestep_sa::{EdgeModel, QuadraticLoss};
 
-use super::layout::{Layout, Part};
+use super::parts::{Part, Scalar, add};
 use super::recursion::Recursion;
 
-/// The expected prediction loss `E[θ̃ᵀHθ̃ + 2·gᵀθ̃ + c]`, and four parts that add up to it.
+/// The expected prediction loss, and four parts that add up to it.
 ///
-/// The mean error is `t + b`. The start leaves `t = E[Γ]·θ̃_0`, and `b` is the mean error of a run
-/// that starts at `θ*`. Bias and transient can be negative: TD's `θ*` is not the best fit to the
-/// values, so an offset from it may help.
+/// The loss is `θ̃ᵀHθ̃ + 2·gᵀθ̃ + c`, or a filter's output error on its next datum. The mean error is
+/// `t + b`. The start leaves `t = E[Γ]·θ̃_0`, and `b` is the mean error of a run that starts at `θ*`.
+/// Bias and transient can be negative: TD's `θ*` is not the best fit to the values, so an offset
+/// from it may help, and a filter that follows its data can beat the best fixed one.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct LossSplit {
     /// The whole loss. For TD it is the value error.
@@ -19,120 +21,156 @@ pub struct LossSplit {
     pub approximation: f64,
     /// What the start adds to that and the bias: the loss at `θ* + b + t`, less that at `θ* + b`.
     pub transient: f64,
-    /// What dependent data add: the loss at `θ* + b`, less that at `θ*`.
+    /// What dependent data add: the loss at `θ* + b`, less that at `θ*`. For a filter it includes
+    /// the difference between the output error on the next datum and on an independent one.
     pub bias: f64,
     /// What the spread about the mean adds: `tr(H·Cov θ)`.
     pub variance: f64,
 }
 
-/// The errors after some number of steps. One that overflows is infinite.
+/// The errors after some number of steps. One that overflows is infinite. Before the first step,
+/// averages and means are the errors of `θ_0`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Point {
     /// The number of steps, `n`.
     pub steps: u64,
     /// `E‖θ_n − θ*‖²`.
     pub mse: f64,
-    /// The same for the average of `θ_1 … θ_n`. Before the first step it is that of `θ_0`.
+    /// The same for the average of `θ_1 … θ_n`. It is NaN unless the average was asked for.
     pub averaged_mse: f64,
+    /// The mean of `mse` over steps `1…n`, if it was asked for.
+    pub mean_mse: Option<f64>,
     /// `E[θ_n] − θ*`, in the user's coordinates.
     pub mean_error: Vec<f64>,
     /// The prediction loss of `θ_n`, where the problem has one.
     pub loss: Option<LossSplit>,
-    /// The prediction loss of the average.
+    /// The prediction loss of the average, if it was asked for. A filter whose output also depends
+    /// on its earlier weights has none.
     pub averaged_loss: Option<f64>,
+    /// The mean of the prediction loss over steps `1…n`, if it was asked for.
+    pub mean_loss: Option<f64>,
     /// Whether this point gives only the trend. On a large, nearly periodic chain, such as a log of
     /// episodes of similar lengths, the error ripples until the chain forgets its phase, and early
     /// points of a curve leave that out. The last point is never smoothed.
     pub smoothed: bool,
 }
 
-impl Recursion<'_> {
-    /// The errors that the sum of all states' blocks stands for.
-    pub(super) fn point(&self, layout: Layout, total: &[f64], steps: u64) -> Point {
+impl Point {
+    /// The errors that a [total](Recursion::total) over states stands for.
+    pub(super) fn new(recursion: &Recursion<'_>, total: &[f64], steps: u64) -> Self {
+        let Recursion { model, parts, .. } = *recursion;
         // Dividing by the whole probability cancels its drift from rounding.
-        let mass = total[layout.start(Part::Law)];
+        let mass = parts.law(total);
         let total: Vec<f64> = total.iter().map(|entry| entry / mass).collect();
-        let mse = error(layout.trace(&total, Part::Second));
-        let objective = self.model.prediction_loss();
-        let loss = objective.map(|loss| self.split(layout, &total, loss));
-        let (averaged_mse, averaged_loss) = if layout.averaged && steps > 0 {
-            let n = steps as f64;
-            let of_average = |loss: &QuadraticLoss| {
-                let linear = dot(
-                    &loss.slope()[..layout.recurrent],
-                    layout.vector(&total, Part::SumMean),
-                );
-                error(
-                    total[layout.start(Part::SumLoss)] / (n * n) + 2.0 * linear / n + loss.floor(),
-                )
-            };
-            (
-                error(total[layout.start(Part::SumSquare)] / (n * n)),
-                objective.map(of_average),
-            )
-        } else {
-            (mse, loss.map(|split| split.total))
-        };
-        let mean_error = self.model.span().lift(layout.vector(&total, Part::Mean));
-        Point {
+        let scalar = |scalar: Scalar| total[parts.at(scalar)];
+        let n = steps as f64;
+        let unless_at_start = |value: f64, at_start: f64| if steps > 0 { value } else { at_start };
+
+        let mse = not_negative(parts.trace(&total, Part::Second, parts.judged));
+        let averaged = parts.start(Part::Cross).is_some();
+        let averaged_mse =
+            unless_at_start(not_negative(scalar(Scalar::SquareOfSum) / (n * n)), mse);
+        let mean_mse = unless_at_start(not_negative(scalar(Scalar::SumOfSquares) / n), mse);
+        let mut point = Self {
             steps,
             mse,
-            averaged_mse,
-            mean_error,
-            loss,
-            averaged_loss,
+            averaged_mse: if averaged { averaged_mse } else { f64::NAN },
+            mean_mse: parts.mean_loss.then_some(mean_mse),
+            mean_error: model.span().lift(parts.vector(&total, Part::Mean)),
+            loss: None,
+            averaged_loss: None,
+            mean_loss: None,
             smoothed: false,
-        }
-    }
-
-    /// `E[θ̃ᵀHθ̃]`.
-    pub(super) fn curved_error(&self, total: &[f64]) -> f64 {
-        dot(&self.curvature, &total[..self.curvature.len()])
-    }
-
-    fn split(&self, layout: Layout, total: &[f64], loss: &QuadraticLoss) -> LossSplit {
-        let linear = |x: &[f64]| 2.0 * dot(&loss.slope()[..x.len()], x);
-        let quadratic = |x: &[f64]| -> f64 {
-            let rows = self.curvature.chunks_exact(layout.width);
-            rows.zip(x)
-                .map(|(row, entry)| entry * dot(&row[..x.len()], x))
-                .sum()
         };
-        let (mean, start) = (
-            layout.vector(total, Part::Mean),
-            layout.vector(total, Part::Transient),
-        );
-        let offset: Vec<f64> = mean
-            .iter()
-            .zip(start)
-            .map(|(mean, start)| mean - start)
-            .collect();
-        let (approximation, curved) = (loss.floor(), self.curved_error(total));
-        let total = error(curved + linear(mean) + approximation);
-        let bias = quadratic(&offset) + linear(&offset);
-        let transient = quadratic(mean) - quadratic(&offset) + linear(start);
-        let [transient, bias] = [transient, bias].map(|part| {
-            if part.is_finite() {
-                part
+        let Some(loss) = model.prediction_loss() else {
+            return point;
+        };
+        let split = split(recursion, &total, loss);
+        let above_floor =
+            |excess: f64| unless_at_start(with_floor(model, loss, excess), split.total);
+        point.loss = Some(split);
+        point.mean_loss = parts
+            .mean_loss
+            .then(|| above_floor(scalar(Scalar::SumOfLosses) / n));
+        if averaged && outputs_read_only_weights(model) {
+            let (quadratic, linear) = if model.outputs().is_some() {
+                (
+                    scalar(Scalar::OutputOfSumSquared),
+                    scalar(Scalar::OutputOfSumLinear),
+                )
             } else {
-                f64::INFINITY
-            }
-        });
-        LossSplit {
-            total,
-            approximation,
-            transient,
-            bias,
-            variance: error(curved - quadratic(mean)),
+                (
+                    scalar(Scalar::LossOfSum),
+                    2.0 * dot(
+                        &loss.slope()[..parts.judged],
+                        parts.vector(&total, Part::SumMean),
+                    ),
+                )
+            };
+            point.averaged_loss = Some(above_floor((quadratic / n + linear) / n));
         }
+        point
     }
 }
 
-/// An overflow leaves infinities and NaN, and rounding can take a zero below zero.
-fn error(value: f64) -> f64 {
+fn split(recursion: &Recursion<'_>, total: &[f64], loss: &QuadraticLoss) -> LossSplit {
+    let Recursion { model, parts, .. } = *recursion;
+    let linear = |x: &[f64]| 2.0 * dot(&loss.slope()[..x.len()], x);
+    let quadratic = |x: &[f64]| {
+        recursion
+            .curvature
+            .as_ref()
+            .map_or(0.0, |h| dot(x, &apply(h.as_ref(), x)))
+    };
+    let mean = parts.vector(total, Part::Mean);
+    let start = parts.vector(total, Part::Transient);
+    let mut offset = mean.to_vec();
+    add(&mut offset[..start.len()], -1.0, start);
+    let independent = recursion.excess_loss(total);
+    let excess = if model.outputs().is_some() {
+        total[parts.at(Scalar::Output)]
+    } else {
+        independent
+    };
+    LossSplit {
+        total: with_floor(model, loss, excess),
+        approximation: loss.floor(),
+        transient: or_infinite(quadratic(mean) - quadratic(&offset) + linear(start)),
+        bias: or_infinite(quadratic(&offset) + linear(&offset) + (excess - independent)),
+        variance: not_negative(recursion.curved_trace(total, Part::Second) - quadratic(mean)),
+    }
+}
+
+/// Whether the outputs, if there are any, depend on no other learned variable than `θ`.
+fn outputs_read_only_weights(model: &EdgeModel) -> bool {
+    let others = model.judged_dimension()..model.recurrent_dimension();
+    let reads_others = |output: &Output| {
+        let v = model.coefficients().regressors().row(output.regressor);
+        norm(&v.to_vec(model.dimension())[others.clone()]) > 0.0
+    };
+    others.is_empty() || !model.outputs().unwrap_or_default().iter().any(reads_others)
+}
+
+/// The loss that lies this far above its floor. Only an output error can be negative.
+fn with_floor(model: &EdgeModel, loss: &QuadraticLoss, excess: f64) -> f64 {
+    let value = loss.floor() + excess;
+    if model.outputs().is_some() {
+        or_infinite(value)
+    } else {
+        not_negative(value)
+    }
+}
+
+/// An overflow leaves infinities and NaN.
+fn or_infinite(value: f64) -> f64 {
     if value.is_finite() {
-        value.max(0.0)
+        value
     } else {
         f64::INFINITY
     }
+}
+
+/// Rounding can take a zero below zero.
+fn not_negative(value: f64) -> f64 {
+    or_infinite(value).max(0.0)
 }

@@ -1,27 +1,20 @@
 //! The equation `(shift − T_α)·x = rhs` for all moments, solved a part at a time.
 
-use surestep_sa::Row;
+use std::borrow::Cow;
 
-use super::layout::{Family, Layout, Part};
-use super::recursion::Stepper;
+use surestep_linalg::frobenius_norm;
+use surestep_sa::EdgeModel;
+
+use super::parts::{LEVELS, Moments, Part, add};
+use super::recursion::Recursion;
 use crate::Error;
 use crate::operator::{Direction, Moment, Solver};
-
-/// Parts that the updates do not touch move with the chain alone, as they do at this share of a step.
-const IDLE: f64 = 1e-40;
 
 /// Where rounding keeps a solve from its tolerance, a residual up to this is accepted.
 const ROUGHEST: f64 = 1e-7;
 
 /// Under this `α·‖A‖`, the chain mixes long before the error moves.
 const SMALL_STEP: f64 = 0.03;
-
-/// The solvers of the homogeneous equations.
-pub(super) struct Resolvent {
-    vector: Solver,
-    second: Solver,
-    cross: Option<Solver>,
-}
 
 /// The coefficients of an equation, and the relative residual at which it counts as solved.
 #[derive(Clone, Copy)]
@@ -31,67 +24,81 @@ pub(super) struct Equation {
     pub tolerance: f64,
 }
 
-impl Resolvent {
-    /// Sets up the solvers for steps like `step`.
-    pub fn new(stepper: &Stepper<'_>, step: f64) -> Result<Self, Error> {
-        let recursion = stepper.recursion;
-        let model = recursion.thawed.as_ref().unwrap_or(recursion.model);
-        let small = step * surestep_linalg::frobenius_norm(model.mean()) < SMALL_STEP;
-        let solver = |moment| {
-            Solver::new(model, moment, Direction::Forward).map(|solver| {
-                if small {
-                    solver.for_small_steps()
-                } else {
-                    solver
-                }
-            })
+impl Equation {
+    /// Rounding in a step is magnified by the steps that a part remembers: up to `1/(shift − 1)`.
+    fn rounding(self) -> f64 {
+        if self.shift > 1.0 {
+            4.0 * f64::EPSILON / (self.shift - 1.0)
+        } else {
+            0.0
+        }
+    }
+
+    /// The same equation, for numbers that nothing damps.
+    fn undamped(self) -> Self {
+        Self {
+            tolerance: self.tolerance.max(self.rounding()),
+            ..self
+        }
+    }
+}
+
+/// A solver for each way in which a part moves, set up when first needed.
+pub(super) struct Resolvent<'r> {
+    recursion: &'r Recursion<'r>,
+    /// Frozen directions that are read count here, and the shift makes up for their lack of decay.
+    model: Cow<'r, EdgeModel>,
+    solvers: Vec<(Moment, Solver)>,
+    /// The most work of each solver.
+    budget: f64,
+}
+
+impl<'r> Resolvent<'r> {
+    pub fn new(recursion: &'r Recursion<'r>, budget: f64) -> Self {
+        let model = if recursion.reads_frozen {
+            Cow::Owned(recursion.model.counting_frozen_directions())
+        } else {
+            Cow::Borrowed(recursion.model)
         };
-        let Layout {
-            dimension,
-            averaged,
-            ..
-        } = stepper.layout;
-        Ok(Self {
-            vector: solver(Moment::First { columns: 1 })?,
-            second: solver(Moment::Second)?,
-            cross: averaged
-                .then(|| solver(Moment::First { columns: dimension }))
-                .transpose()?,
-        })
+        Self {
+            recursion,
+            model,
+            solvers: Vec::new(),
+            budget,
+        }
     }
 
     /// The work of all solves so far.
     pub fn spent(&self) -> f64 {
-        self.vector.spent() + self.second.spent() + self.cross.as_ref().map_or(0.0, Solver::spent)
+        self.solvers.iter().map(|(_, solver)| solver.spent()).sum()
     }
 
     /// The solution, for a shift above 1.
-    pub fn solve(
-        &mut self,
-        stepper: &mut Stepper<'_>,
-        equation: Equation,
-        rhs: &Family,
-    ) -> Result<Family, Error> {
-        let mut x = Family::zeros(rhs.len());
-        self.solve_part(stepper, equation, Part::Law, rhs, &mut x)?;
-        self.complete(stepper, equation, rhs, x)
+    pub fn solve(&mut self, equation: Equation, rhs: &[f64]) -> Result<Moments, Error> {
+        let mut x = self.recursion.zeros();
+        self.solve_part(equation, Part::Law, rhs, &mut x)?;
+        self.complete(equation, rhs, x)
     }
 
-    /// The fixed point of a stable step.
-    pub fn stationary(&mut self, stepper: &mut Stepper<'_>, step: f64) -> Result<Family, Error> {
-        let (layout, zeros) = (stepper.layout, stepper.recursion.zeros(stepper.layout));
-        let (mut x, law) = (zeros.clone(), stepper.recursion.model.chain().stationary());
-        for (block, &share) in x.chunks_exact_mut(layout.block()).zip(law) {
-            block[layout.start(Part::Law)] = share;
+    /// The fixed point of a stable step. The recursion keeps no sums over time.
+    pub fn stationary(&mut self, step: f64) -> Result<Moments, Error> {
+        let parts = self.recursion.parts;
+        let mut x = self.recursion.zeros();
+        for (block, &share) in x
+            .chunks_exact_mut(parts.block)
+            .zip(self.model.chain().stationary())
+        {
+            parts
+                .rows(Part::Law, 0)
+                .for_each(|row| block[row].fill(share));
         }
         self.complete(
-            stepper,
             Equation {
                 step,
                 shift: 1.0,
                 tolerance: 1e-13,
             },
-            &zeros,
+            &self.recursion.zeros(),
             x,
         )
     }
@@ -99,130 +106,163 @@ impl Resolvent {
     /// Fills in the rest of `x`, given its law. The parts solved force those still to come.
     fn complete(
         &mut self,
-        stepper: &mut Stepper<'_>,
         equation: Equation,
-        rhs: &Family,
-        mut x: Family,
-    ) -> Result<Family, Error> {
-        let mut forced = Family::zeros(rhs.len());
-        for level in &stepper.layout.levels()[1..] {
-            stepper.apply(equation.step, &x, &mut forced);
-            forced.add(1.0, rhs);
-            for &part in *level {
-                self.solve_part(stepper, equation, part, &forced, &mut x)?;
+        rhs: &[f64],
+        mut x: Moments,
+    ) -> Result<Moments, Error> {
+        let parts = self.recursion.parts;
+        let mut forced = self.recursion.zeros();
+        for level in &LEVELS[1..] {
+            let mut kept = level
+                .iter()
+                .filter(|&&part| parts.start(part).is_some())
+                .peekable();
+            if kept.peek().is_some() {
+                self.recursion.apply(equation.step, &x, &mut forced);
+                add(&mut forced, 1.0, rhs);
             }
+            kept.try_for_each(|&part| self.solve_part(equation, part, &forced, &mut x))?;
         }
         Ok(x)
     }
 
     fn solve_part(
         &mut self,
-        stepper: &Stepper<'_>,
         equation: Equation,
         part: Part,
         rhs: &[f64],
         x: &mut [f64],
     ) -> Result<(), Error> {
-        let (
-            layout,
-            Equation {
-                step,
-                shift,
-                tolerance,
-            },
-        ) = (stepper.layout, equation);
-        let (solver, idle) = match (part, &mut self.cross) {
-            (Part::Second, _) => (&mut self.second, false),
-            (Part::Cross, Some(cross)) => (cross, false),
-            _ => (
-                &mut self.vector,
-                !matches!(part, Part::Mean | Part::Transient),
-            ),
-        };
-        let places = places(layout, part);
-        let size = solver.operator().block();
-        let mut packed = vec![0.0; solver.operator().size()];
-        for (packed, block) in packed
-            .chunks_exact_mut(size)
-            .zip(rhs.chunks_exact(layout.block()))
-        {
-            packed
-                .iter_mut()
-                .zip(&places)
-                .for_each(|(entry, &(read, _))| *entry = block[read]);
+        let parts = self.recursion.parts;
+        let rows: Vec<_> = parts.rows(part, parts.dimension).collect();
+        let mut packed = Vec::new();
+        for block in rhs.chunks_exact(parts.block) {
+            rows.iter()
+                .for_each(|row| packed.extend_from_slice(&block[row.clone()]));
         }
         if packed.iter().all(|&entry| entry == 0.0) {
             return Ok(());
         }
-        // Rounding in a step is magnified by the steps that a part remembers: up to 1/(shift − 1).
-        let rounding = if shift > 1.0 {
-            4.0 * f64::EPSILON / (shift - 1.0)
-        } else {
-            0.0
-        };
-        let mut solve = |step: f64, rhs: &[f64], mut goal: f64| {
-            let mut solution = vec![0.0; rhs.len()];
-            while let Err(failure) = solver.solve(step, shift, rhs, &mut solution, goal) {
-                goal *= 30.0;
-                if goal > ROUGHEST.max(30.0 * rounding) {
-                    return Err(failure);
-                }
-            }
-            Ok(solution)
-        };
-        let (chain, undamped) = (stepper.recursion.model.chain(), tolerance.max(rounding));
-        let solution = if idle {
-            let mut solution = solve(IDLE * step, &packed, undamped)?;
-            conserve(chain.stationary(), shift, &packed, &mut solution);
-            solution
-        } else if stepper.recursion.thawed.is_some() {
+        let solution = match parts.moment(part) {
+            Moment::Zeroth { width } => self.solve_on_chain(equation, width, packed)?,
             // A residual that is small beside the noise would still swamp what never decays.
-            let lasting = take_lasting(layout, part, chain.recurrent(), &mut packed);
-            let mut solution = solve(step, &lasting, undamped)?;
-            Row::Dense(&solve(step, &packed, tolerance)?).add_to(1.0, &mut solution);
-            solution
-        } else {
-            solve(step, &packed, tolerance)?
+            moment if self.recursion.reads_frozen => {
+                let lasting = take_lasting(self.recursion.model, moment, &mut packed);
+                let mut solution = self.solve_moment(equation.undamped(), moment, &lasting)?;
+                add(
+                    &mut solution,
+                    1.0,
+                    &self.solve_moment(equation, moment, &packed)?,
+                );
+                solution
+            }
+            moment => self.solve_moment(equation, moment, &packed)?,
         };
-        for (solution, block) in solution
-            .chunks_exact(size)
-            .zip(x.chunks_exact_mut(layout.block()))
-        {
-            solution
-                .iter()
-                .zip(&places)
-                .for_each(|(&entry, &(_, write))| block[write] = entry);
+        let mut solved = solution.chunks_exact(rows[0].len());
+        for block in x.chunks_exact_mut(parts.block) {
+            rows.iter()
+                .zip(&mut solved)
+                .for_each(|(row, solved)| block[row.clone()].copy_from_slice(solved));
+            if part == Part::Mean {
+                parts.mirror_mean(block);
+            }
         }
         Ok(())
     }
-}
 
-/// For each number of a solver's block, where it is read from and written to in ours.
-fn places(layout: Layout, part: Part) -> Vec<(usize, usize)> {
-    let (d, start) = (layout.dimension, layout.start(part));
-    let at = |i: usize, j: usize| start + i * layout.width + j;
-    let by_columns = (0..d * d).map(|index| (index % d, index / d));
-    match part {
-        Part::Second => by_columns
-            .map(|(i, j)| (at(i.max(j), i.min(j)), at(i, j)))
-            .collect(),
-        Part::Cross => by_columns.map(|(i, j)| (at(i, j), at(i, j))).collect(),
-        _ => layout
-            .rows(part, d)
-            .flatten()
-            .map(|place| (place, place))
-            .collect(),
+    /// Solves for numbers that move with the chain alone. Each column may have a scale of its own.
+    fn solve_on_chain(
+        &mut self,
+        equation: Equation,
+        width: usize,
+        mut rhs: Vec<f64>,
+    ) -> Result<Vec<f64>, Error> {
+        let mut scales = vec![f64::MIN_POSITIVE; width];
+        for row in rhs.chunks_exact(width) {
+            scales
+                .iter_mut()
+                .zip(row)
+                .for_each(|(scale, entry)| *scale = scale.max(entry.abs()));
+        }
+        rhs.iter_mut()
+            .zip(scales.iter().cycle())
+            .for_each(|(entry, scale)| *entry /= scale);
+        let mut solution =
+            self.solve_moment(equation.undamped(), Moment::Zeroth { width }, &rhs)?;
+        // The chain keeps sums, so that of the solution is known exactly. A solver loses digits of it
+        // as the shift nears 1.
+        let mut missing = vec![0.0; width];
+        for (rhs, solution) in rhs.chunks_exact(width).zip(solution.chunks_exact(width)) {
+            add(&mut missing, (equation.shift - 1.0).recip(), rhs);
+            add(&mut missing, -1.0, solution);
+        }
+        for (row, &share) in solution
+            .chunks_exact_mut(width)
+            .zip(self.model.chain().stationary())
+        {
+            add(row, share, &missing);
+            row.iter_mut()
+                .zip(&scales)
+                .for_each(|(entry, scale)| *entry *= scale);
+        }
+        Ok(solution)
+    }
+
+    /// Solves to the tolerance, or to a rougher one where rounding forbids that.
+    fn solve_moment(
+        &mut self,
+        equation: Equation,
+        moment: Moment,
+        rhs: &[f64],
+    ) -> Result<Vec<f64>, Error> {
+        let solver = self.solver(moment, equation.step)?;
+        let mut solution = vec![0.0; rhs.len()];
+        let mut tolerance = equation.tolerance;
+        while let Err(failure) =
+            solver.solve(equation.step, equation.shift, rhs, &mut solution, tolerance)
+        {
+            tolerance *= 30.0;
+            if tolerance > ROUGHEST.max(30.0 * equation.rounding()) {
+                return Err(failure);
+            }
+        }
+        Ok(solution)
+    }
+
+    fn solver(&mut self, moment: Moment, step: f64) -> Result<&mut Solver, Error> {
+        let index = self
+            .solvers
+            .iter()
+            .take_while(|(known, _)| *known != moment)
+            .count();
+        if index == self.solvers.len() {
+            let solver =
+                Solver::new(&self.model, moment, Direction::Forward)?.with_budget(self.budget);
+            let small = matches!(moment, Moment::Zeroth { .. })
+                || step * frobenius_norm(self.model.mean()) < SMALL_STEP;
+            self.solvers.push((
+                moment,
+                if small {
+                    solver.for_small_steps()
+                } else {
+                    solver
+                },
+            ));
+        }
+        Ok(&mut self.solvers[index].1)
     }
 }
 
 /// Moves out of `packed` what can reach the moments of the frozen directions: those moments
 /// themselves, and everything at a transient state.
-fn take_lasting(layout: Layout, part: Part, recurrent: &[bool], packed: &mut [f64]) -> Vec<f64> {
-    let (d, size) = (layout.dimension, packed.len() / recurrent.len());
+fn take_lasting(model: &EdgeModel, moment: Moment, packed: &mut [f64]) -> Vec<f64> {
+    let recurrent = model.chain().recurrent();
+    let size = packed.len() / recurrent.len();
+    let columns = size / model.dimension();
+    let is_frozen = |coordinate: usize| coordinate >= model.recurrent_dimension();
     let take = |(index, entry): (usize, &mut f64)| {
-        let (row, column) = (index % d, index % size / d);
-        let frozen =
-            row >= layout.recurrent && (part != Part::Second || column >= layout.recurrent);
+        let frozen = is_frozen(index % size / columns)
+            && (moment != Moment::Second || is_frozen(index % columns));
         if frozen || !recurrent[index / size] {
             std::mem::take(entry)
         } else {
@@ -230,18 +270,4 @@ fn take_lasting(layout: Layout, part: Part, recurrent: &[bool], packed: &mut [f6
         }
     };
     packed.iter_mut().enumerate().map(take).collect()
-}
-
-/// The chain keeps sums, so that of the solution is known exactly. A solver loses digits of it as
-/// the shift nears 1.
-fn conserve(stationary: &[f64], shift: f64, rhs: &[f64], solution: &mut [f64]) {
-    let size = rhs.len() / stationary.len();
-    let mut missing = vec![0.0; size];
-    for (rhs, solution) in rhs.chunks_exact(size).zip(solution.chunks_exact(size)) {
-        Row::Dense(rhs).add_to((shift - 1.0).recip(), &mut missing);
-        Row::Dense(solution).add_to(-1.0, &mut missing);
-    }
-    for (solution, &share) in solution.chunks_exact_mut(size).zip(stationary) {
-        Row::Dense(&missing).add_to(share, solution);
-    }
 }

@@ -14,11 +14,11 @@ fn moves(model: &EdgeModel, step: f64) -> Vec<(usize, usize, f64, Matrix)> {
     let (chain, d) = (model.chain().kernel(), model.dimension());
     let mut moves = Vec::new();
     for (index, edge) in chain.edges().iter().enumerate() {
-        let (a, noise) = model.dense_edge(index);
+        let (factor, offset) = model.factor(index, step);
         let mut map = identity(2 * d + 1);
         for i in 0..2 * d {
-            (0..d).for_each(|j| map[(i, j)] = f64::from(i % d == j) - step * a[(i % d, j)]);
-            map[(i, 2 * d)] = step * noise[i % d];
+            (0..d).for_each(|j| map[(i, j)] = factor[(i % d, j)]);
+            map[(i, 2 * d)] = offset[i % d];
         }
         let targets = match edge.to {
             Target::State(state) => Distribution::point(state),
@@ -118,7 +118,7 @@ pub fn by_squaring(model: &EdgeModel, step: f64, times: &[u64]) -> Vec<Matrix> {
 pub fn assert_matches(model: &EdgeModel, point: &Point, moments: &Matrix, tolerance: f64) {
     let (d, size, n) = (
         model.dimension(),
-        model.recurrent_dimension(),
+        model.judged_dimension(),
         point.steps as f64,
     );
     let parts = [
@@ -202,5 +202,29 @@ fn the_split_follows_its_definition_and_adds_up() {
         assert_relative_eq!(split.variance, split.total - at_mean, epsilon = slack);
         let sum = split.approximation + split.transient + split.bias + split.variance;
         assert_relative_eq!(sum, split.total, max_relative = 1e-12);
+    }
+}
+
+#[test]
+fn means_over_a_run_are_the_means_of_its_errors() {
+    for lsa in [
+        with_loss(random_dense(8, 3, 2)),
+        traced(9, 4, 2),
+        periodic(Some(4)),
+    ] {
+        let model = model(&lsa);
+        let times: Vec<u64> = (1..=40).collect();
+        let points = curve(&model, &polynomial(1.0, 3.0, 0.7), &times);
+        let mean = |error: fn(&Point) -> f64| points.iter().map(error).sum::<f64>() / 40.0;
+        assert_relative_eq!(
+            points[39].mean_mse.unwrap(),
+            mean(|point| point.mse),
+            max_relative = 1e-12
+        );
+        assert_relative_eq!(
+            points[39].mean_loss.unwrap(),
+            mean(|point| point.loss.unwrap().total),
+            max_relative = 1e-12
+        );
     }
 }

@@ -1,9 +1,11 @@
 //! Leaps over long horizons.
 
+use std::sync::atomic::{AtomicU32, Ordering};
+
 use approx::assert_relative_eq;
 use surestep_linalg::{Matrix, from_rows};
 use surestep_moments::Error;
-use surestep_moments::predict::{MAX_STEPS, Options, Predictor, WORK_PER_SECOND};
+use surestep_moments::predict::{MAX_STEPS, Options, Precision, Predictor, WORK_PER_SECOND};
 use surestep_sa::{EdgeModel, Lsa, Schedule};
 use surestep_sim::geometric_checkpoints;
 
@@ -78,7 +80,7 @@ fn constant_steps_match_matrix_powers() {
 }
 
 /// Listed steps are always taken singly.
-fn assert_leaps_match_steps(model: &EdgeModel, schedule: &Schedule, steps: u64) {
+pub fn assert_leaps_match_steps(model: &EdgeModel, schedule: &Schedule, steps: u64) {
     let listed = Schedule::listed((1..=steps).map(|n| schedule.step(n)).collect()).unwrap();
     let (predictor, times) = (
         Predictor::new(model).unwrap(),
@@ -117,12 +119,24 @@ fn assert_leaps_match_steps(model: &EdgeModel, schedule: &Schedule, steps: u64) 
             expected.averaged_mse,
             max_relative = 1e-6
         );
+        let means = [
+            (found.mean_mse, expected.mean_mse),
+            (found.mean_loss, expected.mean_loss),
+            (found.averaged_loss, expected.averaged_loss),
+        ];
+        for (found, expected) in means {
+            assert_relative_eq!(
+                found.unwrap_or(0.0),
+                expected.unwrap_or(0.0),
+                max_relative = 1e-6
+            );
+        }
         if let (Some(found), Some(expected)) = (found.loss, expected.loss) {
             assert_relative_eq!(found.total, expected.total, max_relative = 1e-6);
             assert_relative_eq!(
                 found.transient,
                 expected.transient,
-                epsilon = 1e-6 * expected.total
+                epsilon = 1e-6 * expected.total.abs()
             );
         }
     }
@@ -344,4 +358,54 @@ fn the_work_hardly_grows_with_the_horizon_and_is_refused_up_front() {
             Err(Error::OutOfRange { .. })
         ));
     }
+}
+
+#[test]
+fn a_search_is_cheaper_and_close_and_both_cost_what_was_said() {
+    for lsa in [
+        with_loss(random_td(2, 20, 7)),
+        with_loss(random_tabular(3, 9)),
+    ] {
+        let model = model(&lsa);
+        let predictor = Predictor::new(&model).unwrap();
+        let search = Options {
+            precision: Precision::Search,
+            average: false,
+            mean_loss: false,
+            ..Options::default()
+        };
+        let [full, rough] = [Options::default(), search].map(|options| {
+            let found = predictor
+                .errors(&constant(0.002), 50_000, &options)
+                .unwrap();
+            let ratio = found.work / predictor.effort(&constant(0.002), 50_000, &options).work;
+            assert!((0.33..3.0).contains(&ratio), "{ratio}");
+            found
+        });
+        assert!(rough.work < 0.4 * full.work);
+        assert_relative_eq!(
+            rough.last.loss.unwrap().total,
+            full.last.loss.unwrap().total,
+            max_relative = 1e-3
+        );
+        assert_eq!(
+            (rough.last.averaged_loss, rough.last.mean_loss),
+            (None, None)
+        );
+    }
+}
+
+#[test]
+fn a_prediction_stops_when_it_is_cancelled() {
+    let model = model(&random_td(2, 20, 7));
+    let asked = AtomicU32::new(0);
+    let options = Options {
+        cancelled: Some(&|| asked.fetch_add(1, Ordering::Relaxed) >= 20),
+        ..Options::default()
+    };
+    let outcome = Predictor::new(&model)
+        .unwrap()
+        .errors(&constant(0.01), 1_000_000, &options);
+    assert!(matches!(outcome, Err(Error::Cancelled)));
+    assert_eq!(asked.load(Ordering::Relaxed), 21);
 }

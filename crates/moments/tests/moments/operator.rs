@@ -18,6 +18,7 @@ fn models() -> Vec<EdgeModel> {
     problems.extend([1, 3, 8, 11, 17].map(|d| random_td(d as u64, 12, d)));
     let mut models: Vec<_> = problems.iter().map(model).collect();
     models.extend([1, 6].map(|index| models[index].independent().unwrap()));
+    models.extend(crate::algorithms::all());
     models
 }
 

@@ -1,68 +1,53 @@
-//! How the numbers of one block are arranged.
+//! The block of one moment: its distinct numbers, its frozen entries and its cone.
 
-use super::Moment;
+use super::moment::Moment;
 use super::quartic::{self, Monomials};
 
 #[derive(Clone, Debug)]
-pub(crate) struct Layout {
+pub(crate) struct Packing {
     pub moment: Moment,
     pub dimension: usize,
     /// The leading coordinates, which the closed class updates.
     pub recurrent: usize,
-    /// Empty but for the fourth moment.
-    pub(super) monomials: Monomials,
     /// The entries that involve a coordinate past the leading ones.
-    frozen: Vec<usize>,
+    pub(super) frozen: Vec<usize>,
+    /// Empty but for the fourth moment.
+    monomials: Monomials,
     /// For the second moment, where each packed entry and its mirror image lie in a block.
     triangle: Vec<[usize; 2]>,
 }
 
-impl Layout {
+impl Packing {
     pub(super) fn new(moment: Moment, dimension: usize, recurrent: usize) -> Self {
-        let monomials = Monomials::new(if moment == Moment::Fourth {
-            dimension
-        } else {
-            0
-        });
-        let mut layout = Self {
+        let dimension_if = |wanted: Moment| if moment == wanted { dimension } else { 0 };
+        let monomials = Monomials::new(dimension_if(Moment::Fourth));
+        let triangle = (0..dimension_if(Moment::Second))
+            .flat_map(|i| (0..=i).map(move |j| [i * dimension + j, j * dimension + i]))
+            .collect();
+        let is_frozen = |&entry: &usize| match moment {
+            Moment::Zeroth { .. } => false,
+            Moment::First { columns } => entry / columns >= recurrent,
+            Moment::Second => (entry % dimension).max(entry / dimension) >= recurrent,
+            Moment::Fourth => entry >= quartic::count(recurrent, 4),
+        };
+        let frozen = (0..moment.length(dimension)).filter(is_frozen).collect();
+        Self {
             moment,
             dimension,
             recurrent,
+            frozen,
             monomials,
-            frozen: Vec::new(),
-            triangle: (0..if moment == Moment::Second {
-                dimension
-            } else {
-                0
-            })
-                .flat_map(|i| (0..=i).map(move |j| [i * dimension + j, j * dimension + i]))
-                .collect(),
-        };
-        let last_coordinate = |entry: usize| match moment {
-            Moment::First { .. } => entry % dimension,
-            Moment::Second => (entry % dimension).max(entry / dimension),
-            Moment::Fourth => layout.monomials.variables(entry)[3],
-        };
-        layout.frozen = (0..layout.block())
-            .filter(|&entry| last_coordinate(entry) >= recurrent)
-            .collect();
-        layout
+            triangle,
+        }
     }
 
     pub fn block(&self) -> usize {
-        match self.moment {
-            Moment::First { columns } => columns * self.dimension,
-            Moment::Second => self.dimension * self.dimension,
-            Moment::Fourth => self.monomials.count(4),
-        }
+        self.moment.length(self.dimension)
     }
 
     /// The numbers of a block without those that symmetry repeats.
     pub fn packed(&self) -> usize {
-        match self.moment {
-            Moment::Second => self.dimension * (self.dimension + 1) / 2,
-            _ => self.block(),
-        }
+        self.moment.packed_length(self.dimension)
     }
 
     /// Packs any number of blocks.
@@ -72,12 +57,11 @@ impl Layout {
         }
         for (block, packed) in blocks
             .chunks_exact(self.block())
-            .zip(packed.chunks_exact_mut(self.packed()))
+            .zip(packed.chunks_exact_mut(self.triangle.len()))
         {
-            packed
-                .iter_mut()
-                .zip(&self.triangle)
-                .for_each(|(entry, &[at, _])| *entry = block[at]);
+            for (entry, &[at, _]) in packed.iter_mut().zip(&self.triangle) {
+                *entry = block[at];
+            }
         }
     }
 
@@ -87,44 +71,40 @@ impl Layout {
         }
         for (block, packed) in blocks
             .chunks_exact_mut(self.block())
-            .zip(packed.chunks_exact(self.packed()))
+            .zip(packed.chunks_exact(self.triangle.len()))
         {
             for (&entry, &[at, mirror]) in packed.iter().zip(&self.triangle) {
-                (block[at], block[mirror]) = (entry, entry);
+                block[at] = entry;
+                block[mirror] = entry;
             }
         }
     }
 
-    #[inline]
-    pub(super) fn truncate(&self, block: &mut [f64]) {
-        self.frozen.iter().for_each(|&entry| block[entry] = 0.0);
-    }
-
     /// The block of `‖y‖²` or `‖y‖⁴`, which lies inside the cone that the maps preserve.
     pub fn unit(&self) -> Vec<f64> {
-        let d = self.dimension;
         match self.moment {
             Moment::Fourth => self.monomials.squared_norm_squared(),
             _ => (0..self.block())
-                .map(|entry| f64::from(entry % (d + 1) == 0))
+                .map(|entry| f64::from(entry % (self.dimension + 1) == 0))
                 .collect(),
         }
     }
 
-    /// The inverse of [`gram`](Self::gram) on the recurrent coordinates.
-    pub(super) fn write_gram(&self, gram: &[f64], block: &mut [f64]) {
+    /// The inverse of [`gram`](Self::gram). The other coordinates become zero.
+    pub(super) fn write_gram(&self, gram: &[f64], leading: usize, block: &mut [f64]) {
+        block.fill(0.0);
         if self.moment == Moment::Fourth {
             let mut entries = gram.iter();
             let write = |at: usize, factor: f64| {
                 block[at] = entries.next().map_or(0.0, |entry| entry / factor)
             };
-            return self.monomials.for_each_moment(self.recurrent, write);
+            return self.monomials.for_each_moment(leading, write);
         }
         for (row, entries) in block
             .chunks_exact_mut(self.dimension)
-            .zip(gram.chunks_exact(self.recurrent))
+            .zip(gram.chunks_exact(leading))
         {
-            row[..self.recurrent].copy_from_slice(entries);
+            row[..leading].copy_from_slice(entries);
         }
     }
 

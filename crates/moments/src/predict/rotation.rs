@@ -6,17 +6,17 @@ use std::f64::consts::LN_10;
 
 use surestep_linalg::Complex;
 
-use super::plan::Tolerances;
+use super::options::Precision;
 
 /// The modes `exp(−n·step·rate)`, each until it has decayed below the precision.
 #[derive(Clone, Copy)]
-pub(super) struct Turning<'a> {
+pub(super) struct Rotation<'a> {
     pub rates: &'a [Complex],
     pub step: f64,
-    pub precision: Tolerances,
+    pub precision: Precision,
 }
 
-impl Turning<'_> {
+impl Rotation<'_> {
     /// The most radians that a mode which lasts until `first` turns between `start` and `end`.
     pub fn angle(&self, start: u64, first: u64, end: u64) -> f64 {
         let turned = |rate: &Complex| {
@@ -25,6 +25,23 @@ impl Turning<'_> {
                 .then(|| self.step * rate.im.abs() * (life.min(end as f64) - start as f64))
         };
         self.rates.iter().filter_map(turned).fold(0.0, f64::max)
+    }
+
+    /// The most radians that a mode turns while it decays by a factor `e`, up to 4.
+    pub fn spin(&self) -> f64 {
+        self.rates
+            .iter()
+            .map(|rate| (rate.im / rate.re).abs().min(4.0))
+            .fold(0.0, f64::max)
+    }
+
+    /// Whether a mode that lasts until `first` turns many times by `last`, and hardly decays meanwhile.
+    pub fn is_too_fast(&self, first: u64, last: u64) -> bool {
+        self.rates.iter().any(|rate| {
+            let turns =
+                rate.im.abs() > 10.0 * rate.re && rate.im.abs() * self.step * last as f64 > 5.0;
+            turns && rate.re * self.step * (first as f64) < 20.0
+        })
     }
 
     /// The largest angle that a space of this many vectors resolves.

@@ -1,0 +1,94 @@
+//! Which map is meant.
+
+use super::quartic;
+
+/// Which moment of the error a block holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Moment {
+    /// Numbers that the updates do not touch, such as the law. They move with the chain alone.
+    Zeroth {
+        /// How many.
+        width: usize,
+    },
+    /// Vectors of length `d`, as the columns of a matrix that is stored by rows.
+    First {
+        /// The number of vectors.
+        columns: usize,
+    },
+    /// A full `d × d` matrix, which has to be exactly symmetric. Results are.
+    Second,
+    /// The coefficients of a quartic form in `d` variables, such as `y ↦ E(yᵀθ)⁴`.
+    Fourth,
+}
+
+impl Moment {
+    /// The numbers that it takes at one state.
+    pub(super) fn length(self, dimension: usize) -> usize {
+        match self {
+            Self::Zeroth { width } => width,
+            Self::First { columns } => dimension * columns,
+            Self::Second => dimension * dimension,
+            Self::Fourth => quartic::count(dimension, 4),
+        }
+    }
+
+    /// The same, without the numbers that symmetry repeats.
+    pub(super) fn packed_length(self, dimension: usize) -> usize {
+        match self {
+            Self::Second => quartic::count(dimension, 2),
+            _ => self.length(dimension),
+        }
+    }
+}
+
+/// Several moments in one block. Numbers that belong to none move with the chain alone.
+#[derive(Clone, Debug)]
+pub(crate) struct BlockShape {
+    pub dimension: usize,
+    /// Each moment, and where it starts. A second moment comes first, at 0.
+    pub moments: Vec<(Moment, usize)>,
+    pub length: usize,
+}
+
+impl BlockShape {
+    pub fn of(moment: Moment, dimension: usize) -> Self {
+        Self {
+            dimension,
+            moments: vec![(moment, 0)],
+            length: moment.length(dimension),
+        }
+    }
+}
+
+/// Whether the map moves moments with the chain, or Lyapunov functions against it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    /// From the moments at one step to those at the next.
+    Forward,
+    /// From a function of the next step to its conditional mean.
+    Adjoint,
+}
+
+/// The factors of `mix·P − linear·B + quadratic·C`, where `L_α = P − α·B + α²·C`.
+///
+/// The first moment has no `C`. The fourth takes `linear` as the step and ignores `quadratic`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Weights {
+    /// The factor of the chain's own mixing `P`.
+    pub mix: f64,
+    /// The factor of `−B`.
+    pub linear: f64,
+    /// The factor of `C`.
+    pub quadratic: f64,
+}
+
+impl Weights {
+    /// The weights of `L_α`.
+    pub fn step(step: f64) -> Self {
+        Self {
+            mix: 1.0,
+            linear: step,
+            quadratic: step * step,
+        }
+    }
+}

@@ -1,0 +1,235 @@
+//! The entry point.
+
+use std::sync::{Arc, OnceLock};
+
+use surestep_linalg::{
+    Complex, Lu, Matrix, eigenvalues, is_positive_stable, least_real_part, product, symmetric_part,
+};
+use surestep_sa::{EdgeModel, Schedule};
+
+use super::noise::LongRunNoise;
+use super::options::{Effort, MAX_STEPS, Options, Precision};
+use super::parts::Parts;
+use super::periodicity::Periodicity;
+use super::point::{LossSplit, Point};
+use super::prices::Prices;
+use super::recursion::Recursion;
+use super::resolvent::Resolvent;
+use super::strategy::{Horizon, Strategy};
+use super::trajectory::Trajectory;
+use crate::Error;
+use crate::error::check_positive;
+use crate::limits::is_mean_square_stable;
+use crate::operator::{Direction, Network};
+
+/// The errors of one schedule.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Prediction {
+    /// The errors at the horizon.
+    pub last: Point,
+    /// The errors at the checkpoints and at the horizon, in order.
+    pub curve: Vec<Point>,
+    /// The work that they took, in the units of [`Effort`].
+    pub work: f64,
+}
+
+/// The errors at which a constant step settles. On a periodic chain they are the mean over a period.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stationary {
+    /// `E‖θ_∞ − θ*‖²`.
+    pub mse: f64,
+    /// `E[θ_∞] − θ*`, in the user's coordinates. It is of order `α`, and survives averaging.
+    pub bias: Vec<f64>,
+    /// The prediction loss, where the problem has one. It has no transient.
+    pub loss: Option<LossSplit>,
+}
+
+/// Predicts the errors of any schedule on one model. Threads can share it.
+#[derive(Debug)]
+pub struct Predictor<'m> {
+    model: &'m EdgeModel,
+    /// The forward updates of the error with a constant 1 after it.
+    network: Arc<Network>,
+    /// The eigenvalues of `A`, where they describe all slow modes.
+    rates: OnceLock<Option<Vec<Complex>>>,
+    periodicity: OnceLock<Periodicity<'m>>,
+}
+
+impl<'m> Predictor<'m> {
+    /// Arranges the edges of `model`, in time and memory proportional to its own size.
+    ///
+    /// # Errors
+    /// [`Error::TooCostly`] if a few sets of moments are already past [`MAX_BYTES`](super::MAX_BYTES).
+    pub fn new(model: &'m EdgeModel) -> Result<Self, Error> {
+        let chain = model.chain().kernel();
+        let numbers = chain.states() as f64 * ((model.dimension() + 1) as f64).powi(2);
+        Effort {
+            work: numbers,
+            bytes: 32.0 * numbers,
+        }
+        .check(f64::INFINITY)?;
+        let coefficients = model.coefficients().homogeneous()?;
+        Ok(Self {
+            model,
+            network: Network::new(chain, coefficients.into(), Direction::Forward).into(),
+            rates: OnceLock::new(),
+            periodicity: OnceLock::new(),
+        })
+    }
+
+    /// The model.
+    pub fn model(&self) -> &'m EdgeModel {
+        self.model
+    }
+
+    /// What [`errors`](Self::errors) would cost. Past the options' budget it is only a lower bound.
+    ///
+    /// Asking costs a small share of the answer, and nothing where that is far past the budget.
+    pub fn effort(&self, schedule: &Schedule, steps: u64, options: &Options<'_>) -> Effort {
+        self.strategy(&self.horizon(schedule, &options.times(steps), options))
+            .effort
+    }
+
+    /// The errors after `steps` steps, and at the checkpoints on the way. The schedule need not be
+    /// stable.
+    ///
+    /// # Errors
+    /// The horizon is past [`MAX_STEPS`], [`Error::Cancelled`], or [`Error::TooCostly`]. That comes at
+    /// once if the [`effort`](Self::effort) does not fit the budget, and later if the work reaches
+    /// three times the budget.
+    pub fn errors(
+        &self,
+        schedule: &Schedule,
+        steps: u64,
+        options: &Options<'_>,
+    ) -> Result<Prediction, Error> {
+        if steps > MAX_STEPS {
+            return Err(Error::OutOfRange {
+                name: "the number of steps",
+                expected: "at most 10^12",
+                value: steps as f64,
+            });
+        }
+        let times = options.times(steps);
+        let horizon = self.horizon(schedule, &times, options);
+        let strategy = self.strategy(&horizon);
+        strategy.effort.check(options.budget)?;
+        let recursion = Recursion::new(
+            self.model,
+            self.network.clone(),
+            Parts::new(self.model, options),
+        );
+        let mut trajectory = Trajectory::new(
+            &recursion,
+            schedule,
+            &times,
+            options,
+            horizon.prices,
+            strategy.effort,
+        );
+        strategy.follow(&mut trajectory)?;
+        options.progress.inspect(|progress| progress(1.0));
+        let curve = trajectory.points();
+        Ok(Prediction {
+            last: curve[curve.len() - 1].clone(),
+            curve,
+            work: trajectory.spent(),
+        })
+    }
+
+    /// What [`stationary`](Self::stationary) would cost.
+    pub fn stationary_effort(&self) -> Effort {
+        let prices = Prices::of(self.model, self.stationary_parts(), Precision::Full);
+        Effort {
+            work: 2.0 * prices.solve + prices.stability,
+            ..prices.of_one_solve()
+        }
+    }
+
+    /// The errors at which this constant step settles, or `None` if its mean square diverges.
+    ///
+    /// # Errors
+    /// The step is not positive, the model is too large, or a solve does not converge, as at the
+    /// critical step itself. Also [`Error::PathDependent`].
+    pub fn stationary(&self, step: f64) -> Result<Option<Stationary>, Error> {
+        check_positive("the step", step)?;
+        if self.model.reads_frozen_directions() {
+            return Err(Error::PathDependent);
+        }
+        self.stationary_effort().check(f64::INFINITY)?;
+        if !is_mean_square_stable(self.model, step)? {
+            return Ok(None);
+        }
+        let recursion = Recursion::new(self.model, self.network.clone(), self.stationary_parts());
+        let moments = Resolvent::new(&recursion, f64::INFINITY).stationary(step)?;
+        let point = Point::new(&recursion, &recursion.total(&moments, |_| true), 0);
+        Ok(Some(Stationary {
+            mse: point.mse,
+            bias: point.mean_error,
+            loss: point.loss,
+        }))
+    }
+
+    /// `A⁻¹ΣA⁻ᵀ` in the user's coordinates, with `Σ` the long-run covariance of the noise: the
+    /// limit of `n` times the covariance of the average, as the step goes to zero.
+    ///
+    /// # Errors
+    /// `−A` is not Hurwitz, so that the average does not converge. Also [`Error::NotProportional`].
+    pub fn asymptotic_covariance(&self) -> Result<Matrix, Error> {
+        let mean = self.model.mean();
+        let span = self.model.span();
+        if !is_positive_stable(mean)? {
+            return Err(surestep_linalg::Error::NotPositiveStable(least_real_part(mean)?).into());
+        }
+        let noise = LongRunNoise::new(self.model)?;
+        let mut basis = Matrix::zeros(span.ambient(), mean.nrows());
+        (0..span.recurrent()).for_each(|j| span.vector(j).add_to(1.0, basis.col_as_slice_mut(j)));
+        let gain = product(basis.as_ref(), Lu::new(mean)?.inverse().as_ref());
+        let half = product(gain.as_ref(), noise.covariance.as_ref());
+        Ok(symmetric_part(
+            product(half.as_ref(), gain.transpose()).as_ref(),
+        ))
+    }
+
+    fn stationary_parts(&self) -> Parts {
+        let options = Options {
+            precision: Precision::Search,
+            average: false,
+            mean_loss: false,
+            ..Options::default()
+        };
+        Parts::new(self.model, &options)
+    }
+
+    fn horizon<'a>(
+        &self,
+        schedule: &'a Schedule,
+        times: &'a [u64],
+        options: &'a Options<'a>,
+    ) -> Horizon<'a> {
+        let parts = Parts::new(self.model, options);
+        Horizon {
+            schedule,
+            times,
+            options,
+            prices: Prices::of(self.model, parts, options.precision),
+            totals_bytes: 8.0 * (times.len() * parts.block) as f64,
+        }
+    }
+
+    fn strategy(&self, horizon: &Horizon<'_>) -> Strategy<'_> {
+        let periodicity = || {
+            self.periodicity
+                .get_or_init(|| Periodicity::new(self.model.chain()))
+        };
+        let rates = || {
+            self.model
+                .is_proportional()
+                .then(|| eigenvalues(self.model.mean()).ok())
+                .flatten()
+        };
+        Strategy::new(horizon, periodicity, || {
+            self.rates.get_or_init(rates).as_deref()
+        })
+    }
+}
