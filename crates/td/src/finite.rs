@@ -18,7 +18,8 @@ impl Td {
         process: &RewardProcess,
         features: impl Into<Arc<FeatureTable>>,
     ) -> Result<TdProblem, Error> {
-        let (features, chain) = (features.into(), process.chain());
+        let features = features.into();
+        let chain = process.chain();
         check_size(
             "the number of feature rows",
             features.rows(),

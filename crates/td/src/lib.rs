@@ -1,7 +1,10 @@
 #![doc = include_str!("../README.md")]
 
+mod absorbing;
 mod continuous;
+mod decision;
 mod error;
+mod evaluation;
 mod finite;
 mod log;
 mod method;
@@ -11,6 +14,9 @@ mod process;
 pub use continuous::{
     Function, MAX_CONTINUOUS_FEATURES, MAX_DEGREE, Reward, SampledProblem, Sampling, Task,
 };
+pub use absorbing::Absorbing;
+pub use decision::{DecisionError, DecisionProcess, Policy};
+pub use evaluation::{Evaluation, EvaluationBuilder, Subject, Values};
 pub use error::Error;
 pub use log::{
     Bounds, EmpiricalProcess, Episodes, Family, FeatureLog, Fold, Folds, MAX_LOG_ENTRIES,

@@ -1,14 +1,14 @@
 use surestep_markov::{Distribution, Edge, FiniteChain, Target};
 use surestep_sa::source::{RankOneEdge, StartedChain};
 
-use crate::Note;
 use crate::error::{Error, check, check_outcome};
+use crate::note::Note;
 
 /// How far from 1 a sum of rounded probabilities may be. The margin admits 0.98 and 1.02 themselves.
-const ROUNDING: f64 = 0.02 + 1e-12;
+pub(crate) const ROUNDING: f64 = 0.02 + 1e-12;
 
 /// A sum this close to 1 was written with all its digits, and is not worth a note.
-const UNREMARKABLE: f64 = 1e-9;
+pub(crate) const UNREMARKABLE: f64 = 1e-9;
 
 /// Where a transition leads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -71,7 +71,7 @@ impl Transition {
         }
     }
 
-    fn check(&self, row: usize, states: usize) -> Result<(), Error> {
+    pub(crate) fn check(&self, row: usize, states: usize) -> Result<(), Error> {
         for state in self.to.state().into_iter().chain([self.from]) {
             check(
                 "a state",
@@ -106,14 +106,16 @@ impl RewardProcess {
     /// process whose episodes never end may go without, and starts from its stationary law.
     ///
     /// Probabilities that sum to 1 within 0.02 are renormalised. A state that is out of reach needs
-    /// no transitions.
+    /// no transitions. A state that is never left is taken as it is; [`Evaluation::of_chain`](crate::Evaluation::of_chain)
+    /// reads it as the end of an episode.
     pub fn new(
         states: usize,
         transitions: Vec<Transition>,
         start: Option<Distribution>,
     ) -> Result<Self, Error> {
         let mut process = Self::unweighed(states, transitions, start)?;
-        let (mut means, reachable) = (vec![0.0; states], process.chain.reachable());
+        let reachable = process.chain.reachable();
+        let mut means = vec![0.0; states];
         process
             .transitions
             .iter()
@@ -156,7 +158,8 @@ impl RewardProcess {
         // A state with no transitions restarts from `origin`, so it adds no closed class.
         let chain = StartedChain::new(kernel, start)?;
 
-        let (reachable, recurrent) = (chain.reachable(), chain.recurrent());
+        let reachable = chain.reachable();
+        let recurrent = chain.recurrent();
         let notes = [
             Note::on_states(Note::Renormalised, states, |x| {
                 sums[x] > 0.0 && (sums[x] - 1.0).abs() > UNREMARKABLE
@@ -207,7 +210,8 @@ fn normalise(states: usize, transitions: &mut [Transition]) -> Result<Vec<f64>, 
         sums[step.from] += step.probability;
     }
     for (row, step) in transitions.iter_mut().enumerate() {
-        let (state, sum) = (step.from, sums[step.from]);
+        let state = step.from;
+        let sum = sums[state];
         if (sum - 1.0).abs() > ROUNDING {
             return Err(Error::RowSum { state, row, sum });
         }

@@ -1,0 +1,130 @@
+//! States that end an episode because they are never left.
+
+use surestep_markov::Distribution;
+
+use crate::error::Error;
+use crate::note::{Labels, list};
+use crate::process::{Next, Transition};
+
+/// The absorbing states of a process: those that only return to themselves, with reward 0.
+///
+/// Textbooks and toolboxes write the end of an episode so. Taken literally, the process would stay
+/// there for ever, and TD would learn nothing else.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Absorbing {
+    states: Vec<usize>,
+    /// The number of each other state, once the absorbing ones are taken out.
+    numbers: Vec<Option<usize>>,
+}
+
+impl Absorbing {
+    /// Finds them if they end episodes: the process can start elsewhere, and every closed class within
+    /// reach is such a state. Without a `start`, it may start in any state that has transitions.
+    ///
+    /// The probabilities need not sum to 1. Every state must be below `states`.
+    pub fn find(states: usize, transitions: &[Transition], start: Option<&Distribution>) -> Option<Self> {
+        let mut is_listed = vec![false; states];
+        let mut moves_on = vec![false; states];
+        let mut ends = vec![false; states];
+        for step in transitions.iter().filter(|step| step.probability > 0.0) {
+            is_listed[step.from] = true;
+            moves_on[step.from] |= step.to.state() != Some(step.from) || step.reward != 0.0;
+            ends[step.from] |= step.to == Next::Terminal;
+        }
+        let absorbs = |state: usize| is_listed[state] && !moves_on[state];
+        if !(0..states).any(absorbs) {
+            return None;
+        }
+        let origins = origins(states, transitions, start).into_iter().filter(|&state| !absorbs(state));
+        let reached = reach(states, moves(transitions), origins);
+        let exits = (0..states).filter(|&state| absorbs(state) || ends[state] || !is_listed[state]);
+        let can_end = reach(states, moves(transitions).map(|(from, to)| (to, from)), exits);
+        let is_entered = (0..states).any(|state| reached[state] && absorbs(state));
+        if !is_entered || (0..states).any(|state| reached[state] && !can_end[state]) {
+            return None;
+        }
+        let mut others = 0..;
+        Some(Self {
+            states: (0..states).filter(|&state| absorbs(state)).collect(),
+            numbers: (0..states).map(|state| if absorbs(state) { None } else { others.next() }).collect(),
+        })
+    }
+
+    /// The absorbing states, in increasing order.
+    pub fn states(&self) -> &[usize] {
+        &self.states
+    }
+
+    /// The other states, in increasing order. They are the states of the episodic process.
+    pub fn others(&self) -> impl Iterator<Item = usize> {
+        (0..self.numbers.len()).filter(|&state| self.numbers[state].is_some())
+    }
+
+    /// The transition in the episodic process, unless it leaves an absorbing state.
+    pub fn transition(&self, step: Transition) -> Option<Transition> {
+        let to = match step.to {
+            Next::State(state) => self.numbers[state].map(Next::State),
+            Next::Cut(state) => self.numbers[state].map(Next::Cut),
+            Next::Terminal => None,
+        };
+        Some(Transition {
+            from: self.numbers[step.from]?,
+            to: to.unwrap_or(Next::Terminal),
+            ..step
+        })
+    }
+
+    /// The start of the episodic process. An episode that would start at its end takes no step.
+    pub fn start(&self, start: &Distribution) -> Result<Distribution, Error> {
+        let shares = start.iter().filter_map(|(state, share)| Some((self.numbers[state]?, share)));
+        Ok(Distribution::new(shares)?)
+    }
+
+    /// What the user should be told, with each state called by its label in the original process.
+    pub fn describe(&self, label: &Labels<'_>) -> String {
+        let names = list(&self.states, &|&state| label(state));
+        match self.states.len() {
+            1 => format!(
+                "State {names} is absorbing: it only returns to itself, with reward 0. \
+                 Reaching it ends the episode, and it has no tabular feature."
+            ),
+            _ => format!(
+                "States {names} are absorbing: each only returns to itself, with reward 0. \
+                 Reaching one ends the episode, and they have no tabular features."
+            ),
+        }
+    }
+}
+
+/// Whether each state can be reached from the start.
+pub(crate) fn reachable(states: usize, transitions: &[Transition], start: Option<&Distribution>) -> Vec<bool> {
+    reach(states, moves(transitions), origins(states, transitions, start))
+}
+
+fn origins(states: usize, transitions: &[Transition], start: Option<&Distribution>) -> Vec<usize> {
+    match start {
+        Some(start) => start.states().iter().copied().filter(|&state| state < states).collect(),
+        None => transitions.iter().map(|step| step.from).collect(),
+    }
+}
+
+fn moves(transitions: &[Transition]) -> impl Iterator<Item = (usize, usize)> {
+    let taken = transitions.iter().filter(|step| step.probability > 0.0);
+    taken.filter_map(|step| Some((step.from, step.to.state()?)))
+}
+
+fn reach(
+    states: usize,
+    edges: impl Iterator<Item = (usize, usize)>,
+    origins: impl IntoIterator<Item = usize>,
+) -> Vec<bool> {
+    let mut successors = vec![Vec::new(); states];
+    edges.for_each(|(from, to)| successors[from].push(to));
+    let mut reached = vec![false; states];
+    let mut waiting: Vec<usize> = origins.into_iter().collect();
+    while let Some(state) = waiting.pop() {
+        reached[state] = true;
+        waiting.append(&mut successors[state]);
+    }
+    reached
+}
