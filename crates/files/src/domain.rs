@@ -8,50 +8,76 @@ pub(crate) const TOLERANCE: f64 = 0.02 + 1e-12;
 pub(crate) struct Domain {
     pub words: &'static str,
     pub contains: fn(f64) -> bool,
+    largest: Largest,
 }
+
+/// The size past which the analysis overflows, and the words for it.
+#[derive(Clone, Copy)]
+struct Largest(f64, &'static str);
+
+/// Errors are squares of rewards.
+const SQUARED: Largest = Largest(1e150, "at most 1e150 in size, or its square overflows");
+
+/// The second moments of an update hold fourth powers of features.
+const FOURTH_POWER: Largest = Largest(1e75, "at most 1e75 in size, or its fourth power overflows");
 
 impl Domain {
     pub const FINITE: Self = Self {
         words: "a finite number",
         contains: f64::is_finite,
+        largest: SQUARED,
+    };
+    /// A feature, a sample of a filter's input, or an entry of a matrix `a`.
+    pub const FEATURE: Self = Self {
+        largest: FOURTH_POWER,
+        ..Self::FINITE
     };
     pub const POSITIVE: Self = Self {
         words: "a positive number",
         contains: |x| x > 0.0 && x.is_finite(),
+        largest: SQUARED,
     };
     pub const NOT_NEGATIVE: Self = Self {
         words: "a number, zero or more",
         contains: |x| x >= 0.0 && x.is_finite(),
+        largest: SQUARED,
     };
     pub const UNIT: Self = Self {
         words: "a number from 0 to 1",
         contains: |x| (0.0..=1.0).contains(&x),
+        largest: SQUARED,
     };
     pub const BLOCK: Self = Self {
         words: "a length, 1 or more",
         contains: |x| x >= 1.0 && x.is_finite(),
+        largest: SQUARED,
     };
     /// A sum of rounded probabilities can pass 1.
     pub const PROBABILITY: Self = Self {
         words: "a probability, from 0 to 1",
         contains: |x| (0.0..=1.0 + TOLERANCE).contains(&x),
+        largest: SQUARED,
     };
     pub const WHOLE: Self = Self {
         words: "a whole number, zero or more",
         contains: |x| x >= 0.0 && x.fract() == 0.0 && x <= u64::MAX as f64,
+        largest: SQUARED,
     };
     pub const COUNT: Self = Self {
         words: "a whole number, 1 or more",
         contains: |x| x >= 1.0 && (Self::WHOLE.contains)(x),
+        largest: SQUARED,
     };
 
     /// Passes a number of this domain, or else says what it must be.
     #[inline]
     pub fn check(self, number: f64) -> Result<f64, &'static str> {
-        if (self.contains)(number) {
-            Ok(number)
-        } else {
+        if !(self.contains)(number) {
             Err(self.words)
+        } else if number.abs() > self.largest.0 {
+            Err(self.largest.1)
+        } else {
+            Ok(number)
         }
     }
 }

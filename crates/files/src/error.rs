@@ -4,6 +4,10 @@ use std::fmt;
 
 type Cause = dyn std::error::Error + Send + Sync;
 
+#[derive(Debug, thiserror::Error)]
+#[error("the numbers are so large that their products overflow; scale them down")]
+struct Overflow;
+
 /// A file, and the line in it where one is known.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Place {
@@ -48,6 +52,9 @@ impl Place {
     /// An error from building the model that this place describes.
     pub(crate) fn model_error(&self, error: surestep_sa::Error) -> Error {
         match error {
+            surestep_sa::Error::Linalg(surestep_linalg::Error::NotFinite { .. }) => {
+                self.error(Overflow)
+            }
             surestep_sa::Error::Linalg(_) => self.failure(error),
             _ => self.error(error),
         }

@@ -20,12 +20,42 @@ pub(crate) struct Unknown {
 #[derive(Clone, Default)]
 pub(crate) struct Labels {
     names: IndexSet<String, RandomState>,
+    are_actions: bool,
+    are_in_order: bool,
 }
 
 impl Labels {
     /// The labels `0`, `1`, … of things that have no names.
     pub fn numbered(count: usize) -> Self {
-        (0..count).map(|number| number.to_string()).collect()
+        Self::in_order((0..count).map(|number| number.to_string()))
+    }
+
+    /// Labels whose order is given, as along the axis of a matrix, and is not just that of first appearance.
+    pub fn in_order(names: impl IntoIterator<Item = String>) -> Self {
+        Self {
+            are_in_order: true,
+            ..names.into_iter().collect()
+        }
+    }
+
+    pub fn are_in_order(&self) -> bool {
+        self.are_in_order
+    }
+
+    /// Makes messages call them actions, and not states.
+    pub fn of_actions(self) -> Self {
+        Self {
+            are_actions: true,
+            ..self
+        }
+    }
+
+    pub fn noun(&self) -> &'static str {
+        if self.are_actions { "action" } else { "state" }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &str> + Clone {
+        self.names.iter().map(String::as_str)
     }
 
     /// The number of `label`, which is given one if it is new.
@@ -48,12 +78,12 @@ impl Labels {
         self.names.get_index_of(canonical(label).as_ref())
     }
 
-    /// The number of a label that must be known. `noun` is "state" or "action".
-    pub fn require(&self, noun: &'static str, label: &str) -> Result<usize, Unknown> {
+    /// The number of a label that must be known.
+    pub fn require(&self, label: &str) -> Result<usize, Unknown> {
         self.find(label).ok_or_else(|| Unknown {
-            noun,
+            noun: self.noun(),
             label: Quoted::new(label),
-            hint: Hint::new(label, self.names.iter().map(String::as_str)),
+            hint: Hint::new(label, self.iter()),
         })
     }
 
@@ -86,6 +116,7 @@ impl FromIterator<String> for Labels {
     fn from_iter<I: IntoIterator<Item = String>>(names: I) -> Self {
         Self {
             names: names.into_iter().collect(),
+            ..Self::default()
         }
     }
 }

@@ -4,6 +4,7 @@
 pub mod examples;
 
 mod array;
+mod chain;
 mod domain;
 mod error;
 mod input;

@@ -8,6 +8,7 @@ use surestep_sa::Lsa;
 use surestep_sa::source::{DenseChain, StartedChain};
 
 use crate::array::{Array, Shape};
+use crate::chain;
 use crate::domain::Domain;
 use crate::error::Error;
 use crate::keys::{Document, Key, Value};
@@ -56,10 +57,9 @@ pub(crate) fn load(
     theta0: Theta0<'_>,
 ) -> Result<Problem, Error> {
     let mut notes = Vec::new();
-    let kernel = read_chain(document, &keys.transition, &mut notes)?;
+    let (labels, kernel) = read_chain(document, &keys.transition, &mut notes)?;
     let states = kernel.states();
-    let labels = Labels::numbered(states);
-    let (matrices, vectors) = read_coefficients(document, keys, states)?;
+    let (matrices, vectors) = read_coefficients(document, keys, &labels)?;
     let dimension = vectors[0].len();
     let start = keys
         .start
@@ -101,46 +101,71 @@ fn read_chain(
     document: &Document,
     key: &Key<Value>,
     notes: &mut Vec<String>,
-) -> Result<FiniteChain, Error> {
+) -> Result<(Labels, FiniteChain), Error> {
     let array = Array::read(document, key, Domain::PROBABILITY, Shape::Square)?;
-    let states = match array.shape[..] {
-        [rows, columns] if rows == columns && rows > 0 => rows,
-        _ => return Err(array.wrong_shape("[states, states]")),
-    };
+    if !matches!(array.shape[..], [rows, columns] if rows == columns && rows > 0) {
+        return Err(array.wrong_shape("[states, states]"));
+    }
+    let (states, steps) = chain::read(&array)?;
+    let mut sums = vec![0.0; states.len()];
+    steps
+        .iter()
+        .for_each(|step| sums[step.from] += step.probability);
     let mut rounding = Rounding::default();
-    let mut edges = Vec::new();
-    for (from, row) in array.entries.chunks(states).enumerate() {
-        let sum = rounding.accept(row.iter().sum(), || {
-            (array.place_of(from), format!("out of state {from}"))
+    for (state, &sum) in sums.iter().enumerate() {
+        rounding.accept(sum, || {
+            (
+                array.place_of(state),
+                format!("out of state {}", states.quoted(state)),
+            )
         })?;
-        let taken = row.iter().enumerate().filter(|&(_, &share)| share > 0.0);
-        edges.extend(taken.map(|(to, share)| Edge {
-            from,
-            to: Target::State(to),
-            probability: share / sum,
-        }));
-        limits::TRANSITIONS.check(edges.len(), || document.place(key))?;
     }
     notes.extend(rounding.note());
-    FiniteChain::new(states, edges, Vec::new()).map_err(|error| document.place(key).error(error))
+    let edges = steps.iter().map(|step| Edge {
+        from: step.from,
+        to: Target::State(step.to),
+        probability: step.probability / sums[step.from],
+    });
+    let chain = FiniteChain::new(states.len(), edges.collect(), Vec::new());
+    Ok((
+        states,
+        chain.map_err(|error| document.place(key).error(error))?,
+    ))
 }
 
 fn read_coefficients(
     document: &Document,
     keys: &Keys,
-    states: usize,
+    labels: &Labels,
 ) -> Result<(Vec<Matrix>, Vec<Vec<f64>>), Error> {
-    let a = Array::read(document, &keys.a, Domain::FINITE, Shape::Rows(states))?;
+    let states = labels.len();
+    let mut a = Array::read(document, &keys.a, Domain::FEATURE, Shape::Rows(states))?;
+    // A table has two axes, so it holds each matrix in one row, or the matrices one below another.
     let size = match a.shape[..] {
-        [count, rows, columns] if count == states && rows == columns && rows > 0 => rows,
-        _ => return Err(a.wrong_shape(format!("[{states}, d, d], a square matrix for each state"))),
+        [count, rows, columns] if count == states && rows == columns => rows,
+        [count] if count == states => 1,
+        [rows, columns] if rows == states && columns.isqrt().pow(2) == columns => columns.isqrt(),
+        [rows, columns] if rows == states * columns => {
+            a.shape[0] = states;
+            a.row_names = None;
+            columns
+        }
+        _ => 0,
     };
-    limits::DIMENSION.check(size, || a.place_of(0))?;
+    if size == 0 {
+        return Err(a.wrong_shape(format!("[{states}, d, d], a square matrix for each state")));
+    }
+    limits::DIMENSION.check(size, || a.file_place())?;
     let b = Array::read(document, &keys.b, Domain::FINITE, Shape::Rows(states))?;
-    if b.shape != [states, size] {
+    if b.shape != [states, size] && !(size == 1 && b.shape == [states]) {
         return Err(b.wrong_shape(format!("[{states}, {size}], a vector for each state")));
     }
-    let matrix = |entries: &[f64]| Matrix::from_fn(size, size, |i, j| entries[i * size + j]);
-    let vectors = b.entries.chunks(size).map(<[f64]>::to_vec).collect();
-    Ok((a.entries.chunks(size * size).map(matrix).collect(), vectors))
+    let matrix =
+        |row: usize| Matrix::from_fn(size, size, |i, j| a.entries[(row * size + i) * size + j]);
+    let vector = |row: usize| b.entries[row * size..][..size].to_vec();
+    let matrices = a.indices(0, labels)?.into_iter().map(matrix).collect();
+    Ok((
+        matrices,
+        b.indices(0, labels)?.into_iter().map(vector).collect(),
+    ))
 }

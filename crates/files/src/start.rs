@@ -22,7 +22,7 @@ pub(crate) fn read(
 ) -> Result<Distribution, Error> {
     let state = |label: &str, key: Key<()>| {
         labels
-            .require("state", label)
+            .require(label)
             .map_err(|cause| document.place(&key).error(cause))
     };
     let is_array = match &start.value {
@@ -37,16 +37,21 @@ pub(crate) fn read(
             Domain::PROBABILITY,
             Shape::Vector(Some(count)),
         )?;
-        if !array.is_vector() || array.entries.len() != count {
+        let array = array.flattened();
+        if array.shape.len() != 1 {
             return Err(array.wrong_shape(format!("[{count}], a probability for each state")));
         }
-        array.entries.into_iter().enumerate().collect()
+        let rows = array.find_labels(0, labels)?.into_iter().enumerate();
+        rows.filter_map(|(state, row)| Some((state, array.entries[row?])))
+            .collect()
     } else if let Value::Table(table) = &start.value {
         let mut shares = IndexMap::new();
         for (label, share) in table {
             *shares.entry(state(label, share.at())?).or_insert(0.0) += share.value.0;
         }
         shares.into_iter().collect()
+    } else if let Some(state) = counted_state(document, start, labels) {
+        return Ok(Distribution::point(state));
     } else {
         return Ok(Distribution::point(state(
             document.label(start)?,
@@ -58,4 +63,12 @@ pub(crate) fn read(
     rounding.accept(sum, || (document.place(start), "of `start`".to_owned()))?;
     notes.extend(rounding.note());
     Distribution::new(shares).map_err(|error| document.place(start).error(error))
+}
+
+/// The state that a number stands for where the rows of a matrix have names, and none is a number.
+fn counted_state(document: &Document, start: &Start, labels: &Labels) -> Option<usize> {
+    let are_words =
+        labels.are_in_order() && labels.iter().all(|label| label.parse::<f64>().is_err());
+    let number = document.source(start).parse().ok()?;
+    (are_words && number < labels.len()).then_some(number)
 }

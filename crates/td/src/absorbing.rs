@@ -22,7 +22,11 @@ impl Absorbing {
     /// reach is such a state. Without a `start`, it may start in any state that has transitions.
     ///
     /// The probabilities need not sum to 1. Every state must be below `states`.
-    pub fn find(states: usize, transitions: &[Transition], start: Option<&Distribution>) -> Option<Self> {
+    pub fn find(
+        states: usize,
+        transitions: &[Transition],
+        start: Option<&Distribution>,
+    ) -> Option<Self> {
         let mut is_listed = vec![false; states];
         let mut moves_on = vec![false; states];
         let mut ends = vec![false; states];
@@ -35,10 +39,16 @@ impl Absorbing {
         if !(0..states).any(absorbs) {
             return None;
         }
-        let origins = origins(states, transitions, start).into_iter().filter(|&state| !absorbs(state));
+        let origins = origins(states, transitions, start)
+            .into_iter()
+            .filter(|&state| !absorbs(state));
         let reached = reach(states, moves(transitions), origins);
         let exits = (0..states).filter(|&state| absorbs(state) || ends[state] || !is_listed[state]);
-        let can_end = reach(states, moves(transitions).map(|(from, to)| (to, from)), exits);
+        let can_end = reach(
+            states,
+            moves(transitions).map(|(from, to)| (to, from)),
+            exits,
+        );
         let is_entered = (0..states).any(|state| reached[state] && absorbs(state));
         if !is_entered || (0..states).any(|state| reached[state] && !can_end[state]) {
             return None;
@@ -46,7 +56,9 @@ impl Absorbing {
         let mut others = 0..;
         Some(Self {
             states: (0..states).filter(|&state| absorbs(state)).collect(),
-            numbers: (0..states).map(|state| if absorbs(state) { None } else { others.next() }).collect(),
+            numbers: (0..states)
+                .map(|state| if absorbs(state) { None } else { others.next() })
+                .collect(),
         })
     }
 
@@ -76,7 +88,9 @@ impl Absorbing {
 
     /// The start of the episodic process. An episode that would start at its end takes no step.
     pub fn start(&self, start: &Distribution) -> Result<Distribution, Error> {
-        let shares = start.iter().filter_map(|(state, share)| Some((self.numbers[state]?, share)));
+        let shares = start
+            .iter()
+            .filter_map(|(state, share)| Some((self.numbers[state]?, share)));
         Ok(Distribution::new(shares)?)
     }
 
@@ -97,13 +111,26 @@ impl Absorbing {
 }
 
 /// Whether each state can be reached from the start.
-pub(crate) fn reachable(states: usize, transitions: &[Transition], start: Option<&Distribution>) -> Vec<bool> {
-    reach(states, moves(transitions), origins(states, transitions, start))
+pub(crate) fn reachable(
+    states: usize,
+    transitions: &[Transition],
+    start: Option<&Distribution>,
+) -> Vec<bool> {
+    reach(
+        states,
+        moves(transitions),
+        origins(states, transitions, start),
+    )
 }
 
 fn origins(states: usize, transitions: &[Transition], start: Option<&Distribution>) -> Vec<usize> {
     match start {
-        Some(start) => start.states().iter().copied().filter(|&state| state < states).collect(),
+        Some(start) => start
+            .states()
+            .iter()
+            .copied()
+            .filter(|&state| state < states)
+            .collect(),
         None => transitions.iter().map(|step| step.from).collect(),
     }
 }

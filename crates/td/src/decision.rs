@@ -60,12 +60,23 @@ impl DecisionError {
                 rounded(sum)
             ),
             Self::PolicySum { state: x, sum } => {
-                format!("the probabilities of the actions in state {} sum to {}, not 1", state(x), rounded(sum))
+                format!(
+                    "the probabilities of the actions in state {} sum to {}, not 1",
+                    state(x),
+                    rounded(sum)
+                )
             }
             Self::Unavailable(x, a) => {
-                format!("the policy takes action {} in state {}, where it has no transitions", action(a), state(x))
+                format!(
+                    "the policy takes action {} in state {}, where it has no transitions",
+                    action(a),
+                    state(x)
+                )
             }
-            Self::NoAction(x) => format!("the policy takes no action in state {}, which can be reached", state(x)),
+            Self::NoAction(x) => format!(
+                "the policy takes no action in state {}, which can be reached",
+                state(x)
+            ),
             Self::Uncovered(x, a) => format!(
                 "the target policy takes action {} in state {}, but the behaviour never does, so its value \
                  cannot be learnt",
@@ -73,7 +84,10 @@ impl DecisionError {
                 state(x)
             ),
             Self::NoTargetAction(x) => {
-                format!("the target policy takes no action in state {}, which can be reached", state(x))
+                format!(
+                    "the target policy takes no action in state {}, which can be reached",
+                    state(x)
+                )
             }
             Self::Process(ref error) => error.describe(state),
         }
@@ -92,18 +106,33 @@ impl Policy {
     ///
     /// A row that sums to 1 within 0.02 is renormalised. That of a state out of reach may be zero.
     pub fn new(actions: usize, mut probabilities: Vec<f64>) -> Result<Self, DecisionError> {
-        check("the number of actions", actions as f64, "1 or more", actions > 0)?;
+        check(
+            "the number of actions",
+            actions as f64,
+            "1 or more",
+            actions > 0,
+        )?;
         for (state, row) in probabilities.chunks_mut(actions).enumerate() {
             for &share in &*row {
-                check("a policy's probability", share, "zero or more", share >= 0.0)?;
+                check(
+                    "a policy's probability",
+                    share,
+                    "zero or more",
+                    share >= 0.0,
+                )?;
             }
             let sum: f64 = row.iter().sum();
             if sum > 0.0 && (sum - 1.0).abs() > ROUNDING {
                 return Err(DecisionError::PolicySum { state, sum });
             }
-            row.iter_mut().filter(|share| **share > 0.0).for_each(|share| *share /= sum);
+            row.iter_mut()
+                .filter(|share| **share > 0.0)
+                .for_each(|share| *share /= sum);
         }
-        Ok(Self { actions, probabilities })
+        Ok(Self {
+            actions,
+            probabilities,
+        })
     }
 
     pub(crate) fn row(&self, state: usize) -> &[f64] {
@@ -112,7 +141,11 @@ impl Policy {
 
     /// The actions that it takes in a state, with their probabilities.
     pub(crate) fn taken(&self, state: usize) -> impl Iterator<Item = (usize, f64)> {
-        self.row(state).iter().copied().enumerate().filter(|&(_, share)| share > 0.0)
+        self.row(state)
+            .iter()
+            .copied()
+            .enumerate()
+            .filter(|&(_, share)| share > 0.0)
     }
 }
 
@@ -123,7 +156,7 @@ impl Policy {
 ///
 /// // One state, whose two actions pay 0 and 1.
 /// let outcome = |reward| Transition::new(0, Next::State(0), 1.0, reward);
-/// let decisions = DecisionProcess::new(1, vec![(0, outcome(0.0)), (1, outcome(1.0))])?;
+/// let decisions = DecisionProcess::new(1, 2, vec![(0, outcome(0.0)), (1, outcome(1.0))])?;
 /// let process = decisions.under(&decisions.uniform_policy()).evaluation()?.process()?;
 /// let problem = Td::new(0.9)?.on_process(&process, FeatureTable::one_hot(1))?;
 /// assert!((problem.lsa.theta_star()?[0] - 5.0).abs() < 1e-12);
@@ -143,16 +176,35 @@ impl DecisionProcess {
     /// Takes the outcomes, each with its action and with its probability under that action.
     ///
     /// Probabilities that sum to 1 within 0.02 are renormalised. A state need not have every action.
-    pub fn new(states: usize, mut outcomes: Vec<(usize, Transition)>) -> Result<Self, DecisionError> {
-        let last_action = outcomes.iter().map(|outcome| outcome.0).max().ok_or(Error::NoTransitions)?;
-        let actions = last_action.saturating_add(1);
-        check_count("the number of states times that of actions", states.saturating_mul(actions))?;
+    pub fn new(
+        states: usize,
+        actions: usize,
+        mut outcomes: Vec<(usize, Transition)>,
+    ) -> Result<Self, DecisionError> {
+        if outcomes.is_empty() {
+            return Err(Error::NoTransitions.into());
+        }
+        check_count(
+            "the number of states times that of actions",
+            states.saturating_mul(actions),
+        )?;
         let mut sums = vec![0.0; states * actions];
         for (row, (action, step)) in outcomes.iter().enumerate() {
             step.check(row, states)?;
+            check(
+                "an action",
+                *action as f64,
+                "below the number of actions",
+                *action < actions,
+            )
+            .map_err(|error| error.at_row(row))?;
             sums[step.from * actions + action] += step.probability;
         }
-        for (row, (action, step)) in outcomes.iter_mut().enumerate().filter(|entry| entry.1.1.probability > 0.0) {
+        for (row, (action, step)) in outcomes
+            .iter_mut()
+            .enumerate()
+            .filter(|entry| entry.1.1.probability > 0.0)
+        {
             let sum = sums[step.from * actions + *action];
             if (sum - 1.0).abs() > ROUNDING {
                 let pair = (step.from, *action);
@@ -162,17 +214,14 @@ impl DecisionProcess {
         }
         let is_rounded = |&sum: &f64| sum > 0.0 && (sum - 1.0).abs() > UNREMARKABLE;
         Ok(Self {
-            renormalised: (0..states).filter(|state| sums[state * actions..][..actions].iter().any(is_rounded)).collect(),
+            renormalised: (0..states)
+                .filter(|state| sums[state * actions..][..actions].iter().any(is_rounded))
+                .collect(),
             available: sums.iter().map(|&sum| sum > 0.0).collect(),
             states,
             actions,
             outcomes,
         })
-    }
-
-    /// The number of actions: one more than the highest.
-    pub fn actions(&self) -> usize {
-        self.actions
     }
 
     /// The states in which the probabilities of some action did not quite sum to 1.
@@ -184,11 +233,17 @@ impl DecisionProcess {
     pub fn uniform_policy(&self) -> Policy {
         let shares = |row: &[bool]| {
             let count = row.iter().filter(|&&available| available).count().max(1);
-            row.iter().map(|&available| f64::from(available) / count as f64).collect::<Vec<_>>()
+            row.iter()
+                .map(|&available| f64::from(available) / count as f64)
+                .collect::<Vec<_>>()
         };
         Policy {
             actions: self.actions,
-            probabilities: self.available.chunks(self.actions).flat_map(shares).collect(),
+            probabilities: self
+                .available
+                .chunks(self.actions)
+                .flat_map(shares)
+                .collect(),
         }
     }
 
@@ -200,4 +255,3 @@ impl DecisionProcess {
 pub(crate) fn check_count(name: &'static str, count: usize) -> Result<(), Error> {
     check(name, count as f64, "at most 20,000,000", count <= MAX_PAIRS)
 }
-

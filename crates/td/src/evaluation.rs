@@ -62,8 +62,16 @@ impl<'a> EvaluationBuilder<'a> {
     pub fn evaluation(self) -> Result<Evaluation, DecisionError> {
         let decisions = self.decisions;
         for policy in [self.behaviour, self.target] {
-            check_size("the number of a policy's actions", policy.actions, decisions.actions)?;
-            check_size("the size of a policy", policy.probabilities.len(), decisions.states * decisions.actions)?;
+            check_size(
+                "the number of a policy's actions",
+                policy.actions,
+                decisions.actions,
+            )?;
+            check_size(
+                "the size of a policy",
+                policy.probabilities.len(),
+                decisions.states * decisions.actions,
+            )?;
         }
         let weighed = |&(action, step): &(usize, Transition)| Transition {
             probability: step.probability * self.behaviour.row(step.from)[action],
@@ -74,10 +82,20 @@ impl<'a> EvaluationBuilder<'a> {
         let reached = reachable(decisions.states, &steps, self.start.as_ref());
         self.check_policies(&steps, &reached)?;
         // A policy may be anything in a state that is never reached.
-        let is_unsound = |state| self.behaviour.taken(state).any(|(action, _)| !decisions.has(state, action));
+        let is_unsound = |state| {
+            self.behaviour
+                .taken(state)
+                .any(|(action, _)| !decisions.has(state, action))
+        };
         let unsound: Vec<bool> = (0..decisions.states).map(is_unsound).collect();
-        steps.iter_mut().filter(|step| unsound[step.from]).for_each(|step| step.probability = 0.0);
-        let taken = steps.into_iter().enumerate().filter(|(_, step)| step.probability > 0.0);
+        steps
+            .iter_mut()
+            .filter(|step| unsound[step.from])
+            .for_each(|step| step.probability = 0.0);
+        let taken = steps
+            .into_iter()
+            .enumerate()
+            .filter(|(_, step)| step.probability > 0.0);
         let (rows, steps) = taken.unzip();
         let by_state = Evaluation::with_rows(decisions.states, steps, rows, self.start.clone())?;
         Ok(match self.values {
@@ -96,22 +114,40 @@ impl<'a> EvaluationBuilder<'a> {
     fn check_policies(&self, steps: &[Transition], reached: &[bool]) -> Result<(), DecisionError> {
         let decisions = self.decisions;
         let mut is_active = vec![false; decisions.states];
-        for (_, step) in decisions.outcomes.iter().filter(|outcome| outcome.1.probability > 0.0) {
+        for (_, step) in decisions
+            .outcomes
+            .iter()
+            .filter(|outcome| outcome.1.probability > 0.0)
+        {
             is_active[step.from] |= step.to != Next::State(step.from) || step.reward != 0.0;
         }
         for state in (0..decisions.states).filter(|&state| reached[state]) {
             if !(0..decisions.actions).any(|action| decisions.has(state, action)) {
-                let leads_there =
-                    |step: &Transition| reached[step.from] && step.probability > 0.0 && step.to.state() == Some(state);
+                let leads_there = |step: &Transition| {
+                    reached[step.from] && step.probability > 0.0 && step.to.state() == Some(state)
+                };
                 let row = steps.iter().position(leads_there);
                 return Err(Error::DeadEnd { state, row }.into());
             }
-            self.behaviour.taken(state).next().ok_or(DecisionError::NoAction(state))?;
-            self.target.taken(state).next().ok_or(DecisionError::NoTargetAction(state))?;
-            if let Some((action, _)) = self.behaviour.taken(state).find(|taken| !decisions.has(state, taken.0)) {
+            self.behaviour
+                .taken(state)
+                .next()
+                .ok_or(DecisionError::NoAction(state))?;
+            self.target
+                .taken(state)
+                .next()
+                .ok_or(DecisionError::NoTargetAction(state))?;
+            if let Some((action, _)) = self
+                .behaviour
+                .taken(state)
+                .find(|taken| !decisions.has(state, taken.0))
+            {
                 return Err(DecisionError::Unavailable(state, action));
             }
-            let uncovered = self.target.taken(state).find(|taken| self.behaviour.row(state)[taken.0] == 0.0);
+            let uncovered = self
+                .target
+                .taken(state)
+                .find(|taken| self.behaviour.row(state)[taken.0] == 0.0);
             // Where no action does anything, it does not matter which the target takes.
             if let Some((action, _)) = uncovered.filter(|_| is_active[state]) {
                 return Err(DecisionError::Uncovered(state, action));
@@ -125,8 +161,12 @@ impl<'a> EvaluationBuilder<'a> {
         let decisions = self.decisions;
         let original = |state: usize| by_state.subjects[state].state;
         let pairs = by_state.subjects.iter().flat_map(|&Subject { state, .. }| {
-            let available = (0..decisions.actions).filter(move |&action| decisions.has(state, action));
-            available.map(move |action| Subject { state, action: Some(action) })
+            let available =
+                (0..decisions.actions).filter(move |&action| decisions.has(state, action));
+            available.map(move |action| Subject {
+                state,
+                action: Some(action),
+            })
         });
         let subjects: Vec<Subject> = pairs.collect();
         let number = |state: usize, action: usize| {
@@ -141,25 +181,38 @@ impl<'a> EvaluationBuilder<'a> {
             }
             let from = number(outcome.from, action);
             match step.to.state().map(original) {
-                None => transitions.push(Transition { from, to: Next::Terminal, ..outcome }),
-                Some(next) => transitions.extend(self.behaviour.taken(next).map(|(next_action, share)| Transition {
+                None => transitions.push(Transition {
                     from,
-                    to: match step.to {
-                        Next::Cut(_) => Next::Cut(number(next, next_action)),
-                        _ => Next::State(number(next, next_action)),
-                    },
-                    probability: outcome.probability * share,
-                    weight: outcome.weight * self.ratio(next, next_action),
+                    to: Next::Terminal,
                     ..outcome
-                })),
+                }),
+                Some(next) => {
+                    transitions.extend(self.behaviour.taken(next).map(|(next_action, share)| {
+                        Transition {
+                            from,
+                            to: match step.to {
+                                Next::Cut(_) => Next::Cut(number(next, next_action)),
+                                _ => Next::State(number(next, next_action)),
+                            },
+                            probability: outcome.probability * share,
+                            weight: outcome.weight * self.ratio(next, next_action),
+                            ..outcome
+                        }
+                    }))
+                }
             }
             rows.resize(transitions.len(), row);
-            check_count("the number of transitions between pairs of a state and an action", rows.len())?;
+            check_count(
+                "the number of transitions between pairs of a state and an action",
+                rows.len(),
+            )?;
         }
         let start = by_state.start.as_ref().map(|start| {
             Distribution::new(start.iter().flat_map(|(state, share)| {
                 let state = original(state);
-                self.behaviour.taken(state).map(move |(action, taken)| (number(state, action), share * taken))
+                self.behaviour
+                    .taken(state)
+                    .map(move |(action, taken)| (number(state, action), share * taken))
             }))
         });
         Ok(Evaluation {
@@ -194,7 +247,11 @@ pub struct Evaluation {
 
 impl Evaluation {
     /// Of a process that has no actions. The arguments are those of [`RewardProcess::new`].
-    pub fn of_chain(states: usize, transitions: Vec<Transition>, start: Option<Distribution>) -> Result<Self, Error> {
+    pub fn of_chain(
+        states: usize,
+        transitions: Vec<Transition>,
+        start: Option<Distribution>,
+    ) -> Result<Self, Error> {
         for (row, step) in transitions.iter().enumerate() {
             step.check(row, states)?;
         }
@@ -209,18 +266,33 @@ impl Evaluation {
         mut start: Option<Distribution>,
     ) -> Result<Self, Error> {
         for &state in start.iter().flat_map(Distribution::states) {
-            check("a start state", state as f64, "below the number of states", state < states)?;
+            check(
+                "a start state",
+                state as f64,
+                "below the number of states",
+                state < states,
+            )?;
         }
         let absorbing = Absorbing::find(states, &transitions, start.as_ref());
         let mut kept: Vec<usize> = (0..states).collect();
         if let Some(absorbing) = &absorbing {
             let renumbered = |(step, row)| Some((absorbing.transition(step)?, row));
-            (transitions, rows) = transitions.into_iter().zip(rows).filter_map(renumbered).unzip();
+            (transitions, rows) = transitions
+                .into_iter()
+                .zip(rows)
+                .filter_map(renumbered)
+                .unzip();
             start = start.map(|start| absorbing.start(&start)).transpose()?;
             kept = absorbing.others().collect();
         }
         Ok(Self {
-            subjects: kept.into_iter().map(|state| Subject { state, action: None }).collect(),
+            subjects: kept
+                .into_iter()
+                .map(|state| Subject {
+                    state,
+                    action: None,
+                })
+                .collect(),
             transitions,
             rows,
             start,
@@ -230,7 +302,11 @@ impl Evaluation {
 
     /// The reward process. Its states, and those that its errors name, are the [`subjects`](Self::subjects).
     pub fn process(&self) -> Result<RewardProcess, Error> {
-        RewardProcess::new(self.subjects.len(), self.transitions.clone(), self.start.clone())
+        RewardProcess::new(
+            self.subjects.len(),
+            self.transitions.clone(),
+            self.start.clone(),
+        )
     }
 
     /// What each state of the process stands for, in order of state and then of action.

@@ -11,13 +11,13 @@ mod method;
 mod note;
 mod process;
 
+pub use absorbing::Absorbing;
 pub use continuous::{
     Function, MAX_CONTINUOUS_FEATURES, MAX_DEGREE, Reward, SampledProblem, Sampling, Task,
 };
-pub use absorbing::Absorbing;
 pub use decision::{DecisionError, DecisionProcess, Policy};
-pub use evaluation::{Evaluation, EvaluationBuilder, Subject, Values};
 pub use error::Error;
+pub use evaluation::{Evaluation, EvaluationBuilder, Subject, Values};
 pub use log::{
     Bounds, EmpiricalProcess, Episodes, Family, FeatureLog, Fold, Folds, MAX_LOG_ENTRIES,
     MAX_LOG_FEATURES, MeanStability, NextFeatures, StateLog,

@@ -16,6 +16,18 @@ pub(crate) enum Cause {
         expected: String,
         found: Vec<usize>,
     },
+    #[error("{key} has the shape {shape:?}, but there are {labels} {noun}s, not {count}")]
+    Length {
+        key: Quoted,
+        shape: Vec<usize>,
+        count: usize,
+        labels: usize,
+        noun: &'static str,
+    },
+    #[error("the array names its entries, but has none for the {noun} {label}")]
+    MissingLabel { noun: &'static str, label: Quoted },
+    #[error("the name {0} is given twice")]
+    RepeatedName(Quoted),
     #[error("the entry {index:?} must be {expected}, but is {value:?}")]
     WrongEntry {
         index: Vec<usize>,

@@ -29,6 +29,8 @@ pub(crate) enum Shape {
     Square,
     /// The first axis has this length.
     Rows(usize),
+    /// The first axis has this length or more.
+    AtLeast(usize),
 }
 
 /// A matrix as a table holds it.
@@ -46,7 +48,7 @@ impl Matrix {
         let mut table = text.with_numbers(match shape {
             Shape::Vector(_) => Width::One,
             Shape::Square => Width::Several,
-            Shape::Any | Shape::Rows(_) => Width::Any,
+            Shape::Any | Shape::Rows(_) | Shape::AtLeast(_) => Width::Any,
         })?;
         let mut columns: Vec<Column> = table.header.columns().collect();
         let names_column = has_row_names(&table).then(|| columns.remove(0));
@@ -114,7 +116,8 @@ impl Matrix {
             Shape::Square => Ok(rows == self.width + 1),
             Shape::Vector(Some(_)) if self.width > 1 => Ok(rows == 2),
             Shape::Rows(count) | Shape::Vector(Some(count)) => Ok(rows == count + 1),
-            Shape::Any | Shape::Vector(None) => {
+            Shape::AtLeast(count) if rows <= count => Ok(false),
+            Shape::Any | Shape::Vector(None) | Shape::AtLeast(_) => {
                 Err(Place::line(file, self.lines[0]).error(Cause::NumbersOrNames))
             }
         }

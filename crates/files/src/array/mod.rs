@@ -2,6 +2,7 @@
 //! NumPy, or as a table that holds a bare matrix.
 
 mod cause;
+mod labelled;
 mod matrix;
 pub(crate) mod npy;
 mod read;

@@ -8,6 +8,7 @@ use crate::error::{Error, Place};
 use crate::input::{Format, Input};
 use crate::keys::{Document, Key, Value};
 use crate::limits;
+use crate::quote::Quoted;
 use crate::table::Text;
 
 /// An array of real numbers, with any number of axes.
@@ -129,12 +130,51 @@ impl<'a> Array<'a> {
         }
     }
 
+    /// Gives a file of one row or one column the shape `[n]`.
+    pub fn flattened(mut self) -> Self {
+        if self.shape.len() == 2 && self.is_vector() {
+            let names = self.column_names.take();
+            if self.shape[1] > 1 {
+                self.row_names = names;
+                if let Origin::File { lines, .. } = &mut self.origin {
+                    *lines = lines.repeat(self.entries.len());
+                }
+            }
+            self.shape = vec![self.entries.len()];
+        }
+        self
+    }
+
+    /// The shape and places of a list whose entries are not numbers.
+    pub fn of_items<T>(document: &'a Document, key: &Key<Value<T>>) -> Self {
+        Self {
+            shape: vec![key.items().len()],
+            origin: Origin::Typed(key.items().iter().map(Key::at).collect()),
+            ..Self::empty(document, key)
+        }
+    }
+
     pub fn wrong_shape(&self, expected: impl Into<String>) -> Error {
-        self.document.place(&self.key).error(Cause::Shape {
-            key: self.document.name_of(&self.key),
+        self.error(|key| Cause::Shape {
+            key,
             expected: expected.into(),
             found: self.shape.clone(),
         })
+    }
+
+    /// An error at the key, whose name `cause` is given.
+    pub(super) fn error(&self, cause: impl FnOnce(Quoted) -> Cause) -> Error {
+        self.document
+            .place(&self.key)
+            .error(cause(self.document.name_of(&self.key)))
+    }
+
+    /// The file, or the key if the array is typed in.
+    pub fn file_place(&self) -> Place {
+        match &self.origin {
+            Origin::Typed(_) => self.document.place(&self.key),
+            Origin::File { name, .. } => Place::file(name),
+        }
     }
 
     /// Where the entry `index` of the first axis stands.

@@ -28,6 +28,12 @@ pub(crate) fn plain(name: &str) -> String {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Column(pub(super) usize);
 
+impl Column {
+    pub fn index(self) -> usize {
+        self.0
+    }
+}
+
 /// The names of a table's columns, and which of them have been asked for.
 #[derive(Clone)]
 pub(crate) struct Header {
@@ -40,7 +46,7 @@ pub(crate) struct Header {
 }
 
 impl Header {
-    pub(super) fn new(names: Vec<String>, place: Place) -> Self {
+    pub fn new(names: Vec<String>, place: Place) -> Self {
         Self {
             used: vec![false; names.len()],
             plain_names: names.iter().map(|name| plain(name)).collect(),

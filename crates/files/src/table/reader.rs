@@ -38,12 +38,21 @@ impl Text {
         &self.input.name
     }
 
+    /// Whether it has anything but blank lines.
+    pub fn has_rows(&self) -> bool {
+        !self.head.trim_ascii().is_empty()
+    }
+
     /// Whether a row among the first names all these columns.
     pub fn names(&self, columns: &[&str]) -> bool {
-        let layout = Layout::named(&self.head, &self.input.name, &|header| {
-            lacking(header, columns)
-        });
-        layout.is_ok_and(|layout| lacking(&layout.header, columns) == 0)
+        self.fewest_lacking(|header| lacking(header, columns)) == 0
+    }
+
+    /// The fewest columns that a row among the first lacks, if it is taken as the header.
+    pub fn fewest_lacking(&self, lacking: impl Fn(&Header) -> usize) -> usize {
+        let none = || Header::new(Vec::new(), self.input.place());
+        let layout = Layout::named(&self.head, &self.input.name, &lacking);
+        lacking(&layout.map_or_else(|_| none(), |layout| layout.header))
     }
 
     /// Opens the table at the first row that lacks no column, or else at the row that lacks fewest.

@@ -81,7 +81,7 @@ impl<'a> Row<'a> {
         self.within(
             column,
             self.try_number(column).or_else(flag),
-            Domain::FINITE,
+            Domain::FEATURE,
         )
     }
 

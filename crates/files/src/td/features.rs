@@ -1,15 +1,22 @@
-//! The key `features`, for labelled states: `"tabular"`, or a table with a row for each state.
+//! The key `features`, where states have labels: `"tabular"`, a table with a row for each state, or
+//! an array.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use surestep_sa::FeatureTable;
+use surestep_td::Subject;
 
 use super::section::Section;
+use crate::array::{Array, Shape};
+use crate::domain::Domain;
 use crate::error::{Error, Place};
+use crate::input::Format;
+use crate::keys::Value;
 use crate::labels::Labels;
 use crate::limits;
 use crate::quote::Quoted;
-use crate::table::{Column, Header, Table};
+use crate::table::{Column, Header, Table, Text};
 
 #[derive(Debug, thiserror::Error)]
 enum Cause {
@@ -21,12 +28,65 @@ enum Cause {
     RepeatedState { state: Quoted, first: u64 },
     #[error("state {state} has no row of features in {features}")]
     MissingFeatures { state: Quoted, features: String },
+    #[error(
+        "the column {0} holds the labels of the states; name it `state`, \
+         or list it in `feature_columns` if it is a feature"
+    )]
+    LabelsAsFeature(Quoted),
+}
+
+/// The states, or the pairs of a state and an action, whose values are learnt.
+pub(super) struct Subjects<'a> {
+    /// Every state of the model, those that end episodes too.
+    states: &'a Labels,
+    /// Where the subjects are pairs.
+    actions: Option<&'a Labels>,
+    members: &'a [Subject],
+    /// A name for each subject.
+    pub labels: Labels,
+}
+
+impl<'a> Subjects<'a> {
+    pub fn new(states: &'a Labels, actions: Option<&'a Labels>, members: &'a [Subject]) -> Self {
+        let actions = actions.filter(|_| members.iter().any(|member| member.action.is_some()));
+        let labels = match actions {
+            None => states.reordered(members.iter().map(|member| member.state)),
+            Some(actions) => {
+                // With quotes around a label that holds a comma, no two pairs have one name.
+                let part = |label: &str| {
+                    if label.contains([',', '"']) {
+                        format!("{label:?}")
+                    } else {
+                        label.to_owned()
+                    }
+                };
+                Labels::in_order(members.iter().map(|member| {
+                    let action = actions.name(member.action.unwrap_or(0));
+                    format!("({}, {})", part(states.name(member.state)), part(action))
+                }))
+            }
+        };
+        Self {
+            states,
+            actions,
+            members,
+            labels,
+        }
+    }
 }
 
 /// A row for each state, and a name for each column.
 pub(super) struct Features {
     pub table: Arc<FeatureTable>,
     pub names: Vec<String>,
+}
+
+/// The features of the subjects, as a file gives them.
+struct Rows {
+    names: Vec<String>,
+    entries: Vec<f64>,
+    is_given: Vec<bool>,
+    place: Place,
 }
 
 impl Features {
@@ -37,80 +97,261 @@ impl Features {
         needed_at: impl Fn(usize) -> Option<Place>,
         notes: &mut Vec<String>,
     ) -> Result<Self, Error> {
+        let members: Vec<_> = (0..labels.len())
+            .map(|state| Subject {
+                state,
+                action: None,
+            })
+            .collect();
+        Self::read_for(
+            section,
+            &Subjects::new(labels, None, &members),
+            needed_at,
+            notes,
+        )
+    }
+
+    /// The same for any subjects, which `needed_at` takes by their numbers.
+    pub fn read_for(
+        section: &Section<'_>,
+        subjects: &Subjects<'_>,
+        needed_at: impl Fn(usize) -> Option<Place>,
+        notes: &mut Vec<String>,
+    ) -> Result<Self, Error> {
         let Section { document, keys, .. } = *section;
-        let value = section.require("features", &keys.features)?;
-        let path = value
-            .as_text()
-            .ok_or_else(|| document.wrong(value, "\"tabular\" or the path of a table"))?;
-        if path.eq_ignore_ascii_case("tabular") {
-            document.forbid(&keys.feature_columns, "to a table of features or a log")?;
-            return Ok(Self {
-                table: Arc::new(FeatureTable::one_hot(labels.len())),
-                names: labels.to_vec(),
-            });
+        let key = section.require("features", &keys.features)?;
+        let domain = Domain::FEATURE;
+        let count = subjects.states.len() * subjects.actions.map_or(1, Labels::len);
+        // A log may not have seen every state that the array has a row for.
+        let shape = if keys.log.is_some() {
+            Shape::AtLeast(count)
+        } else {
+            Shape::Rows(count)
+        };
+        let from_array = |array| Rows::from_array(section, subjects, array);
+        let rows = match &key.value {
+            Value::Text(word) if word.eq_ignore_ascii_case("tabular") => {
+                document.forbid(&keys.feature_columns, "to a table of features or a log")?;
+                return Ok(Self {
+                    table: Arc::new(FeatureTable::one_hot(subjects.labels.len())),
+                    names: subjects.labels.to_vec(),
+                });
+            }
+            Value::Text(_) => match document.open_or_hint(key, &["tabular"])? {
+                input if input.format != Format::Text => {
+                    from_array(Array::from_file(document, key, input, domain, shape)?)?
+                }
+                input => match Text::new(input)? {
+                    text if text.names(&["state"]) => {
+                        Rows::from_table(section, subjects, text, notes)?
+                    }
+                    text => from_array(Array::from_text(document, key, text, domain, shape)?)?,
+                },
+            },
+            Value::List(_) => from_array(Array::read(document, key, domain, shape)?)?,
+            _ => return Err(document.wrong(key, "\"tabular\", an array, or the path of a table")),
+        };
+        let mut missing = (0..rows.is_given.len()).filter(|&number| !rows.is_given[number]);
+        if let Some((number, used_at)) =
+            missing.find_map(|number| Some((number, needed_at(number)?)))
+        {
+            return Err(used_at.error(Cause::MissingFeatures {
+                state: subjects.labels.quoted(number),
+                features: rows.place.file,
+            }));
         }
-        let input = document.open_or_hint(value, &["tabular"])?;
-        let mut table = Table::open(input, &["state"])?;
-        let (state_column, place) = (table.header.require("state")?, table.header.place.clone());
-        let columns = match &keys.feature_columns {
+        let table = FeatureTable::from_rows(rows.names.len(), rows.entries);
+        Ok(Self {
+            table: Arc::new(table.map_err(|error| rows.place.model_error(error))?),
+            names: rows.names,
+        })
+    }
+}
+
+impl Rows {
+    fn new(names: Vec<String>, subjects: &Subjects<'_>, place: Place) -> Result<Self, Error> {
+        if names.is_empty() {
+            return Err(place.error(Cause::NoFeatureColumns));
+        }
+        let count = subjects.members.len();
+        limits::DIMENSION.check(names.len(), || place.clone())?;
+        limits::ENTRIES.check(names.len() * count, || place.clone())?;
+        Ok(Self {
+            entries: vec![0.0; names.len() * count],
+            is_given: vec![false; count],
+            names,
+            place,
+        })
+    }
+
+    fn give(&mut self, number: usize) -> &mut [f64] {
+        self.is_given[number] = true;
+        &mut self.entries[number * self.names.len()..][..self.names.len()]
+    }
+
+    /// A table with the column `state`, and `action` if the subjects are pairs.
+    fn from_table(
+        section: &Section<'_>,
+        subjects: &Subjects<'_>,
+        text: Text,
+        notes: &mut Vec<String>,
+    ) -> Result<Self, Error> {
+        let mut table = text.with_columns(&["state"])?;
+        let state_column = table.header.require("state")?;
+        let action_column = subjects
+            .actions
+            .map(|_| table.header.require("action"))
+            .transpose()?;
+        let columns = match &section.keys.feature_columns {
             Some(names) => named_columns(&mut table.header, names)?,
             None => {
+                skip_row_numbers(&mut table, state_column);
                 let columns = table.numeric_columns();
-                for &column in &columns {
-                    table.header.take(column);
-                }
+                columns
+                    .iter()
+                    .for_each(|&column| _ = table.header.take(column));
                 notes.extend(table.header.note());
                 columns
             }
         };
-        let names: Vec<String> = columns
+        let names = columns
             .iter()
-            .map(|&column| table.header.name(column).to_owned())
-            .collect();
-        let dimension = columns.len();
-        if dimension == 0 {
-            return Err(place.error(Cause::NoFeatureColumns));
-        }
-        limits::DIMENSION.check(dimension, || place.clone())?;
-        limits::ENTRIES.check(dimension * labels.len(), || place.clone())?;
-        let mut entries = vec![0.0; dimension * labels.len()];
-        let (mut lines, mut strangers) = (vec![None; labels.len()], 0usize);
+            .map(|&column| table.header.name(column).to_owned());
+        let mut rows = Self::new(names.collect(), subjects, table.header.place.clone())?;
+        let numbers: HashMap<Subject, usize> = subjects.members.iter().copied().zip(0..).collect();
+        let mut lines = vec![None; numbers.len()];
+        let mut strangers = 0_usize;
         while let Some(row) = table.next_row()? {
-            let label = row.label(state_column)?;
-            let Some(state) = labels.find(label) else {
-                strangers += 1;
+            let state = subjects.states.find(row.label(state_column)?);
+            let action = action_column.map(|column| row.label(column)).transpose()?;
+            let action = action.and_then(|label| subjects.actions?.find(label));
+            let Some(&number) = state.and_then(|state| numbers.get(&Subject { state, action }))
+            else {
+                strangers += usize::from(state.is_none());
                 continue;
             };
-            if let Some(first) = lines[state].replace(row.line()) {
-                return Err(row.place().error(Cause::RepeatedState {
-                    state: Quoted::new(label),
-                    first,
-                }));
+            if let Some(first) = lines[number].replace(row.line()) {
+                let state = subjects.labels.quoted(number);
+                return Err(row.place().error(Cause::RepeatedState { state, first }));
             }
-            for (entry, &column) in entries[state * dimension..].iter_mut().zip(&columns) {
+            for (entry, &column) in rows.give(number).iter_mut().zip(&columns) {
                 *entry = row.feature(column)?;
             }
         }
-        let mut missing = (0..labels.len()).filter(|&state| lines[state].is_none());
-        if let Some((state, used_at)) = missing.find_map(|state| Some((state, needed_at(state)?))) {
-            return Err(used_at.error(Cause::MissingFeatures {
-                state: labels.quoted(state),
-                features: place.file,
-            }));
-        }
         if strangers > 0 {
+            let file = &rows.place.file;
             notes.push(format!(
-                "Rows of {} for states that never occur are not used: {strangers}.",
-                place.file
+                "Rows of {file} for states that never occur are not used: {strangers}."
             ));
         }
-        let table =
-            FeatureTable::from_rows(dimension, entries).map_err(|error| place.error(error))?;
-        Ok(Self {
-            table: Arc::new(table),
-            names,
-        })
+        Ok(rows)
     }
+
+    /// An array `[state, feature]`, or for pairs `[state, action, feature]`.
+    fn from_array(
+        section: &Section<'_>,
+        subjects: &Subjects<'_>,
+        mut array: Array<'_>,
+    ) -> Result<Self, Error> {
+        let states = subjects.states.len();
+        let actions = subjects.actions.map(Labels::len);
+        let width = match (&array.shape[..], actions) {
+            (&[_], None) => 1,
+            (&[_, width], None) | (&[_, _, width], Some(_)) => width,
+            (&[rows, width], Some(actions)) if rows == states * actions => {
+                array.shape = vec![states, actions, width];
+                array.row_names = None;
+                width
+            }
+            (_, None) => {
+                return Err(array.wrong_shape(format!("[{states}, d], a row for each state")));
+            }
+            (_, Some(actions)) => {
+                return Err(array.wrong_shape(format!(
+                    "[{states}, {actions}, d], a row for each state and action"
+                )));
+            }
+        };
+        limits::DIMENSION.check(width, || array.file_place())?;
+        let (names, columns) = choose_columns(section, subjects, &mut array, width)?;
+        let mut rows = Self::new(names, subjects, array.file_place())?;
+        let state_rows = array.find_labels(0, subjects.states)?;
+        let action_rows = subjects
+            .actions
+            .map_or(Ok(vec![0]), |actions| array.indices(1, actions))?;
+        let rows_per_state = if actions.is_some() { array.shape[1] } else { 1 };
+        for (number, member) in subjects.members.iter().enumerate() {
+            let Some(state_row) = state_rows[member.state] else {
+                continue;
+            };
+            let row = state_row * rows_per_state + action_rows[member.action.unwrap_or(0)];
+            for (entry, column) in rows.give(number).iter_mut().zip(&columns) {
+                *entry = array.entries[row * width + column];
+            }
+        }
+        Ok(rows)
+    }
+}
+
+/// The names and indices of the columns of an array that are features.
+fn choose_columns(
+    section: &Section<'_>,
+    subjects: &Subjects<'_>,
+    array: &mut Array<'_>,
+    width: usize,
+) -> Result<(Vec<String>, Vec<usize>), Error> {
+    let listed = &section.keys.feature_columns;
+    let Some(names) = array.column_names.take() else {
+        section
+            .document
+            .forbid(listed, "to a log, or to a table of features with a header")?;
+        return Ok((
+            (0..width).map(|index| format!("f{index}")).collect(),
+            (0..width).collect(),
+        ));
+    };
+    if let Some(listed) = listed {
+        let mut header = Header::new(names, array.file_place());
+        let columns = named_columns(&mut header, listed)?;
+        return Ok(columns
+            .iter()
+            .map(|&column| (header.name(column).to_owned(), column.index()))
+            .unzip());
+    }
+    let firsts: Labels = array
+        .entries
+        .iter()
+        .step_by(width.max(1))
+        .map(f64::to_string)
+        .collect();
+    let holds_labels = subjects
+        .states
+        .iter()
+        .all(|label| firsts.find(label).is_some());
+    // The indicators 0 and 1 of two states are no labels.
+    if array.row_names.is_none() && width > 1 && subjects.states.len() > 2 && holds_labels {
+        return Err(array
+            .file_place()
+            .error(Cause::LabelsAsFeature(Quoted::new(&names[0]))));
+    }
+    Ok((names, (0..width).collect()))
+}
+
+/// Sets aside the row numbers that R adds to a table that it has read and saved again: a column
+/// named `X` or `...1` that holds 1, 2, … and stands before `state`.
+fn skip_row_numbers(table: &mut Table, state: Column) {
+    let header = &table.header;
+    let is_named_so =
+        |column: &Column| *column < state && matches!(header.name(*column), "X" | "...1");
+    let mut candidates: Vec<Column> = header.unused().filter(is_named_so).collect();
+    let mut count = 0.0;
+    table.preview(|row| {
+        count += 1.0;
+        candidates.retain(|&column| row.try_number(column) == Some(count));
+    });
+    candidates
+        .into_iter()
+        .for_each(|column| _ = table.header.take(column));
 }
 
 /// The columns that `feature_columns` lists, each once.

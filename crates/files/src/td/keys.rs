@@ -1,8 +1,9 @@
 //! The keys of the `[td]` section.
 
+use indexmap::IndexMap;
 use serde::Deserialize;
 
-use crate::keys::{BlockLength, Count, Finite, Key, Positive, Unit, Value, Whole};
+use crate::keys::{BlockLength, Count, Finite, Key, Positive, Probability, Unit, Value, Whole};
 use crate::start::Start;
 
 #[derive(Deserialize)]
@@ -20,6 +21,20 @@ pub(crate) struct Keys {
     pub block: Option<Key<BlockLength>>,
     pub variance: Option<Key<Value>>,
     pub reward: Option<Key<Value<RewardTerms>>>,
+    pub policy: Option<PolicyKey>,
+    pub target_policy: Option<PolicyKey>,
+    pub values: Option<Key<ValuesOf>>,
+}
+
+/// A policy. Its table gives each state an action, or a table of the actions' probabilities.
+pub(crate) type PolicyKey =
+    Key<Value<IndexMap<String, Key<Value<IndexMap<String, Key<Probability>>>>>>>;
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum ValuesOf {
+    States,
+    Actions,
 }
 
 /// A family of features. Each takes only some of the keys.

@@ -5,11 +5,16 @@ mod features;
 mod gaussian;
 mod keys;
 mod log;
+mod model;
+mod model_array;
+mod model_table;
+mod policy;
 mod section;
 mod state_log;
 mod transitions;
 
 use surestep_problem::Problem;
+use surestep_td::Values;
 
 pub(crate) use self::keys::Keys;
 use self::section::Section;
@@ -29,7 +34,21 @@ pub(crate) fn load(
     };
     if keys.ar.is_none() {
         document.forbid(&keys.variance, "with `ar`")?;
-        document.forbid(&keys.reward, "with `ar`")?;
+    }
+    if keys.log.is_some() {
+        document.forbid(
+            &keys.reward,
+            "with `ar`, or where `transitions` is a matrix",
+        )?;
+    }
+    if keys.transitions.is_none() {
+        document.forbid(&keys.policy, "with `transitions`")?;
+    }
+    if keys.policy.is_none() {
+        document.forbid(&keys.target_policy, "with `policy`")?;
+    }
+    if keys.policy.is_none() && section.values() == Values::Actions {
+        document.forbid(&keys.values, "with `policy`")?;
     }
     let is_feature_log = keys.log.is_some() && keys.features.is_none();
     if !is_feature_log {

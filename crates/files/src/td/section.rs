@@ -1,9 +1,9 @@
 //! What every kind of TD problem shares: the algorithm's keys, and messages that name states.
 
 use surestep_problem::{Problem, Solution};
-use surestep_td::Td;
+use surestep_td::{Td, Values};
 
-use super::keys::Keys;
+use super::keys::{Keys, ValuesOf};
 use crate::error::{Error, Place};
 use crate::keys::{Document, Key, given};
 use crate::labels::Labels;
@@ -35,6 +35,13 @@ impl Section<'_> {
         let td = Td::new(self.keys.discount.0).and_then(|td| td.with_trace(lambda, length));
         let td = td.map_err(|error| self.explain(error, &Labels::default(), self.place()))?;
         Ok(td.with_theta0(self.theta0.read(dimension)?))
+    }
+
+    pub fn values(&self) -> Values {
+        match self.keys.values.as_deref() {
+            Some(ValuesOf::Actions) => Values::Actions,
+            Some(ValuesOf::States) | None => Values::States,
+        }
     }
 
     pub fn place(&self) -> Place {

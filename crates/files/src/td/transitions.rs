@@ -1,145 +1,201 @@
-//! The key `transitions`: a reward process, row by row.
+//! The key `transitions`: TD on a chain, or on a decision process under a policy.
 
-use indexmap::IndexSet;
-use surestep_td::{Next, RewardProcess, Transition};
-
-use super::features::Features;
-use super::section::{Section, assemble};
-use crate::domain::Domain;
-use crate::error::{Error, Place};
-use crate::keys::{Key, Value};
-use crate::labels::Labels;
-use crate::table::Table;
-use crate::{limits, start};
+use surestep_markov::Distribution;
 use surestep_problem::Problem;
+use surestep_td::{DecisionError, DecisionProcess, Evaluation, Note};
 
-const REQUIRED: [&str; 4] = ["from", "to", "probability", "reward"];
+use super::features::{Features, Subjects};
+use super::keys::PolicyKey;
+use super::model::{Actions, Model, Origin};
+use super::policy::{self, PolicyReader};
+use super::section::{Section, assemble};
+use super::{model_array, model_table};
+use crate::array::{Array, Shape};
+use crate::domain::Domain;
+use crate::error::Error;
+use crate::input::Format;
+use crate::keys::{Key, Value};
+use crate::quote::Quoted;
+use crate::start;
+use crate::table::Text;
+
+#[derive(Debug, thiserror::Error)]
+enum Cause {
+    #[error(
+        "no row names the columns `from`, `to`, `probability` and `reward`; \
+         if this is a matrix of probabilities, [td] needs the key `reward`"
+    )]
+    NeitherTableNorMatrix,
+    #[error(
+        "the transitions are given for each action, so [td] needs the key `policy`, such as \"uniform\""
+    )]
+    MissingPolicy,
+    #[error(
+        "state {0} is absorbing, so it ends episodes, and [td] needs the key `start` to say where they begin"
+    )]
+    MissingStart(Quoted),
+}
 
 pub(super) fn load(section: &Section<'_>, key: &Key<Value>) -> Result<Problem, Error> {
     let mut notes = Vec::new();
-    let table = Table::open(section.document.open(key)?, &REQUIRED)?;
-    let file = table.header.place.file.clone();
-    let Rows {
-        labels,
-        transitions,
-        lines,
-    } = Rows::read(table, &mut notes)?.numbered_by_origin();
-    let state_lines = first_lines(&transitions, &lines, labels.len());
-    let start = section
-        .keys
-        .start
-        .as_ref()
-        .map(|start| start::read(section.document, start, &labels, &mut notes))
-        .transpose()?;
+    let model = read_model(section, key, &mut notes)?;
+    let evaluation = evaluate(section, &model, &mut notes)?;
+    let actions = model.actions.as_ref().map(|actions| &actions.labels);
+    let subjects = Subjects::new(&model.states, actions, evaluation.subjects());
+    let place_of = |number: usize| model.place_of_state(evaluation.subjects()[number].state);
     let explain = |error: surestep_td::Error| {
-        let state = match &error {
-            surestep_td::Error::SeveralClosedClasses(classes) => {
+        let state = match (&error, &model.origin) {
+            (
+                surestep_td::Error::RowSum { sum, .. },
+                Origin::Table {
+                    ignores_actions: true,
+                    ..
+                },
+            ) if *sum > 1.5 => {
+                return section.place().error(Cause::MissingPolicy);
+            }
+            (surestep_td::Error::SeveralClosedClasses(classes), _) => {
                 classes.last().map(|class| class[0])
             }
-            other => other.state(),
+            (other, _) => other.state(),
         };
-        let line = error
+        let place = error
             .row()
-            .map(|row| lines[row])
-            .or(state.map(|state| state_lines[state]));
-        section.explain(
-            error,
-            &labels,
-            Place {
-                file: file.clone(),
-                line,
-            },
-        )
+            .map(|row| model.place_of_row(evaluation.rows()[row]));
+        let place = place
+            .or_else(|| state.map(place_of))
+            .unwrap_or_else(|| model.place());
+        section.explain(error, &subjects.labels, place)
     };
-    let process = RewardProcess::new(labels.len(), transitions, start).map_err(explain)?;
+    let process = evaluation.process().map_err(explain)?;
     let visited = process.chain().reachable();
-    let needed_at = |state: usize| visited[state].then(|| Place::line(&file, state_lines[state]));
-    let features = Features::read(section, &labels, needed_at, &mut notes)?;
-    let built = section
-        .td(features.names.len())?
-        .on_process(&process, features.table)
-        .map_err(explain)?;
+    let needed_at = |number: usize| visited[number].then(|| place_of(number));
+    let features = Features::read_for(section, &subjects, needed_at, &mut notes)?;
+    let td = section.td(features.names.len())?;
+    let built = td.on_process(&process, features.table).map_err(explain)?;
     Ok(assemble(
         Problem::from_td(built),
         features.names,
-        &labels,
+        &subjects.labels,
         notes,
     ))
 }
 
-#[derive(Default)]
-struct Rows {
-    labels: Labels,
-    transitions: Vec<Transition>,
-    lines: Vec<u64>,
-}
-
-impl Rows {
-    fn read(mut table: Table, notes: &mut Vec<String>) -> Result<Self, Error> {
-        let header = &mut table.header;
-        let [from, to, probability, reward] = REQUIRED.map(|name| header.require(name));
-        let (from, to, probability, reward) = (from?, to?, probability?, reward?);
-        // A model has no time limit, so `done` can only mean that the episode ends.
-        let terminal = match header.optional("terminal")? {
-            None => header.lookup("done")?,
-            found => found,
-        };
-        let weight = header.weight()?;
-        notes.extend(header.note());
-        let mut rows = Self::default();
-        while let Some(row) = table.next_row()? {
-            limits::TRANSITIONS.check(rows.lines.len() + 1, || row.place())?;
-            rows.lines.push(row.line());
-            rows.transitions.push(Transition {
-                from: rows.labels.read(&row, from)?,
-                to: if row.flag(terminal)? {
-                    Next::Terminal
-                } else {
-                    Next::State(rows.labels.read(&row, to)?)
-                },
-                probability: row.probability(probability)?,
-                reward: row.number(reward, Domain::FINITE)?,
-                weight: row.weight(weight)?,
-            });
+fn read_model<'a>(
+    section: &Section<'a>,
+    key: &Key<Value>,
+    notes: &mut Vec<String>,
+) -> Result<Model<'a>, Error> {
+    let Section { document, keys, .. } = *section;
+    let domain = Domain::PROBABILITY;
+    let array = match key.as_text().map(|_| document.open(key)).transpose()? {
+        None => Array::read(document, key, domain, Shape::Square)?,
+        Some(input) if input.format != Format::Text => {
+            Array::from_file(document, key, input, domain, Shape::Square)?
         }
-        Ok(rows)
-    }
-
-    /// Numbers the states in the order in which they first appear in `from`.
-    fn numbered_by_origin(mut self) -> Self {
-        let order: IndexSet<usize> = self
-            .transitions
-            .iter()
-            .map(|row| row.from)
-            .chain(0..self.labels.len())
-            .collect();
-        let mut numbers = vec![0; order.len()];
-        order
-            .iter()
-            .enumerate()
-            .for_each(|(new, &old)| numbers[old] = new);
-        for row in &mut self.transitions {
-            row.from = numbers[row.from];
-            if let Next::State(to) = &mut row.to {
-                *to = numbers[*to];
+        Some(input) => {
+            let place = input.place();
+            let text = Text::new(input)?;
+            match (model_table::columns_lacking(&text), &keys.reward) {
+                (0, _) => {
+                    document.forbid(
+                        &keys.reward,
+                        "with `ar`, or where `transitions` is a matrix",
+                    )?;
+                    return model_table::read(section, text, notes);
+                }
+                (_, Some(_)) if !text.names(&["from", "to"]) => {
+                    Array::from_text(document, key, text, domain, Shape::Square)?
+                }
+                (4, None) if text.has_rows() => {
+                    return Err(place.error(Cause::NeitherTableNorMatrix));
+                }
+                _ => return model_table::read(section, text, notes),
             }
         }
-        Self {
-            labels: self.labels.reordered(order),
-            ..self
-        }
-    }
+    };
+    model_array::read(section, array)
 }
 
-/// The line of each state's first row, or else of the first row that leads to it.
-fn first_lines(transitions: &[Transition], lines: &[u64], states: usize) -> Vec<u64> {
-    let mut first = vec![0; states];
-    let backwards = || transitions.iter().zip(lines).rev();
-    for (row, &line) in backwards() {
-        if let Next::State(to) = row.to {
-            first[to] = line;
+/// Applies the policies and the start.
+fn evaluate(
+    section: &Section<'_>,
+    model: &Model<'_>,
+    notes: &mut Vec<String>,
+) -> Result<Evaluation, Error> {
+    let Section { document, keys, .. } = *section;
+    let states = &model.states;
+    let start = keys
+        .start
+        .as_ref()
+        .map(|start| start::read(document, start, states, notes))
+        .transpose()?;
+    let evaluation = match (&model.actions, &keys.policy) {
+        (Some(actions), Some(policy)) => follow(section, model, actions, policy, start, notes)?,
+        (Some(_), None) => return Err(section.place().error(Cause::MissingPolicy)),
+        (None, _) => {
+            document.forbid(&keys.policy, "where `transitions` has actions")?;
+            let evaluation = Evaluation::of_chain(states.len(), model.transitions.clone(), start);
+            evaluation.map_err(|error| section.explain(error, states, model.place()))?
         }
+    };
+    if let Some(absorbing) = evaluation.absorbing() {
+        if keys.start.is_none() {
+            return Err(section
+                .place()
+                .error(Cause::MissingStart(states.quoted(absorbing.states()[0]))));
+        }
+        notes.push(absorbing.describe(&|state| states.quoted(state).to_string()));
     }
-    backwards().for_each(|(row, &line)| first[row.from] = line);
-    first
+    Ok(evaluation)
+}
+
+fn follow(
+    section: &Section<'_>,
+    model: &Model<'_>,
+    actions: &Actions,
+    policy: &PolicyKey,
+    start: Option<Distribution>,
+    notes: &mut Vec<String>,
+) -> Result<Evaluation, Error> {
+    let Section { document, keys, .. } = *section;
+    let states = &model.states;
+    let explain = |error: DecisionError| {
+        let place = match error {
+            DecisionError::Process(error) => {
+                let place = error
+                    .row()
+                    .map_or_else(|| model.place(), |row| model.place_of_row(row));
+                return section.explain(error, states, place);
+            }
+            DecisionError::OutcomeSum { row, .. } => model.place_of_row(row),
+            DecisionError::Uncovered(..) | DecisionError::NoTargetAction(_) => {
+                document.place(keys.target_policy.as_ref().unwrap_or(policy))
+            }
+            _ => document.place(policy),
+        };
+        policy::explain(&error, states, &actions.labels, &place)
+    };
+    let outcomes = actions
+        .taken
+        .iter()
+        .copied()
+        .zip(model.transitions.iter().copied());
+    let decisions = DecisionProcess::new(states.len(), actions.labels.len(), outcomes.collect())
+        .map_err(explain)?;
+    if !decisions.renormalised().is_empty() {
+        let note = Note::Renormalised(decisions.renormalised().to_vec());
+        notes.push(note.describe(&|state| states.quoted(state).to_string()));
+    }
+    let read = |key| PolicyReader::new(document, states, &actions.labels).read(key, &decisions);
+    let behaviour = read(policy)?;
+    let target = keys.target_policy.as_ref().map(read).transpose()?;
+    let builder = decisions
+        .under(&behaviour)
+        .target(target.as_ref().unwrap_or(&behaviour));
+    builder
+        .start(start)
+        .values(section.values())
+        .evaluation()
+        .map_err(explain)
 }

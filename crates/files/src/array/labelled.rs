@@ -1,0 +1,130 @@
+//! Which row or column of an array belongs to which state or action.
+
+use std::collections::HashMap;
+
+use super::cause::Cause;
+use super::read::Array;
+use crate::error::Error;
+use crate::labels::Labels;
+use crate::quote::Quoted;
+use crate::table::canonical;
+
+impl Array<'_> {
+    /// The index along `axis` of each label, or `None` where the array names its entries and lacks it.
+    ///
+    /// Names count first. Without them, labels that are whole numbers are their own indices, from 0 or
+    /// from 1, and other labels are taken in their order.
+    pub fn find_labels(&self, axis: usize, labels: &Labels) -> Result<Vec<Option<usize>>, Error> {
+        let count = self.shape.get(axis).copied().unwrap_or(0);
+        if let Some(by_name) = self.by_name(axis, labels)? {
+            return Ok(by_name);
+        }
+        let numbers: Option<Vec<usize>> = labels.iter().map(|label| label.parse().ok()).collect();
+        let numbers = numbers.filter(|_| !labels.are_in_order());
+        let highest = numbers.iter().flatten().max().copied();
+        match numbers {
+            Some(numbers) if highest < Some(count) => Ok(numbers.into_iter().map(Some).collect()),
+            Some(numbers) if highest == Some(count) && !numbers.contains(&0) => {
+                Ok(numbers.into_iter().map(|number| Some(number - 1)).collect())
+            }
+            _ if count == labels.len() => Ok((0..count).map(Some).collect()),
+            _ => Err(self.error(|key| Cause::Length {
+                key,
+                shape: self.shape.clone(),
+                count,
+                labels: labels.len(),
+                noun: labels.noun(),
+            })),
+        }
+    }
+
+    /// The same, where every label is needed.
+    pub fn indices(&self, axis: usize, labels: &Labels) -> Result<Vec<usize>, Error> {
+        let lacks = |number: usize| {
+            let label = labels.quoted(number);
+            let noun = labels.noun();
+            self.file_place().error(Cause::MissingLabel { noun, label })
+        };
+        let found = self.find_labels(axis, labels)?.into_iter().enumerate();
+        found
+            .map(|(number, index)| index.ok_or_else(|| lacks(number)))
+            .collect()
+    }
+
+    /// `None` if the axis has no names, or only those that a tool made up.
+    fn by_name(&self, axis: usize, labels: &Labels) -> Result<Option<Vec<Option<usize>>>, Error> {
+        let Some(names) = [&self.row_names, &self.column_names]
+            .get(axis)
+            .and_then(|names| names.as_ref())
+        else {
+            return Ok(None);
+        };
+        // R writes `light rain` as `light.rain` in a header, and people change the case of letters.
+        let loose = |name: &str| {
+            name.replace(|c: char| !c.is_alphanumeric(), "")
+                .to_lowercase()
+        };
+        let mut loosely = HashMap::new();
+        for (number, label) in labels
+            .iter()
+            .enumerate()
+            .filter(|entry| entry.1.contains(char::is_alphabetic))
+        {
+            loosely
+                .entry(loose(label))
+                .and_modify(|only| *only = None)
+                .or_insert(Some(number));
+        }
+        let mut indices = vec![None; labels.len()];
+        for (index, name) in names.iter().enumerate() {
+            let number = labels.find(name).or_else(|| *loosely.get(&loose(name))?);
+            if number.is_some_and(|number| indices[number].replace(index).is_some()) {
+                let place = if axis == 0 {
+                    self.place_of(index)
+                } else {
+                    self.file_place()
+                };
+                return Err(place.error(Cause::RepeatedName(Quoted::new(name))));
+            }
+        }
+        let is_complete = indices.iter().all(Option::is_some);
+        let is_made_up = are_made_up(names) || axis == 1 && indices.iter().all(Option::is_none);
+        Ok((is_complete || !is_made_up).then_some(indices))
+    }
+
+    /// The labels of the states of a square matrix: the names of its rows, or else of its columns.
+    pub fn own_labels(&self) -> Result<Labels, Error> {
+        let given = [&self.row_names, &self.column_names].map(Option::as_ref);
+        let chosen = given
+            .into_iter()
+            .flatten()
+            .find(|names| !are_made_up(names));
+        let Some(names) = chosen.or(given[0]) else {
+            return Ok(Labels::numbered(self.shape.last().copied().unwrap_or(0)));
+        };
+        let labels = Labels::in_order(names.iter().map(|name| canonical(name).into_owned()));
+        match names
+            .iter()
+            .enumerate()
+            .find(|(index, name)| labels.find(name) != Some(*index))
+        {
+            Some((index, name)) => Err(self
+                .place_of(index)
+                .error(Cause::RepeatedName(Quoted::new(name)))),
+            None => Ok(labels),
+        }
+    }
+}
+
+/// Whether names only count, as `0, 1, 2` and R's `V1, V2, V3` do.
+fn are_made_up(names: &[String]) -> bool {
+    let counts = |prefix: &str, first: usize| {
+        names
+            .iter()
+            .zip(first..)
+            .all(|(name, k)| *name == format!("{prefix}{k}"))
+    };
+    ["", "V", "X", "Var"]
+        .iter()
+        .any(|prefix| counts(prefix, 0) || counts(prefix, 1))
+}

@@ -1,0 +1,139 @@
+//! A table with a row for each transition.
+
+use indexmap::IndexSet;
+use surestep_td::{Next, Transition};
+
+use super::model::{Actions, Model, Origin};
+use super::section::Section;
+use crate::domain::Domain;
+use crate::error::Error;
+use crate::labels::Labels;
+use crate::limits;
+use crate::table::{Header, Text};
+
+/// The columns that the table needs, each with the other names that stand for it in its absence.
+const REQUIRED: [&[&str]; 4] = [
+    &["from", "state", "from_state", "s"],
+    &["to", "next_state", "to_state", "sp", "s'", "s_next"],
+    &["probability", "p"],
+    &["reward", "r"],
+];
+
+const ACTION: &[&str] = &["action", "actions", "a"];
+
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "the table gives importance ratios as `weight`, so {0} cannot be used; remove one of the two"
+)]
+struct TwoRatios(&'static str);
+
+/// The first of the `names` that the header has, or else the first of all.
+fn spelling(header: &Header, names: &[&'static str]) -> &'static str {
+    names
+        .iter()
+        .find(|name| header.has(name))
+        .unwrap_or(&names[0])
+}
+
+fn lacking(header: &Header) -> usize {
+    REQUIRED
+        .iter()
+        .filter(|names| !header.has(spelling(header, names)))
+        .count()
+}
+
+/// How many of the four columns of such a table the text lacks.
+pub(super) fn columns_lacking(text: &Text) -> usize {
+    text.fewest_lacking(lacking)
+}
+
+pub(super) fn read<'a>(
+    section: &Section<'_>,
+    text: Text,
+    notes: &mut Vec<String>,
+) -> Result<Model<'a>, Error> {
+    let keys = section.keys;
+    let mut table = text.with_header(lacking)?;
+    let header = &mut table.header;
+    let [from, to, probability, reward] =
+        REQUIRED.map(|names| header.require(spelling(header, names)));
+    let [from, to, probability, reward] = [from?, to?, probability?, reward?];
+    // A model has no time limit, so `done` can only mean that the episode ends.
+    let terminal = match header.optional("terminal")? {
+        None => header.lookup(spelling(header, &["done", "dones", "is_done"]))?,
+        found => found,
+    };
+    let weight = header.weight()?;
+    if weight.is_some() && keys.target_policy.is_some() {
+        return Err(header.place.error(TwoRatios("`target_policy`")));
+    }
+    if weight.is_some() && section.values() == surestep_td::Values::Actions {
+        return Err(header.place.error(TwoRatios("`values = \"actions\"`")));
+    }
+    // Without a policy the probabilities are those of a chain, and the actions only remarks.
+    let action_name = spelling(header, ACTION);
+    let action = keys
+        .policy
+        .as_ref()
+        .map(|_| header.require(action_name))
+        .transpose()?;
+    let ignores_actions = action.is_none() && header.has(action_name);
+    notes.extend(header.note());
+
+    let file = header.place.file.clone();
+    let mut states = Labels::default();
+    let mut actions = Actions {
+        labels: Labels::default().of_actions(),
+        taken: Vec::new(),
+    };
+    let mut transitions = Vec::new();
+    let mut lines = Vec::new();
+    while let Some(row) = table.next_row()? {
+        limits::TRANSITIONS.check(lines.len() + 1, || row.place())?;
+        lines.push(row.line());
+        transitions.push(Transition {
+            from: states.read(&row, from)?,
+            to: if row.flag(terminal)? {
+                Next::Terminal
+            } else {
+                Next::State(states.read(&row, to)?)
+            },
+            probability: row.probability(probability)?,
+            reward: row.number(reward, Domain::FINITE)?,
+            weight: row.weight(weight)?,
+        });
+        if let Some(column) = action {
+            actions.taken.push(actions.labels.read(&row, column)?);
+        }
+    }
+    Ok(Model {
+        states: number_by_origin(&states, &mut transitions),
+        transitions,
+        actions: action.map(|_| actions),
+        origin: Origin::Table {
+            file,
+            lines,
+            ignores_actions,
+        },
+    })
+}
+
+/// Numbers the states in the order in which they first appear in `from`.
+fn number_by_origin(states: &Labels, transitions: &mut [Transition]) -> Labels {
+    let order: IndexSet<usize> = transitions
+        .iter()
+        .map(|step| step.from)
+        .chain(0..states.len())
+        .collect();
+    let mut numbers = vec![0; order.len()];
+    for (new, &old) in order.iter().enumerate() {
+        numbers[old] = new;
+    }
+    for step in transitions {
+        step.from = numbers[step.from];
+        if let Next::State(to) = &mut step.to {
+            *to = numbers[*to];
+        }
+    }
+    states.reordered(order)
+}
