@@ -75,6 +75,8 @@ pub enum Unstable {
     RaisedMean,
     /// So do the runs in which the Gaussian data hold a loud tone.
     Tone,
+    /// So do the runs in which the Gaussian input is louder and more correlated than it usually is.
+    LoudInput,
     /// So do the runs that repeat one symbol, or a short pattern of them.
     RunOfSymbols,
     /// Simulated runs grow, by more than their noise explains.
@@ -93,6 +95,7 @@ impl fmt::Display for Unstable {
             Self::Part => "long stays in a few states",
             Self::RaisedMean => "long bursts of a raised mean",
             Self::Tone => "long bursts of a loud tone",
+            Self::LoudInput => "long bursts of loud input",
             Self::RunOfSymbols => "long runs of repeated symbols",
             Self::Simulation => "simulation",
         })

@@ -78,6 +78,13 @@ pub(crate) fn mean_square(
     Ok((proved, frozen.then_some(Note::FrozenDirections)))
 }
 
+/// Whether a few solves of the mean square could fit in the budget.
+pub(crate) fn can_check(model: &EdgeModel, budget: &Budget) -> bool {
+    let cost = Cost::of(model, Moment::Second);
+    let work = cost.setup + FEWEST_SOLVES * cost.solve;
+    budget.afford(0.6, work, cost.solve_bytes).is_ok()
+}
+
 /// Checks an estimate of the mean-square limit with as many single solves as the budget allows.
 pub(crate) fn single_solves(
     model: &EdgeModel,

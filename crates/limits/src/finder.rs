@@ -9,7 +9,8 @@ use surestep_sa::{EdgeModel, Lsa, MAX_DENSE_DIMENSION, Source};
 use crate::budget::Budget;
 use crate::plan::Plan;
 use crate::{
-    Bracket, Cause, Error, Limit, Limits, Note, Obstacle, Unstable, exact, proofs, runaway,
+    Bracket, Cause, Error, Limit, Limits, Method, Note, Obstacle, Unstable, exact, proofs, rescale,
+    runaway,
 };
 
 /// Which limits to find.
@@ -156,15 +157,19 @@ impl<'a> Finder<'a> {
     /// The eigenvalues of `A` cannot be computed.
     pub fn obstacle(&self) -> Result<Option<Obstacle>, Error> {
         if let Some(lsa) = self.lsa {
-            // Only tabular TD(0) can be larger, and its mean is stable wherever it is not singular.
-            if lsa.dimension() <= MAX_DENSE_DIMENSION {
-                let mean = lsa.span_mean().map_err(surestep_moments::Error::from)?;
-                if let Some(obstacle) = Obstacle::of_mean(mean)? {
-                    return Ok(Some(obstacle));
-                }
+            let mut found = in_the_mean(lsa)?;
+            // An eigenvalue that cannot be told from zero may only belong to a tiny feature.
+            let is_zero = Obstacle::NotHurwitz {
+                least_real_part: 0.0,
+            };
+            if lsa.theta_star().is_ok()
+                && [Some(Obstacle::Singular), Some(is_zero)].contains(&found)
+                && let Some(enlarged) = rescale::enlarged(lsa, rescale::FLOORS[0])
+            {
+                found = in_the_mean(&enlarged)?;
             }
-            if lsa.theta_star().is_err() {
-                return Ok(Some(Obstacle::Singular));
+            if found.is_some() {
+                return Ok(found);
             }
         }
         let Source::RankOne(chain) = self.source else {
@@ -179,8 +184,51 @@ impl<'a> Finder<'a> {
     /// The budget is not positive, the eigenvalues of `A` cannot be computed, or the search is
     /// cancelled. A limit that cannot be found is `None`, with a [`Note`].
     pub fn find(&self) -> Result<Limits, Error> {
-        let mut left = check_positive("the budget", self.seconds)? * WORK_PER_SECOND;
+        check_positive("the budget", self.seconds)?;
         let obstacle = self.obstacle()?;
+        let lsa = self.lsa.filter(|_| self.solves && obstacle.is_none());
+        let [Some(enlarged), Some(check)] =
+            rescale::FLOORS.map(|floor| rescale::enlarged(lsa?, floor))
+        else {
+            return self.search(obstacle);
+        };
+        let search = |lsa: &Lsa, wanted: Wanted, share: f64| {
+            let finder = Finder {
+                source: lsa.source(),
+                lsa: Some(lsa),
+                model: None,
+                ..*self
+            };
+            finder
+                .wanted(wanted)
+                .seconds(share * self.seconds)
+                .search(None)
+        };
+        let solved = |limits: &Limits| {
+            limits
+                .mean_square
+                .filter(|limit| limit.method() != Method::Estimate)
+        };
+        let mut share = 0.7;
+        if let Some(rough) = solved(&search(&check, Wanted::MEAN_SQUARE, 0.3)?) {
+            let wanted = Wanted {
+                mean_square: true,
+                certificate: false,
+                ..self.wanted
+            };
+            let found = search(&enlarged, wanted, 0.5)?;
+            if solved(&found).is_some_and(|limit| {
+                (limit.value() / rough.value() - 1.0).abs() < rescale::AGREEMENT
+            }) {
+                return Ok(self.only_wanted(found.map(rescale::carried_over)));
+            }
+            share = 0.2;
+        }
+        self.seconds(share * self.seconds).search(None)
+    }
+
+    fn search(&self, obstacle: Option<Obstacle>) -> Result<Limits, Error> {
+        let mut left = self.seconds * WORK_PER_SECOND;
         // The other moments are searched from the mean square, which also bounds single runs.
         let needed = |limit: Limit| {
             let others = Wanted {
@@ -243,15 +291,27 @@ impl<'a> Finder<'a> {
                 Err(cause) => plan.limits.notes.push(Note::Missing(limit, cause)),
             }
         }
-        let mut limits = plan.limits.ordered();
+        Ok(self.only_wanted(plan.limits.ordered()))
+    }
+
+    fn only_wanted(&self, mut limits: Limits) -> Limits {
         limits
             .notes
             .retain(|note| self.wanted.includes(note.limit()));
         if !self.wanted.includes(Limit::MeanSquare) {
             limits.mean_square = None;
         }
-        Ok(limits)
+        limits
     }
+}
+
+fn in_the_mean(lsa: &Lsa) -> Result<Option<Obstacle>, surestep_moments::Error> {
+    // Only tabular TD(0) can be larger, and its mean is stable wherever it is not singular.
+    let found = match lsa.dimension() <= MAX_DENSE_DIMENSION {
+        true => Obstacle::of_mean(lsa.span_mean()?)?,
+        false => None,
+    };
+    Ok(found.or(lsa.theta_star().is_err().then_some(Obstacle::Singular)))
 }
 
 /// The order of the limits, and their shares of the budget. What one leaves goes to those after it.

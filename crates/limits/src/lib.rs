@@ -3,17 +3,24 @@
 
 mod bracket;
 mod budget;
+mod bursts;
+mod cycles;
 mod evidence;
 mod exact;
 mod finder;
+mod graph;
 mod independent;
+mod part;
 mod particles;
 mod plan;
 mod proofs;
+mod quadrature;
 mod report;
+mod rescale;
 mod runaway;
 mod search;
 mod sizes;
+mod unsolved;
 
 pub use surestep_moments::limits::Obstacle;
 

@@ -35,9 +35,9 @@ pub(crate) struct Epoch {
 }
 
 /// Splits `work` between more particles, against bias, and longer runs, against slow modes.
-pub(crate) fn population_size(source: &Source, work: f64) -> (usize, Epoch) {
+pub(crate) fn split(source: &Source, update_work: f64, work: f64) -> (usize, Epoch) {
     let d = source.dimension() as f64;
-    let step_work = update_work(source) + 100.0;
+    let step_work = update_work + 100.0;
     let updates = work / EPOCHS / step_work;
     let size = (30.0 * updates / (4.0 + d / 10.0)).sqrt();
     let size = size
@@ -58,7 +58,7 @@ pub(crate) fn plain(
     seed: u64,
     budget: &Budget,
 ) -> Bracket {
-    let (mut size, mut epoch) = population_size(source, work);
+    let (mut size, mut epoch) = split(source, update_work(source), work);
     if power == 0.0 {
         // Typical runs need no rare paths, only long ones.
         epoch.steps *= std::mem::replace(&mut size, 1) as u64;
@@ -104,18 +104,29 @@ pub(crate) fn limit(
     if !has_grown {
         return Bracket::UNKNOWN;
     }
-    // For independent data the rate divided by the step is linear in the step.
-    let slopes = [1.0, APART].map(|factor| {
-        let growth = measure(&mut particles.clone(), factor * low, LAST, epoch, budget)?;
-        Some(growth.value / factor)
+    let [near, far] = [1.0, APART]
+        .map(|factor| measure(&mut particles.clone(), factor * low, LAST, epoch, budget));
+    let share = near.zip(far).map_or(1.0, |(near, far)| {
+        // For independent data the rate divided by the step is linear in the step. Noise shortens
+        // the extrapolation, so that the estimate errs upwards as particles do.
+        let near = 0.7 * near.value + 0.3 * near.lower;
+        let far = (0.7 * far.value + 0.3 * far.upper) / APART;
+        if far > near {
+            1.0 - (APART - 1.0) * near / (far - near)
+        } else {
+            1.0
+        }
     });
-    let share = match slopes {
-        [Some(near), Some(far)] if far > near => 1.0 - (APART - 1.0) * near / (far - near),
-        _ => 1.0,
-    };
     let value = low * share.clamp(0.5, APART);
     Bracket::unstable(search.resolution * value.max(low), Unstable::Simulation)
         .join(Bracket::estimated(value))
+}
+
+/// Whether `found` has an estimate that took only a short extrapolation.
+pub(crate) fn is_resolved(found: &Bracket) -> bool {
+    found
+        .estimate
+        .is_some_and(|value| value > 0.8 * found.upper_step())
 }
 
 /// The logarithm of the growth in `length` epochs, unless the budget is spent.

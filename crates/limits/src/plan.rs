@@ -3,6 +3,7 @@
 use surestep_sa::{EdgeModel, Lsa, Source};
 
 use crate::budget::Budget;
+use crate::unsolved::EvenMoment;
 use crate::{Bracket, Cause, Limit, Limits, Method, Note, exact, independent, particles, sizes};
 
 /// The updates that an estimate of the almost-sure limit is worth, for each feature and ten more.
@@ -82,20 +83,23 @@ impl Plan<'_> {
     }
 
     fn even_moment(&self, power: f64, known: Bracket, budget: &Budget) -> Bracket {
-        let _ = self.solves;
-        let start = sizes::typical_step(self.source, self.seed);
-        let work = 0.4 * budget.left();
-        let found = known.join(particles::plain(
-            self.source,
+        let moment = EvenMoment {
+            source: self.source,
             power,
-            start,
-            work,
-            self.seed,
+            solves: self.solves && power == 2.0,
+            seed: self.seed,
             budget,
-        ));
+        };
+        let checks = self
+            .model
+            .ok()
+            .filter(|model| power == 2.0 && exact::can_check(model, budget));
+        let found = moment.bracket(known, if checks.is_some() { 0.15 } else { 0.9 });
         match self.model {
-            Ok(model) if power == 2.0 => exact::single_solves(model, found.value(), budget)
-                .map_or(found, |checked| found.join(checked)),
+            Ok(model) if checks.is_some() && found.method() == Method::Estimate => {
+                exact::single_solves(model, found.value(), budget)
+                    .map_or(found, |checked| found.join(checked))
+            }
             _ => found,
         }
     }

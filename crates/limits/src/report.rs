@@ -37,6 +37,17 @@ impl Limits {
         }
     }
 
+    pub(crate) fn map(self, change: impl Fn(Bracket) -> Bracket) -> Self {
+        Self {
+            mean: self.mean.map(&change),
+            mean_square: self.mean_square.map(&change),
+            fourth_moment: self.fourth_moment.map(&change),
+            almost_sure: self.almost_sure.map(&change),
+            independent: self.independent.map(&change),
+            ..self
+        }
+    }
+
     /// Applies fourth moment ≤ mean square ≤ mean, and mean square ≤ single runs.
     pub(crate) fn ordered(mut self) -> Self {
         let pairs = [

@@ -1,8 +1,9 @@
 //! How large the updates are, and what one costs.
 
 use surestep_linalg::{Matrix, norm};
-use surestep_markov::stream;
+use surestep_markov::{Target, stream};
 use surestep_sa::{FeatureLayout, FeatureTable, Source, Update};
+use surestep_sim::particles::Subchain;
 
 /// `‖u‖²` of every row, in one pass over the stored numbers.
 pub(crate) fn squared_norms(features: &FeatureTable) -> Vec<f64> {
@@ -33,6 +34,50 @@ pub(crate) fn squared_norms(features: &FeatureTable) -> Vec<f64> {
 /// The largest entry in size, which unlike a norm cannot overflow.
 pub(crate) fn largest_entry(matrix: &Matrix) -> f64 {
     matrix.norm_max()
+}
+
+/// For each count, the states with the largest updates that have about that many links in all.
+///
+/// A state inherits most of its neighbours' size, which keeps a loud passage in one piece.
+pub(crate) fn loudest_states<const N: usize>(
+    source: &Source,
+    counts: [f64; N],
+) -> Option<[Subchain; N]> {
+    const INHERITED: f64 = 0.98;
+    let chain = source.finite_chain()?;
+    let kernel = chain.kernel();
+    let mut sizes = vec![0.0; kernel.states()];
+    match source {
+        Source::Dense(source) => sizes = source.matrices().iter().map(largest_entry).collect(),
+        Source::RankOne(source) => {
+            let norms = squared_norms(source.features());
+            for (edge, datum) in kernel.edges().iter().zip(source.edges()) {
+                let size = datum.weight * norms[datum.row as usize];
+                sizes[edge.from] = size.max(sizes[edge.from]);
+            }
+        }
+        _ => {}
+    }
+    for (size, &is_reached) in sizes.iter_mut().zip(chain.reachable()) {
+        *size *= f64::from(is_reached);
+    }
+    for edge in kernel.edges().iter().chain(kernel.edges().iter().rev()) {
+        if let Target::State(to) = edge.to {
+            let shared = INHERITED * sizes[edge.from].max(sizes[to]);
+            [edge.from, to]
+                .into_iter()
+                .for_each(|x| sizes[x] = shared.max(sizes[x]));
+        }
+    }
+    let draws: usize = kernel.restarts().iter().map(|law| law.states().len()).sum();
+    let degree = (kernel.edges().len() + draws) as f64 / kernel.states() as f64;
+    let by_size = |a: &usize, b: &usize| sizes[*b].total_cmp(&sizes[*a]).then(a.cmp(b));
+    let mut order: Vec<usize> = (0..kernel.states()).collect();
+    Some(counts.map(|count| {
+        let rank = ((count / degree) as usize).min(order.len() - 1);
+        let last = *order.select_nth_unstable_by(rank, by_size).1;
+        Subchain::new(chain, |state| by_size(&state, &last).is_le())
+    }))
 }
 
 /// The inverse of the typical `‖Ā‖`: a step of about the size of a limit.

@@ -2,7 +2,7 @@
 
 pub use surestep_fixtures::*;
 use surestep_limits::{Bracket, Finder, Limits, Method, Wanted};
-use surestep_sa::Lsa;
+use surestep_sa::{Lsa, Source};
 
 pub const SOLVED: Wanted = Wanted {
     almost_sure: false,
@@ -17,7 +17,13 @@ pub fn find(lsa: &Lsa, wanted: Wanted, seconds: f64, seed: u64) -> Limits {
     finder.seconds(seconds).seed(seed).find().unwrap()
 }
 
-/// The same with no exact solve.
+/// The mean-square limit from the data alone.
+pub fn square_of(source: &Source, seconds: f64) -> Bracket {
+    let finder = Finder::of_source(source).wanted(SQUARE).seconds(seconds);
+    finder.find().unwrap().mean_square.unwrap()
+}
+
+/// The limits with no exact solve.
 pub fn simulated(lsa: &Lsa, wanted: Wanted, seconds: f64, seed: u64) -> Limits {
     let finder = Finder::new(lsa).wanted(wanted).without_solves();
     finder.seconds(seconds).seed(seed).find().unwrap()

@@ -4,6 +4,7 @@ mod bundle;
 mod dense;
 mod finite;
 mod gather;
+mod gaussian;
 mod kernel;
 mod rank_one;
 mod sequence;
@@ -19,6 +20,7 @@ pub use dense::DenseChain;
 pub(crate) use dense::check_coefficients;
 pub use finite::StartedChain;
 pub(crate) use gather::Tray;
+pub use gaussian::{FeatureMap, GaussianTd};
 pub use rank_one::{RankOneChain, RankOneEdge};
 pub use sequence::{Sequence, suggested_block};
 pub use signal::{
@@ -55,6 +57,11 @@ pub trait Sampler: Debug + Send + Sync {
 
     /// Draws `Z_0`.
     fn path(self: Arc<Self>, rng: &mut Rng) -> Box<dyn Path>;
+
+    /// What the updates are made of, if this is TD on a Gaussian autoregression.
+    fn gaussian_td(&self) -> Option<&GaussianTd> {
+        None
+    }
 
     /// The paths of up to sixteen generators side by side, if this sampler can move them so.
     fn bundle(self: Arc<Self>, _rngs: Vec<Rng>) -> Option<Box<dyn Bundle>> {

@@ -4,14 +4,21 @@
 //! calls unstable steps safe. Here each path is weighted by `‖M·v‖^p` as it goes; heavy paths are
 //! copied and light ones dropped, and the mean weights multiply to the moment.
 
+mod guide;
+mod guided;
 mod population;
+mod strata;
+mod subchain;
 mod walker;
 
 use rayon::prelude::*;
 use statrs::statistics::Statistics;
 use surestep_markov::stream;
 
+pub use self::guide::{Burst, Guide};
 pub use self::population::Population;
+pub use self::strata::Strata;
+pub use self::subchain::{Link, Subchain};
 use surestep_sa::Error;
 use surestep_sa::check::check_range;
 use surestep_sa::{Estimate, Lsa};

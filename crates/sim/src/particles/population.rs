@@ -5,8 +5,9 @@ use rand_distr::StandardNormal;
 use surestep_linalg::dot;
 use surestep_markov::Rng;
 
-use super::Particles;
+use super::guided::GuidedPath;
 use super::walker::Walker;
+use super::{Guide, Particles};
 use surestep_sa::Error;
 use surestep_sa::check::{check_limit, check_range};
 use surestep_sa::{Source, Span};
@@ -45,7 +46,18 @@ impl<'a> Population<'a> {
         })
     }
 
-    pub(super) fn of_walkers(
+    /// The same under the law of a `guide`, with weights that undo the change. A `power` of 0 has no
+    /// weights, and follows the Lyapunov exponent of that law.
+    ///
+    /// # Errors
+    /// Those of [`new`](Self::new).
+    pub fn guided(guide: &'a Guide, power: f64, size: usize, rng: Rng) -> Result<Self, Error> {
+        Self::of_walkers(guide.dimension, power, size, rng, |rng| {
+            Walker::Guided(Box::new(GuidedPath::start(guide, rng)))
+        })
+    }
+
+    fn of_walkers(
         dimension: usize,
         power: f64,
         size: usize,
@@ -116,7 +128,8 @@ impl Particles for Population<'_> {
                 let squared = dot(vector, vector);
                 let before = std::mem::replace(&mut self.squared_norms[index], squared);
                 // Overflow, and the NaN that follows it, count as the largest growth there is.
-                *weight = exponent * (squared / before).min(f64::MAX).ln() + correction;
+                *weight = exponent * (squared / before).min(f64::MAX).ln();
+                *weight += if self.power == 0.0 { 0.0 } else { correction };
                 if !(LARGEST_NORM.recip()..LARGEST_NORM).contains(&squared) {
                     self.rescale(index);
                 }

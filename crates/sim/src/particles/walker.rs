@@ -4,10 +4,13 @@ use surestep_markov::{Kernel, Rng};
 use surestep_sa::source::{DenseChain, Path, RankOneChain};
 use surestep_sa::{Source, Trace, Update};
 
+use super::guided::GuidedPath;
+
 /// Finite chains are walked directly, as copying a state costs far less than copying a path.
 pub(super) enum Walker<'a> {
     Dense(&'a DenseChain, usize),
     RankOne(&'a RankOneChain, usize, Option<Box<Trace>>),
+    Guided(Box<GuidedPath<'a>>),
     Path(Box<dyn Path>),
 }
 
@@ -16,6 +19,7 @@ impl Clone for Walker<'_> {
         match self {
             Self::Dense(source, state) => Self::Dense(source, *state),
             Self::RankOne(source, state, trace) => Self::RankOne(source, *state, trace.clone()),
+            Self::Guided(path) => Self::Guided(path.clone()),
             Self::Path(path) => Self::Path(path.duplicate()),
         }
     }
@@ -71,6 +75,7 @@ impl<'a> Walker<'a> {
                     update.contract(step, vector, scratch);
                 }
             }
+            Self::Guided(path) => return (0..count).map(|_| path.advance(step, vector, rng)).sum(),
             Self::Path(path) => {
                 for _ in 0..count {
                     path.advance(rng).contract(step, vector, scratch);

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use surestep_linalg::{Lu, Matrix, apply, dot, norm, symmetric_part};
 use surestep_markov::GaussianAutoregression;
 use surestep_sa::regularity::{Envelope, Growth, Regularity};
+use surestep_sa::source::GaussianTd;
 use surestep_sa::{Curvature, Lsa, QuadraticLoss, Row, Span};
 
 use super::evaluator::{Evaluator, RewardEvaluator};
@@ -73,8 +74,16 @@ impl Td {
             dimension,
             reward: RewardEvaluator::new(&reward),
         };
+        let evaluator = Evaluator::new(&features);
+        let description = GaussianTd {
+            kernel: kernel.clone(),
+            features: Arc::new(move |state, out| evaluator.evaluate(state, out)),
+            degree: features.iter().map(Function::growth).fold(0.0, f64::max),
+            discount: self.discount(),
+            trace: self.trace(),
+        };
         let lsa = Lsa::with_means(
-            self.source_with(kernel.clone(), task, |sampler, rngs| {
+            self.source_with(kernel.clone(), task, Some(description), |sampler, rngs| {
                 GaussianWalkers::new(sampler.task.clone(), rngs)
             }),
             Some(theta0),

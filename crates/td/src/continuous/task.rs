@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use surestep_linalg::{LaneRows, Lanes};
 use surestep_markov::{Kernel, Rng};
-use surestep_sa::source::{Bundle, Path, Sampler};
+use surestep_sa::source::{Bundle, GaussianTd, Path, Sampler};
 use surestep_sa::{Observation, Row, Source, Trace, TraceRule, Update};
 
 use super::bundle::{TdBundle, Walkers};
@@ -61,7 +61,7 @@ impl Td {
         K: Kernel + 'static,
         T: Task<K::State> + 'static,
     {
-        self.source_with(kernel, task, TaskWalkers::new)
+        self.source_with(kernel, task, None, TaskWalkers::new)
     }
 
     /// The same, where `walkers` starts several paths at once.
@@ -69,6 +69,7 @@ impl Td {
         &self,
         kernel: K,
         task: T,
+        gaussian: Option<GaussianTd>,
         walkers: fn(Arc<Setting<K, T>>, Vec<Rng>) -> W,
     ) -> Source
     where
@@ -83,7 +84,11 @@ impl Td {
             discount: self.discount(),
             trace: self.trace(),
         });
-        Source::Custom(Arc::new(TaskSampler { setting, walkers }))
+        Source::Custom(Arc::new(TaskSampler {
+            setting,
+            gaussian,
+            walkers,
+        }))
     }
 }
 
@@ -110,6 +115,7 @@ impl<K: Kernel, T: Task<K::State>> Setting<K, T> {
 }
 
 struct TaskSampler<K, T, W> {
+    gaussian: Option<GaussianTd>,
     setting: Arc<Setting<K, T>>,
     walkers: fn(Arc<Setting<K, T>>, Vec<Rng>) -> W,
 }
@@ -127,6 +133,10 @@ impl<K: Kernel + 'static, T: Task<K::State> + 'static, W: Walkers + 'static> Sam
 {
     fn dimension(&self) -> usize {
         self.setting.dimension
+    }
+
+    fn gaussian_td(&self) -> Option<&GaussianTd> {
+        self.gaussian.as_ref()
     }
 
     fn path(self: Arc<Self>, rng: &mut Rng) -> Box<dyn Path> {

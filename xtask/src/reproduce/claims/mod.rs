@@ -3,6 +3,7 @@
 mod berbee;
 mod constants;
 mod counterexample;
+mod coverage;
 mod error_rate;
 mod remainder;
 mod rosenthal;
@@ -25,7 +26,7 @@ pub struct Claim {
     pub run: fn(&Effort, &mut Findings) -> Result<()>,
 }
 
-pub const CLAIMS: [Claim; 8] = [
+pub const CLAIMS: [Claim; 9] = [
     stability::CLAIM,
     counterexample::CLAIM,
     error_rate::CLAIM,
@@ -34,4 +35,5 @@ pub const CLAIMS: [Claim; 8] = [
     berbee::CLAIM,
     td::CLAIM,
     constants::CLAIM,
+    coverage::CLAIM,
 ];

@@ -1,0 +1,97 @@
+//! Other laws of the data as witnesses: see [`Guide`].
+
+use surestep_markov::stream;
+use surestep_sa::{Estimate, Source};
+use surestep_sim::particles::{Burst, Guide, Particles, Population};
+
+use crate::budget::Budget;
+use crate::search::{Search, Verdict};
+use crate::{Bracket, Unstable};
+
+/// The independent runs of a probe.
+const RUNS: u64 = 8;
+/// The probes that the best guide's own search takes, and how much longer they are than the others.
+const LAST_PROBES: f64 = 10.0;
+const LONGER: u64 = 12;
+
+/// The work of one step under a guide.
+pub(crate) fn step_work(source: &Source) -> f64 {
+    let per_feature = if matches!(source, Source::Signal(_)) {
+        5.0
+    } else {
+        30.0
+    };
+    500.0 + per_feature * source.dimension() as f64
+}
+
+/// The guide that shows the moment to grow at the least step, and that step.
+///
+/// The guides are compared on short runs. The best is then measured afresh, so that its luck in the
+/// comparison does not count.
+pub(crate) fn witness(
+    source: &Source,
+    power: f64,
+    start: f64,
+    seed: u64,
+    budget: &Budget,
+) -> Option<(Guide, Bracket)> {
+    let guides = Guide::candidates(source, power);
+    let probes = guides.len() as f64 + 30.0 + LAST_PROBES * LONGER as f64;
+    let affordable = 0.25 * budget.left() / probes / RUNS as f64 / step_work(source);
+    let steps = (affordable as u64).clamp(16, 400);
+    let growth = |guide: &Guide, step: f64, steps: u64, seed: u64| {
+        let run = |index: u64| {
+            let mut path = Population::guided(guide, 0.0, 1, stream(seed, index)).ok()?;
+            path.advance(step, 8 + steps / 4);
+            Some(power * path.advance(step, steps) / steps as f64 - guide.cost())
+        };
+        let filling = 500.0 * source.dimension() as f64;
+        budget.spend(RUNS as f64 * (filling + (8 + steps + steps / 4) as f64 * step_work(source)));
+        let rates: Option<Vec<f64>> = (0..RUNS).map(run).collect();
+        Some(Estimate::of_mean(&rates?))
+    };
+
+    let reserve = 0.8 * budget.left();
+    let mut best: Option<(f64, Guide)> = None;
+    for guide in guides {
+        let least = best.as_ref().map_or(f64::INFINITY, |best| best.0);
+        if best.is_some() && budget.left() <= reserve {
+            break;
+        }
+        let search = Search {
+            start: if best.is_some() { 0.99 * least } else { start },
+            stride: if best.is_some() { 1.05 } else { 2.0 },
+            resolution: 1.015,
+        };
+        let found = search.run(|step| match step < least {
+            true => growth(&guide, step, steps, seed).map_or(Verdict::Spent, |rate| {
+                Verdict::unstable_if(rate.value > 0.0)
+            }),
+            false => Verdict::Spent,
+        });
+        if found.unstable < least {
+            best = Some((found.unstable, guide));
+        }
+    }
+
+    let (start, guide) = best?;
+    let search = Search {
+        start,
+        stride: 1.02,
+        resolution: 1.003,
+    };
+    let affordable = 0.15 * budget.left() / LAST_PROBES / RUNS as f64 / step_work(source);
+    let steps = (affordable as u64).clamp(steps, LONGER * steps);
+    let found = search.run(|step| {
+        // Twice the margin of a 95% interval, since this end counts as shown.
+        let grows = |rate: Estimate| Verdict::unstable_if(2.0 * rate.lower > rate.value);
+        growth(&guide, step, steps, !seed).map_or(Verdict::Spent, grows)
+    });
+    let evidence = match guide.burst() {
+        Burst::RaisedMean => Unstable::RaisedMean,
+        Burst::Tone => Unstable::Tone,
+        Burst::LoudInput => Unstable::LoudInput,
+        Burst::Symbols => Unstable::RunOfSymbols,
+    };
+    Some((guide, Bracket::unstable(found.unstable, evidence)))
+}

@@ -1,0 +1,194 @@
+//! Cycles as witnesses. If one lap has the probability `p` and the product `M`, then the runs that
+//! keep to the cycle make the moment of power `k` grow once `p·ρ(M)^k > 1`.
+
+use surestep_linalg::{KrylovOptions, dominant_eigenvalue};
+use surestep_sa::{Source, Trace, TraceRule};
+use surestep_sim::particles::{Link, Subchain};
+
+use crate::budget::Budget;
+use crate::graph::{self, Arc, NEGLIGIBLE};
+use crate::search::{Search, Verdict};
+use crate::sizes::{largest_entry, update_work};
+use crate::{Bracket, Unstable};
+
+const PASSES: usize = 30;
+/// The most cycles that are tried of each kind.
+const CANDIDATES: usize = 24;
+const KRYLOV_STEPS: usize = 40;
+/// The most steps in which a trace may reach its steady state.
+const LONGEST_MEMORY: f64 = 2e4;
+/// The work of weighing a link and of the passes over it, in all probes together.
+pub(crate) const LINK_WORK: f64 = 4000.0;
+
+/// The least step at which one of the most promising cycles of `subchain` makes the moment grow.
+pub(crate) fn witness(
+    source: &Source,
+    subchain: &Subchain,
+    power: f64,
+    budget: &Budget,
+) -> Bracket {
+    let links = subchain.links();
+    let gains: Vec<f64> = links
+        .iter()
+        .map(|link| gain(source, subchain, link))
+        .collect();
+    let start = gains
+        .iter()
+        .fold(0.0, |most, gain| gain.abs().max(most))
+        .recip();
+    budget.spend(links.len() as f64 * (LINK_WORK + update_work(source)));
+
+    // To propose cycles, each update is taken for the number 1 − α·gain.
+    let mut candidates: Vec<Vec<usize>> = Vec::new();
+    let proposing = Search {
+        start: 4.0 * start,
+        stride: 2.0,
+        resolution: 1.05,
+    };
+    proposing.run(|step| {
+        let arc = |(link, gain): (&Link, &f64)| Arc {
+            from: link.from,
+            to: link.to,
+            weight: link.ln_probability + power * (1.0 - step * gain).abs().ln(),
+        };
+        let arcs: Vec<Arc> = links.iter().zip(&gains).map(arc).collect();
+        let mut is_found = false;
+        graph::heaviest_paths(subchain.nodes(), &arcs, PASSES, |cycle| {
+            candidates.retain(|known| *known != cycle);
+            candidates.insert(0, cycle);
+            is_found = true;
+            true
+        });
+        Verdict::unstable_if(is_found)
+    });
+    candidates.truncate(CANDIDATES);
+    let stay_step = |&link: &usize| {
+        ((-links[link].ln_probability / power).exp() + gains[link].signum()) / gains[link].abs()
+    };
+    let mut stays: Vec<usize> = (0..links.len())
+        .filter(|&i| links[i].from == links[i].to)
+        .collect();
+    stays.sort_by(|a, b| stay_step(a).total_cmp(&stay_step(b)));
+    let stays = stays.into_iter().take(CANDIDATES).map(|link| vec![link]);
+
+    let reserve = 0.8 * budget.left();
+    let mut least = f64::INFINITY;
+    for cycle in stays.chain(candidates) {
+        let lap: Vec<Link> = cycle.iter().map(|&link| links[link]).collect();
+        let search = Search {
+            start: if least.is_finite() {
+                0.999 * least
+            } else {
+                2.0 * start
+            },
+            stride: 1.2,
+            resolution: 1.001,
+        };
+        let found = search.run(|step| {
+            if step > least || budget.left() <= reserve {
+                return Verdict::Spent;
+            }
+            grows(source, subchain, &lap, power, step, budget)
+        });
+        least = least.min(found.unstable);
+    }
+    Bracket::unstable(least, Unstable::Cycle)
+}
+
+/// The one eigenvalue of a link's `Ā`, had the trace seen only these features. A full matrix may
+/// have any eigenvalues, so it counts as one that pushes the error outwards.
+fn gain(source: &Source, subchain: &Subchain, link: &Link) -> f64 {
+    match (source, link.edge) {
+        (Source::RankOne(source), Some(edge)) => {
+            let seen = source.observation(edge);
+            let mut overlap = 0.0;
+            if let Some(next) = seen.next_features {
+                overlap = seen
+                    .features
+                    .dot(&next.to_vec(source.features().dimension()));
+            }
+            let own = seen.features.squared_norm() - seen.discount * overlap;
+            seen.weight * own / (1.0 - source.trace().decay()).max(0.1)
+        }
+        (Source::Dense(source), Some(_)) => {
+            -largest_entry(&source.matrices()[subchain.states()[link.from]])
+        }
+        _ => 0.0,
+    }
+}
+
+/// Whether `p·ρ(M)^power > 1` for one `lap`, with the trace in its steady state.
+fn grows(
+    source: &Source,
+    subchain: &Subchain,
+    lap: &[Link],
+    power: f64,
+    step: f64,
+    budget: &Budget,
+) -> Verdict {
+    let d = source.dimension();
+    let edges: Vec<(usize, usize)> = lap
+        .iter()
+        .filter_map(|link| link.edge.map(|edge| (subchain.states()[link.from], edge)))
+        .collect();
+    let mut trace = Trace::new(TraceRule::NONE, d);
+    let mut laps = 0.0;
+    if let Source::RankOne(source) = source {
+        let rule = source.trace();
+        let seen = || edges.iter().map(|&(_, edge)| source.observation(edge));
+        let carried =
+            |seen: surestep_sa::Observation| f64::from(!seen.reset) * rule.decay() * seen.weight;
+        let ln_decay: f64 = seen().map(|seen| carried(seen).ln()).sum();
+        let forgotten = if ln_decay < 0.0 {
+            -25.0 / ln_decay
+        } else {
+            f64::INFINITY
+        };
+        laps = rule
+            .length()
+            .map_or(forgotten, |length| forgotten.min(length as f64))
+            .ceil()
+            + 1.0;
+        if laps * edges.len() as f64 > LONGEST_MEMORY + 2.0 * edges.len() as f64 {
+            return Verdict::Spent;
+        }
+        trace = Trace::new(rule, d);
+        (0..laps as usize)
+            .flat_map(|_| seen())
+            .for_each(|seen| _ = trace.observe(seen));
+    }
+    // Each step carries its share of the probability, so that a long lap stays within range.
+    let ln_probability: f64 = lap.iter().map(|link| link.ln_probability).sum();
+    let damping = (ln_probability / power / edges.len() as f64).exp();
+    let mut scratch = vec![0.0; d];
+    let mut product = |x: &[f64], out: &mut [f64]| {
+        laps += 1.0;
+        out.copy_from_slice(x);
+        for &(state, edge) in &edges {
+            match source {
+                Source::Dense(source) => source.update(state).contract(step, out, &mut scratch),
+                Source::RankOne(source) => {
+                    trace
+                        .observe(source.observation(edge))
+                        .contract(step, out, &mut [])
+                }
+                _ => {}
+            }
+            out.iter_mut().for_each(|entry| *entry *= damping);
+        }
+    };
+    let start: Vec<f64> = (1..=d).map(|i| (i as f64).powi(2).sin()).collect();
+    let options = KrylovOptions {
+        tolerance: 0.1 * NEGLIGIBLE,
+        max_iterations: KRYLOV_STEPS,
+        restart: KRYLOV_STEPS,
+    };
+    let found = dominant_eigenvalue(&mut product, &start, &options);
+    budget.spend(2e4 + (laps + 1.0) * edges.len() as f64 * (update_work(source) + 2.0 * d as f64));
+    match found {
+        Ok(pair) => Verdict::unstable_if(pair.value.re.hypot(pair.value.im) > 1.0 + NEGLIGIBLE),
+        Err(surestep_linalg::Error::NotFinite { .. }) => Verdict::Unknown,
+        // The eigenvalues crowd only inside the disc.
+        Err(_) => Verdict::Stable,
+    }
+}

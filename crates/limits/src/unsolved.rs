@@ -1,0 +1,165 @@
+//! The limit of an even moment that no exact solve reaches: witnesses first, then particles.
+//!
+//! Every kind of particles errs upwards, by missing paths, so the least estimate is the best.
+
+use surestep_markov::stream;
+use surestep_sa::Source;
+use surestep_sim::particles::{Burst, Population, Strata, Subchain};
+
+use crate::budget::Budget;
+use crate::particles::{self, EPOCHS, Epoch};
+use crate::sizes::{loudest_states, typical_step, update_work};
+use crate::{Bracket, Method, Stable, bursts, cycles, part, quadrature};
+
+/// Estimated lower ends lie at these shares of the value. The coverage study holds them to account.
+const STRATA_MARGIN: f64 = 0.75;
+const GUIDED_MARGIN: f64 = 0.7;
+/// The fewest sweeps or steps in an epoch, and the most work that a sweep is worth.
+const FEWEST_SWEEPS: f64 = 2.0;
+const FEWEST_STEPS: u64 = 8;
+const LONGEST_SWEEP: f64 = 5e7;
+/// The sweeps in an epoch, and the particles under a guide, from which a lower end is given.
+const TRUSTED_SWEEPS: u64 = 8;
+const TRUSTED_PARTICLES: usize = 16;
+
+/// One moment of one problem.
+pub(crate) struct EvenMoment<'a> {
+    pub source: &'a Source,
+    pub power: f64,
+    /// Whether a part of a chain, or a grid, may be solved exactly.
+    pub solves: bool,
+    pub seed: u64,
+    pub budget: &'a Budget<'a>,
+}
+
+impl EvenMoment<'_> {
+    /// Narrows what is `known`, with about this `share` of the budget.
+    pub fn bracket(&self, known: Bracket, share: f64) -> Bracket {
+        let work = share * self.budget.left();
+        let start = typical_step(self.source, self.seed);
+        let (found, margin) = match self.source.finite_chain() {
+            Some(_) => self.on_chain(known, start, work),
+            None => self.under_guide(known, start, work),
+        };
+        if found.method() != Method::Estimate {
+            return found;
+        }
+        // These see a slow growth that is spread over the whole of the data best.
+        let start = start_above(found, start);
+        let found = found.join(particles::plain(
+            self.source,
+            self.power,
+            start,
+            0.25 * work,
+            self.seed,
+            self.budget,
+        ));
+        // A witness that the particles cannot better is itself the estimate.
+        let found = Bracket::estimated(found.value()).join(found);
+        match margin {
+            Some(margin) => found.join(Bracket::stable(margin * found.value(), Stable::Simulation)),
+            None => found,
+        }
+    }
+
+    /// Cycles, and particles at each state. On a large chain both keep to the largest updates.
+    fn on_chain(&self, known: Bracket, start: f64, work: f64) -> (Bracket, Option<f64>) {
+        let d = self.source.dimension() as f64;
+        let traced = matches!(self.source, Source::RankOne(source) if !source.trace().is_none());
+        let trace_terms = match self.source {
+            Source::RankOne(source) if traced => 1 + source.trace().length().unwrap_or(0),
+            _ => 0,
+        };
+        let link_work = update_work(self.source) + 400.0 + (4.0 + trace_terms as f64) * d;
+        let epoch_work = 0.6 * work / EPOCHS;
+        let sweep_work = (epoch_work / FEWEST_SWEEPS).min(LONGEST_SWEEP);
+        let counts = [
+            part::LINKS,
+            0.1 * work / (cycles::LINK_WORK + link_work),
+            sweep_work / link_work,
+        ];
+        let Some([few, for_cycles, subchain]) = loudest_states(self.source, counts) else {
+            return (known, None);
+        };
+        let mut found = known.join(cycles::witness(
+            self.source,
+            &for_cycles,
+            self.power,
+            self.budget,
+        ));
+        if self.solves && found.method() == Method::Estimate && !self.is_whole(&few) {
+            let unstable = found.upper_step().min(10.0 * start);
+            let solved = part::witness(self.source, few.states(), unstable, self.budget);
+            found = found.join(solved.unwrap_or(Bracket::UNKNOWN));
+        }
+        if found.method() != Method::Estimate {
+            return (found, None);
+        }
+
+        let sweep_work = subchain.links().len().max(1) as f64 * link_work;
+        let per_state = (epoch_work / sweep_work / 8.0)
+            .sqrt()
+            .min(LONGEST_SWEEP / sweep_work)
+            .max(1.0)
+            .floor();
+        let sweeps = (epoch_work / sweep_work / per_state).max(1.0).floor();
+        let epoch = Epoch {
+            steps: sweeps as u64,
+            work: sweeps * per_state * sweep_work,
+        };
+        let rng = stream(self.seed, 1);
+        let Ok(strata) = Strata::new(self.source, &subchain, self.power, per_state as usize, rng)
+        else {
+            return (found, None);
+        };
+        let swept = particles::limit(strata, start_above(found, start), epoch, self.budget);
+        let is_trusted = self.is_whole(&subchain)
+            && particles::is_resolved(&swept)
+            && epoch.steps >= TRUSTED_SWEEPS;
+        (found.join(swept), is_trusted.then_some(STRATA_MARGIN))
+    }
+
+    fn is_whole(&self, subchain: &Subchain) -> bool {
+        let chain = self.source.finite_chain();
+        chain.is_some_and(|chain| chain.visited_states() == subchain.states().len())
+    }
+
+    /// Another law of the data, and particles that follow it.
+    fn under_guide(&self, known: Bracket, start: f64, work: f64) -> (Bracket, Option<f64>) {
+        let before = self.budget.spent();
+        let Some((guide, witnessed)) =
+            bursts::witness(self.source, self.power, start, self.seed, self.budget)
+        else {
+            return (known, None);
+        };
+        let found = known.join(witnessed);
+        if self.solves
+            && let Some(solved) = quadrature::mean_square(self.source, found.value(), self.budget)
+        {
+            return (solved, None);
+        }
+        let work = 0.75 * work - (self.budget.spent() - before);
+        let (size, epoch) = particles::split(self.source, bursts::step_work(self.source), work);
+        if found.method() != Method::Estimate || epoch.steps < FEWEST_STEPS {
+            return (found, None);
+        }
+        let Ok(population) = Population::guided(&guide, self.power, size, stream(self.seed, 1))
+        else {
+            return (found, None);
+        };
+        let guided = particles::limit(population, start_above(found, start), epoch, self.budget);
+        // Bounded features and symbols have no one burst that outweighs all other paths.
+        let is_unbounded = match self.source.sampler().gaussian_td() {
+            Some(td) => td.degree >= 1.0 && td.trace.is_none() && td.kernel.dimension() == 1,
+            None => guide.burst() != Burst::Symbols,
+        };
+        let is_trusted =
+            is_unbounded && size >= TRUSTED_PARTICLES && particles::is_resolved(&guided);
+        (found.join(guided), is_trusted.then_some(GUIDED_MARGIN))
+    }
+}
+
+/// A step at which particles should grow at once.
+fn start_above(known: Bracket, typical: f64) -> f64 {
+    (1.1 * known.upper_step()).min((4.0 * typical).max(1.5 * known.lower.step))
+}

@@ -1,0 +1,352 @@
+//! Other laws of the data, under which the bursts that carry a moment are the rule.
+//!
+//! With AR(0.9) input the mean square of LMS is carried by long bursts of ten standard deviations,
+//! which no number of plain particles meets. Each law here multiplies the true one by
+//! `exp(Σ pull_n)`, for a pull that is linear or quadratic in the newest samples. Terms at the two
+//! ends of a path leave a rate of growth alone, so a step's weight is `exp(constant − pull_n)`.
+
+use std::f64::consts::{PI, TAU};
+
+use surestep_linalg::{Lu, Matrix, apply, dot, eigenvalues};
+use surestep_markov::GaussianAutoregression;
+use surestep_sa::Source;
+use surestep_sa::source::{Channel, GaussianTd};
+
+/// The costs of a raised mean or a tone, in nats a step, are the powers of this factor.
+const COST_FACTOR: f64 = 1.35;
+/// The shares of the largest tilt that leaves a stationary law.
+const TILT_SHARES: [f64; 8] = [0.98, 0.99, 0.96, 0.996, 0.9, 0.999, 0.75, 0.5];
+const LONGEST_LAG: usize = 3;
+const FREQUENCIES: usize = 2048;
+/// A state with more coordinates is too dear to solve for at many frequencies.
+const LARGEST_ORDER: usize = 64;
+/// Patterns of symbols repeat after this many.
+const PERIOD: usize = 24;
+
+/// How a [`Guide`] changes the data.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Burst {
+    /// A constant is added.
+    RaisedMean,
+    /// A sinusoid is added.
+    Tone,
+    /// The input is a louder and more correlated autoregression.
+    LoudInput,
+    /// The symbols repeat a pattern.
+    Symbols,
+}
+
+/// What reads the states.
+#[derive(Clone)]
+pub(super) enum Reader {
+    Filter { taps: usize, epsilon: Option<f64> },
+    Td(Box<GaussianTd>),
+}
+
+#[derive(Clone)]
+pub(super) enum Law {
+    /// The state plus `mean[0]·cos ωn + mean[1]·sin ωn`. The pull is `strength·cos ωn` times one coordinate.
+    Shifted {
+        kernel: GaussianAutoregression,
+        frequency: f64,
+        mean: [Vec<f64>; 2],
+        coordinate: usize,
+        strength: f64,
+    },
+    /// Another autoregression. The pull is `strength·x_n·x_{n−lag}`.
+    Tilted {
+        kernel: GaussianAutoregression,
+        lag: usize,
+        strength: f64,
+    },
+    /// A periodic series plus white noise. There is no pull.
+    Periodic { levels: Vec<f64>, deviation: f64 },
+}
+
+/// Another law `Q` of the data.
+///
+/// By Jensen's inequality the moment of power `p` grows at least at `p` times the Lyapunov exponent
+/// under `Q`, less the [cost](Self::cost) of `Q`.
+#[derive(Clone)]
+pub struct Guide {
+    pub(super) reader: Reader,
+    pub(super) law: Law,
+    pub(super) dimension: usize,
+    /// The logarithm of a step's weight, but for its pull.
+    pub(super) ln_weight: f64,
+    cost: f64,
+    burst: Burst,
+}
+
+impl Guide {
+    /// The laws worth trying for the moment of this `power`, in families that each begin with their
+    /// likeliest member. There are none unless the data are Gaussian, or symbols through a channel.
+    pub fn candidates(source: &Source, power: f64) -> Vec<Self> {
+        let dimension = source.dimension();
+        let Source::Signal(signal) = source else {
+            let sampler = source.sampler();
+            let Some(td) = sampler.gaussian_td() else {
+                return Vec::new();
+            };
+            let reader = Reader::Td(Box::new(td.clone()));
+            let coordinates = td.kernel.dimension().min(4);
+            return shifts(
+                &td.kernel,
+                coordinates,
+                &reader,
+                dimension,
+                power * td.degree.max(0.3),
+            );
+        };
+        let reader = Reader::Filter {
+            taps: dimension,
+            epsilon: signal.epsilon(),
+        };
+        let mut guides = Vec::new();
+        if let Some(channel) = signal.channel() {
+            guides.extend(patterns(channel, &reader, dimension));
+        }
+        if let Some(input) = signal.autoregression() {
+            let ar = [input.coefficients(), &[0.0]].concat();
+            let order = input.coefficients().len().max(1);
+            if let Ok(kernel) = GaussianAutoregression::companion(&ar[..order], input.variance()) {
+                guides.extend(shifts(&kernel, 1, &reader, dimension, 1.2 * power));
+                guides.extend(tilts(
+                    input.coefficients(),
+                    input.variance(),
+                    &reader,
+                    dimension,
+                ));
+            }
+        }
+        guides
+    }
+
+    /// The Kullback–Leibler divergence of `Q` from the true law, in nats a step.
+    pub fn cost(&self) -> f64 {
+        self.cost
+    }
+
+    /// How the data differ from the true ones.
+    pub fn burst(&self) -> Burst {
+        self.burst
+    }
+}
+
+/// The mean that a pull of strength 1 on `coordinate` brings about, as its cosine and sine parts:
+/// `(I − e^{−iω}F)⁻¹·Σ·(I − e^{iω}Fᵀ)⁻¹` times that unit vector. Its own entry is the spectrum there.
+fn response(
+    kernel: &GaussianAutoregression,
+    coordinate: usize,
+    frequency: f64,
+) -> Option<[Vec<f64>; 2]> {
+    let n = kernel.dimension();
+    let (sin, cos) = frequency.sin_cos();
+    // The real form of I − e^{−iω}F, whose transpose is that of the adjoint.
+    let system = Matrix::from_fn(2 * n, 2 * n, |i, j| {
+        let turn = [[cos, -sin], [sin, cos]][i / n][j / n];
+        f64::from(i == j) - turn * kernel.transition()[(i % n, j % n)]
+    });
+    let factors = Lu::new(system.as_ref()).ok()?;
+    let unit: Vec<f64> = (0..2 * n).map(|i| f64::from(i == coordinate)).collect();
+    let dual = factors.solve_transpose(&unit);
+    let push: Vec<f64> = dual
+        .chunks(n)
+        .flat_map(|part| apply(kernel.noise_covariance(), part))
+        .collect();
+    let mut cosine = factors.solve(&push);
+    let sine = cosine.split_off(n);
+    Some([cosine, sine])
+}
+
+/// Raised means of either sign, and tones where the spectrum is high, at costs around `usual_cost`.
+fn shifts(
+    kernel: &GaussianAutoregression,
+    coordinates: usize,
+    reader: &Reader,
+    dimension: usize,
+    usual_cost: f64,
+) -> Vec<Guide> {
+    let mut frequencies = vec![0.0, PI];
+    if (2..=LARGEST_ORDER).contains(&kernel.dimension()) {
+        let poles = eigenvalues(kernel.transition()).unwrap_or_default();
+        frequencies.extend(
+            poles
+                .iter()
+                .filter(|z| z.im > 0.0)
+                .map(|z| z.im.atan2(z.re)),
+        );
+    }
+    let mut guides = Vec::new();
+    for coordinate in 0..coordinates {
+        let solved = |&frequency: &f64| Some((frequency, response(kernel, coordinate, frequency)?));
+        let mut tones: Vec<_> = frequencies.iter().filter_map(solved).collect();
+        tones.retain(|tone| tone.1[0][coordinate] > 0.0);
+        tones.sort_by(|a, b| b.1[0][coordinate].total_cmp(&a.1[0][coordinate]));
+        for (frequency, unit_mean) in tones.into_iter().take(3) {
+            let mean_square = if frequency == 0.0 || frequency == PI {
+                1.0
+            } else {
+                0.5
+            };
+            let is_symmetric = frequency > 0.0 || matches!(reader, Reader::Filter { .. });
+            let signs = if is_symmetric {
+                &[1.0][..]
+            } else {
+                &[1.0, -1.0]
+            };
+            for rung in [0, -1, 1, -2, 2, -4, 4, -7, -10, -14] {
+                let cost = usual_cost * COST_FACTOR.powi(rung);
+                let size = (2.0 * cost / mean_square / unit_mean[0][coordinate]).sqrt();
+                guides.extend(signs.iter().map(|sign| {
+                    Guide {
+                        reader: reader.clone(),
+                        law: Law::Shifted {
+                            kernel: kernel.clone(),
+                            frequency,
+                            mean: unit_mean
+                                .clone()
+                                .map(|part| part.iter().map(|m| sign * size * m).collect()),
+                            coordinate,
+                            strength: sign * size,
+                        },
+                        dimension,
+                        ln_weight: -cost,
+                        cost,
+                        burst: if frequency == 0.0 {
+                            Burst::RaisedMean
+                        } else {
+                            Burst::Tone
+                        },
+                    }
+                }));
+            }
+        }
+    }
+    guides
+}
+
+/// A pull of `θ·x_n·x_{n−k}` takes `2θ·cos kω` off the inverse spectrum, which leaves an autoregression.
+/// In a long filter only the input's correlations make the error grow, and this raises them most cheaply.
+fn tilts(ar: &[f64], variance: f64, reader: &Reader, taps: usize) -> Vec<Guide> {
+    if ar.len() > LARGEST_ORDER {
+        return Vec::new();
+    }
+    let mut filter: Vec<f64> = [1.0].into_iter().chain(ar.iter().map(|a| -a)).collect();
+    filter.resize(filter.len().max(LONGEST_LAG + 2), 0.0);
+    let order = filter.len();
+    let inverse: Vec<f64> = (0..order)
+        .map(|k| dot(&filter[k..], &filter[..order - k]) / variance)
+        .collect();
+    let spectrum: Vec<(f64, f64)> = (0..=FREQUENCIES)
+        .map(|k| {
+            let frequency = PI * k as f64 / FREQUENCIES as f64;
+            let terms = inverse
+                .iter()
+                .zip(0..)
+                .map(|(c, k)| c * (f64::from(k) * frequency).cos());
+            (frequency, (2.0 * terms.sum::<f64>() - inverse[0]).recip())
+        })
+        .collect();
+    let tilted = |lag: usize, strength: f64| {
+        let mut inverse = inverse.clone();
+        inverse[lag] -= strength * if lag == 0 { 2.0 } else { 1.0 };
+        let factor = spectral_factor(inverse)?;
+        let ar: Vec<f64> = factor[1..].iter().map(|b| -b / factor[0]).collect();
+        let kernel = GaussianAutoregression::companion(&ar, factor[0].recip()).ok()?;
+        let ln_weight = -0.5 * (factor[0] * variance).ln();
+        Some(Guide {
+            cost: strength * kernel.stationary_covariance()[(0, lag)] - ln_weight,
+            reader: reader.clone(),
+            law: Law::Tilted {
+                kernel,
+                lag,
+                strength,
+            },
+            dimension: taps,
+            ln_weight,
+            burst: Burst::LoudInput,
+        })
+    };
+    let mut guides = Vec::new();
+    for lag in [1, 2, 0, LONGEST_LAG].into_iter().filter(|&lag| lag < taps) {
+        // The sign that favours the highest part of the spectrum.
+        let gains = spectrum
+            .iter()
+            .map(|(frequency, height)| height * (lag as f64 * frequency).cos());
+        let peak = gains.fold(
+            0.0,
+            |peak: f64, gain| if gain.abs() > peak.abs() { gain } else { peak },
+        );
+        guides.extend(
+            TILT_SHARES
+                .iter()
+                .filter_map(|share| tilted(lag, 0.5 * share / peak)),
+        );
+    }
+    guides
+}
+
+/// Schur's algorithm: `s·(1, b_1, …)` such that `s·|1 + Σ b_k·z^k|²` has these Fourier coefficients.
+/// It gives up on a pole so near the unit circle that a tone is the better guide.
+fn spectral_factor(mut factor: Vec<f64>) -> Option<Vec<f64>> {
+    let mut rest = factor.clone();
+    for _ in 0..5000 {
+        rest[0] = 0.0;
+        rest.rotate_left(1);
+        let reflection = rest[0] / factor[0];
+        if factor[0] <= 0.0 || reflection.abs() >= 1.0 {
+            return None;
+        }
+        if rest.iter().all(|entry| entry.abs() <= 1e-12 * factor[0]) {
+            return Some(factor);
+        }
+        for (u, v) in factor.iter_mut().zip(&mut rest) {
+            (*u, *v) = (*u - reflection * *v, *v - reflection * *u);
+        }
+    }
+    None
+}
+
+/// Runs of the highest or the lowest symbol, and square waves between the two.
+fn patterns(channel: &Channel, reader: &Reader, taps: usize) -> Vec<Guide> {
+    let symbols = channel.symbols();
+    let highest = symbols.iter().copied().fold(f64::MIN, f64::max);
+    let lowest = symbols.iter().copied().fold(f64::MAX, f64::min);
+    let wave = |cycles: usize| -> Vec<f64> {
+        let phases = (0..PERIOD).map(|n| TAU * (cycles * n) as f64 / PERIOD as f64 + 0.1);
+        phases
+            .map(|phase| if phase.cos() > 0.0 { highest } else { lowest })
+            .collect()
+    };
+    let surprise = |symbol: &f64| {
+        let count = symbols.iter().filter(|&other| other == symbol).count();
+        (symbols.len() as f64 / count as f64).ln()
+    };
+    let patterns = (0..=PERIOD / 2).map(wave).chain([vec![lowest; PERIOD]]);
+    patterns
+        .map(|pattern| {
+            let level = |n: usize| {
+                let past = pattern.iter().rev().cycle().skip(PERIOD - 1 - n);
+                channel
+                    .response()
+                    .iter()
+                    .zip(past)
+                    .map(|(tap, symbol)| tap * symbol)
+                    .sum()
+            };
+            let cost = pattern.iter().map(surprise).sum::<f64>() / PERIOD as f64;
+            Guide {
+                reader: reader.clone(),
+                law: Law::Periodic {
+                    levels: (0..PERIOD).map(level).collect(),
+                    deviation: channel.noise_variance().sqrt(),
+                },
+                dimension: taps,
+                ln_weight: -cost,
+                cost,
+                burst: Burst::Symbols,
+            }
+        })
+        .collect()
+}

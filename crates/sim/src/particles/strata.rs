@@ -1,0 +1,291 @@
+//! Particles that are kept at every state of a finite chain, however rare it is.
+//!
+//! A sweep visits the states in order. Each state thins the particles that have reached it to a
+//! fixed number, and sends every one of them along every edge, weighted by the edge's probability.
+//! So no move is left to chance, and only the directions of the vectors are sampled. A sweep takes
+//! more than one step along some paths, but the moment grows in a sweep exactly when it does in a
+//! step (Stein and Rosenberg, 1948).
+
+use std::rc::Rc;
+
+use rand::RngExt;
+use rand_distr::StandardNormal;
+use surestep_linalg::dot;
+use surestep_markov::Rng;
+use surestep_sa::source::RankOneChain;
+use surestep_sa::{Error, Observation, Source, Trace, Update};
+
+use super::{Link, Particles, Subchain};
+
+/// The fewest particles at a restart, which supplies many states.
+const AT_RESTART: usize = 64;
+/// The size of the new particles that a change of step adds, as a share of those that there are.
+const FRESH_SHARE: f64 = 0.03;
+const FRESH_DIRECTIONS: usize = 8;
+
+#[derive(Clone)]
+struct Particle {
+    ln_weight: f64,
+    /// Of unit length.
+    vector: Rc<[f64]>,
+    /// `None` is the empty trace.
+    trace: Option<Rc<Trace>>,
+}
+
+/// Particles at each state of a [`Subchain`]. They [advance](Particles::advance) in sweeps.
+#[derive(Clone)]
+pub struct Strata<'a> {
+    source: &'a Source,
+    subchain: &'a Subchain,
+    power: f64,
+    per_state: usize,
+    /// `ln √π` of each state. Weights are measured against it, since in that norm no move of the
+    /// chain adds anything, and growth at a rare state shows at once.
+    ln_scales: Rc<[f64]>,
+    /// The particles that wait at each node.
+    waiting: Vec<Vec<Particle>>,
+    step: f64,
+    rng: Rng,
+}
+
+impl<'a> Strata<'a> {
+    /// Keeps up to `per_state` particles at each state of `subchain`, which is a part of `source`'s chain.
+    ///
+    /// # Errors
+    /// The source has no finite chain.
+    pub fn new(
+        source: &'a Source,
+        subchain: &'a Subchain,
+        power: f64,
+        per_state: usize,
+        rng: Rng,
+    ) -> Result<Self, Error> {
+        let chain = source.finite_chain().ok_or(Error::NotFinite)?;
+        let ln_scale = |&state: &usize| match chain.recurrent()[state] {
+            true => 0.5 * chain.stationary()[state].max(f64::MIN_POSITIVE).ln(),
+            false => 0.0,
+        };
+        Ok(Self {
+            source,
+            subchain,
+            power,
+            per_state: per_state.max(1),
+            ln_scales: subchain.states().iter().map(ln_scale).collect(),
+            waiting: vec![Vec::new(); subchain.nodes()],
+            step: f64::NAN,
+            rng,
+        })
+    }
+
+    /// Adds a particle at every state. What grew at the last step may have drowned what grows at this one.
+    fn refresh(&mut self) {
+        let directions: [Rc<[f64]>; FRESH_DIRECTIONS] = std::array::from_fn(|_| {
+            let normals = (0..self.source.dimension()).map(|_| self.rng.sample(StandardNormal));
+            normalised(normals.collect()).0
+        });
+        let ln_share = FRESH_SHARE.ln() - 0.5 * (self.ln_scales.len() as f64).ln();
+        for (waiting, ln_scale) in self.waiting.iter_mut().zip(self.ln_scales.iter()) {
+            waiting.push(Particle {
+                ln_weight: ln_share + ln_scale,
+                vector: directions[self.rng.random_range(0..FRESH_DIRECTIONS)].clone(),
+                trace: None,
+            });
+        }
+    }
+
+    /// Scales the weights to the norm 1, and returns the logarithm of the norm that they had.
+    fn normalise(&mut self) -> f64 {
+        let states = self.waiting.iter().zip(self.ln_scales.iter());
+        let squares: Vec<f64> = states
+            .map(|(waiting, scale)| 2.0 * (ln_sum(waiting.iter().map(|p| p.ln_weight)) - scale))
+            .collect();
+        let ln_norm = 0.5 * ln_sum(squares.iter().copied());
+        for particle in self.waiting.iter_mut().flatten() {
+            particle.ln_weight -= ln_norm;
+        }
+        ln_norm
+    }
+
+    fn capacity(&self, node: usize) -> usize {
+        let is_restart = node >= self.ln_scales.len();
+        self.per_state.max(usize::from(is_restart) * AT_RESTART)
+    }
+
+    fn send(&mut self, link: &Link, mut particle: Particle) {
+        particle.ln_weight += link.ln_probability;
+        if particle.ln_weight.is_finite() {
+            let capacity = self.capacity(link.to);
+            let waiting = &mut self.waiting[link.to];
+            waiting.push(particle);
+            if waiting.len() > 4 * capacity {
+                thin(waiting, capacity, &mut self.rng);
+            }
+        }
+    }
+
+    fn sweep(&mut self) {
+        let mut leaving = Vec::new();
+        let mut scratch = vec![0.0; self.source.dimension()];
+        for node in 0..self.subchain.nodes() {
+            std::mem::swap(&mut leaving, &mut self.waiting[node]);
+            thin(&mut leaving, self.capacity(node), &mut self.rng);
+            let links = self.subchain.links_from(node);
+            match (self.subchain.states().get(node), self.source) {
+                (Some(&state), Source::Dense(source)) => {
+                    for particle in &leaving {
+                        let moved = self.moved(particle, source.update(state), &mut scratch);
+                        links.iter().for_each(|link| self.send(link, moved.clone()));
+                    }
+                }
+                (Some(_), Source::RankOne(source)) => {
+                    leaving
+                        .iter()
+                        .for_each(|particle| self.branch(source, particle, links));
+                }
+                _ => self.restart(&leaving, links),
+            }
+            leaving.clear();
+        }
+    }
+
+    fn moved(&self, particle: &Particle, update: Update<'_>, scratch: &mut [f64]) -> Particle {
+        let mut vector: Rc<[f64]> = Rc::from(&*particle.vector);
+        update.contract(self.step, Rc::make_mut(&mut vector), scratch);
+        let (vector, length) = normalised(vector);
+        Particle {
+            ln_weight: particle.ln_weight + self.power * length.ln(),
+            vector,
+            trace: None,
+        }
+    }
+
+    /// Sends a particle along each edge. Consecutive edges with one datum share its update.
+    fn branch(&mut self, source: &RankOneChain, particle: &Particle, links: &[Link]) {
+        let datum = |link: &Link| link.edge.map(|edge| source.edges()[edge]);
+        for group in links.chunk_by(|a, b| datum(a) == datum(b)) {
+            let Some(edge) = group[0].edge else { continue };
+            let observation = Observation {
+                reset: false,
+                ..source.observation(edge)
+            };
+            let empty = || Trace::new(source.trace(), particle.vector.len());
+            let mut trace = particle.trace.as_deref().cloned().unwrap_or_else(empty);
+            let moved = self.moved(particle, trace.observe(observation), &mut []);
+            let trace = (!source.trace().is_none()).then(|| Rc::new(trace));
+            for link in group {
+                let trace = trace.clone().filter(|_| link.to < self.ln_scales.len());
+                self.send(
+                    link,
+                    Particle {
+                        trace,
+                        ..moved.clone()
+                    },
+                );
+            }
+        }
+    }
+
+    /// Gives each state that a restart leads to its own draws from the particles there.
+    fn restart(&mut self, particles: &[Particle], links: &[Link]) {
+        let Some(last) = particles.len().checked_sub(1) else {
+            return;
+        };
+        let ln_total = ln_sum(particles.iter().map(|particle| particle.ln_weight));
+        let shares = particles.iter().scan(0.0, |sum, particle| {
+            *sum += (particle.ln_weight - ln_total).exp();
+            Some(*sum)
+        });
+        let shares: Vec<f64> = shares.collect();
+        let count = self.per_state as f64;
+        let ln_weight = ln_total - count.ln();
+        for link in links {
+            let offset: f64 = self.rng.random();
+            for draw in 0..self.per_state {
+                let level = (draw as f64 + offset) / count;
+                let drawn = &particles[shares.partition_point(|&share| share < level).min(last)];
+                self.send(
+                    link,
+                    Particle {
+                        ln_weight,
+                        ..drawn.clone()
+                    },
+                );
+            }
+        }
+    }
+}
+
+impl Particles for Strata<'_> {
+    fn advance(&mut self, step: f64, sweeps: u64) -> f64 {
+        if std::mem::replace(&mut self.step, step) != step {
+            self.refresh();
+        }
+        (0..sweeps).for_each(|_| self.sweep());
+        self.normalise()
+    }
+}
+
+/// The vector at unit length, and the length that it had.
+fn normalised(mut vector: Rc<[f64]>) -> (Rc<[f64]>, f64) {
+    let length = dot(&vector, &vector).sqrt();
+    let scale = length.recip();
+    // Entries that a long burst leaves behind would turn subnormal, which is slow.
+    for entry in Rc::make_mut(&mut vector) {
+        *entry = if entry.abs() > 1e-100 {
+            *entry * scale
+        } else {
+            0.0
+        };
+    }
+    (vector, length)
+}
+
+/// The logarithm of a sum, from those of its terms.
+fn ln_sum(terms: impl Iterator<Item = f64> + Clone) -> f64 {
+    let top = terms.clone().fold(f64::MIN, f64::max);
+    top + terms.map(|term| (term - top).exp()).sum::<f64>().ln()
+}
+
+/// Keeps at most `count` particles, with no copies and the same expected weights (Fearnhead and
+/// Clifford, 2003). Those above a threshold stay as they are, and the rest are drawn at that weight.
+fn thin(particles: &mut Vec<Particle>, count: usize, rng: &mut Rng) {
+    if particles.len() <= count {
+        return;
+    }
+    let top = particles
+        .iter()
+        .map(|p| p.ln_weight)
+        .fold(f64::MIN, f64::max);
+    let weights: Vec<f64> = particles
+        .iter()
+        .map(|p| (p.ln_weight - top).exp())
+        .collect();
+    let mut threshold = f64::INFINITY;
+    let mut heavy = 0;
+    loop {
+        let light: f64 = weights.iter().filter(|&&weight| weight <= threshold).sum();
+        let next = light / (count - heavy) as f64;
+        let above = weights.iter().filter(|&&weight| weight > next).count();
+        if above >= count {
+            break;
+        }
+        threshold = next;
+        if above <= std::mem::replace(&mut heavy, above) {
+            break;
+        }
+    }
+    let ln_threshold = top + threshold.ln();
+    let mut position = rng.random::<f64>() * threshold;
+    let mut weights = weights.into_iter();
+    particles.retain_mut(|particle| {
+        let weight = weights.next().unwrap_or(0.0);
+        if weight > threshold {
+            return true;
+        }
+        particle.ln_weight = ln_threshold;
+        position -= weight;
+        let is_drawn = position < 0.0;
+        position += f64::from(is_drawn) * threshold;
+        is_drawn
+    });
+}

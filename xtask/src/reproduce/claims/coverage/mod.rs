@@ -1,0 +1,134 @@
+//! How often a bracket holds a limit that is known, when no exact solve may be used.
+
+mod families;
+
+use anyhow::{Context, Result};
+use rayon::prelude::*;
+use surestep_limits::{Bracket, Finder, Wanted};
+use surestep_markov::stream;
+use surestep_sim::particles;
+
+use self::families::{FAMILIES, Family};
+use super::Claim;
+use crate::reproduce::findings::Requirement::{AtLeast, AtMost};
+use crate::reproduce::findings::{Findings, Table};
+use crate::reproduce::measure::Effort;
+
+pub const CLAIM: Claim = Claim {
+    name: "coverage",
+    title: "Limits that are not solved for",
+    statement: "This claim is surestep's own. Without an exact solve, the lower end of the mean-square limit is above the\n\
+        truth in at most 5% of each family of problems, and the value is within 25% of it in nine of ten.",
+    method: "Each problem is drawn at random, and its true limit comes from an exact solve, from quadrature or from\n\
+        Douglas and Pan (1995). It is then bracketed with every exact solve turned off, in 0.3 seconds of one core.\n\
+        The table gives each end as a share of the truth. The control asks plain particles whether the mean square\n\
+        grows at 1.25 times the true limit, and counts how often their whole 95% interval says that it does not.",
+    run,
+};
+
+const PROBLEMS: usize = 24;
+const SECONDS: f64 = 0.3;
+/// The published limits have four digits, and quadrature three.
+const ROUNDING: f64 = 1.003;
+
+struct Outcome {
+    truth: f64,
+    found: Bracket,
+    fools_plain_particles: bool,
+}
+
+fn outcome(family: &Family, seed: u64, index: u64) -> Result<Outcome> {
+    let known = (family.draw)(&mut stream(seed, index))?;
+    let seed = seed.wrapping_add(index);
+    let finder = Finder::new(&known.lsa)
+        .wanted(Wanted::MEAN_SQUARE)
+        .without_solves();
+    let found = finder.seconds(SECONDS).seed(seed).find()?.mean_square;
+    let effort = particles::Effort {
+        particles: 64,
+        steps: 1000,
+        runs: 4,
+        seed,
+    };
+    let plain = particles::growth_rate(&known.lsa, 1.25 * known.limit, 2.0, &effort)?;
+    Ok(Outcome {
+        truth: known.limit,
+        found: found.context("no limit was found")?,
+        fools_plain_particles: plain.upper < 0.0,
+    })
+}
+
+fn share(outcomes: &[Outcome], holds: impl Fn(&Outcome) -> bool) -> f64 {
+    outcomes.iter().filter(|outcome| holds(outcome)).count() as f64 / outcomes.len() as f64
+}
+
+/// The least and the largest of `step` as a share of the truth.
+fn range(outcomes: &[Outcome], step: impl Fn(&Bracket) -> f64) -> String {
+    let shares = || {
+        outcomes
+            .iter()
+            .map(|outcome| step(&outcome.found) / outcome.truth)
+    };
+    let least = shares().fold(f64::INFINITY, f64::min);
+    format!("{least:.2} to {:.2}", shares().fold(0.0, f64::max))
+}
+
+fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
+    let count = PROBLEMS * effort.multiple;
+    let mut rows = Vec::new();
+    let mut all = Vec::new();
+    for (place, family) in FAMILIES.iter().enumerate() {
+        let outcomes = (place * count..(place + 1) * count)
+            .into_par_iter()
+            .map(|index| outcome(family, effort.seed, index as u64))
+            .collect::<Result<Vec<Outcome>>>()?;
+        let too_high = share(&outcomes, |o| o.found.lower.step > ROUNDING * o.truth);
+        findings.claim(
+            format!("share of lower ends above the truth, {}", family.name),
+            AtMost(0.05),
+            too_high,
+        );
+        let near = share(&outcomes, |o| {
+            (o.found.value() / o.truth - 1.0).abs() <= 0.25
+        });
+        findings.claim(
+            format!("share of values within 25%, {}", family.name),
+            AtLeast(0.9),
+            near,
+        );
+        rows.push(vec![
+            family.name.to_owned(),
+            count.to_string(),
+            range(&outcomes, |found| found.lower.step),
+            range(&outcomes, Bracket::value),
+            range(&outcomes, Bracket::upper_step),
+            format!(
+                "{:.0}%",
+                100.0 * share(&outcomes, |o| o.fools_plain_particles)
+            ),
+        ]);
+        all.extend(outcomes);
+    }
+    let too_low = share(&all, |o| ROUNDING * o.found.upper_step() < o.truth);
+    findings.claim(
+        "share of upper ends below the truth",
+        AtMost(0.025),
+        too_low,
+    );
+    let fooled = share(&all, |o| o.fools_plain_particles);
+    findings.control(
+        "share of unstable steps that plain particles call stable",
+        AtMost(0.05),
+        fooled,
+    );
+    let header = vec![
+        "family",
+        "problems",
+        "lower end",
+        "value",
+        "upper end",
+        "plain particles fail",
+    ];
+    findings.tables.push(Table { header, rows });
+    Ok(())
+}
