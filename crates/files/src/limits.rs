@@ -62,7 +62,7 @@ pub(crate) const FEATURE_ROWS: Limit = Limit {
     what: "the number of rows of a log of features",
     most: 10_000_000,
 };
-/// For a series, from CSV or WAV.
+/// For each series of a recording, and for its delays.
 pub(crate) const SAMPLES: Limit = Limit {
     what: "the number of samples",
     most: 10_000_000,

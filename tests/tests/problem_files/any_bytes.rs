@@ -8,7 +8,7 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use crate::folder::{Folder, TABULAR, npy, problem, wav};
-use crate::{arrays, faults, gaussian, logs, signals};
+use crate::{arrays, audio, faults, gaussian, logs, series, signals};
 
 /// Pieces that mean something to one of the parsers.
 const PIECES: &[&str] = &[
@@ -182,6 +182,42 @@ fn series_and_recordings() {
         problem(signals::SOUND).with("s.WAV", wav(1, 32, true, &[0.5f32, -0.25, 1.0])),
         "s.WAV",
     );
+}
+
+#[test]
+fn audio_of_every_kind() {
+    for name in ["extensible.wav", "mu-law.wav", "stereo.flac"] {
+        survives(audio::sound(audio::stored(name)), "sound");
+    }
+    survives(
+        audio::sound(wav(2, 64, true, &[0.5, -0.25, 1.0, 0.0])),
+        "sound",
+    );
+}
+
+#[test]
+fn signals_in_files_and_models_of_them() {
+    let keys = "[lms]\ninput = ['x.npy', { file = 'd.csv', column = 'd' }]\ndesired = 'd.csv'\n\
+                taps = 2\ninput_delay = 1\nintercept = true\ncenter = true";
+    for file in ["problem.toml", "x.npy", "d.csv"] {
+        let folder = problem(keys)
+            .with(
+                "x.npy",
+                series::array("3, 2", &[1.0, 2.0, 0.0, 4.0, -1.0, 3.0]),
+            )
+            .with(
+                "d.csv",
+                "date,d\n2024-01-04,1\n2024-01-03,2\n2024-01-02,5\n2024-01-01,4",
+            );
+        survives(folder, file);
+    }
+    survives(
+        problem(&format!("{}[-1, 1]\nnormalized = true", signals::EQUALISER)),
+        "problem.toml",
+    );
+    let drifting =
+        "[lms]\nar = [0.5]\ntaps = 3\nresponse = [1, 2]\ndrift_variance = 1e-6\ndesired_delay = 1";
+    survives(problem(drifting), "problem.toml");
 }
 
 #[test]

@@ -1,7 +1,6 @@
 //! A scratch folder of input files, and checks that the tests share.
 
 use std::fs;
-use std::io::Cursor;
 use std::path::{MAIN_SEPARATOR, Path};
 
 use surestep_files::Error;
@@ -112,31 +111,42 @@ pub fn npy(descr: &str, fortran: bool, shape: &str, data: impl IntoIterator<Item
         .collect()
 }
 
-/// A WAV file of interleaved samples.
-pub fn wav<S: hound::Sample + Copy>(
-    channels: u16,
-    bits: u16,
-    float: bool,
-    samples: &[S],
-) -> Vec<u8> {
-    let sample_format = if float {
-        hound::SampleFormat::Float
-    } else {
-        hound::SampleFormat::Int
+/// A WAV file of interleaved samples at 8,000 Hz, as its specification lays it out.
+pub fn wav<S: Into<f64> + Copy>(channels: u16, bits: u16, float: bool, samples: &[S]) -> Vec<u8> {
+    let bytes_of = |&sample: &S| match (float, bits, sample.into()) {
+        (true, 32, value) => (value as f32).to_le_bytes().to_vec(),
+        (true, _, value) => value.to_le_bytes().to_vec(),
+        (false, 8, value) => vec![(value + 128.0) as u8],
+        (false, _, value) => (value as i32).to_le_bytes()[..usize::from(bits / 8)].to_vec(),
     };
-    let spec = hound::WavSpec {
-        channels,
-        sample_rate: 8000,
-        bits_per_sample: bits,
-        sample_format,
+    let data: Vec<u8> = samples.iter().flat_map(bytes_of).collect();
+    let frame = channels * bits / 8;
+    let format = [
+        &(if float { 3u16 } else { 1 }).to_le_bytes()[..],
+        &channels.to_le_bytes(),
+        &8000u32.to_le_bytes(),
+        &(8000 * u32::from(frame)).to_le_bytes(),
+        &frame.to_le_bytes(),
+        &bits.to_le_bytes(),
+    ];
+    let chunk = |name: &[u8], body: &[u8]| {
+        [
+            name,
+            &(body.len() as u32).to_le_bytes(),
+            body,
+            &vec![0; body.len() % 2],
+        ]
+        .concat()
     };
-    let mut bytes = Cursor::new(Vec::new());
-    let mut writer = hound::WavWriter::new(&mut bytes, spec).unwrap();
-    samples
-        .iter()
-        .for_each(|&sample| writer.write_sample(sample).unwrap());
-    writer.finalize().unwrap();
-    bytes.into_inner()
+    chunk(
+        b"RIFF",
+        &[
+            &b"WAVE"[..],
+            &chunk(b"fmt ", &format.concat()),
+            &chunk(b"data", &data),
+        ]
+        .concat(),
+    )
 }
 
 pub fn model(problem: &Problem) -> EdgeModel {

@@ -2,6 +2,7 @@
 
 mod any_bytes;
 mod arrays;
+mod audio;
 mod chains;
 mod examples;
 mod faults;
@@ -9,5 +10,6 @@ mod folder;
 mod gaussian;
 mod logs;
 mod manual;
+mod series;
 mod signals;
 mod tables;

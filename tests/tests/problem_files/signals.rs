@@ -35,24 +35,6 @@ fn a_wav_file_is_scaled_and_says_so() {
 }
 
 #[test]
-fn every_sample_format_has_the_same_scale() {
-    for bytes in [
-        wav(1, 8, false, &[64i8, -64, 64]),
-        wav(1, 24, false, &[1 << 22, -(1 << 22), 1 << 22]),
-        wav(1, 32, false, &[1 << 30, -(1 << 30), 1 << 30]),
-        wav(1, 32, true, &[0.5f32, -0.5, 0.5]),
-    ] {
-        let lsa = problem(SOUND)
-            .with("s.WAV", bytes)
-            .load()
-            .lsa()
-            .unwrap()
-            .clone();
-        assert_close(&[lsa.mean_matrix().unwrap()[(0, 0)]], &[0.25], 1e-15);
-    }
-}
-
-#[test]
 fn channels_must_be_chosen() {
     let stereo = |keys: &str| {
         problem(&format!("{SOUND}{keys}"))
@@ -105,30 +87,62 @@ fn the_sign_of_ar_is_that_of_the_recursion() {
     assert_eq!(problem.labels, ["x[n-1]"]);
 }
 
+pub const EQUALISER: &str =
+    "[lms]\ntaps = 2\nchannel = [0.0, 2.0]\nnoise_variance = 1\ndesired_delay = 2\nsymbols = ";
+
+/// The second tap sees twice the desired symbol, plus noise.
+#[test]
+fn an_equaliser_takes_its_symbols_by_name_or_as_a_list() {
+    for (symbols, power) in [
+        ("'bpsk'", 1.0),
+        ("'BPSK'", 1.0),
+        ("[-3, -1, 1, 3]", 5.0),
+        ("'s.csv'", 4.0),
+    ] {
+        let problem = problem(&format!("{EQUALISER}{symbols}"))
+            .with("s.csv", "-2\n2")
+            .load();
+        assert_close(
+            theta_star(&problem),
+            &[0.0, 2.0 * power / (4.0 * power + 1.0)],
+            1e-14,
+        );
+        assert_eq!(problem.labels, ["x[n+2]", "x[n+1]"]);
+    }
+    for (symbols, cause) in [
+        ("'qpsk'", "complex"),
+        ("'16-QAM'", "complex"),
+        ("'morse'", "a list of real numbers"),
+    ] {
+        problem(&format!("{EQUALISER}{symbols}")).refuses("problem.toml:6", cause);
+    }
+    problem("[lms]\ntaps = 2\nsymbols = 'bpsk'")
+        .refuses("problem.toml:1", "needs the key `channel`");
+}
+
+#[test]
+fn a_model_takes_delays_and_drift() {
+    let system = |keys: &str| {
+        problem(&format!(
+            "[lms]\nar = [0.5]\ntaps = 3\nresponse = [1, 2]\n{keys}"
+        ))
+    };
+    assert_eq!(
+        theta_star(&system("desired_delay = 3\ninput_delay = 2").load()),
+        [0.0, 1.0, 2.0]
+    );
+    assert_note(&system("drift_variance = 1e-6").load(), "drifts");
+    system("drift_variance = 1e-6\ndesired_delay = 2")
+        .refuses("problem.toml:1", "reach all of the response");
+    system("intercept = true").refuses("problem.toml:5", "only to a recording");
+    problem("[lms]\nar = []\ntaps = 1\ndrift_variance = 1")
+        .refuses("problem.toml:4", "only with `response`");
+}
+
 #[test]
 fn center_subtracts_the_mean() {
     let folder = problem(&format!("{SERIES}center = true")).with("s.csv", "x\n11\n9\n11\n9");
     assert_close(theta_star(&folder.load()), &[-1.0], 1e-14);
-}
-
-#[test]
-fn a_gap_is_named_and_never_read_as_zero() {
-    for text in [
-        "t,x\n1,5\n2,\n3,7",
-        "t,x\n1,5\n2,NaN\n3,7",
-        "t,x\n1,5\n2\n3,7",
-        "x\n5\n\n7",
-        "x\r\n5\r\n\r\n7",
-        "x\n5\n\"\"\n7",
-        "x\n5\n#N/A\n7",
-    ] {
-        problem(SERIES)
-            .with("s.csv", text)
-            .refuses("s.csv:3", "gap");
-    }
-    problem(&format!("{SERIES}desired = 'd'"))
-        .with("s.csv", "x,d\n1,1\n,\n2,2")
-        .refuses("s.csv:3", "gap");
 }
 
 #[test]
@@ -180,11 +194,12 @@ fn a_single_column_needs_no_name() {
     ] {
         assert_close(theta_star(&unnamed(text).load()), &[3.0], 1e-14);
     }
-    unnamed("nan\n2\n6").refuses("s.csv:1", "gap");
     unnamed("t,x\n0,2\n1,6").refuses("problem.toml:1", "needs the key `input`");
     unnamed("t;x\n0;2\n1;6").refuses("problem.toml:1", "names: `t`, `x`");
     unnamed("volts\nabout 1.5\n2\n6").refuses("s.csv:2", "about 1.5");
-    unnamed("Title\nvolts\nNaN\n2\n6").refuses("s.csv:3", "gap");
+    for text in ["nan\n2\n6", "Title\nvolts\nNaN\n2\n6"] {
+        assert_note(&unnamed(text).load(), "miss a sample: 1 of 2");
+    }
 }
 
 #[test]
@@ -203,9 +218,10 @@ fn a_gap_is_found_at_the_edge_of_a_chunk() {
     let chunk = 1 << 20;
     for before in [chunk / 2 - 2, chunk / 2 - 1] {
         let text = format!("x\n{}\n1\n", "1\n".repeat(before));
-        problem(SERIES)
-            .with("s.csv", text)
-            .refuses(&format!("s.csv:{}", before + 2), "gap");
+        assert_note(
+            &problem(SERIES).with("s.csv", text).load(),
+            "miss a sample: 2 of",
+        );
     }
 }
 

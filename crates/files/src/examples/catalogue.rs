@@ -72,6 +72,18 @@ pub(super) const EXAMPLES: &[Example] = &[
         licence: "public domain",
     },
     Example {
+        name: "echo-room",
+        summary: "an NLMS filter that cancels the echo of five seconds of speech",
+        credit: "LibriVox's reading of Sense and Sensibility, as shipped in Debian's pocketsphinx-testdata, through a simulated room",
+        licence: "public domain",
+    },
+    Example {
+        name: "haykin-equaliser",
+        summary: "an LMS equaliser whose textbook step is past its limit",
+        credit: "Haykin, Adaptive Filter Theory, the computer experiment on adaptive equalisation",
+        licence: OWN,
+    },
+    Example {
         name: "gaussian-lms",
         summary: "an LMS filter that identifies a system from correlated Gaussian input",
         credit: "the surestep project",

@@ -1,0 +1,141 @@
+//! A filter on a model of its signals: a Gaussian autoregression, or symbols through a channel.
+
+use surestep_lms::Filter;
+use surestep_markov::GaussianAutoregression;
+use surestep_problem::Problem;
+use surestep_sa::source::{Autoregression, Channel, SignalBuilder, SignalModel};
+
+use super::keys::{Keys, Settings};
+use super::series::check_power;
+use crate::array::Array;
+use crate::error::{Error, Place};
+use crate::keys::{Document, Key, NotNegative, Value, given};
+use crate::quote::Quoted;
+use crate::run::Theta0;
+use crate::table::plain;
+
+/// The names of constellations in the complex plane.
+const COMPLEX_SYMBOLS: [&str; 7] = ["qpsk", "4qam", "8psk", "16qam", "qam16", "64qam", "qam64"];
+
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "the symbols of {0} are complex, and only real ones can be analysed; \
+     use \"bpsk\", or a list such as [-3, -1, 1, 3]"
+)]
+struct ComplexSymbols(Quoted);
+
+pub(super) fn on_autoregression(
+    document: &Document,
+    keys: &Key<Keys>,
+    ar: &Key<Value>,
+    settings: &Settings,
+    theta0: Theta0<'_>,
+) -> Result<Problem, Error> {
+    forbid_recording_keys(document, keys)?;
+    document.forbid(&keys.channel, "with `symbols`")?;
+    let coefficients = Array::vector(document, ar, None)?;
+    let variance = keys.variance.as_ref().map_or(1.0, |variance| variance.0);
+    let autoregression = GaussianAutoregression::companion(&coefficients, variance).ok();
+    let input = Autoregression::new(coefficients, variance)
+        .map_err(|error| document.place(ar).model_error(error))?;
+    let model = match &keys.response {
+        Some(response) => SignalModel::identifier(input, finite_power(document, response)?)
+            .noise_variance(or_zero(&keys.noise_variance))
+            .drift_variance(or_zero(&keys.drift_variance)),
+        None => {
+            document.forbid(&keys.noise_variance, "with `response` or `symbols`")?;
+            document.forbid(&keys.drift_variance, "with `response`")?;
+            SignalModel::predictor(input)
+        }
+    };
+    let mut problem = solve(model, settings, theta0, &document.place(keys))?;
+    problem.autoregression = autoregression;
+    if or_zero(&keys.drift_variance) > 0.0 {
+        problem.notes.push(
+            "The response drifts. θ* is where it starts, and errors are measured from where it is."
+                .to_owned(),
+        );
+    }
+    Ok(problem)
+}
+
+pub(super) fn on_channel(
+    document: &Document,
+    keys: &Key<Keys>,
+    symbols: &Key<Value>,
+    settings: &Settings,
+    theta0: Theta0<'_>,
+) -> Result<Problem, Error> {
+    forbid_recording_keys(document, keys)?;
+    for key in [
+        given(&keys.variance),
+        given(&keys.response),
+        given(&keys.drift_variance),
+    ] {
+        document.forbid(&key, "with `ar`")?;
+    }
+    let response = finite_power(document, document.require(keys, "channel", &keys.channel)?)?;
+    let place = document.place(keys);
+    let channel = Channel::new(read_symbols(document, symbols)?, response)
+        .and_then(|channel| channel.with_noise_variance(or_zero(&keys.noise_variance)))
+        .map_err(|error| place.model_error(error))?;
+    solve(SignalModel::equaliser(channel), settings, theta0, &place)
+}
+
+fn read_symbols(document: &Document, key: &Key<Value>) -> Result<Vec<f64>, Error> {
+    let Some(name) = key.as_text().filter(|text| !document.has_file(text)) else {
+        return finite_power(document, key);
+    };
+    match plain(name).as_str() {
+        "bpsk" => Ok(vec![-1.0, 1.0]),
+        plain if COMPLEX_SYMBOLS.contains(&plain) => {
+            Err(document.place(key).error(ComplexSymbols(Quoted::new(name))))
+        }
+        _ => Err(document.wrong(
+            key,
+            "\"bpsk\", a list of real numbers, or a file that holds them",
+        )),
+    }
+}
+
+fn solve(
+    model: SignalBuilder,
+    settings: &Settings,
+    theta0: Theta0<'_>,
+    place: &Place,
+) -> Result<Problem, Error> {
+    let theta0 = theta0.read(settings.taps)?;
+    let model = model
+        .input_delay(settings.input_delay)
+        .desired_delay(settings.desired_delay);
+    let filter = model
+        .build(settings.taps)
+        .and_then(|signal| Filter::on_signal(signal, settings.normalization, theta0));
+    Ok(Problem::from_filter(
+        filter.map_err(|error| place.model_error(error))?,
+    ))
+}
+
+fn forbid_recording_keys(document: &Document, keys: &Keys) -> Result<(), Error> {
+    let unused = [
+        given(&keys.input),
+        given(&keys.desired),
+        given(&keys.intercept),
+        given(&keys.center),
+        given(&keys.block),
+    ];
+    unused
+        .iter()
+        .try_for_each(|key| document.forbid(key, "to a recording, and not with `ar` or `symbols`"))
+}
+
+/// A list of numbers whose squares do not overflow.
+fn finite_power(document: &Document, key: &Key<Value>) -> Result<Vec<f64>, Error> {
+    let entries = Array::vector(document, key, None)?;
+    check_power(&entries, || document.place(key))?;
+    Ok(entries)
+}
+
+fn or_zero(variance: &Option<Key<NotNegative>>) -> f64 {
+    variance.as_ref().map_or(0.0, |variance| variance.0)
+}

@@ -1,0 +1,61 @@
+//! Series as a `.npy` file: a vector, or a matrix with a series in each column.
+
+use super::columns::{Cause, Choice, Series, numbered};
+use crate::array::{self, npy::Npy};
+use crate::error::Error;
+use crate::input::Input;
+use crate::keys::Document;
+use crate::limits;
+
+#[derive(Debug, thiserror::Error)]
+#[error("the array has the shape {0:?}, and series need [samples] or [samples, columns]")]
+struct Shape(Vec<usize>);
+
+pub(super) fn read(
+    document: &Document,
+    file: Input,
+    choice: &Choice<'_>,
+) -> Result<Vec<Series>, Error> {
+    let place = file.place();
+    let npy = Npy::read(file.bytes, &place, limits::ENTRIES)?;
+    if npy.imaginary.is_some() {
+        return Err(place.error(Cause::Complex));
+    }
+    let (rows, columns) = match npy.shape[..] {
+        [rows] if rows > 0 => (rows, 1),
+        [rows, columns] if rows > 0 && columns > 0 => (rows, columns),
+        _ => return Err(place.error(Shape(npy.shape))),
+    };
+    // Audio libraries differ in which axis they put first, but there are more samples than channels.
+    let in_rows = rows < columns;
+    let count = rows.min(columns);
+    limits::SAMPLES.check(rows.max(columns), || place.clone())?;
+    if let Some(flat) = npy.entries.iter().position(|entry| entry.is_infinite()) {
+        return Err(place.error(array::Cause::WrongEntry {
+            index: [flat / columns, flat % columns][..npy.shape.len()].to_vec(),
+            expected: "a finite sample, or NaN for a missing one",
+            value: npy.entries[flat],
+        }));
+    }
+    let indices = choice.indices(document, count, "column")?;
+    limits::ENTRIES.check(indices.len() * rows.max(columns), || place.clone())?;
+    let mut found = numbered(&place.file, &indices);
+    for (series, index) in found.iter_mut().zip(indices) {
+        series.samples = if in_rows {
+            npy.entries[index * columns..][..columns].to_vec()
+        } else {
+            npy.entries[index..]
+                .iter()
+                .step_by(columns)
+                .copied()
+                .collect()
+        };
+    }
+    if in_rows && count > 1 {
+        found[0].notes.push(format!(
+            "{} has more columns than rows, so each row is read as a series.",
+            place.file
+        ));
+    }
+    Ok(found)
+}

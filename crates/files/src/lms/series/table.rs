@@ -1,0 +1,149 @@
+//! Series as the columns of a table.
+
+use super::columns::{Cause, Choice, Series};
+use super::dates;
+use crate::domain::Domain;
+use crate::error::Error;
+use crate::input::Input;
+use crate::keys::{Document, Value};
+use crate::limits;
+use crate::quote::list;
+use crate::table::{Column, Row, Table, Text, Width, is_value};
+
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "this 0 could be a sample, or the name that pandas gives a column; \
+     write it as 0.0 if it is a sample, or else remove it"
+)]
+struct ZeroOrName;
+
+pub(super) fn read(
+    document: &Document,
+    file: Input,
+    choice: &Choice<'_>,
+) -> Result<Vec<Series>, Error> {
+    let (mut table, columns) = open(document, Text::new(file)?, choice)?;
+    let header = table.header.clone();
+    let named = |&column: &Column| Series::new(&header.place.file, header.name(column).to_owned());
+    let mut found: Vec<Series> = columns.iter().map(named).collect();
+    let backwards = dates::runs_backwards(&table);
+    // A blank row may be a missing sample, unless another column such as the time would show that.
+    let hides_gaps = header.columns().all(|column| columns.contains(&column));
+    let first_line = if header.is_named {
+        header.place.line.unwrap_or(0) + 1
+    } else {
+        1
+    };
+    let mut empty_row = None;
+    let mut rows = 0;
+    while let Some(row) = table.next_row()? {
+        if rows == 0 && !header.is_named && counts_columns(&row, header.columns()) {
+            return Err(row.place().error(ZeroOrName));
+        }
+        if rows == 0 && hides_gaps && row.line() > first_line {
+            empty_row = Some(first_line);
+        }
+        let blanks = row.blanks_above.filter(|_| hides_gaps);
+        empty_row = empty_row.or(blanks.map(|blanks| blanks.first_line));
+        rows += 1 + blanks.map_or(0, |blanks| blanks.count as usize);
+        limits::SAMPLES.check(rows, || row.place())?;
+        limits::ENTRIES.check(rows * columns.len(), || row.place())?;
+        for (&column, series) in columns.iter().zip(&mut found) {
+            series.samples.resize(rows - 1, f64::NAN);
+            series.samples.push(sample(&row, column)?);
+        }
+    }
+    found[0].empty_row = empty_row;
+    if backwards {
+        found.iter_mut().for_each(|series| series.samples.reverse());
+        found[0].notes.push(format!(
+            "The dates in {} run from new to old, so it is read from its last row.",
+            header.place.file
+        ));
+    }
+    Ok(found)
+}
+
+/// The table, and the chosen columns in it.
+fn open(
+    document: &Document,
+    text: Text,
+    choice: &Choice<'_>,
+) -> Result<(Table, Vec<Column>), Error> {
+    let (mut table, columns) = match choice {
+        Choice::Listed(keys)
+            if keys
+                .iter()
+                .any(|key| !matches!(key.value, Value::Number(_))) =>
+        {
+            let names: Vec<&str> = keys
+                .iter()
+                .map(|key| document.text(key))
+                .collect::<Result<_, _>>()?;
+            let mut table = text.with_columns(&names)?;
+            let columns = names
+                .iter()
+                .map(|name| table.header.require(name))
+                .collect::<Result<_, _>>()?;
+            (table, columns)
+        }
+        Choice::Only { asker, remedy } => {
+            let table = text.with_numbers(Width::One)?;
+            let mut columns = table.numeric_columns();
+            if columns.len() > 1 {
+                columns = dates::undated(&table, &columns);
+            }
+            if columns.len() != 1 {
+                let names = list(
+                    table
+                        .header
+                        .unused()
+                        .map(|column| table.header.name(column)),
+                    6,
+                );
+                let choices = match table.header.is_named {
+                    true => format!("the columns that the first row names: {names}"),
+                    false => "the file's columns, which are counted from 0".to_owned(),
+                };
+                return Err(asker.error(Cause::WhichColumn {
+                    remedy: remedy.clone(),
+                    choices,
+                }));
+            }
+            (table, columns)
+        }
+        Choice::Listed(_) | Choice::All => {
+            let table = text.with_numbers(Width::Any)?;
+            let all: Vec<Column> = table.header.columns().collect();
+            let indices = choice.indices(document, all.len(), "column")?;
+            (table, indices.into_iter().map(|index| all[index]).collect())
+        }
+    };
+    for &column in &columns {
+        table.header.take(column);
+    }
+    Ok((table, columns))
+}
+
+/// Whether a row is `0,1,2,…`, as pandas names the columns of an array.
+fn counts_columns(row: &Row<'_>, columns: impl Iterator<Item = Column>) -> bool {
+    (0..)
+        .zip(columns)
+        .all(|(number, column)| row.text(column) == format!("{number}"))
+}
+
+/// The number in a cell, or NaN where it is missing. A flag, as in an indicator column, is 0 or 1.
+fn sample(row: &Row<'_>, column: Column) -> Result<f64, Error> {
+    let cell = row.text(column);
+    match row.try_number(column) {
+        Some(number) if number.is_finite() => Ok(number),
+        _ if row.is_missing(column) => Ok(f64::NAN),
+        None if cell.ends_with(['i', 'j', ')']) && is_value(cell) => {
+            Err(row.place().error(Cause::Complex))
+        }
+        None if cell.eq_ignore_ascii_case("true") || cell.eq_ignore_ascii_case("false") => {
+            row.feature(column)
+        }
+        _ => row.number(column, Domain::FINITE),
+    }
+}
