@@ -69,6 +69,15 @@ impl Domain {
         largest: SQUARED,
     };
 
+    /// Finite numbers that the analysis may square, of which only some are allowed.
+    pub const fn new(words: &'static str, contains: fn(f64) -> bool) -> Self {
+        Self {
+            words,
+            contains,
+            largest: SQUARED,
+        }
+    }
+
     /// Passes a number of this domain, or else says what it must be.
     #[inline]
     pub fn check(self, number: f64) -> Result<f64, &'static str> {

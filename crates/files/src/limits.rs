@@ -62,6 +62,21 @@ pub(crate) const FEATURE_ROWS: Limit = Limit {
     what: "the number of rows of a log of features",
     most: 10_000_000,
 };
+/// For a log whose features are mostly zero.
+pub(crate) const LOG_FEATURES: Limit = Limit {
+    what: "the number of features",
+    most: surestep_td::MAX_LOG_FEATURES,
+};
+/// For a `.npz` file, and for all its arrays together once they are unpacked.
+pub(crate) const ARCHIVE_BYTES: Limit = Limit {
+    what: "the size of an archive in bytes, packed or unpacked,",
+    most: 2_000_000_000,
+};
+/// For a `.npz` file.
+pub(crate) const ARCHIVE_ARRAYS: Limit = Limit {
+    what: "the number of arrays in an archive",
+    most: 1000,
+};
 /// For each series of a recording, and for its delays.
 pub(crate) const SAMPLES: Limit = Limit {
     what: "the number of samples",

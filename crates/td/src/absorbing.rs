@@ -53,13 +53,18 @@ impl Absorbing {
         if !is_entered || (0..states).any(|state| reached[state] && !can_end[state]) {
             return None;
         }
+        Some(Self::among(states, absorbs))
+    }
+
+    /// The states below `states` that `absorbs` picks.
+    pub(crate) fn among(states: usize, absorbs: impl Fn(usize) -> bool) -> Self {
         let mut others = 0..;
-        Some(Self {
+        Self {
             states: (0..states).filter(|&state| absorbs(state)).collect(),
             numbers: (0..states)
                 .map(|state| if absorbs(state) { None } else { others.next() })
                 .collect(),
-        })
+        }
     }
 
     /// The absorbing states, in increasing order.

@@ -19,8 +19,8 @@ pub use decision::{DecisionError, DecisionProcess, Policy};
 pub use error::Error;
 pub use evaluation::{Evaluation, EvaluationBuilder, Subject, Values};
 pub use log::{
-    Bounds, EmpiricalProcess, Episodes, Family, FeatureLog, Fold, Folds, MAX_LOG_ENTRIES,
-    MAX_LOG_FEATURES, MeanStability, NextFeatures, StateLog,
+    Bounds, EmpiricalProcess, EndStates, Episodes, Family, FeatureLog, Fold, Folds,
+    MAX_LOG_ENTRIES, MAX_LOG_FEATURES, MeanStability, NextFeatures, StateLog,
 };
 pub use method::{ErrorTarget, Td, TdProblem};
 pub use note::{Labels, Note};

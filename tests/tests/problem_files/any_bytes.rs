@@ -3,12 +3,13 @@
 use std::cell::Cell;
 use std::fs;
 
+use npyz::zip::CompressionMethod;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use crate::folder::{Folder, TABULAR, npy, problem, wav};
-use crate::{arrays, audio, faults, gaussian, logs, series, signals};
+use crate::{arrays, audio, faults, gaussian, log_archives, logs, series, signals};
 
 /// Pieces that mean something to one of the parsers.
 const PIECES: &[&str] = &[
@@ -166,6 +167,24 @@ fn logs() {
             "log.csv",
         );
     }
+}
+
+#[test]
+fn logs_of_observations_and_indices() {
+    let tiles = "{ family = 'tiles', tilings = 2, tiles = 3, low = [0], high = 9 }";
+    let tiled = log_archives::OBSERVED.replace("'observations'", tiles);
+    let tabular = log_archives::OBSERVED.replace("observations", "tabular");
+    for (settings, method, file) in [
+        (&tiled, CompressionMethod::Stored, "log.npz"),
+        (&tabular, CompressionMethod::Deflated, "log.npz"),
+        (&tiled, CompressionMethod::Stored, "problem.toml"),
+    ] {
+        let archive = log_archives::npz(method, &log_archives::minari());
+        survives(problem(settings).with("log.npz", archive), file);
+    }
+    let active = "[td]\nlog = 'log.csv'\nactive_columns = ['i*']\ndiscount = 0.5";
+    let rows = "i0,i1,step,reward,terminal,k\n0,2,0,1,0,1\n1,2,1,1,1,0\n0,3,0,1,0,0\n1,,1,2,1,1\n";
+    survives(problem(active).with("log.csv", rows), "log.csv");
 }
 
 #[test]

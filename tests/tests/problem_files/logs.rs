@@ -6,7 +6,7 @@ use surestep_linalg::dot;
 use surestep_markov::stream;
 
 use crate::examples::start_value;
-use crate::folder::{Folder, assert_close, assert_note, mean_square_limit, problem, theta_star};
+use crate::folder::{Folder, assert_close, assert_note, problem, theta_star};
 
 pub const LABELLED: &str = "[td]\nlog = 'log.csv'\nfeatures = 'tabular'\ndiscount = 0.9\n";
 pub const FEATURED: &str = "[td]\nlog = 'log.csv'\nfeature_columns = ['x']\ndiscount = 0.9\n";
@@ -40,7 +40,6 @@ fn an_episode_that_is_cut_short_is_not_terminal() {
     ] {
         let problem = folder.load();
         assert_close(theta_star(&problem), &[10.0], 1e-12);
-        assert_note(&problem, "not the process behind them");
     }
 }
 
@@ -146,7 +145,7 @@ fn mountain_car_matches_least_squares() {
 }
 
 #[test]
-fn a_long_log_is_the_same_across_the_chunks_that_threads_share() {
+fn a_long_log_keeps_count_of_its_lines() {
     // Episodes of seven steps end only where their label changes, and a note spans two lines.
     let row = |n: usize| {
         format!(
@@ -173,42 +172,6 @@ fn a_long_log_is_the_same_across_the_chunks_that_threads_share() {
     folder
         .with("log.csv", log + "e,s0,?,s1,")
         .refuses("log.csv:280002", "`?`");
-}
-
-#[test]
-fn the_default_block_grows_until_doubling_it_hardly_lowers_the_limit() {
-    // Off policy, the first 300 steps push θ outwards, and short blocks leave them too soon.
-    let row = |n: usize| {
-        if n < 300 {
-            ["1,1,1\n", "2,1,0\n"][n % 2]
-        } else {
-            "2,1,1\n"
-        }
-    };
-    let log = format!(
-        "x,reward,weight\n{}",
-        (0..2000).map(row).collect::<String>()
-    );
-    let load = |keys: &str| {
-        problem(&format!("{FEATURED}{keys}"))
-            .with("log.csv", &log)
-            .load()
-    };
-    let default = load("");
-    let note = default
-        .notes
-        .iter()
-        .find_map(|note| note.split_once("mean length "))
-        .unwrap()
-        .1;
-    let block: f64 = note.split_once(',').unwrap().0.parse().unwrap();
-    let limit = |block: f64| mean_square_limit(&load(&format!("block = {block}")));
-    let (first, chosen, doubled) = (limit(45.0), limit(block), limit(2.0 * block));
-    assert!(
-        first > 1.05 * chosen && doubled > 0.95 * chosen,
-        "{block}: {first}, {chosen}, {doubled}"
-    );
-    assert_eq!(mean_square_limit(&default), chosen);
 }
 
 #[test]

@@ -8,6 +8,8 @@ mod examples;
 mod faults;
 mod folder;
 mod gaussian;
+mod log_archives;
+mod log_columns;
 mod logs;
 mod manual;
 mod series;

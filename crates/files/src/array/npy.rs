@@ -1,6 +1,6 @@
 //! NumPy's `.npy` format.
 
-use std::io::{BufReader, Read};
+use std::io::{BufReader, Cursor, Read};
 
 use npyz::half::f16;
 use npyz::num_complex::Complex;
@@ -26,21 +26,9 @@ pub(crate) struct Npy {
 
 impl Npy {
     /// Refuses more entries than the `limit` from the header, before any is read.
-    pub fn read(mut bytes: impl Read, place: &Place, limit: Limit) -> Result<Self, Error> {
-        let broken = |error| place.error(damaged(error));
-        let mut head = Vec::new();
-        bytes
-            .by_ref()
-            .take(HEAD_BYTES)
-            .read_to_end(&mut head)
-            .map_err(broken)?;
-        if !has_plain_header(&head) {
-            let reason = "its header does not describe one array of numbers";
-            return Err(place.error(Cause::Npy(reason.to_owned())));
-        }
-        let file = NpyFile::new(BufReader::new(head.as_slice().chain(bytes))).map_err(broken)?;
-        let size = |&size: &u64| usize::try_from(size).unwrap_or(usize::MAX);
-        let shape: Vec<usize> = file.shape().iter().map(size).collect();
+    pub fn read(bytes: impl Read, place: &Place, limit: Limit) -> Result<Self, Error> {
+        let file = open(bytes, place)?;
+        let shape = shape_of(&file);
         // An empty axis must not hide the size of the others.
         let count = shape
             .iter()
@@ -66,6 +54,11 @@ impl Npy {
         })
     }
 
+    /// The shape alone, from the header.
+    pub fn shape(bytes: impl Read, place: &Place) -> Result<Vec<usize>, Error> {
+        Ok(shape_of(&open(bytes, place)?))
+    }
+
     /// Refuses complex numbers, and any outside the `domain`.
     pub fn check(&self, domain: Domain, place: &Place) -> Result<(), Error> {
         if self.imaginary.is_some() {
@@ -84,6 +77,26 @@ impl Npy {
         }
         Ok(())
     }
+}
+
+fn open<R: Read>(mut bytes: R, place: &Place) -> Result<NpyFile<impl Read + use<R>>, Error> {
+    let broken = |error| place.error(damaged(error));
+    let mut head = Vec::new();
+    bytes
+        .by_ref()
+        .take(HEAD_BYTES)
+        .read_to_end(&mut head)
+        .map_err(broken)?;
+    if !has_plain_header(&head) {
+        let reason = "its header does not describe one array of numbers";
+        return Err(place.error(Cause::Npy(reason.to_owned())));
+    }
+    NpyFile::new(BufReader::new(Cursor::new(head).chain(bytes))).map_err(broken)
+}
+
+fn shape_of(file: &NpyFile<impl Read>) -> Vec<usize> {
+    let size = |&size: &u64| usize::try_from(size).unwrap_or(usize::MAX);
+    file.shape().iter().map(size).collect()
 }
 
 /// The indices of the entry at `flat`, from the last axis to the first.

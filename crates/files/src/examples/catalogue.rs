@@ -42,6 +42,12 @@ pub(super) const EXAMPLES: &[Example] = &[
         licence: GYMNASIUM,
     },
     Example {
+        name: "mountain-car-tiles",
+        summary: "TD(0) with tile coding, on a log of 200 episodes of MountainCar",
+        credit: "simulated with Gymnasium 1.4.0, MountainCar-v0",
+        licence: GYMNASIUM,
+    },
+    Example {
         name: "boyan",
         summary: "Boyan's chain, whose four features represent the values exactly",
         credit: "Boyan, \"Technical update: least-squares temporal difference learning\" (2002)",

@@ -158,6 +158,26 @@ impl Table {
         kept.map(|index| columns[index]).collect()
     }
 
+    /// Marks as used the row numbers that R leaves when a file is read and saved again: a column `X`
+    /// or `...1` that stands before the column `before`, if given, and counts from 1.
+    pub fn take_row_numbers(&mut self, before: Option<Column>) {
+        let is_candidate = |&column: &Column| {
+            matches!(self.header.name(column), "X" | "...1")
+                && before.is_none_or(|before| column < before)
+        };
+        let mut columns: Vec<Column> = self.header.unused().filter(is_candidate).collect();
+        if !columns.is_empty() {
+            let mut number = 0.0;
+            self.preview(|row| {
+                number += 1.0;
+                columns.retain(|&column| row.try_number(column) == Some(number));
+            });
+        }
+        for column in columns {
+            self.header.take(column);
+        }
+    }
+
     /// The next row of data. Read on to the end, where the checks of the whole table are made.
     pub fn next_row(&mut self) -> Result<Option<Row<'_>>, Error> {
         let width = self.header.names.len();

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use surestep_sa::FeatureTable;
 use surestep_td::Subject;
 
+use super::patterns::named_columns;
 use super::section::Section;
 use crate::array::{Array, Shape};
 use crate::domain::Domain;
@@ -16,14 +17,12 @@ use crate::keys::Value;
 use crate::labels::Labels;
 use crate::limits;
 use crate::quote::Quoted;
-use crate::table::{Column, Header, Table, Text};
+use crate::table::{Header, Text};
 
 #[derive(Debug, thiserror::Error)]
 enum Cause {
     #[error("the table has no column of features beside `state`")]
     NoFeatureColumns,
-    #[error("`feature_columns` lists the column {0} twice")]
-    ListedTwice(Quoted),
     #[error("state {state} is given twice, here and on line {first}")]
     RepeatedState { state: Quoted, first: u64 },
     #[error("state {state} has no row of features in {features}")]
@@ -202,10 +201,10 @@ impl Rows {
             .actions
             .map(|_| table.header.require("action"))
             .transpose()?;
+        table.take_row_numbers(Some(state_column));
         let columns = match &section.keys.feature_columns {
-            Some(names) => named_columns(&mut table.header, names)?,
+            Some(names) => named_columns(&mut table.header, names, |_| false)?,
             None => {
-                skip_row_numbers(&mut table, state_column);
                 let columns = table.numeric_columns();
                 columns
                     .iter()
@@ -312,7 +311,7 @@ fn choose_columns(
     };
     if let Some(listed) = listed {
         let mut header = Header::new(names, array.file_place());
-        let columns = named_columns(&mut header, listed)?;
+        let columns = named_columns(&mut header, listed, |_| false)?;
         return Ok(columns
             .iter()
             .map(|&column| (header.name(column).to_owned(), column.index()))
@@ -335,38 +334,4 @@ fn choose_columns(
             .error(Cause::LabelsAsFeature(Quoted::new(&names[0]))));
     }
     Ok((names, (0..width).collect()))
-}
-
-/// Sets aside the row numbers that R adds to a table that it has read and saved again: a column
-/// named `X` or `...1` that holds 1, 2, … and stands before `state`.
-fn skip_row_numbers(table: &mut Table, state: Column) {
-    let header = &table.header;
-    let is_named_so =
-        |column: &Column| *column < state && matches!(header.name(*column), "X" | "...1");
-    let mut candidates: Vec<Column> = header.unused().filter(is_named_so).collect();
-    let mut count = 0.0;
-    table.preview(|row| {
-        count += 1.0;
-        candidates.retain(|&column| row.try_number(column) == Some(count));
-    });
-    candidates
-        .into_iter()
-        .for_each(|column| _ = table.header.take(column));
-}
-
-/// The columns that `feature_columns` lists, each once.
-pub(super) fn named_columns(
-    header: &mut Header,
-    names: &[impl AsRef<str>],
-) -> Result<Vec<Column>, Error> {
-    limits::DIMENSION.check(names.len(), || header.place.clone())?;
-    let mut columns = Vec::new();
-    for name in names.iter().map(AsRef::as_ref) {
-        let column = header.require(name)?;
-        if columns.contains(&column) {
-            return Err(header.place.error(Cause::ListedTwice(Quoted::new(name))));
-        }
-        columns.push(column);
-    }
-    Ok(columns)
 }

@@ -5,12 +5,13 @@ use surestep_markov::GaussianAutoregression;
 use surestep_problem::Problem;
 use surestep_td::{Function, Reward};
 
-use super::keys::{Family, FamilyName, RewardTerms};
+use super::families;
+use super::keys::RewardTerms;
 use super::section::{Section, assemble};
 use crate::array::{Array, Shape};
 use crate::domain::Domain;
 use crate::error::Error;
-use crate::keys::{Document, Key, Value, given};
+use crate::keys::{Document, Key, Value};
 use crate::labels::Labels;
 use crate::limits;
 
@@ -19,7 +20,7 @@ pub(super) fn load(section: &Section<'_>, ar: &Key<Value>) -> Result<Problem, Er
     document.forbid(&keys.feature_columns, "to a table of features or a log")?;
     let kernel = read_kernel(document, ar, &keys.variance)?;
     let size = kernel.dimension();
-    let features = read_features(section, size)?;
+    let features = families::of_gaussian_state(section, size)?;
     let reward = read_reward(section, section.require("reward", &keys.reward)?, size)?;
     let start = keys
         .start
@@ -89,100 +90,6 @@ fn read_square(document: &Document, key: &Key<Value>, size: usize) -> Result<Mat
     } else {
         Err(array.wrong_shape(format!("[{size}, {size}], or be one number")))
     }
-}
-
-/// One family, or a list of them. A function that two share, such as the constant, counts once.
-fn read_features(section: &Section<'_>, size: usize) -> Result<Vec<Function>, Error> {
-    let document = section.document;
-    let mut features = Vec::new();
-    for key in section.require("features", &section.keys.features)?.items() {
-        let Value::Table(family) = &key.value else {
-            return Err(document.wrong(
-                key,
-                "a family, such as { family = \"polynomial\", degree = 2 }",
-            ));
-        };
-        for function in read_family(section, key.at(), family, size)? {
-            if !features.contains(&function) {
-                features.push(function);
-            }
-        }
-        limits::FUNCTIONS.check(features.len(), || document.place(key))?;
-    }
-    Ok(features)
-}
-
-fn read_family(
-    section: &Section<'_>,
-    table: Key<()>,
-    keys: &Family,
-    size: usize,
-) -> Result<Vec<Function>, Error> {
-    let document = section.document;
-    let owners = [
-        (
-            given(&keys.degree),
-            FamilyName::Polynomial,
-            "to the family `polynomial`",
-        ),
-        (
-            given(&keys.order),
-            FamilyName::Fourier,
-            "to the family `fourier`",
-        ),
-        (
-            given(&keys.frequency),
-            FamilyName::Fourier,
-            "to the family `fourier`",
-        ),
-        (
-            given(&keys.centres),
-            FamilyName::Radial,
-            "to the family `radial`",
-        ),
-        (
-            given(&keys.width),
-            FamilyName::Radial,
-            "to the family `radial`",
-        ),
-        (
-            given(&keys.exponents),
-            FamilyName::Power,
-            "to the family `power`",
-        ),
-    ];
-    for (key, _, when) in owners.iter().filter(|owner| owner.1 != *keys.family) {
-        document.forbid(key, when)?;
-    }
-    let functions = match *keys.family {
-        FamilyName::Polynomial => {
-            let degree = document.require(&table, "degree", &keys.degree)?.0;
-            Function::polynomial(size, u32::try_from(degree).unwrap_or(u32::MAX))
-        }
-        FamilyName::Fourier => {
-            let order = document.require(&table, "order", &keys.order)?.0;
-            Function::fourier(
-                size,
-                order,
-                keys.frequency.as_ref().map_or(1.0, |frequency| frequency.0),
-            )
-        }
-        FamilyName::Radial => {
-            let centres = document.require(&table, "centres", &keys.centres)?;
-            let centres = Array::read(document, centres, Domain::FINITE, Shape::Any)?;
-            let count = centres.entries.len() / size;
-            if count == 0 || centres.shape != [count, size] && !(size == 1 && centres.is_vector()) {
-                return Err(centres.wrong_shape(format!("[count, {size}]")));
-            }
-            let centres: Vec<_> = centres.entries.chunks(size).map(<[f64]>::to_vec).collect();
-            Function::radial(&centres, document.require(&table, "width", &keys.width)?.0)
-        }
-        FamilyName::Power => {
-            let exponents = document.require(&table, "exponents", &keys.exponents)?;
-            Function::power_growth(size, &Array::vector(document, exponents, None)?)
-        }
-    };
-    functions.map_err(|error| explain(section, error, table))
 }
 
 fn read_reward(

@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 use serde::Deserialize;
 
+use super::log_keys::{Columns, End};
 use crate::keys::{BlockLength, Count, Finite, Key, Positive, Probability, Unit, Value, Whole};
 use crate::start::Start;
 
@@ -14,6 +15,9 @@ pub(crate) struct Keys {
     pub ar: Option<Key<Value>>,
     pub features: Option<Key<Value<Family>>>,
     pub feature_columns: Option<Key<Vec<String>>>,
+    pub active_columns: Option<Key<Vec<String>>>,
+    pub columns: Option<Key<Columns>>,
+    pub episode_ends: Option<Key<End>>,
     pub discount: Key<Unit>,
     pub start: Option<Start>,
     pub lambda: Option<Key<Unit>>,
@@ -49,6 +53,10 @@ pub(crate) struct Family {
     pub centres: Option<Key<Value>>,
     pub width: Option<Key<Positive>>,
     pub exponents: Option<Key<Value>>,
+    pub tilings: Option<Key<Count>>,
+    pub tiles: Option<Key<Count>>,
+    pub low: Option<Key<Value>>,
+    pub high: Option<Key<Value>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -58,6 +66,7 @@ pub(crate) enum FamilyName {
     Fourier,
     Radial,
     Power,
+    Tiles,
 }
 
 /// The reward `constant + linearᵀx + xᵀ·quadratic·x + scale·Σ|x_i|^exponent` of a Gaussian state.

@@ -1,16 +1,17 @@
 //! The `[td]` section: a model with finitely many states, a log, or a Gaussian autoregression.
 
-mod feature_log;
+mod families;
 mod features;
 mod gaussian;
 mod keys;
 mod log;
+mod log_keys;
 mod model;
 mod model_array;
 mod model_table;
+mod patterns;
 mod policy;
 mod section;
-mod state_log;
 mod transitions;
 
 use surestep_problem::Problem;
@@ -50,17 +51,15 @@ pub(crate) fn load(
     if keys.policy.is_none() && section.values() == Values::Actions {
         document.forbid(&keys.values, "with `policy`")?;
     }
-    let is_feature_log = keys.log.is_some() && keys.features.is_none();
-    if !is_feature_log {
-        document.forbid(
-            &keys.block,
-            "to a log with `feature_columns` and no `features`",
-        )?;
+    if keys.log.is_none() {
+        document.forbid(&keys.block, "to a log of features or observations")?;
+        document.forbid(&keys.active_columns, "to a log")?;
+        document.forbid(&keys.columns, "to a log")?;
+        document.forbid(&keys.episode_ends, "to a log")?;
     }
     match (&keys.transitions, &keys.log, &keys.ar) {
         (Some(transitions), None, None) => transitions::load(&section, transitions),
-        (None, Some(log), None) if is_feature_log => feature_log::load(&section, log),
-        (None, Some(log), None) => state_log::load(&section, log),
+        (None, Some(log), None) => log::load(&section, log),
         (None, None, Some(ar)) => gaussian::load(&section, ar),
         _ => {
             let choices = [

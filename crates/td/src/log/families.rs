@@ -3,14 +3,15 @@
 use std::f64::consts::PI;
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use surestep_sa::{FeatureTable, MAX_DENSE_DIMENSION};
 
 use super::bounds::{Bounds, Scaling};
 use super::episodes::Episodes;
-use super::rows::{Entries, MAX_LOG_ENTRIES, RowStore};
+use super::rows::{Entries, MAX_LOG_ENTRIES, MAX_LOG_FEATURES, RowStore};
 use super::tiles::TileCoder;
 use crate::continuous::Function;
-use crate::error::{Error, check_limit, check_size};
+use crate::error::{Error, check, check_limit, check_size};
 
 /// A way to turn an observation `x` into features. `u` is `x` scaled to `[0, 1]` by the `bounds`.
 #[derive(Clone, Debug, PartialEq)]
@@ -36,6 +37,10 @@ pub enum Family {
         /// What scales `x` to `u`.
         bounds: Bounds,
     },
+    /// Each coordinate of `x` is the index of a feature that is 1, or is negative to name none.
+    /// The features run from 0 to the largest index. If those are more than 4,096, as with hashed
+    /// tiles, only the ones that occur are kept.
+    Indices,
     /// Functions of `x`, such as those of [`Function::radial`] and [`Function::polynomial`].
     Functions(Vec<Function>),
 }
@@ -95,6 +100,20 @@ impl Family {
                     }),
                 }
             }
+            Family::Indices => {
+                let kept = kept_indices(observations)?;
+                Encoder {
+                    labels: kept.iter().map(u64::to_string).collect(),
+                    encode: Box::new(move |x, first, out| {
+                        let mut active: Vec<u64> = indices(x).collect();
+                        active.sort_unstable();
+                        active.dedup();
+                        for index in active {
+                            out.push(first + kept.partition_point(|&one| one < index), 1.0);
+                        }
+                    }),
+                }
+            }
             Family::Functions(functions) => {
                 check_entries(functions.len())?;
                 for function in functions {
@@ -111,6 +130,29 @@ impl Family {
             }
         })
     }
+}
+
+fn indices(observation: &[f64]) -> impl Iterator<Item = u64> {
+    (observation.iter().filter(|&&x| x >= 0.0)).map(|&x| x as u64)
+}
+
+/// The indices that become features, in ascending order.
+fn kept_indices(observations: &FeatureTable) -> Result<Vec<u64>, Error> {
+    let mut found = HashSet::default();
+    for row in 0..observations.rows() {
+        let observation = observations.row(row).to_vec(observations.dimension());
+        for &x in &observation {
+            check("the index of a feature", x, "whole", x.fract() == 0.0)?;
+        }
+        found.extend(indices(&observation));
+        check_limit("the number of features", found.len(), MAX_LOG_FEATURES)?;
+    }
+    let mut kept: Vec<u64> = found.into_iter().collect();
+    kept.sort_unstable();
+    Ok(match kept.last() {
+        Some(&last) if last < MAX_DENSE_DIMENSION as u64 => (0..=last).collect(),
+        _ => kept,
+    })
 }
 
 /// Every vector of `size` entries in `0…order`, the last entry varying fastest.

@@ -151,6 +151,15 @@ impl FeatureLog {
         self.close();
     }
 
+    /// Ends the current episode, if one is open, and makes its last row terminal.
+    pub fn terminate(&mut self) {
+        if let Some(last) = (self.data.last_mut()).filter(|_| self.expected != Expected::Nothing) {
+            last.next_row = None;
+        }
+        self.expected = Expected::Nothing;
+        self.close();
+    }
+
     /// The episodes of the log, the last cut short unless it was terminal.
     pub fn finish(mut self) -> Result<Episodes, Error> {
         self.close();

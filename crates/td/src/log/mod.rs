@@ -1,6 +1,7 @@
 //! TD on logged transitions: of named states, of features, or of observations that become features.
 
 mod bounds;
+mod end_states;
 mod episodes;
 mod families;
 mod features;
@@ -13,6 +14,7 @@ mod states;
 mod tiles;
 
 pub use bounds::Bounds;
+pub use end_states::EndStates;
 pub use episodes::{Episodes, MeanStability};
 pub use families::Family;
 pub use features::{FeatureLog, NextFeatures};

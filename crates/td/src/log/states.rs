@@ -5,9 +5,11 @@ use rand::RngExt;
 use rand_distr::Gamma;
 use surestep_markov::{Distribution, FiniteChain, Rng};
 
+use super::end_states::EndStates;
 use super::outcomes::{Outcomes, weight_bin};
 use crate::error::{Error, check, check_outcome};
-use crate::{Next, Note, RewardProcess, Transition};
+use crate::note::Note;
+use crate::process::{Next, RewardProcess, Transition};
 
 /// Rows are counted this many at a time.
 const BATCH: usize = 128;
@@ -88,12 +90,19 @@ pub struct StateLog {
     /// By id: the episodes that began there, or `None` if no row has left it yet.
     starts: Vec<Option<u64>>,
     open: Option<OpenRow>,
+    end_states: EndStates,
     rows: usize,
     cuts: u64,
     jumps: u64,
 }
 
 impl StateLog {
+    /// Takes the `end_states` to end episodes. They are left out of the process.
+    #[must_use]
+    pub fn with_end_states(self, end_states: EndStates) -> Self {
+        Self { end_states, ..self }
+    }
+
     /// Adds the next row. States are numbered by the caller, from 0 and without large gaps.
     ///
     /// If the row does not start where the last one ended, that one's episode was cut short.
@@ -161,6 +170,11 @@ impl StateLog {
         self.close(Next::Cut);
     }
 
+    /// Ends the current episode, if one is open, and makes its last row terminal.
+    pub fn terminate(&mut self) {
+        self.close(|_| Next::Terminal);
+    }
+
     #[inline(always)]
     fn close(&mut self, next: fn(usize) -> Next) {
         if let Some(OpenRow {
@@ -207,66 +221,63 @@ impl StateLog {
     pub fn finish(mut self) -> Result<EmpiricalProcess, Error> {
         self.close(Next::Cut);
         self.count_waiting();
-        let Self {
-            places,
-            outcomes,
-            mut ids,
-            starts,
-            rows,
-            cuts,
-            jumps,
-            ..
-        } = self;
-        let beginnings: Vec<f64> = ids
-            .iter()
-            .map(|&id| starts[id].unwrap_or(0) as f64)
-            .collect();
-        let mut numbers = vec![None; starts.len()];
-        ids.iter()
-            .enumerate()
-            .for_each(|(number, &id)| numbers[id] = Some(number));
+        let mut counted = self.take_transitions();
+        if counted.is_empty() {
+            return Err(Error::NoTransitions);
+        }
+        let began = |&id: &usize| self.starts[id].unwrap_or(0) as f64;
+        let beginnings: Vec<f64> = self.ids.iter().map(began).collect();
+        let ends = self.end_states.find(&counted, &beginnings);
+        counted.retain_mut(|step| ends.transition(*step).map(|kept| *step = kept).is_some());
+        let ids: Vec<usize> = ends.others().map(|state| self.ids[state]).collect();
+        let absorbing: Vec<usize> = ends.states().iter().map(|&state| self.ids[state]).collect();
+        let beginnings: Vec<f64> = ids.iter().map(began).collect();
+
+        let start = Distribution::from_dense(&beginnings)?;
+        let mut process = fit(ids.len(), counted.clone(), start)?;
+        // With absorbing states, most of what seemed to be cuts and jumps are ends.
+        if absorbing.is_empty() {
+            let notes = &mut process.notes;
+            notes.extend((self.cuts > 0).then_some(Note::CutEpisodes(self.cuts)));
+            notes.extend((self.jumps > 0).then_some(Note::Jumps(self.jumps)));
+        }
+        Ok(EmpiricalProcess {
+            process,
+            ids,
+            absorbing,
+            counted,
+            beginnings,
+            given_start: None,
+            rows: self.rows,
+        })
+    }
+
+    /// The transitions, with numbers of rows for probabilities, and with each state numbered by its
+    /// place in `ids`. The states that are never left are added there.
+    fn take_transitions(&mut self) -> Vec<Transition> {
+        let mut numbers = vec![None; self.starts.len()];
+        for (number, &id) in self.ids.iter().enumerate() {
+            numbers[id] = Some(number);
+        }
         let mut renumber = |id: usize| {
             *numbers[id].get_or_insert_with(|| {
-                ids.push(id);
-                ids.len() - 1
+                self.ids.push(id);
+                self.ids.len() - 1
             })
         };
-        let mut places: Vec<(Key, usize)> = places.into_iter().collect();
+        let outcomes = std::mem::take(&mut self.outcomes);
+        let mut places = Vec::from_iter(std::mem::take(&mut self.places));
         places.sort_unstable();
         let mut counted = Vec::with_capacity(outcomes.len());
-        for (key, outcomes) in places
-            .into_iter()
-            .map(|(key, place)| (key, &outcomes[place]))
-        {
-            let ((from, to), weight) = (key.ends(&mut renumber), outcomes.weight());
-            counted.extend(outcomes.summary().map(|outcome| Transition {
+        for (key, place) in places {
+            let (from, to) = key.ends(&mut renumber);
+            let weight = outcomes[place].weight();
+            counted.extend(outcomes[place].summary().map(|outcome| Transition {
                 weight,
                 ..Transition::new(from, to, outcome.rows, outcome.reward)
             }));
         }
-        drop(outcomes);
-        if counted.is_empty() {
-            return Err(Error::NoTransitions);
-        }
-        let mut process = fit(
-            ids.len(),
-            counted.clone(),
-            Distribution::from_dense(&beginnings)?,
-        )?;
-        process
-            .notes
-            .extend((cuts > 0).then_some(Note::CutEpisodes(cuts)));
-        process
-            .notes
-            .extend((jumps > 0).then_some(Note::Jumps(jumps)));
-        Ok(EmpiricalProcess {
-            process,
-            ids,
-            counted,
-            beginnings,
-            given_start: None,
-            rows,
-        })
+        counted
     }
 }
 
@@ -294,6 +305,7 @@ fn fit(
 pub struct EmpiricalProcess {
     process: RewardProcess,
     ids: Vec<usize>,
+    absorbing: Vec<usize>,
     /// The transitions, with numbers of rows for probabilities.
     counted: Vec<Transition>,
     /// The number of episodes that began in each state.
@@ -312,6 +324,11 @@ impl EmpiricalProcess {
     /// The caller's id of each state of the process.
     pub fn ids(&self) -> &[usize] {
         &self.ids
+    }
+
+    /// The caller's id of each state that was taken to end episodes.
+    pub fn absorbing(&self) -> &[usize] {
+        &self.absorbing
     }
 
     /// The number of rows in the log.

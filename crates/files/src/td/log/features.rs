@@ -1,0 +1,249 @@
+//! A log of features, or of observations from which features are computed.
+
+use std::collections::HashMap;
+
+use surestep_problem::Problem;
+use surestep_sa::FeatureLayout;
+use surestep_td::{Episodes, Family, FeatureLog, NextFeatures};
+
+use super::names::{NEXT_STATE, REWARD, STATE, is_reserved, take_given};
+use super::record::{Log, Record};
+use super::steps::Steps;
+use crate::domain::Domain;
+use crate::error::Error;
+use crate::keys::{Key, given};
+use crate::labels::Labels;
+use crate::limits;
+use crate::table::{Column, Header, plain};
+use crate::td::families;
+use crate::td::log_keys::{Columns, End};
+use crate::td::patterns::{is_listed_in, named_columns};
+use crate::td::section::Section;
+
+/// An index of `active_columns`. Libraries pad a short list with −1.
+const INDEX: Domain = Domain::new(
+    "the index of a feature, which is a whole number from 0 on",
+    |x| x.fract() == 0.0 && (-1.0..1e15).contains(&x),
+);
+
+/// What the numbers in a row of the log are.
+#[derive(Clone, Copy, PartialEq)]
+enum Meaning {
+    Features,
+    /// Observations, which the families of `features` turn into features.
+    Observations,
+    /// The indices of the features that are 1.
+    Indices,
+}
+
+/// Where the keys say that a log's features are.
+pub(super) struct Layout<'a> {
+    meaning: Meaning,
+    /// Names and patterns. Without any, the observations stand where states would.
+    listed: Option<&'a Key<Vec<String>>>,
+}
+
+impl<'a> Layout<'a> {
+    /// `None` for a log of labelled states.
+    pub fn of(section: &Section<'a>) -> Result<Option<Self>, Error> {
+        let Section { document, keys, .. } = *section;
+        let listed = keys.feature_columns.as_ref();
+        let (meaning, listed) = match (&keys.features, listed, &keys.active_columns) {
+            (Some(features), _, _) if !families::are_families(features) => return Ok(None),
+            (Some(_), _, None) => (Meaning::Observations, listed),
+            (None, Some(_), None) => (Meaning::Features, listed),
+            (None, None, Some(active)) => (Meaning::Indices, Some(active)),
+            _ => {
+                let choices = [
+                    ("features", given(&keys.features)),
+                    ("feature_columns", given(&keys.feature_columns)),
+                    ("active_columns", given(&keys.active_columns)),
+                ];
+                return Err(document.not_exactly_one(keys, &choices));
+            }
+        };
+        match listed {
+            Some(names) if names.is_empty() => Err(document.wrong(names, "a list of names")),
+            _ => Ok(Some(Self { meaning, listed })),
+        }
+    }
+
+    /// How many columns a row lacks to be the header. A few names are enough to tell.
+    pub fn lacking(&self, header: &Header, columns: &Columns) -> usize {
+        let names = self.listed.iter().flat_map(|names| names.iter().take(8));
+        let absent = names.filter(|name| !is_listed_in(name, header));
+        absent.count() + usize::from(!REWARD.is_in(header, columns))
+    }
+
+    /// The columns of a row's own numbers, and those of the next ones if it has them.
+    fn find(&self, header: &mut Header, columns: &Columns) -> Result<[Vec<Column>; 2], Error> {
+        let own = match self.listed {
+            Some(names) => named_columns(header, names, is_reserved)?,
+            None => observation_columns(header, columns)?,
+        };
+        let mut next = next_columns(header, &own)?;
+        let is_state =
+            |&column: &Column| columns.state.is_some() || STATE.is_spelt(header.name(column));
+        if own.len() == 1 && (columns.next_state.is_some() || next.is_empty() && is_state(&own[0]))
+        {
+            next = Vec::from_iter(NEXT_STATE.find(header, columns)?);
+        }
+        Ok([own, next])
+    }
+}
+
+pub(super) fn load(
+    section: &Section<'_>,
+    layout: &Layout<'_>,
+    log: &mut dyn Log,
+    columns: &Columns,
+) -> Result<Problem, Error> {
+    let Section { document, keys, .. } = *section;
+    document.forbid(&keys.start, "where states have labels")?;
+    take_given(log.header(), columns)?;
+    log.skip_row_numbers();
+    let [own, next] = layout.find(log.header(), columns)?;
+    let given_end = keys.episode_ends.as_deref().copied();
+    let mut steps = Steps::find(log, columns, given_end, !next.is_empty())?;
+    let mut names = Vec::new();
+    for &column in &own {
+        names.extend(log.coordinates(column)?);
+    }
+    let families = match layout.meaning {
+        Meaning::Features => Vec::new(),
+        Meaning::Observations => families::of_observations(section, names.len())?,
+        Meaning::Indices => vec![Family::Indices],
+    };
+    let reader = Reader {
+        own,
+        next,
+        meaning: layout.meaning,
+    };
+    let mut episodes = reader.read(log, &mut steps, names.len())?;
+    let explain = |error, place| section.explain(error, &Labels::default(), place);
+    if !matches!(families[..], [] | [Family::Observations]) {
+        let place = keys.features.as_ref().map(|key| document.place(key));
+        (episodes, names) = (episodes.with_features(&families, &names))
+            .map_err(|error| explain(error, place.unwrap_or_else(|| steps.file())))?;
+    }
+    if !matches!(episodes.features().layout(), FeatureLayout::Sparse { .. }) {
+        limits::DIMENSION.check(names.len(), || steps.file())?;
+    }
+    let td = section.td(names.len())?;
+    (td.check_log(&episodes)).map_err(|error| explain(error, steps.file()))?;
+    Ok(Problem::from_feature_log(td, episodes)
+        .with_block(keys.block.as_ref().map(|block| block.0))
+        .described(names, Vec::from_iter(steps.note())))
+}
+
+struct Reader {
+    own: Vec<Column>,
+    next: Vec<Column>,
+    meaning: Meaning,
+}
+
+impl Reader {
+    fn read(&self, log: &mut dyn Log, steps: &mut Steps, width: usize) -> Result<Episodes, Error> {
+        let file = steps.file();
+        let mut built = FeatureLog::new(width).map_err(|error| file.error(error))?;
+        let mut own = Vec::new();
+        let mut ahead = Vec::new();
+        let mut rows = 0;
+        log.read(&mut |record| {
+            let step = steps.read(record)?;
+            rows += 1;
+            limits::FEATURE_ROWS.check(rows, || record.place())?;
+            self.numbers(record, &self.own, &mut own)?;
+            let next = if step.after == Some(End::Terminal) {
+                NextFeatures::Terminal
+            } else if self.next.iter().all(|&column| record.is_missing(column)) {
+                NextFeatures::NextRow
+            } else {
+                self.numbers(record, &self.next, &mut ahead)?;
+                NextFeatures::Given(&ahead)
+            };
+            end(&mut built, step.before);
+            (built.push(&own, step.reward, next, step.weight))
+                .map_err(|error| record.place().error(error))?;
+            end(&mut built, step.after);
+            Ok(())
+        })?;
+        end(&mut built, steps.finish()?);
+        built.finish().map_err(|error| file.error(error))
+    }
+
+    fn numbers(
+        &self,
+        record: &dyn Record,
+        columns: &[Column],
+        out: &mut Vec<f64>,
+    ) -> Result<(), Error> {
+        out.clear();
+        for &column in columns {
+            match self.meaning {
+                Meaning::Indices if record.is_missing(column) => out.push(-1.0),
+                Meaning::Indices => record.append(column, INDEX, out)?,
+                _ => record.append(column, Domain::FEATURE, out)?,
+            }
+        }
+        Ok(())
+    }
+}
+
+fn end(log: &mut FeatureLog, end: Option<End>) {
+    match end {
+        Some(End::Terminal) => log.terminate(),
+        Some(End::Truncated) => log.end_episode(),
+        None => {}
+    }
+}
+
+/// The column where states would stand, or else those such as `obs_0` and `obs_1`.
+fn observation_columns(header: &mut Header, columns: &Columns) -> Result<Vec<Column>, Error> {
+    if let Some(column) = STATE.find(header, columns)? {
+        return Ok(vec![column]);
+    }
+    let is_coordinate = |&column: &Column| {
+        let is_index = |c: char| c.is_ascii_digit() || "[]./".contains(c);
+        STATE.is_spelt(header.name(column).trim_end_matches(is_index))
+    };
+    let found: Vec<Column> = header.unused().filter(is_coordinate).collect();
+    if found.is_empty() {
+        return Err(header.place.error(NoObservations));
+    }
+    Ok(found.into_iter().map(|one| header.take(one)).collect())
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("nothing is called `observations`; list the observation's names in `feature_columns`")]
+struct NoObservations;
+
+/// The columns `next_…`, `…_next` or `new_…`: one for each of the row's `own`, or none.
+fn next_columns(header: &mut Header, own: &[Column]) -> Result<Vec<Column>, Error> {
+    let mut unused = HashMap::new();
+    for column in header.unused() {
+        let entry = unused.entry(plain(header.name(column)));
+        entry.and_modify(|one| *one = None).or_insert(Some(column));
+    }
+    for (before, after) in [("next_", ""), ("", "_next"), ("new_", "")] {
+        let spelt = |&column: &Column| format!("{before}{}{after}", header.name(column));
+        let names: Vec<String> = own.iter().map(spelt).collect();
+        let present = names
+            .iter()
+            .filter(|name| unused.contains_key(&plain(name)))
+            .count();
+        // Alone, `new_cases` beside `cases` is more likely another quantity.
+        let is_meant = match before {
+            "new_" => present == names.len() && plain(&names[0]).starts_with("newobs"),
+            _ => present > 0,
+        };
+        if is_meant {
+            let find = |name: &String| match unused.get(&plain(name)) {
+                Some(&Some(column)) => Ok(header.take(column)),
+                _ => header.require(name),
+            };
+            return names.iter().map(find).collect();
+        }
+    }
+    Ok(Vec::new())
+}

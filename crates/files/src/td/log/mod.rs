@@ -1,0 +1,40 @@
+//! The key `log`: transitions in a table or a `.npz` archive, between states or rows of features.
+
+mod archive;
+mod features;
+mod lookalikes;
+mod marks;
+mod names;
+mod record;
+mod states;
+mod steps;
+
+use surestep_problem::Problem;
+
+use self::archive::Archive;
+use self::record::Log;
+use super::section::Section;
+use crate::error::Error;
+use crate::input::Format;
+use crate::keys::{Key, Value};
+use crate::table::{Header, Text};
+
+pub(super) fn load(section: &Section<'_>, file: &Key<Value>) -> Result<Problem, Error> {
+    let Section { document, keys, .. } = *section;
+    let columns = keys.columns.as_deref().cloned().unwrap_or_default();
+    let layout = features::Layout::of(section)?;
+    let lacking = |header: &Header| match &layout {
+        Some(layout) => layout.lacking(header, &columns),
+        None => states::lacking(header, &columns),
+    };
+    let input = document.open(file)?;
+    let mut log: Box<dyn Log> = match input.format {
+        Format::Text => Box::new(Text::new(input)?.with_header(lacking)?),
+        Format::Npz => Box::new(Archive::open(input, &columns)?),
+        _ => return Err(input.wrong_format("a table or a .npz archive")),
+    };
+    match &layout {
+        Some(layout) => features::load(section, layout, log.as_mut(), &columns),
+        None => states::load(section, log.as_mut(), &columns),
+    }
+}

@@ -1,0 +1,104 @@
+//! What the readers of logs need of a file, whether it is a table or an archive.
+
+use std::borrow::Cow;
+
+use crate::domain::Domain;
+use crate::error::{Error, Place};
+use crate::table::{Column, Header, Row, Table};
+
+/// One row of a log.
+pub(super) trait Record {
+    fn place(&self) -> Place;
+    fn is_missing(&self, column: Column) -> bool;
+    fn label(&self, column: Column) -> Result<Cow<'_, str>, Error>;
+    fn number(&self, column: Column, domain: Domain) -> Result<f64, Error>;
+    fn flag(&self, column: Column) -> Result<bool, Error>;
+
+    /// Appends the numbers of a column: one of a table, or a row of an array. A flag is 0 or 1.
+    fn append(&self, column: Column, domain: Domain, out: &mut Vec<f64>) -> Result<(), Error>;
+
+    /// The number or flag in a column that may hold anything. Looking has no effect on the reading.
+    fn peek(&self, column: Column) -> Option<f64>;
+}
+
+/// A file of records.
+pub(super) trait Log {
+    fn header(&mut self) -> &mut Header;
+
+    /// A name for each of the numbers that [`Record::append`] gives for a column.
+    fn coordinates(&self, column: Column) -> Result<Vec<String>, Error>;
+
+    /// Marks a column of row numbers as used, so that no pattern takes it for a feature.
+    fn skip_row_numbers(&mut self) {}
+
+    /// Shows the first rows, and leaves them to be read again.
+    fn preview(&self, visit: &mut dyn FnMut(&dyn Record));
+
+    fn read(
+        &mut self,
+        visit: &mut dyn FnMut(&dyn Record) -> Result<(), Error>,
+    ) -> Result<(), Error>;
+}
+
+impl Record for Row<'_> {
+    fn place(&self) -> Place {
+        Row::place(self)
+    }
+
+    fn is_missing(&self, column: Column) -> bool {
+        Row::is_missing(self, column)
+    }
+
+    fn label(&self, column: Column) -> Result<Cow<'_, str>, Error> {
+        Row::label(self, column).map(Cow::Borrowed)
+    }
+
+    fn number(&self, column: Column, domain: Domain) -> Result<f64, Error> {
+        Row::number(self, column, domain)
+    }
+
+    fn flag(&self, column: Column) -> Result<bool, Error> {
+        Row::flag(self, Some(column))
+    }
+
+    fn append(&self, column: Column, domain: Domain, out: &mut Vec<f64>) -> Result<(), Error> {
+        let number = domain.check(self.feature(column)?);
+        out.push(number.map_err(|expected| self.wrong(column, expected))?);
+        Ok(())
+    }
+
+    fn peek(&self, column: Column) -> Option<f64> {
+        let text = self.text(column);
+        let number = text.parse().or_else(|_| text.replace(',', ".").parse());
+        let flag = || Row::flag(self, Some(column)).ok().map(f64::from);
+        number.ok().or_else(flag)
+    }
+}
+
+impl Log for Table {
+    fn header(&mut self) -> &mut Header {
+        &mut self.header
+    }
+
+    fn coordinates(&self, column: Column) -> Result<Vec<String>, Error> {
+        Ok(vec![self.header.name(column).to_owned()])
+    }
+
+    fn skip_row_numbers(&mut self) {
+        self.take_row_numbers(self.header.columns().nth(2));
+    }
+
+    fn preview(&self, visit: &mut dyn FnMut(&dyn Record)) {
+        Table::preview(self, |row| visit(row));
+    }
+
+    fn read(
+        &mut self,
+        visit: &mut dyn FnMut(&dyn Record) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        while let Some(row) = self.next_row()? {
+            visit(&row)?;
+        }
+        Ok(())
+    }
+}
