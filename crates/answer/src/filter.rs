@@ -91,11 +91,11 @@ pub struct Replay {
     /// The largest of their sizes.
     pub largest_error: Option<f64>,
     /// How far that mean square lies below the desired signal's.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub decibels: Option<f64>,
     /// The windows after which the error is within 3 dB of its level in the second half of the pass,
     /// unless that level is within 3 dB of the desired signal itself.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub steps_to_converge: Option<u64>,
     /// The last weights.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

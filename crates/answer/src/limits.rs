@@ -51,10 +51,10 @@ pub struct Limit {
     /// How the value is known.
     pub method: Method,
     /// How the lower end is known.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lower_evidence: Option<Stable>,
     /// How the upper end is known.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub upper_evidence: Option<Unstable>,
     /// The largest step that is proved, or solved exactly, to be stable. Of a log or a recording, that
     /// is said of the fitted model.

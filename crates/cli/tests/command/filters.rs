@@ -7,7 +7,7 @@ use crate::json::check_result;
 use crate::support::{Folder, flowed, number};
 
 fn interval(figure: &Value) -> std::ops::RangeInclusive<f64> {
-    number(figure, "/lower")..=number(figure, "/upper")
+    number(figure, "/data_interval/0")..=number(figure, "/data_interval/1")
 }
 
 fn one_tap(settings: &str) -> Value {
@@ -84,7 +84,7 @@ fn sunspots_get_an_interval_the_verdict_on_the_rules_and_a_replay() {
     assert_relative_eq!(number(limit, "/value"), 2.1e-5, max_relative = 0.05);
     assert!(
         interval(limit).contains(&number(limit, "/value"))
-            && number(limit, "/upper") > 1.05 * number(limit, "/lower")
+            && *interval(limit).end() > 1.05 * interval(limit).start()
     );
     assert_eq!(
         [
@@ -99,7 +99,7 @@ fn sunspots_get_an_interval_the_verdict_on_the_rules_and_a_replay() {
         (number(&result, "/tuning/step_interval/0")..number(&result, "/tuning/step_interval/1"))
             .contains(&step)
     );
-    assert!(step < number(limit, "/lower"));
+    assert!(step < *interval(limit).start());
     // Stata's first coefficient, and the rules 2/tr R and 2/max‖u‖².
     assert_relative_eq!(
         number(filter, "/wiener/0"),
@@ -132,9 +132,7 @@ fn sunspots_get_an_interval_the_verdict_on_the_rules_and_a_replay() {
     let text = flowed(&surestep::render::text(&answer));
     assert!(
         [
-            "model fitted to 300 recorded windows",
-            "UNSAFE",
-            "on resampled data",
+            "300 recorded windows", "diverges", "On resampled data",
             "misadjustment"
         ]
         .iter()

@@ -236,7 +236,7 @@ fn several_steps_share_their_paths_and_carry_their_warnings() {
     assert!(
         notes.contains("fourth-moment limit: 0.15")
             && notes.contains("100 of 100 runs diverged")
-            && notes.contains("overflowed")
+            && notes.contains("overflows")
     );
     let alone = folder.json("simulate two.toml --step 0.15 --steps 3000 --replicas 100");
     assert_relative_eq!(
@@ -275,6 +275,15 @@ fn threads_change_no_number_and_seeds_do() {
     );
 }
 
+/// Checks that every stored field is written again, unchanged. A later release adds fields of its own.
+fn assert_holds(written: &Value, stored: &Value) {
+    match (written, stored) {
+        (Value::Object(written), Value::Object(stored)) => stored.iter().for_each(|(key, field)| assert_holds(&written[key], field)),
+        (Value::Array(written), Value::Array(stored)) if written.len() == stored.len() => written.iter().zip(stored).for_each(|(a, b)| assert_holds(a, b)),
+        _ => assert_eq!(written, stored),
+    }
+}
+
 #[test]
 fn a_result_of_the_first_release_still_opens() {
     let stored = include_bytes!("stored/result-1.json");
@@ -290,7 +299,7 @@ fn a_result_of_the_first_release_still_opens() {
     );
     // No field may vanish, which reading alone would not notice.
     let written: Value = serde_json::from_str(&answer.to_json()).unwrap();
-    assert_eq!(written, serde_json::from_slice::<Value>(stored).unwrap());
+    assert_holds(&written, &serde_json::from_slice(stored).unwrap());
     assert!(matches!(
         Answer::from_json(br#"{"format": 2}"#),
         Err(ReadError::Newer(2))

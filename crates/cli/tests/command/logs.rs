@@ -4,7 +4,7 @@ use rand::RngExt;
 use serde_json::Value;
 
 use crate::json::check_result;
-use crate::support::{Folder, number, timeless};
+use crate::support::{Folder, flowed, number, timeless};
 
 /// The chance that each of three states moves on to the next, its reward, and its feature.
 const STATES: [(f64, f64, f64); 3] = [(0.3, 1.0, 1.0), (0.5, 0.0, 2.0), (0.6, -1.0, 0.5)];
@@ -67,7 +67,7 @@ fn the_limit_approaches_the_true_one_and_the_intervals_cover_it() {
             let result = folder.json("analyze logged.toml --replicas 2");
             limits_covered += u64::from(covers(
                 &result,
-                ["/limits/mean_square/lower", "/limits/mean_square/upper"],
+                ["/limits/mean_square/data_interval/0", "/limits/mean_square/data_interval/1"],
                 limit,
             ));
             steps_covered += u64::from(covers(
@@ -98,26 +98,18 @@ fn results_from_a_log_are_estimates_about_the_fitted_model_on_any_threads() {
         timeless(folder.json("analyze logged.toml --threads 2"))
     );
     check_result(&result);
-    for limit in
-        ["mean", "mean_square", "fourth_moment", "independent"].map(|name| &result["limits"][name])
-    {
+    let result = folder.json("limits logged.toml --effort quick");
+    for limit in ["mean", "mean_square", "fourth_moment", "independent"].map(|name| &result["limits"][name]) {
         assert_eq!(limit["method"], "estimate");
-        assert!(
-            number(limit, "/lower") < number(limit, "/value")
-                && number(limit, "/value") < number(limit, "/upper")
-        );
+        let ends = ["/data_interval/0", "/lower", "/value", "/upper", "/data_interval/1"];
+        assert!(ends.map(|end| number(limit, end)).is_sorted(), "{limit}");
     }
-    let text = folder.text("analyze logged.toml");
-    assert!(
-        text.contains("a model fitted to 1,000 logged transitions")
-            && !text.contains("exact")
-            && !text.contains("proved"),
-        "{text}"
-    );
+    let text = flowed(&folder.text("analyze logged.toml"));
+    let unqualified = text.replace("safe for the fitted model", "").replace("exact for the fitted model", "");
+    assert!(text.contains("1,000 logged transitions") && !["safe", "exact", "proved"].iter().any(|word| unqualified.contains(word)), "{text}");
 }
 
 #[test]
-#[ignore = "takes half a minute"]
 fn a_real_log_of_features_gets_a_recommendation_with_intervals() {
     let problem = concat!(
         env!("CARGO_MANIFEST_DIR"),
@@ -140,9 +132,7 @@ fn a_real_log_of_features_gets_a_recommendation_with_intervals() {
         "/tuning/step_interval/0",
         "/recommendation/step",
         "/tuning/step_interval/1",
-        "/limits/mean_square/lower",
-        "/limits/mean_square/value",
-        "/limits/mean_square/upper",
+"/limits/mean_square/data_interval/0", "/limits/mean_square/value", "/limits/mean_square/data_interval/1",
     ];
     assert!(
         increasing.map(|at| number(&result, at)).is_sorted(),

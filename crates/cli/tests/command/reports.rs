@@ -17,7 +17,7 @@ fn the_page_is_whole_and_a_state_called_script_stays_text() {
     for part in [
         "Recommendation",
         "Growth of the mean square",
-        "safe limit",
+        "mean-square limit",
         "Learning curve",
         "class=\"band\"",
         "Error after 1,000 steps",

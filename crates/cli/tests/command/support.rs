@@ -120,6 +120,9 @@ pub fn timeless(mut result: Value) -> Value {
     for run in result["simulation"].as_array_mut().into_iter().flatten() {
         run["seconds"].take();
     }
+    if let Some(seconds) = result.pointer_mut("/tuning/seconds") {
+        seconds.take();
+    }
     result
 }
 

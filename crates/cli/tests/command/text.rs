@@ -8,7 +8,7 @@ use crate::support::{Folder, flowed};
 /// searched number cut at its first digit.
 fn stable(text: &str) -> String {
     let line = |line: &str| {
-        let varies = ["estimate", "interval from", "C =", "most "]
+        let varies = ["estimate", "interval from", "± is", "C =", "most "]
             .iter()
             .any(|mark| line.contains(mark));
         let kept = if varies {
@@ -26,7 +26,7 @@ fn stable(text: &str) -> String {
 }
 
 #[test]
-fn frozen_lake_fits_one_screen_and_ends_with_its_recommendation() {
+fn frozen_lake_fits_one_screen_and_leads_with_its_recommendation() {
     let (text, notes) = Folder::new().run("analyze --example frozen-lake", 0);
     assert!(
         text.lines().count() <= 24 && text.lines().count() + notes.lines().count() <= 28,
@@ -37,10 +37,7 @@ fn frozen_lake_fits_one_screen_and_ends_with_its_recommendation() {
         "{text}"
     );
     assert!(
-        text.rsplit("\n\n")
-            .next()
-            .unwrap()
-            .starts_with("Recommendation: use the constant step")
+        text.starts_with("Recommendation: use the constant step")
     );
     assert_eq!(text.matches("estimate, agrees").count(), 2, "{text}");
     assert_snapshot!(stable(&text));
@@ -62,7 +59,7 @@ fn predict_splits_the_value_error() {
 }
 
 #[test]
-fn tune_ends_with_a_schedule_that_can_be_pasted() {
+fn tune_leads_with_a_schedule_that_can_be_pasted() {
     let folder = Folder::new();
     let text = flowed(&folder.text("tune two.toml --steps 1e4"));
     let (_, advice) = text
@@ -94,4 +91,13 @@ fn warnings_go_to_standard_error_and_results_to_standard_output() {
         "{notes}"
     );
     assert!(text.contains("median") && !text.contains("note:"), "{text}");
+}
+
+#[test]
+fn at_most_two_notes_precede_the_answer_unless_all_are_asked_for() {
+    let notes = |options: &str| Folder::new().run(&format!("limits --example sunspots --effort quick --step 1 {options}"), 0).1;
+    let (brief, full) = (notes(""), notes("--verbose"));
+    let count = |notes: &str| notes.matches("note: ").count();
+    assert!(count(&brief) == 2 && count(&full) > 2, "{brief}{full}");
+    assert!(brief.contains(&format!("--verbose shows {} more", count(&full) - 2)) && brief.starts_with("note: The step 1 has no certificate"));
 }

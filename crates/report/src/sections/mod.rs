@@ -22,7 +22,7 @@ pub fn body(answer: &Answer) -> Vec<Section> {
         (None, Some(runs)) => errors::simulation(answer, runs),
         (None, None) => Vec::new(),
     };
-    let sections = [
+    let mut sections = [
         ("The problem", problem::describe(answer)),
         ("Best steps", tuning::table(answer)),
         ("Errors", errors),
@@ -30,6 +30,10 @@ pub fn body(answer: &Answer) -> Vec<Section> {
         ("Limits", limits::table(answer)),
         ("Certificate", limits::certificate(answer)),
     ];
+    // The limits come first where they are the question.
+    if answer.tuning.is_absent() {
+        sections[1..].rotate_right(2);
+    }
     let present = sections
         .into_iter()
         .filter(|(_, blocks)| !blocks.is_empty());
