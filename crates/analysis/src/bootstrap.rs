@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
-use statrs::statistics::Statistics;
+use statrs::statistics::{Data, Median};
 use surestep_answer::{Answer, Limit, Limits, Note, Reason, Stage};
 use surestep_limits::{Finder, Wanted};
 use surestep_markov::stream;
@@ -38,18 +38,29 @@ pub struct Spread {
 
 impl Spread {
     /// Student's interval for the logarithm, which needs far fewer resamples than percentiles do.
+    /// Each side has the deviation of its own half of the resamples: those that miss a loud passage are
+    /// far higher, which says nothing of how low the rest go.
     /// It reaches down to zero if more than one resample in 40 gave zero.
     fn of(resampled: &[f64]) -> Option<Self> {
         let positive = resampled.iter().filter(|&&value| value > 0.0);
         let logs: Vec<f64> = positive.map(|value| value.ln()).collect();
-        let upper = Estimate::margin(logs.as_slice().std_dev(), logs.len() as u64).exp();
+        let median = Data::new(logs.clone()).median();
+        let factor = |side: f64| {
+            let squares: f64 = logs
+                .iter()
+                .map(|log| (side * (log - median)).max(0.0).powi(2))
+                .sum();
+            let deviation = (2.0 * squares / (logs.len() as f64 - 1.0)).sqrt();
+            (side * Estimate::margin(deviation, logs.len() as u64)).exp()
+        };
         let zeros = resampled.len() - logs.len();
         let lower = if 40 * zeros > resampled.len() {
             0.0
         } else {
-            upper.recip()
+            factor(-1.0)
         };
-        upper.is_finite().then_some(Self { lower, upper })
+        let upper = factor(1.0);
+        (logs.len() > 1 && upper.is_finite()).then_some(Self { lower, upper })
     }
 
     pub fn around(self, value: f64) -> [f64; 2] {

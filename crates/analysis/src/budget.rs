@@ -58,7 +58,7 @@ impl Budget {
             Stage::Search => 0.3,
             Stage::Solving => 0.16,
             Stage::Resampling => 0.12,
-            Stage::Confirming => 0.1,
+            Stage::Confirming => 0.2,
             Stage::Blocks | Stage::Prediction | Stage::Simulation | Stage::Describing => 0.06,
         };
         share * self.total

@@ -193,7 +193,7 @@ pub fn add_replayed_predictions(
             "averaged_mse",
             "averaged_value_error",
             "stationary_mse",
-"stationary_bias",
+            "stationary_bias",
         ],
         Reason::Replayed,
     );

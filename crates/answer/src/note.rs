@@ -87,8 +87,10 @@ impl fmt::Display for Reason {
             Self::NotStable => "the step is not stable",
             Self::NotKnownStable => "the step is not known to be stable",
             Self::NoUnstableStep => "no unstable step was found",
-Self::BelowLimit => "the step is not past the mean-square limit",
-Self::NoRunsAtRisk => "it is given only for a simulated step that is not known to be stable",
+            Self::BelowLimit => "the step is not past the mean-square limit",
+            Self::NoRunsAtRisk => {
+                "it is given only for a simulated step that is not known to be stable"
+            }
             Self::NotConstant => "the step is not constant",
             Self::NoSolution => "there is no θ* to measure an error from",
             Self::NoStep => "no step is given and none is recommended",

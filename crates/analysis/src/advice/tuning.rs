@@ -94,10 +94,18 @@ pub fn add_tuning(
         answer.note(Note::SimulatedSearch);
     }
     if tuning.stable_step.is_none() {
-        let reason = if tuning.outcome.past_limit { Reason::NoStableStep } else { Reason::BelowLimit };
+        let reason = if tuning.outcome.past_limit {
+            Reason::NoStableStep
+        } else {
+            Reason::BelowLimit
+        };
         answer.explain(&["tuning.stable_step"], reason);
     }
-    if tuning.outcome.risk.is_none() || tuning.schedule.is_some_and(|best| best.outcome.risk.is_none()) {
+    if tuning.outcome.risk.is_none()
+        || tuning
+            .schedule
+            .is_some_and(|best| best.outcome.risk.is_none())
+    {
         answer.explain(&["tuning.risk"], Reason::NoRunsAtRisk);
     }
     answer.sweep = advice.sweep;

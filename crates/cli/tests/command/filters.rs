@@ -132,7 +132,9 @@ fn sunspots_get_an_interval_the_verdict_on_the_rules_and_a_replay() {
     let text = flowed(&surestep::render::text(&answer));
     assert!(
         [
-            "300 recorded windows", "diverges", "On resampled data",
+            "300 recorded windows",
+            "diverges",
+            "On resampled data",
             "misadjustment"
         ]
         .iter()

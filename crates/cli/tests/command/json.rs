@@ -278,8 +278,13 @@ fn threads_change_no_number_and_seeds_do() {
 /// Checks that every stored field is written again, unchanged. A later release adds fields of its own.
 fn assert_holds(written: &Value, stored: &Value) {
     match (written, stored) {
-        (Value::Object(written), Value::Object(stored)) => stored.iter().for_each(|(key, field)| assert_holds(&written[key], field)),
-        (Value::Array(written), Value::Array(stored)) if written.len() == stored.len() => written.iter().zip(stored).for_each(|(a, b)| assert_holds(a, b)),
+        (Value::Object(written), Value::Object(stored)) => stored
+            .iter()
+            .for_each(|(key, field)| assert_holds(&written[key], field)),
+        (Value::Array(written), Value::Array(stored)) if written.len() == stored.len() => written
+            .iter()
+            .zip(stored)
+            .for_each(|(a, b)| assert_holds(a, b)),
         _ => assert_eq!(written, stored),
     }
 }

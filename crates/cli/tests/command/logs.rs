@@ -67,7 +67,10 @@ fn the_limit_approaches_the_true_one_and_the_intervals_cover_it() {
             let result = folder.json("analyze logged.toml --replicas 2");
             limits_covered += u64::from(covers(
                 &result,
-                ["/limits/mean_square/data_interval/0", "/limits/mean_square/data_interval/1"],
+                [
+                    "/limits/mean_square/data_interval/0",
+                    "/limits/mean_square/data_interval/1",
+                ],
                 limit,
             ));
             steps_covered += u64::from(covers(
@@ -99,14 +102,30 @@ fn results_from_a_log_are_estimates_about_the_fitted_model_on_any_threads() {
     );
     check_result(&result);
     let result = folder.json("limits logged.toml --effort quick");
-    for limit in ["mean", "mean_square", "fourth_moment", "independent"].map(|name| &result["limits"][name]) {
+    for limit in
+        ["mean", "mean_square", "fourth_moment", "independent"].map(|name| &result["limits"][name])
+    {
         assert_eq!(limit["method"], "estimate");
-        let ends = ["/data_interval/0", "/lower", "/value", "/upper", "/data_interval/1"];
+        let ends = [
+            "/data_interval/0",
+            "/lower",
+            "/value",
+            "/upper",
+            "/data_interval/1",
+        ];
         assert!(ends.map(|end| number(limit, end)).is_sorted(), "{limit}");
     }
     let text = flowed(&folder.text("analyze logged.toml"));
-    let unqualified = text.replace("safe for the fitted model", "").replace("exact for the fitted model", "");
-    assert!(text.contains("1,000 logged transitions") && !["safe", "exact", "proved"].iter().any(|word| unqualified.contains(word)), "{text}");
+    let unqualified = text
+        .replace("safe for the fitted model", "")
+        .replace("exact for the fitted model", "");
+    assert!(
+        text.contains("1,000 logged transitions")
+            && !["safe", "exact", "proved"]
+                .iter()
+                .any(|word| unqualified.contains(word)),
+        "{text}"
+    );
 }
 
 #[test]
@@ -132,7 +151,9 @@ fn a_real_log_of_features_gets_a_recommendation_with_intervals() {
         "/tuning/step_interval/0",
         "/recommendation/step",
         "/tuning/step_interval/1",
-"/limits/mean_square/data_interval/0", "/limits/mean_square/value", "/limits/mean_square/data_interval/1",
+        "/limits/mean_square/data_interval/0",
+        "/limits/mean_square/value",
+        "/limits/mean_square/data_interval/1",
     ];
     assert!(
         increasing.map(|at| number(&result, at)).is_sorted(),

@@ -18,7 +18,8 @@ fn with_full_trace(transitions: &str, features: &str) -> Folder {
 fn a_trace_that_grows_around_a_cycle_is_named_as_the_cause() {
     let transitions = "a,a,0.25,1,3.25\na,b,0.75,0,0.25\nb,a,1,0,1\n";
     let text = flowed(&with_full_trace(transitions, "a,1,0\nb,0,1\n").text("analyze td.toml"));
-    let cause = "No step is stable for ever: the importance ratios multiply the full trace by 1.755";
+    let cause =
+        "No step is stable for ever: the importance ratios multiply the full trace by 1.755";
     assert!(text.contains(cause), "{text}");
     assert!(!text.contains("average update"), "{text}");
 }

@@ -36,9 +36,7 @@ fn frozen_lake_fits_one_screen_and_leads_with_its_recommendation() {
         text.lines().all(|line| line.chars().count() <= 80),
         "{text}"
     );
-    assert!(
-        text.starts_with("Recommendation: use the constant step")
-    );
+    assert!(text.starts_with("Recommendation: use the constant step"));
     assert_eq!(text.matches("estimate, agrees").count(), 2, "{text}");
     assert_snapshot!(stable(&text));
 }
@@ -95,9 +93,19 @@ fn warnings_go_to_standard_error_and_results_to_standard_output() {
 
 #[test]
 fn at_most_two_notes_precede_the_answer_unless_all_are_asked_for() {
-    let notes = |options: &str| Folder::new().run(&format!("limits --example sunspots --effort quick --step 1 {options}"), 0).1;
+    let notes = |options: &str| {
+        Folder::new()
+            .run(
+                &format!("limits --example sunspots --effort quick --step 1 {options}"),
+                0,
+            )
+            .1
+    };
     let (brief, full) = (notes(""), notes("--verbose"));
     let count = |notes: &str| notes.matches("note: ").count();
     assert!(count(&brief) == 2 && count(&full) > 2, "{brief}{full}");
-    assert!(brief.contains(&format!("--verbose shows {} more", count(&full) - 2)) && brief.starts_with("note: The step 1 has no certificate"));
+    assert!(
+        brief.contains(&format!("--verbose shows {} more", count(&full) - 2))
+            && brief.starts_with("note: The step 1 has no certificate")
+    );
 }
