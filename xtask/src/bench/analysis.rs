@@ -32,8 +32,6 @@ const NAMES: &[&str] = &[
     "lyapunov-slow-500",
     "lyapunov-rotating-500",
     "stationary-sparse-2000",
-    "stationary-dense-20",
-    "stationary-dense-50",
     "stationary-dense-200",
     "stationary-dense-1000",
 ];

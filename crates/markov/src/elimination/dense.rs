@@ -5,14 +5,12 @@ use std::ops::Range;
 use faer::reborrow::{Reborrow, ReborrowMut};
 use surestep_linalg::{MatMut, MatRef, multiply_into, vectorised};
 
-use super::{LARGEST_PACKED, Packed};
-
 /// Up to this many pivots, plain loops beat a matrix product.
 pub(super) const SMALL: usize = 4;
 /// From this length on, wider vector instructions repay their dispatch.
 const LONG: usize = 64;
 /// Pivots below this have lost their relative accuracy to underflow.
-pub(super) const LEAST_PIVOT: f64 = 1e-300;
+const LEAST_PIVOT: f64 = 1e-300;
 
 /// `target += scale · source`.
 #[inline]
@@ -39,14 +37,6 @@ pub(crate) fn add_scaled(target: &mut [f64], scale: f64, source: &[f64]) {
 /// Leaves `D` on the diagonal, `U` above it, `L` below, and the censored chain's rates in the
 /// remaining block. Fails with the index of a pivot that underflows.
 pub(super) fn eliminate(front: &mut [f64], size: usize, pivots: usize) -> Result<(), usize> {
-    if (2 * SMALL + 1..=LARGEST_PACKED).contains(&size) && pivots > SMALL {
-        let mut packed = Packed::new(size, |index, row| {
-            row.copy_from_slice(&front[index * size..][..size])
-        });
-        return packed
-            .eliminate(pivots)
-            .map(|()| packed.unpack(front, pivots));
-    }
     if size <= 4 * SMALL {
         return (0..pivots).try_for_each(|pivot| {
             eliminate_rows(front, size, pivot..pivot + 1)?;

@@ -7,14 +7,12 @@
 mod dense;
 mod factors;
 mod groups;
-mod packed;
 mod plan;
 mod solve;
 
 pub(crate) use dense::add_scaled;
 pub(crate) use factors::Factors;
 pub(crate) use groups::Groups;
-pub(crate) use packed::{LARGEST as LARGEST_PACKED, Packed};
 
 /// A positive transition probability between distinct nodes.
 #[derive(Clone, Copy, Debug, Default)]

@@ -4,7 +4,7 @@ use surestep_linalg::{MatMut, MatRef, dot};
 
 use super::chain::{ROW_TOLERANCE, check_states};
 use super::iteration::{Iteration, QUICK_SWEEPS, may_fill_in};
-use crate::elimination::{Arc, Factors, Failure, LARGEST_PACKED, Packed};
+use crate::elimination::{Arc, Factors, Failure};
 use crate::{ChainError, Distribution, FiniteChain};
 
 /// The rows of a dense matrix that are copied together.
@@ -73,16 +73,6 @@ impl FiniteChain {
 pub fn stationary_distribution(transition: MatRef<'_, f64>) -> Result<Vec<f64>, ChainError> {
     let states = transition.nrows();
     let square = states > 0 && states == transition.ncols();
-    if square && states <= LARGEST_PACKED {
-        let mut packed = Packed::new(states, |from, row| {
-            (0..states).for_each(|to| row[to] = transition[(from, to)]);
-        });
-        if packed.is_stochastic(ROW_TOLERANCE)
-            && let Some(weights) = packed.stationary()
-        {
-            return Ok(normalised(weights));
-        }
-    }
     let ones = vec![1.0; states];
     let is_law = |row: &[f64]| {
         let signs = row.iter().fold(true, |valid, &rate| valid & (rate >= 0.0));
