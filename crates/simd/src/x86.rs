@@ -204,6 +204,19 @@ impl Isa for V4 {
     }
 
     #[inline(always)]
+    fn load_partial(self, values: &[f64]) -> Self::f64s {
+        // SAFETY: only the lanes of the mask are read, and they lie within `values`.
+        cast(unsafe { self.avx512f._mm512_maskz_loadu_pd(first_lanes(values.len()), values.as_ptr()) })
+    }
+
+    #[inline(always)]
+    fn store_partial(self, values: &mut [f64], vector: Self::f64s) {
+        let mask = first_lanes(values.len());
+        // SAFETY: only the lanes of the mask are written, and they lie within `values`.
+        unsafe { self.avx512f._mm512_mask_storeu_pd(values.as_mut_ptr(), mask, cast(vector)) }
+    }
+
+    #[inline(always)]
     fn shl(self, a: Self::f64s, by: u32) -> Self::f64s {
         cast(
             self.avx512f
@@ -282,4 +295,10 @@ impl Isa for V4 {
     fn prefetch<T>(self, address: *const T) {
         V3::prefetch(*self, address);
     }
+}
+
+/// The mask of the first `count` of eight lanes. pulp's own partial moves jump through a table.
+#[inline(always)]
+fn first_lanes(count: usize) -> u8 {
+    ((1u32 << count.min(8)) - 1) as u8
 }
