@@ -51,7 +51,7 @@ impl Row<'_> {
     pub fn add_to(&self, scale: f64, out: &mut [f64]) {
         match self {
             Row::Dense(values) => {
-                for (y, x) in out.iter_mut().zip(*values) {
+                for (y, x) in out[..values.len()].iter_mut().zip(*values) {
                     *y += scale * x;
                 }
             }

@@ -1,4 +1,7 @@
 //! The eigenvalue of largest modulus, by Arnoldi's method with thick restarts.
+//!
+//! faer's `partial_eigen` applies the operator 64 times before it first looks at its result. Here an
+//! application can be a whole linear solve, and ten often suffice.
 
 use super::arnoldi::Basis;
 use super::{KrylovOptions, Operator};
