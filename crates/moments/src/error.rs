@@ -40,7 +40,7 @@ pub enum Error {
     },
     /// The checker does not accept a witness.
     #[error(transparent)]
-    Rejected(#[from] crate::certificate::Flaw),
+    Rejected(#[from] Flaw),
     /// The error does not decay, as `θ` settles at a point that the path decides.
     #[error(
         "the closed class reads directions that only transient states update, so the point that θ \
@@ -65,6 +65,29 @@ pub enum Error {
     /// A factorisation or solve failed.
     #[error(transparent)]
     Linalg(#[from] surestep_linalg::Error),
+}
+
+/// Why a witness proves nothing.
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Flaw {
+    /// The knots do not rise from 0, the square of a step leaves `f64`, or the rate is not positive.
+    #[error("a witness needs a positive rate, and knots that rise from the step 0")]
+    Order,
+    /// A knot has the wrong size, or a matrix that is not symmetric and positive definite.
+    #[error("the matrices at the step {step} are not symmetric and positive definite")]
+    Knot {
+        /// The step of the knot.
+        step: f64,
+    },
+    /// The inequality fails on a piece, or holds by less than rounding could account for.
+    #[error("the inequality cannot be verified between the steps {from:.3e} and {to:.3e}")]
+    Piece {
+        /// The lower step.
+        from: f64,
+        /// The upper step.
+        to: f64,
+    },
 }
 
 /// Passes `value` on if it is finite and above zero.

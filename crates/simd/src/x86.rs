@@ -206,14 +206,20 @@ impl Isa for V4 {
     #[inline(always)]
     fn load_partial(self, values: &[f64]) -> Self::f64s {
         // SAFETY: only the lanes of the mask are read, and they lie within `values`.
-        cast(unsafe { self.avx512f._mm512_maskz_loadu_pd(first_lanes(values.len()), values.as_ptr()) })
+        cast(unsafe {
+            self.avx512f
+                ._mm512_maskz_loadu_pd(first_lanes(values.len()), values.as_ptr())
+        })
     }
 
     #[inline(always)]
     fn store_partial(self, values: &mut [f64], vector: Self::f64s) {
         let mask = first_lanes(values.len());
         // SAFETY: only the lanes of the mask are written, and they lie within `values`.
-        unsafe { self.avx512f._mm512_mask_storeu_pd(values.as_mut_ptr(), mask, cast(vector)) }
+        unsafe {
+            self.avx512f
+                ._mm512_mask_storeu_pd(values.as_mut_ptr(), mask, cast(vector))
+        }
     }
 
     #[inline(always)]

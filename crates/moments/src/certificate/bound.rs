@@ -10,7 +10,7 @@ use surestep_linalg::{dot, norm};
 use surestep_markov::{Distribution, PoissonSolver, Target};
 use surestep_sa::{EdgeModel, Row, Schedule};
 
-use super::Certificate;
+use super::check::Certificate;
 use super::search::times_to_recur;
 use crate::Error;
 use crate::stability::worst_mean;

@@ -7,10 +7,10 @@ use surestep_linalg::dot;
 use surestep_sa::EdgeModel;
 
 use super::constants::{Claim, Constants};
-use super::{Flaw, Knot};
-use crate::Error;
+use super::witness::{Knot, Witness};
 use crate::cone::{at_all_states, exceeds, is_positive};
-use crate::operator::{Operator, Weights};
+use crate::error::{Error, Flaw, check_proportional};
+use crate::operator::{Direction, Moment, Operator, Weights};
 use crate::stability::worst_mean;
 
 /// A knot's share in a Bernstein coefficient, and what stands there for `α` and `α²`.
@@ -23,6 +23,37 @@ type Term<'k> = (&'k [f64], f64, f64, f64);
 pub struct Certificate(Claim);
 
 impl Certificate {
+    /// Verifies `witness` against `model`.
+    ///
+    /// # Errors
+    /// [`Error::Rejected`], with the first flaw, or [`Error::NotProportional`].
+    pub fn check(model: &EdgeModel, witness: &Witness) -> Result<Self, Error> {
+        check_proportional(model)?;
+        let (first, rest) = witness.knots.split_first().ok_or(Flaw::Order)?;
+        let operator = Operator::new(model, Moment::Second, Direction::Adjoint);
+        let mut checker = Checker::new(model, operator, witness.rate, first.clone())?;
+        for knot in rest {
+            checker.check_piece(knot)?;
+            checker.accept(knot.clone())?;
+        }
+        checker.finish()
+    }
+
+    /// `ᾱ`.
+    pub fn step(&self) -> f64 {
+        self.0.step
+    }
+
+    /// `r`.
+    pub fn rate(&self) -> f64 {
+        self.0.rate
+    }
+
+    /// `C`. Times `d`, it bounds `E‖Γ‖²` in the same way.
+    pub fn constant(&self) -> f64 {
+        self.0.constant()
+    }
+
     pub(super) fn claim(&self) -> &Claim {
         &self.0
     }

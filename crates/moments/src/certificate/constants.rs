@@ -5,7 +5,7 @@
 
 use rayon::prelude::*;
 
-use super::Knot;
+use super::witness::Knot;
 use crate::cone::{STATES_PER_TASK, exceeds};
 use crate::operator::Operator;
 

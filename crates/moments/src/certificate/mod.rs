@@ -17,91 +17,19 @@ mod bound;
 mod check;
 mod constants;
 mod search;
+mod witness;
 
 use surestep_sa::EdgeModel;
 
 pub use self::check::Certificate;
-use self::check::Checker;
 pub(crate) use self::search::{certify_with, cover};
+pub use self::witness::{Knot, Witness};
 use crate::Error;
+pub use crate::error::Flaw;
 use crate::error::{check_positive, check_proportional};
 use crate::obstacle::Obstacle;
-use crate::operator::{Direction, Moment, Operator};
+use crate::operator::Moment;
 use crate::stability::Prober;
-
-impl Certificate {
-    /// Verifies `witness` against `model`.
-    ///
-    /// # Errors
-    /// [`Error::Rejected`], with the first flaw, or [`Error::NotProportional`].
-    pub fn check(model: &EdgeModel, witness: &Witness) -> Result<Self, Error> {
-        check_proportional(model)?;
-        let (first, rest) = witness.knots.split_first().ok_or(Flaw::Order)?;
-        let operator = Operator::new(model, Moment::Second, Direction::Adjoint);
-        let mut checker = Checker::new(model, operator, witness.rate, first.clone())?;
-        for knot in rest {
-            checker.check_piece(knot)?;
-            checker.accept(knot.clone())?;
-        }
-        checker.finish()
-    }
-
-    /// `ᾱ`.
-    pub fn step(&self) -> f64 {
-        self.claim().step
-    }
-
-    /// `r`.
-    pub fn rate(&self) -> f64 {
-        self.claim().rate
-    }
-
-    /// `C`. Times `d`, it bounds `E‖Γ‖²` in the same way.
-    pub fn constant(&self) -> f64 {
-        self.claim().constant()
-    }
-}
-
-/// The matrices `P_α(x)` at one step.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Knot {
-    /// `α`.
-    pub step: f64,
-    /// A full symmetric matrix for each state, in the basis of the model.
-    pub matrices: Vec<f64>,
-}
-
-/// A proposed proof. Anyone can write one; only [`Certificate::check`] makes it count.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Witness {
-    /// `r`.
-    pub rate: f64,
-    /// Knots at increasing steps, from 0 to `ᾱ`.
-    pub knots: Vec<Knot>,
-}
-
-/// Why a witness proves nothing.
-#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
-#[non_exhaustive]
-pub enum Flaw {
-    /// The knots do not rise from 0, the square of a step leaves `f64`, or the rate is not positive.
-    #[error("a witness needs a positive rate, and knots that rise from the step 0")]
-    Order,
-    /// A knot has the wrong size, or a matrix that is not symmetric and positive definite.
-    #[error("the matrices at the step {step} are not symmetric and positive definite")]
-    Knot {
-        /// The step of the knot.
-        step: f64,
-    },
-    /// The inequality fails on a piece, or holds by less than rounding could account for.
-    #[error("the inequality cannot be verified between the steps {from:.3e} and {to:.3e}")]
-    Piece {
-        /// The lower step.
-        from: f64,
-        /// The upper step.
-        to: f64,
-    },
-}
 
 /// The certificate for every non-increasing schedule that starts at or below `step`.
 ///

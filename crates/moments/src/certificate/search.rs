@@ -6,10 +6,10 @@ use surestep_linalg::{
 use surestep_markov::PoissonSolver;
 use surestep_sa::{EdgeModel, Row};
 
-use super::check::Checker;
-use super::{Certificate, Flaw, Knot};
-use crate::Error;
+use super::check::{Certificate, Checker};
+use super::witness::Knot;
 use crate::branch::Solution;
+use crate::error::{Error, Flaw};
 use crate::stability::Prober;
 
 /// The residual allowed in a knot, as a share of its margin: at first, and once four pieces that end

@@ -21,7 +21,7 @@ mod quartic;
 mod rank_one;
 mod solver;
 mod sweep;
-mod vectors;
+pub(crate) mod vectors;
 
 pub(crate) use self::cost::step_work;
 pub use self::cost::{Cost, WORK_PER_SECOND};

@@ -88,7 +88,7 @@ pub(super) fn add_row<S: Isa>(simd: S, out: &mut [f64], scale: f64, row: Row<'_>
 }
 
 #[inline(always)]
-pub(super) fn row_dot<S: Isa>(simd: S, row: Row<'_>, x: &[f64]) -> f64 {
+pub(crate) fn row_dot<S: Isa>(simd: S, row: Row<'_>, x: &[f64]) -> f64 {
     let Row::Dense(values) = row else {
         return row.dot(x);
     };
@@ -116,3 +116,15 @@ macro_rules! for_each_entry {
     };
 }
 pub(super) use for_each_entry;
+
+/// Adds the leading `columns` of the rows of `x`, which lie `stride` apart, to the rows of `out`.
+#[inline(always)]
+pub(crate) fn add_rows<S: Isa>(simd: S, out: &mut [f64], columns: usize, x: &[f64], stride: usize) {
+    let rows = out.len() / columns;
+    for_each_strip!(simd: S, columns, strip => {
+        for i in 0..rows {
+            let sum = simd.add(strip.load(out, i * columns), strip.load(x, i * stride));
+            strip.store(out, i * columns, sum);
+        }
+    });
+}

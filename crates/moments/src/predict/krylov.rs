@@ -97,7 +97,7 @@ impl Stages<'_, '_> {
         {
             return Ok(false);
         }
-        if self.trajectory.options.known_stable {
+        if self.trajectory.stretch.options.known_stable {
             return Ok(true);
         }
         self.trajectory.work += 2.0 * self.trajectory.prices.stability;
@@ -267,9 +267,7 @@ impl Stages<'_, '_> {
                 time < self.settled,
             );
         }
-        if !trajectory.is_done() {
-            trajectory.moments = weighted_sum(&powers.at(span), basis);
-        }
+        trajectory.moments = weighted_sum(&powers.at(span), basis);
         trajectory.time += span;
     }
 }

@@ -43,6 +43,7 @@ mod recursion;
 mod resolvent;
 mod rotation;
 mod strategy;
+mod stretch;
 mod trajectory;
 
 pub use self::noise::LongRunNoise;

@@ -90,7 +90,7 @@ fn correct(
     let nodes: Vec<f64> = history.times(target + 1).skip(1).chain([-1.0]).collect();
     let past = &lagrange_weights(&nodes)[..NODES - 1];
     let gap = -past.iter().sum::<f64>();
-    let step = trajectory.schedule.step(target + 1);
+    let step = trajectory.stretch.step(target + 1);
     let mut residual = trajectory.recursion.zeros();
     trajectory.recursion.apply(step, moments, &mut residual);
     add(&mut residual, -1.0, moments);
@@ -115,7 +115,11 @@ fn correct(
 fn error(trajectory: &Trajectory<'_>, distance: &[f64], moments: &[f64], time: u64) -> f64 {
     let recursion = trajectory.recursion;
     let norm = RelativeNorm::new(recursion, &recursion.total(moments, |_| true), time as f64);
-    let tolerance = trajectory.options.precision.over(time - trajectory.time);
+    let tolerance = trajectory
+        .stretch
+        .options
+        .precision
+        .over(time - trajectory.time);
     let error = ERROR_SHARE * norm.of_change(distance, moments) / tolerance;
     if error.is_nan() { f64::INFINITY } else { error }
 }

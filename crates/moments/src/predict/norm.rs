@@ -64,9 +64,7 @@ impl<'r> RelativeNorm<'r> {
                 .curvature
                 .as_ref()
                 .map_or(0.0, |h| frobenius_norm(h.as_ref()));
-        let curved = recursion.curved_trace(total, Part::Second).abs()
-            + rounding * second
-            + f64::MIN_POSITIVE;
+        let curved = recursion.curved_error(total).abs() + rounding * second + f64::MIN_POSITIVE;
         // A sum of losses can pass through zero, so it is judged beside what its terms could add up to.
         let sizes = [
             (Scalar::SquareOfSum, second),
@@ -111,7 +109,7 @@ impl<'r> RelativeNorm<'r> {
     /// The relative size of a change in the total. The loss counts apart, as it may be far smaller
     /// than the error in the parameters.
     pub fn of_total(&self, change: &[f64]) -> f64 {
-        self.norm(change) + self.recursion.curved_trace(change, Part::Second).abs() / self.curved
+        self.norm(change) + self.recursion.curved_error(change).abs() / self.curved
     }
 
     /// The relative size of a change in `moments`, state by state and in total.

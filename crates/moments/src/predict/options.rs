@@ -52,6 +52,9 @@ pub struct Options<'a> {
     pub precision: Precision,
     /// Whether to find the errors of the averaged iterate, which doubles the cost.
     pub average: bool,
+    /// The average is that of the iterates after this step, and until then the last iterate. Half the
+    /// horizon gives the tail average.
+    pub average_from: u64,
     /// Whether to find the means of the errors over steps `1…n`.
     pub mean_loss: bool,
     /// Whether a constant step, and one 1% larger, are known to be mean-square stable. That saves
@@ -70,23 +73,12 @@ impl Default for Options<'_> {
             budget: 60.0 * WORK_PER_SECOND,
             precision: Precision::Full,
             average: true,
+            average_from: 0,
             mean_loss: true,
             known_stable: false,
             progress: None,
             cancelled: None,
         }
-    }
-}
-
-impl Options<'_> {
-    /// The checkpoints before the horizon and then the horizon, increasing.
-    pub(super) fn times(&self, steps: u64) -> Vec<u64> {
-        let mut times = self.checkpoints.clone();
-        times.retain(|&time| time < steps);
-        times.push(steps);
-        times.sort_unstable();
-        times.dedup();
-        times
     }
 }
 

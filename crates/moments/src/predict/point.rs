@@ -36,7 +36,7 @@ pub struct Point {
     pub steps: u64,
     /// `E‖θ_n − θ*‖²`.
     pub mse: f64,
-    /// The same for the average of `θ_1 … θ_n`. It is NaN unless the average was asked for.
+    /// The same for the average of `θ_1 … θ_n`, or of those after the step that the options name. It is NaN unless the average was asked for.
     pub averaged_mse: f64,
     /// The mean of `mse` over steps `1…n`, if it was asked for.
     pub mean_mse: Option<f64>,
@@ -56,25 +56,35 @@ pub struct Point {
 }
 
 impl Point {
-    /// The errors that a [total](Recursion::total) over states stands for.
-    pub(super) fn new(recursion: &Recursion<'_>, total: &[f64], steps: u64) -> Self {
+    /// The errors that a [total](Recursion::total) over states stands for. If the average is wanted,
+    /// it is that of the last `averaged_steps` iterates.
+    pub(super) fn new(
+        recursion: &Recursion<'_>,
+        total: &[f64],
+        steps: u64,
+        averaged_steps: Option<u64>,
+    ) -> Self {
         let Recursion { model, parts, .. } = *recursion;
         // Dividing by the whole probability cancels its drift from rounding.
         let mass = parts.law(total);
         let total: Vec<f64> = total.iter().map(|entry| entry / mass).collect();
         let scalar = |scalar: Scalar| total[parts.at(scalar)];
         let n = steps as f64;
-        let unless_at_start = |value: f64, at_start: f64| if steps > 0 { value } else { at_start };
-
         let mse = not_negative(parts.trace(&total, Part::Second, parts.judged));
-        let averaged = parts.start(Part::Cross).is_some();
-        let averaged_mse =
-            unless_at_start(not_negative(scalar(Scalar::SquareOfSum) / (n * n)), mse);
-        let mean_mse = unless_at_start(not_negative(scalar(Scalar::SumOfSquares) / n), mse);
+        let averaged_mse = match averaged_steps {
+            None => f64::NAN,
+            Some(0) => mse,
+            Some(count) => not_negative(scalar(Scalar::SquareOfSum) / (count as f64).powi(2)),
+        };
+        let mean_mse = if steps > 0 {
+            not_negative(scalar(Scalar::SumOfSquares) / n)
+        } else {
+            mse
+        };
         let mut point = Self {
             steps,
             mse,
-            averaged_mse: if averaged { averaged_mse } else { f64::NAN },
+            averaged_mse,
             mean_mse: parts.mean_loss.then_some(mean_mse),
             mean_error: model.span().lift(parts.vector(&total, Part::Mean)),
             loss: None,
@@ -86,29 +96,34 @@ impl Point {
             return point;
         };
         let split = split(recursion, &total, loss);
-        let above_floor =
-            |excess: f64| unless_at_start(with_floor(model, loss, excess), split.total);
         point.loss = Some(split);
-        point.mean_loss = parts
-            .mean_loss
-            .then(|| above_floor(scalar(Scalar::SumOfLosses) / n));
-        if averaged && outputs_read_only_weights(model) {
-            let (quadratic, linear) = if model.outputs().is_some() {
-                (
-                    scalar(Scalar::OutputOfSumSquared),
-                    scalar(Scalar::OutputOfSumLinear),
+        point.mean_loss = parts.mean_loss.then(|| match steps {
+            0 => split.total,
+            _ => with_floor(model, loss, scalar(Scalar::SumOfLosses) / n),
+        });
+        point.averaged_loss = averaged_steps
+            .filter(|_| outputs_read_only_weights(model))
+            .map(|count| {
+                if count == 0 {
+                    return split.total;
+                }
+                let (quadratic, linear) = if model.outputs().is_some() {
+                    (
+                        scalar(Scalar::OutputOfSumSquared),
+                        scalar(Scalar::OutputOfSumLinear),
+                    )
+                } else {
+                    (
+                        scalar(Scalar::LossOfSum),
+                        2.0 * dot(recursion.slope(), parts.vector(&total, Part::SumMean)),
+                    )
+                };
+                with_floor(
+                    model,
+                    loss,
+                    (quadratic / count as f64 + linear) / count as f64,
                 )
-            } else {
-                (
-                    scalar(Scalar::LossOfSum),
-                    2.0 * dot(
-                        &loss.slope()[..parts.judged],
-                        parts.vector(&total, Part::SumMean),
-                    ),
-                )
-            };
-            point.averaged_loss = Some(above_floor((quadratic / n + linear) / n));
-        }
+            });
         point
     }
 }
@@ -126,7 +141,7 @@ fn split(recursion: &Recursion<'_>, total: &[f64], loss: &QuadraticLoss) -> Loss
     let start = parts.vector(total, Part::Transient);
     let mut offset = mean.to_vec();
     add(&mut offset[..start.len()], -1.0, start);
-    let independent = recursion.excess_loss(total);
+    let independent = recursion.curved_error(total) + linear(mean);
     let excess = if model.outputs().is_some() {
         total[parts.at(Scalar::Output)]
     } else {
@@ -137,7 +152,7 @@ fn split(recursion: &Recursion<'_>, total: &[f64], loss: &QuadraticLoss) -> Loss
         approximation: loss.floor(),
         transient: or_infinite(quadratic(mean) - quadratic(&offset) + linear(start)),
         bias: or_infinite(quadratic(&offset) + linear(&offset) + (excess - independent)),
-        variance: not_negative(recursion.curved_trace(total, Part::Second) - quadratic(mean)),
+        variance: not_negative(recursion.curved_error(total) - quadratic(mean)),
     }
 }
 

@@ -9,13 +9,14 @@ use surestep_sa::{EdgeModel, Schedule};
 
 use super::noise::LongRunNoise;
 use super::options::{Effort, MAX_STEPS, Options, Precision};
-use super::parts::Parts;
+use super::parts::{Moments, Parts};
 use super::periodicity::Periodicity;
 use super::point::{LossSplit, Point};
 use super::prices::Prices;
 use super::recursion::Recursion;
 use super::resolvent::Resolvent;
-use super::strategy::{Horizon, Strategy};
+use super::strategy::Strategy;
+use super::stretch::Stretch;
 use super::trajectory::Trajectory;
 use crate::Error;
 use crate::error::check_positive;
@@ -86,8 +87,20 @@ impl<'m> Predictor<'m> {
     ///
     /// Asking costs a small share of the answer, and nothing where that is far past the budget.
     pub fn effort(&self, schedule: &Schedule, steps: u64, options: &Options<'_>) -> Effort {
-        self.strategy(&self.horizon(schedule, &options.times(steps), options))
-            .effort
+        let stretches = Stretch::all(self.model, schedule, steps, options);
+        let efforts = stretches
+            .iter()
+            .map(|stretch| self.strategy(stretch).effort);
+        efforts.fold(
+            Effort {
+                work: 0.0,
+                bytes: 0.0,
+            },
+            |sum, next| Effort {
+                work: sum.work + next.work,
+                bytes: sum.bytes.max(next.bytes),
+            },
+        )
     }
 
     /// The errors after `steps` steps, and at the checkpoints on the way. The schedule need not be
@@ -110,30 +123,35 @@ impl<'m> Predictor<'m> {
                 value: steps as f64,
             });
         }
-        let times = options.times(steps);
-        let horizon = self.horizon(schedule, &times, options);
-        let strategy = self.strategy(&horizon);
-        strategy.effort.check(options.budget)?;
-        let recursion = Recursion::new(
-            self.model,
-            self.network.clone(),
-            Parts::new(self.model, options),
-        );
-        let mut trajectory = Trajectory::new(
-            &recursion,
-            schedule,
-            &times,
-            options,
-            horizon.prices,
-            strategy.effort,
-        );
-        strategy.follow(&mut trajectory)?;
+        let effort = self.effort(schedule, steps, options);
+        effort.check(options.budget)?;
+        let mut curve = Vec::new();
+        let mut work = 0.0;
+        let mut earlier: Option<(Recursion<'_>, Moments)> = None;
+        for stretch in Stretch::all(self.model, schedule, steps, options) {
+            let recursion = Recursion::new(self.model, self.network.clone(), stretch.parts);
+            let moments = match earlier {
+                Some((earlier, moments)) => recursion.resume(&earlier, &moments),
+                None => recursion.start(),
+            };
+            let mut trajectory = Trajectory::new(&recursion, &stretch, moments, effort);
+            trajectory.work = work;
+            self.strategy(&stretch).follow(&mut trajectory)?;
+            let wanted = |point: &Point| {
+                point.steps == steps
+                    || point.steps != options.average_from
+                    || options.checkpoints.contains(&point.steps)
+            };
+            curve.extend(trajectory.points().filter(wanted));
+            work = trajectory.spent();
+            let moments = trajectory.into_moments();
+            earlier = Some((recursion, moments));
+        }
         options.progress.inspect(|progress| progress(1.0));
-        let curve = trajectory.points();
         Ok(Prediction {
             last: curve[curve.len() - 1].clone(),
             curve,
-            work: trajectory.spent(),
+            work,
         })
     }
 
@@ -162,7 +180,7 @@ impl<'m> Predictor<'m> {
         }
         let recursion = Recursion::new(self.model, self.network.clone(), self.stationary_parts());
         let moments = Resolvent::new(&recursion, f64::INFINITY).stationary(step)?;
-        let point = Point::new(&recursion, &recursion.total(&moments, |_| true), 0);
+        let point = Point::new(&recursion, &recursion.total(&moments, |_| true), 0, None);
         Ok(Some(Stationary {
             mse: point.mse,
             bias: point.mean_error,
@@ -201,23 +219,7 @@ impl<'m> Predictor<'m> {
         Parts::new(self.model, &options)
     }
 
-    fn horizon<'a>(
-        &self,
-        schedule: &'a Schedule,
-        times: &'a [u64],
-        options: &'a Options<'a>,
-    ) -> Horizon<'a> {
-        let parts = Parts::new(self.model, options);
-        Horizon {
-            schedule,
-            times,
-            options,
-            prices: Prices::of(self.model, parts, options.precision),
-            totals_bytes: 8.0 * (times.len() * parts.block) as f64,
-        }
-    }
-
-    fn strategy(&self, horizon: &Horizon<'_>) -> Strategy<'_> {
+    fn strategy(&self, stretch: &Stretch<'_>) -> Strategy<'_> {
         let periodicity = || {
             self.periodicity
                 .get_or_init(|| Periodicity::new(self.model.chain()))
@@ -228,7 +230,7 @@ impl<'m> Predictor<'m> {
                 .then(|| eigenvalues(self.model.mean()).ok())
                 .flatten()
         };
-        Strategy::new(horizon, periodicity, || {
+        Strategy::new(stretch, periodicity, || {
             self.rates.get_or_init(rates).as_deref()
         })
     }

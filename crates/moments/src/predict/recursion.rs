@@ -9,6 +9,7 @@ use surestep_sa::{EdgeModel, Row};
 use surestep_simd::{InstructionSet, Isa, Vectorised};
 
 use super::parts::{Moments, Part, Parts, Scalar, add};
+use crate::operator::vectors::{add_rows, row_dot};
 use crate::operator::{BlockMap, Network, Weights, step_work};
 
 /// The numbers that are worth a task of their own.
@@ -22,6 +23,8 @@ pub(super) struct Recursion<'m> {
     pub reads_frozen: bool,
     /// The prediction loss's `H` on the judged coordinates, if there is one.
     pub curvature: Option<Matrix>,
+    /// `H` with its rows laid out as those of the second moment, and as those of the cross moment.
+    curvature_rows: [Vec<f64>; 2],
     map: BlockMap,
 }
 
@@ -31,13 +34,24 @@ impl<'m> Recursion<'m> {
         let judged = parts.judged;
         let shape = parts.shape();
         let work = step_work(model, &shape);
+        let whole = model.prediction_loss().map(|loss| loss.curvature_matrix());
+        let curvature = whole.map(|matrix| matrix.get(..judged, ..judged).to_owned());
+        let laid_out = |stride: usize| {
+            let Some(matrix) = &curvature else {
+                return Vec::new();
+            };
+            let mut rows = vec![0.0; judged * stride];
+            for (i, row) in rows.chunks_exact_mut(stride).enumerate() {
+                row[..judged].copy_from_slice(matrix.col_as_slice(i));
+            }
+            rows
+        };
         Self {
             model,
             parts,
             reads_frozen: model.reads_frozen_directions(),
-            curvature: model
-                .prediction_loss()
-                .map(|loss| loss.curvature_matrix().get(..judged, ..judged).to_owned()),
+            curvature_rows: [parts.dimension + 1, judged].map(laid_out),
+            curvature,
             map: BlockMap::new(network, shape, work),
         }
     }
@@ -117,26 +131,18 @@ impl<'m> Recursion<'m> {
         total
     }
 
-    /// `tr(H·part)`, for a part that is a matrix.
-    #[inline(always)]
-    pub fn curved_trace(&self, block: &[f64], part: Part) -> f64 {
-        let mut trace = 0.0;
-        if let Some(curvature) = &self.curvature {
-            for (i, row) in self.parts.rows(part, self.parts.judged).enumerate() {
-                trace += dot(curvature.col_as_slice(i), &block[row]);
-            }
-        }
-        trace
+    /// `E[θ̃ᵀHθ̃]`.
+    pub fn curved_error(&self, block: &[f64]) -> f64 {
+        let rows = &self.curvature_rows[0];
+        dot(rows, &block[..rows.len()])
     }
 
-    /// `E[θ̃ᵀHθ̃ + 2·gᵀθ̃]`, the quadratic loss above its floor.
+    /// The `g` of the prediction loss `θ̃ᵀHθ̃ + 2·gᵀθ̃ + c`. Empty if there is none.
     #[inline(always)]
-    pub fn excess_loss(&self, block: &[f64]) -> f64 {
-        let Some(loss) = self.model.prediction_loss() else {
-            return 0.0;
-        };
-        let mean = self.parts.vector(block, Part::Mean);
-        self.curved_trace(block, Part::Second) + 2.0 * dot(&loss.slope()[..mean.len()], mean)
+    pub fn slope(&self) -> &'m [f64] {
+        self.model
+            .prediction_loss()
+            .map_or(&[], |loss| &loss.slope()[..self.parts.judged])
     }
 
     /// The probability, the regressor and the residual of each datum that can follow `state`.
@@ -167,18 +173,25 @@ impl<'m> Recursion<'m> {
 
     /// Adds the new errors at `state` to the sums over time.
     #[inline(always)]
-    fn accumulate(&self, state: usize, block: &mut [f64]) {
-        let parts = self.parts;
+    fn accumulate<S: Isa>(&self, simd: S, state: usize, block: &mut [f64]) {
+        let parts = &self.parts;
         let judged = parts.judged;
         let square = parts.trace(block, Part::Second, judged);
+        let curved = row_dot(simd, Row::Dense(&self.curvature_rows[0]), block);
         if parts.mean_loss {
-            let mut loss = if self.model.outputs().is_some() {
-                0.0
+            let mut loss = 0.0;
+            if self.model.outputs().is_some() {
+                for (probability, v, residual) in self.outputs(state) {
+                    loss += probability * self.output_error(block, v, residual);
+                }
             } else {
-                self.excess_loss(block)
-            };
-            for (probability, v, residual) in self.outputs(state) {
-                loss += probability * self.output_error(block, v, residual);
+                loss = curved
+                    + 2.0
+                        * row_dot(
+                            simd,
+                            Row::Dense(self.slope()),
+                            parts.vector(block, Part::Mean),
+                        );
             }
             block[parts.at(Scalar::SumOfSquares)] += square;
             block[parts.at(Scalar::SumOfLosses)] += loss;
@@ -187,28 +200,38 @@ impl<'m> Recursion<'m> {
             return;
         };
         let order = parts.dimension + 1;
+        let curved_cross = row_dot(simd, Row::Dense(&self.curvature_rows[1]), &block[cross..]);
         block[parts.at(Scalar::SquareOfSum)] +=
             2.0 * parts.trace(block, Part::Cross, judged) + square;
-        block[parts.at(Scalar::LossOfSum)] +=
-            2.0 * self.curved_trace(block, Part::Cross) + self.curved_trace(block, Part::Second);
+        block[parts.at(Scalar::LossOfSum)] += 2.0 * curved_cross + curved;
         let (second, sums) = block.split_at_mut(cross);
         let (sums, rest) = sums.split_at_mut(order * judged);
         if let Some(start) = parts.start(Part::SumSecond) {
             // Only its quadratic form is read, so twice the cross moment stands for it and its transpose.
-            let rows = rest[start - cross - sums.len()..]
-                .chunks_exact_mut(judged)
-                .take(judged);
-            for (i, row) in rows.enumerate() {
-                add(row, 2.0, &sums[i * judged..][..judged]);
-                add(row, 1.0, &second[i * order..][..judged]);
+            let matrix = &mut rest[start - cross - sums.len()..][..judged * judged];
+            add(matrix, 2.0, &sums[..judged * judged]);
+            add_rows(simd, matrix, judged, second, order);
+        }
+        add_rows(simd, sums, judged, second, order);
+    }
+
+    /// The moments that `earlier` left, with the sum of the iterates at zero.
+    pub fn resume(&self, earlier: &Self, moments: &[f64]) -> Moments {
+        let mut resumed = self.zeros();
+        let order = self.parts.dimension + 1;
+        let blocks = resumed.chunks_exact_mut(self.parts.block);
+        for (block, old) in blocks.zip(moments.chunks_exact(earlier.parts.block)) {
+            for part in [Part::Second, Part::Transient, Part::Sums] {
+                for (row, old_row) in self
+                    .parts
+                    .rows(part, order)
+                    .zip(earlier.parts.rows(part, order))
+                {
+                    block[row].copy_from_slice(&old[old_row]);
+                }
             }
         }
-        for (sum, row) in sums
-            .chunks_exact_mut(judged)
-            .zip(second.chunks_exact(order))
-        {
-            add(sum, 1.0, &row[..judged]);
-        }
+        resumed
     }
 }
 
@@ -232,11 +255,11 @@ struct Accumulation<'a> {
 
 impl Vectorised for Accumulation<'_> {
     #[inline(always)]
-    fn run<S: Isa>(self, _: S) {
+    fn run<S: Isa>(self, simd: S) {
         for (state, block) in
             (self.first..).zip(self.blocks.chunks_exact_mut(self.recursion.parts.block))
         {
-            self.recursion.accumulate(state, block);
+            self.recursion.accumulate(simd, state, block);
         }
     }
 }

@@ -1,14 +1,13 @@
 //! The choice between single steps and leaps, what it will cost, and carrying it out.
 
 use surestep_linalg::Complex;
-use surestep_sa::{Schedule, ScheduleShape};
 
 use super::history::lagrange_weights;
-use super::options::{Effort, Options};
+use super::options::Effort;
 use super::parts::{Moments, add};
-use super::periodicity::{Periodicity, SMOOTH};
-use super::prices::Prices;
+use super::periodicity::{Periodicity, Phase, SMOOTH};
 use super::rotation::Rotation;
+use super::stretch::Stretch;
 use super::trajectory::Trajectory;
 use super::{krylov, multistep};
 use crate::Error;
@@ -21,18 +20,7 @@ const WARM_UP: u64 = 16;
 /// The periods on either side from which an envelope is interpolated.
 const REACH: u64 = 3;
 
-/// What a strategy is chosen for.
-pub(super) struct Horizon<'a> {
-    pub schedule: &'a Schedule,
-    /// Increasing, and not empty.
-    pub times: &'a [u64],
-    pub options: &'a Options<'a>,
-    pub prices: Prices,
-    /// The memory of the totals at these times.
-    pub totals_bytes: f64,
-}
-
-/// How a horizon is crossed.
+/// How a stretch is crossed.
 pub(super) struct Strategy<'a> {
     /// The steps taken singly at the start. It may be all of them.
     warm_up: u64,
@@ -53,32 +41,29 @@ impl<'a> Strategy<'a> {
     /// leap could pay and fit the budget. `rates` gives the eigenvalues of `A` where they describe
     /// all slow modes.
     pub fn new(
-        horizon: &Horizon<'_>,
+        stretch: &Stretch<'_>,
         periodicity: impl FnOnce() -> &'a Periodicity<'a>,
         rates: impl FnOnce() -> Option<&'a [Complex]>,
     ) -> Self {
-        let Horizon {
-            times,
+        let Stretch {
+            ref times,
             options,
             prices,
             ..
-        } = *horizon;
+        } = *stretch;
+        let totals_bytes = 8.0 * (times.len() * stretch.parts.block) as f64;
         let precision = options.precision;
-        let end = times[times.len() - 1];
+        let end = stretch.length();
         let by_steps = Effort {
             work: end as f64 * prices.step,
-            bytes: 2.0 * prices.moments_bytes + horizon.totals_bytes,
+            bytes: 2.0 * prices.moments_bytes + totals_bytes,
         };
         let stepwise = Self {
             warm_up: end,
             leaps: None,
             effort: by_steps,
         };
-        let (head, constant) = match horizon.schedule.shape() {
-            ScheduleShape::Constant(step) => (0, Some(*step)),
-            ScheduleShape::Listed(steps) => (steps.len() as u64, steps.last().copied()),
-            ScheduleShape::Polynomial { .. } => (0, None),
-        };
+        let (head, constant) = stretch.shape();
         let least_leap = head + prices.steps_for(krylov::usual_solves(precision, 0.0));
         if end <= least_leap {
             return stepwise;
@@ -157,7 +142,7 @@ impl<'a> Strategy<'a> {
         let effort = Effort {
             work: periodicity.phases() as f64 * cost.solves * prices.solve
                 + cost.steps as f64 * prices.step,
-            bytes: cost.vectors * prices.moments_bytes + prices.solver_bytes + horizon.totals_bytes,
+            bytes: cost.vectors * prices.moments_bytes + prices.solver_bytes + totals_bytes,
         };
         if effort.work >= by_steps.work {
             return stepwise;
@@ -173,7 +158,7 @@ impl<'a> Strategy<'a> {
         }
     }
 
-    /// Takes the trajectory through all its checkpoints.
+    /// Takes the trajectory through all its checkpoints, and leaves it with the moments at the last.
     pub fn follow(&self, trajectory: &mut Trajectory<'a>) -> Result<(), Error> {
         trajectory.step_to(self.warm_up)?;
         match &self.leaps {
@@ -210,7 +195,11 @@ impl<'a> Leaps<'a> {
         let start = trajectory.time;
         let whole = trajectory.moments.clone();
         trajectory.step_to(start + REACH * period)?;
+        if trajectory.is_done() {
+            return Ok(());
+        }
         let passed = trajectory.passed;
+        let mut at_end = trajectory.recursion.zeros();
         for phase in self.periodicity.all_phases() {
             if parts.law(
                 &trajectory
@@ -224,14 +213,27 @@ impl<'a> Leaps<'a> {
             trajectory.time = start;
             trajectory.passed = passed;
             trajectory.moments.copy_from_slice(&whole);
-            let blocks = trajectory.moments.chunks_exact_mut(parts.block).enumerate();
-            blocks
-                .filter(|(state, _)| !phase.occupies(*state, start))
-                .for_each(|(_, block)| block.fill(0.0));
+            keep_phase(trajectory, phase);
             move_to_envelope(trajectory, period)?;
             self.leap(trajectory)?;
+            keep_phase(trajectory, phase);
+            add(&mut at_end, 1.0, &trajectory.moments);
         }
+        trajectory.moments = at_end;
         Ok(())
+    }
+}
+
+/// Clears the moments of the states that the phase does not occupy now.
+fn keep_phase(trajectory: &mut Trajectory<'_>, phase: Phase<'_>) {
+    let blocks = trajectory
+        .moments
+        .chunks_exact_mut(trajectory.recursion.parts.block);
+    for (_, block) in blocks
+        .enumerate()
+        .filter(|(state, _)| !phase.occupies(*state, trajectory.time))
+    {
+        block.fill(0.0);
     }
 }
 

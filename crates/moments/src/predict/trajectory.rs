@@ -1,14 +1,13 @@
 //! The moments on their way through a list of checkpoints.
 
-use surestep_sa::Schedule;
-
-use super::options::{Effort, Options};
+use super::options::Effort;
 use super::parts::{Moments, Part, add};
 use super::periodicity::Phase;
 use super::point::Point;
 use super::prices::{HANDLING, Prices};
 use super::recursion::Recursion;
 use super::resolvent::{Equation, Resolvent};
+use super::stretch::Stretch;
 use crate::Error;
 
 /// The steps between two checks for overflow.
@@ -19,8 +18,7 @@ const OVERRUN: f64 = 3.0;
 /// The state of a prediction.
 pub(super) struct Trajectory<'a> {
     pub recursion: &'a Recursion<'a>,
-    pub schedule: &'a Schedule,
-    pub options: &'a Options<'a>,
+    pub stretch: &'a Stretch<'a>,
     /// They follow what the solves so far have cost.
     pub prices: Prices,
     pub time: u64,
@@ -31,53 +29,54 @@ pub(super) struct Trajectory<'a> {
     pub passed: usize,
     /// The work outside the resolvent.
     pub work: f64,
-    checkpoints: &'a [u64],
     /// For each checkpoint, the total over states, and whether it is smoothed.
     totals: Vec<(Moments, bool)>,
+    /// The effort of the whole prediction.
     expected: Effort,
     spare: Moments,
     resolvent: Resolvent<'a>,
 }
 
 impl<'a> Trajectory<'a> {
-    /// Starts at the time 0. The checkpoints increase.
+    /// Starts a stretch with these moments.
     pub fn new(
         recursion: &'a Recursion<'a>,
-        schedule: &'a Schedule,
-        checkpoints: &'a [u64],
-        options: &'a Options<'a>,
-        prices: Prices,
+        stretch: &'a Stretch<'a>,
+        moments: Moments,
         expected: Effort,
     ) -> Self {
         Self {
             recursion,
-            schedule,
-            options,
-            prices,
+            stretch,
+            prices: stretch.prices,
             time: 0,
-            moments: recursion.start(),
+            moments,
             phase: None,
             passed: 0,
             work: 0.0,
-            checkpoints,
-            totals: vec![(Moments::zeros(recursion.parts.block), false); checkpoints.len()],
+            totals: vec![(Moments::zeros(recursion.parts.block), false); stretch.times.len()],
             expected,
             spare: recursion.zeros(),
-            resolvent: Resolvent::new(recursion, OVERRUN * options.budget),
+            resolvent: Resolvent::new(recursion, OVERRUN * stretch.options.budget),
         }
     }
 
     /// The errors at the checkpoints.
-    pub fn points(&self) -> Vec<Point> {
-        let point = |((total, smoothed), &steps): (&(Moments, bool), &u64)| Point {
-            smoothed: *smoothed,
-            ..Point::new(self.recursion, total, steps)
-        };
+    pub fn points(&self) -> impl Iterator<Item = Point> {
+        let Stretch { options, start, .. } = *self.stretch;
         self.totals
             .iter()
-            .zip(self.checkpoints)
-            .map(point)
-            .collect()
+            .zip(&self.stretch.times)
+            .map(move |((total, smoothed), time)| {
+                let steps = start + time;
+                let averaged = options
+                    .average
+                    .then(|| steps.saturating_sub(options.average_from));
+                Point {
+                    smoothed: *smoothed,
+                    ..Point::new(self.recursion, total, steps, averaged)
+                }
+            })
     }
 
     /// The total over the states that can be occupied at this time.
@@ -89,7 +88,7 @@ impl<'a> Trajectory<'a> {
 
     /// The checkpoints still to come.
     pub fn pending(&self) -> &'a [u64] {
-        &self.checkpoints[self.passed..]
+        &self.stretch.times[self.passed..]
     }
 
     pub fn is_done(&self) -> bool {
@@ -108,11 +107,8 @@ impl<'a> Trajectory<'a> {
     pub fn step(&mut self) -> Result<(), Error> {
         self.time += 1;
         self.work += self.prices.step;
-        self.recursion.apply(
-            self.schedule.step(self.time),
-            &self.moments,
-            &mut self.spare,
-        );
+        self.recursion
+            .apply(self.stretch.step(self.time), &self.moments, &mut self.spare);
         std::mem::swap(&mut self.moments, &mut self.spare);
         self.check_limits()
     }
@@ -165,25 +161,34 @@ impl<'a> Trajectory<'a> {
         self.check_limits().map(|()| solution)
     }
 
+    pub fn into_moments(self) -> Moments {
+        self.moments
+    }
+
     /// All work so far.
     pub fn spent(&self) -> f64 {
         self.work + self.resolvent.spent()
     }
 
     fn report_progress(&self) {
-        if let Some(progress) = self.options.progress {
+        if let Some(progress) = self.stretch.options.progress {
             progress((self.spent() / self.expected.work).min(0.99));
         }
     }
 
     fn check_limits(&self) -> Result<(), Error> {
-        if self.options.cancelled.is_some_and(|cancelled| cancelled()) {
+        if self
+            .stretch
+            .options
+            .cancelled
+            .is_some_and(|cancelled| cancelled())
+        {
             return Err(Error::Cancelled);
         }
         Effort {
             work: self.spent(),
             ..self.expected
         }
-        .check(OVERRUN * self.options.budget)
+        .check(OVERRUN * self.stretch.options.budget)
     }
 }

@@ -3,12 +3,12 @@
 use approx::assert_relative_eq;
 use surestep_linalg::dot;
 use surestep_markov::{Distribution, Edge, FiniteChain, Target};
-use surestep_moments::predict::Predictor;
+use surestep_moments::predict::{Options, Predictor};
 use surestep_sa::source::{RankOneChain, RankOneEdge, StartedChain};
 use surestep_sa::{Curvature, FeatureTable, Lsa, QuadraticLoss, TraceRule};
 
 use crate::horizons::assert_leaps_match_steps;
-use crate::problems::{constant, curve, last, polynomial};
+use crate::problems::{constant, last, polynomial};
 use surestep_fixtures::model;
 
 const INPUTS: [[f64; 2]; 3] = [[1.0, 0.2], [-0.4, 1.1], [0.7, 0.9]];
@@ -64,10 +64,26 @@ fn excess(state: usize, theta: [f64; 2], best: &[f64]) -> f64 {
 
 #[test]
 fn output_errors_equal_the_sum_over_all_paths() {
+    [0, 4, 10]
+        .into_iter()
+        .for_each(assert_equal_sums_over_paths);
+}
+
+fn assert_equal_sums_over_paths(average_from: u64) {
     let lsa = filter();
     let best = lsa.theta_star().unwrap();
     let schedule = polynomial(0.9, 1.0, 0.3);
-    let points = curve(&model(&lsa), &schedule, &(0..=10).collect::<Vec<_>>());
+    let options = Options {
+        checkpoints: (0..=10).collect(),
+        average_from,
+        ..Options::default()
+    };
+    let points = Predictor::new(&model(&lsa))
+        .unwrap()
+        .errors(&schedule, 10, &options)
+        .unwrap()
+        .curve;
+    assert_eq!(points.len(), 11);
     // Each path's probability, state, weights and sum of weights.
     let mut paths = vec![(1.0, 1, START, [0.0; 2])];
     assert_relative_eq!(
@@ -78,6 +94,7 @@ fn output_errors_equal_the_sum_over_all_paths() {
     let mut sum_of_errors = 0.0;
     for point in &points[1..] {
         let step = schedule.step(point.steps);
+        let count = point.steps.saturating_sub(average_from).max(1) as f64;
         let mut longer = Vec::new();
         for (chance, state, theta, sum) in paths {
             for (_, to, probability, desired, weight) in
@@ -89,7 +106,7 @@ fn output_errors_equal_the_sum_over_all_paths() {
                     chance * probability,
                     to,
                     theta,
-                    [0, 1].map(|i| sum[i] + theta[i]),
+                    [0, 1].map(|i| f64::from(count > 1.0) * sum[i] + theta[i]),
                 ));
             }
         }
@@ -101,7 +118,7 @@ fn output_errors_equal_the_sum_over_all_paths() {
             .sum();
         let averaged: f64 = paths
             .iter()
-            .map(|path| path.0 * excess(path.1, path.3.map(|sum| sum / n), best))
+            .map(|path| path.0 * excess(path.1, path.3.map(|sum| sum / count), best))
             .sum();
         sum_of_errors += error;
         let split = point.loss.unwrap();

@@ -409,3 +409,36 @@ fn a_prediction_stops_when_it_is_cancelled() {
     assert!(matches!(outcome, Err(Error::Cancelled)));
     assert_eq!(asked.load(Ordering::Relaxed), 21);
 }
+
+#[test]
+fn tail_averages_leap() {
+    for (name, lsa) in awkward_chains() {
+        println!("{name}");
+        let model = model(&lsa);
+        let predictor = Predictor::new(&model).unwrap();
+        let options = Options {
+            average_from: 30_001,
+            checkpoints: vec![100, 30_010, 45_000],
+            ..Options::default()
+        };
+        for schedule in [constant(1e-4), polynomial(3.0, 300.0, 1.0)] {
+            let listed =
+                Schedule::listed((1..=60_000).map(|n| schedule.step(n)).collect()).unwrap();
+            let [found, expected] = [&schedule, &listed]
+                .map(|schedule| predictor.errors(schedule, 60_000, &options).unwrap());
+            assert_eq!(found.curve.len(), 4);
+            for (found, expected) in found.curve.iter().zip(&expected.curve) {
+                assert_relative_eq!(
+                    found.averaged_mse,
+                    expected.averaged_mse,
+                    max_relative = 1e-6
+                );
+                assert_relative_eq!(
+                    found.mean_mse.unwrap(),
+                    expected.mean_mse.unwrap(),
+                    max_relative = 1e-6
+                );
+            }
+        }
+    }
+}
