@@ -1,8 +1,10 @@
 //! A simulation whose sizes have been checked.
 
+use std::num::NonZeroU64;
+
 use surestep_linalg::dot;
 use surestep_sa::check::{check_finite, check_limit, check_range, check_size};
-use surestep_sa::{Error, Source};
+use surestep_sa::{Error, FeatureLayout, FeatureTable, Source};
 
 use crate::samples::Header;
 use crate::simulation::{Loss, Simulation};
@@ -52,6 +54,13 @@ impl<'a> Job<'a> {
             "between 1 and 2^53",
             valid,
         )?;
+        let valid = plan.average_from < plan.steps;
+        check_range(
+            "the start of the average",
+            plan.average_from as f64,
+            "before the last step",
+            valid,
+        )?;
 
         let dimension = plan.source.dimension();
         let or_zeros =
@@ -82,6 +91,7 @@ impl<'a> Job<'a> {
             divergence_threshold: (DIVERGENCE_FACTOR * scale).min(f64::MAX),
             without_loss_curve: plan.loss.is_some() && !plan.loss_curve,
             peaks: plan.peaks,
+            average_from: NonZeroU64::new(plan.average_from),
         };
         let values = header.values_of(replicas);
         check_limit(
@@ -104,5 +114,14 @@ impl<'a> Job<'a> {
 
     pub(crate) fn schedules(&self) -> usize {
         self.plan.schedules.len()
+    }
+}
+
+/// The mean number of stored entries in a row.
+pub(crate) fn entries_per_row(features: &FeatureTable) -> f64 {
+    match features.layout() {
+        FeatureLayout::OneHot => 1.0,
+        FeatureLayout::Dense { .. } => features.dimension() as f64,
+        FeatureLayout::Sparse { indices, .. } => indices.len() as f64 / features.rows() as f64,
     }
 }

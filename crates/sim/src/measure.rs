@@ -1,11 +1,9 @@
 //! The squared errors and the losses of a batch's runs.
 
-use surestep_sa::{
-    Curvature, Error, FeatureLayout, FeatureTable, QuadraticLoss, Row, Source, Span,
-};
+use surestep_sa::{Curvature, Error, QuadraticLoss, Row, Source, Span};
 use surestep_simd::{Aligned, Arithmetic, Isa, Several, Vectorised, as_vectors};
 
-use crate::job::Job;
+use crate::job::{Job, entries_per_row};
 use crate::kernel::Batch;
 use crate::memory::Column;
 use crate::samples::Quantity;
@@ -76,15 +74,6 @@ impl<'a> Meter<'a> {
     }
 }
 
-/// The mean number of stored entries in a row.
-pub(crate) fn entries_per_row(features: &FeatureTable) -> f64 {
-    match features.layout() {
-        FeatureLayout::OneHot => 1.0,
-        FeatureLayout::Dense { .. } => features.dimension() as f64,
-        FeatureLayout::Sparse { indices, .. } => indices.len() as f64 / features.rows() as f64,
-    }
-}
-
 fn entries_per_step(source: &Source) -> f64 {
     match source {
         Source::RankOne(chain) => entries_per_row(chain.features()),
@@ -102,6 +91,8 @@ pub(crate) struct Recorder<'a> {
     squared_errors: Vec<f64>,
     /// By run, the largest of those that counted as a look for a peak.
     peaks: Vec<f64>,
+    /// By run, the average of the steps that are left out of the average, if there are any.
+    left_out: Vec<f64>,
 }
 
 impl<'a> Recorder<'a> {
@@ -114,12 +105,30 @@ impl<'a> Recorder<'a> {
             errors: Aligned::zeros(2 * job.plan.instructions.width() * job.dimension()),
             squared_errors: vec![0.0; runs],
             peaks: vec![0.0; runs],
+            left_out: Vec::new(),
         }
     }
 
     pub(crate) fn look_for_peaks(&mut self, batch: &dyn Batch) {
         self.measure_errors(batch);
         self.raise_peaks();
+    }
+
+    /// Leaves the steps so far out of the averages.
+    pub(crate) fn begin_averages(&mut self, batch: &dyn Batch) {
+        let job = self.meter.job;
+        let mut averages = vec![0.0; self.peaks.len() * job.dimension()];
+        for (run, values) in averages.chunks_mut(job.dimension()).enumerate() {
+            read(
+                job,
+                batch,
+                &[],
+                run,
+                Some(job.plan.average_from),
+                Column { values, stride: 1 },
+            );
+        }
+        self.left_out = averages;
     }
 
     /// Records the checkpoint with this index, which the batch has just reached.
@@ -192,7 +201,7 @@ impl<'a> Recorder<'a> {
                         values: &mut error,
                         stride: 1,
                     };
-                    batch.read(replica, run % job.schedules(), average_over, out);
+                    read(job, batch, &self.left_out, run, average_over, out);
                     let output = score(replica, &error);
                     *loss = match kind {
                         Loss::ExcessOutput(floor) => output.excess + floor,
@@ -221,12 +230,7 @@ impl<'a> Recorder<'a> {
                     values: &mut self.errors[lane..],
                     stride: lanes,
                 };
-                batch.read(
-                    run / job.schedules(),
-                    run % job.schedules(),
-                    average_over,
-                    out,
-                );
+                read(job, batch, &self.left_out, run, average_over, out);
             }
             let work = Measure {
                 meter: self.meter,
@@ -238,6 +242,30 @@ impl<'a> Recorder<'a> {
                 squared_errors[lane] = errors[lane];
                 take_loss(run, losses[lane]);
             }
+        }
+    }
+}
+
+/// Writes a run's error, or its average over the steps taken without those that are `left_out`.
+fn read(
+    job: &Job<'_>,
+    batch: &dyn Batch,
+    left_out: &[f64],
+    run: usize,
+    average_over: Option<u64>,
+    out: Column<'_>,
+) {
+    let Column { values, stride } = out;
+    batch.read(
+        run / job.schedules(),
+        run % job.schedules(),
+        average_over,
+        Column { values, stride },
+    );
+    if let (Some(steps), Some(early)) = (average_over, left_out.chunks(job.dimension()).nth(run)) {
+        let share = job.plan.average_from as f64 / (steps - job.plan.average_from) as f64;
+        for (average, early) in values.iter_mut().step_by(stride).zip(early) {
+            *average += share * (*average - early);
         }
     }
 }

@@ -11,58 +11,16 @@ pub(super) struct Column<'a> {
 }
 
 impl Column<'_> {
-    /// The first `count` coordinates, and the rest, of which there are some.
-    #[inline(always)]
-    pub(super) fn split_at(self, count: usize) -> (Self, Self) {
-        let (stride, (head, rest)) = (self.stride, self.values.split_at_mut(count * self.stride));
-        (
-            Self {
-                values: head,
-                stride,
-            },
-            Self {
-                values: rest,
-                stride,
-            },
-        )
-    }
-
     /// Writes each coordinate, given its index.
     #[inline(always)]
     pub(super) fn fill(self, mut entry: impl FnMut(usize) -> f64) {
-        let (mut at, mut index) = (0, 0);
+        let mut at = 0;
+        let mut index = 0;
         while let Some(out) = self.values.get_mut(at) {
             *out = entry(index);
-            (at, index) = (at + self.stride, index + 1);
+            at += self.stride;
+            index += 1;
         }
-    }
-}
-
-/// The vector that starts at `values[at]`.
-///
-/// # Safety
-/// It must lie within `values`.
-#[inline(always)]
-pub(super) unsafe fn load_unchecked<V: Pod>(values: &[f64], at: usize) -> V {
-    debug_assert!(at + size_of::<V>() / size_of::<f64>() <= values.len());
-    // SAFETY: the caller vouches for the range, and any bits are a `V`.
-    unsafe { values.as_ptr().add(at).cast::<V>().read_unaligned() }
-}
-
-/// Writes a vector from `values[at]` on.
-///
-/// # Safety
-/// It must lie within `values`.
-#[inline(always)]
-pub(super) unsafe fn store_unchecked<V: Pod>(values: &mut [f64], at: usize, vector: V) {
-    debug_assert!(at + size_of::<V>() / size_of::<f64>() <= values.len());
-    // SAFETY: the caller vouches for the range, and any bits are an `f64`.
-    unsafe {
-        values
-            .as_mut_ptr()
-            .add(at)
-            .cast::<V>()
-            .write_unaligned(vector)
     }
 }
 

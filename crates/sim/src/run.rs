@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use surestep_sa::Error;
 
 use crate::job::Job;
-use crate::kernel::{Kernel, Method};
+use crate::kernel::{Choice, Kernel};
 use crate::measure::{Meter, Recorder};
 use crate::samples::Samples;
 use crate::simulation::Simulation;
@@ -29,13 +29,13 @@ impl Simulation<'_> {
     /// It follows from the problem's sizes and not from a clock, so a number of replicas chosen
     /// from it is the same on every machine.
     pub fn seconds_per_replica(&self) -> f64 {
-        let (_, step) = Method::fastest(self, ESTIMATED_WIDTH);
+        let (_, step) = Choice::fastest(self, ESTIMATED_WIDTH);
         1e-9 * (self.steps as f64 * step + Meter::nanoseconds_per_replica(self))
     }
 
     /// Roughly the seconds that a run spends on the problem's tables, however few its replicas are.
     pub fn setup_seconds(&self) -> f64 {
-        1e-9 * Method::setup_nanoseconds(self)
+        1e-9 * Choice::setup_nanoseconds(self)
     }
 
     /// Runs on rayon's current pool.
@@ -47,8 +47,8 @@ impl Simulation<'_> {
     /// batches add up to replicas × steps.
     pub fn run_with_progress(&self, progress: &(dyn Fn(u64) + Sync)) -> Result<Samples, Error> {
         let job = Job::new(self)?;
-        let (method, _) = Method::fastest(self, self.instructions.width());
-        run(&job, &*method.build(&job), progress)
+        let (choice, _) = Choice::fastest(self, self.instructions.width());
+        run(&job, &*choice.build(&job), progress)
     }
 }
 
@@ -137,14 +137,22 @@ impl Runner<'_> {
                 if peak_every.is_some_and(|every| done.is_multiple_of(every)) {
                     recorder.look_for_peaks(&*batch);
                 }
+                let mut stop = checkpoint;
+                if done < plan.average_from {
+                    stop = stop.min(plan.average_from);
+                }
                 let len = match done % 2 {
-                    0 => (longest - done % longest).min(checkpoint - done),
+                    0 => (longest - done % longest).min(stop - done),
                     _ => 1,
                 };
                 batch.advance(self.sizes.stretch(done, len as usize, &mut scratch));
                 done += len;
                 if done.is_multiple_of(flush_every) {
                     batch.flush_negligible();
+                }
+                if done == plan.average_from {
+                    batch.complete_averages();
+                    recorder.begin_averages(&*batch);
                 }
                 unreported += len * count;
                 if unreported >= self.report_every || done == plan.steps {
@@ -154,7 +162,7 @@ impl Runner<'_> {
             }
             recorder.record_checkpoint(&*batch, index)?;
         }
-        batch.finish();
+        batch.complete_averages();
         recorder.record_end(&*batch)
     }
 }

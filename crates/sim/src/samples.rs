@@ -1,5 +1,6 @@
 //! What the replicas recorded, in a form that can be stored and merged.
 
+use std::num::NonZeroU64;
 use std::ops::{Not, Range};
 
 use serde::{Deserialize, Serialize};
@@ -11,7 +12,8 @@ pub enum Quantity {
     Error(usize),
     /// The prediction loss at the checkpoint with this index.
     Loss(usize),
-    /// The squared error of the mean of `θ_1 … θ_n`, after the last step.
+    /// The squared error of the mean of `θ_1 … θ_n` after the last step, or of its
+    /// [later part](crate::Simulation::average_from).
     AveragedError,
     /// The prediction loss of that mean.
     AveragedLoss,
@@ -50,6 +52,8 @@ pub(crate) struct Header {
     pub(crate) without_loss_curve: bool,
     #[serde(default, skip_serializing_if = "Not::not")]
     pub(crate) peaks: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) average_from: Option<NonZeroU64>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -239,7 +243,9 @@ impl Header {
             ),
             (
                 "quantities",
-                self.without_loss_curve != other.without_loss_curve || self.peaks != other.peaks,
+                self.without_loss_curve != other.without_loss_curve
+                    || self.peaks != other.peaks
+                    || self.average_from != other.average_from,
             ),
         ];
         differences

@@ -23,6 +23,7 @@ pub struct Simulation<'a> {
     pub(crate) loss: Option<Loss<'a>>,
     pub(crate) loss_curve: bool,
     pub(crate) peaks: bool,
+    pub(crate) average_from: u64,
     pub(crate) schedules: Vec<Schedule>,
     pub(crate) steps: u64,
     pub(crate) checkpoints: Vec<u64>,
@@ -82,6 +83,7 @@ impl<'a> Simulation<'a> {
             loss: None,
             loss_curve: true,
             peaks: false,
+            average_from: 0,
             schedules,
             steps,
             checkpoints: even_checkpoints(steps, 10),
@@ -139,6 +141,13 @@ impl<'a> Simulation<'a> {
     #[must_use]
     pub fn peaks(mut self) -> Self {
         self.peaks = true;
+        self
+    }
+
+    /// Leaves this many steps out of the average, which is then the mean of `θ_{steps+1} … θ_n`.
+    #[must_use]
+    pub fn average_from(mut self, steps: u64) -> Self {
+        self.average_from = steps;
         self
     }
 

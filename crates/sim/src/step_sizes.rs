@@ -1,8 +1,7 @@
 //! The step sizes of a stretch of steps, without a power for each.
 
-use bytemuck::Pod;
+use std::ops::Range;
 
-use super::memory::load_unchecked;
 use surestep_sa::{Schedule, ScheduleShape};
 use surestep_simd::Aligned;
 
@@ -35,14 +34,16 @@ impl<'a> Stretch<'a> {
         &self.sizes[index * self.stride..]
     }
 
-    /// The sizes at this index, from `schedule` on, for as many as fill a `V`.
-    ///
-    /// # Safety
-    /// The index is below the length, the schedule exists, and `V` is at most [`PADDING`] wide.
+    /// The numbers of steps before its first step, and after its last.
+    pub(super) fn steps(&self) -> Range<u64> {
+        self.done..self.done + self.len as u64
+    }
+
+    /// The number of steps of the run before the one at this index.
     #[inline(always)]
-    pub(super) unsafe fn load<V: Pod>(&self, index: usize, schedule: usize) -> V {
-        // SAFETY: every step has a size for each schedule, and padding follows the last.
-        unsafe { load_unchecked(self.sizes, index * self.stride + schedule) }
+    pub(super) fn steps_before(&self, index: usize) -> f64 {
+        // A signed number is converted in one instruction.
+        (self.done as i64 + index as i64) as f64
     }
 
     /// Whether the sizes may differ from step to step.

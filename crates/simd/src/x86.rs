@@ -3,12 +3,11 @@
 use std::arch::asm;
 use std::arch::x86_64::{__m256d, __m256i, __m512d, _MM_HINT_T0};
 
+use pulp::cast;
 use pulp::x86::{V3, V4};
-use pulp::{Simd, cast};
 
-use super::Arithmetic;
-use super::isa::{Gather, Isa, record_at};
-use crate::halves;
+use crate::isa::{FourSums, Gather, Isa, record_at};
+use crate::{Arithmetic, in_memory};
 
 /// The records of lanes `k` and `k + 4`, for each `k` below 4. Loads are quicker than the gather
 /// instructions on many processors.
@@ -17,16 +16,21 @@ use crate::halves;
 /// As for [`Gather::gather_records`].
 #[inline(always)]
 unsafe fn eight_records(simd: V3, records: &[[u32; 4]], offsets: &[u32]) -> [__m256i; 4] {
+    // Two offsets are read in one load, as loads are what a gather runs out of.
+    let pairs: &[u64] = bytemuck::cast_slice(&offsets[..8]);
     let mut both = [simd.avx._mm256_setzero_si256(); 4];
     for pair in 0..2 {
-        // SAFETY: as the caller vouches.
-        unsafe {
-            let words = offsets[..8].as_ptr().cast::<u64>();
-            let (low, high) = (halves(words.add(pair)), halves(words.add(pair + 2)));
-            for k in 0..2 {
-                let (low, high) = (record_at(records, low[k]), record_at(records, high[k]));
-                both[2 * pair + k] = simd.avx._mm256_set_m128i(cast(high), cast(low));
-            }
+        let low = in_memory::read(&pairs[pair]);
+        let high = in_memory::read(&pairs[pair + 2]);
+        for k in 0..2 {
+            // SAFETY: the caller vouches that each offset is that of a record.
+            let [low, high] = unsafe {
+                [
+                    record_at(records, (low >> (32 * k)) as u32),
+                    record_at(records, (high >> (32 * k)) as u32),
+                ]
+            };
+            both[2 * pair + k] = simd.avx._mm256_set_m128i(cast(high), cast(low));
         }
     }
     both
@@ -59,14 +63,10 @@ impl Gather for V3 {
         // SAFETY: as the caller vouches.
         let [a, b, c, d] = unsafe { eight_records(self, records, at) };
         let avx = self.avx2;
-        let (ab, cd) = (
-            avx._mm256_unpacklo_epi32(a, b),
-            avx._mm256_unpacklo_epi32(c, d),
-        );
-        let (ab_high, cd_high) = (
-            avx._mm256_unpackhi_epi32(a, b),
-            avx._mm256_unpackhi_epi32(c, d),
-        );
+        let ab = avx._mm256_unpacklo_epi32(a, b);
+        let cd = avx._mm256_unpacklo_epi32(c, d);
+        let ab_high = avx._mm256_unpackhi_epi32(a, b);
+        let cd_high = avx._mm256_unpackhi_epi32(c, d);
         cast([
             avx._mm256_unpacklo_epi64(ab, cd),
             avx._mm256_unpackhi_epi64(ab, cd),
@@ -77,13 +77,12 @@ impl Gather for V3 {
 }
 
 impl Isa for V3 {
-    type Walking = Self;
+    type Gathering = Self;
     const FUSED: bool = true;
-    const LANES_OF_FOUR: [usize; 4] = [0, 1, 2, 3];
-    type Four = Self::f64s;
+    const PLACES_OF_SUMS: [usize; 4] = [0, 1, 2, 3];
 
     #[inline(always)]
-    fn walking(self) -> Self {
+    fn gathering(self) -> Self {
         self
     }
 
@@ -105,41 +104,21 @@ impl Isa for V3 {
 
     #[inline(always)]
     fn spread_sum(self, vector: Self::f64s) -> Self::f64s {
-        let (avx, a) = (self.avx, cast(vector));
+        let avx = self.avx;
+        let a = cast(vector);
         let halves = avx._mm256_add_pd(a, avx._mm256_permute2f128_pd::<1>(a, a));
         cast(avx._mm256_add_pd(halves, avx._mm256_permute_pd::<0b0101>(halves)))
     }
 
     #[inline(always)]
-    fn sum_four(
-        self,
-        vectors: [Self::f64s; 4],
-        scale: Self::f64s,
-        offset: Self::f64s,
-    ) -> Self::Four {
-        let (avx, [a, b, c, d]): (_, [__m256d; 4]) = (self.avx, cast(vectors));
+    fn sum_four(self, vectors: [Self::f64s; 4], scale: Self::f64s, out: &mut FourSums) {
+        let avx = self.avx;
+        let [a, b, c, d]: [__m256d; 4] = cast(vectors);
         let ab = avx._mm256_add_pd(avx._mm256_unpacklo_pd(a, b), avx._mm256_unpackhi_pd(a, b));
         let cd = avx._mm256_add_pd(avx._mm256_unpacklo_pd(c, d), avx._mm256_unpackhi_pd(c, d));
         let crossed = avx._mm256_permute2f128_pd::<0x21>(ab, cd);
         let sums = avx._mm256_add_pd(avx._mm256_blend_pd::<0b1100>(ab, cd), crossed);
-        self.mul_add_f64s(cast(sums), scale, offset)
-    }
-
-    #[inline(always)]
-    fn interleave_four(self, [a, b, c, d]: [&[f64]; 4]) -> [Self::f64s; 2] {
-        let (ac, bd) = (
-            cast([a[0], a[1], c[0], c[1]]),
-            cast([b[0], b[1], d[0], d[1]]),
-        );
-        cast([
-            self.avx._mm256_unpacklo_pd(ac, bd),
-            self.avx._mm256_unpackhi_pd(ac, bd),
-        ])
-    }
-
-    #[inline(always)]
-    fn sum_interleaved(self, vector: Self::f64s) -> Self::f64s {
-        vector
+        self.store(&mut out.0, 0, self.mul(cast(sums), scale));
     }
 
     #[inline(always)]
@@ -170,19 +149,16 @@ impl Gather for V4 {
                 eight_records(*self, records, &at[8..]),
             )
         };
-        let (avx, mut whole) = (self.avx512f, [self.avx512f._mm512_setzero_si512(); 4]);
+        let avx = self.avx512f;
+        let mut whole = [avx._mm512_setzero_si512(); 4];
         for k in 0..4 {
             whole[k] = avx._mm512_inserti64x4::<1>(avx._mm512_castsi256_si512(low[k]), high[k]);
         }
         let [a, b, c, d] = whole;
-        let (ab, cd) = (
-            avx._mm512_unpacklo_epi32(a, b),
-            avx._mm512_unpacklo_epi32(c, d),
-        );
-        let (ab_high, cd_high) = (
-            avx._mm512_unpackhi_epi32(a, b),
-            avx._mm512_unpackhi_epi32(c, d),
-        );
+        let ab = avx._mm512_unpacklo_epi32(a, b);
+        let cd = avx._mm512_unpacklo_epi32(c, d);
+        let ab_high = avx._mm512_unpackhi_epi32(a, b);
+        let cd_high = avx._mm512_unpackhi_epi32(c, d);
         cast([
             avx._mm512_unpacklo_epi64(ab, cd),
             avx._mm512_unpackhi_epi64(ab, cd),
@@ -193,13 +169,12 @@ impl Gather for V4 {
 }
 
 impl Isa for V4 {
-    type Walking = Self;
+    type Gathering = Self;
     const FUSED: bool = true;
-    const LANES_OF_FOUR: [usize; 4] = [0, 1, 4, 5];
-    type Four = Self::f64s;
+    const PLACES_OF_SUMS: [usize; 4] = [0, 1, 4, 5];
 
     #[inline(always)]
-    fn walking(self) -> Self {
+    fn gathering(self) -> Self {
         self
     }
 
@@ -241,7 +216,8 @@ impl Isa for V4 {
     #[inline(always)]
     fn spread_sum(self, vector: Self::f64s) -> Self::f64s {
         // Shuffles across quarters are slow, so all three start at once.
-        let (avx, a) = (self.avx512f, cast(vector));
+        let avx = self.avx512f;
+        let a = cast(vector);
         let near = avx._mm512_add_pd(a, avx._mm512_shuffle_f64x2::<0x4e>(a, a));
         let far = avx._mm512_add_pd(
             avx._mm512_shuffle_f64x2::<0xb1>(a, a),
@@ -252,43 +228,15 @@ impl Isa for V4 {
     }
 
     #[inline(always)]
-    fn sum_four(
-        self,
-        vectors: [Self::f64s; 4],
-        scale: Self::f64s,
-        offset: Self::f64s,
-    ) -> Self::Four {
-        let (avx, [a, b, c, d]): (_, [__m512d; 4]) = (self.avx512f, cast(vectors));
+    fn sum_four(self, vectors: [Self::f64s; 4], scale: Self::f64s, out: &mut FourSums) {
+        let avx = self.avx512f;
+        let [a, b, c, d]: [__m512d; 4] = cast(vectors);
         let ab = avx._mm512_add_pd(avx._mm512_unpacklo_pd(a, b), avx._mm512_unpackhi_pd(a, b));
         let cd = avx._mm512_add_pd(avx._mm512_unpacklo_pd(c, d), avx._mm512_unpackhi_pd(c, d));
         let crossed = avx._mm512_shuffle_f64x2::<0x4e>(ab, cd);
         let halves = avx._mm512_add_pd(avx._mm512_mask_blend_pd(0xf0, ab, cd), crossed);
-        self.mul_add_f64s(self.sum_interleaved(cast(halves)), scale, offset)
-    }
-
-    #[inline(always)]
-    fn interleave_four(self, [a, b, c, d]: [&[f64]; 4]) -> [Self::f64s; 2] {
-        let (avx, half) = (self.avx512f, *self);
-        let ac = avx._mm512_insertf64x4::<1>(
-            avx._mm512_castpd256_pd512(cast(half.load(a, 0))),
-            cast(half.load(c, 0)),
-        );
-        let bd = avx._mm512_insertf64x4::<1>(
-            avx._mm512_castpd256_pd512(cast(half.load(b, 0))),
-            cast(half.load(d, 0)),
-        );
-        cast([
-            avx._mm512_unpacklo_pd(ac, bd),
-            avx._mm512_unpackhi_pd(ac, bd),
-        ])
-    }
-
-    #[inline(always)]
-    fn sum_interleaved(self, vector: Self::f64s) -> Self::f64s {
-        self.add(
-            vector,
-            cast(self.avx512f._mm512_permutex_pd::<0x4e>(cast(vector))),
-        )
+        let sums = avx._mm512_add_pd(halves, avx._mm512_permutex_pd::<0x4e>(halves));
+        out.0 = cast(self.mul(cast(sums), scale));
     }
 
     #[inline(always)]

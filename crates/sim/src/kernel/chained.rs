@@ -1,37 +1,59 @@
-//! TD(0) on several vectors of features, with one inner product a step.
+//! TD(0) on many dense features, with one inner product a step and no pass for the average.
 //!
 //! A step usually starts from the row that the last one looked ahead to. The value of that row is
-//! known from then, and has since moved by the gain times `ψ(x)ᵀψ(y)`, which is kept by edge. The
-//! average comes from [`Lags`], so a step only reads two rows and `θ`.
+//! known from then, and has since moved by the gain times `ψ(x)ᵀψ(y)`, which is kept by edge.
+//!
+//! The average is `θ_n − lag/n`, where `lag = Σ (k − 1)·gain_k·ψ(x_k)`. A run adds each
+//! `(k − 1)·gain_k` to its row's coefficient in a table, and the rows are seldom summed.
 
 use std::ops::Range;
 
-use super::edges::{DenseRows, Edges, Form};
-use super::lags::Lags;
-use super::{Batch, Kernel, LEAST_WIDTH, walker_batch_size};
-use crate::job::Job;
-use crate::memory::{Column, Place, load_unchecked};
-use crate::random::{Datum, LOOKAHEAD, Outcome, Step, Walker};
-use crate::step_sizes::Stretch;
+use surestep_linalg::dot;
 use surestep_sa::source::RankOneChain;
 use surestep_simd::{
-    Aligned, Arithmetic, Isa, LINE, Single, Vectorised, halves, unrolled, vectors,
+    Aligned, Arithmetic, InMemory, Isa, LINE, Single, Vectorised, as_vectors, unrolled, vectors,
 };
 
-/// The most rows, each of which has an entry in every run's [`Lags`].
-pub(super) const MOST_LAGGED: usize = 1 << 14;
+use super::arrangement::Arrangement;
+use super::batch::{BATCH_ROOM, Batch, Kernel, LEAST_WIDTH, walker_batch_size};
+use super::dense_edges::{AHEAD, DenseEdges, Rows};
+use super::output::Scorer;
+use crate::job::Job;
+use crate::memory::Column;
+use crate::random::{LOOKAHEAD, Walker};
+use crate::simulation::Simulation;
+use crate::step_sizes::Stretch;
 
-/// The most vectors of `θ` that stay in registers.
+/// The fewest vectors in a row.
+const LEAST_VECTORS: usize = 5;
+
+/// The most vectors of a `θ` that stays in registers.
 const MOST_RESIDENT: usize = 12;
+
+/// The most rows, each of which has a coefficient in every run's table.
+const MOST_ROWS: usize = 1 << 14;
 
 /// The most replicas that take turns.
 const MOST_GROUPED: usize = 4;
 
-/// How many steps ahead a row is fetched.
-const AHEAD: usize = 3;
+/// The steps between two sums of the rows. A coefficient grows with its row's mean error, and only
+/// the sum over rows cancels that, so on a long run its rounding would swamp the average.
+const SUM_EVERY: u64 = 1 << 20;
 
-/// The least vectors of a row: one for each chain of products.
-pub(super) const LEAST_VECTORS: usize = 3;
+/// The `f64` of feature rows that are summed for every run before the next are read.
+const SUMMED_TOGETHER: usize = 1 << 11;
+
+/// Whether this kernel can run the chain, and its tables save more than their sum costs.
+pub(super) fn takes(chain: &RankOneChain, plan: &Simulation<'_>, width: usize) -> bool {
+    let rows = chain.features().rows();
+    let is_td0 = chain.discount() > 0.0 && chain.trace().is_none();
+    let is_long =
+        width >= LEAST_WIDTH && chain.features().dimension().div_ceil(width) >= LEAST_VECTORS;
+    let tables_pay = rows <= MOST_ROWS
+        && 2 * rows as u64 <= plan.steps
+        && rows * plan.schedules.len() <= BATCH_ROOM;
+    is_td0 && is_long && tables_pay
+}
 
 /// The replicas that take turns, with rows of this many vectors.
 const fn group_size(vectors: usize, registers: usize) -> usize {
@@ -43,64 +65,38 @@ const fn group_size(vectors: usize, registers: usize) -> usize {
     }
 }
 
-/// What a step needs of its edge, in half a cache line.
-#[repr(C, align(32))]
-struct Record {
-    /// The addresses of the row, and of the one that it looks ahead to.
-    rows: [u32; 2],
-    residual: f64,
-    /// The inner product of the two.
-    overlap: f64,
-    weight: f64,
-}
-
 pub(super) struct Chained<'a> {
     job: &'a Job<'a>,
-    rows: DenseRows,
-    edges: Edges<'a>,
-    /// By outcome.
-    records: Vec<Record>,
+    edges: DenseEdges<'a>,
+    /// By outcome, `ψ(x)ᵀψ(y)`.
+    overlaps: Vec<f64>,
+    /// The feature rows, with the row of zeros before them.
+    rows: usize,
+    /// The vectors in a row.
+    vectors: usize,
 }
 
 impl<'a> Chained<'a> {
     pub(super) fn new(job: &'a Job<'a>, chain: &'a RankOneChain) -> Self {
-        let form = Form {
-            unit: job.plan.instructions.width(),
-            shares: 1,
-            regressors: false,
-        };
-        let (rows, edges) = DenseRows::with_edges(job, chain, form);
-        let at = |address: u32| &rows.values[address as usize..][..rows.padded];
-        let weights = edges.by_outcome(|edge| chain.edges()[edge].weight);
-        let record = |(datum, weight): (&Datum, f64)| Record {
-            rows: [datum.row, datum.next],
-            residual: datum.residual,
-            overlap: surestep_linalg::dot(at(datum.row), at(datum.next)),
-            weight,
-        };
-        let records = edges
-            .table()
-            .entries()
+        let edges = DenseEdges::new(job, chain, Rows::Features, 1.0);
+        let row = |address: u32| &edges.values()[address as usize..][..edges.padded()];
+        let overlaps = edges
+            .data()
             .iter()
-            .zip(weights)
-            .map(record)
-            .collect();
+            .map(|datum| dot(row(datum.row), row(datum.next)));
         Self {
             job,
-            rows,
+            overlaps: overlaps.collect(),
+            rows: chain.features().rows() + 1,
+            vectors: edges.padded() / job.plan.instructions.width(),
             edges,
-            records,
         }
-    }
-
-    fn vectors(&self) -> usize {
-        self.rows.padded / self.job.plan.instructions.width()
     }
 }
 
 impl Kernel for Chained<'_> {
     fn batch_size(&self) -> usize {
-        walker_batch_size(self.job.schedules() * (self.rows.padded + self.rows.count()))
+        walker_batch_size(self.job.schedules() * (self.edges.padded() + self.rows))
     }
 
     fn longest_stretch(&self) -> usize {
@@ -108,25 +104,31 @@ impl Kernel for Chained<'_> {
     }
 
     fn start(&self, replicas: Range<usize>) -> Box<dyn Batch + '_> {
-        let group = group_size(self.vectors(), self.job.plan.instructions.registers());
-        let per_schedule = replicas.len().next_multiple_of(group);
-        let runs = per_schedule * self.job.schedules();
-        let mut thetas = Aligned::zeros(runs * self.rows.padded);
-        for theta in thetas.chunks_mut(self.rows.padded) {
+        let group = group_size(self.vectors, self.job.plan.instructions.registers());
+        let arrangement = Arrangement {
+            lanes: 1,
+            length: self.edges.padded(),
+            replicas: replicas.len().next_multiple_of(group),
+            blocks: self.job.schedules(),
+        };
+        let runs = arrangement.replicas * arrangement.blocks;
+        let mut thetas = Aligned::zeros(runs * arrangement.length);
+        for theta in thetas.chunks_mut(arrangement.length) {
             theta[..self.job.dimension()].copy_from_slice(&self.job.initial_error);
         }
         Box::new(Replicas {
             kernel: self,
-            walker: self.edges.walker(replicas),
-            per_schedule,
+            walker: self.edges.edges.walker(replicas),
+            arrangement,
             thetas,
             known: vec![Known::default(); runs],
-            lags: Lags::new(&self.rows, runs, group),
+            coefficients: vec![0.0; runs * self.rows],
+            lags: Aligned::zeros(runs * arrangement.length),
         })
     }
 }
 
-/// A row, and its inner product with `θ̃`. The address 0 holds zeros, so the default is true.
+/// A row's address, and its inner product with `θ̃`. The address 0 holds zeros, so the default is true.
 #[derive(Clone, Copy, Default)]
 struct Known {
     row: u32,
@@ -136,57 +138,56 @@ struct Known {
 struct Replicas<'a> {
     kernel: &'a Chained<'a>,
     walker: Walker<'a>,
-    /// The runs of one schedule, with the spares that fill up the last group.
-    per_schedule: usize,
+    arrangement: Arrangement,
     thetas: Aligned,
     known: Vec<Known>,
-    lags: Lags<'a>,
-}
-
-impl Replicas<'_> {
-    fn take_steps<const WEIGHTED: bool>(&mut self, stretch: Stretch<'_>) {
-        let instructions = self.kernel.job.plan.instructions;
-        macro_rules! by_vectors {
-            ($($count:literal)*) => {
-                match self.kernel.vectors() {
-                    $($count => instructions.run(Steps::<$count, WEIGHTED>(self, stretch)),)*
-                    _ => instructions.run(Steps::<{ MOST_RESIDENT + 1 }, WEIGHTED>(self, stretch)),
-                }
-            };
-        }
-        by_vectors!(3 4 5 6 7 8 9 10 11 12);
-    }
+    /// By run and by row, the part of the lag that has not been summed.
+    coefficients: Vec<f64>,
+    /// The part that has, laid out as the iterates are.
+    lags: Aligned,
 }
 
 impl Batch for Replicas<'_> {
     fn advance(&mut self, stretch: Stretch<'_>) {
         let instructions = self.kernel.job.plan.instructions;
-        self.walker.walk(instructions, stretch.len);
-        self.lags.fold_if_due(instructions, stretch.done);
-        if self.kernel.edges.scales.is_empty() {
-            self.take_steps::<false>(stretch);
-        } else {
-            self.take_steps::<true>(stretch);
+        self.walker.walk(stretch.len);
+        if stretch.done > 0 && stretch.done.is_multiple_of(SUM_EVERY) {
+            self.complete_averages();
+        }
+        macro_rules! by_vectors {
+            ($($count:literal)*) => {
+                match self.kernel.vectors {
+                    $($count => instructions.run(Steps::<$count>(self, stretch)),)*
+                    _ => instructions.run(Steps::<{ MOST_RESIDENT + 1 }>(self, stretch)),
+                }
+            };
+        }
+        by_vectors!(5 6 7 8 9 10 11 12);
+    }
+
+    fn complete_averages(&mut self) {
+        self.kernel.job.plan.instructions.run(SumRows(self));
+        self.coefficients.fill(0.0);
+    }
+
+    fn read(&self, replica: usize, schedule: usize, average_over: Option<u64>, out: Column<'_>) {
+        let first = self.arrangement.place(replica, schedule).first;
+        let theta = &self.thetas[first..];
+        match average_over {
+            None => out.fill(|j| theta[j]),
+            Some(steps) => out.fill(|j| theta[j] - self.lags[first + j] / steps as f64),
         }
     }
 
-    fn finish(&mut self) {
-        self.lags.fold(self.kernel.job.plan.instructions);
+    fn squared_errors(&self, out: &mut [f64]) -> bool {
+        let job = self.kernel.job;
+        self.arrangement
+            .squared_norms(job.plan.instructions, &self.thetas, job.schedules(), out);
+        true
     }
 
-    #[inline(always)]
-    fn read(&self, replica: usize, schedule: usize, average_over: Option<u64>, out: Column<'_>) {
-        let run = schedule * self.per_schedule + replica;
-        let place = Place {
-            first: run * self.kernel.rows.padded,
-            stride: 1,
-        };
-        self.lags
-            .read(run, (&self.thetas, place), average_over, out);
-    }
-
-    fn output_error(&self) -> Option<super::Scorer<'_>> {
-        Some(self.kernel.edges.scorer(self.kernel.job, &self.walker))
+    fn output_error(&self) -> Option<Scorer<'_>> {
+        Some(self.kernel.edges.edges.scorer(&self.walker))
     }
 
     fn flush_negligible(&mut self) {
@@ -194,162 +195,159 @@ impl Batch for Replicas<'_> {
     }
 }
 
-/// A stretch on rows of `N` vectors. Past [`MOST_RESIDENT`] it stands for any number.
-struct Steps<'a, 'b, const N: usize, const WEIGHTED: bool>(&'a mut Replicas<'b>, Stretch<'a>);
+/// Adds each row, times its coefficient, to every run's lag.
+struct SumRows<'a, 'b>(&'a mut Replicas<'b>);
 
-impl<const N: usize, const WEIGHTED: bool> Vectorised for Steps<'_, '_, N, WEIGHTED> {
+impl Vectorised for SumRows<'_, '_> {
+    #[inline(always)]
+    fn run<S: Isa>(self, simd: S) {
+        let Replicas {
+            kernel,
+            coefficients,
+            lags,
+            ..
+        } = self.0;
+        let count = kernel.vectors;
+        let together = (SUMMED_TOGETHER / kernel.edges.padded()).max(16);
+        let rows = as_vectors::<S::f64s>(kernel.edges.values()).chunks(together * count);
+        for (index, rows) in rows.enumerate() {
+            let lags = vectors::<S::f64s>(lags).chunks_exact_mut(count);
+            for (lag, coefficients) in lags.zip(coefficients.chunks_exact(kernel.rows)) {
+                for (row, &coefficient) in rows
+                    .chunks_exact(count)
+                    .zip(&coefficients[index * together..])
+                {
+                    for (lag, &entries) in lag.iter_mut().zip(row) {
+                        *lag = simd.add_product(simd.splat(coefficient), entries, *lag);
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// A stretch on rows of `N` vectors. Past [`MOST_RESIDENT`] it stands for any number.
+struct Steps<'a, 'b, const N: usize>(&'a mut Replicas<'b>, Stretch<'a>);
+
+impl<const N: usize> Vectorised for Steps<'_, '_, N> {
     #[inline(always)]
     fn run<S: Isa>(self, simd: S) {
         if const { S::WIDTH < LEAST_WIDTH } {
             return;
         }
         let Steps(batch, stretch) = self;
-        let Chained {
-            rows,
-            edges,
-            records,
-            ..
-        } = batch.kernel;
-        let (resident, size, zero) = (
-            N <= MOST_RESIDENT,
-            const { group_size(N, S::REGISTER_COUNT) },
-            simd.splat(0.0),
-        );
-        let count = if resident { N } else { rows.padded / S::WIDTH };
-        assert_eq!(rows.padded, count * S::WIDTH);
-        let (values, records, path) = (
-            &*rows.values,
-            records.as_slice(),
-            batch.walker.path_and_beyond(),
-        );
+        let kernel = batch.kernel;
+        let is_resident = N <= MOST_RESIDENT;
+        let size = const { group_size(N, S::REGISTER_COUNT) };
+        let count = if is_resident { N } else { kernel.vectors };
+        let zero = simd.splat(0.0);
+        let scalar = Single(simd);
         for run in (0..batch.known.len()).step_by(size) {
-            let (schedule, first) = (run / batch.per_schedule, run % batch.per_schedule);
-            assert!(first + size <= path[0].len());
+            let schedule = run / batch.arrangement.replicas;
+            let first = run % batch.arrangement.replicas;
+            let path = kernel
+                .edges
+                .path::<S::f64s>(&batch.walker, first, size, count);
+            let overlaps = batch.walker.look_up(&kernel.overlaps, first, size);
             let stored = &mut vectors::<S::f64s>(&mut batch.thetas)[run * count..][..size * count];
-            let (kept, lags) = (
-                &mut batch.known[run..][..size],
-                batch.lags.tables(run..run + size),
-            );
-            let mut thetas = [[zero; N]; MOST_GROUPED];
-            if resident {
-                thetas[..size].as_flattened_mut().copy_from_slice(stored);
+            let known = &mut batch.known[run..][..size];
+            let coefficients = &mut batch.coefficients[run * kernel.rows..][..size * kernel.rows];
+            let mut resident = [[zero; N]; MOST_GROUPED];
+            if is_resident {
+                resident[..size].as_flattened_mut().copy_from_slice(stored);
             }
-            // The step's size, that times the discount, its index, and each replica's known value. They would
-            // crowd the iterates out of the registers, so the compiler is kept from seeing them.
-            let mut scalars = [0.0; 3 + MOST_GROUPED];
-            // Each replica's direction, and the row whose value is known.
-            let (mut gains, mut addresses) = ([zero; MOST_GROUPED], [[0; 2]; MOST_GROUPED]);
-            for (i, known) in kept.iter().enumerate() {
-                (addresses[i][1], scalars[3 + i]) = (known.row, known.value);
+            // In registers, these would crowd out the iterates.
+            let mut step_size = InMemory::new(0.0);
+            let mut steps_before = InMemory::new(0.0);
+            let discount = InMemory::new(kernel.edges.edges.chain.discount());
+            let mut values = [InMemory::new(0.0); MOST_GROUPED];
+            let mut known_rows = [0; MOST_GROUPED];
+            for (i, known) in known.iter().enumerate() {
+                values[i].set(known.value);
+                known_rows[i] = known.row;
             }
-            let at = scalars.as_mut_ptr();
-            let lanes = path
-                .as_ptr()
-                .cast::<Outcome>()
-                .wrapping_add(first)
-                .cast::<Step>();
+            let mut gains = [zero; MOST_GROUPED];
+            let mut directions = [path.get(0, 0).features; MOST_GROUPED];
+
             for index in 0..stretch.len {
-                // SAFETY: the index is within the stretch, and the schedule exists.
-                unsafe {
-                    let step_size: f64 = stretch.load(index, schedule);
-                    at.write_volatile(step_size);
-                    at.add(1).write_volatile(step_size * edges.discount);
-                    at.add(2)
-                        .write_volatile((stretch.done as i64 + index as i64) as f64);
-                }
+                step_size.set(stretch.sizes(index)[schedule]);
+                steps_before.set(stretch.steps_before(index));
                 unrolled!(i < group_size(N, S::REGISTER_COUNT) => {
-                    let theta = if resident { &mut thetas[i][..] } else { &mut stored[i * count..][..count] };
-                    // SAFETY: the outcomes are this table's, and hold addresses of padded rows.
-                    unsafe {
-                        let record = |ahead: usize| (*lanes.add(index + ahead).cast::<Outcome>().add(i)).of(records);
-                        let scalar = |k: usize| at.add(k).read_volatile();
-                        simd.prefetch(record(LOOKAHEAD));
-                        // The processor fetches the lines between, and loads are scarce.
-                        let coming = values.as_ptr().add(record(AHEAD).rows[1] as usize);
-                        for pair in 0..(count * S::WIDTH).div_ceil(2 * LINE) {
-                            simd.prefetch(coming.add(2 * pair * LINE));
-                        }
-                        let record = record(0);
-                        let [row, next] = halves(std::ptr::from_ref(record).cast());
-                        let [direction, known] = std::mem::replace(&mut addresses[i], [row, next]);
-                        let from = |address: u32| values.get_unchecked(address as usize..);
-                        let ahead = pass(simd, theta, gains[i], from(direction), from(next));
-                        simd.finish(ahead);
-                        if row != known {
-                            at.add(3 + i).write_volatile(value(simd, theta, from(row)));
-                        }
-                        let rate = |k: usize| if WEIGHTED { scalar(k) * record.weight } else { scalar(k) };
-                        let rest = simd.splat(rate(0) * (record.residual - scalar(3 + i)));
-                        gains[i] = simd.add_product(ahead, simd.splat(rate(1)), rest);
-                        let (gain, one) = (first_lane::<S>(gains[i]), Single(simd));
-                        at.add(3 + i).write_volatile(one.add_product(gain, record.overlap, first_lane::<S>(ahead)));
-                        let lag = lags.get_unchecked_mut(i + size * (row as usize / (count * S::WIDTH)));
-                        *lag = one.add_product(scalar(2), gain, *lag);
+                    let theta = if is_resident { &mut resident[i][..] } else { &mut stored[i * count..][..count] };
+                    path.prefetch_datum(simd, index, i);
+                    simd.prefetch(overlaps.get(index + LOOKAHEAD, i));
+                    // The processor fetches the lines between, and loads are scarce.
+                    let coming = path.get(index + AHEAD, i).second.as_ptr().cast::<f64>();
+                    for pair in 0..(count * S::WIDTH).div_ceil(2 * LINE) {
+                        simd.prefetch(coming.wrapping_add(2 * pair * LINE));
                     }
+
+                    let datum = path.get(index, i);
+                    let [row, next] = datum.addresses;
+                    let direction = std::mem::replace(&mut directions[i], datum.features);
+                    let ahead = pass(simd, theta, gains[i], direction, datum.second);
+                    simd.finish(ahead);
+                    if std::mem::replace(&mut known_rows[i], next) != row {
+                        values[i].set(value(simd, theta, datum.features));
+                    }
+                    let mut rate = step_size.get();
+                    if let Some(weights) = &path.weights {
+                        rate *= weights.get(index, i);
+                    }
+                    let rest = simd.splat(rate * (datum.residual - values[i].get()));
+                    gains[i] = simd.add_product(ahead, simd.splat(rate * discount.get()), rest);
+                    let gain = first_lane::<S>(gains[i]);
+                    values[i].set(scalar.add_product(gain, *overlaps.get(index, i), first_lane::<S>(ahead)));
+                    let coefficient = &mut coefficients[i * kernel.rows + row as usize / (count * S::WIDTH)];
+                    *coefficient = scalar.add_product(steps_before.get(), gain, *coefficient);
                 });
             }
-            if resident {
-                stored.copy_from_slice(thetas[..size].as_flattened());
+
+            if is_resident {
+                stored.copy_from_slice(resident[..size].as_flattened());
             }
             unrolled!(i < group_size(N, S::REGISTER_COUNT) => {
-                kept[i] = Known { row: addresses[i][1], value: scalars[3 + i] };
-                let row = &values[addresses[i][0] as usize..][..rows.padded];
-                // SAFETY: the row is as long as the iterate.
-                unsafe { pass(simd, &mut stored[i * count..][..count], gains[i], row, row) };
+                known[i] = Known { row: known_rows[i], value: values[i].get() };
+                pass(simd, &mut stored[i * count..][..count], gains[i], directions[i], directions[i]);
             });
         }
     }
 }
 
-/// The inner product of `theta` with the start of `row`.
-///
-/// # Safety
-/// The row is at least as long.
+/// The inner product of `theta` with `row`.
 #[inline(always)]
-unsafe fn value<S: Isa>(simd: S, theta: &[S::f64s], row: &[f64]) -> f64 {
+fn value<S: Isa>(simd: S, theta: &[S::f64s], row: &[S::f64s]) -> f64 {
     let mut sum = simd.splat(0.0);
     for (j, &theta) in theta.iter().enumerate() {
-        // SAFETY: as the caller vouches.
-        sum = simd.add_product(theta, unsafe { load_unchecked(row, j * S::WIDTH) }, sum);
+        sum = simd.add_product(theta, row[j], sum);
     }
     first_lane::<S>(simd.spread_sum(sum))
 }
 
 /// Adds `gain·direction` to `theta`, and returns its inner product with `row` in every lane.
-///
-/// # Safety
-/// Both rows are at least as long as `theta`, which has [`LEAST_VECTORS`] or more.
 #[inline(always)]
-unsafe fn pass<S: Isa>(
+fn pass<S: Isa>(
     simd: S,
     theta: &mut [S::f64s],
     gain: S::f64s,
-    direction: &[f64],
-    row: &[f64],
+    direction: &[S::f64s],
+    row: &[S::f64s],
 ) -> S::f64s {
-    // Several chains of products shorten their latency.
-    let mut parts = [gain; LEAST_VECTORS];
-    macro_rules! entry {
-        ($j:expr) => {{
-            // SAFETY: as the caller vouches.
-            let (theta, direction, row) = unsafe {
-                (
-                    theta.get_unchecked_mut($j),
-                    load_unchecked(direction, $j * S::WIDTH),
-                    load_unchecked(row, $j * S::WIDTH),
-                )
-            };
-            *theta = simd.add_product(gain, direction, *theta);
-            (*theta, row)
-        }};
-    }
+    let direction = &direction[..theta.len()];
+    let row = &row[..theta.len()];
+    // Three chains of products shorten their latency.
+    let mut parts = [gain; 3];
     for (j, part) in parts.iter_mut().enumerate() {
-        let (theta, row) = entry!(j);
-        *part = simd.mul(theta, row);
+        theta[j] = simd.add_product(gain, direction[j], theta[j]);
+        *part = simd.mul(theta[j], row[j]);
     }
-    for j in LEAST_VECTORS..theta.len() {
-        let (theta, row) = entry!(j);
-        parts = [parts[1], parts[2], simd.add_product(theta, row, parts[0])];
+    for j in parts.len()..theta.len() {
+        theta[j] = simd.add_product(gain, direction[j], theta[j]);
+        parts = [
+            parts[1],
+            parts[2],
+            simd.add_product(theta[j], row[j], parts[0]),
+        ];
     }
     simd.spread_sum(simd.add(simd.add(parts[0], parts[1]), parts[2]))
 }

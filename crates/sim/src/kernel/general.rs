@@ -8,7 +8,8 @@ use std::ops::Range;
 use surestep_linalg::{Lanes, Real, vectorised};
 use surestep_markov::{Rng, stream};
 
-use super::{Batch, Kernel, OutputError, Scorer};
+use super::batch::{Batch, Kernel};
+use super::output::{OutputError, Scorer};
 use crate::job::Job;
 use crate::memory::{Column, Iterates, Place};
 use crate::simulation::Loss;
@@ -32,6 +33,10 @@ impl General<'_> {
 impl Kernel for General<'_> {
     fn batch_size(&self) -> usize {
         self.bundle(0..0).map_or(1, |_| Lanes::COUNT)
+    }
+
+    fn longest_stretch(&self) -> usize {
+        128
     }
 
     fn start(&self, replicas: Range<usize>) -> Box<dyn Batch + '_> {

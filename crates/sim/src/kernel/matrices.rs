@@ -3,13 +3,15 @@
 
 use std::ops::Range;
 
-use super::{BATCH_ROOM, Batch, Kernel};
-use crate::job::Job;
-use crate::memory::{Column, Iterates, Place, load_unchecked, store_unchecked};
-use crate::random::{LANES, Outcome, Step, Transitions, Walker};
-use crate::step_sizes::Stretch;
 use surestep_sa::source::DenseChain;
-use surestep_simd::{Aligned, Arithmetic, Isa, Vectorised, unrolled, vectors};
+use surestep_simd::{Aligned, Arithmetic, Isa, Vectorised, as_vectors, unrolled, vectors};
+
+use super::arrangement::Arrangement;
+use super::batch::{BATCH_ROOM, Batch, Kernel};
+use crate::job::Job;
+use crate::memory::{Column, Iterates};
+use crate::random::{LANES, Transitions, Walker};
+use crate::step_sizes::Stretch;
 
 /// The most replicas that share a matrix. Where registers are short, four do.
 const TILE: usize = 6;
@@ -21,37 +23,35 @@ pub(super) struct Matrices<'a> {
     job: &'a Job<'a>,
     transitions: Transitions<'a>,
     states: usize,
-    /// By outcome, the state that it starts from.
+    /// By outcome, the state that it starts from. A step uses the state that it arrives at, so the
+    /// walkers stay one edge ahead.
     origins: Vec<u32>,
     /// The vectors in a band of rows, which are summed in registers.
     band: usize,
     /// The dimension, rounded up to whole bands.
     padded: usize,
-    /// The columns of a band: `b̄ − Ā·θ*`, then those of `Ā`.
-    columns: usize,
-    /// By state, band and column.
+    /// By state and by band, the columns `b̄ − Ā·θ*` and then those of `Ā`.
     table: Aligned,
 }
 
 impl<'a> Matrices<'a> {
     pub(super) fn new(job: &'a Job<'a>, chain: &'a DenseChain) -> Self {
-        let (dimension, width, states) = (
-            job.dimension(),
-            job.plan.instructions.width(),
-            chain.matrices().len(),
-        );
+        let dimension = job.dimension();
+        let width = job.plan.instructions.width();
+        let states = chain.matrices().len();
         let band = match dimension.div_ceil(width) {
             count @ ..=3 => count,
             count => 2 + usize::from(count.next_multiple_of(3) <= count.next_multiple_of(2)),
         };
-        let (rows, padded) = (band * width, dimension.next_multiple_of(band * width));
+        let rows = band * width;
+        let padded = dimension.next_multiple_of(rows);
         let columns = 1 + dimension;
         let mut table = Aligned::zeros(states * padded * columns);
         for (state, bands) in table.chunks_mut(padded * columns).enumerate() {
             let mut noise = vec![0.0; dimension];
             chain
                 .update(state)
-                .add_drift(1.0, 1.0, job.origin.as_slice(), &mut noise);
+                .add_drift(1.0, 1.0, &job.origin, &mut noise);
             let matrix = (0..dimension).map(|j| chain.matrices()[state].col_as_slice(j));
             for (j, column) in [noise.as_slice()].into_iter().chain(matrix).enumerate() {
                 for (part, band) in column.chunks(rows).zip(bands.chunks_mut(rows * columns)) {
@@ -59,9 +59,8 @@ impl<'a> Matrices<'a> {
                 }
             }
         }
-        // A step uses the state that it arrives at, which is where the next edge starts.
         let edges = chain.chain().kernel().edges();
-        let transitions = Transitions::without_data(chain.chain());
+        let transitions = Transitions::new(chain.chain());
         Self {
             job,
             origins: transitions.by_outcome(|edge| edges[edge].from as u32),
@@ -69,7 +68,6 @@ impl<'a> Matrices<'a> {
             states,
             band,
             padded,
-            columns,
             table,
         }
     }
@@ -83,9 +81,8 @@ impl<'a> Matrices<'a> {
 
 impl Kernel for Matrices<'_> {
     fn batch_size(&self) -> usize {
-        let sorted = MOST_REPLICAS
-            .min(48 * self.states)
-            .min(BATCH_ROOM / (2 * self.padded * self.job.schedules()));
+        let fit = BATCH_ROOM / (2 * self.padded * self.job.schedules());
+        let sorted = MOST_REPLICAS.min(48 * self.states).min(fit);
         if self.sorts(sorted) {
             sorted.next_multiple_of(LANES)
         } else {
@@ -98,95 +95,82 @@ impl Kernel for Matrices<'_> {
     }
 
     fn start(&self, replicas: Range<usize>) -> Box<dyn Batch + '_> {
-        let (plan, count) = (self.job.plan, replicas.len());
+        let plan = self.job.plan;
         let walker = |first: usize| {
-            let mut walker = Walker::new(
-                &self.transitions,
-                plan.seed,
-                first..replicas.end.min(first + LANES),
-            );
-            walker.walk(plan.instructions, 1);
+            let lanes = first..replicas.end.min(first + LANES);
+            let mut walker = Walker::new(&self.transitions, plan.instructions, plan.seed, lanes);
+            walker.walk(1);
             walker
         };
-        let iterates = |_| {
-            let places = (0..count).map(|replica| place(self, replica));
-            Iterates::new((count + 1) * self.padded, &self.job.initial_error, places)
+        let count = replicas.len();
+        let arrangement = Arrangement {
+            lanes: 1,
+            length: self.padded,
+            replicas: count + 1,
+            blocks: self.job.schedules(),
         };
         Box::new(Replicas {
             kernel: self,
             walkers: replicas.clone().step_by(LANES).map(walker).collect(),
-            iterates: (0..self.job.schedules()).map(iterates).collect(),
+            arrangement,
+            iterates: arrangement.iterates(&self.job.initial_error),
             drifts: Aligned::zeros(TILE * self.padded),
-            queues: self.sorts(count).then(|| Queues::new(self, count)),
+            queues: self.sorts(count).then(|| Queues::new(self.states, count)),
         })
     }
 }
 
-fn place(kernel: &Matrices<'_>, replica: usize) -> Place {
-    Place {
-        first: replica * kernel.padded,
-        stride: 1,
-    }
-}
-
-/// The replicas at each state, each given by where its iterate starts.
+/// The replicas at each state.
 struct Queues {
-    /// The places in a queue: an odd number of cache lines, so that queues do not compete for a set.
+    /// The length of a queue: an odd number of cache lines, so that queues do not compete for a set.
     room: usize,
-    places: Vec<u32>,
-    /// Where each queue ends among the places.
+    replicas: Vec<u32>,
+    /// Where each queue ends among those.
     ends: Vec<u32>,
 }
 
 impl Queues {
-    fn new(kernel: &Matrices<'_>, replicas: usize) -> Self {
+    fn new(states: usize, replicas: usize) -> Self {
         let room = 16 * ((replicas + TILE).div_ceil(16) | 1);
         Self {
             room,
-            places: vec![0; kernel.states * room],
-            ends: vec![0; kernel.states],
+            replicas: vec![0; states * room],
+            ends: vec![0; states],
         }
     }
 
     /// Sorts the replicas at one step of their last walk. The spare fills up each last tile.
     #[inline(never)]
-    fn sort(&mut self, kernel: &Matrices<'_>, paths: &[(&[Step], usize)], step: usize) {
-        let (places, ends) = (self.places.as_mut_slice(), self.ends.as_mut_slice());
-        ends.iter_mut()
-            .zip((0..).step_by(self.room))
-            .for_each(|(end, first)| *end = first);
-        let (origins, padded, mut place) = (&*kernel.origins, kernel.padded as u32, 0);
-        for &(path, replicas) in paths {
-            let (quads, rest) = path[step][..replicas].as_chunks::<4>();
-            let mut push = |outcome: Outcome| {
-                // SAFETY: the outcome is this chain's, its origin is a state, and a queue has room for
-                // every replica.
-                unsafe {
-                    let end = ends.get_unchecked_mut(*outcome.of(origins) as usize);
-                    let at = *end;
-                    *end = at + 1;
-                    *places.get_unchecked_mut(at as usize) = place;
-                }
-                place += padded;
-            };
-            for quad in quads {
-                // SAFETY: a quad starts at an even lane.
-                unsafe { Outcome::four(quad) }
-                    .into_iter()
-                    .for_each(&mut push);
-            }
-            rest.iter().copied().for_each(push);
+    fn sort(&mut self, origins: &[u32], walkers: &[Walker<'_>], step: usize) {
+        let queued = self.replicas.as_mut_slice();
+        let ends = self.ends.as_mut_slice();
+        for (state, end) in ends.iter_mut().enumerate() {
+            *end = (state * self.room) as u32;
         }
-        ends.iter()
-            .for_each(|&end| places[end as usize..][..TILE].fill(place));
+        let mut replica = 0;
+        for walker in walkers {
+            let states = walker.look_up(origins, 0, walker.replicas());
+            for lane in 0..walker.replicas() {
+                let end = &mut ends[*states.get(step, lane) as usize];
+                let at = *end;
+                *end = at + 1;
+                queued[at as usize] = replica;
+                replica += 1;
+            }
+        }
+        for &mut end in ends {
+            queued[end as usize..][..TILE].fill(replica);
+        }
     }
 }
 
 struct Replicas<'a> {
     kernel: &'a Matrices<'a>,
     walkers: Vec<Walker<'a>>,
-    /// By schedule. Each has a spare after the replicas.
-    iterates: Vec<Iterates>,
+    /// Each schedule has a spare after its replicas.
+    arrangement: Arrangement,
+    iterates: Iterates,
+    /// Room for the drifts of a tile.
     drifts: Aligned,
     queues: Option<Queues>,
 }
@@ -195,7 +179,7 @@ impl Batch for Replicas<'_> {
     fn advance(&mut self, stretch: Stretch<'_>) {
         let instructions = self.kernel.job.plan.instructions;
         for walker in &mut self.walkers {
-            walker.walk(instructions, stretch.len);
+            walker.walk(stretch.len);
         }
         match self.kernel.band {
             1 => instructions.run(Steps::<1>(self, stretch)),
@@ -204,85 +188,75 @@ impl Batch for Replicas<'_> {
         }
     }
 
-    #[inline(always)]
     fn read(&self, replica: usize, schedule: usize, average_over: Option<u64>, out: Column<'_>) {
-        self.iterates[schedule].read(place(self.kernel, replica), average_over, out);
+        self.iterates
+            .read(self.arrangement.place(replica, schedule), average_over, out);
+    }
+
+    fn squared_errors(&self, out: &mut [f64]) -> bool {
+        let job = self.kernel.job;
+        self.arrangement.squared_norms(
+            job.plan.instructions,
+            self.iterates.thetas(),
+            job.schedules(),
+            out,
+        );
+        true
     }
 
     fn flush_negligible(&mut self) {
-        self.iterates
-            .iter_mut()
-            .for_each(Iterates::flush_negligible);
+        self.iterates.flush_negligible();
     }
 }
 
+/// A stretch on bands of `BAND` vectors.
 struct Steps<'a, 'b, const BAND: usize>(&'a mut Replicas<'b>, Stretch<'a>);
 
 impl<const BAND: usize> Vectorised for Steps<'_, '_, BAND> {
     #[inline(always)]
     fn run<S: Isa>(self, simd: S) {
-        let Steps(
-            Replicas {
-                kernel,
-                walkers,
-                iterates,
-                drifts,
-                queues,
-            },
-            stretch,
-        ) = self;
-        let (bands, origins) = (kernel.padded / (BAND * S::WIDTH), &*kernel.origins);
-        let table: &[[S::f64s; BAND]] = bytemuck::cast_slice(&kernel.table).as_chunks().0;
-        let (per_state, drifts) = (bands * kernel.columns, vectors(drifts).as_chunks_mut().0);
-        let paths: Vec<_> = walkers
-            .iter()
-            .map(|walker| (walker.path(), walker.replicas()))
-            .collect();
-        for (schedule, iterates) in iterates.iter_mut().enumerate() {
-            let (thetas, totals) = iterates.split();
+        let Steps(batch, stretch) = self;
+        let kernel = batch.kernel;
+        let dimension = kernel.job.dimension();
+        let bands = kernel.padded / (BAND * S::WIDTH);
+        let per_state = bands * (1 + dimension);
+        let per_schedule = bands * batch.arrangement.replicas;
+        let table = as_vectors::<S::f64s>(&kernel.table).as_chunks::<BAND>().0;
+        let (thetas, totals) = batch.iterates.split::<S::f64s>();
+        let thetas = thetas.as_chunks_mut().0.chunks_exact_mut(per_schedule);
+        let totals = totals.as_chunks_mut().0.chunks_exact_mut(per_schedule);
+        for (schedule, (thetas, totals)) in thetas.zip(totals).enumerate() {
             for step in 0..stretch.len {
-                let (size, even) = (
-                    simd.splat(stretch.sizes(step)[schedule]),
-                    stretch.is_even(step),
-                );
                 let mut mover = Mover::<S, BAND> {
                     simd,
-                    size,
-                    even,
+                    size: simd.splat(stretch.sizes(step)[schedule]),
+                    adds_up: stretch.is_even(step),
                     bands,
-                    columns: kernel.columns,
+                    dimension,
                     thetas,
                     totals,
-                    drifts,
+                    drifts: vectors(&mut batch.drifts).as_chunks_mut().0,
                 };
-                if let Some(queues) = queues {
-                    queues.sort(kernel, &paths, step);
+                if let Some(queues) = &mut batch.queues {
+                    queues.sort(&kernel.origins, &batch.walkers, step);
                     for (state, &end) in queues.ends.iter().enumerate() {
                         let matrix = &table[state * per_state..][..per_state];
-                        let (queue, count) = (
-                            &queues.places[state * queues.room..],
-                            end as usize - state * queues.room,
-                        );
-                        // SAFETY: a queue holds the places of replicas and of the spare.
-                        unsafe {
-                            if const { 2 * TILE * BAND <= S::REGISTER_COUNT + 4 } {
-                                mover.step_all::<TILE, { TILE / 2 }>(matrix, queue, count);
-                            } else {
-                                mover.step_all::<4, 2>(matrix, queue, count);
-                            }
+                        let queue = &queues.replicas[state * queues.room..];
+                        let count = end as usize - state * queues.room;
+                        if const { 2 * TILE * BAND <= S::REGISTER_COUNT + 4 } {
+                            mover.move_queue::<TILE, { TILE / 2 }>(matrix, queue, count);
+                        } else {
+                            mover.move_queue::<4, 2>(matrix, queue, count);
                         }
                     }
                     continue;
                 }
-                let mut place = 0;
-                for &(path, replicas) in &paths {
-                    for &outcome in &path[step][..replicas] {
-                        // SAFETY: the outcome is this table's, and the place a replica's.
-                        unsafe {
-                            let state = *outcome.of(origins) as usize;
-                            mover.step(&table[state * per_state..][..per_state], [place]);
-                        }
-                        place += kernel.padded as u32;
+                for (index, walker) in batch.walkers.iter().enumerate() {
+                    let states = walker.look_up(&kernel.origins, 0, walker.replicas());
+                    for lane in 0..walker.replicas() {
+                        let matrix =
+                            &table[*states.get(step, lane) as usize * per_state..][..per_state];
+                        mover.move_tile(matrix, [(index * LANES + lane) as u32]);
                     }
                 }
             }
@@ -290,22 +264,23 @@ impl<const BAND: usize> Vectorised for Steps<'_, '_, BAND> {
     }
 }
 
-/// One step under one schedule. Every place that a method takes must be where an iterate starts.
+/// One step under one schedule.
 struct Mover<'a, S: Isa, const BAND: usize> {
     simd: S,
     size: S::f64s,
-    even: bool,
+    /// Whether the step adds to the sums of the iterates.
+    adds_up: bool,
     bands: usize,
-    columns: usize,
-    thetas: &'a mut [f64],
-    totals: &'a mut [f64],
+    dimension: usize,
+    thetas: &'a mut [[S::f64s; BAND]],
+    totals: &'a mut [[S::f64s; BAND]],
     drifts: &'a mut [[S::f64s; BAND]],
 }
 
 impl<S: Isa, const BAND: usize> Mover<'_, S, BAND> {
     /// Moves the first `count` replicas of a queue, `N` at a time, and the last few `HALF` at a time.
     #[inline(always)]
-    unsafe fn step_all<const N: usize, const HALF: usize>(
+    fn move_queue<const N: usize, const HALF: usize>(
         &mut self,
         matrix: &[[S::f64s; BAND]],
         queue: &[u32],
@@ -313,94 +288,87 @@ impl<S: Isa, const BAND: usize> Mover<'_, S, BAND> {
     ) {
         let (tiles, rest) = queue[..count + HALF - 1].as_chunks::<N>();
         for &tile in tiles {
-            // SAFETY: as the caller vouches.
-            unsafe { self.step(matrix, tile) };
+            self.move_tile(matrix, tile);
         }
         if let Some(&tile) = rest.first_chunk::<HALF>() {
-            // SAFETY: likewise.
-            unsafe { self.step(matrix, tile) };
+            self.move_tile(matrix, tile);
         }
     }
 
     /// Moves `N` replicas that arrive at the state with this matrix.
     #[inline(always)]
-    unsafe fn step<const N: usize>(&mut self, matrix: &[[S::f64s; BAND]], places: [u32; N]) {
-        // SAFETY: as the caller vouches.
-        unsafe {
-            if self.bands == 1 {
-                return self.add(0, places, self.drifts(matrix, places));
-            }
-            for band in 0..self.bands {
-                let drifts = self.drifts(&matrix[band * self.columns..][..self.columns], places);
-                self.drifts.as_chunks_mut().0[band] = drifts;
-            }
-            for band in 0..self.bands {
-                let drifts = self.drifts.as_chunks().0[band];
-                self.add(band, places, drifts);
-            }
+    fn move_tile<const N: usize>(&mut self, matrix: &[[S::f64s; BAND]], replicas: [u32; N]) {
+        if self.bands == 1 {
+            return self.add(0, 1, replicas, self.drifts(matrix, 1, replicas));
+        }
+        for band in 0..self.bands {
+            let drifts = self.drifts(&matrix[band * (1 + self.dimension)..], self.bands, replicas);
+            self.drifts.as_chunks_mut().0[band] = drifts;
+        }
+        for band in 0..self.bands {
+            let drifts = self.drifts.as_chunks().0[band];
+            self.add(band, self.bands, replicas, drifts);
         }
     }
 
-    /// `ε − Ā·θ̃` of each replica, on the rows of one band.
+    /// `ε − Ā·θ̃` of each replica, on the rows of the band whose columns come first in `columns`.
     #[inline(always)]
-    unsafe fn drifts<const N: usize>(
+    fn drifts<const N: usize>(
         &self,
-        band: &[[S::f64s; BAND]],
-        places: [u32; N],
+        columns: &[[S::f64s; BAND]],
+        bands: usize,
+        replicas: [u32; N],
     ) -> [[S::f64s; BAND]; N] {
-        let (simd, mut drifts) = (self.simd, [band[0]; N]);
+        let simd = self.simd;
+        let mut drifts = [columns[0]; N];
+        let mut thetas: [&[f64]; N] = [&[]; N];
+        for (theta, replica) in thetas.iter_mut().zip(replicas) {
+            let whole = &self.thetas[replica as usize * bands..][..bands];
+            *theta = &bytemuck::cast_slice(whole.as_flattened())[..self.dimension];
+        }
+        let columns = &columns[1..][..self.dimension];
         macro_rules! subtract {
-            ($first:expr, $columns:expr) => {
-                for (k, column) in $columns.iter().enumerate() {
-                    for i in 0..N {
-                        let at = places[i] as usize + $first + k;
-                        // SAFETY: a padded iterate has an entry for each column.
-                        let entry = unsafe { load_unchecked(self.thetas, at) };
-                        for row in 0..BAND {
-                            drifts[i][row] =
-                                simd.sub_product(column[row], simd.splat(entry), drifts[i][row]);
-                        }
+            ($column:expr, $i:ident => $entry:expr) => {
+                for $i in 0..N {
+                    for row in 0..BAND {
+                        drifts[$i][row] =
+                            simd.sub_product($column[row], simd.splat($entry), drifts[$i][row]);
                     }
                 }
             };
         }
-        let (eights, rest) = band[1..].as_chunks::<8>();
-        for (index, columns) in eights.iter().enumerate() {
-            unrolled!(pair < 4 => { subtract!(8 * index + 2 * pair, columns[2 * pair..][..2]) });
+        for (index, eight) in columns.as_chunks::<8>().0.iter().enumerate() {
+            unrolled!(k < 8 => { subtract!(eight[k], i => thetas[i].as_chunks::<8>().0[index][k]) });
         }
-        for (index, column) in rest.as_chunks::<1>().0.iter().enumerate() {
-            subtract!(8 * eights.len() + index, column);
+        for j in self.dimension / 8 * 8..self.dimension {
+            subtract!(columns[j], i => thetas[i][j]);
         }
         drifts
     }
 
     /// Adds the step size times each drift to one band of each iterate.
     #[inline(always)]
-    unsafe fn add<const N: usize>(
+    fn add<const N: usize>(
         &mut self,
         band: usize,
-        places: [u32; N],
+        bands: usize,
+        replicas: [u32; N],
         mut drifts: [[S::f64s; BAND]; N],
     ) {
-        let (simd, at) = (self.simd, |i: usize, row: usize| {
-            places[i] as usize + (band * BAND + row) * S::WIDTH
-        });
-        // SAFETY: the bands lie within a padded iterate, and the sums are laid out alike.
-        unsafe {
-            for (i, drift) in drifts.iter_mut().enumerate() {
-                for (row, entries) in drift.iter_mut().enumerate() {
-                    let before = load_unchecked(self.thetas, at(i, row));
-                    let after = simd.add_product(self.size, *entries, before);
-                    store_unchecked(self.thetas, at(i, row), after);
-                    *entries = simd.add(before, after);
-                }
+        let simd = self.simd;
+        for (replica, drift) in replicas.into_iter().zip(&mut drifts) {
+            let theta = &mut self.thetas[replica as usize * bands + band];
+            for row in 0..BAND {
+                let before = theta[row];
+                theta[row] = simd.add_product(self.size, drift[row], before);
+                drift[row] = simd.add(before, theta[row]);
             }
-            if self.even {
-                for (i, sums) in drifts.iter().enumerate() {
-                    for (row, &sum) in sums.iter().enumerate() {
-                        let total = simd.add(load_unchecked(self.totals, at(i, row)), sum);
-                        store_unchecked(self.totals, at(i, row), total);
-                    }
+        }
+        if self.adds_up {
+            for (replica, sums) in replicas.into_iter().zip(&drifts) {
+                let total = &mut self.totals[replica as usize * bands + band];
+                for row in 0..BAND {
+                    total[row] = simd.add(total[row], sums[row]);
                 }
             }
         }

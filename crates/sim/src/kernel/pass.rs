@@ -80,3 +80,15 @@ pub(super) fn update<A: Arithmetic>(
         *theta = simd.add_product(gain, direction, *theta);
     }
 }
+
+/// Calls `pass` for each pass of a stretch, with what [`steps_of_pass`] returns. Whether the pass
+/// adds to the sum of the iterates is a constant in each inlined copy.
+#[inline(always)]
+pub(super) fn passes(stretch: &Stretch<'_>, mut pass: impl FnMut(usize, usize, bool)) {
+    for k in 0..stretch.len + 1 {
+        match steps_of_pass(stretch, k) {
+            (ended, started, true) => pass(ended, started, true),
+            (ended, started, false) => pass(ended, started, false),
+        }
+    }
+}

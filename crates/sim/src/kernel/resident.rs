@@ -2,7 +2,7 @@
 
 use surestep_simd::{Arithmetic, InstructionSet, Isa, Vectorised};
 
-use super::LEAST_WIDTH;
+use super::batch::LEAST_WIDTH;
 use super::pass::update;
 
 /// The most coordinates. Two vectors of each fill 24 of the 32 registers of AVX-512.

@@ -1,66 +1,69 @@
 //! Tabular and sparse features, at a cost that follows the entries of a row and not the dimension.
 //!
-//! A cell holds a coordinate of `θ` and its lag `Σ (k − 1)·(θ_k − θ_{k−1})`. The average is then
-//! `θ_n − lag/n`, with no pass over `θ`.
+//! A cell holds a coordinate of `θ` and its lag `Σ (k − 1)·(θ_k − θ_{k−1})`, for a block of
+//! schedules. The average is then `θ_n − lag/n`, with no pass over `θ`. A table holds the cells of
+//! one replica under one block.
 
 use std::ops::Range;
 
-use super::edges::{Edges, Recall, weigh};
-use super::lazy_trace::LazyTrace;
+use surestep_sa::FeatureLayout;
+use surestep_sa::source::RankOneChain;
+use surestep_simd::{
+    Aligned, Arithmetic, Isa, Several, Single, Vectorised, as_vectors, unrolled, vectors,
+};
+
+use super::arrangement::split_four;
+use super::batch::{Batch, Kernel, walker_batch_size};
+use super::edges::{Datum, Edges, TraceKind, trace_factor};
+use super::lazy_trace::{LazyTrace, TracedStep};
+use super::output::Scorer;
 use super::sparse_rows::SparseRows;
-use super::tabular;
-use super::{Batch, Kernel, walker_batch_size};
 use crate::job::Job;
 use crate::memory::Column;
-use crate::random::{Datum, Walker};
+use crate::random::{LOOKAHEAD, Walker};
 use crate::step_sizes::Stretch;
-use surestep_sa::FeatureLayout;
-use surestep_sa::source::{RankOneChain, RankOneEdge};
-use surestep_simd::{Aligned, Arithmetic, Isa, LINE, Several, Single, Vectorised, vectors};
 
-/// How many steps ahead a row is fetched.
+/// How many steps ahead a row is prefetched.
 const AHEAD: usize = 2;
 
 pub(super) struct Sparse<'a> {
     job: &'a Job<'a>,
-    rows: SparseRows,
     edges: Edges<'a>,
-    /// Whether a step touches one cell. A row's address is then its cell's.
+    rows: SparseRows<'a>,
+    /// By outcome. An address is the index of a row, and the one after the last stands for no row.
+    data: Vec<Datum>,
+    /// By outcome, what the trace is multiplied by after the step, if there is a trace.
+    factors: Option<Vec<f64>>,
+    /// Whether a step touches one cell.
     tabular: bool,
-    /// Whether a tabular step hands its next cell on. That cell's address may then hold a break.
-    carries: bool,
-    /// The schedules that share a cell: one, or a vector of them.
+    /// The schedules in a block: one, or as many as fill one or two vectors.
     lanes: usize,
 }
 
 impl<'a> Sparse<'a> {
     pub(super) fn new(job: &'a Job<'a>, chain: &'a RankOneChain, lanes: usize) -> Self {
-        let (rows, starts) = SparseRows::new(chain.features());
-        let count = chain.features().rows();
-        let tabular = matches!(chain.features().layout(), FeatureLayout::OneHot)
-            && chain.trace().is_none()
-            && 2 * lanes * count <= u32::MAX as usize;
-        let breaks = tabular.then(|| tabular::breaks(chain)).flatten();
-        let addresses = |edge: usize| {
-            let RankOneEdge { row, next_row, .. } = chain.edges()[edge];
-            let both = [row as usize, next_row.map_or(count, |row| row as usize)];
-            let [row, next] = both.map(|row| {
-                if tabular {
-                    2 * lanes * row
-                } else {
-                    starts[row]
-                }
-            });
-            let broken = breaks.as_ref().is_some_and(|breaks| breaks[edge]);
-            [row, next + usize::from(broken) * tabular::BREAK as usize]
-        };
+        let edges = Edges::new(job, chain);
+        let features = chain.features();
+        let traced = edges.trace != TraceKind::None;
+        let data = edges.data(|index| {
+            let edge = &chain.edges()[index];
+            [
+                edge.row as usize,
+                edge.next_row.map_or(features.rows(), |row| row as usize),
+            ]
+        });
         Self {
             job,
-            edges: Edges::new(job, chain, &addresses, 1),
-            carries: breaks.is_some(),
-            rows,
-            tabular,
+            rows: SparseRows::new(features),
+            data,
+            factors: traced.then(|| {
+                edges
+                    .transitions
+                    .by_outcome(|edge| trace_factor(chain, edge))
+            }),
+            tabular: matches!(features.layout(), FeatureLayout::OneHot) && !traced,
             lanes,
+            edges,
         }
     }
 
@@ -69,9 +72,39 @@ impl<'a> Sparse<'a> {
         self.job.dimension() + 1
     }
 
-    /// The tables of one replica.
     fn blocks(&self) -> usize {
         self.job.schedules().div_ceil(self.lanes)
+    }
+
+    /// Runs `work` with arithmetic as wide as a block.
+    fn run(&self, work: impl OnBlocks) {
+        let instructions = self.job.plan.instructions;
+        match self.lanes / instructions.width() {
+            0 => instructions.run(InVectors::<_, 0>(work)),
+            1 => instructions.run(InVectors::<_, 1>(work)),
+            _ => instructions.run(InVectors::<_, 2>(work)),
+        }
+    }
+}
+
+/// Work that is compiled for each width of a block.
+trait OnBlocks {
+    fn run<A: Arithmetic>(self, isa: impl Isa, simd: A);
+}
+
+/// A block fills `N` vectors, or is one number if `N` is 0.
+struct InVectors<W, const N: usize>(W);
+
+impl<W: OnBlocks, const N: usize> Vectorised for InVectors<W, N> {
+    #[inline(always)]
+    fn run<S: Isa>(self, simd: S) {
+        if const { N == 0 } {
+            self.0.run(simd, Single(simd));
+        } else if const { N == 1 } {
+            self.0.run(simd, simd);
+        } else {
+            self.0.run(simd, Several::<_, 2>(simd));
+        }
     }
 }
 
@@ -88,7 +121,8 @@ impl Kernel for Sparse<'_> {
         let per_block = replicas
             .len()
             .next_multiple_of(if self.tabular { 4 } else { 1 });
-        let (tables, size) = (per_block * self.blocks(), 2 * self.lanes * self.cells());
+        let tables = per_block * self.blocks();
+        let size = 2 * self.lanes * self.cells();
         let mut cells = Aligned::zeros(tables * size);
         for table in cells.chunks_mut(size) {
             for (cell, &error) in table
@@ -98,22 +132,19 @@ impl Kernel for Sparse<'_> {
                 cell[..self.lanes].fill(error);
             }
         }
-        let traced = if self.edges.recall == Recall::None {
-            0
-        } else {
-            tables
-        };
-        let trace =
-            |_| LazyTrace::new(self.edges.recall.length(), self.job.dimension(), self.lanes);
-        let traces = (0..traced).map(trace).collect();
+        let trace = || LazyTrace::new(self.edges.trace.length(), self.job.dimension(), self.lanes);
+        let traces = if self.factors.is_some() { tables } else { 0 };
         Box::new(Replicas {
             kernel: self,
             walker: self.edges.walker(replicas),
             cells,
-            tables: per_block,
-            sizes: Aligned::zeros(2 * self.lanes * self.longest_stretch()),
-            data: vec![Default::default(); self.longest_stretch() + AHEAD],
-            traces,
+            per_block,
+            rates: Aligned::zeros(if self.tabular {
+                2 * self.lanes * self.longest_stretch()
+            } else {
+                0
+            }),
+            traces: std::iter::repeat_with(trace).take(traces).collect(),
         })
     }
 }
@@ -121,49 +152,49 @@ impl Kernel for Sparse<'_> {
 struct Replicas<'a> {
     kernel: &'a Sparse<'a>,
     walker: Walker<'a>,
-    /// A table for each block of schedules, and within it for each replica.
+    /// The tables, by block and then by replica.
     cells: Aligned,
-    /// The tables of a block, with spares that fill up the last four.
-    tables: usize,
+    /// The tables of a block. Tabular replicas move in fours, and spares fill up the last.
+    per_block: usize,
     /// For each tabular step, what its error is multiplied by for a coordinate and for its lag.
-    sizes: Aligned,
-    /// The data of two replicas' stretch, and of some steps past its end.
-    data: Vec<[Datum; 2]>,
+    rates: Aligned,
     /// One for each table, if there is a trace.
     traces: Vec<LazyTrace>,
 }
 
 impl Batch for Replicas<'_> {
     fn advance(&mut self, stretch: Stretch<'_>) {
-        let instructions = self.kernel.job.plan.instructions;
-        self.walker.walk(instructions, stretch.len);
-        match (self.kernel.lanes == 1, self.kernel.tabular) {
-            (true, true) => instructions.run(Steps::<true, true>(self, stretch)),
-            (true, false) => instructions.run(Steps::<true, false>(self, stretch)),
-            (false, true) => instructions.run(Steps::<false, true>(self, stretch)),
-            (false, false) => instructions.run(Steps::<false, false>(self, stretch)),
+        self.walker.walk(stretch.len);
+        if self.kernel.tabular {
+            self.kernel.run(TabularSteps(self, stretch));
+        } else {
+            self.kernel.run(SparseSteps(self, stretch));
         }
     }
 
-    #[inline(always)]
     fn read(&self, replica: usize, schedule: usize, average_over: Option<u64>, out: Column<'_>) {
-        let (lanes, lane) = (self.kernel.lanes, schedule % self.kernel.lanes);
-        let table = schedule / lanes * self.tables + replica;
-        let (cells, trace) = (
-            &self.cells[2 * lanes * self.kernel.cells() * table + lane..],
-            self.traces.get(table),
-        );
+        let lanes = self.kernel.lanes;
+        let lane = schedule % lanes;
+        let table = schedule / lanes * self.per_block + replica;
+        let cells = &self.cells[2 * lanes * self.kernel.cells() * table + lane..];
+        let trace = self.traces.get(table);
+        let lag_share = average_over.map(|steps| (steps as f64).recip());
         out.fill(|index| {
-            let [more, more_lag] = trace.map_or([0.0; 2], |trace| trace.owed(index, lane));
-            let error = cells[2 * lanes * index] + more;
-            average_over.map_or(error, |steps| {
-                error - (cells[(2 * index + 1) * lanes] + more_lag) / steps as f64
+            let [owed, owed_lag] = trace.map_or([0.0; 2], |trace| trace.owed(index, lane));
+            let error = cells[2 * lanes * index] + owed;
+            lag_share.map_or(error, |share| {
+                error - share * (cells[(2 * index + 1) * lanes] + owed_lag)
             })
         });
     }
 
-    fn output_error(&self) -> Option<super::Scorer<'_>> {
-        Some(self.kernel.edges.scorer(self.kernel.job, &self.walker))
+    fn squared_errors(&self, out: &mut [f64]) -> bool {
+        self.kernel.run(SquaredErrors(self, out));
+        true
+    }
+
+    fn output_error(&self) -> Option<Scorer<'_>> {
+        Some(self.kernel.edges.scorer(&self.walker))
     }
 
     fn flush_negligible(&mut self) {
@@ -171,114 +202,155 @@ impl Batch for Replicas<'_> {
     }
 }
 
-struct Steps<'a, 'b, const SINGLE: bool, const TABULAR: bool>(&'a mut Replicas<'b>, Stretch<'a>);
+/// Steps that change one cell. Four replicas move at a time, so that their tables stay in the
+/// first cache.
+struct TabularSteps<'a, 'b>(&'a mut Replicas<'b>, Stretch<'a>);
 
-impl<const SINGLE: bool, const TABULAR: bool> Vectorised for Steps<'_, '_, SINGLE, TABULAR> {
+impl OnBlocks for TabularSteps<'_, '_> {
     #[inline(always)]
-    fn run<S: Isa>(self, simd: S) {
-        let Steps(batch, stretch) = self;
-        match (SINGLE, TABULAR, batch.kernel.edges.scales.is_empty()) {
-            (true, true, true) => batch.tabular_steps::<_, false>(Single(simd), stretch),
-            (true, true, false) => batch.tabular_steps::<_, true>(Single(simd), stretch),
-            (false, true, _) => batch.tabular_steps::<_, true>(simd, stretch),
-            (true, false, _) => batch.sparse_steps(simd, Single(simd), stretch),
-            (false, false, _) => batch.sparse_steps(simd, simd, stretch),
+    fn run<A: Arithmetic>(self, _: impl Isa, simd: A) {
+        let TabularSteps(batch, stretch) = self;
+        let kernel = batch.kernel;
+        let size = kernel.cells();
+        let discount = simd.splat(kernel.edges.chain.discount());
+        let rates = &mut vectors::<[A::V; 2]>(&mut batch.rates)[..stretch.len];
+        let blocks =
+            vectors::<[A::V; 2]>(&mut batch.cells).chunks_exact_mut(batch.per_block * size);
+        for (block, tables) in blocks.enumerate() {
+            for (index, rates) in rates.iter_mut().enumerate() {
+                let sizes = simd.load(stretch.sizes(index), block * A::WIDTH);
+                *rates = [
+                    sizes,
+                    simd.mul(sizes, simd.splat(stretch.steps_before(index))),
+                ];
+            }
+            for (four, tables) in tables.chunks_exact_mut(4 * size).enumerate() {
+                let data = batch.walker.look_up(&kernel.data, 4 * four, 4);
+                let weights = kernel.edges.weights.as_deref();
+                let weights = weights.map(|weights| batch.walker.look_up(weights, 4 * four, 4));
+                let tables = split_four(tables, size, size);
+                for (index, &rates) in rates.iter().enumerate() {
+                    unrolled!(i < 4 => {
+                        let datum = *data.get(index, i);
+                        let next = tables[i][datum.next as usize][0];
+                        let cell = &mut tables[i][datum.row as usize];
+                        let target = simd.add_product(discount, next, simd.splat(datum.residual));
+                        let mut error = simd.sub(target, cell[0]);
+                        if let Some(weights) = &weights {
+                            error = simd.mul(error, simd.splat(*weights.get(index, i)));
+                        }
+                        *cell = Several::<_, 2>(simd).add_product([error; 2], rates, *cell);
+                    });
+                }
+            }
         }
     }
 }
 
-impl Replicas<'_> {
+/// Steps on any sparse rows. Two replicas move at a time, which hides the latency of their sums.
+struct SparseSteps<'a, 'b>(&'a mut Replicas<'b>, Stretch<'a>);
+
+impl OnBlocks for SparseSteps<'_, '_> {
     #[inline(always)]
-    fn tabular_steps<A: Arithmetic, const WEIGHTED: bool>(
-        &mut self,
-        simd: A,
-        stretch: Stretch<'_>,
-    ) {
-        let (Sparse { edges, carries, .. }, size) =
-            (self.kernel, 2 * A::WIDTH * self.kernel.cells());
-        let sizes = &mut vectors::<[A::V; 2]>(&mut self.sizes)[..stretch.len];
-        for (block, tables) in self.cells.chunks_exact_mut(self.tables * size).enumerate() {
-            for (index, sizes) in sizes.iter_mut().enumerate() {
-                let size = simd.load(stretch.sizes(index), block * A::WIDTH);
-                let before = simd.splat((stretch.done as i64 + index as i64) as f64);
-                *sizes = [size, simd.mul(size, before)];
-            }
-            let quad = tabular::Quad {
-                simd,
-                edges,
-                sizes,
-                scales: if WEIGHTED { &edges.scales } else { &[] },
-            };
-            for (index, tables) in tables.chunks_exact_mut(4 * size).enumerate() {
-                // SAFETY: the walker runs on these edges, whose addresses are those of cells.
-                unsafe {
-                    if *carries {
-                        quad.carry_cells(&self.walker, index, tables)
-                    } else {
-                        quad.load_cells(&self.walker, index, tables)
+    fn run<A: Arithmetic>(self, isa: impl Isa, simd: A) {
+        let SparseSteps(batch, stretch) = self;
+        let Sparse {
+            edges,
+            rows,
+            data,
+            factors,
+            ..
+        } = batch.kernel;
+        let size = batch.kernel.cells();
+        let both = Several::<_, 2>(simd);
+        let discount = edges.chain.discount();
+        let walker = &batch.walker;
+        let blocks =
+            vectors::<[A::V; 2]>(&mut batch.cells).chunks_exact_mut(batch.per_block * size);
+        for (block, tables) in blocks.enumerate() {
+            for (pair, tables) in tables.chunks_mut(2 * size).enumerate() {
+                let first = 2 * pair;
+                let count = tables.len() / size;
+                let data = walker.look_up(data, first, 2);
+                let weights = edges
+                    .weights
+                    .as_deref()
+                    .map(|weights| walker.look_up(weights, first, 2));
+                let factors = factors
+                    .as_deref()
+                    .map(|factors| walker.look_up(factors, first, 2));
+                for index in 0..stretch.len {
+                    let sizes = simd.load(stretch.sizes(index), block * A::WIDTH);
+                    let steps_before = simd.splat(stretch.steps_before(index));
+                    for i in 0..count {
+                        isa.prefetch(data.get(index + LOOKAHEAD, i));
+                        rows.prefetch(isa, data.get(index + AHEAD, i).next);
+                        let cells = &mut tables[i * size..][..size];
+                        let datum = *data.get(index, i);
+                        let weight = weights
+                            .as_ref()
+                            .map_or(1.0, |weights| *weights.get(index, i));
+                        let rates = simd.mul(sizes, simd.splat(weight));
+                        let value = rows.dot(simd, datum.row, cells);
+                        let ahead = rows.dot(simd, datum.next, cells);
+                        let error = simd.sub(simd.splat(datum.residual), value);
+                        let error = simd.add_product(simd.splat(discount), ahead, error);
+                        if let Some(factors) = &factors {
+                            let factor = *factors.get(index, i);
+                            let step = TracedStep {
+                                datum,
+                                discount,
+                                factor,
+                                error,
+                                rates,
+                                steps_before,
+                            };
+                            batch.traces[block * batch.per_block + first + i]
+                                .step(simd, rows, step, cells);
+                        } else {
+                            let gain = simd.mul(rates, error);
+                            rows.add_to(
+                                both,
+                                datum.row,
+                                [gain, simd.mul(steps_before, gain)],
+                                cells,
+                            );
+                        }
                     }
                 }
             }
         }
     }
+}
 
-    /// Two replicas at a time, which hides the latency of their sums.
+struct SquaredErrors<'a>(&'a Replicas<'a>, &'a mut [f64]);
+
+impl OnBlocks for SquaredErrors<'_> {
     #[inline(always)]
-    fn sparse_steps<A: Arithmetic>(&mut self, isa: impl Isa, simd: A, stretch: Stretch<'_>) {
-        let (Sparse { rows, edges, .. }, size) = (self.kernel, self.kernel.cells());
-        let (discount, table, scales) = (simd.splat(edges.discount), edges.table(), &*edges.scales);
-        let (cells, path) = (vectors::<[A::V; 2]>(&mut self.cells), self.walker.path());
-        for (block, tables) in cells.chunks_exact_mut(self.tables * size).enumerate() {
-            for (pair, tables) in tables.chunks_mut(2 * size).enumerate() {
-                let (first, count) = (2 * pair, tables.len() / size);
-                // Gathered on their own, the data miss the cache all at once.
-                for (data, outcomes) in self.data.iter_mut().zip(path) {
-                    // SAFETY: the outcomes are this table's.
-                    *data = unsafe {
-                        [
-                            table.datum(outcomes[first]),
-                            table.datum(outcomes[first + 1]),
-                        ]
-                    };
-                }
-                let steps = path.iter().zip(&self.data).zip(&self.data[AHEAD..]);
-                for (index, ((outcomes, data), coming)) in steps.enumerate() {
-                    let sizes = simd.load(stretch.sizes(index), block * A::WIDTH);
-                    let before = simd.splat((stretch.done as i64 + index as i64) as f64);
-                    for i in 0..count.min(2) {
-                        let (cells, outcome, datum) = (
-                            &mut tables[i * size..][..size],
-                            outcomes[first + i],
-                            data[i],
-                        );
-                        isa.prefetch(rows.pointer(coming[i].next));
-                        isa.prefetch(rows.pointer(coming[i].next).wrapping_add(LINE));
-                        if let Some(trace) = self.traces.get_mut(block * self.tables + first + i) {
-                            trace.step(
-                                simd,
-                                rows,
-                                discount,
-                                (datum, scales[outcome.index()]),
-                                sizes,
-                                before,
-                                cells,
-                            );
-                            continue;
-                        }
-                        let error = rows.error(
-                            simd,
-                            discount,
-                            datum,
-                            #[inline(always)]
-                            |j| cells[j][0],
-                        );
-                        let gain = simd.mul(weigh(simd, scales, outcome, sizes), error);
-                        let (both, gains) = (Several::<_, 2>(simd), [gain, simd.mul(before, gain)]);
-                        for (j, value) in rows.entries(datum.row) {
-                            cells[j] = both.add_product(both.splat(value), gains, cells[j]);
-                        }
+    fn run<A: Arithmetic>(self, _: impl Isa, simd: A) {
+        let SquaredErrors(batch, out) = self;
+        let job = batch.kernel.job;
+        let cells = as_vectors::<[A::V; 2]>(&batch.cells);
+        for (replica, out) in out.chunks_exact_mut(job.schedules()).enumerate() {
+            for (block, out) in out.chunks_mut(A::WIDTH).enumerate() {
+                let table = block * batch.per_block + replica;
+                let cells = &cells[table * batch.kernel.cells()..][..job.dimension()];
+                let trace = batch.traces.get(table);
+                // Four sums in turn hide the latency of each.
+                let mut sums = [simd.splat(0.0); 4];
+                for (index, &[mut error, _]) in cells.iter().enumerate() {
+                    if let Some(trace) = trace {
+                        error = trace.add_owed(simd, index, error);
                     }
+                    sums = [
+                        sums[1],
+                        sums[2],
+                        sums[3],
+                        simd.add_product(error, error, sums[0]),
+                    ];
                 }
+                let sum = simd.add(simd.add(sums[0], sums[1]), simd.add(sums[2], sums[3]));
+                out.copy_from_slice(&bytemuck::cast_slice(&[sum])[..out.len()]);
             }
         }
     }

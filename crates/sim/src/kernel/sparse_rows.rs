@@ -1,82 +1,105 @@
-//! Sparse rows in one array, so that an address is all that a step needs to read one.
+//! Sparse rows, and their products with a table of cells.
 
-use crate::random::Datum;
-use surestep_sa::FeatureTable;
-use surestep_simd::Arithmetic;
+use std::borrow::Cow;
 
-#[derive(Clone, Copy)]
-struct Entry {
-    /// In a row's first entry, how many it has. An empty row keeps one entry to say so.
-    count: u32,
-    index: u32,
-    value: f64,
-}
+use surestep_sa::{FeatureLayout, FeatureTable};
+use surestep_simd::{Arithmetic, Isa, LINE};
 
-pub(super) struct SparseRows {
-    entries: Vec<Entry>,
+/// Rows by their index. The index after the last stands for an empty row.
+pub(super) struct SparseRows<'a> {
+    /// Where each row starts, and where the empty one ends.
+    starts: Vec<usize>,
+    indices: Cow<'a, [u32]>,
+    /// Empty if every entry is 1, as in tile coding.
+    values: &'a [f64],
     /// The size of the least entry.
     pub(super) least: f64,
 }
 
-impl SparseRows {
-    /// The rows and the address of each, followed by that of an empty row.
-    pub(super) fn new(features: &FeatureTable) -> (Self, Vec<usize>) {
-        let (mut entries, mut starts, mut least) = (Vec::new(), Vec::new(), f64::INFINITY);
-        for row in 0..=features.rows() {
-            let start = entries.len();
-            if row < features.rows() {
-                features.row(row).for_each(|index, value| {
-                    entries.push(Entry {
-                        count: 0,
-                        index: index as u32,
-                        value,
-                    });
-                    least = least.min(value.abs());
-                });
-            }
-            match entries.len() - start {
-                0 => entries.push(Entry {
-                    count: 0,
-                    index: 0,
-                    value: 0.0,
-                }),
-                count => entries[start].count = count as u32,
-            }
-            starts.push(start);
-        }
-        (Self { entries, least }, starts)
-    }
-
-    #[inline(always)]
-    pub(super) fn pointer(&self, address: u32) -> *const f64 {
-        self.entries.as_ptr().wrapping_add(address as usize).cast()
-    }
-
-    /// The index and value of each entry of a row.
-    #[inline(always)]
-    pub(super) fn entries(&self, address: u32) -> impl Iterator<Item = (usize, f64)> {
-        let row = &self.entries[address as usize..];
-        row[..row[0].count as usize]
+impl<'a> SparseRows<'a> {
+    /// The features are one-hot or sparse.
+    pub(super) fn new(features: &'a FeatureTable) -> Self {
+        let mut rows = match features.layout() {
+            FeatureLayout::Sparse {
+                starts,
+                indices,
+                values,
+            } => Self {
+                starts: starts.clone(),
+                indices: indices.into(),
+                values: if values.iter().all(|&value| value == 1.0) {
+                    &[]
+                } else {
+                    values
+                },
+                least: 1.0,
+            },
+            _ => Self {
+                starts: (0..=features.rows()).collect(),
+                indices: (0..features.rows() as u32).collect(),
+                values: &[],
+                least: 1.0,
+            },
+        };
+        rows.starts.push(rows.indices.len());
+        rows.least = rows
+            .values
             .iter()
-            .map(|entry| (entry.index as usize, entry.value))
+            .map(|value| value.abs())
+            .reduce(f64::min)
+            .unwrap_or(1.0);
+        rows
     }
 
-    /// `residual − vᵀθ̃`, given each coordinate of `θ̃`.
     #[inline(always)]
-    pub(super) fn error<A: Arithmetic>(
-        &self,
-        simd: A,
-        discount: A::V,
-        datum: Datum,
-        coordinate: impl Fn(usize) -> A::V,
-    ) -> A::V {
-        let (mut error, mut ahead) = (simd.splat(datum.residual), simd.splat(0.0));
-        for (j, value) in self.entries(datum.row) {
-            error = simd.sub_product(simd.splat(value), coordinate(j), error);
+    pub(super) fn prefetch(&self, simd: impl Isa, row: u32) {
+        let start = self.starts[row as usize];
+        simd.prefetch(self.indices.as_ptr().wrapping_add(start));
+        if !self.values.is_empty() {
+            simd.prefetch(self.values.as_ptr().wrapping_add(start));
+            simd.prefetch(self.values.as_ptr().wrapping_add(start + LINE));
         }
-        for (j, value) in self.entries(datum.next) {
-            ahead = simd.add_product(simd.splat(value), coordinate(j), ahead);
+    }
+
+    /// Calls `visit` with the index and the value of each entry of a row.
+    #[inline(always)]
+    pub(super) fn for_each(&self, row: u32, mut visit: impl FnMut(usize, f64)) {
+        let range = self.starts[row as usize]..self.starts[row as usize + 1];
+        let indices = &self.indices[range.clone()];
+        if self.values.is_empty() {
+            for &index in indices {
+                visit(index as usize, 1.0);
+            }
+        } else {
+            for (&index, &value) in indices.iter().zip(&self.values[range]) {
+                visit(index as usize, value);
+            }
         }
-        simd.add_product(discount, ahead, error)
+    }
+
+    /// The inner product of a row with the coordinates in these cells.
+    #[inline(always)]
+    pub(super) fn dot<A: Arithmetic>(&self, simd: A, row: u32, cells: &[[A::V; 2]]) -> A::V {
+        let mut sum = simd.splat(0.0);
+        self.for_each(
+            row,
+            #[inline(always)]
+            |index, value| {
+                sum = simd.add_product(simd.splat(value), cells[index][0], sum);
+            },
+        );
+        sum
+    }
+
+    /// Adds `scale` times a row to these cells.
+    #[inline(always)]
+    pub(super) fn add_to<A: Arithmetic>(&self, simd: A, row: u32, scale: A::V, cells: &mut [A::V]) {
+        self.for_each(
+            row,
+            #[inline(always)]
+            |index, value| {
+                cells[index] = simd.add_product(simd.splat(value), scale, cells[index]);
+            },
+        );
     }
 }

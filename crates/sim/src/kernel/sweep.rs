@@ -1,80 +1,81 @@
-//! Rank-one updates under several schedules, which fill the lanes, so that no sum crosses them.
+//! Rank-one steps of a short `θ` under several schedules. These fill the lanes, so no sum crosses
+//! lanes. The iterates of a few replicas stay in registers, and take turns.
 
 use std::ops::Range;
 
-use super::edges::{DenseRows, Edges, Form, weigh};
-use super::feed::{Feed, GROUP};
-use super::pass::{pass, steps_of_pass};
-use super::{Batch, Kernel, walker_batch_size};
+use surestep_sa::source::RankOneChain;
+use surestep_simd::{Arithmetic, Isa, unrolled};
+
+use super::arrangement::Arrangement;
+use super::batch::{Batch, Kernel, walker_batch_size};
+use super::dense_edges::{DenseEdges, MOST_EXPANDED, Rows};
+use super::dense_trace::{DenseTrace, Traces};
+use super::output::Scorer;
+use super::pass::passes;
+use super::resident::{self, Resident};
 use crate::job::Job;
-use crate::memory::{Column, Iterates, Place, load_unchecked};
+use crate::memory::{Column, Iterates};
 use crate::random::Walker;
 use crate::step_sizes::Stretch;
-use surestep_sa::source::RankOneChain;
-use surestep_simd::{Arithmetic, Isa, Several, Vectorised, vectors};
+
+/// The replicas whose traces are worked out together. Those that take turns divide it.
+const GROUP: usize = 12;
+
+/// Whether this kernel can run the chain, given the width of a vector.
+pub(super) fn takes(chain: &RankOneChain, width: usize) -> bool {
+    resident::fits(chain.features().dimension(), width)
+        && Rows::of(chain, MOST_EXPANDED) != Rows::Features
+}
 
 pub(super) struct Sweep<'a> {
     job: &'a Job<'a>,
-    rows: DenseRows,
-    edges: Edges<'a>,
-    /// The schedules, rounded up to whole vectors. They run in pairs of vectors, and then the rest.
-    lanes: usize,
+    /// Each edge has its regressor.
+    edges: DenseEdges<'a>,
+    trace: Option<DenseTrace>,
 }
 
 impl<'a> Sweep<'a> {
     pub(super) fn new(job: &'a Job<'a>, chain: &'a RankOneChain) -> Self {
-        let width = job.plan.instructions.width();
-        let (rows, edges) = DenseRows::with_edges(
-            job,
-            chain,
-            Form {
-                unit: width,
-                shares: 1,
-                regressors: true,
-            },
-        );
-        let lanes = job.schedules().next_multiple_of(width);
+        let edges = DenseEdges::new(job, chain, Rows::of(chain, MOST_EXPANDED), 1.0);
         Self {
             job,
-            rows,
+            trace: DenseTrace::of(&edges, GROUP),
             edges,
-            lanes,
-        }
-    }
-
-    fn place(&self, replica: usize, schedule: usize) -> Place {
-        let pair = 2 * self.job.plan.instructions.width();
-        let (block, lane) = (schedule - schedule % pair, schedule % pair);
-        let first = (replica * self.lanes + block) * self.job.dimension() + lane;
-        Place {
-            first,
-            stride: pair.min(self.lanes - block),
         }
     }
 }
 
 impl Kernel for Sweep<'_> {
     fn batch_size(&self) -> usize {
-        walker_batch_size(2 * self.lanes * self.job.dimension())
+        let trace = self
+            .trace
+            .as_ref()
+            .map_or(0, DenseTrace::numbers_per_replica);
+        walker_batch_size(self.job.schedules() * self.job.dimension() + trace)
+            .next_multiple_of(GROUP)
     }
 
     fn longest_stretch(&self) -> usize {
-        Feed::longest_stretch(&self.rows, &self.edges)
+        self.trace.as_ref().map_or(256, DenseTrace::longest_stretch)
     }
 
     fn start(&self, replicas: Range<usize>) -> Box<dyn Batch + '_> {
-        let (count, schedules, longest) =
-            (replicas.len(), self.job.schedules(), self.longest_stretch());
-        let places = (0..count * schedules).map(|run| self.place(run / schedules, run % schedules));
+        let lanes = self.job.plan.instructions.width();
+        let arrangement = Arrangement {
+            lanes,
+            length: self.job.dimension(),
+            replicas: replicas.len().next_multiple_of(GROUP),
+            blocks: self.job.schedules().div_ceil(lanes),
+        };
         Box::new(Replicas {
             kernel: self,
-            walker: self.edges.walker(replicas),
-            feed: Feed::new(&self.rows, &self.edges, count, longest).with_regressors(),
-            iterates: Iterates::new(
-                count * self.lanes * self.job.dimension(),
-                &self.job.initial_error,
-                places,
-            ),
+            walker: self.edges.edges.walker(replicas),
+            traces: self
+                .trace
+                .as_ref()
+                .map(|trace| trace.start(arrangement.replicas)),
+            iterates: arrangement.iterates(&self.job.initial_error),
+            arrangement,
         })
     }
 }
@@ -82,126 +83,127 @@ impl Kernel for Sweep<'_> {
 struct Replicas<'a> {
     kernel: &'a Sweep<'a>,
     walker: Walker<'a>,
-    feed: Feed<'a>,
+    traces: Option<Traces<'a>>,
+    arrangement: Arrangement,
     iterates: Iterates,
 }
 
 impl Batch for Replicas<'_> {
     fn advance(&mut self, stretch: Stretch<'_>) {
-        let instructions = self.kernel.job.plan.instructions;
-        self.walker.walk(instructions, stretch.len);
-        let replicas = self.walker.replicas();
-        for first in (0..replicas).step_by(GROUP) {
+        let Sweep { job, edges, .. } = self.kernel;
+        self.walker.walk(stretch.len);
+        for first in (0..self.walker.replicas()).step_by(GROUP) {
+            let traces = self.traces.as_mut();
             let group = Group {
-                batch: self,
+                edges,
+                walker: &self.walker,
+                directions: traces
+                    .map(|traces| traces.take_in(edges, &self.walker, first, stretch.steps())),
+                arrangement: self.arrangement,
+                iterates: &mut self.iterates,
+                first,
                 stretch,
-                lanes: first..replicas.min(first + GROUP),
             };
-            instructions.run(group);
+            resident::run(job.plan.instructions, job.dimension(), group);
         }
     }
 
     fn read(&self, replica: usize, schedule: usize, average_over: Option<u64>, out: Column<'_>) {
         self.iterates
-            .read(self.kernel.place(replica, schedule), average_over, out);
+            .read(self.arrangement.place(replica, schedule), average_over, out);
     }
 
-    fn output_error(&self) -> Option<super::Scorer<'_>> {
-        Some(self.kernel.edges.scorer(self.kernel.job, &self.walker))
+    fn squared_errors(&self, out: &mut [f64]) -> bool {
+        let job = self.kernel.job;
+        self.arrangement.squared_norms(
+            job.plan.instructions,
+            self.iterates.thetas(),
+            job.schedules(),
+            out,
+        );
+        true
+    }
+
+    fn output_error(&self) -> Option<Scorer<'_>> {
+        Some(self.kernel.edges.edges.scorer(&self.walker))
     }
 
     fn flush_negligible(&mut self) {
         self.iterates.flush_negligible();
-        self.feed.flush_negligible();
+        self.traces.iter_mut().for_each(Traces::flush_negligible);
     }
 }
 
-/// A stretch of the replicas that are fed together.
-struct Group<'a, 'b> {
-    batch: &'a mut Replicas<'b>,
+/// A stretch of [`GROUP`] replicas.
+struct Group<'a> {
+    edges: &'a DenseEdges<'a>,
+    walker: &'a Walker<'a>,
+    /// The traces by step and by member, if there are any.
+    directions: Option<&'a [f64]>,
+    arrangement: Arrangement,
+    iterates: &'a mut Iterates,
+    first: usize,
     stretch: Stretch<'a>,
-    lanes: Range<usize>,
 }
 
-impl Vectorised for Group<'_, '_> {
+impl Resident for Group<'_> {
     #[inline(always)]
-    fn run<S: Isa>(mut self, simd: S) {
-        self.batch
-            .feed
-            .fill(simd, &self.batch.walker, self.lanes.clone());
-        let lanes = self.batch.kernel.lanes;
-        for block in (0..lanes).step_by(2 * S::WIDTH) {
-            if lanes - block > S::WIDTH {
-                self.take_steps(Several::<_, 2>(simd), block);
-            } else {
-                self.take_steps(simd, block);
-            }
-        }
-    }
-}
-
-impl Group<'_, '_> {
-    /// Moves the group under the schedules from `block` on that fit in one vector of `simd`.
-    #[inline(always)]
-    fn take_steps<A: Arithmetic>(&mut self, simd: A, block: usize) {
-        let (
-            Replicas {
-                kernel,
-                walker,
-                feed,
-                iterates,
-            },
+    fn run<S: Isa, const D: usize>(self, simd: S) {
+        let Self {
+            edges,
+            walker,
+            directions,
+            arrangement,
+            iterates,
+            first,
             stretch,
-        ) = (&mut *self.batch, self.stretch);
-        let (dimension, table, scales) = (
-            kernel.job.dimension(),
-            kernel.edges.table(),
-            &*kernel.edges.scales,
-        );
-        let (directions, regressors, path) = (
-            feed.directions(),
-            feed.regressors(),
-            &walker.path()[..stretch.len],
-        );
-        let (thetas, totals) = iterates.split::<f64>();
-        let mut gains = [simd.splat(0.0); GROUP];
-        for k in 0..=stretch.len {
-            let (ending, starting, even) = steps_of_pass(&stretch, k);
-            let sizes = simd.load(stretch.sizes(starting), block);
-            for ((i, lane), gain) in self.lanes.clone().enumerate().zip(&mut gains) {
-                let first = (lane * kernel.lanes + block) * dimension;
-                let theta = vectors(&mut thetas[first..][..dimension * A::WIDTH]);
-                let total = even.then(|| vectors(&mut totals[first..][..dimension * A::WIDTH]));
-                // SAFETY: the outcomes are this table's.
-                let (before, now) = unsafe {
-                    (
-                        table.datum(path[ending][lane]),
-                        table.datum(path[starting][lane]),
-                    )
-                };
-                let (direction, regressor) = (
-                    directions.address(ending, i, before.row),
-                    regressors.address(starting, i, now.next),
-                );
-                let error = pass(
-                    simd,
-                    theta,
-                    total,
-                    *gain,
-                    simd.splat(now.residual),
+        } = self;
+        let size = const { resident::together(D, S::REGISTER_COUNT) };
+        let padded = D.next_multiple_of(S::WIDTH);
+        let zero = simd.splat(0.0);
+        let (thetas, totals) = iterates.split::<S::f64s>();
+        let thetas = thetas.as_chunks_mut::<D>().0;
+        let totals = totals.as_chunks_mut::<D>().0;
+        for member in (0..GROUP.min(walker.replicas() - first)).step_by(size) {
+            let path = edges.path::<f64>(walker, first + member, size, D);
+            for block in 0..arrangement.blocks {
+                let table = block * arrangement.replicas + first + member;
+                let stored = &mut thetas[table..][..size];
+                let totals = &mut totals[table..][..size];
+                let mut thetas = [[zero; D]; 3];
+                thetas[..size].copy_from_slice(stored);
+                let mut gains = [zero; 3];
+                let mut last_directions = [&[0.0; D][..]; 3];
+                passes(
+                    &stretch,
                     #[inline(always)]
-                    |j| {
-                        // SAFETY: both are addresses of rows, and `j` is below the dimension.
-                        let (z, v) = unsafe {
-                            (
-                                load_unchecked(directions.values, direction + j),
-                                load_unchecked(regressors.values, regressor + j),
-                            )
-                        };
-                        (simd.splat(z), simd.splat(v))
+                    |_, started, adds_up| {
+                        let sizes = simd.load(stretch.sizes(started), block * S::WIDTH);
+                        if !path.is_cached && block == 0 {
+                            (0..size).for_each(|lane| path.prefetch(simd, started, lane));
+                        }
+                        unrolled!(i < resident::together(D, S::REGISTER_COUNT) => {
+                            let datum = path.get(started, i);
+                            let direction = match directions {
+                                Some(directions) => &directions[(started * GROUP + member + i) * padded..][..D],
+                                None => datum.features,
+                            };
+                            let direction = std::mem::replace(&mut last_directions[i], direction);
+                            let rates = match &path.weights {
+                                Some(weights) => simd.mul(sizes, simd.splat(*weights.get(started, i))),
+                                None => sizes,
+                            };
+                            let total = adds_up.then_some(&mut totals[i]);
+                            let residual = simd.splat(datum.residual);
+                            let error = resident::pass(simd, &mut thetas[i], total, gains[i], residual, #[inline(always)] |j| {
+                                (simd.splat(direction[j]), simd.splat(datum.second[j]))
+                            });
+                            gains[i] = simd.mul(rates, error);
+                            simd.finish(gains[i]);
+                        });
                     },
                 );
-                *gain = simd.mul(weigh(simd, scales, path[starting][lane], sizes), error);
+                stored.copy_from_slice(&thetas[..size]);
             }
         }
     }

@@ -1,9 +1,12 @@
-//! The terms of a truncated trace, so that each can be subtracted when it leaves.
+//! The terms of a truncated trace over sparse features, so that each can be subtracted when it leaves.
 
 use std::collections::VecDeque;
 
 /// A term this small beside a newer one stays so, as both get the same factors from then on.
 pub(super) const NEGLIGIBLE_TERM: f64 = 1e-20;
+
+/// The factor by which the scale may drift from 1.
+const SCALE_RANGE: f64 = 1e5;
 
 /// How far the terms that left may outweigh those that stay before their rounding matters.
 const MOST_RESIDUE: f64 = 1e4;
@@ -43,6 +46,10 @@ impl Terms {
         self.scale
     }
 
+    pub(super) fn is_truncated(&self) -> bool {
+        self.length.is_some()
+    }
+
     /// Adds a row with the coefficient 1. Returns its term, and the one that it pushes out.
     #[inline(always)]
     pub(super) fn push(&mut self, row: u32) -> (Term, Option<Term>) {
@@ -65,12 +72,12 @@ impl Terms {
     }
 
     /// Multiplies the trace by `factor`. Returns whether it is time to [`rebase`](Self::rebase)
-    /// and sum it afresh: the scale is off 1 by more than `range`, or rounding could build up.
+    /// and sum it afresh: the scale has drifted too far, or rounding could build up.
     #[inline(always)]
-    pub(super) fn shrink(&mut self, factor: f64, range: f64) -> bool {
+    pub(super) fn shrink(&mut self, factor: f64) -> bool {
         self.scale *= factor;
         self.residue *= factor;
-        let in_range = (range.recip()..range).contains(&self.scale);
+        let in_range = (SCALE_RANGE.recip()..SCALE_RANGE).contains(&self.scale);
         !in_range
             || (self.residue > MOST_RESIDUE && self.residue > MOST_RESIDUE * self.last_to_leave)
     }

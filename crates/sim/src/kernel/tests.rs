@@ -6,9 +6,10 @@ use rand::RngExt;
 use surestep_linalg::Matrix;
 use surestep_markov::{Distribution, Edge, FiniteChain, Rng, Target, stream};
 
-use super::replay::Replay;
-use super::*;
+use super::choice::Choice;
+use super::reference::Replay;
 use crate::job::Job;
+use crate::random::LANES;
 use crate::{InstructionSet, Quantity, Samples, Simulation};
 use surestep_sa::source::{Autoregression, SignalModel};
 use surestep_sa::source::{DenseChain, RankOneChain, RankOneEdge, StartedChain};
@@ -44,11 +45,11 @@ fn around_a_random_point(source: Source) -> Lsa {
     lsa.unwrap().with_prediction_loss(loss).unwrap()
 }
 
-fn run(plan: &Simulation<'_>, method: Method<'_>) -> Samples {
+fn run(plan: &Simulation<'_>, choice: Choice<'_>) -> Samples {
     let job = Job::new(plan).unwrap();
     let reported = Mutex::new(0);
     let progress = |steps| *reported.lock().unwrap() += steps;
-    let samples = crate::run::run(&job, &*method.build(&job), &progress).unwrap();
+    let samples = crate::run::run(&job, &*choice.build(&job), &progress).unwrap();
     assert_eq!(
         reported.into_inner().unwrap(),
         plan.steps * plan.replicas.len() as u64
@@ -69,25 +70,31 @@ fn check(source: impl Into<Source>, step: f64, schedules: usize, replicas: usize
         plan.seed(7)
             .replicas(3..3 + replicas)
             .checkpoints(vec![0, 1, 2, 67, 128, 1001])
+            .average_from(if replicas == 5 { 501 } else { 0 })
+            .peaks()
     };
-    let expected = run(&plan(&replay), Method::General);
+    let expected = run(&plan(&replay), Choice::General);
     let quantities = (0..7).flat_map(|mark| [Quantity::Error(mark), Quantity::Loss(mark)]);
     let quantities: Vec<_> = quantities
-        .chain([Quantity::AveragedError, Quantity::AveragedLoss])
+        .chain([
+            Quantity::AveragedError,
+            Quantity::AveragedLoss,
+            Quantity::PeakError,
+        ])
         .collect();
     for instructions in InstructionSet::available() {
-        for (index, (method, _)) in Method::all(&plan(&lsa), instructions.width())
+        for (index, (choice, _)) in Choice::all(&plan(&lsa), instructions.width())
             .into_iter()
             .enumerate()
         {
             let plan = plan(&lsa).instruction_set(instructions);
-            let found = run(&plan, method);
+            let found = run(&plan, choice);
             let alone = run(
                 &plan
                     .clone()
                     .replicas(2 + replicas..3 + replicas)
                     .checkpoints(vec![]),
-                method,
+                choice,
             );
             for schedule in 0..schedules {
                 for &quantity in &quantities {
@@ -99,7 +106,7 @@ fn check(source: impl Into<Source>, step: f64, schedules: usize, replicas: usize
                         let close = y.is_finite() && (x - y).abs() <= 1e-9 * y.abs();
                         assert!(
                             close,
-                            "{instructions}, method {index}, schedule {schedule}, {quantity:?}: {x} for {y}"
+                            "{instructions}, choice {index}, schedule {schedule}, {quantity:?}: {x} for {y}"
                         );
                     }
                 }
@@ -208,6 +215,15 @@ fn sparse() -> FeatureTable {
     table
 }
 
+/// Three tilings of nine tiles.
+fn tiles() -> FeatureTable {
+    let is_on = |at: usize| at % 9 == (at / 27 + 2 * (at / 9 % 3)) / (1 + at / 9 % 3) % 9;
+    let table =
+        FeatureTable::from_rows(27, (0..27 * 20).map(|at| f64::from(is_on(at))).collect()).unwrap();
+    assert!(matches!(table.layout(), FeatureLayout::Sparse { .. }));
+    table
+}
+
 #[test]
 fn dense_features_of_every_width() {
     for dimension in [1, 3, 5, 6, 8, 9, 10, 12, 16, 21, 32, 33, 70, 110] {
@@ -232,6 +248,13 @@ fn any_number_of_schedules() {
             2,
         );
         check(td(many(14), true, &[1.0], 0.0, None), 0.02, schedules, 2);
+        check(
+            td(dense(37), true, &[0.5, 1.5], 0.5, Some(3)),
+            0.005,
+            schedules,
+            5,
+        );
+        check(td(tiles(), true, &[1.0], 0.7, None), 0.02, schedules, 3);
         check(td(dense(5), true, &[1.0], 0.0, None), 0.02, schedules, 4);
         check(
             td(FeatureTable::one_hot(9), true, &[1.0], 0.0, None),
@@ -243,87 +266,17 @@ fn any_number_of_schedules() {
 }
 
 #[test]
-fn tabular_steps_hand_on_their_cell_but_for_rare_breaks() {
-    let states = 30;
-    let targets = |from: usize| {
-        let ahead = |by: usize| Target::State((from + by) % states);
-        [
-            (ahead(1), 0.6),
-            (ahead(7), 0.38),
-            (ahead(0), 0.01),
-            (Target::Restart(0), 0.01),
-        ]
-        .map(|(to, probability)| Edge {
-            from,
-            to,
-            probability,
-        })
-    };
-    let kernel = FiniteChain::new(
-        states,
-        (0..states).flat_map(targets).collect(),
-        vec![Distribution::uniform(states)],
-    );
-    let chain = StartedChain::new(kernel.unwrap(), None).unwrap();
-    for weights in [&[1.0][..], &[0.5, 1.5]] {
-        let source = td_on(
-            chain.clone(),
-            FeatureTable::one_hot(states),
-            weights,
-            TraceRule::NONE,
-        );
-        assert!(tabular::breaks(&source).is_some());
-        check(source, 0.1, 3, 6);
-    }
-}
-
-/// With `θ* = 0` an edge without reward has no residual, and rows cannot be divided by it.
-#[test]
-fn a_start_at_the_fixed_point_of_noiseless_data_stays_there() {
-    let noisy = td(dense(4), true, &[1.0], 0.0, None);
-    let data = noisy
-        .edges()
-        .iter()
-        .map(|&edge| RankOneEdge {
-            reward: 0.0,
-            ..edge
-        })
-        .collect();
-    let source =
-        RankOneChain::new(noisy.chain().clone(), data, dense(4), 0.9, TraceRule::NONE).unwrap();
-    let lsa = Lsa::with_means(
-        source,
-        None,
-        Matrix::identity(4, 4),
-        vec![0.0; 4],
-        Span::full(4),
-    )
-    .unwrap();
-    for instructions in InstructionSet::available() {
-        let plan = Simulation::new(&lsa, vec![Schedule::constant(0.1).unwrap()], 100)
-            .replicas(0..3)
-            .instruction_set(instructions);
-        for (method, _) in Method::all(&plan, instructions.width()) {
-            assert_eq!(
-                run(&plan, method).values(0, Quantity::AveragedError),
-                [0.0; 3]
-            );
-        }
-    }
-}
-
-#[test]
 fn lags_that_are_folded_on_the_way_give_the_average_of_the_iterates() {
-    for (dimension, steps) in [(3, 2_200_000), (19, 1_100_001)] {
-        let source = td(dense(dimension), true, &[1.0], 0.0, None);
+    for steps in [1_100_001, 2_200_000] {
+        let source = td(dense(40), true, &[1.0], 0.0, None);
         let lsa = around_a_random_point(source.clone().into());
         let plan =
             Simulation::new(&lsa, vec![Schedule::constant(0.001).unwrap()], steps).replicas(0..2);
-        let average = |method| run(&plan, method).values(0, Quantity::AveragedError);
-        let summed = average(Method::Wide(&source));
-        for (method, _) in Method::all(&plan, plan.instructions.width()) {
-            if matches!(method, Method::Chained(_) | Method::ShortSweep(_, true)) {
-                approx::assert_relative_eq!(average(method)[..], summed[..], max_relative = 1e-9);
+        let average = |choice| run(&plan, choice).values(0, Quantity::AveragedError);
+        let summed = average(Choice::Dense(&source));
+        for (choice, _) in Choice::all(&plan, plan.instructions.width()) {
+            if matches!(choice, Choice::Chained(_)) {
+                approx::assert_relative_eq!(average(choice)[..], summed[..], max_relative = 1e-9);
             }
         }
     }
@@ -356,20 +309,20 @@ fn full_batches_of_every_size_of_group() {
             let lsa = around_a_random_point(source.clone().into());
             let schedules = [0.01, 0.02].map(|step| Schedule::constant(step).unwrap());
             let plan = Simulation::new(&lsa, schedules.to_vec(), 61).replicas(0..2 * LANES);
-            let errors = |plan: &Simulation<'_>, method| {
+            let errors = |plan: &Simulation<'_>, choice| {
                 let pool = rayon::ThreadPoolBuilder::new()
                     .num_threads(1)
                     .build()
                     .unwrap();
-                pool.install(|| run(plan, method))
+                pool.install(|| run(plan, choice))
                     .values(1, Quantity::AveragedError)
             };
-            let expected = errors(&plan, Method::Wide(&source));
+            let expected = errors(&plan, Choice::Dense(&source));
             for instructions in InstructionSet::available() {
                 let plan = plan.clone().instruction_set(instructions);
-                for (method, _) in Method::all(&plan, instructions.width()) {
+                for (choice, _) in Choice::all(&plan, instructions.width()) {
                     approx::assert_relative_eq!(
-                        errors(&plan, method)[..],
+                        errors(&plan, choice)[..],
                         expected[..],
                         max_relative = 1e-9
                     );
@@ -437,7 +390,8 @@ fn overlapping_rows() {
     for (dimension, weights, decay) in [
         (5, &[1.0][..], 0.0),
         (13, &[0.5, 1.0], 0.0),
-        (41, &[1.0], 0.0),
+        (40, &[0.5, 1.0], 0.0),
+        (43, &[1.0], 0.0),
         (3, &[1.0], 0.7),
     ] {
         let features = FeatureTable::sliding(dimension, series.clone()).unwrap();
@@ -481,7 +435,7 @@ fn overlapping_rows() {
         check(
             RankOneChain::new(chain, data, features, 0.0, trace).unwrap(),
             0.01,
-            1,
+            1 + dimension % 8,
             3,
         );
     }

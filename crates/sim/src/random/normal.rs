@@ -4,7 +4,7 @@ use std::f64::consts::{FRAC_1_SQRT_2, FRAC_PI_2, LN_2};
 
 use surestep_simd::{Arithmetic, Bits};
 
-use super::{Generators, rotate_left};
+use super::generators::{Generators, rotate_left};
 
 const ONE: u64 = 1f64.to_bits();
 const MANTISSA: u64 = (1 << 52) - 1;

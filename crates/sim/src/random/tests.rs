@@ -2,9 +2,8 @@ use rand::{Rng as _, SeedableRng};
 use statrs::distribution::{ChiSquared, ContinuousCDF};
 use surestep_markov::{Distribution, Edge, FiniteChain, Rng, Target, stream};
 
-use super::pairs::Pairs;
 use super::transitions::WIDEST_ROW;
-use super::*;
+use super::{Generators, LANES, Transitions, Walker};
 use crate::InstructionSet;
 use surestep_sa::source::StartedChain;
 
@@ -41,23 +40,10 @@ fn one_state(probabilities: &[f64]) -> StartedChain {
     .unwrap()
 }
 
-/// By single steps, and by pairs if the chain is small enough.
-fn every_way(chain: &StartedChain) -> Vec<Transitions<'_>> {
-    let pairs = Pairs::of(chain.kernel())
-        .map(Some)
-        .into_iter()
-        .chain([None]);
-    pairs
-        .map(|pairs| Transitions::drawing(chain, pairs))
-        .collect()
-}
-
 /// On a chain of one state, the first word of each slot, the first word past its threshold, and its end.
 fn switches(transitions: &Transitions<'_>) -> Vec<[u128; 3]> {
-    let (width, edge) = (transitions.slots.len() - 1, |word: u128| {
-        transitions.leave(0, word as u64)
-    });
-    let width = width - usize::from(width > WIDEST_ROW);
+    let width = transitions.outcomes();
+    let edge = |word: u128| transitions.leave(0, word as u64);
     let boundary = |slot: usize| ((slot as u128) << 64).div_ceil(width as u128);
     let bisect = |slot| {
         let (first, end) = (boundary(slot), boundary(slot + 1));
@@ -78,21 +64,15 @@ fn switches(transitions: &Transitions<'_>) -> Vec<[u128; 3]> {
 #[test]
 fn a_probability_of_1e_minus_12_has_its_share_of_all_words() {
     let chain = one_state(&PROBABILITIES);
-    let ways = every_way(&chain);
-    assert_eq!(ways.len(), 2);
-    for (transitions, step) in ways.iter().flat_map(|way| [(way, 0), (way, 1)]) {
-        let edges = transitions.by_outcome(|edge| edge);
-        let edge = |word: u128| {
-            edges[transitions.outcomes(transitions.leave(0, word as u64))[step].index()]
-        };
-        let mut words = [0; 5];
-        for [first, switch, end] in switches(transitions) {
-            words[edge(first)] += switch - first;
-            words[edge(end - 1)] += end - switch;
-        }
-        for (count, probability) in words.into_iter().zip(PROBABILITIES) {
-            assert!((count as f64 / 2f64.powi(64) - probability).abs() <= 1e-6 * probability);
-        }
+    let transitions = Transitions::new(&chain);
+    let edge = |word: u128| transitions.leave(0, word as u64);
+    let mut words = [0; 5];
+    for [first, switch, end] in switches(&transitions) {
+        words[edge(first)] += switch - first;
+        words[edge(end - 1)] += end - switch;
+    }
+    for (count, probability) in words.into_iter().zip(PROBABILITIES) {
+        assert!((count as f64 / 2f64.powi(64) - probability).abs() <= 1e-6 * probability);
     }
 }
 
@@ -114,33 +94,21 @@ fn vectors_give_what_all_64_bits_give() {
         ramp(WIDEST_ROW + 1),
     ] {
         let chain = one_state(&probabilities);
-        for transitions in every_way(&chain) {
-            let (switches, len) = (
-                switches(&transitions),
-                1 + usize::from(transitions.is_paired()),
-            );
-            let words = switches.iter().step_by(1 + switches.len() / 200).flatten();
-            let sets = InstructionSet::available();
-            for (word, &instructions) in
-                words.flat_map(|word| sets.iter().map(move |set| (word, set)))
-            {
-                let bits = std::array::from_fn(|lane| {
-                    ((word >> 32) as u32).wrapping_add_signed(spread(lane))
-                });
+        let transitions = Transitions::new(&chain);
+        let edges = transitions.by_outcome(|edge| edge);
+        let switches = switches(&transitions);
+        for word in switches.iter().step_by(1 + switches.len() / 200).flatten() {
+            let bits =
+                std::array::from_fn(|lane| ((word >> 32) as u32).wrapping_add_signed(spread(lane)));
+            for instructions in InstructionSet::available() {
+                let mut walker = Walker::new(&transitions, instructions, 0, 0..LANES);
                 // With one state, every edge has the same link.
-                let (mut walker, link) =
-                    (Walker::new(&transitions, 0, 0..LANES), transitions.link(0));
-                let mut spares = walker.force(link, bits);
-                walker.walk(instructions, len);
+                let mut spares = walker.force(0, bits);
+                walker.walk(1);
                 for lane in 0..LANES {
-                    let expected = transitions.outcomes(transitions.draw(
-                        link.first,
-                        bits[lane],
-                        &mut spares[lane],
-                    ));
-                    for (step, expected) in walker.path().iter().zip(expected) {
-                        assert_eq!(step[lane].index(), expected.index());
-                    }
+                    let expected =
+                        transitions.draw(transitions.link(0).first, bits[lane], &mut spares[lane]);
+                    assert_eq!(*walker.look_up(&edges, lane, 1).get(0, 0), expected);
                 }
             }
         }
@@ -148,7 +116,7 @@ fn vectors_give_what_all_64_bits_give() {
 }
 
 /// Given an edge, the next has its own probability times that of arriving at its state. The
-/// false-alarm rate is 1e-6 for each of at most six checks.
+/// false-alarm rate is 1e-6 for each of at most three checks.
 #[test]
 fn walks_follow_the_chain_across_stretches_of_any_length() {
     let (to, restart) = (Target::State, Target::Restart);
@@ -176,37 +144,38 @@ fn walks_follow_the_chain_across_stretches_of_any_length() {
         Target::State(to) => f64::from(to == state),
         Target::Restart(index) => restarts[index].probability(state),
     };
-    for transitions in every_way(&chain) {
-        let numbers = transitions.by_outcome(|edge| edge);
-        for instructions in InstructionSet::available() {
-            let (mut walker, mut paths) =
-                (Walker::new(&transitions, 3, 0..40), vec![Vec::new(); 40]);
-            for len in [1, 1, 2, 3, 1, 64, 7, 500, 1, 422] {
-                walker.walk(instructions, len);
-                for (lane, path) in paths.iter_mut().enumerate() {
-                    path.extend(walker.path().iter().map(|step| numbers[step[lane].index()]));
-                }
+    let transitions = Transitions::new(&chain);
+    let numbers = transitions.by_outcome(|edge| edge);
+    for instructions in InstructionSet::available() {
+        let mut walker = Walker::new(&transitions, instructions, 3, 0..40);
+        let mut paths = vec![Vec::new(); 40];
+        for len in [1, 1, 2, 3, 1, 64, 7, 500, 1, 422] {
+            let announced = walker.next_edges();
+            walker.walk(len);
+            let walked = walker.look_up(&numbers, 0, 40);
+            for (lane, path) in paths.iter_mut().enumerate() {
+                assert_eq!(*walked.get(0, lane), announced[lane]);
+                path.extend((0..len).map(|step| *walked.get(step, lane)));
             }
-            assert!(paths.iter().all(|path| edges[path[0]].from == 2));
-            let mut counts = [[0.0; 7]; 7];
-            for pair in paths.iter().flat_map(|path| path.windows(2)) {
-                counts[pair[0]][pair[1]] += 1.0;
-            }
-            let (mut statistic, mut freedom) = (0.0, -7.0);
-            for (first, counts) in edges.iter().zip(counts) {
-                for (second, count) in edges.iter().zip(counts) {
-                    let expected = counts.iter().sum::<f64>()
-                        * arrives(first, second.from)
-                        * second.probability;
-                    if expected > 0.0 {
-                        statistic += (count - expected).powi(2) / expected;
-                        freedom += 1.0;
-                    } else {
-                        assert_eq!(count, 0.0);
-                    }
-                }
-            }
-            assert!(ChiSquared::new(freedom).unwrap().sf(statistic) > 1e-6);
         }
+        assert!(paths.iter().all(|path| edges[path[0]].from == 2));
+        let mut counts = [[0.0; 7]; 7];
+        for pair in paths.iter().flat_map(|path| path.windows(2)) {
+            counts[pair[0]][pair[1]] += 1.0;
+        }
+        let (mut statistic, mut freedom) = (0.0, -7.0);
+        for (first, counts) in edges.iter().zip(counts) {
+            for (second, count) in edges.iter().zip(counts) {
+                let expected =
+                    counts.iter().sum::<f64>() * arrives(first, second.from) * second.probability;
+                if expected > 0.0 {
+                    statistic += (count - expected).powi(2) / expected;
+                    freedom += 1.0;
+                } else {
+                    assert_eq!(count, 0.0);
+                }
+            }
+        }
+        assert!(ChiSquared::new(freedom).unwrap().sf(statistic) > 1e-6);
     }
 }

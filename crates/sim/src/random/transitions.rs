@@ -1,13 +1,15 @@
 //! A chain's alias tables, packed so that a vector of replicas can draw at once.
+//!
+//! Each edge owns one slot of its state's alias table. The index of that slot is called the edge's
+//! outcome, and kernels keep their data in that order.
 
 use pulp::Simd;
 use rand::Rng as _;
 use surestep_markov::{AliasSlot, FiniteChain, Rng, Target};
-use surestep_simd::Isa;
-
-use super::outcome::{Datum, Outcome, SLOT, Table};
-use super::pairs::Pairs;
 use surestep_sa::source::StartedChain;
+
+/// The bytes of a slot. Vectors address slots by their offset in bytes.
+pub(super) const SLOT: u32 = 16;
 
 /// The most slots of a state from which vectors draw.
 pub(super) const WIDEST_ROW: usize = i16::MAX as usize;
@@ -30,124 +32,95 @@ pub(crate) fn addressable(chain: &FiniteChain) -> bool {
 
 pub(crate) struct Transitions<'a> {
     chain: &'a StartedChain,
-    /// If a draw takes two steps. The fields below are then about the chain of pairs.
-    pairs: Option<Pairs>,
     /// Where each state's slots begin.
     firsts: Vec<u32>,
     /// The states with more than [`WIDEST_ROW`] edges.
     crowded: Vec<usize>,
-    /// The slot that each edge owns.
-    owned: Vec<u32>,
-    /// As [`pack`](Self::pack) writes them, and then zeros for each draw that vectors do not make.
-    pub(super) slots: Vec<[u32; 4]>,
-    data: Vec<Datum>,
+    /// The outcome of each edge.
+    outcomes: Vec<u32>,
+    /// The edge behind each outcome.
+    edges: Vec<u32>,
+    slots: Vec<[u32; 4]>,
 }
 
 impl<'a> Transitions<'a> {
-    /// `of_edge` gives the datum of the edge with an index. The chain is [`addressable`].
-    pub(crate) fn new(chain: &'a StartedChain, of_edge: impl Fn(usize) -> Datum) -> Self {
-        let mut transitions = Self::without_data(chain);
-        transitions.data = transitions.by_outcome(of_edge);
-        transitions
-    }
-
-    /// For a kernel that keeps its own tables by outcome. The chain is [`addressable`].
-    pub(crate) fn without_data(chain: &'a StartedChain) -> Self {
-        Self::drawing(chain, Pairs::of(chain.kernel()))
-    }
-
-    pub(super) fn drawing(chain: &'a StartedChain, pairs: Option<Pairs>) -> Self {
-        let kernel = pairs.as_ref().map_or(chain.kernel(), |pairs| &pairs.chain);
-        let (mut owned, mut count) = (vec![0; kernel.edges().len()], 0);
-        let place = |state| {
-            let first = count;
-            for slot in kernel.alias_slots(state) {
-                owned[slot.own as usize] = count;
-                count += 1;
-            }
-            first
-        };
-        let crowded = |state: &usize| kernel.alias_slots(*state).len() > WIDEST_ROW;
-        let transitions = Self {
+    /// # Panics
+    /// If the chain is not [`addressable`].
+    pub(crate) fn new(chain: &'a StartedChain) -> Self {
+        let kernel = chain.kernel();
+        assert!(addressable(kernel));
+        let mut transitions = Self {
             chain,
-            firsts: (0..kernel.states()).map(place).collect(),
-            crowded: (0..kernel.states()).filter(crowded).collect(),
-            owned,
-            pairs,
+            firsts: Vec::with_capacity(kernel.states()),
+            crowded: Vec::new(),
+            outcomes: vec![0; kernel.edges().len()],
+            edges: Vec::with_capacity(kernel.edges().len()),
             slots: Vec::new(),
-            data: Vec::new(),
         };
-        let padded =
-            count as usize + chain.kernel().restarts().len() + 1 + transitions.crowded.len();
-        let mut slots = Vec::with_capacity(padded);
-        slots.extend(all_slots(transitions.drawn()).map(|slot| transitions.pack(slot)));
-        slots.resize(padded, [0; 4]);
-        Self {
-            slots,
-            ..transitions
+        for state in 0..kernel.states() {
+            let row = kernel.alias_slots(state);
+            assert!(!row.is_empty() && row.len() == kernel.edges_from(state).len());
+            transitions.firsts.push(transitions.edges.len() as u32);
+            if row.len() > WIDEST_ROW {
+                transitions.crowded.push(state);
+            }
+            for slot in row {
+                transitions.outcomes[slot.own as usize] = transitions.edges.len() as u32;
+                transitions.edges.push(slot.own);
+            }
         }
-    }
-
-    /// The chain whose edges are drawn.
-    fn drawn(&self) -> &FiniteChain {
-        self.pairs
-            .as_ref()
-            .map_or(self.chain.kernel(), |pairs| &pairs.chain)
-    }
-
-    /// Whether a draw takes two steps.
-    pub(super) fn is_paired(&self) -> bool {
-        self.pairs.is_some()
+        let count =
+            transitions.outcomes() + kernel.restarts().len() + 1 + transitions.crowded.len();
+        let mut slots = Vec::with_capacity(count);
+        let rows = (0..kernel.states()).flat_map(|state| kernel.alias_slots(state));
+        slots.extend(rows.map(|slot| transitions.pack(slot)));
+        slots.resize(count, [0; 4]);
+        transitions.slots = slots;
+        transitions
     }
 
     /// The top 16 bits of the threshold come first, and the rest as [`unpack`] reads it.
     fn pack(&self, slot: &AliasSlot) -> [u32; 4] {
-        let edges = [slot.own, slot.alias].map(|edge| edge as usize);
-        let (top, [below, above]) = (
-            ((slot.threshold >> 48) as u32) << 16,
-            edges.map(|edge| self.link(edge)),
-        );
-        let Some(pairs) = &self.pairs else {
-            let distance =
-                (self.owned[edges[1]] + WIDEST_ROW as u32).wrapping_sub(self.owned[edges[0]]);
-            return [
-                top | below.width,
-                below.first,
-                above.first,
-                distance << 16 | above.width,
-            ];
-        };
-        let both = |[low, high]: [u16; 2]| u32::from(high) << 16 | u32::from(low);
+        let own = self.link(slot.own as usize);
+        let alias = self.link(slot.alias as usize);
+        let threshold = (slot.threshold >> 48) as u32;
+        let distance = (self.outcomes[slot.alias as usize] + WIDEST_ROW as u32)
+            .wrapping_sub(self.outcomes[slot.own as usize]);
         [
-            top | above.width << 8 | below.width,
-            both([below, above].map(|link| (link.first / SLOT) as u16)),
-            both(pairs.edges[edges[0]]),
-            both(pairs.edges[edges[1]]),
+            threshold << 16 | own.width,
+            own.first,
+            alias.first,
+            distance << 16 | alias.width,
         ]
     }
 
+    /// The packed slots, and then zeros for each draw that vectors do not make. Every [`Link`] that
+    /// this table gives lies within them.
+    pub(super) fn slots(&self) -> &[[u32; 4]] {
+        &self.slots
+    }
+
+    /// The number of outcomes, which is that of the edges.
+    pub(crate) fn outcomes(&self) -> usize {
+        self.edges.len()
+    }
+
     /// What `of_edge` gives for the edge behind each outcome.
-    pub(crate) fn by_outcome<T>(&self, of_edge: impl Fn(usize) -> T) -> Vec<T> {
-        let kernel = self.chain.kernel();
-        let mut values = Vec::with_capacity(kernel.edges().len());
-        if self.is_paired() {
-            values.extend((0..kernel.edges().len()).map(of_edge));
-        } else {
-            values.extend(all_slots(kernel).map(|slot| of_edge(slot.own as usize)));
-        }
-        values
+    pub(crate) fn by_outcome<T>(&self, mut of_edge: impl FnMut(usize) -> T) -> Vec<T> {
+        self.edges
+            .iter()
+            .map(|&edge| of_edge(edge as usize))
+            .collect()
     }
 
-    #[inline(always)]
-    pub(crate) fn table(&self) -> Table<'_> {
-        Table(&self.data)
+    /// The offset of the slot that an edge owns.
+    pub(super) fn offset_of(&self, edge: usize) -> u32 {
+        SLOT * self.outcomes[edge]
     }
 
-    /// Asks for an outcome's datum, and for the slots that come soon in a replayed recording.
-    #[inline(always)]
-    pub(super) fn prefetch<S: Isa>(&self, simd: S, outcome: Outcome) {
-        simd.prefetch(self.data.as_ptr().wrapping_add(outcome.index()));
-        simd.prefetch(self.slots.as_ptr().wrapping_add(outcome.index() + 16));
+    /// The edge that owns the slot at this offset.
+    pub(super) fn edge_at(&self, offset: u32) -> usize {
+        self.edges[(offset / SLOT) as usize] as usize
     }
 
     /// Where every walk starts.
@@ -157,14 +130,14 @@ impl<'a> Transitions<'a> {
 
     fn past_slots(&self, index: usize) -> Link {
         Link {
-            first: SLOT * (self.owned.len() + index) as u32,
+            first: SLOT * (self.outcomes() + index) as u32,
             width: 0,
         }
     }
 
-    /// Where a drawn edge leads. A restart that has one state needs no draw.
+    /// Where an edge leads. A restart that has one state needs no draw.
     pub(super) fn link(&self, edge: usize) -> Link {
-        let kernel = self.drawn();
+        let kernel = self.chain.kernel();
         let state = match kernel.edges()[edge].to {
             Target::State(state) => state,
             Target::Restart(index) => match *kernel.restarts()[index].states() {
@@ -181,23 +154,14 @@ impl<'a> Transitions<'a> {
         }
     }
 
-    /// The outcomes of a drawn edge's two steps. Without pairs they are the same.
-    pub(super) fn outcomes(&self, edge: usize) -> [Outcome; 2] {
-        let indices = match &self.pairs {
-            Some(pairs) => pairs.edges[edge].map(u32::from),
-            None => [self.owned[edge]; 2],
-        };
-        indices.map(|index| Outcome(SLOT * index))
-    }
-
     /// Draws an edge from the row of the slot at this offset. It starts with these 32 bits, and
     /// takes any more that it needs from `rng`.
     pub(super) fn draw(&self, offset: u32, bits: u32, rng: &mut Rng) -> usize {
-        let (restarts, slot) = (self.chain.kernel().restarts(), offset / SLOT);
-        let state = match (slot as usize).checked_sub(self.owned.len()) {
-            None => self.firsts.partition_point(|&first| first <= slot) - 1,
-            Some(index) => match index.checked_sub(restarts.len()) {
-                None => restarts[index].sample(rng),
+        let kernel = self.chain.kernel();
+        let state = match ((offset / SLOT) as usize).checked_sub(self.outcomes()) {
+            None => kernel.edges()[self.edge_at(offset)].from,
+            Some(index) => match index.checked_sub(kernel.restarts().len()) {
+                None => kernel.restarts()[index].sample(rng),
                 Some(0) => self.chain.start().sample(rng),
                 Some(past_start) => self.crowded[past_start - 1],
             },
@@ -207,70 +171,31 @@ impl<'a> Transitions<'a> {
 
     /// The high half of `word·width` picks the slot, and the low half is uniform within it.
     pub(super) fn leave(&self, state: usize, word: u64) -> usize {
-        let columns = self.drawn().alias_slots(state);
-        let wide = u128::from(word) * columns.len() as u128;
-        let column = columns[(wide >> 64) as usize];
-        let below = (wide as u64) < column.threshold;
-        std::hint::select_unpredictable(below, column.own, column.alias) as usize
+        let row = self.chain.kernel().alias_slots(state);
+        let wide = u128::from(word) * row.len() as u128;
+        let slot = row[(wide >> 64) as usize];
+        let is_below = (wide as u64) < slot.threshold;
+        std::hint::select_unpredictable(is_below, slot.own, slot.alias) as usize
     }
-}
-
-fn all_slots(chain: &FiniteChain) -> impl Iterator<Item = &AliasSlot> {
-    (0..chain.states()).flat_map(|state| chain.alias_slots(state))
-}
-
-/// What a draw gives in each lane.
-#[derive(Clone, Copy)]
-pub(super) struct Drawn<V> {
-    pub(super) outcomes: [V; 2],
-    /// The two parts of the next [`Link`].
-    pub(super) link: [V; 2],
 }
 
 /// Reads the packed slots at these offsets, on the side of each threshold that `is_below` tells.
+///
+/// Returns the offset of each drawn edge's own slot, and the two parts of its [`Link`].
 #[inline(always)]
-pub(super) fn unpack<S: Simd, const PAIRED: bool>(
+pub(super) fn unpack<S: Simd>(
     simd: S,
     offsets: S::u32s,
-    [head, second, third, fourth]: [S::u32s; 4],
+    [own_head, own_first, alias_first, alias_head]: [S::u32s; 4],
     is_below: S::m32s,
-) -> Drawn<S::u32s> {
-    macro_rules! bits {
-        ($word:expr, & $mask:expr) => {
-            simd.and_u32s($word, simd.splat_u32s($mask))
-        };
-        ($word:expr, >> $by:expr) => {
-            simd.wrapping_dyn_shr_u32s($word, simd.splat_u32s($by))
-        };
-        ($word:expr, << $by:expr) => {
-            simd.wrapping_dyn_shl_u32s($word, simd.splat_u32s($by))
-        };
-    }
-    // Either half of a word counts slots, and is wanted in bytes.
-    let (scale, offset) = (SLOT.ilog2(), 0xffff * SLOT);
-    if PAIRED {
-        let edges = simd.select_u32s(is_below, third, fourth);
-        let first = simd.select_u32s(
-            is_below,
-            bits!(second, << scale),
-            bits!(second, >> 16 - scale),
-        );
-        let width = simd.select_u32s(is_below, head, bits!(head, >> 8));
-        return Drawn {
-            outcomes: [
-                bits!(bits!(edges, << scale), &offset),
-                bits!(bits!(edges, >> 16 - scale), &offset),
-            ],
-            link: [bits!(first, &offset), bits!(width, &0xff)],
-        };
-    }
-    let nearest = simd.sub_u32s(offsets, simd.splat_u32s(SLOT * WIDEST_ROW as u32));
-    let alias = simd.add_u32s(nearest, bits!(bits!(fourth, >> 16 - scale), &offset));
-    Drawn {
-        outcomes: [simd.select_u32s(is_below, offsets, alias); 2],
-        link: [
-            simd.select_u32s(is_below, second, third),
-            bits!(simd.select_u32s(is_below, head, fourth), &0xffff),
-        ],
-    }
+) -> [S::u32s; 3] {
+    let distance = simd.wrapping_dyn_shr_u32s(alias_head, simd.splat_u32s(16 - SLOT.ilog2()));
+    let distance = simd.and_u32s(distance, simd.splat_u32s(0xffff * SLOT));
+    let earliest = simd.sub_u32s(offsets, simd.splat_u32s(SLOT * WIDEST_ROW as u32));
+    let head = simd.select_u32s(is_below, own_head, alias_head);
+    [
+        simd.select_u32s(is_below, offsets, simd.add_u32s(earliest, distance)),
+        simd.select_u32s(is_below, own_first, alias_first),
+        simd.and_u32s(head, simd.splat_u32s(0xffff)),
+    ]
 }

@@ -10,22 +10,21 @@ use pulp::{Scalar128b, Simd, cast};
 use surestep_markov::{Rng, stream};
 use surestep_simd::{Aligned, Bits, Gather, InstructionSet, Isa, Vectorised};
 
-use super::Generators;
-use super::outcome::{Outcome, SLOT};
-use super::transitions::{Drawn, Transitions, unpack};
+use super::generators::Generators;
+use super::transitions::{SLOT, Transitions, unpack};
 
 /// The most replicas that walk together. Half as many nearly hide the latency of a draw, and
 /// every group that a kernel moves together divides this.
 pub(crate) const LANES: usize = 96;
 
-/// The most lanes in a vector.
+/// The most 32-bit lanes in a vector.
 const WIDEST: usize = 16;
 
-/// The outcomes of one step. A group of replicas may run past the last lane, and an odd number of
-/// cache lines keeps one lane's steps from competing for a set.
-pub(crate) type Step = [Outcome; LANES + WIDEST];
+/// The slots of the edges that the lanes took at one step, as offsets. Its length is an odd number
+/// of cache lines, which keeps one lane's steps from competing for a set of the cache.
+type Step = [u32; LANES + WIDEST];
 
-/// The steps past the end of a walk that may be looked at.
+/// The steps past the end of a walk that may be looked at, to prefetch. They mean nothing.
 pub(crate) const LOOKAHEAD: usize = 8;
 
 /// The draws whose bits are made together.
@@ -34,10 +33,10 @@ const DRAWN: usize = 8;
 /// The most slots that can be counted on to stay in a cache.
 const CACHED_SLOTS: usize = 1 << 16;
 
-/// Each lane's next draw.
+/// Each lane's generators, and its next draw.
 #[derive(Clone)]
 #[repr(C, align(64))]
-struct Lanes {
+struct Draws {
     /// The random bits of each draw, by its index modulo [`DRAWN`].
     bits: [[u32; LANES]; DRAWN],
     /// Those of this draw.
@@ -46,57 +45,71 @@ struct Lanes {
     slots: [u32; LANES],
     /// Just past where they fall within it.
     places: [u32; LANES],
+    /// The generators of the even lanes, and those of the odd.
+    generators: [Generators<{ LANES / 2 }>; 2],
+    /// The draws made, modulo [`DRAWN`].
+    phase: usize,
+    /// Each lane's stream for the draws that vectors do not make.
+    spares: Vec<Rng>,
 }
 
 /// Up to [`LANES`] replicas on one chain. Copies of the first fill up the last vector.
-#[derive(Clone)]
 pub(crate) struct Walker<'a> {
-    lanes: Lanes,
-    /// Those of the even lanes, and those of the odd.
-    generators: [Generators<{ LANES / 2 }>; 2],
     transitions: &'a Transitions<'a>,
+    instructions: InstructionSet,
     replicas: usize,
-    /// Each lane's stream for the draws that vectors do not make.
-    spares: Vec<Rng>,
-    /// The draws made, modulo [`DRAWN`].
-    phase: usize,
-    /// The second step of a pair that the last walk stopped within.
-    held: Option<Step>,
+    draws: Draws,
+    /// The [`Step`]s. Every entry, even of an idle lane, is the offset of a slot that an edge owns.
     path: Aligned,
+    /// The steps of the last walk.
     len: usize,
 }
 
 impl<'a> Walker<'a> {
-    pub(crate) fn new(transitions: &'a Transitions<'a>, seed: u64, replicas: Range<usize>) -> Self {
-        Self::from_streams(
-            transitions,
-            replicas.map(|index| stream(seed, index as u64)).collect(),
-        )
+    pub(crate) fn new(
+        transitions: &'a Transitions<'a>,
+        instructions: InstructionSet,
+        seed: u64,
+        replicas: Range<usize>,
+    ) -> Self {
+        let streams = replicas.map(|index| stream(seed, index as u64));
+        Self::from_streams(transitions, instructions, streams.collect())
     }
 
-    pub(crate) fn from_streams(transitions: &'a Transitions<'a>, mut spares: Vec<Rng>) -> Self {
-        let (replicas, mut generators) = (spares.len(), <[Generators<_>; 2]>::default());
+    pub(crate) fn from_streams(
+        transitions: &'a Transitions<'a>,
+        instructions: InstructionSet,
+        mut spares: Vec<Rng>,
+    ) -> Self {
+        let replicas = spares.len();
+        assert!((1..=LANES).contains(&replicas));
         spares.resize(replicas.next_multiple_of(WIDEST), spares[0].clone());
+        let mut generators = <[Generators<_>; 2]>::default();
         for (lane, rng) in spares.iter_mut().enumerate() {
             generators[(lane % 2) ^ usize::from(cfg!(target_endian = "big"))].seed(lane / 2, rng);
         }
         // No vector makes the first draw, so it needs no place.
-        let mut lanes = Lanes {
+        let mut draws = Draws {
             bits: [[0; LANES]; DRAWN],
             used: [0; LANES],
             slots: [transitions.start().first; LANES],
             places: [0; LANES],
-        };
-        (0..spares.len() / 4).for_each(|index| lanes.refill(Scalar128b, index, &mut generators));
-        lanes.used = lanes.bits[0];
-        Self {
-            lanes,
             generators,
-            transitions,
-            replicas,
-            spares,
             phase: 0,
-            held: None,
+            spares,
+        };
+        (0..draws.spares.len() / 4).for_each(|index| draws.refill(Scalar128b, index));
+        draws.used = draws.bits[0];
+        Self {
+            transitions,
+            // A few replicas wait on each draw's latency, which is shorter without vectors.
+            instructions: if replicas <= 4 {
+                InstructionSet::PORTABLE
+            } else {
+                instructions
+            },
+            replicas,
+            draws,
             path: Aligned::zeros(0),
             len: 0,
         }
@@ -107,177 +120,195 @@ impl<'a> Walker<'a> {
         self.replicas
     }
 
-    /// Takes the next `len` steps, which are at least one.
-    pub(crate) fn walk(&mut self, instructions: InstructionSet, len: usize) {
-        let room = |steps: usize| (steps + LOOKAHEAD) * size_of::<Step>() / size_of::<f64>();
+    /// Takes the next `len` steps.
+    pub(crate) fn walk(&mut self, len: usize) {
+        let room = |steps: usize| (steps + 1 + LOOKAHEAD) * size_of::<Step>() / size_of::<f64>();
         if self.path.len() < room(len) {
             self.path = Aligned::zeros(room(len.next_power_of_two()));
         }
         self.len = len;
-        // A few replicas wait on each draw's latency, which is shorter without vectors.
-        let instructions = if self.replicas <= 4 {
-            InstructionSet::PORTABLE
-        } else {
-            instructions
-        };
-        let held = self.held.take();
-        let first = usize::from(held.is_some());
-        if let Some(step) = held {
-            self.steps_mut()[0] = step;
-        }
-        if self.transitions.is_paired() {
-            instructions.run(Walk::<true>(self, first));
-            self.held = ((len - first) % 2 == 1).then(|| self.path_and_beyond()[len]);
-        } else {
-            instructions.run(Walk::<false>(self, first));
-        }
+        self.instructions.run(self);
     }
 
-    /// The edge that each replica takes next.
+    /// The edge that each replica will take next.
     pub(crate) fn next_edges(&self) -> Vec<usize> {
-        let mut ahead = self.clone();
-        ahead.walk(InstructionSet::PORTABLE, 1);
-        let edges = self.transitions.by_outcome(|edge| edge);
-        ahead.path()[0][..self.replicas]
-            .iter()
-            .map(|outcome| edges[outcome.index()])
+        let mut ahead = Self {
+            draws: self.draws.clone(),
+            path: Aligned::zeros(0),
+            ..*self
+        };
+        ahead.walk(1);
+        let offsets = ahead.steps()[0][..self.replicas].iter();
+        offsets
+            .map(|&offset| self.transitions.edge_at(offset))
             .collect()
     }
 
-    fn steps_mut(&mut self) -> &mut [Step] {
-        bytemuck::cast_slice_mut(&mut self.path).as_chunks_mut().0
+    #[inline(always)]
+    fn steps(&self) -> &[Step] {
+        &bytemuck::cast_slice(&self.path).as_chunks().0[..=self.len + LOOKAHEAD]
     }
 
-    /// The outcomes of the last walk, by step and lane. Those of idle lanes are valid too.
+    /// The last walk of `count` lanes from `first` on, as items of a table
+    /// [by outcome](Transitions::by_outcome). The lanes may include idle ones.
     #[inline(always)]
-    pub(crate) fn path(&self) -> &[Step] {
-        &self.path_and_beyond()[..self.len]
-    }
-
-    /// The same, followed by [`LOOKAHEAD`] valid steps that mean nothing.
-    #[inline(always)]
-    pub(crate) fn path_and_beyond(&self) -> &[Step] {
-        &bytemuck::cast_slice(&self.path).as_chunks().0[..self.len + LOOKAHEAD]
+    pub(crate) fn look_up<'b, T>(
+        &'b self,
+        table: &'b [T],
+        first: usize,
+        count: usize,
+    ) -> Lookup<'b, T> {
+        assert!(table.len() == self.transitions.outcomes() && !table.is_empty());
+        assert!(first <= LANES && count <= LANES + WIDEST - first);
+        Lookup {
+            steps: self.steps(),
+            table,
+            first,
+            count,
+        }
     }
 }
 
-/// The steps of a walk from this one on.
-struct Walk<'a, 'b, const PAIRED: bool>(&'a mut Walker<'b>, usize);
+/// What some lanes' edges carry, step by step.
+pub(crate) struct Lookup<'a, T> {
+    steps: &'a [Step],
+    table: &'a [T],
+    first: usize,
+    count: usize,
+}
 
-impl<const PAIRED: bool> Vectorised for Walk<'_, '_, PAIRED> {
+impl<'a, T> Lookup<'a, T> {
+    /// The item at a step of the walk, for one of the lanes counted from the first.
+    #[inline(always)]
+    pub(crate) fn get(&self, step: usize, member: usize) -> &'a T {
+        assert!(member < self.count);
+        // SAFETY: `look_up` checked that all the lanes lie within a step.
+        let offset = unsafe { *self.steps[step].get_unchecked(self.first + member) } as usize;
+        debug_assert!(offset / (SLOT as usize) < self.table.len());
+        // Scaling the offset takes fewer instructions than to turn it into an index.
+        let bytes = match size_of::<T>() {
+            size if size.is_multiple_of(SLOT as usize) => offset * (size / SLOT as usize),
+            size => offset * size / SLOT as usize,
+        };
+        // SAFETY: a path holds only offsets of owned slots, and `look_up` checked that the table
+        // has an item for each of those.
+        unsafe { &*self.table.as_ptr().byte_add(bytes) }
+    }
+}
+
+impl Vectorised for &mut Walker<'_> {
     #[inline(always)]
     fn run<S: Isa>(self, isa: S) {
-        let simd = isa.walking();
-        let Walk(
-            Walker {
-                lanes,
-                generators,
-                transitions,
-                replicas,
-                spares,
-                phase,
-                path,
-                len,
-                ..
-            },
-            first,
-        ) = self;
-        let (width, slots, stride) = (
-            S::Walking::U32_LANES,
-            transitions.slots.as_slice(),
-            1 + usize::from(PAIRED),
-        );
-        let count = (*replicas).min(LANES).div_ceil(width);
-        let steps = bytemuck::cast_slice_mut::<_, u32>(path).as_chunks_mut::<{ LANES + WIDEST }>();
-        for steps in steps.0[first..]
-            .chunks_exact_mut(stride)
-            .take((*len - first).div_ceil(stride))
-        {
-            let next = (*phase + 1) % DRAWN;
-            *phase = next;
-            if next == 0 {
-                for index in 0..(*replicas).min(LANES).div_ceil(S::U32_LANES) {
-                    lanes.refill(isa, index, generators);
+        let simd = isa.gathering();
+        let width = S::Gathering::U32_LANES;
+        let replicas = self.replicas.min(LANES);
+        let slots = self.transitions.slots();
+        let draws = &mut self.draws;
+        let steps: &mut [Step] = bytemuck::cast_slice_mut(&mut self.path).as_chunks_mut().0;
+        for step in &mut steps[..self.len] {
+            let phase = (draws.phase + 1) % DRAWN;
+            draws.phase = phase;
+            if phase == 0 {
+                for index in 0..replicas.div_ceil(S::U32_LANES) {
+                    draws.refill(isa, index);
                 }
             }
-            for index in 0..count {
-                let first = index * width;
-                // SAFETY: each is where a link begins, plus fewer slots than its width or none.
-                let words = unsafe { simd.gather_records(slots, &lanes.slots[first..][..width]) };
-                let place = *vector::<S::Walking>(&mut lanes.places, index);
+            for index in 0..replicas.div_ceil(width) {
+                let offsets = &draws.slots[index * width..][..width];
+                // SAFETY: `aim` made each offset from a link of this table, by adding fewer slots
+                // than its width or none. `Draws` aligns its arrays.
+                let words = unsafe { simd.gather_records(slots, offsets) };
+                let offsets = *vector::<S::Gathering>(&mut draws.slots, index);
+                let place = *vector::<S::Gathering>(&mut draws.places, index);
                 let threshold = simd.and_u32s(words[0], simd.splat_u32s(0xffff_0000));
-                let is_below = simd.less_than_u32s(place, threshold);
-                let mut drawn = unpack::<_, PAIRED>(
-                    simd,
-                    *vector::<S::Walking>(&mut lanes.slots, index),
-                    words,
-                    is_below,
-                );
+                let mut drawn = unpack(simd, offsets, words, simd.less_than_u32s(place, threshold));
                 // More bits could move the place by less than 2^16, and the threshold likewise. A
-                // width of zero gives the place 0.
-                let near_threshold =
-                    simd.less_than_u32s(simd.sub_u32s(place, threshold), simd.splat_u32s(1 << 17));
+                // width of zero gives the place 0, so those draws are settled one by one too.
+                let gap = simd.sub_u32s(place, threshold);
+                let near_threshold = simd.less_than_u32s(gap, simd.splat_u32s(1 << 17));
                 let near_edge = simd.less_than_u32s(place, simd.splat_u32s(1 << 16));
                 let unsettled = simd.lanes_set(simd.or_m32s(near_threshold, near_edge));
                 if unsettled != 0 {
-                    let mut parts = [drawn.outcomes, drawn.link];
-                    let draws = [&lanes.slots[first..], &lanes.used[first..]];
-                    let words = bytemuck::cast_slice_mut(parts.as_flattened_mut());
-                    settle(transitions, unsettled, draws, &mut spares[first..], words);
-                    drawn = Drawn {
-                        outcomes: parts[0],
-                        link: parts[1],
-                    };
+                    let mut settled = drawn;
+                    let words = bytemuck::cast_slice_mut(&mut settled);
+                    draws.settle(self.transitions, index * width, unsettled, words);
+                    drawn = settled;
                 }
-                for (step, outcomes) in steps.iter_mut().zip(drawn.outcomes) {
-                    *vector::<S::Walking>(step, index) = outcomes;
-                }
-                lanes.aim(simd, index, next, drawn.link);
+                let [outcomes, firsts, widths] = drawn;
+                *vector::<S::Gathering>(step, index) = outcomes;
+                draws.aim(simd, index, phase, firsts, widths);
             }
-            if !PAIRED && slots.len() > CACHED_SLOTS {
-                for &outcome in &steps[0][..*replicas] {
-                    transitions.prefetch(isa, Outcome(outcome));
+            if slots.len() > CACHED_SLOTS {
+                // A replayed log or recording goes on to the slots that follow.
+                for &offset in &step[..replicas] {
+                    isa.prefetch(slots.as_ptr().wrapping_add((offset / SLOT) as usize + 16));
                 }
             }
         }
     }
 }
 
-impl Lanes {
+impl Draws {
     /// Makes the next draws' bits for the vector with this index: the low half of each lane's
     /// word, and then the high half.
     #[inline(always)]
-    fn refill<S: Isa>(
-        &mut self,
-        simd: S,
-        index: usize,
-        [even, odd]: &mut [Generators<{ LANES / 2 }>; 2],
-    ) {
-        let (mut first, mut second) = (even.load(simd, index), odd.load(simd, index));
-        let (low, high) = (
-            simd.splat_word(0xffff_ffff),
-            simd.splat_word(0xffff_ffff << 32),
-        );
+    fn refill<S: Isa>(&mut self, simd: S, index: usize) {
+        let mut of_even = self.generators[0].load(simd, index);
+        let mut of_odd = self.generators[1].load(simd, index);
+        let low = simd.splat_word(0xffff_ffff);
+        let high = simd.splat_word(0xffff_ffff << 32);
         for [earlier, later] in self.bits.as_chunks_mut().0 {
-            let (even, odd) = (first.next(), second.next());
+            let even = of_even.next();
+            let odd = of_odd.next();
             *vector::<S>(earlier, index) = cast(simd.or(simd.and(even, low), simd.shl(odd, 32)));
             *vector::<S>(later, index) = cast(simd.or(simd.shr(even, 32), simd.and(odd, high)));
         }
-        even.store(index, first);
-        odd.store(index, second);
+        self.generators[0].store(index, of_even);
+        self.generators[1].store(index, of_odd);
     }
 
     /// Sets up the next draw of the vector with this index, given where its links begin and how
     /// wide they are.
     #[inline(always)]
-    fn aim<S: Simd>(&mut self, simd: S, index: usize, phase: usize, [first, width]: [S::u32s; 2]) {
+    fn aim<S: Simd>(
+        &mut self,
+        simd: S,
+        index: usize,
+        phase: usize,
+        firsts: S::u32s,
+        widths: S::u32s,
+    ) {
         let bits = *vector::<S>(&mut self.bits[phase], index);
         *vector::<S>(&mut self.used, index) = bits;
         let past = simd.add_u32s(bits, simd.splat_u32s(1));
-        let (place, column) = simd.widening_mul_u32s(past, width);
+        let (place, column) = simd.widening_mul_u32s(past, widths);
         let bytes = simd.wrapping_dyn_shl_u32s(column, simd.splat_u32s(SLOT.ilog2()));
-        *vector::<S>(&mut self.slots, index) = simd.add_u32s(first, bytes);
+        *vector::<S>(&mut self.slots, index) = simd.add_u32s(firsts, bytes);
         *vector::<S>(&mut self.places, index) = place;
+    }
+
+    /// Draws again, exactly, in each lane after `first` whose bit is set. `words` are the three
+    /// vectors that [`unpack`] returns.
+    #[cold]
+    #[inline(never)]
+    fn settle(
+        &mut self,
+        transitions: &Transitions<'_>,
+        first: usize,
+        mut lanes: u32,
+        words: &mut [u32],
+    ) {
+        let width = words.len() / 3;
+        while lanes != 0 {
+            let member = lanes.trailing_zeros() as usize;
+            let lane = first + member;
+            let edge = transitions.draw(self.slots[lane], self.used[lane], &mut self.spares[lane]);
+            let link = transitions.link(edge);
+            words[member] = transitions.offset_of(edge);
+            words[width + member] = link.first;
+            words[2 * width + member] = link.width;
+            lanes &= lanes - 1;
+        }
     }
 }
 
@@ -286,40 +317,22 @@ fn vector<S: Simd>(words: &mut [u32], index: usize) -> &mut S::u32s {
     &mut bytemuck::cast_slice_mut(words)[index]
 }
 
-/// Draws again, exactly, in each lane whose bit is set. `words` are the four vectors of a [`Drawn`].
-#[cold]
-#[inline(never)]
-fn settle(
-    transitions: &Transitions<'_>,
-    mut lanes: u32,
-    [slots, bits]: [&[u32]; 2],
-    spares: &mut [Rng],
-    words: &mut [u32],
-) {
-    let width = words.len() / 4;
-    while lanes != 0 {
-        let lane = lanes.trailing_zeros() as usize;
-        let edge = transitions.draw(slots[lane], bits[lane], &mut spares[lane]);
-        let ([first, second], link) = (transitions.outcomes(edge), transitions.link(edge));
-        for (part, word) in [first.0, second.0, link.first, link.width]
-            .into_iter()
-            .enumerate()
-        {
-            words[part * width + lane] = word;
-        }
-        lanes &= lanes - 1;
-    }
-}
-
 #[cfg(test)]
 impl Walker<'_> {
-    /// Makes the next draw one from this link, with these bits. Returns the lanes' spare streams.
-    pub(super) fn force(&mut self, link: super::transitions::Link, bits: [u32; LANES]) -> Vec<Rng> {
-        self.lanes.bits[self.phase] = bits;
+    /// Makes the next draw follow this edge, with these bits. Returns the lanes' spare streams.
+    pub(super) fn force(&mut self, edge: usize, bits: [u32; LANES]) -> Vec<Rng> {
+        let link = self.transitions.link(edge);
+        let phase = self.draws.phase;
+        self.draws.bits[phase] = bits;
         for index in 0..LANES / 4 {
-            let links = cast([[link.first; 4], [link.width; 4]]);
-            self.lanes.aim(Scalar128b, index, self.phase, links);
+            self.draws.aim(
+                Scalar128b,
+                index,
+                phase,
+                cast([link.first; 4]),
+                cast([link.width; 4]),
+            );
         }
-        self.spares.clone()
+        self.draws.spares.clone()
     }
 }

@@ -138,6 +138,28 @@ fn data_alone_give_the_loss_of_a_plain_loop() {
     }
 }
 
+/// Halving the error at each step gives the iterates `2^−k`.
+#[test]
+fn an_average_can_leave_out_the_first_steps() {
+    let source = filter(&[(0, 0, 1.0, 1.0, 0.0)]);
+    let plan = Simulation::from_source(&source, constant(0.5), 9)
+        .start(&[1.0])
+        .replicas(0..1);
+    for from in [0, 3, 4, 8] {
+        let mean = (0.5f64.powi(from) - 0.5f64.powi(9)) / f64::from(9 - from);
+        let samples = plan.clone().average_from(from as u64).run().unwrap();
+        assert_relative_eq!(
+            samples.values(0, Quantity::AveragedError)[0],
+            mean * mean,
+            max_relative = 1e-12
+        );
+    }
+    assert!(matches!(
+        plan.average_from(9).run(),
+        Err(Error::OutOfRange { .. })
+    ));
+}
+
 #[test]
 fn a_start_of_another_length_and_an_output_of_matrices_are_refused() {
     let lsa = scalar(0.5, [1.0; 2], [0.0; 2], 1.0);

@@ -9,7 +9,7 @@ use surestep_simd::Arithmetic;
 
 use super::signal::DRAWN;
 use crate::InstructionSet;
-use crate::random::{Datum, Generators, Transitions, Walker, fill_normals};
+use crate::random::{Generators, Transitions, Walker, fill_normals};
 use surestep_sa::source::SignalModel;
 use surestep_sa::source::{DenseChain, Path, RankOneChain, Sampler, StartedChain};
 use surestep_sa::{Observation, Row, Source, Trace, Update};
@@ -32,15 +32,16 @@ impl Sampler for Replay {
                     edge
                 }
             };
-            let transitions = Transitions::new(chain, |edge| Datum {
-                row: label(edge) as u32,
-                ..Datum::default()
-            });
-            let mut walker = Walker::from_streams(&transitions, vec![rng.clone()]);
-            walker.walk(InstructionSet::PORTABLE, self.1 as usize + 1);
-            let path = walker.path()[usize::from(arrivals)..].iter().rev();
-            // SAFETY: the walker runs on this table.
-            path.map(|outcomes| unsafe { transitions.table().datum(outcomes[0]) }.row as usize)
+            let transitions = Transitions::new(chain);
+            let labels = transitions.by_outcome(label);
+            let mut walker =
+                Walker::from_streams(&transitions, InstructionSet::PORTABLE, vec![rng.clone()]);
+            let len = self.1 as usize + 1;
+            walker.walk(len);
+            let path = walker.look_up(&labels, 0, 1);
+            (usize::from(arrivals)..len)
+                .rev()
+                .map(|step| *path.get(step, 0))
                 .collect()
         };
         match &self.0 {
