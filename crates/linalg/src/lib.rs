@@ -1,4 +1,5 @@
 #![doc = include_str!("../README.md")]
+#![forbid(unsafe_code)]
 
 mod components;
 mod dense;
@@ -6,7 +7,6 @@ mod error;
 mod exponential;
 mod factor;
 mod krylov;
-mod lanes;
 mod lyapunov;
 mod norm;
 mod scaled;
@@ -25,7 +25,6 @@ pub use faer::{MatMut, MatRef};
 pub use krylov::{
     DominantEigenpair, KrylovOptions, KrylovReport, Operator, dominant_eigenvalue, gmres,
 };
-pub use lanes::{LaneRows, Lanes, Pack, Real, vectorised};
 pub use lyapunov::LyapunovSolver;
 pub use norm::LyapunovNorm;
 pub use scaled::ScaledProduct;

@@ -1,8 +1,9 @@
 //! The second moments of a recording's windows.
 
-use surestep_linalg::{MatRef, Matrix, dot, multiply_into, vectorised};
+use surestep_linalg::{MatRef, Matrix, dot, multiply_into};
 use surestep_sa::source::RankOneEdge;
 use surestep_sa::{FeatureLayout, FeatureTable};
+use surestep_simd::vectorised;
 
 use crate::recording::Recording;
 

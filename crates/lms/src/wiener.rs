@@ -1,9 +1,10 @@
 //! The best fixed weights for a recording, and whether they change as it goes on.
 
-use surestep_linalg::{dot, vectorised};
+use surestep_linalg::dot;
 use surestep_sa::check::{check_finite, check_size};
 use surestep_sa::source::RankOneEdge;
 use surestep_sa::{Error, FeatureTable};
+use surestep_simd::vectorised;
 
 use crate::correlations::{Correlations, Weighting};
 use crate::normal_equations::NormalEquations;

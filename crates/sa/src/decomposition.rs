@@ -2,8 +2,8 @@
 //! `θ̃ = transient + J⁽⁰⁾ + H⁽⁰⁾` and `H⁽⁰⁾ = J⁽¹⁾ + H⁽¹⁾`.
 
 use rayon::prelude::*;
-use surestep_linalg::{Lanes, vectorised};
 use surestep_markov::stream;
+use surestep_simd::{Lanes, vectorised};
 
 use crate::Error;
 use crate::check::check_range;

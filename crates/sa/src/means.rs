@@ -1,7 +1,8 @@
 //! The means `A` and `b` on a finite chain, for any trace and without enumerating windows.
 
-use surestep_linalg::{Matrix, Real, SparseLu};
+use surestep_linalg::{Matrix, SparseLu};
 use surestep_markov::Target;
+use surestep_simd::Real;
 
 use crate::Error;
 use crate::check::check_limit;

@@ -1,4 +1,4 @@
-use surestep_linalg::Real;
+use surestep_simd::Real;
 
 use crate::Error;
 use crate::check::{check_limit, check_range};

@@ -1,4 +1,5 @@
-use surestep_linalg::{Matrix, Real, dot};
+use surestep_linalg::{Matrix, dot};
+use surestep_simd::Real;
 
 use crate::Row;
 

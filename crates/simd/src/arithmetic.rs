@@ -1,9 +1,6 @@
 //! Arithmetic on one number, on a vector, or on several vectors in step.
 
 use bytemuck::Pod;
-use pulp::cast;
-
-use crate::Isa;
 
 /// Arithmetic on [`WIDTH`](Self::WIDTH) numbers at once, lane by lane.
 pub trait Arithmetic: Copy {
@@ -88,56 +85,7 @@ macro_rules! operations {
     )*};
 }
 
-impl<S: Isa> Arithmetic for S {
-    type V = S::f64s;
-
-    #[inline(always)]
-    fn splat(self, value: f64) -> Self::V {
-        self.splat_f64s(value)
-    }
-
-    #[inline(always)]
-    fn sum(self, a: Self::V) -> f64 {
-        self.reduce_sum_f64s(a)
-    }
-
-    operations! { self:
-        add(a, b) => self.add_f64s(a, b);
-        sub(a, b) => self.sub_f64s(a, b);
-        mul(a, b) => self.mul_f64s(a, b);
-        div(a, b) => self.div_f64s(a, b);
-        sqrt(a) => self.sqrt_f64s(a);
-        abs(a) => self.abs_f64s(a);
-        max(a, b) => self.max_f64s(a, b);
-        add_product(a, b, c) =>
-            if S::FUSED { self.mul_add_f64s(a, b, c) } else { self.add(c, self.mul(a, b)) };
-        sub_product(a, b, c) =>
-            if S::FUSED { self.negate_mul_add_f64s(a, b, c) } else { self.sub(c, self.mul(a, b)) };
-    }
-}
-
-impl<S: Isa> Bits for S {
-    operations! { self:
-        and(a, b) => self.and_f64s(a, b);
-        or(a, b) => self.or_f64s(a, b);
-        xor(a, b) => self.xor_f64s(a, b);
-        add_words(a, b) => cast(self.add_u64s(cast(a), cast(b)));
-        select_if_odd(word, a, b) => {
-            let lowest = self.and_u64s(cast(word), self.splat_u64s(1));
-            self.select_f64s(self.equal_u64s(lowest, self.splat_u64s(0)), b, a)
-        };
-    }
-
-    #[inline(always)]
-    fn shift_left(self, a: Self::V, by: u32) -> Self::V {
-        self.shl(a, by)
-    }
-
-    #[inline(always)]
-    fn shift_right(self, a: Self::V, by: u32) -> Self::V {
-        self.shr(a, by)
-    }
-}
+pub(crate) use operations;
 
 /// `N` vectors in step, so that the latency of one hides that of the others.
 #[derive(Clone, Copy)]
@@ -203,34 +151,4 @@ where
         shift_left(a; by),
         shift_right(a; by)
     );
-}
-
-/// One number at a time, rounded as the instruction set rounds.
-#[derive(Clone, Copy)]
-pub struct Single<S>(pub S);
-
-impl<S: Isa> Arithmetic for Single<S> {
-    type V = f64;
-
-    #[inline(always)]
-    fn splat(self, value: f64) -> f64 {
-        value
-    }
-
-    #[inline(always)]
-    fn sum(self, a: f64) -> f64 {
-        a
-    }
-
-    operations! { self:
-        add(a, b) => a + b;
-        sub(a, b) => a - b;
-        mul(a, b) => a * b;
-        div(a, b) => a / b;
-        sqrt(a) => a.sqrt();
-        abs(a) => a.abs();
-        max(a, b) => a.max(b);
-        add_product(a, b, c) => if S::FUSED { a.mul_add(b, c) } else { c + a * b };
-        sub_product(a, b, c) => self.add_product(-a, b, c);
-    }
 }

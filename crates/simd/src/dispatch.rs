@@ -2,11 +2,14 @@
 
 use std::fmt;
 
+#[cfg(target_arch = "aarch64")]
+use pulp::aarch64::Neon;
 #[cfg(target_arch = "x86_64")]
 use pulp::x86::{V3, V4};
 use pulp::{Scalar128b, Simd};
 
-use crate::{Arithmetic, Isa};
+use crate::arithmetic::Arithmetic;
+use crate::isa::Isa;
 
 /// Vector instructions that this processor has. Results differ between them by rounding.
 #[derive(Clone, Copy, Debug)]
@@ -15,6 +18,8 @@ pub struct InstructionSet(Level);
 #[derive(Clone, Copy, Debug)]
 enum Level {
     Portable,
+    #[cfg(target_arch = "aarch64")]
+    Neon(Neon),
     #[cfg(target_arch = "x86_64")]
     Avx2(V3),
     #[cfg(target_arch = "x86_64")]
@@ -33,6 +38,8 @@ impl InstructionSet {
     fn detected() -> impl Iterator<Item = Self> {
         let levels = [
             Some(Level::Portable),
+            #[cfg(target_arch = "aarch64")]
+            Neon::try_new().map(Level::Neon),
             #[cfg(target_arch = "x86_64")]
             V3::try_new().map(Level::Avx2),
             #[cfg(target_arch = "x86_64")]
@@ -59,6 +66,8 @@ impl InstructionSet {
     fn describe(self) -> (&'static str, usize, usize) {
         match self.0 {
             Level::Portable => ("portable", Scalar128b::WIDTH, Scalar128b::REGISTER_COUNT),
+            #[cfg(target_arch = "aarch64")]
+            Level::Neon(_) => ("NEON", Neon::WIDTH, Neon::REGISTER_COUNT),
             #[cfg(target_arch = "x86_64")]
             Level::Avx2(_) => ("AVX2", V3::WIDTH, V3::REGISTER_COUNT),
             #[cfg(target_arch = "x86_64")]
@@ -71,6 +80,9 @@ impl InstructionSet {
     pub fn run<R>(self, work: impl Vectorised<R>) -> R {
         match self.0 {
             Level::Portable => work.run(Scalar128b),
+            // Every target of this architecture with a standard library is compiled with NEON.
+            #[cfg(target_arch = "aarch64")]
+            Level::Neon(simd) => work.run(simd),
             #[cfg(target_arch = "x86_64")]
             Level::Avx2(simd) => simd.vectorize(
                 #[inline(always)]

@@ -1,8 +1,9 @@
 //! The operations that pulp does not offer on every instruction set, and their portable forms.
 
-use pulp::{Scalar, Scalar128b, Simd, cast};
+use pulp::{Simd, cast};
 
-use crate::{Arithmetic, in_memory};
+use crate::arithmetic::{Arithmetic, Bits, operations};
+use crate::in_memory;
 
 /// What [`Isa::sum_four`] writes. The sums wait in memory, which leaves the registers to other work.
 #[derive(Clone, Copy, Debug, Default)]
@@ -22,7 +23,7 @@ pub trait Gather: Simd {
 }
 
 /// An instruction set architecture. A value of this type shows that the processor has it, and
-/// carries its [`Arithmetic`] and [`Bits`](crate::Bits).
+/// carries its [`Arithmetic`] and [`Bits`].
 pub trait Isa: Simd {
     /// The lanes that gather: its own, or one at a time where that is quicker.
     type Gathering: Gather;
@@ -68,64 +69,91 @@ pub trait Isa: Simd {
     }
 }
 
+impl<S: Isa> Arithmetic for S {
+    type V = S::f64s;
+
+    #[inline(always)]
+    fn splat(self, value: f64) -> Self::V {
+        self.splat_f64s(value)
+    }
+
+    #[inline(always)]
+    fn sum(self, a: Self::V) -> f64 {
+        self.reduce_sum_f64s(a)
+    }
+
+    operations! { self:
+        add(a, b) => self.add_f64s(a, b);
+        sub(a, b) => self.sub_f64s(a, b);
+        mul(a, b) => self.mul_f64s(a, b);
+        div(a, b) => self.div_f64s(a, b);
+        sqrt(a) => self.sqrt_f64s(a);
+        abs(a) => self.abs_f64s(a);
+        max(a, b) => self.max_f64s(a, b);
+        add_product(a, b, c) =>
+            if S::FUSED { self.mul_add_f64s(a, b, c) } else { self.add(c, self.mul(a, b)) };
+        sub_product(a, b, c) =>
+            if S::FUSED { self.negate_mul_add_f64s(a, b, c) } else { self.sub(c, self.mul(a, b)) };
+    }
+}
+
+impl<S: Isa> Bits for S {
+    operations! { self:
+        and(a, b) => self.and_f64s(a, b);
+        or(a, b) => self.or_f64s(a, b);
+        xor(a, b) => self.xor_f64s(a, b);
+        add_words(a, b) => cast(self.add_u64s(cast(a), cast(b)));
+        select_if_odd(word, a, b) => {
+            let lowest = self.and_u64s(cast(word), self.splat_u64s(1));
+            self.select_f64s(self.equal_u64s(lowest, self.splat_u64s(0)), b, a)
+        };
+    }
+
+    #[inline(always)]
+    fn shift_left(self, a: Self::V, by: u32) -> Self::V {
+        self.shl(a, by)
+    }
+
+    #[inline(always)]
+    fn shift_right(self, a: Self::V, by: u32) -> Self::V {
+        self.shr(a, by)
+    }
+}
+
+/// One number at a time, rounded as the instruction set rounds.
+#[derive(Clone, Copy)]
+pub struct Single<S>(pub S);
+
+impl<S: Isa> Arithmetic for Single<S> {
+    type V = f64;
+
+    #[inline(always)]
+    fn splat(self, value: f64) -> f64 {
+        value
+    }
+
+    #[inline(always)]
+    fn sum(self, a: f64) -> f64 {
+        a
+    }
+
+    operations! { self:
+        add(a, b) => a + b;
+        sub(a, b) => a - b;
+        mul(a, b) => a * b;
+        div(a, b) => a / b;
+        sqrt(a) => a.sqrt();
+        abs(a) => a.abs();
+        max(a, b) => a.max(b);
+        add_product(a, b, c) => if S::FUSED { a.mul_add(b, c) } else { c + a * b };
+        sub_product(a, b, c) => self.add_product(-a, b, c);
+    }
+}
+
 /// # Safety
 /// The offset, in bytes, is that of a record.
 #[inline(always)]
-pub(super) unsafe fn record_at(records: &[[u32; 4]], offset: u32) -> [u32; 4] {
+pub(crate) unsafe fn record_at(records: &[[u32; 4]], offset: u32) -> [u32; 4] {
     // SAFETY: as the caller vouches.
     unsafe { *records.as_ptr().byte_add(offset as usize) }
-}
-
-impl Gather for Scalar {
-    #[inline(always)]
-    fn lanes_set(self, mask: bool) -> u32 {
-        mask.into()
-    }
-
-    #[inline(always)]
-    unsafe fn gather_records(self, records: &[[u32; 4]], offsets: &[u32]) -> [u32; 4] {
-        // SAFETY: as the caller vouches.
-        unsafe { record_at(records, offsets[0]) }
-    }
-}
-
-impl Isa for Scalar128b {
-    type Gathering = Scalar;
-    const FUSED: bool = cfg!(target_arch = "aarch64");
-    const PLACES_OF_SUMS: [usize; 4] = [0, 1, 2, 3];
-
-    #[inline(always)]
-    fn gathering(self) -> Scalar {
-        Scalar
-    }
-
-    #[inline(always)]
-    fn shl(self, a: Self::f64s, by: u32) -> Self::f64s {
-        let [low, high]: [u64; 2] = cast(a);
-        cast([low << by, high << by])
-    }
-
-    #[inline(always)]
-    fn shr(self, a: Self::f64s, by: u32) -> Self::f64s {
-        let [low, high]: [u64; 2] = cast(a);
-        cast([low >> by, high >> by])
-    }
-
-    #[inline(always)]
-    fn spread_sum(self, vector: Self::f64s) -> Self::f64s {
-        self.splat(vector.0 + vector.1)
-    }
-
-    #[inline(always)]
-    fn sum_four(self, vectors: [Self::f64s; 4], scale: Self::f64s, out: &mut FourSums) {
-        for (sum, vector) in out.0.iter_mut().zip(vectors) {
-            *sum = (vector.0 + vector.1) * scale.0;
-        }
-    }
-
-    #[inline(always)]
-    fn finish(self, _: Self::f64s) {}
-
-    #[inline(always)]
-    fn prefetch<T>(self, _: *const T) {}
 }

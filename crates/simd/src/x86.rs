@@ -6,8 +6,9 @@ use std::arch::x86_64::{__m256d, __m256i, __m512d, _MM_HINT_T0};
 use pulp::cast;
 use pulp::x86::{V3, V4};
 
+use crate::arithmetic::Arithmetic;
+use crate::in_memory;
 use crate::isa::{FourSums, Gather, Isa, record_at};
-use crate::{Arithmetic, in_memory};
 
 /// The records of lanes `k` and `k + 4`, for each `k` below 4. Loads are quicker than the gather
 /// instructions on many processors.

@@ -2,7 +2,6 @@
 
 mod dense;
 mod krylov;
-mod lanes;
 mod lyapunov;
 mod reducible;
 

@@ -1,6 +1,6 @@
 //! Certificates of finite chains.
 
-use surestep_linalg::vectorised;
+use surestep_simd::vectorised;
 
 use super::unpack_shares;
 use crate::finite::{Power, Visited};

@@ -1,6 +1,6 @@
 //! The exact check of a user's own `V` on a finite chain.
 
-use surestep_linalg::{Lanes, Real};
+use surestep_simd::{Lanes, Real};
 
 use super::sampled::checked;
 use crate::{

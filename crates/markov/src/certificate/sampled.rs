@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use statrs::distribution::{ContinuousCDF, Normal};
-use surestep_linalg::{Lanes, Real, vectorised};
+use surestep_simd::{Lanes, Real, vectorised};
 
 use crate::parameter::{at_least, within};
 use crate::{

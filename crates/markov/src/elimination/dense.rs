@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use faer::reborrow::{Reborrow, ReborrowMut};
-use surestep_linalg::{MatMut, MatRef, multiply_into, vectorised};
+use surestep_linalg::{MatMut, MatRef, multiply_into};
+use surestep_simd::vectorised;
 
 /// Up to this many pivots, plain loops beat a matrix product.
 pub(super) const SMALL: usize = 4;

@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use surestep_linalg::{MatMut, MatRef, multiply_into, vectorised};
+use surestep_linalg::{MatMut, MatRef, multiply_into};
+use surestep_simd::vectorised;
 
 use crate::elimination::add_scaled;
 use crate::{ChainError, Distribution, FiniteChain, Target};

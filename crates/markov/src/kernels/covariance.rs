@@ -3,8 +3,9 @@
 use rand::RngExt;
 use rand_distr::StandardNormal;
 use surestep_linalg::{
-    Cholesky, Error, Lanes, MatRef, Matrix, dot, symmetric_eigenvalues, symmetric_part,
+    Cholesky, Error, MatRef, Matrix, dot, symmetric_eigenvalues, symmetric_part,
 };
+use surestep_simd::Lanes;
 
 use crate::elimination::add_scaled;
 use crate::{KernelError, Rng};

@@ -3,9 +3,10 @@
 use std::sync::{Arc, OnceLock};
 
 use surestep_linalg::{
-    Lanes, MatRef, Matrix, apply_into, combine, frobenius_norm, identity, product, spectral_radius,
+    MatRef, Matrix, apply_into, combine, frobenius_norm, identity, product, spectral_radius,
     to_rows,
 };
+use surestep_simd::Lanes;
 
 use super::covariance::{Covariance, Trimmed, check_shape, replace_with};
 use super::gaussian_certificate::Geometry;

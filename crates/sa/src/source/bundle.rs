@@ -1,6 +1,6 @@
 //! Sixteen paths side by side.
 
-use surestep_linalg::Lanes;
+use surestep_simd::Lanes;
 
 /// Up to sixteen [`Path`](super::Path)s, one to a lane, which are followed with vector instructions. Each makes the
 /// draws that it would make alone.

@@ -1,7 +1,7 @@
 //! Bundles of the sources that have none of their own.
 
-use surestep_linalg::{LaneRows, Lanes};
 use surestep_markov::Rng;
+use surestep_simd::{LaneRows, Lanes};
 
 use super::bundle::add_scaled;
 use super::{Bundle, BundledUpdate, Path, Source};

@@ -1,8 +1,9 @@
 use std::fmt;
 use std::sync::Arc;
 
-use surestep_linalg::{LaneRows, Lanes, MatMut, Matrix, vectorised};
+use surestep_linalg::{MatMut, Matrix};
 use surestep_markov::{Kernel, Rng};
+use surestep_simd::{LaneRows, Lanes, vectorised};
 
 use super::{Bundle, BundledUpdate, Path, Sampler, Source};
 use crate::Update;

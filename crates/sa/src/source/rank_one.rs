@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
-use surestep_linalg::{Lanes, vectorised};
 use surestep_markov::{Rng, Target};
+use surestep_simd::{Lanes, vectorised};
 
 use super::{Bundle, BundledUpdate, Path, Sampler, StartedChain, Tray};
 use crate::Error;

@@ -5,8 +5,8 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use surestep_linalg::{Lanes, Real, vectorised};
 use surestep_markov::{Rng, stream};
+use surestep_simd::{Lanes, Real, vectorised};
 
 use super::batch::{Batch, Kernel};
 use super::output::{OutputError, Scorer};

@@ -1,44 +1,10 @@
 //! Standard normals by the method of Box and Muller, without a branch or a call.
 
-use std::f64::consts::{FRAC_1_SQRT_2, FRAC_PI_2, LN_2};
-
-use surestep_simd::{Arithmetic, Bits};
+use surestep_simd::{Bits, Logarithm, sin_cos_of_right_angles};
 
 use super::generators::{Generators, rotate_left};
 
 const ONE: u64 = 1f64.to_bits();
-const MANTISSA: u64 = (1 << 52) - 1;
-const TWO_TO_52: f64 = (1_u64 << 52) as f64;
-
-/// Chebyshev interpolants in `x²`, each within 2e-16 of its function: `sin(πx/2)/x` and `cos(πx/2)`
-/// for `|x| ≤ 1/2`, and `−4·atanh(x)/x` for `|x| ≤ 3 − 2√2`.
-const SINE_OVER_X: [f64; 7] = [
-    FRAC_PI_2,
-    -0.6459640975062443,
-    0.07969262624604301,
-    -0.004681754132340976,
-    0.0001604411507421909,
-    -3.59864335298231e-6,
-    5.633933781537854e-8,
-];
-const COSINE: [f64; 7] = [
-    1.0,
-    -1.2337005501361513,
-    0.25366950789986475,
-    -0.02086348073494657,
-    0.000919259950041661,
-    -2.520013526428479e-5,
-    4.6552961874867623e-7,
-];
-const ATANH: [f64; 7] = [
-    -4.000000000000001,
-    -1.3333333333310584,
-    -0.8000000012348323,
-    -0.5714283204221534,
-    -0.4444686909503581,
-    -0.3624386886243043,
-    -0.33675319941360976,
-];
 
 /// Fills the first `count` of `out`, a multiple of four, from the generators in the first vector.
 ///
@@ -58,10 +24,10 @@ pub(crate) fn fill_normals<A: Bits>(
     for pair in out.as_chunks_mut::<2>().0 {
         *pair = logarithm_parts(simd, local.next());
     }
-    let series = ATANH.map(|term| variance * term);
+    let squared_radius = Logarithm::times(-2.0 * variance);
     for group in out.as_chunks_mut::<4>().0 {
-        group[0] = squared_radius(simd, (variance, &series), [group[0], group[1]]);
-        group[2] = squared_radius(simd, (variance, &series), [group[2], group[3]]);
+        group[0] = squared_radius.of_parts(simd, [group[0], group[1]]);
+        group[2] = squared_radius.of_parts(simd, [group[2], group[3]]);
         // Each half of the word gives one angle.
         group[1] = local.next();
         group[3] = rotate_left(simd, group[1], 32);
@@ -74,35 +40,10 @@ pub(crate) fn fill_normals<A: Bits>(
     }
 }
 
-/// `k` and `x` with `ln u = k·ln 2 + 2·atanh x`, for a uniform `u` of 52 bits.
+/// The parts of `ln u`, for a uniform `u` of 52 bits. A standard radius `√(−2·ln u)` then reaches 8.49.
 #[inline(always)]
 fn logarithm_parts<A: Bits>(simd: A, word: A::V) -> [A::V; 2] {
-    let (one, root_half) = (simd.splat(1.0), FRAC_1_SQRT_2.to_bits());
-    let uniform = simd.sub(simd.splat(2.0), one_to_two(simd, word));
-    // u = 2^exponent·mantissa, with the mantissa between √½ and √2.
-    let shifted = simd.add_words(uniform, simd.splat_word(ONE - root_half));
-    let biased = simd.or(simd.shift_right(shifted, 52), simd.splat(TWO_TO_52));
-    let mantissa = simd.and(shifted, simd.splat_word(MANTISSA));
-    let mantissa = simd.add_words(mantissa, simd.splat_word(root_half));
-    [
-        simd.sub(biased, simd.splat(TWO_TO_52 + 1023.0)),
-        simd.div(simd.sub(mantissa, one), simd.add(mantissa, one)),
-    ]
-}
-
-/// `−2·variance·ln u`, where `series` is the variance times [`ATANH`]. A standard radius reaches 8.49.
-#[inline(always)]
-fn squared_radius<A: Bits>(
-    simd: A,
-    (variance, series): (f64, &[f64; 7]),
-    [exponent, ratio]: [A::V; 2],
-) -> A::V {
-    let whole = simd.mul(exponent, simd.splat(-2.0 * LN_2 * variance));
-    simd.add_product(
-        ratio,
-        polynomial(simd, series, simd.mul(ratio, ratio)),
-        whole,
-    )
+    Logarithm::parts(simd, simd.sub(simd.splat(2.0), one_to_two(simd, word)))
 }
 
 /// A uniform point on the circle. The word's top bits place it within a quarter, and its lowest two
@@ -110,16 +51,13 @@ fn squared_radius<A: Bits>(
 #[inline(always)]
 fn turn<A: Bits>(simd: A, radius: A::V, word: A::V) -> (A::V, A::V) {
     let angle = simd.sub(one_to_two(simd, word), simd.splat(1.5));
-    let square = simd.mul(angle, angle);
+    let (sine, cosine) = sin_cos_of_right_angles(simd, angle);
     let radius = simd.xor(
         radius,
         simd.and(simd.shift_left(word, 62), simd.splat(-0.0)),
     );
-    let x = simd.mul(radius, polynomial(simd, &COSINE, square));
-    let y = simd.mul(
-        simd.mul(radius, angle),
-        polynomial(simd, &SINE_OVER_X, square),
-    );
+    let x = simd.mul(radius, cosine);
+    let y = simd.mul(radius, sine);
     (
         simd.select_if_odd(word, x, y),
         simd.select_if_odd(word, y, x),
@@ -131,21 +69,15 @@ fn one_to_two<A: Bits>(simd: A, word: A::V) -> A::V {
     simd.or(simd.shift_right(word, 12), simd.splat_word(ONE))
 }
 
-#[inline(always)]
-fn polynomial<A: Arithmetic, const N: usize>(simd: A, terms: &[f64; N], x: A::V) -> A::V {
-    let mut sum = simd.splat(terms[N - 1]);
-    for k in 2..=N {
-        sum = simd.add_product(sum, x, simd.splat(terms[N - k]));
-    }
-    sum
-}
-
 #[cfg(test)]
 mod tests {
+    use std::f64::consts::FRAC_PI_2;
+
     use pulp::Scalar128b;
     use rand::Rng as _;
     use statrs::distribution::{ContinuousCDF, Normal};
     use surestep_markov::stream;
+    use surestep_simd::Arithmetic;
 
     use super::*;
 
@@ -154,11 +86,11 @@ mod tests {
         let (simd, rng) = (Scalar128b, &mut stream(0, 0));
         let words = (0..20_000).map(|k| !(rng.next_u64() >> (k % 60)));
         for word in words.chain([0, u64::MAX]) {
-            let fraction = (word >> 12) as f64 / TWO_TO_52;
+            let fraction = (word >> 12) as f64 / 2f64.powi(52);
             let expected = (-2.0 * (1.0 - fraction).ln()).sqrt();
             let parts = logarithm_parts(simd, simd.splat_word(word));
             assert!(
-                (squared_radius(simd, (1.0, &ATANH), parts).0.sqrt() - expected).abs()
+                (Logarithm::times(-2.0).of_parts(simd, parts).0.sqrt() - expected).abs()
                     <= 1e-15 * expected
             );
             let (sine, cosine) = ((fraction - 0.5) * FRAC_PI_2).sin_cos();

@@ -1,8 +1,8 @@
 //! TD on sixteen paths side by side.
 
-use surestep_linalg::{Lanes, vectorised};
 use surestep_sa::source::{Bundle, BundledUpdate};
 use surestep_sa::{Trace, TraceRule};
+use surestep_simd::{Lanes, vectorised};
 
 /// The states of the paths, with their generators. Its methods are inlined into vector code.
 pub(super) trait Walkers {

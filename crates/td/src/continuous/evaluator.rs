@@ -1,8 +1,7 @@
 //! Evaluates a list of functions, taking each from earlier ones where that saves a transcendental.
 
-use surestep_linalg::Real;
+use surestep_simd::Real;
 
-use super::bumps::BumpRow;
 use super::function::{SINE, angle};
 use super::{Function, Reward};
 
@@ -18,8 +17,6 @@ enum Step {
     Raise(usize, usize),
     /// A feature with the sign of a coordinate.
     Sign(usize, usize),
-    /// A row, and its bumps one by one.
-    Bumps(BumpRow, Vec<Function>),
 }
 
 #[derive(Clone, Debug)]
@@ -41,17 +38,6 @@ impl Evaluator {
                 ));
                 phasors.push((index, frequency));
                 index += 2;
-            } else if let Some(row) = BumpRow::find(&functions[index..]) {
-                let row = match steps.last() {
-                    Some((_, Step::Bumps(last, _))) => row.after(last),
-                    _ => row,
-                };
-                let count = row.count();
-                steps.push((
-                    index,
-                    Step::Bumps(row, functions[index..][..count].to_vec()),
-                ));
-                index += count;
             } else {
                 steps.push((
                     index,
@@ -77,15 +63,6 @@ impl Evaluator {
                         out[a] * out[b] - out[a + 1] * out[b + 1],
                         out[a + 1] * out[b] + out[a] * out[b + 1],
                     );
-                }
-                Step::Bumps(ref row, _) if size_of::<T>() == size_of::<f64>() => {
-                    row.evaluate(bytemuck::cast_slice(x), bytemuck::cast_slice_mut(out), at);
-                }
-                // Lanes have no common nearest centre to start from, but their exponentials are cheap.
-                Step::Bumps(_, ref bumps) => {
-                    for (out, bump) in out[at..].iter_mut().zip(bumps) {
-                        *out = bump.at(x);
-                    }
                 }
                 Step::Raise(parent, coordinate) => out[at] = out[parent] * x[coordinate],
                 Step::Sign(parent, coordinate) => {
@@ -214,7 +191,6 @@ mod tests {
                 .count()
         };
         assert_eq!(count(|step| matches!(step, Step::Phasor(_))), 2);
-        assert_eq!(count(|step| matches!(step, Step::Bumps(..))), 3);
         for x in [
             [1.7, -0.6],
             [0.1, 3.2],

@@ -1,7 +1,7 @@
 use std::f64::consts::FRAC_PI_2;
 use std::fmt;
 
-use surestep_linalg::Real;
+use surestep_simd::Real;
 
 use super::{MAX_CONTINUOUS_FEATURES, check_feature_count};
 use crate::error::{Error, check, check_size};

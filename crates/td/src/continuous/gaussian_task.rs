@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use rand_distr::{Distribution, StandardNormal};
-use surestep_linalg::Lanes;
 use surestep_markov::{GaussianAutoregression, Rng};
+use surestep_simd::Lanes;
 
 use super::Task;
 use super::bundle::Walkers;

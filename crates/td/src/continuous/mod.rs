@@ -1,6 +1,5 @@
 //! TD on a state space that is not finite.
 
-mod bumps;
 mod bundle;
 mod evaluator;
 mod expectation;

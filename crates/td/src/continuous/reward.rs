@@ -1,4 +1,5 @@
-use surestep_linalg::{MatRef, Real};
+use surestep_linalg::MatRef;
+use surestep_simd::Real;
 
 use super::Function;
 use super::function::along;

@@ -1,10 +1,10 @@
 use std::fmt;
 use std::sync::Arc;
 
-use surestep_linalg::{LaneRows, Lanes};
 use surestep_markov::{Kernel, Rng};
 use surestep_sa::source::{Bundle, GaussianTd, Path, Sampler};
 use surestep_sa::{Observation, Row, Source, Trace, TraceRule, Update};
+use surestep_simd::{LaneRows, Lanes};
 
 use super::bundle::{TdBundle, Walkers};
 use crate::Td;

@@ -1,6 +1,6 @@
-use rand::RngExt;
-
-use crate::*;
+use rand::{RngExt, SeedableRng};
+use rand_xoshiro::Xoshiro256PlusPlus;
+use surestep_simd::{Lanes, Pack, Real, vectorised};
 
 /// Numbers of both signs from `10^least` to `10^most`, and then the `special` ones.
 fn inputs(least: f64, most: f64, special: [f64; 8]) -> impl Iterator<Item = Lanes> {

@@ -1,4 +1,6 @@
-use super::{Lanes, Pack};
+//! Rows of numbers, turned into lanes.
+
+use crate::lanes::{Lanes, Pack, keep_outer_loops_scalar};
 
 /// The side of a block that is transposed at once.
 const SIDE: usize = 8;
@@ -46,7 +48,7 @@ impl LaneRows {
                 || {
                     _ = self.take_by(
                         #[inline(always)]
-                        |block| woven(simd, block),
+                        |block| transposed_by_shuffles(simd, block),
                     )
                 },
             );
@@ -67,7 +69,7 @@ impl LaneRows {
                     *entries =
                         std::mem::take(unsafe { rows.get_unchecked_mut(row * stride + index) });
                 }
-                super::keep_outer_loops_scalar();
+                keep_outer_loops_scalar();
                 for (lanes, column) in out.iter_mut().zip(&transposed(block)) {
                     lanes.0.as_chunks_mut().0[half] = column.0;
                 }
@@ -84,7 +86,7 @@ fn transposed(block: Block) -> Block {
 /// The same by three perfect shuffles, six times faster than the compiler's.
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
-fn woven(simd: pulp::x86::V4, mut block: Block) -> Block {
+fn transposed_by_shuffles(simd: pulp::x86::V4, mut block: Block) -> Block {
     use pulp::cast;
     const HALVES: [[u64; SIDE]; 2] = [[0, 8, 1, 9, 2, 10, 3, 11], [4, 12, 5, 13, 6, 14, 7, 15]];
     for _ in 0..3 {

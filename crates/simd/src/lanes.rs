@@ -1,13 +1,11 @@
 //! Formulas that are written once, and run on one number or on several side by side.
 
-mod elementary;
-mod rows;
-
 use std::ops::{Add, Mul, Sub};
 
 use bytemuck::{Pod, Zeroable};
 
-pub use self::rows::LaneRows;
+use crate::arithmetic::{Arithmetic, Bits, operations};
+use crate::elementary::{self, Logarithm};
 
 /// Runs `work`, compiled for the widest vectors that the processor has.
 ///
@@ -168,17 +166,29 @@ impl Real for Lanes {
 
     #[inline(always)]
     fn exp(self) -> Self {
-        elementary::exp(self)
+        let result = elementary::exp(Unfused, self.map(|x| x.clamp(-707.0, 710.0)));
+        result.zip(self, |result, x| if x < -707.0 { 0.0 } else { result })
     }
 
     #[inline(always)]
     fn ln(self) -> Self {
-        elementary::ln(self)
+        let result = Logarithm::times(1.0).of_parts(Unfused, Logarithm::parts(Unfused, self));
+        mend(
+            result,
+            self,
+            |x| (f64::MIN_POSITIVE..=f64::MAX).contains(&x),
+            f64::ln,
+        )
     }
 
     #[inline(always)]
     fn sin_cos(self) -> (Self, Self) {
-        elementary::sin_cos(self)
+        let (sine, cosine) = elementary::sin_cos(Unfused, self);
+        let usual = |x: f64| x.abs() < 1e6;
+        (
+            mend(sine, self, usual, f64::sin),
+            mend(cosine, self, usual, f64::cos),
+        )
     }
 
     #[inline(always)]
@@ -187,10 +197,94 @@ impl Real for Lanes {
     }
 }
 
+/// Leaves the rare lanes of `input` that are not `usual` to the standard library.
+#[inline(always)]
+fn mend(
+    mut result: Lanes,
+    input: Lanes,
+    usual: fn(f64) -> bool,
+    exact: impl Fn(f64) -> f64,
+) -> Lanes {
+    #[cold]
+    #[inline(never)]
+    fn replace(
+        result: &mut Lanes,
+        input: &Lanes,
+        usual: fn(f64) -> bool,
+        exact: &dyn Fn(f64) -> f64,
+    ) {
+        *result = result.zip(*input, |found, x| if usual(x) { found } else { exact(x) });
+    }
+    if !input.0.iter().fold(true, |all, &x| all & usual(x)) {
+        replace(&mut result, &input, usual, &exact);
+    }
+    result
+}
+
+/// The arithmetic of [`Lanes`], for the formulas that they share with the vectors of an instruction set.
+#[derive(Clone, Copy)]
+struct Unfused;
+
+impl Arithmetic for Unfused {
+    type V = Lanes;
+
+    #[inline(always)]
+    fn splat(self, value: f64) -> Lanes {
+        value.into()
+    }
+
+    #[inline(always)]
+    fn sum(self, a: Lanes) -> f64 {
+        a.sum()
+    }
+
+    operations! { self:
+        add(a, b) => a + b;
+        sub(a, b) => a - b;
+        mul(a, b) => a * b;
+        div(a, b) => a.zip(b, |a, b| a / b);
+        sqrt(a) => a.map(f64::sqrt);
+        abs(a) => a.map(f64::abs);
+        max(a, b) => a.zip(b, f64::max);
+        add_product(a, b, c) => c + a * b;
+        sub_product(a, b, c) => c - a * b;
+    }
+}
+
+impl Bits for Unfused {
+    operations! { self:
+        and(a, b) => zip_words(a, b, |a, b| a & b);
+        or(a, b) => zip_words(a, b, |a, b| a | b);
+        xor(a, b) => zip_words(a, b, |a, b| a ^ b);
+        add_words(a, b) => zip_words(a, b, u64::wrapping_add);
+        select_if_odd(word, a, b) =>
+            self.xor(b, zip_words(self.xor(a, b), word, |swap, word| swap & (word & 1).wrapping_neg()));
+    }
+
+    #[inline(always)]
+    fn shift_left(self, a: Lanes, by: u32) -> Lanes {
+        zip_words(a, a, |a, _| a << by)
+    }
+
+    #[inline(always)]
+    fn shift_right(self, a: Lanes, by: u32) -> Lanes {
+        zip_words(a, a, |a, _| a >> by)
+    }
+}
+
+#[inline(always)]
+fn zip_words(a: Lanes, b: Lanes, function: impl Fn(u64, u64) -> u64) -> Lanes {
+    a.zip(
+        b,
+        #[inline(always)]
+        |a, b| f64::from_bits(function(a.to_bits(), b.to_bits())),
+    )
+}
+
 /// The compiler would vectorise a loop over packs across its iterations, with gathers that make
 /// it ten times slower. It leaves alone a loop that holds assembly, even of no instructions.
 #[inline(always)]
-fn keep_outer_loops_scalar() {
+pub(crate) fn keep_outer_loops_scalar() {
     #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
     // SAFETY: it does nothing.
     unsafe {

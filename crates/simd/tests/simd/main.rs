@@ -1,0 +1,4 @@
+//! Every vector operation against scalar code.
+
+mod instructions;
+mod lanes;
