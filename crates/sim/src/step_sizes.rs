@@ -28,7 +28,8 @@ pub(super) struct Stretch<'a> {
 }
 
 impl<'a> Stretch<'a> {
-    /// By schedule, the size of the step at this index within the stretch. More numbers follow.
+    /// By schedule, the size of the step at this index within the stretch. More numbers follow,
+    /// and the index after the last may be read too.
     #[inline(always)]
     pub(super) fn sizes(&self, index: usize) -> &'a [f64] {
         &self.sizes[index * self.stride..]
@@ -72,7 +73,7 @@ impl<'a> StepSizes<'a> {
             .iter()
             .all(|schedule| schedule.as_constant().is_some());
         let rows = if constant { 1 } else { steps.min(TABULATED) };
-        let mut table = Aligned::zeros(rows as usize * schedules.len() + PADDING);
+        let mut table = Aligned::zeros((rows as usize + 1) * schedules.len() + PADDING);
         for (row, n) in table.chunks_mut(schedules.len()).zip(1..=rows) {
             row.iter_mut()
                 .zip(schedules)
@@ -102,7 +103,7 @@ impl<'a> StepSizes<'a> {
                 stride,
             };
         }
-        scratch.resize(len * stride + PADDING, 0.0);
+        scratch.resize((len + 1) * stride + PADDING, 0.0);
         for (index, schedule) in self.schedules.iter().enumerate() {
             let mut sizes = scratch[index..].iter_mut().step_by(stride).take(len);
             let mut n = done;

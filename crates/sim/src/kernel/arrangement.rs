@@ -96,17 +96,3 @@ impl Vectorised for SquaredNorms<'_> {
         }
     }
 }
-
-/// The first four runs of `count` vectors, which start `stride` apart.
-#[inline(always)]
-pub(super) fn split_four<V>(values: &mut [V], stride: usize, count: usize) -> [&mut [V]; 4] {
-    let (first, rest) = values.split_at_mut(stride);
-    let (second, rest) = rest.split_at_mut(stride);
-    let (third, fourth) = rest.split_at_mut(stride);
-    [
-        &mut first[..count],
-        &mut second[..count],
-        &mut third[..count],
-        &mut fourth[..count],
-    ]
-}

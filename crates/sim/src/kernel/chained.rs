@@ -8,7 +8,6 @@
 
 use std::ops::Range;
 
-use surestep_linalg::dot;
 use surestep_sa::source::RankOneChain;
 use surestep_simd::{
     Aligned, Arithmetic, InMemory, Isa, LINE, Single, Vectorised, as_vectors, unrolled, vectors,
@@ -16,11 +15,12 @@ use surestep_simd::{
 
 use super::arrangement::Arrangement;
 use super::batch::{BATCH_ROOM, Batch, Kernel, LEAST_WIDTH, walker_batch_size};
-use super::dense_edges::{AHEAD, DenseEdges, Rows};
+use super::dense_edges::{AHEAD, DenseEdges, DenseStep, Second};
+use super::edges::Datum;
 use super::output::Scorer;
 use crate::job::Job;
 use crate::memory::Column;
-use crate::random::{LOOKAHEAD, Walker};
+use crate::random::Walker;
 use crate::simulation::Simulation;
 use crate::step_sizes::Stretch;
 
@@ -68,8 +68,6 @@ const fn group_size(vectors: usize, registers: usize) -> usize {
 pub(super) struct Chained<'a> {
     job: &'a Job<'a>,
     edges: DenseEdges<'a>,
-    /// By outcome, `ψ(x)ᵀψ(y)`.
-    overlaps: Vec<f64>,
     /// The feature rows, with the row of zeros before them.
     rows: usize,
     /// The vectors in a row.
@@ -78,15 +76,9 @@ pub(super) struct Chained<'a> {
 
 impl<'a> Chained<'a> {
     pub(super) fn new(job: &'a Job<'a>, chain: &'a RankOneChain) -> Self {
-        let edges = DenseEdges::new(job, chain, Rows::Features, 1.0);
-        let row = |address: u32| &edges.values()[address as usize..][..edges.padded()];
-        let overlaps = edges
-            .data()
-            .iter()
-            .map(|datum| dot(row(datum.row), row(datum.next)));
+        let edges = DenseEdges::new(job, chain, Second::NextFeatures, 1.0).with_overlaps();
         Self {
             job,
-            overlaps: overlaps.collect(),
             rows: chain.features().rows() + 1,
             vectors: edges.padded() / job.plan.instructions.width(),
             edges,
@@ -213,17 +205,41 @@ impl Vectorised for SumRows<'_, '_> {
         for (index, rows) in rows.enumerate() {
             let lags = vectors::<S::f64s>(lags).chunks_exact_mut(count);
             for (lag, coefficients) in lags.zip(coefficients.chunks_exact(kernel.rows)) {
-                for (row, &coefficient) in rows
-                    .chunks_exact(count)
-                    .zip(&coefficients[index * together..])
-                {
-                    for (lag, &entries) in lag.iter_mut().zip(row) {
-                        *lag = simd.add_product(simd.splat(coefficient), entries, *lag);
-                    }
+                let coefficients = &coefficients[index * together..];
+                let (whole, rest) = lag.as_chunks_mut::<4>();
+                for (part, sums) in whole.iter_mut().enumerate() {
+                    add_rows(simd, sums, &rows[4 * part..], count, coefficients);
+                }
+                for (j, sum) in (count / 4 * 4..).zip(rest) {
+                    add_rows(
+                        simd,
+                        std::array::from_mut(sum),
+                        &rows[j..],
+                        count,
+                        coefficients,
+                    );
                 }
             }
         }
     }
+}
+
+/// Adds the first `N` vectors of each row, times its coefficient. Rows start `stride` apart.
+#[inline(always)]
+fn add_rows<S: Isa, const N: usize>(
+    simd: S,
+    out: &mut [S::f64s; N],
+    rows: &[S::f64s],
+    stride: usize,
+    coefficients: &[f64],
+) {
+    let mut sums = *out;
+    for (row, &coefficient) in rows.chunks(stride).zip(coefficients) {
+        for (sum, &entries) in sums.iter_mut().zip(&row[..N]) {
+            *sum = simd.add_product(simd.splat(coefficient), entries, *sum);
+        }
+    }
+    *out = sums;
 }
 
 /// A stretch on rows of `N` vectors. Past [`MOST_RESIDENT`] it stands for any number.
@@ -248,7 +264,6 @@ impl<const N: usize> Vectorised for Steps<'_, '_, N> {
             let path = kernel
                 .edges
                 .path::<S::f64s>(&batch.walker, first, size, count);
-            let overlaps = batch.walker.look_up(&kernel.overlaps, first, size);
             let stored = &mut vectors::<S::f64s>(&mut batch.thetas)[run * count..][..size * count];
             let known = &mut batch.known[run..][..size];
             let coefficients = &mut batch.coefficients[run * kernel.rows..][..size * kernel.rows];
@@ -274,30 +289,26 @@ impl<const N: usize> Vectorised for Steps<'_, '_, N> {
                 steps_before.set(stretch.steps_before(index));
                 unrolled!(i < group_size(N, S::REGISTER_COUNT) => {
                     let theta = if is_resident { &mut resident[i][..] } else { &mut stored[i * count..][..count] };
-                    path.prefetch_datum(simd, index, i);
-                    simd.prefetch(overlaps.get(index + LOOKAHEAD, i));
+                    path.prefetch_record(simd, index, i);
                     // The processor fetches the lines between, and loads are scarce.
                     let coming = path.get(index + AHEAD, i).second.as_ptr().cast::<f64>();
                     for pair in 0..(count * S::WIDTH).div_ceil(2 * LINE) {
                         simd.prefetch(coming.wrapping_add(2 * pair * LINE));
                     }
 
-                    let datum = path.get(index, i);
-                    let [row, next] = datum.addresses;
-                    let direction = std::mem::replace(&mut directions[i], datum.features);
-                    let ahead = pass(simd, theta, gains[i], direction, datum.second);
+                    let DenseStep { features, second: next_features, record } = path.get(index, i);
+                    let Datum { row, next, .. } = record.datum;
+                    let direction = std::mem::replace(&mut directions[i], features);
+                    let ahead = pass(simd, theta, gains[i], direction, next_features);
                     simd.finish(ahead);
                     if std::mem::replace(&mut known_rows[i], next) != row {
-                        values[i].set(value(simd, theta, datum.features));
+                        values[i].set(value(simd, theta, features));
                     }
-                    let mut rate = step_size.get();
-                    if let Some(weights) = &path.weights {
-                        rate *= weights.get(index, i);
-                    }
-                    let rest = simd.splat(rate * (datum.residual - values[i].get()));
+                    let rate = step_size.get() * record.weight;
+                    let rest = simd.splat(rate * (record.datum.residual - values[i].get()));
                     gains[i] = simd.add_product(ahead, simd.splat(rate * discount.get()), rest);
                     let gain = first_lane::<S>(gains[i]);
-                    values[i].set(scalar.add_product(gain, *overlaps.get(index, i), first_lane::<S>(ahead)));
+                    values[i].set(scalar.add_product(gain, record.coupling, first_lane::<S>(ahead)));
                     let coefficient = &mut coefficients[i * kernel.rows + row as usize / (count * S::WIDTH)];
                     *coefficient = scalar.add_product(steps_before.get(), gain, *coefficient);
                 });

@@ -5,7 +5,7 @@ use surestep_sa::{FeatureLayout, Source};
 
 use super::batch::Kernel;
 use super::edges::TraceKind;
-use super::{chained, dense, dense_edges, general, matrices, signal, sparse, sweep};
+use super::{chained, dense, dense_edges, general, matrices, short_trace, signal, sparse, sweep};
 use crate::job::{Job, entries_per_row};
 use crate::random::addressable;
 use crate::simulation::{Loss, Simulation};
@@ -15,6 +15,7 @@ use crate::simulation::{Loss, Simulation};
 pub(crate) enum Choice<'a> {
     Dense(&'a RankOneChain),
     Chained(&'a RankOneChain),
+    ShortTrace(&'a RankOneChain),
     Sweep(&'a RankOneChain),
     /// With the number of schedules that move together.
     Sparse(&'a RankOneChain, usize),
@@ -113,21 +114,27 @@ impl<'a> Choice<'a> {
         let vectors = count as f64;
         let trace = match TraceKind::of(chain) {
             TraceKind::None => 0.0,
-            TraceKind::Full => 0.3 + 0.4 * vectors,
-            TraceKind::Truncated(_) => 0.3 + 0.7 * vectors,
+            TraceKind::Full => 0.8 + 0.6 * vectors,
+            TraceKind::Truncated(_) => 1.2 + 1.0 * vectors,
         };
         let steps = if count <= dense::MOST_RESIDENT {
             schedules as f64 * 0.85 * vectors
         } else if schedules >= dense::LEAST_SHARING {
-            schedules.next_multiple_of(4) as f64 * (2.0 + 0.55 * vectors)
+            schedules.next_multiple_of(4) as f64 * (1.5 + 0.6 * vectors)
         } else {
-            schedules as f64 * (2.0 + 1.0 * vectors)
+            schedules as f64 * (2.5 + 1.1 * vectors)
         };
         let mut choices = vec![(Self::Dense(chain), trace + steps)];
         if chained::takes(chain, plan, width) {
             choices.push((
                 Self::Chained(chain),
-                schedules as f64 * (1.5 + 0.5 * vectors),
+                schedules as f64 * (2.0 + 0.6 * vectors),
+            ));
+        }
+        if short_trace::takes(chain, width) {
+            choices.push((
+                Self::ShortTrace(chain),
+                schedules as f64 * (0.3 + 1.1 * vectors),
             ));
         }
         if sweep::takes(chain, width) {
@@ -159,6 +166,7 @@ impl<'a> Choice<'a> {
         match self {
             Self::Dense(chain) => Box::new(dense::Dense::new(job, chain)),
             Self::Chained(chain) => Box::new(chained::Chained::new(job, chain)),
+            Self::ShortTrace(chain) => Box::new(short_trace::ShortTrace::new(job, chain)),
             Self::Sweep(chain) => Box::new(sweep::Sweep::new(job, chain)),
             Self::Sparse(chain, lanes) => Box::new(sparse::Sparse::new(job, chain, lanes)),
             Self::Matrices(chain) => Box::new(matrices::Matrices::new(job, chain)),
@@ -172,9 +180,9 @@ impl<'a> Choice<'a> {
 fn sparse_step(chain: &RankOneChain, vectors: usize) -> f64 {
     let entries = entries_per_row(chain.features());
     let step = match chain.features().layout() {
-        _ if !chain.trace().is_none() => 15.0 + 4.0 * entries,
+        _ if !chain.trace().is_none() => 15.0 + 3.5 * entries,
         FeatureLayout::OneHot => return 0.8 + 2.0 * vectors as f64,
-        _ => 4.0 + 1.0 * entries,
+        _ => 5.0 + 1.2 * entries,
     };
-    step * (1.0 + 0.3 * vectors as f64)
+    step * (1.0 + 0.5 * vectors as f64)
 }

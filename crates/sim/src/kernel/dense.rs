@@ -8,11 +8,13 @@
 use std::ops::Range;
 
 use surestep_sa::source::RankOneChain;
-use surestep_simd::{Arithmetic, Bits, FourSums, Isa, LINE, Vectorised, as_vectors, unrolled};
+use surestep_simd::{
+    Aligned, Arithmetic, Bits, FourSums, Isa, LINE, Vectorised, as_vectors, unrolled,
+};
 
-use super::arrangement::{Arrangement, split_four};
+use super::arrangement::Arrangement;
 use super::batch::{Batch, Kernel, LEAST_WIDTH, walker_batch_size};
-use super::dense_edges::{DenseEdges, Rows};
+use super::dense_edges::{DenseEdges, Second, is_filter};
 use super::dense_trace::{DenseTrace, Traces};
 use super::output::Scorer;
 use super::pass::{passes, update};
@@ -33,19 +35,22 @@ const ANY: usize = 0;
 /// The most fours that take turns.
 const MOST_FOURS: usize = 6;
 
-/// The regressors of all edges are written out while they fit in this many `f64`.
-const MOST_REGRESSORS: usize = 1 << 12;
+/// Each edge gets rows of its own while all of them fit in this many `f64`.
+const MOST_BY_EDGE: usize = 1 << 13;
 
-/// The variants of [`Rows`], as a constant parameter can take them.
-const FEATURES: u8 = Rows::Features as u8;
-const REGRESSORS: u8 = Rows::Regressors as u8;
-const WINDOWS: u8 = Rows::Windows as u8;
+// Where a step finds its rows. A constant parameter cannot be an enum.
+/// The regressor comes from two rows of features, and there may be a trace.
+const GENERAL: u8 = 0;
+/// The features are both the direction and the regressor.
+const FILTER: u8 = 1;
+/// Each edge has its direction, times its weight, and its regressor.
+const BY_EDGE: u8 = 2;
 
 /// The fours that take turns, when this many vectors of each run stay in registers.
 const fn fours(resident: usize, rows: u8, registers: usize) -> usize {
     match resident {
         ANY => 1,
-        1 if rows == REGRESSORS => registers * 3 / 16,
+        1 if rows == BY_EDGE => registers * 3 / 16,
         _ if 8 * resident > registers => 1,
         _ => registers / (8 * resident),
     }
@@ -56,6 +61,10 @@ pub(super) struct Dense<'a> {
     /// Each residual is divided among the lanes of a vector.
     edges: DenseEdges<'a>,
     trace: Option<DenseTrace>,
+    /// Where a step finds its rows.
+    rows: u8,
+    /// By outcome, the rows for [`BY_EDGE`].
+    by_edge: Aligned,
     /// The vectors of `θ` if they stay in registers, or else [`ANY`].
     resident: usize,
     /// Whether a four is four schedules of one replica.
@@ -68,24 +77,40 @@ impl<'a> Dense<'a> {
     pub(super) fn new(job: &'a Job<'a>, chain: &'a RankOneChain) -> Self {
         let instructions = job.plan.instructions;
         let width = instructions.width();
-        let rows = Rows::of(
-            chain,
-            if chain.trace().is_none() {
-                MOST_REGRESSORS
-            } else {
-                0
-            },
-        );
-        let edges = DenseEdges::new(job, chain, rows, (width as f64).recip());
+        let edges = DenseEdges::new(job, chain, Second::NextFeatures, (width as f64).recip());
         let resident = match edges.padded() / width {
             count @ ..=MOST_RESIDENT if width >= LEAST_WIDTH => count,
             _ => ANY,
         };
-        let group = 4 * fours(resident, rows as u8, instructions.registers());
+        let padded = edges.padded();
+        let numbers = 2 * padded * chain.edges().len();
+        let mut by_edge = Aligned::zeros(0);
+        let rows =
+            if matches!(resident, 1 | 2) && chain.trace().is_none() && numbers <= MOST_BY_EDGE {
+                by_edge = Aligned::zeros(numbers);
+                let observations = edges
+                    .edges
+                    .transitions
+                    .by_outcome(|edge| chain.observation(edge));
+                for (rows, observation) in by_edge.chunks_mut(2 * padded).zip(observations) {
+                    observation
+                        .features
+                        .add_to(observation.weight, &mut rows[..padded]);
+                    observation.add_regressor_to(1.0, &mut rows[padded..]);
+                }
+                BY_EDGE
+            } else if is_filter(chain) {
+                FILTER
+            } else {
+                GENERAL
+            };
+        let group = 4 * fours(resident, rows, instructions.registers());
         Self {
             job,
             trace: DenseTrace::of(&edges, group),
             edges,
+            rows,
+            by_edge,
             resident,
             shared: resident == ANY && job.schedules() >= LEAST_SHARING,
             group,
@@ -154,10 +179,12 @@ impl Batch for Replicas<'_> {
                 first,
                 stretch,
             };
-            match kernel.edges.rows {
-                Rows::Features => group.take_steps::<FEATURES>(),
-                Rows::Regressors => group.take_steps::<REGRESSORS>(),
-                Rows::Windows => group.take_steps::<WINDOWS>(),
+            let instructions = kernel.job.plan.instructions;
+            match kernel.rows {
+                GENERAL => group.take_steps::<GENERAL>(),
+                FILTER => group.take_steps::<FILTER>(),
+                _ if kernel.resident == 1 => instructions.run(Steps::<1, BY_EDGE, false>(group)),
+                _ => instructions.run(Steps::<2, BY_EDGE, false>(group)),
             }
         }
     }
@@ -255,15 +282,21 @@ impl<const N: usize, const ROWS: u8, const SHARED: bool> Steps<'_, N, ROWS, SHAR
         } else {
             N
         };
-        let path = kernel.edges.path::<S::f64s>(
-            walker,
-            first + member,
-            if SHARED { 1 } else { size },
-            count,
+        let lanes = if SHARED { 1 } else { size };
+        let path = kernel
+            .edges
+            .path::<S::f64s>(walker, first + member, lanes, count);
+        let by_edge = (ROWS == BY_EDGE).then(
+            #[inline(always)]
+            || {
+                let rows = as_vectors::<S::f64s>(&kernel.by_edge).as_chunks::<N>().0;
+                walker.look_up(rows.as_chunks::<2>().0, first, size)
+            },
         );
         let directions = directions
-            .filter(|_| ROWS == FEATURES)
+            .filter(|_| ROWS == GENERAL)
             .map(as_vectors::<S::f64s>);
+        let is_weighted = ROWS != BY_EDGE && kernel.edges.edges.is_weighted;
         let discount = simd.splat(kernel.edges.edges.chain.discount());
         let mask = simd.load_partial(
             &[f64::from_bits(u64::MAX); LINE][..(kernel.job.dimension() - 1) % S::WIDTH + 1],
@@ -292,8 +325,9 @@ impl<const N: usize, const ROWS: u8, const SHARED: bool> Steps<'_, N, ROWS, SHAR
             |ended, started, adds_up| {
                 let sizes = &stretch.sizes(started)[schedule..];
                 let scale = simd.splat(if SHARED { 1.0 } else { sizes[0] });
-                if !path.is_cached {
-                    for lane in 0..if SHARED { 1 } else { size } {
+                // Many short rows are fetched at once without being asked for.
+                if N == ANY || ROWS == FILTER {
+                    for lane in 0..lanes {
                         path.prefetch(simd, started, lane);
                     }
                 }
@@ -301,19 +335,25 @@ impl<const N: usize, const ROWS: u8, const SHARED: bool> Steps<'_, N, ROWS, SHAR
                     let thetas = if N == ANY { &mut *stored } else { resident[4 * four..].as_flattened_mut() };
                     let thetas = split_four(thetas, stride, count);
                     let totals = split_four(&mut totals[4 * four * stride..], stride, count);
-                    let lanes = if SHARED { [0; 4] } else { [4 * four, 4 * four + 1, 4 * four + 2, 4 * four + 3] };
-                    let mut data = [path.get(started, lanes[0]); 4];
-                    let mut along = [data[0].features; 4];
+                    let lane = |i: usize| if SHARED { 0 } else { 4 * four + i };
+                    let mut steps = [path.get(started, lane(0)); 4];
+                    let mut along = [steps[0].features; 4];
                     let mut gain = [zero; 4];
                     let mut errors = [zero; 4];
                     unrolled!(i < 4 => {
-                        data[i] = path.get(started, lanes[i]);
-                        along[i] = match directions {
-                            Some(directions) => &directions[(ended * size + member + lanes[i]) * count..][..count],
-                            None => path.get(ended, lanes[i]).features,
-                        };
-                        gain[i] = simd.splat_sum(&gains[four], i);
-                        errors[i] = simd.splat(data[i].residual);
+                        steps[i] = path.get(started, lane(i));
+                        along[i] = path.get(ended, lane(i)).features;
+                        if let Some(rows) = &by_edge {
+                            along[i] = &rows.get(ended, lane(i))[0];
+                            steps[i].second = &rows.get(started, lane(i))[1];
+                        } else if let Some(directions) = directions {
+                            along[i] = &directions[(ended * size + member + lane(i)) * count..][..count];
+                        }
+                        // Where registers are short, a gain is loaded only when it is due.
+                        if N == ANY {
+                            gain[i] = simd.splat_sum(&gains[four], i);
+                        }
+                        errors[i] = simd.splat(steps[i].record.datum.residual);
                     });
                     for j in 0..count {
                         let mut direction = zero;
@@ -321,12 +361,16 @@ impl<const N: usize, const ROWS: u8, const SHARED: bool> Steps<'_, N, ROWS, SHAR
                         unrolled!(i < 4 => {
                             if i == 0 || !SHARED {
                                 direction = along[i][j];
-                                regressor = data[i].second[j];
-                                if ROWS == FEATURES {
-                                    regressor = simd.sub_product(discount, regressor, data[i].features[j]);
-                                } else if ROWS == WINDOWS && j + 1 == count {
+                                regressor = steps[i].second[j];
+                                if ROWS == GENERAL {
+                                    regressor = simd.sub_product(discount, regressor, steps[i].features[j]);
+                                } else if ROWS == FILTER && j + 1 == count {
+                                    // What follows a window must not enter the padding of θ.
                                     direction = simd.and(direction, mask);
                                 }
+                            }
+                            if N != ANY && j == 0 {
+                                gain[i] = simd.splat_sum(&gains[four], i);
                             }
                             let mut theta = thetas[i][j];
                             update(simd, &mut theta, adds_up.then_some(&mut totals[i][j]), gain[i], direction);
@@ -334,8 +378,8 @@ impl<const N: usize, const ROWS: u8, const SHARED: bool> Steps<'_, N, ROWS, SHAR
                             errors[i] = simd.sub_product(regressor, theta, errors[i]);
                         });
                     }
-                    if let Some(weights) = &path.weights {
-                        unrolled!(i < 4 => { errors[i] = simd.mul(errors[i], simd.splat(*weights.get(started, lanes[i]))) });
+                    if is_weighted {
+                        unrolled!(i < 4 => { errors[i] = simd.mul(errors[i], simd.splat(steps[i].record.weight)) });
                     }
                     if SHARED {
                         unrolled!(i < 4 => { errors[i] = simd.mul(errors[i], simd.splat(sizes[i])) });
@@ -348,4 +392,18 @@ impl<const N: usize, const ROWS: u8, const SHARED: bool> Steps<'_, N, ROWS, SHAR
             stored.copy_from_slice(resident[..size].as_flattened());
         }
     }
+}
+
+/// The first four runs of `count` vectors, which start `stride` apart.
+#[inline(always)]
+fn split_four<V>(values: &mut [V], stride: usize, count: usize) -> [&mut [V]; 4] {
+    let (first, rest) = values.split_at_mut(stride);
+    let (second, rest) = rest.split_at_mut(stride);
+    let (third, fourth) = rest.split_at_mut(stride);
+    [
+        &mut first[..count],
+        &mut second[..count],
+        &mut third[..count],
+        &mut fourth[..count],
+    ]
 }

@@ -4,11 +4,12 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use bytemuck::Pod;
+use surestep_linalg::dot;
 use surestep_sa::FeatureLayout;
 use surestep_sa::source::RankOneChain;
 use surestep_simd::{Aligned, Isa, LINE};
 
-use super::edges::{Datum, Edges};
+use super::edges::{Datum, Edges, trace_factor};
 use crate::job::Job;
 use crate::random::{LOOKAHEAD, Lookup, Walker};
 
@@ -18,45 +19,43 @@ pub(super) const MOST_EXPANDED: usize = 1 << 24;
 /// The windows of a series are written out, and so aligned, while they fit in this many `f64`.
 const MOST_SEPARATED: usize = 1 << 15;
 
-/// Tables of up to this many `f64` are not prefetched.
-const CACHED: usize = 1 << 15;
-
 /// How many steps ahead a row is prefetched.
 pub(super) const AHEAD: usize = 3;
 
 /// The most cache lines of a row that are prefetched. The processor goes on from there.
 const MOST_PREFETCHED: usize = 16;
 
-/// What the two addresses of a datum point to.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Rows {
-    /// The features, and the next features.
-    Features,
-    /// The features, and the regressor `v`. Without a discount they are the same.
-    Regressors,
-    /// Both point to a window of a series, so what follows the window is not zero.
-    Windows,
+/// Whether the rows are kept as the windows of a series. What follows a row is then not zero.
+pub(super) fn rows_overlap(chain: &RankOneChain) -> bool {
+    let features = chain.features();
+    let padded = features.dimension().next_multiple_of(LINE);
+    let is_large = features.rows().saturating_mul(padded) > MOST_SEPARATED;
+    is_filter(chain)
+        && is_large
+        && matches!(features.layout(), FeatureLayout::Dense { stride: 1, .. })
 }
 
-impl Rows {
-    /// The best for a chain, if up to `most_regressors` numbers may be spent on regressors.
-    pub(super) fn of(chain: &RankOneChain, most_regressors: usize) -> Self {
-        let features = chain.features();
-        let padded = features.dimension().next_multiple_of(LINE);
-        let is_filter = chain.discount() == 0.0 && chain.trace().is_none();
-        let is_large = features.rows().saturating_mul(padded) > MOST_SEPARATED;
-        let overlap = matches!(features.layout(), FeatureLayout::Dense { stride: 1, .. });
-        if overlap && is_filter && is_large {
-            Self::Windows
-        } else if most_regressors > 0
-            && (chain.discount() == 0.0
-                || chain.edges().len().saturating_mul(padded) <= most_regressors)
-        {
-            Self::Regressors
-        } else {
-            Self::Features
-        }
-    }
+/// Whether a step's direction and regressor are both its features.
+pub(super) fn is_filter(chain: &RankOneChain) -> bool {
+    chain.discount() == 0.0 && chain.trace().is_none()
+}
+
+/// What a datum's second row is. Without a discount both kinds are the features themselves.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Second {
+    NextFeatures,
+    Regressor,
+}
+
+/// What a step needs of its edge, in half a cache line.
+#[repr(C, align(32))]
+pub(super) struct Record {
+    /// The addresses of the features and of the [`Second`] row, and the residual.
+    pub(super) datum: Datum,
+    pub(super) weight: f64,
+    /// What ties the step to the next: the [`trace_factor`], or after
+    /// [`with_overlaps`](DenseEdges::with_overlaps) the inner product of the two rows.
+    pub(super) coupling: f64,
 }
 
 /// Whether [`DenseEdges`] can hold this chain's features.
@@ -66,7 +65,7 @@ pub(super) fn fit(chain: &RankOneChain) -> bool {
     let written_out = (features.rows() + 1).saturating_mul(padded);
     let addressable = u32::MAX as usize - MOST_EXPANDED;
     match features.layout() {
-        _ if Rows::of(chain, 0) == Rows::Windows => features.rows() + 3 * padded <= addressable,
+        _ if rows_overlap(chain) => features.rows() + 3 * padded <= addressable,
         FeatureLayout::Dense { stride, .. } if *stride == features.dimension() => {
             written_out <= addressable
         }
@@ -77,12 +76,13 @@ pub(super) fn fit(chain: &RankOneChain) -> bool {
 /// A chain whose rows are padded to whole vectors.
 pub(super) struct DenseEdges<'a> {
     pub(super) edges: Edges<'a>,
-    pub(super) rows: Rows,
     /// A row of zeros, the features, and any regressors.
     values: Aligned,
     padded: usize,
     /// By outcome. At least `padded` of the values follow each address.
-    data: Vec<Datum>,
+    records: Vec<Record>,
+    /// The cache lines of a row that are prefetched.
+    new_lines: Range<usize>,
 }
 
 impl<'a> DenseEdges<'a> {
@@ -90,7 +90,7 @@ impl<'a> DenseEdges<'a> {
     pub(super) fn new(
         job: &'a Job<'a>,
         chain: &'a RankOneChain,
-        rows: Rows,
+        second: Second,
         residual_share: f64,
     ) -> Self {
         let features = chain.features();
@@ -98,11 +98,10 @@ impl<'a> DenseEdges<'a> {
             .dimension()
             .next_multiple_of(job.plan.instructions.width());
         let first_regressor = (features.rows() + 1) * padded;
-        let has_regressors = rows == Rows::Regressors && chain.discount() > 0.0;
+        let has_regressors = second == Second::Regressor && chain.discount() > 0.0;
+        let overlap = rows_overlap(chain);
         let mut values;
-        if let (Rows::Windows, FeatureLayout::Dense { values: series, .. }) =
-            (rows, features.layout())
-        {
+        if let (true, FeatureLayout::Dense { values: series, .. }) = (overlap, features.layout()) {
             values = Aligned::zeros(series.len() + 2 * padded);
             values[padded..][..series.len()].copy_from_slice(series);
         } else {
@@ -121,29 +120,51 @@ impl<'a> DenseEdges<'a> {
             }
         }
 
-        let stride = if rows == Rows::Windows { 1 } else { padded };
+        let stride = if overlap { 1 } else { padded };
         let address = |row: u32| padded + row as usize * stride;
-        let edges = Edges::new(job, chain);
-        let mut data = edges.data(|index| {
+        let addresses = |index: usize| {
             let edge = &chain.edges()[index];
-            let second = match rows {
-                Rows::Features => edge.next_row.map_or(0, address),
-                _ if has_regressors => first_regressor + index * padded,
-                _ => address(edge.row),
-            };
-            [address(edge.row), second]
-        });
-        for datum in &mut data {
+            match address(edge.row) {
+                row if has_regressors => [row, first_regressor + index * padded],
+                row if chain.discount() == 0.0 => [row, row],
+                row => [row, edge.next_row.map_or(0, address)],
+            }
+        };
+        let edges = Edges::new(job, chain);
+        let records = edges.data(addresses, |edge, datum| {
             assert!(datum.row.max(datum.next) as usize + padded <= values.len());
-            datum.residual *= residual_share;
-        }
+            Record {
+                datum: Datum {
+                    residual: residual_share * datum.residual,
+                    ..datum
+                },
+                weight: chain.edges()[edge].weight,
+                coupling: trace_factor(chain, edge),
+            }
+        });
+        let lines = padded.div_ceil(LINE);
+        // Only the end of a window is new.
+        let new_lines = if overlap {
+            lines..lines + 1
+        } else {
+            0..lines.min(MOST_PREFETCHED)
+        };
         Self {
             edges,
-            rows,
             values,
             padded,
-            data,
+            records,
+            new_lines,
         }
+    }
+
+    /// Makes each record's coupling the inner product of its two rows.
+    pub(super) fn with_overlaps(mut self) -> Self {
+        let row = |address: u32| &self.values[address as usize..][..self.padded];
+        for record in &mut self.records {
+            record.coupling = dot(row(record.datum.row), row(record.datum.next));
+        }
+        self
     }
 
     /// The length of a row.
@@ -157,8 +178,9 @@ impl<'a> DenseEdges<'a> {
         &self.values
     }
 
-    pub(super) fn data(&self) -> &[Datum] {
-        &self.data
+    #[inline(always)]
+    pub(super) fn records(&self) -> &[Record] {
+        &self.records
     }
 
     /// The last walk of `lanes` lanes from `first` on, with the first `count` vectors of each row.
@@ -172,22 +194,11 @@ impl<'a> DenseEdges<'a> {
     ) -> DensePath<'b, V> {
         const { assert!(align_of::<V>() <= align_of::<f64>()) };
         assert!(count <= self.padded * size_of::<f64>() / size_of::<V>());
-        let lines = self.padded.div_ceil(LINE);
         DensePath {
-            data: walker.look_up(&self.data, first, lanes),
-            weights: self
-                .edges
-                .weights
-                .as_deref()
-                .map(|weights| walker.look_up(weights, first, lanes)),
+            records: walker.look_up(&self.records, first, lanes),
             values: &self.values,
             count,
-            is_cached: self.values.len() + 2 * self.data.len() <= CACHED,
-            // Only the end of a window is new.
-            new_lines: match self.rows {
-                Rows::Windows => lines..lines + 1,
-                _ => 0..lines.min(MOST_PREFETCHED),
-            },
+            new_lines: self.new_lines.clone(),
             vector: PhantomData,
         }
     }
@@ -195,32 +206,27 @@ impl<'a> DenseEdges<'a> {
 
 /// The rows along some lanes' last walk, as vectors `V`.
 pub(super) struct DensePath<'a, V> {
-    data: Lookup<'a, Datum>,
-    pub(super) weights: Option<Lookup<'a, f64>>,
+    records: Lookup<'a, Record>,
     values: &'a [f64],
     count: usize,
-    /// Whether the tables are too small to be worth prefetching.
-    pub(super) is_cached: bool,
     new_lines: Range<usize>,
     vector: PhantomData<V>,
 }
 
-/// One step's datum, with its addresses resolved.
+/// One step's record, with its rows.
 #[derive(Clone, Copy)]
-pub(super) struct DenseDatum<'a, V> {
+pub(super) struct DenseStep<'a, V> {
     pub(super) features: &'a [V],
-    /// The next features or the regressor, as [`Rows`] tells.
+    /// See [`Second`].
     pub(super) second: &'a [V],
-    pub(super) residual: f64,
-    /// The addresses of the two.
-    pub(super) addresses: [u32; 2],
+    pub(super) record: &'a Record,
 }
 
 impl<'a, V: Pod> DensePath<'a, V> {
     #[inline(always)]
-    pub(super) fn get(&self, step: usize, member: usize) -> DenseDatum<'a, V> {
-        let datum = self.data.get(step, member);
-        // SAFETY: `DenseEdges::new` checked that a padded row follows each address of a datum.
+    pub(super) fn get(&self, step: usize, member: usize) -> DenseStep<'a, V> {
+        let record = self.records.get(step, member);
+        // SAFETY: `DenseEdges::new` checked that a padded row follows each address of a record.
         // `path` checked that `count` vectors fit in it, and that a vector is aligned as an `f64` is.
         let row = |address: u32| unsafe {
             std::slice::from_raw_parts(
@@ -228,25 +234,24 @@ impl<'a, V: Pod> DensePath<'a, V> {
                 self.count,
             )
         };
-        DenseDatum {
-            features: row(datum.row),
-            second: row(datum.next),
-            residual: datum.residual,
-            addresses: [datum.row, datum.next],
+        DenseStep {
+            features: row(record.datum.row),
+            second: row(record.datum.next),
+            record,
         }
     }
 
-    /// Asks for the datum that a lane will need several steps after this one.
+    /// Asks for the record that a lane will need several steps after this one.
     #[inline(always)]
-    pub(super) fn prefetch_datum(&self, simd: impl Isa, step: usize, member: usize) {
-        simd.prefetch(self.data.get(step + LOOKAHEAD, member));
+    pub(super) fn prefetch_record(&self, simd: impl Isa, step: usize, member: usize) {
+        simd.prefetch(self.records.get(step + LOOKAHEAD, member));
     }
 
-    /// Asks for the datum and the row that a lane will need a few steps after this one.
+    /// Asks for the record and the row that a lane will need a few steps after this one.
     #[inline(always)]
     pub(super) fn prefetch(&self, simd: impl Isa, step: usize, member: usize) {
-        self.prefetch_datum(simd, step, member);
-        let address = self.data.get(step + AHEAD, member).next as usize;
+        self.prefetch_record(simd, step, member);
+        let address = self.records.get(step + AHEAD, member).datum.next as usize;
         for line in self.new_lines.clone() {
             simd.prefetch(self.values.as_ptr().wrapping_add(address + line * LINE));
         }

@@ -8,8 +8,8 @@ use std::ops::Range;
 
 use surestep_simd::{Aligned, Arithmetic, Isa, Several, Vectorised, unrolled, vectors};
 
-use super::dense_edges::DenseEdges;
-use super::edges::{TraceKind, trace_factor};
+use super::dense_edges::{DenseEdges, Record};
+use super::edges::TraceKind;
 use crate::random::Walker;
 
 /// The replicas whose traces move in turn, to hide the latency of each.
@@ -20,18 +20,15 @@ const DIRECTIONS_ROOM: usize = 1 << 12;
 
 /// What an edge does to a trace.
 #[derive(Clone, Copy, Default)]
-#[repr(C, align(16))]
 struct Term {
-    /// The address of the row that it adds.
-    row: u32,
+    /// The index of the first vector of the row that it adds.
+    vector: usize,
     /// What the trace is multiplied by after the step.
     factor: f64,
 }
 
 /// The trace of a chain, for a kernel that moves groups of replicas.
 pub(super) struct DenseTrace {
-    /// By outcome.
-    terms: Vec<Term>,
     length: Option<usize>,
     /// The replicas in a group, a multiple of [`TOGETHER`].
     group: usize,
@@ -45,17 +42,7 @@ impl DenseTrace {
         if edges.trace == TraceKind::None {
             return None;
         }
-        let factors = edges
-            .transitions
-            .by_outcome(|edge| trace_factor(edges.chain, edge));
-        let terms = dense.data().iter().zip(factors);
         Some(Self {
-            terms: terms
-                .map(|(datum, factor)| Term {
-                    row: datum.row,
-                    factor,
-                })
-                .collect(),
             length: edges.trace.length(),
             group,
             padded: dense.padded(),
@@ -86,7 +73,7 @@ impl DenseTrace {
         Traces {
             rule: self,
             memories: vec![empty; replicas / TOGETHER],
-            directions: Aligned::zeros(self.longest_stretch() * self.group * self.padded),
+            directions: Aligned::zeros((self.longest_stretch() + 1) * self.group * self.padded),
         }
     }
 }
@@ -125,6 +112,7 @@ impl Traces<'_> {
         instructions.run(TakeIn {
             traces: self,
             rows: dense.values(),
+            records: dense.records(),
             walker,
             first,
             steps,
@@ -142,6 +130,7 @@ impl Traces<'_> {
 struct TakeIn<'a, 'b> {
     traces: &'a mut Traces<'b>,
     rows: &'a [f64],
+    records: &'a [Record],
     walker: &'a Walker<'a>,
     first: usize,
     steps: Range<u64>,
@@ -169,7 +158,7 @@ impl TakeIn<'_, '_> {
             let memory = &mut self.traces.memories[(self.first + member) / TOGETHER];
             let path = self
                 .walker
-                .look_up(&rule.terms, self.first + member, TOGETHER);
+                .look_up(self.records, self.first + member, TOGETHER);
             let block = memory.terms.len();
             let mut position = rule
                 .length
@@ -178,7 +167,10 @@ impl TakeIn<'_, '_> {
             while done < len {
                 let positions = position..block.min(position + len - done);
                 for (step, terms) in (done..).zip(&mut memory.terms[positions.clone()]) {
-                    unrolled!(i < 4 => { terms[i] = *path.get(step, i) });
+                    unrolled!(i < 4 => {
+                        let record = path.get(step, i);
+                        terms[i] = Term { vector: record.datum.row as usize / A::WIDTH, factor: record.coupling };
+                    });
                 }
                 let out = &mut directions[done * rule.group * count..];
                 memory.extend(simd, self.rows, positions.clone(), out, rule.group, member);
@@ -222,7 +214,7 @@ impl Memory {
                 let at = (step * group + member) * count + j;
                 let tail = tails.get(step);
                 unrolled!(i < 4 => {
-                    let head = simd.add(heads[i], rows[terms[i].row as usize / A::WIDTH + j]);
+                    let head = simd.add(heads[i], rows[terms[i].vector + j]);
                     out[at + i * count] = match tail {
                         Some(tail) => simd.add_product(carried[i], tail[i], head),
                         None => head,
@@ -258,7 +250,7 @@ impl Memory {
             for (terms, tail) in self.terms[1..].iter().zip(tails).rev() {
                 unrolled!(i < 4 => {
                     scales[i] = simd.mul(scales[i], simd.splat(terms[i].factor));
-                    sums[i] = simd.add_product(scales[i], rows[terms[i].row as usize / A::WIDTH + j], sums[i]);
+                    sums[i] = simd.add_product(scales[i], rows[terms[i].vector + j], sums[i]);
                 });
                 *tail = sums;
             }

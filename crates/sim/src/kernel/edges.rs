@@ -66,26 +66,36 @@ pub(super) struct Edges<'a> {
     pub(super) job: &'a Job<'a>,
     pub(super) chain: &'a RankOneChain,
     pub(super) transitions: Transitions<'a>,
-    /// By outcome, unless every weight is 1.
-    pub(super) weights: Option<Vec<f64>>,
+    /// Whether any weight is not 1.
+    pub(super) is_weighted: bool,
     pub(super) trace: TraceKind,
 }
 
 impl<'a> Edges<'a> {
     pub(super) fn new(job: &'a Job<'a>, chain: &'a RankOneChain) -> Self {
-        let transitions = Transitions::new(chain.chain());
-        let weighted = chain.edges().iter().any(|edge| edge.weight != 1.0);
         Self {
             job,
             chain,
-            weights: weighted.then(|| transitions.by_outcome(|edge| chain.edges()[edge].weight)),
-            transitions,
+            transitions: Transitions::new(chain.chain()),
+            is_weighted: chain.edges().iter().any(|edge| edge.weight != 1.0),
             trace: TraceKind::of(chain),
         }
     }
 
-    /// The data by outcome. `addresses` gives the two addresses of the edge with an index.
-    pub(super) fn data(&self, addresses: impl Fn(usize) -> [usize; 2]) -> Vec<Datum> {
+    /// By outcome, unless every weight is 1.
+    pub(super) fn weights(&self) -> Option<Vec<f64>> {
+        let weight = |edge: usize| self.chain.edges()[edge].weight;
+        self.is_weighted
+            .then(|| self.transitions.by_outcome(weight))
+    }
+
+    /// By outcome, what `keep` makes of the edge's index and its datum. `addresses` gives the two
+    /// addresses of the edge with an index.
+    pub(super) fn data<T>(
+        &self,
+        addresses: impl Fn(usize) -> [usize; 2],
+        keep: impl Fn(usize, Datum) -> T,
+    ) -> Vec<T> {
         let features = self.chain.features();
         let origin = &self.job.origin;
         let mut values = vec![0.0; features.rows()];
@@ -99,11 +109,12 @@ impl<'a> Edges<'a> {
                 .next_row
                 .map_or(0.0, |row| self.chain.discount() * values[row as usize]);
             let [row, next] = addresses(index);
-            Datum {
+            let datum = Datum {
                 row: row as u32,
                 next: next as u32,
                 residual: edge.reward - (values[edge.row as usize] - ahead),
-            }
+            };
+            keep(index, datum)
         })
     }
 

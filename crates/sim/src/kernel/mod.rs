@@ -4,6 +4,7 @@
 //! |---|---|---|
 //! | `dense` | rank one, dense features | features |
 //! | `chained` | TD(0) on many dense features, with one inner product a step | features |
+//! | `short_trace` | TD(λ) on up to four vectors of features | features |
 //! | `sweep` | rank one, a dozen features at most, several schedules | schedules |
 //! | `sparse` | tabular or sparse features | schedules, or nothing |
 //! | `matrices` | a matrix at each state | coordinates |
@@ -28,10 +29,12 @@ mod pass;
 #[cfg(test)]
 mod reference;
 mod resident;
+mod short_trace;
 mod signal;
 mod sparse;
 mod sparse_rows;
 mod sweep;
+mod tabular;
 mod terms;
 #[cfg(test)]
 mod tests;

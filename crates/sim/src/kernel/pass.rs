@@ -81,14 +81,29 @@ pub(super) fn update<A: Arithmetic>(
     }
 }
 
-/// Calls `pass` for each pass of a stretch, with what [`steps_of_pass`] returns. Whether the pass
-/// adds to the sum of the iterates is a constant in each inlined copy.
+/// Calls `pass` for each pass of a stretch, with the indices of the steps that it ends and starts,
+/// and whether it adds to the sum of the iterates. The last pass starts the step after the stretch.
 #[inline(always)]
 pub(super) fn passes(stretch: &Stretch<'_>, mut pass: impl FnMut(usize, usize, bool)) {
-    for k in 0..stretch.len + 1 {
-        match steps_of_pass(stretch, k) {
-            (ended, started, true) => pass(ended, started, true),
-            (ended, started, false) => pass(ended, started, false),
+    // A stretch that begins with an even step of the run has only that step.
+    let is_single = stretch.is_even(0);
+    for started in 0..1 + usize::from(is_single) {
+        pass(0, started, started == 1);
+    }
+    if is_single {
+        return;
+    }
+    // With no branch between these two, the iterates keep their registers.
+    let mut ended = 0;
+    loop {
+        pass(ended, ended + 1, false);
+        if ended + 1 >= stretch.len {
+            break;
+        }
+        pass(ended + 1, ended + 2, true);
+        ended += 2;
+        if ended >= stretch.len {
+            break;
         }
     }
 }

@@ -8,16 +8,14 @@ use std::ops::Range;
 
 use surestep_sa::FeatureLayout;
 use surestep_sa::source::RankOneChain;
-use surestep_simd::{
-    Aligned, Arithmetic, Isa, Several, Single, Vectorised, as_vectors, unrolled, vectors,
-};
+use surestep_simd::{Aligned, Arithmetic, Isa, Several, Single, Vectorised, as_vectors, vectors};
 
-use super::arrangement::split_four;
-use super::batch::{Batch, Kernel, walker_batch_size};
+use super::batch::{BATCH_ROOM, Batch, Kernel, walker_batch_size};
 use super::edges::{Datum, Edges, TraceKind, trace_factor};
 use super::lazy_trace::{LazyTrace, TracedStep};
 use super::output::Scorer;
 use super::sparse_rows::SparseRows;
+use super::tabular::TabularEdges;
 use crate::job::Job;
 use crate::memory::Column;
 use crate::random::{LOOKAHEAD, Walker};
@@ -34,8 +32,10 @@ pub(super) struct Sparse<'a> {
     data: Vec<Datum>,
     /// By outcome, what the trace is multiplied by after the step, if there is a trace.
     factors: Option<Vec<f64>>,
-    /// Whether a step touches one cell.
-    tabular: bool,
+    /// By outcome, unless every weight is 1.
+    weights: Option<Vec<f64>>,
+    /// In place of the data, if a step touches one cell.
+    tabular: Option<TabularEdges>,
     /// The schedules in a block: one, or as many as fill one or two vectors.
     lanes: usize,
 }
@@ -45,23 +45,32 @@ impl<'a> Sparse<'a> {
         let edges = Edges::new(job, chain);
         let features = chain.features();
         let traced = edges.trace != TraceKind::None;
-        let data = edges.data(|index| {
+        let rows_of = |index: usize| {
             let edge = &chain.edges()[index];
             [
                 edge.row as usize,
                 edge.next_row.map_or(features.rows(), |row| row as usize),
             ]
-        });
+        };
+        let is_tabular = matches!(features.layout(), FeatureLayout::OneHot) && !traced;
+        let tabular = is_tabular
+            .then(|| TabularEdges::new(&edges, lanes))
+            .flatten();
         Self {
             job,
             rows: SparseRows::new(features),
-            data,
+            data: if tabular.is_some() {
+                Vec::new()
+            } else {
+                edges.data(rows_of, |_, datum| datum)
+            },
+            weights: edges.weights(),
             factors: traced.then(|| {
                 edges
                     .transitions
                     .by_outcome(|edge| trace_factor(chain, edge))
             }),
-            tabular: matches!(features.layout(), FeatureLayout::OneHot) && !traced,
+            tabular,
             lanes,
             edges,
         }
@@ -110,7 +119,12 @@ impl<W: OnBlocks, const N: usize> Vectorised for InVectors<W, N> {
 
 impl Kernel for Sparse<'_> {
     fn batch_size(&self) -> usize {
-        walker_batch_size(self.blocks() * self.cells() * self.lanes / 2)
+        let numbers = 2 * self.blocks() * self.cells() * self.lanes;
+        if self.tabular.is_none() && 8 * numbers > BATCH_ROOM {
+            // A slow step does not notice a slow walk, but gains from tables that stay in the cache.
+            return (BATCH_ROOM / (2 * numbers)).max(1);
+        }
+        walker_batch_size(numbers / 4)
     }
 
     fn longest_stretch(&self) -> usize {
@@ -120,7 +134,7 @@ impl Kernel for Sparse<'_> {
     fn start(&self, replicas: Range<usize>) -> Box<dyn Batch + '_> {
         let per_block = replicas
             .len()
-            .next_multiple_of(if self.tabular { 4 } else { 1 });
+            .next_multiple_of(if self.tabular.is_some() { 4 } else { 1 });
         let tables = per_block * self.blocks();
         let size = 2 * self.lanes * self.cells();
         let mut cells = Aligned::zeros(tables * size);
@@ -139,7 +153,7 @@ impl Kernel for Sparse<'_> {
             walker: self.edges.walker(replicas),
             cells,
             per_block,
-            rates: Aligned::zeros(if self.tabular {
+            rates: Aligned::zeros(if self.tabular.is_some() {
                 2 * self.lanes * self.longest_stretch()
             } else {
                 0
@@ -165,8 +179,8 @@ struct Replicas<'a> {
 impl Batch for Replicas<'_> {
     fn advance(&mut self, stretch: Stretch<'_>) {
         self.walker.walk(stretch.len);
-        if self.kernel.tabular {
-            self.kernel.run(TabularSteps(self, stretch));
+        if let Some(tabular) = &self.kernel.tabular {
+            self.kernel.run(TabularSteps(self, tabular, stretch));
         } else {
             self.kernel.run(SparseSteps(self, stretch));
         }
@@ -204,15 +218,14 @@ impl Batch for Replicas<'_> {
 
 /// Steps that change one cell. Four replicas move at a time, so that their tables stay in the
 /// first cache.
-struct TabularSteps<'a, 'b>(&'a mut Replicas<'b>, Stretch<'a>);
+struct TabularSteps<'a, 'b>(&'a mut Replicas<'b>, &'a TabularEdges, Stretch<'a>);
 
 impl OnBlocks for TabularSteps<'_, '_> {
     #[inline(always)]
     fn run<A: Arithmetic>(self, _: impl Isa, simd: A) {
-        let TabularSteps(batch, stretch) = self;
+        let TabularSteps(batch, tabular, stretch) = self;
         let kernel = batch.kernel;
         let size = kernel.cells();
-        let discount = simd.splat(kernel.edges.chain.discount());
         let rates = &mut vectors::<[A::V; 2]>(&mut batch.rates)[..stretch.len];
         let blocks =
             vectors::<[A::V; 2]>(&mut batch.cells).chunks_exact_mut(batch.per_block * size);
@@ -225,22 +238,12 @@ impl OnBlocks for TabularSteps<'_, '_> {
                 ];
             }
             for (four, tables) in tables.chunks_exact_mut(4 * size).enumerate() {
-                let data = batch.walker.look_up(&kernel.data, 4 * four, 4);
-                let weights = kernel.edges.weights.as_deref();
-                let weights = weights.map(|weights| batch.walker.look_up(weights, 4 * four, 4));
-                let tables = split_four(tables, size, size);
-                for (index, &rates) in rates.iter().enumerate() {
-                    unrolled!(i < 4 => {
-                        let datum = *data.get(index, i);
-                        let next = tables[i][datum.next as usize][0];
-                        let cell = &mut tables[i][datum.row as usize];
-                        let target = simd.add_product(discount, next, simd.splat(datum.residual));
-                        let mut error = simd.sub(target, cell[0]);
-                        if let Some(weights) = &weights {
-                            error = simd.mul(error, simd.splat(*weights.get(index, i)));
-                        }
-                        *cell = Several::<_, 2>(simd).add_product([error; 2], rates, *cell);
-                    });
+                // Each call is compiled apart, so steps without weights do not test for them.
+                match kernel.weights.as_deref() {
+                    Some(weights) => {
+                        tabular.move_four(simd, &batch.walker, four, Some(weights), rates, tables)
+                    }
+                    None => tabular.move_four(simd, &batch.walker, four, None, rates, tables),
                 }
             }
         }
@@ -272,7 +275,8 @@ impl OnBlocks for SparseSteps<'_, '_> {
                 let first = 2 * pair;
                 let count = tables.len() / size;
                 let data = walker.look_up(data, first, 2);
-                let weights = edges
+                let weights = batch
+                    .kernel
                     .weights
                     .as_deref()
                     .map(|weights| walker.look_up(weights, first, 2));

@@ -4,11 +4,11 @@
 use std::ops::Range;
 
 use surestep_sa::source::RankOneChain;
-use surestep_simd::{Arithmetic, Isa, unrolled};
+use surestep_simd::{Arithmetic, Isa, LINE, unrolled};
 
 use super::arrangement::Arrangement;
 use super::batch::{Batch, Kernel, walker_batch_size};
-use super::dense_edges::{DenseEdges, MOST_EXPANDED, Rows};
+use super::dense_edges::{DenseEdges, MOST_EXPANDED, Second};
 use super::dense_trace::{DenseTrace, Traces};
 use super::output::Scorer;
 use super::pass::passes;
@@ -21,10 +21,26 @@ use crate::step_sizes::Stretch;
 /// The replicas whose traces are worked out together. Those that take turns divide it.
 const GROUP: usize = 12;
 
+/// The most edges whose tables are not worth prefetching.
+const CACHED_EDGES: usize = 1 << 11;
+
 /// Whether this kernel can run the chain, given the width of a vector.
 pub(super) fn takes(chain: &RankOneChain, width: usize) -> bool {
-    resident::fits(chain.features().dimension(), width)
-        && Rows::of(chain, MOST_EXPANDED) != Rows::Features
+    let dimension = chain.features().dimension();
+    let regressors = chain
+        .edges()
+        .len()
+        .saturating_mul(dimension.next_multiple_of(LINE));
+    resident::fits(dimension, width) && (chain.discount() == 0.0 || regressors <= MOST_EXPANDED)
+}
+
+/// The replicas that take turns: three if that leaves enough registers for a step's own work.
+const fn together(dimension: usize, registers: usize) -> usize {
+    if 3 * dimension + 11 <= registers {
+        3
+    } else {
+        2
+    }
 }
 
 pub(super) struct Sweep<'a> {
@@ -36,7 +52,7 @@ pub(super) struct Sweep<'a> {
 
 impl<'a> Sweep<'a> {
     pub(super) fn new(job: &'a Job<'a>, chain: &'a RankOneChain) -> Self {
-        let edges = DenseEdges::new(job, chain, Rows::of(chain, MOST_EXPANDED), 1.0);
+        let edges = DenseEdges::new(job, chain, Second::Regressor, 1.0);
         Self {
             job,
             trace: DenseTrace::of(&edges, GROUP),
@@ -158,8 +174,9 @@ impl Resident for Group<'_> {
             first,
             stretch,
         } = self;
-        let size = const { resident::together(D, S::REGISTER_COUNT) };
+        let size = const { together(D, S::REGISTER_COUNT) };
         let padded = D.next_multiple_of(S::WIDTH);
+        let is_cached = edges.records().len() <= CACHED_EDGES;
         let zero = simd.splat(0.0);
         let (thetas, totals) = iterates.split::<S::f64s>();
         let thetas = thetas.as_chunks_mut::<D>().0;
@@ -179,24 +196,21 @@ impl Resident for Group<'_> {
                     #[inline(always)]
                     |_, started, adds_up| {
                         let sizes = simd.load(stretch.sizes(started), block * S::WIDTH);
-                        if !path.is_cached && block == 0 {
+                        if !is_cached && block == 0 {
                             (0..size).for_each(|lane| path.prefetch(simd, started, lane));
                         }
-                        unrolled!(i < resident::together(D, S::REGISTER_COUNT) => {
-                            let datum = path.get(started, i);
+                        unrolled!(i < together(D, S::REGISTER_COUNT) => {
+                            let step = path.get(started, i);
                             let direction = match directions {
                                 Some(directions) => &directions[(started * GROUP + member + i) * padded..][..D],
-                                None => datum.features,
+                                None => step.features,
                             };
                             let direction = std::mem::replace(&mut last_directions[i], direction);
-                            let rates = match &path.weights {
-                                Some(weights) => simd.mul(sizes, simd.splat(*weights.get(started, i))),
-                                None => sizes,
-                            };
+                            let rates = simd.mul(sizes, simd.splat(step.record.weight));
                             let total = adds_up.then_some(&mut totals[i]);
-                            let residual = simd.splat(datum.residual);
+                            let residual = simd.splat(step.record.datum.residual);
                             let error = resident::pass(simd, &mut thetas[i], total, gains[i], residual, #[inline(always)] |j| {
-                                (simd.splat(direction[j]), simd.splat(datum.second[j]))
+                                (simd.splat(direction[j]), simd.splat(step.second[j]))
                             });
                             gains[i] = simd.mul(rates, error);
                             simd.finish(gains[i]);

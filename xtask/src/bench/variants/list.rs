@@ -34,12 +34,9 @@ pub fn variants() -> Vec<Variant> {
 fn small() -> Vec<Variant> {
     vec![
         SMALL.named(""),
-        SMALL.features(Dense(7)).named("d = 7"),
         SMALL.features(Dense(9)).named("d = 9"),
         SMALL.features(Dense(32)).named("d = 32"),
         SMALL.features(Dense(33)).named("d = 33"),
-        SMALL.successors(3).named("3 successors"),
-        SMALL.successors(5).named("5 successors"),
         SMALL.off_policy().named("weights and restarts"),
         SMALL.named("decreasing steps").decreasing(),
         SMALL.named("one replica").run(1, 2_000_000),
@@ -52,10 +49,10 @@ fn large() -> Vec<Variant> {
     vec![
         base.named(""),
         base.states(200).named("200 states"),
-        base.features(Dense(63)).named("d = 63"),
         base.features(Dense(65)).named("d = 65"),
         base.features(Dense(640)).named("d = 640"),
         tiled.named("8 tilings, d = 1,024"),
+        tiled.named("8 tilings, 16 step sizes").sweep(16),
         tiled.trace(None).named("8 tilings, full trace"),
         base.named("one replica").run(1, 2_000_000),
     ]
@@ -65,8 +62,6 @@ fn tabular() -> Vec<Variant> {
     let base = SMALL.states(500).successors(6).features(Tabular);
     let members = [
         base.named(""),
-        base.successors(5).named("5 successors"),
-        base.successors(7).named("7 successors"),
         base.states(16).named("16 states"),
         base.states(2000).named("2,000 states"),
         base.trace(None).named("full trace"),
@@ -85,7 +80,6 @@ fn traced() -> Vec<Variant> {
     let base = SMALL.features(Dense(16)).trace(Some(16));
     vec![
         base.named(""),
-        base.features(Dense(15)).named("d = 15"),
         base.features(Dense(17)).named("d = 17"),
         base.trace(Some(100)).named("τ = 100"),
         base.trace(None).named("full trace"),
@@ -100,7 +94,6 @@ fn sweeps() -> Vec<Variant> {
         SMALL.named("8 step sizes").sweep(8),
         SMALL.named("13 step sizes").sweep(13),
         SMALL.named("17 step sizes").sweep(17),
-        SMALL.features(Dense(7)).named("d = 7").sweep(16),
         SMALL.features(Dense(9)).named("d = 9").sweep(16),
         SMALL.named("decreasing steps").sweep(16).decreasing(),
     ]
@@ -113,10 +106,8 @@ fn matrices() -> Vec<Variant> {
     };
     vec![
         dense("", 32, 16),
-        dense("d = 15", 32, 15),
         dense("d = 17", 32, 17),
         dense("d = 48", 32, 48),
-        dense("33 states", 33, 16),
         dense("2 states, d = 2", 2, 2),
     ]
 }
@@ -137,7 +128,6 @@ fn filters() -> Vec<Variant> {
     };
     vec![
         filter("", 8, false, false),
-        filter("7 taps", 7, false, false),
         filter("9 taps", 9, false, false),
         filter("128 taps", 128, false, false),
         filter("NLMS", 8, false, true),
@@ -146,6 +136,9 @@ fn filters() -> Vec<Variant> {
         recording("a recording of 3,000 samples", 3000, 8),
         recording("a recording of a million", 1_000_000, 8),
         recording("the same, 128 taps", 1_000_000, 128),
+        recording("the same, 16 step sizes", 1_000_000, 128)
+            .sweep(16)
+            .run(8, 200_000),
     ]
 }
 
