@@ -135,6 +135,14 @@ impl Policy {
         })
     }
 
+    /// The probability of an action in a state.
+    ///
+    /// # Panics
+    /// If the policy has no such state or action.
+    pub fn probability(&self, state: usize, action: usize) -> f64 {
+        self.row(state)[action]
+    }
+
     pub(crate) fn row(&self, state: usize) -> &[f64] {
         &self.probabilities[state * self.actions..][..self.actions]
     }

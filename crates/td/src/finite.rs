@@ -7,7 +7,9 @@ use surestep_sa::source::{RankOneChain, StartedChain};
 use surestep_sa::{FeatureLayout, FeatureTable, Lsa, QuadraticLoss, TraceRule};
 
 use crate::error::{Error, check_size};
-use crate::{Next, Note, RewardProcess, Td, TdProblem, Transition};
+use crate::method::{Td, TdProblem};
+use crate::note::Note;
+use crate::process::{Next, RewardProcess, Transition};
 
 impl Td {
     /// TD on a finite process, with one row of `features` for each state.

@@ -1,7 +1,7 @@
 use surestep_sa::{EdgeModel, Learner, Lsa, MAX_TRACE_LENGTH, Schedule, TraceRule};
 
-use crate::Note;
 use crate::error::{Error, check, check_size};
+use crate::note::Note;
 
 /// The algorithm (40): its discount, its trace and its start `θ_0`.
 ///

@@ -8,6 +8,7 @@ mod examples;
 mod faults;
 mod folder;
 mod gaussian;
+mod log_actions;
 mod log_archives;
 mod log_columns;
 mod logs;

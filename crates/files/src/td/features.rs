@@ -89,28 +89,7 @@ struct Rows {
 }
 
 impl Features {
-    /// `needed_at` gives the place that uses a state, or `None` if it needs no features.
-    pub fn read(
-        section: &Section<'_>,
-        labels: &Labels,
-        needed_at: impl Fn(usize) -> Option<Place>,
-        notes: &mut Vec<String>,
-    ) -> Result<Self, Error> {
-        let members: Vec<_> = (0..labels.len())
-            .map(|state| Subject {
-                state,
-                action: None,
-            })
-            .collect();
-        Self::read_for(
-            section,
-            &Subjects::new(labels, None, &members),
-            needed_at,
-            notes,
-        )
-    }
-
-    /// The same for any subjects, which `needed_at` takes by their numbers.
+    /// `needed_at` gives the place that uses a subject, by its number, or `None` if it needs no features.
     pub fn read_for(
         section: &Section<'_>,
         subjects: &Subjects<'_>,

@@ -42,14 +42,14 @@ pub(crate) fn load(
             "with `ar`, or where `transitions` is a matrix",
         )?;
     }
-    if keys.transitions.is_none() {
-        document.forbid(&keys.policy, "with `transitions`")?;
+    if keys.ar.is_some() {
+        document.forbid(&keys.policy, "with `transitions` or a log")?;
     }
-    if keys.policy.is_none() {
+    if keys.policy.is_none() && keys.log.is_none() {
         document.forbid(&keys.target_policy, "with `policy`")?;
-    }
-    if keys.policy.is_none() && section.values() == Values::Actions {
-        document.forbid(&keys.values, "with `policy`")?;
+        if section.values() == Values::Actions {
+            document.forbid(&keys.values, "with `policy`")?;
+        }
     }
     if keys.log.is_none() {
         document.forbid(&keys.block, "to a log of features or observations")?;

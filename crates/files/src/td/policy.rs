@@ -40,13 +40,21 @@ impl<'a> PolicyReader<'a> {
         }
     }
 
-    pub fn read(mut self, key: &PolicyKey, decisions: &DecisionProcess) -> Result<Policy, Error> {
+    /// Without `decisions`, as in a log, every state has every action.
+    pub fn read(
+        mut self,
+        key: &PolicyKey,
+        decisions: Option<&DecisionProcess>,
+    ) -> Result<Policy, Error> {
         let document = self.document;
         let shape = Shape::Rows(self.states.len());
         let mut place = document.place(key);
         match &key.value {
             Value::Text(word) if word.eq_ignore_ascii_case("uniform") => {
-                return Ok(decisions.uniform_policy());
+                if let Some(decisions) = decisions {
+                    return Ok(decisions.uniform_policy());
+                }
+                self.probabilities.fill((self.actions.len() as f64).recip());
             }
             Value::Text(_) => {
                 let input = document.open_or_hint(key, &["uniform"])?;

@@ -187,7 +187,8 @@ fn follow(
         let note = Note::Renormalised(decisions.renormalised().to_vec());
         notes.push(note.describe(&|state| states.quoted(state).to_string()));
     }
-    let read = |key| PolicyReader::new(document, states, &actions.labels).read(key, &decisions);
+    let read =
+        |key| PolicyReader::new(document, states, &actions.labels).read(key, Some(&decisions));
     let behaviour = read(policy)?;
     let target = keys.target_policy.as_ref().map(read).transpose()?;
     let builder = decisions

@@ -105,7 +105,8 @@ impl Sequence {
     ) -> Result<RankOneChain, Error> {
         let jump = block
             .map(|block| check_range("block", block, "at least 1", block >= 1.0).map(f64::recip));
-        let (jump, size) = (jump.transpose()?, self.data.len());
+        let jump = jump.transpose()?;
+        let size = self.data.len();
         let per_state = if jump.is_some() { 2 } else { 1 };
         let mut edges = Vec::with_capacity(per_state * size);
         let mut data = Vec::with_capacity(per_state * size);
@@ -148,7 +149,8 @@ impl Sequence {
         trace: TraceRule,
         theta0: Option<Vec<f64>>,
     ) -> Result<Lsa, Error> {
-        let (dimension, share) = (features.dimension(), (self.data.len() as f64).recip());
+        let dimension = features.dimension();
+        let share = (self.data.len() as f64).recip();
         check_limit("the number of features", dimension, MAX_DENSE_DIMENSION)?;
         let source = self.replay(block, features, discount, trace)?;
         // A jump clears the trace, which on average is a faster decay.
@@ -157,13 +159,20 @@ impl Sequence {
             TraceRule::new(trace.decay() * survival, trace.length())?,
             dimension,
         );
-        let (mut means, mut second_moment) = (UpdateSum::new(dimension), OuterSum::new(dimension));
+        let mut means = UpdateSum::new(dimension);
+        let mut moves = vec![false; source.features().rows()];
         let edges_per_state = source.edges().len() / self.data.len();
-        for state in 0..self.data.len() {
+        for (state, step) in self.data.iter().enumerate() {
             let seen = source.observation(state * edges_per_state);
-            let (direction, scale) = (mean_trace.advance(&seen), share * seen.weight);
-            means.add(scale, direction, &seen);
-            second_moment.add(f64::from(scale > 0.0), seen.features, seen.features);
+            let scale = share * seen.weight;
+            means.add(scale, mean_trace.advance(&seen), &seen);
+            moves[step.row as usize] |= scale > 0.0;
+        }
+        // The span needs each row of features only once, however many observations share it.
+        let mut second_moment = OuterSum::new(dimension);
+        for index in (0..moves.len()).filter(|&index| moves[index]) {
+            let row = source.features().row(index);
+            second_moment.add(1.0, row, row);
         }
         let span = Span::of_second_moment(second_moment.finish().as_ref())?;
         let (matrix, vector) = means.finish();
@@ -176,7 +185,8 @@ impl Sequence {
     /// it draws blocks of geometric length until it is as long as this sequence. Each block then
     /// ends an episode.
     pub fn resample(&self, block: Option<f64>, rng: &mut Rng) -> Self {
-        let (size, episodes) = (self.data.len(), self.episodes().len());
+        let size = self.data.len();
+        let episodes = self.episodes().len();
         let mut drawn = Self {
             data: Vec::with_capacity(size),
             bounds: vec![0],
@@ -193,10 +203,8 @@ impl Sequence {
         let rate = -(-mean.recip()).ln_1p();
         while drawn.data.len() < size {
             let length = 1 + (rng.sample::<f64, _>(Exp1) / rate) as usize;
-            let (mut at, goal) = (
-                rng.random_range(0..size),
-                size.min(drawn.data.len() + length),
-            );
+            let mut at = rng.random_range(0..size);
+            let goal = size.min(drawn.data.len() + length);
             while drawn.data.len() < goal {
                 let episode_end = self.bounds[self.bounds.partition_point(|&bound| bound <= at)];
                 let end = episode_end.min(at + goal - drawn.data.len());

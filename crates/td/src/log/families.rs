@@ -165,6 +165,69 @@ fn frequencies(order: usize, size: usize) -> Result<Vec<Vec<f64>>, Error> {
     Ok((0..count).map(vector).collect())
 }
 
+/// The features of some observations.
+struct Encoded {
+    table: FeatureTable,
+    /// The row of the table for each observation.
+    rows: Vec<u32>,
+    labels: Vec<String>,
+}
+
+impl Encoded {
+    fn new(
+        observations: &FeatureTable,
+        families: &[Family],
+        names: &[String],
+    ) -> Result<Self, Error> {
+        let size = observations.dimension();
+        check_size("the number of names", names.len(), size)?;
+        let encoders = (families.iter())
+            .map(|family| family.encoder(observations, names))
+            .collect::<Result<Vec<_>, _>>()?;
+        let labels = encoders.iter().flat_map(|one| one.labels.clone()).collect();
+        Self::from_fn(observations.rows(), labels, |row, entries| {
+            let observation = observations.row(row).to_vec(size);
+            let mut first = 0;
+            for encoder in &encoders {
+                (encoder.encode)(&observation, first, entries);
+                first += encoder.labels.len();
+            }
+        })
+    }
+
+    /// `fill` appends the entries of the observation with an index.
+    fn from_fn(
+        count: usize,
+        labels: Vec<String>,
+        mut fill: impl FnMut(usize, &mut Entries),
+    ) -> Result<Self, Error> {
+        let mut store = RowStore::new(labels.len())?;
+        let mut entries = Entries::default();
+        let mut rows = Vec::with_capacity(count);
+        for index in 0..count {
+            entries.clear();
+            fill(index, &mut entries);
+            entries.check_finite()?;
+            rows.push(store.insert(&entries)?);
+        }
+        Ok(Self {
+            table: store.finish()?,
+            rows,
+            labels,
+        })
+    }
+
+    /// The log with these features in place of its observations, and their labels.
+    fn into_log(self, observed: &Episodes) -> (Episodes, Vec<String>) {
+        let episodes = Episodes {
+            features: Arc::new(self.table),
+            sequence: Arc::new(observed.sequence.with_rows(|row| self.rows[row as usize])),
+            notes: observed.notes.clone(),
+        };
+        (episodes, self.labels)
+    }
+}
+
 impl Episodes {
     /// Takes this log's rows as observations whose coordinates have these `names`, and gives the log
     /// of their features, with a label for each. The `families` follow one another.
@@ -173,33 +236,49 @@ impl Episodes {
         families: &[Family],
         names: &[String],
     ) -> Result<(Episodes, Vec<String>), Error> {
-        let observations = &self.features;
-        let size = observations.dimension();
-        check_size("the number of names", names.len(), size)?;
-        let encoders = (families.iter())
-            .map(|family| family.encoder(observations, names))
-            .collect::<Result<Vec<_>, _>>()?;
+        Ok(Encoded::new(&self.features, families, names)?.into_log(self))
+    }
 
-        let mut store = RowStore::new(encoders.iter().map(|one| one.labels.len()).sum())?;
-        let mut entries = Entries::default();
-        let mut new_rows = Vec::with_capacity(observations.rows());
-        for row in 0..observations.rows() {
-            let observation = observations.row(row).to_vec(size);
-            let mut first = 0;
-            entries.clear();
-            for encoder in &encoders {
-                (encoder.encode)(&observation, first, &mut entries);
-                first += encoder.labels.len();
-            }
-            entries.check_finite()?;
-            new_rows.push(store.insert(&entries)?);
+    /// The same for action values, as SARSA learns them. Each row is an observation followed by the
+    /// index of its action among the `actions`, and each action gets its own copy of the features.
+    pub fn with_action_features(
+        &self,
+        families: &[Family],
+        names: &[String],
+        actions: &[String],
+    ) -> Result<(Episodes, Vec<String>), Error> {
+        let count = self.features.rows();
+        let size = self.dimension() - 1;
+        check_size("the number of names", names.len(), size)?;
+        let mut taken = vec![0.0; count];
+        let observations = Encoded::from_fn(count, names.to_vec(), |row, entries| {
+            self.features.row(row).for_each(|i, x| {
+                if i < size {
+                    entries.push(i, x);
+                } else {
+                    taken[row] = x;
+                }
+            });
+        })?;
+        for &action in &taken {
+            let valid = action.fract() == 0.0 && (0.0..actions.len() as f64).contains(&action);
+            check(
+                "an action",
+                action,
+                "the index of one of the actions",
+                valid,
+            )?;
         }
-        let episodes = Episodes {
-            features: Arc::new(store.finish()?),
-            sequence: Arc::new(self.sequence.with_rows(|row| new_rows[row as usize])),
-            notes: self.notes.clone(),
-        };
-        let labels = encoders.into_iter().flat_map(|encoder| encoder.labels);
-        Ok((episodes, labels.collect()))
+        let shared = Encoded::new(&observations.table, families, names)?;
+        let width = shared.labels.len();
+        let total = width.saturating_mul(actions.len());
+        check_limit("the number of features", total, MAX_LOG_FEATURES)?;
+        let label = |i: usize| format!("({}, {})", shared.labels[i % width], actions[i / width]);
+        let copies = Encoded::from_fn(count, (0..total).map(label).collect(), |row, entries| {
+            let first = taken[row] as usize * width;
+            let own = shared.rows[observations.rows[row] as usize];
+            (shared.table.row(own as usize)).for_each(|i, x| entries.push(first + i, x));
+        })?;
+        Ok(copies.into_log(self))
     }
 }

@@ -42,7 +42,8 @@ impl Outcomes {
         if weight == 0.0 {
             return;
         }
-        let (before, gap) = (self.mass, reward - self.mean);
+        let before = self.mass;
+        let gap = reward - self.mean;
         self.mass += weight;
         let share = weight / self.mass;
         let shift = gap * share;
@@ -64,9 +65,11 @@ impl Outcomes {
             rows: share * self.rows,
         };
         let pair = if self.second > 0.0 {
-            // The offsets multiply to minus the variance, and add up to `lean`.
-            let (variance, lean) = (self.second / self.mass, self.third / self.second);
-            let far = (0.5 * lean.abs() + (0.5 * lean).hypot(variance.sqrt())).copysign(lean);
+            // The offsets multiply to minus the variance, and add up to `offset_sum`.
+            let variance = self.second / self.mass;
+            let offset_sum = self.third / self.second;
+            let far = (0.5 * offset_sum.abs() + (0.5 * offset_sum).hypot(variance.sqrt()))
+                .copysign(offset_sum);
             let near = -variance / far;
             [
                 Some(outcome(near, far / (far - near))),

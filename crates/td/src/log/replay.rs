@@ -11,7 +11,7 @@ use crate::note::Note;
 /// The seconds that one core takes for a transition, whatever its features.
 const SECONDS_PER_ROW: f64 = 2e-7;
 /// The seconds for one term of an outer product that is added in place.
-const SECONDS_PER_SPARSE_TERM: f64 = 1e-9;
+const SECONDS_PER_SPARSE_TERM: f64 = 6e-10;
 /// The seconds for one term of a matrix product.
 const SECONDS_PER_DENSE_TERM: f64 = 6e-11;
 /// The seconds for the span and `θ*`, divided by `d³`.

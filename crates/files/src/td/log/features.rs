@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use surestep_problem::Problem;
 use surestep_sa::FeatureLayout;
-use surestep_td::{Episodes, Family, FeatureLog, NextFeatures};
+use surestep_td::{Episodes, Family, FeatureLog, NextFeatures, Values};
 
-use super::names::{NEXT_STATE, REWARD, STATE, is_reserved, take_given};
+use super::names::{ACTION, NEXT_STATE, REWARD, STATE, is_reserved, take_given};
 use super::record::{Log, Record};
 use super::steps::Steps;
 use crate::domain::Domain;
@@ -100,32 +100,45 @@ pub(super) fn load(
 ) -> Result<Problem, Error> {
     let Section { document, keys, .. } = *section;
     document.forbid(&keys.start, "where states have labels")?;
+    let when = "to a log of labelled states; give a log of features a column `weight`";
+    document.forbid(&keys.target_policy, when)?;
+    document.forbid(&keys.policy, when)?;
     take_given(log.header(), columns)?;
     log.skip_row_numbers();
     let [own, next] = layout.find(log.header(), columns)?;
+    let action = (section.values() == Values::Actions)
+        .then(|| ACTION.require(log.header(), columns))
+        .transpose()?;
     let given_end = keys.episode_ends.as_deref().copied();
     let mut steps = Steps::find(log, columns, given_end, !next.is_empty())?;
+    if action.is_some() && steps.has_weights() {
+        document.forbid(&keys.values, "to a log of features that has no weights")?;
+    }
     let mut names = Vec::new();
     for &column in &own {
         names.extend(log.coordinates(column)?);
     }
     let families = match layout.meaning {
-        Meaning::Features => Vec::new(),
+        Meaning::Features => vec![Family::Observations],
         Meaning::Observations => families::of_observations(section, names.len())?,
         Meaning::Indices => vec![Family::Indices],
     };
-    let reader = Reader {
+    let mut reader = Reader {
         own,
         next,
         meaning: layout.meaning,
+        action,
+        actions: Labels::default().of_actions(),
     };
-    let mut episodes = reader.read(log, &mut steps, names.len())?;
+    let logged = reader.read(log, &mut steps, names.len())?;
     let explain = |error, place| section.explain(error, &Labels::default(), place);
-    if !matches!(families[..], [] | [Family::Observations]) {
-        let place = keys.features.as_ref().map(|key| document.place(key));
-        (episodes, names) = (episodes.with_features(&families, &names))
-            .map_err(|error| explain(error, place.unwrap_or_else(|| steps.file())))?;
-    }
+    let encoded = match (action, &families[..]) {
+        (Some(_), _) => logged.with_action_features(&families, &names, &reader.actions.to_vec()),
+        (None, [Family::Observations]) => Ok((logged, names)),
+        (None, _) => logged.with_features(&families, &names),
+    };
+    let place = (keys.features.as_ref()).map_or_else(|| steps.file(), |key| document.place(key));
+    let (episodes, names) = encoded.map_err(|error| explain(error, place))?;
     if !matches!(episodes.features().layout(), FeatureLayout::Sparse { .. }) {
         limits::DIMENSION.check(names.len(), || steps.file())?;
     }
@@ -140,11 +153,21 @@ struct Reader {
     own: Vec<Column>,
     next: Vec<Column>,
     meaning: Meaning,
+    /// The column of actions, where their values are learned.
+    action: Option<Column>,
+    actions: Labels,
 }
 
 impl Reader {
-    fn read(&self, log: &mut dyn Log, steps: &mut Steps, width: usize) -> Result<Episodes, Error> {
+    /// The number of a row's action follows its other numbers.
+    fn read(
+        &mut self,
+        log: &mut dyn Log,
+        steps: &mut Steps,
+        width: usize,
+    ) -> Result<Episodes, Error> {
         let file = steps.file();
+        let width = width + usize::from(self.action.is_some());
         let mut built = FeatureLog::new(width).map_err(|error| file.error(error))?;
         let mut own = Vec::new();
         let mut ahead = Vec::new();
@@ -153,16 +176,30 @@ impl Reader {
             let step = steps.read(record)?;
             rows += 1;
             limits::FEATURE_ROWS.check(rows, || record.place())?;
+            end(&mut built, step.before);
             self.numbers(record, &self.own, &mut own)?;
-            let next = if step.after == Some(End::Terminal) {
+            if let Some(column) = self.action {
+                // The next action is that of the next row, if that row starts where this one led.
+                if !ahead.is_empty() && ahead != own {
+                    built.end_episode();
+                }
+                let action = self
+                    .actions
+                    .insert(&record.label(column)?, || record.place())?;
+                own.push(action as f64);
+            }
+            ahead.clear();
+            let is_terminal = step.after == Some(End::Terminal);
+            if !is_terminal && !self.next.iter().all(|&column| record.is_missing(column)) {
+                self.numbers(record, &self.next, &mut ahead)?;
+            }
+            let next = if is_terminal {
                 NextFeatures::Terminal
-            } else if self.next.iter().all(|&column| record.is_missing(column)) {
+            } else if ahead.is_empty() || self.action.is_some() {
                 NextFeatures::NextRow
             } else {
-                self.numbers(record, &self.next, &mut ahead)?;
                 NextFeatures::Given(&ahead)
             };
-            end(&mut built, step.before);
             (built.push(&own, step.reward, next, step.weight))
                 .map_err(|error| record.place().error(error))?;
             end(&mut built, step.after);

@@ -1,5 +1,6 @@
 //! The key `log`: transitions in a table or a `.npz` archive, between states or rows of features.
 
+mod actions;
 mod archive;
 mod features;
 mod lookalikes;

@@ -1,16 +1,17 @@
 //! A log of labelled states, whose model is the empirical reward process.
 
 use surestep_problem::Problem;
-use surestep_td::{EndStates, Next, Note, StateLog};
+use surestep_td::{EndStates, Next, Note, StateLog, Subject, Values};
 
-use super::names::{NEXT_STATE, REWARD, STATE, take_given};
+use super::actions::Decisions;
+use super::names::{ACTION, NEXT_STATE, REWARD, STATE, take_given};
 use super::record::{Log, Record};
 use super::steps::{Step, Steps};
 use crate::error::{Error, Place};
 use crate::labels::Labels;
 use crate::quote::list;
 use crate::table::{Column, Header};
-use crate::td::features::Features;
+use crate::td::features::{Features, Subjects};
 use crate::td::log_keys::{Columns, End};
 use crate::td::section::{Section, assemble};
 use crate::{limits, start};
@@ -29,18 +30,94 @@ pub(super) fn load(
     let Section { document, keys, .. } = *section;
     document.forbid(&keys.block, "to a log of features or observations")?;
     document.forbid(&keys.active_columns, "in place of `features`")?;
-    take_given(log.header(), columns)?;
-    let state = STATE.require(log.header(), columns)?;
-    let mut next_state = NEXT_STATE.find(log.header(), columns)?;
+    if keys.target_policy.is_none() {
+        document.forbid(&keys.policy, "to a log that has a `target_policy`")?;
+    }
+    if section.values() == Values::Actions {
+        document.forbid(&keys.start, "to a log whose values are those of states")?;
+    }
+    let (steps, counts, mut decisions) = read(section, log, columns)?;
+    let states = counts.labels;
+    let mut notes = Vec::from_iter(steps.note());
+    let explain = |error, labels: &Labels| section.explain(error, labels, steps.file());
+    let end_states = match (steps.knows_terminal_rows(), steps.has_truncated()) {
+        (true, _) => EndStates::None,
+        (false, true) => EndStates::Loops,
+        (false, false) => EndStates::LoopsAndDeadEnds,
+    };
+    let fitted = counts.log.with_end_states(end_states).finish();
+    let mut fitted = fitted.map_err(|error| explain(error, &states))?;
+    if !fitted.absorbing().is_empty() {
+        let names = list(fitted.absorbing().iter().map(|&id| states.name(id)), 5);
+        notes.push(format!(
+            "The log never gets out of {names}, so arriving there is taken to end the episode."
+        ));
+    }
+
+    let members: Vec<Subject> = match &mut decisions {
+        Some(decisions) => {
+            decisions.link(states.len(), fitted.absorbing());
+            decisions.weigh(section, &states, &mut notes)?;
+            let (log, subjects) = decisions.count(section.values(), &steps.file(), &mut notes)?;
+            fitted = log.finish().map_err(|error| steps.file().error(error))?;
+            fitted.ids().iter().map(|&id| subjects[id]).collect()
+        }
+        None => {
+            let left_out = counts.left_out + usize::from(counts.waiting.is_some());
+            notes.extend((left_out > 0).then(|| Note::RowsLeftOut(left_out).to_string()));
+            let subject = |&state: &usize| Subject {
+                state,
+                action: None,
+            };
+            fitted.ids().iter().map(subject).collect()
+        }
+    };
+    let actions = decisions.as_ref().map(|decisions| &decisions.actions);
+    let subjects = Subjects::new(&states, actions, &members);
+    let labels = &subjects.labels;
+    if let Some(start) = &keys.start {
+        let start = start::read(document, start, labels, &mut notes)?;
+        fitted = (fitted.with_start(start)).map_err(|error| explain(error, labels))?;
+    }
+    let needed_at = |number: usize| {
+        Some(Place {
+            line: counts.first_lines[members[number].state],
+            ..steps.file()
+        })
+    };
+    let features = Features::read_for(section, &subjects, needed_at, &mut notes)?;
+    let td = section.td(features.names.len())?;
+    let problem = Problem::from_state_log(td, fitted, features.table)
+        .map_err(|error| explain(error, labels))?;
+    Ok(assemble(problem, features.names, labels, notes))
+}
+
+/// Counts the transitions between states. The rows are kept only where their actions matter.
+fn read(
+    section: &Section<'_>,
+    log: &mut dyn Log,
+    columns: &Columns,
+) -> Result<(Steps, Counts, Option<Decisions>), Error> {
+    let Section { document, keys, .. } = *section;
+    let header = log.header();
+    take_given(header, columns)?;
+    let state = STATE.require(header, columns)?;
+    let mut next_state = NEXT_STATE.find(header, columns)?;
     if next_state.is_none() {
-        let name = format!("next_{}", log.header().name(state));
-        next_state = log.header().lookup(&name)?;
+        next_state = header.lookup(&format!("next_{}", header.name(state)))?;
+    }
+    let mut decisions = None;
+    if keys.target_policy.is_some() || section.values() == Values::Actions {
+        decisions = Some(Decisions::new(ACTION.require(header, columns)?));
     }
     let given_end = keys.episode_ends.as_deref().copied();
     let mut steps = Steps::find(log, columns, given_end, next_state.is_some())?;
     // The next states could stand under a name that is not known, in rows that are not in order.
     if next_state.is_none() && steps.has_spare_columns() {
         return Err(NEXT_STATE.missing(log.header()));
+    }
+    if steps.has_weights() {
+        document.forbid(&keys.target_policy, "to a log with no column of weights")?;
     }
     let mut counts = Counts::default();
     log.read(&mut |record| {
@@ -51,50 +128,18 @@ pub(super) fn load(
             let may_lack = given_end == Some(End::Terminal) && record.is_missing(column);
             step.after != Some(End::Terminal) && !may_lack
         });
-        let to = ahead
-            .map(|column| counts.number(record, column))
-            .transpose()?;
+        let to = (ahead.map(|column| counts.number(record, column))).transpose()?;
+        if let Some(decisions) = &mut decisions {
+            decisions.add(record, from, to, &step)?;
+        }
         counts.add(record, from, to, step)
     })?;
-    counts.end(steps.finish()?)?;
-
-    let mut notes = Vec::from_iter(steps.note());
-    let left_out = counts.left_out + usize::from(counts.waiting.is_some());
-    notes.extend((left_out > 0).then(|| Note::RowsLeftOut(left_out).to_string()));
-    let explain = |error, labels: &Labels| section.explain(error, labels, steps.file());
-    let end_states = match (steps.knows_terminal_rows(), steps.has_truncated()) {
-        (true, _) => EndStates::None,
-        (false, true) => EndStates::Loops,
-        (false, false) => EndStates::LoopsAndDeadEnds,
-    };
-    let mut fitted = (counts.log.with_end_states(end_states).finish())
-        .map_err(|error| explain(error, &counts.labels))?;
-    if !fitted.absorbing().is_empty() {
-        let names = list(
-            fitted.absorbing().iter().map(|&id| counts.labels.name(id)),
-            5,
-        );
-        notes.push(format!(
-            "The log never gets out of {names}, so arriving there is taken to end the episode."
-        ));
+    let last_end = steps.finish()?;
+    counts.end(last_end)?;
+    if let Some(decisions) = &mut decisions {
+        decisions.end(last_end);
     }
-    let ids = fitted.ids().to_vec();
-    let labels = counts.labels.reordered(ids.iter().copied());
-    if let Some(start) = &keys.start {
-        let start = start::read(document, start, &labels, &mut notes)?;
-        fitted = (fitted.with_start(start)).map_err(|error| explain(error, &labels))?;
-    }
-    let needed_at = |state: usize| {
-        Some(Place {
-            line: counts.first_lines[ids[state]],
-            ..steps.file()
-        })
-    };
-    let features = Features::read(section, &labels, needed_at, &mut notes)?;
-    let td = section.td(features.names.len())?;
-    let problem = Problem::from_state_log(td, fitted, features.table)
-        .map_err(|error| explain(error, &labels))?;
-    Ok(assemble(problem, features.names, &labels, notes))
+    Ok((steps, counts, decisions))
 }
 
 /// The transitions so far.

@@ -102,7 +102,7 @@ impl Steps {
         })
     }
 
-    /// The unused columns, but for that of the actions.
+    /// Whether any column is unused, but for that of the actions.
     pub fn has_spare_columns(&self) -> bool {
         spare_columns(&self.header).next().is_some()
     }
@@ -112,6 +112,11 @@ impl Steps {
         self.marks.has_terminal()
             || self.marks.column(Flag::Done).is_some()
             || self.given_end.is_some()
+    }
+
+    /// Whether some column holds importance ratios.
+    pub fn has_weights(&self) -> bool {
+        self.weight.is_some()
     }
 
     /// Whether some column flags the episodes that are cut short.
