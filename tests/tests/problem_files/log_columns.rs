@@ -123,7 +123,7 @@ fn an_unknown_column_that_looks_like_an_end_is_refused_with_its_key() {
     assert_refused(both("", "move", time), 7, "move", "step = \"move\"");
     let keys = "columns.step = 'move'\nepisode_ends = 'terminal'";
     assert_value(both(keys, "move", time), ENDED);
-    for name in ["goalReached", "zzz"] {
+    for name in ["goalReached", "d", "zzz"] {
         assert_refused(both("", name, last), 1, name, "`terminal`");
         assert_value(
             both(&format!("columns.terminal = '{name}'"), name, last),
@@ -224,6 +224,14 @@ fn patterns_take_features_and_pass_over_all_else() {
     }
     let folder = problem(&FEATURED.replace("'x'", "'g*'")).with("log.csv", log);
     folder.refuses("log.csv:1", "no column fits the pattern `g*`");
+    for (header, labels) in [
+        ("a,b,r,reward", &["a", "b", "r"][..]),
+        ("a,b,c,r", &["b", "c"]),
+    ] {
+        let log = format!("{header},terminal\n1,1,1,1,1");
+        let folder = problem(&FEATURED.replace("'x'", "'*'")).with("log.csv", log);
+        assert_eq!(folder.load().labels, labels);
+    }
 }
 
 #[test]

@@ -48,7 +48,7 @@ pub(super) fn is_listed_in(name: &str, header: &Header) -> bool {
 pub(super) fn named_columns(
     header: &mut Header,
     names: &[String],
-    reserved: fn(&str) -> bool,
+    reserved: impl Fn(&str) -> bool,
 ) -> Result<Vec<Column>, Error> {
     limits::DIMENSION.check(names.len(), || header.place.clone())?;
     let all: HashSet<String> = header

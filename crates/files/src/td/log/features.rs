@@ -6,7 +6,7 @@ use surestep_problem::Problem;
 use surestep_sa::FeatureLayout;
 use surestep_td::{Episodes, Family, FeatureLog, NextFeatures, Values};
 
-use super::names::{ACTION, NEXT_STATE, REWARD, STATE, is_reserved, take_given};
+use super::names::{ACTION, NEXT_STATE, REWARD, STATE, reserved, take_given};
 use super::record::{Log, Record};
 use super::steps::Steps;
 use crate::domain::Domain;
@@ -78,7 +78,10 @@ impl<'a> Layout<'a> {
     /// The columns of a row's own numbers, and those of the next ones if it has them.
     fn find(&self, header: &mut Header, columns: &Columns) -> Result<[Vec<Column>; 2], Error> {
         let own = match self.listed {
-            Some(names) => named_columns(header, names, is_reserved)?,
+            Some(names) => {
+                let is_reserved = reserved(header);
+                named_columns(header, names, is_reserved)?
+            }
             None => observation_columns(header, columns)?,
         };
         let mut next = next_columns(header, &own)?;

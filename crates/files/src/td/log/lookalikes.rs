@@ -185,7 +185,7 @@ impl Lookalike {
             name: name.to_owned(),
             counter: (!known.counter).then(|| Counter::new(name)),
             flags: (!known.terminal_rows || has("reset")).then(|| Flags {
-                is_named: ENDINGS.split(' ').any(has),
+                is_named: ENDINGS.split(' ').any(has) || words == ["d"],
                 ..Flags::default()
             }),
             labels: (!known.new_episodes && names_runs).then(Labels::default),

@@ -134,8 +134,9 @@ impl Flag {
             "truncated" | "truncation" | "truncate" | "trunc" | "timeout" | "timedout"
             | "timelimit" | "timelimittruncated" => Self::Truncated,
             "notdone" | "nonterminal" | "notterminal" => Self::Continues,
-            "done" | "end" | "ended" | "last" | "final" | "finished" | "over" | "gameover"
-            | "d" => Self::Done,
+            "done" | "end" | "ended" | "last" | "final" | "finished" | "over" | "gameover" => {
+                Self::Done
+            }
             "first" | "start" | "new" if name != stem || stem == "first" => Self::First,
             _ => return None,
         };
@@ -173,14 +174,19 @@ pub(super) fn is_counter(name: &str) -> bool {
     NAMES.split(' ').any(|known| known == name)
 }
 
-/// Whether a name has a meaning of its own, so that a pattern does not take it for a feature.
-pub(super) fn is_reserved(name: &str) -> bool {
-    [REWARD, ACTION, EPISODE]
-        .iter()
-        .any(|role| role.is_spelt(name))
-        || plain(name) == "weight"
-        || is_counter(name)
-        || Flag::named(name).is_some_and(|(_, certainty)| certainty == Certainty::Sure)
+/// Tells the names that have a meaning of their own, so that a pattern does not take them for features.
+///
+/// `a` and `r` have one only in a log that does not spell `reward` out.
+pub(super) fn reserved(header: &Header) -> impl Fn(&str) -> bool + use<> {
+    let abbreviates = !header.has(REWARD.name);
+    move |name| {
+        let is_role = REWARD.is_spelt(name) || ACTION.is_spelt(name);
+        is_role && (abbreviates || name.len() > 2)
+            || EPISODE.is_spelt(name)
+            || plain(name) == "weight"
+            || is_counter(name)
+            || Flag::named(name).is_some_and(|(_, certainty)| certainty == Certainty::Sure)
+    }
 }
 
 /// Marks as used every column that `columns` names, so that no other meaning is found for it.
