@@ -103,11 +103,6 @@ pub(crate) struct Table {
 }
 
 impl Table {
-    /// Opens the table at the first row that names the `required` columns.
-    pub fn open(input: Input, required: &[&str]) -> Result<Self, Error> {
-        Text::new(input)?.with_columns(required)
-    }
-
     fn new(layout: Layout, head: Arc<[u8]>, rest: impl Read + 'static) -> Self {
         let header = layout.header;
         let text = Cursor::new(head.clone()).chain(rest);

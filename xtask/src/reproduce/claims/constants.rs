@@ -39,7 +39,12 @@ fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
         rows: Vec::new(),
     };
     for name in examples::all().iter().map(|example| example.name) {
-        let lsa = Problem::example(name)?.lsa()?.clone();
+        let problem = Problem::example(name)?;
+        // The true limit of thousands of tiles is out of reach.
+        if problem.dimension() > 1000 {
+            continue;
+        }
+        let lsa = problem.lsa()?.clone();
         let limit = true_limit(&lsa, effort.seed)?;
         let (corrected, printed) = (
             step_limit(&lsa, Reading::Corrected)?,

@@ -163,7 +163,8 @@ impl Archive {
             }
             self.columns[index].1 = Alignment::WithLast(0);
             let name = format!("next_{}", names[index]);
-            if !names.contains(&name) && !(has_next && state == Some(index)) {
+            let is_given = names.contains(&name) || has_next && state == Some(index);
+            if !is_given {
                 names.push(name);
                 self.columns.push((index, Alignment::WithLast(1)));
             }
