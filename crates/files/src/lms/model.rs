@@ -6,7 +6,6 @@ use surestep_problem::Problem;
 use surestep_sa::source::{Autoregression, Channel, SignalBuilder, SignalModel};
 
 use super::keys::{Keys, Settings};
-use super::series::check_power;
 use crate::array::Array;
 use crate::error::{Error, Place};
 use crate::keys::{Document, Key, NotNegative, Value, given};
@@ -39,7 +38,7 @@ pub(super) fn on_autoregression(
     let input = Autoregression::new(coefficients, variance)
         .map_err(|error| document.place(ar).model_error(error))?;
     let model = match &keys.response {
-        Some(response) => SignalModel::identifier(input, finite_power(document, response)?)
+        Some(response) => SignalModel::identifier(input, Array::vector(document, response, None)?)
             .noise_variance(or_zero(&keys.noise_variance))
             .drift_variance(or_zero(&keys.drift_variance)),
         None => {
@@ -74,7 +73,7 @@ pub(super) fn on_channel(
     ] {
         document.forbid(&key, "with `ar`")?;
     }
-    let response = finite_power(document, document.require(keys, "channel", &keys.channel)?)?;
+    let response = Array::vector(document, document.require(keys, "channel", &keys.channel)?, None)?;
     let place = document.place(keys);
     let channel = Channel::new(read_symbols(document, symbols)?, response)
         .and_then(|channel| channel.with_noise_variance(or_zero(&keys.noise_variance)))
@@ -84,7 +83,7 @@ pub(super) fn on_channel(
 
 fn read_symbols(document: &Document, key: &Key<Value>) -> Result<Vec<f64>, Error> {
     let Some(name) = key.as_text().filter(|text| !document.has_file(text)) else {
-        return finite_power(document, key);
+        return Array::vector(document, key, None);
     };
     match plain(name).as_str() {
         "bpsk" => Ok(vec![-1.0, 1.0]),
@@ -127,13 +126,6 @@ fn forbid_recording_keys(document: &Document, keys: &Keys) -> Result<(), Error> 
     unused
         .iter()
         .try_for_each(|key| document.forbid(key, "to a recording, and not with `ar` or `symbols`"))
-}
-
-/// A list of numbers whose squares do not overflow.
-fn finite_power(document: &Document, key: &Key<Value>) -> Result<Vec<f64>, Error> {
-    let entries = Array::vector(document, key, None)?;
-    check_power(&entries, || document.place(key))?;
-    Ok(entries)
 }
 
 fn or_zero(variance: &Option<Key<NotNegative>>) -> f64 {

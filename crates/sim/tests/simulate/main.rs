@@ -1,6 +1,7 @@
 //! The simulator from outside: closed forms, reproducibility, shards and bad input.
 
 mod answers;
+mod filters;
 mod options;
 mod shards;
 

@@ -7,16 +7,14 @@ mod dates;
 mod table;
 
 pub(super) use self::columns::{Choice, Series};
+use crate::domain::Domain;
 use crate::error::{Error, Place};
 use crate::input::{Format, Input};
 use crate::keys::Document;
 
-/// Sums of as many squares as a filter can add up stay finite below this size.
-const LARGEST_SAMPLE: f64 = 1e145;
-
 #[derive(Debug, thiserror::Error)]
-#[error("{0:e} is too large, as sums of such squares overflow; divide the numbers by a constant")]
-struct TooLarge(f64);
+#[error("a sample must be {expected}, but is {value:e}")]
+struct WrongSample { expected: &'static str, value: f64 }
 
 /// Reads the chosen series, in the order of the choice.
 pub(super) fn read(
@@ -31,13 +29,11 @@ pub(super) fn read(
         Format::Npz => return Err(file.wrong_format("a table, a .npy file, or a WAV or FLAC file")),
     };
     for series in &found {
-        check_power(&series.samples, || Place::file(&series.file))?;
+        for &value in series.samples.iter().filter(|sample| !sample.is_nan()) {
+            let wrong = |expected| Place::file(&series.file).error(WrongSample { expected, value });
+            Domain::FEATURE.check(value).map_err(wrong)?;
+        }
     }
     Ok(found)
 }
 
-/// Refuses numbers whose squares could overflow.
-pub(super) fn check_power(samples: &[f64], place: impl FnOnce() -> Place) -> Result<(), Error> {
-    let large = samples.iter().find(|sample| sample.abs() > LARGEST_SAMPLE);
-    large.map_or(Ok(()), |&sample| Err(place().error(TooLarge(sample))))
-}

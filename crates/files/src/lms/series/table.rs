@@ -136,7 +136,7 @@ fn counts_columns(row: &Row<'_>, columns: impl Iterator<Item = Column>) -> bool 
 fn sample(row: &Row<'_>, column: Column) -> Result<f64, Error> {
     let cell = row.text(column);
     match row.try_number(column) {
-        Some(number) if number.is_finite() => Ok(number),
+        Some(number) if Domain::FEATURE.check(number).is_ok() => Ok(number),
         _ if row.is_missing(column) => Ok(f64::NAN),
         None if cell.ends_with(['i', 'j', ')']) && is_value(cell) => {
             Err(row.place().error(Cause::Complex))
@@ -144,6 +144,6 @@ fn sample(row: &Row<'_>, column: Column) -> Result<f64, Error> {
         None if cell.eq_ignore_ascii_case("true") || cell.eq_ignore_ascii_case("false") => {
             row.feature(column)
         }
-        _ => row.number(column, Domain::FINITE),
+        _ => row.number(column, Domain::FEATURE),
     }
 }

@@ -1,0 +1,49 @@
+//! LMS and NLMS on a model of their signals. Replicas fill the lanes, and the schedules share their data.
+
+mod draws;
+mod long;
+mod short;
+mod smoothing;
+#[cfg(test)]
+mod tests;
+
+use surestep_sa::source::{SignalInput, SignalModel};
+
+#[cfg(test)]
+pub(super) use self::draws::DRAWN;
+use self::smoothing::Window;
+use super::{Kernel, resident};
+use crate::job::Job;
+use crate::simulation::Simulation;
+
+pub(super) fn build<'a>(job: &'a Job<'a>, signal: &'a SignalModel) -> Box<dyn Kernel + 'a> {
+    if resident::fits(signal.taps(), job.plan.instructions.width()) {
+        Box::new(short::Short::new(job, signal))
+    } else {
+        Box::new(long::Long::new(job, signal))
+    }
+}
+
+/// The nanoseconds for a step of one replica under all its schedules, on vectors of this width.
+pub(super) fn nanoseconds(plan: &Simulation<'_>, signal: &SignalModel, width: usize) -> f64 {
+    let taps = signal.taps() as f64;
+    let desired = signal.desired();
+    let normals = |variance: f64, count: usize| if variance > 0.0 { 4.0 * count as f64 } else { 0.0 };
+    let input = match signal.input() {
+        SignalInput::Autoregression(input) => 4.0 + 0.6 * input.coefficients().len() as f64,
+        SignalInput::Channel(channel) => {
+            1.5 * width as f64 + normals(channel.noise_variance(), 1) + 0.15 * channel.response().len() as f64
+        }
+    };
+    let output = normals(desired.noise_variance, 1) + 0.15 * desired.response.len() as f64;
+    let drift = normals(desired.drift_variance, desired.response.len().next_multiple_of(4));
+    let draws = input + output + drift + signal.epsilon().map_or(0.0, |_| 2.0);
+    let schedules = plan.schedules.len() as f64;
+    let steps = if resident::fits(signal.taps(), width) {
+        schedules * (0.8 + 0.4 * taps)
+    } else {
+        4.0 + 0.03 * taps + schedules * (3.0 + 0.36 * taps)
+    };
+    let repeated: u64 = Window::all(plan, signal).map(|window| window.steps()).sum();
+    (draws + steps) * (1.0 + 2.0 * repeated as f64 / plan.steps.max(1) as f64) / width as f64
+}

@@ -1,0 +1,59 @@
+//! The steps over which a long filter's output error is averaged.
+//!
+//! One squared error says little of its mean, and few runs of a long filter are affordable. But such a
+//! filter learns slowly: with `d` taps, its error falls by a factor of `e` in no fewer than about `d`
+//! steps, once the first transient has passed. So the mean over the steps from `n − k` to `n + k`, with
+//! `k` at most `d/8` and `n/32`, is within about 0.3% of the error at `n`, and far less noisy.
+
+use surestep_sa::source::SignalModel;
+use surestep_sa::{Schedule, ScheduleShape};
+
+use crate::simulation::{Loss, Simulation};
+
+/// A window is scored by a copy of the run, which is taken at a multiple of this many steps.
+pub(super) const COPIED_EVERY: u64 = 32;
+
+/// A narrower window gains too little for that copy.
+const LEAST_REACH: u64 = 4;
+
+/// Past this, the spread between runs is most of the noise that is left.
+const MOST_REACH: u64 = 128;
+
+/// The steps around one checkpoint.
+#[derive(Clone, Copy)]
+pub(super) struct Window {
+    pub(super) checkpoint: u64,
+    /// The steps on each side of it.
+    reach: u64,
+}
+
+impl Window {
+    /// Those of the checkpoints at which the output error is measured and can be smoothed, in order.
+    pub(super) fn all<'a>(plan: &'a Simulation<'_>, signal: &SignalModel) -> impl Iterator<Item = Self> + 'a {
+        let taps = signal.taps() as u64;
+        let scores = matches!(plan.loss, Some(Loss::Output | Loss::ExcessOutput(_)));
+        let measured = plan.checkpoints.iter().filter(move |&&checkpoint| scores && (plan.loss_curve || checkpoint == plan.steps));
+        let windows = measured.map(move |&checkpoint| Self { checkpoint, reach: (taps / 8).min(checkpoint / 32).min(MOST_REACH) });
+        windows.filter(|window| window.reach >= LEAST_REACH)
+    }
+
+    /// Whether the steps after a checkpoint are like those before it. A list may change at any step.
+    pub(super) fn suits(schedule: &Schedule) -> bool {
+        !matches!(schedule.shape(), ScheduleShape::Listed(_))
+    }
+
+    /// The number of steps after which the copy is taken.
+    pub(super) fn start(self) -> u64 {
+        (self.checkpoint - self.reach) / COPIED_EVERY * COPIED_EVERY
+    }
+
+    /// The steps that the copy takes.
+    pub(super) fn steps(self) -> u64 {
+        self.checkpoint + self.reach + 1 - self.start()
+    }
+
+    /// The weight in the mean of the error after this many steps.
+    pub(super) fn share(self, done: u64) -> Option<f64> {
+        (done.abs_diff(self.checkpoint) <= self.reach).then(|| ((2 * self.reach + 1) as f64).recip())
+    }
+}
