@@ -99,7 +99,7 @@ pub struct Filter {
     desired_power: f64,
     epsilon: Option<f64>,
     rules: TextbookRules,
-    recorded: Option<Recorded>,
+    recorded: Option<Box<Recorded>>,
 }
 
 impl Filter {
@@ -132,7 +132,7 @@ impl Filter {
             desired_power: recording.desired_power(),
             epsilon: recording.epsilon(),
             rules: recording.rules()?,
-            recorded: Some(recorded),
+            recorded: Some(Box::new(recorded)),
         })
     }
 
@@ -317,7 +317,7 @@ impl Filter {
             recording,
             sequence,
             ..
-        } = self.recorded.as_ref()?;
+        } = self.recorded.as_deref()?;
         let windows = recording.table().ok()?;
         // The learner refuses only numbers that the filter has refused already.
         let mut learner = Learner::new(self.lsa.theta0().to_vec(), schedule.clone()).ok()?;

@@ -197,12 +197,19 @@ impl<'a> Recorder<'a> {
                 let mut error = vec![0.0; job.dimension()];
                 for (run, loss) in losses.iter_mut().enumerate() {
                     let replica = run / job.schedules();
-                    let out = Column {
-                        values: &mut error,
-                        stride: 1,
-                    };
-                    read(job, batch, &self.left_out, run, average_over, out);
-                    let output = score(replica, &error);
+                    let smoothed = batch.smoothed_output_error(
+                        replica,
+                        run % job.schedules(),
+                        average_over.is_some(),
+                    );
+                    let output = smoothed.unwrap_or_else(|| {
+                        let out = Column {
+                            values: &mut error,
+                            stride: 1,
+                        };
+                        read(job, batch, &self.left_out, run, average_over, out);
+                        score(replica, &error)
+                    });
                     *loss = match kind {
                         Loss::ExcessOutput(floor) => output.excess + floor,
                         _ => output.excess + output.at_origin,

@@ -73,7 +73,11 @@ pub(super) fn on_channel(
     ] {
         document.forbid(&key, "with `ar`")?;
     }
-    let response = Array::vector(document, document.require(keys, "channel", &keys.channel)?, None)?;
+    let response = Array::vector(
+        document,
+        document.require(keys, "channel", &keys.channel)?,
+        None,
+    )?;
     let place = document.place(keys);
     let channel = Channel::new(read_symbols(document, symbols)?, response)
         .and_then(|channel| channel.with_noise_variance(or_zero(&keys.noise_variance)))

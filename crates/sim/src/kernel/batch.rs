@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::output::Scorer;
+use super::output::{OutputError, Scorer};
 use crate::memory::Column;
 use crate::random::LANES;
 use crate::step_sizes::Stretch;
@@ -50,6 +50,17 @@ pub(crate) trait Batch {
     /// What scores a filter on each replica's next datum, if the data have an output. It leaves
     /// the paths as they are.
     fn output_error(&self) -> Option<Scorer<'_>> {
+        None
+    }
+
+    /// The output error of a run's last or averaged iterate at a checkpoint, if the kernel has one
+    /// with less noise than a single datum gives.
+    fn smoothed_output_error(
+        &self,
+        _replica: usize,
+        _schedule: usize,
+        _averaged: bool,
+    ) -> Option<OutputError> {
         None
     }
 

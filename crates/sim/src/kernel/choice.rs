@@ -8,7 +8,7 @@ use super::edges::TraceKind;
 use super::{chained, dense, dense_edges, general, matrices, short_trace, signal, sparse, sweep};
 use crate::job::{Job, entries_per_row};
 use crate::random::addressable;
-use crate::simulation::{Loss, Simulation};
+use crate::simulation::Simulation;
 
 /// A kernel, with the data that it is to run.
 #[derive(Clone, Copy, Debug)]
@@ -48,18 +48,8 @@ impl<'a> Choice<'a> {
                     1.0 + runs * (1.0 + 0.16 * vectors * dimension),
                 )]
             }
-            Source::Signal(signal)
-                if signal.autoregression().is_some()
-                    && signal.desired().drift_variance == 0.0
-                    && !matches!(plan.loss, Some(Loss::Output | Loss::ExcessOutput(_))) =>
-            {
-                let draws = 1.0 + f64::from(signal.desired().noise_variance > 0.0);
-                let poles = signal
-                    .autoregression()
-                    .map_or(0, |input| input.coefficients().len());
-                let sums = poles + signal.desired().response.len();
-                let cost = 3.0 * draws + 0.3 * sums as f64 + runs * (0.5 + 0.5 * dimension);
-                vec![(Self::Signal(signal), cost / width as f64)]
+            Source::Signal(model) => {
+                vec![(Self::Signal(model), signal::nanoseconds(plan, model, width))]
             }
             _ => vec![(
                 Self::General,
@@ -170,7 +160,7 @@ impl<'a> Choice<'a> {
             Self::Sweep(chain) => Box::new(sweep::Sweep::new(job, chain)),
             Self::Sparse(chain, lanes) => Box::new(sparse::Sparse::new(job, chain, lanes)),
             Self::Matrices(chain) => Box::new(matrices::Matrices::new(job, chain)),
-            Self::Signal(signal) => Box::new(signal::Signal::new(job, signal)),
+            Self::Signal(model) => signal::build(job, model),
             Self::General => Box::new(general::General(job)),
         }
     }

@@ -8,7 +8,7 @@
 //! | `sweep` | rank one, a dozen features at most, several schedules | schedules |
 //! | `sparse` | tabular or sparse features | schedules, or nothing |
 //! | `matrices` | a matrix at each state | coordinates |
-//! | `signal` | LMS on a Gaussian autoregression | replicas |
+//! | `signal` | LMS on a model of its signals | replicas |
 //! | `general` | any source | replicas, or nothing |
 //!
 //! On a finite chain a kernel moves the error `θ − θ*`, and not `θ`.

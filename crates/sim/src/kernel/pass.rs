@@ -18,34 +18,6 @@ pub(super) fn steps_of_pass(stretch: &Stretch<'_>, k: usize) -> (usize, usize, b
     )
 }
 
-/// Adds `gain·z` to `theta`, and returns `error − v·theta` lane by lane. `entries` gives the
-/// entries of `z` and `v` at each index in turn.
-#[inline(always)]
-pub(super) fn pass<A: Arithmetic>(
-    simd: A,
-    theta: &mut [A::V],
-    total: Option<&mut [A::V]>,
-    gain: A::V,
-    mut error: A::V,
-    mut entries: impl FnMut(usize) -> (A::V, A::V),
-) -> A::V {
-    if let Some(total) = total {
-        for (j, (theta, total)) in theta.iter_mut().zip(total).enumerate() {
-            let ((direction, regressor), before) = (entries(j), *theta);
-            *theta = simd.add_product(gain, direction, before);
-            error = simd.sub_product(regressor, *theta, error);
-            *total = simd.add(*total, simd.add(before, *theta));
-        }
-    } else {
-        for (j, theta) in theta.iter_mut().enumerate() {
-            let (direction, regressor) = entries(j);
-            *theta = simd.add_product(gain, direction, *theta);
-            error = simd.sub_product(regressor, *theta, error);
-        }
-    }
-    error
-}
-
 /// Calls `pass` with the index of each step, and whether the step before it in the stretch, which
 /// the pass ends, adds to the sum of the iterates. That is a constant in each inlined copy.
 #[inline(always)]

@@ -14,7 +14,10 @@ use crate::keys::Document;
 
 #[derive(Debug, thiserror::Error)]
 #[error("a sample must be {expected}, but is {value:e}")]
-struct WrongSample { expected: &'static str, value: f64 }
+struct WrongSample {
+    expected: &'static str,
+    value: f64,
+}
 
 /// Reads the chosen series, in the order of the choice.
 pub(super) fn read(
@@ -36,4 +39,3 @@ pub(super) fn read(
     }
     Ok(found)
 }
-

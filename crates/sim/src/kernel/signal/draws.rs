@@ -8,7 +8,7 @@ use surestep_markov::{Rng, stream};
 use surestep_sa::source::{Autoregression, Channel, SignalInput, SignalModel};
 use surestep_simd::{Aligned, Arithmetic, Bits, as_vectors, vectors};
 
-use crate::kernel::{OutputError, Scorer};
+use crate::kernel::output::{OutputError, Scorer};
 use crate::random::{Generators, fill_normals};
 
 /// The samples drawn at a time: first the input's, then any noise on the desired output.
@@ -74,7 +74,12 @@ pub(super) fn place_after(done: u64) -> usize {
 impl<'a> Draws<'a> {
     /// The past of these replicas. Every method that takes a `simd` needs one of `lanes` lanes, and the
     /// first to be called is [`draw`](Self::draw).
-    pub(super) fn new(signal: &'a SignalModel, seed: u64, replicas: Range<usize>, lanes: usize) -> Self {
+    pub(super) fn new(
+        signal: &'a SignalModel,
+        seed: u64,
+        replicas: Range<usize>,
+        lanes: usize,
+    ) -> Self {
         let desired = signal.desired();
         let drifts = desired.drift_variance > 0.0;
         let stands = desired.response == [1.0] && desired.noise_variance == 0.0 && !drifts;
@@ -97,8 +102,15 @@ impl<'a> Draws<'a> {
             let mut rng = stream(seed, replica as u64);
             draws.generators.seed(lane, &mut rng);
             let past = signal.draw_past(&mut rng);
-            for (all, own) in [(&mut draws.samples, past.samples), (&mut draws.symbols, past.symbols)] {
-                all.iter_mut().skip(lane).step_by(lanes).zip(own).for_each(|(slot, value)| *slot = value);
+            for (all, own) in [
+                (&mut draws.samples, past.samples),
+                (&mut draws.symbols, past.symbols),
+            ] {
+                all.iter_mut()
+                    .skip(lane)
+                    .step_by(lanes)
+                    .zip(own)
+                    .for_each(|(slot, value)| *slot = value);
             }
             draws.streams.extend(signal.channel().map(|_| rng));
         }
@@ -107,7 +119,11 @@ impl<'a> Draws<'a> {
 
     /// The series that the response reads, from the sample that it reads first at the place 0.
     fn behind_desired(&self) -> &[f64] {
-        let series = if self.symbols.is_empty() { &self.samples } else { &self.symbols };
+        let series = if self.symbols.is_empty() {
+            &self.samples
+        } else {
+            &self.symbols
+        };
         &series[self.signal.desired().delay * self.lanes..]
     }
 
@@ -115,7 +131,11 @@ impl<'a> Draws<'a> {
     pub(super) fn data<V: Pod>(&self) -> Data<'_, V> {
         Data {
             inputs: as_vectors(&self.samples[self.signal.window_delay() * self.lanes..]),
-            desired: as_vectors(if self.desired.is_empty() { self.behind_desired() } else { &self.desired }),
+            desired: as_vectors(if self.desired.is_empty() {
+                self.behind_desired()
+            } else {
+                &self.desired
+            }),
             weights: as_vectors(&self.weights),
         }
     }
@@ -143,13 +163,33 @@ impl<'a> Draws<'a> {
         }
         if !self.desired.is_empty() {
             let law = signal.desired();
-            fill_noise(simd, &mut self.generators, law.noise_variance, vectors(&mut self.desired));
-            let series = if self.symbols.is_empty() { &self.samples } else { &self.symbols };
-            add_filtered(simd, &law.response, &as_vectors(series)[law.delay..], vectors(&mut self.desired));
+            fill_noise(
+                simd,
+                &mut self.generators,
+                law.noise_variance,
+                vectors(&mut self.desired),
+            );
+            let series = if self.symbols.is_empty() {
+                &self.samples
+            } else {
+                &self.symbols
+            };
+            add_filtered(
+                simd,
+                &law.response,
+                &as_vectors(series)[law.delay..],
+                vectors(&mut self.desired),
+            );
         }
         if let Some(epsilon) = signal.epsilon() {
             let inputs = &as_vectors(&self.samples)[signal.window_delay()..];
-            normalise(simd, epsilon, signal.taps(), inputs, vectors(&mut self.weights));
+            normalise(
+                simd,
+                epsilon,
+                signal.taps(),
+                inputs,
+                vectors(&mut self.weights),
+            );
         }
     }
 
@@ -185,7 +225,12 @@ impl<'a> Draws<'a> {
             }
         }
         let samples = &mut vectors(&mut self.samples)[..DRAWN];
-        fill_noise(simd, &mut self.generators, channel.noise_variance(), samples);
+        fill_noise(
+            simd,
+            &mut self.generators,
+            channel.noise_variance(),
+            samples,
+        );
         add_filtered(simd, channel.response(), as_vectors(&self.symbols), samples);
     }
 
@@ -216,19 +261,32 @@ impl<'a> Draws<'a> {
     fn innovation_reach(&self) -> (f64, bool) {
         let law = self.signal.desired();
         let first = law.response.first().filter(|_| law.delay == 0);
-        (first.copied().unwrap_or(0.0), self.signal.window_delay() == 0)
+        (
+            first.copied().unwrap_or(0.0),
+            self.signal.window_delay() == 0,
+        )
     }
 
     /// The part of each desired output in the block from this place that is independent of its window
     /// and of the past, with its variance. It is to be asked before the drift is added.
     #[inline(always)]
-    pub(super) fn independent_noise<A: Arithmetic>(&self, simd: A, place: usize) -> ([A::V; BLOCK], f64) {
+    pub(super) fn independent_noise<A: Arithmetic>(
+        &self,
+        simd: A,
+        place: usize,
+    ) -> ([A::V; BLOCK], f64) {
         let law = self.signal.desired();
-        let mut noise = filtered(simd, &law.response, &as_vectors(self.behind_desired())[place..]);
+        let mut noise = filtered(
+            simd,
+            &law.response,
+            &as_vectors(self.behind_desired())[place..],
+        );
         for (noise, &desired) in noise.iter_mut().zip(&self.data::<A::V>().desired[place..]) {
             *noise = simd.sub(desired, *noise);
         }
-        let (Some(input), (weight, false)) = (self.signal.autoregression(), self.innovation_reach()) else {
+        let (Some(input), (weight, false)) =
+            (self.signal.autoregression(), self.innovation_reach())
+        else {
             return (noise, law.noise_variance);
         };
         let samples = &as_vectors::<A::V>(&self.samples)[place..];
@@ -236,7 +294,10 @@ impl<'a> Draws<'a> {
         for ((noise, &sample), prediction) in noise.iter_mut().zip(samples).zip(predictions) {
             *noise = simd.add_product(simd.splat(weight), simd.sub(sample, prediction), *noise);
         }
-        (noise, law.noise_variance + weight * weight * input.variance())
+        (
+            noise,
+            law.noise_variance + weight * weight * input.variance(),
+        )
     }
 
     /// Scores the first `replicas` on their next window. The mean over the noise on the desired output,
@@ -248,20 +309,33 @@ impl<'a> Draws<'a> {
         let (in_desired, in_window) = self.innovation_reach();
         let in_window = f64::from(in_window);
         let in_residual = in_desired - in_window * origin[0];
-        let variance = signal.autoregression().map_or(0.0, Autoregression::variance);
+        let variance = signal
+            .autoregression()
+            .map_or(0.0, Autoregression::variance);
         let noise_variance = law.noise_variance;
         // Each replica's window and the origin's error on it, both without the innovation.
         let datum = |lane: usize| {
             let own = |series: &[f64], count: usize| -> Vec<f64> {
-                series[place * self.lanes + lane..].iter().step_by(self.lanes).take(count).copied().collect()
+                series[place * self.lanes + lane..]
+                    .iter()
+                    .step_by(self.lanes)
+                    .take(count)
+                    .copied()
+                    .collect()
             };
             let innovation = signal.autoregression().map_or(0.0, |input| {
                 let samples = own(&self.samples, input.coefficients().len() + 1);
                 samples[0] - dot(input.coefficients(), &samples[1..])
             });
-            let mut window = own(&self.samples[signal.window_delay() * self.lanes..], signal.taps());
+            let mut window = own(
+                &self.samples[signal.window_delay() * self.lanes..],
+                signal.taps(),
+            );
             window[0] -= in_window * innovation;
-            let desired = dot(&law.response, &own(self.behind_desired(), law.response.len())) - in_desired * innovation;
+            let desired = dot(
+                &law.response,
+                &own(self.behind_desired(), law.response.len()),
+            ) - in_desired * innovation;
             (desired - dot(origin, &window), window)
         };
         let data: Vec<(f64, Vec<f64>)> = (0..replicas).map(datum).collect();
@@ -270,8 +344,11 @@ impl<'a> Draws<'a> {
             let shift = dot(error, window);
             let in_shift = in_window * error[0];
             OutputError {
-                at_origin: residual * residual + variance * in_residual * in_residual + noise_variance,
-                excess: shift * (shift - 2.0 * residual) + variance * in_shift * (in_shift - 2.0 * in_residual),
+                at_origin: residual * residual
+                    + variance * in_residual * in_residual
+                    + noise_variance,
+                excess: shift * (shift - 2.0 * residual)
+                    + variance * in_shift * (in_shift - 2.0 * in_residual),
             }
         })
     }
@@ -297,7 +374,11 @@ fn fill_noise<A: Bits>(simd: A, generators: &mut Generators, variance: f64, out:
 
 /// `Σ_j weights[j]·series[k + j]` for each `k` in a block.
 #[inline(always)]
-pub(super) fn outputs<A: Arithmetic>(simd: A, weights: impl Iterator<Item = A::V>, series: &[A::V]) -> [A::V; BLOCK] {
+pub(super) fn outputs<A: Arithmetic>(
+    simd: A,
+    weights: impl Iterator<Item = A::V>,
+    series: &[A::V],
+) -> [A::V; BLOCK] {
     let mut sums = [simd.splat(0.0); BLOCK];
     for (weight, samples) in weights.zip(series.windows(BLOCK)) {
         for k in 0..BLOCK {
@@ -320,7 +401,10 @@ pub(super) fn filtered<A: Arithmetic>(simd: A, response: &[f64], series: &[A::V]
 #[inline(always)]
 fn add_filtered<A: Arithmetic>(simd: A, response: &[f64], series: &[A::V], out: &mut [A::V]) {
     for (index, block) in out.as_chunks_mut::<BLOCK>().0.iter_mut().enumerate() {
-        for (sum, term) in block.iter_mut().zip(filtered(simd, response, &series[index * BLOCK..])) {
+        for (sum, term) in block
+            .iter_mut()
+            .zip(filtered(simd, response, &series[index * BLOCK..]))
+        {
             *sum = simd.add(*sum, term);
         }
     }
@@ -331,7 +415,13 @@ fn add_filtered<A: Arithmetic>(simd: A, response: &[f64], series: &[A::V], out: 
 /// The input is cut into runs of `taps` samples, so that a window is the end of one run and the start of
 /// the next. Nothing is subtracted, so a quiet window after a loud one keeps its digits.
 #[inline(always)]
-fn normalise<A: Arithmetic>(simd: A, epsilon: f64, taps: usize, inputs: &[A::V], weights: &mut [A::V]) {
+fn normalise<A: Arithmetic>(
+    simd: A,
+    epsilon: f64,
+    taps: usize,
+    inputs: &[A::V],
+    weights: &mut [A::V],
+) {
     let zero = simd.splat(0.0);
     for (index, powers) in weights.chunks_mut(taps).enumerate() {
         let (run, after) = inputs[index * taps..].split_at(taps);

@@ -8,10 +8,12 @@ use surestep_sa::source::SignalModel;
 use surestep_simd::{Aligned, Arithmetic, Bits, Isa, Several, Vectorised, unrolled, vectors};
 
 use super::draws::{DRAWN, Draws, place_after};
+use super::errors::SquaredErrors;
 use crate::job::Job;
+use crate::kernel::batch::{Batch, Kernel};
+use crate::kernel::output::Scorer;
 use crate::kernel::pass::alternate;
 use crate::kernel::resident::{self, Resident};
-use crate::kernel::{Batch, Kernel, Scorer};
 use crate::memory::{Column, Iterates, Place, array_unchecked};
 use crate::step_sizes::Stretch;
 
@@ -28,8 +30,17 @@ impl<'a> Short<'a> {
         let instructions = job.plan.instructions;
         let width = instructions.width();
         let together = resident::together(signal.taps(), instructions.registers());
-        let vectors = if job.plan.replicas.len() <= width { 1 } else { together };
-        Self { job, signal, lanes: width * vectors, width }
+        let vectors = if job.plan.replicas.len() <= width {
+            1
+        } else {
+            together
+        };
+        Self {
+            job,
+            signal,
+            lanes: width * vectors,
+            width,
+        }
     }
 
     /// Each vector of replicas has its weights side by side.
@@ -38,7 +49,10 @@ impl<'a> Short<'a> {
         // The width is a power of two.
         let lane = replica & (self.width - 1);
         let first_run = schedule * self.lanes + replica - lane;
-        Place { first: first_run * self.signal.taps() + lane, stride: self.width }
+        Place {
+            first: first_run * self.signal.taps() + lane,
+            stride: self.width,
+        }
     }
 }
 
@@ -78,7 +92,11 @@ struct Replicas<'a> {
 
 impl Replicas<'_> {
     fn prepare(&mut self, preparation: Preparation) {
-        let work = Prepare { draws: &mut self.draws, lanes: self.kernel.lanes, preparation };
+        let work = Prepare {
+            draws: &mut self.draws,
+            lanes: self.kernel.lanes,
+            preparation,
+        };
         self.kernel.job.plan.instructions.run(work);
     }
 }
@@ -89,7 +107,11 @@ impl Batch for Replicas<'_> {
         if !self.draws.drift().is_empty() {
             self.prepare(Preparation::Drift(stretch.len));
         }
-        resident::run(kernel.job.plan.instructions, kernel.signal.taps(), Steps(self, stretch));
+        resident::run(
+            kernel.job.plan.instructions,
+            kernel.signal.taps(),
+            Steps(self, stretch),
+        );
         if self.draws.used_up_after(stretch.len) {
             self.prepare(Preparation::Draw);
         }
@@ -105,9 +127,25 @@ impl Batch for Replicas<'_> {
             self.iterates.read_from(origin, place, average_over, out);
         } else {
             let own = drift[replica..].iter().step_by(kernel.lanes);
-            let drifted: Vec<f64> = origin.iter().zip(own).map(|(start, drift)| start + drift).collect();
+            let drifted: Vec<f64> = origin
+                .iter()
+                .zip(own)
+                .map(|(start, drift)| start + drift)
+                .collect();
             self.iterates.read_from(&drifted, place, average_over, out);
         }
+    }
+
+    fn squared_errors(&self, out: &mut [f64]) -> bool {
+        let job = self.kernel.job;
+        job.plan.instructions.run(SquaredErrors {
+            thetas: self.iterates.thetas(),
+            origin: &job.origin,
+            drift: self.draws.drift(),
+            schedules: job.schedules(),
+            out,
+        });
+        true
     }
 
     fn output_error(&self) -> Option<Scorer<'_>> {
@@ -178,7 +216,15 @@ impl Steps<'_, '_> {
     where
         [S::f64s; N]: Pod,
     {
-        let Steps(Replicas { draws, iterates, sizes, .. }, stretch) = self;
+        let Steps(
+            Replicas {
+                draws,
+                iterates,
+                sizes,
+                ..
+            },
+            stretch,
+        ) = self;
         let sizes = vectors::<[S::f64s; N]>(sizes);
         let data = draws.data::<[S::f64s; N]>();
         let first = place_after(stretch.done);
@@ -190,8 +236,15 @@ impl Steps<'_, '_> {
         let totals = totals.as_chunks_mut::<D>().0.as_chunks_mut::<N>().0;
         for (schedule, (stored, totals)) in thetas.iter_mut().zip(totals).enumerate() {
             let stride = usize::from(stretch.varies() || data.is_normalised());
-            for (index, size) in sizes[..1 + (stretch.len - 1) * stride].iter_mut().enumerate() {
-                *size = data.size(Several::<_, N>(simd), stretch.sizes(index)[schedule], first - index);
+            for (index, size) in sizes[..1 + (stretch.len - 1) * stride]
+                .iter_mut()
+                .enumerate()
+            {
+                *size = data.size(
+                    Several::<_, N>(simd),
+                    stretch.sizes(index)[schedule],
+                    first - index,
+                );
             }
             let mut thetas = *stored;
             let mut gains = [zero; N];

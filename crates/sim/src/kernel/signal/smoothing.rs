@@ -5,8 +5,8 @@
 //! steps, once the first transient has passed. So the mean over the steps from `n − k` to `n + k`, with
 //! `k` at most `d/8` and `n/32`, is within about 0.3% of the error at `n`, and far less noisy.
 
+use surestep_sa::ScheduleShape;
 use surestep_sa::source::SignalModel;
-use surestep_sa::{Schedule, ScheduleShape};
 
 use crate::simulation::{Loss, Simulation};
 
@@ -29,17 +29,28 @@ pub(super) struct Window {
 
 impl Window {
     /// Those of the checkpoints at which the output error is measured and can be smoothed, in order.
-    pub(super) fn all<'a>(plan: &'a Simulation<'_>, signal: &SignalModel) -> impl Iterator<Item = Self> + 'a {
+    pub(super) fn all<'a>(
+        plan: &'a Simulation<'_>,
+        signal: &SignalModel,
+    ) -> impl Iterator<Item = Self> + 'a {
         let taps = signal.taps() as u64;
         let scores = matches!(plan.loss, Some(Loss::Output | Loss::ExcessOutput(_)));
-        let measured = plan.checkpoints.iter().filter(move |&&checkpoint| scores && (plan.loss_curve || checkpoint == plan.steps));
-        let windows = measured.map(move |&checkpoint| Self { checkpoint, reach: (taps / 8).min(checkpoint / 32).min(MOST_REACH) });
+        let measured = plan
+            .checkpoints
+            .iter()
+            .filter(move |&&checkpoint| scores && (plan.loss_curve || checkpoint == plan.steps));
+        let windows = measured.map(move |&checkpoint| Self {
+            checkpoint,
+            reach: (taps / 8).min(checkpoint / 32).min(MOST_REACH),
+        });
         windows.filter(|window| window.reach >= LEAST_REACH)
     }
 
-    /// Whether the steps after a checkpoint are like those before it. A list may change at any step.
-    pub(super) fn suits(schedule: &Schedule) -> bool {
-        !matches!(schedule.shape(), ScheduleShape::Listed(_))
+    /// Whether an iterate changes slowly enough. A list of steps may change at any step, and so may the
+    /// average of a short tail.
+    pub(super) fn suits(plan: &Simulation<'_>, schedule: usize, averaged: bool) -> bool {
+        let is_listed = matches!(plan.schedules[schedule].shape(), ScheduleShape::Listed(_));
+        !is_listed && (!averaged || plan.average_from <= plan.steps.div_ceil(2))
     }
 
     /// The number of steps after which the copy is taken.
@@ -54,6 +65,7 @@ impl Window {
 
     /// The weight in the mean of the error after this many steps.
     pub(super) fn share(self, done: u64) -> Option<f64> {
-        (done.abs_diff(self.checkpoint) <= self.reach).then(|| ((2 * self.reach + 1) as f64).recip())
+        (done.abs_diff(self.checkpoint) <= self.reach)
+            .then(|| ((2 * self.reach + 1) as f64).recip())
     }
 }
