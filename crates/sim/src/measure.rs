@@ -127,6 +127,10 @@ impl<'a> Recorder<'a> {
                 Some(job.plan.average_from),
                 Column { values, stride: 1 },
             );
+            // They are kept as seen from the first `θ*`, which may drift on.
+            for (coordinate, value) in values.iter_mut().enumerate() {
+                *value += batch.drift(run / job.schedules(), coordinate);
+            }
         }
         self.left_out = averages;
     }
@@ -271,8 +275,10 @@ fn read(
     );
     if let (Some(steps), Some(early)) = (average_over, left_out.chunks(job.dimension()).nth(run)) {
         let share = job.plan.average_from as f64 / (steps - job.plan.average_from) as f64;
-        for (average, early) in values.iter_mut().step_by(stride).zip(early) {
-            *average += share * (*average - early);
+        for (coordinate, (average, early)) in
+            values.iter_mut().step_by(stride).zip(early).enumerate()
+        {
+            *average += share * (*average + batch.drift(run / job.schedules(), coordinate) - early);
         }
     }
 }

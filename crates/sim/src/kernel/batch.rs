@@ -41,6 +41,11 @@ pub(crate) trait Batch {
     /// Writes `θ − θ*`, or its average over the steps taken, for a replica counted within the batch.
     fn read(&self, replica: usize, schedule: usize, average_over: Option<u64>, out: Column<'_>);
 
+    /// How far a coordinate of a replica's `θ*` has drifted. All that is read is measured from there.
+    fn drift(&self, _replica: usize, _coordinate: usize) -> f64 {
+        0.0
+    }
+
     /// Writes `‖θ − θ*‖²` of every run, by replica and then by schedule, if that is quicker than to
     /// [`read`](Self::read) each. Returns whether it did.
     fn squared_errors(&self, _out: &mut [f64]) -> bool {

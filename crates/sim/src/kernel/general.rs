@@ -175,6 +175,13 @@ impl Batch for Replicas<'_> {
         );
     }
 
+    fn drift(&self, _replica: usize, coordinate: usize) -> f64 {
+        match &self.data {
+            Data::Path(path, ..) => path.drift().get(coordinate).copied().unwrap_or(0.0),
+            Data::Bundle(..) => 0.0,
+        }
+    }
+
     fn output_error(&self) -> Option<Scorer<'_>> {
         let Data::Path(path, rng, _) = &self.data else {
             return None;

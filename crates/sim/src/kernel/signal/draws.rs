@@ -145,6 +145,15 @@ impl<'a> Draws<'a> {
         &self.drift
     }
 
+    /// One entry of the [`drift`](Self::drift).
+    #[inline]
+    pub(super) fn drift_of(&self, lane: usize, tap: usize) -> f64 {
+        self.drift
+            .get(tap * self.lanes + lane)
+            .copied()
+            .unwrap_or(0.0)
+    }
+
     /// Counts steps as taken, which do not straddle a multiple of [`DRAWN`]. Returns whether they were
     /// the last that had been drawn.
     pub(super) fn used_up_after(&mut self, steps: usize) -> bool {

@@ -135,14 +135,13 @@ impl Batch for Replicas<'_> {
             let (weight, sum) = self
                 .filters
                 .current((schedule * origin.len() + tap) * lanes + replica, lanes);
-            let drift = self
-                .filters
-                .draws
-                .drift()
-                .get(tap * lanes + replica)
-                .unwrap_or(&0.0);
+            let drift = self.drift(replica, tap);
             average_over.map_or(weight, |steps| sum / steps as f64) - origin[tap] - drift
         });
+    }
+
+    fn drift(&self, replica: usize, coordinate: usize) -> f64 {
+        self.filters.draws.drift_of(replica, coordinate)
     }
 
     fn squared_errors(&self, out: &mut [f64]) -> bool {

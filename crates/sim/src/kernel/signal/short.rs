@@ -136,6 +136,10 @@ impl Batch for Replicas<'_> {
         }
     }
 
+    fn drift(&self, replica: usize, coordinate: usize) -> f64 {
+        self.draws.drift_of(replica, coordinate)
+    }
+
     fn squared_errors(&self, out: &mut [f64]) -> bool {
         let job = self.kernel.job;
         job.plan.instructions.run(SquaredErrors {
