@@ -306,6 +306,10 @@ impl<'a> Finder<'a> {
 }
 
 fn in_the_mean(lsa: &Lsa) -> Result<Option<Obstacle>, surestep_moments::Error> {
+    // A signal model's mean is positive definite, and for a long filter it is dear to find.
+    if matches!(lsa.source(), Source::Signal(_)) {
+        return Ok(None);
+    }
     // Only tabular TD(0) can be larger, and its mean is stable wherever it is not singular.
     let found = match lsa.dimension() <= MAX_DENSE_DIMENSION {
         true => Obstacle::of_mean(lsa.span_mean()?)?,

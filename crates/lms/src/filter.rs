@@ -144,7 +144,7 @@ impl Filter {
             Correlations::seconds(recording, Weighting::Normalised)
                 + NormalEquations::seconds(recording.dimension())
         });
-        Wiener::seconds(recording) + weighted + 3e-7 * recording.windows() as f64
+        Wiener::seconds(recording) + weighted + 6e-7 * recording.windows() as f64
     }
 
     /// The filter on a model of its signals. [`Normalization::None`] leaves the model's own `epsilon` as

@@ -53,7 +53,7 @@ impl NormalEquations {
     /// Roughly the seconds that a matrix of full rank takes.
     pub fn seconds(dimension: usize) -> f64 {
         let dimension = dimension as f64;
-        1e-9 * dimension * dimension * (25.0 + 0.006 * dimension)
+        1e-9 * dimension * dimension * (40.0 + 0.006 * dimension)
     }
 
     /// The span of the windows.
