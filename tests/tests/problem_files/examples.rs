@@ -155,8 +155,13 @@ fn each_copy_is_the_same_problem_and_carries_its_credit() {
             (&copy.fingerprint, &copy.run),
             (&embedded.fingerprint, &embedded.run)
         );
+        let has_notice = example.credit.contains("Gymnasium");
+        if has_notice {
+            let notice = folder.text("LICENSE-GYMNASIUM");
+            assert!(notice.contains("Farama Foundation") && notice.contains("Permission is hereby granted"));
+        }
         assert_eq!(
-            copy.files.len(),
+            copy.files.len() + usize::from(has_notice),
             fs::read_dir(folder.path()).unwrap().count()
         );
         assert!(embedded.files.is_empty());

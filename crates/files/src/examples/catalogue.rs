@@ -13,7 +13,15 @@ pub struct Example {
     pub licence: &'static str,
 }
 
+impl Example {
+    /// The file, beside the examples' folders, that must go with every copy of its tables.
+    pub(super) fn notice(&self) -> Option<&'static str> {
+        (self.licence == GYMNASIUM).then_some(GYMNASIUM_NOTICE)
+    }
+}
+
 const GYMNASIUM: &str = "MIT, © OpenAI and the Farama Foundation";
+const GYMNASIUM_NOTICE: &str = "LICENSE-GYMNASIUM";
 const OWN: &str = "MIT OR Apache-2.0";
 
 pub(super) const EXAMPLES: &[Example] = &[
