@@ -2,12 +2,16 @@
 
 import subprocess
 import sys
+from collections.abc import Callable
+from itertools import chain
 from pathlib import Path
 
 import gymnasium
 import numpy as np
 import pytest
-from export_gymnasium import export_log, export_table
+from export_gymnasium import export_log, export_state_log, export_table
+from gymnasium.envs.toy_text import FrozenLakeEnv
+from gymnasium.wrappers import StickyAction, TransformReward
 from read_result import surestep
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
@@ -47,7 +51,7 @@ def test_the_best_path_of_cliff_walking_returns_minus_13(tmp_path):
 
 
 def test_taxi_keeps_its_start_states(tmp_path):
-    env = gymnasium.make("Taxi-v4")
+    env = gymnasium.make("Taxi-v4").unwrapped
     problem = export_table(env, tmp_path / "taxi", discount=0.9)
     transition, reward = np.zeros((500, 500)), np.zeros(500)
     for state, actions in env.unwrapped.P.items():
@@ -67,6 +71,68 @@ def test_features_are_exported_by_state(tmp_path):
         export_table(env, tmp_path / "reverse", features=2 * np.eye(16)[::-1])
     )
     assert 2 * reverse[::-1] == pytest.approx(tabular, abs=1e-12)
+
+
+def test_a_time_limit_changes_the_visits_as_it_does_in_the_environment(
+    tmp_path: Path,
+) -> None:
+    env = gymnasium.make("FrozenLake-v1", max_episode_steps=7)
+    features = np.stack([np.ones(16), np.arange(16) // 4], axis=1)
+    problem = export_table(env, tmp_path / "lake", discount=0.9, features=features)
+    transition, reward = np.zeros((16, 16)), np.zeros(16)
+    for state, actions in env.unwrapped.P.items():
+        for probability, to, gain, terminal in chain(*actions.values()):
+            transition[state, to] += probability / 4 * (not terminal)
+            reward[state] += probability / 4 * gain
+    visits = sum(np.linalg.matrix_power(transition, step)[0] for step in range(7))
+    a = features.T * visits @ (features - 0.9 * transition @ features)
+    expected = np.linalg.solve(a, features.T * visits @ reward)
+    assert theta_star(problem) == pytest.approx(expected, rel=1e-9)
+
+
+class Windy(FrozenLakeEnv):
+    def step(self, a: int) -> tuple[int, float, bool, bool, dict[str, float]]:
+        state, reward, terminal, truncated, info = super().step(a)
+        return state, reward - 0.1, terminal, truncated, info
+
+
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda: TransformReward(FrozenLakeEnv(), lambda r: r - 1), "TransformReward"),
+        (lambda: StickyAction(gymnasium.make("FrozenLake-v1"), 0.25), "StickyAction"),
+        (lambda: gymnasium.make("Taxi-v4", fickle_passenger=True), "fickle"),
+        (lambda: gymnasium.make("Taxi-v4"), "time limit of 200"),
+        (Windy, "does not follow"),
+        (lambda: gymnasium.make("MountainCar-v0"), "no transition table"),
+    ],
+)
+def test_what_the_table_leaves_out_is_refused_with_the_offer_of_a_log(
+    tmp_path: Path, make: Callable[[], gymnasium.Env[int, int]], cause: str
+) -> None:
+    with pytest.raises(ValueError, match=f"{cause}.*export a log"):
+        export_table(make(), tmp_path / "problem")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_log_of_states_has_what_the_wrappers_do(tmp_path: Path) -> None:
+    up, right, down = 0, 1, 2
+    policy = [up if x >= 36 else down if x % 12 == 11 else right for x in range(48)]
+    env = TransformReward(gymnasium.make("CliffWalking-v1"), lambda r: 2 * float(r))
+    problem = export_state_log(env, tmp_path / "cliff", policy, 1.0, steps=130)
+    assert theta_star(problem) == pytest.approx(np.arange(-26, 0, 2))
+
+
+@pytest.mark.parametrize(
+    ("option", "table"),
+    [("--log=500", "log.csv"), ("--no-time-limit", "transitions.csv")],
+)
+def test_the_options_that_a_refusal_offers_work(
+    tmp_path: Path, option: str, table: str
+) -> None:
+    exported = script("export_gymnasium.py", "Taxi-v4", tmp_path / "taxi", option)
+    assert (tmp_path / "taxi" / table).exists()
+    assert theta_star(exported.stdout.strip()).min() < 0
 
 
 def test_a_time_limit_is_logged_as_a_cut_and_not_an_end(tmp_path):

@@ -58,11 +58,12 @@ pub(super) fn read<'a>(
     let [from, to, probability, reward] =
         REQUIRED.map(|names| header.require(spelling(header, names)));
     let [from, to, probability, reward] = [from?, to?, probability?, reward?];
-    // A model has no time limit, so `done` can only mean that the episode ends.
+    // In Gymnasium's tables `done` means that the episode ends, and never a time limit.
     let terminal = match header.optional("terminal")? {
         None => header.lookup(spelling(header, &["done", "dones", "is_done"]))?,
         found => found,
     };
+    let truncated = header.lookup("truncated")?;
     let weight = header.weight()?;
     if weight.is_some() && keys.target_policy.is_some() {
         return Err(header.place.error(TwoRatios("`target_policy`")));
@@ -93,10 +94,10 @@ pub(super) fn read<'a>(
         lines.push(row.line());
         transitions.push(Transition {
             from: states.read(&row, from)?,
-            to: if row.flag(terminal)? {
-                Next::Terminal
-            } else {
-                Next::State(states.read(&row, to)?)
+            to: match (row.flag(terminal)?, row.flag(truncated)?) {
+                (true, _) => Next::Terminal,
+                (_, true) => Next::Cut(states.read(&row, to)?),
+                _ => Next::State(states.read(&row, to)?),
             },
             probability: row.probability(probability)?,
             reward: row.number(reward, Domain::FINITE)?,
@@ -131,7 +132,7 @@ fn number_by_origin(states: &Labels, transitions: &mut [Transition]) -> Labels {
     }
     for step in transitions {
         step.from = numbers[step.from];
-        if let Next::State(to) = &mut step.to {
+        if let Next::State(to) | Next::Cut(to) = &mut step.to {
             *to = numbers[*to];
         }
     }
