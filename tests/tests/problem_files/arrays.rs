@@ -78,7 +78,7 @@ fn wrong_files_are_refused() {
             "save it as float64",
         ),
         (
-            npy("|u1", false, "2, 2", [1; 4]),
+            npy("|u1", false, "2, 3", [1; 6]),
             "problem.toml:3",
             "shape [1, d, d]",
         ),

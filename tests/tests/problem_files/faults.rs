@@ -131,3 +131,23 @@ fn sizes_past_a_limit_are_refused() {
         "the number of states is past the limit of 1000000",
     );
 }
+
+#[test]
+fn a_number_that_would_overflow_is_refused_where_it_stands() {
+    let changed = |file: &str, from: &str, to: &str| {
+        let folder = Folder::example("boyan");
+        let text = folder.text(file).replacen(from, to, 1);
+        folder.with(file, text)
+    };
+    for huge in ["1e200", "-1e308"] {
+        changed("features.csv", "11,0.75", &format!("11,{huge}")).refuses("features.csv:3", "overflows");
+        changed("transitions.csv", "11,10,0.5,-3", &format!("11,10,0.5,{huge}")).refuses("transitions.csv:4", "overflows");
+        problem(&LSA.replace("-0.5", huge)).refuses("problem.toml:5", "overflows");
+        problem(&format!("{LSA}theta0 = {huge}")).refuses("problem.toml:11", "overflows");
+    }
+    changed("features.csv", "11,0.75", "11,1e80").refuses("features.csv:3", "fourth power");
+    changed("features.csv", "11,0.75", "11,1e999").refuses("features.csv:3", "a finite number");
+    let array = crate::matrices::floats("2, 1, 1", &[1.0, 1e200]);
+    let folder = problem(&LSA.replace("[[[1.0]],\n  [[-0.5]]]", "'a.npy'")).with("a.npy", array);
+    folder.refuses("a.npy", "[1, 0, 0] must be at most 1e75");
+}

@@ -114,7 +114,7 @@ impl Matrix {
         match shape {
             _ if rows == 1 || self.row_names.is_some() => Ok(false),
             Shape::Square => Ok(rows == self.width + 1),
-            Shape::Vector(Some(_)) if self.width > 1 => Ok(rows == 2),
+            Shape::Vector(Some(count)) if self.width == count && rows == 2 => Ok(true),
             Shape::Rows(count) | Shape::Vector(Some(count)) => Ok(rows == count + 1),
             Shape::AtLeast(count) if rows <= count => Ok(false),
             Shape::Any | Shape::Vector(None) | Shape::AtLeast(_) => {

@@ -59,8 +59,12 @@ fn read_reward(
             .wrong(key, "an array, with a reward for each state"));
     }
     let count = states.len();
-    let array = Array::read(section.document, key, Domain::FINITE, Shape::Rows(count))?.flattened();
     let action_count = actions.map(Labels::len);
+    // Unless there could be two columns, the comma in `0,5` is a decimal mark.
+    let may_be_pairs = count == 2 || action_count == Some(2);
+    let shape = if may_be_pairs { Shape::Rows(count) } else { Shape::Vector(Some(count)) };
+    let array = Array::read(section.document, key, Domain::FINITE, shape)?;
+    let array = if count > 1 { array.flattened() } else { array };
     Ok(match (&array.shape[..], actions) {
         ([], _) => {
             let reward = array.entries[0];
