@@ -1,10 +1,11 @@
-//! A chain as a square matrix, whose row `i` holds the probabilities out of state `i`.
+//! A chain as a square matrix, whose row `i` holds the probabilities out of state `i`, or as a list of steps.
 
 use crate::array::Array;
 use crate::domain::TOLERANCE;
 use crate::error::Error;
 use crate::labels::Labels;
 use crate::limits;
+use crate::table::Text;
 
 #[derive(Debug, thiserror::Error)]
 #[error(
@@ -49,6 +50,42 @@ pub(crate) fn read(array: &Array<'_>) -> Result<(Labels, Vec<Step>), Error> {
         }
     }
     Ok((states, steps))
+}
+
+/// The columns of a table that lists the steps.
+pub(crate) const COLUMNS: [&str; 3] = ["from", "to", "probability"];
+
+/// The states of such a table, in the order in which they first appear in `from`, its steps, and the
+/// line of each state's first row.
+pub(crate) fn read_table(text: Text, notes: &mut Vec<String>) -> Result<(Labels, Vec<Step>, Vec<u64>), Error> {
+    let mut table = text.with_columns(&COLUMNS)?;
+    let [from, to, probability] = COLUMNS.map(|name| table.header.require(name));
+    let [from, to, probability] = [from?, to?, probability?];
+    notes.extend(table.header.note());
+    let mut states = Labels::default();
+    let mut targets = Labels::default();
+    let mut lines = Vec::new();
+    let mut target_lines = Vec::new();
+    let mut steps = Vec::new();
+    while let Some(row) = table.next_row()? {
+        limits::TRANSITIONS.check(steps.len() + 1, || row.place())?;
+        steps.push(Step {
+            matrix: 0,
+            from: states.read(&row, from)?,
+            to: targets.read(&row, to)?,
+            probability: row.probability(probability)?,
+        });
+        lines.resize(states.len(), row.line());
+        target_lines.resize(targets.len(), row.line());
+    }
+    let mut numbers = Vec::new();
+    for (label, line) in targets.iter().zip(target_lines) {
+        numbers.push(states.insert(label, || table.header.place.clone())?);
+        lines.resize(states.len(), line);
+    }
+    steps.retain(|step| step.probability > 0.0);
+    steps.iter_mut().for_each(|step| step.to = numbers[step.to]);
+    Ok((states, steps, lines))
 }
 
 fn is_transposed(entries: &[f64], count: usize) -> bool {

@@ -1,16 +1,17 @@
 //! The `[lsa]` section: a matrix and a vector at each state of a finite chain.
 
 use serde::Deserialize;
-use surestep_linalg::Matrix;
+use surestep_linalg::{Matrix, apply, dot, symmetric_eigenvalues, symmetric_part};
 use surestep_markov::{ChainError, Edge, FiniteChain, Target};
 use surestep_problem::Problem;
-use surestep_sa::Lsa;
+use surestep_sa::{Curvature, Lsa, QuadraticLoss};
 use surestep_sa::source::{DenseChain, StartedChain};
 
 use crate::array::{Array, Shape};
-use crate::chain;
+use crate::chain::{self, Step};
 use crate::domain::Domain;
-use crate::error::Error;
+use crate::error::{Error, Place};
+use crate::input::Format;
 use crate::keys::{Document, Key, Value};
 use crate::labels::Labels;
 use crate::limits;
@@ -18,6 +19,7 @@ use crate::quote::list;
 use crate::rounding::Rounding;
 use crate::run::Theta0;
 use crate::start::{self, Start};
+use crate::table::Text;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -26,6 +28,8 @@ pub(crate) struct Keys {
     a: Key<Value>,
     b: Key<Value>,
     start: Option<Start>,
+    loss: Option<Key<Value>>,
+    target: Option<Key<Value>>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -84,6 +88,7 @@ pub(crate) fn load(
     let lsa =
         DenseChain::new(chain, matrices, vectors).and_then(|source| Lsa::finite(source, theta0));
     let lsa = lsa.map_err(|error| document.place(keys).model_error(error))?;
+    let lsa = with_loss(document, keys, lsa)?;
     let span = lsa.span().recurrent();
     if span < dimension {
         notes.push(format!(
@@ -102,11 +107,29 @@ fn read_chain(
     key: &Key<Value>,
     notes: &mut Vec<String>,
 ) -> Result<(Labels, FiniteChain), Error> {
-    let array = Array::read(document, key, Domain::PROBABILITY, Shape::Square)?;
+    let domain = Domain::PROBABILITY;
+    let array = match key.as_text().map(|_| document.open(key)).transpose()? {
+        None => Array::read(document, key, domain, Shape::Square)?,
+        Some(input) if input.format != Format::Text => Array::from_file(document, key, input, domain, Shape::Square)?,
+        Some(input) => match Text::new(input)? {
+            text if text.names(&chain::COLUMNS[..2]) => {
+                let file = text.file().to_owned();
+                let (states, steps, lines) = chain::read_table(text, notes)?;
+                let chain = build_chain(&states, &steps, |state| Place::line(&file, lines[state]), notes)?;
+                return Ok((states, chain));
+            }
+            text => Array::from_text(document, key, text, domain, Shape::Square)?,
+        },
+    };
     if !matches!(array.shape[..], [rows, columns] if rows == columns && rows > 0) {
         return Err(array.wrong_shape("[states, states]"));
     }
     let (states, steps) = chain::read(&array)?;
+    let chain = build_chain(&states, &steps, |state| array.place_of(state), notes)?;
+    Ok((states, chain))
+}
+
+fn build_chain(states: &Labels, steps: &[Step], place_of: impl Fn(usize) -> Place, notes: &mut Vec<String>) -> Result<FiniteChain, Error> {
     let mut sums = vec![0.0; states.len()];
     steps
         .iter()
@@ -115,8 +138,7 @@ fn read_chain(
     for (state, &sum) in sums.iter().enumerate() {
         rounding.accept(sum, || {
             (
-                array.place_of(state),
-                format!("out of state {}", states.quoted(state)),
+place_of(state),                format!("out of state {}", states.quoted(state)),
             )
         })?;
     }
@@ -126,11 +148,44 @@ fn read_chain(
         to: Target::State(step.to),
         probability: step.probability / sums[step.from],
     });
-    let chain = FiniteChain::new(states.len(), edges.collect(), Vec::new());
-    Ok((
-        states,
-        chain.map_err(|error| document.place(key).error(error))?,
-    ))
+    FiniteChain::new(states.len(), edges.collect(), Vec::new()).map_err(|error| place_of(0).error(error))
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("`loss` must be positive semidefinite, but has the eigenvalue {0:e}")]
+struct IndefiniteLoss(f64);
+
+/// Adds the loss `(θ − target)ᵀ·loss·(θ − target)`, whose target is `θ*` unless another is given.
+fn with_loss(document: &Document, keys: &Keys, lsa: Lsa) -> Result<Lsa, Error> {
+    let Some(key) = &keys.loss else {
+        document.forbid(&keys.target, "with `loss`")?;
+        return Ok(lsa);
+    };
+    let size = lsa.dimension();
+    let failed = |error| document.place(key).model_error(error);
+    let array = Array::read(document, key, Domain::FEATURE, Shape::Square)?;
+    let curvature = match array.shape[..] {
+        [] => Matrix::from_fn(size, size, |i, j| f64::from(i == j) * array.entries[0]),
+        _ if array.shape == [size, size] => {
+            symmetric_part(Matrix::from_fn(size, size, |i, j| array.entries[i * size + j]).as_ref())
+        }
+        _ => return Err(array.wrong_shape(format!("[{size}, {size}], or be one number"))),
+    };
+    let eigenvalues = symmetric_eigenvalues(curvature.as_ref()).map_err(|error| failed(error.into()))?;
+    let least = eigenvalues.iter().copied().fold(0.0, f64::min);
+    // A singular matrix that was saved in single precision is still accepted.
+    if least < -1e-6 * eigenvalues.iter().copied().fold(0.0, f64::max) {
+        return Err(document.place(key).error(IndefiniteLoss(least)));
+    }
+    let mut offset = vec![0.0; size];
+    if let Some(target) = &keys.target {
+        let target = Array::vector(document, target, Some(size))?;
+        offset = lsa.theta_star().map_err(failed)?.iter().zip(target).map(|(limit, target)| limit - target).collect();
+    }
+    let slope = apply(curvature.as_ref(), &offset);
+    let floor = dot(&slope, &offset).max(0.0);
+    let loss = QuadraticLoss::new(Curvature::Dense(curvature), slope, floor);
+    loss.and_then(|loss| lsa.with_prediction_loss(loss)).map_err(failed)
 }
 
 fn read_coefficients(

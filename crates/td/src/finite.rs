@@ -54,12 +54,9 @@ impl Td {
             && target.steps.iter().all(|step| chain.recurrent()[step.from]);
         let values = target.values(self.discount(), &fitted, is_exact, &mut notes)?;
         let targets = values.as_ref().unwrap_or(&fitted);
-        let visited = chain
-            .stationary()
-            .iter()
-            .enumerate()
-            .filter(|&(_, &share)| share > 0.0);
-        let terms = visited.map(|(state, &share)| (state, share, targets[state]));
+        let weights = self.state_weights.on(chain.stationary())?;
+        let counted = weights.iter().enumerate().filter(|&(_, &share)| share > 0.0);
+        let terms = counted.map(|(state, &share)| (state, share, targets[state]));
         let loss = QuadraticLoss::least_squares(&features, terms, theta_star)?;
         Ok(TdProblem::new(
             lsa.with_prediction_loss(loss)?,

@@ -11,6 +11,7 @@ mod log;
 mod method;
 mod note;
 mod process;
+mod state_weights;
 
 pub use absorbing::Absorbing;
 pub use continuous::{
@@ -26,5 +27,6 @@ pub use log::{
 pub use method::{ErrorTarget, Td, TdProblem};
 pub use note::{Labels, Note};
 pub use process::{Next, RewardProcess, Transition};
+pub use state_weights::StateWeights;
 pub use surestep_markov::Distribution;
 pub use surestep_sa::{FeatureTable, Row};

@@ -2,6 +2,7 @@ use surestep_sa::{EdgeModel, Learner, Lsa, MAX_TRACE_LENGTH, Schedule, TraceRule
 
 use crate::error::{Error, check, check_size};
 use crate::note::Note;
+use crate::state_weights::StateWeights;
 
 /// The algorithm (40): its discount, its trace and its start `θ_0`.
 ///
@@ -11,6 +12,7 @@ pub struct Td {
     discount: f64,
     trace: TraceRule,
     theta0: Option<Vec<f64>>,
+    pub(crate) state_weights: StateWeights,
 }
 
 impl Td {
@@ -26,6 +28,7 @@ impl Td {
             discount,
             trace: TraceRule::NONE,
             theta0: None,
+            state_weights: StateWeights::Visits,
         })
     }
 
@@ -50,6 +53,11 @@ impl Td {
     /// Starts from `theta0`, or else from zeros.
     pub fn with_theta0(self, theta0: Option<Vec<f64>>) -> Self {
         Self { theta0, ..self }
+    }
+
+    /// Weighs the states in the value error of a finite process, or of a log of states.
+    pub fn with_state_weights(self, state_weights: StateWeights) -> Self {
+        Self { state_weights, ..self }
     }
 
     /// `γ`.

@@ -194,3 +194,24 @@ fn a_truncated_row_restarts_and_keeps_the_next_value() {
     assert_close(theta_star(&problem), &[19.0, 20.0], 1e-13);
     assert_close(problem.lsa().unwrap().source().finite_chain().unwrap().stationary(), &[0.5, 0.5], 1e-14);
 }
+
+#[test]
+fn state_weights_weigh_the_error_of_the_values() {
+    let [low, high] = values(UNIFORM).0.map(|value| value * value);
+    // The error at θ = 0. The chain leaves `low` with probability 0.3 and `high` with 0.65.
+    for (weights, expected) in [
+        ("'visits'", (0.65 * low + 0.3 * high) / 0.95),
+        ("'uniform'", (low + high) / 2.0),
+        ("[1, 3]", (low + 3.0 * high) / 4.0),
+        ("{ high = 2 }", high),
+        ("'w.csv'", (low + 3.0 * high) / 4.0),
+    ] {
+        let folder = table(&format!("policy = 'uniform'\nstate_weights = {weights}"));
+        let problem = folder.with("w.csv", "state,weight\nhigh,0.75\nlow,0.25").load();
+        let error: Vec<f64> = theta_star(&problem).iter().map(|value| -value).collect();
+        let loss = problem.lsa().unwrap().prediction_loss().unwrap();
+        assert_close(&[loss.at(&error)], &[expected], 1e-12);
+    }
+    table("policy = 'uniform'\nstate_weights = [0, 0]").refuses("problem.toml:6", "positive in sum");
+    table("policy = 'uniform'\nstate_weights = 'visit'").refuses("problem.toml:6", "did you mean `visits`?");
+}

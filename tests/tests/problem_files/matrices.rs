@@ -180,3 +180,25 @@ fn a_wrong_matrix_is_refused_with_its_cause() {
     let response = problem("[lms]\nar = []\ntaps = 2\nresponse = 'h.csv'");
     response.with("h.csv", "0\n1.0\n0.5").refuses("h.csv:1", "pandas");
 }
+
+#[test]
+fn a_sparse_chain_is_the_same_as_its_matrix() {
+    let keys = "[lsa]\ntransition = 'p.csv'\na = [1, 2, 4]\nb = [1, 0, 2]";
+    let rows = "from,to,probability\n2,0,0.5\n2,1,0.5\n0,1,0.5\n0,2,0.5\n1,0,0.25\n1,1,0.5\n1,2,0.25";
+    let sparse = problem(keys).with("p.csv", rows).load();
+    assert_close(theta_star(&sparse), &[1.0 / 3.0], 1e-14);
+    assert_close(&[mean_square_limit(&sparse)], &[0.9203], 1e-4);
+    problem(keys).with("p.csv", rows.replace("1,2,", "1,3,")).refuses("p.csv:8", "out of state `3` sum to 0");
+}
+
+#[test]
+fn a_recursion_takes_a_quadratic_loss() {
+    let with = |keys: &str| problem(&format!("[lsa]\ntransition = [[1]]\na = [[[1, 0], [0, 1]]]\nb = [[3, 2]]\n{keys}"));
+    // The loss at θ = θ* + (1, −1) = (4, 1).
+    for (keys, expected) in [("loss = [[2, 1], [1, 3]]", 3.0), ("loss = 5", 10.0), ("loss = [[2, 1], [1, 3]]\ntarget = [0, 0]", 43.0)] {
+        let problem = with(keys).load();
+        assert_close(&[problem.lsa().unwrap().prediction_loss().unwrap().at(&[1.0, -1.0])], &[expected], 1e-14);
+    }
+    with("loss = [[1, 2], [2, 1]]").refuses("problem.toml:5", "semidefinite");
+    with("target = [0, 0]").refuses("problem.toml:5", "only with `loss`");
+}

@@ -9,6 +9,7 @@ use surestep_td::Subject;
 
 use super::patterns::named_columns;
 use super::section::Section;
+use super::subjects::Subjects;
 use crate::array::{Array, Shape};
 use crate::domain::Domain;
 use crate::error::{Error, Place};
@@ -34,46 +35,6 @@ enum Cause {
     LabelsAsFeature(Quoted),
 }
 
-/// The states, or the pairs of a state and an action, whose values are learnt.
-pub(super) struct Subjects<'a> {
-    /// Every state of the model, those that end episodes too.
-    states: &'a Labels,
-    /// Where the subjects are pairs.
-    actions: Option<&'a Labels>,
-    members: &'a [Subject],
-    /// A name for each subject.
-    pub labels: Labels,
-}
-
-impl<'a> Subjects<'a> {
-    pub fn new(states: &'a Labels, actions: Option<&'a Labels>, members: &'a [Subject]) -> Self {
-        let actions = actions.filter(|_| members.iter().any(|member| member.action.is_some()));
-        let labels = match actions {
-            None => states.reordered(members.iter().map(|member| member.state)),
-            Some(actions) => {
-                // With quotes around a label that holds a comma, no two pairs have one name.
-                let part = |label: &str| {
-                    if label.contains([',', '"']) {
-                        format!("{label:?}")
-                    } else {
-                        label.to_owned()
-                    }
-                };
-                Labels::in_order(members.iter().map(|member| {
-                    let action = actions.name(member.action.unwrap_or(0));
-                    format!("({}, {})", part(states.name(member.state)), part(action))
-                }))
-            }
-        };
-        Self {
-            states,
-            actions,
-            members,
-            labels,
-        }
-    }
-}
-
 /// A row for each state, and a name for each column.
 pub(super) struct Features {
     pub table: Arc<FeatureTable>,
@@ -89,8 +50,8 @@ struct Rows {
 }
 
 impl Features {
-    /// `needed_at` gives the place that uses a subject, by its number, or `None` if it needs no features.
-    pub fn read_for(
+    /// `needed_at` gives the place that uses the subject with a number, or `None` if it needs no features.
+    pub fn read(
         section: &Section<'_>,
         subjects: &Subjects<'_>,
         needed_at: impl Fn(usize) -> Option<Place>,

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 
 use super::log_keys::{Columns, End};
-use crate::keys::{BlockLength, Count, Finite, Key, Positive, Probability, Unit, Value, Whole};
+use crate::keys::{BlockLength, Count, Finite, Key, NotNegative, Positive, Probability, Unit, Value, Whole};
 use crate::start::Start;
 
 #[derive(Deserialize)]
@@ -28,7 +28,11 @@ pub(crate) struct Keys {
     pub policy: Option<PolicyKey>,
     pub target_policy: Option<PolicyKey>,
     pub values: Option<Key<ValuesOf>>,
+    pub state_weights: Option<ByState>,
 }
+
+/// A number for each state. Its table gives them by label.
+pub(crate) type ByState = Key<Value<IndexMap<String, Key<NotNegative>>>>;
 
 /// A policy. Its table gives each state an action, or a table of the actions' probabilities.
 pub(crate) type PolicyKey =

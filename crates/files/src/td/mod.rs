@@ -12,6 +12,8 @@ mod model_table;
 mod patterns;
 mod policy;
 mod section;
+mod state_weights;
+mod subjects;
 mod transitions;
 
 use surestep_problem::Problem;
@@ -57,7 +59,7 @@ pub(crate) fn load(
         document.forbid(&keys.columns, "to a log")?;
         document.forbid(&keys.episode_ends, "to a log")?;
     }
-    match (&keys.transitions, &keys.log, &keys.ar) {
+    let problem = match (&keys.transitions, &keys.log, &keys.ar) {
         (Some(transitions), None, None) => transitions::load(&section, transitions),
         (None, Some(log), None) => log::load(&section, log),
         (None, None, Some(ar)) => gaussian::load(&section, ar),
@@ -69,5 +71,9 @@ pub(crate) fn load(
             ];
             Err(document.not_exactly_one(keys, &choices))
         }
-    }
+    }?;
+    if problem.state_labels.is_empty() {
+ document.forbid(&keys.state_weights, "where states have labels")?;
+}
+ Ok(problem)
 }

@@ -4,12 +4,13 @@ use surestep_markov::Distribution;
 use surestep_problem::Problem;
 use surestep_td::{DecisionError, DecisionProcess, Evaluation, Note};
 
-use super::features::{Features, Subjects};
+use super::features::Features;
+use super::subjects::Subjects;
 use super::keys::PolicyKey;
 use super::model::{Actions, Model, Origin};
 use super::policy::{self, PolicyReader};
 use super::section::{Section, assemble};
-use super::{model_array, model_table};
+use super::{model_array, model_table, state_weights};
 use crate::array::{Array, Shape};
 use crate::domain::Domain;
 use crate::error::Error;
@@ -70,8 +71,9 @@ pub(super) fn load(section: &Section<'_>, key: &Key<Value>) -> Result<Problem, E
     let process = evaluation.process().map_err(explain)?;
     let visited = process.chain().reachable();
     let needed_at = |number: usize| visited[number].then(|| place_of(number));
-    let features = Features::read_for(section, &subjects, needed_at, &mut notes)?;
+    let features = Features::read(section, &subjects, needed_at, &mut notes)?;
     let td = section.td(features.names.len())?;
+    let td = td.with_state_weights(state_weights::read(section, &subjects)?);
     let built = td.on_process(&process, features.table).map_err(explain)?;
     Ok(assemble(
         Problem::from_td(built),

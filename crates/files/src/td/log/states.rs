@@ -11,7 +11,9 @@ use crate::error::{Error, Place};
 use crate::labels::Labels;
 use crate::quote::list;
 use crate::table::{Column, Header};
-use crate::td::features::{Features, Subjects};
+use crate::td::features::Features;
+use crate::td::state_weights;
+use crate::td::subjects::Subjects;
 use crate::td::log_keys::{Columns, End};
 use crate::td::section::{Section, assemble};
 use crate::{limits, start};
@@ -85,8 +87,9 @@ pub(super) fn load(
             ..steps.file()
         })
     };
-    let features = Features::read_for(section, &subjects, needed_at, &mut notes)?;
+    let features = Features::read(section, &subjects, needed_at, &mut notes)?;
     let td = section.td(features.names.len())?;
+    let td = td.with_state_weights(state_weights::read(section, &subjects)?);
     let problem = Problem::from_state_log(td, fitted, features.table)
         .map_err(|error| explain(error, labels))?;
     Ok(assemble(problem, features.names, labels, notes))
