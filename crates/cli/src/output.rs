@@ -24,7 +24,9 @@ pub fn write_whole(path: &Path, contents: &[u8]) -> io::Result<()> {
         }
         match path.symlink_metadata() {
             Ok(found) if found.is_symlink() => path = folder_of(&path).join(path.read_link()?),
-            Ok(found) if !found.is_file() => return write_through(OpenOptions::new().write(true).open(path)?, contents),
+            Ok(found) if !found.is_file() => {
+                return write_through(OpenOptions::new().write(true).open(path)?, contents);
+            }
             found => return replace(&path, found.ok(), contents),
         }
     }
@@ -64,7 +66,9 @@ fn replace(path: &Path, existing: Option<fs::Metadata>, contents: &[u8]) -> io::
     file.as_file().sync_all()?;
     match file.persist(path) {
         // A file that is mounted from elsewhere, as into a container, cannot be replaced.
-        Err(refusal) if refusal.error.kind() == ErrorKind::ResourceBusy => fs::write(path, contents),
+        Err(refusal) if refusal.error.kind() == ErrorKind::ResourceBusy => {
+            fs::write(path, contents)
+        }
         moved => moved.map(drop).map_err(io::Error::from),
     }
 }

@@ -15,7 +15,9 @@ fn log_after(script: &str) -> String {
     symlink("/dev/stdout", folder.path().join("link")).unwrap();
     let script = script.replace("$run", "\"$0\" limits --example two-state --json --output");
     let mut shell = Command::new("sh");
-    shell.args(["-c", &script, env!("CARGO_BIN_EXE_surestep")]).current_dir(&folder);
+    shell
+        .args(["-c", &script, env!("CARGO_BIN_EXE_surestep")])
+        .current_dir(&folder);
     assert!(shell.status().unwrap().success(), "{script}");
     fs::read_to_string(folder.path().join("log")).unwrap()
 }
@@ -32,7 +34,9 @@ fn a_stream_that_the_shell_opened_keeps_what_it_held() {
         "mkfifo pipe; cat pipe >> log & $run pipe; wait; test -p pipe && echo later >> log",
     ] {
         let log = log_after(script);
-        let result = log.strip_prefix("earlier\n").and_then(|rest| rest.strip_suffix("later\n"));
+        let result = log
+            .strip_prefix("earlier\n")
+            .and_then(|rest| rest.strip_suffix("later\n"));
         let result: serde_json::Value = serde_json::from_str(result.expect(script)).expect(script);
         assert!(result["limits"].is_object(), "{script}");
     }
@@ -46,7 +50,10 @@ fn a_link_stays_a_link_and_its_file_is_replaced() {
     for contents in ["the first, which is longer", "the second"] {
         write_whole(&link, contents.as_bytes()).unwrap();
         assert!(link.is_symlink());
-        assert_eq!(fs::read_to_string(folder.path().join("result")).unwrap(), contents);
+        assert_eq!(
+            fs::read_to_string(folder.path().join("result")).unwrap(),
+            contents
+        );
     }
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 2);
 }

@@ -57,7 +57,10 @@ pub(crate) const COLUMNS: [&str; 3] = ["from", "to", "probability"];
 
 /// The states of such a table, in the order in which they first appear in `from`, its steps, and the
 /// line of each state's first row.
-pub(crate) fn read_table(text: Text, notes: &mut Vec<String>) -> Result<(Labels, Vec<Step>, Vec<u64>), Error> {
+pub(crate) fn read_table(
+    text: Text,
+    notes: &mut Vec<String>,
+) -> Result<(Labels, Vec<Step>, Vec<u64>), Error> {
     let mut table = text.with_columns(&COLUMNS)?;
     let [from, to, probability] = COLUMNS.map(|name| table.header.require(name));
     let [from, to, probability] = [from?, to?, probability?];

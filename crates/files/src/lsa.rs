@@ -4,8 +4,8 @@ use serde::Deserialize;
 use surestep_linalg::{Matrix, apply, dot, symmetric_eigenvalues, symmetric_part};
 use surestep_markov::{ChainError, Edge, FiniteChain, Target};
 use surestep_problem::Problem;
-use surestep_sa::{Curvature, Lsa, QuadraticLoss};
 use surestep_sa::source::{DenseChain, StartedChain};
+use surestep_sa::{Curvature, Lsa, QuadraticLoss};
 
 use crate::array::{Array, Shape};
 use crate::chain::{self, Step};
@@ -110,12 +110,19 @@ fn read_chain(
     let domain = Domain::PROBABILITY;
     let array = match key.as_text().map(|_| document.open(key)).transpose()? {
         None => Array::read(document, key, domain, Shape::Square)?,
-        Some(input) if input.format != Format::Text => Array::from_file(document, key, input, domain, Shape::Square)?,
+        Some(input) if input.format != Format::Text => {
+            Array::from_file(document, key, input, domain, Shape::Square)?
+        }
         Some(input) => match Text::new(input)? {
             text if text.names(&chain::COLUMNS[..2]) => {
                 let file = text.file().to_owned();
                 let (states, steps, lines) = chain::read_table(text, notes)?;
-                let chain = build_chain(&states, &steps, |state| Place::line(&file, lines[state]), notes)?;
+                let chain = build_chain(
+                    &states,
+                    &steps,
+                    |state| Place::line(&file, lines[state]),
+                    notes,
+                )?;
                 return Ok((states, chain));
             }
             text => Array::from_text(document, key, text, domain, Shape::Square)?,
@@ -129,7 +136,12 @@ fn read_chain(
     Ok((states, chain))
 }
 
-fn build_chain(states: &Labels, steps: &[Step], place_of: impl Fn(usize) -> Place, notes: &mut Vec<String>) -> Result<FiniteChain, Error> {
+fn build_chain(
+    states: &Labels,
+    steps: &[Step],
+    place_of: impl Fn(usize) -> Place,
+    notes: &mut Vec<String>,
+) -> Result<FiniteChain, Error> {
     let mut sums = vec![0.0; states.len()];
     steps
         .iter()
@@ -138,7 +150,8 @@ fn build_chain(states: &Labels, steps: &[Step], place_of: impl Fn(usize) -> Plac
     for (state, &sum) in sums.iter().enumerate() {
         rounding.accept(sum, || {
             (
-place_of(state),                format!("out of state {}", states.quoted(state)),
+                place_of(state),
+                format!("out of state {}", states.quoted(state)),
             )
         })?;
     }
@@ -148,7 +161,8 @@ place_of(state),                format!("out of state {}", states.quoted(state))
         to: Target::State(step.to),
         probability: step.probability / sums[step.from],
     });
-    FiniteChain::new(states.len(), edges.collect(), Vec::new()).map_err(|error| place_of(0).error(error))
+    FiniteChain::new(states.len(), edges.collect(), Vec::new())
+        .map_err(|error| place_of(0).error(error))
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -171,7 +185,8 @@ fn with_loss(document: &Document, keys: &Keys, lsa: Lsa) -> Result<Lsa, Error> {
         }
         _ => return Err(array.wrong_shape(format!("[{size}, {size}], or be one number"))),
     };
-    let eigenvalues = symmetric_eigenvalues(curvature.as_ref()).map_err(|error| failed(error.into()))?;
+    let eigenvalues =
+        symmetric_eigenvalues(curvature.as_ref()).map_err(|error| failed(error.into()))?;
     let least = eigenvalues.iter().copied().fold(0.0, f64::min);
     // A singular matrix that was saved in single precision is still accepted.
     if least < -1e-6 * eigenvalues.iter().copied().fold(0.0, f64::max) {
@@ -180,12 +195,19 @@ fn with_loss(document: &Document, keys: &Keys, lsa: Lsa) -> Result<Lsa, Error> {
     let mut offset = vec![0.0; size];
     if let Some(target) = &keys.target {
         let target = Array::vector(document, target, Some(size))?;
-        offset = lsa.theta_star().map_err(failed)?.iter().zip(target).map(|(limit, target)| limit - target).collect();
+        offset = lsa
+            .theta_star()
+            .map_err(failed)?
+            .iter()
+            .zip(target)
+            .map(|(limit, target)| limit - target)
+            .collect();
     }
     let slope = apply(curvature.as_ref(), &offset);
     let floor = dot(&slope, &offset).max(0.0);
     let loss = QuadraticLoss::new(Curvature::Dense(curvature), slope, floor);
-    loss.and_then(|loss| lsa.with_prediction_loss(loss)).map_err(failed)
+    loss.and_then(|loss| lsa.with_prediction_loss(loss))
+        .map_err(failed)
 }
 
 fn read_coefficients(

@@ -55,7 +55,10 @@ impl Td {
         let values = target.values(self.discount(), &fitted, is_exact, &mut notes)?;
         let targets = values.as_ref().unwrap_or(&fitted);
         let weights = self.state_weights.on(chain.stationary())?;
-        let counted = weights.iter().enumerate().filter(|&(_, &share)| share > 0.0);
+        let counted = weights
+            .iter()
+            .enumerate()
+            .filter(|&(_, &share)| share > 0.0);
         let terms = counted.map(|(state, &share)| (state, share, targets[state]));
         let loss = QuadraticLoss::least_squares(&features, terms, theta_star)?;
         Ok(TdProblem::new(

@@ -57,7 +57,10 @@ impl Td {
 
     /// Weighs the states in the value error of a finite process, or of a log of states.
     pub fn with_state_weights(self, state_weights: StateWeights) -> Self {
-        Self { state_weights, ..self }
+        Self {
+            state_weights,
+            ..self
+        }
     }
 
     /// `γ`.

@@ -26,13 +26,22 @@ impl StateWeights {
             Self::Uniform => vec![1.0; stationary.len()],
             Self::Given(weights) => weights.to_vec(),
         };
-        check_size("the number of state weights", weights.len(), stationary.len())?;
+        check_size(
+            "the number of state weights",
+            weights.len(),
+            stationary.len(),
+        )?;
         for (weight, &share) in weights.iter_mut().zip(stationary) {
             check("a state's weight", *weight, "zero or more", *weight >= 0.0)?;
             *weight *= f64::from(share > 0.0);
         }
         let sum: f64 = weights.iter().sum();
-        check("state_weights", sum, "positive in sum over the visited states", sum > 0.0)?;
+        check(
+            "state_weights",
+            sum,
+            "positive in sum over the visited states",
+            sum > 0.0,
+        )?;
         Ok(weights.iter().map(|weight| weight / sum).collect())
     }
 }

@@ -250,13 +250,27 @@ fn arrays() {
 
 #[test]
 fn matrices() {
-    for text in ["0.5,0.5\n0.25,0.75\n", ",a,b\na,0.5,0.5\nb,1,0\n", "\"a\" \"b\"\n\"a\" 0 1\n\"b\" 1 0\n", "0,1\n0,1\n1,0\n"] {
+    for text in [
+        "0.5,0.5\n0.25,0.75\n",
+        ",a,b\na,0.5,0.5\nb,1,0\n",
+        "\"a\" \"b\"\n\"a\" 0 1\n\"b\" 1 0\n",
+        "0,1\n0,1\n1,0\n",
+    ] {
         let folder = || {
             let folder = crate::matrices::weather(text, "'r.csv'", "'f.csv'");
-            folder.with("r.csv", "1;2\n3;4\n").with("f.csv", "x,y\n1,0\n1,2\n")
+            folder
+                .with("r.csv", "1;2\n3;4\n")
+                .with("f.csv", "x,y\n1,0\n1,2\n")
         };
         survives(folder(), "p.csv");
-        survives(folder(), if text.starts_with(',') { "r.csv" } else { "f.csv" });
+        survives(
+            folder(),
+            if text.starts_with(',') {
+                "r.csv"
+            } else {
+                "f.csv"
+            },
+        );
     }
 }
 
@@ -266,8 +280,14 @@ fn decision_processes() {
 
     let keys = "start = 'low'\nvalues = 'actions'\npolicy = [[0.5, 0.5], [0.5, 0.5]]\ntarget_policy = { low = 'wait', high = 'climb' }";
     survives(table(keys), "problem.toml");
-    survives(table("start = 'low'\nvalues = 'actions'\npolicy = 'uniform'"), "t.csv");
-    for policy in ["state,action\nlow,climb\nhigh,wait\n", ",wait,climb\nlow,0,1\nhigh,1,0\n"] {
+    survives(
+        table("start = 'low'\nvalues = 'actions'\npolicy = 'uniform'"),
+        "t.csv",
+    );
+    for policy in [
+        "state,action\nlow,climb\nhigh,wait\n",
+        ",wait,climb\nlow,0,1\nhigh,1,0\n",
+    ] {
         survives(table("policy = 'pi.csv'").with("pi.csv", policy), "pi.csv");
     }
     let keys = "start = 0\npolicy = [1, 0]\nreward = [[1, 0], [0, 7]]";

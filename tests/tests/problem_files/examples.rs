@@ -158,7 +158,10 @@ fn each_copy_is_the_same_problem_and_carries_its_credit() {
         let has_notice = example.credit.contains("Gymnasium");
         if has_notice {
             let notice = folder.text("LICENSE-GYMNASIUM");
-            assert!(notice.contains("Farama Foundation") && notice.contains("Permission is hereby granted"));
+            assert!(
+                notice.contains("Farama Foundation")
+                    && notice.contains("Permission is hereby granted")
+            );
         }
         assert_eq!(
             copy.files.len() + usize::from(has_notice),

@@ -140,8 +140,14 @@ fn a_number_that_would_overflow_is_refused_where_it_stands() {
         folder.with(file, text)
     };
     for huge in ["1e200", "-1e308"] {
-        changed("features.csv", "11,0.75", &format!("11,{huge}")).refuses("features.csv:3", "overflows");
-        changed("transitions.csv", "11,10,0.5,-3", &format!("11,10,0.5,{huge}")).refuses("transitions.csv:4", "overflows");
+        changed("features.csv", "11,0.75", &format!("11,{huge}"))
+            .refuses("features.csv:3", "overflows");
+        changed(
+            "transitions.csv",
+            "11,10,0.5,-3",
+            &format!("11,10,0.5,{huge}"),
+        )
+        .refuses("transitions.csv:4", "overflows");
         problem(&LSA.replace("-0.5", huge)).refuses("problem.toml:5", "overflows");
         problem(&format!("{LSA}theta0 = {huge}")).refuses("problem.toml:11", "overflows");
     }

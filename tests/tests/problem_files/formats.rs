@@ -14,7 +14,11 @@ fn every_key_names_a_format_that_is_not_read() {
         (&matlab, ".mat", "h5py"),
         (b"RF64\xff\xff\xff\xffWAVEds64\x1c\0", "RF64", "soundfile"),
         (b"OggS\0\x02", "Ogg", "soundfile"),
-        (b"PK\x03\x04\x14\0[Content_Types].xml", "Excel", "read_excel"),
+        (
+            b"PK\x03\x04\x14\0[Content_Types].xml",
+            "Excel",
+            "read_excel",
+        ),
         (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "Excel", "read_excel"),
         (b"PK\x03\x04\0\0model/data.pkl", "PyTorch", "torch.load"),
         (b"\x80\x04\x95\x10\0", "pickle", "read_pickle"),
@@ -46,6 +50,10 @@ fn a_table_may_start_with_the_letters_of_a_signature() {
 
 #[test]
 fn a_format_that_another_key_takes_is_named_too() {
-    problem(TABULAR).with("t.csv", b"RIFF\0\0\0\0WAVE").refuses("t.csv", "this is a WAV file");
-    problem("").with("problem.toml", npy("|u1", false, "1,", [1])).refuses("problem.toml", "a .npy file");
+    problem(TABULAR)
+        .with("t.csv", b"RIFF\0\0\0\0WAVE")
+        .refuses("t.csv", "this is a WAV file");
+    problem("")
+        .with("problem.toml", npy("|u1", false, "1,", [1]))
+        .refuses("problem.toml", "a .npy file");
 }

@@ -15,7 +15,7 @@ mod log_archives;
 mod log_columns;
 mod logs;
 mod manual;
-mod series;
 mod matrices;
+mod series;
 mod signals;
 mod tables;

@@ -250,7 +250,9 @@ fn long_rows_and_a_stray_quote_do_not_upset_the_chunks() {
 
 #[test]
 fn a_mark_for_a_missing_value_is_never_a_state() {
-    for mark in ["NA", "<NA>", "NULL", "None", "null", "NaN", "N/A", "#N/A", "\"NA\""] {
+    for mark in [
+        "NA", "<NA>", "NULL", "None", "null", "NaN", "N/A", "#N/A", "\"NA\"",
+    ] {
         let cause = format!("`{}`, which marks a missing value", mark.trim_matches('"'));
         table(CLEAN.replace("3,4,", &format!("3,{mark},"))).refuses("t.csv:2", &cause);
         let log = format!("state,reward,next_state\na,1,a\na,1,{mark}\n{mark},1,a");
@@ -260,19 +262,35 @@ fn a_mark_for_a_missing_value_is_never_a_state() {
         assert_reads_as_clean(mark, CLEAN.replace("3,3,", &format!("3,{mark},")));
     }
     let words = "from,to,probability,reward\nnone,Na,1,0\nNa,none,1,1";
-    assert_eq!(problem(TABULAR).with("t.csv", words).load().labels, ["none", "Na"]);
+    assert_eq!(
+        problem(TABULAR).with("t.csv", words).load().labels,
+        ["none", "Na"]
+    );
 }
 
 #[test]
 fn the_row_numbers_of_r_are_not_a_feature() {
     let labels = |keys: &str, features: &str| {
         let settings = format!("{}start = 3\n{keys}", TABULAR.replace("tabular", "f.csv"));
-        table(CLEAN).with("problem.toml", settings).with("f.csv", features).load().labels
+        table(CLEAN)
+            .with("problem.toml", settings)
+            .with("f.csv", features)
+            .load()
+            .labels
     };
-    assert_eq!(labels("", "\"\",\"X\",\"state\",\"f\"\n\"1\",1,3,1\n\"2\",2,4,2"), ["f"]);
+    assert_eq!(
+        labels("", "\"\",\"X\",\"state\",\"f\"\n\"1\",1,3,1\n\"2\",2,4,2"),
+        ["f"]
+    );
     assert_eq!(labels("", "...1,state,f\n1,3,1\n2,4,2"), ["f"]);
-    assert_eq!(labels("", "\"X\" \"state\" \"f\"\n\"1\" 1 3 1\n\"2\" 2 4 2"), ["f"]);
-    assert_eq!(labels("feature_columns = ['X']", "X,state,f\n1,3,1\n2,4,2"), ["X"]);
+    assert_eq!(
+        labels("", "\"X\" \"state\" \"f\"\n\"1\" 1 3 1\n\"2\" 2 4 2"),
+        ["f"]
+    );
+    assert_eq!(
+        labels("feature_columns = ['X']", "X,state,f\n1,3,1\n2,4,2"),
+        ["X"]
+    );
     assert_eq!(labels("", "state,X,f\n3,1,1\n4,2,0"), ["X", "f"]);
     assert_eq!(labels("", "X,state,f\n2,3,1\n1,4,0"), ["X", "f"]);
     assert_eq!(labels("", "x,state,f\n1,3,1\n2,4,0"), ["x", "f"]);
@@ -280,33 +298,71 @@ fn the_row_numbers_of_r_are_not_a_feature() {
 
 #[test]
 fn the_tables_that_r_writes_have_no_heading_over_the_row_names() {
-    for (separator, quote) in [(" ", "\""), ("\t", "\""), (",", "\""), (";", "\""), (" ", ""), ("\t", "")] {
+    for (separator, quote) in [
+        (" ", "\""),
+        ("\t", "\""),
+        (",", "\""),
+        (";", "\""),
+        (" ", ""),
+        ("\t", ""),
+    ] {
         let text = by_line(|index, line| match index {
-            0 => format!("{quote}{}{quote}", line.replace(',', &format!("{quote},{quote}"))),
+            0 => format!(
+                "{quote}{}{quote}",
+                line.replace(',', &format!("{quote},{quote}"))
+            ),
             _ => format!("{quote}{index}{quote},{line}"),
         });
         assert_reads_as_clean(&text, text.replace(',', separator));
     }
     let names = "\"from\" \"to\" \"probability\" \"reward\"\n\"7\" \"a  \\\"b\\\" c\" \"a  \\\"b\\\" c\" 1 1";
-    assert_eq!(problem(TABULAR).with("t.csv", names).load().labels, ["a  \"b\" c"]);
+    assert_eq!(
+        problem(TABULAR).with("t.csv", names).load().labels,
+        ["a  \"b\" c"]
+    );
     // Decimal commas without quotes also give every row one more cell.
-    table("from,to,probability,reward\n1,2,1,0,5\n2,1,1,1,5").refuses("t.csv:2", "5 cells and the header 4");
+    table("from,to,probability,reward\n1,2,1,0,5\n2,1,1,1,5")
+        .refuses("t.csv:2", "5 cells and the header 4");
 }
 
 #[test]
 fn a_quoted_cell_may_hold_line_breaks_and_separators() {
-    for note in ["up, down, left, right, or stays,\nas the policy says", "a,b,c,d,e,f\r\n\r\ng,h,i,j,k,l", "\"\"x\"\"\n"] {
-        let cell = |index: usize| if index == 0 { "note".to_owned() } else { format!("\"{note}\"") };
-        assert_reads_as_clean(note, by_line(|index, line| format!("{line},{}", cell(index))));
-        assert_reads_as_clean(note, by_line(|index, line| format!("{},{line}", cell(index))));
+    for note in [
+        "up, down, left, right, or stays,\nas the policy says",
+        "a,b,c,d,e,f\r\n\r\ng,h,i,j,k,l",
+        "\"\"x\"\"\n",
+    ] {
+        let cell = |index: usize| {
+            if index == 0 {
+                "note".to_owned()
+            } else {
+                format!("\"{note}\"")
+            }
+        };
+        assert_reads_as_clean(
+            note,
+            by_line(|index, line| format!("{line},{}", cell(index))),
+        );
+        assert_reads_as_clean(
+            note,
+            by_line(|index, line| format!("{},{line}", cell(index))),
+        );
     }
     let label = "from,to,probability,reward\n\"a,\nb\",\"a,\nb\",1,1";
-    assert_eq!(problem(TABULAR).with("t.csv", label).load().labels, ["a,\nb"]);
+    assert_eq!(
+        problem(TABULAR).with("t.csv", label).load().labels,
+        ["a,\nb"]
+    );
 }
 
 #[test]
 fn stray_quotes_never_swallow_a_row() {
-    for notes in [["note", "\"5 inch", "", "\"6 inch"], ["note", "\"", "\"", ""], ["note", "\"open", "", ""]] {
-        table(by_line(|index, line| format!("{line},{}", notes[index]))).refuses("t.csv:2", "a quote opens");
+    for notes in [
+        ["note", "\"5 inch", "", "\"6 inch"],
+        ["note", "\"", "\"", ""],
+        ["note", "\"open", "", ""],
+    ] {
+        table(by_line(|index, line| format!("{line},{}", notes[index])))
+            .refuses("t.csv:2", "a quote opens");
     }
 }

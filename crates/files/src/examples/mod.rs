@@ -45,7 +45,11 @@ pub fn find(name: &str) -> Result<&'static Example, Error> {
 impl Example {
     fn files(&self) -> impl Iterator<Item = &'static File<'static>> {
         let notice = self.notice().and_then(|name| FILES.get_file(name));
-        FILES.get_dir(self.name).into_iter().flat_map(Dir::files).chain(notice)
+        FILES
+            .get_dir(self.name)
+            .into_iter()
+            .flat_map(Dir::files)
+            .chain(notice)
     }
 
     pub(crate) fn folder(&self) -> Folder {

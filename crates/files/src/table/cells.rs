@@ -74,7 +74,10 @@ pub(crate) fn is_value(cell: &str) -> bool {
                     .chars()
                     .all(|c| c.is_ascii_digit() || "(+-.,eE ".contains(c))
         });
+    // A spreadsheet writes `#DIV/0!` or `#NAME?` where a formula fails.
+    let is_failed = cell.starts_with('#') && cell.ends_with(['!', '?']) && !cell.contains(' ');
     complex
+        || is_failed
         || Numbers::default().read(cell, 0).is_some()
         || fraction(cell).is_some()
         || !cell.is_empty() && is_missing(cell) && cell != "none"

@@ -246,14 +246,17 @@ impl Layout {
     /// The separator is the one under which names stand above the columns, or else most cells are numbers.
     pub fn of_numbers(head: &Arc<[u8]>, file: &str, width: Width) -> Result<Self, Error> {
         let whole_lines = Sample::new(head, file, NO_SEPARATOR);
-        let single = whole_lines.above_numbers();
         let split = SEPARATORS
             .iter()
             .filter_map(|&separator| Sample::new(head, file, separator).above_numbers());
-        let split = split.filter(|(layout, _)| layout.header.names.len() > 1);
+        let (split, narrow): (Vec<_>, Vec<_>) =
+            split.partition(|(layout, _)| layout.header.names.len() > 1);
+        // A single column may have a separator at the end of each line.
+        let singles = whole_lines.above_numbers().into_iter().chain(narrow);
+        let single = singles.reduce(|best, other| if other.1 > best.1 { other } else { best });
         let is_headed = |layout: &Self| layout.header.is_named && layout.separator != b' ';
         let rank = |found: &(Self, f64)| (is_headed(&found.0), found.1);
-        let split = split.reduce(|best, other| {
+        let split = split.into_iter().reduce(|best, other| {
             if rank(&other) > rank(&best) {
                 other
             } else {

@@ -4,7 +4,9 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 
 use super::log_keys::{Columns, End};
-use crate::keys::{BlockLength, Count, Finite, Key, NotNegative, Positive, Probability, Unit, Value, Whole};
+use crate::keys::{
+    BlockLength, Count, Finite, Key, NotNegative, Positive, Probability, Unit, Value, Whole,
+};
 use crate::start::Start;
 
 #[derive(Deserialize)]

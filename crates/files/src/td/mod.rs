@@ -73,7 +73,7 @@ pub(crate) fn load(
         }
     }?;
     if problem.state_labels.is_empty() {
- document.forbid(&keys.state_weights, "where states have labels")?;
-}
- Ok(problem)
+        document.forbid(&keys.state_weights, "where states have labels")?;
+    }
+    Ok(problem)
 }

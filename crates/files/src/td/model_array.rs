@@ -62,7 +62,11 @@ fn read_reward(
     let action_count = actions.map(Labels::len);
     // Unless there could be two columns, the comma in `0,5` is a decimal mark.
     let may_be_pairs = count == 2 || action_count == Some(2);
-    let shape = if may_be_pairs { Shape::Rows(count) } else { Shape::Vector(Some(count)) };
+    let shape = if may_be_pairs {
+        Shape::Rows(count)
+    } else {
+        Shape::Vector(Some(count))
+    };
     let array = Array::read(section.document, key, Domain::FINITE, shape)?;
     let array = if count > 1 { array.flattened() } else { array };
     Ok(match (&array.shape[..], actions) {

@@ -66,7 +66,10 @@ impl Section<'_> {
                 name: "trace_length",
                 ..
             } => given(&self.keys.trace_length),
-            surestep_td::Error::Setting { name: "state_weights", .. } => given(&self.keys.state_weights),
+            surestep_td::Error::Setting {
+                name: "state_weights",
+                ..
+            } => given(&self.keys.state_weights),
             _ => None,
         };
         key.map_or(place, |key| self.document.place(&key))

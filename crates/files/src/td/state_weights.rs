@@ -11,14 +11,22 @@ use crate::keys::Value;
 
 pub(super) fn read(section: &Section<'_>, subjects: &Subjects<'_>) -> Result<StateWeights, Error> {
     let document = section.document;
-    let Some(key) = &section.keys.state_weights else { return Ok(StateWeights::Visits) };
+    let Some(key) = &section.keys.state_weights else {
+        return Ok(StateWeights::Visits);
+    };
     let states = subjects.states;
     let domain = Domain::NOT_NEGATIVE;
     let shape = Shape::Rows(states.len());
-    let given = |weight: &dyn Fn(&Subject) -> f64| StateWeights::Given(subjects.members.iter().map(weight).collect());
+    let given = |weight: &dyn Fn(&Subject) -> f64| {
+        StateWeights::Given(subjects.members.iter().map(weight).collect())
+    };
     let array = match &key.value {
-        Value::Text(word) if word.eq_ignore_ascii_case("visits") => return Ok(StateWeights::Visits),
-        Value::Text(word) if word.eq_ignore_ascii_case("uniform") => return Ok(StateWeights::Uniform),
+        Value::Text(word) if word.eq_ignore_ascii_case("visits") => {
+            return Ok(StateWeights::Visits);
+        }
+        Value::Text(word) if word.eq_ignore_ascii_case("uniform") => {
+            return Ok(StateWeights::Uniform);
+        }
         Value::Text(_) => {
             let input = document.open_or_hint(key, &["visits", "uniform"])?;
             Array::from_file(document, key, input, domain, shape)?.flattened()
@@ -26,7 +34,9 @@ pub(super) fn read(section: &Section<'_>, subjects: &Subjects<'_>) -> Result<Sta
         Value::Table(by_label) => {
             let mut weights = vec![0.0; states.len()];
             for (label, weight) in by_label {
-                weights[states.require(label).map_err(|cause| document.place(weight).error(cause))?] += weight.0;
+                weights[states
+                    .require(label)
+                    .map_err(|cause| document.place(weight).error(cause))?] += weight.0;
             }
             return Ok(given(&|member| weights[member.state]));
         }
@@ -39,7 +49,10 @@ pub(super) fn read(section: &Section<'_>, subjects: &Subjects<'_>) -> Result<Sta
     };
     let rows = array.find_labels(0, states)?;
     Ok(given(&|member| {
-        let column = columns.as_ref().zip(member.action).map_or(0, |(columns, action)| columns[action]);
+        let column = columns
+            .as_ref()
+            .zip(member.action)
+            .map_or(0, |(columns, action)| columns[action]);
         rows[member.state].map_or(0.0, |row| array.entries[row * width + column])
     }))
 }

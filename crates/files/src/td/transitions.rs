@@ -5,11 +5,11 @@ use surestep_problem::Problem;
 use surestep_td::{DecisionError, DecisionProcess, Evaluation, Note};
 
 use super::features::Features;
-use super::subjects::Subjects;
 use super::keys::PolicyKey;
 use super::model::{Actions, Model, Origin};
 use super::policy::{self, PolicyReader};
 use super::section::{Section, assemble};
+use super::subjects::Subjects;
 use super::{model_array, model_table, state_weights};
 use crate::array::{Array, Shape};
 use crate::domain::Domain;

@@ -12,10 +12,10 @@ use crate::labels::Labels;
 use crate::quote::list;
 use crate::table::{Column, Header};
 use crate::td::features::Features;
-use crate::td::state_weights;
-use crate::td::subjects::Subjects;
 use crate::td::log_keys::{Columns, End};
 use crate::td::section::{Section, assemble};
+use crate::td::state_weights;
+use crate::td::subjects::Subjects;
 use crate::{limits, start};
 
 /// How many columns a row lacks to be the header.
