@@ -204,7 +204,10 @@ fn by_sampling(
         context.budget.seconds(Stage::Search),
     )
     .trusting(caps.stable);
-    search.constant(sampled.firsts.iter().copied())?;
+    // The largest stable step is often the choice, so it takes the place of its neighbour in the scan.
+    let [stable, ..] = space.constant(caps.stable);
+    let reach = 0.5 * (sampled.firsts[1] - sampled.firsts[0]);
+    search.constant(sampled.firsts.iter().map(|&first| if (first - stable).abs() < reach { stable } else { first }))?;
     let mut check = Search::new(&*sampled.confirming, space, f64::INFINITY);
     let mut ceiling = clear_of_bursts(&search).max(caps.stable);
     for _ in 0..MOST_CHECKS {

@@ -1,7 +1,7 @@
 //! The paragraph that gives the step to use, its error, and every doubt about it.
 
 use surestep_answer::number::{counted, round_down, round_up, short, significant};
-use surestep_answer::{Answer, Doubt, Iterate, Kind, Limit, Loss, Outcome, Tuning};
+use surestep_answer::{Answer, Doubt, FilterSummary, Iterate, Kind, Limit, Loss, Outcome, Tuning};
 
 use super::tuning::{evidence, start};
 use crate::words::{
@@ -13,6 +13,8 @@ use crate::words::{
 const LITTLE_GAIN: f64 = 0.8;
 /// A schedule is worth its trouble if it takes the constant step's error below this share.
 const WORTHWHILE: f64 = 0.95;
+/// A filter that beats every fixed one by this much is following something.
+const NOTABLE_DECIBELS: f64 = 3.0;
 
 pub fn paragraph(answer: &Answer) -> Option<String> {
     let Some(tuning) = answer.tuning.get() else {
@@ -273,18 +275,7 @@ fn on_data(answer: &Answer, tuning: &Tuning) -> Vec<String> {
                 )
             }),
     );
-    if answer
-        .filter
-        .as_ref()
-        .is_some_and(|filter| filter.drift.is_some())
-    {
-        let caveat = if is_replayed(answer) {
-            "the step is one that follows it"
-        } else {
-            "resampling hides that, so a larger step may do better on it"
-        };
-        sentences.push(format!("The recording drifts, and {caveat}."));
-    }
+    sentences.extend(answer.filter.as_ref().and_then(|filter| drift(answer, filter)));
     let lowest = answer
         .mean_square_limit()
         .and_then(|limit| limit.data_interval)
@@ -295,4 +286,18 @@ fn on_data(answer: &Answer, tuning: &Tuning) -> Vec<String> {
         Doubt::MeanUnchecked => "But the log is too large to check that its mean update converges; `--effort thorough` tries.".to_owned(),
     }));
     sentences
+}
+
+/// Whether the best weights change as the recording goes on.
+fn drift(answer: &Answer, filter: &FilterSummary) -> Option<String> {
+    let fixed = filter.decibels(filter.minimum_error);
+    let gain = filter.replay.as_ref().and_then(|replay| Some(replay.decibels? - fixed));
+    let is_whole = answer.tuning.get().map(|tuning| tuning.steps as usize) == answer.problem.observations;
+    match (filter.drift, gain.filter(|&gain| gain > NOTABLE_DECIBELS && is_whole)) {
+        (Some(_), _) if is_replayed(answer) => Some("The recording drifts, and the step is one that follows it.".to_owned()),
+        (Some(_), _) => Some("The recording drifts, and resampling hides that, so a larger step may do better on it.".to_owned()),
+        // Drift that is faster than the parts of the test looks like noise that can be predicted.
+        (None, Some(gain)) => Some(format!("The recording drifts quickly, or its noise is predictable: this step beats the best fixed filter by {}.", level(Some(gain)))),
+        (None, None) => None,
+    }
 }
