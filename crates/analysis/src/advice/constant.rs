@@ -11,15 +11,13 @@ use surestep_moments::predict::Precision;
 use surestep_sa::Schedule;
 
 use super::exact::{Exact, SHARE_OF_LIMIT, Shape};
-use super::judge::{self, Sampled};
+use super::judge::{self, BURST_MARGIN, Sampled};
 use super::spread;
 use crate::context::Context;
 use crate::error::Error;
 use crate::request::Goal;
 use crate::search::{Position, Search, Trial, spaced};
 
-/// A step that is not known to be stable is at most this share of the least step that has a burst.
-pub const BURST_MARGIN: f64 = 0.8;
 /// A bolder step must lower the error by this share.
 const WORTHWHILE: f64 = 0.1;
 /// The limit may be what holds back a best step above this share of it.
@@ -207,7 +205,13 @@ fn by_sampling(
     // The largest stable step is often the choice, so it takes the place of its neighbour in the scan.
     let [stable, ..] = space.constant(caps.stable);
     let reach = 0.5 * (sampled.firsts[1] - sampled.firsts[0]);
-    search.constant(sampled.firsts.iter().map(|&first| if (first - stable).abs() < reach { stable } else { first }))?;
+    search.constant(sampled.firsts.iter().map(|&first| {
+        if (first - stable).abs() < reach {
+            stable
+        } else {
+            first
+        }
+    }))?;
     let mut check = Search::new(&*sampled.confirming, space, f64::INFINITY);
     let mut ceiling = clear_of_bursts(&search).max(caps.stable);
     for _ in 0..MOST_CHECKS {
@@ -233,24 +237,24 @@ fn by_sampling(
         }
         let is_known_stable = step <= caps.stable;
         let searched = start.elapsed();
-        // A replay has no luck to correct for, and its lanes are free to look for the first burst.
-        let rungs = match judge {
-            Judge::Replay if is_known_stable => 0,
-            Judge::Replay => sampled.confirming.width(),
-            _ => 2 - usize::from(is_known_stable),
+        let factors = if is_known_stable {
+            &sampled.stable_factors
+        } else {
+            &sampled.factors
         };
-        let ladder: Vec<Position> = (0..rungs as i32)
-            .map(|rung| space.constant(step / BURST_MARGIN.powi(rung)))
-            .collect();
-        check.visit(&ladder)?;
+        if near(&check, step).is_none() || clear_of_bursts(&check) < step {
+            let ladder: Vec<Position> = factors
+                .iter()
+                .map(|factor| space.constant(factor * step))
+                .collect();
+            check.visit(&ladder)?;
+        }
         let burst_step = [least_burst(&search), least_burst(&check)]
             .into_iter()
             .flatten()
             .reduce(f64::min);
-        if let Some(burst) = burst_step
-            .filter(|&burst| !is_known_stable && BURST_MARGIN * burst <= step * (1.0 + 1e-9))
-        {
-            ceiling = (BURST_MARGIN.powi(2) * burst).max(caps.stable);
+        if !is_known_stable && clear_of_bursts(&check) * (1.0 + 1e-9) < step {
+            ceiling = clear_of_bursts(&check).max(caps.stable);
             continue;
         }
         let seconds = if judge == Judge::Replay {
@@ -259,11 +263,7 @@ fn by_sampling(
             searched
         }
         .as_secs_f64();
-        let mut outcome = caps.outcome(
-            step,
-            check.trial_at(space.constant(step)).unwrap_or(&trial),
-            method,
-        );
+        let mut outcome = caps.outcome(step, near(&check, step).unwrap_or(&trial), method);
         outcome.risk = sampled
             .confirming_runs
             .filter(|_| !is_known_stable)
@@ -326,6 +326,17 @@ fn choose(search: &mut Search<'_>, caps: &[f64]) -> Result<(f64, Trial), Error> 
         (0.0, Trial::expected(f64::NAN)),
         |(cap, (position, trial))| (space.first_step(*position).min(*cap), trial.clone()),
     ))
+}
+
+/// The trial of this step, or of one that rounds down to it.
+fn near<'a>(search: &'a Search<'_>, step: f64) -> Option<&'a Trial> {
+    let is_near =
+        |position: Position| (search.space.first_step(position) / step - 1.0).abs() < 0.01;
+    search
+        .tried()
+        .iter()
+        .find(|(position, _)| is_near(*position))
+        .map(|(_, trial)| trial)
 }
 
 fn least_burst(search: &Search<'_>) -> Option<f64> {

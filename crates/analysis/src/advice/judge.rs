@@ -13,6 +13,10 @@ use crate::request::Goal;
 use crate::runner::{Record, Runner};
 use crate::search::{Objective, Search, Space, spaced};
 
+/// A step that is not known to be stable is at most this share of the least step that has a burst.
+pub const BURST_MARGIN: f64 = 0.8;
+/// A check takes a full batch of steps if that costs at most this many times two.
+const CHEAP_BATCH: f64 = 1.5;
 /// The first scan reaches from the typical step times the first of these to that times the second.
 const SCAN: [f64; 2] = [2e-3, 1.9];
 /// No search goes past this many typical steps.
@@ -44,6 +48,9 @@ pub struct Sampled<'a> {
     pub confirming: Box<dyn Objective + 'a>,
     /// The runs of that check, if it has any.
     pub confirming_runs: Option<usize>,
+    /// The multiples of the chosen step that are checked, where it is not known to be stable and where it is.
+    pub factors: Vec<f64>,
+    pub stable_factors: Vec<f64>,
 }
 
 /// The least that a search by simulation takes.
@@ -93,6 +100,11 @@ impl<'a> Sampled<'a> {
             searching: Box::new(replayed.clone()),
             confirming: Box::new(replayed),
             confirming_runs: None,
+            // A replay has no luck to correct for, and its lanes are free to look for the first burst.
+            factors: (0..WIDTH as i32)
+                .map(|rung| BURST_MARGIN.powi(-rung))
+                .collect(),
+            stable_factors: Vec::new(),
         })
     }
 
@@ -120,8 +132,17 @@ impl<'a> Sampled<'a> {
             tolerance: 0.02,
             ..pilot.clone()
         };
+        // With close rungs below the step, a burst within the margin needs no second check.
+        let factors: Vec<f64> =
+            if pilot.seconds_per_replica(WIDTH) <= CHEAP_BATCH * pilot.seconds_per_replica(2) {
+                (0..WIDTH)
+                    .map(|rung| BURST_MARGIN.powf(rung as f64 / 3.0 - 1.0))
+                    .collect()
+            } else {
+                vec![1.0, BURST_MARGIN.recip()]
+            };
         let runs = replicas(
-            budget.seconds(Stage::Confirming) / pilot.seconds_per_replica(2),
+            budget.seconds(Stage::Confirming) / pilot.seconds_per_replica(factors.len()),
             CONFIRMING_REPLICAS,
         );
         let mut confirming = Simulated {
@@ -137,6 +158,8 @@ impl<'a> Sampled<'a> {
             searching: Box::new(searching),
             confirming: Box::new(confirming),
             confirming_runs: Some(runs),
+            factors,
+            stable_factors: vec![1.0],
         })
     }
 }

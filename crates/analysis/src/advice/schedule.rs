@@ -3,9 +3,9 @@
 use surestep_answer::{Judge, Method, Outcome, Stage, TunedSchedule};
 use surestep_moments::predict::Precision;
 
-use super::constant::{Advice, BURST_MARGIN, Caps, risk};
+use super::constant::{Advice, Caps, risk};
 use super::exact::{Exact, Shape};
-use super::judge::Sampled;
+use super::judge::{BURST_MARGIN, Sampled};
 use crate::context::Context;
 use crate::error::Error;
 use crate::request::Goal;

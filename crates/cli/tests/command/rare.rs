@@ -28,11 +28,15 @@ fn a_trace_that_grows_around_a_cycle_is_named_as_the_cause() {
 fn the_limit_allows_for_a_feature_that_is_hardly_ever_on() {
     // A visit to b multiplies its weight by 1 − 100α, so the limit is 0.02.
     let transitions = "a,a,0.999999999,1,1\na,b,1e-9,0,1\nb,a,1,0,1\n";
-    let result = with_full_trace(transitions, "a,1,0\nb,0,10\n").json("analyze td.toml --steps 100");
+    let result =
+        with_full_trace(transitions, "a,1,0\nb,0,10\n").json("analyze td.toml --steps 100");
     assert!((0.001..0.021).contains(&number(&result, "/limits/mean_square/value")));
     assert!(number(&result, "/limits/mean_square/lower") <= 0.02 * (1.0 + 1e-6));
     // No run of this length meets b, so a larger step is better, and must say that it is past the limit.
-    assert_eq!(number(&result, "/tuning/step") > 0.02, result["tuning"]["past_limit"]);
+    assert_eq!(
+        number(&result, "/tuning/step") > 0.02,
+        result["tuning"]["past_limit"]
+    );
     assert!(number(&result, "/tuning/stable_step") < 0.02);
 }
 

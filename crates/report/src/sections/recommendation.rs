@@ -275,7 +275,12 @@ fn on_data(answer: &Answer, tuning: &Tuning) -> Vec<String> {
                 )
             }),
     );
-    sentences.extend(answer.filter.as_ref().and_then(|filter| drift(answer, filter)));
+    sentences.extend(
+        answer
+            .filter
+            .as_ref()
+            .and_then(|filter| drift(answer, filter)),
+    );
     let lowest = answer
         .mean_square_limit()
         .and_then(|limit| limit.data_interval)
@@ -291,8 +296,12 @@ fn on_data(answer: &Answer, tuning: &Tuning) -> Vec<String> {
 /// Whether the best weights change as the recording goes on.
 fn drift(answer: &Answer, filter: &FilterSummary) -> Option<String> {
     let fixed = filter.decibels(filter.minimum_error);
-    let gain = filter.replay.as_ref().and_then(|replay| Some(replay.decibels? - fixed));
-    let is_whole = answer.tuning.get().map(|tuning| tuning.steps as usize) == answer.problem.observations;
+    let gain = filter
+        .replay
+        .as_ref()
+        .and_then(|replay| Some(replay.decibels? - fixed));
+    let is_whole =
+        answer.tuning.get().map(|tuning| tuning.steps as usize) == answer.problem.observations;
     match (filter.drift, gain.filter(|&gain| gain > NOTABLE_DECIBELS && is_whole)) {
         (Some(_), _) if is_replayed(answer) => Some("The recording drifts, and the step is one that follows it.".to_owned()),
         (Some(_), _) => Some("The recording drifts, and resampling hides that, so a larger step may do better on it.".to_owned()),
