@@ -7,17 +7,6 @@ use surestep_simd::Arithmetic;
 
 use crate::step_sizes::Stretch;
 
-/// The steps, as indices in the stretch, that pass `k` ends and starts, and whether it adds to the
-/// sum of the iterates.
-#[inline(always)]
-pub(super) fn steps_of_pass(stretch: &Stretch<'_>, k: usize) -> (usize, usize, bool) {
-    (
-        k.saturating_sub(1),
-        k.min(stretch.len - 1),
-        k > 0 && stretch.is_even(k - 1),
-    )
-}
-
 /// Calls `pass` with the index of each step, and whether the step before it in the stretch, which
 /// the pass ends, adds to the sum of the iterates. That is a constant in each inlined copy.
 #[inline(always)]
