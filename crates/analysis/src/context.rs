@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use surestep_answer::{Iterate, Loss, Measure, Method, Reason, Stage};
 use surestep_lms::{Recording, Wiener};
 use surestep_problem::{Data, Problem, Solution};
+use surestep_sa::rule::RuleSource;
 use surestep_sa::{EdgeModel, Lsa, QuadraticLoss, Schedule, Source};
 use surestep_sim::replay::{Passage, Replay};
 use surestep_td::Folds;
@@ -70,12 +71,21 @@ impl<'a> Context<'a> {
         };
         monitor.begin(Stage::Solving)?;
         // The parameter error has no meaning without θ*.
-        let allowed = if request.loss == Some(Loss::Parameter) {
+        // Nor is the Wiener solution the best filter where a rule has an output error of its own.
+        let needs_solution = !problem.is_plain()
+            && (problem.source().map_err(named)?.rule())
+                .is_some_and(|rule| rule.is_filter() && !rule.program().has_plain_error());
+        let allowed = if request.loss == Some(Loss::Parameter) || needs_solution {
             budget.last_resort()
         } else {
             budget.seconds(Stage::Solving)
         };
         let is_solved = problem.solve_seconds() <= allowed;
+        if needs_solution && !is_solved {
+            return Err(Error::Unsolved {
+                seconds: problem.solve_seconds(),
+            });
+        }
         let source = if is_solved {
             problem.lsa().map(|lsa| lsa.source().clone())
         } else {
@@ -110,6 +120,7 @@ impl<'a> Context<'a> {
                 for index in 0..folds.count() {
                     let fold = folds.fold(index)?;
                     let source = td.replay(&fold.learned, self.problem.block())?;
+                    let source = self.problem.with_algorithm(source)?;
                     self.held_out.push(HeldOut {
                         source,
                         loss: fold.loss,
@@ -178,6 +189,9 @@ impl<'a> Context<'a> {
         recording: &'b Recording,
         windows: u64,
     ) -> Result<Replay<'b>, Error> {
+        if let Some(rule) = self.source.rule() {
+            return Ok(Replay::of_rule(rule, self.theta0.clone())?.first(windows as usize));
+        }
         let passages = recording.stretches().map(|stretch| Passage {
             inputs: stretch
                 .inputs
@@ -188,6 +202,11 @@ impl<'a> Context<'a> {
             weights: stretch.weights,
         });
         Ok(Replay::new(passages.collect(), self.theta0.clone())?.first(windows as usize))
+    }
+
+    /// The observations, whatever the algorithm that learns from them.
+    pub fn data(&self) -> &Source {
+        self.source.rule().map_or(&self.source, RuleSource::data)
     }
 
     /// The regulariser of NLMS.

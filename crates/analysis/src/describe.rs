@@ -7,6 +7,7 @@ use surestep_answer::{
 use surestep_linalg::{singular_values, symmetric_eigen};
 use surestep_markov::GaussianAutoregression;
 use surestep_problem::{Data, Solution};
+use surestep_rule::{BuiltIn, Family, Parameter};
 use surestep_sa::{Row, Source};
 use surestep_td::ErrorTarget;
 
@@ -112,6 +113,18 @@ fn add_data_notes(context: &Context<'_>, answer: &mut Answer) {
         }
         _ => {}
     }
+    let means = context.lsa().and_then(|lsa| lsa.rule_means());
+    notes.extend(means.and_then(|means| means.sampled_steps()).map(|steps| {
+        let text = format!(
+            "The rule's mean update has no closed form on these data. θ* and the errors that are \
+             measured from it are estimates, from one simulated path of {steps} steps."
+        );
+        Note::Text(Importance::Data, text)
+    }));
+    if means.is_some() && answer.problem.value_target == Some(ValueTarget::ThetaStar) {
+        let text = "The true values are not known, so the value error is measured against the θ* of plain TD(λ).";
+        notes.push(Note::Text(Importance::Data, text.to_owned()));
+    }
     let silent = context
         .recording()
         .map(|recording| recording.silent_windows());
@@ -139,8 +152,41 @@ fn value_target(context: &Context<'_>) -> Option<ValueTarget> {
     }
 }
 
+/// A rule by its name and parameters, with the plain algorithm that it is or replaces.
 fn algorithm(context: &Context<'_>) -> String {
-    match (context.problem.kind, &context.source) {
+    let problem = &context.problem;
+    let plain = plain_algorithm(context);
+    let Some((rule, setting)) = problem.rule().zip(problem.setting) else {
+        return plain;
+    };
+    if rule == BuiltIn::plain(setting.family()).rule() {
+        return plain;
+    }
+    let mut settings: Vec<String> = (rule.parameters())
+        .map(|(name, value)| match value {
+            Parameter::Number(number) => format!("{name} = {}", significant(*number, 6)),
+            Parameter::List(list) => format!("{name} of length {}", list.len()),
+            Parameter::SameAs(other) => format!("{name} = {other}"),
+        })
+        .collect();
+    if setting.family() == Family::Td {
+        let (lambda, length) = setting.trace();
+        settings.push(format!("λ = {}", significant(lambda, 6)));
+        settings.extend(length.map(|length| format!("a trace of {length}")));
+    }
+    settings.extend(setting.epsilon().map(|_| "normalized".to_owned()));
+    let mut name = rule.name().to_owned();
+    if !settings.is_empty() {
+        name += &format!(" ({})", settings.join(", "));
+    }
+    if problem.is_plain() {
+        name += &format!(", which here is {plain}");
+    }
+    name
+}
+
+fn plain_algorithm(context: &Context<'_>) -> String {
+    match (context.problem.kind, context.data()) {
         (Kind::Td, Source::RankOne(source)) => {
             let trace = source.trace();
             let lambda = if trace.is_none() {
@@ -184,7 +230,7 @@ pub fn add_difficulty(context: &Context<'_>, answer: &mut Answer) {
         // Where the states are the rows of a log or a recording, their mixing is the bootstrap's own.
         (None, Data::FeatureLog { .. } | Data::Recording { .. }) => None,
         (None, _) => {
-            let chain = context.source.finite_chain()?;
+            let chain = context.data().finite_chain()?;
             let time = chain.kernel().mixing_time(chain.start(), 0.25).ok()?;
             Some(Mixing {
                 steps: time.steps,

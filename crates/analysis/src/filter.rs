@@ -59,6 +59,11 @@ pub fn add_filter(
             .map(Recording::rules)
             .transpose()?
             .or(filter.map(|filter| filter.rules()));
+        // That no update lengthens the error is proved of LMS alone.
+        let textbook = textbook.map(|rules| TextbookRules {
+            any_order: rules.any_order.filter(|_| context.problem.is_plain()),
+            ..rules
+        });
         summary.rules = textbook
             .map(|textbook| judged(textbook, limit))
             .unwrap_or_default();

@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 mod advice;
+mod alternative;
 mod blocks;
 mod bootstrap;
 mod bounds;

@@ -57,6 +57,9 @@ pub struct Answer {
     /// Why no step is stable for ever, if none is.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub obstacle: Option<String>,
+    /// Where no step is safe for TD, a built-in rule that has one on the same problem.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub alternative: Option<Alternative>,
     /// The critical steps.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub limits: Option<Limits>,
@@ -101,6 +104,7 @@ impl Answer {
             format: FORMAT,
             problem,
             obstacle: None,
+            alternative: None,
             limits: None,
             certificate: Part::Absent,
             prediction: Part::Absent,

@@ -148,3 +148,12 @@ pub struct AtStep {
     #[serde(flatten)]
     pub figure: Figure,
 }
+
+/// Another algorithm, which has a safe step where the problem's own has none.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Alternative {
+    /// The name of a built-in rule, which has its default parameters.
+    pub algorithm: String,
+    /// Its mean-square limit.
+    pub limit: Limit,
+}

@@ -3,6 +3,7 @@
 
 pub mod examples;
 
+mod algorithm;
 mod array;
 mod chain;
 mod domain;

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use crate::error::{Error, Place};
 use crate::input::{FILE_NAME, Folder};
 use crate::keys::{Cause, Document, Key, given};
-use crate::{examples, lms, lsa, run, td};
+use crate::{algorithm, examples, lms, lsa, run, td};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -18,6 +18,7 @@ struct Sections {
     td: Option<Key<td::Keys>>,
     lsa: Option<Key<lsa::Keys>>,
     lms: Option<Key<lms::Keys>>,
+    algorithm: Option<algorithm::Keys>,
     #[serde(default)]
     run: run::Keys,
 }
@@ -84,6 +85,9 @@ impl Problem {
             (None, None, Some(keys)) => lms::load(&document, keys, theta0)?,
             _ => return Err(sections.not_exactly_one(&document)),
         };
+        if let Some(keys) = &sections.algorithm {
+            contents = algorithm::apply(&document, keys, contents)?;
+        }
         contents.name = document.name.clone();
         contents.run = run;
         contents.fingerprint = document.fingerprint(&contents.theta0());

@@ -19,7 +19,8 @@ const SHARE: f64 = 0.8;
 
 /// The model for exact analysis, if anything could be solved on it.
 pub(crate) fn model(lsa: &Lsa, budget: &Budget) -> Result<EdgeModel, Cause> {
-    let chain = lsa.source().finite_chain().ok_or(Cause::NotFinite)?;
+    let data = lsa.source().rule().map_or(lsa.source(), |rule| rule.data());
+    let chain = data.finite_chain().ok_or(Cause::NotFinite)?;
     let states = chain.visited_states() as f64;
     let d = lsa.span().dimension() as f64;
     let degree = chain.kernel().edges().len() as f64 / chain.kernel().states() as f64;

@@ -28,6 +28,7 @@ pub(crate) fn limit(
         pay(independent::work_of(model))?;
         return Ok(Bracket::solved(solvers::independent(model)?, TOLERANCE));
     }
+    lsa.source().require_plain()?;
     if matches!(lsa.source(), Source::Signal(signal) if signal.epsilon().is_none() && signal.autoregression().is_some())
     {
         pay(2.0 * (d as f64).powi(3))?;

@@ -40,8 +40,11 @@ pub(crate) fn split(source: &Source, update_work: f64, work: f64) -> (usize, Epo
     let step_work = update_work + 100.0;
     let updates = work / EPOCHS / step_work;
     let size = (30.0 * updates / (4.0 + d / 10.0)).sqrt();
+    let numbers = source
+        .rule()
+        .map_or(d, |rule| 2.0 * rule.program().storage() as f64);
     let size = size
-        .min(POPULATION_BYTES / 8.0 / d)
+        .min(POPULATION_BYTES / 8.0 / numbers)
         .min(updates / 8.0)
         .max(2.0);
     let steps = (updates / size).max(1.0) as u64;

@@ -116,6 +116,9 @@ pub enum Cause {
     /// The trace makes the chain too large, or infinite.
     #[error("the trace takes too many different values")]
     LongTrace,
+    /// The algorithm is a rule that the method does not cover.
+    #[error("the method does not cover this rule")]
+    Rule,
     /// Only a source was given, or solves were turned off.
     #[error("no exact solve was tried")]
     NotTried,
@@ -131,6 +134,7 @@ impl From<surestep_sa::Error> for Cause {
     fn from(error: surestep_sa::Error) -> Self {
         match error {
             surestep_sa::Error::NotFinite => Self::NotFinite,
+            surestep_sa::Error::Unsupported(_) => Self::Rule,
             surestep_sa::Error::TooManyWindows { .. } => Self::LongTrace,
             surestep_sa::Error::TooLarge { size, .. } => Self::Memory(8.0 * (size as f64).powi(2)),
             _ => Self::Accuracy,
@@ -142,6 +146,7 @@ impl From<surestep_moments::Error> for Cause {
     fn from(error: surestep_moments::Error) -> Self {
         match error {
             surestep_moments::Error::TooCostly { work, .. } => Self::Time(work / WORK_PER_SECOND),
+            surestep_moments::Error::NotProportional => Self::Rule,
             surestep_moments::Error::Sa(error) => error.into(),
             _ => Self::Accuracy,
         }

@@ -104,6 +104,9 @@ pub(crate) fn typical_step(source: &Source, seed: u64) -> f64 {
 /// The work of drawing one datum and applying its update to a vector.
 pub(crate) fn update_work(source: &Source) -> f64 {
     let d = source.dimension() as f64;
+    if let Some(rule) = source.rule() {
+        return update_work(rule.data()) + 100.0 + 3.0 * rule.program().work();
+    }
     match source {
         Source::Dense(_) => 150.0 + d * (20.0 + d),
         Source::RankOne(source) => {

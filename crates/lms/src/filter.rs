@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use surestep_linalg::{Matrix, apply, dot, trace};
 use surestep_markov::Rng;
+use surestep_rule::{Rule, Setting};
 use surestep_sa::source::{Sequence, SignalModel};
 use surestep_sa::{
     Curvature, Error, Learner, Lsa, Observation, QuadraticLoss, Schedule, Source, Span,
@@ -16,7 +17,7 @@ use crate::normal_equations::NormalEquations;
 use crate::normalization::Normalization;
 use crate::recording::{OVERLAPS_PER_BLOCK, Recording};
 use crate::rules::{TextbookRules, largest_eigenvalue};
-use crate::wiener::{EXACT_FIT, Wiener, checked_start};
+use crate::wiener::{EXACT_FIT, Wiener, checked_start, complex_lsa};
 use crate::{normalised, toeplitz};
 
 /// One pass of a filter through its recording, in order.
@@ -116,18 +117,26 @@ impl Filter {
             sequence: sequence.clone(),
             block,
         };
-        let fit = recorded.fit(
-            &sequence,
-            checked_start(theta0.as_deref(), recording.dimension())?,
-        )?;
-        Ok(Self {
-            wiener: Wiener::judge(
+        let (lsa, wiener) = if recording.is_complex() {
+            let lsa = complex_lsa(recording, block, theta0.as_deref())?;
+            let wiener = Wiener::of_rule(&lsa).ok_or(Error::NoOutput)?;
+            (lsa, wiener)
+        } else {
+            let fit = recorded.fit(
+                &sequence,
+                checked_start(theta0.as_deref(), recording.dimension())?,
+            )?;
+            let wiener = Wiener::judge(
                 fit.wiener,
                 &*recording.table()?,
                 sequence.data(),
                 &fit.equations,
-            ),
-            lsa: fit.lsa,
+            );
+            (fit.lsa, wiener)
+        };
+        Ok(Self {
+            wiener,
+            lsa,
             labels: recording.labels().to_vec(),
             desired_power: recording.desired_power(),
             epsilon: recording.epsilon(),
@@ -225,6 +234,29 @@ impl Filter {
         })
     }
 
+    /// What a [`Rule`] has to know of this filter.
+    pub fn setting(&self) -> Setting {
+        let of_model = || Setting::filter(self.lsa.dimension()).normalized(self.epsilon);
+        self.recording().map_or_else(of_model, Recording::setting)
+    }
+
+    /// Another algorithm in place of LMS, on the same signals and from the same start.
+    ///
+    /// Its [`wiener`](Self::wiener) weights are the best for the rule's own output error.
+    pub fn with_rule(&self, rule: &Rule) -> Result<Self, Error> {
+        let mut filter = self.clone();
+        filter.lsa = self.lsa.with_rule(rule, self.setting())?;
+        let Some(source) = filter.lsa.source().rule() else {
+            return Ok(filter);
+        };
+        // That no update lengthens the error is proved of LMS alone.
+        filter.rules.any_order = None;
+        if !source.program().has_plain_error() {
+            filter.wiener = Wiener::of_rule(&filter.lsa).ok_or(Error::NoOutput)?;
+        }
+        Ok(filter)
+    }
+
     /// The recursion. Its prediction loss is the excess error: the mean square of the a priori output
     /// error, less the [minimum](Self::minimum_error).
     pub fn lsa(&self) -> &Lsa {
@@ -304,6 +336,13 @@ impl Filter {
         let sequence = recorded
             .sequence
             .resample(Some(recorded.block.max(shortest as f64)), rng);
+        if let Some(rule) = self.lsa.source().rule() {
+            let data = recorded.recording.source_of(&sequence, recorded.block);
+            let source = data.and_then(|data| rule.with_data(data));
+            return Some(
+                source.and_then(|source| Lsa::of_rule(source, Some(self.lsa.theta0().to_vec()))),
+            );
+        }
         Some(
             recorded
                 .fit(&sequence, self.lsa.theta0().to_vec())
@@ -311,8 +350,10 @@ impl Filter {
         )
     }
 
-    /// Runs the filter once through its recording, in order, from `θ_0`.
+    /// Runs the filter once through its recording, in order, from `θ_0`. A filter with another
+    /// [rule](Self::with_rule) gives `None`: the simulator replays those.
     pub fn replay(&self, schedule: &Schedule) -> Option<Replay> {
+        self.lsa.source().rule().is_none().then_some(())?;
         let Recorded {
             recording,
             sequence,

@@ -3,7 +3,7 @@
 use surestep_linalg::dot;
 use surestep_sa::check::{check_finite, check_size};
 use surestep_sa::source::RankOneEdge;
-use surestep_sa::{Error, FeatureTable};
+use surestep_sa::{Error, FeatureTable, Lsa};
 use surestep_simd::vectorised;
 
 use crate::correlations::{Correlations, Weighting};
@@ -43,6 +43,10 @@ impl Wiener {
     /// It needs only the plain correlations, so for a long NLMS filter it costs far less than a
     /// [`Filter`](crate::Filter).
     pub fn of_recording(recording: &Recording, theta0: Option<&[f64]>) -> Result<Self, Error> {
+        if recording.is_complex() {
+            let lsa = complex_lsa(recording, recording.suggested_block(), theta0)?;
+            return Self::of_rule(&lsa).ok_or(Error::NoOutput);
+        }
         let table = recording.table()?;
         let sequence = recording.sequence()?;
         let plain = Correlations::of_windows(&table, sequence.data(), Weighting::Equal);
@@ -58,12 +62,25 @@ impl Wiener {
         if !recording.has_table() {
             return f64::INFINITY;
         }
+        if let Some(seconds) = recording.complex_seconds() {
+            return seconds;
+        }
         let dimension = recording.dimension() as f64;
         let windows = recording.windows() as f64;
         let errors = windows * (20.0 + 0.2 * dimension) * 1e-9;
         Correlations::seconds(recording, Weighting::Equal)
             + NormalEquations::seconds(recording.dimension())
             + errors
+    }
+
+    /// The best weights for the output error of a rule.
+    pub(crate) fn of_rule(lsa: &Lsa) -> Option<Self> {
+        let best = lsa.rule_means()?.best_weights()?;
+        Some(Self {
+            weights: best.weights.clone(),
+            error: best.error,
+            drift: None,
+        })
     }
 
     /// Measures the errors of the `weights` that solve the `equations` of these windows.
@@ -130,4 +147,15 @@ pub(crate) fn checked_start(theta0: Option<&[f64]>, dimension: usize) -> Result<
     check_size("the length of theta0", start.len(), dimension)?;
     check_finite("an entry of theta0", &start)?;
     Ok(start)
+}
+
+/// LMS on a recording of complex samples.
+pub(crate) fn complex_lsa(
+    recording: &Recording,
+    block: f64,
+    theta0: Option<&[f64]>,
+) -> Result<Lsa, Error> {
+    let source = recording.source(block)?;
+    let rule = source.rule().ok_or(Error::NoOutput)?;
+    Lsa::of_rule(rule.clone(), theta0.map(Vec::from))
 }

@@ -16,6 +16,15 @@ pub enum Error {
     /// A filter cannot be run on them.
     #[error(transparent)]
     Filter(Arc<surestep_sa::Error>),
+    /// The rule cannot be run on them.
+    #[error(transparent)]
+    Rule(Arc<surestep_sa::Error>),
+}
+
+impl Error {
+    pub(crate) fn of_rule(error: impl Into<surestep_sa::Error>) -> Self {
+        Self::Rule(Arc::new(error.into()))
+    }
 }
 
 impl From<surestep_td::Error> for Error {

@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
 
+mod algorithm;
 mod data;
 mod run;
 
@@ -9,9 +10,11 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 use surestep_lms::{Filter, Recording};
 use surestep_markov::{GaussianAutoregression, Rng};
+use surestep_rule::Setting;
 use surestep_sa::{FeatureTable, Lsa, MAX_DENSE_DIMENSION, Source};
 use surestep_td::{EmpiricalProcess, Episodes, Td, TdProblem};
 
+use self::algorithm::Algorithm;
 pub use self::data::{Data, Error, Solution};
 pub use self::run::Run;
 
@@ -49,9 +52,13 @@ pub struct Problem {
     pub fingerprint: String,
     /// The state of TD, or the input of a filter, where that is a Gaussian autoregression.
     pub autoregression: Option<GaussianAutoregression>,
+    /// What a [rule](Self::with_rule) has to know of TD or of the filter.
+    pub setting: Option<Setting>,
     data: Data,
     block: Option<f64>,
+    /// The solution for plain TD or LMS.
     solution: OnceLock<Result<Arc<Solution>, Error>>,
+    algorithm: Option<Algorithm>,
 }
 
 impl Problem {
@@ -128,6 +135,8 @@ impl Problem {
             notes: Vec::new(),
             fingerprint: String::new(),
             autoregression: None,
+            setting: algorithm::setting_of(&data),
+            algorithm: None,
             data,
             block: None,
             solution: OnceLock::new(),
@@ -158,6 +167,10 @@ impl Problem {
             .map(|(filter, block)| Ok(Arc::new(Solution::Filter(filter.with_block(block)?))));
         Self {
             block,
+            algorithm: self
+                .algorithm
+                .as_ref()
+                .map(|algorithm| algorithm.with_block(block)),
             solution: kept.map_or_else(OnceLock::new, OnceLock::from),
             ..self
         }
@@ -197,12 +210,18 @@ impl Problem {
 
     /// The data as a simulation draws them, which takes no `d × d` matrix.
     pub fn source(&self) -> Result<Source, Error> {
+        self.with_algorithm(self.plain_source()?)
+    }
+
+    fn plain_source(&self) -> Result<Source, Error> {
         match &self.data {
             Data::FeatureLog { td, episodes } => Ok(td.replay(episodes, self.block())?),
             Data::Recording { recording, .. } => {
                 Ok(recording.source(self.block.unwrap_or_else(|| recording.suggested_block()))?)
             }
-            Data::Model(_) | Data::StateLog { .. } => Ok(self.lsa()?.source().clone()),
+            Data::Model(_) | Data::StateLog { .. } => {
+                Ok(self.plain_solution()?.lsa().source().clone())
+            }
         }
     }
 
@@ -210,14 +229,21 @@ impl Problem {
     /// from sizes. They are 0 for the problems that are solved when they are built.
     pub fn solve_seconds(&self) -> f64 {
         match &self.data {
-            Data::FeatureLog { td, episodes } => td.solve_seconds(episodes),
-            Data::Recording { recording, .. } => Filter::seconds(recording),
+            Data::FeatureLog { td, episodes } => td.solve_seconds(episodes) + self.rule_seconds(),
+            Data::Recording { recording, .. } => Filter::seconds(recording) + self.rule_seconds(),
             Data::Model(_) | Data::StateLog { .. } => 0.0,
         }
     }
 
     /// The recursion with its means and `θ*`, which is found once.
     pub fn solution(&self) -> Result<&Solution, Error> {
+        let plain = self.plain_solution()?;
+        self.algorithm
+            .as_ref()
+            .map_or(Ok(plain), |algorithm| algorithm.solution(plain))
+    }
+
+    fn plain_solution(&self) -> Result<&Solution, Error> {
         let solved = self.solution.get_or_init(|| self.data.solve(self.block()));
         solved.as_deref().map_err(Error::clone)
     }
@@ -231,7 +257,7 @@ impl Problem {
     pub fn states(&self) -> Option<usize> {
         match self.data {
             Data::FeatureLog { .. } | Data::Recording { .. } => self.data.observations(),
-            _ => Some(self.lsa().ok()?.source().finite_chain()?.visited_states()),
+            _ => Some(self.plain_source().ok()?.finite_chain()?.visited_states()),
         }
     }
 
@@ -240,7 +266,9 @@ impl Problem {
         match &self.data {
             Data::StateLog { log, features, .. } => {
                 let order = features.dimension().min(MAX_DENSE_DIMENSION) as f64;
-                2e-6 * log.process().transitions().len() as f64 + 1e-10 * order.powi(3)
+                2e-6 * log.process().transitions().len() as f64
+                    + 1e-10 * order.powi(3)
+                    + self.rule_seconds()
             }
             _ => self.solve_seconds(),
         }
@@ -250,6 +278,13 @@ impl Problem {
     ///
     /// A replicate of little data can fail, for example when it misses every feature.
     pub fn resample(&self, rng: &mut Rng) -> Option<Lsa> {
-        self.data.resample(self.solution().ok()?, self.block(), rng)
+        let lsa = self
+            .data
+            .resample(self.solution().ok()?, self.block(), rng)?;
+        match &self.algorithm {
+            // A filter's resample has its rule already.
+            Some(algorithm) if self.kind == Kind::Td => algorithm.applied_to(&lsa).ok(),
+            _ => Some(lsa),
+        }
     }
 }

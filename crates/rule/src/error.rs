@@ -16,7 +16,7 @@ pub enum Error {
         cause: Cause,
     },
     /// A variable or parameter has a name that it cannot have.
-    #[error("`{name}` cannot name a variable or a parameter: {reason}")]
+    #[error("`{}` cannot name a variable or a parameter: {reason}", name.escape_debug())]
     BadName {
         /// The name.
         name: String,
@@ -27,10 +27,10 @@ pub enum Error {
     #[error("the rule keeps {0} variables, past the limit of {MAX_KEPT}")]
     TooManyKept(usize),
     /// A name in `cleared` is not a kept variable.
-    #[error("`{0}` is cleared, but is in neither `vectors` nor `numbers`")]
+    #[error("`{}` is cleared, but is in neither `vectors` nor `numbers`", .0.escape_debug())]
     NotKept(String),
     /// A parameter has a value that it cannot have.
-    #[error("the parameter `{name}` must be {expected}")]
+    #[error("the parameter `{}` must be {expected}", name.escape_debug())]
     BadParameter {
         /// Its name.
         name: String,
@@ -38,7 +38,7 @@ pub enum Error {
         expected: &'static str,
     },
     /// The rule has no parameter of this name.
-    #[error("the rule has no parameter `{name}`{}", listed("; it has", known))]
+    #[error("the rule has no parameter `{}`{}", name.escape_debug(), listed("; it has", known))]
     NoSuchParameter {
         /// The name given.
         name: String,
@@ -46,7 +46,7 @@ pub enum Error {
         known: Vec<String>,
     },
     /// No built-in rule has this name.
-    #[error("no built-in rule is called `{name}`{}", listed("; there are", known))]
+    #[error("no built-in rule is called `{}`{}", name.escape_debug(), listed("; there are", known))]
     NoSuchRule {
         /// The name given.
         name: String,

@@ -28,4 +28,4 @@ pub use machine::Machine;
 pub use program::{Cell, Program, Variable};
 pub use rule::Rule;
 pub use setting::{Family, Setting};
-pub use structure::{Averaging, Direction, Directions, Origin};
+pub use structure::{Direction, Directions, Origin};

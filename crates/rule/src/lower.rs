@@ -25,6 +25,8 @@ pub(crate) struct Lowered {
     pub(crate) kept: Vec<Kept>,
     /// The real and the imaginary part of a filter's output error.
     pub(crate) error: [Id; 2],
+    /// Whether that is `desired − dot(x, theta)`.
+    pub(crate) has_plain_error: bool,
 }
 
 /// The real and the imaginary part of a number.
@@ -142,9 +144,9 @@ impl<'a> Lowering<'a> {
             self.values.insert(&statement.target, value);
         }
         let is_set = statements.iter().any(|line| line.target == ERROR);
-        let error = match (self.setting.family, self.values.get(ERROR), plain_error) {
+        let error = match (self.setting.family, self.values.get(ERROR), &plain_error) {
             (Family::Filter, Some(&Value::Number(error)), _) if is_set => error,
-            (Family::Filter, _, Value::Number(error)) => error,
+            (Family::Filter, _, &Value::Number(error)) => error,
             _ => [Graph::ZERO; 2],
         };
         let declared = definition.vectors.iter().chain(&definition.numbers);
@@ -173,6 +175,7 @@ impl<'a> Lowering<'a> {
             graph: self.graph,
             kept,
             error,
+            has_plain_error: matches!(plain_error, Value::Number(plain) if plain == error),
         })
     }
 

@@ -7,7 +7,7 @@ use crate::graph::{Graph, Id, Node};
 use crate::limits::{MAX_STORAGE, MAX_TERMS};
 use crate::lower::{Kept, Lowered, common_period};
 use crate::structure::{self, Pace};
-use crate::{Averaging, Directions, Error, Input, Line, Setting};
+use crate::{Directions, Error, Input, Line, Setting};
 
 /// A real number or a vector that a [`Program`] keeps from step to step.
 #[derive(Clone, Debug, PartialEq)]
@@ -157,9 +157,28 @@ impl Program {
         structure::degree_in_alpha(&self.step, &self.variables)
     }
 
-    /// What the means of a step have to be conditioned on, when steps are small.
-    pub fn averaging(&self) -> Averaging {
-        structure::averaging(&self.step, &self.changes, &self.paces)
+    /// For each variable, whether means have to be conditioned on its value when steps are small.
+    ///
+    /// Given those values, the data and the slow variables, a step is affine in all the others, whose
+    /// means then follow a linear recursion. A trace needs no condition.
+    pub fn conditions(&self) -> Vec<bool> {
+        structure::conditions(&self.step, &self.changes, &self.paces)
+    }
+
+    /// Whether, with the slow variables held, their changes are at most quadratic in the data and the
+    /// output error is affine. The means of both then follow from the covariances of the data.
+    pub fn is_quadratic_in_data(&self) -> bool {
+        structure::is_quadratic_in_data(&self.step, &self.changes, &self.paces)
+    }
+
+    /// Whether a filter's output error is `desired − dot(x, theta)`, which the Wiener solution makes least.
+    pub fn has_plain_error(&self) -> bool {
+        self.step.has_plain_error
+    }
+
+    /// The indices of the variables that a filter's output error reads.
+    pub fn read_by_error(&self) -> Vec<usize> {
+        structure::variables_read(&self.step.graph, self.step.error)
     }
 
     /// For each variable that is a vector, the directions in which it can move.
@@ -255,8 +274,8 @@ fn without_dead_variables(mut step: Lowered) -> Lowered {
     });
     Lowered {
         kept: kept.collect(),
-        graph: step.graph,
         error,
+        ..step
     }
 }
 

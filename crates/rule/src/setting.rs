@@ -100,6 +100,16 @@ impl Setting {
         self.weights.saturating_mul(1 + usize::from(self.complex))
     }
 
+    /// `gamma`.
+    pub fn discount(&self) -> f64 {
+        self.discount
+    }
+
+    /// `lambda`, and the trace length.
+    pub fn trace(&self) -> (f64, Option<usize>) {
+        (self.lambda, self.trace_length)
+    }
+
     /// Whether samples are complex.
     pub fn is_complex(&self) -> bool {
         self.complex

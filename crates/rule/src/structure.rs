@@ -21,18 +21,6 @@ pub(crate) enum Pace {
     Fast,
 }
 
-/// What has to be known, besides the state of the data and the past data that a step reads, for the
-/// step to be affine in the variables that are not slow. Their means then follow a linear recursion.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Averaging {
-    /// Nothing more, as for a trace.
-    State,
-    /// The last datum too.
-    LastDatum,
-    /// The values of the memory.
-    Memory,
-}
-
 /// Where a direction of a vector comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
@@ -244,7 +232,7 @@ pub(crate) fn paces(step: &Lowered, changes: &[Id]) -> Vec<Pace> {
     }
 }
 
-pub(crate) fn averaging(step: &Lowered, changes: &[Id], paces: &[Pace]) -> Averaging {
+pub(crate) fn conditions(step: &Lowered, changes: &[Id], paces: &[Pace]) -> Vec<bool> {
     let is_affine = |variables: &[Expansion]| {
         let found = expansions(step, changes, variables);
         (0..paces.len()).all(|index| {
@@ -258,18 +246,52 @@ pub(crate) fn averaging(step: &Lowered, changes: &[Id], paces: &[Pace]) -> Avera
     };
     let mut variables: Vec<Expansion> = paces.iter().copied().map(expansion_of).collect();
     if is_affine(&variables) {
-        return Averaging::State;
+        return vec![false; paces.len()];
     }
+    // A variable that only recent data and the slow variables feed takes few values.
     let found = expansions(step, changes, &variables);
-    let reads_past = step.graph.reach(nexts(step)) > 0;
-    for (variable, next) in variables.iter_mut().zip(nexts(step)) {
-        if *variable == RANDOM && found[next][0] <= Some(0) && !reads_past {
-            *variable = FIXED;
-        }
+    let is_recent = |(&pace, next): (&Pace, Id)| pace == Pace::Fast && found[next][0] <= Some(0);
+    let recent: Vec<bool> = paces.iter().zip(nexts(step)).map(is_recent).collect();
+    for (variable, _) in variables.iter_mut().zip(&recent).filter(|pair| *pair.1) {
+        *variable = FIXED;
     }
-    match is_affine(&variables) {
-        true => Averaging::LastDatum,
-        false => Averaging::Memory,
+    if is_affine(&variables) {
+        return recent;
+    }
+    learned(step).iter().map(|learned| !learned).collect()
+}
+
+pub(crate) fn is_quadratic_in_data(step: &Lowered, changes: &[Id], paces: &[Pace]) -> bool {
+    const TOO_HIGH: u8 = 3;
+    let mut variables = vec![0; paces.len()];
+    loop {
+        let roots = nexts(step).chain(changes.iter().copied()).chain(step.error);
+        let degrees = propagate(&step.graph, roots, 0, |node, of: &[u8]| {
+            let highest = node.operands().iter().map(|&id| of[id]).max().unwrap_or(0);
+            let degree = match node {
+                Node::Read { line, .. } => match *line {
+                    Line::Kept(index) => variables[index],
+                    Line::Input(Input::Alpha) => 0,
+                    Line::Input(Input::Rho | Input::Continues) => TOO_HIGH,
+                    Line::Input(_) => 1,
+                },
+                Node::Binary(Binary::Product, a, b) | Node::Dot(a, b) => of[*a] + of[*b],
+                Node::Binary(..) | Node::Unary(..) => TOO_HIGH * highest,
+                Node::Combination(terms) => {
+                    let degrees = terms.iter().map(|&(a, v)| of[a] + of[v]);
+                    degrees.max().unwrap_or(0)
+                }
+                _ => highest,
+            };
+            degree.min(TOO_HIGH)
+        });
+        let moved = |(&pace, next): (&Pace, Id)| if pace == Pace::Slow { 0 } else { degrees[next] };
+        let found: Vec<u8> = paces.iter().zip(nexts(step)).map(moved).collect();
+        if found == variables {
+            return changes.iter().all(|&change| degrees[change] <= 2)
+                && step.error.iter().all(|&part| degrees[part] <= 1);
+        }
+        variables = found;
     }
 }
 

@@ -74,6 +74,7 @@ struct Terms<'a> {
 
 impl<'a> Terms<'a> {
     fn new(lsa: &'a Lsa) -> Result<Self, Error> {
+        lsa.source().require_plain()?;
         let at_start = |(start, &star): (&f64, &f64)| {
             [start - star, start - star, 0.0, 0.0, 0.0, 0.0, star].map(Lanes::from)
         };

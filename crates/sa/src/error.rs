@@ -66,6 +66,12 @@ pub enum Error {
     /// The caller stopped the work.
     #[error("the work was cancelled")]
     Cancelled,
+    /// A rule does not suit the problem.
+    #[error(transparent)]
+    Rule(#[from] surestep_rule::Error),
+    /// A rule is valid, but its analysis is not possible.
+    #[error(transparent)]
+    Unsupported(#[from] crate::rule::Unsupported),
     /// The chain is not valid, or has no single stationary distribution.
     #[error(transparent)]
     Chain(#[from] surestep_markov::ChainError),

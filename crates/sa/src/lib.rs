@@ -5,6 +5,7 @@ pub mod conditions;
 pub mod decomposition;
 pub mod model;
 pub mod regularity;
+pub mod rule;
 pub mod source;
 
 mod error;

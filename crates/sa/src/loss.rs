@@ -145,6 +145,24 @@ impl QuadraticLoss {
         quadratic + 2.0 * dot(&self.slope, error) + self.floor
     }
 
+    /// The same loss as a function of the error from `θ* + shift`.
+    pub(crate) fn around(&self, shift: &[f64]) -> Result<Self, Error> {
+        let mut slope = self.slope.clone();
+        match &self.curvature {
+            Curvature::Diagonal(diagonal) => {
+                (0..slope.len()).for_each(|i| slope[i] += diagonal[i] * shift[i]);
+            }
+            Curvature::Dense(matrix) => crate::update::add_product(matrix, 1.0, shift, &mut slope),
+            Curvature::Rows { features, weights } => {
+                for &(index, weight) in weights {
+                    let row = features.row(index);
+                    row.add_to(weight * row.dot(shift), &mut slope);
+                }
+            }
+        }
+        Self::new(self.curvature.clone(), slope, self.at(shift).max(0.0))
+    }
+
     /// The same loss in the coordinates of `span`.
     pub(crate) fn project(&self, span: &Span) -> Self {
         let curvature = match (&self.curvature, span.coordinates()) {

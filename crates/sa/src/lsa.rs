@@ -1,11 +1,13 @@
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use surestep_linalg::{MatRef, Matrix};
+use surestep_rule::{Rule, Setting};
 
 use crate::Error;
 use crate::check::{check_finite, check_limit, check_size};
 use crate::means::{self, MeanMatrix};
 use crate::regularity::Regularity;
+use crate::rule::{RuleMeans, RuleSource, Unsupported};
 use crate::source::check_coefficients;
 use crate::{QuadraticLoss, Source, Span, fixed_point};
 
@@ -29,6 +31,7 @@ pub struct Lsa {
     prediction_loss: Option<Arc<QuadraticLoss>>,
     scores_next_datum: bool,
     regularity: Option<Regularity>,
+    rule_means: Option<Arc<RuleMeans>>,
 }
 
 impl Lsa {
@@ -114,7 +117,54 @@ impl Lsa {
             source.dimension(),
             self.dimension(),
         )?;
+        let source = match self.source.rule() {
+            Some(rule) => rule.with_data(source)?.into(),
+            None => source,
+        };
         Ok(Self { source, ..self })
+    }
+
+    /// Any linear algorithm, with its means and `θ*`. A filter also gets its output error.
+    pub fn of_rule(source: RuleSource, theta0: Option<Vec<f64>>) -> Result<Self, Error> {
+        let theta0 = checked_start(source.data(), theta0)?;
+        let means = Arc::new(RuleMeans::new(&source, &theta0)?);
+        let span = means.spans().of_theta().clone();
+        let shared = means.clone();
+        let of_theta = move || {
+            let (matrix, vector) = shared.of_theta();
+            (MeanMatrix::Dense(matrix), vector)
+        };
+        let mut lsa = Self::from_parts(source.into(), theta0, means.theta_star(), span, of_theta);
+        if let Some(excess) = means.excess_error()? {
+            lsa = lsa.with_output_error(excess)?;
+        }
+        lsa.rule_means = Some(means);
+        Ok(lsa)
+    }
+
+    /// Another algorithm on the data of this one, which is plain TD or LMS in the same `setting`. It
+    /// has the same start, and is judged by the same value error.
+    pub fn with_rule(&self, rule: &Rule, setting: Setting) -> Result<Self, Error> {
+        let source = RuleSource::apply(&self.source, rule, setting)?;
+        let Some(source) = source.rule() else {
+            return Ok(self.clone());
+        };
+        let lsa = Self::of_rule(source.clone(), Some(self.theta0.clone()))?;
+        let (Some(loss), Some(old), Some(new), false) = (
+            &self.prediction_loss,
+            &self.theta_star,
+            &lsa.theta_star,
+            source.is_filter(),
+        ) else {
+            return Ok(lsa);
+        };
+        let shift: Vec<f64> = new.iter().zip(old).map(|(new, old)| new - old).collect();
+        lsa.with_prediction_loss(loss.around(&shift)?)
+    }
+
+    /// The means of all that is learned, where the algorithm is a [rule](crate::rule).
+    pub fn rule_means(&self) -> Option<&RuleMeans> {
+        self.rule_means.as_deref()
     }
 
     fn assemble(
@@ -145,6 +195,7 @@ impl Lsa {
             prediction_loss: None,
             scores_next_datum: false,
             regularity: None,
+            rule_means: None,
         }
     }
 
@@ -213,8 +264,15 @@ impl Lsa {
         &self.span
     }
 
-    /// `A = E_π[Ā]`. It is singular where the span is not the whole space.
+    /// `A = E_π[Ā]`. It is singular where the span is not the whole space. A rule that has slow
+    /// variables besides `θ` has no such matrix.
     pub fn mean_matrix(&self) -> Result<Matrix, Error> {
+        if self
+            .rule_means()
+            .is_some_and(|means| means.matrix().nrows() > self.span.dimension())
+        {
+            return Err(Unsupported::NotPlain.into());
+        }
         match self.stored_mean() {
             MeanMatrix::Dense(matrix) => {
                 check_coefficients(matrix, self.mean_vector(), self.dimension())?;
@@ -231,8 +289,12 @@ impl Lsa {
         }
     }
 
-    /// `A` in the basis of the recurrent span. This is the matrix that A2 is about.
+    /// `A` in the basis of the recurrent span. This is the matrix that A2 is about. For a rule it
+    /// acts on all [slow variables](RuleMeans), and so can be larger than the span.
     pub fn span_mean(&self) -> Result<MatRef<'_, f64>, Error> {
+        if let Some(means) = self.rule_means() {
+            return Ok(means.matrix());
+        }
         if let Some(matrix) = self.span_mean.get() {
             return Ok(matrix.as_ref());
         }

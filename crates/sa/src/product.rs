@@ -20,6 +20,7 @@ pub fn matrix_product(
     ends: &[u64],
     rng: &mut Rng,
 ) -> Result<Vec<ScaledProduct>, Error> {
+    lsa.source().require_plain()?;
     let (span, dimension) = (lsa.span(), lsa.dimension());
     check_limit("the dimension", dimension, MAX_DENSE_DIMENSION)?;
     let size = span.recurrent();

@@ -197,23 +197,26 @@ impl<'a> Recorder<'a> {
             }
             Some(kind) => {
                 self.read_runs(batch, average_over, None, |_, _| {});
-                let score = batch.output_error().ok_or(Error::NoOutput)?;
-                let mut error = vec![0.0; job.dimension()];
-                for (run, loss) in losses.iter_mut().enumerate() {
-                    let replica = run / job.schedules();
-                    let smoothed = batch.smoothed_output_error(
-                        replica,
-                        run % job.schedules(),
-                        average_over.is_some(),
-                    );
-                    let output = smoothed.unwrap_or_else(|| {
-                        let out = Column {
-                            values: &mut error,
-                            stride: 1,
-                        };
-                        read(job, batch, &self.left_out, run, average_over, out);
-                        score(replica, &error)
-                    });
+                let mut errors = vec![0.0; losses.len() * job.dimension()];
+                for (run, values) in errors.chunks_mut(job.dimension()).enumerate() {
+                    let out = Column { values, stride: 1 };
+                    read(job, batch, &self.left_out, run, average_over, out);
+                }
+                let from_weights = || {
+                    let score = batch.output_error()?;
+                    let runs = errors.chunks(job.dimension()).enumerate();
+                    let of_run = |(run, error)| {
+                        let replica = run / job.schedules();
+                        let schedule = run % job.schedules();
+                        batch
+                            .smoothed_output_error(replica, schedule, average_over.is_some())
+                            .unwrap_or_else(|| score(replica, error))
+                    };
+                    Some(runs.map(of_run).collect())
+                };
+                let outputs = batch.output_errors(average_over.map(|_| &errors[..]));
+                let outputs = outputs.or_else(from_weights).ok_or(Error::NoOutput)?;
+                for (loss, output) in losses.iter_mut().zip(outputs) {
                     *loss = match kind {
                         Loss::ExcessOutput(floor) => output.excess + floor,
                         _ => output.excess + output.at_origin,

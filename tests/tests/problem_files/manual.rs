@@ -7,6 +7,7 @@ fn every_problem_in_the_manual_loads() {
     loads_every_problem(include_str!("../../../docs/problem-files.md"));
     loads_every_problem(include_str!("../../../docs/logs.md"));
     loads_every_problem(include_str!("../../../docs/filters.md"));
+    loads_every_problem(include_str!("../../../docs/rules.md"));
 }
 
 /// Each `csv` block is saved under the last name in backticks above it.

@@ -195,8 +195,6 @@ fn wrong_recordings_are_refused_at_their_file() {
             .with("huge.npy", array("3,", &[1.0, 2e200, 3.0]))
             .with("endless.npy", array("3,", &[1.0, f64::INFINITY, 3.0]))
             .with("cube.npy", array("1, 1, 1", &[1.0]))
-            .with("complex.npy", npy("<c16", false, "1,", [0; 16]))
-            .with("complex.csv", "rx\n(1+2j)\n(1-2j)")
             .with("x.parquet", b"PAR1\0\0")
     };
     for (keys, place, cause) in [
@@ -211,8 +209,6 @@ fn wrong_recordings_are_refused_at_their_file() {
             "[1] must be a finite sample",
         ),
         ("series = 'cube.npy'", "cube.npy", "shape [1, 1, 1]"),
-        ("series = 'complex.npy'", "complex.npy", "complex"),
-        ("series = 'complex.csv'", "complex.csv:2", "complex"),
         ("input = 'x.parquet'", "x.parquet", "read_parquet"),
         (
             "input = 'x.npy'\ndesired = 'x.npy'\ninput_delay = 2",

@@ -22,6 +22,10 @@ const SCAN_DENSITY: f64 = 4.0;
 /// A step is worth an exact look if the surrogate puts its error within this factor of the best.
 const RIVAL: f64 = 5.0;
 
+/// Without a surrogate, a first scan has this many points, over this range of `ln α` below the limit.
+const BLIND_POINTS: usize = 7;
+const BLIND_RANGE: f64 = 7.0;
+
 /// Which schedules a search is among.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Shape {
@@ -49,6 +53,9 @@ impl<'a> Exact<'a> {
         let space = Space::new(limit, SHARE_OF_LIMIT * limit, limit, goal.steps);
         let [middle, ..] = space.constant(0.5 * limit);
         let (sample, fewest) = match shape {
+            Shape::Constant if !model.is_proportional() => {
+                ([middle, 0.0, 0.0], FEWEST_CONSTANTS + BLIND_POINTS as f64)
+            }
             Shape::Constant => ([middle, 0.0, 0.0], FEWEST_CONSTANTS),
             Shape::Polynomial => ([middle, 0.0, 1.0], FEWEST_SCHEDULES),
         };
@@ -87,14 +94,21 @@ impl<'a> Exact<'a> {
             .ok_or(Error::NothingPredicted)
     }
 
-    pub fn surrogate(&self) -> Result<Surrogate<'a>, Error> {
-        Surrogate::new(self.model, self.goal, self.space)
+    /// There is none for a rule with momentum, a delay or any other fast variable.
+    pub fn surrogate(&self) -> Result<Option<Surrogate<'a>>, Error> {
+        let build = || Surrogate::new(self.model, self.goal, self.space);
+        self.model.is_proportional().then(build).transpose()
     }
 
     /// A finished search for the best constant step. There may be several local minima, so a cheap scan
     /// covers all steps from well under the surrogate's best. A dear one keeps to those that may compete.
     pub fn best_constant(&self, seconds: f64) -> Result<Search<'_>, Error> {
-        let surrogate = self.surrogate()?;
+        let Some(surrogate) = self.surrogate()? else {
+            let [lowest, high] = [self.space.lowest[0], self.space.highest[0]];
+            let mut search = Search::new(self, self.space, seconds);
+            search.constant(spaced(lowest.max(high - BLIND_RANGE), high, BLIND_POINTS))?;
+            return Ok(search);
+        };
         let mut rough = surrogate.best_constant()?;
         let best = rough.best();
         let [lowest, high] = [self.space.lowest[0], self.space.highest[0]];

@@ -81,11 +81,13 @@ fn by_expectation(
     seconds: f64,
 ) -> Result<TunedSchedule, Error> {
     let space = exact.space;
-    let rough = Search::new(&exact.surrogate()?, space, f64::INFINITY).polynomial(&starts)?;
+    let rough = (exact.surrogate()?)
+        .map(|surrogate| Search::new(&surrogate, space, f64::INFINITY).polynomial(&starts))
+        .transpose()?;
     if starts.len() as f64 * exact.seconds() > SURVEY_SHARE * seconds {
         starts.truncate(2);
     }
-    starts.push(rough);
+    starts.extend(rough);
     let best = Search::new(exact, space, seconds).polynomial(&starts)?;
     let trial = Trial::expected(exact.error(&space.schedule(best)?, Precision::Full)?);
     Ok(tuned(

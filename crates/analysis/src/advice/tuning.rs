@@ -127,6 +127,7 @@ fn doubts(context: &Context<'_>, caps: Caps, advice: &Advice) -> Vec<Doubt> {
         _ => None,
     };
     let is_unchecked = match context.problem.data() {
+        _ if !context.problem.is_plain() => context.lsa().is_none(),
         Data::FeatureLog { episodes, .. } => {
             context.lsa().is_none() && episodes.mean_stability() != MeanStability::Proved
         }

@@ -1,5 +1,6 @@
 //! The part `bounds` of an answer: the paper's assumptions and constants.
 
+mod stacked;
 mod verdict;
 
 use surestep_answer::{Answer, Assumption, Bounds, Constant, Reason, Stage};
@@ -46,7 +47,13 @@ pub fn add_bounds(
         schedule: context.schedules().first().cloned(),
         optimise: options.optimise,
     };
-    let analysis = Analysis::new(context.required_lsa()?, &request)?;
+    let lsa = context.required_lsa()?;
+    let model = lsa.rule_means().and_then(|_| context.model().ok());
+    let stacked = model.and_then(stacked::as_lsa).transpose()?;
+    let mut analysis = Analysis::new(stacked.as_ref().unwrap_or(lsa), &request)?;
+    if stacked.is_some() {
+        analysis.notes.push(stacked::NOTE.to_owned());
+    }
     let assumptions = analysis.assumptions.iter().map(|found| Assumption {
         name: found.name.into(),
         holds: found.holds,

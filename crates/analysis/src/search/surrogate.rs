@@ -59,15 +59,18 @@ impl<'m> Surrogate<'m> {
             }
         }
         let noise = LongRunNoise::new(model)?;
-        let curvature = loss.map_or_else(
-            || identity(size),
-            |loss| loss.curvature_matrix().get(..size, ..size).to_owned(),
-        );
+        // The slow coordinates after those of `θ` do not count in the error.
+        let judged = model.judged_dimension();
+        let of_theta = loss.map_or_else(|| identity(judged), QuadraticLoss::curvature_matrix);
+        let curvature = Matrix::from_fn(size, size, |i, j| match i.max(j) < judged {
+            true => of_theta[(i, j)],
+            false => 0.0,
+        });
         let responses = |x: &[f64]| {
-            let mut columns = Matrix::zeros(model.dimension(), flows.len());
+            let mut columns = Matrix::zeros(model.span().dimension(), flows.len());
             for (i, flow) in flows.iter().enumerate() {
-                columns.col_as_slice_mut(i)[..size]
-                    .copy_from_slice(&apply(flow.as_ref(), &x[..size]));
+                columns.col_as_slice_mut(i)[..judged]
+                    .copy_from_slice(&apply(flow.as_ref(), &x[..size])[..judged]);
             }
             columns
         };

@@ -15,6 +15,11 @@ pub(super) enum Obstacle {
     Certificate(#[from] CertificateError),
     #[error("no certificate is known for this source of data")]
     UnknownSource,
+    #[error(
+        "the paper is about θ += α·(b − Aθ); a rule has that form only if all that it learns moves by a \
+         multiple of the step, and its memory takes few enough values to list"
+    )]
+    Rule,
     #[error("the paper covers only the truncated trace (41), so give the trace a length")]
     FullTrace,
     #[error("the certificate's W is not known to bound the state")]
@@ -57,6 +62,9 @@ pub(super) struct Model {
 
 impl Model {
     pub fn new(lsa: &Lsa) -> Self {
+        if lsa.source().rule().is_some() {
+            return Self::unbounded(Err(Obstacle::Rule));
+        }
         if let Some(regularity) = lsa.regularity() {
             return Self::unbounded(Ok(Regularity::new(
                 regularity.chain().clone(),

@@ -64,6 +64,15 @@ Examples:
         /// Where to put it [default: a folder of the example's name]
         folder: Option<PathBuf>,
     },
+    /// List the built-in algorithms; with a name, print one to paste into a problem file and edit
+    #[command(after_help = "\
+Examples:
+  surestep rules
+  surestep rules tdc >> baird/problem.toml")]
+    Rules {
+        /// The algorithm
+        name: Option<String>,
+    },
 }
 
 /// The commands that are about one problem.

@@ -5,6 +5,7 @@ mod bar;
 mod init;
 mod query;
 mod question;
+mod rules;
 mod values;
 
 use std::ffi::OsString;
@@ -14,6 +15,7 @@ use std::process::ExitCode;
 use std::sync::atomic::AtomicBool;
 
 use clap::Parser;
+use surestep_rule::BuiltIn;
 
 use self::arguments::{Arguments, Command, Common, Outputs, Question};
 use self::bar::Bar;
@@ -34,6 +36,8 @@ enum Error {
     Analysis(#[from] analysis::Error),
     #[error(transparent)]
     Shards(#[from] analysis::Faults),
+    #[error(transparent)]
+    Rule(#[from] surestep_rule::Error),
     #[error("{}: {reason}", .path.display())]
     Destination { path: PathBuf, reason: &'static str },
     #[error("{place}: cannot be written: {source}")]
@@ -47,7 +51,7 @@ impl Error {
         match self {
             Self::Problem(error) => error.is_bad_input(),
             Self::Analysis(error) => error.is_bad_input(),
-            Self::Shards(_) | Self::Destination { .. } => true,
+            Self::Shards(_) | Self::Rule(_) | Self::Destination { .. } => true,
             Self::Write { .. } | Self::Threads(_) => false,
         }
     }
@@ -91,6 +95,8 @@ fn run(command: Command) -> Result<(), Error> {
             let read = |path: &PathBuf| (path.display().to_string(), std::fs::read(path));
             deliver(&analysis::merge(shards.iter().map(read))?, &outputs)
         }
+        Command::Rules { name: None } => print(&rules::list()),
+        Command::Rules { name: Some(name) } => print(BuiltIn::named(&name)?.text()),
         Command::Init { name: None, .. } => print(&init::examples(examples::all())),
         Command::Init {
             name: Some(name),

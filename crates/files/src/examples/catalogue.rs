@@ -74,6 +74,12 @@ pub(super) const EXAMPLES: &[Example] = &[
         licence: OWN,
     },
     Example {
+        name: "collision",
+        summary: "off-policy TD on the Collision task, on which to try TDC or emphatic TD",
+        credit: "Ghiassian and Sutton (2021), with one random set of features of their kind",
+        licence: OWN,
+    },
+    Example {
         name: "gaussian-td",
         summary: "TD(λ) on a continuous state, with unbounded features and reward",
         credit: "the surestep project",

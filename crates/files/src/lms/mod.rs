@@ -37,9 +37,10 @@ pub(crate) fn load(
         }
     };
     if settings.taps > 1 {
+        let parts = 1 + usize::from(problem.setting.is_some_and(|setting| setting.is_complex()));
         let newest = &problem.labels[0];
-        let oldest = &problem.labels[settings.taps - 1];
-        let others = if problem.labels.len() >= 2 * settings.taps {
+        let oldest = &problem.labels[parts * settings.taps - 1];
+        let others = if problem.labels.len() >= 2 * parts * settings.taps {
             ", one input after another"
         } else {
             ""

@@ -90,10 +90,17 @@ pub(super) fn load(
         .center(keys.center.as_deref() == Some(&true))
         .normalization(settings.normalization);
     for input in signals.inputs {
-        builder = builder.input(input.name.replace(char::is_control, " "), input.samples);
+        let name = input.name.replace(char::is_control, " ");
+        builder = match input.imaginary {
+            Some(parts) => builder.complex_input(name, input.samples, parts),
+            None => builder.input(name, input.samples),
+        };
     }
     if let Some(desired) = signals.desired {
-        builder = builder.desired(desired.samples);
+        builder = match desired.imaginary {
+            Some(parts) => builder.complex_desired(desired.samples, parts),
+            None => builder.desired(desired.samples),
+        };
     }
     if let Some(rate) = sample_rate {
         builder = builder.sample_rate(f64::from(rate));
@@ -106,6 +113,9 @@ pub(super) fn load(
             0,
             format!("Windows that are left out because they miss a sample: {left_out} of {all}."),
         );
+    }
+    if recording.is_complex() {
+        notes.push("The samples are complex, so each weight is listed as its real and then its imaginary part.".to_owned());
     }
     let theta0 = theta0.read(recording.dimension())?;
     let mut problem = Problem::from_recording(recording, theta0)

@@ -59,7 +59,7 @@ pub(crate) fn load(
         document.forbid(&keys.columns, "to a log")?;
         document.forbid(&keys.episode_ends, "to a log")?;
     }
-    let problem = match (&keys.transitions, &keys.log, &keys.ar) {
+    let mut problem = match (&keys.transitions, &keys.log, &keys.ar) {
         (Some(transitions), None, None) => transitions::load(&section, transitions),
         (None, Some(log), None) => log::load(&section, log),
         (None, None, Some(ar)) => gaussian::load(&section, ar),
@@ -75,5 +75,6 @@ pub(crate) fn load(
     if problem.state_labels.is_empty() {
         document.forbid(&keys.state_weights, "where states have labels")?;
     }
+    problem.setting = Some(section.setting(problem.dimension()));
     Ok(problem)
 }

@@ -1,6 +1,7 @@
 //! What every kind of TD problem shares: the algorithm's keys, and messages that name states.
 
 use surestep_problem::{Problem, Solution};
+use surestep_rule::Setting;
 use surestep_td::{Td, Values};
 
 use super::keys::{Keys, ValuesOf};
@@ -42,6 +43,14 @@ impl Section<'_> {
             Some(ValuesOf::Actions) => Values::Actions,
             Some(ValuesOf::States) | None => Values::States,
         }
+    }
+
+    /// What a rule has to know. It has `lambda` and `trace_length` even where they leave TD no trace.
+    pub fn setting(&self, dimension: usize) -> Setting {
+        Setting::td(dimension, self.keys.discount.0)
+            .lambda(self.keys.lambda.as_ref().map_or(0.0, |lambda| lambda.0))
+            .trace_length(self.keys.trace_length.as_ref().map(|length| length.0))
+            .on_policy(self.keys.ar.is_some())
     }
 
     pub fn place(&self) -> Place {

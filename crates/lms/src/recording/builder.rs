@@ -1,6 +1,6 @@
 //! From a user's series to windows that line up with their desired outputs.
 
-use surestep_sa::check::{check_finite, check_limit, check_range};
+use surestep_sa::check::{check_finite, check_limit, check_range, check_size};
 use surestep_sa::{Error, MAX_DENSE_DIMENSION};
 
 use super::windows::Windows;
@@ -22,6 +22,9 @@ pub struct RecordingBuilder {
     names: Vec<String>,
     inputs: Vec<Vec<f64>>,
     desired: Option<Vec<f64>>,
+    /// The imaginary parts of each input, and of the desired output, where they are complex.
+    imaginary_inputs: Vec<Option<Vec<f64>>>,
+    imaginary_desired: Option<Vec<f64>>,
     intercept: bool,
     input_delay: usize,
     desired_delay: usize,
@@ -37,6 +40,8 @@ impl RecordingBuilder {
             names: Vec::new(),
             inputs: Vec::new(),
             desired: None,
+            imaginary_inputs: Vec::new(),
+            imaginary_desired: None,
             intercept: false,
             input_delay: 0,
             desired_delay: 0,
@@ -50,12 +55,38 @@ impl RecordingBuilder {
     pub fn input(mut self, name: impl Into<String>, samples: Vec<f64>) -> Self {
         self.names.push(name.into());
         self.inputs.push(samples);
+        self.imaginary_inputs.push(None);
         self
+    }
+
+    /// Adds an input of complex samples, by their real and their imaginary parts.
+    ///
+    /// With any complex series the filter is complex. Its output is `θᵀu`, its update
+    /// `θ += α·e·conj(u)`, and its vectors list the real and then the imaginary part of each weight.
+    pub fn complex_input(
+        self,
+        name: impl Into<String>,
+        real: Vec<f64>,
+        imaginary: Vec<f64>,
+    ) -> Self {
+        let mut builder = self.input(name, real);
+        builder.imaginary_inputs.pop();
+        builder.imaginary_inputs.push(Some(imaginary));
+        builder
+    }
+
+    /// A [complex](Self::complex_input) desired output.
+    pub fn complex_desired(self, real: Vec<f64>, imaginary: Vec<f64>) -> Self {
+        Self {
+            imaginary_desired: Some(imaginary),
+            ..self.desired(real)
+        }
     }
 
     /// The desired output. Without one, the filter predicts the next sample of its first input.
     pub fn desired(mut self, samples: Vec<f64>) -> Self {
         self.desired = Some(samples);
+        self.imaginary_desired = None;
         self
     }
 
@@ -105,6 +136,7 @@ impl RecordingBuilder {
         // The window that is to give `desired[n]` ends at `input[n − lag]`.
         let lag = self.input_delay as isize - self.desired_delay as isize
             + isize::from(self.desired.is_none());
+        let mut imaginary = self.split_complex();
         let mut desired = self
             .desired
             .take()
@@ -130,6 +162,9 @@ impl RecordingBuilder {
             series.drain(..first as usize);
         };
         cut(&mut desired, first, end);
+        imaginary
+            .iter_mut()
+            .for_each(|parts| cut(parts, first, end));
         for input in &mut self.inputs {
             cut(input, first - lag - older, end - lag);
         }
@@ -137,13 +172,54 @@ impl RecordingBuilder {
             .names
             .iter()
             .flat_map(|name| tap_labels(name, lag, self.taps));
-        let labels = labels
-            .chain(self.intercept.then(|| "intercept".to_owned()))
-            .collect();
-        Ok((
-            Windows::new(self.inputs, desired, self.taps, self.intercept),
-            labels,
-        ))
+        let labels = labels.chain(self.intercept.then(|| "intercept".to_owned()));
+        let labels = match imaginary {
+            Some(_) => labels
+                .flat_map(|label| ["Re", "Im"].map(|part| format!("{part} {label}")))
+                .collect(),
+            None => labels.collect(),
+        };
+        let mut windows = Windows::new(self.inputs, desired, self.taps, self.intercept);
+        windows.imaginary = imaginary.map(|parts| {
+            parts
+                .into_iter()
+                .map(|part| if part.is_nan() { 0.0 } else { part })
+                .collect()
+        });
+        Ok((windows, labels))
+    }
+
+    fn is_complex(&self) -> bool {
+        self.imaginary_inputs
+            .iter()
+            .chain([&self.imaginary_desired])
+            .any(Option::is_some)
+    }
+
+    /// For a complex filter, makes each input two, its real and its imaginary part, and returns the
+    /// imaginary part of the desired output. A sample is missing if either part is.
+    fn split_complex(&mut self) -> Option<Vec<f64>> {
+        if !self.is_complex() {
+            return None;
+        }
+        let complete = |real: &mut Vec<f64>, imaginary: Option<Vec<f64>>| {
+            let mut imaginary = imaginary.unwrap_or_else(|| vec![0.0; real.len()]);
+            for (real, imaginary) in real.iter_mut().zip(&mut imaginary) {
+                if real.is_nan() || imaginary.is_nan() {
+                    (*real, *imaginary) = (f64::NAN, f64::NAN);
+                }
+            }
+            imaginary
+        };
+        let inputs = std::mem::take(&mut self.inputs);
+        for (mut real, imaginary) in inputs.into_iter().zip(self.imaginary_inputs.drain(..)) {
+            let imaginary = complete(&mut real, imaginary);
+            self.inputs.extend([real, imaginary]);
+        }
+        Some(match &mut self.desired {
+            Some(real) => complete(real, self.imaginary_desired.take()),
+            None => self.inputs[1].clone(),
+        })
     }
 
     fn check(&self) -> Result<(), Error> {
@@ -163,14 +239,25 @@ impl RecordingBuilder {
         let weights = self
             .taps
             .saturating_mul(inputs)
-            .saturating_add(usize::from(self.intercept));
+            .saturating_add(usize::from(self.intercept))
+            .saturating_mul(1 + usize::from(self.is_complex()));
         check_limit("the number of weights", weights, MAX_DENSE_DIMENSION)?;
         check_limit(
             "the delay",
             self.input_delay.max(self.desired_delay),
             MOST_SAMPLES,
         )?;
-        for series in self.inputs.iter().chain(&self.desired) {
+        let reals = || self.inputs.iter().chain(&self.desired);
+        let imaginaries = || {
+            self.imaginary_inputs
+                .iter()
+                .chain([&self.imaginary_desired])
+        };
+        for (real, imaginary) in reals().zip(imaginaries()) {
+            let parts = imaginary.as_ref().map_or(real.len(), Vec::len);
+            check_size("the number of imaginary parts", parts, real.len())?;
+        }
+        for series in reals().chain(imaginaries().flatten()) {
             check_limit("the number of samples", series.len(), MOST_SAMPLES)?;
             check_finite("a sample", series.iter().filter(|sample| !sample.is_nan()))?;
         }

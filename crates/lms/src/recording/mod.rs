@@ -1,11 +1,13 @@
 //! A filter's recorded signals, and all that can be said of them without a `d × d` matrix.
 
 mod builder;
+mod complex;
 mod product;
 mod windows;
 
 use std::sync::{Arc, OnceLock};
 
+use surestep_rule::Setting;
 use surestep_sa::check::{check_finite, check_limit, check_range};
 use surestep_sa::source::{RankOneEdge, Sequence, normaliser, suggested_block};
 use surestep_sa::{Error, FeatureTable, Source, TraceRule};
@@ -109,13 +111,13 @@ impl RecordingBuilder {
         if mean_weighted_power == 0.0 {
             return Err(Error::NothingToLearn);
         }
-        let (desired_power, _) = mean_and_largest(&windows, |at| windows.desired[at].powi(2));
+        let (desired_power, _) = mean_and_largest(&windows, |at| windows.desired_size(at).powi(2));
         check_finite("the power of the desired output", [&desired_power])?;
         let levels = Levels {
             windows: count,
             silent: windows.whole().filter(|&at| powers[at] == 0.0).count(),
             desired_power,
-            desired_peak: mean_and_largest(&windows, |at| windows.desired[at].abs()).1,
+            desired_peak: mean_and_largest(&windows, |at| windows.desired_size(at)).1,
             largest_power,
             mean_weighted_power,
             largest_weighted_power,
@@ -158,7 +160,12 @@ impl Recording {
 
     /// The number of inputs.
     pub fn inputs(&self) -> usize {
-        self.windows.inputs.len()
+        self.windows.inputs.len() / self.windows.parts()
+    }
+
+    /// Whether the samples are [complex](RecordingBuilder::complex_input).
+    pub fn is_complex(&self) -> bool {
+        self.windows.imaginary.is_some()
     }
 
     /// Whether the last weight multiplies a constant 1.
@@ -196,6 +203,13 @@ impl Recording {
         self.epsilon
     }
 
+    /// What a rule has to know of the filter.
+    pub fn setting(&self) -> Setting {
+        Setting::filter(self.dimension() / self.windows.parts())
+            .complex(self.is_complex())
+            .normalized(self.epsilon)
+    }
+
     /// The mean square of the desired output.
     pub fn desired_power(&self) -> f64 {
         self.levels.desired_power
@@ -227,6 +241,10 @@ impl Recording {
         let levels = &self.levels;
         let largest = match self.largest_eigenvalue.get() {
             Some(&known) => known,
+            None if self.is_complex() => {
+                let found = complex::largest_eigenvalue(&*self.table()?, self.sequence()?.data())?;
+                *self.largest_eigenvalue.get_or_init(|| found)
+            }
             None => {
                 let product = MeanProduct::new(&self.windows, levels.largest_power);
                 let found = largest_eigenvalue(self.dimension(), |vector| product.apply(vector))?;
@@ -240,7 +258,8 @@ impl Recording {
         ))
     }
 
-    /// The runs of whole windows, in the order of time. A recording without gaps has one.
+    /// The runs of whole windows, in the order of time. A recording without gaps has one. Of complex
+    /// samples, they give each input as its two parts, and the real part of the desired output.
     pub fn stretches(&self) -> impl ExactSizeIterator<Item = Stretch<'_>> {
         let Windows {
             inputs,
@@ -278,9 +297,22 @@ impl Recording {
 
     /// The bootstrap of some of the windows.
     pub(crate) fn source_of(&self, sequence: &Sequence, block: f64) -> Result<Source, Error> {
-        Ok(sequence
+        let data = sequence
             .replay(Some(block), self.table()?, 0.0, TraceRule::NONE)?
-            .into())
+            .into();
+        match &self.windows.imaginary {
+            Some(parts) => {
+                complex::lms(data, &self.setting(), parts.iter().rev().copied().collect())
+            }
+            None => Ok(data),
+        }
+    }
+
+    /// Roughly the seconds of one core that the means of a complex filter take.
+    pub(crate) fn complex_seconds(&self) -> Option<f64> {
+        let dimension = self.dimension() as f64;
+        let seconds = 1.5e-9 * self.windows() as f64 * (dimension + 8.0).powi(2);
+        self.is_complex().then_some(seconds)
     }
 
     /// The numbers that the [`table`](Self::table) copies from the samples.

@@ -10,6 +10,9 @@ use surestep_sa::{Error, FeatureTable};
 pub(crate) struct Windows {
     pub inputs: Vec<Vec<f64>>,
     pub desired: Vec<f64>,
+    /// The imaginary parts of a complex filter's desired output. Its `inputs` are the real and the
+    /// imaginary part of each in turn.
+    pub imaginary: Option<Vec<f64>>,
     /// `1/(epsilon + ‖u‖²)` at each position, for NLMS.
     pub weights: Option<Vec<f64>>,
     /// The runs of positions whose windows are whole.
@@ -47,6 +50,7 @@ impl Windows {
         Self {
             inputs,
             desired,
+            imaginary: None,
             weights: None,
             stretches,
             taps,
@@ -55,7 +59,20 @@ impl Windows {
     }
 
     pub fn dimension(&self) -> usize {
-        self.inputs.len() * self.taps + usize::from(self.intercept)
+        self.inputs.len() * self.taps + self.parts() * usize::from(self.intercept)
+    }
+
+    /// The real numbers in a sample.
+    pub fn parts(&self) -> usize {
+        1 + usize::from(self.imaginary.is_some())
+    }
+
+    /// The size of the desired output at a position.
+    pub fn desired_size(&self, position: usize) -> f64 {
+        let real = self.desired[position];
+        self.imaginary
+            .as_ref()
+            .map_or(real.abs(), |parts| real.hypot(parts[position]))
     }
 
     /// The positions of the whole windows, in the order of time.
@@ -111,10 +128,13 @@ impl Windows {
         }
         let mut values = Vec::with_capacity(self.desired.len() * self.dimension());
         for position in (0..self.desired.len()).rev() {
-            for input in &self.inputs {
-                values.extend(input[position..][..self.taps].iter().rev());
+            for parts in self.inputs.chunks(self.parts()) {
+                let ages = (position..position + self.taps).rev();
+                values.extend(ages.flat_map(|at| parts.iter().map(move |part| part[at])));
             }
-            values.extend(self.intercept.then_some(1.0));
+            if self.intercept {
+                values.extend(&[1.0, 0.0][..self.parts()]);
+            }
         }
         FeatureTable::from_rows(self.dimension(), values)
     }

@@ -1,7 +1,9 @@
 //! The paragraph that gives the step to use, its error, and every doubt about it.
 
 use surestep_answer::number::{counted, round_down, round_up, short, significant};
-use surestep_answer::{Answer, Doubt, FilterSummary, Iterate, Kind, Limit, Loss, Outcome, Tuning};
+use surestep_answer::{
+    Alternative, Answer, Doubt, FilterSummary, Iterate, Kind, Limit, Loss, Outcome, Tuning,
+};
 
 use super::tuning::{evidence, start};
 use crate::words::{
@@ -51,10 +53,19 @@ fn no_stable_step(answer: &Answer, obstacle: &str) -> String {
     } else {
         "exact"
     };
-    let remedy = if answer.problem.algorithm.starts_with("off-policy") {
-        " Off-policy TD can do this: change the features, λ or the behaviour policy, or use a gradient or emphatic TD method."
-    } else {
-        ""
+    let remedy = match &answer.alternative {
+        Some(Alternative { algorithm, limit }) => format!(
+            " The built-in rule {algorithm} has safe steps on this problem, up to {} ({}): \
+             put `name = \"{algorithm}\"` under [algorithm].",
+            at_most(limit.stable_up_to),
+            words::solved(answer),
+        ),
+        None if answer.problem.algorithm.starts_with("off-policy") => {
+            " Off-policy TD can do this: change the features, λ or the behaviour policy, \
+             or try a gradient or emphatic method of `surestep rules`."
+                .to_owned()
+        }
+        None => String::new(),
     };
     format!("No step is safe ({whose}): {obstacle}.{remedy}")
 }

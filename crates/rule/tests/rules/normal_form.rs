@@ -1,4 +1,4 @@
-use surestep_rule::{Averaging, BuiltIn, Definition, Family, Rule, Setting};
+use surestep_rule::{BuiltIn, Definition, Family, Rule, Setting};
 
 fn td(lambda: f64) -> Setting {
     Setting::td(3, 0.9).lambda(lambda)
@@ -91,10 +91,10 @@ fn slow_variables_and_degrees_are_read_off_the_text() {
         .collect();
     assert_eq!(slow, [true, false, false]);
     assert_eq!(program.degree_in_alpha(), Some(3));
-    assert_eq!(program.averaging(), Averaging::State);
+    assert_eq!(program.conditions(), [false; 3]);
 
     let true_online = Rule::built_in("true-online").unwrap();
     let program = true_online.compile(&td(0.5).on_policy(true)).unwrap();
     assert_eq!(program.degree_in_alpha(), None);
-    assert_eq!(program.averaging(), Averaging::LastDatum);
+    assert_eq!(program.conditions(), [false, false, true]);
 }

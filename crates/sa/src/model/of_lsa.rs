@@ -15,6 +15,9 @@ impl Lsa {
     /// A trace makes the states windows of the past, and their number is exponential in `τ`.
     /// The work before a refusal is proportional to `max_states`.
     pub fn edge_model(&self, max_states: usize) -> Result<EdgeModel, Error> {
+        if let Some((source, means)) = self.source().rule().zip(self.rule_means()) {
+            return crate::rule::edge_model(self, source, means, max_states);
+        }
         let base = self.source().finite_chain().ok_or(Error::NotFinite)?;
         check_limit("the number of states", base.visited_states(), max_states)?;
         let span = self.span();

@@ -28,7 +28,8 @@ pub use signal::{
     normaliser,
 };
 
-use crate::Update;
+use crate::rule::{RuleSource, Unsupported};
+use crate::{Error, Update};
 
 /// One realisation of the data, read a step at a time.
 pub trait Path: Send + Sync {
@@ -67,6 +68,11 @@ pub trait Sampler: Debug + Send + Sync {
     fn bundle(self: Arc<Self>, _rngs: Vec<Rng>) -> Option<Box<dyn Bundle>> {
         None
     }
+
+    /// The rule that learns from the paths' observations, in place of their own updates.
+    fn rule(&self) -> Option<&RuleSource> {
+        None
+    }
 }
 
 /// The random coefficients `Ā(Z_n)` and `b̄(Z_n)`, in the user's coordinates. Cheap to clone.
@@ -103,6 +109,21 @@ impl Source {
             Source::RankOne(source) => Some(source.chain()),
             Source::Signal(_) | Source::Custom(_) => None,
         }
+    }
+
+    /// The rule and its data, where the algorithm is not (1). The updates of this source's paths are
+    /// then not the algorithm's: only their observations count.
+    pub fn rule(&self) -> Option<&RuleSource> {
+        match self {
+            Source::Custom(sampler) => sampler.rule(),
+            _ => None,
+        }
+    }
+
+    /// Refuses a [rule](Self::rule), for a method that goes by the updates of the paths.
+    pub fn require_plain(&self) -> Result<(), Error> {
+        self.rule()
+            .map_or(Ok(()), |_| Err(Unsupported::NotPlain.into()))
     }
 
     /// What starts the paths.

@@ -69,6 +69,13 @@ pub(crate) trait Batch {
         None
     }
 
+    /// The output error of every run on its next datum, by replica and then by schedule, from a kernel
+    /// whose output can depend on more than `θ`. With `fixed` errors `θ − θ*`, one run's after another,
+    /// it is that of filters which have always had those weights. It leaves the paths as they are.
+    fn output_errors(&self, _fixed: Option<&[f64]>) -> Option<Vec<OutputError>> {
+        None
+    }
+
     /// Zeroes what is on its way to becoming subnormal.
     fn flush_negligible(&mut self);
 }

@@ -1,11 +1,14 @@
 //! The kernels that can run a source, and what each would cost.
 
+use surestep_sa::rule::RuleSource;
 use surestep_sa::source::{DenseChain, RankOneChain, SignalModel};
 use surestep_sa::{FeatureLayout, Source};
 
 use super::batch::Kernel;
 use super::edges::TraceKind;
-use super::{chained, dense, dense_edges, general, matrices, short_trace, signal, sparse, sweep};
+use super::{
+    chained, dense, dense_edges, general, matrices, rule, short_trace, signal, sparse, sweep,
+};
 use crate::job::{Job, entries_per_row};
 use crate::random::addressable;
 use crate::simulation::Simulation;
@@ -21,6 +24,7 @@ pub(crate) enum Choice<'a> {
     Sparse(&'a RankOneChain, usize),
     Matrices(&'a DenseChain),
     Signal(&'a SignalModel),
+    Rule(&'a RuleSource),
     General,
 }
 
@@ -37,6 +41,12 @@ impl<'a> Choice<'a> {
     pub(super) fn all(plan: &Simulation<'a>, width: usize) -> Vec<(Self, f64)> {
         let dimension = plan.source.dimension() as f64;
         let runs = plan.schedules.len() as f64;
+        if let Some(source) = plan.source.rule() {
+            return vec![(
+                Self::Rule(source),
+                rule::nanoseconds(source, plan.schedules.len()),
+            )];
+        }
         match plan.source {
             Source::RankOne(chain) if addressable(chain.chain().kernel()) => {
                 Self::of_rank_one(chain, plan, width)
@@ -161,6 +171,7 @@ impl<'a> Choice<'a> {
             Self::Sparse(chain, lanes) => Box::new(sparse::Sparse::new(job, chain, lanes)),
             Self::Matrices(chain) => Box::new(matrices::Matrices::new(job, chain)),
             Self::Signal(model) => signal::build(job, model),
+            Self::Rule(source) => Box::new(rule::RuleKernel { job, source }),
             Self::General => Box::new(general::General(job)),
         }
     }

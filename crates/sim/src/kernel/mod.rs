@@ -9,6 +9,7 @@
 //! | `sparse` | tabular or sparse features | schedules, or nothing |
 //! | `matrices` | a matrix at each state | coordinates |
 //! | `signal` | LMS on a model of its signals | replicas |
+//! | `rule` | any algorithm other than (1) | runs |
 //! | `general` | any source | replicas, or nothing |
 //!
 //! On a finite chain a kernel moves the error `θ − θ*`, and not `θ`.
@@ -29,6 +30,7 @@ mod pass;
 #[cfg(test)]
 mod reference;
 mod resident;
+mod rule;
 mod short_trace;
 mod signal;
 mod sparse;

@@ -7,6 +7,7 @@
 mod guide;
 mod guided;
 mod population;
+mod rule;
 mod strata;
 mod subchain;
 mod walker;

@@ -41,7 +41,10 @@ impl<'a> Population<'a> {
     /// # Errors
     /// The power is negative, or the size is zero or too large.
     pub fn new(source: &'a Source, power: f64, size: usize, rng: Rng) -> Result<Self, Error> {
-        Self::of_walkers(source.dimension(), power, size, rng, |rng| {
+        let dimension = source
+            .rule()
+            .map_or(source.dimension(), super::rule::dimension);
+        Self::of_walkers(dimension, power, size, rng, |rng| {
             Walker::start(source, rng)
         })
     }
@@ -83,10 +86,10 @@ impl<'a> Population<'a> {
     }
 
     /// Keeps the vectors in the recurrent part of `span`. What lies outside never decays, and hides
-    /// a negative rate.
+    /// a negative rate. The vectors of a rule hold more than `θ`, and are left as they are.
     #[must_use]
     pub fn within(mut self, span: &'a Span) -> Self {
-        self.span = Some(span);
+        self.span = Some(span).filter(|span| span.ambient() == self.dimension);
         (0..self.particles.len()).for_each(|index| self.rescale(index));
         self
     }

@@ -5,12 +5,14 @@ use surestep_sa::source::{DenseChain, Path, RankOneChain};
 use surestep_sa::{Source, Trace, Update};
 
 use super::guided::GuidedPath;
+use super::rule::RuleWalker;
 
 /// Finite chains are walked directly, as copying a state costs far less than copying a path.
 pub(super) enum Walker<'a> {
     Dense(&'a DenseChain, usize),
     RankOne(&'a RankOneChain, usize, Option<Box<Trace>>),
     Guided(Box<GuidedPath<'a>>),
+    Rule(Box<RuleWalker<'a>>),
     Path(Box<dyn Path>),
 }
 
@@ -20,6 +22,7 @@ impl Clone for Walker<'_> {
             Self::Dense(source, state) => Self::Dense(source, *state),
             Self::RankOne(source, state, trace) => Self::RankOne(source, *state, trace.clone()),
             Self::Guided(path) => Self::Guided(path.clone()),
+            Self::Rule(walker) => Self::Rule(walker.clone()),
             Self::Path(path) => Self::Path(path.duplicate()),
         }
     }
@@ -28,6 +31,9 @@ impl Clone for Walker<'_> {
 impl<'a> Walker<'a> {
     /// Starts on stationary data.
     pub fn start(source: &'a Source, rng: &mut Rng) -> Self {
+        if let Some(rule) = source.rule() {
+            return Self::Rule(Box::new(RuleWalker::start(rule, rng)));
+        }
         match source {
             Source::Dense(source) => {
                 Self::Dense(source, source.chain().stationary_law().sample(rng))
@@ -76,6 +82,7 @@ impl<'a> Walker<'a> {
                 }
             }
             Self::Guided(path) => return (0..count).map(|_| path.advance(step, vector, rng)).sum(),
+            Self::Rule(walker) => walker.advance(step, count, vector, rng),
             Self::Path(path) => {
                 for _ in 0..count {
                     path.advance(rng).contract(step, vector, scratch);

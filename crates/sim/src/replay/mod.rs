@@ -14,14 +14,17 @@
 
 mod kernel;
 mod passage;
+mod rule;
 
 use rayon::prelude::*;
 use surestep_sa::check::{check_finite, check_range, check_size};
+use surestep_sa::rule::RuleSource;
 use surestep_sa::{Error, Schedule};
 use surestep_simd::InstructionSet;
 
 use self::kernel::{BLOCK, Pass};
 pub use self::passage::{Passage, Replayed};
+use self::rule::RulePass;
 
 /// The most stretches in which the error is recorded.
 const MOST_STRETCHES: usize = 4096;
@@ -33,6 +36,7 @@ pub struct Replay<'a> {
     theta0: Vec<f64>,
     windows: usize,
     instructions: InstructionSet,
+    rule: Option<&'a RuleSource>,
 }
 
 impl<'a> Replay<'a> {
@@ -68,7 +72,36 @@ impl<'a> Replay<'a> {
             theta0,
             windows,
             instructions: InstructionSet::best(),
+            rule: None,
         })
+    }
+
+    /// Plans a pass of any algorithm through all windows of the recording that its source resamples.
+    pub fn of_rule(source: &'a RuleSource, theta0: Vec<f64>) -> Result<Self, Error> {
+        check_finite("an entry of theta0", &theta0)?;
+        check_size(
+            "the length of theta0",
+            theta0.len(),
+            source.program().dimension(),
+        )?;
+        Ok(Self {
+            passages: Vec::new(),
+            theta0,
+            windows: source.windows().ok_or(Error::NoOutput)?,
+            instructions: InstructionSet::best(),
+            rule: Some(source),
+        })
+    }
+
+    fn rule_pass<'b>(&self, source: &'b RuleSource, theta0: &'b [f64]) -> RulePass<'b> {
+        RulePass {
+            source,
+            theta0,
+            windows: self.windows,
+            stretch: self.stretch(),
+            schedules: &[],
+            cancelled: &|| false,
+        }
     }
 
     /// Stops after this many windows, if there are more.
@@ -103,6 +136,14 @@ impl<'a> Replay<'a> {
 
     /// The energy of the desired output in each stretch, which is the error of a filter that stays at zero.
     pub fn desired_energies(&self) -> Vec<f64> {
+        if let Some(source) = self.rule {
+            let zeros = vec![0.0; self.theta0.len()];
+            return self
+                .instructions
+                .run(self.rule_pass(source, &zeros))
+                .swap_remove(0)
+                .energies;
+        }
         let mut energies = vec![0.0; self.windows.div_ceil(self.stretch())];
         let mut done = 0;
         for passage in &self.passages {
@@ -118,6 +159,10 @@ impl<'a> Replay<'a> {
 
     /// The mean squared output error of a filter that keeps its first weights.
     pub fn error_without_learning(&self) -> f64 {
+        if let Some(source) = self.rule {
+            return self.instructions.run(self.rule_pass(source, &self.theta0))[0]
+                .mean_squared_error;
+        }
         let mut total = 0.0;
         let mut left = self.windows;
         for passage in &self.passages {
@@ -142,6 +187,9 @@ impl<'a> Replay<'a> {
 
     /// Roughly the seconds of one core that each schedule takes, when eight run together.
     pub fn seconds_per_schedule(&self) -> f64 {
+        if let Some(source) = self.rule {
+            return self.windows as f64 * rule::seconds_per_window(source);
+        }
         1e-9 * self.windows as f64 * (1.0 + 0.04 * self.theta0.len() as f64)
     }
 
@@ -152,6 +200,21 @@ impl<'a> Replay<'a> {
         schedules: &[Schedule],
         cancelled: &(dyn Fn() -> bool + Sync),
     ) -> Vec<Replayed> {
+        if let Some(source) = self.rule {
+            let pass = |schedules: &[Schedule]| {
+                let blank = self.rule_pass(source, &self.theta0);
+                let lanes = self.instructions.run(RulePass {
+                    schedules,
+                    cancelled,
+                    ..blank
+                });
+                lanes.into_iter().take(schedules.len())
+            };
+            return schedules
+                .par_chunks(rule::LANES)
+                .flat_map_iter(pass)
+                .collect();
+        }
         let pass = |schedules| {
             self.instructions.run(Pass {
                 passages: &self.passages,

@@ -1,6 +1,6 @@
 //! Series as a `.npy` file: a vector, or a matrix with a series in each column.
 
-use super::columns::{Cause, Choice, Series, numbered};
+use super::columns::{Choice, Series, numbered};
 use crate::array::{self, npy::Npy};
 use crate::error::Error;
 use crate::input::Input;
@@ -18,9 +18,6 @@ pub(super) fn read(
 ) -> Result<Vec<Series>, Error> {
     let place = file.place();
     let npy = Npy::read(file.bytes, &place, limits::ENTRIES)?;
-    if npy.imaginary.is_some() {
-        return Err(place.error(Cause::Complex));
-    }
     let (rows, columns) = match npy.shape[..] {
         [rows] if rows > 0 => (rows, 1),
         [rows, columns] if rows > 0 && columns > 0 => (rows, columns),
@@ -41,15 +38,12 @@ pub(super) fn read(
     limits::ENTRIES.check(indices.len() * rows.max(columns), || place.clone())?;
     let mut found = numbered(&place.file, &indices);
     for (series, index) in found.iter_mut().zip(indices) {
-        series.samples = if in_rows {
-            npy.entries[index * columns..][..columns].to_vec()
-        } else {
-            npy.entries[index..]
-                .iter()
-                .step_by(columns)
-                .copied()
-                .collect()
+        let column = |entries: &Vec<f64>| match in_rows {
+            true => entries[index * columns..][..columns].to_vec(),
+            false => entries[index..].iter().step_by(columns).copied().collect(),
         };
+        series.samples = column(&npy.entries);
+        series.imaginary = npy.imaginary.as_ref().map(column);
     }
     if in_rows && count > 1 {
         found[0].notes.push(format!(

@@ -15,8 +15,6 @@ pub(super) enum Cause {
         index: usize,
         count: usize,
     },
-    #[error("the samples are complex, and only real ones can be analysed")]
-    Complex,
 }
 
 /// One signal.
@@ -27,6 +25,8 @@ pub(in crate::lms) struct Series {
     pub name: String,
     /// Oldest first. NaN marks a missing sample.
     pub samples: Vec<f64>,
+    /// The imaginary part of each sample, if any is written as a complex number.
+    pub imaginary: Option<Vec<f64>>,
     pub sample_rate: Option<u32>,
     /// The line of a row with nothing in it, which could be a missing sample.
     pub empty_row: Option<u64>,
@@ -40,6 +40,7 @@ impl Series {
             file: file.to_owned(),
             name,
             samples: Vec::new(),
+            imaginary: None,
             sample_rate: None,
             empty_row: None,
             notes: Vec::new(),

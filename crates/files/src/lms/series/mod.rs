@@ -32,7 +32,11 @@ pub(super) fn read(
         Format::Npz => return Err(file.wrong_format("a table, a .npy file, or a WAV or FLAC file")),
     };
     for series in &found {
-        for &value in series.samples.iter().filter(|sample| !sample.is_nan()) {
+        let parts = series
+            .samples
+            .iter()
+            .chain(series.imaginary.iter().flatten());
+        for &value in parts.filter(|sample| !sample.is_nan()) {
             let wrong = |expected| Place::file(&series.file).error(WrongSample { expected, value });
             Domain::FEATURE.check(value).map_err(wrong)?;
         }

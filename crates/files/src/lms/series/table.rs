@@ -1,5 +1,7 @@
 //! Series as the columns of a table.
 
+use npyz::num_complex::Complex;
+
 use super::columns::{Cause, Choice, Series};
 use super::dates;
 use crate::domain::Domain;
@@ -8,7 +10,7 @@ use crate::input::Input;
 use crate::keys::{Document, Value};
 use crate::limits;
 use crate::quote::list;
-use crate::table::{Column, Row, Table, Text, Width, is_value};
+use crate::table::{Column, Row, Table, Text, Width};
 
 #[derive(Debug, thiserror::Error)]
 #[error(
@@ -50,12 +52,31 @@ pub(super) fn read(
         limits::ENTRIES.check(rows * columns.len(), || row.place())?;
         for (&column, series) in columns.iter().zip(&mut found) {
             series.samples.resize(rows - 1, f64::NAN);
-            series.samples.push(sample(&row, column)?);
+            let Some(complex) = complex_sample(row.text(column)) else {
+                series.samples.push(sample(&row, column)?);
+                continue;
+            };
+            series.samples.push(complex.re);
+            let parts = series.imaginary.get_or_insert_default();
+            parts.resize(rows - 1, 0.0);
+            parts.push(complex.im);
         }
+    }
+    for parts in found
+        .iter_mut()
+        .filter_map(|series| series.imaginary.as_mut())
+    {
+        parts.resize(rows, 0.0);
     }
     found[0].empty_row = empty_row;
     if backwards {
-        found.iter_mut().for_each(|series| series.samples.reverse());
+        for series in &mut found {
+            series.samples.reverse();
+            series
+                .imaginary
+                .iter_mut()
+                .for_each(|parts| parts.reverse());
+        }
         found[0].notes.push(format!(
             "The dates in {} run from new to old, so it is read from its last row.",
             header.place.file
@@ -132,15 +153,23 @@ fn counts_columns(row: &Row<'_>, columns: impl Iterator<Item = Column>) -> bool 
         .all(|(number, column)| row.text(column) == format!("{number}"))
 }
 
+/// A complex number as NumPy writes it, `(1-2j)`, or as MATLAB does, `1-2i`.
+fn complex_sample(cell: &str) -> Option<Complex<f64>> {
+    let bare = cell.trim_start_matches('(').trim_end_matches(')').trim();
+    let size = bare.strip_suffix(['i', 'j'])?;
+    // A lone letter is more likely a slip than the imaginary unit.
+    size.ends_with(|c: char| c.is_ascii_digit() || ".nN".contains(c))
+        .then_some(())?;
+    let number: Complex<f64> = bare.replace(',', ".").parse().ok()?;
+    (!number.re.is_infinite() && !number.im.is_infinite()).then_some(number)
+}
+
 /// The number in a cell, or NaN where it is missing. A flag, as in an indicator column, is 0 or 1.
 fn sample(row: &Row<'_>, column: Column) -> Result<f64, Error> {
     let cell = row.text(column);
     match row.try_number(column) {
         Some(number) if Domain::FEATURE.check(number).is_ok() => Ok(number),
         _ if row.is_missing(column) => Ok(f64::NAN),
-        None if cell.ends_with(['i', 'j', ')']) && is_value(cell) => {
-            Err(row.place().error(Cause::Complex))
-        }
         None if cell.eq_ignore_ascii_case("true") || cell.eq_ignore_ascii_case("false") => {
             row.feature(column)
         }

@@ -1,0 +1,173 @@
+//! Weighted sums of a rule's changes and squared errors over a stream of data, with the slow variables
+//! held.
+
+use rayon::prelude::*;
+use surestep_linalg::Matrix;
+use surestep_rule::{Cell, Machine};
+use surestep_simd::vectorised;
+
+use super::RuleSource;
+use super::datum::StoredDatum;
+use super::probe::{self, Changes, LANES, Lanes, SMALL_STEP, WORK_PER_SECOND};
+use super::spans::Spans;
+use crate::{OuterSum, Row};
+
+/// The data that every group takes in before the groups meet again.
+const CHUNK: usize = 256;
+
+/// What a probe around some `θ` has found.
+pub(super) struct Averages {
+    /// By coordinate, the mean change at each column, for each unit of the step.
+    pub(super) changes: Matrix,
+    /// For a filter, the mean products of the output errors at the point and at `θ`'s columns.
+    pub(super) errors: Option<Matrix>,
+}
+
+struct Group {
+    machine: Machine<LANES>,
+    changes: Changes,
+    /// The two parts of the output error at each datum of a chunk.
+    errors: Vec<[Lanes; 2]>,
+}
+
+pub(super) struct Averager<'a> {
+    source: &'a RuleSource,
+    spans: &'a Spans,
+    theta: &'a [f64],
+    blank: Machine<LANES>,
+    cells: Vec<Cell>,
+    groups: Vec<Group>,
+    waiting: Vec<(StoredDatum, f64)>,
+    errors: OuterSum,
+}
+
+impl<'a> Averager<'a> {
+    pub(super) fn new(source: &'a RuleSource, spans: &'a Spans, theta: &'a [f64]) -> Self {
+        let blank = Machine::holding(source.program(), |variable| variable.is_slow);
+        let group = |_| Group {
+            machine: blank.clone(),
+            changes: Changes::new(spans.slow_blocks()),
+            errors: Vec::new(),
+        };
+        let mut averager = Self {
+            source,
+            spans,
+            theta,
+            groups: (0..probe::groups(spans.slow_blocks())).map(group).collect(),
+            blank,
+            cells: probe::moving_cells(source.program()),
+            waiting: Vec::new(),
+            errors: OuterSum::new(spans.of_theta().dimension() + 1),
+        };
+        averager.restart(0);
+        averager
+    }
+
+    /// Roughly the seconds of one core that a datum takes, with this many slow coordinates.
+    pub(super) fn seconds_per_datum(source: &RuleSource, coordinates: usize) -> f64 {
+        let program = source.program();
+        let work = program.work() + 3.0 * program.dimension() as f64;
+        (coordinates + 1).div_ceil(LANES) as f64 * work / WORK_PER_SECOND
+    }
+
+    /// Forgets the past but not the sums, and goes on as if after this many steps with a full past.
+    pub(super) fn restart(&mut self, steps: u64) {
+        self.flush();
+        let program = self.source.program();
+        let slow = self.spans.slow_blocks();
+        for (index, group) in self.groups.iter_mut().enumerate() {
+            group.machine = probe::holding_slow(&self.blank, program, slow, index, self.theta);
+            group.machine.set_steps(self.source.with_full_past(steps));
+        }
+    }
+
+    /// Forgets the sums but not the past.
+    pub(super) fn clear(&mut self) {
+        self.flush();
+        self.groups
+            .iter_mut()
+            .for_each(|group| group.changes.clear());
+        self.errors = OuterSum::new(self.spans.of_theta().dimension() + 1);
+    }
+
+    /// Takes a step, which counts with this weight.
+    pub(super) fn push(&mut self, datum: StoredDatum, weight: f64) {
+        self.waiting.push((datum, weight));
+        if self.waiting.len() == CHUNK {
+            self.flush();
+        }
+    }
+
+    /// The size of each variable that moves, in each column.
+    pub(super) fn sizes(&mut self) -> Vec<Lanes> {
+        self.flush();
+        let of_group = |group: &Group| {
+            let lines = self
+                .cells
+                .iter()
+                .map(|cell| group.machine.line(cell.line, cell.lag));
+            lines.map(probe::sizes).collect::<Vec<_>>()
+        };
+        self.groups.iter().flat_map(of_group).collect()
+    }
+
+    pub(super) fn finish(mut self) -> Averages {
+        self.flush();
+        let size = self.spans.slow_dimension();
+        let mut changes = Matrix::zeros(size, size + 1);
+        for (index, group) in self.groups.iter().enumerate() {
+            group
+                .changes
+                .store(index, self.spans.slow_blocks(), &mut changes);
+        }
+        Averages {
+            changes,
+            errors: self.source.is_filter().then(|| self.errors.finish()),
+        }
+    }
+
+    fn flush(&mut self) {
+        let program = self.source.program();
+        let slow = self.spans.slow_blocks();
+        let waiting = std::mem::take(&mut self.waiting);
+        self.groups.par_iter_mut().for_each(|group| {
+            group.errors.clear();
+            vectorised(
+                #[inline(always)]
+                || {
+                    for (datum, weight) in &waiting {
+                        let machine = &mut group.machine;
+                        datum.get().write(program, machine, 0, 0..LANES);
+                        RuleSource::set_step(machine, [SMALL_STEP; LANES]);
+                        machine.evaluate();
+                        group.changes.add(*weight, slow, machine);
+                        group.errors.push(machine.error());
+                        machine.commit();
+                    }
+                },
+            );
+        });
+        if !self.source.is_filter() {
+            return;
+        }
+        let parts = 1 + usize::from(program.setting().is_complex());
+        let columns = self.spans.of_theta().dimension() + 1;
+        let mut row = Vec::with_capacity(columns);
+        for (index, (_, weight)) in waiting
+            .iter()
+            .enumerate()
+            .filter(|(_, datum)| datum.1 != 0.0)
+        {
+            for part in 0..parts {
+                row.clear();
+                row.extend(
+                    self.groups
+                        .iter()
+                        .flat_map(|group| group.errors[index][part])
+                        .take(columns),
+                );
+                self.errors.add(*weight, Row::Dense(&row), Row::Dense(&row));
+            }
+        }
+    }
+}

@@ -1,0 +1,255 @@
+//! A rule's means at small steps, and its rest point.
+
+use surestep_linalg::{MatRef, Matrix, apply, dot, product, symmetric_eigen};
+
+use super::along_stream::{Averager, Averages};
+use super::unfold::Unfolded;
+use super::{RuleSource, Spans, Unsupported, along_chain, streams};
+use crate::check::check_limit;
+use crate::means::MeanMatrix;
+use crate::source::check_coefficients;
+use crate::{Curvature, Error, MAX_DENSE_DIMENSION, QuadraticLoss, Row, Source, Span, fixed_point};
+
+/// The seconds of one core that the means may take. [`Unsupported::TooCostly`] states them.
+const MAX_SECONDS: f64 = 120.0;
+
+/// The situations that means may be conditioned on, for each state of the data and in any case.
+const SITUATIONS_PER_STATE: usize = 64;
+const FEWEST_SITUATIONS: usize = 20_000;
+
+/// A sampled path takes about this long, within these numbers of steps.
+const SAMPLE_SECONDS: f64 = 0.5;
+const SAMPLE_STEPS: [f64; 2] = [5e4, 1e6];
+
+/// A direction of the output error this weak, relative to the strongest, is rounding.
+const RANK_TOLERANCE: f64 = 1e-13;
+
+/// The fixed weights that give a filter the least output error.
+#[derive(Clone, Debug, PartialEq)]
+pub struct BestWeights {
+    /// The weights. Where the output passes through a secondary path, they are not the Wiener
+    /// solution of the input alone.
+    pub weights: Vec<f64>,
+    /// Their mean squared output error.
+    pub error: f64,
+}
+
+/// What a rule does on average when its steps are small.
+///
+/// The slow variables `s`, in orthonormal bases of their spans and with `θ` first, then move by `α·(b − A·s)`,
+/// while the others keep to their stationary law.
+#[derive(Clone, Debug)]
+pub struct RuleMeans {
+    spans: Spans,
+    /// The part of `θ_0` that never moves.
+    outside: Vec<f64>,
+    matrix: Matrix,
+    vector: Vec<f64>,
+    rest: Option<Vec<f64>>,
+    /// For a filter, the mean products of `(error at s = 0, its slope in each coordinate of θ)`.
+    errors: Option<Matrix>,
+    best: Option<BestWeights>,
+    sampled_steps: Option<usize>,
+}
+
+impl RuleMeans {
+    pub(crate) fn new(source: &RuleSource, theta0: &[f64]) -> Result<Self, Error> {
+        let spans = Spans::new(source, theta0)?;
+        let size = spans.slow_dimension();
+        check_limit(
+            "the number of weights that the rule learns",
+            size,
+            MAX_DENSE_DIMENSION,
+        )?;
+        let span = spans.of_theta();
+        let mut outside = theta0.to_vec();
+        Row::Dense(&span.lift(&span.project(theta0))).add_to(-1.0, &mut outside);
+        let (averages, sampled_steps) = average(source, &spans, &outside)?;
+        let vector = averages.changes.col_as_slice(0).to_vec();
+        let matrix = Matrix::from_fn(size, size, |i, j| -averages.changes[(i, j + 1)]);
+        check_coefficients(&matrix, &vector, size)?;
+        let mean = MeanMatrix::Dense(matrix.clone());
+        let rest = fixed_point::solve(&mean, &vector, &vec![0.0; size], &Span::full(size));
+        let mut means = Self {
+            spans,
+            outside,
+            matrix,
+            vector,
+            rest,
+            errors: averages.errors,
+            best: None,
+            sampled_steps,
+        };
+        means.best = means
+            .errors
+            .as_ref()
+            .map(|errors| means.minimise(errors))
+            .transpose()?;
+        Ok(means)
+    }
+
+    /// Roughly the seconds of one core that the means of a rule take, counted from sizes.
+    pub fn seconds(source: &RuleSource) -> f64 {
+        let program = source.program();
+        let slow = program
+            .variables()
+            .iter()
+            .filter(|variable| variable.is_slow);
+        let size = slow.count() * program.dimension();
+        let per_datum = Averager::seconds_per_datum(source, size);
+        let sweeps = if program.cells().len() > size / program.dimension() {
+            4.0
+        } else {
+            1.0
+        };
+        let data = match (source.recording(), source.chain()) {
+            (Some(recording), _) => streams::circuit(source, recording) as f64,
+            (None, Some(chain)) => sweeps * chain.edges().len() as f64,
+            (None, None) => sample_steps(per_datum) as f64,
+        };
+        data * per_datum + 1e-9 * (size as f64).powi(3)
+    }
+
+    /// The coordinates of all that the rule learns.
+    pub(crate) fn spans(&self) -> &Spans {
+        &self.spans
+    }
+
+    /// `A`. Small steps are stable in the mean where `−A` is Hurwitz.
+    pub fn matrix(&self) -> MatRef<'_, f64> {
+        self.matrix.as_ref()
+    }
+
+    /// For a filter, the best fixed weights.
+    pub fn best_weights(&self) -> Option<&BestWeights> {
+        self.best.as_ref()
+    }
+
+    /// The length of the simulated path that the means were estimated from, unless they are exact.
+    pub fn sampled_steps(&self) -> Option<usize> {
+        self.sampled_steps
+    }
+
+    /// The slow variables at rest, by block, in the user's coordinates.
+    pub(super) fn rest(&self) -> Option<Vec<Vec<f64>>> {
+        let rest = self.rest.as_ref()?;
+        let blocks = self.spans.slow_blocks().iter();
+        let mut values: Vec<Vec<f64>> = blocks
+            .map(|block| block.span.lift(&rest[block.coordinates()]))
+            .collect();
+        Row::Dense(&self.outside).add_to(1.0, &mut values[0]);
+        Some(values)
+    }
+
+    pub(crate) fn theta_star(&self) -> Option<Vec<f64>> {
+        self.rest()?.into_iter().next()
+    }
+
+    /// The rows and columns of `θ` in `A`, and its rows in `b`, in the user's coordinates.
+    pub(crate) fn of_theta(&self) -> (Matrix, Vec<f64>) {
+        let size = self.spans.of_theta().dimension();
+        let vector = self.spans.of_theta().lift(&self.vector[..size]);
+        (self.lift(self.matrix.get(..size, ..size)), vector)
+    }
+
+    /// A filter's output error at fixed weights above the least, around `θ*`.
+    pub(crate) fn excess_error(&self) -> Result<Option<QuadraticLoss>, Error> {
+        let (Some(errors), Some(best), Some(mut offset)) =
+            (&self.errors, &self.best, self.theta_star())
+        else {
+            return Ok(None);
+        };
+        let curvature = self.lift(errors.get(1.., 1..));
+        Row::Dense(&best.weights).add_to(-1.0, &mut offset);
+        let slope = apply(curvature.as_ref(), &offset);
+        let floor = dot(&slope, &offset).max(0.0);
+        QuadraticLoss::new(Curvature::Dense(curvature), slope, floor).map(Some)
+    }
+
+    fn lift(&self, matrix: MatRef<'_, f64>) -> Matrix {
+        let span = self.spans.of_theta();
+        let mut basis = Matrix::zeros(span.ambient(), span.dimension());
+        for j in 0..span.dimension() {
+            span.vector(j).add_to(1.0, basis.col_as_slice_mut(j));
+        }
+        product(product(basis.as_ref(), matrix).as_ref(), basis.transpose())
+    }
+
+    fn minimise(&self, errors: &Matrix) -> Result<BestWeights, Error> {
+        let size = errors.nrows() - 1;
+        // Scaled so that the units of an input do not decide whether it counts.
+        let scales: Vec<f64> = (1..=size)
+            .map(|i| errors[(i, i)].max(f64::MIN_POSITIVE).sqrt())
+            .collect();
+        let scaled = Matrix::from_fn(size, size, |i, j| {
+            errors[(i + 1, j + 1)] / scales[i] / scales[j]
+        });
+        let slope: Vec<f64> = (0..size).map(|i| errors[(i + 1, 0)] / scales[i]).collect();
+        let (values, vectors) = symmetric_eigen(scaled.as_ref())?;
+        let cut = RANK_TOLERANCE * values[size - 1];
+        let mut along = apply(vectors.transpose(), &slope);
+        for (entry, &value) in along.iter_mut().zip(&values) {
+            *entry = if value > cut { -*entry / value } else { 0.0 };
+        }
+        let mut best = apply(vectors.as_ref(), &along);
+        let error = (errors[(0, 0)] + dot(&slope, &best)).max(0.0);
+        best.iter_mut()
+            .zip(&scales)
+            .for_each(|(entry, scale)| *entry /= scale);
+        let mut weights = self.spans.of_theta().lift(&best);
+        Row::Dense(&self.outside).add_to(1.0, &mut weights);
+        Ok(BestWeights { weights, error })
+    }
+}
+
+fn sample_steps(seconds_per_datum: f64) -> usize {
+    (SAMPLE_SECONDS / seconds_per_datum).clamp(SAMPLE_STEPS[0], SAMPLE_STEPS[1]) as usize
+}
+
+/// The averages by the first method that is exact for these data, or else over a sampled path, whose
+/// length comes with them.
+fn average(
+    source: &RuleSource,
+    spans: &Spans,
+    theta: &[f64],
+) -> Result<(Averages, Option<usize>), Error> {
+    let seconds = RuleMeans::seconds(source);
+    if seconds > MAX_SECONDS {
+        return Err(Unsupported::TooCostly(seconds).into());
+    }
+    if let Some(data) = source.chain().filter(|_| !source.is_filter()) {
+        let limit = FEWEST_SITUATIONS.max(SITUATIONS_PER_STATE * data.chain().visited_states());
+        match Unfolded::new(source, data, &source.program().conditions(), limit) {
+            Ok(unfolded) => {
+                let changes =
+                    along_chain::mean_changes(source, data, &unfolded, spans, theta, MAX_SECONDS)?;
+                return Ok((
+                    Averages {
+                        changes,
+                        errors: None,
+                    },
+                    None,
+                ));
+            }
+            Err(Error::TooManyWindows { .. } | Error::Chain(_)) => {}
+            Err(error) => return Err(error),
+        }
+    }
+    let per_datum = Averager::seconds_per_datum(source, spans.slow_dimension());
+    let mut averager = Averager::new(source, spans, theta);
+    let mut sampled_steps = None;
+    match (source.recording(), source.data()) {
+        (Some(recording), _) => {
+            streams::round_recording(&mut averager, source, recording, MAX_SECONDS / per_datum)?
+        }
+        (None, Source::Signal(signal)) if streams::impulses_suffice(source, signal) => {
+            streams::sum_impulses(&mut averager, source, signal)?;
+        }
+        _ => streams::sample(
+            &mut averager,
+            source,
+            *sampled_steps.insert(sample_steps(per_datum)),
+        )?,
+    }
+    Ok((averager.finish(), sampled_steps))
+}

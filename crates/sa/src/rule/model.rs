@@ -1,0 +1,340 @@
+//! The exact model of a rule whose memory takes finitely many values.
+
+use surestep_linalg::{Matrix, combine, scaled};
+use surestep_markov::{Edge, FiniteChain};
+use surestep_rule::{Input, Line, Machine};
+
+use super::factor::TermPool;
+use super::probe::{self, LANES};
+use super::unfold::Unfolded;
+use super::{RuleMeans, RuleSource, Spans, Unsupported};
+use crate::check::check_limit;
+use crate::model::{EdgeTerms, ModelParts, Output};
+use crate::source::{RankOneChain, StartedChain};
+use crate::{EdgeModel, Error, Lsa};
+
+/// The entries of all the matrices that may be read off a rule. They take about a second.
+const MAX_ENTRIES: usize = 60_000_000;
+
+/// `max_states` is meant for a model with the dimension of `θ`. A larger one gets fewer.
+pub(crate) fn edge_model(
+    lsa: &Lsa,
+    source: &RuleSource,
+    means: &RuleMeans,
+    max_states: usize,
+) -> Result<EdgeModel, Error> {
+    let program = source.program();
+    let data = source.chain().ok_or(Error::NotFinite)?;
+    let degree = program
+        .degree_in_alpha()
+        .ok_or(Unsupported::NotPolynomial)?;
+    let spans = means.spans();
+    let size = spans.dimension();
+    let most_updates = MAX_ENTRIES / ((degree + 1) * size * size);
+    let share = (spans.of_theta().dimension() as f64 / size as f64).powi(2);
+    let max_states = most_updates.min((share.max(0.25) * max_states as f64) as usize);
+    check_limit(
+        "the number of states",
+        data.chain().visited_states(),
+        max_states,
+    )?;
+    let is_memory: Vec<bool> = program
+        .variables()
+        .iter()
+        .map(|variable| !variable.is_learned)
+        .collect();
+    let unfolded = Unfolded::new(source, data, &is_memory, max_states)?;
+
+    let edges = unfolded.chain.kernel().edges();
+    let shares_update = |edge: usize| {
+        let [last, this] = [edge - 1, edge].map(|edge| unfolded.data_edges[edge]);
+        let ends_alike =
+            source.is_filter() || data.observation(last).reset == data.observation(this).reset;
+        edges[edge - 1].from == edges[edge].from
+            && data.edges()[last] == data.edges()[this]
+            && ends_alike
+    };
+    let is_new = |&edge: &usize| edge == 0 || !shares_update(edge);
+    let updates = (0..edges.len()).filter(is_new).count();
+    check_limit("the number of different updates", updates, most_updates)?;
+
+    let centre = Centre::new(means)?;
+    let mut reader = Reader::new(source, data, &unfolded, spans, &centre);
+    let spacing = typical_step(data);
+    let parts = 1 + usize::from(program.setting().is_complex());
+    let mut pool = TermPool::new(size);
+    let mut terms: Vec<EdgeTerms> = Vec::new();
+    let mut outputs: Vec<Output> = Vec::new();
+    for edge in 0..edges.len() {
+        if !is_new(&edge) {
+            terms.extend_from_within(terms.len() - parts..);
+            outputs.extend_from_within(outputs.len().saturating_sub(parts)..);
+            continue;
+        }
+        let [whole, constant] = [Vectors::AsTheyAre, Vectors::Zero].map(|vectors| {
+            let values =
+                (0..=degree).map(|point| reader.changes(edge, point as f64 * spacing, vectors));
+            coefficients(values.collect(), spacing)
+        });
+        terms.extend(std::iter::repeat_n(pool.add_update(whole, constant), parts));
+        for error in source
+            .is_filter()
+            .then(|| reader.errors(edge))
+            .iter()
+            .flatten()
+            .take(parts)
+        {
+            let scale = (parts as f64).sqrt();
+            outputs.push(Output {
+                regressor: pool.regressor(error[1..].iter().map(|slope| -scale * slope)),
+                residual: scale * error[0],
+            });
+        }
+    }
+    EdgeModel::from_parts(ModelParts {
+        chain: with_copies(&unfolded.chain, parts)?,
+        coefficients: pool.finish(terms)?,
+        span: spans.of_theta().clone(),
+        mean: means.matrix().to_owned(),
+        recurrent_dimension: size,
+        initial_error: centre.initial_error(spans, lsa.theta0()),
+        prediction_loss: lsa.prediction_loss().cloned(),
+        outputs: source.is_filter().then_some(outputs),
+    })
+}
+
+/// An edge has one real output. So each edge of a complex filter becomes two that are half as likely,
+/// with `√2` times the real and the imaginary part of the error.
+fn with_copies(chain: &StartedChain, copies: usize) -> Result<StartedChain, Error> {
+    let kernel = chain.kernel();
+    let copy = |edge: &Edge| {
+        let probability = edge.probability / copies as f64;
+        std::iter::repeat_n(
+            Edge {
+                probability,
+                ..*edge
+            },
+            copies,
+        )
+    };
+    let edges = kernel.edges().iter().flat_map(copy).collect();
+    let kernel = FiniteChain::new(kernel.states(), edges, kernel.restarts().to_vec())?;
+    Ok(StartedChain::with_stationary(
+        kernel,
+        chain.start().clone(),
+        chain.stationary().to_vec(),
+    ))
+}
+
+/// A power of two near the step at which an update is as large as the weights. There no power of the
+/// step drowns another in rounding.
+fn typical_step(data: &RankOneChain) -> f64 {
+    let power = |edge: usize| {
+        let seen = data.observation(edge);
+        seen.weight * seen.features.squared_norm()
+    };
+    let largest = (0..data.edges().len()).map(power).fold(0.0, f64::max);
+    if largest > 0.0 {
+        (-largest.log2().round()).exp2()
+    } else {
+        1.0
+    }
+}
+
+/// By power, the coefficients of the polynomial that takes these values at the steps 0, `spacing`, `2·spacing`, ….
+fn coefficients(mut values: Vec<Matrix>, spacing: f64) -> Vec<Matrix> {
+    // Newton's divided differences leave an entry that is zero at every step exactly zero.
+    let degree = values.len() - 1;
+    for order in 1..=degree {
+        for k in (order..=degree).rev() {
+            let difference = combine(1.0, values[k].as_ref(), -1.0, values[k - 1].as_ref());
+            values[k] = scaled((order as f64 * spacing).recip(), difference.as_ref());
+        }
+    }
+    for node in (1..degree).rev() {
+        for k in node..degree {
+            values[k] = combine(
+                1.0,
+                values[k].as_ref(),
+                -(node as f64) * spacing,
+                values[k + 1].as_ref(),
+            );
+        }
+    }
+    values
+}
+
+/// The point from which the learned variables are measured: by variable, its rest if it is slow, and
+/// else zero.
+struct Centre(Vec<(usize, Vec<f64>)>);
+
+impl Centre {
+    fn new(means: &RuleMeans) -> Result<Self, Error> {
+        let variables = means
+            .spans()
+            .slow_blocks()
+            .iter()
+            .map(|block| block.variable);
+        Ok(Self(
+            variables
+                .zip(means.rest().ok_or(Error::NoFixedPoint)?)
+                .collect(),
+        ))
+    }
+
+    fn of(&self, variable: usize) -> &[f64] {
+        let found = self.0.iter().find(|entry| entry.0 == variable);
+        found.map_or(&[], |entry| &entry.1)
+    }
+
+    fn initial_error(&self, spans: &Spans, theta0: &[f64]) -> Vec<f64> {
+        let mut error = Vec::new();
+        for (index, block) in spans.blocks.iter().enumerate() {
+            let mut value = if index == 0 {
+                theta0.to_vec()
+            } else {
+                vec![0.0; block.span.ambient()]
+            };
+            value
+                .iter_mut()
+                .zip(self.of(block.variable))
+                .for_each(|(entry, centre)| *entry -= centre);
+            error.extend(block.span.project(&value));
+        }
+        error
+    }
+}
+
+/// Whether a step sees the vectors of the data and of the memory. What it does without them is shared
+/// by many edges, and the rest is a few terms of rank one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Vectors {
+    AsTheyAre,
+    Zero,
+}
+
+/// Reads the update of each edge off the rule.
+struct Reader<'a> {
+    source: &'a RuleSource,
+    data: &'a RankOneChain,
+    unfolded: &'a Unfolded,
+    spans: &'a Spans,
+    /// One for each group of the columns of a probe around the centre.
+    machines: Vec<Machine<LANES>>,
+}
+
+impl<'a> Reader<'a> {
+    fn new(
+        source: &'a RuleSource,
+        data: &'a RankOneChain,
+        unfolded: &'a Unfolded,
+        spans: &'a Spans,
+        centre: &Centre,
+    ) -> Self {
+        let blank = Machine::holding(source.program(), |variable| variable.is_learned);
+        let machine = |group| {
+            let mut machine = blank.clone();
+            for block in &spans.blocks {
+                probe::write_columns(
+                    &mut machine,
+                    group,
+                    block,
+                    block.cell.lag,
+                    centre.of(block.variable),
+                );
+            }
+            machine
+        };
+        let machines = (0..probe::groups(&spans.blocks)).map(machine).collect();
+        Self {
+            source,
+            data,
+            unfolded,
+            spans,
+            machines,
+        }
+    }
+
+    fn prepare(&mut self, edge: usize, group: usize) -> &mut Machine<LANES> {
+        let machine = &mut self.machines[group];
+        self.unfolded.restore(
+            self.source,
+            self.unfolded.chain.kernel().edges()[edge].from,
+            machine,
+        );
+        let datum = self
+            .source
+            .on_edge(self.data, self.unfolded.data_edges[edge]);
+        datum.write(self.source.program(), machine, 0, 0..LANES);
+        machine
+    }
+
+    /// By coordinate, the change that a step of this size makes at each column.
+    fn changes(&mut self, edge: usize, step: f64, vectors: Vectors) -> Matrix {
+        let spans = self.spans;
+        let program = self.source.program();
+        let inputs = [Input::Features, Input::Next].map(Line::Input);
+        let is_memory = |&index: &usize| {
+            program.variables()[index].is_vector && !program.variables()[index].is_learned
+        };
+        let memory = (0..program.variables().len())
+            .filter(is_memory)
+            .map(Line::Kept);
+        let silenced: Vec<Line> = inputs
+            .into_iter()
+            .chain(memory)
+            .filter(|_| vectors == Vectors::Zero)
+            .collect();
+        let mut out = Matrix::zeros(spans.dimension(), spans.dimension() + 1);
+        for group in 0..self.machines.len() {
+            let machine = self.prepare(edge, group);
+            for &line in &silenced {
+                for lag in 0..=program.depth(line).unwrap_or(0) {
+                    machine.line_mut(line, lag).fill([0.0; LANES]);
+                }
+            }
+            RuleSource::set_step(machine, [step; LANES]);
+            machine.evaluate();
+            for block in spans.blocks.iter().filter(|block| block.cell.lag == 0) {
+                probe::store(machine.result(block.variable), group, block, &mut out);
+            }
+        }
+        // A past value gives way to the one that is a step younger.
+        for block in spans.blocks.iter().filter(|block| block.cell.lag > 0) {
+            let mut younger = spans.blocks.iter().filter(|other| {
+                other.variable == block.variable && other.cell.lag + 1 == block.cell.lag
+            });
+            let sources = younger
+                .next()
+                .into_iter()
+                .flat_map(|younger| younger.coordinates());
+            for (own, source) in block.coordinates().zip(sources) {
+                out[(own, 1 + own)] = -1.0;
+                out[(own, 1 + source)] = 1.0;
+            }
+        }
+        out
+    }
+
+    /// The real and the imaginary part of the output error at each column.
+    ///
+    /// The past is taken to be full, so that the error at the centre has its stationary law. The
+    /// weights before the start are zero, which leaves the filter's own output as the rule defines it.
+    fn errors(&mut self, edge: usize) -> [Vec<f64>; 2] {
+        let source = self.source;
+        let mut errors = [Vec::new(), Vec::new()];
+        for group in 0..self.machines.len() {
+            let machine = self.prepare(edge, group);
+            machine.set_steps(source.with_full_past(machine.steps()));
+            machine.evaluate();
+            errors
+                .iter_mut()
+                .zip(machine.error())
+                .for_each(|(all, lanes)| all.extend(lanes));
+        }
+        errors
+            .iter_mut()
+            .for_each(|all| all.truncate(self.spans.dimension() + 1));
+        errors
+    }
+}

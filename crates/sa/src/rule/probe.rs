@@ -1,0 +1,164 @@
+//! Reads an affine map off a machine. One lane holds a point, and each of the others a basis vector.
+//!
+//! These are the *columns* of a probe: column 0 is the point, and column `j + 1` is the coordinate `j`.
+//! A machine holds one group of [`LANES`] columns.
+
+use std::ops::Range;
+
+use surestep_linalg::Matrix;
+use surestep_rule::{Cell, Input, Line, Machine, Program};
+
+use super::spans::Block;
+
+pub(super) const LANES: usize = 8;
+
+pub(super) type Lanes = [f64; LANES];
+
+/// A step so small that only the first order in it survives rounding. It is a power of two.
+pub(super) const SMALL_STEP: f64 = f64::EPSILON * f64::EPSILON;
+
+/// The work of a program in all lanes that one core does in about a second.
+pub(super) const WORK_PER_SECOND: f64 = 1e9;
+
+/// The machines that a probe of these blocks needs.
+pub(super) fn groups(blocks: &[Block]) -> usize {
+    (1 + dimension(blocks)).div_ceil(LANES)
+}
+
+fn dimension(blocks: &[Block]) -> usize {
+    blocks.last().map_or(0, |block| block.coordinates().end)
+}
+
+/// The columns of a group that exist, where there are this many coordinates.
+pub(super) fn columns(group: usize, coordinates: usize) -> Range<usize> {
+    group * LANES..(coordinates + 1).min((group + 1) * LANES)
+}
+
+/// Writes a group's columns of one block, as its variable's value of `lag` steps ago.
+pub(super) fn write_columns(
+    machine: &mut Machine<LANES>,
+    group: usize,
+    block: &Block,
+    lag: usize,
+    point: &[f64],
+) {
+    machine.set_forcing(std::array::from_fn(|lane| f64::from(group + lane == 0)));
+    let line = machine.line_mut(block.cell.line, lag);
+    line.fill([0.0; LANES]);
+    for lane in 0..LANES {
+        match (group * LANES + lane).checked_sub(1) {
+            None => line
+                .iter_mut()
+                .zip(point)
+                .for_each(|(entry, &value)| entry[lane] = value),
+            Some(index) if block.coordinates().contains(&index) => {
+                let vector = block.span.vector(index - block.first);
+                vector.for_each(|i, value| line[i][lane] = value);
+            }
+            Some(_) => {}
+        }
+    }
+}
+
+/// A machine for small steps, with the slow variables held at a group's columns. The point is `theta`,
+/// with the other slow variables at zero.
+pub(super) fn holding_slow(
+    blank: &Machine<LANES>,
+    program: &Program,
+    slow: &[Block],
+    group: usize,
+    theta: &[f64],
+) -> Machine<LANES> {
+    let mut machine = blank.clone();
+    for block in slow {
+        let point = if block.variable == 0 { theta } else { &[] };
+        for lag in 0..=program.depth(block.cell.line).unwrap_or(0) {
+            write_columns(&mut machine, group, block, lag, point);
+        }
+    }
+    set_all_steps(&mut machine, program, SMALL_STEP);
+    machine
+}
+
+/// Makes this the size of the next step, and of all before it.
+pub(super) fn set_all_steps<const L: usize>(
+    machine: &mut Machine<L>,
+    program: &Program,
+    size: f64,
+) {
+    for lag in 0..=program.depth(Input::Alpha).unwrap_or(0) {
+        machine.line_mut(Input::Alpha, lag)[0] = [size; L];
+    }
+}
+
+/// All that a step hands to the next, but for the slow variables.
+pub(super) fn moving_cells(program: &Program) -> Vec<Cell> {
+    let mut cells = program.cells();
+    cells.retain(
+        |cell| !matches!(cell.line, Line::Kept(index) if program.variables()[index].is_slow),
+    );
+    cells
+}
+
+/// Writes the coordinates of a group's `values` of one block into that block's rows of `out`.
+pub(super) fn store(values: &[Lanes], group: usize, block: &Block, out: &mut Matrix) {
+    for column in columns(group, out.ncols() - 1) {
+        let lane: Vec<f64> = values.iter().map(|entry| entry[column % LANES]).collect();
+        out.col_as_slice_mut(column)[block.coordinates()]
+            .copy_from_slice(&block.span.project(&lane));
+    }
+}
+
+/// Sums of the changes of the slow variables, for one group.
+#[derive(Clone)]
+pub(super) struct Changes(Vec<Vec<Lanes>>);
+
+impl Changes {
+    pub(super) fn new(slow: &[Block]) -> Self {
+        let zeros = |block: &Block| vec![[0.0; LANES]; block.span.ambient()];
+        Self(slow.iter().map(zeros).collect())
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.0.iter_mut().for_each(|sum| sum.fill([0.0; LANES]));
+    }
+
+    /// Adds the changes of the step that was evaluated, for each unit of its size.
+    #[inline(always)]
+    pub(super) fn add(&mut self, weight: f64, slow: &[Block], machine: &Machine<LANES>) {
+        for (sum, block) in self.0.iter_mut().zip(slow) {
+            add_scaled(sum, weight / SMALL_STEP, machine.result(block.variable));
+        }
+    }
+
+    pub(super) fn store(&self, group: usize, slow: &[Block], out: &mut Matrix) {
+        for (sum, block) in self.0.iter().zip(slow) {
+            store(sum, group, block, out);
+        }
+    }
+}
+
+#[inline(always)]
+pub(super) fn add_scaled(sum: &mut [Lanes], weight: f64, values: &[Lanes]) {
+    for (sum, value) in sum.as_flattened_mut().iter_mut().zip(values.as_flattened()) {
+        *sum += weight * value;
+    }
+}
+
+/// The sum of the entries' sizes in each lane.
+#[inline(always)]
+pub(super) fn sizes(values: &[Lanes]) -> Lanes {
+    let mut sum = [0.0; LANES];
+    for value in values {
+        for lane in 0..LANES {
+            sum[lane] += value[lane].abs();
+        }
+    }
+    sum
+}
+
+/// Whether sizes agree so closely that what they measure has settled.
+pub(super) fn agree(new: &[Lanes], old: &[Lanes]) -> bool {
+    let mut pairs = new.as_flattened().iter().zip(old.as_flattened());
+    pairs.all(|(new, old)| (new - old).abs() <= 1e-13 * new || *new < f64::MIN_POSITIVE)
+}

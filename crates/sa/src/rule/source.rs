@@ -1,0 +1,346 @@
+//! A rule with its data.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use surestep_markov::{Rng, Target};
+use surestep_rule::{Family, Input, Machine, Program, Rule, Setting};
+
+use super::Unsupported;
+use super::datum::Datum;
+use crate::check::{check_finite, check_size};
+use crate::source::{Path, RankOneChain, Sampler};
+use crate::{Error, Source, TraceRule, Update};
+
+/// A rule in normal form, with the data that it learns from.
+///
+/// A filter's finite chain is a resampled recording, whose state `i` is the window `i`. There the
+/// past of a window is that of the recording, even just after a jump.
+#[derive(Clone, Debug)]
+pub struct RuleSource {
+    data: Source,
+    program: Arc<Program>,
+    /// By row of the features, the imaginary part of the desired output.
+    imaginary: Option<Arc<[f64]>>,
+}
+
+/// One realisation of the data of a [`RuleSource`].
+pub struct Feed(Place);
+
+enum Place {
+    State { state: usize, has_jumped: bool },
+    Path { path: Box<dyn Path>, is_new: bool },
+}
+
+impl Clone for Feed {
+    fn clone(&self) -> Self {
+        Self(match self.0 {
+            Place::State { state, has_jumped } => Place::State { state, has_jumped },
+            Place::Path { ref path, is_new } => Place::Path {
+                path: path.duplicate(),
+                is_new,
+            },
+        })
+    }
+}
+
+impl Feed {
+    /// The data that follow this state of a finite chain.
+    pub fn at_state(state: usize) -> Self {
+        Self(Place::State {
+            state,
+            has_jumped: true,
+        })
+    }
+
+    /// The [drift](Path::drift) of `θ*`.
+    pub fn drift(&self) -> &[f64] {
+        match &self.0 {
+            Place::State { .. } => &[],
+            Place::Path { path, .. } => path.drift(),
+        }
+    }
+
+    /// The [independent part](Path::independent_noise) of the last desired output.
+    pub fn independent_noise(&self) -> f64 {
+        match &self.0 {
+            Place::State { .. } => 0.0,
+            Place::Path { path, .. } => path.independent_noise(),
+        }
+    }
+}
+
+impl RuleSource {
+    /// The source on which `rule` learns from the observations of `data`.
+    ///
+    /// `data` is the source of plain TD or LMS in the same `setting`. Where the rule is that
+    /// algorithm, the result is `data` itself, which has the tuned kernels and the proofs.
+    pub fn apply(data: &Source, rule: &Rule, setting: Setting) -> Result<Source, Error> {
+        let setting = match data {
+            Source::RankOne(chain) if setting.family() == Family::Td => {
+                setting.on_policy(chain.edges().iter().all(|edge| edge.weight == 1.0))
+            }
+            _ => setting,
+        };
+        // LMS on complex samples is a rule itself, which the new one replaces.
+        if let Some(old) = data.rule().filter(|old| old.imaginary.is_some()) {
+            let imaginary = old.imaginary.clone();
+            let source = Self::new(old.data.clone(), rule.compile(&setting)?)?;
+            return Ok(Self {
+                imaginary,
+                ..source
+            }
+            .into());
+        }
+        if rule.is_plain(&setting)? && has_same_trace(data, &setting) {
+            return Ok(data.clone());
+        }
+        Ok(Self::new(data.clone(), rule.compile(&setting)?)?.into())
+    }
+
+    /// Runs `program` on the observations of `data`, even if it is plain TD or LMS.
+    pub fn new(data: Source, program: Program) -> Result<Self, Error> {
+        if matches!(data, Source::Dense(_)) || data.rule().is_some() {
+            return Err(Unsupported::NoObservations.into());
+        }
+        check_size(
+            "the rule's number of weights",
+            program.dimension(),
+            data.dimension(),
+        )?;
+        Self::check(&program)?;
+        if let Source::Custom(_) = data {
+            let rng = &mut surestep_markov::stream(0, 0);
+            observed(&mut *data.path(rng), rng).ok_or(Unsupported::NoObservations)?;
+        }
+        Ok(Self {
+            data,
+            program: Arc::new(program),
+            imaginary: None,
+        })
+    }
+
+    /// Refuses a program that could be run, but has no rest point to judge it by.
+    pub fn check(program: &Program) -> Result<(), Unsupported> {
+        let variables = program.variables();
+        if !variables[0].is_slow {
+            return Err(Unsupported::ThetaNotSlow);
+        }
+        if let Some(memory) = variables
+            .iter()
+            .find(|kept| kept.is_slow && !kept.is_learned)
+        {
+            return Err(Unsupported::SlowMemory(memory.name.clone()));
+        }
+        let mut read = program.read_by_error().into_iter();
+        match read.find(|&index| index > 0 && variables[index].is_learned) {
+            Some(index) => Err(Unsupported::ErrorReadsLearned(
+                variables[index].name.clone(),
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// The same rule on other data of the same kind, such as a resample.
+    pub fn with_data(&self, data: Source) -> Result<Self, Error> {
+        let data = data.rule().map_or(&data, Self::data).clone();
+        let source = Self::new(data, Program::clone(&self.program))?;
+        match &self.imaginary {
+            Some(parts) => source.with_imaginary_parts(parts.clone()),
+            None => Ok(source),
+        }
+    }
+
+    /// Makes the desired outputs of a recording complex, with an imaginary part for each row of its windows.
+    pub fn with_imaginary_parts(self, imaginary: Arc<[f64]>) -> Result<Self, Error> {
+        let rows = self.recording().map_or(0, |chain| chain.features().rows());
+        check_size("the number of imaginary parts", imaginary.len(), rows)?;
+        check_finite("a desired output", &*imaginary)?;
+        Ok(Self {
+            imaginary: Some(imaginary),
+            ..self
+        })
+    }
+
+    /// The source of the observations.
+    pub fn data(&self) -> &Source {
+        &self.data
+    }
+
+    /// The rule.
+    pub fn program(&self) -> &Program {
+        &self.program
+    }
+
+    /// Whether the rule has an output error.
+    pub fn is_filter(&self) -> bool {
+        self.program.setting().family() == Family::Filter
+    }
+
+    /// The data, if they come from a finite chain.
+    pub fn chain(&self) -> Option<&RankOneChain> {
+        match &self.data {
+            Source::RankOne(chain) => Some(chain),
+            _ => None,
+        }
+    }
+
+    pub(super) fn recording(&self) -> Option<&RankOneChain> {
+        self.chain().filter(|_| self.is_filter())
+    }
+
+    /// The number of a recording's windows.
+    pub fn windows(&self) -> Option<usize> {
+        Some(self.recording()?.chain().kernel().states())
+    }
+
+    /// Draws the start of the data.
+    pub fn start(&self, rng: &mut Rng) -> Feed {
+        match self.chain() {
+            Some(chain) => Feed::at_state(chain.chain().start().sample(rng)),
+            None => Feed(Place::Path {
+                path: self.data.path(rng),
+                is_new: true,
+            }),
+        }
+    }
+
+    /// Draws the data of the next step, and writes them into these lanes of a machine of the program.
+    #[inline(always)]
+    pub fn feed<const L: usize>(
+        &self,
+        feed: &mut Feed,
+        rng: &mut Rng,
+        machine: &mut Machine<L>,
+        lanes: Range<usize>,
+    ) {
+        match (&mut feed.0, self.chain()) {
+            (Place::State { state, has_jumped }, Some(chain)) => {
+                if *has_jumped && self.program.lag() > 0 {
+                    self.recall(*state, machine, lanes.clone());
+                }
+                let kernel = chain.chain().kernel();
+                let edge = kernel.sample_edge(*state, rng);
+                self.on_edge(chain, edge)
+                    .write(&self.program, machine, 0, lanes);
+                *has_jumped = matches!(kernel.edges()[edge].to, Target::Restart(_));
+                *state = kernel.follow(edge, rng);
+            }
+            (Place::Path { path, is_new }, _) => {
+                // The rule finds zeros before its start. A filter's error at θ* reads the real past.
+                let earlier = match std::mem::take(is_new) && self.is_filter() {
+                    true => self.program.lag(),
+                    false => 0,
+                };
+                for lag in (0..=earlier).rev() {
+                    if let Some(datum) = observed(&mut **path, rng) {
+                        datum.write(&self.program, machine, lag, lanes.clone());
+                    }
+                }
+            }
+            (Place::State { .. }, None) => {}
+        }
+    }
+
+    /// Writes the datum of one window of a recording into every lane.
+    ///
+    /// # Panics
+    /// If the data are not a recording, or have no such window.
+    #[inline(always)]
+    pub fn feed_window<const L: usize>(&self, window: usize, machine: &mut Machine<L>) {
+        let chain = self.recording().expect("the data are a recording");
+        self.at_window(chain, window)
+            .write(&self.program, machine, 0, 0..L);
+    }
+
+    /// On a recording, writes the data before this window as the machine's past. The recording is
+    /// taken to be a circle, as it is when it is resampled.
+    pub(super) fn recall<const L: usize>(
+        &self,
+        window: usize,
+        machine: &mut Machine<L>,
+        lanes: Range<usize>,
+    ) {
+        let Some(chain) = self.recording() else {
+            return;
+        };
+        let windows = chain.chain().kernel().states();
+        for lag in 1..=self.program.lag() {
+            let earlier = (window + windows - lag % windows) % windows;
+            self.at_window(chain, earlier)
+                .write(&self.program, machine, lag, lanes.clone());
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn at_window<'a>(&self, chain: &'a RankOneChain, window: usize) -> Datum<'a> {
+        self.on_edge(chain, chain.chain().kernel().edges_from(window)[0] as usize)
+    }
+
+    #[inline(always)]
+    pub(super) fn on_edge<'a>(&self, chain: &'a RankOneChain, edge: usize) -> Datum<'a> {
+        Datum {
+            observation: chain.observation(edge),
+            imaginary: match &self.imaginary {
+                Some(parts) => parts[chain.edges()[edge].row as usize],
+                None => 0.0,
+            },
+        }
+    }
+
+    /// A number of steps that is at the same point of the pattern of `every` as `steps`, and by which
+    /// the rule's past is full.
+    pub fn with_full_past(&self, steps: u64) -> u64 {
+        steps + (self.program.lag() as u64).next_multiple_of(self.program.period())
+    }
+
+    /// Gives the next step this size in each lane.
+    #[inline(always)]
+    pub fn set_step<const L: usize>(machine: &mut Machine<L>, sizes: [f64; L]) {
+        machine.line_mut(Input::Alpha, 0)[0] = sizes;
+    }
+}
+
+/// Whether the updates of `data` are those of plain TD in this setting, as far as the data show.
+fn has_same_trace(data: &Source, setting: &Setting) -> bool {
+    let Source::RankOne(chain) = data else {
+        return true;
+    };
+    let (lambda, length) = setting.trace();
+    let own = chain.trace();
+    let has_trace = |trace: TraceRule| {
+        trace.length() == own.length() && (trace.decay() - own.decay()).abs() <= f64::EPSILON
+    };
+    chain.discount() == setting.discount()
+        && TraceRule::new(lambda * setting.discount(), length).is_ok_and(has_trace)
+}
+
+pub(super) fn observed<'a>(path: &'a mut dyn Path, rng: &mut Rng) -> Option<Datum<'a>> {
+    match path.advance(rng) {
+        Update::RankOne { observation, .. } => Some(Datum {
+            observation,
+            imaginary: 0.0,
+        }),
+        Update::Dense { .. } => None,
+    }
+}
+
+impl Sampler for RuleSource {
+    fn dimension(&self) -> usize {
+        self.data.dimension()
+    }
+
+    fn path(self: Arc<Self>, rng: &mut Rng) -> Box<dyn Path> {
+        self.data.path(rng)
+    }
+
+    fn rule(&self) -> Option<&RuleSource> {
+        Some(self)
+    }
+}
+
+impl From<RuleSource> for Source {
+    fn from(source: RuleSource) -> Self {
+        Source::Custom(Arc::new(source))
+    }
+}

@@ -1,0 +1,7 @@
+//! Algorithms written as rules, from the problem file to the answer.
+
+mod filters;
+mod random;
+mod sections;
+mod support;
+mod td;
