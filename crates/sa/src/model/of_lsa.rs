@@ -7,7 +7,7 @@ use super::edge_model::{EdgeModel, ModelParts, Output};
 use super::windows::Windows;
 use crate::check::check_limit;
 use crate::source::{DenseChain, RankOneChain, StartedChain};
-use crate::{Error, FeatureTable, Lsa, Row, Source, Span, TraceRule};
+use crate::{Error, FeatureTable, Lsa, Row, Source, Span};
 
 impl Lsa {
     /// The model for exact analysis, if it has at most `max_states` states.
@@ -55,7 +55,7 @@ fn dense_model(
     theta_star: &[f64],
 ) -> Result<(StartedChain, Coefficients), Error> {
     let base = without_restarts(source.chain())?;
-    let windows = Windows::enumerate(&base, &[], TraceRule::NONE, usize::MAX)?;
+    let windows = Windows::enumerate(&base, None, usize::MAX)?;
     let mut matrices = Vec::new();
     for window in &windows.states {
         let mut noise = vec![0.0; theta_star.len()];
@@ -117,9 +117,7 @@ fn rank_one_model(
     theta_star: &[f64],
     max_states: usize,
 ) -> Result<(StartedChain, Coefficients), Error> {
-    let windows = Windows::enumerate(source.chain(), source.edges(), source.trace(), max_states)?;
-    let features = source.features();
-    let decay = source.trace().decay();
+    let windows = Windows::enumerate(source.chain(), Some(source), max_states)?;
     let mut directions = Vec::new();
     let mut regressors = Vec::new();
     let mut terms = Vec::new();
@@ -139,11 +137,7 @@ fn rank_one_model(
             last_direction = direction;
             scratch.fill(0.0);
             seen.features.add_to(1.0, &mut scratch);
-            let mut scale = 1.0;
-            for term in windows.states[edge.from].past.iter().rev() {
-                scale *= decay * term.weight();
-                features.row(term.row as usize).add_to(scale, &mut scratch);
-            }
+            windows.states[edge.from].add_past(source, &mut scratch);
             directions.extend(span.project(&scratch));
         }
         let regressor = *regressor_of[base_edge].get_or_insert_with(|| {

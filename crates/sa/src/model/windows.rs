@@ -4,31 +4,77 @@ use std::collections::HashMap;
 
 use surestep_markov::{Distribution, Edge, FiniteChain, Target};
 
-use crate::TraceRule;
+use crate::{Row, TraceRule};
 use crate::error::Error;
-use crate::source::{RankOneEdge, StartedChain};
+use crate::source::{RankOneChain, StartedChain};
 
 /// The mean number of terms that the windows may hold. It bounds the work on a long, thin past.
 const TERMS_PER_WINDOW: usize = 64;
+/// The passes over as many windows as are allowed that their stationary law may take.
+const PASSES: usize = 4096;
 
-/// What a past step leaves in the trace. Steps that differ only in their reward leave the same.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct PastTerm {
-    pub(super) row: u32,
-    weight_bits: u64,
+/// What the past has left in the trace. Numbers are kept as bits, so that they can be hashed.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Past {
+    Empty,
+    /// The row and the weight of each step that a cut trace still holds, oldest first.
+    Terms(Vec<(u32, u64)>),
+    /// A full trace drops nothing, so its sum is all that matters. Many pasts can share one.
+    Sum(Vec<u64>),
 }
 
-impl PastTerm {
-    pub(super) fn weight(self) -> f64 {
-        f64::from_bits(self.weight_bits)
-    }
-}
-
-/// A state of the base chain, and the steps still in its trace, oldest first.
+/// A state of the base chain, and what is in its trace.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Window {
     pub(super) state: usize,
-    pub(super) past: Vec<PastTerm>,
+    past: Past,
+}
+
+impl Window {
+    fn bare(state: usize) -> Self {
+        Self { state, past: Past::Empty }
+    }
+
+    /// Adds `λγ·z`, the part of the next direction that comes from the past, to `out`.
+    pub(super) fn add_past(&self, source: &RankOneChain, out: &mut [f64]) {
+        match &self.past {
+            Past::Empty => {}
+            Past::Terms(terms) => {
+                let mut scale = 1.0;
+                for &(row, weight) in terms.iter().rev() {
+                    scale *= source.trace().decay() * f64::from_bits(weight);
+                    source.features().row(row as usize).add_to(scale, out);
+                }
+            }
+            Past::Sum(bits) => {
+                let sum: Vec<f64> = bits.iter().copied().map(f64::from_bits).collect();
+                Row::Dense(&sum).add_to(1.0, out);
+            }
+        }
+    }
+
+    /// The window after `edge`, which leads to `state`.
+    fn after(&self, source: &RankOneChain, edge: usize, state: usize) -> Self {
+        let rule = source.trace();
+        let datum = source.edges()[edge];
+        let past = match (rule.length(), &self.past) {
+            _ if rule.is_none() || datum.weight == 0.0 => Past::Empty,
+            (None, _) => {
+                let features = source.features();
+                let mut sum = features.row(datum.row as usize).to_vec(features.dimension());
+                self.add_past(source, &mut sum);
+                Past::Sum(sum.iter().map(|entry| (rule.decay() * datum.weight * entry).to_bits()).collect())
+            }
+            (Some(length), past) => {
+                let earlier = match past {
+                    Past::Terms(terms) => &terms[terms.len().saturating_sub(length - 2)..],
+                    _ => &[],
+                };
+                Past::Terms([earlier, &[(datum.row, datum.weight.to_bits())]].concat())
+            }
+        };
+        Self { state, past }
+    }
 }
 
 /// The windows within reach of the start. Without a trace they are the reachable states.
@@ -51,13 +97,15 @@ struct Numbering {
 impl Numbering {
     fn number(&mut self, window: Window) -> Result<usize, Error> {
         let next = self.windows.len();
-        let number = if window.past.is_empty() {
+        let number = if window.past == Past::Empty {
             *self.bare[window.state].get_or_insert(next)
         } else {
             *self.traced.entry(window.clone()).or_insert(next)
         };
         if number == next {
-            self.terms += window.past.len();
+            if let Past::Terms(terms) = &window.past {
+                self.terms += terms.len();
+            }
             if next >= self.limit || self.terms / TERMS_PER_WINDOW >= self.limit {
                 return Err(Error::TooManyWindows { limit: self.limit });
             }
@@ -69,10 +117,7 @@ impl Numbering {
     fn lift(&mut self, law: &Distribution) -> Result<Distribution, Error> {
         let numbered = law.iter().map(|(state, share)| {
             Ok((
-                self.number(Window {
-                    state,
-                    past: Vec::new(),
-                })?,
+                self.number(Window::bare(state))?,
                 share,
             ))
         });
@@ -83,14 +128,19 @@ impl Numbering {
 }
 
 impl Windows {
-    /// `data` may be empty where there is no trace.
+    /// `source` holds the trace and the data on `base`, where the updates have rank one.
     pub(super) fn enumerate(
         base: &StartedChain,
-        data: &[RankOneEdge],
-        rule: TraceRule,
+        source: Option<&RankOneChain>,
         limit: usize,
     ) -> Result<Self, Error> {
         let kernel = base.kernel();
+        let rule = source.map_or(TraceRule::NONE, RankOneChain::trace);
+        let too_many = || Error::TooManyWindows { limit };
+        let memory = match (source.and_then(longest_trace), rule.length()) {
+            (longest, Some(length)) => longest.unwrap_or(length).min(length - 1),
+            (longest, None) => longest.ok_or_else(too_many)?,
+        };
         let mut numbering = Numbering {
             windows: Vec::new(),
             bare: vec![None; kernel.states()],
@@ -101,10 +151,7 @@ impl Windows {
         if rule.is_none() {
             // Keeps the user's order, which is the order in memory.
             for state in (0..kernel.states()).filter(|&state| base.reachable()[state]) {
-                numbering.number(Window {
-                    state,
-                    past: Vec::new(),
-                })?;
+                numbering.number(Window::bare(state))?;
             }
         }
         let start = numbering.lift(base.start())?;
@@ -125,10 +172,8 @@ impl Windows {
                 }
                 let to = match to {
                     Target::State(state) => {
-                        let past = data
-                            .get(index)
-                            .map_or(Vec::new(), |datum| slide(&window.past, datum, rule));
-                        Target::State(numbering.number(Window { state, past })?)
+                        let next = source.map_or(Window::bare(state), |source| window.after(source, index, state));
+                        Target::State(numbering.number(next)?)
                     }
                     Target::Restart(restart) => {
                         let number = *restart_numbers[restart].get_or_insert(restarts.len());
@@ -148,8 +193,11 @@ impl Windows {
             from += 1;
         }
         let states = numbering.windows;
+        if memory * states.len() / PASSES > limit {
+            return Err(too_many());
+        }
         let kernel = FiniteChain::new(states.len(), edges, restarts)?;
-        let stationary = lift_stationary(&kernel, &states, base.stationary());
+        let stationary = lift_stationary(&kernel, &states, base.stationary(), memory);
         Ok(Self {
             chain: StartedChain::with_stationary(kernel, start, stationary),
             states,
@@ -158,32 +206,43 @@ impl Windows {
     }
 }
 
-fn slide(past: &[PastTerm], datum: &RankOneEdge, rule: TraceRule) -> Vec<PastTerm> {
-    if rule.is_none() || datum.weight == 0.0 {
-        return Vec::new();
+/// The most steps for which a trace lives on, unless it can go round a cycle. Without one, a full
+/// trace takes finitely many values.
+fn longest_trace(source: &RankOneChain) -> Option<usize> {
+    if source.trace().is_none() {
+        return Some(0);
     }
-    let kept = rule
-        .length()
-        .map_or(past.len(), |length| past.len().min(length - 2));
-    let newest = PastTerm {
-        row: datum.row,
-        weight_bits: datum.weight.to_bits(),
+    let chain = source.chain();
+    let kernel = chain.kernel();
+    let onward = |edge: usize| match kernel.edges()[edge] {
+        Edge { from, to: Target::State(to), probability }
+            if chain.reachable()[from] && probability > 0.0 && source.edges()[edge].weight > 0.0 => Some(to),
+        _ => None,
     };
-    [&past[past.len() - kept..], &[newest]].concat()
+    // Kahn's order, a layer at a time.
+    let mut entering = vec![0; kernel.states()];
+    (0..kernel.edges().len()).filter_map(onward).for_each(|to| entering[to] += 1);
+    let mut layer: Vec<usize> = (0..kernel.states()).filter(|&state| entering[state] == 0).collect();
+    let mut layers = 0;
+    while !layer.is_empty() {
+        let edges = layer.iter().flat_map(|&state| kernel.edges_from(state));
+        let is_last = |&to: &usize| {
+            entering[to] -= 1;
+            entering[to] == 0
+        };
+        layer = edges.filter_map(|&edge| onward(edge as usize)).filter(is_last).collect();
+        layers += 1;
+    }
+    entering.iter().all(|&count| count == 0).then(|| layers - 1)
 }
 
-/// A window forgets its start once it has slid past it, so any law over the base `π` turns
-/// stationary after that many steps, with no linear solve.
-fn lift_stationary(kernel: &FiniteChain, windows: &[Window], base: &[f64]) -> Vec<f64> {
+/// A window forgets its start within `memory` steps, so any law over the base `π` is stationary
+/// after that many, with no linear solve.
+fn lift_stationary(kernel: &FiniteChain, windows: &[Window], base: &[f64], memory: usize) -> Vec<f64> {
     let mut unplaced = base.to_vec();
     let law = windows
         .iter()
         .map(|window| std::mem::take(&mut unplaced[window.state]))
         .collect();
-    let depth = windows
-        .iter()
-        .map(|window| window.past.len())
-        .max()
-        .unwrap_or(0);
-    (0..depth).fold(law, |law: Vec<f64>, _| kernel.advance(&law))
+    (0..memory).fold(law, |law: Vec<f64>, _| kernel.advance(&law))
 }
