@@ -42,6 +42,12 @@ pub struct Bracket {
     pub certificate: Option<Certificate>,
 }
 
+impl Default for Bracket {
+    fn default() -> Self {
+        Self::UNKNOWN
+    }
+}
+
 impl Bracket {
     /// Nothing is known.
     pub const UNKNOWN: Self = Self::stable(0.0, Stable::Nothing);

@@ -45,13 +45,13 @@ pub(crate) fn witness(
             path.advance(step, 8 + steps / 4);
             Some(power * path.advance(step, steps) / steps as f64 - guide.cost())
         };
-        let filling = 500.0 * source.dimension() as f64;
+        let filling = 200.0 * source.dimension() as f64;
         budget.spend(RUNS as f64 * (filling + (8 + steps + steps / 4) as f64 * step_work(source)));
         let rates: Option<Vec<f64>> = (0..RUNS).map(run).collect();
         Some(Estimate::of_mean(&rates?))
     };
 
-    let reserve = 0.8 * budget.left();
+    let reserve = 0.7 * budget.left();
     let mut best: Option<(f64, Guide)> = None;
     for guide in guides {
         let least = best.as_ref().map_or(f64::INFINITY, |best| best.0);

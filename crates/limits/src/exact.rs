@@ -34,11 +34,13 @@ pub(crate) fn model(lsa: &Lsa, budget: &Budget) -> Result<EdgeModel, Cause> {
     Ok(model)
 }
 
-/// Runs `solve` with a solver, if about that many `solves` fit in the budget.
+/// Runs `solve` with a solver, if about that many `solves` fit in the budget. If it fails, the steps
+/// that it did solve for are joined to what is `known`.
 fn with_prober<T>(
     model: &EdgeModel,
     moment: Moment,
     solves: f64,
+    known: &mut Bracket,
     budget: &Budget,
     solve: impl FnOnce(&mut Prober) -> Result<T, surestep_moments::Error>,
 ) -> Result<T, Cause> {
@@ -53,16 +55,28 @@ fn with_prober<T>(
     let mut prober = Prober::new(model, moment, SHARE * budget.left())?.watched_by(&watch);
     // How many states close a cycle is only known once the solver is built.
     budget.afford(SHARE, cost.setup + solves * prober.usual_work(), bytes)?;
-    Ok(solve(&mut prober)?)
+    let found = solve(&mut prober);
+    if found.is_err() {
+        *known = known.join(seen_by(&prober));
+    }
+    Ok(found?)
+}
+
+fn seen_by(prober: &Prober) -> Bracket {
+    let steps = |wanted: bool| prober.verdicts().iter().filter(move |seen| seen.1 == wanted).map(|seen| seen.0);
+    let unstable = steps(false).fold(f64::INFINITY, f64::min);
+    let stable = steps(true).filter(|&step| step < unstable).fold(0.0, f64::max);
+    Bracket::stable(stable, Stable::SingleSolve).join(Bracket::unstable(unstable, Unstable::Solved))
 }
 
 /// The mean-square limit, and a remark on its proof.
 pub(crate) fn mean_square(
     model: &EdgeModel,
     certify: bool,
+    known: &mut Bracket,
     budget: &Budget,
 ) -> Result<(Bracket, Option<Note>), Cause> {
-    let found = with_prober(model, Moment::Second, SOLVES, budget, |prober| {
+    let found = with_prober(model, Moment::Second, SOLVES, known, budget, |prober| {
         solvers::mean_square_with(model, prober, certify)
     })?;
     let solved = Bracket::solved(found.limit, TOLERANCE);
@@ -91,20 +105,24 @@ pub(crate) fn single_solves(
     model: &EdgeModel,
     estimate: f64,
     budget: &Budget,
-) -> Result<Bracket, Cause> {
+) -> Bracket {
     let search = Search {
         start: 0.92 * estimate,
         stride: 1.12,
         resolution: 1.02,
     };
-    let found = with_prober(model, Moment::Second, FEWEST_SOLVES, budget, |prober| {
-        Ok(search.run(|step| verdict(prober.is_stable(step).map(|stable| !stable))))
-    })?;
-    Ok(Bracket::stable(found.stable, Stable::SingleSolve)
-        .join(Bracket::unstable(found.unstable, Unstable::Solved)))
+    let mut known = Bracket::UNKNOWN;
+    let found = with_prober(model, Moment::Second, FEWEST_SOLVES, &mut known, budget, |prober| {
+        let middle = search.run(|step| verdict(prober.is_stable(step).map(|stable| !stable))).middle();
+        let seen = seen_by(prober);
+        // An estimate that a solve contradicts gives way to the middle of the solves.
+        let middle = middle.filter(|_| !seen.holds(estimate));
+        Ok(seen.join(middle.map_or(Bracket::UNKNOWN, Bracket::estimated)))
+    });
+    found.unwrap_or(known)
 }
 
-pub(crate) fn verdict(grows: Result<bool, surestep_moments::Error>) -> Verdict {
+fn verdict(grows: Result<bool, surestep_moments::Error>) -> Verdict {
     match grows {
         Ok(grows) => Verdict::unstable_if(grows),
         Err(surestep_moments::Error::Linalg(_)) => Verdict::Unknown,
@@ -116,9 +134,10 @@ pub(crate) fn verdict(grows: Result<bool, surestep_moments::Error>) -> Verdict {
 pub(crate) fn fourth_moment(
     model: &EdgeModel,
     unstable: f64,
+    known: &mut Bracket,
     budget: &Budget,
 ) -> Result<Bracket, Cause> {
-    let value = with_prober(model, Moment::Fourth, SOLVES, budget, |prober| {
+    let value = with_prober(model, Moment::Fourth, SOLVES, known, budget, |prober| {
         solvers::fourth_moment_with(prober, unstable)
     })?;
     Ok(Bracket::solved(value, TOLERANCE))

@@ -15,6 +15,7 @@ mod particles;
 mod plan;
 mod proofs;
 mod quadrature;
+mod rare;
 mod report;
 mod rescale;
 mod runaway;

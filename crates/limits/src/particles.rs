@@ -110,10 +110,10 @@ pub(crate) fn limit(
     let [near, far] = [1.0, APART]
         .map(|factor| measure(&mut particles.clone(), factor * low, LAST, epoch, budget));
     let share = near.zip(far).map_or(1.0, |(near, far)| {
-        // For independent data the rate divided by the step is linear in the step. Noise shortens
-        // the extrapolation, so that the estimate errs upwards as particles do.
+        // The rate is linear in the step for a burst, and so is the rate divided by the step for
+        // independent data. Dividing by its root serves both. Noise shortens the extrapolation.
         let near = 0.7 * near.value + 0.3 * near.lower;
-        let far = (0.7 * far.value + 0.3 * far.upper) / APART;
+        let far = (0.7 * far.value + 0.3 * far.upper) / APART.sqrt();
         if far > near {
             1.0 - (APART - 1.0) * near / (far - near)
         } else {

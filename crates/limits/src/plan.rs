@@ -3,11 +3,8 @@
 use surestep_sa::{EdgeModel, Lsa, Source};
 
 use crate::budget::Budget;
-use crate::unsolved::EvenMoment;
-use crate::{Bracket, Cause, Limit, Limits, Method, Note, exact, independent, particles, sizes};
-
-/// The updates that an estimate of the almost-sure limit is worth, for each feature and ten more.
-const TYPICAL_RUN: f64 = 5e4;
+use crate::unsolved::Unsolved;
+use crate::{Bracket, Cause, Limit, Limits, Method, Note, exact, independent};
 
 /// One problem, and the limits found so far.
 pub(crate) struct Plan<'a> {
@@ -24,7 +21,7 @@ pub(crate) struct Plan<'a> {
 impl Plan<'_> {
     pub fn find(&mut self, limit: Limit, budget: &Budget) -> Result<Bracket, Cause> {
         let square = self.limits.mean_square.unwrap_or(Bracket::UNKNOWN);
-        let known = match limit {
+        let mut known = match limit {
             Limit::MeanSquare | Limit::Independent => self.on_every_path,
             Limit::FourthMoment => self.on_every_path.join(square.as_ceiling()),
             Limit::AlmostSure => self.on_every_path.join(square.as_floor()),
@@ -34,19 +31,31 @@ impl Plan<'_> {
         if known.method() != Method::Estimate && !needs_certificate {
             return Ok(known);
         }
-        let cause = match self.solve(limit, known, budget) {
+        let cause = match self.solve(limit, &mut known, budget) {
             Ok(solved) => return Ok(solved.join(known)),
             Err(cause) => cause,
         };
-        let found = match limit {
-            _ if known.method() != Method::Estimate => known,
-            Limit::MeanSquare => self.even_moment(2.0, known, budget),
-            Limit::FourthMoment => self.even_moment(4.0, known, budget),
-            Limit::AlmostSure => known.join(self.typical_runs(square, budget)),
-            Limit::Mean => known.join(exact::mean_at_most(self.model?, square.value(), budget)?),
-            Limit::Independent => return Err(cause),
+        let unsolved = |power: f64| Unsolved {
+            source: self.source,
+            lsa: self.lsa,
+            power,
+            solves: self.solves && power == 2.0,
+            seed: self.seed,
+            budget,
         };
-        if found.upper.is_none() && found.lower.step == 0.0 {
+        let found = match (limit, self.model) {
+            _ if known.method() != Method::Estimate => known,
+            (Limit::MeanSquare, Ok(model)) if exact::can_check(model, budget) => {
+                let found = unsolved(2.0).bracket(known, 0.2);
+                found.join(exact::single_solves(model, found.value(), budget))
+            }
+            (Limit::MeanSquare, _) => unsolved(2.0).bracket(known, 0.9),
+            (Limit::FourthMoment, _) => unsolved(4.0).bracket(known, 0.9),
+            (Limit::AlmostSure, _) => unsolved(0.0).bracket(known, 0.9),
+            (Limit::Mean, model) => known.join(exact::mean_at_most(model?, square.value(), budget)?),
+            (Limit::Independent, _) => return Err(cause),
+        };
+        if found.upper.is_none() && (found.lower.step == 0.0 || limit == Limit::Mean) {
             return Err(Cause::NoInstability);
         }
         if found.method() == Method::Estimate && limit != Limit::AlmostSure {
@@ -55,59 +64,32 @@ impl Plan<'_> {
         Ok(found)
     }
 
-    fn solve(&mut self, limit: Limit, known: Bracket, budget: &Budget) -> Result<Bracket, Cause> {
-        let square = self.limits.mean_square.unwrap_or(Bracket::UNKNOWN);
+    /// The exact limit. A solver that runs out of work leaves what it has seen in `known`.
+    fn solve(&mut self, limit: Limit, known: &mut Bracket, budget: &Budget) -> Result<Bracket, Cause> {
+        let square = self.limits.mean_square.filter(|square| square.upper.is_some());
         match limit {
             Limit::MeanSquare => {
-                let (solved, note) = exact::mean_square(self.model?, self.certify, budget)?;
+                let (solved, note) = exact::mean_square(self.model?, self.certify, known, budget)?;
                 self.limits.notes.extend(note);
                 Ok(solved)
             }
-            Limit::FourthMoment if known.upper.is_some() => {
-                exact::fourth_moment(self.model?, known.upper_step(), budget)
+            Limit::FourthMoment => {
+                let model = self.model?;
+                let unstable = square.ok_or(Cause::NoInstability)?.upper_step();
+                exact::fourth_moment(model, unstable, known, budget)
             }
             Limit::Mean => {
-                let share = if square.method() == Method::Estimate {
-                    0.6
-                } else {
-                    1.0 - 1e-5
-                };
-                exact::mean(self.model?, share * square.value(), budget)
+                let model = self.model?;
+                let square = square.ok_or(Cause::NoInstability)?;
+                // The mean is stable wherever the mean square is, which an estimate only suggests.
+                let share = if square.method() == Method::Estimate { 0.6 } else { 1.0 - 1e-5 };
+                exact::mean(model, share * square.value(), budget)
             }
             Limit::Independent => {
                 let lsa = self.lsa.ok_or(Cause::NotTried)?;
                 independent::limit(lsa, self.model.ok(), self.seed, budget)
             }
-            Limit::FourthMoment | Limit::AlmostSure => Err(Cause::NotTried),
+            Limit::AlmostSure => Err(Cause::NotTried),
         }
-    }
-
-    fn even_moment(&self, power: f64, known: Bracket, budget: &Budget) -> Bracket {
-        let moment = EvenMoment {
-            source: self.source,
-            power,
-            solves: self.solves && power == 2.0,
-            seed: self.seed,
-            budget,
-        };
-        let checks = self
-            .model
-            .ok()
-            .filter(|model| power == 2.0 && exact::can_check(model, budget));
-        let found = moment.bracket(known, if checks.is_some() { 0.15 } else { 0.9 });
-        match self.model {
-            Ok(model) if checks.is_some() && found.method() == Method::Estimate => {
-                exact::single_solves(model, found.value(), budget)
-                    .map_or(found, |checked| found.join(checked))
-            }
-            _ => found,
-        }
-    }
-
-    fn typical_runs(&self, square: Bracket, budget: &Budget) -> Bracket {
-        let updates = TYPICAL_RUN * (10.0 + self.source.dimension() as f64);
-        let work = (updates * sizes::update_work(self.source)).min(0.7 * budget.left());
-        let start = sizes::typical_step(self.source, self.seed).max(1.2 * square.value());
-        particles::plain(self.source, 0.0, start, work, self.seed, budget)
     }
 }

@@ -1,15 +1,15 @@
-//! The limit of an even moment that no exact solve reaches: witnesses first, then particles.
+//! A limit that no exact solve reaches: witnesses first, then particles.
 //!
 //! Every kind of particles errs upwards, by missing paths, so the least estimate is the best.
 
 use surestep_markov::stream;
-use surestep_sa::Source;
+use surestep_sa::{FeatureLayout, Lsa, Source};
 use surestep_sim::particles::{Burst, Population, Strata, Subchain};
 
 use crate::budget::Budget;
 use crate::particles::{self, EPOCHS, Epoch};
 use crate::sizes::{loudest_states, typical_step, update_work};
-use crate::{Bracket, Method, Stable, bursts, cycles, part, quadrature};
+use crate::{Bracket, Method, Stable, bursts, cycles, part, proofs, quadrature, rare};
 
 /// Estimated lower ends lie at these shares of the value. The coverage study holds them to account.
 const STRATA_MARGIN: f64 = 0.75;
@@ -22,9 +22,16 @@ const LONGEST_SWEEP: f64 = 5e7;
 const TRUSTED_SWEEPS: u64 = 8;
 const TRUSTED_PARTICLES: usize = 16;
 
-/// One moment of one problem.
-pub(crate) struct EvenMoment<'a> {
+/// The updates that an estimate of the almost-sure limit is worth, for each feature and ten more.
+const TYPICAL_RUN: f64 = 5e4;
+/// A simulated upper end must be below this share of a witnessed one to replace it.
+const DECISIVE: f64 = 0.88;
+
+/// An even moment of one problem, or for the power 0 its typical runs.
+#[derive(Clone, Copy)]
+pub(crate) struct Unsolved<'a> {
     pub source: &'a Source,
+    pub lsa: Option<&'a Lsa>,
     pub power: f64,
     /// Whether a part of a chain, or a grid, may be solved exactly.
     pub solves: bool,
@@ -32,34 +39,55 @@ pub(crate) struct EvenMoment<'a> {
     pub budget: &'a Budget<'a>,
 }
 
-impl EvenMoment<'_> {
+impl Unsolved<'_> {
     /// Narrows what is `known`, with about this `share` of the budget.
-    pub fn bracket(&self, known: Bracket, share: f64) -> Bracket {
-        let work = share * self.budget.left();
+    pub fn bracket(&self, mut known: Bracket, share: f64) -> Bracket {
+        let reserve = (1.0 - share) * self.budget.left();
+        if let Some(value) = self.of_rare_coordinates(0.25 * share) {
+            known = known.join(Bracket::estimated(value));
+        }
+        let work = (self.budget.left() - reserve).max(0.0);
         let start = typical_step(self.source, self.seed);
         let (found, margin) = match self.source.finite_chain() {
+            _ if self.power == 0.0 => (known, None),
             Some(_) => self.on_chain(known, start, work),
             None => self.under_guide(known, start, work),
         };
         if found.method() != Method::Estimate {
             return found;
         }
-        // These see a slow growth that is spread over the whole of the data best.
+        // Plain particles are best at a slow growth that is spread over the whole of the data.
+        let left = 0.9 * (self.budget.left() - reserve).max(0.0);
+        let updates = TYPICAL_RUN * (10.0 + self.source.dimension() as f64);
+        let work = match self.power {
+            0.0 => left.min(updates * update_work(self.source)),
+            _ if margin.is_some() => left.min(0.25 * work),
+            _ => left,
+        };
         let start = start_above(found, start);
-        let found = found.join(particles::plain(
-            self.source,
-            self.power,
-            start,
-            0.25 * work,
-            self.seed,
-            self.budget,
-        ));
-        // A witness that the particles cannot better is itself the estimate.
-        let found = Bracket::estimated(found.value()).join(found);
+        let found = with_simulated(found, particles::plain(self.source, self.power, start, work, self.seed, self.budget));
         match margin {
             Some(margin) => found.join(Bracket::stable(margin * found.value(), Stable::Simulation)),
             None => found,
         }
+    }
+
+    /// The limit of the coordinates that only rare updates touch, if there are any.
+    fn of_rare_coordinates(&self, share: f64) -> Option<f64> {
+        // Each sample of a series passes through every tap.
+        if let Source::RankOne(source) = self.source
+            && matches!(source.features().layout(), FeatureLayout::Dense { stride: 1, .. })
+        {
+            return None;
+        }
+        let source = rare::without_waits(self.source)?;
+        let rare = Unsolved {
+            source: &source,
+            lsa: None,
+            ..*self
+        };
+        let found = rare.bracket(proofs::on_every_path(&source), share);
+        found.upper.map(|_| found.value())
     }
 
     /// Cycles, and particles at each state. On a large chain both keep to the largest updates.
@@ -115,8 +143,9 @@ impl EvenMoment<'_> {
         let swept = particles::limit(strata, start_above(found, start), epoch, self.budget);
         let is_trusted = self.is_whole(&subchain)
             && particles::is_resolved(&swept)
-            && epoch.steps >= TRUSTED_SWEEPS;
-        (found.join(swept), is_trusted.then_some(STRATA_MARGIN))
+            && epoch.steps >= TRUSTED_SWEEPS
+            && self.lsa.is_some_and(|lsa| !rare::has_rare_direction(lsa, self.budget));
+        (with_simulated(found, swept), is_trusted.then_some(STRATA_MARGIN))
     }
 
     fn is_whole(&self, subchain: &Subchain) -> bool {
@@ -155,8 +184,14 @@ impl EvenMoment<'_> {
         };
         let is_trusted =
             is_unbounded && size >= TRUSTED_PARTICLES && particles::is_resolved(&guided);
-        (found.join(guided), is_trusted.then_some(GUIDED_MARGIN))
+        (with_simulated(found, guided), is_trusted.then_some(GUIDED_MARGIN))
     }
+}
+
+/// Joins what particles found, but keeps a witness that is nearly as low, as that is better evidence.
+fn with_simulated(known: Bracket, simulated: Bracket) -> Bracket {
+    let upper = simulated.upper.filter(|end| end.step < DECISIVE * known.upper_step());
+    known.join(Bracket { upper, ..simulated })
 }
 
 /// A step at which particles should grow at once.

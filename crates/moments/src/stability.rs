@@ -18,6 +18,8 @@ pub struct Prober<'a> {
     watch: &'a dyn Fn(f64) -> bool,
     /// What the last search for a crossing solved.
     pub(crate) branch: Branch,
+    /// The steps that were solved for, and whether each is stable.
+    verdicts: Vec<(f64, bool)>,
     unit: Vec<f64>,
     rhs: Vec<f64>,
     /// A step of the size that is stable for independent data.
@@ -47,6 +49,7 @@ impl<'a> Prober<'a> {
         Ok(Self {
             solver,
             watch: &|_| true,
+            verdicts: Vec::new(),
             branch: Branch::default(),
             unit,
             rhs,
@@ -59,6 +62,11 @@ impl<'a> Prober<'a> {
     #[must_use]
     pub fn watched_by(self, watch: &'a dyn Fn(f64) -> bool) -> Self {
         Self { watch, ..self }
+    }
+
+    /// Each step solved for so far, and whether it is stable. They outlast a search that fails.
+    pub fn verdicts(&self) -> &[(f64, bool)] {
+        &self.verdicts
     }
 
     /// The work of a usual solve.
@@ -116,7 +124,10 @@ impl<'a> Prober<'a> {
             false if accuracy > FIRM && rounding(x) < FIRM * step => {
                 self.probe(step, rate, x, FIRM)
             }
-            stable => Ok(stable),
+            stable => {
+                self.verdicts.extend((stable || rate == 0.0).then_some((step, stable)).filter(|_| rate >= 0.0));
+                Ok(stable)
+            }
         }
     }
 

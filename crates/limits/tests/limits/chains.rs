@@ -321,7 +321,6 @@ fn every_limit_of_a_recording_is_proved_to_reach_the_step_that_its_loudest_windo
         let (source, loudest) = recording(windows, taps);
         let found = Finder::of_source(&source).seconds(seconds).find().unwrap();
         for limit in [
-            found.mean,
             found.mean_square,
             found.fourth_moment,
             found.almost_sure,

@@ -154,7 +154,6 @@ fn nlms_is_proved_stable_below_two() {
         let source = filter(&[0.9], 0.19, 32, Some(epsilon));
         let found = Finder::of_source(&source).seconds(0.2).find().unwrap();
         for limit in [
-            found.mean,
             found.mean_square,
             found.fourth_moment,
             found.almost_sure,

@@ -101,6 +101,17 @@ fn the_lower_end_is_stable_however_rare_the_unstable_features() {
 }
 
 #[test]
+fn a_rare_direction_that_is_no_single_feature_leaves_no_estimated_lower_end() {
+    // The second state overshoots along (1, −1) from the step 0.04 on, once in a million steps.
+    let moves = [(0, None, 1.0 - 1e-6), (0, Some(1), 1e-6), (1, None, 1.0)];
+    let features = FeatureTable::from_rows(2, vec![1.0, 1.0, 5.0, -5.0]).unwrap();
+    let lsa = td(&moves, features, 0.1, TraceRule::NONE);
+    let exact = limits::mean_square(&model(&lsa)).unwrap();
+    assert_relative_eq!(exact, 0.04, max_relative = 0.05);
+    assert!(simulated(&lsa, SQUARE, 0.1, 0).mean_square.unwrap().holds(exact));
+}
+
+#[test]
 fn the_lower_end_is_stable_where_importance_ratios_make_rare_long_traces() {
     for length in [2, 4, 7] {
         let lsa = lopsided(0.54, Some(length));

@@ -15,7 +15,7 @@ use surestep_sa::source::{Channel, GaussianTd};
 /// The costs of a raised mean or a tone, in nats a step, are the powers of this factor.
 const COST_FACTOR: f64 = 1.35;
 /// The shares of the largest tilt that leaves a stationary law.
-const TILT_SHARES: [f64; 8] = [0.98, 0.99, 0.96, 0.996, 0.9, 0.999, 0.75, 0.5];
+const TILT_SHARES: [f64; 8] = [0.5, 0.75, 0.9, 0.96, 0.98, 0.99, 0.996, 0.999];
 const LONGEST_LAG: usize = 3;
 const FREQUENCIES: usize = 2048;
 /// A state with more coordinates is too dear to solve for at many frequencies.
@@ -79,9 +79,20 @@ pub struct Guide {
 }
 
 impl Guide {
-    /// The laws worth trying for the moment of this `power`, in families that each begin with their
-    /// likeliest member. There are none unless the data are Gaussian, or symbols through a channel.
+    /// The laws worth trying for the moment of this `power`, the likeliest first. There are none
+    /// unless the data are Gaussian, or symbols through a channel.
     pub fn candidates(source: &Source, power: f64) -> Vec<Self> {
+        // A burst of the cost K multiplies an update by about K^degree, and must multiply the error
+        // by e^(K/power). That takes the least step near K = power·degree.
+        let sampler = source.sampler();
+        let usual_cost = power * sampler.gaussian_td().map_or(1.15, |td| td.degree.max(0.3));
+        let mut guides = Self::all(source, usual_cost);
+        let oddness = |guide: &Self| (guide.cost / usual_cost).ln().abs();
+        guides.sort_by(|a, b| oddness(a).total_cmp(&oddness(b)));
+        guides
+    }
+
+    fn all(source: &Source, usual_cost: f64) -> Vec<Self> {
         let dimension = source.dimension();
         let Source::Signal(signal) = source else {
             let sampler = source.sampler();
@@ -95,7 +106,7 @@ impl Guide {
                 coordinates,
                 &reader,
                 dimension,
-                power * td.degree.max(0.3),
+                usual_cost,
             );
         };
         let reader = Reader::Filter {
@@ -110,7 +121,7 @@ impl Guide {
             let ar = [input.coefficients(), &[0.0]].concat();
             let order = input.coefficients().len().max(1);
             if let Ok(kernel) = GaussianAutoregression::companion(&ar[..order], input.variance()) {
-                guides.extend(shifts(&kernel, 1, &reader, dimension, 1.2 * power));
+                guides.extend(shifts(&kernel, 1, &reader, dimension, usual_cost));
                 guides.extend(tilts(
                     input.coefficients(),
                     input.variance(),
@@ -195,7 +206,7 @@ fn shifts(
             } else {
                 &[1.0, -1.0]
             };
-            for rung in [0, -1, 1, -2, 2, -4, 4, -7, -10, -14] {
+            for rung in [-14, -10, -7, -4, -2, -1, 0, 1, 2, 4] {
                 let cost = usual_cost * COST_FACTOR.powi(rung);
                 let size = (2.0 * cost / mean_square / unit_mean[0][coordinate]).sqrt();
                 guides.extend(signs.iter().map(|sign| {
