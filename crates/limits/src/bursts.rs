@@ -83,8 +83,8 @@ pub(crate) fn witness(
     let affordable = 0.15 * budget.left() / LAST_PROBES / RUNS as f64 / step_work(source);
     let steps = (affordable as u64).clamp(steps, LONGER * steps);
     let found = search.run(|step| {
-        // Twice the margin of a 95% interval, since this end counts as shown.
-        let grows = |rate: Estimate| Verdict::unstable_if(2.0 * rate.lower > rate.value);
+        // Half as much again as the margin of a 95% interval, since this end counts as shown.
+        let grows = |rate: Estimate| Verdict::unstable_if(3.0 * rate.lower > rate.value);
         growth(&guide, step, steps, !seed).map_or(Verdict::Spent, grows)
     });
     let evidence = match guide.burst() {

@@ -14,7 +14,9 @@ use crate::{Bracket, Unstable};
 const PASSES: usize = 30;
 /// The most cycles that are tried of each kind.
 const CANDIDATES: usize = 24;
+/// The laps of a short cycle, and of a long one, after which its largest eigenvalue has to stand out.
 const KRYLOV_STEPS: usize = 40;
+const LONG_LAPS: usize = 10;
 /// The most steps in which a trace may reach its steady state.
 const LONGEST_MEMORY: f64 = 2e4;
 /// The work of weighing a link and of the passes over it, in all probes together.
@@ -61,6 +63,10 @@ pub(crate) fn witness(
         });
         Verdict::unstable_if(is_found)
     });
+    // The cycle at the least step comes first, and then the longest, in case the budget ends there.
+    if let Some(longest) = (1..candidates.len()).max_by_key(|&place| candidates[place].len()) {
+        candidates.swap(1, longest);
+    }
     candidates.truncate(CANDIDATES);
     let stay_step = |&link: &usize| {
         ((-links[link].ln_probability / power).exp() + gains[link].signum()) / gains[link].abs()
@@ -71,7 +77,7 @@ pub(crate) fn witness(
     stays.sort_by(|a, b| stay_step(a).total_cmp(&stay_step(b)));
     let stays = stays.into_iter().take(CANDIDATES).map(|link| vec![link]);
 
-    let reserve = 0.8 * budget.left();
+    let reserve = 0.65 * budget.left();
     let mut least = f64::INFINITY;
     for cycle in stays.chain(candidates) {
         let lap: Vec<Link> = cycle.iter().map(|&link| links[link]).collect();
@@ -178,15 +184,17 @@ fn grows(
         }
     };
     let start: Vec<f64> = (1..=d).map(|i| (i as f64).powi(2).sin()).collect();
+    // The rarer a lap is, the more steeply its growth depends on the step.
+    let tolerance = (-1e-5 * ln_probability).clamp(0.1 * NEGLIGIBLE, 1e-2);
     let options = KrylovOptions {
-        tolerance: 0.1 * NEGLIGIBLE,
-        max_iterations: KRYLOV_STEPS,
+        tolerance,
+        max_iterations: if edges.len() > KRYLOV_STEPS { LONG_LAPS } else { KRYLOV_STEPS },
         restart: KRYLOV_STEPS,
     };
     let found = dominant_eigenvalue(&mut product, &start, &options);
     budget.spend(2e4 + (laps + 1.0) * edges.len() as f64 * (update_work(source) + 2.0 * d as f64));
     match found {
-        Ok(pair) => Verdict::unstable_if(pair.value.re.hypot(pair.value.im) > 1.0 + NEGLIGIBLE),
+        Ok(pair) => Verdict::unstable_if(pair.value.re.hypot(pair.value.im) > 1.0 + 10.0 * tolerance),
         Err(surestep_linalg::Error::NotFinite { .. }) => Verdict::Unknown,
         // The eigenvalues crowd only inside the disc.
         Err(_) => Verdict::Stable,

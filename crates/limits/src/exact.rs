@@ -63,9 +63,17 @@ fn with_prober<T>(
 }
 
 fn seen_by(prober: &Prober) -> Bracket {
-    let steps = |wanted: bool| prober.verdicts().iter().filter(move |seen| seen.1 == wanted).map(|seen| seen.0);
+    let steps = |wanted: bool| {
+        prober
+            .verdicts()
+            .iter()
+            .filter(move |seen| seen.1 == wanted)
+            .map(|seen| seen.0)
+    };
     let unstable = steps(false).fold(f64::INFINITY, f64::min);
-    let stable = steps(true).filter(|&step| step < unstable).fold(0.0, f64::max);
+    let stable = steps(true)
+        .filter(|&step| step < unstable)
+        .fold(0.0, f64::max);
     Bracket::stable(stable, Stable::SingleSolve).join(Bracket::unstable(unstable, Unstable::Solved))
 }
 
@@ -101,24 +109,29 @@ pub(crate) fn can_check(model: &EdgeModel, budget: &Budget) -> bool {
 }
 
 /// Checks an estimate of the mean-square limit with as many single solves as the budget allows.
-pub(crate) fn single_solves(
-    model: &EdgeModel,
-    estimate: f64,
-    budget: &Budget,
-) -> Bracket {
+pub(crate) fn single_solves(model: &EdgeModel, estimate: f64, budget: &Budget) -> Bracket {
     let search = Search {
         start: 0.92 * estimate,
         stride: 1.12,
         resolution: 1.02,
     };
     let mut known = Bracket::UNKNOWN;
-    let found = with_prober(model, Moment::Second, FEWEST_SOLVES, &mut known, budget, |prober| {
-        let middle = search.run(|step| verdict(prober.is_stable(step).map(|stable| !stable))).middle();
-        let seen = seen_by(prober);
-        // An estimate that a solve contradicts gives way to the middle of the solves.
-        let middle = middle.filter(|_| !seen.holds(estimate));
-        Ok(seen.join(middle.map_or(Bracket::UNKNOWN, Bracket::estimated)))
-    });
+    let found = with_prober(
+        model,
+        Moment::Second,
+        FEWEST_SOLVES,
+        &mut known,
+        budget,
+        |prober| {
+            let middle = search
+                .run(|step| verdict(prober.is_stable(step).map(|stable| !stable)))
+                .middle();
+            let seen = seen_by(prober);
+            // An estimate that a solve contradicts gives way to the middle of the solves.
+            let middle = middle.filter(|_| !seen.holds(estimate));
+            Ok(seen.join(middle.map_or(Bracket::UNKNOWN, Bracket::estimated)))
+        },
+    );
     found.unwrap_or(known)
 }
 

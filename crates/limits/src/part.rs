@@ -27,7 +27,8 @@ pub(crate) fn witness(
     budget.afford(0.05, building, 0.0).ok()?;
     let lsa = stopped(source, states, 2.0 / (FAR * unstable))?;
     let own = Budget::new(allowance, None, &|_| ());
-    let found = exact::model(&lsa, &own).and_then(|model| exact::mean_square(&model, false, &mut Bracket::default(), &own));
+    let found = exact::model(&lsa, &own)
+        .and_then(|model| exact::mean_square(&model, false, &mut Bracket::default(), &own));
     budget.spend(building + own.spent());
     let step = found.ok()?.0.upper_step();
     (step < unstable).then(|| Bracket::unstable(step, Unstable::Part))

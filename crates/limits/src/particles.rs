@@ -4,13 +4,11 @@
 //! the bursts that will overtake it. So the limit is approached from above. Each probe goes on from
 //! the particles of the least step that grew, and the last two rates are extrapolated to zero.
 
-use surestep_markov::stream;
 use surestep_sa::{Estimate, Source};
-use surestep_sim::particles::{Particles, Population};
+use surestep_sim::particles::Particles;
 
 use crate::budget::Budget;
 use crate::search::{Search, Verdict};
-use crate::sizes::update_work;
 use crate::{Bracket, Unstable};
 
 /// A probe lets the particles settle for a few epochs, and then measures some more.
@@ -34,8 +32,8 @@ pub(crate) struct Epoch {
     pub work: f64,
 }
 
-/// Splits `work` between more particles, against bias, and longer runs, against slow modes.
-pub(crate) fn split(source: &Source, update_work: f64, work: f64) -> (usize, Epoch) {
+/// Splits `work` between more particles (up to `most`), against bias, and longer runs, against slow modes.
+pub(crate) fn split(source: &Source, update_work: f64, work: f64, most: usize) -> (usize, Epoch) {
     let d = source.dimension() as f64;
     let step_work = update_work + 100.0;
     let updates = work / EPOCHS / step_work;
@@ -46,29 +44,11 @@ pub(crate) fn split(source: &Source, update_work: f64, work: f64) -> (usize, Epo
     let size = size
         .min(POPULATION_BYTES / 8.0 / numbers)
         .min(updates / 8.0)
-        .max(2.0);
+        .max(2.0)
+.min(most as f64).floor();
     let steps = (updates / size).max(1.0) as u64;
     let work = steps as f64 * size * step_work;
     (size as usize, Epoch { steps, work })
-}
-
-/// The limit of the moment of this `power` by particles that follow the data's own law.
-pub(crate) fn plain(
-    source: &Source,
-    power: f64,
-    start: f64,
-    work: f64,
-    seed: u64,
-    budget: &Budget,
-) -> Bracket {
-    let (mut size, mut epoch) = split(source, update_work(source), work);
-    if power == 0.0 {
-        // Typical runs need no rare paths, only long ones.
-        epoch.steps *= std::mem::replace(&mut size, 1) as u64;
-    }
-    Population::new(source, power, size, stream(seed, 0)).map_or(Bracket::UNKNOWN, |population| {
-        limit(population, start, epoch, budget)
-    })
 }
 
 /// The estimate and the upper end that `particles` give, searched from the step `start`.

@@ -4,7 +4,7 @@ use surestep_sa::{EdgeModel, Lsa, Source};
 
 use crate::budget::Budget;
 use crate::unsolved::Unsolved;
-use crate::{Bracket, Cause, Limit, Limits, Method, Note, exact, independent};
+use crate::{Bracket, Cause, Limit, Limits, Method, Note, Stable, exact, independent};
 
 /// One problem, and the limits found so far.
 pub(crate) struct Plan<'a> {
@@ -52,7 +52,9 @@ impl Plan<'_> {
             (Limit::MeanSquare, _) => unsolved(2.0).bracket(known, 0.9),
             (Limit::FourthMoment, _) => unsolved(4.0).bracket(known, 0.9),
             (Limit::AlmostSure, _) => unsolved(0.0).bracket(known, 0.9),
-            (Limit::Mean, model) => known.join(exact::mean_at_most(model?, square.value(), budget)?),
+            (Limit::Mean, model) => {
+                known.join(exact::mean_at_most(model?, square.value(), budget)?)
+            }
             (Limit::Independent, _) => return Err(cause),
         };
         if found.upper.is_none() && (found.lower.step == 0.0 || limit == Limit::Mean) {
@@ -65,8 +67,16 @@ impl Plan<'_> {
     }
 
     /// The exact limit. A solver that runs out of work leaves what it has seen in `known`.
-    fn solve(&mut self, limit: Limit, known: &mut Bracket, budget: &Budget) -> Result<Bracket, Cause> {
-        let square = self.limits.mean_square.filter(|square| square.upper.is_some());
+    fn solve(
+        &mut self,
+        limit: Limit,
+        known: &mut Bracket,
+        budget: &Budget,
+    ) -> Result<Bracket, Cause> {
+        let square = self
+            .limits
+            .mean_square
+            .filter(|square| square.upper.is_some());
         match limit {
             Limit::MeanSquare => {
                 let (solved, note) = exact::mean_square(self.model?, self.certify, known, budget)?;
@@ -81,9 +91,15 @@ impl Plan<'_> {
             Limit::Mean => {
                 let model = self.model?;
                 let square = square.ok_or(Cause::NoInstability)?;
-                // The mean is stable wherever the mean square is, which an estimate only suggests.
-                let share = if square.method() == Method::Estimate { 0.6 } else { 1.0 - 1e-5 };
-                exact::mean(model, share * square.value(), budget)
+                // The scan starts where the mean square is stable, and is as sure as that is.
+                let (start, is_sure) = match square.method() {
+                    Method::Estimate if square.proved.step == 0.0 => (0.6 * square.value(), false),
+                    Method::Estimate => (square.proved.step, true),
+                    _ => ((1.0 - 1e-5) * square.value(), true),
+                };
+                let solved = exact::mean(model, start, budget)?;
+                let checked = Bracket::stable(solved.lower.step, Stable::SingleSolve);
+                Ok(if is_sure { solved } else { checked.join(solved.as_ceiling()) })
             }
             Limit::Independent => {
                 let lsa = self.lsa.ok_or(Cause::NotTried)?;

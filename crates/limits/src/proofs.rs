@@ -6,6 +6,9 @@ use surestep_sa::source::{RankOneChain, RankOneEdge};
 use crate::sizes::squared_norms;
 use crate::{Bracket, Stable, Unstable};
 
+/// With `ε` below this share of the mean `‖u‖²`, NLMS is nearer to 2 than a simulation resolves.
+const NEGLIGIBLE_EPSILON: f64 = 1e-3;
+
 /// The upper end holds for every limit but that of the mean, in which signs can cancel.
 pub(crate) fn on_every_path(source: &Source) -> Bracket {
     match source {
@@ -14,7 +17,13 @@ pub(crate) fn on_every_path(source: &Source) -> Bracket {
         }
         // NLMS has the gain ‖u‖²/(ε + ‖u‖²), and its input has no bound.
         Source::Signal(signal) => match signal.epsilon() {
-            Some(epsilon) => of_gains(f64::from(epsilon == 0.0), 1.0),
+            Some(epsilon) => {
+                let share = epsilon / (signal.taps() as f64 * signal.autocorrelation()[0]);
+                Bracket {
+                    estimate: (share < NEGLIGIBLE_EPSILON).then_some(2.0 * (1.0 + share)),
+                    ..of_gains(f64::from(epsilon == 0.0), 1.0)
+                }
+            }
             None => Bracket::UNKNOWN,
         },
         _ => Bracket::UNKNOWN,

@@ -10,14 +10,15 @@ use surestep_sa::{FeatureTable, Lsa, Source};
 
 use crate::budget::Budget;
 
-/// An update is rare if it does this many times the mean work of a step in some direction.
-const RARE: f64 = 1000.0;
+/// An update is rare for a coordinate if it does this many times the mean work of a step there.
+const RARE: f64 = 200.0;
 /// The numbers that the features of the rare states may hold.
 const LARGEST: usize = 1 << 22;
 
-/// Whether rare updates do a fair share of the work in some direction, or that is too dear to tell.
-/// The work of an update is `tr(A⁻¹Ā)`, whose mean is 1 for each direction.
-pub(crate) fn has_rare_direction(lsa: &Lsa, budget: &Budget) -> bool {
+/// Whether updates that come less than once in `steps` steps do a fair share of the work in some
+/// direction, or that is too dear to tell. The work of an update is `tr(A⁻¹Ā)`, whose mean is 1 for
+/// each direction.
+pub(crate) fn has_rare_direction(lsa: &Lsa, steps: f64, budget: &Budget) -> bool {
     let span = lsa.span();
     let d = span.recurrent();
     let (Some(chain), Ok(mean)) = (lsa.source().finite_chain(), lsa.span_mean()) else {
@@ -31,20 +32,28 @@ pub(crate) fn has_rare_direction(lsa: &Lsa, budget: &Budget) -> bool {
     let Ok(inverse) = Lu::new(mean).map(|factors| factors.inverse().transpose().to_owned()) else {
         return true;
     };
-    let rare_part = |share: f64, work: f64| f64::from(work.abs() > RARE) * share * work.abs();
+    let rare_part = |share: f64, work: f64| f64::from(work.abs() > steps) * share * work.abs();
     let total: f64 = match lsa.source() {
         Source::Dense(source) => (source.matrices().iter().zip(chain.stationary()))
             .map(|(matrix, &share)| {
                 let matrix = span.project_matrix(matrix.as_ref());
-                rare_part(share, trace(product(inverse.transpose(), matrix.get(..d, ..d)).as_ref()))
+                rare_part(
+                    share,
+                    trace(product(inverse.transpose(), matrix.get(..d, ..d)).as_ref()),
+                )
             })
             .sum(),
         Source::RankOne(source) => (0..edges.len())
             .map(|edge| {
                 let seen = source.observation(edge);
                 let features = span.project(&seen.features.to_vec(lsa.dimension()));
-                let solved: Vec<f64> = (0..d).map(|j| dot(inverse.col_as_slice(j), &features[..d])).collect();
-                rare_part(chain.edge_share(edge), seen.weight * seen.regressor_dot(&span.lift(&solved)))
+                let solved: Vec<f64> = (0..d)
+                    .map(|j| dot(inverse.col_as_slice(j), &features[..d]))
+                    .collect();
+                rare_part(
+                    chain.edge_share(edge),
+                    seen.weight * seen.regressor_dot(&span.lift(&solved)),
+                )
             })
             .sum(),
         _ => return true,
@@ -61,7 +70,9 @@ pub(crate) fn without_waits(source: &Source) -> Option<Source> {
     // Calls `visit` with each edge's state and share, and each coordinate with its own gain.
     let for_each_gain = |visit: &mut dyn FnMut(usize, f64, usize, f64)| match source {
         Source::Dense(source) => {
-            for (state, (matrix, &share)) in source.matrices().iter().zip(chain.stationary()).enumerate() {
+            for (state, (matrix, &share)) in
+                source.matrices().iter().zip(chain.stationary()).enumerate()
+            {
                 (0..matrix.nrows()).for_each(|i| visit(state, share, i, matrix[(i, i)].abs()));
             }
         }
@@ -78,21 +89,30 @@ pub(crate) fn without_waits(source: &Source) -> Option<Source> {
     let mut means = vec![0.0; d];
     for_each_gain(&mut |_, share, i, gain| means[i] += share * gain);
     let mut rare_parts = vec![0.0; d];
-    for_each_gain(&mut |_, share, i, gain| rare_parts[i] += f64::from(gain > RARE * means[i]) * share * gain);
+    for_each_gain(&mut |_, share, i, gain| {
+        rare_parts[i] += f64::from(gain > RARE * means[i]) * share * gain
+    });
     let is_rare = |i: usize| rare_parts[i] > 0.9 * means[i];
     let coordinates: Vec<usize> = (0..d).filter(|&i| is_rare(i)).collect();
     if coordinates.is_empty() || coordinates.len() == d {
         return None;
     }
     let mut is_kept = vec![false; kernel.states()];
-    for_each_gain(&mut |state, share, i, gain| is_kept[state] |= share > 0.0 && is_rare(i) && gain > means[i]);
-    let states: Vec<usize> = (0..kernel.states()).filter(|&state| is_kept[state]).collect();
+    for_each_gain(&mut |state, share, i, gain| {
+        is_kept[state] |= share > 0.0 && is_rare(i) && gain > means[i]
+    });
+    let states: Vec<usize> = (0..kernel.states())
+        .filter(|&state| is_kept[state])
+        .collect();
     if 3 * states.len() * coordinates.len() > LARGEST {
         return None;
     }
 
     // Every exit leads at once to the next entry, which is as likely as it is in the long run.
-    let mut entries: Vec<f64> = states.iter().map(|&state| chain.stationary()[state]).collect();
+    let mut entries: Vec<f64> = states
+        .iter()
+        .map(|&state| chain.stationary()[state])
+        .collect();
     let mut edges = Vec::new();
     let mut kept_edges = Vec::new();
     for (from, &state) in states.iter().enumerate() {
@@ -102,7 +122,9 @@ pub(crate) fn without_waits(source: &Source) -> Option<Source> {
                 Target::State(to) => states.binary_search(&to).ok(),
                 Target::Restart(_) => None,
             };
-            inside.into_iter().for_each(|to| entries[to] -= chain.edge_share(index));
+            inside
+                .into_iter()
+                .for_each(|to| entries[to] -= chain.edge_share(index));
             let to = inside.map_or(Target::Restart(0), Target::State);
             edges.push(Edge { from, to, ..edge });
             kept_edges.push(index);
@@ -110,7 +132,10 @@ pub(crate) fn without_waits(source: &Source) -> Option<Source> {
     }
     let entry = Distribution::new(entries.iter().map(|share| share.max(0.0)).enumerate()).ok()?;
     let total: f64 = states.iter().map(|&state| chain.stationary()[state]).sum();
-    let stationary = states.iter().map(|&state| chain.stationary()[state] / total).collect();
+    let stationary = states
+        .iter()
+        .map(|&state| chain.stationary()[state] / total)
+        .collect();
     let kernel = FiniteChain::new(states.len(), edges, vec![entry.clone()]).ok()?;
     let chain = StartedChain::with_stationary(kernel, entry, stationary);
     let size = coordinates.len();
@@ -121,11 +146,19 @@ pub(crate) fn without_waits(source: &Source) -> Option<Source> {
                 Matrix::from_fn(size, size, |i, j| matrix[(coordinates[i], coordinates[j])])
             };
             let vectors = vec![vec![0.0; size]; states.len()];
-            DenseChain::new(chain, states.iter().map(block).collect(), vectors).ok()?.into()
+            DenseChain::new(chain, states.iter().map(block).collect(), vectors)
+                .ok()?
+                .into()
         }
         Source::RankOne(source) => {
-            let mut data: Vec<RankOneEdge> = kept_edges.iter().map(|&edge| source.edges()[edge]).collect();
-            let mut rows: Vec<u32> = data.iter().flat_map(|datum| datum.next_row.into_iter().chain([datum.row])).collect();
+            let mut data: Vec<RankOneEdge> = kept_edges
+                .iter()
+                .map(|&edge| source.edges()[edge])
+                .collect();
+            let mut rows: Vec<u32> = data
+                .iter()
+                .flat_map(|datum| datum.next_row.into_iter().chain([datum.row]))
+                .collect();
             rows.sort_unstable();
             rows.dedup();
             let renumbered = |row: u32| rows.partition_point(|&known| known < row) as u32;
@@ -136,10 +169,17 @@ pub(crate) fn without_waits(source: &Source) -> Option<Source> {
             let mut values = vec![0.0; rows.len() * size];
             for (&row, out) in rows.iter().zip(values.chunks_exact_mut(size)) {
                 let row = source.features().row(row as usize);
-                row.for_each(|i, value| coordinates.binary_search(&i).into_iter().for_each(|place| out[place] = value));
+                row.for_each(|i, value| {
+                    coordinates
+                        .binary_search(&i)
+                        .into_iter()
+                        .for_each(|place| out[place] = value)
+                });
             }
             let features = FeatureTable::from_rows(size, values).ok()?;
-            RankOneChain::new(chain, data, features, source.discount(), source.trace()).ok()?.into()
+            RankOneChain::new(chain, data, features, source.discount(), source.trace())
+                .ok()?
+                .into()
         }
         _ => return None,
     })

@@ -24,6 +24,7 @@ const TRUSTED_PARTICLES: usize = 16;
 
 /// The updates that an estimate of the almost-sure limit is worth, for each feature and ten more.
 const TYPICAL_RUN: f64 = 5e4;
+const FEW_RUNS: usize = 4;
 /// A simulated upper end must be below this share of a witnessed one to replace it.
 const DECISIVE: f64 = 0.88;
 
@@ -48,7 +49,7 @@ impl Unsolved<'_> {
         }
         let work = (self.budget.left() - reserve).max(0.0);
         let start = typical_step(self.source, self.seed);
-        let (found, margin) = match self.source.finite_chain() {
+        let (mut found, margin) = match self.source.finite_chain() {
             _ if self.power == 0.0 => (known, None),
             Some(_) => self.on_chain(known, start, work),
             None => self.under_guide(known, start, work),
@@ -56,27 +57,39 @@ impl Unsolved<'_> {
         if found.method() != Method::Estimate {
             return found;
         }
-        // Plain particles are best at a slow growth that is spread over the whole of the data.
+        // Plain particles are best at a slow growth that is spread over the whole of the data, and
+        // the slowest takes a few long runs.
         let left = 0.9 * (self.budget.left() - reserve).max(0.0);
         let updates = TYPICAL_RUN * (10.0 + self.source.dimension() as f64);
-        let work = match self.power {
-            0.0 => left.min(updates * update_work(self.source)),
-            _ if margin.is_some() => left.min(0.25 * work),
-            _ => left,
+        let populations = match self.power {
+            0.0 => vec![(1, left.min(updates * update_work(self.source)))],
+            _ if margin.is_some() => vec![(usize::MAX, left.min(0.25 * work))],
+            _ => vec![(usize::MAX, 0.5 * left), (FEW_RUNS, 0.5 * left)],
         };
-        let start = start_above(found, start);
-        let found = with_simulated(found, particles::plain(self.source, self.power, start, work, self.seed, self.budget));
+        for (most, work) in populations {
+            found = with_simulated(found, self.plain(most, start_above(found, start), work));
+        }
         match margin {
             Some(margin) => found.join(Bracket::stable(margin * found.value(), Stable::Simulation)),
             None => found,
         }
     }
 
+    /// At `most` this many particles under the data's own law.
+    fn plain(&self, most: usize, start: f64, work: f64) -> Bracket {
+        let (size, epoch) = particles::split(self.source, update_work(self.source), work, most);
+        let population = Population::new(self.source, self.power, size, stream(self.seed, size as u64));
+        population.map_or(Bracket::UNKNOWN, |population| particles::limit(population, start, epoch, self.budget))
+    }
+
     /// The limit of the coordinates that only rare updates touch, if there are any.
     fn of_rare_coordinates(&self, share: f64) -> Option<f64> {
         // Each sample of a series passes through every tap.
         if let Source::RankOne(source) = self.source
-            && matches!(source.features().layout(), FeatureLayout::Dense { stride: 1, .. })
+            && matches!(
+                source.features().layout(),
+                FeatureLayout::Dense { stride: 1, .. }
+            )
         {
             return None;
         }
@@ -144,8 +157,13 @@ impl Unsolved<'_> {
         let is_trusted = self.is_whole(&subchain)
             && particles::is_resolved(&swept)
             && epoch.steps >= TRUSTED_SWEEPS
-            && self.lsa.is_some_and(|lsa| !rare::has_rare_direction(lsa, self.budget));
-        (with_simulated(found, swept), is_trusted.then_some(STRATA_MARGIN))
+            && self
+                .lsa
+                .is_some_and(|lsa| !rare::has_rare_direction(lsa, 10.0 * sweeps, self.budget));
+        (
+            with_simulated(found, swept),
+            is_trusted.then_some(STRATA_MARGIN),
+        )
     }
 
     fn is_whole(&self, subchain: &Subchain) -> bool {
@@ -168,7 +186,7 @@ impl Unsolved<'_> {
             return (solved, None);
         }
         let work = 0.75 * work - (self.budget.spent() - before);
-        let (size, epoch) = particles::split(self.source, bursts::step_work(self.source), work);
+        let (size, epoch) = particles::split(self.source, bursts::step_work(self.source), work, usize::MAX);
         if found.method() != Method::Estimate || epoch.steps < FEWEST_STEPS {
             return (found, None);
         }
@@ -184,13 +202,18 @@ impl Unsolved<'_> {
         };
         let is_trusted =
             is_unbounded && size >= TRUSTED_PARTICLES && particles::is_resolved(&guided);
-        (with_simulated(found, guided), is_trusted.then_some(GUIDED_MARGIN))
+        (
+            with_simulated(found, guided),
+            is_trusted.then_some(GUIDED_MARGIN),
+        )
     }
 }
 
 /// Joins what particles found, but keeps a witness that is nearly as low, as that is better evidence.
 fn with_simulated(known: Bracket, simulated: Bracket) -> Bracket {
-    let upper = simulated.upper.filter(|end| end.step < DECISIVE * known.upper_step());
+    let upper = simulated
+        .upper
+        .filter(|end| end.step < DECISIVE * known.upper_step());
     known.join(Bracket { upper, ..simulated })
 }
 

@@ -125,7 +125,11 @@ impl<'a> Prober<'a> {
                 self.probe(step, rate, x, FIRM)
             }
             stable => {
-                self.verdicts.extend((stable || rate == 0.0).then_some((step, stable)).filter(|_| rate >= 0.0));
+                self.verdicts.extend(
+                    (stable || rate == 0.0)
+                        .then_some((step, stable))
+                        .filter(|_| rate >= 0.0),
+                );
                 Ok(stable)
             }
         }

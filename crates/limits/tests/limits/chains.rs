@@ -320,11 +320,7 @@ fn every_limit_of_a_recording_is_proved_to_reach_the_step_that_its_loudest_windo
     for (windows, taps, seconds) in [(20_000, 16, 0.05), (5000, 64, 0.5), (300_000, 2000, 1.0)] {
         let (source, loudest) = recording(windows, taps);
         let found = Finder::of_source(&source).seconds(seconds).find().unwrap();
-        for limit in [
-            found.mean_square,
-            found.fourth_moment,
-            found.almost_sure,
-        ] {
+        for limit in [found.mean_square, found.fourth_moment, found.almost_sure] {
             let proved = limit.unwrap().proved;
             assert_eq!(proved.evidence, Stable::NoUpdateLengthens);
             assert_relative_eq!(proved.step, 2.0 / loudest, max_relative = 1e-12);
@@ -350,6 +346,15 @@ fn the_proof_for_a_table_holds_and_covers_aggregated_states() {
         assert_relative_eq!(found.proved.step, 2.0 / 1.9 / size, max_relative = 1e-12);
         assert_brackets(Some(found), limits::mean_square(&model(&lsa)).unwrap(), 0.1);
     }
+}
+
+#[test]
+fn a_slow_instability_of_a_large_table_is_found_by_long_runs() {
+    // Round a ring the errors settle into the ratio αγ/(2 − α), with alternating signs. So the limit
+    // is that of the proof, 2/(1 + γ), but the growth just above it takes many laps to show.
+    let moves: Vec<Move> = (0..200).map(|x| (x, Some((x + 1) % 200), 1.0)).collect();
+    let lsa = td(&moves, FeatureTable::one_hot(200), 0.9, TraceRule::NONE);
+    assert_brackets(simulated(&lsa, SQUARE, 0.5, 0).mean_square, 2.0 / 1.9, 0.1);
 }
 
 #[test]

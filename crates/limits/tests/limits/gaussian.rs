@@ -153,11 +153,7 @@ fn nlms_is_proved_stable_below_two() {
     for epsilon in [0.0, 1e-6, 5.0] {
         let source = filter(&[0.9], 0.19, 32, Some(epsilon));
         let found = Finder::of_source(&source).seconds(0.2).find().unwrap();
-        for limit in [
-            found.mean_square,
-            found.fourth_moment,
-            found.almost_sure,
-        ] {
+        for limit in [found.mean_square, found.fourth_moment, found.almost_sure] {
             assert_eq!(
                 limit.unwrap().proved,
                 Bracket::stable(2.0, Stable::NoUpdateLengthens).proved
@@ -166,9 +162,10 @@ fn nlms_is_proved_stable_below_two() {
         let square = found.mean_square.unwrap();
         assert_eq!(
             square.method() == Method::Proved,
-            epsilon < 1.0,
+            epsilon == 0.0,
             "{square:?}"
         );
+        assert!(epsilon > 1.0 || square.value() < 2.000001, "{square:?}");
         assert!(square.upper_step() < 2.5, "{square:?}");
     }
 }

@@ -108,7 +108,12 @@ fn a_rare_direction_that_is_no_single_feature_leaves_no_estimated_lower_end() {
     let lsa = td(&moves, features, 0.1, TraceRule::NONE);
     let exact = limits::mean_square(&model(&lsa)).unwrap();
     assert_relative_eq!(exact, 0.04, max_relative = 0.05);
-    assert!(simulated(&lsa, SQUARE, 0.1, 0).mean_square.unwrap().holds(exact));
+    assert!(
+        simulated(&lsa, SQUARE, 0.1, 0)
+            .mean_square
+            .unwrap()
+            .holds(exact)
+    );
 }
 
 #[test]

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use surestep_markov::{Distribution, Edge, FiniteChain, Target};
 
-use crate::{Row, TraceRule};
 use crate::error::Error;
 use crate::source::{RankOneChain, StartedChain};
+use crate::{Row, TraceRule};
 
 /// The mean number of terms that the windows may hold. It bounds the work on a long, thin past.
 const TERMS_PER_WINDOW: usize = 64;
@@ -32,7 +32,10 @@ pub(super) struct Window {
 
 impl Window {
     fn bare(state: usize) -> Self {
-        Self { state, past: Past::Empty }
+        Self {
+            state,
+            past: Past::Empty,
+        }
     }
 
     /// Adds `λγ·z`, the part of the next direction that comes from the past, to `out`.
@@ -61,9 +64,15 @@ impl Window {
             _ if rule.is_none() || datum.weight == 0.0 => Past::Empty,
             (None, _) => {
                 let features = source.features();
-                let mut sum = features.row(datum.row as usize).to_vec(features.dimension());
+                let mut sum = features
+                    .row(datum.row as usize)
+                    .to_vec(features.dimension());
                 self.add_past(source, &mut sum);
-                Past::Sum(sum.iter().map(|entry| (rule.decay() * datum.weight * entry).to_bits()).collect())
+                Past::Sum(
+                    sum.iter()
+                        .map(|entry| (rule.decay() * datum.weight * entry).to_bits())
+                        .collect(),
+                )
             }
             (Some(length), past) => {
                 let earlier = match past {
@@ -115,12 +124,9 @@ impl Numbering {
     }
 
     fn lift(&mut self, law: &Distribution) -> Result<Distribution, Error> {
-        let numbered = law.iter().map(|(state, share)| {
-            Ok((
-                self.number(Window::bare(state))?,
-                share,
-            ))
-        });
+        let numbered = law
+            .iter()
+            .map(|(state, share)| Ok((self.number(Window::bare(state))?, share)));
         Ok(Distribution::new(
             numbered.collect::<Result<Vec<_>, Error>>()?,
         )?)
@@ -172,7 +178,9 @@ impl Windows {
                 }
                 let to = match to {
                     Target::State(state) => {
-                        let next = source.map_or(Window::bare(state), |source| window.after(source, index, state));
+                        let next = source.map_or(Window::bare(state), |source| {
+                            window.after(source, index, state)
+                        });
                         Target::State(numbering.number(next)?)
                     }
                     Target::Restart(restart) => {
@@ -215,14 +223,23 @@ fn longest_trace(source: &RankOneChain) -> Option<usize> {
     let chain = source.chain();
     let kernel = chain.kernel();
     let onward = |edge: usize| match kernel.edges()[edge] {
-        Edge { from, to: Target::State(to), probability }
-            if chain.reachable()[from] && probability > 0.0 && source.edges()[edge].weight > 0.0 => Some(to),
+        Edge {
+            from,
+            to: Target::State(to),
+            probability,
+        } if chain.reachable()[from] && probability > 0.0 && source.edges()[edge].weight > 0.0 => {
+            Some(to)
+        }
         _ => None,
     };
     // Kahn's order, a layer at a time.
     let mut entering = vec![0; kernel.states()];
-    (0..kernel.edges().len()).filter_map(onward).for_each(|to| entering[to] += 1);
-    let mut layer: Vec<usize> = (0..kernel.states()).filter(|&state| entering[state] == 0).collect();
+    (0..kernel.edges().len())
+        .filter_map(onward)
+        .for_each(|to| entering[to] += 1);
+    let mut layer: Vec<usize> = (0..kernel.states())
+        .filter(|&state| entering[state] == 0)
+        .collect();
     let mut layers = 0;
     while !layer.is_empty() {
         let edges = layer.iter().flat_map(|&state| kernel.edges_from(state));
@@ -230,7 +247,10 @@ fn longest_trace(source: &RankOneChain) -> Option<usize> {
             entering[to] -= 1;
             entering[to] == 0
         };
-        layer = edges.filter_map(|&edge| onward(edge as usize)).filter(is_last).collect();
+        layer = edges
+            .filter_map(|&edge| onward(edge as usize))
+            .filter(is_last)
+            .collect();
         layers += 1;
     }
     entering.iter().all(|&count| count == 0).then(|| layers - 1)
@@ -238,7 +258,12 @@ fn longest_trace(source: &RankOneChain) -> Option<usize> {
 
 /// A window forgets its start within `memory` steps, so any law over the base `π` is stationary
 /// after that many, with no linear solve.
-fn lift_stationary(kernel: &FiniteChain, windows: &[Window], base: &[f64], memory: usize) -> Vec<f64> {
+fn lift_stationary(
+    kernel: &FiniteChain,
+    windows: &[Window],
+    base: &[f64],
+    memory: usize,
+) -> Vec<f64> {
     let mut unplaced = base.to_vec();
     let law = windows
         .iter()

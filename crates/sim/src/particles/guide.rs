@@ -101,13 +101,7 @@ impl Guide {
             };
             let reader = Reader::Td(Box::new(td.clone()));
             let coordinates = td.kernel.dimension().min(4);
-            return shifts(
-                &td.kernel,
-                coordinates,
-                &reader,
-                dimension,
-                usual_cost,
-            );
+            return shifts(&td.kernel, coordinates, &reader, dimension, usual_cost);
         };
         let reader = Reader::Filter {
             taps: dimension,
