@@ -105,12 +105,19 @@ impl Bracket {
                 ..end
             });
         let ceiling = upper.map_or(f64::INFINITY, |end| end.step);
-        let estimate = self.estimate.into_iter().chain(other.estimate).reduce(f64::min);
+        let estimate = self
+            .estimate
+            .into_iter()
+            .chain(other.estimate)
+            .reduce(f64::min);
         let is_credible = |end: &End<Stable>| {
             let is_undercut = estimate.is_some_and(|value| value < end.step);
             end.step < ceiling && !(end.evidence == Stable::Simulation && is_undercut)
         };
-        let lower = [self.lower, other.lower].into_iter().filter(is_credible).fold(proved, higher);
+        let lower = [self.lower, other.lower]
+            .into_iter()
+            .filter(is_credible)
+            .fold(proved, higher);
         Self {
             lower,
             proved,

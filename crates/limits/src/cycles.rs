@@ -188,13 +188,19 @@ fn grows(
     let tolerance = (-1e-5 * ln_probability).clamp(0.1 * NEGLIGIBLE, 1e-2);
     let options = KrylovOptions {
         tolerance,
-        max_iterations: if edges.len() > KRYLOV_STEPS { LONG_LAPS } else { KRYLOV_STEPS },
+        max_iterations: if edges.len() > KRYLOV_STEPS {
+            LONG_LAPS
+        } else {
+            KRYLOV_STEPS
+        },
         restart: KRYLOV_STEPS,
     };
     let found = dominant_eigenvalue(&mut product, &start, &options);
     budget.spend(2e4 + (laps + 1.0) * edges.len() as f64 * (update_work(source) + 2.0 * d as f64));
     match found {
-        Ok(pair) => Verdict::unstable_if(pair.value.re.hypot(pair.value.im) > 1.0 + 10.0 * tolerance),
+        Ok(pair) => {
+            Verdict::unstable_if(pair.value.re.hypot(pair.value.im) > 1.0 + 10.0 * tolerance)
+        }
         Err(surestep_linalg::Error::NotFinite { .. }) => Verdict::Unknown,
         // The eigenvalues crowd only inside the disc.
         Err(_) => Verdict::Stable,

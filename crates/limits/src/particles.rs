@@ -45,7 +45,8 @@ pub(crate) fn split(source: &Source, update_work: f64, work: f64, most: usize) -
         .min(POPULATION_BYTES / 8.0 / numbers)
         .min(updates / 8.0)
         .max(2.0)
-.min(most as f64).floor();
+        .min(most as f64)
+        .floor();
     let steps = (updates / size).max(1.0) as u64;
     let work = steps as f64 * size * step_work;
     (size as usize, Epoch { steps, work })

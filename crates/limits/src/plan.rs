@@ -99,7 +99,11 @@ impl Plan<'_> {
                 };
                 let solved = exact::mean(model, start, budget)?;
                 let checked = Bracket::stable(solved.lower.step, Stable::SingleSolve);
-                Ok(if is_sure { solved } else { checked.join(solved.as_ceiling()) })
+                Ok(if is_sure {
+                    solved
+                } else {
+                    checked.join(solved.as_ceiling())
+                })
             }
             Limit::Independent => {
                 let lsa = self.lsa.ok_or(Cause::NotTried)?;

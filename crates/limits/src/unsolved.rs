@@ -78,8 +78,15 @@ impl Unsolved<'_> {
     /// At `most` this many particles under the data's own law.
     fn plain(&self, most: usize, start: f64, work: f64) -> Bracket {
         let (size, epoch) = particles::split(self.source, update_work(self.source), work, most);
-        let population = Population::new(self.source, self.power, size, stream(self.seed, size as u64));
-        population.map_or(Bracket::UNKNOWN, |population| particles::limit(population, start, epoch, self.budget))
+        let population = Population::new(
+            self.source,
+            self.power,
+            size,
+            stream(self.seed, size as u64),
+        );
+        population.map_or(Bracket::UNKNOWN, |population| {
+            particles::limit(population, start, epoch, self.budget)
+        })
     }
 
     /// The limit of the coordinates that only rare updates touch, if there are any.
@@ -186,7 +193,12 @@ impl Unsolved<'_> {
             return (solved, None);
         }
         let work = 0.75 * work - (self.budget.spent() - before);
-        let (size, epoch) = particles::split(self.source, bursts::step_work(self.source), work, usize::MAX);
+        let (size, epoch) = particles::split(
+            self.source,
+            bursts::step_work(self.source),
+            work,
+            usize::MAX,
+        );
         if found.method() != Method::Estimate || epoch.steps < FEWEST_STEPS {
             return (found, None);
         }

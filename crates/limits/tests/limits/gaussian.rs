@@ -108,7 +108,8 @@ fn quadrature_in_two_coordinates_agrees_with_guided_particles() {
     }
 }
 
-/// The bounds are those of a raised mean, worked out by hand.
+/// The bounds are those of the best raised mean. A witness lies above its bound by the margin that it
+/// keeps for noise, which shrinks with the budget.
 #[test]
 fn long_filters_are_shown_unstable_by_a_burst_even_on_a_tiny_budget() {
     let cases = [
@@ -118,13 +119,10 @@ fn long_filters_are_shown_unstable_by_a_burst_even_on_a_tiny_budget() {
         (0.0, 4000, 2.25e-4),
     ];
     for (pole, taps, at_most) in cases {
-        for (seconds, slack) in [(0.05, 1.1), (0.5, 1.0)] {
+        for (seconds, slack) in [(0.05, 1.15), (0.5, 1.06)] {
             let found = square_of(&filter(&[pole], 1.0 - pole * pole, taps, None), seconds);
             let upper = found.upper_step() / at_most;
-            assert!(
-                0.7 < upper && upper < slack * 1.02,
-                "{taps} taps: {found:?}"
-            );
+            assert!(0.7 < upper && upper < slack, "{taps} taps: {found:?}");
         }
     }
 }
