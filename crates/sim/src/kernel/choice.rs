@@ -96,7 +96,7 @@ impl<'a> Choice<'a> {
             ));
         }
         // The tables of a large chain miss the cache.
-        let walk = 0.4 + 3.0 * (chain.edges().len() as f64 / 1e5).min(1.0);
+        let walk = 0.4 + 7.0 * (chain.edges().len() as f64 / 2e5).min(1.0);
         choices
             .into_iter()
             .map(|(choice, cost)| (choice, walk + cost))
@@ -117,7 +117,7 @@ impl<'a> Choice<'a> {
             TraceKind::Full => 0.8 + 0.6 * vectors,
             TraceKind::Truncated(_) => 1.2 + 1.0 * vectors,
         };
-        let steps = if count <= dense::MOST_RESIDENT {
+        let steps = if dense::is_resident(count, width, schedules) {
             schedules as f64 * 0.85 * vectors
         } else if schedules >= dense::LEAST_SHARING {
             schedules.next_multiple_of(4) as f64 * (1.5 + 0.6 * vectors)

@@ -24,7 +24,7 @@ use crate::random::Walker;
 use crate::step_sizes::Stretch;
 
 /// The most vectors of a `θ` that stays in registers.
-pub(super) const MOST_RESIDENT: usize = 4;
+const MOST_RESIDENT: usize = 4;
 
 /// The fewest schedules that share the loads of a row.
 pub(super) const LEAST_SHARING: usize = 3;
@@ -45,6 +45,17 @@ const GENERAL: u8 = 0;
 const FILTER: u8 = 1;
 /// Each edge has its direction, times its weight, and its regressor.
 const BY_EDGE: u8 = 2;
+
+/// Whether a `θ` of this many vectors stays in registers. More than two leave room for only one
+/// four, and then several schedules gain more from sharing their rows.
+pub(super) fn is_resident(vectors: usize, width: usize, schedules: usize) -> bool {
+    let most = if schedules >= LEAST_SHARING {
+        2
+    } else {
+        MOST_RESIDENT
+    };
+    width >= LEAST_WIDTH && vectors <= most
+}
 
 /// The fours that take turns, when this many vectors of each run stay in registers.
 const fn fours(resident: usize, rows: u8, registers: usize) -> usize {
@@ -79,7 +90,7 @@ impl<'a> Dense<'a> {
         let width = instructions.width();
         let edges = DenseEdges::new(job, chain, Second::NextFeatures, (width as f64).recip());
         let resident = match edges.padded() / width {
-            count @ ..=MOST_RESIDENT if width >= LEAST_WIDTH => count,
+            count if is_resident(count, width, job.schedules()) => count,
             _ => ANY,
         };
         let padded = edges.padded();
@@ -326,7 +337,7 @@ impl<const N: usize, const ROWS: u8, const SHARED: bool> Steps<'_, N, ROWS, SHAR
                 let sizes = &stretch.sizes(started)[schedule..];
                 let scale = simd.splat(if SHARED { 1.0 } else { sizes[0] });
                 // Many short rows are fetched at once without being asked for.
-                if N == ANY || ROWS == FILTER {
+                if (N == ANY || ROWS == FILTER) && schedule == 0 {
                     for lane in 0..lanes {
                         path.prefetch(simd, started, lane);
                     }

@@ -9,6 +9,7 @@ use surestep_markov::{Distribution, Edge, FiniteChain, Rng, Target, stream};
 use super::choice::Choice;
 use super::reference::Replay;
 use crate::job::Job;
+use crate::measure::Meter;
 use crate::random::LANES;
 use crate::{InstructionSet, Quantity, Samples, Simulation};
 use surestep_sa::source::{Autoregression, SignalModel};
@@ -75,13 +76,13 @@ fn check(source: impl Into<Source>, step: f64, schedules: usize, replicas: usize
     };
     let expected = run(&plan(&replay), Choice::General);
     let quantities = (0..7).flat_map(|mark| [Quantity::Error(mark), Quantity::Loss(mark)]);
-    let quantities: Vec<_> = quantities
-        .chain([
-            Quantity::AveragedError,
-            Quantity::AveragedLoss,
-            Quantity::PeakError,
-        ])
+    let mut quantities: Vec<_> = quantities
+        .chain([Quantity::AveragedError, Quantity::AveragedLoss])
         .collect();
+    // Peaks of a long sparse θ are looked for less often than those of the reference.
+    if Meter::peak_interval(&plan(&lsa)) == Meter::peak_interval(&plan(&replay)) {
+        quantities.push(Quantity::PeakError);
+    }
     for instructions in InstructionSet::available() {
         for (index, (choice, _)) in Choice::all(&plan(&lsa), instructions.width())
             .into_iter()
