@@ -27,7 +27,7 @@ pub(crate) struct BlockMap {
     shape: BlockShape,
     /// Only for a fourth moment.
     monomials: Option<Monomials>,
-    instructions: InstructionSet,
+    pub(super) instructions: InstructionSet,
     /// The work of one application.
     pub work: f64,
 }
@@ -204,12 +204,12 @@ impl Vectorised for Task<'_> {
             if let Some(tables) = tables {
                 kernel.add_fused(simd, tables, links, inputs, scratch, sum);
                 moments = &moments[1..];
-                done = shape.dimension * shape.dimension;
+                done = shape.dimension * shape.stride;
             }
             if done < block {
                 kernel.add_sources(simd, links, inputs, done..block, sum);
                 for &(moment, start) in moments {
-                    let range = start..start + moment.length(shape.dimension);
+                    let range = shape.range(moment, start);
                     kernel.add_changes(simd, moment, links, inputs, range, scratch, sum);
                 }
             }
@@ -309,7 +309,7 @@ impl<'a> Kernel<'a> {
                         let [left, right] = network.rows(term);
                         let scale = link.probability * term.weight;
                         Summand {
-                            source: &inputs.at(link.source, shape.length)[..d * d],
+                            source: &inputs.at(link.source, shape.length)[..d * shape.stride],
                             left: &lefts[left * left_stride..][..d],
                             right: &rights[right * right_stride..][..d],
                             mix: link.probability * self.weights.mix,
@@ -317,13 +317,13 @@ impl<'a> Kernel<'a> {
                             square: 0.5 * scale * term.weight * self.weights.quadratic,
                         }
                     }),*];
-                    rank_one::add_fused(simd, d, summands, scratch, sum)
+                    rank_one::add_fused(simd, d, shape.stride, summands, scratch, sum)
                 }};
             }
             match count {
                 0 => add_scaled(
                     simd,
-                    &mut sum[..d * d],
+                    &mut sum[..d * shape.stride],
                     first.probability,
                     inputs.at(first.source, shape.length),
                 ),
@@ -435,8 +435,8 @@ impl<'a> Kernel<'a> {
         scratch: &mut [f64],
         sum: &mut [f64],
     ) {
-        let d = self.map.shape.dimension;
-        let (g, h) = scratch[..2 * d].split_at_mut(d);
+        let BlockShape { dimension: d, stride, .. } = self.map.shape;
+        let (g, h) = scratch[..2 * stride].split_at_mut(stride);
         for term in terms {
             let (weight, [left, right]) = self.outer_product(term);
             let linear = -link.probability * weight * self.weights.linear;
@@ -447,12 +447,12 @@ impl<'a> Kernel<'a> {
                 let (weight, [left, right]) = self.outer_product(other);
                 add_row(
                     simd,
-                    h,
+                    &mut h[..d],
                     0.5 * quadratic * weight * row_dot(simd, left, g),
                     right,
                 );
             }
-            self.add_matrix_product(simd, &link.update.matrices, quadratic, g, h);
+            self.add_matrix_product(simd, &link.update.matrices, quadratic, &g[..d], &mut h[..d]);
             rank_one::add_symmetric(simd, right, h, sum);
         }
     }
@@ -505,25 +505,25 @@ impl<'a> Kernel<'a> {
         let Weights {
             linear, quadratic, ..
         } = self.weights;
-        let d = self.map.shape.dimension;
+        let stride = self.map.shape.stride;
         match moment {
             Moment::Second => {
                 // The change is W + Wᵀ, with W = Nᵀ·(quadratic/2·P·N − linear·P).
                 spare.fill(0.0);
                 self.add_matrix_product(simd, matrices, 0.5 * quadratic, source, spare);
-                for (i, row) in source.chunks_exact_mut(d).enumerate() {
-                    for (entry, column) in row.iter_mut().zip(spare.chunks_exact(d)) {
+                for (i, row) in source.chunks_exact_mut(stride).enumerate() {
+                    for (entry, column) in row.iter_mut().zip(spare.chunks_exact(stride)) {
                         *entry = column[i] - linear * *entry;
                     }
                 }
                 spare.fill(0.0);
                 self.add_matrix_product(simd, matrices, 1.0, source, spare);
                 for (i, (row, own)) in sum
-                    .chunks_exact_mut(d)
-                    .zip(spare.chunks_exact(d))
+                    .chunks_exact_mut(stride)
+                    .zip(spare.chunks_exact(stride))
                     .enumerate()
                 {
-                    for ((entry, own), column) in row.iter_mut().zip(own).zip(spare.chunks_exact(d))
+                    for ((entry, own), column) in row.iter_mut().zip(own).zip(spare.chunks_exact(stride))
                     {
                         *entry += own + column[i];
                     }

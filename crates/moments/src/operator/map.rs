@@ -2,6 +2,7 @@
 
 use surestep_linalg::Matrix;
 use surestep_sa::EdgeModel;
+use surestep_simd::InstructionSet;
 
 use super::cost::step_work;
 use super::kernel::BlockMap;
@@ -32,6 +33,13 @@ impl Operator {
             packing: Packing::new(moment, model.dimension(), model.recurrent_dimension()),
             recurrent: model.chain().recurrent().to_vec(),
         }
+    }
+
+    /// The same map on other instructions than this processor's fastest.
+    #[must_use]
+    pub fn with_instructions(mut self, instructions: InstructionSet) -> Self {
+        self.map.instructions = instructions;
+        self
     }
 
     /// The numbers in one state's block.

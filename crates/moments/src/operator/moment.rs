@@ -1,5 +1,7 @@
 //! Which map is meant.
 
+use std::ops::Range;
+
 use super::quartic;
 
 /// Which moment of the error a block holds.
@@ -45,6 +47,8 @@ impl Moment {
 #[derive(Clone, Debug)]
 pub(crate) struct BlockShape {
     pub dimension: usize,
+    /// The distance between the rows of a second moment. Zeros fill each row up to it.
+    pub stride: usize,
     /// Each moment, and where it starts. A second moment comes first, at 0.
     pub moments: Vec<(Moment, usize)>,
     pub length: usize,
@@ -54,8 +58,18 @@ impl BlockShape {
     pub fn of(moment: Moment, dimension: usize) -> Self {
         Self {
             dimension,
+stride: dimension,
             moments: vec![(moment, 0)],
             length: moment.length(dimension),
+        }
+    }
+
+    /// Where a moment that has this start lies.
+    #[inline]
+    pub fn range(&self, moment: Moment, start: usize) -> Range<usize> {
+        match moment {
+            Moment::Second => start..start + self.dimension * self.stride,
+            _ => start..start + moment.length(self.dimension),
         }
     }
 }

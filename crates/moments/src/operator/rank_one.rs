@@ -37,37 +37,38 @@ pub(super) fn add_product<S: Isa>(
     });
 }
 
-/// `g ← P·l`, for a symmetric `P`.
+/// `g ← P·l`, for a symmetric `P` whose rows are as long as `g`.
 #[inline(always)]
 pub(super) fn write_image<S: Isa>(simd: S, matrix: &[f64], left: Row<'_>, g: &mut [f64]) {
-    let d = g.len();
-    for_each_strip!(simd: S, d, strip => {
+    let stride = g.len();
+    for_each_strip!(simd: S, stride, strip => {
         let mut sum = simd.splat(0.0);
         for_each_entry!(left, i, value => {
-            sum = simd.add_product(simd.splat(value), strip.load(matrix, i * d), sum);
+            sum = simd.add_product(simd.splat(value), strip.load(matrix, i * stride), sum);
         });
         strip.store(g, 0, sum);
     });
 }
 
-/// `sum += r·hᵀ + h·rᵀ`, at a cost that follows the stored entries of `r`.
+/// `sum += r·hᵀ + h·rᵀ`, at a cost that follows the stored entries of `r`. The rows of `sum` are as
+/// long as `h`.
 #[inline(always)]
 pub(super) fn add_symmetric<S: Isa>(simd: S, right: Row<'_>, h: &[f64], sum: &mut [f64]) {
-    let d = h.len();
+    let stride = h.len();
     let Row::Dense(r) = right else {
         for_each_entry!(right, i, value => {
-            add_scaled(simd, &mut sum[i * d..][..d], value, h);
-            for (row, h) in sum.chunks_exact_mut(d).zip(h) {
+            add_scaled(simd, &mut sum[i * stride..][..stride], value, h);
+            for (row, h) in sum.chunks_exact_mut(stride).zip(h) {
                 row[i] += value * h;
             }
         });
         return;
     };
-    for_each_strip!(simd: S, d, strip => {
-        let columns = [strip.load(r, 0), strip.load(h, 0)];
+    for_each_strip!(simd: S, stride, strip => {
+        let columns = [strip.load_short(r), strip.load(h, 0)];
         for (i, (&r, &h)) in r.iter().zip(h).enumerate() {
-            let total = simd.add(strip.load(sum, i * d), crossed(simd, [r, h], columns));
-            strip.store(sum, i * d, total);
+            let total = simd.add(strip.load(sum, i * stride), crossed(simd, [r, h], columns));
+            strip.store(sum, i * stride, total);
         }
     });
 }
@@ -98,11 +99,12 @@ pub(super) fn scratch_length(d: usize) -> usize {
     2 * MOST_FUSED * d.next_multiple_of(LINE)
 }
 
-/// Adds `N` summands of order `d` in one pass over `sum`.
+/// Adds `N` summands of order `d`, whose rows lie `stride` apart, in one pass over `sum`.
 #[inline(always)]
 pub(super) fn add_fused<S: Isa, const N: usize>(
     simd: S,
     d: usize,
+stride: usize,
     summands: [Summand<'_>; N],
     scratch: &mut [f64],
     sum: &mut [f64],
@@ -111,22 +113,22 @@ pub(super) fn add_fused<S: Isa, const N: usize>(
     let per_strip = 2 * N * S::WIDTH;
     let r_at = |k: usize| 2 * k * S::WIDTH;
     let h_at = |k: usize| (2 * k + 1) * S::WIDTH;
-    let scratch = &mut scratch[..d.div_ceil(S::WIDTH) * per_strip];
-    let sum = &mut sum[..d * d];
+    let scratch = &mut scratch[..stride.div_ceil(S::WIDTH) * per_strip];
+    let sum = &mut sum[..d * stride];
 
     let mut forms = [simd.splat(0.0); N];
-    for_each_strip!(simd: S, d, strip => {
+    for_each_strip!(simd: S, stride, strip => {
         let mut g = [simd.splat(0.0); N];
         for i in 0..d {
             for (g, summand) in g.iter_mut().zip(&summands) {
-                let row = strip.load(&summand.source[..d * d], i * d);
+                let row = strip.load(&summand.source[..d * stride], i * stride);
                 *g = simd.add_product(simd.splat(summand.left[..d][i]), row, *g);
             }
         }
         let kept = &mut scratch[2 * N * strip.start..][..per_strip];
         for (k, summand) in summands.iter().enumerate() {
-            forms[k] = simd.add_product(strip.load(summand.left, 0), g[k], forms[k]);
-            simd.store(kept, r_at(k), strip.load(summand.right, 0));
+            forms[k] = simd.add_product(strip.load_short(summand.left), g[k], forms[k]);
+            simd.store(kept, r_at(k), strip.load_short(summand.right));
             simd.store(kept, h_at(k), g[k]);
         }
     });
@@ -141,7 +143,7 @@ pub(super) fn add_fused<S: Isa, const N: usize>(
             );
         }
     }
-    for_each_strip!(simd: S, d, strip => {
+    for_each_strip!(simd: S, stride, strip => {
         let kept = &scratch[2 * N * strip.start..][..per_strip];
         let mut columns = [[simd.splat(0.0); 2]; N];
         for (k, pair) in columns.iter_mut().enumerate() {
@@ -149,15 +151,15 @@ pub(super) fn add_fused<S: Isa, const N: usize>(
         }
         let mut row = 0;
         for (index, entries) in scratch.chunks_exact(per_strip).enumerate() {
-            for lane in 0..S::WIDTH.min(d - index * S::WIDTH) {
+            for lane in 0..S::WIDTH.min(d.saturating_sub(index * S::WIDTH)) {
                 let mut total = strip.load(sum, row);
                 for (k, summand) in summands.iter().enumerate() {
                     let change = crossed(simd, [entries[r_at(k) + lane], entries[h_at(k) + lane]], columns[k]);
-                    let own = strip.load(&summand.source[..d * d], row);
+                    let own = strip.load(&summand.source[..d * stride], row);
                     total = simd.add(total, simd.add_product(simd.splat(summand.mix), own, change));
                 }
                 strip.store(sum, row, total);
-                row += d;
+                row += stride;
             }
         }
     });

@@ -23,6 +23,16 @@ impl<S: Isa, const WHOLE: bool> Strip<S, WHOLE> {
         }
     }
 
+    /// The strip's part of a vector that may end before it does.
+    #[inline(always)]
+    pub fn load_short(self, values: &[f64]) -> S::f64s {
+        if self.start + S::WIDTH <= values.len() {
+            self.simd.load(values, self.start)
+        } else {
+            self.simd.load_partial(values.get(self.start..).unwrap_or_default())
+        }
+    }
+
     #[inline(always)]
     pub fn store(self, values: &mut [f64], row: usize, vector: S::f64s) {
         if WHOLE {
@@ -63,7 +73,7 @@ pub(super) use for_each_strip;
 /// `out += scale·x`, where `x` may be longer. The product is rounded apart from the sum, as in
 /// scalar code, so mirrored entries stay equal whichever loop reaches them.
 #[inline(always)]
-pub(super) fn add_scaled<S: Isa>(simd: S, out: &mut [f64], scale: f64, x: &[f64]) {
+pub(crate) fn add_scaled<S: Isa>(simd: S, out: &mut [f64], scale: f64, x: &[f64]) {
     let factor = simd.splat(scale);
     let mut inputs = x[..out.len()].chunks_exact(S::WIDTH);
     let mut outputs = out.chunks_exact_mut(S::WIDTH);
@@ -116,15 +126,3 @@ macro_rules! for_each_entry {
     };
 }
 pub(super) use for_each_entry;
-
-/// Adds the leading `columns` of the rows of `x`, which lie `stride` apart, to the rows of `out`.
-#[inline(always)]
-pub(crate) fn add_rows<S: Isa>(simd: S, out: &mut [f64], columns: usize, x: &[f64], stride: usize) {
-    let rows = out.len() / columns;
-    for_each_strip!(simd: S, columns, strip => {
-        for i in 0..rows {
-            let sum = simd.add(strip.load(out, i * columns), strip.load(x, i * stride));
-            strip.store(out, i * columns, sum);
-        }
-    });
-}

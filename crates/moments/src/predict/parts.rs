@@ -71,6 +71,10 @@ pub(super) struct Parts {
     pub dimension: usize,
     /// Its leading coordinates, `θ̃`, which count in the error.
     pub judged: usize,
+    /// The distance between the rows of the second moment, and of the cross moment. Both are whole
+    /// cache lines, so that no vector is partial.
+    pub stride: usize,
+    pub cross_stride: usize,
     /// The numbers in a block: a whole number of cache lines.
     pub block: usize,
     pub mean_loss: bool,
@@ -86,22 +90,23 @@ impl Parts {
         let judged = model.judged_dimension();
         let order = dimension + 1;
         let has_loss = model.prediction_loss().is_some();
-        let mut end = (order * order).next_multiple_of(LINE);
+let stride = order.next_multiple_of(LINE);
+let cross_stride = judged.next_multiple_of(LINE);
+let mut end = order * stride;
         let mut place = |wanted: bool, length: usize| {
             let start = end;
             end += if wanted { length } else { 0 };
             wanted.then_some(start)
         };
-        let cross = place(options.average, order * judged);
+        let cross = place(options.average, order * cross_stride);
+        let sum_second = place(options.average && model.outputs().is_some(), judged * cross_stride);
         let transient = place(has_loss && options.precision == Precision::Full, order);
-        let sum_second = place(
-            options.average && model.outputs().is_some(),
-            judged * judged,
-        );
         let block = (end + Scalar::OutputOfSumLinear as usize + 1).next_multiple_of(LINE);
         Self {
             dimension,
             judged,
+stride,
+cross_stride,
             block,
             mean_loss: options.mean_loss,
             cross,
@@ -117,11 +122,12 @@ impl Parts {
             |columns: usize, start: Option<usize>| Some((Moment::First { columns }, start?));
         let moments = [
             Some((Moment::Second, 0)),
-            first(self.judged, self.cross),
+            first(self.cross_stride, self.cross),
             first(1, self.transient),
         ];
         BlockShape {
             dimension: self.dimension + 1,
+stride: self.stride,
             moments: moments.into_iter().flatten().collect(),
             length: self.block,
         }
@@ -133,11 +139,11 @@ impl Parts {
         let d = self.dimension;
         match part {
             Part::Second => Some(0),
-            Part::Mean => Some(d * (d + 1)),
-            Part::Law => Some(d * (d + 1) + d),
+            Part::Mean => Some(d * self.stride),
+            Part::Law => Some(d * self.stride + d),
             Part::Transient => self.transient,
             Part::Cross => self.cross,
-            Part::SumMean => Some(self.cross? + d * self.judged),
+            Part::SumMean => Some(self.cross? + d * self.cross_stride),
             Part::SumSecond => self.sum_second,
             Part::Sums => (self.mean_loss || self.cross.is_some()).then_some(self.scalars),
         }
@@ -170,9 +176,9 @@ impl Parts {
     #[inline]
     pub fn rows(&self, part: Part, size: usize) -> impl Iterator<Item = Range<usize>> + use<> {
         let (rows, length, stride) = match part {
-            Part::Second => (size, size, self.dimension + 1),
-            Part::Cross => (size, self.judged, self.judged),
-            Part::SumSecond => (self.judged, self.judged, self.judged),
+            Part::Second => (size, size, self.stride),
+            Part::Cross => (size, self.judged, self.cross_stride),
+            Part::SumSecond => (self.judged, self.judged, self.cross_stride),
             Part::Mean | Part::Transient => (1, size, 0),
             Part::SumMean => (1, self.judged, 0),
             Part::Law => (1, 1, 0),
@@ -190,7 +196,7 @@ impl Parts {
     }
 
     pub fn law(&self, block: &[f64]) -> f64 {
-        block[(self.dimension + 1).pow(2) - 1]
+        block[self.dimension * (self.stride + 1)]
     }
 
     /// The trace of a part that is a matrix, over the leading `size` coordinates.
@@ -205,7 +211,7 @@ impl Parts {
     /// Copies the mean from the last row of the second moment to its last column.
     pub fn mirror_mean(&self, block: &mut [f64]) {
         let d = self.dimension;
-        (0..d).for_each(|i| block[i * (d + 1) + d] = block[d * (d + 1) + i]);
+        (0..d).for_each(|i| block[i * self.stride + d] = block[d * self.stride + i]);
     }
 }
 

@@ -6,10 +6,10 @@ use rayon::prelude::*;
 use surestep_linalg::{Matrix, dot};
 use surestep_sa::model::Output;
 use surestep_sa::{EdgeModel, Row};
-use surestep_simd::{InstructionSet, Isa, Vectorised};
+use surestep_simd::{Arithmetic, InstructionSet, Isa, Vectorised};
 
 use super::parts::{Moments, Part, Parts, Scalar, add};
-use crate::operator::vectors::{add_rows, row_dot};
+use crate::operator::vectors::{add_scaled, row_dot};
 use crate::operator::{BlockMap, Network, Weights, step_work};
 
 /// The numbers that are worth a task of their own.
@@ -25,6 +25,8 @@ pub(super) struct Recursion<'m> {
     pub curvature: Option<Matrix>,
     /// `H` with its rows laid out as those of the second moment, and as those of the cross moment.
     curvature_rows: [Vec<f64>; 2],
+    /// For each column of the cross moment, 1 if it is judged and 0 if it only fills the row.
+    judged_columns: Vec<f64>,
     map: BlockMap,
 }
 
@@ -50,8 +52,9 @@ impl<'m> Recursion<'m> {
             model,
             parts,
             reads_frozen: model.reads_frozen_directions(),
-            curvature_rows: [parts.dimension + 1, judged].map(laid_out),
+            curvature_rows: [parts.stride, parts.cross_stride].map(laid_out),
             curvature,
+judged_columns: (0..parts.cross_stride).map(|column| f64::from(column < judged)).collect(),
             map: BlockMap::new(network, shape, work),
         }
     }
@@ -65,7 +68,7 @@ impl<'m> Recursion<'m> {
         let error = self.model.initial_error();
         let extended = [error, &[1.0]].concat();
         let mut block = vec![0.0; self.parts.block];
-        for (row, &entry) in block.chunks_exact_mut(extended.len()).zip(&extended) {
+        for (row, &entry) in block.chunks_exact_mut(self.parts.stride).zip(&extended) {
             add(row, entry, &extended);
         }
         for row in self.parts.rows(Part::Transient, error.len()) {
@@ -123,7 +126,7 @@ impl<'m> Recursion<'m> {
                     let v = Row::Dense(&v[..parts.judged]);
                     let linear = -2.0 * residual * v.dot(parts.vector(block, Part::SumMean));
                     total[parts.at(Scalar::OutputOfSumSquared)] += probability
-                        * quadratic_form(&block[start..], parts.judged, parts.judged, v);
+                        * quadratic_form(&block[start..], parts.judged, parts.cross_stride, v);
                     total[parts.at(Scalar::OutputOfSumLinear)] += probability * linear;
                 }
             }
@@ -168,7 +171,8 @@ impl<'m> Recursion<'m> {
     #[inline(always)]
     fn output_error(&self, block: &[f64], v: Row<'_>, residual: f64) -> f64 {
         let d = self.parts.dimension;
-        quadratic_form(block, d, d + 1, v) - 2.0 * residual * v.dot(&block[d * (d + 1)..][..d])
+let stride = self.parts.stride;
+        quadratic_form(block, d, stride, v) - 2.0 * residual * v.dot(&block[d * stride..][..d])
     }
 
     /// Adds the new errors at `state` to the sums over time.
@@ -205,14 +209,28 @@ impl<'m> Recursion<'m> {
             2.0 * parts.trace(block, Part::Cross, judged) + square;
         block[parts.at(Scalar::LossOfSum)] += 2.0 * curved_cross + curved;
         let (second, sums) = block.split_at_mut(cross);
-        let (sums, rest) = sums.split_at_mut(order * judged);
+        let (sums, rest) = sums.split_at_mut(order * parts.cross_stride);
         if let Some(start) = parts.start(Part::SumSecond) {
             // Only its quadratic form is read, so twice the cross moment stands for it and its transpose.
-            let matrix = &mut rest[start - cross - sums.len()..][..judged * judged];
-            add(matrix, 2.0, &sums[..judged * judged]);
-            add_rows(simd, matrix, judged, second, order);
+            let matrix = &mut rest[start - cross - sums.len()..][..judged * parts.cross_stride];
+            add_scaled(simd, matrix, 2.0, sums);
+            self.add_judged_columns(simd, matrix, second);
         }
-        add_rows(simd, sums, judged, second, order);
+        self.add_judged_columns(simd, sums, second);
+    }
+
+    /// Adds the judged columns of a `second` moment to rows that are laid out as the cross moment's.
+    #[inline(always)]
+    fn add_judged_columns<S: Isa>(&self, simd: S, out: &mut [f64], second: &[f64]) {
+        let Parts { stride, cross_stride, .. } = self.parts;
+        for start in (0..self.parts.judged).step_by(S::WIDTH) {
+            let judged = simd.load(&self.judged_columns, start);
+            for row in 0..out.len() / cross_stride {
+                let at = row * cross_stride + start;
+                let sum = simd.add_product(judged, simd.load(second, row * stride + start), simd.load(out, at));
+                simd.store(out, at, sum);
+            }
+        }
     }
 
     /// The moments that `earlier` left, with the sum of the iterates at zero.

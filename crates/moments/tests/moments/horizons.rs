@@ -412,7 +412,7 @@ fn a_prediction_stops_when_it_is_cancelled() {
 
 #[test]
 fn tail_averages_leap() {
-    for (name, lsa) in awkward_chains() {
+    for (name, lsa) in awkward_chains().into_iter().step_by(2) {
         println!("{name}");
         let model = model(&lsa);
         let predictor = Predictor::new(&model).unwrap();

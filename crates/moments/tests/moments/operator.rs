@@ -1,6 +1,7 @@
 use surestep_linalg::{apply, norm};
 use surestep_moments::operator::{Direction, Moment, Operator, Solver};
 use surestep_sa::{EdgeModel, TraceRule};
+use surestep_simd::InstructionSet;
 
 use surestep_fixtures::*;
 
@@ -36,7 +37,7 @@ fn distance(a: &[f64], b: &[f64]) -> f64 {
 }
 
 #[test]
-fn operators_equal_the_kronecker_products() {
+fn operators_equal_the_kronecker_products_on_every_instruction_set() {
     for model in models() {
         for (moment, order) in [(FIRST, 1), (Moment::Second, 2)] {
             let matrix = forward_matrix(&model, 0.3, order);
@@ -44,7 +45,8 @@ fn operators_equal_the_kronecker_products() {
                 .into_iter()
                 .zip([matrix.as_ref(), matrix.transpose()])
             {
-                let operator = Operator::new(&model, moment, direction);
+for instructions in InstructionSet::available() {
+                let operator = Operator::new(&model, moment, direction).with_instructions(instructions);
                 let (d, block) = (model.dimension(), operator.block());
                 let x = family(operator.size(), d, block);
                 let mut out = vec![f64::NAN; x.len()];
@@ -52,6 +54,7 @@ fn operators_equal_the_kronecker_products() {
                 assert!(distance(&out, &apply(matrix, &x)) < 1e-14);
                 let mirror = |k: usize| k - k % block + k % d * d + k % block / d;
                 assert!(order == 1 || (0..out.len()).all(|k| out[k] == out[mirror(k)]));
+}
             }
         }
     }
