@@ -45,7 +45,7 @@ fn with_prober<T>(
     solve: impl FnOnce(&mut Prober) -> Result<T, surestep_moments::Error>,
 ) -> Result<T, Cause> {
     let cost = Cost::of(model, moment);
-    let bytes = cost.solve_bytes + FAMILIES * cost.family_bytes;
+    let bytes = cost.solve_bytes + FAMILIES * cost.moment_bytes;
     budget.afford(SHARE, cost.setup + solves * 10.0 * cost.apply, bytes)?;
     let before = budget.spent();
     let watch = |spent: f64| {

@@ -83,7 +83,8 @@ pub(crate) fn add_symmetric_product(
         return;
     }
     let half = (size / 2).next_multiple_of(8);
-    let ((top, bottom), (left, right)) = (a.split_at_row(half), b.split_at_col(half));
+    let (top, bottom) = a.split_at_row(half);
+    let (left, right) = b.split_at_col(half);
     let (first, mut above, mut below, last) = out.split_at_mut(half, half);
     let diagonal = || {
         add_symmetric_product(first, top, left);
@@ -136,7 +137,8 @@ pub fn apply(a: MatRef<'_, f64>, x: &[f64]) -> Vec<f64> {
 #[inline]
 pub fn dot(x: &[f64], y: &[f64]) -> f64 {
     assert_eq!(x.len(), y.len());
-    let ((x, x_rest), (y, y_rest)) = (x.as_chunks::<8>(), y.as_chunks::<8>());
+    let (x, x_rest) = x.as_chunks::<8>();
+    let (y, y_rest) = y.as_chunks::<8>();
     let mut lanes = [0.0; 8];
     for (x, y) in x.iter().zip(y) {
         for lane in 0..8 {

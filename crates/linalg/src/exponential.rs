@@ -19,8 +19,10 @@ pub fn exponential(a: MatRef<'_, f64>) -> Result<Matrix, Error> {
     let squarings = (frobenius_norm(a).log2().ceil() + 1.0).clamp(0.0, 1074.0) as i32;
     let small = scaled(0.5f64.powi(squarings), a);
 
-    let (mut odd, mut denominator) = (Matrix::zeros(n, n), identity(n));
-    let (mut power, mut coefficient) = (identity(n), 1.0);
+    let mut odd = Matrix::zeros(n, n);
+    let mut denominator = identity(n);
+    let mut power = identity(n);
+    let mut coefficient = 1.0;
     for k in 1..=DEGREE {
         power = product(power.as_ref(), small.as_ref());
         coefficient *= f64::from(DEGREE + 1 - k) / f64::from(k * (2 * DEGREE + 1 - k));

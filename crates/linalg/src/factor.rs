@@ -86,7 +86,8 @@ impl Lu {
     pub fn new(a: MatRef<'_, f64>) -> Result<Self, Error> {
         let n = check_square(a)?;
         let mut factors = a.to_owned();
-        let (mut forward, mut inverse) = (vec![0; n], vec![0; n]);
+        let mut forward = vec![0; n];
+        let mut inverse = vec![0; n];
         let scratch = lu::lu_in_place_scratch::<usize, f64>(n, n, Par::Seq, Default::default());
         lu::lu_in_place(
             factors.as_mut(),
@@ -126,7 +127,8 @@ impl Lu {
     }
 
     fn substitute(&self, transpose: bool, rhs: MatMut<'_, f64>) {
-        let (lu, rows) = (self.factors.as_ref(), self.permutation.as_ref());
+        let lu = self.factors.as_ref();
+        let rows = self.permutation.as_ref();
         let scratch =
             solve::solve_in_place_scratch::<usize, f64>(lu.nrows(), rhs.ncols(), Par::Seq);
         let mut scratch = MemBuffer::new(scratch);
@@ -215,10 +217,8 @@ impl Cholesky {
 pub(crate) fn orthonormalised(mut a: Matrix) -> Matrix {
     let (rows, columns) = a.shape();
     let block = qr::recommended_block_size::<f64>(rows, columns);
-    let (mut factor, mut basis) = (
-        Matrix::zeros(block, columns),
-        Matrix::identity(rows, columns),
-    );
+    let mut factor = Matrix::zeros(block, columns);
+    let mut basis = Matrix::identity(rows, columns);
     let factoring =
         qr::qr_in_place_scratch::<f64>(rows, columns, block, Par::Seq, Default::default());
     let applying = householder::apply_block_householder_sequence_on_the_left_in_place_scratch::<f64>(

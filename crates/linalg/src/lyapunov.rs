@@ -51,7 +51,8 @@ impl LyapunovSolver {
 
     fn sum_series(a: MatRef<'_, f64>) -> Option<Self> {
         let (unit, scale) = normalised(a);
-        let (mut power, mut resolvents) = (identity(a.nrows()), Vec::new());
+        let mut power = identity(a.nrows());
+        let mut resolvents = Vec::new();
         for shift in choose_shifts(unit.as_ref())? {
             let lu = Lu::new(shifted(unit.as_ref(), shift).as_ref()).ok()?;
             let resolvent = lu.solve_matrix(power.as_ref());
@@ -87,7 +88,8 @@ impl LyapunovSolver {
         let size = self.a.nrows();
         assert_eq!(c.shape(), (size, size));
         let c_is_identity = symmetric && c == identity(size).as_ref();
-        let (mut x, mut half) = (Matrix::zeros(size, size), Matrix::zeros(size, size));
+        let mut x = Matrix::zeros(size, size);
+        let mut half = Matrix::zeros(size, size);
         for resolvent in self.resolvents.iter().map(|matrix| side.view(matrix)) {
             if c_is_identity {
                 half.copy_from(resolvent);
@@ -106,7 +108,8 @@ impl LyapunovSolver {
     /// [`Error::Inaccurate`] if `‖AᵀX + XA − C‖` stays above `1e-12·(2‖A‖‖X‖ + ‖C‖)`, in
     /// Frobenius norms.
     pub fn solve_checked(&self, c: MatRef<'_, f64>) -> Result<Matrix, Error> {
-        let (expected, found) = (self.a.nrows(), check_square(c)?);
+        let expected = self.a.nrows();
+        let found = check_square(c)?;
         if found != expected {
             return Err(Error::SizeMismatch { expected, found });
         }
@@ -122,7 +125,9 @@ impl LyapunovSolver {
             add_scaled(refined.as_mut(), 1.0, x.as_ref());
             let (next_residual, next_error) = self.residual(&refined, c);
             if next_error < 0.9 * error {
-                (x, residual, error) = (refined, next_residual, next_error);
+                x = refined;
+                residual = next_residual;
+                error = next_error;
             } else {
                 break;
             }
@@ -134,7 +139,8 @@ impl LyapunovSolver {
 
     /// `C − AᵀX − XA` and its relative size.
     fn residual(&self, x: &Matrix, c: MatRef<'_, f64>) -> (Matrix, f64) {
-        let (a, x) = (self.a.as_ref(), x.as_ref());
+        let a = self.a.as_ref();
+        let x = x.as_ref();
         let right = product(x, a);
         let both = if is_large_and_symmetric(c) {
             combine(1.0, right.as_ref(), 1.0, right.transpose())

@@ -51,7 +51,8 @@ impl Series {
     }
 
     fn within(mut power: Matrix, doublings: usize) -> Option<Self> {
-        let (mut powers, mut tail) = (Vec::new(), None);
+        let mut powers = Vec::new();
+        let mut tail = None;
         loop {
             // The rest of the series is at most ‖power‖² of the whole.
             let size = frobenius_norm(power.as_ref());
@@ -94,10 +95,8 @@ impl Series {
             Side::Plain => (tail.left.as_ref(), tail.right.as_ref()),
             Side::Transposed => (tail.right.transpose(), tail.left.transpose()),
         };
-        let (mut small, half) = (
-            Matrix::zeros(inward.ncols(), inward.ncols()),
-            product(x.as_ref(), inward),
-        );
+        let mut small = Matrix::zeros(inward.ncols(), inward.ncols());
+        let half = product(x.as_ref(), inward);
         add_closed(&mut small, inward, half.as_ref(), symmetric);
         tail.series.sum(&mut small, side, symmetric);
         let half = product(small.as_ref(), outward);
@@ -129,7 +128,8 @@ fn low_rank(power: &Matrix, size: f64) -> Option<(Matrix, Matrix)> {
         (word ^ word >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9) as i64 as f64 / i64::MAX as f64
     });
     let left = orthonormalised(product(power.as_ref(), probes.as_ref()));
-    let (right, mut residual) = (product(left.transpose(), power.as_ref()), power.clone());
+    let right = product(left.transpose(), power.as_ref());
+    let mut residual = power.clone();
     multiply_into(residual.as_mut(), true, left.as_ref(), right.as_ref(), -1.0);
     let rounding = 2.0 * (dimension as f64).sqrt() * f64::EPSILON * size;
     (frobenius_norm(residual.as_ref()) <= rounding).then_some((left, right))

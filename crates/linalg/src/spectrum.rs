@@ -214,10 +214,8 @@ pub struct Svd {
 /// The thin singular value decomposition.
 pub fn svd(a: MatRef<'_, f64>) -> Result<Svd, Error> {
     let size = a.nrows().min(a.ncols());
-    let (mut left, mut right) = (
-        Matrix::zeros(a.nrows(), size),
-        Matrix::zeros(a.ncols(), size),
-    );
+    let mut left = Matrix::zeros(a.nrows(), size);
+    let mut right = Matrix::zeros(a.ncols(), size);
     let values = singular(a, Some(left.as_mut()), Some(right.as_mut()))?;
     Ok(Svd {
         left,

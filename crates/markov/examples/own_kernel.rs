@@ -15,7 +15,9 @@ impl Kernel for Backlog {
 }
 
 fn main() -> Result<(), OutOfRange> {
-    let (mut work, mut total, mut rng) = (0.0, 0.0, stream(1, 0));
+    let mut work = 0.0;
+    let mut total = 0.0;
+    let mut rng = stream(1, 0);
     for _ in 0..100_000 {
         Backlog.step(&mut work, &mut rng);
         total += work;

@@ -33,7 +33,8 @@ impl Builder {
         outcomes: impl ExactSizeIterator<Item = (u32, f64)>,
         slots: &mut Vec<AliasSlot>,
     ) {
-        let (first, count) = (slots.len(), outcomes.len() as f64);
+        let first = slots.len();
+        let count = outcomes.len() as f64;
         self.shares.clear();
         self.small.clear();
         self.large.clear();
@@ -94,7 +95,8 @@ mod tests {
         let boundary = |slot: usize| ((slot as u128) << 64).div_ceil(slots.len() as u128);
         let mut words = vec![0_u128; slots.len()];
         for slot in 0..slots.len() {
-            let (mut low, mut high) = (boundary(slot), boundary(slot + 1));
+            let mut low = boundary(slot);
+            let mut high = boundary(slot + 1);
             while low < high {
                 let middle = (low + high) / 2;
                 if outcome(&slots, middle as u64) == slot {

@@ -161,7 +161,8 @@ impl Add for LogNumber {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        let (high, low) = (self.max(other), self.min(other));
+        let high = self.max(other);
+        let low = self.min(other);
         if high.0.is_infinite() {
             high
         } else {

@@ -9,7 +9,7 @@ const KEPT: usize = 8;
 
 pub(crate) struct Solution {
     pub step: f64,
-    pub family: Vec<f64>,
+    pub blocks: Vec<f64>,
 }
 
 /// Solutions in the order in which they were found.
@@ -17,11 +17,11 @@ pub(crate) struct Solution {
 pub(crate) struct Branch(Vec<Solution>);
 
 impl Branch {
-    pub fn push(&mut self, step: f64, family: Vec<f64>) {
+    pub fn push(&mut self, step: f64, blocks: Vec<f64>) {
         if self.0.len() == KEPT {
             self.0.remove(0);
         }
-        self.0.push(Solution { step, family });
+        self.0.push(Solution { step, blocks });
     }
 
     pub fn len(&self) -> usize {
@@ -31,8 +31,9 @@ impl Branch {
     /// The `α*` of `X ≈ c + R/(α* − α)`, through the last three solutions.
     pub fn pole(&self) -> Option<f64> {
         let [a, b, c] = self.0.last_chunk()?;
-        let (mut square, mut overlap) = (0.0, 0.0);
-        for ((a, b), c) in a.family.iter().zip(&b.family).zip(&c.family) {
+        let mut square = 0.0;
+        let mut overlap = 0.0;
+        for ((a, b), c) in a.blocks.iter().zip(&b.blocks).zip(&c.blocks) {
             square += (c - b) * (c - b);
             overlap += (c - b) * (b - a);
         }
@@ -44,7 +45,7 @@ impl Branch {
     pub fn extrapolate(&self, pole: Option<f64>, step: f64) -> Option<Vec<f64>> {
         match (self.0.last_chunk::<3>(), pole) {
             (Some(last), Some(pole)) => Some(fit(&last.each_ref(), pole, step)),
-            _ => Some(self.0.last()?.family.clone()),
+            _ => Some(self.0.last()?.blocks.clone()),
         }
     }
 
@@ -73,16 +74,16 @@ impl Branch {
 
 /// `X(step)`, if `(pole − α)·X` is the polynomial through these solutions.
 fn fit(known: &[&Solution], pole: f64, step: f64) -> Vec<f64> {
-    let mut family = vec![0.0; known[0].family.len()];
+    let mut blocks = vec![0.0; known[0].blocks.len()];
     for (index, solution) in known.iter().enumerate() {
         let others = known.iter().enumerate().filter(|other| other.0 != index);
         let lagrange: f64 = others
             .map(|(_, other)| (step - other.step) / (solution.step - other.step))
             .product();
         let weight = lagrange * (pole - solution.step) / (pole - step);
-        Row::Dense(&solution.family).add_to(weight, &mut family);
+        Row::Dense(&solution.blocks).add_to(weight, &mut blocks);
     }
-    family
+    blocks
 }
 
 #[cfg(test)]
@@ -92,14 +93,14 @@ mod tests {
     use super::*;
 
     /// `c + R/(2 − α)`, with a drift in `c`.
-    fn family(step: f64, drift: f64) -> Vec<f64> {
+    fn blocks(step: f64, drift: f64) -> Vec<f64> {
         vec![1.0 + drift * step + 3.0 / (2.0 - step), 0.5 / (2.0 - step)]
     }
 
     fn branch(steps: &[f64], drift: f64) -> Branch {
         let mut branch = Branch::default();
         for &step in steps {
-            branch.push(step, family(step, drift));
+            branch.push(step, blocks(step, drift));
         }
         branch
     }
@@ -116,13 +117,13 @@ mod tests {
         let branch = branch(&[0.5, 1.0, 1.9, 1.9 + 1e-9, 1.99, 2.01], 0.7);
         let origin = Solution {
             step: 0.0,
-            family: family(0.0, 0.7),
+            blocks: blocks(0.0, 0.7),
         };
         for step in [0.1, 0.7, 1.5, 1.98] {
             let found = branch.interpolate(&origin, 2.0, step);
-            assert_relative_eq!(found[..], family(step, 0.7)[..], max_relative = 1e-12);
+            assert_relative_eq!(found[..], blocks(step, 0.7)[..], max_relative = 1e-12);
         }
         let found = branch.extrapolate(Some(2.0), 1.999).unwrap();
-        assert_relative_eq!(found[..], family(1.999, 0.7)[..], max_relative = 1e-12);
+        assert_relative_eq!(found[..], blocks(1.999, 0.7)[..], max_relative = 1e-12);
     }
 }

@@ -86,10 +86,10 @@ pub(crate) fn at_all_states(
         })
 }
 
-/// Whether every block of `family` exceeds `margin·I`.
-pub(crate) fn is_positive(operator: &Operator, family: &[f64], margin: f64) -> bool {
+/// Whether every block of `blocks` exceeds `margin·I`.
+pub(crate) fn is_positive(operator: &Operator, blocks: &[f64], margin: f64) -> bool {
     at_all_states(operator, |state, [scratch, _]| {
-        let order = operator.gram(family, state, scratch);
+        let order = operator.gram(blocks, state, scratch);
         exceeds(scratch, order, margin)
     })
 }
@@ -109,7 +109,8 @@ mod tests {
             assert!(!exceeds(&mut matrix.clone(), order, least));
             for bad in [f64::NAN, f64::INFINITY] {
                 let mut spoilt = matrix.clone();
-                (spoilt[order - 1], spoilt[order * (order - 1)]) = (bad, bad);
+                spoilt[order - 1] = bad;
+                spoilt[order * (order - 1)] = bad;
                 assert!(!exceeds(&mut spoilt, order, 0.0));
             }
         }

@@ -44,7 +44,8 @@ pub fn dominant_eigenvalue(
     // A·V = [V, v]·projection, where V is the first `size` vectors of the basis.
     let mut projection = Matrix::zeros(capacity + 1, capacity);
     let mut image = vec![0.0; n];
-    let (mut size, mut iterations) = (0, 0);
+    let mut size = 0;
+    let mut iterations = 0;
     loop {
         operator(basis.vector(size), &mut image);
         let coordinates = basis.extend(&mut image);
@@ -137,10 +138,8 @@ fn restart(
     let rank = image.ncols();
     let last_row: Vec<f64> = projection.row(size).iter().copied().collect();
     let spill = apply(kept.transpose(), &last_row);
-    let (vectors, next) = (
-        product(basis.first_columns(size), kept.as_ref()),
-        basis.vector(size).to_vec(),
-    );
+    let vectors = product(basis.first_columns(size), kept.as_ref());
+    let next = basis.vector(size).to_vec();
     basis.clear();
     (0..rank).for_each(|j| basis.push(vectors.col_as_slice(j), 1.0));
     basis.push(&next, 1.0);

@@ -46,9 +46,12 @@ pub fn gmres(
     }
     let rhs_norm = norm(rhs);
     let goal = options.tolerance * rhs_norm;
-    let (mut image, mut direction) = (vec![0.0; n], vec![0.0; n]);
+    let mut image = vec![0.0; n];
+    let mut direction = vec![0.0; n];
     let mut basis = Basis::new(n);
-    let (mut iterations, mut operator_norm, mut previous) = (0, 0.0f64, f64::INFINITY);
+    let mut iterations = 0;
+    let mut operator_norm = 0.0f64;
+    let mut previous = f64::INFINITY;
     loop {
         image.fill(0.0);
         if x.iter().any(|&entry| entry != 0.0) {
@@ -124,15 +127,18 @@ impl LeastSquares {
     /// Adds a column, unless it depends on the others, and returns the least residual.
     fn push(&mut self, mut column: Vec<f64>) -> f64 {
         for (i, &(cos, sin)) in self.rotations.iter().enumerate() {
-            let (upper, lower) = (column[i], column[i + 1]);
-            (column[i], column[i + 1]) = (cos * upper + sin * lower, cos * lower - sin * upper);
+            let upper = column[i];
+            let lower = column[i + 1];
+            column[i] = cos * upper + sin * lower;
+            column[i + 1] = cos * lower - sin * upper;
         }
         let k = self.columns.len();
         let pivot = column[k].hypot(column[k + 1]);
         if pivot == 0.0 {
             return self.rhs[k].abs();
         }
-        let (cos, sin) = (column[k] / pivot, column[k + 1] / pivot);
+        let cos = column[k] / pivot;
+        let sin = column[k + 1] / pivot;
         column[k] = pivot;
         self.rhs.push(-sin * self.rhs[k]);
         self.rhs[k] *= cos;

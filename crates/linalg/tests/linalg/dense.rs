@@ -68,7 +68,8 @@ fn empty_matrices_have_empty_factors() {
 
 #[test]
 fn products_match_the_definition() {
-    let (a, b) = (gaussian(600, 450, 1), gaussian(450, 301, 2));
+    let a = gaussian(600, 450, 1);
+    let b = gaussian(450, 301, 2);
     let whole = product(a.as_ref(), b.as_ref());
     for (i, row) in to_rows(a.as_ref()).iter().enumerate().step_by(97) {
         for j in [0, 149, 150, 300] {
@@ -82,11 +83,10 @@ fn products_match_the_definition() {
 #[test]
 fn factorisations_invert_their_matrices() {
     for n in [1, 3, 17, 150] {
-        let (a, x) = (stable(n, 1.0, 3), gaussian(n, 4, 4));
-        let (image, transposed) = (
-            product(a.as_ref(), x.as_ref()),
-            product(a.transpose(), x.as_ref()),
-        );
+        let a = stable(n, 1.0, 3);
+        let x = gaussian(n, 4, 4);
+        let image = product(a.as_ref(), x.as_ref());
+        let transposed = product(a.transpose(), x.as_ref());
         let lu = Lu::new(a.as_ref()).unwrap();
         assert_close(&lu.solve_matrix(image.as_ref()), &x, 1e-12);
         assert_close(&lu.solve_transpose_matrix(transposed.as_ref()), &x, 1e-12);

@@ -12,7 +12,8 @@ fn left_side(a: &Matrix, x: MatRef<'_, f64>) -> Matrix {
 
 /// The `d² × d²` linear system, solved by elimination.
 fn by_kronecker(a: &Matrix, c: &Matrix) -> Matrix {
-    let (d, unit) = (a.nrows(), identity(a.nrows()));
+    let d = a.nrows();
+    let unit = identity(a.nrows());
     let mut system = kronecker(unit.as_ref(), a.transpose());
     add_scaled(
         system.as_mut(),
@@ -39,7 +40,8 @@ fn solves_the_equation_and_not_its_transpose() {
         &matrix(&[[0.5, -0.25], [-0.25, 1.0 / 3.0]]),
         1e-15,
     );
-    let (mean, radius) = (5.0 / 12.0, 10f64.sqrt() / 12.0);
+    let mean = 5.0 / 12.0;
+    let radius = 10f64.sqrt() / 12.0;
     assert_relative_eq!(
         norm.contraction_rate(),
         0.5 / (mean + radius),
@@ -102,7 +104,8 @@ fn assert_returns_planted(a: &Matrix, tolerance: f64) {
             c if symmetric => symmetric_part(c.as_ref()),
             c => c,
         };
-        let (c, transposed) = (right_side(a), right_side(&a.transpose().to_owned()));
+        let c = right_side(a);
+        let transposed = right_side(&a.transpose().to_owned());
         assert_close(&solver.solve(c.as_ref()), &x, tolerance);
         assert_close(&solver.solve_checked(c.as_ref()).unwrap(), &x, tolerance);
         assert_close(&solver.solve_transposed(transposed.as_ref()), &x, tolerance);
@@ -196,7 +199,8 @@ proptest! {
 
     #[test]
     fn both_equations_match_elimination(d in 1usize..9, decades in 0.0..4f64, seed: u64) {
-        let (a, c) = (stable(d, 10f64.powf(-decades), seed), gaussian(d, d, !seed));
+let a = stable(d, 10f64.powf(-decades), seed);
+let c = gaussian(d, d, !seed);
         let solver = LyapunovSolver::new(a.as_ref()).unwrap();
         assert_close(&solver.solve(c.as_ref()), &by_kronecker(&a, &c), 1e-8);
         assert_close(&solver.solve_transposed(c.as_ref()), &by_kronecker(&a.transpose().to_owned(), &c), 1e-8);

@@ -41,7 +41,8 @@ impl Doeblin {
         if period > 1 {
             return Err(CertificateError::Periodic(period));
         }
-        let (states, whole) = (chain.states(), chain.states() <= Self::EXACT_STATES);
+        let states = chain.states();
+        let whole = chain.states() <= Self::EXACT_STATES;
         let restarting = common_restarts(&chain).min(1.0) * (1.0 - states as f64 * f64::EPSILON);
         if !whole && restarting * states as f64 > FEW_COLUMNS as f64 {
             return Ok(Self {
@@ -54,7 +55,8 @@ impl Doeblin {
         } else {
             Power::columns(states, &likeliest(&chain)?)
         };
-        let (step_cost, product_cost) = (power.step_cost(&chain), (states as f64).powi(3));
+        let step_cost = power.step_cost(&chain);
+        let product_cost = (states as f64).powi(3);
         let last_single_step =
             power
                 .passes_per_product(&chain)
@@ -63,7 +65,9 @@ impl Doeblin {
             small_sets: Vec::new(),
             one_step: 0.0,
         };
-        let (mut least_cost, mut work, mut roundings) = (f64::INFINITY, 0.0, 0.0);
+        let mut least_cost = f64::INFINITY;
+        let mut work = 0.0;
+        let mut roundings = 0.0;
         let budget = if whole { BUDGET } else { BUDGET / 10.0 };
         while power.steps < least_cost.min(1e200) && work < budget {
             if whole && power.steps >= last_single_step {

@@ -32,7 +32,8 @@ impl FiniteChain {
             .map(|node| mean(node, &[]))
             .collect();
         // `PV/V` nearly always lies within `f64`, and is then summed without logarithms.
-        let (mut ratios, mut terms) = (vec![0.0; self.states()], [0.0; BLOCK]);
+        let mut ratios = vec![0.0; self.states()];
+        let mut terms = [0.0; BLOCK];
         for edges in self.edges().chunks(BLOCK) {
             for (term, edge) in terms.iter_mut().zip(edges) {
                 *term = match edge.to {
@@ -46,11 +47,13 @@ impl FiniteChain {
                 |term| term.exp(),
             );
             // A state's edges usually adjoin, and their sum then need not pass through memory.
-            let (mut from, mut sum) = (edges[0].from, 0.0);
+            let mut from = edges[0].from;
+            let mut sum = 0.0;
             for (term, edge) in terms.iter().zip(edges) {
                 if edge.from != from {
                     ratios[from] += sum;
-                    (from, sum) = (edge.from, 0.0);
+                    from = edge.from;
+                    sum = 0.0;
                 }
                 sum += edge.probability * term;
             }
@@ -89,8 +92,10 @@ impl FiniteChain {
         let descends = |state: usize| next[state] < w[state] * (1.0 - ROUNDING);
         let stalled = (0..self.states()).filter(|&state| !descends(state));
         let level = level.unwrap_or_else(|| stalled.map(|state| w[state]).fold(1.0, f64::max));
-        let (mut bound, mut least, mut worst, mut scales) =
-            (1.0_f64, f64::INFINITY, None, [0.0; BLOCK]);
+        let mut bound = 1.0_f64;
+        let mut least = f64::INFINITY;
+        let mut worst = None;
+        let mut scales = [0.0; BLOCK];
         for (block, (w, next)) in w.chunks(BLOCK).zip(next.chunks(BLOCK)).enumerate() {
             let scales = &mut scales[..w.len()];
             scales.copy_from_slice(w);
@@ -105,7 +110,8 @@ impl FiniteChain {
                 if w <= level {
                     bound = bound.max(next);
                 } else if (w - next) / scale < least {
-                    (least, worst) = ((w - next) / scale, Some(block * BLOCK + index));
+                    least = (w - next) / scale;
+                    worst = Some(block * BLOCK + index);
                 }
             }
         }

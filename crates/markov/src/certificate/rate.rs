@@ -62,7 +62,8 @@ impl GeometricRate {
         drift: &Drift,
         small_set: impl Fn(LogNumber) -> SmallSet,
     ) -> Result<Self, OutOfRange> {
-        let (mean, gap) = (drift.stationary_bound(), drift.gap());
+        let mean = drift.stationary_bound();
+        let gap = drift.gap();
         let height = 4.0 * mean / gap;
         let SmallSet {
             steps,

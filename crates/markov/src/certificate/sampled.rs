@@ -138,7 +138,9 @@ fn estimate(
     rng: &mut Rng,
 ) -> Result<DriftEstimate, OutOfRange> {
     // The sums are in units of the largest value so far.
-    let (mut top, mut sum, mut squares) = (f64::NEG_INFINITY, 0.0, 0.0);
+    let mut top = f64::NEG_INFINITY;
+    let mut sum = 0.0;
+    let mut squares = 0.0;
     let mut block = [Lanes::default(); BLOCK / Lanes::COUNT];
     for done in (0..draws).step_by(BLOCK) {
         let (values, unused) =
@@ -150,15 +152,17 @@ fn estimate(
         vectorised(
             #[inline(always)]
             || {
-                let (mut tops, mut sums, mut powers) =
-                    (Lanes::from(top), Lanes::default(), Lanes::default());
+                let mut tops = Lanes::from(top);
+                let mut sums = Lanes::default();
+                let mut powers = Lanes::default();
                 for &w in &block {
                     tops = tops.zip(w, |top, w| if w > top { w } else { top });
                 }
                 let before = std::mem::replace(&mut top, tops.0.into_iter().fold(0.0, f64::max));
                 for &w in &block {
                     let value = (w - top).exp();
-                    (sums, powers) = (sums + value, powers + value * value);
+                    sums = sums + value;
+                    powers = powers + value * value;
                 }
                 let scale = (before - top).exp();
                 (sum, squares) = (

@@ -110,7 +110,9 @@ impl WindowWeights {
     /// # Errors
     /// A logarithm overflowed.
     pub fn drift(&self, reading: Reading) -> Result<Drift, OutOfRange> {
-        let (base, rate, delta) = (self.base, self.rate(), self.base.exponent());
+        let base = self.base;
+        let rate = self.rate();
+        let delta = self.base.exponent();
         let contracted = |r: f64| LogNumber::from_ln(r - rate * r.powf(delta));
         let (level, bound) = match reading {
             Reading::Corrected => {
@@ -237,7 +239,8 @@ impl<S: 'static> Certificate<S> {
         length: usize,
         reading: Reading,
     ) -> Result<Certificate<VecDeque<S>>, CertificateError> {
-        let (weights, base) = (WindowWeights::new(self.drift(), length)?, self.clone());
+        let weights = WindowWeights::new(self.drift(), length)?;
+        let base = self.clone();
         let w = move |window: &VecDeque<S>| weights.w(window.iter().map(|state| base.w(state)));
         Ok(Certificate::new(self.window(length, reading)?, w))
     }

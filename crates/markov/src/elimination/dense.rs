@@ -100,7 +100,8 @@ fn redirect(done: &[f64], rows: &mut [f64], size: usize, pivots: Range<usize>, l
         redirect(done, rows, size, middle..pivots.end, pivots.end);
     }
     if last > pivots.end && !rows.is_empty() {
-        let (count, width) = (rows.len() / size, last - pivots.end);
+        let count = rows.len() / size;
+        let width = last - pivots.end;
         let rows = MatMut::from_row_major_slice_mut(rows, count, size);
         let (left, mut right) = rows.split_at_col_mut(pivots.end);
         let done = MatRef::from_row_major_slice(done, done.len() / size, size);

@@ -34,10 +34,13 @@ impl Factors {
         let mut entries = Vec::with_capacity(plan.fronts.iter().map(stored).sum());
         let mut starts = Vec::with_capacity(plan.fronts.len());
         // The rates among the boundaries of the fronts that wait for their parent.
-        let (mut waiting, mut censored) = (Vec::<&[u32]>::new(), Vec::new());
-        let (mut local, mut matrix) = (vec![0; nodes], Vec::new());
+        let mut waiting = Vec::<&[u32]>::new();
+        let mut censored = Vec::new();
+        let mut local = vec![0; nodes];
+        let mut matrix = Vec::new();
         for (index, front) in plan.fronts.iter().enumerate() {
-            let (pivots, boundary) = (front.pivots.len(), plan.boundary(front));
+            let pivots = front.pivots.len();
+            let boundary = plan.boundary(front);
             let size = pivots + boundary.len();
             let members = front
                 .pivots
@@ -119,7 +122,8 @@ impl Factors {
     #[inline]
     pub(super) fn blocks(&self, index: usize) -> Blocks<'_> {
         let front = &self.plan.fronts[index];
-        let (pivots, others) = (front.pivots.len(), front.boundary.len());
+        let pivots = front.pivots.len();
+        let others = front.boundary.len();
         let (rows, rest) = self.entries[self.starts[index]..].split_at(pivots * (pivots + others));
         let (inner, outgoing) =
             MatRef::from_row_major_slice(rows, pivots, pivots + others).split_at_col(pivots);

@@ -72,9 +72,12 @@ impl Plan {
             fronts: Vec::new(),
             boundaries: Vec::new(),
         };
-        let (mut waiting, mut boundary) = (Vec::<usize>::new(), Vec::new());
+        let mut waiting = Vec::<usize>::new();
+        let mut boundary = Vec::new();
         let mut seen_at = vec![NONE; nodes];
-        let (mut multiplications, mut entries, mut padding) = (0.0, 0.0, 0);
+        let mut multiplications = 0.0;
+        let mut entries = 0.0;
+        let mut padding = 0;
         for place in 0..nodes {
             let mark = place as u32;
             seen_at[place] = mark;
@@ -145,7 +148,8 @@ fn ordered_pairs<'a>(
     places: &'a [u32],
 ) -> impl Iterator<Item = (u32, u32)> + Clone + 'a {
     arcs.iter().map(|arc| {
-        let (from, to) = (places[arc.from as usize], places[arc.to as usize]);
+        let from = places[arc.from as usize];
+        let to = places[arc.to as usize];
         (from.min(to), from.max(to))
     })
 }
@@ -156,7 +160,8 @@ fn minimum_degree(nodes: usize, arcs: &[Arc], root: u32) -> Result<Vec<u32>, Fai
     let Groups { starts, items } = Groups::new(nodes, inner.map(|arc| (arc.from, arc.to as usize)));
     let pattern =
         SymbolicSparseColMatRef::new_unsorted_checked(nodes, nodes, &starts, None, &items);
-    let (mut order, mut places) = (vec![0; nodes], vec![0; nodes]);
+    let mut order = vec![0; nodes];
+    let mut places = vec![0; nodes];
     let mut scratch = MemBuffer::new(amd::order_maybe_unsorted_scratch::<usize>(
         nodes,
         items.len(),
@@ -186,7 +191,8 @@ fn postorder(arcs: &[Arc], order: &[u32]) -> Vec<u32> {
         ordered_pairs(arcs, &invert(order)).map(|(low, high)| (high, low)),
     );
     // Liu's algorithm, with path compression.
-    let (mut parents, mut ancestors) = (vec![NONE; nodes], vec![NONE; nodes]);
+    let mut parents = vec![NONE; nodes];
+    let mut ancestors = vec![NONE; nodes];
     for place in 0..nodes as u32 {
         for &(mut node) in earlier.get(place as usize) {
             while node < place {

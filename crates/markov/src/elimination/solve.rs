@@ -11,7 +11,8 @@ impl Factors {
     pub fn stationary(&self) -> Vec<f64> {
         // The weights can span more than f64 does, so each has a binary exponent of its own.
         let nodes = self.order().len();
-        let (mut weights, mut exponents) = (vec![0.0; nodes], vec![0_i64; nodes]);
+        let mut weights = vec![0.0; nodes];
+        let mut exponents = vec![0_i64; nodes];
         let mut inflows = Vec::new();
         for (index, front) in self.plan.fronts.iter().enumerate().rev() {
             let Blocks {
@@ -59,7 +60,8 @@ impl Factors {
                     weight *= scale;
                     exponent += shift;
                 }
-                (weights[place], exponents[place]) = (weight, exponent);
+                weights[place] = weight;
+                exponents[place] = exponent;
                 inflows
                     .iter_mut()
                     .zip(inner.row(pivot).iter())
@@ -108,7 +110,8 @@ impl Factors {
                 } else {
                     self.plan.fronts.len() - 1 - step
                 };
-                let (front, (inner, below, above)) = (&self.plan.fronts[index], blocks(index));
+                let front = &self.plan.fronts[index];
+                let (inner, below, above) = blocks(index);
                 let (own, later) =
                     values[front.pivots.start * count..].split_at_mut(front.pivots.len() * count);
                 let rows = self.plan.boundary(front).iter().map(|&place| {

@@ -34,7 +34,8 @@ pub(super) fn converge(
     target: f64,
     mut round: impl FnMut() -> Option<f64>,
 ) -> Option<usize> {
-    let (mut history, checks) = (Vec::new(), limit / SWEEPS_PER_CHECK);
+    let mut history = Vec::new();
+    let checks = limit / SWEEPS_PER_CHECK;
     for check in 0..checks {
         let distance = round()?;
         if distance < target {
@@ -103,13 +104,15 @@ impl Iteration {
 
     /// Hilbert's projective distance between the runs, unless a weight left the range of `f64`.
     fn disagreement(&self) -> Option<f64> {
-        let (mut low, mut high) = (f64::INFINITY, 0.0_f64);
+        let mut low = f64::INFINITY;
+        let mut high = 0.0_f64;
         for pair in &self.weights {
             if !pair.iter().all(|weight| (1e-290..1e290).contains(weight)) {
                 return None;
             }
             let ratio = pair[0] / pair[1];
-            (low, high) = (low.min(ratio), high.max(ratio));
+            low = low.min(ratio);
+            high = high.max(ratio);
         }
         Some((high / low).ln())
     }

@@ -48,7 +48,8 @@ impl PoissonSolver {
                 state: root,
                 weight: stationary[root],
             })?;
-        let (nodes, arcs) = (members.len(), chain.arcs(&members));
+        let nodes = members.len();
+        let arcs = chain.arcs(&members);
         let iterate = || Sweeps::new(nodes, &arcs).map(Method::Iteration);
         let eliminate = || Factors::new(nodes, &arcs, root).map(Method::Elimination);
         let method = if nodes > PREFER_ELIMINATION && may_fill_in(nodes, &arcs) {

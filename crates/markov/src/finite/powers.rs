@@ -134,7 +134,8 @@ impl Power {
 
     /// Multiplies by `Pᵀ` from the left, which moves laws one step on.
     pub fn step_laws(&mut self, chain: &FiniteChain) {
-        let (width, length) = (self.width, self.entries.len());
+        let width = self.width;
+        let length = self.entries.len();
         self.spare.clear();
         self.spare.resize(chain.nodes() * width, 0.0);
         for edge in chain.edges() {
@@ -205,7 +206,8 @@ impl Power {
 #[inline(always)]
 fn mix<const N: usize>(row: &mut [f64], sources: &[(f64, &[f64])]) {
     for block in 0..row.len().div_ceil(N) {
-        let (start, mut sums) = ((block * N).min(row.len() - N), [0.0; N]);
+        let start = (block * N).min(row.len() - N);
+        let mut sums = [0.0; N];
         for (weight, source) in sources {
             for (sum, entry) in sums.iter_mut().zip(&source[start..][..N]) {
                 *sum += weight * entry;

@@ -24,7 +24,8 @@ impl FiniteChain {
     /// Several closed classes are within reach, or the chain is [too large](ChainError::TooLarge).
     pub fn stationary(&self, start: &Distribution) -> Result<Vec<f64>, ChainError> {
         check_states(start.states(), self.states())?;
-        let (states, edges) = (self.states(), self.edges());
+        let states = self.states();
+        let edges = self.edges();
         // If this succeeds, there is one closed class in all, and no need to look for it.
         let fill = |rates: &mut [f64]| {
             edges.iter().for_each(|edge| {

@@ -59,7 +59,9 @@ impl FiniteChain {
         // For an open node, the least place in `open` (from 1) that it is known to reach.
         let mut lowest = vec![UNSEEN; self.nodes()];
         let mut leaks = vec![false; self.nodes()];
-        let (mut open, mut path, mut closed) = (Vec::new(), Vec::new(), Vec::new());
+        let mut open = Vec::new();
+        let mut path = Vec::new();
+        let mut closed = Vec::new();
         for &source in start
             .states()
             .iter()
@@ -109,7 +111,8 @@ impl FiniteChain {
         };
         let mut depths = vec![None; self.nodes()];
         depths[first] = Some(0_usize);
-        let (mut pending, mut period) = (vec![(first, 0)], 0);
+        let mut pending = vec![(first, 0)];
+        let mut period = 0;
         while let Some((node, depth)) = pending.pop().filter(|_| period != 1) {
             // Drawing from a restart takes no step.
             let depth = depth + usize::from(node < self.states());

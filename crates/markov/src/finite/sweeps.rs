@@ -34,7 +34,8 @@ impl Sweeps {
             leaving,
             sweeps: 0,
         };
-        let (mut rng, zero) = (stream(0, 0), vec![0.0; nodes]);
+        let mut rng = stream(0, 0);
+        let zero = vec![0.0; nodes];
         let mut error: Vec<f64> = (0..nodes).map(|_| rng.random()).collect();
         this.sweeps = converge(QUICK_SWEEPS, REDUCTION, || {
             (0..SWEEPS_PER_CHECK).for_each(|_| this.sweep(&mut error, &zero, 1, false));
@@ -58,7 +59,8 @@ impl Sweeps {
 
     /// The two directions run in opposite orders, which makes them adjoint and equally fast.
     fn sweep(&self, values: &mut [f64], sides: &[f64], count: usize, transposed: bool) {
-        let (nodes, mut sum) = (self.leaving.len(), vec![0.0; count]);
+        let nodes = self.leaving.len();
+        let mut sum = vec![0.0; count];
         for step in 0..nodes {
             let (node, arcs) = if transposed {
                 (step, &self.incoming)

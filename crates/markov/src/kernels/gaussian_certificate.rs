@@ -30,7 +30,9 @@ impl Geometry {
         let (metric, rate) = contracting_metric(kernel)?;
         let root = Cholesky::new(metric.as_ref())?;
         let last_single_step = if kernel.dimension() <= 64 { 64.0 } else { 1.0 };
-        let (mut power, mut steps, mut gains) = (kernel.transition.clone(), 1.0, Vec::new());
+        let mut power = kernel.transition.clone();
+        let mut steps = 1.0;
+        let mut gains = Vec::new();
         while steps < 1e18 {
             if let Some(noise) = Covariance::new(power.covariance.as_ref())?.density() {
                 let mut whitened = power.matrix.clone();
@@ -120,11 +122,9 @@ fn norm_from(mut matrix: Matrix, metric: &Cholesky) -> Result<f64, Error> {
 
 /// An `S` of norm 1 and a `ϱ < 1` with `FᵀSF ⪯ ϱ²S`.
 fn contracting_metric(kernel: &GaussianAutoregression) -> Result<(Matrix, f64), Error> {
-    let (matrix, radius, plain) = (
-        kernel.transition(),
-        kernel.spectral_radius(),
-        identity(kernel.dimension()),
-    );
+    let matrix = kernel.transition();
+    let radius = kernel.spectral_radius();
+    let plain = identity(kernel.dimension());
     // A rate close to the spectral radius of a long shift, as in a companion form, needs a badly conditioned S.
     let target = radius
         .midpoint(1.0)

@@ -25,7 +25,8 @@ pub(super) fn overlap(dimension: usize, radius: f64, limit: f64) -> LogNumber {
     }
     let n = dimension as f64;
     let peak = peak(n, radius);
-    let (centre, width) = (peak.min(limit), peak / n.sqrt());
+    let centre = peak.min(limit);
+    let width = peak / n.sqrt();
     let ln_integrand = |t: f64| (n - 1.0) * t.ln() - t * (radius + t / 2.0);
     let scale = ln_integrand(centre);
     // The integrand is log-concave, and negligible outside these ends.

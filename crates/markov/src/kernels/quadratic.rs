@@ -152,7 +152,8 @@ impl Quadratic {
         small_sets: impl Fn(LogNumber) -> SmallSet + Send + Sync + 'static,
         one_step: Option<(f64, f64)>,
     ) -> Result<Certificate<Vec<f64>>, CertificateError> {
-        let (scale, this) = (choice.scale, Arc::clone(self));
+        let scale = choice.scale;
+        let this = Arc::clone(self);
         let mut ergodicity = Ergodicity::by_harris(basis, self.drift(choice)?, small_sets)?;
         ergodicity.parameters.push(("s", scale));
         let radius = (scale * self.least_metric_eigenvalue).sqrt().recip();

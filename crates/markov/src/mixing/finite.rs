@@ -62,7 +62,8 @@ impl<'a> FiniteBerbee<'a> {
         while left > 0 && !self.settled {
             let next = self.chain.advance(&law);
             self.settled = law.iter().zip(&next).all(same);
-            (law, left) = (next, left - 1);
+            law = next;
+            left = left - 1;
         }
         self.later = after_gap(&self.power, &law);
         self.earlier = Distribution::from_dense(&law)?;

@@ -63,7 +63,8 @@ impl<'a> GaussianBerbee<'a> {
         gap: u64,
     ) -> Result<Self, CouplingError> {
         check_gap(gap)?;
-        let (transition, dimension) = (kernel.transition.power(gap), kernel.dimension());
+        let transition = kernel.transition.power(gap);
+        let dimension = kernel.dimension();
         let noise = Covariance::new(transition.covariance.as_ref())?.density();
         let across = Arc::new((
             transition,

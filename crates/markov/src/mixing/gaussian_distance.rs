@@ -54,11 +54,13 @@ impl GaussianAutoregression {
         let rounding = self.total_variation(start, u64::MAX)?;
         within(name, tolerance, (100.0 * rounding).max(1e-10), 1.0, "[)")?;
         // The distance never grows, and is 1 at the start.
-        let (mut unmixed, mut mixed) = (0, 1_u64);
+        let mut unmixed = 0;
+        let mut mixed = 1_u64;
         while self.total_variation(start, mixed)? > tolerance {
             let steps = mixed as f64;
             let longer = mixed.checked_mul(2);
-            (unmixed, mixed) = (mixed, longer.ok_or(CertificateError::TooSlow { steps })?);
+            unmixed = mixed;
+            mixed = longer.ok_or(CertificateError::TooSlow { steps })?;
         }
         while mixed - unmixed > 1 {
             let middle = unmixed.midpoint(mixed);
@@ -110,7 +112,8 @@ impl Tilted {
         covariance: &Covariance,
         tilt: MatRef<'_, f64>,
     ) -> Result<Self, Error> {
-        let (mut root, mut room) = (covariance.root(), identity(mean.len()));
+        let mut root = covariance.root();
+        let mut room = identity(mean.len());
         let pulled = product(tilt, root.as_ref());
         multiply_into(room.as_mut(), true, root.transpose(), pulled.as_ref(), -1.0);
         let room = Cholesky::new(room.as_ref())?;

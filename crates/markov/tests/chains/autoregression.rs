@@ -30,7 +30,8 @@ pub fn scalar_drift(
 
 /// `ln ∫ min_x p(x, y) dy` over the extreme means `low` and `high`.
 fn ln_common_mass(low: f64, high: f64, variance: f64) -> f64 {
-    let (middle, reach) = (low.midpoint(high), 10.0 * variance.sqrt());
+    let middle = low.midpoint(high);
+    let reach = 10.0 * variance.sqrt();
     ln_integral(middle - reach, middle + reach, |y| {
         ln_normal(y, low, variance).min(ln_normal(y, high, variance))
     })
@@ -62,7 +63,8 @@ fn scalar_drift_holds_far_into_the_tail_and_fails_past_its_limit() {
 
 #[test]
 fn scalar_small_sets_are_the_true_common_mass_and_near_the_best() {
-    let (f, scale) = (0.9_f64, 0.02);
+    let f = 0.9_f64;
+    let scale = 0.02;
     let certificate = GaussianAutoregression::scalar(f, 1.0)
         .unwrap()
         .certificate(scale, 0.05)
@@ -92,7 +94,8 @@ fn scalar_small_sets_are_the_true_common_mass_and_near_the_best() {
 
 #[test]
 fn the_geometric_rate_bounds_the_true_distance() {
-    let (f, scale) = (0.5_f64, 0.1);
+    let f = 0.5_f64;
+    let scale = 0.1;
     let certificate = GaussianAutoregression::scalar(f, 1.0)
         .unwrap()
         .certificate(scale, 0.3)
@@ -201,7 +204,8 @@ fn paths_have_the_yule_walker_covariances() {
         variance * 1.2 / 1.7,
         max_relative = 1e-13
     );
-    let (mut rng, mut sums) = (stream(1, 0), [0.0; 2]);
+    let mut rng = stream(1, 0);
+    let mut sums = [0.0; 2];
     for _ in 0..30_000 {
         let mut state = kernel.sample_stationary(&mut rng);
         let newest = state[0];

@@ -26,7 +26,8 @@ fn sticky() -> FiniteChain {
 
 #[test]
 fn a_maximal_coupling_has_its_marginals_and_the_least_mismatch() {
-    let (p, q) = ([0.5, 0.3, 0.2, 0.0], [0.1, 0.3, 0.35, 0.25]);
+    let p = [0.5, 0.3, 0.2, 0.0];
+    let q = [0.1, 0.3, 0.35, 0.25];
     let coupling = MaximalCoupling::new(
         Distribution::from_dense(&p).unwrap(),
         Distribution::from_dense(&q).unwrap(),
@@ -85,7 +86,8 @@ fn finite_coefficients_match_their_definition_and_their_bound() {
 /// A settled law draws from tables, and an unsettled one by rejection.
 #[test]
 fn a_settled_coupling_is_independent_and_differs_as_seldom_as_possible() {
-    let (chain, mut rng) = (sticky(), stream(5, 0));
+    let chain = sticky();
+    let mut rng = stream(5, 0);
     let mut coupling = FiniteBerbee::new(&chain, &Distribution::point(0), 2).unwrap();
     coupling.advance(1_000_000).unwrap();
     let law = chain.stationary(&Distribution::point(0)).unwrap();
@@ -109,7 +111,8 @@ fn a_settled_coupling_is_independent_and_differs_as_seldom_as_possible() {
 
 #[test]
 fn the_finite_blocked_sequence_has_the_three_properties() {
-    let (chain, mut rng) = (sticky(), stream(2, 0));
+    let chain = sticky();
+    let mut rng = stream(2, 0);
     let mut coupling = FiniteBerbee::new(&chain, &Distribution::point(0), 2).unwrap();
     coupling.advance(1).unwrap();
     let draw = |_| {
@@ -155,7 +158,8 @@ fn the_finite_blocked_sequence_has_the_three_properties() {
 
 #[test]
 fn impossible_input_is_an_error() {
-    let (chain, mut rng) = (sticky(), stream(3, 0));
+    let chain = sticky();
+    let mut rng = stream(3, 0);
     let coupling = FiniteBerbee::new(&chain, &Distribution::point(0), 1).unwrap();
     for (earlier, later) in [(0, 2), (1, 1), (0, 9), (9, 0)] {
         assert_eq!(
@@ -217,11 +221,10 @@ fn gaussian_coefficients_match_quadrature_and_their_bound() {
 
 #[test]
 fn the_gaussian_blocked_sequence_has_the_three_properties() {
-    let (kernel, start) = (
-        GaussianAutoregression::companion(&[1.2, -0.5], 1.0).unwrap(),
-        [6.0, -2.0],
-    );
-    let (mut rng, draws) = (stream(4, 0), 6000);
+    let kernel = GaussianAutoregression::companion(&[1.2, -0.5], 1.0).unwrap();
+    let start = [6.0, -2.0];
+    let mut rng = stream(4, 0);
+    let draws = 6000;
     let mut coupling = GaussianBerbee::new(&kernel, Some(&start), 2).unwrap();
     // At time 1 the law of the state is still singular.
     coupling.advance(1).unwrap();
@@ -247,7 +250,8 @@ fn the_gaussian_blocked_sequence_has_the_three_properties() {
             .count();
         assert_frequency(mismatches, draws, coupling.coefficient());
         for (level, tail) in [(-1.0, 0.841345), (0.0, 0.5), (1.0, 0.158655)] {
-            let (now, later) = (above(time, level), above(time + 2, level));
+            let now = above(time, level);
+            let later = above(time + 2, level);
             assert_frequency(
                 samples.iter().filter(|(star, _)| now(&star[block])).count(),
                 draws,
@@ -266,10 +270,8 @@ fn the_gaussian_blocked_sequence_has_the_three_properties() {
 fn mismatches_in_fifty_dimensions_come_at_the_rate_of_the_coefficient() {
     let identity = surestep_linalg::identity(50);
     let transition = surestep_linalg::scaled(0.5, identity.as_ref());
-    let (kernel, mut rng) = (
-        GaussianAutoregression::new(transition.as_ref(), identity.as_ref()).unwrap(),
-        stream(5, 0),
-    );
+    let kernel = GaussianAutoregression::new(transition.as_ref(), identity.as_ref()).unwrap();
+    let mut rng = stream(5, 0);
     for gap in [1, 3] {
         let coupling = GaussianBerbee::new(&kernel, None, gap as u64).unwrap();
         let differs = |_: &usize| {

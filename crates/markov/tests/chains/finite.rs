@@ -47,7 +47,9 @@ fn bad_chains_name_their_fault() {
 #[test]
 fn steps_follow_the_transition_matrix() {
     let chain = random(9, 3, 1);
-    let (matrix, mut rng, draws) = (chain.to_matrix(), stream(2, 0), 20_000);
+    let matrix = chain.to_matrix();
+    let mut rng = stream(2, 0);
+    let draws = 20_000;
     for from in 0..9 {
         let mut counts = [0.0; 9];
         for _ in 0..draws {
@@ -66,7 +68,8 @@ fn steps_follow_the_transition_matrix() {
 fn a_rounded_row_never_steps_past_the_last_state() {
     let chain = dense([[0.5, 0.5 - 9e-10], [0.5, 0.5 - 9e-10]]);
     assert_eq!(chain.expectation(&[1.0, 1.0]), [1.0, 1.0]);
-    let (mut state, mut rng) = (0, stream(0, 0));
+    let mut state = 0;
+    let mut rng = stream(0, 0);
     for _ in 0..1_000_000 {
         chain.step(&mut state, &mut rng);
         assert!(state < 2);
@@ -293,17 +296,22 @@ fn poisson_solutions_cover_transient_states_and_skip_lost_ones() {
 }
 
 fn check_poisson(chain: &FiniteChain, count: usize) {
-    let (states, law, mut rng) = (chain.states(), stationary(chain), stream(4, 0));
+    let states = chain.states();
+    let law = stationary(chain);
+    let mut rng = stream(4, 0);
     let solver = PoissonSolver::new(chain, &law).unwrap();
     let sides: Vec<f64> = (0..states * count).map(|_| rng.random()).collect();
-    let (mut direct, mut transposed) = (sides.clone(), sides.clone());
+    let mut direct = sides.clone();
+    let mut transposed = sides.clone();
     solver.solve_many(&mut direct);
     solver.solve_many_transposed(&mut transposed);
     for side in 0..count {
         let [f, h, x]: [Vec<f64>; 3] = [&sides, &direct, &transposed]
             .map(|all| all[side..].iter().step_by(count).copied().collect());
-        let (mean, total) = (dot(&law, &f), f.iter().sum::<f64>());
-        let (next_h, next_x) = (chain.expectation(&h), chain.advance(&x));
+        let mean = dot(&law, &f);
+        let total = f.iter().sum::<f64>();
+        let next_h = chain.expectation(&h);
+        let next_x = chain.advance(&x);
         for state in 0..states {
             assert_abs_diff_eq!(h[state] - next_h[state], f[state] - mean, epsilon = 1e-9);
             assert_abs_diff_eq!(

@@ -46,7 +46,8 @@ fn scalar_distances_match_quadrature() {
 #[test]
 fn companion_distances_match_a_sum_over_the_plane() {
     let kernel = GaussianAutoregression::companion(&[1.2, -0.7], 0.5).unwrap();
-    let (start, scale) = ([3.0, -1.0], 0.02);
+    let start = [3.0, -1.0];
+    let scale = 0.02;
     let (power, covariance) = kernel.after(4);
     let mean = apply(power.as_ref(), &start);
     let laws = [covariance.as_ref(), kernel.stationary_covariance()].map(Cholesky::new);
@@ -54,7 +55,8 @@ fn companion_distances_match_a_sum_over_the_plane() {
     let density = |law: &Cholesky, y: [f64; 2]| {
         (-0.5 * (dot(&y, &law.solve(&y)) + law.ln_determinant())).exp() / std::f64::consts::TAU
     };
-    let (mut plain, mut weighted) = (0.0, 0.0);
+    let mut plain = 0.0;
+    let mut weighted = 0.0;
     for index in 0..400 * 400 {
         let y = [index % 400, index / 400].map(|k| 0.06 * f64::from(k - 200));
         let gap = density(&now, [y[0] - mean[0], y[1] - mean[1]]) - density(&limit, y);
@@ -73,7 +75,8 @@ fn companion_distances_match_a_sum_over_the_plane() {
 /// From the origin both laws are round, so the likelier one changes on a sphere.
 #[test]
 fn fifty_dimensions_match_the_chi_squared_law() {
-    let (n, scale) = (50.0, 0.05);
+    let n = 50.0;
+    let scale = 0.05;
     let kernel = GaussianAutoregression::new(
         scaled(0.9, identity(50).as_ref()).as_ref(),
         identity(50).as_ref(),

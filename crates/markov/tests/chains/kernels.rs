@@ -16,7 +16,8 @@ fn ln_atom(mean: f64) -> f64 {
 #[test]
 fn walk_drift_holds_far_into_the_tail_and_fails_past_its_limit() {
     for (delta, scale) in [(0.75, 1.0_f64), (0.55, 0.3), (0.9, 4.0)] {
-        let (walk, limit) = (SublinearWalk::new(delta).unwrap(), scale.powf(1.0 - delta));
+        let walk = SublinearWalk::new(delta).unwrap();
+        let limit = scale.powf(1.0 - delta);
         let point = |x: f64| {
             let mean = x - x.powf(delta);
             let ln_f = |y: f64| 1.0 + scale * y + ln_normal(y, mean, 1.0);
@@ -114,7 +115,9 @@ fn walk_rate_bounds_the_true_distance() {
 
 /// `E|θ_n|` by carrying the weight of each state forward; states beyond the horizon never return.
 fn magnitudes_by_state(chain: &ForwardRecurrence, step: f64, push: f64, steps: usize) -> Vec<f64> {
-    let (mut weights, mut beyond, mut means) = (vec![0.0; steps + 2], 0.0, vec![1.0]);
+    let mut weights = vec![0.0; steps + 2];
+    let mut beyond = 0.0;
+    let mut means = vec![1.0];
     weights[0] = 1.0;
     for _ in 0..steps {
         let renewed = weights.remove(0);

@@ -5,7 +5,8 @@ use surestep_markov::LogNumber;
 
 #[test]
 fn arithmetic_agrees_with_floating_point() {
-    let (a, b) = (LogNumber::new(7.0), LogNumber::new(0.25));
+    let a = LogNumber::new(7.0);
+    let b = LogNumber::new(0.25);
     let results = [
         a + b,
         a * b,

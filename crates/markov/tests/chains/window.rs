@@ -146,12 +146,14 @@ fn only_the_corrected_growth_constant_bounds_the_matrix() {
 #[test]
 fn a_window_slides_along_the_path_of_its_base() {
     let chain = random(20, 3, 1);
-    let (mut rng, mut path) = (stream(1, 0), vec![4]);
+    let mut rng = stream(1, 0);
+    let mut path = vec![4];
     for time in 0..30 {
         path.push(path[time]);
         chain.step(&mut path[time + 1], &mut rng);
     }
-    let (kernel, mut rng) = (WindowChain::new(&chain, 3).unwrap(), stream(1, 0));
+    let kernel = WindowChain::new(&chain, 3).unwrap();
+    let mut rng = stream(1, 0);
     let mut window = kernel.start(4, &mut rng);
     for expected in path.windows(4) {
         assert_eq!(window, expected);

@@ -49,14 +49,20 @@ impl Certificate {
         let (spread, offset) = noise_sizes(model)?;
         let norms = model.coefficients().edge_norms();
         let gain = worst_mean(model, |edge| norms[edge].powi(2)).sqrt();
-        let (claim, decay) = (self.claim(), 0.5 * self.rate());
-        let (smallest, largest, slope) = (claim.smallest, claim.largest, claim.slope);
+        let claim = self.claim();
+        let decay = 0.5 * self.rate();
+        let smallest = claim.smallest;
+        let largest = claim.largest;
+        let slope = claim.slope;
         let cross = (spread * (slope + largest * gain)).powi(2) / (decay * smallest * largest);
 
-        let (mut variance, mut remainder, mut done) = (0.0, 0.0, 0);
+        let mut variance = 0.0;
+        let mut remainder = 0.0;
+        let mut done = 0;
         while done < steps {
             let length = (done / BLOCKS_PER_FOLD).clamp(1, steps - done);
-            let (high, low) = (schedule.step(done.max(1)), schedule.step(done + length));
+            let high = schedule.step(done.max(1));
+            let low = schedule.step(done + length);
             let lost = -(-decay * low * length as f64).exp_m1();
             let terms = lost / -(-decay * low).exp_m1();
             variance =
@@ -78,7 +84,8 @@ impl Certificate {
 
 /// Bounds on the conditional root mean square of `ξ`, and on `‖h‖`.
 fn noise_sizes(model: &EdgeModel) -> Result<(f64, f64), Error> {
-    let (chain, d) = (model.chain(), model.dimension());
+    let chain = model.chain();
+    let d = model.dimension();
     let coefficients = model.coefficients();
     let mut h = vec![0.0; chain.kernel().states() * d];
     for (index, edge) in chain.kernel().edges().iter().enumerate() {

@@ -110,14 +110,17 @@ impl<'a> Checker<'a> {
 
     /// Verifies the piece from the last knot to `next`.
     pub fn check_piece(&mut self, next: &Knot) -> Result<(), Flaw> {
-        let (a, b) = (self.last.step, next.step);
+        let a = self.last.step;
+        let b = next.step;
         // A square that underflows would drop the quadratic term.
         if !(a < b && (b * b).is_normal()) {
             return Err(Flaw::Order);
         }
         check_form(&self.operator, next)?;
-        let (margin, rate) = (self.rounding(next), self.rate);
-        let (operator, images) = (&self.operator, &mut self.images);
+        let margin = self.rounding(next);
+        let rate = self.rate;
+        let operator = &self.operator;
+        let images = &mut self.images;
         // Each coefficient applies blossoms of the quadratic (1 − rα)·I − L_α to the two knots.
         let mut holds = |terms: &[Term<'_>], transient_only: bool| {
             for (&(matrices, _, linear, quadratic), image) in terms.iter().zip(&mut *images) {
@@ -141,8 +144,10 @@ impl<'a> Checker<'a> {
                 (transient_only && operator.is_recurrent(x)) || exceeds(gram, order, margin)
             })
         };
-        let (low, high) = (&self.last.matrices[..], &next.matrices[..]);
-        let (third, middle) = (1.0 / 3.0, 0.5 * (a + b));
+        let low = &self.last.matrices[..];
+        let high = &next.matrices[..];
+        let third = 1.0 / 3.0;
+        let middle = 0.5 * (a + b);
         let near = [(low, 2.0 * third, middle, a * b), (high, third, a, a * a)];
         let far = [(low, third, b, b * b), (high, 2.0 * third, middle, a * b)];
         // The first coefficient is the last of the piece before.
@@ -203,7 +208,8 @@ fn check_form(operator: &Operator, knot: &Knot) -> Result<(), Flaw> {
     let d = operator.packing().dimension;
     let well_formed = matrices.len() == operator.size()
         && at_all_states(operator, |state, _| {
-            let (p, kept) = (operator.at(matrices, state), operator.leading(state));
+            let p = operator.at(matrices, state);
+            let kept = operator.leading(state);
             let entry = |i: usize, j: usize| {
                 p[i * d + j] - p[j * d + i] == 0.0 && (i < kept || p[i * d + j] == 0.0)
             };

@@ -57,7 +57,9 @@ impl Constants {
     /// Widens the bounds to the piece from `last` to `next`. There are none unless `next` is
     /// positive definite.
     pub fn cover(&mut self, operator: &Operator, last: &Knot, next: &Knot) -> Option<()> {
-        let (claim, units, matrices) = (&mut self.claim, &self.identities, &next.matrices);
+        let claim = &mut self.claim;
+        let units = &self.identities;
+        let matrices = &next.matrices;
         claim.largest = ratio(operator, matrices, units, claim.largest)?;
         claim.smallest = ratio(operator, units, matrices, claim.smallest.recip())?.recip();
         if next.step > 0.0 {
@@ -78,7 +80,9 @@ fn ratio(operator: &Operator, small: &[f64], large: &[f64], least: f64) -> Optio
     let tasks = (0..operator.states().div_ceil(STATES_PER_TASK))
         .into_par_iter()
         .map(|task| {
-            let (mut factor, mut lower, mut difference) = (least, Vec::new(), Vec::new());
+            let mut factor = least;
+            let mut lower = Vec::new();
+            let mut difference = Vec::new();
             for state in (task * STATES_PER_TASK..operator.states()).take(STATES_PER_TASK) {
                 let order = operator.gram(small, state, &mut lower);
                 let margin = 4.0 * f64::EPSILON * lower.iter().step_by(order + 1).sum::<f64>();

@@ -31,13 +31,11 @@ pub(crate) fn cover(
     pole: f64,
     visit: &mut dyn FnMut(f64, &[f64]),
 ) -> Result<(), Error> {
-    let (branch, first) = (
-        std::mem::take(&mut prober.branch),
-        origin(model, prober, 0.0)?,
-    );
+    let branch = std::mem::take(&mut prober.branch);
+    let first = origin(model, prober, 0.0)?;
     let at_zero = Solution {
         step: 0.0,
-        family: first.matrices.clone(),
+        blocks: first.matrices.clone(),
     };
     let checker = Checker::new(model, prober.operator().clone(), 0.0, first)?;
     let mut knot = |step: f64, accuracy: f64, _: [&Knot; 2]| {
@@ -87,9 +85,11 @@ fn verify<'a>(
 ) -> Result<Checker<'a>, Error> {
     visit(0.0, &checker.last().matrices);
     let mut pending = vec![(knot(step, ACCURACIES[0], [checker.last(); 2])?, 0)];
-    let (mut knots, mut longest) = (0, f64::INFINITY);
+    let mut knots = 0;
+    let mut longest = f64::INFINITY;
     while let Some((mut next, mut failures)) = pending.pop() {
-        let (from, to) = (checker.last().step, next.step);
+        let from = checker.last().step;
+        let to = next.step;
         if to - from < longest {
             if checker.check_piece(&next).is_ok() {
                 visit(to, &next.matrices);
@@ -139,7 +139,8 @@ fn solved(
 /// The limit of the knots as `α → 0`: the `Q` of (7) for `A − (r/2)·I`, and at a transient state a
 /// multiple of the mean time to the closed class.
 fn origin(model: &EdgeModel, prober: &Prober, rate: f64) -> Result<Knot, Error> {
-    let (d, leading) = (model.dimension(), model.recurrent_dimension());
+    let d = model.dimension();
+    let leading = model.recurrent_dimension();
     let unit = identity(leading);
     let shifted = combine(1.0, model.mean(), -0.5 * rate, unit.as_ref());
     let q = LyapunovSolver::new(shifted.as_ref())?.solve_checked(unit.as_ref())?;

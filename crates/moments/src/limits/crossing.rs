@@ -44,7 +44,7 @@ pub(super) fn near(
     prober.branch = Branch::default();
     let mut step = start;
     for _ in 0..MAX_PROBES {
-        let mut family = prober
+        let mut blocks = prober
             .branch
             .extrapolate(pole, step)
             .unwrap_or_else(|| vec![0.0; prober.operator().size()]);
@@ -62,7 +62,7 @@ pub(super) fn near(
         } else {
             (100.0 * tolerance).clamp(1e-3, ROUGH)
         };
-        let verdict = prober.probe(step, 0.0, &mut family, accuracy);
+        let verdict = prober.probe(step, 0.0, &mut blocks, accuracy);
         prober.solver.max_iterations = MAX_ITERATIONS;
         // An unstable solution lies on the same pole only if it is close.
         let useful = verdict
@@ -78,7 +78,7 @@ pub(super) fn near(
         failure.take_if(|(step, leap, _)| *leap && *step < LEAP * lower);
         let earlier = pole;
         if useful {
-            prober.branch.push(step, family);
+            prober.branch.push(step, blocks);
         }
         let ceiling = failure
             .as_ref()
@@ -155,9 +155,9 @@ pub(super) fn first_on_grid(prober: &mut Prober, limit: f64) -> Result<f64, Erro
         let points = (GRID_WORK / prober.solver.usual_work()).clamp(5.0, 40.0) as i32;
         let tiny = (0..points / 8).rev().map(|k| 0.25f64.powi(k + 3));
         let shares = tiny.chain((1..=points).map(|k| (f64::from(k) - 0.5) / f64::from(points)));
-        let mut family = vec![0.0; prober.operator().size()];
+        let mut blocks = vec![0.0; prober.operator().size()];
         for step in shares.map(|share| share * top) {
-            if !prober.probe(step, 0.0, &mut family, 0.05)? {
+            if !prober.probe(step, 0.0, &mut blocks, 0.05)? {
                 return Err(Error::Unstable { step });
             }
         }

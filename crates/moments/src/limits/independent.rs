@@ -31,7 +31,8 @@ pub fn of_moments(
     mean: MatRef<'_, f64>,
     mut second: impl FnMut(&Matrix) -> Matrix,
 ) -> Result<f64, Error> {
-    let (d, lyapunov) = (mean.nrows(), LyapunovSolver::new(mean)?);
+    let d = mean.nrows();
+    let lyapunov = LyapunovSolver::new(mean)?;
     // C·B⁻¹ has the same eigenvalues, and its vectors are not blown up along the slow modes.
     let mut operator = |x: &[f64], out: &mut [f64]| {
         let solution = lyapunov.solve(MatRef::from_column_major_slice(x, d, d));
@@ -50,9 +51,11 @@ pub fn of_moments(
 }
 
 pub(super) fn of_model(model: &EdgeModel) -> Result<f64, Error> {
-    let (d, leading) = (model.dimension(), model.recurrent_dimension());
+    let d = model.dimension();
+    let leading = model.recurrent_dimension();
     let operator = Operator::new(&model.independent()?, Moment::Second, Direction::Adjoint);
-    let (mut x, mut image) = (vec![0.0; d * d], vec![0.0; d * d]);
+    let mut x = vec![0.0; d * d];
+    let mut image = vec![0.0; d * d];
     of_moments(model.mean(), |matrix| {
         MatMut::from_column_major_slice_mut(&mut x, d, d)
             .get_mut(..leading, ..leading)
@@ -75,7 +78,8 @@ pub(super) fn of_model(model: &EdgeModel) -> Result<f64, Error> {
 /// For LMS on Gaussian windows of covariance `A`: the root of `Σ αλ/(1 − αλ) = 2` (Isserlis's formula).
 pub fn of_gaussian(mean: MatRef<'_, f64>) -> Result<f64, Error> {
     let values = symmetric_eigenvalues(mean)?;
-    let (mut lower, mut upper) = (0.0, values.iter().copied().fold(0.0, f64::max).recip());
+    let mut lower = 0.0;
+    let mut upper = values.iter().copied().fold(0.0, f64::max).recip();
     while upper - lower > 1e-14 * upper {
         let step = 0.5 * (lower + upper);
         let load: f64 = values

@@ -28,7 +28,7 @@ pub struct MeanProber<'m> {
 impl<'m> MeanProber<'m> {
     /// The work and the bytes of [a few probes](Self::for_few_probes). A scan takes six times the work.
     pub fn cost(model: &EdgeModel) -> (f64, f64) {
-        let bytes = 50.0 * Cost::of(model, MOMENT).family_bytes;
+        let bytes = 50.0 * Cost::of(model, MOMENT).moment_bytes;
         (LEAST_APPLICATIONS / 6.0 * step_work(model), bytes)
     }
 
@@ -77,7 +77,8 @@ impl<'m> MeanProber<'m> {
 
 /// The first crossing above `stable` that strides of up to the share `longest` meet.
 fn scan(radius: &mut Radius<'_>, stable: f64, longest: f64) -> Result<f64, Error> {
-    let (mut step, mut stride) = (stable, 0.2 * longest);
+    let mut step = stable;
+    let mut stride = 0.2 * longest;
     let mut scanned: Vec<(f64, f64)> = Vec::new();
     for _ in 0..MAX_EVALUATIONS {
         step *= 1.0 + stride;
@@ -124,7 +125,8 @@ fn climb(
 
 /// The secant method through unstable steps only, as below the crossing `ρ` is that of other modes.
 fn descend(radius: &mut Radius<'_>, mut lower: f64, mut upper: (f64, f64)) -> Result<f64, Error> {
-    let (mut root, mut step) = (None::<f64>, (0.998 * upper.0).max(0.5 * (lower + upper.0)));
+    let mut root = None::<f64>;
+    let mut step = (0.998 * upper.0).max(0.5 * (lower + upper.0));
     for _ in 0..100 {
         let tolerance = (1e-5 * upper.1 * radius.power as f64).clamp(1e-12, 0.01 * ROUGH);
         let value = radius.ln(step, tolerance, 1e-3)?;

@@ -30,7 +30,7 @@ pub struct Cost {
     /// The work of one application of the operator.
     pub apply: f64,
     /// The bytes of one block for each state.
-    pub family_bytes: f64,
+    pub moment_bytes: f64,
     /// The work of a usual linear solve.
     pub solve: f64,
     /// The most bytes that a solve holds.
@@ -65,7 +65,7 @@ impl Cost {
         let basis = basis_size(unknowns as usize) as f64;
         Self {
             apply,
-            family_bytes: 8.0 * states * block,
+            moment_bytes: 8.0 * states * block,
             solve: ITERATIONS * (apply + coarse + ITERATIONS * unknowns),
             solve_bytes: 8.0 * (3.0 * states * block + (basis + 5.0) * unknowns + coarse_numbers),
             setup,

@@ -435,7 +435,11 @@ impl<'a> Kernel<'a> {
         scratch: &mut [f64],
         sum: &mut [f64],
     ) {
-        let BlockShape { dimension: d, stride, .. } = self.map.shape;
+        let BlockShape {
+            dimension: d,
+            stride,
+            ..
+        } = self.map.shape;
         let (g, h) = scratch[..2 * stride].split_at_mut(stride);
         for term in terms {
             let (weight, [left, right]) = self.outer_product(term);
@@ -523,7 +527,8 @@ impl<'a> Kernel<'a> {
                     .zip(spare.chunks_exact(stride))
                     .enumerate()
                 {
-                    for ((entry, own), column) in row.iter_mut().zip(own).zip(spare.chunks_exact(stride))
+                    for ((entry, own), column) in
+                        row.iter_mut().zip(own).zip(spare.chunks_exact(stride))
                     {
                         *entry += own + column[i];
                     }

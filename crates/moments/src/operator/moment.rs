@@ -58,7 +58,7 @@ impl BlockShape {
     pub fn of(moment: Moment, dimension: usize) -> Self {
         Self {
             dimension,
-stride: dimension,
+            stride: dimension,
             moments: vec![(moment, 0)],
             length: moment.length(dimension),
         }

@@ -104,7 +104,7 @@ pub(super) fn scratch_length(d: usize) -> usize {
 pub(super) fn add_fused<S: Isa, const N: usize>(
     simd: S,
     d: usize,
-stride: usize,
+    stride: usize,
     summands: [Summand<'_>; N],
     scratch: &mut [f64],
     sum: &mut [f64],

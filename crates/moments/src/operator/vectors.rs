@@ -29,7 +29,8 @@ impl<S: Isa, const WHOLE: bool> Strip<S, WHOLE> {
         if self.start + S::WIDTH <= values.len() {
             self.simd.load(values, self.start)
         } else {
-            self.simd.load_partial(values.get(self.start..).unwrap_or_default())
+            self.simd
+                .load_partial(values.get(self.start..).unwrap_or_default())
         }
     }
 

@@ -90,23 +90,26 @@ impl Parts {
         let judged = model.judged_dimension();
         let order = dimension + 1;
         let has_loss = model.prediction_loss().is_some();
-let stride = order.next_multiple_of(LINE);
-let cross_stride = judged.next_multiple_of(LINE);
-let mut end = order * stride;
+        let stride = order.next_multiple_of(LINE);
+        let cross_stride = judged.next_multiple_of(LINE);
+        let mut end = order * stride;
         let mut place = |wanted: bool, length: usize| {
             let start = end;
             end += if wanted { length } else { 0 };
             wanted.then_some(start)
         };
         let cross = place(options.average, order * cross_stride);
-        let sum_second = place(options.average && model.outputs().is_some(), judged * cross_stride);
+        let sum_second = place(
+            options.average && model.outputs().is_some(),
+            judged * cross_stride,
+        );
         let transient = place(has_loss && options.precision == Precision::Full, order);
         let block = (end + Scalar::OutputOfSumLinear as usize + 1).next_multiple_of(LINE);
         Self {
             dimension,
             judged,
-stride,
-cross_stride,
+            stride,
+            cross_stride,
             block,
             mean_loss: options.mean_loss,
             cross,
@@ -127,7 +130,7 @@ cross_stride,
         ];
         BlockShape {
             dimension: self.dimension + 1,
-stride: self.stride,
+            stride: self.stride,
             moments: moments.into_iter().flatten().collect(),
             length: self.block,
         }

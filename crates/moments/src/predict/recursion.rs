@@ -54,7 +54,9 @@ impl<'m> Recursion<'m> {
             reads_frozen: model.reads_frozen_directions(),
             curvature_rows: [parts.stride, parts.cross_stride].map(laid_out),
             curvature,
-judged_columns: (0..parts.cross_stride).map(|column| f64::from(column < judged)).collect(),
+            judged_columns: (0..parts.cross_stride)
+                .map(|column| f64::from(column < judged))
+                .collect(),
             map: BlockMap::new(network, shape, work),
         }
     }
@@ -171,7 +173,7 @@ judged_columns: (0..parts.cross_stride).map(|column| f64::from(column < judged))
     #[inline(always)]
     fn output_error(&self, block: &[f64], v: Row<'_>, residual: f64) -> f64 {
         let d = self.parts.dimension;
-let stride = self.parts.stride;
+        let stride = self.parts.stride;
         quadratic_form(block, d, stride, v) - 2.0 * residual * v.dot(&block[d * stride..][..d])
     }
 
@@ -222,12 +224,20 @@ let stride = self.parts.stride;
     /// Adds the judged columns of a `second` moment to rows that are laid out as the cross moment's.
     #[inline(always)]
     fn add_judged_columns<S: Isa>(&self, simd: S, out: &mut [f64], second: &[f64]) {
-        let Parts { stride, cross_stride, .. } = self.parts;
+        let Parts {
+            stride,
+            cross_stride,
+            ..
+        } = self.parts;
         for start in (0..self.parts.judged).step_by(S::WIDTH) {
             let judged = simd.load(&self.judged_columns, start);
             for row in 0..out.len() / cross_stride {
                 let at = row * cross_stride + start;
-                let sum = simd.add_product(judged, simd.load(second, row * stride + start), simd.load(out, at));
+                let sum = simd.add_product(
+                    judged,
+                    simd.load(second, row * stride + start),
+                    simd.load(out, at),
+                );
                 simd.store(out, at, sum);
             }
         }

@@ -20,7 +20,8 @@ fn running_mean(stay: f64) -> (surestep_sa::Lsa, f64) {
 #[test]
 fn the_step_one_over_n_takes_the_sample_mean() {
     let (lsa, variance) = running_mean(0.9);
-    let (correlation, times) = (0.8f64, [1, 10, 1000, 1_000_000, 1_000_000_000]);
+    let correlation = 0.8f64;
+    let times = [1, 10, 1000, 1_000_000, 1_000_000_000];
     for point in curve(&model(&lsa), &polynomial(1.0, 0.0, 1.0), &times) {
         let n = point.steps as f64;
         let lags = (1.0 + correlation) / (1.0 - correlation)
@@ -37,7 +38,8 @@ fn the_step_one_over_n_takes_the_sample_mean() {
 #[test]
 fn a_running_mean_of_a_sticky_coin() {
     let (lsa, variance) = running_mean(0.9);
-    let (model, step) = (model(&lsa), 0.1);
+    let model = model(&lsa);
+    let step = 0.1;
     let predictor = Predictor::new(&model).unwrap();
     let memory = 0.8 * (1.0 - step);
     let stationary = predictor.stationary(step).unwrap().unwrap();
@@ -61,7 +63,8 @@ fn a_billion_steps_reach_the_stationary_error() {
         traced(2, 5, 3),
         periodic(Some(4)),
     ] {
-        let (model, step) = (model(&lsa), 0.05);
+        let model = model(&lsa);
+        let step = 0.05;
         let stationary = Predictor::new(&model)
             .unwrap()
             .stationary(step)
@@ -113,7 +116,8 @@ fn independent_data_leave_no_bias() {
 #[test]
 fn the_average_attains_the_asymptotic_covariance() {
     for lsa in [random_dense(4, 4, 3), traced(5, 6, 2)] {
-        let (model, steps) = (model(&lsa), 10_000_000_000);
+        let model = model(&lsa);
+        let steps = 10_000_000_000;
         let covariance = Predictor::new(&model)
             .unwrap()
             .asymptotic_covariance()

@@ -11,7 +11,8 @@ use surestep_fixtures::{model, random_dense, random_tabular, random_td};
 
 /// Each move from state to state, with its probability and its matrix.
 fn moves(model: &EdgeModel, step: f64) -> Vec<(usize, usize, f64, Matrix)> {
-    let (chain, d) = (model.chain().kernel(), model.dimension());
+    let chain = model.chain().kernel();
+    let d = model.dimension();
     let mut moves = Vec::new();
     for (index, edge) in chain.edges().iter().enumerate() {
         let (factor, offset) = model.factor(index, step);
@@ -43,9 +44,9 @@ fn start(model: &EdgeModel, error: &[f64]) -> Vec<Matrix> {
     (0..model.chain().kernel().states()).map(at).collect()
 }
 
-fn total(family: &[Matrix]) -> Matrix {
-    Matrix::from_fn(family[0].nrows(), family[0].ncols(), |i, j| {
-        family.iter().map(|block| block[(i, j)]).sum()
+fn total(blocks: &[Matrix]) -> Matrix {
+    Matrix::from_fn(blocks[0].nrows(), blocks[0].ncols(), |i, j| {
+        blocks.iter().map(|block| block[(i, j)]).sum()
     })
 }
 
@@ -56,33 +57,32 @@ pub fn by_steps(
     schedule: &Schedule,
     times: &[u64],
 ) -> Vec<Matrix> {
-    let (mut family, mut found) = (start(model, error), Vec::new());
+    let mut blocks = start(model, error);
+    let mut found = Vec::new();
     for n in 0..=times[times.len() - 1] {
         if times.contains(&n) {
-            found.push(total(&family));
+            found.push(total(&blocks));
         }
-        let mut next = vec![Matrix::zeros(family[0].nrows(), family[0].ncols()); family.len()];
+        let mut next = vec![Matrix::zeros(blocks[0].nrows(), blocks[0].ncols()); blocks.len()];
         for (from, to, probability, map) in moves(model, schedule.step(n + 1)) {
-            let half = product(map.as_ref(), family[from].as_ref());
+            let half = product(map.as_ref(), blocks[from].as_ref());
             add_scaled(
                 next[to].as_mut(),
                 probability,
                 product(half.as_ref(), map.transpose()).as_ref(),
             );
         }
-        family = next;
+        blocks = next;
     }
     found
 }
 
 /// The same at a constant step, by squaring the whole matrix of the recursion.
 pub fn by_squaring(model: &EdgeModel, step: f64, times: &[u64]) -> Vec<Matrix> {
-    let (family, size) = (
-        start(model, model.initial_error()),
-        2 * model.dimension() + 1,
-    );
+    let blocks = start(model, model.initial_error());
+    let size = 2 * model.dimension() + 1;
     let block = size * size;
-    let mut power = Matrix::zeros(family.len() * block, family.len() * block);
+    let mut power = Matrix::zeros(blocks.len() * block, blocks.len() * block);
     for (from, to, probability, map) in moves(model, step) {
         let corner = power
             .as_mut()
@@ -94,7 +94,7 @@ pub fn by_squaring(model: &EdgeModel, step: f64, times: &[u64]) -> Vec<Matrix> {
         );
     }
     let flat: Vec<f64> = (0..power.nrows())
-        .map(|k| family[k / block][(k % size, k % block / size)])
+        .map(|k| blocks[k / block][(k % size, k % block / size)])
         .collect();
     let mut states = vec![flat; times.len()];
     for bit in 0..=times[times.len() - 1].ilog2() {
@@ -116,11 +116,9 @@ pub fn by_squaring(model: &EdgeModel, step: f64, times: &[u64]) -> Vec<Matrix> {
 }
 
 pub fn assert_matches(model: &EdgeModel, point: &Point, moments: &Matrix, tolerance: f64) {
-    let (d, size, n) = (
-        model.dimension(),
-        model.judged_dimension(),
-        point.steps as f64,
-    );
+    let d = model.dimension();
+    let size = model.judged_dimension();
+    let n = point.steps as f64;
     let parts = [
         (0, 1.0, point.mse, point.loss.map(|split| split.total)),
         (d, n, point.averaged_mse, point.averaged_loss),
@@ -185,15 +183,16 @@ fn single_steps_match_the_dense_recursion() {
 #[test]
 fn the_split_follows_its_definition_and_adds_up() {
     for lsa in [with_loss(random_dense(8, 3, 2)), traced(9, 4, 2)] {
-        let (model, schedule, steps) = (model(&lsa), constant(0.002), 3000);
-        let (d, loss) = (model.dimension(), model.prediction_loss().unwrap());
+        let model = model(&lsa);
+        let schedule = constant(0.002);
+        let steps = 3000;
+        let d = model.dimension();
+        let loss = model.prediction_loss().unwrap();
         let mean = |error: &[f64]| {
             by_steps(&model, error, &schedule, &[steps])[0].col_as_slice(2 * d)[..d].to_vec()
         };
-        let (at_mean, at_bias) = (
-            loss.at(&mean(model.initial_error())),
-            loss.at(&mean(&vec![0.0; d])),
-        );
+        let at_mean = loss.at(&mean(model.initial_error()));
+        let at_bias = loss.at(&mean(&vec![0.0; d]));
         let split = curve(&model, &schedule, &[steps])[0].loss.unwrap();
         let slack = 1e-7 * split.total;
         assert_eq!(split.approximation, loss.floor());

@@ -82,10 +82,8 @@ fn constant_steps_match_matrix_powers() {
 /// Listed steps are always taken singly.
 pub fn assert_leaps_match_steps(model: &EdgeModel, schedule: &Schedule, steps: u64) {
     let listed = Schedule::listed((1..=steps).map(|n| schedule.step(n)).collect()).unwrap();
-    let (predictor, times) = (
-        Predictor::new(model).unwrap(),
-        geometric_checkpoints(steps, 15),
-    );
+    let predictor = Predictor::new(model).unwrap();
+    let times = geometric_checkpoints(steps, 15);
     assert!(
         predictor
             .effort(
@@ -205,10 +203,8 @@ fn tiny_steps_on_long_episodes_still_leap() {
         max_relative = 1e-5
     );
     let error = |slowing: f64| {
-        let (schedule, steps) = (
-            polynomial(3.0 / slowing.sqrt(), 100.0, 0.5),
-            (4.0 * slowing) as u64,
-        );
+        let schedule = polynomial(3.0 / slowing.sqrt(), 100.0, 0.5);
+        let steps = (4.0 * slowing) as u64;
         predictor
             .errors(&schedule, steps, &options)
             .unwrap()
@@ -264,10 +260,8 @@ fn modes_that_turn_many_times_are_crossed_in_shorter_leaps() {
 fn a_list_ends_in_a_constant_step() {
     let model = model(&random_dense(5, 3, 2));
     let steps = [vec![0.5, 0.01, 0.2], vec![1e-4; 30_000]].concat();
-    let (short, long) = (
-        Schedule::listed(steps[..4].to_vec()).unwrap(),
-        Schedule::listed(steps).unwrap(),
-    );
+    let short = Schedule::listed(steps[..4].to_vec()).unwrap();
+    let long = Schedule::listed(steps).unwrap();
     assert_relative_eq!(
         last(&model, &short, 30_000).mse,
         last(&model, &long, 30_000).mse,
@@ -285,7 +279,8 @@ fn an_error_that_decays_by_twenty_digits_keeps_its_own() {
         })],
         None,
     ));
-    let (step, steps) = (2.3e-5_f64, 1_000_000);
+    let step = 2.3e-5_f64;
+    let steps = 1_000_000;
     let decay = |i: usize| {
         (model.initial_error()[i] * ((-step * (1 + i) as f64).ln_1p() * steps as f64).exp()).powi(2)
     };
@@ -301,7 +296,8 @@ fn an_error_that_decays_by_twenty_digits_keeps_its_own() {
 fn unstable_steps_have_an_error_until_it_overflows() {
     let model = model(&on_chain(&[vec![0.9, 0.1], vec![0.2, 0.8]], 2, Some(0)));
     let predictor = Predictor::new(&model).unwrap();
-    let (mut stable, mut unstable) = (0.1, 3.0);
+    let mut stable = 0.1;
+    let mut unstable = 3.0;
     while unstable - stable > 1e-4 {
         let middle = 0.5 * (stable + unstable);
         *(if surestep_fixtures::radius(&model, middle, 2) < 1.0 {

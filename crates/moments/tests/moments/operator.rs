@@ -24,9 +24,10 @@ fn models() -> Vec<EdgeModel> {
 }
 
 /// Blocks that are symmetric if they are square.
-fn family(size: usize, d: usize, block: usize) -> Vec<f64> {
+fn blocks(size: usize, d: usize, block: usize) -> Vec<f64> {
     let entry = |k: usize| {
-        let (i, j) = (k % block / d, k % d);
+        let i = k % block / d;
+        let j = k % d;
         ((k / block + 3 * i * j + i + j) as f64).sin()
     };
     (0..size).map(entry).collect()
@@ -45,16 +46,18 @@ fn operators_equal_the_kronecker_products_on_every_instruction_set() {
                 .into_iter()
                 .zip([matrix.as_ref(), matrix.transpose()])
             {
-for instructions in InstructionSet::available() {
-                let operator = Operator::new(&model, moment, direction).with_instructions(instructions);
-                let (d, block) = (model.dimension(), operator.block());
-                let x = family(operator.size(), d, block);
-                let mut out = vec![f64::NAN; x.len()];
-                operator.apply(0.3, &x, &mut out);
-                assert!(distance(&out, &apply(matrix, &x)) < 1e-14);
-                let mirror = |k: usize| k - k % block + k % d * d + k % block / d;
-                assert!(order == 1 || (0..out.len()).all(|k| out[k] == out[mirror(k)]));
-}
+                for instructions in InstructionSet::available() {
+                    let operator =
+                        Operator::new(&model, moment, direction).with_instructions(instructions);
+                    let d = model.dimension();
+                    let block = operator.block();
+                    let x = blocks(operator.size(), d, block);
+                    let mut out = vec![f64::NAN; x.len()];
+                    operator.apply(0.3, &x, &mut out);
+                    assert!(distance(&out, &apply(matrix, &x)) < 1e-14);
+                    let mirror = |k: usize| k - k % block + k % d * d + k % block / d;
+                    assert!(order == 1 || (0..out.len()).all(|k| out[k] == out[mirror(k)]));
+                }
             }
         }
     }
@@ -69,8 +72,9 @@ fn solve_and_check(
 ) -> usize {
     let mut solver = Solver::new(model, moment, direction).unwrap();
     let operator = solver.operator().clone();
-    let rhs = family(operator.size(), model.dimension(), operator.block());
-    let (mut x, mut image) = (vec![0.0; rhs.len()], vec![0.0; rhs.len()]);
+    let rhs = blocks(operator.size(), model.dimension(), operator.block());
+    let mut x = vec![0.0; rhs.len()];
+    let mut image = vec![0.0; rhs.len()];
     let iterations = solver.solve(step, shift, &rhs, &mut x, 1e-11).unwrap();
     operator.apply(step, &x, &mut image);
     image
@@ -107,7 +111,8 @@ fn the_tuning_for_small_steps_gives_the_same_solution() {
     for direction in DIRECTIONS {
         let usual = Solver::new(&model, Moment::Second, direction).unwrap();
         let [tuned, usual] = [usual.clone().for_small_steps(), usual].map(|mut solver| {
-            let (rhs, mut x) = (family(30 * 16, 4, 16), vec![0.0; 30 * 16]);
+            let rhs = blocks(30 * 16, 4, 16);
+            let mut x = vec![0.0; 30 * 16];
             solver.solve(0.01, 1.0, &rhs, &mut x, 1e-11).unwrap();
             x
         });

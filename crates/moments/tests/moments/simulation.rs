@@ -17,18 +17,18 @@ use surestep_fixtures::{model, random_dense, random_features, random_moves};
 
 /// Episodic TD with a start of two states, and importance weights within `spread` of 1.
 fn weighted_td(seed: u64, features: FeatureTable, trace_length: usize, spread: f64) -> Lsa {
-    let (rng, states) = (&mut stream(seed, 9), features.rows());
-    let (mut edges, mut data) = (Vec::new(), Vec::new());
+    let rng = &mut stream(seed, 9);
+    let states = features.rows();
+    let mut edges = Vec::new();
+    let mut data = Vec::new();
     for (from, to, probability) in random_moves(seed, states) {
         edges.push(Edge {
             from,
             to: to.map_or(Target::Restart(0), Target::State),
             probability,
         });
-        let (reward, weight) = (
-            rng.random_range(-1.0..1.0),
-            1.0 + spread * rng.random_range(-1.0..1.0),
-        );
+        let reward = rng.random_range(-1.0..1.0);
+        let weight = 1.0 + spread * rng.random_range(-1.0..1.0);
         data.push(RankOneEdge {
             row: from as u32,
             next_row: to.map(|to| to as u32),
