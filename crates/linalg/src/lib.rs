@@ -30,7 +30,7 @@ pub use norm::LyapunovNorm;
 pub use scaled::ScaledProduct;
 pub use sparse::SparseLu;
 pub use spectrum::{
-    Svd, column_space, eigen, eigenvalues, is_positive_stable, least_real_part, singular_values,
+    Svd, column_space, eigenvalues, is_positive_stable, least_real_part, singular_values,
     spectral_norm, spectral_radius, svd, symmetric_eigen, symmetric_eigenvalues,
 };
 

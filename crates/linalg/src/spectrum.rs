@@ -86,7 +86,7 @@ pub fn eigenvalues(a: MatRef<'_, f64>) -> Result<Vec<Complex>, Error> {
 ///
 /// A conjugate pair at `j` and `j + 1` has in those columns the real and the imaginary part of
 /// the eigenvector of its first member.
-pub fn eigen(a: MatRef<'_, f64>) -> Result<(Vec<Complex>, Matrix), Error> {
+pub(crate) fn eigen(a: MatRef<'_, f64>) -> Result<(Vec<Complex>, Matrix), Error> {
     let mut vectors = Matrix::zeros(a.nrows(), a.ncols());
     Ok((general(a, Some(vectors.as_mut()))?, vectors))
 }

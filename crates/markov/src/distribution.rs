@@ -1,7 +1,8 @@
 //! Sparse distributions over the states of a finite chain.
 
 use crate::alias::{self, AliasSlot};
-use crate::{ChainError, FiniteChain, Rng};
+use crate::finite::MAX_SIZE;
+use crate::{ChainError, Rng};
 
 /// A distribution over finitely many states, sampled in O(1).
 ///
@@ -28,7 +29,7 @@ impl Distribution {
                 pairs.push((state, weight));
             }
         }
-        if pairs.len() > FiniteChain::MAX_SIZE {
+        if pairs.len() > MAX_SIZE {
             return Err(ChainError::TooManyItems(pairs.len()));
         }
         let largest = pairs

@@ -86,7 +86,7 @@ pub(crate) fn at_all_states(
         })
 }
 
-/// Whether every block of `blocks` exceeds `margin·I`.
+/// Whether every one of the `blocks` exceeds `margin·I`.
 pub(crate) fn is_positive(operator: &Operator, blocks: &[f64], margin: f64) -> bool {
     at_all_states(operator, |state, [scratch, _]| {
         let order = operator.gram(blocks, state, scratch);

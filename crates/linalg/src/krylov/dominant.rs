@@ -5,9 +5,8 @@
 
 use super::arnoldi::Basis;
 use super::{KrylovOptions, Operator};
-use crate::{
-    Complex, Error, MatRef, Matrix, apply, column_space, eigen, frobenius_norm, norm, product,
-};
+use crate::spectrum::eigen;
+use crate::{Complex, Error, MatRef, Matrix, apply, column_space, frobenius_norm, norm, product};
 
 /// The Krylov steps between two looks at the Ritz values.
 const CHECK_INTERVAL: usize = 10;

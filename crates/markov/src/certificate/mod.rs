@@ -8,15 +8,17 @@ mod family;
 mod own_function;
 mod rate;
 mod sampled;
+mod small_set;
 mod window;
 
 pub use doeblin::Doeblin;
 pub use drift::Drift;
-pub use ergodicity::{Basis, Certificate, Ergodicity, NormBound, SmallSet};
+pub use ergodicity::{Basis, Certificate, Ergodicity, NormBound};
 pub use error::CertificateError;
 pub use family::DriftFamily;
 pub use rate::GeometricRate;
 pub use sampled::{DriftEstimate, DriftEvidence, DriftVerdict};
+pub use small_set::SmallSet;
 pub use window::{GrowthConstants, Reading, TraceGrowth, WindowWeights};
 
 pub(crate) use ergodicity::OneStep;

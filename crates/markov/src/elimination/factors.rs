@@ -2,13 +2,13 @@
 
 use surestep_linalg::MatRef;
 
-use super::plan::{Front, Plan, invert};
+use super::plan::{Front, FrontTree, invert};
 use super::{Arc, Failure, Groups, dense};
 
 /// The factors of `I − P` on nodes that all reach the root.
 #[derive(Clone, Debug)]
 pub(crate) struct Factors {
-    pub(super) plan: Plan,
+    pub(super) plan: FrontTree,
     /// For each front, its pivots' rows and then the other rows' pivot columns, row-major.
     entries: Vec<f64>,
     starts: Vec<usize>,
@@ -26,7 +26,7 @@ pub(super) struct Blocks<'a> {
 
 impl Factors {
     pub fn new(nodes: usize, arcs: &[Arc], root: usize) -> Result<Self, Failure> {
-        let plan = Plan::new(nodes, arcs, root)?;
+        let plan = FrontTree::new(nodes, arcs, root)?;
         let places = invert(&plan.order);
         let grouped = (plan.fronts.len() > 1).then(|| arcs_by_front(&plan, &places, arcs));
         let stored =
@@ -100,7 +100,7 @@ impl Factors {
         nodes: usize,
         fill: impl FnOnce(&mut [f64]) -> bool,
     ) -> Option<Vec<f64>> {
-        let plan = Plan::single_front(nodes, nodes - 1).ok()?;
+        let plan = FrontTree::single_front(nodes, nodes - 1).ok()?;
         let mut entries = vec![0.0; nodes * nodes];
         fill(&mut entries).then_some(())?;
         dense::eliminate(&mut entries, nodes, nodes - 1).ok()?;
@@ -137,7 +137,7 @@ impl Factors {
 }
 
 /// Hands each arc to the front of its earlier end.
-fn arcs_by_front(plan: &Plan, places: &[u32], arcs: &[Arc]) -> Groups<Arc> {
+fn arcs_by_front(plan: &FrontTree, places: &[u32], arcs: &[Arc]) -> Groups<Arc> {
     let fronts = plan.fronts.iter().zip(0..);
     let owners: Vec<u32> = fronts
         .flat_map(|(front, index)| front.pivots.clone().map(move |_| index))

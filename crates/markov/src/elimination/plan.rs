@@ -19,12 +19,12 @@ const NONE: u32 = u32::MAX;
 pub(super) struct Front {
     /// Their places in the order.
     pub pivots: Range<usize>,
-    /// The part of [`Plan::boundaries`] that lists their later neighbours.
+    /// The part of [`FrontTree::boundaries`] that lists their later neighbours.
     pub boundary: Range<usize>,
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Plan {
+pub(super) struct FrontTree {
     /// The node at each place.
     pub order: Vec<u32>,
     /// In postorder: a front's boundary passes to the front that holds its first entry.
@@ -32,7 +32,7 @@ pub(super) struct Plan {
     boundaries: Vec<u32>,
 }
 
-impl Plan {
+impl FrontTree {
     pub fn new(nodes: usize, arcs: &[Arc], root: usize) -> Result<Self, Failure> {
         let size = nodes as f64;
         if nodes > 48 && (arcs.len() as f64) < size * size / 32.0 {

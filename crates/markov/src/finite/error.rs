@@ -1,6 +1,9 @@
 //! What can be wrong with a finite chain.
 
-use crate::{FiniteChain, OutOfRange};
+use crate::OutOfRange;
+
+/// The most states, and the most edges, that a chain can have.
+pub(crate) const MAX_SIZE: usize = i32::MAX as usize;
 
 /// Why a finite chain could not be built or solved.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -9,8 +12,8 @@ pub enum ChainError {
     /// The chain is empty.
     #[error("a chain needs at least one state")]
     NoStates,
-    /// More states or edges than [`FiniteChain::MAX_SIZE`].
-    #[error("{0} states or edges are more than the limit of {limit}", limit = FiniteChain::MAX_SIZE)]
+    /// More states or edges than [`FiniteChain::MAX_SIZE`](crate::FiniteChain::MAX_SIZE).
+    #[error("{0} states or edges are more than the limit of {MAX_SIZE}")]
     TooManyItems(usize),
     /// A transition matrix is not square.
     #[error("a transition matrix must be square, but is {rows} by {columns}")]

@@ -18,3 +18,5 @@ pub use structure::Structure;
 
 pub(crate) use chain::check_states;
 pub(crate) use powers::{Power, Visited};
+
+pub(crate) use error::MAX_SIZE;

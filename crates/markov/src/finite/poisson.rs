@@ -10,7 +10,7 @@ use crate::{ChainError, FiniteChain};
 const PREFER_ELIMINATION: usize = 12_000;
 
 #[derive(Clone, Debug)]
-enum Method {
+enum Backend {
     Elimination(Factors),
     Iteration(Sweeps),
 }
@@ -24,7 +24,7 @@ enum Method {
 #[derive(Clone, Debug)]
 pub struct PoissonSolver {
     stationary: Vec<f64>,
-    method: Method,
+    method: Backend,
     /// The state at each place of the method's order; none for a restart.
     states: Vec<Option<usize>>,
 }
@@ -50,8 +50,8 @@ impl PoissonSolver {
             })?;
         let nodes = members.len();
         let arcs = chain.arcs(&members);
-        let iterate = || Sweeps::new(nodes, &arcs).map(Method::Iteration);
-        let eliminate = || Factors::new(nodes, &arcs, root).map(Method::Elimination);
+        let iterate = || Sweeps::new(nodes, &arcs).map(Backend::Iteration);
+        let eliminate = || Factors::new(nodes, &arcs, root).map(Backend::Elimination);
         let method = if nodes > PREFER_ELIMINATION && may_fill_in(nodes, &arcs) {
             iterate().map_or_else(eliminate, Ok)
         } else {
@@ -60,12 +60,12 @@ impl PoissonSolver {
         let method = method.map_err(|failure| chain.explain(failure, &members))?;
         let state = |index: usize| Some(members[index]).filter(|&node| node < chain.states());
         let states = match &method {
-            Method::Elimination(factors) => factors
+            Backend::Elimination(factors) => factors
                 .order()
                 .iter()
                 .map(|&index| state(index as usize))
                 .collect(),
-            Method::Iteration(_) => (0..nodes).map(state).collect(),
+            Backend::Iteration(_) => (0..nodes).map(state).collect(),
         };
         Ok(Self {
             stationary: stationary.to_vec(),
@@ -111,8 +111,8 @@ impl PoissonSolver {
         }
         self.centre(&mut work, count, transposed);
         match &self.method {
-            Method::Elimination(factors) => factors.solve(&mut work, count, transposed),
-            Method::Iteration(sweeps) => sweeps.solve(&mut work, count, transposed),
+            Backend::Elimination(factors) => factors.solve(&mut work, count, transposed),
+            Backend::Iteration(sweeps) => sweeps.solve(&mut work, count, transposed),
         }
         self.centre(&mut work, count, transposed);
         values.fill(0.0);

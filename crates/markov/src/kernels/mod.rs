@@ -4,11 +4,13 @@ mod covariance;
 mod error;
 mod gaussian;
 mod gaussian_certificate;
+mod geometry;
 mod independent;
 mod nonlinear;
 mod overlap;
 mod quadratic;
 mod recurrence;
+mod transition;
 mod walk;
 mod window;
 
@@ -21,4 +23,4 @@ pub use walk::SublinearWalk;
 pub use window::WindowChain;
 
 pub(crate) use covariance::Covariance;
-pub(crate) use gaussian::Transition;
+pub(crate) use transition::Transition;

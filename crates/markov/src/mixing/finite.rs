@@ -63,7 +63,7 @@ impl<'a> FiniteBerbee<'a> {
             let next = self.chain.advance(&law);
             self.settled = law.iter().zip(&next).all(same);
             law = next;
-            left = left - 1;
+            left -= 1;
         }
         self.later = after_gap(&self.power, &law);
         self.earlier = Distribution::from_dense(&law)?;

@@ -40,7 +40,7 @@ pub(crate) fn cover(
     let checker = Checker::new(model, prober.operator().clone(), 0.0, first)?;
     let mut knot = |step: f64, accuracy: f64, _: [&Knot; 2]| {
         let start = branch.interpolate(&at_zero, pole, step);
-        let mut knot = solved(prober, (step, 0.0), start, accuracy)?;
+        let mut knot = solved(prober, step, 0.0, start, accuracy)?;
         // Without its pole a knot is nearly linear in the step, so pieces are longer.
         let scale = 1.0 - step / pole;
         knot.matrices.iter_mut().for_each(|entry| *entry *= scale);
@@ -63,7 +63,7 @@ pub(crate) fn certify_with(
         let first = origin(model, prober, rate)?;
         let checker = Checker::new(model, prober.operator().clone(), rate, first)?;
         let mut knot = |step: f64, accuracy: f64, ends: [&Knot; 2]| {
-            solved(prober, (step, rate), middle(ends), accuracy)
+            solved(prober, step, rate, middle(ends), accuracy)
         };
         match verify(checker, step, &mut knot, visit) {
             Err(Error::Unstable { step }) => slowest = step,
@@ -125,7 +125,8 @@ fn middle([low, high]: [&Knot; 2]) -> Vec<f64> {
 
 fn solved(
     prober: &mut Prober,
-    (step, rate): (f64, f64),
+    step: f64,
+    rate: f64,
     mut matrices: Vec<f64>,
     accuracy: f64,
 ) -> Result<Knot, Error> {

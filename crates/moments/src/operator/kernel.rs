@@ -62,7 +62,7 @@ impl BlockMap {
     pub fn apply(&self, step: f64, weights: Weights, x: &[f64], out: &mut [f64]) {
         let states = self.network.states();
         let mut junctions = vec![0.0; (self.network.nodes() - states) * self.shape.length];
-        let kernel = Kernel {
+        let kernel = AtStep {
             map: self,
             step,
             weights,
@@ -103,8 +103,8 @@ impl BlockMap {
             .run(Task(self.at_step(step), Job::Relax { relaxation, nodes }));
     }
 
-    fn at_step(&self, step: f64) -> Kernel<'_> {
-        Kernel {
+    fn at_step(&self, step: f64) -> AtStep<'_> {
+        AtStep {
             map: self,
             step,
             weights: Weights::step(step),
@@ -152,7 +152,7 @@ enum Job<'a> {
     },
 }
 
-struct Task<'a>(Kernel<'a>, Job<'a>);
+struct Task<'a>(AtStep<'a>, Job<'a>);
 
 impl Vectorised for Task<'_> {
     #[inline(always)]
@@ -233,15 +233,16 @@ impl Vectorised for Task<'_> {
     }
 }
 
+/// The map at one step, with the weights of its parts.
 #[derive(Clone, Copy)]
-struct Kernel<'a> {
+struct AtStep<'a> {
     map: &'a BlockMap,
     /// The step at which `N` is taken.
     step: f64,
     weights: Weights,
 }
 
-impl<'a> Kernel<'a> {
+impl<'a> AtStep<'a> {
     /// Writes the blocks of the nodes from `first` on, in parallel if they are many.
     fn fill(self, inputs: Inputs<'_>, first: usize, out: &mut [f64]) {
         let nodes = self.map.network.nodes();
