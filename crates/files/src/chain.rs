@@ -32,21 +32,31 @@ pub(crate) fn read(array: &Array<'_>) -> Result<(Labels, Vec<Step>), Error> {
         2 => array.indices(1, &states)?,
         _ => (0..count).collect(),
     };
+    let mut state_in = vec![None; count];
+    for (state, &column) in columns.iter().enumerate() {
+        state_in[column] = Some(state);
+    }
+    let matrices: usize = array.shape.iter().rev().skip(2).product();
     let mut steps = Vec::new();
-    for (matrix, entries) in array.entries.chunks(count * count).enumerate() {
-        if is_transposed(entries, count) {
-            return Err(array.file_place().error(Transposed));
-        }
-        for (from, row) in entries.chunks(count).enumerate() {
-            let shares = columns.iter().map(|&column| row[column]).enumerate();
-            let taken = shares.filter(|&(_, probability)| probability > 0.0);
-            steps.extend(taken.map(|(to, probability)| Step {
-                matrix,
-                from,
-                to,
-                probability,
+    for matrix in 0..matrices {
+        let first = steps.len();
+        for from in 0..count {
+            let taken = array.non_zeros(matrix * count + from, count);
+            steps.extend(taken.filter_map(|(column, probability)| {
+                let to = state_in[column]?;
+                Some(Step {
+                    matrix,
+                    from,
+                    to,
+                    probability,
+                })
             }));
             limits::TRANSITIONS.check(steps.len(), || array.file_place())?;
+        }
+        // A table may have its columns in another order than its rows.
+        steps[first..].sort_by_key(|step| (step.from, step.to));
+        if is_transposed(&steps[first..], count) {
+            return Err(array.file_place().error(Transposed));
         }
     }
     Ok((states, steps))
@@ -91,8 +101,13 @@ pub(crate) fn read_table(
     Ok((states, steps, lines))
 }
 
-fn is_transposed(entries: &[f64], count: usize) -> bool {
-    let is_one = |sum: f64| (sum - 1.0).abs() <= TOLERANCE;
-    !entries.chunks(count).all(|row| is_one(row.iter().sum()))
-        && (0..count).all(|column| is_one(entries[column..].iter().step_by(count).sum()))
+fn is_transposed(steps: &[Step], count: usize) -> bool {
+    let sum_to_one = |state_of: fn(&Step) -> usize| {
+        let mut sums = vec![0.0; count];
+        steps
+            .iter()
+            .for_each(|step| sums[state_of(step)] += step.probability);
+        sums.iter().all(|sum| (sum - 1.0).abs() <= TOLERANCE)
+    };
+    !sum_to_one(|step| step.from) && sum_to_one(|step| step.to)
 }

@@ -52,6 +52,11 @@ pub(crate) const ENTRIES: Limit = Limit {
     what: "the number of entries",
     most: 200_000_000,
 };
+/// For a sparse matrix, with or without entries.
+pub(crate) const SPARSE_ROWS: Limit = Limit {
+    what: "the number of rows of a sparse matrix",
+    most: 20_000_000,
+};
 /// For a log.
 pub(crate) const LOG_ROWS: Limit = Limit {
     what: "the number of rows of a log",

@@ -11,7 +11,6 @@ use crate::array::{Array, Shape};
 use crate::chain::{self, Step};
 use crate::domain::Domain;
 use crate::error::{Error, Place};
-use crate::input::Format;
 use crate::keys::{Document, Key, Value};
 use crate::labels::Labels;
 use crate::limits;
@@ -110,8 +109,8 @@ fn read_chain(
     let domain = Domain::PROBABILITY;
     let array = match key.as_text().map(|_| document.open(key)).transpose()? {
         None => Array::read(document, key, domain, Shape::Square)?,
-        Some(input) if input.format != Format::Text => {
-            Array::from_file(document, key, input, domain, Shape::Square)?
+        Some(input) if !input.format.is_table() => {
+            Array::from_file_as_stored(document, key, input, domain, Shape::Square)?
         }
         Some(input) => match Text::new(input)? {
             text if text.names(&chain::COLUMNS[..2]) => {

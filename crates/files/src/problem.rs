@@ -65,13 +65,17 @@ impl Problem {
         keys: &str,
         files: impl IntoIterator<Item = (impl Into<PathBuf>, impl Into<Arc<[u8]>>)>,
     ) -> Result<Self, Error> {
-        let files = files
-            .into_iter()
-            .map(|(name, bytes)| (name.into(), bytes.into()));
-        let mut files: HashMap<_, _> = files.collect();
-        files.insert(FILE_NAME.into(), keys.as_bytes().into());
         let name = String::new();
+        let files = with_keys(keys, files);
         Self::read(Folder::Memory { name, files }, Path::new(FILE_NAME))
+    }
+
+    /// The same, but a name that is none of the `files` is a path from the working folder.
+    pub fn from_memory_and_disk(
+        keys: &str,
+        files: impl IntoIterator<Item = (impl Into<PathBuf>, impl Into<Arc<[u8]>>)>,
+    ) -> Result<Self, Error> {
+        Self::read(Folder::Both(with_keys(keys, files)), Path::new(FILE_NAME))
     }
 
     fn read(folder: Folder, file: &Path) -> Result<Self, Error> {
@@ -96,6 +100,19 @@ impl Problem {
             files: document.files.take(),
         })
     }
+}
+
+/// The `files`, and the problem file that holds the `keys`.
+fn with_keys(
+    keys: &str,
+    files: impl IntoIterator<Item = (impl Into<PathBuf>, impl Into<Arc<[u8]>>)>,
+) -> HashMap<PathBuf, Arc<[u8]>> {
+    let files = files
+        .into_iter()
+        .map(|(name, bytes)| (name.into(), bytes.into()));
+    files
+        .chain([(FILE_NAME.into(), keys.as_bytes().into())])
+        .collect()
 }
 
 impl Sections {

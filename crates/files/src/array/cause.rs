@@ -4,6 +4,14 @@ use crate::quote::Quoted;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Cause {
+    #[error("this is not a whole .npz archive, as numpy.savez writes them: {0}")]
+    Npz(String),
+    #[error("the archive has no array {0}")]
+    MissingArray(Quoted),
+    #[error(
+        "this is a .npz archive of several arrays, but one array or a sparse matrix is needed here"
+    )]
+    SeveralArrays,
     #[error("{key} is ragged: this list has {found} entries, and the first like it has {expected}")]
     Ragged {
         key: Quoted,

@@ -82,8 +82,9 @@ impl Matrix {
             }
             limits::ENTRIES.check(matrix.entries.len() + columns.len(), || row.place())?;
             for &column in &columns {
-                let cell = row.text(column);
-                let number = row.try_number(column).or_else(|| fraction(cell));
+                let number = row
+                    .try_number(column)
+                    .or_else(|| fraction(row.text(column)));
                 let number = number.or_else(|| row.flag(Some(column)).ok().map(f64::from));
                 match number.map_or(Err(domain.words), |number| domain.check(number)) {
                     Ok(_) => {}

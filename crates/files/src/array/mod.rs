@@ -5,7 +5,9 @@ mod cause;
 mod labelled;
 mod matrix;
 pub(crate) mod npy;
+pub(crate) mod npz;
 mod read;
+pub(crate) mod sparse;
 
 pub(crate) use self::cause::Cause;
 pub(crate) use self::matrix::Shape;

@@ -79,6 +79,19 @@ impl Npy {
     }
 }
 
+/// The entries of an array of text.
+pub(super) fn read_texts(bytes: impl Read, place: &Place) -> Result<Vec<String>, Error> {
+    let file = open(bytes, place)?;
+    let length = match file.dtype() {
+        DType::Plain(plain) => usize::try_from(plain.size_field()).unwrap_or(usize::MAX),
+        _ => 0,
+    };
+    limits::LINE_BYTES.check(length, || place.clone())?;
+    let count = shape_of(&file).into_iter().fold(1, usize::saturating_mul);
+    limits::LOG_ROWS.check(count, || place.clone())?;
+    file.into_vec().map_err(|error| place.error(damaged(error)))
+}
+
 fn open<R: Read>(mut bytes: R, place: &Place) -> Result<NpyFile<impl Read + use<R>>, Error> {
     let broken = |error| place.error(damaged(error));
     let mut head = Vec::new();
@@ -100,7 +113,7 @@ fn shape_of(file: &NpyFile<impl Read>) -> Vec<usize> {
 }
 
 /// The indices of the entry at `flat`, from the last axis to the first.
-fn index_of(flat: usize, shape: &[usize]) -> impl Iterator<Item = usize> {
+pub(super) fn index_of(flat: usize, shape: &[usize]) -> impl Iterator<Item = usize> {
     shape.iter().rev().scan(flat, |rest, &size| {
         let index = *rest % size;
         *rest /= size;

@@ -3,6 +3,8 @@
 use super::cause::Cause;
 use super::matrix::{Matrix, Shape};
 use super::npy::Npy;
+use super::npz::Npz;
+use super::sparse::Sparse;
 use crate::domain::Domain;
 use crate::error::{Error, Place};
 use crate::input::{Format, Input};
@@ -14,8 +16,9 @@ use crate::table::Text;
 /// An array of real numbers, with any number of axes.
 pub(crate) struct Array<'a> {
     pub shape: Vec<usize>,
-    /// The last axis runs fastest.
+    /// The last axis runs fastest. A sparse matrix that is kept as it is stored has none here.
     pub entries: Vec<f64>,
+    sparse: Option<Sparse>,
     /// The names of the rows and columns, where a table gives them.
     pub row_names: Option<Vec<String>>,
     pub column_names: Option<Vec<String>>,
@@ -38,8 +41,19 @@ impl<'a> Array<'a> {
         domain: Domain,
         shape: Shape,
     ) -> Result<Self, Error> {
+        Self::read_as_stored(document, key, domain, shape)?.into_dense()
+    }
+
+    /// The same, but a sparse matrix stays sparse. Read it by [`non_zeros`](Self::non_zeros) or
+    /// [`entry`](Self::entry).
+    pub fn read_as_stored<T>(
+        document: &'a Document,
+        key: &Key<Value<T>>,
+        domain: Domain,
+        shape: Shape,
+    ) -> Result<Self, Error> {
         if key.as_text().is_some() {
-            return Self::from_file(document, key, document.open(key)?, domain, shape);
+            return Self::from_file_as_stored(document, key, document.open(key)?, domain, shape);
         }
         let mut array = Self::empty(document, key);
         let mut first = Some(key);
@@ -60,24 +74,86 @@ impl<'a> Array<'a> {
         domain: Domain,
         shape: Shape,
     ) -> Result<Self, Error> {
+        Self::from_file_as_stored(document, key, input, domain, shape)?.into_dense()
+    }
+
+    /// The same, but a sparse matrix stays sparse.
+    pub fn from_file_as_stored<T>(
+        document: &'a Document,
+        key: &Key<T>,
+        input: Input,
+        domain: Domain,
+        shape: Shape,
+    ) -> Result<Self, Error> {
         let place = input.place();
+        let origin = Origin::File {
+            name: place.file.clone(),
+            lines: Vec::new(),
+        };
         match input.format {
-            Format::Text => Self::from_text(document, key, Text::new(input)?, domain, shape),
+            Format::Text | Format::Frame => {
+                Self::from_text(document, key, Text::new(input)?, domain, shape)
+            }
             Format::Npy => {
                 let npy = Npy::read(input.bytes, &place, limits::ENTRIES)?;
                 npy.check(domain, &place)?;
                 Ok(Self {
                     shape: npy.shape,
                     entries: npy.entries,
-                    origin: Origin::File {
-                        name: place.file,
-                        lines: Vec::new(),
-                    },
+                    origin,
                     ..Self::empty(document, key)
                 })
             }
+            Format::Npz => {
+                let mut archive = Npz::open(input)?;
+                if !Sparse::is_in(&archive, "") {
+                    return Err(place.error(Cause::SeveralArrays));
+                }
+                let sparse = Sparse::read(&mut archive, "")?;
+                sparse.check(domain, &place)?;
+                let array = Self {
+                    shape: sparse.shape.clone(),
+                    sparse: Some(sparse),
+                    origin,
+                    ..Self::empty(document, key)
+                };
+                if array.is_vector() {
+                    array.into_dense()
+                } else {
+                    Ok(array)
+                }
+            }
             _ => Err(input.wrong_format("a .npy file or a table")),
         }
+    }
+
+    fn into_dense(mut self) -> Result<Self, Error> {
+        if let Some(sparse) = self.sparse.take() {
+            self.entries = sparse.to_dense(&self.file_place())?;
+        }
+        Ok(self)
+    }
+
+    /// The entry at this position, where the last axis runs fastest.
+    pub fn entry(&self, flat: usize) -> f64 {
+        match &self.sparse {
+            Some(sparse) => sparse.entry(flat),
+            None => self.entries[flat],
+        }
+    }
+
+    /// The entries that are not zero, each with its column, in one of the rows of this `width`.
+    pub fn non_zeros(&self, row: usize, width: usize) -> impl Iterator<Item = (usize, f64)> {
+        let (columns, values) = match &self.sparse {
+            Some(sparse) => sparse.row(row),
+            None => (&[][..], &self.entries[row * width..][..width]),
+        };
+        let column = |index: usize| columns.get(index).map_or(index, |&column| column as usize);
+        let entries = values
+            .iter()
+            .enumerate()
+            .filter(|&(_, &value)| value != 0.0);
+        entries.map(move |(index, &value)| (column(index), value))
     }
 
     /// Reads a table that holds a bare matrix.
@@ -192,6 +268,7 @@ impl<'a> Array<'a> {
         Self {
             shape: Vec::new(),
             entries: Vec::new(),
+            sparse: None,
             row_names: None,
             column_names: None,
             document,

@@ -38,6 +38,8 @@ pub(crate) enum Folder {
         name: String,
         files: HashMap<PathBuf, Arc<[u8]>>,
     },
+    /// Files in memory, and for any other name the working folder.
+    Both(HashMap<PathBuf, Arc<[u8]>>),
 }
 
 impl Folder {
@@ -46,6 +48,7 @@ impl Folder {
         let folder = match self {
             Self::Disk(folder) => folder,
             Self::Memory { name, .. } => Path::new(name),
+            Self::Both(_) => Path::new(""),
         };
         folder.join(file).display().to_string()
     }
@@ -54,24 +57,28 @@ impl Folder {
     pub fn path_of(&self, file: &Path) -> Option<PathBuf> {
         match self {
             Self::Disk(folder) => Some(folder.join(file)),
-            Self::Memory { .. } => None,
+            Self::Both(files) if !files.contains_key(file) => Some(file.to_owned()),
+            Self::Memory { .. } | Self::Both(_) => None,
+        }
+    }
+
+    fn in_memory(&self, file: &Path) -> Option<&Arc<[u8]>> {
+        match self {
+            Self::Disk(_) => None,
+            Self::Memory { files, .. } | Self::Both(files) => files.get(file),
         }
     }
 
     pub fn holds(&self, file: &Path) -> bool {
-        match self {
-            Self::Disk(folder) => folder.join(file).is_file(),
-            Self::Memory { files, .. } => files.contains_key(file),
-        }
+        self.in_memory(file).is_some() || self.path_of(file).is_some_and(|path| path.is_file())
     }
 
     pub fn open(&self, file: &Path) -> io::Result<Bytes> {
-        Ok(match self {
-            Self::Disk(folder) => Box::new(File::open(folder.join(file))?),
-            Self::Memory { files, .. } => {
-                let bytes = files.get(file).ok_or(io::ErrorKind::NotFound)?;
-                Box::new(Cursor::new(bytes.clone()))
-            }
+        Ok(match self.in_memory(file) {
+            Some(bytes) => Box::new(Cursor::new(bytes.clone())),
+            None => Box::new(File::open(
+                self.path_of(file).ok_or(io::ErrorKind::NotFound)?,
+            )?),
         })
     }
 }

@@ -7,10 +7,15 @@ use std::path::Path;
 /// Enough to hold the signature of HDF5 after MATLAB's header, and the first names in an archive.
 pub(super) const HEAD_BYTES: usize = 1024;
 
+/// Where a zip archive names its first member.
+const FIRST_NAME: usize = 30;
+
 /// A format that some key takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Format {
     Text,
+    /// A table of binary columns.
+    Frame,
     Npy,
     Npz,
     Wav,
@@ -21,6 +26,7 @@ impl fmt::Display for Format {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str(match self {
             Self::Text => "text",
+            Self::Frame => "a data frame",
             Self::Npy => "a .npy file",
             Self::Npz => "a .npz archive of several arrays",
             Self::Wav => "a WAV file",
@@ -58,6 +64,11 @@ const SOUND: &str =
     "import soundfile; soundfile.write('sound.wav', *soundfile.read(FILE), 'FLOAT')";
 
 impl Format {
+    /// Whether it has rows of named columns.
+    pub fn is_table(self) -> bool {
+        matches!(self, Self::Text | Self::Frame)
+    }
+
     /// The format of the file that starts with `head`. Its name decides only where the bytes cannot.
     pub(super) fn of(head: &[u8], file: &str) -> Result<Self, Foreign> {
         let path = Path::new(file);
@@ -76,6 +87,7 @@ impl Format {
             _ if at(0, b"\x93NUMPY") => return Ok(Self::Npy),
             _ if starts(b"RIFF") && at(8, b"WAVE") => return Ok(Self::Wav),
             _ if starts(b"fLaC") => return Ok(Self::Flac),
+            _ if zip && at(FIRST_NAME, b"column_names.npy") => return Ok(Self::Frame),
             _ if zip && (extension == "npz" || holds(b".npy")) => return Ok(Self::Npz),
             _ if zip && holds(b"data.pkl") => ("a PyTorch file", TORCH.into()),
             _ if zip && (holds(b"xl/") || holds(b"[Content_Types]") || extension == "xlsx") => {

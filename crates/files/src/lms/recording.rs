@@ -139,7 +139,7 @@ impl Signals {
             _ => Choice::Listed(inputs.iter().chain(&keys.desired).collect()),
         };
         let file = document.open(file)?;
-        let is_numbered = file.format != Format::Text;
+        let is_numbered = !file.format.is_table();
         let mut inputs = series::read(document, file, &choice)?;
         let desired = keys.desired.as_ref().and_then(|_| inputs.pop());
         if let [only] = &mut inputs[..]

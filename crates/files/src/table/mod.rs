@@ -2,11 +2,13 @@
 
 mod cause;
 mod cells;
+mod frame;
 mod header;
 mod layout;
 mod reader;
 mod records;
 mod row;
+mod text;
 
 pub(crate) use self::cells::{canonical, fraction, is_value};
 pub(crate) use self::header::{Column, Header, plain};

@@ -3,44 +3,55 @@
 use std::io::{Cursor, Read};
 use std::sync::Arc;
 
-use super::cause::Cause;
-use super::cells::{self, Numbers};
+use super::cells;
+use super::frame::FrameRows;
 use super::header::{Column, Header};
 use super::layout::{Layout, Width};
-use super::records::{Record, Records};
-use super::row::{Blanks, Row};
-use crate::error::{Error, Place};
-use crate::input::Input;
+use super::row::Row;
+use super::text::TextRows;
+use crate::error::Error;
+use crate::input::{Format, Input};
 use crate::limits;
-use crate::quote::Quoted;
 
-/// A file of text whose header has not been sought yet.
-pub(crate) struct Text {
-    input: Input,
-    /// The whole lines among the first bytes.
-    head: Arc<[u8]>,
-    /// The rest of those bytes.
-    rest: Vec<u8>,
+/// A table whose header has not been sought yet.
+pub(crate) enum Text {
+    Lines {
+        input: Input,
+        /// The whole lines among the first bytes.
+        head: Arc<[u8]>,
+        /// The rest of those bytes.
+        rest: Vec<u8>,
+    },
+    /// A data frame, whose header is in no doubt.
+    Frame(Box<Table>),
 }
 
 impl Text {
     pub fn new(input: Input) -> Result<Self, Error> {
+        if input.format == Format::Frame {
+            let (header, rows) = FrameRows::open(input)?;
+            let rows = Rows::Frame(rows);
+            return Ok(Self::Frame(Box::new(Table { header, rows })));
+        }
         let mut input = input.into_text("a table")?;
         let mut head = input.read_up_to(limits::LINE_BYTES.most + 1)?;
         let is_cut = head.len() > limits::LINE_BYTES.most;
         let last_end = head.iter().rposition(|byte| b"\r\n".contains(byte));
         let rest = head.split_off(last_end.filter(|_| is_cut).unwrap_or(head.len()));
         let head = head.into();
-        Ok(Self { input, head, rest })
+        Ok(Self::Lines { input, head, rest })
     }
 
     pub fn file(&self) -> &str {
-        &self.input.name
+        match self {
+            Self::Lines { input, .. } => &input.name,
+            Self::Frame(table) => &table.header.place.file,
+        }
     }
 
     /// Whether it has anything but blank lines.
     pub fn has_rows(&self) -> bool {
-        !self.head.trim_ascii().is_empty()
+        !matches!(self, Self::Lines { head, .. } if head.trim_ascii().is_empty())
     }
 
     /// Whether a row among the first names all these columns.
@@ -50,15 +61,19 @@ impl Text {
 
     /// The fewest columns that a row among the first lacks, if it is taken as the header.
     pub fn fewest_lacking(&self, lacking: impl Fn(&Header) -> usize) -> usize {
-        let none = || Header::new(Vec::new(), self.input.place());
-        let layout = Layout::named(&self.head, &self.input.name, &lacking);
-        lacking(&layout.map_or_else(|_| none(), |layout| layout.header))
+        match self {
+            Self::Lines { input, head, .. } => {
+                let none = || Header::new(Vec::new(), input.place());
+                let layout = Layout::named(head, &input.name, &lacking);
+                lacking(&layout.map_or_else(|_| none(), |layout| layout.header))
+            }
+            Self::Frame(table) => lacking(&table.header),
+        }
     }
 
     /// Opens the table at the first row that lacks no column, or else at the row that lacks fewest.
     pub fn with_header(self, lacking: impl Fn(&Header) -> usize) -> Result<Table, Error> {
-        let layout = Layout::named(&self.head, &self.input.name, &lacking)?;
-        Ok(self.into_table(layout))
+        self.into_table(|head, file| Layout::named(head, file, &lacking))
     }
 
     /// Opens the table at the first row that names the `required` columns.
@@ -68,13 +83,24 @@ impl Text {
 
     /// Opens a table of numbers, whose columns have any names or none.
     pub fn with_numbers(self, width: Width) -> Result<Table, Error> {
-        let layout = Layout::of_numbers(&self.head, &self.input.name, width)?;
-        Ok(self.into_table(layout))
+        self.into_table(|head, file| Layout::of_numbers(head, file, width))
     }
 
-    fn into_table(self, layout: Layout) -> Table {
-        let rest = Cursor::new(self.rest).chain(self.input.bytes);
-        Table::new(layout, self.head, rest)
+    fn into_table(
+        self,
+        find: impl FnOnce(&Arc<[u8]>, &str) -> Result<Layout, Error>,
+    ) -> Result<Table, Error> {
+        match self {
+            Self::Lines { input, head, rest } => {
+                let layout = find(&head, &input.name)?;
+                let rows = TextRows::new(&layout, head, Cursor::new(rest).chain(input.bytes));
+                Ok(Table {
+                    header: layout.header,
+                    rows: Rows::Text(Box::new(rows)),
+                })
+            }
+            Self::Frame(table) => Ok(*table),
+        }
     }
 }
 
@@ -90,48 +116,19 @@ fn lacking(header: &Header, required: &[&str]) -> usize {
 /// A table whose header has been read. Take the columns from `header`, and then read the rows.
 pub(crate) struct Table {
     pub header: Header,
-    separator: u8,
-    first_line: u64,
-    head: Arc<[u8]>,
-    records: Records,
-    numbers: Numbers,
-    /// The columns with no name. A first one is left out, as it holds the rows' names or numbers.
-    unnamed: Vec<usize>,
-    has_data: bool,
-    /// The line and label of the latest row, if it looks like a summary.
-    summary: Option<(u64, Quoted)>,
+    rows: Rows,
 }
 
 impl Table {
-    fn new(layout: Layout, head: Arc<[u8]>, rest: impl Read + 'static) -> Self {
-        let header = layout.header;
-        let text = Cursor::new(head.clone()).chain(rest);
-        Self {
-            records: Records::new(text, &header.place.file, layout.separator),
-            unnamed: (1..header.names.len())
-                .filter(|&index| header.names[index].is_empty())
-                .collect(),
-            header,
-            separator: layout.separator,
-            first_line: layout.first_line,
-            head,
-            numbers: Numbers::default(),
-            has_data: false,
-            summary: None,
-        }
-    }
-
     /// Shows `visit` the rows of the first megabyte, and leaves them to be read again.
     ///
     /// A fault ends the preview, and is reported when the rows are read.
     pub fn preview(&self, mut visit: impl FnMut(&Row<'_>)) {
-        let layout = Layout {
-            separator: self.separator,
-            header: self.header.clone(),
-            first_line: self.first_line,
+        let mut start = match &self.rows {
+            Rows::Text(rows) => Rows::Text(Box::new(rows.start(&self.header))),
+            Rows::Frame(rows) => Rows::Frame(rows.start()),
         };
-        let mut start = Self::new(layout, self.head.clone(), std::io::empty());
-        while let Ok(Some(row)) = start.next_row() {
+        while let Ok(Some(row)) = start.next_row(&self.header) {
             visit(&row);
         }
     }
@@ -175,108 +172,20 @@ impl Table {
 
     /// The next row of data. Read on to the end, where the checks of the whole table are made.
     pub fn next_row(&mut self) -> Result<Option<Row<'_>>, Error> {
-        let width = self.header.names.len();
-        let mut blanks: Option<Blanks> = None;
-        loop {
-            if !self.records.advance()? {
-                return self.finish().map(|()| None);
-            }
-            let record = &self.records.current;
-            if record.line < self.first_line {
-                continue;
-            }
-            let is_blank = record.iter().all(str::is_empty);
-            let empty_lines = if width == 1 { record.empty_lines } else { 0 };
-            let count = empty_lines + u64::from(is_blank && record.len() >= width);
-            if count > 0 && self.has_data {
-                let first_line = record.line - empty_lines;
-                blanks
-                    .get_or_insert(Blanks {
-                        first_line,
-                        count: 0,
-                    })
-                    .count += count;
-            }
-            if !is_blank && !self.is_comment(record) {
-                break;
-            }
-        }
-        let record = &self.records.current;
-        self.check_shape(record)?;
-        let unread = (0..width).filter(|&index| !self.header.used[index]);
-        let label = unread
-            .map(|index| record.cell(index))
-            .find(|cell| is_summary(cell));
-        self.summary = label.map(|label| (record.line, Quoted::new(label)));
-        self.has_data = true;
-        Ok(Some(Row {
-            record,
-            header: &self.header,
-            numbers: &self.numbers,
-            blanks_above: blanks,
-        }))
-    }
-
-    /// A row as long as the header is data, whose first label starts with `#`.
-    fn is_comment(&self, record: &Record) -> bool {
-        let is_short = || record.filled_len() < self.header.names.len().max(2);
-        record.starts_as_comment()
-            && (is_short() || !record.iter().any(cells::is_value) || self.separator == b' ')
-    }
-
-    /// Refuses values that belong to no column, and a stray quote that has taken in later rows.
-    fn check_shape(&self, record: &Record) -> Result<(), Error> {
-        let expected = self.header.names.len();
-        let is_filled = |index: &&usize| !record.cell(**index).is_empty();
-        let cause = if record.breaks > 0 && self.holds_several_rows(record) {
-            Cause::OpenQuote
-        } else if record.len() > expected && record.filled_len() > expected {
-            let found = record.filled_len();
-            Cause::LongRow { found, expected }
-        } else if let Some(index) = self.unnamed.iter().find(is_filled) {
-            Cause::UnnamedColumn(index + 1)
-        } else {
-            return Ok(());
-        };
-        Err(Place::line(&self.header.place.file, record.line).error(cause))
-    }
-
-    /// Whether two lines of a record would each be a row: as long as the header, and with numbers
-    /// where the record has them. The lines of a remark in quotes are not.
-    fn holds_several_rows(&self, record: &Record) -> bool {
-        let width = self.header.names.len();
-        let is_row = |line: &&str| {
-            let cells: Vec<&str> = line
-                .split(char::from(self.separator))
-                .map(cells::trim)
-                .collect();
-            let mut numeric = (0..width).filter(|&index| cells::is_value(record.cell(index)));
-            cells.len() >= width && numeric.all(|index| cells::is_value(cells[index]))
-        };
-        record
-            .unquoted(self.separator)
-            .lines()
-            .filter(is_row)
-            .count()
-            > 1
-    }
-
-    fn finish(&self) -> Result<(), Error> {
-        let place = &self.header.place;
-        match &self.summary {
-            _ if !self.has_data => Err(place.error(Cause::EmptyTable)),
-            Some((line, label)) => {
-                Err(Place::line(&place.file, *line).error(Cause::SummaryRow(label.clone())))
-            }
-            None => self.numbers.finish(&place.file),
-        }
+        self.rows.next_row(&self.header)
     }
 }
 
-fn is_summary(cell: &str) -> bool {
-    const WORDS: [&str; 6] = ["total", "totals", "grand total", "sum", "mean", "average"];
-    cell.starts_with(|first: char| first.is_ascii_alphabetic())
-        && WORDS
-            .iter()
-            .any(|word| cell.trim_end_matches(':').eq_ignore_ascii_case(word))
+enum Rows {
+    Text(Box<TextRows>),
+    Frame(FrameRows),
+}
+
+impl Rows {
+    fn next_row<'a>(&'a mut self, header: &'a Header) -> Result<Option<Row<'a>>, Error> {
+        match self {
+            Self::Text(rows) => rows.next_row(header),
+            Self::Frame(rows) => rows.next_row(header),
+        }
+    }
 }

@@ -2,6 +2,7 @@
 
 use super::cause::Cause;
 use super::cells::{self, Numbers};
+use super::frame::FrameRows;
 use super::header::{Column, Header};
 use super::records::Record;
 use crate::domain::Domain;
@@ -15,9 +16,16 @@ pub(crate) struct Blanks {
     pub count: u64,
 }
 
+/// Where the cells of a row are.
+#[derive(Clone, Copy)]
+pub(super) enum Cells<'a> {
+    Text(&'a Record),
+    Frame(&'a FrameRows),
+}
+
 /// One row of data.
 pub(crate) struct Row<'a> {
-    pub(super) record: &'a Record,
+    pub(super) cells: Cells<'a>,
     pub(super) header: &'a Header,
     pub(super) numbers: &'a Numbers,
     /// The blank rows just above: empty lines in a single column, or else rows of empty cells.
@@ -26,22 +34,38 @@ pub(crate) struct Row<'a> {
 
 impl<'a> Row<'a> {
     pub fn line(&self) -> u64 {
-        self.record.line
+        match self.cells {
+            Cells::Text(record) => record.line,
+            Cells::Frame(frame) => frame.position(),
+        }
     }
 
     pub fn place(&self) -> Place {
-        Place::line(&self.header.place.file, self.record.line)
+        Place::line(&self.header.place.file, self.line())
     }
 
     /// The cell without its padding and quotes.
     #[inline]
     pub fn text(&self, column: Column) -> &'a str {
-        self.record.cell(column.0)
+        match self.cells {
+            Cells::Text(record) => record.cell(column.0),
+            Cells::Frame(frame) => frame.text(column.0),
+        }
+    }
+
+    /// The number in a cell of a frame that holds it as one, and not as text.
+    #[inline]
+    pub fn binary(&self, column: Column) -> Option<f64> {
+        match self.cells {
+            Cells::Text(_) => None,
+            Cells::Frame(frame) => frame.number(column.0),
+        }
     }
 
     /// Whether the cell is empty, or says `NA`, `NaN`, `None` or the like.
     pub fn is_missing(&self, column: Column) -> bool {
-        cells::is_missing(self.text(column))
+        self.binary(column)
+            .map_or_else(|| cells::is_missing(self.text(column)), f64::is_nan)
     }
 
     /// The label of a state, an action or an episode, as it is spelt.
@@ -60,7 +84,8 @@ impl<'a> Row<'a> {
     /// The number in the cell, if it holds one. It may be infinite or NaN.
     #[inline]
     pub fn try_number(&self, column: Column) -> Option<f64> {
-        self.numbers.read(self.text(column), self.line())
+        self.binary(column)
+            .or_else(|| self.numbers.read(self.text(column), self.line()))
     }
 
     #[inline]
@@ -101,7 +126,11 @@ impl<'a> Row<'a> {
         let Some(column) = column else {
             return Ok(false);
         };
-        cells::flag(self.text(column)).ok_or_else(|| self.wrong(column, "0, 1, true or false"))
+        let flag = match self.binary(column) {
+            Some(number) => (number == 0.0 || number == 1.0).then_some(number == 1.0),
+            None => cells::flag(self.text(column)),
+        };
+        flag.ok_or_else(|| self.wrong(column, "0, 1, true or false"))
     }
 
     /// An importance ratio, which is 1 where the table has no such column.

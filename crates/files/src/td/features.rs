@@ -13,7 +13,6 @@ use super::subjects::Subjects;
 use crate::array::{Array, Shape};
 use crate::domain::Domain;
 use crate::error::{Error, Place};
-use crate::input::Format;
 use crate::keys::Value;
 use crate::labels::Labels;
 use crate::limits;
@@ -44,8 +43,9 @@ pub(super) struct Features {
 /// The features of the subjects, as a file gives them.
 struct Rows {
     names: Vec<String>,
-    entries: Vec<f64>,
-    is_given: Vec<bool>,
+    /// For each subject that has a row, the features that are not zero, in ascending order.
+    given: Vec<Option<Vec<(u32, f64)>>>,
+    entries: usize,
     place: Place,
 }
 
@@ -77,9 +77,9 @@ impl Features {
                 });
             }
             Value::Text(_) => match document.open_or_hint(key, &["tabular"])? {
-                input if input.format != Format::Text => {
-                    from_array(Array::from_file(document, key, input, domain, shape)?)?
-                }
+                input if !input.format.is_table() => from_array(Array::from_file_as_stored(
+                    document, key, input, domain, shape,
+                )?)?,
                 input => match Text::new(input)? {
                     text if text.names(&["state"]) => {
                         Rows::from_table(section, subjects, text, notes)?
@@ -90,7 +90,7 @@ impl Features {
             Value::List(_) => from_array(Array::read(document, key, domain, shape)?)?,
             _ => return Err(document.wrong(key, "\"tabular\", an array, or the path of a table")),
         };
-        let mut missing = (0..rows.is_given.len()).filter(|&number| !rows.is_given[number]);
+        let mut missing = (0..rows.given.len()).filter(|&number| rows.given[number].is_none());
         if let Some((number, used_at)) =
             missing.find_map(|number| Some((number, needed_at(number)?)))
         {
@@ -99,7 +99,7 @@ impl Features {
                 features: rows.place.file,
             }));
         }
-        let table = FeatureTable::from_rows(rows.names.len(), rows.entries);
+        let table = rows.to_table();
         Ok(Self {
             table: Arc::new(table.map_err(|error| rows.place.model_error(error))?),
             names: rows.names,
@@ -114,18 +114,38 @@ impl Rows {
         }
         let count = subjects.members.len();
         limits::DIMENSION.check(names.len(), || place.clone())?;
-        limits::ENTRIES.check(names.len() * count, || place.clone())?;
         Ok(Self {
-            entries: vec![0.0; names.len() * count],
-            is_given: vec![false; count],
+            given: vec![None; count],
+            entries: 0,
             names,
             place,
         })
     }
 
-    fn give(&mut self, number: usize) -> &mut [f64] {
-        self.is_given[number] = true;
-        &mut self.entries[number * self.names.len()..][..self.names.len()]
+    /// Gives a subject its row, as pairs of a feature's index and its value.
+    fn give(
+        &mut self,
+        number: usize,
+        row: impl Iterator<Item = (usize, f64)>,
+    ) -> Result<(), Error> {
+        let non_zeros = row.filter(|&(_, value)| value != 0.0);
+        let mut row: Vec<_> = non_zeros
+            .map(|(index, value)| (index as u32, value))
+            .collect();
+        row.sort_by_key(|&(index, _)| index);
+        self.entries += row.len();
+        self.given[number] = Some(row);
+        limits::ENTRIES.check(self.entries, || self.place.clone())
+    }
+
+    fn to_table(&self) -> Result<FeatureTable, surestep_sa::Error> {
+        let ends = self.given.iter().scan(0, |end, row| {
+            *end += row.as_ref().map_or(0, Vec::len);
+            Some(*end)
+        });
+        let starts = std::iter::once(0).chain(ends).collect();
+        let (indices, values) = self.given.iter().flatten().flatten().copied().unzip();
+        FeatureTable::from_sparse_rows(self.names.len(), starts, indices, values)
     }
 
     /// A table with the column `state`, and `action` if the subjects are pairs.
@@ -173,9 +193,9 @@ impl Rows {
                 let state = subjects.labels.quoted(number);
                 return Err(row.place().error(Cause::RepeatedState { state, first }));
             }
-            for (entry, &column) in rows.give(number).iter_mut().zip(&columns) {
-                *entry = row.feature(column)?;
-            }
+            let values = columns.iter().map(|&column| row.feature(column));
+            let values: Vec<f64> = values.collect::<Result<_, _>>()?;
+            rows.give(number, values.into_iter().enumerate())?;
         }
         if strangers > 0 {
             let file = &rows.place.file;
@@ -214,6 +234,10 @@ impl Rows {
         limits::DIMENSION.check(width, || array.file_place())?;
         let (names, columns) = choose_columns(section, subjects, &mut array, width)?;
         let mut rows = Self::new(names, subjects, array.file_place())?;
+        let mut feature_in = vec![None; width];
+        for (feature, &column) in columns.iter().enumerate() {
+            feature_in[column] = Some(feature);
+        }
         let state_rows = array.find_labels(0, subjects.states)?;
         let action_rows = subjects
             .actions
@@ -224,9 +248,11 @@ impl Rows {
                 continue;
             };
             let row = state_row * rows_per_state + action_rows[member.action.unwrap_or(0)];
-            for (entry, column) in rows.give(number).iter_mut().zip(&columns) {
-                *entry = array.entries[row * width + column];
-            }
+            let entries = array.non_zeros(row, width);
+            rows.give(
+                number,
+                entries.filter_map(|(column, value)| Some((feature_in[column]?, value))),
+            )?;
         }
         Ok(rows)
     }

@@ -45,13 +45,13 @@ pub(super) fn read<'a>(section: &Section<'_>, array: Array<'a>) -> Result<Model<
     })
 }
 
-type Reward = Box<dyn Fn(&Step) -> f64>;
+type Reward<'a> = Box<dyn Fn(&Step) -> f64 + 'a>;
 
-fn read_reward(
-    section: &Section<'_>,
+fn read_reward<'a>(
+    section: &Section<'a>,
     states: &Labels,
     actions: Option<&Labels>,
-) -> Result<Reward, Error> {
+) -> Result<Reward<'a>, Error> {
     let key = section.require("reward", &section.keys.reward)?;
     if let Value::Table(_) = key.value {
         return Err(section
@@ -67,32 +67,29 @@ fn read_reward(
     } else {
         Shape::Vector(Some(count))
     };
-    let array = Array::read(section.document, key, Domain::FINITE, shape)?;
+    let array = Array::read_as_stored(section.document, key, Domain::FINITE, shape)?;
     let array = if count > 1 { array.flattened() } else { array };
-    Ok(match (&array.shape[..], actions) {
+    Ok(match (&array.shape.clone()[..], actions) {
         ([], _) => {
             let reward = array.entries[0];
             Box::new(move |_| reward)
         }
         (&[_], _) => {
             let rows = array.indices(0, states)?;
-            let entries = array.entries;
-            Box::new(move |step| entries[rows[step.from]])
+            Box::new(move |step| array.entry(rows[step.from]))
         }
         (&[_, width], _) if Some(width) == action_count || width == count => {
             let by_action = actions.filter(|actions| actions.len() == width);
             let rows = array.indices(0, states)?;
             let columns = array.indices(1, by_action.unwrap_or(states))?;
             let is_by_action = by_action.is_some();
-            let entries = array.entries;
             Box::new(move |step| {
                 let column = if is_by_action { step.matrix } else { step.to };
-                entries[rows[step.from] * width + columns[column]]
+                array.entry(rows[step.from] * width + columns[column])
             })
         }
         (shape, Some(actions)) if shape == [actions.len(), count, count] => {
-            let entries = array.entries;
-            Box::new(move |step| entries[(step.matrix * count + step.from) * count + step.to])
+            Box::new(move |step| array.entry((step.matrix * count + step.from) * count + step.to))
         }
         _ => {
             return Err(array.wrong_shape(match action_count {

@@ -6,7 +6,6 @@ use super::keys::PolicyKey;
 use crate::array::{Array, Shape};
 use crate::domain::Domain;
 use crate::error::{Error, Place};
-use crate::input::Format;
 use crate::keys::{Document, Key, Value};
 use crate::labels::Labels;
 use crate::quote::Quoted;
@@ -59,7 +58,7 @@ impl<'a> PolicyReader<'a> {
             Value::Text(_) => {
                 let input = document.open_or_hint(key, &["uniform"])?;
                 place = input.place();
-                if input.format != Format::Text {
+                if !input.format.is_table() {
                     self.read_array(Array::from_file(
                         document,
                         key,

@@ -14,7 +14,6 @@ use super::{model_array, model_table, state_weights};
 use crate::array::{Array, Shape};
 use crate::domain::Domain;
 use crate::error::Error;
-use crate::input::Format;
 use crate::keys::{Key, Value};
 use crate::quote::Quoted;
 use crate::start;
@@ -92,8 +91,8 @@ fn read_model<'a>(
     let domain = Domain::PROBABILITY;
     let array = match key.as_text().map(|_| document.open(key)).transpose()? {
         None => Array::read(document, key, domain, Shape::Square)?,
-        Some(input) if input.format != Format::Text => {
-            Array::from_file(document, key, input, domain, Shape::Square)?
+        Some(input) if !input.format.is_table() => {
+            Array::from_file_as_stored(document, key, input, domain, Shape::Square)?
         }
         Some(input) => {
             let place = input.place();

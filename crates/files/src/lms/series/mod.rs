@@ -26,7 +26,7 @@ pub(super) fn read(
     choice: &Choice<'_>,
 ) -> Result<Vec<Series>, Error> {
     let found = match file.format {
-        Format::Text => table::read(document, file, choice)?,
+        Format::Text | Format::Frame => table::read(document, file, choice)?,
         Format::Npy => array::read(document, file, choice)?,
         Format::Wav | Format::Flac => audio::read(document, file, choice)?,
         Format::Npz => return Err(file.wrong_format("a table, a .npy file, or a WAV or FLAC file")),

@@ -166,9 +166,12 @@ fn complex_sample(cell: &str) -> Option<Complex<f64>> {
 
 /// The number in a cell, or NaN where it is missing. A flag, as in an indicator column, is 0 or 1.
 fn sample(row: &Row<'_>, column: Column) -> Result<f64, Error> {
+    let number = row.try_number(column);
+    if let Some(number) = number.filter(|&number| Domain::FEATURE.check(number).is_ok()) {
+        return Ok(number);
+    }
     let cell = row.text(column);
-    match row.try_number(column) {
-        Some(number) if Domain::FEATURE.check(number).is_ok() => Ok(number),
+    match number {
         _ if row.is_missing(column) => Ok(f64::NAN),
         None if cell.eq_ignore_ascii_case("true") || cell.eq_ignore_ascii_case("false") => {
             row.feature(column)

@@ -2,19 +2,16 @@
 
 use std::borrow::Cow;
 use std::cell::{Cell, OnceCell, RefCell};
-use std::io::{self, Cursor, Read};
-
-use npyz::zip::ZipArchive;
 
 use super::marks::Marks;
 use super::names::{NEXT_STATE, REWARD, STATE, take_given};
 use super::record::{Log, Record};
-use crate::array::npy::Npy;
+use crate::array::npz::Npz;
+use crate::array::sparse::Sparse;
 use crate::domain::Domain;
 use crate::error::{Error, Place};
 use crate::input::Input;
 use crate::limits;
-use crate::quote::Quoted;
 use crate::table::{Column, Header};
 use crate::td::log_keys::Columns;
 
@@ -31,8 +28,6 @@ const LABEL: Domain = Domain::new(
 
 #[derive(Debug, thiserror::Error)]
 enum Cause {
-    #[error("this is not a whole .npz archive, as numpy.savez writes them: {0}")]
-    Damaged(String),
     #[error("the array must have {expected}, but has the shape {found:?}")]
     Shape { expected: String, found: Vec<usize> },
     #[error("the array holds complex numbers, and real ones are needed here")]
@@ -43,11 +38,6 @@ enum Cause {
         expected: &'static str,
         value: f64,
     },
-}
-
-fn damaged(place: &Place, error: impl ToString) -> Error {
-    let reason = error.to_string().replace(char::is_control, " ");
-    place.error(Cause::Damaged(reason))
 }
 
 /// Which of an array's rows belongs to a transition.
@@ -62,10 +52,14 @@ enum Alignment {
 
 /// One array, which is unpacked when it is first needed.
 struct Member {
+    name: String,
     place: Place,
     /// Empty if the member is no array that can be read.
     shape: Vec<usize>,
     entries: OnceCell<Vec<f64>>,
+    /// Whether it is a sparse matrix, whose arrays are `NAME/data` and the others of SciPy's `save_npz`.
+    is_sparse: bool,
+    sparse: OnceCell<Sparse>,
 }
 
 impl Member {
@@ -85,7 +79,7 @@ impl Member {
 
 pub(super) struct Archive {
     header: Header,
-    zip: RefCell<ZipArchive<Cursor<Vec<u8>>>>,
+    npz: RefCell<Npz>,
     members: Vec<Member>,
     /// The member behind each column.
     columns: Vec<(usize, Alignment)>,
@@ -97,34 +91,35 @@ pub(super) struct Archive {
 
 impl Archive {
     /// Reads the names and shapes of the arrays. An archive past a limit is refused from those.
-    pub fn open(mut input: Input, columns: &Columns) -> Result<Self, Error> {
+    pub fn open(input: Input, columns: &Columns) -> Result<Self, Error> {
         let place = input.place();
-        let bytes = input.read_up_to(limits::ARCHIVE_BYTES.most + 1)?;
-        limits::ARCHIVE_BYTES.check(bytes.len(), || place.clone())?;
-        let mut zip =
-            ZipArchive::new(Cursor::new(bytes)).map_err(|error| damaged(&place, error))?;
-        limits::ARCHIVE_ARRAYS.check(zip.len(), || place.clone())?;
+        let mut npz = Npz::open(input)?;
+        limits::ARCHIVE_ARRAYS.check(npz.names.len(), || place.clone())?;
         let mut names = Vec::new();
         let mut members = Vec::new();
-        let mut unpacked = 0usize;
-        for index in 0..zip.len() {
-            let file = zip
-                .by_index(index)
-                .map_err(|error| damaged(&place, error))?;
-            unpacked = unpacked.saturating_add(file.size().try_into().unwrap_or(usize::MAX));
-            limits::ARCHIVE_BYTES.check(unpacked, || place.clone())?;
-            let name = file.name().trim_end_matches(".npy").to_owned();
-            let place = Place::file(format!("{}, array {}", place.file, Quoted::new(&name)));
+        for array in npz.names.clone() {
+            let matrix = array.rsplit_once('/').map(|(matrix, _)| matrix);
+            let matrix = matrix.filter(|matrix| Sparse::is_in(&npz, &format!("{matrix}/")));
+            let name = matrix.unwrap_or(&array).to_owned();
+            if names.contains(&name) {
+                continue;
+            }
             members.push(Member {
-                shape: Npy::shape(file, &place).unwrap_or_default(),
-                place,
+                shape: match matrix {
+                    Some(matrix) => Sparse::shape(&mut npz, &format!("{matrix}/"))?,
+                    None => npz.shape(&name).unwrap_or_default(),
+                },
+                place: npz.place_of(&name),
+                name: name.clone(),
                 entries: OnceCell::new(),
+                is_sparse: matrix.is_some(),
+                sparse: OnceCell::new(),
             });
             names.push(name);
         }
         let mut archive = Self {
             header: Header::new(names.clone(), place.clone()),
-            zip: RefCell::new(zip),
+            npz: RefCell::new(npz),
             columns: (0..members.len()).map(|i| (i, Alignment::Plain)).collect(),
             members,
             rows: 0,
@@ -181,6 +176,29 @@ impl Archive {
         let count = member.rows().saturating_mul(member.width());
         let total = count.saturating_add(self.unpacked_entries.get());
         limits::ENTRIES.check(total, || place.clone())?;
+        self.check_rows(index)?;
+        if let Some(sparse) = member
+            .is_sparse
+            .then(|| self.unpack_sparse(index))
+            .transpose()?
+        {
+            let entries = sparse.to_dense(place)?;
+            self.unpacked_entries.set(total);
+            return Ok(member.entries.get_or_init(|| entries));
+        }
+        let array = self.npz.borrow_mut().numbers(&member.name)?;
+        if array.imaginary.is_some() {
+            return Err(place.error(Cause::Complex));
+        }
+        if member.shape.is_empty() {
+            return Err(member.wrong_shape("a row for each transition".to_owned()));
+        }
+        self.unpacked_entries.set(total);
+        Ok(member.entries.get_or_init(|| array.entries))
+    }
+
+    fn check_rows(&self, index: usize) -> Result<(), Error> {
+        let member = &self.members[index];
         // One more row is the observation after the last transition, which is then left out.
         let fits = matches!(self.columns[index].1, Alignment::WithLast(_))
             || (self.rows..=self.rows + 1).contains(&member.rows());
@@ -190,21 +208,29 @@ impl Archive {
                 format!("a row for each of the {rows} rewards, or also the last of each episode");
             return Err(member.wrong_shape(expected));
         }
-        let mut zip = self.zip.borrow_mut();
-        let file = zip.by_index(index).map_err(|error| damaged(place, error))?;
-        let size = file.size();
-        let mut file = file.take(size + 1);
-        let array = Npy::read(&mut file, place, limits::ENTRIES)?;
-        // The checksum is compared at the end of the member.
-        io::copy(&mut file, &mut io::sink()).map_err(|error| damaged(place, error))?;
-        if array.imaginary.is_some() {
-            return Err(place.error(Cause::Complex));
+        Ok(())
+    }
+
+    fn unpack_sparse(&self, index: usize) -> Result<&Sparse, Error> {
+        let member = &self.members[index];
+        if let Some(sparse) = member.sparse.get() {
+            return Ok(sparse);
         }
-        if member.shape.is_empty() {
-            return Err(member.wrong_shape("a row for each transition".to_owned()));
+        self.check_rows(index)?;
+        if member.shape.len() > 2 {
+            return Err(member.wrong_shape("two axes, as it is sparse".to_owned()));
         }
-        self.unpacked_entries.set(total);
-        Ok(member.entries.get_or_init(|| array.entries))
+        let sparse = Sparse::read(&mut self.npz.borrow_mut(), &format!("{}/", member.name))?;
+        sparse.check(Domain::FEATURE, &member.place)?;
+        Ok(member.sparse.get_or_init(|| sparse))
+    }
+
+    /// The matrix behind a column, if it is sparse.
+    fn sparse(&self, column: Column) -> Result<Option<&Sparse>, Error> {
+        let index = self.columns[column.index()].0;
+        let member = &self.members[index];
+        let is_matrix = member.is_sparse && member.shape.len() > 1;
+        is_matrix.then(|| self.unpack_sparse(index)).transpose()
     }
 
     fn member(&self, column: Column) -> &Member {
@@ -218,7 +244,9 @@ impl Log for Archive {
     }
 
     fn coordinates(&self, column: Column) -> Result<Vec<String>, Error> {
-        self.entries(self.columns[column.index()].0)?;
+        if self.sparse(column)?.is_none() {
+            self.entries(self.columns[column.index()].0)?;
+        }
         let name = self.header.name(column);
         let member = self.member(column);
         limits::LOG_FEATURES.check(member.width(), || member.place.clone())?;
@@ -250,13 +278,18 @@ struct ArchiveRow<'a> {
 }
 
 impl ArchiveRow<'_> {
-    /// The index of this transition's row in the column's array, and the numbers there.
-    fn cells(&self, column: Column) -> Result<(usize, &[f64]), Error> {
-        let (index, alignment) = self.archive.columns[column.index()];
-        let row = match alignment {
+    /// The index of this transition's row in the column's array.
+    fn index(&self, column: Column) -> usize {
+        match self.archive.columns[column.index()].1 {
             Alignment::Plain => self.row,
             Alignment::WithLast(later) => self.row + self.archive.ended[self.row] as usize + later,
-        };
+        }
+    }
+
+    /// That index, and the numbers there.
+    fn cells(&self, column: Column) -> Result<(usize, &[f64]), Error> {
+        let index = self.archive.columns[column.index()].0;
+        let row = self.index(column);
         let width = self.archive.members[index].width();
         Ok((row, &self.archive.entries(index)?[row * width..][..width]))
     }
@@ -284,7 +317,8 @@ impl Record for ArchiveRow<'_> {
     }
 
     fn is_missing(&self, column: Column) -> bool {
-        (self.cells(column)).is_ok_and(|(_, cells)| cells.iter().all(|cell| cell.is_nan()))
+        !self.archive.member(column).is_sparse
+            && (self.cells(column)).is_ok_and(|(_, cells)| cells.iter().all(|cell| cell.is_nan()))
     }
 
     /// Several whole numbers are one label, as Python prints a tuple.
@@ -313,6 +347,11 @@ impl Record for ArchiveRow<'_> {
     fn append(&self, column: Column, domain: Domain, out: &mut Vec<f64>) -> Result<(), Error> {
         out.extend_from_slice(self.checked(column, domain)?);
         Ok(())
+    }
+
+    fn sparse(&self, column: Column) -> Result<Option<(&[u32], &[f64])>, Error> {
+        let matrix = self.archive.sparse(column)?;
+        Ok(matrix.map(|matrix| matrix.row(self.index(column))))
     }
 
     fn peek(&self, column: Column) -> Option<f64> {

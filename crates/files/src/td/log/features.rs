@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use surestep_problem::Problem;
-use surestep_sa::FeatureLayout;
+use surestep_sa::{FeatureLayout, Row};
 use surestep_td::{Episodes, Family, FeatureLog, NextFeatures, Values};
 
 use super::names::{ACTION, NEXT_STATE, REWARD, STATE, reserved, take_given};
@@ -180,7 +180,10 @@ impl Reader {
             rows += 1;
             limits::FEATURE_ROWS.check(rows, || record.place())?;
             end(&mut built, step.before);
-            self.numbers(record, &self.own, &mut own)?;
+            let sparse = self.sparse(record, &self.own)?;
+            if sparse.is_none() {
+                self.numbers(record, &self.own, &mut own)?;
+            }
             if let Some(column) = self.action {
                 // The next action is that of the next row, if that row starts where this one led.
                 if !ahead.is_empty() && ahead != own {
@@ -193,23 +196,44 @@ impl Reader {
             }
             ahead.clear();
             let is_terminal = step.after == Some(End::Terminal);
-            if !is_terminal && !self.next.iter().all(|&column| record.is_missing(column)) {
+            let sparse_next = self.sparse(record, &self.next)?;
+            let is_missing = || self.next.iter().all(|&column| record.is_missing(column));
+            if !is_terminal && sparse_next.is_none() && !is_missing() {
                 self.numbers(record, &self.next, &mut ahead)?;
             }
             let next = if is_terminal {
                 NextFeatures::Terminal
+            } else if let Some((indices, values)) = sparse_next {
+                NextFeatures::Sparse(indices, values)
             } else if ahead.is_empty() || self.action.is_some() {
                 NextFeatures::NextRow
             } else {
                 NextFeatures::Given(&ahead)
             };
-            (built.push(&own, step.reward, next, step.weight))
+            let features = sparse.map_or(Row::Dense(&own), |(indices, values)| {
+                Row::Sparse(indices, values)
+            });
+            (built.push_row(features, step.reward, next, step.weight))
                 .map_err(|error| record.place().error(error))?;
             end(&mut built, step.after);
             Ok(())
         })?;
         end(&mut built, steps.finish()?);
         built.finish().map_err(|error| file.error(error))
+    }
+
+    /// The row of a sparse matrix, where that is all of a row's numbers.
+    fn sparse<'r>(
+        &self,
+        record: &'r dyn Record,
+        columns: &[Column],
+    ) -> Result<Option<(&'r [u32], &'r [f64])>, Error> {
+        match columns {
+            &[column] if self.meaning != Meaning::Indices && self.action.is_none() => {
+                record.sparse(column)
+            }
+            _ => Ok(None),
+        }
     }
 
     fn numbers(

@@ -30,7 +30,7 @@ pub(super) fn load(section: &Section<'_>, file: &Key<Value>) -> Result<Problem, 
     };
     let input = document.open(file)?;
     let mut log: Box<dyn Log> = match input.format {
-        Format::Text => Box::new(Text::new(input)?.with_header(lacking)?),
+        Format::Text | Format::Frame => Box::new(Text::new(input)?.with_header(lacking)?),
         Format::Npz => Box::new(Archive::open(input, &columns)?),
         _ => return Err(input.wrong_format("a table or a .npz archive")),
     };

@@ -17,6 +17,11 @@ pub(super) trait Record {
     /// Appends the numbers of a column: one of a table, or a row of an array. A flag is 0 or 1.
     fn append(&self, column: Column, domain: Domain, out: &mut Vec<f64>) -> Result<(), Error>;
 
+    /// The indices and values of the features that are not zero, if the column is a sparse matrix.
+    fn sparse(&self, _column: Column) -> Result<Option<(&[u32], &[f64])>, Error> {
+        Ok(None)
+    }
+
     /// The number or flag in a column that may hold anything. Looking has no effect on the reading.
     fn peek(&self, column: Column) -> Option<f64>;
 }
@@ -68,6 +73,9 @@ impl Record for Row<'_> {
     }
 
     fn peek(&self, column: Column) -> Option<f64> {
+        if let Some(number) = self.binary(column) {
+            return Some(number).filter(|number| !number.is_nan());
+        }
         let text = self.text(column);
         let number = text.parse().or_else(|_| text.replace(',', ".").parse());
         let flag = || Row::flag(self, Some(column)).ok().map(f64::from);
