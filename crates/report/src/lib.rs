@@ -11,6 +11,7 @@ mod sections;
 mod text;
 mod words;
 
+pub use self::charts::charts;
 pub use self::csv::csv;
 pub use self::html::html;
 pub use self::text::{Verbosity, notes, paragraph, text};

@@ -8,7 +8,7 @@ use surestep_answer::number;
 const TICKS: f64 = 5.0;
 
 /// A labelled axis. Unless told otherwise it spans the data.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize)]
 pub struct Axis {
     pub(super) label: String,
     logarithmic: bool,

@@ -14,12 +14,14 @@
 mod axis;
 mod draw;
 
+use serde::Serialize;
+
 pub use axis::Axis;
 
 /// Points that share a colour and an entry in the legend.
 ///
 /// A point that its axes cannot show, such as NaN or zero on a logarithmic axis, leaves a gap.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Series {
     label: String,
     mark: Mark,
@@ -29,7 +31,8 @@ pub struct Series {
     colour: Option<usize>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
 enum Mark {
     Line,
     Dashes,
@@ -83,15 +86,16 @@ impl Series {
 }
 
 /// A straight line across the whole plot.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(rename_all = "lowercase")]
 enum Rule {
     Vertical(f64),
     Horizontal(f64),
     Slope { slope: f64, through: (f64, f64) },
 }
 
-/// A titled pair of axes with its series and rules.
-#[derive(Clone, Debug)]
+/// A titled pair of axes with its series and rules. It serialises for another library to draw.
+#[derive(Clone, Debug, Serialize)]
 pub struct Plot {
     title: String,
     x: Axis,
