@@ -14,6 +14,7 @@ use surestep_sa::{EdgeModel, Estimate, Lsa};
 
 use crate::context::Context;
 use crate::error::Error;
+use crate::expected;
 use crate::request::Goal;
 use crate::search::{Space, Surrogate};
 
@@ -177,8 +178,11 @@ impl<'a> Bootstrap<'a> {
             count: (affordable as usize).clamp(FEWEST, MOST),
             guess: solving.map(|_| known.value),
             lesser,
-            goal: goal
-                .filter(|goal| solving.is_some() && !goal.replayed && context.held_out.is_empty()),
+            goal: goal.filter(|goal| {
+                solving.is_some()
+                    && goal.criterion.is_named()
+                    && expected::model(context, *goal).is_ok()
+            }),
         })
     }
 

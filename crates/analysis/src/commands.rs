@@ -56,8 +56,6 @@ impl<'a> Analysis<'a> {
         question: Option<Stage>,
         stages: impl FnOnce(&Context<'_>, &mut Answer) -> Result<(), Error>,
     ) -> Result<Answer, Error> {
-        let steps = self.request.steps.unwrap_or(1);
-        surestep_moments::check_positive("the number of steps", steps as f64)?;
         let context = Context::new(self.problem, &self.request, self.monitor, question)?;
         let mut answer = begin(&context);
         let done = stages(&context, &mut answer);
@@ -68,7 +66,7 @@ impl<'a> Analysis<'a> {
     /// The best constant step, its error and that of the user's step, and the limits.
     pub fn analyze(&self) -> Result<Answer, Error> {
         self.answer(None, |context, answer| {
-            let goal = context.goal()?;
+            let goal = context.goal;
             check_replicas(context)?;
             add_difficulty(context, answer);
             let wanted = Wanted {
@@ -132,7 +130,7 @@ impl<'a> Analysis<'a> {
     /// The best constant step and the best schedule, and the fewest steps that reach a `target` error.
     pub fn tune(&self, target: Option<f64>) -> Result<Answer, Error> {
         self.answer(None, |context, answer| {
-            let goal = context.goal()?;
+            let goal = context.goal;
             target
                 .map(|target| surestep_moments::check_positive("the target error", target))
                 .transpose()?;

@@ -3,9 +3,10 @@
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
-use surestep_answer::{Iterate, Loss, Measure, Method, Reason, Stage};
+use surestep_answer::{Criterion, Iterate, Kind, Loss, Measure, Method, Reason, Stage};
 use surestep_lms::{Recording, Wiener};
 use surestep_problem::{Data, Problem, Solution};
+use surestep_sa::check::check_limit;
 use surestep_sa::rule::RuleSource;
 use surestep_sa::{EdgeModel, Lsa, QuadraticLoss, Schedule, Source};
 use surestep_sim::replay::{Passage, Replay};
@@ -15,10 +16,12 @@ use crate::blocks::{self, Block};
 use crate::budget::Budget;
 use crate::error::Error;
 use crate::monitor::Monitor;
+use crate::projected;
 use crate::request::{DEFAULT_STEPS, Goal, Request};
 
 /// The parts into which a log is divided, each held out in turn.
 const FOLDS: usize = 5;
+const MAX_CHECKPOINTS: usize = 100_000;
 /// The most numbers in one matrix for each state of an exact model, and the most states.
 const MAX_MODEL_NUMBERS: usize = 40_000_000;
 const MAX_MODEL_STATES: usize = 500_000;
@@ -36,6 +39,7 @@ pub struct Context<'a> {
     pub request: &'a Request,
     pub budget: Budget,
     pub monitor: Monitor<'a>,
+    pub goal: Goal,
     pub block: Option<Block>,
     pub source: Source,
     pub theta0: Vec<f64>,
@@ -48,6 +52,9 @@ pub struct Context<'a> {
     ones: Vec<f64>,
     is_solved: bool,
     model: OnceLock<Result<EdgeModel, Reason>>,
+    /// The recursion with the projected error as its loss, where that is the goal.
+    pub projected: Option<Lsa>,
+    projected_model: OnceLock<Result<EdgeModel, Reason>>,
 }
 
 impl<'a> Context<'a> {
@@ -70,16 +77,17 @@ impl<'a> Context<'a> {
             None => Cow::Borrowed(problem),
         };
         monitor.begin(Stage::Solving)?;
-        // The parameter error has no meaning without θ*.
+        // The parameter error and the projected one have no meaning without θ*.
         // Nor is the Wiener solution the best filter where a rule has an output error of its own.
         let needs_solution = !problem.is_plain()
             && (problem.source().map_err(named)?.rule())
                 .is_some_and(|rule| rule.is_filter() && !rule.program().has_plain_error());
-        let allowed = if request.loss == Some(Loss::Parameter) || needs_solution {
-            budget.last_resort()
-        } else {
-            budget.seconds(Stage::Solving)
-        };
+        let allowed =
+            if matches!(request.loss, Some(Loss::Parameter | Loss::Projected)) || needs_solution {
+                budget.last_resort()
+            } else {
+                budget.seconds(Stage::Solving)
+            };
         let is_solved = problem.solve_seconds() <= allowed;
         if needs_solution && !is_solved {
             return Err(Error::Unsolved {
@@ -104,9 +112,20 @@ impl<'a> Context<'a> {
             wiener: None,
             ones: Vec::new(),
             is_solved,
+            goal: Goal::default(),
             model: OnceLock::new(),
+            projected: None,
+            projected_model: OnceLock::new(),
         };
         context.prepare_data().map_err(named)?;
+        context.goal = context.resolve_goal()?;
+        if context.goal.criterion.loss == Loss::Projected && !context.is_singular() {
+            let lsa = context.required_lsa()?;
+            context.projected = Some(lsa.clone().with_prediction_loss(projected::loss(
+                context.problem.plain_solution().map_err(named)?.lsa(),
+                lsa.theta_star()?,
+            )?)?);
+        }
         Ok(context)
     }
 
@@ -224,6 +243,15 @@ impl<'a> Context<'a> {
             .map_err(Reason::clone)
     }
 
+    /// The same with the projected error as its loss.
+    pub fn projected_model(&self) -> Result<&EdgeModel, Reason> {
+        let build = || self.model_of(self.projected.as_ref().ok_or(Reason::NoSolution)?);
+        self.projected_model
+            .get_or_init(build)
+            .as_ref()
+            .map_err(Reason::clone)
+    }
+
     /// The exact model of this problem or of a resample, unless no stage could afford to use it.
     pub fn model_of(&self, lsa: &Lsa) -> Result<EdgeModel, Reason> {
         let stage = self.budget.question().unwrap_or(Stage::Search);
@@ -241,14 +269,6 @@ impl<'a> Context<'a> {
             [] => self.problem.run.schedule.as_slice(),
             given => given,
         }
-    }
-
-    fn given_steps(&self) -> Option<u64> {
-        self.request.steps.or(self.problem.run.steps)
-    }
-
-    pub fn steps(&self) -> u64 {
-        self.given_steps().unwrap_or(DEFAULT_STEPS)
     }
 
     pub fn given_replicas(&self) -> Option<usize> {
@@ -276,40 +296,82 @@ impl<'a> Context<'a> {
                 .is_some_and(|lsa| lsa.prediction_loss().is_some())
     }
 
-    /// The error to tune. A recording is replayed wherever that can give the error that was asked for.
-    pub fn goal(&self) -> Result<Goal, Error> {
+    /// The error that is meant. To tune a step, a recording is replayed wherever that can give this error.
+    fn resolve_goal(&self) -> Result<Goal, Error> {
         let Request {
-            iterate, measure, ..
+            iterate,
+            measure,
+            root,
+            episodes,
+            checkpoints,
+            ..
         } = *self.request;
-        let loss = match self.request.loss {
-            Some(Loss::Prediction) if !self.predicts() && !self.is_singular() => {
-                return Err(Error::NothingPredicted);
-            }
-            Some(loss) => loss,
-            None if self.predicts() => Loss::Prediction,
-            None => Loss::Parameter,
-        };
-        if loss == Loss::Parameter {
+        let loss = self.request.loss.unwrap_or(if self.predicts() {
+            Loss::Prediction
+        } else {
+            Loss::Parameter
+        });
+        let kind = self.problem.kind;
+        let refusals = [
+            (
+                loss == Loss::Prediction && !self.predicts() && !self.is_singular(),
+                Error::NothingPredicted,
+            ),
+            (
+                loss == Loss::Projected && kind != Kind::Td,
+                Error::NotProjected,
+            ),
+            (
+                iterate != Iterate::Last && (measure == Some(Measure::Mean) || episodes.is_some()),
+                Error::AverageOverTime,
+            ),
+            (
+                episodes.is_some()
+                    && (kind != Kind::Td || surestep_sim::episode_length(&self.source).is_none()),
+                Error::NoEpisodes,
+            ),
+            (
+                root && loss == Loss::Prediction && kind == Kind::Lms,
+                Error::RootOfExcess,
+            ),
+        ];
+        if let Some((_, error)) = refusals.into_iter().find(|(applies, _)| *applies) {
+            return Err(error);
+        }
+        if self.request.loss == Some(Loss::Parameter) {
             self.required_lsa()?;
         }
-        let can_replay =
-            loss == Loss::Prediction && iterate == Iterate::Last && measure != Some(Measure::Final);
+        let given = episodes.or(self.request.steps).or(self.problem.run.steps);
+        let can_replay = self.budget.question().is_none()
+            && loss == Loss::Prediction
+            && iterate == Iterate::Last
+            && measure != Some(Measure::Final);
         let windows = self.recording().map(|recording| recording.windows() as u64);
-        let replayed = windows.filter(|&windows| {
-            can_replay && self.given_steps().is_none_or(|steps| steps <= windows)
-        });
-        if replayed.is_none() && measure == Some(Measure::Mean) {
-            return Err(Error::MeanOfModel);
-        }
-        Ok(Goal {
-            steps: self.given_steps().or(replayed).unwrap_or(DEFAULT_STEPS),
+        let replayed =
+            windows.filter(|&windows| can_replay && given.is_none_or(|steps| steps <= windows));
+        let steps = given.or(replayed).unwrap_or(DEFAULT_STEPS);
+        surestep_moments::check_positive("the number of steps", steps as f64)?;
+        check_limit(
+            "the number of checkpoints",
+            checkpoints.unwrap_or(0),
+            MAX_CHECKPOINTS,
+        )?;
+        let measure = if replayed.is_some() {
+            Measure::Mean
+        } else {
+            measure.unwrap_or_default()
+        };
+        let criterion = Criterion {
             loss,
             iterate,
-            measure: if replayed.is_some() {
-                Measure::Mean
-            } else {
-                Measure::Final
-            },
+            measure,
+            root,
+            in_episodes: episodes.is_some(),
+            checkpoints,
+        };
+        Ok(Goal {
+            steps,
+            criterion,
             replayed: replayed.is_some(),
         })
     }

@@ -2,7 +2,7 @@
 
 use surestep_answer::number::significant;
 use surestep_answer::{
-    Answer, Importance, Kind, Mixing, Note, ProblemSummary, Reason, Stage, ValueTarget,
+    Answer, Importance, Kind, Loss, Mixing, Note, ProblemSummary, Reason, Stage, ValueTarget,
 };
 use surestep_linalg::{singular_values, symmetric_eigen};
 use surestep_markov::GaussianAutoregression;
@@ -46,7 +46,8 @@ pub fn begin(context: &Context<'_>) -> Answer {
                 - context.wiener.as_ref()?.error,
         )
     };
-    let summary = ProblemSummary {
+    let mut summary = ProblemSummary {
+        initial_error: None,
         name: problem.name.clone(),
         kind: problem.kind,
         algorithm: algorithm(context),
@@ -67,11 +68,28 @@ pub fn begin(context: &Context<'_>) -> Answer {
         condition_number: None,
         mixing: None,
     };
+    let criterion = context.goal.criterion;
+    let chosen = match criterion.loss {
+        Loss::Parameter => summary.initial_mse,
+        Loss::Prediction => summary.initial_value_error,
+        Loss::Projected => context
+            .projected
+            .as_ref()
+            .and_then(|lsa| Some(lsa.prediction_loss()?.at(initial_error.as_ref()?))),
+    };
+    summary.initial_error = chosen.map(|error| {
+        if criterion.root {
+            error.abs().sqrt()
+        } else {
+            error
+        }
+    });
     let notes = problem
         .notes
         .iter()
         .map(|note| Note::Text(Importance::Data, note.clone()));
     let mut answer = Answer::new(summary, notes.collect());
+    answer.criterion = Some(criterion);
     add_data_notes(context, &mut answer);
     if answer.problem.states.is_none() {
         answer.explain(&["problem.states"], Reason::ContinuousState);

@@ -9,10 +9,16 @@ pub enum Error {
     NoStep,
     #[error("--loss prediction needs a [td] or [lms] problem whose predictions have a target")]
     NothingPredicted,
+    #[error("--loss projected needs a [td] problem")]
+    NotProjected,
+    #[error("--measure mean and --episodes are for the last iterate, and not for an average")]
+    AverageOverTime,
+    #[error("--episodes needs a [td] problem whose episodes end")]
+    NoEpisodes,
     #[error(
-        "--measure mean is for the output error of a recording's own windows, with --iterate last"
+        "--root is not for a filter's excess error, which can be negative; its decibels are given instead"
     )]
-    MeanOfModel,
+    RootOfExcess,
     #[error(
         "this needs θ*, which takes about {seconds:.0e} s of one core to solve for; raise --effort"
     )]

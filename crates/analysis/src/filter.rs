@@ -172,16 +172,16 @@ pub fn add_replayed_predictions(
     let predicted = |schedule: Option<&Schedule>, replay: fn(&FilterSummary) -> &Option<Replay>| {
         let filter = answer.filter.as_ref()?;
         let error = replay(filter).as_ref()?.mean_squared_error;
+        let excess = error.map(|error| error - filter.minimum_error);
         let errors = Errors {
-            value_error: error.map(|error| error - filter.minimum_error),
+            value_error: excess,
+            error: excess,
             ..Errors::default()
         };
-        Some(Prediction::new(
-            schedule?.into(),
-            steps,
-            Method::Exact,
-            errors,
-        ))
+        Some(Prediction {
+            mean_value_error: excess,
+            ..Prediction::new(schedule?.into(), steps, Method::Exact, errors)
+        })
     };
     let recommendation = predicted(best, |filter| &filter.replay);
     let given = predicted(context.schedules().first(), |filter| &filter.given_replay);

@@ -167,7 +167,7 @@ pub fn certify_schedule(
         return Ok(());
     };
     let proof = certify(model, step)?;
-    let steps = context.steps();
+    let steps = context.goal.steps;
     let error_bound = match proof.error_bound(model, schedule, steps) {
         Err(error @ surestep_moments::Error::PathDependent) => {
             answer.note(Note::NoErrorBound(Reason::failed(error)));

@@ -63,6 +63,15 @@ struct Opened {
     answer: Answer,
 }
 
+impl Opened {
+    /// What shows that `other` belongs to another simulation.
+    fn difference(&self, other: &Self) -> Option<&'static str> {
+        let criterion =
+            (self.answer.criterion != other.answer.criterion).then_some("kind of error");
+        self.shard.difference(&other.shard).or(criterion)
+    }
+}
+
 fn open(file: String, json: std::io::Result<Vec<u8>>) -> Result<Opened, Fault> {
     let json = json.map_err(|error| Fault::Unreadable(file.clone(), error))?;
     let mut answer =
@@ -93,8 +102,8 @@ pub fn merge(
         return Err(Faults(faults));
     };
     let mut files = BTreeMap::new();
-    for Opened { file, shard, .. } in &opened {
-        if let Some(what) = model.shard.difference(shard) {
+    for part @ Opened { file, shard, .. } in &opened {
+        if let Some(what) = model.difference(part) {
             faults.push(Fault::OtherRun {
                 file: file.clone(),
                 model: model.file.clone(),
@@ -119,18 +128,21 @@ pub fn merge(
     let mut answer = model.answer.clone();
     let plans = model.shard.plans.clone();
     let seconds = opened.iter().map(|part| part.shard.seconds).sum();
-    let (samples, held_out): (Vec<_>, Vec<_>) = opened
-        .into_iter()
-        .map(|part| (part.shard.samples, part.shard.held_out))
-        .unzip();
-    let join = |parts| Samples::merge(parts).map_err(|error| Faults(vec![error.into()]));
+    let join = |part: fn(&Shard) -> Option<&Samples>| {
+        let parts: Option<Vec<Samples>> = opened
+            .iter()
+            .map(|opened| part(&opened.shard).cloned())
+            .collect();
+        parts
+            .map(Samples::merge)
+            .transpose()
+            .map_err(|error| Faults(vec![error.into()]))
+    };
     let runs = Runs {
-        samples: join(samples)?,
-        held_out: held_out
-            .into_iter()
-            .collect::<Option<_>>()
-            .map(join)
-            .transpose()?,
+        samples: join(|shard| Some(&shard.samples))?
+            .ok_or_else(|| Faults(vec![MergeError::Empty.into()]))?,
+        held_out: join(|shard| shard.held_out.as_ref())?,
+        chosen: join(|shard| shard.chosen.as_ref())?,
         seconds,
     };
     add_simulation(&mut answer, &plans, &runs);
@@ -143,7 +155,7 @@ fn commonest(opened: &[Opened]) -> Option<&Opened> {
     for part in opened {
         match groups
             .iter_mut()
-            .find(|(first, _)| first.shard.difference(&part.shard).is_none())
+            .find(|(first, _)| first.difference(part).is_none())
         {
             Some((_, size)) => *size += 1,
             None => groups.push((part, 1)),

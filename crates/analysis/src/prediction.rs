@@ -1,8 +1,8 @@
 //! The expected errors of a schedule: exact where that is affordable, and else simulated.
 
 use surestep_answer::{
-    Answer, Errors, Judge, Method, Note, Part, PredictedPoint, Prediction, Reason, Simulated,
-    SimulatedPoint, Split, Stage, Step,
+    Answer, Criterion, Errors, Iterate, Judge, Loss, Measure, Method, Note, Part, PredictedPoint,
+    Prediction, Reason, Simulated, SimulatedPoint, Split, Stage, Step,
 };
 use surestep_linalg::to_rows;
 use surestep_moments::operator::{Cost, Moment};
@@ -11,7 +11,9 @@ use surestep_sa::{EdgeModel, Schedule};
 
 use crate::context::Context;
 use crate::error::Error;
-use crate::simulation::{Curves, checkpoints};
+use crate::expected;
+use crate::measure::curve_times;
+use crate::simulation::Curves;
 use crate::summarise::explain_errors;
 
 /// Past this dimension, a covariance matrix is too long for a result.
@@ -123,9 +125,11 @@ pub fn solve(
     can_simulate: bool,
 ) -> Result<Prediction, Reason> {
     let holds_out = !context.held_out.is_empty();
-    if holds_out && can_simulate {
-        return Err(Reason::HeldOut);
-    }
+    let goal = context.goal;
+    let chosen_model = match expected::model(context, goal) {
+        Err(Reason::HeldOut) if !can_simulate => None,
+        model => Some(model?),
+    };
     let model = context.model()?;
     let progress = |share| context.monitor.report(Stage::Prediction, share);
     // The step that an exact search found is worth a share of that search's time.
@@ -141,7 +145,7 @@ pub fn solve(
     let monitor = context.monitor;
     let options = predict::Options {
         cancelled: Some(&|| monitor.is_cancelled()),
-        checkpoints: checkpoints(context.steps()),
+        checkpoints: curve_times(goal.criterion, goal.steps),
         budget,
         progress: Some(&progress),
         ..Default::default()
@@ -149,22 +153,63 @@ pub fn solve(
     progress(0.0);
     let predictor = Predictor::new(model).map_err(reason)?;
     let mut solved = predictor
-        .errors(schedule, context.steps(), &options)
+        .errors(schedule, context.goal.steps, &options)
         .map_err(reason)?;
+    // A projected error has a model of its own, and a tail average a sum of its own.
+    let is_apart =
+        goal.criterion.loss == Loss::Projected || goal.criterion.iterate == Iterate::Tail;
+    let chosen = match chosen_model {
+        Some(model) if is_apart => {
+            let options = predict::Options {
+                average_from: goal.average_from(),
+                ..options.clone()
+            };
+            Predictor::new(model)
+                .and_then(|own| own.errors(schedule, goal.steps, &options))
+                .map_err(reason)?
+                .curve
+        }
+        Some(_) => solved.curve.clone(),
+        None => Vec::new(),
+    };
     if holds_out {
         for point in solved.curve.iter_mut().chain([&mut solved.last]) {
             point.loss = None;
             point.averaged_loss = None;
+            point.mean_loss = None;
         }
     }
-    let point = |point: &Point| PredictedPoint {
-        steps: point.steps,
-        errors: errors(point),
+    let along_the_way = Criterion {
+        iterate: Iterate::Last,
+        measure: Measure::Final,
+        ..goal.criterion
     };
+    let point = |(index, point): (usize, &Point)| {
+        let projected = chosen
+            .get(index)
+            .filter(|_| goal.criterion.loss == Loss::Projected);
+        PredictedPoint {
+            steps: point.steps,
+            errors: errors(
+                point,
+                projected.and_then(|point| expected::error(along_the_way, point)),
+            ),
+        }
+    };
+    let error = chosen
+        .last()
+        .and_then(|point| expected::error(goal.criterion, point));
     let mut prediction = Prediction {
+        mean_value_error: solved.last.mean_loss,
         split: solved.last.loss.and_then(split),
-        curve: solved.curve.iter().map(point).collect(),
-        ..bare(context, answer, name, schedule.into(), errors(&solved.last))
+        curve: solved.curve.iter().enumerate().map(point).collect(),
+        ..bare(
+            context,
+            answer,
+            name,
+            schedule.into(),
+            errors(&solved.last, error),
+        )
     };
     match stationary(&predictor, model, schedule, budget) {
         Ok(None) => {
@@ -195,6 +240,7 @@ fn from_runs(
     run: &Simulated,
     reason: Reason,
 ) -> Prediction {
+    let criterion = context.goal.criterion;
     answer.note(Note::NotExact(reason));
     explain_stationary(answer, name, Reason::Simulated);
     answer.explain(
@@ -206,12 +252,18 @@ fn from_runs(
         errors: Errors {
             mse: point.mse,
             value_error: point.value_error,
+            error: point.error,
             ..Errors::default()
         },
     };
     Prediction {
         method: Method::Estimate,
         simulated: Some(run.precision),
+        mean_value_error: run.errors.error.filter(|_| {
+            criterion.measure == Measure::Mean
+                && criterion.loss == Loss::Prediction
+                && !criterion.root
+        }),
         curve: run.curve.iter().map(point).collect(),
         ..bare(context, answer, name, run.step.clone(), run.errors)
     }
@@ -226,13 +278,16 @@ fn bare(
 ) -> Prediction {
     explain_errors(answer, &errors);
     if errors.mse.is_some_and(f64::is_infinite) {
-        answer.explain(&[&format!("{name}.mse")], Reason::Overflow);
+        answer.explain(
+            &[&format!("{name}.mse"), &format!("{name}.error")],
+            Reason::Overflow,
+        );
     }
     let filter = context.solution().and_then(|solution| solution.filter());
     let misadjustment = filter.and_then(|filter| filter.misadjustment(errors.value_error?));
     Prediction {
         misadjustment: misadjustment.filter(|share| share.is_finite()),
-        ..Prediction::new(step, context.steps(), context.exact_method(), errors)
+        ..Prediction::new(step, context.goal.steps, context.exact_method(), errors)
     }
 }
 
@@ -284,8 +339,9 @@ fn explain_stationary(answer: &mut Answer, name: &str, reason: Reason) {
     );
 }
 
-pub fn errors(point: &Point) -> Errors {
+fn errors(point: &Point, error: Option<f64>) -> Errors {
     Errors {
+        error,
         mse: Some(point.mse),
         averaged_mse: Some(point.averaged_mse),
         value_error: point.loss.map(|loss| loss.total),

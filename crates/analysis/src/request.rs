@@ -1,6 +1,6 @@
 //! What the user asks for.
 
-use surestep_answer::{Iterate, Loss, Measure};
+use surestep_answer::{Criterion, Iterate, Loss, Measure};
 use surestep_sa::Schedule;
 
 use crate::budget::Effort;
@@ -15,16 +15,22 @@ pub struct Request {
     pub schedules: Vec<Schedule>,
     /// The number of steps. A recording is tuned for all its windows by default.
     pub steps: Option<u64>,
+    /// A budget in episodes, in place of one in steps.
+    pub episodes: Option<u64>,
     /// The number of simulated runs.
     pub replicas: Option<usize>,
     /// The seed of everything random.
     pub seed: Option<u64>,
-    /// The error to tune.
+    /// What the error is of.
     pub loss: Option<Loss>,
     /// Whose error it is.
     pub iterate: Iterate,
     /// When it is taken: by default after the last step, but over the whole of a replayed recording.
     pub measure: Option<Measure>,
+    /// Whether the root of each run's error is taken, before any mean.
+    pub root: bool,
+    /// The evenly spaced points of a learning curve.
+    pub checkpoints: Option<usize>,
     /// How much work is allowed.
     pub effort: Effort,
     /// Whether to add what only a report shows: curves against the step, and the paper's constants.
@@ -32,12 +38,34 @@ pub struct Request {
 }
 
 /// The error that is made small, with every default filled in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Goal {
+    /// The budget, in steps or in episodes.
     pub steps: u64,
-    pub loss: Loss,
-    pub iterate: Iterate,
-    pub measure: Measure,
+    pub criterion: Criterion,
     /// Whether the recording is replayed in order.
     pub replayed: bool,
+}
+
+impl Goal {
+    /// The steps that the averaged iterate leaves out.
+    pub fn average_from(self) -> u64 {
+        if self.criterion.iterate == Iterate::Tail {
+            self.steps / 2
+        } else {
+            0
+        }
+    }
+
+    /// The same budget, for the plain error of this kind.
+    pub fn plain(self, loss: Loss) -> Self {
+        Self {
+            criterion: Criterion {
+                loss,
+                iterate: Iterate::Last,
+                ..self.criterion
+            },
+            ..self
+        }
+    }
 }

@@ -9,6 +9,8 @@ use surestep_sim::{Samples, Simulation};
 
 use crate::context::Context;
 use crate::error::Error;
+use crate::measure::times_for_mean;
+use crate::request::Goal;
 
 /// What the runs record beside their errors after the last step.
 #[derive(Clone, Debug)]
@@ -24,8 +26,7 @@ pub enum Record {
 pub struct Runner<'a> {
     pub context: &'a Context<'a>,
     /// The error that the runs are for. The value error of a log takes runs on folds.
-    pub loss: Loss,
-    pub steps: u64,
+    pub goal: Goal,
     pub seed: u64,
     pub record: Record,
     pub stage: Stage,
@@ -34,21 +35,26 @@ pub struct Runner<'a> {
 impl Runner<'_> {
     /// Whether the runs learn from folds of a log, so that only their value error has a meaning.
     pub fn holds_out(&self) -> bool {
-        self.loss == Loss::Prediction && !self.context.held_out.is_empty()
+        self.goal.criterion.loss == Loss::Prediction && !self.context.held_out.is_empty()
     }
 
     fn simulations(&self, schedules: &[Schedule]) -> Vec<Simulation<'_>> {
         let context = self.context;
         let unsolved = |source| {
-            Simulation::from_source(source, schedules.to_vec(), self.steps).start(&context.theta0)
+            Simulation::from_source(source, schedules.to_vec(), self.goal.steps)
+                .start(&context.theta0)
         };
-        let simulations = match (context.lsa(), &context.wiener) {
+        let projected = context
+            .projected
+            .as_ref()
+            .filter(|_| self.goal.criterion.loss == Loss::Projected);
+        let simulations = match (projected.or(context.lsa()), &context.wiener) {
             _ if self.holds_out() => context
                 .held_out
                 .iter()
                 .map(|fold| unsolved(&fold.source).loss(&fold.loss))
                 .collect(),
-            (Some(lsa), _) => vec![Simulation::new(lsa, schedules.to_vec(), self.steps)],
+            (Some(lsa), _) => vec![Simulation::new(lsa, schedules.to_vec(), self.goal.steps)],
             (None, Some(wiener)) => vec![
                 unsolved(&context.source)
                     .origin(&wiener.weights)
@@ -56,15 +62,28 @@ impl Runner<'_> {
             ],
             (None, None) => vec![unsolved(&context.source)],
         };
-        let mut recording = Vec::new();
+        let mut times = times_for_mean(self.goal.criterion, self.goal.steps);
+        if let Record::Curve(checkpoints) = &self.record {
+            times.extend(checkpoints);
+        }
+        let mut prepared = Vec::new();
         for simulation in simulations {
-            let simulation = simulation.seed(self.seed);
-            recording.push(match &self.record {
-                Record::Curve(checkpoints) => simulation.checkpoints(checkpoints.clone()),
-                Record::Peaks => simulation.checkpoints(Vec::new()).peaks(),
+            let simulation = simulation
+                .seed(self.seed)
+                .checkpoints(times.clone())
+                .average_from(self.goal.average_from());
+            let simulation = if self.goal.criterion.in_episodes {
+                simulation.in_episodes()
+            } else {
+                simulation
+            };
+            prepared.push(if matches!(self.record, Record::Peaks) {
+                simulation.peaks()
+            } else {
+                simulation
             });
         }
-        recording
+        prepared
     }
 
     /// The runs of each part of the data, of so many in all.
@@ -96,8 +115,9 @@ impl Runner<'_> {
         let monitor = self.context.monitor;
         let cancelled = || monitor.is_cancelled();
         let done = AtomicU64::new(0);
-        let thousandths =
-            |done: u64| (1000.0 * done as f64 / replicas.len() as f64 / self.steps as f64).floor();
+        let thousandths = |done: u64| {
+            (1000.0 * done as f64 / replicas.len() as f64 / self.goal.steps as f64).floor()
+        };
         let progress = |batch: u64| {
             let before = done.fetch_add(batch, Ordering::Relaxed);
             let now = thousandths(before.wrapping_add(batch));

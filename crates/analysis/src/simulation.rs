@@ -5,31 +5,30 @@ use std::time::Instant;
 
 use surestep_answer::number::round_down;
 use surestep_answer::{
-    Answer, Limit, Limits, Loss, Note, Plan, Shard, Share, Simulated, Stage, Tails,
+    Answer, Iterate, Limit, Limits, Loss, Note, Plan, Shard, Share, Simulated, Stage, Tails,
 };
 use surestep_sa::Schedule;
-use surestep_sim::{MAX_RECORDED_VALUES, geometric_checkpoints};
+use surestep_sim::MAX_RECORDED_VALUES;
 
 use crate::context::Context;
 use crate::error::Error;
 use crate::limits;
+use crate::measure::{curve_times, times_for_mean};
+use crate::request::Goal;
 use crate::runner::{Record, Runner};
 use crate::summarise::{Runs, add_simulation};
 
-/// The points of a learning curve.
-const CURVE_POINTS: usize = 25;
 const MOST_REPLICAS: usize = 1000;
 /// Fewer runs than this give no useful standard error.
 const FEWEST_REPLICAS: usize = 32;
 
-/// The times at which learning curves have a point.
-pub fn checkpoints(steps: u64) -> Vec<u64> {
-    geometric_checkpoints(steps, CURVE_POINTS)
-}
-
 /// Refuses, before any long work, more replicas than a simulation of two steps can record.
 pub fn check_replicas(context: &Context<'_>) -> Result<(), Error> {
-    let limit = MAX_RECORDED_VALUES / (4 * (CURVE_POINTS + 1));
+    let Goal {
+        criterion, steps, ..
+    } = context.goal;
+    let times = curve_times(criterion, steps).len() + times_for_mean(criterion, steps).len();
+    let limit = MAX_RECORDED_VALUES / (4 * (times + 1));
     let replicas = context.given_replicas().unwrap_or(0);
     Ok(surestep_sa::check::check_limit(
         "the number of replicas",
@@ -50,7 +49,7 @@ impl<'a> Curves<'a> {
         Self {
             context,
             schedules,
-            steps: context.steps(),
+            steps: context.goal.steps,
         }
     }
 
@@ -58,36 +57,60 @@ impl<'a> Curves<'a> {
     pub fn shortened(self, answer: &mut Answer) -> Self {
         let allowed = self.context.budget.seconds(Stage::Search);
         let fits = |&steps: &u64| Self { steps, ..self }.least_seconds() <= allowed;
-        let steps = checkpoints(self.steps).into_iter().rfind(fits).unwrap_or(1);
-        if steps == self.steps || self.context.given_replicas().is_some() {
+        let steps = curve_times(self.context.goal.criterion, self.steps)
+            .into_iter()
+            .rfind(fits)
+            .unwrap_or(1);
+        // Only the errors that have names are predicted along the way.
+        if steps == self.steps
+            || !self.context.goal.criterion.is_named()
+            || self.context.given_replicas().is_some()
+        {
             return self;
         }
         answer.note(Note::ShortCheck { steps });
         Self { steps, ..self }
     }
 
-    /// The runs that give the parameter error, and those on folds that give a log's value error.
-    fn runners(&self) -> Vec<Runner<'a>> {
+    /// The runs that give the named errors; those on folds, which give a log's value error; and those
+    /// for a chosen error that neither records.
+    fn runners(&self) -> (Runner<'a>, [Option<Runner<'a>>; 2]) {
         let context = self.context;
-        let runner = |loss| Runner {
-            context,
-            loss,
+        let goal = Goal {
             steps: self.steps,
+            ..context.goal
+        };
+        let runner = |goal| Runner {
+            context,
+            goal,
             seed: context.seed(),
-            record: Record::Curve(checkpoints(context.steps())),
+            record: Record::Curve(curve_times(goal.criterion, context.goal.steps)),
             stage: Stage::Simulation,
         };
+        let plain = |loss| runner(goal.plain(loss));
         let needs_both = context.lsa().is_some() && !context.held_out.is_empty();
-        needs_both
-            .then(|| runner(Loss::Parameter))
-            .into_iter()
-            .chain([runner(Loss::Prediction)])
-            .collect()
+        let is_apart =
+            goal.criterion.loss == Loss::Projected || goal.criterion.iterate == Iterate::Tail;
+        let first = plain(if needs_both {
+            Loss::Parameter
+        } else {
+            Loss::Prediction
+        });
+        (
+            first,
+            [
+                needs_both.then(|| plain(Loss::Prediction)),
+                is_apart.then(|| runner(goal)),
+            ],
+        )
     }
 
     fn seconds_per_replica(&self) -> f64 {
-        self.runners()
-            .iter()
+        let (first, others) = self.runners();
+        others
+            .into_iter()
+            .flatten()
+            .chain([first])
             .map(|runner| runner.seconds_per_replica(self.schedules))
             .sum()
     }
@@ -124,15 +147,14 @@ impl<'a> Curves<'a> {
     fn run(&self, replicas: Range<usize>, total: usize) -> Result<Runs, Error> {
         self.context.monitor.begin(Stage::Simulation)?;
         let start = Instant::now();
-        let runners = self.runners();
-        let samples = runners[0].run(self.schedules, replicas.clone(), total)?;
-        let held_out = runners
-            .get(1)
-            .map(|runner| runner.run(self.schedules, replicas, total))
-            .transpose()?;
+        let (first, others) = self.runners();
+        let run = |runner: Runner<'_>| runner.run(self.schedules, replicas.clone(), total);
+        let samples = run(first)?;
+        let [held_out, chosen] = others.map(|runner| runner.map(run).transpose());
         Ok(Runs {
+            chosen: chosen?,
             samples,
-            held_out,
+            held_out: held_out?,
             seconds: start.elapsed().as_secs_f64(),
         })
     }
@@ -155,6 +177,7 @@ impl<'a> Curves<'a> {
             });
         }
         let Runs {
+            chosen,
             samples,
             held_out,
             seconds,
@@ -168,6 +191,7 @@ impl<'a> Curves<'a> {
             seconds,
             samples,
             held_out,
+            chosen,
         });
         Ok(())
     }
@@ -179,7 +203,7 @@ impl<'a> Curves<'a> {
             .unwrap_or_else(|| limits::for_warnings(self.context));
         let plan = |schedule: &Schedule| Plan {
             step: schedule.into(),
-            tails: tails(&limits, schedule, self.context.steps()),
+            tails: tails(&limits, schedule, self.context.goal.steps),
         };
         self.schedules.iter().map(plan).collect()
     }

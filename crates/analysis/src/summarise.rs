@@ -1,10 +1,12 @@
 //! The summary of simulated runs, and its warnings.
 
 use surestep_answer::{
-    Answer, Errors, Note, Part, Plan, Precision, Quantiles, Reason, Simulated, SimulatedPoint,
-    Tails,
+    Answer, Criterion, Errors, Loss, Measure, Note, Part, Plan, Precision, Quantiles, Reason,
+    Simulated, SimulatedPoint, Tails,
 };
 use surestep_sim::{Samples, Statistics, Summary};
+
+use crate::measure;
 
 /// One run dominates a mean if it carries more than this share of it, and many times its own share.
 const DOMINANT_SHARE: f64 = 0.25;
@@ -15,7 +17,20 @@ pub struct Runs {
     pub samples: Samples,
     /// The runs on folds of a log, whose value error replaces that of the others.
     pub held_out: Option<Samples>,
+    /// The runs that record the chosen error, where the others do not.
+    pub chosen: Option<Samples>,
     pub seconds: f64,
+}
+
+impl Runs {
+    /// The runs from which this error is taken.
+    pub fn recording(&self, criterion: Criterion) -> &Samples {
+        let held_out = self
+            .held_out
+            .as_ref()
+            .filter(|_| criterion.loss == Loss::Prediction);
+        self.chosen.as_ref().or(held_out).unwrap_or(&self.samples)
+    }
 }
 
 /// Adds the summary of the runs and its warnings. A merge calls this too, and so gives the same answer.
@@ -39,12 +54,43 @@ pub fn add_simulation(answer: &mut Answer, plans: &[Plan], runs: &Runs) -> Vec<S
             .as_ref()
             .and_then(|all| all.get(index))
             .unwrap_or(summary);
-        let run = summarise(plan, parameters, predictions, runs);
+        let mut run = summarise(plan, parameters, predictions, runs);
+        if let Some(criterion) = answer.criterion {
+            add_chosen(&mut run, criterion, runs.recording(criterion), index);
+        }
         remark(answer, &run);
         simulated.push(run);
     }
     answer.simulation = Part::Present(simulated.clone());
     simulated
+}
+
+/// Adds the chosen error, and keeps of the curve only the points that were asked for.
+fn add_chosen(run: &mut Simulated, criterion: Criterion, samples: &Samples, schedule: usize) {
+    let whole = Statistics::of(measure::by_run(criterion, samples, schedule));
+    run.errors.error = whole.map(|error| error.mean);
+    run.precision.error_stderr = whole.map(|error| error.standard_error);
+    run.error_quantiles = whole.map(quantiles).filter(|_| !criterion.is_named());
+    if criterion.in_episodes {
+        (run.errors.averaged_mse, run.precision.averaged_mse_stderr) = (None, None);
+        (
+            run.errors.averaged_value_error,
+            run.precision.averaged_value_error_stderr,
+        ) = (None, None);
+    }
+    if criterion.root || criterion.loss == Loss::Projected {
+        for (index, point) in run.curve.iter_mut().enumerate() {
+            let error = Statistics::of(measure::at_checkpoint(criterion, samples, schedule, index));
+            point.error = error.map(|error| error.mean);
+            point.error_stderr = error.map(|error| error.standard_error);
+            point.error_quantiles = error.map(quantiles);
+        }
+    }
+    if criterion.measure == Measure::Mean {
+        let shown = measure::curve_times(criterion, run.steps);
+        run.curve
+            .retain(|point| shown.binary_search(&point.steps).is_ok());
+    }
 }
 
 fn remark(answer: &mut Answer, run: &Simulated) {
@@ -70,7 +116,7 @@ fn remark(answer: &mut Answer, run: &Simulated) {
     }
     explain_errors(answer, &run.errors);
     if run.quantiles.max.is_some_and(f64::is_infinite) {
-        answer.explain(&["simulation.mse"], Reason::Overflow);
+        answer.explain(&["simulation.mse", "simulation.error"], Reason::Overflow);
     }
     if replicas == 1 {
         let fields = [
@@ -78,6 +124,7 @@ fn remark(answer: &mut Answer, run: &Simulated) {
             "averaged_mse_stderr",
             "value_error_stderr",
             "averaged_value_error_stderr",
+            "error_stderr",
         ];
         answer.explain(&fields, Reason::OneRun);
     }
@@ -98,6 +145,18 @@ pub fn explain_errors(answer: &mut Answer, errors: &Errors) {
             Reason::NothingPredicted
         };
         answer.explain(&fields, reason);
+    }
+    if answer
+        .criterion
+        .is_some_and(|criterion| criterion.in_episodes)
+    {
+        let fields = [
+            "averaged_mse",
+            "averaged_mse_stderr",
+            "averaged_value_error",
+            "averaged_value_error_stderr",
+        ];
+        answer.explain(&fields, Reason::InEpisodes);
     }
     if errors.mse.is_none() {
         let fields = [
@@ -142,6 +201,9 @@ fn summarise(
             value_error: point.loss.map(|loss| loss.mean),
             value_error_stderr: point.loss.map(|loss| loss.standard_error),
             value_error_quantiles: point.loss.map(quantiles),
+            error: None,
+            error_stderr: None,
+            error_quantiles: None,
         }
     };
     Simulated {
@@ -153,6 +215,7 @@ fn summarise(
             averaged_mse,
             value_error,
             averaged_value_error,
+            error: None,
         },
         precision: Precision {
             replicas: predictions.error.count,
@@ -160,7 +223,9 @@ fn summarise(
             averaged_mse_stderr,
             value_error_stderr,
             averaged_value_error_stderr,
+            error_stderr: None,
         },
+        error_quantiles: None,
         quantiles: all[0].map(quantiles).unwrap_or_default(),
         value_error_quantiles: predictions.loss.map(quantiles),
         diverged: parameters.unwrap_or(predictions).diverged,

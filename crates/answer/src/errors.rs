@@ -2,7 +2,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::limits::Method;
 use crate::step::Step;
-use crate::tuning::{Iterate, Loss};
 
 /// The expected errors after some number of steps.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -15,18 +14,9 @@ pub struct Errors {
     pub value_error: Option<f64>,
     /// The same for the mean of `θ_1 … θ_n`.
     pub averaged_value_error: Option<f64>,
-}
-
-impl Errors {
-    /// One of the four.
-    pub fn get(&self, loss: Loss, iterate: Iterate) -> Option<f64> {
-        match (loss, iterate) {
-            (Loss::Parameter, Iterate::Last) => self.mse,
-            (Loss::Parameter, Iterate::Averaged) => self.averaged_mse,
-            (Loss::Prediction, Iterate::Last) => self.value_error,
-            (Loss::Prediction, Iterate::Averaged) => self.averaged_value_error,
-        }
-    }
+    /// The error that the answer's [`Criterion`](crate::Criterion) chooses.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<f64>,
 }
 
 /// How precise simulated [`Errors`] are.
@@ -42,18 +32,21 @@ pub struct Precision {
     pub value_error_stderr: Option<f64>,
     /// That of `averaged_value_error`.
     pub averaged_value_error_stderr: Option<f64>,
+    /// That of `error`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error_stderr: Option<f64>,
 }
 
 impl Precision {
-    /// The standard error of one of the four.
-    pub fn get(&self, loss: Loss, iterate: Iterate) -> Option<f64> {
-        let errors = Errors {
+    /// The standard error of each error, in its place.
+    pub fn standard_errors(&self) -> Errors {
+        Errors {
             mse: self.mse_stderr,
             averaged_mse: self.averaged_mse_stderr,
             value_error: self.value_error_stderr,
             averaged_value_error: self.averaged_value_error_stderr,
-        };
-        errors.get(loss, iterate)
+            error: self.error_stderr,
+        }
     }
 }
 
@@ -72,6 +65,9 @@ pub struct Prediction {
     /// Their precision, where exact analysis is out of reach and they are simulated.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub simulated: Option<Precision>,
+    /// The mean of `value_error` over the steps `1…n`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mean_value_error: Option<f64>,
     /// Where `mse` settles under a stable constant step.
     pub stationary_mse: Option<f64>,
     /// `E[θ_∞] − θ*`.
@@ -101,6 +97,7 @@ impl Prediction {
             method,
             errors,
             simulated: None,
+            mean_value_error: None,
             stationary_mse: None,
             stationary_bias: None,
             stationary_value_error: None,
@@ -184,6 +181,9 @@ pub struct Simulated {
     /// The spread of the prediction loss.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub value_error_quantiles: Option<Quantiles>,
+    /// The spread of `error`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error_quantiles: Option<Quantiles>,
     /// The runs whose squared error ended above `1e12` times the largest of 1, `‖θ_0‖²` and `‖θ*‖²`.
     pub diverged: usize,
     /// Whether the standard errors can be trusted.
@@ -214,14 +214,13 @@ pub struct SimulatedPoint {
     /// Its spread.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub value_error_quantiles: Option<Quantiles>,
-}
-
-impl SimulatedPoint {
-    /// The mean and the spread of one loss.
-    pub fn get(&self, loss: Loss) -> Option<(f64, Quantiles)> {
-        match loss {
-            Loss::Parameter => Some((self.mse?, self.quantiles)),
-            Loss::Prediction => self.value_error.zip(self.value_error_quantiles),
-        }
-    }
+    /// The mean of the chosen loss of the last iterate, or of its root, where that is neither of the above.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<f64>,
+    /// Its standard error.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error_stderr: Option<f64>,
+    /// Its spread.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error_quantiles: Option<Quantiles>,
 }

@@ -4,6 +4,7 @@
 pub mod number;
 
 mod bounds;
+mod criterion;
 mod errors;
 mod filter;
 mod limits;
@@ -19,6 +20,7 @@ use serde::{Deserialize, Serialize};
 pub use surestep_problem::Kind;
 
 pub use self::bounds::*;
+pub use self::criterion::*;
 pub use self::errors::*;
 pub use self::filter::*;
 pub use self::limits::*;
@@ -54,6 +56,9 @@ pub struct Answer {
     pub format: u32,
     /// What was analysed.
     pub problem: ProblemSummary,
+    /// The error that the fields called `error` hold.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub criterion: Option<Criterion>,
     /// Why no step is stable for ever, if none is.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub obstacle: Option<String>,
@@ -103,6 +108,7 @@ impl Answer {
         Self {
             format: FORMAT,
             problem,
+            criterion: None,
             obstacle: None,
             alternative: None,
             limits: None,

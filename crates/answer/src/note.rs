@@ -50,6 +50,8 @@ pub enum Reason {
     ContinuousState,
     NothingPredicted,
     HeldOut,
+    OnlyFromRuns,
+    InEpisodes,
     Replayed,
     Simulated,
     Overflow,
@@ -100,6 +102,10 @@ impl fmt::Display for Reason {
             Self::ContinuousState => "the state is continuous",
             Self::NothingPredicted => "the problem has no true values to predict",
             Self::HeldOut => "the value error on held-out episodes comes only from runs",
+            Self::OnlyFromRuns => {
+                "a root error, or one after a number of episodes, comes only from runs"
+            }
+            Self::InEpisodes => "runs that are counted in episodes keep no average",
             Self::Replayed => "the recording is replayed in order, and not resampled",
             Self::Simulated => "the errors are simulated",
             Self::Overflow => "it overflows, as do the other errors that are null",

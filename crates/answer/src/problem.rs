@@ -28,6 +28,9 @@ pub struct ProblemSummary {
     /// The prediction loss of `θ_0`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub initial_value_error: Option<f64>,
+    /// The chosen loss of `θ_0`, or its root.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub initial_error: Option<f64>,
     /// The transitions of the log or the windows of the series, where the model is fitted to one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub observations: Option<usize>,
@@ -61,12 +64,14 @@ pub enum ValueTarget {
 impl ProblemSummary {
     /// The errors before the first step.
     pub fn initial(&self) -> Errors {
-        let (mse, value_error) = (self.initial_mse, self.initial_value_error);
+        let mse = self.initial_mse;
+        let value_error = self.initial_value_error;
         Errors {
             mse,
             averaged_mse: mse,
             value_error,
             averaged_value_error: value_error,
+            error: self.initial_error,
         }
     }
 }

@@ -112,6 +112,9 @@ pub struct Shard {
     /// For a log of features, the runs whose value error is measured on held-out episodes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub held_out: Option<Samples>,
+    /// The runs that record a projected error or a tail average.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub chosen: Option<Samples>,
 }
 
 impl Shard {

@@ -1,40 +1,8 @@
 use serde::{Deserialize, Serialize};
 
+use crate::criterion::{Iterate, Loss, Measure};
 use crate::limits::Method;
 use crate::step::Step;
-
-/// The error that is made small.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum Loss {
-    /// The error of what is predicted: TD's values, or a filter's output
-    Prediction,
-    /// The squared distance of θ from the solution θ*
-    Parameter,
-}
-
-/// Whose error counts.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum Iterate {
-    /// θ after the last step
-    #[default]
-    Last,
-    /// The mean of all θ so far (Polyak–Ruppert averaging)
-    #[value(alias = "average")]
-    Averaged,
-}
-
-/// When the error is taken.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum Measure {
-    /// After the last step
-    #[default]
-    Final,
-    /// As the mean over every step: the area under the learning curve
-    Mean,
-}
 
 /// How the errors of steps were compared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

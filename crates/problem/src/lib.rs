@@ -243,7 +243,8 @@ impl Problem {
             .map_or(Ok(plain), |algorithm| algorithm.solution(plain))
     }
 
-    fn plain_solution(&self) -> Result<&Solution, Error> {
+    /// The solution for plain TD or LMS on the same data, whatever the problem's rule.
+    pub fn plain_solution(&self) -> Result<&Solution, Error> {
         let solved = self.solution.get_or_init(|| self.data.solve(self.block()));
         solved.as_deref().map_err(Error::clone)
     }

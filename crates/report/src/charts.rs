@@ -1,17 +1,19 @@
 //! The plots of a report.
 
-use super::words::{self, error_name, loss_name};
+use crate::column::{Column, asked_name, budget, criterion, when};
 use crate::plot::{Axis, Plot, Series};
-use surestep_answer::{Answer, AtStep, Iterate, Limit, Loss, Prediction, Simulated};
+use crate::words;
+use surestep_answer::{Answer, AtStep, Iterate, Limit, Prediction, Simulated};
 
 /// A curve that diverges is cut this far above the start, so that the others stay readable.
 const HEADROOM: f64 = 1e6;
 
 /// The plots that the answer has the data for, each with a caption.
 pub fn charts(answer: &Answer) -> Vec<(Plot, &'static str)> {
-    let learning = words::losses(answer)
+    let learning = [Column::Chosen]
         .iter()
-        .map(|&loss| learning(answer, loss));
+        .chain(Column::named(answer))
+        .map(|&column| learning(answer, column));
     [sweep(answer), replays(answer), growth(answer)]
         .into_iter()
         .chain(learning)
@@ -103,19 +105,19 @@ fn sweep(answer: &Answer) -> Option<(Plot, &'static str)> {
         .filter(|_| words::is_replayed(answer));
     let baseline = filter.map_or(0.0, |filter| filter.minimum_error);
     let name = filter.map_or_else(
-        || error_name(answer, tuning.loss, tuning.iterate),
+        || asked_name(answer),
         |_| "mean squared output error".to_owned(),
     );
     let axis = error_axis(
         answer,
-        tuning.loss,
+        Column::asked(answer),
         name,
         answer.sweep.iter().map(|point| point.figure.value),
     );
-    let when = if filter.is_some() { "over" } else { "after" };
+    let when = when(answer);
     let title = format!(
         "Error {when} {} against the step",
-        surestep_answer::number::counted(tuning.steps, "step")
+        budget(answer, tuning.steps)
     );
     let best = Series::dots(
         format!("best constant step {}", words::at_most(tuning.step)),
@@ -170,7 +172,7 @@ fn replays(answer: &Answer) -> Option<(Plot, &'static str)> {
     })
 }
 
-fn learning(answer: &Answer, loss: Loss) -> Option<(Plot, &'static str)> {
+fn learning(answer: &Answer, column: Column) -> Option<(Plot, &'static str)> {
     let mut exact: Vec<&Prediction> = [answer.prediction.get(), answer.recommendation.get()]
         .into_iter()
         .flatten()
@@ -188,7 +190,7 @@ fn learning(answer: &Answer, loss: Loss) -> Option<(Plot, &'static str)> {
             prediction
                 .curve
                 .iter()
-                .filter_map(|at| Some((at.steps as f64, at.errors.get(loss, iterate)?)))
+                .filter_map(|at| Some((at.steps as f64, column.of(&at.errors, iterate)?)))
                 .collect()
         };
         values.extend(curve(Iterate::Last).into_iter().map(|(_, error)| error));
@@ -199,7 +201,9 @@ fn learning(answer: &Answer, loss: Loss) -> Option<(Plot, &'static str)> {
             )
             .colour(colour),
         );
-        if runs.is_empty() || words::goal(answer).1 == Iterate::Averaged {
+        if column != Column::Chosen
+            && (runs.is_empty() || criterion(answer).iterate == Iterate::Averaged)
+        {
             let label = format!("step {:.4}, predicted, θ averaged", prediction.step);
             series.push(Series::dashes(label, curve(Iterate::Averaged)).colour(colour));
         }
@@ -208,13 +212,13 @@ fn learning(answer: &Answer, loss: Loss) -> Option<(Plot, &'static str)> {
         let points = run
             .curve
             .iter()
-            .filter_map(|at| Some((at.steps as f64, at.get(loss)?)));
+            .filter_map(|at| Some((at.steps as f64, column.at(at)?)));
         let means: Vec<(f64, f64)> = points
             .clone()
-            .map(|(steps, (mean, _))| (steps, mean))
+            .map(|(steps, (mean, ..))| (steps, mean))
             .collect();
         let band =
-            points.filter_map(|(steps, (_, spread))| Some((steps, spread.p10?, spread.p90?)));
+            points.filter_map(|(steps, (.., spread))| Some((steps, spread.p10?, spread.p90?)));
         values.extend(means.iter().map(|&(_, mean)| mean));
         let label = format!("step {:.4}, simulated", run.step);
         let predicted = exact.iter().any(|prediction| prediction.step == run.step);
@@ -228,25 +232,32 @@ fn learning(answer: &Answer, loss: Loss) -> Option<(Plot, &'static str)> {
             .colour(colour),
         );
     }
-    let name = loss_name(answer, loss);
-    let axis = error_axis(answer, loss, name.to_owned(), values.into_iter());
-    let plot = Plot::new(
-        format!("Learning curve: {name}"),
-        Axis::log("steps n"),
-        axis,
-    );
+    let name = column.name(answer);
+    let is_empty = values.is_empty();
+    let unit = if criterion(answer).in_episodes {
+        "episodes"
+    } else {
+        "steps n"
+    };
+    let time = if criterion(answer).checkpoints.is_some() {
+        Axis::linear(unit)
+    } else {
+        Axis::log(unit)
+    };
+    let axis = error_axis(answer, column, name.to_owned(), values.into_iter());
+    let plot = Plot::new(format!("Learning curve: {name}"), time, axis);
     let caption = if runs.is_empty() {
         "The expected error along the way."
     } else {
         "The mean error along the way. A band holds the middle 80% of the simulated runs."
     };
-    (!series.is_empty()).then(|| (series.into_iter().fold(plot, Plot::series), caption))
+    (!is_empty).then(|| (series.into_iter().fold(plot, Plot::series), caption))
 }
 
 /// A logarithmic axis that spans the errors, unless they run away.
 fn error_axis(
     answer: &Answer,
-    loss: Loss,
+    column: Column,
     label: String,
     errors: impl Iterator<Item = f64>,
 ) -> Axis {
@@ -256,10 +267,8 @@ fn error_axis(
             (least.min(error), most.max(error))
         });
     let ceiling = HEADROOM
-        * answer
-            .problem
-            .initial()
-            .get(loss, Iterate::Last)
+        * column
+            .of(&answer.problem.initial(), Iterate::Last)
             .unwrap_or(0.0)
             .max(least);
     let axis = Axis::log(label);

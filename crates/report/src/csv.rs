@@ -2,8 +2,9 @@
 
 use serde::Serialize;
 
-use super::words;
-use surestep_answer::{Answer, AtStep, Errors, Figure, Iterate, Limit, Loss, Method, Step};
+use crate::column::Column;
+use crate::words;
+use surestep_answer::{Answer, AtStep, Errors, Figure, Iterate, Limit, Method, Step};
 
 /// A cell is empty where its curve has no such number.
 #[derive(Clone, Default, Serialize)]
@@ -23,11 +24,12 @@ struct Row {
     p99: Option<f64>,
 }
 
-const QUANTITIES: [(Loss, Iterate); 4] = [
-    (Loss::Parameter, Iterate::Last),
-    (Loss::Parameter, Iterate::Averaged),
-    (Loss::Prediction, Iterate::Last),
-    (Loss::Prediction, Iterate::Averaged),
+const QUANTITIES: [(Column, Iterate); 5] = [
+    (Column::Chosen, Iterate::Last),
+    (Column::Parameter, Iterate::Last),
+    (Column::Parameter, Iterate::Averaged),
+    (Column::Value, Iterate::Last),
+    (Column::Value, Iterate::Averaged),
 ];
 
 /// Every curve of the answer, and its limits.
@@ -60,7 +62,7 @@ pub fn csv(answer: &Answer) -> String {
             .map(|point| at_step("growth", "growth_rate", point)),
     );
     if let Some(tuning) = answer.tuning.get() {
-        let quantity = name(tuning.loss, tuning.iterate);
+        let quantity = Column::asked(answer).field(tuning.iterate);
         rows.extend(answer.sweep.iter().map(|point| Row {
             steps: Some(tuning.steps),
             ..at_step("sweep", quantity, point)
@@ -127,8 +129,8 @@ fn learning_curves(answer: &Answer) -> Vec<Row> {
         ..Row::default()
     };
     let present = |errors: Errors| {
-        QUANTITIES.into_iter().filter_map(move |(loss, iterate)| {
-            Some((name(loss, iterate), errors.get(loss, iterate)?))
+        QUANTITIES.into_iter().filter_map(move |(column, iterate)| {
+            Some((column.field(iterate), column.of(&errors, iterate)?))
         })
     };
     for (curve, prediction) in [
@@ -153,11 +155,8 @@ fn learning_curves(answer: &Answer) -> Vec<Row> {
     }
     for run in answer.simulation.get().into_iter().flatten() {
         for at in &run.curve {
-            for (loss, stderr) in [
-                (Loss::Parameter, at.mse_stderr),
-                (Loss::Prediction, at.value_error_stderr),
-            ] {
-                let Some((mean, spread)) = at.get(loss) else {
+            for column in [Column::Parameter, Column::Value, Column::Chosen] {
+                let Some((mean, stderr, spread)) = column.at(at) else {
                     continue;
                 };
                 let margin = words::margin(stderr, run.precision.replicas);
@@ -173,7 +172,7 @@ fn learning_curves(answer: &Answer) -> Vec<Row> {
                         &run.step,
                         at.steps,
                         Method::Estimate,
-                        name(loss, Iterate::Last),
+                        column.field(Iterate::Last),
                         mean,
                     )
                 });
@@ -181,16 +180,6 @@ fn learning_curves(answer: &Answer) -> Vec<Row> {
         }
     }
     rows
-}
-
-/// The name of an error in JSON.
-fn name(loss: Loss, iterate: Iterate) -> &'static str {
-    match (loss, iterate) {
-        (Loss::Parameter, Iterate::Last) => "mse",
-        (Loss::Parameter, Iterate::Averaged) => "averaged_mse",
-        (Loss::Prediction, Iterate::Last) => "value_error",
-        (Loss::Prediction, Iterate::Averaged) => "averaged_value_error",
-    }
 }
 
 /// Text that no spreadsheet takes for a formula, whichever separator it splits at.

@@ -5,6 +5,7 @@ pub mod plot;
 
 mod block;
 mod charts;
+mod column;
 mod csv;
 mod html;
 mod sections;

@@ -1,78 +1,10 @@
 //! The names and phrases that every section shares.
 
 use surestep_answer::number::{counted, round_down, round_up, short, significant};
-use surestep_answer::{Answer, Iterate, Kind, Limit, Loss, Method, Prediction, ValueTarget};
+use surestep_answer::{Answer, Iterate, Limit, Method, Prediction};
 use surestep_sa::Estimate;
 
-/// The losses that the problem has, the prediction's first.
-pub fn losses(answer: &Answer) -> &'static [Loss] {
-    match (
-        answer.problem.initial_value_error,
-        answer.problem.initial_mse,
-    ) {
-        (Some(_), Some(_)) => &[Loss::Prediction, Loss::Parameter],
-        (Some(_), None) => &[Loss::Prediction],
-        (None, _) => &[Loss::Parameter],
-    }
-}
-
-/// The error that was tuned, or else the one that would be.
-pub fn goal(answer: &Answer) -> (Loss, Iterate) {
-    answer
-        .tuning
-        .get()
-        .map_or((losses(answer)[0], Iterate::Last), |tuning| {
-            (tuning.loss, tuning.iterate)
-        })
-}
-
-pub fn loss_name(answer: &Answer, loss: Loss) -> &'static str {
-    match (loss, answer.problem.kind) {
-        (Loss::Parameter, _) => "parameter error",
-        (Loss::Prediction, Kind::Lms) => "excess error",
-        (Loss::Prediction, _) => "value error",
-    }
-}
-
-/// The name of a loss, saying so if it is the average's.
-pub fn error_name(answer: &Answer, loss: Loss, iterate: Iterate) -> String {
-    let whose = if iterate == Iterate::Averaged {
-        " of the averaged θ"
-    } else {
-        ""
-    };
-    format!("{}{whose}", loss_name(answer, loss))
-}
-
-/// What the losses mean.
-pub fn glossary(answer: &Answer) -> String {
-    let prediction = match (answer.problem.kind, answer.problem.value_target) {
-        (Kind::Lms, _) => "Excess error is the mean square of the output error, before each update, less the Wiener filter's.".to_owned(),
-        (_, target) => format!("Value error is the mean squared error of the predicted values{}.", target.map_or("", against)),
-    };
-    let sentence = |loss: &Loss| match loss {
-        Loss::Prediction => prediction.as_str(),
-        Loss::Parameter => {
-            "Parameter error is the mean squared distance of θ from the solution θ*."
-        }
-    };
-    losses(answer)
-        .iter()
-        .map(sentence)
-        .collect::<Vec<_>>()
-        .join(" ")
-}
-
-/// What a value error is measured against, after a space.
-pub fn against(target: ValueTarget) -> &'static str {
-    match target {
-        ValueTarget::TrueValues => " against the true values",
-        ValueTarget::HeldOutReturns => " against the returns of held-out episodes",
-        ValueTarget::Returns => " against the returns that were learned from",
-        ValueTarget::ThetaStar => " against the values of θ*",
-        ValueTarget::DesiredOutput => "",
-    }
-}
+use crate::column::Column;
 
 /// A number that may not exist.
 pub fn cell(value: Option<f64>) -> String {
@@ -97,11 +29,11 @@ pub fn with_margin(mean: Option<f64>, stderr: Option<f64>, replicas: usize) -> S
 }
 
 /// One error of a prediction, with its interval if it is simulated.
-pub fn predicted(prediction: &Prediction, loss: Loss, iterate: Iterate) -> String {
-    let mean = prediction.errors.get(loss, iterate);
+pub fn predicted(prediction: &Prediction, column: Column, iterate: Iterate) -> String {
+    let mean = column.of(&prediction.errors, iterate);
     prediction.simulated.map_or_else(
         || cell(mean),
-        |runs| with_margin(mean, runs.get(loss, iterate), runs.replicas),
+        |runs| with_margin(mean, column.standard_error(&runs, iterate), runs.replicas),
     )
 }
 

@@ -17,6 +17,7 @@ mod summary;
 
 pub use checkpoints::{even_checkpoints, geometric_checkpoints};
 pub use job::{MAX_RECORDED_VALUES, MAX_STEPS};
+pub use kernel::episode_length;
 pub use samples::{MergeError, Quantity, Samples};
 pub use simulation::Simulation;
 pub use summary::{CurvePoint, Quantiles, Statistics, Summary};

@@ -41,6 +41,9 @@ impl<'a> Meter<'a> {
     ///
     /// A look reads all of `θ`, and a sparse step only a few entries, so looks are rarer there.
     pub(crate) fn peak_interval(plan: &Simulation<'_>) -> Option<u64> {
+        if plan.in_episodes {
+            return plan.peaks.then_some(2);
+        }
         let share = plan.source.dimension() as f64 / entries_per_step(plan.source).max(1.0);
         let interval = ((2.0 * share) as u64).next_power_of_two();
         plan.peaks.then_some(interval.max(LEAST_PEAK_INTERVAL))

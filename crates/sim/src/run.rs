@@ -5,9 +5,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use rayon::prelude::*;
 use surestep_sa::Error;
+use surestep_sa::check::check_range;
 
 use crate::job::Job;
-use crate::kernel::{Choice, Kernel};
+use crate::kernel::{Choice, Kernel, episode_length};
 use crate::measure::{Meter, Recorder};
 use crate::samples::Samples;
 use crate::simulation::Simulation;
@@ -48,6 +49,13 @@ impl Simulation<'_> {
     pub fn run_with_progress(&self, progress: &(dyn Fn(u64) + Sync)) -> Result<Samples, Error> {
         let job = Job::new(self)?;
         let (choice, _) = Choice::fastest(self, self.instructions.width());
+        let is_endless = self.in_episodes && episode_length(self.source).is_none();
+        check_range(
+            "the share of steps that end an episode",
+            0.0,
+            "positive",
+            !is_endless,
+        )?;
         run(&job, &*choice.build(&job), progress)
     }
 }

@@ -23,6 +23,7 @@ pub struct Simulation<'a> {
     pub(crate) loss: Option<Loss<'a>>,
     pub(crate) loss_curve: bool,
     pub(crate) peaks: bool,
+    pub(crate) in_episodes: bool,
     pub(crate) average_from: u64,
     pub(crate) schedules: Vec<Schedule>,
     pub(crate) steps: u64,
@@ -83,6 +84,7 @@ impl<'a> Simulation<'a> {
             loss: None,
             loss_curve: true,
             peaks: false,
+            in_episodes: false,
             average_from: 0,
             schedules,
             steps,
@@ -148,6 +150,14 @@ impl<'a> Simulation<'a> {
     #[must_use]
     pub fn average_from(mut self, steps: u64) -> Self {
         self.average_from = steps;
+        self
+    }
+
+    /// Counts the steps and the checkpoints in [episodes](crate::episode_length). Schedules still count
+    /// updates, and no average is kept. Such runs take some ten times as long for an update.
+    #[must_use]
+    pub fn in_episodes(mut self) -> Self {
+        self.in_episodes = true;
         self
     }
 

@@ -15,6 +15,7 @@ fn error(point: &Point, goal: (Loss, Iterate)) -> Option<f64> {
         (Loss::Parameter, Iterate::Averaged) => Some(point.averaged_mse),
         (Loss::Prediction, Iterate::Last) => point.loss.map(|split| split.total),
         (Loss::Prediction, Iterate::Averaged) => point.averaged_loss,
+        _ => None,
     }
 }
 

@@ -1,13 +1,12 @@
 //! Steps judged by their exact expected errors.
 
 use rayon::prelude::*;
-use surestep_answer::{Iterate, Loss};
 use surestep_moments::predict::{self, MAX_BYTES, Precision, Predictor, WORK_PER_SECOND};
 use surestep_sa::{EdgeModel, Schedule};
 
 use crate::context::Context;
 use crate::error::Error;
-use crate::prediction::errors;
+use crate::expected;
 use crate::request::Goal;
 use crate::search::{Objective, Position, Search, Space, Surrogate, Trial, spaced};
 
@@ -48,8 +47,7 @@ pub struct Exact<'a> {
 impl<'a> Exact<'a> {
     /// The exact errors of the schedules under a solved `limit`, where the goal has any.
     pub fn new(context: &'a Context<'a>, goal: Goal, limit: f64, shape: Shape) -> Option<Self> {
-        let holds_out = goal.loss == Loss::Prediction && !context.held_out.is_empty();
-        let model = (!goal.replayed && !holds_out).then(|| context.model().ok())??;
+        let model = expected::model(context, goal).ok()?;
         let space = Space::new(limit, SHARE_OF_LIMIT * limit, limit, goal.steps);
         let [middle, ..] = space.constant(0.5 * limit);
         let (sample, fewest) = match shape {
@@ -89,9 +87,7 @@ impl<'a> Exact<'a> {
             .predictor
             .errors(schedule, self.goal.steps, &options)?
             .last;
-        errors(&last)
-            .get(self.goal.loss, self.goal.iterate)
-            .ok_or(Error::NothingPredicted)
+        expected::error(self.goal.criterion, &last).ok_or(Error::NothingPredicted)
     }
 
     /// There is none for a rule with momentum, a delay or any other fast variable.
@@ -140,10 +136,8 @@ impl<'a> Exact<'a> {
 fn options(goal: Goal, precision: Precision) -> predict::Options<'static> {
     predict::Options {
         precision,
-        average: goal.iterate == Iterate::Averaged,
-        mean_loss: false,
         known_stable: true,
-        ..Default::default()
+        ..expected::options(goal)
     }
 }
 

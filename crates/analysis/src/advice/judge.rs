@@ -23,15 +23,15 @@ const SCAN: [f64; 2] = [2e-3, 1.9];
 const LARGEST: f64 = 1000.0;
 /// The updates from which the typical step is judged.
 const UPDATES_SEEN: usize = 4096;
-/// The runs of a first scan, which every number of folds up to five divides nearly evenly.
-const FEWEST_REPLICAS: usize = 20;
+/// The runs of a first scan. Kernels take replicas in groups that divide this.
+const FEWEST_REPLICAS: usize = 24;
 const MOST_REPLICAS: usize = 4000;
 /// The standard error, as a share of the error, at which shared paths place the best step well.
 const PRECISION: f64 = 0.025;
 /// The batches after the first scan in a usual search.
 const USUAL_BATCHES: f64 = 2.5;
 /// The runs that bound the risk of a burst at 0.003.
-const CONFIRMING_REPLICAS: usize = 1000;
+const CONFIRMING_REPLICAS: usize = 1008;
 /// The search and its check draw other paths than each other, and than the answer's own simulation.
 const SEARCH_PATHS: u64 = 0x7475_6e65;
 const CONFIRMING_PATHS: u64 = 0x6672_6573_68;
@@ -61,15 +61,13 @@ pub fn least_seconds(context: &Context<'_>, goal: Goal) -> f64 {
 fn pilot<'a>(context: &'a Context<'a>, goal: Goal) -> Simulated<'a> {
     let runner = Runner {
         context,
-        loss: goal.loss,
-        steps: goal.steps,
+        goal,
         seed: context.seed() ^ SEARCH_PATHS,
         record: Record::Peaks,
         stage: Stage::Search,
     };
     Simulated {
         runner,
-        iterate: goal.iterate,
         replicas: FEWEST_REPLICAS,
         tolerance: f64::INFINITY,
     }

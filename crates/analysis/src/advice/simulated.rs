@@ -1,11 +1,11 @@
 //! Steps judged by runs. All share their paths, so comparisons are far sharper than the errors themselves.
 
 use statrs::statistics::Statistics;
-use surestep_answer::{Iterate, Loss};
 use surestep_sa::{Estimate, Schedule};
 use surestep_sim::{Quantity, Samples};
 
 use crate::error::Error;
+use crate::measure;
 use crate::runner::Runner;
 use crate::search::{Objective, Position, Space, Trial};
 
@@ -17,7 +17,6 @@ pub const WIDTH: usize = 8;
 #[derive(Clone)]
 pub struct Simulated<'a> {
     pub runner: Runner<'a>,
-    pub iterate: Iterate,
     pub replicas: usize,
     pub tolerance: f64,
 }
@@ -31,14 +30,7 @@ impl Simulated<'_> {
     }
 
     fn trial(&self, samples: &Samples, schedule: usize) -> Trial {
-        let last = samples.checkpoints().len() - 1;
-        let quantity = match (self.runner.loss, self.iterate) {
-            (Loss::Parameter, Iterate::Last) => Quantity::Error(last),
-            (Loss::Parameter, Iterate::Averaged) => Quantity::AveragedError,
-            (Loss::Prediction, Iterate::Last) => Quantity::Loss(last),
-            (Loss::Prediction, Iterate::Averaged) => Quantity::AveragedLoss,
-        };
-        let errors = samples.values(schedule, quantity);
+        let errors = measure::by_run(self.runner.goal.criterion, samples, schedule);
         let parts = self.runner.parts(self.replicas);
         let means: Vec<f64> = parts
             .iter()

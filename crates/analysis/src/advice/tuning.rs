@@ -58,9 +58,9 @@ pub fn add_tuning(
     };
     let step = advice.step;
     let mut tuning = Tuning {
-        loss: goal.loss,
-        iterate: goal.iterate,
-        measure: goal.measure,
+        loss: goal.criterion.loss,
+        iterate: goal.criterion.iterate,
+        measure: goal.criterion.measure,
         judged_by: Some(advice.judge),
         steps: goal.steps,
         step,

@@ -41,7 +41,7 @@ impl<'m> Surrogate<'m> {
     pub fn new(model: &'m EdgeModel, goal: Goal, space: Space) -> Result<Self, Error> {
         let loss = model
             .prediction_loss()
-            .filter(|_| goal.loss == Loss::Prediction);
+            .filter(|_| goal.criterion.loss != Loss::Parameter);
         let size = model.mean().nrows();
         let shortest = 1e-3 * space.pole.min(frobenius_norm(model.mean()).recip());
         let mut flows: Vec<Matrix> = Vec::new();
@@ -143,9 +143,9 @@ impl<'m> Surrogate<'m> {
         let n = self.goal.steps as f64;
         let elapsed = schedule.elapsed_from(time);
         weights.fill(0.0);
-        match self.goal.iterate {
+        match self.goal.criterion.iterate {
             Iterate::Last => self.interpolate(elapsed(n - time), 1.0, weights),
-            Iterate::Averaged => {
+            Iterate::Averaged | Iterate::Tail => {
                 graded(n - time, cells)
                     .for_each(|(wait, width)| self.interpolate(elapsed(wait), width / n, weights));
             }

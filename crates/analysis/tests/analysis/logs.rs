@@ -3,7 +3,7 @@
 use rand::RngExt;
 use rand_distr::StandardNormal;
 use surestep_analysis::{Analysis, Request, merge};
-use surestep_answer::{Doubt, Judge, ValueTarget};
+use surestep_answer::{Doubt, Judge, Note, ValueTarget};
 use surestep_fixtures::problems::constant;
 use surestep_markov::stream;
 use surestep_problem::Problem;
@@ -143,4 +143,46 @@ fn a_hundred_tabular_states_are_tuned_by_simulation() {
         .map(|run| run.errors.value_error)
         .collect();
     assert!(errors[1] < errors[0] && errors[1] < errors[2], "{errors:?}");
+}
+
+#[test]
+fn the_default_block_grows_until_doubling_it_hardly_lowers_the_limit() {
+    // Off policy, the first 300 steps push θ outwards, and short blocks leave them too soon.
+    let mut log = FeatureLog::new(1).unwrap();
+    for n in 0..2000 {
+        let (feature, weight) = if n < 300 {
+            [(1.0, 1.0), (2.0, 0.0)][n % 2]
+        } else {
+            (2.0, 1.0)
+        };
+        log.push(&[feature], 1.0, NextFeatures::NextRow, weight)
+            .unwrap();
+    }
+    let problem = Problem::from_feature_log(Td::new(0.9).unwrap(), log.finish().unwrap());
+    let answer = Analysis::new(&problem, budget(100)).analyze().unwrap();
+    let block = answer.notes.iter().find_map(|note| match *note {
+        Note::Blocks {
+            length,
+            checked: true,
+        } => Some(length),
+        _ => None,
+    });
+    let limit = |block: f64| {
+        let blocked = problem.clone().with_block(Some(block));
+        surestep_moments::limits::mean_square(&blocked.lsa().unwrap().edge_model(2000).unwrap())
+            .unwrap()
+    };
+    let [first, chosen, doubled] = [45.0, block.unwrap(), 2.0 * block.unwrap()].map(limit);
+    assert!(
+        first > 1.05 * chosen && doubled > 0.95 * chosen,
+        "{block:?}: {first}, {chosen}, {doubled}"
+    );
+    assert_eq!(
+        answer.mean_square_limit().unwrap().admits(0.999 * chosen),
+        Some(true)
+    );
+    assert_eq!(
+        answer.mean_square_limit().unwrap().admits(1.001 * chosen),
+        Some(false)
+    );
 }

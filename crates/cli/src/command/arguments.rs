@@ -119,6 +119,8 @@ Examples:
         #[command(flatten)]
         step: OneStep,
         #[command(flatten)]
+        goal: Goal,
+        #[command(flatten)]
         sampling: Sampling,
     },
     /// The best constant step and the best decreasing schedule
@@ -148,6 +150,8 @@ Examples:
         #[arg(long, value_name = "STEP", value_parser = values::schedule, value_delimiter = ',',
               allow_hyphen_values = true)]
         step: Vec<Schedule>,
+        #[command(flatten)]
+        goal: Goal,
         #[command(flatten)]
         sampling: Sampling,
         /// Run only share I of N of the replicas, counted from 1, and give it as JSON for `merge`
@@ -208,15 +212,24 @@ pub struct OneStep {
 
 #[derive(Debug, Args)]
 pub struct Goal {
-    /// The error to make small [default: prediction for TD and LMS, else parameter]
+    /// What the error is of [default: prediction for TD and LMS, else parameter]
     #[arg(long)]
     pub loss: Option<Loss>,
     /// Whose error counts
     #[arg(long, value_enum, default_value_t = Iterate::Last)]
     pub iterate: Iterate,
-    /// When the error is taken [default: mean for a recording, else final]
+    /// When the error is taken [default: mean to tune a recording, else final]
     #[arg(long, value_enum)]
     pub measure: Option<Measure>,
+    /// Take the root of each run's error before any mean, as in RMSVE
+    #[arg(long)]
+    pub root: bool,
+    /// A budget in episodes, in place of --steps
+    #[arg(long, value_name = "N", value_parser = values::count, allow_negative_numbers = true, conflicts_with = "steps")]
+    pub episodes: Option<u64>,
+    /// Give a learning curve at so many evenly spaced times [default: 25, spaced by equal ratios]
+    #[arg(long, value_name = "N", value_parser = values::size, allow_negative_numbers = true)]
+    pub checkpoints: Option<usize>,
 }
 
 #[derive(Debug, Args)]

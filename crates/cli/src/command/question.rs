@@ -60,7 +60,13 @@ impl Question {
                 step.add_to(&mut request);
                 analysis(request).limits()
             }
-            Self::Predict { step, sampling, .. } => {
+            Self::Predict {
+                step,
+                goal,
+                sampling,
+                ..
+            } => {
+                goal.add_to(&mut request);
                 step.add_to(&mut request);
                 request.replicas = sampling.replicas;
                 analysis(request).predict()
@@ -73,8 +79,10 @@ impl Question {
                 step,
                 sampling,
                 shard,
+                goal,
                 ..
             } => {
+                goal.add_to(&mut request);
                 request.schedules.clone_from(step);
                 request.replicas = sampling.replicas;
                 analysis(request).simulate(*shard)
@@ -108,5 +116,8 @@ impl Goal {
         request.loss = self.loss;
         request.iterate = self.iterate;
         request.measure = self.measure;
+        request.root = self.root;
+        request.episodes = self.episodes;
+        request.checkpoints = self.checkpoints;
     }
 }

@@ -68,7 +68,7 @@ fn each_command_gives_its_parts() {
         let result = folder.json(&format!("{command} two.toml"));
         assert_eq!(
             keys(&result),
-            [&["format", "problem"], parts, &["notes"]].concat(),
+            [&["format", "problem", "criterion"], parts, &["notes"]].concat(),
             "{command}"
         );
         assert_eq!(result["format"], 1);

@@ -4,6 +4,7 @@ mod browser;
 mod filters;
 mod json;
 mod logs;
+mod measures;
 mod plots;
 mod rare;
 mod reports;

@@ -1,37 +1,34 @@
 //! The tables of predicted and simulated errors.
 
 use crate::block::Block;
-use crate::words::{
-    self, basis_of, cell, glossary, loss_name, losses, predicted, row, with_margin,
-};
+use crate::column::{Column, budget, criterion, glossary, when};
+use crate::words::{self, basis_of, cell, predicted, row, with_margin};
 use surestep_answer::number::{count, counted, short};
-use surestep_answer::{Answer, Iterate, Loss, Prediction, Simulated, Tails};
+use surestep_answer::{Answer, Iterate, Prediction, Simulated, Tails};
 
 /// A simulation agrees with an exact error if it is within this many standard errors.
 const AGREEMENT: f64 = 3.5;
 
-/// A table with a column for each loss, between leading cells and one that says how they are known.
-struct ByLoss<'a> {
+/// A table with a column for each error, between leading cells and one that says how they are known.
+struct ErrorTable<'a> {
     answer: &'a Answer,
     rows: Vec<Vec<String>>,
 }
 
-impl<'a> ByLoss<'a> {
+impl<'a> ErrorTable<'a> {
     fn new(answer: &'a Answer, leading: &[&str]) -> Self {
         let mut table = Self {
             answer,
             rows: Vec::new(),
         };
-        table.add(
-            leading,
-            |loss| loss_name(answer, loss).to_owned(),
-            "known as",
-        );
+        table.add(leading, |column| column.heading(answer), "known as");
         table
     }
 
-    fn add(&mut self, leading: &[&str], error: impl Fn(Loss) -> String, basis: &str) {
-        let errors = losses(self.answer).iter().map(|&loss| error(loss));
+    fn add(&mut self, leading: &[&str], error: impl Fn(Column) -> String, basis: &str) {
+        let errors = Column::shown(self.answer)
+            .iter()
+            .map(|&column| error(column));
         self.rows.push(row(
             leading.iter().copied(),
             errors.chain([basis.to_owned()]),
@@ -42,26 +39,32 @@ impl<'a> ByLoss<'a> {
         let start = self.answer.problem.initial();
         self.add(
             leading,
-            |loss| cell(start.get(loss, Iterate::Last)),
+            |column| cell(column.of(&start, Iterate::Last)),
             words::solved(self.answer),
         );
     }
 
     fn add_settled(&mut self, leading: &[&str], prediction: &Prediction) {
-        if prediction.stationary_mse.is_some() {
+        if prediction.stationary_mse.is_some() && criterion(self.answer).is_named() {
             self.add(
                 leading,
-                |loss| cell(settled(prediction, loss)),
+                |column| cell(settled(prediction, column)),
                 basis_of(prediction),
             );
         }
     }
 }
 
-fn settled(prediction: &Prediction, loss: Loss) -> Option<f64> {
-    match loss {
-        Loss::Parameter => prediction.stationary_mse,
-        Loss::Prediction => prediction.stationary_value_error,
+/// Whether tables give the error of the averaged iterate beside the last one's.
+fn has_average(answer: &Answer) -> bool {
+    criterion(answer).is_named() && !criterion(answer).in_episodes
+}
+
+fn settled(prediction: &Prediction, column: Column) -> Option<f64> {
+    match column {
+        Column::Chosen => None,
+        Column::Parameter => prediction.stationary_mse,
+        Column::Value => prediction.stationary_value_error,
     }
 }
 
@@ -70,10 +73,11 @@ pub fn comparison(answer: &Answer) -> Vec<Block> {
     let (Some(given), Some(runs)) = (answer.prediction.get(), answer.simulation.get()) else {
         return Vec::new();
     };
-    let horizon = counted(given.steps, "step");
-    let (best, (_, iterate)) = (answer.recommendation.get(), words::goal(answer));
+    let horizon = budget(answer, given.steps);
+    let best = answer.recommendation.get();
+    let iterate = criterion(answer).iterate;
     let given = Some(given).filter(|given| best.is_none_or(|best| best.step != given.step));
-    let mut table = ByLoss::new(answer, &[&horizon, "step"]);
+    let mut table = ErrorTable::new(answer, &[&horizon, "step"]);
     table.add_start(&["at the start", ""]);
     for (label, prediction) in [("your step", given), ("best step", best)] {
         let Some(prediction) = prediction else {
@@ -81,7 +85,7 @@ pub fn comparison(answer: &Answer) -> Vec<Block> {
         };
         table.add(
             &[label, &format!("{:.4}", prediction.step)],
-            |loss| predicted(prediction, loss, iterate),
+            |column| predicted(prediction, column, iterate),
             basis_of(prediction),
         );
         if let Some(run) = runs
@@ -97,17 +101,16 @@ pub fn comparison(answer: &Answer) -> Vec<Block> {
             let verdict = format!("estimate, {}", agreement(answer, prediction, run));
             table.add(
                 &[&label, ""],
-                |loss| simulated(run, loss, iterate),
+                |column| simulated(run, column, iterate),
                 &verdict,
             );
         }
         // Where the error has yet to reach a higher level, that level is the warning.
-        let (loss, _) = words::goal(answer);
+        let column = Column::asked(answer);
         if iterate == Iterate::Last
-            && settled(prediction, loss)
-                > prediction
-                    .errors
-                    .get(loss, iterate)
+            && settled(prediction, column)
+                > column
+                    .of(&prediction.errors, iterate)
                     .map(|error| 1.5 * error)
         {
             table.add_settled(&["  long run", ""], prediction);
@@ -127,35 +130,36 @@ pub fn comparison(answer: &Answer) -> Vec<Block> {
     vec![Block::Table(table.rows), Block::Paragraph(legend)]
 }
 
-fn simulated(run: &Simulated, loss: Loss, iterate: Iterate) -> String {
+fn simulated(run: &Simulated, column: Column, iterate: Iterate) -> String {
     with_margin(
-        run.errors.get(loss, iterate),
-        run.precision.get(loss, iterate),
+        column.of(&run.errors, iterate),
+        column.standard_error(&run.precision, iterate),
         run.precision.replicas,
     )
 }
 
 fn agreement(answer: &Answer, prediction: &Prediction, run: &Simulated) -> &'static str {
-    let (_, iterate) = words::goal(answer);
-    let within = |&loss: &Loss| {
-        let exact = prediction
+    let iterate = criterion(answer).iterate;
+    let within = |&column: &Column| {
+        let point = prediction
             .curve
             .iter()
-            .find(|point| point.steps == run.steps)?
-            .errors
-            .get(loss, iterate)?;
+            .find(|point| point.steps == run.steps && run.steps < prediction.steps);
+        let exact = column.of(
+            point.map_or(&prediction.errors, |point| &point.errors),
+            iterate,
+        )?;
         // Without noise the two differ by rounding alone, relative to the error at the start.
-        let rounding = 1e-5 * exact + 1e-14 * answer.problem.initial().get(loss, iterate)?;
+        let rounding = 1e-5 * exact + 1e-14 * column.of(&answer.problem.initial(), iterate)?;
         let allowed = AGREEMENT
-            * run
-                .precision
-                .get(loss, iterate)
+            * column
+                .standard_error(&run.precision, iterate)
                 .filter(|stderr| stderr.is_finite())?
             + rounding;
-        Some((run.errors.get(loss, iterate)? - exact).abs() <= allowed)
+        Some((column.of(&run.errors, iterate)? - exact).abs() <= allowed)
     };
     match (
-        losses(answer)
+        Column::shown(answer)
             .iter()
             .map(within)
             .collect::<Option<Vec<bool>>>(),
@@ -171,18 +175,14 @@ fn agreement(answer: &Answer, prediction: &Prediction, run: &Simulated) -> &'sta
 
 /// All that is predicted of one step or schedule.
 pub fn prediction(answer: &Answer, prediction: &Prediction) -> Vec<Block> {
-    let mut table = ByLoss::new(answer, &[&format!("With the step {}", prediction.step)]);
+    let mut table = ErrorTable::new(answer, &[&format!("With the step {}", prediction.step)]);
     table.add_start(&["at the start"]);
-    for (iterate, label) in [
-        (
-            Iterate::Last,
-            format!("after {}", counted(prediction.steps, "step")),
-        ),
-        (Iterate::Averaged, "  with θ averaged".to_owned()),
-    ] {
+    let end = format!("{} {}", when(answer), budget(answer, prediction.steps));
+    let averaged = has_average(answer).then(|| (Iterate::Averaged, "  with θ averaged".to_owned()));
+    for (iterate, label) in [(Iterate::Last, end)].into_iter().chain(averaged) {
         table.add(
             &[&label],
-            |loss| predicted(prediction, loss, iterate),
+            |column| predicted(prediction, column, iterate),
             basis_of(prediction),
         );
     }
@@ -198,39 +198,44 @@ pub fn prediction(answer: &Answer, prediction: &Prediction) -> Vec<Block> {
         Block::Table(table.rows),
         Block::Paragraph(sentences.join(" ")),
     ];
-    blocks.extend(prediction.split.map(|split| {
-        let parts = [
-            (
-                "approximation",
-                split.approximation,
-                "the error of θ* itself",
-            ),
-            ("transient", split.transient, "what is left of the start"),
-            ("bias", split.bias, "the shift that dependent data cause"),
-            ("variance", split.variance, "noise"),
-        ];
-        // What is far below the whole is rounding.
-        let least = 1e-9 * prediction.errors.value_error.unwrap_or(0.0);
-        let header = row(
-            [
-                format!("Parts of the {}", loss_name(answer, Loss::Prediction)).as_str(),
-                basis_of(prediction),
-                "",
-            ],
-            [],
-        );
-        let rows = parts.map(|(name, part, meaning)| {
-            row(
-                [
-                    name,
-                    &short(if part.abs() < least { 0.0 } else { part }),
-                    meaning,
-                ],
-                [],
-            )
-        });
-        Block::Table([header].into_iter().chain(rows).collect())
-    }));
+    blocks.extend(
+        prediction
+            .split
+            .filter(|_| criterion(answer).is_named())
+            .map(|split| {
+                let parts = [
+                    (
+                        "approximation",
+                        split.approximation,
+                        "the error of θ* itself",
+                    ),
+                    ("transient", split.transient, "what is left of the start"),
+                    ("bias", split.bias, "the shift that dependent data cause"),
+                    ("variance", split.variance, "noise"),
+                ];
+                // What is far below the whole is rounding.
+                let least = 1e-9 * prediction.errors.value_error.unwrap_or(0.0);
+                let header = row(
+                    [
+                        format!("Parts of the {}", Column::Value.name(answer)).as_str(),
+                        basis_of(prediction),
+                        "",
+                    ],
+                    [],
+                );
+                let rows = parts.map(|(name, part, meaning)| {
+                    row(
+                        [
+                            name,
+                            &short(if part.abs() < least { 0.0 } else { part }),
+                            meaning,
+                        ],
+                        [],
+                    )
+                });
+                Block::Table([header].into_iter().chain(rows).collect())
+            }),
+    );
     let mut facts = Vec::new();
     facts.extend(prediction.misadjustment.map(|share| {
         format!(
@@ -268,20 +273,21 @@ pub fn remark(answer: &Answer, prediction: &Prediction) -> Vec<Block> {
         prediction.step,
         cell(answer.problem.initial_mse),
         cell(prediction.errors.mse),
-        counted(prediction.steps, "step"),
+        budget(answer, prediction.steps),
         later.unwrap_or_default(),
         basis_of(prediction),
     ))]
 }
 
-/// One table for each loss, with a row for each step.
+/// One table for each error, with a row for each step.
 pub fn simulation(answer: &Answer, runs: &[Simulated]) -> Vec<Block> {
     let Some(first) = runs.first() else {
         return Vec::new();
     };
     let mut blocks = vec![Block::Paragraph(format!(
-        "Estimates after {}, from {} with the seed {}{}.",
-        counted(first.steps, "step"),
+        "Estimates {} {}, from {} with the seed {}{}.",
+        when(answer),
+        budget(answer, first.steps),
         counted(first.precision.replicas as u64, "run"),
         first.seed,
         if runs.len() > 1 {
@@ -290,34 +296,23 @@ pub fn simulation(answer: &Answer, runs: &[Simulated]) -> Vec<Block> {
             ""
         },
     ))];
-    for &loss in losses(answer) {
-        let name = loss_name(answer, loss);
+    for &column in Column::shown(answer) {
+        let name = column.heading(answer);
         let title = name[..1].to_uppercase() + &name[1..];
         let line = |run: &Simulated| {
-            let spread = if loss == Loss::Parameter {
-                Some(run.quantiles)
-            } else {
-                run.value_error_quantiles
-            };
+            let spread = column.quantiles(run);
             let spread = spread
                 .map_or([None; 3], |spread| [spread.median, spread.p90, spread.p99])
                 .map(cell);
-            let cells = [simulated(run, loss, Iterate::Last)]
+            let cells = [simulated(run, column, Iterate::Last)]
                 .into_iter()
                 .chain(spread)
-                .chain([simulated(run, loss, Iterate::Averaged)]);
+                .chain((has_average(answer)).then(|| simulated(run, column, Iterate::Averaged)));
             row([format!("step {}", run.step).as_str()], cells)
         };
         let header = row(
-            [
-                title.as_str(),
-                "mean",
-                "median",
-                "90%",
-                "99%",
-                "with θ averaged",
-            ],
-            [],
+            [title.as_str(), "mean", "median", "90%", "99%"],
+            (has_average(answer)).then(|| "with θ averaged".to_owned()),
         );
         blocks.push(Block::Table(
             [header].into_iter().chain(runs.iter().map(line)).collect(),

@@ -1,14 +1,15 @@
 //! The paragraph that gives the step to use, its error, and every doubt about it.
 
-use surestep_answer::number::{counted, round_down, round_up, short, significant};
+use surestep_answer::number::{round_down, round_up, short, significant};
 use surestep_answer::{
-    Alternative, Answer, Doubt, FilterSummary, Iterate, Kind, Limit, Loss, Outcome, Tuning,
+    Alternative, Answer, Doubt, FilterSummary, Iterate, Kind, Limit, Loss, Measure, Outcome,
+    Tuning, ValueTarget,
 };
 
 use super::tuning::{evidence, start};
+use crate::column::{Column, against, asked_name, budget, criterion};
 use crate::words::{
-    self, against, at_most, basis_of, cell, duration, error_name, interval, is_replayed, level,
-    predicted,
+    at_most, basis_of, cell, duration, interval, is_replayed, level, predicted, solved,
 };
 
 /// An error above this share of the one at the start has barely moved.
@@ -58,7 +59,7 @@ fn no_stable_step(answer: &Answer, obstacle: &str) -> String {
             " The built-in rule {algorithm} has safe steps on this problem, up to {} ({}): \
              put `name = \"{algorithm}\"` under [algorithm].",
             at_most(limit.stable_up_to),
-            words::solved(answer),
+            solved(answer),
         ),
         None if answer.problem.algorithm.starts_with("off-policy") => {
             " Off-policy TD can do this: change the features, λ or the behaviour policy, \
@@ -101,8 +102,11 @@ impl Choice {
         }
         let checked = answer.recommendation.get();
         let step = checked.map_or_else(|| at_most(tuning.step), |best| best.step.to_string());
-        let error = checked
-            .filter(|best| best.simulated.is_none() || tuning.outcome.error_interval.is_none());
+        // The tuning's interval allows for which episodes are held out, and that of the runs does not.
+        let error = checked.filter(|best| {
+            best.simulated.is_none()
+                || answer.problem.value_target != Some(ValueTarget::HeldOutReturns)
+        });
         Self {
             name: format!("the constant step {step}"),
             first_step: tuning.step,
@@ -112,7 +116,7 @@ impl Choice {
                 |best| {
                     format!(
                         "{} ({})",
-                        predicted(best, tuning.loss, tuning.iterate),
+                        predicted(best, Column::asked(answer), tuning.iterate),
                         basis_of(best)
                     )
                 },
@@ -136,6 +140,7 @@ fn result(answer: &Answer, tuning: &Tuning, choice: &Choice) -> Vec<String> {
         .and_then(|filter| filter.replay.as_ref())
         .filter(|_| choice.is_constant && is_replayed(answer));
     let start = start(answer, tuning);
+    let gains_little = start.is_some_and(|start| choice.outcome.error > Some(LITTLE_GAIN * start));
     let mut sentences = Vec::new();
     if is_replayed(answer) {
         let removed = replay.map_or(removed, |replay| replay.decibels);
@@ -160,11 +165,17 @@ fn result(answer: &Answer, tuning: &Tuning, choice: &Choice) -> Vec<String> {
             .value_target
             .filter(|_| tuning.loss == Loss::Prediction);
         sentences.push(format!(
-            "After {} the {}{} is {}, down from {} at the start.",
-            counted(tuning.steps, "step"),
-            error_name(answer, tuning.loss, tuning.iterate),
+            "{} {} the {}{} is {}, {} {} at the start.",
+            if tuning.measure == Measure::Mean {
+                "Over"
+            } else {
+                "After"
+            },
+            budget(answer, tuning.steps),
+            asked_name(answer),
             target.map_or("", against),
             choice.error,
+            if gains_little { "against" } else { "down from" },
             cell(start),
         ));
         let misadjustment = answer
@@ -182,8 +193,7 @@ fn result(answer: &Answer, tuning: &Tuning, choice: &Choice) -> Vec<String> {
             )
         }));
     }
-    if start.is_some_and(|start| choice.outcome.error > Some(LITTLE_GAIN * start)) {
-        sentences[0] = sentences[0].replace("down from", "against");
+    if gains_little {
         sentences.push("No step gains much on the start within this budget.".to_owned());
     }
     sentences
@@ -278,7 +288,7 @@ fn on_data(answer: &Answer, tuning: &Tuning) -> Vec<String> {
         .map(|observations| tuning.steps as f64 / observations as f64);
     sentences.extend(
         passes
-            .filter(|_| !words::is_replayed(answer))
+            .filter(|_| !is_replayed(answer) && !criterion(answer).in_episodes)
             .map(|passes| {
                 format!(
                     "The budget goes through the {data} {} times.",

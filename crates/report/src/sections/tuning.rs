@@ -1,10 +1,11 @@
 //! The table of `tune`.
 
-use surestep_answer::number::{counted, short};
+use surestep_answer::number::short;
 use surestep_answer::{Answer, Measure, Outcome, Target, Tuning};
 
 use crate::block::Block;
-use crate::words::{self, at_most, basis, cell, error_name, glossary, interval, is_analysis, row};
+use crate::column::{Column, asked_name, budget, glossary};
+use crate::words::{self, at_most, basis, cell, interval, is_analysis, row};
 
 pub fn table(answer: &Answer) -> Vec<Block> {
     let Some(tuning) = answer.tuning.get().filter(|_| !is_analysis(answer)) else {
@@ -23,11 +24,11 @@ pub fn table(answer: &Answer) -> Vec<Block> {
                     } else {
                         "After"
                     },
-                    counted(tuning.steps, "step")
+                    budget(answer, tuning.steps)
                 )
                 .as_str(),
                 "step",
-                &error_name(answer, tuning.loss, tuning.iterate),
+                &asked_name(answer),
                 "known as",
             ],
             [],
@@ -55,7 +56,7 @@ pub fn table(answer: &Answer) -> Vec<Block> {
         tuning
             .target
             .iter()
-            .map(|target| Block::Paragraph(reach(answer, tuning, target))),
+            .map(|target| Block::Paragraph(reach(answer, target))),
     );
     blocks
 }
@@ -68,20 +69,20 @@ pub fn evidence(outcome: &Outcome) -> String {
 }
 
 pub fn start(answer: &Answer, tuning: &Tuning) -> Option<f64> {
-    answer.problem.initial().get(tuning.loss, tuning.iterate)
+    Column::asked(answer).of(&answer.problem.initial(), tuning.iterate)
 }
 
-fn reach(answer: &Answer, tuning: &Tuning, target: &Target) -> String {
+fn reach(answer: &Answer, target: &Target) -> String {
     let goal = format!(
         "bring the {} down to {}",
-        error_name(answer, tuning.loss, tuning.iterate),
+        asked_name(answer),
         short(target.error)
     );
     match (target.steps, &target.step) {
         (Some(steps), Some(step)) => {
             format!(
                 "To {goal}, take {} with the constant step {step:.4} ({}).",
-                counted(steps, "step"),
+                budget(answer, steps),
                 target.method.as_str()
             )
         }

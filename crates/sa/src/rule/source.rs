@@ -53,6 +53,17 @@ impl Feed {
         })
     }
 
+    /// Whether a finite chain has just begun anew, as it does after an episode.
+    pub fn has_restarted(&self) -> bool {
+        matches!(
+            self.0,
+            Place::State {
+                has_jumped: true,
+                ..
+            }
+        )
+    }
+
     /// The [drift](Path::drift) of `θ*`.
     pub fn drift(&self) -> &[f64] {
         match &self.0 {

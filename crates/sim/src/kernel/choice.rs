@@ -7,7 +7,8 @@ use surestep_sa::{FeatureLayout, Source};
 use super::batch::Kernel;
 use super::edges::TraceKind;
 use super::{
-    chained, dense, dense_edges, general, matrices, rule, short_trace, signal, sparse, sweep,
+    chained, dense, dense_edges, episodes, general, matrices, rule, short_trace, signal, sparse,
+    sweep,
 };
 use crate::job::{Job, entries_per_row};
 use crate::random::addressable;
@@ -25,6 +26,7 @@ pub(crate) enum Choice<'a> {
     Matrices(&'a DenseChain),
     Signal(&'a SignalModel),
     Rule(&'a RuleSource),
+    Episodes,
     General,
 }
 
@@ -41,6 +43,12 @@ impl<'a> Choice<'a> {
     pub(super) fn all(plan: &Simulation<'a>, width: usize) -> Vec<(Self, f64)> {
         let dimension = plan.source.dimension() as f64;
         let runs = plan.schedules.len() as f64;
+        if plan.in_episodes {
+            return vec![(
+                Self::Episodes,
+                episodes::nanoseconds(plan.source, plan.schedules.len()),
+            )];
+        }
         if let Some(source) = plan.source.rule() {
             return vec![(
                 Self::Rule(source),
@@ -172,6 +180,7 @@ impl<'a> Choice<'a> {
             Self::Matrices(chain) => Box::new(matrices::Matrices::new(job, chain)),
             Self::Signal(model) => signal::build(job, model),
             Self::Rule(source) => Box::new(rule::RuleKernel { job, source }),
+            Self::Episodes => Box::new(episodes::Episodes(job)),
             Self::General => Box::new(general::General(job)),
         }
     }

@@ -22,6 +22,7 @@ mod dense;
 mod dense_edges;
 mod dense_trace;
 mod edges;
+mod episodes;
 mod general;
 mod lazy_trace;
 mod matrices;
@@ -41,5 +42,6 @@ mod terms;
 #[cfg(test)]
 mod tests;
 
+pub use self::episodes::episode_length;
 pub(crate) use batch::{Batch, Kernel};
 pub(crate) use choice::Choice;
