@@ -207,13 +207,14 @@ impl Unsolved<'_> {
             return (found, None);
         };
         let guided = particles::limit(population, start_above(found, start), epoch, self.budget);
-        // Bounded features and symbols have no one burst that outweighs all other paths.
-        let is_unbounded = match self.source.sampler().gaussian_td() {
-            Some(td) => td.degree >= 1.0 && td.trace.is_none() && td.kernel.dimension() == 1,
+        // With symbols, or features that are bounded or cubic, no one burst outweighs all other paths.
+        let is_covered = match self.source.sampler().gaussian_td() {
+            Some(td) => {
+                (1.0..=2.0).contains(&td.degree) && td.trace.is_none() && td.kernel.dimension() == 1
+            }
             None => guide.burst() != Burst::Symbols,
         };
-        let is_trusted =
-            is_unbounded && size >= TRUSTED_PARTICLES && particles::is_resolved(&guided);
+        let is_trusted = is_covered && size >= TRUSTED_PARTICLES && particles::is_resolved(&guided);
         (
             with_simulated(found, guided),
             is_trusted.then_some(GUIDED_MARGIN),
