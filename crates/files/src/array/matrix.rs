@@ -52,6 +52,16 @@ impl Matrix {
         })?;
         let mut columns: Vec<Column> = table.header.columns().collect();
         let names_column = has_row_names(&table).then(|| columns.remove(0));
+        // Columns of remarks may stand beside a square matrix, whose shape shows that nothing is lost.
+        if shape == Shape::Square && table.header.is_named {
+            let numeric = table.numeric_columns();
+            let remarks: Vec<Column> = table
+                .header
+                .unused()
+                .filter(|column| numeric.binary_search(column).is_err())
+                .collect();
+            columns.retain(|column| !remarks.contains(column));
+        }
         for &column in &columns {
             table.header.take(column);
         }

@@ -197,9 +197,9 @@ impl<'a> Sample<'a> {
         let row = &self.rows[index];
         let below = self.rows.get(index + 1).map_or("", |next| next.cell(0));
         let is_name = |cell: &str| !is_value(cell) || cell.parse::<i64>().is_ok();
-        row.filled_len() < width
-            || row.cell(0).is_empty() && !below.is_empty()
-            || is_word(row.cell(0)) && is_value(below) && row.iter().skip(1).all(is_name)
+        let is_corner =
+            row.cell(0).is_empty() && !below.is_empty() || is_word(row.cell(0)) && is_value(below);
+        row.filled_len() < width || is_corner && row.iter().skip(1).all(is_name)
     }
 }
 
