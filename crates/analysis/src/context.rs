@@ -6,10 +6,10 @@ use std::sync::OnceLock;
 use surestep_answer::{Criterion, Iterate, Kind, Loss, Measure, Method, Reason, Stage};
 use surestep_lms::{Recording, Wiener};
 use surestep_problem::{Data, Problem, Solution};
+use surestep_replay::{Passage, Replay};
 use surestep_sa::check::check_limit;
 use surestep_sa::rule::RuleSource;
 use surestep_sa::{EdgeModel, Lsa, QuadraticLoss, Schedule, Source};
-use surestep_sim::replay::{Passage, Replay};
 use surestep_td::Folds;
 
 use crate::blocks::{self, Block};

@@ -5,8 +5,8 @@ use surestep_answer::{
     ReplayPoint, Rule, Verdict, decibels,
 };
 use surestep_lms::{Recording, TextbookRules};
+use surestep_replay::Replayed;
 use surestep_sa::Schedule;
-use surestep_sim::replay::Replayed;
 
 use crate::context::Context;
 use crate::error::Error;

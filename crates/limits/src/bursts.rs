@@ -1,8 +1,8 @@
 //! Other laws of the data as witnesses: see [`Guide`].
 
 use surestep_markov::stream;
+use surestep_particles::{Burst, Guide, Particles, Population};
 use surestep_sa::{Estimate, Source};
-use surestep_sim::particles::{Burst, Guide, Particles, Population};
 
 use crate::budget::Budget;
 use crate::search::{Search, Verdict};

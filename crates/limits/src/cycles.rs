@@ -2,8 +2,8 @@
 //! keep to the cycle make the moment of power `k` grow once `p·ρ(M)^k > 1`.
 
 use surestep_linalg::{KrylovOptions, dominant_eigenvalue};
+use surestep_particles::{Link, Subchain};
 use surestep_sa::{Source, Trace, TraceRule};
-use surestep_sim::particles::{Link, Subchain};
 
 use crate::budget::Budget;
 use crate::graph::{self, Arc, NEGLIGIBLE};

@@ -4,8 +4,8 @@
 //! the bursts that will overtake it. So the limit is approached from above. Each probe goes on from
 //! the particles of the least step that grew, and the last two rates are extrapolated to zero.
 
+use surestep_particles::Particles;
 use surestep_sa::{Estimate, Source};
-use surestep_sim::particles::Particles;
 
 use crate::budget::Budget;
 use crate::search::{Search, Verdict};

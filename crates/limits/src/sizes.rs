@@ -2,8 +2,8 @@
 
 use surestep_linalg::{Matrix, norm};
 use surestep_markov::{Target, stream};
+use surestep_particles::Subchain;
 use surestep_sa::{FeatureLayout, FeatureTable, Source, Update};
-use surestep_sim::particles::Subchain;
 
 /// `‖u‖²` of every row, in one pass over the stored numbers.
 pub(crate) fn squared_norms(features: &FeatureTable) -> Vec<f64> {

@@ -3,8 +3,8 @@
 //! Every kind of particles errs upwards, by missing paths, so the least estimate is the best.
 
 use surestep_markov::stream;
+use surestep_particles::{Burst, Population, Strata, Subchain};
 use surestep_sa::{FeatureLayout, Lsa, Source};
-use surestep_sim::particles::{Burst, Population, Strata, Subchain};
 
 use crate::budget::Budget;
 use crate::particles::{self, EPOCHS, Epoch};

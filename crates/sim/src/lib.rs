@@ -1,14 +1,10 @@
 #![doc = include_str!("../README.md")]
 
-pub mod particles;
-pub mod replay;
-
 mod checkpoints;
 mod job;
 mod kernel;
 mod measure;
 mod memory;
-mod random;
 mod run;
 mod samples;
 mod simulation;

@@ -1,7 +1,6 @@
 //! Logs with labels and with columns of features.
 
 use approx::assert_relative_eq;
-use surestep::problem::Problem;
 use surestep_linalg::dot;
 use surestep_markov::stream;
 

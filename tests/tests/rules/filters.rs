@@ -5,9 +5,9 @@ use rand::RngExt;
 use surestep_files::Problem;
 use surestep_limits::Finder;
 use surestep_markov::stream;
+use surestep_replay::Replay;
 use surestep_rule::{Learner, Sample};
 use surestep_sa::Schedule;
-use surestep_sim::replay::Replay;
 
 use crate::support::{assert_agrees, limit, load, model, predict, simulation, theta_star};
 

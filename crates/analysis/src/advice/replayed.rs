@@ -1,7 +1,7 @@
 //! Steps judged by one pass through a recording, in order.
 
+use surestep_replay::Replay;
 use surestep_sa::Schedule;
-use surestep_sim::replay::Replay;
 
 use super::simulated::WIDTH;
 use crate::error::Error;
@@ -43,7 +43,7 @@ impl Objective for Replayed<'_> {
             .collect::<Result<_, _>>()?;
         let passes = self.replay.run(&schedules, &|| self.monitor.is_cancelled());
         self.monitor.check()?;
-        let trial = |pass: surestep_sim::replay::Replayed| Trial {
+        let trial = |pass: surestep_replay::Replayed| Trial {
             bursts: pass.largest_error > self.burst,
             parts: pass
                 .energies

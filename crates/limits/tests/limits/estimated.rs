@@ -6,10 +6,10 @@ use surestep_limits::{Method, Wanted};
 use surestep_linalg::Matrix;
 use surestep_markov::{Edge, FiniteChain, Target, stream};
 use surestep_moments::limits;
+use surestep_particles::{Effort, growth_rate};
 use surestep_sa::source::{Autoregression, SignalModel};
 use surestep_sa::source::{RankOneChain, RankOneEdge, StartedChain};
 use surestep_sa::{Estimate, FeatureTable, Lsa, Span, TraceRule};
-use surestep_sim::particles::{Effort, growth_rate};
 
 use crate::fixtures::*;
 

@@ -138,10 +138,7 @@ where
     fn advance(&mut self, rng: &mut Rng) -> Update<'_> {
         self.source.kernel.step(&mut self.state, rng);
         let (matrix, vector) = (&mut self.matrix, &mut self.vector);
-        let stored = matrix.col_stride().unsigned_abs() * matrix.ncols();
-        // SAFETY: the matrix owns its columns and the padding after each. One call clears them much
-        // sooner than a call for each column.
-        unsafe { matrix.as_ptr_mut().write_bytes(0, stored) };
+        (0..vector.len()).for_each(|column| matrix.col_as_slice_mut(column).fill(0.0));
         vector.fill(0.0);
         vectorised(
             #[inline(always)]

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::output::{OutputError, Scorer};
 use crate::memory::Column;
-use crate::random::LANES;
 use crate::step_sizes::Stretch;
+use surestep_draws::LANES;
 
 /// The `f64` that a batch's iterates may fill before it takes fewer replicas.
 pub(super) const BATCH_ROOM: usize = 1 << 17;

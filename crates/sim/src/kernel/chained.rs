@@ -20,9 +20,9 @@ use super::edges::Datum;
 use super::output::Scorer;
 use crate::job::Job;
 use crate::memory::Column;
-use crate::random::Walker;
 use crate::simulation::Simulation;
 use crate::step_sizes::Stretch;
+use surestep_draws::Walker;
 
 /// The fewest vectors in a row.
 const LEAST_VECTORS: usize = 5;

@@ -11,8 +11,8 @@ use super::{
     sweep,
 };
 use crate::job::{Job, entries_per_row};
-use crate::random::addressable;
 use crate::simulation::Simulation;
+use surestep_draws::addressable;
 
 /// A kernel, with the data that it is to run.
 #[derive(Clone, Copy, Debug)]

@@ -20,8 +20,8 @@ use super::output::Scorer;
 use super::pass::{passes, update};
 use crate::job::Job;
 use crate::memory::{Column, Iterates};
-use crate::random::Walker;
 use crate::step_sizes::Stretch;
+use surestep_draws::Walker;
 
 /// The most vectors of a `θ` that stays in registers.
 const MOST_RESIDENT: usize = 4;

@@ -11,7 +11,7 @@ use surestep_simd::{Aligned, Isa, LINE};
 
 use super::edges::{Datum, Edges, trace_factor};
 use crate::job::Job;
-use crate::random::{LOOKAHEAD, Lookup, Walker};
+use surestep_draws::{LOOKAHEAD, Lookup, Walker};
 
 /// The most `f64` spent on writing out rows that are stored in less room, or not at all.
 pub(super) const MOST_EXPANDED: usize = 1 << 24;

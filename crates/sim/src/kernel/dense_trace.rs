@@ -10,7 +10,7 @@ use surestep_simd::{Aligned, Arithmetic, Isa, Several, Vectorised, unrolled, vec
 
 use super::dense_edges::{DenseEdges, Record};
 use super::edges::TraceKind;
-use crate::random::Walker;
+use surestep_draws::Walker;
 
 /// The replicas whose traces move in turn, to hide the latency of each.
 const TOGETHER: usize = 4;

@@ -9,7 +9,7 @@ use surestep_sa::source::RankOneChain;
 use super::output::{Scorer, before_edges};
 use super::terms::NEGLIGIBLE_TERM;
 use crate::job::Job;
-use crate::random::{Transitions, Walker};
+use surestep_draws::{Transitions, Walker};
 
 /// What a trace must remember.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -10,8 +10,8 @@ use super::arrangement::Arrangement;
 use super::batch::{BATCH_ROOM, Batch, Kernel};
 use crate::job::Job;
 use crate::memory::{Column, Iterates};
-use crate::random::{LANES, Transitions, Walker};
 use crate::step_sizes::Stretch;
+use surestep_draws::{LANES, Transitions, Walker};
 
 /// The most replicas that share a matrix. Where registers are short, four do.
 const TILE: usize = 6;

@@ -9,7 +9,7 @@ use surestep_simd::Arithmetic;
 
 use super::signal::DRAWN;
 use crate::InstructionSet;
-use crate::random::{Generators, Transitions, Walker, fill_normals};
+use surestep_draws::{Generators, Transitions, Walker, fill_normals};
 use surestep_sa::source::SignalModel;
 use surestep_sa::source::{DenseChain, Path, RankOneChain, Sampler, StartedChain};
 use surestep_sa::{Observation, Row, Source, Trace, Update};

@@ -17,8 +17,8 @@ use super::output::Scorer;
 use super::pass::{alternate, update};
 use crate::job::Job;
 use crate::memory::{Column, Iterates};
-use crate::random::{LANES, Walker};
 use crate::step_sizes::Stretch;
+use surestep_draws::{LANES, Walker};
 
 /// The most vectors that a row may fill.
 const MOST_VECTORS: usize = 4;

@@ -18,8 +18,8 @@ use super::sparse_rows::SparseRows;
 use super::tabular::TabularEdges;
 use crate::job::Job;
 use crate::memory::Column;
-use crate::random::{LOOKAHEAD, Walker};
 use crate::step_sizes::Stretch;
+use surestep_draws::{LOOKAHEAD, Walker};
 
 /// How many steps ahead a row is prefetched.
 const AHEAD: usize = 2;

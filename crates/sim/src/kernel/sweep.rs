@@ -15,8 +15,8 @@ use super::pass::passes;
 use super::resident::{self, Resident};
 use crate::job::Job;
 use crate::memory::{Column, Iterates};
-use crate::random::Walker;
 use crate::step_sizes::Stretch;
+use surestep_draws::Walker;
 
 /// The replicas whose traces are worked out together. Those that take turns divide it.
 const GROUP: usize = 12;

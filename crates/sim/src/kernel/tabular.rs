@@ -3,7 +3,7 @@
 use surestep_simd::{Arithmetic, Several, unrolled};
 
 use super::edges::{Datum, Edges};
-use crate::random::Walker;
+use surestep_draws::Walker;
 
 /// Edges whose addresses are those of cells, counted in `f64` from the start of a table.
 pub(super) struct TabularEdges {

@@ -10,8 +10,8 @@ use super::choice::Choice;
 use super::reference::Replay;
 use crate::job::Job;
 use crate::measure::Meter;
-use crate::random::LANES;
 use crate::{InstructionSet, Quantity, Samples, Simulation};
+use surestep_draws::LANES;
 use surestep_sa::source::{Autoregression, SignalModel};
 use surestep_sa::source::{DenseChain, RankOneChain, RankOneEdge, StartedChain};
 use surestep_sa::{

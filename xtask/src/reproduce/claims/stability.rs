@@ -1,8 +1,8 @@
 use anyhow::Result;
 use surestep_answer::number::short;
+use surestep_particles as particles;
 use surestep_report::plot::Axis;
 use surestep_sa::{Lsa, Schedule, matrix_product};
-use surestep_sim::particles;
 
 use super::Claim;
 use crate::reproduce::figure::Figure;

@@ -9,7 +9,7 @@ use surestep_sa::source::{Autoregression, Channel, SignalInput, SignalModel};
 use surestep_simd::{Aligned, Arithmetic, Bits, as_vectors, vectors};
 
 use crate::kernel::output::{OutputError, Scorer};
-use crate::random::{Generators, fill_normals};
+use surestep_draws::{Generators, fill_normals};
 
 /// The samples drawn at a time: first the input's, then any noise on the desired output.
 pub(in crate::kernel) const DRAWN: usize = 128;

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 use surestep_limits::{Bracket, Finder, Wanted};
 use surestep_markov::stream;
-use surestep_sim::particles;
+use surestep_particles as particles;
 
 use self::families::{FAMILIES, Family};
 use super::Claim;

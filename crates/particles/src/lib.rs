@@ -1,8 +1,5 @@
-//! Growth rates of the moments of `Γ`, by interacting particles.
-//!
-//! `E‖Γ_n·v‖^p` is carried by rare paths, so a plain average over paths understates its growth and
-//! calls unstable steps safe. Here each path is weighted by `‖M·v‖^p` as it goes; heavy paths are
-//! copied and light ones dropped, and the mean weights multiply to the moment.
+#![doc = include_str!("../README.md")]
+#![forbid(unsafe_code)]
 
 mod guide;
 mod guided;

@@ -15,7 +15,7 @@ use surestep_markov::Rng;
 use surestep_sa::source::RankOneChain;
 use surestep_sa::{Error, Observation, Source, Trace, Update};
 
-use super::{Link, Particles, Subchain};
+use crate::{Link, Particles, Subchain};
 
 /// The fewest particles at a restart, which supplies many states.
 const AT_RESTART: usize = 64;

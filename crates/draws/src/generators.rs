@@ -8,7 +8,7 @@ use surestep_simd::Bits;
 /// a whole number of pairs, and of triples, of any vector.
 #[derive(Clone)]
 #[repr(align(64))]
-pub(crate) struct Generators<const N: usize = 48>([[u64; N]; 4]);
+pub struct Generators<const N: usize = 48>([[u64; N]; 4]);
 
 impl<const N: usize> Default for Generators<N> {
     fn default() -> Self {
@@ -17,7 +17,8 @@ impl<const N: usize> Default for Generators<N> {
 }
 
 impl<const N: usize> Generators<N> {
-    pub(crate) fn seed(&mut self, lane: usize, rng: &mut Rng) {
+    /// Seeds the generator of one lane, which must be below `N`.
+    pub fn seed(&mut self, lane: usize, rng: &mut Rng) {
         self.0
             .iter_mut()
             .for_each(|words| words[lane] = rng.next_u64());
@@ -25,7 +26,7 @@ impl<const N: usize> Generators<N> {
 
     /// The generators in the vector with this index, for as long as they are in use.
     #[inline(always)]
-    pub(super) fn load<A: Bits>(&self, simd: A, index: usize) -> Xoshiro<A> {
+    pub(crate) fn load<A: Bits>(&self, simd: A, index: usize) -> Xoshiro<A> {
         let mut state = [simd.splat(0.0); 4];
         for (vector, words) in state.iter_mut().zip(&self.0) {
             *vector = bytemuck::cast_slice(words)[index];
@@ -34,7 +35,7 @@ impl<const N: usize> Generators<N> {
     }
 
     #[inline(always)]
-    pub(super) fn store<A: Bits>(&mut self, index: usize, generators: Xoshiro<A>) {
+    pub(crate) fn store<A: Bits>(&mut self, index: usize, generators: Xoshiro<A>) {
         for (words, vector) in self.0.iter_mut().zip(generators.state) {
             bytemuck::cast_slice_mut(words)[index] = vector;
         }
@@ -42,14 +43,14 @@ impl<const N: usize> Generators<N> {
 }
 
 /// A generator in each lane of a vector.
-pub(super) struct Xoshiro<A: Bits> {
+pub(crate) struct Xoshiro<A: Bits> {
     simd: A,
     state: [A::V; 4],
 }
 
 impl<A: Bits> Xoshiro<A> {
     #[inline(always)]
-    pub(super) fn next(&mut self) -> A::V {
+    pub(crate) fn next(&mut self) -> A::V {
         let simd = self.simd;
         let [a, b, c, d] = self.state;
         let ca = simd.xor(c, a);
@@ -65,6 +66,6 @@ impl<A: Bits> Xoshiro<A> {
 }
 
 #[inline(always)]
-pub(super) fn rotate_left<A: Bits>(simd: A, word: A::V, by: u32) -> A::V {
+pub(crate) fn rotate_left<A: Bits>(simd: A, word: A::V, by: u32) -> A::V {
     simd.or(simd.shift_left(word, by), simd.shift_right(word, 64 - by))
 }

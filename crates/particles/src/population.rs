@@ -5,9 +5,9 @@ use rand_distr::StandardNormal;
 use surestep_linalg::dot;
 use surestep_markov::Rng;
 
-use super::guided::GuidedPath;
-use super::walker::Walker;
-use super::{Guide, Particles};
+use crate::guided::GuidedPath;
+use crate::walker::Walker;
+use crate::{Guide, Particles};
 use surestep_sa::Error;
 use surestep_sa::check::{check_limit, check_range};
 use surestep_sa::{Source, Span};

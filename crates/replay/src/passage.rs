@@ -13,7 +13,7 @@ pub struct Passage<'a> {
 }
 
 impl Passage<'_> {
-    pub(super) fn taps(&self) -> impl Iterator<Item = usize> {
+    pub(crate) fn taps(&self) -> impl Iterator<Item = usize> {
         self.inputs
             .iter()
             .map(|input| (input.len() + 1).saturating_sub(self.desired.len()))

@@ -7,10 +7,10 @@
 use surestep_sa::Schedule;
 use surestep_simd::{Aligned, Arithmetic, Isa, Vectorised, vectors};
 
-use super::passage::{Passage, Replayed};
+use crate::passage::{Passage, Replayed};
 
 /// The windows of a block. Eight sums hide the latency of a multiply-add and fit in AVX2's registers.
-pub(super) const BLOCK: usize = 8;
+pub(crate) const BLOCK: usize = 8;
 /// The taps that are taken together, so that each sample is loaded once for all of them.
 const TAPS_AT_ONCE: usize = 4;
 /// The fewest windows whose inner products are prepared at a time.
@@ -19,7 +19,7 @@ const SHORTEST_CHUNK: usize = 512;
 /// The inner products of a window with itself and with the next seven.
 type Overlaps = [f64; BLOCK];
 
-pub(super) struct Pass<'a> {
+pub(crate) struct Pass<'a> {
     pub passages: &'a [Passage<'a>],
     pub theta0: &'a [f64],
     pub windows: usize,

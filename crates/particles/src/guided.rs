@@ -9,10 +9,10 @@ use surestep_markov::{Kernel, Rng};
 use surestep_sa::source::normaliser;
 use surestep_sa::{Observation, Row, Trace, TraceRule};
 
-use super::guide::{Guide, Law, Reader};
+use crate::guide::{Guide, Law, Reader};
 
 #[derive(Clone)]
-pub(super) struct GuidedPath<'a> {
+pub(crate) struct GuidedPath<'a> {
     guide: &'a Guide,
     time: usize,
     /// The state without the guide's mean, and with it.

@@ -4,11 +4,11 @@ use surestep_markov::{Kernel, Rng};
 use surestep_sa::source::{DenseChain, Path, RankOneChain};
 use surestep_sa::{Source, Trace, Update};
 
-use super::guided::GuidedPath;
-use super::rule::RuleWalker;
+use crate::guided::GuidedPath;
+use crate::rule::RuleWalker;
 
 /// Finite chains are walked directly, as copying a state costs far less than copying a path.
-pub(super) enum Walker<'a> {
+pub(crate) enum Walker<'a> {
     Dense(&'a DenseChain, usize),
     RankOne(&'a RankOneChain, usize, Option<Box<Trace>>),
     Guided(Box<GuidedPath<'a>>),

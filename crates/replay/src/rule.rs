@@ -5,18 +5,18 @@ use surestep_sa::Schedule;
 use surestep_sa::rule::RuleSource;
 use surestep_simd::{Isa, Vectorised};
 
-use super::passage::Replayed;
+use crate::passage::Replayed;
 
-pub(super) const LANES: usize = 8;
+pub(crate) const LANES: usize = 8;
 
 /// The seconds that one schedule takes for one window, when all lanes are in use.
-pub(super) fn seconds_per_window(source: &RuleSource) -> f64 {
+pub(crate) fn seconds_per_window(source: &RuleSource) -> f64 {
     let program = source.program();
     1e-9 * (2.0 + 0.1 * (program.work() + program.dimension() as f64))
 }
 
 /// It gives a result for every lane. A lane with no schedule does not learn.
-pub(super) struct RulePass<'a> {
+pub(crate) struct RulePass<'a> {
     pub source: &'a RuleSource,
     pub theta0: &'a [f64],
     pub windows: usize,

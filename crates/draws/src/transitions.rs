@@ -9,28 +9,29 @@ use surestep_markov::{AliasSlot, FiniteChain, Rng, Target};
 use surestep_sa::source::StartedChain;
 
 /// The bytes of a slot. Vectors address slots by their offset in bytes.
-pub(super) const SLOT: u32 = 16;
+pub(crate) const SLOT: u32 = 16;
 
 /// The most slots of a state from which vectors draw.
-pub(super) const WIDEST_ROW: usize = i16::MAX as usize;
+pub(crate) const WIDEST_ROW: usize = i16::MAX as usize;
 
 /// Where a state's slots begin, in bytes, and how many they are.
 ///
 /// A width of zero stands for a draw that vectors do not make. The link then points past the slots,
 /// and counts through the restarts, the start, and the states with too many edges.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Link {
-    pub(super) first: u32,
-    pub(super) width: u32,
+pub(crate) struct Link {
+    pub(crate) first: u32,
+    pub(crate) width: u32,
 }
 
 /// Whether every slot of the chain has an offset of 32 bits.
-pub(crate) fn addressable(chain: &FiniteChain) -> bool {
+pub fn addressable(chain: &FiniteChain) -> bool {
     let slots = chain.edges().len() + chain.restarts().len() + 1 + chain.states();
     slots <= (u32::MAX / SLOT) as usize
 }
 
-pub(crate) struct Transitions<'a> {
+/// A chain's alias tables, laid out for draws in vectors. The chain must be [`addressable`].
+pub struct Transitions<'a> {
     chain: &'a StartedChain,
     /// Where each state's slots begin.
     firsts: Vec<u32>,
@@ -46,7 +47,7 @@ pub(crate) struct Transitions<'a> {
 impl<'a> Transitions<'a> {
     /// # Panics
     /// If the chain is not [`addressable`].
-    pub(crate) fn new(chain: &'a StartedChain) -> Self {
+    pub fn new(chain: &'a StartedChain) -> Self {
         let kernel = chain.kernel();
         assert!(addressable(kernel));
         let mut transitions = Self {
@@ -96,17 +97,17 @@ impl<'a> Transitions<'a> {
 
     /// The packed slots, and then zeros for each draw that vectors do not make. Every [`Link`] that
     /// this table gives lies within them.
-    pub(super) fn slots(&self) -> &[[u32; 4]] {
+    pub(crate) fn slots(&self) -> &[[u32; 4]] {
         &self.slots
     }
 
     /// The number of outcomes, which is that of the edges.
-    pub(crate) fn outcomes(&self) -> usize {
+    pub fn outcomes(&self) -> usize {
         self.edges.len()
     }
 
     /// What `of_edge` gives for the edge behind each outcome.
-    pub(crate) fn by_outcome<T>(&self, mut of_edge: impl FnMut(usize) -> T) -> Vec<T> {
+    pub fn by_outcome<T>(&self, mut of_edge: impl FnMut(usize) -> T) -> Vec<T> {
         self.edges
             .iter()
             .map(|&edge| of_edge(edge as usize))
@@ -114,17 +115,17 @@ impl<'a> Transitions<'a> {
     }
 
     /// The offset of the slot that an edge owns.
-    pub(super) fn offset_of(&self, edge: usize) -> u32 {
+    pub(crate) fn offset_of(&self, edge: usize) -> u32 {
         SLOT * self.outcomes[edge]
     }
 
     /// The edge that owns the slot at this offset.
-    pub(super) fn edge_at(&self, offset: u32) -> usize {
+    pub(crate) fn edge_at(&self, offset: u32) -> usize {
         self.edges[(offset / SLOT) as usize] as usize
     }
 
     /// Where every walk starts.
-    pub(super) fn start(&self) -> Link {
+    pub(crate) fn start(&self) -> Link {
         self.past_slots(self.chain.kernel().restarts().len())
     }
 
@@ -136,7 +137,7 @@ impl<'a> Transitions<'a> {
     }
 
     /// Where an edge leads. A restart that has one state needs no draw.
-    pub(super) fn link(&self, edge: usize) -> Link {
+    pub(crate) fn link(&self, edge: usize) -> Link {
         let kernel = self.chain.kernel();
         let state = match kernel.edges()[edge].to {
             Target::State(state) => state,
@@ -156,7 +157,7 @@ impl<'a> Transitions<'a> {
 
     /// Draws an edge from the row of the slot at this offset. It starts with these 32 bits, and
     /// takes any more that it needs from `rng`.
-    pub(super) fn draw(&self, offset: u32, bits: u32, rng: &mut Rng) -> usize {
+    pub(crate) fn draw(&self, offset: u32, bits: u32, rng: &mut Rng) -> usize {
         let kernel = self.chain.kernel();
         let state = match ((offset / SLOT) as usize).checked_sub(self.outcomes()) {
             None => kernel.edges()[self.edge_at(offset)].from,
@@ -170,7 +171,7 @@ impl<'a> Transitions<'a> {
     }
 
     /// The high half of `word·width` picks the slot, and the low half is uniform within it.
-    pub(super) fn leave(&self, state: usize, word: u64) -> usize {
+    pub(crate) fn leave(&self, state: usize, word: u64) -> usize {
         let row = self.chain.kernel().alias_slots(state);
         let wide = u128::from(word) * row.len() as u128;
         let slot = row[(wide >> 64) as usize];
@@ -183,7 +184,7 @@ impl<'a> Transitions<'a> {
 ///
 /// Returns the offset of each drawn edge's own slot, and the two parts of its [`Link`].
 #[inline(always)]
-pub(super) fn unpack<S: Simd>(
+pub(crate) fn unpack<S: Simd>(
     simd: S,
     offsets: S::u32s,
     [own_head, own_first, alias_first, alias_head]: [S::u32s; 4],

@@ -1,16 +1,5 @@
-//! An LMS or NLMS filter run through a recording in order, at many steps in one pass.
-//!
-//! ```
-//! use surestep_sa::Schedule;
-//! use surestep_sim::replay::{Passage, Replay};
-//!
-//! // One tap on a constant input: each update scales the error by 1 − α.
-//! let passage = Passage { inputs: vec![&[1.0; 3]], desired: &[8.0; 3], weights: None };
-//! let replayed = Replay::new(vec![passage], vec![0.0])?.run(&[Schedule::constant(0.5)?], &|| false);
-//! assert_eq!(replayed[0].mean_squared_error, (64.0 + 16.0 + 4.0) / 3.0);
-//! assert_eq!(replayed[0].weights, [7.0]);
-//! # Ok::<(), surestep_sa::Error>(())
-//! ```
+#![doc = include_str!("../README.md")]
+#![forbid(unsafe_code)]
 
 mod kernel;
 mod passage;

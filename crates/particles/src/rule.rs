@@ -11,7 +11,7 @@ fn learned_cells(source: &RuleSource) -> Vec<Cell> {
 }
 
 /// The length of a particle's vector.
-pub(super) fn dimension(source: &RuleSource) -> usize {
+pub(crate) fn dimension(source: &RuleSource) -> usize {
     learned_cells(source)
         .iter()
         .map(|cell| source.program().width(cell.line))
@@ -20,7 +20,7 @@ pub(super) fn dimension(source: &RuleSource) -> usize {
 
 /// The data and the memory of one particle.
 #[derive(Clone)]
-pub(super) struct RuleWalker<'a> {
+pub(crate) struct RuleWalker<'a> {
     source: &'a RuleSource,
     cells: std::sync::Arc<[Cell]>,
     feed: Feed,
@@ -29,7 +29,7 @@ pub(super) struct RuleWalker<'a> {
 
 impl<'a> RuleWalker<'a> {
     /// Starts on stationary data, with an empty memory.
-    pub(super) fn start(source: &'a RuleSource, rng: &mut Rng) -> Self {
+    pub(crate) fn start(source: &'a RuleSource, rng: &mut Rng) -> Self {
         let mut machine = Machine::new(source.program());
         machine.set_forcing([0.0]);
         machine.set_steps(source.with_full_past(0));
@@ -46,7 +46,7 @@ impl<'a> RuleWalker<'a> {
     }
 
     /// Applies the linear part of the next `count` steps to `vector`.
-    pub(super) fn advance(&mut self, step: f64, count: u64, vector: &mut [f64], rng: &mut Rng) {
+    pub(crate) fn advance(&mut self, step: f64, count: u64, vector: &mut [f64], rng: &mut Rng) {
         let machine = &mut self.machine;
         let mut rest = &*vector;
         for cell in &*self.cells {

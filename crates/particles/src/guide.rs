@@ -38,13 +38,13 @@ pub enum Burst {
 
 /// What reads the states.
 #[derive(Clone)]
-pub(super) enum Reader {
+pub(crate) enum Reader {
     Filter { taps: usize, epsilon: Option<f64> },
     Td(Box<GaussianTd>),
 }
 
 #[derive(Clone)]
-pub(super) enum Law {
+pub(crate) enum Law {
     /// The state plus `mean[0]·cos ωn + mean[1]·sin ωn`. The pull is `strength·cos ωn` times one coordinate.
     Shifted {
         kernel: GaussianAutoregression,
@@ -69,11 +69,11 @@ pub(super) enum Law {
 /// under `Q`, less the [cost](Self::cost) of `Q`.
 #[derive(Clone)]
 pub struct Guide {
-    pub(super) reader: Reader,
-    pub(super) law: Law,
-    pub(super) dimension: usize,
+    pub(crate) reader: Reader,
+    pub(crate) law: Law,
+    pub(crate) dimension: usize,
     /// The logarithm of a step's weight, but for its pull.
-    pub(super) ln_weight: f64,
+    pub(crate) ln_weight: f64,
     cost: f64,
     burst: Burst,
 }

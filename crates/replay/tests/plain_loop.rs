@@ -3,8 +3,8 @@
 use approx::assert_relative_eq;
 use rand::RngExt;
 use surestep_markov::stream;
+use surestep_replay::{Passage, Replay};
 use surestep_sa::Schedule;
-use surestep_sim::replay::{Passage, Replay};
 use surestep_simd::InstructionSet;
 
 fn window(passage: &Passage<'_>, n: usize) -> Vec<f64> {

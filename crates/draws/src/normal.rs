@@ -2,7 +2,7 @@
 
 use surestep_simd::{Bits, Logarithm, sin_cos_of_right_angles};
 
-use super::generators::{Generators, rotate_left};
+use crate::generators::{Generators, rotate_left};
 
 const ONE: u64 = 1f64.to_bits();
 
@@ -11,7 +11,7 @@ const ONE: u64 = 1f64.to_bits();
 /// From the last to the first, `filter` is given each normal, its index and the entries after it, and
 /// returns what is stored. Its latency then hides behind the arithmetic here.
 #[inline(always)]
-pub(crate) fn fill_normals<A: Bits>(
+pub fn fill_normals<A: Bits>(
     simd: A,
     generators: &mut Generators,
     variance: f64,

@@ -10,12 +10,12 @@ use pulp::{Scalar128b, Simd, cast};
 use surestep_markov::{Rng, stream};
 use surestep_simd::{Aligned, Bits, Gather, InstructionSet, Isa, Vectorised};
 
-use super::generators::Generators;
-use super::transitions::{SLOT, Transitions, unpack};
+use crate::generators::Generators;
+use crate::transitions::{SLOT, Transitions, unpack};
 
 /// The most replicas that walk together. Half as many nearly hide the latency of a draw, and
 /// every group that a kernel moves together divides this.
-pub(crate) const LANES: usize = 96;
+pub const LANES: usize = 96;
 
 /// The most 32-bit lanes in a vector.
 const WIDEST: usize = 16;
@@ -25,7 +25,7 @@ const WIDEST: usize = 16;
 type Step = [u32; LANES + WIDEST];
 
 /// The steps past the end of a walk that may be looked at, to prefetch. They mean nothing.
-pub(crate) const LOOKAHEAD: usize = 8;
+pub const LOOKAHEAD: usize = 8;
 
 /// The draws whose bits are made together.
 const DRAWN: usize = 8;
@@ -54,7 +54,7 @@ struct Draws {
 }
 
 /// Up to [`LANES`] replicas on one chain. Copies of the first fill up the last vector.
-pub(crate) struct Walker<'a> {
+pub struct Walker<'a> {
     transitions: &'a Transitions<'a>,
     instructions: InstructionSet,
     replicas: usize,
@@ -66,7 +66,8 @@ pub(crate) struct Walker<'a> {
 }
 
 impl<'a> Walker<'a> {
-    pub(crate) fn new(
+    /// Starts the `replicas` with these indices, of which there must be from 1 to [`LANES`].
+    pub fn new(
         transitions: &'a Transitions<'a>,
         instructions: InstructionSet,
         seed: u64,
@@ -76,7 +77,8 @@ impl<'a> Walker<'a> {
         Self::from_streams(transitions, instructions, streams.collect())
     }
 
-    pub(crate) fn from_streams(
+    /// The same, with each replica's stream given.
+    pub fn from_streams(
         transitions: &'a Transitions<'a>,
         instructions: InstructionSet,
         mut spares: Vec<Rng>,
@@ -115,13 +117,14 @@ impl<'a> Walker<'a> {
         }
     }
 
+    /// The number of replicas.
     #[inline(always)]
-    pub(crate) fn replicas(&self) -> usize {
+    pub fn replicas(&self) -> usize {
         self.replicas
     }
 
     /// Takes the next `len` steps.
-    pub(crate) fn walk(&mut self, len: usize) {
+    pub fn walk(&mut self, len: usize) {
         let room = |steps: usize| (steps + 1 + LOOKAHEAD) * size_of::<Step>() / size_of::<f64>();
         if self.path.len() < room(len) {
             self.path = Aligned::zeros(room(len.next_power_of_two()));
@@ -131,7 +134,7 @@ impl<'a> Walker<'a> {
     }
 
     /// The edge that each replica will take next.
-    pub(crate) fn next_edges(&self) -> Vec<usize> {
+    pub fn next_edges(&self) -> Vec<usize> {
         let mut ahead = Self {
             draws: self.draws.clone(),
             path: Aligned::zeros(0),
@@ -152,12 +155,7 @@ impl<'a> Walker<'a> {
     /// The last walk of `count` lanes from `first` on, as items of a table
     /// [by outcome](Transitions::by_outcome). The lanes may include idle ones.
     #[inline(always)]
-    pub(crate) fn look_up<'b, T>(
-        &'b self,
-        table: &'b [T],
-        first: usize,
-        count: usize,
-    ) -> Lookup<'b, T> {
+    pub fn look_up<'b, T>(&'b self, table: &'b [T], first: usize, count: usize) -> Lookup<'b, T> {
         assert!(table.len() == self.transitions.outcomes() && !table.is_empty());
         assert!(first <= LANES && count <= LANES + WIDEST - first);
         Lookup {
@@ -170,7 +168,7 @@ impl<'a> Walker<'a> {
 }
 
 /// What some lanes' edges carry, step by step.
-pub(crate) struct Lookup<'a, T> {
+pub struct Lookup<'a, T> {
     steps: &'a [Step],
     table: &'a [T],
     first: usize,
@@ -180,7 +178,7 @@ pub(crate) struct Lookup<'a, T> {
 impl<'a, T> Lookup<'a, T> {
     /// The item at a step of the walk, for one of the lanes counted from the first.
     #[inline(always)]
-    pub(crate) fn get(&self, step: usize, member: usize) -> &'a T {
+    pub fn get(&self, step: usize, member: usize) -> &'a T {
         assert!(member < self.count);
         // SAFETY: `look_up` checked that all the lanes lie within a step.
         let offset = unsafe { *self.steps[step].get_unchecked(self.first + member) } as usize;
@@ -320,7 +318,7 @@ fn vector<S: Simd>(words: &mut [u32], index: usize) -> &mut S::u32s {
 #[cfg(test)]
 impl Walker<'_> {
     /// Makes the next draw follow this edge, with these bits. Returns the lanes' spare streams.
-    pub(super) fn force(&mut self, edge: usize, bits: [u32; LANES]) -> Vec<Rng> {
+    pub(crate) fn force(&mut self, edge: usize, bits: [u32; LANES]) -> Vec<Rng> {
         let link = self.transitions.link(edge);
         let phase = self.draws.phase;
         self.draws.bits[phase] = bits;

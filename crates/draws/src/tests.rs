@@ -2,10 +2,10 @@ use rand::{Rng as _, SeedableRng};
 use statrs::distribution::{ChiSquared, ContinuousCDF};
 use surestep_markov::{Distribution, Edge, FiniteChain, Rng, Target, stream};
 
-use super::transitions::WIDEST_ROW;
-use super::{Generators, LANES, Transitions, Walker};
-use crate::InstructionSet;
+use crate::transitions::WIDEST_ROW;
+use crate::{Generators, LANES, Transitions, Walker};
 use surestep_sa::source::StartedChain;
+use surestep_simd::InstructionSet;
 
 const PROBABILITIES: [f64; 5] = [0.3, 1e-12, 0.0, 0.5 - 1e-12, 0.2];
 

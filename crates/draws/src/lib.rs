@@ -1,0 +1,13 @@
+#![doc = include_str!("../README.md")]
+
+mod generators;
+mod normal;
+#[cfg(test)]
+mod tests;
+mod transitions;
+mod walk;
+
+pub use generators::Generators;
+pub use normal::fill_normals;
+pub use transitions::{Transitions, addressable};
+pub use walk::{LANES, LOOKAHEAD, Lookup, Walker};
