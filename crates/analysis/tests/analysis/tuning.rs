@@ -164,7 +164,13 @@ fn a_step_past_the_limit_is_marked_and_comes_with_its_risk_and_the_stable_step()
         (0.9 * limit..limit).contains(&tuning.stable_step.unwrap()),
         "{tuning:?}"
     );
-    assert_relative_eq!(tuning.outcome.risk.unwrap(), 0.003, max_relative = 0.01);
+    // The thousand runs are rounded up to whole batches of sixteen.
+    let none_in_1008 = 1.0 - 0.05f64.powf(1.0 / 1008.0);
+    assert_relative_eq!(
+        tuning.outcome.risk.unwrap(),
+        none_in_1008,
+        max_relative = 1e-9
+    );
 }
 
 #[test]

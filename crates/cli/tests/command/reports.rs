@@ -27,8 +27,8 @@ fn the_page_is_whole_and_a_state_called_script_stays_text() {
         assert!(page.contains(part), "{part}");
     }
     assert_eq!(
-        text.rsplit("\n\n").next(),
-        folder.text("analyze named.toml").rsplit("\n\n").next()
+        text.split("\n\n").next(),
+        folder.text("analyze named.toml").split("\n\n").next()
     );
 }
 
