@@ -4,10 +4,10 @@ use indexmap::IndexMap;
 use surestep_problem::Problem;
 use surestep_rule::{BuiltIn, Definition, Parameter, Rule};
 
-use crate::array::Array;
-use crate::domain::Domain;
-use crate::error::{Error, Place};
-use crate::keys::{Document, Key, Value};
+use surestep_formats::array::Array;
+use surestep_formats::domain::Domain;
+use surestep_formats::error::{Error, Place};
+use surestep_formats::keys::{Document, Key, Value};
 
 /// The keys that write a rule out. Any other but `name` and `parameters` sets a parameter.
 const DEFINING: [&str; 5] = ["rule", "vectors", "numbers", "cleared", "on_policy"];

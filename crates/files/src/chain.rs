@@ -1,11 +1,11 @@
 //! A chain as a square matrix, whose row `i` holds the probabilities out of state `i`, or as a list of steps.
 
-use crate::array::Array;
-use crate::domain::TOLERANCE;
-use crate::error::Error;
-use crate::labels::Labels;
 use crate::limits;
-use crate::table::Text;
+use surestep_formats::array::Array;
+use surestep_formats::domain::TOLERANCE;
+use surestep_formats::error::Error;
+use surestep_formats::labels::Labels;
+use surestep_formats::table::Text;
 
 #[derive(Debug, thiserror::Error)]
 #[error(

@@ -4,24 +4,17 @@
 pub mod examples;
 
 mod algorithm;
-mod array;
 mod chain;
-mod domain;
-mod error;
-mod input;
-mod keys;
-mod labels;
 mod limits;
 mod lms;
 mod lsa;
+mod model_error;
 mod problem;
-mod quote;
 mod rounding;
 mod run;
 mod start;
-mod table;
 mod td;
 
-pub use self::error::{Error, Place};
-pub use self::input::FILE_NAME;
 pub use self::problem::Problem;
+pub use surestep_formats::error::{Error, Place};
+pub use surestep_formats::input::FILE_NAME;

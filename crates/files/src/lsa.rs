@@ -7,18 +7,19 @@ use surestep_problem::Problem;
 use surestep_sa::source::{DenseChain, StartedChain};
 use surestep_sa::{Curvature, Lsa, QuadraticLoss};
 
-use crate::array::{Array, Shape};
 use crate::chain::{self, Step};
-use crate::domain::Domain;
-use crate::error::{Error, Place};
-use crate::keys::{Document, Key, Value};
-use crate::labels::Labels;
 use crate::limits;
-use crate::quote::list;
+use crate::model_error::model_error;
 use crate::rounding::Rounding;
 use crate::run::Theta0;
 use crate::start::{self, Start};
-use crate::table::Text;
+use surestep_formats::array::{Array, Shape};
+use surestep_formats::domain::Domain;
+use surestep_formats::error::{Error, Place};
+use surestep_formats::keys::{Document, Key, Value};
+use surestep_formats::labels::Labels;
+use surestep_formats::quote::list;
+use surestep_formats::table::Text;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -74,7 +75,7 @@ pub(crate) fn load(
             surestep_sa::Error::Chain(ChainError::SeveralClosedClasses(classes)) => {
                 place.error(SeveralClosedClasses::new(&classes, &labels))
             }
-            other => place.model_error(other),
+            other => model_error(&place, other),
         }
     })?;
     let visited = chain.visited_states();
@@ -86,7 +87,7 @@ pub(crate) fn load(
     let theta0 = theta0.read(dimension)?;
     let lsa =
         DenseChain::new(chain, matrices, vectors).and_then(|source| Lsa::finite(source, theta0));
-    let lsa = lsa.map_err(|error| document.place(keys).model_error(error))?;
+    let lsa = lsa.map_err(|error| model_error(&document.place(keys), error))?;
     let lsa = with_loss(document, keys, lsa)?;
     let span = lsa.span().recurrent();
     if span < dimension {
@@ -175,7 +176,7 @@ fn with_loss(document: &Document, keys: &Keys, lsa: Lsa) -> Result<Lsa, Error> {
         return Ok(lsa);
     };
     let size = lsa.dimension();
-    let failed = |error| document.place(key).model_error(error);
+    let failed = |error| model_error(&document.place(key), error);
     let array = Array::read(document, key, Domain::FEATURE, Shape::Square)?;
     let curvature = match array.shape[..] {
         [] => Matrix::from_fn(size, size, |i, j| f64::from(i == j) * array.entries[0]),

@@ -7,10 +7,10 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use crate::error::{Error, Place};
-use crate::input::{FILE_NAME, Folder};
-use crate::keys::{Cause, Document, Key, given};
 use crate::{algorithm, examples, lms, lsa, run, td};
+use surestep_formats::error::{Error, Place};
+use surestep_formats::input::{FILE_NAME, Folder};
+use surestep_formats::keys::{Cause, Document, Key, given};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

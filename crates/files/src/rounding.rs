@@ -1,7 +1,7 @@
 //! Probabilities as people round them.
 
-use crate::domain::TOLERANCE;
-use crate::error::{Error, Place};
+use surestep_formats::domain::TOLERANCE;
+use surestep_formats::error::{Error, Place};
 
 #[derive(Debug, thiserror::Error)]
 #[error("the probabilities {of} sum to {}, not 1", (sum * 1e9).round() / 1e9)]

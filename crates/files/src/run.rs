@@ -4,10 +4,10 @@ use serde::Deserialize;
 use surestep_problem::Run;
 use surestep_sa::Schedule;
 
-use crate::array::Array;
-use crate::domain::Domain;
-use crate::error::Error;
-use crate::keys::{Count, Document, Finite, Key, Positive, Unit, Value, Whole};
+use surestep_formats::array::Array;
+use surestep_formats::domain::Domain;
+use surestep_formats::error::Error;
+use surestep_formats::keys::{Count, Document, Finite, Key, Positive, Unit, Value, Whole};
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -3,12 +3,12 @@
 use indexmap::IndexMap;
 use surestep_markov::Distribution;
 
-use crate::array::{Array, Shape};
-use crate::domain::Domain;
-use crate::error::Error;
-use crate::keys::{Document, Key, Probability, Value};
-use crate::labels::Labels;
 use crate::rounding::Rounding;
+use surestep_formats::array::{Array, Shape};
+use surestep_formats::domain::Domain;
+use surestep_formats::error::Error;
+use surestep_formats::keys::{Document, Key, Probability, Value};
+use surestep_formats::labels::Labels;
 
 /// The value of the key. Its table gives a probability for each label.
 pub(crate) type Start = Key<Value<IndexMap<String, Key<Probability>>>>;

@@ -10,9 +10,9 @@ use include_dir::{Dir, File, include_dir};
 use tempfile::{Builder, NamedTempFile};
 
 pub use self::catalogue::Example;
-use crate::error::{Error, Place};
-use crate::input::{FILE_NAME, Folder};
-use crate::quote::Hint;
+use surestep_formats::error::{Error, Place};
+use surestep_formats::input::{FILE_NAME, Folder};
+use surestep_formats::quote::Hint;
 
 static FILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/problems");
 

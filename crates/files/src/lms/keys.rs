@@ -3,9 +3,11 @@
 use serde::Deserialize;
 use surestep_lms::Normalization;
 
-use crate::error::Error;
-use crate::keys::{BlockLength, Count, Document, Key, NotNegative, Positive, Value, Whole};
 use crate::limits;
+use surestep_formats::error::Error;
+use surestep_formats::keys::{
+    BlockLength, Count, Document, Key, NotNegative, Positive, Value, Whole,
+};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

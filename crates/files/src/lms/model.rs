@@ -6,12 +6,13 @@ use surestep_problem::Problem;
 use surestep_sa::source::{Autoregression, Channel, SignalBuilder, SignalModel};
 
 use super::keys::{Keys, Settings};
-use crate::array::Array;
-use crate::error::{Error, Place};
-use crate::keys::{Document, Key, NotNegative, Value, given};
-use crate::quote::Quoted;
+use crate::model_error::model_error;
 use crate::run::Theta0;
-use crate::table::plain;
+use surestep_formats::array::Array;
+use surestep_formats::error::{Error, Place};
+use surestep_formats::keys::{Document, Key, NotNegative, Value, given};
+use surestep_formats::quote::Quoted;
+use surestep_formats::table::plain;
 
 /// The names of constellations in the complex plane.
 const COMPLEX_SYMBOLS: [&str; 7] = ["qpsk", "4qam", "8psk", "16qam", "qam16", "64qam", "qam64"];
@@ -36,7 +37,7 @@ pub(super) fn on_autoregression(
     let variance = keys.variance.as_ref().map_or(1.0, |variance| variance.0);
     let autoregression = GaussianAutoregression::companion(&coefficients, variance).ok();
     let input = Autoregression::new(coefficients, variance)
-        .map_err(|error| document.place(ar).model_error(error))?;
+        .map_err(|error| model_error(&document.place(ar), error))?;
     let model = match &keys.response {
         Some(response) => SignalModel::identifier(input, Array::vector(document, response, None)?)
             .noise_variance(or_zero(&keys.noise_variance))
@@ -81,7 +82,7 @@ pub(super) fn on_channel(
     let place = document.place(keys);
     let channel = Channel::new(read_symbols(document, symbols)?, response)
         .and_then(|channel| channel.with_noise_variance(or_zero(&keys.noise_variance)))
-        .map_err(|error| place.model_error(error))?;
+        .map_err(|error| model_error(&place, error))?;
     solve(SignalModel::equaliser(channel), settings, theta0, &place)
 }
 
@@ -115,7 +116,7 @@ fn solve(
         .build(settings.taps)
         .and_then(|signal| Filter::on_signal(signal, settings.normalization, theta0));
     Ok(Problem::from_filter(
-        filter.map_err(|error| place.model_error(error))?,
+        filter.map_err(|error| model_error(&place, error))?,
     ))
 }
 

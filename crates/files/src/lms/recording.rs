@@ -7,12 +7,12 @@ use surestep_problem::Problem;
 
 use super::keys::{Keys, Part, Settings};
 use super::series::{self, Choice, Series};
-use crate::error::{Error, Place};
-use crate::input::Format;
-use crate::keys::{Document, Key, Value, given};
 use crate::limits;
-use crate::quote::Quoted;
 use crate::run::Theta0;
+use surestep_formats::error::{Error, Place};
+use surestep_formats::input::Format;
+use surestep_formats::keys::{Document, Key, Value, given};
+use surestep_formats::quote::Quoted;
 
 #[derive(Debug, thiserror::Error)]
 enum Cause {

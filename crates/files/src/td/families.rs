@@ -4,12 +4,12 @@ use surestep_td::{Bounds, Family, Function};
 
 use super::keys::{Family as FamilyKeys, FamilyName};
 use super::section::Section;
-use crate::array::{Array, Shape};
-use crate::domain::Domain;
-use crate::error::Error;
-use crate::keys::{Document, Key, Value, given};
-use crate::labels::Labels;
 use crate::limits;
+use surestep_formats::array::{Array, Shape};
+use surestep_formats::domain::Domain;
+use surestep_formats::error::Error;
+use surestep_formats::keys::{Document, Key, Value, given};
+use surestep_formats::labels::Labels;
 
 type Features = Key<Value<FamilyKeys>>;
 

@@ -10,14 +10,15 @@ use surestep_td::Subject;
 use super::patterns::named_columns;
 use super::section::Section;
 use super::subjects::Subjects;
-use crate::array::{Array, Shape};
-use crate::domain::Domain;
-use crate::error::{Error, Place};
-use crate::keys::Value;
-use crate::labels::Labels;
 use crate::limits;
-use crate::quote::Quoted;
-use crate::table::{Header, Text};
+use crate::model_error::model_error;
+use surestep_formats::array::{Array, Shape};
+use surestep_formats::domain::Domain;
+use surestep_formats::error::{Error, Place};
+use surestep_formats::keys::Value;
+use surestep_formats::labels::Labels;
+use surestep_formats::quote::Quoted;
+use surestep_formats::table::{Header, Text};
 
 #[derive(Debug, thiserror::Error)]
 enum Cause {
@@ -101,7 +102,7 @@ impl Features {
         }
         let table = rows.to_table();
         Ok(Self {
-            table: Arc::new(table.map_err(|error| rows.place.model_error(error))?),
+            table: Arc::new(table.map_err(|error| model_error(&rows.place, error))?),
             names: rows.names,
         })
     }

@@ -8,12 +8,12 @@ use surestep_td::{Function, Reward};
 use super::families;
 use super::keys::RewardTerms;
 use super::section::{Section, assemble};
-use crate::array::{Array, Shape};
-use crate::domain::Domain;
-use crate::error::Error;
-use crate::keys::{Document, Key, Value};
-use crate::labels::Labels;
 use crate::limits;
+use surestep_formats::array::{Array, Shape};
+use surestep_formats::domain::Domain;
+use surestep_formats::error::Error;
+use surestep_formats::keys::{Document, Key, Value};
+use surestep_formats::labels::Labels;
 
 pub(super) fn load(section: &Section<'_>, ar: &Key<Value>) -> Result<Problem, Error> {
     let Section { document, keys, .. } = *section;

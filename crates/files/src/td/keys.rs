@@ -4,10 +4,10 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 
 use super::log_keys::{Columns, End};
-use crate::keys::{
+use crate::start::Start;
+use surestep_formats::keys::{
     BlockLength, Count, Finite, Key, NotNegative, Positive, Probability, Unit, Value, Whole,
 };
-use crate::start::Start;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -21,9 +21,9 @@ use surestep_td::Values;
 
 pub(crate) use self::keys::Keys;
 use self::section::Section;
-use crate::error::Error;
-use crate::keys::{Document, Key, given};
 use crate::run::Theta0;
+use surestep_formats::error::Error;
+use surestep_formats::keys::{Document, Key, given};
 
 pub(crate) fn load(
     document: &Document,

@@ -2,9 +2,9 @@
 
 use surestep_td::Transition;
 
-use crate::array::Array;
-use crate::error::Place;
-use crate::labels::Labels;
+use surestep_formats::array::Array;
+use surestep_formats::error::Place;
+use surestep_formats::labels::Labels;
 
 pub(super) struct Model<'a> {
     pub states: Labels,

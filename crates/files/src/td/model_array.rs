@@ -4,12 +4,12 @@ use surestep_td::{Next, Transition};
 
 use super::model::{Actions, Model, Origin};
 use super::section::Section;
-use crate::array::{Array, Shape};
 use crate::chain::{self, Step};
-use crate::domain::Domain;
-use crate::error::Error;
-use crate::keys::Value;
-use crate::labels::Labels;
+use surestep_formats::array::{Array, Shape};
+use surestep_formats::domain::Domain;
+use surestep_formats::error::Error;
+use surestep_formats::keys::Value;
+use surestep_formats::labels::Labels;
 
 pub(super) fn read<'a>(section: &Section<'_>, array: Array<'a>) -> Result<Model<'a>, Error> {
     let actions = match array.shape[..] {

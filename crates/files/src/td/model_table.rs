@@ -5,11 +5,11 @@ use surestep_td::{Next, Transition};
 
 use super::model::{Actions, Model, Origin};
 use super::section::Section;
-use crate::domain::Domain;
-use crate::error::Error;
-use crate::labels::Labels;
 use crate::limits;
-use crate::table::{Header, Text};
+use surestep_formats::domain::Domain;
+use surestep_formats::error::Error;
+use surestep_formats::labels::Labels;
+use surestep_formats::table::{Header, Text};
 
 /// The columns that the table needs, each with the other names that stand for it in its absence.
 const REQUIRED: [&[&str]; 4] = [

@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
-use crate::error::Error;
 use crate::limits;
-use crate::quote::{Quoted, list};
-use crate::table::{Column, Header, plain};
+use surestep_formats::error::Error;
+use surestep_formats::quote::{Quoted, list};
+use surestep_formats::table::{Column, Header, plain};
 
 #[derive(Debug, thiserror::Error)]
 enum Cause {

@@ -3,13 +3,13 @@
 use surestep_td::{DecisionError, DecisionProcess, Policy};
 
 use super::keys::PolicyKey;
-use crate::array::{Array, Shape};
-use crate::domain::Domain;
-use crate::error::{Error, Place};
-use crate::keys::{Document, Key, Value};
-use crate::labels::Labels;
-use crate::quote::Quoted;
-use crate::table::Text;
+use surestep_formats::array::{Array, Shape};
+use surestep_formats::domain::Domain;
+use surestep_formats::error::{Error, Place};
+use surestep_formats::keys::{Document, Key, Value};
+use surestep_formats::labels::Labels;
+use surestep_formats::quote::Quoted;
+use surestep_formats::table::Text;
 
 #[derive(Debug, thiserror::Error)]
 enum Cause {

@@ -5,10 +5,11 @@ use surestep_rule::Setting;
 use surestep_td::{Td, Values};
 
 use super::keys::{Keys, ValuesOf};
-use crate::error::{Error, Place};
-use crate::keys::{Document, Key, given};
-use crate::labels::Labels;
+use crate::model_error::model_error;
 use crate::run::Theta0;
+use surestep_formats::error::{Error, Place};
+use surestep_formats::keys::{Document, Key, given};
+use surestep_formats::labels::Labels;
 
 #[derive(Debug, thiserror::Error)]
 enum Cause {
@@ -66,7 +67,7 @@ impl Section<'_> {
     pub fn explain(&self, error: surestep_td::Error, labels: &Labels, place: Place) -> Error {
         let key = match error {
             surestep_td::Error::NoStart { .. } => return self.place().error(Cause::MissingStart),
-            surestep_td::Error::Lsa(error) => return place.model_error(error),
+            surestep_td::Error::Lsa(error) => return model_error(&place, error),
             surestep_td::Error::Setting {
                 name: "discount", ..
             } => Some(self.keys.discount.at()),

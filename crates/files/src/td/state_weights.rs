@@ -4,10 +4,10 @@ use surestep_td::{StateWeights, Subject};
 
 use super::section::Section;
 use super::subjects::Subjects;
-use crate::array::{Array, Shape};
-use crate::domain::Domain;
-use crate::error::Error;
-use crate::keys::Value;
+use surestep_formats::array::{Array, Shape};
+use surestep_formats::domain::Domain;
+use surestep_formats::error::Error;
+use surestep_formats::keys::Value;
 
 pub(super) fn read(section: &Section<'_>, subjects: &Subjects<'_>) -> Result<StateWeights, Error> {
     let document = section.document;

@@ -2,7 +2,7 @@
 
 use surestep_td::Subject;
 
-use crate::labels::Labels;
+use surestep_formats::labels::Labels;
 
 /// The states, or the pairs of a state and an action, whose values are learnt.
 pub(super) struct Subjects<'a> {

@@ -11,13 +11,13 @@ use super::policy::{self, PolicyReader};
 use super::section::{Section, assemble};
 use super::subjects::Subjects;
 use super::{model_array, model_table, state_weights};
-use crate::array::{Array, Shape};
-use crate::domain::Domain;
-use crate::error::Error;
-use crate::keys::{Key, Value};
-use crate::quote::Quoted;
 use crate::start;
-use crate::table::Text;
+use surestep_formats::array::{Array, Shape};
+use surestep_formats::domain::Domain;
+use surestep_formats::error::Error;
+use surestep_formats::keys::{Key, Value};
+use surestep_formats::quote::Quoted;
+use surestep_formats::table::Text;
 
 #[derive(Debug, thiserror::Error)]
 enum Cause {

@@ -1,11 +1,11 @@
 //! Series as a `.npy` file: a vector, or a matrix with a series in each column.
 
 use super::columns::{Choice, Series, numbered};
-use crate::array::{self, npy::Npy};
-use crate::error::Error;
-use crate::input::Input;
-use crate::keys::Document;
 use crate::limits;
+use surestep_formats::array::{self, npy::Npy};
+use surestep_formats::error::Error;
+use surestep_formats::input::Input;
+use surestep_formats::keys::Document;
 
 #[derive(Debug, thiserror::Error)]
 #[error("the array has the shape {0:?}, and series need [samples] or [samples, columns]")]

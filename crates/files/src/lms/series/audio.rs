@@ -13,10 +13,11 @@ use symphonia::core::formats::{FormatReader, TrackType};
 use symphonia::core::io::{MediaSourceStream, ReadOnlySource};
 
 use super::columns::{Choice, Series, numbered};
-use crate::error::{Error, Place};
-use crate::input::{Format, Input};
-use crate::keys::Document;
-use crate::{array, limits};
+use crate::limits;
+use surestep_formats::array;
+use surestep_formats::error::{Error, Place};
+use surestep_formats::input::{Format, Input};
+use surestep_formats::keys::Document;
 
 /// The first bytes of a WAV file, among which the description of its samples is sought.
 const HEAD_BYTES: usize = 1 << 16;

@@ -1,9 +1,9 @@
 //! What every reader of series is asked for, and what it gives.
 
-use crate::domain::Domain;
-use crate::error::{Error, Place};
-use crate::keys::{Document, Key, Value};
 use crate::lms::keys::Part;
+use surestep_formats::domain::Domain;
+use surestep_formats::error::{Error, Place};
+use surestep_formats::keys::{Document, Key, Value};
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Cause {

@@ -1,6 +1,6 @@
 //! The columns of a table that say when a sample was taken.
 
-use crate::table::{Column, Table, plain};
+use surestep_formats::table::{Column, Table, plain};
 
 /// The names of columns that give the time as a number.
 const NAMES: &[&str] = &[

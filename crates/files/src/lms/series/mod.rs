@@ -7,10 +7,10 @@ mod dates;
 mod table;
 
 pub(super) use self::columns::{Choice, Series};
-use crate::domain::Domain;
-use crate::error::{Error, Place};
-use crate::input::{Format, Input};
-use crate::keys::Document;
+use surestep_formats::domain::Domain;
+use surestep_formats::error::{Error, Place};
+use surestep_formats::input::{Format, Input};
+use surestep_formats::keys::Document;
 
 #[derive(Debug, thiserror::Error)]
 #[error("a sample must be {expected}, but is {value:e}")]

@@ -4,13 +4,13 @@ use npyz::num_complex::Complex;
 
 use super::columns::{Cause, Choice, Series};
 use super::dates;
-use crate::domain::Domain;
-use crate::error::Error;
-use crate::input::Input;
-use crate::keys::{Document, Value};
 use crate::limits;
-use crate::quote::list;
-use crate::table::{Column, Row, Table, Text, Width};
+use surestep_formats::domain::Domain;
+use surestep_formats::error::Error;
+use surestep_formats::input::Input;
+use surestep_formats::keys::{Document, Value};
+use surestep_formats::quote::list;
+use surestep_formats::table::{Column, Row, Table, Text, Width};
 
 #[derive(Debug, thiserror::Error)]
 #[error(

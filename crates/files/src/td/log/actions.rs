@@ -5,14 +5,14 @@ use surestep_td::{Next, Note, StateLog, Subject, Values};
 
 use super::record::Record;
 use super::steps::Step;
-use crate::error::{Error, Place};
-use crate::labels::Labels;
 use crate::limits;
-use crate::quote::Quoted;
-use crate::table::Column;
 use crate::td::log_keys::End;
 use crate::td::policy::PolicyReader;
 use crate::td::section::Section;
+use surestep_formats::error::{Error, Place};
+use surestep_formats::labels::Labels;
+use surestep_formats::quote::Quoted;
+use surestep_formats::table::Column;
 
 #[derive(Debug, thiserror::Error)]
 enum Cause {

@@ -6,14 +6,14 @@ use std::cell::{Cell, OnceCell, RefCell};
 use super::marks::Marks;
 use super::names::{NEXT_STATE, REWARD, STATE, take_given};
 use super::record::{Log, Record};
-use crate::array::npz::Npz;
-use crate::array::sparse::Sparse;
-use crate::domain::Domain;
-use crate::error::{Error, Place};
-use crate::input::Input;
 use crate::limits;
-use crate::table::{Column, Header};
 use crate::td::log_keys::Columns;
+use surestep_formats::array::npz::Npz;
+use surestep_formats::array::sparse::Sparse;
+use surestep_formats::domain::Domain;
+use surestep_formats::error::{Error, Place};
+use surestep_formats::input::Input;
+use surestep_formats::table::{Column, Header};
 
 /// The rows that are looked at to tell what a column holds.
 const PREVIEWED_ROWS: usize = 100_000;

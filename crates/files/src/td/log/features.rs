@@ -9,16 +9,16 @@ use surestep_td::{Episodes, Family, FeatureLog, NextFeatures, Values};
 use super::names::{ACTION, NEXT_STATE, REWARD, STATE, reserved, take_given};
 use super::record::{Log, Record};
 use super::steps::Steps;
-use crate::domain::Domain;
-use crate::error::Error;
-use crate::keys::{Key, given};
-use crate::labels::Labels;
 use crate::limits;
-use crate::table::{Column, Header, plain};
 use crate::td::families;
 use crate::td::log_keys::{Columns, End};
 use crate::td::patterns::{is_listed_in, named_columns};
 use crate::td::section::Section;
+use surestep_formats::domain::Domain;
+use surestep_formats::error::Error;
+use surestep_formats::keys::{Key, given};
+use surestep_formats::labels::Labels;
+use surestep_formats::table::{Column, Header, plain};
 
 /// An index of `active_columns`. Libraries pad a short list with −1.
 const INDEX: Domain = Domain::new(

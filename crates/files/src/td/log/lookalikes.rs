@@ -2,9 +2,9 @@
 
 use super::names::is_counter;
 use super::record::Record;
-use crate::error::{Error, Place};
-use crate::quote::Quoted;
-use crate::table::{Column, canonical};
+use surestep_formats::error::{Error, Place};
+use surestep_formats::quote::Quoted;
+use surestep_formats::table::{Column, canonical};
 
 /// Beginnings of the words in the names of flags that often end an episode.
 const ENDINGS: &str = "done term trunc end last over finish final reset restart mask contin alive \

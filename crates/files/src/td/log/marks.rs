@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use super::names::{Certainty, EPISODE, Flag};
 use super::record::{Log, Record};
-use crate::error::Error;
-use crate::quote::Quoted;
-use crate::table::{Column, canonical};
 use crate::td::log_keys::Columns;
+use surestep_formats::error::Error;
+use surestep_formats::quote::Quoted;
+use surestep_formats::table::{Column, canonical};
 
 #[derive(Debug, thiserror::Error)]
 #[error(

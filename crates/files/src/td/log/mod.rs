@@ -15,10 +15,10 @@ use surestep_problem::Problem;
 use self::archive::Archive;
 use self::record::Log;
 use super::section::Section;
-use crate::error::Error;
-use crate::input::Format;
-use crate::keys::{Key, Value};
-use crate::table::{Header, Text};
+use surestep_formats::error::Error;
+use surestep_formats::input::Format;
+use surestep_formats::keys::{Key, Value};
+use surestep_formats::table::{Header, Text};
 
 pub(super) fn load(section: &Section<'_>, file: &Key<Value>) -> Result<Problem, Error> {
     let Section { document, keys, .. } = *section;

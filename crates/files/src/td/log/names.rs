@@ -1,8 +1,8 @@
 //! What the names of a log's columns mean, in the spellings of the usual libraries and textbooks.
 
-use crate::error::Error;
-use crate::table::{Column, Header, plain};
 use crate::td::log_keys::Columns;
+use surestep_formats::error::Error;
+use surestep_formats::table::{Column, Header, plain};
 
 #[derive(Debug, thiserror::Error)]
 #[error("{lacking}. Another name can be given as columns = {{ {key} = \"NAME\" }}")]

@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
-use crate::domain::Domain;
-use crate::error::{Error, Place};
-use crate::table::{Column, Header, Row, Table};
+use surestep_formats::domain::Domain;
+use surestep_formats::error::{Error, Place};
+use surestep_formats::table::{Column, Header, Row, Table};
 
 /// One row of a log.
 pub(super) trait Record {

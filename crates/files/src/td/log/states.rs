@@ -7,16 +7,16 @@ use super::actions::Decisions;
 use super::names::{ACTION, NEXT_STATE, REWARD, STATE, take_given};
 use super::record::{Log, Record};
 use super::steps::{Step, Steps};
-use crate::error::{Error, Place};
-use crate::labels::Labels;
-use crate::quote::list;
-use crate::table::{Column, Header};
 use crate::td::features::Features;
 use crate::td::log_keys::{Columns, End};
 use crate::td::section::{Section, assemble};
 use crate::td::state_weights;
 use crate::td::subjects::Subjects;
 use crate::{limits, start};
+use surestep_formats::error::{Error, Place};
+use surestep_formats::labels::Labels;
+use surestep_formats::quote::list;
+use surestep_formats::table::{Column, Header};
 
 /// How many columns a row lacks to be the header.
 pub(super) fn lacking(header: &Header, columns: &Columns) -> usize {

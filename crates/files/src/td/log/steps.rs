@@ -4,12 +4,12 @@ use super::lookalikes::{Counter, Known, Lookalike};
 use super::marks::Marks;
 use super::names::{ACTION, Flag, REWARD};
 use super::record::{Log, Record};
-use crate::domain::Domain;
-use crate::error::{Error, Place};
 use crate::limits;
-use crate::quote::Quoted;
-use crate::table::{Column, Header};
 use crate::td::log_keys::{Columns, End};
+use surestep_formats::domain::Domain;
+use surestep_formats::error::{Error, Place};
+use surestep_formats::quote::Quoted;
+use surestep_formats::table::{Column, Header};
 
 #[derive(Debug, thiserror::Error)]
 enum Cause {
