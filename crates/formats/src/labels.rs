@@ -39,7 +39,7 @@ impl Labels {
         }
     }
 
-    /// Whether each label is its own number.
+    /// Whether their order was [given](Self::in_order).
     pub fn are_in_order(&self) -> bool {
         self.are_in_order
     }

@@ -80,7 +80,8 @@ fn flags_of_either_kind_are_read_under_their_usual_names() {
 fn an_end_of_no_stated_kind_is_refused_until_the_key_states_it() {
     let first = |n: usize| u8::from(n.is_multiple_of(5)).to_string();
     let seconds = |n: usize| format!("0.{}", n % 5 + 1);
-    let marks: [(&str, &dyn Fn(usize) -> String, u64); 9] = [
+    type Cell<'a> = &'a dyn Fn(usize) -> String;
+    let marks: [(&str, Cell<'_>, u64); 9] = [
         ("is_done", &last, 1),
         ("dones", &last, 1),
         ("Episode End", &last, 1),

@@ -55,7 +55,8 @@ fn an_echo_in_two_files_of_any_kind_is_found_behind_its_delay() {
         }
     };
     let mic: Vec<f64> = (0..50).map(echo).collect();
-    let writers: [fn(&[f64]) -> Vec<u8>; 5] = [
+    type Writer = fn(&[f64]) -> Vec<u8>;
+    let writers: [Writer; 5] = [
         |samples| wav(1, 32, true, samples),
         |samples| array(&format!("{},", samples.len()), samples),
         |samples| array(&format!("1, {}", samples.len()), samples),

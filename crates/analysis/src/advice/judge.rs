@@ -34,7 +34,7 @@ const USUAL_BATCHES: f64 = 2.5;
 const CONFIRMING_REPLICAS: usize = 1008;
 /// The search and its check draw other paths than each other, and than the answer's own simulation.
 const SEARCH_PATHS: u64 = 0x7475_6e65;
-const CONFIRMING_PATHS: u64 = 0x6672_6573_68;
+const CONFIRMING_PATHS: u64 = 0x0066_7265_7368;
 
 /// The errors of one goal by runs or by a replay.
 pub struct Sampled<'a> {

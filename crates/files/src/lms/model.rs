@@ -116,7 +116,7 @@ fn solve(
         .build(settings.taps)
         .and_then(|signal| Filter::on_signal(signal, settings.normalization, theta0));
     Ok(Problem::from_filter(
-        filter.map_err(|error| model_error(&place, error))?,
+        filter.map_err(|error| model_error(place, error))?,
     ))
 }
 

@@ -29,7 +29,7 @@ pub(super) enum Origin<'a> {
         /// Whether it has a column of actions that was not read, for want of a policy.
         ignores_actions: bool,
     },
-    Array(Array<'a>),
+    Array(Box<Array<'a>>),
 }
 
 impl Model<'_> {

@@ -41,7 +41,7 @@ pub(super) fn read<'a>(section: &Section<'_>, array: Array<'a>) -> Result<Model<
             labels,
             taken: steps.iter().map(|step| step.matrix).collect(),
         }),
-        origin: Origin::Array(array),
+        origin: Origin::Array(Box::new(array)),
     })
 }
 

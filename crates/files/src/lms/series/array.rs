@@ -38,12 +38,12 @@ pub(super) fn read(
     limits::ENTRIES.check(indices.len() * rows.max(columns), || place.clone())?;
     let mut found = numbered(&place.file, &indices);
     for (series, index) in found.iter_mut().zip(indices) {
-        let column = |entries: &Vec<f64>| match in_rows {
+        let column = |entries: &[f64]| match in_rows {
             true => entries[index * columns..][..columns].to_vec(),
             false => entries[index..].iter().step_by(columns).copied().collect(),
         };
+        series.imaginary = npy.imaginary.as_deref().map(column);
         series.samples = column(&npy.entries);
-        series.imaginary = npy.imaginary.as_ref().map(column);
     }
     if in_rows && count > 1 {
         found[0].notes.push(format!(

@@ -7,6 +7,7 @@ use surestep_sa::{FeatureLayout, Row};
 use surestep_td::{Episodes, Family, FeatureLog, NextFeatures, Values};
 
 use super::names::{ACTION, NEXT_STATE, REWARD, STATE, reserved, take_given};
+use super::record::SparseRow;
 use super::record::{Log, Record};
 use super::steps::Steps;
 use crate::limits;
@@ -227,7 +228,7 @@ impl Reader {
         &self,
         record: &'r dyn Record,
         columns: &[Column],
-    ) -> Result<Option<(&'r [u32], &'r [f64])>, Error> {
+    ) -> Result<Option<SparseRow<'r>>, Error> {
         match columns {
             &[column] if self.meaning != Meaning::Indices && self.action.is_none() => {
                 record.sparse(column)

@@ -6,6 +6,9 @@ use surestep_formats::domain::Domain;
 use surestep_formats::error::{Error, Place};
 use surestep_formats::table::{Column, Header, Row, Table};
 
+/// The indices and values of the entries that are not zero.
+pub(crate) type SparseRow<'a> = (&'a [u32], &'a [f64]);
+
 /// One row of a log.
 pub(super) trait Record {
     fn place(&self) -> Place;
@@ -18,7 +21,7 @@ pub(super) trait Record {
     fn append(&self, column: Column, domain: Domain, out: &mut Vec<f64>) -> Result<(), Error>;
 
     /// The indices and values of the features that are not zero, if the column is a sparse matrix.
-    fn sparse(&self, _column: Column) -> Result<Option<(&[u32], &[f64])>, Error> {
+    fn sparse(&self, _column: Column) -> Result<Option<SparseRow<'_>>, Error> {
         Ok(None)
     }
 
