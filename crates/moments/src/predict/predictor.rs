@@ -12,7 +12,7 @@ use super::options::{Effort, MAX_STEPS, Options, Precision};
 use super::parts::{Moments, Parts};
 use super::periodicity::Periodicity;
 use super::point::{LossSplit, Point};
-use super::prices::Prices;
+use super::prices::{Prices, slowdown};
 use super::recursion::Recursion;
 use super::resolvent::Resolvent;
 use super::strategy::Strategy;
@@ -54,6 +54,7 @@ pub struct Predictor<'m> {
     /// The eigenvalues of `A`, where they describe all slow modes.
     rates: OnceLock<Option<Vec<Complex>>>,
     periodicity: OnceLock<Periodicity<'m>>,
+    slowdown: OnceLock<f64>,
 }
 
 impl<'m> Predictor<'m> {
@@ -75,6 +76,7 @@ impl<'m> Predictor<'m> {
             network: Network::new(chain, coefficients.into(), Direction::Forward).into(),
             rates: OnceLock::new(),
             periodicity: OnceLock::new(),
+            slowdown: OnceLock::new(),
         })
     }
 
@@ -157,7 +159,8 @@ impl<'m> Predictor<'m> {
 
     /// What [`stationary`](Self::stationary) would cost.
     pub fn stationary_effort(&self) -> Effort {
-        let prices = Prices::of(self.model, self.stationary_parts(), Precision::Full);
+        let prices = Prices::of(self.model, self.stationary_parts(), Precision::Full)
+            .slowed(self.slowdown());
         Effort {
             work: 2.0 * prices.solve + prices.stability,
             ..prices.of_one_solve()
@@ -209,6 +212,10 @@ impl<'m> Predictor<'m> {
         ))
     }
 
+    fn slowdown(&self) -> f64 {
+        *self.slowdown.get_or_init(|| slowdown(self.model.chain()))
+    }
+
     fn stationary_parts(&self) -> Parts {
         let options = Options {
             precision: Precision::Search,
@@ -230,8 +237,11 @@ impl<'m> Predictor<'m> {
                 .then(|| eigenvalues(self.model.mean()).ok())
                 .flatten()
         };
-        Strategy::new(stretch, periodicity, || {
-            self.rates.get_or_init(rates).as_deref()
-        })
+        Strategy::new(
+            stretch,
+            periodicity,
+            || self.slowdown(),
+            || self.rates.get_or_init(rates).as_deref(),
+        )
     }
 }

@@ -1,6 +1,7 @@
 //! The work and memory of the two basic operations.
 
 use surestep_sa::EdgeModel;
+use surestep_sa::source::StartedChain;
 
 use super::options::{Effort, Precision};
 use super::parts::{LEVELS, Parts};
@@ -58,6 +59,15 @@ impl Prices {
         }
     }
 
+    /// The prices on a chain with this [`slowdown`].
+    pub fn slowed(self, slowdown: f64) -> Self {
+        Self {
+            solve: slowdown * self.solve,
+            stability: slowdown * self.stability,
+            ..self
+        }
+    }
+
     pub fn of_one_solve(&self) -> Effort {
         Effort {
             work: self.solve,
@@ -69,4 +79,41 @@ impl Prices {
     pub fn steps_for(&self, solves: f64) -> u64 {
         (solves * self.solve / self.step).ceil() as u64
     }
+}
+
+/// How many times the usual work a solve takes on this chain, from 1 to 4.5. On grids and corridors
+/// it grows as the cube root of the mixing time.
+pub(super) fn slowdown(chain: &StartedChain) -> f64 {
+    /// The steps in which a chain of the usual cost mixes, when it is made lazy.
+    const USUAL_MIXING: usize = 16;
+    const MOST_EDGE_VISITS: usize = 20_000_000;
+    let kernel = chain.kernel();
+    let states = kernel.states();
+    let edges = kernel.edges().len();
+    // A chain that hardly branches, such as a log, is solved by one sweep along its paths.
+    if 4 * edges < 5 * states {
+        return 1.0;
+    }
+    let mut law = vec![0.0; states];
+    law[chain.start().states()[0]] = 1.0;
+    let is_mixed = |law: &[f64]| {
+        law.iter()
+            .zip(chain.stationary())
+            .map(|(p, q)| (p - q).abs())
+            .sum::<f64>()
+            < 0.1
+    };
+    // A solve on few states ends early, however slowly they mix.
+    let longest = (90 * USUAL_MIXING)
+        .min(states.saturating_mul(states))
+        .min(MOST_EDGE_VISITS / edges);
+    let mut steps = 0;
+    while steps < longest && !is_mixed(&law) {
+        let next = kernel.advance(&law);
+        law.iter_mut()
+            .zip(next)
+            .for_each(|(share, next)| *share = share.midpoint(next));
+        steps += 1;
+    }
+    (steps as f64 / USUAL_MIXING as f64).cbrt().max(1.0)
 }

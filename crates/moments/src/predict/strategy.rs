@@ -37,12 +37,13 @@ struct Leaps<'a> {
 }
 
 impl<'a> Strategy<'a> {
-    /// The cheapest strategy. `periodicity` and `rates` take work, so they are asked for only if a
+    /// The cheapest strategy. `periodicity`, `slowdown` and `rates` take work, so they are asked for only if a
     /// leap could pay and fit the budget. `rates` gives the eigenvalues of `A` where they describe
     /// all slow modes.
     pub fn new(
         stretch: &Stretch<'_>,
         periodicity: impl FnOnce() -> &'a Periodicity<'a>,
+        slowdown: impl FnOnce() -> f64,
         rates: impl FnOnce() -> Option<&'a [Complex]>,
     ) -> Self {
         let Stretch {
@@ -79,6 +80,7 @@ impl<'a> Strategy<'a> {
             };
         }
 
+        let prices = prices.slowed(slowdown());
         let periodicity = periodicity();
         let Some(settled) =
             periodicity.settles_after(SMOOTH.max(10.0 * precision.tolerance()), end - head)

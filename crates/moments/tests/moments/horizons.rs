@@ -6,14 +6,16 @@ use approx::assert_relative_eq;
 use surestep_linalg::{Matrix, from_rows};
 use surestep_moments::Error;
 use surestep_moments::predict::{MAX_STEPS, Options, Precision, Predictor, WORK_PER_SECOND};
-use surestep_sa::{EdgeModel, Lsa, Schedule};
+use surestep_sa::{EdgeModel, Lsa, Schedule, TraceRule};
 use surestep_sim::geometric_checkpoints;
 
 use crate::dense::{assert_matches, by_squaring};
 use crate::problems::{
     constant, curve, episodes, frozen_td, last, on_chain, periodic, polynomial, traced, with_loss,
 };
-use surestep_fixtures::{dense, frozen_dense, model, random_dense, random_tabular, random_td};
+use surestep_fixtures::{
+    dense, frozen_dense, model, random_dense, random_features, random_tabular, random_td, td,
+};
 
 fn awkward_chains() -> Vec<(&'static str, Lsa)> {
     let spin =
@@ -436,5 +438,34 @@ fn tail_averages_leap() {
                 );
             }
         }
+    }
+}
+
+#[test]
+fn a_slowly_mixing_chain_costs_what_was_said() {
+    let moves_from = |x: usize| {
+        [
+            (x, Some(x.saturating_sub(1)), 0.5),
+            (x, (x < 199).then_some(x + 1), 0.5),
+        ]
+    };
+    let moves: Vec<_> = (0..200).flat_map(moves_from).collect();
+    let model = model(&td(
+        &moves,
+        random_features(1, 200, 5),
+        0.95,
+        TraceRule::NONE,
+    ));
+    let predictor = Predictor::new(&model).unwrap();
+    let options = Options {
+        precision: Precision::Search,
+        average: false,
+        known_stable: true,
+        ..Options::default()
+    };
+    for schedule in [constant(0.01), constant(0.4)] {
+        let work = predictor.errors(&schedule, 20_000, &options).unwrap().work;
+        let ratio = work / predictor.effort(&schedule, 20_000, &options).work;
+        assert!((0.33..3.0).contains(&ratio), "{ratio}");
     }
 }
