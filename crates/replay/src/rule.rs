@@ -2,7 +2,7 @@
 
 use surestep_rule::{Line, Machine};
 use surestep_sa::Schedule;
-use surestep_sa::rule::RuleSource;
+use surestep_sa::rule::{InVectors, RuleSource};
 use surestep_simd::{Isa, Vectorised};
 
 use crate::passage::Replayed;
@@ -27,7 +27,7 @@ pub(crate) struct RulePass<'a> {
 
 impl Vectorised<Vec<Replayed>> for RulePass<'_> {
     #[inline(always)]
-    fn run<S: Isa>(self, _: S) -> Vec<Replayed> {
+    fn run<S: Isa>(self, simd: S) -> Vec<Replayed> {
         let mut machine = Machine::<LANES>::new(self.source.program());
         for (entry, &start) in machine.line_mut(Line::THETA, 0).iter_mut().zip(self.theta0) {
             *entry = [start; LANES];
@@ -51,7 +51,7 @@ impl Vectorised<Vec<Replayed>> for RulePass<'_> {
                 }
                 self.source.feed_window(window, &mut machine);
                 RuleSource::set_step(&mut machine, sizes);
-                machine.evaluate();
+                machine.evaluate_with(InVectors(simd));
                 machine.commit();
                 let [real, imaginary] = machine.error();
                 for lane in 0..LANES {

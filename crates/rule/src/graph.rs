@@ -62,6 +62,7 @@ impl Line {
     pub const THETA: Self = Self::Kept(0);
 
     /// Its place in a table of all lines.
+    #[inline(always)]
     pub(crate) fn index(self) -> usize {
         match self {
             Line::Input(input) => input as usize,
@@ -71,6 +72,7 @@ impl Line {
 }
 
 impl From<Input> for Line {
+    #[inline(always)]
     fn from(input: Input) -> Self {
         Self::Input(input)
     }

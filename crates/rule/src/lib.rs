@@ -3,6 +3,7 @@
 
 pub mod limits;
 
+mod arithmetic;
 mod built_in;
 mod check;
 mod code;
@@ -19,6 +20,7 @@ mod setting;
 mod structure;
 mod syntax;
 
+pub use arithmetic::LaneArithmetic;
 pub use built_in::BuiltIn;
 pub use definition::{Definition, Parameter};
 pub use error::{Cause, Error};

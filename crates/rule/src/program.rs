@@ -113,6 +113,7 @@ impl Program {
     }
 
     /// The furthest that a line is read back, or `None` if it is never read.
+    #[inline(always)]
     pub fn depth(&self, line: impl Into<Line>) -> Option<usize> {
         self.depths.get(line.into().index()).copied().flatten()
     }
@@ -142,6 +143,7 @@ impl Program {
     }
 
     /// The furthest that a step looks back. This many first steps find zeros there.
+    #[inline(always)]
     pub fn lag(&self) -> usize {
         self.lag
     }

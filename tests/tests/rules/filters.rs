@@ -66,6 +66,24 @@ fn limits_on_a_constant_input_have_their_closed_forms() {
     }
 }
 
+/// The noise arrives through the same delay as the output, from a recording that starts in silence.
+#[test]
+fn filtered_x_with_a_pure_delay_is_delayed_lms() {
+    let rng = &mut stream(6, 0);
+    let signs: Vec<f64> = (0..30)
+        .map(|_| if rng.random_bool(0.5) { 1.0 } else { -1.0 })
+        .collect();
+    let noise = [0.0; 3].into_iter().chain(signs.iter().map(|x| 0.5 * x));
+    let algorithm = "name = 'filtered-x'\nsecondary_path = [0, 0, 0, 1]";
+    let problem = recorded(signs.iter().copied().zip(noise), "taps = 1", algorithm);
+    assert_relative_eq!(theta_star(&problem)[0], 0.5, max_relative = 1e-10);
+    assert_relative_eq!(
+        limit(&problem),
+        2.0 * (PI / 14.0).sin(),
+        max_relative = 1e-6
+    );
+}
+
 /// The tone has twelve samples in a period, so each sample of delay is 30°.
 #[test]
 fn filtered_x_on_a_tone_has_no_safe_step_past_a_phase_error_of_90_degrees() {
@@ -99,7 +117,7 @@ fn the_simulator_agrees_with_exact_errors_on_a_resampled_recording() {
             algorithm,
         );
         let model = model(&problem);
-        for steps in [1, 40] {
+        for steps in [1, 40, 1100] {
             let exact = predict(&model, 0.1, steps);
             let runs = simulation(problem.lsa().unwrap(), 0.1, steps)
                 .run()

@@ -57,7 +57,8 @@ impl Case {
                 [0.0, 1.0],
                 [rng.random_range(0.2..1.0), rng.random_range(-1.0..1.0)],
             ],
-            delay: rng.random_range(0..3),
+            // The past of a half step holds a past `alpha`, which has no exact model.
+            delay: rng.random_range(0..3) * usize::from(half_step.is_none()),
             transitions,
             momentum,
             follow,

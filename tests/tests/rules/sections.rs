@@ -4,7 +4,8 @@ use surestep_rule::{BuiltIn, Family, Parameter};
 
 use crate::support::{load, try_load};
 
-const TD: &str = "[td]\ntransitions = 'data.csv'\ndiscount = 0.9\nlambda = 0.5\n";
+const TD: &str =
+    "[td]\ntransitions = 'data.csv'\ndiscount = 0.9\nlambda = 0.5\nfeatures = 'tabular'\n";
 const LMS: &str = "[lms]\nar = [0.5]\ntaps = 2\n";
 const TABLE: &str = "from,to,probability,reward\na,b,1,1\nb,a,0.5,0\nb,b,0.5,0";
 
@@ -54,38 +55,38 @@ fn a_parameter_is_a_key_a_table_entry_or_a_file() {
 #[test]
 fn a_fault_is_bad_input_at_its_line_of_the_file() {
     for (keys, line, cause) in [
-        ("name = 'tcd'", 6, "no built-in rule is called `tcd`"),
-        ("name = 'leaky-lms'", 6, "a rule for filters"),
+        ("name = 'tcd'", 7, "no built-in rule is called `tcd`"),
+        ("name = 'leaky-lms'", 7, "a rule for filters"),
         (
             "name = 'tdc'\netta = 2",
-            7,
+            8,
             "no parameter `etta`; it has eta",
         ),
-        ("name = 'tdc'\neta = true", 7, "a number"),
-        ("name = 'tdc'\nvectors = ['h']", 7, "with `rule`"),
+        ("name = 'tdc'\neta = true", 8, "a number"),
+        ("name = 'tdc'\nvectors = ['h']", 8, "with `rule`"),
         (
             "rule = '''\nd = reward\ntheta += alpha*d'''",
-            8,
+            9,
             "line 2, column 7 of the rule: cannot add",
         ),
         (
             "rule = 'theta += alpha*dot(x, theta)*theta'",
-            6,
+            7,
             "column 29 of the rule: the rule is not affine",
         ),
         (
             "rule = 'theta += alpha*x'\ncleared = ['z']",
-            7,
+            8,
             "`z` is cleared",
         ),
         (
             "rule = 'theta += alpha*x - 0.1*theta'",
-            6,
+            7,
             "a multiple of `alpha`",
         ),
         (
             "rule = '''n += 1\ntheta += alpha*n*(reward*x - theta)'''\nnumbers = ['n']",
-            6,
+            7,
             "do not settle",
         ),
     ] {

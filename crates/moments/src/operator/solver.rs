@@ -226,7 +226,8 @@ impl Solver {
             if affordable == 0 {
                 return Err(self.too_costly());
             }
-            let allowed = if turns > 0 { PATIENCE } else { usize::MAX }.min(most - iterations);
+            let allowed = if turns > 0 { PATIENCE } else { usize::MAX }
+                .min(most.saturating_sub(iterations).max(1));
             let before = norm(&residual);
             let aim = match goal {
                 Goal::Whole(goal) => goal,

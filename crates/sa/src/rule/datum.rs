@@ -99,12 +99,16 @@ fn write_row<const L: usize>(row: Option<Row<'_>>, line: &mut [[f64; L]], lanes:
     }
 }
 
-/// One lane and all lanes are the common cases, and each is a single store.
+/// One lane and all lanes are the common cases, and each is a single store. Any other is a blend.
 #[inline(always)]
 fn fill<const L: usize>(entry: &mut [f64; L], lanes: &Range<usize>, value: f64) {
     match lanes.len() {
         1 => entry[lanes.start] = value,
         count if count == L => *entry = [value; L],
-        _ => entry[lanes.clone()].fill(value),
+        _ => {
+            for (lane, entry) in entry.iter_mut().enumerate() {
+                *entry = if lanes.contains(&lane) { value } else { *entry };
+            }
+        }
     }
 }

@@ -8,6 +8,7 @@ mod along_chain;
 mod along_stream;
 mod datum;
 mod factor;
+mod lanes;
 mod means;
 mod model;
 mod probe;
@@ -16,6 +17,7 @@ mod spans;
 mod streams;
 mod unfold;
 
+pub use self::lanes::InVectors;
 pub use self::means::{BestWeights, RuleMeans};
 pub(crate) use self::model::edge_model;
 pub use self::source::{Feed, RuleSource};

@@ -15,13 +15,16 @@ use crate::{Error, Source, TraceRule, Update};
 /// A rule in normal form, with the data that it learns from.
 ///
 /// A filter's finite chain is a resampled recording, whose state `i` is the window `i`. There the
-/// past of a window is that of the recording, even just after a jump.
+/// past of a window is that of the recording, even just after a jump. The past of the first windows is
+/// its end, unless the rule sets a desired output against earlier inputs: they are then not resampled.
 #[derive(Clone, Debug)]
 pub struct RuleSource {
     data: Source,
     program: Arc<Program>,
     /// By row of the features, the imaginary part of the desired output.
     imaginary: Option<Arc<[f64]>>,
+    /// The first windows of a recording that are not resampled. The next as many stand in for them.
+    skipped: usize,
 }
 
 /// One realisation of the data of a [`RuleSource`].
@@ -124,11 +127,22 @@ impl RuleSource {
             let rng = &mut surestep_markov::stream(0, 0);
             observed(&mut *data.path(rng), rng).ok_or(Unsupported::NoObservations)?;
         }
-        Ok(Self {
+        let mut source = Self {
             data,
             program: Arc::new(program),
             imaginary: None,
-        })
+            skipped: 0,
+        };
+        let [inputs, desired] =
+            [Input::Features, Input::Reward].map(|input| source.program.depth(input).unwrap_or(0));
+        if inputs > desired
+            && source
+                .windows()
+                .is_some_and(|windows| windows >= 2 * inputs)
+        {
+            source.skipped = inputs;
+        }
+        Ok(source)
     }
 
     /// Refuses a program that could be run, but has no rest point to judge it by.
@@ -227,7 +241,7 @@ impl RuleSource {
     ) {
         match (&mut feed.0, self.chain()) {
             (Place::State { state, has_jumped }, Some(chain)) => {
-                if *has_jumped && self.program.lag() > 0 {
+                if (*has_jumped || *state == self.skipped) && self.program.lag() > 0 {
                     self.recall(*state, machine, lanes.clone());
                 }
                 let kernel = chain.chain().kernel();
@@ -276,6 +290,11 @@ impl RuleSource {
             return;
         };
         let windows = chain.chain().kernel().states();
+        let window = if window < self.skipped {
+            window + self.skipped
+        } else {
+            window
+        };
         for lag in 1..=self.program.lag() {
             let earlier = (window + windows - lag % windows) % windows;
             self.at_window(chain, earlier)
@@ -285,11 +304,31 @@ impl RuleSource {
 
     #[inline(always)]
     pub(super) fn at_window<'a>(&self, chain: &'a RankOneChain, window: usize) -> Datum<'a> {
-        self.on_edge(chain, chain.chain().kernel().edges_from(window)[0] as usize)
+        self.recorded(chain, chain.chain().kernel().edges_from(window)[0] as usize)
     }
 
     #[inline(always)]
     pub(super) fn on_edge<'a>(&self, chain: &'a RankOneChain, edge: usize) -> Datum<'a> {
+        if self.skipped > 0 {
+            let window = chain.chain().kernel().edges()[edge].from;
+            if window < self.skipped {
+                return self.at_window(chain, window + self.skipped);
+            }
+        }
+        self.recorded(chain, edge)
+    }
+
+    /// How many states of a resampled recording have this window.
+    pub(super) fn copies_of(&self, window: usize) -> f64 {
+        match window.checked_div(self.skipped) {
+            Some(0) => 0.0,
+            Some(1) => 2.0,
+            _ => 1.0,
+        }
+    }
+
+    #[inline(always)]
+    fn recorded<'a>(&self, chain: &'a RankOneChain, edge: usize) -> Datum<'a> {
         Datum {
             observation: chain.observation(edge),
             imaginary: match &self.imaginary {

@@ -44,7 +44,8 @@ pub(super) fn round_recording(
     let mut go = |averager: &mut Averager<'_>, count: usize, weight: f64| {
         for step in steps..steps + count {
             let datum = source.at_window(recording, step % windows);
-            averager.push(StoredDatum::new(datum, dimension), weight);
+            let copies = source.copies_of(step % windows);
+            averager.push(StoredDatum::new(datum, dimension), copies * weight);
         }
         steps += count;
         (averager.sizes(), steps)

@@ -5,7 +5,7 @@ use std::ops::Range;
 use surestep_markov::{Rng, stream};
 use surestep_rule::{Input, Line, Machine};
 use surestep_sa::Source;
-use surestep_sa::rule::{Feed, RuleSource};
+use surestep_sa::rule::{Feed, InVectors, RuleSource};
 use surestep_simd::{Isa, Vectorised};
 
 use super::batch::{Batch, Kernel};
@@ -17,8 +17,17 @@ use crate::step_sizes::Stretch;
 /// The runs that share each instruction of the rule.
 const LANES: usize = 16;
 
+/// The most steps at a time. One stretch starts at each multiple of it, wherever the checkpoints are.
+const STRETCH: u64 = 32;
+
 /// Smaller numbers are on their way to becoming subnormal, which is slow.
 const NEGLIGIBLE: f64 = 1e-150;
+
+/// One datum shows a filter's last output error with much noise. So it is averaged over this many
+/// points on both sides of the last step, within this share of the run and this many steps.
+const SMOOTHING_POINTS: u64 = 64;
+const SMOOTHING_SHARE: u64 = 32;
+const SMOOTHING_REACH: u64 = 512;
 
 /// The nanoseconds of one step of one replica, under this many schedules.
 pub(super) fn nanoseconds(source: &RuleSource, schedules: usize) -> f64 {
@@ -42,7 +51,7 @@ impl Kernel for RuleKernel<'_> {
     }
 
     fn longest_stretch(&self) -> usize {
-        128
+        STRETCH as usize
     }
 
     fn start(&self, replicas: Range<usize>) -> Box<dyn Batch + '_> {
@@ -79,6 +88,7 @@ impl Kernel for RuleKernel<'_> {
             job,
             source,
             groups,
+            near_end: Vec::new(),
         })
     }
 }
@@ -91,6 +101,7 @@ struct Path {
     lanes: Range<usize>,
 }
 
+#[derive(Clone)]
 struct Group {
     machine: Machine<LANES>,
     paths: Vec<Path>,
@@ -104,6 +115,20 @@ struct Runs<'a> {
     job: &'a Job<'a>,
     source: &'a RuleSource,
     groups: Vec<Group>,
+    /// A filter's groups as they were shortly before the last step.
+    near_end: Vec<Group>,
+}
+
+impl Group {
+    #[inline(always)]
+    fn step(&mut self, simd: impl Isa, source: &RuleSource, sizes: [f64; LANES]) {
+        for Path { feed, rng, lanes } in &mut self.paths {
+            source.feed(feed, rng, &mut self.machine, lanes.clone());
+        }
+        RuleSource::set_step(&mut self.machine, sizes);
+        self.machine.evaluate_with(InVectors(simd));
+        self.machine.commit();
+    }
 }
 
 struct Advance<'a> {
@@ -114,28 +139,46 @@ struct Advance<'a> {
 
 impl Vectorised<()> for Advance<'_> {
     #[inline(always)]
-    fn run<S: Isa>(self, _: S) {
-        let Group {
-            machine,
-            paths,
-            schedules,
-            totals,
-        } = self.group;
+    fn run<S: Isa>(self, simd: S) {
+        let Self {
+            source,
+            group,
+            stretch,
+        } = self;
         let mut sizes = [0.0; LANES];
-        for index in 0..self.stretch.len {
-            if index == 0 || self.stretch.varies() {
-                sizes = schedules.map(|schedule| self.stretch.sizes(index)[schedule]);
+        for index in 0..stretch.len {
+            if index == 0 || stretch.varies() {
+                sizes = group
+                    .schedules
+                    .map(|schedule| stretch.sizes(index)[schedule]);
             }
-            for Path { feed, rng, lanes } in &mut *paths {
-                self.source.feed(feed, rng, machine, lanes.clone());
-            }
-            RuleSource::set_step(machine, sizes);
-            machine.evaluate();
-            machine.commit();
-            let theta = machine.line(Line::THETA, 0).as_flattened();
-            for (total, weight) in totals.as_flattened_mut().iter_mut().zip(theta) {
+            group.step(simd, source, sizes);
+            let theta = group.machine.line(Line::THETA, 0).as_flattened();
+            for (total, weight) in group.totals.as_flattened_mut().iter_mut().zip(theta) {
                 *total += weight;
             }
+        }
+    }
+}
+
+/// Takes steps that are not part of the run.
+struct Probe<'a> {
+    runs: &'a Runs<'a>,
+    group: &'a mut Group,
+    steps: u64,
+}
+
+impl Vectorised<()> for Probe<'_> {
+    #[inline(always)]
+    fn run<S: Isa>(self, simd: S) {
+        let plan = self.runs.job.plan;
+        for _ in 0..self.steps {
+            let number = self.group.machine.steps() + 1;
+            let sizes = self
+                .group
+                .schedules
+                .map(|schedule| plan.schedules[schedule].step(number));
+            self.group.step(simd, self.runs.source, sizes);
         }
     }
 }
@@ -154,6 +197,32 @@ impl Runs<'_> {
             machine.line_mut(Line::THETA, lag).copy_from_slice(weights);
         }
         machine.set_steps(self.source.with_full_past(machine.steps()));
+    }
+
+    /// The mean score at points that lie evenly on both sides of the last step, so that a steady change
+    /// of the error cancels.
+    fn smoothed_score(&self, near_end: &Group) -> Vec<OutputError> {
+        let plan = self.job.plan;
+        let mut group = near_end.clone();
+        let reach = plan.steps - group.machine.steps();
+        let stride = (2 * reach).div_ceil(SMOOTHING_POINTS);
+        let points = 2 * (reach / stride) + 1;
+        let mut means: Vec<OutputError> = Vec::new();
+        for point in 0..points {
+            let steps = if point == 0 { reach % stride } else { stride };
+            plan.instructions.run(Probe {
+                runs: self,
+                group: &mut group,
+                steps,
+            });
+            let scores = self.score(&group, None);
+            means.resize(scores.len(), OutputError::default());
+            for (mean, score) in means.iter_mut().zip(scores) {
+                mean.at_origin += score.at_origin / points as f64;
+                mean.excess += score.excess / points as f64;
+            }
+        }
+        means
     }
 
     /// Evaluates a copy of the group on its next data.
@@ -216,6 +285,19 @@ impl Runs<'_> {
 
 impl Batch for Runs<'_> {
     fn advance(&mut self, stretch: Stretch<'_>) {
+        let steps = self.job.plan.steps;
+        let is_near_end = steps - stretch.done <= (steps / SMOOTHING_SHARE).min(SMOOTHING_REACH);
+        // Within the pattern of `every`, the error does not change steadily.
+        let is_steady =
+            self.source.program().period() <= steps / SMOOTHING_SHARE / SMOOTHING_POINTS + 1;
+        if is_near_end
+            && stretch.done.is_multiple_of(STRETCH)
+            && is_steady
+            && self.source.is_filter()
+            && self.near_end.is_empty()
+        {
+            self.near_end = self.groups.clone();
+        }
         for group in &mut self.groups {
             let source = self.source;
             self.job.plan.instructions.run(Advance {
@@ -238,7 +320,22 @@ impl Batch for Runs<'_> {
         out.fill(|i| values[i][lane] / count - origin(i));
     }
 
+    fn drift(&self, replica: usize, coordinate: usize) -> f64 {
+        let run = replica * self.job.schedules();
+        self.origin(&self.groups[run / LANES], run % LANES)(coordinate)
+            - self.job.origin[coordinate]
+    }
+
     fn output_errors(&self, fixed: Option<&[f64]>) -> Option<Vec<OutputError>> {
+        let has_ended = self.groups[0].machine.steps() == self.job.plan.steps;
+        if has_ended && fixed.is_none() && !self.near_end.is_empty() {
+            return Some(
+                self.near_end
+                    .iter()
+                    .flat_map(|group| self.smoothed_score(group))
+                    .collect(),
+            );
+        }
         let mut by_group = fixed
             .unwrap_or_default()
             .chunks(LANES * self.job.dimension());
