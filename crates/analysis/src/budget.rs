@@ -36,6 +36,14 @@ impl Budget {
         Self { total, question }
     }
 
+    /// This share of the whole.
+    pub fn scaled(self, share: f64) -> Self {
+        Self {
+            total: share * self.total,
+            ..self
+        }
+    }
+
     pub fn question(self) -> Option<Stage> {
         self.question
     }
@@ -47,6 +55,7 @@ impl Budget {
             Stage::Limits | Stage::Prediction if is_question => 4.0,
             Stage::Simulation if is_question => 2.0,
             Stage::Schedule => 3.0,
+            Stage::Comparing => 1.0,
             Stage::Solving | Stage::Resampling if self.question.is_some() => 1.0,
             Stage::Limits
                 if matches!(self.question, Some(Stage::Prediction | Stage::Simulation)) =>

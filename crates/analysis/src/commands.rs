@@ -2,11 +2,11 @@
 
 use std::sync::atomic::AtomicBool;
 
-use surestep_answer::{Answer, Part, Reason, Share, Stage};
+use surestep_answer::{Answer, Criterion, Part, Reason, Share, Stage, Tuned};
 use surestep_limits::Wanted;
 use surestep_problem::Problem;
 
-use crate::advice::{Depth, add_tuning};
+use crate::advice::{Depth, add_tuning, best_step, fresh_replicas};
 use crate::bounds::{self, BoundsOptions};
 use crate::context::Context;
 use crate::describe::{add_difficulty, begin};
@@ -18,6 +18,19 @@ use crate::monitor::{Monitor, Progress};
 use crate::prediction::{self, add_checked_predictions, add_prediction};
 use crate::request::Request;
 use crate::simulation::{Curves, check_replicas};
+
+/// What a request comes to on a problem, once every default is filled in.
+#[derive(Clone, Debug)]
+pub struct Outline {
+    /// An answer with only the problem, the criterion and the notes on the data.
+    pub answer: Answer,
+    /// The budget, in steps or in episodes.
+    pub steps: u64,
+    /// The seed.
+    pub seed: u64,
+    /// The fresh runs that [`Analysis::best_step`] would make.
+    pub replicas: usize,
+}
 
 /// One problem and one request. Each command of `surestep` is one of its methods.
 pub struct Analysis<'a> {
@@ -148,6 +161,32 @@ impl<'a> Analysis<'a> {
             )?;
             add_filter(context, answer, best.as_ref())
         })
+    }
+
+    /// Checks the request, and fills in its defaults.
+    pub fn outline(&self) -> Result<Outline, Error> {
+        let context = Context::new(self.problem, &self.request, self.monitor, None)?;
+        check_replicas(&context)?;
+        Ok(Outline {
+            answer: begin(&context),
+            steps: context.goal.steps,
+            seed: context.seed(),
+            replicas: fresh_replicas(&context)?,
+        })
+    }
+
+    /// The best constant step alone with its curves, within this `share` of the usual work, and the error
+    /// that it makes small. It finds only the mean-square limit, and resamples nothing.
+    pub fn best_step(&self, share: f64) -> Result<(Criterion, Tuned), Error> {
+        surestep_moments::check_positive("the share of the work", share)?;
+        let mut context = Context::new(self.problem, &self.request, self.monitor, None)?;
+        context.budget = context.budget.scaled(share);
+        context.is_compared = true;
+        let tuned = best_step(&context);
+        self.monitor
+            .check()
+            .and(tuned)
+            .map(|tuned| (context.goal.criterion, tuned))
     }
 
     /// Runs every step or schedule on shared paths. With a `share`, runs only its replicas, and the

@@ -40,6 +40,8 @@ pub struct Context<'a> {
     pub budget: Budget,
     pub monitor: Monitor<'a>,
     pub goal: Goal,
+    /// Whether the problem is one row of a comparison.
+    pub is_compared: bool,
     pub block: Option<Block>,
     pub source: Source,
     pub theta0: Vec<f64>,
@@ -113,6 +115,7 @@ impl<'a> Context<'a> {
             ones: Vec::new(),
             is_solved,
             goal: Goal::default(),
+            is_compared: false,
             model: OnceLock::new(),
             projected: None,
             projected_model: OnceLock::new(),

@@ -28,7 +28,7 @@ mod summarise;
 
 pub use self::bounds::BoundsOptions;
 pub use self::budget::Effort;
-pub use self::commands::Analysis;
+pub use self::commands::{Analysis, Outline};
 pub use self::error::Error;
 pub use self::merge::{Fault, Faults, merge};
 pub use self::monitor::Progress;

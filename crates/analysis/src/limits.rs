@@ -4,7 +4,7 @@ use surestep_answer::{
     Alternative, Answer, Certificate, ErrorBound, Importance, Limit, Limits, Method, Note, Part,
     Reason, Stage,
 };
-use surestep_limits::{Bracket, Finder, Wanted};
+use surestep_limits::{Bracket, Finder, Obstacle, Wanted};
 use surestep_moments::certificate::{self, certify};
 use surestep_sa::Schedule;
 
@@ -120,6 +120,12 @@ pub fn add_limits(
             .is_some_and(|obstacle| obstacle.is_in_the_mean()),
         step_spread,
     })
+}
+
+/// The mean-square limit with no interval over the data, and why it is 0 if it is.
+pub fn mean_square_alone(context: &Context<'_>) -> Result<(Limits, Option<Obstacle>), Error> {
+    let found = find(context, Wanted::MEAN_SQUARE)?;
+    Ok((in_answer(context, &found), found.obstacle))
 }
 
 /// Says so if no step is stable.

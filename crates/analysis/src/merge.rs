@@ -1,8 +1,8 @@
-//! Joins the shares of a simulation.
+//! Joins the shares of a simulation or of a comparison.
 
 use std::collections::BTreeMap;
 
-use surestep_answer::{Answer, ReadError, Shard, Share};
+use surestep_answer::{Answer, ComparisonShard, ReadError, Shard, Share};
 use surestep_sim::{MergeError, Samples};
 
 use crate::summarise::{Runs, add_simulation};
@@ -16,9 +16,9 @@ pub enum Fault {
     Unreadable(String, std::io::Error),
     #[error("{0} {1}")]
     Unparsed(String, ReadError),
-    #[error("{0} is not a shard: `simulate --shard I/N` writes those")]
+    #[error("{0} is not a shard: `simulate` and `compare` write those with --shard I/N")]
     NotAShard(String),
-    #[error("{0} is damaged: it does not hold the replicas of its share")]
+    #[error("{0} is damaged: it does not hold the replicas or the rows of its share")]
     Damaged(String),
     #[error("{file} is of another {what} than {model}")]
     OtherRun {
@@ -56,19 +56,30 @@ fn ranges(indices: &[usize]) -> String {
         .join(",")
 }
 
+/// What one share holds.
+enum Contents {
+    Runs(Box<Shard>),
+    Rows(ComparisonShard),
+}
+
 /// A shard, its file's name, and the rest of the answer that held it.
 struct Opened {
     file: String,
-    shard: Shard,
+    share: Share,
+    contents: Contents,
     answer: Answer,
 }
 
 impl Opened {
-    /// What shows that `other` belongs to another simulation.
+    /// What shows that `other` belongs to another simulation or comparison.
     fn difference(&self, other: &Self) -> Option<&'static str> {
         let criterion =
             (self.answer.criterion != other.answer.criterion).then_some("kind of error");
-        self.shard.difference(&other.shard).or(criterion)
+        match (&self.contents, &other.contents) {
+            (Contents::Runs(own), Contents::Runs(other)) => own.difference(other).or(criterion),
+            (Contents::Rows(own), Contents::Rows(other)) => criterion.or(own.difference(other)),
+            _ => Some("command"),
+        }
     }
 }
 
@@ -76,19 +87,24 @@ fn open(file: String, json: std::io::Result<Vec<u8>>) -> Result<Opened, Fault> {
     let json = json.map_err(|error| Fault::Unreadable(file.clone(), error))?;
     let mut answer =
         Answer::from_json(&json).map_err(|error| Fault::Unparsed(file.clone(), error))?;
-    match answer.shard.take() {
-        Some(shard) if shard.is_whole() => Ok(Opened {
-            file,
-            shard,
-            answer,
-        }),
-        Some(_) => Err(Fault::Damaged(file)),
-        None => Err(Fault::NotAShard(file)),
-    }
+    let (share, contents) = match (answer.shard.take(), answer.comparison_shard.take()) {
+        (Some(shard), None) if shard.is_whole() => (shard.share, Contents::Runs(Box::new(shard))),
+        (None, Some(shard)) if shard.is_whole() => (shard.share, Contents::Rows(shard)),
+        (None, None) => return Err(Fault::NotAShard(file)),
+        _ => return Err(Fault::Damaged(file)),
+    };
+    Ok(Opened {
+        file,
+        share,
+        contents,
+        answer,
+    })
 }
 
 /// Joins shards, in any order, into the answer of the unsharded simulation. Each comes as a name and
 /// its JSON, or the error of reading that.
+///
+/// The shards of a comparison become one shard with every row, which `surestep-compare` ranks.
 pub fn merge(
     shards: impl IntoIterator<Item = (String, std::io::Result<Vec<u8>>)>,
 ) -> Result<Answer, Faults> {
@@ -102,22 +118,22 @@ pub fn merge(
         return Err(Faults(faults));
     };
     let mut files = BTreeMap::new();
-    for part @ Opened { file, shard, .. } in &opened {
+    for part @ Opened { file, share, .. } in &opened {
         if let Some(what) = model.difference(part) {
             faults.push(Fault::OtherRun {
                 file: file.clone(),
                 model: model.file.clone(),
                 what,
             });
-        } else if let Some(first) = files.insert(shard.share.index(), file) {
+        } else if let Some(first) = files.insert(share.index(), file) {
             faults.push(Fault::Repeated {
                 file: file.clone(),
                 first: first.clone(),
-                share: shard.share,
+                share: *share,
             });
         }
     }
-    let count = model.shard.share.count();
+    let count = model.share.count();
     let indices: Vec<usize> = (1..=count)
         .filter(|index| !files.contains_key(index))
         .collect();
@@ -126,27 +142,42 @@ pub fn merge(
         return Err(Faults(faults));
     }
     let mut answer = model.answer.clone();
-    let plans = model.shard.plans.clone();
-    let seconds = opened.iter().map(|part| part.shard.seconds).sum();
-    let join = |part: fn(&Shard) -> Option<&Samples>| {
-        let parts: Option<Vec<Samples>> = opened
-            .iter()
-            .map(|opened| part(&opened.shard).cloned())
-            .collect();
-        parts
-            .map(Samples::merge)
-            .transpose()
-            .map_err(|error| Faults(vec![error.into()]))
-    };
-    let runs = Runs {
-        samples: join(|shard| Some(&shard.samples))?
-            .ok_or_else(|| Faults(vec![MergeError::Empty.into()]))?,
-        held_out: join(|shard| shard.held_out.as_ref())?,
-        chosen: join(|shard| shard.chosen.as_ref())?,
-        seconds,
-    };
-    add_simulation(&mut answer, &plans, &runs);
+    let mut runs = Vec::new();
+    let mut rows = Vec::new();
+    for part in &opened {
+        match &part.contents {
+            Contents::Runs(shard) => runs.push(&**shard),
+            Contents::Rows(shard) => rows.extend_from_slice(&shard.rows),
+        }
+    }
+    rows.sort_by_key(|row| row.index);
+    match &model.contents {
+        Contents::Runs(shard) => {
+            let runs = join(&runs).map_err(|error| Faults(vec![error.into()]))?;
+            add_simulation(&mut answer, &shard.plans, &runs);
+        }
+        Contents::Rows(shard) => {
+            answer.comparison_shard = Some(ComparisonShard {
+                share: Share::WHOLE,
+                rows,
+                ..shard.clone()
+            })
+        }
+    }
     Ok(answer)
+}
+
+fn join(shards: &[&Shard]) -> Result<Runs, MergeError> {
+    let joined = |part: fn(&Shard) -> Option<&Samples>| {
+        let parts: Option<Vec<Samples>> = shards.iter().map(|shard| part(shard).cloned()).collect();
+        parts.map(Samples::merge).transpose()
+    };
+    Ok(Runs {
+        samples: joined(|shard| Some(&shard.samples))?.ok_or(MergeError::Empty)?,
+        held_out: joined(|shard| shard.held_out.as_ref())?,
+        chosen: joined(|shard| shard.chosen.as_ref())?,
+        seconds: shards.iter().map(|shard| shard.seconds).sum(),
+    })
 }
 
 /// The first shard of the simulation that most belong to, so that the stray one gets the blame.

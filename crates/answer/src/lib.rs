@@ -4,6 +4,7 @@
 pub mod number;
 
 mod bounds;
+mod comparison;
 mod criterion;
 mod errors;
 mod filter;
@@ -20,6 +21,7 @@ use serde::{Deserialize, Serialize};
 pub use surestep_problem::Kind;
 
 pub use self::bounds::*;
+pub use self::comparison::*;
 pub use self::criterion::*;
 pub use self::errors::*;
 pub use self::filter::*;
@@ -95,6 +97,12 @@ pub struct Answer {
     /// The paper's assumptions and constants.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub bounds: Option<Bounds>,
+    /// Algorithms and their parameters, the best first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub comparison: Vec<Compared>,
+    /// One share of a comparison.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub comparison_shard: Option<ComparisonShard>,
     /// One share of a simulation.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shard: Option<Shard>,
@@ -121,6 +129,8 @@ impl Answer {
             growth: Vec::new(),
             sweep: Vec::new(),
             bounds: None,
+            comparison: Vec::new(),
+            comparison_shard: None,
             shard: None,
             notes,
         }
@@ -152,12 +162,17 @@ impl Answer {
 
     /// One JSON object and a newline. It is indented unless it is a shard, which only `merge` reads.
     pub fn to_json(&self) -> String {
-        let write = if self.shard.is_some() {
+        let write = if self.is_shard() {
             serde_json::to_string
         } else {
             serde_json::to_string_pretty
         };
         write(self).expect("every key is a string") + "\n"
+    }
+
+    /// Whether it is one share of a simulation or of a comparison.
+    pub fn is_shard(&self) -> bool {
+        self.shard.is_some() || self.comparison_shard.is_some()
     }
 
     /// The mean-square limit, where it was found.

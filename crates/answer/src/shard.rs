@@ -36,6 +36,9 @@ pub struct Share {
 pub struct NoSuchShare(String);
 
 impl Share {
+    /// The only share of one.
+    pub const WHOLE: Self = Self { index: 1, count: 1 };
+
     /// `I`.
     pub fn index(self) -> usize {
         self.index
@@ -44,6 +47,11 @@ impl Share {
     /// `N`.
     pub fn count(self) -> usize {
         self.count
+    }
+
+    /// The indices of this share's rows, of so many in all. Neighbours cost about the same, so they are dealt in turn.
+    pub fn rows(self, total: usize) -> impl Iterator<Item = usize> {
+        (self.index - 1..total).step_by(self.count)
     }
 
     /// The indices of this share's replicas, of so many in all.

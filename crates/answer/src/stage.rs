@@ -18,6 +18,7 @@ pub enum Stage {
     Simulation,
     Curves,
     Constants,
+    Comparing,
 }
 
 impl fmt::Display for Stage {
@@ -33,6 +34,7 @@ impl fmt::Display for Stage {
             Self::Schedule => "searching for the best schedule",
             Self::Prediction => "predicting the error",
             Self::Simulation => "simulating",
+            Self::Comparing => "comparing",
             Self::Curves => "preparing the report",
             Self::Constants => "computing the paper's constants",
         })

@@ -5,6 +5,7 @@ pub mod examples;
 
 mod algorithm;
 mod chain;
+mod changes;
 mod limits;
 mod lms;
 mod lsa;

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::Deserialize;
+use surestep_problem::Change;
 
-use crate::{algorithm, examples, lms, lsa, run, td};
+use crate::{algorithm, changes, examples, lms, lsa, run, td};
 use surestep_formats::error::{Error, Place};
 use surestep_formats::input::{FILE_NAME, Folder};
 use surestep_formats::keys::{Cause, Document, Key, given};
@@ -30,6 +31,8 @@ pub struct Problem {
     pub contents: surestep_problem::Problem,
     /// Every file that was read from disk, so that no output need overwrite one.
     pub files: Vec<PathBuf>,
+    folder: Folder,
+    file: PathBuf,
 }
 
 impl Deref for Problem {
@@ -78,26 +81,36 @@ impl Problem {
         Self::read(Folder::Both(with_keys(keys, files)), Path::new(FILE_NAME))
     }
 
-    fn read(folder: Folder, file: &Path) -> Result<Self, Error> {
-        let document = Document::read(folder, file)?;
-        let sections: Sections = document.parse()?;
-        let run = sections.run.read(&document)?;
-        let theta0 = sections.run.theta0(&document);
-        let mut contents = match (&sections.td, &sections.lsa, &sections.lms) {
-            (Some(keys), None, None) => td::load(&document, keys, theta0)?,
-            (None, Some(keys), None) => lsa::load(&document, keys, theta0)?,
-            (None, None, Some(keys)) => lms::load(&document, keys, theta0)?,
-            _ => return Err(sections.not_exactly_one(&document)),
-        };
-        if let Some(keys) = &sections.algorithm {
-            contents = algorithm::apply(&document, keys, contents)?;
+    /// Reads the problem again, as if its file had these values.
+    pub fn with_changes(&self, changes: &[Change]) -> Result<surestep_problem::Problem, Error> {
+        let document = Document::read(self.folder.clone(), &self.file)?;
+        let mut sections: Sections = document.parse()?;
+        for &change in changes {
+            changes::apply(
+                &document,
+                change,
+                sections.td.as_mut(),
+                sections.lms.as_mut(),
+            )?;
         }
-        contents.name = document.name.clone();
-        contents.run = run;
+        let mut contents = sections.load(&document)?;
+        if document.fingerprint(&self.theta0()) != self.fingerprint {
+            return Err(Place::file(&document.name).error(changes::Cause::FilesChanged));
+        }
+        contents.name.clone_from(&self.name);
+        contents.fingerprint = format!("{} {changes:?}", self.fingerprint);
+        Ok(contents)
+    }
+
+    fn read(folder: Folder, file: &Path) -> Result<Self, Error> {
+        let document = Document::read(folder.clone(), file)?;
+        let mut contents = document.parse::<Sections>()?.load(&document)?;
         contents.fingerprint = document.fingerprint(&contents.theta0());
         Ok(Self {
             contents,
             files: document.files.take(),
+            folder,
+            file: file.to_owned(),
         })
     }
 }
@@ -116,6 +129,23 @@ fn with_keys(
 }
 
 impl Sections {
+    fn load(&self, document: &Document) -> Result<surestep_problem::Problem, Error> {
+        let run = self.run.read(document)?;
+        let theta0 = self.run.theta0(document);
+        let mut contents = match (&self.td, &self.lsa, &self.lms) {
+            (Some(keys), None, None) => td::load(document, keys, theta0)?,
+            (None, Some(keys), None) => lsa::load(document, keys, theta0)?,
+            (None, None, Some(keys)) => lms::load(document, keys, theta0)?,
+            _ => return Err(self.not_exactly_one(document)),
+        };
+        if let Some(keys) = &self.algorithm {
+            contents = algorithm::apply(document, keys, contents)?;
+        }
+        contents.name = document.name.clone();
+        contents.run = run;
+        Ok(contents)
+    }
+
     fn not_exactly_one(&self, document: &Document) -> Error {
         let models = [given(&self.td), given(&self.lsa), given(&self.lms)];
         let places = models.iter().flatten().map(|model| document.place(model));

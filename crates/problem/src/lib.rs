@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 mod algorithm;
+mod change;
 mod data;
 mod run;
 
@@ -15,6 +16,7 @@ use surestep_sa::{FeatureTable, Lsa, MAX_DENSE_DIMENSION, Source};
 use surestep_td::{EmpiricalProcess, Episodes, Td, TdProblem};
 
 use self::algorithm::Algorithm;
+pub use self::change::Change;
 pub use self::data::{Data, Error, Solution};
 pub use self::run::Run;
 

@@ -2,7 +2,7 @@
 
 use crate::column::{Column, asked_name, budget, criterion, when};
 use crate::plot::{Axis, Plot, Series};
-use crate::words;
+use crate::{comparison, words};
 use surestep_answer::{Answer, AtStep, Iterate, Limit, Prediction, Simulated};
 
 /// A curve that diverges is cut this far above the start, so that the others stay readable.
@@ -10,6 +10,9 @@ const HEADROOM: f64 = 1e6;
 
 /// The plots that the answer has the data for, each with a caption.
 pub fn charts(answer: &Answer) -> Vec<(Plot, &'static str)> {
+    if !answer.comparison.is_empty() {
+        return comparison::charts(answer);
+    }
     let learning = [Column::Chosen]
         .iter()
         .chain(Column::named(answer))

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::column::Column;
-use crate::words;
+use crate::{comparison, words};
 use surestep_answer::{Answer, AtStep, Errors, Figure, Iterate, Limit, Method, Step};
 
 /// A cell is empty where its curve has no such number.
@@ -34,6 +34,9 @@ const QUANTITIES: [(Column, Iterate); 5] = [
 
 /// Every curve of the answer, and its limits.
 pub fn csv(answer: &Answer) -> String {
+    if !answer.comparison.is_empty() {
+        return comparison::csv(answer);
+    }
     let mut rows = learning_curves(answer);
     let figure = |curve,
                   quantity,
@@ -183,7 +186,7 @@ fn learning_curves(answer: &Answer) -> Vec<Row> {
 }
 
 /// Text that no spreadsheet takes for a formula, whichever separator it splits at.
-fn inert(text: &str) -> String {
+pub(crate) fn inert(text: &str) -> String {
     let mut cell = String::new();
     let mut at_start = true;
     for character in text.chars() {

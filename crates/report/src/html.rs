@@ -11,6 +11,8 @@ use surestep_answer::number::{counted, significant};
 
 /// Past this many coordinates, the rest of `θ*` is left to the JSON.
 const MOST_COORDINATES: usize = 2000;
+/// A table of more rows than this scrolls by itself, so that what follows stays within reach.
+const LONG_TABLE: usize = 40;
 
 /// The whole answer with its plots. Every text from the user is escaped.
 pub fn html(answer: &Answer) -> String {
@@ -51,7 +53,7 @@ pub fn html(answer: &Answer) -> String {
                 @if !remarks.is_empty() {
                     section { h2 { "Notes" } ul { @for remark in remarks { li { (remark) } } } }
                 }
-                (solution(answer))
+                @if answer.comparison.is_empty() { (solution(answer)) }
                 @if let Some(bounds) = &answer.bounds { (paper(bounds)) }
                 footer { "surestep " (env!("CARGO_PKG_VERSION")) ". A number is proved, exact (solved to tolerance), or an estimate with its interval." }
             } }
@@ -72,7 +74,7 @@ fn table(rows: &[Vec<String>]) -> Markup {
         return html! {};
     };
     html! {
-        .scroll { table {
+        .scroll.long[body.len() > LONG_TABLE] { table {
             thead { tr { @for cell in header { th { (cell) } } } }
             tbody { @for row in body { tr { @for cell in row { td .detail[cell.starts_with(' ')] { (cell.trim_start()) } } } } }
         } }

@@ -6,6 +6,7 @@ pub mod plot;
 mod block;
 mod charts;
 mod column;
+mod comparison;
 mod csv;
 mod html;
 mod sections;

@@ -6,17 +6,17 @@
 use std::time::Instant;
 
 use surestep_answer::number::{round, round_down};
-use surestep_answer::{AtStep, Figure, Judge, Limit, Limits, Method, Outcome, Reason, Stage};
+use surestep_answer::{AtStep, Judge, Limit, Limits, Method, Outcome, Reason, Stage};
 use surestep_moments::predict::Precision;
 use surestep_sa::Schedule;
 
 use super::exact::{Exact, SHARE_OF_LIMIT, Shape};
 use super::judge::{self, BURST_MARGIN, Sampled};
-use super::spread;
+use super::{spread, sweep};
 use crate::context::Context;
 use crate::error::Error;
 use crate::request::Goal;
-use crate::search::{Position, Search, Trial, spaced};
+use crate::search::{Position, Search, Trial};
 
 /// A bolder step must lower the error by this share.
 const WORTHWHILE: f64 = 0.1;
@@ -26,8 +26,6 @@ const NEAR_LIMIT: f64 = 0.7;
 const SHARE_OF_ESTIMATE: f64 = 0.9;
 /// The most times that a check may send the step down.
 const MOST_CHECKS: usize = 10;
-/// The points of a report's curve of the error against the step.
-const SWEEP_POINTS: usize = 16;
 
 /// What the limits say about steps.
 #[derive(Clone, Copy, Debug)]
@@ -174,10 +172,11 @@ fn by_expectation(
         burst_step: None,
         ceiling: caps.stable,
         interval: None,
-        sweep: sweep(
+        sweep: sweep::around(
             context,
             &mut search,
-            [step / 30.0, step.max(0.95 * caps.limit)],
+            step,
+            step.max(0.95 * caps.limit),
             method,
         )?,
         seconds: 0.0,
@@ -282,13 +281,11 @@ fn by_sampling(
                 .max(step),
             interval: spread::over_parts(&search, context.seed())
                 .map(|[low, high]| [low.min(step), high.max(step)]),
-            sweep: sweep(
+            sweep: sweep::around(
                 context,
                 &mut search,
-                [
-                    step / 30.0,
-                    burst_step.unwrap_or(f64::INFINITY).clamp(step, 5.0 * step),
-                ],
+                step,
+                burst_step.unwrap_or(f64::INFINITY).clamp(step, 5.0 * step),
                 method,
             )?,
             seconds,
@@ -366,41 +363,4 @@ pub fn as_round_number(step: f64, cap: f64) -> f64 {
         _ if step < 0.5 * cap => round(step, 2),
         _ => round_down(step * (1.0 + 1e-12), 3),
     }
-}
-
-/// For a report, the errors of steps between these two.
-fn sweep(
-    context: &Context<'_>,
-    search: &mut Search<'_>,
-    ends: [f64; 2],
-    method: Method,
-) -> Result<Vec<AtStep>, Error> {
-    if !context.request.report {
-        return Ok(Vec::new());
-    }
-    context.monitor.begin(Stage::Curves)?;
-    let steps: Vec<f64> = spaced(ends[0].ln(), ends[1].ln(), SWEEP_POINTS)
-        .map(f64::exp)
-        .collect();
-    let positions: Vec<Position> = steps
-        .iter()
-        .map(|&step| search.space.constant(step))
-        .collect();
-    search.visit(&positions)?;
-    let point = |(step, position)| {
-        let trial = search
-            .trial_at(position)
-            .filter(|trial| trial.error.is_finite())?;
-        let [lower, upper] = trial.interval.unwrap_or([trial.error; 2]).map(Some);
-        Some(AtStep {
-            step,
-            figure: Figure {
-                value: trial.error,
-                lower,
-                upper,
-                method,
-            },
-        })
-    };
-    Ok(std::iter::zip(steps, positions).filter_map(point).collect())
 }

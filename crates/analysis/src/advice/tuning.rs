@@ -118,7 +118,7 @@ pub fn add_tuning(
     Ok(Some(Schedule::constant(rounded)?))
 }
 
-fn doubts(context: &Context<'_>, caps: Caps, advice: &Advice) -> Vec<Doubt> {
+pub fn doubts(context: &Context<'_>, caps: Caps, advice: &Advice) -> Vec<Doubt> {
     let on_data = match caps.data {
         Some(0.0) if caps.limit > 0.0 => Some(Doubt::UnstableResamples),
         Some(lower) if advice.step > lower && !advice.outcome.past_limit => {

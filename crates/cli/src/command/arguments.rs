@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 use surestep_sa::Schedule;
 
+use super::study::Design;
 use super::values;
 use crate::analysis::Effort;
 use crate::answer::{Iterate, Loss, Measure, Share};
@@ -38,14 +39,14 @@ pub struct Arguments {
 pub enum Command {
     #[command(flatten)]
     Question(Box<Question>),
-    /// Join the shards of a simulation into the numbers of the whole run
+    /// Join the shards of a simulation or a comparison into the numbers of the whole run
     #[command(after_help = "\
 Example:
   surestep simulate --example boyan --shard 1/2 --output shard-1.json
   surestep simulate --example boyan --shard 2/2 --output shard-2.json
   surestep merge shard-1.json shard-2.json")]
     Merge {
-        /// The results of `simulate --shard`, in any order
+        /// The results of `simulate --shard` or `compare --shard`, in any order
         #[arg(required = true, value_name = "SHARD")]
         shards: Vec<PathBuf>,
         #[command(flatten)]
@@ -157,6 +158,23 @@ Examples:
         /// Run only share I of N of the replicas, counted from 1, and give it as JSON for `merge`
         #[arg(long, value_name = "I/N", conflicts_with_all = ["html", "csv"])]
         shard: Option<Share>,
+    },
+    /// Rank algorithms and their parameters, each at its best step
+    #[command(after_help = "\
+A parameter varies only for the algorithms that have it.
+
+Examples:
+  surestep compare --example collision --algorithms td,tdc,etd --vary lambda=0,0.9 --vary eta=1,4
+  surestep compare --example echo-room --vary taps=128,512 --html study.html")]
+    Compare {
+        #[command(flatten)]
+        design: Design,
+        #[command(flatten)]
+        goal: Goal,
+        #[command(flatten)]
+        sampling: Sampling,
+        #[command(flatten)]
+        common: Common,
     },
     /// The assumptions and constants of Durmus, Moulines, Naumov, Samsonov and Wai (2021)
     #[command(after_help = "\

@@ -6,6 +6,7 @@ mod init;
 mod query;
 mod question;
 mod rules;
+mod study;
 mod values;
 
 use std::ffi::OsString;
@@ -20,20 +21,20 @@ use surestep_rule::BuiltIn;
 use self::arguments::{Arguments, Command, Common, Outputs, Question};
 use self::bar::Bar;
 pub use self::query::{Query, WrongOption};
-pub use self::question::Setting;
-use crate::analysis;
+pub use self::question::{Setting, Unanswered};
 use crate::answer::{Answer, Stage};
 use crate::output::{folder_of, write_whole};
 use crate::problem::examples;
 use crate::problem::{self, Problem};
 use crate::render::{self, Verbosity};
+use crate::{analysis, compare};
 
 #[derive(Debug, thiserror::Error)]
 enum Error {
     #[error(transparent)]
     Problem(#[from] problem::Error),
     #[error(transparent)]
-    Analysis(#[from] analysis::Error),
+    Question(#[from] Unanswered),
     #[error(transparent)]
     Shards(#[from] analysis::Faults),
     #[error(transparent)]
@@ -50,7 +51,7 @@ impl Error {
     fn is_bad_input(&self) -> bool {
         match self {
             Self::Problem(error) => error.is_bad_input(),
-            Self::Analysis(error) => error.is_bad_input(),
+            Self::Question(error) => error.is_bad_input(),
             Self::Shards(_) | Self::Rule(_) | Self::Destination { .. } => true,
             Self::Write { .. } | Self::Threads(_) => false,
         }
@@ -93,7 +94,7 @@ fn run(command: Command) -> Result<(), Error> {
         Command::Merge { shards, outputs } => {
             check(&outputs, &shards)?;
             let read = |path: &PathBuf| (path.display().to_string(), std::fs::read(path));
-            deliver(&analysis::merge(shards.iter().map(read))?, &outputs)
+            deliver(&compare::merge(shards.iter().map(read))?, &outputs)
         }
         Command::Rules { name: None } => print(&rules::list()),
         Command::Rules { name: Some(name) } => print(BuiltIn::named(&name)?.text()),
@@ -183,7 +184,7 @@ fn deliver(answer: &Answer, outputs: &Outputs) -> Result<(), Error> {
         .csv
         .iter()
         .try_for_each(|path| save(path, render::csv(answer)));
-    let result = if outputs.json || answer.shard.is_some() {
+    let result = if outputs.json || answer.is_shard() {
         answer.to_json()
     } else {
         let verbosity = if outputs.verbose {

@@ -6,8 +6,7 @@ use std::num::NonZeroUsize;
 use clap::{CommandFactory, FromArgMatches};
 
 use super::arguments::{Arguments, Command, Question};
-use super::question::Setting;
-use crate::analysis::Error;
+use super::question::{Setting, Unanswered};
 use crate::answer::Answer;
 use crate::problem::Problem;
 
@@ -75,7 +74,7 @@ impl Query {
     }
 
     /// Runs the command on rayon's current pool.
-    pub fn ask(&self, problem: &Problem, setting: Setting<'_>) -> Result<Answer, Error> {
+    pub fn ask(&self, problem: &Problem, setting: Setting<'_>) -> Result<Answer, Unanswered> {
         self.question.ask(problem, setting)
     }
 }

@@ -3,9 +3,36 @@
 use std::sync::atomic::AtomicBool;
 
 use super::arguments::{Common, Goal, OneStep, Question};
-use crate::analysis::{Analysis, BoundsOptions, Error, Progress, Request};
+use crate::analysis::{Analysis, BoundsOptions, Progress, Request};
 use crate::answer::Answer;
+use crate::compare::Study;
 use crate::problem::Problem;
+use crate::{analysis, compare, problem};
+
+/// Why a question has no answer.
+#[derive(Debug, thiserror::Error)]
+pub enum Unanswered {
+    /// The analysis of the problem failed.
+    #[error(transparent)]
+    Analysis(#[from] analysis::Error),
+    /// The comparison failed.
+    #[error(transparent)]
+    Comparison(#[from] compare::Error),
+    /// The problem cannot be read with a value that is to be compared.
+    #[error(transparent)]
+    Problem(#[from] problem::Error),
+}
+
+impl Unanswered {
+    /// Whether a change to the options or to the data would cure it.
+    pub fn is_bad_input(&self) -> bool {
+        match self {
+            Self::Analysis(error) => error.is_bad_input(),
+            Self::Comparison(error) => error.is_bad_input(),
+            Self::Problem(error) => error.is_bad_input(),
+        }
+    }
+}
 
 /// What the caller of a command chooses, beside the options.
 #[derive(Clone, Copy)]
@@ -26,11 +53,12 @@ impl Question {
             | Self::Predict { common, .. }
             | Self::Tune { common, .. }
             | Self::Simulate { common, .. }
+            | Self::Compare { common, .. }
             | Self::Bounds { common, .. } => common,
         }
     }
 
-    pub fn ask(&self, problem: &Problem, setting: Setting<'_>) -> Result<Answer, Error> {
+    pub fn ask(&self, problem: &Problem, setting: Setting<'_>) -> Result<Answer, Unanswered> {
         let common = self.common();
         let mut request = Request {
             steps: common.steps,
@@ -44,7 +72,7 @@ impl Question {
                 .with_progress(setting.progress)
                 .with_cancel(setting.cancel)
         };
-        match self {
+        let answer = match self {
             Self::Analyze {
                 step,
                 goal,
@@ -101,7 +129,27 @@ impl Question {
                     optimise: !no_optimise,
                 })
             }
-        }
+            Self::Compare {
+                design,
+                goal,
+                sampling,
+                ..
+            } => {
+                goal.add_to(&mut request);
+                request.schedules.clone_from(&design.step);
+                request.replicas = sampling.replicas;
+                let candidates = design.grid().candidates(problem, |changes| {
+                    problem.with_changes(changes).map_err(Unanswered::from)
+                })?;
+                let study = Study::new(problem, candidates, request)
+                    .with_progress(setting.progress)
+                    .with_cancel(setting.cancel);
+                Ok(design
+                    .shard
+                    .map_or_else(|| study.run(), |share| study.shard(share))?)
+            }
+        };
+        Ok(answer?)
     }
 }
 

@@ -20,13 +20,45 @@ pub enum ValueError {
     Shape,
     #[error("a comma separates steps, and only `simulate` takes several; write a half as 0.5")]
     Comma,
+    #[error("expected a name and its values, such as lambda=0,0.4,0.9 or eta=2^-2,1")]
+    Variation,
     #[error(transparent)]
     Range(#[from] surestep_sa::Error),
 }
 
+/// `0.125`, `1.25e-1`, `2^-3` or `2**-3`.
+fn number(text: &str) -> Option<f64> {
+    let text: String = text.replace("**", "^").split_whitespace().collect();
+    let Some((base, exponent)) = text.split_once('^') else {
+        return text.parse().ok();
+    };
+    let base: f64 = base.parse().ok()?;
+    let bare = exponent
+        .strip_prefix('(')
+        .and_then(|rest| rest.strip_suffix(')'));
+    Some(
+        base.abs()
+            .powf(bare.unwrap_or(exponent).parse().ok()?)
+            .copysign(base),
+    )
+}
+
+/// `eta=1,4,2^4`.
+pub fn variation(text: &str) -> Result<(String, Vec<f64>), ValueError> {
+    let read = |(name, values): (&str, &str)| {
+        let values = values
+            .split(',')
+            .map(|value| number(value).filter(|value| value.is_finite()));
+        Some((name.trim().to_owned(), values.collect::<Option<_>>()?))
+    };
+    text.split_once('=')
+        .and_then(read)
+        .ok_or(ValueError::Variation)
+}
+
 /// `100000`, `100_000` or `1e5`.
 pub fn count(text: &str) -> Result<u64, ValueError> {
-    let value: f64 = text.replace('_', "").parse().unwrap_or(f64::NAN);
+    let value = number(&text.replace('_', "")).unwrap_or(f64::NAN);
     let valid = (1.0..=MAX_STEPS as f64).contains(&value) && value.fract() == 0.0;
     valid
         .then_some(value as u64)
@@ -46,9 +78,8 @@ pub fn threads(text: &str) -> Result<NonZeroUsize, ValueError> {
 }
 
 pub fn positive(text: &str) -> Result<f64, ValueError> {
-    text.parse()
-        .ok()
-        .filter(|value: &f64| *value > 0.0 && value.is_finite())
+    number(text)
+        .filter(|value| *value > 0.0 && value.is_finite())
         .ok_or(ValueError::Positive)
 }
 
@@ -65,7 +96,7 @@ pub fn schedule(text: &str) -> Result<Schedule, ValueError> {
         return Err(ValueError::Comma);
     }
     let text: String = text.replace("**", "^").split_whitespace().collect();
-    let number = |text: &str| text.parse::<f64>().map_err(|_| ValueError::Shape);
+    let number = |text: &str| number(text).ok_or(ValueError::Shape);
     let Some((scale, denominator)) = text.split_once('/') else {
         return Ok(Schedule::constant(number(&text)?)?);
     };
@@ -96,6 +127,8 @@ mod tests {
     fn schedules_read_as_they_are_written() {
         let cases = [
             ("0.25", 0.25),
+            ("2^-2", 0.25),
+            ("2 ** (-1)/n^0.5", 0.25),
             ("1/n", 0.25),
             ("1/n^0.5", 0.5),
             ("10/(n+96)", 0.1),
@@ -113,6 +146,7 @@ mod tests {
     fn anything_else_is_refused() {
         for text in [
             "", "-1", "0", "nan", "inf", "0,1", "1/n+5", "1/(n5)", "1/(m+1)", "1/n^2", "1/(n-1)",
+            "-2^2", "2^", "2^3^2",
         ] {
             assert!(schedule(text).is_err(), "{text}");
         }

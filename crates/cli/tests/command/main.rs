@@ -1,6 +1,7 @@
 //! The `surestep` binary, run as a user runs it.
 
 mod browser;
+mod compare;
 mod filters;
 mod json;
 mod logs;

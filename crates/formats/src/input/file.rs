@@ -33,6 +33,7 @@ pub enum Cause {
 }
 
 /// What a problem's paths are relative to.
+#[derive(Clone, Debug)]
 pub enum Folder {
     /// A folder on disk.
     Disk(PathBuf),

@@ -28,6 +28,16 @@ impl<T> Key<T> {
     }
 }
 
+impl Key<()> {
+    /// A value at this place.
+    pub fn holding<T>(self, value: T) -> Key<T> {
+        Key {
+            value,
+            span: self.span,
+        }
+    }
+}
+
 /// The place of a key, if it is given.
 pub fn given<T>(key: &Option<Key<T>>) -> Option<Key<()>> {
     key.as_ref().map(Key::at)

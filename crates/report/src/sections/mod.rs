@@ -10,10 +10,17 @@ mod tuning;
 use surestep_answer::Answer;
 
 use crate::block::{Block, Section};
+use crate::comparison;
 use crate::words::{is_analysis, is_replayed};
 
 /// The sections that the answer has, in the order of the text, but for the paper's constants.
 pub fn body(answer: &Answer) -> Vec<Section> {
+    if !answer.comparison.is_empty() {
+        return vec![Section {
+            title: "The comparison",
+            blocks: comparison::table(answer),
+        }];
+    }
     let errors = match (answer.prediction.get(), answer.simulation.get()) {
         _ if is_replayed(answer) => Vec::new(),
         _ if is_analysis(answer) => errors::comparison(answer),
@@ -44,5 +51,7 @@ pub fn body(answer: &Answer) -> Vec<Section> {
 
 /// The first word: a recommendation, or why there is none.
 pub fn headline(answer: &Answer) -> Option<Block> {
-    recommendation::paragraph(answer).map(Block::Paragraph)
+    comparison::headline(answer)
+        .or_else(|| recommendation::paragraph(answer))
+        .map(Block::Paragraph)
 }

@@ -1,0 +1,244 @@
+//! The best constant step alone, as one row of a comparison.
+
+use statrs::statistics::Statistics;
+use surestep_answer::{
+    AtTime, BestStep, Criterion, Figure, Iterate, Judge, Loss, Measure, Method, Reason, Stage,
+    Tuned,
+};
+use surestep_lms::Recording;
+use surestep_moments::predict::{self, Precision, Predictor};
+use surestep_sa::{Estimate, Schedule};
+
+use super::constant::{Caps, best_constant};
+use super::sweep::good_steps;
+use super::tuning::doubts;
+use crate::context::Context;
+use crate::error::Error;
+use crate::measure::{self, curve_times};
+use crate::request::Goal;
+use crate::runner::{Record, Runner};
+use crate::{expected, limits};
+
+/// The fresh runs of a row come in multiples of this, which folds and vector lanes both divide.
+const REPLICA_UNIT: usize = 40;
+const MOST_REPLICAS: usize = 1000;
+/// The points of a replay's learning curve, unless the user chose them.
+const REPLAY_POINTS: usize = 40;
+
+/// The number of fresh runs: the user's, or what the budget affords.
+pub fn fresh_replicas(context: &Context<'_>) -> Result<usize, Error> {
+    let seconds = fresh_runner(context).seconds_per_replica(&[Schedule::constant(1.0)?]);
+    let affordable = (context.budget.seconds(Stage::Simulation) / seconds) as usize;
+    let rounded = (affordable / REPLICA_UNIT * REPLICA_UNIT).clamp(REPLICA_UNIT, MOST_REPLICAS);
+    Ok(context.given_replicas().unwrap_or(rounded))
+}
+
+/// The paths are those of `simulate`, which no search draws.
+fn fresh_runner<'a>(context: &'a Context<'a>) -> Runner<'a> {
+    let goal = context.goal;
+    Runner {
+        context,
+        goal,
+        seed: context.seed(),
+        record: Record::Curve(curve_times(goal.criterion, goal.steps)),
+        stage: Stage::Simulation,
+    }
+}
+
+pub fn best_step(context: &Context<'_>) -> Result<Tuned, Error> {
+    let goal = context.goal;
+    let (limits, obstacle) = limits::mean_square_alone(context)?;
+    let caps = Caps::new(&limits);
+    let unfound = BestStep::new(limits, goal.steps, context.exact_method());
+    if let Some(obstacle) = obstacle.filter(|obstacle| obstacle.is_in_the_mean()) {
+        return Ok(Tuned::without_step(unfound, obstacle));
+    }
+    let advice = match best_constant(context, goal, caps, context.budget.seconds(Stage::Search))? {
+        Ok(advice) => advice,
+        Err(reason) => return Ok(Tuned::without_step(unfound, reason)),
+    };
+    let step = advice.step;
+    let schedule = Schedule::constant(step)?;
+    let best = BestStep {
+        step: Some(step),
+        error: advice.outcome.error,
+        method: advice.outcome.method,
+        judged_by: Some(advice.judge),
+        good_steps: good_steps(&advice.sweep, step)
+            .map(|[low, high]| [low, high.min(advice.ceiling).max(step)]),
+        past_limit: advice.outcome.past_limit,
+        risk: advice.outcome.risk,
+        doubts: doubts(context, caps, &advice),
+        minimum_error: minimum_error(context),
+        sweep: advice.sweep,
+        ..unfound.clone()
+    };
+    let mut tuned = Tuned {
+        choosing_error: best.error,
+        best,
+        samples: Vec::new(),
+    };
+    match (advice.judge, context.recording()) {
+        (Judge::Replay, Some(recording)) => add_replay(context, recording, schedule, &mut tuned)?,
+        (Judge::Exact, _) => tuned.best.curve = expected_curve(context, &schedule)?,
+        _ => add_fresh_runs(context, schedule, &mut tuned)?,
+    }
+    let is_finite = [tuned.best.error, tuned.choosing_error]
+        .iter()
+        .all(|error| error.is_some_and(f64::is_finite));
+    Ok(if is_finite {
+        tuned
+    } else {
+        Tuned::without_step(unfound, Reason::EveryStepBursts)
+    })
+}
+
+/// The Wiener filter's error, where the goal is an excess over it.
+fn minimum_error(context: &Context<'_>) -> Option<f64> {
+    let of_model = || Some(context.solution()?.filter()?.minimum_error());
+    let error = context
+        .wiener
+        .as_ref()
+        .map(|wiener| wiener.error)
+        .or_else(of_model);
+    error.filter(|_| context.goal.criterion.loss == Loss::Prediction)
+}
+
+fn point(steps: u64, value: f64, interval: Option<[f64; 2]>, method: Method) -> Option<AtTime> {
+    let figure = Figure {
+        value,
+        lower: interval.map(|ends| ends[0]),
+        upper: interval.map(|ends| ends[1]),
+        method,
+    };
+    value.is_finite().then_some(AtTime { steps, figure })
+}
+
+fn expected_curve(context: &Context<'_>, schedule: &Schedule) -> Result<Vec<AtTime>, Error> {
+    let criterion = Criterion {
+        measure: Measure::Final,
+        iterate: Iterate::Last,
+        ..context.goal.criterion
+    };
+    let goal = Goal {
+        criterion,
+        ..context.goal
+    };
+    let Ok(model) = expected::model(context, goal) else {
+        return Ok(Vec::new());
+    };
+    let monitor = context.monitor;
+    let options = predict::Options {
+        checkpoints: curve_times(criterion, goal.steps),
+        precision: Precision::Search,
+        known_stable: true,
+        budget: context.budget.last_resort() * predict::WORK_PER_SECOND,
+        cancelled: Some(&|| monitor.is_cancelled()),
+        ..expected::options(goal)
+    };
+    let curve = Predictor::new(model)?
+        .errors(schedule, goal.steps, &options)?
+        .curve;
+    let method = context.exact_method();
+    Ok(curve
+        .iter()
+        .filter_map(|at| {
+            point(
+                at.steps,
+                expected::error(criterion, at)?,
+                Some([expected::error(criterion, at)?; 2]),
+                method,
+            )
+        })
+        .collect())
+}
+
+fn add_fresh_runs(
+    context: &Context<'_>,
+    schedule: Schedule,
+    tuned: &mut Tuned,
+) -> Result<(), Error> {
+    let Goal {
+        criterion, steps, ..
+    } = context.goal;
+    let replicas = fresh_replicas(context)?;
+    let runner = fresh_runner(context);
+    let runs = runner.run(&[schedule], 0..replicas, replicas)?;
+    let mut parts = runner.parts(replicas);
+    parts.retain(|part| !part.is_empty());
+    // Folds differ by more than their runs do, and that is the doubt about a log's error.
+    let independent = |errors: Vec<f64>| match parts.len() {
+        1 => errors,
+        _ => parts
+            .iter()
+            .map(|part| errors[part.clone()].mean())
+            .collect(),
+    };
+    let summary = |samples: &[f64]| {
+        let Estimate {
+            value,
+            lower,
+            upper,
+        } = Estimate::of_mean(samples);
+        (
+            value,
+            Some([lower, upper]).filter(|ends| ends.iter().all(|end| end.is_finite())),
+        )
+    };
+    let at = |time: u64| {
+        let index = runs.checkpoints().binary_search(&time).ok()?;
+        let (value, interval) = summary(&independent(measure::at_checkpoint(
+            criterion, &runs, 0, index,
+        )));
+        point(time, value, interval, Method::Estimate)
+    };
+    tuned.best.curve = curve_times(criterion, steps)
+        .into_iter()
+        .filter_map(at)
+        .collect();
+    tuned.samples = independent(measure::by_run(criterion, &runs, 0));
+    let (error, interval) = summary(&tuned.samples);
+    tuned.best.error = Some(error);
+    tuned.best.error_interval = interval;
+    tuned.best.replicas = Some(replicas);
+    Ok(())
+}
+
+/// A replay compares whole output errors, and a row gives their excess over the Wiener filter's.
+fn add_replay(
+    context: &Context<'_>,
+    recording: &Recording,
+    schedule: Schedule,
+    tuned: &mut Tuned,
+) -> Result<(), Error> {
+    let replay = context.replay(recording, context.goal.steps)?;
+    let passes = replay.run(&[schedule], &|| context.monitor.is_cancelled());
+    context.monitor.check()?;
+    let pass = &passes[0];
+    let width = pass
+        .energies
+        .len()
+        .div_ceil(context.goal.criterion.checkpoints.unwrap_or(REPLAY_POINTS));
+    let windows = |parts: usize| (parts * width * replay.stretch()).min(replay.windows());
+    let at = |(index, energies): (usize, &[f64])| {
+        let error = energies.iter().sum::<f64>() / (windows(index + 1) - windows(index)) as f64;
+        point(
+            windows(index + 1) as u64,
+            error,
+            Some([error; 2]),
+            Method::Exact,
+        )
+    };
+    let removed = replay.desired_energies().iter().sum::<f64>() / pass.energies.iter().sum::<f64>();
+    tuned.best.curve = pass
+        .energies
+        .chunks(width)
+        .enumerate()
+        .filter_map(at)
+        .collect();
+    tuned.best.decibels = Some(10.0 * removed.log10()).filter(|decibels| decibels.is_finite());
+    tuned.best.error = Some(pass.mean_squared_error);
+    tuned.choosing_error = tuned.best.error;
+    tuned.lower_by(tuned.best.minimum_error.unwrap_or(0.0));
+    Ok(())
+}

@@ -1,0 +1,135 @@
+//! The error against the step, around the best one.
+
+use surestep_answer::{AtStep, Figure, GOOD_STEP_MARGIN, Method, Stage};
+
+use crate::context::Context;
+use crate::error::Error;
+use crate::search::{Position, Search, Trial, spaced};
+
+/// The points of a report's curve, and how many times smaller than the best step its first one is.
+const REPORT_POINTS: usize = 16;
+const REPORT_REACH: f64 = 30.0;
+/// The doublings of the step that a comparison's curve covers on each side of the best.
+const OCTAVES: f64 = 6.0;
+
+/// The curve around the best `step`, up to `largest`, if the command has a use for it.
+pub fn around(
+    context: &Context<'_>,
+    search: &mut Search<'_>,
+    step: f64,
+    largest: f64,
+    method: Method,
+) -> Result<Vec<AtStep>, Error> {
+    if context.is_compared {
+        return for_comparison(context, search, step, largest, method);
+    }
+    if !context.request.report {
+        return Ok(Vec::new());
+    }
+    context.monitor.begin(Stage::Curves)?;
+    let steps = spaced((step / REPORT_REACH).ln(), largest.ln(), REPORT_POINTS).map(f64::exp);
+    at_steps(search, steps.collect(), method)
+}
+
+/// The steps that were asked for, or else powers of two, and what places the ends of the good steps.
+fn for_comparison(
+    context: &Context<'_>,
+    search: &mut Search<'_>,
+    step: f64,
+    largest: f64,
+    method: Method,
+) -> Result<Vec<AtStep>, Error> {
+    let space = search.space;
+    let highest = space.first_step(space.highest);
+    let mut steps: Vec<f64> = context
+        .request
+        .schedules
+        .iter()
+        .map(|schedule| schedule.largest_step())
+        .collect();
+    steps.retain(|&step| step <= highest);
+    if context.request.schedules.is_empty() {
+        let first = (step.log2() - OCTAVES).ceil() as i32;
+        let last = (step.log2() + OCTAVES).min(largest.log2()).floor() as i32;
+        steps.extend((first..=last).map(|power| 2f64.powi(power)));
+    }
+    steps.push(step);
+    steps.extend(
+        search
+            .tried()
+            .iter()
+            .map(|(position, _)| space.first_step(*position))
+            .filter(|&step| step <= largest),
+    );
+    let rough = at_steps(search, distinct(steps.clone()), method)?;
+    steps.extend(good_steps(&rough, step).into_iter().flatten());
+    at_steps(search, distinct(steps), method)
+}
+
+/// In order, and without those that repeat an earlier one but for rounding.
+fn distinct(steps: Vec<f64>) -> Vec<f64> {
+    let mut kept: Vec<f64> = Vec::new();
+    for step in steps {
+        if kept.iter().all(|other| (step / other - 1.0).abs() > 1e-9) {
+            kept.push(step);
+        }
+    }
+    kept.sort_by(f64::total_cmp);
+    kept
+}
+
+/// The finite errors of these steps.
+fn at_steps(
+    search: &mut Search<'_>,
+    steps: Vec<f64>,
+    method: Method,
+) -> Result<Vec<AtStep>, Error> {
+    let positions: Vec<Position> = steps
+        .iter()
+        .map(|&step| search.space.constant(step))
+        .collect();
+    search.visit(&positions)?;
+    let point = |(step, position)| {
+        let Trial {
+            error, interval, ..
+        } = *search
+            .trial_at(position)
+            .filter(|trial| trial.error.is_finite())?;
+        let [lower, upper] = interval.unwrap_or([error; 2]).map(Some);
+        Some(AtStep {
+            step,
+            figure: Figure {
+                value: error,
+                lower,
+                upper,
+                method,
+            },
+        })
+    };
+    Ok(std::iter::zip(steps, positions).filter_map(point).collect())
+}
+
+/// The unbroken range around `step` in which the error of a sweep is within the margin of its own.
+///
+/// The error is taken as linear in `ln α` between points. It is convex near its minimum, so the range
+/// errs on the narrow side.
+pub fn good_steps(sweep: &[AtStep], step: f64) -> Option<[f64; 2]> {
+    let centre = sweep.iter().position(|point| point.step == step)?;
+    let error = sweep[centre].figure.value;
+    let bar = error + GOOD_STEP_MARGIN * error.abs();
+    let end = |outwards: &mut dyn Iterator<Item = &AtStep>| {
+        let mut inner = &sweep[centre];
+        for outer in outwards {
+            if outer.figure.value > bar {
+                let share = (bar - inner.figure.value) / (outer.figure.value - inner.figure.value);
+                return inner.step * (outer.step / inner.step).powf(share);
+            }
+            inner = outer;
+        }
+        inner.step
+    };
+    Some([
+        end(&mut sweep[..centre].iter().rev()),
+        end(&mut sweep[centre..].iter()),
+    ])
+}

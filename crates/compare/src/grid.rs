@@ -1,0 +1,232 @@
+//! Every combination of some rules and the values of their parameters.
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use surestep_problem::{Change, Problem};
+use surestep_rule::{BuiltIn, Family, Rule, Setting};
+
+use crate::candidate::Candidate;
+use crate::error::Error;
+
+/// The most rows of one comparison.
+pub const MAX_COMBINATIONS: usize = 100_000;
+
+/// A name and its values.
+type Variation = (String, Vec<f64>);
+/// One value for each of some names.
+type Choice<'a> = Vec<(&'a str, f64)>;
+
+/// The rules to compare, and what to vary.
+///
+/// Without any rule it takes the problem's own or, if nothing is varied either, every built-in rule that
+/// suits the problem.
+#[derive(Clone, Debug, Default)]
+pub struct Grid {
+    algorithms: Vec<String>,
+    variations: Vec<Variation>,
+}
+
+impl Grid {
+    /// Adds rules by name: built-in ones, or the problem's own with the parameters that it has there.
+    #[must_use]
+    pub fn algorithms(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.algorithms.extend(names.into_iter().map(Into::into));
+        self
+    }
+
+    /// Varies `lambda`, `taps` or `epsilon`, or a parameter of those rules that have it.
+    #[must_use]
+    pub fn vary(mut self, name: impl Into<String>, values: impl IntoIterator<Item = f64>) -> Self {
+        let mut seen = std::collections::HashSet::new();
+        let distinct = values
+            .into_iter()
+            .filter(|value| seen.insert(value.to_bits()));
+        self.variations.push((name.into(), distinct.collect()));
+        self
+    }
+
+    /// The combinations on this `problem`. `changed` gives the problem with other values of its own keys,
+    /// and is called once for each set of them.
+    pub fn candidates<E: From<Error>>(
+        &self,
+        problem: &Problem,
+        mut changed: impl FnMut(&[Change]) -> Result<Problem, E>,
+    ) -> Result<Vec<Candidate>, E> {
+        let setting = problem.setting.ok_or(Error::NoAlgorithms)?;
+        let rules = self.rules(problem, setting)?;
+        let keys = self.varied_keys(&rules, setting)?;
+        let varied_in = |rule: &Rule| -> Vec<&Variation> {
+            self.variations
+                .iter()
+                .filter(|(name, _)| has_parameter(rule, name))
+                .collect()
+        };
+        let size = |variations: &[&Variation]| {
+            variations
+                .iter()
+                .map(|(_, values)| values.len() as f64)
+                .product::<f64>()
+        };
+        if size(&keys) * rules.iter().map(|rule| size(&varied_in(rule))).sum::<f64>()
+            > MAX_COMBINATIONS as f64
+        {
+            return Err(Error::TooManyCombinations.into());
+        }
+        let mut problems = Vec::new();
+        for choice in choices(&keys) {
+            let changes: Vec<Change> = choice
+                .iter()
+                .map(|&(name, value)| change(name, value))
+                .collect::<Result<_, _>>()?;
+            let problem = if changes.is_empty() {
+                problem.clone()
+            } else {
+                changed(&changes)?
+            };
+            problems.push((choice, Arc::new(problem)));
+        }
+        let mut candidates = Vec::new();
+        for rule in &rules {
+            let own_choices = choices(&varied_in(rule));
+            for (keys, problem) in &problems {
+                for choice in &own_choices {
+                    let named = Candidate::new(rule.name(), problem.clone());
+                    let labelled = keys
+                        .iter()
+                        .chain(choice)
+                        .fold(named, |candidate, &(name, value)| {
+                            candidate.labelled(name, value)
+                        });
+                    candidates.push(labelled.with_rule(checked(
+                        rule,
+                        choice,
+                        problem.setting.unwrap_or(setting),
+                    )?));
+                }
+            }
+        }
+        Ok(candidates)
+    }
+
+    fn rules(&self, problem: &Problem, setting: Setting) -> Result<Vec<Rule>, Error> {
+        let own = problem.rule().ok_or(Error::NoAlgorithms)?;
+        let mut rules = Vec::new();
+        if self.algorithms.is_empty() {
+            let others = BuiltIn::all()
+                .filter(|_| self.variations.is_empty())
+                .map(|built_in| built_in.rule());
+            rules.push(own.clone());
+            rules.extend(
+                others.filter(|rule| rule.name() != own.name() && rule.compile(&setting).is_ok()),
+            );
+        }
+        for name in &self.algorithms {
+            let rule = match BuiltIn::for_family(name, setting.family()) {
+                _ if name == own.name() => own.clone(),
+                Ok(built_in) if built_in.name() == own.name() => own.clone(),
+                built_in => built_in.map_err(Error::NoSuchRule)?.rule(),
+            };
+            if !rules.contains(&rule) {
+                rules.push(rule);
+            }
+        }
+        Ok(rules)
+    }
+
+    /// The variations that are of the problem's own keys. Every other must be of some rule's parameter.
+    fn varied_keys(&self, rules: &[Rule], setting: Setting) -> Result<Vec<&Variation>, Error> {
+        let own_keys: &[&str] = match setting.family() {
+            Family::Td => &["lambda"],
+            Family::Filter => &["taps", "epsilon"],
+        };
+        let mut keys = Vec::new();
+        for (index, variation @ (name, _)) in self.variations.iter().enumerate() {
+            if self.variations[..index]
+                .iter()
+                .any(|earlier| earlier.0 == *name)
+            {
+                return Err(Error::VariedTwice(name.clone()));
+            }
+            if rules.iter().any(|rule| has_parameter(rule, name)) {
+                continue;
+            }
+            if !own_keys.contains(&name.as_str()) {
+                let parameters = rules
+                    .iter()
+                    .flat_map(Rule::parameters)
+                    .map(|(name, _)| name);
+                let known: std::collections::BTreeSet<&str> =
+                    parameters.chain(own_keys.iter().copied()).collect();
+                return Err(Error::NoSuchParameter {
+                    name: name.clone(),
+                    known: known.into_iter().map(str::to_owned).collect(),
+                });
+            }
+            keys.push(variation);
+        }
+        Ok(keys)
+    }
+}
+
+fn has_parameter(rule: &Rule, name: &str) -> bool {
+    rule.parameters().any(|(known, _)| known == name)
+}
+
+/// Every way to take one value of each variation. The last changes fastest.
+fn choices<'a>(variations: &[&'a Variation]) -> Vec<Choice<'a>> {
+    variations
+        .iter()
+        .fold(vec![Vec::new()], |earlier, (name, values)| {
+            let longer = |choice: &Choice<'a>| -> Vec<Choice<'a>> {
+                values
+                    .iter()
+                    .map(|&value| [choice.as_slice(), &[(name.as_str(), value)]].concat())
+                    .collect()
+            };
+            earlier.iter().flat_map(longer).collect()
+        })
+}
+
+fn change(name: &str, value: f64) -> Result<Change, Error> {
+    let (change, expected) = match name {
+        "lambda" => (
+            (0.0..=1.0)
+                .contains(&value)
+                .then_some(Change::Lambda(value)),
+            "from 0 to 1",
+        ),
+        "taps" => (
+            NonZeroUsize::new(value as usize)
+                .filter(|_| value.fract() == 0.0)
+                .map(Change::Taps),
+            "a whole number of at least 1",
+        ),
+        _ => (
+            (0.0..f64::INFINITY)
+                .contains(&value)
+                .then_some(Change::Epsilon(value)),
+            "at least 0",
+        ),
+    };
+    change.ok_or_else(|| Error::OutOfRange {
+        name: name.to_owned(),
+        expected,
+        value,
+    })
+}
+
+/// The rule with these values, once it is known to suit the problem.
+fn checked(rule: &Rule, choice: &Choice<'_>, setting: Setting) -> Result<Rule, Error> {
+    let changed = choice
+        .iter()
+        .try_fold(rule.clone(), |rule, &(name, value)| {
+            rule.with_parameter(name, value)
+        });
+    changed
+        .and_then(|changed| changed.compile(&setting).map(|_| changed))
+        .map_err(|source| Error::Rule {
+            algorithm: rule.name().to_owned(),
+            source,
+        })
+}

@@ -1,0 +1,14 @@
+//! The keys of a problem that a comparison can vary.
+
+use std::num::NonZeroUsize;
+
+/// Another value for one key of a problem. Each changes how the data are prepared.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Change {
+    /// TD's trace parameter `λ`.
+    Lambda(f64),
+    /// The length of a filter.
+    Taps(NonZeroUsize),
+    /// The regulariser of NLMS.
+    Epsilon(f64),
+}

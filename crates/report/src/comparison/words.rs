@@ -1,0 +1,249 @@
+//! The winner of a comparison, and the ranked table.
+
+use surestep_answer::number::{count, counted, round_down, round_up, short, significant};
+use surestep_answer::{Answer, BestStep, Compared, Doubt, Figure, Judge, Method};
+
+use super::labels;
+use crate::block::Block;
+use crate::column::{asked_name, budget, glossary, when};
+use crate::words::{at_most, basis, level};
+
+/// The winner, and how many others the runs cannot tell from it.
+pub fn headline(answer: &Answer) -> Option<String> {
+    let rows = &answer.comparison;
+    let winner = rows.first()?;
+    let best = &winner.best;
+    let Some(step) = best.step else {
+        return Some("No combination has a useful step.".to_owned());
+    };
+    let mut text = format!(
+        "Best of {}: {}, at the step {}. Its {} {} {} is {} ({}).",
+        counted(rows.len() as u64, "combination"),
+        labels::label(winner, &labels::varied(rows)),
+        at_most(step),
+        asked_name(answer),
+        when(answer),
+        budget(answer, best.steps),
+        error(best),
+        how_known(best),
+    );
+    if let Some(decibels) = best.decibels {
+        text += &format!(
+            " It removes {} of the desired signal.",
+            level(Some(decibels))
+        );
+    }
+    if best.past_limit {
+        text += " That step is past its mean-square limit, so it is for this budget alone.";
+    }
+    let is_tied = |difference: &Figure| {
+        difference.lower != Some(difference.value)
+            && difference.lower.is_none_or(|lower| lower <= 0.0)
+    };
+    let ties = rows
+        .iter()
+        .filter_map(|row| row.difference)
+        .filter(is_tied)
+        .count();
+    if ties > 0 {
+        text += &format!(
+            " The runs do not show that it beats {} of the others.",
+            count(ties as u64)
+        );
+    }
+    Some(text)
+}
+
+fn how_known(best: &BestStep) -> &'static str {
+    match best.judged_by {
+        Some(Judge::Replay) => "exact, on this recording",
+        judge => basis(best.method, judge == Some(Judge::Simulation)),
+    }
+}
+
+fn with_interval(value: f64, ends: Option<[f64; 2]>) -> String {
+    match ends.filter(|[lower, upper]| lower < upper) {
+        Some([lower, upper]) => format!(
+            "{} ± {}",
+            short(value),
+            significant(0.5 * (upper - lower), 2)
+        ),
+        None => short(value),
+    }
+}
+
+fn error(best: &BestStep) -> String {
+    best.error.map_or("-".to_owned(), |error| {
+        with_interval(error, best.error_interval)
+    })
+}
+
+fn limit(best: &BestStep) -> String {
+    match best.limits.mean_square {
+        Some(limit) if limit.is_solved() || limit.value == 0.0 => at_most(limit.value),
+        Some(limit) => format!("≈{}", significant(limit.value, 2)),
+        None => "-".to_owned(),
+    }
+}
+
+fn step(best: &BestStep) -> String {
+    best.step.map_or("none".to_owned(), |step| {
+        at_most(step) + if best.past_limit { "*" } else { "" }
+    })
+}
+
+/// Rounded inwards, where two digits leave room for that.
+fn good_steps(best: &BestStep) -> String {
+    let Some([low, high]) = best.good_steps else {
+        return "-".to_owned();
+    };
+    let inwards = [round_up(low, 2), round_down(high, 2)];
+    let holds_step = best
+        .step
+        .is_some_and(|step| inwards[0] <= step && step <= inwards[1]);
+    let [low, high] = if holds_step {
+        inwards.map(short)
+    } else {
+        [low, high].map(at_most)
+    };
+    format!("{low} to {high}")
+}
+
+fn difference(row: &Compared) -> String {
+    row.difference.map_or(
+        "-".to_owned(),
+        |Figure {
+             value,
+             lower,
+             upper,
+             ..
+         }| with_interval(value, lower.zip(upper).map(Into::into)),
+    )
+}
+
+/// The ranked table, and how to read it.
+pub fn table(answer: &Answer) -> Vec<Block> {
+    let rows = &answer.comparison;
+
+    let varied = labels::varied(rows);
+    let is_simulated = rows.iter().any(|row| row.best.replicas.is_some());
+    let is_replayed = rows.iter().any(|row| row.best.decibels.is_some());
+    let mut header = [
+        &["algorithm"],
+        varied.as_slice(),
+        &["limit", "best step", "error", "within 10%"],
+    ]
+    .concat();
+    header.extend(is_simulated.then_some("behind the first"));
+    header.extend(is_replayed.then_some("removes"));
+    let cells = |row: &Compared| {
+        let best = &row.best;
+        let mut cells = vec![row.algorithm.clone()];
+        cells.extend(varied.iter().map(|&name| {
+            row.parameters
+                .get(name)
+                .map_or("-".to_owned(), labels::value)
+        }));
+        cells.extend([limit(best), step(best), error(best), good_steps(best)]);
+        cells.extend(is_simulated.then(|| difference(row)));
+        cells.extend(is_replayed.then(|| level(best.decibels)));
+        // A stored result can hold any name, and a control character must not steer the terminal.
+        cells
+            .iter()
+            .map(|cell| cell.replace(char::is_control, "\u{fffd}"))
+            .collect()
+    };
+    let header = header
+        .iter()
+        .map(|cell| cell.replace(char::is_control, "\u{fffd}"))
+        .collect();
+    let table = Block::Table([header].into_iter().chain(rows.iter().map(cells)).collect());
+    let paragraphs = [legend(answer, &varied)]
+        .into_iter()
+        .chain(failures(rows, &varied));
+    paragraphs.map(Block::Paragraph).chain([table]).collect()
+}
+
+fn legend(answer: &Answer, varied: &[&str]) -> String {
+    let rows = &answer.comparison;
+    let any = |has: fn(&BestStep) -> bool| rows.iter().any(|row| has(&row.best));
+    let mut sentences = vec![glossary(answer), "The limit is that of the mean square, and \"within 10%\" gives the steps that are nearly as good as the row's best.".to_owned()];
+    let fixed = labels::names(rows)
+        .into_iter()
+        .filter(|name| !varied.contains(name));
+    let fixed: Vec<String> = fixed
+        .filter_map(|name| {
+            Some(format!(
+                "{name} = {}",
+                labels::value(rows.iter().find_map(|row| row.parameters.get(name))?)
+            ))
+        })
+        .collect();
+    if !fixed.is_empty() {
+        sentences.push(format!("Where they apply: {}.", fixed.join(", ")));
+    }
+    if let Some(replicas) = rows.iter().find_map(|row| row.best.replicas) {
+        sentences.push(format!(
+            "An error with ± (95%) is simulated, by {} on shared paths that chose neither the step nor the winner.",
+            counted(replicas as u64, "fresh run")
+        ));
+    }
+    let more = [
+        (
+            any(|best| best.judged_by == Some(Judge::Exact) && best.method == Method::Exact),
+            "A plain number is exact.",
+        ),
+        (
+            any(|best| best.judged_by == Some(Judge::Exact) && best.method != Method::Exact),
+            "A plain number is exact for the fitted model.",
+        ),
+        (
+            any(|best| best.judged_by == Some(Judge::Replay)),
+            "The errors are those of one pass through the recording, and the 10% is of the whole output error.",
+        ),
+        (
+            varied.contains(&"taps") && any(|best| best.minimum_error.is_some()),
+            "The Wiener filter is the best of any row, so that all rows lose the same amount.",
+        ),
+        (
+            any(|best| limit(best).starts_with('≈')),
+            "≈ marks an estimate, whose bracket is in the JSON.",
+        ),
+        (
+            any(|best| best.past_limit),
+            "* marks a step past the limit, which had no burst within this budget.",
+        ),
+        (
+            any(|best| best.doubts.contains(&Doubt::MeanUnchecked)),
+            "The data are too large to check that every mean update converges.",
+        ),
+    ];
+    sentences.extend(
+        more.into_iter()
+            .filter(|(applies, _)| *applies)
+            .map(|(_, sentence)| sentence.to_owned()),
+    );
+    sentences.join(" ")
+}
+
+/// Why the first row of each algorithm that has no step has none.
+fn failures(rows: &[Compared], varied: &[&str]) -> Vec<String> {
+    let mut seen = Vec::new();
+    let mut sentences = Vec::new();
+    for row in rows {
+        if let Some(reason) = row
+            .best
+            .reason
+            .as_ref()
+            .filter(|_| !seen.contains(&&row.algorithm))
+        {
+            seen.push(&row.algorithm);
+            sentences.push(format!(
+                "No step for {}: {}.",
+                labels::label(row, varied),
+                reason.trim_end_matches('.')
+            ));
+        }
+    }
+    sentences
+}
