@@ -3,6 +3,7 @@
 //! Each section returns a Markdown table of the rows that are wanted, or nothing.
 
 mod analysis;
+mod collision;
 mod command;
 mod comparison;
 mod files;
@@ -25,7 +26,7 @@ use self::peers::Python;
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Run only the rows whose name contains one of these, such as `td-small`, or a section:
-    /// `grid`, `analyze`, `workloads`, `sizes`, `analysis`, `library`, `command` or `growth`
+    /// `grid`, `analyze`, `collision`, `workloads`, `sizes`, `analysis`, `library`, `command` or `growth`
     filters: Vec<String>,
     /// Write the tables into docs/performance.md. Any filters must name whole sections
     #[arg(long, conflicts_with_all = ["no_ordinary", "instructions"])]
@@ -62,7 +63,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let sections: [(&str, &dyn Fn() -> Result<String>); _] = [
         ("grid", &|| grid::run(&arguments, &python)),
         ("analyze", &|| sweep::run(&arguments)),
-        ("workloads", &|| workloads::run(&arguments, &python)),
+        ("collision", &|| collision::run(&arguments, &python)),
+("workloads", &|| workloads::run(&arguments, &python)),
         ("sizes", &|| sizes::run(&arguments)),
         ("analysis", &|| analysis::SECTION.run(&arguments, &python)),
         ("library", &|| library::SECTION.run(&arguments, &python)),

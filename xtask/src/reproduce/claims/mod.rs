@@ -9,6 +9,7 @@ mod remainder;
 mod rosenthal;
 mod stability;
 mod td;
+mod textbook;
 
 use anyhow::Result;
 
@@ -26,7 +27,7 @@ pub struct Claim {
     pub run: fn(&Effort, &mut Findings) -> Result<()>,
 }
 
-pub const CLAIMS: [Claim; 9] = [
+pub const CLAIMS: [Claim; 13] = [
     stability::CLAIM,
     counterexample::CLAIM,
     error_rate::CLAIM,
@@ -35,5 +36,5 @@ pub const CLAIMS: [Claim; 9] = [
     berbee::CLAIM,
     td::CLAIM,
     constants::CLAIM,
-    coverage::CLAIM,
+    coverage::CLAIM, textbook::random_walk::CLAIM, textbook::baird::CLAIM, textbook::collision::CLAIM, textbook::equaliser::CLAIM,
 ];

@@ -1,0 +1,49 @@
+//! Figures from the literature. Each is drawn by the command, and checked against a plain loop that shares
+//! no code with it.
+
+pub mod baird;
+pub mod collision;
+pub mod equaliser;
+pub mod random_walk;
+
+use anyhow::Result;
+use surestep::command::{Query, Setting};
+use surestep_answer::{Answer, Figure};
+use surestep_files::Problem;
+use surestep_sa::Estimate;
+
+use crate::reproduce::findings::Measured;
+use crate::reproduce::measure::Effort;
+
+/// The answer of a command, whose options are separated by spaces.
+fn ask(problem: &Problem, effort: &Effort, command: &str, options: &str) -> Result<Answer> {
+    let seed = format!("--seed={}", effort.seed);
+    let query = Query::parse(command, options.split_whitespace().chain([seed.as_str()]))?;
+    let setting = Setting { report: false, progress: &|_, _| (), cancel: &false.into() };
+    Ok(query.ask(problem, setting)?)
+}
+
+fn measured(Figure { value, lower, upper, .. }: Figure) -> Measured {
+    match lower.zip(upper) {
+        Some((lower, upper)) if lower < upper => Estimate { value, lower, upper }.into(),
+        _ => value.into(),
+    }
+}
+
+/// The mean of a plain loop's `runs` over surestep's number, with the doubt of both.
+fn ratio(runs: &[f64], ours: Measured) -> Estimate {
+    let estimates = [Estimate::of_mean(runs), ours.interval()];
+    let [first, second] = estimates.map(|estimate| (estimate.upper - estimate.value) / estimate.value);
+    let value = estimates[0].value / estimates[1].value;
+    let margin = value * first.hypot(second);
+    Estimate { value, lower: value - margin, upper: value + margin }
+}
+
+fn dot(u: &[f64], v: &[f64]) -> f64 {
+    std::iter::zip(u, v).map(|(u, v)| u * v).sum()
+}
+
+/// `sum += scale·vector`.
+fn add(sum: &mut [f64], scale: f64, vector: &[f64]) {
+    std::iter::zip(sum, vector).for_each(|(sum, entry)| *sum += scale * entry);
+}
