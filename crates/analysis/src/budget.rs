@@ -15,6 +15,15 @@ pub enum Effort {
     Thorough,
 }
 
+/// What one row of a comparison may spend.
+#[derive(Clone, Copy, Debug)]
+pub struct Allowance {
+    /// Its share of the work that the [`Effort`] allows.
+    pub share: f64,
+    /// Whether runs may look past the limit where an exact search has ended near it.
+    pub past_limit: bool,
+}
+
 /// The seconds of one core for each stage.
 ///
 /// Work is counted from sizes and never read off a clock, so the choice between an exact answer and an

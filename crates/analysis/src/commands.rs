@@ -8,6 +8,7 @@ use surestep_problem::Problem;
 
 use crate::advice::{Depth, add_tuning, best_step, fresh_replicas};
 use crate::bounds::{self, BoundsOptions};
+use crate::budget::Allowance;
 use crate::context::Context;
 use crate::describe::{add_difficulty, begin};
 use crate::error::Error;
@@ -175,13 +176,13 @@ impl<'a> Analysis<'a> {
         })
     }
 
-    /// The best constant step alone with its curves, within this `share` of the usual work, and the error
+    /// The best constant step alone with its curves, within this `allowance`, and the error
     /// that it makes small. It finds only the mean-square limit, and resamples nothing.
-    pub fn best_step(&self, share: f64) -> Result<(Criterion, Tuned), Error> {
-        surestep_moments::check_positive("the share of the work", share)?;
+    pub fn best_step(&self, allowance: Allowance) -> Result<(Criterion, Tuned), Error> {
+        surestep_moments::check_positive("the share of the work", allowance.share)?;
         let mut context = Context::new(self.problem, &self.request, self.monitor, None)?;
-        context.budget = context.budget.scaled(share);
-        context.is_compared = true;
+        context.budget = context.budget.scaled(allowance.share);
+        context.row = Some(allowance);
         let tuned = best_step(&context);
         self.monitor
             .check()

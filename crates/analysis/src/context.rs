@@ -13,7 +13,7 @@ use surestep_sa::{EdgeModel, Lsa, QuadraticLoss, Schedule, Source};
 use surestep_td::Folds;
 
 use crate::blocks::{self, Block};
-use crate::budget::Budget;
+use crate::budget::{Allowance, Budget};
 use crate::error::Error;
 use crate::monitor::Monitor;
 use crate::projected;
@@ -40,8 +40,8 @@ pub struct Context<'a> {
     pub budget: Budget,
     pub monitor: Monitor<'a>,
     pub goal: Goal,
-    /// Whether the problem is one row of a comparison.
-    pub is_compared: bool,
+    /// What the problem may spend as one row of a comparison, if it is one.
+    pub row: Option<Allowance>,
     pub block: Option<Block>,
     pub source: Source,
     pub theta0: Vec<f64>,
@@ -115,7 +115,7 @@ impl<'a> Context<'a> {
             ones: Vec::new(),
             is_solved,
             goal: Goal::default(),
-            is_compared: false,
+            row: None,
             model: OnceLock::new(),
             projected: None,
             projected_model: OnceLock::new(),

@@ -27,7 +27,7 @@ mod simulation;
 mod summarise;
 
 pub use self::bounds::BoundsOptions;
-pub use self::budget::Effort;
+pub use self::budget::{Allowance, Effort};
 pub use self::commands::{Analysis, Outline};
 pub use self::error::Error;
 pub use self::merge::{Fault, Faults, merge};

@@ -34,8 +34,10 @@ pub enum Error {
     #[error("{algorithm}: {source}")]
     Rule {
         algorithm: String,
-        source: surestep_rule::Error,
+        source: surestep_sa::Error,
     },
+    #[error(transparent)]
+    Data(surestep_problem::Error),
     #[error(transparent)]
     Analysis(#[from] surestep_analysis::Error),
     #[error("cannot start the threads: {0}")]

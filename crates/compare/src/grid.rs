@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use surestep_problem::{Change, Problem};
 use surestep_rule::{BuiltIn, Family, Rule, Setting};
+use surestep_sa::Source;
+use surestep_sa::rule::RuleSource;
 
 use crate::candidate::Candidate;
 use crate::error::Error;
@@ -54,7 +56,8 @@ impl Grid {
         mut changed: impl FnMut(&[Change]) -> Result<Problem, E>,
     ) -> Result<Vec<Candidate>, E> {
         let setting = problem.setting.ok_or(Error::NoAlgorithms)?;
-        let rules = self.rules(problem, setting)?;
+        let data = problem.source().map_err(Error::Data)?;
+        let rules = self.rules(problem, &data, setting)?;
         let keys = self.varied_keys(&rules, setting)?;
         let varied_in = |rule: &Rule| -> Vec<&Variation> {
             self.variations
@@ -88,9 +91,12 @@ impl Grid {
         }
         let mut candidates = Vec::new();
         for rule in &rules {
-            let own_choices = choices(&varied_in(rule));
+            let mut versions = Vec::new();
+            for choice in choices(&varied_in(rule)) {
+                versions.push((checked(rule, &choice, &data, setting)?, choice));
+            }
             for (keys, problem) in &problems {
-                for choice in &own_choices {
+                for (rule, choice) in &versions {
                     let named = Candidate::new(rule.name(), problem.clone());
                     let labelled = keys
                         .iter()
@@ -98,18 +104,19 @@ impl Grid {
                         .fold(named, |candidate, &(name, value)| {
                             candidate.labelled(name, value)
                         });
-                    candidates.push(labelled.with_rule(checked(
-                        rule,
-                        choice,
-                        problem.setting.unwrap_or(setting),
-                    )?));
+                    candidates.push(labelled.with_rule(rule.clone()));
                 }
             }
         }
         Ok(candidates)
     }
 
-    fn rules(&self, problem: &Problem, setting: Setting) -> Result<Vec<Rule>, Error> {
+    fn rules(
+        &self,
+        problem: &Problem,
+        data: &Source,
+        setting: Setting,
+    ) -> Result<Vec<Rule>, Error> {
         let own = problem.rule().ok_or(Error::NoAlgorithms)?;
         let mut rules = Vec::new();
         if self.algorithms.is_empty() {
@@ -117,9 +124,10 @@ impl Grid {
                 .filter(|_| self.variations.is_empty())
                 .map(|built_in| built_in.rule());
             rules.push(own.clone());
-            rules.extend(
-                others.filter(|rule| rule.name() != own.name() && rule.compile(&setting).is_ok()),
-            );
+            rules
+                .extend(others.filter(|rule| {
+                    rule.name() != own.name() && check(rule, data, setting).is_ok()
+                }));
         }
         for name in &self.algorithms {
             let rule = match BuiltIn::for_family(name, setting.family()) {
@@ -216,17 +224,27 @@ fn change(name: &str, value: f64) -> Result<Change, Error> {
     })
 }
 
-/// The rule with these values, once it is known to suit the problem.
-fn checked(rule: &Rule, choice: &Choice<'_>, setting: Setting) -> Result<Rule, Error> {
+/// The rule with these values, once it is known to suit the data.
+fn checked(
+    rule: &Rule,
+    choice: &Choice<'_>,
+    data: &Source,
+    setting: Setting,
+) -> Result<Rule, Error> {
     let changed = choice
         .iter()
         .try_fold(rule.clone(), |rule, &(name, value)| {
             rule.with_parameter(name, value)
         });
     changed
-        .and_then(|changed| changed.compile(&setting).map(|_| changed))
+        .map_err(surestep_sa::Error::from)
+        .and_then(|changed| check(&changed, data, setting).map(|()| changed))
         .map_err(|source| Error::Rule {
             algorithm: rule.name().to_owned(),
             source,
         })
+}
+
+fn check(rule: &Rule, data: &Source, setting: Setting) -> Result<(), surestep_sa::Error> {
+    RuleSource::apply(data.rule().map_or(data, RuleSource::data), rule, setting).map(drop)
 }

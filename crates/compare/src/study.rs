@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 
-use surestep_analysis::{Analysis, Outline, Progress, Request};
+use surestep_analysis::{Allowance, Analysis, Outline, Progress, Request};
 use surestep_answer::{
     Answer, BestStep, ComparisonShard, Limits, Method, Share, Stage, Step, Tuned, Unranked,
 };
@@ -15,7 +15,7 @@ use crate::error::Error;
 use crate::{ranking, workers};
 
 /// Up to this many rows, each has the whole budget of `tune`. More rows share that many budgets, until
-/// each has the least share of one.
+/// each has the least share of one. Beyond that, exact rows save the runs that look past their limits.
 const FULL_BUDGETS: f64 = 8.0;
 const LEAST_SHARE: f64 = 0.2;
 
@@ -139,8 +139,15 @@ impl<'a> Study<'a> {
             Ok(problem) => problem,
             Err(error) => return Ok(failed(error.to_string())),
         };
-        let share = (FULL_BUDGETS / self.candidates.len() as f64).clamp(LEAST_SHARE, 1.0);
-        match self.analysis(&problem, request.clone()).best_step(share) {
+        let share = FULL_BUDGETS / self.candidates.len() as f64;
+        let allowance = Allowance {
+            share: share.clamp(LEAST_SHARE, 1.0),
+            past_limit: share >= LEAST_SHARE,
+        };
+        match self
+            .analysis(&problem, request.clone())
+            .best_step(allowance)
+        {
             Ok((criterion, _)) if Some(criterion) != outline.answer.criterion => {
                 Err(Error::UnlikeErrors)
             }

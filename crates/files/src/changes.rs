@@ -2,9 +2,9 @@
 
 use surestep_problem::Change;
 
+use crate::{lms, td};
 use surestep_formats::error::{Error, Place};
 use surestep_formats::keys::{Count, Document, Key, NotNegative, Unit};
-use crate::{lms, td};
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Cause {

@@ -1,6 +1,6 @@
 //! Every error, sorted by who can cure it.
 
-use surestep::command::WrongOption;
+use surestep::command::{Unanswered, WrongOption};
 use surestep::problem::FILE_NAME;
 use surestep::{analysis, answer, problem};
 
@@ -63,8 +63,8 @@ impl From<problem::Error> for Failure {
     }
 }
 
-impl From<analysis::Error> for Failure {
-    fn from(error: analysis::Error) -> Self {
+impl From<Unanswered> for Failure {
+    fn from(error: Unanswered) -> Self {
         Self::new(error.is_bad_input(), error.to_string())
     }
 }

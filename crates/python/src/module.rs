@@ -153,7 +153,7 @@ impl Answer {
             let shards = shards
                 .iter()
                 .map(|(name, json)| (name.clone(), Ok(json.to_vec())));
-            Ok(Self(surestep::analysis::merge(shards)?))
+            Ok(Self(surestep::compare::merge(shards)?))
         })
     }
 

@@ -39,6 +39,8 @@ class Answer(Record):
     growth: results.StepCurve
     sweep: results.StepCurve
     bounds: results.Bounds | None
+    comparison: list[results.Compared]
+    comparison_shard: dict[str, Any] | None
     shard: dict[str, Any] | None
     notes: list[str]
 
@@ -129,7 +131,7 @@ def read(path: str | os.PathLike[str]) -> Answer:
 
 
 def merge(shards: Iterable[Answer | str | os.PathLike[str]]) -> Answer:
-    """Join the results of `simulate(shard="I/N")`, or their files, into that of the whole simulation."""
+    """Join the results of `simulate` or `compare` with `shard="I/N"`, or their files, into the whole."""
     named = [
         (f"shards[{position}]", shard.to_json().encode())
         if isinstance(shard, Answer)

@@ -1,7 +1,7 @@
 """A problem, whose methods are the commands."""
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, TypeAlias
 
 from . import _core
@@ -119,6 +119,35 @@ class Problem:
     ) -> Answer:
         """The best constant step and decreasing schedule, and the fewest steps that reach the error `target`."""
         return self._ask("tune", locals())
+
+    def compare(
+        self,
+        *,
+        algorithms: str | Iterable[str] | None = None,
+        vary: Mapping[str, Iterable[float] | float | str] | None = None,
+        step: float | str | Iterable[float | str] | None = None,
+        steps: float | None = None,
+        episodes: int | None = None,
+        loss: Loss | None = None,
+        iterate: Iterate | None = None,
+        measure: Measure | None = None,
+        root: bool = False,
+        checkpoints: int | None = None,
+        replicas: int | None = None,
+        shard: str | None = None,
+        seed: int | None = None,
+        effort: Effort | None = None,
+        threads: int | None = None,
+        progress: Progress = True,
+    ) -> Answer:
+        """Every combination of `algorithms` and the values in `vary`, ranked, each at its best step.
+
+        `vary={"lambda": [0, 0.9], "eta": [1, 4]}` varies each name for the algorithms that have it. The
+        rows are the answer's `comparison`, and `step` gives the steps of their curves. With
+        `shard="I/N"` only share I of N of the rows is tuned, and `surestep.merge` joins the shares.
+        """
+        # A comparison always has the curves of its report.
+        return self._ask("compare", {**locals(), "report": True})
 
     def simulate(
         self,

@@ -240,6 +240,50 @@ class Tuning(Outcome):
     target: Target | None
 
 
+class Difference(Record):
+    """A row's error less the first row's, with its 95% interval where either is simulated."""
+
+    value: float
+    lower: float | None
+    upper: float | None
+    method: Method
+
+
+class TimeCurve(Curve):
+    """An error after each number of `steps`."""
+
+    steps: Counts
+    value: Floats
+    lower: Floats
+    upper: Floats
+    method: Words
+
+
+class Compared(Record):
+    """One combination of a comparison, at its best `step`. Without a useful step, `reason` says why."""
+
+    algorithm: str
+    parameters: dict[str, float | list[float]]
+    limits: Limits
+    steps: int
+    step: float | None
+    error: float | None
+    error_interval: Floats | None
+    method: Method
+    judged_by: str | None
+    replicas: int | None
+    good_steps: Floats | None
+    past_limit: bool
+    risk: float | None
+    doubts: list[str]
+    reason: str | None
+    minimum_error: float | None
+    decibels: float | None
+    difference: Difference | None
+    sweep: StepCurve
+    curve: TimeCurve
+
+
 class ReplayCurve(Curve):
     """How far the output error lies below the desired signal, in the stretch that ends at `steps`."""
 

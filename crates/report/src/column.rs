@@ -193,6 +193,11 @@ pub fn asked_name(answer: &Answer) -> String {
 
 /// What the errors that are shown mean.
 pub fn glossary(answer: &Answer) -> String {
+    definitions(answer, Column::shown(answer))
+}
+
+/// What these errors mean.
+pub fn definitions(answer: &Answer, columns: &[Column]) -> String {
     let Criterion {
         root,
         measure,
@@ -200,7 +205,7 @@ pub fn glossary(answer: &Answer) -> String {
         iterate,
         ..
     } = criterion(answer);
-    let mut sentences: Vec<String> = Column::shown(answer)
+    let mut sentences: Vec<String> = columns
         .iter()
         .map(|column| column.definition(answer))
         .collect();

@@ -13,7 +13,13 @@ use super::{Arguments, per_update, pool};
 
 const LAMBDAS: &str = "--vary=lambda=0,0.1,0.2,0.3,0.5,0.75,0.875,0.9,0.9375,0.96875,0.984375,1";
 /// The study keeps TDRC at η = 1, so that rule is among those without η.
-const STUDIES: [&[&str]; 2] = [&["--algorithms=td,etd,vtrace,tdrc"], &["--algorithms=gtd2,tdc,htd", "--vary=eta=2^-6,2^-4,2^-2,1,2^2,2^4,2^6,2^8"]];
+const STUDIES: [&[&str]; 2] = [
+    &["--algorithms=td,etd,vtrace,tdrc"],
+    &[
+        "--algorithms=gtd2,tdc,htd",
+        "--vary=eta=2^-6,2^-4,2^-2,1,2^2,2^4,2^6,2^8",
+    ],
+];
 const FEATURES: &str = include_str!("../../../crates/files/problems/collision/features.csv");
 /// The study's runs, and those of them that are timed. The peer's time is proportional to its runs.
 const RUNS: f64 = 50.0;
@@ -40,14 +46,35 @@ pub fn run(arguments: &Arguments, python: &Python) -> Result<String> {
 
     let mut gaps = Vec::new();
     for (row, theirs) in std::iter::zip(&rows, &sweep.errors) {
-        let gap = |(&step, theirs): (&f64, &f64)| Some((theirs / row.best.sweep.iter().find(|point| point.step == step)?.figure.value - 1.0).abs());
+        let gap = |(&step, theirs): (&f64, &f64)| {
+            Some(
+                (theirs
+                    / row
+                        .best
+                        .sweep
+                        .iter()
+                        .find(|point| point.step == step)?
+                        .figure
+                        .value
+                    - 1.0)
+                    .abs(),
+            )
+        };
         gaps.extend(std::iter::zip(&steps, theirs).filter_map(gap));
     }
     gaps.sort_by(f64::total_cmp);
-    let median = *gaps.get(gaps.len() / 2).context("the curves have no step in common")?;
-    ensure!(median <= AGREEMENT, "the curves differ from Numba's by {median} at the median");
+    let median = *gaps
+        .get(gaps.len() / 2)
+        .context("the curves have no step in common")?;
+    ensure!(
+        median <= AGREEMENT,
+        "the curves differ from Numba's by {median} at the median"
+    );
 
-    let exact = rows.iter().filter(|row| row.best.judged_by == Some(Judge::Exact)).count();
+    let exact = rows
+        .iter()
+        .filter(|row| row.best.judged_by == Some(Judge::Exact))
+        .count();
     let ours = 1e-9 * nanoseconds;
     let theirs = sweep.seconds * RUNS / TIMED_RUNS as f64;
     Ok(format!(
@@ -62,21 +89,54 @@ fn study(steps: &[f64]) -> Result<Vec<Compared>> {
     let steps: Vec<String> = steps.iter().map(|step| format!("--step={step}")).collect();
     let mut rows = Vec::new();
     for design in STUDIES {
-        let options = design.iter().copied().chain([LAMBDAS, "--measure=mean"]).chain(steps.iter().map(String::as_str));
-        let setting = Setting { report: false, progress: &|_, _| (), cancel: &false.into() };
-        rows.extend(Query::parse("compare", options)?.ask(&problem, setting)?.comparison);
+        let options = design
+            .iter()
+            .copied()
+            .chain([LAMBDAS, "--measure=mean"])
+            .chain(steps.iter().map(String::as_str));
+        let setting = Setting {
+            report: false,
+            progress: &|_, _| (),
+            cancel: &false.into(),
+        };
+        rows.extend(
+            Query::parse("compare", options)?
+                .ask(&problem, setting)?
+                .comparison,
+        );
     }
     Ok(rows)
 }
 
 fn sweep(python: &Python, rows: &[Compared], steps: &[f64]) -> Result<Sweep> {
-    let numbers = |line: &str| line.split(',').skip(1).map(str::parse).collect::<Result<Vec<f64>, _>>();
-    let features: Vec<Vec<f64>> = FEATURES.lines().skip(1).map(numbers).collect::<Result<_, _>>()?;
-    let value = |row: &Compared, name: &str| row.parameters.get(name).cloned().unwrap_or(Parameter::Number(0.0));
-    let rows: Vec<_> = rows.iter().map(|row| json!([row.algorithm, value(row, "lambda"), value(row, "eta")])).collect();
+    let numbers = |line: &str| {
+        line.split(',')
+            .skip(1)
+            .map(str::parse)
+            .collect::<Result<Vec<f64>, _>>()
+    };
+    let features: Vec<Vec<f64>> = FEATURES
+        .lines()
+        .skip(1)
+        .map(numbers)
+        .collect::<Result<_, _>>()?;
+    let value = |row: &Compared, name: &str| {
+        row.parameters
+            .get(name)
+            .cloned()
+            .unwrap_or(Parameter::Number(0.0))
+    };
+    let rows: Vec<_> = rows
+        .iter()
+        .map(|row| json!([row.algorithm, value(row, "lambda"), value(row, "eta")]))
+        .collect();
     let task = json!({ "features": features, "rows": rows, "steps": steps, "runs": TIMED_RUNS });
     let shell = Shell::new()?;
     let interpreter = python.interpreter()?;
     let script = peers::sources().join("collision.py");
-    Ok(serde_json::from_str(&cmd!(shell, "{interpreter} -B {script}").stdin(task.to_string()).read()?)?)
+    Ok(serde_json::from_str(
+        &cmd!(shell, "{interpreter} -B {script}")
+            .stdin(task.to_string())
+            .read()?,
+    )?)
 }

@@ -64,7 +64,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         ("grid", &|| grid::run(&arguments, &python)),
         ("analyze", &|| sweep::run(&arguments)),
         ("collision", &|| collision::run(&arguments, &python)),
-("workloads", &|| workloads::run(&arguments, &python)),
+        ("workloads", &|| workloads::run(&arguments, &python)),
         ("sizes", &|| sizes::run(&arguments)),
         ("analysis", &|| analysis::SECTION.run(&arguments, &python)),
         ("library", &|| library::SECTION.run(&arguments, &python)),

@@ -126,8 +126,9 @@ pub fn best_constant(
             ..advice?
         }),
     };
+    let may_pass_limit = simulating <= seconds && context.row.is_none_or(|row| row.past_limit);
     let caps = match &below {
-        Some(below) if below.step < NEAR_LIMIT * caps.limit || simulating > seconds => {
+        Some(below) if below.step < NEAR_LIMIT * caps.limit || !may_pass_limit => {
             return Ok(Ok(below.clone()));
         }
         Some(below) => Caps {

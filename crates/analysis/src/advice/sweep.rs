@@ -20,7 +20,7 @@ pub fn around(
     largest: f64,
     method: Method,
 ) -> Result<Vec<AtStep>, Error> {
-    if context.is_compared {
+    if context.row.is_some() {
         return for_comparison(context, search, step, largest, method);
     }
     if !context.request.report {

@@ -5,7 +5,7 @@ use surestep_answer::{Answer, BestStep, Compared, Doubt, Figure, Judge, Method};
 
 use super::labels;
 use crate::block::Block;
-use crate::column::{asked_name, budget, glossary, when};
+use crate::column::{Column, asked_name, budget, definitions, when};
 use crate::words::{at_most, basis, level};
 
 /// The winner, and how many others the runs cannot tell from it.
@@ -167,7 +167,7 @@ pub fn table(answer: &Answer) -> Vec<Block> {
 fn legend(answer: &Answer, varied: &[&str]) -> String {
     let rows = &answer.comparison;
     let any = |has: fn(&BestStep) -> bool| rows.iter().any(|row| has(&row.best));
-    let mut sentences = vec![glossary(answer), "The limit is that of the mean square, and \"within 10%\" gives the steps that are nearly as good as the row's best.".to_owned()];
+    let mut sentences = vec![definitions(answer, &[Column::asked(answer)]), "The limit is that of the mean square, and \"within 10%\" gives the steps that are nearly as good as the row's best.".to_owned()];
     let fixed = labels::names(rows)
         .into_iter()
         .filter(|name| !varied.contains(name));
@@ -180,7 +180,10 @@ fn legend(answer: &Answer, varied: &[&str]) -> String {
         })
         .collect();
     if !fixed.is_empty() {
-        sentences.push(format!("Where they apply: {}.", fixed.join(", ")));
+        sentences.push(format!(
+            "Parameters that do not vary: {}.",
+            fixed.join(", ")
+        ));
     }
     if let Some(replicas) = rows.iter().find_map(|row| row.best.replicas) {
         sentences.push(format!(

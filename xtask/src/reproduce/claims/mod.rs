@@ -36,5 +36,9 @@ pub const CLAIMS: [Claim; 13] = [
     berbee::CLAIM,
     td::CLAIM,
     constants::CLAIM,
-    coverage::CLAIM, textbook::random_walk::CLAIM, textbook::baird::CLAIM, textbook::collision::CLAIM, textbook::equaliser::CLAIM,
+    coverage::CLAIM,
+    textbook::random_walk::CLAIM,
+    textbook::baird::CLAIM,
+    textbook::collision::CLAIM,
+    textbook::equaliser::CLAIM,
 ];

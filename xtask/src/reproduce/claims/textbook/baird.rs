@@ -30,26 +30,71 @@ const TIMES: [u64; 2] = [100, 1000];
 
 fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
     let mut problem = Problem::example("baird")?;
-    problem.contents = problem.contents.with_rule(Rule::built_in("tdc")?.with_parameter("eta", ETA)?)?;
+    problem.contents = problem
+        .contents
+        .with_rule(Rule::built_in("tdc")?.with_parameter("eta", ETA)?)?;
     let plain = effort.replicate(40_000, |rng| Ok(plain_run(rng)))?;
-    let mut figure = Figure::new("baird-tdc", "TDC on Baird's example", Axis::linear("steps n"), Axis::linear("root of the expected error"));
-    let losses = [("prediction", "value error", Near(2.0, 0.15)), ("projected", "projected error", AtMost(0.1))];
+    let mut figure = Figure::new(
+        "baird-tdc",
+        "TDC on Baird's example",
+        Axis::linear("steps n"),
+        Axis::linear("root of the expected error"),
+    );
+    let losses = [
+        ("prediction", "value error", Near(2.0, 0.15)),
+        ("projected", "projected error", AtMost(0.1)),
+    ];
     for (column, (loss, name, at_the_end)) in losses.into_iter().enumerate() {
-        let answer = ask(&problem, effort, "predict", &format!("--step {STEP} --steps 1000 --checkpoints 200 --loss {loss}"))?;
-        let prediction = answer.prediction.get().filter(|prediction| prediction.simulated.is_none()).context("there is no exact prediction")?;
-        let curve: Vec<(u64, f64)> = prediction.curve.iter().filter_map(|at| Some((at.steps, at.errors.error?))).collect();
+        let answer = ask(
+            &problem,
+            effort,
+            "predict",
+            &format!("--step {STEP} --steps 1000 --checkpoints 200 --loss {loss}"),
+        )?;
+        let prediction = answer
+            .prediction
+            .get()
+            .filter(|prediction| prediction.simulated.is_none())
+            .context("there is no exact prediction")?;
+        let curve: Vec<(u64, f64)> = prediction
+            .curve
+            .iter()
+            .filter_map(|at| Some((at.steps, at.errors.error?)))
+            .collect();
         let exact = |time: u64| Some(curve.iter().find(|point| point.0 == time)?.1);
         for (row, time) in TIMES.into_iter().enumerate() {
             let exact = exact(time).context("the curve lacks a point")?;
-            findings.claim(format!("a plain loop over the exact {name}, {time} steps"), Near(1.0, 0.05), ratio(&plain[2 * row + column], exact.into()));
+            findings.claim(
+                format!("a plain loop over the exact {name}, {time} steps"),
+                Near(1.0, 0.05),
+                ratio(&plain[2 * row + column], exact.into()),
+            );
         }
         let last = exact(TIMES[1]).context("the curve lacks its end")?;
-        findings.claim(format!("root {name} after 1000 steps"), at_the_end, last.sqrt());
+        findings.claim(
+            format!("root {name} after 1000 steps"),
+            at_the_end,
+            last.sqrt(),
+        );
         if loss == "prediction" {
-            findings.control("the value error also falls near 0", AtMost(0.1), last.sqrt());
+            findings.control(
+                "the value error also falls near 0",
+                AtMost(0.1),
+                last.sqrt(),
+            );
         }
-        let points = answer.problem.initial_error.map(|error| (0, error)).into_iter().chain(curve);
-        figure.curve(name, points.map(|(time, error)| (time as f64, error.sqrt().into())).collect());
+        let points = answer
+            .problem
+            .initial_error
+            .map(|error| (0, error))
+            .into_iter()
+            .chain(curve);
+        figure.curve(
+            name,
+            points
+                .map(|(time, error)| (time as f64, error.sqrt().into()))
+                .collect(),
+        );
     }
     findings.figures.push(figure);
     Ok(())
@@ -59,7 +104,11 @@ fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
 fn plain_run(rng: &mut Rng) -> Vec<f64> {
     let mut features = [[0.0; STATES + 1]; STATES];
     for (state, row) in features.iter_mut().enumerate() {
-        [row[state], row[STATES]] = if state < STATES - 1 { [2.0, 1.0] } else { [1.0, 2.0] };
+        [row[state], row[STATES]] = if state < STATES - 1 {
+            [2.0, 1.0]
+        } else {
+            [1.0, 2.0]
+        };
     }
     let mut theta = [1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 10.0, 1.0];
     let mut second = [0.0; STATES + 1];
@@ -67,7 +116,11 @@ fn plain_run(rng: &mut Rng) -> Vec<f64> {
     let mut errors = Vec::new();
     for time in 1..=TIMES[1] {
         let next = rng.random_range(0..STATES);
-        let rho = if next == STATES - 1 { STATES as f64 } else { 0.0 };
+        let rho = if next == STATES - 1 {
+            STATES as f64
+        } else {
+            0.0
+        };
         let [x, following] = [&features[state], &features[next]];
         let delta = DISCOUNT * dot(following, &theta) - dot(x, &theta);
         let expected = dot(x, &second);

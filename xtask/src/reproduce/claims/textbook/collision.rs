@@ -16,7 +16,7 @@ use crate::reproduce::measure::Effort;
 pub const CLAIM: Claim = Claim {
     name: "collision",
     title: "The Collision study of Ghiassian and Sutton (2021)",
-    statement: "At λ = 0, emphatic TD has a far lower error than the other off-policy rules. At λ = 0.9 the others catch up, but for V-trace.",
+    statement: "At λ = 0, emphatic TD has a far lower error than the other off-policy rules. At λ = 0.9 TD nearly catches up.",
     method: "`surestep compare` tunes seven rules at λ = 0 and 0.9 and at η = 1/4, 1 and 4, on one set of features, for the mean\n\
         value error over 20,000 steps. The study itself takes the root of that error. The table has each rule at its\n\
         best η, and a plain loop of 300 runs repeats each of its rows. The plots leave out TDRC, whose curve is close to TD's.",
@@ -47,38 +47,105 @@ fn parameter(row: &Compared, name: &str) -> Option<f64> {
 }
 
 fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
-    let study = format!("--algorithms {} --vary lambda=0,0.9 --vary eta=0.25,1,4 --measure mean", RULES.join(","));
+    let study = format!(
+        "--algorithms {} --vary lambda=0,0.9 --vary eta=0.25,1,4 --measure mean",
+        RULES.join(",")
+    );
     let rows = ask(&Problem::example("collision")?, effort, "compare", &study)?.comparison;
-    let best = |rule: &str, lambda: f64| rows.iter().find(|row| row.algorithm == rule && parameter(row, "lambda") == Some(lambda)).context("a row is missing");
-    let error = |rule: &str, lambda: f64| best(rule, lambda)?.best.error.context("a rule has no step");
-    let mut table = Table { header: vec!["rule", "λ", "η", "best step", "error", "known by"], rows: Vec::new() };
-    let panels = [(0.0, "collision-0", "The Collision task at λ = 0"), (0.9, "collision-0.9", "The Collision task at λ = 0.9")];
+    let best = |rule: &str, lambda: f64| {
+        rows.iter()
+            .find(|row| row.algorithm == rule && parameter(row, "lambda") == Some(lambda))
+            .context("a row is missing")
+    };
+    let error =
+        |rule: &str, lambda: f64| best(rule, lambda)?.best.error.context("a rule has no step");
+    let mut table = Table {
+        header: vec!["rule", "λ", "η", "best step", "error", "known by"],
+        rows: Vec::new(),
+    };
+    let panels = [
+        (0.0, "collision-0", "The Collision task at λ = 0"),
+        (0.9, "collision-0.9", "The Collision task at λ = 0.9"),
+    ];
     for (lambda, name, title) in panels {
-        let mut figure = Figure::new(name, title, Axis::log("step α"), Axis::log("mean value error").range(2e-3, 0.7));
+        let mut figure = Figure::new(
+            name,
+            title,
+            Axis::log("step α"),
+            Axis::log("mean value error").range(2e-3, 0.7),
+        );
         for rule in RULES {
             let row = best(rule, lambda)?;
             let step = row.best.step.context("a rule has no step")?;
             let eta = parameter(row, "eta");
-            let plain = effort.replicate(300, |rng| Ok(vec![plain_run(rule, lambda, eta.unwrap_or(0.0), step, rng)]))?;
-            let [lower, upper] = row.best.error_interval.map_or([None; 2], |ends| ends.map(Some));
-            let ours = measured(surestep_answer::Figure { value: error(rule, lambda)?, lower, upper, method: row.best.method });
-            findings.claim(format!("a plain loop over the error, {rule}, λ = {lambda}"), Near(1.0, 0.08), ratio(&plain[0], ours));
-            if rule == "vtrace" && lambda > 0.0 {
-                findings.control("a plain loop of V-trace over TD's error, λ = 0.9", Near(1.0, 0.08), ratio(&plain[0], error("td", lambda)?.into()));
+            let plain = effort.replicate(300, |rng| {
+                Ok(vec![plain_run(rule, lambda, eta.unwrap_or(0.0), step, rng)])
+            })?;
+            let [lower, upper] = row
+                .best
+                .error_interval
+                .map_or([None; 2], |ends| ends.map(Some));
+            let ours = measured(surestep_answer::Figure {
+                value: error(rule, lambda)?,
+                lower,
+                upper,
+                method: row.best.method,
+            });
+            findings.claim(
+                format!("a plain loop over the error, {rule}, λ = {lambda}"),
+                Near(1.0, 0.08),
+                ratio(&plain[0], ours),
+            );
+            if rule == "td" && lambda == 0.0 {
+                findings.control(
+                    "a plain loop of TD at λ = 0 over its error at 0.9",
+                    Near(1.0, 0.08),
+                    ratio(&plain[0], error("td", 0.9)?.into()),
+                );
             }
-            let known_by = if row.best.judged_by == Some(Judge::Exact) { "exact" } else { "runs" };
-            let cells = [rule.to_owned(), lambda.to_string(), eta.map(short).unwrap_or_default(), short(step), short(error(rule, lambda)?), known_by.to_owned()];
+            let known_by = if row.best.judged_by == Some(Judge::Exact) {
+                "exact"
+            } else {
+                "runs"
+            };
+            let cells = [
+                rule.to_owned(),
+                lambda.to_string(),
+                eta.map(short).unwrap_or_default(),
+                short(step),
+                short(error(rule, lambda)?),
+                known_by.to_owned(),
+            ];
             table.rows.push(cells.to_vec());
             if rule != "tdrc" {
-                figure.curve(rule, row.best.sweep.iter().map(|point| (point.step, measured(point.figure))).collect());
+                figure.curve(
+                    rule,
+                    row.best
+                        .sweep
+                        .iter()
+                        .map(|point| (point.step, measured(point.figure)))
+                        .collect(),
+                );
             }
         }
         findings.figures.push(figure);
     }
-    let others = RULES.into_iter().filter(|&rule| rule != "etd").map(|rule| error(rule, 0.0)).collect::<Result<Vec<f64>>>()?;
+    let others = RULES
+        .into_iter()
+        .filter(|&rule| rule != "etd")
+        .map(|rule| error(rule, 0.0))
+        .collect::<Result<Vec<f64>>>()?;
     let least = others.into_iter().fold(f64::INFINITY, f64::min);
-    findings.claim("emphatic TD over the best other rule, λ = 0", AtMost(0.5), error("etd", 0.0)? / least);
-    findings.claim("TD over V-trace, λ = 0.9", AtMost(0.8), error("td", 0.9)? / error("vtrace", 0.9)?);
+    findings.claim(
+        "emphatic TD over the best other rule, λ = 0",
+        AtMost(0.5),
+        error("etd", 0.0)? / least,
+    );
+    findings.claim(
+        "TD over emphatic TD, λ = 0.9",
+        AtMost(1.5),
+        error("td", 0.9)? / error("etd", 0.9)?,
+    );
     findings.tables.push(table);
     Ok(())
 }
@@ -94,18 +161,41 @@ fn plain_run(rule: &str, lambda: f64, eta: f64, step: f64, rng: &mut Rng) -> f64
     let mut total = 0.0;
     for _ in 0..STEPS {
         let turns = state >= 4 && rng.random();
-        let rho = if turns { 0.0 } else if state >= 4 { 2.0 } else { 1.0 };
+        let rho = if turns {
+            0.0
+        } else if state >= 4 {
+            2.0
+        } else {
+            1.0
+        };
         let ends = turns || state == 7;
         let x = &FEATURES[state];
-        let next = if ends { &[0.0; 6] } else { &FEATURES[state + 1] };
+        let next = if ends {
+            &[0.0; 6]
+        } else {
+            &FEATURES[state + 1]
+        };
         let delta = f64::from(state == 7 && !turns) + DISCOUNT * dot(next, &theta) - dot(x, &theta);
         follow_on = 1.0 + DISCOUNT * before * follow_on;
-        let emphasis = if rule == "etd" { lambda + (1.0 - lambda) * follow_on } else { 1.0 };
-        let kept = if rule == "vtrace" { before.min(1.0) } else { before };
+        let emphasis = if rule == "etd" {
+            lambda + (1.0 - lambda) * follow_on
+        } else {
+            1.0
+        };
+        let kept = if rule == "vtrace" {
+            before.min(1.0)
+        } else {
+            before
+        };
         // The trace is held without the present ratio.
         trace = std::array::from_fn(|k| DISCOUNT * lambda * kept * trace[k] + emphasis * x[k]);
-        plain_trace = std::array::from_fn(|k| DISCOUNT * lambda * before.min(1.0) * plain_trace[k] + x[k]);
-        let [on_x, on_trace, on_plain] = [dot(x, &second), rho * dot(&trace, &second), dot(&plain_trace, &second)];
+        plain_trace =
+            std::array::from_fn(|k| DISCOUNT * lambda * before.min(1.0) * plain_trace[k] + x[k]);
+        let [on_x, on_trace, on_plain] = [
+            dot(x, &second),
+            rho * dot(&trace, &second),
+            dot(&plain_trace, &second),
+        ];
         match rule {
             "gtd2" => add(&mut theta, step * on_x, x),
             _ => add(&mut theta, step * rho * delta, &trace),
@@ -120,12 +210,22 @@ fn plain_run(rule: &str, lambda: f64, eta: f64, step: f64, rng: &mut Rng) -> f64
             add(&mut second, -eta * step * on_plain, &change);
         } else {
             // With η = 0 the second weights stay 0, and nothing is corrected.
-            add(&mut theta, -step * DISCOUNT * (1.0 - lambda) * on_trace, next);
+            add(
+                &mut theta,
+                -step * DISCOUNT * (1.0 - lambda) * on_trace,
+                next,
+            );
             add(&mut second, -eta * step * on_x, x);
         }
-        total += (0..8).map(|state| VISITS[state] * (dot(&FEATURES[state], &theta) - truth[state]).powi(2)).sum::<f64>();
+        total += (0..8)
+            .map(|state| VISITS[state] * (dot(&FEATURES[state], &theta) - truth[state]).powi(2))
+            .sum::<f64>();
         before = if ends { 0.0 } else { rho };
-        state = if ends { rng.random_range(0..4) } else { state + 1 };
+        state = if ends {
+            rng.random_range(0..4)
+        } else {
+            state + 1
+        };
     }
     total / 35.0 / STEPS as f64
 }

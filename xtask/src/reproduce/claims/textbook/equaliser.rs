@@ -31,31 +31,66 @@ const DELAY: usize = 6;
 const NOISE: f64 = 0.001;
 
 fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
-    let mut figure = Figure::new("equaliser", "Learning curves of the equaliser", Axis::linear("steps n"), Axis::log("mean squared output error"));
+    let mut figure = Figure::new(
+        "equaliser",
+        "Learning curves of the equaliser",
+        Axis::linear("steps n"),
+        Axis::log("mean squared output error"),
+    );
     let mut first = None;
     for width in [2.9, 3.1, 3.3, 3.5] {
         let side = 0.5 * (1.0 + (TAU / width).cos());
-        let keys = format!("[lms]\nsymbols = 'bpsk'\nchannel = [{side}, 1, {side}]\nnoise_variance = {NOISE}\ndesired_delay = {DELAY}\ntaps = {TAPS}");
+        let keys = format!(
+            "[lms]\nsymbols = 'bpsk'\nchannel = [{side}, 1, {side}]\nnoise_variance = {NOISE}\ndesired_delay = {DELAY}\ntaps = {TAPS}"
+        );
         let problem = Problem::from_memory(&keys, Vec::<(&str, &[u8])>::new())?;
-        let options = format!("--step {STEP} --steps {STEPS} --checkpoints 50 --replicas {}", 100_000 * effort.multiple);
+        let options = format!(
+            "--step {STEP} --steps {STEPS} --checkpoints 50 --replicas {}",
+            100_000 * effort.multiple
+        );
         let answer = ask(&problem, effort, "predict", &options)?;
-        let minimum = answer.filter.as_ref().context("there is no filter")?.minimum_error;
+        let minimum = answer
+            .filter
+            .as_ref()
+            .context("there is no filter")?
+            .minimum_error;
         let prediction = answer.prediction.get().context("there is no prediction")?;
-        let points = prediction.curve.iter().filter_map(|at| Some((at.steps as f64, (minimum + at.errors.value_error?).into())));
+        let points = prediction
+            .curve
+            .iter()
+            .filter_map(|at| Some((at.steps as f64, (minimum + at.errors.value_error?).into())));
         figure.curve(format!("W = {width}"), points.collect());
 
-        let runs = prediction.simulated.context("the prediction is not simulated")?;
-        let (error, standard_error) = prediction.errors.value_error.zip(runs.standard_errors().value_error).context("there is no error")?;
+        let runs = prediction
+            .simulated
+            .context("the prediction is not simulated")?;
+        let (error, standard_error) = prediction
+            .errors
+            .value_error
+            .zip(runs.standard_errors().value_error)
+            .context("there is no error")?;
         let excess = Estimate::around(error, standard_error, runs.replicas as u64);
         let whole = excess.map(|excess| minimum + excess);
         let plain = effort.replicate(40_000, |rng| Ok(vec![plain_run(side, rng)]))?;
         match first {
-            None => findings.claim(format!("excess error, W = {width}"), Near(0.0018, 0.0001), excess),
-            Some(first) if width == 3.5 => findings.control("a plain loop at W = 3.5 over the error at W = 2.9", Near(1.0, 0.15), ratio(&plain[0], first)),
+            None => findings.claim(
+                format!("excess error, W = {width}"),
+                Near(0.0018, 0.0001),
+                excess,
+            ),
+            Some(first) if width == 3.5 => findings.control(
+                "a plain loop at W = 3.5 over the error at W = 2.9",
+                Near(1.0, 0.15),
+                ratio(&plain[0], first),
+            ),
             Some(_) => {}
         }
         first.get_or_insert(whole.into());
-        findings.claim(format!("a plain loop over the output error, W = {width}"), Near(1.0, 0.15), ratio(&plain[0], whole.into()));
+        findings.claim(
+            format!("a plain loop over the output error, W = {width}"),
+            Near(1.0, 0.15),
+            ratio(&plain[0], whole.into()),
+        );
     }
     findings.figures.push(figure);
     Ok(())
@@ -73,7 +108,8 @@ fn plain_run(side: f64, rng: &mut Rng) -> f64 {
         symbols.copy_within(..DELAY, 1);
         symbols[0] = if rng.random() { 1.0 } else { -1.0 };
         window.copy_within(..TAPS - 1, 1);
-        window[0] = dot(&[side, 1.0, side], &symbols) + NOISE.sqrt() * rng.sample::<f64, _>(StandardNormal);
+        window[0] =
+            dot(&[side, 1.0, side], &symbols) + NOISE.sqrt() * rng.sample::<f64, _>(StandardNormal);
         if time >= filling {
             error = symbols[DELAY] - dot(&weights, &window);
             add(&mut weights, STEP * error, &window);

@@ -19,13 +19,29 @@ use crate::reproduce::measure::Effort;
 fn ask(problem: &Problem, effort: &Effort, command: &str, options: &str) -> Result<Answer> {
     let seed = format!("--seed={}", effort.seed);
     let query = Query::parse(command, options.split_whitespace().chain([seed.as_str()]))?;
-    let setting = Setting { report: false, progress: &|_, _| (), cancel: &false.into() };
+    let setting = Setting {
+        report: false,
+        progress: &|_, _| (),
+        cancel: &false.into(),
+    };
     Ok(query.ask(problem, setting)?)
 }
 
-fn measured(Figure { value, lower, upper, .. }: Figure) -> Measured {
+fn measured(
+    Figure {
+        value,
+        lower,
+        upper,
+        ..
+    }: Figure,
+) -> Measured {
     match lower.zip(upper) {
-        Some((lower, upper)) if lower < upper => Estimate { value, lower, upper }.into(),
+        Some((lower, upper)) if lower < upper => Estimate {
+            value,
+            lower,
+            upper,
+        }
+        .into(),
         _ => value.into(),
     }
 }
@@ -33,10 +49,15 @@ fn measured(Figure { value, lower, upper, .. }: Figure) -> Measured {
 /// The mean of a plain loop's `runs` over surestep's number, with the doubt of both.
 fn ratio(runs: &[f64], ours: Measured) -> Estimate {
     let estimates = [Estimate::of_mean(runs), ours.interval()];
-    let [first, second] = estimates.map(|estimate| (estimate.upper - estimate.value) / estimate.value);
+    let [first, second] =
+        estimates.map(|estimate| (estimate.upper - estimate.value) / estimate.value);
     let value = estimates[0].value / estimates[1].value;
     let margin = value * first.hypot(second);
-    Estimate { value, lower: value - margin, upper: value + margin }
+    Estimate {
+        value,
+        lower: value - margin,
+        upper: value + margin,
+    }
 }
 
 fn dot(u: &[f64], v: &[f64]) -> f64 {

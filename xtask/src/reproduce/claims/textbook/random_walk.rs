@@ -22,7 +22,8 @@ pub const CLAIM: Claim = Claim {
 };
 
 const PROBLEM: &str = "[td]\ntransitions = 'walk.csv'\nfeatures = 'tabular'\ndiscount = 1\nstart = '10'\nstate_weights = 'uniform'";
-const TRANSITIONS: &[u8] = include_bytes!("../../../../../crates/files/problems/random-walk-19/transitions.csv");
+const TRANSITIONS: &[u8] =
+    include_bytes!("../../../../../crates/files/problems/random-walk-19/transitions.csv");
 const STUDY: &str = "--algorithms td,true-online --vary lambda=0,0.4,0.8,0.9 --episodes 10 --measure mean --root \
     --step 0.02,0.05,0.1,0.15,0.2,0.3,0.4,0.5,0.6,0.7,0.8,0.9,1 --effort quick";
 const STATES: usize = 19;
@@ -41,34 +42,81 @@ fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
     rows.sort_by(|a, b| lambda(a).total_cmp(&lambda(b)));
     let panels = [
         ("td", "walk-td", "TD(λ) on the 19-state walk", 0.3, 0.264),
-        ("true-online", "walk-true-online", "True online TD(λ) on the 19-state walk", 0.4, 0.256),
+        (
+            "true-online",
+            "walk-true-online",
+            "True online TD(λ) on the 19-state walk",
+            0.4,
+            0.256,
+        ),
     ];
     for (algorithm, name, title, step, printed) in panels {
         let error = Axis::linear("root error, first ten episodes").range(0.24, HIGHEST);
         let mut figure = Figure::new(name, title, Axis::linear("step α").range(0.0, 1.0), error);
         for row in rows.iter().filter(|row| row.algorithm == algorithm) {
-            let points = row.best.sweep.iter().map(|point| (point.step, point.figure.value.into()));
+            let points = row
+                .best
+                .sweep
+                .iter()
+                .map(|point| (point.step, point.figure.value.into()));
             figure.curve(format!("λ = {}", lambda(row)), points.collect());
         }
         findings.figures.push(figure);
 
         let keys = format!("{PROBLEM}\nlambda = {LAMBDA}\n[algorithm]\nname = '{algorithm}'");
         let alone = Problem::from_memory(&keys, [("walk.csv", TRANSITIONS)])?;
-        let options = format!("--step {step} --episodes 10 --measure mean --root --replicas {}", 10_000 * effort.multiple);
+        let options = format!(
+            "--step {step} --episodes 10 --measure mean --root --replicas {}",
+            10_000 * effort.multiple
+        );
         let answer = ask(&alone, effort, "simulate", &options)?;
-        let runs = answer.simulation.get().and_then(|runs| runs.first()).context("nothing was simulated")?;
-        let (error, standard_error) = runs.errors.error.zip(runs.precision.standard_errors().error).context("there is no error")?;
-        let ours = surestep_sa::Estimate::around(error, standard_error, runs.precision.replicas as u64);
-        findings.claim(format!("{algorithm} at the step {step}"), Near(printed, 0.005), ours);
+        let runs = answer
+            .simulation
+            .get()
+            .and_then(|runs| runs.first())
+            .context("nothing was simulated")?;
+        let (error, standard_error) = runs
+            .errors
+            .error
+            .zip(runs.precision.standard_errors().error)
+            .context("there is no error")?;
+        let ours =
+            surestep_sa::Estimate::around(error, standard_error, runs.precision.replicas as u64);
+        findings.claim(
+            format!("{algorithm} at the step {step}"),
+            Near(printed, 0.005),
+            ours,
+        );
 
         let is_true_online = algorithm == "true-online";
-        let plain = effort.replicate(4000, |rng| Ok(vec![plain_run(is_true_online, step, rng), plain_run(!is_true_online, 0.4, rng)]))?;
-        findings.claim(format!("a plain loop over that, {algorithm}"), Near(1.0, 0.015), ratio(&plain[0], ours.into()));
-        let row = rows.iter().find(|row| row.algorithm == algorithm && lambda(row) == LAMBDA);
-        let point = row.and_then(|row| row.best.sweep.iter().find(|point| point.step == step)).context("the curve lacks that step")?;
-        findings.claim(format!("a plain loop over the curve's point, {algorithm}"), Near(1.0, 0.08), ratio(&plain[0], measured(point.figure)));
+        let plain = effort.replicate(4000, |rng| {
+            Ok(vec![
+                plain_run(is_true_online, step, rng),
+                plain_run(!is_true_online, 0.4, rng),
+            ])
+        })?;
+        findings.claim(
+            format!("a plain loop over that, {algorithm}"),
+            Near(1.0, 0.015),
+            ratio(&plain[0], ours.into()),
+        );
+        let row = rows
+            .iter()
+            .find(|row| row.algorithm == algorithm && lambda(row) == LAMBDA);
+        let point = row
+            .and_then(|row| row.best.sweep.iter().find(|point| point.step == step))
+            .context("the curve lacks that step")?;
+        findings.claim(
+            format!("a plain loop over the curve's point, {algorithm}"),
+            Near(1.0, 0.08),
+            ratio(&plain[0], measured(point.figure)),
+        );
         if is_true_online {
-            findings.control("a plain loop of TD(λ) over true online TD(λ), at 0.4", Near(1.0, 0.015), ratio(&plain[1], ours.into()));
+            findings.control(
+                "a plain loop of TD(λ) over true online TD(λ), at 0.4",
+                Near(1.0, 0.015),
+                ratio(&plain[1], ours.into()),
+            );
         }
     }
     Ok(())
@@ -100,7 +148,8 @@ fn plain_run(is_true_online: bool, step: f64, rng: &mut Rng) -> f64 {
             }
             state = next;
         }
-        let squares = (1..=STATES).map(|state| (values[state] - (state as f64 - 10.0) / 10.0).powi(2));
+        let squares =
+            (1..=STATES).map(|state| (values[state] - (state as f64 - 10.0) / 10.0).powi(2));
         total += (squares.sum::<f64>() / STATES as f64).sqrt();
     }
     total / EPISODES as f64
