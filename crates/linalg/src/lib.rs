@@ -8,8 +8,8 @@ mod exponential;
 mod factor;
 mod krylov;
 mod lyapunov;
-mod norm;
-mod scaled;
+mod lyapunov_norm;
+mod scaled_product;
 mod series;
 mod sparse;
 mod spectrum;
@@ -26,8 +26,8 @@ pub use krylov::{
     DominantEigenpair, KrylovOptions, KrylovReport, Operator, dominant_eigenvalue, gmres,
 };
 pub use lyapunov::LyapunovSolver;
-pub use norm::LyapunovNorm;
-pub use scaled::ScaledProduct;
+pub use lyapunov_norm::LyapunovNorm;
+pub use scaled_product::ScaledProduct;
 pub use sparse::SparseLu;
 pub use spectrum::{
     Svd, column_space, eigenvalues, is_positive_stable, least_real_part, singular_values,
