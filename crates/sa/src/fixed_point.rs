@@ -2,11 +2,9 @@
 
 use surestep_linalg::{KrylovOptions, Lu, Matrix, SparseLu, gmres, norm};
 
+use crate::limits::ALWAYS_FACTORED;
 use crate::means::MeanMatrix;
 use crate::{Row, Span};
-
-/// Up to this size a sparse factorisation is quick, however much it fills in.
-pub(crate) const ALWAYS_FACTORED: usize = 1000;
 
 /// A scaled matrix whose inverse stretches a vector this much is singular but for rounding.
 const SINGULAR_STRETCH: f64 = 1e14;

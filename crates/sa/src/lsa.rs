@@ -9,10 +9,7 @@ use crate::means::{self, MeanMatrix};
 use crate::regularity::Regularity;
 use crate::rule::{RuleMeans, RuleSource, Unsupported};
 use crate::source::check_coefficients;
-use crate::{QuadraticLoss, Source, Span, fixed_point};
-
-/// The largest dimension for which `A` is held as a full matrix. Tabular TD(0) can be larger.
-pub const MAX_DENSE_DIMENSION: usize = 4096;
+use crate::{MAX_DENSE_DIMENSION, QuadraticLoss, Source, Span, fixed_point};
 
 /// `A` and `b`.
 type Means = (MeanMatrix, Vec<f64>);

@@ -6,7 +6,7 @@ use surestep_simd::Real;
 
 use crate::Error;
 use crate::check::check_limit;
-use crate::fixed_point::ALWAYS_FACTORED;
+use crate::limits::ALWAYS_FACTORED;
 use crate::outer_sum::UpdateSum;
 use crate::source::{DenseChain, RankOneChain};
 use crate::{FeatureLayout, MAX_DENSE_DIMENSION, MAX_TRACE_LENGTH, Row};

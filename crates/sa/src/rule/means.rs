@@ -3,8 +3,9 @@
 use surestep_linalg::{MatRef, Matrix, apply, dot, product, symmetric_eigen};
 
 use super::along_stream::{Averager, Averages};
+use super::spans::Spans;
 use super::unfold::Unfolded;
-use super::{RuleSource, Spans, Unsupported, along_chain, streams};
+use super::{RuleSource, Unsupported, along_chain, streams};
 use crate::check::check_limit;
 use crate::means::MeanMatrix;
 use crate::source::check_coefficients;

@@ -6,8 +6,9 @@ use surestep_rule::{Input, Line, Machine};
 
 use super::factor::TermPool;
 use super::probe::{self, LANES};
+use super::spans::Spans;
 use super::unfold::Unfolded;
-use super::{RuleMeans, RuleSource, Spans, Unsupported};
+use super::{RuleMeans, RuleSource, Unsupported};
 use crate::check::check_limit;
 use crate::model::{EdgeTerms, ModelParts, Output};
 use crate::source::{RankOneChain, StartedChain};

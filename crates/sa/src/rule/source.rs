@@ -6,26 +6,11 @@ use std::sync::Arc;
 use surestep_markov::{Rng, Target};
 use surestep_rule::{Family, Input, Machine, Program, Rule, Setting};
 
-use super::Unsupported;
 use super::datum::Datum;
+use super::{RuleSource, Unsupported};
 use crate::check::{check_finite, check_size};
 use crate::source::{Path, RankOneChain, Sampler};
 use crate::{Error, Source, TraceRule, Update};
-
-/// A rule in normal form, with the data that it learns from.
-///
-/// A filter's finite chain is a resampled recording, whose state `i` is the window `i`. There the
-/// past of a window is that of the recording, even just after a jump. The past of the first windows is
-/// its end, unless the rule sets a desired output against earlier inputs: they are then not resampled.
-#[derive(Clone, Debug)]
-pub struct RuleSource {
-    data: Source,
-    program: Arc<Program>,
-    /// By row of the features, the imaginary part of the desired output.
-    imaginary: Option<Arc<[f64]>>,
-    /// The first windows of a recording that are not resampled. The next as many stand in for them.
-    skipped: usize,
-}
 
 /// One realisation of the data of a [`RuleSource`].
 pub struct Feed(Place);

@@ -1,9 +1,6 @@
-use std::sync::Arc;
-
 use surestep_linalg::Matrix;
-use surestep_markov::{Kernel, Rng};
 
-use super::{Path, Sampler, StartedChain};
+use super::StartedChain;
 use crate::Error;
 use crate::Update;
 use crate::check::{check_finite, check_range, check_size};
@@ -79,34 +76,4 @@ pub(crate) fn check_coefficients(
         (0..dimension).flat_map(|j| matrix.col_as_slice(j)),
     )?;
     check_finite("an entry of a vector", vector)
-}
-
-impl Sampler for DenseChain {
-    fn dimension(&self) -> usize {
-        self.vectors[0].len()
-    }
-
-    fn path(self: Arc<Self>, rng: &mut Rng) -> Box<dyn Path> {
-        Box::new(DensePath {
-            state: self.chain.start().sample(rng),
-            source: self,
-        })
-    }
-}
-
-#[derive(Clone)]
-struct DensePath {
-    source: Arc<DenseChain>,
-    state: usize,
-}
-
-impl Path for DensePath {
-    fn advance(&mut self, rng: &mut Rng) -> Update<'_> {
-        self.source.chain.kernel().step(&mut self.state, rng);
-        self.source.update(self.state)
-    }
-
-    fn duplicate(&self) -> Box<dyn Path> {
-        Box::new(self.clone())
-    }
 }
