@@ -2,26 +2,38 @@
 
 use std::sync::{Arc, OnceLock};
 
-use surestep_rule::{BuiltIn, Rule, Setting};
-use surestep_sa::rule::{RuleMeans, RuleSource, Unsupported};
+use surestep_rule::{Rule, Setting};
+use surestep_sa::rule::{RuleMeans, RuleSource};
 use surestep_sa::{Lsa, Source, TraceRule};
 use surestep_td::TdProblem;
 
-use crate::{Data, Error, Problem, Solution};
+use crate::{Data, Error, Solution};
 
 /// A rule that has been checked against the data.
 #[derive(Clone, Debug)]
 pub(crate) struct Algorithm {
-    rule: Arc<Rule>,
-    setting: Setting,
+    pub(crate) rule: Arc<Rule>,
+    pub(crate) setting: Setting,
     /// Whether on these data the rule is plain TD or LMS.
-    is_plain: bool,
+    pub(crate) is_plain: bool,
     /// What the rule's means take.
-    seconds: f64,
+    pub(crate) seconds: f64,
     solution: OnceLock<Result<Arc<Solution>, Error>>,
 }
 
 impl Algorithm {
+    /// Checks `rule` against the source of plain TD or LMS.
+    pub(crate) fn new(rule: Rule, setting: Setting, plain: &Source) -> Result<Self, Error> {
+        let source = RuleSource::apply(plain, &rule, setting).map_err(Error::of_rule)?;
+        Ok(Self {
+            rule: Arc::new(rule),
+            setting,
+            is_plain: source.rule().is_none(),
+            seconds: source.rule().map_or(0.0, RuleMeans::seconds),
+            solution: OnceLock::new(),
+        })
+    }
+
     pub(crate) fn solution<'a>(&'a self, plain: &'a Solution) -> Result<&'a Solution, Error> {
         if self.is_plain {
             return Ok(plain);
@@ -63,66 +75,6 @@ impl Algorithm {
             solution: kept.map_or_else(OnceLock::new, OnceLock::from),
             ..self.clone()
         }
-    }
-}
-
-impl Problem {
-    /// The same problem for another algorithm. It replaces any rule that the problem has.
-    ///
-    /// # Errors
-    /// The problem has no [`setting`](Self::setting), or the rule does not suit it.
-    pub fn with_rule(mut self, rule: Rule) -> Result<Self, Error> {
-        let setting = self
-            .setting
-            .ok_or(Error::of_rule(Unsupported::NoObservations))?;
-        let source = RuleSource::apply(&self.plain_source()?, &rule, setting);
-        let source = source.map_err(Error::of_rule)?;
-        self.algorithm = Some(Algorithm {
-            rule: Arc::new(rule),
-            setting,
-            is_plain: source.rule().is_none(),
-            seconds: source.rule().map_or(0.0, RuleMeans::seconds),
-            solution: OnceLock::new(),
-        });
-        if matches!(self.data, Data::Model(_) | Data::StateLog { .. }) {
-            self.solution()?;
-        }
-        Ok(self)
-    }
-
-    /// The algorithm of TD or of a filter: the one that it was given, or else the plain one.
-    pub fn rule(&self) -> Option<Rule> {
-        match &self.algorithm {
-            Some(algorithm) => Some(Rule::clone(&algorithm.rule)),
-            None => Some(BuiltIn::plain(self.setting?.family()).rule()),
-        }
-    }
-
-    /// Whether the algorithm is the recursion (1), as TD(λ) and LMS are, whatever its rule is called.
-    pub fn is_plain(&self) -> bool {
-        self.algorithm
-            .as_ref()
-            .is_none_or(|algorithm| algorithm.is_plain)
-    }
-
-    /// Puts this problem's algorithm on a source of plain TD or LMS, such as that of a part of its log.
-    pub fn with_algorithm(&self, plain: Source) -> Result<Source, Error> {
-        match self
-            .algorithm
-            .as_ref()
-            .filter(|algorithm| !algorithm.is_plain)
-        {
-            Some(Algorithm { rule, setting, .. }) => {
-                RuleSource::apply(&plain, rule, *setting).map_err(Error::of_rule)
-            }
-            None => Ok(plain),
-        }
-    }
-
-    pub(crate) fn rule_seconds(&self) -> f64 {
-        self.algorithm
-            .as_ref()
-            .map_or(0.0, |algorithm| algorithm.seconds)
     }
 }
 

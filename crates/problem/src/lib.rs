@@ -11,7 +11,8 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 use surestep_lms::{Filter, Recording};
 use surestep_markov::{GaussianAutoregression, Rng};
-use surestep_rule::Setting;
+use surestep_rule::{BuiltIn, Rule, Setting};
+use surestep_sa::rule::{RuleSource, Unsupported};
 use surestep_sa::{FeatureTable, Lsa, MAX_DENSE_DIMENSION, Source};
 use surestep_td::{EmpiricalProcess, Episodes, Td, TdProblem};
 
@@ -176,6 +177,56 @@ impl Problem {
             solution: kept.map_or_else(OnceLock::new, OnceLock::from),
             ..self
         }
+    }
+
+    /// The same problem for another algorithm. It replaces any rule that the problem has.
+    ///
+    /// # Errors
+    /// The problem has no [`setting`](Self::setting), or the rule does not suit it.
+    pub fn with_rule(mut self, rule: Rule) -> Result<Self, Error> {
+        let setting = self
+            .setting
+            .ok_or(Error::of_rule(Unsupported::NoObservations))?;
+        self.algorithm = Some(Algorithm::new(rule, setting, &self.plain_source()?)?);
+        if matches!(self.data, Data::Model(_) | Data::StateLog { .. }) {
+            self.solution()?;
+        }
+        Ok(self)
+    }
+
+    /// The algorithm of TD or of a filter: the one that it was given, or else the plain one.
+    pub fn rule(&self) -> Option<Rule> {
+        match &self.algorithm {
+            Some(algorithm) => Some(Rule::clone(&algorithm.rule)),
+            None => Some(BuiltIn::plain(self.setting?.family()).rule()),
+        }
+    }
+
+    /// Whether the algorithm is the recursion (1), as TD(λ) and LMS are, whatever its rule is called.
+    pub fn is_plain(&self) -> bool {
+        self.algorithm
+            .as_ref()
+            .is_none_or(|algorithm| algorithm.is_plain)
+    }
+
+    /// Puts this problem's algorithm on a source of plain TD or LMS, such as that of a part of its log.
+    pub fn with_algorithm(&self, plain: Source) -> Result<Source, Error> {
+        match self
+            .algorithm
+            .as_ref()
+            .filter(|algorithm| !algorithm.is_plain)
+        {
+            Some(Algorithm { rule, setting, .. }) => {
+                RuleSource::apply(&plain, rule, *setting).map_err(Error::of_rule)
+            }
+            None => Ok(plain),
+        }
+    }
+
+    fn rule_seconds(&self) -> f64 {
+        self.algorithm
+            .as_ref()
+            .map_or(0.0, |algorithm| algorithm.seconds)
     }
 
     /// The data.

@@ -1,7 +1,6 @@
 use include_dir::{Dir, include_dir};
-use serde::Deserialize;
 
-use crate::{Definition, Error, Family, Rule};
+use crate::{Error, Family};
 
 static FOLDERS: [(Family, Dir<'static>); 2] = [
     (Family::Td, include_dir!("$CARGO_MANIFEST_DIR/rules/td")),
@@ -17,11 +16,6 @@ pub struct BuiltIn {
     name: &'static str,
     family: Family,
     text: &'static str,
-}
-
-#[derive(Deserialize)]
-struct File {
-    algorithm: Definition,
 }
 
 impl BuiltIn {
@@ -89,13 +83,6 @@ impl BuiltIn {
     /// Its `[algorithm]` table, to paste into a problem file and edit.
     pub fn text(&self) -> &'static str {
         self.text
-    }
-
-    /// The rule, with its default parameters.
-    pub fn rule(&self) -> Rule {
-        let file: File = toml::from_str(self.text).expect("a test reads every built-in rule");
-        let rule = Rule::new(file.algorithm).expect("a test checks every built-in rule");
-        rule.built_in_as(*self)
     }
 
     pub(crate) fn check_family(&self, family: Family) -> Result<(), Error> {

@@ -7,21 +7,7 @@ use crate::graph::{Graph, Id, Node};
 use crate::limits::{MAX_STORAGE, MAX_TERMS};
 use crate::lower::{Kept, Lowered, common_period};
 use crate::structure::{self, Pace};
-use crate::{Directions, Error, Input, Line, Setting};
-
-/// A real number or a vector that a [`Program`] keeps from step to step.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Variable {
-    /// Its name in the rule. The parts of a complex number share one, and so do the stages of a
-    /// truncated trace.
-    pub name: String,
-    /// Whether it is a vector.
-    pub is_vector: bool,
-    /// Whether `theta` feeds it. Otherwise it is memory, such as a trace.
-    pub is_learned: bool,
-    /// Whether it moves by a multiple of `alpha`, so that small steps hold it nearly fixed.
-    pub is_slow: bool,
-}
+use crate::{Directions, Error, Input, Line, Setting, Variable};
 
 /// One value that a step hands to the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,3 +1,5 @@
+use serde::Deserialize;
+
 use crate::syntax::{self, Statement};
 use crate::{BuiltIn, Definition, Error, Family, Parameter, Program, Setting, check, lower, plain};
 
@@ -8,6 +10,24 @@ pub struct Rule {
     statements: Vec<Statement>,
     built_in: Option<BuiltIn>,
     label: Option<String>,
+}
+
+/// The file of a built-in rule.
+#[derive(Deserialize)]
+struct File {
+    algorithm: Definition,
+}
+
+impl BuiltIn {
+    /// The rule, with its default parameters.
+    pub fn rule(&self) -> Rule {
+        let file: File = toml::from_str(self.text()).expect("a test reads every built-in rule");
+        let rule = Rule::new(file.algorithm).expect("a test checks every built-in rule");
+        Rule {
+            built_in: Some(*self),
+            ..rule
+        }
+    }
 }
 
 impl Rule {
@@ -26,13 +46,6 @@ impl Rule {
     /// The [built-in rule](BuiltIn) of this name.
     pub fn built_in(name: &str) -> Result<Self, Error> {
         Ok(BuiltIn::named(name)?.rule())
-    }
-
-    pub(crate) fn built_in_as(self, built_in: BuiltIn) -> Self {
-        Self {
-            built_in: Some(built_in),
-            ..self
-        }
     }
 
     /// The same rule under this name.

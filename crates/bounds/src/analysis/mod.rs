@@ -4,15 +4,17 @@ mod assumptions;
 mod certified;
 mod finite;
 mod model;
+mod options;
 mod search;
 
 use surestep_linalg::Error::NotPositiveStable;
 use surestep_linalg::{apply, frobenius_norm, norm};
 use surestep_markov::{Ergodicity, Reading, WindowWeights};
 use surestep_sa::conditions::StepCondition::{A4, A5};
-use surestep_sa::{Lsa, Schedule};
+use surestep_sa::Lsa;
 
 pub use assumptions::Assumption;
+pub use options::Options;
 
 use self::assumptions::verdict;
 use self::certified::Certified;
@@ -26,31 +28,6 @@ pub const MAX_DIMENSION: usize = 2048;
 
 /// The optimiser tries this many values of `K`, each twice the last.
 const ORDERS_TRIED: i32 = 5;
-
-/// What to ask of an [`Analysis`].
-#[derive(Clone, Debug)]
-pub struct Options {
-    /// The moment `p ≥ 1`. Theorems 4 and 5 need `p ≥ 2`.
-    pub moment: f64,
-    /// The corrected formulas, or the printed ones.
-    pub reading: Reading,
-    /// The steps that A4 and A5 are checked on.
-    pub schedule: Option<Schedule>,
-    /// Whether to search `c`, `V`, `m`, `β` and `ε` for the largest `α_∞,p`, and then `K`, on which
-    /// that does not depend, for the least constant in (24).
-    pub optimise: bool,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            moment: 2.0,
-            reading: Reading::Corrected,
-            schedule: None,
-            optimise: true,
-        }
-    }
-}
 
 /// The paper's assumptions checked on a problem, and the constants of each theorem that applies.
 ///

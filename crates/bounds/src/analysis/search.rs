@@ -3,8 +3,8 @@
 use surestep_markov::Reading;
 use surestep_sa::regularity::Regularity;
 
-use super::Options;
 use super::certified::Certified;
+use super::options::Options;
 use crate::{Mean, Premises, Stability, StepLimit};
 
 /// The shares stay between 0.001 and 0.999, since the paper's ranges are open.

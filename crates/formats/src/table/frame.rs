@@ -10,7 +10,6 @@ use std::rc::Rc;
 use super::cause::Cause;
 use super::cells::{Numbers, trim};
 use super::header::Header;
-use super::row::{Cells, Row};
 use crate::array::npz::Npz;
 use crate::error::Error;
 use crate::input::Input;
@@ -92,18 +91,19 @@ impl FrameRows {
         Self::new(self.columns.clone(), rows)
     }
 
-    pub fn next_row<'a>(&'a mut self, header: &'a Header) -> Result<Option<Row<'a>>, Error> {
+    /// Moves to the next row, if there is one.
+    pub fn advance(&mut self, header: &Header) -> Result<Option<&Self>, Error> {
         let Some(row) = self.left.next() else {
             return self.numbers.finish(&header.place.file).map(|()| None);
         };
         self.row = row;
         self.texts.iter_mut().for_each(|text| drop(text.take()));
-        Ok(Some(Row {
-            cells: Cells::Frame(self),
-            header,
-            numbers: &self.numbers,
-            blanks_above: None,
-        }))
+        Ok(Some(self))
+    }
+
+    /// What reads the numbers that the frame holds as text.
+    pub fn numbers(&self) -> &Numbers {
+        &self.numbers
     }
 
     /// The position of the current row, from 0. Messages give it in place of a line.

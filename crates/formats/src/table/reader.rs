@@ -190,7 +190,10 @@ impl Rows {
     fn next_row<'a>(&'a mut self, header: &'a Header) -> Result<Option<Row<'a>>, Error> {
         match self {
             Self::Text(rows) => rows.next_row(header),
-            Self::Frame(rows) => rows.next_row(header),
+            Self::Frame(rows) => {
+                let frame = rows.advance(header)?;
+                Ok(frame.map(|frame| Row::of_frame(frame, header)))
+            }
         }
     }
 }

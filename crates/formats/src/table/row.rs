@@ -33,6 +33,16 @@ pub struct Row<'a> {
 }
 
 impl<'a> Row<'a> {
+    /// The current row of a frame.
+    pub(super) fn of_frame(frame: &'a FrameRows, header: &'a Header) -> Self {
+        Self {
+            cells: Cells::Frame(frame),
+            header,
+            numbers: frame.numbers(),
+            blanks_above: None,
+        }
+    }
+
     /// The line on which the row starts.
     pub fn line(&self) -> u64 {
         match self.cells {
