@@ -8,7 +8,7 @@ use surestep_sa::Error;
 use surestep_sa::check::check_range;
 
 use crate::job::Job;
-use crate::kernel::{Choice, Kernel, episode_length};
+use crate::kernel::{Choice, StepKernel, episode_length};
 use crate::measure::{Meter, Recorder};
 use crate::samples::Samples;
 use crate::simulation::Simulation;
@@ -63,7 +63,7 @@ impl Simulation<'_> {
 /// Runs every replica of the job on this kernel.
 pub(crate) fn run(
     job: &Job<'_>,
-    kernel: &dyn Kernel,
+    kernel: &dyn StepKernel,
     progress: &(dyn Fn(u64) + Sync),
 ) -> Result<Samples, Error> {
     let plan = job.plan;
@@ -105,7 +105,7 @@ fn batch_size(replicas: usize, largest: usize) -> usize {
 
 struct Runner<'a> {
     job: &'a Job<'a>,
-    kernel: &'a dyn Kernel,
+    kernel: &'a dyn StepKernel,
     sizes: StepSizes<'a>,
     meter: Meter<'a>,
     /// The steps, summed over a batch's replicas, between two reports.

@@ -19,7 +19,7 @@ pub(super) const LEAST_WIDTH: usize = if cfg!(all(target_arch = "x86_64", not(te
 };
 
 /// A problem's tables, laid out for one way of taking steps.
-pub(crate) trait Kernel: Sync {
+pub(crate) trait StepKernel: Sync {
     /// The most replicas in a batch.
     fn batch_size(&self) -> usize;
 

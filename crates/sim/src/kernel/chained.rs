@@ -14,7 +14,7 @@ use surestep_simd::{
 };
 
 use super::arrangement::Arrangement;
-use super::batch::{BATCH_ROOM, Batch, Kernel, LEAST_WIDTH, walker_batch_size};
+use super::batch::{BATCH_ROOM, Batch, LEAST_WIDTH, StepKernel, walker_batch_size};
 use super::dense_edges::{AHEAD, DenseEdges, DenseStep, Second};
 use super::edges::Datum;
 use super::output::Scorer;
@@ -86,7 +86,7 @@ impl<'a> Chained<'a> {
     }
 }
 
-impl Kernel for Chained<'_> {
+impl StepKernel for Chained<'_> {
     fn batch_size(&self) -> usize {
         walker_batch_size(self.job.schedules() * (self.edges.padded() + self.rows))
     }

@@ -4,7 +4,7 @@ use surestep_sa::rule::RuleSource;
 use surestep_sa::source::{DenseChain, RankOneChain, SignalModel};
 use surestep_sa::{FeatureLayout, Source};
 
-use super::batch::Kernel;
+use super::batch::StepKernel;
 use super::edges::TraceKind;
 use super::{
     chained, dense, dense_edges, episodes, general, matrices, rule, short_trace, signal, sparse,
@@ -170,7 +170,7 @@ impl<'a> Choice<'a> {
         2e4 + 40.0 * edges as f64 + 0.5 * entries
     }
 
-    pub(crate) fn build(self, job: &'a Job<'a>) -> Box<dyn Kernel + 'a> {
+    pub(crate) fn build(self, job: &'a Job<'a>) -> Box<dyn StepKernel + 'a> {
         match self {
             Self::Dense(chain) => Box::new(dense::Dense::new(job, chain)),
             Self::Chained(chain) => Box::new(chained::Chained::new(job, chain)),

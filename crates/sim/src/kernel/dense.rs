@@ -13,7 +13,7 @@ use surestep_simd::{
 };
 
 use super::arrangement::Arrangement;
-use super::batch::{Batch, Kernel, LEAST_WIDTH, walker_batch_size};
+use super::batch::{Batch, LEAST_WIDTH, StepKernel, walker_batch_size};
 use super::dense_edges::{DenseEdges, Second, is_filter};
 use super::dense_trace::{DenseTrace, Traces};
 use super::output::Scorer;
@@ -129,7 +129,7 @@ impl<'a> Dense<'a> {
     }
 }
 
-impl Kernel for Dense<'_> {
+impl StepKernel for Dense<'_> {
     fn batch_size(&self) -> usize {
         let trace = self
             .trace

@@ -10,7 +10,7 @@ use surestep_sa::rule::{Feed, RuleSource};
 use surestep_sa::source::Path;
 use surestep_sa::{Schedule, Source, Update};
 
-use super::batch::{Batch, Kernel};
+use super::batch::{Batch, StepKernel};
 use crate::job::Job;
 use crate::memory::Column;
 use crate::step_sizes::Stretch;
@@ -40,7 +40,7 @@ pub(super) fn nanoseconds(source: &Source, schedules: usize) -> f64 {
 
 pub(super) struct Episodes<'a>(pub(super) &'a Job<'a>);
 
-impl Kernel for Episodes<'_> {
+impl StepKernel for Episodes<'_> {
     fn batch_size(&self) -> usize {
         1
     }

@@ -8,7 +8,7 @@ use std::ops::Range;
 use surestep_markov::{Rng, stream};
 use surestep_simd::{Lanes, Real, vectorised};
 
-use super::batch::{Batch, Kernel};
+use super::batch::{Batch, StepKernel};
 use super::output::{OutputError, Scorer};
 use crate::job::Job;
 use crate::memory::{Column, Iterates, Place};
@@ -30,7 +30,7 @@ impl General<'_> {
     }
 }
 
-impl Kernel for General<'_> {
+impl StepKernel for General<'_> {
     fn batch_size(&self) -> usize {
         self.bundle(0..0).map_or(1, |_| Lanes::COUNT)
     }

@@ -7,7 +7,7 @@ use surestep_sa::source::DenseChain;
 use surestep_simd::{Aligned, Arithmetic, Isa, Vectorised, as_vectors, unrolled, vectors};
 
 use super::arrangement::Arrangement;
-use super::batch::{BATCH_ROOM, Batch, Kernel};
+use super::batch::{BATCH_ROOM, Batch, StepKernel};
 use crate::job::Job;
 use crate::memory::{Column, Iterates};
 use crate::step_sizes::Stretch;
@@ -79,7 +79,7 @@ impl<'a> Matrices<'a> {
     }
 }
 
-impl Kernel for Matrices<'_> {
+impl StepKernel for Matrices<'_> {
     fn batch_size(&self) -> usize {
         let fit = BATCH_ROOM / (2 * self.padded * self.job.schedules());
         let sorted = MOST_REPLICAS.min(48 * self.states).min(fit);

@@ -43,5 +43,5 @@ mod terms;
 mod tests;
 
 pub use self::episodes::episode_length;
-pub(crate) use batch::{Batch, Kernel};
+pub(crate) use batch::{Batch, StepKernel};
 pub(crate) use choice::Choice;

@@ -8,7 +8,7 @@ use surestep_sa::Source;
 use surestep_sa::rule::{Feed, InVectors, RuleSource};
 use surestep_simd::{Isa, Vectorised};
 
-use super::batch::{Batch, Kernel};
+use super::batch::{Batch, StepKernel};
 use super::output::OutputError;
 use crate::job::Job;
 use crate::memory::Column;
@@ -45,7 +45,7 @@ pub(super) struct RuleKernel<'a> {
     pub(super) source: &'a RuleSource,
 }
 
-impl Kernel for RuleKernel<'_> {
+impl StepKernel for RuleKernel<'_> {
     fn batch_size(&self) -> usize {
         LANES
     }

@@ -10,7 +10,7 @@ use surestep_sa::source::RankOneChain;
 use surestep_simd::{Aligned, Arithmetic, Isa, Vectorised, as_vectors, unrolled, vectors};
 
 use super::arrangement::Arrangement;
-use super::batch::{Batch, Kernel, LEAST_WIDTH};
+use super::batch::{Batch, LEAST_WIDTH, StepKernel};
 use super::dense_edges::{DenseEdges, DenseStep, Second};
 use super::edges::{TraceKind, trace_factor};
 use super::output::Scorer;
@@ -70,7 +70,7 @@ impl<'a> ShortTrace<'a> {
     }
 }
 
-impl Kernel for ShortTrace<'_> {
+impl StepKernel for ShortTrace<'_> {
     fn batch_size(&self) -> usize {
         LANES
     }

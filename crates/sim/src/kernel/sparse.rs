@@ -10,7 +10,7 @@ use surestep_sa::FeatureLayout;
 use surestep_sa::source::RankOneChain;
 use surestep_simd::{Aligned, Arithmetic, Isa, Several, Single, Vectorised, as_vectors, vectors};
 
-use super::batch::{BATCH_ROOM, Batch, Kernel, walker_batch_size};
+use super::batch::{BATCH_ROOM, Batch, StepKernel, walker_batch_size};
 use super::edges::{Datum, Edges, TraceKind, trace_factor};
 use super::lazy_trace::{LazyTrace, TracedStep};
 use super::output::Scorer;
@@ -117,7 +117,7 @@ impl<W: OnBlocks, const N: usize> Vectorised for InVectors<W, N> {
     }
 }
 
-impl Kernel for Sparse<'_> {
+impl StepKernel for Sparse<'_> {
     fn batch_size(&self) -> usize {
         let numbers = 2 * self.blocks() * self.cells() * self.lanes;
         if self.tabular.is_none() && 8 * numbers > BATCH_ROOM {

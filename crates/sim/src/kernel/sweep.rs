@@ -7,7 +7,7 @@ use surestep_sa::source::RankOneChain;
 use surestep_simd::{Arithmetic, Isa, LINE, unrolled};
 
 use super::arrangement::Arrangement;
-use super::batch::{Batch, Kernel, walker_batch_size};
+use super::batch::{Batch, StepKernel, walker_batch_size};
 use super::dense_edges::{DenseEdges, MOST_EXPANDED, Second};
 use super::dense_trace::{DenseTrace, Traces};
 use super::output::Scorer;
@@ -61,7 +61,7 @@ impl<'a> Sweep<'a> {
     }
 }
 
-impl Kernel for Sweep<'_> {
+impl StepKernel for Sweep<'_> {
     fn batch_size(&self) -> usize {
         let trace = self
             .trace

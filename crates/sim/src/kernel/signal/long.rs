@@ -12,7 +12,7 @@ use super::errors::SquaredErrors;
 use super::scores::{Score, Scores};
 use super::smoothing::{COPIED_EVERY, Window};
 use crate::job::Job;
-use crate::kernel::batch::{Batch, Kernel};
+use crate::kernel::batch::{Batch, StepKernel};
 use crate::kernel::output::{OutputError, Scorer};
 use crate::memory::Column;
 use crate::step_sizes::Stretch;
@@ -33,7 +33,7 @@ impl<'a> Long<'a> {
     }
 }
 
-impl Kernel for Long<'_> {
+impl StepKernel for Long<'_> {
     fn batch_size(&self) -> usize {
         self.job.plan.instructions.width()
     }

@@ -15,12 +15,12 @@ use surestep_sa::source::{SignalInput, SignalModel};
 #[cfg(test)]
 pub(super) use self::draws::DRAWN;
 use self::smoothing::Window;
-use super::batch::Kernel;
+use super::batch::StepKernel;
 use super::resident;
 use crate::job::Job;
 use crate::simulation::Simulation;
 
-pub(super) fn build<'a>(job: &'a Job<'a>, signal: &'a SignalModel) -> Box<dyn Kernel + 'a> {
+pub(super) fn build<'a>(job: &'a Job<'a>, signal: &'a SignalModel) -> Box<dyn StepKernel + 'a> {
     if resident::fits(signal.taps(), job.plan.instructions.width()) {
         Box::new(short::Short::new(job, signal))
     } else {

@@ -10,7 +10,7 @@ use surestep_simd::{Aligned, Arithmetic, Bits, Isa, Several, Vectorised, unrolle
 use super::draws::{DRAWN, Draws, place_after};
 use super::errors::SquaredErrors;
 use crate::job::Job;
-use crate::kernel::batch::{Batch, Kernel};
+use crate::kernel::batch::{Batch, StepKernel};
 use crate::kernel::output::Scorer;
 use crate::kernel::pass::alternate;
 use crate::kernel::resident::{self, Resident};
@@ -56,7 +56,7 @@ impl<'a> Short<'a> {
     }
 }
 
-impl Kernel for Short<'_> {
+impl StepKernel for Short<'_> {
     fn batch_size(&self) -> usize {
         self.lanes
     }
