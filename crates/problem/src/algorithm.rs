@@ -7,6 +7,7 @@ use surestep_sa::rule::{RuleMeans, RuleSource};
 use surestep_sa::{Lsa, Source, TraceRule};
 use surestep_td::TdProblem;
 
+use crate::data::{LazySolution, kept_for_block};
 use crate::{Data, Error, Solution};
 
 /// A rule that has been checked against the data.
@@ -18,7 +19,7 @@ pub(crate) struct Algorithm {
     pub(crate) is_plain: bool,
     /// What the rule's means take.
     pub(crate) seconds: f64,
-    solution: OnceLock<Result<Arc<Solution>, Error>>,
+    solution: LazySolution,
 }
 
 impl Algorithm {
@@ -64,15 +65,8 @@ impl Algorithm {
 
     /// For blocks of another length, on which a filter's means do not depend.
     pub(crate) fn with_block(&self, block: Option<f64>) -> Self {
-        let filter = self
-            .solution
-            .get()
-            .and_then(|solved| solved.as_ref().ok()?.filter());
-        let kept = filter
-            .zip(block)
-            .map(|(filter, block)| Ok(Arc::new(Solution::Filter(filter.with_block(block)?))));
         Self {
-            solution: kept.map_or_else(OnceLock::new, OnceLock::from),
+            solution: kept_for_block(&self.solution, block),
             ..self.clone()
         }
     }

@@ -1,6 +1,6 @@
 //! What an algorithm learns from, and the recursion that results.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use surestep_lms::{Filter, Recording};
 use surestep_markov::Rng;
@@ -67,6 +67,21 @@ impl Solution {
             Self::Lsa(_) | Self::Td(_) => None,
         }
     }
+}
+
+/// A solution, or the reason that there is none, which is found when it is first needed.
+pub(crate) type LazySolution = OnceLock<Result<Arc<Solution>, Error>>;
+
+/// What is kept of `solution` for blocks of another length. A filter's means do not depend on the
+/// blocks, so they need not be found again.
+pub(crate) fn kept_for_block(solution: &LazySolution, block: Option<f64>) -> LazySolution {
+    let filter = solution
+        .get()
+        .and_then(|solved| solved.as_ref().ok()?.filter());
+    let kept = filter
+        .zip(block)
+        .map(|(filter, block)| Ok(Arc::new(Solution::Filter(filter.with_block(block)?))));
+    kept.map_or_else(OnceLock::new, OnceLock::from)
 }
 
 /// The data of a problem.

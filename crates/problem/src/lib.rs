@@ -19,6 +19,7 @@ use surestep_td::{EmpiricalProcess, Episodes, Td, TdProblem};
 use self::algorithm::Algorithm;
 pub use self::change::Change;
 pub use self::data::{Data, Error, Solution};
+use self::data::{LazySolution, kept_for_block};
 pub use self::run::Run;
 
 /// The family of a problem, which is also the section of a file that describes it.
@@ -60,7 +61,7 @@ pub struct Problem {
     data: Data,
     block: Option<f64>,
     /// The solution for plain TD or LMS.
-    solution: OnceLock<Result<Arc<Solution>, Error>>,
+    solution: LazySolution,
     algorithm: Option<Algorithm>,
 }
 
@@ -160,21 +161,13 @@ impl Problem {
     /// analysis chooses the length.
     #[must_use]
     pub fn with_block(self, block: Option<f64>) -> Self {
-        // A filter's means do not depend on the blocks, so they need not be found again.
-        let filter = self
-            .solution
-            .get()
-            .and_then(|solved| solved.as_ref().ok()?.filter());
-        let kept = filter
-            .zip(block)
-            .map(|(filter, block)| Ok(Arc::new(Solution::Filter(filter.with_block(block)?))));
         Self {
             block,
             algorithm: self
                 .algorithm
                 .as_ref()
                 .map(|algorithm| algorithm.with_block(block)),
-            solution: kept.map_or_else(OnceLock::new, OnceLock::from),
+            solution: kept_for_block(&self.solution, block),
             ..self
         }
     }

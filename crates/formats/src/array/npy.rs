@@ -65,19 +65,30 @@ impl Npy {
         if self.imaginary.is_some() {
             return Err(place.error(Cause::Complex));
         }
-        for (flat, &value) in self.entries.iter().enumerate() {
-            if let Err(expected) = domain.check(value) {
-                let mut index: Vec<usize> = index_of(flat, &self.shape).collect();
-                index.reverse();
-                return Err(place.error(Cause::WrongEntry {
-                    index,
-                    expected,
-                    value,
-                }));
-            }
-        }
-        Ok(())
+        let entries = self.entries.iter().copied().enumerate();
+        check_entries(entries, &self.shape, domain, place)
     }
+}
+
+/// Refuses the first entry outside the `domain`. Each comes with its flat position in the `shape`.
+pub(super) fn check_entries(
+    entries: impl Iterator<Item = (usize, f64)>,
+    shape: &[usize],
+    domain: Domain,
+    place: &Place,
+) -> Result<(), Error> {
+    for (flat, value) in entries {
+        if let Err(expected) = domain.check(value) {
+            let mut index: Vec<usize> = index_of(flat, shape).collect();
+            index.reverse();
+            return Err(place.error(Cause::WrongEntry {
+                index,
+                expected,
+                value,
+            }));
+        }
+    }
+    Ok(())
 }
 
 /// The entries of an array of text.
@@ -114,7 +125,7 @@ fn shape_of(file: &NpyFile<impl Read>) -> Vec<usize> {
 }
 
 /// The indices of the entry at `flat`, from the last axis to the first.
-pub(super) fn index_of(flat: usize, shape: &[usize]) -> impl Iterator<Item = usize> {
+fn index_of(flat: usize, shape: &[usize]) -> impl Iterator<Item = usize> {
     shape.iter().rev().scan(flat, |rest, &size| {
         let index = *rest % size;
         *rest /= size;

@@ -1,7 +1,7 @@
 //! A sparse matrix or array, as `scipy.sparse.save_npz` writes it.
 
 use super::cause::Cause;
-use super::npy::index_of;
+use super::npy::check_entries;
 use super::npz::Npz;
 use crate::domain::Domain;
 use crate::error::{Error, Place};
@@ -160,18 +160,7 @@ impl Sparse {
 
     /// Refuses an entry outside the `domain`, which must hold 0.
     pub fn check(&self, domain: Domain, place: &Place) -> Result<(), Error> {
-        for (flat, value) in self.entries() {
-            if let Err(expected) = domain.check(value) {
-                let mut index: Vec<usize> = index_of(flat, &self.shape).collect();
-                index.reverse();
-                return Err(place.error(Cause::WrongEntry {
-                    index,
-                    expected,
-                    value,
-                }));
-            }
-        }
-        Ok(())
+        check_entries(self.entries(), &self.shape, domain, place)
     }
 
     /// Every entry, zeros too.
