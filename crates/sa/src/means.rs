@@ -35,7 +35,8 @@ impl MeanMatrix {
 
 pub(crate) fn of_dense(source: &DenseChain) -> (MeanMatrix, Vec<f64>) {
     let dimension = source.vectors()[0].len();
-    let (mut matrix, mut vector) = (Matrix::zeros(dimension, dimension), vec![0.0; dimension]);
+    let mut matrix = Matrix::zeros(dimension, dimension);
+    let mut vector = vec![0.0; dimension];
     for (state, &share) in source.chain().stationary().iter().enumerate() {
         for j in 0..dimension {
             let column = source.matrices()[state].col_as_slice(j);
@@ -55,7 +56,8 @@ pub(crate) fn of_rank_one(source: &RankOneChain) -> Result<(MeanMatrix, Vec<f64>
     let carried = mean_carried_trace(source)?;
     let mut sum = UpdateSum::new(dimension);
     for (index, edge) in source.chain().kernel().edges().iter().enumerate() {
-        let (share, seen) = (source.chain().edge_share(index), source.observation(index));
+        let share = source.chain().edge_share(index);
+        let seen = source.observation(index);
         if share == 0.0 {
             continue;
         }
@@ -70,12 +72,11 @@ pub(crate) fn of_rank_one(source: &RankOneChain) -> Result<(MeanMatrix, Vec<f64>
 }
 
 fn of_table(source: &RankOneChain) -> (MeanMatrix, Vec<f64>) {
-    let (mut entries, mut vector) = (Vec::new(), vec![0.0; source.features().dimension()]);
+    let mut entries = Vec::new();
+    let mut vector = vec![0.0; source.features().dimension()];
     for (index, edge) in source.edges().iter().enumerate() {
-        let (scale, row) = (
-            source.chain().edge_share(index) * edge.weight,
-            edge.row as usize,
-        );
+        let scale = source.chain().edge_share(index) * edge.weight;
+        let row = edge.row as usize;
         if scale > 0.0 {
             entries.push((row, row, scale));
             entries.extend(
@@ -98,7 +99,8 @@ struct Link {
 
 /// `E[λγ·z; X = x]` in column `x`: the part of the trace that the past hands to the next step.
 fn mean_carried_trace(source: &RankOneChain) -> Result<Option<Matrix>, Error> {
-    let (chain, rule) = (source.chain(), source.trace());
+    let chain = source.chain();
+    let rule = source.trace();
     if rule.is_none() {
         return Ok(None);
     }

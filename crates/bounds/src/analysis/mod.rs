@@ -10,8 +10,8 @@ mod search;
 use surestep_linalg::Error::NotPositiveStable;
 use surestep_linalg::{apply, frobenius_norm, norm};
 use surestep_markov::{Ergodicity, Reading, WindowWeights};
-use surestep_sa::conditions::StepCondition::{A4, A5};
 use surestep_sa::Lsa;
+use surestep_sa::conditions::StepCondition::{A4, A5};
 
 pub use assumptions::Assumption;
 pub use options::Options;
@@ -85,7 +85,8 @@ impl Analysis {
             Ok((certified, shares)) => analysis.derive(lsa, certified, shares, found, options),
             Err(_) => ["A1", "A3"].map(|name| verdict(name, None, "needs the function V of UE1")),
         };
-        let (schedule, rate) = (options.schedule.as_ref(), found.map(Mean::rate));
+        let schedule = options.schedule.as_ref();
+        let rate = found.map(Mean::rate);
         let [a4, a5] = [A4, A5].map(|condition| assumptions::steps(condition, schedule, rate));
         let a2 = mean.map_or_else(|failure| failure, |mean| assumptions::a2(&mean));
         let [m1, m2] = if model.is_temporal_difference {

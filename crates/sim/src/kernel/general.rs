@@ -40,7 +40,8 @@ impl StepKernel for General<'_> {
     }
 
     fn start(&self, replicas: Range<usize>) -> Box<dyn Batch + '_> {
-        let (job, plan) = (self.0, self.0.plan);
+        let job = self.0;
+        let plan = self.0.plan;
         let (data, lanes) = match self.bundle(replicas.clone()) {
             Some(bundle) => (
                 Data::Bundle(bundle, vec![Lanes::default(); job.dimension()]),
@@ -92,7 +93,8 @@ fn take_step<T: Real>(
     (stretch, index): (Stretch<'_>, usize),
     mut learn: impl FnMut(f64, &mut [T]),
 ) {
-    let (even, mut done) = (stretch.is_even(index), 0);
+    let even = stretch.is_even(index);
+    let mut done = 0;
     for &size in stretch.sizes(index) {
         let Some(theta) = thetas.get_mut(done..done + dimension) else {
             break;
@@ -134,7 +136,8 @@ impl Replicas<'_> {
 
 impl Batch for Replicas<'_> {
     fn advance(&mut self, stretch: Stretch<'_>) {
-        let (dimension, iterates) = (self.job.dimension(), &mut self.iterates);
+        let dimension = self.job.dimension();
+        let iterates = &mut self.iterates;
         vectorised(
             #[inline(always)]
             || {
