@@ -8,6 +8,10 @@ use crate::error::Error;
 const MOST_ROUNDS: usize = 30;
 /// The most passes over all directions.
 const MOST_SWEEPS: usize = 12;
+/// The most starts from which a schedule is searched.
+const MOST_DESCENTS: usize = 4;
+/// Another start is tried only while less than this share of the time is spent.
+const RESTART_SHARE: f64 = 0.25;
 /// The direction in which only the first step changes.
 const FIRST_STEP: Position = [1.0, 0.0, 0.0];
 /// Moves of like effect: the three coordinates, and the valley along which the late steps stay as they are.
@@ -166,13 +170,25 @@ impl<'a> Search<'a> {
         Ok(self.best())
     }
 
-    /// A local minimum among polynomial schedules, from the best of `starts`, by Powell's (1964) method
-    /// of searching along one direction after another, and then along the whole way that was made.
+    /// The lowest of the local minima among polynomial schedules that the best few `starts` lead to.
     pub fn polynomial(&mut self, starts: &[Position]) -> Result<Position, Error> {
-        let scores = self.visit(starts)?;
-        let lowest =
-            std::iter::zip(starts.iter().copied(), scores).min_by(|a, b| a.1.total_cmp(&b.1));
-        let mut best = lowest.unwrap_or((self.space.lowest, f64::MAX));
+        let mut ranked: Vec<_> =
+            std::iter::zip(starts.iter().copied(), self.visit(starts)?).collect();
+        ranked.sort_by(|a, b| a.1.total_cmp(&b.1));
+        let reserve = (1.0 - RESTART_SHARE) * self.allowance;
+        let mut best = (self.space.lowest, f64::INFINITY);
+        for start in ranked.into_iter().take(MOST_DESCENTS) {
+            best = std::cmp::min_by(best, self.descend(start)?, |a, b| a.1.total_cmp(&b.1));
+            if self.allowance <= reserve {
+                break;
+            }
+        }
+        Ok(best.0)
+    }
+
+    /// A local minimum and its score, by Powell's (1964) method of searching along one direction
+    /// after another, and then along the whole way that was made.
+    fn descend(&mut self, mut best: (Position, f64)) -> Result<(Position, f64), Error> {
         let half = self.objective.width().div_ceil(2) as i32;
         let around = |size: f64| {
             (-half..=half)
@@ -192,7 +208,7 @@ impl<'a> Search<'a> {
             let way = std::array::from_fn(|k| best.0[k] - before.0[k]);
             best = self.along(best.0, way, around(1.0))?;
         }
-        Ok(best.0)
+        Ok(best)
     }
 
     /// The lowest point on a line and its score, searched from these offsets along it.
