@@ -3,7 +3,7 @@
 //! It is the best below the mean-square limit, unless a larger one lowers the error by more than a tenth
 //! and stays well clear of the steps at which the error has bursts.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use surestep_answer::number::{round, round_down};
 use surestep_answer::{AtStep, Judge, Limit, Limits, Method, Outcome, Reason, Stage};
@@ -214,6 +214,8 @@ fn by_sampling(
     }))?;
     let mut check = Search::new(&*sampled.confirming, space, f64::INFINITY);
     let mut ceiling = clear_of_bursts(&search).max(caps.stable);
+    // Fresh runs bound the risk, which is no part of the search. A replay's check is one more batch.
+    let mut checking = Duration::ZERO;
     for _ in 0..MOST_CHECKS {
         let below_limit = caps.below_limit().min(ceiling);
         let (step, trial) = choose(
@@ -236,7 +238,6 @@ fn by_sampling(
             break;
         }
         let is_known_stable = step <= caps.stable;
-        let searched = start.elapsed();
         let factors = if is_known_stable {
             &sampled.stable_factors
         } else {
@@ -247,7 +248,11 @@ fn by_sampling(
                 .iter()
                 .map(|factor| space.constant(factor * step))
                 .collect();
+            let began = Instant::now();
             check.visit(&ladder)?;
+            checking += sampled
+                .confirming_runs
+                .map_or(Duration::ZERO, |_| began.elapsed());
         }
         let burst_step = [least_burst(&search), least_burst(&check)]
             .into_iter()
@@ -257,12 +262,7 @@ fn by_sampling(
             ceiling = clear_of_bursts(&check).max(caps.stable);
             continue;
         }
-        let seconds = if judge == Judge::Replay {
-            start.elapsed()
-        } else {
-            searched
-        }
-        .as_secs_f64();
+        let seconds = (start.elapsed() - checking).as_secs_f64();
         let mut outcome = caps.outcome(step, near(&check, step).unwrap_or(&trial), method);
         outcome.risk = sampled
             .confirming_runs
