@@ -138,7 +138,9 @@ pub(crate) fn single_solves(model: &EdgeModel, estimate: f64, budget: &Budget) -
 fn verdict(grows: Result<bool, surestep_moments::Error>) -> Verdict {
     match grows {
         Ok(grows) => Verdict::unstable_if(grows),
-        Err(surestep_moments::Error::Linalg(_)) => Verdict::Unknown,
+        Err(surestep_moments::Error::Linalg(_) | surestep_moments::Error::Rounding { .. }) => {
+            Verdict::Unknown
+        }
         Err(_) => Verdict::Spent,
     }
 }

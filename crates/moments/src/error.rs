@@ -20,6 +20,12 @@ pub enum Error {
         /// The step.
         step: f64,
     },
+    /// The error grows so far before it decays, if it does, that rounding hides which.
+    #[error("rounding hides whether the step {step} is stable")]
+    Rounding {
+        /// The step.
+        step: f64,
+    },
     /// The analysis would take more than its budget.
     #[error(
         "the analysis needs about {work:.1e} operations and {bytes:.1e} bytes, past its budget"

@@ -72,7 +72,9 @@ pub(super) fn near(
             Ok(true) => lower = step,
             Ok(false) => upper = step,
             Err(Error::Linalg(surestep_linalg::Error::Singular)) => upper = step,
-            Err(error @ Error::Linalg(_)) => failure = Some((step, leap, error)),
+            Err(error @ (Error::Linalg(_) | Error::Rounding { .. })) => {
+                failure = Some((step, leap, error))
+            }
             Err(error) => return Err(error),
         }
         failure.take_if(|(step, leap, _)| *leap && *step < LEAP * lower);

@@ -123,7 +123,7 @@ pub fn independent(model: &EdgeModel) -> Result<f64, Error> {
 /// Whether `E‖θ_n − θ*‖²` stays bounded at this one step. Smaller steps need not be stable too.
 ///
 /// # Errors
-/// The step is not positive. A step so unstable that the solve fails is simply not stable.
+/// The step is not positive, or [`Error::Rounding`]. A step so unstable that the solve fails is simply not stable.
 pub fn is_mean_square_stable(model: &EdgeModel, step: f64) -> Result<bool, Error> {
     Prober::new(model, Moment::Second, f64::INFINITY)?.is_surely_stable(step, 0.0)
 }

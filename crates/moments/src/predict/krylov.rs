@@ -101,7 +101,11 @@ impl Stages<'_, '_> {
             return Ok(true);
         }
         self.trajectory.work += 2.0 * self.trajectory.prices.stability;
-        let is_stable = |step: f64| is_mean_square_stable(self.trajectory.recursion.model, step);
+        let is_stable =
+            |step: f64| match is_mean_square_stable(self.trajectory.recursion.model, step) {
+                Err(Error::Rounding { .. }) => Ok(false),
+                verdict => verdict,
+            };
         Ok(is_stable(self.rotation.step)? && is_stable(1.01 * self.rotation.step)?)
     }
 
