@@ -70,7 +70,7 @@ impl Limit {
     pub fn is_solved(&self) -> bool {
         let is_closed = self
             .upper
-            .is_some_and(|upper| upper <= 1.02 * self.stable_up_to);
+            .is_some_and(|upper| upper <= surestep_limits::TIGHT * self.stable_up_to);
         self.method != Method::Estimate || is_closed
     }
 

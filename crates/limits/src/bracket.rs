@@ -5,7 +5,7 @@ use surestep_moments::certificate::Certificate;
 use crate::{Stable, Unstable};
 
 /// Ends within this factor pin a limit down. A certificate reaches 99% of it.
-const TIGHT: f64 = 1.0102;
+pub const TIGHT: f64 = 1.0102;
 
 /// One end of a [`Bracket`].
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -145,10 +145,22 @@ impl Bracket {
     }
 
     /// The best value: the estimate, or without one the upper end, or without that the lower.
+    ///
+    /// Every step below a proved or exact value is stable, so only a solve puts it above the lower end.
     pub fn value(&self) -> f64 {
-        let end = self.upper.filter(|_| self.method() == Method::Estimate);
-        self.estimate
-            .unwrap_or(end.map_or(self.lower.step, |end| end.step))
+        match (self.method(), self.upper) {
+            (Method::Estimate, upper) => self
+                .estimate
+                .unwrap_or(upper.map_or(self.lower.step, |end| end.step)),
+            (
+                _,
+                Some(End {
+                    evidence: Unstable::Solved | Unstable::Quadrature,
+                    ..
+                }),
+            ) => self.estimate.unwrap_or(self.lower.step),
+            _ => self.proved.step,
+        }
     }
 
     /// The step of the upper end, which is infinite where none is known.

@@ -25,7 +25,7 @@ mod unsolved;
 
 pub use surestep_moments::limits::Obstacle;
 
-pub use self::bracket::{Bracket, End, Method};
+pub use self::bracket::{Bracket, End, Method, TIGHT};
 pub use self::evidence::{Stable, Unstable};
 pub use self::finder::{Finder, Wanted};
 pub use self::report::{Cause, Error, Limit, Limits, Note};

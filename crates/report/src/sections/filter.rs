@@ -1,7 +1,7 @@
 //! A filter's Wiener solution, its replays, and the textbooks' rules.
 
 use surestep_answer::number::{short, significant};
-use surestep_answer::{Answer, FilterSummary, Replay, Rule, Verdict};
+use surestep_answer::{Answer, FilterSummary, Limit, Replay, Rule, Verdict};
 
 use crate::block::Block;
 use crate::words::{cell, duration, level, row, solved, vector};
@@ -108,7 +108,11 @@ fn replays(answer: &Answer, filter: &FilterSummary) -> Vec<Vec<String>> {
 }
 
 fn verdict(answer: &Answer, rule: &Rule) -> &'static str {
+    let is_at = |limit: Limit| (rule.step / limit.value - 1.0).abs() < 1e-6;
     match (rule.verdict, answer.problem.observations) {
+        _ if rule.replay.is_some() && answer.mean_square_limit().is_some_and(is_at) => {
+            "at the limit"
+        }
         (Verdict::SafeInAnyOrder | Verdict::Safe, Some(_)) if rule.replay.is_some() => "safe",
         (Verdict::Doubtful, _) if rule.replay.is_some() => "not known",
         (Verdict::Unsafe, _) if rule.replay.is_some() => "unstable",
