@@ -12,11 +12,12 @@ use surestep_sa::Schedule;
 
 use super::exact::{Exact, SHARE_OF_LIMIT, Shape};
 use super::judge::{self, BURST_MARGIN, Sampled};
+use super::simulated::WIDTH;
 use super::{spread, sweep};
 use crate::context::Context;
 use crate::error::Error;
 use crate::request::Goal;
-use crate::search::{Position, Search, Trial};
+use crate::search::{Position, Search, Trial, spaced};
 
 /// A bolder step must lower the error by this share.
 const WORTHWHILE: f64 = 0.1;
@@ -212,6 +213,16 @@ fn by_sampling(
             first
         }
     }))?;
+    // A replay's bursts begin at one step, which is worth placing closely if it holds the choice back.
+    if judge == Judge::Replay
+        && let Some(burst) = least_burst(&search)
+        && clear_of_bursts(&search).max(caps.stable) < space.first_step(search.best())
+    {
+        let calm = clear_of_bursts(&search) / BURST_MARGIN;
+        let [low, high] = [calm, burst].map(|step| space.constant(step)[0]);
+        let between = spaced(low, high, WIDTH + 2).map(|first| [first, 0.0, 0.0]);
+        search.visit(&between.collect::<Vec<_>>())?;
+    }
     let mut check = Search::new(&*sampled.confirming, space, f64::INFINITY);
     let mut ceiling = clear_of_bursts(&search).max(caps.stable);
     // Fresh runs bound the risk, which is no part of the search. A replay's check is one more batch.
