@@ -232,7 +232,7 @@ impl fmt::Display for Note {
             Self::Tails(tails, steps) => {
                 let steps: Vec<String> = steps.iter().map(Step::to_string).collect();
                 let (heading, warning) = tails_in_words(*tails);
-                write!(out, "{heading}: {}. {warning}", steps.join(", "))
+                write!(out, "{heading}: the {} {}. {warning}", if steps.len() == 1 { "step" } else { "steps" }, steps.join(", "))
             }
             Self::Diverged { step, runs, of } => write!(
                 out,

@@ -1,7 +1,5 @@
 use surestep_answer::number::count;
 
-use crate::grid::MAX_COMBINATIONS;
-
 /// Why there is no comparison. That a combination has no stable step is a row of one.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -21,8 +19,8 @@ pub enum Error {
         expected: &'static str,
         value: f64,
     },
-    #[error("there are more than {} combinations; vary fewer values", count(MAX_COMBINATIONS as u64))]
-    TooManyCombinations,
+    #[error("there are more than {} combinations; vary fewer values", count(*.0 as u64))]
+    TooManyCombinations(usize),
     #[error("--step takes constant steps here, and no schedule")]
     NotConstant,
     #[error(

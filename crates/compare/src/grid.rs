@@ -74,7 +74,7 @@ impl Grid {
         if size(&keys) * rules.iter().map(|rule| size(&varied_in(rule))).sum::<f64>()
             > MAX_COMBINATIONS as f64
         {
-            return Err(Error::TooManyCombinations.into());
+            return Err(Error::TooManyCombinations(MAX_COMBINATIONS).into());
         }
         let mut problems = Vec::new();
         for choice in choices(&keys) {

@@ -11,7 +11,7 @@ pub fn describe(answer: &Answer) -> Vec<Block> {
     let (unit, datum) = match problem.kind {
         Kind::Td => ("feature", "logged transition"),
         Kind::Lsa => ("parameter", "observation"),
-        Kind::Lms => ("tap", "recorded window"),
+        Kind::Lms => ("weight", "recorded window"),
     };
     let data = match (problem.observations, problem.states, problem.kind) {
         (Some(observations), ..) => counted(observations as u64, datum),
