@@ -1,93 +1,97 @@
-"""The scripts in docs/, against the real Gymnasium and the built command."""
+"""`from_gymnasium`, against the real Gymnasium."""
 
-import subprocess
-import sys
 from collections.abc import Callable
 from itertools import chain
-from pathlib import Path
+from typing import Any
 
 import gymnasium
 import numpy as np
 import pytest
-from export_gymnasium import export_log, export_state_log, export_table
+import surestep
 from gymnasium.envs.toy_text import FrozenLakeEnv
 from gymnasium.wrappers import StickyAction, TransformReward
-from read_result import surestep
+from scipy import sparse
+from surestep import from_gymnasium
 
-DOCS = Path(__file__).resolve().parents[2] / "docs"
+from support import theta_star
 
-
-def script(name, *arguments):
-    command = [sys.executable, DOCS / name, *arguments]
-    return subprocess.run(command, capture_output=True, text=True, check=False)
-
-
-def theta_star(problem):
-    result = surestep(
-        "simulate", str(problem), "--step=0.001", "--steps=1", "--replicas=2"
-    )
-    return np.array(result["problem"]["theta_star"])
+RNG = np.random.default_rng(0)
+UP, RIGHT, DOWN = 0, 1, 2
+BEST_PATH = [UP if x >= 36 else DOWN if x % 12 == 11 else RIGHT for x in range(48)]
 
 
-def test_frozen_lake_from_the_command_line_is_the_embedded_example(tmp_path):
-    exported = script("export_gymnasium.py", "FrozenLake-v1", tmp_path / "lake")
-    ours = surestep("limits", exported.stdout.strip())
-    example = surestep("limits", "--example", "frozen-lake")
-    assert ours["problem"]["theta_star"][0] == pytest.approx(0.01235613733, rel=1e-9)
-    assert ours["problem"]["theta_star"] == pytest.approx(
-        example["problem"]["theta_star"]
-    )
-    limit = example["limits"]["mean_square"]["value"]
-    assert ours["limits"]["mean_square"]["value"] == pytest.approx(limit, rel=1e-6)
+def chain_of(env: Any, shares: Any) -> tuple[Any, Any]:
+    """The matrix of the steps that go on, and the expected reward, under these shares of the actions."""
+    table = env.unwrapped.P
+    transition, reward = np.zeros((len(table), len(table))), np.zeros(len(table))
+    for state, actions in table.items():
+        for action, outcomes in actions.items():
+            for probability, to, gain, terminal in outcomes:
+                transition[state, to] += shares[action] * probability * (not terminal)
+                reward[state] += shares[action] * probability * gain
+    return transition, reward
 
 
-def test_the_best_path_of_cliff_walking_returns_minus_13(tmp_path):
-    up, right, down = 0, 1, 2
-    policy = [up if x >= 36 else down if x % 12 == 11 else right for x in range(48)]
-    problem = export_table(
-        gymnasium.make("CliffWalking-v1"), tmp_path / "cliff", policy, 1.0
-    )
-    assert theta_star(problem)[36] == pytest.approx(-13)
+def test_frozen_lake_is_the_embedded_example() -> None:
+    ours, example = from_gymnasium("FrozenLake-v1").limits(), surestep.example("frozen-lake").limits()
+    assert ours.problem.name == "FrozenLake-v1"
+    assert ours.problem.theta_star[0] == pytest.approx(0.01235613733, rel=1e-9)
+    assert ours.problem.theta_star == pytest.approx(example.problem.theta_star)
+    assert ours.limits.mean_square.value == pytest.approx(example.limits.mean_square.value, rel=1e-6)
 
 
-def test_taxi_keeps_its_start_states(tmp_path):
-    env = gymnasium.make("Taxi-v4").unwrapped
-    problem = export_table(env, tmp_path / "taxi", discount=0.9)
-    transition, reward = np.zeros((500, 500)), np.zeros(500)
-    for state, actions in env.unwrapped.P.items():
-        for ((probability, to, gain, terminal),) in actions.values():
-            transition[state, to] += probability / 6 * (not terminal)
-            reward[state] += probability / 6 * gain
+@pytest.mark.parametrize(
+    "policy", [BEST_PATH, np.eye(4)[BEST_PATH], BEST_PATH.__getitem__, dict(enumerate(BEST_PATH))]
+)
+def test_the_best_path_of_cliff_walking_returns_minus_13(policy: Any) -> None:
+    assert theta_star(from_gymnasium("CliffWalking-v1", policy, discount=1))[36] == pytest.approx(-13)
+
+
+def test_taxi_keeps_its_start_states() -> None:
+    env: Any = gymnasium.make("Taxi-v4").unwrapped
+    transition, reward = chain_of(env, [1 / 6] * 6)
     values = np.linalg.solve(np.eye(500) - 0.9 * transition, reward)
-    starts = env.unwrapped.initial_state_distrib > 0
-    assert starts.sum() == 300
-    assert theta_star(problem)[starts] == pytest.approx(values[starts], rel=1e-9)
+    starts = env.initial_state_distrib > 0
+    assert theta_star(from_gymnasium(env, discount=0.9))[starts] == pytest.approx(values[starts], rel=1e-9)
 
 
-def test_features_are_exported_by_state(tmp_path):
-    env = gymnasium.make("FrozenLake-v1")
-    tabular = theta_star(export_table(env, tmp_path / "tabular"))
-    reverse = theta_star(
-        export_table(env, tmp_path / "reverse", features=2 * np.eye(16)[::-1])
+REVERSE = 2 * np.eye(16)[::-1]
+
+
+@pytest.mark.parametrize("features", [REVERSE, REVERSE.__getitem__, lambda x: sparse.csr_matrix(REVERSE[x])])
+def test_features_are_by_state(features: Any) -> None:
+    reverse = theta_star(from_gymnasium("FrozenLake-v1", features=features))
+    assert 2 * reverse[::-1] == pytest.approx(theta_star(from_gymnasium("FrozenLake-v1")), abs=1e-12)
+
+
+@pytest.mark.parametrize("limit", [7, 100])
+def test_a_target_policy_has_its_own_values(limit: int) -> None:
+    env = gymnasium.make("FrozenLake-v1", max_episode_steps=limit)
+    target = [0.1, 0.4, 0.4, 0.1]
+    transition, reward = chain_of(env, target)
+    values = np.linalg.solve(np.eye(16) - 0.9 * transition, reward)
+    problem = from_gymnasium(env, target_policy=lambda _: target, discount=0.9)
+    assert theta_star(problem) == pytest.approx(values, abs=1e-12)
+    by_action = from_gymnasium(
+        env,
+        lambda _: target,
+        lambda state, action: np.eye(64)[4 * state + action],
+        discount=0.9,
+        values="actions",
     )
-    assert 2 * reverse[::-1] == pytest.approx(tabular, abs=1e-12)
+    assert theta_star(by_action)[:4] @ target == pytest.approx(values[0])
 
 
-def test_a_time_limit_changes_the_visits_as_it_does_in_the_environment(
-    tmp_path: Path,
-) -> None:
+def test_a_time_limit_changes_the_visits_as_it_does_in_the_environment() -> None:
     env = gymnasium.make("FrozenLake-v1", max_episode_steps=7)
     features = np.stack([np.ones(16), np.arange(16) // 4], axis=1)
-    problem = export_table(env, tmp_path / "lake", discount=0.9, features=features)
-    transition, reward = np.zeros((16, 16)), np.zeros(16)
-    for state, actions in env.unwrapped.P.items():
-        for probability, to, gain, terminal in chain(*actions.values()):
-            transition[state, to] += probability / 4 * (not terminal)
-            reward[state] += probability / 4 * gain
+    transition, reward = chain_of(env, [1 / 4] * 4)
     visits = sum(np.linalg.matrix_power(transition, step)[0] for step in range(7))
     a = features.T * visits @ (features - 0.9 * transition @ features)
     expected = np.linalg.solve(a, features.T * visits @ reward)
-    assert theta_star(problem) == pytest.approx(expected, rel=1e-9)
+    assert theta_star(from_gymnasium(env, features=features, discount=0.9)) == pytest.approx(
+        expected, rel=1e-9
+    )
 
 
 class Windy(FrozenLakeEnv):
@@ -104,57 +108,47 @@ class Windy(FrozenLakeEnv):
         (lambda: gymnasium.make("Taxi-v4", fickle_passenger=True), "fickle"),
         (lambda: gymnasium.make("Taxi-v4"), "time limit of 200"),
         (Windy, "does not follow"),
-        (lambda: gymnasium.make("MountainCar-v0"), "no transition table"),
     ],
 )
-def test_what_the_table_leaves_out_is_refused_with_the_offer_of_a_log(
-    tmp_path: Path, make: Callable[[], gymnasium.Env[int, int]], cause: str
-) -> None:
-    with pytest.raises(ValueError, match=f"{cause}.*export a log"):
-        export_table(make(), tmp_path / "problem")
-    assert not list(tmp_path.iterdir())
+def test_what_the_table_leaves_out_is_refused_and_can_be_logged(make: Callable[[], Any], cause: str) -> None:
+    with pytest.raises(ValueError, match=f"{cause}.*log it instead"):
+        from_gymnasium(make())
+    answer = from_gymnasium(make(), log_steps=500).simulate(step=0.1, steps=1, replicas=2)
+    assert answer.problem.observations == 500
 
 
-def test_a_log_of_states_has_what_the_wrappers_do(tmp_path: Path) -> None:
-    up, right, down = 0, 1, 2
-    policy = [up if x >= 36 else down if x % 12 == 11 else right for x in range(48)]
+def test_a_log_of_states_has_what_the_wrappers_do() -> None:
     env = TransformReward(gymnasium.make("CliffWalking-v1"), lambda r: 2 * float(r))
-    problem = export_state_log(env, tmp_path / "cliff", policy, 1.0, steps=130)
-    assert theta_star(problem) == pytest.approx(np.arange(-26, 0, 2))
+    assert theta_star(from_gymnasium(env, BEST_PATH, discount=1, episodes=10)) == pytest.approx(
+        np.arange(-26, 0, 2)
+    )
 
 
-@pytest.mark.parametrize(
-    ("option", "table"),
-    [("--log=500", "log.csv"), ("--no-time-limit", "transitions.csv")],
-)
-def test_the_options_that_a_refusal_offers_work(
-    tmp_path: Path, option: str, table: str
-) -> None:
-    exported = script("export_gymnasium.py", "Taxi-v4", tmp_path / "taxi", option)
-    assert (tmp_path / "taxi" / table).exists()
-    assert theta_star(exported.stdout.strip()).min() < 0
+def test_a_log_weighs_its_steps_for_the_target_policy() -> None:
+    behaviour = 0.9 * np.eye(4)[BEST_PATH] + 0.025
+    problem = from_gymnasium("CliffWalking-v1", behaviour, target_policy=BEST_PATH, discount=1, episodes=50)
+    assert theta_star(problem)[problem.labels.index("36")] == pytest.approx(-13)
 
 
-def test_a_time_limit_is_logged_as_a_cut_and_not_an_end(tmp_path):
+def test_a_time_limit_is_logged_as_a_cut_and_not_an_end() -> None:
     # The car never reaches the goal in five steps, so a constant feature learns -1/(1 - 0.9).
     env = gymnasium.make("MountainCar-v0", max_episode_steps=5)
-    problem = export_log(
-        env, tmp_path / "car", lambda _: 1, lambda _: [1.0], 4, discount=0.9
-    )
-    assert theta_star(problem) == pytest.approx([-10])
+    assert theta_star(
+        from_gymnasium(env, lambda _: 1, lambda _: [1.0], episodes=4, discount=0.9)
+    ) == pytest.approx([-10])
 
 
-def test_a_log_gives_the_least_squares_td_solution(tmp_path):
-    def features(observation):
+def test_a_log_gives_the_least_squares_td_solution() -> None:
+    def features(observation: Any) -> Any:
         return np.append(observation, 1.0)
 
-    def policy(observation):
+    def policy(observation: Any) -> int:
         return int(observation[2] > 0)
 
     env = gymnasium.make("CartPole-v1")
-    problem = export_log(env, tmp_path / "pole", policy, features, 8, discount=0.9)
+    problem = from_gymnasium(env, policy, features, episodes=8, discount=0.9, seed=3)
     a, b = np.zeros((5, 5)), np.zeros(5)
-    for seed in range(8):
+    for seed in chain([3], [None] * 7):
         observation, terminal = env.reset(seed=seed)[0], False
         while not terminal:
             now = features(observation)
@@ -164,26 +158,28 @@ def test_a_log_gives_the_least_squares_td_solution(tmp_path):
     assert theta_star(problem) == pytest.approx(np.linalg.solve(a, b), rel=1e-7)
 
 
-@pytest.mark.parametrize("policy", [np.zeros(3), np.full(16, 4), np.full((16, 4), 0.5)])
-def test_a_wrong_policy_writes_nothing(tmp_path, policy):
-    with pytest.raises(ValueError, match="the policy must"):
-        export_table(gymnasium.make("FrozenLake-v1"), tmp_path / "lake", policy)
-    assert not list(tmp_path.iterdir())
+def test_any_space_is_logged_with_fitting_features() -> None:
+    assert "(20, 10, 0)" in from_gymnasium("Blackjack-v1", episodes=500).labels
+    assert len(from_gymnasium("Pendulum-v1", log_steps=300).labels) == 3
+    fourier = {"family": "fourier", "order": 2}
+    assert len(from_gymnasium("MountainCar-v0", features=fourier, episodes=2).labels) == 9
 
 
-def test_a_folder_is_never_overwritten(tmp_path):
-    (tmp_path / "problem.toml").write_text("mine")
-    refused = script("export_gymnasium.py", "FrozenLake-v1", tmp_path)
-    assert refused.returncode == 2
-    assert "exists already" in refused.stderr
-    assert (tmp_path / "problem.toml").read_text() == "mine"
-
-
-def test_the_reader_prints_the_limit_or_says_that_there_is_no_step():
-    assert (
-        "Steps below 0.193" in script("read_result.py", "--example", "two-state").stdout
-    )
-    assert (
-        "No step is recommended"
-        in script("read_result.py", "--example", "baird").stdout
-    )
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [
+        ({"policy": np.zeros(3)}, "`policy` must be"),
+        ({"policy": np.full(16, 4)}, "`policy` must give an action from 0 to 3"),
+        ({"policy": np.full((16, 4), 0.5)}, "`policy` must give"),
+        (
+            {"policy": lambda _: int(RNG.random() < 0.01)},
+            "`policy` draws its actions",
+        ),
+        ({"features": np.ones}, "`features` must give vectors of one length"),
+        ({"episodes": 0}, "`episodes` must be a whole number"),
+        ({"episodes": 1, "policy": lambda _: 0, "target_policy": "uniform"}, "must give the probabilities"),
+    ],
+)
+def test_bad_input_names_the_argument(keywords: dict[str, Any], message: str) -> None:
+    with pytest.raises(ValueError, match=message):
+        from_gymnasium("FrozenLake-v1", **keywords)

@@ -1,10 +1,13 @@
 """Runs the commands of the README and the manual, each page in a folder of its own."""
 
+import contextlib
+import io
 import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
 import pytest
 
@@ -15,7 +18,7 @@ FIRST_COMMAND = "cargo run --release --"
 RUN_ELSEWHERE = re.compile(r"cargo (test|install|xtask)|\.ci/run|sbatch|pip ")
 
 
-def blocks(page):
+def blocks(page: Path) -> list[tuple[str, str]]:
     return re.findall(
         r"^```(\w*)\n(.*?)^```",
         page.read_text(encoding="utf-8"),
@@ -23,7 +26,7 @@ def blocks(page):
     )
 
 
-def run(command, folder):
+def run(command: str, folder: Path) -> str:
     done = subprocess.run(
         command,
         shell=True,
@@ -36,8 +39,8 @@ def run(command, folder):
     return done.stdout
 
 
-def has_commands(page):
-    return any(language == "sh" for language, _ in blocks(page))
+def has_commands(page: Path) -> bool:
+    return any(language in ("sh", "python") for language, _ in blocks(page))
 
 
 @pytest.mark.parametrize(
@@ -45,8 +48,12 @@ def has_commands(page):
     sorted(filter(has_commands, PAGES)),
     ids=lambda page: str(page.relative_to(ROOT)),
 )
-def test_commands_run_and_print_what_the_page_shows(page, tmp_path):
+def test_commands_run_and_print_what_the_page_shows(
+    page: Path, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
     shutil.copytree(ROOT / "docs", tmp_path / "docs")
+    monkeypatch.chdir(tmp_path)
+    variables: dict[str, Any] = {}
     printed = ""
     for language, text in blocks(page):
         if language == "sh":
@@ -54,20 +61,18 @@ def test_commands_run_and_print_what_the_page_shows(page, tmp_path):
             for line in text.replace("\\\n", " ").splitlines():
                 command = line.replace(FIRST_COMMAND, "surestep")
                 if not RUN_ELSEWHERE.match(command):
-                    printed += run(
-                        re.sub(r"^python ", f"{sys.executable} ", command), tmp_path
-                    )
+                    printed += run(re.sub(r"^python ", f"{sys.executable} ", command), tmp_path)
         elif language == "python":
-            (tmp_path / "docs" / "snippet.py").write_text(text, encoding="utf-8")
-            printed = run(f"{sys.executable} docs/snippet.py", tmp_path)
+            # The blocks of a page are one program.
+            with contextlib.redirect_stdout(io.StringIO()) as screen:
+                exec(text, variables)  # noqa: S102
+            printed = screen.getvalue()
         elif language == "output":
             assert text.strip("\n") in printed
 
 
-@pytest.mark.parametrize(
-    "page", sorted(PAGES), ids=lambda page: str(page.relative_to(ROOT))
-)
-def test_links_lead_to_files(page):
+@pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_to_files(page: Path) -> None:
     prose = re.sub(r"```.*?```", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
     targets = re.findall(r"\]\(([\w./-]+\.[a-z]+)(?:#[^)]*)?\)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []

@@ -8,5 +8,6 @@ pub mod failure;
 pub mod forms;
 pub mod worker;
 
-#[cfg(feature = "extension")]
+// A test is a program of its own, which has no Python to link to.
+#[cfg(all(feature = "extension", not(test)))]
 mod module;

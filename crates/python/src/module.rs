@@ -10,6 +10,7 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use surestep::command::{Query, Setting};
 use surestep::problem::examples;
+use surestep_rule::BuiltIn;
 
 use crate::failure::Failure;
 use crate::forms::FORMS;
@@ -171,6 +172,12 @@ fn list_examples() -> Vec<(&'static str, &'static str)> {
 }
 
 #[pyfunction]
+fn list_rules() -> Vec<(String, String)> {
+    let entry = |rule: BuiltIn| (rule.name().to_owned(), rule.text().to_owned());
+    BuiltIn::all().map(entry).collect()
+}
+
+#[pyfunction]
 fn run_command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
     py.detach(|| surestep::command::main_with(arguments))
 }
@@ -182,5 +189,6 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Problem>()?;
     module.add_class::<Answer>()?;
     module.add_function(wrap_pyfunction!(list_examples, module)?)?;
+    module.add_function(wrap_pyfunction!(list_rules, module)?)?;
     module.add_function(wrap_pyfunction!(run_command, module)?)
 }

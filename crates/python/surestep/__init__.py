@@ -12,7 +12,7 @@ True
 
 from . import results
 from ._answer import Answer, merge, read
-from ._builders import example, examples, lms, load, lsa, td
+from ._builders import example, examples, lms, load, lsa, rules, td
 from ._core import VERSION as _VERSION
 from ._gymnasium import from_gymnasium
 from ._problem import Problem
@@ -31,5 +31,6 @@ __all__ = [
     "merge",
     "read",
     "results",
+    "rules",
     "td",
 ]

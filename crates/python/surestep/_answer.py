@@ -28,20 +28,22 @@ class Answer(Record):
 
     format: int
     problem: results.ProblemSummary
+    criterion: results.Criterion | None
     obstacle: str | None
+    alternative: results.Alternative | None
     limits: results.Limits | None
     certificate: results.Certificate | None
     prediction: results.Prediction | None
     tuning: results.Tuning | None
     recommendation: results.Prediction | None
     simulation: list[results.Simulated] | None
+    comparison: list[results.Compared]
     filter: results.FilterSummary | None
     growth: results.StepCurve
     sweep: results.StepCurve
     bounds: results.Bounds | None
-    comparison: list[results.Compared]
-    comparison_shard: dict[str, Any] | None
     shard: dict[str, Any] | None
+    comparison_shard: dict[str, Any] | None
     notes: list[str]
 
     def __init__(
@@ -85,7 +87,7 @@ class Answer(Record):
         if not table:
             return module.DataFrame()
         if library == "pandas":
-            return module.read_csv(io.StringIO(table), float_precision="round_trip")
+            return module.read_csv(io.StringIO(table))
         return module.read_csv(table.encode(), infer_schema_length=None)
 
     def plot(self, title: str = "", *, ax: "Axes | None" = None) -> "Axes":
@@ -131,7 +133,7 @@ def read(path: str | os.PathLike[str]) -> Answer:
 
 
 def merge(shards: Iterable[Answer | str | os.PathLike[str]]) -> Answer:
-    """Join the results of `simulate` or `compare` with `shard="I/N"`, or their files, into the whole."""
+    """Join the shards of `simulate` or `compare`, as answers or files, into the answer of the whole run."""
     named = [
         (f"shards[{position}]", shard.to_json().encode())
         if isinstance(shard, Answer)

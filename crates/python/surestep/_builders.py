@@ -84,7 +84,7 @@ def lms(
     ar              In place of a recording: the coefficients of a Gaussian autoregression.
     response        With `ar`: the taps of the system to identify.
     noise_variance  The variance of the noise on that system's output.
-    algorithm       A built-in rule such as "leaky", or the keys of `[algorithm]`.
+    algorithm       A built-in rule such as "leaky-lms", or the keys of `[algorithm]`.
     theta0          The first weights.
     name            What answers call the problem.
     keys            Any other key of `[lms]` or of `[run]`, such as `channel` or `input_delay`.
@@ -128,6 +128,11 @@ def example(name: str) -> Problem:
 def examples() -> dict[str, str]:
     """The name of each built-in problem, with a line that describes it."""
     return dict(_core.list_examples())
+
+
+def rules() -> dict[str, str]:
+    """The name of each built-in algorithm, with its text as `surestep rules NAME` prints it."""
+    return dict(_core.list_rules())
 
 
 def _from_keys(section: str, keywords: dict[str, Any]) -> Problem:

@@ -2,7 +2,7 @@ from collections.abc import Callable, Sequence
 from os import PathLike
 from typing import TypeAlias, final
 
-__all__ = ["FORMS", "VERSION", "Answer", "Problem", "list_examples", "run_command"]
+__all__ = ["FORMS", "VERSION", "Answer", "Problem", "list_examples", "list_rules", "run_command"]
 
 _Progress: TypeAlias = Callable[[str, float], object]
 
@@ -42,4 +42,5 @@ class Answer:
     def __getitem__(self, form: str, /) -> str: ...
 
 def list_examples() -> list[tuple[str, str]]: ...
+def list_rules() -> list[tuple[str, str]]: ...
 def run_command(arguments: Sequence[str]) -> int: ...

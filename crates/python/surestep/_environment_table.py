@@ -87,7 +87,7 @@ def model(env: Any, policy: Any, target_policy: Any, features: Any, by_action: b
     rows = _feature_rows(features, states * actions if by_action else states)
     return {
         "transitions": _timed(moves[visited[moves["from"]]], states, limit),
-        "features": rows.repeated(limit),
+        "features": rows.repeated(limit, actions if by_action else None),
         "start": start,
         **{name: np.tile(table, (limit, 1)) for name, table in policies.items()},
     }

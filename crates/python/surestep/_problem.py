@@ -10,8 +10,8 @@ from ._options import Step, reworded, words
 from ._progress import Meter, Progress
 
 Effort: TypeAlias = Literal["quick", "normal", "thorough"]
-Loss: TypeAlias = Literal["prediction", "parameter"]
-Iterate: TypeAlias = Literal["last", "averaged"]
+Loss: TypeAlias = Literal["prediction", "parameter", "projected"]
+Iterate: TypeAlias = Literal["last", "averaged", "tail"]
 Measure: TypeAlias = Literal["final", "mean"]
 
 
@@ -21,17 +21,20 @@ class Problem:
     `td`, `lms`, `lsa`, `from_gymnasium`, `load` and `example` make one. Each method is a command of
     `surestep`, and its keywords are that command's options. `None` leaves the command's default.
 
-    step      A step such as 0.1, or a schedule: "10/(n+100)", or one from an answer.
-    steps     The budget, as a number of updates.
-    loss      The error to make small: of the predictions, or of the parameter θ.
-    iterate   Whose error counts: that of the last θ, or of an average.
-    measure   When the error is taken: after the last step, or as the mean over every step.
-    replicas  The number of simulated runs.
-    seed      The seed of everything random.
-    effort    How much work is allowed.
-    threads   How many threads work; by default one for each core. The numbers do not depend on it.
-    report    Whether to add the curves against the step and the paper's constants, as `--html` does.
-    progress  Whether long work shows its progress, or a function of the stage and the share done.
+    step         A step such as 0.1, or a schedule: "10/(n+100)", or one from an answer.
+    steps        The budget, as a number of updates.
+    episodes     The budget as a number of episodes, in place of `steps`.
+    loss         What the error is of: the predictions, the parameter θ, or the projected Bellman error.
+    iterate      Whose error counts: the last θ's, the average's, or that of the second half's average.
+    measure      When the error is taken: after the last step, or as the mean over every step.
+    root         Whether the root of each run's error is taken before any mean, as in RMSVE.
+    checkpoints  The number of evenly spaced points of a learning curve.
+    replicas     The number of simulated runs.
+    seed         The seed of everything random.
+    effort       How much work is allowed.
+    threads      How many threads work; by default one for each core. The numbers do not depend on it.
+    report       Whether to add the curves against the step and the paper's constants, as `--html` does.
+    progress     Whether long work shows its progress, or a function of the stage and the share done.
 
     Bad input raises `ValueError`, and a solver that fails raises `RuntimeError`.
     """
@@ -64,6 +67,9 @@ class Problem:
         loss: Loss | None = None,
         iterate: Iterate | None = None,
         measure: Measure | None = None,
+        root: bool = False,
+        episodes: int | None = None,
+        checkpoints: int | None = None,
         replicas: int | None = None,
         seed: int | None = None,
         effort: Effort | None = None,
@@ -93,6 +99,12 @@ class Problem:
         *,
         step: Step | None = None,
         steps: float | None = None,
+        loss: Loss | None = None,
+        iterate: Iterate | None = None,
+        measure: Measure | None = None,
+        root: bool = False,
+        episodes: int | None = None,
+        checkpoints: int | None = None,
         replicas: int | None = None,
         seed: int | None = None,
         effort: Effort | None = None,
@@ -110,6 +122,9 @@ class Problem:
         loss: Loss | None = None,
         iterate: Iterate | None = None,
         measure: Measure | None = None,
+        root: bool = False,
+        episodes: int | None = None,
+        checkpoints: int | None = None,
         target: float | None = None,
         seed: int | None = None,
         effort: Effort | None = None,
@@ -122,8 +137,8 @@ class Problem:
 
     def compare(
         self,
-        *,
         algorithms: str | Iterable[str] | None = None,
+        *,
         vary: Mapping[str, Iterable[float] | float | str] | None = None,
         step: float | str | Iterable[float | str] | None = None,
         steps: float | None = None,
@@ -154,6 +169,12 @@ class Problem:
         *,
         step: Step | Iterable[Step] | None = None,
         steps: float | None = None,
+        loss: Loss | None = None,
+        iterate: Iterate | None = None,
+        measure: Measure | None = None,
+        root: bool = False,
+        episodes: int | None = None,
+        checkpoints: int | None = None,
         replicas: int | None = None,
         shard: str | None = None,
         seed: int | None = None,

@@ -19,6 +19,8 @@ class SparseRows:
     indices: NDArray[Any]
     data: NDArray[Any]
     width: int
+    # Where it is given, each so many rows belong to one state, in an array [state, action, feature].
+    actions: int | None = None
 
     @classmethod
     def identity(cls, count: int) -> "SparseRows":
@@ -68,10 +70,12 @@ class SparseRows:
     def __len__(self) -> int:
         return len(self.indptr) - 1
 
-    def repeated(self, times: int) -> "SparseRows":
+    def repeated(self, times: int, actions: int | None) -> "SparseRows":
         """The rows again and again."""
         indptr = np.cumsum(np.append(0, np.tile(np.diff(self.indptr), times)))
-        return SparseRows(indptr, np.tile(self.indices, times), np.tile(self.data, times), self.width)
+        return SparseRows(
+            indptr, np.tile(self.indices, times), np.tile(self.data, times), self.width, actions
+        )
 
 
 def _numbers(value: Any) -> NDArray[Any]:
@@ -93,6 +97,10 @@ def sparse_members(matrix: Any) -> dict[str, NDArray[Any]]:
         entries = matrix.tocoo()
         return _coordinates(np.array(entries.coords), entries.shape, entries.data)
     rows = matrix if isinstance(matrix, SparseRows) else SparseRows.of_scipy(matrix)
+    if rows.actions:
+        pairs = np.divmod(np.repeat(np.arange(len(rows)), np.diff(rows.indptr)), rows.actions)
+        sizes = (len(rows) // rows.actions, rows.actions, rows.width)
+        return _coordinates(np.array([*pairs, rows.indices]), sizes, rows.data)
     shape = np.array([len(rows), rows.width])
     return {
         "indices": rows.indices,

@@ -3,7 +3,7 @@
 Vectors and curves are NumPy arrays, in which NaN stands for a number that is missing.
 """
 
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from ._record import Counts, Curve, Floats, Record, Words
 
@@ -40,6 +40,7 @@ class ProblemSummary(Record):
     theta_star: Floats | None
     initial_mse: float | None
     initial_value_error: float | None
+    initial_error: float | None
     observations: int | None
     value_target: str | None
     condition_number: float | None
@@ -67,6 +68,24 @@ class Limits(Record):
     fourth_moment: Limit | None
     almost_sure: Limit | None
     independent: Limit | None
+
+
+class Alternative(Record):
+    """Another algorithm that is stable where the problem's own is not."""
+
+    algorithm: str
+    limit: Limit
+
+
+class Criterion(Record):
+    """The error that the fields called `error` hold."""
+
+    loss: str
+    iterate: str
+    measure: str
+    root: bool
+    in_episodes: bool
+    checkpoints: int | None
 
 
 class ErrorBound(Record):
@@ -103,6 +122,7 @@ class Errors(Record):
     averaged_mse: float | None
     value_error: float | None
     averaged_value_error: float | None
+    error: float | None
 
 
 class Precision(Record):
@@ -113,6 +133,7 @@ class Precision(Record):
     averaged_mse_stderr: float | None
     value_error_stderr: float | None
     averaged_value_error_stderr: float | None
+    error_stderr: float | None
 
 
 class Split(Record):
@@ -132,6 +153,7 @@ class PredictedCurve(Curve):
     averaged_mse: Floats
     value_error: Floats
     averaged_value_error: Floats
+    error: Floats
 
 
 class Prediction(Errors):
@@ -141,6 +163,7 @@ class Prediction(Errors):
     steps: int
     method: Method
     simulated: Precision | None
+    mean_value_error: float | None
     stationary_mse: float | None
     stationary_bias: Floats | None
     stationary_value_error: float | None
@@ -180,6 +203,9 @@ class SimulatedCurve(Curve):
     value_error: Floats
     value_error_stderr: Floats
     value_error_quantiles: QuantileCurve
+    error: Floats
+    error_stderr: Floats
+    error_quantiles: QuantileCurve
 
 
 class Simulated(Errors, Precision):
@@ -190,6 +216,7 @@ class Simulated(Errors, Precision):
     seed: int
     quantiles: Quantiles
     value_error_quantiles: Quantiles | None
+    error_quantiles: Quantiles | None
     diverged: int
     tails: Literal["light", "heavy", "unstable", "unknown"]
     seconds: float
@@ -240,8 +267,8 @@ class Tuning(Outcome):
     target: Target | None
 
 
-class Difference(Record):
-    """A row's error less the first row's, with its 95% interval where either is simulated."""
+class Figure(Record):
+    """A number, with the range that holds the truth."""
 
     value: float
     lower: float | None
@@ -260,10 +287,10 @@ class TimeCurve(Curve):
 
 
 class Compared(Record):
-    """One combination of a comparison, at its best `step`. Without a useful step, `reason` says why."""
+    """One algorithm of a comparison at its best `step`, which is `None` if no step is of use."""
 
     algorithm: str
-    parameters: dict[str, float | list[float]]
+    parameters: dict[str, Any]
     limits: Limits
     steps: int
     step: float | None
@@ -279,7 +306,7 @@ class Compared(Record):
     reason: str | None
     minimum_error: float | None
     decibels: float | None
-    difference: Difference | None
+    difference: Figure | None
     sweep: StepCurve
     curve: TimeCurve
 

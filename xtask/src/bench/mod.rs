@@ -13,6 +13,7 @@ mod growth;
 mod library;
 mod peers;
 mod process;
+mod python;
 mod sizes;
 mod sweep;
 mod variants;
@@ -26,7 +27,7 @@ use self::peers::Python;
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Run only the rows whose name contains one of these, such as `td-small`, or a section:
-    /// `grid`, `analyze`, `collision`, `workloads`, `sizes`, `analysis`, `library`, `command` or `growth`
+    /// `grid`, `analyze`, `collision`, `workloads`, `sizes`, `analysis`, `library`, `command`, `python` or `growth`
     filters: Vec<String>,
     /// Write the tables into docs/performance.md. Any filters must name whole sections
     #[arg(long, conflicts_with_all = ["no_ordinary", "instructions"])]
@@ -69,6 +70,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         ("analysis", &|| analysis::SECTION.run(&arguments, &python)),
         ("library", &|| library::SECTION.run(&arguments, &python)),
         ("command", &|| command::run(&arguments)),
+        ("python", &|| python::run(&arguments, &python)),
         ("growth", &|| growth::run(&arguments)),
     ];
     let names = sections.map(|section| section.0);

@@ -1,0 +1,126 @@
+//! The Python package beside the Rust library that it wraps, on one thread.
+
+use std::fmt::Write;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use cpu_time::ProcessTime;
+use rand::SeedableRng;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use surestep_analysis::{Analysis, Request};
+use surestep_markov::Rng;
+use surestep_problem::Problem;
+use xshell::{Shell, cmd};
+
+use super::peers::{self, Python};
+use super::process::Process;
+use super::{Arguments, pool};
+
+const PROBLEMS: usize = 1000;
+const STATES: usize = 10;
+const FEATURES: usize = 3;
+const LOG_ROWS: u64 = 1_000_000;
+
+/// The processor time of each part of a task, and its answers.
+#[derive(Deserialize)]
+struct Timing {
+    seconds: Vec<f64>,
+    values: Vec<f64>,
+}
+
+pub fn run(arguments: &Arguments, python: &Python) -> Result<String> {
+    let wants_limits = arguments.wants("python/limits");
+    let wants_log = arguments.wants("python/log");
+    if !wants_limits && !wants_log {
+        return Ok(String::new());
+    }
+    let python = python.interpreter()?;
+    let package = crate::workspace_root().join("crates/python");
+    let shell = Shell::new()?;
+    cmd!(shell, "{python} -m pip install --quiet {package}").run()?;
+    let mut table = "| task | from Python | from Rust | ratio |\n|---|--:|--:|--:|\n".to_owned();
+    if wants_limits {
+        let task =
+            format!("the limits of {PROBLEMS} problems of {STATES} states and {FEATURES} features");
+        add_rows(&mut table, &[&task], limits(python, arguments.seed)?)?;
+    }
+    if wants_log {
+        let tasks = [
+            "reading a million rows of 8,192 sparse features",
+            "`analyze` on that log",
+        ];
+        add_rows(&mut table, &tasks, log(python, arguments.seed)?)?;
+    }
+    Ok(table)
+}
+
+fn add_rows(table: &mut String, tasks: &[&str], [python, rust]: [Timing; 2]) -> Result<()> {
+    let agree = |(a, b): (&f64, &f64)| (a - b).abs() <= 1e-4 * b.abs();
+    ensure!(
+        python.values.len() == rust.values.len()
+            && python.values.iter().zip(&rust.values).all(agree),
+        "Python and Rust differ on {tasks:?}"
+    );
+    for (task, (python, rust)) in tasks.iter().zip(python.seconds.iter().zip(&rust.seconds)) {
+        writeln!(
+            table,
+            "| {task} | {python:.2} s | {rust:.2} s | {:.2} |",
+            python / rust
+        )?;
+    }
+    Ok(())
+}
+
+fn ask(python: &Path, task: &Value) -> Result<Timing> {
+    let shell = Shell::new()?;
+    let script = peers::sources().join("package.py");
+    let answer = cmd!(shell, "{python} -B {script}")
+        .env("OPENBLAS_NUM_THREADS", "1")
+        .env("RAYON_NUM_THREADS", "1")
+        .stdin(task.to_string())
+        .read()?;
+    Ok(serde_json::from_str(&answer)?)
+}
+
+/// Rust builds each model directly, with no keys to parse and no JSON to write.
+fn limits(python: &Path, seed: u64) -> Result<[Timing; 2]> {
+    let mut rng = Rng::seed_from_u64(seed);
+    let processes: Vec<Process> = (0..PROBLEMS)
+        .map(|_| Process::random(STATES, FEATURES, &mut rng))
+        .collect();
+    let limit = |process: &Process| -> Result<f64> {
+        let problem = Problem::from_lsa(process.lsa()?);
+        let answer = Analysis::new(&problem, Request::default()).limits()?;
+        Ok(answer.mean_square_limit().context("no limit")?.value)
+    };
+    let start = ProcessTime::now();
+    let values = pool(1)?.install(|| processes.iter().map(limit).collect::<Result<_>>())?;
+    let seconds = vec![start.elapsed().as_secs_f64()];
+    let from_python = ask(python, &json!({ "processes": processes }))?;
+    Ok([from_python, Timing { seconds, values }])
+}
+
+/// Python has the log as a matrix of SciPy, and Rust reads the indices of its entries from a file.
+fn log(python: &Path, seed: u64) -> Result<[Timing; 2]> {
+    let folder = tempfile::tempdir()?;
+    let from_python = ask(
+        python,
+        &json!({ "rows": LOG_ROWS, "seed": seed, "folder": folder.path() }),
+    )?;
+    let from_rust = pool(1)?.install(|| -> Result<Timing> {
+        let start = ProcessTime::now();
+        let problem = surestep_files::Problem::load(folder.path())?;
+        let reading = start.elapsed().as_secs_f64();
+        let request = Request {
+            steps: Some(LOG_ROWS),
+            ..Request::default()
+        };
+        let answer = Analysis::new(&problem, request).analyze()?;
+        Ok(Timing {
+            seconds: vec![reading, start.elapsed().as_secs_f64() - reading],
+            values: vec![answer.tuning.get().context("no step")?.step],
+        })
+    })?;
+    Ok([from_python, from_rust])
+}
