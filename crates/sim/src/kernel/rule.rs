@@ -37,7 +37,7 @@ pub(super) fn nanoseconds(source: &RuleSource, schedules: usize) -> f64 {
         Source::Signal(_) => 25.0 + dimension,
         _ => 40.0 + 6.0 * dimension,
     };
-    draw + 0.12 * schedules as f64 * (source.program().work() + 2.0 * dimension)
+    draw + 0.4 * schedules as f64 * (source.program().work() + 2.0 * dimension)
 }
 
 pub(super) struct RuleKernel<'a> {
