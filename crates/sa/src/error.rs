@@ -109,6 +109,16 @@ pub enum Unsupported {
     /// With `θ` held fixed, another variable has no stationary mean that could be found.
     #[error("with `theta` held fixed, the rule's other variables do not settle, so it has no θ*")]
     Unsettled,
+    /// The rule's counter or memory never forgets how the path began.
+    #[error(
+        "where this rule comes to rest depends on the first state, as with `every` on a periodic chain; give one `start`"
+    )]
+    DependsOnStart,
+    /// The rule's arithmetic fails on these data.
+    #[error(
+        "the rule gives no finite number on these data; look for a division by zero, or the root of a negative number"
+    )]
+    NotFinite,
     /// Some directions are learned only in states that the chain leaves for ever.
     #[error(
         "some weights are learned only in states that are left for ever, which only plain TD supports"

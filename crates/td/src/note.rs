@@ -79,7 +79,7 @@ impl Note {
                 format!("Transient, and so left out of the error: {}.", name(states))
             }
             Note::ReducedSpan { span, dimension } => format!(
-                "The visited features span {span} of {dimension} dimensions. TD never leaves that \
+                "The visited features span {span} of {dimension} dimensions. Plain TD never leaves that \
                  span, and θ* is the point that it reaches from theta0."
             ),
             Note::TransientDirections(count) => format!(

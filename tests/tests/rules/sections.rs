@@ -89,6 +89,16 @@ fn a_fault_is_bad_input_at_its_line_of_the_file() {
             7,
             "do not settle",
         ),
+        (
+            "rule = '''n += 1\ntheta += alpha*(reward*x - theta)/n'''\nnumbers = ['n']",
+            7,
+            "do not settle",
+        ),
+        (
+            "rule = 'theta += alpha*sqrt(-1 - reward)*(x - theta)'",
+            7,
+            "no finite number",
+        ),
     ] {
         let error = try_load(&format!("{TD}[algorithm]\n{keys}"), TABLE).unwrap_err();
         assert!(
@@ -97,4 +107,24 @@ fn a_fault_is_bad_input_at_its_line_of_the_file() {
         );
         assert_eq!(error.place().line, Some(line), "{error}");
     }
+}
+
+#[test]
+fn a_rest_point_that_depends_on_the_first_state_needs_a_start() {
+    let cycle = "from,to,probability,reward\na,b,1,1\nb,a,1,-3";
+    let rule = "[algorithm]\nrule = 'theta += every(2)*alpha*(reward*x - theta)'";
+    let error = try_load(&format!("{TD}{rule}"), cycle).unwrap_err();
+    assert!(error.to_string().contains("give one `start`"), "{error}");
+    let rest = |start: &str| {
+        let problem = load(&format!("{TD}start = '{start}'\n{rule}"), cycle);
+        problem
+            .lsa()
+            .unwrap()
+            .theta_star()
+            .unwrap()
+            .iter()
+            .sum::<f64>()
+    };
+    let [from_a, from_b] = ["a", "b"].map(rest);
+    assert!((from_a.min(from_b) + 3.0).abs() < 1e-9 && (from_a.max(from_b) - 1.0).abs() < 1e-9);
 }

@@ -1,6 +1,7 @@
 //! A rule's means at small steps, and its rest point.
 
 use surestep_linalg::{MatRef, Matrix, apply, dot, product, symmetric_eigen};
+use surestep_markov::ChainError;
 
 use super::along_stream::{Averager, Averages};
 use super::spans::Spans;
@@ -68,7 +69,7 @@ impl RuleMeans {
         let (averages, sampled_steps) = average(source, &spans, &outside)?;
         let vector = averages.changes.col_as_slice(0).to_vec();
         let matrix = Matrix::from_fn(size, size, |i, j| -averages.changes[(i, j + 1)]);
-        check_coefficients(&matrix, &vector, size)?;
+        check_coefficients(&matrix, &vector, size).map_err(|_| Unsupported::NotFinite)?;
         let mean = MeanMatrix::Dense(matrix.clone());
         let rest = fixed_point::solve(&mean, &vector, &vec![0.0; size], &Span::full(size));
         let mut means = Self {
@@ -231,6 +232,9 @@ fn average(
                     },
                     None,
                 ));
+            }
+            Err(Error::Chain(ChainError::SeveralClosedClasses { .. })) => {
+                return Err(Unsupported::DependsOnStart.into());
             }
             Err(Error::TooManyWindows { .. } | Error::Chain(_)) => {}
             Err(error) => return Err(error),

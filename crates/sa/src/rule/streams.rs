@@ -13,6 +13,8 @@ use crate::{Error, Row, Source};
 
 /// The steps after which a rule has usually forgotten its start.
 const WARM_UP: usize = 2048;
+/// How often a sampled path looks at the variables. By chance one rises at every look once in 16! paths.
+const LOOKS: usize = 16;
 
 /// The steps within which it must do so.
 const MOST_WARM_UP: usize = 10_000_000;
@@ -268,6 +270,16 @@ impl<'a> Impulse<'a> {
     }
 }
 
+/// Whether some variable is larger at every look than at the last, and grew by a half over the
+/// second half of them, as a counter does.
+fn keeps_growing(looks: &[Vec<f64>]) -> bool {
+    let grows = |index: usize| {
+        looks.is_sorted_by(|before, after| before[index] < after[index])
+            && looks[looks.len() - 1][index] > 1.5 * looks[looks.len() / 2][index]
+    };
+    (0..looks.first().map_or(0, Vec::len)).any(grows)
+}
+
 /// Averages over one seeded path of this many steps.
 pub(super) fn sample(
     averager: &mut Averager<'_>,
@@ -288,8 +300,10 @@ pub(super) fn sample(
     };
     let steps = (steps / signs.len()).next_multiple_of(source.program().period() as usize);
     let warm_up = WARM_UP + source.program().lag() + steps / 16;
+    let between_looks = (warm_up + steps) / LOOKS;
     for sign in signs {
         averager.restart(0);
+        let mut looks = Vec::new();
         let rng = &mut stream(0, 0);
         let mut path = data.path(rng);
         for step in 0..warm_up + steps {
@@ -302,6 +316,12 @@ pub(super) fn sample(
                 datum,
                 f64::from(step >= warm_up) / (signs.len() * steps) as f64,
             );
+            if (step + 1).is_multiple_of(between_looks) {
+                looks.push(averager.sizes().into_flattened());
+            }
+        }
+        if keeps_growing(&looks) {
+            return Err(Unsupported::Unsettled.into());
         }
     }
     match is_finite(&averager.sizes()) {
