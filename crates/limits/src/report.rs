@@ -122,7 +122,10 @@ pub enum Cause {
     /// Only a source was given, or solves were turned off.
     #[error("no exact solve was tried")]
     NotTried,
-    /// A solver did not converge, or rounding hid the answer.
+    /// Stable steps magnify the error so much before it decays that every method mistakes it for growth.
+    #[error("rounding hides whether larger steps are stable, as they magnify the error 1e14 times")]
+    Rounding,
+    /// A solver did not converge.
     #[error("the solver did not reach the accuracy that it needs")]
     Accuracy,
     /// No step that was tried is unstable.
@@ -147,6 +150,7 @@ impl From<surestep_moments::Error> for Cause {
         match error {
             surestep_moments::Error::TooCostly { work, .. } => Self::Time(work / WORK_PER_SECOND),
             surestep_moments::Error::NotProportional => Self::Rule,
+            surestep_moments::Error::Rounding { .. } => Self::Rounding,
             surestep_moments::Error::Sa(error) => error.into(),
             _ => Self::Accuracy,
         }
