@@ -234,7 +234,7 @@ fn several_steps_share_their_paths_and_carry_their_warnings() {
     );
     let notes = result["notes"].to_string();
     assert!(
-        notes.contains("fourth-moment limit: 0.15")
+        notes.contains("fourth-moment limit: the step 0.15")
             && notes.contains("100 of 100 runs diverged")
             && notes.contains("overflows")
     );
