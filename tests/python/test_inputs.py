@@ -77,7 +77,12 @@ def test_a_damaged_sparse_matrix_is_refused(tmp_path: Path) -> None:
         "indices": [1, 2, 0],
         "indptr": [0, 1, 2, 3],
     }
-    for fault in ({"indices": [1, 3, 0]}, {"indptr": [0, 2, 1, 3]}, {"indices": [1, -1, 0]}, {"shape": [2, 3]}):
+    for fault in (
+        {"indices": [1, 3, 0]},
+        {"indptr": [0, 2, 1, 3]},
+        {"indices": [1, -1, 0]},
+        {"shape": [2, 3]},
+    ):
         np.savez(tmp_path / "p.npz", **(good | fault))
         with pytest.raises(ValueError, match="do not fit together"):
             small(transitions=tmp_path / "p.npz")

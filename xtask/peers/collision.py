@@ -41,16 +41,29 @@ def draw(runs: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 def compiled(rule: str) -> Callable[..., float]:
     """A loop that holds only this rule's lines."""
-    is_gtd2, is_htd, is_tdrc, is_etd, is_vtrace = (rule == name for name in ("gtd2", "htd", "tdrc", "etd", "vtrace"))
+    is_gtd2, is_htd, is_tdrc, is_etd, is_vtrace = (
+        rule == name for name in ("gtd2", "htd", "tdrc", "etd", "vtrace")
+    )
     is_gradient = rule in ("gtd2", "tdc", "tdrc")
 
     @numba.njit(fastmath=True)
     def mean_error(
-        features: np.ndarray, states: np.ndarray, following: np.ndarray, ratios: np.ndarray, lam: float, eta: float, step: float
+        features: np.ndarray,
+        states: np.ndarray,
+        following: np.ndarray,
+        ratios: np.ndarray,
+        lam: float,
+        eta: float,
+        step: float,
     ) -> float:
         total = 0.0
         for run in range(len(states)):
-            theta, second, trace, plain = np.zeros(SIZE), np.zeros(SIZE), np.zeros(SIZE), np.zeros(SIZE)
+            theta, second, trace, plain = (
+                np.zeros(SIZE),
+                np.zeros(SIZE),
+                np.zeros(SIZE),
+                np.zeros(SIZE),
+            )
             follow_on, before = 0.0, 0.0
             for n in range(LENGTH):
                 s, t, rho = states[run, n], following[run, n], ratios[run, n]
@@ -75,7 +88,11 @@ def compiled(rule: str) -> Callable[..., float]:
                     if is_gradient:
                         lead = on_x * features[s, k] if is_gtd2 else push
                         theta[k] += step * (lead - DISCOUNT * (1 - lam) * on_trace * features[t, k])
-                        second[k] += eta * step * (push - on_x * features[s, k] - (second[k] if is_tdrc else 0.0))
+                        second[k] += (
+                            eta
+                            * step
+                            * (push - on_x * features[s, k] - (second[k] if is_tdrc else 0.0))
+                        )
                     elif is_htd:
                         change = features[s, k] - DISCOUNT * features[t, k]
                         theta[k] += step * (push + (on_trace - on_plain) * change)
@@ -105,7 +122,10 @@ def main() -> None:
         loop(features, *draw(1), 0.0, 1.0, 0.01)
     began = time.process_time()
     paths = draw(task["runs"])
-    errors = [[loops[rule](features, *paths, lam, eta, step) for step in task["steps"]] for rule, lam, eta in task["rows"]]
+    errors = [
+        [loops[rule](features, *paths, lam, eta, step) for step in task["steps"]]
+        for rule, lam, eta in task["rows"]
+    ]
     print(json.dumps({"seconds": time.process_time() - began, "errors": errors}))
 
 
