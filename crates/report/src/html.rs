@@ -13,6 +13,8 @@ use surestep_answer::number::{counted, significant};
 const MOST_COORDINATES: usize = 2000;
 /// A table of more rows than this scrolls by itself, so that what follows stays within reach.
 const LONG_TABLE: usize = 40;
+/// A table of more columns than this scrolls on a phone, with each cell on one line.
+const WIDE_TABLE: usize = 5;
 
 /// The whole answer with its plots. Every text from the user is escaped.
 pub fn html(answer: &Answer) -> String {
@@ -74,7 +76,7 @@ fn table(rows: &[Vec<String>]) -> Markup {
         return html! {};
     };
     html! {
-        .scroll.long[body.len() > LONG_TABLE] { table {
+        .scroll.long[body.len() > LONG_TABLE].wide[header.len() > WIDE_TABLE] { table {
             thead { tr { @for cell in header { th { (cell) } } } }
             tbody { @for row in body { tr { @for cell in row { td .detail[cell.starts_with(' ')] { (cell.trim_start()) } } } } }
         } }

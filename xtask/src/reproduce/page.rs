@@ -9,6 +9,7 @@ use super::measure::Effort;
 
 const INTRODUCTION: &str = "\
 Durmus, Moulines, Naumov, Samsonov and Wai (COLT 2021) give no experiments. These are surestep's.
+The last four sections redraw figures from other work, each beside a plain loop and with Student's intervals.
 
 **The steps here are far above the paper's limit α_∞,p**, a number too small for any computer to hold.
 So the experiments test the rates and shapes that the theorems predict, not the theorems' constants.

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 use surestep_moments::predict::{self, MAX_BYTES, Precision, Predictor, WORK_PER_SECOND};
 use surestep_sa::{EdgeModel, Schedule};
 
+use super::sweep;
 use crate::context::Context;
 use crate::error::Error;
 use crate::expected;
@@ -110,7 +111,19 @@ impl<'a> Exact<'a> {
         let [lowest, high] = [self.space.lowest[0], self.space.highest[0]];
         let low = (best[0].min(self.space.pole.ln()) - 2.5).max(lowest);
         let cheap = (SCAN_SHARE * seconds / self.seconds()).min(SCAN_DENSITY * (high - low));
-        let firsts: Vec<f64> = if cheap >= high - low {
+        let firsts: Vec<f64> = if self.context.row.is_some() {
+            // A comparison's curve needs these errors anyway, so they serve as the scan.
+            let grid = sweep::grid(
+                self.context,
+                self.space,
+                self.space.first_step(best),
+                self.space.pole,
+            );
+            grid.into_iter()
+                .map(|step| self.space.constant(step)[0])
+                .chain([best[0]])
+                .collect()
+        } else if cheap >= high - low {
             spaced(low, high, cheap as usize).collect()
         } else {
             let others: Vec<Position> = spaced(low, high - 1.0, (high - low) as usize)

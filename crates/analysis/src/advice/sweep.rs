@@ -4,13 +4,13 @@ use surestep_answer::{AtStep, Figure, GOOD_STEP_MARGIN, Method, Stage};
 
 use crate::context::Context;
 use crate::error::Error;
-use crate::search::{Position, Search, Trial, spaced};
+use crate::search::{Position, Search, Space, Trial, spaced};
 
 /// The points of a report's curve, and how many times smaller than the best step its first one is.
 const REPORT_POINTS: usize = 16;
 const REPORT_REACH: f64 = 30.0;
-/// The doublings of the step that a comparison's curve covers on each side of the best.
-const OCTAVES: f64 = 6.0;
+/// The doublings of the step that a comparison's curve covers below the best.
+const OCTAVES: f64 = 5.0;
 
 /// The curve around the best `step`, up to `largest`, if the command has a use for it.
 pub fn around(
@@ -31,7 +31,24 @@ pub fn around(
     at_steps(search, steps.collect(), method)
 }
 
-/// The steps that were asked for, or else powers of two, and what places the ends of the good steps.
+/// The steps of a comparison's curve: those that were asked for, or else the powers of two from well
+/// below `step` up to `largest`.
+pub fn grid(context: &Context<'_>, space: Space, step: f64, largest: f64) -> Vec<f64> {
+    let asked = context
+        .request
+        .schedules
+        .iter()
+        .map(|schedule| schedule.largest_step());
+    let powers = (step.log2() - OCTAVES).ceil() as i32..=largest.log2().floor() as i32;
+    let mut steps: Vec<f64> = match asked.len() {
+        0 => powers.map(|power| 2f64.powi(power)).collect(),
+        _ => asked.collect(),
+    };
+    steps.retain(|&step| step <= space.first_step(space.highest));
+    steps
+}
+
+/// The grid, the steps that the search tried, and what places the ends of the good steps.
 fn for_comparison(
     context: &Context<'_>,
     search: &mut Search<'_>,
@@ -40,19 +57,7 @@ fn for_comparison(
     method: Method,
 ) -> Result<Vec<AtStep>, Error> {
     let space = search.space;
-    let highest = space.first_step(space.highest);
-    let mut steps: Vec<f64> = context
-        .request
-        .schedules
-        .iter()
-        .map(|schedule| schedule.largest_step())
-        .collect();
-    steps.retain(|&step| step <= highest);
-    if context.request.schedules.is_empty() {
-        let first = (step.log2() - OCTAVES).ceil() as i32;
-        let last = (step.log2() + OCTAVES).min(largest.log2()).floor() as i32;
-        steps.extend((first..=last).map(|power| 2f64.powi(power)));
-    }
+    let mut steps = grid(context, space, step, largest);
     steps.push(step);
     steps.extend(
         search
