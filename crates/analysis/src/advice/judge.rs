@@ -26,6 +26,8 @@ const UPDATES_SEEN: usize = 4096;
 /// The runs of a first scan. Kernels take replicas in groups that divide this.
 const FEWEST_REPLICAS: usize = 24;
 const MOST_REPLICAS: usize = 4000;
+/// A comparison draws the errors of its search as curves, which takes more runs than placing a step does.
+const CURVE_REPLICAS: f64 = 200.0;
 /// The standard error, as a share of the error, at which shared paths place the best step well.
 const PRECISION: f64 = 0.025;
 /// The batches after the first scan in a usual search.
@@ -121,6 +123,7 @@ impl<'a> Sampled<'a> {
             .best_up_to(f64::INFINITY)
             .map_or(0.0, |(_, trial)| trial.standard_error / trial.error.abs());
         let needed = FEWEST_REPLICAS as f64 * (noise / PRECISION).powi(2);
+        let needed = needed.max(pilot.runner.context.row.map_or(0.0, |_| CURVE_REPLICAS));
         let affordable = seconds / (USUAL_BATCHES * pilot.seconds_per_replica(WIDTH));
         let replicas = |runs: f64, most: usize| {
             (runs as usize / FEWEST_REPLICAS * FEWEST_REPLICAS).clamp(FEWEST_REPLICAS, most)

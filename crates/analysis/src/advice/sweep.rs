@@ -116,17 +116,19 @@ fn at_steps(
 
 /// The unbroken range around `step` in which the error of a sweep is within the margin of its own.
 ///
-/// The error is taken as linear in `ln α` between points. It is convex near its minimum, so the range
-/// errs on the narrow side.
+/// Near its minimum the error is a parabola in `ln α`, so the root of its rise is taken as linear
+/// between points.
 pub fn good_steps(sweep: &[AtStep], step: f64) -> Option<[f64; 2]> {
     let centre = sweep.iter().position(|point| point.step == step)?;
     let error = sweep[centre].figure.value;
     let bar = error + GOOD_STEP_MARGIN * error.abs();
+    let rise = |value: f64| (value - error).max(0.0).sqrt();
     let end = |outwards: &mut dyn Iterator<Item = &AtStep>| {
         let mut inner = &sweep[centre];
         for outer in outwards {
             if outer.figure.value > bar {
-                let share = (bar - inner.figure.value) / (outer.figure.value - inner.figure.value);
+                let share = (rise(bar) - rise(inner.figure.value))
+                    / (rise(outer.figure.value) - rise(inner.figure.value));
                 return inner.step * (outer.step / inner.step).powf(share);
             }
             inner = outer;

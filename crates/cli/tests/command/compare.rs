@@ -147,10 +147,13 @@ fn a_short_filter_does_not_win_by_its_poor_wiener_solution() {
 fn a_replayed_row_has_the_error_of_its_analysis() {
     let folder = Folder::new();
     let result = folder.json("compare --example sunspots --vary taps=1,4 --steps 250");
-    let row = &rows(&result)[0];
+    let row = rows(&result)
+        .iter()
+        .find(|row| row["parameters"]["taps"] == 4.0)
+        .unwrap();
     edited(&folder, "sunspots", "one", "taps = 4", "");
     let alone = folder.json("analyze one --steps 250");
-    assert_eq!(row["parameters"]["taps"], 4.0);
+
     assert_relative_eq!(
         number(row, "/error") + number(row, "/minimum_error"),
         number(&alone, "/filter/replay/mean_squared_error"),

@@ -19,7 +19,7 @@ pub const CLAIM: Claim = Claim {
     statement: "At λ = 0, emphatic TD has a far lower error than the other off-policy rules. At λ = 0.9 TD nearly catches up.",
     method: "`surestep compare` tunes seven rules at λ = 0 and 0.9 and at η = 1/4, 1 and 4, on one set of features, for the mean\n\
         value error over 20,000 steps. The study itself takes the root of that error. The table has each rule at its\n\
-        best η, and a plain loop of 300 runs repeats each of its rows. The plots leave out TDRC, whose curve is close to TD's.",
+        best η, and a plain loop of 1,200 runs repeats each of its rows. The plots leave out TDRC, whose curve is close to TD's.",
     run,
 };
 
@@ -78,7 +78,7 @@ fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
             let row = best(rule, lambda)?;
             let step = row.best.step.context("a rule has no step")?;
             let eta = parameter(row, "eta");
-            let plain = effort.replicate(300, |rng| {
+            let plain = effort.replicate(1200, |rng| {
                 Ok(vec![plain_run(rule, lambda, eta.unwrap_or(0.0), step, rng)])
             })?;
             let [lower, upper] = row
