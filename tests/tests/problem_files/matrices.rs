@@ -325,3 +325,9 @@ fn a_recursion_takes_a_quadratic_loss() {
     with("loss = [[1, 2], [2, 1]]").refuses("problem.toml:5", "semidefinite");
     with("target = [0, 0]").refuses("problem.toml:5", "only with `loss`");
 }
+
+#[test]
+fn numbered_columns_in_another_order_are_matched_by_name() {
+    let shuffled = ",3,1,2\n1,0.1,0.7,0.2\n2,0.3,0.3,0.4\n3,0.5,0.2,0.3\n";
+    assert_values(&weather(shuffled, "[1, 0, -2]", "'tabular'"), "shuffled");
+}

@@ -1,6 +1,6 @@
 //! Which row or column of an array belongs to which state or action.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::cause::Cause;
 use super::read::Array;
@@ -99,6 +99,9 @@ impl Array<'_> {
             .into_iter()
             .flatten()
             .find(|names| !are_made_up(names));
+        // Numbers of rows are real names where the columns list them in another order.
+        let set = |names: &'_ Vec<String>| names.iter().cloned().collect::<HashSet<_>>();
+        let chosen = chosen.filter(|&names| given[0].map(set) != Some(set(names)));
         let Some(names) = chosen.or(given[0]) else {
             return Ok(Labels::numbered(self.shape.last().copied().unwrap_or(0)));
         };
