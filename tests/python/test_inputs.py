@@ -33,6 +33,7 @@ FORMS = {
     "masked": np.ma.array,
     "csr": sparse.csr_matrix,
     "csc": sparse.csc_array,
+    "dok": sparse.dok_array,
     "lil": sparse.lil_array,
     "duplicates": with_duplicates,
     "pandas": pd.DataFrame,

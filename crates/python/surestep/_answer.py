@@ -100,7 +100,10 @@ class Answer(Record):
         plots = self._plots(title) or self._reported._plots(title)
         if not plots:
             titles = [plot["title"] for plot in self._reported._plots("")]
-            raise ValueError(f"`title`: this answer has no plot with {title!r} in its title; it has {titles}")
+            raise ValueError(
+                f"`title`: this answer has no plot with {title!r} in its title; it has {titles}. "
+                "An answer that was pickled or read from a file has all plots only if it was made with `report=True`."
+            )
         return _plot.draw(plots[0], ax)
 
     def _plots(self, title: str) -> list[dict[str, Any]]:

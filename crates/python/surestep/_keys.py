@@ -52,14 +52,15 @@ class Keys:
             value = value.to_numpy()
         if is_instance(value, "pandas", "Series") and _is_labelled(value):
             value = value.to_dict() if key == "start" else value.to_frame(key)
+        # SciPy's dictionary of keys is a mapping too.
+        if key != "log" and is_sparse(value):
+            return self._file(key, npz(sparse_members(value)))
         if _frames.is_frame(value) or (key in _TABLE_KEYS and isinstance(value, Mapping)):
             return self._file(key, _frames.archive(value))
         if key == "log":
             return self._file(key, _logs.archive(value))
         if isinstance(value, Mapping):
             return _inline(value)
-        if is_sparse(value):
-            return self._file(key, npz(sparse_members(value)))
         if isinstance(value, list | tuple) and value:
             if is_sparse(value[0]):
                 return self._file(key, npz(stacked_members(value)))
