@@ -23,8 +23,14 @@ pub const CLAIM: Claim = Claim {
     run,
 };
 
-/// A periodic chain, a mean that is not Hurwitz, and an `Ā` that grows too fast.
-const OUTSIDE_THE_PAPER: [&str; 3] = ["random-walk-19", "baird", "gaussian-lms"];
+/// A periodic chain, a mean that is not Hurwitz, an `Ā` that grows too fast, and a channel for which
+/// no drift function is known.
+const OUTSIDE_THE_PAPER: [&str; 4] = [
+    "random-walk-19",
+    "baird",
+    "gaussian-lms",
+    "haykin-equaliser",
+];
 
 fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
     let header = vec![
@@ -40,8 +46,8 @@ fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
     };
     for name in examples::all().iter().map(|example| example.name) {
         let problem = Problem::example(name)?;
-        // The true limit of thousands of tiles is out of reach.
-        if problem.dimension() > 1000 {
+        // The true limit of hundreds of taps or tiles is out of reach.
+        if problem.dimension() > 200 {
             continue;
         }
         let lsa = problem.lsa()?.clone();
