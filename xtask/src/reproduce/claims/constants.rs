@@ -19,7 +19,8 @@ pub const CLAIM: Claim = Claim {
     statement: "Every step below α_∞,p is safe.",
     method: "So α_∞,2 must lie below the true mean-square limit, and it does, by the powers of ten shown. The certified step\n\
         carries a guarantee of the same kind as (8), and must reach 99% of the true limit. The control asks for a\n\
-        certificate 1% past the limit. For `sunspots` the limits are those of the fitted model.",
+        certificate 1% past the limit. For `sunspots` the limits are those of the fitted model. Where the true limit has\n\
+        no known lower end, the example is listed and not judged.",
     run,
 };
 
@@ -60,7 +61,9 @@ fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
             corrected.is_ok() != OUTSIDE_THE_PAPER.contains(&name),
             "{name} has the wrong verdict: {corrected:?}"
         );
-        if let Ok(paper) = corrected {
+        if let Ok(paper) = corrected
+            && limit.lower.step > 0.0
+        {
             let decades = paper.decades_below(limit.lower.step).ln() / std::f64::consts::LN_10;
             findings.claim(
                 format!("log₁₀ log₁₀(true limit/α_∞,2), {name}"),
