@@ -1,5 +1,7 @@
 //! The labels of states or actions, numbered in the order in which they appear.
 
+use std::collections::HashMap;
+
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 
@@ -80,7 +82,18 @@ impl Labels {
 
     /// The number of a label.
     pub fn find(&self, label: &str) -> Option<usize> {
-        self.names.get_index_of(canonical(label).as_ref())
+        let index = |label: &str| self.names.get_index_of(label);
+        index(&canonical(label)).or_else(|| index(label.strip_suffix(",0")?))
+    }
+
+    /// The pairs of labels that differ only in letter case, in spacing or by a decimal `,0`.
+    pub fn twins(&self) -> Vec<[usize; 2]> {
+        let mut first = HashMap::new();
+        let pairs = self.iter().enumerate().filter_map(|(number, label)| {
+            let twin = *first.entry(loose(label)).or_insert(number);
+            (twin != number).then_some([twin, number])
+        });
+        pairs.collect()
     }
 
     /// The number of a label that must be known.
@@ -124,6 +137,18 @@ impl Labels {
     pub fn to_vec(&self) -> Vec<String> {
         self.names.iter().cloned().collect()
     }
+}
+
+/// A label in lower case, with a space only where one parts two words or numbers.
+fn loose(label: &str) -> String {
+    let mut loose = String::new();
+    for word in label.strip_suffix(",0").unwrap_or(label).split_whitespace() {
+        if loose.ends_with(char::is_alphanumeric) && word.starts_with(char::is_alphanumeric) {
+            loose.push(' ');
+        }
+        loose.push_str(&word.to_lowercase());
+    }
+    loose
 }
 
 impl FromIterator<String> for Labels {

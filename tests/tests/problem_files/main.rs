@@ -16,6 +16,7 @@ mod log_columns;
 mod logs;
 mod manual;
 mod matrices;
+mod misreads;
 mod series;
 mod signals;
 mod tables;

@@ -16,6 +16,11 @@ use surestep_formats::quote::Quoted;
 
 #[derive(Debug, thiserror::Error)]
 enum Cause {
+    #[error(
+        "the dates are out of order here; sort the rows by date, or remove the dates if the rows \
+         are in the order that you mean"
+    )]
+    Unsorted,
     #[error("the series has {samples} samples, and the filter needs at least {needed}")]
     Short { samples: usize, needed: usize },
     #[error(
@@ -79,6 +84,7 @@ pub(super) fn load(
     };
     check_inputs(signals.inputs.len())?;
     signals.check_lengths(settings)?;
+    signals.check_order(settings)?;
     let sample_rate = signals.sample_rate()?;
     let mut notes = signals.notes();
 
@@ -135,6 +141,7 @@ impl Signals {
             [] => Choice::Only {
                 asker: document.place(keys),
                 remedy: "[lms] needs the key `input`".to_owned(),
+                or_matrix: false,
             },
             _ => Choice::Listed(inputs.iter().chain(&keys.desired).collect()),
         };
@@ -185,6 +192,18 @@ impl Signals {
         self.all()
             .any(|series| series.samples.len() > shortest.samples.len())
             .then_some(shortest)
+    }
+
+    /// Refuses unsorted dates, unless each window is one row, as in a regression.
+    fn check_order(&self, settings: &Settings) -> Result<(), Error> {
+        let is_regression = self.desired.is_some()
+            && settings.taps == 1
+            && settings.input_delay == settings.desired_delay;
+        let unsorted = |series: &Series| Some(Place::line(&series.file, series.unsorted_row?));
+        match self.all().find_map(unsorted) {
+            Some(place) if !is_regression => Err(place.error(Cause::Unsorted)),
+            _ => Ok(()),
+        }
     }
 
     fn check_lengths(&self, settings: &Settings) -> Result<(), Error> {
@@ -271,6 +290,7 @@ fn own_file(
         _ => Choice::Only {
             asker: document.place(key),
             remedy,
+            or_matrix: is_input,
         },
     };
     let mut found = series::read(document, file, &choice)?;

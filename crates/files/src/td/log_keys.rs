@@ -26,6 +26,12 @@ pub(crate) struct Columns {
     pub step: Option<String>,
     #[serde(default)]
     pub ignore: Vec<String>,
+    /// The values that set `terminal`, where that column holds no flags.
+    #[serde(default)]
+    pub terminal_values: Vec<String>,
+    /// The same for `truncated`.
+    #[serde(default)]
+    pub truncated_values: Vec<String>,
 }
 
 /// How an episode ends. It is also the value of the key `episode_ends`.

@@ -15,6 +15,7 @@ mod section;
 mod state_weights;
 mod subjects;
 mod transitions;
+mod twins;
 
 use surestep_problem::Problem;
 use surestep_td::Values;

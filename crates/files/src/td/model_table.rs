@@ -5,9 +5,10 @@ use surestep_td::{Next, Transition};
 
 use super::model::{Actions, Model, Origin};
 use super::section::Section;
+use super::twins::Uses;
 use crate::limits;
 use surestep_formats::domain::Domain;
-use surestep_formats::error::Error;
+use surestep_formats::error::{Error, Place};
 use surestep_formats::labels::Labels;
 use surestep_formats::table::{Header, Text};
 
@@ -82,6 +83,7 @@ pub(super) fn read<'a>(
     notes.extend(header.note());
 
     let file = header.place.file.clone();
+    table.read_decimal_labels(&[from, to]);
     let mut states = Labels::default();
     let mut actions = Actions {
         labels: Labels::default().of_actions(),
@@ -107,6 +109,11 @@ pub(super) fn read<'a>(
             actions.taken.push(actions.labels.read(&row, column)?);
         }
     }
+    let mut uses = Uses::default();
+    for step in &transitions {
+        uses.add(step.from, None);
+    }
+    notes.extend(uses.check(&states, |_| Place::file(&file))?);
     Ok(Model {
         states: number_by_origin(&states, &mut transitions),
         transitions,

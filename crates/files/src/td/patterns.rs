@@ -34,6 +34,14 @@ fn spelling(name: &str) -> String {
     name.to_lowercase().replace([' ', '-'], "_")
 }
 
+/// Whether `name` fits one of the `patterns`.
+pub(super) fn fits_any(patterns: &[String], name: &str) -> bool {
+    let name = spelling(name);
+    patterns
+        .iter()
+        .any(|pattern| fits(&spelling(pattern), &name))
+}
+
 /// Whether the header has a column with this name, or one that fits this pattern.
 pub(super) fn is_listed_in(name: &str, header: &Header) -> bool {
     let pattern = spelling(name);

@@ -53,7 +53,7 @@ impl Matrix {
             Shape::Any | Shape::Rows(_) | Shape::AtLeast(_) => Width::Any,
         })?;
         let mut columns: Vec<Column> = table.header.columns().collect();
-        let names_column = has_row_names(&table).then(|| columns.remove(0));
+        let names_column = has_row_names(&table, shape).then(|| columns.remove(0));
         // Columns of remarks may stand beside a square matrix, whose shape shows that nothing is lost.
         if shape == Shape::Square && table.header.is_named {
             let numeric = table.numeric_columns();
@@ -138,7 +138,7 @@ impl Matrix {
 }
 
 /// Whether the first column names the rows: it is headed so, holds no numbers, or repeats the header.
-fn has_row_names(table: &Table) -> bool {
+fn has_row_names(table: &Table, shape: Shape) -> bool {
     let header = &table.header;
     let columns: Vec<Column> = header.columns().collect();
     let [first, others @ ..] = &columns[..] else {
@@ -151,7 +151,15 @@ fn has_row_names(table: &Table) -> bool {
         .iter()
         .map(String::as_str)
         .eq(others.iter().map(|&column| header.name(column)));
+    // R heads them `X` once it has read a file and saved it again.
+    let has_row_numbers = shape == Shape::Square
+        && header.name(*first) == "X"
+        && cells
+            .iter()
+            .zip(1..)
+            .all(|(cell, number)| cell.parse() == Ok(number));
     let is_name = |cell: &String| !cell.is_empty() && !is_value(cell);
     !others.is_empty()
-        && (header.is_named && (is_headed_so || repeats_header) || cells.iter().all(is_name))
+        && (header.is_named && (is_headed_so || repeats_header || has_row_numbers)
+            || cells.iter().all(is_name))
 }

@@ -39,6 +39,11 @@ pub enum Cause {
         found: Quoted,
     },
     #[error(
+        "column {column} holds a vector, {found}; give each of its numbers a column, such as \
+         `obs_0` and `obs_1`, or save the arrays with numpy.savez"
+    )]
+    VectorCell { column: Quoted, found: Quoted },
+    #[error(
         "column {column} needs a label, but has {found}, which marks a missing value; \
          fill it in, or rename it if it is a label"
     )]

@@ -41,6 +41,8 @@ pub struct Header {
     pub(super) names: Vec<String>,
     plain_names: Vec<String>,
     pub(super) used: Vec<bool>,
+    /// The columns of labels in which `3,0` is the number 3.
+    pub(super) decimal_labels: Vec<Column>,
     /// False where the file has no header. The columns are then called `1`, `2`, …, or `x` if there is one.
     pub is_named: bool,
     /// The header's line.
@@ -52,6 +54,7 @@ impl Header {
     pub fn new(names: Vec<String>, place: Place) -> Self {
         Self {
             used: vec![false; names.len()],
+            decimal_labels: Vec::new(),
             plain_names: names.iter().map(|name| plain(name)).collect(),
             names,
             is_named: true,

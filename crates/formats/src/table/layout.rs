@@ -110,7 +110,7 @@ impl<'a> Sample<'a> {
     }
 
     /// Whether the rows below `index` start with a name that has no column in the header, as R's
-    /// `write.table` saves them. Such names are quoted or count from 1, which tells them from a
+    /// `write.table` saves them. Such names are quoted, count from 1, or rise between spaces, which tells them from a
     /// header that is merely short, or from decimal commas that lack their quotes.
     fn has_row_names(&self, index: usize) -> bool {
         let width = self.names(&self.rows[index]).len() + 1;
@@ -131,7 +131,14 @@ impl<'a> Sample<'a> {
             .iter()
             .zip(1..)
             .all(|(row, number)| row.cell(0).parse() == Ok(number));
-        line.is_some_and(|line| line.starts_with('"')) || counts && self.separator != b','
+        let numbers = data.iter().map(|row| row.cell(0).parse::<u64>().ok());
+        let rises = [Some(0)]
+            .into_iter()
+            .chain(numbers)
+            .is_sorted_by(|a, b| a < b);
+        line.is_some_and(|line| line.starts_with('"'))
+            || counts && self.separator != b','
+            || rises && data.len() > 2 && self.separator == b' '
     }
 
     /// The layout of a table of numbers, and the share of its cells that are numbers, summed over rows.

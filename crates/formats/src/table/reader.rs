@@ -155,12 +155,14 @@ impl Table {
         kept.map(|index| columns[index]).collect()
     }
 
-    /// Marks as used the row numbers that R leaves when a file is read and saved again: a column `X`
-    /// or `...1` that stands before the column `before`, if given, and counts from 1.
+    /// Marks as used the row numbers that R leaves when a file is read and saved again: a column `X`,
+    /// `X.1` or `...1` that stands before the column `before`, if given, and counts from 1.
     pub fn take_row_numbers(&mut self, before: Option<Column>) {
         let is_candidate = |&column: &Column| {
-            matches!(self.header.name(column), "X" | "...1")
-                && before.is_none_or(|before| column < before)
+            matches!(
+                self.header.name(column),
+                "X" | "X.1" | "X.2" | "X.3" | "...1" | "...2"
+            ) && before.is_none_or(|before| column < before)
         };
         let mut columns: Vec<Column> = self.header.unused().filter(is_candidate).collect();
         if !columns.is_empty() {
@@ -172,6 +174,33 @@ impl Table {
         }
         for column in columns {
             self.header.take(column);
+        }
+    }
+
+    /// Reads the label `3,0` in these `columns` as `3`, if they hold only whole numbers and the table
+    /// has a plain one among them or a decimal comma elsewhere. Otherwise it may be a cell of a grid.
+    pub fn read_decimal_labels(&mut self, columns: &[Column]) {
+        let is_whole = |cell: &str| cell.parse::<i64>().is_ok();
+        let is_decimal = |cell: &str| cell.contains(',') && cells::is_value(cell);
+        let mut are_whole = true;
+        let mut has_comma = false;
+        let mut is_shown = false;
+        if matches!(self.rows, Rows::Frame(_)) {
+            return;
+        }
+        self.preview(|row| {
+            for &column in columns {
+                let cell = row.text(column);
+                let whole = cell.strip_suffix(",0");
+                are_whole &= is_whole(whole.unwrap_or(cell)) || cells::is_missing(cell);
+                has_comma |= whole.is_some();
+                is_shown |= is_whole(cell);
+            }
+            let mut others = self.header.columns().filter(|one| !columns.contains(one));
+            is_shown = is_shown || has_comma && others.any(|one| is_decimal(row.text(one)));
+        });
+        if are_whole && has_comma && is_shown {
+            self.header.decimal_labels.extend(columns);
         }
     }
 

@@ -89,6 +89,9 @@ impl<'a> Row<'a> {
                 column: Quoted::new(self.header.name(column)),
                 found: Quoted::new(text),
             })),
+            text if self.header.decimal_labels.contains(&column) => {
+                Ok(text.strip_suffix(",0").unwrap_or(text))
+            }
             text => Ok(text),
         }
     }
@@ -158,6 +161,10 @@ impl<'a> Row<'a> {
         let column = Quoted::new(self.header.name(column));
         self.place().error(match found {
             "" => Cause::EmptyCell { column, expected },
+            _ if found.starts_with('[') && found.ends_with(']') => Cause::VectorCell {
+                column,
+                found: Quoted::new(found),
+            },
             _ => Cause::WrongCell {
                 column,
                 expected,

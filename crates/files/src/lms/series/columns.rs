@@ -30,6 +30,8 @@ pub(in crate::lms) struct Series {
     pub sample_rate: Option<u32>,
     /// The line of a row with nothing in it, which could be a missing sample.
     pub empty_row: Option<u64>,
+    /// The line of a row whose date shows that the rows are not in the order of time.
+    pub unsorted_row: Option<u64>,
     /// What the user should know about how it was read.
     pub notes: Vec<String>,
 }
@@ -43,6 +45,7 @@ impl Series {
             imaginary: None,
             sample_rate: None,
             empty_row: None,
+            unsorted_row: None,
             notes: Vec::new(),
         }
     }
@@ -58,6 +61,8 @@ pub(in crate::lms) enum Choice<'a> {
         asker: Place,
         /// How to choose one of them.
         remedy: String,
+        /// Whether to take all the columns of a matrix that pandas saved under the header `,0,1,…`.
+        or_matrix: bool,
     },
     All,
 }
@@ -75,7 +80,7 @@ impl Choice<'_> {
                 .iter()
                 .map(|key| index(document, key, count, noun))
                 .collect(),
-            Self::Only { asker, remedy } if count != 1 => {
+            Self::Only { asker, remedy, .. } if count != 1 => {
                 let choices = format!("the file's {count} {noun}s, which are counted from 0");
                 Err(asker.error(Cause::WhichColumn {
                     remedy: remedy.clone(),

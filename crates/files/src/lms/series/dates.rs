@@ -1,6 +1,6 @@
 //! The columns of a table that say when a sample was taken.
 
-use surestep_formats::table::{Column, Table, plain};
+use surestep_formats::table::{Column, Row, Table, plain};
 
 /// The names of columns that give the time as a number.
 const NAMES: &[&str] = &[
@@ -52,25 +52,104 @@ fn is_date(cell: &str) -> bool {
             .any(|month| cell_in_lower_case.contains(month))
 }
 
-/// Whether the first rows run from new to old, by a column of dates that start as `2024-03`.
-/// Other spellings do not tell the day from the month.
-pub(super) fn runs_backwards(table: &Table) -> bool {
-    let is_iso = |cell: &str| matches!(cell.as_bytes(), [a, b, c, d, b'-' | b'/', e, f, ..] if [a, b, c, d, e, f].iter().all(|byte| byte.is_ascii_digit()));
-    let mut falling: Vec<(Column, String)> = table
-        .header
-        .columns()
-        .map(|column| (column, String::new()))
-        .collect();
-    let mut rows = 0;
-    table.preview(|row| {
-        falling.retain_mut(|(column, above)| {
-            let cell = row.text(*column);
-            let falls =
-                is_iso(cell) && (rows == 0 || cell.len() == above.len() && cell < above.as_str());
-            cell.clone_into(above);
-            falls
-        });
-        rows += 1;
-    });
-    rows > 1 && !falling.is_empty()
+/// The positions of the year, the month and the day among a date's numbers, in each way to read it.
+const READINGS: [[usize; 3]; 3] = [[0, 1, 2], [2, 1, 0], [2, 0, 1]];
+
+/// The year, month, day, hour, minute and second of a cell in one reading, if that is possible.
+fn moment(cell: &str, [year, month, day]: [usize; 3]) -> Option<[u32; 6]> {
+    let cell = cell.to_ascii_lowercase();
+    let runs = cell.split(|c: char| !c.is_ascii_digit());
+    let mut fields: Vec<&str> = runs.filter(|run| !run.is_empty()).collect();
+    let named_month = MONTHS.iter().position(|name| cell.contains(name));
+    if named_month.is_some() {
+        fields.insert(month.min(fields.len()), "1");
+    }
+    if fields.len() == 2 && fields.iter().any(|field| field.len() == 4) {
+        fields.insert(day, "1");
+    }
+    let number = |index: usize| fields.get(index)?.parse::<u32>().ok();
+    let year = match (fields.get(year)?.len(), number(year)?) {
+        (4, year) => year,
+        (2, year @ ..69) => 2000 + year,
+        (2, year) => 1900 + year,
+        _ => return None,
+    };
+    let month = named_month.map_or(number(month)?, |index| index as u32 + 1);
+    let day = number(day)?;
+    let [mut hour, minute, second] = [3, 4, 5].map(|index| number(index).unwrap_or(0));
+    if cell.ends_with("am") || cell.ends_with("pm") {
+        hour = hour % 12 + 12 * u32::from(cell.ends_with("pm"));
+    }
+    let is_time_alone = cell
+        .split(|c: char| !c.is_ascii_digit() && c != ':')
+        .next()?
+        .contains(':');
+    ((1..=12).contains(&month) && (1..=31).contains(&day) && !is_time_alone)
+        .then_some([year, month, day, hour, minute, second])
+}
+
+/// How the dates of one column run in one reading.
+pub(super) struct Order {
+    column: Column,
+    reading: [usize; 3],
+    last: Option<[u32; 6]>,
+    /// How many rows are later than the one above and how many earlier, and the first line of each.
+    counts: [usize; 2],
+    first_lines: [Option<u64>; 2],
+}
+
+impl Order {
+    /// The order of the first rows, by the dates that are most nearly sorted outside the `samples`.
+    pub fn of(table: &Table, samples: &[Column]) -> Option<Self> {
+        let others = table.header.columns().filter(|one| !samples.contains(one));
+        let readings = |column| {
+            READINGS.map(|reading| Self {
+                column,
+                reading,
+                last: None,
+                counts: [0; 2],
+                first_lines: [None; 2],
+            })
+        };
+        let mut orders: Vec<Self> = others.flat_map(readings).collect();
+        table.preview(|row| orders.retain_mut(|order| order.fits(row)));
+        orders.retain(|order| order.counts != [0; 2]);
+        (orders.into_iter()).min_by_key(|order| (order.exceptions(), order.runs_backwards()))
+    }
+
+    fn fits(&mut self, row: &Row<'_>) -> bool {
+        if row.is_missing(self.column) {
+            return true;
+        }
+        let cell = row.text(self.column);
+        let is_dated = is_date(cell) && cell.parse::<f64>().is_err();
+        let Some(now) = is_dated.then(|| moment(cell, self.reading)).flatten() else {
+            return false;
+        };
+        if let Some(last) = self.last.replace(now).filter(|&last| last != now) {
+            let way = usize::from(now < last);
+            self.counts[way] += 1;
+            self.first_lines[way].get_or_insert(row.line());
+        }
+        true
+    }
+
+    fn exceptions(&self) -> usize {
+        self.counts[0].min(self.counts[1])
+    }
+
+    /// Whether the rows run from new to old.
+    pub fn runs_backwards(&self) -> bool {
+        self.counts[1] > self.counts[0] && !self.is_shuffled()
+    }
+
+    /// Whether more rows are out of order than a change of clocks, or a few series in a row, explain.
+    pub fn is_shuffled(&self) -> bool {
+        20 * self.exceptions() > self.counts[0] + self.counts[1]
+    }
+
+    /// The first line that goes against the order of the others.
+    pub fn first_exception(&self) -> Option<u64> {
+        self.first_lines[usize::from(self.counts[1] <= self.counts[0])]
+    }
 }

@@ -28,7 +28,7 @@ pub(super) fn read(
     let header = table.header.clone();
     let named = |&column: &Column| Series::new(&header.place.file, header.name(column).to_owned());
     let mut found: Vec<Series> = columns.iter().map(named).collect();
-    let backwards = dates::runs_backwards(&table);
+    let order = dates::Order::of(&table, &columns);
     // A blank row may be a missing sample, unless another column such as the time would show that.
     let hides_gaps = header.columns().all(|column| columns.contains(&column));
     let first_line = if header.is_named {
@@ -69,7 +69,18 @@ pub(super) fn read(
         parts.resize(rows, 0.0);
     }
     found[0].empty_row = empty_row;
-    if backwards {
+    match order
+        .as_ref()
+        .map(|order| (order.is_shuffled(), order.first_exception()))
+    {
+        Some((true, line)) => found[0].unsorted_row = line,
+        Some((false, Some(line))) => found[0].notes.push(format!(
+            "The date on line {line} of {} is out of order. The rows are not sorted.",
+            header.place.file
+        )),
+        _ => {}
+    }
+    if order.is_some_and(|order| order.runs_backwards()) {
         for series in &mut found {
             series.samples.reverse();
             series
@@ -108,13 +119,22 @@ fn open(
                 .collect::<Result<_, _>>()?;
             (table, columns)
         }
-        Choice::Only { asker, remedy } => {
+        Choice::Only {
+            asker,
+            remedy,
+            or_matrix,
+        } => {
             let table = text.with_numbers(Width::One)?;
             let mut columns = table.numeric_columns();
             if columns.len() > 1 {
                 columns = dates::undated(&table, &columns);
             }
-            if columns.len() != 1 {
+            let header = &table.header;
+            let is_numbered = |(&column, number): (&Column, usize)| {
+                column.index() == number + 1 && header.name(column) == number.to_string()
+            };
+            let is_matrix = *or_matrix && columns.iter().zip(0..).all(is_numbered);
+            if columns.is_empty() || columns.len() > 1 && !is_matrix {
                 let names = list(
                     table
                         .header

@@ -1,25 +1,24 @@
 //! A log of features, or of observations from which features are computed.
 
-use std::collections::HashMap;
-
 use surestep_problem::Problem;
 use surestep_sa::{FeatureLayout, Row};
 use surestep_td::{Episodes, Family, FeatureLog, NextFeatures, Values};
 
 use super::names::{ACTION, NEXT_STATE, REWARD, STATE, reserved, take_given};
+use super::next;
 use super::record::SparseRow;
 use super::record::{Log, Record};
 use super::steps::Steps;
 use crate::limits;
 use crate::td::families;
 use crate::td::log_keys::{Columns, End};
-use crate::td::patterns::{is_listed_in, named_columns};
+use crate::td::patterns::{fits_any, is_listed_in, named_columns};
 use crate::td::section::Section;
 use surestep_formats::domain::Domain;
 use surestep_formats::error::Error;
 use surestep_formats::keys::{Key, given};
 use surestep_formats::labels::Labels;
-use surestep_formats::table::{Column, Header, plain};
+use surestep_formats::table::{Column, Header};
 
 /// An index of `active_columns`. Libraries pad a short list with −1.
 const INDEX: Domain = Domain::new(
@@ -77,20 +76,28 @@ impl<'a> Layout<'a> {
     }
 
     /// The columns of a row's own numbers, and those of the next ones if it has them.
-    fn find(&self, header: &mut Header, columns: &Columns) -> Result<[Vec<Column>; 2], Error> {
+    fn find(&self, log: &mut dyn Log, columns: &Columns) -> Result<[Vec<Column>; 2], Error> {
+        let header = log.header();
         let own = match self.listed {
             Some(names) => {
                 let is_reserved = reserved(header);
-                named_columns(header, names, is_reserved)?
+                let is_marked = next::marked(header);
+                named_columns(header, names, |name| is_reserved(name) || is_marked(name))?
             }
             None => observation_columns(header, columns)?,
         };
-        let mut next = next_columns(header, &own)?;
+        let mut next = next::by_usual_names(header, &own)?;
         let is_state =
             |&column: &Column| columns.state.is_some() || STATE.is_spelt(header.name(column));
         if own.len() == 1 && (columns.next_state.is_some() || next.is_empty() && is_state(&own[0]))
         {
             next = Vec::from_iter(NEXT_STATE.find(header, columns)?);
+        }
+        if next.is_empty() {
+            next = next::by_marks(log, &own);
+        }
+        if let Some(names) = self.listed {
+            next::check_none_left(log.header(), |name| fits_any(names, name))?;
         }
         Ok([own, next])
     }
@@ -109,7 +116,7 @@ pub(super) fn load(
     document.forbid(&keys.policy, when)?;
     take_given(log.header(), columns)?;
     log.skip_row_numbers();
-    let [own, next] = layout.find(log.header(), columns)?;
+    let [own, next] = layout.find(log, columns)?;
     let action = (section.values() == Values::Actions)
         .then(|| ACTION.require(log.header(), columns))
         .transpose()?;
@@ -185,6 +192,7 @@ impl Reader {
             if sparse.is_none() {
                 self.numbers(record, &self.own, &mut own)?;
             }
+            steps.follow_chain(sparse.is_none() && !ahead.is_empty() && ahead != own);
             if let Some(column) = self.action {
                 // The next action is that of the next row, if that row starts where this one led.
                 if !ahead.is_empty() && ahead != own {
@@ -220,6 +228,7 @@ impl Reader {
             Ok(())
         })?;
         end(&mut built, steps.finish()?);
+        steps.check_statuses()?;
         built.finish().map_err(|error| file.error(error))
     }
 
@@ -282,33 +291,3 @@ fn observation_columns(header: &mut Header, columns: &Columns) -> Result<Vec<Col
 #[derive(Debug, thiserror::Error)]
 #[error("nothing is called `observations`; list the observation's names in `feature_columns`")]
 struct NoObservations;
-
-/// The columns `next_…`, `…_next` or `new_…`: one for each of the row's `own`, or none.
-fn next_columns(header: &mut Header, own: &[Column]) -> Result<Vec<Column>, Error> {
-    let mut unused = HashMap::new();
-    for column in header.unused() {
-        let entry = unused.entry(plain(header.name(column)));
-        entry.and_modify(|one| *one = None).or_insert(Some(column));
-    }
-    for (before, after) in [("next_", ""), ("", "_next"), ("new_", "")] {
-        let spelt = |&column: &Column| format!("{before}{}{after}", header.name(column));
-        let names: Vec<String> = own.iter().map(spelt).collect();
-        let present = names
-            .iter()
-            .filter(|name| unused.contains_key(&plain(name)))
-            .count();
-        // Alone, `new_cases` beside `cases` is more likely another quantity.
-        let is_meant = match before {
-            "new_" => present == names.len() && plain(&names[0]).starts_with("newobs"),
-            _ => present > 0,
-        };
-        if is_meant {
-            let find = |name: &String| match unused.get(&plain(name)) {
-                Some(&Some(column)) => Ok(header.take(column)),
-                _ => header.require(name),
-            };
-            return names.iter().map(find).collect();
-        }
-    }
-    Ok(Vec::new())
-}

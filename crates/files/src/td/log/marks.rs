@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::names::{Certainty, EPISODE, Flag};
 use super::record::{Log, Record};
+use super::status;
 use crate::td::log_keys::Columns;
 use surestep_formats::error::Error;
 use surestep_formats::quote::Quoted;
@@ -15,6 +16,10 @@ use surestep_formats::table::{Column, canonical};
      and give each episode a label of its own"
 )]
 struct InterleavedEpisode(Quoted);
+
+#[derive(Debug, thiserror::Error)]
+#[error("`columns` has `{0}_values`, so it also needs `{0}`, the column that holds them")]
+struct ValuesOfNoColumn(&'static str);
 
 /// What the marks say about one row.
 #[derive(Clone, Copy, Default)]
@@ -39,7 +44,8 @@ impl Marked {
 /// Follows the marks down a log.
 #[derive(Clone)]
 pub(super) struct Marks {
-    flags: Vec<(Flag, Column)>,
+    /// Each with the values that set it, unless its column holds flags.
+    flags: Vec<(Flag, Column, Vec<String>)>,
     pub episode: Option<Column>,
     label: Option<String>,
     is_open: bool,
@@ -54,9 +60,22 @@ impl Marks {
     /// Takes the columns that `columns` names, and the unused ones that have the name of a mark.
     pub fn find(log: &mut dyn Log, columns: &Columns) -> Result<Self, Error> {
         let header = log.header();
+        for (key, column, values) in [
+            ("terminal", &columns.terminal, &columns.terminal_values),
+            ("truncated", &columns.truncated, &columns.truncated_values),
+        ] {
+            if column.is_none() && !values.is_empty() {
+                return Err(header.place.error(ValuesOfNoColumn(key)));
+            }
+        }
         let mut flags = Vec::new();
         for (flag, name) in Flag::given(columns) {
-            flags.push((flag, header.require(name)?));
+            let values = match flag {
+                Flag::Terminal => columns.terminal_values.clone(),
+                Flag::Truncated => columns.truncated_values.clone(),
+                _ => Vec::new(),
+            };
+            flags.push((flag, header.require(name)?, values));
         }
         let mut named: Vec<_> = (header.unused())
             .filter_map(|column| Some((Flag::named(header.name(column))?, column)))
@@ -78,8 +97,13 @@ impl Marks {
         }
         let header = log.header();
         for ((flag, _), column) in named {
-            flags.push((flag, header.take(column)));
+            flags.push((flag, header.take(column), Vec::new()));
         }
+        let is_end = |flag| matches!(flag, Flag::Terminal | Flag::Continues);
+        if !flags.iter().any(|&(flag, ..)| is_end(flag)) {
+            flags.extend(status::take_worded(log));
+        }
+        let header = log.header();
         let mut marks = Self {
             flags,
             episode: EPISODE.find(header, columns)?,
@@ -100,8 +124,8 @@ impl Marks {
     }
 
     pub fn column(&self, wanted: Flag) -> Option<Column> {
-        let found = self.flags.iter().find(|(flag, _)| *flag == wanted);
-        found.map(|&(_, column)| column)
+        let found = self.flags.iter().find(|(flag, ..)| *flag == wanted);
+        found.map(|&(_, column, _)| column)
     }
 
     /// Whether some column says which rows are terminal.
@@ -118,8 +142,12 @@ impl Marks {
             let relabelled = self.relabel(&record.label(column)?);
             marked.relabelled = relabelled.map_err(|cause| record.place().error(cause))?;
         }
-        for &(flag, column) in &self.flags {
-            let is_set = record.flag(column)?;
+        for &(flag, column, ref values) in &self.flags {
+            let is_listed = |cell: &str| values.iter().any(|value| status::is_value(cell, value));
+            let is_set = match values[..] {
+                [] => record.flag(column)?,
+                _ => record.spelling(column).is_some_and(|cell| is_listed(&cell)),
+            };
             match flag {
                 Flag::Terminal => marked.terminal |= is_set,
                 Flag::Continues => marked.terminal |= !is_set,

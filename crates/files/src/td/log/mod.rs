@@ -6,8 +6,10 @@ mod features;
 mod lookalikes;
 mod marks;
 mod names;
+mod next;
 mod record;
 mod states;
+mod status;
 mod steps;
 
 use surestep_problem::Problem;

@@ -27,6 +27,11 @@ pub(super) trait Record {
 
     /// The number or flag in a column that may hold anything. Looking has no effect on the reading.
     fn peek(&self, column: Column) -> Option<f64>;
+
+    /// The text of a column that may hold anything, unless it holds several numbers.
+    fn spelling(&self, column: Column) -> Option<Cow<'_, str>> {
+        self.peek(column).map(|number| number.to_string().into())
+    }
 }
 
 /// A file of records.
@@ -38,6 +43,9 @@ pub(super) trait Log {
 
     /// Marks a column of row numbers as used, so that no pattern takes it for a feature.
     fn skip_row_numbers(&mut self) {}
+
+    /// Reads `3,0` in these columns as the label `3`, where the file shows that it is a number.
+    fn expect_labels(&mut self, _columns: &[Column]) {}
 
     /// Shows the first rows, and leaves them to be read again.
     fn preview(&self, visit: &mut dyn FnMut(&dyn Record));
@@ -75,6 +83,10 @@ impl Record for Row<'_> {
         Ok(())
     }
 
+    fn spelling(&self, column: Column) -> Option<Cow<'_, str>> {
+        Some(self.text(column).into())
+    }
+
     fn peek(&self, column: Column) -> Option<f64> {
         if let Some(number) = self.binary(column) {
             return Some(number).filter(|number| !number.is_nan());
@@ -97,6 +109,10 @@ impl Log for Table {
 
     fn skip_row_numbers(&mut self) {
         self.take_row_numbers(self.header.columns().nth(2));
+    }
+
+    fn expect_labels(&mut self, columns: &[Column]) {
+        self.read_decimal_labels(columns);
     }
 
     fn preview(&self, visit: &mut dyn FnMut(&dyn Record)) {

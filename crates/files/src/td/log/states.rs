@@ -12,6 +12,7 @@ use crate::td::log_keys::{Columns, End};
 use crate::td::section::{Section, assemble};
 use crate::td::state_weights;
 use crate::td::subjects::Subjects;
+use crate::td::twins::Uses;
 use crate::{limits, start};
 use surestep_formats::error::{Error, Place};
 use surestep_formats::labels::Labels;
@@ -38,9 +39,14 @@ pub(super) fn load(
     if section.values() == Values::Actions {
         document.forbid(&keys.start, "to a log whose values are those of states")?;
     }
-    let (steps, counts, mut decisions) = read(section, log, columns)?;
+    let (steps, mut counts, mut decisions) = read(section, log, columns)?;
     let states = counts.labels;
     let mut notes = Vec::from_iter(steps.note());
+    let first_place = |state: usize| Place {
+        line: counts.first_lines[state],
+        ..steps.file()
+    };
+    notes.extend(counts.uses.check(&states, first_place)?);
     let explain = |error, labels: &Labels| section.explain(error, labels, steps.file());
     let end_states = match (steps.knows_terminal_rows(), steps.has_truncated()) {
         (true, _) => EndStates::None,
@@ -49,7 +55,9 @@ pub(super) fn load(
     };
     let fitted = counts.log.with_end_states(end_states).finish();
     let mut fitted = fitted.map_err(|error| explain(error, &states))?;
-    if !fitted.absorbing().is_empty() {
+    if fitted.absorbing().is_empty() {
+        steps.check_statuses()?;
+    } else {
         let names = list(fitted.absorbing().iter().map(|&id| states.name(id)), 5);
         notes.push(format!(
             "The log never gets out of {names}, so arriving there is taken to end the episode."
@@ -81,12 +89,7 @@ pub(super) fn load(
         let start = start::read(document, start, labels, &mut notes)?;
         fitted = (fitted.with_start(start)).map_err(|error| explain(error, labels))?;
     }
-    let needed_at = |number: usize| {
-        Some(Place {
-            line: counts.first_lines[members[number].state],
-            ..steps.file()
-        })
-    };
+    let needed_at = |number: usize| Some(first_place(members[number].state));
     let features = Features::read(section, &subjects, needed_at, &mut notes)?;
     let td = section.td(features.names.len())?;
     let td = td.with_state_weights(state_weights::read(section, &subjects)?);
@@ -122,7 +125,9 @@ fn read(
     if steps.has_weights() {
         document.forbid(&keys.target_policy, "to a log with no column of weights")?;
     }
+    log.expect_labels(&Vec::from_iter(next_state.into_iter().chain([state])));
     let mut counts = Counts::default();
+    let mut led_to = None;
     log.read(&mut |record| {
         let step = steps.read(record)?;
         counts.end(step.before)?;
@@ -132,6 +137,13 @@ fn read(
             step.after != Some(End::Terminal) && !may_lack
         });
         let to = (ahead.map(|column| counts.number(record, column))).transpose()?;
+        let missed = std::mem::replace(&mut led_to, to).filter(|&state| state != from);
+        steps.follow_chain(missed.is_some());
+        counts.uses.add(from, to);
+        if let Some(expected) = missed.filter(|_| step.before.is_none()) {
+            counts.uses.add_break(expected, from);
+        }
+        led_to = led_to.filter(|_| step.after.is_none());
         if let Some(decisions) = &mut decisions {
             decisions.add(record, from, to, &step)?;
         }
@@ -150,6 +162,7 @@ fn read(
 struct Counts {
     log: StateLog,
     labels: Labels,
+    uses: Uses,
     /// The line on which each label first appears.
     first_lines: Vec<Option<u64>>,
     /// A row that gave no next state, which is that of the row after it.

@@ -1,9 +1,10 @@
 //! What every log gives for a row: its reward, its weight, and whether and how an episode ends.
 
 use super::lookalikes::{Counter, Known, Lookalike};
-use super::marks::Marks;
+use super::marks::{Marked, Marks};
 use super::names::{ACTION, Flag, REWARD};
 use super::record::{Log, Record};
+use super::status::Status;
 use crate::limits;
 use crate::td::log_keys::{Columns, End};
 use surestep_formats::domain::Domain;
@@ -48,6 +49,10 @@ pub(super) struct Steps {
     /// What an end is that has no flag of either kind, where the key or the other flags tell.
     unflagged_end: Option<End>,
     lookalikes: Vec<Lookalike>,
+    statuses: Vec<Status>,
+    gives_next: bool,
+    /// The marks of the current row, unless the log says how the episode of the row before ended.
+    unexplained: Option<Marked>,
     header: Header,
     rows: usize,
 }
@@ -89,7 +94,14 @@ impl Steps {
         let lookalikes = spare_columns(&header)
             .map(|column| Lookalike::new(column, header.name(column), known))
             .collect();
+        let statuses = spare_columns(&header)
+            .filter(|_| !known.terminal_rows && given_end != Some(End::Truncated))
+            .map(|column| Status::new(column, header.name(column)))
+            .collect();
         Ok(Self {
+            statuses,
+            gives_next,
+            unexplained: None,
             reward,
             weight,
             marks,
@@ -151,6 +163,9 @@ impl Steps {
         };
         let begins = marked.begins() || before.is_some();
         (self.lookalikes).retain_mut(|lookalike| lookalike.fits(record, begins));
+        self.statuses.retain_mut(|status| status.fits(record));
+        let is_explained = !marked.was_open || before.is_some() && self.given_end.is_some();
+        self.unexplained = (!is_explained && before != Some(End::Terminal)).then_some(marked);
         let weight = (self.weight).map(|column| record.number(column, Domain::NOT_NEGATIVE));
         Ok(Step {
             reward: record.number(self.reward, Domain::FINITE)?,
@@ -158,6 +173,21 @@ impl Steps {
             before,
             after,
         })
+    }
+
+    /// Takes in whether the row just read `breaks` the chain: it does not start where the last one led.
+    pub fn follow_chain(&mut self, breaks: bool) {
+        if let Some(marked) = self.unexplained {
+            for status in &mut self.statuses {
+                status.count(breaks || marked.relabelled);
+            }
+        }
+    }
+
+    /// Refuses an unused column whose values mark the ends of episodes.
+    pub fn check_statuses(&self) -> Result<(), Error> {
+        let hides_breaks = !self.gives_next && self.marks.episode.is_none();
+        (self.statuses.iter()).try_for_each(|one| one.check(&self.header.place, hides_breaks))
     }
 
     /// Makes the checks of the whole log. Gives the end of its last episode, where the log marks only
