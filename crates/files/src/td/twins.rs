@@ -59,6 +59,7 @@ impl Uses {
             let is_slip = used.departures == 1 && one > 0 && twin.is_reached && twin.departures > 1;
             let never = match used {
                 _ if used.departures == 0 && twin.departures > 0 => "left",
+                _ if twin.departures == 0 => continue,
                 _ if !used.is_reached && (is_slip || used.in_place_of == Some(other)) => "reached",
                 _ => continue,
             };
