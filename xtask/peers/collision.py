@@ -126,7 +126,10 @@ def main() -> None:
         [loops[rule](features, *paths, lam, eta, step) for step in task["steps"]]
         for rule, lam, eta in task["rows"]
     ]
-    print(json.dumps({"seconds": time.process_time() - began, "errors": errors}))
+    seconds = time.process_time() - began
+    # JSON has no infinity, so a step that diverges gets the largest number.
+    finite = np.nan_to_num(errors, nan=np.finfo(float).max).tolist()
+    print(json.dumps({"seconds": seconds, "errors": finite}))
 
 
 if __name__ == "__main__":
