@@ -18,6 +18,8 @@ const ACCURACIES: [f64; 2] = [0.25, 0.01];
 /// A piece this much shorter than the whole is lost in rounding.
 const SHORTEST_PIECE: f64 = 1e-9;
 const MAX_KNOTS: usize = 5000;
+/// The work of checking the pieces at one knot, in applications of the operator.
+const CHECKING: f64 = 12.0;
 const RATES_TRIED: usize = 5;
 
 /// Proves that every step up to `step` is stable, from the solutions that found the crossing at
@@ -130,6 +132,7 @@ fn solved(
     mut matrices: Vec<f64>,
     accuracy: f64,
 ) -> Result<Knot, Error> {
+    prober.solver.charge(CHECKING)?;
     if prober.probe(step, rate, &mut matrices, accuracy)? {
         Ok(Knot { step, matrices })
     } else {

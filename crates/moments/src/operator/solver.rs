@@ -147,6 +147,15 @@ impl Solver {
         self.budget = self.budget.max(self.spent + work);
     }
 
+    /// Counts work that is done beside the solves, in applications of the operator.
+    pub(crate) fn charge(&mut self, applications: f64) -> Result<(), Error> {
+        self.spent += applications * self.cost.apply;
+        match self.spent > self.budget {
+            true => Err(self.too_costly()),
+            false => Ok(()),
+        }
+    }
+
     /// The map `L_α`.
     pub fn operator(&self) -> &Operator {
         &self.operator
