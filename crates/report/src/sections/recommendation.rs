@@ -289,11 +289,9 @@ fn on_data(answer: &Answer, tuning: &Tuning) -> Vec<String> {
     sentences.extend(
         passes
             .filter(|_| !is_replayed(answer) && !criterion(answer).in_episodes)
-            .map(|passes| {
-                format!(
-                    "The budget goes through the {data} {} times.",
-                    significant(passes, 2)
-                )
+            .map(|passes| match significant(passes, 2).as_str() {
+                "1" => format!("The budget goes through the {data} once."),
+                passes => format!("The budget goes through the {data} {passes} times."),
             }),
     );
     sentences.extend(
