@@ -23,6 +23,8 @@ const PROBLEMS: [&str; 10] = [
     "crates/files/problems/mountain-car-tiles",
     "tests/data/mountain-car-log",
 ];
+/// The problems whose files give no step.
+const WITHOUT_STEP: [&str; 2] = ["echo-room", "mountain-car-tiles"];
 
 /// A run is repeated while the runs have taken fewer seconds than this.
 const PATIENCE: f64 = 1.0;
@@ -83,7 +85,10 @@ pub fn run(arguments: &Arguments) -> Result<String> {
         eprintln!("timing the commands on {}", name(folder));
         write!(table, "| `{}` |", name(folder))?;
         for command in COMMANDS {
-            let usage = binary.usage(command, workspace_root().join(folder), arguments.repeats)?;
+            let needs_step =
+                ["predict", "simulate"].contains(&command) && WITHOUT_STEP.contains(&name(folder));
+            let words = format!("{command}{}", if needs_step { " --step=0.05" } else { "" });
+            let usage = binary.usage(&words, workspace_root().join(folder), arguments.repeats)?;
             write!(
                 table,
                 " {:.2} s, {:.0} MB |",
