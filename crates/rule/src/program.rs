@@ -7,7 +7,7 @@ use crate::graph::{Graph, Id, Node};
 use crate::limits::{MAX_STORAGE, MAX_TERMS};
 use crate::lower::{Kept, Lowered, common_period};
 use crate::structure::{self, Pace};
-use crate::{Directions, Error, Input, Line, Setting, Variable};
+use crate::{Directions, Error, Input, Line, NormalForm, Setting, Variable};
 
 /// One value that a step hands to the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -96,6 +96,12 @@ impl Program {
     /// What is kept, with `theta` first. Whatever stays at zero or feeds nothing is left out.
     pub fn variables(&self) -> &[Variable] {
         &self.variables
+    }
+
+    /// The step itself, node by node.
+    pub fn normal_form(&self) -> NormalForm {
+        let results: Vec<Id> = self.step.kept.iter().map(|kept| kept.next).collect();
+        NormalForm::new(&self.step.graph, &self.variables, &results, self.step.error)
     }
 
     /// The furthest that a line is read back, or `None` if it is never read.
