@@ -1,11 +1,10 @@
 //! The squared errors and the losses of a batch's runs.
 
+use surestep_kernels::{Batch, Column, entries_per_row};
 use surestep_sa::{Curvature, Error, QuadraticLoss, Row, Source, Span};
 use surestep_simd::{Aligned, Arithmetic, Isa, Several, Vectorised, as_vectors};
 
-use crate::job::{Job, entries_per_row};
-use crate::kernel::Batch;
-use crate::memory::Column;
+use crate::checked::Checked;
 use crate::samples::Quantity;
 use crate::simulation::{Loss, Simulation};
 
@@ -17,7 +16,7 @@ const MOST_LANES: usize = 16;
 
 /// What measures a job's runs.
 pub(crate) struct Meter<'a> {
-    job: &'a Job<'a>,
+    checked: &'a Checked<'a>,
     /// The span, if the squared error leaves out some directions that are updated only at first.
     transient_span: Option<&'a Span>,
     /// The entries of the loss's `H`, where it is written out.
@@ -25,12 +24,12 @@ pub(crate) struct Meter<'a> {
 }
 
 impl<'a> Meter<'a> {
-    pub(crate) fn new(job: &'a Job<'a>) -> Self {
-        let span = job.plan.lsa.map(|lsa| lsa.span());
+    pub(crate) fn new(checked: &'a Checked<'a>) -> Self {
+        let span = checked.plan.lsa.map(|lsa| lsa.span());
         Self {
-            job,
+            checked,
             transient_span: span.filter(|span| span.recurrent() < span.dimension()),
-            triangle: match job.plan.loss {
+            triangle: match checked.plan.loss {
                 Some(Loss::Quadratic(loss)) => Triangle::of(loss),
                 _ => Triangle::default(),
             },
@@ -100,12 +99,12 @@ pub(crate) struct Recorder<'a> {
 
 impl<'a> Recorder<'a> {
     pub(crate) fn new(meter: &'a Meter<'a>, records: &'a mut [f64]) -> Self {
-        let job = meter.job;
-        let runs = records.len() / job.header.record_len();
+        let checked = meter.checked;
+        let runs = records.len() / checked.header.record_len();
         Self {
             meter,
             records,
-            errors: Aligned::zeros(2 * job.plan.instructions.width() * job.dimension()),
+            errors: Aligned::zeros(2 * checked.plan.instructions.width() * checked.dimension()),
             squared_errors: vec![0.0; runs],
             peaks: vec![0.0; runs],
             left_out: Vec::new(),
@@ -119,20 +118,20 @@ impl<'a> Recorder<'a> {
 
     /// Leaves the steps so far out of the averages.
     pub(crate) fn begin_averages(&mut self, batch: &dyn Batch) {
-        let job = self.meter.job;
-        let mut averages = vec![0.0; self.peaks.len() * job.dimension()];
-        for (run, values) in averages.chunks_mut(job.dimension()).enumerate() {
+        let checked = self.meter.checked;
+        let mut averages = vec![0.0; self.peaks.len() * checked.dimension()];
+        for (run, values) in averages.chunks_mut(checked.dimension()).enumerate() {
             read(
-                job,
+                checked,
                 batch,
                 &[],
                 run,
-                Some(job.plan.average_from),
+                Some(checked.plan.average_from),
                 Column { values, stride: 1 },
             );
             // They are kept as seen from the first `θ*`, which may drift on.
             for (coordinate, value) in values.iter_mut().enumerate() {
-                *value += batch.drift(run / job.schedules(), coordinate);
+                *value += batch.drift(run / checked.schedules(), coordinate);
             }
         }
         self.left_out = averages;
@@ -144,7 +143,7 @@ impl<'a> Recorder<'a> {
         batch: &dyn Batch,
         index: usize,
     ) -> Result<(), Error> {
-        let header = &self.meter.job.header;
+        let header = &self.meter.checked.header;
         if header.offset(Quantity::Loss(index)).is_some() {
             let losses = self.measure_losses(batch, None)?;
             header.write(self.records, Quantity::Loss(index), &losses);
@@ -157,14 +156,17 @@ impl<'a> Recorder<'a> {
 
     /// Records the peaks and the averages. It follows the last checkpoint.
     pub(crate) fn record_end(mut self, batch: &dyn Batch) -> Result<(), Error> {
-        let job = self.meter.job;
+        let checked = self.meter.checked;
         self.raise_peaks();
-        job.header
+        checked
+            .header
             .write(self.records, Quantity::PeakError, &self.peaks);
-        let losses = self.measure_losses(batch, Some(job.plan.steps))?;
-        job.header
+        let losses = self.measure_losses(batch, Some(checked.plan.steps))?;
+        checked
+            .header
             .write(self.records, Quantity::AveragedLoss, &losses);
-        job.header
+        checked
+            .header
             .write(self.records, Quantity::AveragedError, &self.squared_errors);
         Ok(())
     }
@@ -189,9 +191,9 @@ impl<'a> Recorder<'a> {
         batch: &dyn Batch,
         average_over: Option<u64>,
     ) -> Result<Vec<f64>, Error> {
-        let job = self.meter.job;
+        let checked = self.meter.checked;
         let mut losses = vec![0.0; self.peaks.len()];
-        match job.plan.loss {
+        match checked.plan.loss {
             None => self.read_runs(batch, average_over, None, |_, _| {}),
             Some(Loss::Quadratic(loss)) => {
                 self.read_runs(batch, average_over, Some(loss), |run, value| {
@@ -200,17 +202,17 @@ impl<'a> Recorder<'a> {
             }
             Some(kind) => {
                 self.read_runs(batch, average_over, None, |_, _| {});
-                let mut errors = vec![0.0; losses.len() * job.dimension()];
-                for (run, values) in errors.chunks_mut(job.dimension()).enumerate() {
+                let mut errors = vec![0.0; losses.len() * checked.dimension()];
+                for (run, values) in errors.chunks_mut(checked.dimension()).enumerate() {
                     let out = Column { values, stride: 1 };
-                    read(job, batch, &self.left_out, run, average_over, out);
+                    read(checked, batch, &self.left_out, run, average_over, out);
                 }
                 let from_weights = || {
                     let score = batch.output_error()?;
-                    let runs = errors.chunks(job.dimension()).enumerate();
+                    let runs = errors.chunks(checked.dimension()).enumerate();
                     let of_run = |(run, error)| {
-                        let replica = run / job.schedules();
-                        let schedule = run % job.schedules();
+                        let replica = run / checked.schedules();
+                        let schedule = run % checked.schedules();
                         batch
                             .smoothed_output_error(replica, schedule, average_over.is_some())
                             .unwrap_or_else(|| score(replica, error))
@@ -238,8 +240,8 @@ impl<'a> Recorder<'a> {
         loss: Option<&QuadraticLoss>,
         mut take_loss: impl FnMut(usize, f64),
     ) {
-        let job = self.meter.job;
-        let lanes = 2 * job.plan.instructions.width();
+        let checked = self.meter.checked;
+        let lanes = 2 * checked.plan.instructions.width();
         for (chunk, squared_errors) in self.squared_errors.chunks_mut(lanes).enumerate() {
             let runs = (chunk * lanes..).take(squared_errors.len()).enumerate();
             for (lane, run) in runs.clone() {
@@ -247,14 +249,14 @@ impl<'a> Recorder<'a> {
                     values: &mut self.errors[lane..],
                     stride: lanes,
                 };
-                read(job, batch, &self.left_out, run, average_over, out);
+                read(checked, batch, &self.left_out, run, average_over, out);
             }
             let work = Measure {
                 meter: self.meter,
                 loss,
                 errors: &self.errors,
             };
-            let [errors, losses] = job.plan.instructions.run(work);
+            let [errors, losses] = checked.plan.instructions.run(work);
             for (lane, run) in runs {
                 squared_errors[lane] = errors[lane];
                 take_loss(run, losses[lane]);
@@ -265,7 +267,7 @@ impl<'a> Recorder<'a> {
 
 /// Writes a run's error, or its average over the steps taken without those that are `left_out`.
 fn read(
-    job: &Job<'_>,
+    checked: &Checked<'_>,
     batch: &dyn Batch,
     left_out: &[f64],
     run: usize,
@@ -274,17 +276,20 @@ fn read(
 ) {
     let Column { values, stride } = out;
     batch.read(
-        run / job.schedules(),
-        run % job.schedules(),
+        run / checked.schedules(),
+        run % checked.schedules(),
         average_over,
         Column { values, stride },
     );
-    if let (Some(steps), Some(early)) = (average_over, left_out.chunks(job.dimension()).nth(run)) {
-        let share = job.plan.average_from as f64 / (steps - job.plan.average_from) as f64;
+    if let (Some(steps), Some(early)) =
+        (average_over, left_out.chunks(checked.dimension()).nth(run))
+    {
+        let share = checked.plan.average_from as f64 / (steps - checked.plan.average_from) as f64;
         for (coordinate, (average, early)) in
             values.iter_mut().step_by(stride).zip(early).enumerate()
         {
-            *average += share * (*average + batch.drift(run / job.schedules(), coordinate) - early);
+            *average +=
+                share * (*average + batch.drift(run / checked.schedules(), coordinate) - early);
         }
     }
 }

@@ -4,15 +4,15 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use rayon::prelude::*;
+use surestep_kernels::{StepKernel, StepSizes};
 use surestep_sa::Error;
 use surestep_sa::check::check_range;
 
-use crate::job::Job;
-use crate::kernel::{Choice, StepKernel, episode_length};
+use crate::checked::Checked;
+use crate::kernel::{Choice, episode_length};
 use crate::measure::{Meter, Recorder};
 use crate::samples::Samples;
 use crate::simulation::Simulation;
-use crate::step_sizes::StepSizes;
 
 /// Batches are rounded up to a multiple of this, which most kernels' groups of replicas divide.
 const GROUP: usize = 24;
@@ -36,7 +36,7 @@ impl Simulation<'_> {
 
     /// Roughly the seconds that a run spends on the problem's tables, however few its replicas are.
     pub fn setup_seconds(&self) -> f64 {
-        1e-9 * Choice::setup_nanoseconds(self)
+        1e-9 * surestep_kernels::Choice::setup_nanoseconds(&self.plan())
     }
 
     /// Runs on rayon's current pool.
@@ -47,7 +47,7 @@ impl Simulation<'_> {
     /// Runs, and tells `progress` of each batch of steps as it is done, from any thread. The
     /// batches add up to replicas × steps.
     pub fn run_with_progress(&self, progress: &(dyn Fn(u64) + Sync)) -> Result<Samples, Error> {
-        let job = Job::new(self)?;
+        let checked = Checked::new(self)?;
         let (choice, _) = Choice::fastest(self, self.instructions.width());
         let is_endless = self.in_episodes && episode_length(self.source).is_none();
         check_range(
@@ -56,38 +56,38 @@ impl Simulation<'_> {
             "positive",
             !is_endless,
         )?;
-        run(&job, &*choice.build(&job), progress)
+        run(&checked, &*choice.build(&checked.job), progress)
     }
 }
 
 /// Runs every replica of the job on this kernel.
 pub(crate) fn run(
-    job: &Job<'_>,
+    checked: &Checked<'_>,
     kernel: &dyn StepKernel,
     progress: &(dyn Fn(u64) + Sync),
 ) -> Result<Samples, Error> {
-    let plan = job.plan;
+    let plan = checked.plan;
     let runner = Runner {
-        job,
+        checked,
         kernel,
         sizes: StepSizes::new(&plan.schedules, plan.steps),
-        meter: Meter::new(job),
+        meter: Meter::new(checked),
         report_every: (REPORT_EVERY * plan.steps as f64 / plan.seconds_per_replica()) as u64,
         progress,
         stopped: AtomicBool::new(false),
     };
     let size = batch_size(plan.replicas.len(), kernel.batch_size());
-    let mut values = vec![0.0; job.header.values_of(plan.replicas.len())];
+    let mut values = vec![0.0; checked.header.values_of(plan.replicas.len())];
     let batches = values
-        .par_chunks_mut(job.header.values_of(size))
+        .par_chunks_mut(checked.header.values_of(size))
         .enumerate();
     batches.with_max_len(1).try_for_each(|(index, records)| {
         let first = plan.replicas.start + index * size;
-        let count = records.len() / job.header.values_of(1);
+        let count = records.len() / checked.header.values_of(1);
         runner.run(first..first + count, records)
     })?;
     Ok(Samples::new(
-        job.header.clone(),
+        checked.header.clone(),
         plan.replicas.clone(),
         values,
     ))
@@ -104,7 +104,7 @@ fn batch_size(replicas: usize, largest: usize) -> usize {
 }
 
 struct Runner<'a> {
-    job: &'a Job<'a>,
+    checked: &'a Checked<'a>,
     kernel: &'a dyn StepKernel,
     sizes: StepSizes<'a>,
     meter: Meter<'a>,
@@ -117,7 +117,7 @@ struct Runner<'a> {
 
 impl Runner<'_> {
     fn check_cancelled(&self) -> Result<(), Error> {
-        if self.stopped.load(Ordering::Relaxed) || (self.job.plan.cancelled.0)() {
+        if self.stopped.load(Ordering::Relaxed) || (self.checked.plan.cancelled.0)() {
             self.stopped.store(true, Ordering::Relaxed);
             return Err(Error::Cancelled);
         }
@@ -126,12 +126,12 @@ impl Runner<'_> {
 
     fn run(&self, replicas: Range<usize>, records: &mut [f64]) -> Result<(), Error> {
         self.check_cancelled()?;
-        let plan = self.job.plan;
+        let plan = self.checked.plan;
         let count = replicas.len() as u64;
         let peak_every = Meter::peak_interval(plan);
         let longest = (self.kernel.longest_stretch() as u64).min(peak_every.unwrap_or(u64::MAX));
         // A flush passes over all of θ, which a sparse step does not, so it is rarer for a long θ.
-        let flush_every = (64 * self.job.dimension() as u64)
+        let flush_every = (64 * self.checked.dimension() as u64)
             .next_power_of_two()
             .max(2048);
 

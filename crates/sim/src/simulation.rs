@@ -3,6 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
+use surestep_kernels::Plan;
 use surestep_sa::{Lsa, QuadraticLoss, Schedule, Source};
 use surestep_simd::InstructionSet;
 
@@ -198,5 +199,21 @@ impl<'a> Simulation<'a> {
     pub fn cancel_when(mut self, cancelled: &'a (dyn Fn() -> bool + Sync)) -> Self {
         self.cancelled = Cancelled(cancelled);
         self
+    }
+
+    /// What the kernels need to know of it.
+    pub(crate) fn plan(&self) -> Plan<'_> {
+        Plan {
+            source: self.source,
+            schedules: &self.schedules,
+            steps: self.steps,
+            checkpoints: &self.checkpoints,
+            average_from: self.average_from,
+            scores_output: matches!(self.loss, Some(Loss::Output | Loss::ExcessOutput(_))),
+            loss_curve: self.loss_curve,
+            replicas: self.replicas.len(),
+            seed: self.seed,
+            instructions: self.instructions,
+        }
     }
 }

@@ -4,16 +4,12 @@
 
 use std::ops::Range;
 
+use surestep_kernels::{Batch, Column, Job, StepKernel, Stretch};
 use surestep_markov::{Rng, Target, stream};
 use surestep_rule::{Line, Machine};
 use surestep_sa::rule::{Feed, RuleSource};
 use surestep_sa::source::Path;
 use surestep_sa::{Schedule, Source, Update};
-
-use super::batch::{Batch, StepKernel};
-use crate::job::Job;
-use crate::memory::Column;
-use crate::step_sizes::Stretch;
 
 const LANES: usize = 8;
 

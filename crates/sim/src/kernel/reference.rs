@@ -7,9 +7,9 @@ use surestep_linalg::dot;
 use surestep_markov::Rng;
 use surestep_simd::Arithmetic;
 
-use super::signal::DRAWN;
 use crate::InstructionSet;
 use surestep_draws::{Generators, Transitions, Walker, fill_normals};
+use surestep_kernels::DRAWN;
 use surestep_sa::source::SignalModel;
 use surestep_sa::source::{DenseChain, Path, RankOneChain, Sampler, StartedChain};
 use surestep_sa::{Observation, Row, Source, Trace, Update};

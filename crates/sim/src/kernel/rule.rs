@@ -2,17 +2,12 @@
 
 use std::ops::Range;
 
+use surestep_kernels::{Batch, Column, Job, OutputError, StepKernel, Stretch};
 use surestep_markov::{Rng, stream};
 use surestep_rule::{Input, Line, Machine};
 use surestep_sa::Source;
 use surestep_sa::rule::{Feed, InVectors, RuleSource};
 use surestep_simd::{Isa, Vectorised};
-
-use super::batch::{Batch, StepKernel};
-use super::output::OutputError;
-use crate::job::Job;
-use crate::memory::Column;
-use crate::step_sizes::Stretch;
 
 /// The runs that share each instruction of the rule.
 const LANES: usize = 16;

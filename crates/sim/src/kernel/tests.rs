@@ -6,12 +6,12 @@ use rand::RngExt;
 use surestep_linalg::Matrix;
 use surestep_markov::{Distribution, Edge, FiniteChain, Rng, Target, stream};
 
-use super::choice::Choice;
 use super::reference::Replay;
-use crate::job::Job;
+use crate::checked::Checked;
 use crate::measure::Meter;
 use crate::{InstructionSet, Quantity, Samples, Simulation};
 use surestep_draws::LANES;
+use surestep_kernels::Choice;
 use surestep_sa::source::{Autoregression, SignalModel};
 use surestep_sa::source::{DenseChain, RankOneChain, RankOneEdge, StartedChain};
 use surestep_sa::{
@@ -47,10 +47,10 @@ fn around_a_random_point(source: Source) -> Lsa {
 }
 
 fn run(plan: &Simulation<'_>, choice: Choice<'_>) -> Samples {
-    let job = Job::new(plan).unwrap();
+    let checked = Checked::new(plan).unwrap();
     let reported = Mutex::new(0);
     let progress = |steps| *reported.lock().unwrap() += steps;
-    let samples = crate::run::run(&job, &*choice.build(&job), &progress).unwrap();
+    let samples = crate::run::run(&checked, &*choice.build(&checked.job), &progress).unwrap();
     assert_eq!(
         reported.into_inner().unwrap(),
         plan.steps * plan.replicas.len() as u64
@@ -84,7 +84,7 @@ fn check(source: impl Into<Source>, step: f64, schedules: usize, replicas: usize
         quantities.push(Quantity::PeakError);
     }
     for instructions in InstructionSet::available() {
-        for (index, (choice, _)) in Choice::all(&plan(&lsa), instructions.width())
+        for (index, (choice, _)) in Choice::all(&plan(&lsa).plan(), instructions.width())
             .into_iter()
             .enumerate()
         {
@@ -275,7 +275,7 @@ fn lags_that_are_folded_on_the_way_give_the_average_of_the_iterates() {
             Simulation::new(&lsa, vec![Schedule::constant(0.001).unwrap()], steps).replicas(0..2);
         let average = |choice| run(&plan, choice).values(0, Quantity::AveragedError);
         let summed = average(Choice::Dense(&source));
-        for (choice, _) in Choice::all(&plan, plan.instructions.width()) {
+        for (choice, _) in Choice::all(&plan.plan(), plan.instructions.width()) {
             if matches!(choice, Choice::Chained(_)) {
                 approx::assert_relative_eq!(average(choice)[..], summed[..], max_relative = 1e-9);
             }
@@ -320,8 +320,9 @@ fn full_batches_of_every_size_of_group() {
             };
             let expected = errors(&plan, Choice::Dense(&source));
             for instructions in InstructionSet::available() {
+                let sizes = plan.plan();
                 let plan = plan.clone().instruction_set(instructions);
-                for (choice, _) in Choice::all(&plan, instructions.width()) {
+                for (choice, _) in Choice::all(&sizes, instructions.width()) {
                     approx::assert_relative_eq!(
                         errors(&plan, choice)[..],
                         expected[..],

@@ -1,0 +1,177 @@
+//! The kernels that can run a source, and what each would cost.
+
+use surestep_sa::source::{DenseChain, RankOneChain, SignalModel};
+use surestep_sa::{FeatureLayout, Source};
+
+use crate::batch::StepKernel;
+use crate::edges::TraceKind;
+use crate::job::{Job, Plan, entries_per_row};
+use crate::{chained, dense, dense_edges, general, matrices, short_trace, signal, sparse, sweep};
+use surestep_draws::addressable;
+
+/// A kernel, with the data that it is to run.
+#[derive(Clone, Copy, Debug)]
+pub enum Choice<'a> {
+    /// Rank-one updates on dense features.
+    Dense(&'a RankOneChain),
+    /// TD(0) on many dense features.
+    Chained(&'a RankOneChain),
+    /// TD(λ) on a few vectors of features.
+    ShortTrace(&'a RankOneChain),
+    /// Several schedules on few features.
+    Sweep(&'a RankOneChain),
+    /// Tabular or sparse features, with the number of schedules that move together.
+    Sparse(&'a RankOneChain, usize),
+    /// A matrix at each state.
+    Matrices(&'a DenseChain),
+    /// LMS on a model of its signals.
+    Signal(&'a SignalModel),
+    /// Any source, through its paths.
+    General,
+}
+
+impl<'a> Choice<'a> {
+    /// The cheapest for vectors of this width, and its nanoseconds for a step of one replica.
+    pub fn fastest(plan: &Plan<'a>, width: usize) -> (Self, f64) {
+        let choices = Self::all(plan, width).into_iter();
+        choices
+            .min_by(|a, b| a.1.total_cmp(&b.1))
+            .unwrap_or((Self::General, f64::INFINITY))
+    }
+
+    /// Every kernel that can run the source, with a cost fitted to timings on a Zen 5.
+    pub fn all(plan: &Plan<'a>, width: usize) -> Vec<(Self, f64)> {
+        let dimension = plan.source.dimension() as f64;
+        let runs = plan.schedules.len() as f64;
+        match plan.source {
+            Source::RankOne(chain) if addressable(chain.chain().kernel()) => {
+                Self::of_rank_one(chain, plan, width)
+            }
+            Source::Dense(chain) if addressable(chain.chain().kernel()) => {
+                let vectors = plan.source.dimension().div_ceil(width) as f64;
+                vec![(
+                    Self::Matrices(chain),
+                    1.0 + runs * (1.0 + 0.16 * vectors * dimension),
+                )]
+            }
+            Source::Signal(model) => {
+                vec![(Self::Signal(model), signal::nanoseconds(plan, model, width))]
+            }
+            _ => vec![(
+                Self::General,
+                40.0 + runs * (5.0 + dimension + 0.2 * dimension * dimension),
+            )],
+        }
+    }
+
+    fn of_rank_one(chain: &'a RankOneChain, plan: &Plan<'_>, width: usize) -> Vec<(Self, f64)> {
+        let mut choices = Vec::new();
+        if dense_edges::fit(chain) {
+            choices.extend(Self::on_dense_rows(chain, plan, width));
+        }
+        let features = chain.features();
+        if !matches!(features.layout(), FeatureLayout::Dense { .. })
+            && features.rows() < u32::MAX as usize
+        {
+            choices.extend([1, width, 2 * width].map(|lanes| {
+                let blocks = plan.schedules.len().div_ceil(lanes) as f64;
+                (
+                    Self::Sparse(chain, lanes),
+                    blocks * sparse_step(chain, lanes / width),
+                )
+            }));
+        }
+        if choices.is_empty() {
+            choices.push((
+                Self::General,
+                20.0 + (plan.schedules.len() * features.dimension()) as f64,
+            ));
+        }
+        // The tables of a large chain miss the cache.
+        let walk = 0.4 + 7.0 * (chain.edges().len() as f64 / 2e5).min(1.0);
+        choices
+            .into_iter()
+            .map(|(choice, cost)| (choice, walk + cost))
+            .collect()
+    }
+
+    fn on_dense_rows(chain: &'a RankOneChain, plan: &Plan<'_>, width: usize) -> Vec<(Self, f64)> {
+        let dimension = chain.features().dimension();
+        let schedules = plan.schedules.len();
+        let count = dimension.div_ceil(width);
+        let vectors = count as f64;
+        let trace = match TraceKind::of(chain) {
+            TraceKind::None => 0.0,
+            TraceKind::Full => 0.8 + 0.6 * vectors,
+            TraceKind::Truncated(_) => 1.2 + 1.0 * vectors,
+        };
+        let steps = if dense::is_resident(count, width, schedules) {
+            schedules as f64 * 0.85 * vectors
+        } else if schedules >= dense::LEAST_SHARING {
+            schedules.next_multiple_of(4) as f64 * (1.5 + 0.6 * vectors)
+        } else {
+            schedules as f64 * (2.5 + 1.1 * vectors)
+        };
+        let mut choices = vec![(Self::Dense(chain), trace + steps)];
+        if chained::takes(chain, plan, width) {
+            choices.push((
+                Self::Chained(chain),
+                schedules as f64 * (2.0 + 0.6 * vectors),
+            ));
+        }
+        if short_trace::takes(chain, width) {
+            choices.push((
+                Self::ShortTrace(chain),
+                schedules as f64 * (0.3 + 1.1 * vectors),
+            ));
+        }
+        if sweep::takes(chain, width) {
+            let blocks = schedules.div_ceil(width) as f64;
+            choices.push((
+                Self::Sweep(chain),
+                trace + blocks * (1.0 + 0.3 * dimension as f64),
+            ));
+        }
+        choices
+    }
+
+    /// The time to lay out the problem's tables.
+    pub fn setup_nanoseconds(plan: &Plan<'_>) -> f64 {
+        let edges = plan
+            .source
+            .finite_chain()
+            .map_or(0, |chain| chain.kernel().edges().len());
+        let entries = match plan.source {
+            Source::RankOne(chain) => {
+                chain.features().rows() as f64 * entries_per_row(chain.features())
+            }
+            _ => 0.0,
+        };
+        2e4 + 40.0 * edges as f64 + 0.5 * entries
+    }
+
+    /// Lays out the tables for a job on the same source.
+    pub fn build(self, job: &'a Job<'a>) -> Box<dyn StepKernel + 'a> {
+        match self {
+            Self::Dense(chain) => Box::new(dense::Dense::new(job, chain)),
+            Self::Chained(chain) => Box::new(chained::Chained::new(job, chain)),
+            Self::ShortTrace(chain) => Box::new(short_trace::ShortTrace::new(job, chain)),
+            Self::Sweep(chain) => Box::new(sweep::Sweep::new(job, chain)),
+            Self::Sparse(chain, lanes) => Box::new(sparse::Sparse::new(job, chain, lanes)),
+            Self::Matrices(chain) => Box::new(matrices::Matrices::new(job, chain)),
+            Self::Signal(model) => signal::build(job, model),
+            Self::General => Box::new(general::General(job)),
+        }
+    }
+}
+
+/// The nanoseconds of a sparse step of a block that fills this many vectors, or none.
+fn sparse_step(chain: &RankOneChain, vectors: usize) -> f64 {
+    let entries = entries_per_row(chain.features());
+    let step = match chain.features().layout() {
+        _ if !chain.trace().is_none() => 15.0 + 3.5 * entries,
+        FeatureLayout::OneHot => return 0.8 + 2.0 * vectors as f64,
+        _ => 5.0 + 1.2 * entries,
+    };
+    step * (1.0 + 0.5 * vectors as f64)
+}

@@ -1,0 +1,129 @@
+//! The data of a rank-one chain, laid out by outcome.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+use surestep_markov::Target;
+use surestep_sa::source::RankOneChain;
+
+use crate::job::Job;
+use crate::output::{Scorer, before_edges};
+use crate::terms::NEGLIGIBLE_TERM;
+use surestep_draws::{Transitions, Walker};
+
+/// What a trace must remember.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum TraceKind {
+    None,
+    /// Its running sum, as no term is dropped before it is negligible.
+    Full,
+    /// Its last `τ` terms.
+    Truncated(usize),
+}
+
+impl TraceKind {
+    pub(crate) fn of(chain: &RankOneChain) -> Self {
+        let rule = chain.trace();
+        let factors = (0..chain.edges().len()).map(|edge| trace_factor(chain, edge));
+        match rule.length() {
+            _ if rule.is_none() => Self::None,
+            Some(length) if factors.fold(0.0, f64::max).powi(length as i32) >= NEGLIGIBLE_TERM => {
+                Self::Truncated(length)
+            }
+            _ => Self::Full,
+        }
+    }
+
+    pub(crate) fn length(self) -> Option<usize> {
+        match self {
+            Self::Truncated(length) => Some(length),
+            Self::None | Self::Full => None,
+        }
+    }
+}
+
+/// What the trace is multiplied by after a step along this edge.
+pub(crate) fn trace_factor(chain: &RankOneChain, edge: usize) -> f64 {
+    match chain.chain().kernel().edges()[edge].to {
+        Target::Restart(_) => 0.0,
+        Target::State(_) => chain.trace().decay() * chain.edges()[edge].weight,
+    }
+}
+
+/// What every step needs of its edge. Each kernel says what the two addresses count.
+#[derive(Clone, Copy)]
+#[repr(C, align(16))]
+pub(crate) struct Datum {
+    /// The address of the features.
+    pub(crate) row: u32,
+    /// The address of the next features.
+    pub(crate) next: u32,
+    /// `reward − vᵀθ*`.
+    pub(crate) residual: f64,
+}
+
+pub(crate) struct Edges<'a> {
+    pub(crate) job: &'a Job<'a>,
+    pub(crate) chain: &'a RankOneChain,
+    pub(crate) transitions: Transitions<'a>,
+    /// Whether any weight is not 1.
+    pub(crate) is_weighted: bool,
+    pub(crate) trace: TraceKind,
+}
+
+impl<'a> Edges<'a> {
+    pub(crate) fn new(job: &'a Job<'a>, chain: &'a RankOneChain) -> Self {
+        Self {
+            job,
+            chain,
+            transitions: Transitions::new(chain.chain()),
+            is_weighted: chain.edges().iter().any(|edge| edge.weight != 1.0),
+            trace: TraceKind::of(chain),
+        }
+    }
+
+    /// By outcome, unless every weight is 1.
+    pub(crate) fn weights(&self) -> Option<Vec<f64>> {
+        let weight = |edge: usize| self.chain.edges()[edge].weight;
+        self.is_weighted
+            .then(|| self.transitions.by_outcome(weight))
+    }
+
+    /// By outcome, what `keep` makes of the edge's index and its datum. `addresses` gives the two
+    /// addresses of the edge with an index.
+    pub(crate) fn data<T>(
+        &self,
+        addresses: impl Fn(usize) -> [usize; 2],
+        keep: impl Fn(usize, Datum) -> T,
+    ) -> Vec<T> {
+        let features = self.chain.features();
+        let origin = &self.job.origin;
+        let mut values = vec![0.0; features.rows()];
+        if origin.iter().any(|&entry| entry != 0.0) {
+            let rows = values.par_iter_mut().with_min_len(1024).enumerate();
+            rows.for_each(|(row, value)| *value = features.row(row).dot(origin));
+        }
+        self.transitions.by_outcome(|index| {
+            let edge = &self.chain.edges()[index];
+            let ahead = edge
+                .next_row
+                .map_or(0.0, |row| self.chain.discount() * values[row as usize]);
+            let [row, next] = addresses(index);
+            let datum = Datum {
+                row: row as u32,
+                next: next as u32,
+                residual: edge.reward - (values[edge.row as usize] - ahead),
+            };
+            keep(index, datum)
+        })
+    }
+
+    pub(crate) fn walker(&self, replicas: Range<usize>) -> Walker<'_> {
+        let plan = self.job.plan;
+        Walker::new(&self.transitions, plan.instructions, plan.seed, replicas)
+    }
+
+    pub(crate) fn scorer(&self, walker: &Walker<'_>) -> Scorer<'a> {
+        before_edges(self.chain, &self.job.origin, walker.next_edges())
+    }
+}

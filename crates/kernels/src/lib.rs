@@ -1,0 +1,34 @@
+#![doc = include_str!("../README.md")]
+
+mod arrangement;
+mod batch;
+mod chained;
+mod choice;
+mod dense;
+mod dense_edges;
+mod dense_trace;
+mod edges;
+mod general;
+mod job;
+mod lazy_trace;
+mod matrices;
+mod memory;
+mod output;
+mod pass;
+mod resident;
+mod short_trace;
+mod signal;
+mod sparse;
+mod sparse_rows;
+mod step_sizes;
+mod sweep;
+mod tabular;
+mod terms;
+
+pub use batch::{Batch, StepKernel};
+pub use choice::Choice;
+pub use job::{Job, Plan, entries_per_row};
+pub use memory::Column;
+pub use output::{OutputError, Scorer};
+pub use signal::DRAWN;
+pub use step_sizes::{StepSizes, Stretch};

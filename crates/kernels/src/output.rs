@@ -1,0 +1,58 @@
+//! A filter's a priori output error: its error on the next datum, before it learns from it.
+
+use surestep_sa::Observation;
+use surestep_sa::source::RankOneChain;
+
+/// The most edges from a state over which the error is averaged.
+const MOST_AVERAGED: usize = 64;
+
+/// The two parts of `(d − θᵀu)² = (ε − vᵀu)²`, where `v` is `θ` less the origin and `ε` is the origin's
+/// error on the input `u`. Each may be a mean over what the path so far leaves open.
+#[derive(Clone, Copy, Default)]
+pub struct OutputError {
+    /// `ε²`.
+    pub at_origin: f64,
+    /// `(vᵀu)² − 2·ε·vᵀu`.
+    pub excess: f64,
+}
+
+/// Gives the output error of a replica, counted within its batch, from its `v`.
+pub type Scorer<'a> = Box<dyn Fn(usize, &[f64]) -> OutputError + 'a>;
+
+impl OutputError {
+    /// On one datum.
+    pub(crate) fn on(datum: &Observation<'_>, origin: &[f64], error: &[f64]) -> Self {
+        let residual = datum.reward - datum.regressor_dot(origin);
+        let shift = datum.regressor_dot(error);
+        Self {
+            at_origin: residual * residual,
+            excess: shift * (shift - 2.0 * residual),
+        }
+    }
+}
+
+/// Scores replicas that are about to take these edges.
+///
+/// It averages over all the edges from the same state, which removes the noise of the draw.
+pub(crate) fn before_edges<'a>(
+    chain: &'a RankOneChain,
+    origin: &'a [f64],
+    edges: Vec<usize>,
+) -> Scorer<'a> {
+    let kernel = chain.chain().kernel();
+    Box::new(move |replica, error| {
+        let on_edge = |edge: usize| OutputError::on(&chain.observation(edge), origin, error);
+        let choices = kernel.edges_from(kernel.edges()[edges[replica]].from);
+        if choices.len() > MOST_AVERAGED {
+            return on_edge(edges[replica]);
+        }
+        let mut mean = OutputError::default();
+        for &edge in choices {
+            let probability = kernel.edges()[edge as usize].probability;
+            let output = on_edge(edge as usize);
+            mean.at_origin += probability * output.at_origin;
+            mean.excess += probability * output.excess;
+        }
+        mean
+    })
+}

@@ -1,0 +1,116 @@
+//! A simulation whose sizes have been checked.
+
+use std::num::NonZeroU64;
+
+use surestep_kernels::Job;
+use surestep_linalg::dot;
+use surestep_sa::check::{check_finite, check_limit, check_range, check_size};
+use surestep_sa::{Error, Source};
+
+use crate::samples::Header;
+use crate::simulation::{Loss, Simulation};
+
+/// The most numbers that one run may record: replicas × schedules × (checkpoints + 1), and twice
+/// that with a prediction loss. They fill 1 GiB.
+pub const MAX_RECORDED_VALUES: usize = 1 << 27;
+
+/// The most steps of a run. Every step's index is then exact as an `f64`.
+pub const MAX_STEPS: u64 = 1 << 53;
+
+/// A replica has diverged once `‖θ − θ*‖` is a million times the largest of 1, `‖θ_0‖` and `‖θ*‖`.
+const DIVERGENCE_FACTOR: f64 = 1e12;
+
+/// A checked simulation, with what every kernel needs.
+pub(crate) struct Checked<'a> {
+    pub(crate) plan: &'a Simulation<'a>,
+    pub(crate) job: Job<'a>,
+    pub(crate) header: Header,
+}
+
+impl<'a> Checked<'a> {
+    pub(crate) fn new(plan: &'a Simulation<'a>) -> Result<Self, Error> {
+        let schedules = plan.schedules.len();
+        let replicas = plan.replicas.len();
+        check_range(
+            "the number of schedules",
+            schedules as f64,
+            "positive",
+            schedules > 0,
+        )?;
+        check_range(
+            "the number of replicas",
+            replicas as f64,
+            "positive",
+            replicas > 0,
+        )?;
+        let valid = (1..=MAX_STEPS).contains(&plan.steps);
+        check_range(
+            "the number of steps",
+            plan.steps as f64,
+            "between 1 and 2^53",
+            valid,
+        )?;
+        let valid = plan.average_from < plan.steps;
+        check_range(
+            "the start of the average",
+            plan.average_from as f64,
+            "before the last step",
+            valid,
+        )?;
+
+        let dimension = plan.source.dimension();
+        let or_zeros =
+            |given: Option<&[f64]>| given.map_or_else(|| vec![0.0; dimension], Vec::from);
+        let start = or_zeros(plan.start);
+        let origin = match (plan.origin, plan.lsa) {
+            (None, Some(lsa)) => lsa.theta_star()?.to_vec(),
+            (given, _) => or_zeros(given),
+        };
+        check_size("the length of theta0", start.len(), dimension)?;
+        check_size("the length of the origin", origin.len(), dimension)?;
+        check_finite("an entry of theta0", &start)?;
+        check_finite("an entry of the origin", &origin)?;
+        match (plan.loss, plan.source) {
+            (Some(Loss::Quadratic(loss)), _) => {
+                check_size("the dimension of the loss", loss.slope().len(), dimension)?;
+            }
+            (Some(_), Source::Dense(_)) => return Err(Error::NoOutput),
+            _ => {}
+        }
+
+        let scale = dot(&start, &start).max(dot(&origin, &origin)).max(1.0);
+        let header = Header {
+            seed: plan.seed,
+            schedules,
+            checkpoints: plan.checkpoints.clone(),
+            prediction_loss: plan.loss.is_some(),
+            divergence_threshold: (DIVERGENCE_FACTOR * scale).min(f64::MAX),
+            without_loss_curve: plan.loss.is_some() && !plan.loss_curve,
+            peaks: plan.peaks,
+            average_from: NonZeroU64::new(plan.average_from),
+        };
+        let values = header.values_of(replicas);
+        check_limit(
+            "the number of values to record",
+            values,
+            MAX_RECORDED_VALUES,
+        )?;
+        Ok(Self {
+            plan,
+            job: Job {
+                plan: plan.plan(),
+                start,
+                origin,
+            },
+            header,
+        })
+    }
+
+    pub(crate) fn dimension(&self) -> usize {
+        self.job.dimension()
+    }
+
+    pub(crate) fn schedules(&self) -> usize {
+        self.plan.schedules.len()
+    }
+}
