@@ -4,8 +4,9 @@ use surestep_answer::Stage;
 use surestep_limits::{Finder, Limits, Wanted};
 use surestep_moments::predict::{Options, Precision, Predictor, WORK_PER_SECOND};
 use surestep_rule::{BuiltIn, Family};
-use surestep_sa::rule::{RuleMeans, RuleSource};
+use surestep_sa::rule::RuleSource;
 use surestep_sa::{EdgeModel, Schedule};
+use surestep_stacked::{RuleMeans, with_rule};
 
 use crate::context::Context;
 
@@ -28,7 +29,7 @@ pub fn best(context: &Context<'_>) -> Option<(String, Limits)> {
         source
             .rule()
             .filter(|source| RuleMeans::seconds(source) <= seconds)?;
-        let lsa = plain.with_rule(&rule, setting).ok()?;
+        let lsa = with_rule(plain, &rule, setting).ok()?;
         let finder = Finder::new(&lsa)
             .wanted(Wanted::MEAN_SQUARE)
             .seconds(seconds);

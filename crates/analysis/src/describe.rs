@@ -131,7 +131,7 @@ fn add_data_notes(context: &Context<'_>, answer: &mut Answer) {
         }
         _ => {}
     }
-    let means = context.lsa().and_then(|lsa| lsa.rule_means());
+    let means = context.lsa().and_then(surestep_stacked::RuleMeans::of);
     notes.extend(means.and_then(|means| means.sampled_steps()).map(|steps| {
         let text = format!(
             "The rule's mean update has no closed form on these data. θ* and the errors that are \

@@ -245,7 +245,7 @@ impl Filter {
     /// Its [`wiener`](Self::wiener) weights are the best for the rule's own output error.
     pub fn with_rule(&self, rule: &Rule) -> Result<Self, Error> {
         let mut filter = self.clone();
-        filter.lsa = self.lsa.with_rule(rule, self.setting())?;
+        filter.lsa = surestep_stacked::with_rule(&self.lsa, rule, self.setting())?;
         let Some(source) = filter.lsa.source().rule() else {
             return Ok(filter);
         };
@@ -339,9 +339,9 @@ impl Filter {
         if let Some(rule) = self.lsa.source().rule() {
             let data = recorded.recording.source_of(&sequence, recorded.block);
             let source = data.and_then(|data| rule.with_data(data));
-            return Some(
-                source.and_then(|source| Lsa::of_rule(source, Some(self.lsa.theta0().to_vec()))),
-            );
+            return Some(source.and_then(|source| {
+                surestep_stacked::of_rule(source, Some(self.lsa.theta0().to_vec()))
+            }));
         }
         Some(
             recorded

@@ -75,7 +75,7 @@ impl Wiener {
 
     /// The best weights for the output error of a rule.
     pub(crate) fn of_rule(lsa: &Lsa) -> Option<Self> {
-        let best = lsa.rule_means()?.best_weights()?;
+        let best = surestep_stacked::RuleMeans::of(lsa)?.best_weights()?;
         Some(Self {
             weights: best.weights.clone(),
             error: best.error,
@@ -157,5 +157,5 @@ pub(crate) fn complex_lsa(
 ) -> Result<Lsa, Error> {
     let source = recording.source(block)?;
     let rule = source.rule().ok_or(Error::NoOutput)?;
-    Lsa::of_rule(rule.clone(), theta0.map(Vec::from))
+    surestep_stacked::of_rule(rule.clone(), theta0.map(Vec::from))
 }

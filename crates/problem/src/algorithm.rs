@@ -3,8 +3,9 @@
 use std::sync::{Arc, OnceLock};
 
 use surestep_rule::{Rule, Setting};
-use surestep_sa::rule::{RuleMeans, RuleSource};
+use surestep_sa::rule::RuleSource;
 use surestep_sa::{Lsa, Source, TraceRule};
+use surestep_stacked::{RuleMeans, with_rule};
 use surestep_td::TdProblem;
 
 use crate::data::{LazySolution, kept_for_block};
@@ -58,9 +59,7 @@ impl Algorithm {
     }
 
     pub(crate) fn applied_to(&self, plain: &Lsa) -> Result<Lsa, Error> {
-        plain
-            .with_rule(&self.rule, self.setting)
-            .map_err(Error::of_rule)
+        with_rule(plain, &self.rule, self.setting).map_err(Error::of_rule)
     }
 
     /// For blocks of another length, on which a filter's means do not depend.

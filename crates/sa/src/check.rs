@@ -1,5 +1,7 @@
 //! Checks of arguments, for the crates that build or run an LSA.
 
+use surestep_linalg::Matrix;
+
 use crate::Error;
 
 /// Passes `value` on if it is finite and `valid`.
@@ -59,4 +61,20 @@ pub fn check_limit(name: &'static str, size: usize, limit: usize) -> Result<(), 
     } else {
         Err(Error::TooLarge { name, size, limit })
     }
+}
+
+/// Refuses a matrix and a vector that are not finite, or not of this dimension.
+pub fn check_coefficients(matrix: &Matrix, vector: &[f64], dimension: usize) -> Result<(), Error> {
+    check_size("the number of rows of a matrix", matrix.nrows(), dimension)?;
+    check_size(
+        "the number of columns of a matrix",
+        matrix.ncols(),
+        dimension,
+    )?;
+    check_size("the length of a vector", vector.len(), dimension)?;
+    check_finite(
+        "an entry of a matrix",
+        (0..dimension).flat_map(|j| matrix.col_as_slice(j)),
+    )?;
+    check_finite("an entry of a vector", vector)
 }

@@ -9,6 +9,11 @@ use crate::{Row, Span};
 /// A scaled matrix whose inverse stretches a vector this much is singular but for rounding.
 const SINGULAR_STRETCH: f64 = 1e14;
 
+/// The solution of `matrix·θ = vector`, unless the matrix is singular but for rounding.
+pub fn fixed_point(matrix: &Matrix, vector: &[f64]) -> Option<Vec<f64>> {
+    solve_dense(matrix, vector.to_vec()).filter(|theta| theta.iter().all(|entry| entry.is_finite()))
+}
+
 /// `θ_0` plus a vector of the recurrent span, or `None` if `A` is singular there.
 pub(crate) fn solve(
     matrix: &MeanMatrix,

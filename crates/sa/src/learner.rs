@@ -69,7 +69,7 @@ impl Learner {
 
     /// One step with any `Ā` and `b̄`.
     pub fn update(&mut self, matrix: &Matrix, vector: &[f64]) -> Result<(), Error> {
-        crate::source::check_coefficients(matrix, vector, self.theta.len())?;
+        crate::check::check_coefficients(matrix, vector, self.theta.len())?;
         self.change.fill(0.0);
         let step = self.schedule.step(self.steps + 1);
         Update::Dense { matrix, vector }.add_drift(step, 1.0, &self.theta, &mut self.change);

@@ -3,9 +3,8 @@ use std::sync::Arc;
 use surestep_linalg::{Matrix, dot};
 
 use crate::Error;
-use crate::check::{check_finite, check_index, check_size};
+use crate::check::{check_coefficients, check_finite, check_index, check_size};
 use crate::outer_sum::OuterSum;
-use crate::source::check_coefficients;
 use crate::update::quadratic_form;
 use crate::{FeatureLayout, FeatureTable, Span};
 
@@ -146,7 +145,7 @@ impl QuadraticLoss {
     }
 
     /// The same loss as a function of the error from `θ* + shift`.
-    pub(crate) fn around(&self, shift: &[f64]) -> Result<Self, Error> {
+    pub fn around(&self, shift: &[f64]) -> Result<Self, Error> {
         let mut slope = self.slope.clone();
         match &self.curvature {
             Curvature::Diagonal(diagonal) => {

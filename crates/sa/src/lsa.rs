@@ -1,18 +1,38 @@
+use std::any::Any;
+use std::fmt::Debug;
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use surestep_linalg::{MatRef, Matrix};
-use surestep_rule::{Rule, Setting};
 
 use crate::Error;
-use crate::check::{check_finite, check_limit, check_size};
+use crate::check::{check_coefficients, check_finite, check_limit, check_size};
+use crate::fixed_point::solve;
 use crate::means::{self, MeanMatrix};
+use crate::model::EdgeModel;
 use crate::regularity::Regularity;
-use crate::rule::{RuleMeans, RuleSource, Unsupported};
-use crate::source::check_coefficients;
-use crate::{MAX_DENSE_DIMENSION, QuadraticLoss, Source, Span, fixed_point};
+use crate::rule::{RuleSource, Unsupported};
+use crate::{MAX_DENSE_DIMENSION, QuadraticLoss, Source, Span};
 
 /// `A` and `b`.
 type Means = (MeanMatrix, Vec<f64>);
+
+/// The variables that a rule learns, `θ` first, stacked into one linear recursion.
+pub trait Stacked: Any + Debug + Send + Sync {
+    /// The directions in which `θ` moves.
+    fn span(&self) -> &Span;
+
+    /// Where `θ` comes to rest at small steps.
+    fn theta_star(&self) -> Option<Vec<f64>>;
+
+    /// `A`, on all the variables that move by `O(α)` in a step, in the bases of their spans.
+    fn mean(&self) -> MatRef<'_, f64>;
+
+    /// The rows and columns of `θ` in `A`, and its rows in `b`, in the user's coordinates.
+    fn means_of_theta(&self) -> (Matrix, Vec<f64>);
+
+    /// The result of [`Lsa::edge_model`].
+    fn edge_model(&self, lsa: &Lsa, max_states: usize) -> Result<EdgeModel, Error>;
+}
 
 /// A linear stochastic approximation (1) with its start `θ_0`, its means and its limit `θ*`.
 ///
@@ -28,7 +48,7 @@ pub struct Lsa {
     prediction_loss: Option<Arc<QuadraticLoss>>,
     scores_next_datum: bool,
     regularity: Option<Regularity>,
-    rule_means: Option<Arc<RuleMeans>>,
+    stacked: Option<Arc<dyn Stacked>>,
 }
 
 impl Lsa {
@@ -121,47 +141,27 @@ impl Lsa {
         Ok(Self { source, ..self })
     }
 
-    /// Any linear algorithm, with its means and `θ*`. A filter also gets its output error.
-    pub fn of_rule(source: RuleSource, theta0: Option<Vec<f64>>) -> Result<Self, Error> {
-        let theta0 = checked_start(source.data(), theta0)?;
-        let means = Arc::new(RuleMeans::new(&source, &theta0)?);
-        let span = means.spans().of_theta().clone();
-        let shared = means.clone();
-        let of_theta = move || {
-            let (matrix, vector) = shared.of_theta();
+    /// A rule on its data, given what follows from it. The crate `surestep-stacked` calls this.
+    pub fn of_stacked(
+        source: RuleSource,
+        theta0: Vec<f64>,
+        stacked: Arc<dyn Stacked>,
+    ) -> Result<Self, Error> {
+        let theta0 = checked_start(source.data(), Some(theta0))?;
+        let shared = stacked.clone();
+        let means = move || {
+            let (matrix, vector) = shared.means_of_theta();
             (MeanMatrix::Dense(matrix), vector)
         };
-        let mut lsa = Self::from_parts(source.into(), theta0, means.theta_star(), span, of_theta);
-        if let Some(excess) = means.excess_error()? {
-            lsa = lsa.with_output_error(excess)?;
-        }
-        lsa.rule_means = Some(means);
+        let span = stacked.span().clone();
+        let mut lsa = Self::from_parts(source.into(), theta0, stacked.theta_star(), span, means);
+        lsa.stacked = Some(stacked);
         Ok(lsa)
     }
 
-    /// Another algorithm on the data of this one, which is plain TD or LMS in the same `setting`. It
-    /// has the same start, and is judged by the same value error.
-    pub fn with_rule(&self, rule: &Rule, setting: Setting) -> Result<Self, Error> {
-        let source = RuleSource::apply(&self.source, rule, setting)?;
-        let Some(source) = source.rule() else {
-            return Ok(self.clone());
-        };
-        let lsa = Self::of_rule(source.clone(), Some(self.theta0.clone()))?;
-        let (Some(loss), Some(old), Some(new), false) = (
-            &self.prediction_loss,
-            &self.theta_star,
-            &lsa.theta_star,
-            source.is_filter(),
-        ) else {
-            return Ok(lsa);
-        };
-        let shift: Vec<f64> = new.iter().zip(old).map(|(new, old)| new - old).collect();
-        lsa.with_prediction_loss(loss.around(&shift)?)
-    }
-
-    /// The means of all that is learned, where the algorithm is a [rule](crate::rule).
-    pub fn rule_means(&self) -> Option<&RuleMeans> {
-        self.rule_means.as_deref()
+    /// All that is learned, where the algorithm is a [rule](crate::rule).
+    pub fn stacked(&self) -> Option<&dyn Stacked> {
+        self.stacked.as_deref()
     }
 
     fn assemble(
@@ -171,7 +171,7 @@ impl Lsa {
         vector: Vec<f64>,
         span: Span,
     ) -> Self {
-        let theta_star = fixed_point::solve(&matrix, &vector, &theta0, &span);
+        let theta_star = solve(&matrix, &vector, &theta0, &span);
         Self::from_parts(source, theta0, theta_star, span, move || (matrix, vector))
     }
 
@@ -192,7 +192,7 @@ impl Lsa {
             prediction_loss: None,
             scores_next_datum: false,
             regularity: None,
-            rule_means: None,
+            stacked: None,
         }
     }
 
@@ -253,7 +253,7 @@ impl Lsa {
     pub fn solve_in_span(&self, matrix: Matrix, vector: &[f64]) -> Result<Vec<f64>, Error> {
         check_coefficients(&matrix, vector, self.dimension())?;
         let matrix = MeanMatrix::Dense(matrix);
-        fixed_point::solve(&matrix, vector, &self.theta0, &self.span).ok_or(Error::NoFixedPoint)
+        solve(&matrix, vector, &self.theta0, &self.span).ok_or(Error::NoFixedPoint)
     }
 
     /// The directions in which `θ` moves.
@@ -265,8 +265,8 @@ impl Lsa {
     /// variables besides `θ` has no such matrix.
     pub fn mean_matrix(&self) -> Result<Matrix, Error> {
         if self
-            .rule_means()
-            .is_some_and(|means| means.matrix().nrows() > self.span.dimension())
+            .stacked()
+            .is_some_and(|means| means.mean().nrows() > self.span.dimension())
         {
             return Err(Unsupported::NotPlain.into());
         }
@@ -287,10 +287,10 @@ impl Lsa {
     }
 
     /// `A` in the basis of the recurrent span. This is the matrix that A2 is about. For a rule it
-    /// acts on all [slow variables](RuleMeans), and so can be larger than the span.
+    /// acts on all [slow variables](Stacked), and so can be larger than the span.
     pub fn span_mean(&self) -> Result<MatRef<'_, f64>, Error> {
-        if let Some(means) = self.rule_means() {
-            return Ok(means.matrix());
+        if let Some(means) = self.stacked() {
+            return Ok(means.mean());
         }
         if let Some(matrix) = self.span_mean.get() {
             return Ok(matrix.as_ref());

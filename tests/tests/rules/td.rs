@@ -95,7 +95,9 @@ fn gradient_momentum_and_true_online_methods_have_the_fixed_point_of_td() {
     let problem = on_cycle(&on_policy, "lambda = 0.7", "name = 'true-online'");
     let plain = on_cycle(&on_policy, "lambda = 0.7", "");
     assert_eq!(
-        problem.lsa().unwrap().rule_means().unwrap().sampled_steps(),
+        surestep_stacked::RuleMeans::of(problem.lsa().unwrap())
+            .unwrap()
+            .sampled_steps(),
         None
     );
     assert_relative_eq!(

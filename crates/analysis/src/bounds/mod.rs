@@ -48,7 +48,7 @@ pub fn add_bounds(
         optimise: options.optimise,
     };
     let lsa = context.required_lsa()?;
-    let model = lsa.rule_means().and_then(|_| context.model().ok());
+    let model = lsa.stacked().and_then(|_| context.model().ok());
     let stacked = model.and_then(stacked::as_lsa).transpose()?;
     let mut analysis = Analysis::new(stacked.as_ref().unwrap_or(lsa), &request)?;
     if stacked.is_some() {

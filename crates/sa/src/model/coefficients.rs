@@ -5,8 +5,7 @@ use std::ops::Range;
 
 use surestep_linalg::{Matrix, add_scaled, apply, frobenius_norm, norm};
 
-use crate::check::{check_finite, check_index, check_limit, check_size};
-use crate::source::check_coefficients;
+use crate::check::{check_coefficients, check_finite, check_index, check_limit, check_size};
 use crate::{Error, FeatureTable, Row};
 
 /// The change `α^power·weight·z·(residual − vᵀs)` of the error `s`.

@@ -2,8 +2,8 @@
 
 mod coefficients;
 mod edge_model;
-mod of_lsa;
 mod windows;
 
 pub use self::coefficients::{Coefficients, EdgeTerms, MatrixTerm, RankOneTerm};
 pub use self::edge_model::{EdgeModel, ModelParts, Output};
+pub(crate) use self::windows::Windows;

@@ -25,8 +25,8 @@ enum Past {
 
 /// A state of the base chain, and what is in its trace.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Window {
-    pub(super) state: usize,
+pub(crate) struct Window {
+    pub(crate) state: usize,
     past: Past,
 }
 
@@ -39,7 +39,7 @@ impl Window {
     }
 
     /// Adds `λγ·z`, the part of the next direction that comes from the past, to `out`.
-    pub(super) fn add_past(&self, source: &RankOneChain, out: &mut [f64]) {
+    pub(crate) fn add_past(&self, source: &RankOneChain, out: &mut [f64]) {
         match &self.past {
             Past::Empty => {}
             Past::Terms(terms) => {
@@ -87,11 +87,11 @@ impl Window {
 }
 
 /// The windows within reach of the start. Without a trace they are the reachable states.
-pub(super) struct Windows {
-    pub(super) chain: StartedChain,
-    pub(super) states: Vec<Window>,
+pub(crate) struct Windows {
+    pub(crate) chain: StartedChain,
+    pub(crate) states: Vec<Window>,
     /// The base edge behind each edge. Edges are grouped by their origin.
-    pub(super) base_edges: Vec<usize>,
+    pub(crate) base_edges: Vec<usize>,
 }
 
 struct Numbering {
@@ -135,7 +135,7 @@ impl Numbering {
 
 impl Windows {
     /// `source` holds the trace and the data on `base`, where the updates have rank one.
-    pub(super) fn enumerate(
+    pub(crate) fn enumerate(
         base: &StartedChain,
         source: Option<&RankOneChain>,
         limit: usize,

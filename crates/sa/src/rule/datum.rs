@@ -8,52 +8,17 @@ use crate::{Observation, Row};
 
 /// The data of one step.
 #[derive(Clone, Copy)]
-pub(super) struct Datum<'a> {
-    pub(super) observation: Observation<'a>,
+pub struct Datum<'a> {
+    /// The features, the real part of the reward or desired output, and the weight.
+    pub observation: Observation<'a>,
     /// The imaginary part of a complex desired output.
-    pub(super) imaginary: f64,
-}
-
-/// A [`Datum`] that outlives its path.
-#[derive(Clone, Default)]
-pub(super) struct StoredDatum {
-    pub(super) features: Vec<f64>,
-    pub(super) next: Option<Vec<f64>>,
-    pub(super) reward: [f64; 2],
-    pub(super) weight: f64,
-    pub(super) reset: bool,
-}
-
-impl StoredDatum {
-    pub(super) fn new(datum: Datum<'_>, dimension: usize) -> Self {
-        let seen = datum.observation;
-        Self {
-            features: seen.features.to_vec(dimension),
-            next: seen.next_features.map(|next| next.to_vec(dimension)),
-            reward: [seen.reward, datum.imaginary],
-            weight: seen.weight,
-            reset: seen.reset,
-        }
-    }
-
-    pub(super) fn get(&self) -> Datum<'_> {
-        let observation = Observation {
-            next_features: self.next.as_deref().map(Row::Dense),
-            weight: self.weight,
-            reset: self.reset,
-            ..Observation::regression(Row::Dense(&self.features), self.reward[0])
-        };
-        Datum {
-            observation,
-            imaginary: self.reward[1],
-        }
-    }
+    pub imaginary: f64,
 }
 
 impl Datum<'_> {
     /// Makes this the datum of `lag` steps ago in these lanes, as far as the program reads it.
     #[inline(always)]
-    pub(super) fn write<const L: usize>(
+    pub fn write<const L: usize>(
         &self,
         program: &Program,
         machine: &mut Machine<L>,

@@ -195,7 +195,8 @@ impl RuleSource {
         }
     }
 
-    pub(super) fn recording(&self) -> Option<&RankOneChain> {
+    /// The data, if they are a resampled recording.
+    pub fn recording(&self) -> Option<&RankOneChain> {
         self.chain().filter(|_| self.is_filter())
     }
 
@@ -265,7 +266,7 @@ impl RuleSource {
 
     /// On a recording, writes the data before this window as the machine's past. The recording is
     /// taken to be a circle, as it is when it is resampled.
-    pub(super) fn recall<const L: usize>(
+    pub fn recall<const L: usize>(
         &self,
         window: usize,
         machine: &mut Machine<L>,
@@ -287,13 +288,15 @@ impl RuleSource {
         }
     }
 
+    /// The datum of a window of the [recording](Self::recording).
     #[inline(always)]
-    pub(super) fn at_window<'a>(&self, chain: &'a RankOneChain, window: usize) -> Datum<'a> {
+    pub fn at_window<'a>(&self, chain: &'a RankOneChain, window: usize) -> Datum<'a> {
         self.recorded(chain, chain.chain().kernel().edges_from(window)[0] as usize)
     }
 
+    /// The datum on an edge of the [chain](Self::chain).
     #[inline(always)]
-    pub(super) fn on_edge<'a>(&self, chain: &'a RankOneChain, edge: usize) -> Datum<'a> {
+    pub fn on_edge<'a>(&self, chain: &'a RankOneChain, edge: usize) -> Datum<'a> {
         if self.skipped > 0 {
             let window = chain.chain().kernel().edges()[edge].from;
             if window < self.skipped {
@@ -304,7 +307,7 @@ impl RuleSource {
     }
 
     /// How many states of a resampled recording have this window.
-    pub(super) fn copies_of(&self, window: usize) -> f64 {
+    pub fn copies_of(&self, window: usize) -> f64 {
         match window.checked_div(self.skipped) {
             Some(0) => 0.0,
             Some(1) => 2.0,
@@ -350,7 +353,8 @@ fn has_same_trace(data: &Source, setting: &Setting) -> bool {
         && TraceRule::new(lambda * setting.discount(), length).is_ok_and(has_trace)
 }
 
-pub(super) fn observed<'a>(path: &'a mut dyn Path, rng: &mut Rng) -> Option<Datum<'a>> {
+/// Moves a path, and returns the datum of the step unless its updates are matrices.
+pub fn observed<'a>(path: &'a mut dyn Path, rng: &mut Rng) -> Option<Datum<'a>> {
     match path.advance(rng) {
         Update::RankOne { observation, .. } => Some(Datum {
             observation,

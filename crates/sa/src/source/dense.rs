@@ -3,7 +3,7 @@ use surestep_linalg::Matrix;
 use super::StartedChain;
 use crate::Error;
 use crate::Update;
-use crate::check::{check_finite, check_range, check_size};
+use crate::check::{check_coefficients, check_range, check_size};
 
 /// The LSA (1) on a finite chain: step `n` uses the matrix and vector of the state `Z_n`.
 #[derive(Clone, Debug)]
@@ -57,23 +57,4 @@ impl DenseChain {
             vector: &self.vectors[state],
         }
     }
-}
-
-pub(crate) fn check_coefficients(
-    matrix: &Matrix,
-    vector: &[f64],
-    dimension: usize,
-) -> Result<(), Error> {
-    check_size("the number of rows of a matrix", matrix.nrows(), dimension)?;
-    check_size(
-        "the number of columns of a matrix",
-        matrix.ncols(),
-        dimension,
-    )?;
-    check_size("the length of a vector", vector.len(), dimension)?;
-    check_finite(
-        "an entry of a matrix",
-        (0..dimension).flat_map(|j| matrix.col_as_slice(j)),
-    )?;
-    check_finite("an entry of a vector", vector)
 }

@@ -14,7 +14,6 @@ mod signal;
 
 pub use bundle::{Bundle, BundledUpdate};
 pub use dense::DenseChain;
-pub(crate) use dense::check_coefficients;
 pub use finite::StartedChain;
 pub(crate) use gather::Tray;
 pub use gaussian::{FeatureMap, GaussianTd};

@@ -2,14 +2,14 @@
 
 use surestep_linalg::dot;
 use surestep_markov::stream;
+use surestep_sa::rule::observed;
+use surestep_sa::rule::{RuleSource, Unsupported};
+use surestep_sa::source::{RankOneChain, SignalInput, SignalModel};
+use surestep_sa::{Error, Row, Source};
 
-use super::along_stream::Averager;
-use super::datum::StoredDatum;
-use super::probe::{self, Lanes};
-use super::source::observed;
-use super::{RuleSource, Unsupported};
-use crate::source::{RankOneChain, SignalInput, SignalModel};
-use crate::{Error, Row, Source};
+use crate::along_stream::Averager;
+use crate::probe::{self, Lanes};
+use crate::stored::StoredDatum;
 
 /// The steps after which a rule has usually forgotten its start.
 const WARM_UP: usize = 2048;
@@ -24,7 +24,7 @@ const NEGLIGIBLE: f64 = 1e-15;
 
 /// The steps that meet every window of a recording at every point of the pattern of `every` that it
 /// can meet.
-pub(super) fn circuit(source: &RuleSource, recording: &RankOneChain) -> usize {
+pub(crate) fn circuit(source: &RuleSource, recording: &RankOneChain) -> usize {
     let windows = recording.chain().kernel().states();
     let period = source.program().period() as usize;
     let laps = (1..=period).find(|laps| (laps * windows).is_multiple_of(period));
@@ -32,7 +32,7 @@ pub(super) fn circuit(source: &RuleSource, recording: &RankOneChain) -> usize {
 }
 
 /// Goes round a recording until the rule comes back to where it set out.
-pub(super) fn round_recording(
+pub(crate) fn round_recording(
     averager: &mut Averager<'_>,
     source: &RuleSource,
     recording: &RankOneChain,
@@ -72,7 +72,7 @@ fn is_finite(sizes: &[Lanes]) -> bool {
 }
 
 /// Whether [`sum_impulses`] gives the rule's means on this signal.
-pub(super) fn impulses_suffice(source: &RuleSource, signal: &SignalModel) -> bool {
+pub(crate) fn impulses_suffice(source: &RuleSource, signal: &SignalModel) -> bool {
     let is_centred = signal.channel().is_none_or(|channel| {
         let symbols = channel.symbols();
         symbols.iter().sum::<f64>().abs()
@@ -91,7 +91,7 @@ enum Noise<'a> {
 
 /// The mean of a quadratic function of white noises is its value in silence, plus what an impulse of
 /// each noise adds to that at every later step. Impulses of both signs cancel the linear part.
-pub(super) fn sum_impulses(
+pub(crate) fn sum_impulses(
     averager: &mut Averager<'_>,
     source: &RuleSource,
     signal: &SignalModel,
@@ -281,7 +281,7 @@ fn keeps_growing(looks: &[Vec<f64>]) -> bool {
 }
 
 /// Averages over one seeded path of this many steps.
-pub(super) fn sample(
+pub(crate) fn sample(
     averager: &mut Averager<'_>,
     source: &RuleSource,
     steps: usize,

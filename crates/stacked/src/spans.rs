@@ -3,29 +3,28 @@
 use surestep_linalg::{Matrix, add_scaled, trace};
 use surestep_markov::stream;
 use surestep_rule::{Cell, Direction, Directions, Line, Origin};
-
-use super::source::observed;
-use super::{RuleSource, Unsupported};
-use crate::check::check_limit;
-use crate::source::RankOneChain;
-use crate::{Error, MAX_DENSE_DIMENSION, OuterSum, Row, Source, Span};
+use surestep_sa::check::check_limit;
+use surestep_sa::rule::observed;
+use surestep_sa::rule::{RuleSource, Unsupported};
+use surestep_sa::source::RankOneChain;
+use surestep_sa::{Error, MAX_DENSE_DIMENSION, OuterSum, Row, Source, Span};
 
 /// The draws for each feature that show the span of continuous data.
 const DRAWS_PER_FEATURE: usize = 100;
 
 /// One learned value among the coordinates of [`Spans`].
 #[derive(Clone, Debug)]
-pub(super) struct Block {
-    pub(super) cell: Cell,
+pub(crate) struct Block {
+    pub(crate) cell: Cell,
     /// The index of its variable.
-    pub(super) variable: usize,
-    pub(super) span: Span,
+    pub(crate) variable: usize,
+    pub(crate) span: Span,
     /// Its first coordinate.
-    pub(super) first: usize,
+    pub(crate) first: usize,
 }
 
 impl Block {
-    pub(super) fn coordinates(&self) -> std::ops::Range<usize> {
+    pub(crate) fn coordinates(&self) -> std::ops::Range<usize> {
         self.first..self.first + self.span.dimension()
     }
 }
@@ -34,7 +33,7 @@ impl Block {
 /// variable can move. `θ` comes first, then the other slow variables, then the fast and past ones.
 #[derive(Clone, Debug)]
 pub(crate) struct Spans {
-    pub(super) blocks: Vec<Block>,
+    pub(crate) blocks: Vec<Block>,
     /// The number of leading blocks that are slow.
     slow: usize,
 }
@@ -104,11 +103,11 @@ impl Spans {
             .map_or(0, |block| block.coordinates().end)
     }
 
-    pub(super) fn slow_blocks(&self) -> &[Block] {
+    pub(crate) fn slow_blocks(&self) -> &[Block] {
         &self.blocks[..self.slow]
     }
 
-    pub(super) fn slow_dimension(&self) -> usize {
+    pub(crate) fn slow_dimension(&self) -> usize {
         self.blocks[self.slow - 1].coordinates().end
     }
 }

@@ -4,23 +4,23 @@
 use rayon::prelude::*;
 use surestep_linalg::Matrix;
 use surestep_rule::{Cell, Machine};
+use surestep_sa::rule::RuleSource;
+use surestep_sa::{OuterSum, Row};
 use surestep_simd::vectorised;
 
-use super::RuleSource;
-use super::datum::StoredDatum;
-use super::probe::{self, Changes, LANES, Lanes, SMALL_STEP, WORK_PER_SECOND};
-use super::spans::Spans;
-use crate::{OuterSum, Row};
+use crate::probe::{self, Changes, LANES, Lanes, SMALL_STEP, WORK_PER_SECOND};
+use crate::spans::Spans;
+use crate::stored::StoredDatum;
 
 /// The data that every group takes in before the groups meet again.
 const CHUNK: usize = 256;
 
 /// What a probe around some `θ` has found.
-pub(super) struct Averages {
+pub(crate) struct Averages {
     /// By coordinate, the mean change at each column, for each unit of the step.
-    pub(super) changes: Matrix,
+    pub(crate) changes: Matrix,
     /// For a filter, the mean products of the output errors at the point and at `θ`'s columns.
-    pub(super) errors: Option<Matrix>,
+    pub(crate) errors: Option<Matrix>,
 }
 
 struct Group {
@@ -30,7 +30,7 @@ struct Group {
     errors: Vec<[Lanes; 2]>,
 }
 
-pub(super) struct Averager<'a> {
+pub(crate) struct Averager<'a> {
     source: &'a RuleSource,
     spans: &'a Spans,
     theta: &'a [f64],
@@ -42,7 +42,7 @@ pub(super) struct Averager<'a> {
 }
 
 impl<'a> Averager<'a> {
-    pub(super) fn new(source: &'a RuleSource, spans: &'a Spans, theta: &'a [f64]) -> Self {
+    pub(crate) fn new(source: &'a RuleSource, spans: &'a Spans, theta: &'a [f64]) -> Self {
         let blank = Machine::holding(source.program(), |variable| variable.is_slow);
         let group = |_| Group {
             machine: blank.clone(),
@@ -64,14 +64,14 @@ impl<'a> Averager<'a> {
     }
 
     /// Roughly the seconds of one core that a datum takes, with this many slow coordinates.
-    pub(super) fn seconds_per_datum(source: &RuleSource, coordinates: usize) -> f64 {
+    pub(crate) fn seconds_per_datum(source: &RuleSource, coordinates: usize) -> f64 {
         let program = source.program();
         let work = program.work() + 3.0 * program.dimension() as f64;
         (coordinates + 1).div_ceil(LANES) as f64 * work / WORK_PER_SECOND
     }
 
     /// Forgets the past but not the sums, and goes on as if after this many steps with a full past.
-    pub(super) fn restart(&mut self, steps: u64) {
+    pub(crate) fn restart(&mut self, steps: u64) {
         self.flush();
         let program = self.source.program();
         let slow = self.spans.slow_blocks();
@@ -82,7 +82,7 @@ impl<'a> Averager<'a> {
     }
 
     /// Forgets the sums but not the past.
-    pub(super) fn clear(&mut self) {
+    pub(crate) fn clear(&mut self) {
         self.flush();
         self.groups
             .iter_mut()
@@ -91,7 +91,7 @@ impl<'a> Averager<'a> {
     }
 
     /// Takes a step, which counts with this weight.
-    pub(super) fn push(&mut self, datum: StoredDatum, weight: f64) {
+    pub(crate) fn push(&mut self, datum: StoredDatum, weight: f64) {
         self.waiting.push((datum, weight));
         if self.waiting.len() == CHUNK {
             self.flush();
@@ -99,7 +99,7 @@ impl<'a> Averager<'a> {
     }
 
     /// The size of each variable that moves, in each column.
-    pub(super) fn sizes(&mut self) -> Vec<Lanes> {
+    pub(crate) fn sizes(&mut self) -> Vec<Lanes> {
         self.flush();
         let of_group = |group: &Group| {
             let lines = self
@@ -111,7 +111,7 @@ impl<'a> Averager<'a> {
         self.groups.iter().flat_map(of_group).collect()
     }
 
-    pub(super) fn finish(mut self) -> Averages {
+    pub(crate) fn finish(mut self) -> Averages {
         self.flush();
         let size = self.spans.slow_dimension();
         let mut changes = Matrix::zeros(size, size + 1);

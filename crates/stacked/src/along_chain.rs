@@ -6,15 +6,15 @@
 use surestep_linalg::Matrix;
 use surestep_markov::Target;
 use surestep_rule::{Cell, Machine};
+use surestep_sa::Error;
+use surestep_sa::check::check_limit;
+use surestep_sa::rule::{RuleSource, Unsupported};
+use surestep_sa::source::RankOneChain;
 use surestep_simd::vectorised;
 
-use super::probe::{self, Changes, LANES, Lanes, SMALL_STEP, WORK_PER_SECOND, add_scaled};
-use super::spans::{Block, Spans};
-use super::unfold::Unfolded;
-use super::{RuleSource, Unsupported};
-use crate::Error;
-use crate::check::check_limit;
-use crate::source::RankOneChain;
+use crate::probe::{self, Changes, LANES, Lanes, SMALL_STEP, WORK_PER_SECOND, add_scaled};
+use crate::spans::{Block, Spans};
+use crate::unfold::Unfolded;
 
 /// The numbers that the means of all situations may fill: a gigabyte.
 const MAX_MEANS: usize = 1 << 27;
@@ -22,7 +22,7 @@ const MAX_MEANS: usize = 1 << 27;
 const MAX_SWEEPS: usize = 200_000;
 
 /// By coordinate, the mean change at each column of a probe around `theta`, for each unit of the step.
-pub(super) fn mean_changes(
+pub(crate) fn mean_changes(
     source: &RuleSource,
     data: &RankOneChain,
     unfolded: &Unfolded,

@@ -2,15 +2,14 @@
 
 use surestep_linalg::{MatRef, Matrix, apply, dot, product, symmetric_eigen};
 use surestep_markov::ChainError;
+use surestep_sa::check::{check_coefficients, check_limit};
+use surestep_sa::rule::{RuleSource, Unsupported};
+use surestep_sa::{Curvature, Error, MAX_DENSE_DIMENSION, QuadraticLoss, Row, Source, fixed_point};
 
-use super::along_stream::{Averager, Averages};
-use super::spans::Spans;
-use super::unfold::Unfolded;
-use super::{RuleSource, Unsupported, along_chain, streams};
-use crate::check::check_limit;
-use crate::means::MeanMatrix;
-use crate::source::check_coefficients;
-use crate::{Curvature, Error, MAX_DENSE_DIMENSION, QuadraticLoss, Row, Source, Span, fixed_point};
+use crate::along_stream::{Averager, Averages};
+use crate::spans::Spans;
+use crate::unfold::Unfolded;
+use crate::{along_chain, streams};
 
 /// The seconds of one core that the means may take. [`Unsupported::TooCostly`] states them.
 const MAX_SECONDS: f64 = 120.0;
@@ -70,8 +69,7 @@ impl RuleMeans {
         let vector = averages.changes.col_as_slice(0).to_vec();
         let matrix = Matrix::from_fn(size, size, |i, j| -averages.changes[(i, j + 1)]);
         check_coefficients(&matrix, &vector, size).map_err(|_| Unsupported::NotFinite)?;
-        let mean = MeanMatrix::Dense(matrix.clone());
-        let rest = fixed_point::solve(&mean, &vector, &vec![0.0; size], &Span::full(size));
+        let rest = fixed_point(&matrix, &vector);
         let mut means = Self {
             spans,
             outside,
@@ -118,7 +116,7 @@ impl RuleMeans {
     }
 
     /// `A`. Small steps are stable in the mean where `−A` is Hurwitz.
-    pub fn matrix(&self) -> MatRef<'_, f64> {
+    pub(crate) fn matrix(&self) -> MatRef<'_, f64> {
         self.matrix.as_ref()
     }
 
@@ -133,7 +131,7 @@ impl RuleMeans {
     }
 
     /// The slow variables at rest, by block, in the user's coordinates.
-    pub(super) fn rest(&self) -> Option<Vec<Vec<f64>>> {
+    pub(crate) fn rest(&self) -> Option<Vec<Vec<f64>>> {
         let rest = self.rest.as_ref()?;
         let blocks = self.spans.slow_blocks().iter();
         let mut values: Vec<Vec<f64>> = blocks
@@ -143,7 +141,7 @@ impl RuleMeans {
         Some(values)
     }
 
-    pub(crate) fn theta_star(&self) -> Option<Vec<f64>> {
+    pub(crate) fn theta_at_rest(&self) -> Option<Vec<f64>> {
         self.rest()?.into_iter().next()
     }
 
@@ -157,7 +155,7 @@ impl RuleMeans {
     /// A filter's output error at fixed weights above the least, around `θ*`.
     pub(crate) fn excess_error(&self) -> Result<Option<QuadraticLoss>, Error> {
         let (Some(errors), Some(best), Some(mut offset)) =
-            (&self.errors, &self.best, self.theta_star())
+            (&self.errors, &self.best, self.theta_at_rest())
         else {
             return Ok(None);
         };

@@ -2,10 +2,10 @@
 
 use surestep_markov::{Edge, FiniteChain, Target};
 
-use super::coefficients::{Coefficients, EdgeTerms, MatrixTerm, RankOneTerm};
-use super::edge_model::{EdgeModel, ModelParts, Output};
-use super::windows::Windows;
 use crate::check::check_limit;
+use crate::model::{
+    Coefficients, EdgeModel, EdgeTerms, MatrixTerm, ModelParts, Output, RankOneTerm, Windows,
+};
 use crate::source::{DenseChain, RankOneChain, StartedChain};
 use crate::{Error, FeatureTable, Lsa, Row, Source, Span};
 
@@ -15,8 +15,8 @@ impl Lsa {
     /// A trace makes the states windows of the past, and their number is exponential in `τ`.
     /// The work before a refusal is proportional to `max_states`.
     pub fn edge_model(&self, max_states: usize) -> Result<EdgeModel, Error> {
-        if let Some((source, means)) = self.source().rule().zip(self.rule_means()) {
-            return crate::rule::edge_model(self, source, means, max_states);
+        if let Some(stacked) = self.stacked() {
+            return stacked.edge_model(self, max_states);
         }
         let base = self.source().finite_chain().ok_or(Error::NotFinite)?;
         check_limit("the number of states", base.visited_states(), max_states)?;

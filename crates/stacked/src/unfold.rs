@@ -4,31 +4,31 @@ use std::collections::HashMap;
 
 use surestep_markov::{Distribution, Edge, FiniteChain, Target};
 use surestep_rule::{Cell, Input, Line, Machine, Program};
+use surestep_sa::Error;
+use surestep_sa::rule::RuleSource;
+use surestep_sa::source::{RankOneChain, StartedChain};
 
-use super::RuleSource;
-use super::probe::{SMALL_STEP, set_all_steps};
-use crate::Error;
-use crate::source::{RankOneChain, StartedChain};
+use crate::probe::{SMALL_STEP, set_all_steps};
 
 /// The numbers that the memories of all situations may hold.
 const MAX_REMEMBERED: usize = 1 << 24;
 
 /// All that the next steps depend on, besides the learned variables and chance.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Situation {
-    pub(super) state: usize,
+pub(crate) struct Situation {
+    pub(crate) state: usize,
     /// The steps so far, less as many periods as leave the rule's past full.
-    pub(super) steps: u64,
+    pub(crate) steps: u64,
     /// The bits of the remembered cells.
     memory: Vec<u64>,
 }
 
 /// The situations within reach of the start.
-pub(super) struct Unfolded {
-    pub(super) chain: StartedChain,
-    pub(super) situations: Vec<Situation>,
+pub(crate) struct Unfolded {
+    pub(crate) chain: StartedChain,
+    pub(crate) situations: Vec<Situation>,
     /// The edge of the data behind each edge. Edges are grouped by their origin.
-    pub(super) data_edges: Vec<usize>,
+    pub(crate) data_edges: Vec<usize>,
     cells: Vec<Cell>,
 }
 
@@ -70,7 +70,7 @@ impl Numbering {
 
 impl Unfolded {
     /// Tells situations apart by the past data that a step reads, and by the `remembered` variables.
-    pub(super) fn new(
+    pub(crate) fn new(
         source: &RuleSource,
         data: &RankOneChain,
         remembered: &[bool],
@@ -171,7 +171,7 @@ impl Unfolded {
     }
 
     /// Puts every lane of a machine in the situation with this index.
-    pub(super) fn restore<const L: usize>(
+    pub(crate) fn restore<const L: usize>(
         &self,
         source: &RuleSource,
         index: usize,

@@ -7,9 +7,8 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use surestep_linalg::{Matrix, combine, scaled};
-
-use crate::model::{Coefficients, EdgeTerms, MatrixTerm, RankOneTerm};
-use crate::{Error, FeatureTable};
+use surestep_sa::model::{Coefficients, EdgeTerms, MatrixTerm, RankOneTerm};
+use surestep_sa::{Error, FeatureTable};
 
 /// What is left of an entry is rounding once it is this share of the numbers that gave it.
 const ROUNDING: f64 = 32.0 * f64::EPSILON;
@@ -47,7 +46,7 @@ fn entries(matrix: &Matrix) -> impl Iterator<Item = f64> + '_ {
 }
 
 /// The terms of all edges.
-pub(super) struct TermPool {
+pub(crate) struct TermPool {
     dimension: usize,
     directions: Rows,
     regressors: Rows,
@@ -58,7 +57,7 @@ pub(super) struct TermPool {
 }
 
 impl TermPool {
-    pub(super) fn new(dimension: usize) -> Self {
+    pub(crate) fn new(dimension: usize) -> Self {
         Self {
             dimension,
             directions: Rows::default(),
@@ -69,12 +68,12 @@ impl TermPool {
         }
     }
 
-    pub(super) fn regressor(&mut self, row: impl Iterator<Item = f64>) -> usize {
+    pub(crate) fn regressor(&mut self, row: impl Iterator<Item = f64>) -> usize {
         self.regressors.number(row)
     }
 
     /// Adds the update `whole`, of which the part `constant` is likely to be shared.
-    pub(super) fn add_update(
+    pub(crate) fn add_update(
         &mut self,
         whole: Vec<Matrix>,
         mut constant: Vec<Matrix>,
@@ -122,7 +121,7 @@ impl TermPool {
         }
     }
 
-    pub(super) fn finish(self, edges: Vec<EdgeTerms>) -> Result<Coefficients, Error> {
+    pub(crate) fn finish(self, edges: Vec<EdgeTerms>) -> Result<Coefficients, Error> {
         Coefficients::new(
             FeatureTable::from_rows(self.dimension, self.directions.values)?,
             FeatureTable::from_rows(self.dimension, self.regressors.values)?,

@@ -3,16 +3,17 @@
 use surestep_linalg::{Matrix, combine, scaled};
 use surestep_markov::{Edge, FiniteChain};
 use surestep_rule::{Input, Line, Machine};
+use surestep_sa::check::check_limit;
+use surestep_sa::model::{EdgeTerms, ModelParts, Output};
+use surestep_sa::rule::{RuleSource, Unsupported};
+use surestep_sa::source::{RankOneChain, StartedChain};
+use surestep_sa::{EdgeModel, Error, Lsa};
 
-use super::factor::TermPool;
-use super::probe::{self, LANES};
-use super::spans::Spans;
-use super::unfold::Unfolded;
-use super::{RuleMeans, RuleSource, Unsupported};
-use crate::check::check_limit;
-use crate::model::{EdgeTerms, ModelParts, Output};
-use crate::source::{RankOneChain, StartedChain};
-use crate::{EdgeModel, Error, Lsa};
+use crate::factor::TermPool;
+use crate::means::RuleMeans;
+use crate::probe::{self, LANES};
+use crate::spans::Spans;
+use crate::unfold::Unfolded;
 
 /// The entries of all the matrices that may be read off a rule. They take about a second.
 const MAX_ENTRIES: usize = 60_000_000;

@@ -8,20 +8,20 @@ use std::ops::Range;
 use surestep_linalg::Matrix;
 use surestep_rule::{Cell, Input, Line, Machine, Program};
 
-use super::spans::Block;
+use crate::spans::Block;
 
-pub(super) const LANES: usize = 8;
+pub(crate) const LANES: usize = 8;
 
-pub(super) type Lanes = [f64; LANES];
+pub(crate) type Lanes = [f64; LANES];
 
 /// A step so small that only the first order in it survives rounding. It is a power of two.
-pub(super) const SMALL_STEP: f64 = f64::EPSILON * f64::EPSILON;
+pub(crate) const SMALL_STEP: f64 = f64::EPSILON * f64::EPSILON;
 
 /// The work of a program in all lanes that one core does in about a second.
-pub(super) const WORK_PER_SECOND: f64 = 1e9;
+pub(crate) const WORK_PER_SECOND: f64 = 1e9;
 
 /// The machines that a probe of these blocks needs.
-pub(super) fn groups(blocks: &[Block]) -> usize {
+pub(crate) fn groups(blocks: &[Block]) -> usize {
     (1 + dimension(blocks)).div_ceil(LANES)
 }
 
@@ -30,12 +30,12 @@ fn dimension(blocks: &[Block]) -> usize {
 }
 
 /// The columns of a group that exist, where there are this many coordinates.
-pub(super) fn columns(group: usize, coordinates: usize) -> Range<usize> {
+pub(crate) fn columns(group: usize, coordinates: usize) -> Range<usize> {
     group * LANES..(coordinates + 1).min((group + 1) * LANES)
 }
 
 /// Writes a group's columns of one block, as its variable's value of `lag` steps ago.
-pub(super) fn write_columns(
+pub(crate) fn write_columns(
     machine: &mut Machine<LANES>,
     group: usize,
     block: &Block,
@@ -62,7 +62,7 @@ pub(super) fn write_columns(
 
 /// A machine for small steps, with the slow variables held at a group's columns. The point is `theta`,
 /// with the other slow variables at zero.
-pub(super) fn holding_slow(
+pub(crate) fn holding_slow(
     blank: &Machine<LANES>,
     program: &Program,
     slow: &[Block],
@@ -81,7 +81,7 @@ pub(super) fn holding_slow(
 }
 
 /// Makes this the size of the next step, and of all before it.
-pub(super) fn set_all_steps<const L: usize>(
+pub(crate) fn set_all_steps<const L: usize>(
     machine: &mut Machine<L>,
     program: &Program,
     size: f64,
@@ -92,7 +92,7 @@ pub(super) fn set_all_steps<const L: usize>(
 }
 
 /// All that a step hands to the next, but for the slow variables.
-pub(super) fn moving_cells(program: &Program) -> Vec<Cell> {
+pub(crate) fn moving_cells(program: &Program) -> Vec<Cell> {
     let mut cells = program.cells();
     cells.retain(
         |cell| !matches!(cell.line, Line::Kept(index) if program.variables()[index].is_slow),
@@ -101,7 +101,7 @@ pub(super) fn moving_cells(program: &Program) -> Vec<Cell> {
 }
 
 /// Writes the coordinates of a group's `values` of one block into that block's rows of `out`.
-pub(super) fn store(values: &[Lanes], group: usize, block: &Block, out: &mut Matrix) {
+pub(crate) fn store(values: &[Lanes], group: usize, block: &Block, out: &mut Matrix) {
     for column in columns(group, out.ncols() - 1) {
         let lane: Vec<f64> = values.iter().map(|entry| entry[column % LANES]).collect();
         out.col_as_slice_mut(column)[block.coordinates()]
@@ -111,27 +111,27 @@ pub(super) fn store(values: &[Lanes], group: usize, block: &Block, out: &mut Mat
 
 /// Sums of the changes of the slow variables, for one group.
 #[derive(Clone)]
-pub(super) struct Changes(Vec<Vec<Lanes>>);
+pub(crate) struct Changes(Vec<Vec<Lanes>>);
 
 impl Changes {
-    pub(super) fn new(slow: &[Block]) -> Self {
+    pub(crate) fn new(slow: &[Block]) -> Self {
         let zeros = |block: &Block| vec![[0.0; LANES]; block.span.ambient()];
         Self(slow.iter().map(zeros).collect())
     }
 
-    pub(super) fn clear(&mut self) {
+    pub(crate) fn clear(&mut self) {
         self.0.iter_mut().for_each(|sum| sum.fill([0.0; LANES]));
     }
 
     /// Adds the changes of the step that was evaluated, for each unit of its size.
     #[inline(always)]
-    pub(super) fn add(&mut self, weight: f64, slow: &[Block], machine: &Machine<LANES>) {
+    pub(crate) fn add(&mut self, weight: f64, slow: &[Block], machine: &Machine<LANES>) {
         for (sum, block) in self.0.iter_mut().zip(slow) {
             add_scaled(sum, weight / SMALL_STEP, machine.result(block.variable));
         }
     }
 
-    pub(super) fn store(&self, group: usize, slow: &[Block], out: &mut Matrix) {
+    pub(crate) fn store(&self, group: usize, slow: &[Block], out: &mut Matrix) {
         for (sum, block) in self.0.iter().zip(slow) {
             store(sum, group, block, out);
         }
@@ -139,7 +139,7 @@ impl Changes {
 }
 
 #[inline(always)]
-pub(super) fn add_scaled(sum: &mut [Lanes], weight: f64, values: &[Lanes]) {
+pub(crate) fn add_scaled(sum: &mut [Lanes], weight: f64, values: &[Lanes]) {
     for (sum, value) in sum.as_flattened_mut().iter_mut().zip(values.as_flattened()) {
         *sum += weight * value;
     }
@@ -147,7 +147,7 @@ pub(super) fn add_scaled(sum: &mut [Lanes], weight: f64, values: &[Lanes]) {
 
 /// The sum of the entries' sizes in each lane.
 #[inline(always)]
-pub(super) fn sizes(values: &[Lanes]) -> Lanes {
+pub(crate) fn sizes(values: &[Lanes]) -> Lanes {
     let mut sum = [0.0; LANES];
     for value in values {
         for lane in 0..LANES {
@@ -158,7 +158,7 @@ pub(super) fn sizes(values: &[Lanes]) -> Lanes {
 }
 
 /// Whether sizes agree so closely that what they measure has settled.
-pub(super) fn agree(new: &[Lanes], old: &[Lanes]) -> bool {
+pub(crate) fn agree(new: &[Lanes], old: &[Lanes]) -> bool {
     let mut pairs = new.as_flattened().iter().zip(old.as_flattened());
     pairs.all(|(new, old)| (new - old).abs() <= 1e-13 * new || *new < f64::MIN_POSITIVE)
 }

@@ -1,0 +1,17 @@
+#![doc = include_str!("../README.md")]
+#![forbid(unsafe_code)]
+
+mod along_chain;
+mod along_stream;
+mod factor;
+mod lsa;
+mod means;
+mod model;
+mod probe;
+mod spans;
+mod stored;
+mod streams;
+mod unfold;
+
+pub use self::lsa::{of_rule, with_rule};
+pub use self::means::{BestWeights, RuleMeans};
