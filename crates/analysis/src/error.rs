@@ -63,7 +63,7 @@ impl Error {
         use surestep_sa::Error as Sa;
         match self {
             Self::Sa(error) | Self::Moments(Moments::Sa(error)) => {
-                !matches!(error, Sa::Linalg(_) | Sa::Chain(_))
+                !matches!(error, Sa::Linalg(_) | Sa::Chain(_) | Sa::Backend(_))
             }
             Self::Moments(error) => matches!(
                 error,

@@ -66,6 +66,9 @@ pub enum Error {
     /// The caller stopped the work.
     #[error("the work was cancelled")]
     Cancelled,
+    /// The hardware that was to take a simulation failed.
+    #[error(transparent)]
+    Backend(Box<dyn std::error::Error + Send + Sync>),
     /// A rule does not suit the problem.
     #[error(transparent)]
     Rule(#[from] surestep_rule::Error),

@@ -1,14 +1,18 @@
 //! A simulation whose sizes have been checked.
 
 use std::num::NonZeroU64;
+use std::ops::Range;
 
 use surestep_kernels::Job;
 use surestep_linalg::dot;
 use surestep_sa::check::{check_finite, check_limit, check_range, check_size};
-use surestep_sa::{Error, Source};
+use surestep_sa::{Error, Source, Span};
 
-use crate::samples::Header;
+use crate::kernel::episode_length;
+use crate::measure::Meter;
+use crate::samples::{Header, Quantity};
 use crate::simulation::{Loss, Simulation};
+use crate::smoothing::Smoothing;
 
 /// The most numbers that one run may record: replicas × schedules × (checkpoints + 1), and twice
 /// that with a prediction loss. They fill 1 GiB.
@@ -20,8 +24,8 @@ pub const MAX_STEPS: u64 = 1 << 53;
 /// A replica has diverged once `‖θ − θ*‖` is a million times the largest of 1, `‖θ_0‖` and `‖θ*‖`.
 const DIVERGENCE_FACTOR: f64 = 1e12;
 
-/// A checked simulation, with what every kernel needs.
-pub(crate) struct Checked<'a> {
+/// A simulation whose sizes have been checked, as a [`Backend`](crate::Backend) is given it.
+pub struct Checked<'a> {
     pub(crate) plan: &'a Simulation<'a>,
     pub(crate) job: Job<'a>,
     pub(crate) header: Header,
@@ -56,6 +60,13 @@ impl<'a> Checked<'a> {
             plan.average_from as f64,
             "before the last step",
             valid,
+        )?;
+        let is_endless = plan.in_episodes && episode_length(plan.source).is_none();
+        check_range(
+            "the share of steps that end an episode",
+            0.0,
+            "positive",
+            !is_endless,
         )?;
 
         let dimension = plan.source.dimension();
@@ -104,6 +115,59 @@ impl<'a> Checked<'a> {
             },
             header,
         })
+    }
+
+    /// The data, the sizes, the start and the origin.
+    pub fn job(&self) -> &Job<'a> {
+        &self.job
+    }
+
+    /// The indices of the replicas.
+    pub fn replicas(&self) -> Range<usize> {
+        self.plan.replicas.clone()
+    }
+
+    /// Whether the steps and the checkpoints count episodes. The average is then recorded as infinite.
+    pub fn is_in_episodes(&self) -> bool {
+        self.plan.in_episodes
+    }
+
+    /// What is recorded beside the squared error.
+    pub fn loss(&self) -> Option<Loss<'a>> {
+        self.plan.loss
+    }
+
+    /// The span of the updates, if some of its directions are updated only at first. The squared
+    /// error is then that along the [recurrent](Span::recurrent) ones.
+    pub fn transient_span(&self) -> Option<&'a Span> {
+        let span = self.plan.lsa?.span();
+        (span.recurrent() < span.dimension()).then_some(span)
+    }
+
+    /// The steps between two looks for a [peak](Quantity::PeakError), if there are any. It is a
+    /// power of two.
+    pub fn peak_interval(&self) -> Option<u64> {
+        Meter::peak_interval(self.plan)
+    }
+
+    /// The checkpoints at which a filter's output error is a mean over several data.
+    pub fn smoothings(&self) -> Vec<Smoothing> {
+        Smoothing::all(&self.job.plan)
+    }
+
+    /// The numbers that one run records.
+    pub fn record_len(&self) -> usize {
+        self.header.record_len()
+    }
+
+    /// Where a quantity lies among them, if it is recorded.
+    pub fn offset(&self, quantity: Quantity) -> Option<usize> {
+        self.header.offset(quantity)
+    }
+
+    /// Whether the caller wants the runs to stop.
+    pub fn is_cancelled(&self) -> bool {
+        (self.plan.cancelled.0)()
     }
 
     pub(crate) fn dimension(&self) -> usize {

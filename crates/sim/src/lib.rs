@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
 
+mod backend;
 mod checked;
 mod checkpoints;
 mod kernel;
@@ -8,12 +9,17 @@ mod measure;
 mod run;
 mod samples;
 mod simulation;
+mod smoothing;
 mod summary;
 
-pub use checked::{MAX_RECORDED_VALUES, MAX_STEPS};
+pub use backend::{Backend, Obstacle};
+pub use checked::{Checked, MAX_RECORDED_VALUES, MAX_STEPS};
 pub use checkpoints::{even_checkpoints, geometric_checkpoints};
 pub use kernel::episode_length;
+pub use run::Processor;
 pub use samples::{MergeError, Quantity, Samples};
-pub use simulation::Simulation;
+pub use simulation::{Loss, Simulation};
+pub use smoothing::Smoothing;
 pub use summary::{CurvePoint, Quantiles, Statistics, Summary};
+pub use surestep_kernels::{DRAWN, Job, Plan};
 pub use surestep_simd::InstructionSet;

@@ -25,10 +25,9 @@ pub(crate) struct Meter<'a> {
 
 impl<'a> Meter<'a> {
     pub(crate) fn new(checked: &'a Checked<'a>) -> Self {
-        let span = checked.plan.lsa.map(|lsa| lsa.span());
         Self {
             checked,
-            transient_span: span.filter(|span| span.recurrent() < span.dimension()),
+            transient_span: checked.transient_span(),
             triangle: match checked.plan.loss {
                 Some(Loss::Quadratic(loss)) => Triangle::of(loss),
                 _ => Triangle::default(),

@@ -6,10 +6,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use rayon::prelude::*;
 use surestep_kernels::{StepKernel, StepSizes};
 use surestep_sa::Error;
-use surestep_sa::check::check_range;
 
+use crate::backend::{Backend, Obstacle};
 use crate::checked::Checked;
-use crate::kernel::{Choice, episode_length};
+use crate::kernel::Choice;
 use crate::measure::{Meter, Recorder};
 use crate::samples::Samples;
 use crate::simulation::Simulation;
@@ -47,16 +47,49 @@ impl Simulation<'_> {
     /// Runs, and tells `progress` of each batch of steps as it is done, from any thread. The
     /// batches add up to replicas × steps.
     pub fn run_with_progress(&self, progress: &(dyn Fn(u64) + Sync)) -> Result<Samples, Error> {
+        self.run_on(&Processor, progress)
+    }
+
+    /// The same on another back end, or on the processor where that has an
+    /// [obstacle](Self::obstacle_on).
+    pub fn run_on(
+        &self,
+        backend: &dyn Backend,
+        progress: &(dyn Fn(u64) + Sync),
+    ) -> Result<Samples, Error> {
         let checked = Checked::new(self)?;
-        let (choice, _) = Choice::fastest(self, self.instructions.width());
-        let is_endless = self.in_episodes && episode_length(self.source).is_none();
-        check_range(
-            "the share of steps that end an episode",
-            0.0,
-            "positive",
-            !is_endless,
-        )?;
-        run(&checked, &*choice.build(&checked.job), progress)
+        let backend = match backend.obstacle(&checked) {
+            Some(_) => &Processor,
+            None => backend,
+        };
+        let mut values = vec![0.0; checked.header.values_of(self.replicas.len())];
+        backend.run(&checked, &mut values, progress)?;
+        Ok(Samples::new(checked.header, self.replicas.clone(), values))
+    }
+
+    /// Why a back end cannot take this simulation, if it cannot.
+    pub fn obstacle_on(&self, backend: &dyn Backend) -> Result<Option<Obstacle>, Error> {
+        Ok(backend.obstacle(&Checked::new(self)?))
+    }
+}
+
+/// The back end that takes every simulation, on rayon's current pool.
+#[derive(Clone, Copy, Debug)]
+pub struct Processor;
+
+impl Backend for Processor {
+    fn obstacle(&self, _: &Checked<'_>) -> Option<Obstacle> {
+        None
+    }
+
+    fn run(
+        &self,
+        checked: &Checked<'_>,
+        records: &mut [f64],
+        progress: &(dyn Fn(u64) + Sync),
+    ) -> Result<(), Error> {
+        let (choice, _) = Choice::fastest(checked.plan, checked.plan.instructions.width());
+        run(checked, &*choice.build(&checked.job), records, progress)
     }
 }
 
@@ -64,8 +97,9 @@ impl Simulation<'_> {
 pub(crate) fn run(
     checked: &Checked<'_>,
     kernel: &dyn StepKernel,
+    values: &mut [f64],
     progress: &(dyn Fn(u64) + Sync),
-) -> Result<Samples, Error> {
+) -> Result<(), Error> {
     let plan = checked.plan;
     let runner = Runner {
         checked,
@@ -77,7 +111,6 @@ pub(crate) fn run(
         stopped: AtomicBool::new(false),
     };
     let size = batch_size(plan.replicas.len(), kernel.batch_size());
-    let mut values = vec![0.0; checked.header.values_of(plan.replicas.len())];
     let batches = values
         .par_chunks_mut(checked.header.values_of(size))
         .enumerate();
@@ -85,12 +118,7 @@ pub(crate) fn run(
         let first = plan.replicas.start + index * size;
         let count = records.len() / checked.header.values_of(1);
         runner.run(first..first + count, records)
-    })?;
-    Ok(Samples::new(
-        checked.header.clone(),
-        plan.replicas.clone(),
-        values,
-    ))
+    })
 }
 
 /// A size of at most `largest` that gives every thread as many batches. It changes no result.
@@ -117,7 +145,7 @@ struct Runner<'a> {
 
 impl Runner<'_> {
     fn check_cancelled(&self) -> Result<(), Error> {
-        if self.stopped.load(Ordering::Relaxed) || (self.checked.plan.cancelled.0)() {
+        if self.stopped.load(Ordering::Relaxed) || self.checked.is_cancelled() {
             self.stopped.store(true, Ordering::Relaxed);
             return Err(Error::Cancelled);
         }

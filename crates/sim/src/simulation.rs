@@ -37,7 +37,8 @@ pub struct Simulation<'a> {
 
 /// What is recorded beside the squared error.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Loss<'a> {
+pub enum Loss<'a> {
+    /// A function of `θ` less the origin.
     Quadratic(&'a QuadraticLoss),
     /// A filter's squared error on its next datum.
     Output,

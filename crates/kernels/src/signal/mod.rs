@@ -13,7 +13,7 @@ mod tests;
 use surestep_sa::source::{SignalInput, SignalModel};
 
 pub use self::draws::DRAWN;
-use self::smoothing::Window;
+pub use self::smoothing::Window;
 use crate::batch::StepKernel;
 use crate::job::{Job, Plan};
 use crate::resident;

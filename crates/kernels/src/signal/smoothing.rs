@@ -19,20 +19,18 @@ const LEAST_REACH: u64 = 4;
 /// Past this, the spread between runs is most of the noise that is left.
 const MOST_REACH: u64 = 128;
 
-/// The steps around one checkpoint.
+/// The steps around one checkpoint over which a long filter's output error is averaged.
 #[derive(Clone, Copy)]
-pub(super) struct Window {
-    pub(super) checkpoint: u64,
+pub struct Window {
+    /// The steps before its middle.
+    pub checkpoint: u64,
     /// The steps on each side of it.
-    reach: u64,
+    pub reach: u64,
 }
 
 impl Window {
     /// Those of the checkpoints at which the output error is measured and can be smoothed, in order.
-    pub(super) fn all<'a>(
-        plan: &'a Plan<'_>,
-        signal: &SignalModel,
-    ) -> impl Iterator<Item = Self> + 'a {
+    pub fn all<'a>(plan: &'a Plan<'_>, signal: &SignalModel) -> impl Iterator<Item = Self> + 'a {
         let taps = signal.taps() as u64;
         let scores = plan.scores_output;
         let measured = plan
@@ -50,7 +48,12 @@ impl Window {
     /// average of a short tail.
     pub(super) fn suits(plan: &Plan<'_>, schedule: usize, averaged: bool) -> bool {
         let is_listed = matches!(plan.schedules[schedule].shape(), ScheduleShape::Listed(_));
-        !is_listed && (!averaged || plan.average_from <= plan.steps.div_ceil(2))
+        !is_listed && (!averaged || Self::suits_average(plan))
+    }
+
+    /// Whether the average changes slowly enough.
+    pub fn suits_average(plan: &Plan<'_>) -> bool {
+        plan.average_from <= plan.steps.div_ceil(2)
     }
 
     /// The number of steps after which the copy is taken.

@@ -205,6 +205,16 @@ impl RuleSource {
         Some(self.recording()?.chain().kernel().states())
     }
 
+    /// How many of a recording's first windows are not resampled. The next as many stand in for them.
+    pub fn skipped_windows(&self) -> usize {
+        self.skipped
+    }
+
+    /// By row of the features, the imaginary part of a complex desired output.
+    pub fn imaginary_parts(&self) -> Option<&[f64]> {
+        self.imaginary.as_deref()
+    }
+
     /// Draws the start of the data.
     pub fn start(&self, rng: &mut Rng) -> Feed {
         match self.chain() {

@@ -50,7 +50,10 @@ fn run(plan: &Simulation<'_>, choice: Choice<'_>) -> Samples {
     let checked = Checked::new(plan).unwrap();
     let reported = Mutex::new(0);
     let progress = |steps| *reported.lock().unwrap() += steps;
-    let samples = crate::run::run(&checked, &*choice.build(&checked.job), &progress).unwrap();
+    let mut values = vec![0.0; checked.header.values_of(checked.replicas().len())];
+    let kernel = choice.build(&checked.job);
+    crate::run::run(&checked, &*kernel, &mut values, &progress).unwrap();
+    let samples = crate::Samples::new(checked.header.clone(), checked.replicas(), values);
     assert_eq!(
         reported.into_inner().unwrap(),
         plan.steps * plan.replicas.len() as u64
