@@ -1,7 +1,10 @@
 #![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
 
-mod kernel;
+mod block;
+mod filters;
+mod in_lanes;
+mod pass;
 mod passage;
 mod rule;
 
@@ -11,7 +14,10 @@ use surestep_sa::rule::RuleSource;
 use surestep_sa::{Error, Schedule};
 use surestep_simd::InstructionSet;
 
-use self::kernel::{BLOCK, Pass};
+pub use self::block::{Block, PADDING};
+pub use self::filters::Filters;
+use self::in_lanes::BLOCK;
+use self::pass::Pass;
 pub use self::passage::{Passage, Replayed};
 use self::rule::RulePass;
 
@@ -204,9 +210,11 @@ impl<'a> Replay<'a> {
                 .flat_map_iter(pass)
                 .collect();
         }
+        let taps: Vec<usize> = self.passages[0].taps().collect();
         let pass = |schedules| {
             self.instructions.run(Pass {
                 passages: &self.passages,
+                taps: &taps,
                 theta0: &self.theta0,
                 windows: self.windows,
                 stretch: self.stretch(),

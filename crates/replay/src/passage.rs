@@ -32,3 +32,27 @@ pub struct Replayed {
     /// The last weights.
     pub weights: Vec<f64>,
 }
+
+impl Replayed {
+    pub(crate) fn new(
+        energies: Vec<f64>,
+        largest_square: f64,
+        windows: usize,
+        weights: Vec<f64>,
+    ) -> Self {
+        let total: f64 = energies.iter().sum();
+        let or_overflow = |value: f64| {
+            if total.is_finite() {
+                value
+            } else {
+                f64::INFINITY
+            }
+        };
+        Self {
+            mean_squared_error: or_overflow(total / windows as f64),
+            largest_error: or_overflow(largest_square.sqrt()),
+            energies,
+            weights,
+        }
+    }
+}

@@ -64,21 +64,8 @@ impl Vectorised<Vec<Replayed>> for RulePass<'_> {
         let read = |lane: usize| {
             let of_lane =
                 |values: &[[f64; LANES]]| values.iter().map(|entry| entry[lane]).collect();
-            let energies: Vec<f64> = of_lane(&energies);
-            let total: f64 = energies.iter().sum();
-            let or_overflow = |value: f64| {
-                if total.is_finite() {
-                    value
-                } else {
-                    f64::INFINITY
-                }
-            };
-            Replayed {
-                mean_squared_error: or_overflow(total / self.windows as f64),
-                largest_error: or_overflow(peaks[lane].sqrt()),
-                energies,
-                weights: of_lane(machine.line(Line::THETA, 0)),
-            }
+            let weights = of_lane(machine.line(Line::THETA, 0));
+            Replayed::new(of_lane(&energies), peaks[lane], self.windows, weights)
         };
         (0..LANES).map(read).collect()
     }
