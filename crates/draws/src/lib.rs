@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod bootstrap;
 mod generators;
 mod normal;
 #[cfg(test)]
@@ -7,6 +8,7 @@ mod tests;
 mod transitions;
 mod walk;
 
+pub use bootstrap::{Bootstrap, BootstrapPath};
 pub use generators::Generators;
 pub use normal::fill_normals;
 pub use transitions::{Transitions, addressable};

@@ -2,10 +2,12 @@
 
 use surestep_sa::source::{DenseChain, RankOneChain, SignalModel};
 use surestep_sa::{FeatureLayout, Source};
+use surestep_simd::LINE;
 
 use crate::batch::StepKernel;
 use crate::edges::TraceKind;
 use crate::job::{Job, Plan, entries_per_row};
+use crate::recording::{Recording, Resampled};
 use crate::{chained, dense, dense_edges, general, matrices, short_trace, signal, sparse, sweep};
 use surestep_draws::addressable;
 
@@ -22,6 +24,8 @@ pub enum Choice<'a> {
     Sweep(&'a RankOneChain),
     /// Tabular or sparse features, with the number of schedules that move together.
     Sparse(&'a RankOneChain, usize),
+    /// LMS on a resampled recording of one input.
+    Recording(Resampled<'a>),
     /// A matrix at each state.
     Matrices(&'a DenseChain),
     /// LMS on a model of its signals.
@@ -44,8 +48,11 @@ impl<'a> Choice<'a> {
         let dimension = plan.source.dimension() as f64;
         let runs = plan.schedules.len() as f64;
         match plan.source {
-            Source::RankOne(chain) if addressable(chain.chain().kernel()) => {
-                Self::of_rank_one(chain, plan, width)
+            Source::RankOne(chain) if is_addressable(chain) => {
+                let mut choices = Self::of_rank_one(chain, plan, width);
+                let priced = |source: Resampled<'a>| (Self::Recording(source), source.nanoseconds(plan, width));
+                choices.extend(Resampled::of(chain).map(priced));
+                choices
             }
             Source::Dense(chain) if addressable(chain.chain().kernel()) => {
                 let vectors = plan.source.dimension().div_ceil(width) as f64;
@@ -88,7 +95,7 @@ impl<'a> Choice<'a> {
             ));
         }
         // The tables of a large chain miss the cache.
-        let walk = 0.4 + 7.0 * (chain.edges().len() as f64 / 2e5).min(1.0);
+        let walk = 0.4 + 7.0 * (chain.edge_count() as f64 / 2e5).min(1.0);
         choices
             .into_iter()
             .map(|(choice, cost)| (choice, walk + cost))
@@ -137,10 +144,14 @@ impl<'a> Choice<'a> {
 
     /// The time to lay out the problem's tables.
     pub fn setup_nanoseconds(plan: &Plan<'_>) -> f64 {
-        let edges = plan
-            .source
-            .finite_chain()
-            .map_or(0, |chain| chain.kernel().edges().len());
+        if let (Choice::Recording(source), _) = Choice::fastest(plan, LINE) {
+            return 2e4 + source.setup_nanoseconds();
+        }
+        let edges = match plan.source {
+            Source::RankOne(chain) => chain.edge_count(),
+            Source::Dense(chain) => chain.chain().kernel().edges().len(),
+            _ => 0,
+        };
         let entries = match plan.source {
             Source::RankOne(chain) => {
                 chain.features().rows() as f64 * entries_per_row(chain.features())
@@ -158,10 +169,19 @@ impl<'a> Choice<'a> {
             Self::ShortTrace(chain) => Box::new(short_trace::ShortTrace::new(job, chain)),
             Self::Sweep(chain) => Box::new(sweep::Sweep::new(job, chain)),
             Self::Sparse(chain, lanes) => Box::new(sparse::Sparse::new(job, chain, lanes)),
+            Self::Recording(source) => Box::new(Recording::new(job, source)),
             Self::Matrices(chain) => Box::new(matrices::Matrices::new(job, chain)),
             Self::Signal(model) => signal::build(job, model),
             Self::General => Box::new(general::General(job)),
         }
+    }
+}
+
+/// Whether a walker can take the chain. A resampling is judged by its size, which builds no tables.
+fn is_addressable(chain: &RankOneChain) -> bool {
+    match chain.resampling() {
+        Some(resampling) => resampling.data().len() <= 1 << 26,
+        None => addressable(chain.chain().kernel()),
     }
 }
 

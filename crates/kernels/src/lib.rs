@@ -15,6 +15,7 @@ mod matrices;
 mod memory;
 mod output;
 mod pass;
+mod recording;
 mod resident;
 mod short_trace;
 mod signal;

@@ -264,12 +264,12 @@ fn add_to_tile<S: Isa, const TARGETS: usize, const TILE: usize>(
         sums.copy_from_slice(&target[first..][..TILE]);
     }
     for shift in 0..S::WIDTH {
-        unrolled!(reuse < BLOCK / S::WIDTH => {
-            let window = shift + reuse * S::WIDTH;
+        unrolled!(part < BLOCK / S::WIDTH => {
+            let window = shift + part * S::WIDTH;
             for (sums, gains) in sums.iter_mut().zip(gains) {
                 let gain = simd.splat(gains[window]);
                 for (index, sum) in sums.iter_mut().enumerate() {
-                    let shifted = simd.load(span, shift + (reuse + index) * S::WIDTH);
+                    let shifted = simd.load(span, shift + (part + index) * S::WIDTH);
                     *sum = simd.add_product(gain, shifted, *sum);
                 }
             }

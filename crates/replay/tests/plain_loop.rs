@@ -86,7 +86,7 @@ fn noise(seed: u64, len: usize) -> Vec<f64> {
 #[test]
 fn any_taps_inputs_gaps_and_schedules_give_the_plain_loops_numbers() {
     let (first, second, desired) = (noise(1, 3000), noise(2, 3000), noise(3, 3000));
-    for taps in [1, 2, 3, 4, 7, 8, 13, 64, 601] {
+    for taps in [1, 2, 3, 4, 7, 8, 13, 16, 31, 32, 49, 64, 601] {
         let passage = |from: usize, windows: usize| Passage {
             inputs: vec![
                 &first[from..from + windows + taps - 1],
@@ -100,34 +100,37 @@ fn any_taps_inputs_gaps_and_schedules_give_the_plain_loops_numbers() {
             .map(|k| Schedule::constant(0.1 * f64::from(k) / taps as f64).unwrap())
             .collect();
         schedules.push(Schedule::polynomial(1.0 / taps as f64, 3.0, 0.5).unwrap());
-        assert_as_plain(&passages, &noise(4, taps + 1), &schedules, 1999);
+        // Few schedules have the taps in the lanes.
+        for schedules in [&schedules[..], &schedules[10..]] {
+            assert_as_plain(&passages, &noise(4, taps + 1), schedules, 1999);
+        }
     }
 }
 
+/// The passage is longer than what is copied at a time.
 #[test]
 fn a_loud_passage_leaves_no_rounding_in_a_quiet_one() {
-    let mut input = noise(5, 2015);
-    input[700..].iter_mut().for_each(|sample| *sample *= 1e-10);
-    let desired: Vec<f64> = input[15..]
-        .iter()
-        .zip(noise(6, 2000))
-        .map(|(x, e)| x * (1.0 + 0.1 * e))
-        .collect();
-    let weights: Vec<f64> = input
-        .windows(16)
-        .map(|u| u.iter().map(|x| x * x).sum::<f64>().recip())
-        .collect();
-    let passage = Passage {
-        inputs: vec![&input],
-        desired: &desired,
-        weights: Some(&weights),
-    };
-    assert_as_plain(
-        &[passage],
-        &[0.0; 16],
-        &[Schedule::constant(0.7).unwrap()],
-        2000,
-    );
+    const WINDOWS: usize = 9000;
+    for taps in [16, 100] {
+        let mut input = noise(5, WINDOWS + taps - 1);
+        input[8000..].iter_mut().for_each(|sample| *sample *= 1e-10);
+        let desired: Vec<f64> = input[taps - 1..]
+            .iter()
+            .zip(noise(6, WINDOWS))
+            .map(|(x, e)| x * (1.0 + 0.1 * e))
+            .collect();
+        let weights: Vec<f64> = input
+            .windows(taps)
+            .map(|u| u.iter().map(|x| x * x).sum::<f64>().recip())
+            .collect();
+        let passage = Passage {
+            inputs: vec![&input],
+            desired: &desired,
+            weights: Some(&weights),
+        };
+        let schedules = vec![Schedule::constant(0.7).unwrap(); 9];
+        assert_as_plain(&[passage], &vec![0.0; taps], &schedules, WINDOWS);
+    }
 }
 
 #[test]

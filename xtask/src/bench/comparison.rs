@@ -35,7 +35,7 @@ pub type Measured = (Timing, Option<Value>);
 
 #[derive(Deserialize)]
 pub struct Timing {
-    seconds: f64,
+    pub seconds: f64,
     /// Each with its standard error.
     values: Vec<(f64, f64)>,
 }
@@ -99,7 +99,7 @@ impl Section {
                 writeln!(table, " none | | |")?;
                 continue;
             };
-            let ways = self.ask(python, task)?;
+            let ways = ask(python, self.script, task)?;
             for (peer, theirs) in &ways {
                 check_agreement(&ours, theirs)
                     .with_context(|| format!("{row} differs from {peer}"))?;
@@ -117,12 +117,13 @@ impl Section {
         }
         Ok(table)
     }
+}
 
-    /// The name and the timing of each way that the peers have to do the task.
-    fn ask(&self, python: &Python, mut task: Value) -> Result<Vec<(String, Timing)>> {
+/// The name and the timing of each way that the peers in `script` have to do the task.
+pub fn ask(python: &Python, script: &str, mut task: Value) -> Result<Vec<(String, Timing)>> {
         task["timing"] =
             json!({ "repeats": REPEATS, "patience": PATIENCE, "least_run": LEAST_RUN });
-        let (shell, script) = (Shell::new()?, peers::sources().join(self.script));
+        let (shell, script) = (Shell::new()?, peers::sources().join(script));
         let python = python.interpreter()?;
         let threads = [
             "OMP_NUM_THREADS",
@@ -136,10 +137,9 @@ impl Section {
             .stdin(task.to_string())
             .read()?;
         Ok(serde_json::from_str(&answer)?)
-    }
 }
 
-fn check_agreement(ours: &Timing, theirs: &Timing) -> Result<()> {
+pub fn check_agreement(ours: &Timing, theirs: &Timing) -> Result<()> {
     let (count, expected) = (ours.values.len(), theirs.values.len());
     ensure!(
         count == expected,

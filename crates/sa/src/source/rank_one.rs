@@ -1,32 +1,20 @@
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use surestep_markov::Target;
 
-use super::StartedChain;
+use super::{RankOneEdge, Resampling, StartedChain};
 use crate::Error;
 use crate::check::{check_finite, check_index, check_range, check_size};
 use crate::{FeatureTable, Observation, TraceRule};
-
-/// The datum on one edge of a [`RankOneChain`].
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct RankOneEdge {
-    /// The row of the features `u`.
-    pub row: u32,
-    /// The row of the next features, if they count.
-    pub next_row: Option<u32>,
-    /// The reward, or a filter's desired output.
-    pub reward: f64,
-    /// The importance ratio, or the normalisation of NLMS; otherwise 1.
-    pub weight: f64,
-}
 
 /// TD or LMS on a finite chain: each edge carries an [`Observation`].
 ///
 /// An edge that leads to a restart clears the trace. The first trace is empty.
 #[derive(Clone, Debug)]
 pub struct RankOneChain {
-    chain: StartedChain,
-    edges: Vec<RankOneEdge>,
+    /// The chain and its edges' data. Those of a resampling are built when they are first needed.
+    tables: OnceLock<(StartedChain, Vec<RankOneEdge>)>,
+    resampling: Option<Resampling>,
     features: Arc<FeatureTable>,
     discount: f64,
     trace: TraceRule,
@@ -47,36 +35,64 @@ impl RankOneChain {
             edges.len(),
             chain.kernel().edges().len(),
         )?;
-        check_range(
-            "the discount",
-            discount,
-            "between 0 and 1",
-            (0.0..=1.0).contains(&discount),
-        )?;
-        for edge in &edges {
-            for row in edge.next_row.into_iter().chain([edge.row]) {
-                check_index("feature row", row as usize, features.rows())?;
-            }
-            check_finite("a reward", [&edge.reward])?;
-            check_range("a weight", edge.weight, "zero or more", edge.weight >= 0.0)?;
-        }
+        check_data(&edges, &features, discount)?;
         Ok(Self {
-            chain,
-            edges,
+            tables: OnceLock::from((chain, edges)),
+            resampling: None,
             features,
             discount,
             trace,
         })
     }
 
+    pub(super) fn resampled(
+        resampling: Resampling,
+        features: Arc<FeatureTable>,
+        discount: f64,
+        trace: TraceRule,
+    ) -> Result<Self, Error> {
+        check_data(resampling.data(), &features, discount)?;
+        Ok(Self {
+            tables: OnceLock::new(),
+            resampling: Some(resampling),
+            features,
+            discount,
+            trace,
+        })
+    }
+
+    #[inline(always)]
+    fn tables(&self) -> &(StartedChain, Vec<RankOneEdge>) {
+        self.tables.get_or_init(|| {
+            let tables = self.resampling.as_ref().map(Resampling::tables);
+            tables
+                .and_then(Result::ok)
+                .expect("a chain without tables has a checked resampling")
+        })
+    }
+
+    /// How the chain goes through recorded observations, if it does. Unlike [`chain`](Self::chain) and
+    /// [`edges`](Self::edges), this builds no tables.
+    pub fn resampling(&self) -> Option<&Resampling> {
+        self.resampling.as_ref()
+    }
+
+    /// The number of edges. It builds no tables.
+    pub fn edge_count(&self) -> usize {
+        self.resampling()
+            .map_or_else(|| self.edges().len(), Resampling::edges)
+    }
+
     /// The chain whose edges are taken.
+    #[inline]
     pub fn chain(&self) -> &StartedChain {
-        &self.chain
+        &self.tables().0
     }
 
     /// The datum of each edge, in the chain's order.
+    #[inline]
     pub fn edges(&self) -> &[RankOneEdge] {
-        &self.edges
+        &self.tables().1
     }
 
     /// The rows that the edges point to.
@@ -97,7 +113,14 @@ impl RankOneChain {
     /// What a learner sees on the edge with this index.
     #[inline(always)]
     pub fn observation(&self, edge: usize) -> Observation<'_> {
-        let data = &self.edges[edge];
+        let (chain, data) = self.tables();
+        let reset = matches!(chain.kernel().edges()[edge].to, Target::Restart(_));
+        self.observe(&data[edge], reset)
+    }
+
+    /// What a learner sees of one of the chain's data. A `reset` clears the trace after it.
+    #[inline(always)]
+    pub fn observe(&self, data: &RankOneEdge, reset: bool) -> Observation<'_> {
         #[expect(
             clippy::manual_map,
             reason = "a closure here is not inlined, and its result is copied"
@@ -112,7 +135,24 @@ impl RankOneChain {
             discount: self.discount,
             reward: data.reward,
             weight: data.weight,
-            reset: matches!(self.chain.kernel().edges()[edge].to, Target::Restart(_)),
+            reset,
         }
     }
+}
+
+fn check_data(data: &[RankOneEdge], features: &FeatureTable, discount: f64) -> Result<(), Error> {
+    check_range(
+        "the discount",
+        discount,
+        "between 0 and 1",
+        (0.0..=1.0).contains(&discount),
+    )?;
+    for edge in data {
+        for row in edge.next_row.into_iter().chain([edge.row]) {
+            check_index("feature row", row as usize, features.rows())?;
+        }
+        check_finite("a reward", [&edge.reward])?;
+        check_range("a weight", edge.weight, "zero or more", edge.weight >= 0.0)?;
+    }
+    Ok(())
 }

@@ -3,21 +3,23 @@ use std::sync::Arc;
 
 use rand::RngExt;
 use rand_distr::Exp1;
-use surestep_markov::{Distribution, Edge, FiniteChain, Rng, Target};
+use surestep_markov::Rng;
 
 use crate::Error;
 use crate::check::{check_limit, check_range, check_size};
 use crate::outer_sum::{OuterSum, UpdateSum};
-use crate::source::{RankOneChain, RankOneEdge, StartedChain};
+use crate::source::{RankOneChain, RankOneEdge, Resampling};
 use crate::{FeatureTable, Lsa, MAX_DENSE_DIMENSION, Span, Trace, TraceRule};
 
 /// A bootstrap with fewer independent pieces than this says little about the spread.
 const FEWEST_PIECES: usize = 10;
 
 /// Recorded observations in their order, divided into episodes. A recording is one episode.
+///
+/// Its clones and its replays share the observations.
 #[derive(Clone, Debug)]
 pub struct Sequence {
-    data: Vec<RankOneEdge>,
+    data: Arc<Vec<RankOneEdge>>,
     /// Where each episode begins, and where the last ends.
     bounds: Vec<usize>,
 }
@@ -45,7 +47,10 @@ impl Sequence {
                 pair[0] < pair[1],
             )?;
         }
-        Ok(Self { data, bounds })
+        Ok(Self {
+            data: Arc::new(data),
+            bounds,
+        })
     }
 
     /// The observations.
@@ -80,7 +85,7 @@ impl Sequence {
             ..*step
         });
         Self {
-            data: data.collect(),
+            data: Arc::new(data.collect()),
             bounds: self.bounds.clone(),
         }
     }
@@ -103,41 +108,8 @@ impl Sequence {
         discount: f64,
         trace: TraceRule,
     ) -> Result<RankOneChain, Error> {
-        let jump = block
-            .map(|block| check_range("block", block, "at least 1", block >= 1.0).map(f64::recip));
-        let jump = jump.transpose()?;
-        let size = self.data.len();
-        let per_state = if jump.is_some() { 2 } else { 1 };
-        let mut edges = Vec::with_capacity(per_state * size);
-        let mut data = Vec::with_capacity(per_state * size);
-        for episode in self.episodes() {
-            for from in episode.clone() {
-                let to = if from + 1 < episode.end {
-                    Target::State(from + 1)
-                } else {
-                    Target::Restart(0)
-                };
-                edges.push(Edge {
-                    from,
-                    to,
-                    probability: 1.0 - jump.unwrap_or(0.0),
-                });
-                edges.extend(jump.map(|probability| Edge {
-                    from,
-                    to: Target::Restart(1),
-                    probability,
-                }));
-                data.resize(edges.len(), self.data[from]);
-            }
-        }
-        let mut restarts = vec![Distribution::new(
-            self.episodes().map(|episode| (episode.start, 1.0)),
-        )?];
-        restarts.extend(jump.map(|_| Distribution::uniform(size)));
-        let start = restarts[per_state - 1].clone();
-        let kernel = FiniteChain::new(size, edges, restarts)?;
-        let chain = StartedChain::irreducible(kernel, start, vec![(size as f64).recip(); size]);
-        RankOneChain::new(chain, data, features, discount, trace)
+        let resampling = Resampling::new(self.data.clone(), self.bounds.clone(), block)?;
+        RankOneChain::resampled(resampling, features, discount, trace)
     }
 
     /// The LSA on the chain of [`replay`](Self::replay). Its means take one pass, for any trace.
@@ -161,12 +133,14 @@ impl Sequence {
         );
         let mut means = UpdateSum::new(dimension);
         let mut moves = vec![false; source.features().rows()];
-        let edges_per_state = source.edges().len() / self.data.len();
-        for (state, step) in self.data.iter().enumerate() {
-            let seen = source.observation(state * edges_per_state);
-            let scale = share * seen.weight;
-            means.add(scale, mean_trace.advance(&seen), &seen);
-            moves[step.row as usize] |= scale > 0.0;
+        for episode in self.episodes() {
+            for state in episode.clone() {
+                let step = &self.data[state];
+                let seen = source.observe(step, state + 1 == episode.end);
+                let scale = share * seen.weight;
+                means.add(scale, mean_trace.advance(&seen), &seen);
+                moves[step.row as usize] |= scale > 0.0;
+            }
         }
         // The span needs each row of features only once, however many observations share it.
         let mut second_moment = OuterSum::new(dimension);
@@ -187,37 +161,39 @@ impl Sequence {
     pub fn resample(&self, block: Option<f64>, rng: &mut Rng) -> Self {
         let size = self.data.len();
         let episodes = self.episodes().len();
-        let mut drawn = Self {
-            data: Vec::with_capacity(size),
-            bounds: vec![0],
+        let mut data = Vec::with_capacity(size);
+        let mut bounds = vec![0];
+        let mut append = |range: Range<usize>| {
+            data.extend_from_slice(&self.data[range]);
+            bounds.push(data.len());
+            data.len()
         };
         if block.is_none() && episodes >= FEWEST_PIECES {
             for _ in 0..episodes {
                 let episode = rng.random_range(0..episodes);
-                drawn.append(&self.data[self.bounds[episode]..self.bounds[episode + 1]]);
+                append(self.bounds[episode]..self.bounds[episode + 1]);
             }
-            return drawn;
-        }
-        let longest = (size / FEWEST_PIECES).max(1) as f64;
-        let mean = (size as f64).sqrt().max(block.unwrap_or(0.0)).min(longest);
-        let rate = -(-mean.recip()).ln_1p();
-        while drawn.data.len() < size {
-            let length = 1 + (rng.sample::<f64, _>(Exp1) / rate) as usize;
-            let mut at = rng.random_range(0..size);
-            let goal = size.min(drawn.data.len() + length);
-            while drawn.data.len() < goal {
-                let episode_end = self.bounds[self.bounds.partition_point(|&bound| bound <= at)];
-                let end = episode_end.min(at + goal - drawn.data.len());
-                drawn.append(&self.data[at..end]);
-                at = end % size;
+        } else {
+            let longest = (size / FEWEST_PIECES).max(1) as f64;
+            let mean = (size as f64).sqrt().max(block.unwrap_or(0.0)).min(longest);
+            let rate = -(-mean.recip()).ln_1p();
+            let mut drawn = 0;
+            while drawn < size {
+                let length = 1 + (rng.sample::<f64, _>(Exp1) / rate) as usize;
+                let mut at = rng.random_range(0..size);
+                let goal = size.min(drawn + length);
+                while drawn < goal {
+                    let episode = self.bounds.partition_point(|&bound| bound <= at);
+                    let end = self.bounds[episode].min(at + goal - drawn);
+                    drawn = append(at..end);
+                    at = end % size;
+                }
             }
         }
-        drawn
-    }
-
-    fn append(&mut self, episode: &[RankOneEdge]) {
-        self.data.extend_from_slice(episode);
-        self.bounds.push(self.data.len());
+        Self {
+            data: Arc::new(data),
+            bounds,
+        }
     }
 }
 

@@ -1,0 +1,260 @@
+//! LMS on a resampled recording of one input, a block of windows at a time.
+//!
+//! It reads the windows from the samples, and draws the path without the chain's tables. Blocks end at
+//! each jump, at each gap, and at fixed numbers of steps, so the checkpoints change no result.
+
+use std::ops::Range;
+
+use surestep_draws::{Bootstrap, BootstrapPath};
+use surestep_replay::{Block, Filters, PADDING};
+use surestep_sa::FeatureLayout;
+use surestep_sa::source::{RankOneChain, RankOneEdge, Resampling};
+use surestep_simd::{Isa, Vectorised};
+
+use crate::batch::{BATCH_ROOM, Batch, StepKernel};
+use crate::job::{Job, Plan};
+use crate::memory::Column;
+use crate::output::{OutputError, Scorer};
+use crate::step_sizes::Stretch;
+
+const BLOCK: usize = Filters::BLOCK;
+
+/// The most replicas in a batch. They share nothing but their step sizes.
+const MOST_REPLICAS: usize = 24;
+
+/// A chain that this kernel can run.
+#[derive(Clone, Copy, Debug)]
+pub struct Resampled<'a> {
+    chain: &'a RankOneChain,
+    resampling: &'a Resampling,
+    bootstrap: Bootstrap,
+    /// The series whose windows are the features, newest sample first.
+    series: &'a [f64],
+}
+
+impl<'a> Resampled<'a> {
+    pub(crate) fn of(chain: &'a RankOneChain) -> Option<Self> {
+        let resampling = chain.resampling()?;
+        let FeatureLayout::Dense { values, stride: 1 } = chain.features().layout() else {
+            return None;
+        };
+        let is_filter = chain.discount() == 0.0 && chain.trace().is_none();
+        (is_filter && resampling.episodes() == 1).then_some(Self {
+            chain,
+            resampling,
+            bootstrap: Bootstrap::new(resampling.data().len(), resampling.jump()?)?,
+            series: values,
+        })
+    }
+
+    /// The nanoseconds of a step of one replica.
+    pub(crate) fn nanoseconds(self, plan: &Plan<'_>, width: usize) -> f64 {
+        let taps = [self.chain.features().dimension()];
+        let gaps = (self.resampling.breaks() + 1) as f64 / self.resampling.data().len() as f64;
+        let breaks = gaps + self.resampling.jump().unwrap_or(0.0);
+        // A break adds a block, and twice starts the inner products afresh.
+        let blocks = 1.0 + breaks * BLOCK as f64;
+        let restarts = breaks * 4.0 * taps[0] as f64 * BLOCK as f64 / (16.0 * width as f64);
+        1.5 + blocks * Filters::nanoseconds(&taps, plan.schedules.len(), true, width) + restarts
+    }
+
+    /// The time to copy the samples.
+    pub(crate) fn setup_nanoseconds(self) -> f64 {
+        3.0 * self.series.len() as f64
+    }
+}
+
+pub(crate) struct Recording<'a> {
+    job: &'a Job<'a>,
+    source: Resampled<'a>,
+    /// The one input's samples, in the order of time.
+    inputs: [Vec<f64>; 1],
+    origin: Filters,
+}
+
+impl<'a> Recording<'a> {
+    pub(crate) fn new(job: &'a Job<'a>, source: Resampled<'a>) -> Self {
+        let samples = source.series.iter().rev().copied();
+        Self {
+            job,
+            source,
+            inputs: [samples.chain([0.0; PADDING]).collect()],
+            origin: Filters::new(&[job.dimension()], &job.origin, 1),
+        }
+    }
+
+    /// The first of these data, and those after it whose windows follow its own.
+    #[inline(always)]
+    fn block(&self, data: &[RankOneEdge]) -> Block<'_, BLOCK> {
+        let row = data[0].row as usize;
+        let mut block = Block {
+            inputs: &self.inputs,
+            first: self.source.chain.features().rows() - 1 - row,
+            len: 0,
+            desired: [0.0; BLOCK],
+            weights: [0.0; BLOCK],
+        };
+        for (window, datum) in data.iter().take(BLOCK).enumerate() {
+            if datum.row as usize + window != row {
+                break;
+            }
+            block.desired[window] = datum.reward;
+            block.weights[window] = datum.weight;
+            block.len += 1;
+        }
+        block
+    }
+}
+
+impl StepKernel for Recording<'_> {
+    fn batch_size(&self) -> usize {
+        (BATCH_ROOM / (self.job.schedules() * self.job.dimension())).clamp(1, MOST_REPLICAS)
+    }
+
+    fn longest_stretch(&self) -> usize {
+        1024
+    }
+
+    fn start(&self, replicas: Range<usize>) -> Box<dyn Batch + '_> {
+        let job = self.job;
+        let start = |index| Replica {
+            filters: Filters::new(&[job.dimension()], &job.start, job.schedules()).averaged(),
+            path: self.source.bootstrap.path(job.plan.seed, index),
+        };
+        Box::new(Replicas {
+            kernel: self,
+            replicas: replicas.map(start).collect(),
+            before_partial: Vec::new(),
+            sizes: Vec::new(),
+        })
+    }
+}
+
+#[derive(Clone)]
+struct Replica {
+    filters: Filters,
+    path: BootstrapPath,
+}
+
+struct Replicas<'a> {
+    kernel: &'a Recording<'a>,
+    replicas: Vec<Replica>,
+    /// The replicas at the last multiple of [`BLOCK`] steps, if they have gone past it. They go on from
+    /// there, and so round as they would have without the stop.
+    before_partial: Vec<Replica>,
+    /// By step and schedule, the step sizes from that multiple on. If they are constant, those of one step.
+    sizes: Vec<f64>,
+}
+
+impl Replicas<'_> {
+    fn take_steps(&mut self, steps: Range<usize>, stride: usize) {
+        for replica in &mut self.replicas {
+            self.kernel.job.plan.instructions.run(Steps {
+                kernel: self.kernel,
+                replica,
+                count: steps.len(),
+                sizes: &self.sizes[steps.start * stride..],
+                stride,
+            });
+        }
+    }
+}
+
+impl Batch for Replicas<'_> {
+    fn advance(&mut self, stretch: Stretch<'_>) {
+        let schedules = self.kernel.job.schedules();
+        let repeated = (stretch.done % BLOCK as u64) as usize;
+        if repeated > 0 {
+            self.replicas = std::mem::take(&mut self.before_partial);
+        }
+        let stride = if stretch.varies() { schedules } else { 0 };
+        self.sizes.truncate(repeated * stride);
+        let rows = if stretch.varies() { stretch.len } else { 1 };
+        for index in 0..rows {
+            self.sizes.extend(&stretch.sizes(index)[..schedules]);
+        }
+        self.sizes.resize(self.sizes.len() + BLOCK * stride, 0.0);
+
+        let steps = repeated + stretch.len;
+        let whole = steps - steps % BLOCK;
+        self.take_steps(0..whole, stride);
+        if whole < steps {
+            self.before_partial = self.replicas.clone();
+            self.take_steps(whole..steps, stride);
+            self.sizes.drain(..whole * stride);
+        }
+    }
+
+    fn read(&self, replica: usize, schedule: usize, average_over: Option<u64>, out: Column<'_>) {
+        let filters = &self.replicas[replica].filters;
+        let origin = &self.kernel.job.origin;
+        let mut weights = filters.weights(schedule);
+        let mut average = average_over.and_then(|_| filters.average(schedule));
+        out.fill(|tap| {
+            let weight = average.as_mut().map_or_else(|| weights.next(), Iterator::next);
+            weight.unwrap_or(0.0) - origin[tap]
+        });
+    }
+
+    fn squared_errors(&self, out: &mut [f64]) -> bool {
+        self.kernel.job.plan.instructions.run(SquaredErrors(self, out));
+        true
+    }
+
+    fn output_error(&self) -> Option<Scorer<'_>> {
+        let Recording { job, source, .. } = self.kernel;
+        Some(Box::new(move |replica, error| {
+            let datum = &source.resampling.data()[self.replicas[replica].path.state()];
+            OutputError::on(&source.chain.observe(datum, false), &job.origin, error)
+        }))
+    }
+
+    fn flush_negligible(&mut self) {
+        for replica in &mut self.replicas {
+            replica.filters.flush_negligible();
+        }
+    }
+}
+
+/// Takes one replica `count` steps on from a multiple of [`BLOCK`].
+struct Steps<'a> {
+    kernel: &'a Recording<'a>,
+    replica: &'a mut Replica,
+    count: usize,
+    sizes: &'a [f64],
+    stride: usize,
+}
+
+impl Vectorised for Steps<'_> {
+    #[inline(always)]
+    fn run<S: Isa>(self, simd: S) {
+        let Replica { filters, path } = self.replica;
+        let data = self.kernel.source.resampling.data();
+        let mut done = 0;
+        while done < self.count {
+            let mut states = path.walk((BLOCK - done % BLOCK).min(self.count - done));
+            while !states.is_empty() {
+                let block = self.kernel.block(&data[states.clone()]);
+                let sizes = &self.sizes[done * self.stride..];
+                let size = |window: usize, schedule: usize| sizes[window * self.stride + schedule];
+                filters.learn(simd, &block, size, |_, _| {});
+                states.start += block.len;
+                done += block.len;
+            }
+        }
+    }
+}
+
+struct SquaredErrors<'a>(&'a Replicas<'a>, &'a mut [f64]);
+
+impl Vectorised for SquaredErrors<'_> {
+    #[inline(always)]
+    fn run<S: Isa>(self, simd: S) {
+        let Self(Replicas { kernel, replicas, .. }, out) = self;
+        for (replica, out) in replicas.iter().zip(out.chunks_mut(kernel.job.schedules())) {
+            for (schedule, out) in out.iter_mut().enumerate() {
+                *out = replica.filters.squared_distance(simd, schedule, &kernel.origin);
+            }
+        }
+    }
+}
