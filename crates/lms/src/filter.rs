@@ -6,9 +6,7 @@ use surestep_linalg::{Matrix, apply, dot, trace};
 use surestep_markov::Rng;
 use surestep_rule::{Rule, Setting};
 use surestep_sa::source::{Sequence, SignalModel};
-use surestep_sa::{
-    Curvature, Error, Learner, Lsa, Observation, QuadraticLoss, Schedule, Source, Span,
-};
+use surestep_sa::{Curvature, Error, Lsa, QuadraticLoss, Source, Span};
 
 use crate::correlations::{Correlations, Weighting};
 use crate::growth::regularity;
@@ -19,23 +17,6 @@ use crate::recording::{OVERLAPS_PER_BLOCK, Recording};
 use crate::rules::{TextbookRules, largest_eigenvalue};
 use crate::wiener::{EXACT_FIT, Wiener, checked_start, complex_lsa};
 use crate::{normalised, toeplitz};
-
-/// One pass of a filter through its recording, in order.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Replay {
-    /// The last weights.
-    pub weights: Vec<f64>,
-    /// The mean of the weights after each step.
-    pub average: Vec<f64>,
-    /// `desired − θᵀu` for each window, before its update.
-    pub errors: Vec<f64>,
-    /// The mean of their squares; infinite after an overflow.
-    pub mean_squared_error: f64,
-    /// The largest of their sizes; infinite after an overflow.
-    pub largest_error: f64,
-    /// Whether the weights or the squared errors overflowed.
-    pub diverged: bool,
-}
 
 /// What a filter keeps of its recording.
 #[derive(Clone, Debug)]
@@ -348,47 +329,5 @@ impl Filter {
                 .fit(&sequence, self.lsa.theta0().to_vec())
                 .map(|fit| fit.lsa),
         )
-    }
-
-    /// Runs the filter once through its recording, in order, from `θ_0`. A filter with another
-    /// [rule](Self::with_rule) gives `None`: the simulator replays those.
-    pub fn replay(&self, schedule: &Schedule) -> Option<Replay> {
-        self.lsa.source().rule().is_none().then_some(())?;
-        let Recorded {
-            recording,
-            sequence,
-            ..
-        } = self.recorded.as_deref()?;
-        let windows = recording.table().ok()?;
-        // The learner refuses only numbers that the filter has refused already.
-        let mut learner = Learner::new(self.lsa.theta0().to_vec(), schedule.clone()).ok()?;
-        let errors = sequence.data().iter().map(|datum| {
-            let sample = Observation::regression(windows.row(datum.row as usize), datum.reward);
-            learner
-                .observe(Observation {
-                    weight: datum.weight,
-                    ..sample
-                })
-                .ok()
-        });
-        let errors: Vec<f64> = errors.collect::<Option<_>>()?;
-        let total = dot(&errors, &errors);
-        let diverged =
-            !(total.is_finite() && learner.theta().iter().all(|weight| weight.is_finite()));
-        let largest = errors
-            .iter()
-            .fold(0.0, |largest: f64, error| largest.max(error.abs()));
-        Some(Replay {
-            weights: learner.theta().to_vec(),
-            average: learner.average(),
-            mean_squared_error: if diverged {
-                f64::INFINITY
-            } else {
-                total / errors.len() as f64
-            },
-            largest_error: if diverged { f64::INFINITY } else { largest },
-            errors,
-            diverged,
-        })
     }
 }

@@ -14,7 +14,7 @@ mod rules;
 mod toeplitz;
 mod wiener;
 
-pub use filter::{Filter, Replay};
+pub use filter::Filter;
 pub use normalization::Normalization;
 pub use recording::{Recording, RecordingBuilder, Stretch};
 pub use rules::TextbookRules;

@@ -193,12 +193,18 @@ impl FeatureTable {
 
     /// Every run of `dimension` consecutive values, without copies. Row `i` starts at `values[i]`.
     pub fn sliding(dimension: usize, values: Vec<f64>) -> Result<Self, Error> {
+        Self::sliding_by(1, dimension, values)
+    }
+
+    /// The same where row `i` starts at `values[i·stride]`, as the windows of complex samples do.
+    pub fn sliding_by(stride: usize, dimension: usize, values: Vec<f64>) -> Result<Self, Error> {
         check_entries(dimension, &values)?;
-        let rows = (values.len() + 1).saturating_sub(dimension);
+        check_range("the stride", stride as f64, "positive", stride > 0)?;
+        let rows = (values.len() + stride).saturating_sub(dimension) / stride;
         Ok(Self {
             rows,
             dimension,
-            layout: FeatureLayout::Dense { values, stride: 1 },
+            layout: FeatureLayout::Dense { values, stride },
         })
     }
 

@@ -158,11 +158,6 @@ impl Recording {
         self.windows.taps
     }
 
-    /// The number of inputs.
-    pub fn inputs(&self) -> usize {
-        self.windows.inputs.len() / self.windows.parts()
-    }
-
     /// Whether the samples are [complex](RecordingBuilder::complex_input).
     pub fn is_complex(&self) -> bool {
         self.windows.imaginary.is_some()
@@ -317,9 +312,10 @@ impl Recording {
 
     /// The numbers that the [`table`](Self::table) copies from the samples.
     fn copied(&self) -> usize {
-        match self.windows.only_input() {
-            Some(_) => 0,
-            None => self.windows.desired.len() * self.dimension(),
+        if self.windows.overlap() {
+            0
+        } else {
+            self.windows.desired.len() * self.dimension()
         }
     }
 

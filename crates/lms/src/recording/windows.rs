@@ -91,6 +91,11 @@ impl Windows {
         (self.dimension() == self.taps).then(|| &self.inputs[0][..])
     }
 
+    /// Whether the windows overlap in the [`table`](Self::table), as those of one input do.
+    pub fn overlap(&self) -> bool {
+        self.dimension() == self.parts() * self.taps
+    }
+
     /// `‖u‖²` at each position.
     ///
     /// The series is cut into blocks of `taps` samples, so that a window is the end of one block and
@@ -123,8 +128,10 @@ impl Windows {
     /// The windows as rows, each input's newest sample first. The newest window comes first, so that
     /// the rows of a single input can overlap.
     pub fn table(&self) -> Result<FeatureTable, Error> {
-        if let Some(input) = self.only_input() {
-            return FeatureTable::sliding(self.taps, input.iter().rev().copied().collect());
+        if self.overlap() {
+            let newest_first = (0..self.inputs[0].len()).rev();
+            let values = newest_first.flat_map(|at| self.inputs.iter().map(move |part| part[at]));
+            return FeatureTable::sliding_by(self.parts(), self.dimension(), values.collect());
         }
         let mut values = Vec::with_capacity(self.desired.len() * self.dimension());
         for position in (0..self.desired.len()).rev() {

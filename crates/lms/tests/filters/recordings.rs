@@ -3,7 +3,7 @@ use rand::RngExt;
 use surestep_linalg::{dot, to_rows};
 use surestep_lms::{Filter, Normalization, Recording, RecordingBuilder};
 use surestep_markov::stream;
-use surestep_sa::{Error, Lsa, Schedule};
+use surestep_sa::{Error, Lsa};
 
 fn builder(input: &[f64], desired: Option<&[f64]>, taps: usize) -> RecordingBuilder {
     let builder = Recording::builder(taps).input("x", input.to_vec());
@@ -103,8 +103,7 @@ fn silence_makes_no_update() {
     let input = [vec![0.0; 20], coloured(0.5, 30, 2), vec![0.0; 20]].concat();
     let filter = filter(&input, None, 3, Normalization::Epsilon(0.0));
     assert_eq!(filter.recording().unwrap().silent_windows(), 35);
-    let replay = filter.replay(&Schedule::constant(0.5).unwrap()).unwrap();
-    assert!(!replay.diverged);
+    assert!(crate::replay(&filter, 0.5).mean_squared_error.is_finite());
     assert_abs_diff_eq!(
         [filter.rules().trace][..],
         [2.0 * 67.0 / 32.0][..],

@@ -2,8 +2,9 @@
 //! domain), as shipped in statsmodels 0.15.0. A filter of nine taps predicts the next year.
 
 use approx::assert_abs_diff_eq;
-use surestep_lms::{Filter, Normalization, Recording, Replay};
-use surestep_sa::Schedule;
+use surestep_lms::{Filter, Normalization, Recording};
+
+use crate::replay;
 
 fn filter(normalization: Normalization) -> Filter {
     let rows = include_str!("sunspots.csv").lines().skip(1);
@@ -13,10 +14,6 @@ fn filter(normalization: Normalization) -> Filter {
     let builder = Recording::builder(9).input("sunspots", series);
     let recording = builder.normalization(normalization).build().unwrap();
     Filter::on_recording(&recording, 50.0, None).unwrap()
-}
-
-fn replay(filter: &Filter, step: f64) -> Replay {
-    filter.replay(&Schedule::constant(step).unwrap()).unwrap()
 }
 
 /// Stata's AR(9) fit without a constant, as recorded in the test suite of statsmodels.
@@ -108,5 +105,5 @@ fn the_trace_rule_is_unsafe_and_the_any_order_rule_is_not() {
     );
     assert!(replay(&filter, rules.any_order.unwrap()).largest_error < LARGEST_SAMPLE);
     let overflow = replay(&filter, 1.0);
-    assert!(overflow.diverged && overflow.mean_squared_error == f64::INFINITY);
+    assert_eq!(overflow.mean_squared_error, f64::INFINITY);
 }
