@@ -161,7 +161,11 @@ mod tests {
                 let mut path = chain.path(5, 2 + lane);
                 let found = (0..).flat_map(|call| path.walk(1 + call % 19));
                 for (step, state) in found.take(STEPS).enumerate() {
-                    assert_eq!(state, *expected.get(step, lane), "step {step} of {states} states");
+                    assert_eq!(
+                        state,
+                        *expected.get(step, lane),
+                        "step {step} of {states} states"
+                    );
                 }
             }
         }

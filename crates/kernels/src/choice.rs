@@ -50,7 +50,9 @@ impl<'a> Choice<'a> {
         match plan.source {
             Source::RankOne(chain) if is_addressable(chain) => {
                 let mut choices = Self::of_rank_one(chain, plan, width);
-                let priced = |source: Resampled<'a>| (Self::Recording(source), source.nanoseconds(plan, width));
+                let priced = |source: Resampled<'a>| {
+                    (Self::Recording(source), source.nanoseconds(plan, width))
+                };
                 choices.extend(Resampled::of(chain).map(priced));
                 choices
             }

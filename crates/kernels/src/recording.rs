@@ -191,13 +191,19 @@ impl Batch for Replicas<'_> {
         let mut weights = filters.weights(schedule);
         let mut average = average_over.and_then(|_| filters.average(schedule));
         out.fill(|tap| {
-            let weight = average.as_mut().map_or_else(|| weights.next(), Iterator::next);
+            let weight = average
+                .as_mut()
+                .map_or_else(|| weights.next(), Iterator::next);
             weight.unwrap_or(0.0) - origin[tap]
         });
     }
 
     fn squared_errors(&self, out: &mut [f64]) -> bool {
-        self.kernel.job.plan.instructions.run(SquaredErrors(self, out));
+        self.kernel
+            .job
+            .plan
+            .instructions
+            .run(SquaredErrors(self, out));
         true
     }
 
@@ -250,10 +256,17 @@ struct SquaredErrors<'a>(&'a Replicas<'a>, &'a mut [f64]);
 impl Vectorised for SquaredErrors<'_> {
     #[inline(always)]
     fn run<S: Isa>(self, simd: S) {
-        let Self(Replicas { kernel, replicas, .. }, out) = self;
+        let Self(
+            Replicas {
+                kernel, replicas, ..
+            },
+            out,
+        ) = self;
         for (replica, out) in replicas.iter().zip(out.chunks_mut(kernel.job.schedules())) {
             for (schedule, out) in out.iter_mut().enumerate() {
-                *out = replica.filters.squared_distance(simd, schedule, &kernel.origin);
+                *out = replica
+                    .filters
+                    .squared_distance(simd, schedule, &kernel.origin);
             }
         }
     }

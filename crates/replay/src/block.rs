@@ -12,6 +12,15 @@ pub const PADDING: usize = 48;
 /// The most vectors that the inner products of one window fill.
 const MOST_VECTORS: usize = 8;
 
+/// Repeats `body` for each `index` below a count of at most 16, so that arrays stay in registers.
+macro_rules! each_window {
+    ($index:ident < $count:ident => $body:block) => {
+        surestep_simd::unrolled!($index, $count, $body, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15)
+    };
+}
+
+pub(crate) use each_window;
+
 /// Up to `N` consecutive windows.
 #[derive(Clone, Copy, Debug)]
 pub struct Block<'a, const N: usize> {
@@ -33,7 +42,7 @@ pub struct Block<'a, const N: usize> {
 /// Nothing is subtracted, so a loud passage leaves no rounding in a quiet one.
 #[derive(Clone, Debug)]
 pub(crate) struct Overlaps<const N: usize> {
-    /// By window, its inner products with itself and with the `N − 1` after it.
+    /// By window, its inner products with itself and with those after it in the block.
     products: Aligned,
     inputs: Vec<Shared>,
     /// The first sample of the block that would follow the last one.
@@ -70,19 +79,24 @@ impl<const N: usize> Overlaps<N> {
         let follows = self.next.replace(block.first + N) == Some(block.first);
         let products = self.products.as_chunks_mut().0.first_chunk_mut();
         let products: &mut [[f64; N]; N] = products.expect("it holds N rows of N");
-        *products = [[0.0; N]; N];
-        for (shared, samples) in self.inputs.iter_mut().zip(block.inputs) {
+        for (index, (shared, samples)) in self.inputs.iter_mut().zip(block.inputs).enumerate() {
             let samples = &samples[block.first..];
             if !follows {
                 shared.restart::<S, N>(simd, samples);
             }
+            let mut rows = [ByLag::<S, N>::zeros(simd); N];
             if shared.taps < N {
-                for (index, rows) in products.chunks_mut(shared.taps).enumerate() {
-                    shared.add_to(simd, &samples[index * shared.taps..], rows);
+                for tap in 0..shared.taps {
+                    let span = &samples[tap..][..2 * N];
+                    each_window!(window < N => { rows[window].add_lagged(&span[window..]) });
                 }
             } else {
-                shared.add_to(simd, samples, products);
+                shared.advance(simd, samples, &mut rows);
             }
+            if index > 0 {
+                each_window!(window < N => { rows[window].add(&products[window]) });
+            }
+            each_window!(window < N => { rows[window].store(&mut products[window], N - window) });
         }
         products
     }
@@ -97,14 +111,19 @@ impl Shared {
             for at in 0..N {
                 sum.add_lagged(&run[at..]);
             }
-            sum.store(sums);
+            sum.store(sums, N);
         }
         self.oldest = 0;
     }
 
-    /// Adds to the `rows` of at most `taps` windows, and moves on by `N` samples.
+    /// Writes the `rows` of a filter with `N` taps or more, and moves on by `N` samples.
     #[inline(always)]
-    fn add_to<S: Isa, const N: usize>(&mut self, simd: S, samples: &[f64], rows: &mut [[f64; N]]) {
+    fn advance<S: Isa, const N: usize>(
+        &mut self,
+        simd: S,
+        samples: &[f64],
+        rows: &mut [ByLag<S, N>; N],
+    ) {
         let mut older = ByLag::<S, N>::zeros(simd);
         let mut other = older;
         let (pairs, rest) = self.sums.as_chunks().0.as_chunks();
@@ -115,23 +134,23 @@ impl Shared {
         for sums in rest {
             older.add(sums);
         }
-        for span in samples[rows.len()..self.taps - self.sums.len() + N - 1].windows(N) {
+        for span in samples[N..self.taps - self.sums.len() + N - 1].windows(N) {
             other.add_lagged(span);
         }
         older.merge(other);
-        let spans = samples[..rows.len() + N - 1].windows(N);
-        for (row, span) in rows.iter_mut().zip(spans).rev() {
-            older.add_lagged(span);
-            older.add_to(row);
-        }
+        let span = &samples[..2 * N];
+        each_window!(from_end < N => {
+            older.add_lagged(&span[N - 1 - from_end..]);
+            rows[N - 1 - from_end] = older;
+        });
         let mut newer = ByLag::<S, N>::zeros(simd);
-        let spans = samples[self.taps..][..rows.len() + N - 1].windows(N);
-        for (row, span) in rows.iter_mut().zip(spans) {
-            newer.add_to(row);
-            newer.add_lagged(span);
-        }
+        let span = &samples[self.taps..][..2 * N];
+        each_window!(window < N => {
+            rows[window].merge(newer);
+            newer.add_lagged(&span[window..]);
+        });
         if let Some(sums) = self.sums[self.oldest..].first_chunk_mut() {
-            newer.store(sums);
+            newer.store(sums, N);
             self.oldest += N;
             if self.oldest == self.sums.len() {
                 self.oldest = 0;
@@ -177,15 +196,10 @@ impl<S: Isa, const N: usize> ByLag<S, N> {
         }
     }
 
+    /// Writes the sums of at least this many lags.
     #[inline(always)]
-    fn add_to(mut self, row: &mut [f64; N]) {
-        self.add(row);
-        self.store(row);
-    }
-
-    #[inline(always)]
-    fn store(self, row: &mut [f64; N]) {
-        for (index, &sum) in self.1[..N / S::WIDTH].iter().enumerate() {
+    fn store(self, row: &mut [f64; N], lags: usize) {
+        for (index, &sum) in self.1[..lags.div_ceil(S::WIDTH)].iter().enumerate() {
             self.0.store(row, index * S::WIDTH, sum);
         }
     }

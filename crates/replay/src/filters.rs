@@ -8,7 +8,7 @@ use surestep_simd::{
     Aligned, Arithmetic, Bits, FourSums, Isa, LINE, Single, as_vectors, unrolled, vectors,
 };
 
-use crate::block::{Block, Overlaps};
+use crate::block::{Block, Overlaps, each_window};
 
 /// The windows of a block: two of the widest vectors.
 const BLOCK: usize = 16;
@@ -79,9 +79,9 @@ impl Filters {
     /// Roughly the nanoseconds in which `count` filters learn from a window, with vectors of this width.
     pub fn nanoseconds(taps: &[usize], count: usize, averaged: bool, width: usize) -> f64 {
         let vectors: usize = taps.iter().map(|taps| taps.div_ceil(width) + 1).sum();
-        let per_vector = if averaged { 0.4 } else { 0.28 };
-        let shared = 1.0 + taps.len() as f64 * 14.0 / width as f64;
-        shared + count as f64 * (2.5 + per_vector * vectors as f64)
+        let per_vector = if averaged { 0.42 } else { 0.3 };
+        let shared = 2.0 * taps.len() as f64;
+        shared + count as f64 * (3.0 + per_vector * vectors as f64)
     }
 
     /// The weights of the filter with this index, in the order of `theta0`.
@@ -219,7 +219,7 @@ fn correct<S: Isa>(
     errors: &mut [f64; BLOCK],
     gains: &mut [f64; BLOCK],
 ) {
-    unrolled!(window, BLOCK, {
+    each_window!(window < BLOCK => {
         // The next error need not wait for the gain.
         if let Some(next) = errors.get(window + 1) {
             let share = overlaps[window][1] * gains[window];
@@ -230,7 +230,7 @@ fn correct<S: Isa>(
             let overlap = overlaps[window][later - window];
             errors[later] = one.sub_product(overlap, gains[window], errors[later]);
         }
-    }, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
+    });
 }
 
 /// Adds each of a block's windows, times its gain, to each of the `targets`, `TILE` vectors at a time.

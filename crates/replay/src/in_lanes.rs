@@ -36,7 +36,10 @@ impl<'a> InLanes<'a> {
 
     /// Roughly the nanoseconds in which all lanes learn from a window.
     pub(crate) fn nanoseconds(taps: &[usize]) -> f64 {
-        3.0 + taps.iter().map(|&taps| 1.0 + 0.26 * taps as f64).sum::<f64>()
+        3.0 + taps
+            .iter()
+            .map(|&taps| 1.0 + 0.28 * taps as f64)
+            .sum::<f64>()
     }
 
     /// The weights of a lane, in the order of `theta0`.

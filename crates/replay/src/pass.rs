@@ -109,7 +109,10 @@ impl Pass<'_> {
         let mut done = 0;
         for passage in self.passages {
             let length = passage.desired.len().min(self.windows - done);
-            for start in (0..length).step_by(CHUNK).take_while(|_| !(self.cancelled)()) {
+            for start in (0..length)
+                .step_by(CHUNK)
+                .take_while(|_| !(self.cancelled)())
+            {
                 let windows = CHUNK.min(length - start);
                 for ((copy, input), taps) in inputs.iter_mut().zip(&passage.inputs).zip(self.taps) {
                     copy.clear();

@@ -121,22 +121,21 @@ impl Section {
 
 /// The name and the timing of each way that the peers in `script` have to do the task.
 pub fn ask(python: &Python, script: &str, mut task: Value) -> Result<Vec<(String, Timing)>> {
-        task["timing"] =
-            json!({ "repeats": REPEATS, "patience": PATIENCE, "least_run": LEAST_RUN });
-        let (shell, script) = (Shell::new()?, peers::sources().join(script));
-        let python = python.interpreter()?;
-        let threads = [
-            "OMP_NUM_THREADS",
-            "OPENBLAS_NUM_THREADS",
-            "NUMBA_NUM_THREADS",
-        ];
-        let answer = cmd!(shell, "{python} -B {script}")
-            .envs(threads.map(|name| (name, "1")))
-            .env_remove("OPENBLAS_CORETYPE")
-            .env_remove("OPENBLAS_L2_SIZE")
-            .stdin(task.to_string())
-            .read()?;
-        Ok(serde_json::from_str(&answer)?)
+    task["timing"] = json!({ "repeats": REPEATS, "patience": PATIENCE, "least_run": LEAST_RUN });
+    let (shell, script) = (Shell::new()?, peers::sources().join(script));
+    let python = python.interpreter()?;
+    let threads = [
+        "OMP_NUM_THREADS",
+        "OPENBLAS_NUM_THREADS",
+        "NUMBA_NUM_THREADS",
+    ];
+    let answer = cmd!(shell, "{python} -B {script}")
+        .envs(threads.map(|name| (name, "1")))
+        .env_remove("OPENBLAS_CORETYPE")
+        .env_remove("OPENBLAS_L2_SIZE")
+        .stdin(task.to_string())
+        .read()?;
+    Ok(serde_json::from_str(&answer)?)
 }
 
 pub fn check_agreement(ours: &Timing, theirs: &Timing) -> Result<()> {

@@ -71,7 +71,9 @@ impl Row {
                 .instruction_set(arguments.instructions());
             return time(|| {
                 let passes = replay.run(&schedules, &|| false).into_iter();
-                Ok(passes.map(|pass| pass.mean_squared_error).collect::<Vec<_>>())
+                Ok(passes
+                    .map(|pass| pass.mean_squared_error)
+                    .collect::<Vec<_>>())
             });
         };
         let source = recording.source(recording.suggested_block())?;
@@ -112,7 +114,9 @@ pub fn run(arguments: &Arguments, python: &Python) -> Result<String> {
         runs,
         step_sizes: (0..count).map(|k| 0.8f64.powi(k as i32)).collect(),
     };
-    let rows = TAPS.into_iter().flat_map(|taps| JOBS.map(|job| row(taps, job)));
+    let rows = TAPS
+        .into_iter()
+        .flat_map(|taps| JOBS.map(|job| row(taps, job)));
     let rows: Vec<Row> = rows
         .filter(|row| arguments.wants(&format!("filters/{}", row.name().replace(" | ", "/"))))
         .collect();
@@ -156,7 +160,9 @@ pub fn run(arguments: &Arguments, python: &Python) -> Result<String> {
             check_agreement(&ours, theirs)
                 .with_context(|| format!("{} differs from {peer}", row.name()))?;
         }
-        let fastest = ways.iter().min_by(|a, b| a.1.seconds.total_cmp(&b.1.seconds));
+        let fastest = ways
+            .iter()
+            .min_by(|a, b| a.1.seconds.total_cmp(&b.1.seconds));
         let (peer, theirs) = fastest.context("no peer ran")?;
         let ours = row.nanoseconds(&ours, runs);
         let theirs = row.nanoseconds(theirs, peer_runs);

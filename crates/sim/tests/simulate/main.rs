@@ -3,6 +3,7 @@
 mod answers;
 mod filters;
 mod options;
+mod recordings;
 mod shards;
 
 use surestep_linalg::{Matrix, from_rows};
