@@ -64,6 +64,17 @@ pub fn tabular_process(states: usize) -> Result<PathBuf> {
     Ok(path)
 }
 
+/// TD(λ) on a small random reward process, with a trace of `length` terms that all count.
+pub fn traced_process(length: usize) -> Result<PathBuf> {
+    let path = process(64, DIMENSION)?.join("traced.toml");
+    let settings = format!(
+        "[td]\ntransitions = 'transitions.csv'\nfeatures = 'features.csv'\n\
+         discount = 0.999\nlambda = 1\ntrace_length = {length}\n"
+    );
+    fs::write(&path, settings)?;
+    Ok(path)
+}
+
 /// A random reward process with dense features.
 pub fn process(states: usize, dimension: usize) -> Result<PathBuf> {
     let settings = format!(

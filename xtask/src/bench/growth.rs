@@ -17,11 +17,17 @@ enum Size {
     LogRows,
     FeatureRows,
     Samples,
+    Features,
+    Taps,
+    TraceLength,
+    StepSizes,
 }
+
+const SIMULATE: &str = "simulate --step 0.0001 --replicas 200";
 
 /// The command with its options, the size and its usual value, and the factors that the job needs
 /// in time and in memory.
-const ROWS: [(&str, Size, usize, [u32; 2]); 13] = [
+const ROWS: &[(&str, Size, usize, [u32; 2])] = &[
     (
         "simulate --step 0.01 --replicas 1000",
         Size::Steps,
@@ -58,6 +64,12 @@ const ROWS: [(&str, Size, usize, [u32; 2]); 13] = [
         100_000,
         [10, 10],
     ),
+    (SIMULATE, Size::Features, 32, [10, 10]),
+    (SIMULATE, Size::Taps, 100, [10, 10]),
+    (SIMULATE, Size::TraceLength, 100, [1, 10]),
+    ("simulate --replicas 200", Size::StepSizes, 10, [10, 10]),
+    ("analyze", Size::Taps, 100, [10, 10]),
+    ("predict --step 0.001", Size::Features, 4, [100, 100]),
     ("limits", Size::States, 200, [10, 10]),
     ("predict --step 0.01", Size::States, 200, [10, 10]),
     ("predict --step 0.01", Size::Steps, 100_000, [1, 1]),
@@ -76,6 +88,10 @@ impl Size {
             Size::LogRows => "rows of states",
             Size::FeatureRows => "rows of features",
             Size::Samples => "samples",
+            Size::Features => "features",
+            Size::Taps => "taps",
+            Size::TraceLength => "terms of a trace",
+            Size::StepSizes => "step sizes",
         }
     }
 
@@ -90,6 +106,14 @@ impl Size {
             Size::LogRows => (words.into(), files::state_log(value)?),
             Size::FeatureRows => (words.into(), files::feature_log(value)?),
             Size::Samples => (words.into(), files::series(value, 8)?),
+            Size::Features => (words.into(), files::process(1000, value)?),
+            Size::Taps => (words.into(), files::series(200_000, value)?),
+            Size::TraceLength => (words.into(), files::traced_process(value)?),
+            Size::StepSizes => {
+                let steps: Vec<String> = (1..=value).map(|k| format!("{k}e-4")).collect();
+                let words = format!("{words} --step {}", steps.join(","));
+                (words, files::process(64, 8)?)
+            }
         })
     }
 }
@@ -98,14 +122,14 @@ pub fn run(arguments: &Arguments) -> Result<String> {
     let wanted = |(words, size, ..): &(&str, Size, _, _)| {
         arguments.wants(&format!("growth/{}/{words}", size.name()))
     };
-    if !ROWS.iter().any(wanted) {
+    if !ROWS.iter().copied().any(|row| wanted(&row)) {
         return Ok(String::new());
     }
     let binary = Binary::build()?;
     let mut table = String::from(
         "| command | from | seconds | factor | needed | MB | factor | needed |\n|---|---|--:|--:|--:|--:|--:|--:|\n",
     );
-    for (words, size, usual, [time, memory]) in ROWS.into_iter().filter(wanted) {
+    for (words, size, usual, [time, memory]) in ROWS.iter().copied().filter(wanted) {
         eprintln!("timing {words} from {usual} {}", size.name());
         let usage = |value| {
             let (words, problem) = size.case(words, value)?;
