@@ -4,13 +4,17 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use surestep_answer::{Loss, Stage};
-use surestep_sa::Schedule;
+use surestep_sa::source::RankOneChain;
+use surestep_sa::{Schedule, Source};
 use surestep_sim::{Samples, Simulation};
 
 use crate::context::Context;
 use crate::error::Error;
 use crate::measure::times_for_mean;
 use crate::request::Goal;
+
+/// The most edges of a fold whose tables are kept from one simulation to the next.
+const MOST_KEPT_EDGES: usize = 1 << 16;
 
 /// What the runs record beside their errors after the last step.
 #[derive(Clone, Debug)]
@@ -38,9 +42,32 @@ impl Runner<'_> {
         self.goal.criterion.loss == Loss::Prediction && !self.context.held_out.is_empty()
     }
 
-    fn simulations(&self, schedules: &[Schedule]) -> Vec<Simulation<'_>> {
+    fn kept_source(&self, part: usize) -> &Source {
+        if self.holds_out() {
+            &self.context.held_out[part].source
+        } else {
+            &self.context.source
+        }
+    }
+
+    /// The data of a part. A long fold is a copy, whose tables are freed before the next fold's are built.
+    fn source(&self, part: usize) -> Source {
+        match self.kept_source(part) {
+            Source::RankOne(fold) if self.holds_out() && fold.edge_count() > MOST_KEPT_EDGES => {
+                RankOneChain::clone(fold).into()
+            }
+            source => source.clone(),
+        }
+    }
+
+    fn simulation<'b>(
+        &'b self,
+        part: usize,
+        source: &'b Source,
+        schedules: &[Schedule],
+    ) -> Simulation<'b> {
         let context = self.context;
-        let unsolved = |source| {
+        let unsolved = || {
             Simulation::from_source(source, schedules.to_vec(), self.goal.steps)
                 .start(&context.theta0)
         };
@@ -48,42 +75,30 @@ impl Runner<'_> {
             .projected
             .as_ref()
             .filter(|_| self.goal.criterion.loss == Loss::Projected);
-        let simulations = match (projected.or(context.lsa()), &context.wiener) {
-            _ if self.holds_out() => context
-                .held_out
-                .iter()
-                .map(|fold| unsolved(&fold.source).loss(&fold.loss))
-                .collect(),
-            (Some(lsa), _) => vec![Simulation::new(lsa, schedules.to_vec(), self.goal.steps)],
-            (None, Some(wiener)) => vec![
-                unsolved(&context.source)
-                    .origin(&wiener.weights)
-                    .excess_output_error(),
-            ],
-            (None, None) => vec![unsolved(&context.source)],
+        let simulation = match (projected.or(context.lsa()), &context.wiener) {
+            _ if self.holds_out() => unsolved().loss(&context.held_out[part].loss),
+            (Some(lsa), _) => Simulation::new(lsa, schedules.to_vec(), self.goal.steps),
+            (None, Some(wiener)) => unsolved().origin(&wiener.weights).excess_output_error(),
+            (None, None) => unsolved(),
         };
         let mut times = times_for_mean(self.goal.criterion, self.goal.steps);
         if let Record::Curve(checkpoints) = &self.record {
             times.extend(checkpoints);
         }
-        let mut prepared = Vec::new();
-        for simulation in simulations {
-            let simulation = simulation
-                .seed(self.seed)
-                .checkpoints(times.clone())
-                .average_from(self.goal.average_from());
-            let simulation = if self.goal.criterion.in_episodes {
-                simulation.in_episodes()
-            } else {
-                simulation
-            };
-            prepared.push(if matches!(self.record, Record::Peaks) {
-                simulation.peaks()
-            } else {
-                simulation
-            });
+        let simulation = simulation
+            .seed(self.seed)
+            .checkpoints(times)
+            .average_from(self.goal.average_from());
+        let simulation = if self.goal.criterion.in_episodes {
+            simulation.in_episodes()
+        } else {
+            simulation
+        };
+        if matches!(self.record, Record::Peaks) {
+            simulation.peaks()
+        } else {
+            simulation
         }
-        prepared
     }
 
     /// The runs of each part of the data, of so many in all.
@@ -100,9 +115,8 @@ impl Runner<'_> {
 
     /// The seconds of one core that one run of all these schedules takes.
     pub fn seconds_per_replica(&self, schedules: &[Schedule]) -> f64 {
-        self.simulations(schedules)
-            .first()
-            .map_or(0.0, Simulation::seconds_per_replica)
+        self.simulation(0, self.kept_source(0), schedules)
+            .seconds_per_replica()
     }
 
     /// Runs these `replicas` of a simulation that has so many in `total`.
@@ -126,15 +140,12 @@ impl Runner<'_> {
             }
         };
         let mut samples = Vec::new();
-        for (simulation, part) in self
-            .simulations(schedules)
-            .into_iter()
-            .zip(self.parts(total))
-        {
+        for (index, part) in self.parts(total).into_iter().enumerate() {
             let own = part.start.max(replicas.start)..part.end.min(replicas.end);
             if !own.is_empty() {
+                let source = self.source(index);
                 samples.push(
-                    simulation
+                    self.simulation(index, &source, schedules)
                         .replicas(own)
                         .cancel_when(&cancelled)
                         .run_with_progress(&progress)?,

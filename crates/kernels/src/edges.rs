@@ -24,7 +24,7 @@ pub(crate) enum TraceKind {
 impl TraceKind {
     pub(crate) fn of(chain: &RankOneChain) -> Self {
         let rule = chain.trace();
-        let factors = (0..chain.edges().len()).map(|edge| trace_factor(chain, edge));
+        let factors = (0..chain.edge_count()).map(|edge| trace_factor(chain, edge));
         match rule.length() {
             _ if rule.is_none() => Self::None,
             Some(length) if factors.fold(0.0, f64::max).powi(length as i32) >= NEGLIGIBLE_TERM => {

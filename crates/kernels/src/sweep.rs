@@ -28,8 +28,7 @@ const CACHED_EDGES: usize = 1 << 11;
 pub(crate) fn takes(chain: &RankOneChain, width: usize) -> bool {
     let dimension = chain.features().dimension();
     let regressors = chain
-        .edges()
-        .len()
+        .edge_count()
         .saturating_mul(dimension.next_multiple_of(LINE));
     resident::fits(dimension, width) && (chain.discount() == 0.0 || regressors <= MOST_EXPANDED)
 }

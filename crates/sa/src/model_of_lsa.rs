@@ -7,7 +7,7 @@ use crate::model::{
     Coefficients, EdgeModel, EdgeTerms, MatrixTerm, ModelParts, Output, RankOneTerm, Windows,
 };
 use crate::source::{DenseChain, RankOneChain, StartedChain};
-use crate::{Error, FeatureTable, Lsa, Row, Source, Span};
+use crate::{Error, FeatureLayout, FeatureTable, Lsa, Row, Source, Span};
 
 impl Lsa {
     /// The model for exact analysis, if it has at most `max_states` states.
@@ -118,6 +118,56 @@ fn rank_one_model(
     max_states: usize,
 ) -> Result<(StartedChain, Coefficients), Error> {
     let windows = Windows::enumerate(source.chain(), Some(source), max_states)?;
+    let is_filter = source.discount() == 0.0 && source.trace().is_none();
+    let keeps_coordinates = span
+        .coordinates()
+        .is_some_and(|kept| kept.iter().copied().eq(0..span.ambient()));
+    let slides = matches!(
+        source.features().layout(),
+        FeatureLayout::Dense { stride: 1, .. }
+    );
+    let (directions, regressors, terms) = if is_filter && keeps_coordinates && slides {
+        shared_rows(source, &windows, theta_star)
+    } else {
+        projected_rows(source, &windows, span, theta_star)?
+    };
+    let edges = (0..terms.len())
+        .map(|edge| EdgeTerms {
+            matrices: 0..0,
+            terms: edge..edge + 1,
+        })
+        .collect();
+    let coefficients = Coefficients::new(directions, regressors, Vec::new(), terms, edges)?;
+    Ok((windows.chain, coefficients))
+}
+
+/// The directions, the regressors, and the term of each edge.
+type Rows = (FeatureTable, FeatureTable, Vec<RankOneTerm>);
+
+/// A filter's windows are both its directions and its regressors, so they need not be written out.
+fn shared_rows(source: &RankOneChain, windows: &Windows, theta_star: &[f64]) -> Rows {
+    let term = |&edge: &usize| {
+        let seen = source.observation(edge);
+        let row = source.edges()[edge].row as usize;
+        RankOneTerm {
+            direction: row,
+            regressor: row,
+            weight: seen.weight,
+            residual: seen.reward - seen.regressor_dot(theta_star),
+            power: 1,
+        }
+    };
+    let features = FeatureTable::clone(source.features());
+    let terms = windows.base_edges.iter().map(term).collect();
+    (features.clone(), features, terms)
+}
+
+fn projected_rows(
+    source: &RankOneChain,
+    windows: &Windows,
+    span: &Span,
+    theta_star: &[f64],
+) -> Result<Rows, Error> {
     let mut directions = Vec::new();
     let mut regressors = Vec::new();
     let mut terms = Vec::new();
@@ -156,12 +206,5 @@ fn rank_one_model(
     }
     let directions = FeatureTable::from_rows(span.dimension(), directions)?;
     let regressors = FeatureTable::from_rows(span.dimension(), regressors)?;
-    let edges = (0..terms.len())
-        .map(|edge| EdgeTerms {
-            matrices: 0..0,
-            terms: edge..edge + 1,
-        })
-        .collect();
-    let coefficients = Coefficients::new(directions, regressors, Vec::new(), terms, edges)?;
-    Ok((windows.chain, coefficients))
+    Ok((directions, regressors, terms))
 }

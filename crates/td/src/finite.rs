@@ -70,8 +70,8 @@ impl Td {
 }
 
 /// The steps that the target policy can take from the visited states, through cuts too.
-struct TargetPolicy {
-    steps: Vec<Transition>,
+struct TargetPolicy<'a> {
+    steps: Vec<&'a Transition>,
     /// Whether each state's value matters.
     needed: Vec<bool>,
     /// Whether a step leaves each state.
@@ -79,10 +79,10 @@ struct TargetPolicy {
     can_run_for_ever: bool,
 }
 
-impl TargetPolicy {
-    fn new(process: &RewardProcess) -> Result<Self, Error> {
+impl<'a> TargetPolicy<'a> {
+    fn new(process: &'a RewardProcess) -> Result<Self, Error> {
         let end = process.states();
-        let mut steps = process.transitions().to_vec();
+        let mut steps = Vec::from_iter(process.transitions());
         steps.retain(|step| step.probability > 0.0 && step.weight > 0.0);
         let mut counts = vec![0.0; end + 1];
         steps.iter().for_each(|step| counts[step.from] += 1.0);
@@ -150,13 +150,13 @@ impl TargetPolicy {
     /// The values are the `θ*` of tabular TD(0), however often each state is drawn.
     fn solve(&self, discount: f64, fitted: &[f64]) -> Result<Option<Vec<f64>>, Error> {
         let total: f64 = self.steps.iter().map(|step| step.probability).sum();
-        let draw = |step: &Transition| Edge {
+        let draw = |step: &&Transition| Edge {
             from: 0,
             to: Target::State(0),
             probability: step.probability / total,
         };
         let draws = FiniteChain::new(1, self.steps.iter().map(draw).collect(), Vec::new())?;
-        let data = self.steps.iter().map(Transition::datum).collect();
+        let data = self.steps.iter().map(|step| step.datum()).collect();
         let table = FeatureTable::one_hot(fitted.len());
         let source = RankOneChain::new(
             StartedChain::new(draws, None)?,

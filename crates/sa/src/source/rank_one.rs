@@ -2,6 +2,7 @@ use std::sync::{Arc, OnceLock};
 
 use surestep_markov::Target;
 
+use super::resampling::Tables;
 use super::{RankOneEdge, Resampling, StartedChain};
 use crate::Error;
 use crate::check::{check_finite, check_index, check_range, check_size};
@@ -12,8 +13,8 @@ use crate::{FeatureTable, Observation, TraceRule};
 /// An edge that leads to a restart clears the trace. The first trace is empty.
 #[derive(Clone, Debug)]
 pub struct RankOneChain {
-    /// The chain and its edges' data. Those of a resampling are built when they are first needed.
-    tables: OnceLock<(StartedChain, Vec<RankOneEdge>)>,
+    /// Those of a resampling are built when they are first needed.
+    tables: OnceLock<Tables>,
     resampling: Option<Resampling>,
     features: Arc<FeatureTable>,
     discount: f64,
@@ -37,7 +38,7 @@ impl RankOneChain {
         )?;
         check_data(&edges, &features, discount)?;
         Ok(Self {
-            tables: OnceLock::from((chain, edges)),
+            tables: OnceLock::from((chain, Arc::new(edges))),
             resampling: None,
             features,
             discount,
@@ -62,7 +63,7 @@ impl RankOneChain {
     }
 
     #[inline(always)]
-    fn tables(&self) -> &(StartedChain, Vec<RankOneEdge>) {
+    fn tables(&self) -> &Tables {
         self.tables.get_or_init(|| {
             let tables = self.resampling.as_ref().map(Resampling::tables);
             tables

@@ -7,6 +7,9 @@ use super::rank_one_edge::RankOneEdge;
 use crate::Error;
 use crate::check::{check_limit, check_range};
 
+/// A chain, and the datum of each of its edges.
+pub(super) type Tables = (StartedChain, Arc<Vec<RankOneEdge>>);
+
 /// How [`Sequence::replay`](super::Sequence::replay) goes through its observations. It says all that
 /// the chain's tables say, in an eighth of their memory.
 #[derive(Clone, Debug)]
@@ -63,11 +66,9 @@ impl Resampling {
         self.data.len() * (1 + usize::from(self.jump.is_some()))
     }
 
-    /// The chain, and the datum of each of its edges.
-    pub(super) fn tables(&self) -> Result<(StartedChain, Vec<RankOneEdge>), ChainError> {
+    pub(super) fn tables(&self) -> Result<Tables, ChainError> {
         let size = self.data.len();
         let mut edges = Vec::with_capacity(self.edges());
-        let mut data = Vec::with_capacity(self.edges());
         for episode in self.bounds.windows(2) {
             for from in episode[0]..episode[1] {
                 let to = if from + 1 < episode[1] {
@@ -85,7 +86,6 @@ impl Resampling {
                     to: Target::Restart(1),
                     probability,
                 }));
-                data.resize(edges.len(), self.data[from]);
             }
         }
         let starts = self.bounds[..self.episodes()].iter();
@@ -94,6 +94,10 @@ impl Resampling {
         let start = restarts[restarts.len() - 1].clone();
         let kernel = FiniteChain::new(size, edges, restarts)?;
         let chain = StartedChain::irreducible(kernel, start, vec![(size as f64).recip(); size]);
+        let data = match self.jump {
+            Some(_) => Arc::new(self.data.iter().flat_map(|&datum| [datum; 2]).collect()),
+            None => self.data.clone(),
+        };
         Ok((chain, data))
     }
 }
