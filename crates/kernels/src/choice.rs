@@ -24,7 +24,7 @@ pub enum Choice<'a> {
     Sweep(&'a RankOneChain),
     /// Tabular or sparse features, with the number of schedules that move together.
     Sparse(&'a RankOneChain, usize),
-    /// LMS on a resampled recording of one input.
+    /// LMS on a resampled recording.
     Recording(Resampled<'a>),
     /// A matrix at each state.
     Matrices(&'a DenseChain),

@@ -1,4 +1,4 @@
-//! LMS on a resampled recording of one input, a block of windows at a time.
+//! LMS on a resampled recording, a block of windows at a time.
 //!
 //! It reads the windows from the samples, and draws the path without the chain's tables. Blocks end at
 //! each jump, at each gap, and at fixed numbers of steps, so the checkpoints change no result.
@@ -28,14 +28,17 @@ pub struct Resampled<'a> {
     chain: &'a RankOneChain,
     resampling: &'a Resampling,
     bootstrap: Bootstrap,
-    /// The series whose windows are the features, newest sample first.
-    series: &'a [f64],
+    /// Those on each input.
+    taps: &'a [usize],
+    /// The table of windows, which has the newest first, and the distance between its rows.
+    values: &'a [f64],
+    stride: usize,
 }
 
 impl<'a> Resampled<'a> {
     pub(crate) fn of(chain: &'a RankOneChain) -> Option<Self> {
         let resampling = chain.resampling()?;
-        let FeatureLayout::Dense { values, stride: 1 } = chain.features().layout() else {
+        let FeatureLayout::Dense { values, stride } = chain.features().layout() else {
             return None;
         };
         let is_filter = chain.discount() == 0.0 && chain.trace().is_none();
@@ -43,43 +46,59 @@ impl<'a> Resampled<'a> {
             chain,
             resampling,
             bootstrap: Bootstrap::new(resampling.data().len(), resampling.jump()?)?,
-            series: values,
+            taps: chain.features().taps()?,
+            values,
+            stride: *stride,
         })
     }
 
     /// The nanoseconds of a step of one replica.
     pub(crate) fn nanoseconds(self, plan: &Plan<'_>, width: usize) -> f64 {
-        let taps = [self.chain.features().dimension()];
         let gaps = (self.resampling.breaks() + 1) as f64 / self.resampling.data().len() as f64;
         let breaks = gaps + self.resampling.jump().unwrap_or(0.0);
         // A break adds a block, and twice starts the inner products afresh.
         let blocks = 1.0 + breaks * BLOCK as f64;
-        let restarts = breaks * 4.0 * taps[0] as f64 * BLOCK as f64 / (16.0 * width as f64);
-        1.5 + blocks * Filters::nanoseconds(&taps, plan.schedules.len(), true, width) + restarts
+        let restarts = breaks * 4.0 * self.chain.features().dimension() as f64 / width as f64;
+        1.5 + blocks * Filters::nanoseconds(self.taps, plan.schedules.len(), true, width) + restarts
     }
 
     /// The time to copy the samples.
     pub(crate) fn setup_nanoseconds(self) -> f64 {
-        3.0 * self.series.len() as f64
+        3.0 * (self.chain.features().rows() * self.taps.len()) as f64
+    }
+
+    /// The samples of each input in the order of time, and their padding.
+    fn inputs(self) -> Vec<Vec<f64>> {
+        let rows = self.chain.features().rows();
+        let mut start = 0;
+        let samples = |&taps: &usize| {
+            let column = &self.values[start..];
+            start += taps;
+            let oldest = column[(rows - 1) * self.stride..][1..taps]
+                .iter()
+                .rev()
+                .copied();
+            let newest = (0..rows).rev().map(|row| column[row * self.stride]);
+            oldest.chain(newest).chain([0.0; PADDING]).collect()
+        };
+        self.taps.iter().map(samples).collect()
     }
 }
 
 pub(crate) struct Recording<'a> {
     job: &'a Job<'a>,
     source: Resampled<'a>,
-    /// The one input's samples, in the order of time.
-    inputs: [Vec<f64>; 1],
+    inputs: Vec<Vec<f64>>,
     origin: Filters,
 }
 
 impl<'a> Recording<'a> {
     pub(crate) fn new(job: &'a Job<'a>, source: Resampled<'a>) -> Self {
-        let samples = source.series.iter().rev().copied();
         Self {
             job,
             source,
-            inputs: [samples.chain([0.0; PADDING]).collect()],
-            origin: Filters::new(&[job.dimension()], &job.origin, 1),
+            inputs: source.inputs(),
+            origin: Filters::new(source.taps, &job.origin, 1),
         }
     }
 
@@ -118,7 +137,7 @@ impl StepKernel for Recording<'_> {
     fn start(&self, replicas: Range<usize>) -> Box<dyn Batch + '_> {
         let job = self.job;
         let start = |index| Replica {
-            filters: Filters::new(&[job.dimension()], &job.start, job.schedules()).averaged(),
+            filters: Filters::new(self.source.taps, &job.start, job.schedules()).averaged(),
             path: self.source.bootstrap.path(job.plan.seed, index),
         };
         Box::new(Replicas {

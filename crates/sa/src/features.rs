@@ -103,6 +103,8 @@ pub struct FeatureTable {
     rows: usize,
     dimension: usize,
     layout: FeatureLayout,
+    /// The taps on each series, if the rows are windows.
+    taps: Option<Vec<usize>>,
 }
 
 impl FeatureTable {
@@ -112,6 +114,7 @@ impl FeatureTable {
             rows,
             dimension: rows,
             layout: FeatureLayout::OneHot,
+            taps: None,
         }
     }
 
@@ -137,6 +140,7 @@ impl FeatureTable {
             rows,
             dimension,
             layout,
+            taps: None,
         })
     }
 
@@ -178,6 +182,7 @@ impl FeatureTable {
             rows,
             dimension,
             layout,
+            taps: None,
         };
         if is_sparse {
             return Ok(table);
@@ -205,7 +210,32 @@ impl FeatureTable {
             rows,
             dimension,
             layout: FeatureLayout::Dense { values, stride },
+            taps: (stride == 1).then(|| vec![dimension]),
         })
+    }
+
+    /// Runs of several series side by side, which are copied. Row `i` holds `values[i..i + taps]` of
+    /// each `(values, taps)` in turn, and there are as many rows as all of them have.
+    pub fn windows(series: &[(&[f64], usize)]) -> Result<Self, Error> {
+        let taps: Vec<usize> = series.iter().map(|series| series.1).collect();
+        let runs = |(values, taps): &(&[f64], usize)| (values.len() + 1).saturating_sub(*taps);
+        let rows = series.iter().map(runs).min().unwrap_or(0);
+        let dimension = taps.iter().sum();
+        let mut entries = Vec::with_capacity(rows * dimension);
+        for row in 0..rows {
+            for &(values, taps) in series {
+                entries.extend_from_slice(&values[row..row + taps]);
+            }
+        }
+        Ok(Self {
+            taps: (!taps.contains(&0)).then_some(taps),
+            ..Self::from_rows(dimension, entries)?
+        })
+    }
+
+    /// The taps on each series, if each row holds the next run of every series.
+    pub fn taps(&self) -> Option<&[usize]> {
+        self.taps.as_deref()
     }
 
     /// The number of rows.

@@ -133,14 +133,24 @@ impl Windows {
             let values = newest_first.flat_map(|at| self.inputs.iter().map(move |part| part[at]));
             return FeatureTable::sliding_by(self.parts(), self.dimension(), values.collect());
         }
+        if self.parts() == 1 {
+            let reversed = |input: &Vec<f64>| input.iter().rev().copied().collect();
+            let inputs: Vec<Vec<f64>> = self.inputs.iter().map(reversed).collect();
+            let ones = self.intercept.then(|| vec![1.0; self.desired.len()]);
+            let series = inputs.iter().map(|input| (&input[..], self.taps));
+            let series: Vec<_> = series
+                .chain(ones.as_deref().map(|ones| (ones, 1)))
+                .collect();
+            return FeatureTable::windows(&series);
+        }
         let mut values = Vec::with_capacity(self.desired.len() * self.dimension());
         for position in (0..self.desired.len()).rev() {
-            for parts in self.inputs.chunks(self.parts()) {
+            for parts in self.inputs.chunks(2) {
                 let ages = (position..position + self.taps).rev();
                 values.extend(ages.flat_map(|at| parts.iter().map(move |part| part[at])));
             }
             if self.intercept {
-                values.extend(&[1.0, 0.0][..self.parts()]);
+                values.extend([1.0, 0.0]);
             }
         }
         FeatureTable::from_rows(self.dimension(), values)

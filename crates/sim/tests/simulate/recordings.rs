@@ -16,8 +16,16 @@ fn noise(seed: u64, len: usize) -> Vec<f64> {
 }
 
 /// A recording with weights and gaps, as a resampling and as a chain like any other.
-fn sources(taps: usize, samples: usize) -> [Source; 2] {
-    let features = Arc::new(FeatureTable::sliding(taps, noise(1, samples)).unwrap());
+fn sources(taps: &[usize], samples: usize) -> [Source; 2] {
+    let series = [noise(1, samples), noise(5, samples), vec![1.0; samples]];
+    let features = match *taps {
+        [taps] => FeatureTable::sliding(taps, noise(1, samples)),
+        _ => {
+            let series = series.iter().map(Vec::as_slice).zip(taps.iter().copied());
+            FeatureTable::windows(&series.collect::<Vec<_>>())
+        }
+    };
+    let features = Arc::new(features.unwrap());
     let desired = noise(2, samples);
     let rows = (0..features.rows()).rev().filter(|row| row % 601 > 2);
     let data: Vec<RankOneEdge> = rows
@@ -41,13 +49,15 @@ fn sources(taps: usize, samples: usize) -> [Source; 2] {
 #[test]
 fn the_samples_give_the_numbers_of_the_tables_whatever_the_checkpoints() {
     const STEPS: u64 = 4501;
-    for (taps, samples, count) in [
-        (5, 110_000, 1),
-        (37, 110_000, 1),
-        (128, 1500, 3),
-        (301, 900, 2),
+    for (inputs, samples, count) in [
+        (&[5][..], 110_000, 1),
+        (&[37], 110_000, 1),
+        (&[256], 1500, 3),
+        (&[301], 900, 2),
+        (&[150, 150, 1], 900, 1),
     ] {
-        let [resampled, tabulated] = sources(taps, samples);
+        let [resampled, tabulated] = sources(inputs, samples);
+        let taps: usize = inputs.iter().sum();
         let schedule = |k: usize| Schedule::polynomial(1.0 / taps as f64, 1.0, 0.1 * k as f64);
         let schedules: Vec<Schedule> = (0..count).map(|k| schedule(k).unwrap()).collect();
         let (start, origin) = (noise(3, taps), noise(4, taps));
