@@ -1,5 +1,9 @@
 //! Cycles and components of a weighted graph.
 
+use std::ops::Range;
+
+use surestep_linalg::strong_components;
+
 /// A share of a weight that rounding could account for.
 pub(crate) const NEGLIGIBLE: f64 = 1e-9;
 
@@ -63,41 +67,17 @@ pub(crate) fn successors(
     lists
 }
 
-/// The nodes within reach of `start` that are not `seen` yet, each after all that it discovered.
-pub(crate) fn explore(successors: &[Vec<usize>], start: usize, seen: &mut [bool]) -> Vec<usize> {
-    let mut order = Vec::new();
-    let mut path = Vec::new();
-    if !std::mem::replace(&mut seen[start], true) {
-        path.push((start, successors[start].iter()));
-    }
-    while let Some((node, rest)) = path.last_mut() {
-        if let Some(&next) = rest.find(|&&next| !seen[next]) {
-            seen[next] = true;
-            path.push((next, successors[next].iter()));
-        } else {
-            order.push(*node);
-            path.pop();
-        }
-    }
-    order
+/// The component of each node within reach of the `roots`.
+pub(crate) fn components(successors: &[Vec<usize>], roots: Range<usize>) -> Vec<Option<u32>> {
+    strong_components(successors.len(), roots, |node| {
+        successors[node].iter().copied()
+    })
 }
 
-/// Those of the `chosen` arcs that lie on a cycle of them, by Kosaraju's strongly connected components.
+/// Those of the `chosen` arcs that lie on a cycle of them.
 pub(crate) fn on_cycles(nodes: usize, arcs: &[Arc], mut chosen: Vec<usize>) -> Vec<usize> {
-    let pairs = || chosen.iter().map(|&arc| (arcs[arc].from, arcs[arc].to));
-    let forward = successors(nodes, pairs());
-    let backward = successors(nodes, pairs().map(|(from, to)| (to, from)));
-    let mut seen = vec![false; nodes];
-    let order: Vec<usize> = (0..nodes)
-        .flat_map(|node| explore(&forward, node, &mut seen))
-        .collect();
-    seen.fill(false);
-    let mut components = vec![0; nodes];
-    for root in order.into_iter().rev() {
-        for node in explore(&backward, root, &mut seen) {
-            components[node] = root;
-        }
-    }
-    chosen.retain(|&arc| components[arcs[arc].from] == components[arcs[arc].to]);
+    let pairs = chosen.iter().map(|&arc| (arcs[arc].from, arcs[arc].to));
+    let labels = components(&successors(nodes, pairs), 0..nodes);
+    chosen.retain(|&arc| labels[arcs[arc].from] == labels[arcs[arc].to]);
     chosen
 }

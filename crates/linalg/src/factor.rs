@@ -47,7 +47,7 @@ macro_rules! lu_solves {
         ///
         /// # Panics
         /// Unless `rhs` has as many rows as `A`.
-        pub fn solve_in_place(&self, rhs: MatMut<'_, f64>) {
+        fn solve_in_place(&self, rhs: MatMut<'_, f64>) {
             self.substitute(false, rhs);
         }
 
@@ -55,7 +55,7 @@ macro_rules! lu_solves {
         ///
         /// # Panics
         /// Unless `rhs` has as many rows as `A`.
-        pub fn solve_transpose_in_place(&self, rhs: MatMut<'_, f64>) {
+        fn solve_transpose_in_place(&self, rhs: MatMut<'_, f64>) {
             self.substitute(true, rhs);
         }
 
@@ -187,7 +187,7 @@ impl Cholesky {
     ///
     /// # Panics
     /// Unless `rhs` has as many rows as `A`.
-    pub fn solve_in_place(&self, mut rhs: MatMut<'_, f64>) {
+    fn solve_in_place(&self, mut rhs: MatMut<'_, f64>) {
         self.solve_factor_in_place(rhs.rb_mut());
         solve_upper_triangular_in_place(self.factor().transpose(), rhs, Par::Seq);
     }

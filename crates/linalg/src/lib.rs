@@ -14,6 +14,7 @@ mod series;
 mod sparse;
 mod spectrum;
 
+pub use components::{components, strong_components};
 pub use dense::{
     add_scaled, apply, apply_into, combine, dot, frobenius_norm, from_rows, identity, kronecker,
     multiply_into, norm, product, scaled, symmetric_part, to_rows, trace,

@@ -3,9 +3,8 @@
 use std::sync::OnceLock;
 
 use crate::{
-    Cholesky, Error, LyapunovSolver, MatRef, Matrix, apply, frobenius_norm, identity,
-    is_positive_stable, least_real_part, norm, product, spectral_norm, symmetric_eigenvalues,
-    symmetric_part,
+    Cholesky, Error, LyapunovSolver, MatRef, Matrix, frobenius_norm, identity, is_positive_stable,
+    least_real_part, product, spectral_norm, symmetric_eigenvalues, symmetric_part,
 };
 
 /// The solution `Q` of `AᵀQ + QA = I`, (7), and the norm `‖x‖_Q = √(xᵀQx)` that it defines.
@@ -57,19 +56,6 @@ impl LyapunovNorm {
     /// `‖Q‖`, the largest eigenvalue of `Q`.
     pub fn largest_eigenvalue(&self) -> f64 {
         self.largest_eigenvalue
-    }
-
-    /// The smallest eigenvalue of `Q`.
-    pub fn smallest_eigenvalue(&self) -> f64 {
-        self.smallest_eigenvalue
-    }
-
-    /// `‖x‖_Q = √(xᵀQx)`.
-    ///
-    /// # Panics
-    /// Unless `x` has an entry for each row of `A`.
-    pub fn vector_norm(&self, x: &[f64]) -> f64 {
-        norm(&apply(self.cholesky.factor().transpose(), x))
     }
 
     /// `‖M‖_Q`, the largest `‖Mx‖_Q` with `‖x‖_Q = 1`; NaN if an entry of `M` is not finite.

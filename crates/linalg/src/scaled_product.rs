@@ -69,7 +69,7 @@ impl ScaledProduct {
     }
 
     /// The logarithm of the Frobenius norm, which is cheaper than [`ln_norm`](Self::ln_norm).
-    pub fn ln_frobenius_norm(&self) -> f64 {
+    fn ln_frobenius_norm(&self) -> f64 {
         frobenius_norm(self.mantissa()).ln() + self.ln_scale()
     }
 

@@ -249,13 +249,6 @@ impl Lsa {
         self.theta_star.as_deref().ok_or(Error::NoFixedPoint)
     }
 
-    /// The solution of `matrix·θ = vector` that keeps `θ_0` outside the recurrent span.
-    pub fn solve_in_span(&self, matrix: Matrix, vector: &[f64]) -> Result<Vec<f64>, Error> {
-        check_coefficients(&matrix, vector, self.dimension())?;
-        let matrix = MeanMatrix::Dense(matrix);
-        solve(&matrix, vector, &self.theta0, &self.span).ok_or(Error::NoFixedPoint)
-    }
-
     /// The directions in which `θ` moves.
     pub fn span(&self) -> &Span {
         &self.span

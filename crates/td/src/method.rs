@@ -1,4 +1,4 @@
-use surestep_sa::{EdgeModel, Learner, Lsa, MAX_TRACE_LENGTH, Schedule, TraceRule};
+use surestep_sa::{Learner, Lsa, MAX_TRACE_LENGTH, Schedule, TraceRule};
 
 use crate::error::{Error, check, check_size};
 use crate::note::Note;
@@ -138,13 +138,5 @@ impl TdProblem {
             _ => None,
         });
         Some(stated.unwrap_or(ErrorTarget::TrueValues))
-    }
-
-    /// The extended chain (44) of a finite problem with the coefficients (42) on its edges, if it
-    /// has at most `max_windows` states. Windows that leave the same trace are one state.
-    ///
-    /// Only exact moments need it. The means and the simulator never list windows.
-    pub fn extended_chain(&self, max_windows: usize) -> Result<EdgeModel, Error> {
-        Ok(self.lsa.edge_model(max_windows)?)
     }
 }

@@ -52,11 +52,6 @@ fn solves_the_equation_and_not_its_transpose() {
         (mean + radius) / (mean - radius),
         max_relative = 1e-14
     );
-    assert_relative_eq!(
-        norm.vector_norm(&[2.0, 3.0]),
-        2f64.sqrt(),
-        max_relative = 1e-14
-    );
 }
 
 #[test]

@@ -221,7 +221,7 @@ impl<S> Certificate<S> {
     }
 
     /// The constants alone, which do not depend on the type of the state.
-    pub fn into_ergodicity(self) -> Ergodicity {
+    pub(crate) fn into_ergodicity(self) -> Ergodicity {
         self.ergodicity
     }
 }

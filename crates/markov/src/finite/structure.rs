@@ -1,5 +1,7 @@
 //! Reachable states, closed classes and periods.
 
+use surestep_linalg::strong_components;
+
 use crate::{ChainError, Distribution, FiniteChain};
 
 /// What a chain can do from a given start.
@@ -16,9 +18,6 @@ struct Components {
     visited: Vec<bool>,
     closed: Vec<Vec<usize>>,
 }
-
-const UNSEEN: u32 = 0;
-const FINISHED: u32 = u32::MAX;
 
 impl FiniteChain {
     /// The states within reach of `start`, and their closed classes, in linear time.
@@ -54,52 +53,26 @@ impl FiniteChain {
         classes
     }
 
-    /// Tarjan's algorithm, without recursion: a path may be millions of states long.
     fn components(&self, start: &Distribution) -> Components {
-        // For an open node, the least place in `open` (from 1) that it is known to reach.
-        let mut lowest = vec![UNSEEN; self.nodes()];
-        let mut leaks = vec![false; self.nodes()];
-        let mut open = Vec::new();
-        let mut path = Vec::new();
-        let mut closed = Vec::new();
-        for &source in start
+        let roots = start
             .states()
             .iter()
-            .filter(|&&state| state < self.states())
-        {
-            let mut entering = (lowest[source] == UNSEEN).then_some(source);
-            loop {
-                if let Some(node) = entering {
-                    open.push(node);
-                    lowest[node] = open.len() as u32;
-                    path.push((node, lowest[node], self.successors(node).peekable()));
-                }
-                let Some((node, place, successors)) = path.last_mut() else {
-                    break;
-                };
-                // A successor is consumed only once seen, so its result is read on return.
-                while let Some((next, _)) = successors.next_if(|next| lowest[next.0] != UNSEEN) {
-                    leaks[*node] |= lowest[next] == FINISHED;
-                    lowest[*node] = lowest[*node].min(lowest[next]);
-                }
-                entering = successors.peek().map(|next| next.0);
-                if entering.is_some() {
-                    continue;
-                }
-                if lowest[*node] == *place {
-                    let mut class = open.split_off(*place as usize - 1);
-                    class.iter().for_each(|&member| lowest[member] = FINISHED);
-                    if !class.iter().any(|&member| leaks[member]) {
-                        class.sort_unstable();
-                        closed.push(class);
-                    }
-                }
-                path.pop();
-            }
+            .copied()
+            .filter(|&state| state < self.states());
+        let successors = |node: usize| self.successors(node).map(|(next, _)| next);
+        let labels = strong_components(self.nodes(), roots, successors);
+        let labelled = || (0..self.nodes()).filter_map(|node| Some((node, labels[node]? as usize)));
+        let mut leaks = vec![false; self.nodes()];
+        for (node, label) in labelled() {
+            leaks[label] |= successors(node).any(|next| labels[next] != labels[node]);
         }
+        let mut closed: Vec<_> = labelled().filter(|&(_, label)| !leaks[label]).collect();
+        closed.sort_by_key(|&(_, label)| label);
+        let members = |class: &[(usize, usize)]| class.iter().map(|&(node, _)| node).collect();
+        let mut closed: Vec<Vec<usize>> = closed.chunk_by(|a, b| a.1 == b.1).map(members).collect();
         closed.sort_unstable();
         Components {
-            visited: lowest.iter().map(|&mark| mark != UNSEEN).collect(),
+            visited: labels.iter().map(Option::is_some).collect(),
             closed,
         }
     }

@@ -80,7 +80,7 @@ proptest! {
         assert_abs_diff_eq!(entries(&problem.lsa.mean_matrix().unwrap())[..], entries(&matrix)[..], epsilon = 1e-13);
         assert_abs_diff_eq!(problem.lsa.mean_vector()[..], vector[..], epsilon = 1e-13);
 
-        let extended = problem.extended_chain(10_000).unwrap();
+        let extended = problem.lsa.edge_model(10_000).unwrap();
         let mean = (0..extended.chain().kernel().edges().len()).fold(Matrix::zeros(3, 3), |sum, edge| {
             combine(1.0, sum.as_ref(), extended.chain().edge_share(edge), extended.dense_edge(edge).0.as_ref())
         });
