@@ -120,6 +120,10 @@ fn add_data_notes(context: &Context<'_>, answer: &mut Answer) {
                 .map(|note| note.describe(&|state| state.to_string()));
             notes.extend(described.map(|note| Note::Text(Importance::Data, note)));
         }
+        (_, Some(Solution::Td(td))) if context.problem.is_plain() => {
+            let on_accuracy = td.notes.iter().filter(|note| note.is_about_accuracy());
+            notes.extend(on_accuracy.map(|note| Note::Text(Importance::Data, note.to_string())));
+        }
         (_, Some(Solution::Filter(_))) => {
             let ProblemSummary {
                 span, dimension, ..

@@ -73,7 +73,11 @@ pub(crate) fn apply(document: &Document, keys: &Keys, problem: Problem) -> Resul
             })?;
     }
     problem.with_rule(rule).map_err(|error| match &error {
-        surestep_problem::Error::Rule(cause) => match &**cause {
+        surestep_problem::Error::Rule {
+            position: Some(position),
+            ..
+        } => section.place_of_line(position.line).error(error),
+        surestep_problem::Error::Rule { cause, .. } => match &**cause {
             surestep_sa::Error::Rule(cause) => section.explain(cause.clone()),
             surestep_sa::Error::Linalg(_) => section.place_of("rule").failure(error),
             _ => section.place_of("rule").error(error),
@@ -183,31 +187,44 @@ impl<'a> Section<'a> {
             .place(self.entries.get(key).unwrap_or(self.keys))
     }
 
+    /// Where this line of the rule's text stands in the file.
+    fn place_of_line(&self, line: usize) -> Place {
+        let typed = self
+            .entries
+            .get("rule")
+            .map_or("", |text| self.document.source(text));
+        // TOML drops a line break that follows the opening quotes.
+        let dropped = typed
+            .get(3..)
+            .is_some_and(|rest| rest.starts_with(['\n', '\r']));
+        let below = (line - 1 + usize::from(dropped)).min(typed.matches('\n').count());
+        let mut place = self.place_of("rule");
+        place.line = place.line.map(|first| first + below as u64);
+        place
+    }
+
     /// Puts a fault of the rule at the line of the file that causes it.
     fn explain(&self, error: surestep_rule::Error) -> Error {
         use surestep_rule::Error as Fault;
         let declares =
             |key: &&str, name: &String| self.names(key).is_ok_and(|names| names.contains(name));
-        let place = match (&error, self.entries.get("rule")) {
-            (Fault::Text { line, .. }, Some(text)) => {
-                let typed = self.document.source(text);
-                // TOML drops a line break that follows the opening quotes.
-                let dropped = typed
-                    .get(3..)
-                    .is_some_and(|rest| rest.starts_with(['\n', '\r']));
-                let below = (line - 1 + usize::from(dropped)).min(typed.matches('\n').count());
-                let mut place = self.document.place(text);
-                place.line = place.line.map(|first| first + below as u64);
-                place
+        let place = match &error {
+            Fault::Text { line, .. } if self.entries.contains_key("rule") => {
+                self.place_of_line(*line)
             }
-            (Fault::BadName { name, .. }, _) => {
+            Fault::BadName { name, .. } => {
                 let key = ["numbers", "vectors"]
                     .into_iter()
                     .find(|key| declares(key, name));
                 self.place_of(key.unwrap_or("parameters"))
             }
-            (Fault::BadParameter { .. }, _) => self.place_of("parameters"),
-            (Fault::NotKept(_), _) => self.place_of("cleared"),
+            Fault::BadParameter { .. } => self.place_of("parameters"),
+            Fault::NotKept(_) => self.place_of("cleared"),
+            Fault::TooManyKept(_) if self.entries.contains_key("vectors") => {
+                self.place_of("vectors")
+            }
+            Fault::TooManyKept(_) => self.place_of("numbers"),
+            Fault::OffPolicy if self.entries.contains_key("rule") => self.place_of("on_policy"),
             _ => self.place_of("name"),
         };
         place.error(error)

@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use surestep_linalg::{Matrix, apply, dot, trace};
 use surestep_markov::Rng;
-use surestep_rule::{Rule, Setting};
-use surestep_sa::source::{Sequence, SignalModel};
+use surestep_rule::{BuiltIn, Family, Rule, Setting};
+use surestep_sa::rule::RuleSource;
+use surestep_sa::source::{ComplexEqualiser, Sequence, SignalModel};
 use surestep_sa::{Curvature, Error, Lsa, QuadraticLoss, Source, Span};
 
 use crate::correlations::{Correlations, Weighting};
 use crate::growth::regularity;
-use crate::labels::tap_labels;
+use crate::labels::{of_parts, tap_labels};
 use crate::normal_equations::NormalEquations;
 use crate::normalization::Normalization;
 use crate::recording::{OVERLAPS_PER_BLOCK, Recording};
@@ -215,10 +216,54 @@ impl Filter {
         })
     }
 
+    /// An equaliser of complex symbols. Its output is `θᵀu` and its update `θ += α·e·conj(u)`. Every
+    /// vector, `theta0` too, lists the real and then the imaginary part of each weight.
+    pub fn on_complex_equaliser(
+        model: ComplexEqualiser,
+        normalization: Normalization,
+        theta0: Option<Vec<f64>>,
+    ) -> Result<Self, Error> {
+        let solve = |epsilon: Option<f64>| {
+            let setting = Setting::filter(model.taps())
+                .complex(true)
+                .normalized(epsilon);
+            let program = BuiltIn::plain(Family::Filter).rule().compile(&setting)?;
+            let data = Source::Custom(Arc::new(model.clone().with_epsilon(epsilon)?));
+            surestep_stacked::of_rule(RuleSource::new(data, program)?, theta0.clone())
+        };
+        let mut lsa = solve(None)?;
+        let wiener = Wiener::of_rule(&lsa).ok_or(Error::NoOutput)?;
+        let epsilon = normalization
+            .epsilon(model.window_power())?
+            .or(model.epsilon());
+        if epsilon.is_some() {
+            let input = lsa.mean_matrix()?;
+            lsa = solve(epsilon)?;
+            let excess = excess_error(input, lsa.theta_star()?, &wiener.weights)?;
+            lsa = lsa.with_output_error(excess)?;
+        }
+        let mean = lsa.span_mean()?;
+        let largest = largest_eigenvalue(mean.nrows(), |vector| apply(mean, vector))?;
+        // In real coordinates each eigenvalue comes twice.
+        let rules = TextbookRules::new(largest, 0.5 * trace(mean), epsilon.map(|_| 1.0));
+        let lag = model.window_delay() as isize - model.desired_delay() as isize;
+        Ok(Self {
+            lsa,
+            wiener,
+            labels: of_parts(tap_labels("x", lag, model.taps())),
+            desired_power: model.symbol_power(),
+            epsilon,
+            rules,
+            recorded: None,
+        })
+    }
+
     /// What a [`Rule`] has to know of this filter.
     pub fn setting(&self) -> Setting {
-        let of_model = || Setting::filter(self.lsa.dimension()).normalized(self.epsilon);
-        self.recording().map_or_else(of_model, Recording::setting)
+        match self.lsa.source().rule() {
+            Some(rule) => *rule.program().setting(),
+            None => Setting::filter(self.lsa.dimension()).normalized(self.epsilon),
+        }
     }
 
     /// Another algorithm in place of LMS, on the same signals and from the same start.

@@ -7,3 +7,10 @@ pub(crate) fn tap_labels(name: &str, lag: isize, taps: usize) -> impl Iterator<I
         _ => format!("{name}[n{:+}]", -lag),
     })
 }
+
+/// The names of the real and the imaginary part of each complex weight.
+pub(crate) fn of_parts(labels: impl Iterator<Item = String>) -> Vec<String> {
+    labels
+        .flat_map(|label| ["Re", "Im"].map(|part| format!("{part} {label}")))
+        .collect()
+}

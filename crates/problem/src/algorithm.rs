@@ -26,7 +26,8 @@ pub(crate) struct Algorithm {
 impl Algorithm {
     /// Checks `rule` against the source of plain TD or LMS.
     pub(crate) fn new(rule: Rule, setting: Setting, plain: &Source) -> Result<Self, Error> {
-        let source = RuleSource::apply(plain, &rule, setting).map_err(Error::of_rule)?;
+        let source = RuleSource::apply(plain, &rule, setting)
+            .map_err(|error| Error::of_rule(error, &rule, &setting))?;
         Ok(Self {
             rule: Arc::new(rule),
             setting,
@@ -47,9 +48,11 @@ impl Algorithm {
                     lsa: self.applied_to(&td.lsa)?,
                     ..td.clone()
                 }),
-                Solution::Filter(filter) => {
-                    Solution::Filter(filter.with_rule(&self.rule).map_err(Error::of_rule)?)
-                }
+                Solution::Filter(filter) => Solution::Filter(
+                    filter
+                        .with_rule(&self.rule)
+                        .map_err(|error| self.refusal(error))?,
+                ),
             }))
         };
         self.solution
@@ -59,7 +62,11 @@ impl Algorithm {
     }
 
     pub(crate) fn applied_to(&self, plain: &Lsa) -> Result<Lsa, Error> {
-        with_rule(plain, &self.rule, self.setting).map_err(Error::of_rule)
+        with_rule(plain, &self.rule, self.setting).map_err(|error| self.refusal(error))
+    }
+
+    pub(crate) fn refusal(&self, error: surestep_sa::Error) -> Error {
+        Error::of_rule(error, &self.rule, &self.setting)
     }
 
     /// For blocks of another length, on which a filter's means do not depend.

@@ -4,6 +4,8 @@ use std::sync::{Arc, OnceLock};
 
 use surestep_lms::{Filter, Recording};
 use surestep_markov::Rng;
+use surestep_rule::{Position, Rule, Setting};
+use surestep_sa::rule::Unsupported;
 use surestep_sa::{FeatureTable, Lsa};
 use surestep_td::{EmpiricalProcess, Episodes, Td, TdProblem};
 
@@ -17,13 +19,51 @@ pub enum Error {
     #[error(transparent)]
     Filter(Arc<surestep_sa::Error>),
     /// The rule cannot be run on them.
-    #[error(transparent)]
-    Rule(Arc<surestep_sa::Error>),
+    #[error("{}{cause}", lead(*position))]
+    Rule {
+        /// The place in its text that is at fault, where the cause has none of its own.
+        position: Option<Position>,
+        /// Why not.
+        cause: Arc<surestep_sa::Error>,
+    },
+}
+
+fn lead(position: Option<Position>) -> String {
+    let at = |Position { line, column }| format!("line {line}, column {column} of the rule: ");
+    position.map(at).unwrap_or_default()
 }
 
 impl Error {
-    pub(crate) fn of_rule(error: impl Into<surestep_sa::Error>) -> Self {
-        Self::Rule(Arc::new(error.into()))
+    /// The refusal of `rule` in this `setting`, at the place of its text that causes it.
+    pub(crate) fn of_rule(error: surestep_sa::Error, rule: &Rule, setting: &Setting) -> Self {
+        use surestep_rule::Error as Fault;
+        let first_of = |names: &[&str]| {
+            let mut names = names.iter().chain(&["theta"]);
+            names.find_map(|name| rule.position_of(name))
+        };
+        let position = match &error {
+            // The user has not seen the text of a built-in rule.
+            _ if rule.is_built_in() => None,
+            surestep_sa::Error::Unsupported(cause) => match cause {
+                Unsupported::ThetaNotSlow => rule.fast_change(setting).or(first_of(&[])),
+                Unsupported::SlowMemory(name) | Unsupported::Unsettled(name) => first_of(&[name]),
+                Unsupported::ErrorReadsLearned(_) => first_of(&["error"]),
+                Unsupported::DependsOnStart => first_of(&["every"]),
+                Unsupported::NotFinite => first_of(&["sqrt"]),
+                _ => None,
+            },
+            surestep_sa::Error::Rule(Fault::TooMuchStorage(_)) => first_of(&["past", "fir"]),
+            surestep_sa::Error::Rule(Fault::TraceTooLong(_)) => {
+                let mut cleared = rule.definition().cleared.iter();
+                cleared.find_map(|name| rule.position_of(name))
+            }
+            surestep_sa::Error::NothingToLearn => first_of(&[]),
+            _ => None,
+        };
+        Self::Rule {
+            position,
+            cause: Arc::new(error),
+        }
     }
 }
 

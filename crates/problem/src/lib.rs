@@ -177,9 +177,10 @@ impl Problem {
     /// # Errors
     /// The problem has no [`setting`](Self::setting), or the rule does not suit it.
     pub fn with_rule(mut self, rule: Rule) -> Result<Self, Error> {
-        let setting = self
-            .setting
-            .ok_or(Error::of_rule(Unsupported::NoObservations))?;
+        let setting = self.setting.ok_or_else(|| Error::Rule {
+            position: None,
+            cause: Arc::new(Unsupported::NoObservations.into()),
+        })?;
         self.algorithm = Some(Algorithm::new(rule, setting, &self.plain_source()?)?);
         if matches!(self.data, Data::Model(_) | Data::StateLog { .. }) {
             self.solution()?;
@@ -209,9 +210,8 @@ impl Problem {
             .as_ref()
             .filter(|algorithm| !algorithm.is_plain)
         {
-            Some(Algorithm { rule, setting, .. }) => {
-                RuleSource::apply(&plain, rule, *setting).map_err(Error::of_rule)
-            }
+            Some(algorithm) => RuleSource::apply(&plain, &algorithm.rule, algorithm.setting)
+                .map_err(|error| algorithm.refusal(error)),
             None => Ok(plain),
         }
     }

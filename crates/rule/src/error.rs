@@ -177,19 +177,32 @@ pub enum Cause {
     NotFinite,
 }
 
+/// A place in the text of a rule.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Position {
+    /// The line, from 1.
+    pub line: usize,
+    /// The character within the line, from 1.
+    pub column: usize,
+}
+
+impl Position {
+    /// The place of this byte of the text.
+    pub(crate) fn of(text: &str, offset: usize) -> Self {
+        let before = &text[..(0..=offset)
+            .rfind(|&end| text.is_char_boundary(end))
+            .unwrap_or(0)];
+        Self {
+            line: 1 + before.matches('\n').count(),
+            column: 1 + before.chars().rev().take_while(|&c| c != '\n').count(),
+        }
+    }
+}
+
 impl Cause {
     /// The error at this byte of the text.
     pub(crate) fn at(self, text: &str, offset: usize) -> Error {
-        let before = text.char_indices().take_while(|&(index, _)| index < offset);
-        let mut line = 1;
-        let mut column = 1;
-        for (_, character) in before {
-            column += 1;
-            if character == '\n' {
-                line += 1;
-                column = 1;
-            }
-        }
+        let Position { line, column } = Position::of(text, offset);
         Error::Text {
             line,
             column,

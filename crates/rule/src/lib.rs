@@ -26,7 +26,7 @@ mod variable;
 pub use arithmetic::LaneArithmetic;
 pub use built_in::BuiltIn;
 pub use definition::{Definition, Parameter};
-pub use error::{Cause, Error};
+pub use error::{Cause, Error, Position};
 pub use family::Family;
 pub use graph::{Input, Line};
 pub use learner::{Learner, Sample};

@@ -17,7 +17,8 @@ const SCALES: [[f64; 3]; 4] = [
 
 const TOLERANCE: f64 = 1e-12;
 
-pub(crate) fn is_plain(program: &Program) -> bool {
+/// The `l` for which the program is TD(λ) or LMS with the further change `−α·l·θ`, if there is one.
+pub(crate) fn leak(program: &Program) -> Option<f64> {
     let is_polynomial = program.nodes().all(|node| {
         matches!(
             node,
@@ -26,14 +27,25 @@ pub(crate) fn is_plain(program: &Program) -> bool {
                 | Node::Binary(Binary::Product, ..)
                 | Node::Dot(..)
                 | Node::Combination(_)
+                | Node::Scaled(..)
+                | Node::Turned(_)
         )
     });
-    is_polynomial
-        && !program.setting().complex
-        && SCALES.iter().all(|&scale| agrees(program, scale))
+    let leak = is_polynomial.then(|| change_in_silence(program))?.abs();
+    let is_plain = SCALES.iter().all(|&scale| agrees(program, leak, scale));
+    is_plain.then_some(leak)
 }
 
-fn agrees(program: &Program, [feature_size, reward_size, rho_size]: [f64; 3]) -> bool {
+/// What a step of size 1 adds to a weight of 1 where all data are zero.
+fn change_in_silence(program: &Program) -> f64 {
+    let mut machine = Machine::<1>::holding(program, |_| true);
+    machine.line_mut(Line::THETA, 0)[0] = [1.0];
+    machine.line_mut(Input::Alpha, 0)[0] = [1.0];
+    machine.evaluate();
+    machine.result(0)[0][0]
+}
+
+fn agrees(program: &Program, leak: f64, [feature_size, reward_size, rho_size]: [f64; 3]) -> bool {
     let setting = program.setting();
     let is_td = setting.family == Family::Td;
     let dimension = program.dimension();
@@ -57,16 +69,19 @@ fn agrees(program: &Program, [feature_size, reward_size, rho_size]: [f64; 3]) ->
         let features: Vec<f64> = (0..dimension).map(|_| feature_size * draw()).collect();
         let next: Vec<f64> = (0..dimension).map(|_| feature_size * draw()).collect();
         let reward = reward_size * draw();
+        let imaginary = f64::from(setting.complex) * reward_size * draw();
         let rho = match setting.has_unit_rho() {
             true => 1.0,
             false => rho_size * (1.0 + 0.5 * draw()),
         };
-        let alpha = (0.2 + 0.1 * draw()) / (rho * feature_size * feature_size * dimension as f64);
+        let alpha =
+            (0.2 + 0.1 * draw()) / (leak + rho * feature_size * feature_size * dimension as f64);
         let continues = f64::from(is_td && step % episode != 0);
         for (input, values) in [
             (Input::Features, &features[..]),
             (Input::Next, &next),
             (Input::Reward, &[reward]),
+            (Input::ImaginaryReward, &[imaginary]),
             (Input::Rho, &[rho]),
             (Input::Alpha, &[alpha]),
             (Input::Continues, &[continues]),
@@ -79,10 +94,17 @@ fn agrees(program: &Program, [feature_size, reward_size, rho_size]: [f64; 3]) ->
         machine.evaluate();
         machine.commit();
 
-        let delta = reward + setting.discount * dot(&next, &theta) - dot(&features, &theta);
-        for ((weight, trace), feature) in theta.iter_mut().zip(&mut trace).zip(&features) {
-            *trace = rho * (setting.discount * setting.lambda * *trace + feature);
-            *weight += alpha * delta * *trace;
+        // The gradients of the real and of the imaginary part of the output.
+        let [along, across] = match setting.complex {
+            true => [|u: &[f64]| [u[0], -u[1]], |u: &[f64]| [u[1], u[0]]]
+                .map(|part: fn(&[f64]) -> [f64; 2]| features.chunks(2).flat_map(part).collect()),
+            false => [features, vec![0.0; dimension]],
+        };
+        let delta = reward + setting.discount * dot(&next, &theta) - dot(&along, &theta);
+        let delta_across = imaginary - dot(&across, &theta);
+        for (i, (weight, trace)) in theta.iter_mut().zip(&mut trace).enumerate() {
+            *trace = rho * (setting.discount * setting.lambda * *trace + along[i]);
+            *weight += alpha * (delta * *trace + rho * delta_across * across[i] - leak * *weight);
             *trace *= continues;
         }
         let size = weight_size + dot(&theta, &theta).sqrt();

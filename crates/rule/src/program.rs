@@ -170,6 +170,16 @@ impl Program {
         self.step.has_plain_error
     }
 
+    /// The `l ≥ 0` for which a step is that of TD(λ) or LMS with the further change `−α·l·θ`, if there is one.
+    pub fn leak(&self) -> Option<f64> {
+        crate::plain::leak(self)
+    }
+
+    /// Whether the reward or desired output enters a factor of a learned variable, and not only what is added.
+    pub fn has_reward_in_factors(&self) -> bool {
+        structure::has_reward_in_factors(&self.step, &self.variables)
+    }
+
     /// The indices of the variables that a filter's output error reads.
     pub fn read_by_error(&self) -> Vec<usize> {
         structure::variables_read(&self.step.graph, self.step.error)

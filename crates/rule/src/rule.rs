@@ -1,7 +1,9 @@
 use serde::Deserialize;
 
 use crate::syntax::{self, Statement};
-use crate::{BuiltIn, Definition, Error, Family, Parameter, Program, Setting, check, lower, plain};
+use crate::{
+    BuiltIn, Definition, Error, Family, Parameter, Position, Program, Setting, check, lower,
+};
 
 /// An algorithm whose names, shapes and affinity have been checked.
 #[derive(Clone, Debug, PartialEq)]
@@ -63,6 +65,11 @@ impl Rule {
         self.label.as_deref().or(built_in).unwrap_or("custom")
     }
 
+    /// Whether it is a [built-in rule](BuiltIn), with any parameters.
+    pub fn is_built_in(&self) -> bool {
+        self.built_in.is_some()
+    }
+
     /// The rule as it is written.
     pub fn definition(&self) -> &Definition {
         &self.definition
@@ -105,11 +112,33 @@ impl Rule {
         Program::new(lowered, *setting)
     }
 
+    /// Where the variable of this name is last set, or else the function of this name is first called.
+    pub fn position_of(&self, name: &str) -> Option<Position> {
+        let lines = || self.statements.iter();
+        let setting = lines()
+            .rfind(|line| line.target == name)
+            .map(|line| line.at);
+        let at = setting.or_else(|| lines().find_map(|line| line.value.first_call(name)))?;
+        Some(Position::of(&self.definition.rule, at))
+    }
+
+    /// The first line that alone changes `theta` by something other than a multiple of `alpha`.
+    pub fn fast_change(&self, setting: &Setting) -> Option<Position> {
+        let changes_theta = |line: &&Statement| line.target == check::THETA;
+        let is_fast = |change: &&Statement| {
+            let mut alone = self.clone();
+            (alone.statements).retain(|line| !changes_theta(&line) || line.at == change.at);
+            (alone.compile(setting)).is_ok_and(|program| !program.variables()[0].is_slow)
+        };
+        let line = self.statements.iter().filter(changes_theta).find(is_fast)?;
+        Some(Position::of(&self.definition.rule, line.at))
+    }
+
     /// Whether on this problem the rule is TD(λ), or LMS on real samples, whatever its text.
     pub fn is_plain(&self, setting: &Setting) -> Result<bool, Error> {
         // Two rules that agree from every start of an episode also agree once both are truncated.
         let full = self.compile(&setting.trace_length(None))?;
         setting.check()?;
-        Ok(plain::is_plain(&full))
+        Ok(!setting.complex && full.leak() == Some(0.0))
     }
 }

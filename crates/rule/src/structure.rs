@@ -368,3 +368,43 @@ pub(crate) fn directions(step: &Lowered, theta_change: Id) -> Vec<Directions> {
         }
     }
 }
+
+pub(crate) fn has_reward_in_factors(step: &Lowered, variables: &[Variable]) -> bool {
+    /// What feeds a node, and whether it holds a product of the two.
+    #[derive(Clone, Copy, Default)]
+    struct Fed {
+        by_reward: bool,
+        by_theta: bool,
+        by_product: bool,
+    }
+    let feeds = |memory_has_reward: bool| {
+        propagate(&step.graph, nexts(step), Fed::default(), |node, of| {
+            let mixes = |&(a, b): &(Id, Id)| {
+                let scales = |factor: Fed, other: Fed| factor.by_reward && other.by_theta;
+                scales(of[a], of[b]) || scales(of[b], of[a])
+            };
+            let mut fed = Fed::default();
+            match *node {
+                Node::Read { line, .. } => match line {
+                    Line::Input(Input::Reward | Input::ImaginaryReward) => fed.by_reward = true,
+                    Line::Input(_) => {}
+                    Line::Kept(index) if variables[index].is_learned => fed.by_theta = true,
+                    Line::Kept(_) => fed.by_reward = memory_has_reward,
+                },
+                Node::Binary(_, a, b) | Node::Dot(a, b) => fed.by_product = mixes(&(a, b)),
+                Node::Combination(ref terms) => fed.by_product = terms.iter().any(mixes),
+                _ => {}
+            }
+            for operand in node.operands() {
+                fed.by_reward |= of[operand].by_reward;
+                fed.by_theta |= of[operand].by_theta;
+                fed.by_product |= of[operand].by_product;
+            }
+            fed
+        })
+    };
+    let direct = feeds(false);
+    let is_rewarded_memory = |next: Id| direct[next].by_reward && !direct[next].by_theta;
+    let found = feeds(nexts(step).any(is_rewarded_memory));
+    nexts(step).any(|next| found[next].by_product)
+}

@@ -24,6 +24,22 @@ pub(crate) struct Expression {
     pub(crate) form: Form,
 }
 
+impl Expression {
+    /// Where the function of this name is first called.
+    pub(crate) fn first_call(&self, name: &str) -> Option<usize> {
+        let inside = |inner: &Self| inner.first_call(name);
+        match &self.form {
+            Form::Number(_) | Form::Name(_) => None,
+            Form::Negated(inner) => inside(inner),
+            Form::Chain(first, rest) => {
+                inside(first).or_else(|| rest.iter().find_map(|next| inside(&next.operand)))
+            }
+            Form::Call(function, _) if function == name => Some(self.at),
+            Form::Call(_, arguments) => arguments.iter().find_map(inside),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Form {
     Number(f64),

@@ -110,8 +110,8 @@ pub enum Unsupported {
     )]
     ErrorReadsLearned(String),
     /// With `θ` held fixed, another variable has no stationary mean that could be found.
-    #[error("with `theta` held fixed, the rule's other variables do not settle, so it has no θ*")]
-    Unsettled,
+    #[error("with `theta` held fixed, `{0}` does not settle, so the rule has no θ*")]
+    Unsettled(String),
     /// The rule's counter or memory never forgets how the path began.
     #[error(
         "where this rule comes to rest depends on the first state, as with `every` on a periodic chain; give one `start`"
@@ -119,7 +119,7 @@ pub enum Unsupported {
     DependsOnStart,
     /// The rule's arithmetic fails on these data.
     #[error(
-        "the rule gives no finite number on these data; look for a division by zero, or the root of a negative number"
+        "the rule gives no finite number on these data; look for an overflow, or the root of a negative number"
     )]
     NotFinite,
     /// Some directions are learned only in states that the chain leaves for ever.

@@ -32,6 +32,7 @@ impl Lsa {
         Row::Dense(theta_star).add_to(-1.0, &mut error);
         let output = |term: &RankOneTerm| Output {
             regressor: term.regressor,
+            held_regressor: term.regressor,
             residual: term.residual,
         };
         let has_outputs = self.scores_next_datum() && coefficients.is_rank_one();

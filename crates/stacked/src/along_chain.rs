@@ -71,11 +71,19 @@ pub(crate) fn mean_changes(
                 || sweeper.sweep(&mut machine),
             );
             seconds += sweep_seconds;
-            if width == 0 || earlier.is_some_and(|earlier| probe::agree(&sizes, &earlier)) {
+            if width == 0
+                || earlier
+                    .as_ref()
+                    .is_some_and(|earlier| probe::agree(&sizes, earlier))
+            {
                 break;
             }
             if sweeps > MAX_SWEEPS || !sizes.as_flattened().iter().all(|size| size.is_finite()) {
-                return Err(Unsupported::Unsettled.into());
+                return Err(probe::unsettled(
+                    program,
+                    &sizes,
+                    earlier.as_ref().unwrap_or(&sizes),
+                ));
             }
             if seconds > max_seconds {
                 return Err(

@@ -4,6 +4,7 @@
 mod along_chain;
 mod along_stream;
 mod factor;
+mod linear_signal;
 mod lsa;
 mod means;
 mod model;

@@ -4,9 +4,10 @@ use surestep_linalg::{MatRef, Matrix, apply, dot, product, symmetric_eigen};
 use surestep_markov::ChainError;
 use surestep_sa::check::{check_coefficients, check_limit};
 use surestep_sa::rule::{RuleSource, Unsupported};
-use surestep_sa::{Curvature, Error, MAX_DENSE_DIMENSION, QuadraticLoss, Row, Source, fixed_point};
+use surestep_sa::{Curvature, Error, MAX_DENSE_DIMENSION, QuadraticLoss, Row, fixed_point};
 
 use crate::along_stream::{Averager, Averages};
+use crate::linear_signal::LinearSignal;
 use crate::spans::Spans;
 use crate::unfold::Unfolded;
 use crate::{along_chain, streams};
@@ -105,7 +106,10 @@ impl RuleMeans {
         let data = match (source.recording(), source.chain()) {
             (Some(recording), _) => streams::circuit(source, recording) as f64,
             (None, Some(chain)) => sweeps * chain.edges().len() as f64,
-            (None, None) => sample_steps(per_datum) as f64,
+            (None, None) => match impulse_responses(source) {
+                Some(signal) => streams::impulse_steps(source, &signal),
+                None => sample_steps(per_datum) as f64,
+            },
         };
         data * per_datum + 1e-9 * (size as f64).powi(3)
     }
@@ -202,6 +206,11 @@ impl RuleMeans {
     }
 }
 
+/// The data as responses to impulses, where those give the rule's means.
+fn impulse_responses(source: &RuleSource) -> Option<LinearSignal> {
+    LinearSignal::of(source.data()).filter(|_| source.program().is_quadratic_in_data())
+}
+
 fn sample_steps(seconds_per_datum: f64) -> usize {
     (SAMPLE_SECONDS / seconds_per_datum).clamp(SAMPLE_STEPS[0], SAMPLE_STEPS[1]) as usize
 }
@@ -241,13 +250,11 @@ fn average(
     let per_datum = Averager::seconds_per_datum(source, spans.slow_dimension());
     let mut averager = Averager::new(source, spans, theta);
     let mut sampled_steps = None;
-    match (source.recording(), source.data()) {
+    match (source.recording(), impulse_responses(source)) {
         (Some(recording), _) => {
             streams::round_recording(&mut averager, source, recording, MAX_SECONDS / per_datum)?
         }
-        (None, Source::Signal(signal)) if streams::impulses_suffice(source, signal) => {
-            streams::sum_impulses(&mut averager, source, signal)?;
-        }
+        (None, Some(signal)) => streams::sum_impulses(&mut averager, source, &signal)?,
         _ => streams::sample(
             &mut averager,
             source,

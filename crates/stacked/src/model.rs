@@ -7,7 +7,7 @@ use surestep_sa::check::check_limit;
 use surestep_sa::model::{EdgeTerms, ModelParts, Output};
 use surestep_sa::rule::{RuleSource, Unsupported};
 use surestep_sa::source::{RankOneChain, StartedChain};
-use surestep_sa::{EdgeModel, Error, Lsa};
+use surestep_sa::{EdgeModel, Error, Lsa, Row};
 
 use crate::factor::TermPool;
 use crate::means::RuleMeans;
@@ -87,7 +87,13 @@ pub(crate) fn edge_model(
             .take(parts)
         {
             let scale = (parts as f64).sqrt();
+            let mut held = vec![0.0; size];
+            for block in spans.blocks.iter().filter(|block| block.variable == 0) {
+                Row::Dense(&error[1..][block.coordinates()])
+                    .add_to(-scale, &mut held[..block.span.dimension()]);
+            }
             outputs.push(Output {
+                held_regressor: pool.regressor(held.into_iter()),
                 regressor: pool.regressor(error[1..].iter().map(|slope| -scale * slope)),
                 residual: scale * error[0],
             });

@@ -7,6 +7,8 @@ use std::ops::Range;
 
 use surestep_linalg::Matrix;
 use surestep_rule::{Cell, Input, Line, Machine, Program};
+use surestep_sa::Error;
+use surestep_sa::rule::Unsupported;
 
 use crate::spans::Block;
 
@@ -161,4 +163,26 @@ pub(crate) fn sizes(values: &[Lanes]) -> Lanes {
 pub(crate) fn agree(new: &[Lanes], old: &[Lanes]) -> bool {
     let mut pairs = new.as_flattened().iter().zip(old.as_flattened());
     pairs.all(|(new, old)| (new - old).abs() <= 1e-13 * new || *new < f64::MIN_POSITIVE)
+}
+
+/// The refusal of a rule, which names the variable that grew most between two sets of sizes of its
+/// [moving cells](moving_cells). Of several that overflowed, it names the first.
+pub(crate) fn unsettled(program: &Program, new: &[Lanes], old: &[Lanes]) -> Error {
+    let mut most = (0.0, 0);
+    for ((new, old), cell) in new
+        .iter()
+        .zip(old)
+        .zip(moving_cells(program).iter().cycle())
+    {
+        let [new, old] = [new, old].map(|lanes| lanes.iter().sum::<f64>());
+        let growth = if new.is_finite() {
+            (new - old).abs() / new
+        } else {
+            f64::INFINITY
+        };
+        if let (Line::Kept(variable), true) = (cell.line, growth > most.0) {
+            most = (growth, variable);
+        }
+    }
+    Unsupported::Unsettled(program.variables()[most.1].name.clone()).into()
 }

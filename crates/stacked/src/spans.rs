@@ -143,7 +143,10 @@ impl Moments {
                 }
             }
             // A signal has an innovation in every sample.
-            (Source::Signal(_), _) => {
+            (data, _)
+                if matches!(data, Source::Signal(_))
+                    || data.sampler().complex_equaliser().is_some() =>
+            {
                 (0..dimension).for_each(|i| features.add(1.0, Row::Unit(i), Row::Unit(i)));
             }
             (data, _) => {

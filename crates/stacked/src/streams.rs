@@ -1,13 +1,13 @@
 //! The streams of data over which a rule is averaged.
 
-use surestep_linalg::dot;
 use surestep_markov::stream;
 use surestep_sa::rule::observed;
 use surestep_sa::rule::{RuleSource, Unsupported};
-use surestep_sa::source::{RankOneChain, SignalInput, SignalModel};
+use surestep_sa::source::RankOneChain;
 use surestep_sa::{Error, Row, Source};
 
 use crate::along_stream::Averager;
+use crate::linear_signal::{LinearSignal, NEGLIGIBLE};
 use crate::probe::{self, Lanes};
 use crate::stored::StoredDatum;
 
@@ -18,9 +18,6 @@ const LOOKS: usize = 16;
 
 /// The steps within which it must do so.
 const MOST_WARM_UP: usize = 10_000_000;
-
-/// An impulse has died away once all that is left of it is this share of its peak.
-const NEGLIGIBLE: f64 = 1e-15;
 
 /// The steps that meet every window of a recording at every point of the pattern of `every` that it
 /// can meet.
@@ -60,7 +57,7 @@ pub(crate) fn round_recording(
         }
         let is_late = steps > MOST_WARM_UP.max(3 * circuit) || steps as f64 > max_steps;
         if is_late || !is_finite(&sizes) {
-            return Err(Unsupported::Unsettled.into());
+            return Err(probe::unsettled(source.program(), &sizes, &earlier));
         }
         earlier = sizes;
         averager.clear();
@@ -71,57 +68,30 @@ fn is_finite(sizes: &[Lanes]) -> bool {
     sizes.as_flattened().iter().all(|size| size.is_finite())
 }
 
-/// Whether [`sum_impulses`] gives the rule's means on this signal.
-pub(crate) fn impulses_suffice(source: &RuleSource, signal: &SignalModel) -> bool {
-    let is_centred = signal.channel().is_none_or(|channel| {
-        let symbols = channel.symbols();
-        symbols.iter().sum::<f64>().abs()
-            <= NEGLIGIBLE * symbols.iter().map(|s| s.abs()).sum::<f64>()
-    });
-    is_centred && source.program().is_quadratic_in_data()
+/// The steps of [`sum_impulses`], for a rule that forgets quickly.
+pub(crate) fn impulse_steps(source: &RuleSource, signal: &LinearSignal) -> f64 {
+    let steps = |response| (signal.duration(response) + 2 * stride(source)) as f64;
+    4.0 * source.program().period() as f64 * signal.responses.iter().map(steps).sum::<f64>()
 }
 
-/// What one draw of a white noise adds to the input, and to what the desired output is made from.
-enum Noise<'a> {
-    Innovation(&'a [f64]),
-    Symbol(&'a [f64]),
-    OnInput,
-    OnOutput,
-}
-
-/// The mean of a quadratic function of white noises is its value in silence, plus what an impulse of
+/// The mean of a quadratic function of white noises is its value without them, plus what an impulse of
 /// each noise adds to that at every later step. Impulses of both signs cancel the linear part.
 pub(crate) fn sum_impulses(
     averager: &mut Averager<'_>,
     source: &RuleSource,
-    signal: &SignalModel,
+    signal: &LinearSignal,
 ) -> Result<(), Error> {
-    let mut noises = vec![(Noise::OnOutput, signal.desired().noise_variance)];
-    match signal.input() {
-        SignalInput::Autoregression(input) => {
-            noises.push((Noise::Innovation(input.coefficients()), input.variance()));
-        }
-        SignalInput::Channel(channel) => {
-            let symbols = channel.symbols();
-            let power = dot(symbols, symbols) / symbols.len() as f64;
-            noises.push((Noise::Symbol(channel.response()), power));
-            noises.push((Noise::OnInput, channel.noise_variance()));
-        }
-    }
-    noises.retain(|noise| noise.1 > 0.0);
     let period = source.program().period();
     let share = (period as f64).recip();
-    let silence = || StoredDatum {
-        features: vec![0.0; signal.taps()],
-        ..StoredDatum::default()
-    };
+    let silence = || signal.mean_datum();
     settle(averager, source, &silence)?;
     (0..period).for_each(|_| averager.push(silence(), share));
-    for (noise, variance) in &noises {
+    for response in &signal.responses {
         for sign in [1.0, -1.0] {
             for _ in 0..period {
-                let mut impulse = Impulse::new(signal, noise, sign * variance.sqrt());
-                let length = ring_out(averager, source, &mut impulse, 0.5 * share)?;
+                let datum = |step: usize| signal.datum(response, sign, step);
+                let duration = signal.duration(response);
+                let length = ring_out(averager, source, &datum, duration, 0.5 * share)?;
                 (0..length).for_each(|_| averager.push(silence(), -0.5 * share));
                 // The next impulse comes one step later in the pattern of `every`.
                 averager.push(silence(), 0.0);
@@ -144,140 +114,62 @@ fn settle(
     datum: &dyn Fn() -> StoredDatum,
 ) -> Result<(), Error> {
     let mut earlier = averager.sizes();
-    for _ in 0..MOST_WARM_UP / stride(source) {
+    let mut steps = 0;
+    loop {
         (0..stride(source)).for_each(|_| averager.push(datum(), 0.0));
+        steps += stride(source);
         let sizes = averager.sizes();
         if probe::agree(&sizes, &earlier) {
             return Ok(());
         }
-        if !is_finite(&sizes) {
-            break;
+        if steps > MOST_WARM_UP || !is_finite(&sizes) {
+            return Err(probe::unsettled(source.program(), &sizes, &earlier));
         }
         earlier = sizes;
     }
-    Err(Unsupported::Unsettled.into())
 }
 
-/// Runs until an impulse has left both the signal and the rule. Returns the steps, in whole periods.
+/// Runs until an impulse, which lasts this `duration` in the data, has left the rule too. Returns the
+/// steps, in whole periods.
 fn ring_out(
     averager: &mut Averager<'_>,
     source: &RuleSource,
-    impulse: &mut Impulse<'_>,
+    datum: &dyn Fn(usize) -> StoredDatum,
+    duration: usize,
     weight: f64,
 ) -> Result<usize, Error> {
     let mut earlier = averager.sizes();
     let mut largest = vec![0.0; earlier.as_flattened().len()];
-    for strides in 1..MOST_WARM_UP / stride(source) {
-        let had_died = impulse.has_died();
-        (0..stride(source)).for_each(|_| averager.push(impulse.advance(), weight));
+    let mut steps = 0;
+    loop {
+        let mut is_at_rest = steps >= duration;
+        (steps..steps + stride(source)).for_each(|step| averager.push(datum(step), weight));
+        steps += stride(source);
         let sizes = averager.sizes();
-        let mut is_at_rest = had_died;
-        for ((new, old), largest) in sizes
-            .as_flattened()
-            .iter()
-            .zip(earlier.as_flattened())
-            .zip(&mut largest)
-        {
+        let pairs = sizes.as_flattened().iter().zip(earlier.as_flattened());
+        for ((new, old), largest) in pairs.zip(&mut largest) {
             *largest = new.max(*largest);
             is_at_rest &= (new - old).abs() <= NEGLIGIBLE * *largest;
         }
         if is_at_rest {
-            return Ok(strides * stride(source));
+            return Ok(steps);
         }
-        if !is_finite(&sizes) {
-            break;
+        if steps > duration + MOST_WARM_UP || !is_finite(&sizes) {
+            return Err(probe::unsettled(source.program(), &sizes, &earlier));
         }
         earlier = sizes;
-    }
-    Err(Unsupported::Unsettled.into())
-}
-
-/// A signal model in which one noise is drawn once, and all else is silent.
-struct Impulse<'a> {
-    signal: &'a SignalModel,
-    noise: &'a Noise<'a>,
-    /// The draw, until the first step takes it.
-    draw: Option<f64>,
-    /// Newest first.
-    samples: Vec<f64>,
-    symbols: Vec<f64>,
-    peak: f64,
-}
-
-impl<'a> Impulse<'a> {
-    fn new(signal: &'a SignalModel, noise: &'a Noise<'a>, draw: f64) -> Self {
-        Self {
-            signal,
-            noise,
-            draw: Some(draw),
-            samples: vec![0.0; signal.memory()],
-            symbols: vec![0.0; signal.memory()],
-            peak: 0.0,
-        }
-    }
-
-    fn has_died(&self) -> bool {
-        self.draw.is_none()
-            && self
-                .samples
-                .iter()
-                .chain(&self.symbols)
-                .all(|&value| value == 0.0)
-    }
-
-    fn advance(&mut self) -> StoredDatum {
-        let draw = self.draw.take().unwrap_or(0.0);
-        let mut desired = 0.0;
-        for history in [&mut self.samples, &mut self.symbols] {
-            history.rotate_right(1);
-            history[0] = 0.0;
-        }
-        match *self.noise {
-            Noise::Innovation(coefficients) => {
-                let past = &self.samples[1..][..coefficients.len()];
-                let is_audible = past
-                    .iter()
-                    .any(|sample| sample.abs() > NEGLIGIBLE * self.peak);
-                self.samples[0] = draw
-                    + if is_audible {
-                        dot(coefficients, past)
-                    } else {
-                        0.0
-                    };
-                self.peak = self.peak.max(self.samples[0].abs());
-            }
-            Noise::Symbol(response) => {
-                self.symbols[0] = draw;
-                self.samples[0] = dot(response, &self.symbols[..response.len()]);
-            }
-            Noise::OnInput => self.samples[0] = draw,
-            Noise::OnOutput => desired = draw,
-        }
-        let made_from = match self.signal.input() {
-            SignalInput::Autoregression(_) => &self.samples,
-            SignalInput::Channel(_) => &self.symbols,
-        };
-        let output = self.signal.desired();
-        desired += dot(
-            &output.response,
-            &made_from[output.delay..][..output.response.len()],
-        );
-        StoredDatum {
-            features: self.samples[self.signal.window_delay()..][..self.signal.taps()].to_vec(),
-            reward: [desired, 0.0],
-            ..StoredDatum::default()
-        }
     }
 }
 
 /// Whether some variable is larger at every look than at the last, and grew by a half over the
 /// second half of them, as a counter does.
-fn keeps_growing(looks: &[Vec<f64>]) -> bool {
+fn keeps_growing(looks: &[Vec<Lanes>]) -> bool {
     let grows = |index: usize| {
-        looks.is_sorted_by(|before, after| before[index] < after[index])
-            && looks[looks.len() - 1][index] > 1.5 * looks[looks.len() / 2][index]
+        let size = |look: &Vec<Lanes>| look.as_flattened()[index];
+        looks.is_sorted_by(|before, after| size(before) < size(after))
+            && size(&looks[looks.len() - 1]) > 1.5 * size(&looks[looks.len() / 2])
     };
-    (0..looks.first().map_or(0, Vec::len)).any(grows)
+    (0..looks[0].as_flattened().len()).any(grows)
 }
 
 /// Averages over one seeded path of this many steps.
@@ -317,15 +209,13 @@ pub(crate) fn sample(
                 f64::from(step >= warm_up) / (signs.len() * steps) as f64,
             );
             if (step + 1).is_multiple_of(between_looks) {
-                looks.push(averager.sizes().into_flattened());
+                looks.push(averager.sizes());
             }
         }
-        if keeps_growing(&looks) {
-            return Err(Unsupported::Unsettled.into());
+        let sizes = averager.sizes();
+        if keeps_growing(&looks) || !is_finite(&sizes) {
+            return Err(probe::unsettled(source.program(), &sizes, &looks[0]));
         }
     }
-    match is_finite(&averager.sizes()) {
-        true => Ok(()),
-        false => Err(Unsupported::Unsettled.into()),
-    }
+    Ok(())
 }

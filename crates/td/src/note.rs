@@ -58,6 +58,11 @@ pub enum Note {
 }
 
 impl Note {
+    /// Whether it states the accuracy of TD's own `θ*`, and so says nothing of another algorithm's.
+    pub fn is_about_accuracy(&self) -> bool {
+        matches!(self, Note::Integrated { .. } | Note::Sampled(_))
+    }
+
     /// The note as a sentence, with each state called by its label.
     pub fn describe(&self, label: &Labels<'_>) -> String {
         let name = |states: &[usize]| {

@@ -110,9 +110,8 @@ fn an_equaliser_takes_its_symbols_by_name_or_as_a_list() {
         assert_eq!(problem.labels, ["x[n+2]", "x[n+1]"]);
     }
     for (symbols, cause) in [
-        ("'qpsk'", "complex"),
-        ("'16-QAM'", "complex"),
-        ("'morse'", "a list of real numbers"),
+        ("'morse'", "a list of numbers"),
+        ("[1, 'one']", "a complex one such as"),
     ] {
         problem(&format!("{EQUALISER}{symbols}")).refuses("problem.toml:6", cause);
     }

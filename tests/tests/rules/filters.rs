@@ -129,6 +129,8 @@ fn the_simulator_agrees_with_exact_errors_on_a_resampled_recording() {
                 exact.loss.unwrap().total,
                 algorithm,
             );
+            let averaged = summary.averaged_loss.as_ref().unwrap();
+            assert_agrees(averaged, exact.averaged_loss.unwrap(), algorithm);
         }
     }
 }

@@ -87,17 +87,27 @@ fn a_fault_is_bad_input_at_its_line_of_the_file() {
         (
             "rule = '''n += 1\ntheta += alpha*n*(reward*x - theta)'''\nnumbers = ['n']",
             7,
-            "do not settle",
+            "line 1, column 1 of the rule: with `theta` held fixed, `n` does not settle",
         ),
         (
             "rule = '''n += 1\ntheta += alpha*(reward*x - theta)/n'''\nnumbers = ['n']",
             7,
-            "do not settle",
+            "line 1, column 1 of the rule: with `theta` held fixed, `n` does not settle",
         ),
         (
             "rule = 'theta += alpha*sqrt(-1 - reward)*(x - theta)'",
             7,
-            "no finite number",
+            "column 16 of the rule: the rule gives no finite number",
+        ),
+        (
+            "rule = '''\ntheta += alpha*x\n  theta *= 0.9\ntheta -= alpha*theta'''",
+            9,
+            "line 2, column 3 of the rule: every change of `theta` must be a multiple",
+        ),
+        (
+            "rule = '''\ntheta += alpha*(m*x - theta)\nm += alpha*(reward - m)'''\nnumbers = ['m']",
+            9,
+            "line 2, column 1 of the rule: `m` moves by a multiple of `alpha`",
         ),
     ] {
         let error = try_load(&format!("{TD}[algorithm]\n{keys}"), TABLE).unwrap_err();

@@ -4,6 +4,7 @@ mod keys;
 mod model;
 mod recording;
 mod series;
+mod symbols;
 
 use surestep_problem::Problem;
 
@@ -36,8 +37,13 @@ pub(crate) fn load(
             return Err(document.not_exactly_one(keys, &[[recording, files], models].concat()));
         }
     };
+    let is_complex = problem.setting.is_some_and(|setting| setting.is_complex());
+    if is_complex {
+        let note = "The samples are complex, so each weight is listed as its real and then its imaginary part.";
+        problem.notes.push(note.to_owned());
+    }
     if settings.taps > 1 {
-        let parts = 1 + usize::from(problem.setting.is_some_and(|setting| setting.is_complex()));
+        let parts = 1 + usize::from(is_complex);
         let newest = &problem.labels[0];
         let oldest = &problem.labels[parts * settings.taps - 1];
         let others = if problem.labels.len() >= 2 * parts * settings.taps {

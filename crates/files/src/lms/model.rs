@@ -1,28 +1,18 @@
 //! A filter on a model of its signals: a Gaussian autoregression, or symbols through a channel.
 
+use surestep_linalg::Complex;
 use surestep_lms::Filter;
 use surestep_markov::GaussianAutoregression;
 use surestep_problem::Problem;
-use surestep_sa::source::{Autoregression, Channel, SignalBuilder, SignalModel};
+use surestep_sa::source::{Autoregression, Channel, ComplexEqualiser, SignalBuilder, SignalModel};
 
 use super::keys::{Keys, Settings};
+use super::symbols;
 use crate::model_error::model_error;
 use crate::run::Theta0;
 use surestep_formats::array::Array;
 use surestep_formats::error::{Error, Place};
 use surestep_formats::keys::{Document, Key, NotNegative, Value, given};
-use surestep_formats::quote::Quoted;
-use surestep_formats::table::plain;
-
-/// The names of constellations in the complex plane.
-const COMPLEX_SYMBOLS: [&str; 7] = ["qpsk", "4qam", "8psk", "16qam", "qam16", "64qam", "qam64"];
-
-#[derive(Debug, thiserror::Error)]
-#[error(
-    "the symbols of {0} are complex, and only real ones can be analysed; \
-     use \"bpsk\", or a list such as [-3, -1, 1, 3]"
-)]
-struct ComplexSymbols(Quoted);
 
 pub(super) fn on_autoregression(
     document: &Document,
@@ -74,32 +64,31 @@ pub(super) fn on_channel(
     ] {
         document.forbid(&key, "with `ar`")?;
     }
-    let response = Array::vector(
-        document,
-        document.require(keys, "channel", &keys.channel)?,
-        None,
-    )?;
+    let channel = document.require(keys, "channel", &keys.channel)?;
+    let response = symbols::numbers(document, channel)?;
+    let symbols = symbols::constellation(document, symbols)?;
+    let noise_variance = or_zero(&keys.noise_variance);
     let place = document.place(keys);
-    let channel = Channel::new(read_symbols(document, symbols)?, response)
-        .and_then(|channel| channel.with_noise_variance(or_zero(&keys.noise_variance)))
-        .map_err(|error| model_error(&place, error))?;
-    solve(SignalModel::equaliser(channel), settings, theta0, &place)
+    let explain = |error| model_error(&place, error);
+    if let (Some(symbols), Some(response)) = (real(&symbols), real(&response)) {
+        let channel = Channel::new(symbols, response)
+            .and_then(|channel| channel.with_noise_variance(noise_variance))
+            .map_err(explain)?;
+        return solve(SignalModel::equaliser(channel), settings, theta0, &place);
+    }
+    let model = ComplexEqualiser::new(symbols, response, settings.taps)
+        .and_then(|model| model.with_noise_variance(noise_variance))
+        .and_then(|model| model.with_delays(settings.input_delay, settings.desired_delay))
+        .map_err(explain)?;
+    let theta0 = theta0.read(2 * settings.taps)?;
+    let filter = Filter::on_complex_equaliser(model, settings.normalization, theta0);
+    Ok(Problem::from_filter(filter.map_err(explain)?))
 }
 
-fn read_symbols(document: &Document, key: &Key<Value>) -> Result<Vec<f64>, Error> {
-    let Some(name) = key.as_text().filter(|text| !document.has_file(text)) else {
-        return Array::vector(document, key, None);
-    };
-    match plain(name).as_str() {
-        "bpsk" => Ok(vec![-1.0, 1.0]),
-        plain if COMPLEX_SYMBOLS.contains(&plain) => {
-            Err(document.place(key).error(ComplexSymbols(Quoted::new(name))))
-        }
-        _ => Err(document.wrong(
-            key,
-            "\"bpsk\", a list of real numbers, or a file that holds them",
-        )),
-    }
+/// The real parts, if no number has another.
+fn real(numbers: &[Complex]) -> Option<Vec<f64>> {
+    let part = |number: &Complex| (number.im == 0.0).then_some(number.re);
+    numbers.iter().map(part).collect()
 }
 
 fn solve(

@@ -120,9 +120,6 @@ pub(super) fn load(
             format!("Windows that are left out because they miss a sample: {left_out} of {all}."),
         );
     }
-    if recording.is_complex() {
-        notes.push("The samples are complex, so each weight is listed as its real and then its imaginary part.".to_owned());
-    }
     let theta0 = theta0.read(recording.dimension())?;
     let mut problem = Problem::from_recording(recording, theta0)
         .with_block(keys.block.as_ref().map(|block| block.0));

@@ -99,7 +99,8 @@ pub(super) fn assemble(
 ) -> Problem {
     if let Ok(Solution::Td(built)) = problem.solution() {
         let name = |state| states.quoted(state).to_string();
-        notes.extend(built.notes.iter().map(|note| note.describe(&name)));
+        let on_data = built.notes.iter().filter(|note| !note.is_about_accuracy());
+        notes.extend(on_data.map(|note| note.describe(&name)));
     }
     let mut problem = problem.described(coordinates, notes);
     problem.state_labels = states.to_vec();

@@ -4,7 +4,7 @@ use surestep_sa::check::{check_finite, check_limit, check_range, check_size};
 use surestep_sa::{Error, MAX_DENSE_DIMENSION};
 
 use super::windows::Windows;
-use crate::labels::tap_labels;
+use crate::labels::{of_parts, tap_labels};
 use crate::normalization::Normalization;
 
 /// The most samples in a series.
@@ -174,9 +174,7 @@ impl RecordingBuilder {
             .flat_map(|name| tap_labels(name, lag, self.taps));
         let labels = labels.chain(self.intercept.then(|| "intercept".to_owned()));
         let labels = match imaginary {
-            Some(_) => labels
-                .flat_map(|label| ["Re", "Im"].map(|part| format!("{part} {label}")))
-                .collect(),
+            Some(_) => of_parts(labels),
             None => labels.collect(),
         };
         let mut windows = Windows::new(self.inputs, desired, self.taps, self.intercept);

@@ -1,7 +1,6 @@
 //! From moments to errors.
 
-use surestep_linalg::{apply, dot, norm};
-use surestep_sa::model::Output;
+use surestep_linalg::{apply, dot};
 use surestep_sa::{EdgeModel, QuadraticLoss};
 
 use super::parts::{Part, Scalar, add};
@@ -101,29 +100,27 @@ impl Point {
             0 => split.total,
             _ => with_floor(model, loss, scalar(Scalar::SumOfLosses) / n),
         });
-        point.averaged_loss = averaged_steps
-            .filter(|_| outputs_read_only_weights(model))
-            .map(|count| {
-                if count == 0 {
-                    return split.total;
-                }
-                let (quadratic, linear) = if model.outputs().is_some() {
-                    (
-                        scalar(Scalar::OutputOfSumSquared),
-                        scalar(Scalar::OutputOfSumLinear),
-                    )
-                } else {
-                    (
-                        scalar(Scalar::LossOfSum),
-                        2.0 * dot(recursion.slope(), parts.vector(&total, Part::SumMean)),
-                    )
-                };
-                with_floor(
-                    model,
-                    loss,
-                    (quadratic / count as f64 + linear) / count as f64,
+        point.averaged_loss = averaged_steps.map(|count| {
+            if count == 0 {
+                return split.total;
+            }
+            let (quadratic, linear) = if model.outputs().is_some() {
+                (
+                    scalar(Scalar::OutputOfSumSquared),
+                    scalar(Scalar::OutputOfSumLinear),
                 )
-            });
+            } else {
+                (
+                    scalar(Scalar::LossOfSum),
+                    2.0 * dot(recursion.slope(), parts.vector(&total, Part::SumMean)),
+                )
+            };
+            with_floor(
+                model,
+                loss,
+                (quadratic / count as f64 + linear) / count as f64,
+            )
+        });
         point
     }
 }
@@ -154,16 +151,6 @@ fn split(recursion: &Recursion<'_>, total: &[f64], loss: &QuadraticLoss) -> Loss
         bias: or_infinite(quadratic(&offset) + linear(&offset) + (excess - independent)),
         variance: not_negative(recursion.curved_error(total) - quadratic(mean)),
     }
-}
-
-/// Whether the outputs, if there are any, depend on no other learned variable than `θ`.
-fn outputs_read_only_weights(model: &EdgeModel) -> bool {
-    let others = model.judged_dimension()..model.recurrent_dimension();
-    let reads_others = |output: &Output| {
-        let v = model.coefficients().regressors().row(output.regressor);
-        norm(&v.to_vec(model.dimension())[others.clone()]) > 0.0
-    };
-    others.is_empty() || !model.outputs().unwrap_or_default().iter().any(reads_others)
 }
 
 /// The loss that lies this far above its floor. Only an output error can be negative.

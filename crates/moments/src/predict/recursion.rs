@@ -120,13 +120,15 @@ impl<'m> Recursion<'m> {
             .filter(|&(state, _)| count(state))
         {
             add(&mut total, 1.0, block);
-            for (probability, v, residual) in self.outputs(state) {
-                total[parts.at(Scalar::Output)] +=
-                    probability * self.output_error(block, v, residual);
+            for (probability, output) in self.outputs(state) {
+                total[parts.at(Scalar::Output)] += probability * self.output_error(block, output);
                 if let Some(start) = parts.start(Part::SumSecond) {
-                    let v = v.to_vec(parts.dimension);
+                    let regressors = self.model.coefficients().regressors();
+                    let v = regressors
+                        .row(output.held_regressor)
+                        .to_vec(parts.dimension);
                     let v = Row::Dense(&v[..parts.judged]);
-                    let linear = -2.0 * residual * v.dot(parts.vector(block, Part::SumMean));
+                    let linear = -2.0 * output.residual * v.dot(parts.vector(block, Part::SumMean));
                     total[parts.at(Scalar::OutputOfSumSquared)] += probability
                         * quadratic_form(&block[start..], parts.judged, parts.cross_stride, v);
                     total[parts.at(Scalar::OutputOfSumLinear)] += probability * linear;
@@ -150,31 +152,26 @@ impl<'m> Recursion<'m> {
             .map_or(&[], |loss| &loss.slope()[..self.parts.judged])
     }
 
-    /// The probability, the regressor and the residual of each datum that can follow `state`.
+    /// The probability and the output of each datum that can follow `state`.
     #[inline(always)]
-    fn outputs(&self, state: usize) -> impl Iterator<Item = (f64, Row<'m>, f64)> {
+    fn outputs(&self, state: usize) -> impl Iterator<Item = (f64, &'m Output)> {
         let model = self.model;
         let chain = model.chain().kernel();
         let outputs = model.outputs().unwrap_or_default();
         chain.edges_from(state).iter().map_while(move |&edge| {
-            let &Output {
-                regressor,
-                residual,
-            } = outputs.get(edge as usize)?;
-            Some((
-                chain.edges()[edge as usize].probability,
-                model.coefficients().regressors().row(regressor),
-                residual,
-            ))
+            let output = outputs.get(edge as usize)?;
+            Some((chain.edges()[edge as usize].probability, output))
         })
     }
 
     /// `E[(residual − vᵀs)² − residual²]`.
     #[inline(always)]
-    fn output_error(&self, block: &[f64], v: Row<'_>, residual: f64) -> f64 {
+    fn output_error(&self, block: &[f64], output: &Output) -> f64 {
+        let v = self.model.coefficients().regressors().row(output.regressor);
         let d = self.parts.dimension;
         let stride = self.parts.stride;
-        quadratic_form(block, d, stride, v) - 2.0 * residual * v.dot(&block[d * stride..][..d])
+        quadratic_form(block, d, stride, v)
+            - 2.0 * output.residual * v.dot(&block[d * stride..][..d])
     }
 
     /// Adds the new errors at `state` to the sums over time.
@@ -187,8 +184,8 @@ impl<'m> Recursion<'m> {
         if parts.mean_loss {
             let mut loss = 0.0;
             if self.model.outputs().is_some() {
-                for (probability, v, residual) in self.outputs(state) {
-                    loss += probability * self.output_error(block, v, residual);
+                for (probability, output) in self.outputs(state) {
+                    loss += probability * self.output_error(block, output);
                 }
             } else {
                 loss = curved

@@ -15,6 +15,9 @@ use crate::{Error, QuadraticLoss, Span};
 pub struct Output {
     /// The row of `v` among the regressors.
     pub regressor: usize,
+    /// The row of `v` for weights that are held fixed, as an average is. It differs where the output
+    /// reads earlier weights, and only its judged coordinates count.
+    pub held_regressor: usize,
     /// The output error where `s` is zero.
     pub residual: f64,
 }
@@ -120,7 +123,7 @@ impl EdgeModel {
             for output in outputs {
                 check_index(
                     "regressor",
-                    output.regressor,
+                    output.regressor.max(output.held_regressor),
                     coefficients.regressors().rows(),
                 )?;
                 check_finite("the residual of an output", [&output.residual])?;

@@ -82,7 +82,7 @@ impl RuleSource {
             _ => setting,
         };
         // LMS on complex samples is a rule itself, which the new one replaces.
-        if let Some(old) = data.rule().filter(|old| old.imaginary.is_some()) {
+        if let Some(old) = data.rule().filter(|old| old.program.setting().is_complex()) {
             let imaginary = old.imaginary.clone();
             let source = Self::new(old.data.clone(), rule.compile(&setting)?)?;
             return Ok(Self {
@@ -365,12 +365,12 @@ fn has_same_trace(data: &Source, setting: &Setting) -> bool {
 
 /// Moves a path, and returns the datum of the step unless its updates are matrices.
 pub fn observed<'a>(path: &'a mut dyn Path, rng: &mut Rng) -> Option<Datum<'a>> {
-    match path.advance(rng) {
-        Update::RankOne { observation, .. } => Some(Datum {
+    match path.advance_complex(rng) {
+        (Update::RankOne { observation, .. }, imaginary) => Some(Datum {
             observation,
-            imaginary: 0.0,
+            imaginary,
         }),
-        Update::Dense { .. } => None,
+        (Update::Dense { .. }, _) => None,
     }
 }
 

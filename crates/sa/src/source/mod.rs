@@ -25,6 +25,6 @@ pub use resampling::Resampling;
 pub use sampler::{Path, Sampler, Source};
 pub use sequence::{Sequence, suggested_block};
 pub use signal::{
-    Autoregression, Channel, DesiredOutput, SignalBuilder, SignalInput, SignalModel, SignalPast,
-    normaliser,
+    Autoregression, Channel, ComplexEqualiser, DesiredOutput, SignalBuilder, SignalInput,
+    SignalModel, SignalPast, normaliser,
 };

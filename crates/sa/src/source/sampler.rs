@@ -6,7 +6,9 @@ use std::sync::Arc;
 use surestep_markov::Rng;
 use surestep_rule::Program;
 
-use super::{Bundle, DenseChain, GaussianTd, RankOneChain, SignalModel, StartedChain};
+use super::{
+    Bundle, ComplexEqualiser, DenseChain, GaussianTd, RankOneChain, SignalModel, StartedChain,
+};
 use crate::error::Unsupported;
 use crate::{Error, Update};
 
@@ -26,6 +28,12 @@ pub trait Path: Send + Sync {
         0.0
     }
 
+    /// [`advance`](Self::advance), and the imaginary part of the step's desired output.
+    #[inline]
+    fn advance_complex(&mut self, rng: &mut Rng) -> (Update<'_>, f64) {
+        (self.advance(rng), 0.0)
+    }
+
     /// A copy that goes on from the same past, for particle methods.
     fn duplicate(&self) -> Box<dyn Path>;
 }
@@ -40,6 +48,11 @@ pub trait Sampler: Debug + Send + Sync {
 
     /// What the updates are made of, if this is TD on a Gaussian autoregression.
     fn gaussian_td(&self) -> Option<&GaussianTd> {
+        None
+    }
+
+    /// The model, if this is an equaliser of complex symbols.
+    fn complex_equaliser(&self) -> Option<&ComplexEqualiser> {
         None
     }
 
@@ -97,6 +110,11 @@ impl Source {
             Source::Custom(sampler) => sampler.rule(),
             _ => None,
         }
+    }
+
+    /// The source of the observations: that under a [rule](Self::rule), or else this one.
+    pub fn data(&self) -> &Self {
+        self.rule().map_or(self, |rule| &rule.data)
     }
 
     /// Refuses a [rule](Self::rule), for a method that goes by the updates of the paths.

@@ -7,6 +7,7 @@ mod dates;
 mod table;
 
 pub(super) use self::columns::{Choice, Series};
+pub(super) use self::table::complex_sample;
 use surestep_formats::domain::Domain;
 use surestep_formats::error::{Error, Place};
 use surestep_formats::input::{Format, Input};

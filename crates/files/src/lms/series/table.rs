@@ -174,7 +174,7 @@ fn counts_columns(row: &Row<'_>, columns: impl Iterator<Item = Column>) -> bool 
 }
 
 /// A complex number as NumPy writes it, `(1-2j)`, or as MATLAB does, `1-2i`.
-fn complex_sample(cell: &str) -> Option<Complex<f64>> {
+pub(in crate::lms) fn complex_sample(cell: &str) -> Option<Complex<f64>> {
     let bare = cell.trim_start_matches('(').trim_end_matches(')').trim();
     let size = bare.strip_suffix(['i', 'j'])?;
     // A lone letter is more likely a slip than the imaginary unit.

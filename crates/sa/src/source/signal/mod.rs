@@ -2,10 +2,12 @@
 
 mod autoregression;
 mod channel;
+mod complex;
 mod model;
 mod path;
 
 pub use autoregression::Autoregression;
 pub use channel::Channel;
+pub use complex::ComplexEqualiser;
 pub use model::{DesiredOutput, SignalBuilder, SignalInput, SignalModel, SignalPast};
 pub use path::normaliser;

@@ -9,7 +9,7 @@ use crate::check::{check_finite, check_limit, check_range};
 use crate::{Error, MAX_DENSE_DIMENSION};
 
 /// The most past samples that one step may depend on.
-const MOST_MEMORY: usize = 4 * MAX_DENSE_DIMENSION;
+pub(super) const MOST_MEMORY: usize = 4 * MAX_DENSE_DIMENSION;
 
 /// The law of a filter's input `x`.
 #[derive(Clone, Debug)]
