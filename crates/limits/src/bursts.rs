@@ -1,11 +1,12 @@
 //! Other laws of the data as witnesses: see [`Guide`].
 
 use surestep_markov::stream;
-use surestep_particles::{Burst, Guide, Particles, Population};
+use surestep_particles::{Burst, Factors, Guide, Particles, Population};
 use surestep_sa::{Estimate, Source};
 
 use crate::budget::Budget;
 use crate::search::{Search, Verdict};
+use crate::sizes::rule_work;
 use crate::{Bracket, Unstable};
 
 /// The independent runs of a probe.
@@ -16,12 +17,9 @@ const LONGER: u64 = 12;
 
 /// The work of one step under a guide.
 pub(crate) fn step_work(source: &Source) -> f64 {
-    let per_feature = if matches!(source, Source::Signal(_)) {
-        5.0
-    } else {
-        30.0
-    };
-    500.0 + per_feature * source.dimension() as f64
+    let is_td = source.data().sampler().gaussian_td().is_some();
+    let per_feature = if is_td { 30.0 } else { 5.0 };
+    500.0 + per_feature * source.dimension() as f64 + rule_work(source)
 }
 
 /// The guide that shows the moment to grow at the least step, and that step.
@@ -39,14 +37,17 @@ pub(crate) fn witness(
     let probes = guides.len() as f64 + 30.0 + LAST_PROBES * LONGER as f64;
     let affordable = 0.25 * budget.left() / probes / RUNS as f64 / step_work(source);
     let steps = (affordable as u64).clamp(16, 400);
+    let delay = Factors::new(source).delay() as u64;
     let growth = |guide: &Guide, step: f64, steps: u64, seed: u64| {
         let run = |index: u64| {
             let mut path = Population::guided(guide, 0.0, 1, stream(seed, index)).ok()?;
-            path.advance(step, 8 + steps / 4);
+            path.advance(step, 8 + delay + steps / 4);
             Some(power * path.advance(step, steps) / steps as f64 - guide.cost())
         };
         let filling = 200.0 * source.dimension() as f64;
-        budget.spend(RUNS as f64 * (filling + (8 + steps + steps / 4) as f64 * step_work(source)));
+        budget.spend(
+            RUNS as f64 * (filling + (8 + delay + steps + steps / 4) as f64 * step_work(source)),
+        );
         let rates: Option<Vec<f64>> = (0..RUNS).map(run).collect();
         Some(Estimate::of_mean(&rates?))
     };

@@ -1,24 +1,19 @@
 //! Cycles as witnesses. If one lap has the probability `p` and the product `M`, then the runs that
 //! keep to the cycle make the moment of power `k` grow once `p·ρ(M)^k > 1`.
 
-use surestep_linalg::{KrylovOptions, dominant_eigenvalue};
 use surestep_particles::{Link, Subchain};
-use surestep_sa::{Source, Trace, TraceRule};
+use surestep_sa::Source;
 
 use crate::budget::Budget;
 use crate::graph::{self, Arc, NEGLIGIBLE};
+use crate::lap::Lap;
 use crate::search::{Search, Verdict};
-use crate::sizes::{largest_entry, update_work};
+use crate::sizes::{largest_entry, state_size, update_work};
 use crate::{Bracket, Unstable};
 
 const PASSES: usize = 30;
 /// The most cycles that are tried of each kind.
 const CANDIDATES: usize = 24;
-/// The laps of a short cycle, and of a long one, after which its largest eigenvalue has to stand out.
-const KRYLOV_STEPS: usize = 40;
-const LONG_LAPS: usize = 10;
-/// The most steps in which a trace may reach its steady state.
-const LONGEST_MEMORY: f64 = 2e4;
 /// The work of weighing a link and of the passes over it, in all probes together.
 pub(crate) const LINK_WORK: f64 = 4000.0;
 
@@ -32,7 +27,7 @@ pub(crate) fn witness(
     let links = subchain.links();
     let gains: Vec<f64> = links
         .iter()
-        .map(|link| gain(source, subchain, link))
+        .map(|link| gain(source.data(), subchain, link))
         .collect();
     let start = gains
         .iter()
@@ -94,7 +89,7 @@ pub(crate) fn witness(
             if step > least || budget.left() <= reserve {
                 return Verdict::Spent;
             }
-            grows(source, subchain, &lap, power, step, budget)
+            grows(source, &lap, power, step, budget)
         });
         least = least.min(found.unstable);
     }
@@ -123,86 +118,23 @@ fn gain(source: &Source, subchain: &Subchain, link: &Link) -> f64 {
     }
 }
 
-/// Whether `p·ρ(M)^power > 1` for one `lap`, with the trace in its steady state.
-fn grows(
-    source: &Source,
-    subchain: &Subchain,
-    lap: &[Link],
-    power: f64,
-    step: f64,
-    budget: &Budget,
-) -> Verdict {
-    let d = source.dimension();
-    let edges: Vec<(usize, usize)> = lap
-        .iter()
-        .filter_map(|link| link.edge.map(|edge| (subchain.states()[link.from], edge)))
-        .collect();
-    let mut trace = Trace::new(TraceRule::NONE, d);
-    let mut laps = 0.0;
-    if let Source::RankOne(source) = source {
-        let rule = source.trace();
-        let seen = || edges.iter().map(|&(_, edge)| source.observation(edge));
-        let carried =
-            |seen: surestep_sa::Observation| f64::from(!seen.reset) * rule.decay() * seen.weight;
-        let ln_decay: f64 = seen().map(|seen| carried(seen).ln()).sum();
-        let forgotten = if ln_decay < 0.0 {
-            -25.0 / ln_decay
-        } else {
-            f64::INFINITY
-        };
-        laps = rule
-            .length()
-            .map_or(forgotten, |length| forgotten.min(length as f64))
-            .ceil()
-            + 1.0;
-        if laps * edges.len() as f64 > LONGEST_MEMORY + 2.0 * edges.len() as f64 {
-            return Verdict::Spent;
-        }
-        trace = Trace::new(rule, d);
-        (0..laps as usize)
-            .flat_map(|_| seen())
-            .for_each(|seen| _ = trace.observe(seen));
-    }
-    // Each step carries its share of the probability, so that a long lap stays within range.
-    let ln_probability: f64 = lap.iter().map(|link| link.ln_probability).sum();
+/// Whether `p·ρ(M)^power > 1` for one lap along the `links`, with the memory in its steady state.
+fn grows(source: &Source, links: &[Link], power: f64, step: f64, budget: &Budget) -> Verdict {
+    let edges: Vec<usize> = links.iter().filter_map(|link| link.edge).collect();
+    // Each step carries its share of the probability.
+    let ln_probability: f64 = links.iter().map(|link| link.ln_probability).sum();
     let damping = (ln_probability / power / edges.len() as f64).exp();
-    let mut scratch = vec![0.0; d];
-    let mut product = |x: &[f64], out: &mut [f64]| {
-        laps += 1.0;
-        out.copy_from_slice(x);
-        for &(state, edge) in &edges {
-            match source {
-                Source::Dense(source) => source.update(state).contract(step, out, &mut scratch),
-                Source::RankOne(source) => {
-                    trace
-                        .observe(source.observation(edge))
-                        .contract(step, out, &mut [])
-                }
-                _ => {}
-            }
-            out.iter_mut().for_each(|entry| *entry *= damping);
-        }
+    let Some(mut lap) = Lap::new(source, &edges, damping) else {
+        return Verdict::Spent;
     };
-    let start: Vec<f64> = (1..=d).map(|i| (i as f64).powi(2).sin()).collect();
     // The rarer a lap is, the more steeply its growth depends on the step.
     let tolerance = (-1e-5 * ln_probability).clamp(0.1 * NEGLIGIBLE, 1e-2);
-    let options = KrylovOptions {
-        tolerance,
-        max_iterations: if edges.len() > KRYLOV_STEPS {
-            LONG_LAPS
-        } else {
-            KRYLOV_STEPS
-        },
-        restart: KRYLOV_STEPS,
+    let verdict = match lap.settle(step) {
+        true => lap.outgrows(step, 1.0, tolerance),
+        false => Verdict::Spent,
     };
-    let found = dominant_eigenvalue(&mut product, &start, &options);
-    budget.spend(2e4 + (laps + 1.0) * edges.len() as f64 * (update_work(source) + 2.0 * d as f64));
-    match found {
-        Ok(pair) => {
-            Verdict::unstable_if(pair.value.re.hypot(pair.value.im) > 1.0 + 10.0 * tolerance)
-        }
-        Err(surestep_linalg::Error::NotFinite { .. }) => Verdict::Unknown,
-        // The eigenvalues crowd only inside the disc.
-        Err(_) => Verdict::Stable,
-    }
+    let step_work = update_work(source) + 2.0 * source.dimension() as f64;
+    let copies = (lap.steps / lap.len().clamp(1, 8)) as f64 * state_size(source);
+    budget.spend(2e4 + lap.steps as f64 * step_work + copies);
+    verdict
 }

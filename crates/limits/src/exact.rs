@@ -1,6 +1,9 @@
 //! The exact solvers of a finite chain, each started only if it fits the budget.
 
-use surestep_moments::limits::{self as solvers, MeanProber, Prober, TOLERANCE};
+use std::borrow::Cow;
+
+use surestep_moments::certificate::certify_within;
+use surestep_moments::limits::{self as solvers, Blocks, COVERED, MeanProber, Prober, TOLERANCE};
 use surestep_moments::operator::{Cost, Moment};
 use surestep_sa::{EdgeModel, Lsa};
 
@@ -19,7 +22,7 @@ const SHARE: f64 = 0.8;
 
 /// The model for exact analysis, if anything could be solved on it.
 pub(crate) fn model(lsa: &Lsa, budget: &Budget) -> Result<EdgeModel, Cause> {
-    let data = lsa.source().rule().map_or(lsa.source(), |rule| rule.data());
+    let data = lsa.source().data();
     let chain = data.finite_chain().ok_or(Cause::NotFinite)?;
     let states = chain.visited_states() as f64;
     let d = lsa.span().dimension() as f64;
@@ -46,7 +49,7 @@ fn with_prober<T>(
 ) -> Result<T, Cause> {
     let cost = Cost::of(model, moment);
     let bytes = cost.solve_bytes + FAMILIES * cost.moment_bytes;
-    budget.afford(SHARE, cost.setup + solves * 10.0 * cost.apply, bytes)?;
+    budget.afford(SHARE, least_work(&cost, solves), bytes)?;
     let before = budget.spent();
     let watch = |spent: f64| {
         budget.spend(before + spent - budget.spent());
@@ -60,6 +63,10 @@ fn with_prober<T>(
         *known = known.join(seen_by(&prober));
     }
     Ok(found?)
+}
+
+fn least_work(cost: &Cost, solves: f64) -> f64 {
+    cost.setup + solves * 10.0 * cost.apply
 }
 
 fn seen_by(prober: &Prober) -> Bracket {
@@ -77,6 +84,35 @@ fn seen_by(prober: &Prober) -> Bracket {
     Bracket::stable(stable, Stable::SingleSolve).join(Bracket::unstable(unstable, Unstable::Solved))
 }
 
+/// The least limit that `solve` finds over the blocks of a model. If it fails on one, what it has seen
+/// of the model is joined to what is `known`.
+fn least_of_blocks(
+    blocks: &[Cow<'_, EdgeModel>],
+    moment: Moment,
+    known: &mut Bracket,
+    budget: &Budget,
+    solve: impl Fn(&EdgeModel, &mut Prober) -> Result<f64, surestep_moments::Error>,
+) -> Result<f64, Cause> {
+    let work = |block: &Cow<'_, EdgeModel>| least_work(&Cost::of(block, moment), SOLVES);
+    budget.afford(SHARE, blocks.iter().map(work).sum(), 0.0)?;
+    let mut least = f64::INFINITY;
+    for block in blocks {
+        let mut seen = Bracket::UNKNOWN;
+        let found = with_prober(block, moment, SOLVES, &mut seen, budget, |prober| {
+            solve(block, prober)
+        });
+        // One block can show that the model is unstable, but not that it is stable.
+        let seen = if blocks.len() == 1 {
+            seen
+        } else {
+            seen.as_ceiling()
+        };
+        let earlier = Bracket::solved(least, TOLERANCE).as_ceiling();
+        least = least.min(found.inspect_err(|_| *known = known.join(seen).join(earlier))?);
+    }
+    Ok(least)
+}
+
 /// The mean-square limit, and a remark on its proof.
 pub(crate) fn mean_square(
     model: &EdgeModel,
@@ -84,12 +120,40 @@ pub(crate) fn mean_square(
     known: &mut Bracket,
     budget: &Budget,
 ) -> Result<(Bracket, Option<Note>), Cause> {
-    let found = with_prober(model, Moment::Second, SOLVES, known, budget, |prober| {
-        solvers::mean_square_with(model, prober, certify)
-    })?;
-    let solved = Bracket::solved(found.limit, TOLERANCE);
-    let Some(certificate) = found.certificate else {
-        return Ok((solved, found.gap.map(|gap| Note::NotProved(gap.into()))));
+    let blocks = Blocks::of(model);
+    let (limit, proof) = if blocks.is_unchanged() {
+        let found = with_prober(model, Moment::Second, SOLVES, known, budget, |prober| {
+            solvers::mean_square_with(model, prober, certify)
+        })?;
+        let gap = found.gap.map(|gap| Err(gap.into()));
+        (found.limit, found.certificate.map(Ok).or(gap))
+    } else {
+        let limit = least_of_blocks(
+            &blocks.apart()?,
+            Moment::Second,
+            known,
+            budget,
+            |block, prober| Ok(solvers::mean_square_with(block, prober, false)?.limit),
+        )?;
+        // The constants of a certificate are about the model as it is.
+        let prove = || {
+            model.is_proportional().then_some(()).ok_or(Cause::Rule)?;
+            with_prober(
+                model,
+                Moment::Second,
+                SOLVES,
+                &mut Bracket::default(),
+                budget,
+                |prober| certify_within(model, prober, COVERED * limit),
+            )
+        };
+        (limit, certify.then(prove))
+    };
+    let solved = Bracket::solved(limit, TOLERANCE);
+    let certificate = match proof {
+        Some(Ok(certificate)) => certificate,
+        Some(Err(cause)) => return Ok((solved, Some(Note::NotProved(cause)))),
+        None => return Ok((solved, None)),
     };
     let proved = Bracket {
         certificate: Some(certificate),
@@ -115,9 +179,12 @@ pub(crate) fn single_solves(model: &EdgeModel, estimate: f64, budget: &Budget) -
         stride: 1.12,
         resolution: 1.02,
     };
+    let Ok(model) = Blocks::of(model).together() else {
+        return Bracket::UNKNOWN;
+    };
     let mut known = Bracket::UNKNOWN;
     let found = with_prober(
-        model,
+        &model,
         Moment::Second,
         FEWEST_SOLVES,
         &mut known,
@@ -152,7 +219,8 @@ pub(crate) fn fourth_moment(
     known: &mut Bracket,
     budget: &Budget,
 ) -> Result<Bracket, Cause> {
-    let value = with_prober(model, Moment::Fourth, SOLVES, known, budget, |prober| {
+    let blocks = Blocks::of(model).apart()?;
+    let value = least_of_blocks(&blocks, Moment::Fourth, known, budget, |_, prober| {
         solvers::fourth_moment_with(prober, unstable)
     })?;
     Ok(Bracket::solved(value, TOLERANCE))
@@ -162,7 +230,8 @@ pub(crate) fn fourth_moment(
 pub(crate) fn mean(model: &EdgeModel, stable: f64, budget: &Budget) -> Result<Bracket, Cause> {
     let (work, bytes) = MeanProber::cost(model);
     budget.afford(0.6, 6.0 * work, bytes)?;
-    let mut prober = MeanProber::new(model, 0.6 * budget.left());
+    let model = Blocks::of(model).together()?;
+    let mut prober = MeanProber::new(&model, 0.6 * budget.left());
     let found = prober.first_crossing(stable);
     budget.spend(prober.spent());
     Ok(Bracket::solved(found?, TOLERANCE))
@@ -176,7 +245,8 @@ pub(crate) fn mean_at_most(
 ) -> Result<Bracket, Cause> {
     let (work, bytes) = MeanProber::cost(model);
     budget.afford(1.0, work, bytes)?;
-    let mut prober = MeanProber::new(model, budget.left()).for_few_probes();
+    let model = Blocks::of(model).together()?;
+    let mut prober = MeanProber::new(&model, budget.left()).for_few_probes();
     let search = Search {
         start: 1.5 * stable,
         stride: 1.5,

@@ -172,10 +172,7 @@ impl<'a> Finder<'a> {
                 return Ok(found);
             }
         }
-        let Source::RankOne(chain) = self.source else {
-            return Ok(None);
-        };
-        Ok(runaway::growth(chain).map(|growth| Obstacle::RunawayTrace { growth }))
+        Ok(runaway::obstacle(self.source))
     }
 
     /// The limits: proved or exact where the budget allows, and otherwise bracketed.
@@ -243,7 +240,9 @@ impl<'a> Finder<'a> {
         let building = Budget::new(left, self.cancel, &|_| ());
         let built;
         let model = match (self.model, self.lsa) {
-            _ if matches!(obstacle, Some(Obstacle::RunawayTrace { .. })) => Err(Cause::LongTrace),
+            _ if obstacle.is_some_and(|obstacle| !obstacle.is_in_the_mean()) => {
+                Err(Cause::LongTrace)
+            }
             _ if !self.solves || obstacle.is_some() => Err(Cause::NotTried),
             (Some(model), _) => Ok(model),
             (None, None) => Err(Cause::NotTried),

@@ -3,7 +3,7 @@
 use rand::RngExt;
 use surestep_linalg::{MatRef, Matrix, dot, multiply_into, product};
 use surestep_markov::{Rng, stream};
-use surestep_moments::limits::{self as solvers, TOLERANCE, independent};
+use surestep_moments::limits::{self as solvers, Blocks, TOLERANCE, independent};
 use surestep_sa::{EdgeModel, Estimate, Lsa, Source, Update};
 
 use crate::budget::Budget;
@@ -25,7 +25,8 @@ pub(crate) fn limit(
     let bytes = 8.0 * 80.0 * (d * d) as f64;
     let pay = |work: f64| budget.afford(1.0, work, bytes).map(|()| budget.spend(work));
     if let Some(model) = model {
-        pay(independent::work_of(model))?;
+        let blocks = Blocks::of(model).apart()?;
+        pay(blocks.iter().map(|block| independent::work_of(block)).sum())?;
         return Ok(Bracket::solved(solvers::independent(model)?, TOLERANCE));
     }
     lsa.source().require_plain()?;

@@ -10,6 +10,7 @@ mod exact;
 mod finder;
 mod graph;
 mod independent;
+mod lap;
 mod part;
 mod particles;
 mod plan;

@@ -9,6 +9,7 @@ use surestep_sa::{Estimate, Source};
 
 use crate::budget::Budget;
 use crate::search::{Search, Verdict};
+use crate::sizes::state_size;
 use crate::{Bracket, Unstable};
 
 /// A probe lets the particles settle for a few epochs, and then measures some more.
@@ -35,14 +36,11 @@ pub(crate) struct Epoch {
 /// Splits `work` between more particles (up to `most`), against bias, and longer runs, against slow modes.
 pub(crate) fn split(source: &Source, update_work: f64, work: f64, most: usize) -> (usize, Epoch) {
     let d = source.dimension() as f64;
-    let step_work = update_work + 100.0;
+    let step_work = update_work + 100.0 + source.rule().map_or(0.0, |_| 0.5 * state_size(source));
     let updates = work / EPOCHS / step_work;
     let size = (30.0 * updates / (4.0 + d / 10.0)).sqrt();
-    let numbers = source
-        .rule()
-        .map_or(d, |rule| 2.0 * rule.program().storage() as f64);
     let size = size
-        .min(POPULATION_BYTES / 8.0 / numbers)
+        .min(POPULATION_BYTES / 8.0 / state_size(source))
         .min(updates / 8.0)
         .max(2.0)
         .min(most as f64)

@@ -31,10 +31,6 @@ impl Plan<'_> {
         if known.method() != Method::Estimate && !needs_certificate {
             return Ok(known);
         }
-        let hidden = Note::Unsolved(Limit::MeanSquare, Cause::Rounding);
-        if limit != Limit::Independent && self.limits.notes.contains(&hidden) {
-            return Err(Cause::Rounding);
-        }
         let cause = match self.solve(limit, &mut known, budget) {
             Ok(solved) => return Ok(solved.join(known)),
             Err(cause) => cause,
@@ -48,7 +44,7 @@ impl Plan<'_> {
             budget,
         };
         let found = match (limit, self.model) {
-            _ if known.method() != Method::Estimate || cause == Cause::Rounding => known,
+            _ if known.method() != Method::Estimate => known,
             (Limit::MeanSquare, Ok(model)) if exact::can_check(model, budget) => {
                 let found = unsolved(2.0).bracket(known, 0.2);
                 found.join(exact::single_solves(model, found.value(), budget))

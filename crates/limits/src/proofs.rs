@@ -11,22 +11,46 @@ const NEGLIGIBLE_EPSILON: f64 = 1e-3;
 
 /// The upper end holds for every limit but that of the mean, in which signs can cancel.
 pub(crate) fn on_every_path(source: &Source) -> Bracket {
-    match source {
+    let Some(leak) = source
+        .rule()
+        .map_or(Some(0.0), |rule| rule.program().leak())
+    else {
+        return Bracket::UNKNOWN;
+    };
+    let plain = without_leak(source.data());
+    if leak == 0.0 {
+        return plain;
+    }
+    // Each lower end is 2 over the largest gain, to which the leak adds.
+    Bracket::stable(
+        2.0 / (2.0 / plain.proved.step + leak),
+        plain.proved.evidence,
+    )
+}
+
+fn without_leak(data: &Source) -> Bracket {
+    let of_filter =
+        |epsilon: Option<f64>, power: f64| epsilon.map(|epsilon| normalised(epsilon, power));
+    let found = match data {
         Source::RankOne(chain) if chain.trace().is_none() => {
-            regression(chain).join(table(chain).unwrap_or(Bracket::UNKNOWN))
+            Some(regression(chain).join(table(chain).unwrap_or_default()))
         }
-        // NLMS has the gain ‖u‖²/(ε + ‖u‖²), and its input has no bound.
-        Source::Signal(signal) => match signal.epsilon() {
-            Some(epsilon) => {
-                let share = epsilon / (signal.taps() as f64 * signal.autocorrelation()[0]);
-                Bracket {
-                    estimate: (share < NEGLIGIBLE_EPSILON).then_some(2.0 * (1.0 + share)),
-                    ..of_gains(f64::from(epsilon == 0.0), 1.0)
-                }
-            }
-            None => Bracket::UNKNOWN,
-        },
-        _ => Bracket::UNKNOWN,
+        Source::Signal(signal) => of_filter(
+            signal.epsilon(),
+            signal.taps() as f64 * signal.autocorrelation()[0],
+        ),
+        _ => (data.sampler().complex_equaliser())
+            .and_then(|model| of_filter(model.epsilon(), model.window_power())),
+    };
+    found.unwrap_or_default()
+}
+
+/// NLMS has the gain `‖u‖²/(ε + ‖u‖²)`, and its input, of the mean `power`, has no bound.
+fn normalised(epsilon: f64, power: f64) -> Bracket {
+    let share = epsilon / power;
+    Bracket {
+        estimate: (share < NEGLIGIBLE_EPSILON).then_some(2.0 * (1.0 + share)),
+        ..of_gains(f64::from(epsilon == 0.0), 1.0)
     }
 }
 

@@ -19,6 +19,14 @@ const LARGEST: usize = 1 << 22;
 /// direction, or that is too dear to tell. The work of an update is `tr(A⁻¹Ā)`, whose mean is 1 for
 /// each direction.
 pub(crate) fn has_rare_direction(lsa: &Lsa, steps: f64, budget: &Budget) -> bool {
+    // Which directions are rare is a matter of the data, so a rule goes by plain TD or LMS.
+    if let Some(rule) = lsa.source().rule() {
+        let edges = rule.chain().map_or(0, |data| data.edges().len());
+        let d = lsa.dimension();
+        return !budget.try_spend(((edges + d) * d * (2 * d + 100)) as f64)
+            || !Lsa::finite(rule.data().clone(), None)
+                .is_ok_and(|plain| !has_rare_direction(&plain, steps, budget));
+    }
     let span = lsa.span();
     let d = span.recurrent();
     let (Some(chain), Ok(mean)) = (lsa.source().finite_chain(), lsa.span_mean()) else {

@@ -122,8 +122,8 @@ pub enum Cause {
     /// Only a source was given, or solves were turned off.
     #[error("no exact solve was tried")]
     NotTried,
-    /// Stable steps magnify the error so much before it decays that every method mistakes it for growth.
-    #[error("rounding hides whether larger steps are stable, as they magnify the error 1e14 times")]
+    /// The error grows so much before it decays that a solve cannot tell whether it does.
+    #[error("the error can grow 1e14 times before it decays, which rounding hides from a solve")]
     Rounding,
     /// A solver did not converge.
     #[error("the solver did not reach the accuracy that it needs")]

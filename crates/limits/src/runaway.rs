@@ -5,16 +5,27 @@
 //! product is 1, as in Monte Carlo, they leave one of size `n`, which lasts on a later cycle of the
 //! same kind. Where an update on the later cycle reads the trace, the error is multiplied by a
 //! growing number in each lap, and that outweighs the probability at any step.
+//!
+//! The memory of another rule has no such formula, so the rule itself is run round the same cycles.
 
 use rand::seq::IndexedRandom;
 use surestep_linalg::norm;
 use surestep_markov::{Target, stream};
+use surestep_sa::Source;
 use surestep_sa::source::RankOneChain;
 
+use crate::Obstacle;
 use crate::graph::{self, Arc, NEGLIGIBLE};
+use crate::lap::{LONGEST_MEMORY, Lap};
+use crate::search::Verdict;
+use crate::sizes::typical_step;
 
 /// The most passes over the edges in the search for a cycle, and again for what reads its trace.
 const PASSES: usize = 200;
+/// The cycles that a rule is run round, for each way of weighing the moves.
+const RULE_CYCLES: usize = 6;
+/// A memory that has grown by this factor grows for ever.
+const VAST: f64 = 1e9;
 
 /// The moves along which a trace lives on, weighted by `ln λγρ`.
 struct Carriers<'a> {
@@ -25,14 +36,70 @@ struct Carriers<'a> {
     successors: Vec<Vec<usize>>,
 }
 
-/// The geometric mean of `λγρ` round a cycle on which the trace runs away, if there is one.
-pub(crate) fn growth(source: &RankOneChain) -> Option<f64> {
-    let gain = |weight: f64| (source.trace().decay() * weight).ln();
+/// The trace or other memory that runs away, if there is one.
+pub(crate) fn obstacle(source: &Source) -> Option<Obstacle> {
+    let Source::RankOne(data) = source.data() else {
+        return None;
+    };
+    let Some(rule) = source.rule() else {
+        data.trace().length().is_none().then_some(())?;
+        let growth = on_some_cycle(data, data.trace().decay(), PASSES, Carriers::trace_growth)?;
+        return Some(Obstacle::RunawayTrace { growth });
+    };
+    let program = rule.program();
+    let has_memory = program.variables().iter().any(|kept| !kept.is_learned);
+    let is_full = program.setting().trace().1.is_none();
+    (has_memory && is_full && program.degree_in_alpha().is_some()).then_some(())?;
+    let test = |carriers: &Carriers<'_>, cycle: &[usize], _: &[usize]| {
+        let edges: Vec<usize> = cycle.iter().map(|&arc| carriers.edges[arc]).collect();
+        memory_growth(source, &edges)
+    };
+    let mut decays = [data.trace().decay(), data.discount()].into_iter();
+    let growth = decays.find_map(|decay| on_some_cycle(data, decay, RULE_CYCLES, test))?;
+    Some(Obstacle::RunawayMemory { growth })
+}
+
+/// The factor by which a rule's memory grows in a step along these edges, if it grows without bound
+/// and makes the laps expand the error.
+fn memory_growth(source: &Source, edges: &[usize]) -> Option<f64> {
+    let mut lap = Lap::new(source, edges, 1.0)?;
+    let mut sizes = Vec::new();
+    while sizes.len() < 4 || lap.steps < LONGEST_MEMORY {
+        lap.go_round(0.0);
+        let size = lap.memory().size();
+        if sizes.last() == Some(&size) || !size.is_finite() {
+            return None;
+        }
+        sizes.push(size);
+        if sizes.len() >= 4 && size > VAST * sizes[0] {
+            break;
+        }
+    }
+    let quarter = (sizes.len() / 4).max(1);
+    let [early, middle, late] = [2, 1, 0].map(|back| sizes[sizes.len() - 1 - back * quarter]);
+    // A memory with a bound grows by less and less.
+    let speeding = (late - middle) / (middle - early);
+    let is_unbounded = speeding > 1.0 - 1e-6 && late > 1e3 * sizes[0];
+    let tiny_step = 1e3 * typical_step(source, 0) * sizes[0] / late;
+    let growth = speeding.powf(((quarter * lap.len()) as f64).recip());
+    (is_unbounded && lap.outgrows(tiny_step, 10.0, 1e-3) == Verdict::Unstable)
+        .then_some(if growth < 1.0 + 1e-3 { 1.0 } else { growth })
+}
+
+/// The first result of `test` on up to `most` cycles round which `decay·ρ` has a product above 1, and
+/// then as many on which it is 1. `test` also gets the arcs on which a trace of that kind can last.
+fn on_some_cycle<'a>(
+    source: &'a RankOneChain,
+    decay: f64,
+    most: usize,
+    test: impl Fn(&Carriers<'a>, &[usize], &[usize]) -> Option<f64>,
+) -> Option<f64> {
+    let gain = |weight: f64| (decay * weight).ln();
     let never_grows = source
         .edges()
         .iter()
         .all(|datum| gain(datum.weight) < -NEGLIGIBLE);
-    if source.trace().length().is_some() || never_grows {
+    if never_grows {
         return None;
     }
     let chain = source.chain();
@@ -75,11 +142,8 @@ pub(crate) fn growth(source: &RankOneChain) -> Option<f64> {
     let mut tries = 0;
     let totals = graph::heaviest_paths(nodes, arcs, PASSES, |cycle| {
         tries += 1;
-        let total: f64 = cycle.iter().map(|&arc| arcs[arc].weight).sum();
-        found = carriers
-            .is_read(&cycle, &cyclic)
-            .then(|| (total / cycle.len() as f64).exp());
-        found.is_some() || tries == PASSES
+        found = test(&carriers, &cycle, &cyclic);
+        found.is_some() || tries == most
     });
     found.or_else(|| {
         // A cycle has the product 1 if each of its arcs lies on a heaviest path.
@@ -88,12 +152,8 @@ pub(crate) fn growth(source: &RankOneChain) -> Option<f64> {
             .into_iter()
             .filter(|&arc| slack(&arcs[arc]) <= 2.0 * NEGLIGIBLE);
         let neutral = graph::on_cycles(nodes, arcs, tight.collect());
-        let is_read = |cycle: Vec<usize>| carriers.is_read(&cycle, &neutral);
-        carriers
-            .random_cycles(&neutral)
-            .take(PASSES)
-            .any(is_read)
-            .then_some(1.0)
+        let mut cycles = carriers.random_cycles(&neutral).take(most);
+        cycles.find_map(|cycle| test(&carriers, &cycle, &neutral))
     })
 }
 
@@ -132,6 +192,18 @@ impl Carriers<'_> {
         })
     }
 
+    /// The geometric mean of `λγρ` round `cycle`, if the trace that it leaves is read.
+    fn trace_growth(&self, cycle: &[usize], readers: &[usize]) -> Option<f64> {
+        let total: f64 = cycle.iter().map(|&arc| self.arcs[arc].weight).sum();
+        let mean = total / cycle.len() as f64;
+        let growth = if mean > 2.0 * NEGLIGIBLE {
+            mean.exp()
+        } else {
+            1.0
+        };
+        self.is_read(cycle, readers).then_some(growth)
+    }
+
     /// Whether one of the `readers`, within reach of `cycle`, reads the direction in which its trace grows.
     fn is_read(&self, cycle: &[usize], readers: &[usize]) -> bool {
         let observation = |arc: usize| self.source.observation(self.edges[arc]);
@@ -144,13 +216,13 @@ impl Carriers<'_> {
             size += scale * features.squared_norm().sqrt();
             scale /= self.arcs[arc].weight.exp();
         }
-        let mut reached = vec![false; self.successors.len()];
-        graph::explore(&self.successors, self.arcs[cycle[0]].from, &mut reached);
+        let start = self.arcs[cycle[0]].from;
+        let reached = graph::components(&self.successors, start..start + 1);
         let length = norm(&trace);
         length > NEGLIGIBLE * size
             && readers
                 .iter()
-                .filter(|&&arc| reached[self.arcs[arc].from])
+                .filter(|&&arc| reached[self.arcs[arc].from].is_some())
                 .any(|&arc| {
                     let seen = observation(arc);
                     let rounding = NEGLIGIBLE * length * seen.features.squared_norm().sqrt();

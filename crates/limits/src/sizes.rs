@@ -2,7 +2,7 @@
 
 use surestep_linalg::{Matrix, norm};
 use surestep_markov::{Target, stream};
-use surestep_particles::Subchain;
+use surestep_particles::{Factors, Subchain};
 use surestep_sa::{FeatureLayout, FeatureTable, Source, Update};
 
 /// `‖u‖²` of every row, in one pass over the stored numbers.
@@ -104,24 +104,34 @@ pub(crate) fn typical_step(source: &Source, seed: u64) -> f64 {
 /// The work of drawing one datum and applying its update to a vector.
 pub(crate) fn update_work(source: &Source) -> f64 {
     let d = source.dimension() as f64;
-    if let Some(rule) = source.rule() {
-        return update_work(rule.data()) + 100.0 + 3.0 * rule.program().work();
-    }
-    match source {
-        Source::Dense(_) => 150.0 + d * (20.0 + d),
-        Source::RankOne(source) => {
-            let features = source.features();
-            let trace = f64::from(!source.trace().is_none()) * (100.0 + 4.0 * d);
-            let row = match features.layout() {
-                FeatureLayout::OneHot => 0.0,
-                FeatureLayout::Dense { .. } => 4.0 * d,
-                FeatureLayout::Sparse { values, .. } => {
-                    10.0 * values.len() as f64 / features.rows() as f64
-                }
-            };
-            130.0 + trace + row
+    rule_work(source)
+        + match source.data() {
+            Source::Dense(_) => 150.0 + d * (20.0 + d),
+            Source::RankOne(source) => {
+                let features = source.features();
+                let trace = f64::from(!source.trace().is_none()) * (100.0 + 4.0 * d);
+                let row = match features.layout() {
+                    FeatureLayout::OneHot => 0.0,
+                    FeatureLayout::Dense { .. } => 4.0 * d,
+                    FeatureLayout::Sparse { values, .. } => {
+                        10.0 * values.len() as f64 / features.rows() as f64
+                    }
+                };
+                130.0 + trace + row
+            }
+            Source::Signal(_) => 400.0 + 6.0 * d,
+            data if data.sampler().complex_equaliser().is_some() => 400.0 + 6.0 * d,
+            _ => 600.0 + 30.0 * d,
         }
-        Source::Signal(_) => 400.0 + 6.0 * d,
-        _ => 600.0 + 30.0 * d,
-    }
+}
+
+/// The numbers that one path holds: all that the algorithm learns, and its memory.
+pub(crate) fn state_size(source: &Source) -> f64 {
+    let factors = Factors::new(source);
+    (factors.dimension() + factors.memory_size()) as f64
+}
+
+/// The work that a rule adds to a step of its data.
+pub(crate) fn rule_work(source: &Source) -> f64 {
+    (source.rule()).map_or(0.0, |rule| 100.0 + 3.0 * rule.program().work())
 }

@@ -3,7 +3,7 @@
 //! Every kind of particles errs upwards, by missing paths, so the least estimate is the best.
 
 use surestep_markov::stream;
-use surestep_particles::{Burst, Population, Strata, Subchain};
+use surestep_particles::{Burst, Factors, Population, Strata, Subchain};
 use surestep_sa::{FeatureLayout, Lsa, Source};
 
 use crate::budget::Budget;
@@ -49,7 +49,7 @@ impl Unsolved<'_> {
         }
         let work = (self.budget.left() - reserve).max(0.0);
         let start = typical_step(self.source, self.seed);
-        let (mut found, margin) = match self.source.finite_chain() {
+        let (mut found, margin) = match self.source.data().finite_chain() {
             _ if self.power == 0.0 => (known, None),
             Some(_) => self.on_chain(known, start, work),
             None => self.under_guide(known, start, work),
@@ -112,13 +112,9 @@ impl Unsolved<'_> {
 
     /// Cycles, and particles at each state. On a large chain both keep to the largest updates.
     fn on_chain(&self, known: Bracket, start: f64, work: f64) -> (Bracket, Option<f64>) {
-        let d = self.source.dimension() as f64;
-        let traced = matches!(self.source, Source::RankOne(source) if !source.trace().is_none());
-        let trace_terms = match self.source {
-            Source::RankOne(source) if traced => 1 + source.trace().length().unwrap_or(0),
-            _ => 0,
-        };
-        let link_work = update_work(self.source) + 400.0 + (4.0 + trace_terms as f64) * d;
+        let factors = Factors::new(self.source);
+        let copied = 4 * factors.dimension() + factors.memory_size();
+        let link_work = update_work(self.source) + 400.0 + copied as f64;
         let epoch_work = 0.6 * work / EPOCHS;
         let sweep_work = (epoch_work / FEWEST_SWEEPS).min(LONGEST_SWEEP);
         let counts = [
@@ -126,7 +122,7 @@ impl Unsolved<'_> {
             0.1 * work / (cycles::LINK_WORK + link_work),
             sweep_work / link_work,
         ];
-        let Some([few, for_cycles, subchain]) = loudest_states(self.source, counts) else {
+        let Some([few, for_cycles, subchain]) = loudest_states(self.source.data(), counts) else {
             return (known, None);
         };
         let mut found = known.join(cycles::witness(
@@ -174,7 +170,7 @@ impl Unsolved<'_> {
     }
 
     fn is_whole(&self, subchain: &Subchain) -> bool {
-        let chain = self.source.finite_chain();
+        let chain = self.source.data().finite_chain();
         chain.is_some_and(|chain| chain.visited_states() == subchain.states().len())
     }
 
@@ -208,12 +204,13 @@ impl Unsolved<'_> {
         };
         let guided = particles::limit(population, start_above(found, start), epoch, self.budget);
         // With symbols, or features that are bounded or cubic, no one burst outweighs all other paths.
-        let is_covered = match self.source.sampler().gaussian_td() {
-            Some(td) => {
-                (1.0..=2.0).contains(&td.degree) && td.trace.is_none() && td.kernel.dimension() == 1
-            }
+        let is_covered = match self.source.data().sampler().gaussian_td() {
+            Some(td) => (1.0..=2.0).contains(&td.degree) && td.kernel.dimension() == 1,
             None => guide.burst() != Burst::Symbols,
         };
+        // The coverage is measured against quadrature, which needs a rule without memory.
+        let factors = Factors::new(self.source);
+        let is_covered = is_covered && factors.memory_size() == 0 && factors.period() == 1;
         let is_trusted = is_covered && size >= TRUSTED_PARTICLES && particles::is_resolved(&guided);
         (
             with_simulated(found, guided),

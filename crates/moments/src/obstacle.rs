@@ -23,13 +23,18 @@ pub enum Obstacle {
         /// The geometric mean of `λγρ` around the cycle. At 1 the trace grows linearly.
         growth: f64,
     },
+    /// The same of a rule's memory, such as a follow-on weight.
+    RunawayMemory {
+        /// The factor by which it grows in a step. At 1 it grows linearly.
+        growth: f64,
+    },
 }
 
 impl Obstacle {
     /// Whether the mean update is at fault, so that typical runs fail too. Otherwise only rare
     /// paths diverge, and a step can still serve a finite budget.
     pub fn is_in_the_mean(&self) -> bool {
-        !matches!(self, Self::RunawayTrace { .. })
+        !matches!(self, Self::RunawayTrace { .. } | Self::RunawayMemory { .. })
     }
 
     /// What the eigenvalues of the mean matrix `A` rule out.
@@ -93,6 +98,18 @@ impl fmt::Display for Obstacle {
             }
             Self::Singular => {
                 f.write_str("the mean matrix A is singular, so there is no θ* to converge to")
+            }
+            Self::RunawayMemory { growth } => {
+                let pace = match growth {
+                    ..=1.0 => "without bound".to_owned(),
+                    _ => format!("by a factor of {growth:.3} a step"),
+                };
+                write!(
+                    f,
+                    "the rule's memory grows {pace} around a cycle of states, so rare runs make the \
+                     mean square diverge however small the step. A `trace_length`, or a faster decay, \
+                     bounds that memory"
+                )
             }
             Self::RunawayTrace { growth: ..=1.0 } => f.write_str(
                 "the full trace does not decay around a cycle of states, so rare long episodes \

@@ -124,7 +124,7 @@ impl<'a> Prober<'a> {
             false if accuracy > FIRM && rounding(x) < FIRM * step => {
                 self.probe(step, rate, x, FIRM)
             }
-            // A long corridor magnifies the error by 1e14 and more before it decays.
+            // A stable step can magnify the error by 1e14 and more before it decays.
             false if self.proportional && rounding(x) > 0.2 * step => Err(Error::Rounding { step }),
             stable => {
                 self.verdicts.extend(

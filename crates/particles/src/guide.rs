@@ -7,10 +7,10 @@
 
 use std::f64::consts::{PI, TAU};
 
-use surestep_linalg::{Lu, Matrix, apply, dot, eigenvalues};
+use surestep_linalg::{Complex, Lu, Matrix, apply, dot, eigenvalues};
 use surestep_markov::GaussianAutoregression;
 use surestep_sa::Source;
-use surestep_sa::source::{Channel, GaussianTd};
+use surestep_sa::source::{GaussianTd, SignalInput};
 
 /// The costs of a raised mean or a tone, in nats a step, are the powers of this factor.
 const COST_FACTOR: f64 = 1.35;
@@ -59,8 +59,12 @@ pub(crate) enum Law {
         lag: usize,
         strength: f64,
     },
-    /// A periodic series plus white noise. There is no pull.
-    Periodic { levels: Vec<f64>, deviation: f64 },
+    /// A periodic series plus white noise. There is no pull. A sample has 2 `parts` if it is complex.
+    Periodic {
+        levels: Vec<Complex>,
+        parts: usize,
+        deviation: f64,
+    },
 }
 
 /// Another law `Q` of the data.
@@ -71,7 +75,8 @@ pub(crate) enum Law {
 pub struct Guide {
     pub(crate) reader: Reader,
     pub(crate) law: Law,
-    pub(crate) dimension: usize,
+    /// The algorithm, on its true data.
+    pub(crate) source: Source,
     /// The logarithm of a step's weight, but for its pull.
     pub(crate) ln_weight: f64,
     cost: f64,
@@ -80,50 +85,30 @@ pub struct Guide {
 
 impl Guide {
     /// The laws worth trying for the moment of this `power`, the likeliest first. There are none
-    /// unless the data are Gaussian, or symbols through a channel.
+    /// unless the data are Gaussian, or symbols through a channel. The laws leave out the rewards, so
+    /// there are none either for a rule whose factors read them.
     pub fn candidates(source: &Source, power: f64) -> Vec<Self> {
+        if (source.rule()).is_some_and(|rule| rule.program().has_reward_in_factors()) {
+            return Vec::new();
+        }
         // A burst of the cost K multiplies an update by about K^degree, and must multiply the error
         // by e^(K/power). That takes the least step near K = power·degree.
-        let sampler = source.sampler();
+        let sampler = source.data().sampler();
         let usual_cost = power * sampler.gaussian_td().map_or(1.15, |td| td.degree.max(0.3));
-        let mut guides = Self::all(source, usual_cost);
+        let Some((reader, changes)) = changes(source.data(), usual_cost) else {
+            return Vec::new();
+        };
+        let guide = |change: Change| Self {
+            reader: reader.clone(),
+            source: source.clone(),
+            law: change.law,
+            ln_weight: change.ln_weight,
+            cost: change.cost,
+            burst: change.burst,
+        };
+        let mut guides: Vec<Self> = changes.into_iter().map(guide).collect();
         let oddness = |guide: &Self| (guide.cost / usual_cost).ln().abs();
         guides.sort_by(|a, b| oddness(a).total_cmp(&oddness(b)));
-        guides
-    }
-
-    fn all(source: &Source, usual_cost: f64) -> Vec<Self> {
-        let dimension = source.dimension();
-        let Source::Signal(signal) = source else {
-            let sampler = source.sampler();
-            let Some(td) = sampler.gaussian_td() else {
-                return Vec::new();
-            };
-            let reader = Reader::Td(Box::new(td.clone()));
-            let coordinates = td.kernel.dimension().min(4);
-            return shifts(&td.kernel, coordinates, &reader, dimension, usual_cost);
-        };
-        let reader = Reader::Filter {
-            taps: dimension,
-            epsilon: signal.epsilon(),
-        };
-        let mut guides = Vec::new();
-        if let Some(channel) = signal.channel() {
-            guides.extend(patterns(channel, &reader, dimension));
-        }
-        if let Some(input) = signal.autoregression() {
-            let ar = [input.coefficients(), &[0.0]].concat();
-            let order = input.coefficients().len().max(1);
-            if let Ok(kernel) = GaussianAutoregression::companion(&ar[..order], input.variance()) {
-                guides.extend(shifts(&kernel, 1, &reader, dimension, usual_cost));
-                guides.extend(tilts(
-                    input.coefficients(),
-                    input.variance(),
-                    &reader,
-                    dimension,
-                ));
-            }
-        }
         guides
     }
 
@@ -136,6 +121,55 @@ impl Guide {
     pub fn burst(&self) -> Burst {
         self.burst
     }
+}
+
+/// The part of a [`Guide`] that does not depend on the algorithm.
+struct Change {
+    law: Law,
+    ln_weight: f64,
+    cost: f64,
+    burst: Burst,
+}
+
+/// How these data are read, and the changes of their law that are worth trying.
+fn changes(data: &Source, usual_cost: f64) -> Option<(Reader, Vec<Change>)> {
+    let sampler = data.sampler();
+    if let Some(td) = sampler.gaussian_td() {
+        let coordinates = td.kernel.dimension().min(4);
+        let changes = shifts(&td.kernel, coordinates, &[1.0, -1.0], usual_cost);
+        return Some((Reader::Td(Box::new(td.clone())), changes));
+    }
+    if let Some(model) = sampler.complex_equaliser() {
+        let reader = Reader::Filter {
+            taps: model.taps(),
+            epsilon: model.epsilon(),
+        };
+        let changes = patterns(model.symbols(), model.response(), model.noise_variance(), 2);
+        return Some((reader, changes));
+    }
+    let Source::Signal(signal) = data else {
+        return None;
+    };
+    let changes = match signal.input() {
+        SignalInput::Channel(channel) => {
+            let [symbols, response] = [channel.symbols(), channel.response()]
+                .map(|values| values.iter().map(Complex::from).collect::<Vec<_>>());
+            patterns(&symbols, &response, channel.noise_variance(), 1)
+        }
+        SignalInput::Autoregression(input) => {
+            let ar = [input.coefficients(), &[0.0]].concat();
+            let order = input.coefficients().len().max(1);
+            let kernel = GaussianAutoregression::companion(&ar[..order], input.variance()).ok()?;
+            let mut changes = shifts(&kernel, 1, &[1.0], usual_cost);
+            changes.extend(tilts(input.coefficients(), input.variance(), signal.taps()));
+            changes
+        }
+    };
+    let reader = Reader::Filter {
+        taps: signal.taps(),
+        epsilon: signal.epsilon(),
+    };
+    Some((reader, changes))
 }
 
 /// The mean that a pull of strength 1 on `coordinate` brings about, as its cosine and sine parts:
@@ -164,14 +198,13 @@ fn response(
     Some([cosine, sine])
 }
 
-/// Raised means of either sign, and tones where the spectrum is high, at costs around `usual_cost`.
+/// Raised means of these signs, and tones where the spectrum is high, at costs around `usual_cost`.
 fn shifts(
     kernel: &GaussianAutoregression,
     coordinates: usize,
-    reader: &Reader,
-    dimension: usize,
+    signs: &[f64],
     usual_cost: f64,
-) -> Vec<Guide> {
+) -> Vec<Change> {
     let mut frequencies = vec![0.0, PI];
     if (2..=LARGEST_ORDER).contains(&kernel.dimension()) {
         let poles = eigenvalues(kernel.transition()).unwrap_or_default();
@@ -194,18 +227,12 @@ fn shifts(
             } else {
                 0.5
             };
-            let is_symmetric = frequency > 0.0 || matches!(reader, Reader::Filter { .. });
-            let signs = if is_symmetric {
-                &[1.0][..]
-            } else {
-                &[1.0, -1.0]
-            };
+            let signs = if frequency > 0.0 { &[1.0] } else { signs };
             for rung in [-14, -10, -7, -4, -2, -1, 0, 1, 2, 4] {
                 let cost = usual_cost * COST_FACTOR.powi(rung);
                 let size = (2.0 * cost / mean_square / unit_mean[0][coordinate]).sqrt();
                 guides.extend(signs.iter().map(|sign| {
-                    Guide {
-                        reader: reader.clone(),
+                    Change {
                         law: Law::Shifted {
                             kernel: kernel.clone(),
                             frequency,
@@ -215,7 +242,6 @@ fn shifts(
                             coordinate,
                             strength: sign * size,
                         },
-                        dimension,
                         ln_weight: -cost,
                         cost,
                         burst: if frequency == 0.0 {
@@ -233,7 +259,7 @@ fn shifts(
 
 /// A pull of `θ·x_n·x_{n−k}` takes `2θ·cos kω` off the inverse spectrum, which leaves an autoregression.
 /// In a long filter only the input's correlations make the error grow, and this raises them most cheaply.
-fn tilts(ar: &[f64], variance: f64, reader: &Reader, taps: usize) -> Vec<Guide> {
+fn tilts(ar: &[f64], variance: f64, taps: usize) -> Vec<Change> {
     if ar.len() > LARGEST_ORDER {
         return Vec::new();
     }
@@ -260,15 +286,13 @@ fn tilts(ar: &[f64], variance: f64, reader: &Reader, taps: usize) -> Vec<Guide> 
         let ar: Vec<f64> = factor[1..].iter().map(|b| -b / factor[0]).collect();
         let kernel = GaussianAutoregression::companion(&ar, factor[0].recip()).ok()?;
         let ln_weight = -0.5 * (factor[0] * variance).ln();
-        Some(Guide {
+        Some(Change {
             cost: strength * kernel.stationary_covariance()[(0, lag)] - ln_weight,
-            reader: reader.clone(),
             law: Law::Tilted {
                 kernel,
                 lag,
                 strength,
             },
-            dimension: taps,
             ln_weight,
             burst: Burst::LoudInput,
         })
@@ -313,45 +337,49 @@ fn spectral_factor(mut factor: Vec<f64>) -> Option<Vec<f64>> {
     None
 }
 
-/// Runs of the highest or the lowest symbol, and square waves between the two.
-fn patterns(channel: &Channel, reader: &Reader, taps: usize) -> Vec<Guide> {
-    let symbols = channel.symbols();
-    let highest = symbols.iter().copied().fold(f64::MIN, f64::max);
-    let lowest = symbols.iter().copied().fold(f64::MAX, f64::min);
-    let wave = |cycles: usize| -> Vec<f64> {
-        let phases = (0..PERIOD).map(|n| TAU * (cycles * n) as f64 / PERIOD as f64 + 0.1);
-        phases
-            .map(|phase| if phase.cos() > 0.0 { highest } else { lowest })
-            .collect()
+/// Runs of one outer symbol, and the symbols that best follow a tone. A sample has this many `parts`.
+fn patterns(
+    symbols: &[Complex],
+    response: &[Complex],
+    noise_variance: f64,
+    parts: usize,
+) -> Vec<Change> {
+    let furthest = |angle: f64| {
+        let reach = |symbol: &&Complex| (*symbol * Complex::cis(-angle)).re;
+        let found = symbols.iter().max_by(|a, b| reach(a).total_cmp(&reach(b)));
+        found.copied().unwrap_or_default()
     };
-    let surprise = |symbol: &f64| {
+    let wave = |cycles: usize, phase: f64| -> Vec<Complex> {
+        let angles = (0..PERIOD).map(|n| TAU * (cycles * n) as f64 / PERIOD as f64 + phase);
+        angles.map(furthest).collect()
+    };
+    let surprise = |symbol: &Complex| {
         let count = symbols.iter().filter(|&other| other == symbol).count();
         (symbols.len() as f64 / count as f64).ln()
     };
-    let patterns = (0..=PERIOD / 2).map(wave).chain([vec![lowest; PERIOD]]);
-    patterns
-        .map(|pattern| {
-            let level = |n: usize| {
-                let past = pattern.iter().rev().cycle().skip(PERIOD - 1 - n);
-                channel
-                    .response()
-                    .iter()
-                    .zip(past)
-                    .map(|(tap, symbol)| tap * symbol)
-                    .sum()
-            };
-            let cost = pattern.iter().map(surprise).sum::<f64>() / PERIOD as f64;
-            Guide {
-                reader: reader.clone(),
-                law: Law::Periodic {
-                    levels: (0..PERIOD).map(level).collect(),
-                    deviation: channel.noise_variance().sqrt(),
-                },
-                dimension: taps,
-                ln_weight: -cost,
-                cost,
-                burst: Burst::Symbols,
-            }
-        })
-        .collect()
+    // Only a complex tone can turn either way.
+    let waves = (0..=(parts * PERIOD / 2).min(PERIOD - 1)).map(|cycles| wave(cycles, 0.1));
+    let runs = (1..2 * parts).map(|turn| wave(0, 0.1 + PI * turn as f64 / parts as f64));
+    let change = |pattern: Vec<Complex>| {
+        let level = |n: usize| {
+            let past = pattern.iter().rev().cycle().skip(PERIOD - 1 - n);
+            response
+                .iter()
+                .zip(past)
+                .map(|(tap, symbol)| tap * symbol)
+                .sum()
+        };
+        let cost = pattern.iter().map(surprise).sum::<f64>() / PERIOD as f64;
+        Change {
+            law: Law::Periodic {
+                levels: (0..PERIOD).map(level).collect(),
+                parts,
+                deviation: (noise_variance / parts as f64).sqrt(),
+            },
+            ln_weight: -cost,
+            cost,
+            burst: Burst::Symbols,
+        }
+    };
+    waves.chain(runs).map(change).collect()
 }

@@ -7,8 +7,9 @@ use rand_distr::StandardNormal;
 use surestep_linalg::dot;
 use surestep_markov::{Kernel, Rng};
 use surestep_sa::source::normaliser;
-use surestep_sa::{Observation, Row, Trace, TraceRule};
+use surestep_sa::{Observation, Row};
 
+use crate::factors::Steps;
 use crate::guide::{Guide, Law, Reader};
 
 #[derive(Clone)]
@@ -22,7 +23,6 @@ pub(crate) struct GuidedPath<'a> {
     features: Vec<f64>,
     /// TD's features of the state before.
     earlier: Vec<f64>,
-    trace: Trace,
     /// A sample acts for as long as it is in the window, so its pull is spread over that time.
     /// Otherwise resampling would drop a loud sample before it paid off.
     pulls: VecDeque<f64>,
@@ -31,15 +31,15 @@ pub(crate) struct GuidedPath<'a> {
 
 impl<'a> GuidedPath<'a> {
     pub fn start(guide: &'a Guide, rng: &mut Rng) -> Self {
-        let d = guide.dimension;
+        let d = guide.source.dimension();
         let (deviation, lag) = match &guide.law {
             Law::Shifted { kernel, .. } => (kernel.sample_stationary(rng), 0),
             Law::Tilted { kernel, lag, .. } => (kernel.sample_stationary(rng), *lag),
-            Law::Periodic { .. } => (vec![0.0], 0),
+            Law::Periodic { parts, .. } => (vec![0.0; *parts], 0),
         };
-        let (memory, earlier, rule) = match &guide.reader {
-            Reader::Filter { taps, .. } => (*taps, 0, TraceRule::NONE),
-            Reader::Td(td) => (1, d, td.trace),
+        let (memory, earlier) = match &guide.reader {
+            Reader::Filter { taps, .. } => (*taps, 0),
+            Reader::Td(_) => (1, d),
         };
         let mut path = Self {
             guide,
@@ -48,16 +48,12 @@ impl<'a> GuidedPath<'a> {
             deviation,
             features: vec![0.0; d],
             earlier: vec![0.0; earlier],
-            trace: Trace::new(rule, d),
             pulls: vec![0.0; memory - lag].into(),
             pull_sum: 0.0,
         };
-        for age in (0..memory).rev() {
+        for _ in 0..memory {
             path.draw(rng);
-            path.features[age] = path.state[0];
-        }
-        if let Reader::Td(td) = &guide.reader {
-            (td.features)(&path.state, &mut path.features);
+            path.read();
         }
         path
     }
@@ -88,9 +84,13 @@ impl<'a> GuidedPath<'a> {
                 kernel.step(&mut self.state, rng);
                 strength * self.state[0] * self.state[*lag]
             }
-            Law::Periodic { levels, deviation } => {
-                let noise: f64 = rng.sample(StandardNormal);
-                self.state[0] = levels[self.time % levels.len()] + deviation * noise;
+            Law::Periodic {
+                levels, deviation, ..
+            } => {
+                let level = levels[self.time % levels.len()];
+                for (entry, part) in self.state.iter_mut().zip([level.re, level.im]) {
+                    *entry = part + deviation * rng.sample::<f64, _>(StandardNormal);
+                }
                 0.0
             }
         };
@@ -99,29 +99,36 @@ impl<'a> GuidedPath<'a> {
         self.guide.ln_weight - self.pull_sum / self.pulls.len() as f64
     }
 
-    /// Applies the next factor of `Γ` to `vector`, and returns the logarithm of its weight.
-    pub fn advance(&mut self, step: f64, vector: &mut [f64], rng: &mut Rng) -> f64 {
-        let ln_weight = self.draw(rng);
-        let observation = match &self.guide.reader {
-            Reader::Filter { taps, epsilon } => {
-                self.features.copy_within(..taps - 1, 1);
-                self.features[0] = self.state[0];
-                let window = &self.features;
-                Observation {
-                    weight: epsilon.map_or(1.0, |epsilon| normaliser(epsilon, dot(window, window))),
-                    ..Observation::regression(Row::Dense(window), 0.0)
-                }
+    /// Takes the new state into the features.
+    fn read(&mut self) {
+        match &self.guide.reader {
+            Reader::Filter { taps, .. } => {
+                let parts = self.features.len() / taps;
+                self.features.copy_within(..(taps - 1) * parts, parts);
+                self.features[..parts].copy_from_slice(&self.state[..parts]);
             }
             Reader::Td(td) => {
                 std::mem::swap(&mut self.features, &mut self.earlier);
                 (td.features)(&self.state, &mut self.features);
-                let next = Some(Row::Dense(&self.features));
+            }
+        }
+    }
+
+    /// Takes the next step, and returns the logarithm of its weight.
+    pub fn advance(&mut self, steps: &mut Steps<'_, '_>, rng: &mut Rng) -> f64 {
+        let ln_weight = self.draw(rng);
+        self.read();
+        let newest = &self.features;
+        steps.observe(match &self.guide.reader {
+            Reader::Filter { epsilon, .. } => Observation {
+                weight: epsilon.map_or(1.0, |epsilon| normaliser(epsilon, dot(newest, newest))),
+                ..Observation::regression(Row::Dense(newest), 0.0)
+            },
+            Reader::Td(td) => {
+                let next = Some(Row::Dense(newest));
                 Observation::transition(Row::Dense(&self.earlier), 0.0, next, td.discount)
             }
-        };
-        self.trace
-            .observe(observation)
-            .contract(step, vector, &mut []);
+        });
         ln_weight
     }
 }

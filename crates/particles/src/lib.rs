@@ -1,10 +1,10 @@
 #![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
 
+mod factors;
 mod guide;
 mod guided;
 mod population;
-mod rule;
 mod strata;
 mod subchain;
 mod walker;
@@ -13,6 +13,7 @@ use rayon::prelude::*;
 use statrs::statistics::Statistics;
 use surestep_markov::stream;
 
+pub use self::factors::{Factors, Memory, Steps};
 pub use self::guide::{Burst, Guide};
 pub use self::population::Population;
 pub use self::strata::Strata;

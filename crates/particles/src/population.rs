@@ -5,6 +5,7 @@ use rand_distr::StandardNormal;
 use surestep_linalg::dot;
 use surestep_markov::Rng;
 
+use crate::factors::{Factors, Memory};
 use crate::guided::GuidedPath;
 use crate::walker::Walker;
 use crate::{Guide, Particles};
@@ -23,10 +24,11 @@ const LARGEST_NORM: f64 = 1e8;
 /// only measured and copied between blocks of steps.
 #[derive(Clone)]
 pub struct Population<'a> {
+    factors: Factors<'a>,
     dimension: usize,
     span: Option<&'a Span>,
     power: f64,
-    particles: Vec<Walker<'a>>,
+    particles: Vec<(Walker<'a>, Memory)>,
     vectors: Vec<f64>,
     squared_norms: Vec<f64>,
     /// The steps of the next block, and the blocks so far.
@@ -41,11 +43,8 @@ impl<'a> Population<'a> {
     /// # Errors
     /// The power is negative, or the size is zero or too large.
     pub fn new(source: &'a Source, power: f64, size: usize, rng: Rng) -> Result<Self, Error> {
-        let dimension = source
-            .rule()
-            .map_or(source.dimension(), super::rule::dimension);
-        Self::of_walkers(dimension, power, size, rng, |rng| {
-            Walker::start(source, rng)
+        Self::of_walkers(source, power, size, rng, |rng| {
+            Walker::start(source.data(), rng)
         })
     }
 
@@ -55,26 +54,32 @@ impl<'a> Population<'a> {
     /// # Errors
     /// Those of [`new`](Self::new).
     pub fn guided(guide: &'a Guide, power: f64, size: usize, rng: Rng) -> Result<Self, Error> {
-        Self::of_walkers(guide.dimension, power, size, rng, |rng| {
+        Self::of_walkers(&guide.source, power, size, rng, |rng| {
             Walker::Guided(Box::new(GuidedPath::start(guide, rng)))
         })
     }
 
     fn of_walkers(
-        dimension: usize,
+        source: &'a Source,
         power: f64,
         size: usize,
         mut rng: Rng,
         start: impl Fn(&mut Rng) -> Walker<'a>,
     ) -> Result<Self, Error> {
+        let factors = Factors::new(source);
+        let dimension = factors.dimension();
+        let memory = factors.empty_memory();
         check_range("the power", power, "zero or more", power >= 0.0)?;
         check_range("the number of particles", size as f64, "positive", size > 0)?;
         check_limit("the number of particles", size, MAX_ENTRIES / dimension)?;
         let mut population = Self {
+            factors,
             dimension,
             span: None,
             power,
-            particles: (0..size).map(|_| start(&mut rng)).collect(),
+            particles: (0..size)
+                .map(|_| (start(&mut rng), memory.clone()))
+                .collect(),
             vectors: vec![0.0; size * dimension],
             squared_norms: vec![0.0; size],
             block: 1,
@@ -98,7 +103,7 @@ impl<'a> Population<'a> {
 impl Particles for Population<'_> {
     fn advance(&mut self, step: f64, mut steps: u64) -> f64 {
         let d = self.dimension;
-        let (mut scratch, mut weights) = (vec![0.0; d], vec![0.0; self.particles.len()]);
+        let mut weights = vec![0.0; self.particles.len()];
         let exponent = if self.power == 0.0 {
             0.5
         } else {
@@ -123,11 +128,11 @@ impl Particles for Population<'_> {
                     .for_each(|entry| *entry = lift(*entry));
             }
             for (index, weight) in weights.iter_mut().enumerate() {
-                let (walker, vector) = (
-                    &mut self.particles[index],
-                    &mut self.vectors[index * d..][..d],
-                );
-                let correction = walker.advance(step, block, vector, &mut scratch, &mut self.rng);
+                let (walker, memory) = &mut self.particles[index];
+                let vector = &mut self.vectors[index * d..][..d];
+                let correction = self.factors.apply(step, memory, vector, |steps| {
+                    walker.advance(block, steps, &mut self.rng)
+                });
                 let squared = dot(vector, vector);
                 let before = std::mem::replace(&mut self.squared_norms[index], squared);
                 // Overflow, and the NaN that follows it, count as the largest growth there is.

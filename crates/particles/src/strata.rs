@@ -12,9 +12,9 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 use surestep_linalg::dot;
 use surestep_markov::Rng;
-use surestep_sa::source::RankOneChain;
-use surestep_sa::{Error, Observation, Source, Trace, Update};
+use surestep_sa::{Error, Source};
 
+use crate::factors::{Factors, Memory};
 use crate::{Link, Particles, Subchain};
 
 /// The fewest particles at a restart, which supplies many states.
@@ -28,14 +28,13 @@ struct Particle {
     ln_weight: f64,
     /// Of unit length.
     vector: Rc<[f64]>,
-    /// `None` is the empty trace.
-    trace: Option<Rc<Trace>>,
+    memory: Memory,
 }
 
 /// Particles at each state of a [`Subchain`]. They [advance](Particles::advance) in sweeps.
 #[derive(Clone)]
 pub struct Strata<'a> {
-    source: &'a Source,
+    factors: Factors<'a>,
     subchain: &'a Subchain,
     power: f64,
     per_state: usize,
@@ -60,13 +59,13 @@ impl<'a> Strata<'a> {
         per_state: usize,
         rng: Rng,
     ) -> Result<Self, Error> {
-        let chain = source.finite_chain().ok_or(Error::NotFinite)?;
+        let chain = source.data().finite_chain().ok_or(Error::NotFinite)?;
         let ln_scale = |&state: &usize| match chain.recurrent()[state] {
             true => 0.5 * chain.stationary()[state].max(f64::MIN_POSITIVE).ln(),
             false => 0.0,
         };
         Ok(Self {
-            source,
+            factors: Factors::new(source),
             subchain,
             power,
             per_state: per_state.max(1),
@@ -80,15 +79,16 @@ impl<'a> Strata<'a> {
     /// Adds a particle at every state. What grew at the last step may have drowned what grows at this one.
     fn refresh(&mut self) {
         let directions: [Rc<[f64]>; FRESH_DIRECTIONS] = std::array::from_fn(|_| {
-            let normals = (0..self.source.dimension()).map(|_| self.rng.sample(StandardNormal));
+            let normals = (0..self.factors.dimension()).map(|_| self.rng.sample(StandardNormal));
             normalised(normals.collect()).0
         });
+        let memory = self.factors.empty_memory();
         let ln_share = FRESH_SHARE.ln() - 0.5 * (self.ln_scales.len() as f64).ln();
         for (waiting, ln_scale) in self.waiting.iter_mut().zip(self.ln_scales.iter()) {
             waiting.push(Particle {
                 ln_weight: ln_share + ln_scale,
                 vector: directions[self.rng.random_range(0..FRESH_DIRECTIONS)].clone(),
-                trace: None,
+                memory: memory.clone(),
             });
         }
     }
@@ -125,63 +125,45 @@ impl<'a> Strata<'a> {
 
     fn sweep(&mut self) {
         let mut leaving = Vec::new();
-        let mut scratch = vec![0.0; self.source.dimension()];
         for node in 0..self.subchain.nodes() {
             std::mem::swap(&mut leaving, &mut self.waiting[node]);
             thin(&mut leaving, self.capacity(node), &mut self.rng);
             let links = self.subchain.links_from(node);
-            match (self.subchain.states().get(node), self.source) {
-                (Some(&state), Source::Dense(source)) => {
-                    for particle in &leaving {
-                        let moved = self.moved(particle, source.update(state), &mut scratch);
-                        links.iter().for_each(|link| self.send(link, moved.clone()));
-                    }
-                }
-                (Some(_), Source::RankOne(source)) => {
-                    leaving
-                        .iter()
-                        .for_each(|particle| self.branch(source, particle, links));
-                }
-                _ => self.restart(&leaving, links),
+            if node < self.subchain.states().len() {
+                leaving
+                    .iter()
+                    .for_each(|particle| self.branch(particle, links));
+            } else {
+                self.restart(&leaving, links);
             }
             leaving.clear();
         }
     }
 
-    fn moved(&self, particle: &Particle, update: Update<'_>, scratch: &mut [f64]) -> Particle {
-        let mut vector: Rc<[f64]> = Rc::from(&*particle.vector);
-        update.contract(self.step, Rc::make_mut(&mut vector), scratch);
-        let (vector, length) = normalised(vector);
-        Particle {
-            ln_weight: particle.ln_weight + self.power * length.ln(),
-            vector,
-            trace: None,
-        }
-    }
-
-    /// Sends a particle along each edge. Consecutive edges with one datum share its update.
-    fn branch(&mut self, source: &RankOneChain, particle: &Particle, links: &[Link]) {
-        let datum = |link: &Link| link.edge.map(|edge| source.edges()[edge]);
+    /// Sends a particle along each edge. Consecutive edges with one datum share its step.
+    fn branch(&mut self, particle: &Particle, links: &[Link]) {
+        let data = self.factors.data();
+        let heeds_restarts = self.factors.heeds_restarts();
+        let states = self.subchain.states().len();
+        let datum = |link: &Link| match (data, link.edge) {
+            (Source::RankOne(data), Some(edge)) => {
+                Some((data.edges()[edge], heeds_restarts && link.to >= states))
+            }
+            _ => None,
+        };
         for group in links.chunk_by(|a, b| datum(a) == datum(b)) {
             let Some(edge) = group[0].edge else { continue };
-            let observation = Observation {
-                reset: false,
-                ..source.observation(edge)
+            let mut memory = particle.memory.clone();
+            let mut vector: Rc<[f64]> = Rc::from(&*particle.vector);
+            let entries = Rc::make_mut(&mut vector);
+            (self.factors).apply(self.step, &mut memory, entries, |steps| steps.along(edge));
+            let (vector, length) = normalised(vector);
+            let moved = Particle {
+                ln_weight: particle.ln_weight + self.power * length.ln(),
+                vector,
+                memory,
             };
-            let empty = || Trace::new(source.trace(), particle.vector.len());
-            let mut trace = particle.trace.as_deref().cloned().unwrap_or_else(empty);
-            let moved = self.moved(particle, trace.observe(observation), &mut []);
-            let trace = (!source.trace().is_none()).then(|| Rc::new(trace));
-            for link in group {
-                let trace = trace.clone().filter(|_| link.to < self.ln_scales.len());
-                self.send(
-                    link,
-                    Particle {
-                        trace,
-                        ..moved.clone()
-                    },
-                );
-            }
+            group.iter().for_each(|link| self.send(link, moved.clone()));
         }
     }
 

@@ -1,5 +1,7 @@
 //! Critical steps of the problem files, against reference values.
 
+mod corridors;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -220,35 +222,4 @@ fn taxi_is_bracketed_from_a_step_that_is_proved_stable() {
         limit.proved.step > 1.0 && limit.upper_step() < 2.0,
         "{limit:?}"
     );
-}
-
-/// An episode's map is triangular with the diagonal 1 − α, so the limit is 2. Well below that, the error
-/// grows by more than `f64` can resolve before it decays.
-#[test]
-fn rounding_in_a_long_corridor_is_not_taken_for_the_limit() {
-    for states in [10, 20] {
-        let row = |from: usize| {
-            format!(
-                "{from},{},1,1,{}\n",
-                (from + 1) % states,
-                u8::from(from + 1 == states)
-            )
-        };
-        let rows: String = (0..states).map(row).collect();
-        let table = format!("from,to,probability,reward,terminal\n{rows}");
-        let toml = "[td]\ntransitions = 't.csv'\nfeatures = 'tabular'\ndiscount = 0.9\nstart = '0'";
-        let problem = written(&[
-            ("problem.toml", toml.as_bytes()),
-            ("t.csv", table.as_bytes()),
-        ]);
-        let limits = Finder::new(problem.lsa().unwrap())
-            .wanted(Wanted::MEAN_SQUARE)
-            .seconds(1.0)
-            .find();
-        let limit = limits.unwrap().mean_square.unwrap();
-        assert!(
-            limit.lower.step <= 2.0 && limit.upper_step() > 1.999,
-            "{limit:?}"
-        );
-    }
 }

@@ -3,7 +3,6 @@ use serde_json::Value;
 use surestep_analysis::{Analysis, BoundsOptions, Request};
 use surestep_answer::Method;
 use surestep_files::Problem;
-use surestep_limits::{Finder, Stable, Wanted};
 
 use crate::support::{assert_agrees, example, limit, load, model, predict, simulation, theta_star};
 
@@ -119,24 +118,6 @@ fn emphatic_td_has_the_mean_of_its_closed_form() {
         max_relative = 1e-10
     );
     assert_relative_eq!(theta_star(&problem)[0], 5.0 / mean, max_relative = 1e-10);
-}
-
-#[test]
-fn particles_bound_a_rule_from_above_and_borrow_no_proof_of_td() {
-    let problem = example("random-walk-19", "", "name = 'momentum-td'");
-    let finder = Finder::new(problem.lsa().unwrap())
-        .wanted(Wanted::MEAN_SQUARE)
-        .seconds(1.0);
-    let bracket = finder.without_solves().find().unwrap().mean_square.unwrap();
-    let exact = limit(&problem);
-    assert_eq!(
-        (bracket.proved.step, bracket.proved.evidence),
-        (0.0, Stable::Nothing)
-    );
-    assert!(
-        exact < 1.0 && (exact..2.0 * exact).contains(&bracket.upper_step()),
-        "{bracket:?} for {exact}"
-    );
 }
 
 #[test]

@@ -2,15 +2,16 @@
 
 use surestep_linalg::{Cholesky, Matrix, dot};
 use surestep_markov::GaussianAutoregression;
-use surestep_sa::Source;
+use surestep_particles::Factors;
 use surestep_sa::source::GaussianTd;
+use surestep_sa::{Observation, Row, Source};
 
-/// LMS or TD(0) on an autoregression of one or two coordinates.
+/// An algorithm without memory on an autoregression of one or two coordinates.
 pub(super) struct SmallState {
     kernel: GaussianAutoregression,
     /// `None` for a filter, whose window is the new sample and then the state.
     td: Option<GaussianTd>,
-    pub dimension: usize,
+    dimension: usize,
 }
 
 /// The points within some deviations of the mean, and the moves among them.
@@ -19,8 +20,25 @@ pub(super) struct Grid {
     /// Each move, with its probability times `√(π(from)/π(to))`. That factor leaves the spectrum alone,
     /// and keeps the moments from far states within the range of `f64`.
     pub moves: Vec<(u32, u32, f64)>,
-    /// For each move, `z` and then `v` of `Ā = z·vᵀ`.
-    pub vectors: Vec<f64>,
+    /// The features of each state, or for a filter the window of each move.
+    features: Vec<f64>,
+    dimension: usize,
+    /// `None` for a filter.
+    discount: Option<f64>,
+}
+
+impl Grid {
+    /// The datum of the move with this index.
+    pub fn observation(&self, index: usize) -> Observation<'_> {
+        let row = |row: usize| Row::Dense(&self.features[row * self.dimension..][..self.dimension]);
+        let (from, to, _) = self.moves[index];
+        match self.discount {
+            Some(discount) => {
+                Observation::transition(row(from as usize), 0.0, Some(row(to as usize)), discount)
+            }
+            None => Observation::regression(row(index), 0.0),
+        }
+    }
 }
 
 /// Where the points lie, and how far a move can go.
@@ -39,6 +57,13 @@ pub(super) struct Lattice {
 
 impl SmallState {
     pub fn of(source: &Source) -> Option<Self> {
+        let factors = Factors::new(source);
+        let reads_rewards =
+            (source.rule()).is_some_and(|rule| rule.program().has_reward_in_factors());
+        if factors.memory_size() > 0 || factors.period() > 1 || reads_rewards {
+            return None;
+        }
+        let source = source.data();
         let dimension = source.dimension();
         let td = source.sampler().gaussian_td().cloned();
         let kernel = match (source, &td) {
@@ -53,7 +78,7 @@ impl SmallState {
                 )
                 .ok()?
             }
-            (_, Some(td)) if td.trace.is_none() && td.kernel.dimension() <= 2 => td.kernel.clone(),
+            (_, Some(td)) if td.kernel.dimension() <= 2 => td.kernel.clone(),
             _ => return None,
         };
         Some(Self {
@@ -132,11 +157,12 @@ impl SmallState {
 
         let transition = padded(self.kernel.transition());
         let noise = padded(self.kernel.noise_covariance());
-        let row = |state: usize| &features[state * self.dimension..][..self.dimension];
         let mut grid = Grid {
             states: inside.len(),
             moves: Vec::new(),
-            vectors: Vec::new(),
+            features,
+            dimension: self.dimension,
+            discount: self.td.as_ref().map(|td| td.discount),
         };
         for (from, &(cell, squared)) in inside.iter().enumerate() {
             let x = point(cell);
@@ -150,16 +176,9 @@ impl SmallState {
                     let weight =
                         first_share * second_share * (0.25 * (inside[to].1 - squared)).exp();
                     grid.moves.push((from as u32, to as u32, weight));
-                    if let Some(td) = &self.td {
-                        grid.vectors.extend(row(from));
-                        let regressor = row(from)
-                            .iter()
-                            .zip(row(to))
-                            .map(|(u, next)| u - td.discount * next);
-                        grid.vectors.extend(regressor);
-                    } else {
-                        let window = &[point([i, j])[0], x[0], x[1]][..self.dimension];
-                        grid.vectors.extend(window.iter().chain(window));
+                    if self.td.is_none() {
+                        let window = [point([i, j])[0], x[0], x[1]];
+                        grid.features.extend(&window[..self.dimension]);
                     }
                 }
             }

@@ -7,11 +7,13 @@
 mod grid;
 
 use surestep_linalg::{Cholesky, KrylovOptions, MatRef, dot, gmres};
+use surestep_particles::Factors;
 use surestep_sa::{Row, Source};
 
 use self::grid::{Grid, SmallState};
 use crate::budget::Budget;
 use crate::search::{Search, Verdict};
+use crate::sizes::rule_work;
 use crate::{Bracket, Stable, Unstable};
 
 /// The factor by which each grid is wider and finer than the last.
@@ -27,7 +29,7 @@ const ITERATIONS: usize = 150;
 /// The limit, searched from the step `start`, unless the state is too large or the budget ends first.
 pub(crate) fn mean_square(source: &Source, start: f64, budget: &Budget) -> Option<Bracket> {
     let state = SmallState::of(source)?;
-    let d = state.dimension;
+    let d = Factors::new(source).dimension();
     let reserve = 0.25 * budget.left();
     let block = (d * (d + 1) / 2).pow(2) as f64;
     let mut search = Search {
@@ -44,7 +46,7 @@ pub(crate) fn mean_square(source: &Source, start: f64, budget: &Budget) -> Optio
             .ok()?;
         let grid = state.grid(&lattice)?;
         budget.spend(lattice.moves * MOVE_WORK);
-        let equation = Equation::new(&grid, d);
+        let equation = Equation::new(&grid, source);
         if level == 0 {
             budget
                 .afford(0.7, PROBES * equation.usual_work(), 0.0)
@@ -75,6 +77,7 @@ pub(crate) fn mean_square(source: &Source, start: f64, budget: &Budget) -> Optio
 /// `X − L_α·X = I` on a grid. The unknowns of a state are the entries of `X` on and above its diagonal.
 struct Equation<'a> {
     grid: &'a Grid,
+    source: &'a Source,
     dimension: usize,
     pairs: Vec<(usize, usize)>,
     /// How far from the diagonal the entries lie, unless elimination is dearer than iteration.
@@ -82,7 +85,8 @@ struct Equation<'a> {
 }
 
 impl<'a> Equation<'a> {
-    fn new(grid: &'a Grid, dimension: usize) -> Self {
+    fn new(grid: &'a Grid, source: &'a Source) -> Self {
+        let dimension = Factors::new(source).dimension();
         let pairs: Vec<_> = (0..dimension)
             .flat_map(|j| (0..=j).map(move |i| (i, j)))
             .collect();
@@ -94,6 +98,7 @@ impl<'a> Equation<'a> {
         let band = (farthest.unwrap_or(0) as usize + 1) * pairs.len();
         let mut equation = Self {
             grid,
+            source,
             dimension,
             pairs,
             band: Some(band),
@@ -126,10 +131,19 @@ impl<'a> Equation<'a> {
     fn blocks(&self, step: f64) -> Vec<f64> {
         let d = self.dimension;
         let mut blocks = Vec::with_capacity(self.grid.moves.len() * self.pairs.len().pow(2));
-        for (&(.., weight), vectors) in self.grid.moves.iter().zip(self.grid.vectors.chunks(2 * d))
-        {
-            let factor =
-                |i: usize, j: usize| f64::from(i == j) - step * vectors[i] * vectors[d + j];
+        let mut factors = Factors::new(self.source);
+        let mut memory = factors.empty_memory();
+        let mut columns = vec![0.0; d * d];
+        for (index, &(.., weight)) in self.grid.moves.iter().enumerate() {
+            let observation = self.grid.observation(index);
+            for (j, column) in columns.chunks_exact_mut(d).enumerate() {
+                column.fill(0.0);
+                column[j] = 1.0;
+                factors.apply(step, &mut memory, column, |steps| {
+                    steps.observe(observation)
+                });
+            }
+            let factor = |i: usize, j: usize| columns[j * d + i];
             for &(i, j) in &self.pairs {
                 blocks.extend(self.pairs.iter().map(|&(k, l)| {
                     let mirrored = f64::from(k != l) * factor(l, i) * factor(k, j);
@@ -186,8 +200,12 @@ impl<'a> Equation<'a> {
         );
         let iterations = report.as_ref().map_or(most, |report| report.iterations);
         let overlaps = (2 * iterations * iterations * rhs.len()) as f64;
+        let reading = (self.grid.moves.len() * self.dimension) as f64 * rule_work(self.source);
         budget.spend(
-            self.elimination_work() + (6 + iterations) as f64 * self.iteration_work() + overlaps,
+            reading
+                + self.elimination_work()
+                + (6 + iterations) as f64 * self.iteration_work()
+                + overlaps,
         );
         // Any residual below the right-hand side leaves the verdict as it is.
         if !report.is_ok_and(|report| report.residual < 0.3) {

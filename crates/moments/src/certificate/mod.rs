@@ -39,7 +39,16 @@ use crate::stability::Prober;
 /// [`Error::Unstable`] if some step up to `step` is not mean-square stable, and
 /// [`Error::Rejected`] if the margin is too thin to survive rounding.
 pub fn certify(model: &EdgeModel, step: f64) -> Result<Certificate, Error> {
-    certify_with(model, &mut prober(model, step)?, step, &mut |_, _| ())
+    certify_within(model, &mut prober(model, step)?, step)
+}
+
+/// [`certify`] within the budget of a `prober` of the mean square, for a proportional model with no obstacle.
+pub fn certify_within(
+    model: &EdgeModel,
+    prober: &mut Prober,
+    step: f64,
+) -> Result<Certificate, Error> {
+    certify_with(model, prober, step, &mut |_, _| ())
 }
 
 /// The proof behind [`certify`]. It takes `states·d²` numbers for each of some tens of knots.

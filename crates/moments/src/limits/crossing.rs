@@ -15,7 +15,7 @@ use crate::stability::Prober;
 /// The relative error of an exact limit.
 pub const TOLERANCE: f64 = 1e-7;
 /// The share of the critical step that is covered by a proof.
-const COVERED: f64 = 0.992;
+pub const COVERED: f64 = 0.992;
 /// The loosest accuracy of a probe.
 const ROUGH: f64 = 3e-2;
 /// A variable that does not move with the step, such as a velocity, can be unstable by itself. The

@@ -4,8 +4,10 @@
 //! form an interval, and a later crossing is not safe, so each limit is the *first*.
 //!
 //! These functions are exact, take an [`EdgeModel`], and run for as long as it needs. They return 0 where there is
-//! an [`Obstacle`]. To keep to a budget instead, use a [`Prober`] or a [`MeanProber`].
+//! an [`Obstacle`]. To keep to a budget instead, use a [`Prober`] or a [`MeanProber`] on the
+//! model's [`Blocks`].
 
+mod blocks;
 mod crossing;
 pub mod independent;
 mod mean;
@@ -14,7 +16,8 @@ mod renewal;
 
 use surestep_sa::EdgeModel;
 
-pub use self::crossing::{MeanSquare, TOLERANCE, mean_square_with};
+pub use self::blocks::Blocks;
+pub use self::crossing::{COVERED, MeanSquare, TOLERANCE, mean_square_with};
 pub use self::mean::MeanProber;
 use crate::Error;
 use crate::error::{check_positive, check_proportional};
@@ -30,6 +33,17 @@ fn unless_blocked(
     Obstacle::of_mean(model.mean())?.map_or_else(limit, |_| Ok(0.0))
 }
 
+/// The least `limit` of an even moment over the [`Blocks`] of a model, or 0 where there is an obstacle.
+fn least_of_blocks(
+    model: &EdgeModel,
+    limit: impl Fn(&EdgeModel) -> Result<f64, Error>,
+) -> Result<f64, Error> {
+    unless_blocked(model, || {
+        let blocks = Blocks::of(model).apart()?;
+        (blocks.iter()).try_fold(f64::INFINITY, |least, block| Ok(least.min(limit(block)?)))
+    })
+}
+
 /// The first step at which `E‖θ_n − θ*‖²` is unbounded, to a relative 1e-7.
 ///
 /// Every step up to 99% of it is proved stable. Where rounding forbids that, or the updates are not
@@ -38,7 +52,7 @@ fn unless_blocked(
 /// # Errors
 /// A solve does not converge.
 pub fn mean_square(model: &EdgeModel) -> Result<f64, Error> {
-    unless_blocked(model, || {
+    least_of_blocks(model, |model| {
         let prober = &mut Prober::new(model, Moment::Second, f64::INFINITY)?;
         Ok(mean_square_with(model, prober, false)?.limit)
     })
@@ -53,7 +67,7 @@ pub fn mean_square(model: &EdgeModel) -> Result<f64, Error> {
 /// The guess is not positive, or a solve does not converge.
 pub fn mean_square_near(model: &EdgeModel, guess: f64) -> Result<f64, Error> {
     check_positive("the guess", guess)?;
-    unless_blocked(model, || {
+    least_of_blocks(model, |model| {
         let prober = &mut Prober::new(model, Moment::Second, f64::INFINITY)?;
         crossing::near(prober, 0.75 * guess, f64::INFINITY, 1e-3)
     })
@@ -67,7 +81,8 @@ pub fn mean_square_near(model: &EdgeModel, guess: f64) -> Result<f64, Error> {
 /// An eigenvalue does not converge.
 pub fn mean(model: &EdgeModel) -> Result<f64, Error> {
     unless_blocked(model, || {
-        MeanProber::new(model, f64::INFINITY).first_crossing((1.0 - 1e-5) * mean_square(model)?)
+        let stable = (1.0 - 1e-5) * mean_square(model)?;
+        MeanProber::new(&*Blocks::of(model).together()?, f64::INFINITY).first_crossing(stable)
     })
 }
 
@@ -78,7 +93,7 @@ pub fn mean(model: &EdgeModel) -> Result<f64, Error> {
 pub fn mean_above(model: &EdgeModel, mean_square: f64, budget: f64) -> Result<f64, Error> {
     unless_blocked(model, || {
         let stable = 0.99 * check_positive("the mean-square limit", mean_square)?;
-        MeanProber::new(model, budget).first_crossing(stable)
+        MeanProber::new(&*Blocks::of(model).together()?, budget).first_crossing(stable)
     })
 }
 
@@ -90,7 +105,7 @@ pub fn mean_above(model: &EdgeModel, mean_square: f64, budget: f64) -> Result<f6
 /// # Errors
 /// A solve does not converge.
 pub fn fourth_moment(model: &EdgeModel) -> Result<f64, Error> {
-    unless_blocked(model, || {
+    least_of_blocks(model, |model| {
         let square = mean_square(model)?;
         fourth_moment_with(
             &mut Prober::new(model, Moment::Fourth, f64::INFINITY)?,
@@ -117,7 +132,7 @@ pub fn fourth_moment_with(prober: &mut Prober, mean_square: f64) -> Result<f64, 
 /// An eigenvalue does not converge, or [`Error::NotProportional`].
 pub fn independent(model: &EdgeModel) -> Result<f64, Error> {
     check_proportional(model)?;
-    unless_blocked(model, || independent::of_model(model))
+    least_of_blocks(model, independent::of_model)
 }
 
 /// Whether `E‖θ_n − θ*‖²` stays bounded at this one step. Smaller steps need not be stable too.
@@ -125,7 +140,12 @@ pub fn independent(model: &EdgeModel) -> Result<f64, Error> {
 /// # Errors
 /// The step is not positive, or [`Error::Rounding`]. A step so unstable that the solve fails is simply not stable.
 pub fn is_mean_square_stable(model: &EdgeModel, step: f64) -> Result<bool, Error> {
-    Prober::new(model, Moment::Second, f64::INFINITY)?.is_surely_stable(step, 0.0)
+    for block in Blocks::of(model).apart()? {
+        if !Prober::new(&block, Moment::Second, f64::INFINITY)?.is_surely_stable(step, 0.0)? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 /// `ln ρ(L_α)`: the rate at which `E‖Γ_n‖²` grows in a step, to about four digits.
@@ -133,7 +153,11 @@ pub fn is_mean_square_stable(model: &EdgeModel, step: f64) -> Result<bool, Error
 /// # Errors
 /// The step is not positive, or a solve does not converge.
 pub fn growth_rate(model: &EdgeModel, step: f64) -> Result<f64, Error> {
-    let mut prober = Prober::new(model, Moment::Second, f64::INFINITY)?;
+    let mut prober = Prober::new(
+        &*Blocks::of(model).together()?,
+        Moment::Second,
+        f64::INFINITY,
+    )?;
     let mut excess = 0.0;
     while !prober.is_surely_stable(step, -excess / step)? {
         excess = check_positive("the spectral radius", (4.0 * excess).max(1e-3))?;

@@ -4,14 +4,17 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use rand::RngExt;
+use rand::seq::IndexedRandom;
 use rand_distr::StandardNormal;
 use surestep_limits::{Finder, Method, Wanted};
 use surestep_linalg::Matrix;
 use surestep_markov::{Distribution, Edge, FiniteChain, GaussianAutoregression, Rng, Target};
+use surestep_rule::{Rule, Setting};
 use surestep_sa::source::{
     Autoregression, RankOneChain, RankOneEdge, Sequence, SignalModel, StartedChain,
 };
-use surestep_sa::{FeatureTable, Lsa, Span, TraceRule};
+use surestep_sa::{FeatureTable, Lsa, Source, Span, TraceRule};
+use surestep_stacked::with_rule;
 use surestep_td::{Function, Reward, Td};
 
 /// A problem, and its true limit.
@@ -25,30 +28,30 @@ pub struct Family {
     pub draw: fn(&mut Rng) -> Result<Known>,
 }
 
-pub const FAMILIES: [Family; 9] = [
+pub const FAMILIES: [Family; 15] = [
     Family {
         name: "ordinary chains",
-        draw: ordinary,
+        draw: |rng| solved(ordinary(rng)?),
     },
     Family {
         name: "rare large states",
-        draw: |rng| rare_cycle(1, rng),
+        draw: |rng| solved(rare_cycle(1, rng)?),
     },
     Family {
         name: "rare cycles with no self-loop",
-        draw: |rng| rare_cycle(rng.random_range(2..6), rng),
+        draw: |rng| solved(rare_cycle(rng.random_range(2..6), rng)?),
     },
     Family {
         name: "queues",
-        draw: queue,
+        draw: |rng| solved(queue(rng)?),
     },
     Family {
         name: "long traces",
-        draw: long_trace,
+        draw: |rng| solved(long_trace(rng)?),
     },
     Family {
         name: "long filters on a loud passage",
-        draw: loud_passage,
+        draw: |rng| solved(loud_passage(rng.random_range(12..=20), rng)?),
     },
     Family {
         name: "filters on white noise",
@@ -56,13 +59,39 @@ pub const FAMILIES: [Family; 9] = [
     },
     Family {
         name: "slow inputs",
-        draw: slow_input,
+        draw: |rng| solved(slow_input(rng)?),
     },
     Family {
         name: "polynomial features",
-        draw: polynomial,
+        draw: |rng| solved(polynomial(3, rng)?.0),
+    },
+    Family {
+        name: "other TD rules on ordinary chains",
+        draw: |rng| with_td_rule(ordinary, rng),
+    },
+    Family {
+        name: "other TD rules on rare cycles",
+        draw: |rng| with_td_rule(|rng| rare_cycle(rng.random_range(1..4), rng), rng),
+    },
+    Family {
+        name: "other TD rules on queues",
+        draw: |rng| with_td_rule(queue, rng),
+    },
+    Family {
+        name: "other TD rules with long traces",
+        draw: |rng| with_td_rule(long_trace, rng),
+    },
+    Family {
+        name: "other filters on a loud passage",
+        draw: filter_on_recording,
+    },
+    Family {
+        name: "other rules on Gaussian data",
+        draw: rule_on_gaussian,
     },
 ];
+
+const DISCOUNT: f64 = 0.9;
 
 /// From, to and probability. `None` ends the episode, and the next starts in state 0.
 type Move = (usize, Option<usize>, f64);
@@ -80,7 +109,7 @@ fn solved(lsa: Lsa) -> Result<Known> {
     })
 }
 
-fn td(moves: &[Move], features: FeatureTable, trace: TraceRule) -> Result<Known> {
+fn td(moves: &[Move], features: FeatureTable, trace: TraceRule) -> Result<Lsa> {
     let edge = |&(from, to, probability): &Move| Edge {
         from,
         to: to.map_or(Target::Restart(0), Target::State),
@@ -103,10 +132,10 @@ fn td(moves: &[Move], features: FeatureTable, trace: TraceRule) -> Result<Known>
         chain,
         moves.iter().map(datum).collect(),
         features,
-        0.9,
+        DISCOUNT,
         trace,
     )?;
-    solved(Lsa::finite(source, None)?)
+    Ok(Lsa::finite(source, None)?)
 }
 
 fn normals(count: usize, rng: &mut Rng) -> Vec<f64> {
@@ -126,7 +155,7 @@ fn random_moves(states: usize, rng: &mut Rng) -> Vec<Move> {
     (0..states).flat_map(row).collect()
 }
 
-fn ordinary(rng: &mut Rng) -> Result<Known> {
+fn ordinary(rng: &mut Rng) -> Result<Lsa> {
     let states = rng.random_range(15..50);
     let d = rng.random_range(3..12);
     let features = FeatureTable::from_rows(d, normals(states * d, rng))?;
@@ -134,7 +163,7 @@ fn ordinary(rng: &mut Rng) -> Result<Known> {
 }
 
 /// An ordinary chain that very rarely enters a cycle of states with large features.
-fn rare_cycle(length: usize, rng: &mut Rng) -> Result<Known> {
+fn rare_cycle(length: usize, rng: &mut Rng) -> Result<Lsa> {
     let states = rng.random_range(6..16);
     let d = rng.random_range(2..5);
     let chance = 10f64.powf(rng.random_range(-9.0..-4.0));
@@ -157,7 +186,7 @@ fn rare_cycle(length: usize, rng: &mut Rng) -> Result<Known> {
 }
 
 /// A queue with the features `(1, n)`, whose longest lengths are very rare.
-fn queue(rng: &mut Rng) -> Result<Known> {
+fn queue(rng: &mut Rng) -> Result<Lsa> {
     let longest: usize = rng.random_range(15..40);
     let arrival = rng.random_range(0.2..0.4);
     let row = |n: usize| {
@@ -177,7 +206,7 @@ fn queue(rng: &mut Rng) -> Result<Known> {
 }
 
 /// A slowly decaying trace: in full on episodes without cycles, or cut to eight terms on a small chain.
-fn long_trace(rng: &mut Rng) -> Result<Known> {
+fn long_trace(rng: &mut Rng) -> Result<Lsa> {
     let decay = rng.random_range(0.75..0.9);
     let (states, moves, length) = if rng.random() {
         let states = rng.random_range(10..15);
@@ -196,9 +225,8 @@ fn long_trace(rng: &mut Rng) -> Result<Known> {
 }
 
 /// A resampled recording of coloured noise, in which one short passage is louder.
-fn loud_passage(rng: &mut Rng) -> Result<Known> {
+fn loud_passage(taps: usize, rng: &mut Rng) -> Result<Lsa> {
     const WINDOWS: usize = 300;
-    let taps = rng.random_range(12..=20);
     let pole = rng.random_range(0.0..0.9);
     let loudness = rng.random_range(1.5..5.0);
     let passage = 100..100 + rng.random_range(10..60);
@@ -215,7 +243,7 @@ fn loud_passage(rng: &mut Rng) -> Result<Known> {
     };
     let recording = Sequence::new((0..WINDOWS as u32).map(datum).collect(), vec![WINDOWS])?;
     let features = Arc::new(FeatureTable::sliding(taps, samples)?);
-    solved(recording.lsa(Some(32.0), features, 0.0, TraceRule::NONE, None)?)
+    Ok(recording.lsa(Some(32.0), features, 0.0, TraceRule::NONE, None)?)
 }
 
 fn filter(pole: f64, power: f64, taps: usize) -> Result<Lsa> {
@@ -242,16 +270,93 @@ fn white_noise(rng: &mut Rng) -> Result<Known> {
     })
 }
 
-fn slow_input(rng: &mut Rng) -> Result<Known> {
+fn slow_input(rng: &mut Rng) -> Result<Lsa> {
     let pole = 1.0 - 10f64.powf(rng.random_range(-3.0..-0.5));
-    solved(filter(pole, 1.0, rng.random_range(1..=2))?)
+    filter(pole, 1.0, rng.random_range(1..=2))
 }
 
-fn polynomial(rng: &mut Rng) -> Result<Known> {
+/// TD on a Gaussian state, with its discount.
+fn polynomial(highest_degree: u32, rng: &mut Rng) -> Result<(Lsa, f64)> {
     let pole: f64 = rng.random_range(0.3..0.97);
     let kernel = GaussianAutoregression::scalar(pole, 1.0 - pole * pole)?;
-    let features = Function::polynomial(1, rng.random_range(1..=3))?;
+    let features = Function::polynomial(1, rng.random_range(1..=highest_degree))?;
     let reward = Reward::quadratic(0.0, &[1.0], None)?;
     let td = Td::new(rng.random_range(0.5..0.95))?;
-    solved(td.on_gaussian(&kernel, features, &reward, None)?.lsa)
+    Ok((
+        td.on_gaussian(&kernel, features, &reward, None)?.lsa,
+        td.discount(),
+    ))
+}
+
+/// Draws until a problem has a positive limit that is solved for. A rule need not have one.
+fn first_solved(rng: &mut Rng, draw: impl Fn(&mut Rng) -> Result<Lsa>) -> Result<Known> {
+    let mut drawn = (0..20).filter_map(|_| draw(rng).and_then(solved).ok());
+    drawn
+        .find(|known| known.limit > 0.0)
+        .context("no problem could be solved")
+}
+
+/// One of these built-in rules, each with the values that one of its parameters may take.
+fn one_of(rules: &[(&str, &str, &[f64])], rng: &mut Rng) -> Result<Rule> {
+    let &(name, parameter, values) = rules.choose(rng).context("no rules")?;
+    let value = *values.choose(rng).context("no values")?;
+    Ok(Rule::built_in(name)?.with_parameter(parameter, value)?)
+}
+
+const TD_RULES: [(&str, &str, &[f64]); 5] = [
+    ("tdc", "eta", &[0.25, 1.0, 4.0]),
+    ("gtd2", "eta", &[1.0, 4.0]),
+    ("tdrc", "beta", &[0.1, 1.0]),
+    ("momentum-td", "momentum", &[0.5, 0.9]),
+    ("etd", "keep", &[0.5, 1.0]),
+];
+
+/// The first two have no memory of the data.
+const FILTER_RULES: [(&str, &str, &[f64]); 4] = [
+    ("leaky-lms", "leakage", &[0.001, 0.1]),
+    ("momentum-lms", "momentum", &[0.5, 0.9]),
+    ("delayed-lms", "delay", &[1.0, 2.0]),
+    ("block-lms", "batch", &[2.0, 4.0]),
+];
+
+fn with_td_rule(draw: fn(&mut Rng) -> Result<Lsa>, rng: &mut Rng) -> Result<Known> {
+    first_solved(rng, |rng| {
+        let plain = draw(rng)?;
+        let trace = match plain.source() {
+            Source::RankOne(chain) => chain.trace(),
+            _ => TraceRule::NONE,
+        };
+        let setting = Setting::td(plain.dimension(), DISCOUNT)
+            .lambda(trace.decay() / DISCOUNT)
+            .trace_length(trace.length().filter(|_| !trace.is_none()));
+        Ok(with_rule(&plain, &one_of(&TD_RULES, rng)?, setting)?)
+    })
+}
+
+fn filter_on_recording(rng: &mut Rng) -> Result<Known> {
+    first_solved(rng, |rng| {
+        let taps = rng.random_range(3..=6);
+        let plain = loud_passage(taps, rng)?;
+        Ok(with_rule(
+            &plain,
+            &one_of(&FILTER_RULES, rng)?,
+            Setting::filter(taps),
+        )?)
+    })
+}
+
+/// A rule without memory, whose limit quadrature finds.
+fn rule_on_gaussian(rng: &mut Rng) -> Result<Known> {
+    first_solved(rng, |rng| {
+        let (plain, rules, setting) = if rng.random() {
+            let taps = rng.random_range(1..=2);
+            let plain = filter(rng.random_range(0.0..0.95), 1.0, taps)?;
+            (plain, &FILTER_RULES[..2], Setting::filter(taps))
+        } else {
+            let (plain, discount) = polynomial(2, rng)?;
+            let setting = Setting::td(plain.dimension(), discount).on_policy(true);
+            (plain, &TD_RULES[..4], setting)
+        };
+        Ok(with_rule(&plain, &one_of(rules, rng)?, setting)?)
+    })
 }
