@@ -106,6 +106,11 @@ impl<'a> Transitions<'a> {
         self.edges.len()
     }
 
+    /// The outcome of an edge.
+    pub fn outcome(&self, edge: usize) -> usize {
+        self.outcomes[edge] as usize
+    }
+
     /// What `of_edge` gives for the edge behind each outcome.
     pub fn by_outcome<T>(&self, mut of_edge: impl FnMut(usize) -> T) -> Vec<T> {
         self.edges

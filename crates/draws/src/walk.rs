@@ -6,9 +6,9 @@
 
 use std::ops::Range;
 
-use pulp::{Scalar128b, Simd, cast};
+use pulp::{Scalar, Scalar128b, Simd, cast};
 use surestep_markov::{Rng, stream};
-use surestep_simd::{Aligned, Bits, Gather, InstructionSet, Isa, Vectorised};
+use surestep_simd::{Aligned, Bits, Gather, InstructionSet, Isa, Vectorised, in_one_load};
 
 use crate::generators::Generators;
 use crate::transitions::{SLOT, Transitions, unpack};
@@ -39,8 +39,8 @@ const CACHED_SLOTS: usize = 1 << 16;
 struct Draws {
     /// The random bits of each draw, by its index modulo [`DRAWN`].
     bits: [[u32; LANES]; DRAWN],
-    /// Those of this draw.
-    used: [u32; LANES],
+    /// Those of the last draw before they were made.
+    before: [u32; LANES],
     /// The offset of the slot that they pick.
     slots: [u32; LANES],
     /// Just past where they fall within it.
@@ -93,7 +93,7 @@ impl<'a> Walker<'a> {
         // No vector makes the first draw, so it needs no place.
         let mut draws = Draws {
             bits: [[0; LANES]; DRAWN],
-            used: [0; LANES],
+            before: [0; LANES],
             slots: [transitions.start().first; LANES],
             places: [0; LANES],
             generators,
@@ -101,20 +101,20 @@ impl<'a> Walker<'a> {
             spares,
         };
         (0..draws.spares.len() / 4).for_each(|index| draws.refill(Scalar128b, index));
-        draws.used = draws.bits[0];
         Self {
             transitions,
-            // A few replicas wait on each draw's latency, which is shorter without vectors.
-            instructions: if replicas <= 4 {
-                InstructionSet::PORTABLE
-            } else {
-                instructions
-            },
+            instructions,
             replicas,
             draws,
             path: Aligned::zeros(0),
             len: 0,
         }
+    }
+
+    /// The number of steps in the last walk.
+    #[inline(always)]
+    pub fn walked(&self) -> usize {
+        self.len
     }
 
     /// The number of replicas.
@@ -130,7 +130,41 @@ impl<'a> Walker<'a> {
             self.path = Aligned::zeros(room(len.next_power_of_two()));
         }
         self.len = len;
-        self.instructions.run(self);
+        match self.replicas {
+            1 => self.walk_alone(),
+            _ => self.instructions.run(self),
+        }
+    }
+
+    /// One replica waits on each draw's latency, which is shortest in plain registers.
+    fn walk_alone(&mut self) {
+        let slots = self.transitions.slots();
+        let draws = &mut self.draws;
+        let steps: &mut [Step] = bytemuck::cast_slice_mut(&mut self.path).as_chunks_mut().0;
+        let mut phase = draws.phase;
+        let mut bits = draws.bits[phase][0];
+        let mut offset = draws.slots[0];
+        let mut place = draws.places[0];
+        for step in &mut steps[..self.len] {
+            // SAFETY: `pick` made the offset from a link of this table.
+            let words = unsafe { Scalar.gather_records(slots, &[offset]) };
+            let ([mut outcome, mut first, mut width], unsettled) =
+                decide(Scalar, offset, place, words);
+            if unsettled {
+                [outcome, first, width] = draws.draw_exactly(self.transitions, 0, offset, bits);
+            }
+            step[0] = outcome;
+            phase = (phase + 1) % DRAWN;
+            if phase == 0 {
+                draws.refill(Scalar128b, 0);
+            }
+            bits = draws.bits[phase][0];
+            [offset, place] = pick(Scalar, bits, first, width);
+        }
+
+        draws.phase = phase;
+        draws.slots[0] = offset;
+        draws.places[0] = place;
     }
 
     /// The edge that each replica will take next.
@@ -149,7 +183,7 @@ impl<'a> Walker<'a> {
 
     #[inline(always)]
     fn steps(&self) -> &[Step] {
-        &bytemuck::cast_slice(&self.path).as_chunks().0[..=self.len + LOOKAHEAD]
+        &bytemuck::cast_slice(&self.path).as_chunks().0[..self.len + LOOKAHEAD + 1]
     }
 
     /// The last walk of `count` lanes from `first` on, as items of a table
@@ -157,7 +191,7 @@ impl<'a> Walker<'a> {
     #[inline(always)]
     pub fn look_up<'b, T>(&'b self, table: &'b [T], first: usize, count: usize) -> Lookup<'b, T> {
         assert!(table.len() == self.transitions.outcomes() && !table.is_empty());
-        assert!(first <= LANES && count <= LANES + WIDEST - first);
+        assert!(first <= LANES && count < LANES + WIDEST - first);
         Lookup {
             steps: self.steps(),
             table,
@@ -181,7 +215,36 @@ impl<'a, T> Lookup<'a, T> {
     pub fn get(&self, step: usize, member: usize) -> &'a T {
         assert!(member < self.count);
         // SAFETY: `look_up` checked that all the lanes lie within a step.
-        let offset = unsafe { *self.steps[step].get_unchecked(self.first + member) } as usize;
+        let offset = unsafe { *self.steps[step].get_unchecked(self.first + member) };
+        self.at(offset as usize)
+    }
+
+    /// The items of the two lanes from `first` on, for one load of the path. The second lane may be
+    /// one past those that were looked up.
+    #[inline(always)]
+    pub fn get_two(&self, step: usize, first: usize) -> [&'a T; 2] {
+        assert!(first < self.count);
+        // SAFETY: `look_up` checked that all the lanes, and one more, lie within a step.
+        let pair = unsafe { *self.steps[step].as_ptr().add(self.first + first).cast() };
+        let [even, odd] = in_one_load(pair);
+        [self.at(even), self.at(odd)]
+    }
+
+    /// The same lanes, as items of another table by outcome.
+    #[inline(always)]
+    pub fn in_table<U>(&self, table: &'a [U]) -> Lookup<'a, U> {
+        assert!(table.len() == self.table.len());
+        Lookup {
+            steps: self.steps,
+            table,
+            first: self.first,
+            count: self.count,
+        }
+    }
+
+    /// The offset is from the path.
+    #[inline(always)]
+    fn at(&self, offset: usize) -> &'a T {
         debug_assert!(offset / (SLOT as usize) < self.table.len());
         // Scaling the offset takes fewer instructions than to turn it into an index.
         let bytes = match size_of::<T>() {
@@ -207,6 +270,7 @@ impl Vectorised for &mut Walker<'_> {
             let phase = (draws.phase + 1) % DRAWN;
             draws.phase = phase;
             if phase == 0 {
+                draws.before = draws.bits[DRAWN - 1];
                 for index in 0..replicas.div_ceil(S::U32_LANES) {
                     draws.refill(isa, index);
                 }
@@ -214,18 +278,12 @@ impl Vectorised for &mut Walker<'_> {
             for index in 0..replicas.div_ceil(width) {
                 let offsets = &draws.slots[index * width..][..width];
                 // SAFETY: `aim` made each offset from a link of this table, by adding fewer slots
-                // than its width or none. `Draws` aligns its arrays.
+                // than its width or none.
                 let words = unsafe { simd.gather_records(slots, offsets) };
                 let offsets = *vector::<S::Gathering>(&mut draws.slots, index);
                 let place = *vector::<S::Gathering>(&mut draws.places, index);
-                let threshold = simd.and_u32s(words[0], simd.splat_u32s(0xffff_0000));
-                let mut drawn = unpack(simd, offsets, words, simd.less_than_u32s(place, threshold));
-                // More bits could move the place by less than 2^16, and the threshold likewise. A
-                // width of zero gives the place 0, so those draws are settled one by one too.
-                let gap = simd.sub_u32s(place, threshold);
-                let near_threshold = simd.less_than_u32s(gap, simd.splat_u32s(1 << 17));
-                let near_edge = simd.less_than_u32s(place, simd.splat_u32s(1 << 16));
-                let unsettled = simd.lanes_set(simd.or_m32s(near_threshold, near_edge));
+                let (mut drawn, unsettled) = decide(simd, offsets, place, words);
+                let unsettled = simd.lanes_set(unsettled);
                 if unsettled != 0 {
                     let mut settled = drawn;
                     let words = bytemuck::cast_slice_mut(&mut settled);
@@ -268,7 +326,7 @@ impl Draws {
     /// Sets up the next draw of the vector with this index, given where its links begin and how
     /// wide they are.
     #[inline(always)]
-    fn aim<S: Simd>(
+    fn aim<S: Gather>(
         &mut self,
         simd: S,
         index: usize,
@@ -277,12 +335,9 @@ impl Draws {
         widths: S::u32s,
     ) {
         let bits = *vector::<S>(&mut self.bits[phase], index);
-        *vector::<S>(&mut self.used, index) = bits;
-        let past = simd.add_u32s(bits, simd.splat_u32s(1));
-        let (place, column) = simd.widening_mul_u32s(past, widths);
-        let bytes = simd.wrapping_dyn_shl_u32s(column, simd.splat_u32s(SLOT.ilog2()));
-        *vector::<S>(&mut self.slots, index) = simd.add_u32s(firsts, bytes);
-        *vector::<S>(&mut self.places, index) = place;
+        let [offsets, places] = pick(simd, bits, firsts, widths);
+        *vector::<S>(&mut self.slots, index) = offsets;
+        *vector::<S>(&mut self.places, index) = places;
     }
 
     /// Draws again, exactly, in each lane after `first` whose bit is set. `words` are the three
@@ -300,14 +355,63 @@ impl Draws {
         while lanes != 0 {
             let member = lanes.trailing_zeros() as usize;
             let lane = first + member;
-            let edge = transitions.draw(self.slots[lane], self.used[lane], &mut self.spares[lane]);
-            let link = transitions.link(edge);
-            words[member] = transitions.offset_of(edge);
-            words[width + member] = link.first;
-            words[2 * width + member] = link.width;
+            // The phase is already that of the next draw.
+            let bits = self
+                .phase
+                .checked_sub(1)
+                .map_or(&self.before, |phase| &self.bits[phase])[lane];
+            let drawn = self.draw_exactly(transitions, lane, self.slots[lane], bits);
+            for (part, word) in drawn.into_iter().enumerate() {
+                words[part * width + member] = word;
+            }
             lanes &= lanes - 1;
         }
     }
+
+    /// A lane's draw with all 64 bits, in the form that [`unpack`] returns.
+    #[cold]
+    fn draw_exactly(
+        &mut self,
+        transitions: &Transitions<'_>,
+        lane: usize,
+        offset: u32,
+        bits: u32,
+    ) -> [u32; 3] {
+        let edge = transitions.draw(offset, bits, &mut self.spares[lane]);
+        let link = transitions.link(edge);
+        [transitions.offset_of(edge), link.first, link.width]
+    }
+}
+
+/// The offset of the slot that each lane's bits pick from its link, and just past where they fall in it.
+#[inline(always)]
+fn pick<S: Gather>(simd: S, bits: S::u32s, firsts: S::u32s, widths: S::u32s) -> [S::u32s; 2] {
+    // The high half of this is the slot within the link, and the low half the top of the place.
+    let scaled = simd.scale_u32s(simd.add_u32s(bits, simd.splat_u32s(1)), widths);
+    let bytes = simd.wrapping_dyn_shr_u32s(scaled, simd.splat_u32s(16 - SLOT.ilog2()));
+    let bytes = simd.and_u32s(bytes, simd.splat_u32s(!(SLOT - 1)));
+    [
+        simd.add_u32s(firsts, bytes),
+        simd.wrapping_dyn_shl_u32s(scaled, simd.splat_u32s(16)),
+    ]
+}
+
+/// What [`unpack`] returns for these places in these slots, and the lanes that 32 bits do not settle.
+#[inline(always)]
+fn decide<S: Simd>(
+    simd: S,
+    offsets: S::u32s,
+    place: S::u32s,
+    words: [S::u32s; 4],
+) -> ([S::u32s; 3], S::m32s) {
+    let threshold = simd.and_u32s(words[0], simd.splat_u32s(0xffff_0000));
+    let drawn = unpack(simd, offsets, words, simd.less_than_u32s(place, threshold));
+    // More bits could move the place by less than 2^16, and the threshold likewise. A width of zero
+    // gives the place 0, so those draws are settled one by one too.
+    let gap = simd.sub_u32s(place, threshold);
+    let near_threshold = simd.less_than_u32s(gap, simd.splat_u32s(1 << 17));
+    let near_edge = simd.less_than_u32s(place, simd.splat_u32s(1 << 16));
+    (drawn, simd.or_m32s(near_threshold, near_edge))
 }
 
 #[inline(always)]
@@ -322,14 +426,8 @@ impl Walker<'_> {
         let link = self.transitions.link(edge);
         let phase = self.draws.phase;
         self.draws.bits[phase] = bits;
-        for index in 0..LANES / 4 {
-            self.draws.aim(
-                Scalar128b,
-                index,
-                phase,
-                cast([link.first; 4]),
-                cast([link.width; 4]),
-            );
+        for lane in 0..LANES {
+            self.draws.aim(Scalar, lane, phase, link.first, link.width);
         }
         self.draws.spares.clone()
     }

@@ -1,4 +1,4 @@
-//! Numbers that the compiler may not move into registers.
+//! Loads that the compiler may not rearrange.
 
 /// A number that is read from memory at each use, so that it takes no register in between.
 #[derive(Clone, Copy, Debug)]
@@ -14,7 +14,8 @@ impl InMemory {
     /// Loads the value.
     #[inline(always)]
     pub fn get(&self) -> f64 {
-        read(&self.0)
+        // SAFETY: a reference can always be read.
+        unsafe { std::ptr::read_volatile(&self.0) }
     }
 
     /// Stores a value.
@@ -24,9 +25,26 @@ impl InMemory {
     }
 }
 
-/// A load that the compiler neither leaves out nor splits.
+/// The same pair, as indices. If it has just been read, one load fetches both halves, where the compiler would
+/// use two. A processor starts only two loads a cycle once any is of a wide vector.
 #[inline(always)]
-pub(crate) fn read<T: Copy>(value: &T) -> T {
-    // SAFETY: a reference can always be read.
-    unsafe { std::ptr::read_volatile(value) }
+pub fn in_one_load(pair: [u32; 2]) -> [usize; 2] {
+    #[cfg(target_arch = "x86_64")]
+    {
+        let low;
+        let mut high = pair[0] as usize | (pair[1] as usize) << 32;
+        // SAFETY: it touches only its two registers and the flags.
+        unsafe {
+            std::arch::asm!(
+                "mov {low:e}, {high:e}",
+                "shr {high}, 32",
+                low = out(reg) low,
+                high = inout(reg) high,
+                options(pure, nomem, nostack),
+            );
+        }
+        [low, high]
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    pair.map(|half| half as usize)
 }

@@ -3,9 +3,8 @@
 use pulp::{Simd, cast};
 
 use crate::arithmetic::{Arithmetic, Bits, operations};
-use crate::in_memory;
 
-/// What [`Isa::sum_four`] writes. The sums wait in memory, which leaves the registers to other work.
+/// What [`Isa::sum_four`] writes. On x86 it fills one register.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(align(64))]
 pub struct FourSums(pub(crate) [f64; 8]);
@@ -14,11 +13,12 @@ pub struct FourSums(pub(crate) [f64; 8]);
 pub trait Gather: Simd {
     /// A bit for each 32-bit lane.
     fn lanes_set(self, mask: Self::m32s) -> u32;
+    /// `⌊a·b/2^16⌋`, for `b` below 2^16.
+    fn scale_u32s(self, a: Self::u32s, b: Self::u32s) -> Self::u32s;
     /// Each of the four words of the records at these byte offsets.
     ///
     /// # Safety
-    /// There is an offset for each 32-bit lane, and each is that of a record. The offsets are
-    /// aligned as a vector is.
+    /// There is an offset for each 32-bit lane, and each is that of a record.
     unsafe fn gather_records(self, records: &[[u32; 4]], offsets: &[u32]) -> [Self::u32s; 4];
 }
 
@@ -29,9 +29,6 @@ pub trait Isa: Simd {
     type Gathering: Gather;
     /// Whether a multiply-add rounds only once.
     const FUSED: bool;
-    /// Where [`sum_four`](Self::sum_four) leaves each sum.
-    #[doc(hidden)]
-    const PLACES_OF_SUMS: [usize; 4];
 
     /// The instructions of [`Gathering`](Self::Gathering).
     fn gathering(self) -> Self::Gathering;
@@ -41,8 +38,12 @@ pub trait Isa: Simd {
     fn shr(self, a: Self::f64s, by: u32) -> Self::f64s;
     /// The sum of the lanes, in every lane, with the least latency.
     fn spread_sum(self, vector: Self::f64s) -> Self::f64s;
+    /// The sum of `a`'s lanes in every even lane, and that of `b`'s in every odd one.
+    fn sum_two(self, a: Self::f64s, b: Self::f64s) -> Self::f64s;
+    /// One of those two sums, in every lane.
+    fn splat_of_two(self, sums: Self::f64s, index: usize) -> Self::f64s;
     /// For each of four vectors, writes `scale` times the sum of its lanes. All lanes of `scale` are
-    /// the same, and so is the order of the additions for all four.
+    /// the same, and so is the order of the additions for all four, which is that of [`sum_two`](Self::sum_two).
     fn sum_four(self, vectors: [Self::f64s; 4], scale: Self::f64s, out: &mut FourSums);
     /// Has the vector computed by this point. Left alone, the compiler puts off the end of each
     /// replica's step until all have begun theirs, and they then wait together.
@@ -51,10 +52,7 @@ pub trait Isa: Simd {
     fn prefetch<T>(self, address: *const T);
 
     /// One of four sums, in every lane.
-    #[inline(always)]
-    fn splat_sum(self, sums: &FourSums, index: usize) -> Self::f64s {
-        self.splat(in_memory::read(&sums.0[Self::PLACES_OF_SUMS[index]]))
-    }
+    fn splat_sum(self, sums: &FourSums, index: usize) -> Self::f64s;
 
     /// The first of these numbers, with zeros after them if they do not fill a vector.
     #[inline(always)]
@@ -153,7 +151,7 @@ impl<S: Isa> Arithmetic for Single<S> {
 /// # Safety
 /// The offset, in bytes, is that of a record.
 #[inline(always)]
-pub(crate) unsafe fn record_at(records: &[[u32; 4]], offset: u32) -> [u32; 4] {
+pub(crate) unsafe fn record_at(records: &[[u32; 4]], offset: usize) -> [u32; 4] {
     // SAFETY: as the caller vouches.
-    unsafe { *records.as_ptr().byte_add(offset as usize) }
+    unsafe { *records.as_ptr().byte_add(offset) }
 }

@@ -16,7 +16,7 @@ pub use aligned::{Aligned, LINE, as_vectors, vectors};
 pub use arithmetic::{Arithmetic, Bits, Several};
 pub use dispatch::{InstructionSet, Vectorised};
 pub use elementary::{Logarithm, sin_cos_of_right_angles};
-pub use in_memory::InMemory;
+pub use in_memory::{InMemory, in_one_load};
 pub use isa::{FourSums, Gather, Isa, Single};
 pub use lane_rows::LaneRows;
 pub use lanes::{Lanes, Pack, Real, vectorised};

@@ -3,6 +3,7 @@
 use pulp::{Scalar, Scalar128b, cast};
 
 use crate::arithmetic::Arithmetic;
+use crate::in_memory::in_one_load;
 use crate::isa::{FourSums, Gather, Isa, record_at};
 
 impl Gather for Scalar {
@@ -12,9 +13,17 @@ impl Gather for Scalar {
     }
 
     #[inline(always)]
+    fn scale_u32s(self, a: u32, b: u32) -> u32 {
+        ((u64::from(a) * u64::from(b)) >> 16) as u32
+    }
+
+    #[inline(always)]
     unsafe fn gather_records(self, records: &[[u32; 4]], offsets: &[u32]) -> [u32; 4] {
         // SAFETY: as the caller vouches.
-        unsafe { record_at(records, offsets[0]) }
+        let [a, b, c, d] = unsafe { record_at(records, offsets[0] as usize) };
+        // Left alone, the compiler waits to see which word is needed before it loads that.
+        let [b, c] = in_one_load([b, c]);
+        [a, b as u32, c as u32, d]
     }
 }
 
@@ -23,7 +32,6 @@ macro_rules! two_lanes {
         impl Isa for $simd {
             type Gathering = Scalar;
             const FUSED: bool = $fused;
-            const PLACES_OF_SUMS: [usize; 4] = [0, 1, 2, 3];
 
             #[inline(always)]
             fn gathering(self) -> Scalar {
@@ -48,10 +56,25 @@ macro_rules! two_lanes {
             }
 
             #[inline(always)]
+            fn sum_two(self, a: Self::f64s, b: Self::f64s) -> Self::f64s {
+                cast([a.0 + a.1, b.0 + b.1])
+            }
+
+            #[inline(always)]
+            fn splat_of_two(self, sums: Self::f64s, index: usize) -> Self::f64s {
+                self.splat([sums.0, sums.1][index])
+            }
+
+            #[inline(always)]
             fn sum_four(self, vectors: [Self::f64s; 4], scale: Self::f64s, out: &mut FourSums) {
                 for (sum, vector) in out.0.iter_mut().zip(vectors) {
                     *sum = (vector.0 + vector.1) * scale.0;
                 }
+            }
+
+            #[inline(always)]
+            fn splat_sum(self, sums: &FourSums, index: usize) -> Self::f64s {
+                self.splat(sums.0[index])
             }
 
             #[inline(always)]

@@ -1,40 +1,32 @@
 //! AVX2 and AVX-512.
 
 use std::arch::asm;
-use std::arch::x86_64::{__m256d, __m256i, __m512d, _MM_HINT_T0};
+use std::arch::x86_64::{__m128i, __m256d, __m512d, _MM_HINT_T0};
 
 use pulp::cast;
 use pulp::x86::{V3, V4};
 
 use crate::arithmetic::Arithmetic;
-use crate::in_memory;
+use crate::in_memory::in_one_load;
 use crate::isa::{FourSums, Gather, Isa, record_at};
 
-/// The records of lanes `k` and `k + 4`, for each `k` below 4. Loads are quicker than the gather
-/// instructions on many processors.
+/// The records at the first four offsets. Loads are quicker than the gather instructions on many processors.
 ///
 /// # Safety
 /// As for [`Gather::gather_records`].
 #[inline(always)]
-unsafe fn eight_records(simd: V3, records: &[[u32; 4]], offsets: &[u32]) -> [__m256i; 4] {
-    // Two offsets are read in one load, as loads are what a gather runs out of.
-    let pairs: &[u64] = bytemuck::cast_slice(&offsets[..8]);
-    let mut both = [simd.avx._mm256_setzero_si256(); 4];
-    for pair in 0..2 {
-        let low = in_memory::read(&pairs[pair]);
-        let high = in_memory::read(&pairs[pair + 2]);
-        for k in 0..2 {
-            // SAFETY: the caller vouches that each offset is that of a record.
-            let [low, high] = unsafe {
-                [
-                    record_at(records, (low >> (32 * k)) as u32),
-                    record_at(records, (high >> (32 * k)) as u32),
-                ]
-            };
-            both[2 * pair + k] = simd.avx._mm256_set_m128i(cast(high), cast(low));
-        }
-    }
-    both
+unsafe fn four_records(records: &[[u32; 4]], offsets: &[u32]) -> [__m128i; 4] {
+    let [a, b] = in_one_load([offsets[0], offsets[1]]);
+    let [c, d] = in_one_load([offsets[2], offsets[3]]);
+    // SAFETY: the caller vouches that each offset is that of a record.
+    cast(unsafe {
+        [
+            record_at(records, a),
+            record_at(records, b),
+            record_at(records, c),
+            record_at(records, d),
+        ]
+    })
 }
 
 /// No instruction, but the compiler must have the vector in a register here.
@@ -60,9 +52,23 @@ impl Gather for V3 {
     }
 
     #[inline(always)]
+    fn scale_u32s(self, a: Self::u32s, b: Self::u32s) -> Self::u32s {
+        let [a, b] = cast([a, b]);
+        let high = self
+            .avx2
+            ._mm256_mullo_epi32(self.avx2._mm256_srli_epi32::<16>(a), b);
+        cast(
+            self.avx2
+                ._mm256_add_epi32(high, self.avx2._mm256_mulhi_epu16(a, b)),
+        )
+    }
+
+    #[inline(always)]
     unsafe fn gather_records(self, records: &[[u32; 4]], at: &[u32]) -> [Self::u32s; 4] {
         // SAFETY: as the caller vouches.
-        let [a, b, c, d] = unsafe { eight_records(self, records, at) };
+        let (low, high) = unsafe { (four_records(records, at), four_records(records, &at[4..])) };
+        let join = |k: usize| cast([low[k], high[k]]);
+        let [a, b, c, d] = [join(0), join(1), join(2), join(3)];
         let avx = self.avx2;
         let ab = avx._mm256_unpacklo_epi32(a, b);
         let cd = avx._mm256_unpacklo_epi32(c, d);
@@ -80,7 +86,6 @@ impl Gather for V3 {
 impl Isa for V3 {
     type Gathering = Self;
     const FUSED: bool = true;
-    const PLACES_OF_SUMS: [usize; 4] = [0, 1, 2, 3];
 
     #[inline(always)]
     fn gathering(self) -> Self {
@@ -112,6 +117,22 @@ impl Isa for V3 {
     }
 
     #[inline(always)]
+    fn sum_two(self, a: Self::f64s, b: Self::f64s) -> Self::f64s {
+        let avx = self.avx;
+        let [a, b] = cast([a, b]);
+        let ab = avx._mm256_add_pd(avx._mm256_unpacklo_pd(a, b), avx._mm256_unpackhi_pd(a, b));
+        cast(avx._mm256_add_pd(ab, avx._mm256_permute2f128_pd::<1>(ab, ab)))
+    }
+
+    #[inline(always)]
+    fn splat_of_two(self, sums: Self::f64s, index: usize) -> Self::f64s {
+        cast(match index {
+            0 => self.avx._mm256_permute_pd::<0>(cast(sums)),
+            _ => self.avx._mm256_permute_pd::<0xf>(cast(sums)),
+        })
+    }
+
+    #[inline(always)]
     fn sum_four(self, vectors: [Self::f64s; 4], scale: Self::f64s, out: &mut FourSums) {
         let avx = self.avx;
         let [a, b, c, d]: [__m256d; 4] = cast(vectors);
@@ -120,6 +141,17 @@ impl Isa for V3 {
         let crossed = avx._mm256_permute2f128_pd::<0x21>(ab, cd);
         let sums = avx._mm256_add_pd(avx._mm256_blend_pd::<0b1100>(ab, cd), crossed);
         self.store(&mut out.0, 0, self.mul(cast(sums), scale));
+    }
+
+    #[inline(always)]
+    fn splat_sum(self, sums: &FourSums, index: usize) -> Self::f64s {
+        let sums = cast(self.load(&sums.0, 0));
+        cast(match index {
+            0 => self.avx2._mm256_permute4x64_pd::<0x00>(sums),
+            1 => self.avx2._mm256_permute4x64_pd::<0x55>(sums),
+            2 => self.avx2._mm256_permute4x64_pd::<0xaa>(sums),
+            _ => self.avx2._mm256_permute4x64_pd::<0xff>(sums),
+        })
     }
 
     #[inline(always)]
@@ -142,18 +174,30 @@ impl Gather for V4 {
     }
 
     #[inline(always)]
+    fn scale_u32s(self, a: Self::u32s, b: Self::u32s) -> Self::u32s {
+        let [a, b] = cast([a, b]);
+        let high = self
+            .avx512f
+            ._mm512_mullo_epi32(self.avx512f._mm512_srli_epi32::<16>(a), b);
+        cast(
+            self.avx512f
+                ._mm512_add_epi32(high, self.avx512bw._mm512_mulhi_epu16(a, b)),
+        )
+    }
+
+    #[inline(always)]
     unsafe fn gather_records(self, records: &[[u32; 4]], at: &[u32]) -> [Self::u32s; 4] {
-        // SAFETY: as the caller vouches.
-        let (low, high) = unsafe {
-            (
-                eight_records(*self, records, at),
-                eight_records(*self, records, &at[8..]),
-            )
-        };
         let avx = self.avx512f;
         let mut whole = [avx._mm512_setzero_si512(); 4];
-        for k in 0..4 {
-            whole[k] = avx._mm512_inserti64x4::<1>(avx._mm512_castsi256_si512(low[k]), high[k]);
+        for quarter in 0..4 {
+            // SAFETY: as the caller vouches.
+            let four = unsafe { four_records(records, &at[4 * quarter..]) };
+            for k in 0..4 {
+                whole[k] = match quarter {
+                    0 => avx._mm512_castsi128_si512(four[k]),
+                    _ => avx._mm512_mask_broadcast_i32x4(whole[k], 0xf << (4 * quarter), four[k]),
+                };
+            }
         }
         let [a, b, c, d] = whole;
         let ab = avx._mm512_unpacklo_epi32(a, b);
@@ -172,7 +216,6 @@ impl Gather for V4 {
 impl Isa for V4 {
     type Gathering = Self;
     const FUSED: bool = true;
-    const PLACES_OF_SUMS: [usize; 4] = [0, 1, 4, 5];
 
     #[inline(always)]
     fn gathering(self) -> Self {
@@ -216,16 +259,25 @@ impl Isa for V4 {
 
     #[inline(always)]
     fn spread_sum(self, vector: Self::f64s) -> Self::f64s {
-        // Shuffles across quarters are slow, so all three start at once.
         let avx = self.avx512f;
-        let a = cast(vector);
-        let near = avx._mm512_add_pd(a, avx._mm512_shuffle_f64x2::<0x4e>(a, a));
-        let far = avx._mm512_add_pd(
-            avx._mm512_shuffle_f64x2::<0xb1>(a, a),
-            avx._mm512_shuffle_f64x2::<0x1b>(a, a),
-        );
-        let quarters = avx._mm512_add_pd(near, far);
+        let quarters = sum_quarters(self, cast(vector));
         cast(avx._mm512_add_pd(quarters, avx._mm512_permute_pd::<0x55>(quarters)))
+    }
+
+    #[inline(always)]
+    fn sum_two(self, a: Self::f64s, b: Self::f64s) -> Self::f64s {
+        let avx = self.avx512f;
+        let [a, b] = cast([a, b]);
+        let ab = avx._mm512_add_pd(avx._mm512_unpacklo_pd(a, b), avx._mm512_unpackhi_pd(a, b));
+        cast(sum_quarters(self, ab))
+    }
+
+    #[inline(always)]
+    fn splat_of_two(self, sums: Self::f64s, index: usize) -> Self::f64s {
+        cast(match index {
+            0 => self.avx512f._mm512_permute_pd::<0>(cast(sums)),
+            _ => self.avx512f._mm512_permute_pd::<0xff>(cast(sums)),
+        })
     }
 
     #[inline(always)]
@@ -234,10 +286,24 @@ impl Isa for V4 {
         let [a, b, c, d]: [__m512d; 4] = cast(vectors);
         let ab = avx._mm512_add_pd(avx._mm512_unpacklo_pd(a, b), avx._mm512_unpackhi_pd(a, b));
         let cd = avx._mm512_add_pd(avx._mm512_unpacklo_pd(c, d), avx._mm512_unpackhi_pd(c, d));
-        let crossed = avx._mm512_shuffle_f64x2::<0x4e>(ab, cd);
-        let halves = avx._mm512_add_pd(avx._mm512_mask_blend_pd(0xf0, ab, cd), crossed);
-        let sums = avx._mm512_add_pd(halves, avx._mm512_permutex_pd::<0x4e>(halves));
-        out.0 = cast(self.mul(cast(sums), scale));
+        let crossed = avx._mm512_permutex2var_pd(ab, cast([2u64, 3, 8, 9, 6, 7, 12, 13]), cd);
+        let halves = avx._mm512_add_pd(avx._mm512_mask_blend_pd(0xcc, ab, cd), crossed);
+        // Each half of the vector ends with all four sums.
+        let sums = avx._mm512_add_pd(halves, avx._mm512_shuffle_f64x2::<0x4e>(halves, halves));
+        let sums = self.mul(cast(sums), scale);
+        self.finish(sums);
+        out.0 = cast(sums);
+    }
+
+    #[inline(always)]
+    fn splat_sum(self, sums: &FourSums, index: usize) -> Self::f64s {
+        let sums = cast(sums.0);
+        cast(match index {
+            0 => self.avx512f._mm512_permutex_pd::<0x00>(sums),
+            1 => self.avx512f._mm512_permutex_pd::<0x55>(sums),
+            2 => self.avx512f._mm512_permutex_pd::<0xaa>(sums),
+            _ => self.avx512f._mm512_permutex_pd::<0xff>(sums),
+        })
     }
 
     #[inline(always)]
@@ -250,6 +316,18 @@ impl Isa for V4 {
     fn prefetch<T>(self, address: *const T) {
         V3::prefetch(*self, address);
     }
+}
+
+/// The sum of the four pairs of lanes, in each. Shuffles across them are slow, so all three start at once.
+#[inline(always)]
+fn sum_quarters(simd: V4, a: __m512d) -> __m512d {
+    let avx = simd.avx512f;
+    let near = avx._mm512_add_pd(a, avx._mm512_shuffle_f64x2::<0xb1>(a, a));
+    let far = avx._mm512_add_pd(
+        avx._mm512_shuffle_f64x2::<0x4e>(a, a),
+        avx._mm512_shuffle_f64x2::<0x1b>(a, a),
+    );
+    avx._mm512_add_pd(near, far)
 }
 
 /// The mask of the first `count` of eight lanes. pulp's own partial moves jump through a table.

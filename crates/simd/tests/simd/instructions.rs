@@ -48,6 +48,13 @@ impl Vectorised for Checks {
             assert_eq!(simd.sum(simd.splat_sum(&sums, index)), 3.0 * in_every_lane);
             assert_eq!(simd.sum(simd.spread_sum(vectors[index])), in_every_lane);
         }
+        let two = simd.sum_two(vectors[0], vectors[1]);
+        for index in 0..2 {
+            assert_eq!(
+                simd.sum(simd.splat_of_two(two, index)),
+                simd.sum(simd.spread_sum(vectors[index]))
+            );
+        }
         assert_eq!(simd.sum(simd.load_partial(&[4.0])), 4.0);
     }
 }
