@@ -8,18 +8,18 @@ use crate::batch::StepKernel;
 use crate::edges::TraceKind;
 use crate::job::{Job, Plan, entries_per_row};
 use crate::recording::{Recording, Resampled};
-use crate::{chained, dense, dense_edges, general, matrices, short_trace, signal, sparse, sweep};
+use crate::{chained, dense_edges, general, matrices, narrow, signal, sparse, sweep, wide};
 use surestep_draws::addressable;
 
 /// A kernel, with the data that it is to run.
 #[derive(Clone, Copy, Debug)]
 pub enum Choice<'a> {
-    /// Rank-one updates on dense features.
-    Dense(&'a RankOneChain),
+    /// Rank-one updates on any dense features.
+    Wide(&'a RankOneChain),
     /// TD(0) on many dense features.
     Chained(&'a RankOneChain),
-    /// TD(λ) on a few vectors of features.
-    ShortTrace(&'a RankOneChain),
+    /// Rank-one updates on a few vectors of features.
+    Narrow(&'a RankOneChain),
     /// Several schedules on few features.
     Sweep(&'a RankOneChain),
     /// Tabular or sparse features, with the number of schedules that move together.
@@ -107,32 +107,31 @@ impl<'a> Choice<'a> {
     fn on_dense_rows(chain: &'a RankOneChain, plan: &Plan<'_>, width: usize) -> Vec<(Self, f64)> {
         let dimension = chain.features().dimension();
         let schedules = plan.schedules.len();
-        let count = dimension.div_ceil(width);
-        let vectors = count as f64;
+        let vectors = dimension.div_ceil(width) as f64;
         let trace = match TraceKind::of(chain) {
             TraceKind::None => 0.0,
             TraceKind::Full => 0.8 + 0.6 * vectors,
             TraceKind::Truncated(_) => 1.2 + 1.0 * vectors,
         };
-        let steps = if dense::is_resident(count, width, schedules) {
-            schedules as f64 * 0.85 * vectors
-        } else if schedules >= dense::LEAST_SHARING {
+        let steps = if schedules >= wide::LEAST_SHARING {
             schedules.next_multiple_of(4) as f64 * (1.5 + 0.6 * vectors)
         } else {
             schedules as f64 * (2.5 + 1.1 * vectors)
         };
-        let mut choices = vec![(Self::Dense(chain), trace + steps)];
+        let mut choices = vec![(Self::Wide(chain), trace + steps)];
         if chained::takes(chain, plan, width) {
             choices.push((
                 Self::Chained(chain),
                 schedules as f64 * (2.0 + 0.6 * vectors),
             ));
         }
-        if short_trace::takes(chain, width) {
-            choices.push((
-                Self::ShortTrace(chain),
-                schedules as f64 * (0.3 + 1.1 * vectors),
-            ));
+        if narrow::takes(chain, width) {
+            let cost = if narrow::holds_trace(chain) {
+                schedules as f64 * vectors
+            } else {
+                trace + schedules as f64 * 0.7 * vectors
+            };
+            choices.push((Self::Narrow(chain), cost));
         }
         if sweep::takes(chain, width) {
             let blocks = schedules.div_ceil(width) as f64;
@@ -166,9 +165,9 @@ impl<'a> Choice<'a> {
     /// Lays out the tables for a job on the same source.
     pub fn build(self, job: &'a Job<'a>) -> Box<dyn StepKernel + 'a> {
         match self {
-            Self::Dense(chain) => Box::new(dense::Dense::new(job, chain)),
+            Self::Wide(chain) => Box::new(wide::Wide::new(job, chain)),
             Self::Chained(chain) => Box::new(chained::Chained::new(job, chain)),
-            Self::ShortTrace(chain) => Box::new(short_trace::ShortTrace::new(job, chain)),
+            Self::Narrow(chain) => Box::new(narrow::Narrow::new(job, chain)),
             Self::Sweep(chain) => Box::new(sweep::Sweep::new(job, chain)),
             Self::Sparse(chain, lanes) => Box::new(sparse::Sparse::new(job, chain, lanes)),
             Self::Recording(source) => Box::new(Recording::new(job, source)),

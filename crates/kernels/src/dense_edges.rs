@@ -7,7 +7,7 @@ use bytemuck::Pod;
 use surestep_linalg::dot;
 use surestep_sa::FeatureLayout;
 use surestep_sa::source::RankOneChain;
-use surestep_simd::{Aligned, Isa, LINE};
+use surestep_simd::{Aligned, Arithmetic, Isa, LINE, as_vectors};
 
 use crate::edges::{Datum, Edges, trace_factor};
 use crate::job::Job;
@@ -18,6 +18,9 @@ pub(crate) const MOST_EXPANDED: usize = 1 << 24;
 
 /// The windows of a series are written out, and so aligned, while they fit in this many `f64`.
 const MOST_SEPARATED: usize = 1 << 15;
+
+/// The most `f64` of tables that can be counted on to stay in a cache.
+const CACHED: usize = 1 << 16;
 
 /// How many steps ahead a row is prefetched.
 pub(crate) const AHEAD: usize = 3;
@@ -30,20 +33,17 @@ pub(crate) fn rows_overlap(chain: &RankOneChain) -> bool {
     let features = chain.features();
     let padded = features.dimension().next_multiple_of(LINE);
     let is_large = features.rows().saturating_mul(padded) > MOST_SEPARATED;
-    is_filter(chain)
+    chain.discount() == 0.0
+        && chain.trace().is_none()
         && is_large
         && matches!(features.layout(), FeatureLayout::Dense { stride: 1, .. })
 }
 
-/// Whether a step's direction and regressor are both its features.
-pub(crate) fn is_filter(chain: &RankOneChain) -> bool {
-    chain.discount() == 0.0 && chain.trace().is_none()
-}
-
-/// What a datum's second row is. Without a discount both kinds are the features themselves.
+/// What a datum's second row is. Where [rows overlap](rows_overlap), it is the features themselves.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Second {
     NextFeatures,
+    /// The regressor. It and the residual are multiplied by the edge's weight.
     Regressor,
 }
 
@@ -76,11 +76,12 @@ pub(crate) fn fit(chain: &RankOneChain) -> bool {
 /// A chain whose rows are padded to whole vectors.
 pub(crate) struct DenseEdges<'a> {
     pub(crate) edges: Edges<'a>,
-    /// A row of zeros, the features, and any regressors.
+    /// A row of zeros, the features, and any regressors by outcome.
     values: Aligned,
     padded: usize,
     /// By outcome. At least `padded` of the values follow each address.
     records: Vec<Record>,
+    has_regressors: bool,
     /// The cache lines of a row that are prefetched.
     new_lines: Range<usize>,
 }
@@ -98,8 +99,10 @@ impl<'a> DenseEdges<'a> {
             .dimension()
             .next_multiple_of(job.plan.instructions.width());
         let first_regressor = (features.rows() + 1) * padded;
-        let has_regressors = second == Second::Regressor && chain.discount() > 0.0;
         let overlap = rows_overlap(chain);
+        let has_regressors = second == Second::Regressor && !overlap;
+        let edges = Edges::new(job, chain);
+        let outcomes = &edges.transitions;
         let mut values;
         if let (true, FeatureLayout::Dense { values: series, .. }) = (overlap, features.layout()) {
             values = Aligned::zeros(series.len() + 2 * padded);
@@ -115,8 +118,10 @@ impl<'a> DenseEdges<'a> {
             for (index, row) in rows.chunks_mut(padded).skip(1).enumerate() {
                 features.row(index).add_to(1.0, row);
             }
-            for (edge, regressor) in regressors.chunks_mut(padded).enumerate() {
-                chain.observation(edge).add_regressor_to(1.0, regressor);
+            for edge in 0..regressors.len() / padded {
+                let observation = chain.observation(edge);
+                let regressor = &mut regressors[outcomes.outcome(edge) * padded..][..padded];
+                observation.add_regressor_to(observation.weight, regressor);
             }
         }
 
@@ -125,20 +130,21 @@ impl<'a> DenseEdges<'a> {
         let addresses = |index: usize| {
             let edge = &chain.edges()[index];
             match address(edge.row) {
-                row if has_regressors => [row, first_regressor + index * padded],
+                row if has_regressors => [row, first_regressor + outcomes.outcome(index) * padded],
                 row if chain.discount() == 0.0 => [row, row],
                 row => [row, edge.next_row.map_or(0, address)],
             }
         };
-        let edges = Edges::new(job, chain);
         let records = edges.data(addresses, |edge, datum| {
             assert!(datum.row.max(datum.next) as usize + padded <= values.len());
+            let weight = chain.edges()[edge].weight;
+            let share = residual_share * if has_regressors { weight } else { 1.0 };
             Record {
                 datum: Datum {
-                    residual: residual_share * datum.residual,
+                    residual: share * datum.residual,
                     ..datum
                 },
-                weight: chain.edges()[edge].weight,
+                weight,
                 coupling: trace_factor(chain, edge),
             }
         });
@@ -154,6 +160,7 @@ impl<'a> DenseEdges<'a> {
             values,
             padded,
             records,
+            has_regressors,
             new_lines,
         }
     }
@@ -171,6 +178,31 @@ impl<'a> DenseEdges<'a> {
     #[inline(always)]
     pub(crate) fn padded(&self) -> usize {
         self.padded
+    }
+
+    /// The rows of features, with the row of zeros before them.
+    #[inline(always)]
+    pub(crate) fn rows(&self) -> usize {
+        self.edges.chain.features().rows() + 1
+    }
+
+    /// Whether the tables are worth prefetching.
+    #[inline(always)]
+    pub(crate) fn is_large(&self) -> bool {
+        self.values.len() + 4 * self.records.len() > CACHED
+    }
+
+    /// Whether the second rows are [regressors](Second::Regressor) that were written out.
+    #[inline(always)]
+    pub(crate) fn has_regressors(&self) -> bool {
+        self.has_regressors
+    }
+
+    /// Clears what follows a row in its last vector, which must not enter the padding of `θ`.
+    #[inline(always)]
+    pub(crate) fn mask_of_last_vector<S: Isa>(&self, simd: S) -> S::f64s {
+        let lanes = (self.edges.job.dimension() - 1) % S::WIDTH + 1;
+        simd.load_partial(&[f64::from_bits(u64::MAX); LINE][..lanes])
     }
 
     #[inline(always)]
@@ -197,6 +229,7 @@ impl<'a> DenseEdges<'a> {
         DensePath {
             records: walker.look_up(&self.records, first, lanes),
             values: &self.values,
+            first_regressor: self.rows() * self.padded,
             count,
             new_lines: self.new_lines.clone(),
             vector: PhantomData,
@@ -208,6 +241,7 @@ impl<'a> DenseEdges<'a> {
 pub(crate) struct DensePath<'a, V> {
     records: Lookup<'a, Record>,
     values: &'a [f64],
+    first_regressor: usize,
     count: usize,
     new_lines: Range<usize>,
     vector: PhantomData<V>,
@@ -216,28 +250,77 @@ pub(crate) struct DensePath<'a, V> {
 /// One step's record, with its rows.
 #[derive(Clone, Copy)]
 pub(crate) struct DenseStep<'a, V> {
-    pub(crate) features: &'a [V],
-    /// See [`Second`].
-    pub(crate) second: &'a [V],
     pub(crate) record: &'a Record,
+    /// Those of the [`DensePath`] that the record is from.
+    values: &'a [f64],
+    count: usize,
+    vector: PhantomData<V>,
+}
+
+impl<'a, V: Pod> DenseStep<'a, V> {
+    #[inline(always)]
+    pub(crate) fn features(self) -> &'a [V] {
+        self.row(self.record.datum.row as usize)
+    }
+
+    /// The features, and the [`Second`] row.
+    #[inline(always)]
+    pub(crate) fn rows(self) -> [&'a [V]; 2] {
+        let [row, next] = self.record.datum.addresses();
+        [self.row(row), self.row(next)]
+    }
+
+    /// The address is one of the record's.
+    #[inline(always)]
+    fn row(self, address: usize) -> &'a [V] {
+        // SAFETY: `DenseEdges::new` checked that a padded row follows each address of a record.
+        // `path` checked that `count` vectors fit in it, and that a vector is aligned as an `f64` is.
+        unsafe { std::slice::from_raw_parts(self.values.as_ptr().add(address).cast(), self.count) }
+    }
 }
 
 impl<'a, V: Pod> DensePath<'a, V> {
     #[inline(always)]
     pub(crate) fn get(&self, step: usize, member: usize) -> DenseStep<'a, V> {
-        let record = self.records.get(step, member);
-        // SAFETY: `DenseEdges::new` checked that a padded row follows each address of a record.
-        // `path` checked that `count` vectors fit in it, and that a vector is aligned as an `f64` is.
-        let row = |address: u32| unsafe {
+        self.step(self.records.get(step, member))
+    }
+
+    /// See [`Lookup::get_two`].
+    #[inline(always)]
+    pub(crate) fn get_two(&self, step: usize, first: usize) -> [DenseStep<'a, V>; 2] {
+        let [even, odd] = self.records.get_two(step, first);
+        [self.step(even), self.step(odd)]
+    }
+
+    #[inline(always)]
+    fn step(&self, record: &'a Record) -> DenseStep<'a, V> {
+        DenseStep {
+            record,
+            values: self.values,
+            count: self.count,
+            vector: PhantomData,
+        }
+    }
+
+    /// The same lanes' regressors, which must have been [written out](DenseEdges::has_regressors).
+    #[inline(always)]
+    pub(crate) fn regressors<const N: usize>(&self) -> Lookup<'a, [V; N]> {
+        let regressors = as_vectors(&self.values[self.first_regressor..]);
+        self.records.in_table(regressors.as_chunks().0)
+    }
+
+    /// The row at an address.
+    ///
+    /// # Safety
+    /// It is 0, or one that a record of these edges holds.
+    #[inline(always)]
+    pub(crate) unsafe fn row_at(&self, address: u32) -> &'a [V] {
+        // SAFETY: as for `DenseStep::row`. A row of zeros is at 0.
+        unsafe {
             std::slice::from_raw_parts(
                 self.values.as_ptr().add(address as usize).cast(),
                 self.count,
             )
-        };
-        DenseStep {
-            features: row(record.datum.row),
-            second: row(record.datum.next),
-            record,
         }
     }
 

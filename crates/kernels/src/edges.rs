@@ -5,6 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 use surestep_markov::Target;
 use surestep_sa::source::RankOneChain;
+use surestep_simd::in_one_load;
 
 use crate::job::Job;
 use crate::output::{Scorer, before_edges};
@@ -60,6 +61,14 @@ pub(crate) struct Datum {
     pub(crate) next: u32,
     /// `reward − vᵀθ*`.
     pub(crate) residual: f64,
+}
+
+impl Datum {
+    /// Both addresses, in one load.
+    #[inline(always)]
+    pub(crate) fn addresses(&self) -> [usize; 2] {
+        in_one_load([self.row, self.next])
+    }
 }
 
 pub(crate) struct Edges<'a> {

@@ -10,7 +10,7 @@ use surestep_simd::{Lanes, Real, vectorised};
 
 use crate::batch::{Batch, StepKernel};
 use crate::job::Job;
-use crate::memory::{Column, Iterates, Place};
+use crate::memory::{Average, Column, Iterates, Place};
 use crate::output::{OutputError, Scorer};
 use crate::step_sizes::Stretch;
 use surestep_sa::source::{Bundle, Path};
@@ -59,7 +59,7 @@ impl StepKernel for General<'_> {
             job,
             data,
             lanes,
-            iterates: Iterates::new(len, &job.start, places),
+            iterates: Iterates::new(len, &job.start, places, Average::Sum),
         })
     }
 }
@@ -169,12 +169,9 @@ impl Batch for Replicas<'_> {
     }
 
     fn read(&self, replica: usize, schedule: usize, average_over: Option<u64>, out: Column<'_>) {
-        self.iterates.read_from(
-            &self.origin(),
-            place(self.job, self.lanes, replica, schedule),
-            average_over,
-            out,
-        );
+        let origin = self.origin();
+        let place = place(self.job, self.lanes, replica, schedule);
+        self.iterates.read(place, average_over, out, |j| origin[j]);
     }
 
     fn drift(&self, _replica: usize, coordinate: usize) -> f64 {

@@ -46,7 +46,7 @@ impl LazyTrace {
         Self {
             terms: Terms::new(length),
             entries: Entries {
-                values: vec![0.0; dimension],
+                values: vec![0.0; dimension + 1],
                 active: vec![0; dimension + 1],
                 count: 0,
                 is_listed: vec![false; dimension],

@@ -1,23 +1,25 @@
 #![doc = include_str!("../README.md")]
 
-mod arrangement;
 mod batch;
 mod chained;
 mod choice;
-mod dense;
 mod dense_edges;
 mod dense_trace;
 mod edges;
 mod general;
 mod job;
+mod lags;
 mod lazy_trace;
 mod matrices;
 mod memory;
+mod narrow;
 mod output;
 mod pass;
 mod recording;
+#[cfg(test)]
+mod reference;
 mod resident;
-mod short_trace;
+mod runs;
 mod signal;
 mod sparse;
 mod sparse_rows;
@@ -25,6 +27,10 @@ mod step_sizes;
 mod sweep;
 mod tabular;
 mod terms;
+#[cfg(test)]
+mod tests;
+mod walked;
+mod wide;
 
 pub use batch::{Batch, StepKernel};
 pub use choice::Choice;

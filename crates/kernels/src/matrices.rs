@@ -6,10 +6,10 @@ use std::ops::Range;
 use surestep_sa::source::DenseChain;
 use surestep_simd::{Aligned, Arithmetic, Isa, Vectorised, as_vectors, unrolled, vectors};
 
-use crate::arrangement::Arrangement;
 use crate::batch::{BATCH_ROOM, Batch, StepKernel};
 use crate::job::Job;
-use crate::memory::{Column, Iterates};
+use crate::memory::{Average, Column};
+use crate::runs::{Arrangement, Runs};
 use crate::step_sizes::Stretch;
 use surestep_draws::{LANES, Transitions, Walker};
 
@@ -112,8 +112,7 @@ impl StepKernel for Matrices<'_> {
         Box::new(Replicas {
             kernel: self,
             walkers: replicas.clone().step_by(LANES).map(walker).collect(),
-            arrangement,
-            iterates: arrangement.iterates(&self.job.initial_error()),
+            runs: Runs::new(self.job, arrangement, Average::Sum),
             drifts: Aligned::zeros(TILE * self.padded),
             queues: self.sorts(count).then(|| Queues::new(self.states, count)),
         })
@@ -168,8 +167,7 @@ struct Replicas<'a> {
     kernel: &'a Matrices<'a>,
     walkers: Vec<Walker<'a>>,
     /// Each schedule has a spare after its replicas.
-    arrangement: Arrangement,
-    iterates: Iterates,
+    runs: Runs<'a>,
     /// Room for the drifts of a tile.
     drifts: Aligned,
     queues: Option<Queues>,
@@ -189,23 +187,15 @@ impl Batch for Replicas<'_> {
     }
 
     fn read(&self, replica: usize, schedule: usize, average_over: Option<u64>, out: Column<'_>) {
-        self.iterates
-            .read(self.arrangement.place(replica, schedule), average_over, out);
+        self.runs.read(replica, schedule, average_over, out);
     }
 
     fn squared_errors(&self, out: &mut [f64]) -> bool {
-        let job = self.kernel.job;
-        self.arrangement.squared_norms(
-            job.plan.instructions,
-            self.iterates.thetas(),
-            job.schedules(),
-            out,
-        );
-        true
+        self.runs.squared_errors(out)
     }
 
     fn flush_negligible(&mut self) {
-        self.iterates.flush_negligible();
+        self.runs.iterates.flush_negligible();
     }
 }
 
@@ -220,9 +210,9 @@ impl<const BAND: usize> Vectorised for Steps<'_, '_, BAND> {
         let dimension = kernel.job.dimension();
         let bands = kernel.padded / (BAND * S::WIDTH);
         let per_state = bands * (1 + dimension);
-        let per_schedule = bands * batch.arrangement.replicas;
+        let per_schedule = bands * batch.runs.arrangement.replicas;
         let table = as_vectors::<S::f64s>(&kernel.table).as_chunks::<BAND>().0;
-        let (thetas, totals) = batch.iterates.split::<S::f64s>();
+        let (thetas, totals) = batch.runs.iterates.split::<S::f64s>();
         let thetas = thetas.as_chunks_mut().0.chunks_exact_mut(per_schedule);
         let totals = totals.as_chunks_mut().0.chunks_exact_mut(per_schedule);
         for (schedule, (thetas, totals)) in thetas.zip(totals).enumerate() {
@@ -288,6 +278,17 @@ impl<S: Isa, const BAND: usize> Mover<'_, S, BAND> {
     ) {
         let (tiles, rest) = queue[..count + HALF - 1].as_chunks::<N>();
         for &tile in tiles {
+            // The sums of a batch outgrow the first cache.
+            for replica in tile.into_iter().filter(|_| self.adds_up) {
+                let total = self
+                    .totals
+                    .as_ptr()
+                    .wrapping_add(replica as usize * self.bands);
+                (0..BAND).for_each(|row| {
+                    self.simd
+                        .prefetch(total.cast::<S::f64s>().wrapping_add(row))
+                });
+            }
             self.move_tile(matrix, tile);
         }
         if let Some(&tile) = rest.first_chunk::<HALF>() {

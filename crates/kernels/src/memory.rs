@@ -51,18 +51,31 @@ impl Place {
     }
 }
 
-/// The iterates of many runs, and their sums for the Polyak average, both in one layout.
-///
-/// An even step adds `θ_{n−1} + θ_n` to the sum, as it holds both anyway, and an odd step adds
-/// nothing. That halves the sum's traffic.
+/// How the Polyak average is kept.
+#[derive(Clone, Copy)]
+pub(crate) enum Average {
+    /// As the sum of the iterates. An even step adds `θ_{n−1} + θ_n`, as it holds both anyway, and an
+    /// odd step adds nothing. That halves the sum's traffic.
+    Sum,
+    /// As `θ_n − lag/n`, where `lag = Σ (k − 1)·(θ_k − θ_{k−1})`. It changes only where `θ` does.
+    Lag,
+}
+
+/// The iterates of many runs, and what is kept of their averages, both in one layout.
 pub(crate) struct Iterates {
     values: Aligned,
     len: usize,
+    average: Average,
 }
 
 impl Iterates {
     /// `len` numbers, which hold `start` at each of these places and zero elsewhere.
-    pub(crate) fn new(len: usize, start: &[f64], places: impl Iterator<Item = Place>) -> Self {
+    pub(crate) fn new(
+        len: usize,
+        start: &[f64],
+        places: impl Iterator<Item = Place>,
+        average: Average,
+    ) -> Self {
         let mut values = Aligned::zeros(2 * len);
         for Place { first, stride } in places {
             values[first..]
@@ -71,10 +84,14 @@ impl Iterates {
                 .zip(start)
                 .for_each(|(x, y)| *x = *y);
         }
-        Self { values, len }
+        Self {
+            values,
+            len,
+            average,
+        }
     }
 
-    /// The iterates and the sums.
+    /// The iterates and the sums or the lags.
     #[inline(always)]
     pub(crate) fn split<V: Pod>(&mut self) -> (&mut [V], &mut [V]) {
         let (thetas, totals) = self.values.split_at_mut(self.len);
@@ -87,33 +104,29 @@ impl Iterates {
         &self.values[..self.len]
     }
 
-    /// Writes one iterate, or its average over the steps taken.
+    /// Writes one iterate, or its average over the steps taken, less what `origin` gives for each coordinate.
     #[inline(always)]
-    pub(crate) fn read(&self, place: Place, average_over: Option<u64>, out: Column<'_>) {
-        let values: &[f64] = &self.values;
-        out.fill(|j| self.entry(values, place.at(j), average_over));
-    }
-
-    /// The same, less `origin`.
-    #[inline(always)]
-    pub(crate) fn read_from(
+    pub(crate) fn read(
         &self,
-        origin: &[f64],
         place: Place,
         average_over: Option<u64>,
         out: Column<'_>,
+        origin: impl Fn(usize) -> f64,
     ) {
-        let values: &[f64] = &self.values;
-        out.fill(|j| self.entry(values, place.at(j), average_over) - origin[j]);
-    }
-
-    #[inline]
-    fn entry(&self, values: &[f64], at: usize, average_over: Option<u64>) -> f64 {
-        match average_over {
-            None => values[at],
-            Some(steps) if steps % 2 == 0 => values[self.len + at] / steps as f64,
-            Some(steps) => (values[self.len + at] + values[at]) / steps as f64,
-        }
+        let (thetas, kept) = self.values.split_at(self.len);
+        let Some(steps) = average_over else {
+            return out.fill(|j| thetas[place.at(j)] - origin(j));
+        };
+        out.fill(|j| {
+            let theta = thetas[place.at(j)];
+            let kept = kept[place.at(j)];
+            let average = match self.average {
+                Average::Sum if steps % 2 == 0 => kept / steps as f64,
+                Average::Sum => (kept + theta) / steps as f64,
+                Average::Lag => theta - kept / steps as f64,
+            };
+            average - origin(j)
+        });
     }
 
     pub(crate) fn flush_negligible(&mut self) {

@@ -45,26 +45,15 @@ pub(crate) fn update<A: Arithmetic>(
 /// Calls `pass` for each pass of a stretch, with the indices of the steps that it ends and starts,
 /// and whether it adds to the sum of the iterates. The last pass starts the step after the stretch.
 #[inline(always)]
-pub(crate) fn passes(stretch: &Stretch<'_>, mut pass: impl FnMut(usize, usize, bool)) {
-    // A stretch that begins with an even step of the run has only that step.
-    let is_single = stretch.is_even(0);
-    for started in 0..1 + usize::from(is_single) {
-        pass(0, started, started == 1);
-    }
-    if is_single {
-        return;
-    }
+pub(crate) fn passes(stretch: &Stretch<'_>, mut pass: impl FnMut(Option<usize>, usize, bool)) {
+    pass(None, 0, false);
     // With no branch between these two, the iterates keep their registers.
-    let mut ended = 0;
-    loop {
-        pass(ended, ended + 1, false);
-        if ended + 1 >= stretch.len {
-            break;
-        }
-        pass(ended + 1, ended + 2, true);
-        ended += 2;
-        if ended >= stretch.len {
-            break;
-        }
+    for pair in 0..stretch.len / 2 {
+        pass(Some(2 * pair), 2 * pair + 1, false);
+        pass(Some(2 * pair + 1), 2 * pair + 2, true);
+    }
+    if stretch.len % 2 == 1 {
+        // A stretch that begins with an even step of the run has only that step.
+        pass(Some(stretch.len - 1), stretch.len, stretch.is_even(0));
     }
 }

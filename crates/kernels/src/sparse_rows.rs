@@ -5,9 +5,10 @@ use std::borrow::Cow;
 use surestep_sa::{FeatureLayout, FeatureTable};
 use surestep_simd::{Arithmetic, Isa, LINE};
 
-/// Rows by their index. The index after the last stands for an empty row.
+/// Rows by their index. The index after the last stands for an empty row. Among one-hot rows
+/// that is the coordinate after the last, which must hold zero.
 pub(crate) struct SparseRows<'a> {
-    /// Where each row starts, and where the empty one ends.
+    /// Where each row starts, and where the empty one ends. One-hot rows need none.
     starts: Vec<usize>,
     indices: Cow<'a, [u32]>,
     /// Empty if every entry is 1, as in tile coding.
@@ -25,7 +26,7 @@ impl<'a> SparseRows<'a> {
                 indices,
                 values,
             } => Self {
-                starts: starts.clone(),
+                starts: [&starts[..], &[indices.len()]].concat(),
                 indices: indices.into(),
                 values: if values.iter().all(|&value| value == 1.0) {
                     &[]
@@ -35,13 +36,12 @@ impl<'a> SparseRows<'a> {
                 least: 1.0,
             },
             _ => Self {
-                starts: (0..=features.rows()).collect(),
-                indices: (0..features.rows() as u32).collect(),
+                starts: Vec::new(),
+                indices: Cow::default(),
                 values: &[],
                 least: 1.0,
             },
         };
-        rows.starts.push(rows.indices.len());
         rows.least = rows
             .values
             .iter()
@@ -53,7 +53,9 @@ impl<'a> SparseRows<'a> {
 
     #[inline(always)]
     pub(crate) fn prefetch(&self, simd: impl Isa, row: u32) {
-        let start = self.starts[row as usize];
+        let Some(&start) = self.starts.get(row as usize) else {
+            return;
+        };
         simd.prefetch(self.indices.as_ptr().wrapping_add(start));
         if !self.values.is_empty() {
             simd.prefetch(self.values.as_ptr().wrapping_add(start));
@@ -64,6 +66,9 @@ impl<'a> SparseRows<'a> {
     /// Calls `visit` with the index and the value of each entry of a row.
     #[inline(always)]
     pub(crate) fn for_each(&self, row: u32, mut visit: impl FnMut(usize, f64)) {
+        if self.starts.is_empty() {
+            return visit(row as usize, 1.0);
+        }
         let range = self.starts[row as usize]..self.starts[row as usize + 1];
         let indices = &self.indices[range.clone()];
         if self.values.is_empty() {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use bytemuck::Pod;
 use surestep_sa::{Schedule, ScheduleShape};
 use surestep_simd::Aligned;
 
@@ -34,6 +35,28 @@ impl<'a> Stretch<'a> {
     #[inline(always)]
     pub fn sizes(&self, index: usize) -> &'a [f64] {
         &self.sizes[index * self.stride..]
+    }
+
+    /// The sizes under the schedules from `first` on that fill a `V`, by the index of the step. The
+    /// index after the last may be given too.
+    #[inline(always)]
+    pub(crate) fn sizes_from<V: Pod>(&self, first: usize) -> impl Fn(usize) -> V + use<'a, V> {
+        let Self { len, stride, .. } = *self;
+        let sizes = &self.sizes[first..];
+        let last = len.checked_mul(stride).and_then(|at| sizes.get(at..));
+        assert!(last.is_some_and(|rest| size_of_val(rest) >= size_of::<V>()));
+        #[inline(always)]
+        move |index| {
+            assert!(index <= len);
+            // SAFETY: a `V` fits at the last index, and so at this one.
+            unsafe {
+                sizes
+                    .as_ptr()
+                    .add(index * stride)
+                    .cast::<V>()
+                    .read_unaligned()
+            }
+        }
     }
 
     /// The numbers of steps before its first step, and after its last.

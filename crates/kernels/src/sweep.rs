@@ -3,26 +3,27 @@
 
 use std::ops::Range;
 
+use surestep_draws::Walker;
 use surestep_sa::source::RankOneChain;
-use surestep_simd::{Arithmetic, Isa, LINE, unrolled};
+use surestep_simd::{Arithmetic, Isa, LINE, unrolled, vectors};
 
-use crate::arrangement::Arrangement;
 use crate::batch::{Batch, StepKernel, walker_batch_size};
-use crate::dense_edges::{DenseEdges, MOST_EXPANDED, Second};
+use crate::dense_edges::{DenseEdges, MOST_EXPANDED, Second, rows_overlap};
 use crate::dense_trace::{DenseTrace, Traces};
 use crate::job::Job;
-use crate::memory::{Column, Iterates};
-use crate::output::Scorer;
+use crate::lags::{self, Lags};
+use crate::memory::Average;
 use crate::pass::passes;
 use crate::resident::{self, Resident};
+use crate::runs::{Arrangement, Runs};
 use crate::step_sizes::Stretch;
-use surestep_draws::Walker;
+use crate::walked::{self, Learner};
 
 /// The replicas whose traces are worked out together. Those that take turns divide it.
 const GROUP: usize = 12;
 
-/// The most edges whose tables are not worth prefetching.
-const CACHED_EDGES: usize = 1 << 11;
+/// The most rows for which the averages come from [`Lags`].
+const MOST_LAGGED: usize = 512;
 
 /// Whether this kernel can run the chain, given the width of a vector.
 pub(crate) fn takes(chain: &RankOneChain, width: usize) -> bool {
@@ -30,12 +31,12 @@ pub(crate) fn takes(chain: &RankOneChain, width: usize) -> bool {
     let regressors = chain
         .edge_count()
         .saturating_mul(dimension.next_multiple_of(LINE));
-    resident::fits(dimension, width) && (chain.discount() == 0.0 || regressors <= MOST_EXPANDED)
+    resident::fits(dimension, width) && (rows_overlap(chain) || regressors <= MOST_EXPANDED)
 }
 
 /// The replicas that take turns: three if that leaves enough registers for a step's own work.
-const fn together(dimension: usize, registers: usize) -> usize {
-    if 3 * dimension + 11 <= registers {
+const fn together(dimension: usize, lagged: bool, registers: usize) -> usize {
+    if 3 * dimension + (if lagged { 8 } else { 11 }) <= registers {
         3
     } else {
         2
@@ -47,6 +48,7 @@ pub(crate) struct Sweep<'a> {
     /// Each edge has its regressor.
     edges: DenseEdges<'a>,
     trace: Option<DenseTrace>,
+    is_lagged: bool,
 }
 
 impl<'a> Sweep<'a> {
@@ -55,6 +57,7 @@ impl<'a> Sweep<'a> {
         Self {
             job,
             trace: DenseTrace::of(&edges, GROUP),
+            is_lagged: !edges.is_large() && lags::pay(chain, &job.plan, MOST_LAGGED),
             edges,
         }
     }
@@ -66,7 +69,8 @@ impl StepKernel for Sweep<'_> {
             .trace
             .as_ref()
             .map_or(0, DenseTrace::numbers_per_replica);
-        walker_batch_size(self.job.schedules() * self.job.dimension() + trace)
+        let rows = if self.is_lagged { self.edges.rows() } else { 0 };
+        walker_batch_size(self.job.schedules() * (self.job.dimension() + rows / 4) + trace)
             .next_multiple_of(GROUP)
     }
 
@@ -82,140 +86,173 @@ impl StepKernel for Sweep<'_> {
             replicas: replicas.len().next_multiple_of(GROUP),
             blocks: self.job.schedules().div_ceil(lanes),
         };
-        Box::new(Replicas {
-            kernel: self,
-            walker: self.edges.edges.walker(replicas),
+        let average = if self.is_lagged {
+            Average::Lag
+        } else {
+            Average::Sum
+        };
+        let runs = Runs::new(self.job, arrangement, average);
+        let learner = Replicas {
+            edges: &self.edges,
             traces: self
                 .trace
                 .as_ref()
                 .map(|trace| trace.start(arrangement.replicas)),
-            iterates: arrangement.iterates(&self.job.initial_error()),
-            arrangement,
-        })
+            lags: self.is_lagged.then(|| Lags::new(&self.edges, &runs)),
+        };
+        walked::start(&self.edges.edges, replicas, runs, learner)
     }
 }
 
 struct Replicas<'a> {
-    kernel: &'a Sweep<'a>,
-    walker: Walker<'a>,
+    edges: &'a DenseEdges<'a>,
     traces: Option<Traces<'a>>,
-    arrangement: Arrangement,
-    iterates: Iterates,
+    lags: Option<Lags<'a>>,
 }
 
-impl Batch for Replicas<'_> {
-    fn advance(&mut self, stretch: Stretch<'_>) {
-        let Sweep { job, edges, .. } = self.kernel;
-        self.walker.walk(stretch.len);
-        for first in (0..self.walker.replicas()).step_by(GROUP) {
+impl Learner for Replicas<'_> {
+    fn follow(&mut self, walker: &Walker<'_>, runs: &mut Runs<'_>, stretch: Stretch<'_>) {
+        let edges = self.edges;
+        let job = runs.job;
+        if let Some(lags) = &mut self.lags {
+            lags.sum_if_due(runs, stretch.done);
+        }
+        for first in (0..walker.replicas()).step_by(GROUP) {
             let traces = self.traces.as_mut();
             let group = Group {
                 edges,
-                walker: &self.walker,
+                walker,
                 directions: traces
-                    .map(|traces| traces.take_in(edges, &self.walker, first, stretch.steps())),
-                arrangement: self.arrangement,
-                iterates: &mut self.iterates,
+                    .map(|traces| traces.take_in(edges, walker, first, stretch.steps())),
+                coefficients: self
+                    .lags
+                    .as_mut()
+                    .map_or(&mut [], |lags| &mut lags.coefficients),
+                runs,
                 first,
                 stretch,
             };
-            resident::run(job.plan.instructions, job.dimension(), group);
+            if group.coefficients.is_empty() {
+                resident::run(
+                    job.plan.instructions,
+                    job.dimension(),
+                    Steps::<false>(group),
+                );
+            } else {
+                resident::run(job.plan.instructions, job.dimension(), Steps::<true>(group));
+            }
         }
     }
 
-    fn read(&self, replica: usize, schedule: usize, average_over: Option<u64>, out: Column<'_>) {
-        self.iterates
-            .read(self.arrangement.place(replica, schedule), average_over, out);
-    }
-
-    fn squared_errors(&self, out: &mut [f64]) -> bool {
-        let job = self.kernel.job;
-        self.arrangement.squared_norms(
-            job.plan.instructions,
-            self.iterates.thetas(),
-            job.schedules(),
-            out,
-        );
-        true
-    }
-
-    fn output_error(&self) -> Option<Scorer<'_>> {
-        Some(self.kernel.edges.edges.scorer(&self.walker))
+    fn complete_averages(&mut self, runs: &mut Runs<'_>) {
+        self.lags.iter_mut().for_each(|lags| lags.sum(runs));
     }
 
     fn flush_negligible(&mut self) {
-        self.iterates.flush_negligible();
         self.traces.iter_mut().for_each(Traces::flush_negligible);
     }
 }
 
 /// A stretch of [`GROUP`] replicas.
-struct Group<'a> {
+struct Group<'a, 'b> {
     edges: &'a DenseEdges<'a>,
     walker: &'a Walker<'a>,
     /// The traces by step and by member, if there are any.
     directions: Option<&'a [f64]>,
-    arrangement: Arrangement,
-    iterates: &'a mut Iterates,
+    /// Those of the [`Lags`], if there are any.
+    coefficients: &'a mut [f64],
+    runs: &'a mut Runs<'b>,
     first: usize,
     stretch: Stretch<'a>,
 }
 
-impl Resident for Group<'_> {
+struct Steps<'a, 'b, const LAGGED: bool>(Group<'a, 'b>);
+
+impl<const LAGGED: bool> Resident for Steps<'_, '_, LAGGED> {
     #[inline(always)]
     fn run<S: Isa, const D: usize>(self, simd: S) {
-        let Self {
+        let Group {
             edges,
             walker,
             directions,
-            arrangement,
-            iterates,
+            coefficients,
+            runs,
             first,
             stretch,
-        } = self;
-        let size = const { together(D, S::REGISTER_COUNT) };
+        } = self.0;
+        let size = const { together(D, LAGGED, S::REGISTER_COUNT) };
         let padded = D.next_multiple_of(S::WIDTH);
-        let is_cached = edges.records().len() <= CACHED_EDGES;
+        let is_weighted = !LAGGED && edges.edges.is_weighted && !edges.has_regressors();
+        let rows = if LAGGED { edges.rows() } else { 0 };
+        assert!(walker.walked() == stretch.len);
         let zero = simd.splat(0.0);
-        let (thetas, totals) = iterates.split::<S::f64s>();
+        let layout = runs.arrangement;
+        let (thetas, totals) = runs.iterates.split::<S::f64s>();
         let thetas = thetas.as_chunks_mut::<D>().0;
         let totals = totals.as_chunks_mut::<D>().0;
         for member in (0..GROUP.min(walker.replicas() - first)).step_by(size) {
             let path = edges.path::<f64>(walker, first + member, size, D);
-            for block in 0..arrangement.blocks {
-                let table = block * arrangement.replicas + first + member;
+            for block in 0..layout.blocks {
+                let table = block * layout.replicas + first + member;
                 let stored = &mut thetas[table..][..size];
                 let totals = &mut totals[table..][..size];
+                let coefficients =
+                    &mut vectors::<S::f64s>(coefficients)[table * rows..][..size * rows];
+                let sizes = stretch.sizes_from::<S::f64s>(block * S::WIDTH);
+                let prefetches = !LAGGED && edges.is_large() && block == 0;
                 let mut thetas = [[zero; D]; 3];
                 thetas[..size].copy_from_slice(stored);
                 let mut gains = [zero; 3];
                 let mut last_directions = [&[0.0; D][..]; 3];
-                passes(
-                    &stretch,
+                let mut pass = std::convert::identity(
                     #[inline(always)]
-                    |_, started, adds_up| {
-                        let sizes = simd.load(stretch.sizes(started), block * S::WIDTH);
-                        if !is_cached && block == 0 {
+                    |started: usize, adds_up: bool| {
+                        let sizes = sizes(started);
+                        // The step after the stretch is started but never taken.
+                        let before = simd.splat(if started < stretch.len {
+                            stretch.steps_before(started)
+                        } else {
+                            0.0
+                        });
+                        if prefetches {
                             (0..size).for_each(|lane| path.prefetch(simd, started, lane));
                         }
-                        unrolled!(i < together(D, S::REGISTER_COUNT) => {
+
+                        unrolled!(i < together(D, LAGGED, S::REGISTER_COUNT) => {
                             let step = path.get(started, i);
-                            let direction = match directions {
-                                Some(directions) => &directions[(started * GROUP + member + i) * padded..][..D],
-                                None => step.features,
-                            };
+                        let record = step.record;
+                            let [mut direction, regressor] = step.rows();
+                            let row = record.datum.addresses()[0] / padded;
+                            if let (false, Some(directions)) = (LAGGED, directions) {
+                                direction = &directions[(started * GROUP + member + i) * padded..][..D];
+                            }
                             let direction = std::mem::replace(&mut last_directions[i], direction);
-                            let rates = simd.mul(sizes, simd.splat(step.record.weight));
+                            let rates = if is_weighted { simd.mul(sizes, simd.splat(record.weight)) } else { sizes };
                             let total = adds_up.then_some(&mut totals[i]);
-                            let residual = simd.splat(step.record.datum.residual);
+                            let residual = simd.splat(record.datum.residual);
                             let error = resident::pass(simd, &mut thetas[i], total, gains[i], residual, #[inline(always)] |j| {
-                                (simd.splat(direction[j]), simd.splat(step.second[j]))
+                                (simd.splat(direction[j]), simd.splat(regressor[j]))
                             });
                             gains[i] = simd.mul(rates, error);
                             simd.finish(gains[i]);
+                            if LAGGED {
+                                let coefficient = &mut coefficients[i * rows + row];
+                                *coefficient = simd.add_product(before, gains[i], *coefficient);
+                            }
                         });
                     },
                 );
+                if LAGGED {
+                    for started in 0..walker.walked() + 1 {
+                        pass(started, false);
+                    }
+                } else {
+                    passes(
+                        &stretch,
+                        #[inline(always)]
+                        |_, started, adds_up| pass(started, adds_up),
+                    );
+                }
                 stored.copy_from_slice(&thetas[..size]);
             }
         }

@@ -58,14 +58,16 @@ impl TabularEdges {
         let first = tables.as_mut_ptr();
         let tables = [0, 1, 2, 3].map(|i| first.wrapping_add(i * cells).cast::<f64>());
         for (index, &rates) in rates.iter().enumerate() {
+            let pairs = [data.get_two(index, 0), data.get_two(index, 2)];
             unrolled!(i < 4 => {
-                let datum = *data.get(index, i);
+                let datum = pairs[i / 2][i % 2];
+                let [row, next] = datum.addresses();
                 // SAFETY: `new` checked that each address is that of a cell of `lanes` schedules, and
                 // the four tables hold that many such cells. The next cell is copied before this one
                 // is borrowed, so they may be the same.
                 let (next, cell) = unsafe {
-                    let next = *tables[i].add(datum.next as usize).cast::<A::V>();
-                    (next, &mut *tables[i].add(datum.row as usize).cast::<[A::V; 2]>())
+                    let next = *tables[i].add(next).cast::<A::V>();
+                    (next, &mut *tables[i].add(row).cast::<[A::V; 2]>())
                 };
                 let target = simd.add_product(discount, next, simd.splat(datum.residual));
                 let mut error = simd.sub(target, cell[0]);

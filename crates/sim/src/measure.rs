@@ -200,7 +200,10 @@ impl<'a> Recorder<'a> {
                 });
             }
             Some(kind) => {
-                self.read_runs(batch, average_over, None, |_, _| {});
+                match average_over {
+                    None => self.measure_errors(batch),
+                    _ => self.read_runs(batch, average_over, None, |_, _| {}),
+                }
                 let mut errors = vec![0.0; losses.len() * checked.dimension()];
                 for (run, values) in errors.chunks_mut(checked.dimension()).enumerate() {
                     let out = Column { values, stride: 1 };

@@ -322,35 +322,31 @@ impl<'a> Draws<'a> {
             .autoregression()
             .map_or(0.0, Autoregression::variance);
         let noise_variance = law.noise_variance;
+        let taps = signal.taps();
+        let inputs = &self.samples[signal.window_delay() * self.lanes..];
         // Each replica's window and the origin's error on it, both without the innovation.
-        let datum = |lane: usize| {
-            let own = |series: &[f64], count: usize| -> Vec<f64> {
-                series[place * self.lanes + lane..]
-                    .iter()
-                    .step_by(self.lanes)
-                    .take(count)
-                    .copied()
-                    .collect()
+        let mut windows = Vec::with_capacity(replicas * taps);
+        let mut residuals = Vec::with_capacity(replicas);
+        for lane in 0..replicas {
+            let at = |delay: usize| (place + delay) * self.lanes + lane;
+            let filter = |weights: &[f64], series: &[f64], first: usize| -> f64 {
+                let terms = weights.iter().zip(first..);
+                terms
+                    .map(|(weight, delay)| weight * series[at(delay)])
+                    .sum()
             };
             let innovation = signal.autoregression().map_or(0.0, |input| {
-                let samples = own(&self.samples, input.coefficients().len() + 1);
-                samples[0] - dot(input.coefficients(), &samples[1..])
+                self.samples[at(0)] - filter(input.coefficients(), &self.samples, 1)
             });
-            let mut window = own(
-                &self.samples[signal.window_delay() * self.lanes..],
-                signal.taps(),
-            );
+            windows.extend((0..taps).map(|tap| inputs[at(tap)]));
+            let window = &mut windows[lane * taps..];
             window[0] -= in_window * innovation;
-            let desired = dot(
-                &law.response,
-                &own(self.behind_desired(), law.response.len()),
-            ) - in_desired * innovation;
-            (desired - dot(origin, &window), window)
-        };
-        let data: Vec<(f64, Vec<f64>)> = (0..replicas).map(datum).collect();
+            let desired = filter(&law.response, self.behind_desired(), 0) - in_desired * innovation;
+            residuals.push(desired - dot(origin, window));
+        }
         Box::new(move |replica, error| {
-            let (residual, window) = &data[replica];
-            let shift = dot(error, window);
+            let residual = residuals[replica];
+            let shift = dot(error, &windows[replica * taps..][..taps]);
             let in_shift = in_window * error[0];
             OutputError {
                 at_origin: residual * residual

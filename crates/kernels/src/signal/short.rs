@@ -11,7 +11,7 @@ use super::draws::{DRAWN, Draws, place_after};
 use super::errors::SquaredErrors;
 use crate::batch::{Batch, StepKernel};
 use crate::job::Job;
-use crate::memory::{Column, Iterates, Place, array_unchecked};
+use crate::memory::{Average, Column, Iterates, Place, array_unchecked};
 use crate::output::Scorer;
 use crate::pass::alternate;
 use crate::resident::{self, Resident};
@@ -73,7 +73,7 @@ impl StepKernel for Short<'_> {
             kernel: self,
             count: replicas.len(),
             draws: Draws::new(self.signal, job.plan.seed, replicas, self.lanes),
-            iterates: Iterates::new(runs * self.signal.taps(), &job.start, places),
+            iterates: Iterates::new(runs * self.signal.taps(), &job.start, places, Average::Sum),
             sizes: Aligned::zeros(DRAWN * self.lanes),
         };
         batch.prepare(Preparation::Draw);
@@ -122,18 +122,9 @@ impl Batch for Replicas<'_> {
         let kernel = self.kernel;
         let origin = &kernel.job.origin;
         let place = kernel.place(replica, schedule);
-        let drift = self.draws.drift();
-        if drift.is_empty() {
-            self.iterates.read_from(origin, place, average_over, out);
-        } else {
-            let own = drift[replica..].iter().step_by(kernel.lanes);
-            let drifted: Vec<f64> = origin
-                .iter()
-                .zip(own)
-                .map(|(start, drift)| start + drift)
-                .collect();
-            self.iterates.read_from(&drifted, place, average_over, out);
-        }
+        let drift = self.draws.drift().get(replica..).unwrap_or_default();
+        let drifted = |tap: usize| origin[tap] + drift.get(tap * kernel.lanes).unwrap_or(&0.0);
+        self.iterates.read(place, average_over, out, drifted);
     }
 
     fn drift(&self, replica: usize, coordinate: usize) -> f64 {

@@ -9,12 +9,12 @@ use surestep_simd::{Arithmetic, InstructionSet};
 
 use super::draws::{BLOCK, Draws, place_after};
 use super::smoothing::Window;
-use crate::Plan;
-use surestep_sim::{Quantity, Simulation};
+use crate::reference::{drive, read};
+use crate::{Choice, Job, Plan};
 
 const STEPS: u64 = 413;
 const LEFT_OUT: u64 = 101;
-const CHECKPOINTS: [u64; 8] = [0, 1, 6, 128, 200, 203, 256, STEPS];
+const CHECKPOINTS: [u64; 9] = [0, 1, 6, LEFT_OUT, 128, 200, 203, 256, STEPS];
 
 /// One step's data, and where `θ*` has drifted before it.
 struct Datum {
@@ -58,16 +58,17 @@ fn data(signal: &SignalModel, replica: usize) -> Vec<Datum> {
     (0..STEPS + 20).map(|_| datum()).collect()
 }
 
-/// The weights and the mean of their tail after each number of steps.
+/// The weights, the mean of their tail, and the mean of all, after each number of steps.
 fn plain_loop(
     data: &[Datum],
     start: &[f64],
     schedule: &Schedule,
     epsilon: Option<f64>,
-) -> Vec<[Vec<f64>; 2]> {
+) -> Vec<[Vec<f64>; 3]> {
     let mut theta = start.to_vec();
     let mut mean = theta.clone();
-    let mut history = vec![[theta.clone(), mean.clone()]];
+    let mut whole = theta.clone();
+    let mut history = vec![[theta.clone(), mean.clone(), whole.clone()]];
     for (datum, step) in data.iter().zip(1..) {
         let weight = epsilon.map_or(1.0, |epsilon| {
             normaliser(epsilon, dot(&datum.window, &datum.window))
@@ -77,7 +78,10 @@ fn plain_loop(
             *theta += gain * sample;
             *mean += (*theta - *mean) / step.saturating_sub(LEFT_OUT).max(1) as f64;
         }
-        history.push([theta.clone(), mean.clone()]);
+        for (whole, theta) in whole.iter_mut().zip(&theta) {
+            *whole += (theta - *whole) / step as f64;
+        }
+        history.push([theta.clone(), mean.clone(), whole.clone()]);
     }
     history
 }
@@ -96,93 +100,68 @@ fn check(model: SignalBuilder, taps: usize) {
         Schedule::constant(step).unwrap(),
         Schedule::polynomial(step, 1.0, 0.3).unwrap(),
     ];
-    let plan = Simulation::from_source(&source, schedules.clone(), STEPS)
-        .start(&start)
-        .origin(&origin);
-    let without_loss = plan
-        .average_from(LEFT_OUT)
-        .seed(7)
-        .replicas(2..12)
-        .checkpoints(CHECKPOINTS.to_vec());
-    let plan = without_loss.clone().output_error();
-    let sizes = Plan {
+    let plan = Plan {
         checkpoints: &CHECKPOINTS,
+        average_from: LEFT_OUT,
         scores_output: true,
+        replicas: 100,
+        seed: 7,
         ..Plan::new(&source, &schedules, STEPS)
     };
+    let mut job = Job {
+        plan,
+        start,
+        origin,
+    };
+    let data = data(&signal, 11);
     for instructions in InstructionSet::available() {
-        let plan = plan.clone().instruction_set(instructions);
-        let found = plan.run().unwrap();
-        let alone = plan
-            .clone()
-            .replicas(11..12)
-            .checkpoints(Vec::new())
-            .run()
-            .unwrap();
+        job.plan.instructions = instructions;
+        let choice = Choice::Signal(&signal);
+        // The replica 11 is the last of a full batch, or as near to that as it can be.
+        let lane = (choice.build(&job).batch_size() - 1).min(11);
         for (index, schedule) in schedules.iter().enumerate() {
-            let last = |quantity| found.values(index, quantity)[9];
-            assert_eq!(
-                alone.values(index, Quantity::Loss(0)),
-                [last(Quantity::Loss(7))]
-            );
-            assert_eq!(
-                alone.values(index, Quantity::AveragedError),
-                [last(Quantity::AveragedError)]
-            );
-
-            let errors_only = without_loss
-                .clone()
-                .instruction_set(instructions)
-                .run()
-                .unwrap();
-            for quantity in (0..CHECKPOINTS.len()).map(Quantity::Error) {
-                assert_relative_eq!(
-                    errors_only.values(index, quantity)[..],
-                    found.values(index, quantity)[..],
-                    max_relative = 1e-12
-                );
-            }
-
-            let data = data(&signal, 11);
-            let history = plain_loop(&data, &start, schedule, signal.epsilon());
-            let assert_close = |quantity, expected: f64| {
-                let found = last(quantity);
-                assert!(
-                    (found - expected).abs() <= 1e-9 * expected,
-                    "{instructions}, {taps} taps, {quantity:?}: {found} for {expected}"
-                );
-            };
-            let marks = CHECKPOINTS
-                .iter()
-                .enumerate()
-                .map(|(mark, &done)| (Quantity::Error(mark), Quantity::Loss(mark), done, 0));
-            for (error, loss, done, iterate) in
-                marks.chain([(Quantity::AveragedError, Quantity::AveragedLoss, STEPS, 1)])
-            {
-                let theta = &history[done as usize][iterate];
+            let history = plain_loop(&data, &job.start, schedule, signal.epsilon());
+            drive(&job, choice, 11 - lane..12, |batch, done| {
                 let drift = &data[done as usize].drift;
-                assert_close(
-                    error,
-                    (0..taps)
-                        .map(|tap| (theta[tap] - origin[tap] - drift[tap]).powi(2))
-                        .sum(),
-                );
-                if let Some(window) =
-                    Window::all(&sizes, &signal).find(|window| window.checkpoint == done)
-                {
-                    let squares =
-                        data.iter()
-                            .zip(&history)
-                            .zip(0..)
-                            .filter_map(|((datum, thetas), done)| {
-                                let error = datum.desired
-                                    - datum.noise
-                                    - dot(&thetas[iterate], &datum.window);
-                                Some(window.share(done)? * (error * error + datum.noise_variance))
-                            });
-                    assert_close(loss, squares.sum());
+                let [last, _, whole] = &history[done as usize];
+                let averaged = (done == STEPS).then_some((whole, Some(STEPS)));
+                for (theta, average_over) in [(last, None)].into_iter().chain(averaged) {
+                    let expected: Vec<f64> = (0..taps)
+                        .map(|tap| theta[tap] - job.origin[tap] - drift[tap])
+                        .collect();
+                    let found = read(&job, batch, [lane, index], average_over);
+                    assert_relative_eq!(found[..], expected[..], epsilon = 1e-11);
+                    let mut squares = vec![0.0; (lane + 1) * schedules.len()];
+                    if average_over.is_none() && batch.squared_errors(&mut squares) {
+                        assert_relative_eq!(
+                            squares[lane * schedules.len() + index],
+                            dot(&found, &found),
+                            max_relative = 1e-12
+                        );
+                    }
+
+                    let Some(window) =
+                        Window::all(&plan, &signal).find(|window| window.checkpoint == done)
+                    else {
+                        continue;
+                    };
+                    let iterate = usize::from(average_over.is_some());
+                    let square = |((datum, thetas), done): ((&Datum, &[Vec<f64>; 3]), u64)| {
+                        let error =
+                            datum.desired - datum.noise - dot(&thetas[iterate], &datum.window);
+                        Some(window.share(done)? * (error * error + datum.noise_variance))
+                    };
+                    let expected: f64 = data.iter().zip(&history).zip(0..).filter_map(square).sum();
+                    let found = batch
+                        .smoothed_output_error(lane, index, iterate == 1)
+                        .unwrap();
+                    assert_relative_eq!(
+                        found.at_origin + found.excess,
+                        expected,
+                        max_relative = 1e-9
+                    );
                 }
-            }
+            });
         }
     }
 }

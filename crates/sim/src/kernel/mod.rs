@@ -2,11 +2,7 @@
 
 mod choice;
 mod episodes;
-#[cfg(test)]
-mod reference;
 mod rule;
-#[cfg(test)]
-mod tests;
 
 pub use self::episodes::episode_length;
 pub(crate) use choice::Choice;

@@ -1,131 +1,113 @@
-//! Every kernel, on every instruction set, against the general one fed with the same draws.
-
-use std::sync::{Arc, Mutex};
+//! Every kernel, on every instruction set, against a plain loop over the same draws.
 
 use rand::RngExt;
-use surestep_linalg::Matrix;
+use surestep_linalg::{Matrix, dot};
 use surestep_markov::{Distribution, Edge, FiniteChain, Rng, Target, stream};
-
-use super::reference::Replay;
-use crate::checked::Checked;
-use crate::measure::Meter;
-use crate::{InstructionSet, Quantity, Samples, Simulation};
-use surestep_draws::LANES;
-use surestep_kernels::Choice;
-use surestep_sa::source::{Autoregression, SignalModel};
-use surestep_sa::source::{DenseChain, RankOneChain, RankOneEdge, StartedChain};
-use surestep_sa::{
-    Curvature, FeatureLayout, FeatureTable, Lsa, QuadraticLoss, Schedule, Source, Span, TraceRule,
+use surestep_sa::source::{
+    Autoregression, DenseChain, RankOneChain, RankOneEdge, SignalModel, StartedChain,
 };
+use surestep_sa::{FeatureLayout, FeatureTable, Schedule, Source, TraceRule};
+use surestep_simd::InstructionSet;
 
-/// Long enough to pass a flush, and odd.
-const STEPS: u64 = 2201;
+use crate::reference::{drive, plain_loop, read};
+use crate::{Choice, Job, Plan};
 
 fn uniforms(count: usize, rng: &mut Rng) -> Vec<f64> {
     (0..count).map(|_| rng.random_range(-1.0..1.0)).collect()
 }
 
-/// The kernels take `θ*` as given, so any will do, with any start and any loss.
-fn around_a_random_point(source: Source) -> Lsa {
-    let (dimension, rng) = (source.dimension(), &mut stream(9, 9));
-    let (start, star, slope) = (
-        uniforms(dimension, rng),
-        uniforms(dimension, rng),
-        uniforms(dimension, rng),
-    );
-    let curvature = Matrix::from_fn(dimension, dimension, |i, j| {
-        if (i + j) % 3 == 1 {
-            0.0
-        } else {
-            1.0 / (1 + i.abs_diff(j)) as f64
-        }
-    });
-    let loss = QuadraticLoss::new(Curvature::Dense(curvature), slope, 100.0).unwrap();
-    let identity = Matrix::identity(dimension, dimension);
-    let lsa = Lsa::with_means(source, Some(start), identity, star, Span::full(dimension));
-    lsa.unwrap().with_prediction_loss(loss).unwrap()
-}
-
-fn run(plan: &Simulation<'_>, choice: Choice<'_>) -> Samples {
-    let checked = Checked::new(plan).unwrap();
-    let reported = Mutex::new(0);
-    let progress = |steps| *reported.lock().unwrap() += steps;
-    let mut values = vec![0.0; checked.header.values_of(checked.replicas().len())];
-    let kernel = choice.build(&checked.job);
-    crate::run::run(&checked, &*kernel, &mut values, &progress).unwrap();
-    let samples = crate::Samples::new(checked.header.clone(), checked.replicas(), values);
-    assert_eq!(
-        reported.into_inner().unwrap(),
-        plan.steps * plan.replicas.len() as u64
-    );
-    samples
-}
-
+/// The run is long enough to pass a flush, and odd.
 #[track_caller]
 fn check(source: impl Into<Source>, step: f64, schedules: usize, replicas: usize) {
-    let source = source.into();
-    let replay = around_a_random_point(Source::Custom(Arc::new(Replay(source.clone(), STEPS))));
-    let lsa = around_a_random_point(source);
+    check_at(
+        &[0, 1, 2, 67, 128, 501, 2201],
+        source.into(),
+        step,
+        schedules,
+        replicas,
+    );
+}
+
+/// A kernel takes as many of the replicas as one batch holds.
+#[track_caller]
+fn check_at(checkpoints: &[u64], source: Source, step: f64, schedules: usize, replicas: usize) {
     let schedule = |k: usize| {
         Schedule::polynomial(step / (1.0 + 0.1 * k as f64), 0.0, 0.1 * (k % 2) as f64).unwrap()
     };
-    let plan = |lsa| {
-        let plan = Simulation::new(lsa, (0..schedules).map(schedule).collect(), STEPS);
-        plan.seed(7)
-            .replicas(3..3 + replicas)
-            .checkpoints(vec![0, 1, 2, 67, 128, 1001])
-            .average_from(if replicas == 5 { 501 } else { 0 })
-            .peaks()
+    let schedules: Vec<Schedule> = (0..schedules).map(schedule).collect();
+    let steps = checkpoints[checkpoints.len() - 1];
+    let rng = &mut stream(9, 9);
+    // The kernels take `θ*` as given, so any will do.
+    let mut job = Job {
+        plan: Plan {
+            checkpoints,
+            replicas,
+            seed: 7,
+            average_from: 501,
+            ..Plan::new(&source, &schedules, steps)
+        },
+        start: uniforms(source.dimension(), rng),
+        origin: uniforms(source.dimension(), rng),
     };
-    let expected = run(&plan(&replay), Choice::General);
-    let quantities = (0..7).flat_map(|mark| [Quantity::Error(mark), Quantity::Loss(mark)]);
-    let mut quantities: Vec<_> = quantities
-        .chain([Quantity::AveragedError, Quantity::AveragedLoss])
+    let run = |index: usize| [index / schedules.len(), index % schedules.len()];
+    let runs = (0..replicas * schedules.len()).map(run);
+    let expected: Vec<_> = runs
+        .map(|[replica, schedule]| plain_loop(&job, 3 + replica, schedule))
         .collect();
-    // Peaks of a long sparse θ are looked for less often than those of the reference.
-    if Meter::peak_interval(&plan(&lsa)) == Meter::peak_interval(&plan(&replay)) {
-        quantities.push(Quantity::PeakError);
-    }
     for instructions in InstructionSet::available() {
-        for (index, (choice, _)) in Choice::all(&plan(&lsa).plan(), instructions.width())
-            .into_iter()
-            .enumerate()
-        {
-            let plan = plan(&lsa).instruction_set(instructions);
-            let found = run(&plan, choice);
-            let alone = run(
-                &plan
-                    .clone()
-                    .replicas(2 + replicas..3 + replicas)
-                    .checkpoints(vec![]),
-                choice,
-            );
-            for schedule in 0..schedules {
-                for &quantity in &quantities {
-                    for (x, y) in found
-                        .values(schedule, quantity)
-                        .into_iter()
-                        .zip(expected.values(schedule, quantity))
-                    {
-                        let close = y.is_finite() && (x - y).abs() <= 1e-9 * y.abs();
-                        assert!(
-                            close,
-                            "{instructions}, choice {index}, schedule {schedule}, {quantity:?}: {x} for {y}"
-                        );
-                    }
+        job.plan.instructions = instructions;
+        let choices = Choice::all(&job.plan, instructions.width());
+        for (number, (choice, _)) in choices.into_iter().enumerate() {
+            let count = replicas.min(choice.build(&job).batch_size());
+            let found = errors(&job, choice, 3..3 + count);
+            for (index, (found, expected)) in found.iter().zip(&expected).enumerate() {
+                for (mark, (x, y)) in found.iter().zip(expected).enumerate() {
+                    let gap: f64 = x.iter().zip(y).map(|(x, y)| (x - y).powi(2)).sum();
+                    assert!(
+                        gap.is_finite() && gap <= 1e-19 * dot(y, y),
+                        "{instructions}, choice {number}, run {index}, mark {mark}: {x:?} for {y:?}"
+                    );
                 }
-                let last = |samples: &Samples, quantity| samples.values(schedule, quantity).pop();
-                assert_eq!(
-                    last(&alone, Quantity::Error(0)),
-                    last(&found, Quantity::Error(6))
-                );
-                assert_eq!(
-                    last(&alone, Quantity::AveragedLoss),
-                    last(&found, Quantity::AveragedLoss)
-                );
+            }
+            // Neither the other replicas nor the checkpoints change a bit.
+            let mut alone = job.clone();
+            let needed: Vec<u64> = checkpoints
+                .iter()
+                .copied()
+                .filter(|&done| done == 501 || done == steps)
+                .collect();
+            alone.plan = Plan {
+                checkpoints: &needed,
+                replicas: 1,
+                ..job.plan
+            };
+            let alone = errors(&alone, choice, 2 + count..3 + count);
+            for (alone, among) in alone.iter().zip(&found[found.len() - alone.len()..]) {
+                assert_eq!(alone.last_chunk::<2>(), among.last_chunk::<2>());
             }
         }
     }
+}
+
+/// By run, what [`plain_loop`] gives. It checks any squared errors on the way.
+fn errors(
+    job: &Job<'_>,
+    choice: Choice<'_>,
+    replicas: std::ops::Range<usize>,
+) -> Vec<Vec<Vec<f64>>> {
+    let mut errors = vec![Vec::new(); replicas.len() * job.schedules()];
+    drive(job, choice, replicas, |batch, done| {
+        let mut squares = vec![0.0; errors.len()];
+        let has_squares = batch.squared_errors(&mut squares);
+        for (index, (errors, square)) in errors.iter_mut().zip(squares).enumerate() {
+            let run = [index / job.schedules(), index % job.schedules()];
+            let error = read(job, batch, run, None);
+            assert!(!has_squares || (dot(&error, &error) - square).abs() <= 1e-12 * square);
+            errors.push(error);
+            errors.extend((done == job.plan.steps).then(|| read(job, batch, run, Some(done))));
+        }
+    });
+    errors
 }
 
 /// Rows of one to five edges. Episodic chains restart at one state, or at any.
@@ -201,7 +183,7 @@ fn dense(dimension: usize) -> FeatureTable {
 fn many(dimension: usize) -> FeatureTable {
     FeatureTable::from_rows(
         dimension,
-        uniforms((3000 / dimension.max(2)) * dimension, &mut stream(2, 0)),
+        uniforms((12_000 / dimension.max(2)) * dimension, &mut stream(2, 0)),
     )
     .unwrap()
 }
@@ -230,13 +212,13 @@ fn tiles() -> FeatureTable {
 
 #[test]
 fn dense_features_of_every_width() {
-    for dimension in [1, 3, 5, 6, 8, 9, 10, 12, 16, 21, 32, 33, 70, 110] {
+    for dimension in [1, 3, 5, 6, 8, 9, 10, 12, 16, 21, 32, 33, 70, 110, 210] {
         let step = 0.3 / dimension as f64;
         check(
             td(dense(dimension), dimension % 2 == 0, &[1.0], 0.0, None),
             step,
             1,
-            if dimension == 8 { 101 } else { 5 },
+            if dimension == 8 { 17 } else { 5 },
         );
         check(td(many(dimension), true, &[1.0], 0.0, None), step, 1, 2);
     }
@@ -270,20 +252,14 @@ fn any_number_of_schedules() {
 }
 
 #[test]
-fn lags_that_are_folded_on_the_way_give_the_average_of_the_iterates() {
-    for steps in [1_100_001, 2_200_000] {
-        let source = td(dense(40), true, &[1.0], 0.0, None);
-        let lsa = around_a_random_point(source.clone().into());
-        let plan =
-            Simulation::new(&lsa, vec![Schedule::constant(0.001).unwrap()], steps).replicas(0..2);
-        let average = |choice| run(&plan, choice).values(0, Quantity::AveragedError);
-        let summed = average(Choice::Dense(&source));
-        for (choice, _) in Choice::all(&plan.plan(), plan.instructions.width()) {
-            if matches!(choice, Choice::Chained(_)) {
-                approx::assert_relative_eq!(average(choice)[..], summed[..], max_relative = 1e-9);
-            }
-        }
-    }
+fn lags_that_are_summed_on_the_way_give_the_average_of_the_iterates() {
+    check_at(
+        &[1_100_001],
+        td(dense(10), true, &[1.0], 0.0, None).into(),
+        0.001,
+        1,
+        1,
+    );
 }
 
 #[test]
@@ -307,39 +283,28 @@ fn weights_on_features_of_several_vectors() {
 /// Whatever the width of a vector, groups of replicas must tile a full batch.
 #[test]
 fn full_batches_of_every_size_of_group() {
-    for dimension in [3, 5, 7, 9, 11, 15, 20, 30] {
-        for (decay, length) in [(0.0, None), (0.8, Some(5))] {
-            let source = td(dense(dimension), false, &[1.0], decay, length);
-            let lsa = around_a_random_point(source.clone().into());
-            let schedules = [0.01, 0.02].map(|step| Schedule::constant(step).unwrap());
-            let plan = Simulation::new(&lsa, schedules.to_vec(), 61).replicas(0..2 * LANES);
-            let errors = |plan: &Simulation<'_>, choice| {
-                let pool = rayon::ThreadPoolBuilder::new()
-                    .num_threads(1)
-                    .build()
-                    .unwrap();
-                pool.install(|| run(plan, choice))
-                    .values(1, Quantity::AveragedError)
-            };
-            let expected = errors(&plan, Choice::Dense(&source));
-            for instructions in InstructionSet::available() {
-                let sizes = plan.plan();
-                let plan = plan.clone().instruction_set(instructions);
-                for (choice, _) in Choice::all(&sizes, instructions.width()) {
-                    approx::assert_relative_eq!(
-                        errors(&plan, choice)[..],
-                        expected[..],
-                        max_relative = 1e-9
-                    );
-                }
-            }
+    for dimension in [2, 3, 5, 7, 9, 11, 15, 20, 30] {
+        for (episodic, decay, length) in [
+            (false, 0.0, None),
+            (false, 0.8, Some(5)),
+            (true, 0.8, Some(5)),
+            (true, 0.8, None),
+        ] {
+            let source = td(dense(dimension), episodic, &[1.0], decay, length);
+            check_at(&[61], source.into(), 0.01, 2, 96);
         }
     }
 }
 
 #[test]
 fn traces_with_resets_and_weights() {
-    for features in [dense(7), many(19), FeatureTable::one_hot(37), sparse()] {
+    for features in [
+        dense(7),
+        dense(19),
+        many(13),
+        FeatureTable::one_hot(37),
+        sparse(),
+    ] {
         for (episodic, weights) in [
             (false, &[1.0][..]),
             (true, &[1.0]),
