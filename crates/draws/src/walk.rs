@@ -54,6 +54,7 @@ struct Draws {
 }
 
 /// Up to [`LANES`] replicas on one chain. Copies of the first fill up the last vector.
+#[derive(Clone)]
 pub struct Walker<'a> {
     transitions: &'a Transitions<'a>,
     instructions: InstructionSet,

@@ -37,5 +37,5 @@ pub use choice::Choice;
 pub use job::{Job, Plan, entries_per_row};
 pub use memory::Column;
 pub use output::{OutputError, Scorer};
-pub use signal::{DRAWN, Window};
+pub use signal::{DRAWN, SignalPaths, Window};
 pub use step_sizes::{StepSizes, Stretch};

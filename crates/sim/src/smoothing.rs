@@ -10,9 +10,6 @@ const POINTS: u64 = 64;
 const SHARE: u64 = 32;
 const MOST_REACH: u64 = 512;
 
-/// The runs are copied for that at a multiple of this many steps.
-const COPIED_EVERY: u64 = 32;
-
 /// Points that lie evenly on both sides of a checkpoint, so that a steady change of the error cancels.
 /// The mean of the output errors there is recorded in place of the one at the checkpoint.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,8 +45,7 @@ impl Smoothing {
     }
 
     fn of_rule(rule: &RuleSource, steps: u64) -> Option<Self> {
-        let copied = (steps - (steps / SHARE).min(MOST_REACH)).next_multiple_of(COPIED_EVERY);
-        let reach = steps.checked_sub(copied).filter(|&reach| reach > 0)?;
+        let reach = Some((steps / SHARE).min(MOST_REACH)).filter(|&reach| reach > 0)?;
         let stride = (2 * reach).div_ceil(POINTS);
         // Within the pattern of `every`, the error does not change steadily.
         let is_steady = rule.program().period() <= steps / SHARE / POINTS + 1;

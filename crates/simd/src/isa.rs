@@ -45,6 +45,8 @@ pub trait Isa: Simd {
     /// For each of four vectors, writes `scale` times the sum of its lanes. All lanes of `scale` are
     /// the same, and so is the order of the additions for all four, which is that of [`sum_two`](Self::sum_two).
     fn sum_four(self, vectors: [Self::f64s; 4], scale: Self::f64s, out: &mut FourSums);
+    /// Transposes the square whose rows are the first [`WIDTH`](Arithmetic::WIDTH) of these vectors.
+    fn transpose(self, rows: [Self::f64s; 8]) -> [Self::f64s; 8];
     /// Has the vector computed by this point. Left alone, the compiler puts off the end of each
     /// replica's step until all have begun theirs, and they then wait together.
     fn finish(self, vector: Self::f64s);

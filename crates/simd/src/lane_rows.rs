@@ -48,7 +48,7 @@ impl LaneRows {
                 || {
                     _ = self.take_by(
                         #[inline(always)]
-                        |block| transposed_by_shuffles(simd, block),
+                        |block| pulp::cast(crate::Isa::transpose(simd, pulp::cast(block))),
                     )
                 },
             );
@@ -81,25 +81,6 @@ impl LaneRows {
 
 fn transposed(block: Block) -> Block {
     std::array::from_fn(|j| Pack(block.map(|row| row.0[j])))
-}
-
-/// The same by three perfect shuffles, six times faster than the compiler's.
-#[cfg(target_arch = "x86_64")]
-#[inline(always)]
-fn transposed_by_shuffles(simd: pulp::x86::V4, mut block: Block) -> Block {
-    use pulp::cast;
-    const HALVES: [[u64; SIDE]; 2] = [[0, 8, 1, 9, 2, 10, 3, 11], [4, 12, 5, 13, 6, 14, 7, 15]];
-    for _ in 0..3 {
-        let before = block;
-        for (k, after) in block.iter_mut().enumerate() {
-            let (upper, lower) = (cast(before[k / 2]), cast(before[k / 2 + 4]));
-            *after = cast(
-                simd.avx512f
-                    ._mm512_permutex2var_pd(upper, cast(HALVES[k % 2]), lower),
-            );
-        }
-    }
-    block
 }
 
 #[cfg(test)]

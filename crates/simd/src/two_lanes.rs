@@ -78,6 +78,14 @@ macro_rules! two_lanes {
             }
 
             #[inline(always)]
+            fn transpose(self, mut rows: [Self::f64s; 8]) -> [Self::f64s; 8] {
+                let [upper, lower, ..] = rows;
+                rows[0] = cast([upper.0, lower.0]);
+                rows[1] = cast([upper.1, lower.1]);
+                rows
+            }
+
+            #[inline(always)]
             fn finish(self, _: Self::f64s) {}
 
             #[inline(always)]

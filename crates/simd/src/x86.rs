@@ -155,6 +155,19 @@ impl Isa for V3 {
     }
 
     #[inline(always)]
+    fn transpose(self, mut rows: [Self::f64s; 8]) -> [Self::f64s; 8] {
+        let avx = self.avx;
+        let [a, b, c, d, ..]: [__m256d; 8] = cast(rows);
+        let even = [avx._mm256_unpacklo_pd(a, b), avx._mm256_unpacklo_pd(c, d)];
+        let odd = [avx._mm256_unpackhi_pd(a, b), avx._mm256_unpackhi_pd(c, d)];
+        for (k, [upper, lower]) in [even, odd].into_iter().enumerate() {
+            rows[k] = cast(avx._mm256_permute2f128_pd::<0x20>(upper, lower));
+            rows[k + 2] = cast(avx._mm256_permute2f128_pd::<0x31>(upper, lower));
+        }
+        rows
+    }
+
+    #[inline(always)]
     fn finish(self, vector: Self::f64s) {
         // SAFETY: the processor has these instructions, or `self` would not exist.
         unsafe { demand_256(cast(vector)) }
@@ -304,6 +317,21 @@ impl Isa for V4 {
             2 => self.avx512f._mm512_permutex_pd::<0xaa>(sums),
             _ => self.avx512f._mm512_permutex_pd::<0xff>(sums),
         })
+    }
+
+    /// Three perfect shuffles.
+    #[inline(always)]
+    fn transpose(self, mut rows: [Self::f64s; 8]) -> [Self::f64s; 8] {
+        const HALVES: [[u64; 8]; 2] = [[0, 8, 1, 9, 2, 10, 3, 11], [4, 12, 5, 13, 6, 14, 7, 15]];
+        let avx = self.avx512f;
+        for _ in 0..3 {
+            let before: [__m512d; 8] = cast(rows);
+            for (k, after) in rows.iter_mut().enumerate() {
+                let places = cast(HALVES[k % 2]);
+                *after = cast(avx._mm512_permutex2var_pd(before[k / 2], places, before[k / 2 + 4]));
+            }
+        }
+        rows
     }
 
     #[inline(always)]

@@ -47,7 +47,7 @@ pub(super) struct Data<'a, V> {
     /// The window at a place starts at the same index here.
     pub(super) inputs: &'a [V],
     pub(super) desired: &'a [V],
-    weights: &'a [V],
+    pub(super) weights: &'a [V],
 }
 
 impl<V: Copy> Data<'_, V> {

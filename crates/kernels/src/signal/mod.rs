@@ -4,6 +4,7 @@ mod blocks;
 mod draws;
 mod errors;
 mod long;
+mod paths;
 mod scores;
 mod short;
 mod smoothing;
@@ -13,6 +14,7 @@ mod tests;
 use surestep_sa::source::{SignalInput, SignalModel};
 
 pub use self::draws::DRAWN;
+pub use self::paths::SignalPaths;
 pub use self::smoothing::Window;
 use crate::batch::StepKernel;
 use crate::job::{Job, Plan};

@@ -285,17 +285,31 @@ impl RuleSource {
         let Some(chain) = self.recording() else {
             return;
         };
-        let windows = chain.chain().kernel().states();
-        let window = if window < self.skipped {
-            window + self.skipped
-        } else {
-            window
-        };
         for lag in 1..=self.program.lag() {
-            let earlier = (window + windows - lag % windows) % windows;
-            self.at_window(chain, earlier)
+            self.recorded(chain, self.edge_before(chain, window, lag))
                 .write(&self.program, machine, lag, lanes.clone());
         }
+    }
+
+    /// On the [recording](Self::recording), an edge whose datum came `lag` steps before that of a state.
+    pub fn edge_before(&self, chain: &RankOneChain, state: usize, lag: usize) -> usize {
+        let kernel = chain.chain().kernel();
+        let window = state + self.skipped * usize::from(state < self.skipped);
+        let earlier = (window + kernel.states() - lag % kernel.states()) % kernel.states();
+        kernel.edges_from(earlier)[0] as usize
+    }
+
+    /// The edge of the [chain](Self::chain) whose datum the rule sees on this one. That is another
+    /// only among the [skipped windows](Self::skipped_windows).
+    #[inline(always)]
+    pub fn edge_seen(&self, chain: &RankOneChain, edge: usize) -> usize {
+        if self.skipped > 0 {
+            let state = chain.chain().kernel().edges()[edge].from;
+            if state < self.skipped {
+                return self.edge_before(chain, state, 0);
+            }
+        }
+        edge
     }
 
     /// The datum of a window of the [recording](Self::recording).
@@ -307,13 +321,7 @@ impl RuleSource {
     /// The datum on an edge of the [chain](Self::chain).
     #[inline(always)]
     pub fn on_edge<'a>(&self, chain: &'a RankOneChain, edge: usize) -> Datum<'a> {
-        if self.skipped > 0 {
-            let window = chain.chain().kernel().edges()[edge].from;
-            if window < self.skipped {
-                return self.at_window(chain, window + self.skipped);
-            }
-        }
-        self.recorded(chain, edge)
+        self.recorded(chain, self.edge_seen(chain, edge))
     }
 
     /// How many states of a resampled recording have this window.

@@ -1,16 +1,16 @@
 //! Which kernel runs a simulation.
 
 use surestep_kernels::{Choice as Tuned, Job, StepKernel};
-use surestep_sa::rule::RuleSource;
 
-use super::{episodes, rule};
+use super::episodes;
+use super::rule::RulePlan;
 use crate::simulation::Simulation;
 
 /// A kernel, with the data that it is to run.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Choice<'a> {
     Tuned(Tuned<'a>),
-    Rule(&'a RuleSource),
+    Rule(Box<RulePlan>),
     Episodes,
 }
 
@@ -25,17 +25,22 @@ impl<'a> Choice<'a> {
                 episodes::nanoseconds(plan.source, schedules),
             );
         }
-        if let Some(source) = plan.source.rule() {
-            return (Self::Rule(source), rule::nanoseconds(source, schedules));
+        let tuned = || {
+            let (choice, nanoseconds) = Tuned::fastest(&plan, width);
+            (Self::Tuned(choice), nanoseconds)
+        };
+        match RulePlan::new(&plan) {
+            Some((own, nanoseconds)) if plan.source.rule().is_some() || nanoseconds < tuned().1 => {
+                (Self::Rule(Box::new(own)), nanoseconds)
+            }
+            _ => tuned(),
         }
-        let (choice, nanoseconds) = Tuned::fastest(&plan, width);
-        (Self::Tuned(choice), nanoseconds)
     }
 
     pub(crate) fn build(self, job: &'a Job<'a>) -> Box<dyn StepKernel + 'a> {
         match self {
             Self::Tuned(choice) => choice.build(job),
-            Self::Rule(source) => Box::new(rule::RuleKernel { job, source }),
+            Self::Rule(plan) => plan.build(job),
             Self::Episodes => Box::new(episodes::Episodes(job)),
         }
     }

@@ -1,0 +1,80 @@
+//! What runs learn from.
+
+use surestep_rule::Input;
+
+use crate::table::{NO_ROW, Table};
+
+/// The datum of one step.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Record {
+    /// The row of the features `x`.
+    pub features: u32,
+    /// The row of the next features, or [`NO_ROW`].
+    pub next: u32,
+    /// The reward or the desired output, with its real part first.
+    pub reward: [f64; 2],
+    /// `rho`.
+    pub weight: f64,
+    /// 0 on the last row of an episode, and else 1.
+    pub continues: f64,
+}
+
+impl Record {
+    /// What a rule finds before its data begin.
+    pub const ZERO: Self = Self {
+        features: NO_ROW,
+        next: NO_ROW,
+        reward: [0.0; 2],
+        weight: 0.0,
+        continues: 0.0,
+    };
+
+    #[inline(always)]
+    pub(crate) fn row(&self, input: Input) -> u32 {
+        match input {
+            Input::Next => self.next,
+            _ => self.features,
+        }
+    }
+}
+
+/// Several paths of data, which take each step together.
+pub trait Paths {
+    /// Makes from one to `most` steps ready, and says how many. The rows of all those steps and of
+    /// their past stay where they are until the next call.
+    fn prepare(&mut self, most: usize) -> usize;
+
+    /// Goes on to the next of those steps.
+    fn step(&mut self);
+
+    /// A path's datum of `lag` steps before the present one, as far back as the rule looks.
+    fn record(&self, path: usize, lag: usize) -> Record;
+
+    /// The paths that the present step gave another past, as a jump in a recording does. A past
+    /// other than zeros at the first step counts too.
+    fn jumped(&self) -> &[usize];
+
+    /// Where the records' rows are.
+    fn table(&self) -> Table<'_>;
+}
+
+/// The sizes of some consecutive steps.
+#[derive(Clone, Copy, Debug)]
+pub struct Sizes<'a> {
+    /// By step and by schedule, and then [`PADDING`](Self::PADDING) more.
+    pub values: &'a [f64],
+    /// The distance between the sizes of two steps, which is 0 if they do not change.
+    pub stride: usize,
+}
+
+impl Sizes<'_> {
+    /// The numbers that are read past the last size, to fill a vector.
+    pub const PADDING: usize = surestep_simd::LINE;
+
+    pub(crate) fn after(self, steps: usize) -> Self {
+        Self {
+            values: &self.values[steps * self.stride..],
+            ..self
+        }
+    }
+}

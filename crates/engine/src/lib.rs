@@ -1,0 +1,18 @@
+#![doc = include_str!("../README.md")]
+
+mod builder;
+mod data;
+mod dense;
+mod lower;
+mod numbers;
+mod plan;
+mod row_sum;
+mod runs;
+mod sparse;
+mod table;
+mod tape;
+
+pub use data::{Paths, Record, Sizes};
+pub use plan::{Layout, Plan, Tally};
+pub use runs::Runs;
+pub use table::{DenseTable, NO_ROW, Table};

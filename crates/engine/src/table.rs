@@ -1,0 +1,141 @@
+//! The rows of features.
+
+use surestep_simd::{Aligned, LINE};
+
+/// The index of a row of zeros, in any table.
+pub const NO_ROW: u32 = u32::MAX;
+
+/// Rows that can be read in whole vectors. They may overlap, as the windows of a series do.
+#[derive(Clone, Debug)]
+pub struct DenseTable {
+    values: Aligned,
+    stride: usize,
+}
+
+impl DenseTable {
+    /// A copy of the rows that start at each multiple of `stride` among these numbers.
+    pub fn new(values: &[f64], stride: usize, dimension: usize) -> Self {
+        if stride < dimension {
+            let mut table = Self::overlapping(values.len(), stride);
+            table.values[..values.len()].copy_from_slice(values);
+            return table;
+        }
+        let mut table = Self::zeros(values.len().div_ceil(stride), dimension);
+        for (out, row) in table
+            .values
+            .chunks_mut(table.stride)
+            .zip(values.chunks(stride))
+        {
+            out[..dimension].copy_from_slice(&row[..dimension]);
+        }
+        table
+    }
+
+    /// Rows of zeros, each on cache lines of its own.
+    pub fn zeros(rows: usize, dimension: usize) -> Self {
+        let stride = dimension.next_multiple_of(LINE);
+        Self::overlapping(rows * stride, stride)
+    }
+
+    /// This many zeros, of which row `i` starts at `i·stride`.
+    pub fn overlapping(len: usize, stride: usize) -> Self {
+        Self {
+            values: Aligned::zeros(len + LINE),
+            stride,
+        }
+    }
+
+    /// The distance between the starts of two rows.
+    pub fn stride(&self) -> usize {
+        self.stride
+    }
+
+    /// The numbers from the start of a row to the end of the table.
+    #[inline(always)]
+    pub fn from_row(&self, row: usize) -> &[f64] {
+        &self.values[row * self.stride..]
+    }
+
+    /// The same, to write.
+    #[inline(always)]
+    pub fn from_row_mut(&mut self, row: usize) -> &mut [f64] {
+        &mut self.values[row * self.stride..]
+    }
+}
+
+/// Where rows are looked up.
+#[derive(Clone, Copy, Debug)]
+pub enum Table<'a> {
+    /// Every entry.
+    Dense(&'a DenseTable),
+    /// Row `i` is the `i`-th unit vector.
+    OneHot,
+    /// Row `i` holds the entries `starts[i]..starts[i + 1]`, by ascending index.
+    Sparse {
+        /// Where each row starts, and where the last ends.
+        starts: &'a [usize],
+        /// The column of each entry.
+        indices: &'a [u32],
+        /// The entries.
+        values: &'a [f64],
+    },
+}
+
+impl Table<'_> {
+    /// One entry of a row.
+    pub(crate) fn entry(self, row: u32, index: usize) -> f64 {
+        match self {
+            _ if row == NO_ROW => 0.0,
+            Self::Dense(table) => table.from_row(row as usize)[index],
+            Self::OneHot => f64::from(row as usize == index),
+            Self::Sparse {
+                starts,
+                indices,
+                values,
+            } => {
+                let first = starts[row as usize];
+                let found = indices[first..starts[row as usize + 1]].binary_search(&(index as u32));
+                found.map_or(0.0, |at| values[first + at])
+            }
+        }
+    }
+
+    /// Adds a multiple of a row to `out`.
+    #[inline]
+    pub(crate) fn add_to(self, row: u32, factor: f64, out: &mut [f64]) {
+        match self {
+            Self::Dense(table) if row != NO_ROW => {
+                let entries = out.iter_mut().zip(table.from_row(row as usize));
+                entries.for_each(|(sum, entry)| *sum += factor * entry);
+            }
+            _ => self.for_each(row, out.len(), |index, entry| out[index] += factor * entry),
+        }
+    }
+
+    /// Calls `visit` with the index and the value of each stored entry of a row.
+    #[inline(always)]
+    pub(crate) fn for_each(self, row: u32, dimension: usize, mut visit: impl FnMut(usize, f64)) {
+        if row == NO_ROW {
+            return;
+        }
+        let row = row as usize;
+        match self {
+            Self::Dense(table) => {
+                for (index, &value) in table.from_row(row)[..dimension].iter().enumerate() {
+                    visit(index, value);
+                }
+            }
+            Self::OneHot => visit(row, 1.0),
+            Self::Sparse {
+                starts,
+                indices,
+                values,
+            } => {
+                let range = starts[row]..starts[row + 1];
+                for (&index, &value) in indices[range.clone()].iter().zip(&values[range]) {
+                    visit(index as usize, value);
+                }
+            }
+        }
+    }
+}
