@@ -15,6 +15,7 @@ mod library;
 mod peers;
 mod process;
 mod python;
+mod rules;
 mod sizes;
 mod sweep;
 mod variants;
@@ -28,7 +29,7 @@ use self::peers::Python;
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Run only the rows whose name contains one of these, such as `td-small`, or a section:
-    /// `grid`, `analyze`, `collision`, `workloads`, `sizes`, `filters`, `analysis`, `library`, `command`, `python` or `growth`
+    /// `grid`, `analyze`, `collision`, `workloads`, `rules`, `sizes`, `filters`, `analysis`, `library`, `command`, `python` or `growth`
     filters: Vec<String>,
     /// Write the tables into docs/performance.md. Any filters must name whole sections
     #[arg(long, conflicts_with_all = ["no_ordinary", "instructions"])]
@@ -67,6 +68,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         ("analyze", &|| sweep::run(&arguments)),
         ("collision", &|| collision::run(&arguments, &python)),
         ("workloads", &|| workloads::run(&arguments, &python)),
+        ("rules", &|| rules::run(&arguments, &python)),
         ("sizes", &|| sizes::run(&arguments)),
         ("filters", &|| filters::run(&arguments, &python)),
         ("analysis", &|| analysis::SECTION.run(&arguments, &python)),

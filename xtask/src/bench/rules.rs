@@ -1,0 +1,146 @@
+//! The kernel for rules beside the fastest ordinary peer, by the number of runs and of step sizes.
+
+use std::fmt::Write;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use serde::Deserialize;
+use serde_json::json;
+use surestep::problem::Problem;
+use surestep_sa::{Schedule, Source};
+use surestep_sim::{Samples, Simulation};
+use xshell::{Shell, cmd};
+
+use super::peers::{self, Python};
+use super::{Arguments, per_update, pool};
+
+const NAMES: [&str; 9] = [
+    "tdrc-6",
+    "tdrc-21",
+    "tdrc-100",
+    "etd-collision",
+    "td-tiles",
+    "true-online-tiles",
+    "td-tabular",
+    "filtered-x-64",
+    "complex-lms-32",
+];
+
+/// Each number of runs, with its steps. The peers' answers are for the steps of the second.
+const SHAPES: [(usize, u64); 3] = [(1, 100_000), (50, 10_000), (1000, 2000)];
+const SWEEP: usize = 16;
+
+/// A timing is repeated until it has taken this many nanoseconds in all.
+const PATIENCE: f64 = 5e8;
+
+/// The standard errors by which two means may differ. The peer's come from 24 runs, so the 306
+/// checks raise a false alarm about once in 1,000 runs.
+const AGREEMENT: f64 = 6.0;
+
+#[derive(Deserialize)]
+struct Workload {
+    path: PathBuf,
+    /// With one step size, and with the sweep.
+    peers: Vec<Peer>,
+}
+
+#[derive(Deserialize)]
+struct Peer {
+    step_sizes: Vec<f64>,
+    /// By number of runs, the nanoseconds of an update and the peer's name.
+    times: Vec<(f64, String)>,
+    /// By step size, `‖θ‖²` at the last iterate and at the average.
+    means: Vec<[f64; 2]>,
+    standard_errors: Vec<[f64; 2]>,
+}
+
+pub fn run(arguments: &Arguments, python: &Python) -> Result<String> {
+    let mut table = String::new();
+    let mut log_ratios = Vec::new();
+    for name in NAMES {
+        if !arguments.wants(&format!("rules/{name}")) {
+            continue;
+        }
+        eprintln!("timing {name}");
+        let workload = ask(python, name, arguments.seed)?;
+        let source = Problem::load(&workload.path)?.source()?;
+        for peer in &workload.peers {
+            write!(table, "| {name} | {} |", peer.step_sizes.len())?;
+            for (shape, (theirs, peer_name)) in SHAPES.into_iter().zip(&peer.times) {
+                let (ours, samples) = time(arguments, &source, &peer.step_sizes, shape)?;
+                if shape == SHAPES[1] {
+                    check_agreement(name, &samples, peer)?;
+                }
+                let ratio = theirs / ours;
+                log_ratios.extend((shape.0 > 1).then_some(ratio.ln()));
+                let mark = if peer_name == "Numba" { "" } else { "*" };
+                write!(table, " {ours:.1} | {theirs:.1}{mark} | **{ratio:.1}x** |")?;
+            }
+            table.push('\n');
+        }
+    }
+    if table.is_empty() {
+        return Ok(table);
+    }
+    let mean = (log_ratios.iter().sum::<f64>() / log_ratios.len() as f64).exp();
+    Ok(format!(
+        "| workload | step sizes | 1 run | peer | ratio | 50 runs | peer | ratio | 1,000 runs | peer | ratio |\n\
+         |---|--:|--:|--:|--:|--:|--:|--:|--:|--:|--:|\n{table}\n\
+         With 50 runs or more, the geometric mean is {mean:.1}x, on {}.\n",
+        arguments.instructions()
+    ))
+}
+
+fn ask(python: &Python, name: &str, seed: u64) -> Result<Workload> {
+    let task = json!({
+        "name": name,
+        "folder": peers::scratch().join("rules").join(name),
+        "seed": seed,
+        "runs": SHAPES.map(|shape| shape.0),
+        "steps": SHAPES[1].1,
+        "sweep": SWEEP,
+    });
+    let shell = Shell::new()?;
+    let interpreter = python.interpreter()?;
+    let script = peers::sources().join("rules.py");
+    let answer = cmd!(shell, "{interpreter} -B {script}").stdin(task.to_string());
+    Ok(serde_json::from_str(&answer.read()?)?)
+}
+
+/// The best nanoseconds an update, with the norms of `θ`.
+fn time(
+    arguments: &Arguments,
+    source: &Source,
+    step_sizes: &[f64],
+    (runs, steps): (usize, u64),
+) -> Result<(f64, Samples)> {
+    let schedules = step_sizes.iter().map(|&step| Schedule::constant(step));
+    let plan = Simulation::from_source(source, schedules.collect::<Result<_, _>>()?, steps)
+        .replicas(0..runs)
+        .checkpoints(vec![steps])
+        .seed(arguments.seed)
+        .instruction_set(arguments.instructions());
+    let updates = steps as f64 * (runs * step_sizes.len()) as f64;
+    let single = pool(1)?;
+    let (mut best, samples) = per_update(updates, || single.install(|| plan.run()));
+    for _ in 1..arguments.repeats.min((PATIENCE / (best * updates)) as u32) {
+        best = best.min(per_update(updates, || single.install(|| plan.run())).0);
+    }
+    Ok((best, samples?))
+}
+
+fn check_agreement(name: &str, samples: &Samples, peer: &Peer) -> Result<()> {
+    for (index, summary) in samples.summaries().iter().enumerate() {
+        for (k, ours) in [summary.error, summary.averaged_error].iter().enumerate() {
+            let theirs = peer.means[index][k];
+            let spread = peer.standard_errors[index][k].hypot(ours.standard_error);
+            ensure!(
+                (ours.mean - theirs).abs() <= AGREEMENT * spread,
+                "{name} at the step {}: a squared norm is {}, but Numba gives {theirs} ± {spread}",
+                peer.step_sizes[index],
+                ours.mean,
+            );
+        }
+    }
+    Ok(())
+}
