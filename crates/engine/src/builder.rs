@@ -29,7 +29,11 @@ impl Constant {
 /// What an instruction computes, with the meanings of [`surestep_rule::Operation`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Formula {
-    /// `factor·a·b + c`, which is nearly every instruction.
+    /// `factor·a·b`.
+    Product(Constant, [Register; 2]),
+    /// `factor·a + b`.
+    Sum(Constant, [Register; 2]),
+    /// `factor·a·b + c`.
     Fused(Constant, [Register; 3]),
     Quotient(Register, Register),
     Min(Register, Register),
@@ -47,6 +51,7 @@ impl Formula {
     fn operands(&self) -> Vec<Register> {
         match *self {
             Self::Fused(_, operands) => operands.to_vec(),
+            Self::Product(_, operands) | Self::Sum(_, operands) => operands.to_vec(),
             Self::Quotient(a, b) | Self::Min(a, b) | Self::Max(a, b) => vec![a, b],
             Self::Abs(a) | Self::Sqrt(a) | Self::Normalizer(_, a) => vec![a],
             Self::Every { .. } => Vec::new(),
@@ -60,19 +65,23 @@ pub(crate) struct Instruction {
     pub(crate) out: Register,
 }
 
-/// `factor·a·b`, not yet computed, so that the sum which uses it can take it in.
+/// The most registers in a [`Monomial`].
+const FACTORS: usize = 4;
+
+/// A product, not yet computed, so that what is known early can be multiplied first and the sum
+/// which uses it can take in the last multiplication.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Monomial {
     pub(crate) factor: f64,
-    /// In descending order, with [`ONE`] for none.
-    registers: [Register; 2],
+    /// Those that are known last come first, and [`ONE`] stands for none.
+    registers: [Register; FACTORS],
 }
 
 impl Monomial {
     pub(crate) const fn constant(factor: f64) -> Self {
         Self {
             factor,
-            registers: [ONE; 2],
+            registers: [ONE; FACTORS],
         }
     }
 
@@ -82,24 +91,60 @@ impl Monomial {
             ..self
         }
     }
+
+    fn degree(self) -> usize {
+        self.registers.iter().filter(|&&own| own != ONE).count()
+    }
 }
 
 impl From<Register> for Monomial {
     fn from(register: Register) -> Self {
+        let mut monomial = Self::constant(f64::from(register != ZERO));
+        monomial.registers[0] = register.max(ONE);
+        monomial
+    }
+}
+
+/// What a number or a vector comes from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Source {
+    /// The passes over vectors that must come before it, one after another. Work of one level is
+    /// done together.
+    pub(crate) level: usize,
+    /// Whether it can differ between the runs of one path, as the step size does.
+    pub(crate) is_own: bool,
+}
+
+impl Source {
+    /// Known when a step begins.
+    pub(crate) fn kept(is_own: bool) -> Self {
+        Self { level: 0, is_own }
+    }
+
+    /// That of a result of these operands.
+    pub(crate) fn of(operands: impl IntoIterator<Item = Self>) -> Self {
+        operands.into_iter().fold(Self::default(), |all, one| Self {
+            level: all.level.max(one.level),
+            is_own: all.is_own || one.is_own,
+        })
+    }
+
+    /// The same, where the result takes a pass over vectors.
+    pub(crate) fn after(operands: impl IntoIterator<Item = Self>) -> Self {
+        let all = Self::of(operands);
         Self {
-            factor: f64::from(register != ZERO),
-            registers: [register.max(ONE), ONE],
+            level: all.level + 1,
+            ..all
         }
     }
 }
 
 /// The registers of a plan, and the instructions of one of its codes.
-///
-/// A register's *level* is the number of passes over vectors that must come before it, one after
-/// another. Work of one level is done together.
 #[derive(Clone, Debug)]
 pub(crate) struct Builder {
-    levels: Vec<usize>,
+    sources: Vec<Source>,
+    /// By register, the instructions of its level that lead up to it, one after another.
+    depths: Vec<usize>,
     constants: IndexMap<Constant, Register>,
     instructions: Vec<Instruction>,
     known: HashMap<Formula, Register>,
@@ -108,7 +153,8 @@ pub(crate) struct Builder {
 impl Builder {
     pub(crate) fn new() -> Self {
         Self {
-            levels: vec![0; 2],
+            sources: vec![Source::default(); 2],
+            depths: vec![0; 2],
             constants: IndexMap::from([(Constant::new(0.0), ZERO), (Constant::new(1.0), ONE)]),
             instructions: Vec::new(),
             known: HashMap::new(),
@@ -116,7 +162,7 @@ impl Builder {
     }
 
     pub(crate) fn registers(&self) -> usize {
-        self.levels.len()
+        self.sources.len()
     }
 
     pub(crate) fn constants(&self) -> Vec<(Register, f64)> {
@@ -124,31 +170,35 @@ impl Builder {
         pairs.map(|(value, &at)| (at, value.get())).collect()
     }
 
-    pub(crate) fn allot(&mut self, level: usize) -> Register {
-        self.levels.push(level);
-        Register(self.levels.len() - 1)
+    pub(crate) fn allot(&mut self, source: Source) -> Register {
+        self.sources.push(source);
+        self.depths.push(0);
+        Register(self.sources.len() - 1)
     }
 
-    pub(crate) fn level(&self, register: Register) -> usize {
-        self.levels[register.0]
+    pub(crate) fn source(&self, register: Register) -> Source {
+        self.sources[register.0]
     }
 
-    /// Puts off what reads this register from now on until this level.
-    pub(crate) fn delay(&mut self, register: Register, level: usize) {
-        self.levels[register.0] = level;
+    /// When a register is known.
+    fn time(&self, register: Register) -> (usize, usize) {
+        (self.source(register).level, self.depths[register.0])
     }
 
-    /// Ends a code, and returns its instructions with their levels.
+    /// Ends a code, and returns its instructions with their levels. Those that do not wait for each
+    /// other are neighbours.
     pub(crate) fn take_instructions(&mut self) -> Vec<(usize, Instruction)> {
         self.known.clear();
-        let instructions = std::mem::take(&mut self.instructions).into_iter();
-        instructions.map(|own| (self.level(own.out), own)).collect()
+        let mut instructions = std::mem::take(&mut self.instructions);
+        instructions.sort_by_key(|own| self.time(own.out));
+        let with_level = |own: Instruction| (self.source(own.out).level, own);
+        instructions.into_iter().map(with_level).collect()
     }
 
     pub(crate) fn constant(&mut self, value: f64) -> Register {
         let value = Constant::new(value + 0.0);
         if !self.constants.contains_key(&value) {
-            let register = self.allot(0);
+            let register = self.allot(Source::default());
             self.constants.insert(value, register);
         }
         self.constants[&value]
@@ -163,8 +213,10 @@ impl Builder {
     }
 
     fn compute_anew(&mut self, formula: Formula) -> Register {
-        let levels = formula.operands().into_iter().map(|at| self.level(at));
-        let out = self.allot(levels.max().unwrap_or(0));
+        let operands = formula.operands();
+        let out = self.allot(Source::of(operands.iter().map(|&at| self.source(at))));
+        let times = operands.iter().map(|&at| self.time(at));
+        self.depths[out.0] = 1 + times.max().unwrap_or_default().1;
         self.instructions.push(Instruction { formula, out });
         out
     }
@@ -172,40 +224,55 @@ impl Builder {
     pub(crate) fn register(&mut self, value: Monomial) -> Register {
         match value.registers {
             _ if value.factor == 0.0 => ZERO,
-            [ONE, _] => self.constant(value.factor),
-            [only, ONE] if value.factor == 1.0 => only,
+            [ONE, ..] => self.constant(value.factor),
+            [only, ONE, ..] if value.factor == 1.0 => only,
             _ => self.add_to(ZERO, value),
         }
     }
 
     /// A register that holds this value and that nothing else reads.
     pub(crate) fn own_register(&mut self, value: Monomial) -> Register {
-        self.compute_anew(fused(value, ZERO))
+        let formula = self.formula(value, ZERO);
+        self.compute_anew(formula)
     }
 
     fn add_to(&mut self, sum: Register, term: Monomial) -> Register {
-        self.compute(fused(term, sum))
+        let formula = self.formula(term, sum);
+        self.compute(formula)
     }
 
-    pub(crate) fn product(&mut self, a: Monomial, b: Monomial) -> Monomial {
-        let mut registers = match (a.registers, b.registers) {
-            (both, [ONE, _]) | ([ONE, _], both) => both,
-            _ => [a, b].map(|part| {
-                self.register(Monomial {
-                    factor: 1.0,
-                    ..part
-                })
-            }),
-        };
-        registers.sort_by(|a, b| b.cmp(a));
-        Monomial {
-            factor: a.factor * b.factor,
-            registers,
+    fn formula(&mut self, term: Monomial, sum: Register) -> Formula {
+        let [last, earlier @ ..] = term.registers;
+        let mut rest = Monomial::constant(1.0);
+        rest.registers[..FACTORS - 1].copy_from_slice(&earlier);
+        let factor = Constant::new(term.factor);
+        match (self.register(rest), sum) {
+            (rest, ZERO) => Formula::Product(factor, [last, rest]),
+            (ONE, _) => Formula::Sum(factor, [last, sum]),
+            (rest, _) => Formula::Fused(factor, [last, rest, sum]),
         }
     }
 
+    pub(crate) fn product(&mut self, a: Monomial, b: Monomial) -> Monomial {
+        let mut product = Monomial::constant(a.factor * b.factor);
+        let fits = a.degree() + b.degree() <= FACTORS;
+        let parts = [a, b].map(|part| match fits {
+            true => part,
+            false => self
+                .register(Monomial {
+                    factor: 1.0,
+                    ..part
+                })
+                .into(),
+        });
+        let mut all = parts.map(|part| part.registers).concat();
+        all.sort_by_key(|&own| std::cmp::Reverse((self.time(own), self.source(own).is_own, own)));
+        product.registers.copy_from_slice(&all[..FACTORS]);
+        product
+    }
+
     pub(crate) fn sum(&mut self, terms: impl IntoIterator<Item = Monomial>) -> Monomial {
-        let mut merged = IndexMap::<[Register; 2], f64>::new();
+        let mut merged = IndexMap::<[Register; FACTORS], f64>::new();
         for term in terms {
             *merged.entry(term.registers).or_default() += term.factor;
         }
@@ -215,9 +282,8 @@ impl Builder {
             .collect();
         // A term that is a register already starts the sum for nothing. Late terms come last.
         terms.sort_by_key(|term| {
-            let [first, second] = term.registers;
-            let is_ready = first == ONE || (second == ONE && term.factor == 1.0);
-            (!is_ready, self.level(first).max(self.level(second)))
+            let is_ready = term.degree() == 0 || (term.degree() == 1 && term.factor == 1.0);
+            (!is_ready, self.time(term.registers[0]))
         });
         match terms[..] {
             [] => Monomial::constant(0.0),
@@ -229,9 +295,4 @@ impl Builder {
             }
         }
     }
-}
-
-fn fused(term: Monomial, sum: Register) -> Formula {
-    let [a, b] = term.registers;
-    Formula::Fused(Constant::new(term.factor), [a, b, sum])
 }

@@ -47,8 +47,8 @@ pub trait Paths {
     /// Goes on to the next of those steps.
     fn step(&mut self);
 
-    /// A path's datum of `lag` steps before the present one, as far back as the rule looks.
-    fn record(&self, path: usize, lag: usize) -> Record;
+    /// What gives a path's datum of `lag` steps before the present one, as far back as the rule looks.
+    fn records(&self, lag: usize) -> impl Fn(usize) -> Record;
 
     /// The paths that the present step gave another past, as a jump in a recording does. A past
     /// other than zeros at the first step counts too.

@@ -4,6 +4,7 @@ mod builder;
 mod data;
 mod dense;
 mod lower;
+mod members;
 mod numbers;
 mod plan;
 mod row_sum;

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use indexmap::IndexMap;
 use surestep_rule::{Input, Line, NormalForm, Operation, Program};
 
-use crate::builder::{Builder, Constant, Formula, Monomial, ONE, Register};
+use crate::builder::{Builder, Constant, Formula, Monomial, ONE, Register, Source};
 use crate::numbers::{DelayLine, NumberCode};
 use crate::row_sum::{RowSum, RowTerm};
 use crate::tape::Inputs;
@@ -53,21 +53,54 @@ pub(crate) trait Vectors {
     }
 }
 
-/// The numbers that outlast a step: the step size, and the rule's own.
-pub(crate) struct KeptNumbers(pub(crate) IndexMap<Line, DelayLine>);
+/// What outlasts a step.
+pub(crate) struct Kept {
+    /// The step size, and the rule's own numbers.
+    numbers: IndexMap<Line, DelayLine>,
+    /// By variable, whether it can differ between the runs of one path.
+    is_own: Vec<bool>,
+}
 
-impl KeptNumbers {
-    pub(crate) fn new(program: &Program, builder: &mut Builder) -> Self {
-        let variables = program.variables().iter().enumerate();
-        let own = variables.filter(|(_, variable)| !variable.is_vector);
-        let lines = own.map(|(index, _)| Line::Kept(index));
-        let delayed = |line: Line| {
-            (
-                line,
-                DelayLine::new(builder, program.depth(line).unwrap_or(0)),
-            )
+impl Kept {
+    pub(crate) fn new(program: &Program, step: &NormalForm, builder: &mut Builder) -> Self {
+        let variables = program.variables();
+        let mut kept = Self {
+            numbers: IndexMap::new(),
+            is_own: variables
+                .iter()
+                .map(|variable| variable.is_learned)
+                .collect(),
         };
-        Self(lines.chain([Input::Alpha.into()]).map(delayed).collect())
+        while kept.spread_ownership(step) {}
+        let numbers = (0..variables.len()).filter(|&index| !variables[index].is_vector);
+        for line in numbers.map(Line::Kept).chain([Input::Alpha.into()]) {
+            let depth = program.depth(line).unwrap_or(0);
+            (kept.numbers).insert(line, DelayLine::new(builder, depth, kept.source(line)));
+        }
+        kept
+    }
+
+    pub(crate) fn source(&self, line: Line) -> Source {
+        Source::kept(match line {
+            Line::Kept(variable) => self.is_own[variable],
+            Line::Input(input) => input == Input::Alpha,
+        })
+    }
+
+    /// Marks the variables that an own one or the step size feeds. Returns whether there were any more.
+    fn spread_ownership(&mut self, step: &NormalForm) -> bool {
+        let mut of_node: Vec<bool> = Vec::new();
+        for node in &step.nodes {
+            of_node.push(match node.operation {
+                Operation::Read { line, .. } => self.source(line).is_own,
+                ref other => other.operands().iter().any(|&at| of_node[at]),
+            });
+        }
+        let before = self.is_own.clone();
+        for (is_own, &result) in self.is_own.iter_mut().zip(&step.results) {
+            *is_own |= of_node[result];
+        }
+        before != self.is_own
     }
 }
 
@@ -77,7 +110,7 @@ pub(crate) struct Lowering<'a> {
     pub(crate) numbers: NumberCode,
     pub(crate) inputs: Inputs,
     program: &'a Program,
-    kept: &'a KeptNumbers,
+    pub(crate) kept: &'a Kept,
     slots_of_rows: HashMap<(Input, usize), usize>,
     /// By node, what has been made of it. The other kind's entry is empty.
     values: Vec<Monomial>,
@@ -85,14 +118,10 @@ pub(crate) struct Lowering<'a> {
 }
 
 impl<'a> Lowering<'a> {
-    pub(crate) fn new(
-        program: &'a Program,
-        kept: &'a KeptNumbers,
-        builder: &'a mut Builder,
-    ) -> Self {
+    pub(crate) fn new(program: &'a Program, kept: &'a Kept, builder: &'a mut Builder) -> Self {
         Self {
             builder,
-            numbers: NumberCode::new(kept.0[&Line::Input(Input::Alpha)].at(0)),
+            numbers: NumberCode::new(kept.numbers[&Line::Input(Input::Alpha)].at(0)),
             inputs: Inputs::default(),
             program,
             kept,
@@ -186,8 +215,8 @@ impl<'a> Lowering<'a> {
             },
             Operation::Read { line, lag } => return Some(self.read(line, lag).into()),
             Operation::Started { lag } => {
-                let out = self.builder.allot(0);
-                self.numbers.starts.push((lag as u64, out));
+                let out = self.builder.allot(Source::default());
+                self.numbers.start(lag as u64, out);
                 return Some(out.into());
             }
             Operation::Sum {
@@ -215,14 +244,14 @@ impl<'a> Lowering<'a> {
     }
 
     fn read(&mut self, line: Line, lag: usize) -> Register {
-        match (self.kept.0.get(&line), line) {
+        match (self.kept.numbers.get(&line), line) {
             (None, Line::Input(input)) => {
-                let register = DelayLine::new(self.builder, 0).at(0);
+                let register = DelayLine::new(self.builder, 0, Source::default()).at(0);
                 self.inputs.numbers.push((input, lag));
                 self.numbers.inputs.push(register);
                 register
             }
-            _ => self.kept.0[&line].at(lag),
+            _ => self.kept.numbers[&line].at(lag),
         }
     }
 
@@ -281,7 +310,7 @@ impl<'a> Lowering<'a> {
 
     /// Hands the rule's numbers on to the next step.
     pub(crate) fn keep_numbers(&mut self, step: &NormalForm) {
-        for (&line, &delay) in &self.kept.0 {
+        for (&line, &delay) in &self.kept.numbers {
             self.numbers.age(delay);
             if let Line::Kept(variable) = line {
                 self.keep(delay, self.values[step.results[variable]]);

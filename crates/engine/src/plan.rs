@@ -3,14 +3,14 @@
 use surestep_rule::{Family, Program};
 use surestep_simd::LINE;
 
-use crate::builder::{Builder, Register};
-use crate::dense::{self, DensePlan};
+use crate::builder::{Builder, Register, Source};
+use crate::dense::{self, DensePlan, Work};
 use crate::numbers::DelayLine;
 use crate::sparse::{self, SparsePlan};
 use crate::tape::Inputs;
 
 /// The numbers that a group of runs should stay within: most of a first-level cache.
-const GROUP_ROOM: usize = 4096;
+const GROUP_ROOM: usize = 5120;
 
 /// More runs in a group would save next to nothing on finding each instruction.
 const MOST_RUNS: usize = 64;
@@ -20,6 +20,9 @@ const MOST_RUNS: usize = 64;
 pub enum Layout {
     /// A run in each lane, which suits short vectors.
     Runs,
+    /// The same with one path in a vector, which stores its data and its memory once for all its
+    /// schedules.
+    Schedules,
     /// A run's coordinates in the lanes, which suits long ones.
     Coordinates,
     /// Only the coordinates that sparse rows touch are brought up to date.
@@ -28,7 +31,7 @@ pub enum Layout {
 
 impl Layout {
     /// Every layout.
-    pub const ALL: [Self; 3] = [Self::Runs, Self::Coordinates, Self::Sparse];
+    pub const ALL: [Self; 4] = [Self::Runs, Self::Schedules, Self::Coordinates, Self::Sparse];
 }
 
 /// What runs add up as they go.
@@ -65,7 +68,7 @@ impl Plan {
     /// each other. It also has no output error.
     pub fn new(program: &Program, layout: Layout, tally: Tally) -> Option<Self> {
         let mut builder = Builder::new();
-        let squares = [0; 2].map(|_| DelayLine::new(&mut builder, 0));
+        let squares = [0; 2].map(|_| DelayLine::new(&mut builder, 0, Source::kept(true)));
         let mut initial = Vec::new();
         let vectors = match (layout, tally) {
             (Layout::Sparse, Tally::Errors) => return None,
@@ -76,7 +79,12 @@ impl Plan {
             }
             _ => {
                 let squares = (tally == Tally::Errors).then_some(squares);
-                Vectors::Dense(Box::new(dense::compile(program, &mut builder, squares)?))
+                Vectors::Dense(Box::new(dense::compile(
+                    program,
+                    &mut builder,
+                    squares,
+                    layout == Layout::Schedules,
+                )?))
             }
         };
         initial.extend(builder.constants());
@@ -119,20 +127,22 @@ impl Plan {
             .min_by(|a, b| cost(a).total_cmp(&cost(b)))
     }
 
+    /// What a run does for itself, and what a path does for all its runs.
+    fn work(&self) -> [Work; 2] {
+        match &self.vectors {
+            Vectors::Dense(plan) => plan.step.work(),
+            Vectors::Sparse(plan) => [plan.work(), Work::default()],
+        }
+    }
+
     /// The most runs that take each step together.
     pub fn group_size(&self) -> usize {
-        let (vectors, least) = match (&self.vectors, self.layout) {
-            (Vectors::Dense(plan), Layout::Runs) => (plan.step.vectors(), 2 * LINE),
-            (Vectors::Dense(plan), _) => (plan.step.vectors(), LINE),
-            (Vectors::Sparse(_), _) => (0, LINE),
-        };
-        let numbers = match self.layout {
-            Layout::Sparse => self.dimension / 4,
-            _ => vectors * self.dimension * 3 / 4 + self.registers / 2,
-        };
-        match GROUP_ROOM / numbers.max(1) {
+        let [own, _] = self.work();
+        let dimension = self.dimension as f64;
+        let numbers = own.vectors * dimension + 1.5 * own.instructions;
+        match (GROUP_ROOM as f64 / numbers) as usize {
             fit @ ..4 if self.layout == Layout::Coordinates => fit.max(1),
-            fit => (fit / LINE * LINE).clamp(least, MOST_RUNS),
+            fit => ((fit.min(MOST_RUNS) + LINE / 2) / LINE * LINE).max(LINE),
         }
     }
 
@@ -141,28 +151,28 @@ impl Plan {
     pub fn nanoseconds(&self, entries: f64, schedules: usize) -> f64 {
         let dimension = self.dimension as f64;
         let rows = self.inputs().rows.len() as f64;
-        let [moves, instructions] = match &self.vectors {
-            Vectors::Dense(plan) => plan.step.work(),
-            Vectors::Sparse(plan) => plan.work(),
-        }
-        .map(|count| count as f64);
-        let numbers = instructions * (0.06 + 1.5 / self.group_size() as f64);
-        let misses = 1.0 + (moves * dimension / GROUP_ROOM as f64).min(1.0);
-        numbers
-            + match self.layout {
-                Layout::Runs => {
-                    let fetch = if schedules < LINE { 0.06 } else { 0.04 };
-                    dimension * (0.02 * moves + fetch * rows) * (1.0 + dimension / 100.0)
-                }
-                Layout::Coordinates => {
-                    let clear = if entries < dimension {
-                        0.04 * rows
-                    } else {
-                        0.0
-                    };
-                    moves * (0.35 + 0.02 * dimension * misses) + clear * dimension
-                }
-                Layout::Sparse => 2.0 + moves * (1.0 + 0.9 * entries),
+        let [own, shared] = self.work();
+        let cleared = if entries < dimension {
+            0.04 * rows * dimension
+        } else {
+            0.0
+        };
+        let numbers = (own.instructions + own.loads) * (0.06 + 2.0 / self.group_size() as f64);
+        let misses = |runs: f64| {
+            1.0 + (runs * own.vectors * dimension / GROUP_ROOM as f64 - 1.0).clamp(0.0, 1.0)
+        };
+        let along = |work: Work| work.loads * (0.4 + 0.022 * dimension * misses(1.0));
+        let across = own.loads * (0.05 + 0.022 * dimension * misses(LINE as f64));
+        match self.layout {
+            Layout::Runs => {
+                numbers + across + rows * (0.5 + 0.08 * dimension) * misses(LINE as f64)
             }
+            Layout::Schedules => {
+                let lanes = schedules.next_multiple_of(LINE) as f64;
+                (lanes * (numbers + across) + along(shared) + cleared) / schedules as f64
+            }
+            Layout::Coordinates => numbers + along(own) + cleared,
+            Layout::Sparse => numbers + 2.0 + own.loads * (2.5 + 0.8 * entries),
+        }
     }
 }

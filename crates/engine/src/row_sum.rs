@@ -82,7 +82,7 @@ impl Summer {
             response: Vec::new(),
             dimension,
             room,
-            rows: DenseTable::overlapping(paths * room, 1),
+            rows: DenseTable::overlapping(paths * room, 1, dimension),
             paths: (0..paths).map(start).collect(),
         }
     }
@@ -111,7 +111,7 @@ impl Summer {
             }
         }
         for (index, (path, out)) in self.paths.iter_mut().zip(out).enumerate() {
-            let row = |lag: usize| data.record(index, lag).features;
+            let row = |lag: usize| data.records(lag)(index).features;
             let is_linked =
                 |lag: usize| row(lag + 1) != NO_ROW && row(lag) == row(lag + 1).wrapping_sub(1);
             path.links = match path.has_sum && !data.jumped().contains(&index) {
@@ -137,7 +137,7 @@ impl Summer {
                         .iter()
                         .filter(|term| steps >= term.silent_steps as u64)
                     {
-                        let row = data.record(index, term.lag).row(term.input);
+                        let row = data.records(term.lag)(index).row(term.input);
                         table.add_to(row, term.weight, sum);
                     }
                 }

@@ -1,28 +1,31 @@
 //! Many runs of one plan.
 
+use std::ops::Range;
+
 use surestep_rule::Input;
 use surestep_simd::InstructionSet;
 
 use crate::data::{Paths, Sizes};
-use crate::dense::DenseStore;
-use crate::numbers::{Members, Numbers};
+use crate::dense::{self, DensePlan, DenseStore};
+use crate::members::Members;
+use crate::numbers::Numbers;
 use crate::plan::{Layout, Plan, Vectors};
-use crate::sparse::SparseStore;
+use crate::sparse::{self, SparsePlan, SparseStore};
 use crate::table::Table;
 use crate::tape::TapeWriter;
 
 #[derive(Clone, Debug)]
-enum Store {
-    Dense(DenseStore),
-    Sparse(SparseStore),
+enum Store<'a> {
+    Dense(&'a DensePlan, DenseStore),
+    Sparse(&'a SparsePlan, SparseStore),
 }
 
 /// Runs that take each step together.
 #[derive(Clone, Debug)]
-struct Group {
+struct Group<'a> {
     members: Members,
     numbers: Numbers,
-    store: Store,
+    store: Store<'a>,
 }
 
 /// Several paths of data, each under several schedules of step sizes. A *run* is one path under one
@@ -36,15 +39,16 @@ pub struct Runs<'a> {
     instructions: InstructionSet,
     paths: usize,
     schedules: usize,
-    group_size: usize,
-    writer: TapeWriter<'a>,
-    groups: Vec<Group>,
+    writer: TapeWriter,
+    groups: Vec<Group<'a>>,
+    /// By run, its group and its lane there.
+    places: Vec<[usize; 2]>,
 }
 
 impl<'a> Runs<'a> {
     /// The most steps that paths are asked to [`prepare`](Paths::prepare). One group of runs takes
     /// them all before the next has its turn.
-    pub const MOST_PREPARED: usize = 32;
+    pub const MOST_PREPARED: usize = 16;
 
     /// Runs before their first step, with `θ` at `start` and all else at zero.
     pub fn new(
@@ -55,45 +59,55 @@ impl<'a> Runs<'a> {
     ) -> Self {
         let start = &start[..plan.dimension];
         let width = instructions.width();
-        let runs = paths * schedules;
-        let most = plan.group_size();
-        let even = runs.div_ceil(runs.div_ceil(most).max(1)).max(1);
-        let group_size = even.next_multiple_of(width).min(most);
-        let group = |first: usize| {
-            let own = first..runs.min(first + group_size);
-            let members = Members::new(own.clone(), paths, schedules, width);
-            let across = if plan.layout == Layout::Runs {
-                width
-            } else {
-                1
-            };
-            Group {
-                numbers: Numbers::new(plan.registers, &plan.initial, members.path_of.len()),
-                members,
-                store: match &plan.vectors {
-                    Vectors::Dense(plan) => {
-                        Store::Dense(DenseStore::new(plan, start, own.len(), across))
-                    }
-                    Vectors::Sparse(plan) => {
-                        Store::Sparse(SparseStore::new(plan, start, own.len()))
-                    }
-                },
-            }
+        let across = match plan.layout {
+            Layout::Runs | Layout::Schedules => width,
+            Layout::Coordinates | Layout::Sparse => 1,
         };
+        let padding = if plan.layout == Layout::Schedules {
+            width
+        } else {
+            1
+        };
+        let most = plan.group_size();
+        let mut groups = Vec::new();
+        let mut places = vec![[0; 2]; paths * schedules];
+        for own in pieces(schedules, most, across) {
+            let spread = own.len().next_multiple_of(padding);
+            for paths in pieces(paths, most / spread, if spread == 1 { width } else { 1 }) {
+                for (index, path) in paths.clone().enumerate() {
+                    for (lane, schedule) in (index * spread..).zip(own.clone()) {
+                        places[path * schedules + schedule] = [groups.len(), lane];
+                    }
+                }
+                let members = Members::new(paths, own.start, spread, width);
+                groups.push(Group {
+                    numbers: Numbers::new(plan.registers, &plan.initial, members.path_of.len()),
+                    store: match &plan.vectors {
+                        Vectors::Dense(plan) => {
+                            Store::Dense(plan, DenseStore::new(plan, start, &members, across))
+                        }
+                        Vectors::Sparse(plan) => {
+                            Store::Sparse(plan, SparseStore::new(plan, start, members.runs()))
+                        }
+                    },
+                    members,
+                });
+            }
+        }
         Self {
             plan,
             instructions,
             paths,
             schedules,
-            group_size,
             writer: TapeWriter::new(plan.inputs(), plan.dimension, paths, Self::MOST_PREPARED),
-            groups: (0..runs).step_by(group_size).map(group).collect(),
+            groups,
+            places,
         }
     }
 
     /// The number of runs.
     pub fn count(&self) -> usize {
-        self.paths * self.schedules
+        self.places.len()
     }
 
     /// The steps so far, which `every` and `past` go by.
@@ -121,9 +135,10 @@ impl<'a> Runs<'a> {
                 if remembers && !data.jumped().is_empty() {
                     self.take_tape(data.table(), sizes.after(taken));
                     taken = written;
-                    data.jumped()
-                        .iter()
-                        .for_each(|&path| self.recall(data, path));
+                    for &path in data.jumped() {
+                        let row = |input: Input, lag: usize| data.records(lag)(path).row(input);
+                        self.recall(path, data.table(), &row);
+                    }
                 }
                 self.writer.push(data, first + written as u64);
                 written += 1;
@@ -135,31 +150,39 @@ impl<'a> Runs<'a> {
 
     fn take_tape(&mut self, table: Table<'_>, sizes: Sizes<'_>) {
         let tape = &self.writer.tape(table, sizes);
-        for group in &mut self.groups {
-            let Group {
-                members, numbers, ..
-            } = group;
-            match (&mut group.store, &self.plan.vectors) {
-                (Store::Dense(store), Vectors::Dense(plan)) => {
-                    (self.instructions).run(store.work(&plan.step, numbers, members, tape, true));
-                }
-                (Store::Sparse(store), Vectors::Sparse(plan)) => {
-                    (self.instructions).run(store.work(plan, numbers, members, tape));
-                }
-                _ => {}
+        for Group {
+            members,
+            numbers,
+            store,
+        } in &mut self.groups
+        {
+            match store {
+                Store::Dense(plan, store) => self.instructions.run(dense::Steps {
+                    store,
+                    code: &plan.step,
+                    numbers,
+                    members,
+                    tape,
+                    moves: true,
+                }),
+                Store::Sparse(plan, store) => self.instructions.run(sparse::Steps {
+                    store,
+                    plan,
+                    numbers,
+                    members,
+                    tape,
+                }),
             }
         }
         self.writer.clear();
     }
 
-    fn recall(&mut self, data: &impl Paths, path: usize) {
-        let row = |input: Input, lag: usize| data.record(path, lag).row(input);
-        for run in path * self.schedules..(path + 1) * self.schedules {
-            let group = &mut self.groups[run / self.group_size];
-            if let (Store::Dense(store), Vectors::Dense(plan)) = (&group.store, &self.plan.vectors)
-            {
-                let lane = run % self.group_size;
-                store.recall(plan, &mut group.numbers, lane, data.table(), &row);
+    fn recall(&mut self, path: usize, table: Table<'_>, row: &dyn Fn(Input, usize) -> u32) {
+        for &[group, lane] in &self.places[path * self.schedules..][..self.schedules] {
+            let group = &mut self.groups[group];
+            if let Store::Dense(plan, store) = &group.store {
+                let place = [group.members.path_of[lane], lane];
+                store.recall(plan, &mut group.numbers, place, table, row);
             }
         }
     }
@@ -175,26 +198,37 @@ impl<'a> Runs<'a> {
         writer.push(data, self.steps());
         writer.subtract_from_reward(noise);
         let tape = &writer.tape(data.table(), sizes);
-        let mut squares = Vec::new();
-        for group in &mut self.groups {
-            let Group {
-                members, numbers, ..
-            } = group;
-            if let Store::Dense(store) = &mut group.store {
-                (self.instructions).run(store.work(&plan.error, numbers, members, tape, false));
-                let [real, imaginary] = plan.error_parts.map(|part| numbers.get(part));
-                squares
-                    .extend((0..members.runs).map(|at| real[at].powi(2) + imaginary[at].powi(2)));
+        for Group {
+            members,
+            numbers,
+            store,
+        } in &mut self.groups
+        {
+            if let Store::Dense(_, store) = store {
+                self.instructions.run(dense::Steps {
+                    store,
+                    code: &plan.error,
+                    numbers,
+                    members,
+                    tape,
+                    moves: false,
+                });
             }
         }
-        squares
+        let square = |&[group, lane]: &[usize; 2]| {
+            let parts = plan
+                .error_parts
+                .map(|part| self.groups[group].numbers.get(part)[lane]);
+            parts[0].powi(2) + parts[1].powi(2)
+        };
+        self.places.iter().map(square).collect()
     }
 
     /// Makes a run a fixed filter for [`errors`](Self::errors): one that has always had these weights.
     pub fn hold(&mut self, run: usize, weights: &[f64]) {
-        let store = &mut self.groups[run / self.group_size].store;
-        if let (Store::Dense(store), Vectors::Dense(plan)) = (store, &self.plan.vectors) {
-            store.hold(plan, run % self.group_size, weights);
+        let [group, lane] = self.places[run];
+        if let Store::Dense(plan, store) = &mut self.groups[group].store {
+            store.hold(plan, lane, weights);
         }
     }
 
@@ -209,34 +243,39 @@ impl<'a> Runs<'a> {
     }
 
     fn read(&self, run: usize, is_sum: bool, out: &mut [f64]) {
-        let group = &self.groups[run / self.group_size];
-        let lane = run % self.group_size;
-        match (&group.store, &self.plan.vectors) {
-            (Store::Dense(store), Vectors::Dense(plan)) => store.read(plan, lane, is_sum, out),
-            (Store::Sparse(store), Vectors::Sparse(plan)) => {
-                store.read(plan, &group.numbers, lane, is_sum, out);
-            }
-            _ => {}
+        let [group, lane] = self.places[run];
+        let group = &self.groups[group];
+        match &group.store {
+            Store::Dense(plan, store) => store.read(plan, lane, is_sum, out),
+            Store::Sparse(plan, store) => store.read(plan, &group.numbers, lane, is_sum, out),
         }
     }
 
     /// The sum and the largest of a run's squared output errors since the last call, under
     /// [`Tally::Errors`](crate::Tally::Errors).
     pub fn take_errors(&mut self, run: usize) -> [f64; 2] {
-        let numbers = &mut self.groups[run / self.group_size].numbers;
-        let lane = run % self.group_size;
+        let [group, lane] = self.places[run];
+        let numbers = &mut self.groups[group].numbers;
         (self.plan.squares).map(|register| std::mem::take(&mut numbers.get_mut(register)[lane]))
     }
 
     /// Zeroes what is on its way to becoming subnormal, which is slow.
     pub fn flush_negligible(&mut self) {
         for group in &mut self.groups {
-            if let (Store::Dense(store), Vectors::Dense(plan)) =
-                (&mut group.store, &self.plan.vectors)
-            {
+            if let Store::Dense(plan, store) = &mut group.store {
                 store.flush_negligible();
                 group.numbers.flush_negligible(&plan.step.numbers);
             }
         }
     }
+}
+
+/// Cuts `0..count` into the fewest pieces of at most `most`. They are about equal, and whole
+/// multiples of `unit` where there is room.
+fn pieces(count: usize, most: usize, unit: usize) -> impl Iterator<Item = Range<usize>> {
+    let even = count.div_ceil(count.div_ceil(most).max(1));
+    let size = even.next_multiple_of(unit).clamp(1, most);
+    (0..count)
+        .step_by(size)
+        .map(move |first| first..count.min(first + size))
 }

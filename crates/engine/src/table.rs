@@ -8,15 +8,18 @@ pub const NO_ROW: u32 = u32::MAX;
 /// Rows that can be read in whole vectors. They may overlap, as the windows of a series do.
 #[derive(Clone, Debug)]
 pub struct DenseTable {
+    /// The rows, and then one of zeros.
     values: Aligned,
     stride: usize,
+    /// Where that begins.
+    end: usize,
 }
 
 impl DenseTable {
     /// A copy of the rows that start at each multiple of `stride` among these numbers.
     pub fn new(values: &[f64], stride: usize, dimension: usize) -> Self {
         if stride < dimension {
-            let mut table = Self::overlapping(values.len(), stride);
+            let mut table = Self::overlapping(values.len(), stride, dimension);
             table.values[..values.len()].copy_from_slice(values);
             return table;
         }
@@ -34,15 +37,26 @@ impl DenseTable {
     /// Rows of zeros, each on cache lines of its own.
     pub fn zeros(rows: usize, dimension: usize) -> Self {
         let stride = dimension.next_multiple_of(LINE);
-        Self::overlapping(rows * stride, stride)
+        Self::overlapping(rows * stride, stride, dimension)
     }
 
     /// This many zeros, of which row `i` starts at `i·stride`.
-    pub fn overlapping(len: usize, stride: usize) -> Self {
+    pub fn overlapping(len: usize, stride: usize, dimension: usize) -> Self {
+        let end = len.next_multiple_of(LINE);
         Self {
-            values: Aligned::zeros(len + LINE),
+            values: Aligned::zeros(end + dimension.next_multiple_of(LINE)),
             stride,
+            end,
         }
+    }
+
+    /// What gives the start of a row, from which `len` numbers can be read. A row past the last is zeros.
+    #[inline(always)]
+    pub(crate) fn starts(&self, len: usize) -> impl Fn(u32) -> *const f64 {
+        let first = self.values[..self.end + len].as_ptr();
+        let Self { stride, end, .. } = *self;
+        // No stride is 0, so `NO_ROW` lies past the last row.
+        move |row| first.wrapping_add((row as usize).wrapping_mul(stride).min(end))
     }
 
     /// The distance between the starts of two rows.
@@ -59,7 +73,7 @@ impl DenseTable {
     /// The same, to write.
     #[inline(always)]
     pub fn from_row_mut(&mut self, row: usize) -> &mut [f64] {
-        &mut self.values[row * self.stride..]
+        &mut self.values[row * self.stride..self.end]
     }
 }
 

@@ -111,8 +111,8 @@ impl Paths for Data<'_> {
         }
     }
 
-    fn record(&self, path: usize, lag: usize) -> Record {
-        self.histories[path][self.histories[path].len() - 1 - lag]
+    fn records(&self, lag: usize) -> impl Fn(usize) -> Record {
+        move |path| self.histories[path][self.histories[path].len() - 1 - lag]
     }
 
     fn jumped(&self) -> &[usize] {
@@ -133,7 +133,7 @@ impl Paths for Data<'_> {
 
 fn feed(machine: &mut Machine<1>, program: &Program, data: &Data<'_>, path: usize) {
     for lag in 0..=program.lag() {
-        let record = data.record(path, lag);
+        let record = data.records(lag)(path);
         let row = |index: u32| match index {
             NO_ROW => vec![0.0; program.dimension()],
             _ => data.features.rows[index as usize].clone(),
@@ -275,8 +275,12 @@ fn built_in(family: Family) -> impl Iterator<Item = Rule> {
 fn every_rule_for_td_runs_as_its_machine_does() {
     let rng = &mut Rng::seed_from_u64(1);
     for rule in built_in(Family::Td) {
-        for (dimension, lambda, shape) in [(1, 0.5, [1, 1]), (6, 0.0, [11, 1]), (21, 0.9, [3, 13])]
-        {
+        for (dimension, lambda, shape) in [
+            (1, 0.5, [1, 1]),
+            (3, 0.5, [2, 67]),
+            (6, 0.0, [11, 1]),
+            (21, 0.9, [3, 13]),
+        ] {
             let setting = Setting::td(dimension, 0.9)
                 .lambda(lambda)
                 .on_policy(rule.definition().on_policy);

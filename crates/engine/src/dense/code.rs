@@ -13,6 +13,7 @@ pub(super) const TERMS_PER_PASS: usize = 4;
 pub(super) struct Ring {
     pub(super) first: usize,
     pub(super) len: usize,
+    pub(super) is_shared: bool,
 }
 
 impl Ring {
@@ -37,16 +38,22 @@ pub(super) enum Place {
     List(usize),
 }
 
-/// Vectors are named by their index among the code's places.
+/// Vectors are named by their index among the code's places. Of a pass's operands, the last
+/// `broadcast` are those that a path's runs share, where its result is each run's own.
 #[derive(Clone, Debug)]
 pub(super) enum Pass {
     Numbers(Vec<Instruction>),
     /// The inner products of one vector with one or two others.
-    Dots(usize, Vec<(usize, Register)>),
+    Dots {
+        left: usize,
+        others: Vec<(usize, Register)>,
+        broadcast: usize,
+    },
     /// A sum of up to [`TERMS_PER_PASS`] multiples, which is also added to `total`.
     Combine {
         out: usize,
         terms: Vec<(Register, usize)>,
+        broadcast: usize,
         total: Option<usize>,
     },
     Scale {
@@ -61,31 +68,43 @@ pub(super) enum Pass {
 pub(crate) struct Code {
     pub(crate) inputs: Inputs,
     pub(crate) numbers: NumberCode,
-    pub(super) places: Vec<Place>,
-    pub(super) passes: Vec<Pass>,
+    /// Each with whether it is stored once for a path.
+    pub(super) places: Vec<(Place, bool)>,
+    /// Each with whether it is made once for a path.
+    pub(super) passes: Vec<(Pass, bool)>,
 }
 
 impl Code {
-    /// The loads and stores for each coordinate, and the instructions on numbers.
-    pub(crate) fn work(&self) -> [usize; 2] {
-        let mut work = [0; 2];
-        for pass in &self.passes {
+    /// What a run does for itself, and what a path does for all its runs.
+    pub(crate) fn work(&self) -> [Work; 2] {
+        let mut work = [Work::default(); 2];
+        for (pass, is_shared) in &self.passes {
+            let own = &mut work[usize::from(*is_shared)];
             match pass {
-                Pass::Numbers(instructions) => work[1] += instructions.len(),
-                Pass::Dots(_, others) => work[0] += 1 + others.len(),
+                Pass::Numbers(instructions) => own.instructions += instructions.len() as f64,
+                Pass::Dots { others, .. } => own.loads += 1.0 + others.len() as f64,
                 Pass::Combine { terms, total, .. } => {
-                    work[0] += terms.len() + usize::from(total.is_some());
+                    own.loads += (terms.len() + usize::from(total.is_some())) as f64;
                 }
-                Pass::Scale { .. } => work[0] += 2,
+                Pass::Scale { .. } => own.loads += 2.0,
             }
+        }
+        for (place, is_shared) in &self.places {
+            work[usize::from(*is_shared)].vectors += f64::from(!matches!(place, Place::List(_)));
         }
         work
     }
+}
 
-    /// The vectors that a step touches.
-    pub(crate) fn vectors(&self) -> usize {
-        self.places.len()
-    }
+/// The size of a step.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Work {
+    /// For each coordinate.
+    pub(crate) loads: f64,
+    /// On numbers.
+    pub(crate) instructions: f64,
+    /// Those that it touches.
+    pub(crate) vectors: f64,
 }
 
 #[derive(Clone, Debug)]
@@ -99,6 +118,8 @@ pub(crate) struct DensePlan {
     /// The shelf of the sum of `θ` after each step.
     pub(super) total: usize,
     pub(super) shelves: usize,
+    /// Whether the runs of a path share any of them.
+    pub(super) shares: bool,
     pub(super) lists: Vec<Vec<f64>>,
     pub(crate) remembered: Vec<Remembered>,
 }

@@ -7,32 +7,33 @@ use surestep_rule::{Line, NormalForm, Program};
 
 use super::code::{Code, DensePlan, Pass, Place, Ring, TERMS_PER_PASS};
 use super::remembered::{Reading, Remembered};
-use crate::builder::{Builder, Formula, Monomial, ONE, Register, ZERO};
-use crate::lower::{Atom, Form, KeptNumbers, Lowering, Vectors};
+use crate::builder::{Builder, Formula, Monomial, ONE, Register, Source, ZERO};
+use crate::lower::{Atom, Form, Kept, Lowering, Vectors};
 use crate::numbers::DelayLine;
 
 /// An inner product with more pairs of terms is not multiplied out.
 const MOST_EXPANDED: usize = 4;
 
 /// `squares` are the lines for the sum and the largest of the squared output errors. Without them
-/// the plan keeps the sum of `θ`.
+/// the plan keeps the sum of `θ`. If it `shares`, a vector that is the same in all runs of a path is
+/// stored once.
 pub(crate) fn compile(
     program: &Program,
     builder: &mut Builder,
     squares: Option<[DelayLine; 2]>,
+    shares: bool,
 ) -> Option<DensePlan> {
     let form = program.normal_form();
-    let kept = KeptNumbers::new(program, builder);
+    let kept = Kept::new(program, &form, builder);
     let mut roots = form.results.clone();
     roots.extend(squares.iter().flat_map(|_| form.error));
-    let remembered = Remembered::all(&form, &roots, program.dimension(), builder);
+    let remembered = Remembered::all(&form, &roots, program.dimension(), &kept, builder);
     let mut lists = Vec::new();
 
     let mut code = Lowering::new(program, &kept, builder);
-    let mut passes = Passes::new(&remembered, &mut lists);
+    let mut passes = Passes::new(&kept, shares, &remembered, &mut lists);
     for Remembered { pair, line } in &remembered {
         let [u, v] = pair.map(|(line, lag)| code.atom(line, lag));
-        code.builder.delay(line.at(0), 1);
         passes.dots.entry(1).or_default().push((u, v, line.at(0)));
         code.numbers.age(*line);
     }
@@ -46,7 +47,7 @@ pub(crate) fn compile(
     let (step, step_shelves) = passes.finish(code, &rings, total);
 
     let mut code = Lowering::new(program, &kept, builder);
-    let mut passes = Passes::new(&[], &mut lists);
+    let mut passes = Passes::new(&kept, shares, &[], &mut lists);
     code.walk(&form, &form.error, &mut passes)?;
     let error_parts = form.error.map(|at| code.builder.register(code.value(at)));
     let (error, error_shelves) = passes.finish(code, &rings, total);
@@ -57,6 +58,7 @@ pub(crate) fn compile(
         rings,
         total,
         shelves: step_shelves.max(error_shelves),
+        shares,
         lists,
         remembered,
     })
@@ -79,25 +81,36 @@ enum Operand {
     /// The next value of a variable.
     Next(usize),
     Total,
-    List(usize),
+    /// With whether it is stored as a shared vector is.
+    List(usize, bool),
 }
+
+type Dot = (Atom, Atom, Register);
 
 /// The passes of one code, by their levels.
 struct Passes<'a> {
+    kept: &'a Kept,
+    shares: bool,
     remembered: &'a [Remembered],
     lists: &'a mut Vec<Vec<f64>>,
     operands: IndexSet<Operand>,
-    /// The level of each temporary vector.
-    temporaries: Vec<usize>,
+    temporaries: Vec<Source>,
     stored: Vec<(Form, Atom)>,
     known_dots: HashMap<[Atom; 2], Register>,
-    dots: BTreeMap<usize, Vec<(Atom, Atom, Register)>>,
-    others: Vec<(usize, Pass)>,
+    dots: BTreeMap<usize, Vec<Dot>>,
+    others: Vec<(usize, (Pass, bool))>,
 }
 
 impl<'a> Passes<'a> {
-    fn new(remembered: &'a [Remembered], lists: &'a mut Vec<Vec<f64>>) -> Self {
+    fn new(
+        kept: &'a Kept,
+        shares: bool,
+        remembered: &'a [Remembered],
+        lists: &'a mut Vec<Vec<f64>>,
+    ) -> Self {
         Self {
+            kept,
+            shares,
             remembered,
             lists,
             operands: IndexSet::new(),
@@ -113,15 +126,26 @@ impl<'a> Passes<'a> {
         self.operands.insert_full(operand).0
     }
 
-    fn level(&self, atom: Atom) -> usize {
+    fn source(&self, atom: Atom) -> Source {
         match atom {
             Atom::Temporary(index) => self.temporaries[index],
-            _ => 0,
+            Atom::Kept { variable, .. } => self.kept.source(Line::Kept(variable)),
+            Atom::Row(_) => Source::default(),
         }
     }
 
-    fn temporary(&mut self, level: usize) -> Atom {
-        self.temporaries.push(level);
+    fn is_shared(&self, operand: Operand) -> bool {
+        let atom = match operand {
+            Operand::Atom(atom) => atom,
+            Operand::Next(variable) => Atom::Kept { variable, lag: 0 },
+            Operand::Total => return false,
+            Operand::List(_, is_shared) => return is_shared,
+        };
+        self.shares && !self.source(atom).is_own
+    }
+
+    fn temporary(&mut self, source: Source) -> Atom {
+        self.temporaries.push(source);
         Atom::Temporary(self.temporaries.len() - 1)
     }
 
@@ -134,31 +158,73 @@ impl<'a> Passes<'a> {
             return (ONE.into(), known.1);
         }
         let terms = registers(builder, form);
-        let levels = terms.iter();
-        let levels = levels.map(|&(a, v)| builder.level(a).max(self.level(v)));
-        let level = 1 + levels.max().unwrap_or(0);
-        let atom = self.temporary(level);
-        self.write(level, Operand::Atom(atom), &terms, false);
+        let parts = terms
+            .iter()
+            .flat_map(|&(a, v)| [builder.source(a), self.source(v)]);
+        let source = Source::after(parts);
+        let atom = self.temporary(source);
+        self.write(source.level, Operand::Atom(atom), &terms, false);
         self.stored.push((form.clone(), atom));
         (ONE.into(), atom)
     }
 
     fn write(&mut self, level: usize, out: Operand, terms: &[(Register, Atom)], is_summed: bool) {
-        let out = self.index(out);
-        let mut waiting: Vec<(Register, usize)> = (terms.iter().rev())
-            .map(|&(a, v)| (a, self.index(Operand::Atom(v))))
+        let is_shared = self.is_shared(out);
+        let mut waiting: Vec<_> = terms
+            .iter()
+            .rev()
+            .map(|&(a, v)| (a, Operand::Atom(v)))
             .collect();
         loop {
-            let count = waiting.len().min(TERMS_PER_PASS);
-            let terms = waiting.drain(waiting.len() - count..).rev().collect();
-            let total = (is_summed && waiting.is_empty()).then(|| self.index(Operand::Total));
-            let pass = Pass::Combine { out, terms, total };
-            self.others.push((level, pass));
+            let mut terms = waiting.split_off(waiting.len().saturating_sub(TERMS_PER_PASS));
+            terms.reverse();
+            terms.sort_by_key(|term| self.is_shared(term.1));
+            let broadcast = terms
+                .iter()
+                .filter(|term| !is_shared && self.is_shared(term.1));
+            let pass = Pass::Combine {
+                broadcast: broadcast.count(),
+                out: self.index(out),
+                terms: terms.iter().map(|&(a, v)| (a, self.index(v))).collect(),
+                total: (is_summed && waiting.is_empty()).then(|| self.index(Operand::Total)),
+            };
+            self.others.push((level, (pass, is_shared)));
             if waiting.is_empty() {
                 return;
             }
             waiting.push((ONE, out));
         }
+    }
+
+    /// Takes the last of these products into a pass, with another of the same vector if there is one.
+    fn pass_of_dots(&mut self, dots: &mut Vec<Dot>) -> Option<(Pass, bool)> {
+        let is_shared = |atom: Atom| self.is_shared(Operand::Atom(atom));
+        // A shared vector comes first only if both are shared.
+        let orders = |(u, v, out): Dot| {
+            let both = [(u, v, out), (v, u, out)].into_iter();
+            both.filter(move |dot| !is_shared(dot.0) || is_shared(dot.1))
+        };
+        let last = dots.pop()?;
+        let partner = |first: Dot| {
+            let suits = |dot: &Dot| dot.0 == first.0 && is_shared(dot.1) == is_shared(first.1);
+            let mut earlier = dots.iter().enumerate().rev();
+            earlier.find_map(|(at, &dot)| Some((at, [first, orders(dot).find(suits)?])))
+        };
+        let taken = match orders(last).find_map(partner) {
+            Some((at, pair)) => {
+                dots.remove(at);
+                pair.to_vec()
+            }
+            None => orders(last).take(1).collect(),
+        };
+        let [left, right] = [taken[0].0, taken[0].1].map(is_shared);
+        let mut index = |atom: Atom| self.index(Operand::Atom(atom));
+        let pass = Pass::Dots {
+            left: index(taken[0].0),
+            others: taken.iter().map(|dot| (index(dot.1), dot.2)).collect(),
+            broadcast: taken.len() * usize::from(right && !left),
+        };
+        Some((pass, left))
     }
 
     fn dot_of_atoms(&mut self, code: &mut Lowering<'_>, u: Atom, v: Atom) -> Register {
@@ -174,10 +240,10 @@ impl<'a> Passes<'a> {
         {
             return register;
         }
-        let level = 1 + self.level(u).max(self.level(v));
+        let source = Source::after([u, v].map(|atom| self.source(atom)));
         *self.known_dots.entry([u, v]).or_insert_with(|| {
-            let out = code.builder.allot(level);
-            self.dots.entry(level).or_default().push((u, v, out));
+            let out = code.builder.allot(source);
+            self.dots.entry(source.level).or_default().push((u, v, out));
             out
         })
     }
@@ -216,10 +282,15 @@ impl<'a> Passes<'a> {
                 (0, 0) => 1,
                 (_, depth) => depth + 2,
             };
-            rings[variable] = Ring { first, len };
+            let out = Operand::Next(variable);
+            let is_shared = self.is_shared(out);
+            rings[variable] = Ring {
+                first,
+                len,
+                is_shared,
+            };
             first += len;
             let is_summed = sums_theta && variable == 0;
-            let out = Operand::Next(variable);
             self.write(usize::MAX, out, &terms[variable], is_summed);
             others_read(variable, &terms[variable]).for_each(|other| readers[other] -= 1);
         }
@@ -230,25 +301,8 @@ impl<'a> Passes<'a> {
     fn finish(mut self, mut code: Lowering<'_>, rings: &[Ring], total: usize) -> (Code, usize) {
         let mut passes = Vec::new();
         for (level, mut dots) in std::mem::take(&mut self.dots) {
-            while let Some((u, v, out)) = dots.pop() {
-                let partner = |shared: Atom, dots: &mut Vec<(Atom, Atom, Register)>| {
-                    let at = dots.iter().rposition(|d| d.0 == shared || d.1 == shared)?;
-                    let (first, second, out) = dots.remove(at);
-                    Some((if first == shared { second } else { first }, out))
-                };
-                let (shared, others) = match partner(u, &mut dots) {
-                    Some(other) => (u, vec![(v, out), other]),
-                    None => (
-                        v,
-                        [(u, out)]
-                            .into_iter()
-                            .chain(partner(v, &mut dots))
-                            .collect(),
-                    ),
-                };
-                let mut index = |atom: Atom| self.index(Operand::Atom(atom));
-                let others = others.into_iter().map(|(v, out)| (index(v), out)).collect();
-                passes.push((level, Pass::Dots(index(shared), others)));
+            while let Some(pass) = self.pass_of_dots(&mut dots) {
+                passes.push((level, pass));
             }
         }
         passes.append(&mut self.others);
@@ -259,7 +313,7 @@ impl<'a> Passes<'a> {
         passes.extend(
             by_level
                 .into_iter()
-                .map(|(at, own)| (at, Pass::Numbers(own))),
+                .map(|(at, own)| (at, (Pass::Numbers(own), false))),
         );
         passes.sort_by_key(|pass| pass.0);
 
@@ -270,7 +324,7 @@ impl<'a> Passes<'a> {
             1 => Place::Shelf(ring.first),
             _ => Place::Past(ring, lag),
         };
-        let place = |&operand: &Operand| match operand {
+        let mut place = |operand: Operand| match operand {
             Operand::Atom(Atom::Kept { variable, lag }) => past(rings[variable], lag),
             Operand::Next(variable) => past(rings[variable], rings[variable].len - 1),
             Operand::Atom(Atom::Temporary(index)) => Place::Shelf(total + 1 + index),
@@ -283,10 +337,14 @@ impl<'a> Passes<'a> {
                 }
             }
             Operand::Total => Place::Shelf(total),
-            Operand::List(index) => Place::List(index),
+            Operand::List(index, _) => Place::List(index),
         };
         let code = Code {
-            places: self.operands.iter().map(place).collect(),
+            places: self
+                .operands
+                .iter()
+                .map(|&own| (place(own), self.is_shared(own)))
+                .collect(),
             passes: passes.into_iter().map(|pass| pass.1).collect(),
             inputs: code.inputs,
             numbers: code.numbers,
@@ -323,8 +381,9 @@ impl Vectors for Passes<'_> {
         v: &Form,
     ) -> Option<Form> {
         let (factor, vector) = self.stored(code.builder, v);
-        let level = 1 + self.level(vector);
-        let atom = self.temporary(level);
+        let source = Source::after([self.source(vector)]);
+        let atom = self.temporary(source);
+        let is_shared = self.is_shared(Operand::Atom(atom));
         let known = self.lists.iter().position(|known| *known == list);
         let list = known.unwrap_or_else(|| {
             self.lists.push(list);
@@ -332,11 +391,11 @@ impl Vectors for Passes<'_> {
         });
         let pass = Pass::Scale {
             out: self.index(Operand::Atom(atom)),
-            list: self.index(Operand::List(list)),
+            list: self.index(Operand::List(list, is_shared)),
             vector: self.index(Operand::Atom(vector)),
             swaps,
         };
-        self.others.push((level, pass));
+        self.others.push((source.level, (pass, is_shared)));
         Some(vec![(factor, atom)])
     }
 }

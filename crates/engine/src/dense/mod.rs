@@ -4,8 +4,11 @@ mod code;
 mod compile;
 mod passes;
 mod remembered;
+mod rows;
+mod steps;
 mod store;
 
-pub(crate) use code::DensePlan;
+pub(crate) use code::{DensePlan, Work};
 pub(crate) use compile::compile;
+pub(crate) use steps::Steps;
 pub(crate) use store::DenseStore;

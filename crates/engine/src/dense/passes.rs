@@ -1,226 +1,320 @@
 //! The loops over coordinates.
 //!
-//! They are the same in both layouts. A *member* is one run whose coordinates fill the lanes, or,
-//! if `ACROSS`, as many runs as there are lanes.
+//! They are the same in every dense layout. A *member* is one run whose coordinates fill the lanes,
+//! or, if `ACROSS`, as many runs as there are lanes.
 
 use pulp::cast;
-use surestep_simd::{Arithmetic, Bits, Isa, as_vectors};
+use surestep_simd::{Arithmetic, Bits, Isa};
 
 use super::code::Pass;
 use crate::builder::Register;
-use crate::numbers::{Numbers, held};
+use crate::numbers::{Registers, held};
 
-/// Where each operand of each member begins.
-pub(super) struct Operands<'a, S: Isa, const ACROSS: bool> {
+/// Where each operand begins, by operand and by member. A shared one has a start for each path instead.
+type Starts = [*mut f64];
+
+/// The sizes of the loops over a group's members and their coordinates.
+#[derive(Clone, Copy)]
+pub(super) struct Loops<'a, S: Isa, const ACROSS: bool> {
     simd: S,
-    /// By operand and by member.
-    starts: &'a [*mut S::f64s],
+    registers: Registers<'a, S>,
+    /// The distance between two operands' starts.
+    stride: usize,
     members: usize,
-    /// The vectors in an operand.
-    len: usize,
-    /// All ones in the lanes of the last vector that are coordinates.
-    tail: S::f64s,
+    /// If `ACROSS`, the members that share a path. Otherwise the lanes that a member stands for.
+    spread: usize,
+    dimension: usize,
 }
 
-impl<'a, S: Isa, const ACROSS: bool> Operands<'a, S, ACROSS> {
-    /// # Safety
-    /// `len` is positive. For as long as this lives, `len` vectors can be read from each start, and
-    /// nothing else uses them. Those of an operand that a pass writes can be written too.
+impl<'a, S: Isa, const ACROSS: bool> Loops<'a, S, ACROSS> {
     #[inline(always)]
-    pub(super) unsafe fn new(
+    pub(super) fn new(
         simd: S,
-        starts: &'a [*mut S::f64s],
-        members: usize,
-        len: usize,
-        tail: S::f64s,
+        registers: Registers<'a, S>,
+        stride: usize,
+        [members, spread]: [usize; 2],
+        dimension: usize,
     ) -> Self {
+        let lanes = members * if ACROSS { S::WIDTH } else { spread };
+        assert!(dimension > 0 && spread > 0 && lanes <= registers.lanes() && members <= stride);
         Self {
             simd,
-            starts,
+            registers,
+            stride,
             members,
-            len,
-            tail,
+            spread,
+            dimension,
         }
     }
 
     #[inline(always)]
-    fn of(&self, operand: usize) -> &'a [*mut S::f64s] {
-        &self.starts[operand * self.members..][..self.members]
+    fn of(self, all: &Starts, operand: usize) -> &Starts {
+        &all[operand * self.stride..][..self.members]
     }
 
+    /// The vectors in an operand.
     #[inline(always)]
-    pub(super) fn run(&self, pass: &Pass, numbers: &mut Numbers) {
-        match *pass {
-            Pass::Numbers(ref instructions) => numbers.run(self.simd, instructions),
-            Pass::Dots(shared, ref others) => match others[..] {
-                [a] => self.dots(shared, [a], numbers),
-                [a, b] => self.dots(shared, [a, b], numbers),
-                _ => {}
-            },
-            Pass::Combine {
-                out,
-                ref terms,
-                total,
-            } => match terms[..] {
-                [a] => self.combine(out, [a], total, numbers),
-                [a, b] => self.combine(out, [a, b], total, numbers),
-                [a, b, c] => self.combine(out, [a, b, c], total, numbers),
-                [a, b, c, d] => self.combine(out, [a, b, c, d], total, numbers),
-                _ => self.combine(out, [], total, numbers),
-            },
-            Pass::Scale {
-                out,
-                list,
-                vector,
-                swaps,
-            } => self.scale([out, list, vector], swaps),
+    fn len(self) -> usize {
+        match ACROSS {
+            true => self.dimension,
+            false => self.dimension.div_ceil(S::WIDTH),
+        }
+    }
+
+    /// The vector of an operand at an index. One that is broadcast has a number there.
+    ///
+    /// # Safety
+    /// The index is below [`len`](Self::len), and `start` is that of an operand of this kind.
+    #[inline(always)]
+    unsafe fn load(self, start: *mut f64, at: usize, is_broadcast: bool) -> S::f64s {
+        // SAFETY: as the caller vouches.
+        unsafe {
+            match is_broadcast {
+                true => self.simd.splat(*start.add(at)),
+                false => start.add(at * S::WIDTH).cast::<S::f64s>().read_unaligned(),
+            }
+        }
+    }
+
+    /// # Safety
+    /// Likewise, and the pass writes the operand.
+    #[inline(always)]
+    unsafe fn store(self, start: *mut f64, at: usize, vector: S::f64s) {
+        // SAFETY: as the caller vouches.
+        unsafe {
+            start
+                .add(at * S::WIDTH)
+                .cast::<S::f64s>()
+                .write_unaligned(vector)
+        }
+    }
+
+    /// Calls `work` with each member, and the place of its path if operands are broadcast.
+    #[inline(always)]
+    fn for_each(self, mut work: impl FnMut(usize, usize)) {
+        let mut path = 0;
+        let mut next_path = self.spread;
+        for member in 0..self.members {
+            if ACROSS && member == next_path {
+                path += 1;
+                next_path += self.spread;
+            }
+            work(member, path.min(member));
+        }
+    }
+
+    /// # Safety
+    /// The pass's operands can be read from their starts: `dimension` vectors if `ACROSS` and not
+    /// broadcast, and else as many numbers up to a whole vector. Those that it writes can be written,
+    /// and nothing else uses them. The same holds for each kind of pass below.
+    #[inline(always)]
+    pub(super) unsafe fn run(self, pass: &Pass, all: &Starts) {
+        // SAFETY: as the caller vouches.
+        unsafe {
+            match *pass {
+                Pass::Numbers(_) => {}
+                Pass::Dots {
+                    left,
+                    ref others,
+                    broadcast,
+                } => match (&others[..], ACROSS && broadcast > 0) {
+                    (&[a], false) => self.dots::<1, false>(all, left, [a]),
+                    (&[a], true) => self.dots::<1, true>(all, left, [a]),
+                    (&[a, b], false) => self.dots::<2, false>(all, left, [a, b]),
+                    (&[a, b], true) => self.dots::<2, true>(all, left, [a, b]),
+                    _ => {}
+                },
+                Pass::Combine {
+                    out,
+                    ref terms,
+                    broadcast,
+                    total,
+                } => {
+                    macro_rules! by_shape {
+                    ($($count:literal: $($broadcast:literal)*),*) => {
+                        match (terms.len(), if ACROSS { broadcast } else { 0 }) {
+                            $($(($count, $broadcast) => self.combine::<$count, $broadcast>(all, out, terms, total),)*)*
+                            _ => {}
+                        }
+                    };
+                }
+                    by_shape!(0: 0, 1: 0 1, 2: 0 1 2, 3: 0 1 2 3, 4: 0 1 2 3 4);
+                }
+                Pass::Scale {
+                    out,
+                    list,
+                    vector,
+                    swaps,
+                } => self.scale(all, [out, list, vector], swaps),
+            }
         }
     }
 
     #[inline(always)]
-    fn dots<const N: usize>(
-        &self,
-        shared: usize,
+    unsafe fn dots<const N: usize, const BROADCAST: bool>(
+        self,
+        all: &Starts,
+        left: usize,
         others: [(usize, Register); N],
-        numbers: &mut Numbers,
     ) {
         let simd = self.simd;
-        let shared = self.of(shared);
-        let mut starts = [shared; N];
+        let left = self.of(all, left);
+        let mut starts = [left; N];
+        let mut outs = [self.registers.of(others[0].1); N];
         for k in 0..N {
-            starts[k] = self.of(others[k].0);
+            starts[k] = self.of(all, others[k].0);
+            outs[k] = self.registers.of(others[k].1);
         }
-        let outs = numbers.several(others.map(|other| other.1));
-        let last = self.len - 1;
-        for member in 0..self.members {
-            let u = shared[member];
-            let mut v = [u; N];
-            // Two sums take turns, so that an addition need not wait for the last.
-            let mut even = [simd.splat(0.0); N];
-            let mut odd = even;
-            // SAFETY: every index is below `len`.
-            unsafe {
-                for k in 0..N {
-                    v[k] = starts[k][member];
-                    even[k] = simd.mul(*u.add(last), *v[k].add(last));
-                    if !ACROSS {
-                        even[k] = simd.and(even[k], self.tail);
-                    }
-                }
-                let mut at = 0;
-                while at + 1 < last {
+        let last = self.len() - 1;
+        let tail = simd.load(
+            &TAILS,
+            TAILS.len() / 2 - 1 - (self.dimension - 1) % S::WIDTH,
+        );
+        self.for_each(
+            #[inline(always)]
+            |member, path| {
+                let u = left[member];
+                let mut v = [u; N];
+                // Two sums take turns, so that an addition need not wait for the last.
+                let mut sums = [[simd.splat(0.0); N]; 2];
+                // SAFETY: every index is below `len`, and `new` checked the members' lanes.
+                unsafe {
                     for k in 0..N {
-                        odd[k] = simd.add_product(*u.add(at), *v[k].add(at), odd[k]);
-                        even[k] = simd.add_product(*u.add(at + 1), *v[k].add(at + 1), even[k]);
+                        v[k] = starts[k][if BROADCAST { path } else { member }];
+                        let product =
+                            simd.mul(self.load(u, last, false), self.load(v[k], last, BROADCAST));
+                        sums[1][k] = if ACROSS {
+                            product
+                        } else {
+                            simd.and(product, tail)
+                        };
                     }
-                    at += 2;
-                }
-                if at < last {
+                    macro_rules! add {
+                        ($turn:literal, $at:expr) => {
+                            for k in 0..N {
+                                let [u, v] =
+                                    [self.load(u, $at, false), self.load(v[k], $at, BROADCAST)];
+                                sums[$turn][k] = simd.add_product(u, v, sums[$turn][k]);
+                            }
+                        };
+                    }
+                    let mut at = 0;
+                    while at + 1 < last {
+                        add!(0, at);
+                        add!(1, at + 1);
+                        at += 2;
+                    }
+                    if at < last {
+                        add!(0, at);
+                    }
                     for k in 0..N {
-                        odd[k] = simd.add_product(*u.add(at), *v[k].add(at), odd[k]);
+                        let sum = simd.add(sums[0][k], sums[1][k]);
+                        match self.spread {
+                            _ if ACROSS => outs[k].set(member * S::WIDTH, sum),
+                            1 => outs[k].set(member, simd.sum(sum)),
+                            spread => self.registers.fill(
+                                others[k].1,
+                                member * spread,
+                                spread,
+                                simd.sum(sum),
+                            ),
+                        }
                     }
                 }
-            }
-            for k in 0..N {
-                let sum = simd.add(even[k], odd[k]);
-                if ACROSS {
-                    outs[k].set_vector(simd, member, sum);
-                } else {
-                    outs[k].set(member, simd.sum(sum));
-                }
-            }
-        }
+            },
+        );
     }
 
     #[inline(always)]
-    fn combine<const N: usize>(
-        &self,
+    unsafe fn combine<const N: usize, const BROADCAST: usize>(
+        self,
+        all: &Starts,
         out: usize,
-        terms: [(Register, usize); N],
+        terms: &[(Register, usize)],
         total: Option<usize>,
-        numbers: &Numbers,
     ) {
         let simd = self.simd;
-        let outs = self.of(out);
-        let totals = total.map(|total| self.of(total));
+        let outs = self.of(all, out);
+        let totals = total.map(|total| self.of(all, total));
         let mut starts = [outs; N];
-        let mut all_factors: [&[f64]; N] = [&[]; N];
+        let mut numbers = [self.registers.of(Register(0)); N];
         for k in 0..N {
-            starts[k] = self.of(terms[k].1);
-            all_factors[k] =
-                &numbers.get(terms[k].0)[..self.members * [1, S::WIDTH][ACROSS as usize]];
+            numbers[k] = self.registers.of(terms[k].0);
+            starts[k] = self.of(all, terms[k].1);
         }
-        for member in 0..self.members {
-            let out = outs[member];
-            let mut v = [out; N];
-            let mut factors = [simd.splat(0.0); N];
-            for k in 0..N {
-                v[k] = starts[k][member];
-                factors[k] = match ACROSS {
-                    true => as_vectors(all_factors[k])[member],
-                    false => simd.splat(all_factors[k][member]),
-                };
-            }
-            // SAFETY: every index is below `len`, and the pass writes `out` and `total`.
-            unsafe {
-                match totals {
-                    None => {
-                        for at in 0..self.len {
-                            *out.add(at) = sum_at(simd, factors, v, at);
-                        }
+        let len = self.len();
+        self.for_each(
+            #[inline(always)]
+            |member, path| {
+                let out = outs[member];
+                let mut v = [out; N];
+                let mut factors = [simd.splat(0.0); N];
+                // SAFETY: every index is below `len`, `new` checked the members' lanes, and the pass
+                // writes `out` and `total`.
+                unsafe {
+                    for k in 0..N {
+                        v[k] = starts[k][if k + BROADCAST < N { member } else { path }];
+                        factors[k] = match ACROSS {
+                            true => numbers[k].get(member * S::WIDTH),
+                            false => simd.splat(numbers[k].get(member * self.spread)),
+                        };
                     }
-                    Some(totals) => {
+                    macro_rules! sum {
+                        ($at:expr) => {{
+                            let mut sum = simd.splat(0.0);
+                            for k in 0..N {
+                                let entry = self.load(v[k], $at, k + BROADCAST >= N);
+                                sum = match k {
+                                    0 => simd.mul(factors[k], entry),
+                                    _ => simd.add_product(factors[k], entry, sum),
+                                };
+                            }
+                            held(simd, sum)
+                        }};
+                    }
+                    if let Some(totals) = totals {
                         let total = totals[member];
-                        for at in 0..self.len {
-                            let sum = sum_at(simd, factors, v, at);
-                            *total.add(at) = simd.add(*total.add(at), sum);
-                            *out.add(at) = sum;
+                        for at in 0..len {
+                            let sum = sum!(at);
+                            self.store(total, at, simd.add(self.load(total, at, false), sum));
+                            self.store(out, at, sum);
+                        }
+                    } else {
+                        for at in 0..len {
+                            self.store(out, at, sum!(at));
                         }
                     }
                 }
-            }
-        }
+            },
+        );
     }
 
     #[inline(always)]
-    fn scale(&self, operands: [usize; 3], swaps: bool) {
+    unsafe fn scale(self, all: &Starts, operands: [usize; 3], swaps: bool) {
         let simd = self.simd;
-        let [outs, lists, starts] = operands.map(|operand| self.of(operand));
+        let [outs, lists, starts] = operands.map(|operand| self.of(all, operand));
         // Across runs, the other half of a pair is the neighbouring vector.
         let flip = usize::from(swaps && ACROSS);
-        let last = self.len - 1;
+        let len = self.len();
         for ((&out, &list), &vector) in outs.iter().zip(lists).zip(starts) {
-            for at in 0..self.len {
+            for at in 0..len {
                 // SAFETY: every index is below `len`, and the pass writes `out`.
                 unsafe {
-                    let mut entry = *vector.add((at ^ flip).min(last));
+                    let mut entry = self.load(vector, (at ^ flip).min(len - 1), false);
                     if swaps && !ACROSS {
                         entry = cast(simd.swap_re_im_c64s(cast(entry)));
                     }
-                    *out.add(at) = simd.mul(*list.add(at), entry);
+                    self.store(out, at, simd.mul(self.load(list, at, false), entry));
                 }
             }
         }
     }
 }
 
-/// # Safety
-/// Each of `v` has a vector at this index.
-#[inline(always)]
-unsafe fn sum_at<S: Isa, const N: usize>(
-    simd: S,
-    factors: [S::f64s; N],
-    v: [*mut S::f64s; N],
-    at: usize,
-) -> S::f64s {
-    let mut sum = simd.splat(0.0);
-    for k in 0..N {
-        // SAFETY: as the caller vouches.
-        let entry = unsafe { *v[k].add(at) };
-        sum = match k {
-            0 => simd.mul(factors[k], entry),
-            _ => simd.add_product(factors[k], entry, sum),
-        };
-    }
-    held(simd, sum)
-}
+/// A vector that starts `k` places before the zeros keeps the first `k` lanes of another.
+static TAILS: [f64; 16] = {
+    let all = f64::from_bits(!0);
+    [
+        all, all, all, all, all, all, all, all, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0,
+    ]
+};

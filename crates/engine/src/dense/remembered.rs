@@ -7,7 +7,8 @@ use std::collections::BTreeMap;
 
 use surestep_rule::{Line, NormalForm, Operation};
 
-use crate::builder::{Builder, Register};
+use crate::builder::{Builder, Register, Source};
+use crate::lower::Kept;
 use crate::numbers::DelayLine;
 
 /// A line, and how many steps back it is read.
@@ -27,6 +28,7 @@ impl Remembered {
         step: &NormalForm,
         roots: &[usize],
         dimension: usize,
+        kept: &Kept,
         builder: &mut Builder,
     ) -> Vec<Self> {
         let reading = |node: usize| match step.nodes[node].operation {
@@ -48,7 +50,11 @@ impl Remembered {
             let depth = ages.iter().max()? - newest;
             (depth > 0 && depth <= (ages.len() - 1) * (dimension + 16)).then(|| Self {
                 pair: pair.map(|(line, lag)| (line, lag + newest)),
-                line: DelayLine::new(builder, depth),
+                line: DelayLine::new(
+                    builder,
+                    depth,
+                    Source::after(pair.map(|own| kept.source(own.0))),
+                ),
             })
         });
         worthwhile.collect()

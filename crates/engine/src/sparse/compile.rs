@@ -5,13 +5,20 @@ use std::collections::HashMap;
 use indexmap::IndexMap;
 use surestep_rule::{Line, Program};
 
-use crate::builder::{Builder, Formula, Instruction, Monomial, ONE, Register, ZERO};
-use crate::lower::{Atom, Form, KeptNumbers, Lowering, Vectors};
+use crate::builder::{Builder, Formula, Instruction, Monomial, ONE, Register, Source, ZERO};
+use crate::dense::Work;
+use crate::lower::{Atom, Form, Kept, Lowering, Vectors};
 use crate::numbers::{DelayLine, NumberCode};
 use crate::tape::Inputs;
 
 /// The most vectors in a cell, the sum of `θ` included.
 pub(super) const MOST_VECTORS: usize = 7;
+
+/// This layout shares nothing between runs, and has its own order of work.
+const OWN: Source = Source {
+    level: 0,
+    is_own: true,
+};
 
 /// An entry of `C` that changes.
 #[derive(Clone, Copy, Debug)]
@@ -23,7 +30,7 @@ pub(super) struct Entry {
 }
 
 /// A cell's worth of numbers that belongs to the row in a slot.
-pub(super) type Touch = (usize, [Register; MOST_VECTORS]);
+pub(super) type Touch = (usize, [Register; MOST_VECTORS + 1]);
 
 #[derive(Clone, Debug)]
 pub(crate) struct SparsePlan {
@@ -46,11 +53,14 @@ pub(crate) struct SparsePlan {
 }
 
 impl SparsePlan {
-    /// The visits to each entry of a row, and the instructions on numbers.
-    pub(crate) fn work(&self) -> [usize; 2] {
+    /// Its loads are the visits to each entry of a row. About one cell in sixteen is in use at a time.
+    pub(crate) fn work(&self) -> Work {
         let visits = self.gathers.len() + self.scatters.len() + self.overlaps.len();
-        let instructions = self.instructions.iter().map(Vec::len).sum();
-        [visits * self.vectors.div_ceil(3), instructions]
+        Work {
+            loads: (visits * self.vectors.div_ceil(3)) as f64,
+            instructions: self.instructions.iter().map(Vec::len).sum::<usize>() as f64,
+            vectors: self.vectors as f64 / 16.0,
+        }
     }
 
     /// The registers that start at 1.
@@ -68,7 +78,7 @@ impl SparsePlan {
 pub(crate) fn compile(program: &Program, builder: &mut Builder) -> Option<SparsePlan> {
     let shape = Shape::of(program)?;
     let form = program.normal_form();
-    let kept = KeptNumbers::new(program, builder);
+    let kept = Kept::new(program, &form, builder);
     let mut cells = Cells::new(&shape, builder);
     let mut code = Lowering::new(program, &kept, builder);
     code.walk(&form, &form.results, &mut cells)?;
@@ -116,7 +126,7 @@ pub(crate) fn compile(program: &Program, builder: &mut Builder) -> Option<Sparse
 
     let mut scatters = Vec::new();
     for slot in 0..code.inputs.rows.len() {
-        let mut solution = [ZERO; MOST_VECTORS];
+        let mut solution = [ZERO; MOST_VECTORS + 1];
         for (row, next) in nexts.iter().enumerate() {
             let own = next.iter().filter(|term| term.1 == Atom::Row(slot));
             let mut terms: Vec<Monomial> = own.map(|term| term.0).collect();
@@ -133,7 +143,7 @@ pub(crate) fn compile(program: &Program, builder: &mut Builder) -> Option<Sparse
                 solution[row] = (code.builder).compute(Formula::Quotient(solution[row], diagonal));
             }
         }
-        scatters.extend((solution != [ZERO; MOST_VECTORS]).then_some((slot, solution)));
+        scatters.extend((solution != [ZERO; MOST_VECTORS + 1]).then_some((slot, solution)));
     }
     Some(SparsePlan {
         instructions: [first, instructions(code.builder)],
@@ -172,7 +182,7 @@ impl Shape {
         }
         let form = program.normal_form();
         let mut builder = Builder::new();
-        let kept = KeptNumbers::new(program, &mut builder);
+        let kept = Kept::new(program, &form, &mut builder);
         let mut code = Lowering::new(program, &kept, &mut builder);
         code.walk(&form, &form.results, &mut Unknown)?;
 
@@ -232,7 +242,7 @@ struct Unknown;
 
 impl Vectors for Unknown {
     fn dot(&mut self, code: &mut Lowering<'_>, _: &Form, _: &Form) -> Monomial {
-        code.builder.allot(0).into()
+        code.builder.allot(OWN).into()
     }
 }
 
@@ -240,7 +250,7 @@ impl Vectors for Unknown {
 struct Cells<'a> {
     shape: &'a Shape,
     matrix: IndexMap<(usize, usize), DelayLine>,
-    gathers: IndexMap<usize, [Register; MOST_VECTORS]>,
+    gathers: IndexMap<usize, [Register; MOST_VECTORS + 1]>,
     overlaps: IndexMap<[usize; 2], Register>,
     /// The products of two kept vectors, which are kept as numbers. They start at zero, as one of
     /// the two is memory.
@@ -254,7 +264,7 @@ impl<'a> Cells<'a> {
         Self {
             shape,
             matrix: entries
-                .map(|&at| (at, DelayLine::new(builder, 0)))
+                .map(|&at| (at, DelayLine::new(builder, 0, OWN)))
                 .collect(),
             gathers: IndexMap::new(),
             overlaps: IndexMap::new(),
@@ -276,7 +286,7 @@ impl<'a> Cells<'a> {
         }
         let value = match (u, self.shape.place_of(u), v) {
             (_, Some(row), Atom::Row(slot)) => {
-                let allot = || [0; MOST_VECTORS].map(|_| builder.allot(0));
+                let allot = || [0; MOST_VECTORS + 1].map(|_| builder.allot(OWN));
                 let sums = *self.gathers.entry(slot).or_insert_with(allot);
                 let terms =
                     (0..=row).map(|at| builder.product(self.entry(row, at), sums[at].into()));
@@ -284,12 +294,12 @@ impl<'a> Cells<'a> {
                 builder.sum(terms)
             }
             (Atom::Row(first), _, Atom::Row(second)) => {
-                let out = builder.allot(0);
+                let out = DelayLine::new(builder, 0, OWN).at(0);
                 self.overlaps.insert([first, second], out);
                 out.into()
             }
             _ => {
-                let line = DelayLine::new(builder, 0);
+                let line = DelayLine::new(builder, 0, OWN);
                 self.products.insert([u, v], line);
                 line.at(0).into()
             }

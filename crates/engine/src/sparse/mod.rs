@@ -10,7 +10,9 @@
 //! touched it, and is carried through those since when it is next touched.
 
 mod compile;
+mod steps;
 mod store;
 
 pub(crate) use compile::{SparsePlan, compile};
+pub(crate) use steps::Steps;
 pub(crate) use store::SparseStore;

@@ -1,36 +1,46 @@
 //! The cells of a group of runs.
 
-use std::ops::RangeInclusive;
-
-use surestep_simd::{Aligned, Arithmetic, Isa, Single, Vectorised};
+use surestep_simd::{Aligned, Arithmetic, Isa, Single};
 
 use super::compile::SparsePlan;
-use crate::builder::Register;
-use crate::numbers::{Members, Numbers, flush};
-use crate::table::Table;
-use crate::tape::Tape;
+use crate::numbers::{Numbers, flush};
+use crate::table::{NO_ROW, Table};
 
-/// An epoch ends when an entry on the diagonal of `C` leaves this range, so a step loses at most 16 bits.
-const WELL_SCALED: RangeInclusive<f64> = 1.0 / 4096.0..=16.0;
+/// Added to an epoch, it leaves that in the low bits.
+const STAMP: f64 = (1u64 << 52) as f64;
 
 /// The most vectors that fit a cell of four numbers.
 const FEW_VECTORS: usize = 3;
 
-/// A cell has `N` numbers. The last holds the bits of its epoch, and takes no part in arithmetic.
-/// A matrix is `N` columns, of which the last is not used.
+/// A cell has `N` numbers. The last is its epoch plus [`STAMP`].
+/// A matrix is `N` columns, of which the last is not used, and its last row is zero.
 #[derive(Clone, Debug)]
 pub(crate) struct SparseStore {
     /// By run and by coordinate.
     cells: Aligned,
     /// By run and by epoch, the matrix that carries a cell to the start of the present one.
     carries: Aligned,
-    /// By run, the present epoch.
-    epochs: Vec<usize>,
+    /// By run.
+    presents: Vec<Present>,
     /// After this many epochs every cell is brought up to date. The root of the dimension makes
     /// that cost as much as keeping the matrices.
     most_epochs: usize,
-    dimension: usize,
-    cell_len: usize,
+    pub(super) dimension: usize,
+    pub(super) cell_len: usize,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Present {
+    epoch: usize,
+    /// The last two rows whose cells were brought into it.
+    rows: [u32; 2],
+}
+
+impl Present {
+    fn new(epoch: usize) -> Self {
+        let rows = [NO_ROW; 2];
+        Self { epoch, rows }
+    }
 }
 
 impl SparseStore {
@@ -40,13 +50,14 @@ impl SparseStore {
         let mut store = Self {
             cells: Aligned::zeros(runs * start.len() * cell_len),
             carries: Aligned::zeros(runs * most_epochs * cell_len * cell_len),
-            epochs: vec![0; runs],
+            presents: vec![Present::new(0); runs],
             most_epochs,
             dimension: start.len(),
             cell_len,
         };
         for (cell, &weight) in store.cells.chunks_mut(cell_len).zip(start.iter().cycle()) {
             cell[plan.theta] = weight;
+            cell[cell_len - 1] = STAMP;
         }
         for matrix in store.carries.chunks_mut(cell_len * cell_len) {
             matrix
@@ -82,57 +93,44 @@ impl SparseStore {
     fn read_through<const N: usize>(&self, row: &[f64], run: usize, out: &mut [f64]) {
         let dot = |u: &[f64], v: &[f64; N]| (0..N - 1).map(|k| u[k] * v[k]).sum::<f64>();
         let carries = &self.carries.as_chunks::<N>().0.as_chunks::<N>().0[run * self.most_epochs..];
-        let by_epoch: Vec<[f64; N]> = (carries[..=self.epochs[run]].iter())
+        let by_epoch: Vec<[f64; N]> = (carries[..=self.presents[run].epoch].iter())
             .map(|carry| carry.each_ref().map(|column| dot(row, column)))
             .collect();
         let cells = &self.cells.as_chunks::<N>().0[run * self.dimension..][..self.dimension];
         for (out, cell) in out.iter_mut().zip(cells) {
-            *out = dot(&by_epoch[epoch_of(cell)], cell);
-        }
-    }
-
-    /// Takes each step of a tape.
-    pub(crate) fn work<'a>(
-        &'a mut self,
-        plan: &'a SparsePlan,
-        numbers: &'a mut Numbers,
-        members: &'a Members,
-        tape: &'a Tape<'a>,
-    ) -> impl Vectorised + 'a {
-        Work {
-            store: self,
-            plan,
-            numbers,
-            members,
-            tape,
+            *out = dot(&by_epoch[epoch_of(cell, by_epoch.len())], cell);
         }
     }
 
     #[inline(always)]
-    fn run<const N: usize>(&mut self, run: usize) -> Run<'_, N> {
-        let cells = self.cells.as_chunks_mut().0;
-        let carries = self.carries.as_chunks_mut().0.as_chunks_mut().0;
-        Run {
-            cells: &mut cells[run * self.dimension..][..self.dimension],
-            carries: &mut carries[run * self.most_epochs..][..self.most_epochs],
-            epoch: &mut self.epochs[run],
-        }
+    pub(super) fn runs<const N: usize>(&mut self) -> impl Iterator<Item = Run<'_, N>> {
+        let mut cells = self.cells.as_chunks_mut().0;
+        let mut carries = self.carries.as_chunks_mut().0.as_chunks_mut().0;
+        let sizes = [self.dimension, self.most_epochs];
+        self.presents.iter_mut().map_while(move |present| {
+            Some(Run {
+                cells: cells.split_off_mut(..sizes[0])?,
+                carries: carries.split_off_mut(..sizes[1])?,
+                present,
+            })
+        })
     }
 }
 
+/// It is below `count`, even in a cell that has overflowed.
 #[inline(always)]
-fn epoch_of<const N: usize>(cell: &[f64; N]) -> usize {
-    cell[N - 1].to_bits() as usize
+fn epoch_of<const N: usize>(cell: &[f64; N], count: usize) -> usize {
+    (cell[N - 1].to_bits() as u32 as usize).min(count - 1)
 }
 
 #[inline(always)]
-fn identity<const N: usize>() -> [[f64; N]; N] {
+pub(super) fn identity<const N: usize>() -> [[f64; N]; N] {
     std::array::from_fn(|column| std::array::from_fn(|row| f64::from(row == column)))
 }
 
 /// `sum + factor·cell`.
 #[inline(always)]
-fn add_multiple<S: Isa, const N: usize>(
+pub(super) fn add_multiple<S: Isa, const N: usize>(
     simd: S,
     mut sum: [f64; N],
     factor: f64,
@@ -158,175 +156,84 @@ fn add_image<S: Isa, const N: usize>(
     sum
 }
 
-struct Run<'a, const N: usize> {
+/// What a cell of zeros holds in this epoch.
+#[inline(always)]
+fn blank<const N: usize>(epoch: usize) -> [f64; N] {
+    let mut cell = [0.0; N];
+    cell[N - 1] = f64::from_bits(STAMP.to_bits() | epoch as u64);
+    cell
+}
+
+pub(super) struct Run<'a, const N: usize> {
     cells: &'a mut [[f64; N]],
     carries: &'a mut [[[f64; N]; N]],
-    epoch: &'a mut usize,
+    present: &'a mut Present,
 }
 
 impl<const N: usize> Run<'_, N> {
-    /// `Σ x_i·b_i` over a row.
+    /// Calls `visit` with each entry of a row and its cell, which is first brought up to date.
     #[inline(always)]
-    fn gather<S: Isa>(&self, simd: S, table: Table<'_>, row: u32) -> [f64; N] {
-        let mut sum = [0.0; N];
+    pub(super) fn visit<S: Isa>(
+        &mut self,
+        simd: S,
+        table: Table<'_>,
+        row: u32,
+        mut visit: impl FnMut(f64, &mut [f64; N]),
+    ) {
+        let Self {
+            cells,
+            carries,
+            present,
+        } = self;
+        if present.rows[0] == row || present.rows[1] == row {
+            table.for_each(
+                row,
+                cells.len(),
+                #[inline(always)]
+                |index, value| visit(value, &mut cells[index]),
+            );
+            return;
+        }
+        present.rows = [present.rows[1], row];
+        let blank = blank(present.epoch);
         table.for_each(
             row,
-            self.cells.len(),
+            cells.len(),
             #[inline(always)]
             |index, value| {
-                let cell = &self.cells[index];
-                let present = add_image(simd, [0.0; N], &self.carries[epoch_of(cell)], cell);
-                sum = add_multiple(simd, sum, value, &present);
-            },
-        );
-        sum
-    }
-
-    /// `b_i += x_i·change` over a row.
-    #[inline(always)]
-    fn scatter<S: Isa>(&mut self, simd: S, table: Table<'_>, row: u32, change: [f64; N]) {
-        let epoch = f64::from_bits(*self.epoch as u64);
-        table.for_each(
-            row,
-            self.cells.len(),
-            #[inline(always)]
-            |index, value| {
-                let cell = &mut self.cells[index];
-                let added = add_multiple(simd, [0.0; N], value, &change);
-                let mut present = add_image(simd, added, &self.carries[epoch_of(cell)], cell);
-                present[N - 1] = epoch;
-                *cell = present;
+                let cell = &mut cells[index];
+                *cell = add_image(simd, blank, &carries[epoch_of(cell, carries.len())], cell);
+                visit(value, cell);
             },
         );
     }
 
     /// Ends the epoch whose steps multiplied to this matrix.
     #[inline(always)]
-    fn end_epoch<S: Isa>(&mut self, simd: S, matrix: &[[f64; N]; N]) {
-        for carry in &mut self.carries[..=*self.epoch] {
+    pub(super) fn end_epoch<S: Isa>(&mut self, simd: S, matrix: &[[f64; N]; N]) {
+        let Self {
+            cells,
+            carries,
+            present,
+        } = self;
+        for carry in &mut carries[..=present.epoch] {
             for column in &mut carry[..N - 1] {
                 *column = add_image(simd, [0.0; N], matrix, column);
                 column.iter_mut().for_each(flush);
             }
         }
-        *self.epoch += 1;
-        if *self.epoch == self.carries.len() {
-            for cell in &mut *self.cells {
-                let mut present = add_image(simd, [0.0; N], &self.carries[epoch_of(cell)], cell);
-                present.iter_mut().for_each(flush);
-                present[N - 1] = 0.0;
-                *cell = present;
+        **present = Present::new((present.epoch + 1) % carries.len());
+        if present.epoch == 0 {
+            for cell in &mut **cells {
+                *cell = add_image(
+                    simd,
+                    blank(0),
+                    &carries[epoch_of(cell, carries.len())],
+                    cell,
+                );
+                cell.iter_mut().for_each(flush);
             }
-            *self.epoch = 0;
         }
-        self.carries[*self.epoch] = identity();
+        carries[present.epoch] = identity();
     }
-}
-
-struct Work<'a> {
-    store: &'a mut SparseStore,
-    plan: &'a SparsePlan,
-    numbers: &'a mut Numbers,
-    members: &'a Members,
-    tape: &'a Tape<'a>,
-}
-
-impl Vectorised for Work<'_> {
-    #[inline(always)]
-    fn run<S: Isa>(mut self, simd: S) {
-        for step in 0..self.tape.len {
-            match self.store.cell_len {
-                4 => self.step::<S, 4>(simd, step),
-                _ => self.step::<S, 8>(simd, step),
-            }
-        }
-    }
-}
-
-impl Work<'_> {
-    #[inline(always)]
-    fn step<S: Isa, const N: usize>(&mut self, simd: S, step: usize) {
-        let Self {
-            plan,
-            members,
-            tape,
-            ..
-        } = *self;
-        let numbers = &mut *self.numbers;
-        let paths = &members.path_of[..members.runs];
-        let first = |registers: &[Register]| std::array::from_fn(|k| registers[k.min(N - 2)]);
-        numbers.begin(simd, &plan.numbers, members, tape, step);
-        for (slot, registers) in &plan.gathers {
-            let rows = members.rows(tape, step, *slot);
-            let outs = numbers.several::<N>(first(registers));
-            for (run, &path) in paths.iter().enumerate() {
-                let sum = (self.store.run::<N>(run)).gather(simd, tape.tables[*slot], rows[path]);
-                (0..N - 1).for_each(|k| outs[k].set(run, sum[k]));
-            }
-        }
-        for &(slots, out) in &plan.overlaps {
-            for share in &members.shares {
-                let rows = slots.map(|slot| members.rows(tape, step, slot)[share.path]);
-                let product = overlap(tape.tables[slots[0]], rows, self.store.dimension);
-                numbers.get_mut(out)[share.lanes.clone()].fill(product);
-            }
-        }
-        for (phase, instructions) in plan.instructions.iter().enumerate() {
-            numbers.run(simd, instructions);
-            if phase == 0 {
-                end_epochs::<S, N>(simd, self.store, plan, numbers);
-            }
-        }
-        for (slot, registers) in &plan.scatters {
-            let rows = members.rows(tape, step, *slot);
-            let changes: [&[f64]; N] = first(registers).map(|register| numbers.get(register));
-            for (run, &path) in paths.iter().enumerate() {
-                let mut change = [0.0; N];
-                (0..N - 1).for_each(|k| change[k] = changes[k][run]);
-                (self.store.run::<N>(run)).scatter(simd, tape.tables[*slot], rows[path], change);
-            }
-        }
-        numbers.end(simd, &plan.numbers);
-    }
-}
-
-/// Ends the epoch of each run whose new `C` is badly scaled, and makes that the identity.
-#[inline(always)]
-fn end_epochs<S: Isa, const N: usize>(
-    simd: S,
-    store: &mut SparseStore,
-    plan: &SparsePlan,
-    numbers: &mut Numbers,
-) {
-    for diagonal in plan
-        .entries
-        .iter()
-        .filter(|entry| entry.row == entry.column)
-    {
-        for run in 0..store.epochs.len() {
-            let size = numbers.get(diagonal.after)[run].abs();
-            // A run that has overflowed is left alone.
-            if size < *WELL_SCALED.start() || size > *WELL_SCALED.end() {
-                let mut matrix = identity::<N>();
-                for entry in &plan.entries {
-                    let value = &mut numbers.get_mut(entry.after)[run];
-                    std::mem::swap(&mut matrix[entry.column][entry.row], value);
-                }
-                store.run::<N>(run).end_epoch(simd, &matrix);
-            }
-        }
-    }
-}
-
-/// The inner product of two rows.
-fn overlap(table: Table<'_>, rows: [u32; 2], dimension: usize) -> f64 {
-    let mut sum = 0.0;
-    if rows[0] == rows[1] {
-        table.for_each(rows[0], dimension, |_, value| sum += value * value);
-    } else {
-        table.for_each(rows[0], dimension, |at, value| {
-            sum += value * table.entry(rows[1], at)
-        });
-    }
-    sum
 }

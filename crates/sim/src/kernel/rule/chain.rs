@@ -101,7 +101,7 @@ impl<'a> ChainDraws<'a> {
         let edges = chain.chain().kernel().edges();
         self.jumped.clear();
         for (path, last) in last_edges.iter_mut().enumerate() {
-            let edge = self.edges.get(path, 0) as usize;
+            let edge = self.edges.get(0)[path] as usize;
             let state = edges[edge].from;
             let goes_on = last.is_some_and(|last| matches!(edges[last].to, Target::State(_)));
             if !goes_on || state == source.skipped_windows() {
@@ -137,8 +137,10 @@ impl Paths for ChainDraws<'_> {
     }
 
     #[inline(always)]
-    fn record(&self, path: usize, lag: usize) -> Record {
-        self.tables.records[self.edges.get(path, lag) as usize]
+    fn records(&self, lag: usize) -> impl Fn(usize) -> Record {
+        let records = &self.tables.records[..];
+        let edges = self.edges.get(lag);
+        move |path| records[edges[path] as usize]
     }
 
     fn jumped(&self) -> &[usize] {

@@ -58,9 +58,10 @@ impl<T: Copy> History<T> {
         (self.steps.wrapping_add_signed(later) & self.mask) * self.paths + path
     }
 
+    /// Every path's item of `lag` steps ago.
     #[inline(always)]
-    pub(super) fn get(&self, path: usize, lag: usize) -> T {
-        self.items[self.index(path, -(lag as isize))]
+    pub(super) fn get(&self, lag: usize) -> &[T] {
+        &self.items[self.index(0, -(lag as isize))..][..self.paths]
     }
 
     /// Every path's item, this many steps after the present one.

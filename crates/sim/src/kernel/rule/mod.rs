@@ -103,7 +103,7 @@ impl StepKernel for RuleKernel<'_> {
     }
 
     fn longest_stretch(&self) -> usize {
-        8 * Runs::MOST_PREPARED
+        16 * Runs::MOST_PREPARED
     }
 
     fn start(&self, replicas: Range<usize>) -> Box<dyn Batch + '_> {

@@ -38,7 +38,7 @@ impl<'a> SignalDraws<'a> {
         let mut draws = Self {
             signals: SignalPaths::new(signal, plan.instructions, plan.seed, replicas),
             numbers: History::new([0.0; 2], paths, lag),
-            samples: DenseTable::overlapping(paths * room, 1),
+            samples: DenseTable::overlapping(paths * room, 1, signal.taps()),
             room,
             reach,
             position: room - reach,
@@ -88,13 +88,14 @@ impl Paths for SignalDraws<'_> {
     }
 
     #[inline(always)]
-    fn record(&self, path: usize, lag: usize) -> Record {
-        let [desired, weight] = self.numbers.get(path, lag);
-        Record {
-            features: (path * self.room + self.position + lag) as u32,
+    fn records(&self, lag: usize) -> impl Fn(usize) -> Record {
+        let numbers = self.numbers.get(lag);
+        let [room, first] = [self.room, self.position + lag];
+        move |path| Record {
+            features: (path * room + first) as u32,
             next: NO_ROW,
-            reward: [desired, 0.0],
-            weight,
+            reward: [numbers[path][0], 0.0],
+            weight: numbers[path][1],
             continues: 1.0,
         }
     }

@@ -91,8 +91,9 @@ impl Paths for StreamDraws {
     }
 
     #[inline(always)]
-    fn record(&self, path: usize, lag: usize) -> Record {
-        self.records.get(path, lag)
+    fn records(&self, lag: usize) -> impl Fn(usize) -> Record {
+        let records = self.records.get(lag);
+        move |path| records[path]
     }
 
     fn jumped(&self) -> &[usize] {
