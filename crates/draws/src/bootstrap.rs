@@ -42,6 +42,7 @@ impl Bootstrap {
             spare,
             state: 0,
             has_landed: true,
+            has_jumped: false,
         };
         path.land();
         path
@@ -60,6 +61,7 @@ pub struct BootstrapPath {
     state: usize,
     /// Whether the state was drawn. The next draw then takes 64 bits.
     has_landed: bool,
+    has_jumped: bool,
 }
 
 impl BootstrapPath {
@@ -87,6 +89,7 @@ impl BootstrapPath {
             jumps = self.jumps(bits);
             end += 1;
         }
+        self.has_jumped = jumps;
         self.words = words;
         self.high_half = high_half;
         self.state = if end == self.chain.states { 0 } else { end };
@@ -95,6 +98,11 @@ impl BootstrapPath {
             self.land();
         }
         first..end
+    }
+
+    /// Whether the last step of the last walk jumped.
+    pub fn has_jumped(&self) -> bool {
+        self.has_jumped
     }
 
     fn land(&mut self) {

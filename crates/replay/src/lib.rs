@@ -19,7 +19,7 @@ pub use self::filters::Filters;
 use self::in_lanes::BLOCK;
 use self::pass::Pass;
 pub use self::passage::{Passage, Replayed};
-use self::rule::RulePass;
+use self::rule::RuleReplay;
 
 /// The most stretches in which the error is recorded.
 const MOST_STRETCHES: usize = 4096;
@@ -31,7 +31,7 @@ pub struct Replay<'a> {
     theta0: Vec<f64>,
     windows: usize,
     instructions: InstructionSet,
-    rule: Option<&'a RuleSource>,
+    rule: Option<RuleReplay<'a>>,
 }
 
 impl<'a> Replay<'a> {
@@ -79,24 +79,19 @@ impl<'a> Replay<'a> {
             theta0.len(),
             source.program().dimension(),
         )?;
+        let rule = RuleReplay::new(source).ok_or(Error::NoOutput)?;
         Ok(Self {
             passages: Vec::new(),
             theta0,
-            windows: source.windows().ok_or(Error::NoOutput)?,
+            windows: rule.windows.len(),
             instructions: InstructionSet::best(),
-            rule: Some(source),
+            rule: Some(rule),
         })
     }
 
-    fn rule_pass<'b>(&self, source: &'b RuleSource, theta0: &'b [f64]) -> RulePass<'b> {
-        RulePass {
-            source,
-            theta0,
-            windows: self.windows,
-            stretch: self.stretch(),
-            schedules: &[],
-            cancelled: &|| false,
-        }
+    fn without_learning(&self, rule: &RuleReplay<'_>, weights: &[f64]) -> Replayed {
+        let sizes = [self.windows, self.stretch()];
+        (rule.pass(self.instructions, weights, sizes, &[], &|| false)).swap_remove(0)
     }
 
     /// Stops after this many windows, if there are more.
@@ -131,12 +126,9 @@ impl<'a> Replay<'a> {
 
     /// The energy of the desired output in each stretch, which is the error of a filter that stays at zero.
     pub fn desired_energies(&self) -> Vec<f64> {
-        if let Some(source) = self.rule {
-            let zeros = vec![0.0; self.theta0.len()];
+        if let Some(rule) = &self.rule {
             return self
-                .instructions
-                .run(self.rule_pass(source, &zeros))
-                .swap_remove(0)
+                .without_learning(rule, &vec![0.0; self.theta0.len()])
                 .energies;
         }
         let mut energies = vec![0.0; self.windows.div_ceil(self.stretch())];
@@ -154,9 +146,8 @@ impl<'a> Replay<'a> {
 
     /// The mean squared output error of a filter that keeps its first weights.
     pub fn error_without_learning(&self) -> f64 {
-        if let Some(source) = self.rule {
-            return self.instructions.run(self.rule_pass(source, &self.theta0))[0]
-                .mean_squared_error;
+        if let Some(rule) = &self.rule {
+            return self.without_learning(rule, &self.theta0).mean_squared_error;
         }
         let mut total = 0.0;
         let mut left = self.windows;
@@ -182,8 +173,8 @@ impl<'a> Replay<'a> {
 
     /// Roughly the seconds of one core that each schedule takes, when eight run together.
     pub fn seconds_per_schedule(&self) -> f64 {
-        if let Some(source) = self.rule {
-            return self.windows as f64 * rule::seconds_per_window(source);
+        if let Some(rule) = &self.rule {
+            return self.windows as f64 * rule.seconds;
         }
         1e-9 * self.windows as f64 * (1.0 + 0.04 * self.theta0.len() as f64)
     }
@@ -195,18 +186,11 @@ impl<'a> Replay<'a> {
         schedules: &[Schedule],
         cancelled: &(dyn Fn() -> bool + Sync),
     ) -> Vec<Replayed> {
-        if let Some(source) = self.rule {
-            let pass = |schedules: &[Schedule]| {
-                let blank = self.rule_pass(source, &self.theta0);
-                let lanes = self.instructions.run(RulePass {
-                    schedules,
-                    cancelled,
-                    ..blank
-                });
-                lanes.into_iter().take(schedules.len())
-            };
+        if let Some(rule) = &self.rule {
+            let sizes = [self.windows, self.stretch()];
+            let pass = |own| rule.pass(self.instructions, &self.theta0, sizes, own, cancelled);
             return schedules
-                .par_chunks(rule::LANES)
+                .par_chunks(rule::SCHEDULES)
                 .flat_map_iter(pass)
                 .collect();
         }

@@ -1,72 +1,114 @@
-//! Any algorithm run through a recording in order, with a schedule in each lane.
+//! Any algorithm run through a recording in order.
 
-use surestep_rule::{Line, Machine};
+use surestep_engine::{ChainData, Paths, Plan, Record, Runs, Sizes, Table, Tally};
 use surestep_sa::Schedule;
-use surestep_sa::rule::{InVectors, RuleSource};
-use surestep_simd::{Isa, Vectorised};
+use surestep_sa::rule::RuleSource;
+use surestep_sa::source::RankOneEdge;
+use surestep_simd::InstructionSet;
 
 use crate::passage::Replayed;
 
-pub(crate) const LANES: usize = 8;
+/// The schedules that share one pass.
+pub(crate) const SCHEDULES: usize = 8;
 
-/// The seconds that one schedule takes for one window, when all lanes are in use.
-pub(crate) fn seconds_per_window(source: &RuleSource) -> f64 {
-    let program = source.program();
-    1e-9 * (2.0 + 0.1 * (program.work() + program.dimension() as f64))
+#[derive(Clone, Debug)]
+pub(crate) struct RuleReplay<'a> {
+    pub(crate) windows: &'a [RankOneEdge],
+    data: ChainData<'a>,
+    plan: Plan,
+    /// The seconds that one schedule takes for one window, in a full pass.
+    pub(crate) seconds: f64,
 }
 
-/// It gives a result for every lane. A lane with no schedule does not learn.
-pub(crate) struct RulePass<'a> {
-    pub source: &'a RuleSource,
-    pub theta0: &'a [f64],
-    pub windows: usize,
-    pub stretch: usize,
-    pub schedules: &'a [Schedule],
-    pub cancelled: &'a (dyn Fn() -> bool + Sync),
-}
+impl<'a> RuleReplay<'a> {
+    /// Nothing unless the source is a recording.
+    pub(crate) fn new(source: &'a RuleSource) -> Option<Self> {
+        let chain = source.recording()?;
+        let entries = source.program().dimension() as f64;
+        let plan = Plan::fastest(source.program(), Tally::Errors, entries, SCHEDULES)?;
+        Some(Self {
+            windows: chain.resampling()?.data(),
+            data: ChainData::new(source, chain),
+            seconds: 1e-9 * (8.0 + plan.nanoseconds(entries, SCHEDULES)),
+            plan,
+        })
+    }
 
-impl Vectorised<Vec<Replayed>> for RulePass<'_> {
-    #[inline(always)]
-    fn run<S: Isa>(self, simd: S) -> Vec<Replayed> {
-        let mut machine = Machine::<LANES>::new(self.source.program());
-        for (entry, &start) in machine.line_mut(Line::THETA, 0).iter_mut().zip(self.theta0) {
-            *entry = [start; LANES];
-        }
-        let varies = self
-            .schedules
-            .iter()
-            .any(|schedule| schedule.as_constant().is_none());
-        let mut sizes = [0.0; LANES];
-        let mut energies = vec![[0.0; LANES]; self.windows.div_ceil(self.stretch)];
-        let mut peaks = [0.0f64; LANES];
-        for (first, energy) in (0..).step_by(self.stretch).zip(&mut energies) {
-            if (self.cancelled)() {
+    /// Takes the first `windows`, and sums the errors of each `stretch`. With no schedules it gives
+    /// the result of a filter that does not learn.
+    pub(crate) fn pass(
+        &self,
+        instructions: InstructionSet,
+        theta0: &[f64],
+        [windows, stretch]: [usize; 2],
+        schedules: &[Schedule],
+        cancelled: &(dyn Fn() -> bool + Sync),
+    ) -> Vec<Replayed> {
+        let count = schedules.len().max(1);
+        let varies = schedules.iter().any(|own| own.as_constant().is_none());
+        let mut runs = Runs::new(&self.plan, instructions, theta0, [1, count]);
+        let mut place = Place {
+            replay: self,
+            taken: 0,
+        };
+        let mut energies = vec![vec![0.0; windows.div_ceil(stretch)]; count];
+        let mut peaks = vec![0.0f64; count];
+        for (index, first) in (0..windows).step_by(stretch).enumerate() {
+            if cancelled() {
                 break;
             }
-            for window in first..self.windows.min(first + self.stretch) {
-                if varies || window == 0 {
-                    for (size, schedule) in sizes.iter_mut().zip(self.schedules) {
-                        *size = schedule.step(window as u64 + 1);
-                    }
-                }
-                self.source.feed_window(window, &mut machine);
-                RuleSource::set_step(&mut machine, sizes);
-                machine.evaluate_with(InVectors(simd));
-                machine.commit();
-                let [real, imaginary] = machine.error();
-                for lane in 0..LANES {
-                    let square = real[lane] * real[lane] + imaginary[lane] * imaginary[lane];
-                    energy[lane] += square;
-                    peaks[lane] = peaks[lane].max(square);
-                }
+            let steps = stretch.min(windows - first);
+            let numbers = (first as u64 + 1..).take(if varies { steps } else { 1 });
+            let sizes =
+                numbers.flat_map(|number| schedules.iter().map(move |own| own.step(number)));
+            let sizes = Sizes {
+                values: &sizes.chain([0.0; Sizes::PADDING]).collect::<Vec<_>>(),
+                stride: count * usize::from(varies),
+            };
+            runs.advance(&mut place, steps, sizes);
+            for (run, peak) in peaks.iter_mut().enumerate() {
+                let [sum, largest] = runs.take_errors(run);
+                energies[run][index] = sum;
+                *peak = peak.max(largest);
             }
         }
-        let read = |lane: usize| {
-            let of_lane =
-                |values: &[[f64; LANES]]| values.iter().map(|entry| entry[lane]).collect();
-            let weights = of_lane(machine.line(Line::THETA, 0));
-            Replayed::new(of_lane(&energies), peaks[lane], self.windows, weights)
+        let result = |(run, energies)| {
+            let mut weights = theta0.to_vec();
+            runs.theta(run, &mut weights);
+            Replayed::new(energies, peaks[run], windows, weights)
         };
-        (0..LANES).map(read).collect()
+        energies.into_iter().enumerate().map(result).collect()
+    }
+}
+
+/// The one path of a replay.
+struct Place<'a> {
+    replay: &'a RuleReplay<'a>,
+    /// The windows so far, the present one included.
+    taken: usize,
+}
+
+impl Paths for Place<'_> {
+    fn prepare(&mut self, most: usize) -> usize {
+        most
+    }
+
+    fn step(&mut self) {
+        self.taken += 1;
+    }
+
+    #[inline]
+    fn records(&self, lag: usize) -> impl Fn(usize) -> Record {
+        let RuleReplay { windows, data, .. } = self.replay;
+        let window = self.taken.checked_sub(1 + lag);
+        move |_| window.map_or(Record::ZERO, |window| data.record(&windows[window], false))
+    }
+
+    fn jumped(&self) -> &[usize] {
+        &[]
+    }
+
+    fn table(&self) -> Table<'_> {
+        self.replay.data.table()
     }
 }

@@ -3,7 +3,6 @@
 
 pub mod limits;
 
-mod arithmetic;
 mod built_in;
 mod check;
 mod code;
@@ -23,7 +22,6 @@ mod structure;
 mod syntax;
 mod variable;
 
-pub use arithmetic::LaneArithmetic;
 pub use built_in::BuiltIn;
 pub use definition::{Definition, Parameter};
 pub use error::{Cause, Error, Position};

@@ -3,7 +3,6 @@
 use std::array::from_fn;
 use std::sync::Arc;
 
-use crate::arithmetic::{LaneArithmetic, Loops};
 use crate::code::{Code, Operation};
 use crate::graph::Binary;
 use crate::{Line, Program, Variable};
@@ -113,12 +112,6 @@ impl<const L: usize> Machine<L> {
     /// Computes a step, and changes no variable yet.
     #[inline(always)]
     pub fn evaluate(&mut self) {
-        self.evaluate_with(Loops);
-    }
-
-    /// [`evaluate`](Self::evaluate) on the caller's vector instructions.
-    #[inline(always)]
-    pub fn evaluate_with(&mut self, math: impl LaneArithmetic<L>) {
         let numbers = &mut self.numbers[..];
         let vectors = &mut self.vectors[..];
         let forcing = self.forcing;
@@ -137,20 +130,20 @@ impl<const L: usize> Machine<L> {
                     forced,
                 } => {
                     let (free, rest) = terms.split_at(forced.unwrap_or(0));
-                    let mut sum = add_numbers(math, [constant; L], free, numbers);
+                    let mut sum = add_numbers([constant; L], free, numbers);
                     if forced.is_some() {
-                        sum = math.product(sum, forcing);
+                        sum = product(sum, forcing);
                     }
-                    numbers[out] = add_numbers(math, sum, rest, numbers);
+                    numbers[out] = add_numbers(sum, rest, numbers);
                 }
                 Operation::Binary(Binary::Product, a, b) => {
-                    numbers[out] = math.product(numbers[a], numbers[b]);
+                    numbers[out] = product(numbers[a], numbers[b]);
                 }
                 Operation::Binary(kind, a, b) => {
                     numbers[out] = from_fn(|lane| kind.apply(numbers[a][lane], numbers[b][lane]));
                 }
                 Operation::Unary(kind, a) => numbers[out] = numbers[a].map(|a| kind.apply(a)),
-                Operation::Dot(u, v) => numbers[out] = dot(math, &vectors[u], &vectors[v]),
+                Operation::Dot(u, v) => numbers[out] = dot(&vectors[u], &vectors[v]),
                 Operation::Combination { ref terms, forced } => {
                     // An instruction's register comes after those that it reads.
                     let (operands, later) = vectors.split_at_mut(out);
@@ -161,20 +154,20 @@ impl<const L: usize> Machine<L> {
                         numbers,
                         vectors: operands,
                     };
-                    terms.combine(math, &mut later[0]);
+                    terms.combine(&mut later[0]);
                 }
                 Operation::Scaled(ref list, v) => {
                     let (operands, later) = vectors.split_at_mut(out);
                     for ((out, &entry), &factor) in later[0].iter_mut().zip(&operands[v]).zip(list)
                     {
-                        *out = math.product(entry, [factor; L]);
+                        *out = product(entry, [factor; L]);
                     }
                 }
                 Operation::Turned(v) => {
                     let (operands, later) = vectors.split_at_mut(out);
                     let pairs = later[0].chunks_exact_mut(2);
                     for (out, parts) in pairs.zip(operands[v].chunks_exact(2)) {
-                        out[0] = math.product(parts[1], [-1.0; L]);
+                        out[0] = product(parts[1], [-1.0; L]);
                         out[1] = parts[0];
                     }
                 }
@@ -213,32 +206,31 @@ fn take_in<T>(registers: &mut [T], line: &std::ops::Range<usize>, result: usize)
 
 #[inline(always)]
 fn add_numbers<const L: usize>(
-    math: impl LaneArithmetic<L>,
     mut sum: [f64; L],
     terms: &[(f64, usize)],
     numbers: &[[f64; L]],
 ) -> [f64; L] {
     for &(factor, register) in terms {
-        sum = math.add_product(sum, [factor; L], numbers[register]);
+        sum = add_product(sum, [factor; L], numbers[register]);
     }
     sum
 }
 
 /// Two sums take turns, so that an addition need not wait for the last.
 #[inline(always)]
-fn dot<const L: usize>(math: impl LaneArithmetic<L>, u: &[[f64; L]], v: &[[f64; L]]) -> [f64; L] {
+fn dot<const L: usize>(u: &[[f64; L]], v: &[[f64; L]]) -> [f64; L] {
     let (u_pairs, u_rest) = u.as_chunks::<2>();
     let (v_pairs, v_rest) = v.as_chunks::<2>();
     let mut even = [0.0; L];
     let mut odd = [0.0; L];
     for (u, v) in u_pairs.iter().zip(v_pairs) {
-        even = math.add_product(even, u[0], v[0]);
-        odd = math.add_product(odd, u[1], v[1]);
+        even = add_product(even, u[0], v[0]);
+        odd = add_product(odd, u[1], v[1]);
     }
     if let ([u], [v]) = (u_rest, v_rest) {
-        even = math.add_product(even, *u, *v);
+        even = add_product(even, *u, *v);
     }
-    math.add_product(even, odd, [1.0; L])
+    add_product(even, odd, [1.0; L])
 }
 
 /// The terms of a combination, with the registers that they name.
@@ -252,19 +244,19 @@ struct Terms<'a, const L: usize> {
 
 impl<const L: usize> Terms<'_, L> {
     #[inline(always)]
-    fn combine(&self, math: impl LaneArithmetic<L>, out: &mut [[f64; L]]) {
+    fn combine(&self, out: &mut [[f64; L]]) {
         match self.terms.len() {
             0 => out.fill([0.0; L]),
-            1 => self.pass::<1, false>(math, 0, out),
-            2 => self.pass::<2, false>(math, 0, out),
-            _ => self.pass::<TERMS_PER_PASS, false>(math, 0, out),
+            1 => self.pass::<1, false>(0, out),
+            2 => self.pass::<2, false>(0, out),
+            _ => self.pass::<TERMS_PER_PASS, false>(0, out),
         }
         let mut done = TERMS_PER_PASS;
         while done < self.terms.len() {
             match self.terms.len() - done {
-                1 => self.pass::<1, true>(math, done, out),
-                2 => self.pass::<2, true>(math, done, out),
-                _ => self.pass::<TERMS_PER_PASS, true>(math, done, out),
+                1 => self.pass::<1, true>(done, out),
+                2 => self.pass::<2, true>(done, out),
+                _ => self.pass::<TERMS_PER_PASS, true>(done, out),
             }
             done += TERMS_PER_PASS;
         }
@@ -272,31 +264,42 @@ impl<const L: usize> Terms<'_, L> {
 
     /// Writes the sum of `N` terms from `first` on, or adds it.
     #[inline(always)]
-    fn pass<const N: usize, const ADDS: bool>(
-        &self,
-        math: impl LaneArithmetic<L>,
-        first: usize,
-        out: &mut [[f64; L]],
-    ) {
+    fn pass<const N: usize, const ADDS: bool>(&self, first: usize, out: &mut [[f64; L]]) {
         let mut factors = [[0.0; L]; N];
         let mut vectors: [&[[f64; L]]; N] = [&[]; N];
         for k in 0..N {
             let (number, vector) = self.terms[first + k];
             factors[k] = match first + k < self.forced {
-                true => math.product(self.numbers[number], self.forcing),
+                true => product(self.numbers[number], self.forcing),
                 false => self.numbers[number],
             };
             vectors[k] = &self.vectors[vector][..out.len()];
         }
         for (i, out) in out.iter_mut().enumerate() {
             let mut sum = match ADDS {
-                true => math.add_product(*out, factors[0], vectors[0][i]),
-                false => math.product(factors[0], vectors[0][i]),
+                true => add_product(*out, factors[0], vectors[0][i]),
+                false => product(factors[0], vectors[0][i]),
             };
             for k in 1..N {
-                sum = math.add_product(sum, factors[k], vectors[k][i]);
+                sum = add_product(sum, factors[k], vectors[k][i]);
             }
             *out = sum;
         }
     }
+}
+
+#[inline(always)]
+fn product<const L: usize>(mut a: [f64; L], b: [f64; L]) -> [f64; L] {
+    for lane in 0..L {
+        a[lane] *= b[lane];
+    }
+    a
+}
+
+#[inline(always)]
+fn add_product<const L: usize>(mut sum: [f64; L], a: [f64; L], b: [f64; L]) -> [f64; L] {
+    for lane in 0..L {
+        sum[lane] += a[lane] * b[lane];
+    }
+    sum
 }

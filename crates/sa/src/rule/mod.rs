@@ -4,11 +4,9 @@
 //! needs. The crate `surestep-stacked` finds its means and `θ*`.
 
 mod datum;
-mod lanes;
 mod source;
 
 pub use self::datum::Datum;
-pub use self::lanes::InVectors;
 pub use self::source::{Feed, observed};
 pub use crate::error::Unsupported;
 pub use crate::source::sampler::RuleSource;

@@ -9,7 +9,7 @@ use surestep_rule::{Family, Input, Machine, Program, Rule, Setting};
 use super::datum::Datum;
 use super::{RuleSource, Unsupported};
 use crate::check::{check_finite, check_size};
-use crate::source::{Path, RankOneChain, Sampler};
+use crate::source::{Path, RankOneChain, Resampling, Sampler};
 use crate::{Error, Source, TraceRule, Update};
 
 /// One realisation of the data of a [`RuleSource`].
@@ -197,12 +197,14 @@ impl RuleSource {
 
     /// The data, if they are a resampled recording.
     pub fn recording(&self) -> Option<&RankOneChain> {
-        self.chain().filter(|_| self.is_filter())
+        let is_bootstrap = |own: &Resampling| own.episodes() == 1 && own.jump().is_some();
+        self.chain()
+            .filter(|chain| self.is_filter() && chain.resampling().is_some_and(is_bootstrap))
     }
 
     /// The number of a recording's windows.
     pub fn windows(&self) -> Option<usize> {
-        Some(self.recording()?.chain().kernel().states())
+        Some(self.recording()?.resampling()?.data().len())
     }
 
     /// How many of a recording's first windows are not resampled. The next as many stand in for them.
@@ -263,17 +265,6 @@ impl RuleSource {
         }
     }
 
-    /// Writes the datum of one window of a recording into every lane.
-    ///
-    /// # Panics
-    /// If the data are not a recording, or have no such window.
-    #[inline(always)]
-    pub fn feed_window<const L: usize>(&self, window: usize, machine: &mut Machine<L>) {
-        let chain = self.recording().expect("the data are a recording");
-        self.at_window(chain, window)
-            .write(&self.program, machine, 0, 0..L);
-    }
-
     /// On a recording, writes the data before this window as the machine's past. The recording is
     /// taken to be a circle, as it is when it is resampled.
     pub fn recall<const L: usize>(
@@ -292,7 +283,7 @@ impl RuleSource {
     }
 
     /// On the [recording](Self::recording), an edge whose datum came `lag` steps before that of a state.
-    pub fn edge_before(&self, chain: &RankOneChain, state: usize, lag: usize) -> usize {
+    fn edge_before(&self, chain: &RankOneChain, state: usize, lag: usize) -> usize {
         let kernel = chain.chain().kernel();
         let window = state + self.skipped * usize::from(state < self.skipped);
         let earlier = (window + kernel.states() - lag % kernel.states()) % kernel.states();
@@ -302,7 +293,7 @@ impl RuleSource {
     /// The edge of the [chain](Self::chain) whose datum the rule sees on this one. That is another
     /// only among the [skipped windows](Self::skipped_windows).
     #[inline(always)]
-    pub fn edge_seen(&self, chain: &RankOneChain, edge: usize) -> usize {
+    fn edge_seen(&self, chain: &RankOneChain, edge: usize) -> usize {
         if self.skipped > 0 {
             let state = chain.chain().kernel().edges()[edge].from;
             if state < self.skipped {

@@ -37,10 +37,10 @@ impl<'a> Choice<'a> {
         }
     }
 
-    pub(crate) fn build(self, job: &'a Job<'a>) -> Box<dyn StepKernel + 'a> {
+    pub(crate) fn build(&'a self, job: &'a Job<'a>) -> Box<dyn StepKernel + 'a> {
         match self {
             Self::Tuned(choice) => choice.build(job),
-            Self::Rule(plan) => plan.build(job),
+            Self::Rule(plan) => plan.kernel(job),
             Self::Episodes => Box::new(episodes::Episodes(job)),
         }
     }

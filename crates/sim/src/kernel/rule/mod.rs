@@ -3,21 +3,24 @@
 mod batch;
 mod chain;
 mod draws;
+mod recording;
 mod score;
 mod signal;
 mod stream;
 
 use std::ops::Range;
 
-use surestep_draws::{LANES, addressable};
+use surestep_draws::LANES;
 use surestep_engine::{Runs, Tally};
 use surestep_kernels::{Batch, Job, Plan, StepKernel, entries_per_row};
 use surestep_rule::{BuiltIn, Family, Setting};
 use surestep_sa::Source;
 use surestep_sa::rule::RuleSource;
+use surestep_sa::source::SignalModel;
 
 use self::batch::RuleBatch;
-use self::chain::{ChainDraws, ChainTables};
+use self::chain::{Chain, ChainDraws};
+use self::recording::{Recording, RecordingDraws};
 use self::signal::SignalDraws;
 use self::stream::StreamDraws;
 
@@ -52,22 +55,17 @@ impl RulePlan {
         Some((Self { source, engine }, nanoseconds))
     }
 
-    pub(crate) fn build<'a>(self, job: &'a Job<'a>) -> Box<dyn StepKernel + 'a> {
-        let data = job
-            .plan
-            .source
-            .rule()
-            .map_or(job.plan.source, RuleSource::data);
-        let chain = match data {
-            Source::RankOne(chain) if addressable(chain.chain().kernel()) => {
-                Some(ChainTables::new(&self.source, chain))
-            }
-            _ => None,
-        };
+    pub(crate) fn kernel<'a>(&'a self, job: &'a Job<'a>) -> Box<dyn StepKernel + 'a> {
+        let source = &self.source;
+        let finite = Recording::new(source).map(Data::Recording);
+        let finite = finite.or_else(|| Chain::new(source).map(Data::Chain));
         Box::new(RuleKernel {
             job,
             plan: self,
-            chain,
+            data: finite.unwrap_or(match source.data() {
+                Source::Signal(signal) => Data::Signal(signal),
+                _ => Data::Stream,
+            }),
         })
     }
 }
@@ -88,10 +86,17 @@ fn as_rule(plan: &Plan<'_>) -> Option<RuleSource> {
     RuleSource::new(plan.source.clone(), program).ok()
 }
 
+enum Data<'a> {
+    Recording(Recording<'a>),
+    Chain(Chain<'a>),
+    Signal(&'a SignalModel),
+    Stream,
+}
+
 struct RuleKernel<'a> {
     job: &'a Job<'a>,
-    plan: RulePlan,
-    chain: Option<ChainTables<'a>>,
+    plan: &'a RulePlan,
+    data: Data<'a>,
 }
 
 impl StepKernel for RuleKernel<'_> {
@@ -107,21 +112,26 @@ impl StepKernel for RuleKernel<'_> {
     }
 
     fn start(&self, replicas: Range<usize>) -> Box<dyn Batch + '_> {
-        let RulePlan { source, engine } = &self.plan;
+        let RulePlan { source, engine } = self.plan;
         let job = self.job;
         let plan = &job.plan;
         let sizes = [replicas.len(), job.schedules()];
         let runs = Runs::new(engine, plan.instructions, &job.start, sizes);
-        match (&self.chain, source.data()) {
-            (Some(tables), _) => {
-                let draws = ChainDraws::new(source, tables, plan, replicas);
+        let lag = source.program().lag();
+        match &self.data {
+            Data::Recording(recording) => {
+                let draws = RecordingDraws::new(recording, plan.seed, replicas);
                 Box::new(RuleBatch::new(job, source, runs, draws))
             }
-            (None, Source::Signal(signal)) => {
-                let draws = SignalDraws::new(signal, source.program().lag(), plan, replicas);
+            Data::Chain(chain) => {
+                let draws = ChainDraws::new(chain, lag, plan, replicas);
                 Box::new(RuleBatch::new(job, source, runs, draws))
             }
-            (None, _) => {
+            Data::Signal(signal) => {
+                let draws = SignalDraws::new(signal, lag, plan, replicas);
+                Box::new(RuleBatch::new(job, source, runs, draws))
+            }
+            Data::Stream => {
                 let draws = StreamDraws::new(source, plan.seed, replicas);
                 Box::new(RuleBatch::new(job, source, runs, draws))
             }
