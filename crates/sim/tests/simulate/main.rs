@@ -4,6 +4,7 @@ mod answers;
 mod filters;
 mod options;
 mod recordings;
+mod rules;
 mod shards;
 
 use surestep_linalg::{Matrix, from_rows};

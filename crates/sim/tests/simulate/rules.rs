@@ -1,0 +1,128 @@
+//! Plain TD and LMS run as rules, against their tuned kernels on the same paths.
+
+use std::sync::Arc;
+
+use approx::assert_relative_eq;
+use rand::RngExt;
+use surestep_markov::{Distribution, Edge, FiniteChain, Target, stream};
+use surestep_rule::{BuiltIn, Setting};
+use surestep_sa::rule::RuleSource;
+use surestep_sa::source::{
+    Autoregression, Channel, RankOneChain, RankOneEdge, Sequence, SignalModel, StartedChain,
+};
+use surestep_sa::{FeatureTable, Schedule, Source, TraceRule};
+use surestep_sim::{InstructionSet, Quantity, Simulation};
+
+const STEPS: u64 = 700;
+
+fn noise(seed: u64, len: usize) -> Vec<f64> {
+    let rng = &mut stream(seed, 0);
+    (0..len).map(|_| rng.random_range(-0.3..0.3)).collect()
+}
+
+/// `plain` and `data` give the same updates.
+fn check(plain: &Source, data: Source, setting: Setting) {
+    let program = BuiltIn::plain(setting.family()).rule().compile(&setting);
+    let rule: Source = RuleSource::new(data, program.unwrap()).unwrap().into();
+    for count in [1, 11] {
+        let schedule = |index: usize| Schedule::polynomial(1.0, 20.0 + index as f64, 0.7).unwrap();
+        let schedules: Vec<Schedule> = (0..count).map(schedule).collect();
+        for instructions in InstructionSet::available() {
+            let run = |source, replicas, checkpoints| {
+                let plan = Simulation::from_source(source, schedules.clone(), STEPS);
+                let plan = plan.replicas(replicas).checkpoints(checkpoints).seed(3);
+                plan.instruction_set(instructions).run().unwrap()
+            };
+            let expected = run(plain, 0..19, vec![]);
+            let found = run(&rule, 0..19, vec![]);
+            let alone = run(&rule, 17..18, vec![1, 130, 333]);
+            for quantity in [Quantity::Error(0), Quantity::AveragedError] {
+                let [found, expected] =
+                    [&found, &expected].map(|own| own.values(count - 1, quantity));
+                assert_relative_eq!(found[..], expected[..], max_relative = 1e-9);
+            }
+            let last = |samples: &surestep_sim::Samples| samples.values(0, Quantity::AveragedError);
+            assert_eq!(last(&alone), [last(&found)[17]]);
+        }
+    }
+}
+
+/// Thirty states with three successors, weights, and episodes that end.
+fn chain(features: &FeatureTable, trace: TraceRule) -> Source {
+    let rng = &mut stream(1, 0);
+    let mut edges = Vec::new();
+    let mut data = Vec::new();
+    for from in 0..30 {
+        for (jump, probability) in [(1, 0.6), (7, 0.38), (0, 0.02)] {
+            let next = (jump > 0).then_some((from + jump) % 30);
+            edges.push(Edge {
+                from,
+                to: next.map_or(Target::Restart(0), Target::State),
+                probability,
+            });
+            data.push(RankOneEdge {
+                row: from as u32,
+                next_row: next.map(|next| next as u32),
+                reward: rng.random(),
+                weight: rng.random_range(0.5..1.2),
+            });
+        }
+    }
+    let kernel = FiniteChain::new(30, edges, vec![Distribution::point(4)]).unwrap();
+    let chain = StartedChain::new(kernel, Some(Distribution::point(0))).unwrap();
+    RankOneChain::new(chain, data, features.clone(), 0.9, trace)
+        .unwrap()
+        .into()
+}
+
+#[test]
+fn td_on_dense_and_on_sparse_features() {
+    let tile = |at: usize| f64::from((at % 400 + 3 * (at / 400)) % 100 == 0);
+    for features in [
+        FeatureTable::from_rows(5, noise(2, 150)).unwrap(),
+        FeatureTable::from_rows(70, noise(2, 2100)).unwrap(),
+        FeatureTable::from_rows(400, (0..12_000).map(tile).collect()).unwrap(),
+        FeatureTable::one_hot(30),
+    ] {
+        // A trace that is cut where nothing is left of it always takes a tuned kernel.
+        let [cut, full] = [Some(200), None].map(|length| TraceRule::new(0.72, length).unwrap());
+        let setting = Setting::td(features.dimension(), 0.9).lambda(0.8);
+        check(&chain(&features, cut), chain(&features, full), setting);
+    }
+}
+
+#[test]
+fn lms_on_a_recording() {
+    let features = Arc::new(FeatureTable::sliding(9, noise(3, 308)).unwrap());
+    let datum = |(row, reward): (usize, f64)| RankOneEdge {
+        row: 299 - row as u32,
+        next_row: None,
+        reward,
+        weight: 1.0,
+    };
+    let data = noise(4, 300).into_iter().enumerate().map(datum).collect();
+    let sequence = Sequence::new(data, vec![300]).unwrap();
+    let source: Source = sequence
+        .replay(Some(40.0), features, 0.0, TraceRule::NONE)
+        .unwrap()
+        .into();
+    check(&source, source.clone(), Setting::filter(9));
+}
+
+#[test]
+fn lms_on_models_of_signals() {
+    let input = Autoregression::new(vec![0.5], 0.5).unwrap();
+    let drifting = SignalModel::identifier(input, noise(5, 6))
+        .noise_variance(0.1)
+        .drift_variance(1e-4);
+    let channel = Channel::new(vec![-1.0, 1.0], vec![0.3, 0.9, 0.3]).unwrap();
+    let equaliser = SignalModel::equaliser(channel.with_noise_variance(0.01).unwrap())
+        .desired_delay(4)
+        .epsilon(Some(0.1));
+    for model in [drifting, equaliser] {
+        let model = model.build(7).unwrap();
+        let setting = Setting::filter(7).normalized(model.epsilon());
+        let source = Source::from(model);
+        check(&source, source.clone(), setting);
+    }
+}
