@@ -172,7 +172,7 @@ impl Plan {
                 (lanes * (numbers + across) + along(shared) + cleared) / schedules as f64
             }
             Layout::Coordinates => numbers + along(own) + cleared,
-            Layout::Sparse => numbers + 2.0 + own.loads * (2.5 + 0.8 * entries),
+            Layout::Sparse => numbers + 2.0 + own.loads * (3.5 + 1.7 * entries),
         }
     }
 }

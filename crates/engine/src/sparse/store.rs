@@ -32,7 +32,7 @@ pub(crate) struct SparseStore {
 #[derive(Clone, Copy, Debug)]
 struct Present {
     epoch: usize,
-    /// The last two rows whose cells were brought into it.
+    /// The last two rows that were visited in it.
     rows: [u32; 2],
 }
 
@@ -185,7 +185,9 @@ impl<const N: usize> Run<'_, N> {
             carries,
             present,
         } = self;
-        if present.rows[0] == row || present.rows[1] == row {
+        let [older, newer] = present.rows;
+        present.rows = [if newer == row { older } else { newer }, row];
+        if older == row || newer == row {
             table.for_each(
                 row,
                 cells.len(),
@@ -194,7 +196,6 @@ impl<const N: usize> Run<'_, N> {
             );
             return;
         }
-        present.rows = [present.rows[1], row];
         let blank = blank(present.epoch);
         table.for_each(
             row,
