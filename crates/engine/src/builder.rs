@@ -107,15 +107,15 @@ impl From<Register> for Monomial {
 
 /// What a number or a vector comes from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Source {
-    /// The passes over vectors that must come before it, one after another. Work of one level is
+pub(crate) struct Provenance {
+    /// The passes over vectors that must come before it, one after another. Cost of one level is
     /// done together.
     pub(crate) level: usize,
     /// Whether it can differ between the runs of one path, as the step size does.
     pub(crate) is_own: bool,
 }
 
-impl Source {
+impl Provenance {
     /// Known when a step begins.
     pub(crate) fn kept(is_own: bool) -> Self {
         Self { level: 0, is_own }
@@ -139,10 +139,10 @@ impl Source {
     }
 }
 
-/// The registers of a plan, and the instructions of one of its codes.
+/// The registers of a rule, and the instructions of one of its codes.
 #[derive(Clone, Debug)]
 pub(crate) struct Builder {
-    sources: Vec<Source>,
+    provenances: Vec<Provenance>,
     /// By register, the instructions of its level that lead up to it, one after another.
     depths: Vec<usize>,
     constants: IndexMap<Constant, Register>,
@@ -153,7 +153,7 @@ pub(crate) struct Builder {
 impl Builder {
     pub(crate) fn new() -> Self {
         Self {
-            sources: vec![Source::default(); 2],
+            provenances: vec![Provenance::default(); 2],
             depths: vec![0; 2],
             constants: IndexMap::from([(Constant::new(0.0), ZERO), (Constant::new(1.0), ONE)]),
             instructions: Vec::new(),
@@ -162,7 +162,7 @@ impl Builder {
     }
 
     pub(crate) fn registers(&self) -> usize {
-        self.sources.len()
+        self.provenances.len()
     }
 
     pub(crate) fn constants(&self) -> Vec<(Register, f64)> {
@@ -170,19 +170,19 @@ impl Builder {
         pairs.map(|(value, &at)| (at, value.get())).collect()
     }
 
-    pub(crate) fn allot(&mut self, source: Source) -> Register {
-        self.sources.push(source);
+    pub(crate) fn allot(&mut self, provenance: Provenance) -> Register {
+        self.provenances.push(provenance);
         self.depths.push(0);
-        Register(self.sources.len() - 1)
+        Register(self.provenances.len() - 1)
     }
 
-    pub(crate) fn source(&self, register: Register) -> Source {
-        self.sources[register.0]
+    pub(crate) fn provenance(&self, register: Register) -> Provenance {
+        self.provenances[register.0]
     }
 
     /// When a register is known.
     fn time(&self, register: Register) -> (usize, usize) {
-        (self.source(register).level, self.depths[register.0])
+        (self.provenance(register).level, self.depths[register.0])
     }
 
     /// Ends a code, and returns its instructions with their levels. Those that do not wait for each
@@ -191,14 +191,14 @@ impl Builder {
         self.known.clear();
         let mut instructions = std::mem::take(&mut self.instructions);
         instructions.sort_by_key(|own| self.time(own.out));
-        let with_level = |own: Instruction| (self.source(own.out).level, own);
+        let with_level = |own: Instruction| (self.provenance(own.out).level, own);
         instructions.into_iter().map(with_level).collect()
     }
 
     pub(crate) fn constant(&mut self, value: f64) -> Register {
         let value = Constant::new(value + 0.0);
         if !self.constants.contains_key(&value) {
-            let register = self.allot(Source::default());
+            let register = self.allot(Provenance::default());
             self.constants.insert(value, register);
         }
         self.constants[&value]
@@ -214,7 +214,9 @@ impl Builder {
 
     fn compute_anew(&mut self, formula: Formula) -> Register {
         let operands = formula.operands();
-        let out = self.allot(Source::of(operands.iter().map(|&at| self.source(at))));
+        let out = self.allot(Provenance::of(
+            operands.iter().map(|&at| self.provenance(at)),
+        ));
         let times = operands.iter().map(|&at| self.time(at));
         self.depths[out.0] = 1 + times.max().unwrap_or_default().1;
         self.instructions.push(Instruction { formula, out });
@@ -266,7 +268,9 @@ impl Builder {
                 .into(),
         });
         let mut all = parts.map(|part| part.registers).concat();
-        all.sort_by_key(|&own| std::cmp::Reverse((self.time(own), self.source(own).is_own, own)));
+        all.sort_by_key(|&own| {
+            std::cmp::Reverse((self.time(own), self.provenance(own).is_own, own))
+        });
         product.registers.copy_from_slice(&all[..FACTORS]);
         product
     }

@@ -1,12 +1,12 @@
 #![doc = include_str!("../README.md")]
 
 mod builder;
+mod compiled;
 mod data;
 mod dense;
 mod lower;
 mod members;
 mod numbers;
-mod plan;
 mod row_sum;
 mod runs;
 mod source;
@@ -14,8 +14,8 @@ mod sparse;
 mod table;
 mod tape;
 
+pub use compiled::{CompiledRule, Tally, VectorLayout};
 pub use data::{Paths, Record, Sizes};
-pub use plan::{Layout, Plan, Tally};
 pub use runs::Runs;
 pub use source::ChainData;
 pub use table::{DenseTable, NO_ROW, Table};

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use indexmap::IndexMap;
 use surestep_rule::{Input, Line, NormalForm, Operation, Program};
 
-use crate::builder::{Builder, Constant, Formula, Monomial, ONE, Register, Source};
+use crate::builder::{Builder, Constant, Formula, Monomial, ONE, Provenance, Register};
 use crate::numbers::{DelayLine, NumberCode};
 use crate::row_sum::{RowSum, RowTerm};
 use crate::tape::Inputs;
@@ -26,17 +26,17 @@ pub(crate) enum Atom {
 }
 
 /// A sum of multiples of stored vectors, not yet computed.
-pub(crate) type Form = Vec<(Monomial, Atom)>;
+pub(crate) type VectorSum = Vec<(Monomial, Atom)>;
 
 /// How a layout does what needs the coordinates of vectors.
 pub(crate) trait Vectors {
     /// Whether long sums of rows come ready made.
     const TAKES_SUMS: bool = false;
 
-    fn dot(&mut self, code: &mut Lowering<'_>, u: &Form, v: &Form) -> Monomial;
+    fn dot(&mut self, code: &mut Lowering<'_>, u: &VectorSum, v: &VectorSum) -> Monomial;
 
     /// The same vector, in a form that is cheap to use many times.
-    fn shortened(&mut self, _: &mut Lowering<'_>, v: Form) -> Form {
+    fn shortened(&mut self, _: &mut Lowering<'_>, v: VectorSum) -> VectorSum {
         v
     }
 
@@ -47,8 +47,8 @@ pub(crate) trait Vectors {
         _: &mut Lowering<'_>,
         _list: Vec<f64>,
         _swaps: bool,
-        _v: &Form,
-    ) -> Option<Form> {
+        _v: &VectorSum,
+    ) -> Option<VectorSum> {
         None
     }
 }
@@ -75,13 +75,13 @@ impl Kept {
         let numbers = (0..variables.len()).filter(|&index| !variables[index].is_vector);
         for line in numbers.map(Line::Kept).chain([Input::Alpha.into()]) {
             let depth = program.depth(line).unwrap_or(0);
-            (kept.numbers).insert(line, DelayLine::new(builder, depth, kept.source(line)));
+            (kept.numbers).insert(line, DelayLine::new(builder, depth, kept.provenance(line)));
         }
         kept
     }
 
-    pub(crate) fn source(&self, line: Line) -> Source {
-        Source::kept(match line {
+    pub(crate) fn provenance(&self, line: Line) -> Provenance {
+        Provenance::kept(match line {
             Line::Kept(variable) => self.is_own[variable],
             Line::Input(input) => input == Input::Alpha,
         })
@@ -92,7 +92,7 @@ impl Kept {
         let mut of_node: Vec<bool> = Vec::new();
         for node in &step.nodes {
             of_node.push(match node.operation {
-                Operation::Read { line, .. } => self.source(line).is_own,
+                Operation::Read { line, .. } => self.provenance(line).is_own,
                 ref other => other.operands().iter().any(|&at| of_node[at]),
             });
         }
@@ -114,7 +114,7 @@ pub(crate) struct Lowering<'a> {
     slots_of_rows: HashMap<(Input, usize), usize>,
     /// By node, what has been made of it. The other kind's entry is empty.
     values: Vec<Monomial>,
-    forms: Vec<Form>,
+    forms: Vec<VectorSum>,
 }
 
 impl<'a> Lowering<'a> {
@@ -135,7 +135,7 @@ impl<'a> Lowering<'a> {
         self.values[node]
     }
 
-    pub(crate) fn form(&self, node: usize) -> &Form {
+    pub(crate) fn form(&self, node: usize) -> &VectorSum {
         &self.forms[node]
     }
 
@@ -160,7 +160,7 @@ impl<'a> Lowering<'a> {
             }
         }
         self.values = vec![Monomial::constant(0.0); step.nodes.len()];
-        self.forms = vec![Form::new(); step.nodes.len()];
+        self.forms = vec![VectorSum::new(); step.nodes.len()];
         for (index, node) in step.nodes.iter().enumerate() {
             if let Some(sum) = sums[index].take() {
                 self.inputs.rows.push(sum);
@@ -174,7 +174,7 @@ impl<'a> Lowering<'a> {
         Some(())
     }
 
-    fn vector(&mut self, operation: &Operation, vectors: &mut impl Vectors) -> Option<Form> {
+    fn vector(&mut self, operation: &Operation, vectors: &mut impl Vectors) -> Option<VectorSum> {
         match *operation {
             Operation::Read { line, lag } => Some(vec![(ONE.into(), self.atom(line, lag))]),
             Operation::Combination(ref terms) => {
@@ -215,7 +215,7 @@ impl<'a> Lowering<'a> {
             },
             Operation::Read { line, lag } => return Some(self.read(line, lag).into()),
             Operation::Started { lag } => {
-                let out = self.builder.allot(Source::default());
+                let out = self.builder.allot(Provenance::default());
                 self.numbers.start(lag as u64, out);
                 return Some(out.into());
             }
@@ -246,7 +246,7 @@ impl<'a> Lowering<'a> {
     fn read(&mut self, line: Line, lag: usize) -> Register {
         match (self.kept.numbers.get(&line), line) {
             (None, Line::Input(input)) => {
-                let register = DelayLine::new(self.builder, 0, Source::default()).at(0);
+                let register = DelayLine::new(self.builder, 0, Provenance::default()).at(0);
                 self.inputs.numbers.push((input, lag));
                 self.numbers.inputs.push(register);
                 register
@@ -269,7 +269,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// The sum of `number·vector`.
-    pub(crate) fn combine(&mut self, parts: Vec<(Monomial, Form)>) -> Form {
+    pub(crate) fn combine(&mut self, parts: Vec<(Monomial, VectorSum)>) -> VectorSum {
         let mut merged = IndexMap::<Atom, Vec<Monomial>>::new();
         for (outer, form) in parts {
             for (inner, atom) in form {
@@ -286,8 +286,8 @@ impl<'a> Lowering<'a> {
     /// The inner product of two forms, from those of their atoms.
     pub(crate) fn expand(
         &mut self,
-        u: &Form,
-        v: &Form,
+        u: &VectorSum,
+        v: &VectorSum,
         mut dot: impl FnMut(&mut Self, Atom, Atom) -> Monomial,
     ) -> Monomial {
         let mut terms = Vec::new();

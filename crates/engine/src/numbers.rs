@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use surestep_simd::{Aligned, Arithmetic, Isa};
 
-use crate::builder::{Builder, Formula, Instruction, Register, Source};
+use crate::builder::{Builder, Formula, Instruction, Provenance, Register};
 use crate::members::Members;
 use crate::tape::Tape;
 
@@ -17,8 +17,8 @@ pub(crate) struct DelayLine {
 
 impl DelayLine {
     /// A spare register follows, so that the newest can be written in whole vectors from any lane.
-    pub(crate) fn new(builder: &mut Builder, depth: usize, source: Source) -> Self {
-        let registers: Vec<Register> = (0..depth + 2).map(|_| builder.allot(source)).collect();
+    pub(crate) fn new(builder: &mut Builder, depth: usize, provenance: Provenance) -> Self {
+        let registers: Vec<Register> = (0..depth + 2).map(|_| builder.allot(provenance)).collect();
         Self {
             newest: registers[depth],
             depth,
@@ -131,12 +131,12 @@ pub(crate) struct Registers<'a, S> {
 
 /// The lanes of one register.
 #[derive(Clone, Copy)]
-pub(crate) struct Lanes<'a> {
+pub(crate) struct RegisterLanes<'a> {
     first: *mut f64,
     numbers: PhantomData<&'a mut Numbers>,
 }
 
-impl Lanes<'_> {
+impl RegisterLanes<'_> {
     /// The number or the vector from this lane on.
     ///
     /// # Safety
@@ -177,9 +177,9 @@ impl<'a, S: Isa> Registers<'a, S> {
     }
 
     #[inline(always)]
-    pub(crate) fn of(self, register: Register) -> Lanes<'a> {
+    pub(crate) fn of(self, register: Register) -> RegisterLanes<'a> {
         assert!(register.0 < self.count);
-        Lanes {
+        RegisterLanes {
             first: self.base.wrapping_add(register.0 * self.lanes),
             numbers: PhantomData,
         }

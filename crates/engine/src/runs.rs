@@ -1,23 +1,23 @@
-//! Many runs of one plan.
+//! Many runs of one rule.
 
 use std::ops::Range;
 
 use surestep_rule::Input;
 use surestep_simd::InstructionSet;
 
+use crate::compiled::{CompiledRule, VectorLayout, Vectors};
 use crate::data::{Paths, Sizes};
-use crate::dense::{self, DensePlan, DenseStore};
+use crate::dense::{self, DenseRule, DenseStore};
 use crate::members::Members;
 use crate::numbers::Numbers;
-use crate::plan::{Layout, Plan, Vectors};
-use crate::sparse::{self, SparsePlan, SparseStore};
+use crate::sparse::{self, SparseRule, SparseStore};
 use crate::table::Table;
 use crate::tape::TapeWriter;
 
 #[derive(Clone, Debug)]
 enum Store<'a> {
-    Dense(&'a DensePlan, DenseStore),
-    Sparse(&'a SparsePlan, SparseStore),
+    Dense(&'a DenseRule, DenseStore),
+    Sparse(&'a SparseRule, SparseStore),
 }
 
 /// Runs that take each step together.
@@ -35,7 +35,7 @@ struct Group<'a> {
 /// Like slices, its methods panic on a run, a row or a size that is out of range.
 #[derive(Clone, Debug)]
 pub struct Runs<'a> {
-    plan: &'a Plan,
+    compiled: &'a CompiledRule,
     instructions: InstructionSet,
     paths: usize,
     schedules: usize,
@@ -52,23 +52,23 @@ impl<'a> Runs<'a> {
 
     /// Runs before their first step, with `θ` at `start` and all else at zero.
     pub fn new(
-        plan: &'a Plan,
+        compiled: &'a CompiledRule,
         instructions: InstructionSet,
         start: &[f64],
         [paths, schedules]: [usize; 2],
     ) -> Self {
-        let start = &start[..plan.dimension];
+        let start = &start[..compiled.dimension];
         let width = instructions.width();
-        let across = match plan.layout {
-            Layout::Runs | Layout::Schedules => width,
-            Layout::Coordinates | Layout::Sparse => 1,
+        let across = match compiled.layout {
+            VectorLayout::Runs | VectorLayout::Schedules => width,
+            VectorLayout::Coordinates | VectorLayout::Sparse => 1,
         };
-        let padding = if plan.layout == Layout::Schedules {
+        let padding = if compiled.layout == VectorLayout::Schedules {
             width
         } else {
             1
         };
-        let most = plan.group_size();
+        let most = compiled.group_size();
         let mut groups = Vec::new();
         let mut places = vec![[0; 2]; paths * schedules];
         for own in pieces(schedules, most, across) {
@@ -81,25 +81,36 @@ impl<'a> Runs<'a> {
                 }
                 let members = Members::new(paths, own.start, spread, width);
                 groups.push(Group {
-                    numbers: Numbers::new(plan.registers, &plan.initial, members.path_of.len()),
-                    store: match &plan.vectors {
-                        Vectors::Dense(plan) => {
-                            Store::Dense(plan, DenseStore::new(plan, start, &members, across))
-                        }
-                        Vectors::Sparse(plan) => {
-                            Store::Sparse(plan, SparseStore::new(plan, start, members.runs()))
-                        }
+                    numbers: Numbers::new(
+                        compiled.registers,
+                        &compiled.initial,
+                        members.path_of.len(),
+                    ),
+                    store: match &compiled.vectors {
+                        Vectors::Dense(compiled) => Store::Dense(
+                            compiled,
+                            DenseStore::new(compiled, start, &members, across),
+                        ),
+                        Vectors::Sparse(compiled) => Store::Sparse(
+                            compiled,
+                            SparseStore::new(compiled, start, members.runs()),
+                        ),
                     },
                     members,
                 });
             }
         }
         Self {
-            plan,
+            compiled,
             instructions,
             paths,
             schedules,
-            writer: TapeWriter::new(plan.inputs(), plan.dimension, paths, Self::MOST_PREPARED),
+            writer: TapeWriter::new(
+                compiled.inputs(),
+                compiled.dimension,
+                paths,
+                Self::MOST_PREPARED,
+            ),
             groups,
             places,
         }
@@ -124,8 +135,7 @@ impl<'a> Runs<'a> {
 
     /// Takes this many steps along the paths.
     pub fn advance(&mut self, data: &mut impl Paths, steps: usize, sizes: Sizes<'_>) {
-        let remembers =
-            matches!(&self.plan.vectors, Vectors::Dense(plan) if !plan.remembered.is_empty());
+        let remembers = matches!(&self.compiled.vectors, Vectors::Dense(compiled) if !compiled.remembered.is_empty());
         let first = self.steps();
         let mut written = 0;
         let mut taken = 0;
@@ -157,17 +167,17 @@ impl<'a> Runs<'a> {
         } in &mut self.groups
         {
             match store {
-                Store::Dense(plan, store) => self.instructions.run(dense::Steps {
+                Store::Dense(compiled, store) => self.instructions.run(dense::Steps {
                     store,
-                    code: &plan.step,
+                    code: &compiled.step,
                     numbers,
                     members,
                     tape,
                     moves: true,
                 }),
-                Store::Sparse(plan, store) => self.instructions.run(sparse::Steps {
+                Store::Sparse(compiled, store) => self.instructions.run(sparse::Steps {
                     store,
-                    plan,
+                    compiled,
                     numbers,
                     members,
                     tape,
@@ -180,9 +190,9 @@ impl<'a> Runs<'a> {
     fn recall(&mut self, path: usize, table: Table<'_>, row: &dyn Fn(Input, usize) -> u32) {
         for &[group, lane] in &self.places[path * self.schedules..][..self.schedules] {
             let group = &mut self.groups[group];
-            if let Store::Dense(plan, store) = &group.store {
+            if let Store::Dense(compiled, store) = &group.store {
                 let place = [group.members.path_of[lane], lane];
-                store.recall(plan, &mut group.numbers, place, table, row);
+                store.recall(compiled, &mut group.numbers, place, table, row);
             }
         }
     }
@@ -191,10 +201,15 @@ impl<'a> Runs<'a> {
     /// A path's desired output is taken without its entry in `noise`, if it has one. The sparse
     /// layout gives none.
     pub fn errors(&mut self, data: &impl Paths, noise: &[f64], sizes: Sizes<'_>) -> Vec<f64> {
-        let Vectors::Dense(plan) = &self.plan.vectors else {
+        let Vectors::Dense(compiled) = &self.compiled.vectors else {
             return Vec::new();
         };
-        let mut writer = TapeWriter::new(&plan.error.inputs, self.plan.dimension, self.paths, 1);
+        let mut writer = TapeWriter::new(
+            &compiled.error.inputs,
+            self.compiled.dimension,
+            self.paths,
+            1,
+        );
         writer.push(data, self.steps());
         writer.subtract_from_reward(noise);
         let tape = &writer.tape(data.table(), sizes);
@@ -207,7 +222,7 @@ impl<'a> Runs<'a> {
             if let Store::Dense(_, store) = store {
                 self.instructions.run(dense::Steps {
                     store,
-                    code: &plan.error,
+                    code: &compiled.error,
                     numbers,
                     members,
                     tape,
@@ -216,7 +231,7 @@ impl<'a> Runs<'a> {
             }
         }
         let square = |&[group, lane]: &[usize; 2]| {
-            let parts = plan
+            let parts = compiled
                 .error_parts
                 .map(|part| self.groups[group].numbers.get(part)[lane]);
             parts[0].powi(2) + parts[1].powi(2)
@@ -227,8 +242,8 @@ impl<'a> Runs<'a> {
     /// Makes a run a fixed filter for [`errors`](Self::errors): one that has always had these weights.
     pub fn hold(&mut self, run: usize, weights: &[f64]) {
         let [group, lane] = self.places[run];
-        if let Store::Dense(plan, store) = &mut self.groups[group].store {
-            store.hold(plan, lane, weights);
+        if let Store::Dense(compiled, store) = &mut self.groups[group].store {
+            store.hold(compiled, lane, weights);
         }
     }
 
@@ -246,8 +261,10 @@ impl<'a> Runs<'a> {
         let [group, lane] = self.places[run];
         let group = &self.groups[group];
         match &group.store {
-            Store::Dense(plan, store) => store.read(plan, lane, is_sum, out),
-            Store::Sparse(plan, store) => store.read(plan, &group.numbers, lane, is_sum, out),
+            Store::Dense(compiled, store) => store.read(compiled, lane, is_sum, out),
+            Store::Sparse(compiled, store) => {
+                store.read(compiled, &group.numbers, lane, is_sum, out)
+            }
         }
     }
 
@@ -256,15 +273,15 @@ impl<'a> Runs<'a> {
     pub fn take_errors(&mut self, run: usize) -> [f64; 2] {
         let [group, lane] = self.places[run];
         let numbers = &mut self.groups[group].numbers;
-        (self.plan.squares).map(|register| std::mem::take(&mut numbers.get_mut(register)[lane]))
+        (self.compiled.squares).map(|register| std::mem::take(&mut numbers.get_mut(register)[lane]))
     }
 
     /// Zeroes what is on its way to becoming subnormal, which is slow.
     pub fn flush_negligible(&mut self) {
         for group in &mut self.groups {
-            if let Store::Dense(plan, store) = &mut group.store {
+            if let Store::Dense(compiled, store) = &mut group.store {
                 store.flush_negligible();
-                group.numbers.flush_negligible(&plan.step.numbers);
+                group.numbers.flush_negligible(&compiled.step.numbers);
             }
         }
     }

@@ -2,7 +2,9 @@
 
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus as Rng;
-use surestep_engine::{DenseTable, Layout, NO_ROW, Paths, Plan, Record, Runs, Sizes, Table, Tally};
+use surestep_engine::{
+    CompiledRule, DenseTable, NO_ROW, Paths, Record, Runs, Sizes, Table, Tally, VectorLayout,
+};
 use surestep_rule::{BuiltIn, Definition, Family, Input, Line, Machine, Program, Rule, Setting};
 use surestep_simd::InstructionSet;
 
@@ -213,7 +215,12 @@ fn assert_close(found: &[f64], expected: &[f64], what: &str) {
 }
 
 /// Returns the layouts that took the rule.
-fn check(rule: &Rule, setting: &Setting, features: &Features, shape: [usize; 2]) -> Vec<Layout> {
+fn check(
+    rule: &Rule,
+    setting: &Setting,
+    features: &Features,
+    shape: [usize; 2],
+) -> Vec<VectorLayout> {
     let program = rule.compile(setting).unwrap();
     let expected = expected(&program, features, shape);
     let schedules = shape[1];
@@ -225,11 +232,11 @@ fn check(rule: &Rule, setting: &Setting, features: &Features, shape: [usize; 2])
         stride: schedules,
     };
     let mut layouts = Vec::new();
-    for (layout, tally) in Layout::ALL
+    for (layout, tally) in VectorLayout::ALL
         .into_iter()
         .flat_map(|l| [(l, Tally::Theta), (l, Tally::Errors)])
     {
-        let Some(plan) = Plan::new(&program, layout, tally) else {
+        let Some(compiled) = CompiledRule::new(&program, layout, tally) else {
             continue;
         };
         layouts.push(layout);
@@ -239,7 +246,7 @@ fn check(rule: &Rule, setting: &Setting, features: &Features, shape: [usize; 2])
                 rule.name()
             );
             let mut data = Data::new(features, &program, shape[0]);
-            let mut runs = Runs::new(&plan, instructions, &start(program.dimension()), shape);
+            let mut runs = Runs::new(&compiled, instructions, &start(program.dimension()), shape);
             runs.advance(&mut data, 41, after(0));
             runs = runs.clone();
             runs.advance(&mut data, STEPS - 41, after(41));
@@ -247,7 +254,7 @@ fn check(rule: &Rule, setting: &Setting, features: &Features, shape: [usize; 2])
             let errors = runs.errors(&data, &[], after(STEPS));
             assert_eq!(
                 errors.len(),
-                runs.count() * usize::from(layout != Layout::Sparse)
+                runs.count() * usize::from(layout != VectorLayout::Sparse)
             );
             let mut found = vec![0.0; program.dimension()];
             for (run, [theta, sum, energy, error]) in expected.iter().enumerate() {
@@ -285,7 +292,7 @@ fn every_rule_for_td_runs_as_its_machine_does() {
                 .lambda(lambda)
                 .on_policy(rule.definition().on_policy);
             let dense = Features::windows(rng, dimension, dimension);
-            assert!(check(&rule, &setting, &dense, shape).contains(&Layout::Sparse));
+            assert!(check(&rule, &setting, &dense, shape).contains(&VectorLayout::Sparse));
             check(&rule, &setting, &Features::sparse(rng, dimension), shape);
         }
         let setting = Setting::td(9, 0.9)
@@ -364,7 +371,7 @@ fn unusual_rules_run_as_their_machines_do() {
         let rule = Rule::new(definition).unwrap();
         for features in [Features::windows(rng, 10, 10), Features::sparse(rng, 10)] {
             let layouts = check(&rule, &Setting::td(10, 0.9), &features, [5, 3]);
-            assert_eq!(layouts.contains(&Layout::Sparse), is_sparse, "{text}");
+            assert_eq!(layouts.contains(&VectorLayout::Sparse), is_sparse, "{text}");
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Any algorithm run through a recording in order.
 
-use surestep_engine::{ChainData, Paths, Plan, Record, Runs, Sizes, Table, Tally};
+use surestep_engine::{ChainData, CompiledRule, Paths, Record, Runs, Sizes, Table, Tally};
 use surestep_sa::Schedule;
 use surestep_sa::rule::RuleSource;
 use surestep_sa::source::RankOneEdge;
@@ -15,7 +15,7 @@ pub(crate) const SCHEDULES: usize = 8;
 pub(crate) struct RuleReplay<'a> {
     pub(crate) windows: &'a [RankOneEdge],
     data: ChainData<'a>,
-    plan: Plan,
+    compiled: CompiledRule,
     /// The seconds that one schedule takes for one window, in a full pass.
     pub(crate) seconds: f64,
 }
@@ -25,12 +25,12 @@ impl<'a> RuleReplay<'a> {
     pub(crate) fn new(source: &'a RuleSource) -> Option<Self> {
         let chain = source.recording()?;
         let entries = source.program().dimension() as f64;
-        let plan = Plan::fastest(source.program(), Tally::Errors, entries, SCHEDULES)?;
+        let compiled = CompiledRule::fastest(source.program(), Tally::Errors, entries, SCHEDULES)?;
         Some(Self {
             windows: chain.resampling()?.data(),
             data: ChainData::new(source, chain),
-            seconds: 1e-9 * (8.0 + plan.nanoseconds(entries, SCHEDULES)),
-            plan,
+            seconds: 1e-9 * (8.0 + compiled.nanoseconds(entries, SCHEDULES)),
+            compiled,
         })
     }
 
@@ -46,7 +46,7 @@ impl<'a> RuleReplay<'a> {
     ) -> Vec<Replayed> {
         let count = schedules.len().max(1);
         let varies = schedules.iter().any(|own| own.as_constant().is_none());
-        let mut runs = Runs::new(&self.plan, instructions, theta0, [1, count]);
+        let mut runs = Runs::new(&self.compiled, instructions, theta0, [1, count]);
         let mut place = Place {
             replay: self,
             taken: 0,

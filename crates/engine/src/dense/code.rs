@@ -8,7 +8,7 @@ use crate::tape::Inputs;
 /// The most terms that one pass adds.
 pub(super) const TERMS_PER_PASS: usize = 4;
 
-/// The shelves that hold a kept vector and its past. With one, it changes in place.
+/// The buffers that hold a kept vector and its past. With one, it changes in place.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Ring {
     pub(super) first: usize,
@@ -17,23 +17,23 @@ pub(super) struct Ring {
 }
 
 impl Ring {
-    /// The shelf of the value of `lag` steps ago, after `turns` steps. The next value goes where
+    /// The buffer of the value of `lag` steps ago, after `turns` steps. The next value goes where
     /// that of `len − 1` steps ago is.
     #[inline(always)]
-    pub(super) fn shelf(self, turns: u64, lag: usize) -> usize {
+    pub(super) fn buffer(self, turns: u64, lag: usize) -> usize {
         self.first + ((turns + (self.len - lag) as u64) % self.len as u64) as usize
     }
 }
 
-/// Where an operand lies. A run's vectors are kept on numbered shelves.
+/// Where an operand lies. A run's vectors are kept in numbered buffers.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Place {
-    Shelf(usize),
+    Buffer(usize),
     Past(Ring, usize),
-    /// A row of data, with the shelf that it is copied to unless it can be read where it is.
+    /// A row of data, with the buffer that it is copied to unless it can be read where it is.
     Row {
         slot: usize,
-        shelf: usize,
+        buffer: usize,
     },
     List(usize),
 }
@@ -76,8 +76,8 @@ pub(crate) struct Code {
 
 impl Code {
     /// What a run does for itself, and what a path does for all its runs.
-    pub(crate) fn work(&self) -> [Work; 2] {
-        let mut work = [Work::default(); 2];
+    pub(crate) fn cost(&self) -> [Cost; 2] {
+        let mut work = [Cost::default(); 2];
         for (pass, is_shared) in &self.passes {
             let own = &mut work[usize::from(*is_shared)];
             match pass {
@@ -98,7 +98,7 @@ impl Code {
 
 /// The size of a step.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Work {
+pub(crate) struct Cost {
     /// For each coordinate.
     pub(crate) loads: f64,
     /// On numbers.
@@ -108,16 +108,16 @@ pub(crate) struct Work {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct DensePlan {
+pub(crate) struct DenseRule {
     pub(crate) step: Code,
     /// A filter's output error, without a step.
     pub(crate) error: Code,
     pub(crate) error_parts: [Register; 2],
     /// By variable. A number's is empty.
     pub(super) rings: Vec<Ring>,
-    /// The shelf of the sum of `θ` after each step.
+    /// The buffer of the sum of `θ` after each step.
     pub(super) total: usize,
-    pub(super) shelves: usize,
+    pub(super) buffers: usize,
     /// Whether the runs of a path share any of them.
     pub(super) shares: bool,
     pub(super) lists: Vec<Vec<f64>>,

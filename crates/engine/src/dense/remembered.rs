@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use surestep_rule::{Line, NormalForm, Operation};
 
-use crate::builder::{Builder, Register, Source};
+use crate::builder::{Builder, Provenance, Register};
 use crate::lower::Kept;
 use crate::numbers::DelayLine;
 
@@ -53,7 +53,7 @@ impl Remembered {
                 line: DelayLine::new(
                     builder,
                     depth,
-                    Source::after(pair.map(|own| kept.source(own.0))),
+                    Provenance::after(pair.map(|own| kept.provenance(own.0))),
                 ),
             })
         });

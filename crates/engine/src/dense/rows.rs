@@ -4,14 +4,14 @@ use surestep_simd::{Arithmetic, Isa, LINE, vectors};
 
 use crate::table::{DenseTable, Table};
 
-/// Writes one row for each lane on a shelf, coordinate by coordinate.
+/// Writes one row for each lane in a buffer, coordinate by coordinate.
 #[inline(always)]
 pub(super) fn transpose<S: Isa>(
     simd: S,
     table: &DenseTable,
     row_of_lane: impl Fn(usize) -> u32,
     dimension: usize,
-    shelf: &mut [f64],
+    buffer: &mut [f64],
 ) {
     let len = dimension.next_multiple_of(S::WIDTH);
     let start_of = table.starts(len);
@@ -19,7 +19,7 @@ pub(super) fn transpose<S: Isa>(
     for (lane, start) in starts[..S::WIDTH].iter_mut().enumerate() {
         *start = start_of(row_of_lane(lane));
     }
-    let squares = vectors::<S::f64s>(&mut shelf[..len * S::WIDTH]).chunks_exact_mut(S::WIDTH);
+    let squares = vectors::<S::f64s>(&mut buffer[..len * S::WIDTH]).chunks_exact_mut(S::WIDTH);
     for (index, out) in squares.enumerate() {
         let mut square = [simd.splat(0.0); LINE];
         for lane in 0..S::WIDTH {
@@ -37,11 +37,11 @@ pub(super) fn scatter(
     lanes: usize,
     row_of_lane: impl Fn(usize) -> u32,
     dimension: usize,
-    shelf: &mut [f64],
+    buffer: &mut [f64],
 ) {
-    shelf[..dimension * lanes].fill(0.0);
+    buffer[..dimension * lanes].fill(0.0);
     for lane in 0..lanes {
-        let write = |index: usize, value: f64| shelf[index * lanes + lane] = value;
+        let write = |index: usize, value: f64| buffer[index * lanes + lane] = value;
         table.for_each(row_of_lane(lane), dimension, write);
     }
 }

@@ -36,7 +36,7 @@ impl Vectorised for Steps<'_> {
         let [own, shared] = store
             .areas
             .each_mut()
-            .map(|area| Shelves::new::<S>(area, dimension));
+            .map(|area| RawArea::new::<S>(area, dimension));
         let is_across = own.across > 1;
         assert!(shared.across == 1 && shared.members <= own.members);
         let registers = numbers.registers(simd);
@@ -45,15 +45,15 @@ impl Vectorised for Steps<'_> {
         // Those that change from step to step, with the table of a row.
         let mut moving = Vec::new();
         for (index, &(place, is_shared)) in code.places.iter().enumerate() {
-            let shelves = if is_shared { shared } else { own };
-            let starts = &mut starts[index * stride..][..shelves.members];
+            let buffers = if is_shared { shared } else { own };
+            let starts = &mut starts[index * stride..][..buffers.members];
             match place {
-                Place::Shelf(shelf) => shelves.point_at(shelf, starts),
-                Place::List(list) => starts.fill(shelves.list(list)),
-                Place::Past(..) => moving.push((index, place, shelves, Table::OneHot, is_shared)),
-                Place::Row { slot, shelf } => {
-                    shelves.point_at(shelf, starts);
-                    moving.push((index, place, shelves, tape.table(slot), is_shared));
+                Place::Buffer(buffer) => buffers.point_at(buffer, starts),
+                Place::List(list) => starts.fill(buffers.list(list)),
+                Place::Past(..) => moving.push((index, place, buffers, Table::OneHot, is_shared)),
+                Place::Row { slot, buffer } => {
+                    buffers.point_at(buffer, starts);
+                    moving.push((index, place, buffers, tape.table(slot), is_shared));
                 }
             }
         }
@@ -67,33 +67,33 @@ impl Vectorised for Steps<'_> {
         let across = Loops::<S, true>::new(simd, registers, stride, by_vector, dimension);
         for step in 0..tape.len {
             registers.begin(&code.numbers, members, tape, step);
-            for &(index, place, shelves, table, is_shared) in &moving {
-                let starts = &mut starts[index * stride..][..shelves.members];
+            for &(index, place, buffers, table, is_shared) in &moving {
+                let starts = &mut starts[index * stride..][..buffers.members];
                 match place {
                     Place::Past(ring, lag) => {
-                        shelves.point_at(ring.shelf(store.turns + step as u64, lag), starts);
+                        buffers.point_at(ring.buffer(store.turns + step as u64, lag), starts);
                     }
                     Place::Row { slot, .. } => {
                         let of_path = members.rows(tape, step, slot);
-                        // SAFETY: the starts are those of shelves, unless the table is dense and read
+                        // SAFETY: the starts are those of buffers, unless the table is dense and read
                         // where it is. No pass is under way.
                         unsafe {
                             if is_shared
                                 || (members.spread == 1 && of_path.len() == members.path_of.len())
                             {
-                                shelves.fetch(simd, table, starts, |lane| of_path[lane]);
+                                buffers.fetch(simd, table, starts, |lane| of_path[lane]);
                             } else {
-                                shelves.fetch(simd, table, starts, |lane| {
+                                buffers.fetch(simd, table, starts, |lane| {
                                     of_path[members.path_of[lane]]
                                 });
                             }
                         }
                     }
-                    Place::Shelf(_) | Place::List(_) => {}
+                    Place::Buffer(_) | Place::List(_) => {}
                 }
             }
-            // SAFETY: each start is that of a shelf, which `Shelves::new` found long enough, or of a
-            // row that its table did. A pass writes only to shelves, those of a shared pass are all
+            // SAFETY: each start is that of a buffer, which `RawArea::new` found long enough, or of a
+            // row that its table did. A pass writes only to buffers, those of a shared pass are all
             // shared, and the others' are shared only where they are broadcast.
             unsafe {
                 for (pass, is_shared) in &code.passes {
@@ -117,52 +117,52 @@ impl Vectorised for Steps<'_> {
 
 /// An area that is reached through several pointers at once.
 #[derive(Clone, Copy)]
-struct Shelves {
+struct RawArea {
     base: *mut f64,
-    /// The number of shelves of a member, and of lists.
+    /// The number of buffers of a member, and of lists.
     counts: [usize; 2],
     members: usize,
-    shelf_len: usize,
+    buffer_len: usize,
     across: usize,
     dimension: usize,
 }
 
-impl Shelves {
+impl RawArea {
     #[inline(always)]
     fn new<S: Isa>(area: &mut Area, dimension: usize) -> Self {
-        let all = area.values.len() / area.shelf_len;
-        assert!([1, S::WIDTH].contains(&area.across) && area.members * area.shelves <= all);
-        assert!(dimension.next_multiple_of(S::WIDTH) * area.across <= area.shelf_len);
+        let all = area.values.len() / area.buffer_len;
+        assert!([1, S::WIDTH].contains(&area.across) && area.members * area.buffers <= all);
+        assert!(dimension.next_multiple_of(S::WIDTH) * area.across <= area.buffer_len);
         Self {
             base: area.values.as_mut_ptr(),
-            counts: [area.shelves, all - area.members * area.shelves],
+            counts: [area.buffers, all - area.members * area.buffers],
             members: area.members,
-            shelf_len: area.shelf_len,
+            buffer_len: area.buffer_len,
             across: area.across,
             dimension,
         }
     }
 
-    /// Writes where each member's shelf with this number begins.
+    /// Writes where each member's buffer with this number begins.
     #[inline(always)]
-    fn point_at(self, shelf: usize, starts: &mut [*mut f64]) {
-        assert!(shelf < self.counts[0]);
-        let mut next = self.base.wrapping_add(shelf * self.shelf_len);
+    fn point_at(self, buffer: usize, starts: &mut [*mut f64]) {
+        assert!(buffer < self.counts[0]);
+        let mut next = self.base.wrapping_add(buffer * self.buffer_len);
         for start in &mut starts[..self.members] {
             *start = next;
-            next = next.wrapping_add(self.counts[0] * self.shelf_len);
+            next = next.wrapping_add(self.counts[0] * self.buffer_len);
         }
     }
 
     fn list(self, index: usize) -> *mut f64 {
         assert!(index < self.counts[1]);
-        (self.base).wrapping_add((self.members * self.counts[0] + index) * self.shelf_len)
+        (self.base).wrapping_add((self.members * self.counts[0] + index) * self.buffer_len)
     }
 
     /// Makes each member's start that of its lanes' rows.
     ///
     /// # Safety
-    /// Unless the table is dense and a member is one run, each start is that of a shelf which
+    /// Unless the table is dense and a member is one run, each start is that of a buffer which
     /// nothing else is using.
     #[inline(always)]
     unsafe fn fetch<S: Isa>(
@@ -181,11 +181,11 @@ impl Shelves {
         }
         for (member, &start) in starts.iter().enumerate() {
             // SAFETY: as the caller vouches.
-            let shelf = unsafe { std::slice::from_raw_parts_mut(start, self.shelf_len) };
+            let buffer = unsafe { std::slice::from_raw_parts_mut(start, self.buffer_len) };
             let own = |lane: usize| row_of_lane(member * self.across + lane);
             match table {
-                Table::Dense(table) => rows::transpose(simd, table, own, self.dimension, shelf),
-                _ => rows::scatter(table, self.across, own, self.dimension, shelf),
+                Table::Dense(table) => rows::transpose(simd, table, own, self.dimension, buffer),
+                _ => rows::scatter(table, self.across, own, self.dimension, buffer),
             }
         }
     }

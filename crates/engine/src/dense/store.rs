@@ -3,48 +3,51 @@
 use surestep_rule::{Input, Line};
 use surestep_simd::{Aligned, LINE};
 
-use super::code::{DensePlan, Ring};
+use super::code::{DenseRule, Ring};
 use super::remembered::Reading;
 use crate::members::Members;
 use crate::numbers::{Numbers, flush};
 use crate::table::Table;
 
-/// Numbered shelves for each member, and then a shelf for each of the plan's lists.
+/// Numbered buffers for each member, and then a buffer for each of the rule's lists.
 #[derive(Clone, Debug)]
 pub(super) struct Area {
     pub(super) values: Aligned,
     /// The runs in a member: the width if they fill the lanes, and else 1.
     pub(super) across: usize,
     pub(super) members: usize,
-    pub(super) shelves: usize,
-    /// The numbers on a shelf. It is an odd number of cache lines, so that shelves do not compete
+    pub(super) buffers: usize,
+    /// The numbers in a buffer. It is an odd number of cache lines, so that buffers do not compete
     /// for a set of the cache.
-    pub(super) shelf_len: usize,
+    pub(super) buffer_len: usize,
 }
 
 impl Area {
-    fn new(plan: &DensePlan, dimension: usize, members: usize, across: usize) -> Self {
-        let shelf_len = ((dimension.div_ceil(LINE) * across) | 1) * LINE;
-        let mut values = Aligned::zeros((members * plan.shelves + plan.lists.len()) * shelf_len);
-        let shelves = values.chunks_mut(shelf_len).skip(members * plan.shelves);
-        for (shelf, list) in shelves.zip(&plan.lists) {
-            (shelf.chunks_mut(across).zip(list)).for_each(|(lanes, &entry)| lanes.fill(entry));
+    fn new(compiled: &DenseRule, dimension: usize, members: usize, across: usize) -> Self {
+        let buffer_len = ((dimension.div_ceil(LINE) * across) | 1) * LINE;
+        let mut values =
+            Aligned::zeros((members * compiled.buffers + compiled.lists.len()) * buffer_len);
+        let buffers = values
+            .chunks_mut(buffer_len)
+            .skip(members * compiled.buffers);
+        for (buffer, list) in buffers.zip(&compiled.lists) {
+            (buffer.chunks_mut(across).zip(list)).for_each(|(lanes, &entry)| lanes.fill(entry));
         }
         Self {
             values,
             across,
             members,
-            shelves: plan.shelves,
-            shelf_len,
+            buffers: compiled.buffers,
+            buffer_len,
         }
     }
 
-    fn first(&self, lane: usize, shelf: usize) -> usize {
-        (lane / self.across * self.shelves + shelf) * self.shelf_len + lane % self.across
+    fn first(&self, lane: usize, buffer: usize) -> usize {
+        (lane / self.across * self.buffers + buffer) * self.buffer_len + lane % self.across
     }
 
-    fn read(&self, lane: usize, shelf: usize, out: &mut [f64]) {
-        let values = self.values[self.first(lane, shelf)..]
+    fn read(&self, lane: usize, buffer: usize, out: &mut [f64]) {
+        let values = self.values[self.first(lane, buffer)..]
             .iter()
             .step_by(self.across);
         out.iter_mut()
@@ -52,8 +55,8 @@ impl Area {
             .for_each(|(out, entry)| *out = *entry);
     }
 
-    fn write(&mut self, lane: usize, shelf: usize, vector: &[f64]) {
-        let first = self.first(lane, shelf);
+    fn write(&mut self, lane: usize, buffer: usize, vector: &[f64]) {
+        let first = self.first(lane, buffer);
         let values = self.values[first..].iter_mut().step_by(self.across);
         values.zip(vector).for_each(|(out, entry)| *out = *entry);
     }
@@ -70,39 +73,44 @@ pub(crate) struct DenseStore {
 
 impl DenseStore {
     /// A member is `across` runs.
-    pub(crate) fn new(plan: &DensePlan, start: &[f64], members: &Members, across: usize) -> Self {
+    pub(crate) fn new(
+        compiled: &DenseRule,
+        start: &[f64],
+        members: &Members,
+        across: usize,
+    ) -> Self {
         let dimension = start.len();
-        let mut own = Area::new(plan, dimension, members.runs().div_ceil(across), across);
-        (0..members.runs()).for_each(|lane| own.write(lane, plan.rings[0].shelf(0, 0), start));
-        let paths = members.paths.len() * usize::from(plan.shares);
+        let mut own = Area::new(compiled, dimension, members.runs().div_ceil(across), across);
+        (0..members.runs()).for_each(|lane| own.write(lane, compiled.rings[0].buffer(0, 0), start));
+        let paths = members.paths.len() * usize::from(compiled.shares);
         Self {
-            areas: [own, Area::new(plan, dimension, paths, 1)],
+            areas: [own, Area::new(compiled, dimension, paths, 1)],
             dimension,
             turns: 0,
         }
     }
 
     /// Writes `θ`, or its sum over the steps.
-    pub(crate) fn read(&self, plan: &DensePlan, lane: usize, is_sum: bool, out: &mut [f64]) {
-        let shelf = match is_sum {
-            true => plan.total,
-            false => plan.rings[0].shelf(self.turns, 0),
+    pub(crate) fn read(&self, compiled: &DenseRule, lane: usize, is_sum: bool, out: &mut [f64]) {
+        let buffer = match is_sum {
+            true => compiled.total,
+            false => compiled.rings[0].buffer(self.turns, 0),
         };
-        self.areas[0].read(lane, shelf, &mut out[..self.dimension]);
+        self.areas[0].read(lane, buffer, &mut out[..self.dimension]);
     }
 
     /// Makes `θ` and all its past these weights.
-    pub(crate) fn hold(&mut self, plan: &DensePlan, lane: usize, weights: &[f64]) {
-        let Ring { first, len, .. } = plan.rings[0];
-        for shelf in first..first + len {
-            self.areas[0].write(lane, shelf, &weights[..self.dimension]);
+    pub(crate) fn hold(&mut self, compiled: &DenseRule, lane: usize, weights: &[f64]) {
+        let Ring { first, len, .. } = compiled.rings[0];
+        for buffer in first..first + len {
+            self.areas[0].write(lane, buffer, &weights[..self.dimension]);
         }
     }
 
     /// Computes a run's remembered products anew, from another past of its data.
     pub(crate) fn recall(
         &self,
-        plan: &DensePlan,
+        compiled: &DenseRule,
         numbers: &mut Numbers,
         [path, lane]: [usize; 2],
         table: Table<'_>,
@@ -111,16 +119,16 @@ impl DenseStore {
         let mut vectors = [0; 2].map(|_| vec![0.0; self.dimension]);
         let fetch = |(line, lag): Reading, out: &mut [f64]| match line {
             Line::Kept(variable) => {
-                let ring = plan.rings[variable];
+                let ring = compiled.rings[variable];
                 let area = usize::from(ring.is_shared);
-                self.areas[area].read([lane, path][area], ring.shelf(self.turns, lag), out);
+                self.areas[area].read([lane, path][area], ring.buffer(self.turns, lag), out);
             }
             Line::Input(input) => {
                 out.fill(0.0);
                 table.add_to(row(input, lag), 1.0, out);
             }
         };
-        for remembered in &plan.remembered {
+        for remembered in &compiled.remembered {
             for age in 1..=remembered.line.depth {
                 for ((line, lag), out) in remembered.pair.into_iter().zip(&mut vectors) {
                     fetch((line, lag + age), out);
@@ -133,7 +141,7 @@ impl DenseStore {
 
     pub(crate) fn flush_negligible(&mut self) {
         for area in &mut self.areas {
-            let end = area.members * area.shelves * area.shelf_len;
+            let end = area.members * area.buffers * area.buffer_len;
             area.values[..end].iter_mut().for_each(flush);
         }
     }

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use indexmap::IndexMap;
 use surestep_rule::{Line, Program};
 
-use crate::builder::{Builder, Formula, Instruction, Monomial, ONE, Register, Source, ZERO};
-use crate::dense::Work;
-use crate::lower::{Atom, Form, Kept, Lowering, Vectors};
+use crate::builder::{Builder, Formula, Instruction, Monomial, ONE, Provenance, Register, ZERO};
+use crate::dense::Cost;
+use crate::lower::{Atom, Kept, Lowering, VectorSum, Vectors};
 use crate::numbers::{DelayLine, NumberCode};
 use crate::tape::Inputs;
 
@@ -15,7 +15,7 @@ use crate::tape::Inputs;
 pub(super) const MOST_VECTORS: usize = 7;
 
 /// This layout shares nothing between runs, and has its own order of work.
-const OWN: Source = Source {
+const OWN: Provenance = Provenance {
     level: 0,
     is_own: true,
 };
@@ -33,7 +33,7 @@ pub(super) struct Entry {
 pub(super) type Touch = (usize, [Register; MOST_VECTORS + 1]);
 
 #[derive(Clone, Debug)]
-pub(crate) struct SparsePlan {
+pub(crate) struct SparseRule {
     pub(crate) inputs: Inputs,
     pub(crate) numbers: NumberCode,
     /// The vectors in a cell, and which of them is `θ`. Each reads only itself and earlier ones, so
@@ -52,11 +52,11 @@ pub(crate) struct SparsePlan {
     pub(super) scatters: Vec<Touch>,
 }
 
-impl SparsePlan {
+impl SparseRule {
     /// Its loads are the visits to each entry of a row. About one cell in sixteen is in use at a time.
-    pub(crate) fn work(&self) -> Work {
+    pub(crate) fn cost(&self) -> Cost {
         let visits = self.gathers.len() + self.scatters.len() + self.overlaps.len();
-        Work {
+        Cost {
             loads: (visits * self.vectors.div_ceil(3)) as f64,
             instructions: self.instructions.iter().map(Vec::len).sum::<usize>() as f64,
             vectors: self.vectors as f64 / 16.0,
@@ -75,7 +75,7 @@ impl SparsePlan {
 
 /// Nothing if the rule reads the past of a kept vector, scales by coordinates, keeps too many
 /// vectors, or has two that are each added to the other.
-pub(crate) fn compile(program: &Program, builder: &mut Builder) -> Option<SparsePlan> {
+pub(crate) fn compile(program: &Program, builder: &mut Builder) -> Option<SparseRule> {
     let shape = Shape::of(program)?;
     let form = program.normal_form();
     let kept = Kept::new(program, &form, builder);
@@ -84,7 +84,7 @@ pub(crate) fn compile(program: &Program, builder: &mut Builder) -> Option<Sparse
     code.walk(&form, &form.results, &mut cells)?;
     code.keep_numbers(&form);
 
-    let mut nexts: Vec<Form> = (shape.order.iter())
+    let mut nexts: Vec<VectorSum> = (shape.order.iter())
         .map(|&variable| code.form(form.results[variable]).clone())
         .collect();
     cells.keep_products(&mut code, &nexts);
@@ -145,7 +145,7 @@ pub(crate) fn compile(program: &Program, builder: &mut Builder) -> Option<Sparse
         }
         scatters.extend((solution != [ZERO; MOST_VECTORS + 1]).then_some((slot, solution)));
     }
-    Some(SparsePlan {
+    Some(SparseRule {
         instructions: [first, instructions(code.builder)],
         inputs: code.inputs,
         numbers: code.numbers,
@@ -241,7 +241,7 @@ impl Shape {
 struct Unknown;
 
 impl Vectors for Unknown {
-    fn dot(&mut self, code: &mut Lowering<'_>, _: &Form, _: &Form) -> Monomial {
+    fn dot(&mut self, code: &mut Lowering<'_>, _: &VectorSum, _: &VectorSum) -> Monomial {
         code.builder.allot(OWN).into()
     }
 }
@@ -309,7 +309,7 @@ impl<'a> Cells<'a> {
     }
 
     /// Moves each product of kept vectors on, which can call for more of them.
-    fn keep_products(&mut self, code: &mut Lowering<'_>, nexts: &[Form]) {
+    fn keep_products(&mut self, code: &mut Lowering<'_>, nexts: &[VectorSum]) {
         let mut done = 0;
         while let Some((&pair, &line)) = self.products.get_index(done) {
             let [u, v] = pair.map(|atom| self.shape.place_of(atom).map(|at| &nexts[at]));
@@ -323,7 +323,7 @@ impl<'a> Cells<'a> {
 }
 
 impl Vectors for Cells<'_> {
-    fn dot(&mut self, code: &mut Lowering<'_>, u: &Form, v: &Form) -> Monomial {
+    fn dot(&mut self, code: &mut Lowering<'_>, u: &VectorSum, v: &VectorSum) -> Monomial {
         code.expand(u, v, |code, u, v| self.dot_of_atoms(code.builder, u, v))
     }
 }

@@ -13,6 +13,6 @@ mod compile;
 mod steps;
 mod store;
 
-pub(crate) use compile::{SparsePlan, compile};
+pub(crate) use compile::{SparseRule, compile};
 pub(crate) use steps::Steps;
 pub(crate) use store::SparseStore;

@@ -2,11 +2,11 @@
 
 use surestep_simd::{Isa, Vectorised};
 
-use super::compile::SparsePlan;
+use super::compile::SparseRule;
 use super::store::{SparseStore, add_multiple, identity};
 use crate::builder::Register;
 use crate::members::Members;
-use crate::numbers::{Lanes, Numbers, Registers};
+use crate::numbers::{Numbers, RegisterLanes, Registers};
 use crate::table::Table;
 use crate::tape::Tape;
 
@@ -16,7 +16,7 @@ const LARGEST_SCALE: f64 = 16.0;
 
 pub(crate) struct Steps<'a> {
     pub(crate) store: &'a mut SparseStore,
-    pub(crate) plan: &'a SparsePlan,
+    pub(crate) compiled: &'a SparseRule,
     pub(crate) numbers: &'a mut Numbers,
     pub(crate) members: &'a Members,
     pub(crate) tape: &'a Tape<'a>,
@@ -37,24 +37,25 @@ impl Steps<'_> {
     fn steps<S: Isa, const N: usize>(self, simd: S) {
         let Self {
             store,
-            plan,
+            compiled,
             numbers,
             members,
             tape,
         } = self;
         let registers = numbers.registers(simd);
         let paths = &members.path_of[..registers.lanes()];
-        let of_cell =
-            |all: &[Register]| -> [Lanes<'_>; N] { std::array::from_fn(|k| registers.of(all[k])) };
+        let of_cell = |all: &[Register]| -> [RegisterLanes<'_>; N] {
+            std::array::from_fn(|k| registers.of(all[k]))
+        };
         // This layout takes no sums of rows, so all slots have one table.
-        let table = plan
+        let table = compiled
             .inputs
             .rows
             .first()
             .map_or(Table::OneHot, |_| tape.table(0));
         for step in 0..tape.len {
-            registers.begin(&plan.numbers, members, tape, step);
-            for (slot, outs) in &plan.gathers {
+            registers.begin(&compiled.numbers, members, tape, step);
+            for (slot, outs) in &compiled.gathers {
                 let rows = members.rows(tape, step, *slot);
                 let outs = of_cell(outs);
                 for (lane, (mut run, &path)) in store.runs::<N>().zip(paths).enumerate() {
@@ -70,20 +71,20 @@ impl Steps<'_> {
                     (0..N).for_each(|k| unsafe { outs[k].set(lane, sum[k]) });
                 }
             }
-            for &(slots, out) in &plan.overlaps {
+            for &(slots, out) in &compiled.overlaps {
                 let [first, second] = slots.map(|slot| members.rows(tape, step, slot));
                 for (path, rows) in first.iter().zip(second).enumerate() {
                     let product = overlap(table, [*rows.0, *rows.1], store.dimension);
                     registers.fill(out, path * members.spread, members.spread, product);
                 }
             }
-            for (phase, instructions) in plan.instructions.iter().enumerate() {
+            for (phase, instructions) in compiled.instructions.iter().enumerate() {
                 registers.run(instructions, step);
                 if phase == 0 {
-                    end_epochs::<S, N>(simd, store, plan, registers);
+                    end_epochs::<S, N>(simd, store, compiled, registers);
                 }
             }
-            for (slot, changes) in &plan.scatters {
+            for (slot, changes) in &compiled.scatters {
                 let rows = members.rows(tape, step, *slot);
                 let changes = of_cell(changes);
                 for (lane, (mut run, &path)) in store.runs::<N>().zip(paths).enumerate() {
@@ -98,7 +99,7 @@ impl Steps<'_> {
                     );
                 }
             }
-            registers.end(&plan.numbers);
+            registers.end(&compiled.numbers);
         }
         numbers.steps += tape.len as u64;
     }
@@ -109,10 +110,10 @@ impl Steps<'_> {
 fn end_epochs<S: Isa, const N: usize>(
     simd: S,
     store: &mut SparseStore,
-    plan: &SparsePlan,
+    compiled: &SparseRule,
     registers: Registers<'_, S>,
 ) {
-    for diagonal in plan
+    for diagonal in compiled
         .entries
         .iter()
         .filter(|entry| entry.row == entry.column)
@@ -123,7 +124,7 @@ fn end_epochs<S: Isa, const N: usize>(
             let size = unsafe { scales.get::<f64>(lane) }.abs();
             if !(SMALLEST_SCALE..=LARGEST_SCALE).contains(&size) {
                 let mut matrix = identity::<N>();
-                for entry in &plan.entries {
+                for entry in &compiled.entries {
                     let lanes = registers.of(entry.after);
                     let own = &mut matrix[entry.column][entry.row];
                     // SAFETY: likewise.

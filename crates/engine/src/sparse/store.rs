@@ -2,7 +2,7 @@
 
 use surestep_simd::{Aligned, Arithmetic, Isa, Single};
 
-use super::compile::SparsePlan;
+use super::compile::SparseRule;
 use crate::numbers::{Numbers, flush};
 use crate::table::{NO_ROW, Table};
 
@@ -44,8 +44,12 @@ impl Present {
 }
 
 impl SparseStore {
-    pub(crate) fn new(plan: &SparsePlan, start: &[f64], runs: usize) -> Self {
-        let cell_len = if plan.vectors <= FEW_VECTORS { 4 } else { 8 };
+    pub(crate) fn new(compiled: &SparseRule, start: &[f64], runs: usize) -> Self {
+        let cell_len = if compiled.vectors <= FEW_VECTORS {
+            4
+        } else {
+            8
+        };
         let most_epochs = start.len().isqrt().max(2);
         let mut store = Self {
             cells: Aligned::zeros(runs * start.len() * cell_len),
@@ -56,7 +60,7 @@ impl SparseStore {
             cell_len,
         };
         for (cell, &weight) in store.cells.chunks_mut(cell_len).zip(start.iter().cycle()) {
-            cell[plan.theta] = weight;
+            cell[compiled.theta] = weight;
             cell[cell_len - 1] = STAMP;
         }
         for matrix in store.carries.chunks_mut(cell_len * cell_len) {
@@ -71,16 +75,20 @@ impl SparseStore {
     /// Writes `θ`, or its sum over the steps.
     pub(crate) fn read(
         &self,
-        plan: &SparsePlan,
+        compiled: &SparseRule,
         numbers: &Numbers,
         run: usize,
         is_sum: bool,
         out: &mut [f64],
     ) {
-        let row = if is_sum { plan.vectors - 1 } else { plan.theta };
+        let row = if is_sum {
+            compiled.vectors - 1
+        } else {
+            compiled.theta
+        };
         let mut weights = [0.0; 8];
         weights[row] = 1.0;
-        for entry in plan.entries.iter().filter(|entry| entry.row == row) {
+        for entry in compiled.entries.iter().filter(|entry| entry.row == row) {
             weights[entry.column] = numbers.get(entry.before)[run];
         }
         match self.cell_len {
@@ -103,12 +111,12 @@ impl SparseStore {
     }
 
     #[inline(always)]
-    pub(super) fn runs<const N: usize>(&mut self) -> impl Iterator<Item = Run<'_, N>> {
+    pub(super) fn runs<const N: usize>(&mut self) -> impl Iterator<Item = RunCells<'_, N>> {
         let mut cells = self.cells.as_chunks_mut().0;
         let mut carries = self.carries.as_chunks_mut().0.as_chunks_mut().0;
         let sizes = [self.dimension, self.most_epochs];
         self.presents.iter_mut().map_while(move |present| {
-            Some(Run {
+            Some(RunCells {
                 cells: cells.split_off_mut(..sizes[0])?,
                 carries: carries.split_off_mut(..sizes[1])?,
                 present,
@@ -164,13 +172,13 @@ fn blank<const N: usize>(epoch: usize) -> [f64; N] {
     cell
 }
 
-pub(super) struct Run<'a, const N: usize> {
+pub(super) struct RunCells<'a, const N: usize> {
     cells: &'a mut [[f64; N]],
     carries: &'a mut [[[f64; N]; N]],
     present: &'a mut Present,
 }
 
-impl<const N: usize> Run<'_, N> {
+impl<const N: usize> RunCells<'_, N> {
     /// Calls `visit` with each entry of a row and its cell, which is first brought up to date.
     #[inline(always)]
     pub(super) fn visit<S: Isa>(

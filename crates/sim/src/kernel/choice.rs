@@ -3,14 +3,14 @@
 use surestep_kernels::{Choice as Tuned, Job, StepKernel};
 
 use super::episodes;
-use super::rule::RulePlan;
+use super::rule::RuleOnData;
 use crate::simulation::Simulation;
 
 /// A kernel, with the data that it is to run.
 #[derive(Clone, Debug)]
 pub(crate) enum Choice<'a> {
     Tuned(Tuned<'a>),
-    Rule(Box<RulePlan>),
+    Rule(Box<RuleOnData>),
     Episodes,
 }
 
@@ -29,7 +29,7 @@ impl<'a> Choice<'a> {
             let (choice, nanoseconds) = Tuned::fastest(&plan, width);
             (Self::Tuned(choice), nanoseconds)
         };
-        match RulePlan::new(&plan) {
+        match RuleOnData::new(&plan) {
             Some((own, nanoseconds)) if plan.source.rule().is_some() || nanoseconds < tuned().1 => {
                 (Self::Rule(Box::new(own)), nanoseconds)
             }

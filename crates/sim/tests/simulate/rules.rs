@@ -77,7 +77,7 @@ fn chain(features: &FeatureTable, trace: TraceRule) -> Source {
 
 #[test]
 fn td_on_dense_and_on_sparse_features() {
-    let tile = |at: usize| f64::from((at % 400 + 3 * (at / 400)) % 100 == 0);
+    let tile = |at: usize| f64::from((at % 400 + 3 * (at / 400)).is_multiple_of(100));
     for features in [
         FeatureTable::from_rows(5, noise(2, 150)).unwrap(),
         FeatureTable::from_rows(70, noise(2, 2100)).unwrap(),

@@ -11,7 +11,7 @@ mod stream;
 use std::ops::Range;
 
 use surestep_draws::LANES;
-use surestep_engine::{Runs, Tally};
+use surestep_engine::{CompiledRule, Runs, Tally};
 use surestep_kernels::{Batch, Job, Plan, StepKernel, entries_per_row};
 use surestep_rule::{BuiltIn, Family, Setting};
 use surestep_sa::Source;
@@ -32,12 +32,12 @@ const BATCH_ROOM: usize = 1 << 20;
 
 /// A rule with its data, compiled for the cheapest layout.
 #[derive(Clone, Debug)]
-pub(crate) struct RulePlan {
+pub(crate) struct RuleOnData {
     source: RuleSource,
-    engine: surestep_engine::Plan,
+    engine: CompiledRule,
 }
 
-impl RulePlan {
+impl RuleOnData {
     /// With the nanoseconds of one step of one replica. Plain TD has a plan only where it can be
     /// quicker than the tuned kernels.
     pub(crate) fn new(plan: &Plan<'_>) -> Option<(Self, f64)> {
@@ -49,8 +49,7 @@ impl RulePlan {
             _ => (dimension, 40.0 + 3.0 * dimension),
         };
         let schedules = plan.schedules.len();
-        let engine =
-            surestep_engine::Plan::fastest(source.program(), Tally::Theta, entries, schedules)?;
+        let engine = CompiledRule::fastest(source.program(), Tally::Theta, entries, schedules)?;
         let nanoseconds = draw + schedules as f64 * engine.nanoseconds(entries, schedules);
         Some((Self { source, engine }, nanoseconds))
     }
@@ -95,7 +94,7 @@ enum Data<'a> {
 
 struct RuleKernel<'a> {
     job: &'a Job<'a>,
-    plan: &'a RulePlan,
+    plan: &'a RuleOnData,
     data: Data<'a>,
 }
 
@@ -112,7 +111,7 @@ impl StepKernel for RuleKernel<'_> {
     }
 
     fn start(&self, replicas: Range<usize>) -> Box<dyn Batch + '_> {
-        let RulePlan { source, engine } = self.plan;
+        let RuleOnData { source, engine } = self.plan;
         let job = self.job;
         let plan = &job.plan;
         let sizes = [replicas.len(), job.schedules()];

@@ -3,10 +3,10 @@
 use surestep_rule::{Family, Program};
 use surestep_simd::LINE;
 
-use crate::builder::{Builder, Register, Source};
-use crate::dense::{self, DensePlan, Work};
+use crate::builder::{Builder, Provenance, Register};
+use crate::dense::{self, Cost, DenseRule};
 use crate::numbers::DelayLine;
-use crate::sparse::{self, SparsePlan};
+use crate::sparse::{self, SparseRule};
 use crate::tape::Inputs;
 
 /// The numbers that a group of runs should stay within: most of a first-level cache.
@@ -17,7 +17,7 @@ const MOST_RUNS: usize = 64;
 
 /// How the vectors of many runs are stored. Numbers always have a run in each lane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Layout {
+pub enum VectorLayout {
     /// A run in each lane, which suits short vectors.
     Runs,
     /// The same with one path in a vector, which stores its data and its memory once for all its
@@ -29,7 +29,7 @@ pub enum Layout {
     Sparse,
 }
 
-impl Layout {
+impl VectorLayout {
     /// Every layout.
     pub const ALL: [Self; 4] = [Self::Runs, Self::Schedules, Self::Coordinates, Self::Sparse];
 }
@@ -45,14 +45,14 @@ pub enum Tally {
 
 #[derive(Clone, Debug)]
 pub(crate) enum Vectors {
-    Dense(Box<DensePlan>),
-    Sparse(Box<SparsePlan>),
+    Dense(Box<DenseRule>),
+    Sparse(Box<SparseRule>),
 }
 
 /// A [`Program`] as instructions that many runs share.
 #[derive(Clone, Debug)]
-pub struct Plan {
-    pub(crate) layout: Layout,
+pub struct CompiledRule {
+    pub(crate) layout: VectorLayout,
     pub(crate) dimension: usize,
     pub(crate) registers: usize,
     /// The registers that do not start at zero.
@@ -62,20 +62,20 @@ pub struct Plan {
     pub(crate) vectors: Vectors,
 }
 
-impl Plan {
-    /// Nothing if the layout cannot run the program. Only [`Layout::Sparse`] refuses any: one that
+impl CompiledRule {
+    /// Nothing if the layout cannot run the program. Only [`VectorLayout::Sparse`] refuses any: one that
     /// scales by coordinates, reads the past of a kept vector, keeps more than six, or adds two to
     /// each other. It also has no output error.
-    pub fn new(program: &Program, layout: Layout, tally: Tally) -> Option<Self> {
+    pub fn new(program: &Program, layout: VectorLayout, tally: Tally) -> Option<Self> {
         let mut builder = Builder::new();
-        let squares = [0; 2].map(|_| DelayLine::new(&mut builder, 0, Source::kept(true)));
+        let squares = [0; 2].map(|_| DelayLine::new(&mut builder, 0, Provenance::kept(true)));
         let mut initial = Vec::new();
         let vectors = match (layout, tally) {
-            (Layout::Sparse, Tally::Errors) => return None,
-            (Layout::Sparse, Tally::Theta) => {
-                let plan = sparse::compile(program, &mut builder)?;
-                initial.extend(plan.ones());
-                Vectors::Sparse(Box::new(plan))
+            (VectorLayout::Sparse, Tally::Errors) => return None,
+            (VectorLayout::Sparse, Tally::Theta) => {
+                let compiled = sparse::compile(program, &mut builder)?;
+                initial.extend(compiled.ones());
+                Vectors::Sparse(Box::new(compiled))
             }
             _ => {
                 let squares = (tally == Tally::Errors).then_some(squares);
@@ -83,7 +83,7 @@ impl Plan {
                     program,
                     &mut builder,
                     squares,
-                    layout == Layout::Schedules,
+                    layout == VectorLayout::Schedules,
                 )?))
             }
         };
@@ -99,18 +99,18 @@ impl Plan {
     }
 
     /// How it stores vectors.
-    pub fn layout(&self) -> Layout {
+    pub fn layout(&self) -> VectorLayout {
         self.layout
     }
 
     pub(crate) fn inputs(&self) -> &Inputs {
         match &self.vectors {
-            Vectors::Dense(plan) => &plan.step.inputs,
-            Vectors::Sparse(plan) => &plan.inputs,
+            Vectors::Dense(compiled) => &compiled.step.inputs,
+            Vectors::Sparse(compiled) => &compiled.inputs,
         }
     }
 
-    /// The plan that is quickest by [`nanoseconds`](Self::nanoseconds). The choice is the same on
+    /// In the layout that is quickest by [`nanoseconds`](Self::nanoseconds). The choice is the same on
     /// every processor and for any number of paths, so neither changes the order of a sum.
     pub fn fastest(
         program: &Program,
@@ -120,28 +120,29 @@ impl Plan {
     ) -> Option<Self> {
         let is_sparse = entries < program.dimension() as f64;
         let is_filter = program.setting().family() == Family::Filter;
-        let suits = |layout: &Layout| *layout != Layout::Sparse || (is_sparse && !is_filter);
-        let layouts = Layout::ALL.into_iter().filter(suits);
-        let cost = |plan: &Self| plan.nanoseconds(entries, schedules);
+        let suits =
+            |layout: &VectorLayout| *layout != VectorLayout::Sparse || (is_sparse && !is_filter);
+        let layouts = VectorLayout::ALL.into_iter().filter(suits);
+        let cost = |compiled: &Self| compiled.nanoseconds(entries, schedules);
         (layouts.filter_map(|layout| Self::new(program, layout, tally)))
             .min_by(|a, b| cost(a).total_cmp(&cost(b)))
     }
 
     /// What a run does for itself, and what a path does for all its runs.
-    fn work(&self) -> [Work; 2] {
+    fn cost(&self) -> [Cost; 2] {
         match &self.vectors {
-            Vectors::Dense(plan) => plan.step.work(),
-            Vectors::Sparse(plan) => [plan.work(), Work::default()],
+            Vectors::Dense(compiled) => compiled.step.cost(),
+            Vectors::Sparse(compiled) => [compiled.cost(), Cost::default()],
         }
     }
 
     /// The most runs that take each step together.
     pub fn group_size(&self) -> usize {
-        let [own, _] = self.work();
+        let [own, _] = self.cost();
         let dimension = self.dimension as f64;
         let numbers = own.vectors * dimension + 1.5 * own.instructions;
         match (GROUP_ROOM as f64 / numbers) as usize {
-            fit @ ..4 if self.layout == Layout::Coordinates => fit.max(1),
+            fit @ ..4 if self.layout == VectorLayout::Coordinates => fit.max(1),
             fit => ((fit.min(MOST_RUNS) + LINE / 2) / LINE * LINE).max(LINE),
         }
     }
@@ -151,7 +152,7 @@ impl Plan {
     pub fn nanoseconds(&self, entries: f64, schedules: usize) -> f64 {
         let dimension = self.dimension as f64;
         let rows = self.inputs().rows.len() as f64;
-        let [own, shared] = self.work();
+        let [own, shared] = self.cost();
         let cleared = if entries < dimension {
             0.04 * rows * dimension
         } else {
@@ -161,18 +162,18 @@ impl Plan {
         let misses = |runs: f64| {
             1.0 + (runs * own.vectors * dimension / GROUP_ROOM as f64 - 1.0).clamp(0.0, 1.0)
         };
-        let along = |work: Work| work.loads * (0.4 + 0.022 * dimension * misses(1.0));
+        let along = |work: Cost| work.loads * (0.4 + 0.022 * dimension * misses(1.0));
         let across = own.loads * (0.05 + 0.022 * dimension * misses(LINE as f64));
         match self.layout {
-            Layout::Runs => {
+            VectorLayout::Runs => {
                 numbers + across + rows * (0.5 + 0.08 * dimension) * misses(LINE as f64)
             }
-            Layout::Schedules => {
+            VectorLayout::Schedules => {
                 let lanes = schedules.next_multiple_of(LINE) as f64;
                 (lanes * (numbers + across) + along(shared) + cleared) / schedules as f64
             }
-            Layout::Coordinates => numbers + along(own) + cleared,
-            Layout::Sparse => numbers + 2.0 + own.loads * (3.5 + 1.7 * entries),
+            VectorLayout::Coordinates => numbers + along(own) + cleared,
+            VectorLayout::Sparse => numbers + 2.0 + own.loads * (3.5 + 1.7 * entries),
         }
     }
 }
