@@ -6,7 +6,7 @@ use surestep_answer::{Answer, Criterion, Part, Reason, Share, Stage, Tuned};
 use surestep_limits::Wanted;
 use surestep_problem::Problem;
 
-use crate::advice::{Depth, add_tuning, best_step, fresh_replicas};
+use crate::advice::{Depth, add_tuning, best_alternative, best_step, fresh_replicas};
 use crate::bounds::{self, BoundsOptions};
 use crate::budget::Allowance;
 use crate::context::Context;
@@ -14,10 +14,10 @@ use crate::describe::{add_difficulty, begin};
 use crate::error::Error;
 use crate::filter::{add_filter, add_replayed_predictions};
 use crate::growth::add_growth;
-use crate::limits::{add_limits, add_obstacle, certify_schedule};
+use crate::limits::{Stability, add_limits, add_obstacle, certify_schedule};
 use crate::monitor::{Monitor, Progress};
 use crate::prediction::{self, add_checked_predictions, add_prediction};
-use crate::request::Request;
+use crate::request::{Goal, Request};
 use crate::simulation::{Curves, check_replicas};
 
 /// What a request comes to on a problem, once every default is filled in.
@@ -87,7 +87,7 @@ impl<'a> Analysis<'a> {
                 almost_sure: self.request.report,
                 ..Wanted::ALL
             };
-            let stability = add_limits(context, answer, wanted, Some(goal))?;
+            let stability = add_stability(context, answer, wanted, Some(goal))?;
             let best = add_tuning(context, answer, goal, &stability, Depth::Constant)?;
             add_filter(context, answer, best.as_ref())?;
             if goal.replayed {
@@ -108,7 +108,7 @@ impl<'a> Analysis<'a> {
     /// The critical steps. If the request has a step, the certificate is for that step.
     pub fn limits(&self) -> Result<Answer, Error> {
         self.answer(Some(Stage::Limits), |context, answer| {
-            add_limits(context, answer, Wanted::ALL, None)?;
+            add_stability(context, answer, Wanted::ALL, None)?;
             if let Some(schedule) = self.request.schedules.first() {
                 certify_schedule(context, answer, schedule)?;
             }
@@ -152,7 +152,7 @@ impl<'a> Analysis<'a> {
                 fourth_moment: true,
                 ..Wanted::MEAN_SQUARE
             };
-            let stability = add_limits(context, answer, wanted, Some(goal))?;
+            let stability = add_stability(context, answer, wanted, Some(goal))?;
             let best = add_tuning(
                 context,
                 answer,
@@ -212,7 +212,7 @@ impl<'a> Analysis<'a> {
     /// The paper's assumptions and constants, beside the true limit.
     pub fn bounds(&self, options: BoundsOptions) -> Result<Answer, Error> {
         self.answer(Some(Stage::Constants), |context, answer| {
-            add_limits(
+            add_stability(
                 context,
                 answer,
                 Wanted {
@@ -224,4 +224,18 @@ impl<'a> Analysis<'a> {
             bounds::add_bounds(context, answer, options)
         })
     }
+}
+
+/// Adds the limits and, where the mean diverges, an algorithm that has a safe step.
+fn add_stability(
+    context: &Context<'_>,
+    answer: &mut Answer,
+    wanted: Wanted,
+    goal: Option<Goal>,
+) -> Result<Stability, Error> {
+    let stability = add_limits(context, answer, wanted, goal)?;
+    if stability.mean_diverges {
+        answer.alternative = best_alternative(context);
+    }
+    Ok(stability)
 }

@@ -2,7 +2,6 @@
 #![forbid(unsafe_code)]
 
 mod advice;
-mod alternative;
 mod blocks;
 mod bootstrap;
 mod bounds;

@@ -1,14 +1,13 @@
 //! The parts `limits` and `certificate` of an answer.
 
 use surestep_answer::{
-    Alternative, Answer, Certificate, ErrorBound, Importance, Limit, Limits, Method, Note, Part,
+    Answer, Certificate, ErrorBound, Importance, Limit, Limits, Method, Note, Part,
     Reason, Stage,
 };
 use surestep_limits::{Bracket, Finder, Obstacle, Wanted};
 use surestep_moments::certificate::{self, certify};
 use surestep_sa::Schedule;
 
-use crate::alternative;
 use crate::bootstrap::{self, Spread};
 use crate::context::Context;
 use crate::error::Error;
@@ -56,16 +55,6 @@ pub fn add_limits(
     let found = find(context, wanted)?;
     let mut limits = in_answer(context, &found);
     answer.obstacle = found.obstacle.map(|obstacle| obstacle.to_string());
-    if found
-        .obstacle
-        .is_some_and(|obstacle| obstacle.is_in_the_mean())
-    {
-        answer.alternative = alternative::best(context)
-            .and_then(|(algorithm, found)| {
-                Some((algorithm, in_answer(context, &found).mean_square?))
-            })
-            .map(|(algorithm, limit)| Alternative { algorithm, limit });
-    }
     for note in &found.notes {
         answer.note(Note::Text(Importance::Method, note.to_string()));
     }
@@ -192,7 +181,8 @@ pub fn certify_schedule(
     Ok(())
 }
 
-fn in_answer(context: &Context<'_>, found: &surestep_limits::Limits) -> Limits {
+/// The limits as an answer states them.
+pub fn in_answer(context: &Context<'_>, found: &surestep_limits::Limits) -> Limits {
     let is_fitted = context.problem.data().observations().is_some();
     let limit = |bracket: Option<Bracket>| {
         let bracket = bracket.filter(|bracket| bracket.value().is_finite())?;

@@ -49,6 +49,17 @@ impl<'a> Exact<'a> {
     /// The exact errors of the schedules under a solved `limit`, where the goal has any.
     pub fn new(context: &'a Context<'a>, goal: Goal, limit: f64, shape: Shape) -> Option<Self> {
         let model = expected::model(context, goal).ok()?;
+        Self::of_model(context, model, goal, limit, shape)
+    }
+
+    /// The same for another algorithm's `model`.
+    pub fn of_model(
+        context: &'a Context<'a>,
+        model: &'a EdgeModel,
+        goal: Goal,
+        limit: f64,
+        shape: Shape,
+    ) -> Option<Self> {
         let space = Space::new(limit, SHARE_OF_LIMIT * limit, limit, goal.steps);
         let [middle, ..] = space.constant(0.5 * limit);
         let (sample, fewest) = match shape {

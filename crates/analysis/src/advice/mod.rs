@@ -1,5 +1,6 @@
 //! The recommended step, for a budget.
 
+mod alternative;
 mod compared;
 mod constant;
 mod exact;
@@ -12,5 +13,6 @@ mod sweep;
 mod target;
 mod tuning;
 
+pub use self::alternative::best_alternative;
 pub use self::compared::{best_step, fresh_replicas};
 pub use self::tuning::{Depth, add_tuning};
