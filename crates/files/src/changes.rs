@@ -16,7 +16,7 @@ pub(crate) enum Cause {
     FilesChanged,
 }
 
-/// Sets the key as if the file had this value. A message about it names the key's line, or its section's.
+/// Sets the key as if the file had this value. An error has the key's line, or its section's.
 pub(crate) fn apply(
     document: &Document,
     change: Change,

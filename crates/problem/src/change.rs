@@ -1,5 +1,6 @@
 //! The keys of a problem that a comparison can vary.
 
+use std::fmt;
 use std::num::NonZeroUsize;
 
 /// Another value for one key of a problem. Each changes how the data are prepared.
@@ -11,4 +12,14 @@ pub enum Change {
     Taps(NonZeroUsize),
     /// The regulariser of NLMS.
     Epsilon(f64),
+}
+
+impl fmt::Display for Change {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Lambda(lambda) => write!(out, "lambda={lambda}"),
+            Self::Taps(taps) => write!(out, "taps={taps}"),
+            Self::Epsilon(epsilon) => write!(out, "epsilon={epsilon}"),
+        }
+    }
 }

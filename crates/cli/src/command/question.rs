@@ -19,8 +19,13 @@ pub enum Unanswered {
     #[error(transparent)]
     Comparison(#[from] compare::Error),
     /// The problem cannot be read with a value that is to be compared.
-    #[error(transparent)]
-    Problem(#[from] problem::Error),
+    #[error("{options} does not suit {}: {}", .error.place().file, .error.cause())]
+    Varied {
+        /// The values, as options of the command.
+        options: String,
+        /// Its line is that of the file's own value, which is not at fault.
+        error: problem::Error,
+    },
 }
 
 impl Unanswered {
@@ -29,7 +34,7 @@ impl Unanswered {
         match self {
             Self::Analysis(error) => error.is_bad_input(),
             Self::Comparison(error) => error.is_bad_input(),
-            Self::Problem(error) => error.is_bad_input(),
+            Self::Varied { error, .. } => error.is_bad_input(),
         }
     }
 }
@@ -139,7 +144,10 @@ impl Question {
                 request.schedules.clone_from(&design.step);
                 request.replicas = sampling.replicas;
                 let candidates = design.grid().candidates(problem, |changes| {
-                    problem.with_changes(changes).map_err(Unanswered::from)
+                    let options = changes.iter().map(|change| format!("--vary {change}"));
+                    let options = options.collect::<Vec<_>>().join(" ");
+                    let varied = |error| Unanswered::Varied { options, error };
+                    problem.with_changes(changes).map_err(varied)
                 })?;
                 let study = Study::new(problem, candidates, request)
                     .with_progress(setting.progress)

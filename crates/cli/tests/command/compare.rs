@@ -180,6 +180,10 @@ fn a_wrong_design_is_refused_before_any_work() {
     folder.refuses("compare two.toml --algorithms td", &["[td] or [lms]"]);
     folder.refuses(
         "compare --example haykin-equaliser --vary epsilon=1",
-        &["normalized"],
+        &["--vary epsilon=1", "normalized"],
+    );
+    folder.refuses(
+        "compare --example sunspots --vary taps=6,5000",
+        &["--vary taps=5000 does not suit", "problem.toml: "],
     );
 }
