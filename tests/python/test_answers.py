@@ -147,6 +147,12 @@ def test_shards_merge_from_answers_and_files(tmp_path: Path) -> None:
         surestep.merge([run("1/2")])
 
 
+def test_a_dictionary_among_the_algorithms_is_refused_with_the_right_way() -> None:
+    algorithms: Any = ["td", {"name": "tdc", "eta": 4}]
+    with pytest.raises(ValueError, match="`algorithms` cannot take the dictionary.*`vary="):
+        surestep.example("collision").compare(algorithms)
+
+
 def test_a_result_of_the_first_release_is_read() -> None:
     file = Path(__file__).parents[2] / "crates/cli/tests/command/stored/result-1.json"
     stored = json.loads(file.read_text(encoding="utf-8"))

@@ -9,6 +9,10 @@ from .results import Schedule
 Step: TypeAlias = float | str | Schedule | Mapping[str, float]
 
 _OPTION = re.compile(r"'--([a-z-]+)(?: <[^>]+>)?'|(?<![\w=-])--([a-z][a-z-]*)(?![\w=-])")
+_HINTS = {
+    "algorithms": "; it takes names, and `vary={'eta': [4]}` sets a parameter. "
+    "A rule of your own goes in the problem's `algorithm`, and its name here",
+}
 
 
 def words(options: Mapping[str, Any]) -> list[str]:
@@ -19,9 +23,9 @@ def words(options: Mapping[str, Any]) -> list[str]:
         if value is True:
             typed.append(option)
         elif keyword == "vary" and isinstance(value, Mapping):
-            typed += [f"{option}={name.removesuffix('_')}={_word(values)}" for name, values in value.items()]
+            typed += [f"{option}={name.removesuffix('_')}={_word(keyword, values)}" for name, values in value.items()]
         elif value is not None and value is not False:
-            typed.append(f"{option}={_word(value)}")
+            typed.append(f"{option}={_word(keyword, value)}")
     return typed
 
 
@@ -30,15 +34,17 @@ def reworded(message: str) -> str:
     return _OPTION.sub(lambda found: f"`{(found[1] or found[2]).replace('-', '_')}`", message)
 
 
-def _word(value: Any) -> str:
+def _word(keyword: str, value: Any) -> str:
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, Schedule):
         value = {"scale": value.scale, "offset": value.offset, "power": value.power}
     if isinstance(value, Mapping):
+        if keyword != "step":
+            raise ValueError(f"`{keyword}` cannot take the dictionary {dict(value)}{_HINTS.get(keyword, '')}")
         return _schedule(value)
     if isinstance(value, Iterable) and not isinstance(value, str | bytes):
-        return ",".join(map(_word, value))
+        return ",".join(_word(keyword, item) for item in value)
     return str(value)
 
 
