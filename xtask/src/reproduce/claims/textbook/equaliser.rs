@@ -3,6 +3,7 @@ use std::f64::consts::TAU;
 use anyhow::{Context, Result};
 use rand::RngExt;
 use rand_distr::StandardNormal;
+use surestep_answer::{Answer, Quantiles, Simulated};
 use surestep_files::Problem;
 use surestep_markov::Rng;
 use surestep_report::plot::Axis;
@@ -21,7 +22,8 @@ pub const CLAIM: Claim = Claim {
     statement: "At the step 0.075, a wider channel is learned more slowly and less well. At W = 2.9 the excess error after 500 steps is about 0.0018.",
     method: "Random signs pass through the raised-cosine channel of width W, with noise of variance 0.001, into 11 taps. The\n\
         curves are the mean squared output errors of `surestep predict`. A plain loop of 40,000 runs repeats their ends.\n\
-        At W = 3.5 a few runs carry the mean, so that curve is rough, and two simulations of it do not settle on one number.",
+        At W = 3.5 a few runs come to carry the mean, so that no two simulations settle on one number for its end. There the\n\
+        loop repeats the mean after 20 steps, and the quantiles of the weights' error at the end.",
     run,
 };
 
@@ -30,7 +32,10 @@ const STEPS: usize = 500;
 const TAPS: usize = 11;
 const DELAY: usize = 6;
 const NOISE: f64 = 0.001;
-const WIDEST_CHECKED: f64 = 3.3;
+/// Past this width, the mean error at the end has too heavy a tail to be estimated.
+const WIDEST_LIGHT: f64 = 3.3;
+const EARLY: usize = 20;
+const RUNS: usize = 40_000;
 
 fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
     let mut figure = Figure::new(
@@ -73,10 +78,11 @@ fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
             .context("there is no error")?;
         let excess = Estimate::around(error, standard_error, runs.replicas as u64);
         let whole = excess.map(|excess| minimum + excess);
-        if width > WIDEST_CHECKED {
+        if width > WIDEST_LIGHT {
+            judge_heavy_tails(effort, findings, &problem, &answer, side, width)?;
             continue;
         }
-        let plain = effort.replicate(40_000, |rng| Ok(vec![plain_run(side, rng)]))?;
+        let plain = effort.replicate(RUNS, |rng| Ok(vec![plain_run(side, STEPS, rng).0]))?;
         findings.claim(
             format!("a plain loop over the output error, W = {width}"),
             Near(1.0, 0.15),
@@ -100,15 +106,71 @@ fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
     Ok(())
 }
 
-/// The squared output error of the last step, before its update.
-fn plain_run(side: f64, rng: &mut Rng) -> f64 {
+/// Judges what does settle: an early point of the curve, and the quantiles at its end.
+fn judge_heavy_tails(
+    effort: &Effort,
+    findings: &mut Findings,
+    problem: &Problem,
+    predicted: &Answer,
+    side: f64,
+    width: f64,
+) -> Result<()> {
+    let filter = predicted.filter.as_ref().context("there is no filter")?;
+    let replicas = 100_000 * effort.multiple;
+    let simulate = |steps: usize| -> Result<Simulated> {
+        let options = format!("--step {STEP} --steps {steps} --replicas {replicas}");
+        let answer = ask(problem, effort, "simulate", &options)?;
+        let runs = answer.simulation.get().and_then(|all| all.first());
+        runs.cloned().context("there are no runs")
+    };
+    let plain = effort.replicate(RUNS, |rng| {
+        let (_, mut weights) = plain_run(side, STEPS, rng);
+        add(&mut weights, -1.0, &filter.wiener);
+        Ok(vec![
+            plain_run(side, EARLY + 1, rng).0,
+            dot(&weights, &weights),
+        ])
+    })?;
+
+    let early = simulate(EARLY)?;
+    let (error, standard_error) = (early.errors.value_error)
+        .zip(early.precision.standard_errors().value_error)
+        .context("there is no error")?;
+    let excess = Estimate::around(error, standard_error, replicas as u64);
+    findings.claim(
+        format!("a plain loop over the output error after {EARLY} steps, W = {width}"),
+        Near(1.0, 0.15),
+        ratio(
+            &plain[0],
+            excess.map(|excess| filter.minimum_error + excess).into(),
+        ),
+    );
+    let Quantiles {
+        median, p90, p99, ..
+    } = simulate(STEPS)?.quantiles;
+    for (name, quantile, share) in [("median", median, 0.5), ("90%", p90, 0.1), ("99%", p99, 0.01)] {
+        let quantile = quantile.context("there is no quantile")?;
+        let above: Vec<f64> = (plain[1].iter())
+            .map(|&error| f64::from(error > quantile))
+            .collect();
+        findings.claim(
+            format!("the share of a plain loop's runs above the {name} point, W = {width}"),
+            Near(share, 0.04 * f64::sqrt(share)),
+            Estimate::of_mean(&above),
+        );
+    }
+    Ok(())
+}
+
+/// The squared output error of the last step before its update, and the weights after it.
+fn plain_run(side: f64, steps: usize, rng: &mut Rng) -> (f64, [f64; TAPS]) {
     let mut symbols = [0.0; DELAY + 1];
     let mut window = [0.0; TAPS];
     let mut weights = [0.0; TAPS];
     let mut error = 0.0;
     // The window fills before the filter starts.
     let filling = TAPS + 2;
-    for time in 0..filling + STEPS {
+    for time in 0..filling + steps {
         symbols.copy_within(..DELAY, 1);
         symbols[0] = if rng.random() { 1.0 } else { -1.0 };
         window.copy_within(..TAPS - 1, 1);
@@ -119,5 +181,5 @@ fn plain_run(side: f64, rng: &mut Rng) -> f64 {
             add(&mut weights, STEP * error, &window);
         }
     }
-    error * error
+    (error * error, weights)
 }
