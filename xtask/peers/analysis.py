@@ -24,19 +24,26 @@ class Process:
         self.forward = sparse.csr_array(entries, shape=(self.states, self.states))
         self.incoming = np.argsort(successors.ravel(), kind="stable").reshape(self.states, degree)
         self.arriving = self.features[origins[self.incoming]].transpose(0, 2, 1).copy()
+        self.theta = self.fixed_point()
+        self.residuals = self.regressors @ self.theta - self.reward
 
     def advance(self, moments: Array, regressors: Array, step: float) -> Array:
         """One step of E[x·yᵀ; state], where x and y both start with the error. An edge costs O(d²)."""
-        d, rows = self.features.shape[1], moments.shape[1]
+        d, rows = self.regressors.shape[2], moments.shape[1]
         mixed = regressors @ moments
-        squares = np.einsum("xki,xki->xk", mixed[:, :, :rows], regressors)
-        mixed[:, :, :d] -= (0.5 * step * squares)[:, :, None] * self.features[:, None]
+        mixed[:, :, :d] -= self.half_squares(mixed[:, :, :rows], regressors, step)
         mixed *= step * self.probability[:, :, None]
         change = self.arriving @ mixed.reshape(-1, moments.shape[2])[self.incoming]
         after: Array = (self.forward @ moments.reshape(self.states, -1)).reshape(moments.shape)
         after[:, :d] -= change
         after[:, :, :d] -= change[:, :, :rows].transpose(0, 2, 1)
         return after
+
+    def half_squares(self, mixed: Array, regressors: Array, step: float) -> Array:
+        """Half of each term's product with itself, which is of second order in the step."""
+        squares = np.einsum("xki,xki->xk", mixed, regressors)
+        halves: Array = (0.5 * step * squares)[:, :, None] * self.features[:, None]
+        return halves
 
     def fixed_point(self) -> Array:
         system = self.forward.toarray() - np.eye(self.states)
@@ -47,10 +54,39 @@ class Process:
         return solution
 
 
+class Stacked(Process):
+    """TDC with η = 1. The error is (θ̃, h), and an edge has two terms of rank one where TD's has one."""
+
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
+        degree = self.probability.shape[1]
+        own = np.broadcast_to(self.features[:, None], self.regressors.shape)
+        zeros = np.zeros_like(own)
+        self.directions = np.block([[own, own], [own - self.regressors, own]])
+        self.regressors = np.block([[self.regressors, zeros], [zeros, own]])
+        self.residuals = np.hstack([self.residuals, np.zeros_like(self.residuals)])
+        self.probability = np.tile(self.probability, 2)
+        first = self.incoming + degree * (self.incoming // degree)
+        self.incoming = np.hstack([first, first + degree])
+        flat = self.directions.reshape(-1, self.directions.shape[2])
+        self.arriving = flat[self.incoming].transpose(0, 2, 1).copy()
+        self.same_edge = np.tile(np.eye(degree), (2, 2))
+
+    def half_squares(self, mixed: Array, regressors: Array, step: float) -> Array:
+        products = mixed @ regressors.transpose(0, 2, 1)
+        products *= 0.5 * step * self.same_edge
+        halves: Array = products @ self.directions
+        return halves
+
+
+def process_of(task: Task) -> Process:
+    return Stacked(task) if task["algorithm"] == "tdc" else Process(task)
+
+
 def mean_square_limit(task: Task) -> Ways:
     """ARPACK for the spectral radius, warm-started, inside Brent's method."""
-    process = Process(task)
-    d = process.features.shape[1]
+    process = process_of(task)
+    d = process.regressors.shape[2]
     shape, size = (process.states, d, d), process.states * d * d
 
     def run() -> Array:
@@ -83,21 +119,20 @@ def mean_square_limit(task: Task) -> Ways:
 
 def predict(task: Task) -> Ways:
     """The last and the averaged error, by the recursion of E[(θ̃, 1)·(θ̃, 1, sum)ᵀ; state]."""
-    process = Process(task)
-    d, steps = process.features.shape[1], task["steps"]
-    theta = process.fixed_point()
-    residuals = process.regressors @ theta - process.reward
-    regressors = np.concatenate([process.regressors, residuals[:, :, None]], axis=2)
+    process = process_of(task)
+    d, size, steps = process.features.shape[1], process.regressors.shape[2], task["steps"]
+    start = np.concatenate([-process.theta, np.zeros(size - d), [1.0]])
+    regressors = np.concatenate([process.regressors, process.residuals[:, :, None]], axis=2)
 
     def run() -> Array:
-        moments = np.zeros((process.states, d + 1, 2 * d + 1))
-        moments[0, :, : d + 1] = np.outer(np.append(-theta, 1.0), np.append(-theta, 1.0))
+        moments = np.zeros((process.states, size + 1, size + 1 + d))
+        moments[0, :, : size + 1] = np.outer(start, start)
         error = total = 0.0
         for _ in range(steps):
             moments = process.advance(moments, regressors, task["step"])
             error = np.einsum("xii->", moments[:, :d, :d])
-            total += error + 2.0 * np.einsum("xii->", moments[:, :d, d + 1 :])
-            moments[:, :, d + 1 :] += moments[:, :, :d]
+            total += error + 2.0 * np.einsum("xii->", moments[:, :d, size + 1 :])
+            moments[:, :, size + 1 :] += moments[:, :, :d]
         return np.array([error, total / steps**2])
 
     return {"NumPy": run}

@@ -7,6 +7,7 @@ use surestep_linalg::{LyapunovSolver, Matrix, identity, product, svd, to_rows};
 use surestep_markov::{Rng, stream};
 use surestep_moments::limits;
 use surestep_moments::predict::{self, Predictor};
+use surestep_rule::{BuiltIn, Family, Setting};
 use surestep_sa::Schedule;
 
 use super::comparison::{Measured, Section, time};
@@ -27,6 +28,10 @@ const NAMES: &[&str] = &[
     "predict-19x5",
     "predict-64x8",
     "predict-500x16",
+    "tdc-limit-19x5",
+    "tdc-limit-500x16",
+    "tdc-predict-19x5",
+    "tdc-predict-500x16",
     "certificate-2000x32",
     "lyapunov-500",
     "lyapunov-slow-500",
@@ -96,7 +101,12 @@ fn mean_matrix(kind: &str, d: usize, rng: &mut Rng) -> Result<Matrix> {
 }
 
 fn measure_moments(kind: &str, process: &Process) -> Result<Measured> {
-    let (lsa, mut task) = (process.lsa()?, serde_json::to_value(process)?);
+    let (algorithm, kind) = kind.split_once('-').unwrap_or(("td", kind));
+    let rule = BuiltIn::for_family(algorithm, Family::Td)?.rule();
+    let setting = Setting::td(process.features[0].len(), process.discount).on_policy(true);
+    let lsa = surestep_stacked::with_rule(&process.lsa()?, &rule, setting)?;
+    let mut task = serde_json::to_value(process)?;
+    task["algorithm"] = json!(algorithm);
     let model = || lsa.edge_model(usize::MAX);
     if kind == "limit" {
         task["peer"] = json!("mean_square_limit");
