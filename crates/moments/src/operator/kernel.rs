@@ -14,7 +14,7 @@ use surestep_simd::{Aligned, InstructionSet, Isa, LINE, Vectorised};
 use super::moment::{BlockShape, Moment, Weights};
 use super::network::{Link, Network};
 use super::quartic::Monomials;
-use super::rank_one::{self, MOST_FUSED, Summand};
+use super::rank_one::{self, DenseTerm, MOST_FUSED, Summand};
 use super::vectors::{add_row, add_scaled, row_dot};
 
 /// The multiply-adds that are worth a task of their own.
@@ -111,16 +111,19 @@ impl BlockMap {
         }
     }
 
-    /// The values and strides of both tables, where a second moment's links can share their passes.
-    fn fusable_tables(&self) -> Option<[(&[f64], usize); 2]> {
+    /// The tables, where all terms of a second moment's link can share their passes.
+    fn fusable_tables(&self) -> Option<DenseTables<'_>> {
         let [left, right] = self.network.tables().map(|table| match table.layout() {
             FeatureLayout::Dense { values, stride } => Some((&values[..], *stride)),
             _ => None,
         });
         let second = self.shape.moments[0].0 == Moment::Second;
-        (second && self.network.coefficients().is_rank_one()).then_some([left?, right?])
+        (second && self.network.rank().is_some_and(|rank| rank <= MOST_FUSED)).then_some([left?, right?])
     }
 }
+
+/// The values and strides of the tables of `l` and `r`.
+type DenseTables<'a> = [(&'a [f64], usize); 2];
 
 /// The blocks that links read.
 #[derive(Clone, Copy)]
@@ -264,10 +267,9 @@ impl<'a> AtStep<'a> {
     /// The factor in `N` of a term with this power of the step.
     #[inline(always)]
     fn scale(self, power: u8) -> f64 {
-        if power == 1 {
-            1.0
-        } else {
-            self.step.powi(i32::from(power) - 1)
+        match power {
+            0 => self.step.recip(),
+            _ => (1..power).fold(1.0, |scale, _| scale * self.step),
         }
     }
 
@@ -287,53 +289,83 @@ impl<'a> AtStep<'a> {
     fn add_fused<S: Isa>(
         self,
         simd: S,
-        [(lefts, left_stride), (rights, right_stride)]: [(&[f64], usize); 2],
+        tables: DenseTables<'_>,
         mut links: &[Link],
         inputs: Inputs<'_>,
         scratch: &mut [f64],
         sum: &mut [f64],
     ) {
-        let BlockMap { network, shape, .. } = self.map;
-        let d = shape.dimension;
-        let terms = network.coefficients().all_terms();
+        let BlockShape {
+            dimension: d,
+            stride,
+            length,
+            ..
+        } = self.map.shape;
         while let Some(first) = links.first() {
-            let count = links
-                .iter()
-                .take(MOST_FUSED)
-                .take_while(|link| link.has_update)
-                .count();
+            let terms = first.update.terms.len();
+            let is_single = |link: &&Link| link.update.terms.len() == 1;
+            let count = links.iter().take(MOST_FUSED).take_while(is_single).count();
             macro_rules! add {
-                ($($k:literal)*) => {{
-                    let summands = [$({
-                        let link = &links[$k];
-                        let term = &terms[link.update.terms.start];
-                        let [left, right] = network.rows(term);
-                        let scale = link.probability * term.weight;
-                        Summand {
-                            source: &inputs.at(link.source, shape.length)[..d * shape.stride],
-                            left: &lefts[left * left_stride..][..d],
-                            right: &rights[right * right_stride..][..d],
-                            mix: link.probability * self.weights.mix,
-                            linear: -scale * self.weights.linear,
-                            square: 0.5 * scale * term.weight * self.weights.quadratic,
-                        }
-                    }),*];
-                    rank_one::add_fused(simd, d, shape.stride, summands, scratch, sum)
+                ($terms:literal: $($link:literal)*) => {{
+                    let summands = [$(self.summand::<$terms>(tables, &links[$link], inputs)),*];
+                    rank_one::add_fused(simd, d, stride, summands, scratch, sum)
                 }};
             }
-            match count {
-                0 => add_scaled(
+            match (terms, count) {
+                (0, _) => add_scaled(
                     simd,
-                    &mut sum[..d * shape.stride],
-                    first.probability,
-                    inputs.at(first.source, shape.length),
+                    &mut sum[..d * stride],
+                    self.mix(first),
+                    inputs.at(first.source, length),
                 ),
-                1 => add!(0),
-                2 => add!(0 1),
-                3 => add!(0 1 2),
-                _ => add!(0 1 2 3),
+                (1, 1) => add!(1: 0),
+                (1, 2) => add!(1: 0 1),
+                (1, 3) => add!(1: 0 1 2),
+                (1, _) => add!(1: 0 1 2 3),
+                (2, _) => add!(2: 0),
+                (3, _) => add!(3: 0),
+                _ => add!(4: 0),
             }
             links = &links[count.max(1)..];
+        }
+    }
+
+    #[inline(always)]
+    fn summand<'s, const TERMS: usize>(
+        self,
+        [(lefts, left_stride), (rights, right_stride)]: DenseTables<'s>,
+        link: &Link,
+        inputs: Inputs<'s>,
+    ) -> Summand<'s, TERMS> {
+        let BlockMap { network, shape, .. } = self.map;
+        let d = shape.dimension;
+        let stored = &network.coefficients().all_terms()[link.update.terms.start..][..TERMS];
+        let mut terms = [DenseTerm::default(); TERMS];
+        for (dense, term) in terms.iter_mut().zip(stored) {
+            let [left, right] = network.rows(term);
+            *dense = DenseTerm {
+                left: &lefts[left * left_stride..][..d],
+                right: &rights[right * right_stride..][..d],
+                weight: term.weight * self.scale(term.power),
+            };
+        }
+        Summand {
+            source: &inputs.at(link.source, shape.length)[..d * shape.stride],
+            terms,
+            weights: Weights {
+                mix: link.probability * self.weights.mix,
+                linear: link.probability * self.weights.linear,
+                quadratic: link.probability * self.weights.quadratic,
+            },
+        }
+    }
+
+    /// The share of its source that a link passes on unchanged.
+    #[inline(always)]
+    fn mix(self, link: &Link) -> f64 {
+        match link.has_update {
+            true => link.probability * self.weights.mix,
+            false => link.probability,
         }
     }
 
@@ -347,20 +379,12 @@ impl<'a> AtStep<'a> {
         range: Range<usize>,
         sum: &mut [f64],
     ) {
-        let mix = |link: &Link| {
-            link.probability
-                * if link.has_update {
-                    self.weights.mix
-                } else {
-                    1.0
-                }
-        };
         for run in links.chunk_by(|a, b| a.source == b.source) {
             let source = &inputs.at(run[0].source, sum.len())[range.clone()];
             add_scaled(
                 simd,
                 &mut sum[range.clone()],
-                run.iter().map(mix).sum(),
+                run.iter().map(|link| self.mix(link)).sum(),
                 source,
             );
         }

@@ -51,6 +51,7 @@ pub(crate) struct Network {
     exits: Vec<f64>,
     coefficients: Arc<Coefficients>,
     forward: bool,
+    rank: Option<usize>,
     /// The [`sparse_entries`] of each matrix term's share of `N`.
     sparse: Vec<Option<Vec<(usize, usize, f64)>>>,
 }
@@ -104,7 +105,10 @@ impl Network {
             .map(|node| links.partition_point(|link| link.0 < node))
             .collect();
         let links = links.into_iter().map(|(_, link)| link).collect();
+        let terms = coefficients.edges().iter().map(|edge| edge.terms.len());
+        let rank = terms.max().filter(|_| coefficients.all_matrices().is_empty());
         let mut network = Self {
+            rank,
             states,
             starts,
             links,
@@ -131,6 +135,11 @@ impl Network {
     #[inline]
     pub(super) fn links(&self, node: usize) -> &[Link] {
         &self.links[self.starts[node]..self.starts[node + 1]]
+    }
+
+    /// The most rank-one terms of an update, unless some update has a matrix.
+    pub(super) fn rank(&self) -> Option<usize> {
+        self.rank
     }
 
     /// The probability of leaving each state.

@@ -6,9 +6,10 @@
 use surestep_sa::Row;
 use surestep_simd::{Arithmetic, Isa, LINE};
 
+use super::moment::Weights;
 use super::vectors::{Strip, add_row, add_scaled, for_each_entry, for_each_strip, row_dot};
 
-/// The most links with dense rows that share a pass over the sum.
+/// The most terms with dense rows that share a pass over the sum.
 pub(super) const MOST_FUSED: usize = 4;
 
 /// `out += scale·r·lᵀ·X`, where `X` and `out` are stored by rows of `columns` entries.
@@ -82,16 +83,21 @@ fn crossed<S: Isa>(simd: S, [r, h]: [f64; 2], [r_columns, h_columns]: [S::f64s; 
     )
 }
 
-/// `mix·P + r·hᵀ + h·rᵀ` with dense rows, where `h = linear·g + square·(lᵀg)·r`.
-#[derive(Clone, Copy)]
-pub(super) struct Summand<'a> {
-    /// `P`.
-    pub source: &'a [f64],
+/// The share `weight·l·rᵀ` of `N`, with dense rows.
+#[derive(Clone, Copy, Default)]
+pub(super) struct DenseTerm<'a> {
     pub left: &'a [f64],
     pub right: &'a [f64],
-    pub mix: f64,
-    pub linear: f64,
-    pub square: f64,
+    pub weight: f64,
+}
+
+/// `mix·P − linear·(NᵀP + PN) + quadratic·NᵀPN`, where `N` has this many terms.
+#[derive(Clone, Copy)]
+pub(super) struct Summand<'a, const TERMS: usize> {
+    /// `P`.
+    pub source: &'a [f64],
+    pub terms: [DenseTerm<'a>; TERMS],
+    pub weights: Weights,
 }
 
 /// The scratch that [`add_fused`] needs for rows of `d` entries.
@@ -99,64 +105,87 @@ pub(super) fn scratch_length(d: usize) -> usize {
     2 * MOST_FUSED * d.next_multiple_of(LINE)
 }
 
-/// Adds `N` summands of order `d`, whose rows lie `stride` apart, in one pass over `sum`.
+/// Adds summands of order `d`, whose rows lie `stride` apart, in one pass over `sum`.
+///
+/// Each term adds `r·hᵀ + h·rᵀ`. Its `h` takes half of its own square, and all of its products with
+/// the terms before it.
 #[inline(always)]
-pub(super) fn add_fused<S: Isa, const N: usize>(
+pub(super) fn add_fused<S: Isa, const LINKS: usize, const TERMS: usize>(
     simd: S,
     d: usize,
     stride: usize,
-    summands: [Summand<'_>; N],
+    summands: [Summand<'_, TERMS>; LINKS],
     scratch: &mut [f64],
     sum: &mut [f64],
 ) {
-    // For each strip and summand the scratch holds a vector of `r`, and one of `g` that becomes `h`.
-    let per_strip = 2 * N * S::WIDTH;
-    let r_at = |k: usize| 2 * k * S::WIDTH;
-    let h_at = |k: usize| (2 * k + 1) * S::WIDTH;
+    // For each strip and term the scratch holds a vector of `r`, and one of `g` that becomes `h`.
+    let per_strip = 2 * LINKS * TERMS * S::WIDTH;
+    let r_at = |link: usize, term: usize| 2 * (link * TERMS + term) * S::WIDTH;
+    let h_at = |link: usize, term: usize| r_at(link, term) + S::WIDTH;
     let scratch = &mut scratch[..stride.div_ceil(S::WIDTH) * per_strip];
     let sum = &mut sum[..d * stride];
+    let zero = simd.splat(0.0);
 
-    let mut forms = [simd.splat(0.0); N];
+    let mut forms = [[[zero; TERMS]; TERMS]; LINKS];
     for_each_strip!(simd: S, stride, strip => {
-        let mut g = [simd.splat(0.0); N];
+        let mut g = [[zero; TERMS]; LINKS];
         for i in 0..d {
             for (g, summand) in g.iter_mut().zip(&summands) {
                 let row = strip.load(&summand.source[..d * stride], i * stride);
-                *g = simd.add_product(simd.splat(summand.left[..d][i]), row, *g);
+                for (g, term) in g.iter_mut().zip(&summand.terms) {
+                    *g = simd.add_product(simd.splat(term.left[..d][i]), row, *g);
+                }
             }
         }
-        let kept = &mut scratch[2 * N * strip.start..][..per_strip];
-        for (k, summand) in summands.iter().enumerate() {
-            forms[k] = simd.add_product(strip.load_short(summand.left), g[k], forms[k]);
-            simd.store(kept, r_at(k), strip.load_short(summand.right));
-            simd.store(kept, h_at(k), g[k]);
+        let kept = &mut scratch[2 * LINKS * TERMS * strip.start..][..per_strip];
+        for (link, summand) in summands.iter().enumerate() {
+            for (k, term) in summand.terms.iter().enumerate() {
+                let left = strip.load_short(term.left);
+                for (form, &g) in forms[link][k].iter_mut().zip(&g[link]).take(k + 1) {
+                    *form = simd.add_product(left, g, *form);
+                }
+                simd.store(kept, r_at(link, k), strip.load_short(term.right));
+                simd.store(kept, h_at(link, k), g[link][k]);
+            }
         }
     });
-    for (k, summand) in summands.iter().enumerate() {
-        let curvature = simd.splat(summand.square * simd.sum(forms[k]));
-        for kept in scratch.chunks_exact_mut(per_strip) {
-            let linear = simd.mul(simd.splat(summand.linear), simd.load(kept, h_at(k)));
-            simd.store(
-                kept,
-                h_at(k),
-                simd.add_product(curvature, simd.load(kept, r_at(k)), linear),
-            );
+    for (link, Summand { terms, weights, .. }) in summands.iter().enumerate() {
+        for (k, term) in terms.iter().enumerate() {
+            let linear = simd.splat(-weights.linear * term.weight);
+            let mut products = [zero; TERMS];
+            for j in 0..=k {
+                let share = if j == k { 0.5 } else { 1.0 };
+                let scale = share * weights.quadratic * term.weight * terms[j].weight;
+                products[j] = simd.mul(simd.splat(scale), simd.spread_sum(forms[link][k][j]));
+            }
+            for kept in scratch.chunks_exact_mut(per_strip) {
+                let mut h = simd.mul(linear, simd.load(kept, h_at(link, k)));
+                for (j, &product) in products.iter().enumerate().take(k + 1) {
+                    h = simd.add_product(product, simd.load(kept, r_at(link, j)), h);
+                }
+                simd.store(kept, h_at(link, k), h);
+            }
         }
     }
     for_each_strip!(simd: S, stride, strip => {
-        let kept = &scratch[2 * N * strip.start..][..per_strip];
-        let mut columns = [[simd.splat(0.0); 2]; N];
-        for (k, pair) in columns.iter_mut().enumerate() {
-            *pair = [simd.load(kept, r_at(k)), simd.load(kept, h_at(k))];
+        let kept = &scratch[2 * LINKS * TERMS * strip.start..][..per_strip];
+        let mut columns = [[[zero; 2]; TERMS]; LINKS];
+        for (link, columns) in columns.iter_mut().enumerate() {
+            for (k, pair) in columns.iter_mut().enumerate() {
+                *pair = [simd.load(kept, r_at(link, k)), simd.load(kept, h_at(link, k))];
+            }
         }
         let mut row = 0;
         for (index, entries) in scratch.chunks_exact(per_strip).enumerate() {
             for lane in 0..S::WIDTH.min(d.saturating_sub(index * S::WIDTH)) {
                 let mut total = strip.load(sum, row);
-                for (k, summand) in summands.iter().enumerate() {
-                    let change = crossed(simd, [entries[r_at(k) + lane], entries[h_at(k) + lane]], columns[k]);
+                for (link, summand) in summands.iter().enumerate() {
                     let own = strip.load(&summand.source[..d * stride], row);
-                    total = simd.add(total, simd.add_product(simd.splat(summand.mix), own, change));
+                    total = simd.add_product(simd.splat(summand.weights.mix), own, total);
+                    for (k, &columns) in columns[link].iter().enumerate() {
+                        let pair = [entries[r_at(link, k) + lane], entries[h_at(link, k) + lane]];
+                        total = simd.add(total, crossed(simd, pair, columns));
+                    }
                 }
                 strip.store(sum, row, total);
                 row += stride;
