@@ -9,7 +9,7 @@ use surestep_limits::{Finder, Wanted};
 use surestep_markov::stream;
 use surestep_moments::limits::mean_square_near;
 use surestep_moments::operator::{Cost, Moment};
-use surestep_moments::predict::WORK_PER_SECOND;
+use surestep_predict::WORK_PER_SECOND;
 use surestep_sa::{EdgeModel, Estimate, Lsa};
 
 use crate::context::Context;

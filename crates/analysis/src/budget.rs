@@ -1,7 +1,7 @@
 //! How much work each stage of an analysis may start on.
 
 use surestep_answer::Stage;
-use surestep_moments::predict::WORK_PER_SECOND;
+use surestep_predict::WORK_PER_SECOND;
 
 /// How much work an analysis may do.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]

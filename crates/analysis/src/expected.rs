@@ -1,7 +1,7 @@
 //! The exact expectation of the error that was asked for.
 
 use surestep_answer::{Criterion, Iterate, Loss, Measure, Reason};
-use surestep_moments::predict::{Options, Point};
+use surestep_predict::{Options, Point};
 use surestep_sa::EdgeModel;
 
 use crate::context::Context;

@@ -6,7 +6,7 @@ use surestep_answer::{
 };
 use surestep_linalg::to_rows;
 use surestep_moments::operator::{Cost, Moment};
-use surestep_moments::predict::{self, LossSplit, Point, Predictor};
+use surestep_predict::{self as predict, LossSplit, Point, Predictor};
 use surestep_sa::{EdgeModel, Schedule};
 
 use crate::context::Context;

@@ -110,7 +110,8 @@ pub fn check_positive(name: &'static str, value: f64) -> Result<f64, Error> {
     }
 }
 
-pub(crate) fn check_proportional(model: &EdgeModel) -> Result<(), Error> {
+/// Fails with [`Error::NotProportional`] unless the updates are `I − α·A_e`.
+pub fn check_proportional(model: &EdgeModel) -> Result<(), Error> {
     model
         .is_proportional()
         .then_some(())

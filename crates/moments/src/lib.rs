@@ -5,11 +5,10 @@ mod branch;
 pub mod certificate;
 pub mod limits;
 pub mod operator;
-pub mod predict;
 
 mod cone;
 mod error;
 mod obstacle;
 mod stability;
 
-pub use error::{Error, check_positive};
+pub use error::{Error, check_positive, check_proportional};

@@ -3,7 +3,7 @@
 use approx::assert_relative_eq;
 use serde_json::Value;
 use surestep_linalg::norm;
-use surestep_moments::predict::{Options, Predictor};
+use surestep_predict::{Options, Predictor};
 use surestep_sa::Schedule;
 
 use crate::{data, load};

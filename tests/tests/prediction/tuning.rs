@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use surestep_analysis::{Analysis, Effort, Request};
 use surestep_answer::{Iterate, Judge, Loss, Measure};
 use surestep_moments::limits::mean_square;
-use surestep_moments::predict::{self, Point, Predictor, WORK_PER_SECOND};
+use surestep_predict::{self as predict, Point, Predictor, WORK_PER_SECOND};
 use surestep_sa::Schedule;
 
 use crate::load;

@@ -6,7 +6,7 @@ use approx::assert_relative_eq;
 use surestep_limits::Finder;
 use surestep_linalg::least_real_part;
 use surestep_markov::{Kernel, stream};
-use surestep_moments::predict::Predictor;
+use surestep_predict::Predictor;
 use surestep_problem::Problem;
 
 use crate::folder::{

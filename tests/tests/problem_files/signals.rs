@@ -1,7 +1,7 @@
 //! Filters on series, recordings and Gaussian models.
 
 use approx::assert_relative_eq;
-use surestep_moments::predict::Predictor;
+use surestep_predict::Predictor;
 use surestep_problem::Problem;
 
 use crate::folder::{

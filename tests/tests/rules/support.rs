@@ -1,6 +1,6 @@
 use surestep_files::{Error, Problem};
 use surestep_moments::limits;
-use surestep_moments::predict::{Options, Point, Predictor};
+use surestep_predict::{Options, Point, Predictor};
 use surestep_sa::{EdgeModel, Lsa, Schedule};
 use surestep_sim::{Simulation, Statistics};
 

@@ -6,7 +6,7 @@ use surestep_limits::Wanted;
 use surestep_linalg::{LyapunovSolver, Matrix, identity, product, svd, to_rows};
 use surestep_markov::{Rng, stream};
 use surestep_moments::limits;
-use surestep_moments::predict::{self, Predictor};
+use surestep_predict::{self as predict, Predictor};
 use surestep_rule::{BuiltIn, Family, Setting};
 use surestep_sa::Schedule;
 

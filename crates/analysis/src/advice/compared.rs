@@ -6,7 +6,7 @@ use surestep_answer::{
     Tuned,
 };
 use surestep_lms::Recording;
-use surestep_moments::predict::{self, Precision, Predictor};
+use surestep_predict::{self as predict, Precision, Predictor};
 use surestep_sa::{Estimate, Schedule};
 
 use super::constant::{Caps, best_constant};

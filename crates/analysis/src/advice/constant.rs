@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use surestep_answer::number::{round, round_down};
 use surestep_answer::{AtStep, Judge, Limit, Limits, Method, Outcome, Reason, Stage};
-use surestep_moments::predict::Precision;
+use surestep_predict::Precision;
 use surestep_sa::Schedule;
 
 use super::exact::{Exact, SHARE_OF_LIMIT, Shape};

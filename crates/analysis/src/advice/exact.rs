@@ -1,7 +1,7 @@
 //! Steps judged by their exact expected errors.
 
 use rayon::prelude::*;
-use surestep_moments::predict::{self, MAX_BYTES, Precision, Predictor, WORK_PER_SECOND};
+use surestep_predict::{self as predict, MAX_BYTES, Precision, Predictor, WORK_PER_SECOND};
 use surestep_sa::{EdgeModel, Schedule};
 
 use super::sweep;

@@ -1,7 +1,7 @@
 //! The best schedule `scale/(n + offset)^power`, with a power between 0.1 and 1.
 
 use surestep_answer::{Judge, Method, Outcome, Stage, TunedSchedule};
-use surestep_moments::predict::Precision;
+use surestep_predict::Precision;
 
 use super::constant::{Advice, Caps, risk};
 use super::exact::{Exact, Shape};

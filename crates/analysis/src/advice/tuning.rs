@@ -3,7 +3,7 @@
 use surestep_answer::{
     Answer, Doubt, Judge, Note, Outcome, Part, Reason, Stage, Step, Target, Tuning,
 };
-use surestep_moments::predict::MAX_STEPS;
+use surestep_predict::MAX_STEPS;
 use surestep_problem::Data;
 use surestep_sa::Schedule;
 use surestep_td::MeanStability;

@@ -6,7 +6,7 @@
 
 use surestep_answer::{Iterate, Loss};
 use surestep_linalg::{Matrix, apply, dot, exponential, frobenius_norm, identity, product, scaled};
-use surestep_moments::predict::LongRunNoise;
+use surestep_predict::LongRunNoise;
 use surestep_sa::{EdgeModel, QuadraticLoss, Row};
 
 use super::space::{Position, Space, spaced};

@@ -9,7 +9,7 @@ use surestep_answer::{Iterate, Judge, Loss, Stage, Step};
 use surestep_fixtures::problems::{constant, polynomial, with_loss};
 use surestep_fixtures::{dense, model, random_dense, random_td};
 use surestep_linalg::Matrix;
-use surestep_moments::predict::{Point, Predictor};
+use surestep_predict::{Point, Predictor};
 use surestep_problem::Problem;
 use surestep_sa::{EdgeModel, Lsa, Schedule, Source};
 

@@ -75,7 +75,7 @@ impl Cost {
 }
 
 /// The work of one step of blocks of this shape.
-pub(crate) fn step_work(model: &EdgeModel, shape: &BlockShape) -> f64 {
+pub fn step_work(model: &EdgeModel, shape: &BlockShape) -> f64 {
     let chain = model.chain().kernel();
     let coefficients = model.coefficients();
     let states = chain.states() as f64;

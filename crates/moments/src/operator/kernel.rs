@@ -22,14 +22,14 @@ const TASK_WORK: f64 = 2e5;
 
 /// The map of one step, on blocks of one shape.
 #[derive(Clone, Debug)]
-pub(crate) struct BlockMap {
+pub struct BlockMap {
     pub(super) network: Arc<Network>,
     shape: BlockShape,
     /// Only for a fourth moment.
     monomials: Option<Monomials>,
     pub(super) instructions: InstructionSet,
     /// The work of one application.
-    pub work: f64,
+    pub(super) work: f64,
 }
 
 /// What a Gauss–Seidel sweep does at each state: `x ← (L·x + rhs)/shift`.
@@ -44,6 +44,7 @@ pub(super) struct Relaxation<'a> {
 }
 
 impl BlockMap {
+    /// `work` is the [`step_work`](super::step_work) of the shape.
     pub fn new(network: Arc<Network>, shape: BlockShape, work: f64) -> Self {
         let quartic = shape
             .moments

@@ -45,17 +45,19 @@ impl Moment {
 
 /// Several moments in one block. Numbers that belong to none move with the chain alone.
 #[derive(Clone, Debug)]
-pub(crate) struct BlockShape {
+pub struct BlockShape {
+    /// The length of the vector whose moments they are.
     pub dimension: usize,
     /// The distance between the rows of a second moment. Zeros fill each row up to it.
     pub stride: usize,
     /// Each moment, and where it starts. A second moment comes first, at 0.
     pub moments: Vec<(Moment, usize)>,
+    /// The numbers in a block.
     pub length: usize,
 }
 
 impl BlockShape {
-    pub fn of(moment: Moment, dimension: usize) -> Self {
+    pub(super) fn of(moment: Moment, dimension: usize) -> Self {
         Self {
             dimension,
             stride: dimension,
@@ -66,7 +68,7 @@ impl BlockShape {
 
     /// Where a moment that has this start lies.
     #[inline]
-    pub fn range(&self, moment: Moment, start: usize) -> Range<usize> {
+    pub(super) fn range(&self, moment: Moment, start: usize) -> Range<usize> {
         match moment {
             Moment::Second => start..start + self.dimension * self.stride,
             _ => start..start + moment.length(self.dimension),

@@ -43,8 +43,9 @@ pub(super) fn sparse_entries(matrix: MatRef<'_, f64>) -> Option<Vec<(usize, usiz
     (entries.len() <= most).then_some(entries)
 }
 
+/// The edges of a chain with their updates, arranged for one direction.
 #[derive(Clone, Debug)]
-pub(crate) struct Network {
+pub struct Network {
     states: usize,
     starts: Vec<usize>,
     links: Vec<Link>,
@@ -57,6 +58,7 @@ pub(crate) struct Network {
 }
 
 impl Network {
+    /// Takes time and memory proportional to the number of edges.
     pub fn new(chain: &FiniteChain, coefficients: Arc<Coefficients>, direction: Direction) -> Self {
         let forward = direction == Direction::Forward;
         let states = chain.states();

@@ -74,7 +74,7 @@ pub(super) use for_each_strip;
 /// `out += scale·x`, where `x` may be longer. The product is rounded apart from the sum, as in
 /// scalar code, so mirrored entries stay equal whichever loop reaches them.
 #[inline(always)]
-pub(crate) fn add_scaled<S: Isa>(simd: S, out: &mut [f64], scale: f64, x: &[f64]) {
+pub fn add_scaled<S: Isa>(simd: S, out: &mut [f64], scale: f64, x: &[f64]) {
     let factor = simd.splat(scale);
     let mut inputs = x[..out.len()].chunks_exact(S::WIDTH);
     let mut outputs = out.chunks_exact_mut(S::WIDTH);
@@ -98,8 +98,9 @@ pub(super) fn add_row<S: Isa>(simd: S, out: &mut [f64], scale: f64, row: Row<'_>
     }
 }
 
+/// The inner product of `row` with the start of `x`.
 #[inline(always)]
-pub(crate) fn row_dot<S: Isa>(simd: S, row: Row<'_>, x: &[f64]) -> f64 {
+pub fn row_dot<S: Isa>(simd: S, row: Row<'_>, x: &[f64]) -> f64 {
     let Row::Dense(values) = row else {
         return row.dot(x);
     };

@@ -1,0 +1,247 @@
+//! The entry point.
+
+use std::sync::{Arc, OnceLock};
+
+use surestep_moments::Error;
+use surestep_moments::check_positive;
+use surestep_moments::limits::is_mean_square_stable;
+use surestep_moments::operator::{Direction, Network};
+use surestep_linalg::{
+    Complex, Lu, Matrix, eigenvalues, is_positive_stable, least_real_part, product, symmetric_part,
+};
+use surestep_sa::{EdgeModel, Schedule};
+
+use crate::noise::LongRunNoise;
+use crate::options::{Effort, MAX_STEPS, Options, Precision};
+use crate::parts::{Moments, Parts};
+use crate::periodicity::Periodicity;
+use crate::point::{LossSplit, Point};
+use crate::prices::{Prices, slowdown};
+use crate::recursion::Recursion;
+use crate::resolvent::Resolvent;
+use crate::strategy::Strategy;
+use crate::stretch::Stretch;
+use crate::trajectory::Trajectory;
+
+/// The errors of one schedule.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Prediction {
+    /// The errors at the horizon.
+    pub last: Point,
+    /// The errors at the checkpoints and at the horizon, in order.
+    pub curve: Vec<Point>,
+    /// The work that they took, in the units of [`Effort`].
+    pub work: f64,
+}
+
+/// The errors at which a constant step settles. On a periodic chain they are the mean over a period.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stationary {
+    /// `E‖θ_∞ − θ*‖²`.
+    pub mse: f64,
+    /// `E[θ_∞] − θ*`, in the user's coordinates. It is of order `α`, and survives averaging.
+    pub bias: Vec<f64>,
+    /// The prediction loss, where the problem has one. It has no transient.
+    pub loss: Option<LossSplit>,
+}
+
+/// Predicts the errors of any schedule on one model. Threads can share it.
+#[derive(Debug)]
+pub struct Predictor<'m> {
+    model: &'m EdgeModel,
+    /// The forward updates of the error with a constant 1 after it.
+    network: Arc<Network>,
+    /// The eigenvalues of `A`, where they describe all slow modes.
+    rates: OnceLock<Option<Vec<Complex>>>,
+    periodicity: OnceLock<Periodicity<'m>>,
+    slowdown: OnceLock<f64>,
+}
+
+impl<'m> Predictor<'m> {
+    /// Arranges the edges of `model`, in time and memory proportional to its own size.
+    ///
+    /// # Errors
+    /// [`Error::TooCostly`] if a few sets of moments are already past [`MAX_BYTES`](crate::MAX_BYTES).
+    pub fn new(model: &'m EdgeModel) -> Result<Self, Error> {
+        let chain = model.chain().kernel();
+        let numbers = chain.states() as f64 * ((model.dimension() + 1) as f64).powi(2);
+        Effort {
+            work: numbers,
+            bytes: 32.0 * numbers,
+        }
+        .check(f64::INFINITY)?;
+        let coefficients = model.coefficients().homogeneous()?;
+        Ok(Self {
+            model,
+            network: Network::new(chain, coefficients.into(), Direction::Forward).into(),
+            rates: OnceLock::new(),
+            periodicity: OnceLock::new(),
+            slowdown: OnceLock::new(),
+        })
+    }
+
+    /// The model.
+    pub fn model(&self) -> &'m EdgeModel {
+        self.model
+    }
+
+    /// What [`errors`](Self::errors) would cost. Past the options' budget it is only a lower bound.
+    ///
+    /// Asking costs a small share of the answer, and nothing where that is far past the budget.
+    pub fn effort(&self, schedule: &Schedule, steps: u64, options: &Options<'_>) -> Effort {
+        let stretches = Stretch::all(self.model, schedule, steps, options);
+        let efforts = stretches
+            .iter()
+            .map(|stretch| self.strategy(stretch).effort);
+        efforts.fold(
+            Effort {
+                work: 0.0,
+                bytes: 0.0,
+            },
+            |sum, next| Effort {
+                work: sum.work + next.work,
+                bytes: sum.bytes.max(next.bytes),
+            },
+        )
+    }
+
+    /// The errors after `steps` steps, and at the checkpoints on the way. The schedule need not be
+    /// stable.
+    ///
+    /// # Errors
+    /// The horizon is past [`MAX_STEPS`], [`Error::Cancelled`], or [`Error::TooCostly`]. That comes at
+    /// once if the [`effort`](Self::effort) does not fit the budget, and later if the work reaches
+    /// three times the budget.
+    pub fn errors(
+        &self,
+        schedule: &Schedule,
+        steps: u64,
+        options: &Options<'_>,
+    ) -> Result<Prediction, Error> {
+        if steps > MAX_STEPS {
+            return Err(Error::OutOfRange {
+                name: "the number of steps",
+                expected: "at most 10^12",
+                value: steps as f64,
+            });
+        }
+        let effort = self.effort(schedule, steps, options);
+        effort.check(options.budget)?;
+        let mut curve = Vec::new();
+        let mut work = 0.0;
+        let mut earlier: Option<(Recursion<'_>, Moments)> = None;
+        for stretch in Stretch::all(self.model, schedule, steps, options) {
+            let recursion = Recursion::new(self.model, self.network.clone(), stretch.parts);
+            let moments = match earlier {
+                Some((earlier, moments)) => recursion.resume(&earlier, &moments),
+                None => recursion.start(),
+            };
+            let mut trajectory = Trajectory::new(&recursion, &stretch, moments, effort);
+            trajectory.work = work;
+            self.strategy(&stretch).follow(&mut trajectory)?;
+            let wanted = |point: &Point| {
+                point.steps == steps
+                    || point.steps != options.average_from
+                    || options.checkpoints.contains(&point.steps)
+            };
+            curve.extend(trajectory.points().filter(wanted));
+            work = trajectory.spent();
+            let moments = trajectory.into_moments();
+            earlier = Some((recursion, moments));
+        }
+        options.progress.inspect(|progress| progress(1.0));
+        Ok(Prediction {
+            last: curve[curve.len() - 1].clone(),
+            curve,
+            work,
+        })
+    }
+
+    /// What [`stationary`](Self::stationary) would cost.
+    pub fn stationary_effort(&self) -> Effort {
+        let prices = Prices::of(self.model, self.stationary_parts(), Precision::Full)
+            .slowed(self.slowdown());
+        Effort {
+            work: 2.0 * prices.solve + prices.stability,
+            ..prices.of_one_solve()
+        }
+    }
+
+    /// The errors at which this constant step settles, or `None` if its mean square diverges.
+    ///
+    /// # Errors
+    /// The step is not positive, the model is too large, or a solve does not converge, as at the
+    /// critical step itself. Also [`Error::PathDependent`].
+    pub fn stationary(&self, step: f64) -> Result<Option<Stationary>, Error> {
+        check_positive("the step", step)?;
+        if self.model.reads_frozen_directions() {
+            return Err(Error::PathDependent);
+        }
+        self.stationary_effort().check(f64::INFINITY)?;
+        if !is_mean_square_stable(self.model, step)? {
+            return Ok(None);
+        }
+        let recursion = Recursion::new(self.model, self.network.clone(), self.stationary_parts());
+        let moments = Resolvent::new(&recursion, f64::INFINITY).stationary(step)?;
+        let point = Point::new(&recursion, &recursion.total(&moments, |_| true), 0, None);
+        Ok(Some(Stationary {
+            mse: point.mse,
+            bias: point.mean_error,
+            loss: point.loss,
+        }))
+    }
+
+    /// `A⁻¹ΣA⁻ᵀ` in the user's coordinates, with `Σ` the long-run covariance of the noise: the
+    /// limit of `n` times the covariance of the average, as the step goes to zero.
+    ///
+    /// # Errors
+    /// `−A` is not Hurwitz, so that the average does not converge. Also [`Error::NotProportional`].
+    pub fn asymptotic_covariance(&self) -> Result<Matrix, Error> {
+        let mean = self.model.mean();
+        let span = self.model.span();
+        if !is_positive_stable(mean)? {
+            return Err(surestep_linalg::Error::NotPositiveStable(least_real_part(mean)?).into());
+        }
+        let noise = LongRunNoise::new(self.model)?;
+        let mut basis = Matrix::zeros(span.ambient(), mean.nrows());
+        (0..span.recurrent()).for_each(|j| span.vector(j).add_to(1.0, basis.col_as_slice_mut(j)));
+        let gain = product(basis.as_ref(), Lu::new(mean)?.inverse().as_ref());
+        let half = product(gain.as_ref(), noise.covariance.as_ref());
+        Ok(symmetric_part(
+            product(half.as_ref(), gain.transpose()).as_ref(),
+        ))
+    }
+
+    fn slowdown(&self) -> f64 {
+        *self.slowdown.get_or_init(|| slowdown(self.model.chain()))
+    }
+
+    fn stationary_parts(&self) -> Parts {
+        let options = Options {
+            precision: Precision::Search,
+            average: false,
+            mean_loss: false,
+            ..Options::default()
+        };
+        Parts::new(self.model, &options)
+    }
+
+    fn strategy(&self, stretch: &Stretch<'_>) -> Strategy<'_> {
+        let periodicity = || {
+            self.periodicity
+                .get_or_init(|| Periodicity::new(self.model.chain()))
+        };
+        let rates = || {
+            self.model
+                .is_proportional()
+                .then(|| eigenvalues(self.model.mean()).ok())
+                .flatten()
+        };
+        Strategy::new(
+            stretch,
+            periodicity,
+            || self.slowdown(),
+            || self.rates.get_or_init(rates).as_deref(),
+        )
+    }
+}
