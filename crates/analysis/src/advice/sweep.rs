@@ -71,11 +71,16 @@ fn for_comparison(
     at_steps(search, distinct(steps), method)
 }
 
-/// In order, and without those that repeat an earlier one but for rounding.
+/// A step that has been through the coordinates of a search comes back rounded.
+fn is_same(step: f64, other: f64) -> bool {
+    (step / other - 1.0).abs() <= 1e-9
+}
+
+/// In order, and without those that repeat an earlier one.
 fn distinct(steps: Vec<f64>) -> Vec<f64> {
     let mut kept: Vec<f64> = Vec::new();
     for step in steps {
-        if kept.iter().all(|other| (step / other - 1.0).abs() > 1e-9) {
+        if !kept.iter().any(|&other| is_same(step, other)) {
             kept.push(step);
         }
     }
@@ -119,7 +124,7 @@ fn at_steps(
 /// Near its minimum the error is a parabola in `ln α`, so the root of its rise is taken as linear
 /// between points.
 pub fn good_steps(sweep: &[AtStep], step: f64) -> Option<[f64; 2]> {
-    let centre = sweep.iter().position(|point| point.step == step)?;
+    let centre = sweep.iter().position(|point| is_same(point.step, step))?;
     let error = sweep[centre].figure.value;
     let bar = error + GOOD_STEP_MARGIN * error.abs();
     let rise = |value: f64| (value - error).max(0.0).sqrt();
@@ -139,4 +144,25 @@ pub fn good_steps(sweep: &[AtStep], step: f64) -> Option<[f64; 2]> {
         end(&mut sweep[..centre].iter().rev()),
         end(&mut sweep[centre..].iter()),
     ])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_best_step_that_is_a_point_of_the_grid_but_for_rounding_has_good_steps() {
+        // The error 1 + ln²α is a tenth higher at ln α = ±√0.1.
+        let point = |step: f64| AtStep {
+            step,
+            figure: Figure {
+                value: 1.0 + step.ln().powi(2),
+                lower: None,
+                upper: None,
+                method: Method::Exact,
+            },
+        };
+        let [low, high] = good_steps(&[0.5, 1.0, 2.0].map(point), 1.0 + f64::EPSILON).unwrap();
+        assert!((high.ln() - 0.1f64.sqrt()).abs() < 1e-12 && (low * high - 1.0).abs() < 1e-12);
+    }
 }
