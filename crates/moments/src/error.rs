@@ -59,9 +59,6 @@ pub enum Error {
     /// The caller asked to stop.
     #[error("the analysis was cancelled")]
     Cancelled,
-    /// The error of what is predicted was asked of a problem that predicts nothing.
-    #[error("this problem predicts nothing, so it has no prediction loss")]
-    NoPredictionLoss,
     /// The problem is not valid, or not of the kind needed.
     #[error(transparent)]
     Sa(#[from] surestep_sa::Error),

@@ -157,3 +157,23 @@ fn a_slow_walk_is_solved_through_its_poisson_equation() {
         assert!(solve_and_check(&model, Moment::Second, direction, 1e-5, 1.0) < 160);
     }
 }
+
+#[test]
+fn an_equation_that_comes_again_is_factored_and_gives_the_same_solution() {
+    let moves: Vec<_> = (0..30)
+        .map(|x| (x, (x < 29).then_some(x + 1), 1.0))
+        .collect();
+    let features = random_features(0, 30, 4);
+    let model = model(&td(&moves, features, 0.9, TraceRule::NONE));
+    let rhs = blocks(30 * 16, 4, 16);
+    for direction in DIRECTIONS {
+        let mut solver = Solver::new(&model, Moment::Second, direction).unwrap();
+        let [first, again, other] = [0.2, 0.2, 0.1].map(|step| {
+            let mut x = vec![0.0; rhs.len()];
+            let iterations = solver.solve(step, 1.001, &rhs, &mut x, 1e-10).unwrap();
+            (x, iterations)
+        });
+        assert!(first.1 > 0 && again.1 == 0 && other.1 > 0);
+        assert!(distance(&first.0, &again.0) < 1e-8);
+    }
+}

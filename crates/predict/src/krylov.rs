@@ -29,17 +29,21 @@ const FAST: f64 = 3e-5;
 const SLACK: f64 = 10.0;
 /// No stable stage multiplies the moments by this much.
 const EXPLOSION: f64 = 1e6;
+/// Between two checks, a space grows by one vector and one more for this many that it has.
+const VECTORS_PER_CHECK: usize = 14;
 /// The stages that may be tried again at a shorter span.
 const RETRIES: u32 = 3;
 
 /// The most vectors of this size that a space may hold.
 pub(crate) fn largest_space(moments_bytes: f64) -> usize {
-    ((1e9 / moments_bytes) as usize).clamp(16, 80)
+    ((1e9 / moments_bytes) as usize).clamp(16, 120)
 }
 
-/// The size of a usual space. It grows with the `spin` of the modes of `A`.
-pub(crate) fn usual_solves(precision: Precision, spin: f64) -> f64 {
-    2.7 * (precision.digits() - SLACK.log10()) * (1.0 + 0.25 * spin)
+/// The size of a usual space. It grows with the `spin` of the modes of `A`, or with the `angle` that
+/// they turn through.
+pub(crate) fn usual_solves(precision: Precision, spin: f64, angle: f64) -> f64 {
+    let for_decay = 2.7 * (precision.digits() - SLACK.log10());
+    for_decay + (0.25 * spin * for_decay).max(0.7 * angle)
 }
 
 /// The last checkpoint of the stage that starts at `time`. It is not before `settled`.
@@ -88,15 +92,8 @@ struct Stages<'t, 'a> {
 }
 
 impl Stages<'_, '_> {
-    /// A real shift near 1 cannot see modes that grow, alternate or spin fast.
+    /// A real shift near 1 cannot see modes that grow or alternate.
     fn only_slow_modes_last(&mut self) -> Result<bool, Error> {
-        let pending = self.trajectory.pending();
-        if self
-            .rotation
-            .is_too_fast(pending[0].max(self.settled), pending[pending.len() - 1])
-        {
-            return Ok(false);
-        }
         if self.trajectory.stretch.options.known_stable {
             return Ok(true);
         }
@@ -160,7 +157,8 @@ impl Stages<'_, '_> {
     }
 
     fn is_worth_a_stage(&self, span: u64) -> bool {
-        let solves = usual_solves(self.rotation.precision, self.rotation.spin());
+        let rotation = self.rotation;
+        let solves = usual_solves(rotation.precision, rotation.spin(), self.angle(span));
         span >= self.trajectory.prices.steps_for(solves / 2.0)
     }
 
@@ -198,9 +196,15 @@ impl Stages<'_, '_> {
         let largest = largest_space(self.trajectory.prices.moments_bytes);
         let mut last_weights = [Vec::new(), Vec::new()];
         let mut last_change = f64::INFINITY;
+        let mut judged_size = 0;
         let powers = loop {
             let closed = space.extend(image) <= 100.0 * finest;
-            if let Some(powers) = space.powers(span) {
+            // The powers cost the cube of the size, so a large space is judged only now and then.
+            let size = space.basis.len();
+            let added = size - judged_size;
+            let is_due = closed || size > largest || added > size / VECTORS_PER_CHECK;
+            if let Some(powers) = is_due.then(|| space.powers(span)).flatten() {
+                judged_size = size;
                 let mut change: f64 = 0.0;
                 for (time, last) in due.into_iter().zip(&mut last_weights) {
                     let weights = powers.at(time - start);
@@ -219,12 +223,13 @@ impl Stages<'_, '_> {
                         change.max(absolute + relative.of_total(&weighted_sum(&moved, &totals)));
                     *last = weights;
                 }
-                let allowed = if space.basis.len() > largest {
+                let allowed = if size > largest {
                     SLACK * tolerance
                 } else {
                     tolerance
                 };
-                if closed || (change <= allowed && last_change <= 10.0 * allowed) {
+                // One vector can add little by chance, but several do not.
+                if closed || (change <= allowed && (added > 2 || last_change <= 10.0 * allowed)) {
                     break powers;
                 }
                 // Later vectors weigh less, so their solves may be rougher (Simoncini and Szyld).
@@ -234,13 +239,13 @@ impl Stages<'_, '_> {
             if closed {
                 return Ok(Outcome::Failed);
             }
-            if space.basis.len() > largest {
+            if size > largest {
                 return Ok(Outcome::TooWide);
             }
-            let newest = &space.basis[space.basis.len() - 1];
+            let newest = &space.basis[size - 1];
             totals.push(total_of(newest));
             // Orthogonalising against one vector costs about a step.
-            self.trajectory.work += space.basis.len() as f64 * self.trajectory.prices.step;
+            self.trajectory.work += size as f64 * self.trajectory.prices.step;
             match self.trajectory.solve(equation, newest)? {
                 Some(solution) => image = solution,
                 None => return Ok(Outcome::Failed),
@@ -312,7 +317,8 @@ impl<'r> Space<'r> {
             column.push(self.gap * overlap);
         }
         let outside = (self.norm.dot(&image, &image) / self.squared_length).sqrt();
-        image.iter_mut().for_each(|entry| *entry /= outside);
+        let scale = outside.recip();
+        image.iter_mut().for_each(|entry| *entry *= scale);
         column.push(self.gap * outside);
         self.columns.push(column);
         self.basis.push(image);

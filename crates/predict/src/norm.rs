@@ -1,6 +1,7 @@
 //! The size of an error in the moments, which differ in scale by many powers of ten.
 
 use surestep_linalg::{dot, frobenius_norm};
+use surestep_simd::{Arithmetic, InstructionSet, Isa, Vectorised};
 
 use crate::parts::{Part, Scalar};
 use crate::recursion::Recursion;
@@ -85,21 +86,11 @@ impl<'r> RelativeNorm<'r> {
 
     /// The inner product of two sets of moments, or of two blocks.
     pub fn dot(&self, x: &[f64], y: &[f64]) -> f64 {
-        let block = self.weights.len();
-        let weights = self.weights.as_chunks::<8>().0;
-        let mut lanes = [0.0; 8];
-        for (x, y) in x.chunks_exact(block).zip(y.chunks_exact(block)) {
-            for ((x, y), w) in x
-                .as_chunks::<8>()
-                .0
-                .iter()
-                .zip(y.as_chunks::<8>().0)
-                .zip(weights)
-            {
-                lanes = std::array::from_fn(|k| lanes[k] + (w[k] * x[k]) * (w[k] * y[k]));
-            }
-        }
-        lanes.iter().sum()
+        InstructionSet::best().run(WeightedProduct {
+            weights: &self.weights,
+            x,
+            y,
+        })
     }
 
     fn norm(&self, x: &[f64]) -> f64 {
@@ -121,5 +112,32 @@ impl<'r> RelativeNorm<'r> {
     /// The smallest factor by which an error has changed since `earlier`.
     pub fn decay_since(&self, earlier: &Self) -> f64 {
         (self.curved / earlier.curved).min(self.second / earlier.second)
+    }
+}
+
+/// `Σ (w·x)·(w·y)`, where each block has the same weights. The square of a weight could overflow.
+struct WeightedProduct<'a> {
+    weights: &'a [f64],
+    x: &'a [f64],
+    y: &'a [f64],
+}
+
+impl Vectorised<f64> for WeightedProduct<'_> {
+    #[inline(always)]
+    fn run<S: Isa>(self, simd: S) -> f64 {
+        let Self { weights, x, y } = self;
+        let mut total = simd.splat(0.0);
+        for (x, y) in std::iter::zip(x.chunks_exact(weights.len()), y.chunks_exact(weights.len())) {
+            let mut sum = simd.splat(0.0);
+            let pairs = x.chunks_exact(S::WIDTH).zip(y.chunks_exact(S::WIDTH));
+            for ((x, y), weights) in pairs.zip(weights.chunks_exact(S::WIDTH)) {
+                let weights = simd.load(weights, 0);
+                let x = simd.mul(weights, simd.load(x, 0));
+                let y = simd.mul(weights, simd.load(y, 0));
+                sum = simd.add(sum, simd.mul(x, y));
+            }
+            total = simd.add(total, sum);
+        }
+        simd.sum(total)
     }
 }

@@ -7,8 +7,8 @@
 use std::ops::Range;
 
 use surestep_moments::operator::{BlockShape, Moment};
-use surestep_sa::{EdgeModel, Row};
-use surestep_simd::{Aligned, LINE};
+use surestep_sa::EdgeModel;
+use surestep_simd::{Aligned, LINE, vectorised};
 
 use crate::options::{Options, Precision};
 
@@ -222,9 +222,15 @@ impl Parts {
 pub(crate) type Moments = Aligned;
 
 /// `out += weight·x`.
-#[inline(always)]
 pub(crate) fn add(out: &mut [f64], weight: f64, x: &[f64]) {
-    Row::Dense(x).add_to(weight, out);
+    vectorised(
+        #[inline(always)]
+        || {
+            for (out, x) in out.iter_mut().zip(x) {
+                *out += weight * x;
+            }
+        },
+    );
 }
 
 /// The sum of weighted vectors, each of this length.

@@ -51,6 +51,7 @@ pub struct Predictor<'m> {
     model: &'m EdgeModel,
     /// The forward updates of the error with a constant 1 after it.
     network: Arc<Network>,
+    feedback_nodes: usize,
     /// The eigenvalues of `A`, where they describe all slow modes.
     rates: OnceLock<Option<Vec<Complex>>>,
     periodicity: OnceLock<Periodicity<'m>>,
@@ -71,9 +72,11 @@ impl<'m> Predictor<'m> {
         }
         .check(f64::INFINITY)?;
         let coefficients = model.coefficients().homogeneous()?;
+        let network = Network::new(chain, coefficients.into(), Direction::Forward);
         Ok(Self {
             model,
-            network: Network::new(chain, coefficients.into(), Direction::Forward).into(),
+            feedback_nodes: network.feedback_nodes(),
+            network: network.into(),
             rates: OnceLock::new(),
             periodicity: OnceLock::new(),
             slowdown: OnceLock::new(),
@@ -89,7 +92,7 @@ impl<'m> Predictor<'m> {
     ///
     /// Asking costs a small share of the answer, and nothing where that is far past the budget.
     pub fn effort(&self, schedule: &Schedule, steps: u64, options: &Options<'_>) -> Effort {
-        let stretches = Stretch::all(self.model, schedule, steps, options);
+        let stretches = Stretch::all(self.model, self.feedback_nodes, schedule, steps, options);
         let efforts = stretches
             .iter()
             .map(|stretch| self.strategy(stretch).effort);
@@ -130,7 +133,7 @@ impl<'m> Predictor<'m> {
         let mut curve = Vec::new();
         let mut work = 0.0;
         let mut earlier: Option<(Recursion<'_>, Moments)> = None;
-        for stretch in Stretch::all(self.model, schedule, steps, options) {
+        for stretch in Stretch::all(self.model, self.feedback_nodes, schedule, steps, options) {
             let recursion = Recursion::new(self.model, self.network.clone(), stretch.parts);
             let moments = match earlier {
                 Some((earlier, moments)) => recursion.resume(&earlier, &moments),
@@ -159,7 +162,7 @@ impl<'m> Predictor<'m> {
 
     /// What [`stationary`](Self::stationary) would cost.
     pub fn stationary_effort(&self) -> Effort {
-        let prices = Prices::of(self.model, self.stationary_parts(), Precision::Full)
+        let prices = Prices::of(self.model, self.feedback_nodes, self.stationary_parts(), Precision::Full)
             .slowed(self.slowdown());
         Effort {
             work: 2.0 * prices.solve + prices.stability,

@@ -16,6 +16,8 @@ pub(crate) struct Prices {
     pub step: f64,
     /// A solve for all moments, with the handling of its vectors.
     pub solve: f64,
+    /// Factoring the equations of all moments, after which a solve of them takes a few steps.
+    factoring: f64,
     /// Finding out whether a step is stable.
     pub stability: f64,
     /// The memory of all moments.
@@ -24,7 +26,7 @@ pub(crate) struct Prices {
 }
 
 impl Prices {
-    pub fn of(model: &EdgeModel, parts: Parts, precision: Precision) -> Self {
+    pub fn of(model: &EdgeModel, feedback_nodes: usize, parts: Parts, precision: Precision) -> Self {
         let chain = model.chain().kernel();
         let numbers = (chain.states() * parts.block) as f64;
         let moments_bytes = 8.0 * numbers;
@@ -53,6 +55,7 @@ impl Prices {
         Self {
             step,
             solve: solves + HANDLING as f64 * step,
+            factoring: costs.iter().map(|cost| cost.factoring(feedback_nodes)).sum(),
             stability: 0.5 * Cost::of(model, Moment::Second).solve,
             moments_bytes,
             solver_bytes: solver_bytes.min(6.0 * moments_bytes + 1e8),
@@ -66,6 +69,12 @@ impl Prices {
             stability: slowdown * self.stability,
             ..self
         }
+    }
+
+    /// The work of this many solves of one equation.
+    pub fn repeated(&self, solves: f64) -> f64 {
+        let factored = self.solve + self.factoring + solves * (HANDLING + 4) as f64 * self.step;
+        factored.min(solves * self.solve)
     }
 
     pub fn of_one_solve(&self) -> Effort {

@@ -65,7 +65,7 @@ impl<'a> Strategy<'a> {
             effort: by_steps,
         };
         let (head, constant) = stretch.shape();
-        let least_leap = head + prices.steps_for(krylov::usual_solves(precision, 0.0));
+        let least_leap = head + prices.steps_for(krylov::usual_solves(precision, 0.0, 0.0));
         if end <= least_leap {
             return stepwise;
         }
@@ -105,7 +105,7 @@ impl<'a> Strategy<'a> {
         });
         let cost = match rotation {
             Some(rotation) => {
-                let solves = krylov::usual_solves(precision, rotation.spin());
+                let solves = krylov::usual_solves(precision, rotation.spin(), 0.0);
                 let affordable = settled as f64 * prices.step <= RIPPLE_SECONDS * WORK_PER_SECOND;
                 let cheap =
                     (head + prices.steps_for(solves) / 4).max(if affordable { settled } else { 0 });
@@ -116,16 +116,22 @@ impl<'a> Strategy<'a> {
                     .fold(warm_up, u64::max);
                 let next =
                     |&time: &u64| (time < end).then(|| krylov::stage_end(time, times, settled));
-                let stages = std::iter::successors(Some(warm_up), next).count() - 1;
+                let ends: Vec<u64> = std::iter::successors(Some(warm_up), next).collect();
+                let sizes = ends.windows(2).map(|stage| {
+                    let first = times[times.partition_point(|&time| time <= stage[0])];
+                    let angle = rotation.angle(stage[0], first.max(settled), stage[1]);
+                    krylov::usual_solves(precision, rotation.spin(), angle)
+                });
                 let checks = if options.known_stable {
                     0.0
                 } else {
                     2.0 * prices.stability / prices.solve
                 };
-                let space = (1.3 * solves).min(krylov::largest_space(prices.moments_bytes) as f64);
+                let largest = sizes.clone().fold(solves, f64::max);
+                let space = (1.3 * largest).min(krylov::largest_space(prices.moments_bytes) as f64);
                 LeapCost {
                     steps: warm_up,
-                    solves: stages as f64 * solves + 1.0 + checks,
+                    solves: sizes.map(|size| prices.repeated(size)).sum::<f64>() / prices.solve + 1.0 + checks,
                     vectors: space + 4.0,
                 }
             }

@@ -22,6 +22,7 @@ impl<'a> Stretch<'a> {
     /// The whole horizon, in two stretches if the average starts on the way.
     pub fn all(
         model: &EdgeModel,
+        feedback_nodes: usize,
         schedule: &'a Schedule,
         steps: u64,
         options: &'a Options<'a>,
@@ -51,7 +52,7 @@ impl<'a> Stretch<'a> {
                 start,
                 times,
                 parts,
-                prices: Prices::of(model, parts, options.precision),
+                prices: Prices::of(model, feedback_nodes, parts, options.precision),
             }
         };
         match options.average_from {

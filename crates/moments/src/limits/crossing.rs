@@ -55,12 +55,11 @@ pub(super) fn near(
         } else {
             MAX_ITERATIONS
         };
-        // Far from the pole, the fit errs by more than a rough solve does.
-        let far = pole.is_none_or(|pole| step < 0.98 * pole);
-        let accuracy = if far {
-            ROUGH
-        } else {
-            (100.0 * tolerance).clamp(1e-3, ROUGH)
+        // Far from the pole, the fit errs by more than a rough solve does. Close to it, a solve
+        // moves the pole by its accuracy times the distance.
+        let accuracy = match pole.filter(|pole| step >= 0.98 * pole) {
+            Some(pole) => (tolerance * (pole / (pole - step)).max(100.0)).clamp(1e-3, ROUGH),
+            None => ROUGH,
         };
         let verdict = prober.probe(step, 0.0, &mut blocks, accuracy);
         prober.solver.max_iterations = MAX_ITERATIONS;

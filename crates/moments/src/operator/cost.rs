@@ -39,6 +39,8 @@ pub struct Cost {
     pub setup: f64,
     /// The work of one correction of the average over states.
     pub(super) coarse: f64,
+    /// The distinct numbers in one state's block.
+    packed: f64,
 }
 
 impl Cost {
@@ -70,7 +72,15 @@ impl Cost {
             solve_bytes: 8.0 * (3.0 * states * block + (basis + 5.0) * unknowns + coarse_numbers),
             setup,
             coarse,
+            packed: moment.packed_length(model.dimension()) as f64,
         }
+    }
+
+    /// The work of factoring an equation on this many [feedback nodes](super::Network::feedback_nodes).
+    /// Each further solve of it then takes two applications.
+    pub fn factoring(&self, feedback_nodes: usize) -> f64 {
+        let unknowns = feedback_nodes as f64 * self.packed;
+        unknowns * self.apply + unknowns.powi(3) / 3.0
     }
 }
 

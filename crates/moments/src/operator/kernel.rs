@@ -304,8 +304,12 @@ impl<'a> AtStep<'a> {
         } = self.map.shape;
         while let Some(first) = links.first() {
             let terms = first.update.terms.len();
-            let is_single = |link: &&Link| link.update.terms.len() == 1;
-            let count = links.iter().take(MOST_FUSED).take_while(is_single).count();
+            let mut count = 1;
+            while (1..=MOST_FUSED).contains(&(terms * (count + 1)))
+                && links.get(count).is_some_and(|link| link.update.terms.len() == terms)
+            {
+                count += 1;
+            }
             macro_rules! add {
                 ($terms:literal: $($link:literal)*) => {{
                     let summands = [$(self.summand::<$terms>(tables, &links[$link], inputs)),*];
@@ -323,11 +327,12 @@ impl<'a> AtStep<'a> {
                 (1, 2) => add!(1: 0 1),
                 (1, 3) => add!(1: 0 1 2),
                 (1, _) => add!(1: 0 1 2 3),
-                (2, _) => add!(2: 0),
+                (2, 1) => add!(2: 0),
+                (2, _) => add!(2: 0 1),
                 (3, _) => add!(3: 0),
                 _ => add!(4: 0),
             }
-            links = &links[count.max(1)..];
+            links = &links[count..];
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use surestep_linalg::{self as linalg, KrylovOptions, Lu, dot, gmres, norm};
+use surestep_linalg::{self as linalg, KrylovOptions, Lu, Matrix, dot, gmres, norm};
 use surestep_markov::PoissonSolver;
 use surestep_sa::source::StartedChain;
 use surestep_sa::{EdgeModel, Row};
@@ -31,12 +31,24 @@ pub(crate) const MAX_ITERATIONS: usize = 1500;
 /// Up to this many states a Poisson solve costs about what a sweep does.
 const SMALL_CHAIN: usize = 300;
 const MAX_SWEEPS: f64 = 8.0;
+/// An equation that comes again, as in a Krylov space of its inverse, is expected this many more
+/// times, or as many as it has come.
+const REPEATS: f64 = 7.0;
 
 /// The two numbers in `shift·I − L_step`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 struct System {
     step: f64,
     shift: f64,
+}
+
+/// The last equation, the work that its first solve took, and its factors once it has any.
+#[derive(Clone, Debug)]
+struct LastSystem {
+    system: System,
+    work: f64,
+    solves: f64,
+    factors: Option<Lu>,
 }
 
 /// The size of residual at which a solve may stop.
@@ -64,19 +76,20 @@ impl Goal {
 ///
 /// One Gauss–Seidel sweep along the chain reduces the equation to the few states that close its
 /// cycles. GMRES solves for those, preconditioned by the Lyapunov equation of `α·A` for the
-/// average over states and, where the chain is slow, by its Poisson equation for the rest.
+/// average over states and, where the chain is slow, by its Poisson equation for the rest. Where
+/// they are few and the same equation comes again, it is factored on them instead.
 ///
 /// At recurrent states, the coordinates that only transient states update are left out: they have
 /// no decay, and are zero in the solution.
 #[derive(Clone, Debug)]
 pub struct Solver {
     operator: Operator,
-    direction: Direction,
     chain: StartedChain,
     sweep: Sweep,
     coarse: Coarse,
     /// The matrix, if it is small or iteration has stalled.
     direct: Option<DenseOperator>,
+    last: Option<LastSystem>,
     /// Factored when first needed. The inner `None` is a chain too large for that.
     poisson: Option<Option<PoissonSolver>>,
     with_poisson: bool,
@@ -108,7 +121,6 @@ impl Solver {
         let overhead =
             cost.coarse + (100 * sweep.feedback.len() * operator.packing.packed()) as f64;
         Ok(Self {
-            direction,
             sweeps: (overhead / cost.apply).round().clamp(1.0, MAX_SWEEPS) as usize,
             max_iterations: MAX_ITERATIONS,
             chain: model.chain().clone(),
@@ -116,6 +128,7 @@ impl Solver {
             coarse: Coarse::new(mean.to_owned()),
             direct: (unknowns <= DIRECT_UNKNOWNS && moment != Moment::Fourth)
                 .then(DenseOperator::default),
+            last: None,
             poisson: None,
             with_poisson: false,
             nodes: Aligned::zeros(operator.map.network.nodes() * operator.block()),
@@ -208,6 +221,64 @@ impl Solver {
         if self.direct.is_some() {
             return self.eliminate(system, rhs, x).map(|()| 0);
         }
+        if self.last.as_ref().is_some_and(|last| last.system == system) {
+            self.factor_if_worthwhile(system);
+            return self.iterate(system, rhs, x, goal);
+        }
+        self.last = None;
+        let before = self.spent;
+        let iterations = self.iterate(system, rhs, x, goal)?;
+        if self.direct.is_none() {
+            self.last = Some(LastSystem {
+                system,
+                work: self.spent - before,
+                solves: 1.0,
+                factors: None,
+            });
+        }
+        Ok(iterations)
+    }
+
+    /// Factors `I − T` for the sweep `T`, if that is less work than the solves to come.
+    fn factor_if_worthwhile(&mut self, system: System) {
+        let work = self.cost.factoring(self.sweep.feedback.len());
+        let Some(last) = self.last.as_mut().filter(|last| last.factors.is_none()) else {
+            return;
+        };
+        last.solves += 1.0;
+        if work >= (last.solves.max(REPEATS) * last.work).min(self.budget - self.spent) {
+            return;
+        }
+        let size = self.sweep.feedback.len() * self.operator.packing.packed();
+        let mut sweeper = Sweeper {
+            operator: &self.operator,
+            sweep: &self.sweep,
+            nodes: &mut self.nodes,
+            system,
+            rhs: None,
+        };
+        let mut matrix = Matrix::zeros(size, size);
+        let mut unit = vec![0.0; size];
+        for j in 0..size {
+            unit[j] = -1.0;
+            sweeper.run(1, &unit, matrix.col_as_slice_mut(j));
+            unit[j] = 0.0;
+            matrix[(j, j)] += 1.0;
+        }
+        self.spent += work;
+        last.factors = Lu::new(matrix.as_ref()).ok();
+        // A singular equation is left to the iteration, and not tried again.
+        last.work = 0.0;
+    }
+
+    fn iterate(
+        &mut self,
+        system: System,
+        rhs: &[f64],
+        x: &mut [f64],
+        goal: Goal,
+    ) -> Result<usize, Error> {
+        let System { step, shift } = system;
         let packing = &self.operator.packing;
         let rescuable = self.max_iterations > RESCUE_ITERATIONS
             && self.operator.states() * packing.packed() <= RESCUED_UNKNOWNS
@@ -222,6 +293,10 @@ impl Solver {
         let mut unknowns = self.read_start(step, x);
         let packed = self.operator.packing.packed();
         let mut residual = self.residual(system, rhs, &unknowns);
+        if let Some(factors) = self.last.as_ref().and_then(|last| last.factors.as_ref()) {
+            Row::Dense(&factors.solve(&residual)).add_to(1.0, &mut unknowns);
+            residual = self.residual(system, rhs, &unknowns);
+        }
         // On a large chain each preconditioner has one turn, and the better one goes on.
         let mut turns = if self.sweep.feedback.len() > FEW_NODES {
             2
@@ -261,6 +336,7 @@ impl Solver {
             };
             if rescuable && iterations >= most {
                 self.direct = Some(DenseOperator::default());
+                self.last = None;
                 return self
                     .solve_until(step, shift, rhs, x, goal)
                     .map(|_| iterations);
@@ -278,7 +354,7 @@ impl Solver {
             turns -= 1;
             other_gain = gain;
         }
-        x.copy_from_slice(&self.nodes[..expected]);
+        x.copy_from_slice(&self.nodes[..x.len()]);
         if x.iter().all(|entry| entry.is_finite()) {
             Ok(iterations)
         } else {
@@ -401,17 +477,17 @@ impl Solver {
             packing.unpack(&average, &mut block);
             coarse.solve(packing, &mut block);
             packing.pack(&block, &mut average);
-            out.fill(0.0);
-            for (part, share) in out.chunks_exact_mut(packing.packed()).zip(&sweep.share) {
-                Row::Dense(&average).add_to(share / system.step, part);
+            let per_sweep = (sweeps as f64).recip();
+            let parts = out.chunks_exact_mut(packing.packed()).zip(x.chunks_exact(packing.packed()));
+            for ((out, x), share) in parts.zip(&sweep.share) {
+                let scale = per_sweep * share / system.step;
+                for ((out, x), slow) in out.iter_mut().zip(x).zip(&average) {
+                    *out = x + scale * slow;
+                }
             }
             if let Some(poisson) = poisson {
-                sweep.add_poisson(&operator.map.network, poisson, self.direction, x, out);
+                sweep.add_poisson(&operator.map.network, poisson, per_sweep, x, out);
             }
-            let share = (sweeps as f64).recip();
-            out.iter_mut()
-                .zip(x)
-                .for_each(|(slow, x)| *slow = x + share * *slow);
         };
         let options = KrylovOptions {
             tolerance: (goal / norm(residual)).max(1e-14),
@@ -443,19 +519,30 @@ impl Solver {
         if unknowns > DIRECT_UNKNOWNS && self.spent > self.budget {
             return Err(self.too_costly());
         }
-        let direct = self.direct.get_or_insert_default();
-        let forming = (1 + direct.applications(operator, system.step)) as f64 * self.cost.apply;
-        let factoring = (unknowns as f64).powi(3) / 3.0;
-        self.spent += forming + factoring.max((x.len() as f64).powi(2) * 10.0);
-        let mut matrix = direct.complement(operator, system.step);
-        (0..unknowns).for_each(|i| matrix[(i, i)] += system.shift - 1.0);
+        let known = self.last.take().filter(|last| last.system == system);
+        let factors = match known.and_then(|last| last.factors) {
+            Some(factors) => factors,
+            None => {
+                let direct = self.direct.get_or_insert_default();
+                let forming = direct.applications(operator, system.step) as f64 * self.cost.apply;
+                self.spent += forming + (unknowns as f64).powi(3) / 3.0;
+                let mut matrix = direct.complement(operator, system.step);
+                (0..unknowns).for_each(|i| matrix[(i, i)] += system.shift - 1.0);
+                Lu::new(matrix.as_ref())?
+            }
+        };
+        self.spent += self.cost.apply + (x.len() as f64).powi(2) * 10.0;
         let mut packed = vec![0.0; unknowns];
         x.copy_from_slice(rhs);
         operator.truncate(x);
         operator.packing.pack(x, &mut packed);
-        operator
-            .packing
-            .unpack(&Lu::new(matrix.as_ref())?.solve(&packed), x);
+        operator.packing.unpack(&factors.solve(&packed), x);
+        self.last = Some(LastSystem {
+            system,
+            work: 0.0,
+            solves: 1.0,
+            factors: Some(factors),
+        });
         Ok(())
     }
 }

@@ -22,6 +22,7 @@ pub(super) struct Sweep {
     pub order: Vec<usize>,
     pub feedback: Vec<usize>,
     back_links: Vec<BackLink>,
+    direction: Direction,
     /// For each feedback node, its weight in the average of a residual.
     pub inflow: Vec<f64>,
     /// For each feedback node, its share of a correction that is even over the states.
@@ -33,11 +34,7 @@ impl Sweep {
         let states = network.states();
         let nodes = network.nodes();
         let order = sources_first(network);
-        let mut rank = vec![0; nodes];
-        order
-            .iter()
-            .enumerate()
-            .for_each(|(place, &node)| rank[node] = place);
+        let rank = ranks(&order);
 
         // The left and right fixed vectors of the mixing, carried on to the junctions.
         let mut left = stationary.to_vec();
@@ -89,18 +86,19 @@ impl Sweep {
             order,
             feedback,
             back_links,
+            direction,
             inflow,
             share,
         }
     }
 
-    /// Adds to `out` what the chain alone makes of a residual on the feedback nodes: the solution
-    /// of its Poisson equation, entry by entry.
+    /// Adds to `out` this `share` of what the chain alone makes of a residual on the feedback nodes:
+    /// the solution of its Poisson equation, entry by entry.
     pub fn add_poisson(
         &self,
         network: &Network,
         poisson: &PoissonSolver,
-        direction: Direction,
+        share: f64,
         residual: &[f64],
         out: &mut [f64],
     ) {
@@ -110,7 +108,7 @@ impl Sweep {
         let mut values = vec![0.0; network.nodes() * width];
         for link in &self.back_links {
             Row::Dense(&residual[at(link.slot)])
-                .add_to(link.probability, &mut values[at(link.node)]);
+                .add_to(share * link.probability, &mut values[at(link.node)]);
         }
         let (own, junctions) = values.split_at_mut(states * width);
         for state in 0..states {
@@ -123,7 +121,7 @@ impl Sweep {
                     .add_to(link.probability, &mut own[at(state)]);
             }
         }
-        match direction {
+        match self.direction {
             Direction::Adjoint => poisson.solve_many(own),
             Direction::Forward => poisson.solve_many_transposed(own),
         }
@@ -134,6 +132,29 @@ impl Sweep {
             }
         }
     }
+}
+
+impl Network {
+    /// The number of nodes that close the cycles of the chain. An equation reduces to their blocks.
+    pub fn feedback_nodes(&self) -> usize {
+        let rank = ranks(&sources_first(self));
+        let mut is_feedback = vec![false; self.nodes()];
+        for node in 0..self.nodes() {
+            for link in self.links(node) {
+                is_feedback[link.source] |= rank[link.source] >= rank[node];
+            }
+        }
+        is_feedback.into_iter().filter(|&is| is).count()
+    }
+}
+
+/// The place of each node in the order.
+fn ranks(order: &[usize]) -> Vec<usize> {
+    let mut rank = vec![0; order.len()];
+    for (place, &node) in order.iter().enumerate() {
+        rank[node] = place;
+    }
+    rank
 }
 
 /// A depth-first order that puts each node after its sources, where cycles allow. It starts at

@@ -259,6 +259,30 @@ fn modes_that_turn_many_times_are_crossed_in_shorter_leaps() {
 }
 
 #[test]
+fn modes_that_hardly_decay_as_they_turn_are_leapt_up_to_the_limit() {
+    // The plane turns 50 radians for every factor e of decay, and more as the step nears 0.04.
+    let turning = |x: f64| {
+        from_rows(&[vec![0.02 + 0.01 * x, 2.0], vec![-0.5 - 0.05 * x, 0.02]]).unwrap()
+    };
+    let coin = vec![vec![0.5; 2]; 2];
+    let model = model(&dense(&coin, vec![turning(1.0), turning(-1.0)], Some(0)));
+    let limit = surestep_moments::limits::mean_square(&model).unwrap();
+    let predictor = Predictor::new(&model).unwrap();
+    for (share, steps) in [(0.02, 300_000), (0.3, 20_000), (0.9, 60_000), (0.98, 300_000)] {
+        let step = share * limit;
+        let expected = &by_squaring(&model, step, &[steps])[0];
+        let found = last(&model, &constant(step), steps);
+        assert_matches(&model, &found, expected, 1e-6);
+        let search = Options {
+            precision: Precision::Search,
+            ..Options::default()
+        };
+        let rough = predictor.errors(&constant(step), steps, &search).unwrap();
+        assert_relative_eq!(rough.last.mse, found.mse, max_relative = 1e-3);
+    }
+}
+
+#[test]
 fn a_list_ends_in_a_constant_step() {
     let model = model(&random_dense(5, 3, 2));
     let steps = [vec![0.5, 0.01, 0.2], vec![1e-4; 30_000]].concat();
