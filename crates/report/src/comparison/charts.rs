@@ -180,7 +180,7 @@ impl Page<'_> {
                 );
         }
         let caption = match varied.len() {
-            0 | 1 => "A dot marks the best step. An exact curve ends at the mean-square limit.",
+            0 | 1 => "A dot marks the best step. An exact curve stays below the mean-square limit.",
             _ => {
                 "Each line has the best values of the other parameters, and a dot at its best step."
             }
