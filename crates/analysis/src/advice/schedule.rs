@@ -13,6 +13,8 @@ use crate::search::{Objective, Position, Search, Space, Trial};
 
 /// The share of the time that may go into trying every start on exact errors.
 const SURVEY_SHARE: f64 = 0.1;
+/// The surrogate is right if the logarithm of its error is this close to the exact one.
+const AGREEMENT: f64 = 0.2;
 
 /// The best schedule, given the best `constant` step. Where none beats that step, it is that step.
 pub fn best_schedule(
@@ -81,14 +83,26 @@ fn by_expectation(
     seconds: f64,
 ) -> Result<TunedSchedule, Error> {
     let space = exact.space;
-    let rough = (exact.surrogate()?)
-        .map(|surrogate| Search::new(&surrogate, space, f64::INFINITY).polynomial(&starts))
-        .transpose()?;
+    let mut rough = None;
+    if let Some(surrogate) = exact.surrogate()? {
+        let mut search = Search::new(&surrogate, space, f64::INFINITY);
+        let best = search.polynomial(&starts)?;
+        rough = Some((best, search.visit(&[best])?[0]));
+    }
     if starts.len() as f64 * exact.seconds() > SURVEY_SHARE * seconds {
         starts.truncate(2);
     }
-    starts.extend(rough);
-    let best = Search::new(exact, space, seconds).polynomial(&starts)?;
+    let mut search = Search::new(exact, space, seconds);
+    if let Some((best, foreseen)) = rough {
+        let score = search.visit(&[best])?[0];
+        let is_unbeaten = search.visit(&starts)?.iter().all(|&other| score <= other);
+        // The surrogate has compared the local minima already, so where it proves right one descent will do.
+        if is_unbeaten && (score - foreseen).abs() < AGREEMENT {
+            starts.clear();
+        }
+        starts.push(best);
+    }
+    let best = search.polynomial(&starts)?;
     let trial = Trial::expected(exact.error(&space.schedule(best)?, Precision::Full)?);
     Ok(tuned(
         &space,
