@@ -8,7 +8,7 @@ use surestep_sa::{EdgeModel, Row};
 
 use super::check::{Certificate, Checker};
 use super::witness::Knot;
-use crate::branch::Solution;
+use crate::branch::{Branch, Solution};
 use crate::error::{Error, Flaw};
 use crate::stability::Prober;
 
@@ -58,6 +58,8 @@ pub(crate) fn certify_with(
     step: f64,
     visit: &mut dyn FnMut(f64, &[f64]),
 ) -> Result<Certificate, Error> {
+    // The solutions that found the crossing are large, and belong to the rate 0.
+    prober.branch = Branch::default();
     let mut slowest = step;
     let mut rate = 2.0 * least_real_part(model.mean())?;
     for _ in 0..RATES_TRIED {
