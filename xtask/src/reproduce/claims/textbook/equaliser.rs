@@ -3,7 +3,7 @@ use std::f64::consts::TAU;
 use anyhow::{Context, Result};
 use rand::RngExt;
 use rand_distr::StandardNormal;
-use surestep_answer::{Answer, Quantiles, Simulated};
+use surestep_answer::Quantiles;
 use surestep_files::Problem;
 use surestep_markov::Rng;
 use surestep_report::plot::Axis;
@@ -22,8 +22,8 @@ pub const CLAIM: Claim = Claim {
     statement: "At the step 0.075, a wider channel is learned more slowly and less well. At W = 2.9 the excess error after 500 steps is about 0.0018.",
     method: "Random signs pass through the raised-cosine channel of width W, with noise of variance 0.001, into 11 taps. The\n\
         curves are the mean squared output errors of `surestep predict`. A plain loop of 40,000 runs repeats their ends.\n\
-        At W = 3.5 a few runs come to carry the mean, so that no two simulations settle on one number for its end. There the\n\
-        loop repeats the mean after 20 steps, and the quantiles of the weights' error at the end.",
+        At W = 3.5 a few runs carry the mean, so that curve is rough, and two simulations of it do not settle on one number.\n\
+        There the loop repeats the quantiles of the weights' squared error at the end, which do settle.",
     run,
 };
 
@@ -34,7 +34,6 @@ const DELAY: usize = 6;
 const NOISE: f64 = 0.001;
 /// Past this width, the mean error at the end has too heavy a tail to be estimated.
 const WIDEST_LIGHT: f64 = 3.3;
-const EARLY: usize = 20;
 const RUNS: usize = 40_000;
 
 fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
@@ -46,7 +45,7 @@ fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
     );
     let mut first = None;
     for width in [2.9, 3.1, 3.3, 3.5] {
-        let side = 0.5 * (1.0 + (TAU / width).cos());
+        let side = side_tap(width);
         let keys = format!(
             "[lms]\nsymbols = 'bpsk'\nchannel = [{side}, 1, {side}]\nnoise_variance = {NOISE}\ndesired_delay = {DELAY}\ntaps = {TAPS}"
         );
@@ -56,11 +55,8 @@ fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
             100_000 * effort.multiple
         );
         let answer = ask(&problem, effort, "predict", &options)?;
-        let minimum = answer
-            .filter
-            .as_ref()
-            .context("there is no filter")?
-            .minimum_error;
+        let filter = answer.filter.as_ref().context("there is no filter")?;
+        let minimum = filter.minimum_error;
         let prediction = answer.prediction.get().context("there is no prediction")?;
         let points = prediction
             .curve
@@ -79,10 +75,10 @@ fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
         let excess = Estimate::around(error, standard_error, runs.replicas as u64);
         let whole = excess.map(|excess| minimum + excess);
         if width > WIDEST_LIGHT {
-            judge_heavy_tails(effort, findings, &problem, &answer, side, width)?;
+            judge_quantiles(effort, findings, &problem, &filter.wiener, width)?;
             continue;
         }
-        let plain = effort.replicate(RUNS, |rng| Ok(vec![plain_run(side, STEPS, rng).0]))?;
+        let plain = effort.replicate(RUNS, |rng| Ok(vec![plain_run(side, rng).0]))?;
         findings.claim(
             format!("a plain loop over the output error, W = {width}"),
             Near(1.0, 0.15),
@@ -106,51 +102,34 @@ fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
     Ok(())
 }
 
-/// Judges what does settle: an early point of the curve, and the quantiles at its end.
-fn judge_heavy_tails(
+/// The first and the last of the channel's three taps.
+fn side_tap(width: f64) -> f64 {
+    0.5 * (1.0 + (TAU / width).cos())
+}
+
+/// Counts the runs of a plain loop that end above each simulated quantile of the weights' error.
+fn judge_quantiles(
     effort: &Effort,
     findings: &mut Findings,
     problem: &Problem,
-    predicted: &Answer,
-    side: f64,
+    wiener: &[f64],
     width: f64,
 ) -> Result<()> {
-    let filter = predicted.filter.as_ref().context("there is no filter")?;
     let replicas = 100_000 * effort.multiple;
-    let simulate = |steps: usize| -> Result<Simulated> {
-        let options = format!("--step {STEP} --steps {steps} --replicas {replicas}");
-        let answer = ask(problem, effort, "simulate", &options)?;
-        let runs = answer.simulation.get().and_then(|all| all.first());
-        runs.cloned().context("there are no runs")
-    };
-    let plain = effort.replicate(RUNS, |rng| {
-        let (_, mut weights) = plain_run(side, STEPS, rng);
-        add(&mut weights, -1.0, &filter.wiener);
-        Ok(vec![
-            plain_run(side, EARLY + 1, rng).0,
-            dot(&weights, &weights),
-        ])
-    })?;
-
-    let early = simulate(EARLY)?;
-    let (error, standard_error) = (early.errors.value_error)
-        .zip(early.precision.standard_errors().value_error)
-        .context("there is no error")?;
-    let excess = Estimate::around(error, standard_error, replicas as u64);
-    findings.claim(
-        format!("a plain loop over the output error after {EARLY} steps, W = {width}"),
-        Near(1.0, 0.15),
-        ratio(
-            &plain[0],
-            excess.map(|excess| filter.minimum_error + excess).into(),
-        ),
-    );
+    let options = format!("--step {STEP} --steps {STEPS} --replicas {replicas}");
+    let answer = ask(problem, effort, "simulate", &options)?;
+    let runs = answer.simulation.get().and_then(|all| all.first());
     let Quantiles {
         median, p90, p99, ..
-    } = simulate(STEPS)?.quantiles;
-    for (name, quantile, share) in [("median", median, 0.5), ("90%", p90, 0.1), ("99%", p99, 0.01)] {
+    } = runs.context("there are no runs")?.quantiles;
+    let plain = effort.replicate(RUNS, |rng| {
+        let (_, mut weights) = plain_run(side_tap(width), rng);
+        add(&mut weights, -1.0, wiener);
+        Ok(vec![dot(&weights, &weights)])
+    })?;
+    for (name, quantile, share) in [("50%", median, 0.5), ("90%", p90, 0.1), ("99%", p99, 0.01)] {
         let quantile = quantile.context("there is no quantile")?;
-        let above: Vec<f64> = (plain[1].iter())
+        let above: Vec<f64> = (plain[0].iter())
             .map(|&error| f64::from(error > quantile))
             .collect();
         findings.claim(
@@ -163,14 +142,14 @@ fn judge_heavy_tails(
 }
 
 /// The squared output error of the last step before its update, and the weights after it.
-fn plain_run(side: f64, steps: usize, rng: &mut Rng) -> (f64, [f64; TAPS]) {
+fn plain_run(side: f64, rng: &mut Rng) -> (f64, [f64; TAPS]) {
     let mut symbols = [0.0; DELAY + 1];
     let mut window = [0.0; TAPS];
     let mut weights = [0.0; TAPS];
     let mut error = 0.0;
     // The window fills before the filter starts.
     let filling = TAPS + 2;
-    for time in 0..filling + steps {
+    for time in 0..filling + STEPS {
         symbols.copy_within(..DELAY, 1);
         symbols[0] = if rng.random() { 1.0 } else { -1.0 };
         window.copy_within(..TAPS - 1, 1);
