@@ -219,8 +219,9 @@ impl Stages<'_, '_> {
                     if absolute < deepest.min(1e-4) && relative.decay_since(&before) < deepest {
                         return Ok(Outcome::TooLong);
                     }
-                    change =
-                        change.max(absolute + relative.of_total(&weighted_sum(&moved, &totals)));
+                    let miss = absolute + relative.of_total(&weighted_sum(&moved, &totals));
+                    // A space that is far too small can damp everything to zero, which gives 0/0.
+                    change = if miss.is_nan() { f64::INFINITY } else { change.max(miss) };
                     *last = weights;
                 }
                 let allowed = if size > largest {
