@@ -1,8 +1,7 @@
 //! The parts `limits` and `certificate` of an answer.
 
 use surestep_answer::{
-    Answer, Certificate, ErrorBound, Importance, Limit, Limits, Method, Note, Part,
-    Reason, Stage,
+    Answer, Certificate, ErrorBound, Importance, Limit, Limits, Method, Note, Part, Reason, Stage,
 };
 use surestep_limits::{Bracket, Finder, Obstacle, Wanted};
 use surestep_moments::certificate::{self, certify};

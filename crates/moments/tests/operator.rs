@@ -1,3 +1,5 @@
+//! The operator and its solver, against Kronecker products.
+
 use surestep_linalg::{apply, norm};
 use surestep_moments::operator::{Direction, Moment, Operator, Solver};
 use surestep_sa::{EdgeModel, TraceRule};
@@ -19,7 +21,8 @@ fn models() -> Vec<EdgeModel> {
     problems.extend([1, 3, 8, 11, 17].map(|d| random_td(d as u64, 12, d)));
     let mut models: Vec<_> = problems.iter().map(model).collect();
     models.extend([1, 6].map(|index| models[index].independent().unwrap()));
-    models.extend(crate::algorithms::all());
+    models.extend(algorithms::all());
+    models.extend(algorithms::of_low_rank());
     models
 }
 

@@ -3,11 +3,11 @@
 //! The Krylov space of `(shift − T)⁻¹` holds the slow modes of `T`, which are all that is left of
 //! `Tⁿ·x`. Its size depends on the accuracy asked for and not on `n`.
 
-use surestep_moments::Error;
-use surestep_moments::limits::is_mean_square_stable;
 use surestep_linalg::{
     Lu, Matrix, apply, combine, frobenius_norm, identity, multiply_into, norm, product, scaled,
 };
+use surestep_moments::Error;
+use surestep_moments::limits::is_mean_square_stable;
 use surestep_sa::Row;
 
 use crate::norm::RelativeNorm;
@@ -221,7 +221,11 @@ impl Stages<'_, '_> {
                     }
                     let miss = absolute + relative.of_total(&weighted_sum(&moved, &totals));
                     // A space that is far too small can damp everything to zero, which gives 0/0.
-                    change = if miss.is_nan() { f64::INFINITY } else { change.max(miss) };
+                    change = if miss.is_nan() {
+                        f64::INFINITY
+                    } else {
+                        change.max(miss)
+                    };
                     *last = weights;
                 }
                 let allowed = if size > largest {

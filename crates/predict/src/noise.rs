@@ -1,10 +1,9 @@
 //! What the noise `ε` adds up to over many steps.
 
-use surestep_moments::{Error, check_proportional};
 use surestep_linalg::{Matrix, multiply_into};
 use surestep_markov::{PoissonSolver, Target};
+use surestep_moments::{Error, check_proportional};
 use surestep_sa::{EdgeModel, Row};
-
 
 /// The edges that go into one matrix product.
 const BATCH: usize = 256;

@@ -2,13 +2,13 @@
 
 use std::sync::{Arc, OnceLock};
 
+use surestep_linalg::{
+    Complex, Lu, Matrix, eigenvalues, is_positive_stable, least_real_part, product, symmetric_part,
+};
 use surestep_moments::Error;
 use surestep_moments::check_positive;
 use surestep_moments::limits::is_mean_square_stable;
 use surestep_moments::operator::{Direction, Network};
-use surestep_linalg::{
-    Complex, Lu, Matrix, eigenvalues, is_positive_stable, least_real_part, product, symmetric_part,
-};
 use surestep_sa::{EdgeModel, Schedule};
 
 use crate::noise::LongRunNoise;
@@ -162,8 +162,13 @@ impl<'m> Predictor<'m> {
 
     /// What [`stationary`](Self::stationary) would cost.
     pub fn stationary_effort(&self) -> Effort {
-        let prices = Prices::of(self.model, self.feedback_nodes, self.stationary_parts(), Precision::Full)
-            .slowed(self.slowdown());
+        let prices = Prices::of(
+            self.model,
+            self.feedback_nodes,
+            self.stationary_parts(),
+            Precision::Full,
+        )
+        .slowed(self.slowdown());
         Effort {
             work: 2.0 * prices.solve + prices.stability,
             ..prices.of_one_solve()

@@ -26,7 +26,12 @@ pub(crate) struct Prices {
 }
 
 impl Prices {
-    pub fn of(model: &EdgeModel, feedback_nodes: usize, parts: Parts, precision: Precision) -> Self {
+    pub fn of(
+        model: &EdgeModel,
+        feedback_nodes: usize,
+        parts: Parts,
+        precision: Precision,
+    ) -> Self {
         let chain = model.chain().kernel();
         let numbers = (chain.states() * parts.block) as f64;
         let moments_bytes = 8.0 * numbers;
@@ -55,7 +60,10 @@ impl Prices {
         Self {
             step,
             solve: solves + HANDLING as f64 * step,
-            factoring: costs.iter().map(|cost| cost.factoring(feedback_nodes)).sum(),
+            factoring: costs
+                .iter()
+                .map(|cost| cost.factoring(feedback_nodes))
+                .sum(),
             stability: 0.5 * Cost::of(model, Moment::Second).solve,
             moments_bytes,
             solver_bytes: solver_bytes.min(6.0 * moments_bytes + 1e8),

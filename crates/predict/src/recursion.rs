@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use surestep_moments::operator::{add_scaled, row_dot};
-use surestep_moments::operator::{BlockMap, Network, Weights, step_work};
 use surestep_linalg::{Matrix, dot};
+use surestep_moments::operator::{BlockMap, Network, Weights, step_work};
+use surestep_moments::operator::{add_scaled, row_dot};
 use surestep_sa::model::Output;
 use surestep_sa::{EdgeModel, Row};
 use surestep_simd::{Arithmetic, InstructionSet, Isa, Vectorised};

@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
+use surestep_linalg::frobenius_norm;
 use surestep_moments::Error;
 use surestep_moments::operator::{Direction, Moment, Solver};
-use surestep_linalg::frobenius_norm;
 use surestep_sa::EdgeModel;
 
 use crate::parts::{LEVELS, Moments, Part, add};

@@ -1,8 +1,8 @@
 //! The choice between single steps and leaps, what it will cost, and carrying it out.
 
+use surestep_linalg::Complex;
 use surestep_moments::Error;
 use surestep_moments::operator::WORK_PER_SECOND;
-use surestep_linalg::Complex;
 
 use crate::history::lagrange_weights;
 use crate::options::Effort;
@@ -131,7 +131,9 @@ impl<'a> Strategy<'a> {
                 let space = (1.3 * largest).min(krylov::largest_space(prices.moments_bytes) as f64);
                 LeapCost {
                     steps: warm_up,
-                    solves: sizes.map(|size| prices.repeated(size)).sum::<f64>() / prices.solve + 1.0 + checks,
+                    solves: sizes.map(|size| prices.repeated(size)).sum::<f64>() / prices.solve
+                        + 1.0
+                        + checks,
                     vectors: space + 4.0,
                 }
             }

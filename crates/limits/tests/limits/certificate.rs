@@ -3,8 +3,8 @@ use surestep_limits::Note;
 use surestep_linalg::{MatRef, apply, symmetric_eigenvalues};
 use surestep_markov::stream;
 use surestep_moments::certificate::{Certificate, Flaw, Knot, Witness, certify, witness};
-use surestep_predict::{self as predict, Predictor};
 use surestep_moments::{Error, limits};
+use surestep_predict::{self as predict, Predictor};
 use surestep_sa::{EdgeModel, FeatureTable, Lsa, Schedule, TraceRule};
 
 use crate::fixtures::*;

@@ -119,7 +119,8 @@ impl BlockMap {
             _ => None,
         });
         let second = self.shape.moments[0].0 == Moment::Second;
-        (second && self.network.rank().is_some_and(|rank| rank <= MOST_FUSED)).then_some([left?, right?])
+        (second && self.network.rank().is_some_and(|rank| rank <= MOST_FUSED))
+            .then_some([left?, right?])
     }
 }
 
@@ -306,7 +307,9 @@ impl<'a> AtStep<'a> {
             let terms = first.update.terms.len();
             let mut count = 1;
             while (1..=MOST_FUSED).contains(&(terms * (count + 1)))
-                && links.get(count).is_some_and(|link| link.update.terms.len() == terms)
+                && links
+                    .get(count)
+                    .is_some_and(|link| link.update.terms.len() == terms)
             {
                 count += 1;
             }

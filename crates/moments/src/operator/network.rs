@@ -108,7 +108,9 @@ impl Network {
             .collect();
         let links = links.into_iter().map(|(_, link)| link).collect();
         let terms = coefficients.edges().iter().map(|edge| edge.terms.len());
-        let rank = terms.max().filter(|_| coefficients.all_matrices().is_empty());
+        let rank = terms
+            .max()
+            .filter(|_| coefficients.all_matrices().is_empty());
         let mut network = Self {
             rank,
             states,

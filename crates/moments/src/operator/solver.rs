@@ -478,7 +478,9 @@ impl Solver {
             coarse.solve(packing, &mut block);
             packing.pack(&block, &mut average);
             let per_sweep = (sweeps as f64).recip();
-            let parts = out.chunks_exact_mut(packing.packed()).zip(x.chunks_exact(packing.packed()));
+            let parts = out
+                .chunks_exact_mut(packing.packed())
+                .zip(x.chunks_exact(packing.packed()));
             for ((out, x), share) in parts.zip(&sweep.share) {
                 let scale = per_sweep * share / system.step;
                 for ((out, x), slow) in out.iter_mut().zip(x).zip(&average) {

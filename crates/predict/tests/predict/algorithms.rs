@@ -3,156 +3,25 @@
 use std::f64::consts::PI;
 
 use approx::assert_relative_eq;
+use surestep_fixtures::algorithms::{all, momentum, of_low_rank, second_order, two_slow_vectors};
 use surestep_fixtures::{dense, model, radius, random_tabular, random_td};
-use surestep_linalg::{Matrix, scaled};
+use surestep_linalg::Matrix;
 use surestep_moments::certificate::certify;
-use surestep_predict::Predictor;
 use surestep_moments::{Error, limits};
-use surestep_sa::model::{Coefficients, EdgeTerms, MatrixTerm, ModelParts, RankOneTerm};
-use surestep_sa::{EdgeModel, FeatureTable, Lsa};
+use surestep_predict::Predictor;
+use surestep_sa::model::{Coefficients, EdgeTerms, MatrixTerm, ModelParts};
+use surestep_sa::{EdgeModel, FeatureTable};
 
 use crate::dense::{assert_matches, by_steps};
 use crate::horizons::assert_leaps_match_steps;
 use crate::problems::{constant, curve, last, polynomial, with_loss};
-
-/// A term on two stacked vectors: the one that it moves, the one that it reads, its weight, and
-/// its power of the step.
-type Coupling = (usize, usize, f64, u8);
-
-/// An algorithm on `θ` and a second vector. Each coupling in `data` is a copy of TD's term, and each
-/// in `constants` a multiple of the identity. `mean` is `None` if both vectors are slow.
-fn stacked(
-    lsa: &Lsa,
-    data: &[Coupling],
-    constants: &[Coupling],
-    mean: Option<Matrix>,
-) -> EdgeModel {
-    let plain = model(lsa);
-    let d = plain.dimension();
-    let in_both_places = |table: &FeatureTable| {
-        let mut values = vec![0.0; table.rows() * 4 * d];
-        for (index, row) in values.chunks_exact_mut(2 * d).enumerate() {
-            table
-                .row(index / 2)
-                .add_to(1.0, &mut row[index % 2 * d..][..d]);
-        }
-        FeatureTable::from_rows(2 * d, values).unwrap()
-    };
-    let copies = |term: &RankOneTerm| {
-        let copy = |&(moved, read, weight, power): &Coupling| RankOneTerm {
-            direction: 2 * term.direction + moved,
-            regressor: 2 * term.regressor + read,
-            weight: weight * term.weight,
-            residual: f64::from(read == 0) * term.residual,
-            power,
-        };
-        data.iter().map(copy).collect::<Vec<_>>()
-    };
-    let matrix = |&(moved, read, weight, power): &Coupling| MatrixTerm {
-        matrix: Matrix::from_fn(2 * d, 2 * d, |i, j| {
-            weight * f64::from((i / d, j / d, i % d) == (moved, read, j % d))
-        }),
-        offset: vec![0.0; 2 * d],
-        power,
-    };
-    let edges = plain.coefficients().edges().len();
-    let coefficients = Coefficients::new(
-        in_both_places(plain.coefficients().directions()),
-        in_both_places(plain.coefficients().regressors()),
-        constants.iter().map(matrix).collect(),
-        plain
-            .coefficients()
-            .all_terms()
-            .iter()
-            .flat_map(copies)
-            .collect(),
-        (0..edges)
-            .map(|edge| EdgeTerms {
-                matrices: 0..constants.len(),
-                terms: edge * data.len()..(edge + 1) * data.len(),
-            })
-            .collect(),
-    )
-    .unwrap();
-    let mean = mean.unwrap_or_else(|| {
-        let mut mean = Matrix::zeros(2 * d, 2 * d);
-        for (edge, terms) in coefficients.edges().iter().enumerate() {
-            let change = coefficients.dense_change(terms, 1.0);
-            surestep_linalg::add_scaled(
-                mean.as_mut(),
-                plain.chain().edge_share(edge),
-                change.as_ref(),
-            );
-        }
-        mean
-    });
-    EdgeModel::from_parts(ModelParts {
-        chain: plain.chain().clone(),
-        coefficients,
-        span: plain.span().clone(),
-        mean,
-        recurrent_dimension: 2 * d,
-        initial_error: [plain.initial_error(), &vec![0.0; d]].concat(),
-        prediction_loss: lsa.prediction_loss().cloned(),
-        outputs: None,
-    })
-    .unwrap()
-}
-
-/// `velocity ← keep·velocity + δ·z`, and then `θ += α·velocity`.
-fn momentum(lsa: &Lsa, keep: f64) -> EdgeModel {
-    let mean = scaled((1.0 - keep).abs().recip(), lsa.span_mean().unwrap());
-    stacked(
-        lsa,
-        &[(1, 0, 1.0, 0), (0, 0, 1.0, 1)],
-        &[(1, 1, 1.0 - keep, 0), (0, 1, -keep, 1)],
-        Some(mean),
-    )
-}
-
-/// A second vector that follows `θ`, and a correction of the order `α²` that reads it.
-fn second_order(lsa: &Lsa) -> EdgeModel {
-    let mean = lsa.span_mean().unwrap().to_owned();
-    stacked(
-        lsa,
-        &[(0, 0, 1.0, 1), (0, 1, -0.3, 2)],
-        &[(1, 1, 0.2, 0), (1, 0, -0.2, 0)],
-        Some(mean),
-    )
-}
-
-/// Two vectors that both move by `O(α)`, as in gradient TD with a leak.
-fn two_slow_vectors(lsa: &Lsa) -> EdgeModel {
-    stacked(
-        lsa,
-        &[
-            (0, 0, 1.0, 1),
-            (0, 1, -0.4, 1),
-            (1, 0, 0.7, 1),
-            (1, 1, 1.5, 1),
-        ],
-        &[(1, 1, 0.5, 1)],
-        None,
-    )
-}
-
-pub fn all() -> Vec<EdgeModel> {
-    let small = with_loss(random_td(1, 5, 2));
-    let tabular = with_loss(random_tabular(3, 4));
-    vec![
-        momentum(&small, 0.5),
-        momentum(&tabular, 0.3),
-        second_order(&small),
-        two_slow_vectors(&small),
-        two_slow_vectors(&tabular),
-    ]
-}
 
 #[test]
 fn errors_match_the_dense_recursion() {
     let times = [0, 1, 2, 9, 70];
     for model in all()
         .into_iter()
+        .chain(of_low_rank())
         .chain([momentum(&with_loss(random_tabular(4, 9)), 0.9)])
     {
         for schedule in [constant(0.1), polynomial(0.5, 3.0, 0.7)] {

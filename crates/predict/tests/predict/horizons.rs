@@ -261,14 +261,19 @@ fn modes_that_turn_many_times_are_crossed_in_shorter_leaps() {
 #[test]
 fn modes_that_hardly_decay_as_they_turn_are_leapt_up_to_the_limit() {
     // The plane turns 50 radians for every factor e of decay, and more as the step nears 0.04.
-    let turning = |x: f64| {
-        from_rows(&[vec![0.02 + 0.01 * x, 2.0], vec![-0.5 - 0.05 * x, 0.02]]).unwrap()
-    };
+    let turning =
+        |x: f64| from_rows(&[vec![0.02 + 0.01 * x, 2.0], vec![-0.5 - 0.05 * x, 0.02]]).unwrap();
     let coin = vec![vec![0.5; 2]; 2];
     let model = model(&dense(&coin, vec![turning(1.0), turning(-1.0)], Some(0)));
     let limit = surestep_moments::limits::mean_square(&model).unwrap();
     let predictor = Predictor::new(&model).unwrap();
-    for (share, steps) in [(0.02, 300_000), (0.3, 20_000), (0.9, 60_000), (0.98, 300_000)] {
+    for (share, steps) in [
+        (0.02, 300_000),
+        (0.3, 20_000),
+        (0.9, 60_000),
+        (0.98, 300_000),
+    ] {
+        println!("{share}");
         let step = share * limit;
         let expected = &by_squaring(&model, step, &[steps])[0];
         let found = last(&model, &constant(step), steps);
