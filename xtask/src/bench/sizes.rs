@@ -20,7 +20,11 @@ pub fn run(arguments: &Arguments) -> Result<String> {
             continue;
         }
         if table.is_empty() {
-            table.push_str("| like | as it is | with a change |\n|---|--:|---|\n");
+            let instructions = arguments.instructions();
+            writeln!(
+                table,
+                "| like | as it is, {instructions} | with a change |\n|---|--:|---|"
+            )?;
         }
         eprintln!("timing the variants of {name}");
         let times = time(arguments, family)?;

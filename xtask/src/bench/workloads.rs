@@ -6,7 +6,7 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use surestep::problem::Problem;
 use surestep_sa::Schedule;
-use surestep_sim::{Samples, Simulation};
+use surestep_sim::{InstructionSet, Samples, Simulation};
 
 use super::peers::{Python, Server, Timing, Workload};
 use super::{Arguments, floor, per_update, pool};
@@ -28,6 +28,8 @@ const AGREEMENT: f64 = 5.0;
 /// The best times, in nanoseconds an update.
 struct Row {
     ours: f64,
+    /// Ours on AVX2, where the processor has that and runs on something else.
+    on_avx2: Option<f64>,
     vectorised: f64,
     ordinary: Option<(String, f64)>,
     multiply_adds: f64,
@@ -45,15 +47,17 @@ pub fn run(arguments: &Arguments, python: &Python) -> Result<String> {
     let peak = repeats()
         .map(|_| rate(per_update(1.0, floor::saturate)))
         .fold(0.0, f64::max);
-    let mut table = String::from(
-        "| workload | surestep | ordinary | ratio | vectorised | ratio | arithmetic alone | distance | two threads |\n\
-         |---|--:|--:|--:|--:|--:|--:|--:|--:|\n",
+    let instructions = arguments.instructions();
+    let mut table = format!(
+        "| workload | surestep, {instructions} | on AVX2 | ordinary | ratio | vectorised | ratio | arithmetic alone | distance | two threads |\n\
+         |---|--:|--:|--:|--:|--:|--:|--:|--:|--:|\n",
     );
     let mut log_ratios = Vec::new();
     for workload in workloads.iter().filter(|workload| wanted(&workload.name)) {
         eprintln!("timing {}", workload.name);
         let Row {
             ours,
+            on_avx2,
             vectorised,
             ordinary,
             multiply_adds,
@@ -62,10 +66,11 @@ pub fn run(arguments: &Arguments, python: &Python) -> Result<String> {
         let ordinary = ordinary.map_or("|".into(), |(name, time)| {
             format!("{time:.2} ({name}) | {:.1}x", time / ours)
         });
+        let on_avx2 = on_avx2.map_or(String::new(), |time| format!("{time:.2}"));
         let (name, floor, ratio) = (&workload.name, multiply_adds / peak, vectorised / ours);
         write!(
             table,
-            "| {name} | {ours:.2} | {ordinary} | {vectorised:.2} | {ratio:.2}x "
+            "| {name} | {ours:.2} | {on_avx2} | {ordinary} | {vectorised:.2} | {ratio:.2}x "
         )?;
         writeln!(
             table,
@@ -85,9 +90,8 @@ pub fn run(arguments: &Arguments, python: &Python) -> Result<String> {
     let ceiling = scaling.speed_up();
     writeln!(
         table,
-        "\nThe geometric mean against the vectorised peer is {mean:.2}x, on {}. One core does {peak:.0} \
-         multiply-adds a nanosecond, and two do {ceiling:.2}x that.",
-        arguments.instructions()
+        "\nThe geometric mean against the vectorised peer is {mean:.2}x, on {instructions}. One core does {peak:.0} \
+         multiply-adds a nanosecond, and two do {ceiling:.2}x that."
     )?;
     Ok(table)
 }
@@ -108,6 +112,10 @@ fn measure(arguments: &Arguments, server: &mut Server, workload: &Workload) -> R
     .instruction_set(arguments.instructions());
     let updates = workload.steps as f64 * (workload.replicas * workload.step_sizes.len()) as f64;
     let (mut ours, mut vectorised, mut ordinary) = (f64::INFINITY, f64::INFINITY, None);
+    let mut others = InstructionSet::available().into_iter();
+    let avx2 = others
+        .find(|set| set.to_string() == "AVX2" && set.width() != arguments.instructions().width());
+    let mut on_avx2: Option<f64> = None;
     let mut scaling = Scaling::new()?;
     for _ in 0..arguments.repeats {
         // Between the peers' turns, so that one burst of other load cannot spoil every repeat.
@@ -115,6 +123,12 @@ fn measure(arguments: &Arguments, server: &mut Server, workload: &Workload) -> R
         let (time, samples) = per_update(updates, || single.install(|| plan.run()));
         let samples = samples?;
         ours = ours.min(time);
+        if let Some(avx2) = avx2 {
+            let plan = plan.clone().instruction_set(avx2);
+            let (time, samples) = per_update(updates, || single.install(|| plan.run()));
+            samples?;
+            on_avx2 = Some(on_avx2.map_or(time, |best| best.min(time)));
+        }
         let mut peer = |kind| {
             let timing = server.time(&workload.name, kind)?;
             check_agreement(workload, &samples, &timing).map(|()| timing)
@@ -132,6 +146,7 @@ fn measure(arguments: &Arguments, server: &mut Server, workload: &Workload) -> R
     }
     Ok(Row {
         ours,
+        on_avx2,
         vectorised,
         ordinary,
         multiply_adds: floor::multiply_adds(problem.lsa()?.source()),

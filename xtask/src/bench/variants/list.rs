@@ -84,6 +84,10 @@ fn traced() -> Vec<Variant> {
         base.trace(Some(100)).named("τ = 100"),
         base.trace(None).named("full trace"),
         base.off_policy().named("weights and restarts"),
+        base.features(Dense(100))
+            .trace(None)
+            .named("full trace, d = 100"),
+        base.named("one replica").run(1, 2_000_000),
     ]
 }
 
