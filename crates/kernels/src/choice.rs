@@ -126,10 +126,9 @@ impl<'a> Choice<'a> {
             ));
         }
         if narrow::takes(chain, width) {
-            let cost = if narrow::holds_trace(chain) {
-                schedules as f64 * vectors
-            } else {
-                trace + schedules as f64 * 0.7 * vectors
+            let cost = match narrow::holds_trace(chain) {
+                true => schedules as f64 * (0.3 + 1.1 * vectors),
+                false => trace + schedules as f64 * 0.85 * vectors,
             };
             choices.push((Self::Narrow(chain), cost));
         }

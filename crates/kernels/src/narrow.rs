@@ -64,7 +64,7 @@ const fn is_held(direction: u8) -> bool {
 
 fn direction_of(chain: &RankOneChain) -> u8 {
     let decay = chain.trace().decay();
-    let is_steady = || (0..chain.edges().len()).all(|edge| trace_factor(chain, edge) == decay);
+    let is_steady = || (0..chain.edge_count()).all(|edge| trace_factor(chain, edge) == decay);
     match TraceKind::of(chain) {
         TraceKind::Full => FULL,
         TraceKind::Truncated(_) if decay <= SLOWEST_DECAY && is_steady() => TRUNCATED,
@@ -73,22 +73,21 @@ fn direction_of(chain: &RankOneChain) -> u8 {
     }
 }
 
-/// The replicas of a group. The number is even, and divides [`LANES`].
+/// The replicas of a group. It divides [`LANES`], and is whole fours for a [`DenseTrace`].
 const fn group_size(vectors: usize, direction: u8, registers: usize) -> usize {
     let held = if is_held(direction) {
         2 * vectors
     } else {
         vectors
     };
-    // A pair also holds its gains, and a step needs a few registers of its own.
-    match 2 * ((registers - 5) / (2 * held + 1)) {
+    // A step needs a few registers of its own. To spill some iterates costs less than to wait.
+    match (registers - 6) / held {
         16.. => MOST_GROUPED,
         12.. => 12,
         8.. => 8,
-        // A `DenseTrace` serves four replicas at a time.
-        _ if direction == WRITTEN => 4,
-        0 => 2,
-        size => size,
+        6.. if direction != WRITTEN => 6,
+        _ if 2 * held < registers => 4,
+        _ => 2,
     }
 }
 
@@ -107,12 +106,12 @@ impl<'a> Narrow<'a> {
         let instructions = job.plan.instructions;
         let width = instructions.width();
         let vectors = job.dimension().div_ceil(width);
-        let second = match chain.edges().len() * vectors * width {
-            ..=MOST_REGRESSORS if !rows_overlap(chain) => Second::Regressor,
+        let direction = direction_of(chain);
+        let second = match chain.edge_count() * vectors * width {
+            ..=MOST_REGRESSORS if direction != WRITTEN && !rows_overlap(chain) => Second::Regressor,
             _ => Second::NextFeatures,
         };
         let edges = DenseEdges::new(job, chain, second, (width as f64).recip());
-        let direction = direction_of(chain);
         let group = group_size(vectors, direction, instructions.registers());
         Self {
             job,
@@ -240,7 +239,7 @@ impl<const N: usize, const DIRECTION: u8, const REGRESSORS: bool> Vectorised
 {
     #[inline(always)]
     fn run<S: Isa>(mut self, simd: S) {
-        if const { S::WIDTH >= LEAST_WIDTH } {
+        if const { S::WIDTH >= LEAST_WIDTH && !(REGRESSORS && DIRECTION == WRITTEN) } {
             for schedule in 0..self.0.runs.arrangement.blocks {
                 match self.0.walker.replicas() - self.0.first {
                     1 => self.under::<S, true>(simd, schedule),

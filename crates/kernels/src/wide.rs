@@ -7,11 +7,14 @@ use std::ops::Range;
 
 use surestep_draws::Walker;
 use surestep_sa::source::RankOneChain;
-use surestep_simd::{Arithmetic, Bits, FourSums, Isa, LINE, Vectorised, as_vectors, unrolled};
+use surestep_simd::{
+    Aligned, Arithmetic, Bits, FourSums, Isa, LINE, Vectorised, as_vectors, unrolled, vectors,
+};
 
 use crate::batch::{Batch, StepKernel, walker_batch_size};
 use crate::dense_edges::{DenseEdges, Second};
 use crate::dense_trace::{DenseTrace, Traces};
+use crate::edges::TraceKind;
 use crate::job::Job;
 use crate::memory::Average;
 use crate::pass::{passes, update};
@@ -26,6 +29,7 @@ pub(crate) struct Wide<'a> {
     job: &'a Job<'a>,
     /// Each residual is divided among the lanes of a vector.
     edges: DenseEdges<'a>,
+    /// A truncated trace. A full one moves in the same pass as `θ`.
     trace: Option<DenseTrace>,
 }
 
@@ -35,7 +39,7 @@ impl<'a> Wide<'a> {
         let edges = DenseEdges::new(job, chain, Second::NextFeatures, share);
         Self {
             job,
-            trace: DenseTrace::of(&edges, 4),
+            trace: DenseTrace::of(&edges, 4).filter(|_| edges.edges.trace != TraceKind::Full),
             edges,
         }
     }
@@ -65,14 +69,20 @@ impl StepKernel for Wide<'_> {
                 schedules => schedules.next_multiple_of(4),
             },
         };
+        let runs = Runs::new(self.job, arrangement, Average::Sum);
+        let is_full = self.edges.edges.trace == TraceKind::Full;
         let learner = Replicas {
+            full: Aligned::zeros(if is_full {
+                runs.iterates.thetas().len()
+            } else {
+                0
+            }),
             edges: &self.edges,
             traces: self
                 .trace
                 .as_ref()
                 .map(|trace| trace.start(arrangement.replicas)),
         };
-        let runs = Runs::new(self.job, arrangement, Average::Sum);
         walked::start(&self.edges.edges, replicas, runs, learner)
     }
 }
@@ -80,13 +90,14 @@ impl StepKernel for Wide<'_> {
 struct Replicas<'a> {
     edges: &'a DenseEdges<'a>,
     traces: Option<Traces<'a>>,
+    /// Any full traces before their next row is added, laid out as the iterates are.
+    full: Aligned,
 }
 
 impl Learner for Replicas<'_> {
     fn follow(&mut self, walker: &Walker<'_>, runs: &mut Runs<'_>, stretch: Stretch<'_>) {
         let edges = self.edges;
         let job = runs.job;
-        let instructions = job.plan.instructions;
         let shared = job.schedules() >= LEAST_SHARING;
         for first in (0..walker.replicas()).step_by(4) {
             let traces = self.traces.as_mut();
@@ -97,6 +108,7 @@ impl Learner for Replicas<'_> {
             for member in 0..if together { 1 } else { live } {
                 for schedule in (0..job.schedules()).step_by(if shared { 4 } else { 1 }) {
                     let first_run = FirstRun {
+                        full: &mut self.full,
                         edges,
                         walker,
                         directions,
@@ -107,11 +119,11 @@ impl Learner for Replicas<'_> {
                         stretch,
                     };
                     if shared {
-                        instructions.run(Steps::<4, true>(first_run));
+                        first_run.take_steps::<4, true>();
                     } else if together {
-                        instructions.run(Steps::<4, false>(first_run));
+                        first_run.take_steps::<4, false>();
                     } else {
-                        instructions.run(Steps::<1, false>(first_run));
+                        first_run.take_steps::<1, false>();
                     }
                 }
             }
@@ -119,6 +131,7 @@ impl Learner for Replicas<'_> {
     }
 
     fn flush_negligible(&mut self) {
+        self.full.flush_negligible();
         self.traces.iter_mut().for_each(Traces::flush_negligible);
     }
 }
@@ -129,6 +142,7 @@ struct FirstRun<'a, 'b> {
     walker: &'a Walker<'a>,
     /// The traces of the four replicas from `first` on, by step, if there are any.
     directions: Option<&'a [f64]>,
+    full: &'a mut [f64],
     runs: &'a mut Runs<'b>,
     first: usize,
     /// The run's replica, counted from `first`.
@@ -137,13 +151,26 @@ struct FirstRun<'a, 'b> {
     stretch: Stretch<'a>,
 }
 
-/// Moves this many `RUNS`: those of the next schedules if rows are `SHARED`, or else of the next replicas.
-struct Steps<'a, 'b, const RUNS: usize, const SHARED: bool>(FirstRun<'a, 'b>);
+impl FirstRun<'_, '_> {
+    fn take_steps<const RUNS: usize, const SHARED: bool>(self) {
+        let instructions = self.runs.job.plan.instructions;
+        match self.full.len() {
+            0 => instructions.run(Steps::<RUNS, SHARED, false>(self)),
+            _ => instructions.run(Steps::<RUNS, SHARED, true>(self)),
+        }
+    }
+}
 
-impl<const RUNS: usize, const SHARED: bool> Vectorised for Steps<'_, '_, RUNS, SHARED> {
+/// Moves this many `RUNS`: those of the next schedules if rows are `SHARED`, or else of the next replicas.
+struct Steps<'a, 'b, const RUNS: usize, const SHARED: bool, const FULL: bool>(FirstRun<'a, 'b>);
+
+impl<const RUNS: usize, const SHARED: bool, const FULL: bool> Vectorised
+    for Steps<'_, '_, RUNS, SHARED, FULL>
+{
     #[inline(always)]
     fn run<S: Isa>(self, simd: S) {
         let FirstRun {
+            full,
             edges,
             walker,
             directions,
@@ -157,7 +184,7 @@ impl<const RUNS: usize, const SHARED: bool> Vectorised for Steps<'_, '_, RUNS, S
         let lanes = if SHARED { 1 } else { RUNS };
         let path = edges.path::<S::f64s>(walker, first + member, lanes, count);
         let directions = directions.map(as_vectors::<S::f64s>);
-        let is_weighted = edges.edges.is_weighted;
+        let prefetches = schedule == 0 && edges.is_large();
         let zero = simd.splat(0.0);
         let discount = simd.splat(edges.edges.chain.discount());
         let mask = edges.mask_of_last_vector(simd);
@@ -168,63 +195,60 @@ impl<const RUNS: usize, const SHARED: bool> Vectorised for Steps<'_, '_, RUNS, S
         let (thetas, totals) = runs.iterates.split::<S::f64s>();
         let mut thetas = split::<_, RUNS>(&mut thetas[start..], stride, count);
         let mut totals = split::<_, RUNS>(&mut totals[start..], stride, count);
+        let full = vectors::<S::f64s>(full);
         let mut gains = FourSums::default();
 
+        // The runs that share a row move vector by vector, and others one after the other.
+        let sharing = if SHARED { RUNS } else { 1 };
         passes(
             &stretch,
             #[inline(always)]
             |ended, started, adds_up| {
                 let sizes = &stretch.sizes(started)[schedule..];
-                let mut steps = [path.get(started, 0); RUNS];
-                let mut along = [steps[0].features(); RUNS];
-                let mut rows = [steps[0].rows(); RUNS];
-                let mut gain = [zero; RUNS];
                 let mut errors = [zero; 4];
-                unrolled!(i < RUNS => {
-                    let lane = if SHARED { 0 } else { i };
-                    if schedule == 0 && lane == i {
+                unrolled!(lane < if SHARED { 1 } else { RUNS } => {
+                    if prefetches {
                         path.prefetch(simd, started, lane);
                     }
-                    steps[i] = path.get(started, lane);
-                    rows[i] = steps[i].rows();
-                    let ended = ended.unwrap_or(0);
-                    along[i] = match directions {
-                        Some(directions) => &directions[(4 * ended + member + lane) * count..][..count],
-                        None => path.get(ended, lane).features(),
+                    let step = path.get(started, lane);
+                    let [features, ahead] = step.rows();
+                    let last = path.get(ended.unwrap_or(0), lane);
+                    let factor = simd.splat(last.record.coupling);
+                    let trace = if FULL { &mut full[start + lane * stride..][..count] } else { &mut [] };
+                    let along = match (directions, ended) {
+                        (Some(directions), Some(ended)) if !FULL => &directions[(4 * ended + member + lane) * count..][..count],
+                        _ => last.features(),
                     };
-                    gain[i] = simd.splat_sum(&gains, i);
-                    errors[i] = simd.splat(steps[i].record.datum.residual);
-                });
-                for j in 0..count {
-                    let mut direction = zero;
-                    let mut regressor = zero;
-                    unrolled!(i < RUNS => {
-                        if i == 0 || !SHARED {
-                            direction = along[i][j];
-                            regressor = simd.sub_product(discount, rows[i][1][j], rows[i][0][j]);
+                    let mut gain = [zero; 4];
+                    for i in lane..lane + sharing {
+                        gain[i] = simd.splat_sum(&gains, i);
+                        errors[i] = simd.splat(step.record.datum.residual);
+                    }
+                    let mut take = std::convert::identity(#[inline(always)] |j: usize, mut direction| {
+                        if FULL && ended.is_some() {
+                            direction = simd.add(direction, trace[j]);
+                            trace[j] = simd.mul(direction, factor);
                         }
-                        let mut theta = thetas[i][j];
-                        if ended.is_some() {
-                            let direction = if j + 1 == count { simd.and(direction, mask) } else { direction };
-                            update(simd, &mut theta, adds_up.then_some(&mut totals[i][j]), gain[i], direction);
-                            thetas[i][j] = theta;
+                        let regressor = simd.sub_product(discount, ahead[j], features[j]);
+                        for i in lane..lane + sharing {
+                            let mut theta = thetas[i][j];
+                            if ended.is_some() {
+                                update(simd, &mut theta, adds_up.then_some(&mut totals[i][j]), gain[i], direction);
+                                thetas[i][j] = theta;
+                            }
+                            errors[i] = simd.sub_product(regressor, theta, errors[i]);
                         }
-                        errors[i] = simd.sub_product(regressor, theta, errors[i]);
                     });
-                }
-                unrolled!(i < RUNS => {
-                    if is_weighted {
-                        errors[i] = simd.mul(errors[i], simd.splat(steps[i].record.weight));
+                    for (j, &direction) in along[..count - 1].iter().enumerate() {
+                        take(j, direction);
                     }
-                    if SHARED {
-                        errors[i] = simd.mul(errors[i], simd.splat(sizes[i]));
+                    take(count - 1, simd.and(along[count - 1], mask));
+                    for i in lane..lane + sharing {
+                        let size = sizes[if SHARED { i } else { 0 }];
+                        errors[i] = simd.mul(errors[i], simd.splat(size * step.record.weight));
                     }
                 });
-                simd.sum_four(
-                    errors,
-                    simd.splat(if SHARED { 1.0 } else { sizes[0] }),
-                    &mut gains,
-                );
+                simd.sum_four(errors, simd.splat(1.0), &mut gains);
             },
         );
     }
