@@ -192,6 +192,9 @@ impl Batch for Replicas<'_> {
         let table = schedule / lanes * self.per_block + replica;
         let cells = &self.cells[2 * lanes * self.kernel.cells() * table + lane..];
         let trace = self.traces.get(table);
+        if trace.is_none() && average_over.is_none() {
+            return out.fill(|index| cells[2 * lanes * index]);
+        }
         let lag_share = average_over.map(|steps| (steps as f64).recip());
         out.fill(|index| {
             let [owed, owed_lag] = trace.map_or([0.0; 2], |trace| trace.owed(index, lane));
