@@ -2,6 +2,7 @@
 
 mod bench;
 mod cluster;
+mod gpu;
 mod reproduce;
 
 use std::path::Path;
@@ -17,6 +18,8 @@ enum Task {
     Bench(bench::Arguments),
     /// Run the job-array script on a single-node Slurm
     Cluster,
+    /// Build one program that checks a GPU against the processor, and times it beside JAX
+    Gpu,
 }
 
 fn main() -> anyhow::Result<()> {
@@ -24,6 +27,7 @@ fn main() -> anyhow::Result<()> {
         Task::Reproduce(arguments) => reproduce::run(arguments),
         Task::Bench(arguments) => bench::run(arguments),
         Task::Cluster => cluster::run(),
+        Task::Gpu => gpu::run(),
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicBool;
 use surestep_answer::{Answer, Criterion, Part, Reason, Share, Stage, Tuned};
 use surestep_limits::Wanted;
 use surestep_problem::Problem;
+use surestep_sim::{Backend, Processor};
 
 use crate::advice::{Depth, add_tuning, best_alternative, best_step, fresh_replicas};
 use crate::bounds::{self, BoundsOptions};
@@ -38,6 +39,7 @@ pub struct Analysis<'a> {
     problem: &'a Problem,
     request: Request,
     monitor: Monitor<'a>,
+    backend: &'a dyn Backend,
 }
 
 impl<'a> Analysis<'a> {
@@ -47,7 +49,15 @@ impl<'a> Analysis<'a> {
             problem,
             request,
             monitor: Monitor::default(),
+            backend: &Processor,
         }
+    }
+
+    /// Runs simulations on this back end, as far as it takes them. The budget, and so every choice of
+    /// a method or of a number of runs, stays that of the processor.
+    #[must_use]
+    pub fn with_backend(self, backend: &'a dyn Backend) -> Self {
+        Self { backend, ..self }
     }
 
     /// Tells `progress` of each stage.
@@ -70,7 +80,13 @@ impl<'a> Analysis<'a> {
         question: Option<Stage>,
         stages: impl FnOnce(&Context<'_>, &mut Answer) -> Result<(), Error>,
     ) -> Result<Answer, Error> {
-        let context = Context::new(self.problem, &self.request, self.monitor, question)?;
+        let context = Context::new(
+            self.problem,
+            &self.request,
+            self.monitor,
+            self.backend,
+            question,
+        )?;
         let mut answer = begin(&context);
         let done = stages(&context, &mut answer);
         // A stage that was cancelled may have left out a part, or failed in its own words.
@@ -166,7 +182,13 @@ impl<'a> Analysis<'a> {
 
     /// Checks the request, and fills in its defaults.
     pub fn outline(&self) -> Result<Outline, Error> {
-        let context = Context::new(self.problem, &self.request, self.monitor, None)?;
+        let context = Context::new(
+            self.problem,
+            &self.request,
+            self.monitor,
+            self.backend,
+            None,
+        )?;
         check_replicas(&context)?;
         Ok(Outline {
             answer: begin(&context),
@@ -180,7 +202,13 @@ impl<'a> Analysis<'a> {
     /// that it makes small. It finds only the mean-square limit, and resamples nothing.
     pub fn best_step(&self, allowance: Allowance) -> Result<(Criterion, Tuned), Error> {
         surestep_moments::check_positive("the share of the work", allowance.share)?;
-        let mut context = Context::new(self.problem, &self.request, self.monitor, None)?;
+        let mut context = Context::new(
+            self.problem,
+            &self.request,
+            self.monitor,
+            self.backend,
+            None,
+        )?;
         context.budget = context.budget.scaled(allowance.share);
         context.row = Some(allowance);
         let tuned = best_step(&context);

@@ -10,6 +10,7 @@ use surestep_replay::{Passage, Replay};
 use surestep_sa::check::check_limit;
 use surestep_sa::rule::RuleSource;
 use surestep_sa::{EdgeModel, Lsa, QuadraticLoss, Schedule, Source};
+use surestep_sim::Backend;
 use surestep_td::Folds;
 
 use crate::blocks::{self, Block};
@@ -39,6 +40,8 @@ pub struct Context<'a> {
     pub request: &'a Request,
     pub budget: Budget,
     pub monitor: Monitor<'a>,
+    /// Where simulations run.
+    pub backend: &'a dyn Backend,
     pub goal: Goal,
     /// What the problem may spend as one row of a comparison, if it is one.
     pub row: Option<Allowance>,
@@ -65,6 +68,7 @@ impl<'a> Context<'a> {
         problem: &'a Problem,
         request: &'a Request,
         monitor: Monitor<'a>,
+        backend: &'a dyn Backend,
         question: Option<Stage>,
     ) -> Result<Self, Error> {
         let budget = Budget::new(request.effort, question);
@@ -108,6 +112,7 @@ impl<'a> Context<'a> {
             request,
             budget,
             monitor,
+            backend,
             block,
             folds: None,
             held_out: Vec::new(),

@@ -57,6 +57,14 @@ impl From<surestep_limits::Error> for Error {
 }
 
 impl Error {
+    /// Whether the work was cancelled or its hardware failed, which says nothing about the problem.
+    pub fn is_interruption(&self) -> bool {
+        matches!(
+            self,
+            Self::Cancelled | Self::Sa(surestep_sa::Error::Backend(_))
+        )
+    }
+
     /// Whether a change to the request or to the data would cure it. Otherwise a solver failed.
     pub fn is_bad_input(&self) -> bool {
         use surestep_moments::Error as Moments;

@@ -148,7 +148,7 @@ impl Runner<'_> {
                     self.simulation(index, &source, schedules)
                         .replicas(own)
                         .cancel_when(&cancelled)
-                        .run_with_progress(&progress)?,
+                        .run_on(self.context.backend, &progress)?,
                 );
             }
         }

@@ -148,6 +148,8 @@ pub enum Note {
     NoPrediction(Reason),
     NotExact(Reason),
     SimulatedSearch,
+    OnProcessor(String),
+    GpuIdle,
     UnstableStep(Step),
     SmoothedCurve,
     ShortCheck {
@@ -174,6 +176,8 @@ impl Note {
             Self::NoCertificate(..)
             | Self::NoErrorBound(_)
             | Self::NoPrediction(_)
+            | Self::OnProcessor(_)
+            | Self::GpuIdle
             | Self::UnstableStep(_)
             | Self::Tails(Tails::Heavy | Tails::Unstable, _)
             | Self::Diverged { .. }
@@ -217,6 +221,10 @@ impl fmt::Display for Note {
             Self::NoPrediction(reason) => write!(out, "No error is predicted, as {reason}."),
             Self::NotExact(reason) => write!(out, "The errors are simulated and not exact, as {reason}."),
             Self::SimulatedSearch => out.write_str("The steps are compared by simulation on shared paths."),
+            Self::OnProcessor(reason) => write!(out, "A simulation ran on the processor, because {reason}."),
+            Self::GpuIdle => out.write_str(
+                "Nothing ran on the GPU: it takes simulations, and exact errors, limits and replays of a recording are found on the processor.",
+            ),
             Self::UnstableStep(step) => write!(
                 out,
                 "The step {step} is not stable: its error grows without bound. `surestep limits` gives the stable steps."

@@ -8,6 +8,7 @@ use surestep_answer::{
     Answer, BestStep, ComparisonShard, Limits, Method, Share, Stage, Step, Tuned, Unranked,
 };
 use surestep_problem::Problem;
+use surestep_sim::{Backend, Processor};
 use twox_hash::XxHash3_128;
 
 use crate::candidate::Candidate;
@@ -26,6 +27,7 @@ pub struct Study<'a> {
     request: Request,
     progress: &'a Progress<'a>,
     cancel: Option<&'a AtomicBool>,
+    backend: &'a dyn Backend,
 }
 
 impl<'a> Study<'a> {
@@ -38,7 +40,14 @@ impl<'a> Study<'a> {
             request,
             progress: &|_, _| (),
             cancel: None,
+            backend: &Processor,
         }
+    }
+
+    /// Runs the rows' simulations on this back end, as far as it takes them.
+    #[must_use]
+    pub fn with_backend(self, backend: &'a dyn Backend) -> Self {
+        Self { backend, ..self }
     }
 
     /// Tells `progress` the share of the rows that are done.
@@ -115,7 +124,7 @@ impl<'a> Study<'a> {
     }
 
     fn analysis<'b>(&'b self, problem: &'b Problem, request: Request) -> Analysis<'b> {
-        let analysis = Analysis::new(problem, request);
+        let analysis = Analysis::new(problem, request).with_backend(self.backend);
         match self.cancel {
             Some(flag) => analysis.with_cancel(flag),
             None => analysis,
@@ -152,7 +161,7 @@ impl<'a> Study<'a> {
                 Err(Error::UnlikeErrors)
             }
             Ok((_, tuned)) => Ok(tuned),
-            Err(error @ surestep_analysis::Error::Cancelled) => Err(error.into()),
+            Err(error) if error.is_interruption() => Err(error.into()),
             Err(error) => Ok(failed(error.to_string())),
         }
     }

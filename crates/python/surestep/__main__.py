@@ -4,6 +4,7 @@ import signal
 import sys
 
 from ._core import run_command
+from ._nvrtc import preload_for
 
 
 def main() -> int:
@@ -11,6 +12,7 @@ def main() -> int:
     # Python's own handler would hold Ctrl-C back until the command had finished.
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
+    preload_for(sys.argv[1:])
     return run_command(["surestep", *sys.argv[1:]])
 
 

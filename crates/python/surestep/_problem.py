@@ -4,11 +4,12 @@ import functools
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, TypeAlias
 
-from . import _core
+from . import _core, _nvrtc
 from ._answer import Answer
 from ._options import Step, reworded, words
 from ._progress import Meter, Progress
 
+Device: TypeAlias = Literal["cpu", "gpu"]
 Effort: TypeAlias = Literal["quick", "normal", "thorough"]
 Loss: TypeAlias = Literal["prediction", "parameter", "projected"]
 Iterate: TypeAlias = Literal["last", "averaged", "tail"]
@@ -32,11 +33,12 @@ class Problem:
     replicas     The number of simulated runs.
     seed         The seed of everything random.
     effort       How much work is allowed.
+    device       Where the simulations of `tune`, `compare` and `simulate` run: "cpu", or an NVIDIA "gpu".
     threads      How many threads work; by default one for each core. The numbers do not depend on it.
     report       Whether to add the curves against the step and the paper's constants, as `--html` does.
     progress     Whether long work shows its progress, or a function of the stage and the share done.
 
-    Bad input raises `ValueError`, and a solver that fails raises `RuntimeError`.
+    Bad input raises `ValueError`, and a solver that fails or a missing GPU raises `RuntimeError`.
     """
 
     def __init__(self, compiled: _core.Problem, source: str, arguments: tuple[Any, ...]) -> None:
@@ -128,6 +130,7 @@ class Problem:
         target: float | None = None,
         seed: int | None = None,
         effort: Effort | None = None,
+        device: Device | None = None,
         threads: int | None = None,
         report: bool = False,
         progress: Progress = True,
@@ -152,6 +155,7 @@ class Problem:
         shard: str | None = None,
         seed: int | None = None,
         effort: Effort | None = None,
+        device: Device | None = None,
         threads: int | None = None,
         progress: Progress = True,
     ) -> Answer:
@@ -179,6 +183,7 @@ class Problem:
         shard: str | None = None,
         seed: int | None = None,
         effort: Effort | None = None,
+        device: Device | None = None,
         threads: int | None = None,
         report: bool = False,
         progress: Progress = True,
@@ -217,6 +222,7 @@ class Problem:
         return self._run(command, words(options), bool(keywords["report"]), keywords["progress"])
 
     def _run(self, command: str, options: list[str], report: bool, progress: Progress) -> Answer:
+        _nvrtc.preload_for(options)
         try:
             with Meter(progress) as meter:
                 forms = self._compiled.ask(command, options, report, meter)

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 use surestep_sa::Schedule;
 
+use super::device::Hardware;
 use super::study::Design;
 use super::values;
 use crate::analysis::Effort;
@@ -138,6 +139,8 @@ Examples:
         /// Also find the fewest steps with which a constant step reaches this error
         #[arg(long, value_name = "ERROR", value_parser = values::positive, allow_negative_numbers = true)]
         target: Option<f64>,
+        #[command(flatten)]
+        hardware: Hardware,
     },
     /// Monte Carlo runs of one or several steps, on shared paths
     #[command(after_help = "\
@@ -158,6 +161,8 @@ Examples:
         /// Run only share I of N of the replicas, counted from 1, and give it as JSON for `merge`
         #[arg(long, value_name = "I/N", conflicts_with_all = ["html", "csv"])]
         shard: Option<Share>,
+        #[command(flatten)]
+        hardware: Hardware,
     },
     /// Rank algorithms and their parameters, each at its best step
     #[command(after_help = "\
@@ -173,6 +178,8 @@ Examples:
         goal: Goal,
         #[command(flatten)]
         sampling: Sampling,
+        #[command(flatten)]
+        hardware: Hardware,
         #[command(flatten)]
         common: Common,
     },

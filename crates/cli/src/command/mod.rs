@@ -2,6 +2,7 @@
 
 mod arguments;
 mod bar;
+mod device;
 mod init;
 mod query;
 mod question;
@@ -118,6 +119,8 @@ fn answer(question: &Question) -> Result<(), Error> {
         outputs,
         ..
     } = question.common();
+    // A missing GPU is reported before any file is read.
+    question.gpu()?;
     let bar = Bar::new();
     let progress = |stage: Stage, share: f64| bar.show(&stage.to_string(), share);
     bar.show("reading the problem", 0.0);

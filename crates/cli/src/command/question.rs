@@ -2,7 +2,10 @@
 
 use std::sync::atomic::AtomicBool;
 
+use surestep_sim::{Backend, Processor};
+
 use super::arguments::{Common, Goal, OneStep, Question};
+use super::device::WatchedGpu;
 use crate::analysis::{Analysis, BoundsOptions, Progress, Request};
 use crate::answer::Answer;
 use crate::compare::Study;
@@ -26,6 +29,9 @@ pub enum Unanswered {
         /// Its line is that of the file's own value, which is not at fault.
         error: problem::Error,
     },
+    /// A GPU was asked for, and none can be used.
+    #[error(transparent)]
+    Gpu(#[from] surestep_gpu::Error),
 }
 
 impl Unanswered {
@@ -35,6 +41,7 @@ impl Unanswered {
             Self::Analysis(error) => error.is_bad_input(),
             Self::Comparison(error) => error.is_bad_input(),
             Self::Varied { error, .. } => error.is_bad_input(),
+            Self::Gpu(_) => false,
         }
     }
 }
@@ -63,7 +70,31 @@ impl Question {
         }
     }
 
+    /// The GPU, if the options ask for it.
+    pub fn gpu(&self) -> Result<Option<WatchedGpu>, Unanswered> {
+        match self {
+            Self::Tune { hardware, .. }
+            | Self::Simulate { hardware, .. }
+            | Self::Compare { hardware, .. } => Ok(hardware.gpu()?),
+            _ => Ok(None),
+        }
+    }
+
     pub fn ask(&self, problem: &Problem, setting: Setting<'_>) -> Result<Answer, Unanswered> {
+        let Some(gpu) = self.gpu()? else {
+            return self.ask_on(&Processor, problem, setting);
+        };
+        let mut answer = self.ask_on(&gpu, problem, setting)?;
+        gpu.add_notes(&mut answer);
+        Ok(answer)
+    }
+
+    fn ask_on(
+        &self,
+        backend: &dyn Backend,
+        problem: &Problem,
+        setting: Setting<'_>,
+    ) -> Result<Answer, Unanswered> {
         let common = self.common();
         let mut request = Request {
             steps: common.steps,
@@ -74,6 +105,7 @@ impl Question {
         };
         let analysis = |request| {
             Analysis::new(problem, request)
+                .with_backend(backend)
                 .with_progress(setting.progress)
                 .with_cancel(setting.cancel)
         };
@@ -150,6 +182,7 @@ impl Question {
                     problem.with_changes(changes).map_err(varied)
                 })?;
                 let study = Study::new(problem, candidates, request)
+                    .with_backend(backend)
                     .with_progress(setting.progress)
                     .with_cancel(setting.cancel);
                 Ok(design

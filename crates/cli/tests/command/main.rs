@@ -3,6 +3,7 @@
 mod browser;
 mod compare;
 mod filters;
+mod gpu;
 mod json;
 mod logs;
 mod measures;
