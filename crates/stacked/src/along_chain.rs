@@ -17,9 +17,9 @@ use crate::spans::{Block, Spans};
 use crate::unfold::Unfolded;
 
 /// The numbers that the means of all situations may fill: a gigabyte.
-const MAX_MEANS: usize = 1 << 27;
+pub(crate) const MAX_MEANS: usize = 1 << 27;
 
-const MAX_SWEEPS: usize = 200_000;
+pub(crate) const MAX_SWEEPS: usize = 200_000;
 
 /// By coordinate, the mean change at each column of a probe around `theta`, for each unit of the step.
 pub(crate) fn mean_changes(

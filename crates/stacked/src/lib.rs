@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
 
+mod affine;
 mod along_chain;
 mod along_stream;
 mod factor;
@@ -8,6 +9,7 @@ mod linear_signal;
 mod lsa;
 mod means;
 mod model;
+mod outer_products;
 mod probe;
 mod spans;
 mod stored;

@@ -4,13 +4,16 @@ use surestep_linalg::{MatRef, Matrix, apply, dot, product, symmetric_eigen};
 use surestep_markov::ChainError;
 use surestep_sa::check::{check_coefficients, check_limit};
 use surestep_sa::rule::{RuleSource, Unsupported};
-use surestep_sa::{Curvature, Error, MAX_DENSE_DIMENSION, QuadraticLoss, Row, fixed_point};
+use surestep_sa::{
+    Curvature, Error, FeatureLayout, MAX_DENSE_DIMENSION, QuadraticLoss, Row, fixed_point,
+};
 
+use crate::affine::AffineStep;
 use crate::along_stream::{Averager, Averages};
 use crate::linear_signal::LinearSignal;
 use crate::spans::Spans;
 use crate::unfold::Unfolded;
-use crate::{along_chain, streams};
+use crate::{along_chain, outer_products, streams};
 
 /// The seconds of one core that the means may take. [`Unsupported::TooCostly`] states them.
 const MAX_SECONDS: f64 = 120.0;
@@ -18,6 +21,9 @@ const MAX_SECONDS: f64 = 120.0;
 /// The situations that means may be conditioned on, for each state of the data and in any case.
 const SITUATIONS_PER_STATE: usize = 64;
 const FEWEST_SITUATIONS: usize = 20_000;
+
+/// From this many features on, a sum of outer products is quicker than probes.
+const FEWEST_FOR_PRODUCTS: usize = 24;
 
 /// A sampled path takes about this long, within these numbers of steps.
 const SAMPLE_SECONDS: f64 = 0.5;
@@ -103,6 +109,18 @@ impl RuleMeans {
         } else {
             1.0
         };
+        let cube = 1e-9 * (size as f64).powi(3);
+        // Memory that is conditioned on can take too many values, and leave only a sampled path.
+        let mut conditions = program.conditions().into_iter().zip(program.variables());
+        let is_listed = !conditions.any(|(is_condition, kept)| is_condition && !kept.is_learned);
+        if let (Some(chain), true) = (source.chain(), is_listed && affine_step(source).is_some()) {
+            let products = match chain.features().layout() {
+                FeatureLayout::Dense { .. } => 3e-10 * (size * size) as f64,
+                _ => 5e-8 * size as f64,
+            };
+            let per_edge = 3.0 * sweeps * outer_products::seconds_per_edge(source) + products;
+            return chain.edge_count() as f64 * per_edge + cube;
+        }
         let data = match (source.recording(), source.chain()) {
             (Some(recording), _) => streams::circuit(source, recording) as f64,
             (None, Some(chain)) => sweeps * chain.edges().len() as f64,
@@ -111,7 +129,7 @@ impl RuleMeans {
                 None => sample_steps(per_datum) as f64,
             },
         };
-        data * per_datum + 1e-9 * (size as f64).powi(3)
+        data * per_datum + cube
     }
 
     /// The coordinates of all that the rule learns.
@@ -206,6 +224,12 @@ impl RuleMeans {
     }
 }
 
+/// The step of a rule of TD as an affine map, where that is quicker than probes.
+fn affine_step(source: &RuleSource) -> Option<AffineStep> {
+    let is_large = !source.is_filter() && source.program().dimension() >= FEWEST_FOR_PRODUCTS;
+    is_large.then(|| AffineStep::of(source.program()))?
+}
+
 /// The data as responses to impulses, where those give the rule's means.
 fn impulse_responses(source: &RuleSource) -> Option<LinearSignal> {
     LinearSignal::of(source.data()).filter(|_| source.program().is_quadratic_in_data())
@@ -230,8 +254,24 @@ fn average(
         let limit = FEWEST_SITUATIONS.max(SITUATIONS_PER_STATE * data.chain().visited_states());
         match Unfolded::new(source, data, &source.program().conditions(), limit) {
             Ok(unfolded) => {
-                let changes =
-                    along_chain::mean_changes(source, data, &unfolded, spans, theta, MAX_SECONDS)?;
+                let changes = match affine_step(source) {
+                    Some(step) => outer_products::mean_changes(
+                        source,
+                        step,
+                        &unfolded,
+                        spans,
+                        theta,
+                        MAX_SECONDS,
+                    ),
+                    None => along_chain::mean_changes(
+                        source,
+                        data,
+                        &unfolded,
+                        spans,
+                        theta,
+                        MAX_SECONDS,
+                    ),
+                }?;
                 return Ok((
                     Averages {
                         changes,
