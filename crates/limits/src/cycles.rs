@@ -130,7 +130,7 @@ fn grows(source: &Source, links: &[Link], power: f64, step: f64, budget: &Budget
     // The rarer a lap is, the more steeply its growth depends on the step.
     let tolerance = (-1e-5 * ln_probability).clamp(0.1 * NEGLIGIBLE, 1e-2);
     let verdict = match lap.settle(step) {
-        true => lap.outgrows(step, 1.0, tolerance),
+        true => lap.outgrows(step, tolerance),
         false => Verdict::Spent,
     };
     let step_work = update_work(source) + 2.0 * source.dimension() as f64;

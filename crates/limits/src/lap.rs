@@ -100,8 +100,8 @@ impl<'a> Lap<'a> {
         false
     }
 
-    /// Whether a lap from the present memory has an eigenvalue larger than `size`, to a relative `tolerance`.
-    pub fn outgrows(&mut self, step: f64, size: f64, tolerance: f64) -> Verdict {
+    /// Whether a lap from the present memory has an eigenvalue outside the unit disc, to a relative `tolerance`.
+    pub fn outgrows(&mut self, step: f64, tolerance: f64) -> Verdict {
         let options = KrylovOptions {
             tolerance,
             max_iterations: if self.len() > KRYLOV_STEPS {
@@ -117,7 +117,7 @@ impl<'a> Lap<'a> {
             self.multiply(step, &mut self.memory.clone(), out);
         };
         match dominant_eigenvalue(&mut product, &start, &options) {
-            Ok(pair) => Verdict::unstable_if(pair.value.norm() > size * (1.0 + 10.0 * tolerance)),
+            Ok(pair) => Verdict::unstable_if(pair.value.norm() > 1.0 + 10.0 * tolerance),
             Err(surestep_linalg::Error::NotFinite { .. }) => Verdict::Unknown,
             // The eigenvalues crowd only inside the disc.
             Err(_) => Verdict::Stable,

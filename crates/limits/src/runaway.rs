@@ -26,6 +26,8 @@ const PASSES: usize = 200;
 const RULE_CYCLES: usize = 6;
 /// A memory that has grown by this factor grows for ever.
 const VAST: f64 = 1e9;
+/// At a step that is tiny for the data, only the memory can expand the error by more than this undoes.
+const DAMPING: f64 = 0.8;
 
 /// The moves along which a trace lives on, weighted by `ln λγρ`.
 struct Carriers<'a> {
@@ -62,7 +64,7 @@ pub(crate) fn obstacle(source: &Source) -> Option<Obstacle> {
 /// The factor by which a rule's memory grows in a step along these edges, if it grows without bound
 /// and makes the laps expand the error.
 fn memory_growth(source: &Source, edges: &[usize]) -> Option<f64> {
-    let mut lap = Lap::new(source, edges, 1.0)?;
+    let mut lap = Lap::new(source, edges, DAMPING)?;
     let mut sizes = Vec::new();
     while sizes.len() < 4 || lap.steps < LONGEST_MEMORY {
         lap.go_round(0.0);
@@ -79,10 +81,12 @@ fn memory_growth(source: &Source, edges: &[usize]) -> Option<f64> {
     let [early, middle, late] = [2, 1, 0].map(|back| sizes[sizes.len() - 1 - back * quarter]);
     // A memory with a bound grows by less and less.
     let speeding = (late - middle) / (middle - early);
-    let is_unbounded = speeding > 1.0 - 1e-6 && late > 1e3 * sizes[0];
-    let tiny_step = 1e3 * typical_step(source, 0) * sizes[0] / late;
+    let multiple = late / (sizes[0] / lap.len() as f64);
+    (speeding > 1.0 - 1e-6 && multiple > 1e4).then_some(())?;
+    let tiny_step = 1e3 * typical_step(source, 0) / multiple;
     let growth = speeding.powf(((quarter * lap.len()) as f64).recip());
-    (is_unbounded && lap.outgrows(tiny_step, 10.0, 1e-3) == Verdict::Unstable)
+    // An overflow leaves the verdict unknown, and is growth here.
+    (lap.outgrows(tiny_step, 1e-3) != Verdict::Stable)
         .then_some(if growth < 1.0 + 1e-3 { 1.0 } else { growth })
 }
 

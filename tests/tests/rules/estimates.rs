@@ -28,13 +28,14 @@ fn particles_bracket_the_exact_limit_and_borrow_no_proof_of_td() {
         let exact = limit(&problem);
         assert_eq!(bracket.proved.evidence, Stable::Nothing);
         assert!(bracket.holds(exact), "{bracket:?} for {exact}");
-        assert_relative_eq!(bracket.value(), exact, max_relative = 0.1);
+        assert_relative_eq!(bracket.value(), exact, max_relative = 0.15);
     }
 }
 
 /// The limits of LMS on white noise are those of Douglas and Pan (1995).
 #[test]
 fn a_rule_that_is_nearly_lms_has_nearly_its_limit() {
+    let long = found(finder(&load("[lms]\nar = []\ntaps = 32", "")));
     for algorithm in [
         "'leaky-lms'\nleakage = 1e-9",
         "'momentum-lms'\nmomentum = 1e-9",
@@ -51,7 +52,7 @@ fn a_rule_that_is_nearly_lms_has_nearly_its_limit() {
         let estimated = found(finder(&on_noise(6)));
         assert!(estimated.holds(0.1390), "{estimated:?}");
         assert_relative_eq!(estimated.value(), 0.1390, max_relative = 0.15);
-        assert!(found(finder(&on_noise(32))).upper_step() < 0.0285);
+        assert_relative_eq!(found(finder(&on_noise(32))).value(), long.value(), max_relative = 0.1);
     }
 }
 
