@@ -86,8 +86,11 @@ fn memory_growth(source: &Source, edges: &[usize]) -> Option<f64> {
     let tiny_step = 1e3 * typical_step(source, 0) / multiple;
     let growth = speeding.powf(((quarter * lap.len()) as f64).recip());
     // An overflow leaves the verdict unknown, and is growth here.
-    (lap.outgrows(tiny_step, 1e-3) != Verdict::Stable)
-        .then_some(if growth < 1.0 + 1e-3 { 1.0 } else { growth })
+    (lap.outgrows(tiny_step, 1e-3) != Verdict::Stable).then_some(if growth < 1.0 + 1e-3 {
+        1.0
+    } else {
+        growth
+    })
 }
 
 /// The first result of `test` on up to `most` cycles round which `decay·ρ` has a product above 1, and

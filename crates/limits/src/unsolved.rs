@@ -18,6 +18,9 @@ const GUIDED_MARGIN: f64 = 0.7;
 const FEWEST_SWEEPS: f64 = 2.0;
 const FEWEST_STEPS: u64 = 8;
 const LONGEST_SWEEP: f64 = 5e7;
+/// Where more than `θ` is learned, growth depends less steeply on the step, and on more directions. Particles
+/// at a state then come before sweeps, up to this many.
+const DIRECTIONS_PER_STATE: f64 = 8.0;
 /// The sweeps in an epoch, and the particles under a guide, from which a lower end is given.
 const TRUSTED_SWEEPS: u64 = 8;
 const TRUSTED_PARTICLES: usize = 16;
@@ -141,8 +144,15 @@ impl Unsolved<'_> {
         }
 
         let sweep_work = subchain.links().len().max(1) as f64 * link_work;
-        let per_state = (epoch_work / sweep_work / 8.0)
+        let affordable = epoch_work / sweep_work;
+        let learns_more = factors.dimension() > self.source.dimension();
+        let wanted = match learns_more {
+            true => DIRECTIONS_PER_STATE.min(affordable / FEWEST_SWEEPS),
+            false => 1.0,
+        };
+        let per_state = (affordable / 8.0)
             .sqrt()
+            .max(wanted)
             .min(LONGEST_SWEEP / sweep_work)
             .max(1.0)
             .floor();
@@ -157,7 +167,10 @@ impl Unsolved<'_> {
             return (found, None);
         };
         let swept = particles::limit(strata, start_above(found, start), epoch, self.budget);
-        let is_trusted = self.is_whole(&subchain)
+        // The value for a filter with momentum or batches can be a half too high.
+        let is_covered = !(learns_more && self.source.rule().is_some_and(|rule| rule.is_filter()));
+        let is_trusted = is_covered
+            && self.is_whole(&subchain)
             && particles::is_resolved(&swept)
             && epoch.steps >= TRUSTED_SWEEPS
             && self

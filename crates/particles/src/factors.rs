@@ -2,11 +2,15 @@
 
 use std::rc::Rc;
 
-use surestep_markov::{Rng, Target};
+use surestep_linalg::norm;
+use surestep_markov::{Rng, Target, stream};
 use surestep_rule::{Cell, Input, Line, Machine};
 use surestep_sa::rule::{Datum, RuleSource, observed};
 use surestep_sa::source::Path;
 use surestep_sa::{Observation, Source, Trace, TraceRule, Update};
+
+/// The steps of the run that shows the sizes of a rule's variables.
+const PILOT_STEPS: usize = 200;
 
 /// The linear part of an algorithm's steps. It acts on a vector of all that the algorithm learns,
 /// which for TD and LMS is `θ` alone.
@@ -26,8 +30,10 @@ enum Algorithm<'a> {
 #[derive(Clone)]
 struct RuleFactors<'a> {
     source: &'a RuleSource,
-    learned: Vec<Cell>,
-    remembered: Vec<Cell>,
+    /// Each cell with the value that an entry of 1 stands for.
+    learned: Vec<(Cell, f64)>,
+    remembered: Vec<(Cell, f64)>,
+    is_balanced: bool,
     machine: Machine<1>,
 }
 
@@ -122,6 +128,49 @@ impl<'a> Factors<'a> {
         }
     }
 
+    /// On its first call, measures each fast variable in the unit that makes it as large as `θ` at this step.
+    ///
+    /// Particles are weighted by the lengths of their vectors. A velocity can be a thousand times `θ` by its
+    /// units alone, and then decides which of them survive.
+    pub(crate) fn balance(&mut self, step: f64) {
+        let Algorithm::Rule(rule) = &mut self.algorithm else {
+            return;
+        };
+        let program = rule.source.program();
+        let is_fast = |cell: &Cell| matches!(cell.line, Line::Kept(index) if !program.variables()[index].is_slow);
+        if std::mem::replace(&mut rule.is_balanced, true)
+            || !rule.learned.iter().any(|(cell, _)| is_fast(cell))
+        {
+            return;
+        }
+        let mut machine = rule.machine.clone();
+        let rng = &mut stream(0, 0);
+        let mut path = self.data.path(rng);
+        let mut ratios = vec![0.0; rule.learned.len()];
+        let mut vector: Vec<f64> = (1..=rule.width(&rule.learned))
+            .map(|i| (i as f64).powi(2).sin())
+            .collect();
+        vector[program.dimension()..].fill(0.0);
+        for _ in 0..PILOT_STEPS {
+            load(&mut machine, &rule.learned, &vector);
+            if let Some(datum) = observed(&mut *path, rng) {
+                run(rule.source, &mut machine, datum, step);
+            }
+            let size = |line: Line, lag: usize| norm(machine.line(line, lag).as_flattened());
+            let theta = size(Line::THETA, 0);
+            for (ratio, (cell, _)) in ratios.iter_mut().zip(&rule.learned) {
+                *ratio += size(cell.line, cell.lag) / theta / PILOT_STEPS as f64;
+            }
+            store(&machine, &rule.learned, &mut vector);
+            vector.iter_mut().for_each(|entry| *entry /= theta);
+        }
+        for ((cell, unit), ratio) in rule.learned.iter_mut().zip(ratios) {
+            if is_fast(cell) && ratio.is_normal() {
+                *unit = ratio;
+            }
+        }
+    }
+
     /// The memory before any datum.
     pub fn empty_memory(&self) -> Memory {
         Memory(match &self.algorithm {
@@ -189,12 +238,13 @@ impl<'a> Factors<'a> {
 impl<'a> RuleFactors<'a> {
     fn new(source: &'a RuleSource) -> Self {
         let program = source.program();
-        let (learned, mut remembered): (Vec<Cell>, Vec<Cell>) =
-            (program.cells().into_iter()).partition(|cell| program.is_learned(cell.line));
+        let cells = program.cells().into_iter().map(|cell| (cell, 1.0));
+        let (learned, mut remembered): (Vec<_>, Vec<_>) =
+            cells.partition(|(cell, _)| program.is_learned(cell.line));
         // The past data of a recording follow from its window.
         if source.recording().is_some() {
             remembered
-                .retain(|cell| matches!(cell.line, Line::Kept(_) | Line::Input(Input::Alpha)));
+                .retain(|(cell, _)| matches!(cell.line, Line::Kept(_) | Line::Input(Input::Alpha)));
         }
         let mut machine = Machine::new(program);
         machine.set_forcing([0.0]);
@@ -202,29 +252,36 @@ impl<'a> RuleFactors<'a> {
             source,
             learned,
             remembered,
+            is_balanced: false,
             machine,
         }
     }
 
-    fn width(&self, cells: &[Cell]) -> usize {
+    fn width(&self, cells: &[(Cell, f64)]) -> usize {
         let program = self.source.program();
-        cells.iter().map(|cell| program.width(cell.line)).sum()
+        cells.iter().map(|(cell, _)| program.width(cell.line)).sum()
     }
 }
 
-fn load(machine: &mut Machine<1>, cells: &[Cell], mut values: &[f64]) {
-    for cell in cells {
+fn load(machine: &mut Machine<1>, cells: &[(Cell, f64)], mut values: &[f64]) {
+    for (cell, unit) in cells {
         let line = machine.line_mut(cell.line, cell.lag).as_flattened_mut();
-        line.copy_from_slice(&values[..line.len()]);
+        line.iter_mut()
+            .zip(values)
+            .for_each(|(entry, value)| *entry = unit * value);
         values = &values[line.len()..];
     }
 }
 
-fn store(machine: &Machine<1>, cells: &[Cell], values: &mut [f64]) {
+fn store(machine: &Machine<1>, cells: &[(Cell, f64)], values: &mut [f64]) {
     let mut first = 0;
-    for cell in cells {
+    for (cell, unit) in cells {
         let line = machine.line(cell.line, cell.lag).as_flattened();
-        values[first..][..line.len()].copy_from_slice(line);
+        let scale = unit.recip();
+        values[first..]
+            .iter_mut()
+            .zip(line)
+            .for_each(|(value, entry)| *value = scale * entry);
         first += line.len();
     }
 }

@@ -109,6 +109,9 @@ impl Particles for Population<'_> {
         } else {
             0.5 * self.power
         };
+        if self.power > 0.0 {
+            self.factors.balance(step);
+        }
         let mut growth = 0.0;
         while steps > 0 {
             let block = self.block.min(steps);

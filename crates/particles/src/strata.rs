@@ -200,6 +200,7 @@ impl<'a> Strata<'a> {
 impl Particles for Strata<'_> {
     fn advance(&mut self, step: f64, sweeps: u64) -> f64 {
         if std::mem::replace(&mut self.step, step) != step {
+            self.factors.balance(step);
             self.refresh();
         }
         (0..sweeps).for_each(|_| self.sweep());

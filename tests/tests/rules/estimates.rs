@@ -52,7 +52,11 @@ fn a_rule_that_is_nearly_lms_has_nearly_its_limit() {
         let estimated = found(finder(&on_noise(6)));
         assert!(estimated.holds(0.1390), "{estimated:?}");
         assert_relative_eq!(estimated.value(), 0.1390, max_relative = 0.15);
-        assert_relative_eq!(found(finder(&on_noise(32))).value(), long.value(), max_relative = 0.1);
+        assert_relative_eq!(
+            found(finder(&on_noise(32))).value(),
+            long.value(),
+            max_relative = 0.1
+        );
     }
 }
 

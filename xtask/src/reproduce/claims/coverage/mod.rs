@@ -23,7 +23,8 @@ pub const CLAIM: Claim = Claim {
         Douglas and Pan (1995). It is then bracketed with every exact solve turned off, in 0.3 seconds of one core.\n\
         The table gives each end as a share of the truth. The control asks plain particles whether the mean square\n\
         grows at 1.25 times the true limit, and counts how often their whole 95% interval says that it does not.\n\
-        Cubic features get no estimated lower end, as their value can be two thirds too high. Quadrature normally solves them.",
+        Cubic features get no estimated lower end, as their value can be two thirds too high. Quadrature normally solves them.\n\
+        Nor do filters with momentum, batches or a delay on a recording, where the first two can be far too high.",
     run,
 };
 
