@@ -6,6 +6,7 @@ use surestep_predict::Precision;
 use super::constant::{Advice, Caps, risk};
 use super::exact::{Exact, Shape};
 use super::judge::{BURST_MARGIN, Sampled};
+use crate::budget::Effort;
 use crate::context::Context;
 use crate::error::Error;
 use crate::request::Goal;
@@ -15,6 +16,8 @@ use crate::search::{Objective, Position, Search, Space, Trial};
 const SURVEY_SHARE: f64 = 0.1;
 /// The surrogate is right if the logarithm of its error is this close to the exact one.
 const AGREEMENT: f64 = 0.2;
+/// At this cost of an exact error, the hundreds that several descents take add up to a second.
+const DEAR_SECONDS: f64 = 0.004;
 
 /// The best schedule, given the best `constant` step. Where none beats that step, it is that step.
 pub fn best_schedule(
@@ -93,11 +96,13 @@ fn by_expectation(
         starts.truncate(2);
     }
     let mut search = Search::new(exact, space, seconds);
+    let is_dear = context.request.effort != Effort::Thorough && exact.seconds() > DEAR_SECONDS;
     if let Some((best, foreseen)) = rough {
         let score = search.visit(&[best])?[0];
         let is_unbeaten = search.visit(&starts)?.iter().all(|&other| score <= other);
-        // The surrogate has compared the local minima already, so where it proves right one descent will do.
-        if is_unbeaten && (score - foreseen).abs() < AGREEMENT {
+        // The surrogate has compared the local minima already. Where it proves right, further descents
+        // seldom gain a hundredth, which is worth only cheap errors.
+        if is_dear && is_unbeaten && (score - foreseen).abs() < AGREEMENT {
             starts.clear();
         }
         starts.push(best);
