@@ -23,7 +23,10 @@ def words(options: Mapping[str, Any]) -> list[str]:
         if value is True:
             typed.append(option)
         elif keyword == "vary" and isinstance(value, Mapping):
-            typed += [f"{option}={name.removesuffix('_')}={_word(keyword, values)}" for name, values in value.items()]
+            typed += [
+                f"{option}={name.removesuffix('_')}={_word(keyword, values)}"
+                for name, values in value.items()
+            ]
         elif value is not None and value is not False:
             typed.append(f"{option}={_word(keyword, value)}")
     return typed
