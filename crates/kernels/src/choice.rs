@@ -189,7 +189,9 @@ fn is_addressable(chain: &RankOneChain) -> bool {
 fn sparse_step(chain: &RankOneChain, vectors: usize) -> f64 {
     let entries = entries_per_row(chain.features());
     let step = match chain.features().layout() {
-        _ if !chain.trace().is_none() => 15.0 + 3.5 * entries,
+        _ if !chain.trace().is_none() => {
+            return (13.0 + 8.5 * entries) * (1.0 + 0.3 * vectors as f64);
+        }
         FeatureLayout::OneHot => return 0.8 + 2.0 * vectors as f64,
         _ => 5.0 + 1.2 * entries,
     };

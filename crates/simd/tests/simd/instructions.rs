@@ -49,10 +49,10 @@ impl Vectorised for Checks {
             assert_eq!(simd.sum(simd.spread_sum(vectors[index])), in_every_lane);
         }
         let two = simd.sum_two(vectors[0], vectors[1]);
-        for index in 0..2 {
+        for (index, &vector) in vectors[..2].iter().enumerate() {
             assert_eq!(
                 simd.sum(simd.splat_of_two(two, index)),
-                simd.sum(simd.spread_sum(vectors[index]))
+                simd.sum(simd.spread_sum(vector))
             );
         }
         assert_eq!(simd.sum(simd.load_partial(&[4.0])), 4.0);
