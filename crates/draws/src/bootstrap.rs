@@ -8,12 +8,22 @@ use std::ops::Range;
 use rand::{Rng as _, SeedableRng};
 use surestep_markov::{AliasSlot, Edge, FiniteChain, Rng, Target, stream};
 
+/// More bits could move a place within its slot by less than this, and a threshold likewise.
+const NEAR: u64 = 1 << 16;
+
+/// The top 16 bits of a threshold, as a place.
+fn rough_threshold(slot: &AliasSlot) -> u32 {
+    (slot.threshold >> 32) as u32 & 0xffff_0000
+}
+
 /// The chain that goes round its states in order, and now and then jumps to a random one.
 #[derive(Clone, Copy, Debug)]
 pub struct Bootstrap {
     states: usize,
     /// The outcome 0 goes on, and the outcome 1 jumps.
     slots: [AliasSlot; 2],
+    /// The first of the places that go on in both slots, with no need of more bits, and their number.
+    quiet: [u32; 2],
 }
 
 impl Bootstrap {
@@ -26,8 +36,27 @@ impl Bootstrap {
             probability,
         });
         let row = FiniteChain::new(1, edges.to_vec(), Vec::new()).ok()?;
-        let slots = row.alias_slots(0).try_into().ok()?;
-        (states > 0).then_some(Self { states, slots })
+        let slots: [AliasSlot; 2] = row.alias_slots(0).try_into().ok()?;
+        let mut quiet = NEAR..1 << 32;
+        for slot in &slots {
+            let threshold = u64::from(rough_threshold(slot));
+            match (slot.own, slot.alias) {
+                (0, _) => quiet.end = quiet.end.min(threshold),
+                (_, 0) => quiet.start = quiet.start.max(threshold + 2 * NEAR),
+                _ => quiet.end = 0,
+            }
+        }
+        let quiet = [quiet.start, quiet.end.saturating_sub(quiet.start)].map(|word| word as u32);
+        (states > 0).then_some(Self {
+            states,
+            slots,
+            quiet,
+        })
+    }
+
+    #[inline(always)]
+    fn surely_goes_on(&self, bits: u32) -> bool {
+        (bits.wrapping_add(1) << 1).wrapping_sub(self.quiet[0]) < self.quiet[1]
     }
 
     /// The path of the replica with this index.
@@ -75,23 +104,22 @@ impl BootstrapPath {
     pub fn walk(&mut self, most: usize) -> Range<usize> {
         let first = self.state;
         let last = self.chain.states.min(first + most);
-        // Copies stay in registers.
-        let mut words = self.words.clone();
-        let mut high_half = self.high_half;
         let mut end = first;
         let mut jumps = false;
-        while end < last && !jumps {
-            let bits = high_half.take().unwrap_or_else(|| {
-                let word = words.next_u64();
-                high_half = Some((word >> 32) as u32);
+        while !jumps {
+            end += self.skip_pairs(last - end);
+            if end == last {
+                break;
+            }
+            let bits = self.high_half.take().unwrap_or_else(|| {
+                let word = self.words.next_u64();
+                self.high_half = Some((word >> 32) as u32);
                 word as u32
             });
             jumps = self.jumps(bits);
             end += 1;
         }
         self.has_jumped = jumps;
-        self.words = words;
-        self.high_half = high_half;
         self.state = if end == self.chain.states { 0 } else { end };
         // A restart that has one state needs no draw.
         if jumps && self.chain.states > 1 {
@@ -105,6 +133,28 @@ impl BootstrapPath {
         self.has_jumped
     }
 
+    /// Takes up to `most` steps that surely go on, a word at a time, and returns their number.
+    #[inline(always)]
+    fn skip_pairs(&mut self, most: usize) -> usize {
+        if self.has_landed || self.high_half.is_some() {
+            return 0;
+        }
+        let mut words = self.words.clone();
+        let mut taken = 0;
+        while taken + 2 <= most {
+            let mut ahead = words.clone();
+            let word = ahead.next_u64();
+            let halves = [word as u32, (word >> 32) as u32];
+            if !halves.iter().all(|&bits| self.chain.surely_goes_on(bits)) {
+                break;
+            }
+            words = ahead;
+            taken += 2;
+        }
+        self.words = words;
+        taken
+    }
+
     fn land(&mut self) {
         let wide = u128::from(self.spare.next_u64()) * self.chain.states as u128;
         self.state = (wide >> 64) as usize;
@@ -116,8 +166,9 @@ impl BootstrapPath {
         let past = bits.wrapping_add(1);
         let slot = &self.chain.slots[(past >> 31) as usize];
         let place = past << 1;
-        let threshold = (slot.threshold >> 32) as u32 & 0xffff_0000;
-        if self.has_landed | (place.wrapping_sub(threshold) < 1 << 17) | (place < 1 << 16) {
+        let threshold = rough_threshold(slot);
+        let gap = u64::from(place.wrapping_sub(threshold));
+        if self.has_landed | (gap < 2 * NEAR) | (u64::from(place) < NEAR) {
             return self.settle(bits);
         }
         std::hint::select_unpredictable(place < threshold, slot.own, slot.alias) == 1
@@ -148,7 +199,14 @@ mod tests {
     #[test]
     fn the_paths_are_a_walkers() {
         const STEPS: usize = 100_000;
-        for (states, block) in [(1, 3.0), (2, 2.0), (49, 1.0), (49, 1.5), (1000, 317.0)] {
+        for (states, block) in [
+            (1, 3.0),
+            (2, 2.0),
+            (49, 1.0),
+            (49, 1.5),
+            (1000, 317.0),
+            (77, 1e6),
+        ] {
             let datum = RankOneEdge {
                 row: 0,
                 next_row: None,

@@ -113,10 +113,22 @@ impl<'a> Recording<'a> {
             desired: [0.0; BLOCK],
             weights: [0.0; BLOCK],
         };
-        for (window, datum) in data.iter().take(BLOCK).enumerate() {
-            if datum.row as usize + window != row {
-                break;
-            }
+        let follows = |(window, datum): &(usize, &RankOneEdge)| datum.row as usize + window == row;
+        let whole = data.first_chunk::<BLOCK>();
+        // Most blocks are whole, and take no branch for each window.
+        if let Some(data) = whole.filter(|data| {
+            data.iter()
+                .enumerate()
+                .fold(true, |all, next| all & follows(&next))
+        }) {
+            return Block {
+                len: BLOCK,
+                desired: std::array::from_fn(|window| data[window].reward),
+                weights: std::array::from_fn(|window| data[window].weight),
+                ..block
+            };
+        }
+        for (window, datum) in data.iter().take(BLOCK).enumerate().take_while(follows) {
             block.desired[window] = datum.reward;
             block.weights[window] = datum.weight;
             block.len += 1;
@@ -144,7 +156,7 @@ impl StepKernel for Recording<'_> {
             kernel: self,
             replicas: replicas.map(start).collect(),
             before_partial: Vec::new(),
-            sizes: Vec::new(),
+            sizes: vec![Vec::new(); job.schedules()],
         })
     }
 }
@@ -161,19 +173,18 @@ struct Replicas<'a> {
     /// The replicas at the last multiple of [`BLOCK`] steps, if they have gone past it. They go on from
     /// there, and so round as they would have without the stop.
     before_partial: Vec<Replica>,
-    /// By step and schedule, the step sizes from that multiple on. If they are constant, those of one step.
-    sizes: Vec<f64>,
+    /// By schedule, the step sizes from that multiple on, and those of one more block.
+    sizes: Vec<Vec<f64>>,
 }
 
 impl Replicas<'_> {
-    fn take_steps(&mut self, steps: Range<usize>, stride: usize) {
+    fn take_steps(&mut self, steps: Range<usize>) {
         for replica in &mut self.replicas {
             self.kernel.job.plan.instructions.run(Steps {
                 kernel: self.kernel,
                 replica,
-                count: steps.len(),
-                sizes: &self.sizes[steps.start * stride..],
-                stride,
+                steps: steps.clone(),
+                sizes: &self.sizes,
             });
         }
     }
@@ -181,26 +192,26 @@ impl Replicas<'_> {
 
 impl Batch for Replicas<'_> {
     fn advance(&mut self, stretch: Stretch<'_>) {
-        let schedules = self.kernel.job.schedules();
         let repeated = (stretch.done % BLOCK as u64) as usize;
         if repeated > 0 {
             self.replicas = std::mem::take(&mut self.before_partial);
         }
-        let stride = if stretch.varies() { schedules } else { 0 };
-        self.sizes.truncate(repeated * stride);
-        let rows = if stretch.varies() { stretch.len } else { 1 };
-        for index in 0..rows {
-            self.sizes.extend(&stretch.sizes(index)[..schedules]);
-        }
-        self.sizes.resize(self.sizes.len() + BLOCK * stride, 0.0);
-
         let steps = repeated + stretch.len;
+        for (schedule, sizes) in self.sizes.iter_mut().enumerate() {
+            if stretch.varies() {
+                sizes.truncate(repeated);
+                sizes.extend((0..stretch.len).map(|index| stretch.sizes(index)[schedule]));
+            }
+            sizes.resize(steps + BLOCK, stretch.sizes(0)[schedule]);
+        }
         let whole = steps - steps % BLOCK;
-        self.take_steps(0..whole, stride);
+        self.take_steps(0..whole);
         if whole < steps {
             self.before_partial = self.replicas.clone();
-            self.take_steps(whole..steps, stride);
-            self.sizes.drain(..whole * stride);
+            self.take_steps(whole..steps);
+            for sizes in &mut self.sizes {
+                sizes.drain(..whole);
+            }
         }
     }
 
@@ -241,13 +252,12 @@ impl Batch for Replicas<'_> {
     }
 }
 
-/// Takes one replica `count` steps on from a multiple of [`BLOCK`].
+/// Takes one replica through the `steps` at these indices among the `sizes`.
 struct Steps<'a> {
     kernel: &'a Recording<'a>,
     replica: &'a mut Replica,
-    count: usize,
-    sizes: &'a [f64],
-    stride: usize,
+    steps: Range<usize>,
+    sizes: &'a [Vec<f64>],
 }
 
 impl Vectorised for Steps<'_> {
@@ -255,14 +265,16 @@ impl Vectorised for Steps<'_> {
     fn run<S: Isa>(self, simd: S) {
         let Replica { filters, path } = self.replica;
         let data = self.kernel.source.resampling.data();
-        let mut done = 0;
-        while done < self.count {
-            let mut states = path.walk((BLOCK - done % BLOCK).min(self.count - done));
+        let mut done = self.steps.start;
+        while done < self.steps.end {
+            let mut states = path.walk((BLOCK - done % BLOCK).min(self.steps.end - done));
             while !states.is_empty() {
                 let block = self.kernel.block(&data[states.clone()]);
-                let sizes = &self.sizes[done * self.stride..];
-                let size = |window: usize, schedule: usize| sizes[window * self.stride + schedule];
-                filters.learn(simd, &block, size, |_, _| {});
+                let sizes = |schedule: usize| {
+                    let sizes = &self.sizes[schedule][done..][..BLOCK];
+                    std::array::from_fn(|window| sizes[window])
+                };
+                filters.learn(simd, &block, sizes, |_, _| {});
                 states.start += block.len;
                 done += block.len;
             }

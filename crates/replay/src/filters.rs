@@ -116,7 +116,7 @@ impl Filters {
         self.weights.flush_negligible();
     }
 
-    /// Learns from a block. `size` gives the step size of a window of the block and a filter, and `seen`
+    /// Learns from a block. `sizes` gives the step size of each window for a filter's index, and `seen`
     /// is told each filter's a priori errors. Past the block's last window, both may be any finite number.
     ///
     /// # Panics
@@ -126,7 +126,7 @@ impl Filters {
         &mut self,
         simd: S,
         block: &Block<'_, BLOCK>,
-        size: impl Fn(usize, usize) -> f64,
+        sizes: impl Fn(usize) -> [f64; BLOCK],
         mut seen: impl FnMut(usize, &[f64; BLOCK]),
     ) {
         let overlaps = self.overlaps.of(simd, block);
@@ -136,8 +136,8 @@ impl Filters {
                 subtract_outputs(simd, weights, taps, &samples[block.first..], &mut errors);
             }
             let mut gains = block.weights;
-            for (window, gain) in gains.iter_mut().enumerate() {
-                *gain *= size(window, filter);
+            for (gain, size) in gains.iter_mut().zip(sizes(filter)) {
+                *gain *= size;
             }
             correct(Single(simd), overlaps, &mut errors, &mut gains);
             seen(filter, &errors);

@@ -73,7 +73,7 @@ impl Pass<'_> {
         self.for_each_block(
             #[inline(always)]
             |block, sizes, done| {
-                let size = |window: usize, filter: usize| sizes[window][filter];
+                let size = |filter: usize| std::array::from_fn(|window| sizes[window][filter]);
                 let seen = |filter: usize, errors: &[f64; Filters::BLOCK]| {
                     for (index, errors) in errors[..block.len].chunks(PART).enumerate() {
                         let mut energy = 0.0;
