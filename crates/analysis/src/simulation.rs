@@ -1,5 +1,6 @@
 //! The part `simulation` of an answer: how many runs, and for how long.
 
+use std::cell::LazyCell;
 use std::ops::Range;
 use std::time::Instant;
 
@@ -7,6 +8,7 @@ use surestep_answer::number::round_down;
 use surestep_answer::{
     Answer, Iterate, Limit, Limits, Loss, Note, Plan, Shard, Share, Simulated, Stage, Tails,
 };
+use surestep_lms::Recording;
 use surestep_sa::Schedule;
 use surestep_sim::MAX_RECORDED_VALUES;
 
@@ -197,13 +199,22 @@ impl<'a> Curves<'a> {
     }
 
     fn plans(&self, answer: &Answer) -> Vec<Plan> {
-        let limits = answer
-            .limits
-            .clone()
-            .unwrap_or_else(|| limits::for_warnings(self.context));
+        let context = self.context;
+        // Below this step no update lengthens the error, so no search for the limits is needed.
+        let harmless = (context.recording())
+            .filter(|_| context.source.rule().is_none())
+            .map_or(0.0, Recording::any_order_step);
+        let limits = LazyCell::new(|| {
+            let known = answer.limits.clone();
+            known.unwrap_or_else(|| limits::for_warnings(context))
+        });
         let plan = |schedule: &Schedule| Plan {
             step: schedule.into(),
-            tails: tails(&limits, schedule, self.context.goal.steps),
+            tails: if schedule.largest_step() < harmless && answer.obstacle.is_none() {
+                Tails::Light
+            } else {
+                tails(&limits, schedule, context.goal.steps)
+            },
         };
         self.schedules.iter().map(plan).collect()
     }

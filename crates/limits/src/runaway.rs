@@ -12,7 +12,7 @@ use rand::seq::IndexedRandom;
 use surestep_linalg::norm;
 use surestep_markov::{Target, stream};
 use surestep_sa::Source;
-use surestep_sa::source::RankOneChain;
+use surestep_sa::source::{RankOneChain, RankOneEdge};
 
 use crate::Obstacle;
 use crate::graph::{self, Arc, NEGLIGIBLE};
@@ -102,11 +102,8 @@ fn on_some_cycle<'a>(
     test: impl Fn(&Carriers<'a>, &[usize], &[usize]) -> Option<f64>,
 ) -> Option<f64> {
     let gain = |weight: f64| (decay * weight).ln();
-    let never_grows = source
-        .edges()
-        .iter()
-        .all(|datum| gain(datum.weight) < -NEGLIGIBLE);
-    if never_grows {
+    let shrinks = |datum: &RankOneEdge| gain(datum.weight) < -NEGLIGIBLE;
+    if decay == 0.0 || source.edges().iter().all(shrinks) {
         return None;
     }
     let chain = source.chain();
