@@ -11,6 +11,8 @@ import numpy as np
 from comparison import Array, Task, Values, Ways, compiled_first, main, means
 
 CHECKPOINTS = 10
+# A batch of longer filters outgrows the cache, in which the loop keeps its one filter.
+MOST_JAX_TAPS = 512
 
 
 def load(task: Task) -> tuple[Array, Array, Array]:
@@ -38,7 +40,14 @@ def replay_loop(x: Array, desired: Array, factors: Array, taps: int, step: float
 
 @numba.njit(fastmath=True)
 def simulate_loop(
-    x: Array, desired: Array, factors: Array, taps: int, step: float, runs: int, steps: int, block: float
+    x: Array,
+    desired: Array,
+    factors: Array,
+    taps: int,
+    step: float,
+    runs: int,
+    steps: int,
+    block: float,
 ) -> Array:
     """By run, the squared norm of the weights at each checkpoint, and that of their average."""
     np.random.seed(0)
@@ -88,8 +97,10 @@ def scan(task: Task, positions: Array, averaged: bool) -> Any:
 
 def replay(task: Task) -> Ways:
     data, sizes = load(task), task["step_sizes"]
-    ways: Ways = {"Numba": lambda: np.array([replay_loop(*data, task["taps"], step) for step in sizes])}
-    if len(sizes) > 1:
+    ways: Ways = {
+        "Numba": lambda: np.array([replay_loop(*data, task["taps"], step) for step in sizes])
+    }
+    if len(sizes) > 1 and task["taps"] <= MOST_JAX_TAPS:
         run = scan(task, np.arange(task["steps"])[:, None], averaged=False)
         ways["JAX"] = lambda: run()[1][0] / task["steps"]
     return compiled_first(ways)
@@ -108,7 +119,7 @@ def simulate(task: Task) -> Ways:
         return lambda: summary([found[:, column] for found in errors for column in (-2, -1)])
 
     ways: Ways = {"Numba": loop}
-    if runs > 1:
+    if runs > 1 and task["taps"] <= MOST_JAX_TAPS:
         # The paths are drawn outside the timing.
         rng, count = np.random.default_rng(0), len(data[1])
         positions = rng.integers(count, size=(steps, runs))
