@@ -8,6 +8,7 @@ from typing import Any
 
 import numba
 import numpy as np
+
 from comparison import Array, Task, Values, Ways, compiled_first, main, means
 
 CHECKPOINTS = 10

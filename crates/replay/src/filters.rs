@@ -213,6 +213,10 @@ fn subtract_outputs<S: Isa>(
 
 /// Corrects each error for the updates before it in the block, and multiplies each gain by its error.
 #[inline(always)]
+#[expect(
+    clippy::reversed_empty_ranges,
+    reason = "the last windows have no later ones"
+)]
 fn correct<S: Isa>(
     one: Single<S>,
     overlaps: &[[f64; BLOCK]; BLOCK],
