@@ -321,7 +321,7 @@ mod tests {
             let spans = Spans::new(&source, &theta).unwrap();
             let unfolded =
                 Unfolded::new(&source, &data, &source.program().conditions(), 1000).unwrap();
-            let step = AffineStep::of(source.program()).expect(rule.name());
+            let step = AffineStep::of(source.program()).unwrap();
             let found = mean_changes(&source, step, &unfolded, &spans, &theta, 10.0).unwrap();
             let probed =
                 crate::along_chain::mean_changes(&source, &data, &unfolded, &spans, &theta, 10.0)
