@@ -141,10 +141,14 @@ impl CompiledRule {
         let [own, _] = self.cost();
         let dimension = self.dimension as f64;
         let numbers = own.vectors * dimension + 1.5 * own.instructions;
-        match (GROUP_ROOM as f64 / numbers) as usize {
-            fit @ ..4 if self.layout == VectorLayout::Coordinates => fit.max(1),
-            fit => ((fit.min(MOST_RUNS) + LINE / 2) / LINE * LINE).max(LINE),
-        }
+        let fit = ((GROUP_ROOM as f64 / numbers) as usize).min(MOST_RUNS);
+        let unit = match self.layout {
+            VectorLayout::Coordinates if fit < LINE / 2 => 1,
+            // Two vectors of a path share each load of its data.
+            VectorLayout::Schedules if fit >= 3 * LINE / 2 => 2 * LINE,
+            _ => LINE,
+        };
+        ((fit + unit / 2) / unit).max(1) * unit
     }
 
     /// Roughly the nanoseconds of one step of one run among dozens, on a recent processor with
@@ -170,7 +174,7 @@ impl CompiledRule {
             }
             VectorLayout::Schedules => {
                 let lanes = schedules.next_multiple_of(LINE) as f64;
-                (lanes * (numbers + across) + along(shared) + cleared) / schedules as f64
+                (lanes * (numbers + 0.7 * across) + along(shared) + cleared) / schedules as f64
             }
             VectorLayout::Coordinates => numbers + along(own) + cleared,
             VectorLayout::Sparse => numbers + 2.0 + own.loads * (3.5 + 1.7 * entries),

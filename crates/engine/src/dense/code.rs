@@ -1,5 +1,7 @@
 //! A step as passes over whole vectors, with arithmetic on numbers between them.
 
+use std::collections::HashSet;
+
 use super::remembered::Remembered;
 use crate::builder::{Instruction, Register};
 use crate::numbers::NumberCode;
@@ -9,7 +11,7 @@ use crate::tape::Inputs;
 pub(super) const TERMS_PER_PASS: usize = 4;
 
 /// The buffers that hold a kept vector and its past. With one, it changes in place.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Ring {
     pub(super) first: usize,
     pub(super) len: usize,
@@ -26,7 +28,7 @@ impl Ring {
 }
 
 /// Where an operand lies. A run's vectors are kept in numbered buffers.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Place {
     Buffer(usize),
     Past(Ring, usize),
@@ -89,7 +91,8 @@ impl Code {
                 Pass::Scale { .. } => own.loads += 2.0,
             }
         }
-        for (place, is_shared) in &self.places {
+        let places: HashSet<&(Place, bool)> = self.places.iter().collect();
+        for (place, is_shared) in places {
             work[usize::from(*is_shared)].vectors += f64::from(!matches!(place, Place::List(_)));
         }
         work

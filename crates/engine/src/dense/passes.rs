@@ -8,10 +8,33 @@ use surestep_simd::{Arithmetic, Bits, Isa};
 
 use super::code::Pass;
 use crate::builder::Register;
-use crate::numbers::{Registers, held};
+use crate::numbers::Registers;
 
 /// Where each operand begins, by operand and by member. A shared one has a start for each path instead.
 type Starts = [*mut f64];
+
+/// Runs `body` for each `count` members from `first` on, with the place of their path. Where operands
+/// are broadcast, two members of a path go together, as loads are what a pass runs out of.
+macro_rules! by_members {
+    ($loops:expr, $broadcasts:expr, |$first:ident, $count:ident, $path:ident| $body:block) => {{
+        let mut $first = 0;
+        let mut $path = 0;
+        while $first < $loops.members {
+            let end = if $broadcasts { $loops.members.min($first + $loops.spread) } else { $loops.members };
+            while $broadcasts && $first + 1 < end {
+                const $count: usize = 2;
+                $body
+                $first += $count;
+            }
+            while $first < end {
+                const $count: usize = 1;
+                $body
+                $first += $count;
+            }
+            $path += 1;
+        }
+    }};
+}
 
 /// The sizes of the loops over a group's members and their coordinates.
 #[derive(Clone, Copy)]
@@ -89,20 +112,6 @@ impl<'a, S: Isa, const ACROSS: bool> Loops<'a, S, ACROSS> {
         }
     }
 
-    /// Calls `work` with each member, and the place of its path if operands are broadcast.
-    #[inline(always)]
-    fn for_each(self, mut work: impl FnMut(usize, usize)) {
-        let mut path = 0;
-        let mut next_path = self.spread;
-        for member in 0..self.members {
-            if ACROSS && member == next_path {
-                path += 1;
-                next_path += self.spread;
-            }
-            work(member, path.min(member));
-        }
-    }
-
     /// # Safety
     /// The pass's operands can be read from their starts: `dimension` vectors if `ACROSS` and not
     /// broadcast, and else as many numbers up to a whole vector. Those that it writes can be written,
@@ -170,45 +179,46 @@ impl<'a, S: Isa, const ACROSS: bool> Loops<'a, S, ACROSS> {
             &TAILS,
             TAILS.len() / 2 - 1 - (self.dimension - 1) % S::WIDTH,
         );
-        self.for_each(
-            #[inline(always)]
-            |member, path| {
-                let u = left[member];
-                let mut v = [u; N];
-                // Two sums take turns, so that an addition need not wait for the last.
-                let mut sums = [[simd.splat(0.0); N]; 2];
-                // SAFETY: every index is below `len`, and `new` checked the members' lanes.
-                unsafe {
+        by_members!(self, BROADCAST, |first, K, path| {
+            let u: [_; K] = std::array::from_fn(|m| left[first + m]);
+            let v: [_; N] =
+                std::array::from_fn(|k| starts[k][if BROADCAST { path } else { first }]);
+            // Two sums take turns, so that an addition need not wait for the last.
+            let mut sums = [[[simd.splat(0.0); N]; K]; 2];
+            macro_rules! add {
+                ($turn:literal, $at:expr, |$u:ident, $v:ident, $sum:ident| $value:expr) => {
                     for k in 0..N {
-                        v[k] = starts[k][if BROADCAST { path } else { member }];
-                        let product =
-                            simd.mul(self.load(u, last, false), self.load(v[k], last, BROADCAST));
-                        sums[1][k] = if ACROSS {
-                            product
-                        } else {
-                            simd.and(product, tail)
-                        };
+                        // SAFETY: the index is below `len`.
+                        let $v = unsafe { self.load(v[k], $at, BROADCAST) };
+                        for m in 0..K {
+                            // SAFETY: likewise.
+                            let $u = unsafe { self.load(u[m], $at, false) };
+                            let $sum = sums[$turn][m][k];
+                            sums[$turn][m][k] = $value;
+                        }
                     }
-                    macro_rules! add {
-                        ($turn:literal, $at:expr) => {
-                            for k in 0..N {
-                                let [u, v] =
-                                    [self.load(u, $at, false), self.load(v[k], $at, BROADCAST)];
-                                sums[$turn][k] = simd.add_product(u, v, sums[$turn][k]);
-                            }
-                        };
-                    }
-                    let mut at = 0;
-                    while at + 1 < last {
-                        add!(0, at);
-                        add!(1, at + 1);
-                        at += 2;
-                    }
-                    if at < last {
-                        add!(0, at);
-                    }
-                    for k in 0..N {
-                        let sum = simd.add(sums[0][k], sums[1][k]);
+                };
+            }
+            add!(1, last, |u, v, _zero| if ACROSS {
+                simd.mul(u, v)
+            } else {
+                simd.and(simd.mul(u, v), tail)
+            });
+            let mut at = 0;
+            while at + 1 < last {
+                add!(0, at, |u, v, sum| simd.add_product(u, v, sum));
+                add!(1, at + 1, |u, v, sum| simd.add_product(u, v, sum));
+                at += 2;
+            }
+            if at < last {
+                add!(0, at, |u, v, sum| simd.add_product(u, v, sum));
+            }
+            for m in 0..K {
+                for k in 0..N {
+                    let sum = simd.add(sums[0][m][k], sums[1][m][k]);
+                    let member = first + m;
+                    // SAFETY: `new` checked the members' lanes.
+                    unsafe {
                         match self.spread {
                             _ if ACROSS => outs[k].set(member * S::WIDTH, sum),
                             1 => outs[k].set(member, simd.sum(sum)),
@@ -221,8 +231,8 @@ impl<'a, S: Isa, const ACROSS: bool> Loops<'a, S, ACROSS> {
                         }
                     }
                 }
-            },
-        );
+            }
+        });
     }
 
     #[inline(always)]
@@ -243,50 +253,62 @@ impl<'a, S: Isa, const ACROSS: bool> Loops<'a, S, ACROSS> {
             starts[k] = self.of(all, terms[k].1);
         }
         let len = self.len();
-        self.for_each(
-            #[inline(always)]
-            |member, path| {
-                let out = outs[member];
-                let mut v = [out; N];
-                let mut factors = [simd.splat(0.0); N];
-                // SAFETY: every index is below `len`, `new` checked the members' lanes, and the pass
-                // writes `out` and `total`.
-                unsafe {
+        let is_broadcast = |k: usize| k + BROADCAST >= N;
+        by_members!(self, BROADCAST > 0, |first, K, path| {
+            let out: [_; K] = std::array::from_fn(|m| outs[first + m]);
+            let mut v = [[out[0]; N]; K];
+            let mut factors = [[simd.splat(0.0); N]; K];
+            // SAFETY: every index is below `len`, `new` checked the members' lanes, and the pass writes
+            // `out` and `total`.
+            unsafe {
+                for m in 0..K {
                     for k in 0..N {
-                        v[k] = starts[k][if k + BROADCAST < N { member } else { path }];
-                        factors[k] = match ACROSS {
-                            true => numbers[k].get(member * S::WIDTH),
-                            false => simd.splat(numbers[k].get(member * self.spread)),
+                        v[m][k] = starts[k][if is_broadcast(k) { path } else { first + m }];
+                        factors[m][k] = match ACROSS {
+                            true => numbers[k].get((first + m) * S::WIDTH),
+                            false => simd.splat(numbers[k].get((first + m) * self.spread)),
                         };
                     }
-                    macro_rules! sum {
-                        ($at:expr) => {{
-                            let mut sum = simd.splat(0.0);
+                }
+                macro_rules! sums {
+                    ($at:expr) => {{
+                        let mut sums = [simd.splat(0.0); K];
+                        for m in 0..K {
                             for k in 0..N {
-                                let entry = self.load(v[k], $at, k + BROADCAST >= N);
-                                sum = match k {
-                                    0 => simd.mul(factors[k], entry),
-                                    _ => simd.add_product(factors[k], entry, sum),
+                                let entry = self.load(v[m][k], $at, is_broadcast(k));
+                                sums[m] = match k {
+                                    0 => simd.mul(factors[m][k], entry),
+                                    _ => simd.add_product(factors[m][k], entry, sums[m]),
                                 };
                             }
-                            held(simd, sum)
-                        }};
-                    }
-                    if let Some(totals) = totals {
-                        let total = totals[member];
-                        for at in 0..len {
-                            let sum = sum!(at);
-                            self.store(total, at, simd.add(self.load(total, at, false), sum));
-                            self.store(out, at, sum);
+                            simd.finish(sums[m]);
                         }
-                    } else {
-                        for at in 0..len {
-                            self.store(out, at, sum!(at));
+                        sums
+                    }};
+                }
+                if let Some(totals) = totals {
+                    let total: [_; K] = std::array::from_fn(|m| totals[first + m]);
+                    for at in 0..len {
+                        let sums = sums!(at);
+                        for m in 0..K {
+                            self.store(
+                                total[m],
+                                at,
+                                simd.add(self.load(total[m], at, false), sums[m]),
+                            );
+                            self.store(out[m], at, sums[m]);
+                        }
+                    }
+                } else {
+                    for at in 0..len {
+                        let sums = sums!(at);
+                        for m in 0..K {
+                            self.store(out[m], at, sums[m]);
                         }
                     }
                 }
-            },
-        );
+            }
+        });
     }
 
     #[inline(always)]
