@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use surestep_answer::number::round_down;
 use surestep_answer::{
-    Answer, Iterate, Limit, Limits, Loss, Note, Plan, Shard, Share, Simulated, Stage, Tails,
+    Answer, Iterate, Limit, Limits, Loss, Note, PlannedStep, Shard, Share, Simulated, Stage, Tails,
 };
 use surestep_lms::Recording;
 use surestep_sa::Schedule;
@@ -198,7 +198,7 @@ impl<'a> Curves<'a> {
         Ok(())
     }
 
-    fn plans(&self, answer: &Answer) -> Vec<Plan> {
+    fn plans(&self, answer: &Answer) -> Vec<PlannedStep> {
         let context = self.context;
         // Below this step no update lengthens the error, so no search for the limits is needed.
         let harmless = (context.recording())
@@ -208,7 +208,7 @@ impl<'a> Curves<'a> {
             let known = answer.limits.clone();
             known.unwrap_or_else(|| limits::for_warnings(context))
         });
-        let plan = |schedule: &Schedule| Plan {
+        let plan = |schedule: &Schedule| PlannedStep {
             step: schedule.into(),
             tails: if schedule.largest_step() < harmless && answer.obstacle.is_none() {
                 Tails::Light

@@ -1,8 +1,8 @@
 //! The summary of simulated runs, and its warnings.
 
 use surestep_answer::{
-    Answer, Criterion, Errors, Loss, Measure, Note, Part, Plan, Precision, Quantiles, Reason,
-    Simulated, SimulatedPoint, Tails,
+    Answer, Criterion, Errors, Loss, Measure, Note, Part, PlannedStep, Precision, Quantiles,
+    Reason, Simulated, SimulatedPoint, Tails,
 };
 use surestep_sim::{Samples, Statistics, Summary};
 
@@ -34,7 +34,7 @@ impl Runs {
 }
 
 /// Adds the summary of the runs and its warnings. A merge calls this too, and so gives the same answer.
-pub fn add_simulation(answer: &mut Answer, plans: &[Plan], runs: &Runs) -> Vec<Simulated> {
+pub fn add_simulation(answer: &mut Answer, plans: &[PlannedStep], runs: &Runs) -> Vec<Simulated> {
     for tails in [Tails::Unstable, Tails::Heavy, Tails::Unknown] {
         let steps: Vec<_> = plans
             .iter()
@@ -172,7 +172,7 @@ pub fn explain_errors(answer: &mut Answer, errors: &Errors) {
 
 /// Takes the parameter error from one summary, if there is a `θ*`, and the value error from another.
 fn summarise(
-    plan: &Plan,
+    plan: &PlannedStep,
     parameters: Option<&Summary>,
     predictions: &Summary,
     runs: &Runs,

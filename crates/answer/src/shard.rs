@@ -12,7 +12,7 @@ use crate::step::Step;
 
 /// A step or schedule to simulate, and where it stands against the limits.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Plan {
+pub struct PlannedStep {
     /// The step or schedule.
     pub step: Step,
     /// Where it stands.
@@ -112,7 +112,7 @@ pub struct Shard {
     /// The replicas of the whole simulation.
     pub replicas: usize,
     /// The steps or schedules.
-    pub plans: Vec<Plan>,
+    pub plans: Vec<PlannedStep>,
     /// The wall time of this share.
     pub seconds: f64,
     /// The errors of each replica, with the seed and the checkpoints.

@@ -19,14 +19,16 @@ pub fn height_after(drift: &Drift, steps: u64, start: f64) -> Result<LogNumber, 
 ///
 /// It is the last level at which `R − c·R^δ` is at most `ln(b/(1 − λ)²)`, or `R0` if that is larger.
 pub fn escape_level(drift: &Drift) -> LogNumber {
-    let (c, delta) = (drift.rate(), drift.exponent());
+    let c = drift.rate();
+    let delta = drift.exponent();
     let target = LogNumber::new((drift.stationary_bound() / drift.gap()).ln());
     let beyond = |ln: f64| {
         let level = LogNumber::from_ln(ln);
         level.saturating_sub(c * level.powf(delta)) > target
     };
     // R − c·R^δ is convex and 0 at 0, so it crosses a positive level once.
-    let (mut low, mut high) = (0.0, 1.0);
+    let mut low = 0.0;
+    let mut high = 1.0;
     while !beyond(high) && high < f64::MAX / 2.0 {
         (low, high) = (high, 2.0 * high);
     }
@@ -84,7 +86,8 @@ impl PowerDrift {
     /// The constants (54) or (55) at the power `γ > 0`.
     pub fn new(drift: &Drift, power: f64, reading: Reading) -> Result<Self, Error> {
         check("the power γ", power, "positive", power > 0.0)?;
-        let (c, delta) = (LogNumber::new(drift.rate()), drift.exponent());
+        let c = LogNumber::new(drift.rate());
+        let delta = drift.exponent();
         let k = power + (1.0 - delta);
         let (level, rate, offset) = if power <= delta {
             (

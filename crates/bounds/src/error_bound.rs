@@ -59,7 +59,9 @@ impl ErrorBound {
             growth,
             reading,
         } = premises;
-        let (a, order, d) = (mean.rate(), forcing.order, mean.dimension as f64);
+        let a = mean.rate();
+        let order = forcing.order;
+        let d = mean.dimension as f64;
         check("K of Theorem 4", order, "at least 8", order >= 8.0)?;
         let p = check(
             "the moment p of Theorem 4",
@@ -93,7 +95,8 @@ impl ErrorBound {
         };
         let weights = 2.0 + 4.0 * LogNumber::new(decay + 2.0 * mean.norm) / a + 2.0 / a.sqrt();
         let scale = d * mean.kappa() * noise * weights;
-        let (rosenthal_root, leading_at_4p) = (root(p)?, scale * root(4.0 * p)?);
+        let rosenthal_root = root(p)?;
+        let leading_at_4p = scale * root(4.0 * p)?;
         let shift = (1.0 + step_limit.as_factor() * decay).sqrt();
         let sum = |order| root_sum(chain, order, *reading);
         Ok(Self {

@@ -73,7 +73,8 @@ type Pair = [LogNumber; 2];
 impl RemainderBound {
     /// The constants that extend those of Theorem 4, for `K ≥ 32` and `p ≤ K/16`.
     pub fn new(error: &ErrorBound) -> Result<Self, Error> {
-        let (order, p) = (error.forcing.order, error.moment);
+        let order = error.forcing.order;
+        let p = error.moment;
         check("K of Theorem 5", order, "at least 32", order >= 32.0)?;
         check(
             "the moment p of Theorem 5",
@@ -168,7 +169,9 @@ fn by_poisson_equation(error: &ErrorBound, noise_moment: LogNumber) -> (Proof, P
         growth,
         ..
     } = premises;
-    let (order, a, kappa) = (error.forcing.order, mean.rate(), mean.kappa());
+    let order = error.forcing.order;
+    let a = mean.rate();
+    let kappa = mean.kappa();
     let entries = mean.dimension as f64 * growth.constant * logarithm_ratio(growth.exponent, order);
     let solution =
         entries * visit_factor(premises, order) * error.root_sums[2] / gap(chain.drift(), order);
@@ -196,8 +199,11 @@ fn by_coupling(error: &ErrorBound, noise_moment: LogNumber) -> (Proof, Pair, Pai
         growth,
         ..
     } = &error.stability.premises;
-    let (p, d, mixing) = (error.moment, mean.dimension as f64, chain.mixing());
-    let (a, kappa) = (LogNumber::new(mean.rate()), mean.kappa());
+    let p = error.moment;
+    let d = mean.dimension as f64;
+    let mixing = chain.mixing();
+    let a = LogNumber::new(mean.rate());
+    let kappa = mean.kappa();
     let weights =
         24.0 * kappa * kappa * d * error.rosenthal_root * (growth.constant + mean.norm) * mean.norm;
     let bias = 2.0 * mixing.prefactor() * error.noise / mixing.gap().sqrt();

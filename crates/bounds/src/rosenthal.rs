@@ -125,7 +125,8 @@ impl PowerRosenthal {
             by_reading(reading, Some(k), None),
             reading,
         )?;
-        let (rate, high) = (function.drift.rate, raised.drift);
+        let rate = function.drift.rate;
+        let high = raised.drift;
         let stationary = high.stationary_moment() / rate.powf(moment);
         let constant = general_constant(moment, function.value, raised.value, stationary)
             / (rate.powf(by_reading(reading, 1.0, moment)) * high.rate);
@@ -168,10 +169,8 @@ pub fn root_rosenthal(
 ) -> Result<LogNumber, Error> {
     check_moment(moment)?;
     let drift = chain.drift();
-    let (sum, power_sum) = (
-        root_sum(chain, moment, reading)?,
-        root_sum(chain, 1.0, reading)?,
-    );
+    let sum = root_sum(chain, moment, reading)?;
+    let power_sum = root_sum(chain, 1.0, reading)?;
     let scale = drift.gap() * gap(drift, moment).powf(by_reading(reading, 1.0, moment));
     Ok(general_constant(moment, sum, power_sum, drift.stationary_bound()) / scale)
 }

@@ -46,9 +46,12 @@ impl Stability {
             growth,
             reading,
         } = premises;
-        let (drift, slack) = (chain.drift(), growth.slack);
-        let (c, delta) = (drift.rate(), drift.exponent());
-        let (a, kappa) = (LogNumber::new(mean.rate()), mean.kappa());
+        let drift = chain.drift();
+        let slack = growth.slack;
+        let c = drift.rate();
+        let delta = drift.exponent();
+        let a = LogNumber::new(mean.rate());
+        let kappa = mean.kappa();
 
         let least_moment = (1.0 - delta) / (2.0 * delta - 1.0 - growth.exponent);
         let effective_moment = p.max(least_moment / 4.0);

@@ -83,7 +83,8 @@ mod tests {
 
     #[test]
     fn radius_and_angle_match_the_library_functions() {
-        let (simd, rng) = (Scalar128b, &mut stream(0, 0));
+        let simd = Scalar128b;
+        let rng = &mut stream(0, 0);
         let words = (0..20_000).map(|k| !(rng.next_u64() >> (k % 60)));
         for word in words.chain([0, u64::MAX]) {
             let fraction = (word >> 12) as f64 / 2f64.powi(52);
@@ -102,7 +103,8 @@ mod tests {
     /// The false-alarm rate is under 1e-6 for each of the seven checks.
     #[test]
     fn draws_are_independent_standard_normals() {
-        let (simd, mut generators) = (Scalar128b, Generators::default());
+        let simd = Scalar128b;
+        let mut generators = Generators::default();
         generators.seed(0, &mut stream(5, 0));
         let mut draws = vec![simd.splat(0.0); 200_000];
         fill_normals(

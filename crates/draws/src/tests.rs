@@ -11,7 +11,8 @@ const PROBABILITIES: [f64; 5] = [0.3, 1e-12, 0.0, 0.5 - 1e-12, 0.2];
 
 #[test]
 fn each_lane_is_xoshiro256_plus_plus() {
-    let (mut generators, simd) = (Generators::<4>::default(), pulp::Scalar128b);
+    let mut generators = Generators::<4>::default();
+    let simd = pulp::Scalar128b;
     let mut references = [0, 1, 2, 3].map(|lane| {
         generators.seed(lane, &mut stream(1, lane as u64));
         Rng::from_rng(&mut stream(1, lane as u64))
@@ -46,8 +47,10 @@ fn switches(transitions: &Transitions<'_>) -> Vec<[u128; 3]> {
     let edge = |word: u128| transitions.leave(0, word as u64);
     let boundary = |slot: usize| ((slot as u128) << 64).div_ceil(width as u128);
     let bisect = |slot| {
-        let (first, end) = (boundary(slot), boundary(slot + 1));
-        let (mut low, mut high) = (first, end);
+        let first = boundary(slot);
+        let end = boundary(slot + 1);
+        let mut low = first;
+        let mut high = end;
         while low + 1 < high {
             let middle = (low + high) / 2;
             *(if edge(middle) == edge(first) {
@@ -119,7 +122,8 @@ fn vectors_give_what_all_64_bits_give() {
 /// false-alarm rate is 1e-6 for each of at most three checks.
 #[test]
 fn walks_follow_the_chain_across_stretches_of_any_length() {
-    let (to, restart) = (Target::State, Target::Restart);
+    let to = Target::State;
+    let restart = Target::Restart;
     let edges = [
         (2, to(0), 0.5),
         (0, to(1), 0.6),
@@ -163,7 +167,8 @@ fn walks_follow_the_chain_across_stretches_of_any_length() {
         for pair in paths.iter().flat_map(|path| path.windows(2)) {
             counts[pair[0]][pair[1]] += 1.0;
         }
-        let (mut statistic, mut freedom) = (0.0, -7.0);
+        let mut statistic = 0.0;
+        let mut freedom = -7.0;
         for (first, counts) in edges.iter().zip(counts) {
             for (second, count) in edges.iter().zip(counts) {
                 let expected =

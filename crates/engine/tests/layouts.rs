@@ -37,7 +37,9 @@ impl Features {
 
     fn sparse(rng: &mut Rng, dimension: usize) -> Self {
         let mut features = Self::windows(rng, dimension, dimension);
-        let (mut starts, mut indices, mut values) = (vec![0], vec![], vec![]);
+        let mut starts = vec![0];
+        let mut indices = vec![];
+        let mut values = vec![];
         for row in &mut features.rows {
             for (index, entry) in row.iter_mut().enumerate() {
                 *entry *= 3.0 * f64::from(rng.random_bool(0.15));

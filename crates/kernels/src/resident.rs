@@ -63,9 +63,11 @@ pub(crate) fn pass<A: Arithmetic, const D: usize>(
     mut entries: impl FnMut(usize) -> (A::V, A::V),
 ) -> A::V {
     // Several chains of products shorten their latency. The first also holds the target.
-    let (chains, mut parts) = (D.div_ceil(3).min(3), [target; 3]);
+    let chains = D.div_ceil(3).min(3);
+    let mut parts = [target; 3];
     for k in 0..D {
-        let (j, part) = (D - 1 - k, &mut parts[k % chains]);
+        let j = D - 1 - k;
+        let part = &mut parts[k % chains];
         let (direction, regressor) = entries(j);
         let total = total.as_mut().map(|total| &mut total[j]);
         update(simd, &mut theta[j], total, gain, direction);

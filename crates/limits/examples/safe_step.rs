@@ -9,7 +9,8 @@ use surestep_sa::{FeatureTable, Lsa, TraceRule};
 const STATES: usize = 5;
 
 fn random_walk() -> Result<Lsa, surestep_sa::Error> {
-    let (mut edges, mut data) = (Vec::new(), Vec::new());
+    let mut edges = Vec::new();
+    let mut data = Vec::new();
     for from in 0..STATES {
         for (to, reward) in [
             (from.checked_sub(1), 0.0),
@@ -20,7 +21,8 @@ fn random_walk() -> Result<Lsa, surestep_sa::Error> {
                 to: to.map_or(Target::Restart(0), Target::State),
                 probability: 0.5,
             });
-            let (next_row, reward) = (to.map(|to| to as u32), to.map_or(reward, |_| 0.0));
+            let next_row = to.map(|to| to as u32);
+            let reward = to.map_or(reward, |_| 0.0);
             data.push(RankOneEdge {
                 row: from as u32,
                 next_row,

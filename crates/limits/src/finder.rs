@@ -7,7 +7,7 @@ use surestep_moments::limits::WORK_PER_SECOND;
 use surestep_sa::{EdgeModel, Lsa, MAX_DENSE_DIMENSION, Source};
 
 use crate::budget::Budget;
-use crate::plan::Plan;
+use crate::limit_search::LimitSearch;
 use crate::{
     Bracket, Cause, Error, Limit, Limits, Method, Note, Obstacle, Unstable, exact, proofs, rescale,
     runaway,
@@ -253,7 +253,7 @@ impl<'a> Finder<'a> {
         };
         left -= building.spent();
 
-        let mut plan = Plan {
+        let mut search = LimitSearch {
             source: self.source,
             lsa: self.lsa,
             model,
@@ -278,7 +278,7 @@ impl<'a> Finder<'a> {
                     Ok(Bracket::unstable(0.0, Unstable::RunawayTrace))
                 }
                 (Some(_), Limit::Mean | Limit::Independent) => Err(Cause::LongTrace),
-                _ => plan.find(limit, &budget),
+                _ => search.find(limit, &budget),
             };
             if self.cancel.is_some_and(|flag| flag.load(Ordering::Relaxed)) {
                 return Err(Error::Cancelled);
@@ -286,11 +286,11 @@ impl<'a> Finder<'a> {
             left = (left - budget.spent()).max(0.0);
             progress(1.0);
             match found {
-                Ok(bracket) => *plan.limits.slot(limit) = Some(bracket),
-                Err(cause) => plan.limits.notes.push(Note::Missing(limit, cause)),
+                Ok(bracket) => *search.limits.slot(limit) = Some(bracket),
+                Err(cause) => search.limits.notes.push(Note::Missing(limit, cause)),
             }
         }
-        Ok(self.only_wanted(plan.limits.ordered()))
+        Ok(self.only_wanted(search.limits.ordered()))
     }
 
     fn only_wanted(&self, mut limits: Limits) -> Limits {

@@ -78,7 +78,8 @@ impl Effort {
             runs.map(|index| run(size(index), index as u64)).collect();
         let values = values.into_iter().collect::<Result<Vec<f64>, E>>()?;
         if !values.iter().all(|value| value.is_finite()) {
-            let (lower, upper) = (Statistics::min(&values), Statistics::max(&values));
+            let lower = Statistics::min(&values);
+            let upper = Statistics::max(&values);
             return Ok(Estimate {
                 value: upper,
                 lower,
@@ -119,7 +120,8 @@ pub fn growth_rate(lsa: &Lsa, step: f64, power: f64, effort: &Effort) -> Result<
         let rng = stream(effort.seed, index);
         let mut population =
             Population::new(lsa.source(), power, particles, rng)?.within(lsa.span());
-        let (kindling, warming) = (effort.steps / 32, effort.steps / 4);
+        let kindling = effort.steps / 32;
+        let warming = effort.steps / 4;
         // Bursts that are too rare to start by themselves are kept up once a larger step has lit them.
         population.advance(1.25 * step, kindling);
         population.advance(step, warming - kindling);

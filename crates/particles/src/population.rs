@@ -165,7 +165,8 @@ impl Population<'_> {
     /// Systematic resampling in place, from logarithms of weights. Returns the logarithm of their
     /// mean, and the effective share of the particles.
     fn resample(&mut self, weights: &mut [f64]) -> (f64, f64) {
-        let (d, size) = (self.dimension, weights.len());
+        let d = self.dimension;
+        let size = weights.len();
         let top = weights.iter().copied().fold(f64::NEG_INFINITY, f64::max);
         if top == f64::NEG_INFINITY {
             return (top, 0.0);
@@ -174,8 +175,10 @@ impl Population<'_> {
             .iter_mut()
             .for_each(|weight| *weight = (*weight - top).exp());
         let total: f64 = weights.iter().sum();
-        let (mut dropped, mut copied) = (Vec::new(), Vec::new());
-        let (mut position, mut placed) = (self.rng.random::<f64>(), 0);
+        let mut dropped = Vec::new();
+        let mut copied = Vec::new();
+        let mut position = self.rng.random::<f64>();
+        let mut placed = 0;
         for (index, weight) in weights.iter().enumerate() {
             position += weight * size as f64 / total;
             match position as usize - std::mem::replace(&mut placed, position as usize) {

@@ -85,7 +85,9 @@ fn noise(seed: u64, len: usize) -> Vec<f64> {
 
 #[test]
 fn any_taps_inputs_gaps_and_schedules_give_the_plain_loops_numbers() {
-    let (first, second, desired) = (noise(1, 3000), noise(2, 3000), noise(3, 3000));
+    let first = noise(1, 3000);
+    let second = noise(2, 3000);
+    let desired = noise(3, 3000);
     for taps in [1, 2, 3, 4, 7, 8, 13, 16, 31, 32, 49, 64, 601] {
         let passage = |from: usize, windows: usize| Passage {
             inputs: vec![

@@ -59,7 +59,8 @@ fn mark(plot: Plot, name: &str, limit: Option<Limit>, widest: f64) -> Plot {
 }
 
 fn growth(answer: &Answer) -> Option<(Plot, &'static str)> {
-    let (limits, widest) = (answer.limits.as_ref()?, answer.growth.last()?.step);
+    let limits = answer.limits.as_ref()?;
+    let widest = answer.growth.last()?.step;
     let least = answer
         .growth
         .iter()
@@ -183,7 +184,8 @@ fn learning(answer: &Answer, column: Column) -> Option<(Plot, &'static str)> {
     exact.retain(|prediction| prediction.simulated.is_none() && !prediction.curve.is_empty());
     exact.dedup_by_key(|prediction| prediction.step.clone());
     let runs: &[Simulated] = answer.simulation.get().map_or(&[], Vec::as_slice);
-    let (mut series, mut values) = (Vec::new(), Vec::new());
+    let mut series = Vec::new();
+    let mut values = Vec::new();
     for (index, prediction) in exact.iter().enumerate() {
         let colour = runs
             .iter()

@@ -84,10 +84,8 @@ fn table(rows: &[Vec<String>]) -> Markup {
 }
 
 fn solution(answer: &Answer) -> Markup {
-    let (problem, header) = (
-        &answer.problem,
-        ["Coordinate", "θ*"].map(str::to_owned).to_vec(),
-    );
+    let problem = &answer.problem;
+    let header = ["Coordinate", "θ*"].map(str::to_owned).to_vec();
     let Some(theta_star) = &problem.theta_star else {
         return html! {};
     };

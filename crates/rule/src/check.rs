@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::limits::MAX_KEPT;
-use crate::syntax::{Expression, Form, Operator, Statement, is_name};
+use crate::syntax::{Expression, ExpressionKind, Operator, Statement, is_name};
 use crate::{Cause, Definition, Error, Parameter};
 
 pub(crate) const THETA: &str = "theta";
@@ -158,13 +158,13 @@ impl<'a> Scope<'a> {
     fn type_of(&self, expression: &Expression) -> Result<Type, Error> {
         let here = |cause: Cause| cause.at(self.text, expression.at);
         match &expression.form {
-            Form::Number(_) => Ok(Type {
+            ExpressionKind::Number(_) => Ok(Type {
                 shape: Shape::Number,
                 learned: false,
             }),
-            Form::Name(name) => self.look_up(name).map_err(here),
-            Form::Negated(inner) => self.type_of(inner),
-            Form::Chain(first, operations) => {
+            ExpressionKind::Name(name) => self.look_up(name).map_err(here),
+            ExpressionKind::Negated(inner) => self.type_of(inner),
+            ExpressionKind::Chain(first, operations) => {
                 let mut left = self.type_of(first)?;
                 for operation in operations {
                     let right = self.type_of(&operation.operand)?;
@@ -173,7 +173,7 @@ impl<'a> Scope<'a> {
                 }
                 Ok(left)
             }
-            Form::Call(function, arguments) => {
+            ExpressionKind::Call(function, arguments) => {
                 let types = arguments.iter().map(|argument| self.type_of(argument));
                 call(function, &types.collect::<Result<Vec<_>, _>>()?).map_err(here)
             }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use crate::check::{ERROR, THETA};
 use crate::graph::{Binary, Graph, Id, Node, Unary};
 use crate::limits::{MAX_LAG, MAX_PERIOD, MAX_TERMS};
-use crate::syntax::{Expression, Form, Operator, Statement};
+use crate::syntax::{Expression, ExpressionKind, Operator, Statement};
 use crate::{Cause, Definition, Error, Family, Input, Line, Parameter, Setting};
 
 /// A real number or a vector that is kept. A complex number is two.
@@ -181,14 +181,14 @@ impl<'a> Lowering<'a> {
 
     fn evaluate(&mut self, expression: &Expression) -> Result<Value, Error> {
         let value = match &expression.form {
-            Form::Number(value) => Ok(real(self.graph.constant(*value))),
-            Form::Name(name) => Ok(self.values[name.as_str()].clone()),
-            Form::Negated(inner) => {
+            ExpressionKind::Number(value) => Ok(real(self.graph.constant(*value))),
+            ExpressionKind::Name(name) => Ok(self.values[name.as_str()].clone()),
+            ExpressionKind::Negated(inner) => {
                 let inner = self.evaluate(inner)?;
                 let minus = self.graph.constant(-1.0);
                 Ok(self.times([minus, Graph::ZERO], inner))
             }
-            Form::Chain(first, operations) => {
+            ExpressionKind::Chain(first, operations) => {
                 let mut left = self.evaluate(first)?;
                 for operation in operations {
                     let right = self.evaluate(&operation.operand)?;
@@ -197,7 +197,7 @@ impl<'a> Lowering<'a> {
                 }
                 Ok(left)
             }
-            Form::Call(function, arguments) => {
+            ExpressionKind::Call(function, arguments) => {
                 let values = arguments.iter().map(|argument| self.evaluate(argument));
                 let values = values.collect::<Result<Vec<_>, _>>()?;
                 self.call(function, &values)

@@ -21,7 +21,7 @@ pub(crate) struct Statement {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Expression {
     pub(crate) at: usize,
-    pub(crate) form: Form,
+    pub(crate) form: ExpressionKind,
 }
 
 impl Expression {
@@ -29,19 +29,19 @@ impl Expression {
     pub(crate) fn first_call(&self, name: &str) -> Option<usize> {
         let inside = |inner: &Self| inner.first_call(name);
         match &self.form {
-            Form::Number(_) | Form::Name(_) => None,
-            Form::Negated(inner) => inside(inner),
-            Form::Chain(first, rest) => {
+            ExpressionKind::Number(_) | ExpressionKind::Name(_) => None,
+            ExpressionKind::Negated(inner) => inside(inner),
+            ExpressionKind::Chain(first, rest) => {
                 inside(first).or_else(|| rest.iter().find_map(|next| inside(&next.operand)))
             }
-            Form::Call(function, _) if function == name => Some(self.at),
-            Form::Call(_, arguments) => arguments.iter().find_map(inside),
+            ExpressionKind::Call(function, _) if function == name => Some(self.at),
+            ExpressionKind::Call(_, arguments) => arguments.iter().find_map(inside),
         }
     }
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Form {
+pub(crate) enum ExpressionKind {
     Number(f64),
     Name(String),
     Negated(Box<Expression>),
@@ -122,14 +122,14 @@ fn statement(text: &mut Text<'_>) -> Parsed<Statement> {
     if let Some(operator) = operator {
         let old = Expression {
             at,
-            form: Form::Name(target.clone()),
+            form: ExpressionKind::Name(target.clone()),
         };
         let operation = Operation {
             at: sign_at,
             operator,
             operand: value,
         };
-        let form = Form::Chain(Box::new(old), vec![operation]);
+        let form = ExpressionKind::Chain(Box::new(old), vec![operation]);
         value = Expression { at, form };
     }
     Ok(Statement { at, target, value })
@@ -170,7 +170,7 @@ fn chain<'a>(
     }
     Ok(Expression {
         at: first.at,
-        form: Form::Chain(Box::new(first), operations),
+        form: ExpressionKind::Chain(Box::new(first), operations),
     })
 }
 
@@ -189,7 +189,7 @@ fn factor(text: &mut Text<'_>, nesting: Nesting) -> Parsed<Expression> {
         ..signed
     };
     let form = match opt(one_of(['-', '+', '('])).parse_next(text)? {
-        Some('-') => Form::Negated(Box::new(factor(text, signed)?)),
+        Some('-') => ExpressionKind::Negated(Box::new(factor(text, signed)?)),
         Some('+') => return factor(text, signed),
         Some(_) => {
             let value = sum(text, inside)?;
@@ -198,23 +198,23 @@ fn factor(text: &mut Text<'_>, nesting: Nesting) -> Parsed<Expression> {
         }
         None => {
             let named = |text: &mut Text<'_>| name_or_call(text, nesting, inside);
-            let atom = alt((number.map(Form::Number), named));
+            let atom = alt((number.map(ExpressionKind::Number), named));
             require(atom, "a number, a name or `(`").parse_next(text)?
         }
     };
     Ok(Expression { at, form })
 }
 
-fn name_or_call(text: &mut Text<'_>, around: Nesting, inside: Nesting) -> Parsed<Form> {
+fn name_or_call(text: &mut Text<'_>, around: Nesting, inside: Nesting) -> Parsed<ExpressionKind> {
     let name = name(text)?;
     blank(text, around.in_brackets)?;
     if opt('(').parse_next(text)?.is_none() {
-        return Ok(Form::Name(name));
+        return Ok(ExpressionKind::Name(name));
     }
     let arguments =
         separated(1.., |text: &mut Text<'_>| sum(text, inside), ',').parse_next(text)?;
     require(')', "an operator, `,` or `)`").parse_next(text)?;
-    Ok(Form::Call(name, arguments))
+    Ok(ExpressionKind::Call(name, arguments))
 }
 
 fn name(text: &mut Text<'_>) -> Parsed<String> {

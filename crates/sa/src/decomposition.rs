@@ -7,7 +7,7 @@ use surestep_simd::{Lanes, vectorised};
 
 use crate::Error;
 use crate::check::check_range;
-use crate::source::{BundledUpdate, Tray};
+use crate::source::{BundledUpdate, UpdateLanes};
 use crate::{Estimate, Lsa, Schedule, Update};
 
 /// The error or one of its parts.
@@ -33,7 +33,7 @@ const TERMS: usize = 6;
 #[derive(Clone, Debug)]
 pub struct Decomposition<'a> {
     terms: Terms<'a>,
-    tray: Tray,
+    lanes: UpdateLanes,
 }
 
 impl<'a> Decomposition<'a> {
@@ -41,14 +41,14 @@ impl<'a> Decomposition<'a> {
     pub fn new(lsa: &'a Lsa) -> Result<Self, Error> {
         Ok(Self {
             terms: Terms::new(lsa)?,
-            tray: Tray::new(lsa.dimension()),
+            lanes: UpdateLanes::new(lsa.dimension()),
         })
     }
 
     /// Takes one step with an update from a path of the same problem.
     pub fn advance(&mut self, step: f64, update: &Update<'_>) {
-        self.tray.put(0, update);
-        self.terms.advance(step, self.tray.take());
+        self.lanes.put(0, update);
+        self.terms.advance(step, self.lanes.take());
     }
 
     /// The present value of a term, in the user's coordinates.
@@ -243,8 +243,10 @@ pub fn term_norms(
     let start = Terms::new(lsa)?;
     let follow = |group: Vec<usize>| {
         let rngs = group.iter().map(|&replica| stream(seed, replica as u64));
-        let (mut bundle, mut terms) = (lsa.source().bundle(rngs.collect()), start.clone());
-        let (mut paths, mut done) = (vec![Vec::new(); group.len()], 0);
+        let mut bundle = lsa.source().bundle(rngs.collect());
+        let mut terms = start.clone();
+        let mut paths = vec![Vec::new(); group.len()];
+        let mut done = 0;
         for &checkpoint in checkpoints {
             for n in done..checkpoint {
                 terms.advance(schedule.step(n + 1), bundle.advance());

@@ -285,7 +285,9 @@ fn check_entries(dimension: usize, values: &[f64]) -> Result<(), Error> {
 }
 
 fn compress(dimension: usize, dense: &[f64]) -> FeatureLayout {
-    let (mut starts, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
+    let mut starts = vec![0];
+    let mut indices = Vec::new();
+    let mut values = Vec::new();
     for row in dense.chunks(dimension) {
         for (index, &value) in (0..).zip(row).filter(|&(_, &value)| value != 0.0) {
             indices.push(index);

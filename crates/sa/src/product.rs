@@ -21,23 +21,27 @@ pub fn matrix_product(
     rng: &mut Rng,
 ) -> Result<Vec<ScaledProduct>, Error> {
     lsa.source().require_plain()?;
-    let (span, dimension) = (lsa.span(), lsa.dimension());
+    let span = lsa.span();
+    let dimension = lsa.dimension();
     check_limit("the dimension", dimension, MAX_DENSE_DIMENSION)?;
     let size = span.recurrent();
     let basis: Vec<f64> = (0..size)
         .flat_map(|j| span.vector(j).to_vec(dimension))
         .collect();
-    let (mut columns, mut scratch) = (basis.clone(), vec![0.0; dimension]);
+    let mut columns = basis.clone();
+    let mut scratch = vec![0.0; dimension];
     let mut product = ScaledProduct::identity(size);
     let mut path = lsa.source().path(rng);
     for _ in 0..m {
         path.advance(rng);
     }
-    let (mut n, mut products) = (m, Vec::with_capacity(ends.len()));
+    let mut n = m;
+    let mut products = Vec::with_capacity(ends.len());
     for &end in ends {
         while n < end {
             n += 1;
-            let (update, step) = (path.advance(rng), schedule.step(n));
+            let update = path.advance(rng);
+            let step = schedule.step(n);
             columns
                 .chunks_mut(dimension)
                 .for_each(|column| update.contract(step, column, &mut scratch));

@@ -127,8 +127,10 @@ impl Schedule {
         let ScheduleShape::Polynomial { offset, power, .. } = self.0 else {
             return head + (n - split) as f64 * self.step(n);
         };
-        let (from, to) = (split as f64 + offset, n as f64 + offset);
-        let (first, last) = (self.step(split), self.step(n));
+        let from = split as f64 + offset;
+        let to = n as f64 + offset;
+        let first = self.step(split);
+        let last = self.step(n);
         let log_ratio = ((n - split) as f64 / from).ln_1p();
         let growth = if power == 1.0 {
             log_ratio

@@ -125,7 +125,8 @@ impl Basis {
             let added = all.iter().filter(|index| own.binary_search(index).is_err());
             return Ok(Basis::Units(own.iter().chain(added).copied().collect()));
         }
-        let (own, mut rest) = (self.to_matrix(ambient), wider.to_matrix(ambient));
+        let own = self.to_matrix(ambient);
+        let mut rest = wider.to_matrix(ambient);
         let overlap = product(own.transpose(), rest.as_ref());
         multiply_into(rest.as_mut(), true, own.as_ref(), overlap.as_ref(), -1.0);
         // What is left of an orthonormal basis has the singular values 0 and 1.

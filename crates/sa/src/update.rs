@@ -172,7 +172,8 @@ fn add_rows<T: Real, const N: usize>(
     while let Some(entries) = out[*done..].first_chunk_mut::<N>() {
         let mut sums = *entries;
         for (j, &entry) in x[..matrix.ncols()].iter().enumerate() {
-            let (weight, column) = (entry * scale, &matrix.col_as_slice(j)[*done..][..N]);
+            let weight = entry * scale;
+            let column = &matrix.col_as_slice(j)[*done..][..N];
             for k in 0..N {
                 sums[k] = sums[k] + weight * column[k];
             }

@@ -46,7 +46,8 @@ impl Statistics {
             .map(|value| value.abs())
             .reduce(f64::max)?
             .max(f64::MIN_POSITIVE);
-        let (mut mean, mut standard_error) = (f64::INFINITY, f64::INFINITY);
+        let mut mean = f64::INFINITY;
+        let mut standard_error = f64::INFINITY;
         if scale.is_finite() {
             let centre = values.iter().map(|value| value / scale).sum::<f64>() / count as f64;
             let squares: f64 = values

@@ -136,7 +136,8 @@ impl Note {
 
     /// What there is to say about the directions in which `θ` moves.
     pub(crate) fn of_span(span: &Span) -> impl Iterator<Item = Note> + use<> {
-        let (dimension, transient) = (span.ambient(), span.dimension() - span.recurrent());
+        let dimension = span.ambient();
+        let transient = span.dimension() - span.recurrent();
         let reduced = Note::ReducedSpan {
             span: span.dimension(),
             dimension,

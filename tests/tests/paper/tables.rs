@@ -39,7 +39,8 @@ fn tables(lsa: &Lsa) -> String {
                 .unwrap()
             })
         };
-        let (plain, best) = (analyse(false), analyse(true));
+        let plain = analyse(false);
+        let best = analyse(true);
         writeln!(text, "{reading:?}").unwrap();
         for assumption in &plain[0].assumptions {
             writeln!(
@@ -165,7 +166,8 @@ fn sublinear_drift() {
     let kernel = SublinearWalk::new(0.75).unwrap();
     let coefficient = |x: &f64| x.powf(0.25) - 0.2;
     // The mean has no closed form. Its standard error here is 0.001, and one digit is kept.
-    let (mut state, mut rng) = (0.0, stream(1, 0));
+    let mut state = 0.0;
+    let mut rng = stream(1, 0);
     let visits = (0..250_000).map(|_| {
         kernel.step(&mut state, &mut rng);
         coefficient(&state)

@@ -20,10 +20,8 @@ fn predictions_match_the_reference() {
         } else {
             name.clone()
         });
-        let (model, schedule) = (
-            problem.lsa().unwrap().edge_model(10_000).unwrap(),
-            problem.run.schedule.clone().unwrap(),
-        );
+        let model = problem.lsa().unwrap().edge_model(10_000).unwrap();
+        let schedule = problem.run.schedule.clone().unwrap();
         let predictor = Predictor::new(&model).unwrap();
         let expected = &entry["prediction"];
         let check = |key: &str, found: f64| {

@@ -48,14 +48,10 @@ fn polynomials(limit: f64, steps: u64) -> Vec<Schedule> {
 
 fn assert_beats_the_grid(name: &str, grid: fn(f64, u64) -> Vec<Schedule>) {
     let problem = load(name);
-    let (model, steps) = (
-        problem.lsa().unwrap().edge_model(10_000).unwrap(),
-        problem.run.steps.unwrap(),
-    );
-    let (predictor, limit) = (
-        Predictor::new(&model).unwrap(),
-        mean_square(&model).unwrap(),
-    );
+    let model = problem.lsa().unwrap().edge_model(10_000).unwrap();
+    let steps = problem.run.steps.unwrap();
+    let predictor = Predictor::new(&model).unwrap();
+    let limit = mean_square(&model).unwrap();
     let options = predict::Options {
         budget: 600.0 * WORK_PER_SECOND,
         ..predict::Options::default()

@@ -100,7 +100,8 @@ fn rounded_rows_are_renormalised_and_never_step_past_the_last_state() {
         .finite_chain()
         .unwrap()
         .kernel();
-    let (mut state, mut rng) = (0, stream(1, 0));
+    let mut state = 0;
+    let mut rng = stream(1, 0);
     for _ in 0..1_000_000 {
         chain.step(&mut state, &mut rng);
         assert!(state < 2);

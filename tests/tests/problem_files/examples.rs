@@ -115,7 +115,8 @@ fn sunspots_are_fitted_by_least_squares_with_the_newest_sample_first() {
     let series: Vec<f64> = rows.skip(1).map(activity).collect();
     let problem = Problem::example("sunspots").unwrap().contents;
     // The residuals are orthogonal to every lag.
-    let (mut products, mut sizes) = ([0.0; 9], [0.0; 9]);
+    let mut products = [0.0; 9];
+    let mut sizes = [0.0; 9];
     for window in series.windows(10) {
         let lags = || window[..9].iter().rev();
         let fit: f64 = lags().zip(theta_star(&problem)).map(|(x, w)| x * w).sum();
@@ -146,10 +147,8 @@ fn gaussian_lms_finds_its_system() {
 #[test]
 fn each_copy_is_the_same_problem_and_carries_its_credit() {
     for example in examples::all() {
-        let (embedded, folder) = (
-            Problem::example(example.name).unwrap(),
-            Folder::example(example.name),
-        );
+        let embedded = Problem::example(example.name).unwrap();
+        let folder = Folder::example(example.name);
         let copy = Problem::load(folder.path()).unwrap();
         assert_eq!(
             (&copy.fingerprint, &copy.run),

@@ -240,7 +240,8 @@ fn flags_are_features_and_remarks_are_not() {
 #[test]
 fn long_rows_and_a_stray_quote_do_not_upset_the_chunks() {
     let row = |note: &str| format!("3,3,0,1,{note}\n");
-    let (filler, long) = (row("").repeat(150_000), row(&"w".repeat(500_000)));
+    let filler = row("").repeat(150_000);
+    let long = row(&"w".repeat(500_000));
     let rows = [&filler, &long, &row("5\" disk"), &filler, &long]
         .map(String::as_str)
         .concat();

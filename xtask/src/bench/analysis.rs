@@ -116,7 +116,8 @@ fn measure_moments(kind: &str, process: &Process) -> Result<Measured> {
     if kind == "predict" {
         (task["peer"], task["step"], task["steps"]) = (json!("predict"), json!(STEP), json!(STEPS));
         let ours = time(|| {
-            let (model, schedule) = (model()?, Schedule::constant(STEP)?);
+            let model = model()?;
+            let schedule = Schedule::constant(STEP)?;
             let last = Predictor::new(&model)?
                 .errors(&schedule, STEPS, &predict::Options::default())?
                 .last;

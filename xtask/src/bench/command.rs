@@ -54,8 +54,11 @@ impl Binary {
 
     /// What the quickest of a few runs takes. `words` are a command and its options.
     pub fn usage(&self, words: &str, problem: PathBuf, repeats: u32) -> Result<Usage> {
-        let (shell, script, binary) = (Shell::new()?, peers::sources().join("usage.py"), &self.0);
-        let (words, mut runs) = (&words.split(' ').collect::<Vec<_>>(), Vec::<Usage>::new());
+        let shell = Shell::new()?;
+        let script = peers::sources().join("usage.py");
+        let binary = &self.0;
+        let words = &words.split(' ').collect::<Vec<_>>();
+        let mut runs = Vec::<Usage>::new();
         while runs.len() < repeats as usize
             && runs.iter().map(|run| run.wall_seconds).sum::<f64>() < PATIENCE
         {

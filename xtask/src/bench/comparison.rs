@@ -68,9 +68,12 @@ pub fn mean(samples: impl Iterator<Item = f64>) -> (f64, f64) {
 
 /// The processor time of `job`, and its answer.
 pub fn time<A: Answer>(mut job: impl FnMut() -> Result<A>) -> Result<Timing> {
-    let (began, mut seconds, mut answer) = (ProcessTime::now(), f64::INFINITY, None);
+    let began = ProcessTime::now();
+    let mut seconds = f64::INFINITY;
+    let mut answer = None;
     for _ in (0..REPEATS).take_while(|_| began.elapsed().as_secs_f64() < PATIENCE) {
-        let (calls, start) = ((LEAST_RUN / seconds) as u32 + 1, ProcessTime::now());
+        let calls = (LEAST_RUN / seconds) as u32 + 1;
+        let start = ProcessTime::now();
         for _ in 0..calls {
             answer = Some(job()?);
         }
@@ -122,7 +125,8 @@ impl Section {
 /// The name and the timing of each way that the peers in `script` have to do the task.
 pub fn ask(python: &Python, script: &str, mut task: Value) -> Result<Vec<(String, Timing)>> {
     task["timing"] = json!({ "repeats": REPEATS, "patience": PATIENCE, "least_run": LEAST_RUN });
-    let (shell, script) = (Shell::new()?, peers::sources().join(script));
+    let shell = Shell::new()?;
+    let script = peers::sources().join(script);
     let python = python.interpreter()?;
     let threads = [
         "OMP_NUM_THREADS",
@@ -139,7 +143,8 @@ pub fn ask(python: &Python, script: &str, mut task: Value) -> Result<Vec<(String
 }
 
 pub fn check_agreement(ours: &Timing, theirs: &Timing) -> Result<()> {
-    let (count, expected) = (ours.values.len(), theirs.values.len());
+    let count = ours.values.len();
+    let expected = theirs.values.len();
     ensure!(
         count == expected,
         "it has {count} values against {expected}"

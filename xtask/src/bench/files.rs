@@ -122,10 +122,12 @@ pub fn state_log(rows: usize) -> Result<PathBuf> {
     let settings = format!("[td]\nlog = 'log.csv'\nfeatures = 'tabular'\ndiscount = {DISCOUNT}\n");
     let name = format!("log-named-{rows}");
     problem(&name, &settings, |folder, rng| {
-        let (process, mut state) = (Process::random(STATES, 1, rng), 0);
+        let process = Process::random(STATES, 1, rng);
+        let mut state = 0;
         let label = |state: usize| format!("room_{}_{}", state / 20, state % 20);
         let row = |_| {
-            let (from, k) = (state, rng.random_range(0..SUCCESSORS));
+            let from = state;
+            let k = rng.random_range(0..SUCCESSORS);
             let reward = process.rewards[from][k] + normal(rng);
             state = process.successors[from][k];
             format!("{},{reward:.2},{}", label(from), label(state))
@@ -147,10 +149,8 @@ pub fn feature_log(rows: usize) -> Result<PathBuf> {
         let mut features = [0.0; DIMENSION];
         let row = |index: usize| {
             features = features.map(|x| 0.8 * x + 0.2 * normal(rng));
-            let (cells, ends) = (
-                joined(features.map(|x| format!("{x:.5}"))),
-                (index + 1).is_multiple_of(EPISODE),
-            );
+            let cells = joined(features.map(|x| format!("{x:.5}")));
+            let ends = (index + 1).is_multiple_of(EPISODE);
             format!(
                 "{cells},{:.3},{}",
                 features[0] + normal(rng),

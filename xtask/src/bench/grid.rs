@@ -94,7 +94,9 @@ pub fn run(arguments: &Arguments, python: &Python) -> Result<String> {
         eprintln!("searching on {name}");
         let path = changed(folder, changes)?;
         let problem = Problem::load(&path)?;
-        let (mut step, mut search, mut whole) = (0.0, f64::INFINITY, f64::INFINITY);
+        let mut step = 0.0;
+        let mut search = f64::INFINITY;
+        let mut whole = f64::INFINITY;
         for _ in 0..3 {
             // A copy made now has not been solved yet.
             let problem = problem.clone();
@@ -107,11 +109,9 @@ pub fn run(arguments: &Arguments, python: &Python) -> Result<String> {
             whole = whole.min(start.elapsed().as_secs_f64());
         }
         let shell = Shell::new()?;
-        let (interpreter, script, followed) = (
-            python.interpreter()?,
-            peers::sources().join("grid.py"),
-            step.to_string(),
-        );
+        let interpreter = python.interpreter()?;
+        let script = peers::sources().join("grid.py");
+        let followed = step.to_string();
         let grid: Grid = serde_json::from_str(
             &cmd!(shell, "{interpreter} -B {script} {path} {followed}").read()?,
         )?;

@@ -135,15 +135,18 @@ pub fn run(arguments: &Arguments) -> Result<String> {
             let (words, problem) = size.case(words, value)?;
             binary.usage(&words, problem, arguments.repeats)
         };
-        let (small, large) = (usage(usual)?, usage(10 * usual)?);
-        let (from, to) = (small.processor_seconds, large.processor_seconds);
+        let small = usage(usual)?;
+        let large = usage(10 * usual)?;
+        let from = small.processor_seconds;
+        let to = large.processor_seconds;
         write!(
             table,
             "| `{words}` | {usual} {} | {from:.2} → {to:.2} | {:.1} | {time} ",
             size.name(),
             to / from
         )?;
-        let (from, to) = (small.megabytes, large.megabytes);
+        let from = small.megabytes;
+        let to = large.megabytes;
         writeln!(
             table,
             "| {from:.0} → {to:.0} | {:.1} | {memory} |",

@@ -112,11 +112,9 @@ fn instruction_set(name: &str) -> Result<InstructionSet> {
 /// Replaces the text between a section's two markers.
 fn bless(section: &str, table: &str) -> Result<()> {
     let path = crate::workspace_root().join("docs/performance.md");
-    let (page, start, end) = (
-        std::fs::read_to_string(&path)?,
-        format!("<!-- {section} -->"),
-        "<!-- end -->",
-    );
+    let page = std::fs::read_to_string(&path)?;
+    let start = format!("<!-- {section} -->");
+    let end = "<!-- end -->";
     let parts = page
         .split_once(&start)
         .and_then(|(before, rest)| Some((before, rest.split_once(end)?.1)));

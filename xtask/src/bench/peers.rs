@@ -28,16 +28,15 @@ impl Python {
         if let Some(path) = self.0.get() {
             return Ok(path);
         }
-        let (shell, venv) = (Shell::new()?, scratch().join("venv"));
+        let shell = Shell::new()?;
+        let venv = scratch().join("venv");
         let python = venv.join(if cfg!(windows) {
             "Scripts/python"
         } else {
             "bin/python"
         });
-        let (wanted, installed) = (
-            sources().join("requirements.txt"),
-            venv.join("requirements.txt"),
-        );
+        let wanted = sources().join("requirements.txt");
+        let installed = venv.join("requirements.txt");
         if shell.read_file(&installed).ok() != Some(shell.read_file(&wanted)?) {
             cmd!(shell, "python3 -m venv {venv}")
                 .run()

@@ -48,10 +48,12 @@ fn time(arguments: &Arguments, family: &[Variant]) -> Result<Vec<f64>> {
         .iter()
         .map(|variant| variant.lsa(arguments.seed))
         .collect::<Result<Vec<_>>>()?;
-    let (single, mut best) = (pool(1)?, vec![f64::INFINITY; family.len()]);
+    let single = pool(1)?;
+    let mut best = vec![f64::INFINITY; family.len()];
     for _ in 0..arguments.repeats {
         for ((variant, lsa), best) in family.iter().zip(&problems).zip(&mut best) {
-            let (schedules, steps) = (variant.schedules(lsa.dimension())?, variant.steps);
+            let schedules = variant.schedules(lsa.dimension())?;
+            let steps = variant.steps;
             let per_replica = steps as f64 * schedules.len() as f64;
             let plan =
                 Simulation::new(lsa, schedules, steps).instruction_set(arguments.instructions());

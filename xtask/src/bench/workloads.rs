@@ -67,7 +67,9 @@ pub fn run(arguments: &Arguments, python: &Python) -> Result<String> {
             format!("{time:.2} ({name}) | {:.1}x", time / ours)
         });
         let on_avx2 = on_avx2.map_or(String::new(), |time| format!("{time:.2}"));
-        let (name, floor, ratio) = (&workload.name, multiply_adds / peak, vectorised / ours);
+        let name = &workload.name;
+        let floor = multiply_adds / peak;
+        let ratio = vectorised / ours;
         write!(
             table,
             "| {name} | {ours:.2} | {on_avx2} | {ordinary} | {vectorised:.2} | {ratio:.2}x "
@@ -97,7 +99,8 @@ pub fn run(arguments: &Arguments, python: &Python) -> Result<String> {
 }
 
 fn measure(arguments: &Arguments, server: &mut Server, workload: &Workload) -> Result<Row> {
-    let (problem, single) = (Problem::load(&workload.path)?, pool(1)?);
+    let problem = Problem::load(&workload.path)?;
+    let single = pool(1)?;
     let schedules = workload
         .step_sizes
         .iter()
@@ -111,7 +114,9 @@ fn measure(arguments: &Arguments, server: &mut Server, workload: &Workload) -> R
     .seed(arguments.seed)
     .instruction_set(arguments.instructions());
     let updates = workload.steps as f64 * (workload.replicas * workload.step_sizes.len()) as f64;
-    let (mut ours, mut vectorised, mut ordinary) = (f64::INFINITY, f64::INFINITY, None);
+    let mut ours = f64::INFINITY;
+    let mut vectorised = f64::INFINITY;
+    let mut ordinary = None;
     let mut others = InstructionSet::available().into_iter();
     let avx2 = others
         .find(|set| set.to_string() == "AVX2" && set.width() != arguments.instructions().width());
@@ -163,10 +168,8 @@ fn check_agreement(workload: &Workload, samples: &Samples, peer: &Timing) -> Res
         .into_iter()
         .enumerate()
         {
-            let (theirs, spread) = (
-                peer.means[index][k],
-                peer.standard_errors[index][k].hypot(ours.standard_error),
-            );
+            let theirs = peer.means[index][k];
+            let spread = peer.standard_errors[index][k].hypot(ours.standard_error);
             ensure!(
                 (ours.mean - theirs).abs() <= AGREEMENT * spread,
                 "{} at the step {}: the {what} iterate's error is {}, but {} gives {theirs} ± {spread}",

@@ -120,8 +120,10 @@ fn configure(shell: &Shell, folder: &Path) -> Result<String> {
         })?;
     let user = cmd!(shell, "id --user --name").read()?;
     let free = || TcpListener::bind((Ipv4Addr::LOCALHOST, 0));
-    let (controller, node) = (free()?, free()?);
-    let (controller, node) = (controller.local_addr()?.port(), node.local_addr()?.port());
+    let controller = free()?;
+    let node = free()?;
+    let controller = controller.local_addr()?.port();
+    let node = node.local_addr()?.port();
     let folder = folder.display();
     Ok(format!(
         "ClusterName=surestep

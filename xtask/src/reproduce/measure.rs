@@ -105,7 +105,8 @@ impl Norms {
             };
             statistic(&self.moments.iter().map(logarithm).collect::<Vec<_>>())
         };
-        let (whole, count) = (without(None), BATCHES as f64);
+        let whole = without(None);
+        let count = BATCHES as f64;
         let pseudo_values: Vec<f64> = (0..BATCHES)
             .map(|b| count * whole - (count - 1.0) * without(Some(b)))
             .collect();

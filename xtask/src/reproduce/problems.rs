@@ -49,7 +49,8 @@ pub fn autoregression() -> Result<GaussianAutoregression> {
 
 /// `Ā(x) = A + B·sign(x)·√|x|` on the autoregression from `x = start`. The odd part has mean zero.
 pub fn gaussian(start: f64) -> Result<Lsa> {
-    let (mean, spread) = ([[1.0, 0.5], [-0.3, 0.8]], [[1.2, 0.0], [0.6, -0.9]]);
+    let mean = [[1.0, 0.5], [-0.3, 0.8]];
+    let spread = [[1.2, 0.0], [0.6, -0.9]];
     let source = Source::from_kernel(
         autoregression()?,
         2,

@@ -125,10 +125,8 @@ fn the_step_is_as_good_as_a_fine_grids_best_and_its_error_is_the_plain_loops() {
             ..Echo::new(12_000, taps, drift, syllables)
         };
         let answer = echo.answer();
-        let (tuning, filter) = (
-            answer.tuning.get().unwrap(),
-            answer.filter.as_ref().unwrap(),
-        );
+        let tuning = answer.tuning.get().unwrap();
+        let filter = answer.filter.as_ref().unwrap();
         let (error, peak) = echo.run(tuning.step, usize::MAX);
         assert!(
             error < 1.1 * echo.best_on_a_grid(usize::MAX),
@@ -172,10 +170,8 @@ fn a_step_past_the_limit_of_the_resampled_recording_keeps_its_margin_to_bursts()
         if (4000..4003).contains(&n) { 12.0 } else { 1.0 }
     });
     let answer = echo.answer();
-    let (tuning, limit) = (
-        answer.tuning.get().unwrap(),
-        answer.mean_square_limit().unwrap(),
-    );
+    let tuning = answer.tuning.get().unwrap();
+    let limit = answer.mean_square_limit().unwrap();
     assert!(
         tuning.outcome.past_limit == (tuning.step > limit.value)
             && tuning.step > limit.stable_up_to,

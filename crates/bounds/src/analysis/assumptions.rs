@@ -70,11 +70,9 @@ pub(super) fn ue1(chain: Result<&Ergodicity, &Obstacle>) -> Assumption {
 }
 
 pub(super) fn a1(growth: &MatrixGrowth) -> Assumption {
-    let (constant, beta, slack) = (
-        number(growth.constant),
-        number(growth.exponent),
-        number(growth.slack),
-    );
+    let constant = number(growth.constant);
+    let beta = number(growth.exponent);
+    let slack = number(growth.slack);
     verdict(
         "A1",
         true,
@@ -92,7 +90,8 @@ pub(super) fn a1_fails(certified: &Certified) -> Assumption {
 }
 
 pub(super) fn a2(mean: &Mean) -> Assumption {
-    let (a, kappa) = (number(mean.rate()), number(mean.condition_number));
+    let a = number(mean.rate());
+    let kappa = number(mean.condition_number);
     verdict("A2", true, format!("−A is Hurwitz: a = {a}, κ_Q = {kappa}"))
 }
 
@@ -187,7 +186,8 @@ pub(super) fn m1(base: Result<Ergodicity, Obstacle>, is_decided: bool) -> Assump
 }
 
 pub(super) fn m2(span: &Span) -> Assumption {
-    let (rank, dimension) = (span.recurrent(), span.ambient());
+    let rank = span.recurrent();
+    let dimension = span.ambient();
     if rank == dimension {
         return verdict("M2", true, "π₀(ψψᵀ) is positive definite");
     }

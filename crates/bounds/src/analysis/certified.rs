@@ -87,7 +87,9 @@ impl Certified {
                 let length = trace.length().ok_or(Obstacle::FullTrace)?;
                 let weights =
                     WindowWeights::new(base.drift(), length).map_err(CertificateError::from)?;
-                let (features, reward, decay) = (power(features)?, power(reward)?, trace.decay());
+                let features = power(features)?;
+                let reward = power(reward)?;
+                let decay = trace.decay();
                 (
                     Coefficients::Trace {
                         weights,
@@ -134,7 +136,8 @@ impl Certified {
 
     /// A1 with `ε` and then `β` at these shares of their ranges.
     pub fn matrix_growth(&self, slack: f64, exponent: f64) -> Result<MatrixGrowth, Obstacle> {
-        let (least, delta) = (self.least_exponent(), self.chain.drift().exponent());
+        let least = self.least_exponent();
+        let delta = self.chain.drift().exponent();
         let slack = slack * (delta / least - 1.0).min(1.0);
         let exponent = least + exponent * (exponent_limit(delta, slack) - least);
         Ok(MatrixGrowth {

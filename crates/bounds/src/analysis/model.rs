@@ -75,7 +75,8 @@ impl Model {
             return Self::unbounded(Err(Obstacle::UnknownSource));
         };
         // Directions that only transient states touch have no mean, and no place in the theorems.
-        let (span, frozen) = (lsa.span(), frozen_part(lsa));
+        let span = lsa.span();
+        let frozen = frozen_part(lsa);
         let closed_class_only = span.recurrent() < span.dimension();
         let states = if closed_class_only {
             chain.recurrent()
@@ -168,7 +169,8 @@ fn on_span(growth: Growth, lsa: &Lsa) -> Growth {
 
 /// The part of `θ_0` outside the recurrent span.
 fn frozen_part(lsa: &Lsa) -> Vec<f64> {
-    let (span, mut frozen) = (lsa.span(), lsa.theta0().to_vec());
+    let span = lsa.span();
+    let mut frozen = lsa.theta0().to_vec();
     let inside = span.lift(&span.project(&frozen)[..span.recurrent()]);
     Row::Dense(&inside).add_to(-1.0, &mut frozen);
     frozen

@@ -123,7 +123,9 @@ impl Table {
         meaning: &'static str,
         value: impl Into<Value>,
     ) {
-        let (name, symbol, value) = (name.to_owned(), symbol.to_owned(), value.into());
+        let name = name.to_owned();
+        let symbol = symbol.to_owned();
+        let value = value.into();
         self.rows.push(Constant {
             name,
             group: self.group,

@@ -17,7 +17,8 @@ macro_rules! rows {
 impl Table {
     /// Adds the constants of UE1 and (6).
     pub fn add_chain(&mut self, chain: &Ergodicity) {
-        let (drift, mixing) = (chain.drift(), chain.mixing());
+        let drift = chain.drift();
+        let mixing = chain.mixing();
         self.start("The chain (UE1)");
         rows! { self:
             "c", "c", "(4)", "rate of the drift" => drift.rate();

@@ -216,7 +216,9 @@ proptest! {
     #[test]
     fn lemma_14_bounds_the_moments_of_the_coefficients(chain in small_chain(), order in 8.0..40f64) {
         let exponent = (2.0 * chain.certificate.drift().exponent() - 1.0) / 2.0;
-        let (pi, matrix, vector) = (chain.stationary(), chain.map(|w| w.powf(exponent)), chain.map(|w| (w / order).exp()));
+        let pi = chain.stationary();
+        let matrix = chain.map(|w| w.powf(exponent));
+        let vector = chain.map(|w| (w / order).exp());
         let mean = Mean::new(from_rows(&[vec![dot(&pi, &matrix)]]).unwrap().as_ref()).unwrap();
         let growth = MatrixGrowth { constant: LogNumber::ONE, exponent, slack: 0.5 };
         let premises = Premises::new(chain.certificate.clone(), mean, growth, Corrected).unwrap();

@@ -56,7 +56,8 @@ fn entries(power: f64) -> Growth {
 /// TD with two random features on a chain of three states, each of which can follow any other.
 fn random_td(seed: u64, discount: f64, trace: TraceRule) -> (Lsa, Matrix) {
     let mut rng = stream(seed, 0);
-    let (mut edges, mut data) = (Vec::new(), Vec::new());
+    let mut edges = Vec::new();
+    let mut data = Vec::new();
     for from in 0..3 {
         let weights = [(); 3].map(|()| rng.random_range(0.05..1.0f64));
         for (to, weight) in weights.iter().enumerate() {
@@ -169,7 +170,8 @@ fn default_parameters_give_the_reference_limit() {
         .iter()
         .map(|assumption| (assumption.name, assumption.holds))
         .collect();
-    let (yes, no) = (Some(true), Some(false));
+    let yes = Some(true);
+    let no = Some(false);
     assert_eq!(
         holds,
         [
@@ -393,7 +395,8 @@ fn m1_fails_only_where_it_is_false() {
     let m1 = |lsa: Lsa| verdict(&Analysis::new(&lsa, &at_defaults()).unwrap(), "M1").0;
     let series = GaussianAutoregression::companion(&[0.5, 0.2], 1.0).unwrap();
     let proved = series.default_ergodicity().unwrap();
-    let (drift, mixing) = (*proved.drift(), *proved.mixing());
+    let drift = *proved.drift();
+    let mixing = *proved.mixing();
     let assumed = Ergodicity::assume(drift, move |level| proved.small_set(level), mixing);
     assert_eq!(m1(unbounded(series, growth)), Some(false));
     assert_eq!(m1(unbounded(OnTrust(assumed), growth)), None);
@@ -452,7 +455,8 @@ fn growth_constants_bound_the_coefficients_far_into_the_tail() {
     let [c_a, beta, c_b, order] = ["C_A", "beta", "C_bK", "K"].map(|name| number(&analysis, name));
     let grid = || (-8..60).map(|k| 1.2f64.powi(k));
     for x in grid() {
-        let (w, size) = (certificate.w(&vec![x]), x.max(1.0));
+        let w = certificate.w(&vec![x]);
+        let size = x.max(1.0);
         assert!(
             1.5 * size.powf(1.2) <= c_a * w.powf(beta)
                 && 2.0 * size.powi(3) <= c_b * (w / order).exp()
@@ -460,16 +464,14 @@ fn growth_constants_bound_the_coefficients_far_into_the_tail() {
     }
 
     // TD with τ = 2, ψ(x) = ±max(1, |x|)^0.4 and R(x) = max(1, |x|)², on windows of three states.
-    let (features, reward) = (
-        Envelope {
-            scale: 1.0,
-            power: 0.4,
-        },
-        Envelope {
-            scale: 1.0,
-            power: 2.0,
-        },
-    );
+    let features = Envelope {
+        scale: 1.0,
+        power: 0.4,
+    };
+    let reward = Envelope {
+        scale: 1.0,
+        power: 2.0,
+    };
     let growth = Growth::TemporalDifference {
         features,
         reward,
@@ -510,7 +512,8 @@ proptest! {
         let analysis = Analysis::new(&lsa, &at_defaults()).unwrap();
         prop_assert_eq!(["M1", "M2"].map(|name| verdict(&analysis, name).0), [Some(true); 2]);
         prop_assert!(analysis.is_proved() && number(&analysis, "m(beta)").round() > length as f64);
-        let (c_a, c_b) = (number(&analysis, "C_A"), number(&analysis, "C_bK") * number(&analysis, "K").recip().exp());
+        let c_a = number(&analysis, "C_A");
+        let c_b = number(&analysis, "C_bK") * number(&analysis, "K").recip().exp();
         let model = lsa.edge_model(1000).unwrap();
         for edge in 0..model.chain().kernel().edges().len() {
             let (matrix, noise) = model.dense_edge(edge);

@@ -83,7 +83,8 @@ fn table(inputs: &Json, reading: Reading) -> (Table, usize) {
             ["tau", "lambda", "discount", "C_psi", "beta_psi", "C_R"],
         );
         let weights = WindowWeights::new(chain.drift(), tau as usize).unwrap();
-        let (feature_bound, reward_bound) = (feature_bound.into(), reward_bound.into());
+        let feature_bound = feature_bound.into();
+        let reward_bound = reward_bound.into();
         let growth = TraceGrowth {
             feature_bound,
             feature_exponent,

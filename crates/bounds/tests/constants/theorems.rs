@@ -49,12 +49,11 @@ fn broken_conditions(stability: &Stability) -> Vec<&'static str> {
         fluctuation,
         ..
     } = stability;
-    let (drift, mean, slack) = (
-        premises.chain().drift(),
-        premises.mean(),
-        premises.growth().slack,
-    );
-    let (a, c) = (mean.rate(), drift.rate());
+    let drift = premises.chain().drift();
+    let mean = premises.mean();
+    let slack = premises.growth().slack;
+    let a = mean.rate();
+    let c = drift.rate();
     let alpha = LogNumber::from_ln(stability.step_limit().ln().unwrap());
     let random = *random_remainder * LogNumber::new(2.0).powf(h.value()) * alpha.powf(slack);
     let linear = *fluctuation * h.sqrt() * alpha;
@@ -131,11 +130,10 @@ fn bounds_follow_their_equations() {
     )
     .unwrap();
     let remainder = RemainderBound::new(&error).unwrap();
-    let (constant, decreasing) = (
-        Schedule::constant(0.01).unwrap(),
-        A5.polynomial(0.32, 0.01, 0.75).unwrap(),
-    );
-    let (stability, start) = (&error.stability, 3.0f64);
+    let constant = Schedule::constant(0.01).unwrap();
+    let decreasing = A5.polynomial(0.32, 0.01, 0.75).unwrap();
+    let stability = &error.stability;
+    let start = 3.0f64;
     let close = |found: Result<LogNumber, Error>, expected: f64| {
         assert_relative_eq!(found.unwrap().value(), expected, max_relative = 1e-12)
     };
@@ -160,7 +158,8 @@ fn bounds_follow_their_equations() {
         remainder.bound(&constant, 800, start),
         height * remainder.fixed.total().value() * 0.01 * 100f64.ln().sqrt(),
     );
-    let (step, tail) = (decreasing.step(800), tail_sum(&decreasing, 800).unwrap());
+    let step = decreasing.step(800);
+    let tail = tail_sum(&decreasing, 800).unwrap();
     let scale = (-step * tail * step.ln()).sqrt();
     close(
         remainder.bound(&decreasing, 800, start),

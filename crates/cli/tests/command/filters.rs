@@ -80,7 +80,8 @@ fn a_safe_step_of_nlms_comes_with_its_large_error() {
 fn sunspots_get_an_interval_the_verdict_on_the_rules_and_a_replay() {
     let result = Folder::new().json("analyze --example sunspots");
     check_result(&result);
-    let (limit, filter) = (&result["limits"]["mean_square"], &result["filter"]);
+    let limit = &result["limits"]["mean_square"];
+    let filter = &result["filter"];
     assert_relative_eq!(number(limit, "/value"), 2.1e-5, max_relative = 0.05);
     assert!(
         interval(limit).contains(&number(limit, "/value"))
@@ -150,7 +151,8 @@ fn a_gaussian_state_has_the_mixing_time_of_a_quadrature() {
         (-0.5 * (x - mean).powi(2) / variance).exp() / (std::f64::consts::TAU * variance).sqrt()
     };
     let distance = |n: i32| {
-        let (mean, variance) = (3.0 * 0.9f64.powi(n), 1.0 - 0.81f64.powi(n));
+        let mean = 3.0 * 0.9f64.powi(n);
+        let variance = 1.0 - 0.81f64.powi(n);
         let gap = |x: f64| (density(x, mean, variance) - density(x, 0.0, 1.0)).abs();
         (-1000..1000)
             .map(|k| 0.005 * gap(0.01 * f64::from(k)))

@@ -29,7 +29,8 @@ fn null_fields<'a>(value: &'a Value, found: &mut Vec<&'a str>) {
 /// Checks what holds of every result: each `null` has a reason, and it reads back unchanged.
 #[track_caller]
 pub fn check_result(result: &Value) {
-    let (notes, mut nulls) = (result["notes"].to_string(), Vec::new());
+    let notes = result["notes"].to_string();
+    let mut nulls = Vec::new();
     null_fields(result, &mut nulls);
     for field in nulls {
         assert!(
@@ -202,7 +203,8 @@ fn tuned_steps_give_the_errors_that_predict_gives() {
 fn the_fewest_steps_reach_the_target_and_fewer_do_not() {
     let folder = Folder::new();
     let target = &folder.json("tune two.toml --target 0.01")["tuning"]["target"];
-    let (steps, step) = (number(target, "/steps"), number(target, "/step"));
+    let steps = number(target, "/steps");
+    let step = number(target, "/step");
     assert!(
         number(
             &folder.json(&format!("predict two.toml --step {step} --steps {steps}")),

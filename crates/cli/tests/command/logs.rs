@@ -12,10 +12,8 @@ const STATES: [(f64, f64, f64); 3] = [(0.3, 1.0, 1.0), (0.5, 0.0, 2.0), (0.6, -1
 /// A folder with the true problem, and one that reads `log.csv`.
 fn folder() -> Folder {
     let folder = Folder::new();
-    let (mut transitions, mut features) = (
-        "from,to,probability,reward\n".to_owned(),
-        "state,f\n".to_owned(),
-    );
+    let mut transitions = "from,to,probability,reward\n".to_owned();
+    let mut features = "state,f\n".to_owned();
     for (state, (leave, reward, feature)) in STATES.into_iter().enumerate() {
         transitions += &format!(
             "{state},{state},{},{reward}\n{state},{},{leave},{reward}\n",
@@ -36,7 +34,8 @@ fn folder() -> Folder {
 }
 
 fn write_log(folder: &Folder, rows: usize, seed: u64) {
-    let (mut rng, mut state) = (surestep_markov::stream(seed, 0), 0);
+    let mut rng = surestep_markov::stream(seed, 0);
+    let mut state = 0;
     let mut log = "state,reward,next_state\n".to_owned();
     for _ in 0..rows {
         let (leave, reward, _) = STATES[state];
@@ -52,14 +51,13 @@ fn the_limit_approaches_the_true_one_and_the_intervals_cover_it() {
     const LOGS: u64 = 10;
     let folder = folder();
     let truth = folder.json("analyze true.toml --replicas 2");
-    let (limit, step) = (
-        number(&truth, "/limits/mean_square/value"),
-        number(&truth, "/tuning/step"),
-    );
+    let limit = number(&truth, "/limits/mean_square/value");
+    let step = number(&truth, "/tuning/step");
     let covers = |result: &Value, ends: [&str; 2], value: f64| {
         (number(result, ends[0])..=number(result, ends[1])).contains(&value)
     };
-    let (mut limits_covered, mut steps_covered) = (0, 0);
+    let mut limits_covered = 0;
+    let mut steps_covered = 0;
     let [short, long] = [400, 25_600].map(|rows| {
         let mut squares = 0.0;
         for seed in 0..LOGS {

@@ -133,7 +133,8 @@ fn a_full_disk_is_a_failure_that_loses_no_other_output() {
 fn outputs_never_replace_inputs_or_each_other() {
     let folder = Folder::new();
     folder.write_named_states("named.toml", ["a", "b"]);
-    let (before, table) = (folder.names(), folder.read("named.csv"));
+    let before = folder.names();
+    let table = folder.read("named.csv");
     folder.refuses(
         "predict named.toml --csv ./named.csv",
         &["named.csv", "never overwritten"],
@@ -167,10 +168,8 @@ fn init_writes_a_problem_that_runs_and_never_overwrites() {
     let folder = Folder::new();
     assert!(folder.text("init").contains("frozen-lake"));
     assert!(folder.text("init boyan").contains("problem.toml"));
-    let (copied, built_in) = (
-        folder.json("predict boyan/problem.toml"),
-        folder.json("predict --example boyan"),
-    );
+    let copied = folder.json("predict boyan/problem.toml");
+    let built_in = folder.json("predict --example boyan");
     assert_eq!(copied["prediction"], built_in["prediction"]);
     folder.write("boyan/problem.toml", "edited");
     folder.refuses("init boyan", &["never overwritten"]);

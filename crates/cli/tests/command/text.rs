@@ -101,7 +101,8 @@ fn at_most_two_notes_precede_the_answer_unless_all_are_asked_for() {
             )
             .1
     };
-    let (brief, full) = (notes(""), notes("--verbose"));
+    let brief = notes("");
+    let full = notes("--verbose");
     let count = |notes: &str| notes.matches("note: ").count();
     assert!(count(&brief) == 2 && count(&full) > 2, "{brief}{full}");
     assert!(

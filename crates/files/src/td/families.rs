@@ -2,7 +2,7 @@
 
 use surestep_td::{Bounds, Family, Function};
 
-use super::keys::{Family as FamilyKeys, FamilyName};
+use super::keys::{FamilyKeys, FamilyName};
 use super::section::Section;
 use crate::limits;
 use surestep_formats::array::{Array, Shape};

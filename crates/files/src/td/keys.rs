@@ -15,7 +15,7 @@ pub(crate) struct Keys {
     pub transitions: Option<Key<Value>>,
     pub log: Option<Key<Value>>,
     pub ar: Option<Key<Value>>,
-    pub features: Option<Key<Value<Family>>>,
+    pub features: Option<Key<Value<FamilyKeys>>>,
     pub feature_columns: Option<Key<Vec<String>>>,
     pub active_columns: Option<Key<Vec<String>>>,
     pub columns: Option<Key<Columns>>,
@@ -50,7 +50,7 @@ pub(crate) enum ValuesOf {
 /// A family of features. Each takes only some of the keys.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Family {
+pub(crate) struct FamilyKeys {
     pub family: Key<FamilyName>,
     pub degree: Option<Key<Whole>>,
     pub order: Option<Key<Count>>,

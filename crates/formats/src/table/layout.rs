@@ -39,7 +39,7 @@ pub enum Width {
 
 /// Where a table's data are, and what its columns are called.
 #[derive(Clone)]
-pub(super) struct Layout {
+pub(super) struct TableShape {
     pub separator: u8,
     pub header: Header,
     pub first_line: u64,
@@ -96,13 +96,13 @@ impl<'a> Sample<'a> {
     }
 
     /// The layout whose header is the row `index`.
-    fn under(&self, index: usize) -> Layout {
+    fn under(&self, index: usize) -> TableShape {
         let row = &self.rows[index];
         let mut names = self.names(row);
         if self.has_row_names(index) {
             names.insert(0, String::new());
         }
-        Layout {
+        TableShape {
             separator: self.separator,
             header: Header::new(names, Place::line(self.file, row.line)),
             first_line: row.line + row.breaks + 1,
@@ -142,7 +142,7 @@ impl<'a> Sample<'a> {
     }
 
     /// The layout of a table of numbers, and the share of its cells that are numbers, summed over rows.
-    fn above_numbers(&self) -> Option<(Layout, f64)> {
+    fn above_numbers(&self) -> Option<(TableShape, f64)> {
         let data = || {
             self.rows
                 .iter()
@@ -192,7 +192,7 @@ impl<'a> Sample<'a> {
         }
         let layout = match header {
             Some(index) => self.under(index),
-            None => Layout {
+            None => TableShape {
                 separator: self.separator,
                 header: Header::unnamed(width, Place::line(self.file, start?.line)),
                 first_line: start?.line,
@@ -213,7 +213,7 @@ impl<'a> Sample<'a> {
     }
 }
 
-impl Layout {
+impl TableShape {
     /// Finds the first row that `score` finds complete. It gives the number of columns sought that
     /// a header lacks.
     ///

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::cells;
 use super::frame::FrameRows;
 use super::header::{Column, Header};
-use super::layout::{Layout, Width};
+use super::layout::{TableShape, Width};
 use super::row::Row;
 use super::text::TextRows;
 use crate::error::Error;
@@ -68,7 +68,7 @@ impl Text {
         match self {
             Self::Lines { input, head, .. } => {
                 let none = || Header::new(Vec::new(), input.place());
-                let layout = Layout::named(head, &input.name, &lacking);
+                let layout = TableShape::named(head, &input.name, &lacking);
                 lacking(&layout.map_or_else(|_| none(), |layout| layout.header))
             }
             Self::Frame(table) => lacking(&table.header),
@@ -77,7 +77,7 @@ impl Text {
 
     /// Opens the table at the first row that lacks no column, or else at the row that lacks fewest.
     pub fn with_header(self, lacking: impl Fn(&Header) -> usize) -> Result<Table, Error> {
-        self.into_table(|head, file| Layout::named(head, file, &lacking))
+        self.into_table(|head, file| TableShape::named(head, file, &lacking))
     }
 
     /// Opens the table at the first row that names the `required` columns.
@@ -87,12 +87,12 @@ impl Text {
 
     /// Opens a table of numbers, whose columns have any names or none.
     pub fn with_numbers(self, width: Width) -> Result<Table, Error> {
-        self.into_table(|head, file| Layout::of_numbers(head, file, width))
+        self.into_table(|head, file| TableShape::of_numbers(head, file, width))
     }
 
     fn into_table(
         self,
-        find: impl FnOnce(&Arc<[u8]>, &str) -> Result<Layout, Error>,
+        find: impl FnOnce(&Arc<[u8]>, &str) -> Result<TableShape, Error>,
     ) -> Result<Table, Error> {
         match self {
             Self::Lines { input, head, rest } => {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::cause::Cause;
 use super::cells::{self, Numbers};
 use super::header::Header;
-use super::layout::Layout;
+use super::layout::TableShape;
 use super::records::{Record, Records};
 use super::row::{Blanks, Cells, Row};
 use crate::error::{Error, Place};
@@ -28,7 +28,7 @@ pub(super) struct TextRows {
 
 impl TextRows {
     /// The rows of the text that starts with the whole lines `head`, and goes on with `rest`.
-    pub fn new(layout: &Layout, head: Arc<[u8]>, rest: impl Read + 'static) -> Self {
+    pub fn new(layout: &TableShape, head: Arc<[u8]>, rest: impl Read + 'static) -> Self {
         let header = &layout.header;
         let text = Cursor::new(head.clone()).chain(rest);
         Self {
@@ -48,7 +48,7 @@ impl TextRows {
 
     /// The rows of the head alone.
     pub fn start(&self, header: &Header) -> Self {
-        let layout = Layout {
+        let layout = TableShape {
             separator: self.separator,
             header: header.clone(),
             first_line: self.first_line,

@@ -49,7 +49,8 @@ fn worst_growth(model: &EdgeModel, steps: &[f64]) -> Vec<f64> {
 #[test]
 fn the_inequality_holds_against_exact_moments_for_random_schedules() {
     for (index, lsa) in problems().iter().enumerate() {
-        let (model, rng) = (model(lsa), &mut stream(index as u64, 7));
+        let model = model(lsa);
+        let rng = &mut stream(index as u64, 7);
         let limit = find(lsa, SOLVED, 200.0, 0).mean_square.unwrap();
         let whole = limit.certificate.unwrap();
         assert!(whole.step() >= 0.99 * limit.value() && whole.step() < limit.value());
@@ -132,12 +133,14 @@ fn the_checker_rejects_a_witness_that_was_tampered_with_or_stretched() {
 #[test]
 fn frozen_directions_that_are_read_have_a_certificate_but_no_error_bound() {
     let lsa = frozen_dense(0.4);
-    let (found, model) = (find(&lsa, SOLVED, 200.0, 0), model(&lsa));
+    let found = find(&lsa, SOLVED, 200.0, 0);
+    let model = model(&lsa);
     assert_eq!(found.notes, [Note::FrozenDirections]);
     let certificate = found.mean_square.unwrap().certificate.unwrap();
 
     // Backwards from the end: E[ΓᵀΓ] from each state, where the closed class drops the frozen part.
-    let (mut family, mut sum) = ([1.0, 0.0, 0.0, 1.0].repeat(3), 0.0);
+    let mut family = [1.0, 0.0, 0.0, 1.0].repeat(3);
+    let mut sum = 0.0;
     let drop_frozen = |family: &mut [f64]| {
         for block in family.chunks_mut(4).skip(1) {
             block[1..].fill(0.0);
@@ -198,10 +201,8 @@ fn the_error_bound_is_above_the_exact_error_and_falls_with_the_step() {
     for lsa in problems() {
         let model = model(&lsa);
         let step = 0.3 * limits::mean_square(&model).unwrap();
-        let (certificate, predictor) = (
-            certify(&model, step).unwrap(),
-            Predictor::new(&model).unwrap(),
-        );
+        let certificate = certify(&model, step).unwrap();
+        let predictor = Predictor::new(&model).unwrap();
         let falling = Schedule::polynomial(step, 0.0, 0.5).unwrap();
         for schedule in [&Schedule::constant(step).unwrap(), &falling] {
             for steps in [1, 30, 3000] {

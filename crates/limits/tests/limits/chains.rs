@@ -58,7 +58,8 @@ fn a_queue_copied_to_twenty_thousand_states_keeps_its_limit() {
     let mut rows = Vec::new();
     let mut stationary = Vec::new();
     for from in 0..31 * COPIES {
-        let (copy, n) = (from / 31, from % 31);
+        let copy = from / 31;
+        let n = from % 31;
         for (length, probability, turn) in [(30.min(n + 1), 0.3, 1), (n.saturating_sub(1), 0.7, 7)]
         {
             let to = (2 * copy + turn) % COPIES * 31 + length;

@@ -320,7 +320,9 @@ fn only_the_wanted_limits_are_found_and_a_missing_one_says_why() {
 
 /// A log of episodes of these lengths, each drawn equally often.
 fn logged_episodes(lengths: &[usize], d: usize) -> Lsa {
-    let (mut edges, mut data, mut starts) = (Vec::new(), Vec::new(), Vec::new());
+    let mut edges = Vec::new();
+    let mut data = Vec::new();
+    let mut starts = Vec::new();
     for &length in lengths {
         let first = edges.len();
         starts.push((first, 1.0));
@@ -339,10 +341,8 @@ fn logged_episodes(lengths: &[usize], d: usize) -> Lsa {
             });
         }
     }
-    let (start, features) = (
-        Distribution::new(starts).unwrap(),
-        random_features(2, edges.len(), d),
-    );
+    let start = Distribution::new(starts).unwrap();
+    let features = random_features(2, edges.len(), d);
     let kernel = FiniteChain::new(edges.len(), edges, vec![start.clone()]).unwrap();
     let chain = StartedChain::new(kernel, Some(start)).unwrap();
     let source = RankOneChain::new(chain, data, features, 0.9, TraceRule::NONE);
@@ -372,7 +372,8 @@ fn a_limit_of_the_mean_that_is_too_dear_to_solve_for_is_enclosed() {
         random_td(2, 30, 4),
         random_dense(3, 15, 3),
     ] {
-        let (model, moment) = (model(&lsa), Moment::First { columns: 1 });
+        let model = model(&lsa);
+        let moment = Moment::First { columns: 1 };
         let exact = limits::mean(&model).unwrap();
         let mut enclosed = 0;
         for applications in [3e4, 5e4, 8e4, 1.2e5] {

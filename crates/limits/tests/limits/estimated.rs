@@ -31,11 +31,13 @@ fn gaussian(ar: f64, power: f64, taps: usize) -> Lsa {
 
 #[test]
 fn particles_see_the_divergence_that_plain_monte_carlo_misses() {
-    let (lsa, step) = (scalar(&[[0.9, 0.1], [0.2, 0.8]], [1.0, -0.5], None), 0.4);
+    let lsa = scalar(&[[0.9, 0.1], [0.2, 0.8]], [1.0, -0.5], None);
+    let step = 0.4;
     let exact = radius(&model(&lsa), step, 2).ln();
     assert!(exact > 0.1);
     let square = |index| {
-        let (rng, mut x) = (&mut stream(0, index), [1.0]);
+        let rng = &mut stream(0, index);
+        let mut x = [1.0];
         let mut path = lsa.source().path(rng);
         (0..500).for_each(|_| path.advance(rng).contract(step, &mut x, &mut [0.0]));
         x[0] * x[0]
@@ -106,10 +108,8 @@ fn brackets_hold_the_exact_limits() {
             fourth_moment: true,
             ..SQUARE
         };
-        let (exact, found) = (
-            find(&lsa, wanted, 200.0, 0),
-            simulated(&lsa, wanted, 0.3, seed),
-        );
+        let exact = find(&lsa, wanted, 200.0, 0);
+        let found = simulated(&lsa, wanted, 0.3, seed);
         assert_brackets(found.mean_square, exact.mean_square.unwrap().value(), 0.1);
         assert_brackets(
             found.fourth_moment,
@@ -201,7 +201,8 @@ fn one_tap_on_white_input_has_the_limit_two_thirds_over_the_power() {
 
 /// The limit of one tap on AR(1) input of unit power, from the transfer operator on a grid.
 fn limit_by_quadrature(ar: f64) -> f64 {
-    let (spacing, variance) = (0.25, 1.0 - ar * ar);
+    let spacing = 0.25;
+    let variance = 1.0 - ar * ar;
     let grid: Vec<f64> = (-80..=80).map(|k| f64::from(k) * spacing).collect();
     let radius = |step: f64| {
         // The chain is reversible, so the operator is similar to this symmetric one.
@@ -214,7 +215,8 @@ fn limit_by_quadrature(ar: f64) -> f64 {
         let top = surestep_linalg::symmetric_eigenvalues(matrix.as_ref()).unwrap()[grid.len() - 1];
         top * spacing / (std::f64::consts::TAU * variance).sqrt()
     };
-    let (mut lower, mut upper) = (0.01, 1.0);
+    let mut lower = 0.01;
+    let mut upper = 1.0;
     while upper - lower > 1e-6 {
         let step = 0.5 * (lower + upper);
         *(if radius(step) < 1.0 {
@@ -334,7 +336,8 @@ fn white_on_nodes(taps: u32) -> Lsa {
         f64::from(i.abs_diff(j) == 1) * (i.max(j) as f64).sqrt()
     });
     let (nodes, vectors) = surestep_linalg::symmetric_eigen(jacobi.as_ref()).unwrap();
-    let (states, windows) = (count.pow(taps - 1), 0..count.pow(taps));
+    let states = count.pow(taps - 1);
+    let windows = 0..count.pow(taps);
     let edge = |window: usize| Edge {
         from: window / count,
         to: Target::State(window % states),

@@ -131,7 +131,9 @@ fn long_filters_are_shown_unstable_by_a_burst_even_on_a_tiny_budget() {
 fn a_sharp_resonance_is_shown_unstable_by_a_tone() {
     // With a tone of power s in a long window, the error's two modes obey
     // z² − (2 − k)·cos ω·z + 1 − k = 0 for k = α·taps·s. The tone costs s/(2·spectrum).
-    let (radius, frequency, taps) = (0.999, 0.5f64, 64);
+    let radius = 0.999;
+    let frequency = 0.5f64;
+    let taps = 64;
     let ar = [2.0 * radius * frequency.cos(), -radius * radius];
     let spectrum = (2.0 * (1.0 - radius) * frequency.sin()).powi(-2);
     let step = |k: f64| {

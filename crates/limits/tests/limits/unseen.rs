@@ -17,7 +17,8 @@ fn rare_region(seed: u64, chance: f64, trace: TraceRule) -> Lsa {
     let mut moves = vec![(0, Some(0), 1.0 - chance), (0, Some(1), chance)];
     let inside = random_moves(seed, 4).into_iter();
     moves.extend(inside.map(|(from, to, share)| (from + 1, to.map(|to| to + 1), share)));
-    let (rng, mut rows) = (&mut stream(seed, 3), vec![0.3, 0.0, 0.0, 0.0]);
+    let rng = &mut stream(seed, 3);
+    let mut rows = vec![0.3, 0.0, 0.0, 0.0];
     rows.extend((0..16).map(|k| f64::from(k % 4 > 0) * rng.random_range(-2.0..2.0)));
     td(
         &moves,
@@ -30,7 +31,8 @@ fn rare_region(seed: u64, chance: f64, trace: TraceRule) -> Lsa {
 /// Two states, where the target policy takes the move to state 0 nine times as often.
 fn lopsided(decay: f64, length: Option<usize>) -> Lsa {
     let moves = [0, 1].map(|from| [(from, Some(0), 0.1), (from, Some(1), 0.9)]);
-    let (weights, trace) = ([9.0, 1.0 / 9.0].repeat(2), TraceRule::new(decay, length));
+    let weights = [9.0, 1.0 / 9.0].repeat(2);
+    let trace = TraceRule::new(decay, length);
     let features = FeatureTable::one_hot(2);
     off_policy(&moves.concat(), &weights, features, 0.9, trace.unwrap())
 }
@@ -77,7 +79,8 @@ fn the_interval_covers_the_limit_that_a_rare_dense_state_sets() {
 #[test]
 fn a_few_solves_correct_an_estimate_that_misses_a_rare_state() {
     // The rare state has 0.99·(1 + α)² = 1, and sixty solves in 30 dimensions are past the budget.
-    let (d, chance) = (30, 1e-9);
+    let d = 30;
+    let chance = 1e-9;
     let diagonal = |value: f64| Matrix::from_fn(d, d, |i, j| f64::from(i == j) * value);
     let transition = [vec![1.0 - chance, chance], vec![0.01, 0.99]];
     let lsa = dense(&transition, vec![diagonal(1.0), diagonal(-1.0)], None);
@@ -146,7 +149,8 @@ fn a_full_trace_that_grows_around_a_cycle_leaves_no_safe_step() {
 #[test]
 fn only_a_whole_cycle_that_reads_its_trace_runs_away() {
     let obstacle = |moves: &[_], weights: &[f64], discount| {
-        let (features, trace) = (FeatureTable::one_hot(2), TraceRule::new(0.8, None).unwrap());
+        let features = FeatureTable::one_hot(2);
+        let trace = TraceRule::new(0.8, None).unwrap();
         Finder::new(&off_policy(moves, weights, features, discount, trace))
             .obstacle()
             .unwrap()

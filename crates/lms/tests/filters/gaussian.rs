@@ -98,7 +98,8 @@ fn the_nlms_mean_has_its_closed_forms() {
     // In two dimensions the eigenvalues are √λ_i/(√λ_1 + √λ_2), here with λ ∝ 1 ± pole.
     for pole in [0.6, 0.999_999] {
         let coloured = mean(&filter(&[pole], 2, None, Normalization::Epsilon(0.0)));
-        let (high, low) = (f64::sqrt(1.0 + pole), f64::sqrt(1.0 - pole));
+        let high = f64::sqrt(1.0 + pole);
+        let low = f64::sqrt(1.0 - pole);
         assert_abs_diff_eq!(
             [coloured[(0, 0)], coloured[(0, 1)]][..],
             [0.5, 0.5 * (high - low) / (high + low)][..],
@@ -124,7 +125,8 @@ fn sampled_paths_have_the_stated_means() {
     for system in [None, Some(system)] {
         for normalization in [Normalization::None, Normalization::Epsilon(0.5)] {
             let filter = filter(&[0.9, -0.4], 3, system.clone(), normalization);
-            let (lsa, theta) = (filter.lsa(), [1.0, 2.0, -1.0]);
+            let lsa = filter.lsa();
+            let theta = [1.0, 2.0, -1.0];
             let mut expected = lsa.mean_vector().to_vec();
             surestep_sa::Row::Dense(&surestep_linalg::apply(
                 lsa.mean_matrix().unwrap().as_ref(),
@@ -133,7 +135,8 @@ fn sampled_paths_have_the_stated_means() {
             .add_to(-1.0, &mut expected);
             let drift = |replica| {
                 let rng = &mut stream(1, replica);
-                let (mut path, mut drift) = (lsa.source().path(rng), [0.0; 3]);
+                let mut path = lsa.source().path(rng);
+                let mut drift = [0.0; 3];
                 (0..500).for_each(|_| path.advance(rng).add_drift(0.002, 1.0, &theta, &mut drift));
                 drift
             };

@@ -28,7 +28,8 @@ fn filter(
 
 /// `x_n = pole·x_{n−1}` plus uniform noise.
 pub fn coloured(pole: f64, length: usize, seed: u64) -> Vec<f64> {
-    let (mut rng, mut sample) = (stream(seed, 0), 0.0);
+    let mut rng = stream(seed, 0);
+    let mut sample = 0.0;
     let next = |_| {
         sample = pole * sample + rng.random_range(-1.0..1.0);
         sample
@@ -184,7 +185,8 @@ fn the_excess_error_is_the_output_error_above_the_minimum() {
     let filter = filter(&input, None, 2, Normalization::DefaultEpsilon)
         .with_block(7.0)
         .unwrap();
-    let (theta, theta_star) = ([0.2, 0.4], filter.lsa().theta_star().unwrap());
+    let theta = [0.2, 0.4];
+    let theta_star = filter.lsa().theta_star().unwrap();
     let direct = input
         .windows(3)
         .map(|x| (x[2] - dot(&theta, &[x[1], x[0]])).powi(2))
@@ -209,10 +211,8 @@ fn the_excess_error_is_the_output_error_above_the_minimum() {
 fn the_bootstrap_interval_covers_the_power_of_a_dependent_signal() {
     let power = 1.0 / 3.0 / (1.0 - 0.64);
     let covered = (0..100).filter(|&seed| {
-        let (filter, rng) = (
-            filter(&coloured(0.8, 1500, seed), None, 1, Normalization::None),
-            &mut stream(seed, 1),
-        );
+        let filter = filter(&coloured(0.8, 1500, seed), None, 1, Normalization::None);
+        let rng = &mut stream(seed, 1);
         let below = (0..39).filter(|_| {
             filter
                 .resample(rng)

@@ -111,7 +111,8 @@ impl Scale<'_> {
 
     /// The position and text of each tick.
     pub fn ticks(&self) -> Vec<(f64, String)> {
-        let (first, last) = (self.lower / LN_10, self.upper / LN_10);
+        let first = self.lower / LN_10;
+        let last = self.upper / LN_10;
         let values = match (self.axis.logarithmic, last - first) {
             (false, _) => round_numbers(self.lower, self.upper, 0.0),
             (true, ..1.0) => round_numbers(self.lower.exp(), self.upper.exp(), 0.0),

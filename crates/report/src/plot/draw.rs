@@ -57,7 +57,8 @@ pub(super) fn draw(plot: &Plot) -> Markup {
 
 /// The values that each axis has to show.
 fn extent(plot: &Plot) -> (Vec<f64>, Vec<f64>) {
-    let (mut xs, mut ys) = (Vec::new(), Vec::new());
+    let mut xs = Vec::new();
+    let mut ys = Vec::new();
     for series in &plot.series {
         let ranges = series.band.iter().chain(&series.intervals);
         let ends = ranges.flat_map(|&(x, lower, upper)| [(x, lower), (x, upper)]);
@@ -140,7 +141,8 @@ impl Frame<'_> {
                 slope,
                 through: (x, y),
             } => {
-                let (x0, y0) = (self.plot.x.straighten(x), self.plot.y.straighten(y));
+                let x0 = self.plot.x.straighten(x);
+                let y0 = self.plot.y.straighten(y);
                 path(
                     [self.x.lower, self.x.upper]
                         .map(|x| (self.x.place(x), self.y.place(y0 + slope * (x - x0)))),

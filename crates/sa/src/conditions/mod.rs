@@ -123,7 +123,8 @@ impl StepCondition {
     /// The smallest `c_α`, if it is within the limit at the rate `a`.
     pub fn check(self, schedule: &Schedule, rate: f64) -> Result<f64, ScheduleFault> {
         positive("the rate a", rate)?;
-        let (constant, limit) = (self.smallest_constant(schedule)?, self.limit(rate));
+        let constant = self.smallest_constant(schedule)?;
+        let limit = self.limit(rate);
         if constant <= limit {
             Ok(constant)
         } else {
@@ -159,7 +160,8 @@ impl StepCondition {
             }
         };
         // With the first step fixed, c_α falls as the offset grows.
-        let (mut failing, mut passing) = (-1.0, 0.0);
+        let mut failing = -1.0;
+        let mut passing = 0.0;
         let mut best = loop {
             match at(passing)? {
                 Some(schedule) => break schedule,

@@ -38,7 +38,9 @@ pub(super) fn relative_tail(schedule: &Schedule, n: u64) -> Option<f64> {
 fn scaled_zeta(s: f64, x: f64) -> f64 {
     let term = |k: u32| (x / (x + f64::from(k))).powf(s);
     let from = x + f64::from(SUMMED_TERMS);
-    let (mut rest, mut derivative, mut order) = (from / (s - 1.0) + 0.5, s / from, s);
+    let mut rest = from / (s - 1.0) + 0.5;
+    let mut derivative = s / from;
+    let mut order = s;
     for coefficient in BERNOULLI {
         rest += coefficient * derivative;
         derivative *= (order + 1.0) * (order + 2.0) / from / from;

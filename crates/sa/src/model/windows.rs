@@ -161,7 +161,9 @@ impl Windows {
             }
         }
         let start = numbering.lift(base.start())?;
-        let (mut edges, mut base_edges, mut restarts) = (Vec::new(), Vec::new(), Vec::new());
+        let mut edges = Vec::new();
+        let mut base_edges = Vec::new();
+        let mut restarts = Vec::new();
         let mut restart_numbers = vec![None; kernel.restarts().len()];
         let mut from = 0;
         while let Some(window) = numbering.windows.get(from).cloned() {

@@ -13,14 +13,14 @@ use crate::source::{Path, RankOneChain, Resampling, Sampler};
 use crate::{Error, Source, TraceRule, Update};
 
 /// One realisation of the data of a [`RuleSource`].
-pub struct Feed(Place);
+pub struct DataPath(Place);
 
 enum Place {
     State { state: usize, has_jumped: bool },
     Path { path: Box<dyn Path>, is_new: bool },
 }
 
-impl Clone for Feed {
+impl Clone for DataPath {
     fn clone(&self) -> Self {
         Self(match self.0 {
             Place::State { state, has_jumped } => Place::State { state, has_jumped },
@@ -32,7 +32,7 @@ impl Clone for Feed {
     }
 }
 
-impl Feed {
+impl DataPath {
     /// The data that follow this state of a finite chain.
     pub fn at_state(state: usize) -> Self {
         Self(Place::State {
@@ -218,10 +218,10 @@ impl RuleSource {
     }
 
     /// Draws the start of the data.
-    pub fn start(&self, rng: &mut Rng) -> Feed {
+    pub fn start(&self, rng: &mut Rng) -> DataPath {
         match self.chain() {
-            Some(chain) => Feed::at_state(chain.chain().start().sample(rng)),
-            None => Feed(Place::Path {
+            Some(chain) => DataPath::at_state(chain.chain().start().sample(rng)),
+            None => DataPath(Place::Path {
                 path: self.data.path(rng),
                 is_new: true,
             }),
@@ -232,7 +232,7 @@ impl RuleSource {
     #[inline(always)]
     pub fn feed<const L: usize>(
         &self,
-        feed: &mut Feed,
+        feed: &mut DataPath,
         rng: &mut Rng,
         machine: &mut Machine<L>,
         lanes: Range<usize>,

@@ -71,7 +71,8 @@ fn add_drift<const N: usize>(
     step: f64,
     weights: &[Lanes],
 ) {
-    let (d, mut sums) = (weights.len(), *entries);
+    let d = weights.len();
+    let mut sums = *entries;
     add_scaled(&mut sums, step.into(), &columns[d * d..][..N]);
     for (j, &weight) in weights.iter().enumerate() {
         add_scaled(&mut sums, weight, &columns[j * d..][..N]);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use surestep_markov::{Kernel, Rng};
 use surestep_simd::{Lanes, vectorised};
 
-use super::{Bundle, BundledUpdate, DenseChain, Path, RankOneChain, Sampler, Tray};
+use super::{Bundle, BundledUpdate, DenseChain, Path, RankOneChain, Sampler, UpdateLanes};
 use crate::{Trace, Update};
 
 impl Sampler for DenseChain {
@@ -57,7 +57,7 @@ impl Sampler for RankOneChain {
         let start = |mut rng| (self.chain().start().sample(&mut rng), rng);
         Some(Box::new(RankOneBundle {
             paths: rngs.into_iter().take(Lanes::COUNT).map(start).collect(),
-            tray: Tray::new(self.dimension()),
+            lanes: UpdateLanes::new(self.dimension()),
             source: self,
         }))
     }
@@ -66,7 +66,7 @@ impl Sampler for RankOneChain {
 struct RankOneBundle {
     source: Arc<RankOneChain>,
     paths: Vec<(usize, Rng)>,
-    tray: Tray,
+    lanes: UpdateLanes,
 }
 
 impl Bundle for RankOneBundle {
@@ -82,7 +82,7 @@ impl Bundle for RankOneBundle {
             || {
                 for (lane, &edge) in edges[..self.paths.len()].iter().enumerate() {
                     let observation = self.source.observation(edge);
-                    self.tray.put(
+                    self.lanes.put(
                         lane,
                         &Update::RankOne {
                             direction: observation.features,
@@ -92,7 +92,7 @@ impl Bundle for RankOneBundle {
                 }
             },
         );
-        self.tray.take()
+        self.lanes.take()
     }
 }
 

@@ -16,7 +16,7 @@ impl Source {
                     .into_iter()
                     .map(|mut rng| (self.path(&mut rng), rng))
                     .collect(),
-                tray: Tray::new(self.dimension()),
+                lanes: UpdateLanes::new(self.dimension()),
             })
         })
     }
@@ -24,21 +24,21 @@ impl Source {
 
 struct SeparatePaths {
     paths: Vec<(Box<dyn Path>, Rng)>,
-    tray: Tray,
+    lanes: UpdateLanes,
 }
 
 impl Bundle for SeparatePaths {
     fn advance(&mut self) -> BundledUpdate<'_> {
         for (lane, (path, rng)) in self.paths.iter_mut().enumerate() {
-            self.tray.put(lane, &path.advance(rng));
+            self.lanes.put(lane, &path.advance(rng));
         }
-        self.tray.take()
+        self.lanes.take()
     }
 }
 
 /// Writes separate updates out in full, and into lanes.
 #[derive(Clone, Debug)]
-pub(crate) struct Tray {
+pub(crate) struct UpdateLanes {
     dimension: usize,
     /// The direction, the regressor and the reward.
     rows: LaneRows,
@@ -46,7 +46,7 @@ pub(crate) struct Tray {
     matrices: Option<LaneRows>,
 }
 
-impl Tray {
+impl UpdateLanes {
     pub(crate) fn new(dimension: usize) -> Self {
         Self {
             dimension,
@@ -83,7 +83,9 @@ impl Tray {
     pub(crate) fn take(&mut self) -> BundledUpdate<'_> {
         let d = self.dimension;
         let lanes = &*self.rows.take();
-        let (direction, regressor, reward) = (&lanes[..d], &lanes[d..2 * d], &lanes[2 * d]);
+        let direction = &lanes[..d];
+        let regressor = &lanes[d..2 * d];
+        let reward = &lanes[2 * d];
         let Some(columns) = self.matrices.as_mut().map(LaneRows::take) else {
             return BundledUpdate::RankOne {
                 direction,

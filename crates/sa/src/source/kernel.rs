@@ -90,7 +90,8 @@ where
     C: Fn(&K::State, MatMut<'_, f64>, &mut [f64]),
 {
     fn advance(&mut self) -> BundledUpdate<'_> {
-        let (source, d) = (&*self.source, self.source.dimension);
+        let source = &*self.source;
+        let d = self.source.dimension;
         for (state, rng) in &mut self.paths {
             source.kernel.step(state, rng);
         }
@@ -137,7 +138,8 @@ where
 {
     fn advance(&mut self, rng: &mut Rng) -> Update<'_> {
         self.source.kernel.step(&mut self.state, rng);
-        let (matrix, vector) = (&mut self.matrix, &mut self.vector);
+        let matrix = &mut self.matrix;
+        let vector = &mut self.vector;
         (0..vector.len()).for_each(|column| matrix.col_as_slice_mut(column).fill(0.0));
         vector.fill(0.0);
         vectorised(

@@ -17,7 +17,7 @@ mod signal;
 pub use bundle::{Bundle, BundledUpdate};
 pub use dense::DenseChain;
 pub use finite::StartedChain;
-pub(crate) use gather::Tray;
+pub(crate) use gather::UpdateLanes;
 pub use gaussian::{FeatureMap, GaussianTd};
 pub use rank_one::RankOneChain;
 pub use rank_one_edge::RankOneEdge;

@@ -16,8 +16,10 @@ fn the_terms_sum_to_the_error_on_every_path() {
         let finite = |source| Lsa::finite(source, None).unwrap();
         for lsa in [random_dense(seed), finite(traced), finite(tabular)] {
             let rng = &mut stream(seed, 1);
-            let (mut path, mut parts) = (lsa.source().path(rng), Decomposition::new(&lsa).unwrap());
-            let (mut theta, mut scratch) = (lsa.theta0().to_vec(), lsa.theta0().to_vec());
+            let mut path = lsa.source().path(rng);
+            let mut parts = Decomposition::new(&lsa).unwrap();
+            let mut theta = lsa.theta0().to_vec();
+            let mut scratch = lsa.theta0().to_vec();
             let star = lsa.theta_star().unwrap();
             let tolerance = 1e-12 * star.iter().fold(1.0, |size: f64, x| size.max(x.abs()));
             for n in 1..=200 {
@@ -61,7 +63,8 @@ fn replicas_side_by_side_have_the_errors_of_plain_paths() {
         for (found, replica) in norms[1].samples(Term::Error).zip(0..) {
             let rng = &mut stream(8, replica);
             let mut path = lsa.source().path(rng);
-            let (mut theta, mut scratch) = (lsa.theta0().to_vec(), lsa.theta0().to_vec());
+            let mut theta = lsa.theta0().to_vec();
+            let mut scratch = lsa.theta0().to_vec();
             (1..=50).for_each(|n| {
                 path.advance(rng)
                     .learn(schedule.step(n), &mut theta, &mut scratch)
@@ -78,7 +81,8 @@ fn three_steps_by_hand_give_each_term() {
     // Ā is 3, 1, 3 and the noise 1, −1, 1, with A = 2 and α = 1/4.
     let lsa = scalar(&[vec![0.0, 1.0], vec![1.0, 0.0]], &[1.0, 3.0], &[-1.0, 1.0]);
     let rng = &mut stream(0, 0);
-    let (mut path, mut parts) = (lsa.source().path(rng), Decomposition::new(&lsa).unwrap());
+    let mut path = lsa.source().path(rng);
+    let mut parts = Decomposition::new(&lsa).unwrap();
     (0..3).for_each(|_| parts.advance(0.25, &path.advance(rng)));
     let terms =
         [Term::Leading, Term::SecondLeading, Term::SecondRemainder].map(|t| parts.term(t)[0]);

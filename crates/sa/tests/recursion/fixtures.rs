@@ -38,7 +38,8 @@ pub fn random_dense(seed: u64) -> Lsa {
 /// Off-policy episodic TD on three states, with a weight of zero on one edge.
 pub fn random_td(seed: u64, features: Option<usize>, trace: TraceRule) -> RankOneChain {
     let rng = &mut stream(seed, 0);
-    let (mut edges, mut data) = (Vec::new(), Vec::new());
+    let mut edges = Vec::new();
+    let mut data = Vec::new();
     for from in 0..3 {
         let moves = [
             (Some((from + 1) % 3), 0.5),

@@ -9,20 +9,21 @@ use crate::fixtures::uniforms;
 #[test]
 fn traces_and_averages_follow_their_definitions() {
     for length in [Some(1), Some(2), Some(3), Some(7), None] {
-        let (rng, decay) = (&mut stream(1, 0), 0.8);
+        let rng = &mut stream(1, 0);
+        let decay = 0.8;
         let schedule = Schedule::polynomial(0.5, 9.0, 0.6).unwrap();
         let rule = TraceRule::new(decay, length).unwrap();
         let mut learner = Learner::new(vec![0.0; 2], schedule.clone())
             .unwrap()
             .with_trace(rule);
-        let (mut theta, mut total) = (vec![0.0; 2], vec![0.0; 2]);
+        let mut theta = vec![0.0; 2];
+        let mut total = vec![0.0; 2];
         let mut episode: Vec<(Vec<f64>, f64)> = Vec::new();
         for n in 1..=300 {
-            let (here, next) = (uniforms(2, rng), uniforms(2, rng));
-            let (weight, reward) = (
-                [0.0, 0.5, 1.0, 1.5, 1.5][rng.random_range(0..5)],
-                rng.random(),
-            );
+            let here = uniforms(2, rng);
+            let next = uniforms(2, rng);
+            let weight = [0.0, 0.5, 1.0, 1.5, 1.5][rng.random_range(0..5)];
+            let reward = rng.random();
             let ends = rng.random_bool(0.1);
             let next_row = (!ends).then_some(Row::Dense(&next));
             let seen = Observation::transition(Row::Dense(&here), reward, next_row, 0.9);

@@ -42,7 +42,8 @@ fn the_means_without_windows_equal_the_sum_over_windows() {
         let model = lsa.edge_model(10_000).unwrap();
         for model in [model.independent().unwrap(), model] {
             let size = model.dimension();
-            let (mut mean, mut noise) = (vec![0.0; size * size], vec![0.0; size]);
+            let mut mean = vec![0.0; size * size];
+            let mut noise = vec![0.0; size];
             for edge in 0..model.chain().kernel().edges().len() {
                 let (matrix, vector) = model.dense_edge(edge);
                 Row::Dense(&entries(&matrix)).add_to(model.chain().edge_share(edge), &mut mean);
@@ -66,7 +67,8 @@ fn the_means_without_windows_equal_the_sum_over_windows() {
 
 #[test]
 fn the_full_trace_is_the_limit_of_long_ones() {
-    let (full, long) = (traced(6, Some(2), None), traced(6, Some(2), Some(200)));
+    let full = traced(6, Some(2), None);
+    let long = traced(6, Some(2), Some(200));
     assert_abs_diff_eq!(
         full.theta_star().unwrap()[..],
         long.theta_star().unwrap()[..],
@@ -81,7 +83,8 @@ fn sampled_paths_have_no_drift_at_theta_star() {
     let drifts: Vec<Vec<f64>> = (0..200)
         .map(|replica| {
             let rng = &mut stream(7, replica);
-            let (mut path, mut drift) = (lsa.source().path(rng), vec![0.0; 2]);
+            let mut path = lsa.source().path(rng);
+            let mut drift = vec![0.0; 2];
             for n in 0..1100 {
                 let scale = if n < 100 { 0.0 } else { 1e-3 };
                 path.advance(rng)

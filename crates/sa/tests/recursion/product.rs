@@ -7,13 +7,12 @@ use crate::fixtures::{random_dense, scalar};
 
 #[test]
 fn later_factors_stand_on_the_left() {
-    let (lsa, schedule) = (
-        random_dense(1),
-        Schedule::polynomial(1.0, 1.0, 0.5).unwrap(),
-    );
+    let lsa = random_dense(1);
+    let schedule = Schedule::polynomial(1.0, 1.0, 0.5).unwrap();
     let found = matrix_product(&lsa, &schedule, 3, &[8, 20], &mut stream(2, 0)).unwrap();
     let rng = &mut stream(2, 0);
-    let (mut path, mut direct) = (lsa.source().path(rng), Matrix::identity(3, 3));
+    let mut path = lsa.source().path(rng);
+    let mut direct = Matrix::identity(3, 3);
     for n in 1..=20 {
         let Update::Dense { matrix, .. } = path.advance(rng) else {
             unreachable!()

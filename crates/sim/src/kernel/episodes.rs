@@ -7,7 +7,7 @@ use std::ops::Range;
 use surestep_kernels::{Batch, Column, Job, StepKernel, Stretch};
 use surestep_markov::{Rng, Target, stream};
 use surestep_rule::{Line, Machine};
-use surestep_sa::rule::{Feed, RuleSource};
+use surestep_sa::rule::{DataPath, RuleSource};
 use surestep_sa::source::Path;
 use surestep_sa::{Schedule, Source, Update};
 
@@ -80,7 +80,7 @@ impl StepKernel for Episodes<'_> {
 enum Learner<'a> {
     /// With `θ` for each lane.
     Plain(Box<dyn Path>, Vec<Vec<f64>>),
-    Rule(&'a RuleSource, Feed, Machine<LANES>),
+    Rule(&'a RuleSource, DataPath, Machine<LANES>),
 }
 
 struct Group<'a> {

@@ -137,7 +137,8 @@ fn restarts_follow_their_distribution() {
 #[test]
 fn an_edge_rarer_than_the_first_comparison_resolves_comes_at_its_rate() {
     // With steps of 1/n, θ is the share of the steps that took the rare edge.
-    let (rate, steps) = (3e-6, 300_000);
+    let rate = 3e-6;
+    let steps = 300_000;
     let rows = [
         (0, Target::Restart(0), 1.0 - rate, 0.0),
         (0, Target::Restart(0), rate, 1.0),

@@ -60,7 +60,8 @@ fn the_samples_give_the_numbers_of_the_tables_whatever_the_checkpoints() {
         let taps: usize = inputs.iter().sum();
         let schedule = |k: usize| Schedule::polynomial(1.0 / taps as f64, 1.0, 0.1 * k as f64);
         let schedules: Vec<Schedule> = (0..count).map(|k| schedule(k).unwrap()).collect();
-        let (start, origin) = (noise(3, taps), noise(4, taps));
+        let start = noise(3, taps);
+        let origin = noise(4, taps);
         let plan = |source| {
             Simulation::from_source(source, schedules.clone(), STEPS)
                 .start(&start)

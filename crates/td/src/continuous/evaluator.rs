@@ -27,7 +27,8 @@ pub(super) struct Evaluator {
 
 impl Evaluator {
     pub(super) fn new(functions: &[Function]) -> Self {
-        let (mut steps, mut phasors) = (Vec::new(), Vec::new());
+        let mut steps = Vec::new();
+        let mut phasors = Vec::new();
         let mut index = 0;
         while let Some(function) = functions.get(index) {
             if let Some(frequency) = phasor(&functions[index..]) {
@@ -144,8 +145,8 @@ fn derive(function: &Function, earlier: &[Function]) -> Option<Step> {
     let find = |parent: Function| earlier.iter().position(|function| *function == parent);
     match *function {
         Function::Monomial { ref powers } => {
-            let (coordinate, mut powers) =
-                (powers.iter().rposition(|&power| power > 0)?, powers.clone());
+            let coordinate = powers.iter().rposition(|&power| power > 0)?;
+            let mut powers = powers.clone();
             powers[coordinate] -= 1;
             Some(Step::Raise(
                 find(Function::Monomial { powers })?,

@@ -60,7 +60,8 @@ impl Measure {
     /// Observes coordinate `k` through noise of this variance. Returns the variance of the
     /// observation, and how far each mean moves for a unit of surprise.
     fn observe(&mut self, k: usize, noise: f64) -> (f64, Vec<f64>) {
-        let (mut gain, size) = (self.row(k).to_vec(), self.mean.len());
+        let mut gain = self.row(k).to_vec();
+        let size = self.mean.len();
         let variance = gain[k].max(0.0) + noise;
         for (i, row) in self.covariance.chunks_mut(size).enumerate() {
             for (j, entry) in row.iter_mut().enumerate() {
@@ -144,9 +145,12 @@ fn moment(
     table.clear();
     table.push(Complex::new(1.0, 0.0));
     for k in (0..powers.len()).filter(|&k| powers[k] > 0) {
-        let (mean, covariances, stride) = (mean(k), measure.row(k), table.len());
+        let mean = mean(k);
+        let covariances = measure.row(k);
+        let stride = table.len();
         for lower in 0..stride * powers[k] {
-            let (mut raised, mut place) = (mean * table[lower], 1);
+            let mut raised = mean * table[lower];
+            let mut place = 1;
             for j in (0..=k).filter(|&j| powers[j] > 0) {
                 let exponent = lower / place % (powers[j] + 1);
                 if exponent > 0 {
@@ -167,7 +171,8 @@ pub(super) fn product_mean(
     own: &Matrix,
     cross: &Matrix,
 ) -> Integral {
-    let (split, size) = (f.support.len(), f.support.len() + g.support.len());
+    let split = f.support.len();
+    let size = f.support.len() + g.support.len();
     let entry = |index: usize| match (index / size, index % size) {
         (i, j) if i < split && j < split => own[(f.support[i], f.support[j])],
         (i, j) if i >= split && j >= split => own[(g.support[i - split], g.support[j - split])],
@@ -229,7 +234,8 @@ impl PowerOf {
 fn one_power(power: PowerOf, mut measure: Measure, mut rest: WavesAndMonomial) -> Integral {
     let prior = measure.mean.clone();
     let (variance, gain) = measure.observe(power.place, 0.0);
-    let (centre, deviation) = (prior[power.place], variance.sqrt());
+    let centre = prior[power.place];
+    let deviation = variance.sqrt();
     let kink = (-centre / deviation).clamp(-REACH, REACH);
     integrate(TAU.sqrt().recip(), &[-REACH, kink, REACH], |z| {
         for ((mean, prior), gain) in measure.mean.iter_mut().zip(&prior).zip(&gain) {

@@ -10,7 +10,7 @@ use surestep_sa::{Curvature, Lsa, QuadraticLoss, Row, Span};
 
 use super::evaluator::{Evaluator, RewardEvaluator};
 use super::gaussian_task::{GaussianTask, GaussianWalkers};
-use super::lags::{Family, Process, Series};
+use super::lags::{FunctionSet, Process, Series};
 use super::{Function, Reward, check_feature_count};
 use crate::error::{Error, check, check_size};
 use crate::{Note, Td, TdProblem};
@@ -42,14 +42,16 @@ impl Td {
         reward: &Reward,
         start: Option<Vec<f64>>,
     ) -> Result<TdProblem, Error> {
-        let (n, dimension) = (kernel.dimension(), features.len());
+        let n = kernel.dimension();
+        let dimension = features.len();
         self.check_ending(false, None)?;
         check_feature_count(dimension)?;
         let features = features
             .into_iter()
             .map(|feature| feature.checked(n))
             .collect::<Result<Vec<_>, _>>()?;
-        let (reward, theta0) = (reward.clone().checked(n)?, self.theta0(dimension)?);
+        let reward = reward.clone().checked(n)?;
+        let theta0 = self.theta0(dimension)?;
         if let Some(start) = &start {
             check_size("the length of start", start.len(), n)?;
             start
@@ -146,7 +148,8 @@ impl Errors {
     /// To first order `θ*` is off by at most `|A⁻¹|·(δb + δA·|θ*|)`. Taken entry by entry, this is
     /// not spoilt by a feature that is tiny wherever the state goes.
     fn note(&self, lsa: &Lsa) -> Result<Note, Error> {
-        let (span, solver) = (lsa.span(), Lu::new(lsa.span_mean()?)?);
+        let span = lsa.span();
+        let solver = Lu::new(lsa.span_mean()?)?;
         let sizes: Vec<f64> = lsa.theta_star()?.iter().map(|entry| entry.abs()).collect();
         let mut bound = vec![0.0; sizes.len()];
         for (j, residual) in apply(self.matrix.as_ref(), &sizes).into_iter().enumerate() {
@@ -166,16 +169,18 @@ impl Errors {
 /// The stationary expectations of one problem.
 struct Integrals<'a> {
     process: Process,
-    features: Family<'a>,
+    features: FunctionSet<'a>,
     /// The functions of the reward.
-    terms: Family<'a>,
+    terms: FunctionSet<'a>,
     reward: &'a Reward,
 }
 
 impl Integrals<'_> {
     /// `A = Σ (λγ)^ℓ·E[ψ(X_0)·(ψ(X_ℓ) − γψ(X_(ℓ+1)))ᵀ]` over `ℓ < τ`, and `b` likewise.
     fn means(&self, td: &Td) -> Result<(Matrix, Vec<f64>, Errors), Error> {
-        let (q, length, discount) = (td.trace().decay(), td.trace().length(), td.discount());
+        let q = td.trace().decay();
+        let length = td.trace().length();
+        let discount = td.discount();
         let table = self.process.correlate(
             &self.features,
             &self.features,
@@ -204,7 +209,8 @@ impl Integrals<'_> {
             .iter()
             .enumerate()
             .map(|(i, entry)| entry.abs().max(matrix[(i, i)].abs()));
-        let (error, size) = (errors.largest(), sizes.fold(0.0, f64::max));
+        let error = errors.largest();
+        let size = sizes.fold(0.0, f64::max);
         if error > WORST_ERROR * size {
             return Err(Error::Integration { error, size });
         }

@@ -98,7 +98,8 @@ impl Walkers for GaussianWalkers {
         if self.used == DRAWN {
             self.draw();
         }
-        let (kernel, reward) = (&self.task.kernel, self.task.reward.at(&self.state));
+        let kernel = &self.task.kernel;
+        let reward = self.task.reward.at(&self.state);
         let normals = &self.normals[self.used * kernel.normals_per_step()..];
         kernel.step_lanes(&self.state, normals, &mut self.spare);
         std::mem::swap(&mut self.state, &mut self.spare);

@@ -93,13 +93,13 @@ impl Series {
 }
 
 /// Functions with their stationary means and root mean squares.
-pub(super) struct Family<'a> {
+pub(super) struct FunctionSet<'a> {
     factors: Vec<Factor<'a>>,
     means: Vec<Integral>,
     sizes: Vec<f64>,
 }
 
-impl Family<'_> {
+impl FunctionSet<'_> {
     /// The work of every product with a function of `other`.
     fn cost(&self, other: &Self) -> f64 {
         let row = |f: &Factor<'_>| {
@@ -175,11 +175,9 @@ impl Process {
     pub(super) fn family<'a>(
         &self,
         functions: impl IntoIterator<Item = &'a Function>,
-    ) -> Family<'a> {
-        let (own, one) = (
-            &self.covariance,
-            Function::constant(self.covariance.nrows()),
-        );
+    ) -> FunctionSet<'a> {
+        let own = &self.covariance;
+        let one = Function::constant(self.covariance.nrows());
         let factors: Vec<Factor<'a>> = functions.into_iter().map(Factor::new).collect();
         let means = factors
             .iter()
@@ -189,7 +187,7 @@ impl Process {
             .iter()
             .map(|f| product_mean(f, f, own, own).value.max(0.0).sqrt())
             .collect();
-        Family {
+        FunctionSet {
             factors,
             means,
             sizes,
@@ -226,8 +224,8 @@ impl Process {
     /// `Σ_ℓ c_ℓ·E[f(X_0)·g(X_ℓ)]` for each `f` of `left` and `g` of `right`.
     pub(super) fn correlate(
         &self,
-        left: &Family<'_>,
-        right: &Family<'_>,
+        left: &FunctionSet<'_>,
+        right: &FunctionSet<'_>,
         series: Series,
     ) -> Result<Table, Error> {
         let length = self
@@ -250,8 +248,8 @@ impl Process {
     /// until the coefficients add up to `total`.
     fn sum(
         &self,
-        left: &Family<'_>,
-        right: &Family<'_>,
+        left: &FunctionSet<'_>,
+        right: &FunctionSet<'_>,
         total: f64,
         terms: impl Iterator<Item = (f64, Matrix)>,
     ) -> Table {
@@ -259,8 +257,9 @@ impl Process {
         const BATCH: usize = 32;
         let columns = right.factors.len();
         let mut rows = vec![vec![Integral::default(); columns]; left.factors.len()];
-        let (mut terms, mut rest, mut mass) =
-            (terms.filter(|term| term.0 != 0.0).peekable(), total, 1.0);
+        let mut terms = terms.filter(|term| term.0 != 0.0).peekable();
+        let mut rest = total;
+        let mut mass = 1.0;
         while terms.peek().is_some() {
             let batch: Vec<(f64, Matrix)> = terms.by_ref().take(BATCH).collect();
             rows.par_iter_mut().zip(&left.factors).for_each(|(row, f)| {
@@ -276,7 +275,8 @@ impl Process {
         }
         for (i, row) in rows.iter_mut().enumerate() {
             for (j, entry) in row.iter_mut().enumerate() {
-                let (f, g) = (left.means[i], right.means[j]);
+                let f = left.means[i];
+                let g = right.means[j];
                 let error = f.error * g.value.abs() + g.error * f.value.abs();
                 entry.add(
                     rest,
@@ -297,14 +297,15 @@ impl Process {
     /// every scalar one is, those `j` and `k` steps long are like one of `j + k`.
     pub(super) fn value_power(
         &self,
-        terms: &Family<'_>,
+        terms: &FunctionSet<'_>,
         reward: &Reward,
         discount: f64,
     ) -> Option<f64> {
         if let Some(power) = self.quadratic_value_power(reward, discount) {
             return Some(power);
         }
-        let (series, g) = (Series::Squared { q: discount }, self.whitened.as_ref());
+        let series = Series::Squared { q: discount };
+        let g = self.whitened.as_ref();
         let table = if frobenius_norm(combine(1.0, g, -1.0, g.transpose()).as_ref()) <= NEGLIGIBLE {
             self.correlate(terms, terms, series).ok()?
         } else {
@@ -321,7 +322,8 @@ impl Process {
             let pairs = (0..length)
                 .flat_map(|j| (0..=j).map(move |k| (j, k)))
                 .filter_map(|(j, k)| {
-                    let (first, second) = (&lags[j], &lags[k]);
+                    let first = &lags[j];
+                    let second = &lags[k];
                     // The reward stands on both sides, so (j, k) and (k, j) add the same.
                     let scale = first.0 * second.0 * if j == k { 1.0 } else { 2.0 };
                     (scale * first.2 * second.2 > NEGLIGIBLE)
@@ -336,7 +338,9 @@ impl Process {
     /// and in whitened coordinates its terms are uncorrelated.
     fn quadratic_value_power(&self, reward: &Reward, discount: f64) -> Option<f64> {
         let n = self.covariance.nrows();
-        let (mut mean, mut linear, mut quadratic) = (0.0, vec![0.0; n], Matrix::zeros(n, n));
+        let mut mean = 0.0;
+        let mut linear = vec![0.0; n];
+        let mut quadratic = Matrix::zeros(n, n);
         for (coefficient, function) in &reward.terms {
             match function.factors()?[..] {
                 [] => mean += coefficient,
@@ -354,12 +358,11 @@ impl Process {
             self.step_cost(),
             MAX_WORK,
         )?;
-        let (mut slope, mut curvature) = (vec![0.0; n], Matrix::zeros(n, n));
+        let mut slope = vec![0.0; n];
+        let mut curvature = Matrix::zeros(n, n);
         for (lag, (later, _)) in self.lags().take(length).enumerate() {
-            let (weight, bent) = (
-                discount.powf(lag as f64),
-                product(quadratic.as_ref(), later.as_ref()),
-            );
+            let weight = discount.powf(lag as f64);
+            let bent = product(quadratic.as_ref(), later.as_ref());
             Row::Dense(&apply(later.transpose(), &linear)).add_to(weight, &mut slope);
             multiply_into(
                 curvature.as_mut(),

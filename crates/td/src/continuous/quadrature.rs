@@ -58,7 +58,8 @@ pub(super) fn integrate(
 ) -> Integral {
     let mut last = Integral::exact(f64::INFINITY);
     for level in 0..LEVELS {
-        let (mut value, mut size) = (0.0, 0.0);
+        let mut value = 0.0;
+        let mut size = 0.0;
         for piece in breaks.windows(2).filter(|piece| piece[0] < piece[1]) {
             let length = piece[1] - piece[0];
             for (node, weight) in rule(level) {

@@ -62,8 +62,10 @@ impl Averages {
     }
 
     fn of_run(source: &Source, steps: u64, rng: &mut Rng) -> Self {
-        let (d, share) = (source.dimension(), (steps as f64).recip());
-        let (mut sums, mut path) = (Self::zero(d), source.path(rng));
+        let d = source.dimension();
+        let share = (steps as f64).recip();
+        let mut sums = Self::zero(d);
+        let mut path = source.path(rng);
         for _ in 0..steps / 4 {
             path.advance(rng);
         }
@@ -105,7 +107,8 @@ impl Averages {
     }
 
     fn of_runs(runs: &[Self], d: usize) -> Self {
-        let (mut mean, share) = (Self::zero(d), (runs.len() as f64).recip());
+        let mut mean = Self::zero(d);
+        let share = (runs.len() as f64).recip();
         for run in runs {
             add_scaled(mean.matrix.as_mut(), share, run.matrix.as_ref());
             add_scaled(
@@ -143,7 +146,8 @@ impl Td {
         Sampling { steps, seed }: Sampling,
     ) -> Result<SampledProblem, Error> {
         check("steps", steps as f64, "at least 16", steps >= RUNS)?;
-        let (d, theta0) = (source.dimension(), self.theta0(source.dimension())?);
+        let d = source.dimension();
+        let theta0 = self.theta0(source.dimension())?;
         // Replicas take their streams from 0 up, and must not meet the data that gave θ*.
         let run =
             |index| Averages::of_run(&source, steps / RUNS, &mut stream(seed, u64::MAX - index));
@@ -167,7 +171,9 @@ impl Td {
 
 /// To first order, a run alone would give `θ* + A⁻¹·(b_run − A_run·θ*)`.
 fn intervals(lsa: &Lsa, runs: &[Averages]) -> Result<Vec<Estimate>, Error> {
-    let (theta_star, span, solver) = (lsa.theta_star()?, lsa.span(), Lu::new(lsa.span_mean()?)?);
+    let theta_star = lsa.theta_star()?;
+    let span = lsa.span();
+    let solver = Lu::new(lsa.span_mean()?)?;
     let shift = |run: &Averages| {
         let mut drift = run.vector.clone();
         Row::Dense(&apply(run.matrix.as_ref(), theta_star)).add_to(-1.0, &mut drift);

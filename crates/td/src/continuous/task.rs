@@ -106,7 +106,8 @@ impl<K: Kernel, T: Task<K::State>> Setting<K, T> {
     fn step(&self, state: &mut K::State, left: &mut K::State, rng: &mut Rng) -> (f64, bool) {
         left.clone_from(state);
         self.kernel.step(state, rng);
-        let (reward, ended) = (self.task.reward(left, state), self.task.is_terminal(state));
+        let reward = self.task.reward(left, state);
+        let ended = self.task.is_terminal(state);
         if ended {
             *state = self.task.start(rng);
         }
@@ -141,7 +142,8 @@ impl<K: Kernel + 'static, T: Task<K::State> + 'static, W: Walkers + 'static> Sam
 
     fn path(self: Arc<Self>, rng: &mut Rng) -> Box<dyn Path> {
         let setting = self.setting.clone();
-        let (state, mut ahead) = (setting.task.start(rng), vec![0.0; setting.dimension]);
+        let state = setting.task.start(rng);
+        let mut ahead = vec![0.0; setting.dimension];
         setting.task.features(&state, &mut ahead);
         let walker = Walker {
             left: state.clone(),
@@ -244,7 +246,8 @@ impl<K: Kernel, T: Task<K::State>> Walkers for TaskWalkers<K, T> {
 
     #[inline(always)]
     fn step(&mut self) -> (Lanes, Lanes) {
-        let (mut rewards, mut goes_on) = (Lanes::default(), Lanes::default());
+        let mut rewards = Lanes::default();
+        let mut goes_on = Lanes::default();
         for (lane, (state, left, rng)) in (0..Lanes::COUNT).zip(&mut self.paths) {
             let (reward, ended) = self.setting.step(state, left, rng);
             (rewards.0[lane], goes_on.0[lane]) = (reward, f64::from(!ended));

@@ -25,15 +25,18 @@ fn assert_learns_as_single_paths(lsa: &Lsa) {
             .run()
             .unwrap()
     };
-    let (samples, alone) = (run(0..19), run(11..12));
+    let samples = run(0..19);
+    let alone = run(11..12);
     for (index, schedule) in schedules.iter().enumerate() {
         let [last, averaged] =
             [Quantity::Error(9), Quantity::AveragedError].map(|of| samples.values(index, of));
         assert_eq!(alone.values(index, Quantity::Error(9)), [last[11]]);
         for replica in 0..19 {
             let rng = &mut stream(4, replica as u64);
-            let (mut path, mut theta) = (lsa.source().path(rng), lsa.theta0().to_vec());
-            let (mut mean, mut scratch) = (vec![0.0; theta.len()], theta.clone());
+            let mut path = lsa.source().path(rng);
+            let mut theta = lsa.theta0().to_vec();
+            let mut mean = vec![0.0; theta.len()];
+            let mut scratch = theta.clone();
             for n in 1..=STEPS {
                 path.advance(rng)
                     .learn(schedule.step(n), &mut theta, &mut scratch);
@@ -55,10 +58,8 @@ fn assert_learns_as_single_paths(lsa: &Lsa) {
 
 #[test]
 fn gaussian_paths_with_every_family_of_features() {
-    let (turn, noise) = (
-        [vec![0.6, 0.5], vec![-0.3, 0.4]],
-        [vec![1.0, 0.3], vec![0.3, 0.5]],
-    );
+    let turn = [vec![0.6, 0.5], vec![-0.3, 0.4]];
+    let noise = [vec![1.0, 0.3], vec![0.3, 0.5]];
     let [turn, noise] = [turn, noise].map(|rows| from_rows(&rows).unwrap());
     let spiral = GaussianAutoregression::new(turn.as_ref(), noise.as_ref()).unwrap();
     let series = GaussianAutoregression::companion(&[0.5, -0.2], 1.0).unwrap();

@@ -69,7 +69,8 @@ fn the_random_walk_has_its_published_values() {
 
 /// Baird (1995), with `outer` states and one centre, to which the target policy always moves.
 fn baird(outer: usize) -> TdProblem {
-    let (states, dimension) = (outer + 1, outer + 2);
+    let states = outer + 1;
+    let dimension = outer + 2;
     let transitions = (0..states * states).map(|index| Transition {
         weight: if index % states == outer {
             states as f64
@@ -118,7 +119,8 @@ fn bairds_star_turns_unstable_at_five_outer_states() {
 
 /// The cell reached from `cell` by a move to the left, down, right or up.
 fn neighbour(cell: usize, direction: usize, rows: usize, columns: usize) -> usize {
-    let (row, column) = (cell / columns, cell % columns);
+    let row = cell / columns;
+    let column = cell % columns;
     match direction % 4 {
         0 => row * columns + column.saturating_sub(1),
         1 => (row + 1).min(rows - 1) * columns + column,
@@ -172,7 +174,8 @@ fn a_row_for_each_action_and_outcome_changes_nothing() {
 fn rewards_where_no_episode_stands_change_nothing() {
     let cliff = |unused_reward: f64| {
         let transitions = (0..48 * 4).map(|index| {
-            let (from, direction) = (index / 4, index % 4);
+            let from = index / 4;
+            let direction = index % 4;
             let greedy = if from == 36 {
                 3
             } else if from % 12 == 11 {
@@ -193,7 +196,8 @@ fn rewards_where_no_episode_stands_change_nothing() {
             .on_process(&starting_at(36, 48, transitions.collect()), features)
             .unwrap()
     };
-    let (plain, altered) = (cliff(-1.0), cliff(1e300));
+    let plain = cliff(-1.0);
+    let altered = cliff(1e300);
     assert_abs_diff_eq!(
         plain.values.as_ref().unwrap()[36..37],
         [-45.80332225][..],

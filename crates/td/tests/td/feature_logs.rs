@@ -9,7 +9,8 @@ use crate::fixtures::{covers, entries, random_features, random_process, run, td,
 
 /// A log of a process on four states, with its next features given or left to the next row.
 fn logged(steps: &[Transition], given: bool) -> Episodes {
-    let (features, mut log) = (random_features(2, 4, 2), FeatureLog::new(2).unwrap());
+    let features = random_features(2, 4, 2);
+    let mut log = FeatureLog::new(2).unwrap();
     for step in steps {
         let ahead = step.to.state().map(|to| features.row(to).to_vec(2));
         let next = match (step.to, &ahead) {
@@ -40,7 +41,9 @@ fn the_means_are_those_of_least_squares_td() {
     let mut steps = sample(&random_process(1, 4, true, true), 300, 1);
     steps.last_mut().unwrap().to = Next::Terminal;
     let features = random_features(2, 4, 2);
-    let (mut matrix, mut vector, mut trace) = (Matrix::zeros(2, 2), [0.0; 2], [0.0; 2]);
+    let mut matrix = Matrix::zeros(2, 2);
+    let mut vector = [0.0; 2];
+    let mut trace = [0.0; 2];
     for step in &steps {
         let here = features.row(step.from).to_vec(2);
         let next = step
@@ -196,10 +199,8 @@ fn the_bootstrap_interval_covers_by_episodes_and_by_blocks() {
                 .unwrap(),
         )[0];
         let covered = (0..100).filter(|&seed| {
-            let (episodes, rng) = (
-                logged(&sample(&process, 600, seed), true),
-                &mut stream(seed, 1),
-            );
+            let episodes = logged(&sample(&process, 600, seed), true);
+            let rng = &mut stream(seed, 1);
             let block = episodes.suggested_block();
             assert_eq!(block.is_none(), episodic);
             let replicate = |_| {

@@ -85,10 +85,8 @@ pub fn run<'a>(
     process: &'a RewardProcess,
     rng: &'a mut Rng,
 ) -> impl Iterator<Item = Transition> + 'a {
-    let (kernel, mut state) = (
-        process.chain().kernel(),
-        process.chain().start().sample(rng),
-    );
+    let kernel = process.chain().kernel();
+    let mut state = process.chain().start().sample(rng);
     std::iter::repeat_with(move || {
         let edge = kernel.sample_edge(state, rng);
         state = kernel.follow(edge, rng);

@@ -34,7 +34,8 @@ fn stated_errors(problem: &TdProblem) -> (f64, f64) {
 /// The value of the reward `xᵀQx` is `xᵀPx + γ·tr(PΣ)/(1 − γ)`, with `P = Q + γ·FᵀPF`.
 #[test]
 fn quadratic_features_find_the_value_of_a_quadratic_reward() {
-    let (kernel, cost) = (spiral(), matrix([[1.0, 0.25], [0.25, 2.0]]));
+    let kernel = spiral();
+    let cost = matrix([[1.0, 0.25], [0.25, 2.0]]);
     let f = kernel.transition();
     let p = (0..300).fold(cost.clone(), |p, _| {
         combine(
@@ -239,7 +240,8 @@ fn planar_problem() -> TdProblem {
 /// Five means, each held to 2.5 times its 95% margin: a false alarm about once in 100,000 seeds.
 #[test]
 fn sampled_paths_have_the_integrated_means() {
-    let (lsa, theta) = (planar_problem().lsa, [0.5, -3.0, 4.0, 1.0, 2.0]);
+    let lsa = planar_problem().lsa;
+    let theta = [0.5, -3.0, 4.0, 1.0, 2.0];
     let mut expected = lsa.mean_vector().to_vec();
     surestep_sa::Row::Dense(&surestep_linalg::apply(
         lsa.mean_matrix().unwrap().as_ref(),
@@ -248,7 +250,8 @@ fn sampled_paths_have_the_integrated_means() {
     .add_to(-1.0, &mut expected);
     let drift = |replica| {
         let rng = &mut stream(3, replica);
-        let (mut path, mut drift) = (lsa.source().path(rng), [0.0; 5]);
+        let mut path = lsa.source().path(rng);
+        let mut drift = [0.0; 5];
         (0..4002).for_each(|n| {
             path.advance(rng)
                 .add_drift(if n < 2 { 0.0 } else { 2.5e-4 }, 1.0, &theta, &mut drift)
@@ -315,7 +318,8 @@ fn the_intervals_on_a_users_kernel_cover_theta_star() {
 #[test]
 fn a_copied_path_goes_on_in_the_same_way() {
     let lsa = planar_problem().lsa;
-    let (rng, mut drifts) = (&mut stream(0, 0), [[0.0; 5]; 2]);
+    let rng = &mut stream(0, 0);
+    let mut drifts = [[0.0; 5]; 2];
     let mut path = lsa.source().path(rng);
     path.advance(rng);
     for (mut path, drift) in [path.duplicate(), path].into_iter().zip(&mut drifts) {

@@ -19,7 +19,8 @@ fn sum_over_windows(
 ) -> (Matrix, Vec<f64>) {
     let d = features.dimension();
     let psi = |state: usize| features.row(state).to_vec(d);
-    let (mut matrix, mut vector) = (Matrix::zeros(d, d), vec![0.0; d]);
+    let mut matrix = Matrix::zeros(d, d);
+    let mut vector = vec![0.0; d];
     let stationary = process.chain().stationary().iter().enumerate();
     let mut paths: Vec<_> = stationary
         .map(|(state, &share)| (state, share, vec![0.0; d], 1))
@@ -30,7 +31,8 @@ fn sum_over_windows(
             .iter()
             .filter(|step| step.from == state)
         {
-            let (here, share) = (psi(state), share * step.probability);
+            let here = psi(state);
+            let share = share * step.probability;
             let trace: Vec<f64> = (0..d)
                 .map(|i| step.weight * (decay * past[i] + here[i]))
                 .collect();
@@ -74,7 +76,8 @@ proptest! {
 
     #[test]
     fn the_means_are_those_of_the_windows(seed: u64, episodic: bool, off_policy: bool, length in 1..6_usize, lambda in 0.0..1.0) {
-        let (process, features) = (random_process(seed, 4, episodic, off_policy), random_features(seed, 4, 3));
+        let process = random_process(seed, 4, episodic, off_policy);
+        let features = random_features(seed, 4, 3);
         let (matrix, vector) = sum_over_windows(&process, &features, lambda * DISCOUNT, length);
         let problem = td(DISCOUNT, lambda, Some(length)).on_process(&process, features).unwrap();
         assert_abs_diff_eq!(entries(&problem.lsa.mean_matrix().unwrap())[..], entries(&matrix)[..], epsilon = 1e-13);
@@ -89,7 +92,8 @@ proptest! {
 
     #[test]
     fn the_value_error_is_against_the_target_policy(seed: u64, episodic: bool, off_policy: bool) {
-        let (process, features) = (random_process(seed, 6, episodic, off_policy), random_features(seed, 6, 2));
+        let process = random_process(seed, 6, episodic, off_policy);
+        let features = random_features(seed, 6, 2);
         let values = value_iteration(&process);
         let problem = td(DISCOUNT, 0.5, None).on_process(&process, features.clone()).unwrap();
         assert_abs_diff_eq!(problem.values.as_ref().unwrap()[..], values[..], epsilon = 1e-12);

@@ -195,7 +195,8 @@ fn the_bootstrap_interval_covers_at_its_rate() {
         let process = random_process(6, 3, episodic, false);
         let truth = values(&process);
         let covered = (0..200).filter(|&seed| {
-            let (fitted, rng) = (sample(&process, 1000, seed), &mut stream(seed, 1));
+            let fitted = sample(&process, 1000, seed);
+            let rng = &mut stream(seed, 1);
             covers(
                 (0..79)
                     .map(|_| values(&fitted.resample(rng).unwrap())[0])

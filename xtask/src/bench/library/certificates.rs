@@ -56,7 +56,8 @@ pub fn sampled_drift(count: usize) -> Result<Measured> {
 /// The peer is told which powers are worth forming.
 pub fn doeblin(states: usize) -> Result<Measured> {
     let process = Process::random(states, 1, &mut stream(1, 0));
-    let (chain, mut powers) = (process.chain()?, Vec::new());
+    let chain = process.chain()?;
+    let mut powers = Vec::new();
     let ours = time(|| {
         let found = Doeblin::new(&chain, &Distribution::point(0))?;
         powers = found

@@ -28,7 +28,8 @@ impl<I: Iterator<Item = (usize, usize)>> Answer for Pairs<I> {
 
 pub fn maximal(states: usize) -> Result<Measured> {
     let rng = &mut stream(1, 0);
-    let (first, second) = (random_law(states, rng), random_law(states, rng));
+    let first = random_law(states, rng);
+    let second = random_law(states, rng);
     let ours = time(|| {
         let coupling = MaximalCoupling::new(
             Distribution::from_dense(&first)?,
@@ -48,7 +49,8 @@ pub fn maximal(states: usize) -> Result<Measured> {
 pub fn coefficient(states: usize) -> Result<Measured> {
     const GAP: u64 = 20;
     let process = Process::random(states, 1, &mut stream(1, 0));
-    let (chain, start) = (process.chain()?, Distribution::uniform(states));
+    let chain = process.chain()?;
+    let start = Distribution::uniform(states);
     let ours = time(|| Ok(vec![FiniteBerbee::new(&chain, &start, GAP)?.coefficient()]))?;
     Ok((
         ours,

@@ -55,10 +55,8 @@ pub fn gaussian(kind: &str, dimension: usize) -> Result<Measured> {
     };
     let [transition, noise, cost] = [0.8, 0.36, -1.0]
         .map(|scale| surestep_linalg::scaled(scale, identity(coordinates).as_ref()));
-    let (kernel, zeros) = (
-        GaussianAutoregression::new(transition.as_ref(), noise.as_ref())?,
-        vec![0.0; coordinates],
-    );
+    let kernel = GaussianAutoregression::new(transition.as_ref(), noise.as_ref())?;
+    let zeros = vec![0.0; coordinates];
     let reward = Reward::quadratic(0.0, &zeros, Some(cost.as_ref()))?;
     let td = Td::new(DISCOUNT)?.with_trace(lambda, Some(length))?;
     let task = json!({
@@ -84,7 +82,8 @@ impl<const D: usize> Task<f64> for Chebyshev<D> {
     }
 
     fn features(&self, x: &f64, out: &mut [f64]) {
-        let (out, squashed) = (&mut out[..D], x / (1.0 + x.abs()));
+        let out = &mut out[..D];
+        let squashed = x / (1.0 + x.abs());
         (out[0], out[1]) = (1.0, squashed);
         for k in 2..D {
             out[k] = 2.0 * squashed * out[k - 1] - out[k - 2];
@@ -119,7 +118,8 @@ pub fn own_matrices<const D: usize>() -> Result<Measured> {
             })
         })
     };
-    let (base, slope) = (columns(1.0), columns(0.0));
+    let base = columns(1.0);
+    let slope = columns(0.0);
     let source = Source::from_kernel(
         Saturating,
         D,
@@ -163,7 +163,8 @@ impl Answer for Vec<TermNorms> {
 
 pub fn decomposition(states: usize, dimension: usize) -> Result<Measured> {
     let process = Process::random(states, dimension, &mut stream(1, 0));
-    let (lsa, schedule) = (process.lsa()?, Schedule::constant(STEP)?);
+    let lsa = process.lsa()?;
+    let schedule = Schedule::constant(STEP)?;
     let ours = time(|| Ok(term_norms(&lsa, &schedule, &[STEPS], REPLICAS, 0)?))?;
     let task = json!({ "peer": "decomposition", "process": process, "mean": to_rows(lsa.mean_matrix()?.as_ref()) });
     Ok((ours, with_run(task, &lsa)?))

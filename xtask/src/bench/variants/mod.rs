@@ -69,10 +69,8 @@ impl Variant {
     pub fn lsa(&self, seed: u64) -> Result<Lsa> {
         let source = self.problem.source(&mut stream(seed, 0))?;
         let dimension = source.dimension();
-        let (identity, span) = (
-            Matrix::identity(dimension, dimension),
-            Span::full(dimension),
-        );
+        let identity = Matrix::identity(dimension, dimension);
+        let span = Span::full(dimension);
         Ok(Lsa::with_means(
             source,
             None,

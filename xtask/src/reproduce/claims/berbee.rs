@@ -70,10 +70,8 @@ fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
         ("sticky", sticky, moduli[1]),
         ("Gaussian", gaussian, kernel.transition()[(0, 0)]),
     ] {
-        let (found, tolerance) = (
-            rates.estimate(|logs| slope(&GAPS, logs)).map(f64::exp),
-            0.04,
-        );
+        let found = rates.estimate(|logs| slope(&GAPS, logs)).map(f64::exp);
+        let tolerance = 0.04;
         findings.claim(format!("ρ, {name}"), Near(rho, tolerance), found);
         findings.control(
             format!("ρ² in place of ρ, {name}"),
@@ -96,7 +94,8 @@ fn mismatches<K: Kernel<State: PartialEq>>(
 ) -> Result<Norms> {
     let samples = effort.replicate(REPLICAS, |rng| {
         let first = start(rng);
-        let (mut state, mut done) = (first.clone(), 0);
+        let mut state = first.clone();
+        let mut done = 0;
         let differs = |coupling: &_| {
             let gap = BerbeeCoupling::gap(coupling);
             (done..gap).for_each(|_| kernel.step(&mut state, rng));

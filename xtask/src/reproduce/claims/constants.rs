@@ -53,10 +53,8 @@ fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
         }
         let lsa = problem.lsa()?.clone();
         let limit = true_limit(&lsa, effort.seed)?;
-        let (corrected, printed) = (
-            step_limit(&lsa, Reading::Corrected)?,
-            step_limit(&lsa, Reading::Printed)?,
-        );
+        let corrected = step_limit(&lsa, Reading::Corrected)?;
+        let printed = step_limit(&lsa, Reading::Printed)?;
         ensure!(
             corrected.is_ok() != OUTSIDE_THE_PAPER.contains(&name),
             "{name} has the wrong verdict: {corrected:?}"

@@ -40,9 +40,11 @@ fn run(_: &Effort, findings: &mut Findings) -> Result<()> {
             figure.curve(format!("{label}, α = {step}"), shown.collect());
             Ok((means[steps].ln() - means[steps / 2].ln()) / (HORIZON / 2.0))
         };
-        let (grows, decays) = (growth("heavy tail", &heavy)?, growth("geometric", &light)?);
+        let grows = growth("heavy tail", &heavy)?;
+        let decays = growth("geometric", &light)?;
         // The theorem's rate a/4 is A/4 in one dimension.
-        let (excursion, promised) = ((step * PUSH).ln_1p() / step, AtMost(-mean / 4.0));
+        let excursion = (step * PUSH).ln_1p() / step;
+        let promised = AtMost(-mean / 4.0);
         findings.claim(
             format!("growth, heavy tail, α = {step}"),
             Near(excursion, 0.02),

@@ -25,7 +25,8 @@ pub const CLAIM: Claim = Claim {
 const REPLICAS: usize = 8000;
 
 fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
-    let (chain, start) = (sticky_chain()?, Distribution::point(0));
+    let chain = sticky_chain()?;
+    let start = Distribution::point(0);
     let lengths = geometric(500.0, 2.0, 7);
     let weights: Vec<f64> = (1..=lengths[6] as usize)
         .map(|k| 1.0 + (k as f64).sqrt().recip())
@@ -102,7 +103,9 @@ fn weighted_sums<K: Kernel<State: PartialEq>>(
     lengths: &[f64],
 ) -> Result<Vec<Vec<f64>>> {
     effort.replicate(REPLICAS, |rng| {
-        let (mut state, mut sum, mut done) = (home.clone(), 0.0, 0);
+        let mut state = home.clone();
+        let mut sum = 0.0;
+        let mut done = 0;
         let extend = |&length: &f64| {
             for weight in &weights[done..length as usize] {
                 kernel.step(&mut state, rng);

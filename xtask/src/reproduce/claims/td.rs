@@ -91,7 +91,8 @@ fn coercivity(findings: &mut Findings) -> Result<()> {
 }
 
 fn error_rate(effort: &Effort, findings: &mut Findings) -> Result<()> {
-    let (lsa, steps) = (problem(0.5, Some(4))?, geometric(0.016, 0.5, 5));
+    let lsa = problem(0.5, Some(4))?;
+    let steps = geometric(0.016, 0.5, 5);
     let errors = constant_errors(effort, &lsa, &steps, 50_000, 4000)?;
     let mut figure = error_figure("td-error", "TD's error on an unbounded state");
     let [second, fourth] = [2.0, 4.0].map(|p| Norms::new(&steps, &errors, p));
@@ -127,7 +128,8 @@ fn truncation(findings: &mut Findings) -> Result<()> {
     );
     let lengths: Vec<f64> = (1..=12).map(|k| f64::from(2 * k)).collect();
     for lambda in [0.6, 0.9] {
-        let (full, decay) = (problem(lambda, None)?, lambda * DISCOUNT);
+        let full = problem(lambda, None)?;
+        let decay = lambda * DISCOUNT;
         let mut gaps = Vec::new();
         for &length in &lengths {
             let cut = problem(lambda, Some(length as usize))?;

@@ -37,13 +37,13 @@ enum Meaning {
 }
 
 /// Where the keys say that a log's features are.
-pub(super) struct Layout<'a> {
+pub(super) struct FeatureColumns<'a> {
     meaning: Meaning,
     /// Names and patterns. Without any, the observations stand where states would.
     listed: Option<&'a Key<Vec<String>>>,
 }
 
-impl<'a> Layout<'a> {
+impl<'a> FeatureColumns<'a> {
     /// `None` for a log of labelled states.
     pub fn of(section: &Section<'a>) -> Result<Option<Self>, Error> {
         let Section { document, keys, .. } = *section;
@@ -105,7 +105,7 @@ impl<'a> Layout<'a> {
 
 pub(super) fn load(
     section: &Section<'_>,
-    layout: &Layout<'_>,
+    layout: &FeatureColumns<'_>,
     log: &mut dyn Log,
     columns: &Columns,
 ) -> Result<Problem, Error> {

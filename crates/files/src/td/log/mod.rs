@@ -25,7 +25,7 @@ use surestep_formats::table::{Header, Text};
 pub(super) fn load(section: &Section<'_>, file: &Key<Value>) -> Result<Problem, Error> {
     let Section { document, keys, .. } = *section;
     let columns = keys.columns.as_deref().cloned().unwrap_or_default();
-    let layout = features::Layout::of(section)?;
+    let layout = features::FeatureColumns::of(section)?;
     let lacking = |header: &Header| match &layout {
         Some(layout) => layout.lacking(header, &columns),
         None => states::lacking(header, &columns),

@@ -7,7 +7,7 @@ use crate::unsolved::Unsolved;
 use crate::{Bracket, Cause, Limit, Limits, Method, Note, Stable, exact, independent};
 
 /// One problem, and the limits found so far.
-pub(crate) struct Plan<'a> {
+pub(crate) struct LimitSearch<'a> {
     pub source: &'a Source,
     pub lsa: Option<&'a Lsa>,
     pub model: Result<&'a EdgeModel, Cause>,
@@ -18,7 +18,7 @@ pub(crate) struct Plan<'a> {
     pub limits: Limits,
 }
 
-impl Plan<'_> {
+impl LimitSearch<'_> {
     pub fn find(&mut self, limit: Limit, budget: &Budget) -> Result<Bracket, Cause> {
         let square = self.limits.mean_square.unwrap_or(Bracket::UNKNOWN);
         let mut known = match limit {
