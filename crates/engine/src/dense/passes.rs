@@ -213,10 +213,9 @@ impl<'a, S: Isa, const ACROSS: bool> Loops<'a, S, ACROSS> {
             if at < last {
                 add!(0, at, |u, v, sum| simd.add_product(u, v, sum));
             }
-            for m in 0..K {
+            for (member, (even, odd)) in (first..).zip(sums[0].iter().zip(&sums[1])) {
                 for k in 0..N {
-                    let sum = simd.add(sums[0][m][k], sums[1][m][k]);
-                    let member = first + m;
+                    let sum = simd.add(even[k], odd[k]);
                     // SAFETY: `new` checked the members' lanes.
                     unsafe {
                         match self.spread {
