@@ -22,6 +22,8 @@ pub struct Allowance {
     pub share: f64,
     /// Whether runs may look past the limit where an exact search has ended near it.
     pub past_limit: bool,
+    /// Whether the fresh runs of a simulated row also give its error at each step of its sweep.
+    pub fresh_sweep: bool,
 }
 
 /// The seconds of one core for each stage.

@@ -108,7 +108,10 @@ impl<'a> Study<'a> {
             })
         })?;
         let identities: Vec<String> = self.candidates.iter().map(Candidate::identity).collect();
-        let design = format!("{:?}", (identities, request, outline.steps));
+        let design = format!(
+            "{:?}",
+            (identities, request, self.request.replicas, outline.steps)
+        );
         let shard = ComparisonShard {
             share,
             version: env!("CARGO_PKG_VERSION").to_owned(),
@@ -152,6 +155,7 @@ impl<'a> Study<'a> {
         let allowance = Allowance {
             share: share.clamp(LEAST_SHARE, 1.0),
             past_limit: share >= LEAST_SHARE,
+            fresh_sweep: self.request.replicas.is_some(),
         };
         match self
             .analysis(&problem, request.clone())

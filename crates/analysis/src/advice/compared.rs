@@ -24,6 +24,8 @@ const REPLICA_UNIT: usize = 40;
 const MOST_REPLICAS: usize = 1000;
 /// The points of a replay's learning curve, unless the user chose them.
 const REPLAY_POINTS: usize = 40;
+/// The steps of a sweep that are simulated at a time, which bounds the memory of many runs.
+const SWEPT_TOGETHER: usize = 8;
 
 /// The number of fresh runs: the user's, or what the budget affords.
 pub fn fresh_replicas(context: &Context<'_>) -> Result<usize, Error> {
@@ -64,8 +66,6 @@ pub fn best_step(context: &Context<'_>) -> Result<Tuned, Error> {
         error: advice.outcome.error,
         method: advice.outcome.method,
         judged_by: Some(advice.judge),
-        good_steps: good_steps(&advice.sweep, step)
-            .map(|[low, high]| [low, high.min(advice.ceiling).max(step)]),
         past_limit: advice.outcome.past_limit,
         risk: advice.outcome.risk,
         doubts: doubts(context, caps, &advice),
@@ -83,6 +83,8 @@ pub fn best_step(context: &Context<'_>) -> Result<Tuned, Error> {
         (Judge::Exact, _) => tuned.best.curve = expected_curve(context, &schedule)?,
         _ => add_fresh_runs(context, schedule, &mut tuned)?,
     }
+    tuned.best.good_steps = good_steps(&tuned.best.sweep, step)
+        .map(|[low, high]| [low, high.min(advice.ceiling).max(step)]);
     let is_finite = [tuned.best.error, tuned.choosing_error]
         .iter()
         .all(|error| error.is_some_and(f64::is_finite));
@@ -104,13 +106,17 @@ fn minimum_error(context: &Context<'_>) -> Option<f64> {
     error.filter(|_| context.goal.criterion.loss == Loss::Prediction)
 }
 
-fn point(steps: u64, value: f64, interval: Option<[f64; 2]>, method: Method) -> Option<AtTime> {
-    let figure = Figure {
+fn figure(value: f64, interval: Option<[f64; 2]>, method: Method) -> Figure {
+    Figure {
         value,
         lower: interval.map(|ends| ends[0]),
         upper: interval.map(|ends| ends[1]),
         method,
-    };
+    }
+}
+
+fn point(steps: u64, value: f64, interval: Option<[f64; 2]>, method: Method) -> Option<AtTime> {
+    let figure = figure(value, interval, method);
     value.is_finite().then_some(AtTime { steps, figure })
 }
 
@@ -201,6 +207,27 @@ fn add_fresh_runs(
     tuned.best.error = Some(error);
     tuned.best.error_interval = interval;
     tuned.best.replicas = Some(replicas);
+
+    if context.row.is_some_and(|row| row.fresh_sweep) {
+        let runner = Runner {
+            record: Record::Curve(Vec::new()),
+            ..runner
+        };
+        for points in tuned.best.sweep.chunks_mut(SWEPT_TOGETHER) {
+            let schedules = points.iter().map(|point| Schedule::constant(point.step));
+            let schedules = schedules.collect::<Result<Vec<_>, _>>()?;
+            let runs = runner.run(&schedules, 0..replicas, replicas)?;
+            for (index, point) in points.iter_mut().enumerate() {
+                let (value, interval) =
+                    summary(&independent(measure::by_run(criterion, &runs, index)));
+                point.figure = figure(value, interval, Method::Estimate);
+            }
+        }
+        tuned
+            .best
+            .sweep
+            .retain(|point| point.figure.value.is_finite());
+    }
     Ok(())
 }
 

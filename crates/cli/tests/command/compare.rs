@@ -117,6 +117,17 @@ fn simulated_rows_share_fresh_paths_and_merge_from_shards() {
         max_relative = 1e-9
     );
 
+    // The curve over the steps comes from the same runs as the table.
+    let mut sweep = row["sweep"].as_array().unwrap().iter();
+    let own = sweep
+        .find(|point| (number(point, "/step") / number(row, "/step") - 1.0).abs() < 1e-9)
+        .unwrap();
+    assert_relative_eq!(
+        number(own, "/value"),
+        number(row, "/error"),
+        max_relative = 1e-9
+    );
+
     for index in 1..=3 {
         folder.text(&format!(
             "{SIMULATED} --threads 1 --shard {index}/3 --output {index}.json"

@@ -42,15 +42,13 @@ pub fn headline(answer: &Answer) -> Option<String> {
     };
     let ties = rows
         .iter()
-        .filter_map(|row| row.difference)
-        .filter(is_tied)
-        .count();
-    if ties > 0 {
-        text += &format!(
-            " The runs do not show that it beats {} of the others.",
-            count(ties as u64)
-        );
-    }
+        .filter(|row| row.difference.as_ref().is_some_and(is_tied));
+    let others = match ties.collect::<Vec<_>>()[..] {
+        [] => return Some(text),
+        [only] => labels::label(only, &labels::varied(rows)),
+        ref several => format!("{} of the others", count(several.len() as u64)),
+    };
+    text += &format!(" The runs do not show that it beats {others}.");
     Some(text)
 }
 
