@@ -17,9 +17,9 @@ constexpr u64 NOWHERE = ~0ull;
 INLINE u64 thread_index() { return (u64)blockIdx.x * BLOCK + threadIdx.x; }
 
 // The sum over the threads of a run. All of them get the same bits.
-INLINE double total(double part) {
+INLINE double total(double part, u32 threads = THREADS) {
 #pragma unroll
-    for (int distance = THREADS / 2; distance > 0; distance /= 2) {
+    for (int distance = threads / 2; distance > 0; distance /= 2) {
         part += __shfl_xor_sync(~0u, part, distance);
     }
     return part;

@@ -15,6 +15,8 @@ struct alignas(16) Term {
 
 struct Memory {
     const Arguments &a;
+    // Those that share the run in this kernel.
+    const u32 threads;
     u64 run;
     u32 lane;
     u32 schedule;
@@ -22,9 +24,9 @@ struct Memory {
     u64 replica;
     double *vectors;
 
-    INLINE Memory(const Arguments &a) : a(a) {
-        run = thread_index() / THREADS;
-        lane = threadIdx.x % THREADS;
+    INLINE Memory(const Arguments &a, u32 threads = THREADS) : a(a), threads(threads) {
+        run = thread_index() / threads;
+        lane = threadIdx.x % threads;
         schedule = (u32)run % (u32)a.schedule_count;
         replica = (u32)run / (u32)a.schedule_count;
         u64 first_run = INTERLEAVED ? run - schedule : run;
@@ -58,7 +60,7 @@ struct Memory {
     // This thread's part of a quadratic form of the error.
     INLINE double form(const Product *products, u32 count, double share) const {
         double part = 0.0;
-        for (u32 index = lane; index < count; index += THREADS) {
+        for (u32 index = lane; index < count; index += threads) {
             Product product = products[index];
             double dot = 0.0;
             for (u32 at = product.start; at < product.end; at++) {
@@ -71,16 +73,16 @@ struct Memory {
     }
 
     INLINE double squared_error(double share) const {
-        if (PARTIAL_SPAN) return total(form(a.span, a.span_count, share));
+        if (PARTIAL_SPAN) return total(form(a.span, a.span_count, share), threads);
         double part = 0.0;
-        EACH part += error(j, share) * error(j, share);
-        return total(part);
+        for (u32 j = lane; j < DIMENSION; j += threads) part += error(j, share) * error(j, share);
+        return total(part, threads);
     }
 
     INLINE double loss(double share) const {
         double part = form(a.curvature, a.curvature_count, share);
-        EACH part += 2.0 * a.slope[j] * error(j, share);
-        return a.floor + total(part);
+        for (u32 j = lane; j < DIMENSION; j += threads) part += 2.0 * a.slope[j] * error(j, share);
+        return a.floor + total(part, threads);
     }
 
     INLINE void raise_peak(double error) const {
@@ -90,7 +92,7 @@ struct Memory {
 
 // Records the squared error and the quadratic loss after `from` steps, of θ or of its average.
 KERNEL measure(const Arguments a) {
-    Memory memory(a);
+    Memory memory(a, MEASURING_THREADS);
     double share = a.is_averaged ? 1.0 / (double)(a.from - a.average_from) : 0.0;
     // Runs that are counted in episodes keep no average.
     bool is_missing = EPISODES && a.is_averaged;

@@ -1,4 +1,4 @@
-//! Takes as many replicas as fit through a simulation, in launches of a few milliseconds.
+//! Takes as many replicas as fit through a simulation, in launches of limited work.
 
 use std::ops::Range;
 
@@ -25,6 +25,9 @@ const MOST_SIZES: u64 = 1 << 20;
 
 /// The most steps of a launch on signals, whose samples are all drawn before it.
 const SIGNAL_STRETCH: u64 = 512;
+
+/// Roughly the multiplications that take as long as to draw a sample's two normal numbers.
+const NORMALS_WORK: usize = 100;
 
 /// What all batches of a simulation share.
 pub(crate) struct Session<'a, D: Device> {
@@ -85,9 +88,10 @@ impl<'a, D: Device> Session<'a, D> {
     pub(crate) fn batch_size(&self) -> Result<usize, Error> {
         // The driver needs some room of its own.
         let free = self.device.free_bytes()? / 8 * 7;
-        // A measurement or a probe is one launch, which cannot be cut in time.
-        let longest =
-            (self.layout.step_work * self.probe_steps as f64).max(self.tables.measure_work);
+        // A measurement, a probe or a draw of signals is one launch, which cannot be cut in time.
+        let longest = (self.layout.step_work * self.probe_steps as f64)
+            .max(self.tables.measure_work)
+            .max(self.signal_work() * self.probe_steps.max(DRAWN as u64) as f64);
         let runs = (self.work_per_launch / longest) as usize;
         let runs = runs.clamp(FULL_LAUNCH / self.layout.threads, MOST_RUNS);
         let replicas = self.subject.simulation.replicas().len();
@@ -155,9 +159,22 @@ impl<'a, D: Device> Session<'a, D> {
         let peaks = simulation
             .peak_interval()
             .map(|interval| self.tables.measure_work / interval as f64);
-        let of_run =
-            self.layout.step_work * episode.flatten().unwrap_or(1.0) + peaks.unwrap_or(0.0);
+        let step = self.layout.step_work + self.signal_work();
+        let of_run = step * episode.flatten().unwrap_or(1.0) + peaks.unwrap_or(0.0);
         of_run * runs.max(FULL_LAUNCH / self.layout.threads) as f64
+    }
+
+    /// A run's share of the work of making one sample of its replica's signals.
+    fn signal_work(&self) -> f64 {
+        let Data::Signal(signal, input) = self.subject.data else {
+            return 0.0;
+        };
+        let power = signal
+            .epsilon()
+            .map_or(0, |_| self.subject.program.dimension());
+        let work =
+            NORMALS_WORK + input.coefficients().len() + signal.desired().response.len() + power;
+        work as f64 / self.subject.plan().schedules.len() as f64
     }
 
     /// Runs that count episodes are each at another step, and compute their own sizes.
@@ -345,7 +362,8 @@ impl<'a, D: Device> Batch<'a, D> {
             loss_offset,
             ..self.arguments
         };
-        self.launch_on_runs("measure", &arguments)
+        let threads = self.sizes.runs * self.session.layout.measuring_threads();
+        self.launch("measure", threads, &arguments)
     }
 
     fn probe(&mut self, probe: Probe) -> Result<(), Error> {

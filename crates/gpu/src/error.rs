@@ -1,3 +1,6 @@
+const INSTALL: &str = "install NVRTC 12 with the CUDA 12 toolkit, or `pip install nvidia-cuda-nvrtc-cu12` \
+                       and add the folder of its library to LD_LIBRARY_PATH";
+
 /// Why a GPU cannot be used, or failed.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -11,12 +14,28 @@ pub enum Error {
     /// The driver offers no device, for this reason.
     #[error("no GPU was found: {0}")]
     NoDevice(String),
-    /// NVIDIA's run-time compiler is not installed, or is older than CUDA 12.
+    /// NVIDIA's run-time compiler is not installed.
     #[error(
-        "the GPU needs NVRTC 12, NVIDIA's run-time compiler, which was not found; install the CUDA toolkit, \
-         or `pip install nvidia-cuda-nvrtc-cu12` and add the folder of its library to LD_LIBRARY_PATH"
+        "the GPU needs NVRTC 12 or 13, NVIDIA's run-time compiler, which was not found; {INSTALL}"
     )]
     NoCompiler,
+    /// The only compiler is older than CUDA 12.
+    #[error("the GPU needs NVRTC 12 or 13, and only {}.{} was found; {INSTALL}", .version.0, .version.1)]
+    OldCompiler {
+        /// Its major and minor version.
+        version: (i32, i32),
+    },
+    /// The device is older than any that the compiler knows.
+    #[error(
+        "the GPU's compute capability, {}.{}, is too old for NVRTC {}.{}; for 5.0 and later, {INSTALL}",
+        .capability / 10, .capability % 10, .version.0, .version.1
+    )]
+    OldDevice {
+        /// Such as 70 for a V100.
+        capability: i32,
+        /// The compiler's major and minor version.
+        version: (i32, i32),
+    },
     /// The compiler refused a kernel, with this log.
     #[error("the GPU's kernel did not compile: {0}")]
     Compilation(String),

@@ -209,6 +209,15 @@ impl Layout {
         })
     }
 
+    /// The threads that measure a run. A vector in memory may be long, however few threads step it.
+    pub(crate) fn measuring_threads(&self) -> usize {
+        if self.in_registers {
+            self.threads
+        } else {
+            WARP
+        }
+    }
+
     /// The coordinates of a stored vector, of which those past the dimension stay zero.
     pub(crate) fn padded(&self) -> usize {
         self.threads * self.owned

@@ -1,17 +1,41 @@
 //! NVIDIA's run-time compiler, which is loaded when it is first asked for.
 
-use std::ffi::{CString, c_char};
+use std::ffi::{CString, c_char, c_int, c_void};
+use std::ptr::{null, null_mut};
 
-use cudarc::nvrtc::result::{self, NvrtcError};
-use cudarc::nvrtc::sys;
+use libloading::Library;
 
 use crate::Error;
+
+/// The library's names in the order of preference. NVRTC 12 knows older cards than 13 does, and the
+/// name without a version may belong to any toolkit.
+const NAMES: &[&str] = match cfg!(windows) {
+    true => &["nvrtc64_120_0.dll", "nvrtc64_130_0.dll"],
+    false => &["libnvrtc.so.12", "libnvrtc.so.13", "libnvrtc.so"],
+};
+
+/// Calls a function of the library with arguments of these types, and turns its status into a result.
+macro_rules! call {
+    ($library:expr, $name:expr, $($argument:expr => $kind:ty),+) => {{
+        let name: &str = $name;
+        match $library.get::<unsafe extern "C" fn($($kind),+) -> c_int>(name) {
+            Ok(function) => match function($($argument),+) {
+                0 => Ok(()),
+                status => Err(Error::Compilation(format!("{name} gave the status {status}"))),
+            },
+            Err(_) => Err(Error::Compilation(format!("NVRTC lacks {name}"))),
+        }
+    }};
+}
 
 /// NVRTC, known to be there. It needs neither a driver nor a device.
 #[derive(Clone, Debug)]
 pub struct Nvrtc {
+    library: &'static Library,
+    version: (i32, i32),
     /// The compute capabilities that it knows, such as 90.
     architectures: Vec<i32>,
+    may_cache: bool,
 }
 
 /// Kernels that a driver can load.
@@ -19,7 +43,8 @@ pub struct Nvrtc {
 pub struct Compiled {
     /// Machine code, or PTX with a zero after it.
     pub image: Vec<u8>,
-    /// What the compiler said, with the registers and the spills of each kernel.
+    /// What the compiler said, with the registers and the spills of each kernel. Kernels that come
+    /// from [its cache](Nvrtc::without_cache) lack those.
     pub log: String,
 }
 
@@ -27,23 +52,41 @@ impl Nvrtc {
     /// Looks for the library where the system looks for libraries.
     pub fn load() -> Result<Self, Error> {
         // SAFETY: this loads NVIDIA's library, whose initialisers need nothing of the caller.
-        if !unsafe { sys::is_culib_present() } {
-            return Err(Error::NoCompiler);
-        }
-        // cudarc panics on a function that is missing, so the version comes first.
-        let mut major = 0;
-        // SAFETY: both pointers are to live integers.
-        unsafe { sys::nvrtcVersion(&mut major, &mut 0) }.result()?;
-        if major < 12 {
-            return Err(Error::NoCompiler);
+        let open = |name: &&str| unsafe { Library::new(*name) }.ok();
+        let library = NAMES.iter().find_map(open).ok_or(Error::NoCompiler)?;
+        // It stays loaded, since it keeps state for the whole process.
+        let library: &Library = Box::leak(Box::new(library));
+        let mut version = (0, 0);
+        // SAFETY: the types here and below are those of nvrtc.h. Both pointers are to live integers.
+        unsafe {
+            call!(library, "nvrtcVersion", &mut version.0 => *mut c_int, &mut version.1 => *mut c_int)
+        }?;
+        if version.0 < 12 {
+            return Err(Error::OldCompiler { version });
         }
         let mut count = 0;
         // SAFETY: the pointer is to a live integer.
-        unsafe { sys::nvrtcGetNumSupportedArchs(&mut count) }.result()?;
+        unsafe { call!(library, "nvrtcGetNumSupportedArchs", &mut count => *mut c_int) }?;
         let mut architectures = vec![0; count as usize];
         // SAFETY: it writes as many integers as it has just counted.
-        unsafe { sys::nvrtcGetSupportedArchs(architectures.as_mut_ptr()) }.result()?;
-        Ok(Self { architectures })
+        unsafe {
+            call!(library, "nvrtcGetSupportedArchs", architectures.as_mut_ptr() => *mut c_int)
+        }?;
+        Ok(Self {
+            library,
+            version,
+            architectures,
+            may_cache: true,
+        })
+    }
+
+    /// Always compiles anew. From 12.9 on NVRTC otherwise keeps kernels on disk, if there is a driver.
+    #[must_use]
+    pub fn without_cache(self) -> Self {
+        Self {
+            may_cache: false,
+            ..self
+        }
     }
 
     /// Compiles for a compute capability, such as 90 for an H100.
@@ -51,66 +94,103 @@ impl Nvrtc {
     /// The result is machine code, which even a driver older than the compiler can load. For a device
     /// newer than the compiler it is PTX, which the driver then compiles on.
     pub fn compile(&self, source: &str, capability: i32) -> Result<Compiled, Error> {
+        let Self {
+            library, version, ..
+        } = *self;
         let known = self
             .architectures
             .iter()
             .filter(|&&known| known <= capability);
-        let target = known.max().copied().unwrap_or(capability);
-        let is_exact = target == capability;
-        let kind = if is_exact { "sm" } else { "compute" };
-        let options = [
-            format!("--gpu-architecture={kind}_{target}"),
-            "--std=c++17".to_owned(),
-            // Not every number that the generated code names is read.
-            "--diag-suppress=177,550".to_owned(),
-            "--ptxas-options=--verbose".to_owned(),
-        ];
-        let source = CString::new(source).map_err(|error| Error::Compilation(error.to_string()))?;
-        let program = Program(result::create_program(&source, None)?);
-        // SAFETY: the program and its source are alive.
-        let outcome = unsafe { result::compile_program(program.0, &options) };
-        // SAFETY: as above.
-        let log = unsafe { result::get_program_log(program.0) }?;
-        let log = String::from_utf8_lossy(bytemuck::cast_slice(&log));
-        let log = log.trim_end_matches('\0').to_owned();
-        if let Err(error) = outcome {
-            return Err(Error::Compilation(format!("{:?}\n{log}", error.0)));
-        }
-        let image = match is_exact {
-            true => program.machine_code()?,
-            // SAFETY: the program is alive, and has been compiled.
-            false => unsafe { result::get_ptx(program.0) }?,
+        let target = *known.max().ok_or(Error::OldDevice {
+            capability,
+            version,
+        })?;
+        let (kind, image) = match target == capability {
+            true => ("sm", "CUBIN"),
+            false => ("compute", "PTX"),
         };
+        let architecture = c_string(&format!("--gpu-architecture={kind}_{target}"))?;
+        let mut options = vec![
+            architecture.as_ptr(),
+            c"--std=c++17".as_ptr(),
+            // Not every number that the generated code names is read.
+            c"--diag-suppress=177,550".as_ptr(),
+            c"--ptxas-options=--verbose".as_ptr(),
+        ];
+        if !self.may_cache && version >= (12, 9) {
+            options.push(c"--no-cache".as_ptr());
+        }
+        let source = c_string(source)?;
+        let mut program = Program {
+            library,
+            handle: null_mut(),
+        };
+        // SAFETY: the source outlives the program, which has no name and no headers.
+        unsafe {
+            call!(library, "nvrtcCreateProgram",
+                &mut program.handle => *mut *mut c_void,
+                source.as_ptr() => *const c_char,
+                null() => *const c_char,
+                0 => c_int,
+                null() => *const *const c_char,
+                null() => *const *const c_char)
+        }?;
+        // SAFETY: the program and the options are alive.
+        let outcome = unsafe {
+            call!(library, "nvrtcCompileProgram",
+                program.handle => *mut c_void,
+                options.len() as c_int => c_int,
+                options.as_ptr() => *const *const c_char)
+        };
+        let log = program.output("ProgramLog")?;
+        let log = String::from_utf8_lossy(&log)
+            .trim_end_matches('\0')
+            .to_owned();
+        if let Err(Error::Compilation(cause)) = outcome {
+            let (major, minor) = version;
+            return Err(Error::Compilation(format!(
+                "in NVRTC {major}.{minor}, {cause}\n{log}"
+            )));
+        }
         Ok(Compiled {
-            image: bytemuck::cast_slice(&image).to_vec(),
+            image: program.output(image)?,
             log,
         })
     }
 }
 
-struct Program(sys::nvrtcProgram);
+fn c_string(text: &str) -> Result<CString, Error> {
+    CString::new(text).map_err(|error| Error::Compilation(error.to_string()))
+}
+
+struct Program {
+    library: &'static Library,
+    handle: *mut c_void,
+}
 
 impl Program {
-    fn machine_code(&self) -> Result<Vec<c_char>, NvrtcError> {
+    /// `ProgramLog`, `CUBIN` or `PTX`, whose functions have the same types.
+    fn output(&self, kind: &str) -> Result<Vec<u8>, Error> {
+        let Self { library, handle } = *self;
         let mut size = 0;
         // SAFETY: the program is alive, and the pointer is to a live integer.
-        unsafe { sys::nvrtcGetCUBINSize(self.0, &mut size) }.result()?;
-        let mut code = vec![0; size];
+        unsafe {
+            call!(library, &format!("nvrtcGet{kind}Size"), handle => *mut c_void, &mut size => *mut usize)
+        }?;
+        let mut bytes = vec![0; size];
         // SAFETY: it writes as many bytes as it has just counted.
-        unsafe { sys::nvrtcGetCUBIN(self.0, code.as_mut_ptr()) }.result()?;
-        Ok(code)
+        unsafe {
+            call!(library, &format!("nvrtcGet{kind}"), handle => *mut c_void, bytes.as_mut_ptr() => *mut u8)
+        }?;
+        Ok(bytes)
     }
 }
 
 impl Drop for Program {
     fn drop(&mut self) {
-        // SAFETY: nothing else destroys it. A failure could only leak its memory.
-        let _ = unsafe { result::destroy_program(self.0) };
-    }
-}
-
-impl From<NvrtcError> for Error {
-    fn from(error: NvrtcError) -> Self {
-        Self::Compilation(format!("{:?}", error.0))
+        // SAFETY: nothing else destroys it, and NVRTC refuses a null. A failure could only leak memory.
+        let _ = unsafe {
+            call!(self.library, "nvrtcDestroyProgram", &mut self.handle => *mut *mut c_void)
+        };
     }
 }

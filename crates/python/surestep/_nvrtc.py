@@ -5,10 +5,14 @@ import ctypes
 import functools
 from collections.abc import Iterable
 
+# NVIDIA's wheels for CUDA 12 and 13. The first knows older cards.
+_WHEELS = ("nvidia-cuda-nvrtc-cu12", "nvidia-cuda-nvrtc")
+_LIBRARIES = ("libnvrtc.so.12", "libnvrtc.so.13", "nvrtc64_120_0.dll", "nvrtc64_130_0.dll")
+
 
 def preload_for(words: Iterable[str]) -> None:
     """Make the compiler ready if these words of a command ask for the GPU."""
-    if any(word.lower() in ("gpu", "--device=gpu") for word in words):
+    if any(word.lower().removeprefix("--device=") in ("gpu", "cuda") for word in words):
         _preload()
 
 
@@ -17,7 +21,9 @@ def _preload() -> None:
     """Load the library from NVIDIA's wheel, which the system does not search. It is then found by name."""
     import importlib.metadata  # It is slow to import, and rarely needed.
 
-    with contextlib.suppress(importlib.metadata.PackageNotFoundError):
-        for file in importlib.metadata.files("nvidia-cuda-nvrtc-cu12") or []:
-            if file.name in ("libnvrtc.so.12", "nvrtc64_120_0.dll"):
-                ctypes.CDLL(str(file.locate()))
+    for wheel in _WHEELS:
+        with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+            for file in importlib.metadata.files(wheel) or []:
+                if file.name in _LIBRARIES:
+                    ctypes.CDLL(str(file.locate()))
+                    return

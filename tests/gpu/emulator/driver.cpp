@@ -1,7 +1,7 @@
 // Stands in for NVIDIA's driver and for NVRTC, so that the command can be tested with `--device gpu`.
 //
 // Build it with WARP set to the path of warp.h, and put it on LD_LIBRARY_PATH as libcuda.so and as
-// libnvrtc.so. Its "machine code" is the kernels' text, which the system's compiler takes when it is
+// libnvrtc.so.12. Its "machine code" is the kernels' text, which the system's compiler takes when it is
 // loaded. EMULATED_FAULT can be `old`, `no-device` or `launch`.
 
 #include <dlfcn.h>

@@ -26,7 +26,14 @@ pub fn disagreement(backend: &dyn Backend, case: &Case, replicas: Range<usize>) 
 
 /// Over all that was recorded, the largest difference as a share of the greatest value of that
 /// quantity among the replicas. A filter's excess error can pass through zero.
+///
+/// The replicas are those of `expected`, and `found` may have more.
 pub fn largest_difference(found: &Samples, expected: &Samples) -> Result<f64> {
+    let [all, compared] = [found, expected].map(Samples::replicas);
+    ensure!(
+        all.start <= compared.start && compared.end <= all.end,
+        "the replicas {compared:?} are not among {all:?}"
+    );
     let curve =
         (0..expected.checkpoints().len()).flat_map(|at| [Quantity::Error(at), Quantity::Loss(at)]);
     let ends = [
@@ -40,13 +47,14 @@ pub fn largest_difference(found: &Samples, expected: &Samples) -> Result<f64> {
             let [found, expected] =
                 [found, expected].map(|samples| samples.values(schedule, quantity));
             ensure!(
-                found.len() == expected.len(),
+                found.is_empty() == expected.is_empty(),
                 "{quantity:?} is recorded on one side only"
             );
             let finite = expected.iter().filter(|value| value.is_finite());
             let scale = finite.fold(1e-12, |scale, value| value.abs().max(scale));
             for (found, expected) in found
                 .into_iter()
+                .skip(compared.start - all.start)
                 .zip(expected)
                 .filter(|pair| pair.0 != pair.1)
             {

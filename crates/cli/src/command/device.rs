@@ -15,6 +15,7 @@ enum Device {
     /// The processor
     Cpu,
     /// An NVIDIA GPU, which gives the same numbers up to rounding
+    #[value(alias = "cuda")]
     Gpu,
 }
 

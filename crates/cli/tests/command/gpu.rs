@@ -9,8 +9,13 @@ use crate::support::Folder;
 #[test]
 fn without_a_gpu_the_command_says_so_before_it_reads_the_problem() {
     let folder = Folder::new();
-    for command in ["simulate", "tune", "compare"] {
-        let mut command = folder.command(&format!("{command} missing.toml --device gpu"));
+    for (command, device) in [
+        ("simulate", "gpu"),
+        ("tune", "gpu"),
+        ("compare", "gpu"),
+        ("simulate", "cuda"),
+    ] {
+        let mut command = folder.command(&format!("{command} missing.toml --device {device}"));
         let output = command.env("CUDA_VISIBLE_DEVICES", "").output().unwrap();
         let message = String::from_utf8(output.stderr).unwrap();
         assert!(message.starts_with("error: no GPU was found"), "{message}");
@@ -41,7 +46,7 @@ impl Emulated {
             .arg(folder.path("libcuda.so"))
             .status();
         assert!(built.unwrap().success());
-        std::fs::copy(folder.path("libcuda.so"), folder.path("libnvrtc.so")).unwrap();
+        std::fs::copy(folder.path("libcuda.so"), folder.path("libnvrtc.so.12")).unwrap();
         Self(folder)
     }
 

@@ -62,6 +62,7 @@ fn constants(subject: &Subject<'_>, layout: &Layout) -> Vec<(&'static str, usize
         ("BLOCK", BLOCK),
         ("DIMENSION", program.dimension()),
         ("THREADS", layout.threads),
+        ("MEASURING_THREADS", layout.measuring_threads()),
         ("OWNED", layout.owned),
         ("UNROLLED", layout.unrolled),
         ("TOGETHER", layout.together),

@@ -8,7 +8,11 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use clap::Parser;
 use surestep_gpu::Gpu;
-use surestep_gpu_check::{TOLERANCE, all_cases, disagreement};
+use surestep_gpu_check::data::{self, signal};
+use surestep_gpu_check::{Case, TOLERANCE, all_cases, disagreement};
+
+/// A budget that cuts a case into launches of a few steps.
+const LITTLE_WORK: f64 = 2e7;
 
 #[derive(Parser)]
 #[command(name = "gpu-check")]
@@ -30,6 +34,9 @@ enum Task {
 }
 
 fn main() -> Result<()> {
+    // A first result is to include compilation, which NVRTC and the driver would keep on disk.
+    // SAFETY: there is no other thread yet.
+    unsafe { std::env::set_var("CUDA_CACHE_DISABLE", "1") };
     let task = Task::parse();
     let began = Instant::now();
     let gpu = Gpu::open()?;
@@ -49,12 +56,17 @@ fn main() -> Result<()> {
 }
 
 fn agreement(gpu: &Gpu, replicas: usize, rules: u64, only: &str) -> Result<()> {
-    let mut cases = all_cases(rules)?;
-    cases.retain(|case| case.name.contains(only));
+    let whole = all_cases(rules)?.into_iter().map(|case| (case, gpu, 0));
+    let mut cases: Vec<_> = whole.collect();
+    let cut = Gpu::open()?.work_per_launch(LITTLE_WORK);
+    let (source, _) = signal(32, data::Task::Identify, Some(0.1))?;
+    let shard = Case::new("later replicas in short launches", source)?;
+    cases.push((shard.output().rich()?.steps(300), &cut, 1001));
+    cases.retain(|(case, ..)| case.name.contains(only));
     ensure!(!cases.is_empty(), "no case has `{only}` in its name");
     let mut faults = 0;
-    for case in &cases {
-        match disagreement(gpu, case, 0..replicas) {
+    for &(ref case, gpu, first) in &cases {
+        match disagreement(gpu, case, first..first + replicas) {
             Ok(difference) => println!("{difference:8.1e}  {}", case.name),
             Err(fault) => {
                 println!("  FAILED  {fault:#}");

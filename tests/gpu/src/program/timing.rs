@@ -7,6 +7,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
 use surestep_gpu::Gpu;
+use surestep_gpu_check::largest_difference;
 use surestep_sa::Schedule;
 use surestep_sim::{Quantity, Simulation};
 
@@ -102,7 +103,10 @@ fn time_own(gpu: &Gpu, workload: &Workload, runs: usize, steps: u64) -> Result<T
         schedules.collect::<Result<_, _>>()?,
         steps,
     );
-    let simulation = simulation.replicas(0..runs / workload.step_sizes.len());
+    let replicas = runs / workload.step_sizes.len();
+    let on_processor = |replica: usize| simulation.clone().replicas(replica..replica + 1).run();
+    let ends = [on_processor(0)?, on_processor(replicas - 1)?];
+    let simulation = simulation.replicas(0..replicas);
     if let Some(obstacle) = simulation.obstacle_on(gpu)? {
         bail!(
             "{} would run on the processor, because {obstacle}",
@@ -117,6 +121,15 @@ fn time_own(gpu: &Gpu, workload: &Workload, runs: usize, steps: u64) -> Result<T
         let began = Instant::now();
         let samples = simulation.run_on(&fresh, &|_| {})?;
         seconds.push(began.elapsed().as_secs_f64());
+        for expected in &ends {
+            largest_difference(&samples, expected).with_context(|| {
+                format!(
+                    "{} is wrong in the replicas {:?}",
+                    workload.name,
+                    expected.replicas()
+                )
+            })?;
+        }
         let last = |schedule| samples.values(schedule, Quantity::Error(CHECKPOINTS - 1));
         value = (0..samples.schedules()).flat_map(last).sum::<f64>() / runs as f64;
     }

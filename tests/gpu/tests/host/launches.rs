@@ -9,6 +9,7 @@ use surestep_gpu_check::data::{
 };
 use surestep_gpu_check::{Case, disagreement, largest_difference};
 use surestep_rule::{Definition, Rule};
+use surestep_sa::source::{Autoregression, SignalModel};
 use surestep_sa::{Error, TraceRule};
 use surestep_sim::{Samples, Simulation};
 
@@ -55,6 +56,32 @@ fn short_launches_change_no_bit_and_report_progress() {
         assert!(reports.len() > 10);
         assert_eq!(reports.iter().sum::<u64>(), 5 * STEPS);
     }
+}
+
+#[test]
+#[ignore = "needs a C++ compiler"]
+fn a_long_response_shortens_the_launches() -> anyhow::Result<()> {
+    let gpu = Gpu::on(Host::new()).work_per_launch(1e9);
+    let mut counts = Vec::new();
+    for length in [4, 4000] {
+        let model =
+            SignalModel::identifier(Autoregression::new(Vec::new(), 1.0)?, vec![0.01; length]);
+        disagreement(&gpu, &Case::new("response", model.build(4)?)?, 0..2)?;
+        counts.push(gpu.device().launches.swap(0, Ordering::Relaxed));
+    }
+    assert!(counts[1] > counts[0] + 10, "{counts:?}");
+    Ok(())
+}
+
+#[test]
+fn a_replica_is_compared_with_its_own_place_among_more() -> anyhow::Result<()> {
+    let [case, ..] = cases()?;
+    let shard = |replicas| case.simulation().replicas(replicas);
+    let all = shard(2..9).run()?;
+    largest_difference(&all, &shard(8..9).run()?)?;
+    assert!(largest_difference(&all, &shard(8..9).seed(12).run()?).is_err());
+    assert!(largest_difference(&all, &shard(8..10).run()?).is_err());
+    Ok(())
 }
 
 #[test]

@@ -29,7 +29,7 @@ fn of_advance(log: &str, words: &str) -> Option<usize> {
 #[test]
 #[ignore = "needs NVRTC"]
 fn every_kernel_compiles_and_the_built_in_ones_stay_in_registers() -> Result<()> {
-    let compiler = Nvrtc::load()?;
+    let compiler = Nvrtc::load()?.without_cache();
     for case in all_cases(10)? {
         let compiled = compiler
             .compile(&source_of(&case)?, 90)
@@ -64,6 +64,7 @@ fn a_device_newer_than_the_compiler_gets_ptx_and_a_fault_is_an_error() -> Result
     assert!(String::from_utf8(image)?.contains(".entry advance"));
     let refusal = compiler.compile("int broken(", 90).unwrap_err();
     assert!(refusal.to_string().contains("did not compile"));
-    assert!(compiler.compile(&source, 20).is_err());
+    let refusal = compiler.compile(&source, 20).unwrap_err().to_string();
+    assert!(refusal.contains("2.0, is too old") && refusal.contains("install NVRTC 12"));
     Ok(())
 }
