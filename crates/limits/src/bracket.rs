@@ -127,6 +127,17 @@ impl Bracket {
         }
     }
 
+    /// A step that a search happened to solve for and found unstable is no estimate of the limit.
+    /// Where nothing lies below it but a solve that was stable, that one is the value.
+    pub(crate) fn off_unstable_solve(self) -> Self {
+        let is_on_solve = (self.upper)
+            .is_some_and(|end| end.evidence == Unstable::Solved && self.value() >= end.step);
+        match is_on_solve && self.lower.evidence == Stable::SingleSolve {
+            true => self.join(Self::estimated(self.lower.step)),
+            false => self,
+        }
+    }
+
     /// What this says of a limit that is at least as high.
     pub(crate) fn as_floor(self) -> Self {
         Self {
@@ -182,5 +193,20 @@ impl Bracket {
     /// Whether `step` lies between the ends.
     pub fn holds(&self, step: f64) -> bool {
         (self.lower.step..=self.upper_step()).contains(&step)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_estimate_that_a_solve_refutes_gives_way_to_the_stable_solve() {
+        let solves = Bracket::stable(0.8, Stable::SingleSolve)
+            .join(Bracket::unstable(1.2, Unstable::Solved));
+        for (estimate, value) in [(1.5, 0.8), (1.0, 1.0)] {
+            let found = solves.join(Bracket::estimated(estimate));
+            assert_eq!(found.off_unstable_solve().value(), value);
+        }
     }
 }

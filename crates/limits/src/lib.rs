@@ -22,6 +22,7 @@ mod rescale;
 mod runaway;
 mod search;
 mod sizes;
+mod transient;
 mod unsolved;
 
 pub use surestep_moments::limits::Obstacle;

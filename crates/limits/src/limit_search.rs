@@ -57,6 +57,10 @@ impl LimitSearch<'_> {
             }
             (Limit::Independent, _) => return Err(cause),
         };
+        let found = match limit {
+            Limit::MeanSquare => found.off_unstable_solve(),
+            _ => found,
+        };
         if found.upper.is_none() && (found.lower.step == 0.0 || limit == Limit::Mean) {
             return Err(Cause::NoInstability);
         }

@@ -33,6 +33,13 @@ pub(crate) struct Epoch {
     pub work: f64,
 }
 
+impl Epoch {
+    /// The steps that a probe takes before it measures.
+    pub fn settling(self) -> f64 {
+        (SETTLING * self.steps) as f64
+    }
+}
+
 /// Splits `work` between more particles (up to `most`), against bias, and longer runs, against slow modes.
 pub(crate) fn split(source: &Source, update_work: f64, work: f64, most: usize) -> (usize, Epoch) {
     let d = source.dimension() as f64;

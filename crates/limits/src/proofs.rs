@@ -1,5 +1,6 @@
 //! Ends that hold on every path, and so for every moment. They take one pass over the data.
 
+use surestep_linalg::Complex;
 use surestep_sa::Source;
 use surestep_sa::source::{RankOneChain, RankOneEdge};
 
@@ -42,10 +43,44 @@ fn without_leak(data: &Source) -> Bracket {
         _ => (data.sampler().complex_equaliser())
             .and_then(|model| of_filter(model.epsilon(), model.window_power())),
     };
-    found.unwrap_or_default()
+    (found.unwrap_or_default()).join(noiseless_equaliser(data).unwrap_or_default())
 }
 
-/// NLMS has the gain `‖u‖²/(ε + ‖u‖²)`, and its input, of the mean `power`, has no bound.
+/// Without noise, a sample is at most the largest symbol times the sum of the channel's gains. Through
+/// a single gain it is also at least the least symbol times that.
+fn noiseless_equaliser(data: &Source) -> Option<Bracket> {
+    let real = |values: &[f64]| values.iter().map(|value| value.abs()).collect::<Vec<_>>();
+    let complex = |values: &[Complex]| values.iter().map(|value| value.norm()).collect::<Vec<_>>();
+    let ([symbols, gains], taps, epsilon) = match data {
+        Source::Signal(signal) => {
+            let channel = (signal.channel()).filter(|channel| channel.noise_variance() == 0.0)?;
+            let sizes = [channel.symbols(), channel.response()].map(real);
+            (sizes, signal.taps(), signal.epsilon())
+        }
+        _ => {
+            let sampler = data.sampler();
+            let model =
+                (sampler.complex_equaliser()).filter(|model| model.noise_variance() == 0.0)?;
+            let sizes = [model.symbols(), model.response()].map(complex);
+            (sizes, model.taps(), model.epsilon())
+        }
+    };
+    let of_symbol = |size: f64| {
+        let power = taps as f64 * (size * gains.iter().sum::<f64>()).powi(2);
+        match epsilon {
+            Some(epsilon) if power > 0.0 => power / (epsilon + power),
+            _ => power,
+        }
+    };
+    let least = match gains.iter().filter(|&&gain| gain > 0.0).count() {
+        1 => symbols.iter().copied().reduce(f64::min)?,
+        _ => 0.0,
+    };
+    let most = symbols.iter().copied().reduce(f64::max)?;
+    Some(of_gains(of_symbol(least), of_symbol(most)))
+}
+
+/// NLMS has the gain `‖u‖²/(ε + ‖u‖²)`, which is below 1 whatever its input, of the mean `power`.
 fn normalised(epsilon: f64, power: f64) -> Bracket {
     let share = epsilon / power;
     Bracket {

@@ -9,7 +9,7 @@ use surestep_sa::{FeatureLayout, Lsa, Source};
 use crate::budget::Budget;
 use crate::particles::{self, EPOCHS, Epoch};
 use crate::sizes::{loudest_states, typical_step, update_work};
-use crate::{Bracket, Method, Stable, bursts, cycles, part, proofs, quadrature, rare};
+use crate::{Bracket, Method, Stable, bursts, cycles, part, proofs, quadrature, rare, transient};
 
 /// Estimated lower ends lie at these shares of the value. The coverage study holds them to account.
 const STRATA_MARGIN: f64 = 0.75;
@@ -88,8 +88,18 @@ impl Unsolved<'_> {
             stream(self.seed, size as u64),
         );
         population.map_or(Bracket::UNKNOWN, |population| {
-            particles::limit(population, start, epoch, self.budget)
+            let found = particles::limit(population, start, epoch, self.budget);
+            self.past_transient(found, epoch)
         })
+    }
+
+    /// What particles `found`, less the upper end if the growth that they saw may yet die away.
+    fn past_transient(&self, found: Bracket, epoch: Epoch) -> Bracket {
+        let outlasts = |_: &_| epoch.settling() >= transient::duration(self.source);
+        Bracket {
+            upper: found.upper.filter(outlasts),
+            ..found
+        }
     }
 
     /// The limit of the coordinates that only rare updates touch, if there are any.
@@ -177,7 +187,7 @@ impl Unsolved<'_> {
                 .lsa
                 .is_some_and(|lsa| !rare::has_rare_direction(lsa, 10.0 * sweeps, self.budget));
         (
-            with_simulated(found, swept),
+            with_simulated(found, self.past_transient(swept, epoch)),
             is_trusted.then_some(STRATA_MARGIN),
         )
     }

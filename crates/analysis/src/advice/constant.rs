@@ -13,6 +13,7 @@ use surestep_sa::Schedule;
 use super::exact::{Exact, SHARE_OF_LIMIT, Shape};
 use super::judge::{self, BURST_MARGIN, Sampled};
 use super::simulated::WIDTH;
+use super::ties::Ties;
 use super::{spread, sweep};
 use crate::context::Context;
 use crate::error::Error;
@@ -120,7 +121,7 @@ pub fn best_constant(
         .flatten();
     let exact =
         exact.filter(|exact| exact.least_seconds <= seconds.max(simulating.min(last_resort)));
-    let below = match exact.map(|exact| by_expectation(context, &exact, caps, seconds)) {
+    let below = match exact.map(|exact| by_expectation(context, goal, &exact, caps, seconds)) {
         None | Some(Err(Error::Moments(surestep_moments::Error::TooCostly { .. }))) => None,
         Some(advice) => Some(Advice {
             seconds: start.elapsed().as_secs_f64(),
@@ -144,7 +145,8 @@ pub fn best_constant(
         }
         None => caps,
     };
-    let sampled = by_sampling(context, &Sampled::new(context, goal, seconds)?, caps, start)?;
+    let sampled = Sampled::new(context, goal, seconds)?;
+    let sampled = by_sampling(context, goal, &sampled, caps, start)?;
     Ok(match (sampled, below) {
         (Some(sampled), None) => Ok(sampled),
         (Some(sampled), Some(_)) if sampled.outcome.past_limit => Ok(sampled),
@@ -158,12 +160,18 @@ pub fn best_constant(
 
 fn by_expectation(
     context: &Context<'_>,
+    goal: Goal,
     exact: &Exact<'_>,
     caps: Caps,
     seconds: f64,
 ) -> Result<Advice, Error> {
     let mut search = exact.best_constant(seconds)?;
-    let (step, _) = choose(&mut search, &[caps.data.unwrap_or(0.0), f64::INFINITY])?;
+    let ties = Ties::new(context, goal, Judge::Exact);
+    let (step, _) = choose(
+        &mut search,
+        &ties,
+        &[caps.data.unwrap_or(0.0), f64::INFINITY],
+    )?;
     let error = exact.error(&Schedule::constant(step)?, Precision::Full)?;
     let method = context.exact_method();
     Ok(Advice {
@@ -187,6 +195,7 @@ fn by_expectation(
 
 fn by_sampling(
     context: &Context<'_>,
+    goal: Goal,
     sampled: &Sampled<'_>,
     caps: Caps,
     start: Instant,
@@ -223,6 +232,7 @@ fn by_sampling(
         let between = spaced(low, high, WIDTH + 2).map(|first| [first, 0.0, 0.0]);
         search.visit(&between.collect::<Vec<_>>())?;
     }
+    let ties = Ties::new(context, goal, judge);
     let mut check = Search::new(&*sampled.confirming, space, f64::INFINITY);
     let mut ceiling = clear_of_bursts(&search).max(caps.stable);
     // Fresh runs bound the risk, which is no part of the search. A replay's check is one more batch.
@@ -231,6 +241,7 @@ fn by_sampling(
         let below_limit = caps.below_limit().min(ceiling);
         let (step, trial) = choose(
             &mut search,
+            &ties,
             &[
                 caps.data.unwrap_or(0.0).min(below_limit),
                 below_limit,
@@ -313,7 +324,7 @@ pub fn risk(runs: usize) -> f64 {
 
 /// The best step under the lowest of the increasing `caps` that costs little against the highest.
 /// It is 0 if every cap is.
-fn choose(search: &mut Search<'_>, caps: &[f64]) -> Result<(f64, Trial), Error> {
+fn choose(search: &mut Search<'_>, ties: &Ties<'_>, caps: &[f64]) -> Result<(f64, Trial), Error> {
     let space = search.space;
     let best = space.first_step(search.best());
     let binding: Vec<Position> = caps
@@ -328,13 +339,18 @@ fn choose(search: &mut Search<'_>, caps: &[f64]) -> Result<(f64, Trial), Error> 
         .collect();
     let boldest = options.last().map_or(0.0, |(_, (_, trial))| trial.error);
     let is_outdone = |trial: &Trial| {
-        boldest < trial.error - WORTHWHILE * trial.error.abs() || !trial.error.is_finite()
+        let is_worse = boldest < trial.error - WORTHWHILE * trial.error.abs();
+        (is_worse && !ties.include(trial.error)) || !trial.error.is_finite()
     };
     let choice = options.iter().find(|(_, (_, trial))| !is_outdone(trial));
-    Ok(choice.map_or(
-        (0.0, Trial::expected(f64::NAN)),
-        |(cap, (position, trial))| (space.first_step(*position).min(*cap), trial.clone()),
-    ))
+    let Some((cap, (mut position, trial))) = choice.map(|&(cap, best)| (cap, best.clone())) else {
+        return Ok((0.0, Trial::expected(f64::NAN)));
+    };
+    if ties.include(trial.error) {
+        position = ties.settle(search, position, cap)?;
+    }
+    let trial = search.trial_at(position).cloned().unwrap_or(trial);
+    Ok((space.first_step(position).min(cap), trial))
 }
 
 /// The trial of this step, or of one that rounds down to it.

@@ -60,7 +60,8 @@ pub fn least_seconds(context: &Context<'_>, goal: Goal) -> f64 {
     (1.0 + USUAL_BATCHES) * WIDTH as f64 * pilot(context, goal).seconds()
 }
 
-fn pilot<'a>(context: &'a Context<'a>, goal: Goal) -> Simulated<'a> {
+/// The few runs of a first scan.
+pub fn pilot<'a>(context: &'a Context<'a>, goal: Goal) -> Simulated<'a> {
     let runner = Runner {
         context,
         goal,

@@ -11,6 +11,7 @@ mod simulated;
 mod spread;
 mod sweep;
 mod target;
+mod ties;
 mod tuning;
 
 pub use self::alternative::best_alternative;

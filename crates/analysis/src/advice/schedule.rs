@@ -6,6 +6,7 @@ use surestep_predict::Precision;
 use super::constant::{Advice, Caps, risk};
 use super::exact::{Exact, Shape};
 use super::judge::{BURST_MARGIN, Sampled};
+use super::ties::Ties;
 use crate::budget::Effort;
 use crate::context::Context;
 use crate::error::Error;
@@ -31,7 +32,15 @@ pub fn best_schedule(
     let exact = (constant.judge == Judge::Exact)
         .then(|| Exact::new(context, goal, caps.limit, Shape::Polynomial))
         .flatten();
+    let ties = Ties::new(context, goal, constant.judge);
     let found = match exact.filter(|exact| exact.least_seconds <= seconds) {
+        _ if constant
+            .outcome
+            .error
+            .is_some_and(|error| ties.include(error)) =>
+        {
+            None
+        }
         Some(exact) => Some(by_expectation(
             context,
             &exact,

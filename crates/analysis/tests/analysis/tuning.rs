@@ -7,11 +7,12 @@ use approx::assert_relative_eq;
 use surestep_analysis::{Analysis, Effort, Error, Request};
 use surestep_answer::{Iterate, Judge, Loss, Stage, Step};
 use surestep_fixtures::problems::{constant, polynomial, with_loss};
-use surestep_fixtures::{dense, model, random_dense, random_td};
+use surestep_fixtures::{dense, model, random_dense, random_td, td};
 use surestep_linalg::Matrix;
 use surestep_predict::{Point, Predictor};
 use surestep_problem::Problem;
-use surestep_sa::{EdgeModel, Lsa, Schedule, Source};
+use surestep_sa::source::RankOneChain;
+use surestep_sa::{EdgeModel, FeatureTable, Lsa, Schedule, Source, TraceRule};
 
 use crate::{analyzed, budget, tuned};
 
@@ -300,4 +301,28 @@ fn impossible_goals_are_refused() {
         ..budget(10)
     };
     assert!(matches!(tune(request, None), Error::NothingPredicted));
+}
+
+/// With no rewards, the steps from 0.3 to 1.32 all end at 0, and 1.32 first grows by 1e10.
+#[test]
+fn a_tie_below_rounding_goes_to_a_step_that_does_not_first_grow() {
+    let states = 20;
+    let ahead = (0..states).map(|x| (x, Some(x + 1).filter(|&to| to < states), 0.9));
+    let back = (0..states).map(|x: usize| (x, Some(x.saturating_sub(1)), 0.1));
+    let moves: Vec<_> = ahead.chain(back).collect();
+    let features = FeatureTable::one_hot(states);
+    let rewarded = td(&moves, features.clone(), 1.0, TraceRule::NONE);
+    let Source::RankOne(data) = rewarded.source() else {
+        panic!("TD has updates of rank one");
+    };
+    let mut edges = data.edges().to_vec();
+    edges.iter_mut().for_each(|edge| edge.reward = 0.0);
+    let source = RankOneChain::new(data.chain().clone(), edges, features, 1.0, TraceRule::NONE);
+    let lsa = Lsa::finite(source.unwrap(), Some(vec![1.0; states])).unwrap();
+    let step = analyzed(&Problem::from_lsa(lsa.clone()), budget(10_000)).step;
+    let model = model(&lsa);
+    for (steps, most) in [(200, 20.0), (500, 1.0), (10_000, 1e-20)] {
+        let error = last(&model, &constant(step), steps).mse;
+        assert!(error < most, "{step} has the error {error} at {steps}");
+    }
 }

@@ -197,3 +197,16 @@ fn a_run_of_symbols_bounds_an_equalisers_limit() {
         );
     }
 }
+
+#[test]
+fn an_equaliser_without_noise_is_stable_up_to_two_over_its_largest_window() {
+    let limit = |response: Vec<f64>, taps: usize| {
+        let channel = Channel::new(vec![-1.0, 1.0], response).unwrap();
+        let model = SignalModel::equaliser(channel).build(taps).unwrap();
+        square_of(&model.into(), 0.02)
+    };
+    let direct = limit(vec![1.0], 1);
+    assert_eq!((direct.method(), direct.value()), (Method::Proved, 2.0));
+    // Alternating symbols make each of the four samples ±1.5.
+    assert_relative_eq!(limit(vec![1.0, -0.5], 4).proved.step, 2.0 / 9.0);
+}

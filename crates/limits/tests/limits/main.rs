@@ -6,4 +6,5 @@ mod critical;
 mod estimated;
 mod fixtures;
 mod gaussian;
+mod transient;
 mod unseen;

@@ -8,6 +8,8 @@ use surestep_answer::{Answer, Iterate, Prediction, Simulated, Tails};
 
 /// A simulation agrees with an exact error if it is within this many standard errors.
 const AGREEMENT: f64 = 3.5;
+/// Errors below this share of the start's are not compared.
+const NEGLIGIBLE: f64 = 1e-14;
 
 /// A table with a column for each error, between leading cells and one that says how they are known.
 struct ErrorTable<'a> {
@@ -150,13 +152,17 @@ fn agreement(answer: &Answer, prediction: &Prediction, run: &Simulated) -> &'sta
             iterate,
         )?;
         // Without noise the two differ by rounding alone, relative to the error at the start.
-        let rounding = 1e-5 * exact + 1e-14 * column.of(&answer.problem.initial(), iterate)?;
+        let rounding = 1e-5 * exact + NEGLIGIBLE * column.of(&answer.problem.initial(), iterate)?;
         let allowed = AGREEMENT
             * column
                 .standard_error(&run.precision, iterate)
                 .filter(|stderr| stderr.is_finite())?
             + rounding;
         Some((column.of(&run.errors, iterate)? - exact).abs() <= allowed)
+    };
+    let is_negligible = |column: &Column| {
+        let errors = [&run.errors, &answer.problem.initial()].map(|all| column.of(all, iterate));
+        matches!(errors, [Some(error), Some(start)] if error.abs() < NEGLIGIBLE * start)
     };
     match (
         Column::shown(answer)
@@ -167,7 +173,12 @@ fn agreement(answer: &Answer, prediction: &Prediction, run: &Simulated) -> &'sta
     ) {
         _ if run.diverged > 0 => "diverges",
         (None, _) => "no interval",
-        (Some(all), _) if !all.contains(&false) => "agrees",
+        (Some(all), _) if !all.contains(&false) => {
+            match Column::shown(answer).iter().all(is_negligible) {
+                true => "also negligible",
+                false => "agrees",
+            }
+        }
         (_, Tails::Heavy | Tails::Unstable) => "heavy tails",
         (_, Tails::Light | Tails::Unknown) => "differs",
     }

@@ -1,0 +1,105 @@
+//! Steps whose errors differ only below rounding.
+//!
+//! Without noise, many steps end at the solution, and some get there only after a vast growth. The
+//! least area under the learning curve decides among them.
+
+use surestep_answer::{Criterion, Judge, Loss, Measure};
+
+use super::exact::{Exact, Shape};
+use super::judge;
+use crate::context::Context;
+use crate::error::Error;
+use crate::request::Goal;
+use crate::search::{Objective, Position, Search, spaced};
+
+/// The share of the start's squared error that rounding can leave: twelve digits of `θ` are right.
+const ROUNDING: f64 = 1e-24;
+/// The search for the least area starts from this many steps, over this range of `ln α`.
+const SCAN_POINTS: usize = 8;
+const SCAN_RANGE: f64 = 5.0;
+/// The steps that are tried from the one with the least area to the tied one.
+const RUNGS: usize = 4;
+
+/// Tells which errors of a goal are tied, and chooses among their steps.
+pub struct Ties<'a> {
+    context: &'a Context<'a>,
+    goal: Goal,
+    judge: Judge,
+    /// The error that counts as none, where there is a solution to reach.
+    floor: Option<f64>,
+}
+
+impl<'a> Ties<'a> {
+    pub fn new(context: &'a Context<'a>, goal: Goal, judge: Judge) -> Self {
+        let is_final = goal.criterion.measure == Measure::Final && !goal.replayed;
+        let square = start_error(context, goal.criterion.loss).map(|error| ROUNDING * error);
+        let floor = square.map(|square| match goal.criterion.root {
+            true => square.sqrt(),
+            false => square,
+        });
+        Self {
+            context,
+            goal,
+            judge,
+            floor: floor.filter(|_| is_final),
+        }
+    }
+
+    /// Whether no other error counts as less than this one.
+    pub fn include(&self, error: f64) -> bool {
+        self.floor.is_some_and(|floor| error.abs() <= floor)
+    }
+
+    /// Of the steps up to `cap` that tie with `tied`, the nearest to the one with the least area.
+    pub fn settle(
+        &self,
+        search: &mut Search<'_>,
+        tied: Position,
+        cap: f64,
+    ) -> Result<Position, Error> {
+        let space = search.space;
+        let plain = self.goal.plain(self.goal.criterion.loss);
+        let goal = Goal {
+            criterion: Criterion {
+                measure: Measure::Mean,
+                ..plain.criterion
+            },
+            ..plain
+        };
+        let exact = (self.judge == Judge::Exact)
+            .then(|| Exact::new(self.context, goal, space.pole, Shape::Constant))
+            .flatten();
+        let runs = judge::pilot(self.context, goal);
+        let areas: &dyn Objective = match &exact {
+            Some(exact) => exact,
+            None => &runs,
+        };
+        let mut by_area = Search::new(areas, space, 2.0 * SCAN_POINTS as f64 * areas.seconds());
+        let top = space.first_step(tied).ln();
+        let scan = spaced(top - SCAN_RANGE, top, SCAN_POINTS);
+        by_area.constant(scan.map(|log| space.constant(log.exp())[0]))?;
+        let [aim, ..] = by_area.best_up_to(cap).map_or(tied, |best| best.0);
+        for first in spaced(aim, tied[0], RUNGS) {
+            let position = [first, 0.0, 0.0];
+            search.visit(&[position])?;
+            let trial = search.trial_at(position);
+            if trial.is_some_and(|trial| self.include(trial.error) && !trial.bursts) {
+                return Ok(position);
+            }
+        }
+        Ok(tied)
+    }
+}
+
+/// The squared error of `θ_0`.
+fn start_error(context: &Context<'_>, loss: Loss) -> Option<f64> {
+    let lsa = context.lsa()?;
+    let miss: Vec<f64> = std::iter::zip(&context.theta0, lsa.theta_star().ok()?)
+        .map(|(start, end)| start - end)
+        .collect();
+    Some(match loss {
+        Loss::Parameter => lsa.span().recurrent_squared_norm(&miss),
+        Loss::Prediction => lsa.prediction_loss()?.at(&miss),
+        Loss::Projected => context.projected.as_ref()?.prediction_loss()?.at(&miss),
+    })
+}
