@@ -91,7 +91,7 @@ impl Size {
             Size::Features => "features",
             Size::Taps => "taps",
             Size::TraceLength => "terms of a trace",
-            Size::StepSizes => "step sizes",
+            Size::StepSizes => "schedules",
         }
     }
 

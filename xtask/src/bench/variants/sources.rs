@@ -6,7 +6,7 @@ use rand_distr::StandardNormal;
 use surestep_linalg::Matrix;
 use surestep_markov::{Distribution, Edge, FiniteChain, Rng, Target};
 use surestep_sa::source::{Autoregression, SignalModel};
-use surestep_sa::source::{DenseChain, RankOneChain, RankOneEdge, StartedChain};
+use surestep_sa::source::{DenseChain, RankOneChain, RankOneEdge, Sequence, StartedChain};
 use surestep_sa::{FeatureTable, Source, TraceRule};
 
 const DISCOUNT: f64 = 0.9;
@@ -172,19 +172,14 @@ fn matrices(states: usize, dimension: usize, rng: &mut Rng) -> Result<DenseChain
 /// White noise, resampled in blocks of 200 windows on average.
 fn recording(samples: usize, taps: usize, rng: &mut Rng) -> Result<RankOneChain> {
     let series = normals(1, samples + taps, rng);
-    let chain = chain(samples, 1, 0.005, rng)?;
-    let datum = |edge: &Edge| RankOneEdge {
-        row: edge.from as u32,
+    // The table lists the newest window first.
+    let datum = |row: usize| RankOneEdge {
+        row: row as u32,
         next_row: None,
-        reward: series[edge.from + taps],
+        reward: series[row + taps],
         weight: 1.0,
     };
-    let data = chain.kernel().edges().iter().map(datum).collect();
-    Ok(RankOneChain::new(
-        chain,
-        data,
-        FeatureTable::sliding(taps, series)?,
-        0.0,
-        TraceRule::NONE,
-    )?)
+    let data = Sequence::new((0..samples).rev().map(datum).collect(), vec![samples])?;
+    let windows = FeatureTable::sliding(taps, series)?.into();
+    Ok(data.replay(Some(200.0), windows, 0.0, TraceRule::NONE)?)
 }
