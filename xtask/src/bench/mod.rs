@@ -50,7 +50,11 @@ pub struct Arguments {
 
 impl Arguments {
     fn wants(&self, name: &str) -> bool {
-        self.filters.is_empty() || self.filters.iter().any(|filter| name.contains(filter))
+        let picks = |filter: &String| match self.bless {
+            true => name.split('/').next() == Some(filter),
+            false => name.contains(filter),
+        };
+        self.filters.is_empty() || self.filters.iter().any(picks)
     }
 
     fn instructions(&self) -> InstructionSet {
