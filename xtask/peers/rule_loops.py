@@ -6,9 +6,9 @@ average, by run and step size. The step sizes share a run's path, and its trace 
 
 from collections.abc import Callable
 
-import numba
 import numpy as np
 
+from ordinary import compiled, draw
 from rule_problems import (
     BLOCK,
     DISCOUNT,
@@ -23,16 +23,6 @@ from rule_problems import (
 )
 
 Loop = Callable[[int, int], Array]
-
-compiled = numba.njit(fastmath=True, error_model="numpy")
-
-
-@numba.njit(fastmath=True, inline="always")
-def draw(cumulative: Array, state: int) -> int:
-    u, column = np.random.random(), 0
-    for k in range(cumulative.shape[1] - 1):
-        column += u >= cumulative[state, k]
-    return column
 
 
 @compiled

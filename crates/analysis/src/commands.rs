@@ -74,19 +74,23 @@ impl<'a> Analysis<'a> {
         self
     }
 
+    fn context(&self, question: Option<Stage>) -> Result<Context<'_>, Error> {
+        Context::new(
+            self.problem,
+            &self.request,
+            self.monitor,
+            self.backend,
+            question,
+        )
+    }
+
     /// Runs the `stages` of a command that is about this `question`, or about the best step.
     fn answer(
         &self,
         question: Option<Stage>,
         stages: impl FnOnce(&Context<'_>, &mut Answer) -> Result<(), Error>,
     ) -> Result<Answer, Error> {
-        let context = Context::new(
-            self.problem,
-            &self.request,
-            self.monitor,
-            self.backend,
-            question,
-        )?;
+        let context = self.context(question)?;
         let mut answer = begin(&context);
         let done = stages(&context, &mut answer);
         // A stage that was cancelled may have left out a part, or failed in its own words.
@@ -182,13 +186,7 @@ impl<'a> Analysis<'a> {
 
     /// Checks the request, and fills in its defaults.
     pub fn outline(&self) -> Result<Outline, Error> {
-        let context = Context::new(
-            self.problem,
-            &self.request,
-            self.monitor,
-            self.backend,
-            None,
-        )?;
+        let context = self.context(None)?;
         check_replicas(&context)?;
         Ok(Outline {
             answer: begin(&context),
@@ -202,13 +200,7 @@ impl<'a> Analysis<'a> {
     /// that it makes small. It finds only the mean-square limit, and resamples nothing.
     pub fn best_step(&self, allowance: Allowance) -> Result<(Criterion, Tuned), Error> {
         surestep_moments::check_positive("the share of the work", allowance.share)?;
-        let mut context = Context::new(
-            self.problem,
-            &self.request,
-            self.monitor,
-            self.backend,
-            None,
-        )?;
+        let mut context = self.context(None)?;
         context.budget = context.budget.scaled(allowance.share);
         context.row = Some(allowance);
         let tuned = best_step(&context);

@@ -9,7 +9,6 @@ use surestep_sa::check::{check_finite, check_limit, check_range, check_size};
 use surestep_sa::{Error, Source, Span};
 
 use crate::kernel::episode_length;
-use crate::measure::Meter;
 use crate::samples::{Header, Quantity};
 use crate::simulation::{Loss, Simulation};
 use crate::smoothing::Smoothing;
@@ -147,7 +146,7 @@ impl<'a> Checked<'a> {
     /// The steps between two looks for a [peak](Quantity::PeakError), if there are any. It is a
     /// power of two.
     pub fn peak_interval(&self) -> Option<u64> {
-        Meter::peak_interval(self.plan)
+        self.plan.peak_interval()
     }
 
     /// The checkpoints at which a filter's output error is a mean over several data.

@@ -1,15 +1,12 @@
 //! The squared errors and the losses of a batch's runs.
 
 use surestep_kernels::{Batch, Column, entries_per_row};
-use surestep_sa::{Curvature, Error, QuadraticLoss, Row, Source, Span};
+use surestep_sa::{Curvature, Error, QuadraticLoss, Row, Span};
 use surestep_simd::{Aligned, Arithmetic, Isa, Several, Vectorised, as_vectors};
 
 use crate::checked::Checked;
 use crate::samples::Quantity;
 use crate::simulation::{Loss, Simulation};
-
-/// The fewest steps between two looks for a peak.
-const LEAST_PEAK_INTERVAL: u64 = 32;
 
 /// The most runs that are measured together: two of the widest vectors.
 const MOST_LANES: usize = 16;
@@ -35,23 +32,11 @@ impl<'a> Meter<'a> {
         }
     }
 
-    /// The steps between two looks for a peak, if there are any. It is a power of two.
-    ///
-    /// A look reads all of `θ`, and a sparse step only a few entries, so looks are rarer there.
-    pub(crate) fn peak_interval(plan: &Simulation<'_>) -> Option<u64> {
-        if plan.in_episodes {
-            return plan.peaks.then_some(2);
-        }
-        let share = plan.source.dimension() as f64 / entries_per_step(plan.source).max(1.0);
-        let interval = ((2.0 * share) as u64).next_power_of_two();
-        plan.peaks.then_some(interval.max(LEAST_PEAK_INTERVAL))
-    }
-
     /// The time that one replica takes to be started and measured.
     pub(crate) fn nanoseconds_per_replica(plan: &Simulation<'_>) -> f64 {
         let dimension = plan.source.dimension() as f64;
         let checkpoints = plan.checkpoints.len() as f64;
-        let peak_looks = Self::peak_interval(plan).map_or(0, |every| plan.steps / every) as f64;
+        let peak_looks = plan.peak_interval().map_or(0, |every| plan.steps / every) as f64;
         let look = 1.0 + 0.15 * dimension;
         let loss = match plan.loss {
             None => 0.0,
@@ -72,13 +57,6 @@ impl<'a> Meter<'a> {
         let reading = 10.0 + 1.5 * dimension;
         let per_run = start + (checkpoints + peak_looks) * look + losses * (reading + loss);
         plan.schedules.len() as f64 * per_run
-    }
-}
-
-fn entries_per_step(source: &Source) -> f64 {
-    match source {
-        Source::RankOne(chain) => entries_per_row(chain.features()),
-        _ => source.dimension() as f64,
     }
 }
 

@@ -156,7 +156,7 @@ impl Runner<'_> {
         self.check_cancelled()?;
         let plan = self.checked.plan;
         let count = replicas.len() as u64;
-        let peak_every = Meter::peak_interval(plan);
+        let peak_every = plan.peak_interval();
         let longest = (self.kernel.longest_stretch() as u64).min(peak_every.unwrap_or(u64::MAX));
         // A flush passes over all of θ, which a sparse step does not, so it is rarer for a long θ.
         let flush_every = (64 * self.checked.dimension() as u64)

@@ -3,11 +3,14 @@
 use std::fmt;
 use std::ops::Range;
 
-use surestep_kernels::Plan;
+use surestep_kernels::{Plan, entries_per_row};
 use surestep_sa::{Lsa, QuadraticLoss, Schedule, Source};
 use surestep_simd::InstructionSet;
 
 use crate::checkpoints::even_checkpoints;
+
+/// The fewest steps between two looks for a peak.
+const LEAST_PEAK_INTERVAL: u64 = 32;
 
 /// Independent runs of (1), each under several schedules that share its path.
 ///
@@ -216,5 +219,21 @@ impl<'a> Simulation<'a> {
             seed: self.seed,
             instructions: self.instructions,
         }
+    }
+
+    /// The steps between two looks for a peak, if there are any. It is a power of two.
+    ///
+    /// A look reads all of `θ`, and a sparse step only a few entries, so looks are rarer there.
+    pub(crate) fn peak_interval(&self) -> Option<u64> {
+        if self.in_episodes {
+            return self.peaks.then_some(2);
+        }
+        let dimension = self.source.dimension() as f64;
+        let entries = match self.source {
+            Source::RankOne(chain) => entries_per_row(chain.features()),
+            _ => dimension,
+        };
+        let interval = ((2.0 * (dimension / entries.max(1.0))) as u64).next_power_of_two();
+        self.peaks.then_some(interval.max(LEAST_PEAK_INTERVAL))
     }
 }

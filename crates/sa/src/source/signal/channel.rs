@@ -17,26 +17,31 @@ pub struct Channel {
     noise_variance: f64,
 }
 
+/// Refuses a channel that is too long or passes nothing, and symbols that are all the same.
+pub(super) fn check_channel<T: Copy + PartialEq>(
+    symbols: &[T],
+    length: usize,
+    gain: f64,
+) -> Result<(), Error> {
+    check_limit("the length of the channel", length, MAX_DENSE_DIMENSION)?;
+    let differ = symbols.iter().any(|&symbol| symbol != symbols[0]);
+    let count = symbols.len().min(1) as f64;
+    check_range(
+        "the number of different symbols",
+        count,
+        "two or more",
+        differ,
+    )?;
+    check_range("the gain of the channel", gain, "positive", gain > 0.0)?;
+    Ok(())
+}
+
 impl Channel {
     /// A channel without noise. Its impulse `response` lists the newest symbol first.
     pub fn new(symbols: Vec<f64>, response: Vec<f64>) -> Result<Self, Error> {
         check_finite("a symbol", &symbols)?;
         check_finite("a tap of the channel", &response)?;
-        check_limit(
-            "the length of the channel",
-            response.len(),
-            MAX_DENSE_DIMENSION,
-        )?;
-        let differ = symbols.iter().any(|&symbol| symbol != symbols[0]);
-        let count = symbols.len().min(1) as f64;
-        check_range(
-            "the number of different symbols",
-            count,
-            "two or more",
-            differ,
-        )?;
-        let gain = dot(&response, &response);
-        check_range("the gain of the channel", gain, "positive", gain > 0.0)?;
+        check_channel(&symbols, response.len(), dot(&response, &response))?;
         Ok(Self {
             symbols,
             response,

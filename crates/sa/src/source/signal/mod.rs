@@ -3,6 +3,7 @@
 mod autoregression;
 mod channel;
 mod complex;
+mod complex_path;
 mod model;
 mod path;
 
