@@ -98,11 +98,6 @@ impl CompiledRule {
         })
     }
 
-    /// How it stores vectors.
-    pub fn layout(&self) -> VectorLayout {
-        self.layout
-    }
-
     pub(crate) fn inputs(&self) -> &Inputs {
         match &self.vectors {
             Vectors::Dense(compiled) => &compiled.step.inputs,

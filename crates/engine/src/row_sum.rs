@@ -1,5 +1,6 @@
 //! Vectors that are made of data alone, such as the filtered input of filtered-x LMS.
 
+use surestep_linalg::dot;
 use surestep_rule::Input;
 
 use crate::data::Paths;
@@ -145,16 +146,4 @@ impl Summer {
             *out = path.at as u32;
         }
     }
-}
-
-/// Four sums take turns, which the compiler can put in vectors.
-fn dot(u: &[f64], v: &[f64]) -> f64 {
-    let (u_fours, u_rest) = u.as_chunks::<4>();
-    let (v_fours, v_rest) = v.as_chunks::<4>();
-    let mut sums = [0.0; 4];
-    for (u, v) in u_fours.iter().zip(v_fours) {
-        (0..4).for_each(|k| sums[k] += u[k] * v[k]);
-    }
-    let rest: f64 = u_rest.iter().zip(v_rest).map(|(u, v)| u * v).sum();
-    (sums[0] + sums[2]) + (sums[1] + sums[3]) + rest
 }

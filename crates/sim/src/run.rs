@@ -31,6 +31,11 @@ impl Simulation<'_> {
     /// from it is the same on every machine.
     pub fn seconds_per_replica(&self) -> f64 {
         let (_, step) = Choice::fastest(self, ESTIMATED_WIDTH);
+        self.seconds_at(step)
+    }
+
+    /// The same, where a step of one replica takes this many nanoseconds.
+    fn seconds_at(&self, step: f64) -> f64 {
         1e-9 * (self.steps as f64 * step + Meter::nanoseconds_per_replica(self))
     }
 
@@ -88,15 +93,22 @@ impl Backend for Processor {
         records: &mut [f64],
         progress: &(dyn Fn(u64) + Sync),
     ) -> Result<(), Error> {
-        let (choice, _) = Choice::fastest(checked.plan, checked.plan.instructions.width());
-        run(checked, &*choice.build(&checked.job), records, progress)
+        let (choice, step) = Choice::fastest(checked.plan, checked.plan.instructions.width());
+        run(
+            checked,
+            &*choice.build(&checked.job),
+            step,
+            records,
+            progress,
+        )
     }
 }
 
-/// Runs every replica of the job on this kernel.
+/// Runs every replica of the job on this kernel, whose step takes about so many nanoseconds.
 pub(crate) fn run(
     checked: &Checked<'_>,
     kernel: &dyn StepKernel,
+    step_nanoseconds: f64,
     values: &mut [f64],
     progress: &(dyn Fn(u64) + Sync),
 ) -> Result<(), Error> {
@@ -106,7 +118,7 @@ pub(crate) fn run(
         kernel,
         sizes: StepSizes::new(&plan.schedules, plan.steps),
         meter: Meter::new(checked),
-        report_every: (REPORT_EVERY * plan.steps as f64 / plan.seconds_per_replica()) as u64,
+        report_every: (REPORT_EVERY * plan.steps as f64 / plan.seconds_at(step_nanoseconds)) as u64,
         progress,
         stopped: AtomicBool::new(false),
     };

@@ -20,27 +20,7 @@ enum Place {
     Path { path: Box<dyn Path>, is_new: bool },
 }
 
-impl Clone for DataPath {
-    fn clone(&self) -> Self {
-        Self(match self.0 {
-            Place::State { state, has_jumped } => Place::State { state, has_jumped },
-            Place::Path { ref path, is_new } => Place::Path {
-                path: path.duplicate(),
-                is_new,
-            },
-        })
-    }
-}
-
 impl DataPath {
-    /// The data that follow this state of a finite chain.
-    pub fn at_state(state: usize) -> Self {
-        Self(Place::State {
-            state,
-            has_jumped: true,
-        })
-    }
-
     /// Whether a finite chain has just begun anew, as it does after an episode.
     pub fn has_restarted(&self) -> bool {
         matches!(
@@ -50,22 +30,6 @@ impl DataPath {
                 ..
             }
         )
-    }
-
-    /// The [drift](Path::drift) of `θ*`.
-    pub fn drift(&self) -> &[f64] {
-        match &self.0 {
-            Place::State { .. } => &[],
-            Place::Path { path, .. } => path.drift(),
-        }
-    }
-
-    /// The [independent part](Path::independent_noise) of the last desired output.
-    pub fn independent_noise(&self) -> f64 {
-        match &self.0 {
-            Place::State { .. } => 0.0,
-            Place::Path { path, .. } => path.independent_noise(),
-        }
     }
 }
 
@@ -220,7 +184,10 @@ impl RuleSource {
     /// Draws the start of the data.
     pub fn start(&self, rng: &mut Rng) -> DataPath {
         match self.chain() {
-            Some(chain) => DataPath::at_state(chain.chain().start().sample(rng)),
+            Some(chain) => DataPath(Place::State {
+                state: chain.chain().start().sample(rng),
+                has_jumped: true,
+            }),
             None => DataPath(Place::Path {
                 path: self.data.path(rng),
                 is_new: true,
@@ -276,31 +243,13 @@ impl RuleSource {
         let Some(chain) = self.recording() else {
             return;
         };
+        let windows = chain.chain().kernel().states();
+        let window = window + self.skipped * usize::from(window < self.skipped);
         for lag in 1..=self.program.lag() {
-            self.recorded(chain, self.edge_before(chain, window, lag))
+            let earlier = (window + windows - lag % windows) % windows;
+            self.at_window(chain, earlier)
                 .write(&self.program, machine, lag, lanes.clone());
         }
-    }
-
-    /// On the [recording](Self::recording), an edge whose datum came `lag` steps before that of a state.
-    fn edge_before(&self, chain: &RankOneChain, state: usize, lag: usize) -> usize {
-        let kernel = chain.chain().kernel();
-        let window = state + self.skipped * usize::from(state < self.skipped);
-        let earlier = (window + kernel.states() - lag % kernel.states()) % kernel.states();
-        kernel.edges_from(earlier)[0] as usize
-    }
-
-    /// The edge of the [chain](Self::chain) whose datum the rule sees on this one. That is another
-    /// only among the [skipped windows](Self::skipped_windows).
-    #[inline(always)]
-    fn edge_seen(&self, chain: &RankOneChain, edge: usize) -> usize {
-        if self.skipped > 0 {
-            let state = chain.chain().kernel().edges()[edge].from;
-            if state < self.skipped {
-                return self.edge_before(chain, state, 0);
-            }
-        }
-        edge
     }
 
     /// The datum of a window of the [recording](Self::recording).
@@ -312,7 +261,13 @@ impl RuleSource {
     /// The datum on an edge of the [chain](Self::chain).
     #[inline(always)]
     pub fn on_edge<'a>(&self, chain: &'a RankOneChain, edge: usize) -> Datum<'a> {
-        self.recorded(chain, self.edge_seen(chain, edge))
+        if self.skipped > 0 {
+            let window = chain.chain().kernel().edges()[edge].from;
+            if window < self.skipped {
+                return self.at_window(chain, window + self.skipped);
+            }
+        }
+        self.recorded(chain, edge)
     }
 
     /// How many states of a resampled recording have this window.

@@ -51,7 +51,13 @@ impl<D: Draws> State<'_, D> {
     /// another, it is that of filters which have always had those weights.
     pub(super) fn score(mut self, fixed_errors: Option<&[f64]>) -> Vec<OutputError> {
         let job = self.job;
-        let before = self.draws.clone();
+        let origin = |path: usize| {
+            let drifted = |(at, entry): (usize, &f64)| entry + self.draws.drift(path, at);
+            job.origin.iter().enumerate().map(drifted).collect()
+        };
+        let origins: Vec<Vec<f64>> = (0..self.runs.count() / job.schedules())
+            .map(origin)
+            .collect();
         let noise = self.draws.next_noise();
         self.draws.skip(1);
         let sizes = Sizes {
@@ -65,7 +71,7 @@ impl<D: Draws> State<'_, D> {
             for run in 0..runs.count() {
                 for (at, weight) in weights.iter_mut().enumerate() {
                     let error = errors.map_or(0.0, |errors| errors[run * job.dimension() + at]);
-                    *weight = job.origin[at] + before.drift(run / job.schedules(), at) + error;
+                    *weight = origins[run / job.schedules()][at] + error;
                 }
                 runs.hold(run, &weights);
             }
