@@ -5,184 +5,45 @@
 //! back. So when a resampled recording jumps, only the past data have to be replaced.
 
 use std::collections::BTreeMap;
+use std::hash::{Hash, Hasher};
 
 use indexmap::IndexSet;
+
+use crate::operation::Line;
+use crate::operation::Operation::{self, *};
 
 /// A combination with more terms is computed once, and not written out wherever it is used.
 const WRITTEN_OUT: usize = 4;
 
 pub(crate) type Id = usize;
 
-/// What a step is given.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Input {
-    /// The vector `x`.
-    Features,
-    /// The vector `next`.
-    Next,
-    /// The reward or desired output, or its real part.
-    Reward,
-    /// The imaginary part of the desired output.
-    ImaginaryReward,
-    /// `rho`.
-    Rho,
-    /// `alpha`.
-    Alpha,
-    /// 0 on the last row of an episode, and else 1.
-    Continues,
-}
+/// An operation as a member of a set. Its constants are never −0, and a rule with a NaN is refused.
+#[derive(Clone, Debug, PartialEq)]
+struct Key(Operation);
 
-impl Input {
-    pub(crate) const ALL: [Self; 7] = [
-        Self::Features,
-        Self::Next,
-        Self::Reward,
-        Self::ImaginaryReward,
-        Self::Rho,
-        Self::Alpha,
-        Self::Continues,
-    ];
+impl Eq for Key {}
 
-    pub(crate) fn is_vector(self) -> bool {
-        matches!(self, Self::Features | Self::Next)
-    }
-}
-
-/// A delay line: a number or vector with its values of the last few steps.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Line {
-    /// A datum.
-    Input(Input),
-    /// The [variable](crate::Program::variables) with this index, as it is when a step begins.
-    Kept(usize),
-}
-
-impl Line {
-    /// `theta`, which is the first variable.
-    pub const THETA: Self = Self::Kept(0);
-
-    /// Its place in a table of all lines.
-    #[inline(always)]
-    pub(crate) fn index(self) -> usize {
-        match self {
-            Line::Input(input) => input as usize,
-            Line::Kept(variable) => Input::ALL.len() + variable,
-        }
-    }
-}
-
-impl From<Input> for Line {
-    #[inline(always)]
-    fn from(input: Input) -> Self {
-        Self::Input(input)
-    }
-}
-
-/// A constant that can be hashed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Constant(u64);
-
-impl Constant {
-    pub(crate) fn get(self) -> f64 {
-        f64::from_bits(self.0)
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Binary {
-    Product,
-    Quotient,
-    Min,
-    Max,
-}
-
-impl Binary {
-    /// A quotient by zero is zero, so a silent window, or the time before the start, makes no update.
-    #[inline(always)]
-    pub(crate) fn apply(self, a: f64, b: f64) -> f64 {
-        match self {
-            Binary::Product => a * b,
-            Binary::Quotient if b == 0.0 => 0.0,
-            Binary::Quotient => a / b,
-            Binary::Min => a.min(b),
-            Binary::Max => a.max(b),
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Unary {
-    Abs,
-    Sqrt,
-    /// `1/(epsilon + power)` of a power, and 0 for silence.
-    Normalizer(Constant),
-}
-
-impl Unary {
-    #[inline(always)]
-    pub(crate) fn apply(self, a: f64) -> f64 {
-        match self {
-            Unary::Abs => a.abs(),
-            Unary::Sqrt => a.sqrt(),
-            Unary::Normalizer(epsilon) => normalizer(epsilon.get(), a),
-        }
-    }
-}
-
-#[inline(always)]
-pub(crate) fn normalizer(epsilon: f64, power: f64) -> f64 {
-    let weight = (epsilon + power).recip();
-    if power > 0.0 && weight.is_finite() {
-        weight
-    } else {
-        0.0
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Node {
-    Read {
-        line: Line,
-        lag: usize,
-    },
-    /// 1 if there was a step this long ago.
-    Started {
-        lag: usize,
-    },
-    /// 1 if the step of `lag` steps ago had a multiple of `period` as its number.
-    Every {
-        period: u64,
-        lag: usize,
-    },
-    /// A constant plus multiples of numbers that are not sums.
-    Sum(Constant, Vec<(Constant, Id)>),
-    Binary(Binary, Id, Id),
-    Unary(Unary, Id),
-    Dot(Id, Id),
-    /// The sum of `number·vector` over these pairs.
-    Combination(Vec<(Id, Id)>),
-    /// A vector times the list with this index, by coordinates.
-    Scaled(usize, Id),
-    /// A complex vector times `i`.
-    Turned(Id),
-}
-
-impl Node {
-    pub(crate) fn operands(&self) -> Vec<Id> {
-        match self {
-            Node::Read { .. } | Node::Started { .. } | Node::Every { .. } => Vec::new(),
-            Node::Sum(_, terms) => terms.iter().map(|term| term.1).collect(),
-            Node::Binary(_, a, b) | Node::Dot(a, b) => vec![*a, *b],
-            Node::Unary(_, a) | Node::Scaled(_, a) | Node::Turned(a) => vec![*a],
-            Node::Combination(terms) => terms.iter().flat_map(|&(a, v)| [a, v]).collect(),
+impl Hash for Key {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        (std::mem::discriminant(&self.0), self.0.operands()).hash(hasher);
+        match self.0 {
+            Read { line, lag } => (line, lag).hash(hasher),
+            Started { lag } | Every { lag, .. } => lag.hash(hasher),
+            Sum {
+                constant,
+                ref terms,
+            } => {
+                let constants = terms.iter().map(|term| term.0).chain([constant]);
+                constants.for_each(|value| value.to_bits().hash(hasher));
+            }
+            _ => {}
         }
     }
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Graph {
-    nodes: IndexSet<Node>,
-    lists: IndexSet<Vec<Constant>>,
+    nodes: IndexSet<Key>,
     /// The terms that have been built, whether or not they are still used.
     pub(crate) terms: usize,
     /// Whether every constant so far is a finite number.
@@ -197,13 +58,12 @@ impl Graph {
     pub(crate) fn new() -> Self {
         let mut graph = Self {
             nodes: IndexSet::new(),
-            lists: IndexSet::new(),
             terms: 0,
             is_finite: true,
         };
         graph.constant(0.0);
         graph.constant(1.0);
-        graph.insert(Node::Combination(Vec::new()));
+        graph.insert(Combination(Vec::new()));
         graph
     }
 
@@ -211,38 +71,36 @@ impl Graph {
         self.nodes.len()
     }
 
-    pub(crate) fn node(&self, id: Id) -> &Node {
-        &self.nodes[id]
+    pub(crate) fn node(&self, id: Id) -> &Operation {
+        &self.nodes[id].0
     }
 
-    pub(crate) fn list(&self, index: usize) -> Vec<f64> {
-        self.lists[index].iter().map(|entry| entry.get()).collect()
-    }
-
-    pub(crate) fn insert(&mut self, node: Node) -> Id {
+    pub(crate) fn insert(&mut self, node: Operation) -> Id {
         self.terms += 1 + node.operands().len() / 2;
-        self.nodes.insert_full(node).0
+        self.nodes.insert_full(Key(node)).0
     }
 
-    pub(crate) fn hashable(&mut self, value: f64) -> Constant {
+    /// A constant as a node holds it.
+    fn stored(&mut self, value: f64) -> f64 {
         self.is_finite &= value.is_finite();
         // Adding zero turns −0 into 0.
-        Constant((value + 0.0).to_bits())
+        value + 0.0
     }
 
     pub(crate) fn read(&mut self, line: impl Into<Line>) -> Id {
         let line = line.into();
-        self.insert(Node::Read { line, lag: 0 })
+        self.insert(Read { line, lag: 0 })
     }
 
     pub(crate) fn constant(&mut self, value: f64) -> Id {
-        let value = self.hashable(value);
-        self.insert(Node::Sum(value, Vec::new()))
+        let constant = self.stored(value);
+        let terms = Vec::new();
+        self.insert(Sum { constant, terms })
     }
 
     pub(crate) fn as_constant(&self, id: Id) -> Option<f64> {
         match self.node(id) {
-            Node::Sum(value, terms) if terms.is_empty() => Some(value.get()),
+            Sum { constant, terms } if terms.is_empty() => Some(*constant),
             _ => None,
         }
     }
@@ -252,13 +110,17 @@ impl Graph {
         let mut constant = 0.0;
         let mut merged = BTreeMap::<Id, f64>::new();
         for (factor, id) in parts {
-            let Node::Sum(offset, terms) = self.node(id) else {
+            let Sum {
+                constant: offset,
+                terms,
+            } = self.node(id)
+            else {
                 *merged.entry(id).or_default() += factor;
                 continue;
             };
-            constant += factor * offset.get();
+            constant += factor * offset;
             for (inner, id) in terms {
-                *merged.entry(*id).or_default() += factor * inner.get();
+                *merged.entry(*id).or_default() += factor * inner;
             }
         }
         merged.retain(|_, factor| *factor != 0.0);
@@ -266,19 +128,19 @@ impl Graph {
         if let (0.0, Some((&id, &1.0))) = (constant, only) {
             return id;
         }
-        let constant = self.hashable(constant);
+        let constant = self.stored(constant);
         let terms = (merged.into_iter())
-            .map(|(id, factor)| (self.hashable(factor), id))
+            .map(|(id, factor)| (self.stored(factor), id))
             .collect();
-        self.insert(Node::Sum(constant, terms))
+        self.insert(Sum { constant, terms })
     }
 
     /// A number as a constant times what is left.
     fn factored(&self, id: Id) -> (f64, Id) {
         match self.node(id) {
-            Node::Sum(constant, terms) => match (constant.get(), &terms[..]) {
+            Sum { constant, terms } => match (*constant, &terms[..]) {
                 (value, []) => (value, Self::ONE),
-                (0.0, &[(factor, inner)]) => (factor.get(), inner),
+                (0.0, &[(factor, inner)]) => (factor, inner),
                 _ => (1.0, id),
             },
             _ => (1.0, id),
@@ -290,29 +152,33 @@ impl Graph {
         let (second, b) = self.factored(b);
         let rest = match (a, b) {
             (Self::ONE, other) | (other, Self::ONE) => other,
-            _ => self.insert(Node::Binary(Binary::Product, a.min(b), a.max(b))),
+            _ => self.insert(Product(a.min(b), a.max(b))),
         };
         self.sum([(first * second, rest)])
     }
 
-    pub(crate) fn binary(&mut self, operation: Binary, a: Id, b: Id) -> Id {
-        match (operation, self.as_constant(a), self.as_constant(b)) {
-            (Binary::Product, ..) => self.product(a, b),
-            (Binary::Quotient, _, Some(divisor)) => {
+    pub(crate) fn quotient(&mut self, a: Id, b: Id) -> Id {
+        match self.as_constant(b) {
+            Some(divisor) => {
                 self.is_finite &= divisor != 0.0;
-                self.sum([(operation.apply(1.0, divisor), a)])
+                self.sum([(divisor.recip(), a)])
             }
-            (Binary::Quotient, Some(0.0), _) => Self::ZERO,
-            (_, Some(a), Some(b)) => self.constant(operation.apply(a, b)),
-            _ => self.insert(Node::Binary(operation, a, b)),
+            None if a == Self::ZERO => a,
+            None => self.insert(Quotient(a, b)),
         }
     }
 
-    pub(crate) fn unary(&mut self, operation: Unary, a: Id) -> Id {
-        match self.as_constant(a) {
-            Some(value) => self.constant(operation.apply(value)),
-            None => self.insert(Node::Unary(operation, a)),
+    /// Any other function of numbers. That of constants is a constant.
+    pub(crate) fn function(&mut self, operation: Operation) -> Id {
+        let constant = |id: Id| self.as_constant(id);
+        if operation
+            .operands()
+            .into_iter()
+            .all(|id| constant(id).is_some())
+        {
+            return self.constant(operation.apply(|id| constant(id).unwrap_or_default()));
         }
+        self.insert(operation)
     }
 
     /// The sum of `number·vector`.
@@ -330,7 +196,7 @@ impl Graph {
             .collect();
         match terms[..] {
             [(Self::ONE, vector)] => vector,
-            _ => self.insert(Node::Combination(terms)),
+            _ => self.insert(Combination(terms)),
         }
     }
 
@@ -340,14 +206,14 @@ impl Graph {
         let is_kept = |term: &(Id, Id)| {
             matches!(
                 self.node(term.1),
-                Node::Read {
+                Read {
                     line: Line::Kept(_),
                     lag: 0
                 }
             )
         };
         match self.node(vector) {
-            Node::Combination(terms) if terms.len() <= WRITTEN_OUT || terms.iter().any(is_kept) => {
+            Combination(terms) if terms.len() <= WRITTEN_OUT || terms.iter().any(is_kept) => {
                 terms.clone()
             }
             _ => vec![(Self::ONE, vector)],
@@ -357,8 +223,8 @@ impl Graph {
     /// A vector as a number times what is left.
     fn factored_vector(&self, vector: Id) -> (Id, Id) {
         match self.node(vector) {
-            Node::Combination(terms) if terms.is_empty() => (Self::ZERO, vector),
-            Node::Combination(terms) if terms.len() == 1 => terms[0],
+            Combination(terms) if terms.is_empty() => (Self::ZERO, vector),
+            Combination(terms) if terms.len() == 1 => terms[0],
             _ => (Self::ONE, vector),
         }
     }
@@ -367,16 +233,16 @@ impl Graph {
         let (first, u) = self.factored_vector(u);
         let (second, v) = self.factored_vector(v);
         let factor = self.product(first, second);
-        let dot = self.insert(Node::Dot(u.min(v), u.max(v)));
+        let dot = self.insert(Dot(u.min(v), u.max(v)));
         self.product(factor, dot)
     }
 
     pub(crate) fn scaled(&mut self, list: &[f64], vector: Id) -> Id {
         let (factor, mut vector) = self.factored_vector(vector);
         let mut list = list.to_vec();
-        if let &Node::Scaled(inner, original) = self.node(vector) {
-            for (entry, inner) in list.iter_mut().zip(&self.lists[inner]) {
-                *entry *= inner.get();
+        if let &Scaled(ref inner, original) = self.node(vector) {
+            for (entry, inner) in list.iter_mut().zip(inner) {
+                *entry *= inner;
             }
             vector = original;
         }
@@ -385,15 +251,14 @@ impl Graph {
             let factor = self.sum([(list[0], factor)]);
             return self.combination([(factor, vector)]);
         }
-        let list = list.iter().map(|&entry| self.hashable(entry)).collect();
-        let index = self.lists.insert_full(list).0;
-        let scaled = self.insert(Node::Scaled(index, vector));
+        let list = list.iter().map(|&entry| self.stored(entry)).collect();
+        let scaled = self.insert(Scaled(list, vector));
         self.combination([(factor, scaled)])
     }
 
     pub(crate) fn turned(&mut self, vector: Id) -> Id {
         let (factor, vector) = self.factored_vector(vector);
-        let turned = self.insert(Node::Turned(vector));
+        let turned = self.insert(Turned(vector));
         self.combination([(factor, turned)])
     }
 
@@ -410,23 +275,25 @@ impl Graph {
     }
 
     /// `root`, with each node that has no operands replaced by what `leaf` makes of it.
-    pub(crate) fn substitute(&mut self, root: Id, leaf: &impl Fn(&mut Self, Node) -> Id) -> Id {
+    pub(crate) fn substitute(
+        &mut self,
+        root: Id,
+        leaf: &impl Fn(&mut Self, Operation) -> Id,
+    ) -> Id {
         let mut new = BTreeMap::<Id, Id>::new();
         for id in self.needed([root]) {
-            let replaced = match self.node(id).clone() {
-                Node::Sum(constant, terms) => {
-                    let terms = terms.iter().map(|(factor, id)| (factor.get(), new[id]));
-                    self.sum(terms.chain([(constant.get(), Self::ONE)]))
+            let replaced = match self.node(id).renumbered(|id| new[&id]) {
+                node @ (Read { .. } | Started { .. } | Every { .. }) => leaf(self, node),
+                Sum { constant, terms } => {
+                    self.sum(terms.into_iter().chain([(constant, Self::ONE)]))
                 }
-                Node::Binary(operation, a, b) => self.binary(operation, new[&a], new[&b]),
-                Node::Unary(operation, a) => self.unary(operation, new[&a]),
-                Node::Dot(u, v) => self.dot(new[&u], new[&v]),
-                Node::Combination(terms) => {
-                    self.combination(terms.iter().map(|(a, v)| (new[a], new[v])))
-                }
-                Node::Scaled(list, v) => self.scaled(&self.list(list), new[&v]),
-                Node::Turned(v) => self.turned(new[&v]),
-                node => leaf(self, node),
+                Product(a, b) => self.product(a, b),
+                Quotient(a, b) => self.quotient(a, b),
+                Dot(u, v) => self.dot(u, v),
+                Combination(terms) => self.combination(terms),
+                Scaled(list, v) => self.scaled(&list, v),
+                Turned(v) => self.turned(v),
+                function => self.function(function),
             };
             new.insert(id, replaced);
         }
@@ -436,9 +303,7 @@ impl Graph {
     /// `root` as it was this many steps ago, had the run begun by then.
     pub(crate) fn delayed(&mut self, root: Id, steps: usize) -> Id {
         self.substitute(root, &|graph, mut node| {
-            if let Node::Read { lag, .. } | Node::Started { lag } | Node::Every { lag, .. } =
-                &mut node
-            {
+            if let Read { lag, .. } | Started { lag } | Every { lag, .. } = &mut node {
                 *lag += steps;
             }
             graph.insert(node)
@@ -451,7 +316,7 @@ impl Graph {
             .needed(roots)
             .into_iter()
             .map(|id| match self.node(id) {
-                Node::Read { lag, .. } | Node::Started { lag } | Node::Every { lag, .. } => *lag,
+                Read { lag, .. } | Started { lag } | Every { lag, .. } => *lag,
                 _ => 0,
             });
         lags.max().unwrap_or(0)

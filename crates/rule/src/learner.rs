@@ -1,8 +1,7 @@
 //! A rule on a user's own stream of data.
 
 use crate::error::check_range;
-use crate::graph::normalizer;
-use crate::{Error, Family, Input, Line, Machine, Program, Rule, Setting};
+use crate::{Error, Family, Input, Line, Machine, Program, Rule, Setting, normaliser};
 
 /// The data of one step.
 #[derive(Clone, Copy, Debug)]
@@ -75,7 +74,7 @@ impl Learner {
     /// Replaces the weights.
     pub fn with_theta(mut self, theta: &[f64]) -> Result<Self, Error> {
         self.check_vector("theta", theta)?;
-        self.write(Line::THETA, theta);
+        self.machine.write(Line::THETA, theta);
         Ok(self)
     }
 
@@ -102,21 +101,23 @@ impl Learner {
         }
         let rho = match (setting.family, setting.epsilon) {
             (Family::Filter, Some(epsilon)) => {
-                normalizer(epsilon, sample.features.iter().map(|x| x * x).sum())
+                normaliser(epsilon, sample.features.iter().map(|x| x * x).sum())
             }
             _ => ratio,
         };
-        self.write(Input::Features, sample.features);
+        self.machine.write(Input::Features, sample.features);
         match sample.next {
-            Some(next) => self.write(Input::Next, next),
+            Some(next) => self.machine.write(Input::Next, next),
             None => self.machine.line_mut(Input::Next, 0).fill([0.0]),
         }
         let continues = sample.next.is_some() && !sample.is_truncated;
-        self.write(Input::Reward, &sample.reward[..1]);
-        self.write(Input::ImaginaryReward, &sample.reward[1..]);
-        self.write(Input::Rho, &[rho]);
-        self.write(Input::Alpha, &[alpha]);
-        self.write(Input::Continues, &[f64::from(continues)]);
+        self.machine.write(Input::Reward, &sample.reward[..1]);
+        self.machine
+            .write(Input::ImaginaryReward, &sample.reward[1..]);
+        self.machine.write(Input::Rho, &[rho]);
+        self.machine.write(Input::Alpha, &[alpha]);
+        self.machine
+            .write(Input::Continues, &[f64::from(continues)]);
         self.machine.evaluate();
         self.machine.commit();
         Ok(())
@@ -135,13 +136,6 @@ impl Learner {
     /// The steps so far.
     pub fn steps(&self) -> u64 {
         self.machine.steps()
-    }
-
-    fn write(&mut self, line: impl Into<Line>, values: &[f64]) {
-        self.machine
-            .line_mut(line, 0)
-            .as_flattened_mut()
-            .copy_from_slice(values);
     }
 
     fn check_vector(&self, name: &'static str, values: &[f64]) -> Result<(), Error> {

@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
+use crate::Operation::{Abs, Every, Max, Min, Normalizer, Sqrt, Started};
 use crate::check::{ERROR, THETA};
-use crate::graph::{Binary, Graph, Id, Node, Unary};
+use crate::graph::{Graph, Id};
 use crate::limits::{MAX_LAG, MAX_PERIOD, MAX_TERMS};
 use crate::syntax::{Expression, ExpressionKind, Operator, Statement};
 use crate::{Cause, Definition, Error, Family, Input, Line, Parameter, Setting};
@@ -27,6 +28,18 @@ pub(crate) struct Lowered {
     pub(crate) error: [Id; 2],
     /// Whether that is `desired − dot(x, theta)`.
     pub(crate) has_plain_error: bool,
+}
+
+impl Lowered {
+    /// The value of each kept variable when the next step begins.
+    pub(crate) fn nexts(&self) -> Vec<Id> {
+        self.kept.iter().map(|kept| kept.next).collect()
+    }
+
+    /// All that a step computes.
+    pub(crate) fn roots(&self) -> Vec<Id> {
+        [&self.nexts()[..], &self.error].concat()
+    }
 }
 
 /// The real and the imaginary part of a number.
@@ -308,11 +321,11 @@ impl<'a> Lowering<'a> {
 
     fn inverse(&mut self, [a, b]: Complex) -> Complex {
         if b == Graph::ZERO {
-            return [self.graph.binary(Binary::Quotient, Graph::ONE, a), b];
+            return [self.graph.quotient(Graph::ONE, a), b];
         }
         let size = self.squared_size([a, b]);
         let conjugate = [a, self.graph.sum([(-1.0, b)])];
-        conjugate.map(|part| self.graph.binary(Binary::Quotient, part, size))
+        conjugate.map(|part| self.graph.quotient(part, size))
     }
 
     fn conjugate(&mut self, vector: Id) -> Id {
@@ -338,13 +351,13 @@ impl<'a> Lowering<'a> {
             ("dot", &[Vector(u), Vector(v)]) => Number(self.dot(u, v)),
             ("conj", &[Vector(v)]) => Vector(self.conjugate(v)),
             ("conj", &[Number([a, b])]) => Number([a, self.graph.sum([(-1.0, b)])]),
-            ("min", &[Number(a), Number(b)]) => real(self.graph.binary(Binary::Min, a[0], b[0])),
-            ("max", &[Number(a), Number(b)]) => real(self.graph.binary(Binary::Max, a[0], b[0])),
-            ("sqrt", &[Number(a)]) => real(self.graph.unary(Unary::Sqrt, a[0])),
-            ("abs", &[Number([a, Graph::ZERO])]) => real(self.graph.unary(Unary::Abs, a)),
+            ("min", &[Number(a), Number(b)]) => real(self.graph.function(Min(a[0], b[0]))),
+            ("max", &[Number(a), Number(b)]) => real(self.graph.function(Max(a[0], b[0]))),
+            ("sqrt", &[Number(a)]) => real(self.graph.function(Sqrt(a[0]))),
+            ("abs", &[Number([a, Graph::ZERO])]) => real(self.graph.function(Abs(a))),
             ("abs", &[Number(a)]) => {
                 let squared = self.squared_size(a);
-                real(self.graph.unary(Unary::Sqrt, squared))
+                real(self.graph.function(Sqrt(squared)))
             }
             ("normalizer", &[Vector(v)]) => real(self.normalizer(v)),
             ("every", &[Number(period)]) => real(self.every(period)?),
@@ -371,8 +384,7 @@ impl<'a> Lowering<'a> {
             return self.graph.read(Input::Rho);
         }
         let power = self.graph.dot(vector, vector);
-        let epsilon = self.graph.hashable(epsilon);
-        self.graph.unary(Unary::Normalizer(epsilon), power)
+        self.graph.function(Normalizer { epsilon, power })
     }
 
     fn count(&self, [number, imaginary]: Complex, least: u64) -> Result<u64, Cause> {
@@ -391,7 +403,7 @@ impl<'a> Lowering<'a> {
         match period {
             _ if self.period > MAX_PERIOD => Err(Cause::PeriodTooLong),
             1 => Ok(Graph::ONE),
-            _ => Ok(self.graph.insert(Node::Every { period, lag: 0 })),
+            _ => Ok(self.graph.insert(Every { period, lag: 0 })),
         }
     }
 
@@ -425,7 +437,7 @@ impl<'a> Lowering<'a> {
         for &(lag, weight) in taps {
             let started = match lag {
                 0 => Graph::ONE,
-                _ => graph.insert(Node::Started { lag }),
+                _ => graph.insert(Started { lag }),
             };
             terms.push((graph.sum([(weight, started)]), graph.delayed(root, lag)));
             if graph.terms > MAX_TERMS {

@@ -3,9 +3,8 @@
 use std::array::from_fn;
 use std::sync::Arc;
 
-use crate::code::{Code, Operation};
-use crate::graph::Binary;
-use crate::{Line, Program, Variable};
+use crate::code::{Code, Instruction};
+use crate::{Line, Operation, Program, Variable};
 
 /// The terms of a combination that one pass over the coordinates adds.
 const TERMS_PER_PASS: usize = 3;
@@ -116,18 +115,18 @@ impl<const L: usize> Machine<L> {
         let vectors = &mut self.vectors[..];
         let forcing = self.forcing;
         let number = self.steps + 1;
-        for (operation, out) in &self.code.instructions {
-            let out = *out;
-            match *operation {
-                Operation::Started { lag } => numbers[out] = [f64::from(number > lag); L],
+        for instruction in &self.code.instructions {
+            let Instruction { forced, out, .. } = *instruction;
+            match instruction.operation {
+                Operation::Started { lag } => numbers[out] = [f64::from(number > lag as u64); L],
                 Operation::Every { period, lag } => {
+                    let lag = lag as u64;
                     let is_due = number > lag && (number - lag).is_multiple_of(period);
                     numbers[out] = [f64::from(is_due); L];
                 }
                 Operation::Sum {
                     constant,
                     ref terms,
-                    forced,
                 } => {
                     let (free, rest) = terms.split_at(forced.unwrap_or(0));
                     let mut sum = add_numbers([constant; L], free, numbers);
@@ -136,20 +135,14 @@ impl<const L: usize> Machine<L> {
                     }
                     numbers[out] = add_numbers(sum, rest, numbers);
                 }
-                Operation::Binary(Binary::Product, a, b) => {
-                    numbers[out] = product(numbers[a], numbers[b]);
-                }
-                Operation::Binary(kind, a, b) => {
-                    numbers[out] = from_fn(|lane| kind.apply(numbers[a][lane], numbers[b][lane]));
-                }
-                Operation::Unary(kind, a) => numbers[out] = numbers[a].map(|a| kind.apply(a)),
+                Operation::Product(a, b) => numbers[out] = product(numbers[a], numbers[b]),
                 Operation::Dot(u, v) => numbers[out] = dot(&vectors[u], &vectors[v]),
-                Operation::Combination { ref terms, forced } => {
+                Operation::Combination(ref terms) => {
                     // An instruction's register comes after those that it reads.
                     let (operands, later) = vectors.split_at_mut(out);
                     let terms = Terms {
                         terms,
-                        forced,
+                        forced: forced.unwrap_or(0),
                         forcing,
                         numbers,
                         vectors: operands,
@@ -171,6 +164,7 @@ impl<const L: usize> Machine<L> {
                         out[1] = parts[0];
                     }
                 }
+                ref function => numbers[out] = from_fn(|lane| function.apply(|a| numbers[a][lane])),
             }
         }
     }
@@ -193,6 +187,14 @@ impl<const L: usize> Machine<L> {
             }
         }
         self.steps += 1;
+    }
+}
+
+impl Machine<1> {
+    /// Writes the newest value of a line.
+    pub(crate) fn write(&mut self, line: impl Into<Line>, values: &[f64]) {
+        let entries = self.line_mut(line, 0).as_flattened_mut();
+        entries.copy_from_slice(values);
     }
 }
 

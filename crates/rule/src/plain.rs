@@ -3,7 +3,7 @@
 //! A rule of sums and products makes `theta` a polynomial in the data. Two polynomials that agree at
 //! a point with no structure are the same, so one run on such data beside TD(λ) decides.
 
-use crate::graph::{Binary, Node};
+use crate::Operation::{Combination, Dot, Product, Read, Scaled, Sum, Turned};
 use crate::{Family, Input, Line, Machine, Program};
 
 /// The sizes of the features, of the rewards and of `rho` in each run. A small constant in a rule
@@ -19,16 +19,16 @@ const TOLERANCE: f64 = 1e-12;
 
 /// The `l` for which the program is TD(λ) or LMS with the further change `−α·l·θ`, if there is one.
 pub(crate) fn leak(program: &Program) -> Option<f64> {
-    let is_polynomial = program.nodes().all(|node| {
+    let is_polynomial = program.normal_form().nodes.iter().all(|node| {
         matches!(
-            node,
-            Node::Read { lag: 0, .. }
-                | Node::Sum(..)
-                | Node::Binary(Binary::Product, ..)
-                | Node::Dot(..)
-                | Node::Combination(_)
-                | Node::Scaled(..)
-                | Node::Turned(_)
+            node.operation,
+            Read { lag: 0, .. }
+                | Sum { .. }
+                | Product(..)
+                | Dot(..)
+                | Combination(_)
+                | Scaled(..)
+                | Turned(_)
         )
     });
     let leak = is_polynomial.then(|| change_in_silence(program))?.abs();
@@ -59,10 +59,7 @@ fn agrees(program: &Program, leak: f64, [feature_size, reward_size, rho_size]: [
     let mut theta: Vec<f64> = (0..dimension).map(|_| weight_size * draw()).collect();
     let mut trace = vec![0.0; dimension];
     let mut machine = Machine::<1>::new(program);
-    machine
-        .line_mut(Line::THETA, 0)
-        .as_flattened_mut()
-        .copy_from_slice(&theta);
+    machine.write(Line::THETA, &theta);
     // An episode is long enough for a value to pass through every variable.
     let episode = 4 + 2 * program.variables().len();
     for step in 1..=3 * episode {
@@ -77,20 +74,13 @@ fn agrees(program: &Program, leak: f64, [feature_size, reward_size, rho_size]: [
         let alpha =
             (0.2 + 0.1 * draw()) / (leak + rho * feature_size * feature_size * dimension as f64);
         let continues = f64::from(is_td && step % episode != 0);
-        for (input, values) in [
-            (Input::Features, &features[..]),
-            (Input::Next, &next),
-            (Input::Reward, &[reward]),
-            (Input::ImaginaryReward, &[imaginary]),
-            (Input::Rho, &[rho]),
-            (Input::Alpha, &[alpha]),
-            (Input::Continues, &[continues]),
-        ] {
-            machine
-                .line_mut(input, 0)
-                .as_flattened_mut()
-                .copy_from_slice(values);
-        }
+        machine.write(Input::Features, &features);
+        machine.write(Input::Next, &next);
+        machine.write(Input::Reward, &[reward]);
+        machine.write(Input::ImaginaryReward, &[imaginary]);
+        machine.write(Input::Rho, &[rho]);
+        machine.write(Input::Alpha, &[alpha]);
+        machine.write(Input::Continues, &[continues]);
         machine.evaluate();
         machine.commit();
 

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use crate::code::Code;
-use crate::graph::{Graph, Id, Node};
+use crate::graph::{Graph, Id};
 use crate::limits::{MAX_STORAGE, MAX_TERMS};
 use crate::lower::{Kept, Lowered, common_period};
 use crate::structure::{self, Pace};
-use crate::{Directions, Error, Input, Line, NormalForm, Setting, Variable};
+use crate::{Directions, Error, Input, Line, NormalForm, Operation, Setting, Variable};
 
 /// One value that a step hands to the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,24 +55,24 @@ impl Program {
         let mut depths = vec![None; Input::ALL.len()];
         depths.resize(depths.len() + variables.len(), Some(0));
         let mut period = 1;
-        for id in step.graph.needed(roots(&step)) {
+        for id in step.graph.needed(step.roots()) {
             match *step.graph.node(id) {
-                Node::Read { line, lag } => {
+                Operation::Read { line, lag } => {
                     depths[line.index()] = depths[line.index()].max(Some(lag))
                 }
-                Node::Every { period: own, .. } => period = common_period(period, own),
+                Operation::Every { period: own, .. } => period = common_period(period, own),
                 _ => {}
             }
         }
-        let results: Vec<Id> = step.kept.iter().map(|kept| kept.next).collect();
-        let code = Code::new(&step, &variables, &depths, &results);
+        let form = NormalForm::new(&step.graph, &variables, &step.nexts(), step.error);
+        let code = Code::new(&form, &variables, &depths);
         let storage = code.vectors.saturating_mul(setting.dimension()) + code.numbers;
         if storage > MAX_STORAGE {
             return Err(Error::TooMuchStorage(storage));
         }
         Ok(Self {
             setting,
-            lag: step.graph.reach(roots(&step)),
+            lag: step.graph.reach(step.roots()),
             step,
             variables,
             changes,
@@ -100,8 +100,11 @@ impl Program {
 
     /// The step itself, node by node.
     pub fn normal_form(&self) -> NormalForm {
-        let results: Vec<Id> = self.step.kept.iter().map(|kept| kept.next).collect();
-        NormalForm::new(&self.step.graph, &self.variables, &results, self.step.error)
+        self.form_with(&self.step.nexts())
+    }
+
+    fn form_with(&self, results: &[Id]) -> NormalForm {
+        NormalForm::new(&self.step.graph, &self.variables, results, self.step.error)
     }
 
     /// The furthest that a line is read back, or `None` if it is never read.
@@ -200,11 +203,6 @@ impl Program {
         self.code.vectors * self.dimension() + self.code.numbers
     }
 
-    pub(crate) fn nodes(&self) -> impl Iterator<Item = &Node> {
-        let needed = self.step.graph.needed(roots(&self.step));
-        needed.into_iter().map(|id| self.step.graph.node(id))
-    }
-
     pub(crate) fn code(&self) -> Arc<Code> {
         self.code.clone()
     }
@@ -216,21 +214,9 @@ impl Program {
             false => self.step.kept[index].next,
         };
         let results: Vec<Id> = (0..held.len()).map(result).collect();
-        Arc::new(Code::new(
-            &self.step,
-            &self.variables,
-            &self.depths,
-            &results,
-        ))
+        let form = self.form_with(&results);
+        Arc::new(Code::new(&form, &self.variables, &self.depths))
     }
-}
-
-fn roots(step: &Lowered) -> Vec<Id> {
-    step.kept
-        .iter()
-        .map(|kept| kept.next)
-        .chain(step.error)
-        .collect()
 }
 
 fn changes(step: &mut Lowered) -> Vec<Id> {
@@ -248,20 +234,14 @@ fn changes(step: &mut Lowered) -> Vec<Id> {
 
 /// Drops the variables that feed neither `theta` nor the output error.
 fn without_dead_variables(mut step: Lowered) -> Lowered {
-    let mut is_live = vec![false; step.kept.len()];
-    let mut waiting = structure::variables_read(&step.graph, step.error);
-    waiting.push(0);
-    while let Some(index) = waiting.pop() {
-        if !std::mem::replace(&mut is_live[index], true) {
-            waiting.extend(structure::variables_read(
-                &step.graph,
-                [step.kept[index].next],
-            ));
-        }
-    }
+    let mut read = structure::variables_read(&step.graph, step.error);
+    read.push(0);
+    let is_live = structure::flood(step.kept.len(), read, |index| {
+        structure::variables_read(&step.graph, [step.kept[index].next])
+    });
     let live: Vec<usize> = (0..is_live.len()).filter(|&index| is_live[index]).collect();
-    let renumber = |graph: &mut Graph, mut node: Node| {
-        if let Node::Read {
+    let renumber = |graph: &mut Graph, mut node: Operation| {
+        if let Operation::Read {
             line: Line::Kept(index),
             ..
         } = &mut node
@@ -302,7 +282,7 @@ fn truncated(mut step: Lowered, length: usize) -> Result<Lowered, Error> {
     let zeros: Vec<Id> = originals.iter().map(zero).collect();
     let from_stage = |graph: &mut Graph, root: Id, stage: &[Id], oldest: usize| {
         graph.substitute(root, &|graph, node| match node {
-            Node::Read {
+            Operation::Read {
                 line: Line::Kept(index),
                 lag,
             } if lag <= oldest && cut.contains(&index) => {

@@ -1,6 +1,7 @@
 //! What can be read off the graph of a step without running it.
 
-use crate::graph::{Binary, Graph, Id, Node};
+use crate::Operation::{self, *};
+use crate::graph::{Graph, Id};
 use crate::lower::Lowered;
 use crate::{Input, Line, Variable};
 
@@ -89,11 +90,11 @@ impl Directions {
 }
 
 /// The value of every node that `roots` need, from those of its operands.
-pub(crate) fn propagate<T: Clone>(
+fn propagate<T: Clone>(
     graph: &Graph,
     roots: impl IntoIterator<Item = Id>,
     unused: T,
-    value: impl Fn(&Node, &[T]) -> T,
+    value: impl Fn(&Operation, &[T]) -> T,
 ) -> Vec<T> {
     let mut values = vec![unused; graph.len()];
     for id in graph.needed(roots) {
@@ -102,13 +103,9 @@ pub(crate) fn propagate<T: Clone>(
     values
 }
 
-fn nexts(step: &Lowered) -> impl Iterator<Item = Id> + '_ {
-    step.kept.iter().map(|kept| kept.next)
-}
-
 pub(crate) fn variables_read(graph: &Graph, roots: impl IntoIterator<Item = Id>) -> Vec<usize> {
     let variable = |id| match *graph.node(id) {
-        Node::Read {
+        Read {
             line: Line::Kept(index),
             ..
         } => Some(index),
@@ -124,19 +121,27 @@ pub(crate) fn variables_read(graph: &Graph, roots: impl IntoIterator<Item = Id>)
 /// For each variable, whether `theta` feeds it.
 pub(crate) fn learned(step: &Lowered) -> Vec<bool> {
     let mut readers = vec![Vec::new(); step.kept.len()];
-    for (reader, next) in nexts(step).enumerate() {
+    for (reader, next) in step.nexts().into_iter().enumerate() {
         for index in variables_read(&step.graph, [next]) {
             readers[index].push(reader);
         }
     }
-    let mut learned = vec![false; step.kept.len()];
-    let mut waiting = vec![0];
+    flood(step.kept.len(), vec![0], |index| readers[index].clone())
+}
+
+/// Marks the variables in `waiting`, and all that `neighbours` leads to from them.
+pub(crate) fn flood(
+    variables: usize,
+    mut waiting: Vec<usize>,
+    neighbours: impl Fn(usize) -> Vec<usize>,
+) -> Vec<bool> {
+    let mut is_reached = vec![false; variables];
     while let Some(index) = waiting.pop() {
-        if !std::mem::replace(&mut learned[index], true) {
-            waiting.extend(&readers[index]);
+        if !std::mem::replace(&mut is_reached[index], true) {
+            waiting.extend(neighbours(index));
         }
     }
-    learned
+    is_reached
 }
 
 /// For the terms in `alpha⁰` and `alpha¹`, the degree in the random variables, up to 2. A term that
@@ -163,34 +168,29 @@ fn curved(a: Expansion) -> Expansion {
 }
 
 fn expansions(step: &Lowered, changes: &[Id], variables: &[Expansion]) -> Vec<Expansion> {
-    let roots = nexts(step).chain(changes.iter().copied());
+    let roots = [&step.nexts(), changes].concat();
     propagate(&step.graph, roots, [None; 2], |node, of| match node {
-        Node::Read {
-            line: Line::Input(Input::Alpha),
-            ..
-        } => [None, Some(0)],
-        Node::Read {
-            line: Line::Kept(index),
-            ..
-        } => variables[*index],
-        Node::Read { .. } | Node::Started { .. } | Node::Every { .. } => FIXED,
-        Node::Sum(constant, terms) => {
-            let constant = [(constant.get() != 0.0).then_some(0), None];
+        Read { line, .. } => match *line {
+            Line::Input(Input::Alpha) => [None, Some(0)],
+            Line::Input(_) => FIXED,
+            Line::Kept(index) => variables[index],
+        },
+        Started { .. } | Every { .. } => FIXED,
+        Sum { constant, terms } => {
+            let constant = [(*constant != 0.0).then_some(0), None];
             terms.iter().map(|term| of[term.1]).fold(constant, plus)
         }
-        Node::Binary(Binary::Product, a, b) | Node::Dot(a, b) => times(of[*a], of[*b]),
-        Node::Binary(Binary::Quotient, a, b) => times(of[*a], curved(of[*b])),
+        Product(a, b) | Dot(a, b) => times(of[*a], of[*b]),
+        Quotient(a, b) => times(of[*a], curved(of[*b])),
         // A step that is capped, as in `min(alpha, 1/dot(x, x))`, is not capped while it is small.
-        Node::Binary(Binary::Min, a, b) if of[*a][0].is_none() != of[*b][0].is_none() => {
-            of[*a].min(of[*b])
-        }
-        Node::Binary(_, a, b) => curved(plus(of[*a], of[*b])),
-        Node::Unary(_, a) => curved(of[*a]),
-        Node::Combination(terms) => {
+        Min(a, b) if of[*a][0].is_none() != of[*b][0].is_none() => of[*a].min(of[*b]),
+        Min(a, b) | Max(a, b) => curved(plus(of[*a], of[*b])),
+        Abs(a) | Sqrt(a) | Normalizer { power: a, .. } => curved(of[*a]),
+        Combination(terms) => {
             let terms = terms.iter().map(|&(a, v)| times(of[a], of[v]));
             terms.fold([None; 2], plus)
         }
-        Node::Scaled(_, v) | Node::Turned(v) => of[*v],
+        Scaled(_, v) | Turned(v) => of[*v],
     })
 }
 
@@ -215,7 +215,7 @@ pub(crate) fn paces(step: &Lowered, changes: &[Id]) -> Vec<Pace> {
         let variables: Vec<Expansion> = paces.iter().copied().map(expansion_of).collect();
         let found = expansions(step, changes, &variables);
         let before = paces.clone();
-        for (pace, next) in paces.iter_mut().zip(nexts(step)) {
+        for (pace, next) in paces.iter_mut().zip(step.nexts()) {
             if *pace == Pace::Small && found[next][0].is_some() {
                 *pace = Pace::Fast;
             }
@@ -251,7 +251,7 @@ pub(crate) fn conditions(step: &Lowered, changes: &[Id], paces: &[Pace]) -> Vec<
     // A variable that only recent data and the slow variables feed takes few values.
     let found = expansions(step, changes, &variables);
     let is_recent = |(&pace, next): (&Pace, Id)| pace == Pace::Fast && found[next][0] <= Some(0);
-    let recent: Vec<bool> = paces.iter().zip(nexts(step)).map(is_recent).collect();
+    let recent: Vec<bool> = paces.iter().zip(step.nexts()).map(is_recent).collect();
     for (variable, _) in variables.iter_mut().zip(&recent).filter(|pair| *pair.1) {
         *variable = FIXED;
     }
@@ -265,19 +265,19 @@ pub(crate) fn is_quadratic_in_data(step: &Lowered, changes: &[Id], paces: &[Pace
     const TOO_HIGH: u8 = 3;
     let mut variables = vec![0; paces.len()];
     loop {
-        let roots = nexts(step).chain(changes.iter().copied()).chain(step.error);
+        let roots = [&step.roots(), changes].concat();
         let degrees = propagate(&step.graph, roots, 0, |node, of: &[u8]| {
             let highest = node.operands().iter().map(|&id| of[id]).max().unwrap_or(0);
             let degree = match node {
-                Node::Read { line, .. } => match *line {
+                Read { line, .. } => match *line {
                     Line::Kept(index) => variables[index],
                     Line::Input(Input::Alpha) => 0,
                     Line::Input(Input::Rho | Input::Continues) => TOO_HIGH,
                     Line::Input(_) => 1,
                 },
-                Node::Binary(Binary::Product, a, b) | Node::Dot(a, b) => of[*a] + of[*b],
-                Node::Binary(..) | Node::Unary(..) => TOO_HIGH * highest,
-                Node::Combination(terms) => {
+                Product(a, b) | Dot(a, b) => of[*a] + of[*b],
+                _ if node.is_curved() => TOO_HIGH * highest,
+                Combination(terms) => {
                     let degrees = terms.iter().map(|&(a, v)| of[a] + of[v]);
                     degrees.max().unwrap_or(0)
                 }
@@ -286,7 +286,7 @@ pub(crate) fn is_quadratic_in_data(step: &Lowered, changes: &[Id], paces: &[Pace
             degree.min(TOO_HIGH)
         });
         let moved = |(&pace, next): (&Pace, Id)| if pace == Pace::Slow { 0 } else { degrees[next] };
-        let found: Vec<u8> = paces.iter().zip(nexts(step)).map(moved).collect();
+        let found: Vec<u8> = paces.iter().zip(step.nexts()).map(moved).collect();
         if found == variables {
             return changes.iter().all(|&change| degrees[change] <= 2)
                 && step.error.iter().all(|&part| degrees[part] <= 1);
@@ -296,30 +296,33 @@ pub(crate) fn is_quadratic_in_data(step: &Lowered, changes: &[Id], paces: &[Pace
 }
 
 pub(crate) fn degree_in_alpha(step: &Lowered, variables: &[Variable]) -> Option<usize> {
-    let roots = nexts(step).chain(step.error);
-    let degrees = propagate(&step.graph, roots, None, |node, of: &[Option<usize>]| {
-        let product = |a: Id, b: Id| Some(of[a]? + of[b]?).filter(|&sum| sum <= MAX_DEGREE);
-        let highest = |degrees: &mut dyn Iterator<Item = Option<usize>>| {
-            let degrees: Option<Vec<usize>> = degrees.collect();
-            Some(degrees?.into_iter().max().unwrap_or(0))
-        };
-        match node {
-            Node::Read {
-                line: Line::Input(Input::Alpha),
-                lag,
-            } => (*lag == 0).then_some(1),
-            Node::Binary(Binary::Product, a, b) | Node::Dot(a, b) => product(*a, *b),
-            Node::Binary(Binary::Quotient, a, b) => of[*a].filter(|_| of[*b] == Some(0)),
-            Node::Combination(terms) => highest(&mut terms.iter().map(|&(a, v)| product(a, v))),
-            _ => {
-                let degree = highest(&mut node.operands().into_iter().map(|id| of[id]))?;
-                let is_curved = matches!(node, Node::Binary(..) | Node::Unary(..));
-                (degree == 0 || !is_curved).then_some(degree)
+    let degrees = propagate(
+        &step.graph,
+        step.roots(),
+        None,
+        |node, of: &[Option<usize>]| {
+            let product = |a: Id, b: Id| Some(of[a]? + of[b]?).filter(|&sum| sum <= MAX_DEGREE);
+            let highest = |degrees: &mut dyn Iterator<Item = Option<usize>>| {
+                let degrees: Option<Vec<usize>> = degrees.collect();
+                Some(degrees?.into_iter().max().unwrap_or(0))
+            };
+            match node {
+                Read {
+                    line: Line::Input(Input::Alpha),
+                    lag,
+                } => (*lag == 0).then_some(1),
+                Product(a, b) | Dot(a, b) => product(*a, *b),
+                Quotient(a, b) => of[*a].filter(|_| of[*b] == Some(0)),
+                Combination(terms) => highest(&mut terms.iter().map(|&(a, v)| product(a, v))),
+                _ => {
+                    let degree = highest(&mut node.operands().into_iter().map(|id| of[id]))?;
+                    (degree == 0 || !node.is_curved()).then_some(degree)
+                }
             }
-        }
-    });
+        },
+    );
     let mut highest = 0;
-    for (variable, next) in variables.iter().zip(nexts(step)) {
+    for (variable, next) in variables.iter().zip(step.nexts()) {
         let degree = degrees[next].filter(|&degree| variable.is_learned || degree == 0)?;
         highest = highest.max(degree);
     }
@@ -328,7 +331,7 @@ pub(crate) fn degree_in_alpha(step: &Lowered, variables: &[Variable]) -> Option<
 
 pub(crate) fn directions(step: &Lowered, theta_change: Id) -> Vec<Directions> {
     let none = Directions::Of(Vec::new());
-    let mut roots: Vec<Id> = nexts(step).collect();
+    let mut roots = step.nexts();
     roots[0] = theta_change;
     let needed: Vec<Vec<Id>> = roots
         .iter()
@@ -342,7 +345,7 @@ pub(crate) fn directions(step: &Lowered, theta_change: Id) -> Vec<Directions> {
             for &id in &needed[index] {
                 let mut found = none.clone();
                 match step.graph.node(id) {
-                    Node::Read { line, .. } => match *line {
+                    Read { line, .. } => match *line {
                         Line::Input(Input::Features) => found = Directions::of(Origin::Features),
                         Line::Input(Input::Next) => found = Directions::of(Origin::Next),
                         Line::Input(_) => {}
@@ -352,11 +355,11 @@ pub(crate) fn directions(step: &Lowered, theta_change: Id) -> Vec<Directions> {
                         }
                         Line::Kept(other) => found.join(&moves[other]),
                     },
-                    Node::Combination(terms) => {
+                    Combination(terms) => {
                         terms.iter().for_each(|term| found.join(&values[term.1]));
                     }
-                    Node::Scaled(list, v) => found = values[*v].scaled(&step.graph.list(*list)),
-                    Node::Turned(v) => found.join(&values[*v]),
+                    Scaled(list, v) => found = values[*v].scaled(list),
+                    Turned(v) => found.join(&values[*v]),
                     _ => {}
                 }
                 values[id] = found;
@@ -378,21 +381,21 @@ pub(crate) fn has_reward_in_factors(step: &Lowered, variables: &[Variable]) -> b
         by_product: bool,
     }
     let feeds = |memory_has_reward: bool| {
-        propagate(&step.graph, nexts(step), Fed::default(), |node, of| {
+        propagate(&step.graph, step.nexts(), Fed::default(), |node, of| {
             let mixes = |&(a, b): &(Id, Id)| {
                 let scales = |factor: Fed, other: Fed| factor.by_reward && other.by_theta;
                 scales(of[a], of[b]) || scales(of[b], of[a])
             };
             let mut fed = Fed::default();
             match *node {
-                Node::Read { line, .. } => match line {
+                Read { line, .. } => match line {
                     Line::Input(Input::Reward | Input::ImaginaryReward) => fed.by_reward = true,
                     Line::Input(_) => {}
                     Line::Kept(index) if variables[index].is_learned => fed.by_theta = true,
                     Line::Kept(_) => fed.by_reward = memory_has_reward,
                 },
-                Node::Binary(_, a, b) | Node::Dot(a, b) => fed.by_product = mixes(&(a, b)),
-                Node::Combination(ref terms) => fed.by_product = terms.iter().any(mixes),
+                Product(a, b) | Quotient(a, b) | Dot(a, b) => fed.by_product = mixes(&(a, b)),
+                Combination(ref terms) => fed.by_product = terms.iter().any(mixes),
                 _ => {}
             }
             for operand in node.operands() {
@@ -405,6 +408,6 @@ pub(crate) fn has_reward_in_factors(step: &Lowered, variables: &[Variable]) -> b
     };
     let direct = feeds(false);
     let is_rewarded_memory = |next: Id| direct[next].by_reward && !direct[next].by_theta;
-    let found = feeds(nexts(step).any(is_rewarded_memory));
-    nexts(step).any(|next| found[next].by_product)
+    let found = feeds(step.nexts().into_iter().any(is_rewarded_memory));
+    step.nexts().into_iter().any(|next| found[next].by_product)
 }
