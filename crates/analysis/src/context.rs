@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use surestep_answer::{Criterion, Iterate, Kind, Loss, Measure, Method, Reason, Stage};
-use surestep_lms::{Recording, Wiener};
+use surestep_lms::{Filter, Recording, Wiener};
 use surestep_problem::{Data, Problem, Solution};
 use surestep_replay::{Passage, Replay};
 use surestep_sa::check::check_limit;
@@ -164,18 +164,10 @@ impl<'a> Context<'a> {
                         0
                     }
                 ];
-                let known = self
-                    .solution()
-                    .and_then(Solution::filter)
-                    .map(|filter| Wiener {
-                        weights: filter.wiener().to_vec(),
-                        error: filter.minimum_error(),
-                        drift: filter.drift(),
-                    });
-                self.wiener = Some(
-                    known
-                        .map_or_else(|| Wiener::of_recording(recording, Some(&self.theta0)), Ok)?,
-                );
+                self.wiener = Some(match self.filter() {
+                    Some(filter) => filter.best().clone(),
+                    None => Wiener::of_recording(recording, Some(&self.theta0))?,
+                });
             }
             Data::Model(_) | Data::StateLog { .. } => {}
         }
@@ -185,6 +177,11 @@ impl<'a> Context<'a> {
     /// The means and `θ*`, unless they are past the budget.
     pub fn solution(&self) -> Option<&Solution> {
         self.is_solved.then(|| self.problem.solution().ok())?
+    }
+
+    /// The solution, where the problem is a filter.
+    pub fn filter(&self) -> Option<&Filter> {
+        self.solution()?.filter()
     }
 
     pub fn lsa(&self) -> Option<&Lsa> {

@@ -153,6 +153,11 @@ pub fn dot(x: &[f64], y: &[f64]) -> f64 {
     sum
 }
 
+/// The vector `x − y`, as long as the shorter of the two.
+pub fn difference(x: &[f64], y: &[f64]) -> Vec<f64> {
+    x.iter().zip(y).map(|(x, y)| x - y).collect()
+}
+
 /// The Euclidean norm of a vector, without overflow or underflow in the squares.
 pub fn norm(x: &[f64]) -> f64 {
     frobenius_norm(column(x))

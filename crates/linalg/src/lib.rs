@@ -16,8 +16,8 @@ mod spectrum;
 
 pub use components::{components, strong_components};
 pub use dense::{
-    add_scaled, apply, apply_into, combine, dot, frobenius_norm, from_rows, identity, kronecker,
-    multiply_into, norm, product, scaled, symmetric_part, to_rows, trace,
+    add_scaled, apply, apply_into, combine, difference, dot, frobenius_norm, from_rows, identity,
+    kronecker, multiply_into, norm, product, scaled, symmetric_part, to_rows, trace,
 };
 pub use error::Error;
 pub use exponential::exponential;
@@ -32,7 +32,7 @@ pub use scaled_product::ScaledProduct;
 pub use sparse::SparseLu;
 pub use spectrum::{
     Svd, column_space, eigenvalues, is_positive_stable, least_real_part, singular_values,
-    spectral_norm, spectral_radius, svd, symmetric_eigen, symmetric_eigenvalues,
+    spectral_norm, spectral_radius, svd, symmetric_eigen, symmetric_eigenvalues, whitening,
 };
 
 /// A dense matrix, stored by columns.

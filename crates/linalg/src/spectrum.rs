@@ -236,3 +236,24 @@ pub fn column_space(a: MatRef<'_, f64>, tolerance: f64) -> Result<Matrix, Error>
         .count();
     Ok(left.subcols(0, rank).to_owned())
 }
+
+/// A matrix `W` with `‖Wx‖² = xᵀC⁺x` on the range of the positive semidefinite `C`.
+///
+/// The rank is judged once the diagonal is scaled to 1, so that units do not decide it. An eigenvalue of
+/// at most `tolerance` times the largest then counts as 0.
+pub fn whitening(c: MatRef<'_, f64>, tolerance: f64) -> Result<Matrix, Error> {
+    let order = check_square(c)?;
+    let inverse_root = |value: f64, least: f64| {
+        if value > least {
+            value.sqrt().recip()
+        } else {
+            0.0
+        }
+    };
+    let scales: Vec<f64> = (0..order).map(|i| inverse_root(c[(i, i)], 0.0)).collect();
+    let balanced = Matrix::from_fn(order, order, |i, j| scales[i] * c[(i, j)] * scales[j]);
+    let (values, vectors) = symmetric_eigen(balanced.as_ref())?;
+    let least = tolerance * values.iter().copied().fold(0.0, f64::max);
+    let entry = |k, j| vectors[(j, k)] * scales[j] * inverse_root(values[k], least);
+    Ok(Matrix::from_fn(order, order, entry))
+}

@@ -1,17 +1,11 @@
 //! The second moments of a recording's windows.
 
-use surestep_linalg::{MatRef, Matrix, dot, multiply_into};
+use surestep_linalg::{Matrix, dot};
 use surestep_sa::source::RankOneEdge;
 use surestep_sa::{FeatureLayout, FeatureTable};
 use surestep_simd::vectorised;
 
 use crate::recording::Recording;
-
-/// The windows that make one matrix product.
-const BATCH: usize = 256;
-
-/// The columns of the lower triangle that one product fills.
-const PANEL: usize = 96;
 
 /// The samples over which all lags are summed before the next are read, so that they stay in the cache.
 const CACHED: usize = 1024;
@@ -35,13 +29,8 @@ impl Correlations {
     pub fn seconds(recording: &Recording, weighting: Weighting) -> f64 {
         let dimension = recording.dimension();
         let overlap = weighting == Weighting::Equal && recording.windows.only_input().is_some();
-        let runs = || {
-            recording
-                .windows
-                .stretches
-                .iter()
-                .map(ExactSizeIterator::len)
-        };
+        let stretches = &recording.windows.stretches;
+        let runs = || stretches.iter().map(ExactSizeIterator::len);
         let long_runs = runs()
             .filter(|&length| overlap && length >= dimension)
             .count() as f64;
@@ -59,7 +48,7 @@ impl Correlations {
     /// The averages over `data`, which are rows of `table` in any order and may repeat.
     pub fn of_windows(table: &FeatureTable, data: &[RankOneEdge], weighting: Weighting) -> Self {
         let dimension = table.dimension();
-        let mut lower = Matrix::zeros(dimension, dimension);
+        let mut runs = Vec::new();
         // A window that a resample draws twice is multiplied out once.
         let mut weights = vec![0.0; table.rows()];
         let mut targets = vec![0.0; table.rows()];
@@ -73,7 +62,7 @@ impl Correlations {
                 }
                 _ => None,
             };
-            samples.inspect(|samples| add_run(samples, &mut lower));
+            runs.extend(samples);
             for datum in run {
                 let weight = if weighting == Weighting::Equal {
                     1.0
@@ -86,7 +75,8 @@ impl Correlations {
                 }
             }
         }
-        add_rows(table, &weights, &mut lower);
+        let mut lower = table.outer_sum(weights.into_iter().enumerate());
+        runs.iter().for_each(|samples| add_run(samples, &mut lower));
         let share = (data.len() as f64).recip();
         let mut cross = vec![0.0; dimension];
         vectorised(
@@ -111,34 +101,6 @@ impl Correlations {
         Self {
             input: lower,
             cross,
-        }
-    }
-}
-
-/// Adds `Σ weight·u·uᵀ` over the rows `u` of `table` to the lower triangle of `sum`, by matrix products.
-fn add_rows(table: &FeatureTable, weights: &[f64], sum: &mut Matrix) {
-    let dimension = table.dimension();
-    let rows: Vec<usize> = (0..table.rows())
-        .filter(|&row| weights[row] > 0.0)
-        .collect();
-    let mut scaled = Vec::new();
-    for batch in rows.chunks(BATCH) {
-        scaled.clear();
-        scaled.resize(batch.len() * dimension, 0.0);
-        for (&row, column) in batch.iter().zip(scaled.chunks_mut(dimension)) {
-            table.row(row).add_to(weights[row].sqrt(), column);
-        }
-        let windows = MatRef::from_column_major_slice(&scaled, dimension, batch.len());
-        for first in (0..dimension).step_by(PANEL) {
-            let end = dimension.min(first + PANEL);
-            let panel = sum.get_mut(first.., first..end);
-            multiply_into(
-                panel,
-                true,
-                windows.get(first.., ..),
-                windows.get(first..end, ..).transpose(),
-                1.0,
-            );
         }
     }
 }

@@ -2,21 +2,21 @@
 
 use std::sync::Arc;
 
-use surestep_linalg::{Matrix, apply, dot, trace};
+use surestep_linalg::{Matrix, apply, trace};
 use surestep_markov::Rng;
-use surestep_rule::{BuiltIn, Family, Rule, Setting};
-use surestep_sa::rule::RuleSource;
+use surestep_rule::{Rule, Setting};
+use surestep_sa::check::checked_start;
 use surestep_sa::source::{ComplexEqualiser, Sequence, SignalModel};
-use surestep_sa::{Curvature, Error, Lsa, QuadraticLoss, Source, Span};
+use surestep_sa::{Error, Lsa, QuadraticLoss, Source, Span};
 
 use crate::correlations::{Correlations, Weighting};
 use crate::growth::regularity;
 use crate::labels::{of_parts, tap_labels};
 use crate::normal_equations::NormalEquations;
 use crate::normalization::Normalization;
-use crate::recording::{OVERLAPS_PER_BLOCK, Recording};
+use crate::recording::{OVERLAPS_PER_BLOCK, Recording, complex};
 use crate::rules::{TextbookRules, largest_eigenvalue};
-use crate::wiener::{EXACT_FIT, Wiener, checked_start, complex_lsa};
+use crate::wiener::{EXACT_FIT, LeastSquares, Wiener, complex_lsa};
 use crate::{normalised, toeplitz};
 
 /// What a filter keeps of its recording.
@@ -27,50 +27,35 @@ struct Recorded {
     block: f64,
 }
 
-/// The recursion on some windows of a recording, with the plain equations that give the Wiener weights.
-struct Fit {
-    lsa: Lsa,
-    wiener: Vec<f64>,
-    equations: NormalEquations,
-}
-
 impl Recorded {
-    fn fit(&self, sequence: &Sequence, theta0: Vec<f64>) -> Result<Fit, Error> {
+    /// The recursion on some of the windows, and the Wiener weights there with their equations.
+    fn fit(
+        &self,
+        sequence: &Sequence,
+        theta0: Vec<f64>,
+    ) -> Result<(Lsa, Vec<f64>, NormalEquations), Error> {
         let table = self.recording.table()?;
-        let plain = Correlations::of_windows(&table, sequence.data(), Weighting::Equal);
-        let equations = NormalEquations::new(&plain.input)?;
-        let wiener = equations.solve_from(&theta0, &plain.input, &plain.cross)?;
+        let solve = |weighting| LeastSquares::new(&table, sequence.data(), weighting, &theta0);
+        let plain = solve(Weighting::Equal)?;
         let (means, span, theta_star) = if self.recording.epsilon().is_some() {
-            let means = Correlations::of_windows(&table, sequence.data(), Weighting::Normalised);
-            let weighted = NormalEquations::new(&means.input)?;
-            let theta_star = weighted.solve_from(&theta0, &means.input, &means.cross)?;
-            (means, weighted.span().clone(), theta_star)
+            let own = solve(Weighting::Normalised)?;
+            (own.means, own.equations.span().clone(), own.weights)
         } else {
-            (plain.clone(), equations.span().clone(), wiener.clone())
+            let span = plain.equations.span().clone();
+            (plain.means.clone(), span, plain.weights.clone())
         };
-        let excess = excess_error(plain.input, &theta_star, &wiener)?;
         let source = self.recording.source_of(sequence, self.block)?;
-        let lsa = Lsa::with_fixed_point(source, theta0, theta_star, span, move || {
-            (means.input, means.cross)
-        })?;
-        Ok(Fit {
-            lsa: lsa.with_output_error(excess)?,
-            wiener,
-            equations,
-        })
+        let means = move || (means.input, means.cross);
+        let lsa = Lsa::with_fixed_point(source, theta0, theta_star, span, means)?;
+        let lsa = with_excess_error(lsa, plain.means.input, &plain.weights)?;
+        Ok((lsa, plain.weights, plain.equations))
     }
 }
 
-/// The output error of fixed weights above that of the Wiener weights, around `θ*`.
-fn excess_error(input: Matrix, theta_star: &[f64], wiener: &[f64]) -> Result<QuadraticLoss, Error> {
-    let offset: Vec<f64> = theta_star
-        .iter()
-        .zip(wiener)
-        .map(|(limit, best)| limit - best)
-        .collect();
-    let slope = apply(input.as_ref(), &offset);
-    let floor = dot(&slope, &offset).max(0.0);
-    QuadraticLoss::new(Curvature::Dense(input), slope, floor)
+/// Judges `lsa` by its output error above that of the `wiener` weights, on input with these `correlations`.
+fn with_excess_error(lsa: Lsa, correlations: Matrix, wiener: &[f64]) -> Result<Lsa, Error> {
+    let excess = QuadraticLoss::of_matrix(correlations)?.moved(wiener, lsa.theta_star()?)?;
+    lsa.with_output_error(excess)
 }
 
 /// An LMS or NLMS filter on a recording or on a model of its signals.
@@ -104,17 +89,13 @@ impl Filter {
             let wiener = Wiener::of_rule(&lsa).ok_or(Error::NoOutput)?;
             (lsa, wiener)
         } else {
-            let fit = recorded.fit(
-                &sequence,
-                checked_start(theta0.as_deref(), recording.dimension())?,
-            )?;
-            let wiener = Wiener::judge(
-                fit.wiener,
-                &*recording.table()?,
-                sequence.data(),
-                &fit.equations,
-            );
-            (fit.lsa, wiener)
+            let start = checked_start(theta0, recording.dimension())?;
+            let (lsa, weights, equations) = recorded.fit(&sequence, start)?;
+            let table = recording.table()?;
+            (
+                lsa,
+                Wiener::judge(weights, &table, sequence.data(), &equations),
+            )
         };
         Ok(Self {
             wiener,
@@ -154,7 +135,7 @@ impl Filter {
         let epsilon = normalization.epsilon(power)?.or(signal.epsilon());
         let signal = Arc::new(signal.with_epsilon(epsilon)?);
         let source = Source::Signal(signal.clone());
-        let theta0 = checked_start(theta0.as_deref(), taps)?;
+        let theta0 = checked_start(theta0, taps)?;
         let cross = signal.cross_correlation();
         let wiener = signal
             .exact_weights()
@@ -165,10 +146,8 @@ impl Filter {
             (None, _) => {
                 let largest = largest_eigenvalue(taps, toeplitz::product(&lags))?;
                 let means = move || (toeplitz::matrix(&lags), cross);
-                (
-                    Lsa::with_fixed_point(source, theta0, wiener.clone(), span, means)?,
-                    TextbookRules::new(largest, power, None),
-                )
+                let lsa = Lsa::with_fixed_point(source, theta0, wiener.clone(), span, means)?;
+                (lsa, TextbookRules::new(largest, power, None))
             }
             (Some(epsilon), None) => {
                 let rules = normalised::gaussian_rules(&lags, epsilon)?;
@@ -180,26 +159,22 @@ impl Filter {
                     let vector = apply(matrix.as_ref(), &theta_star);
                     (matrix, vector)
                 };
-                (
-                    Lsa::with_fixed_point(source, theta0, wiener.clone(), span, means)?,
-                    rules,
-                )
+                let lsa = Lsa::with_fixed_point(source, theta0, wiener.clone(), span, means)?;
+                (lsa, rules)
             }
             (Some(epsilon), Some(channel)) => {
                 let means = normalised::of_channel(&signal, channel, epsilon)?;
                 let largest =
                     largest_eigenvalue(taps, |vector| apply(means.input.as_ref(), vector))?;
                 let rules = TextbookRules::new(largest, trace(means.input.as_ref()), Some(1.0));
-                (
-                    Lsa::with_means(source, Some(theta0), means.input, means.cross, span)?,
-                    rules,
-                )
+                let lsa = Lsa::with_means(source, Some(theta0), means.input, means.cross, span)?;
+                (lsa, rules)
             }
         };
-        let excess = excess_error(plain, lsa.theta_star()?, &wiener)?;
-        let lsa = regularity(&signal)
-            .into_iter()
-            .fold(lsa.with_output_error(excess)?, Lsa::with_regularity);
+        let mut lsa = with_excess_error(lsa, plain, &wiener)?;
+        if let Some(regularity) = regularity(&signal) {
+            lsa = lsa.with_regularity(regularity);
+        }
         let lag = signal.window_delay() as isize - signal.desired().delay as isize;
         Ok(Self {
             lsa,
@@ -227,9 +202,8 @@ impl Filter {
             let setting = Setting::filter(model.taps())
                 .complex(true)
                 .normalized(epsilon);
-            let program = BuiltIn::plain(Family::Filter).rule().compile(&setting)?;
             let data = Source::Custom(Arc::new(model.clone().with_epsilon(epsilon)?));
-            surestep_stacked::of_rule(RuleSource::new(data, program)?, theta0.clone())
+            surestep_stacked::of_rule(complex::lms(data, &setting)?, theta0.clone())
         };
         let mut lsa = solve(None)?;
         let wiener = Wiener::of_rule(&lsa).ok_or(Error::NoOutput)?;
@@ -237,10 +211,7 @@ impl Filter {
             .epsilon(model.window_power())?
             .or(model.epsilon());
         if epsilon.is_some() {
-            let input = lsa.mean_matrix()?;
-            lsa = solve(epsilon)?;
-            let excess = excess_error(input, lsa.theta_star()?, &wiener.weights)?;
-            lsa = lsa.with_output_error(excess)?;
+            lsa = with_excess_error(solve(epsilon)?, lsa.mean_matrix()?, &wiener.weights)?;
         }
         let mean = lsa.span_mean()?;
         let largest = largest_eigenvalue(mean.nrows(), |vector| apply(mean, vector))?;
@@ -305,9 +276,9 @@ impl Filter {
         self.wiener.error
     }
 
-    /// The [share](Wiener::drift) of the minimum error that is due to the drift of a recording.
-    pub fn drift(&self) -> Option<f64> {
-        self.wiener.drift
+    /// Those weights with their error, and the share of it that is due to the drift of a recording.
+    pub fn best(&self) -> &Wiener {
+        &self.wiener
     }
 
     /// The mean square of the desired output.
@@ -362,17 +333,11 @@ impl Filter {
         let sequence = recorded
             .sequence
             .resample(Some(recorded.block.max(shortest as f64)), rng);
-        if let Some(rule) = self.lsa.source().rule() {
-            let data = recorded.recording.source_of(&sequence, recorded.block);
-            let source = data.and_then(|data| rule.with_data(data));
-            return Some(source.and_then(|source| {
-                surestep_stacked::of_rule(source, Some(self.lsa.theta0().to_vec()))
-            }));
-        }
-        Some(
-            recorded
-                .fit(&sequence, self.lsa.theta0().to_vec())
-                .map(|fit| fit.lsa),
-        )
+        let theta0 = self.lsa.theta0().to_vec();
+        Some(match self.lsa.source().rule() {
+            Some(rule) => (recorded.recording.source_of(&sequence, recorded.block))
+                .and_then(|data| surestep_stacked::of_rule(rule.with_data(data)?, Some(theta0))),
+            None => recorded.fit(&sequence, theta0).map(|fit| fit.0),
+        })
     }
 }

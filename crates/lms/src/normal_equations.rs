@@ -1,8 +1,8 @@
 //! The solution of `R·θ = b` for a positive semidefinite `R`, by the cheapest factorisation that is safe.
 
-use surestep_linalg::{Cholesky, Lu, Matrix, apply, norm};
+use surestep_linalg::{Cholesky, Lu, Matrix, norm};
 use surestep_sa::check::check_finite;
-use surestep_sa::{Error, Row, Span};
+use surestep_sa::{Error, Span};
 
 /// A matrix with a unit diagonal has full rank beyond doubt if its least eigenvalue is this share of
 /// its trace. Below that, its eigenvectors decide.
@@ -76,23 +76,6 @@ impl NormalEquations {
             }
             Factors::Singular(factor) => self.span.lift(&factor.solve(&self.span.project(vector))),
         }
-    }
-
-    /// The solution nearest to `start`, where `matrix` is the one that was factorised.
-    pub fn solve_from(
-        &self,
-        start: &[f64],
-        matrix: &Matrix,
-        vector: &[f64],
-    ) -> Result<Vec<f64>, Error> {
-        // Only the part of the start outside the span enters, so a far start costs no digits.
-        let mut solution = start.to_vec();
-        Row::Dense(&self.span.lift(&self.span.project(start))).add_to(-1.0, &mut solution);
-        let mut residual = vector.to_vec();
-        Row::Dense(&apply(matrix.as_ref(), &solution)).add_to(-1.0, &mut residual);
-        Row::Dense(&self.solve(&residual)).add_to(1.0, &mut solution);
-        check_finite("a weight of the best filter", &solution)?;
-        Ok(solution)
     }
 }
 

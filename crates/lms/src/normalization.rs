@@ -1,7 +1,7 @@
 //! The choice between LMS and NLMS.
 
 use surestep_sa::Error;
-use surestep_sa::check::{check_finite, check_range};
+use surestep_sa::check::{check_finite, check_not_negative};
 
 /// The default `epsilon` of NLMS, as a share of the mean `‖u‖²`.
 const EPSILON_SHARE: f64 = 1e-3;
@@ -25,9 +25,7 @@ impl Normalization {
         match self {
             Normalization::None => Ok(None),
             Normalization::DefaultEpsilon => Ok(Some(EPSILON_SHARE * mean_power)),
-            Normalization::Epsilon(epsilon) => {
-                check_range("epsilon", epsilon, "zero or more", epsilon >= 0.0).map(Some)
-            }
+            Normalization::Epsilon(epsilon) => check_not_negative("epsilon", epsilon).map(Some),
         }
     }
 }

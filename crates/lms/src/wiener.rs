@@ -1,7 +1,7 @@
 //! The best fixed weights for a recording, and whether they change as it goes on.
 
-use surestep_linalg::dot;
-use surestep_sa::check::{check_finite, check_size};
+use surestep_linalg::{apply, difference, dot};
+use surestep_sa::check::{check_finite, checked_start};
 use surestep_sa::source::RankOneEdge;
 use surestep_sa::{Error, FeatureTable, Lsa};
 use surestep_simd::vectorised;
@@ -49,11 +49,14 @@ impl Wiener {
         }
         let table = recording.table()?;
         let sequence = recording.sequence()?;
-        let plain = Correlations::of_windows(&table, sequence.data(), Weighting::Equal);
-        let equations = NormalEquations::new(&plain.input)?;
-        let start = checked_start(theta0, recording.dimension())?;
-        let weights = equations.solve_from(&start, &plain.input, &plain.cross)?;
-        Ok(Self::judge(weights, &table, sequence.data(), &equations))
+        let start = checked_start(theta0.map(Vec::from), recording.dimension())?;
+        let plain = LeastSquares::new(&table, sequence.data(), Weighting::Equal, &start)?;
+        Ok(Self::judge(
+            plain.weights,
+            &table,
+            sequence.data(),
+            &plain.equations,
+        ))
     }
 
     /// Roughly the seconds of one core that [`of_recording`](Self::of_recording) takes, counted from
@@ -141,14 +144,6 @@ fn drift(gradients: &[Vec<f64>], error: f64, equations: &NormalEquations) -> Opt
         .then(|| share.min(1.0))
 }
 
-/// `theta0`, or else zeros.
-pub(crate) fn checked_start(theta0: Option<&[f64]>, dimension: usize) -> Result<Vec<f64>, Error> {
-    let start = theta0.map_or_else(|| vec![0.0; dimension], <[f64]>::to_vec);
-    check_size("the length of theta0", start.len(), dimension)?;
-    check_finite("an entry of theta0", &start)?;
-    Ok(start)
-}
-
 /// LMS on a recording of complex samples.
 pub(crate) fn complex_lsa(
     recording: &Recording,
@@ -158,4 +153,34 @@ pub(crate) fn complex_lsa(
     let source = recording.source(block)?;
     let rule = source.rule().ok_or(Error::NoOutput)?;
     surestep_stacked::of_rule(rule.clone(), theta0.map(Vec::from))
+}
+
+/// The weights that fit some windows best, with the equations that they solve.
+pub(crate) struct LeastSquares {
+    pub means: Correlations,
+    pub equations: NormalEquations,
+    pub weights: Vec<f64>,
+}
+
+impl LeastSquares {
+    /// Of several solutions, it takes the nearest to `start`.
+    pub fn new(
+        table: &FeatureTable,
+        data: &[RankOneEdge],
+        weighting: Weighting,
+        start: &[f64],
+    ) -> Result<Self, Error> {
+        let means = Correlations::of_windows(table, data, weighting);
+        let equations = NormalEquations::new(&means.input)?;
+        // Only the part of the start outside the span enters, so a far start costs no digits.
+        let outside = equations.span().outside(start);
+        let excess = difference(&apply(means.input.as_ref(), &outside), &means.cross);
+        let weights = difference(&outside, &equations.solve(&excess));
+        check_finite("a weight of the best filter", &weights)?;
+        Ok(Self {
+            means,
+            equations,
+            weights,
+        })
+    }
 }

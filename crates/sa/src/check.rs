@@ -22,6 +22,34 @@ pub fn check_range(
     }
 }
 
+/// Passes `value` on if it is finite and above 0.
+pub fn check_positive(name: &'static str, value: f64) -> Result<f64, Error> {
+    check_range(name, value, "positive", value > 0.0)
+}
+
+/// Passes `value` on if it is finite and at least 0.
+pub fn check_not_negative(name: &'static str, value: f64) -> Result<f64, Error> {
+    check_range(name, value, "zero or more", value >= 0.0)
+}
+
+/// Passes `value` on if it lies in `[0, 1]`.
+pub fn check_share(name: &'static str, value: f64) -> Result<f64, Error> {
+    check_range(name, value, "between 0 and 1", (0.0..=1.0).contains(&value))
+}
+
+/// Refuses a `count` of 0.
+pub fn check_count(name: &'static str, count: usize) -> Result<(), Error> {
+    check_positive(name, count as f64).map(drop)
+}
+
+/// The start `θ_0`, which is zeros unless it is given.
+pub fn checked_start(theta0: Option<Vec<f64>>, dimension: usize) -> Result<Vec<f64>, Error> {
+    let theta0 = theta0.unwrap_or_else(|| vec![0.0; dimension]);
+    check_size("the length of theta0", theta0.len(), dimension)?;
+    check_finite("an entry of theta0", &theta0)?;
+    Ok(theta0)
+}
+
 /// Refuses an infinity or a NaN among the `values`.
 pub fn check_finite<'a>(
     name: &'static str,

@@ -6,7 +6,7 @@ use surestep_markov::stream;
 use surestep_simd::{Lanes, vectorised};
 
 use crate::Error;
-use crate::check::check_range;
+use crate::check::{check_count, check_range};
 use crate::source::{BundledUpdate, UpdateLanes};
 use crate::{Estimate, Lsa, Schedule, Update};
 
@@ -226,12 +226,7 @@ pub fn term_norms(
     replicas: usize,
     seed: u64,
 ) -> Result<Vec<TermNorms>, Error> {
-    check_range(
-        "the number of replicas",
-        replicas as f64,
-        "positive",
-        replicas > 0,
-    )?;
+    check_count("the number of replicas", replicas)?;
     for pair in checkpoints.windows(2) {
         check_range(
             "a checkpoint",

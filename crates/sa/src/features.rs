@@ -1,5 +1,5 @@
 use crate::Error;
-use crate::check::{check_finite, check_index, check_limit, check_range, check_size};
+use crate::check::{check_count, check_finite, check_index, check_limit, check_range, check_size};
 
 /// Rows are stored sparsely when at most one entry in this many is not zero.
 const SPARSE_SHARE: usize = 8;
@@ -204,7 +204,7 @@ impl FeatureTable {
     /// The same where row `i` starts at `values[i·stride]`, as the windows of complex samples do.
     pub fn sliding_by(stride: usize, dimension: usize, values: Vec<f64>) -> Result<Self, Error> {
         check_entries(dimension, &values)?;
-        check_range("the stride", stride as f64, "positive", stride > 0)?;
+        check_count("the stride", stride)?;
         let rows = (values.len() + stride).saturating_sub(dimension) / stride;
         Ok(Self {
             rows,
@@ -274,12 +274,7 @@ impl FeatureTable {
 }
 
 fn check_entries(dimension: usize, values: &[f64]) -> Result<(), Error> {
-    check_range(
-        "the number of features",
-        dimension as f64,
-        "positive",
-        dimension > 0,
-    )?;
+    check_count("the number of features", dimension)?;
     check_limit("the number of features", dimension, u32::MAX as usize)?;
     check_finite("a feature", values)
 }

@@ -11,7 +11,7 @@ const SINGULAR_STRETCH: f64 = 1e14;
 
 /// The solution of `matrix·θ = vector`, unless the matrix is singular but for rounding.
 pub fn fixed_point(matrix: &Matrix, vector: &[f64]) -> Option<Vec<f64>> {
-    solve_dense(matrix, vector.to_vec()).filter(|theta| theta.iter().all(|entry| entry.is_finite()))
+    solve_dense(matrix, vector).filter(|theta| theta.iter().all(|entry| entry.is_finite()))
 }
 
 /// `θ_0` plus a vector of the recurrent span, or `None` if `A` is singular there.
@@ -23,15 +23,14 @@ pub(crate) fn solve(
 ) -> Option<Vec<f64>> {
     let size = span.recurrent();
     // Only the part of θ_0 outside the span enters, so a far start costs no digits.
-    let mut theta = theta0.to_vec();
-    Row::Dense(&span.lift(&span.project(theta0)[..size])).add_to(-1.0, &mut theta);
+    let mut theta = span.outside(theta0);
     let mut residual = vector.to_vec();
     matrix.add_product(-1.0, &theta, &mut residual);
     let mut residual = span.project(&residual);
     residual.truncate(size);
     let inside = match matrix {
-        MeanMatrix::Dense(matrix) => solve_dense(&span.project_matrix(matrix.as_ref()), residual),
-        MeanMatrix::Sparse(entries) => solve_sparse(entries, residual, span),
+        MeanMatrix::Dense(matrix) => solve_dense(&span.project_matrix(matrix.as_ref()), &residual),
+        MeanMatrix::Sparse(entries) => solve_sparse(entries, &residual, span),
     }?;
     Row::Dense(&span.lift(&inside)).add_to(1.0, &mut theta);
     theta.iter().all(|entry| entry.is_finite()).then_some(theta)
@@ -39,35 +38,24 @@ pub(crate) fn solve(
 
 // Both solvers scale the rows first: that of a rarely visited state is tiny, but no less exact.
 
-fn solve_dense(matrix: &Matrix, mut rhs: Vec<f64>) -> Option<Vec<f64>> {
+fn solve_dense(matrix: &Matrix, rhs: &[f64]) -> Option<Vec<f64>> {
     let size = rhs.len();
-    let scales: Vec<f64> = (0..size)
-        .map(|i| {
-            (0..size)
-                .map(|j| matrix[(i, j)].abs())
-                .fold(f64::MIN_POSITIVE, f64::max)
-        })
-        .collect();
-    rhs.iter_mut()
-        .zip(&scales)
-        .for_each(|(entry, scale)| *entry /= scale);
-    let units: Vec<f64> = (0..size)
-        .map(|j| {
-            (0..size)
-                .map(|i| matrix[(i, j)].abs() / scales[i])
-                .fold(f64::MIN_POSITIVE, f64::max)
-        })
-        .collect();
+    let largest = |entry: &dyn Fn(usize, usize) -> f64| -> Vec<f64> {
+        let sizes = |line| (0..size).map(move |k| entry(line, k).abs());
+        (0..size)
+            .map(|line| sizes(line).fold(f64::MIN_POSITIVE, f64::max))
+            .collect()
+    };
+    let scales = largest(&|i, j| matrix[(i, j)]);
+    let units = largest(&|j, i| matrix[(i, j)] / scales[i]);
     let scaled = Matrix::from_fn(size, size, |i, j| matrix[(i, j)] / scales[i] / units[j]);
     let factors = Lu::new(scaled.as_ref()).ok()?;
-    let solution = unless_singular(|rhs| factors.solve(rhs), &rhs)?;
-    Some(
-        solution
-            .iter()
-            .zip(&units)
-            .map(|(entry, unit)| entry / unit)
-            .collect(),
-    )
+    let solution = unless_singular(|rhs| factors.solve(rhs), &divided(rhs, &scales))?;
+    Some(divided(&solution, &units))
+}
+
+fn divided(x: &[f64], scales: &[f64]) -> Vec<f64> {
+    x.iter().zip(scales).map(|(x, scale)| x / scale).collect()
 }
 
 fn unless_singular(solve: impl Fn(&[f64]) -> Vec<f64>, rhs: &[f64]) -> Option<Vec<f64>> {
@@ -79,11 +67,7 @@ fn is_moderate(solution: &[f64], rhs: &[f64]) -> bool {
     norm(solution) <= SINGULAR_STRETCH * norm(rhs)
 }
 
-fn solve_sparse(
-    entries: &[(usize, usize, f64)],
-    mut rhs: Vec<f64>,
-    span: &Span,
-) -> Option<Vec<f64>> {
+fn solve_sparse(entries: &[(usize, usize, f64)], rhs: &[f64], span: &Span) -> Option<Vec<f64>> {
     let size = rhs.len();
     let mut position = vec![None; span.ambient()];
     (0..size).for_each(|j| span.vector(j).for_each(|i, _| position[i] = Some(j)));
@@ -92,15 +76,13 @@ fn solve_sparse(
         .filter_map(|&(i, j, value)| Some((position[i]?, position[j]?, value)))
         .collect();
     let mut scales = vec![f64::MIN_POSITIVE; size];
-    entries
-        .iter()
-        .for_each(|&(i, _, value)| scales[i] += value.max(0.0));
-    entries
-        .iter_mut()
-        .for_each(|(i, _, value)| *value /= scales[*i]);
-    rhs.iter_mut()
-        .zip(&scales)
-        .for_each(|(entry, scale)| *entry /= scale);
+    for &(i, _, value) in &entries {
+        scales[i] += value.max(0.0);
+    }
+    for (i, _, value) in &mut entries {
+        *value /= scales[*i];
+    }
+    let rhs = divided(rhs, &scales);
     // The graphs on which a factorisation fills in mix fast, and there iteration is quick.
     if size > ALWAYS_FACTORED {
         let mut solution = vec![0.0; size];
@@ -111,19 +93,16 @@ fn solve_sparse(
                 .for_each(|&(i, j, value)| out[i] += value * x[j]);
         };
         let mut identity = |x: &[f64], out: &mut [f64]| out.copy_from_slice(x);
-        // A short first round tells a slowly mixing graph, which factors well, at little cost.
-        let converges =
-            [(1e-5, 40), (1e-15, 300)]
-                .into_iter()
-                .all(|(tolerance, max_iterations)| {
-                    let options = KrylovOptions {
-                        tolerance,
-                        max_iterations,
-                        ..KrylovOptions::default()
-                    };
-                    gmres(&mut multiply, &mut identity, &rhs, &mut solution, &options).is_ok()
-                });
-        if converges && is_moderate(&solution, &rhs) {
+        let mut converges = |tolerance, max_iterations| {
+            let options = KrylovOptions {
+                tolerance,
+                max_iterations,
+                ..KrylovOptions::default()
+            };
+            gmres(&mut multiply, &mut identity, &rhs, &mut solution, &options).is_ok()
+        };
+        // A short first round shows at little cost whether the graph mixes slowly. It then factors well.
+        if converges(1e-5, 40) && converges(1e-15, 300) && is_moderate(&solution, &rhs) {
             return Some(solution);
         }
     }

@@ -35,7 +35,7 @@ pub use limits::MAX_DENSE_DIMENSION;
 pub use loss::{Curvature, QuadraticLoss};
 pub use lsa::{Lsa, Stacked};
 pub use model::EdgeModel;
-pub use outer_sum::OuterSum;
+pub use outer_sum::{OuterSum, UpdateSum};
 pub use product::matrix_product;
 pub use schedule::{Schedule, ScheduleShape};
 pub use source::Source;

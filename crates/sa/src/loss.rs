@@ -1,10 +1,9 @@
 use std::sync::Arc;
 
-use surestep_linalg::{Matrix, dot};
+use surestep_linalg::{Matrix, difference, dot};
 
 use crate::Error;
 use crate::check::{check_coefficients, check_finite, check_index, check_size};
-use crate::outer_sum::OuterSum;
 use crate::update::quadratic_form;
 use crate::{FeatureLayout, FeatureTable, Span};
 
@@ -38,23 +37,18 @@ pub struct QuadraticLoss {
 impl QuadraticLoss {
     /// Takes `H`, `g` and `c`.
     pub fn new(curvature: Curvature, slope: Vec<f64>, floor: f64) -> Result<Self, Error> {
+        let check_slope = |dimension: usize| {
+            check_size("the length of the loss's slope", slope.len(), dimension)?;
+            check_finite("an entry of the loss", &slope)
+        };
         match &curvature {
             Curvature::Diagonal(diagonal) => {
-                check_size(
-                    "the length of the loss's slope",
-                    slope.len(),
-                    diagonal.len(),
-                )?;
-                check_finite("an entry of the loss", diagonal.iter().chain(&slope))?;
+                check_slope(diagonal.len())?;
+                check_finite("an entry of the loss", diagonal)?;
             }
             Curvature::Dense(matrix) => check_coefficients(matrix, &slope, slope.len())?,
             Curvature::Rows { features, weights } => {
-                check_size(
-                    "the length of the loss's slope",
-                    slope.len(),
-                    features.dimension(),
-                )?;
-                check_finite("an entry of the loss", &slope)?;
+                check_slope(features.dimension())?;
                 for (index, weight) in weights {
                     check_index("feature row", *index, features.rows())?;
                     check_finite("a weight of the loss", [weight])?;
@@ -69,6 +63,12 @@ impl QuadraticLoss {
         })
     }
 
+    /// The loss `θ̃ᵀ·matrix·θ̃`.
+    pub fn of_matrix(matrix: Matrix) -> Result<Self, Error> {
+        let slope = vec![0.0; matrix.nrows()];
+        Self::new(Curvature::Dense(matrix), slope, 0.0)
+    }
+
     /// `Σ weight·(ψᵀθ − target)²` over terms `(row of ψ, weight, target)`, with `H` written out.
     pub fn least_squares(
         features: &FeatureTable,
@@ -78,7 +78,7 @@ impl QuadraticLoss {
         let squares = Squares::new(features, terms, theta_star)?;
         let curvature = match features.layout() {
             FeatureLayout::OneHot => Curvature::Diagonal(squares.weights),
-            _ => Curvature::Dense(outer_sum(features, &counted(&squares.weights))),
+            _ => Curvature::Dense(features.outer_sum(counted(&squares.weights))),
         };
         Self::new(curvature, squares.slope, squares.floor)
     }
@@ -112,7 +112,7 @@ impl QuadraticLoss {
                 Matrix::from_fn(size, size, |i, j| if i == j { diagonal[i] } else { 0.0 })
             }
             Curvature::Dense(matrix) => matrix.clone(),
-            Curvature::Rows { features, weights } => outer_sum(features, weights),
+            Curvature::Rows { features, weights } => features.outer_sum(weights.iter().copied()),
         }
     }
 
@@ -144,9 +144,11 @@ impl QuadraticLoss {
         quadratic + 2.0 * dot(&self.slope, error) + self.floor
     }
 
-    /// The same loss as a function of the error from `θ* + shift`.
-    pub fn around(&self, shift: &[f64]) -> Result<Self, Error> {
-        let mut slope = self.slope.clone();
+    /// This loss of `θ − old` as a function of `θ − new`.
+    pub fn moved(self, old: &[f64], new: &[f64]) -> Result<Self, Error> {
+        let shift = &difference(new, old);
+        let floor = self.at(shift).max(0.0);
+        let mut slope = self.slope;
         match &self.curvature {
             Curvature::Diagonal(diagonal) => {
                 (0..slope.len()).for_each(|i| slope[i] += diagonal[i] * shift[i]);
@@ -159,7 +161,12 @@ impl QuadraticLoss {
                 }
             }
         }
-        Self::new(self.curvature.clone(), slope, self.at(shift).max(0.0))
+        check_finite("an entry of the loss", slope.iter().chain([&floor]))?;
+        Ok(Self {
+            slope,
+            floor,
+            ..self
+        })
     }
 
     /// The same loss in the coordinates of `span`.
@@ -212,13 +219,4 @@ impl Squares {
 fn counted(weights: &[f64]) -> Vec<(usize, f64)> {
     let indexed = weights.iter().copied().enumerate();
     indexed.filter(|&(_, weight)| weight != 0.0).collect()
-}
-
-fn outer_sum(features: &FeatureTable, weights: &[(usize, f64)]) -> Matrix {
-    let mut sum = OuterSum::new(features.dimension());
-    for &(index, weight) in weights {
-        let row = features.row(index);
-        sum.add(weight, row, row);
-    }
-    sum.finish()
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use surestep_linalg::{MatRef, Matrix};
 
 use crate::Error;
-use crate::check::{check_coefficients, check_finite, check_limit, check_size};
+use crate::check::{check_coefficients, check_finite, check_limit, check_size, checked_start};
 use crate::fixed_point::solve;
 use crate::means::{self, MeanMatrix};
 use crate::model::EdgeModel;
@@ -55,7 +55,7 @@ impl Lsa {
     /// An LSA on a finite chain, whose means are computed exactly. `theta0` defaults to zeros.
     pub fn finite(source: impl Into<Source>, theta0: Option<Vec<f64>>) -> Result<Self, Error> {
         let source = source.into();
-        let theta0 = checked_start(&source, theta0)?;
+        let theta0 = checked_start(theta0, source.dimension())?;
         let ((matrix, vector), span) = match &source {
             Source::Dense(dense) => {
                 check_limit("the dimension", theta0.len(), MAX_DENSE_DIMENSION)?;
@@ -68,7 +68,7 @@ impl Lsa {
         if let MeanMatrix::Dense(matrix) = &matrix {
             check_coefficients(matrix, &vector, vector.len())?;
         }
-        Ok(Self::assemble(source, theta0, matrix, vector, span))
+        Ok(Self::unsolved(source, theta0, span, move || (matrix, vector))?.solved())
     }
 
     /// An LSA on any source, given its stationary means `A` and `b` and the span of its updates.
@@ -80,20 +80,9 @@ impl Lsa {
         span: Span,
     ) -> Result<Self, Error> {
         let source = source.into();
-        let theta0 = checked_start(&source, theta0)?;
+        let theta0 = checked_start(theta0, source.dimension())?;
         check_coefficients(&matrix, &vector, theta0.len())?;
-        check_size(
-            "the dimension around the span",
-            span.ambient(),
-            theta0.len(),
-        )?;
-        Ok(Self::assemble(
-            source,
-            theta0,
-            MeanMatrix::Dense(matrix),
-            vector,
-            span,
-        ))
+        Ok(Self::unsolved(source, theta0, span, move || (matrix, vector))?.solved())
     }
 
     /// An LSA whose `θ*` is known, so that nothing need be factorised. `means` gives `A` and `b`, and is
@@ -105,26 +94,11 @@ impl Lsa {
         span: Span,
         means: impl FnOnce() -> (Matrix, Vec<f64>) + Send + 'static,
     ) -> Result<Self, Error> {
-        let source = source.into();
-        let theta0 = checked_start(&source, Some(theta0))?;
-        check_size("the length of θ*", theta_star.len(), theta0.len())?;
+        let mut lsa = Self::unsolved(source.into(), theta0, span, means)?;
+        check_size("the length of θ*", theta_star.len(), lsa.dimension())?;
         check_finite("an entry of θ*", &theta_star)?;
-        check_size(
-            "the dimension around the span",
-            span.ambient(),
-            theta0.len(),
-        )?;
-        let means = move || {
-            let (matrix, vector) = means();
-            (MeanMatrix::Dense(matrix), vector)
-        };
-        Ok(Self::from_parts(
-            source,
-            theta0,
-            Some(theta_star),
-            span,
-            means,
-        ))
+        lsa.theta_star = Some(theta_star);
+        Ok(lsa)
     }
 
     /// The same means and losses on other data, such as the same recording in longer blocks.
@@ -147,14 +121,10 @@ impl Lsa {
         theta0: Vec<f64>,
         stacked: Arc<dyn Stacked>,
     ) -> Result<Self, Error> {
-        let theta0 = checked_start(source.data(), Some(theta0))?;
         let shared = stacked.clone();
-        let means = move || {
-            let (matrix, vector) = shared.means_of_theta();
-            (MeanMatrix::Dense(matrix), vector)
-        };
-        let span = stacked.span().clone();
-        let mut lsa = Self::from_parts(source.into(), theta0, stacked.theta_star(), span, means);
+        let means = move || shared.means_of_theta();
+        let mut lsa = Self::unsolved(source.into(), theta0, stacked.span().clone(), means)?;
+        lsa.theta_star = stacked.theta_star();
         lsa.stacked = Some(stacked);
         Ok(lsa)
     }
@@ -164,28 +134,23 @@ impl Lsa {
         self.stacked.as_deref()
     }
 
-    fn assemble(
+    /// An LSA that has no `θ*` yet.
+    fn unsolved<M: Into<MeanMatrix>>(
         source: Source,
         theta0: Vec<f64>,
-        matrix: MeanMatrix,
-        vector: Vec<f64>,
         span: Span,
-    ) -> Self {
-        let theta_star = solve(&matrix, &vector, &theta0, &span);
-        Self::from_parts(source, theta0, theta_star, span, move || (matrix, vector))
-    }
-
-    fn from_parts(
-        source: Source,
-        theta0: Vec<f64>,
-        theta_star: Option<Vec<f64>>,
-        span: Span,
-        means: impl FnOnce() -> Means + Send + 'static,
-    ) -> Self {
-        Self {
-            theta_star,
+        means: impl FnOnce() -> (M, Vec<f64>) + Send + 'static,
+    ) -> Result<Self, Error> {
+        let dimension = source.dimension();
+        check_size("the dimension around the span", span.ambient(), dimension)?;
+        let means = move || {
+            let (matrix, vector) = means();
+            (matrix.into(), vector)
+        };
+        Ok(Self {
+            theta_star: None,
             source,
-            theta0,
+            theta0: checked_start(Some(theta0), dimension)?,
             means: Arc::new(LazyLock::new(Box::new(means))),
             span,
             span_mean: OnceLock::new(),
@@ -193,7 +158,13 @@ impl Lsa {
             scores_next_datum: false,
             regularity: None,
             stacked: None,
-        }
+        })
+    }
+
+    fn solved(mut self) -> Self {
+        let (matrix, vector) = &**self.means;
+        self.theta_star = solve(matrix, vector, &self.theta0, &self.span);
+        self
     }
 
     /// Adds the error of what is predicted: TD's values, or a filter's output.
@@ -314,11 +285,4 @@ impl Lsa {
     pub fn regularity(&self) -> Option<&Regularity> {
         self.regularity.as_ref()
     }
-}
-
-fn checked_start(source: &Source, theta0: Option<Vec<f64>>) -> Result<Vec<f64>, Error> {
-    let theta0 = theta0.unwrap_or_else(|| vec![0.0; source.dimension()]);
-    check_size("the length of theta0", theta0.len(), source.dimension())?;
-    check_finite("an entry of theta0", &theta0)?;
-    Ok(theta0)
 }

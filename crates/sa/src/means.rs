@@ -1,6 +1,6 @@
 //! The means `A` and `b` on a finite chain, for any trace and without enumerating windows.
 
-use surestep_linalg::{Matrix, SparseLu};
+use surestep_linalg::{Matrix, SparseLu, add_scaled};
 use surestep_markov::Target;
 use surestep_simd::Real;
 
@@ -16,6 +16,12 @@ use crate::{FeatureLayout, MAX_DENSE_DIMENSION, MAX_TRACE_LENGTH, Row};
 pub(crate) enum MeanMatrix {
     Dense(Matrix),
     Sparse(Vec<(usize, usize, f64)>),
+}
+
+impl From<Matrix> for MeanMatrix {
+    fn from(matrix: Matrix) -> Self {
+        Self::Dense(matrix)
+    }
 }
 
 impl MeanMatrix {
@@ -38,10 +44,7 @@ pub(crate) fn of_dense(source: &DenseChain) -> (MeanMatrix, Vec<f64>) {
     let mut matrix = Matrix::zeros(dimension, dimension);
     let mut vector = vec![0.0; dimension];
     for (state, &share) in source.chain().stationary().iter().enumerate() {
-        for j in 0..dimension {
-            let column = source.matrices()[state].col_as_slice(j);
-            Row::Dense(column).add_to(share, matrix.col_as_slice_mut(j));
-        }
+        add_scaled(matrix.as_mut(), share, source.matrices()[state].as_ref());
         Row::Dense(&source.vectors()[state]).add_to(share, &mut vector);
     }
     (MeanMatrix::Dense(matrix), vector)
@@ -91,7 +94,6 @@ fn of_table(source: &RankOneChain) -> (MeanMatrix, Vec<f64>) {
 
 /// An edge along which the trace lives on, with the factor `p_e·w_e·λγ`.
 struct Link {
-    edge: usize,
     from: usize,
     to: usize,
     factor: f64,
@@ -104,32 +106,17 @@ fn mean_carried_trace(source: &RankOneChain) -> Result<Option<Matrix>, Error> {
     if rule.is_none() {
         return Ok(None);
     }
-    let links: Vec<Link> = (chain
-        .kernel()
-        .edges()
-        .iter()
-        .zip(source.edges())
-        .enumerate())
-    .filter_map(|(index, (edge, data))| match edge.to {
-        Target::State(to) if chain.edge_share(index) > 0.0 => {
-            let factor = edge.probability * data.weight * rule.decay();
-            Some(Link {
-                edge: index,
-                from: edge.from,
-                to,
-                factor,
-            })
-        }
-        _ => None,
-    })
-    .collect();
+    let mut links = Vec::new();
     let mut newest = Matrix::zeros(source.features().dimension(), chain.kernel().states());
-    for link in &links {
-        let scale = link.factor * chain.stationary()[link.from];
-        source
-            .observation(link.edge)
-            .features
-            .add_to(scale, newest.col_as_slice_mut(link.to));
+    for (index, edge) in chain.kernel().edges().iter().enumerate() {
+        if let (Target::State(to), true) = (edge.to, chain.edge_share(index) > 0.0) {
+            let seen = source.observation(index);
+            let from = edge.from;
+            let factor = edge.probability * seen.weight * rule.decay();
+            let scale = factor * chain.stationary()[from];
+            seen.features.add_to(scale, newest.col_as_slice_mut(to));
+            links.push(Link { from, to, factor });
+        }
     }
     Ok(Some(match rule.length() {
         Some(length) => sum_of_ages(&links, &newest, length - 1),

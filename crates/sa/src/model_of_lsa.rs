@@ -1,13 +1,14 @@
 //! The edge model of an LSA (1) on a finite chain.
 
-use surestep_markov::{Edge, FiniteChain, Target};
+use surestep_linalg::difference;
+use surestep_markov::{Edge, Target};
 
 use crate::check::check_limit;
 use crate::model::{
     Coefficients, EdgeModel, EdgeTerms, MatrixTerm, ModelParts, Output, RankOneTerm, Windows,
 };
 use crate::source::{DenseChain, RankOneChain, StartedChain};
-use crate::{Error, FeatureLayout, FeatureTable, Lsa, Row, Source, Span};
+use crate::{Error, FeatureLayout, FeatureTable, Lsa, Source, Span};
 
 impl Lsa {
     /// The model for exact analysis, if it has at most `max_states` states.
@@ -28,8 +29,6 @@ impl Lsa {
             Source::RankOne(source) => rank_one_model(source, span, theta_star, max_states)?,
             Source::Signal(_) | Source::Custom(_) => return Err(Error::NotFinite),
         };
-        let mut error = self.theta0().to_vec();
-        Row::Dense(theta_star).add_to(-1.0, &mut error);
         let output = |term: &RankOneTerm| Output {
             regressor: term.regressor,
             held_regressor: term.regressor,
@@ -39,11 +38,11 @@ impl Lsa {
         let outputs = has_outputs.then(|| coefficients.all_terms().iter().map(output).collect());
         EdgeModel::from_parts(ModelParts {
             chain,
-            coefficients,
+            coefficients: coefficients.into(),
             span: span.clone(),
             mean,
             recurrent_dimension: span.recurrent(),
-            initial_error: span.project(&error),
+            initial_error: span.project(&difference(self.theta0(), theta_star)),
             prediction_loss: self.prediction_loss().cloned(),
             outputs,
         })
@@ -58,13 +57,13 @@ fn dense_model(
     let base = without_restarts(source.chain())?;
     let windows = Windows::enumerate(&base, None, usize::MAX)?;
     let mut matrices = Vec::new();
-    for window in &windows.states {
+    for &(state, _) in &windows.states {
         let mut noise = vec![0.0; theta_star.len()];
         source
-            .update(window.state)
+            .update(state)
             .add_drift(1.0, 1.0, theta_star, &mut noise);
         matrices.push(MatrixTerm {
-            matrix: span.project_matrix(source.matrices()[window.state].as_ref()),
+            matrix: span.project_matrix(source.matrices()[state].as_ref()),
             offset: span.project(&noise),
             power: 1,
         });
@@ -104,12 +103,7 @@ fn without_restarts(chain: &StartedChain) -> Result<StartedChain, Error> {
             }
         }
     }
-    let kernel = FiniteChain::new(kernel.states(), edges, Vec::new())?;
-    Ok(StartedChain::with_stationary(
-        kernel,
-        chain.start().clone(),
-        chain.stationary().to_vec(),
-    ))
+    chain.with_edges(edges, Vec::new())
 }
 
 fn rank_one_model(
@@ -188,7 +182,7 @@ fn projected_rows(
             last_direction = direction;
             scratch.fill(0.0);
             seen.features.add_to(1.0, &mut scratch);
-            windows.states[edge.from].add_past(source, &mut scratch);
+            windows.states[edge.from].1.add_to(source, &mut scratch);
             directions.extend(span.project(&scratch));
         }
         let regressor = *regressor_of[base_edge].get_or_insert_with(|| {

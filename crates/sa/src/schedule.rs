@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use crate::Error;
-use crate::check::check_range;
+use crate::check::{check_count, check_positive, check_range, check_share};
 
 /// The step sizes `α_1, α_2, …` of (1). Every step is positive and finite.
 #[derive(Clone, Debug, PartialEq)]
@@ -28,19 +28,16 @@ pub enum ScheduleShape {
 impl Schedule {
     /// The same step every time.
     pub fn constant(step: f64) -> Result<Self, Error> {
-        Ok(Self(ScheduleShape::Constant(check_step(step)?)))
+        Ok(Self(ScheduleShape::Constant(check_positive(
+            "the step", step,
+        )?)))
     }
 
     /// `α_n = scale/(n + offset)^power` for `n = 1, 2, …`. The power 0 gives a constant step.
     pub fn polynomial(scale: f64, offset: f64, power: f64) -> Result<Self, Error> {
-        check_range("the schedule's scale", scale, "positive", scale > 0.0)?;
+        check_positive("the schedule's scale", scale)?;
         check_range("the schedule's offset", offset, "above −1", offset > -1.0)?;
-        check_range(
-            "the schedule's power",
-            power,
-            "between 0 and 1",
-            (0.0..=1.0).contains(&power),
-        )?;
+        check_share("the schedule's power", power)?;
         if power == 0.0 {
             return Self::constant(scale);
         }
@@ -49,21 +46,16 @@ impl Schedule {
             offset,
             power,
         });
-        check_step(schedule.step(1))?;
+        check_positive("the step", schedule.step(1))?;
         Ok(schedule)
     }
 
     /// A user's own steps. The last one repeats for ever.
     pub fn listed(steps: Vec<f64>) -> Result<Self, Error> {
-        check_range(
-            "the number of listed steps",
-            steps.len() as f64,
-            "positive",
-            !steps.is_empty(),
-        )?;
-        steps
-            .iter()
-            .try_for_each(|&step| check_step(step).map(drop))?;
+        check_count("the number of listed steps", steps.len())?;
+        for &step in &steps {
+            check_positive("the step", step)?;
+        }
         Ok(Self(ScheduleShape::Listed(steps.into())))
     }
 
@@ -141,8 +133,4 @@ impl Schedule {
             + (last - first) / 2.0
             + power * (first / from - last / to) / 12.0
     }
-}
-
-fn check_step(step: f64) -> Result<f64, Error> {
-    check_range("the step", step, "positive", step > 0.0)
 }

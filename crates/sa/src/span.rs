@@ -1,9 +1,8 @@
 use surestep_linalg::{
-    MatRef, Matrix, apply, column_space, dot, multiply_into, product, symmetric_eigen,
+    MatRef, Matrix, apply, column_space, difference, dot, multiply_into, product, symmetric_eigen,
 };
 
 use crate::error::Error;
-use crate::outer_sum::OuterSum;
 use crate::source::{DenseChain, RankOneChain};
 use crate::{FeatureLayout, Row};
 
@@ -72,9 +71,7 @@ impl Basis {
         if matches!(features.layout(), FeatureLayout::OneHot) {
             return Ok(Basis::Units(rows.collect()));
         }
-        let mut sum = OuterSum::new(features.dimension());
-        rows.for_each(|row| sum.add(1.0, features.row(row), features.row(row)));
-        Self::of_gram(sum.finish().as_ref())
+        Self::of_gram(features.outer_sum(rows.map(|row| (row, 1.0))).as_ref())
     }
 
     fn of_gram(gram: MatRef<'_, f64>) -> Result<Self, Error> {
@@ -269,6 +266,16 @@ impl Span {
             self.vector(j).add_to(value, &mut out);
         }
         out
+    }
+
+    /// The part of `x` that is orthogonal to the recurrent directions.
+    pub fn outside(&self, x: &[f64]) -> Vec<f64> {
+        difference(x, &self.lift(&self.project(x)[..self.recurrent]))
+    }
+
+    /// The basis vectors as columns.
+    pub fn to_matrix(&self) -> Matrix {
+        self.basis.to_matrix(self.ambient)
     }
 
     /// The squared length of `x`, a vector of the span in the user's coordinates, without the

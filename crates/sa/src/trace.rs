@@ -1,7 +1,7 @@
 use surestep_simd::Real;
 
 use crate::Error;
-use crate::check::{check_limit, check_range};
+use crate::check::{check_limit, check_range, check_share};
 use crate::{Observation, Row, Update};
 
 /// The longest truncated trace, `τ`. A longer one is as good as the full trace.
@@ -23,12 +23,7 @@ impl TraceRule {
 
     /// A trace that decays by `λγ` a step, cut to `length` terms (`τ`) or full.
     pub fn new(decay: f64, length: Option<usize>) -> Result<Self, Error> {
-        check_range(
-            "the trace's decay",
-            decay,
-            "between 0 and 1",
-            (0.0..=1.0).contains(&decay),
-        )?;
+        check_share("the trace's decay", decay)?;
         if let Some(length) = length {
             check_range("the trace length", length as f64, "at least 1", length >= 1)?;
             check_limit("the trace length", length, MAX_TRACE_LENGTH)?;

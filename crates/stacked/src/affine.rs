@@ -5,10 +5,9 @@
 
 use surestep_linalg::dot;
 use surestep_rule::{Input, Line, NormalForm, Operation, Program};
-use surestep_sa::source::normaliser;
-use surestep_sa::{Observation, Row};
+use surestep_sa::Observation;
 
-use crate::probe::SMALL_STEP;
+use crate::probe::{SMALL_STEP, add};
 
 /// The value of a node.
 #[derive(Clone, Default)]
@@ -168,11 +167,7 @@ impl AffineStep {
             Operation::Quotient(a, b) if number(b) != 0.0 => {
                 add(number(b).recip(), entries(a), out)
             }
-            Operation::Min(a, b) => out[0] = number(a).min(number(b)),
-            Operation::Max(a, b) => out[0] = number(a).max(number(b)),
-            Operation::Abs(a) => out[0] = number(a).abs(),
-            Operation::Sqrt(a) => out[0] = number(a).sqrt(),
-            Operation::Normalizer { epsilon, power } => out[0] = normaliser(epsilon, number(power)),
+            Operation::Quotient(..) => {}
             Operation::Started { .. } => out[0] = 1.0,
             Operation::Dot(u, v) => {
                 let (other, plain) = learned_first(u, v);
@@ -198,7 +193,7 @@ impl AffineStep {
                     *out = factor * entry;
                 }
             }
-            _ => {}
+            _ => out[0] = operation.apply(number),
         }
     }
 
@@ -218,11 +213,6 @@ impl AffineStep {
             }
         }
     }
-}
-
-/// Adds `scale·values` to the first entries of `out`. A number that is not learned has no gradient.
-pub(crate) fn add(scale: f64, values: &[f64], out: &mut [f64]) {
-    Row::Dense(values).add_to(scale, &mut out[..values.len()]);
 }
 
 fn read(input: Input, seen: &Observation<'_>, out: &mut [f64]) {

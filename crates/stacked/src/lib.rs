@@ -14,6 +14,7 @@ mod probe;
 mod spans;
 mod stored;
 mod streams;
+mod sweeps;
 mod unfold;
 
 pub use self::lsa::{of_rule, with_rule};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use surestep_linalg::{MatRef, Matrix};
 use surestep_rule::{Rule, Setting};
-use surestep_sa::check::{check_finite, check_size};
+use surestep_sa::check::checked_start;
 use surestep_sa::rule::RuleSource;
 use surestep_sa::{EdgeModel, Error, Lsa, Span, Stacked};
 
@@ -14,10 +14,7 @@ use crate::model;
 
 /// Any linear algorithm, with its means and `θ*`. A filter also gets its output error.
 pub fn of_rule(source: RuleSource, theta0: Option<Vec<f64>>) -> Result<Lsa, Error> {
-    let dimension = source.program().dimension();
-    let theta0 = theta0.unwrap_or_else(|| vec![0.0; dimension]);
-    check_size("the length of theta0", theta0.len(), dimension)?;
-    check_finite("an entry of theta0", &theta0)?;
+    let theta0 = checked_start(theta0, source.program().dimension())?;
     let means = Arc::new(RuleMeans::new(&source, &theta0)?);
     let excess = means.excess_error()?;
     let lsa = Lsa::of_stacked(source, theta0, means)?;
@@ -43,8 +40,8 @@ pub fn with_rule(plain: &Lsa, rule: &Rule, setting: Setting) -> Result<Lsa, Erro
     ) else {
         return Ok(lsa);
     };
-    let shift: Vec<f64> = new.iter().zip(old).map(|(new, old)| new - old).collect();
-    lsa.with_prediction_loss(loss.around(&shift)?)
+    let loss = loss.clone().moved(old, new)?;
+    lsa.with_prediction_loss(loss)
 }
 
 impl RuleMeans {

@@ -1,18 +1,18 @@
 //! A rule's means at small steps, and its rest point.
 
-use surestep_linalg::{MatRef, Matrix, apply, dot, product, symmetric_eigen};
+use surestep_linalg::{MatRef, Matrix, apply, difference, dot, product, whitening};
 use surestep_markov::ChainError;
 use surestep_sa::check::{check_coefficients, check_limit};
 use surestep_sa::rule::{RuleSource, Unsupported};
 use surestep_sa::{
-    Curvature, Error, FeatureLayout, MAX_DENSE_DIMENSION, QuadraticLoss, Row, fixed_point,
+    Error, FeatureLayout, MAX_DENSE_DIMENSION, QuadraticLoss, Row, Span, fixed_point,
 };
 
 use crate::affine::AffineStep;
 use crate::along_stream::{Averager, Averages};
 use crate::linear_signal::LinearSignal;
 use crate::spans::Spans;
-use crate::unfold::Unfolded;
+use crate::unfold::Situations;
 use crate::{along_chain, outer_products, streams};
 
 /// The seconds of one core that the means may take. [`Unsupported::TooCostly`] states them.
@@ -69,30 +69,23 @@ impl RuleMeans {
             size,
             MAX_DENSE_DIMENSION,
         )?;
-        let span = spans.of_theta();
-        let mut outside = theta0.to_vec();
-        Row::Dense(&span.lift(&span.project(theta0))).add_to(-1.0, &mut outside);
+        let outside = spans.of_theta().outside(theta0);
         let (averages, sampled_steps) = average(source, &spans, &outside)?;
         let vector = averages.changes.col_as_slice(0).to_vec();
         let matrix = Matrix::from_fn(size, size, |i, j| -averages.changes[(i, j + 1)]);
         check_coefficients(&matrix, &vector, size).map_err(|_| Unsupported::NotFinite)?;
         let rest = fixed_point(&matrix, &vector);
-        let mut means = Self {
+        let minimise = |errors| best_weights(errors, spans.of_theta(), &outside);
+        Ok(Self {
+            best: averages.errors.as_ref().map(minimise).transpose()?,
             spans,
             outside,
             matrix,
             vector,
             rest,
             errors: averages.errors,
-            best: None,
             sampled_steps,
-        };
-        means.best = means
-            .errors
-            .as_ref()
-            .map(|errors| means.minimise(errors))
-            .transpose()?;
-        Ok(means)
+        })
     }
 
     /// Roughly the seconds of one core that the means of a rule take, counted from sizes.
@@ -176,52 +169,30 @@ impl RuleMeans {
 
     /// A filter's output error at fixed weights above the least, around `θ*`.
     pub(crate) fn excess_error(&self) -> Result<Option<QuadraticLoss>, Error> {
-        let (Some(errors), Some(best), Some(mut offset)) =
+        let (Some(errors), Some(best), Some(rest)) =
             (&self.errors, &self.best, self.theta_at_rest())
         else {
             return Ok(None);
         };
-        let curvature = self.lift(errors.get(1.., 1..));
-        Row::Dense(&best.weights).add_to(-1.0, &mut offset);
-        let slope = apply(curvature.as_ref(), &offset);
-        let floor = dot(&slope, &offset).max(0.0);
-        QuadraticLoss::new(Curvature::Dense(curvature), slope, floor).map(Some)
+        let excess = QuadraticLoss::of_matrix(self.lift(errors.get(1.., 1..)))?;
+        excess.moved(&best.weights, &rest).map(Some)
     }
 
     fn lift(&self, matrix: MatRef<'_, f64>) -> Matrix {
-        let span = self.spans.of_theta();
-        let mut basis = Matrix::zeros(span.ambient(), span.dimension());
-        for j in 0..span.dimension() {
-            span.vector(j).add_to(1.0, basis.col_as_slice_mut(j));
-        }
+        let basis = self.spans.of_theta().to_matrix();
         product(product(basis.as_ref(), matrix).as_ref(), basis.transpose())
     }
+}
 
-    fn minimise(&self, errors: &Matrix) -> Result<BestWeights, Error> {
-        let size = errors.nrows() - 1;
-        // Scaled so that the units of an input do not decide whether it counts.
-        let scales: Vec<f64> = (1..=size)
-            .map(|i| errors[(i, i)].max(f64::MIN_POSITIVE).sqrt())
-            .collect();
-        let scaled = Matrix::from_fn(size, size, |i, j| {
-            errors[(i + 1, j + 1)] / scales[i] / scales[j]
-        });
-        let slope: Vec<f64> = (0..size).map(|i| errors[(i + 1, 0)] / scales[i]).collect();
-        let (values, vectors) = symmetric_eigen(scaled.as_ref())?;
-        let cut = RANK_TOLERANCE * values[size - 1];
-        let mut along = apply(vectors.transpose(), &slope);
-        for (entry, &value) in along.iter_mut().zip(&values) {
-            *entry = if value > cut { -*entry / value } else { 0.0 };
-        }
-        let mut best = apply(vectors.as_ref(), &along);
-        let error = (errors[(0, 0)] + dot(&slope, &best)).max(0.0);
-        best.iter_mut()
-            .zip(&scales)
-            .for_each(|(entry, scale)| *entry /= scale);
-        let mut weights = self.spans.of_theta().lift(&best);
-        Row::Dense(&self.outside).add_to(1.0, &mut weights);
-        Ok(BestWeights { weights, error })
-    }
+/// The weights with the least output error, from the mean products of the `errors`. They keep the part
+/// of `θ_0` that is `outside` the span.
+fn best_weights(errors: &Matrix, span: &Span, outside: &[f64]) -> Result<BestWeights, Error> {
+    let whiten = whitening(errors.get(1.., 1..), RANK_TOLERANCE)?;
+    let slope = apply(whiten.as_ref(), &errors.col_as_slice(0)[1..]);
+    Ok(BestWeights {
+        weights: difference(outside, &span.lift(&apply(whiten.transpose(), &slope))),
+        error: (errors[(0, 0)] - dot(&slope, &slope)).max(0.0),
+    })
 }
 
 /// The step of a rule of TD as an affine map, where that is quicker than probes.
@@ -252,33 +223,16 @@ fn average(
     }
     if let Some(data) = source.chain().filter(|_| !source.is_filter()) {
         let limit = FEWEST_SITUATIONS.max(SITUATIONS_PER_STATE * data.chain().visited_states());
-        match Unfolded::new(source, data, &source.program().conditions(), limit) {
-            Ok(unfolded) => {
+        match Situations::new(source, &source.program().conditions(), limit) {
+            Ok(found) => {
                 let changes = match affine_step(source) {
-                    Some(step) => outer_products::mean_changes(
-                        source,
-                        step,
-                        &unfolded,
-                        spans,
-                        theta,
-                        MAX_SECONDS,
-                    ),
-                    None => along_chain::mean_changes(
-                        source,
-                        data,
-                        &unfolded,
-                        spans,
-                        theta,
-                        MAX_SECONDS,
-                    ),
+                    Some(step) => {
+                        outer_products::mean_changes(step, &found, spans, theta, MAX_SECONDS)
+                    }
+                    None => along_chain::mean_changes(&found, spans, theta, MAX_SECONDS),
                 }?;
-                return Ok((
-                    Averages {
-                        changes,
-                        errors: None,
-                    },
-                    None,
-                ));
+                let errors = None;
+                return Ok((Averages { changes, errors }, None));
             }
             Err(Error::Chain(ChainError::SeveralClosedClasses { .. })) => {
                 return Err(Unsupported::DependsOnStart.into());

@@ -1,7 +1,7 @@
 //! The exact model of a rule whose memory takes finitely many values.
 
 use surestep_linalg::{Matrix, combine, scaled};
-use surestep_markov::{Edge, FiniteChain};
+use surestep_markov::Edge;
 use surestep_rule::{Input, Line, Machine};
 use surestep_sa::check::check_limit;
 use surestep_sa::model::{EdgeTerms, ModelParts, Output};
@@ -13,7 +13,7 @@ use crate::factor::TermPool;
 use crate::means::RuleMeans;
 use crate::probe::{self, LANES};
 use crate::spans::Spans;
-use crate::unfold::Unfolded;
+use crate::unfold::Situations;
 
 /// The entries of all the matrices that may be read off a rule. They take about a second.
 const MAX_ENTRIES: usize = 60_000_000;
@@ -45,11 +45,11 @@ pub(crate) fn edge_model(
         .iter()
         .map(|variable| !variable.is_learned)
         .collect();
-    let unfolded = Unfolded::new(source, data, &is_memory, max_states)?;
+    let situations = Situations::new(source, &is_memory, max_states)?;
 
-    let edges = unfolded.chain.kernel().edges();
+    let edges = situations.chain.kernel().edges();
     let shares_update = |edge: usize| {
-        let [last, this] = [edge - 1, edge].map(|edge| unfolded.data_edges[edge]);
+        let [last, this] = [edge - 1, edge].map(|edge| situations.data_edges[edge]);
         let ends_alike =
             source.is_filter() || data.observation(last).reset == data.observation(this).reset;
         edges[edge - 1].from == edges[edge].from
@@ -60,8 +60,13 @@ pub(crate) fn edge_model(
     let updates = (0..edges.len()).filter(is_new).count();
     check_limit("the number of different updates", updates, most_updates)?;
 
-    let centre = Centre::new(means)?;
-    let mut reader = Reader::new(source, data, &unfolded, spans, &centre);
+    // A slow variable is measured from its rest, and any other from zero.
+    let mut centre = vec![Vec::new(); program.variables().len()];
+    let rest = means.rest().ok_or(Error::NoFixedPoint)?;
+    for (block, rest) in spans.slow_blocks().iter().zip(rest) {
+        centre[block.variable] = rest;
+    }
+    let mut reader = Reader::new(&situations, spans, &centre);
     let spacing = typical_step(data);
     let parts = 1 + usize::from(program.setting().is_complex());
     let mut pool = TermPool::new(size);
@@ -100,12 +105,12 @@ pub(crate) fn edge_model(
         }
     }
     EdgeModel::from_parts(ModelParts {
-        chain: with_copies(&unfolded.chain, parts)?,
-        coefficients: pool.finish(terms)?,
+        chain: with_copies(&situations.chain, parts)?,
+        coefficients: pool.finish(terms)?.into(),
         span: spans.of_theta().clone(),
         mean: means.matrix().to_owned(),
         recurrent_dimension: size,
-        initial_error: centre.initial_error(spans, lsa.theta0()),
+        initial_error: initial_error(spans, &centre, lsa.theta0()),
         prediction_loss: lsa.prediction_loss().cloned(),
         outputs: source.is_filter().then_some(outputs),
     })
@@ -115,23 +120,18 @@ pub(crate) fn edge_model(
 /// with `√2` times the real and the imaginary part of the error.
 fn with_copies(chain: &StartedChain, copies: usize) -> Result<StartedChain, Error> {
     let kernel = chain.kernel();
-    let copy = |edge: &Edge| {
+    let copy = |&edge: &Edge| {
         let probability = edge.probability / copies as f64;
-        std::iter::repeat_n(
+        vec![
             Edge {
                 probability,
-                ..*edge
-            },
-            copies,
-        )
+                ..edge
+            };
+            copies
+        ]
     };
     let edges = kernel.edges().iter().flat_map(copy).collect();
-    let kernel = FiniteChain::new(kernel.states(), edges, kernel.restarts().to_vec())?;
-    Ok(StartedChain::with_stationary(
-        kernel,
-        chain.start().clone(),
-        chain.stationary().to_vec(),
-    ))
+    chain.with_edges(edges, kernel.restarts().to_vec())
 }
 
 /// A power of two near the step at which an update is as large as the weights. There no power of the
@@ -172,45 +172,18 @@ fn coefficients(mut values: Vec<Matrix>, spacing: f64) -> Vec<Matrix> {
     values
 }
 
-/// The point from which the learned variables are measured: by variable, its rest if it is slow, and
-/// else zero.
-struct Centre(Vec<(usize, Vec<f64>)>);
-
-impl Centre {
-    fn new(means: &RuleMeans) -> Result<Self, Error> {
-        let variables = means
-            .spans()
-            .slow_blocks()
-            .iter()
-            .map(|block| block.variable);
-        Ok(Self(
-            variables
-                .zip(means.rest().ok_or(Error::NoFixedPoint)?)
-                .collect(),
-        ))
+/// The coordinates of the start, measured from the `centre` of each variable.
+fn initial_error(spans: &Spans, centre: &[Vec<f64>], theta0: &[f64]) -> Vec<f64> {
+    let mut error = Vec::new();
+    for (index, block) in spans.blocks.iter().enumerate() {
+        let mut value = match index {
+            0 => theta0.to_vec(),
+            _ => vec![0.0; block.span.ambient()],
+        };
+        probe::add(-1.0, &centre[block.variable], &mut value);
+        error.extend(block.span.project(&value));
     }
-
-    fn of(&self, variable: usize) -> &[f64] {
-        let found = self.0.iter().find(|entry| entry.0 == variable);
-        found.map_or(&[], |entry| &entry.1)
-    }
-
-    fn initial_error(&self, spans: &Spans, theta0: &[f64]) -> Vec<f64> {
-        let mut error = Vec::new();
-        for (index, block) in spans.blocks.iter().enumerate() {
-            let mut value = if index == 0 {
-                theta0.to_vec()
-            } else {
-                vec![0.0; block.span.ambient()]
-            };
-            value
-                .iter_mut()
-                .zip(self.of(block.variable))
-                .for_each(|(entry, centre)| *entry -= centre);
-            error.extend(block.span.project(&value));
-        }
-        error
-    }
+    error
 }
 
 /// Whether a step sees the vectors of the data and of the memory. What it does without them is shared
@@ -223,64 +196,35 @@ enum Vectors {
 
 /// Reads the update of each edge off the rule.
 struct Reader<'a> {
-    source: &'a RuleSource,
-    data: &'a RankOneChain,
-    unfolded: &'a Unfolded,
+    situations: &'a Situations<'a>,
     spans: &'a Spans,
     /// One for each group of the columns of a probe around the centre.
     machines: Vec<Machine<LANES>>,
 }
 
 impl<'a> Reader<'a> {
-    fn new(
-        source: &'a RuleSource,
-        data: &'a RankOneChain,
-        unfolded: &'a Unfolded,
-        spans: &'a Spans,
-        centre: &Centre,
-    ) -> Self {
-        let blank = Machine::holding(source.program(), |variable| variable.is_learned);
+    fn new(situations: &'a Situations<'a>, spans: &'a Spans, centre: &[Vec<f64>]) -> Self {
+        let blank = Machine::holding(situations.source.program(), |variable| variable.is_learned);
         let machine = |group| {
             let mut machine = blank.clone();
             for block in &spans.blocks {
-                probe::write_columns(
-                    &mut machine,
-                    group,
-                    block,
-                    block.cell.lag,
-                    centre.of(block.variable),
-                );
+                let point = &centre[block.variable];
+                probe::write_columns(&mut machine, group, block, block.cell.lag, point);
             }
             machine
         };
         let machines = (0..probe::groups(&spans.blocks)).map(machine).collect();
         Self {
-            source,
-            data,
-            unfolded,
+            situations,
             spans,
             machines,
         }
     }
 
-    fn prepare(&mut self, edge: usize, group: usize) -> &mut Machine<LANES> {
-        let machine = &mut self.machines[group];
-        self.unfolded.restore(
-            self.source,
-            self.unfolded.chain.kernel().edges()[edge].from,
-            machine,
-        );
-        let datum = self
-            .source
-            .on_edge(self.data, self.unfolded.data_edges[edge]);
-        datum.write(self.source.program(), machine, 0, 0..LANES);
-        machine
-    }
-
     /// By coordinate, the change that a step of this size makes at each column.
     fn changes(&mut self, edge: usize, step: f64, vectors: Vectors) -> Matrix {
         let spans = self.spans;
-        let program = self.source.program();
+        let program = self.situations.source.program();
         let inputs = [Input::Features, Input::Next].map(Line::Input);
         let is_memory = |&index: &usize| {
             program.variables()[index].is_vector && !program.variables()[index].is_learned
@@ -294,8 +238,8 @@ impl<'a> Reader<'a> {
             .filter(|_| vectors == Vectors::Zero)
             .collect();
         let mut out = Matrix::zeros(spans.dimension(), spans.dimension() + 1);
-        for group in 0..self.machines.len() {
-            let machine = self.prepare(edge, group);
+        for (group, machine) in self.machines.iter_mut().enumerate() {
+            self.situations.prepare(edge, machine);
             for &line in &silenced {
                 for lag in 0..=program.depth(line).unwrap_or(0) {
                     machine.line_mut(line, lag).fill([0.0; LANES]);
@@ -329,10 +273,10 @@ impl<'a> Reader<'a> {
     /// The past is taken to be full, so that the error at the centre has its stationary law. The
     /// weights before the start are zero, which leaves the filter's own output as the rule defines it.
     fn errors(&mut self, edge: usize) -> [Vec<f64>; 2] {
-        let source = self.source;
+        let source = self.situations.source;
         let mut errors = [Vec::new(), Vec::new()];
-        for group in 0..self.machines.len() {
-            let machine = self.prepare(edge, group);
+        for machine in &mut self.machines {
+            self.situations.prepare(edge, machine);
             machine.set_steps(source.with_full_past(machine.steps()));
             machine.evaluate();
             errors

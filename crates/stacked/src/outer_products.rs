@@ -4,18 +4,15 @@
 //! [`AffineStep`]. With many features it is far quicker.
 
 use surestep_linalg::{Matrix, apply, product};
-use surestep_markov::Target;
-use surestep_sa::check::check_limit;
 use surestep_sa::rule::{RuleSource, Unsupported};
-use surestep_sa::source::RankOneChain;
 use surestep_sa::{Error, OuterSum, Row};
 use surestep_simd::vectorised;
 
-use crate::affine::{AffineStep, add};
-use crate::along_chain::{MAX_MEANS, MAX_SWEEPS};
-use crate::probe::{self, LANES, Lanes, SMALL_STEP, WORK_PER_SECOND};
+use crate::affine::AffineStep;
+use crate::probe::{self, LANES, Lanes, SMALL_STEP, WORK_PER_SECOND, add};
 use crate::spans::Spans;
-use crate::unfold::Unfolded;
+use crate::sweeps::{MAX_SWEEPS, Sweeper};
+use crate::unfold::Situations;
 
 /// Roughly the seconds of one core that a sweep spends on an edge.
 pub(crate) fn seconds_per_edge(source: &RuleSource) -> f64 {
@@ -24,123 +21,57 @@ pub(crate) fn seconds_per_edge(source: &RuleSource) -> f64 {
 
 /// By coordinate, the mean change at `theta` and its slope in each coordinate, for each unit of the step.
 pub(crate) fn mean_changes(
-    source: &RuleSource,
-    step: AffineStep,
-    unfolded: &Unfolded,
+    mut step: AffineStep,
+    situations: &Situations<'_>,
     spans: &Spans,
     theta: &[f64],
     max_seconds: f64,
 ) -> Result<Matrix, Error> {
-    let kernel = unfolded.chain.kernel();
-    let width = step.starts[step.moving.len()];
-    let size = (kernel.states() + kernel.restarts().len()) * width;
-    check_limit("the size of the rule's means", size, MAX_MEANS)?;
+    let source = situations.source;
+    let starts = step.starts.clone();
+    let mut sweeper = Sweeper::new(situations, starts[step.moving.len()])?;
     let mut sum = Sum::new(&step);
-    let mut sweeper = Sweeper {
-        data: source.chain().ok_or(Error::NotFinite)?,
-        unfolded,
-        step,
-        inflows: vec![0.0; size],
-    };
-    let sweep_seconds = kernel.edges().len() as f64 * seconds_per_edge(source);
-    let mut earlier = Vec::new();
-    for sweeps in (1..).take_while(|_| width > 0) {
+    let mut sweep = |mut sum: Option<&mut Sum>| -> Vec<Lanes> {
         let sizes = vectorised(
             #[inline(always)]
-            || sweeper.sweep(None),
+            || {
+                sweeper.sweep(
+                    #[inline(always)]
+                    |edge, weight, mean, inflow| {
+                        let seen = situations.datum(edge).observation;
+                        step.evaluate(&seen, situations.steps(edge), mean, sum.is_some());
+                        if let Some(sum) = &mut sum {
+                            sum.add(weight / SMALL_STEP, &step);
+                        }
+                        for (&variable, &start) in step.moving.iter().zip(&starts) {
+                            add(weight, &step.result(variable).entries, &mut inflow[start..]);
+                        }
+                    },
+                )
+            },
         );
-        let is_finite = sizes.as_flattened().iter().all(|size| size.is_finite());
-        if is_finite && sweeps > 1 && probe::agree(&sizes, &earlier) {
-            break;
-        }
-        if sweeps > MAX_SWEEPS || !is_finite {
-            let earlier = if sweeps > 1 { &earlier } else { &sizes };
-            return Err(probe::unsettled(source.program(), &sizes, earlier));
-        }
-        if sweeps as f64 * sweep_seconds > max_seconds {
-            return Err(Unsupported::TooCostly(sweeps as f64 * sweep_seconds).into());
-        }
-        earlier = sizes;
-    }
-    sweeper.sweep(Some(&mut sum));
-    Ok(in_spans(&sum.finish(), spans, theta))
-}
-
-struct Sweeper<'a> {
-    data: &'a RankOneChain,
-    unfolded: &'a Unfolded,
-    step: AffineStep,
-    /// For each situation and then each restart, the states that the steps into it have brought since
-    /// its turn, weighted by their shares.
-    inflows: Vec<f64>,
-}
-
-impl Sweeper<'_> {
-    /// Gives each situation a turn. Returns the size of each moving variable's means, with its first
-    /// entry in a lane of its own.
-    #[inline(always)]
-    fn sweep(&mut self, mut sum: Option<&mut Sum>) -> Vec<Lanes> {
-        let chain = &self.unfolded.chain;
-        let kernel = chain.kernel();
-        let step = &mut self.step;
-        let width = step.starts[step.moving.len()];
-        let mut sizes = vec![[0.0; LANES]; step.moving.len()];
-        let mut mean = vec![0.0; width];
-        let take = |inflows: &mut [f64], place: usize, share: f64, mean: &mut [f64]| {
-            for (mean, inflow) in mean.iter_mut().zip(&mut inflows[place * width..]) {
-                *mean = std::mem::take(inflow) / share;
-            }
+        // The first entry of each moving variable has a lane of its own.
+        let of_variable = |ends: &[usize]| {
+            let mut lanes = [0.0; LANES];
+            lanes[0] = sizes[ends[0]];
+            lanes[1] = sizes[ends[0] + 1..ends[1]].iter().sum();
+            lanes
         };
-        for (from, &share) in chain
-            .stationary()
-            .iter()
-            .enumerate()
-            .filter(|pair| *pair.1 > 0.0)
-        {
-            take(&mut self.inflows, from, share, &mut mean);
-            for (size, ends) in sizes.iter_mut().zip(step.starts.windows(2)) {
-                size[0] += share * mean[ends[0]].abs();
-                size[1] += share
-                    * mean[ends[0] + 1..ends[1]]
-                        .iter()
-                        .map(|entry| entry.abs())
-                        .sum::<f64>();
+        starts.windows(2).map(of_variable).collect()
+    };
+    if starts.len() > 1 {
+        let sweep_seconds = situations.data_edges.len() as f64 * seconds_per_edge(source);
+        let mut seconds = 0.0;
+        probe::settle(source.program(), sweep(None), MAX_SWEEPS, || {
+            seconds += sweep_seconds;
+            if seconds > max_seconds {
+                return Err(Unsupported::TooCostly(seconds).into());
             }
-            for &index in kernel.edges_from(from) {
-                let edge = kernel.edges()[index as usize];
-                let seen = self
-                    .data
-                    .observation(self.unfolded.data_edges[index as usize]);
-                step.evaluate(
-                    &seen,
-                    self.unfolded.situations[from].steps,
-                    &mean,
-                    sum.is_some(),
-                );
-                let weight = share * edge.probability;
-                if let Some(sum) = &mut sum {
-                    sum.add(weight / SMALL_STEP, step);
-                }
-                let to = match edge.to {
-                    Target::State(to) => to,
-                    Target::Restart(restart) => kernel.states() + restart,
-                };
-                for (&variable, start) in step.moving.iter().zip(&step.starts) {
-                    add(
-                        weight,
-                        &step.result(variable).entries,
-                        &mut self.inflows[to * width + start..],
-                    );
-                }
-            }
-        }
-        for (restart, law) in kernel.restarts().iter().enumerate() {
-            take(&mut self.inflows, kernel.states() + restart, 1.0, &mut mean);
-            law.iter()
-                .for_each(|(to, share)| add(share, &mean, &mut self.inflows[to * width..]));
-        }
-        sizes
+            Ok(sweep(None))
+        })?;
     }
+    sweep(Some(&mut sum));
+    Ok(in_spans(&sum.finish(), spans, theta))
 }
 
 /// The changes of the slow variables in the user's coordinates. Rows and columns are both numbered as
@@ -234,11 +165,9 @@ fn in_spans(total: &Matrix, spans: &Spans, theta: &[f64]) -> Matrix {
     add(1.0, theta, &mut point[1..]);
     let mut basis = Matrix::zeros(total.nrows(), size);
     for (index, block) in spans.slow_blocks().iter().enumerate() {
-        for (j, column) in block.coordinates().enumerate() {
-            let column =
-                &mut basis.col_as_slice_mut(column)[1 + index * theta.len()..][..theta.len()];
-            block.span.vector(j).add_to(1.0, column);
-        }
+        let rows = 1 + index * theta.len()..1 + (index + 1) * theta.len();
+        let mut columns = basis.get_mut(rows, block.coordinates());
+        columns.copy_from(block.span.to_matrix());
     }
     let rows = product(basis.transpose(), total.as_ref());
     let at_point = apply(rows.as_ref(), &point);
@@ -254,9 +183,9 @@ fn in_spans(total: &Matrix, spans: &Spans, theta: &[f64]) -> Matrix {
 
 #[cfg(test)]
 mod tests {
-    use surestep_markov::{Distribution, Edge, FiniteChain};
+    use surestep_markov::{Distribution, Edge, FiniteChain, Target};
     use surestep_rule::{Definition, Rule, Setting};
-    use surestep_sa::source::{RankOneEdge, StartedChain};
+    use surestep_sa::source::{RankOneChain, RankOneEdge, StartedChain};
     use surestep_sa::{FeatureTable, TraceRule};
 
     use super::*;
@@ -315,17 +244,15 @@ mod tests {
             let setting = Setting::td(FEATURES, 0.9)
                 .lambda(0.6)
                 .on_policy(!is_off_policy);
-            let source =
-                RuleSource::new(data.clone().into(), rule.compile(&setting).unwrap()).unwrap();
+            let source = RuleSource::new(data.into(), rule.compile(&setting).unwrap()).unwrap();
             let theta: Vec<f64> = (0..FEATURES).map(|i| (i as f64).cos()).collect();
             let spans = Spans::new(&source, &theta).unwrap();
-            let unfolded =
-                Unfolded::new(&source, &data, &source.program().conditions(), 1000).unwrap();
+            let situations =
+                Situations::new(&source, &source.program().conditions(), 1000).unwrap();
             let step = AffineStep::of(source.program()).unwrap();
-            let found = mean_changes(&source, step, &unfolded, &spans, &theta, 10.0).unwrap();
+            let found = mean_changes(step, &situations, &spans, &theta, 10.0).unwrap();
             let probed =
-                crate::along_chain::mean_changes(&source, &data, &unfolded, &spans, &theta, 10.0)
-                    .unwrap();
+                crate::along_chain::mean_changes(&situations, &spans, &theta, 10.0).unwrap();
             let miss = surestep_linalg::combine(1.0, found.as_ref(), -1.0, probed.as_ref());
             assert!(
                 miss.norm_max() < 1e-11 * probed.norm_max(),

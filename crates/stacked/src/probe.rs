@@ -7,10 +7,10 @@ use std::ops::Range;
 
 use surestep_linalg::Matrix;
 use surestep_rule::{Cell, Input, Line, Machine, Program};
-use surestep_sa::Error;
 use surestep_sa::rule::Unsupported;
+use surestep_sa::{Error, Row};
 
-use crate::spans::Block;
+use crate::spans::{Block, dimension};
 
 pub(crate) const LANES: usize = 8;
 
@@ -25,10 +25,6 @@ pub(crate) const WORK_PER_SECOND: f64 = 1e9;
 /// The machines that a probe of these blocks needs.
 pub(crate) fn groups(blocks: &[Block]) -> usize {
     (1 + dimension(blocks)).div_ceil(LANES)
-}
-
-fn dimension(blocks: &[Block]) -> usize {
-    blocks.last().map_or(0, |block| block.coordinates().end)
 }
 
 /// The columns of a group that exist, where there are this many coordinates.
@@ -129,7 +125,8 @@ impl Changes {
     #[inline(always)]
     pub(crate) fn add(&mut self, weight: f64, slow: &[Block], machine: &Machine<LANES>) {
         for (sum, block) in self.0.iter_mut().zip(slow) {
-            add_scaled(sum, weight / SMALL_STEP, machine.result(block.variable));
+            let change = machine.result(block.variable).as_flattened();
+            add(weight / SMALL_STEP, change, sum.as_flattened_mut());
         }
     }
 
@@ -140,11 +137,10 @@ impl Changes {
     }
 }
 
+/// Adds `scale·values` to the first entries of `out`.
 #[inline(always)]
-pub(crate) fn add_scaled(sum: &mut [Lanes], weight: f64, values: &[Lanes]) {
-    for (sum, value) in sum.as_flattened_mut().iter_mut().zip(values.as_flattened()) {
-        *sum += weight * value;
-    }
+pub(crate) fn add(scale: f64, values: &[f64], out: &mut [f64]) {
+    Row::Dense(values).add_to(scale, out);
 }
 
 /// The sum of the entries' sizes in each lane.
@@ -159,10 +155,37 @@ pub(crate) fn sizes(values: &[Lanes]) -> Lanes {
     sum
 }
 
-/// Whether sizes agree so closely that what they measure has settled.
-pub(crate) fn agree(new: &[Lanes], old: &[Lanes]) -> bool {
-    let mut pairs = new.as_flattened().iter().zip(old.as_flattened());
-    pairs.all(|(new, old)| (new - old).abs() <= 1e-13 * new || *new < f64::MIN_POSITIVE)
+pub(crate) fn are_finite(sizes: &[Lanes]) -> bool {
+    sizes.as_flattened().iter().all(|size| size.is_finite())
+}
+
+/// Repeats `round` until the sizes of the [moving cells](moving_cells) that it returns stop changing.
+/// They were `earlier` before the first. The rule is refused if that takes more than `most_rounds`.
+pub(crate) fn settle(
+    program: &Program,
+    mut earlier: Vec<Lanes>,
+    most_rounds: usize,
+    mut round: impl FnMut() -> Result<Vec<Lanes>, Error>,
+) -> Result<(), Error> {
+    let agree =
+        |(new, old): (&f64, &f64)| (new - old).abs() <= 1e-13 * new || *new < f64::MIN_POSITIVE;
+    for rounds in 1.. {
+        let sizes = round()?;
+        if are_finite(&sizes)
+            && sizes
+                .as_flattened()
+                .iter()
+                .zip(earlier.as_flattened())
+                .all(agree)
+        {
+            break;
+        }
+        if rounds > most_rounds || !are_finite(&sizes) {
+            return Err(unsettled(program, &sizes, &earlier));
+        }
+        earlier = sizes;
+    }
+    Ok(())
 }
 
 /// The refusal of a rule, which names the variable that grew most between two sets of sizes of its

@@ -1,13 +1,13 @@
 //! The directions in which each learned variable can move.
 
-use surestep_linalg::{Matrix, add_scaled, trace};
+use surestep_linalg::{Matrix, add_scaled, identity, trace};
 use surestep_markov::stream;
 use surestep_rule::{Cell, Direction, Directions, Line, Origin};
 use surestep_sa::check::check_limit;
 use surestep_sa::rule::observed;
 use surestep_sa::rule::{RuleSource, Unsupported};
 use surestep_sa::source::RankOneChain;
-use surestep_sa::{Error, MAX_DENSE_DIMENSION, OuterSum, Row, Source, Span};
+use surestep_sa::{Error, MAX_DENSE_DIMENSION, OuterSum, Source, Span};
 
 /// The draws for each feature that show the span of continuous data.
 const DRAWS_PER_FEATURE: usize = 100;
@@ -98,9 +98,7 @@ impl Spans {
 
     /// The number of coordinates.
     pub(crate) fn dimension(&self) -> usize {
-        self.blocks
-            .last()
-            .map_or(0, |block| block.coordinates().end)
+        dimension(&self.blocks)
     }
 
     pub(crate) fn slow_blocks(&self) -> &[Block] {
@@ -108,8 +106,13 @@ impl Spans {
     }
 
     pub(crate) fn slow_dimension(&self) -> usize {
-        self.blocks[self.slow - 1].coordinates().end
+        dimension(self.slow_blocks())
     }
+}
+
+/// The coordinates of some leading blocks.
+pub(crate) fn dimension(blocks: &[Block]) -> usize {
+    blocks.last().map_or(0, |block| block.coordinates().end)
 }
 
 /// Sums of outer products that have the spans of `x`, of `next` and of `θ_0`.
@@ -121,35 +124,27 @@ struct Moments {
 impl Moments {
     fn new(source: &RuleSource, theta0: &[f64], states: Option<&[bool]>) -> Self {
         let dimension = theta0.len();
-        let [mut features, mut next, mut start] = [(); 3].map(|()| OuterSum::new(dimension));
-        start.add(1.0, Row::Dense(theta0), Row::Dense(theta0));
-        match (source.data(), states) {
+        let [features, next] = match (source.data(), states) {
             (Source::RankOne(chain), Some(states)) => {
                 let table = chain.features();
-                let mut is_added = vec![[false; 2]; table.rows()];
-                let edges = chain.chain().kernel().edges().iter().zip(chain.edges());
-                for (_, data) in
-                    edges.filter(|(edge, _)| states[edge.from] && edge.probability > 0.0)
-                {
-                    let rows = [(Some(data.row), &mut features), (data.next_row, &mut next)];
-                    for (origin, (row, sum)) in rows.into_iter().enumerate() {
-                        let Some(row) = row.map(|row| row as usize) else {
-                            continue;
-                        };
-                        if !std::mem::replace(&mut is_added[row][origin], true) {
-                            sum.add(1.0, table.row(row), table.row(row));
-                        }
+                let [mut features, mut next] = [(); 2].map(|()| vec![0.0; table.rows()]);
+                for (edge, data) in chain.chain().kernel().edges().iter().zip(chain.edges()) {
+                    if states[edge.from] && edge.probability > 0.0 {
+                        features[data.row as usize] = 1.0;
+                        data.next_row.inspect(|&row| next[row as usize] = 1.0);
                     }
                 }
+                [features, next].map(|weights| table.outer_sum(weights.into_iter().enumerate()))
             }
             // A signal has an innovation in every sample.
             (data, _)
                 if matches!(data, Source::Signal(_))
                     || data.sampler().complex_equaliser().is_some() =>
             {
-                (0..dimension).for_each(|i| features.add(1.0, Row::Unit(i), Row::Unit(i)));
+                [identity(dimension), Matrix::zeros(dimension, dimension)]
             }
             (data, _) => {
+                let [mut features, mut next] = [(); 2].map(|()| OuterSum::new(dimension));
                 let rng = &mut stream(0, 0);
                 let mut path = data.path(rng);
                 for _ in 0..DRAWS_PER_FEATURE * (dimension + 100) {
@@ -158,14 +153,14 @@ impl Moments {
                     };
                     let seen = datum.observation;
                     features.add(1.0, seen.features, seen.features);
-                    seen.next_features
-                        .into_iter()
-                        .for_each(|row| next.add(1.0, row, row));
+                    seen.next_features.inspect(|&row| next.add(1.0, row, row));
                 }
+                [features, next].map(OuterSum::finish)
             }
-        }
+        };
+        let start = Matrix::from_fn(dimension, dimension, |i, j| theta0[i] * theta0[j]);
         Self {
-            by_origin: [features, next, start].map(OuterSum::finish),
+            by_origin: [features, next, start],
             is_complex: source.program().setting().is_complex(),
         }
     }

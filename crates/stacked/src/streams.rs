@@ -40,32 +40,21 @@ pub(crate) fn round_recording(
     let circuit = circuit(source, recording);
     let warm_up = WARM_UP + source.program().lag() + 2 * source.program().period() as usize;
     let mut steps = 0;
-    let mut go = |averager: &mut Averager<'_>, count: usize, weight: f64| {
+    let mut go = |count: usize, weight: f64| {
+        averager.clear();
         for step in steps..steps + count {
             let datum = source.at_window(recording, step % windows);
             let copies = source.copies_of(step % windows);
             averager.push(StoredDatum::new(datum, dimension), copies * weight);
         }
         steps += count;
-        (averager.sizes(), steps)
+        averager.sizes()
     };
-    let (mut earlier, _) = go(averager, warm_up, 0.0);
-    loop {
-        let (sizes, steps) = go(averager, circuit, (circuit as f64).recip());
-        if probe::agree(&sizes, &earlier) {
-            return Ok(());
-        }
-        let is_late = steps > MOST_WARM_UP.max(3 * circuit) || steps as f64 > max_steps;
-        if is_late || !is_finite(&sizes) {
-            return Err(probe::unsettled(source.program(), &sizes, &earlier));
-        }
-        earlier = sizes;
-        averager.clear();
-    }
-}
-
-fn is_finite(sizes: &[Lanes]) -> bool {
-    sizes.as_flattened().iter().all(|size| size.is_finite())
+    let most_steps = MOST_WARM_UP.max(3 * circuit).min(max_steps as usize);
+    let most_rounds = most_steps.saturating_sub(warm_up) / circuit;
+    probe::settle(source.program(), go(warm_up, 0.0), most_rounds, || {
+        Ok(go(circuit, (circuit as f64).recip()))
+    })
 }
 
 /// The steps of [`sum_impulses`], for a rule that forgets quickly.
@@ -84,7 +73,16 @@ pub(crate) fn sum_impulses(
     let period = source.program().period();
     let share = (period as f64).recip();
     let silence = || signal.mean_datum();
-    settle(averager, source, &silence)?;
+    let stride = stride(source);
+    probe::settle(
+        source.program(),
+        averager.sizes(),
+        MOST_WARM_UP / stride,
+        || {
+            (0..stride).for_each(|_| averager.push(silence(), 0.0));
+            Ok(averager.sizes())
+        },
+    )?;
     (0..period).for_each(|_| averager.push(silence(), share));
     for response in &signal.responses {
         for sign in [1.0, -1.0] {
@@ -105,28 +103,6 @@ pub(crate) fn sum_impulses(
 fn stride(source: &RuleSource) -> usize {
     let program = source.program();
     (32 + program.lag()).next_multiple_of(program.period() as usize)
-}
-
-/// Runs on one datum until the rule is at rest.
-fn settle(
-    averager: &mut Averager<'_>,
-    source: &RuleSource,
-    datum: &dyn Fn() -> StoredDatum,
-) -> Result<(), Error> {
-    let mut earlier = averager.sizes();
-    let mut steps = 0;
-    loop {
-        (0..stride(source)).for_each(|_| averager.push(datum(), 0.0));
-        steps += stride(source);
-        let sizes = averager.sizes();
-        if probe::agree(&sizes, &earlier) {
-            return Ok(());
-        }
-        if steps > MOST_WARM_UP || !is_finite(&sizes) {
-            return Err(probe::unsettled(source.program(), &sizes, &earlier));
-        }
-        earlier = sizes;
-    }
 }
 
 /// Runs until an impulse, which lasts this `duration` in the data, has left the rule too. Returns the
@@ -154,7 +130,7 @@ fn ring_out(
         if is_at_rest {
             return Ok(steps);
         }
-        if steps > duration + MOST_WARM_UP || !is_finite(&sizes) {
+        if steps > duration + MOST_WARM_UP || !probe::are_finite(&sizes) {
             return Err(probe::unsettled(source.program(), &sizes, &earlier));
         }
         earlier = sizes;
@@ -213,7 +189,7 @@ pub(crate) fn sample(
             }
         }
         let sizes = averager.sizes();
-        if keeps_growing(&looks) || !is_finite(&sizes) {
+        if keeps_growing(&looks) || !probe::are_finite(&sizes) {
             return Err(probe::unsettled(source.program(), &sizes, &looks[0]));
         }
     }

@@ -1,11 +1,9 @@
 //! The chain of pairs of a state and a rule's memory.
 
-use std::collections::HashMap;
-
-use surestep_markov::{Distribution, Edge, FiniteChain, Target};
 use surestep_rule::{Cell, Input, Line, Machine, Program};
 use surestep_sa::Error;
-use surestep_sa::rule::RuleSource;
+use surestep_sa::model::{Memory, Unfolded};
+use surestep_sa::rule::{Datum, RuleSource};
 use surestep_sa::source::{RankOneChain, StartedChain};
 
 use crate::probe::{SMALL_STEP, set_all_steps};
@@ -13,71 +11,76 @@ use crate::probe::{SMALL_STEP, set_all_steps};
 /// The numbers that the memories of all situations may hold.
 const MAX_REMEMBERED: usize = 1 << 24;
 
-/// All that the next steps depend on, besides the learned variables and chance.
+/// All that the next steps depend on, besides the state, the learned variables and chance.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) struct Situation {
-    pub(crate) state: usize,
+pub(crate) struct Remembered {
     /// The steps so far, less as many periods as leave the rule's past full.
     pub(crate) steps: u64,
     /// The bits of the remembered cells.
-    memory: Vec<u64>,
+    bits: Vec<u64>,
 }
 
-/// The situations within reach of the start.
-pub(crate) struct Unfolded {
+/// The situations within reach of the start. A situation is a state with what the rule remembers there.
+pub(crate) struct Situations<'a> {
+    pub(crate) source: &'a RuleSource,
+    pub(crate) data: &'a RankOneChain,
     pub(crate) chain: StartedChain,
-    pub(crate) situations: Vec<Situation>,
+    pairs: Vec<(usize, Remembered)>,
     /// The edge of the data behind each edge. Edges are grouped by their origin.
     pub(crate) data_edges: Vec<usize>,
     cells: Vec<Cell>,
 }
 
-struct Numbering {
-    situations: Vec<Situation>,
-    numbers: HashMap<Situation, usize>,
+struct RuleMemory<'a> {
+    source: &'a RuleSource,
+    data: &'a RankOneChain,
+    cells: &'a [Cell],
+    machine: Machine<1>,
     limit: usize,
 }
 
-impl Numbering {
-    fn number(&mut self, situation: Situation) -> Result<usize, Error> {
-        if let Some(&number) = self.numbers.get(&situation) {
-            return Ok(number);
+impl Memory for RuleMemory<'_> {
+    type Value = Remembered;
+
+    fn after(&mut self, state: usize, before: &Remembered, edge: usize) -> Remembered {
+        let program = self.source.program();
+        let machine = &mut self.machine;
+        if !self.cells.is_empty() {
+            restore(self.source, self.cells, state, before, machine);
+            let datum = self.source.on_edge(self.data, edge);
+            datum.write(program, machine, 0, 0..1);
+            set_all_steps(machine, program, SMALL_STEP);
+            machine.evaluate();
+            machine.commit();
         }
-        if self.situations.len() >= self.limit {
-            return Err(Error::TooManyWindows { limit: self.limit });
+        let values = self
+            .cells
+            .iter()
+            .flat_map(|cell| machine.line(cell.line, cell.lag));
+        Remembered {
+            steps: following(program, before.steps),
+            // Adding zero turns −0 into 0.
+            bits: values.map(|[value]| (value + 0.0).to_bits()).collect(),
         }
-        self.numbers
-            .insert(situation.clone(), self.situations.len());
-        self.situations.push(situation);
-        Ok(self.situations.len() - 1)
     }
 
-    /// The law of the situations that have the memory of `like`, and a state drawn from `law`.
-    fn lift(&mut self, law: &Distribution, like: &Situation) -> Result<Distribution, Error> {
-        let mut numbered = Vec::new();
-        for (state, share) in law.iter() {
-            numbered.push((
-                self.number(Situation {
-                    state,
-                    ..like.clone()
-                })?,
-                share,
-            ));
+    fn admit(&mut self, earlier: usize, _: &Remembered) -> Result<(), Error> {
+        if earlier >= self.limit {
+            return Err(Error::TooManyWindows { limit: self.limit });
         }
-        Ok(Distribution::new(numbered)?)
+        Ok(())
     }
 }
 
-impl Unfolded {
+impl<'a> Situations<'a> {
     /// Tells situations apart by the past data that a step reads, and by the `remembered` variables.
     pub(crate) fn new(
-        source: &RuleSource,
-        data: &RankOneChain,
+        source: &'a RuleSource,
         remembered: &[bool],
         max_states: usize,
     ) -> Result<Self, Error> {
         let program = source.program();
-        let kernel = data.chain().kernel();
+        let data = source.chain().ok_or(Error::NotFinite)?;
         let mut cells = program.cells();
         cells.retain(|cell| match cell.line {
             Line::Kept(index) => remembered[index],
@@ -85,120 +88,78 @@ impl Unfolded {
             Line::Input(input) => input != Input::Alpha && !source.is_filter(),
         });
         let width: usize = cells.iter().map(|cell| program.width(cell.line)).sum();
-        let mut numbering = Numbering {
-            situations: Vec::new(),
-            numbers: HashMap::new(),
+        let memory = RuleMemory {
+            source,
+            data,
+            cells: &cells,
+            machine: generic_machine(program),
             limit: max_states.min(MAX_REMEMBERED / width.max(1)),
         };
-        let first = Situation {
-            state: 0,
+        let first = Remembered {
             steps: 0,
-            memory: vec![0; width],
+            bits: vec![0; width],
         };
-        let start = numbering.lift(data.chain().start(), &first)?;
-        let mut machine = generic_machine(program);
-        let mut edges = Vec::new();
-        let mut data_edges = Vec::new();
-        let mut restarts = Vec::new();
-        let mut restart_numbers = HashMap::new();
-        let mut from = 0;
-        while let Some(situation) = numbering.situations.get(from).cloned() {
-            for &index in kernel.edges_from(situation.state) {
-                let index = index as usize;
-                let Edge {
-                    to, probability, ..
-                } = kernel.edges()[index];
-                if probability == 0.0 {
-                    continue;
-                }
-                let (Target::State(state) | Target::Restart(state)) = to;
-                let mut after = Situation {
-                    state,
-                    steps: following(program, situation.steps),
-                    memory: Vec::with_capacity(width),
-                };
-                if width > 0 {
-                    restore(source, &cells, &situation, &mut machine);
-                    source
-                        .on_edge(data, index)
-                        .write(program, &mut machine, 0, 0..1);
-                    set_all_steps(&mut machine, program, SMALL_STEP);
-                    machine.evaluate();
-                    machine.commit();
-                    let values = cells
-                        .iter()
-                        .flat_map(|cell| machine.line(cell.line, cell.lag));
-                    // Adding zero turns −0 into 0.
-                    after
-                        .memory
-                        .extend(values.map(|[value]| (value + 0.0).to_bits()));
-                }
-                let to = match (to, restart_numbers.get(&after)) {
-                    (Target::State(_), _) => Target::State(numbering.number(after)?),
-                    (Target::Restart(_), Some(&number)) => Target::Restart(number),
-                    (Target::Restart(restart), None) => {
-                        restarts.push(numbering.lift(&kernel.restarts()[restart], &after)?);
-                        restart_numbers.insert(after, restarts.len() - 1);
-                        Target::Restart(restarts.len() - 1)
-                    }
-                };
-                edges.push(Edge {
-                    from,
-                    to,
-                    probability,
-                });
-                data_edges.push(index);
-            }
-            from += 1;
-        }
-        let situations = numbering.situations;
-        let kernel = FiniteChain::new(situations.len(), edges, restarts)?;
+        let found = Unfolded::new(data.chain(), memory, first, &[])?;
         let chain = if width == 0 && program.period() == 1 {
-            let share = |situation: &Situation| match situation.steps == program.lag() as u64 {
-                true => data.chain().stationary()[situation.state],
-                false => 0.0,
+            let share = |(state, remembered): &(usize, Remembered)| {
+                f64::from(remembered.steps == program.lag() as u64)
+                    * data.chain().stationary()[*state]
             };
-            StartedChain::with_stationary(kernel, start, situations.iter().map(share).collect())
+            let stationary = found.pairs.iter().map(share).collect();
+            StartedChain::with_stationary(found.kernel, found.start, stationary)
         } else {
-            StartedChain::new(kernel, Some(start))?
+            StartedChain::new(found.kernel, Some(found.start))?
         };
         Ok(Self {
+            source,
+            data,
             chain,
-            situations,
-            data_edges,
+            pairs: found.pairs,
+            data_edges: found.base_edges,
             cells,
         })
     }
 
-    /// Puts every lane of a machine in the situation with this index.
-    pub(crate) fn restore<const L: usize>(
-        &self,
-        source: &RuleSource,
-        index: usize,
-        machine: &mut Machine<L>,
-    ) {
-        restore(source, &self.cells, &self.situations[index], machine);
+    /// The data on the edge with this index.
+    #[inline(always)]
+    pub(crate) fn datum(&self, edge: usize) -> Datum<'a> {
+        self.source.on_edge(self.data, self.data_edges[edge])
+    }
+
+    /// The steps before this edge, as the rule counts them.
+    pub(crate) fn steps(&self, edge: usize) -> u64 {
+        self.origin(edge).1.steps
+    }
+
+    fn origin(&self, edge: usize) -> &(usize, Remembered) {
+        &self.pairs[self.chain.kernel().edges()[edge].from]
+    }
+
+    /// Puts every lane of a machine in the situation that this edge leaves, and writes the edge's data.
+    pub(crate) fn prepare<const L: usize>(&self, edge: usize, machine: &mut Machine<L>) {
+        let (state, remembered) = self.origin(edge);
+        restore(self.source, &self.cells, *state, remembered, machine);
+        self.datum(edge)
+            .write(self.source.program(), machine, 0, 0..L);
     }
 }
 
 fn restore<const L: usize>(
     source: &RuleSource,
     cells: &[Cell],
-    situation: &Situation,
+    state: usize,
+    remembered: &Remembered,
     machine: &mut Machine<L>,
 ) {
-    let mut memory = situation.memory.iter();
+    let mut bits = remembered.bits.iter();
     for cell in cells {
-        for (entry, &bits) in machine
-            .line_mut(cell.line, cell.lag)
-            .iter_mut()
-            .zip(&mut memory)
-        {
+        let line = machine.line_mut(cell.line, cell.lag);
+        for (entry, &bits) in line.iter_mut().zip(&mut bits) {
             *entry = [f64::from_bits(bits); L];
         }
     }
-    source.recall(situation.state, machine, 0..L);
-    machine.set_steps(situation.steps);
+    source.recall(state, machine, 0..L);
+    machine.set_steps(remembered.steps);
 }
 
 fn following(program: &Program, steps: u64) -> u64 {

@@ -145,7 +145,8 @@ fn moves(transitions: &[Transition]) -> impl Iterator<Item = (usize, usize)> {
     taken.filter_map(|step| Some((step.from, step.to.state()?)))
 }
 
-fn reach(
+/// Whether the `edges` lead to each state from one of the `origins`.
+pub(crate) fn reach(
     states: usize,
     edges: impl Iterator<Item = (usize, usize)>,
     origins: impl IntoIterator<Item = usize>,

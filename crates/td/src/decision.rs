@@ -1,6 +1,6 @@
 //! Markov decision processes and their policies.
 
-use crate::error::{Error, check};
+use crate::error::{Error, check, check_not_negative};
 use crate::note::Labels;
 use crate::process::{ROUNDING, Transition, UNREMARKABLE};
 
@@ -114,12 +114,7 @@ impl Policy {
         )?;
         for (state, row) in probabilities.chunks_mut(actions).enumerate() {
             for &share in &*row {
-                check(
-                    "a policy's probability",
-                    share,
-                    "zero or more",
-                    share >= 0.0,
-                )?;
+                check_not_negative("a policy's probability", share)?;
             }
             let sum: f64 = row.iter().sum();
             if sum > 0.0 && (sum - 1.0).abs() > ROUNDING {

@@ -223,6 +223,23 @@ pub(crate) fn check(
     }
 }
 
+/// Passes if `value` is finite and at least 0.
+#[inline]
+pub(crate) fn check_not_negative(name: &'static str, value: f64) -> Result<(), Error> {
+    check(name, value, "zero or more", value >= 0.0)
+}
+
+/// Passes if `value` lies in `[0, 1]`.
+pub(crate) fn check_share(name: &'static str, value: f64) -> Result<(), Error> {
+    check(name, value, "between 0 and 1", (0.0..=1.0).contains(&value))
+}
+
+/// Passes if `state` is one of so many `states`.
+pub(crate) fn check_state(name: &'static str, state: usize, states: usize) -> Result<(), Error> {
+    let expected = "below the number of states";
+    check(name, state as f64, expected, state < states)
+}
+
 pub(crate) fn check_size(name: &'static str, found: usize, expected: usize) -> Result<(), Error> {
     if found == expected {
         Ok(())
@@ -244,6 +261,6 @@ pub(crate) fn check_limit(name: &'static str, size: usize, limit: usize) -> Resu
 #[inline]
 pub(crate) fn check_outcome(row: usize, reward: f64, weight: f64) -> Result<(), Error> {
     check("the reward", reward, "finite", true)
-        .and_then(|()| check("the weight", weight, "zero or more", weight >= 0.0))
+        .and_then(|()| check_not_negative("the weight", weight))
         .map_err(|error| error.at_row(row))
 }

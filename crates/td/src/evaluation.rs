@@ -4,7 +4,7 @@ use surestep_markov::Distribution;
 
 use crate::absorbing::{Absorbing, reachable};
 use crate::decision::{DecisionError, DecisionProcess, Policy, check_count};
-use crate::error::{Error, check, check_size};
+use crate::error::{Error, check_size, check_state};
 use crate::process::{Next, RewardProcess, Transition};
 
 /// What TD is to estimate.
@@ -78,30 +78,28 @@ impl<'a> EvaluationBuilder<'a> {
             weight: step.weight * self.ratio(step.from, action),
             ..step
         };
-        let mut steps: Vec<Transition> = decisions.outcomes.iter().map(weighed).collect();
+        let steps: Vec<Transition> = decisions.outcomes.iter().map(weighed).collect();
         let reached = reachable(decisions.states, &steps, self.start.as_ref());
         self.check_policies(&steps, &reached)?;
         // A policy may be anything in a state that is never reached.
-        let is_unsound = |state| {
-            self.behaviour
-                .taken(state)
-                .any(|(action, _)| !decisions.has(state, action))
-        };
-        let unsound: Vec<bool> = (0..decisions.states).map(is_unsound).collect();
-        steps
-            .iter_mut()
-            .filter(|step| unsound[step.from])
-            .for_each(|step| step.probability = 0.0);
+        let is_sound = |state| self.unavailable(state).is_none();
+        let sound: Vec<bool> = (0..decisions.states).map(is_sound).collect();
         let taken = steps
             .into_iter()
             .enumerate()
-            .filter(|(_, step)| step.probability > 0.0);
+            .filter(|(_, step)| step.probability > 0.0 && sound[step.from]);
         let (rows, steps) = taken.unzip();
         let by_state = Evaluation::with_rows(decisions.states, steps, rows, self.start.clone())?;
         Ok(match self.values {
             Values::States => by_state,
             Values::Actions => self.by_action(by_state, &reached)?,
         })
+    }
+
+    /// The first action that the behaviour takes in a state, although it has no outcomes there.
+    fn unavailable(&self, state: usize) -> Option<usize> {
+        let mut taken = self.behaviour.taken(state).map(|(action, _)| action);
+        taken.find(|&action| !self.decisions.has(state, action))
     }
 
     fn ratio(&self, state: usize, action: usize) -> f64 {
@@ -129,25 +127,19 @@ impl<'a> EvaluationBuilder<'a> {
                 let row = steps.iter().position(leads_there);
                 return Err(Error::DeadEnd { state, row }.into());
             }
-            self.behaviour
-                .taken(state)
-                .next()
-                .ok_or(DecisionError::NoAction(state))?;
-            self.target
-                .taken(state)
-                .next()
-                .ok_or(DecisionError::NoTargetAction(state))?;
-            if let Some((action, _)) = self
-                .behaviour
-                .taken(state)
-                .find(|taken| !decisions.has(state, taken.0))
-            {
+            let [behaviour, target] = [self.behaviour, self.target];
+            if behaviour.taken(state).next().is_none() {
+                return Err(DecisionError::NoAction(state));
+            }
+            if target.taken(state).next().is_none() {
+                return Err(DecisionError::NoTargetAction(state));
+            }
+            if let Some(action) = self.unavailable(state) {
                 return Err(DecisionError::Unavailable(state, action));
             }
-            let uncovered = self
-                .target
+            let uncovered = target
                 .taken(state)
-                .find(|taken| self.behaviour.row(state)[taken.0] == 0.0);
+                .find(|taken| behaviour.row(state)[taken.0] == 0.0);
             // Where no action does anything, it does not matter which the target takes.
             if let Some((action, _)) = uncovered.filter(|_| is_active[state]) {
                 return Err(DecisionError::Uncovered(state, action));
@@ -266,12 +258,7 @@ impl Evaluation {
         mut start: Option<Distribution>,
     ) -> Result<Self, Error> {
         for &state in start.iter().flat_map(Distribution::states) {
-            check(
-                "a start state",
-                state as f64,
-                "below the number of states",
-                state < states,
-            )?;
+            check_state("a start state", state, states)?;
         }
         let absorbing = Absorbing::find(states, &transitions, start.as_ref());
         let mut kept: Vec<usize> = (0..states).collect();

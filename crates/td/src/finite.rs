@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use surestep_markov::{Distribution, Edge, FiniteChain, Target};
+use surestep_markov::{Edge, FiniteChain, Target};
 use surestep_sa::source::{RankOneChain, StartedChain};
 use surestep_sa::{FeatureLayout, FeatureTable, Lsa, QuadraticLoss, TraceRule};
 
+use crate::absorbing::reach;
 use crate::error::{Error, check_size};
 use crate::method::{Td, TdProblem};
 use crate::note::Note;
@@ -48,7 +49,7 @@ impl Td {
         let fitted: Vec<f64> = (0..features.rows())
             .map(|x| features.row(x).dot(theta_star))
             .collect();
-        let target = TargetPolicy::new(process)?;
+        let target = TargetPolicy::new(process);
         let is_exact = matches!(features.layout(), FeatureLayout::OneHot)
             && self.trace().is_none()
             && target.steps.iter().all(|step| chain.recurrent()[step.from]);
@@ -80,42 +81,29 @@ struct TargetPolicy<'a> {
 }
 
 impl<'a> TargetPolicy<'a> {
-    fn new(process: &'a RewardProcess) -> Result<Self, Error> {
-        let end = process.states();
+    fn new(process: &'a RewardProcess) -> Self {
+        let states = process.states();
         let mut steps = Vec::from_iter(process.transitions());
         steps.retain(|step| step.probability > 0.0 && step.weight > 0.0);
-        let mut counts = vec![0.0; end + 1];
-        steps.iter().for_each(|step| counts[step.from] += 1.0);
-        // Only the graph matters here. The end of an episode is one more state, which absorbs.
-        let edge = |from: usize, to: usize, probability| Edge {
-            from,
-            to: Target::State(to),
-            probability,
-        };
-        let moves = steps.iter().map(|step| {
-            edge(
-                step.from,
-                step.to.state().unwrap_or(end),
-                1.0 / counts[step.from],
-            )
-        });
-        let stops = (0..=end)
-            .filter(|&state| counts[state] == 0.0)
-            .map(|state| edge(state, end, 1.0));
-        let graph = FiniteChain::new(end + 1, moves.chain(stops).collect(), Vec::new())?;
-        let visited = process
-            .chain()
-            .reachable()
+        let mut known = vec![false; states];
+        steps.iter().for_each(|step| known[step.from] = true);
+        let moves = steps
             .iter()
-            .map(|&reached| f64::from(reached));
-        let structure = graph.structure(&Distribution::new(visited.enumerate())?);
-        steps.retain(|step| structure.reachable[step.from]);
-        Ok(Self {
+            .filter_map(|step| Some((step.from, step.to.state()?)));
+        let visited = (0..states).filter(|&state| process.chain().reachable()[state]);
+        let needed = reach(states, moves.clone(), visited);
+        let ends = steps.iter().filter(|step| step.to == Next::Terminal);
+        let exits = (0..states)
+            .filter(|&state| !known[state])
+            .chain(ends.map(|step| step.from));
+        let can_end = reach(states, moves.map(|(from, to)| (to, from)), exits);
+        steps.retain(|step| needed[step.from]);
+        Self {
+            can_run_for_ever: (0..states).any(|state| needed[state] && !can_end[state]),
             steps,
-            needed: structure.reachable,
-            known: counts.iter().map(|&count| count > 0.0).collect(),
-            can_run_for_ever: structure.closed_classes != [[end]],
-        })
+            needed,
+            known,
+        }
     }
 
     /// The solution of Bellman's equation, if it has one. A state that no step leaves keeps its

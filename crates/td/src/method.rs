@@ -1,6 +1,6 @@
 use surestep_sa::{Learner, Lsa, MAX_TRACE_LENGTH, Schedule, TraceRule};
 
-use crate::error::{Error, check, check_size};
+use crate::error::{Error, check, check_share, check_size};
 use crate::note::Note;
 use crate::state_weights::StateWeights;
 
@@ -18,12 +18,7 @@ pub struct Td {
 impl Td {
     /// TD(0) from `θ_0 = 0`. A discount of 1 is allowed where episodes end.
     pub fn new(discount: f64) -> Result<Self, Error> {
-        check(
-            "discount",
-            discount,
-            "between 0 and 1",
-            (0.0..=1.0).contains(&discount),
-        )?;
+        check_share("discount", discount)?;
         Ok(Self {
             discount,
             trace: TraceRule::NONE,
@@ -34,12 +29,7 @@ impl Td {
 
     /// TD(λ), with the trace (41) cut to `length` terms (`τ`), or else the full trace.
     pub fn with_trace(self, lambda: f64, length: Option<usize>) -> Result<Self, Error> {
-        check(
-            "lambda",
-            lambda,
-            "between 0 and 1",
-            (0.0..=1.0).contains(&lambda),
-        )?;
+        check_share("lambda", lambda)?;
         if let Some(length) = length {
             let valid = (1..=MAX_TRACE_LENGTH).contains(&length);
             check("trace_length", length as f64, "between 1 and 10000", valid)?;

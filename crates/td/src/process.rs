@@ -1,7 +1,7 @@
 use surestep_markov::{Distribution, Edge, FiniteChain, Target};
 use surestep_sa::source::{RankOneEdge, StartedChain};
 
-use crate::error::{Error, check, check_outcome};
+use crate::error::{Error, check, check_not_negative, check_outcome, check_state};
 use crate::note::Note;
 
 /// How far from 1 a sum of rounded probabilities may be. The margin admits 0.98 and 1.02 themselves.
@@ -73,21 +73,10 @@ impl Transition {
 
     pub(crate) fn check(&self, row: usize, states: usize) -> Result<(), Error> {
         for state in self.to.state().into_iter().chain([self.from]) {
-            check(
-                "a state",
-                state as f64,
-                "below the number of states",
-                state < states,
-            )
-            .map_err(|error| error.at_row(row))?;
+            check_state("a state", state, states).map_err(|error| error.at_row(row))?;
         }
-        check(
-            "the probability",
-            self.probability,
-            "zero or more",
-            self.probability >= 0.0,
-        )
-        .map_err(|error| error.at_row(row))?;
+        check_not_negative("the probability", self.probability)
+            .map_err(|error| error.at_row(row))?;
         check_outcome(row, self.reward, self.weight)
     }
 }

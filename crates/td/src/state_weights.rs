@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::error::{Error, check, check_size};
+use crate::error::{Error, check, check_not_negative, check_size};
 
 /// The weights `w` of the value error `Σ w(x)·(ψ(x)ᵀθ − v(x))²` of a finite process.
 ///
@@ -32,7 +32,7 @@ impl StateWeights {
             stationary.len(),
         )?;
         for (weight, &share) in weights.iter_mut().zip(stationary) {
-            check("a state's weight", *weight, "zero or more", *weight >= 0.0)?;
+            check_not_negative("a state's weight", *weight)?;
             *weight *= f64::from(share > 0.0);
         }
         let sum: f64 = weights.iter().sum();

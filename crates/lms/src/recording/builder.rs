@@ -1,6 +1,6 @@
 //! From a user's series to windows that line up with their desired outputs.
 
-use surestep_sa::check::{check_finite, check_limit, check_range, check_size};
+use surestep_sa::check::{check_count, check_finite, check_limit, check_range, check_size};
 use surestep_sa::{Error, MAX_DENSE_DIMENSION};
 
 use super::windows::Windows;
@@ -15,7 +15,7 @@ const MOST_SAMPLES: usize = 1 << 30;
 /// The window that ends at `input[n − input_delay]` is to give `desired[n − desired_delay]`, for
 /// every `n` at which all the series have those samples. So a longer series is cut to the shorter.
 /// NaN marks a missing sample, and the windows that need one are left out.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct RecordingBuilder {
     taps: usize,
@@ -37,17 +37,7 @@ impl RecordingBuilder {
     pub(super) fn new(taps: usize) -> Self {
         Self {
             taps,
-            names: Vec::new(),
-            inputs: Vec::new(),
-            desired: None,
-            imaginary_inputs: Vec::new(),
-            imaginary_desired: None,
-            intercept: false,
-            input_delay: 0,
-            desired_delay: 0,
-            center: false,
-            normalization: Normalization::None,
-            sample_rate: None,
+            ..Self::default()
         }
     }
 
@@ -222,18 +212,8 @@ impl RecordingBuilder {
 
     fn check(&self) -> Result<(), Error> {
         let inputs = self.inputs.len();
-        check_range(
-            "the number of inputs",
-            inputs as f64,
-            "positive",
-            inputs > 0,
-        )?;
-        check_range(
-            "the number of taps",
-            self.taps as f64,
-            "positive",
-            self.taps > 0,
-        )?;
+        check_count("the number of inputs", inputs)?;
+        check_count("the number of taps", self.taps)?;
         let weights = self
             .taps
             .saturating_mul(inputs)

@@ -1,22 +1,16 @@
 //! LMS on complex samples. Its update has rank two in the real coordinates, so it runs as a rule.
 
-use std::sync::Arc;
-
 use surestep_rule::{BuiltIn, Family, Setting};
 use surestep_sa::rule::RuleSource;
 use surestep_sa::source::RankOneEdge;
 use surestep_sa::{Error, FeatureTable, Row, Source};
 
-/// LMS on these windows, whose desired outputs have an `imaginary` part for each row.
-pub(super) fn lms(
-    windows: Source,
-    setting: &Setting,
-    imaginary: Arc<[f64]>,
-) -> Result<Source, Error> {
-    let program = BuiltIn::plain(Family::Filter).rule().compile(setting)?;
-    Ok(RuleSource::new(windows, program)?
-        .with_imaginary_parts(imaginary)?
-        .into())
+/// LMS on these windows.
+pub(crate) fn lms(windows: Source, setting: &Setting) -> Result<RuleSource, Error> {
+    RuleSource::new(
+        windows,
+        BuiltIn::plain(Family::Filter).rule().compile(setting)?,
+    )
 }
 
 /// The largest eigenvalue of the mean of `weight·u·uᴴ`.

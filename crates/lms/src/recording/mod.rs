@@ -1,14 +1,14 @@
 //! A filter's recorded signals, and all that can be said of them without a `d × d` matrix.
 
 mod builder;
-mod complex;
+pub(crate) mod complex;
 mod product;
 mod windows;
 
 use std::sync::{Arc, OnceLock};
 
 use surestep_rule::Setting;
-use surestep_sa::check::{check_finite, check_limit, check_range};
+use surestep_sa::check::{check_count, check_finite, check_limit, check_positive};
 use surestep_sa::source::{RankOneEdge, Sequence, normaliser, suggested_block};
 use surestep_sa::{Error, FeatureTable, Source, TraceRule};
 
@@ -87,16 +87,11 @@ impl RecordingBuilder {
     pub fn build(self) -> Result<Recording, Error> {
         let sample_rate = self
             .sample_rate
-            .map(|rate| check_range("the sample rate", rate, "positive", rate > 0.0));
+            .map(|rate| check_positive("the sample rate", rate));
         let normalization = self.normalization;
         let (mut windows, labels) = self.line_up()?;
         let count = windows.whole().count();
-        check_range(
-            "the number of windows without a missing sample",
-            count as f64,
-            "positive",
-            count > 0,
-        )?;
+        check_count("the number of windows without a missing sample", count)?;
         let powers = windows.powers();
         let (mean_power, largest_power) = mean_and_largest(&windows, |at| powers[at]);
         let epsilon = normalization.epsilon(mean_power)?;
@@ -237,17 +232,15 @@ impl Recording {
         let largest = match self.largest_eigenvalue.get() {
             Some(&known) => known,
             None if self.is_complex() => {
-                let found = complex::largest_eigenvalue(&*self.table()?, self.sequence()?.data())?;
-                *self.largest_eigenvalue.get_or_init(|| found)
+                complex::largest_eigenvalue(&*self.table()?, self.sequence()?.data())?
             }
             None => {
                 let product = MeanProduct::new(&self.windows, levels.largest_power);
-                let found = largest_eigenvalue(self.dimension(), |vector| product.apply(vector))?;
-                *self.largest_eigenvalue.get_or_init(|| found)
+                largest_eigenvalue(self.dimension(), |vector| product.apply(vector))?
             }
         };
         Ok(TextbookRules::new(
-            largest,
+            *self.largest_eigenvalue.get_or_init(|| largest),
             levels.mean_weighted_power,
             Some(levels.largest_weighted_power),
         ))
@@ -297,7 +290,9 @@ impl Recording {
             .into();
         match &self.windows.imaginary {
             Some(parts) => {
-                complex::lms(data, &self.setting(), parts.iter().rev().copied().collect())
+                let by_row = parts.iter().rev().copied().collect();
+                let rule = complex::lms(data, &self.setting())?;
+                Ok(rule.with_imaginary_parts(by_row)?.into())
             }
             None => Ok(data),
         }

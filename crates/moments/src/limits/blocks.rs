@@ -189,7 +189,8 @@ impl<'m> Blocks<'m> {
                 matrices,
                 terms,
                 edges,
-            )?,
+            )?
+            .into(),
             span: Span::full(slow.len()),
             mean: surestep_linalg::scaled(share.recip(), mean.as_ref()),
             recurrent_dimension: count_below(model.recurrent_dimension()),

@@ -138,7 +138,8 @@ fn a_delayed_update_has_its_classical_limit() {
                 Vec::new(),
                 edges,
             )
-            .unwrap(),
+            .unwrap()
+            .into(),
             span: plain.span().clone(),
             mean: Matrix::identity(1, 1),
             recurrent_dimension: size,

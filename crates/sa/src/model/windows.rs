@@ -1,9 +1,8 @@
 //! The extended chain (44), cut down to what the trace can tell apart.
 
-use std::collections::HashMap;
+use surestep_markov::{Edge, Target};
 
-use surestep_markov::{Distribution, Edge, FiniteChain, Target};
-
+use super::unfolded::{Memory, Unfolded};
 use crate::error::Error;
 use crate::source::{RankOneChain, StartedChain};
 use crate::{Row, TraceRule};
@@ -15,7 +14,7 @@ const PASSES: usize = 4096;
 
 /// What the past has left in the trace. Numbers are kept as bits, so that they can be hashed.
 #[derive(Clone, PartialEq, Eq, Hash)]
-enum Past {
+pub(crate) enum Past {
     Empty,
     /// The row and the weight of each step that a cut trace still holds, oldest first.
     Terms(Vec<(u32, u64)>),
@@ -23,24 +22,10 @@ enum Past {
     Sum(Vec<u64>),
 }
 
-/// A state of the base chain, and what is in its trace.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) struct Window {
-    pub(crate) state: usize,
-    past: Past,
-}
-
-impl Window {
-    fn bare(state: usize) -> Self {
-        Self {
-            state,
-            past: Past::Empty,
-        }
-    }
-
+impl Past {
     /// Adds `λγ·z`, the part of the next direction that comes from the past, to `out`.
-    pub(crate) fn add_past(&self, source: &RankOneChain, out: &mut [f64]) {
-        match &self.past {
+    pub(crate) fn add_to(&self, source: &RankOneChain, out: &mut [f64]) {
+        match self {
             Past::Empty => {}
             Past::Terms(terms) => {
                 let mut scale = 1.0;
@@ -55,24 +40,34 @@ impl Window {
             }
         }
     }
+}
 
-    /// The window after `edge`, which leads to `state`.
-    fn after(&self, source: &RankOneChain, edge: usize, state: usize) -> Self {
+/// The trace as a memory. Data that are matrices have no `source`, and no trace.
+struct TraceMemory<'a> {
+    source: Option<&'a RankOneChain>,
+    /// The most windows.
+    limit: usize,
+    /// The terms in all the windows so far.
+    terms: usize,
+}
+
+impl Memory for TraceMemory<'_> {
+    type Value = Past;
+
+    fn after(&mut self, _: usize, before: &Past, edge: usize) -> Past {
+        let Some(source) = self.source.filter(|source| !source.trace().is_none()) else {
+            return Past::Empty;
+        };
         let rule = source.trace();
         let datum = source.edges()[edge];
-        let past = match (rule.length(), &self.past) {
-            _ if rule.is_none() || datum.weight == 0.0 => Past::Empty,
+        let seen = source.observation(edge);
+        match (rule.length(), before) {
+            _ if seen.reset || datum.weight == 0.0 => Past::Empty,
             (None, _) => {
-                let features = source.features();
-                let mut sum = features
-                    .row(datum.row as usize)
-                    .to_vec(features.dimension());
-                self.add_past(source, &mut sum);
-                Past::Sum(
-                    sum.iter()
-                        .map(|entry| (rule.decay() * datum.weight * entry).to_bits())
-                        .collect(),
-                )
+                let mut sum = seen.features.to_vec(source.features().dimension());
+                before.add_to(source, &mut sum);
+                let scale = rule.decay() * datum.weight;
+                Past::Sum(sum.iter().map(|entry| (scale * entry).to_bits()).collect())
             }
             (Some(length), past) => {
                 let earlier = match past {
@@ -81,56 +76,27 @@ impl Window {
                 };
                 Past::Terms([earlier, &[(datum.row, datum.weight.to_bits())]].concat())
             }
-        };
-        Self { state, past }
+        }
+    }
+
+    fn admit(&mut self, earlier: usize, past: &Past) -> Result<(), Error> {
+        if let Past::Terms(terms) = past {
+            self.terms += terms.len();
+        }
+        if earlier.max(self.terms / TERMS_PER_WINDOW) >= self.limit {
+            return Err(Error::TooManyWindows { limit: self.limit });
+        }
+        Ok(())
     }
 }
 
 /// The windows within reach of the start. Without a trace they are the reachable states.
 pub(crate) struct Windows {
     pub(crate) chain: StartedChain,
-    pub(crate) states: Vec<Window>,
+    /// Each window's state of the base chain, and what is in its trace.
+    pub(crate) states: Vec<(usize, Past)>,
     /// The base edge behind each edge. Edges are grouped by their origin.
     pub(crate) base_edges: Vec<usize>,
-}
-
-struct Numbering {
-    windows: Vec<Window>,
-    /// Windows with no past are the common case, and need no hashing.
-    bare: Vec<Option<usize>>,
-    traced: HashMap<Window, usize>,
-    terms: usize,
-    limit: usize,
-}
-
-impl Numbering {
-    fn number(&mut self, window: Window) -> Result<usize, Error> {
-        let next = self.windows.len();
-        let number = if window.past == Past::Empty {
-            *self.bare[window.state].get_or_insert(next)
-        } else {
-            *self.traced.entry(window.clone()).or_insert(next)
-        };
-        if number == next {
-            if let Past::Terms(terms) = &window.past {
-                self.terms += terms.len();
-            }
-            if next >= self.limit || self.terms / TERMS_PER_WINDOW >= self.limit {
-                return Err(Error::TooManyWindows { limit: self.limit });
-            }
-            self.windows.push(window);
-        }
-        Ok(number)
-    }
-
-    fn lift(&mut self, law: &Distribution) -> Result<Distribution, Error> {
-        let numbered = law
-            .iter()
-            .map(|(state, share)| Ok((self.number(Window::bare(state))?, share)));
-        Ok(Distribution::new(
-            numbered.collect::<Result<Vec<_>, Error>>()?,
-        )?)
-    }
 }
 
 impl Windows {
@@ -140,78 +106,34 @@ impl Windows {
         source: Option<&RankOneChain>,
         limit: usize,
     ) -> Result<Self, Error> {
-        let kernel = base.kernel();
         let rule = source.map_or(TraceRule::NONE, RankOneChain::trace);
         let too_many = || Error::TooManyWindows { limit };
         let memory = match (source.and_then(longest_trace), rule.length()) {
             (longest, Some(length)) => longest.unwrap_or(length).min(length - 1),
             (longest, None) => longest.ok_or_else(too_many)?,
         };
-        let mut numbering = Numbering {
-            windows: Vec::new(),
-            bare: vec![None; kernel.states()],
-            traced: HashMap::new(),
-            terms: 0,
+        // Without a trace the states keep the user's order, which is the order in memory.
+        let is_leading = |&state: &usize| rule.is_none() && base.reachable()[state];
+        let leading: Vec<usize> = (0..base.kernel().states()).filter(is_leading).collect();
+        let trace = TraceMemory {
+            source,
             limit,
+            terms: 0,
         };
-        if rule.is_none() {
-            // Keeps the user's order, which is the order in memory.
-            for state in (0..kernel.states()).filter(|&state| base.reachable()[state]) {
-                numbering.number(Window::bare(state))?;
-            }
-        }
-        let start = numbering.lift(base.start())?;
-        let mut edges = Vec::new();
-        let mut base_edges = Vec::new();
-        let mut restarts = Vec::new();
-        let mut restart_numbers = vec![None; kernel.restarts().len()];
-        let mut from = 0;
-        while let Some(window) = numbering.windows.get(from).cloned() {
-            for index in kernel
-                .edges_from(window.state)
-                .iter()
-                .map(|&index| index as usize)
-            {
-                let Edge {
-                    to, probability, ..
-                } = kernel.edges()[index];
-                if probability == 0.0 {
-                    continue;
-                }
-                let to = match to {
-                    Target::State(state) => {
-                        let next = source.map_or(Window::bare(state), |source| {
-                            window.after(source, index, state)
-                        });
-                        Target::State(numbering.number(next)?)
-                    }
-                    Target::Restart(restart) => {
-                        let number = *restart_numbers[restart].get_or_insert(restarts.len());
-                        if number == restarts.len() {
-                            restarts.push(numbering.lift(&kernel.restarts()[restart])?);
-                        }
-                        Target::Restart(number)
-                    }
-                };
-                edges.push(Edge {
-                    from,
-                    to,
-                    probability,
-                });
-                base_edges.push(index);
-            }
-            from += 1;
-        }
-        let states = numbering.windows;
-        if memory * states.len() / PASSES > limit {
+        let found = Unfolded::new(base, trace, Past::Empty, &leading)?;
+        if memory * found.pairs.len() / PASSES > limit {
             return Err(too_many());
         }
-        let kernel = FiniteChain::new(states.len(), edges, restarts)?;
-        let stationary = lift_stationary(&kernel, &states, base.stationary(), memory);
+        // A window forgets its start within `memory` steps, so any law over the base `π` is stationary
+        // after that many, with no linear solve.
+        let mut unplaced = base.stationary().to_vec();
+        let place = |pair: &(usize, Past)| std::mem::take(&mut unplaced[pair.0]);
+        let law: Vec<f64> = found.pairs.iter().map(place).collect();
+        let stationary = (0..memory).fold(law, |law, _| found.kernel.advance(&law));
         Ok(Self {
-            chain: StartedChain::with_stationary(kernel, start, stationary),
-            states,
-            base_edges,
+            chain: StartedChain::with_stationary(found.kernel, found.start, stationary),
+            states: found.pairs,
+            base_edges: found.base_edges,
         })
     }
 }
@@ -256,20 +178,4 @@ fn longest_trace(source: &RankOneChain) -> Option<usize> {
         layers += 1;
     }
     entering.iter().all(|&count| count == 0).then(|| layers - 1)
-}
-
-/// A window forgets its start within `memory` steps, so any law over the base `π` is stationary
-/// after that many, with no linear solve.
-fn lift_stationary(
-    kernel: &FiniteChain,
-    windows: &[Window],
-    base: &[f64],
-    memory: usize,
-) -> Vec<f64> {
-    let mut unplaced = base.to_vec();
-    let law = windows
-        .iter()
-        .map(|window| std::mem::take(&mut unplaced[window.state]))
-        .collect();
-    (0..memory).fold(law, |law: Vec<f64>, _| kernel.advance(&law))
 }

@@ -3,7 +3,7 @@ use surestep_linalg::Matrix;
 use super::StartedChain;
 use crate::Error;
 use crate::Update;
-use crate::check::{check_coefficients, check_range, check_size};
+use crate::check::{check_coefficients, check_count, check_size};
 
 /// The LSA (1) on a finite chain: step `n` uses the matrix and vector of the state `Z_n`.
 #[derive(Clone, Debug)]
@@ -24,7 +24,7 @@ impl DenseChain {
         check_size("the number of matrices", matrices.len(), states)?;
         check_size("the number of vectors", vectors.len(), states)?;
         let dimension = matrices.first().map_or(0, Matrix::nrows);
-        check_range("the dimension", dimension as f64, "positive", dimension > 0)?;
+        check_count("the dimension", dimension)?;
         for (matrix, vector) in matrices.iter().zip(&vectors) {
             check_coefficients(matrix, vector, dimension)?;
         }

@@ -1,6 +1,6 @@
 use std::sync::OnceLock;
 
-use surestep_markov::{Distribution, FiniteChain};
+use surestep_markov::{Distribution, Edge, FiniteChain};
 
 use crate::Error;
 use crate::check::check_index;
@@ -68,6 +68,16 @@ impl StartedChain {
             recurrent: all,
             stationary_law: OnceLock::new(),
         }
+    }
+
+    /// The same transitions between states, written as other `edges` and `restarts`.
+    pub fn with_edges(&self, edges: Vec<Edge>, restarts: Vec<Distribution>) -> Result<Self, Error> {
+        let kernel = FiniteChain::new(self.kernel.states(), edges, restarts)?;
+        Ok(Self::with_stationary(
+            kernel,
+            self.start.clone(),
+            self.stationary.clone(),
+        ))
     }
 
     /// The transitions.

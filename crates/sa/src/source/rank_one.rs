@@ -5,7 +5,7 @@ use surestep_markov::Target;
 use super::resampling::Tables;
 use super::{RankOneEdge, Resampling, StartedChain};
 use crate::Error;
-use crate::check::{check_finite, check_index, check_range, check_size};
+use crate::check::{check_finite, check_index, check_not_negative, check_share, check_size};
 use crate::{FeatureTable, Observation, TraceRule};
 
 /// TD or LMS on a finite chain: each edge carries an [`Observation`].
@@ -142,18 +142,13 @@ impl RankOneChain {
 }
 
 fn check_data(data: &[RankOneEdge], features: &FeatureTable, discount: f64) -> Result<(), Error> {
-    check_range(
-        "the discount",
-        discount,
-        "between 0 and 1",
-        (0.0..=1.0).contains(&discount),
-    )?;
+    check_share("the discount", discount)?;
     for edge in data {
         for row in edge.next_row.into_iter().chain([edge.row]) {
             check_index("feature row", row as usize, features.rows())?;
         }
         check_finite("a reward", [&edge.reward])?;
-        check_range("a weight", edge.weight, "zero or more", edge.weight >= 0.0)?;
+        check_not_negative("a weight", edge.weight)?;
     }
     Ok(())
 }

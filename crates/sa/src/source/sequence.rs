@@ -6,8 +6,8 @@ use rand_distr::Exp1;
 use surestep_markov::Rng;
 
 use crate::Error;
-use crate::check::{check_limit, check_range, check_size};
-use crate::outer_sum::{OuterSum, UpdateSum};
+use crate::check::{check_count, check_limit, check_range, check_size};
+use crate::outer_sum::UpdateSum;
 use crate::source::{RankOneChain, RankOneEdge, Resampling};
 use crate::{FeatureTable, Lsa, MAX_DENSE_DIMENSION, Span, Trace, TraceRule};
 
@@ -27,12 +27,7 @@ pub struct Sequence {
 impl Sequence {
     /// `ends` holds the index just past each episode, in increasing order. No episode is empty.
     pub fn new(data: Vec<RankOneEdge>, ends: Vec<usize>) -> Result<Self, Error> {
-        check_range(
-            "the number of observations",
-            data.len() as f64,
-            "positive",
-            !data.is_empty(),
-        )?;
+        check_count("the number of observations", data.len())?;
         check_size(
             "the end of the last episode",
             ends.last().copied().unwrap_or(0),
@@ -143,12 +138,8 @@ impl Sequence {
             }
         }
         // The span needs each row of features only once, however many observations share it.
-        let mut second_moment = OuterSum::new(dimension);
-        for index in (0..moves.len()).filter(|&index| moves[index]) {
-            let row = source.features().row(index);
-            second_moment.add(1.0, row, row);
-        }
-        let span = Span::of_second_moment(second_moment.finish().as_ref())?;
+        let rows = moves.into_iter().map(f64::from).enumerate();
+        let span = Span::of_second_moment(source.features().outer_sum(rows).as_ref())?;
         let (matrix, vector) = means.finish();
         Lsa::with_means(source, theta0, matrix, vector, span)
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use surestep_linalg::{Lu, Matrix, apply, dot, norm, symmetric_part};
+use surestep_linalg::{Lu, Matrix, apply, difference, dot, norm, symmetric_part};
 use surestep_markov::GaussianAutoregression;
 use surestep_sa::regularity::{Envelope, Growth, Regularity};
 use surestep_sa::source::GaussianTd;
@@ -251,11 +251,7 @@ impl Integrals<'_> {
             .map(|entry| entry.value)
             .collect();
         let with_fit = apply(second_moment.as_ref(), theta_star);
-        let slope: Vec<f64> = with_fit
-            .iter()
-            .zip(&with_values)
-            .map(|(fit, value)| fit - value)
-            .collect();
+        let slope = difference(&with_fit, &with_values);
         let floor = value_power + dot(theta_star, &slope) - dot(theta_star, &with_values);
         Some((slope, floor.max(0.0)))
     }

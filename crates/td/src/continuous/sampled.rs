@@ -1,9 +1,9 @@
 //! TD on a kernel that can only be sampled.
 
 use rayon::prelude::*;
-use surestep_linalg::{Lu, Matrix, add_scaled, apply, multiply_into};
+use surestep_linalg::{Lu, Matrix, add_scaled, apply, difference};
 use surestep_markov::{Kernel, Rng, stream};
-use surestep_sa::{Curvature, Estimate, Lsa, QuadraticLoss, Row, Source, Span, Update};
+use surestep_sa::{Estimate, Lsa, OuterSum, QuadraticLoss, Row, Source, Span, Update, UpdateSum};
 
 use super::{Task, check_feature_count};
 use crate::error::{Error, check};
@@ -11,9 +11,6 @@ use crate::{Note, Td, TdProblem};
 
 /// The independent runs behind the intervals.
 const RUNS: u64 = 16;
-
-/// Steps are gathered until this many make one matrix product.
-const BATCH: usize = 256;
 
 /// How the means of a sampled problem are estimated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,62 +49,43 @@ struct Averages {
 }
 
 impl Averages {
-    fn zero(d: usize) -> Self {
-        Self {
-            matrix: Matrix::zeros(d, d),
-            vector: vec![0.0; d],
-            second_moment: Matrix::zeros(d, d),
-            episodes_end: false,
-        }
-    }
-
     fn of_run(source: &Source, steps: u64, rng: &mut Rng) -> Self {
         let d = source.dimension();
         let share = (steps as f64).recip();
-        let mut sums = Self::zero(d);
         let mut path = source.path(rng);
         for _ in 0..steps / 4 {
             path.advance(rng);
         }
-        let mut batch = [(); 3].map(|()| Matrix::zeros(d, BATCH));
-        for done in (0..steps).step_by(BATCH) {
-            batch.iter_mut().for_each(|columns| columns.fill(0.0));
-            let [traces, regressors, features] = &mut batch;
-            for column in 0..(steps - done).min(BATCH as u64) as usize {
-                if let Update::RankOne {
-                    direction,
-                    observation,
-                } = path.advance(rng)
-                {
-                    direction.add_to(1.0, traces.col_as_slice_mut(column));
-                    direction.add_to(share * observation.reward, &mut sums.vector);
-                    observation.add_regressor_to(1.0, regressors.col_as_slice_mut(column));
-                    observation
-                        .features
-                        .add_to(1.0, features.col_as_slice_mut(column));
-                    sums.episodes_end |= observation.reset;
-                }
+        let mut means = UpdateSum::new(d);
+        let mut second_moment = OuterSum::new(d);
+        let mut episodes_end = false;
+        for _ in 0..steps {
+            if let Update::RankOne {
+                direction,
+                observation,
+            } = path.advance(rng)
+            {
+                means.add(share, direction, &observation);
+                second_moment.add(share, observation.features, observation.features);
+                episodes_end |= observation.reset;
             }
-            multiply_into(
-                sums.matrix.as_mut(),
-                true,
-                traces.as_ref(),
-                regressors.transpose(),
-                share,
-            );
-            multiply_into(
-                sums.second_moment.as_mut(),
-                true,
-                features.as_ref(),
-                features.transpose(),
-                share,
-            );
         }
-        sums
+        let (matrix, vector) = means.finish();
+        Self {
+            matrix,
+            vector,
+            second_moment: second_moment.finish(),
+            episodes_end,
+        }
     }
 
     fn of_runs(runs: &[Self], d: usize) -> Self {
-        let mut mean = Self::zero(d);
+        let mut mean = Self {
+            matrix: Matrix::zeros(d, d),
+            vector: vec![0.0; d],
+            second_moment: Matrix::zeros(d, d),
+            episodes_end: false,
+        };
         let share = (runs.len() as f64).recip();
         for run in runs {
             add_scaled(mean.matrix.as_mut(), share, run.matrix.as_ref());
@@ -160,7 +138,7 @@ impl Td {
         let span = Span::of_second_moment(mean.second_moment.as_ref())?;
         let lsa = Lsa::with_means(source, Some(theta0), mean.matrix, mean.vector, span)?;
         let theta_star = intervals(&lsa, &runs)?;
-        let loss = QuadraticLoss::new(Curvature::Dense(mean.second_moment), vec![0.0; d], 0.0)?;
+        let loss = QuadraticLoss::of_matrix(mean.second_moment)?;
         let notes = vec![Note::Sampled(steps / RUNS * RUNS), Note::ErrorAgainstFit];
         Ok(SampledProblem {
             problem: TdProblem::new(lsa.with_prediction_loss(loss)?, notes, None),
@@ -175,18 +153,13 @@ fn intervals(lsa: &Lsa, runs: &[Averages]) -> Result<Vec<Estimate>, Error> {
     let span = lsa.span();
     let solver = Lu::new(lsa.span_mean()?)?;
     let shift = |run: &Averages| {
-        let mut drift = run.vector.clone();
-        Row::Dense(&apply(run.matrix.as_ref(), theta_star)).add_to(-1.0, &mut drift);
+        let drift = difference(&run.vector, &apply(run.matrix.as_ref(), theta_star));
         span.lift(&solver.solve(&span.project(&drift)))
     };
     let shifts: Vec<Vec<f64>> = runs.iter().map(shift).collect();
     let entry = |i: usize| {
-        Estimate::of_mean(
-            &shifts
-                .iter()
-                .map(|shift| theta_star[i] + shift[i])
-                .collect::<Vec<_>>(),
-        )
+        let alone = shifts.iter().map(|shift| theta_star[i] + shift[i]);
+        Estimate::of_mean(&alone.collect::<Vec<_>>())
     };
     Ok((0..theta_star.len()).map(entry).collect())
 }

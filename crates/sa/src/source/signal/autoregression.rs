@@ -5,7 +5,7 @@ use rand_distr::StandardNormal;
 use surestep_linalg::{Cholesky, Lu, Matrix, apply, spectral_radius};
 use surestep_markov::Rng;
 
-use crate::check::{check_finite, check_limit, check_range};
+use crate::check::{check_finite, check_limit, check_positive, check_range};
 use crate::{Error, MAX_DENSE_DIMENSION};
 
 /// Rounding cannot tell a pole this close to the unit circle from one on it.
@@ -31,7 +31,7 @@ impl Autoregression {
             coefficients.len(),
             MAX_DENSE_DIMENSION,
         )?;
-        check_range("the variance", variance, "positive", variance > 0.0)?;
+        check_positive("the variance", variance)?;
         check_stationary(&coefficients)?;
         let first_lags = yule_walker(&coefficients, variance)?;
         check_finite("the power of the input", &first_lags)?;

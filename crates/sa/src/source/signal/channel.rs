@@ -5,7 +5,7 @@ use rand_distr::StandardNormal;
 use surestep_linalg::dot;
 use surestep_markov::Rng;
 
-use crate::check::{check_finite, check_limit, check_range};
+use crate::check::{check_finite, check_limit, check_not_negative, check_positive, check_range};
 use crate::{Error, MAX_DENSE_DIMENSION};
 
 /// The series `x_n = Σ response[k]·s_{n−k} + noise`. The symbols `s` are independent, and each entry
@@ -32,7 +32,7 @@ pub(super) fn check_channel<T: Copy + PartialEq>(
         "two or more",
         differ,
     )?;
-    check_range("the gain of the channel", gain, "positive", gain > 0.0)?;
+    check_positive("the gain of the channel", gain)?;
     Ok(())
 }
 
@@ -50,17 +50,9 @@ impl Channel {
     }
 
     /// The same channel with noise of this variance on its output.
-    pub fn with_noise_variance(self, variance: f64) -> Result<Self, Error> {
-        let noise_variance = check_range(
-            "the noise variance",
-            variance,
-            "zero or more",
-            variance >= 0.0,
-        )?;
-        Ok(Self {
-            noise_variance,
-            ..self
-        })
+    pub fn with_noise_variance(mut self, variance: f64) -> Result<Self, Error> {
+        self.noise_variance = check_not_negative("the noise variance", variance)?;
+        Ok(self)
     }
 
     /// The symbols.

@@ -4,7 +4,7 @@ use surestep_linalg::Complex;
 
 use super::channel::check_channel;
 use super::model::MOST_MEMORY;
-use crate::check::{check_finite, check_limit, check_range};
+use crate::check::{check_count, check_finite, check_limit, check_not_negative};
 use crate::{Error, MAX_DENSE_DIMENSION};
 
 /// The input `x_n = Σ response[k]·s_{n−k} + noise`, from which a filter is to recover the symbols `s`.
@@ -29,7 +29,7 @@ impl ComplexEqualiser {
     /// A filter of this many complex `taps` on a channel without noise, whose impulse `response` lists
     /// the newest symbol first.
     pub fn new(symbols: Vec<Complex>, response: Vec<Complex>, taps: usize) -> Result<Self, Error> {
-        check_range("the number of taps", taps as f64, "positive", taps > 0)?;
+        check_count("the number of taps", taps)?;
         check_limit("the number of complex taps", taps, MAX_DENSE_DIMENSION / 2)?;
         let gain = response.iter().map(Complex::norm_sqr).sum();
         check_channel(&symbols, response.len(), gain)?;
@@ -47,17 +47,9 @@ impl ComplexEqualiser {
     }
 
     /// Adds noise with this `E|noise|²` to the output of the channel.
-    pub fn with_noise_variance(self, variance: f64) -> Result<Self, Error> {
-        check_range(
-            "the noise variance",
-            variance,
-            "zero or more",
-            variance >= 0.0,
-        )?;
-        Ok(Self {
-            noise_variance: variance,
-            ..self
-        })
+    pub fn with_noise_variance(mut self, variance: f64) -> Result<Self, Error> {
+        self.noise_variance = check_not_negative("the noise variance", variance)?;
+        Ok(self)
     }
 
     /// Makes the window that ends at `x[n − input]` give the symbol `s[n − desired]`.
@@ -73,8 +65,7 @@ impl ComplexEqualiser {
 
     /// With an `epsilon`, a datum has the weight `1/(epsilon + ‖u‖²)` of NLMS.
     pub fn with_epsilon(self, epsilon: Option<f64>) -> Result<Self, Error> {
-        let value = epsilon.unwrap_or(0.0);
-        check_range("epsilon", value, "zero or more", value >= 0.0)?;
+        check_not_negative("epsilon", epsilon.unwrap_or(0.0))?;
         Ok(Self { epsilon, ..self })
     }
 

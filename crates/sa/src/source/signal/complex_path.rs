@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use rand::RngExt;
 use rand_distr::StandardNormal;
-use surestep_linalg::{Complex, dot};
+use surestep_linalg::Complex;
 use surestep_markov::Rng;
 
 use super::complex::ComplexEqualiser;
-use super::path::normaliser;
+use super::path::filter_update;
+use crate::Update;
 use crate::source::{Path, Sampler};
-use crate::{Observation, Row, Update};
 
 impl Sampler for ComplexEqualiser {
     fn dimension(&self) -> usize {
@@ -72,14 +72,7 @@ impl Path for EqualiserPath {
         self.draw_sample(rng);
         let window = &self.samples[2 * self.model.window_delay()..];
         let desired = self.symbols[self.model.desired_delay()];
-        let mut observation = Observation::regression(Row::Dense(window), desired.re);
-        if let Some(epsilon) = self.model.epsilon() {
-            observation.weight = normaliser(epsilon, dot(window, window));
-        }
-        let update = Update::RankOne {
-            direction: observation.features,
-            observation,
-        };
+        let update = filter_update(window, desired.re, self.model.epsilon());
         (update, desired.im)
     }
 

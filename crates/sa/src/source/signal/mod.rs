@@ -11,4 +11,4 @@ pub use autoregression::Autoregression;
 pub use channel::Channel;
 pub use complex::ComplexEqualiser;
 pub use model::{DesiredOutput, SignalBuilder, SignalInput, SignalModel, SignalPast};
-pub use path::normaliser;
+pub use surestep_rule::normaliser;

@@ -5,7 +5,7 @@ use surestep_markov::Rng;
 
 use super::autoregression::Autoregression;
 use super::channel::Channel;
-use crate::check::{check_finite, check_limit, check_range};
+use crate::check::{check_count, check_finite, check_limit, check_not_negative, check_range};
 use crate::{Error, MAX_DENSE_DIMENSION};
 
 /// The most past samples that one step may depend on.
@@ -136,16 +136,12 @@ impl SignalBuilder {
             input_delay,
             epsilon,
         } = self;
-        check_range("the number of taps", taps as f64, "positive", taps > 0)?;
+        check_count("the number of taps", taps)?;
         check_limit("the number of taps", taps, MAX_DENSE_DIMENSION)?;
         check_finite("an entry of the response", &desired.response)?;
-        for (name, value) in [
-            ("the noise variance", desired.noise_variance),
-            ("the drift variance", desired.drift_variance),
-            ("epsilon", epsilon.unwrap_or(0.0)),
-        ] {
-            check_range(name, value, "zero or more", value >= 0.0)?;
-        }
+        check_not_negative("the noise variance", desired.noise_variance)?;
+        check_not_negative("the drift variance", desired.drift_variance)?;
+        check_not_negative("epsilon", epsilon.unwrap_or(0.0))?;
         check_limit("the delay", input_delay.max(desired.delay), MOST_MEMORY)?;
         // The signals are stationary, so only the difference of the delays matters.
         let common = desired.delay.min(input_delay + lead);
@@ -248,8 +244,7 @@ impl SignalModel {
 
     /// The same signals for LMS, or for NLMS with this regulariser.
     pub fn with_epsilon(self, epsilon: Option<f64>) -> Result<Self, Error> {
-        let value = epsilon.unwrap_or(0.0);
-        check_range("epsilon", value, "zero or more", value >= 0.0)?;
+        check_not_negative("epsilon", epsilon.unwrap_or(0.0))?;
         Ok(Self { epsilon, ..self })
     }
 

@@ -6,19 +6,23 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 use surestep_linalg::dot;
 use surestep_markov::Rng;
+use surestep_rule::normaliser;
 
 use super::model::{SignalInput, SignalModel, SignalPast};
 use crate::source::{Path, Sampler};
 use crate::{Observation, Row, Update};
 
-/// The factor of NLMS on a window of this `‖u‖²`. A silent window makes no update.
+/// The update of LMS on a window, or that of NLMS with this regulariser.
 #[inline]
-pub fn normaliser(epsilon: f64, power: f64) -> f64 {
-    let weight = (epsilon + power).recip();
-    if power > 0.0 && weight.is_finite() {
-        weight
-    } else {
-        0.0
+pub(super) fn filter_update(window: &[f64], desired: f64, epsilon: Option<f64>) -> Update<'_> {
+    let direction = Row::Dense(window);
+    let observation = Observation {
+        weight: epsilon.map_or(1.0, |epsilon| normaliser(epsilon, dot(window, window))),
+        ..Observation::regression(direction, desired)
+    };
+    Update::RankOne {
+        direction,
+        observation,
     }
 }
 
@@ -86,14 +90,7 @@ impl Path for SignalPath {
                 *entry += normal(desired.drift_variance, rng);
             }
         }
-        let mut observation = Observation::regression(Row::Dense(window), output);
-        if let Some(epsilon) = signal.epsilon() {
-            observation.weight = normaliser(epsilon, dot(window, window));
-        }
-        Update::RankOne {
-            direction: observation.features,
-            observation,
-        }
+        filter_update(window, output, signal.epsilon())
     }
 
     fn drift(&self) -> &[f64] {
