@@ -84,12 +84,8 @@ pub fn add_data_intervals(
     limits: &mut Limits,
     goal: Option<Goal>,
 ) -> Result<Option<Spread>, Error> {
-    let Some((observations, known)) = context
-        .problem
-        .data()
-        .observations()
-        .zip(limits.mean_square)
-    else {
+    let observations = context.problem.data().observations();
+    let Some((observations, known)) = observations.zip(limits.mean_square) else {
         return Ok(None);
     };
     let Some(bootstrap) = Bootstrap::new(context, limits, known, goal) else {
@@ -119,10 +115,8 @@ pub fn add_data_intervals(
             value => Spread::of(&values).map(|spread| spread.around(value)),
         };
         if limit.data_interval.is_none() {
-            answer.explain(
-                &[&format!("limits.{name}.data_interval")],
-                Reason::FewResamples,
-            );
+            let part = format!("limits.{name}");
+            answer.explain_in(&part, &["data_interval"], Reason::FewResamples);
         }
     }
     let best_steps: Vec<f64> = resamples
@@ -266,15 +260,8 @@ fn rough_step(model: &EdgeModel, goal: Goal, limit: f64) -> Option<f64> {
         return Some(0.0);
     }
     let space = Space::new(limit, 0.99 * limit, limit, goal.steps);
-    Some(
-        space.first_step(
-            Surrogate::new(model, goal, space)
-                .ok()?
-                .best_constant()
-                .ok()?
-                .best(),
-        ),
-    )
+    let surrogate = Surrogate::new(model, goal, space).ok()?;
+    Some(space.first_step(surrogate.best_constant().ok()?.best()))
 }
 
 #[cfg(test)]

@@ -15,7 +15,7 @@ use crate::describe::{add_difficulty, begin};
 use crate::error::Error;
 use crate::filter::{add_filter, add_replayed_predictions};
 use crate::growth::add_growth;
-use crate::limits::{Stability, add_limits, add_obstacle, certify_schedule};
+use crate::limits::{Stability, WITH_TAILS, add_limits, add_obstacle, certify_schedule};
 use crate::monitor::{Monitor, Progress};
 use crate::prediction::{self, add_checked_predictions, add_prediction};
 use crate::request::{Goal, Request};
@@ -115,11 +115,9 @@ impl<'a> Analysis<'a> {
             } else {
                 add_checked_predictions(context, answer, best.as_ref())?;
             }
-            if self.request.report {
-                add_growth(context, answer)?;
-                if context.lsa().is_some() {
-                    bounds::add_bounds(context, answer, BoundsOptions::default())?;
-                }
+            add_growth(context, answer)?;
+            if self.request.report && context.lsa().is_some() {
+                bounds::add_bounds(context, answer, BoundsOptions::default())?;
             }
             Ok(())
         })
@@ -138,11 +136,7 @@ impl<'a> Analysis<'a> {
                 answer.prediction = exact.map_or(Part::Absent, Part::Present);
             }
             add_filter(context, answer, None)?;
-            if self.request.report {
-                add_growth(context, answer)
-            } else {
-                Ok(())
-            }
+            add_growth(context, answer)
         })
     }
 
@@ -168,18 +162,9 @@ impl<'a> Analysis<'a> {
             target
                 .map(|target| surestep_moments::check_positive("the target error", target))
                 .transpose()?;
-            let wanted = Wanted {
-                fourth_moment: true,
-                ..Wanted::MEAN_SQUARE
-            };
-            let stability = add_stability(context, answer, wanted, Some(goal))?;
-            let best = add_tuning(
-                context,
-                answer,
-                goal,
-                &stability,
-                Depth::Schedule { target },
-            )?;
+            let stability = add_stability(context, answer, WITH_TAILS, Some(goal))?;
+            let depth = Depth::Schedule { target };
+            let best = add_tuning(context, answer, goal, &stability, depth)?;
             add_filter(context, answer, best.as_ref())
         })
     }
@@ -232,15 +217,11 @@ impl<'a> Analysis<'a> {
     /// The paper's assumptions and constants, beside the true limit.
     pub fn bounds(&self, options: BoundsOptions) -> Result<Answer, Error> {
         self.answer(Some(Stage::Constants), |context, answer| {
-            add_stability(
-                context,
-                answer,
-                Wanted {
-                    certificate: true,
-                    ..Wanted::MEAN_SQUARE
-                },
-                None,
-            )?;
+            let wanted = Wanted {
+                certificate: true,
+                ..Wanted::MEAN_SQUARE
+            };
+            add_stability(context, answer, wanted, None)?;
             bounds::add_bounds(context, answer, options)
         })
     }

@@ -4,13 +4,13 @@ use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use surestep_answer::{Criterion, Iterate, Kind, Loss, Measure, Method, Reason, Stage};
+use surestep_linalg::difference;
 use surestep_lms::{Filter, Recording, Wiener};
 use surestep_problem::{Data, Problem, Solution};
 use surestep_replay::{Passage, Replay};
 use surestep_sa::check::check_limit;
-use surestep_sa::rule::RuleSource;
 use surestep_sa::{EdgeModel, Lsa, QuadraticLoss, Schedule, Source};
-use surestep_sim::Backend;
+use surestep_sim::{Backend, episode_length};
 use surestep_td::Folds;
 
 use crate::blocks::{self, Block};
@@ -129,10 +129,9 @@ impl<'a> Context<'a> {
         context.goal = context.resolve_goal()?;
         if context.goal.criterion.loss == Loss::Projected && !context.is_singular() {
             let lsa = context.required_lsa()?;
-            context.projected = Some(lsa.clone().with_prediction_loss(projected::loss(
-                context.problem.plain_solution().map_err(named)?.lsa(),
-                lsa.theta_star()?,
-            )?)?);
+            let plain = context.problem.plain_solution().map_err(named)?;
+            let loss = projected::loss(plain.lsa(), lsa.theta_star()?)?;
+            context.projected = Some(lsa.clone().with_prediction_loss(loss)?);
         }
         Ok(context)
     }
@@ -156,14 +155,9 @@ impl<'a> Context<'a> {
                 self.folds = Some(folds);
             }
             Data::Recording { recording, .. } => {
-                self.ones = vec![
-                    1.0;
-                    if recording.has_intercept() {
-                        recording.windows()
-                    } else {
-                        0
-                    }
-                ];
+                if recording.has_intercept() {
+                    self.ones = vec![1.0; recording.windows()];
+                }
                 self.wiener = Some(match self.filter() {
                     Some(filter) => filter.best().clone(),
                     None => Wiener::of_recording(recording, Some(&self.theta0))?,
@@ -228,15 +222,21 @@ impl<'a> Context<'a> {
         Ok(Replay::new(passages.collect(), self.theta0.clone())?.first(windows as usize))
     }
 
-    /// The observations, whatever the algorithm that learns from them.
-    pub fn data(&self) -> &Source {
-        self.source.rule().map_or(&self.source, RuleSource::data)
+    /// The squared error of `θ_0`, where the problem has a `θ*`.
+    pub fn start_error(&self, loss: Loss) -> Option<f64> {
+        let lsa = self.lsa()?;
+        let miss = difference(&self.theta0, lsa.theta_star().ok()?);
+        Some(match loss {
+            Loss::Parameter => lsa.span().recurrent_squared_norm(&miss),
+            Loss::Prediction => lsa.prediction_loss()?.at(&miss),
+            Loss::Projected => self.projected.as_ref()?.prediction_loss()?.at(&miss),
+        })
     }
 
     /// The regulariser of NLMS.
     pub fn epsilon(&self) -> Option<f64> {
         self.recording()
-            .map_or_else(|| self.solution()?.filter()?.epsilon(), Recording::epsilon)
+            .map_or_else(|| self.filter()?.epsilon(), Recording::epsilon)
     }
 
     /// The model for exact analysis, or why there is none.
@@ -317,31 +317,18 @@ impl<'a> Context<'a> {
             Loss::Parameter
         });
         let kind = self.problem.kind;
-        let refusals = [
-            (
-                loss == Loss::Prediction && !self.predicts() && !self.is_singular(),
-                Error::NothingPredicted,
-            ),
-            (
-                loss == Loss::Projected && kind != Kind::Td,
-                Error::NotProjected,
-            ),
-            (
-                iterate != Iterate::Last && (measure == Some(Measure::Mean) || episodes.is_some()),
-                Error::AverageOverTime,
-            ),
-            (
-                episodes.is_some()
-                    && (kind != Kind::Td || surestep_sim::episode_length(&self.source).is_none()),
-                Error::NoEpisodes,
-            ),
-            (
-                root && loss == Loss::Prediction && kind == Kind::Lms,
-                Error::RootOfExcess,
-            ),
-        ];
-        if let Some((_, error)) = refusals.into_iter().find(|(applies, _)| *applies) {
-            return Err(error);
+        let has_episodes = || kind == Kind::Td && episode_length(&self.source).is_some();
+        let is_over_time = measure == Some(Measure::Mean) || episodes.is_some();
+        if loss == Loss::Prediction && !self.predicts() && !self.is_singular() {
+            return Err(Error::NothingPredicted);
+        } else if loss == Loss::Projected && kind != Kind::Td {
+            return Err(Error::NotProjected);
+        } else if iterate != Iterate::Last && is_over_time {
+            return Err(Error::AverageOverTime);
+        } else if episodes.is_some() && !has_episodes() {
+            return Err(Error::NoEpisodes);
+        } else if root && loss == Loss::Prediction && kind == Kind::Lms {
+            return Err(Error::RootOfExcess);
         }
         if self.request.loss == Some(Loss::Parameter) {
             self.required_lsa()?;

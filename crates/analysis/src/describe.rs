@@ -26,25 +26,13 @@ pub fn begin(context: &Context<'_>) -> Answer {
     let problem = &context.problem;
     let lsa = context.lsa();
     let theta_star = lsa.and_then(|lsa| lsa.theta_star().ok());
-    let from = |origin: &[f64]| -> Vec<f64> {
-        std::iter::zip(&context.theta0, origin)
-            .map(|(start, end)| start - end)
-            .collect()
-    };
-    let initial_error = theta_star.map(from);
     let held_out = context
         .held_out
         .iter()
         .map(|fold| fold.loss.at(&context.theta0) / context.held_out.len() as f64);
-    let solved = || Some(lsa?.prediction_loss()?.at(initial_error.as_ref()?));
     let recorded = || {
-        Some(
-            context
-                .replay(context.recording()?, u64::MAX)
-                .ok()?
-                .error_without_learning()
-                - context.wiener.as_ref()?.error,
-        )
+        let replay = context.replay(context.recording()?, u64::MAX).ok()?;
+        Some(replay.error_without_learning() - context.wiener.as_ref()?.error)
     };
     let mut summary = ProblemSummary {
         initial_error: None,
@@ -56,12 +44,10 @@ pub fn begin(context: &Context<'_>) -> Answer {
         span: lsa.map(|lsa| lsa.span().recurrent()),
         labels: problem.labels.clone(),
         theta_star: theta_star.map(<[f64]>::to_vec),
-        initial_mse: lsa
-            .zip(initial_error.as_ref())
-            .map(|(lsa, error)| lsa.span().recurrent_squared_norm(error)),
+        initial_mse: context.start_error(Loss::Parameter),
         initial_value_error: held_out
             .reduce(|a, b| a + b)
-            .or_else(solved)
+            .or_else(|| context.start_error(Loss::Prediction))
             .or_else(recorded),
         observations: problem.data().observations(),
         value_target: value_target(context),
@@ -72,10 +58,7 @@ pub fn begin(context: &Context<'_>) -> Answer {
     let chosen = match criterion.loss {
         Loss::Parameter => summary.initial_mse,
         Loss::Prediction => summary.initial_value_error,
-        Loss::Projected => context
-            .projected
-            .as_ref()
-            .and_then(|lsa| Some(lsa.prediction_loss()?.at(initial_error.as_ref()?))),
+        Loss::Projected => context.start_error(Loss::Projected),
     };
     summary.initial_error = chosen.map(|error| {
         if criterion.root {
@@ -208,7 +191,7 @@ fn algorithm(context: &Context<'_>) -> String {
 }
 
 fn plain_algorithm(context: &Context<'_>) -> String {
-    match (context.problem.kind, context.data()) {
+    match (context.problem.kind, context.source.data()) {
         (Kind::Td, Source::RankOne(source)) => {
             let trace = source.trace();
             let lambda = if trace.is_none() {
@@ -252,7 +235,7 @@ pub fn add_difficulty(context: &Context<'_>, answer: &mut Answer) {
         // Where the states are the rows of a log or a recording, their mixing is the bootstrap's own.
         (None, Data::FeatureLog { .. } | Data::Recording { .. }) => None,
         (None, _) => {
-            let chain = context.data().finite_chain()?;
+            let chain = context.source.data().finite_chain()?;
             let time = chain.kernel().mixing_time(chain.start(), 0.25).ok()?;
             Some(Mixing {
                 steps: time.steps,

@@ -4,7 +4,7 @@ use surestep_answer::{
     Answer, Errors, FilterSummary, Judge, Limit, Method, Part, Prediction, Reason, Replay,
     ReplayPoint, Rule, Verdict, decibels,
 };
-use surestep_lms::{Recording, TextbookRules};
+use surestep_lms::{Filter, Recording, TextbookRules};
 use surestep_replay::Replayed;
 use surestep_sa::Schedule;
 
@@ -26,47 +26,33 @@ pub fn add_filter(
     best: Option<&Schedule>,
 ) -> Result<(), Error> {
     let recording = context.recording();
-    let filter = context.solution().and_then(|solution| solution.filter());
-    let (wiener, minimum_error, desired_power) =
-        match (recording.zip(context.wiener.as_ref()), filter) {
-            (Some((recording, wiener)), _) => (
-                wiener.weights.clone(),
-                wiener.error,
-                recording.desired_power(),
-            ),
-            (None, Some(filter)) => (
-                filter.wiener().to_vec(),
-                filter.minimum_error(),
-                filter.desired_power(),
-            ),
-            (None, None) => return Ok(()),
-        };
+    let filter = context.filter();
+    let wiener = context.wiener.as_ref().or(filter.map(Filter::best));
+    let power = (recording.map(Recording::desired_power)).or(filter.map(Filter::desired_power));
+    let Some((wiener, desired_power)) = wiener.zip(power) else {
+        return Ok(());
+    };
+    let minimum_error = wiener.error;
     let mut summary = FilterSummary {
-        wiener,
+        wiener: wiener.weights.clone(),
         minimum_error,
         desired_power,
         epsilon: context.epsilon(),
         largest_desired: recording.map(Recording::desired_peak),
         sample_rate: recording.and_then(Recording::sample_rate),
-        drift: context.wiener.as_ref().and_then(|wiener| wiener.drift),
+        drift: wiener.drift,
         rules: Vec::new(),
         replay: None,
         given_replay: None,
         stable_replay: None,
     };
     if let Some(limit) = answer.mean_square_limit() {
-        let textbook = recording
-            .map(Recording::rules)
-            .transpose()?
-            .or(filter.map(|filter| filter.rules()));
-        // That no update lengthens the error is proved of LMS alone.
-        let textbook = textbook.map(|rules| TextbookRules {
-            any_order: rules.any_order.filter(|_| context.problem.is_plain()),
-            ..rules
-        });
-        summary.rules = textbook
-            .map(|textbook| judged(textbook, limit))
-            .unwrap_or_default();
+        let of_recording = recording.map(Recording::rules).transpose()?;
+        if let Some(mut textbook) = of_recording.or(filter.map(Filter::rules)) {
+            // That no update lengthens the error is proved of LMS alone.
+            textbook.any_order = textbook.any_order.filter(|_| context.problem.is_plain());
+            summary.rules = judged(textbook, limit);
+        }
         if let Some(recording) = recording {
             add_replays(context, recording, answer, best, &mut summary)?;
         }
@@ -135,8 +121,7 @@ fn add_replays(
     for rule in &summary.rules {
         schedules.push(Schedule::constant(rule.step)?);
     }
-    let passes = replay.run(&schedules, &|| context.monitor.is_cancelled());
-    context.monitor.check()?;
+    let passes = context.monitor.replay(&replay, &schedules)?;
     let signal = Signal {
         energies: replay.desired_energies(),
         stretch: replay.stretch(),

@@ -13,9 +13,12 @@ const POINTS: usize = 16;
 /// The linear solves behind one growth rate.
 const SOLVES: f64 = 8.0;
 
-/// Adds the curve from small steps to past the limit, where it can be solved for. Simulated rates are too
-/// low by any amount, so none is drawn from them.
+/// For a report, adds the curve from small steps to past the limit, where it can be solved for. Simulated
+/// rates are too low by any amount, so none is drawn from them.
 pub fn add_growth(context: &Context<'_>, answer: &mut Answer) -> Result<(), Error> {
+    if !context.request.report {
+        return Ok(());
+    }
     context.monitor.begin(Stage::Curves)?;
     let limit = answer
         .mean_square_limit()
@@ -38,12 +41,7 @@ pub fn add_growth(context: &Context<'_>, answer: &mut Answer) -> Result<(), Erro
         let value = growth_rate(model, step)
             .ok()
             .filter(|rate| rate.is_finite())?;
-        let figure = Figure {
-            value,
-            lower: Some(value),
-            upper: Some(value),
-            method: context.exact_method(),
-        };
+        let figure = Figure::solved(value, context.exact_method());
         Some(AtStep { step, figure })
     };
     answer.growth = (0..POINTS).into_par_iter().filter_map(point).collect();

@@ -12,6 +12,12 @@ use crate::context::Context;
 use crate::error::Error;
 use crate::request::Goal;
 
+/// The mean-square limit, and the one past which the tails are heavy.
+pub const WITH_TAILS: Wanted = Wanted {
+    fourth_moment: true,
+    ..Wanted::MEAN_SQUARE
+};
+
 /// What the search for a step needs to know of stability.
 pub struct Stability {
     pub limits: Limits,
@@ -65,14 +71,8 @@ pub fn add_limits(
             .map(stated)
             .into();
         if answer.certificate == Part::Null {
-            answer.explain(
-                &["certificate"],
-                if found.obstacle.is_some() {
-                    Reason::NoStableStep
-                } else {
-                    Reason::NotProved
-                },
-            );
+            let reason = (found.obstacle).map_or(Reason::NotProved, |_| Reason::NoStableStep);
+            answer.explain(&["certificate"], reason);
         }
     }
     let step_spread = bootstrap::add_data_intervals(context, answer, &mut limits, goal)?;
@@ -84,21 +84,13 @@ pub fn add_limits(
         wanted.independent,
     ];
     for ((name, limit), asked) in limits.named().into_iter().zip(asked) {
-        let field = format!("limits.{name}");
-        match limit {
-            None => answer.explain(
-                &[&field],
-                if asked {
-                    Reason::PastBudget
-                } else {
-                    Reason::LeftToLimits
-                },
-            ),
-            Some(Limit { upper: None, .. }) => {
-                answer.explain(&[&format!("{field}.upper")], Reason::NoUnstableStep)
-            }
-            Some(_) => {}
-        }
+        let (field, reason) = match limit {
+            None if asked => (name.to_owned(), Reason::PastBudget),
+            None => (name.to_owned(), Reason::LeftToLimits),
+            Some(Limit { upper: None, .. }) => (format!("{name}.upper"), Reason::NoUnstableStep),
+            Some(_) => continue,
+        };
+        answer.explain_in("limits", &[&field], reason);
     }
     answer.limits = Some(limits.clone());
     Ok(Stability {
@@ -126,15 +118,8 @@ pub fn add_obstacle(context: &Context<'_>, answer: &mut Answer) -> Result<(), Er
 
 /// The limits that decide on a simulation's warnings, as far as they are cheap to find.
 pub fn for_warnings(context: &Context<'_>) -> Limits {
-    let wanted = Wanted {
-        fourth_moment: true,
-        ..Wanted::MEAN_SQUARE
-    };
-    finder(context)
-        .wanted(wanted)
-        .find()
-        .map(|found| in_answer(context, &found))
-        .unwrap_or_default()
+    let found = finder(context).wanted(WITH_TAILS).find();
+    in_answer(context, &found.unwrap_or_default())
 }
 
 /// Replaces the certificate by one for the schedule's first step, with the bound that follows.

@@ -3,6 +3,8 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use surestep_answer::Stage;
+use surestep_replay::{Replay, Replayed};
+use surestep_sa::Schedule;
 
 use crate::error::Error;
 
@@ -30,6 +32,16 @@ impl Monitor<'_> {
         } else {
             Ok(())
         }
+    }
+
+    /// One pass of a replay under each schedule, unless the analysis is cancelled.
+    pub fn replay(
+        self,
+        replay: &Replay<'_>,
+        schedules: &[Schedule],
+    ) -> Result<Vec<Replayed>, Error> {
+        let passes = replay.run(schedules, &|| self.is_cancelled());
+        self.check().map(|()| passes)
     }
 
     /// Announces a stage, unless the analysis is cancelled.

@@ -1,12 +1,12 @@
 //! The expected errors of a schedule: exact where that is affordable, and else simulated.
 
 use surestep_answer::{
-    Answer, Criterion, Errors, Iterate, Judge, Loss, Measure, Method, Note, Part, PredictedPoint,
-    Prediction, Reason, Simulated, SimulatedPoint, Split, Stage, Step,
+    Answer, Errors, Judge, Loss, Measure, Method, Note, Part, PredictedPoint, Prediction, Reason,
+    Simulated, SimulatedPoint, Split, Stage, Step,
 };
 use surestep_linalg::to_rows;
 use surestep_moments::operator::{Cost, Moment};
-use surestep_predict::{self as predict, LossSplit, Point, Predictor};
+use surestep_predict::{self as predict, Point, Predictor};
 use surestep_sa::{EdgeModel, Schedule};
 
 use crate::context::Context;
@@ -28,13 +28,8 @@ pub fn add_prediction(
     schedule: &Schedule,
 ) -> Result<(), Error> {
     let runs = Curves::new(context, std::slice::from_ref(schedule));
-    let prediction = match solve(
-        context,
-        answer,
-        PARTS[0],
-        schedule,
-        runs.check_length().is_ok(),
-    ) {
+    let can_simulate = runs.check_length().is_ok();
+    let prediction = match solve(context, answer, PARTS[0], schedule, can_simulate) {
         Ok(prediction) => Prediction {
             asymptotic_covariance: asymptotic_covariance(context),
             ..prediction
@@ -155,11 +150,8 @@ pub fn solve(
     let mut solved = predictor
         .errors(schedule, context.goal.steps, &options)
         .map_err(reason)?;
-    // A projected error has a model of its own, and a tail average a sum of its own.
-    let is_apart =
-        goal.criterion.loss == Loss::Projected || goal.criterion.iterate == Iterate::Tail;
     let chosen = match chosen_model {
-        Some(model) if is_apart => {
+        Some(model) if goal.is_apart() => {
             let options = predict::Options {
                 average_from: goal.average_from(),
                 ..options.clone()
@@ -179,11 +171,7 @@ pub fn solve(
             point.mean_loss = None;
         }
     }
-    let along_the_way = Criterion {
-        iterate: Iterate::Last,
-        measure: Measure::Final,
-        ..goal.criterion
-    };
+    let along_the_way = goal.along_the_way().criterion;
     let point = |(index, point): (usize, &Point)| {
         let projected = chosen
             .get(index)
@@ -201,7 +189,14 @@ pub fn solve(
         .and_then(|point| expected::error(goal.criterion, point));
     let mut prediction = Prediction {
         mean_value_error: solved.last.mean_loss,
-        split: solved.last.loss.and_then(split),
+        split: (solved.last.loss)
+            .filter(|loss| (loss.total + loss.transient + loss.bias + loss.variance).is_finite())
+            .map(|loss| Split {
+                approximation: loss.approximation,
+                transient: loss.transient,
+                bias: loss.bias,
+                variance: loss.variance,
+            }),
         curve: solved.curve.iter().enumerate().map(point).collect(),
         ..bare(
             context,
@@ -243,10 +238,8 @@ fn from_runs(
     let criterion = context.goal.criterion;
     answer.note(Note::NotExact(reason));
     explain_stationary(answer, name, Reason::Simulated);
-    answer.explain(
-        &["curve.averaged_mse", "curve.averaged_value_error"],
-        Reason::Simulated,
-    );
+    let averages = ["averaged_mse", "averaged_value_error"];
+    answer.explain_in("curve", &averages, Reason::Simulated);
     let point = |point: &SimulatedPoint| PredictedPoint {
         steps: point.steps,
         errors: Errors {
@@ -278,13 +271,11 @@ fn bare(
 ) -> Prediction {
     explain_errors(answer, &errors);
     if errors.mse.is_some_and(f64::is_infinite) {
-        answer.explain(
-            &[&format!("{name}.mse"), &format!("{name}.error")],
-            Reason::Overflow,
-        );
+        answer.explain_in(name, &["mse", "error"], Reason::Overflow);
     }
-    let filter = context.solution().and_then(|solution| solution.filter());
-    let misadjustment = filter.and_then(|filter| filter.misadjustment(errors.value_error?));
+    let misadjustment = context
+        .filter()
+        .and_then(|filter| filter.misadjustment(errors.value_error?));
     Prediction {
         misadjustment: misadjustment.filter(|share| share.is_finite()),
         ..Prediction::new(step, context.goal.steps, context.exact_method(), errors)
@@ -296,17 +287,8 @@ fn asymptotic_covariance(context: &Context<'_>) -> Option<Vec<Vec<f64>>> {
         .model()
         .ok()
         .filter(|_| context.problem.dimension() <= MAX_COVARIANCE)?;
-    let rows = to_rows(
-        Predictor::new(model)
-            .ok()?
-            .asymptotic_covariance()
-            .ok()?
-            .as_ref(),
-    );
-    rows.iter()
-        .flatten()
-        .all(|entry| entry.is_finite())
-        .then_some(rows)
+    let covariance = Predictor::new(model).ok()?.asymptotic_covariance().ok()?;
+    (covariance.is_all_finite()).then(|| to_rows(covariance.as_ref()))
 }
 
 fn stationary(
@@ -330,13 +312,7 @@ fn reason(error: surestep_moments::Error) -> Reason {
 }
 
 fn explain_stationary(answer: &mut Answer, name: &str, reason: Reason) {
-    answer.explain(
-        &[
-            &format!("{name}.stationary_mse"),
-            &format!("{name}.stationary_bias"),
-        ],
-        reason,
-    );
+    answer.explain_in(name, &["stationary_mse", "stationary_bias"], reason);
 }
 
 fn errors(point: &Point, error: Option<f64>) -> Errors {
@@ -347,23 +323,4 @@ fn errors(point: &Point, error: Option<f64>) -> Errors {
         value_error: point.loss.map(|loss| loss.total),
         averaged_value_error: point.averaged_loss,
     }
-}
-
-fn split(
-    LossSplit {
-        total,
-        approximation,
-        transient,
-        bias,
-        variance,
-    }: LossSplit,
-) -> Option<Split> {
-    (total + transient + bias + variance)
-        .is_finite()
-        .then_some(Split {
-            approximation,
-            transient,
-            bias,
-            variance,
-        })
 }

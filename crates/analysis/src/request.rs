@@ -57,15 +57,23 @@ impl Goal {
         }
     }
 
+    /// Whether the error needs work of its own: a projected error has its own model, and a tail average
+    /// its own sum.
+    pub fn is_apart(self) -> bool {
+        self.criterion.loss == Loss::Projected || self.criterion.iterate == Iterate::Tail
+    }
+
+    /// The same budget, for the error of a learning curve: that of the last iterate, at one time.
+    pub fn along_the_way(mut self) -> Self {
+        self.criterion.iterate = Iterate::Last;
+        self.criterion.measure = Measure::Final;
+        self
+    }
+
     /// The same budget, for the plain error of this kind.
-    pub fn plain(self, loss: Loss) -> Self {
-        Self {
-            criterion: Criterion {
-                loss,
-                iterate: Iterate::Last,
-                ..self.criterion
-            },
-            ..self
-        }
+    pub fn plain(mut self, loss: Loss) -> Self {
+        self.criterion.loss = loss;
+        self.criterion.iterate = Iterate::Last;
+        self
     }
 }

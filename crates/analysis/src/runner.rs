@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use statrs::statistics::Statistics;
 use surestep_answer::{Loss, Stage};
 use surestep_sa::source::RankOneChain;
 use surestep_sa::{Schedule, Source};
@@ -10,7 +11,7 @@ use surestep_sim::{Samples, Simulation};
 
 use crate::context::Context;
 use crate::error::Error;
-use crate::measure::times_for_mean;
+use crate::measure::{curve_times, times_for_mean};
 use crate::request::Goal;
 
 /// The most edges of a fold whose tables are kept from one simulation to the next.
@@ -36,7 +37,17 @@ pub struct Runner<'a> {
     pub stage: Stage,
 }
 
-impl Runner<'_> {
+impl<'a> Runner<'a> {
+    /// The runs that an answer shows, with a curve over the whole budget. No search draws their paths.
+    pub fn shown(context: &'a Context<'a>, goal: Goal) -> Self {
+        Self {
+            context,
+            goal,
+            seed: context.seed(),
+            record: Record::Curve(curve_times(goal.criterion, context.goal.steps)),
+            stage: Stage::Simulation,
+        }
+    }
     /// Whether the runs learn from folds of a log, so that only their value error has a meaning.
     pub fn holds_out(&self) -> bool {
         self.goal.criterion.loss == Loss::Prediction && !self.context.held_out.is_empty()
@@ -111,6 +122,17 @@ impl Runner<'_> {
         (0..parts)
             .map(|part| part * total / parts..(part + 1) * total / parts)
             .collect()
+    }
+
+    /// The independent samples of an error that so many runs gave: the runs' own or, on a log, the mean
+    /// of each fold. Folds differ by more than their runs do, and that is the doubt about a log's error.
+    pub fn independent(&self, errors: Vec<f64>) -> Vec<f64> {
+        let mut parts = self.parts(errors.len());
+        parts.retain(|part| !part.is_empty());
+        match parts.len() {
+            1 => errors,
+            _ => parts.into_iter().map(|part| errors[part].mean()).collect(),
+        }
     }
 
     /// The seconds of one core that one run of all these schedules takes.

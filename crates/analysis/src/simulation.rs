@@ -6,10 +6,11 @@ use std::time::Instant;
 
 use surestep_answer::number::round_down;
 use surestep_answer::{
-    Answer, Iterate, Limit, Limits, Loss, Note, PlannedStep, Shard, Share, Simulated, Stage, Tails,
+    Answer, Limit, Limits, Loss, Note, PlannedStep, Shard, Share, Simulated, Stage, Tails,
 };
 use surestep_lms::Recording;
 use surestep_sa::Schedule;
+use surestep_sa::check::check_limit;
 use surestep_sim::MAX_RECORDED_VALUES;
 
 use crate::context::Context;
@@ -17,7 +18,7 @@ use crate::error::Error;
 use crate::limits;
 use crate::measure::{curve_times, times_for_mean};
 use crate::request::Goal;
-use crate::runner::{Record, Runner};
+use crate::runner::Runner;
 use crate::summarise::{Runs, add_simulation};
 
 const MOST_REPLICAS: usize = 1000;
@@ -26,17 +27,12 @@ const FEWEST_REPLICAS: usize = 32;
 
 /// Refuses, before any long work, more replicas than a simulation of two steps can record.
 pub fn check_replicas(context: &Context<'_>) -> Result<(), Error> {
-    let Goal {
-        criterion, steps, ..
-    } = context.goal;
+    let criterion = context.goal.criterion;
+    let steps = context.goal.steps;
     let times = curve_times(criterion, steps).len() + times_for_mean(criterion, steps).len();
     let limit = MAX_RECORDED_VALUES / (4 * (times + 1));
     let replicas = context.given_replicas().unwrap_or(0);
-    Ok(surestep_sa::check::check_limit(
-        "the number of replicas",
-        replicas,
-        limit,
-    )?)
+    Ok(check_limit("the number of replicas", replicas, limit)?)
 }
 
 /// One simulation of some schedules, with their learning curves.
@@ -82,29 +78,16 @@ impl<'a> Curves<'a> {
             steps: self.steps,
             ..context.goal
         };
-        let runner = |goal| Runner {
-            context,
-            goal,
-            seed: context.seed(),
-            record: Record::Curve(curve_times(goal.criterion, context.goal.steps)),
-            stage: Stage::Simulation,
-        };
+        let runner = |goal| Runner::shown(context, goal);
         let plain = |loss| runner(goal.plain(loss));
         let needs_both = context.lsa().is_some() && !context.held_out.is_empty();
-        let is_apart =
-            goal.criterion.loss == Loss::Projected || goal.criterion.iterate == Iterate::Tail;
         let first = plain(if needs_both {
             Loss::Parameter
         } else {
             Loss::Prediction
         });
-        (
-            first,
-            [
-                needs_both.then(|| plain(Loss::Prediction)),
-                is_apart.then(|| runner(goal)),
-            ],
-        )
+        let held_out = needs_both.then(|| plain(Loss::Prediction));
+        (first, [held_out, goal.is_apart().then(|| runner(goal))])
     }
 
     fn seconds_per_replica(&self) -> f64 {
@@ -178,22 +161,17 @@ impl<'a> Curves<'a> {
                 shards: share.count(),
             });
         }
-        let Runs {
-            chosen,
-            samples,
-            held_out,
-            seconds,
-        } = self.run(share.replicas(replicas), replicas)?;
+        let runs = self.run(share.replicas(replicas), replicas)?;
         answer.shard = Some(Shard {
             share,
             version: env!("CARGO_PKG_VERSION").to_owned(),
             fingerprint: self.context.problem.fingerprint.clone(),
             replicas,
             plans: self.plans(answer),
-            seconds,
-            samples,
-            held_out,
-            chosen,
+            seconds: runs.seconds,
+            samples: runs.samples,
+            held_out: runs.held_out,
+            chosen: runs.chosen,
         });
         Ok(())
     }

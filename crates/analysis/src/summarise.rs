@@ -236,19 +236,12 @@ fn summarise(
 }
 
 fn quantiles(statistics: Statistics) -> Quantiles {
-    let surestep_sim::Quantiles {
-        p10,
-        median,
-        p90,
-        p99,
-        max,
-    } = statistics.quantiles;
-    let [p10, median, p90, p99, max] = [p10, median, p90, p99, max].map(Some);
+    let spread = statistics.quantiles;
     Quantiles {
-        p10,
-        median,
-        p90,
-        p99,
-        max,
+        p10: Some(spread.p10),
+        median: Some(spread.median),
+        p90: Some(spread.p90),
+        p99: Some(spread.p99),
+        max: Some(spread.max),
     }
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 pub use surestep_rule::Parameter;
 
 use crate::limits::{AtStep, Figure, Limits, Method};
-use crate::shard::Share;
+use crate::shard::{Share, first_difference};
 use crate::tuning::{Doubt, Judge};
 
 /// The values of named parameters, in the order in which they were given.
@@ -190,21 +190,14 @@ pub struct ComparisonShard {
 impl ComparisonShard {
     /// What shows that `other` belongs to another comparison.
     pub fn difference(&self, other: &Self) -> Option<&'static str> {
-        let differences = [
+        let shards = [self, other].map(|shard| shard.share.count());
+        let is_other_design = self.design != other.design;
+        first_difference(&[
             ("problem", self.fingerprint != other.fingerprint),
             ("release of surestep", self.version != other.version),
-            (
-                "set of combinations or options",
-                self.design != other.design,
-            ),
-            (
-                "number of shards",
-                self.share.count() != other.share.count(),
-            ),
-        ];
-        differences
-            .into_iter()
-            .find_map(|(what, differs)| differs.then_some(what))
+            ("set of combinations or options", is_other_design),
+            ("number of shards", shards[0] != shards[1]),
+        ])
     }
 
     /// Whether it holds the rows of its share.

@@ -208,9 +208,13 @@ impl Answer {
 
     /// Says why these fields are `null`.
     pub fn explain(&mut self, fields: &[&str], reason: Reason) {
-        self.note(Note::Null(
-            fields.iter().map(|&field| field.to_owned()).collect(),
-            reason,
-        ));
+        let fields = fields.iter().map(|&field| field.to_owned());
+        self.note(Note::Null(fields.collect(), reason));
+    }
+
+    /// Says why these fields of one `part` are `null`.
+    pub fn explain_in(&mut self, part: &str, fields: &[&str], reason: Reason) {
+        let fields = fields.iter().map(|field| format!("{part}.{field}"));
+        self.note(Note::Null(fields.collect(), reason));
     }
 }

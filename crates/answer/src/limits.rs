@@ -39,6 +39,29 @@ pub struct Figure {
     pub method: Method,
 }
 
+impl Figure {
+    /// A number with these `ends`, if they are known.
+    pub fn new(value: f64, ends: Option<[f64; 2]>, method: Method) -> Self {
+        let [lower, upper] = ends.map_or([None; 2], |ends| ends.map(Some));
+        Self {
+            value,
+            lower,
+            upper,
+            method,
+        }
+    }
+
+    /// A number that no chance enters, and so is both of its ends.
+    pub fn solved(value: f64, method: Method) -> Self {
+        Self::new(value, Some([value; 2]), method)
+    }
+
+    /// Both ends, if they are known.
+    pub fn ends(&self) -> Option<[f64; 2]> {
+        Some([self.lower?, self.upper?])
+    }
+}
+
 /// The first step at which stability is lost, as a bracket whose ends carry their evidence.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Limit {
@@ -66,6 +89,16 @@ pub struct Limit {
 }
 
 impl Limit {
+    /// The value and its bracket, without their evidence.
+    pub fn figure(&self) -> Figure {
+        Figure {
+            value: self.value,
+            lower: self.lower,
+            upper: self.upper,
+            method: self.method,
+        }
+    }
+
     /// Whether the bracket has closed, so that every step below the value is known to be stable.
     pub fn is_solved(&self) -> bool {
         let is_closed = self

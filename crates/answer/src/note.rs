@@ -22,43 +22,72 @@ pub enum Importance {
 }
 
 /// Why a value is missing, or weaker than it could be.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "each variant's sentence says what it means")]
 pub enum Reason {
+    #[error("it is left to `surestep limits`")]
     LeftToLimits,
+    #[error("it is left to `surestep tune`")]
     LeftToTune,
+    #[error("it would take more than this `--effort` allows")]
     PastBudget,
-    TooLong {
-        seconds: f64,
-    },
+    #[error("even a simulation would take about {} s of one core", significant(*.seconds, 1))]
+    TooLong { seconds: f64 },
+    #[error("no step is stable")]
     NoStableStep,
+    #[error("the mean-square limit is not proved")]
     NotProved,
+    #[error("the step is past the mean-square limit")]
     PastLimit,
+    #[error("the step is too near the mean-square limit")]
     NearLimit,
+    #[error("the step is not stable")]
     NotStable,
+    #[error("the step is not known to be stable")]
     NotKnownStable,
+    #[error("the step is not past the mean-square limit")]
     BelowLimit,
+    #[error("it is given only for a simulated step that is not known to be stable")]
     NoRunsAtRisk,
+    #[error("no unstable step was found")]
     NoUnstableStep,
+    #[error("the step is not constant")]
     NotConstant,
+    #[error("there is no θ* to measure an error from")]
     NoSolution,
+    #[error("no step is given and none is recommended")]
     NoStep,
+    #[error("there is no tuned step")]
     NoTunedStep,
+    #[error("the error had bursts at every step that was tried")]
     EveryStepBursts,
+    #[error("no constant step was found to reach the target")]
     TargetMissed,
+    #[error("the state is continuous")]
     ContinuousState,
+    #[error("the problem has no true values to predict")]
     NothingPredicted,
+    #[error("the value error on held-out episodes comes only from runs")]
     HeldOut,
+    #[error("a root error, or one after a number of episodes, comes only from runs")]
     OnlyFromRuns,
+    #[error("runs that are counted in episodes keep no average")]
     InEpisodes,
+    #[error("the recording is replayed in order, and not resampled")]
     Replayed,
+    #[error("the errors are simulated")]
     Simulated,
+    #[error("it overflows, as do the other errors that are null")]
     Overflow,
+    #[error("one run says nothing of the spread")]
     OneRun,
+    #[error("too few resamples of the data gave that limit")]
     FewResamples,
+    #[error("it does not apply, is undecided or overflows, wherever it is")]
     Undecided,
     /// The message of a library that could not give the value.
+    #[error("{0}")]
     Failed(String),
 }
 
@@ -66,54 +95,6 @@ impl Reason {
     /// A library's error, as the reason.
     pub fn failed(error: impl std::error::Error) -> Self {
         Self::Failed(error.to_string())
-    }
-}
-
-impl fmt::Display for Reason {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(match self {
-            Self::LeftToLimits => "it is left to `surestep limits`",
-            Self::LeftToTune => "it is left to `surestep tune`",
-            Self::PastBudget => "it would take more than this `--effort` allows",
-            Self::TooLong { seconds } => {
-                let seconds = significant(*seconds, 1);
-                return write!(
-                    out,
-                    "even a simulation would take about {seconds} s of one core"
-                );
-            }
-            Self::NoStableStep => "no step is stable",
-            Self::NotProved => "the mean-square limit is not proved",
-            Self::PastLimit => "the step is past the mean-square limit",
-            Self::NearLimit => "the step is too near the mean-square limit",
-            Self::NotStable => "the step is not stable",
-            Self::NotKnownStable => "the step is not known to be stable",
-            Self::NoUnstableStep => "no unstable step was found",
-            Self::BelowLimit => "the step is not past the mean-square limit",
-            Self::NoRunsAtRisk => {
-                "it is given only for a simulated step that is not known to be stable"
-            }
-            Self::NotConstant => "the step is not constant",
-            Self::NoSolution => "there is no θ* to measure an error from",
-            Self::NoStep => "no step is given and none is recommended",
-            Self::NoTunedStep => "there is no tuned step",
-            Self::EveryStepBursts => "the error had bursts at every step that was tried",
-            Self::TargetMissed => "no constant step was found to reach the target",
-            Self::ContinuousState => "the state is continuous",
-            Self::NothingPredicted => "the problem has no true values to predict",
-            Self::HeldOut => "the value error on held-out episodes comes only from runs",
-            Self::OnlyFromRuns => {
-                "a root error, or one after a number of episodes, comes only from runs"
-            }
-            Self::InEpisodes => "runs that are counted in episodes keep no average",
-            Self::Replayed => "the recording is replayed in order, and not resampled",
-            Self::Simulated => "the errors are simulated",
-            Self::Overflow => "it overflows, as do the other errors that are null",
-            Self::OneRun => "one run says nothing of the spread",
-            Self::FewResamples => "too few resamples of the data gave that limit",
-            Self::Undecided => "it does not apply, is undecided or overflows, wherever it is",
-            Self::Failed(message) => message,
-        })
     }
 }
 

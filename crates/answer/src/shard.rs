@@ -128,28 +128,18 @@ pub struct Shard {
 impl Shard {
     /// What shows that `other` belongs to another simulation.
     pub fn difference(&self, other: &Self) -> Option<&'static str> {
-        let steps = |shard: &Self| {
-            shard
-                .plans
-                .iter()
-                .map(|plan| plan.step.clone())
-                .collect::<Vec<_>>()
-        };
-        let differences = [
+        let steps = [self, other].map(|shard| shard.plans.iter().map(|plan| &plan.step));
+        let [own_steps, other_steps] = steps;
+        let times = [self, other].map(|shard| shard.samples.checkpoints());
+        first_difference(&[
             ("problem", self.fingerprint != other.fingerprint),
             ("release of surestep", self.version != other.version),
             ("seed", self.samples.seed() != other.samples.seed()),
-            ("step or schedule", steps(self) != steps(other)),
-            (
-                "number of steps",
-                self.samples.checkpoints() != other.samples.checkpoints(),
-            ),
+            ("step or schedule", own_steps.ne(other_steps)),
+            ("number of steps", times[0] != times[1]),
             ("number of replicas", self.replicas != other.replicas),
             ("number of shards", self.share.count != other.share.count),
-        ];
-        differences
-            .into_iter()
-            .find_map(|(what, differs)| differs.then_some(what))
+        ])
     }
 
     /// Whether it holds the replicas of its share.
@@ -157,4 +147,9 @@ impl Shard {
         self.samples.replicas() == self.share.replicas(self.replicas)
             && self.samples.schedules() == self.plans.len()
     }
+}
+
+/// The name of the first thing that differs.
+pub(crate) fn first_difference(things: &[(&'static str, bool)]) -> Option<&'static str> {
+    things.iter().find(|thing| thing.1).map(|thing| thing.0)
 }

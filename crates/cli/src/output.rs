@@ -47,7 +47,7 @@ fn descriptor(path: &Path) -> Option<u32> {
 }
 
 /// A reader that has left, as `head` does, is no failure.
-fn write_through(mut stream: impl Write, contents: &[u8]) -> io::Result<()> {
+pub(crate) fn write_through(mut stream: impl Write, contents: &[u8]) -> io::Result<()> {
     match stream.write_all(contents).and_then(|()| stream.flush()) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         written => written,

@@ -80,20 +80,14 @@ fn difference(row: &Tuned, winner: &Tuned) -> Option<Figure> {
         .map(|tuned| tuned.samples.len())
         .filter(|&count| count > 0)
         .min();
-    let ends = count.map_or([error - least; 2], |count| {
-        let pairs: Vec<f64> = (0..count)
-            .map(|index| sample(row, index, error) - sample(winner, index, least))
-            .collect();
-        let estimate = Estimate::of_mean(&pairs);
-        [estimate.lower, estimate.upper]
-    });
-    let [lower, upper] = ends.map(|end| Some(end).filter(|end| end.is_finite()));
-    Some(Figure {
-        value: error - least,
-        lower,
-        upper,
-        method,
-    })
+    let Some(count) = count else {
+        return Some(Figure::solved(error - least, method));
+    };
+    let pairs: Vec<f64> = (0..count)
+        .map(|index| sample(row, index, error) - sample(winner, index, least))
+        .collect();
+    let ends = Estimate::of_mean(&pairs).ends();
+    Some(Figure::new(error - least, ends, method))
 }
 
 fn add_notes(answer: &mut Answer) {
@@ -116,10 +110,7 @@ fn add_notes(answer: &mut Answer) {
         answer.note(Note::Text(Importance::Warning, OWN_TARGETS.to_owned()));
     }
     if has_failures {
-        answer.explain(
-            &["comparison.step", "comparison.error"],
-            Reason::NoTunedStep,
-        );
+        answer.explain_in("comparison", &["step", "error"], Reason::NoTunedStep);
     }
     answer.explain(&["comparison.limits"], Reason::LeftToLimits);
 }

@@ -1,9 +1,10 @@
 //! The plots of a report.
 
-use crate::column::{Column, asked_name, budget, criterion, when};
+use crate::column::{Column, asked_name, criterion, time_axis, when};
 use crate::plot::{Axis, Plot, Series};
+use crate::words::{at_most, evidence};
 use crate::{comparison, words};
-use surestep_answer::{Answer, AtStep, Iterate, Limit, Prediction, Simulated};
+use surestep_answer::{Answer, AtStep, Iterate, Limit, Limits, Prediction, Simulated};
 
 /// A curve that diverges is cut this far above the start, so that the others stay readable.
 const HEADROOM: f64 = 1e6;
@@ -44,18 +45,23 @@ fn against_step(answer: &Answer, points: &[AtStep]) -> Series {
     .band(band)
 }
 
-fn mark(plot: Plot, name: &str, limit: Option<Limit>, widest: f64) -> Plot {
-    match limit.filter(|limit| limit.value > 0.0 && limit.value <= widest) {
-        Some(limit) => plot.limit(
-            format!(
-                "{name} {} ({})",
-                words::at_most(limit.value),
-                words::evidence(limit)
-            ),
-            limit.value,
-        ),
-        None => plot,
+/// Draws those of the named `limits` that lie between 0 and `widest`.
+fn mark(mut plot: Plot, limits: &[(&str, Option<Limit>)], widest: f64) -> Plot {
+    for &(name, limit) in limits {
+        if let Some(limit) = limit.filter(|limit| limit.value > 0.0 && limit.value <= widest) {
+            let label = format!("{name} {} ({})", at_most(limit.value), evidence(limit));
+            plot = plot.limit(label, limit.value);
+        }
     }
+    plot
+}
+
+/// The limits that every plot against the step shows.
+fn of_moments(limits: &Limits) -> [(&'static str, Option<Limit>); 2] {
+    [
+        ("mean-square limit", limits.mean_square),
+        ("light tails up to", limits.fourth_moment),
+    ]
 }
 
 fn growth(answer: &Answer) -> Option<(Plot, &'static str)> {
@@ -74,24 +80,15 @@ fn growth(answer: &Answer) -> Option<(Plot, &'static str)> {
         rate
     };
     let widest = if least < 0.0 { 2.5 * widest } else { widest };
-    let mut plot = Plot::new(
-        "Growth of the mean square against the step",
-        Axis::linear("step α"),
-        rate,
-    )
-    .series(against_step(answer, &answer.growth));
-    for (name, limit) in [
-        ("mean-square limit", limits.mean_square),
-        ("light tails up to", limits.fourth_moment),
-        ("mean converges up to", limits.mean),
-    ] {
-        plot = mark(plot, name, limit, widest);
-    }
+    let title = "Growth of the mean square against the step";
+    let mut plot =
+        Plot::new(title, Axis::linear("step α"), rate).series(against_step(answer, &answer.growth));
+    plot = mark(plot, &of_moments(limits), widest);
+    plot = mark(plot, &[("mean converges up to", limits.mean)], widest);
     plot = plot.level("neither growth nor decay", 0.0);
     plot = mark(
         plot,
-        "rule for independent data",
-        limits.independent,
+        &[("rule for independent data", limits.independent)],
         widest,
     );
     Some((
@@ -103,10 +100,7 @@ fn growth(answer: &Answer) -> Option<(Plot, &'static str)> {
 fn sweep(answer: &Answer) -> Option<(Plot, &'static str)> {
     let tuning = answer.tuning.get().filter(|_| !answer.sweep.is_empty())?;
     // A replay's sweep holds whole output errors, and its tuning their excess.
-    let filter = answer
-        .filter
-        .as_ref()
-        .filter(|_| words::is_replayed(answer));
+    let filter = words::replayed_filter(answer);
     let baseline = filter.map_or(0.0, |filter| filter.minimum_error);
     let name = filter.map_or_else(
         || asked_name(answer),
@@ -118,13 +112,9 @@ fn sweep(answer: &Answer) -> Option<(Plot, &'static str)> {
         name,
         answer.sweep.iter().map(|point| point.figure.value),
     );
-    let when = when(answer);
-    let title = format!(
-        "Error {when} {} against the step",
-        budget(answer, tuning.steps)
-    );
+    let title = format!("Error {} against the step", when(answer, tuning.steps));
     let best = Series::dots(
-        format!("best constant step {}", words::at_most(tuning.step)),
+        format!("best constant step {}", at_most(tuning.step)),
         tuning
             .outcome
             .error
@@ -133,15 +123,8 @@ fn sweep(answer: &Answer) -> Option<(Plot, &'static str)> {
     let plot = Plot::new(title, Axis::log("constant step α"), axis)
         .series(against_step(answer, &answer.sweep))
         .series(best);
-    let limits = answer.limits.as_ref()?;
-    let plot = mark(
-        mark(plot, "mean-square limit", limits.mean_square, f64::MAX),
-        "light tails up to",
-        limits.fourth_moment,
-        f64::MAX,
-    );
     Some((
-        plot,
+        mark(plot, &of_moments(answer.limits.as_ref()?), f64::MAX),
         "Too small a step has not yet left the start, and too large a one is noisy.",
     ))
 }
@@ -161,7 +144,7 @@ fn replays(answer: &Answer) -> Option<(Plot, &'static str)> {
                 point.decibels,
             )
         });
-        Series::line(format!("step {}", words::at_most(replay.step)), points)
+        Series::line(format!("step {}", at_most(replay.step)), points)
     });
     let plot = Plot::new(
         "The replay of the recording",
@@ -239,16 +222,7 @@ fn learning(answer: &Answer, column: Column) -> Option<(Plot, &'static str)> {
     }
     let name = column.name(answer);
     let is_empty = values.is_empty();
-    let unit = if criterion(answer).in_episodes {
-        "episodes"
-    } else {
-        "steps n"
-    };
-    let time = if criterion(answer).checkpoints.is_some() {
-        Axis::linear(unit)
-    } else {
-        Axis::log(unit)
-    };
+    let time = time_axis(answer, false);
     let axis = error_axis(answer, column, name.to_owned(), values.into_iter());
     let plot = Plot::new(format!("Learning curve: {name}"), time, axis);
     let caption = if runs.is_empty() {

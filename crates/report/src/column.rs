@@ -6,6 +6,9 @@ use surestep_answer::{
     SimulatedPoint, ValueTarget,
 };
 
+use crate::plot::Axis;
+use crate::words::those_that_apply;
+
 /// One kind of error.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Column {
@@ -38,22 +41,30 @@ pub fn criterion(answer: &Answer) -> Criterion {
 
 /// A budget, in steps or in episodes.
 pub fn budget(answer: &Answer, steps: u64) -> String {
-    counted(
-        steps,
-        if criterion(answer).in_episodes {
-            "episode"
-        } else {
-            "step"
-        },
-    )
+    let in_episodes = criterion(answer).in_episodes;
+    counted(steps, if in_episodes { "episode" } else { "step" })
 }
 
-/// "After" a budget, or "over" it.
-pub fn when(answer: &Answer) -> &'static str {
-    if criterion(answer).measure == Measure::Mean {
-        "over"
+/// A budget as a time: "after 100 steps" or, for a mean, "over 100 steps".
+pub fn when(answer: &Answer, steps: u64) -> String {
+    match criterion(answer).measure {
+        Measure::Mean => format!("over {}", budget(answer, steps)),
+        Measure::Final => format!("after {}", budget(answer, steps)),
+    }
+}
+
+/// The axis of time of a learning curve. It is linear if the curve's points are evenly spaced.
+pub fn time_axis(answer: &Answer, is_even: bool) -> Axis {
+    let criterion = criterion(answer);
+    let unit = if criterion.in_episodes {
+        "episodes"
     } else {
-        "after"
+        "steps n"
+    };
+    if is_even || criterion.checkpoints.is_some() {
+        Axis::linear(unit)
+    } else {
+        Axis::log(unit)
     }
 }
 
@@ -147,11 +158,8 @@ impl Column {
 
     /// Its name at one time.
     pub fn name(self, answer: &Answer) -> String {
-        let root = if self == Self::Chosen && criterion(answer).root {
-            "root "
-        } else {
-            ""
-        };
+        let is_root = self == Self::Chosen && criterion(answer).root;
+        let root = if is_root { "root " } else { "" };
         let name = match (self.loss(answer), answer.problem.kind) {
             (Loss::Parameter, _) => "parameter error",
             (Loss::Projected, _) => "projected error",
@@ -164,11 +172,8 @@ impl Column {
     /// Its name over a whole budget.
     pub fn heading(self, answer: &Answer) -> String {
         let is_mean = self == Self::Chosen && criterion(answer).measure == Measure::Mean;
-        format!(
-            "{}{}",
-            if is_mean { "mean " } else { "" },
-            self.name(answer)
-        )
+        let mean = if is_mean { "mean " } else { "" };
+        format!("{mean}{}", self.name(answer))
     }
 
     fn definition(self, answer: &Answer) -> String {
@@ -198,38 +203,23 @@ pub fn glossary(answer: &Answer) -> String {
 
 /// What these errors mean.
 pub fn definitions(answer: &Answer, columns: &[Column]) -> String {
-    let Criterion {
-        root,
-        measure,
-        in_episodes,
-        iterate,
-        ..
-    } = criterion(answer);
-    let mut sentences: Vec<String> = columns
+    let criterion = criterion(answer);
+    let is_mean = criterion.measure == Measure::Mean;
+    let sentences: Vec<String> = columns
         .iter()
         .map(|column| column.definition(answer))
         .collect();
-    let more = [
-        (
-            iterate == Iterate::Tail,
-            "It is that of the mean of the second half of the iterates.",
-        ),
-        (root, "Each run's root is taken before any mean."),
-        (
-            measure == Measure::Mean && in_episodes,
-            "Its mean is over the ends of all episodes.",
-        ),
-        (
-            measure == Measure::Mean && !in_episodes,
-            "Its mean is over all steps.",
-        ),
-    ];
-    sentences.extend(
-        more.into_iter()
-            .filter(|(applies, _)| *applies)
-            .map(|(_, sentence)| sentence.to_owned()),
-    );
+    let tail = "It is that of the mean of the second half of the iterates.";
+    let mean = match criterion.in_episodes {
+        true => "Its mean is over the ends of all episodes.",
+        false => "Its mean is over all steps.",
+    };
     sentences.join(" ")
+        + &those_that_apply(&[
+            (criterion.iterate == Iterate::Tail, tail),
+            (criterion.root, "Each run's root is taken before any mean."),
+            (is_mean, mean),
+        ])
 }
 
 /// What a value error is measured against, after a space.

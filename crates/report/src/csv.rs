@@ -3,8 +3,9 @@
 use serde::Serialize;
 
 use crate::column::Column;
+use crate::words::inert;
 use crate::{comparison, words};
-use surestep_answer::{Answer, AtStep, Errors, Figure, Iterate, Limit, Method, Step};
+use surestep_answer::{Answer, AtStep, Errors, Figure, Iterate, Method, Step};
 
 /// A cell is empty where its curve has no such number.
 #[derive(Clone, Default, Serialize)]
@@ -35,23 +36,16 @@ const QUANTITIES: [(Column, Iterate); 5] = [
 /// Every curve of the answer, and its limits.
 pub fn csv(answer: &Answer) -> String {
     if !answer.comparison.is_empty() {
-        return comparison::csv(answer);
+        return written(comparison::records(answer));
     }
     let mut rows = learning_curves(answer);
-    let figure = |curve,
-                  quantity,
-                  Figure {
-                      value,
-                      lower,
-                      upper,
-                      method,
-                  }| Row {
+    let figure = |curve, quantity, figure: Figure| Row {
         curve,
         quantity,
-        method: method.as_str(),
-        value: Some(value),
-        lower,
-        upper,
+        method: figure.method.as_str(),
+        value: Some(figure.value),
+        lower: figure.lower,
+        upper: figure.upper,
         ..Row::default()
     };
     let at_step = |curve, quantity, point: &AtStep| Row {
@@ -88,34 +82,20 @@ pub fn csv(answer: &Answer) -> String {
         }));
     }
     let mut limits = answer.limits.clone().unwrap_or_default();
-    rows.extend(limits.named().into_iter().filter_map(|(name, limit)| {
-        let Limit {
-            value,
-            lower,
-            upper,
-            method,
-            ..
-        } = (*limit)?;
-        Some(figure(
-            "limits",
-            name,
-            Figure {
-                value,
-                lower,
-                upper,
-                method,
-            },
-        ))
-    }));
+    for (name, limit) in limits.named() {
+        rows.extend(limit.map(|limit| figure("limits", name, limit.figure())));
+    }
+    let problem = inert(&answer.problem.name);
+    written(rows.into_iter().map(|row| Row {
+        problem: problem.clone(),
+        ..row
+    }))
+}
 
+fn written(rows: impl IntoIterator<Item = impl Serialize>) -> String {
     let mut writer = csv::Writer::from_writer(Vec::new());
     for row in rows {
-        writer
-            .serialize(Row {
-                problem: inert(&answer.problem.name),
-                ..row
-            })
-            .expect("a flat row fits in memory");
+        (writer.serialize(row)).expect("rows are flat, and of one length");
     }
     String::from_utf8_lossy(&writer.into_inner().expect("memory needs no flushing")).into_owned()
 }
@@ -183,33 +163,4 @@ fn learning_curves(answer: &Answer) -> Vec<Row> {
         }
     }
     rows
-}
-
-/// Text that no spreadsheet takes for a formula, whichever separator it splits at.
-pub(crate) fn inert(text: &str) -> String {
-    let mut cell = String::new();
-    let mut at_start = true;
-    for character in text.chars() {
-        if at_start && "=+-@＝＋－＠".contains(character) {
-            cell.push('\'');
-        }
-        cell.push(character);
-        let passed_over = character.is_whitespace() || character == '"';
-        at_start = ",;\t\r\n".contains(character) || (at_start && passed_over);
-    }
-    cell
-}
-
-#[cfg(test)]
-mod tests {
-    use super::inert;
-
-    #[test]
-    fn no_cell_starts_a_formula() {
-        let cells = ["=1+1", " @SUM(A1)", "a;-2", "frozen-lake", "\t+1"].map(inert);
-        assert_eq!(
-            cells,
-            ["'=1+1", " '@SUM(A1)", "a;'-2", "frozen-lake", "\t'+1"]
-        );
-    }
 }

@@ -5,6 +5,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use super::charts::charts;
 use crate::block::Block;
 use crate::sections;
+use crate::words::row;
 use surestep_answer::Answer;
 use surestep_answer::Bounds;
 use surestep_answer::number::{counted, significant};
@@ -85,21 +86,16 @@ fn table(rows: &[Vec<String>]) -> Markup {
 
 fn solution(answer: &Answer) -> Markup {
     let problem = &answer.problem;
-    let header = ["Coordinate", "θ*"].map(str::to_owned).to_vec();
     let Some(theta_star) = &problem.theta_star else {
         return html! {};
     };
     let rounding = 1e-14 * surestep_linalg::norm(theta_star);
     let entries = problem.labels.iter().zip(theta_star).take(MOST_COORDINATES);
-    let rows: Vec<_> = [header]
-        .into_iter()
-        .chain(entries.map(|(label, &entry)| {
-            vec![
-                label.clone(),
-                significant(if entry.abs() < rounding { 0.0 } else { entry }, 6),
-            ]
-        }))
-        .collect();
+    let mut rows = vec![row(&["Coordinate", "θ*"])];
+    for (label, &entry) in entries {
+        let shown = if entry.abs() < rounding { 0.0 } else { entry };
+        rows.push(row(&[label, &significant(shown, 6)]));
+    }
     html! {
         section #solution {
             h2 { "The solution" }
@@ -113,37 +109,19 @@ fn solution(answer: &Answer) -> Markup {
 }
 
 fn paper(bounds: &Bounds) -> Markup {
-    let header = |cells: &[&str]| {
-        vec![
-            cells
-                .iter()
-                .map(|&cell| cell.to_owned())
-                .collect::<Vec<_>>(),
-        ]
-    };
-    let mut assumptions = header(&["Assumption", "holds", "detail"]);
-    assumptions.extend(bounds.assumptions.iter().map(|assumption| {
-        let holds = assumption
-            .holds
-            .map_or("-", |holds| if holds { "yes" } else { "no" });
-        vec![
-            assumption.name.clone(),
-            holds.to_owned(),
-            assumption.detail.clone(),
-        ]
-    }));
-    let groups = bounds
-        .constants
-        .chunk_by(|a, b| a.group == b.group)
-        .map(|group| {
-            let mut rows = header(&["Symbol", "value", "from", "meaning"]);
-            rows.extend(group.iter().map(|row| {
-                [&row.symbol, &row.value, &row.equation, &row.meaning]
-                    .map(String::clone)
-                    .to_vec()
-            }));
-            (&group[0].group, rows)
-        });
+    let mut assumptions = vec![row(&["Assumption", "holds", "detail"])];
+    for one in &bounds.assumptions {
+        let holds = (one.holds).map_or("-", |holds| if holds { "yes" } else { "no" });
+        assumptions.push(row(&[&one.name, holds, &one.detail]));
+    }
+    let groups = bounds.constants.chunk_by(|a, b| a.group == b.group);
+    let groups = groups.map(|group| {
+        let mut rows = vec![row(&["Symbol", "value", "from", "meaning"])];
+        for one in group {
+            rows.push(row(&[&one.symbol, &one.value, &one.equation, &one.meaning]));
+        }
+        (&group[0].group, rows)
+    });
     html! {
         section #paper {
             h2 { "The paper's assumptions and constants" }

@@ -3,7 +3,7 @@
 use textwrap::core::display_width;
 use textwrap::{Options, WordSplitter};
 
-use crate::block::Block;
+use crate::block::{Block, printable};
 use crate::sections;
 use surestep_answer::{Answer, Importance};
 
@@ -60,14 +60,9 @@ pub fn notes(answer: &Answer, verbosity: Verbosity) -> String {
         return text;
     }
     if shown < all.len() {
-        text += &format!(
-            "(--verbose shows {} more)
-",
-            all.len() - shown
-        );
+        text += &format!("(--verbose shows {} more)\n", all.len() - shown);
     }
-    text + "
-"
+    text + "\n"
 }
 
 /// A table stands apart from what comes before it.
@@ -86,7 +81,7 @@ fn blocks(blocks: &[Block]) -> String {
 /// Wraps text to the width of a terminal, and starts each later line with `indent`.
 pub fn paragraph(text: &str, indent: &str) -> String {
     // A control character in a user's label or file name must not steer the terminal.
-    let text = text.replace(char::is_control, "\u{fffd}");
+    let text = printable(text);
     let options = Options::new(WIDTH)
         .subsequent_indent(indent)
         .break_words(false)

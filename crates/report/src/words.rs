@@ -1,7 +1,7 @@
 //! The names and phrases that every section shares.
 
 use surestep_answer::number::{counted, round_down, round_up, short, significant};
-use surestep_answer::{Answer, Iterate, Limit, Method, Prediction};
+use surestep_answer::{Answer, FilterSummary, Iterate, Limit, Method, Prediction};
 use surestep_sa::Estimate;
 
 use crate::column::Column;
@@ -52,14 +52,30 @@ pub fn basis_of(prediction: &Prediction) -> &'static str {
 
 /// How an exact solution is known on this problem.
 pub fn solved(answer: &Answer) -> &'static str {
-    basis(
-        if answer.problem.observations.is_some() {
-            Method::Estimate
-        } else {
-            Method::Exact
-        },
-        false,
-    )
+    if_fitted(answer, basis(Method::Estimate, false), "exact")
+}
+
+/// The first phrase where the model is fitted to a log or a recording, and else the second.
+pub fn if_fitted<'a>(answer: &Answer, fitted: &'a str, known: &'a str) -> &'a str {
+    answer.problem.observations.map_or(known, |_| fitted)
+}
+
+/// The sentences that apply, with a space before each.
+pub fn those_that_apply(sentences: &[(bool, &str)]) -> String {
+    let applying = sentences.iter().filter(|(applies, _)| *applies);
+    applying
+        .map(|(_, sentence)| format!(" {sentence}"))
+        .collect()
+}
+
+/// The text with a capital as its first letter.
+pub fn capitalised(text: &str) -> String {
+    text[..1].to_uppercase() + &text[1..]
+}
+
+/// The filter, where the steps were judged by replaying its recording.
+pub fn replayed_filter(answer: &Answer) -> Option<&FilterSummary> {
+    answer.filter.as_ref().filter(|_| is_replayed(answer))
 }
 
 /// A step that is never above `step`, beyond the rounding of a solver.
@@ -127,11 +143,8 @@ pub fn vector(entries: &[f64]) -> String {
 }
 
 /// A row of a table.
-pub fn row<'a>(
-    first: impl IntoIterator<Item = &'a str>,
-    rest: impl IntoIterator<Item = String>,
-) -> Vec<String> {
-    first.into_iter().map(str::to_owned).chain(rest).collect()
+pub fn row(cells: &[&str]) -> Vec<String> {
+    cells.iter().map(|&cell| cell.to_owned()).collect()
 }
 
 /// Whether this is the answer of `analyze`, which has to fit on one screen.
@@ -145,4 +158,33 @@ pub fn is_replayed(answer: &Answer) -> bool {
         .tuning
         .get()
         .is_some_and(|tuning| tuning.judged_by == Some(surestep_answer::Judge::Replay))
+}
+
+/// Text that no spreadsheet takes for a formula, whichever separator it splits at.
+pub fn inert(text: &str) -> String {
+    let mut cell = String::new();
+    let mut at_start = true;
+    for character in text.chars() {
+        if at_start && "=+-@＝＋－＠".contains(character) {
+            cell.push('\'');
+        }
+        cell.push(character);
+        let passed_over = character.is_whitespace() || character == '"';
+        at_start = ",;\t\r\n".contains(character) || (at_start && passed_over);
+    }
+    cell
+}
+
+#[cfg(test)]
+mod tests {
+    use super::inert;
+
+    #[test]
+    fn no_cell_starts_a_formula() {
+        let cells = ["=1+1", " @SUM(A1)", "a;-2", "frozen-lake", "\t+1"].map(inert);
+        assert_eq!(
+            cells,
+            ["'=1+1", " '@SUM(A1)", "a;'-2", "frozen-lake", "\t'+1"]
+        );
+    }
 }

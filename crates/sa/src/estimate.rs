@@ -46,6 +46,11 @@ impl Estimate {
         }
     }
 
+    /// The ends of the interval, unless one is infinite or undefined.
+    pub fn ends(&self) -> Option<[f64; 2]> {
+        (self.lower.is_finite() && self.upper.is_finite()).then_some([self.lower, self.upper])
+    }
+
     /// Whether the interval holds `value`.
     pub fn covers(&self, value: f64) -> bool {
         (self.lower..=self.upper).contains(&value)

@@ -2,11 +2,10 @@
 
 use statrs::statistics::Statistics;
 use surestep_answer::{
-    AtTime, BestStep, Criterion, Figure, Iterate, Judge, Loss, Measure, Method, Reason, Stage,
-    Tuned,
+    AtTime, BestStep, Figure, Judge, Loss, Method, Reason, Stage, Tuned, decibels,
 };
 use surestep_lms::Recording;
-use surestep_predict::{self as predict, Precision, Predictor};
+use surestep_predict::{self as predict, Point, Precision, Predictor};
 use surestep_sa::{Estimate, Schedule};
 
 use super::constant::{Caps, best_constant};
@@ -15,7 +14,6 @@ use super::tuning::doubts;
 use crate::context::Context;
 use crate::error::Error;
 use crate::measure::{self, curve_times};
-use crate::request::Goal;
 use crate::runner::{Record, Runner};
 use crate::{expected, limits};
 
@@ -29,22 +27,11 @@ const SWEPT_TOGETHER: usize = 8;
 
 /// The number of fresh runs: the user's, or what the budget affords.
 pub fn fresh_replicas(context: &Context<'_>) -> Result<usize, Error> {
-    let seconds = fresh_runner(context).seconds_per_replica(&[Schedule::constant(1.0)?]);
+    let runner = Runner::shown(context, context.goal);
+    let seconds = runner.seconds_per_replica(&[Schedule::constant(1.0)?]);
     let affordable = (context.budget.seconds(Stage::Simulation) / seconds) as usize;
     let rounded = (affordable / REPLICA_UNIT * REPLICA_UNIT).clamp(REPLICA_UNIT, MOST_REPLICAS);
     Ok(context.given_replicas().unwrap_or(rounded))
-}
-
-/// The paths are those of `simulate`, which no search draws.
-fn fresh_runner<'a>(context: &'a Context<'a>) -> Runner<'a> {
-    let goal = context.goal;
-    Runner {
-        context,
-        goal,
-        seed: context.seed(),
-        record: Record::Curve(curve_times(goal.criterion, goal.steps)),
-        stage: Stage::Simulation,
-    }
 }
 
 pub fn best_step(context: &Context<'_>) -> Result<Tuned, Error> {
@@ -97,7 +84,7 @@ pub fn best_step(context: &Context<'_>) -> Result<Tuned, Error> {
 
 /// The Wiener filter's error, where the goal is an excess over it.
 fn minimum_error(context: &Context<'_>) -> Option<f64> {
-    let of_model = || Some(context.solution()?.filter()?.minimum_error());
+    let of_model = || Some(context.filter()?.minimum_error());
     let error = context
         .wiener
         .as_ref()
@@ -106,36 +93,18 @@ fn minimum_error(context: &Context<'_>) -> Option<f64> {
     error.filter(|_| context.goal.criterion.loss == Loss::Prediction)
 }
 
-fn figure(value: f64, interval: Option<[f64; 2]>, method: Method) -> Figure {
-    Figure {
-        value,
-        lower: interval.map(|ends| ends[0]),
-        upper: interval.map(|ends| ends[1]),
-        method,
-    }
-}
-
-fn point(steps: u64, value: f64, interval: Option<[f64; 2]>, method: Method) -> Option<AtTime> {
-    let figure = figure(value, interval, method);
-    value.is_finite().then_some(AtTime { steps, figure })
+fn point(steps: u64, figure: Figure) -> Option<AtTime> {
+    figure.value.is_finite().then_some(AtTime { steps, figure })
 }
 
 fn expected_curve(context: &Context<'_>, schedule: &Schedule) -> Result<Vec<AtTime>, Error> {
-    let criterion = Criterion {
-        measure: Measure::Final,
-        iterate: Iterate::Last,
-        ..context.goal.criterion
-    };
-    let goal = Goal {
-        criterion,
-        ..context.goal
-    };
+    let goal = context.goal.along_the_way();
     let Ok(model) = expected::model(context, goal) else {
         return Ok(Vec::new());
     };
     let monitor = context.monitor;
     let options = predict::Options {
-        checkpoints: curve_times(criterion, goal.steps),
+        checkpoints: curve_times(goal.criterion, goal.steps),
         precision: Precision::Search,
         known_stable: true,
         budget: context.budget.last_resort() * predict::WORK_PER_SECOND,
@@ -146,17 +115,11 @@ fn expected_curve(context: &Context<'_>, schedule: &Schedule) -> Result<Vec<AtTi
         .errors(schedule, goal.steps, &options)?
         .curve;
     let method = context.exact_method();
-    Ok(curve
-        .iter()
-        .filter_map(|at| {
-            point(
-                at.steps,
-                expected::error(criterion, at)?,
-                Some([expected::error(criterion, at)?; 2]),
-                method,
-            )
-        })
-        .collect())
+    let at = |at: &Point| {
+        let error = expected::error(goal.criterion, at)?;
+        point(at.steps, Figure::solved(error, method))
+    };
+    Ok(curve.iter().filter_map(at).collect())
 }
 
 fn add_fresh_runs(
@@ -164,69 +127,38 @@ fn add_fresh_runs(
     schedule: Schedule,
     tuned: &mut Tuned,
 ) -> Result<(), Error> {
-    let Goal {
-        criterion, steps, ..
-    } = context.goal;
+    let criterion = context.goal.criterion;
     let replicas = fresh_replicas(context)?;
-    let runner = fresh_runner(context);
+    let mut runner = Runner::shown(context, context.goal);
     let runs = runner.run(&[schedule], 0..replicas, replicas)?;
-    let mut parts = runner.parts(replicas);
-    parts.retain(|part| !part.is_empty());
-    // Folds differ by more than their runs do, and that is the doubt about a log's error.
-    let independent = |errors: Vec<f64>| match parts.len() {
-        1 => errors,
-        _ => parts
-            .iter()
-            .map(|part| errors[part.clone()].mean())
-            .collect(),
-    };
-    let summary = |samples: &[f64]| {
-        let Estimate {
-            value,
-            lower,
-            upper,
-        } = Estimate::of_mean(samples);
-        (
-            value,
-            Some([lower, upper]).filter(|ends| ends.iter().all(|end| end.is_finite())),
-        )
+    let mean = |samples: &[f64]| {
+        let mean = Estimate::of_mean(samples);
+        Figure::new(mean.value, mean.ends(), Method::Estimate)
     };
     let at = |time: u64| {
         let index = runs.checkpoints().binary_search(&time).ok()?;
-        let (value, interval) = summary(&independent(measure::at_checkpoint(
-            criterion, &runs, 0, index,
-        )));
-        point(time, value, interval, Method::Estimate)
+        let errors = measure::at_checkpoint(criterion, &runs, 0, index);
+        point(time, mean(&runner.independent(errors)))
     };
-    tuned.best.curve = curve_times(criterion, steps)
-        .into_iter()
-        .filter_map(at)
-        .collect();
-    tuned.samples = independent(measure::by_run(criterion, &runs, 0));
-    let (error, interval) = summary(&tuned.samples);
-    tuned.best.error = Some(error);
-    tuned.best.error_interval = interval;
-    tuned.best.replicas = Some(replicas);
-
+    let best = &mut tuned.best;
+    let times = curve_times(criterion, context.goal.steps);
+    best.curve = times.into_iter().filter_map(at).collect();
+    tuned.samples = runner.independent(measure::by_run(criterion, &runs, 0));
+    let whole = mean(&tuned.samples);
+    best.error = Some(whole.value);
+    best.error_interval = whole.ends();
+    best.replicas = Some(replicas);
     if context.row.is_some_and(|row| row.fresh_sweep) {
-        let runner = Runner {
-            record: Record::Curve(Vec::new()),
-            ..runner
-        };
-        for points in tuned.best.sweep.chunks_mut(SWEPT_TOGETHER) {
+        runner.record = Record::Curve(Vec::new());
+        for points in best.sweep.chunks_mut(SWEPT_TOGETHER) {
             let schedules = points.iter().map(|point| Schedule::constant(point.step));
             let schedules = schedules.collect::<Result<Vec<_>, _>>()?;
             let runs = runner.run(&schedules, 0..replicas, replicas)?;
             for (index, point) in points.iter_mut().enumerate() {
-                let (value, interval) =
-                    summary(&independent(measure::by_run(criterion, &runs, index)));
-                point.figure = figure(value, interval, Method::Estimate);
+                point.figure = mean(&runner.independent(measure::by_run(criterion, &runs, index)));
             }
         }
-        tuned
-            .best
-            .sweep
-            .retain(|point| point.figure.value.is_finite());
+        best.sweep.retain(|point| point.figure.value.is_finite());
     }
     Ok(())
 }
@@ -239,31 +171,22 @@ fn add_replay(
     tuned: &mut Tuned,
 ) -> Result<(), Error> {
     let replay = context.replay(recording, context.goal.steps)?;
-    let passes = replay.run(&[schedule], &|| context.monitor.is_cancelled());
-    context.monitor.check()?;
-    let pass = &passes[0];
-    let width = pass
-        .energies
-        .len()
-        .div_ceil(context.goal.criterion.checkpoints.unwrap_or(REPLAY_POINTS));
+    let pass = &context.monitor.replay(&replay, &[schedule])?[0];
+    let points = context.goal.criterion.checkpoints.unwrap_or(REPLAY_POINTS);
+    let width = pass.energies.len().div_ceil(points);
     let windows = |parts: usize| (parts * width * replay.stretch()).min(replay.windows());
     let at = |(index, energies): (usize, &[f64])| {
         let error = energies.iter().sum::<f64>() / (windows(index + 1) - windows(index)) as f64;
-        point(
-            windows(index + 1) as u64,
-            error,
-            Some([error; 2]),
-            Method::Exact,
-        )
+        let figure = Figure::solved(error, Method::Exact);
+        point(windows(index + 1) as u64, figure)
     };
-    let removed = replay.desired_energies().iter().sum::<f64>() / pass.energies.iter().sum::<f64>();
-    tuned.best.curve = pass
-        .energies
-        .chunks(width)
-        .enumerate()
-        .filter_map(at)
-        .collect();
-    tuned.best.decibels = Some(10.0 * removed.log10()).filter(|decibels| decibels.is_finite());
+    let parts = pass.energies.chunks(width).enumerate();
+    tuned.best.curve = parts.filter_map(at).collect();
+    let removed = decibels(
+        replay.desired_energies().iter().sum(),
+        pass.energies.iter().sum(),
+    );
+    tuned.best.decibels = Some(removed).filter(|decibels| decibels.is_finite());
     tuned.best.error = Some(pass.mean_squared_error);
     tuned.choosing_error = tuned.best.error;
     tuned.lower_by(tuned.best.minimum_error.unwrap_or(0.0));

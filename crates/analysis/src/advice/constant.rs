@@ -18,7 +18,7 @@ use super::{spread, sweep};
 use crate::context::Context;
 use crate::error::Error;
 use crate::request::Goal;
-use crate::search::{Position, Search, Trial, spaced};
+use crate::search::{Search, Trial, spaced};
 
 /// A bolder step must lower the error by this share.
 const WORTHWHILE: f64 = 0.1;
@@ -167,11 +167,9 @@ fn by_expectation(
 ) -> Result<Advice, Error> {
     let mut search = exact.best_constant(seconds)?;
     let ties = Ties::new(context, goal, Judge::Exact);
-    let (step, _) = choose(
-        &mut search,
-        &ties,
-        &[caps.data.unwrap_or(0.0), f64::INFINITY],
-    )?;
+    let ceilings = [caps.data.unwrap_or(0.0), f64::INFINITY];
+    let (step, _) = choose(&mut search, &ties, &ceilings)?;
+    let largest = step.max(0.95 * caps.limit);
     let error = exact.error(&Schedule::constant(step)?, Precision::Full)?;
     let method = context.exact_method();
     Ok(Advice {
@@ -182,13 +180,7 @@ fn by_expectation(
         burst_step: None,
         ceiling: caps.stable,
         interval: None,
-        sweep: sweep::around(
-            context,
-            &mut search,
-            step,
-            step.max(0.95 * caps.limit),
-            method,
-        )?,
+        sweep: sweep::around(context, &mut search, step, largest, method)?,
         seconds: 0.0,
     })
 }
@@ -201,17 +193,9 @@ fn by_sampling(
     start: Instant,
 ) -> Result<Option<Advice>, Error> {
     let Sampled { space, judge, .. } = *sampled;
-    let method = if judge == Judge::Replay {
-        Method::Exact
-    } else {
-        Method::Estimate
-    };
-    let mut search = Search::new(
-        &*sampled.searching,
-        space,
-        context.budget.seconds(Stage::Search),
-    )
-    .trusting(caps.stable);
+    let method = sampled.method();
+    let seconds = context.budget.seconds(Stage::Search);
+    let mut search = Search::new(&*sampled.searching, space, seconds).trusting(caps.stable);
     // The largest stable step is often the choice, so it takes the place of its neighbour in the scan.
     let [stable, ..] = space.constant(caps.stable);
     let reach = 0.5 * (sampled.firsts[1] - sampled.firsts[0]);
@@ -239,23 +223,14 @@ fn by_sampling(
     let mut checking = Duration::ZERO;
     for _ in 0..MOST_CHECKS {
         let below_limit = caps.below_limit().min(ceiling);
-        let (step, trial) = choose(
-            &mut search,
-            &ties,
-            &[
-                caps.data.unwrap_or(0.0).min(below_limit),
-                below_limit,
-                ceiling,
-            ],
-        )?;
-        let step = as_round_number(
-            step,
-            if step <= below_limit {
-                below_limit
-            } else {
-                ceiling
-            },
-        );
+        let on_data = caps.data.unwrap_or(0.0).min(below_limit);
+        let (step, trial) = choose(&mut search, &ties, &[on_data, below_limit, ceiling])?;
+        let cap = if step <= below_limit {
+            below_limit
+        } else {
+            ceiling
+        };
+        let step = as_round_number(step, cap);
         if step == 0.0 {
             break;
         }
@@ -266,12 +241,8 @@ fn by_sampling(
             &sampled.factors
         };
         if near(&check, step).is_none() || clear_of_bursts(&check) < step {
-            let ladder: Vec<Position> = factors
-                .iter()
-                .map(|factor| space.constant(factor * step))
-                .collect();
             let began = Instant::now();
-            check.visit(&ladder)?;
+            check.visit_steps(factors.iter().map(|factor| factor * step))?;
             checking += sampled
                 .confirming_runs
                 .map_or(Duration::ZERO, |_| began.elapsed());
@@ -286,40 +257,26 @@ fn by_sampling(
         }
         let seconds = (start.elapsed() - checking).as_secs_f64();
         let mut outcome = caps.outcome(step, near(&check, step).unwrap_or(&trial), method);
-        outcome.risk = sampled
-            .confirming_runs
-            .filter(|_| !is_known_stable)
-            .map(risk);
+        outcome.risk = sampled.risk().filter(|_| !is_known_stable);
         let stable = search
             .best_up_to(below_limit)
             .filter(|_| outcome.past_limit);
+        let first_burst = burst_step.unwrap_or(f64::INFINITY);
+        let largest = first_burst.clamp(step, 5.0 * step);
         return Ok(Some(Advice {
             step,
             outcome,
             judge,
             stable: stable.map(|(position, trial)| (space.first_step(*position), trial.error)),
             burst_step,
-            ceiling: ceiling
-                .min(BURST_MARGIN * burst_step.unwrap_or(f64::INFINITY))
-                .max(step),
+            ceiling: ceiling.min(BURST_MARGIN * first_burst).max(step),
             interval: spread::over_parts(&search, context.seed())
                 .map(|[low, high]| [low.min(step), high.max(step)]),
-            sweep: sweep::around(
-                context,
-                &mut search,
-                step,
-                burst_step.unwrap_or(f64::INFINITY).clamp(step, 5.0 * step),
-                method,
-            )?,
+            sweep: sweep::around(context, &mut search, step, largest, method)?,
             seconds,
         }));
     }
     Ok(None)
-}
-
-/// The 95% upper bound on the chance of what none of so many runs showed.
-pub fn risk(runs: usize) -> f64 {
-    1.0 - 0.05f64.powf((runs as f64).recip())
 }
 
 /// The best step under the lowest of the increasing `caps` that costs little against the highest.
@@ -327,12 +284,7 @@ pub fn risk(runs: usize) -> f64 {
 fn choose(search: &mut Search<'_>, ties: &Ties<'_>, caps: &[f64]) -> Result<(f64, Trial), Error> {
     let space = search.space;
     let best = space.first_step(search.best());
-    let binding: Vec<Position> = caps
-        .iter()
-        .filter(|&&cap| cap > 0.0 && cap < best)
-        .map(|&cap| space.constant(cap))
-        .collect();
-    search.visit(&binding)?;
+    search.visit_steps(caps.iter().copied().filter(|&cap| cap > 0.0 && cap < best))?;
     let options: Vec<_> = caps
         .iter()
         .filter_map(|&cap| Some((cap, search.best_up_to(cap)?)))
@@ -355,20 +307,13 @@ fn choose(search: &mut Search<'_>, ties: &Ties<'_>, caps: &[f64]) -> Result<(f64
 
 /// The trial of this step, or of one that rounds down to it.
 fn near<'a>(search: &'a Search<'_>, step: f64) -> Option<&'a Trial> {
-    let is_near =
-        |position: Position| (search.space.first_step(position) / step - 1.0).abs() < 0.01;
-    search
-        .tried()
-        .iter()
-        .find(|(position, _)| is_near(*position))
-        .map(|(_, trial)| trial)
+    let is_near = |&(tried, _): &(f64, _)| (tried / step - 1.0).abs() < 0.01;
+    search.tried().find(is_near).map(|(_, trial)| trial)
 }
 
 fn least_burst(search: &Search<'_>) -> Option<f64> {
-    let bursting = search.tried().iter().filter(|(_, trial)| trial.bursts);
-    bursting
-        .map(|(position, _)| search.space.first_step(*position))
-        .reduce(f64::min)
+    let bursting = search.tried().filter(|(_, trial)| trial.bursts);
+    bursting.map(|(step, _)| step).reduce(f64::min)
 }
 
 /// The largest step that keeps the margin wherever, between the steps tried, the bursts begin.
@@ -376,10 +321,7 @@ fn clear_of_bursts(search: &Search<'_>) -> f64 {
     let Some(burst) = least_burst(search) else {
         return f64::INFINITY;
     };
-    let steps = search
-        .tried()
-        .iter()
-        .map(|(position, _)| search.space.first_step(*position));
+    let steps = search.tried().map(|(step, _)| step);
     let calm = steps.filter(|&step| step < burst).reduce(f64::max);
     BURST_MARGIN * calm.unwrap_or(BURST_MARGIN * burst)
 }

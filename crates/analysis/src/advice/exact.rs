@@ -111,25 +111,20 @@ impl<'a> Exact<'a> {
     /// A finished search for the best constant step. There may be several local minima, so a cheap scan
     /// covers all steps from well under the surrogate's best. A dear one keeps to those that may compete.
     pub fn best_constant(&self, seconds: f64) -> Result<Search<'_>, Error> {
+        let [lowest, high] = [self.space.lowest[0], self.space.highest[0]];
+        let mut search = Search::new(self, self.space, seconds);
         let Some(surrogate) = self.surrogate()? else {
-            let [lowest, high] = [self.space.lowest[0], self.space.highest[0]];
-            let mut search = Search::new(self, self.space, seconds);
             search.constant(spaced(lowest.max(high - BLIND_RANGE), high, BLIND_POINTS))?;
             return Ok(search);
         };
         let mut rough = surrogate.best_constant()?;
         let best = rough.best();
-        let [lowest, high] = [self.space.lowest[0], self.space.highest[0]];
         let low = (best[0].min(self.space.pole.ln()) - 2.5).max(lowest);
         let cheap = (SCAN_SHARE * seconds / self.seconds()).min(SCAN_DENSITY * (high - low));
         let firsts: Vec<f64> = if self.context.row.is_some() {
             // A comparison's curve needs these errors anyway, so they serve as the scan.
-            let grid = sweep::grid(
-                self.context,
-                self.space,
-                self.space.first_step(best),
-                self.space.pole,
-            );
+            let step = self.space.first_step(best);
+            let grid = sweep::grid(self.context, self.space, step, self.space.pole);
             grid.into_iter()
                 .map(|step| self.space.constant(step)[0])
                 .chain([best[0]])
@@ -151,7 +146,6 @@ impl<'a> Exact<'a> {
                 .chain([centre - 0.15, centre, centre + 0.15])
                 .collect()
         };
-        let mut search = Search::new(self, self.space, seconds);
         search.constant(firsts)?;
         Ok(search)
     }
@@ -179,20 +173,13 @@ impl Objective for Exact<'_> {
     }
 
     fn trials(&self, space: &Space, positions: &[Position]) -> Result<Vec<Trial>, Error> {
-        let trial = |&position: &Position| {
-            Ok(Trial::expected(
-                self.error(&space.schedule(position)?, Precision::Search)?,
-            ))
-        };
+        let trial =
+            |schedule: &Schedule| self.error(schedule, Precision::Search).map(Trial::expected);
         let at_once = ((0.5 * MAX_BYTES / self.price.bytes) as usize).max(1);
         let mut trials = Vec::new();
-        for batch in positions.chunks(at_once) {
-            trials.extend(
-                batch
-                    .par_iter()
-                    .map(trial)
-                    .collect::<Result<Vec<_>, Error>>()?,
-            );
+        for batch in space.schedules(positions)?.chunks(at_once) {
+            let found: Result<Vec<Trial>, Error> = batch.par_iter().map(trial).collect();
+            trials.extend(found?);
         }
         Ok(trials)
     }

@@ -1,6 +1,6 @@
 //! Sets up a search on runs or on a replay: where it starts, and how many runs it needs.
 
-use surestep_answer::{Judge, Stage};
+use surestep_answer::{Judge, Method, Stage};
 use surestep_linalg::frobenius_norm;
 use surestep_markov::stream;
 use surestep_sa::{Source, Update};
@@ -107,6 +107,18 @@ impl<'a> Sampled<'a> {
                 .collect(),
             stable_factors: Vec::new(),
         })
+    }
+
+    pub fn method(&self) -> Method {
+        match self.judge {
+            Judge::Replay => Method::Exact,
+            Judge::Exact | Judge::Simulation => Method::Estimate,
+        }
+    }
+
+    /// The 95% upper bound on the chance of a burst that none of the confirming runs showed.
+    pub fn risk(&self) -> Option<f64> {
+        (self.confirming_runs).map(|runs| 1.0 - 0.05f64.powf((runs as f64).recip()))
     }
 
     /// A scan with few runs shows where the best step is, and how many runs it takes to place it.

@@ -1,7 +1,6 @@
 //! Steps judged by one pass through a recording, in order.
 
 use surestep_replay::Replay;
-use surestep_sa::Schedule;
 
 use super::simulated::WIDTH;
 use crate::error::Error;
@@ -37,12 +36,9 @@ impl Objective for Replayed<'_> {
 
     /// The error is the whole output error, as a user hears it.
     fn trials(&self, space: &Space, positions: &[Position]) -> Result<Vec<Trial>, Error> {
-        let schedules: Vec<Schedule> = positions
-            .iter()
-            .map(|&position| space.schedule(position))
-            .collect::<Result<_, _>>()?;
-        let passes = self.replay.run(&schedules, &|| self.monitor.is_cancelled());
-        self.monitor.check()?;
+        let passes = self
+            .monitor
+            .replay(&self.replay, &space.schedules(positions)?)?;
         let trial = |pass: surestep_replay::Replayed| Trial {
             bursts: pass.largest_error > self.burst,
             parts: pass

@@ -1,9 +1,9 @@
 //! The best schedule `scale/(n + offset)^power`, with a power between 0.1 and 1.
 
-use surestep_answer::{Judge, Method, Outcome, Stage, TunedSchedule};
+use surestep_answer::{Judge, Outcome, Stage, TunedSchedule};
 use surestep_predict::Precision;
 
-use super::constant::{Advice, Caps, risk};
+use super::constant::{Advice, Caps};
 use super::exact::{Exact, Shape};
 use super::judge::{BURST_MARGIN, Sampled};
 use super::ties::Ties;
@@ -33,29 +33,18 @@ pub fn best_schedule(
         .then(|| Exact::new(context, goal, caps.limit, Shape::Polynomial))
         .flatten();
     let ties = Ties::new(context, goal, constant.judge);
+    let is_tied = (constant.outcome.error).is_some_and(|error| ties.include(error));
     let found = match exact.filter(|exact| exact.least_seconds <= seconds) {
-        _ if constant
-            .outcome
-            .error
-            .is_some_and(|error| ties.include(error)) =>
-        {
-            None
+        _ if is_tied => None,
+        Some(exact) => {
+            let starts = starts(&exact.space, constant.step, goal.steps);
+            Some(by_expectation(context, &exact, caps, starts, seconds)?)
         }
-        Some(exact) => Some(by_expectation(
-            context,
-            &exact,
-            caps,
-            starts(&exact.space, constant.step, goal.steps),
-            seconds,
-        )?),
         None if super::judge::least_seconds(context, goal) > seconds && !goal.replayed => None,
-        None => by_sampling(
-            &Sampled::new(context, goal, 0.1 * seconds)?,
-            caps,
-            constant,
-            goal.steps,
-            seconds,
-        )?,
+        None => {
+            let sampled = Sampled::new(context, goal, 0.1 * seconds)?;
+            by_sampling(&sampled, caps, constant, goal.steps, seconds)?
+        }
     };
     let unchanged = TunedSchedule {
         scale: constant.step,
@@ -118,11 +107,8 @@ fn by_expectation(
     }
     let best = search.polynomial(&starts)?;
     let trial = Trial::expected(exact.error(&space.schedule(best)?, Precision::Full)?);
-    Ok(tuned(
-        &space,
-        best,
-        caps.outcome(space.first_step(best), &trial, context.exact_method()),
-    ))
+    let outcome = caps.outcome(space.first_step(best), &trial, context.exact_method());
+    Ok(tuned(&space, best, outcome))
 }
 
 /// No schedule starts where a constant step could not be recommended.
@@ -149,24 +135,16 @@ fn by_sampling(
     if !is_known_stable && trials.iter().any(|trial| trial.bursts) {
         return Ok(None);
     }
-    let method = if sampled.judge == Judge::Replay {
-        Method::Exact
-    } else {
-        Method::Estimate
-    };
-    let mut outcome = caps.outcome(first, &trials[0], method);
-    outcome.risk = sampled
-        .confirming_runs
-        .filter(|_| !is_known_stable)
-        .map(risk);
+    let mut outcome = caps.outcome(first, &trials[0], sampled.method());
+    outcome.risk = sampled.risk().filter(|_| !is_known_stable);
     Ok(Some(tuned(&space, best, outcome)))
 }
 
 fn tuned(space: &Space, position: Position, outcome: Outcome) -> TunedSchedule {
-    let [_, delay, power] = position;
+    let [scale, offset, power] = space.parameters(position);
     TunedSchedule {
-        scale: space.first_step(position) * (power * delay).exp(),
-        offset: delay.exp_m1(),
+        scale,
+        offset,
         power,
         outcome,
     }

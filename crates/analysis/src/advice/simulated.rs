@@ -32,26 +32,16 @@ impl Simulated<'_> {
     fn trial(&self, samples: &Samples, schedule: usize) -> Trial {
         let errors = measure::by_run(self.runner.goal.criterion, samples, schedule);
         let parts = self.runner.parts(self.replicas);
-        let means: Vec<f64> = parts
-            .iter()
-            .map(|runs| errors[runs.clone()].mean())
-            .collect();
-        let variance = parts
-            .iter()
-            .map(|runs| errors[runs.clone()].variance())
-            .mean();
-        // Folds differ by more than their runs do, and that is the doubt about a log's error.
-        let estimate = Estimate::of_mean(if means.len() > 1 { &means } else { &errors });
+        let by_part = || parts.iter().map(|runs| &errors[runs.clone()]);
+        let variance = by_part().map(Statistics::variance).mean();
+        let estimate = Estimate::of_mean(&self.runner.independent(errors.clone()));
+        let peaks = samples.values(schedule, Quantity::PeakError);
         Trial {
             error: estimate.value,
-            bursts: has_burst(
-                samples.values(schedule, Quantity::PeakError),
-                samples.divergence_threshold(),
-            ),
+            bursts: has_burst(peaks, samples.divergence_threshold()),
             standard_error: (variance / self.replicas as f64).sqrt(),
-            interval: Some([estimate.lower, estimate.upper])
-                .filter(|ends| ends.iter().all(|end| end.is_finite())),
-            parts: means,
+            interval: estimate.ends(),
+            parts: by_part().map(Statistics::mean).collect(),
         }
     }
 }
@@ -78,15 +68,10 @@ impl Objective for Simulated<'_> {
     }
 
     fn trials(&self, space: &Space, positions: &[Position]) -> Result<Vec<Trial>, Error> {
-        let schedules: Vec<Schedule> = positions
-            .iter()
-            .map(|&position| space.schedule(position))
-            .collect::<Result<_, _>>()?;
-        let samples = self
-            .runner
-            .run(&schedules, 0..self.replicas, self.replicas)?;
-        Ok((0..schedules.len())
-            .map(|schedule| self.trial(&samples, schedule))
-            .collect())
+        let schedules = space.schedules(positions)?;
+        let runs = self.replicas;
+        let samples = self.runner.run(&schedules, 0..runs, runs)?;
+        let trial = |schedule| self.trial(&samples, schedule);
+        Ok((0..schedules.len()).map(trial).collect())
     }
 }

@@ -3,37 +3,29 @@
 use rand::RngExt;
 use surestep_markov::stream;
 
-use crate::search::Search;
+use crate::search::{Search, Trial};
 
 const RESAMPLES: usize = 400;
 
 /// The 95% bootstrap interval of the best of the constant steps that a search tried, over the folds of a
 /// log or the stretches of a replay. Each end reaches half way to the next step that was tried.
 pub fn over_parts(search: &Search<'_>, seed: u64) -> Option<[f64; 2]> {
-    let mut tried: Vec<_> = search.tried().iter().collect();
-    tried.sort_by(|a, b| a.0[0].total_cmp(&b.0[0]));
+    let mut tried: Vec<_> = search.tried().collect();
+    tried.sort_by(|a, b| a.0.total_cmp(&b.0));
     let parts = Some(tried.first()?.1.parts.len()).filter(|&parts| parts > 1)?;
     let rng = &mut stream(seed, 0);
     let mut winners = Vec::new();
     for _ in 0..RESAMPLES {
         let drawn: Vec<usize> = (0..parts).map(|_| rng.random_range(0..parts)).collect();
-        let error = |index: usize| {
-            drawn
-                .iter()
-                .map(|&part| tried[index].1.parts[part])
-                .sum::<f64>()
-        };
-        let finite = (0..tried.len())
-            .map(|index| (index, error(index)))
-            .filter(|(_, error)| error.is_finite());
+        let error = |trial: &Trial| drawn.iter().map(|&part| trial.parts[part]).sum::<f64>();
+        let errors = tried.iter().map(|(_, trial)| error(trial)).enumerate();
+        let finite = errors.filter(|(_, error)| error.is_finite());
         winners.push(finite.min_by(|a, b| a.1.total_cmp(&b.1))?.0);
     }
     winners.sort_unstable();
-    let [low, high] = [
-        winners[RESAMPLES / 40],
-        winners[RESAMPLES - 1 - RESAMPLES / 40],
-    ];
-    let step = |index: usize| search.space.first_step(tried[index.min(tried.len() - 1)].0);
+    let low = winners[RESAMPLES / 40];
+    let high = winners[RESAMPLES - 1 - RESAMPLES / 40];
+    let step = |index: usize| tried[index.min(tried.len() - 1)].0;
     Some([
         (step(low) * step(low.saturating_sub(1))).sqrt(),
         (step(high) * step(high + 1)).sqrt(),

@@ -1,10 +1,11 @@
 //! The error against the step, around the best one.
 
 use surestep_answer::{AtStep, Figure, GOOD_STEP_MARGIN, Method, Stage};
+use surestep_sa::Schedule;
 
 use crate::context::Context;
 use crate::error::Error;
-use crate::search::{Position, Search, Space, Trial, spaced};
+use crate::search::{Search, Space, spaced};
 
 /// The points of a report's curve, and how many times smaller than the best step its first one is.
 const REPORT_POINTS: usize = 16;
@@ -21,7 +22,14 @@ pub fn around(
     method: Method,
 ) -> Result<Vec<AtStep>, Error> {
     if context.row.is_some() {
-        return for_comparison(context, search, step, largest, method);
+        // The grid, the steps that the search tried, and what places the ends of the good steps.
+        let mut steps = grid(context, search.space, step, largest);
+        steps.push(step);
+        let tried = search.tried().map(|(step, _)| step);
+        steps.extend(tried.filter(|&step| step <= largest));
+        let rough = at_steps(search, distinct(steps.clone()), method)?;
+        steps.extend(good_steps(&rough, step).into_iter().flatten());
+        return at_steps(search, distinct(steps), method);
     }
     if !context.request.report {
         return Ok(Vec::new());
@@ -34,11 +42,7 @@ pub fn around(
 /// The steps of a comparison's curve: those that were asked for, or else the powers of two from well
 /// below `step` up to `largest`.
 pub fn grid(context: &Context<'_>, space: Space, step: f64, largest: f64) -> Vec<f64> {
-    let asked = context
-        .request
-        .schedules
-        .iter()
-        .map(|schedule| schedule.largest_step());
+    let asked = context.request.schedules.iter().map(Schedule::largest_step);
     let powers = (step.log2() - OCTAVES).ceil() as i32..=largest.log2().floor() as i32;
     let mut steps: Vec<f64> = match asked.len() {
         0 => powers.map(|power| 2f64.powi(power)).collect(),
@@ -46,29 +50,6 @@ pub fn grid(context: &Context<'_>, space: Space, step: f64, largest: f64) -> Vec
     };
     steps.retain(|&step| step <= space.first_step(space.highest));
     steps
-}
-
-/// The grid, the steps that the search tried, and what places the ends of the good steps.
-fn for_comparison(
-    context: &Context<'_>,
-    search: &mut Search<'_>,
-    step: f64,
-    largest: f64,
-    method: Method,
-) -> Result<Vec<AtStep>, Error> {
-    let space = search.space;
-    let mut steps = grid(context, space, step, largest);
-    steps.push(step);
-    steps.extend(
-        search
-            .tried()
-            .iter()
-            .map(|(position, _)| space.first_step(*position))
-            .filter(|&step| step <= largest),
-    );
-    let rough = at_steps(search, distinct(steps.clone()), method)?;
-    steps.extend(good_steps(&rough, step).into_iter().flatten());
-    at_steps(search, distinct(steps), method)
 }
 
 /// A step that has been through the coordinates of a search comes back rounded.
@@ -94,29 +75,14 @@ fn at_steps(
     steps: Vec<f64>,
     method: Method,
 ) -> Result<Vec<AtStep>, Error> {
-    let positions: Vec<Position> = steps
-        .iter()
-        .map(|&step| search.space.constant(step))
-        .collect();
-    search.visit(&positions)?;
-    let point = |(step, position)| {
-        let Trial {
-            error, interval, ..
-        } = *search
-            .trial_at(position)
-            .filter(|trial| trial.error.is_finite())?;
-        let [lower, upper] = interval.unwrap_or([error; 2]).map(Some);
-        Some(AtStep {
-            step,
-            figure: Figure {
-                value: error,
-                lower,
-                upper,
-                method,
-            },
-        })
+    search.visit_steps(steps.iter().copied())?;
+    let point = |step| {
+        let trial = search.trial_at(search.space.constant(step))?;
+        let ends = trial.interval.unwrap_or([trial.error; 2]);
+        let figure = Figure::new(trial.error, Some(ends), method);
+        trial.error.is_finite().then_some(AtStep { step, figure })
     };
-    Ok(std::iter::zip(steps, positions).filter_map(point).collect())
+    Ok(steps.into_iter().filter_map(point).collect())
 }
 
 /// The unbroken range around `step` in which the error of a sweep is within the margin of its own.
@@ -155,12 +121,7 @@ mod tests {
         // The error 1 + ln²α is a tenth higher at ln α = ±√0.1.
         let point = |step: f64| AtStep {
             step,
-            figure: Figure {
-                value: 1.0 + step.ln().powi(2),
-                lower: None,
-                upper: None,
-                method: Method::Exact,
-            },
+            figure: Figure::new(1.0 + step.ln().powi(2), None, Method::Exact),
         };
         let [low, high] = good_steps(&[0.5, 1.0, 2.0].map(point), 1.0 + f64::EPSILON).unwrap();
         assert!((high.ln() - 0.1f64.sqrt()).abs() < 1e-12 && (low * high - 1.0).abs() < 1e-12);

@@ -3,7 +3,7 @@
 //! Without noise, many steps end at the solution, and some get there only after a vast growth. The
 //! least area under the learning curve decides among them.
 
-use surestep_answer::{Criterion, Judge, Loss, Measure};
+use surestep_answer::{Judge, Measure};
 
 use super::exact::{Exact, Shape};
 use super::judge;
@@ -32,7 +32,9 @@ pub struct Ties<'a> {
 impl<'a> Ties<'a> {
     pub fn new(context: &'a Context<'a>, goal: Goal, judge: Judge) -> Self {
         let is_final = goal.criterion.measure == Measure::Final && !goal.replayed;
-        let square = start_error(context, goal.criterion.loss).map(|error| ROUNDING * error);
+        let square = context
+            .start_error(goal.criterion.loss)
+            .map(|error| ROUNDING * error);
         let floor = square.map(|square| match goal.criterion.root {
             true => square.sqrt(),
             false => square,
@@ -58,14 +60,8 @@ impl<'a> Ties<'a> {
         cap: f64,
     ) -> Result<Position, Error> {
         let space = search.space;
-        let plain = self.goal.plain(self.goal.criterion.loss);
-        let goal = Goal {
-            criterion: Criterion {
-                measure: Measure::Mean,
-                ..plain.criterion
-            },
-            ..plain
-        };
+        let mut goal = self.goal.plain(self.goal.criterion.loss);
+        goal.criterion.measure = Measure::Mean;
         let exact = (self.judge == Judge::Exact)
             .then(|| Exact::new(self.context, goal, space.pole, Shape::Constant))
             .flatten();
@@ -89,17 +85,4 @@ impl<'a> Ties<'a> {
         }
         Ok(tied)
     }
-}
-
-/// The squared error of `θ_0`.
-fn start_error(context: &Context<'_>, loss: Loss) -> Option<f64> {
-    let lsa = context.lsa()?;
-    let miss: Vec<f64> = std::iter::zip(&context.theta0, lsa.theta_star().ok()?)
-        .map(|(start, end)| start - end)
-        .collect();
-    Some(match loss {
-        Loss::Parameter => lsa.span().recurrent_squared_norm(&miss),
-        Loss::Prediction => lsa.prediction_loss()?.at(&miss),
-        Loss::Projected => context.projected.as_ref()?.prediction_loss()?.at(&miss),
-    })
 }

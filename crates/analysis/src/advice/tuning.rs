@@ -154,10 +154,7 @@ fn reach(
     let best = |steps| Ok(best_constant(context, Goal { steps, ..goal }, caps, seconds)?.ok());
     let found = fewest_steps(error, windows.unwrap_or(MAX_STEPS), best)?;
     if found.is_none() {
-        answer.explain(
-            &["tuning.target.steps", "tuning.target.step"],
-            Reason::TargetMissed,
-        );
+        answer.explain_in("tuning.target", &["steps", "step"], Reason::TargetMissed);
     }
     Ok(Target {
         error,

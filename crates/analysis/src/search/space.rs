@@ -41,9 +41,19 @@ impl Space {
     }
 
     pub fn schedule(&self, position: Position) -> Result<Schedule, surestep_sa::Error> {
+        let [scale, offset, power] = self.parameters(position);
+        Schedule::polynomial(scale, offset, power)
+    }
+
+    /// The scale, the offset and the power of a schedule.
+    pub fn parameters(&self, position: Position) -> [f64; 3] {
         let [_, delay, power] = position;
         let scale = self.first_step(position) * (power * delay).exp();
-        Schedule::polynomial(scale, delay.exp_m1(), power)
+        [scale, delay.exp_m1(), power]
+    }
+
+    pub fn schedules(&self, positions: &[Position]) -> Result<Vec<Schedule>, surestep_sa::Error> {
+        positions.iter().map(|&at| self.schedule(at)).collect()
     }
 
     pub fn clamp(&self, position: Position) -> Position {

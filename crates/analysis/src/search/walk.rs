@@ -103,9 +103,9 @@ impl<'a> Search<'a> {
         Self { stable, ..self }
     }
 
-    /// All that has been tried, in no order.
-    pub fn tried(&self) -> &[(Position, Trial)] {
-        &self.tried
+    /// The first step of all that has been tried, with what it gave, in no order.
+    pub fn tried(&self) -> impl Iterator<Item = (f64, &Trial)> {
+        (self.tried.iter()).map(|(position, trial)| (self.space.first_step(*position), trial))
     }
 
     fn find(&self, position: Position) -> Option<&(Position, Trial)> {
@@ -160,6 +160,12 @@ impl<'a> Search<'a> {
                 .map_or(f64::MAX, |tried| self.score(tried))
         };
         Ok(positions.iter().map(score).collect())
+    }
+
+    /// [`visit`](Self::visit) for constant steps.
+    pub fn visit_steps(&mut self, steps: impl IntoIterator<Item = f64>) -> Result<(), Error> {
+        let positions = steps.into_iter().map(|step| self.space.constant(step));
+        self.visit(&positions.collect::<Vec<_>>()).map(drop)
     }
 
     /// The best constant step, searched from these first coordinates. There may be several local minima.

@@ -24,7 +24,7 @@ use self::bar::Bar;
 pub use self::query::{Query, WrongOption};
 pub use self::question::{Setting, Unanswered};
 use crate::answer::{Answer, Stage};
-use crate::output::{folder_of, write_whole};
+use crate::output::{folder_of, write_through, write_whole};
 use crate::problem::examples;
 use crate::problem::{self, Problem};
 use crate::render::{self, Verbosity};
@@ -206,16 +206,12 @@ fn deliver(answer: &Answer, outputs: &Outputs) -> Result<(), Error> {
     .and(table)
 }
 
-/// Writes to standard output. A reader that has left, as `head` does, is no failure.
+/// Writes to standard output.
 fn print(text: &str) -> Result<(), Error> {
-    let mut out = io::stdout().lock();
-    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
-        Err(source) if source.kind() != io::ErrorKind::BrokenPipe => Err(Error::Write {
-            place: "standard output".to_owned(),
-            source,
-        }),
-        _ => Ok(()),
-    }
+    write_through(io::stdout(), text.as_bytes()).map_err(|source| Error::Write {
+        place: "standard output".to_owned(),
+        source,
+    })
 }
 
 /// Writes to standard error, if anyone is listening.

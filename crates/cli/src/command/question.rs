@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicBool;
 
 use surestep_sim::{Backend, Processor};
 
-use super::arguments::{Common, Goal, OneStep, Question};
+use super::arguments::{Common, Question};
 use super::device::WatchedGpu;
 use crate::analysis::{Analysis, BoundsOptions, Progress, Request};
 use crate::answer::Answer;
@@ -95,86 +95,31 @@ impl Question {
         problem: &Problem,
         setting: Setting<'_>,
     ) -> Result<Answer, Unanswered> {
-        let common = self.common();
-        let mut request = Request {
-            steps: common.steps,
-            seed: common.seed,
-            effort: common.effort,
+        let request = Request {
             report: setting.report,
-            ..Request::default()
+            ..self.request()
         };
-        let analysis = |request| {
-            Analysis::new(problem, request)
-                .with_backend(backend)
-                .with_progress(setting.progress)
-                .with_cancel(setting.cancel)
-        };
-        let answer = match self {
-            Self::Analyze {
-                step,
-                goal,
-                sampling,
-                ..
-            } => {
-                step.add_to(&mut request);
-                goal.add_to(&mut request);
-                request.replicas = sampling.replicas;
-                analysis(request).analyze()
-            }
-            Self::Limits { step, .. } => {
-                step.add_to(&mut request);
-                analysis(request).limits()
-            }
-            Self::Predict {
-                step,
-                goal,
-                sampling,
-                ..
-            } => {
-                goal.add_to(&mut request);
-                step.add_to(&mut request);
-                request.replicas = sampling.replicas;
-                analysis(request).predict()
-            }
-            Self::Tune { goal, target, .. } => {
-                goal.add_to(&mut request);
-                analysis(request).tune(*target)
-            }
-            Self::Simulate {
-                step,
-                sampling,
-                shard,
-                goal,
-                ..
-            } => {
-                goal.add_to(&mut request);
-                request.schedules.clone_from(step);
-                request.replicas = sampling.replicas;
-                analysis(request).simulate(*shard)
-            }
+        let analysis = Analysis::new(problem, request.clone())
+            .with_backend(backend)
+            .with_progress(setting.progress)
+            .with_cancel(setting.cancel);
+        Ok(match *self {
+            Self::Analyze { .. } => analysis.analyze()?,
+            Self::Limits { .. } => analysis.limits()?,
+            Self::Predict { .. } => analysis.predict()?,
+            Self::Tune { target, .. } => analysis.tune(target)?,
+            Self::Simulate { shard, .. } => analysis.simulate(shard)?,
             Self::Bounds {
-                step,
                 moment,
                 printed,
                 no_optimise,
                 ..
-            } => {
-                step.add_to(&mut request);
-                analysis(request).bounds(BoundsOptions {
-                    moment: *moment,
-                    printed: *printed,
-                    optimise: !no_optimise,
-                })
-            }
-            Self::Compare {
-                design,
-                goal,
-                sampling,
-                ..
-            } => {
-                goal.add_to(&mut request);
-                request.schedules.clone_from(&design.step);
-                request.replicas = sampling.replicas;
+            } => analysis.bounds(BoundsOptions {
+                moment,
+                printed,
+                optimise: !no_optimise,
+            })?,
+            Self::Compare { ref design, .. } => {
                 let candidates = design.grid().candidates(problem, |changes| {
                     let options = changes.iter().map(|change| format!("--vary {change}"));
                     let options = options.collect::<Vec<_>>().join(" ");
@@ -185,28 +130,46 @@ impl Question {
                     .with_backend(backend)
                     .with_progress(setting.progress)
                     .with_cancel(setting.cancel);
-                Ok(design
-                    .shard
-                    .map_or_else(|| study.run(), |share| study.shard(share))?)
+                (design.shard).map_or_else(|| study.run(), |share| study.shard(share))?
             }
+        })
+    }
+
+    /// What the options ask for.
+    fn request(&self) -> Request {
+        let common = self.common();
+        let mut request = Request {
+            steps: common.steps,
+            seed: common.seed,
+            effort: common.effort,
+            ..Request::default()
         };
-        Ok(answer?)
-    }
-}
-
-impl OneStep {
-    fn add_to(&self, request: &mut Request) {
-        request.schedules.extend(self.step.clone());
-    }
-}
-
-impl Goal {
-    fn add_to(&self, request: &mut Request) {
-        request.loss = self.loss;
-        request.iterate = self.iterate;
-        request.measure = self.measure;
-        request.root = self.root;
-        request.episodes = self.episodes;
-        request.checkpoints = self.checkpoints;
+        request.schedules = match self {
+            Self::Analyze { step, .. }
+            | Self::Limits { step, .. }
+            | Self::Predict { step, .. }
+            | Self::Bounds { step, .. } => step.step.as_slice().to_vec(),
+            Self::Simulate { step, .. } => step.clone(),
+            Self::Compare { design, .. } => design.step.clone(),
+            Self::Tune { .. } => Vec::new(),
+        };
+        let (goal, replicas) = match self {
+            Self::Analyze { goal, sampling, .. }
+            | Self::Predict { goal, sampling, .. }
+            | Self::Simulate { goal, sampling, .. }
+            | Self::Compare { goal, sampling, .. } => (goal, sampling.replicas),
+            Self::Tune { goal, .. } => (goal, None),
+            Self::Limits { .. } | Self::Bounds { .. } => return request,
+        };
+        Request {
+            replicas,
+            loss: goal.loss,
+            iterate: goal.iterate,
+            measure: goal.measure,
+            root: goal.root,
+            episodes: goal.episodes,
+            checkpoints: goal.checkpoints,
+            ..request
+        }
     }
 }

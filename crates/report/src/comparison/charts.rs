@@ -3,12 +3,11 @@
 use surestep_answer::{Answer, Compared, Figure, Judge, Parameter};
 
 use super::labels;
-use crate::column::{Column, asked_name, budget, criterion, when};
-use crate::plot::{Axis, Plot, Series};
+use crate::column::{Column, asked_name, time_axis, when};
+use crate::plot::{Axis, COLOURS, Plot, Series};
 use crate::words::at_most;
 
-/// The colours of a plot. Further lines take them again, with dashes.
-const COLOURS: usize = 6;
+/// Once the colours are used up, further lines take them again, with dashes.
 const MOST_LINES: usize = 2 * COLOURS;
 /// The panels show errors up to this many times the largest of those at the best and at the least steps.
 const HEADROOM: f64 = 1.5;
@@ -152,32 +151,20 @@ impl Page<'_> {
     ) -> (Plot, &'static str) {
         let first = lines[0];
         let title = format!(
-            "{}: error {} {} against the step",
+            "{}: error {} against the step",
             first.algorithm,
-            when(self.answer),
-            budget(self.answer, first.best.steps)
+            when(self.answer, first.best.steps)
         );
         let mut plot = Plot::new(title, x.clone(), y.clone());
         for (position, row) in lines.iter().enumerate() {
-            let points = row
-                .best
-                .sweep
-                .iter()
-                .map(|point| (point.step, point.figure));
-            let best = row
-                .best
-                .sweep
-                .iter()
-                .filter(|point| Some(point.step) == row.best.step);
+            let points = (row.best.sweep.iter()).map(|point| (point.step, point.figure));
+            let best = points
+                .clone()
+                .filter(|point| Some(point.0) == row.best.step);
+            let dots = best.map(|(step, figure)| (step, self.lifted(figure.value)));
             plot = plot
                 .series(self.series(position, labels::settings(row, varied), points.collect()))
-                .series(
-                    Series::dots(
-                        "",
-                        best.map(|point| (point.step, self.lifted(point.figure.value))),
-                    )
-                    .colour(position),
-                );
+                .series(Series::dots("", dots).colour(position));
         }
         let caption = match varied.len() {
             0 | 1 => "A dot marks the best step. An exact curve stays below the mean-square limit.",
@@ -189,21 +176,9 @@ impl Page<'_> {
     }
 
     fn learning(&self, rows: &[&Compared]) -> (Plot, &'static str) {
-        let criterion = criterion(self.answer);
-        let unit = if criterion.in_episodes {
-            "episodes"
-        } else {
-            "steps n"
-        };
-        let is_even = criterion.checkpoints.is_some() || self.lift.is_some();
-        let time = if is_even {
-            Axis::linear(unit)
-        } else {
-            Axis::log(unit)
-        };
         let mut plot = Plot::new(
             "The best learning curves",
-            time,
+            time_axis(self.answer, self.lift.is_some()),
             self.error_axis(Column::asked(self.answer).name(self.answer)),
         );
         for (position, row) in rows.iter().take(MOST_LINES).enumerate() {

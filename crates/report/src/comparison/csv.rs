@@ -3,7 +3,7 @@
 use surestep_answer::{Answer, Compared, Figure, Parameter};
 
 use super::labels;
-use crate::csv::inert;
+use crate::words::inert;
 
 const LEADING: [&str; 3] = ["problem", "rank", "algorithm"];
 const TRAILING: [&str; 7] = [
@@ -13,7 +13,8 @@ const TRAILING: [&str; 7] = [
 /// What a number is, and the step and the time that it is for.
 type Entry = (&'static str, Option<f64>, Option<u64>, Figure);
 
-pub fn csv(answer: &Answer) -> String {
+/// The header, and then the rows.
+pub fn records(answer: &Answer) -> Vec<Vec<String>> {
     let names = labels::names(&answer.comparison);
     // A rule of one's own may have a parameter with the name of a column.
     let column = |&name: &&str| {
@@ -57,13 +58,7 @@ pub fn csv(answer: &Answer) -> String {
             records.push(record);
         }
     }
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    for record in records {
-        writer
-            .write_record(record)
-            .expect("every record has the same length");
-    }
-    String::from_utf8_lossy(&writer.into_inner().expect("memory needs no flushing")).into_owned()
+    records
 }
 
 fn number(value: Option<f64>) -> String {
@@ -77,56 +72,24 @@ fn number(value: Option<f64>) -> String {
 fn entries(row: &Compared) -> Vec<Entry> {
     let best = &row.best;
     let steps = Some(best.steps);
-    let figure = |value: Option<f64>, ends: Option<[f64; 2]>| Figure {
-        value: value.unwrap_or(f64::NAN),
-        lower: ends.map(|ends| ends[0]),
-        upper: ends.map(|ends| ends[1]),
-        method: best.method,
-    };
-    let mut entries = vec![(
-        "error",
-        best.step,
-        steps,
-        figure(best.error, best.error_interval),
-    )];
-    entries.extend(
-        row.difference
-            .map(|difference| ("difference", best.step, steps, difference)),
-    );
-    entries.extend(best.good_steps.map(|ends| {
-        (
-            "good_steps",
-            best.step,
-            steps,
-            figure(best.step, Some(ends)),
-        )
-    }));
-    entries.extend(
-        best.decibels
-            .map(|decibels| ("decibels", best.step, steps, figure(Some(decibels), None))),
-    );
-    entries.extend(best.limits.mean_square.map(|limit| {
-        (
-            "limit",
-            None,
-            None,
-            Figure {
-                value: limit.value,
-                lower: limit.lower,
-                upper: limit.upper,
-                method: limit.method,
-            },
-        )
-    }));
-    entries.extend(
-        best.sweep
-            .iter()
-            .map(|point| ("sweep", Some(point.step), steps, point.figure)),
-    );
-    entries.extend(
-        best.curve
-            .iter()
-            .map(|point| ("curve", best.step, Some(point.steps), point.figure)),
-    );
+    let of_best = |quantity, figure| (quantity, best.step, steps, figure);
+    let figure =
+        |value: Option<f64>, ends| Figure::new(value.unwrap_or(f64::NAN), ends, best.method);
+    let mut entries = vec![of_best("error", figure(best.error, best.error_interval))];
+    entries.extend(row.difference.map(|figure| of_best("difference", figure)));
+    if best.good_steps.is_some() {
+        entries.push(of_best("good_steps", figure(best.step, best.good_steps)));
+    }
+    if best.decibels.is_some() {
+        entries.push(of_best("decibels", figure(best.decibels, None)));
+    }
+    let limit = best.limits.mean_square;
+    entries.extend(limit.map(|limit| ("limit", None, None, limit.figure())));
+    for point in &best.sweep {
+        entries.push(("sweep", Some(point.step), steps, point.figure));
+    }
+    for point in &best.curve {
+        entries.push(("curve", best.step, Some(point.steps), point.figure));
+    }
     entries
 }

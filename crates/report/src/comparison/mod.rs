@@ -6,5 +6,5 @@ mod labels;
 mod words;
 
 pub use self::charts::charts;
-pub use self::csv::csv;
+pub use self::csv::records;
 pub use self::words::{headline, table};

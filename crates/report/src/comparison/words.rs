@@ -5,8 +5,8 @@ use surestep_answer::{Answer, BestStep, Compared, Doubt, Figure, Judge, Method};
 
 use super::labels;
 use crate::block::Block;
-use crate::column::{Column, asked_name, budget, definitions, when};
-use crate::words::{at_most, basis, level};
+use crate::column::{Column, asked_name, definitions, when};
+use crate::words::{at_most, basis, level, row, those_that_apply};
 
 /// The winner, and how many others the runs cannot tell from it.
 pub fn headline(answer: &Answer) -> Option<String> {
@@ -17,13 +17,12 @@ pub fn headline(answer: &Answer) -> Option<String> {
         return Some("No combination has a useful step.".to_owned());
     };
     let mut text = format!(
-        "Best of {}: {}, at the step {}. Its {} {} {} is {} ({}).",
+        "Best of {}: {}, at the step {}. Its {} {} is {} ({}).",
         counted(rows.len() as u64, "combination"),
         labels::label(winner, &labels::varied(rows)),
         at_most(step),
         asked_name(answer),
-        when(answer),
-        budget(answer, best.steps),
+        when(answer, best.steps),
         error(best),
         how_known(best),
     );
@@ -108,15 +107,8 @@ fn good_steps(best: &BestStep) -> String {
 }
 
 fn difference(row: &Compared) -> String {
-    row.difference.map_or(
-        "-".to_owned(),
-        |Figure {
-             value,
-             lower,
-             upper,
-             ..
-         }| with_interval(value, lower.zip(upper).map(Into::into)),
-    )
+    let shown = |figure: Figure| with_interval(figure.value, figure.ends());
+    row.difference.map_or("-".to_owned(), shown)
 }
 
 /// The ranked table, and how to read it.
@@ -145,17 +137,9 @@ pub fn table(answer: &Answer) -> Vec<Block> {
         cells.extend([limit(best), step(best), error(best), good_steps(best)]);
         cells.extend(is_simulated.then(|| difference(row)));
         cells.extend(is_replayed.then(|| level(best.decibels)));
-        // A stored result can hold any name, and a control character must not steer the terminal.
         cells
-            .iter()
-            .map(|cell| cell.replace(char::is_control, "\u{fffd}"))
-            .collect()
     };
-    let header = header
-        .iter()
-        .map(|cell| cell.replace(char::is_control, "\u{fffd}"))
-        .collect();
-    let table = Block::Table([header].into_iter().chain(rows.iter().map(cells)).collect());
+    let table = Block::table(row(&header), rows.iter().map(cells));
     let paragraphs = [legend(answer, &varied)]
         .into_iter()
         .chain(failures(rows, &varied));
@@ -219,12 +203,7 @@ fn legend(answer: &Answer, varied: &[&str]) -> String {
             "The data are too large to check that every mean update converges.",
         ),
     ];
-    sentences.extend(
-        more.into_iter()
-            .filter(|(applies, _)| *applies)
-            .map(|(_, sentence)| sentence.to_owned()),
-    );
-    sentences.join(" ")
+    sentences.join(" ") + &those_that_apply(&more)
 }
 
 /// Why the first row of each algorithm that has no step has none.

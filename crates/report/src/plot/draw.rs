@@ -3,7 +3,7 @@
 use maud::{Markup, PreEscaped, html};
 
 use super::axis::Scale;
-use super::{Mark, Plot, Rule, Series};
+use super::{COLOURS, Mark, Plot, Rule, Series};
 
 // The drawing is narrow, so that its text is still readable when a phone shrinks it.
 const WIDTH: f64 = 440.0;
@@ -14,7 +14,6 @@ const LINE: f64 = 19.0;
 /// The characters that fit on a line of the title, and of the legend.
 const TITLE_COLUMNS: usize = 50;
 const LEGEND_COLUMNS: usize = 52;
-const COLOURS: usize = 6;
 const RULE_DASHES: [&str; 5] = ["7 4", "2 3", "10 3 2 3", "none", "14 5"];
 
 pub(super) fn draw(plot: &Plot) -> Markup {

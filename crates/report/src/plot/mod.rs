@@ -18,6 +18,9 @@ use serde::Serialize;
 
 pub use axis::Axis;
 
+/// The colours that the style sheet has.
+pub(crate) const COLOURS: usize = 6;
+
 /// Points that share a colour and an entry in the legend.
 ///
 /// A point that its axes cannot show, such as NaN or zero on a logarithmic axis, leaves a gap.

@@ -2,7 +2,7 @@
 
 use crate::block::Block;
 use crate::column::{Column, budget, criterion, glossary, when};
-use crate::words::{self, basis_of, cell, predicted, row, with_margin};
+use crate::words::{self, basis_of, capitalised, cell, predicted, row, with_margin};
 use surestep_answer::number::{count, counted, short};
 use surestep_answer::{Answer, Iterate, Prediction, Simulated, Tails};
 
@@ -31,10 +31,9 @@ impl<'a> ErrorTable<'a> {
         let errors = Column::shown(self.answer)
             .iter()
             .map(|&column| error(column));
-        self.rows.push(row(
-            leading.iter().copied(),
-            errors.chain([basis.to_owned()]),
-        ));
+        let mut cells = row(leading);
+        cells.extend(errors.chain([basis.to_owned()]));
+        self.rows.push(cells);
     }
 
     fn add_start(&mut self, leading: &[&str]) {
@@ -188,7 +187,7 @@ fn agreement(answer: &Answer, prediction: &Prediction, run: &Simulated) -> &'sta
 pub fn prediction(answer: &Answer, prediction: &Prediction) -> Vec<Block> {
     let mut table = ErrorTable::new(answer, &[&format!("With the step {}", prediction.step)]);
     table.add_start(&["at the start"]);
-    let end = format!("{} {}", when(answer), budget(answer, prediction.steps));
+    let end = when(answer, prediction.steps);
     let averaged = has_average(answer).then(|| (Iterate::Averaged, "  with θ averaged".to_owned()));
     for (iterate, label) in [(Iterate::Last, end)].into_iter().chain(averaged) {
         table.add(
@@ -209,44 +208,7 @@ pub fn prediction(answer: &Answer, prediction: &Prediction) -> Vec<Block> {
         Block::Table(table.rows),
         Block::Paragraph(sentences.join(" ")),
     ];
-    blocks.extend(
-        prediction
-            .split
-            .filter(|_| criterion(answer).is_named())
-            .map(|split| {
-                let parts = [
-                    (
-                        "approximation",
-                        split.approximation,
-                        "the error of θ* itself",
-                    ),
-                    ("transient", split.transient, "what is left of the start"),
-                    ("bias", split.bias, "the shift that dependent data cause"),
-                    ("variance", split.variance, "noise"),
-                ];
-                // What is far below the whole is rounding.
-                let least = 1e-9 * prediction.errors.value_error.unwrap_or(0.0);
-                let header = row(
-                    [
-                        format!("Parts of the {}", Column::Value.name(answer)).as_str(),
-                        basis_of(prediction),
-                        "",
-                    ],
-                    [],
-                );
-                let rows = parts.map(|(name, part, meaning)| {
-                    row(
-                        [
-                            name,
-                            &short(if part.abs() < least { 0.0 } else { part }),
-                            meaning,
-                        ],
-                        [],
-                    )
-                });
-                Block::Table([header].into_iter().chain(rows).collect())
-            }),
-    );
+    blocks.extend(split(answer, prediction));
     let mut facts = Vec::new();
     facts.extend(prediction.misadjustment.map(|share| {
         format!(
@@ -267,6 +229,29 @@ pub fn prediction(answer: &Answer, prediction: &Prediction) -> Vec<Block> {
 
     blocks.extend((!facts.is_empty()).then(|| Block::Paragraph(facts.join(" "))));
     blocks
+}
+
+/// The parts of the value error.
+fn split(answer: &Answer, prediction: &Prediction) -> Option<Block> {
+    let split = prediction.split.filter(|_| criterion(answer).is_named())?;
+    // What is far below the whole is rounding.
+    let least = 1e-9 * prediction.errors.value_error.unwrap_or(0.0);
+    let line = |name, part: f64, meaning| {
+        let shown = if part.abs() < least { 0.0 } else { part };
+        row(&[name, &short(shown), meaning])
+    };
+    let title = format!("Parts of the {}", Column::Value.name(answer));
+    Some(Block::Table(vec![
+        row(&[&title, basis_of(prediction), ""]),
+        line(
+            "approximation",
+            split.approximation,
+            "the error of θ* itself",
+        ),
+        line("transient", split.transient, "what is left of the start"),
+        line("bias", split.bias, "the shift that dependent data cause"),
+        line("variance", split.variance, "noise"),
+    ]))
 }
 
 /// The error of the user's step in one sentence, to go with the limits.
@@ -296,9 +281,8 @@ pub fn simulation(answer: &Answer, runs: &[Simulated]) -> Vec<Block> {
         return Vec::new();
     };
     let mut blocks = vec![Block::Paragraph(format!(
-        "Estimates {} {}, from {} with the seed {}{}.",
-        when(answer),
-        budget(answer, first.steps),
+        "Estimates {}, from {} with the seed {}{}.",
+        when(answer, first.steps),
         counted(first.precision.replicas as u64, "run"),
         first.seed,
         if runs.len() > 1 {
@@ -308,26 +292,18 @@ pub fn simulation(answer: &Answer, runs: &[Simulated]) -> Vec<Block> {
         },
     ))];
     for &column in Column::shown(answer) {
-        let name = column.heading(answer);
-        let title = name[..1].to_uppercase() + &name[1..];
+        let title = capitalised(&column.heading(answer));
+        let mut header = row(&[&title, "mean", "median", "90%", "99%"]);
+        header.extend(has_average(answer).then(|| "with θ averaged".to_owned()));
         let line = |run: &Simulated| {
-            let spread = column.quantiles(run);
-            let spread = spread
-                .map_or([None; 3], |spread| [spread.median, spread.p90, spread.p99])
-                .map(cell);
-            let cells = [simulated(run, column, Iterate::Last)]
-                .into_iter()
-                .chain(spread)
-                .chain((has_average(answer)).then(|| simulated(run, column, Iterate::Averaged)));
-            row([format!("step {}", run.step).as_str()], cells)
+            let spread = column.quantiles(run).unwrap_or_default();
+            let mean = simulated(run, column, Iterate::Last);
+            let mut cells = vec![format!("step {}", run.step), mean];
+            cells.extend([spread.median, spread.p90, spread.p99].map(cell));
+            cells.extend(has_average(answer).then(|| simulated(run, column, Iterate::Averaged)));
+            cells
         };
-        let header = row(
-            [title.as_str(), "mean", "median", "90%", "99%"],
-            (has_average(answer)).then(|| "with θ averaged".to_owned()),
-        );
-        blocks.push(Block::Table(
-            [header].into_iter().chain(runs.iter().map(line)).collect(),
-        ));
+        blocks.push(Block::table(header, runs.iter().map(line)));
     }
     blocks.push(Block::Paragraph(format!(
         "{} ± is a 95% interval; 90% and 99% are quantiles over the runs.",

@@ -4,7 +4,7 @@ use surestep_answer::number::{short, significant};
 use surestep_answer::{Answer, FilterSummary, Limit, Replay, Rule, Verdict};
 
 use crate::block::Block;
-use crate::words::{cell, duration, level, row, solved, vector};
+use crate::words::{cell, duration, if_fitted, level, row, vector};
 
 /// A filter with more weights than this has them listed only in JSON.
 const MOST_WEIGHTS: usize = 16;
@@ -22,14 +22,9 @@ pub fn describe(answer: &Answer) -> Vec<Block> {
             cell(filter.largest_desired)
         )));
     } else if !filter.rules.is_empty() {
-        let header = row(["Textbook rule", "step", "on this signal"], []);
-        let rows = filter.rules.iter().map(|rule| {
-            row(
-                [rule.name.as_str()],
-                [short(rule.step), verdict(answer, rule).to_owned()],
-            )
-        });
-        blocks.push(Block::Table([header].into_iter().chain(rows).collect()));
+        let header = row(&["Textbook rule", "step", "on this signal"]);
+        let line = |rule: &Rule| row(&[&rule.name, &short(rule.step), verdict(answer, rule)]);
+        blocks.push(Block::table(header, filter.rules.iter().map(line)));
     }
     let weights = (filter.wiener.len() <= MOST_WEIGHTS)
         .then(|| format!(", {} with the newest sample first,", vector(&filter.wiener)));
@@ -42,11 +37,7 @@ pub fn describe(answer: &Answer) -> Vec<Block> {
         removed
             .map(|decibels| format!(", {} below the desired signal", level(Some(decibels))))
             .unwrap_or_default(),
-        if answer.problem.observations.is_some() {
-            "exact on this recording"
-        } else {
-            solved(answer)
-        },
+        if_fitted(answer, "exact on this recording", "exact"),
     )));
     blocks
 }
@@ -54,7 +45,8 @@ pub fn describe(answer: &Answer) -> Vec<Block> {
 fn replays(answer: &Answer, filter: &FilterSummary) -> Vec<Vec<String>> {
     let line = |label: &str, replay: &Replay, stability: &str| {
         let removed = replay.decibels.filter(|&decibels| decibels > -100.0);
-        let cells = [
+        vec![
+            label.to_owned(),
             short(replay.step),
             removed.map_or("diverges".to_owned(), |decibels| level(Some(decibels))),
             replay
@@ -65,25 +57,21 @@ fn replays(answer: &Answer, filter: &FilterSummary) -> Vec<Vec<String>> {
                 .steps_to_converge
                 .map_or("-".to_owned(), |steps| duration(answer, steps)),
             stability.to_owned(),
-        ];
-        row([label], cells)
+        ]
     };
     let chosen = [
         ("best step", &filter.replay),
         ("below the limit", &filter.stable_replay),
         ("your step", &filter.given_replay),
     ];
-    let mut rows = vec![row(
-        [
-            "Replay",
-            "step",
-            "removed",
-            "peak error",
-            "converges",
-            "if resampled",
-        ],
-        [],
-    )];
+    let mut rows = vec![row(&[
+        "Replay",
+        "step",
+        "removed",
+        "peak error",
+        "converges",
+        "if resampled",
+    ])];
     for (label, replay) in chosen {
         rows.extend(replay.iter().map(|replay| {
             let stability = match answer

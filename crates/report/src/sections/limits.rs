@@ -4,7 +4,7 @@ use surestep_answer::number::{count, round_down, round_up, short, significant};
 use surestep_answer::{Answer, Limit, Limits};
 
 use crate::block::Block;
-use crate::words::{at_most, cell, evidence, interval, is_analysis, row};
+use crate::words::{at_most, cell, evidence, if_fitted, interval, is_analysis, row};
 
 pub fn table(answer: &Answer) -> Vec<Block> {
     // Single runs can be stable where the mean square is not.
@@ -15,10 +15,8 @@ pub fn table(answer: &Answer) -> Vec<Block> {
         return Vec::new();
     };
     let line = |label: &str, limit: Option<Limit>, remark: &str| {
-        Some(row(
-            [label],
-            [at_most(limit?.value), evidence(limit?) + remark],
-        ))
+        let known_as = evidence(limit?) + remark;
+        Some(row(&[label, &at_most(limit?.value), &known_as]))
     };
     let square = limits.mean_square;
     let misleads = square
@@ -31,8 +29,8 @@ pub fn table(answer: &Answer) -> Vec<Block> {
         _ => "that is stable in mean square",
     };
     let rows = [
-        Some(row(["Largest step", "step", "known as"], [])),
-        line(stable, square, "").or(Some(row([stable, "-", "out of reach"], []))),
+        Some(row(&["Largest step", "step", "known as"])),
+        line(stable, square, "").or(Some(row(&[stable, "-", "out of reach"]))),
         line("with light tails (4th moment)", limits.fourth_moment, ""),
         line("at which θ converges on average", limits.mean, ""),
         line("at which single runs are stable", limits.almost_sure, ""),
@@ -53,11 +51,7 @@ pub fn table(answer: &Answer) -> Vec<Block> {
 
 /// The evidence at each end of the mean-square limit's bracket, and its interval over the data.
 fn what_was_shown(answer: &Answer, limit: Limit) -> String {
-    let whose = if answer.problem.observations.is_some() {
-        " for the fitted model"
-    } else {
-        ""
-    };
+    let whose = if_fitted(answer, " for the fitted model", "");
     let lower = limit
         .lower
         .zip(limit.lower_evidence)
@@ -101,11 +95,7 @@ pub fn certificate(answer: &Answer) -> Vec<Block> {
     let Some(proof) = answer.certificate.get().filter(|_| !is_analysis(answer)) else {
         return Vec::new();
     };
-    let proved = if answer.problem.observations.is_some() {
-        "Proved for the fitted model"
-    } else {
-        "Proved"
-    };
+    let proved = if_fitted(answer, "Proved for the fitted model", "Proved");
     let mut blocks = vec![Block::Paragraph(format!(
         "{proved}: under any non-increasing steps α of at most {}, the squared error that is left of the start is \
          on average at most C·exp(−r·Σα) times what it was, with C = {} and r = {}.",

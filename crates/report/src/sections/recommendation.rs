@@ -2,14 +2,15 @@
 
 use surestep_answer::number::{round_down, round_up, short, significant};
 use surestep_answer::{
-    Alternative, Answer, Doubt, FilterSummary, Iterate, Kind, Limit, Loss, Measure, Outcome,
-    Tuning, ValueTarget,
+    Alternative, Answer, Doubt, FilterSummary, Iterate, Kind, Limit, Loss, Outcome, Tuning,
+    ValueTarget,
 };
 
 use super::tuning::{evidence, start};
-use crate::column::{Column, against, asked_name, budget, criterion};
+use crate::column::{Column, against, asked_name, criterion, when};
 use crate::words::{
-    at_most, basis_of, cell, duration, interval, is_replayed, level, predicted, solved,
+    at_most, basis_of, capitalised, cell, duration, if_fitted, interval, is_replayed, level,
+    predicted, replayed_filter, solved,
 };
 
 /// An error above this share of the one at the start has barely moved.
@@ -49,11 +50,7 @@ pub fn paragraph(answer: &Answer) -> Option<String> {
 }
 
 fn no_stable_step(answer: &Answer, obstacle: &str) -> String {
-    let whose = if answer.problem.observations.is_some() {
-        "for the model fitted to the data"
-    } else {
-        "exact"
-    };
+    let whose = if_fitted(answer, "for the model fitted to the data", "exact");
     let remedy = match &answer.alternative {
         Some(Alternative { algorithm, limit }) => format!(
             " The built-in rule {algorithm} has safe steps on this problem, up to {} ({}): \
@@ -83,11 +80,7 @@ struct Choice {
 
 impl Choice {
     fn new(answer: &Answer, tuning: &Tuning) -> Self {
-        let baseline = answer
-            .filter
-            .as_ref()
-            .filter(|_| is_replayed(answer))
-            .map_or(0.0, |filter| filter.minimum_error);
+        let baseline = replayed_filter(answer).map_or(0.0, |filter| filter.minimum_error);
         let whole = |outcome: Outcome| outcome.error.map(|error| error + baseline);
         let bar = whole(tuning.outcome).map(|error| error - (1.0 - WORTHWHILE) * error.abs());
         let shown = |outcome: &Outcome| format!("{} ({})", cell(outcome.error), evidence(outcome));
@@ -165,13 +158,8 @@ fn result(answer: &Answer, tuning: &Tuning, choice: &Choice) -> Vec<String> {
             .value_target
             .filter(|_| tuning.loss == Loss::Prediction);
         sentences.push(format!(
-            "{} {} the {}{} is {}, {} {} at the start.",
-            if tuning.measure == Measure::Mean {
-                "Over"
-            } else {
-                "After"
-            },
-            budget(answer, tuning.steps),
+            "{} the {}{} is {}, {} {} at the start.",
+            capitalised(&when(answer, tuning.steps)),
             asked_name(answer),
             target.map_or("", against),
             choice.error,
@@ -209,11 +197,7 @@ fn stability(answer: &Answer, tuning: &Tuning, choice: &Choice, limit: Limit) ->
         ..
     } = choice.outcome;
     let is_known_stable = limit.admits(choice.first_step) == Some(true);
-    let whose = if answer.problem.observations.is_some() {
-        " for the fitted model"
-    } else {
-        ""
-    };
+    let whose = if_fitted(answer, " for the fitted model", "");
     let mut sentences = vec![match &answer.obstacle {
         Some(obstacle) => format!("No step is stable for ever: {obstacle}."),
         None if past_limit => format!(
@@ -232,11 +216,7 @@ fn stability(answer: &Answer, tuning: &Tuning, choice: &Choice, limit: Limit) ->
         };
         sentences.push(format!("The step is for this budget only, and its error is that of {source}, not an expectation."));
         sentences.extend(tuning.stable_step.map(|step| {
-            let replay = answer
-                .filter
-                .as_ref()
-                .and_then(|filter| filter.stable_replay.as_ref())
-                .filter(|_| is_replayed(answer));
+            let replay = replayed_filter(answer).and_then(|filter| filter.stable_replay.as_ref());
             let result = replay.map_or_else(
                 || cell(tuning.stable_error),
                 |replay| level(replay.decibels),

@@ -1,47 +1,24 @@
 //! The table of `tune`.
 
 use surestep_answer::number::short;
-use surestep_answer::{Answer, Measure, Outcome, Target, Tuning};
+use surestep_answer::{Answer, Outcome, Target, Tuning};
 
 use crate::block::Block;
-use crate::column::{Column, asked_name, budget, glossary};
-use crate::words::{self, at_most, basis, cell, interval, is_analysis, row};
+use crate::column::{Column, asked_name, budget, glossary, when};
+use crate::words::{self, at_most, basis, capitalised, cell, interval, is_analysis, row};
 
 pub fn table(answer: &Answer) -> Vec<Block> {
     let Some(tuning) = answer.tuning.get().filter(|_| !is_analysis(answer)) else {
         return Vec::new();
     };
     let line = |label: &str, step: String, outcome: &Outcome| {
-        row([label], [step, cell(outcome.error), evidence(outcome)])
+        row(&[label, &step, &cell(outcome.error), &evidence(outcome)])
     };
+    let time = capitalised(&when(answer, tuning.steps));
+    let initial = cell(start(answer, tuning));
     let mut rows = vec![
-        row(
-            [
-                format!(
-                    "{} {}",
-                    if tuning.measure == Measure::Mean {
-                        "Over"
-                    } else {
-                        "After"
-                    },
-                    budget(answer, tuning.steps)
-                )
-                .as_str(),
-                "step",
-                &asked_name(answer),
-                "known as",
-            ],
-            [],
-        ),
-        row(
-            [
-                "at the start",
-                "",
-                &cell(start(answer, tuning)),
-                words::solved(answer),
-            ],
-            [],
-        ),
+        row(&[&time, "step", &asked_name(answer), "known as"]),
+        row(&["at the start", "", &initial, words::solved(answer)]),
         line("best constant step", at_most(tuning.step), &tuning.outcome),
     ];
     rows.extend(tuning.schedule.map(|best| {
