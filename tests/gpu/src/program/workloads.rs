@@ -2,9 +2,10 @@
 
 use anyhow::Result;
 use rand::RngExt;
+use surestep_fixtures::ring;
 use surestep_gpu_check::data::{DISCOUNT, dense, random_vector, tiles, with_td_rule};
 use surestep_lms::{Normalization, Recording};
-use surestep_markov::{Distribution, Edge, FiniteChain, Target, stream};
+use surestep_markov::{Distribution, Edge, Target, stream};
 use surestep_rule::Rule;
 use surestep_sa::source::{RankOneChain, RankOneEdge, StartedChain};
 use surestep_sa::{FeatureTable, Source, TraceRule};
@@ -45,32 +46,18 @@ fn on_chain(
     let rng = &mut stream(20, 0);
     let states = features.rows();
     let dimension = features.dimension();
-    let mut edges = Vec::new();
-    let mut data = Vec::new();
-    for from in 0..states {
-        let shares: Vec<f64> = (0..successors)
-            .map(|_| rng.random_range(0.1..1.0))
-            .collect();
-        for (index, share) in shares.iter().enumerate() {
-            // A ring keeps every state within reach.
-            let to = if index == 0 {
-                (from + 1) % states
-            } else {
-                rng.random_range(0..states)
-            };
-            edges.push(Edge {
-                from,
-                to: Target::State(to),
-                probability: share / shares.iter().sum::<f64>(),
-            });
-            data.push(RankOneEdge {
-                row: from as u32,
-                next_row: Some(to as u32),
-                reward: rng.random_range(-1.0..2.0),
-                weight: 1.0,
-            });
-        }
-    }
+    let kernel = ring(states, successors, 0.0, rng);
+    let edges = kernel.edges();
+    let datum = |edge: &Edge| RankOneEdge {
+        row: edge.from as u32,
+        next_row: match edge.to {
+            Target::State(to) => Some(to as u32),
+            Target::Restart(_) => None,
+        },
+        reward: rng.random_range(-1.0..2.0),
+        weight: 1.0,
+    };
+    let data: Vec<RankOneEdge> = edges.iter().map(datum).collect();
     let mut rows = Vec::new();
     for state in 0..states {
         let entry = |column: usize, value: f64| {
@@ -98,7 +85,6 @@ fn on_chain(
         ),
         ("rewards", data.iter().map(|datum| datum.reward).collect()),
     ];
-    let kernel = FiniteChain::new(states, edges, Vec::new())?;
     let chain = StartedChain::new(kernel, Some(Distribution::point(0)))?;
     let chain = RankOneChain::new(chain, data, features, DISCOUNT, TraceRule::NONE)?;
     Ok(Workload {

@@ -3,8 +3,9 @@
 use anyhow::Result;
 use rand::RngExt;
 use rand_distr::StandardNormal;
+use surestep_fixtures::ring;
 use surestep_linalg::Matrix;
-use surestep_markov::{Distribution, Edge, FiniteChain, Rng, Target};
+use surestep_markov::{Edge, Rng, Target};
 use surestep_sa::source::{Autoregression, SignalModel};
 use surestep_sa::source::{DenseChain, RankOneChain, RankOneEdge, Sequence, StartedChain};
 use surestep_sa::{FeatureTable, Source, TraceRule};
@@ -76,12 +77,8 @@ impl Problem {
 
 impl Td {
     fn source(self, rng: &mut Rng) -> Result<RankOneChain> {
-        let chain = chain(
-            self.states,
-            self.successors,
-            if self.off_policy { 0.02 } else { 0.0 },
-            rng,
-        )?;
+        let restart = if self.off_policy { 0.02 } else { 0.0 };
+        let chain = StartedChain::new(ring(self.states, self.successors, restart, rng), None)?;
         let datum = |edge: &Edge| RankOneEdge {
             row: edge.from as u32,
             next_row: if let Target::State(to) = edge.to {
@@ -123,36 +120,6 @@ fn normals(dimension: usize, count: usize, rng: &mut Rng) -> Vec<f64> {
         .collect()
 }
 
-/// Each state leads to the next and to others at random, or restarts with this probability.
-fn chain(states: usize, successors: usize, restart: f64, rng: &mut Rng) -> Result<StartedChain> {
-    let mut edges = Vec::new();
-    for from in 0..states {
-        let weights: Vec<f64> = (0..successors)
-            .map(|_| rng.random_range(0.1..1.0))
-            .collect();
-        let scale = (1.0 - restart) / weights.iter().sum::<f64>();
-        for (k, weight) in weights.into_iter().enumerate() {
-            let to = if k == 0 {
-                (from + 1) % states
-            } else {
-                rng.random_range(0..states)
-            };
-            edges.push(Edge {
-                from,
-                to: Target::State(to),
-                probability: scale * weight,
-            });
-        }
-        edges.extend((restart > 0.0).then_some(Edge {
-            from,
-            to: Target::Restart(0),
-            probability: restart,
-        }));
-    }
-    let kernel = FiniteChain::new(states, edges, vec![Distribution::uniform(states)])?;
-    Ok(StartedChain::new(kernel, None)?)
-}
-
 fn matrices(states: usize, dimension: usize, rng: &mut Rng) -> Result<DenseChain> {
     let mut matrix = |_| {
         let entries = normals(dimension, dimension, rng);
@@ -163,7 +130,7 @@ fn matrices(states: usize, dimension: usize, rng: &mut Rng) -> Result<DenseChain
     let matrices = (0..states).map(&mut matrix).collect();
     let vectors = (0..states).map(|_| normals(dimension, 1, rng)).collect();
     Ok(DenseChain::new(
-        chain(states, states, 0.0, rng)?,
+        StartedChain::new(ring(states, states, 0.0, rng), None)?,
         matrices,
         vectors,
     )?)
