@@ -11,7 +11,7 @@ use surestep_replay::{Passage, Replay};
 use surestep_sa::check::check_limit;
 use surestep_sa::{EdgeModel, Lsa, QuadraticLoss, Schedule, Source};
 use surestep_sim::{Backend, episode_length};
-use surestep_td::Folds;
+use surestep_td::{Episodes, Folds, Td};
 
 use crate::blocks::{self, Block};
 use crate::budget::{Allowance, Budget};
@@ -22,6 +22,8 @@ use crate::request::{DEFAULT_STEPS, Goal, Request};
 
 /// The parts into which a log is divided, each held out in turn.
 const FOLDS: usize = 5;
+/// The most rows of a fold that is kept, with its tables, from one simulation to the next.
+const MOST_KEPT_ROWS: usize = 1 << 16;
 const MAX_CHECKPOINTS: usize = 100_000;
 /// The most numbers in one matrix for each state of an exact model, and the most states.
 const MAX_MODEL_NUMBERS: usize = 40_000_000;
@@ -31,7 +33,8 @@ const MODEL_NUMBERS_PER_SECOND: f64 = 4e6;
 
 /// The part of a log that is learned from, and the error on the rest.
 pub struct HeldOut {
-    pub source: Source,
+    /// `None` for a long log, whose folds and their tables are made one at a time.
+    pub source: Option<Source>,
     pub loss: QuadraticLoss,
 }
 
@@ -145,8 +148,10 @@ impl<'a> Context<'a> {
                 };
                 for index in 0..folds.count() {
                     let fold = folds.fold(index)?;
-                    let source = td.replay(&fold.learned, self.problem.block())?;
-                    let source = self.problem.with_algorithm(source)?;
+                    let is_kept = fold.learned.rows() <= MOST_KEPT_ROWS;
+                    let source = is_kept
+                        .then(|| self.replay_of(td, &fold.learned))
+                        .transpose()?;
                     self.held_out.push(HeldOut {
                         source,
                         loss: fold.loss,
@@ -166,6 +171,32 @@ impl<'a> Context<'a> {
             Data::Model(_) | Data::StateLog { .. } => {}
         }
         Ok(())
+    }
+
+    fn replay_of(&self, td: &Td, episodes: &Episodes) -> Result<Source, surestep_problem::Error> {
+        let plain = td.replay(episodes, self.problem.block())?;
+        self.problem.with_algorithm(plain)
+    }
+
+    /// What the fold at `index` of a log learns from.
+    pub fn fold_source(&self, index: usize) -> Result<Source, Error> {
+        let (None, Data::FeatureLog { td, .. }, Some(folds)) = (
+            &self.held_out[index].source,
+            self.problem.data(),
+            &self.folds,
+        ) else {
+            return Ok(self.kept_fold_source(index).clone());
+        };
+        let made = || self.replay_of(td, &folds.learned(index)?);
+        made().map_err(|source| Error::Data {
+            name: self.problem.name.clone(),
+            source,
+        })
+    }
+
+    /// The same if it is kept, and otherwise the whole log, whose steps take as long.
+    pub fn kept_fold_source(&self, index: usize) -> &Source {
+        self.held_out[index].source.as_ref().unwrap_or(&self.source)
     }
 
     /// The means and `θ*`, unless they are past the budget.

@@ -199,7 +199,8 @@ fn plain_algorithm(context: &Context<'_>) -> String {
             } else {
                 trace.decay() / source.discount()
             };
-            let is_off_policy = source.edges().iter().any(|edge| edge.weight != 1.0);
+            let data = (source.resampling()).map_or_else(|| source.edges(), |own| own.data());
+            let is_off_policy = data.iter().any(|edge| edge.weight != 1.0);
             let policy = if is_off_policy { "off-policy " } else { "" };
             let cut = trace
                 .length()

@@ -5,7 +5,6 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use statrs::statistics::Statistics;
 use surestep_answer::{Loss, Stage};
-use surestep_sa::source::RankOneChain;
 use surestep_sa::{Schedule, Source};
 use surestep_sim::{Samples, Simulation};
 
@@ -13,9 +12,6 @@ use crate::context::Context;
 use crate::error::Error;
 use crate::measure::{curve_times, times_for_mean};
 use crate::request::Goal;
-
-/// The most edges of a fold whose tables are kept from one simulation to the next.
-const MOST_KEPT_EDGES: usize = 1 << 16;
 
 /// What the runs record beside their errors after the last step.
 #[derive(Clone, Debug)]
@@ -51,24 +47,6 @@ impl<'a> Runner<'a> {
     /// Whether the runs learn from folds of a log, so that only their value error has a meaning.
     pub fn holds_out(&self) -> bool {
         self.goal.criterion.loss == Loss::Prediction && !self.context.held_out.is_empty()
-    }
-
-    fn kept_source(&self, part: usize) -> &Source {
-        if self.holds_out() {
-            &self.context.held_out[part].source
-        } else {
-            &self.context.source
-        }
-    }
-
-    /// The data of a part. A long fold is a copy, whose tables are freed before the next fold's are built.
-    fn source(&self, part: usize) -> Source {
-        match self.kept_source(part) {
-            Source::RankOne(fold) if self.holds_out() && fold.edge_count() > MOST_KEPT_EDGES => {
-                RankOneChain::clone(fold).into()
-            }
-            source => source.clone(),
-        }
     }
 
     fn simulation<'b>(
@@ -137,8 +115,11 @@ impl<'a> Runner<'a> {
 
     /// The seconds of one core that one run of all these schedules takes.
     pub fn seconds_per_replica(&self, schedules: &[Schedule]) -> f64 {
-        self.simulation(0, self.kept_source(0), schedules)
-            .seconds_per_replica()
+        let source = match self.holds_out() {
+            true => self.context.kept_fold_source(0),
+            false => &self.context.source,
+        };
+        self.simulation(0, source, schedules).seconds_per_replica()
     }
 
     /// Runs these `replicas` of a simulation that has so many in `total`.
@@ -165,7 +146,10 @@ impl<'a> Runner<'a> {
         for (index, part) in self.parts(total).into_iter().enumerate() {
             let own = part.start.max(replicas.start)..part.end.min(replicas.end);
             if !own.is_empty() {
-                let source = self.source(index);
+                let source = match self.holds_out() {
+                    true => self.context.fold_source(index)?,
+                    false => self.context.source.clone(),
+                };
                 samples.push(
                     self.simulation(index, &source, schedules)
                         .replicas(own)

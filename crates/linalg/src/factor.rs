@@ -214,7 +214,7 @@ impl Cholesky {
 }
 
 /// As many orthonormal columns as the tall matrix `a` has, whose span holds its own.
-pub(crate) fn orthonormalised(mut a: Matrix) -> Matrix {
+pub fn orthonormalised(mut a: Matrix) -> Matrix {
     let (rows, columns) = a.shape();
     let block = qr::recommended_block_size::<f64>(rows, columns);
     let mut factor = Matrix::zeros(block, columns);

@@ -21,7 +21,7 @@ pub use dense::{
 };
 pub use error::Error;
 pub use exponential::exponential;
-pub use factor::{Cholesky, Lu};
+pub use factor::{Cholesky, Lu, orthonormalised};
 pub use faer::{MatMut, MatRef};
 pub use krylov::{
     DominantEigenpair, KrylovOptions, KrylovReport, Operator, dominant_eigenvalue, gmres,

@@ -1,6 +1,6 @@
 use std::fmt;
 
-use surestep_linalg::{MatRef, Matrix, eigenvalues, frobenius_norm};
+use surestep_linalg::{MatRef, eigenvalues, frobenius_norm};
 
 use crate::{Error, cone};
 
@@ -68,13 +68,10 @@ fn is_plainly_stable(mean: MatRef<'_, f64>) -> bool {
         return true;
     }
     let scales: Vec<f64> = (0..d).map(|i| mean[(i, i)].sqrt()).collect();
-    let balanced = Matrix::from_fn(d, d, |i, j| {
-        (mean[(i, j)] + mean[(j, i)]) / scales[i] / scales[j]
-    });
-    let mut entries: Vec<f64> = (0..d)
-        .flat_map(|j| balanced.col_as_slice(j))
-        .copied()
-        .collect();
+    let mut entries = Vec::with_capacity(d * d);
+    for j in 0..d {
+        entries.extend((0..d).map(|i| (mean[(i, j)] + mean[(j, i)]) / scales[i] / scales[j]));
+    }
     cone::exceeds(&mut entries, d, NEGLIGIBLE)
 }
 

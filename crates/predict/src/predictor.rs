@@ -49,8 +49,8 @@ pub struct Stationary {
 #[derive(Debug)]
 pub struct Predictor<'m> {
     model: &'m EdgeModel,
-    /// The forward updates of the error with a constant 1 after it.
-    network: Arc<Network>,
+    /// The forward updates of the error with a constant 1 after it. A refusal does not need them.
+    network: OnceLock<Arc<Network>>,
     feedback_nodes: usize,
     /// The eigenvalues of `A`, where they describe all slow modes.
     rates: OnceLock<Option<Vec<Complex>>>,
@@ -71,16 +71,28 @@ impl<'m> Predictor<'m> {
             bytes: 32.0 * numbers,
         }
         .check(f64::INFINITY)?;
-        let coefficients = model.coefficients().homogeneous()?;
-        let network = Network::new(chain, coefficients.into(), Direction::Forward);
+        let network = Network::new(chain, model.coefficients().clone(), Direction::Forward);
         Ok(Self {
             model,
             feedback_nodes: network.feedback_nodes(),
-            network: network.into(),
+            network: OnceLock::new(),
             rates: OnceLock::new(),
             periodicity: OnceLock::new(),
             slowdown: OnceLock::new(),
         })
+    }
+
+    fn network(&self) -> Result<Arc<Network>, Error> {
+        if let Some(network) = self.network.get() {
+            return Ok(network.clone());
+        }
+        let coefficients = self.model.coefficients().homogeneous()?.into();
+        let network = Network::new(
+            self.model.chain().kernel(),
+            coefficients,
+            Direction::Forward,
+        );
+        Ok(self.network.get_or_init(|| network.into()).clone())
     }
 
     /// The model.
@@ -134,7 +146,7 @@ impl<'m> Predictor<'m> {
         let mut work = 0.0;
         let mut earlier: Option<(Recursion<'_>, Moments)> = None;
         for stretch in Stretch::all(self.model, self.feedback_nodes, schedule, steps, options) {
-            let recursion = Recursion::new(self.model, self.network.clone(), stretch.parts);
+            let recursion = Recursion::new(self.model, self.network()?, stretch.parts);
             let moments = match earlier {
                 Some((earlier, moments)) => recursion.resume(&earlier, &moments),
                 None => recursion.start(),
@@ -189,7 +201,7 @@ impl<'m> Predictor<'m> {
         if !is_mean_square_stable(self.model, step)? {
             return Ok(None);
         }
-        let recursion = Recursion::new(self.model, self.network.clone(), self.stationary_parts());
+        let recursion = Recursion::new(self.model, self.network()?, self.stationary_parts());
         let moments = Resolvent::new(&recursion, f64::INFINITY).stationary(step)?;
         let point = Point::new(&recursion, &recursion.total(&moments, |_| true), 0, None);
         Ok(Some(Stationary {

@@ -21,7 +21,7 @@ pub enum Row<'a> {
 
 impl Row<'_> {
     /// Calls `visit` with the index and value of each stored entry.
-    #[inline]
+    #[inline(always)]
     pub fn for_each(&self, mut visit: impl FnMut(usize, f64)) {
         match *self {
             Row::Unit(index) => visit(index, 1.0),
@@ -36,7 +36,7 @@ impl Row<'_> {
     }
 
     /// The inner product with `x`, which has the row's dimension.
-    #[inline]
+    #[inline(always)]
     pub fn dot(&self, x: &[f64]) -> f64 {
         if let Row::Dense(values) = self {
             return surestep_linalg::dot(values, x);

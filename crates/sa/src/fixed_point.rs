@@ -8,6 +8,8 @@ use crate::{Row, Span};
 
 /// A scaled matrix whose inverse stretches a vector this much is singular but for rounding.
 const SINGULAR_STRETCH: f64 = 1e14;
+/// The sweeps in each Krylov step of a sparse solve.
+const SWEEPS: usize = 4;
 
 /// The solution of `matrix·θ = vector`, unless the matrix is singular but for rounding.
 pub fn fixed_point(matrix: &Matrix, vector: &[f64]) -> Option<Vec<f64>> {
@@ -30,7 +32,7 @@ pub(crate) fn solve(
     residual.truncate(size);
     let inside = match matrix {
         MeanMatrix::Dense(matrix) => solve_dense(&span.project_matrix(matrix.as_ref()), &residual),
-        MeanMatrix::Sparse(entries) => solve_sparse(entries, &residual, span),
+        MeanMatrix::Sparse(entries) => sparse_fixed_point(in_span(entries, span), &residual),
     }?;
     Row::Dense(&span.lift(&inside)).add_to(1.0, &mut theta);
     theta.iter().all(|entry| entry.is_finite()).then_some(theta)
@@ -67,14 +69,21 @@ fn is_moderate(solution: &[f64], rhs: &[f64]) -> bool {
     norm(solution) <= SINGULAR_STRETCH * norm(rhs)
 }
 
-fn solve_sparse(entries: &[(usize, usize, f64)], rhs: &[f64], span: &Span) -> Option<Vec<f64>> {
-    let size = rhs.len();
+/// The entries in the recurrent part of a span of unit vectors.
+fn in_span(entries: &[(usize, usize, f64)], span: &Span) -> Vec<(usize, usize, f64)> {
     let mut position = vec![None; span.ambient()];
-    (0..size).for_each(|j| span.vector(j).for_each(|i, _| position[i] = Some(j)));
-    let mut entries: Vec<_> = entries
-        .iter()
+    (0..span.recurrent()).for_each(|j| span.vector(j).for_each(|i, _| position[i] = Some(j)));
+    (entries.iter())
         .filter_map(|&(i, j, value)| Some((position[i]?, position[j]?, value)))
-        .collect();
+        .collect()
+}
+
+/// [`fixed_point`] for the matrix of tabular TD(0), from `(row, column, value)` entries that add up.
+///
+/// # Panics
+/// If an index is not below the length of `rhs`.
+pub fn sparse_fixed_point(mut entries: Vec<(usize, usize, f64)>, rhs: &[f64]) -> Option<Vec<f64>> {
+    let size = rhs.len();
     let mut scales = vec![f64::MIN_POSITIVE; size];
     for &(i, _, value) in &entries {
         scales[i] += value.max(0.0);
@@ -86,23 +95,32 @@ fn solve_sparse(entries: &[(usize, usize, f64)], rhs: &[f64], span: &Span) -> Op
     // The graphs on which a factorisation fills in mix fast, and there iteration is quick.
     if size > ALWAYS_FACTORED {
         let mut solution = vec![0.0; size];
-        let mut multiply = |x: &[f64], out: &mut [f64]| {
+        let multiply = |x: &[f64], out: &mut [f64]| {
             out.fill(0.0);
             entries
                 .iter()
                 .for_each(|&(i, j, value)| out[i] += value * x[j]);
         };
-        let mut identity = |x: &[f64], out: &mut [f64]| out.copy_from_slice(x);
+        // Jacobi's sweeps do most of the work, which keeps the Krylov basis small.
+        let mut image = vec![0.0; size];
+        let mut sweeps = |x: &[f64], out: &mut [f64]| {
+            out.copy_from_slice(x);
+            for _ in 0..SWEEPS {
+                multiply(out, &mut image);
+                Row::Dense(x).add_to(1.0, out);
+                Row::Dense(&image).add_to(-1.0, out);
+            }
+        };
         let mut converges = |tolerance, max_iterations| {
             let options = KrylovOptions {
                 tolerance,
                 max_iterations,
                 ..KrylovOptions::default()
             };
-            gmres(&mut multiply, &mut identity, &rhs, &mut solution, &options).is_ok()
+            gmres(&mut &multiply, &mut sweeps, &rhs, &mut solution, &options).is_ok()
         };
         // A short first round shows at little cost whether the graph mixes slowly. It then factors well.
-        if converges(1e-5, 40) && converges(1e-15, 300) && is_moderate(&solution, &rhs) {
+        if converges(1e-5, 16) && converges(1e-15, 150) && is_moderate(&solution, &rhs) {
             return Some(solution);
         }
     }

@@ -29,7 +29,7 @@ mod update;
 pub use error::Error;
 pub use estimate::Estimate;
 pub use features::{FeatureLayout, FeatureTable, Row};
-pub use fixed_point::fixed_point;
+pub use fixed_point::{fixed_point, sparse_fixed_point};
 pub use learner::Learner;
 pub use limits::MAX_DENSE_DIMENSION;
 pub use loss::{Curvature, QuadraticLoss};

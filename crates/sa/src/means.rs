@@ -77,11 +77,12 @@ pub(crate) fn of_rank_one(source: &RankOneChain) -> Result<(MeanMatrix, Vec<f64>
 fn of_table(source: &RankOneChain) -> (MeanMatrix, Vec<f64>) {
     let mut entries = Vec::new();
     let mut vector = vec![0.0; source.features().dimension()];
+    let mut diagonal = vector.clone();
     for (index, edge) in source.edges().iter().enumerate() {
         let scale = source.chain().edge_share(index) * edge.weight;
         let row = edge.row as usize;
         if scale > 0.0 {
-            entries.push((row, row, scale));
+            diagonal[row] += scale;
             entries.extend(
                 edge.next_row
                     .map(|next| (row, next as usize, -scale * source.discount())),
@@ -89,6 +90,11 @@ fn of_table(source: &RankOneChain) -> (MeanMatrix, Vec<f64>) {
             vector[row] += scale * edge.reward;
         }
     }
+    let visited = diagonal
+        .into_iter()
+        .enumerate()
+        .filter(|entry| entry.1 > 0.0);
+    entries.extend(visited.map(|(row, sum)| (row, row, sum)));
     (MeanMatrix::Sparse(entries), vector)
 }
 

@@ -1,5 +1,6 @@
 use surestep_linalg::{
-    MatRef, Matrix, apply, column_space, difference, dot, multiply_into, product, symmetric_eigen,
+    MatRef, Matrix, apply, column_space, difference, dot, multiply_into, orthonormalised, product,
+    symmetric_eigen,
 };
 
 use crate::error::Error;
@@ -52,7 +53,7 @@ impl Basis {
         let unscaled = Matrix::from_fn(used.len(), scaled.ncols(), |i, j| {
             scales[used[i]] * scaled[(i, j)]
         });
-        let orthonormal = column_space(unscaled.as_ref(), 0.0)?;
+        let orthonormal = orthonormalised(unscaled);
         let mut columns = Matrix::zeros(scales.len(), orthonormal.ncols());
         for (i, &index) in used.iter().enumerate() {
             columns.row_mut(index).copy_from(orthonormal.row(i));

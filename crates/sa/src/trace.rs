@@ -55,7 +55,7 @@ impl TraceRule {
 ///
 /// A truncated trace never subtracts its oldest term, so rounding cannot build up. Time is cut
 /// into blocks of `τ` steps, and the trace is the sum over this block plus a stored tail of the last.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Trace<T = f64> {
     rule: TraceRule,
     /// The factor that the next step puts on all earlier terms.
@@ -69,6 +69,26 @@ pub struct Trace<T = f64> {
     factors: Vec<T>,
     position: usize,
     direction: Vec<T>,
+}
+
+impl<T: Real> Clone for Trace<T> {
+    fn clone(&self) -> Self {
+        let mut copy = Self::new(TraceRule::NONE, 0);
+        copy.clone_from(self);
+        copy
+    }
+
+    /// Reuses the storage, as particles are copied at nearly every step.
+    fn clone_from(&mut self, source: &Self) {
+        self.rule = source.rule;
+        self.next_factor = source.next_factor;
+        self.head.clone_from(&source.head);
+        self.carried = source.carried;
+        self.slots.clone_from(&source.slots);
+        self.factors.clone_from(&source.factors);
+        self.position = source.position;
+        self.direction.clone_from(&source.direction);
+    }
 }
 
 impl Trace {

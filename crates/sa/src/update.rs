@@ -57,12 +57,12 @@ impl<'a> Observation<'a> {
     }
 
     /// `vᵀx`.
-    #[inline]
+    #[inline(always)]
     pub fn regressor_dot(&self, x: &[f64]) -> f64 {
-        self.features.dot(x)
-            - self
-                .next_features
-                .map_or(0.0, |next| self.discount * next.dot(x))
+        match self.next_features {
+            Some(next) => self.features.dot(x) - self.discount * next.dot(x),
+            None => self.features.dot(x),
+        }
     }
 
     /// Adds `scale·v` to `out`.
@@ -122,7 +122,7 @@ impl Update<'_> {
     }
 
     /// `x ← (I − α·Ā)·x`, one factor of the product `Γ`.
-    #[inline]
+    #[inline(always)]
     pub fn contract(&self, step: f64, x: &mut [f64], scratch: &mut [f64]) {
         self.advance(step, 0.0, x, scratch);
     }
@@ -142,7 +142,7 @@ impl Update<'_> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn gain(observation: &Observation<'_>, forcing: f64, x: &[f64]) -> f64 {
     observation.weight * (forcing * observation.reward - observation.regressor_dot(x))
 }

@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use surestep_markov::{Edge, FiniteChain, Target};
-use surestep_sa::source::{RankOneChain, StartedChain};
-use surestep_sa::{FeatureLayout, FeatureTable, Lsa, QuadraticLoss, TraceRule};
+use surestep_sa::source::RankOneChain;
+use surestep_sa::{FeatureLayout, FeatureTable, Lsa, QuadraticLoss, sparse_fixed_point};
 
 use crate::absorbing::reach;
 use crate::error::{Error, check_size};
@@ -53,7 +52,7 @@ impl Td {
         let is_exact = matches!(features.layout(), FeatureLayout::OneHot)
             && self.trace().is_none()
             && target.steps.iter().all(|step| chain.recurrent()[step.from]);
-        let values = target.values(self.discount(), &fitted, is_exact, &mut notes)?;
+        let values = target.values(self.discount(), &fitted, is_exact, &mut notes);
         let targets = values.as_ref().unwrap_or(&fitted);
         let weights = self.state_weights.on(chain.stationary())?;
         let counted = weights
@@ -114,11 +113,11 @@ impl<'a> TargetPolicy<'a> {
         fitted: &[f64],
         is_exact: bool,
         notes: &mut Vec<Note>,
-    ) -> Result<Option<Vec<f64>>, Error> {
+    ) -> Option<Vec<f64>> {
         let mut values = match is_exact {
             _ if discount == 1.0 && self.can_run_for_ever => None,
             true => Some(fitted.to_vec()),
-            false => self.solve(discount, fitted)?,
+            false => self.solve(discount, fitted),
         };
         let unknown = |state: usize| self.needed[state] && !self.known[state];
         notes.extend(match &mut values {
@@ -132,30 +131,27 @@ impl<'a> TargetPolicy<'a> {
             }
             None => Some(Note::ErrorAgainstFit),
         });
-        Ok(values)
+        values
     }
 
     /// The values are the `θ*` of tabular TD(0), however often each state is drawn.
-    fn solve(&self, discount: f64, fitted: &[f64]) -> Result<Option<Vec<f64>>, Error> {
-        let total: f64 = self.steps.iter().map(|step| step.probability).sum();
-        let draw = |step: &&Transition| Edge {
-            from: 0,
-            to: Target::State(0),
-            probability: step.probability / total,
-        };
-        let draws = FiniteChain::new(1, self.steps.iter().map(draw).collect(), Vec::new())?;
-        let data = self.steps.iter().map(|step| step.datum()).collect();
-        let table = FeatureTable::one_hot(fitted.len());
-        let source = RankOneChain::new(
-            StartedChain::new(draws, None)?,
-            data,
-            table,
-            discount,
-            TraceRule::NONE,
-        )?;
-        Ok(Lsa::finite(source, Some(fitted.to_vec()))?
-            .theta_star()
-            .ok()
-            .map(<[f64]>::to_vec))
+    fn solve(&self, discount: f64, fitted: &[f64]) -> Option<Vec<f64>> {
+        let mut entries = Vec::with_capacity(self.steps.len() + fitted.len());
+        let mut diagonal = vec![0.0; fitted.len()];
+        let mut vector = diagonal.clone();
+        for step in &self.steps {
+            let share = step.probability * step.weight;
+            diagonal[step.from] += share;
+            vector[step.from] += share * step.reward;
+            entries.extend((step.to.state()).map(|to| (step.from, to, -discount * share)));
+        }
+        for (state, mut share) in diagonal.into_iter().enumerate() {
+            if share == 0.0 {
+                share = 1.0;
+                vector[state] = fitted[state] * f64::from(self.needed[state]);
+            }
+            entries.push((state, state, share));
+        }
+        sparse_fixed_point(entries, &vector).filter(|values| values.iter().all(|v| v.is_finite()))
     }
 }

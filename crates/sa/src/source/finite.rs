@@ -1,14 +1,15 @@
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use surestep_markov::{Distribution, Edge, FiniteChain};
 
 use crate::Error;
 use crate::check::check_index;
 
-/// A finite chain with the law of `Z_0`, from which exactly one closed class is within reach.
+/// A finite chain with the law of `Z_0`, from which exactly one closed class is within reach. Its clones
+/// share the edges.
 #[derive(Clone, Debug)]
 pub struct StartedChain {
-    kernel: FiniteChain,
+    kernel: Arc<FiniteChain>,
     start: Distribution,
     stationary: Vec<f64>,
     reachable: Vec<bool>,
@@ -44,7 +45,7 @@ impl StartedChain {
             .flatten()
             .for_each(|&x| recurrent[x] = true);
         Self {
-            kernel,
+            kernel: Arc::new(kernel),
             start,
             stationary,
             reachable: structure.reachable,
@@ -61,7 +62,7 @@ impl StartedChain {
     ) -> Self {
         let all = vec![true; kernel.states()];
         Self {
-            kernel,
+            kernel: Arc::new(kernel),
             start,
             stationary,
             reachable: all.clone(),

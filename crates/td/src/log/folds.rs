@@ -119,32 +119,36 @@ impl Folds {
         &self.notes
     }
 
-    /// The fold at `index`, from 0. It takes one pass over the log.
-    pub fn fold(&self, index: usize) -> Result<Fold, Error> {
+    /// The episodes that the fold at `index` learns from. They are a copy, but for their features.
+    pub fn learned(&self, index: usize) -> Result<Episodes, Error> {
         check_index("fold", index, self.count)?;
         let mut learned: Vec<Range<usize>> = Vec::new();
-        let mut held_out = Vec::new();
-        for piece in &self.pieces {
-            let steps = piece.steps.clone();
+        for piece in self.pieces.iter().filter(|piece| piece.fold != Some(index)) {
             match learned.last_mut() {
-                _ if piece.fold == Some(index) => held_out.extend(steps),
-                Some(last) if last.end == steps.start && !piece.starts_episode => {
-                    last.end = steps.end;
+                Some(last) if last.end == piece.steps.start && !piece.starts_episode => {
+                    last.end = piece.steps.end;
                 }
-                _ => learned.push(steps),
+                _ => learned.push(piece.steps.clone()),
             }
         }
+        Ok((self.episodes).with_sequence(self.episodes.sequence.select(learned)?))
+    }
+
+    /// The fold at `index`, from 0. It takes one pass over the log.
+    pub fn fold(&self, index: usize) -> Result<Fold, Error> {
+        let learned = self.learned(index)?;
+        let held_out = self.pieces.iter().filter(|piece| piece.fold == Some(index));
         let Episodes {
             features, sequence, ..
         } = &self.episodes;
-        let scored: Vec<(u32, f64)> = (held_out.into_iter())
+        let scored: Vec<(u32, f64)> = (held_out.flat_map(|piece| piece.steps.clone()))
             .filter_map(|step| Some((sequence.data()[step].row, self.returns[step]?)))
             .collect();
         let share = (scored.len() as f64).recip();
         let terms = (scored.iter()).map(|&(row, target)| (row as usize, share, target));
         let origin = vec![0.0; features.dimension()];
         Ok(Fold {
-            learned: self.episodes.with_sequence(sequence.select(learned)?),
+            learned,
             loss: QuadraticLoss::over_rows(features.clone(), terms, &origin)?,
             scored_rows: scored.len(),
         })
