@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use surestep_linalg::{MatMut, MatRef, multiply_into};
-use surestep_simd::vectorised;
+use surestep_simd::{Aligned, vectorised};
 
 use crate::elimination::add_scaled;
 use crate::{ChainError, Distribution, FiniteChain, Target};
@@ -16,21 +16,25 @@ const NEGLIGIBLE: f64 = 1e-150;
 const SPARSE_COST: f64 = 12.0;
 /// The columns whose sums fill four of the widest vectors.
 const WIDE: usize = 32;
+/// With its sums in registers, a pass over wide rows beats its cost by about this factor.
+const WIDE_GAIN: f64 = 3.0;
+/// The numbers in a strip of columns that stays in the second-level cache from one pass to the next.
+const STRIP_ENTRIES: usize = 1 << 15;
 
 /// Columns of `P^steps`, or of its transpose, stored state by state.
 #[derive(Clone, Debug)]
 pub(crate) struct Power {
     pub steps: f64,
     width: usize,
-    entries: Vec<f64>,
-    spare: Vec<f64>,
+    entries: Aligned,
+    spare: Aligned,
 }
 
 impl Power {
     /// These columns of the identity.
     pub fn columns(states: usize, columns: &[usize]) -> Self {
         let width = columns.len();
-        let mut entries = vec![0.0; states * width];
+        let mut entries = Aligned::zeros(states * width);
         columns
             .iter()
             .enumerate()
@@ -39,7 +43,7 @@ impl Power {
             steps: 0.0,
             width,
             entries,
-            spare: Vec::new(),
+            spare: Aligned::zeros(0),
         }
     }
 
@@ -56,19 +60,38 @@ impl Power {
     /// `P^steps`, by binary powering from the leading digits that sparse passes reach more cheaply.
     pub fn of(chain: &FiniteChain, steps: u64) -> Result<Self, ChainError> {
         let mut power = Self::identity(chain.states())?;
-        for digit in (0..u64::BITS - steps.leading_zeros()).rev() {
-            if power.steps > power.passes_per_product(chain) {
-                power.double(chain);
-            }
-            let target = steps >> digit;
-            let missing = if power.steps * 2.0 <= target as f64 {
-                target - power.steps as u64
-            } else {
-                target % 2
-            };
-            (0..missing).for_each(|_| power.step(chain));
+        let most_passes = power.most_passes(chain).max(1.0);
+        let is_passed = |digits: &u32| ((steps >> digits >> 1) as f64) < most_passes;
+        let digits = (0..u64::BITS).find(is_passed).unwrap_or(0);
+        power.leave_identity(chain, steps >> digits);
+        for digit in (0..digits).rev() {
+            power.double(chain);
+            (0..(steps >> digit) % 2).for_each(|_| power.step(chain));
         }
         Ok(power)
+    }
+
+    /// Takes the identity this many steps on, a strip of columns at a time.
+    fn leave_identity(&mut self, chain: &FiniteChain, steps: u64) {
+        let states = self.width;
+        let width = (STRIP_ENTRIES / states / WIDE).max(1) * WIDE;
+        if steps <= 1 || states <= 2 * width {
+            return (0..steps).for_each(|_| self.step(chain));
+        }
+        for first in (0..states).step_by(width) {
+            let first = first.min(states - width);
+            let mut strip = Self::columns(states, &Vec::from_iter(first..first + width));
+            (0..steps).for_each(|_| strip.step(chain));
+            for (row, part) in self.entries.chunks_exact_mut(states).zip(strip.rows()) {
+                row[first..][..width].copy_from_slice(part);
+            }
+        }
+        self.steps = steps as f64;
+    }
+
+    /// The sparse passes that take as long as a product of whole powers.
+    fn most_passes(&self, chain: &FiniteChain) -> f64 {
+        self.passes_per_product(chain) * if self.width >= WIDE { WIDE_GAIN } else { 1.0 }
     }
 
     pub fn rows(&self) -> std::slice::ChunksExact<'_, f64> {
@@ -109,44 +132,36 @@ impl Power {
                 .iter()
                 .for_each(|(state, p)| add_scaled(mean, p, &self.entries[state * width..]));
         }
-        self.spare.resize(self.entries.len(), 0.0);
-        let mut sources = Vec::new();
-        for (state, row) in self.spare.chunks_exact_mut(width).enumerate() {
-            sources.clear();
-            sources.extend(chain.edges_from(state).iter().map(|&edge| {
-                let edge = chain.edges()[edge as usize];
-                match edge.to {
-                    Target::State(next) => (edge.probability, &self.entries[next * width..]),
-                    Target::Restart(restart) => (edge.probability, &restarts[restart * width..]),
-                }
-            }));
-            vectorised(
-                #[inline(always)]
-                || match width {
-                    WIDE.. => mix::<WIDE>(row, &sources),
-                    8.. => mix::<8>(row, &sources),
-                    _ => mix::<1>(row, &sources),
-                },
-            );
-        }
+        self.make_room();
+        let sources = [&self.entries[..], &restarts];
+        vectorised(
+            #[inline(always)]
+            || match width {
+                WIDE.. => mix::<WIDE>(chain, sources, &mut self.spare),
+                8.. => mix::<8>(chain, sources, &mut self.spare),
+                _ => mix::<1>(chain, sources, &mut self.spare),
+            },
+        );
         self.finish_step();
     }
 
     /// Multiplies by `Pᵀ` from the left, which moves laws one step on.
     pub fn step_laws(&mut self, chain: &FiniteChain) {
         let width = self.width;
-        let length = self.entries.len();
-        self.spare.clear();
-        self.spare.resize(chain.nodes() * width, 0.0);
+        let mut masses = vec![0.0; chain.restarts().len() * width];
+        self.make_room();
+        self.spare.fill(0.0);
         for edge in chain.edges() {
-            let source = &self.entries[edge.from * width..][..width];
+            let out = match edge.to {
+                Target::State(next) => &mut self.spare[next * width..],
+                Target::Restart(restart) => &mut masses[restart * width..],
+            };
             add_scaled(
-                &mut self.spare[chain.node(edge.to) * width..],
+                out,
                 edge.probability,
-                source,
+                &self.entries[edge.from * width..][..width],
             );
         }
-        let masses = self.spare.split_off(length);
         for (mass, restart) in masses.chunks_exact(width).zip(chain.restarts()) {
             restart
                 .iter()
@@ -156,6 +171,12 @@ impl Power {
         self.finish_step();
     }
 
+    fn make_room(&mut self) {
+        if self.spare.is_empty() {
+            self.spare = Aligned::zeros(self.entries.len());
+        }
+    }
+
     fn finish_step(&mut self) {
         std::mem::swap(&mut self.entries, &mut self.spare);
         self.steps += 1.0;
@@ -163,10 +184,8 @@ impl Power {
 
     /// Doubles the steps of a whole power, and returns the number of passes or products that took.
     pub fn double(&mut self, chain: &FiniteChain) -> f64 {
-        // With its sums in registers, a pass over wide rows beats its cost by about this factor.
-        const GAIN: f64 = 3.0;
         let steps = self.steps;
-        if self.width >= WIDE && steps < GAIN * self.passes_per_product(chain) {
+        if self.width >= WIDE && steps < self.most_passes(chain) {
             (0..steps as usize).for_each(|_| self.step(chain));
             return steps;
         }
@@ -177,7 +196,7 @@ impl Power {
     /// The product of two whole powers.
     pub fn times(&self, other: &Self) -> Self {
         let width = self.width;
-        let mut entries = vec![0.0; width * width];
+        let mut entries = Aligned::zeros(width * width);
         let [left, right] =
             [self, other].map(|power| MatRef::from_row_major_slice(&power.entries, width, width));
         multiply_into(
@@ -197,24 +216,33 @@ impl Power {
             steps: self.steps + other.steps,
             width,
             entries,
-            spare: Vec::new(),
+            spare: Aligned::zeros(0),
         }
     }
 }
 
-/// Writes the sum of the weighted `sources`, `N` columns at a time. The last block may overlap.
+/// Writes for each state the mean of the rows that follow it, `N` columns at a time. The last block may
+/// overlap.
 #[inline(always)]
-fn mix<const N: usize>(row: &mut [f64], sources: &[(f64, &[f64])]) {
-    for block in 0..row.len().div_ceil(N) {
-        let start = (block * N).min(row.len() - N);
-        let mut sums = [0.0; N];
-        for (weight, source) in sources {
-            for (sum, entry) in sums.iter_mut().zip(&source[start..][..N]) {
-                *sum += weight * entry;
+fn mix<const N: usize>(chain: &FiniteChain, [states, restarts]: [&[f64]; 2], out: &mut [f64]) {
+    let width = out.len() / chain.states();
+    for (state, row) in out.chunks_exact_mut(width).enumerate() {
+        for block in 0..width.div_ceil(N) {
+            let start = (block * N).min(width - N);
+            let mut sums = [0.0; N];
+            for &edge in chain.edges_from(state) {
+                let edge = &chain.edges()[edge as usize];
+                let source = match edge.to {
+                    Target::State(next) => &states[next * width + start..][..N],
+                    Target::Restart(restart) => &restarts[restart * width + start..][..N],
+                };
+                for (sum, entry) in sums.iter_mut().zip(source) {
+                    *sum += edge.probability * entry;
+                }
             }
+            drop_negligible(&mut sums);
+            row[start..][..N].copy_from_slice(&sums);
         }
-        drop_negligible(&mut sums);
-        row[start..][..N].copy_from_slice(&sums);
     }
 }
 

@@ -285,3 +285,21 @@ fn mismatches_in_fifty_dimensions_come_at_the_rate_of_the_coefficient() {
         );
     }
 }
+
+#[test]
+fn the_coefficient_of_a_large_chain_is_that_of_its_dense_power() {
+    // Its powers are found in strips of columns, of which the last two overlap.
+    const STATES: usize = 300;
+    let chain = ladder(STATES, |_| 0.45);
+    for gap in [1, 7, 90] {
+        let power = power(&chain, gap);
+        let distance = |j: usize| {
+            let column = power.col_as_slice(j);
+            let mean = column.iter().sum::<f64>() / STATES as f64;
+            column.iter().map(|p| (p - mean).abs()).sum::<f64>()
+        };
+        let expected = 0.5 * (0..STATES).map(distance).sum::<f64>() / STATES as f64;
+        let found = FiniteBerbee::new(&chain, &Distribution::uniform(STATES), gap as u64).unwrap();
+        assert_relative_eq!(found.coefficient(), expected, max_relative = 1e-12);
+    }
+}
