@@ -1,20 +1,25 @@
 //! An orthonormal basis that grows one vector at a time.
 
-use std::f64::consts::FRAC_1_SQRT_2;
-
 use crate::dense::{column, column_mut};
 use crate::{MatRef, apply, multiply_into, norm};
+
+/// A basis starts with room for this many, so that it is seldom moved.
+const USUAL_VECTORS: usize = 16;
 
 pub(super) struct Basis {
     length: usize,
     entries: Vec<f64>,
+    /// The factor by which cancellation may still magnify rounding in the overlaps.
+    slack: f64,
 }
 
 impl Basis {
-    pub fn new(length: usize) -> Self {
+    /// The overlaps of its vectors may grow to about `slack` times rounding, which saves passes over them.
+    pub fn new(length: usize, slack: f64) -> Self {
         Self {
             length,
-            entries: Vec::new(),
+            entries: Vec::with_capacity(USUAL_VECTORS * length),
+            slack,
         }
     }
 
@@ -48,7 +53,7 @@ impl Basis {
     ///
     /// The last coordinate is 0, and nothing is appended, if that part is only rounding.
     pub fn extend(&mut self, vector: &mut [f64]) -> Vec<f64> {
-        let basis = self.first_columns(self.len());
+        let basis = MatRef::from_column_major_slice(&self.entries, self.length, self.len());
         let mut coordinates = vec![0.0; self.len() + 1];
         let mut before = norm(vector);
         // Classical Gram–Schmidt, repeated once after cancellation, is as accurate as the modified
@@ -61,7 +66,9 @@ impl Basis {
                 .zip(overlap)
                 .for_each(|(sum, part)| *sum += part);
             let after = norm(vector);
-            if after > FRAC_1_SQRT_2 * before {
+            let loss = (before / after).powi(2);
+            if loss < self.slack.max(2.0) {
+                self.slack /= loss;
                 coordinates[self.len()] = after;
                 self.push(vector, after);
                 break;

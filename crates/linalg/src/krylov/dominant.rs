@@ -38,7 +38,7 @@ pub fn dominant_eigenvalue(
         return Err(Error::Empty);
     }
     let capacity = options.restart.max(8).min(n);
-    let mut basis = Basis::new(n);
+    let mut basis = Basis::new(n, 1.0);
     basis.push(start, norm(start));
     // A·V = [V, v]·projection, where V is the first `size` vectors of the basis.
     let mut projection = Matrix::zeros(capacity + 1, capacity);

@@ -4,6 +4,9 @@ use super::arnoldi::Basis;
 use super::{KrylovOptions, Operator};
 use crate::{Error, norm};
 
+/// The residual is minimised nearly as well in a basis that is only roughly orthogonal.
+const SLACK: f64 = 1e12;
+
 /// How a converged solve went.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct KrylovReport {
@@ -48,7 +51,6 @@ pub fn gmres(
     let goal = options.tolerance * rhs_norm;
     let mut image = vec![0.0; n];
     let mut direction = vec![0.0; n];
-    let mut basis = Basis::new(n);
     let mut iterations = 0;
     let mut operator_norm = 0.0f64;
     let mut previous = f64::INFINITY;
@@ -84,7 +86,7 @@ pub fn gmres(
         }
         previous = residual;
 
-        basis.clear();
+        let mut basis = Basis::new(n, SLACK);
         basis.push(&image, residual);
         let mut projected = LeastSquares::new(residual);
         for step in 0..options

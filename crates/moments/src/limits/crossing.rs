@@ -57,11 +57,14 @@ pub(super) fn near(
         };
         // Far from the pole, the fit errs by more than a rough solve does. Close to it, a solve
         // moves the pole by its accuracy times the distance.
-        let accuracy = match pole.filter(|pole| step >= 0.98 * pole) {
+        let near_pole = pole.filter(|pole| step >= 0.98 * pole);
+        let accuracy = match near_pole {
             Some(pole) => (tolerance * (pole / (pole - step)).max(100.0)).clamp(1e-3, ROUGH),
             None => ROUGH,
         };
+        prober.solver.is_near_pole = near_pole.is_some();
         let verdict = prober.probe(step, 0.0, &mut blocks, accuracy);
+        prober.solver.is_near_pole = false;
         prober.solver.max_iterations = MAX_ITERATIONS;
         // An unstable solution lies on the same pole only if it is close.
         let useful = verdict

@@ -13,7 +13,7 @@ use surestep_simd::{Aligned, InstructionSet, Isa, LINE, Vectorised};
 
 use super::moment::{BlockShape, Moment, Weights};
 use super::network::{Link, Network};
-use super::quartic::Monomials;
+use super::quartic::{Monomials, Shear};
 use super::rank_one::{self, DenseTerm, MOST_FUSED, Summand};
 use super::vectors::{add_row, add_scaled, row_dot};
 
@@ -337,6 +337,7 @@ impl<'a> AtStep<'a> {
             }
             links = &links[count..];
         }
+        rank_one::mirror(simd, d, stride, sum);
     }
 
     #[inline(always)]
@@ -422,6 +423,9 @@ impl<'a> AtStep<'a> {
         let block = sum.len();
         let sum = &mut sum[range.clone()];
         let coefficients = self.map.network.coefficients();
+        if moment == Moment::Fourth && coefficients.is_rank_one() {
+            return self.add_shears(links, inputs, sum);
+        }
         for run in links.chunk_by(|a, b| a.update.matrices == b.update.matrices) {
             let matrices = &run[0].update.matrices;
             if !matrices.is_empty() {
@@ -451,7 +455,14 @@ impl<'a> AtStep<'a> {
                     Moment::Second => {
                         self.add_second_terms(simd, link, terms, source, scratch, sum)
                     }
-                    _ => self.add_fourth_terms(link, terms, source, sum),
+                    _ => {
+                        let matrices = EdgeTerms {
+                            matrices: link.update.matrices.clone(),
+                            terms: 0..0,
+                        };
+                        self.add_substitution(&link.update, link.probability, source, sum);
+                        self.add_substitution(&matrices, -link.probability, source, sum);
+                    }
                 }
             }
         }
@@ -495,25 +506,35 @@ impl<'a> AtStep<'a> {
         }
     }
 
-    fn add_fourth_terms(self, link: &Link, terms: &[RankOneTerm], source: &[f64], sum: &mut [f64]) {
-        match (terms, &self.map.monomials) {
-            ([term], Some(monomials)) if link.update.matrices.is_empty() => {
-                let (weight, rows) = self.outer_product(term);
-                monomials.add_shear(
-                    source,
-                    rows,
-                    weight * self.weights.linear,
-                    link.probability,
-                    sum,
-                );
+    /// Adds what updates of rank one change in a block that is one quartic form.
+    #[inline(always)]
+    fn add_shears(self, links: &[Link], inputs: Inputs<'_>, sum: &mut [f64]) {
+        let Some(monomials) = &self.map.monomials else {
+            return;
+        };
+        let block = sum.len();
+        let shear = |link: &Link, share: f64| {
+            let term = &self.map.network.coefficients().all_terms()[link.update.terms.start];
+            let (weight, rows) = self.outer_product(term);
+            Shear {
+                form: inputs.at(link.source, block),
+                rows,
+                step: weight * self.weights.linear,
+                weight: share * link.probability,
             }
-            _ => {
-                let matrices = EdgeTerms {
-                    matrices: link.update.matrices.clone(),
-                    terms: 0..0,
-                };
-                self.add_substitution(&link.update, link.probability, source, sum);
-                self.add_substitution(&matrices, -link.probability, source, sum);
+        };
+        let runs = links.split(|link| !link.has_update);
+        for group in runs.flat_map(|run| run.chunks(4)) {
+            // A lane without a link repeats the first, with no weight.
+            let lane = |k: usize| {
+                group
+                    .get(k)
+                    .map_or_else(|| shear(&group[0], 0.0), |link| shear(link, 1.0))
+            };
+            match group.len() {
+                1 => monomials.add_shears([lane(0)], sum),
+                2 => monomials.add_shears([0, 1].map(lane), sum),
+                _ => monomials.add_shears([0, 1, 2, 3].map(lane), sum),
             }
         }
     }

@@ -13,6 +13,19 @@ pub(super) struct Monomials {
     raised: [Vec<Vec<(u32, f32)>>; 4],
 }
 
+/// The change `weight·(f(y − step·(rightᵀy)·left) − f(y))` of a quartic `form`. The `rows` are left and right.
+pub(super) struct Shear<'a> {
+    pub form: &'a [f64],
+    pub rows: [Row<'a>; 2],
+    pub step: f64,
+    pub weight: f64,
+}
+
+#[inline(always)]
+fn add_product<const N: usize>(sum: &mut [f64; N], a: [f64; N], b: [f64; N]) {
+    *sum = std::array::from_fn(|lane| sum[lane] + a[lane] * b[lane]);
+}
+
 /// The number of monomials of this degree.
 pub(super) fn count(dimension: usize, degree: usize) -> usize {
     (0..degree).fold(1, |count, k| count.saturating_mul(dimension + k) / (k + 1))
@@ -65,66 +78,60 @@ impl Monomials {
         cached.map_or(self.quartics.len(), Vec::len)
     }
 
-    /// Adds `scale·y_variable·form`, for a form of this degree.
-    fn add_multiple(
+    /// Adds `scale·y_variable·form`, for `N` forms of this degree side by side.
+    #[inline(always)]
+    fn add_multiple<const N: usize>(
         &self,
         degree: usize,
-        form: &[f64],
+        form: &[[f64; N]],
         variable: usize,
-        scale: f64,
-        out: &mut [f64],
+        scale: [f64; N],
+        out: &mut [[f64; N]],
     ) {
-        for (&(at, _), entry) in self.raised[degree][variable].iter().zip(form) {
-            out[at as usize] += scale * entry;
+        for (&(at, _), &entry) in self.raised[degree][variable].iter().zip(form) {
+            add_product(&mut out[at as usize], scale, entry);
         }
     }
 
-    /// Adds `scale·∂form/∂y_variable`, which has this degree.
-    fn add_derivative(
-        &self,
-        degree: usize,
-        form: &[f64],
-        variable: usize,
-        scale: f64,
-        out: &mut [f64],
-    ) {
-        for (&(at, power), entry) in self.raised[degree][variable].iter().zip(out) {
-            *entry += scale * f64::from(power) * form[at as usize];
-        }
-    }
-
-    /// Adds `weight·(f(y − step·(rightᵀy)·left) − f(y))`, as a Taylor series in Horner's form.
-    pub fn add_shear(
-        &self,
-        form: &[f64],
-        [left, right]: [Row<'_>; 2],
-        step: f64,
-        weight: f64,
-        out: &mut [f64],
-    ) {
-        let mut scratch = vec![0.0; (0..4).map(|degree| self.count(degree)).sum()];
+    /// Adds what each of the `shears` changes, as a Taylor series in Horner's form. They go side by side, so
+    /// that each index into the monomials serves them all.
+    #[inline(always)]
+    pub fn add_shears<const N: usize>(&self, shears: [Shear<'_>; N], out: &mut [f64]) {
+        let d = self.dimension;
+        let counts = [0, 1, 2, 3, 4].map(|degree| self.count(degree));
+        let mut scratch = vec![[0.0; N]; 2 * d + counts.iter().sum::<usize>()];
         let mut rest = &mut scratch[..];
-        let mut terms: [&mut [f64]; 4] = std::array::from_fn(|degree| {
-            rest.split_off_mut(..self.count(degree)).unwrap_or_default()
-        });
+        let mut take = |count: usize| rest.split_off_mut(..count).unwrap_or_default();
+        let [left, right] = [d, d].map(&mut take);
+        let mut terms = counts.map(take);
+        for (lane, shear) in shears.iter().enumerate() {
+            shear.rows[0].for_each(|i, value| left[i][lane] = -shear.step * value);
+            shear.rows[1].for_each(|i, value| right[i][lane] = value);
+            for (entry, value) in terms[4].iter_mut().zip(shear.form) {
+                entry[lane] = shear.weight * value;
+            }
+        }
+        let is_used = |entry: &(usize, &[f64; N])| *entry.1 != [0.0; N];
         for degree in (0..4).rev() {
             let (lower, higher) = terms.split_at_mut(degree + 1);
-            let above = higher.first().map_or(form, |term| term);
-            let scale = -step / (4 - degree) as f64;
-            left.for_each(|i, value| {
-                self.add_derivative(degree, above, i, scale * value, lower[degree])
-            });
+            for (variable, values) in left.iter().enumerate().filter(is_used) {
+                let scale = values.map(|value| value / (4 - degree) as f64);
+                let places = self.raised[degree][variable].iter();
+                for (&(at, power), entry) in places.zip(&mut *lower[degree]) {
+                    let scale = scale.map(|scale| scale * f64::from(power));
+                    add_product(entry, scale, higher[0][at as usize]);
+                }
+            }
         }
+        terms[4].fill([0.0; N]);
         for degree in 0..4 {
             let (lower, higher) = terms.split_at_mut(degree + 1);
-            let (above, scale) = higher
-                .first_mut()
-                .map_or((&mut *out, weight), |term| (term, 1.0));
-            right.for_each(|i, value| {
-                if value != 0.0 {
-                    self.add_multiple(degree, lower[degree], i, scale * value, above);
-                }
-            });
+            for (variable, &scale) in right.iter().enumerate().filter(is_used) {
+                self.add_multiple(degree, lower[degree], variable, scale, higher[0]);
+            }
+        }
+        for (out, changes) in out.iter_mut().zip(&*terms[4]) {
+            *out += changes.iter().sum::<f64>();
         }
     }
 
@@ -165,7 +172,13 @@ impl Monomials {
             quotient.fill(0.0);
             self.add_composed(degree - 1, part, images, scratch, quotient);
             for (variable, &scale) in image.iter().enumerate() {
-                self.add_multiple(degree - 1, quotient, variable, scale, out);
+                self.add_multiple(
+                    degree - 1,
+                    quotient.as_chunks().0,
+                    variable,
+                    [scale],
+                    out.as_chunks_mut().0,
+                );
             }
         }
     }

@@ -26,11 +26,7 @@ pub(super) fn add_product<S: Isa>(
         return add_row(simd, out, scale * row_dot(simd, left, x), right);
     }
     for_each_strip!(simd: S, columns, strip => {
-        let mut gain = simd.splat(0.0);
-        for_each_entry!(left, i, value => {
-            gain = simd.add_product(simd.splat(value), strip.load(x, i * columns), gain);
-        });
-        gain = simd.mul(simd.splat(scale), gain);
+        let gain = simd.mul(simd.splat(scale), combined(strip, left, x, columns));
         for_each_entry!(right, i, value => {
             let sum = simd.add_product(simd.splat(value), gain, strip.load(out, i * columns));
             strip.store(out, i * columns, sum);
@@ -38,16 +34,30 @@ pub(super) fn add_product<S: Isa>(
     });
 }
 
+/// The strip's part of `lᵀ·X`, where the rows of `X` lie `stride` apart.
+#[inline(always)]
+fn combined<S: Isa, const WHOLE: bool>(
+    strip: Strip<S, WHOLE>,
+    left: Row<'_>,
+    x: &[f64],
+    stride: usize,
+) -> S::f64s {
+    let simd = strip.simd;
+    // Sums that take turns do not wait for each other.
+    let mut sums = [simd.splat(0.0); 3];
+    for_each_entry!(left, i, value => {
+        let sum = simd.add_product(simd.splat(value), strip.load(x, i * stride), sums[0]);
+        sums = [sums[1], sums[2], sum];
+    });
+    simd.add(simd.add(sums[0], sums[1]), sums[2])
+}
+
 /// `g ← P·l`, for a symmetric `P` whose rows are as long as `g`.
 #[inline(always)]
 pub(super) fn write_image<S: Isa>(simd: S, matrix: &[f64], left: Row<'_>, g: &mut [f64]) {
     let stride = g.len();
     for_each_strip!(simd: S, stride, strip => {
-        let mut sum = simd.splat(0.0);
-        for_each_entry!(left, i, value => {
-            sum = simd.add_product(simd.splat(value), strip.load(matrix, i * stride), sum);
-        });
-        strip.store(g, 0, sum);
+        strip.store(g, 0, combined(strip, left, matrix, stride));
     });
 }
 
@@ -105,7 +115,8 @@ pub(super) fn scratch_length(d: usize) -> usize {
     2 * MOST_FUSED * d.next_multiple_of(LINE)
 }
 
-/// Adds summands of order `d`, whose rows lie `stride` apart, in one pass over `sum`.
+/// Adds summands of order `d`, whose rows lie `stride` apart, in one pass over `sum`. Its squares
+/// above the diagonal are left to [`mirror`].
 ///
 /// Each term adds `r·hᵀ + h·rᵀ`. Its `h` takes half of its own square, and all of its products with
 /// the terms before it.
@@ -175,8 +186,8 @@ pub(super) fn add_fused<S: Isa, const LINKS: usize, const TERMS: usize>(
                 *pair = [simd.load(kept, r_at(link, k)), simd.load(kept, h_at(link, k))];
             }
         }
-        let mut row = 0;
-        for (index, entries) in scratch.chunks_exact(per_strip).enumerate() {
+        let mut row = strip.start * stride;
+        for (index, entries) in scratch.chunks_exact(per_strip).enumerate().skip(strip.start / S::WIDTH) {
             for lane in 0..S::WIDTH.min(d.saturating_sub(index * S::WIDTH)) {
                 let mut total = strip.load(sum, row);
                 for (link, summand) in summands.iter().enumerate() {
@@ -189,6 +200,25 @@ pub(super) fn add_fused<S: Isa, const LINKS: usize, const TERMS: usize>(
                 }
                 strip.store(sum, row, total);
                 row += stride;
+            }
+        }
+    });
+}
+
+/// Copies each square of a vector's width below the diagonal to its mirror image. The matrix has the order
+/// `d`, and its rows lie `stride` apart.
+#[inline(always)]
+pub(super) fn mirror<S: Isa>(simd: S, d: usize, stride: usize, matrix: &mut [f64]) {
+    for_each_strip!(simd: S, stride, strip => {
+        for first in (0..strip.start).step_by(S::WIDTH).filter(|_| strip.start < d) {
+            let mut rows = [simd.splat(0.0); LINE];
+            for (lane, row) in rows.iter_mut().enumerate().take(S::WIDTH) {
+                if strip.start + lane < d {
+                    *row = simd.load(matrix, (strip.start + lane) * stride + first);
+                }
+            }
+            for (lane, &column) in simd.transpose(rows).iter().enumerate().take(S::WIDTH) {
+                strip.store(matrix, (first + lane) * stride, column);
             }
         }
     });

@@ -96,6 +96,8 @@ pub struct Solver {
     /// The sweeps in one Krylov step: as many as cost about what the rest of the step does.
     sweeps: usize,
     pub(crate) max_iterations: usize,
+    /// Whether the start is nearly a null vector of the equation, as it is close to a limit.
+    pub(crate) is_near_pole: bool,
     /// The blocks of all nodes.
     nodes: Aligned,
     cost: Cost,
@@ -121,8 +123,9 @@ impl Solver {
         let overhead =
             cost.coarse + (100 * sweep.feedback.len() * operator.packing.packed()) as f64;
         Ok(Self {
-            sweeps: (overhead / cost.apply).round().clamp(1.0, MAX_SWEEPS) as usize,
+            sweeps: (overhead / cost.apply).ceil().clamp(1.0, MAX_SWEEPS) as usize,
             max_iterations: MAX_ITERATIONS,
+            is_near_pole: false,
             chain: model.chain().clone(),
             sweep,
             coarse: Coarse::new(mean.to_owned()),
@@ -430,6 +433,8 @@ impl Solver {
     /// Runs GMRES on the residual, and adds what it finds. Returns the steps taken.
     ///
     /// With `T` a sweep, it solves `(I − Tᵏ)·y = residual`; the correction is `(I + … + Tᵏ⁻¹)·y`.
+    /// Near a pole it would spend half its steps on the direction of the start. So the image of that is
+    /// projected out, and its share is found afterwards (de Sturler, 1996).
     fn correct(
         &mut self,
         system: System,
@@ -462,6 +467,20 @@ impl Solver {
                 .zip(x)
                 .for_each(|(after, before)| *after = before - *after);
         };
+        let mut image = vec![0.0; unknowns.len()];
+        let mut known = Vec::new();
+        if self.is_near_pole {
+            reduced(unknowns, &mut image);
+            known.clone_from(&image);
+        }
+        let square = Some(dot(&known, &known)).filter(|square| square.is_normal());
+        let project = |x: &mut [f64]| {
+            if let Some(square) = square {
+                Row::Dense(&known).add_to(-dot(&known, x) / square, x);
+            }
+        };
+        let mut projected = residual.to_vec();
+        project(&mut projected);
         let poisson = self
             .poisson
             .as_ref()
@@ -492,20 +511,27 @@ impl Solver {
             }
         };
         let options = KrylovOptions {
-            tolerance: (goal / norm(residual)).max(1e-14),
+            tolerance: (goal / norm(&projected)).max(1e-14),
             max_iterations,
             restart: basis_size(unknowns.len()),
         };
         let mut correction = vec![0.0; unknowns.len()];
         let outcome = gmres(
-            &mut reduced,
+            &mut |x, out| {
+                reduced(x, out);
+                project(out);
+            },
             &mut precondition,
-            residual,
+            &projected,
             &mut correction,
             &options,
         );
+        if let Some(square) = square {
+            reduced(&correction, &mut image);
+            let share = (dot(&known, residual) - dot(&known, &image)) / square;
+            Row::Dense(unknowns).add_to(share, &mut correction);
+        }
         Row::Dense(&correction).add_to(1.0, unknowns);
-        let mut image = vec![0.0; unknowns.len()];
         for _ in 1..sweeps {
             sweeper.run(1, &correction, &mut image);
             Row::Dense(&image).add_to(1.0, unknowns);
