@@ -23,8 +23,9 @@ const FEWEST: usize = 10;
 const MOST: usize = 100;
 /// The linear solves in one search for a limit near a guess.
 const SOLVES: f64 = 6.0;
-/// The seconds in which a resample's limit is bracketed, where it is too dear to solve for.
-const BRACKET_SECONDS: f64 = 0.03;
+/// The least and the most seconds in which a resample's limit is bracketed, where it is too dear to solve
+/// for. A hasty estimate adds its own noise to the interval, so time comes before more resamples.
+const BRACKET_SECONDS: [f64; 2] = [0.03, 0.3];
 /// The numbers of the data that the resamples in progress may hold between them.
 const NUMBERS_AT_ONCE: usize = 20_000_000;
 /// Keeps the resamples' random streams apart from those of the simulator's replicas.
@@ -131,6 +132,8 @@ struct Bootstrap<'a> {
     count: usize,
     /// The data's own mean-square limit, if the resamples' are solved for from it.
     guess: Option<f64>,
+    /// The seconds for each resample whose limit is not solved for.
+    bracketing: f64,
     /// The lesser limits, which the first resamples give where the limits are the question.
     lesser: Wanted,
     goal: Option<Goal>,
@@ -156,7 +159,9 @@ impl<'a> Bootstrap<'a> {
                 / WORK_PER_SECOND
         });
         let solving = solving.filter(|solving| FEWEST as f64 * (fitting + solving) <= seconds);
-        let affordable = seconds / (fitting + solving.unwrap_or(BRACKET_SECONDS));
+        let [least, most] = BRACKET_SECONDS;
+        let bracketing = (seconds / FEWEST as f64 - fitting).clamp(least, most);
+        let affordable = seconds / (fitting + solving.unwrap_or(bracketing));
         let lesser = match context.budget.question() {
             Some(Stage::Limits) => Wanted {
                 mean: limits.mean.is_some(),
@@ -171,6 +176,7 @@ impl<'a> Bootstrap<'a> {
             context,
             count: (affordable as usize).clamp(FEWEST, MOST),
             guess: solving.map(|_| known.value),
+            bracketing,
             lesser,
             goal: goal.filter(|goal| {
                 solving.is_some()
@@ -213,7 +219,7 @@ impl<'a> Bootstrap<'a> {
             Wanted::NONE
         };
         let seconds = if lesser == Wanted::NONE {
-            BRACKET_SECONDS
+            self.bracketing
         } else {
             self.context.budget.seconds(Stage::Resampling) / FEWEST as f64
         };

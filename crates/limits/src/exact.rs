@@ -246,13 +246,29 @@ pub(crate) fn mean_at_most(
     let (work, bytes) = MeanProber::cost(model);
     budget.afford(1.0, work, bytes)?;
     let model = Blocks::of(model).together()?;
-    let mut prober = MeanProber::new(&model, budget.left()).for_few_probes();
+    let mut prober = MeanProber::new(&model, budget.left());
     let search = Search {
         start: 1.5 * stable,
         stride: 1.5,
         resolution: 1.005,
     };
-    let found = search.run(|step| verdict(prober.evidently_grows(step)));
+    let mut found = search.run(|step| verdict(prober.evidently_grows(step)));
+    // Slower growth takes longer to show, and is looked for as long as that lowers the step.
+    while prober.look_longer() {
+        let below = Search {
+            start: found.stable,
+            stride: 1.01,
+            ..search
+        };
+        let lower = below.run(|step| match step <= found.stable {
+            true => verdict(prober.evidently_grows(step)),
+            false => Verdict::Spent,
+        });
+        if lower.unstable.is_infinite() {
+            break;
+        }
+        found = lower;
+    }
     budget.spend(prober.spent());
     let value = found.middle().map_or(Bracket::UNKNOWN, Bracket::estimated);
     Ok(Bracket::unstable(found.unstable, Unstable::Solved).join(value))

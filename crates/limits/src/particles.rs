@@ -74,9 +74,7 @@ pub(crate) fn limit(
     let found = search.run(|step| {
         probes += 1;
         let mut trial = particles.clone();
-        // The search may borrow from the last measurements until it has a step on either side.
-        let allowed = probes <= PROBES || !has_grown;
-        let Some(growth) = allowed
+        let Some(growth) = (probes <= PROBES)
             .then(|| measure(&mut trial, step, 1, epoch, budget))
             .flatten()
         else {
@@ -109,13 +107,6 @@ pub(crate) fn limit(
     let value = low * share.clamp(0.5, APART);
     Bracket::unstable(search.resolution * value.max(low), Unstable::Simulation)
         .join(Bracket::estimated(value))
-}
-
-/// Whether `found` has an estimate that took only a short extrapolation.
-pub(crate) fn is_resolved(found: &Bracket) -> bool {
-    found
-        .estimate
-        .is_some_and(|value| value > 0.8 * found.upper_step())
 }
 
 /// The logarithm of the growth in `length` epochs, unless the budget is spent.

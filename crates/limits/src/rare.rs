@@ -3,10 +3,10 @@
 //! The error in such a direction waits unchanged from one visit to the next. It can grow at every
 //! visit, and yet too slowly for any simulation to see.
 
-use surestep_linalg::{Lu, Matrix, dot, product, trace};
+use surestep_linalg::{Lu, Matrix, product, trace};
 use surestep_markov::{Distribution, Edge, FiniteChain, Target};
 use surestep_sa::source::{DenseChain, RankOneChain, RankOneEdge, StartedChain};
-use surestep_sa::{FeatureTable, Lsa, Source};
+use surestep_sa::{FeatureTable, Lsa, Row, Source};
 
 use crate::budget::Budget;
 
@@ -15,58 +15,63 @@ const RARE: f64 = 200.0;
 /// The numbers that the features of the rare states may hold.
 const LARGEST: usize = 1 << 22;
 
-/// Whether updates that come less than once in `steps` steps do a fair share of the work in some
-/// direction, or that is too dear to tell. The work of an update is `tr(A⁻¹Ā)`, whose mean is 1 for
+/// The fewest steps in which updates come often enough to do nearly all of the work in every direction.
+/// It is infinite if that is too dear to tell. The work of an update is `tr(A⁻¹Ā)`, whose mean is 1 for
 /// each direction.
-pub(crate) fn has_rare_direction(lsa: &Lsa, steps: f64, budget: &Budget) -> bool {
+pub(crate) fn longest_wait(lsa: &Lsa, budget: &Budget) -> f64 {
+    let Some(mut works) = shares_and_works(lsa, budget) else {
+        return f64::INFINITY;
+    };
+    works.sort_unstable_by(|a, b| b.1.total_cmp(&a.1));
+    let mut total = 0.0;
+    let decisive = works.into_iter().find(|(share, work)| {
+        total += share * work;
+        total > 0.1
+    });
+    decisive.map_or(0.0, |(_, work)| work)
+}
+
+/// How often each update comes, and the size of its work.
+fn shares_and_works(lsa: &Lsa, budget: &Budget) -> Option<Vec<(f64, f64)>> {
+    let afford = |edges: usize, d: usize| {
+        let work = (edges + d) * d * (2 * lsa.dimension() + 100);
+        budget.try_spend(work as f64).then_some(())
+    };
     // Which directions are rare is a matter of the data, so a rule goes by plain TD or LMS.
     if let Some(rule) = lsa.source().rule() {
-        let edges = rule.chain().map_or(0, |data| data.edges().len());
-        let d = lsa.dimension();
-        return !budget.try_spend(((edges + d) * d * (2 * d + 100)) as f64)
-            || !Lsa::finite(rule.data().clone(), None)
-                .is_ok_and(|plain| !has_rare_direction(&plain, steps, budget));
+        afford(rule.chain()?.edges().len(), lsa.dimension())?;
+        return shares_and_works(&Lsa::finite(rule.data().clone(), None).ok()?, budget);
     }
     let span = lsa.span();
     let d = span.recurrent();
-    let (Some(chain), Ok(mean)) = (lsa.source().finite_chain(), lsa.span_mean()) else {
-        return true;
-    };
-    let edges = chain.kernel().edges();
-    if !budget.try_spend(((edges.len() + d) * d * (2 * lsa.dimension() + 100)) as f64) {
-        return true;
-    }
-    // Transposed, so that each row of A⁻¹ is a slice.
-    let Ok(inverse) = Lu::new(mean).map(|factors| factors.inverse().transpose().to_owned()) else {
-        return true;
-    };
-    let rare_part = |share: f64, work: f64| f64::from(work.abs() > steps) * share * work.abs();
-    let total: f64 = match lsa.source() {
-        Source::Dense(source) => (source.matrices().iter().zip(chain.stationary()))
-            .map(|(matrix, &share)| {
+    let chain = lsa.source().finite_chain()?;
+    let edges = chain.kernel().edges().len();
+    afford(edges, d)?;
+    let inverse = Lu::new(lsa.span_mean().ok()?).ok()?.inverse();
+    match lsa.source() {
+        Source::Dense(source) => {
+            let work = |matrix: &Matrix| {
                 let matrix = span.project_matrix(matrix.as_ref());
-                rare_part(
-                    share,
-                    trace(product(inverse.transpose(), matrix.get(..d, ..d)).as_ref()),
-                )
-            })
-            .sum(),
-        Source::RankOne(source) => (0..edges.len())
-            .map(|edge| {
+                trace(product(inverse.as_ref(), matrix.get(..d, ..d)).as_ref()).abs()
+            };
+            let works = source.matrices().iter().map(work);
+            Some(chain.stationary().iter().copied().zip(works).collect())
+        }
+        Source::RankOne(source) => {
+            let of_edge = |edge: usize| {
                 let seen = source.observation(edge);
                 let features = span.project(&seen.features.to_vec(lsa.dimension()));
-                let solved: Vec<f64> = (0..d)
-                    .map(|j| dot(inverse.col_as_slice(j), &features[..d]))
-                    .collect();
-                rare_part(
-                    chain.edge_share(edge),
-                    seen.weight * seen.regressor_dot(&span.lift(&solved)),
-                )
-            })
-            .sum(),
-        _ => return true,
-    };
-    total > 0.1
+                let mut solved = vec![0.0; d];
+                for j in (0..d).filter(|&j| features[j] != 0.0) {
+                    Row::Dense(inverse.col_as_slice(j)).add_to(features[j], &mut solved);
+                }
+                let work = seen.weight * seen.regressor_dot(&span.lift(&solved));
+                (chain.edge_share(edge), work.abs())
+            };
+            Some((0..edges).map(of_edge).collect())
+        }
+        _ => None,
+    }
 }
 
 /// The problem of the rare coordinates alone, without the time between their visits.

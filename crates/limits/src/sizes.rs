@@ -36,13 +36,10 @@ pub(crate) fn largest_entry(matrix: &Matrix) -> f64 {
     matrix.norm_max()
 }
 
-/// For each count, the states with the largest updates that have about that many links in all.
+/// Gives, for a count, the states with the largest updates that have about that many links in all.
 ///
 /// A state inherits most of its neighbours' size, which keeps a loud passage in one piece.
-pub(crate) fn loudest_states<const N: usize>(
-    source: &Source,
-    counts: [f64; N],
-) -> Option<[Subchain; N]> {
+pub(crate) fn loudest_states(source: &Source) -> Option<impl Fn(f64) -> Subchain> {
     const INHERITED: f64 = 0.98;
     let chain = source.finite_chain()?;
     let kernel = chain.kernel();
@@ -71,13 +68,13 @@ pub(crate) fn loudest_states<const N: usize>(
     }
     let draws: usize = kernel.restarts().iter().map(|law| law.states().len()).sum();
     let degree = (kernel.edges().len() + draws) as f64 / kernel.states() as f64;
-    let by_size = |a: &usize, b: &usize| sizes[*b].total_cmp(&sizes[*a]).then(a.cmp(b));
-    let mut order: Vec<usize> = (0..kernel.states()).collect();
-    Some(counts.map(|count| {
+    Some(move |count: f64| {
+        let by_size = |a: &usize, b: &usize| sizes[*b].total_cmp(&sizes[*a]).then(a.cmp(b));
+        let mut order: Vec<usize> = (0..kernel.states()).collect();
         let rank = ((count / degree) as usize).min(order.len() - 1);
         let last = *order.select_nth_unstable_by(rank, by_size).1;
         Subchain::new(chain, |state| by_size(&state, &last).is_le())
-    }))
+    })
 }
 
 /// The inverse of the typical `‖Ā‖`: a step of about the size of a limit.

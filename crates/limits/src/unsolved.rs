@@ -2,7 +2,10 @@
 //!
 //! Every kind of particles errs upwards, by missing paths, so the least estimate is the best.
 
+use std::cell::LazyCell;
+
 use surestep_markov::stream;
+use surestep_moments::limits::WORK_PER_SECOND;
 use surestep_particles::{Burst, Factors, Population, Strata, Subchain};
 use surestep_sa::{FeatureLayout, Lsa, Source};
 
@@ -30,6 +33,19 @@ const TYPICAL_RUN: f64 = 5e4;
 const FEW_RUNS: usize = 4;
 /// A simulated upper end must be below this share of a witnessed one to replace it.
 const DECISIVE: f64 = 0.88;
+
+/// From this work on, a quarter of it is more than the coverage study gives its particles.
+const LONG_WORK: f64 = WORK_PER_SECOND;
+/// An estimate has settled if four times the work moves it by less than its search resolves.
+const SETTLED: f64 = 0.04;
+
+/// One way to estimate a limit with a given amount of work.
+struct Plan<Run> {
+    epoch: Epoch,
+    /// Whether the estimate is sure enough for a lower end, if it takes only a short extrapolation.
+    is_trusted: bool,
+    run: Run,
+}
 
 /// An even moment of one problem, or for the power 0 its typical runs.
 #[derive(Clone, Copy)]
@@ -80,26 +96,63 @@ impl Unsolved<'_> {
 
     /// At `most` this many particles under the data's own law.
     fn plain(&self, most: usize, start: f64, work: f64) -> Bracket {
-        let (size, epoch) = particles::split(self.source, update_work(self.source), work, most);
-        let population = Population::new(
-            self.source,
-            self.power,
-            size,
-            stream(self.seed, size as u64),
-        );
-        population.map_or(Bracket::UNKNOWN, |population| {
-            let found = particles::limit(population, start, epoch, self.budget);
-            self.past_transient(found, epoch)
-        })
+        let plan = |work: f64| {
+            let (size, epoch) = particles::split(self.source, update_work(self.source), work, most);
+            let rng = stream(self.seed, size as u64);
+            Plan {
+                epoch,
+                is_trusted: false,
+                run: move || {
+                    let population = Population::new(self.source, self.power, size, rng).ok()?;
+                    Some(particles::limit(population, start, epoch, self.budget))
+                },
+            }
+        };
+        self.until_settled(work, plan).0
     }
 
-    /// What particles `found`, less the upper end if the growth that they saw may yet die away.
-    fn past_transient(&self, found: Bracket, epoch: Epoch) -> Bracket {
-        let outlasts = |_: &_| epoch.settling() >= transient::duration(self.source);
-        Bracket {
-            upper: found.upper.filter(outlasts),
-            ..found
+    /// What the `plan` for this `work` finds, and whether that is sure enough for a lower end.
+    ///
+    /// Long work is first tried at a sixteenth and at a quarter. If those agree, and the whole could add no
+    /// end to the bracket, the quarter stands for it.
+    fn until_settled<Run: FnOnce() -> Option<Bracket>>(
+        &self,
+        work: f64,
+        plan: impl Fn(f64) -> Plan<Run>,
+    ) -> (Bracket, bool) {
+        let transient = transient::duration(self.source);
+        // Growth that may yet die away gives no upper end.
+        let ends = |plan: &Plan<Run>| (plan.is_trusted, plan.epoch.settling() >= transient);
+        let run = |plan: Plan<Run>| {
+            let (is_trusted, outlasts) = ends(&plan);
+            let mut found = (plan.run)().unwrap_or_default();
+            let is_resolved =
+                (found.estimate).is_some_and(|value| value > 0.8 * found.upper_step());
+            found.upper = found.upper.filter(|_| outlasts);
+            (found, is_trusted && is_resolved)
+        };
+        let whole = plan(work);
+        let can_stand_in =
+            |part: &Plan<Run>| part.epoch.steps >= FEWEST_STEPS && ends(part) == ends(&whole);
+        if let Some(quarter) = (work >= LONG_WORK)
+            .then(|| plan(work / 4.0))
+            .filter(can_stand_in)
+        {
+            let before = self.budget.spent();
+            let (rough, _) = run(plan(work / 16.0));
+            let between = self.budget.spent();
+            let (found, is_trusted) = run(quarter);
+            let agree = (rough.estimate.zip(found.estimate))
+                .is_some_and(|(rough, value)| (rough / value - 1.0).abs() < SETTLED);
+            if agree && is_trusted == whole.is_trusted {
+                // The methods that follow have no more use for the rest than this one.
+                let as_planned = before + 4.0 * (self.budget.spent() - between);
+                self.budget
+                    .spend((as_planned - self.budget.spent()).max(0.0));
+                return (found, is_trusted);
+            }
         }
+        run(whole)
     }
 
     /// The limit of the coordinates that only rare updates touch, if there are any.
@@ -128,19 +181,13 @@ impl Unsolved<'_> {
         let factors = Factors::new(self.source);
         let copied = 4 * factors.dimension() + factors.memory_size();
         let link_work = update_work(self.source) + 400.0 + copied as f64;
-        let epoch_work = 0.6 * work / EPOCHS;
-        let sweep_work = (epoch_work / FEWEST_SWEEPS).min(LONGEST_SWEEP);
-        let counts = [
-            part::LINKS,
-            0.1 * work / (cycles::LINK_WORK + link_work),
-            sweep_work / link_work,
-        ];
-        let Some([few, for_cycles, subchain]) = loudest_states(self.source.data(), counts) else {
+        let Some(loudest) = loudest_states(self.source.data()) else {
             return (known, None);
         };
+        let few = loudest(part::LINKS);
         let mut found = known.join(cycles::witness(
             self.source,
-            &for_cycles,
+            &loudest(0.1 * work / (cycles::LINK_WORK + link_work)),
             self.power,
             self.budget,
         ));
@@ -153,41 +200,34 @@ impl Unsolved<'_> {
             return (found, None);
         }
 
-        let sweep_work = subchain.links().len().max(1) as f64 * link_work;
-        let affordable = epoch_work / sweep_work;
+        let start = start_above(found, start);
         let learns_more = factors.dimension() > self.source.dimension();
-        let wanted = match learns_more {
-            true => DIRECTIONS_PER_STATE.min(affordable / FEWEST_SWEEPS),
-            false => 1.0,
-        };
-        let per_state = (affordable / 8.0)
-            .sqrt()
-            .max(wanted)
-            .min(LONGEST_SWEEP / sweep_work)
-            .max(1.0)
-            .floor();
-        let sweeps = (epoch_work / sweep_work / per_state).max(1.0).floor();
-        let epoch = Epoch {
-            steps: sweeps as u64,
-            work: sweeps * per_state * sweep_work,
-        };
-        let rng = stream(self.seed, 1);
-        let Ok(strata) = Strata::new(self.source, &subchain, self.power, per_state as usize, rng)
-        else {
-            return (found, None);
-        };
-        let swept = particles::limit(strata, start_above(found, start), epoch, self.budget);
         // The value for a filter with momentum or batches can be a half too high.
         let is_covered = !(learns_more && self.source.rule().is_some_and(|rule| rule.is_filter()));
-        let is_trusted = is_covered
-            && self.is_whole(&subchain)
-            && particles::is_resolved(&swept)
-            && epoch.steps >= TRUSTED_SWEEPS
-            && self
-                .lsa
-                .is_some_and(|lsa| !rare::has_rare_direction(lsa, 10.0 * sweeps, self.budget));
+        let wait = |lsa| rare::longest_wait(lsa, self.budget);
+        let longest_wait = LazyCell::new(|| self.lsa.map_or(f64::INFINITY, wait));
+        let plan = |work: f64| {
+            let epoch_work = work / EPOCHS;
+            let subchain = loudest((epoch_work / FEWEST_SWEEPS).min(LONGEST_SWEEP) / link_work);
+            let sweep_work = subchain.links().len().max(1) as f64 * link_work;
+            let (per_state, epoch) = split_sweeps(epoch_work, sweep_work, learns_more);
+            Plan {
+                is_trusted: is_covered
+                    && self.is_whole(&subchain)
+                    && epoch.steps >= TRUSTED_SWEEPS
+                    && *longest_wait <= 10.0 * epoch.steps as f64,
+                epoch,
+                run: move || {
+                    let rng = stream(self.seed, 1);
+                    let strata =
+                        Strata::new(self.source, &subchain, self.power, per_state, rng).ok()?;
+                    Some(particles::limit(strata, start, epoch, self.budget))
+                },
+            }
+        };
+        let (swept, is_trusted) = self.until_settled(0.6 * work, plan);
         (
-            with_simulated(found, self.past_transient(swept, epoch)),
+            with_simulated(found, swept),
             is_trusted.then_some(STRATA_MARGIN),
         )
     }
@@ -212,20 +252,11 @@ impl Unsolved<'_> {
             return (solved, None);
         }
         let work = 0.75 * work - (self.budget.spent() - before);
-        let (size, epoch) = particles::split(
-            self.source,
-            bursts::step_work(self.source),
-            work,
-            usize::MAX,
-        );
-        if found.method() != Method::Estimate || epoch.steps < FEWEST_STEPS {
+        let step_work = bursts::step_work(self.source);
+        let split = |work: f64| particles::split(self.source, step_work, work, usize::MAX);
+        if found.method() != Method::Estimate || split(work).1.steps < FEWEST_STEPS {
             return (found, None);
         }
-        let Ok(population) = Population::guided(&guide, self.power, size, stream(self.seed, 1))
-        else {
-            return (found, None);
-        };
-        let guided = particles::limit(population, start_above(found, start), epoch, self.budget);
         // With symbols, or features that are bounded or cubic, no one burst outweighs all other paths.
         let is_covered = match self.source.data().sampler().gaussian_td() {
             Some(td) => (1.0..=2.0).contains(&td.degree) && td.kernel.dimension() == 1,
@@ -234,12 +265,48 @@ impl Unsolved<'_> {
         // The coverage is measured against quadrature, which needs a rule without memory.
         let factors = Factors::new(self.source);
         let is_covered = is_covered && factors.memory_size() == 0 && factors.period() == 1;
-        let is_trusted = is_covered && size >= TRUSTED_PARTICLES && particles::is_resolved(&guided);
+        let start = start_above(found, start);
+        let guide = &guide;
+        let plan = |work: f64| {
+            let (size, epoch) = split(work);
+            Plan {
+                epoch,
+                is_trusted: is_covered && size >= TRUSTED_PARTICLES,
+                run: move || {
+                    let rng = stream(self.seed, 1);
+                    let population = Population::guided(guide, self.power, size, rng).ok()?;
+                    Some(particles::limit(population, start, epoch, self.budget))
+                },
+            }
+        };
+        let (guided, is_trusted) = self.until_settled(work, plan);
         (
             with_simulated(found, guided),
             is_trusted.then_some(GUIDED_MARGIN),
         )
     }
+}
+
+/// Splits the work of an epoch between particles at each state and sweeps, of which one with a single
+/// particle takes `sweep_work`.
+fn split_sweeps(epoch_work: f64, sweep_work: f64, learns_more: bool) -> (usize, Epoch) {
+    let affordable = epoch_work / sweep_work;
+    let wanted = match learns_more {
+        true => DIRECTIONS_PER_STATE.min(affordable / FEWEST_SWEEPS),
+        false => 1.0,
+    };
+    let per_state = (affordable / 8.0)
+        .sqrt()
+        .max(wanted)
+        .min(LONGEST_SWEEP / sweep_work)
+        .max(1.0)
+        .floor();
+    let sweeps = (affordable / per_state).max(1.0).floor();
+    let epoch = Epoch {
+        steps: sweeps as u64,
+        work: sweeps * per_state * sweep_work,
+    };
+    (per_state as usize, epoch)
 }
 
 /// Joins what particles found, but keeps a witness that is nearly as low, as that is better evidence.

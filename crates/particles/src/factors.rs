@@ -49,6 +49,14 @@ enum Remembered {
 }
 
 impl Memory {
+    /// Becomes a copy of `other`, in its own storage where that is not shared.
+    pub(crate) fn copy_from(&mut self, other: &Self) {
+        if let (Remembered::Trace(own), Remembered::Trace(other)) = (&mut self.0, &other.0) {
+            return Rc::make_mut(own).clone_from(other);
+        }
+        *self = other.clone();
+    }
+
     /// The sum of the sizes of the numbers that a rule remembers. It is 0 for TD and LMS.
     pub fn size(&self) -> f64 {
         match &self.0 {
@@ -189,7 +197,7 @@ impl<'a> Factors<'a> {
     ///
     /// # Panics
     /// If the vector or the memory is not one of these factors'.
-    #[inline]
+    #[inline(always)]
     pub fn apply<T>(
         &mut self,
         step: f64,

@@ -7,6 +7,7 @@ mod guided;
 mod population;
 mod strata;
 mod subchain;
+mod vector;
 mod walker;
 
 use rayon::prelude::*;

@@ -7,16 +7,16 @@ use surestep_markov::Rng;
 
 use crate::factors::{Factors, Memory};
 use crate::guided::GuidedPath;
+use crate::vector::{SQUARED_NORMS, squared_norm};
 use crate::walker::Walker;
 use crate::{Guide, Particles};
 use surestep_sa::Error;
 use surestep_sa::check::{check_limit, check_range};
-use surestep_sa::{Source, Span};
+use surestep_sa::{Row, Source, Span};
+use surestep_simd::{Lanes, Real};
 
 /// The numbers that the vectors of one population may hold.
 const MAX_ENTRIES: usize = 1 << 27;
-/// Squared norms are kept between this and its inverse.
-const LARGEST_NORM: f64 = 1e8;
 
 /// Weighted paths, of which the heavy are copied and the light dropped.
 ///
@@ -55,7 +55,7 @@ impl<'a> Population<'a> {
     /// Those of [`new`](Self::new).
     pub fn guided(guide: &'a Guide, power: f64, size: usize, rng: Rng) -> Result<Self, Error> {
         Self::of_walkers(&guide.source, power, size, rng, |rng| {
-            Walker::Guided(Box::new(GuidedPath::start(guide, rng)))
+            Walker::Guided(GuidedPath::start(guide, rng))
         })
     }
 
@@ -104,6 +104,7 @@ impl Particles for Population<'_> {
     fn advance(&mut self, step: f64, mut steps: u64) -> f64 {
         let d = self.dimension;
         let mut weights = vec![0.0; self.particles.len()];
+        let mut corrections = weights.clone();
         let exponent = if self.power == 0.0 {
             0.5
         } else {
@@ -133,21 +134,26 @@ impl Particles for Population<'_> {
             for (index, weight) in weights.iter_mut().enumerate() {
                 let (walker, memory) = &mut self.particles[index];
                 let vector = &mut self.vectors[index * d..][..d];
-                let correction = self.factors.apply(step, memory, vector, |steps| {
+                corrections[index] = self.factors.apply(step, memory, vector, |steps| {
                     walker.advance(block, steps, &mut self.rng)
                 });
-                let squared = dot(vector, vector);
+                let squared = squared_norm(vector);
                 let before = std::mem::replace(&mut self.squared_norms[index], squared);
                 // Overflow, and the NaN that follows it, count as the largest growth there is.
-                *weight = exponent * (squared / before).min(f64::MAX).ln();
-                *weight += if self.power == 0.0 { 0.0 } else { correction };
-                if !(LARGEST_NORM.recip()..LARGEST_NORM).contains(&squared) {
+                *weight = (squared / before).min(f64::MAX);
+                if !SQUARED_NORMS.contains(&squared) {
                     self.rescale(index);
                 }
             }
+            Lanes::apply(
+                &mut weights,
+                #[inline(always)]
+                |ratio| ratio.ln() * exponent,
+            );
             let (change, evenness) = if self.power == 0.0 {
                 (weights.iter().sum::<f64>() / weights.len() as f64, 1.0)
             } else {
+                Row::Dense(&corrections).add_to(1.0, &mut weights);
                 self.resample(&mut weights)
             };
             growth += change;
@@ -171,23 +177,34 @@ impl Population<'_> {
         if top == f64::NEG_INFINITY {
             return (top, 0.0);
         }
-        weights
-            .iter_mut()
-            .for_each(|weight| *weight = (*weight - top).exp());
+        Lanes::apply(
+            weights,
+            #[inline(always)]
+            |weight| (weight - top).exp(),
+        );
         let total: f64 = weights.iter().sum();
-        let mut dropped = Vec::new();
-        let mut copied = Vec::new();
+        let scale = size as f64 / total;
+        // Which particles have no copy or several cannot be predicted, so they are listed without a branch.
+        let mut dropped = vec![0; size];
+        let mut copied = vec![(0, 0); size];
+        let mut ends = [0; 2];
         let mut position = self.rng.random::<f64>();
         let mut placed = 0;
         for (index, weight) in weights.iter().enumerate() {
-            position += weight * size as f64 / total;
-            match position as usize - std::mem::replace(&mut placed, position as usize) {
-                0 => dropped.push(index),
-                count => copied.extend(std::iter::repeat_n(index, count - 1)),
-            }
+            position += weight * scale;
+            let count = position as usize - std::mem::replace(&mut placed, position as usize);
+            dropped[ends[0]] = index;
+            copied[ends[1]] = (index, count);
+            ends[0] += usize::from(count == 0);
+            ends[1] += usize::from(count > 1);
         }
-        for (&from, &to) in copied.iter().zip(&dropped) {
-            self.particles[to] = self.particles[from].clone();
+        let copies = (copied[..ends[1]].iter())
+            .flat_map(|&(index, count)| std::iter::repeat_n(index, count - 1));
+        for (from, &to) in copies.zip(&dropped[..ends[0]]) {
+            if let Ok([original, copy]) = self.particles.get_disjoint_mut([from, to]) {
+                copy.0.clone_from(&original.0);
+                copy.1.copy_from(&original.1);
+            }
             self.squared_norms[to] = self.squared_norms[from];
             self.vectors.copy_within(from * d..(from + 1) * d, to * d);
         }

@@ -10,11 +10,11 @@ use std::rc::Rc;
 
 use rand::RngExt;
 use rand_distr::StandardNormal;
-use surestep_linalg::dot;
 use surestep_markov::Rng;
 use surestep_sa::{Error, Source};
 
 use crate::factors::{Factors, Memory};
+use crate::vector::{SQUARED_NORMS, squared_norm};
 use crate::{Link, Particles, Subchain};
 
 /// The fewest particles at a restart, which supplies many states.
@@ -22,13 +22,38 @@ const AT_RESTART: usize = 64;
 /// The size of the new particles that a change of step adds, as a share of those that there are.
 const FRESH_SHARE: f64 = 0.03;
 const FRESH_DIRECTIONS: usize = 8;
+/// The moves after which a vector is rescaled, whatever its length.
+const RESCALED_AFTER: u32 = 32;
 
 #[derive(Clone)]
 struct Particle {
     ln_weight: f64,
-    /// Of unit length.
+    /// Only its direction counts.
     vector: Rc<[f64]>,
+    squared_norm: f64,
+    /// The moves since it was rescaled.
+    moves: u32,
     memory: Memory,
+}
+
+impl Particle {
+    /// Takes the step along `edge`. The vector is copied only if another particle shares it.
+    fn take(&mut self, edge: usize, factors: &mut Factors<'_>, step: f64, power: f64) {
+        let vector = Rc::make_mut(&mut self.vector);
+        factors.apply(step, &mut self.memory, vector, |steps| steps.along(edge));
+        let before = std::mem::replace(&mut self.squared_norm, squared_norm(vector));
+        self.ln_weight += 0.5 * power * (self.squared_norm / before).ln();
+        self.moves += 1;
+        if self.moves == RESCALED_AFTER || !SQUARED_NORMS.contains(&self.squared_norm) {
+            let scale = self.squared_norm.sqrt().recip();
+            // Entries that a long burst leaves behind would turn subnormal, which is slow.
+            for entry in vector {
+                *entry *= if entry.abs() > 1e-100 { scale } else { 0.0 };
+            }
+            self.squared_norm = 1.0;
+            self.moves = 0;
+        }
+    }
 }
 
 /// Particles at each state of a [`Subchain`]. They [advance](Particles::advance) in sweeps.
@@ -44,6 +69,8 @@ pub struct Strata<'a> {
     /// The particles that wait at each node.
     waiting: Vec<Vec<Particle>>,
     step: f64,
+    /// Room for the weights of one node.
+    weights: Vec<f64>,
     rng: Rng,
 }
 
@@ -72,22 +99,28 @@ impl<'a> Strata<'a> {
             ln_scales: subchain.states().iter().map(ln_scale).collect(),
             waiting: vec![Vec::new(); subchain.nodes()],
             step: f64::NAN,
+            weights: Vec::new(),
             rng,
         })
     }
 
     /// Adds a particle at every state. What grew at the last step may have drowned what grows at this one.
     fn refresh(&mut self) {
-        let directions: [Rc<[f64]>; FRESH_DIRECTIONS] = std::array::from_fn(|_| {
+        let directions: [(f64, Rc<[f64]>); FRESH_DIRECTIONS] = std::array::from_fn(|_| {
             let normals = (0..self.factors.dimension()).map(|_| self.rng.sample(StandardNormal));
-            normalised(normals.collect()).0
+            let vector: Rc<[f64]> = normals.collect();
+            (squared_norm(&vector), vector)
         });
         let memory = self.factors.empty_memory();
         let ln_share = FRESH_SHARE.ln() - 0.5 * (self.ln_scales.len() as f64).ln();
         for (waiting, ln_scale) in self.waiting.iter_mut().zip(self.ln_scales.iter()) {
+            let (squared_norm, vector) =
+                directions[self.rng.random_range(0..FRESH_DIRECTIONS)].clone();
             waiting.push(Particle {
                 ln_weight: ln_share + ln_scale,
-                vector: directions[self.rng.random_range(0..FRESH_DIRECTIONS)].clone(),
+                vector,
+                squared_norm,
+                moves: 0,
                 memory: memory.clone(),
             });
         }
@@ -118,7 +151,7 @@ impl<'a> Strata<'a> {
             let waiting = &mut self.waiting[link.to];
             waiting.push(particle);
             if waiting.len() > 4 * capacity {
-                thin(waiting, capacity, &mut self.rng);
+                thin(waiting, capacity, &mut self.weights, &mut self.rng);
             }
         }
     }
@@ -127,12 +160,11 @@ impl<'a> Strata<'a> {
         let mut leaving = Vec::new();
         for node in 0..self.subchain.nodes() {
             std::mem::swap(&mut leaving, &mut self.waiting[node]);
-            thin(&mut leaving, self.capacity(node), &mut self.rng);
+            let capacity = self.capacity(node);
+            thin(&mut leaving, capacity, &mut self.weights, &mut self.rng);
             let links = self.subchain.links_from(node);
             if node < self.subchain.states().len() {
-                leaving
-                    .iter()
-                    .for_each(|particle| self.branch(particle, links));
+                self.branch(&mut leaving, links);
             } else {
                 self.restart(&leaving, links);
             }
@@ -140,8 +172,8 @@ impl<'a> Strata<'a> {
         }
     }
 
-    /// Sends a particle along each edge. Consecutive edges with one datum share its step.
-    fn branch(&mut self, particle: &Particle, links: &[Link]) {
+    /// Sends the particles along each edge. Consecutive edges with one datum share its step.
+    fn branch(&mut self, particles: &mut Vec<Particle>, links: &[Link]) {
         let data = self.factors.data();
         let heeds_restarts = self.factors.heeds_restarts();
         let states = self.subchain.states().len();
@@ -151,19 +183,18 @@ impl<'a> Strata<'a> {
             }
             _ => None,
         };
-        for group in links.chunk_by(|a, b| datum(a) == datum(b)) {
-            let Some(edge) = group[0].edge else { continue };
-            let mut memory = particle.memory.clone();
-            let mut vector: Rc<[f64]> = Rc::from(&*particle.vector);
-            let entries = Rc::make_mut(&mut vector);
-            (self.factors).apply(self.step, &mut memory, entries, |steps| steps.along(edge));
-            let (vector, length) = normalised(vector);
-            let moved = Particle {
-                ln_weight: particle.ln_weight + self.power * length.ln(),
-                vector,
-                memory,
+        let mut groups = links.chunk_by(|a, b| datum(a) == datum(b)).peekable();
+        while let Some([others @ .., last]) = groups.next() {
+            let Some(edge) = last.edge else { continue };
+            let send = |mut particle: Particle| {
+                particle.take(edge, &mut self.factors, self.step, self.power);
+                (others.iter()).for_each(|link| self.send(link, particle.clone()));
+                self.send(last, particle);
             };
-            group.iter().for_each(|link| self.send(link, moved.clone()));
+            match groups.peek() {
+                Some(_) => particles.iter().cloned().for_each(send),
+                None => particles.drain(..).for_each(send),
+            }
         }
     }
 
@@ -208,21 +239,6 @@ impl Particles for Strata<'_> {
     }
 }
 
-/// The vector at unit length, and the length that it had.
-fn normalised(mut vector: Rc<[f64]>) -> (Rc<[f64]>, f64) {
-    let length = dot(&vector, &vector).sqrt();
-    let scale = length.recip();
-    // Entries that a long burst leaves behind would turn subnormal, which is slow.
-    for entry in Rc::make_mut(&mut vector) {
-        *entry = if entry.abs() > 1e-100 {
-            *entry * scale
-        } else {
-            0.0
-        };
-    }
-    (vector, length)
-}
-
 /// The logarithm of a sum, from those of its terms.
 fn ln_sum(terms: impl Iterator<Item = f64> + Clone) -> f64 {
     let top = terms.clone().fold(f64::MIN, f64::max);
@@ -231,7 +247,7 @@ fn ln_sum(terms: impl Iterator<Item = f64> + Clone) -> f64 {
 
 /// Keeps at most `count` particles, with no copies and the same expected weights (Fearnhead and
 /// Clifford, 2003). Those above a threshold stay as they are, and the rest are drawn at that weight.
-fn thin(particles: &mut Vec<Particle>, count: usize, rng: &mut Rng) {
+fn thin(particles: &mut Vec<Particle>, count: usize, weights: &mut Vec<f64>, rng: &mut Rng) {
     if particles.len() <= count {
         return;
     }
@@ -239,10 +255,8 @@ fn thin(particles: &mut Vec<Particle>, count: usize, rng: &mut Rng) {
         .iter()
         .map(|p| p.ln_weight)
         .fold(f64::MIN, f64::max);
-    let weights: Vec<f64> = particles
-        .iter()
-        .map(|p| (p.ln_weight - top).exp())
-        .collect();
+    weights.clear();
+    weights.extend(particles.iter().map(|p| (p.ln_weight - top).exp()));
     let mut threshold = f64::INFINITY;
     let mut heavy = 0;
     loop {
@@ -259,7 +273,7 @@ fn thin(particles: &mut Vec<Particle>, count: usize, rng: &mut Rng) {
     }
     let ln_threshold = top + threshold.ln();
     let mut position = rng.random::<f64>() * threshold;
-    let mut weights = weights.into_iter();
+    let mut weights = weights.iter().copied();
     particles.retain_mut(|particle| {
         let weight = weights.next().unwrap_or(0.0);
         if weight > threshold {

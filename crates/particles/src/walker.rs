@@ -10,7 +10,7 @@ use crate::guided::GuidedPath;
 /// Finite chains are walked directly, as copying a state costs far less than copying a path.
 pub(crate) enum Walker<'a> {
     Chain(&'a FiniteChain, usize),
-    Guided(Box<GuidedPath<'a>>),
+    Guided(GuidedPath<'a>),
     Path(Box<dyn Path>),
 }
 
@@ -20,6 +20,13 @@ impl Clone for Walker<'_> {
             Self::Chain(kernel, state) => Self::Chain(kernel, *state),
             Self::Guided(path) => Self::Guided(path.clone()),
             Self::Path(path) => Self::Path(path.duplicate()),
+        }
+    }
+
+    fn clone_from(&mut self, source: &Self) {
+        match (self, source) {
+            (Self::Guided(own), Self::Guided(path)) => own.copy_from(path),
+            (own, _) => *own = source.clone(),
         }
     }
 }

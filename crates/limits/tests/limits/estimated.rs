@@ -389,3 +389,25 @@ fn three_taps_on_white_input_have_the_limit_of_an_exact_quadrature() {
         max_relative = 1e-6
     );
 }
+
+#[test]
+fn a_long_search_that_settles_early_keeps_both_ends() {
+    for seed in 0..3 {
+        let lsa = random_td(seed, 30, 4);
+        let exact = limits::mean_square(&model(&lsa)).unwrap();
+        let found = simulated(&lsa, SQUARE, 3.0, seed).mean_square;
+        assert_brackets(found, exact, 0.05);
+        let found = found.unwrap();
+        assert!(found.lower.step > 0.7 * exact && found.upper_step() < 1.2 * exact);
+    }
+}
+
+#[test]
+fn a_part_of_a_log_that_never_grows_leaves_work_for_the_whole() {
+    // The loudest states of these long episodes lie on no cycle.
+    let moves: Vec<_> = (0..5000).map(|x| (x, Some((x + 1) % 5000), 1.0)).collect();
+    let lsa = td(&moves, random_features(1, 5000, 8), 0.9, TraceRule::NONE);
+    let exact = limits::mean_square(&model(&lsa)).unwrap();
+    let found = simulated(&lsa, SQUARE, 0.03, 0).mean_square.unwrap();
+    assert_relative_eq!(found.value(), exact, max_relative = 0.2);
+}

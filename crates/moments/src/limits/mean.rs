@@ -26,7 +26,7 @@ pub struct MeanProber<'m> {
 }
 
 impl<'m> MeanProber<'m> {
-    /// The work and the bytes of [a few probes](Self::for_few_probes). A scan takes six times the work.
+    /// The work and the bytes of [a few probes](Self::evidently_grows). A scan takes six times the work.
     pub fn cost(model: &EdgeModel) -> (f64, f64) {
         let bytes = 50.0 * Cost::of(model, MOMENT).moment_bytes;
         (LEAST_APPLICATIONS / 6.0 * step_work(model), bytes)
@@ -40,11 +40,10 @@ impl<'m> MeanProber<'m> {
         }
     }
 
-    /// Spreads the budget over a few calls of [`evidently_grows`](Self::evidently_grows).
-    #[must_use]
-    pub fn for_few_probes(mut self) -> Self {
-        self.radius.raise_power_for(FEW_PROBES);
-        self
+    /// Makes [`evidently_grows`](Self::evidently_grows) see slower growth, at up to four times the work.
+    /// Returns `false` if that is of no use, or the budget would not cover a few calls.
+    pub fn look_longer(&mut self) -> bool {
+        self.radius.raise_power_for(FEW_PROBES)
     }
 
     /// The work so far.

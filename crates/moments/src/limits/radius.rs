@@ -76,10 +76,12 @@ impl<'m> Radius<'m> {
         affordable
     }
 
-    /// Takes the highest power, up to a fair one, at which the budget covers these `evaluations`.
-    pub fn raise_power_for(&mut self, evaluations: f64) {
+    /// Raises the power up to four times, as far as it stays fair and the budget covers these
+    /// `evaluations`. Returns whether it rose.
+    pub fn raise_power_for(&mut self, evaluations: f64) -> bool {
         let affordable = self.budget / (evaluations * KRYLOV_STEPS as f64 * self.step_work);
-        self.power = 2 * (affordable as usize / 2).clamp(8, 128);
+        let power = (2 * (affordable as usize / 2).min(128)).clamp(self.power, 4 * self.power);
+        std::mem::replace(&mut self.power, power) < power && !self.is_dense()
     }
 
     /// Whether values are exact but for rounding, whatever the tolerance.
