@@ -13,6 +13,7 @@ mod model_error;
 mod problem;
 mod rounding;
 mod run;
+mod square;
 mod start;
 mod td;
 

@@ -1,7 +1,7 @@
 //! The `[lsa]` section: a matrix and a vector at each state of a finite chain.
 
 use serde::Deserialize;
-use surestep_linalg::{Matrix, apply, dot, symmetric_eigenvalues, symmetric_part};
+use surestep_linalg::{Matrix, apply, difference, dot, symmetric_eigenvalues, symmetric_part};
 use surestep_markov::{ChainError, Edge, FiniteChain, Target};
 use surestep_problem::Problem;
 use surestep_sa::source::{DenseChain, StartedChain};
@@ -12,8 +12,9 @@ use crate::limits;
 use crate::model_error::model_error;
 use crate::rounding::Rounding;
 use crate::run::Theta0;
+use crate::square::{read_square, square};
 use crate::start::{self, Start};
-use surestep_formats::array::{Array, Shape};
+use surestep_formats::array::{Array, ArrayOrTable, Shape};
 use surestep_formats::domain::Domain;
 use surestep_formats::error::{Error, Place};
 use surestep_formats::keys::{Document, Key, Value};
@@ -108,25 +109,16 @@ fn read_chain(
     notes: &mut Vec<String>,
 ) -> Result<(Labels, FiniteChain), Error> {
     let domain = Domain::PROBABILITY;
-    let array = match key.as_text().map(|_| document.open(key)).transpose()? {
-        None => Array::read(document, key, domain, Shape::Square)?,
-        Some(input) if !input.format.is_table() => {
-            Array::from_file_as_stored(document, key, input, domain, Shape::Square)?
+    let is_table = |text: &Text| text.names(&chain::COLUMNS[..2]);
+    let array = match Array::read_or_table(document, key, &[], domain, Shape::Square, is_table)? {
+        ArrayOrTable::Array(array) => array,
+        ArrayOrTable::Table(text) => {
+            let file = text.file().to_owned();
+            let (states, steps, lines) = chain::read_table(text, notes)?;
+            let place_of = |state: usize| Place::line(&file, lines[state]);
+            let chain = build_chain(&states, &steps, place_of, notes)?;
+            return Ok((states, chain));
         }
-        Some(input) => match Text::new(input)? {
-            text if text.names(&chain::COLUMNS[..2]) => {
-                let file = text.file().to_owned();
-                let (states, steps, lines) = chain::read_table(text, notes)?;
-                let chain = build_chain(
-                    &states,
-                    &steps,
-                    |state| Place::line(&file, lines[state]),
-                    notes,
-                )?;
-                return Ok((states, chain));
-            }
-            text => Array::from_text(document, key, text, domain, Shape::Square)?,
-        },
     };
     if !matches!(array.shape[..], [rows, columns] if rows == columns && rows > 0) {
         return Err(array.wrong_shape("[states, states]"));
@@ -177,14 +169,7 @@ fn with_loss(document: &Document, keys: &Keys, lsa: Lsa) -> Result<Lsa, Error> {
     };
     let size = lsa.dimension();
     let failed = |error| model_error(&document.place(key), error);
-    let array = Array::read(document, key, Domain::FEATURE, Shape::Square)?;
-    let curvature = match array.shape[..] {
-        [] => Matrix::from_fn(size, size, |i, j| f64::from(i == j) * array.entries[0]),
-        _ if array.shape == [size, size] => {
-            symmetric_part(Matrix::from_fn(size, size, |i, j| array.entries[i * size + j]).as_ref())
-        }
-        _ => return Err(array.wrong_shape(format!("[{size}, {size}], or be one number"))),
-    };
+    let curvature = symmetric_part(read_square(document, key, Domain::FEATURE, size)?.as_ref());
     let eigenvalues =
         symmetric_eigenvalues(curvature.as_ref()).map_err(|error| failed(error.into()))?;
     let least = eigenvalues.iter().copied().fold(0.0, f64::min);
@@ -195,13 +180,7 @@ fn with_loss(document: &Document, keys: &Keys, lsa: Lsa) -> Result<Lsa, Error> {
     let mut offset = vec![0.0; size];
     if let Some(target) = &keys.target {
         let target = Array::vector(document, target, Some(size))?;
-        offset = lsa
-            .theta_star()
-            .map_err(failed)?
-            .iter()
-            .zip(target)
-            .map(|(limit, target)| limit - target)
-            .collect();
+        offset = difference(lsa.theta_star().map_err(failed)?, &target);
     }
     let slope = apply(curvature.as_ref(), &offset);
     let floor = dot(&slope, &offset).max(0.0);
@@ -237,8 +216,7 @@ fn read_coefficients(
     if b.shape != [states, size] && !(size == 1 && b.shape == [states]) {
         return Err(b.wrong_shape(format!("[{states}, {size}], a vector for each state")));
     }
-    let matrix =
-        |row: usize| Matrix::from_fn(size, size, |i, j| a.entries[(row * size + i) * size + j]);
+    let matrix = |row: usize| square(&a.entries[row * size * size..], size);
     let vector = |row: usize| b.entries[row * size..][..size].to_vec();
     let matrices = a.indices(0, labels)?.into_iter().map(matrix).collect();
     Ok((

@@ -69,10 +69,7 @@ pub(crate) struct Theta0<'a> {
 impl Theta0<'_> {
     /// One number stands for every coordinate.
     pub fn read(self, dimension: usize) -> Result<Option<Vec<f64>>, Error> {
-        let read = |key: &Key<Value>| match key.value {
-            Value::Number(_) => Ok(vec![self.document.number(key, Domain::FINITE)?; dimension]),
-            _ => Array::vector(self.document, key, Some(dimension)),
-        };
+        let read = |key| Array::vector_or_number(self.document, key, dimension);
         self.key.map(read).transpose()
     }
 }

@@ -25,58 +25,33 @@ const FOURTH_POWER: Largest = Largest(1e75, "at most 1e75 in size, or its fourth
 
 impl Domain {
     /// Any finite number whose square is finite.
-    pub const FINITE: Self = Self {
-        words: "a finite number",
-        contains: f64::is_finite,
-        largest: SQUARED,
-    };
+    pub const FINITE: Self = Self::new("a finite number", f64::is_finite);
     /// A feature, a sample of a filter's input, or an entry of a matrix `a`.
     pub const FEATURE: Self = Self {
         largest: FOURTH_POWER,
         ..Self::FINITE
     };
     /// A number above zero.
-    pub const POSITIVE: Self = Self {
-        words: "a positive number",
-        contains: |x| x > 0.0 && x.is_finite(),
-        largest: SQUARED,
-    };
+    pub const POSITIVE: Self = Self::new("a positive number", |x| x > 0.0 && x.is_finite());
     /// Zero or more.
-    pub const NOT_NEGATIVE: Self = Self {
-        words: "a number, zero or more",
-        contains: |x| x >= 0.0 && x.is_finite(),
-        largest: SQUARED,
-    };
+    pub const NOT_NEGATIVE: Self =
+        Self::new("a number, zero or more", |x| x >= 0.0 && x.is_finite());
     /// A number from 0 to 1.
-    pub const UNIT: Self = Self {
-        words: "a number from 0 to 1",
-        contains: |x| (0.0..=1.0).contains(&x),
-        largest: SQUARED,
-    };
+    pub const UNIT: Self = Self::new("a number from 0 to 1", |x| (0.0..=1.0).contains(&x));
     /// The mean length of a block, which is 1 or more.
-    pub const BLOCK: Self = Self {
-        words: "a length, 1 or more",
-        contains: |x| x >= 1.0 && x.is_finite(),
-        largest: SQUARED,
-    };
+    pub const BLOCK: Self = Self::new("a length, 1 or more", |x| x >= 1.0 && x.is_finite());
     /// A sum of rounded probabilities can pass 1.
-    pub const PROBABILITY: Self = Self {
-        words: "a probability, from 0 to 1",
-        contains: |x| (0.0..=1.0 + TOLERANCE).contains(&x),
-        largest: SQUARED,
-    };
+    pub const PROBABILITY: Self = Self::new("a probability, from 0 to 1", |x| {
+        (0.0..=1.0 + TOLERANCE).contains(&x)
+    });
     /// A whole number, zero or more.
-    pub const WHOLE: Self = Self {
-        words: "a whole number, zero or more",
-        contains: |x| x >= 0.0 && x.fract() == 0.0 && x <= u64::MAX as f64,
-        largest: SQUARED,
-    };
+    pub const WHOLE: Self = Self::new("a whole number, zero or more", |x| {
+        x >= 0.0 && x.fract() == 0.0 && x <= u64::MAX as f64
+    });
     /// A whole number, 1 or more.
-    pub const COUNT: Self = Self {
-        words: "a whole number, 1 or more",
-        contains: |x| x >= 1.0 && (Self::WHOLE.contains)(x),
-        largest: SQUARED,
-    };
+    pub const COUNT: Self = Self::new("a whole number, 1 or more", |x| {
+        x >= 1.0 && (Self::WHOLE.contains)(x)
+    });
 
     /// Finite numbers that the analysis may square, of which only some are allowed.
     pub const fn new(words: &'static str, contains: fn(f64) -> bool) -> Self {

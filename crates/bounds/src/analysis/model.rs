@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use surestep_linalg::difference;
 use surestep_markov::{CertificateError, ChainError, Distribution, Doeblin, DriftFamily};
 use surestep_sa::regularity::{Envelope, Growth, Regularity};
-use surestep_sa::{Lsa, Row, Source};
+use surestep_sa::{Lsa, Source};
 
 use super::finite;
 
@@ -170,8 +171,6 @@ fn on_span(growth: Growth, lsa: &Lsa) -> Growth {
 /// The part of `θ_0` outside the recurrent span.
 fn frozen_part(lsa: &Lsa) -> Vec<f64> {
     let span = lsa.span();
-    let mut frozen = lsa.theta0().to_vec();
-    let inside = span.lift(&span.project(&frozen)[..span.recurrent()]);
-    Row::Dense(&inside).add_to(-1.0, &mut frozen);
-    frozen
+    let inside = span.lift(&span.project(lsa.theta0())[..span.recurrent()]);
+    difference(lsa.theta0(), &inside)
 }

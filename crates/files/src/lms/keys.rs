@@ -6,7 +6,7 @@ use surestep_lms::Normalization;
 use crate::limits;
 use surestep_formats::error::Error;
 use surestep_formats::keys::{
-    BlockLength, Count, Document, Key, NotNegative, Positive, Value, Whole,
+    BlockLength, Count, Document, Key, NotNegative, Positive, Value, Whole, given,
 };
 
 #[derive(Deserialize)]
@@ -31,6 +31,18 @@ pub(crate) struct Keys {
     pub channel: Option<Key<Value>>,
     pub noise_variance: Option<Key<NotNegative>>,
     pub drift_variance: Option<Key<NotNegative>>,
+}
+
+impl Keys {
+    /// Refuses the keys that describe an autoregression.
+    pub(super) fn forbid_those_of_ar(&self, document: &Document) -> Result<(), Error> {
+        let keys = [
+            given(&self.variance),
+            given(&self.response),
+            given(&self.drift_variance),
+        ];
+        document.forbid_all(&keys, "with `ar`")
+    }
 }
 
 /// One column or channel of a file that has several.

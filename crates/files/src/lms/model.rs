@@ -57,13 +57,7 @@ pub(super) fn on_channel(
     theta0: Theta0<'_>,
 ) -> Result<Problem, Error> {
     forbid_recording_keys(document, keys)?;
-    for key in [
-        given(&keys.variance),
-        given(&keys.response),
-        given(&keys.drift_variance),
-    ] {
-        document.forbid(&key, "with `ar`")?;
-    }
+    keys.forbid_those_of_ar(document)?;
     let channel = document.require(keys, "channel", &keys.channel)?;
     let response = symbols::numbers(document, channel)?;
     let symbols = symbols::constellation(document, symbols)?;
@@ -117,9 +111,7 @@ fn forbid_recording_keys(document: &Document, keys: &Keys) -> Result<(), Error> 
         given(&keys.center),
         given(&keys.block),
     ];
-    unused
-        .iter()
-        .try_for_each(|key| document.forbid(key, "to a recording, and not with `ar` or `symbols`"))
+    document.forbid_all(&unused, "to a recording, and not with `ar` or `symbols`")
 }
 
 fn or_zero(variance: &Option<Key<NotNegative>>) -> f64 {

@@ -11,7 +11,7 @@ use crate::limits;
 use crate::run::Theta0;
 use surestep_formats::error::{Error, Place};
 use surestep_formats::input::Format;
-use surestep_formats::keys::{Document, Key, Value, given};
+use surestep_formats::keys::{Document, Key, Value};
 use surestep_formats::quote::Quoted;
 
 #[derive(Debug, thiserror::Error)]
@@ -52,13 +52,7 @@ pub(super) fn load(
     settings: &Settings,
     theta0: Theta0<'_>,
 ) -> Result<Problem, Error> {
-    for key in [
-        given(&keys.variance),
-        given(&keys.response),
-        given(&keys.drift_variance),
-    ] {
-        document.forbid(&key, "with `ar`")?;
-    }
+    keys.forbid_those_of_ar(document)?;
     document.forbid(&keys.channel, "with `symbols`")?;
     document.forbid(&keys.noise_variance, "with `ar` or `symbols`")?;
     let intercept = keys.intercept.as_deref() == Some(&true);

@@ -56,10 +56,7 @@ pub(super) fn of_observations(section: &Section<'_>, size: usize) -> Result<Vec<
         }
         let keys = family_keys(document, key)?;
         let corner = |corner: &Option<Key<Value>>| {
-            let read = |corner: &Key<Value>| match corner.value {
-                Value::Number(_) => Ok(vec![document.number(corner, Domain::FINITE)?; size]),
-                _ => Array::vector(document, corner, Some(size)),
-            };
+            let read = |corner| Array::vector_or_number(document, corner, size);
             corner.as_ref().map(read).transpose()
         };
         let bounds = Bounds {
@@ -96,19 +93,16 @@ fn family_keys<'a>(document: &Document, key: &'a Features) -> Result<&'a FamilyK
         let expected = "a family, such as { family = \"polynomial\", degree = 2 }";
         return Err(document.wrong(key, expected));
     };
-    let only = |owners: &[FamilyName], when, own: &[Option<Key<()>>]| {
-        let mut foreign = own.iter().filter(|_| !owners.contains(&keys.family));
-        foreign.try_for_each(|key| document.forbid(key, when))
+    let only = |owners: &[FamilyName], when, own: &[_]| match owners.contains(&keys.family) {
+        true => Ok(()),
+        false => document.forbid_all(own, when),
     };
+    let degree = [given(&keys.degree)];
     let waves = [given(&keys.order), given(&keys.frequency)];
     let bumps = [given(&keys.centres), given(&keys.width)];
     let grids = [given(&keys.tilings), given(&keys.tiles)];
     let corners = [given(&keys.low), given(&keys.high)];
-    only(
-        &[Polynomial],
-        "to the family `polynomial`",
-        &[given(&keys.degree)],
-    )?;
+    only(&[Polynomial], "to the family `polynomial`", &degree)?;
     only(&[Fourier], "to the family `fourier`", &waves)?;
     only(&[Radial], "to the family `radial`", &bumps)?;
     only(&[Power], "to the family `power`", &[given(&keys.exponents)])?;

@@ -12,7 +12,7 @@ use super::section::Section;
 use super::subjects::Subjects;
 use crate::limits;
 use crate::model_error::model_error;
-use surestep_formats::array::{Array, Shape};
+use surestep_formats::array::{Array, ArrayOrTable, Shape};
 use surestep_formats::domain::Domain;
 use surestep_formats::error::{Error, Place};
 use surestep_formats::keys::Value;
@@ -68,7 +68,6 @@ impl Features {
         } else {
             Shape::Rows(count)
         };
-        let from_array = |array| Rows::from_array(section, subjects, array);
         let rows = match &key.value {
             Value::Text(word) if word.eq_ignore_ascii_case("tabular") => {
                 document.forbid(&keys.feature_columns, "to a table of features or a log")?;
@@ -77,18 +76,13 @@ impl Features {
                     names: subjects.labels.to_vec(),
                 });
             }
-            Value::Text(_) => match document.open_or_hint(key, &["tabular"])? {
-                input if !input.format.is_table() => from_array(Array::from_file_as_stored(
-                    document, key, input, domain, shape,
-                )?)?,
-                input => match Text::new(input)? {
-                    text if text.names(&["state"]) => {
-                        Rows::from_table(section, subjects, text, notes)?
-                    }
-                    text => from_array(Array::from_text(document, key, text, domain, shape)?)?,
-                },
-            },
-            Value::List(_) => from_array(Array::read(document, key, domain, shape)?)?,
+            Value::Text(_) | Value::List(_) => {
+                let is_table = |text: &Text| text.names(&["state"]);
+                match Array::read_or_table(document, key, &["tabular"], domain, shape, is_table)? {
+                    ArrayOrTable::Array(array) => Rows::from_array(section, subjects, *array)?,
+                    ArrayOrTable::Table(text) => Rows::from_table(section, subjects, text, notes)?,
+                }
+            }
             _ => return Err(document.wrong(key, "\"tabular\", an array, or the path of a table")),
         };
         let mut missing = (0..rows.given.len()).filter(|&number| rows.given[number].is_none());

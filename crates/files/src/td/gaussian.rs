@@ -9,6 +9,7 @@ use super::families;
 use super::keys::RewardTerms;
 use super::section::{Section, assemble};
 use crate::limits;
+use crate::square::{read_square, square};
 use surestep_formats::array::{Array, Shape};
 use surestep_formats::domain::Domain;
 use surestep_formats::error::Error;
@@ -58,7 +59,7 @@ fn read_kernel(
         [size, columns] if size == columns => {
             let noise = variance
                 .as_ref()
-                .map(|key| read_square(document, key, size))
+                .map(|key| read_square(document, key, Domain::FINITE, size))
                 .transpose()?;
             let noise = noise.unwrap_or_else(|| Matrix::identity(size, size));
             GaussianAutoregression::new(square(&ar.entries, size).as_ref(), noise.as_ref())
@@ -72,24 +73,6 @@ fn read_kernel(
         _ => return Err(ar.wrong_shape("[k] or [n, n]")),
     };
     kernel.map_err(|error| document.place(key).error(error))
-}
-
-fn square(entries: &[f64], size: usize) -> Matrix {
-    Matrix::from_fn(size, size, |i, j| entries[i * size + j])
-}
-
-/// A matrix, or a number that multiplies the identity.
-fn read_square(document: &Document, key: &Key<Value>, size: usize) -> Result<Matrix, Error> {
-    let array = Array::read(document, key, Domain::FINITE, Shape::Square)?;
-    if array.shape.is_empty() {
-        Ok(Matrix::from_fn(size, size, |i, j| {
-            if i == j { array.entries[0] } else { 0.0 }
-        }))
-    } else if array.shape == [size, size] {
-        Ok(square(&array.entries, size))
-    } else {
-        Err(array.wrong_shape(format!("[{size}, {size}], or be one number")))
-    }
 }
 
 fn read_reward(
@@ -113,7 +96,7 @@ fn read_reward(
     let quadratic = terms
         .quadratic
         .as_ref()
-        .map(|key| read_square(document, key, size))
+        .map(|key| read_square(document, key, Domain::FINITE, size))
         .transpose()?;
     let reward = Reward::quadratic(constant, &linear, quadratic.as_ref().map(Matrix::as_ref));
     let mut reward = reward.map_err(|error| explain(section, error, key.at()))?;

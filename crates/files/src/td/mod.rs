@@ -40,10 +40,7 @@ pub(crate) fn load(
         document.forbid(&keys.variance, "with `ar`")?;
     }
     if keys.log.is_some() {
-        document.forbid(
-            &keys.reward,
-            "with `ar`, or where `transitions` is a matrix",
-        )?;
+        document.forbid(&keys.reward, transitions::REWARD_APPLIES)?;
     }
     if keys.ar.is_some() {
         document.forbid(&keys.policy, "with `transitions` or a log")?;

@@ -11,7 +11,7 @@ use surestep_formats::error::Error;
 use surestep_formats::keys::Value;
 use surestep_formats::labels::Labels;
 
-pub(super) fn read<'a>(section: &Section<'_>, array: Array<'a>) -> Result<Model<'a>, Error> {
+pub(super) fn read<'a>(section: &Section<'_>, array: Box<Array<'a>>) -> Result<Model<'a>, Error> {
     let actions = match array.shape[..] {
         [from, to] if from == to && to > 0 => None,
         [actions, from, to] if from == to && to > 0 && actions > 0 => {
@@ -41,7 +41,7 @@ pub(super) fn read<'a>(section: &Section<'_>, array: Array<'a>) -> Result<Model<
             labels,
             taken: steps.iter().map(|step| step.matrix).collect(),
         }),
-        origin: Origin::Array(Box::new(array)),
+        origin: Origin::Array(array),
     })
 }
 

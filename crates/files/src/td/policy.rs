@@ -3,7 +3,7 @@
 use surestep_td::{DecisionError, DecisionProcess, Policy};
 
 use super::keys::PolicyKey;
-use surestep_formats::array::{Array, Shape};
+use surestep_formats::array::{Array, ArrayOrTable, Shape};
 use surestep_formats::domain::Domain;
 use surestep_formats::error::{Error, Place};
 use surestep_formats::keys::{Document, Key, Value};
@@ -55,32 +55,6 @@ impl<'a> PolicyReader<'a> {
                 }
                 self.probabilities.fill((self.actions.len() as f64).recip());
             }
-            Value::Text(_) => {
-                let input = document.open_or_hint(key, &["uniform"])?;
-                place = input.place();
-                if !input.format.is_table() {
-                    self.read_array(Array::from_file(
-                        document,
-                        key,
-                        input,
-                        Domain::NOT_NEGATIVE,
-                        shape,
-                    )?)?;
-                } else {
-                    let text = Text::new(input)?;
-                    if text.names(&["state", "action"]) {
-                        self.read_table(text)?;
-                    } else {
-                        self.read_array(Array::from_text(
-                            document,
-                            key,
-                            text,
-                            Domain::NOT_NEGATIVE,
-                            shape,
-                        )?)?;
-                    }
-                }
-            }
             Value::Table(by_state) => {
                 for (label, choice) in by_state {
                     let state = self
@@ -102,8 +76,19 @@ impl<'a> PolicyReader<'a> {
             Value::List(items) if items.iter().any(|item| item.as_text().is_some()) => {
                 self.read_names(key)?
             }
-            Value::List(_) => {
-                self.read_array(Array::read(document, key, Domain::NOT_NEGATIVE, shape)?)?
+            Value::Text(_) | Value::List(_) => {
+                let is_table = |text: &Text| text.names(&["state", "action"]);
+                let domain = Domain::NOT_NEGATIVE;
+                match Array::read_or_table(document, key, &["uniform"], domain, shape, is_table)? {
+                    ArrayOrTable::Array(array) => {
+                        place = array.file_place();
+                        self.read_array(array.into_dense()?)?;
+                    }
+                    ArrayOrTable::Table(text) => {
+                        place = Place::file(text.file());
+                        self.read_table(text)?;
+                    }
+                }
             }
             _ => {
                 return Err(document.wrong(

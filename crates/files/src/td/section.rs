@@ -68,18 +68,13 @@ impl Section<'_> {
         let key = match error {
             surestep_td::Error::NoStart { .. } => return self.place().error(Cause::MissingStart),
             surestep_td::Error::Lsa(error) => return model_error(&place, error),
-            surestep_td::Error::Setting {
-                name: "discount", ..
-            } => Some(self.keys.discount.at()),
-            surestep_td::Error::Setting { name: "lambda", .. } => given(&self.keys.lambda),
-            surestep_td::Error::Setting {
-                name: "trace_length",
-                ..
-            } => given(&self.keys.trace_length),
-            surestep_td::Error::Setting {
-                name: "state_weights",
-                ..
-            } => given(&self.keys.state_weights),
+            surestep_td::Error::Setting { name, .. } => match name {
+                "discount" => Some(self.keys.discount.at()),
+                "lambda" => given(&self.keys.lambda),
+                "trace_length" => given(&self.keys.trace_length),
+                "state_weights" => given(&self.keys.state_weights),
+                _ => None,
+            },
             _ => None,
         };
         key.map_or(place, |key| self.document.place(&key))

@@ -29,7 +29,9 @@ pub(super) fn read(section: &Section<'_>, subjects: &Subjects<'_>) -> Result<Sta
         }
         Value::Text(_) => {
             let input = document.open_or_hint(key, &["visits", "uniform"])?;
-            Array::from_file(document, key, input, domain, shape)?.flattened()
+            Array::from_file(document, key, input, domain, shape)?
+                .into_dense()?
+                .flattened()
         }
         Value::Table(by_label) => {
             let mut weights = vec![0.0; states.len()];

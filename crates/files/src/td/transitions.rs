@@ -12,12 +12,15 @@ use super::section::{Section, assemble};
 use super::subjects::Subjects;
 use super::{model_array, model_table, state_weights};
 use crate::start;
-use surestep_formats::array::{Array, Shape};
+use surestep_formats::array::{Array, ArrayOrTable, Shape};
 use surestep_formats::domain::Domain;
-use surestep_formats::error::Error;
+use surestep_formats::error::{Error, Place};
 use surestep_formats::keys::{Key, Value};
 use surestep_formats::quote::Quoted;
 use surestep_formats::table::Text;
+
+/// When the key `reward` may be given.
+pub(super) const REWARD_APPLIES: &str = "with `ar`, or where `transitions` is a matrix";
 
 #[derive(Debug, thiserror::Error)]
 enum Cause {
@@ -89,33 +92,23 @@ fn read_model<'a>(
 ) -> Result<Model<'a>, Error> {
     let Section { document, keys, .. } = *section;
     let domain = Domain::PROBABILITY;
-    let array = match key.as_text().map(|_| document.open(key)).transpose()? {
-        None => Array::read(document, key, domain, Shape::Square)?,
-        Some(input) if !input.format.is_table() => {
-            Array::from_file_as_stored(document, key, input, domain, Shape::Square)?
-        }
-        Some(input) => {
-            let place = input.place();
-            let text = Text::new(input)?;
-            match (model_table::columns_lacking(&text), &keys.reward) {
-                (0, _) => {
-                    document.forbid(
-                        &keys.reward,
-                        "with `ar`, or where `transitions` is a matrix",
-                    )?;
-                    return model_table::read(section, text, notes);
-                }
-                (_, Some(_)) if !text.names(&["from", "to"]) => {
-                    Array::from_text(document, key, text, domain, Shape::Square)?
-                }
-                (4, None) if text.has_rows() => {
-                    return Err(place.error(Cause::NeitherTableNorMatrix));
-                }
-                _ => return model_table::read(section, text, notes),
-            }
-        }
+    let is_table = |text: &Text| {
+        keys.reward.is_none()
+            || text.names(&["from", "to"])
+            || model_table::columns_lacking(text) == 0
     };
-    model_array::read(section, array)
+    let text = match Array::read_or_table(document, key, &[], domain, Shape::Square, is_table)? {
+        ArrayOrTable::Array(array) => return model_array::read(section, array),
+        ArrayOrTable::Table(text) => text,
+    };
+    match model_table::columns_lacking(&text) {
+        0 => document.forbid(&keys.reward, REWARD_APPLIES)?,
+        4 if text.has_rows() => {
+            return Err(Place::file(text.file()).error(Cause::NeitherTableNorMatrix));
+        }
+        _ => {}
+    }
+    model_table::read(section, text, notes)
 }
 
 /// Applies the policies and the start.

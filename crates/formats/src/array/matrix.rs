@@ -88,9 +88,7 @@ impl Matrix {
         while let Some(row) = table.next_row()? {
             let is_first = matrix.lines.is_empty();
             if is_first && matrix.column_names.is_none() {
-                counts_columns = (0..)
-                    .zip(&columns)
-                    .all(|(number, &column)| row.text(column) == format!("{number}"));
+                counts_columns = row.counts(columns.iter().copied());
             }
             limits::ENTRIES.check(matrix.entries.len() + columns.len(), || row.place())?;
             for &column in &columns {

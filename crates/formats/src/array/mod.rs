@@ -11,4 +11,4 @@ pub mod sparse;
 
 pub use self::cause::Cause;
 pub use self::matrix::Shape;
-pub use self::read::Array;
+pub use self::read::{Array, ArrayOrTable};

@@ -29,6 +29,13 @@ pub struct Array<'a> {
     origin: Origin,
 }
 
+/// What a key holds that takes an array, or else a table whose columns have certain names.
+#[expect(missing_docs, reason = "each name says what it is")]
+pub enum ArrayOrTable<'a> {
+    Array(Box<Array<'a>>),
+    Table(Text),
+}
+
 /// Where each entry of the first axis stands.
 enum Origin {
     Typed(Vec<Key<()>>),
@@ -55,7 +62,7 @@ impl<'a> Array<'a> {
         shape: Shape,
     ) -> Result<Self, Error> {
         if key.as_text().is_some() {
-            return Self::from_file_as_stored(document, key, document.open(key)?, domain, shape);
+            return Self::from_file(document, key, document.open(key)?, domain, shape);
         }
         let mut array = Self::empty(document, key);
         let mut first = Some(key);
@@ -68,19 +75,30 @@ impl<'a> Array<'a> {
         Ok(array)
     }
 
-    /// Reads the file that has been opened for the key.
-    pub fn from_file<T>(
+    /// The same, but a file that `is_table` is left to the caller. The key also takes the `words`, which
+    /// one that is misspelt is held against.
+    pub fn read_or_table<T>(
         document: &'a Document,
-        key: &Key<T>,
-        input: Input,
+        key: &Key<Value<T>>,
+        words: &[&str],
         domain: Domain,
         shape: Shape,
-    ) -> Result<Self, Error> {
-        Self::from_file_as_stored(document, key, input, domain, shape)?.into_dense()
+        is_table: impl FnOnce(&Text) -> bool,
+    ) -> Result<ArrayOrTable<'a>, Error> {
+        let input = key.as_text().map(|_| document.open_or_hint(key, words));
+        let array = match input.transpose()? {
+            None => Self::read(document, key, domain, shape)?,
+            Some(input) if input.format.is_table() => match Text::new(input)? {
+                text if is_table(&text) => return Ok(ArrayOrTable::Table(text)),
+                text => Self::from_text(document, key, text, domain, shape)?,
+            },
+            Some(input) => Self::from_file(document, key, input, domain, shape)?,
+        };
+        Ok(ArrayOrTable::Array(Box::new(array)))
     }
 
-    /// The same, but a sparse matrix stays sparse.
-    pub fn from_file_as_stored<T>(
+    /// Reads the file that has been opened for the key. A sparse matrix stays sparse.
+    pub fn from_file<T>(
         document: &'a Document,
         key: &Key<T>,
         input: Input,
@@ -129,7 +147,8 @@ impl<'a> Array<'a> {
         }
     }
 
-    fn into_dense(mut self) -> Result<Self, Error> {
+    /// Lists every entry of a sparse matrix in `entries`.
+    pub fn into_dense(mut self) -> Result<Self, Error> {
         if let Some(sparse) = self.sparse.take() {
             self.entries = sparse.to_dense(&self.file_place())?;
         }
@@ -159,7 +178,7 @@ impl<'a> Array<'a> {
     }
 
     /// Reads a table that holds a bare matrix.
-    pub fn from_text<T>(
+    fn from_text<T>(
         document: &'a Document,
         key: &Key<T>,
         text: Text,
@@ -196,6 +215,18 @@ impl<'a> Array<'a> {
                 Err(array.wrong_shape(format!("[{length}], a list of that many numbers")))
             }
             None => Err(array.wrong_shape("[n], a list of numbers")),
+        }
+    }
+
+    /// Reads such a list, or one number that stands for every entry.
+    pub fn vector_or_number<T>(
+        document: &'a Document,
+        key: &Key<Value<T>>,
+        length: usize,
+    ) -> Result<Vec<f64>, Error> {
+        match key.value {
+            Value::Number(_) => Ok(vec![document.number(key, Domain::FINITE)?; length]),
+            _ => Self::vector(document, key, Some(length)),
         }
     }
 

@@ -123,6 +123,11 @@ impl Document {
         Err(self.place(key).error(Cause::UnusedKey { key: name, when }))
     }
 
+    /// The same for each of several keys, which [`given`](super::given) brings to one type.
+    pub fn forbid_all(&self, keys: &[Option<Key<()>>], when: &'static str) -> Result<(), Error> {
+        keys.iter().try_for_each(|key| self.forbid(key, when))
+    }
+
     /// The error for a `table` that has none or several of the `keys`, each with its name.
     pub fn not_exactly_one<S>(&self, table: &Key<S>, keys: &[(&str, Option<Key<()>>)]) -> Error {
         let given = keys.iter().filter_map(|(_, key)| key.as_ref());

@@ -80,6 +80,13 @@ impl<'a> Row<'a> {
             .map_or_else(|| cells::is_missing(self.text(column)), f64::is_nan)
     }
 
+    /// Whether these cells are `0,1,2,…`, as pandas names the columns of an array.
+    pub fn counts(&self, columns: impl Iterator<Item = Column>) -> bool {
+        (0..)
+            .zip(columns)
+            .all(|(number, column)| self.text(column) == format!("{number}"))
+    }
+
     /// The label of a state, an action or an episode, as it is spelt.
     #[inline]
     pub fn label(&self, column: Column) -> Result<&'a str, Error> {

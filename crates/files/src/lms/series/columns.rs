@@ -18,6 +18,7 @@ pub(super) enum Cause {
 }
 
 /// One signal.
+#[derive(Default)]
 pub(in crate::lms) struct Series {
     /// The file's path, for messages.
     pub file: String,
@@ -41,12 +42,7 @@ impl Series {
         Self {
             file: file.to_owned(),
             name,
-            samples: Vec::new(),
-            imaginary: None,
-            sample_rate: None,
-            empty_row: None,
-            unsorted_row: None,
-            notes: Vec::new(),
+            ..Self::default()
         }
     }
 }

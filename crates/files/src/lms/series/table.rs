@@ -39,7 +39,7 @@ pub(super) fn read(
     let mut empty_row = None;
     let mut rows = 0;
     while let Some(row) = table.next_row()? {
-        if rows == 0 && !header.is_named && counts_columns(&row, header.columns()) {
+        if rows == 0 && !header.is_named && row.counts(header.columns()) {
             return Err(row.place().error(ZeroOrName));
         }
         if rows == 0 && hides_gaps && row.line() > first_line {
@@ -164,13 +164,6 @@ fn open(
         table.header.take(column);
     }
     Ok((table, columns))
-}
-
-/// Whether a row is `0,1,2,…`, as pandas names the columns of an array.
-fn counts_columns(row: &Row<'_>, columns: impl Iterator<Item = Column>) -> bool {
-    (0..)
-        .zip(columns)
-        .all(|(number, column)| row.text(column) == format!("{number}"))
 }
 
 /// A complex number as NumPy writes it, `(1-2j)`, or as MATLAB does, `1-2i`.

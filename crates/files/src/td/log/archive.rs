@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::cell::{Cell, OnceCell, RefCell};
 
+use surestep_formats::array;
+
 use super::marks::Marks;
 use super::names::{NEXT_STATE, REWARD, STATE, take_given};
 use super::record::{Log, Record};
@@ -30,8 +32,6 @@ const LABEL: Domain = Domain::new(
 enum Cause {
     #[error("the array must have {expected}, but has the shape {found:?}")]
     Shape { expected: String, found: Vec<usize> },
-    #[error("the array holds complex numbers, and real ones are needed here")]
-    Complex,
     #[error("the entry in row {row}, counted from 0, must be {expected}, but is {value:?}")]
     WrongEntry {
         row: usize,
@@ -188,7 +188,7 @@ impl Archive {
         }
         let array = self.npz.borrow_mut().numbers(&member.name)?;
         if array.imaginary.is_some() {
-            return Err(place.error(Cause::Complex));
+            return Err(place.error(array::Cause::Complex));
         }
         if member.shape.is_empty() {
             return Err(member.wrong_shape("a row for each transition".to_owned()));

@@ -133,6 +133,11 @@ impl Marks {
         (self.column(Flag::Terminal).or(self.column(Flag::Continues))).is_some()
     }
 
+    /// Whether some column flags the last rows of episodes, other than those that are cut short.
+    pub fn has_ends(&self) -> bool {
+        self.has_terminal() || self.column(Flag::Done).is_some()
+    }
+
     pub fn read(&mut self, record: &dyn Record) -> Result<Marked, Error> {
         let mut marked = Marked {
             was_open: self.is_open,

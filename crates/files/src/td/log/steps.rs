@@ -87,7 +87,7 @@ impl Steps {
             return Err(header.place.error(Cause::AmbiguousFlag(name)));
         }
         let known = Known {
-            terminal_rows: marks.has_terminal() || marks.column(Flag::Done).is_some(),
+            terminal_rows: marks.has_ends(),
             counter: counter.is_some(),
             new_episodes: gives_next || marks.episode.is_some(),
         };
@@ -121,9 +121,7 @@ impl Steps {
 
     /// Whether the log itself, or the key `episode_ends`, says which ends are terminal.
     pub fn knows_terminal_rows(&self) -> bool {
-        self.marks.has_terminal()
-            || self.marks.column(Flag::Done).is_some()
-            || self.given_end.is_some()
+        self.marks.has_ends() || self.given_end.is_some()
     }
 
     /// Whether some column holds importance ratios.
@@ -196,10 +194,9 @@ impl Steps {
         for lookalike in self.lookalikes.drain(..) {
             lookalike.check(&self.header.place, self.rows)?;
         }
-        let flags_ends = self.marks.has_terminal() || self.marks.column(Flag::Done).is_some();
         Ok(self
             .given_end
-            .filter(|&end| end == End::Terminal && !flags_ends))
+            .filter(|&end| end == End::Terminal && !self.marks.has_ends()))
     }
 
     /// The file, without a line.
