@@ -7,7 +7,12 @@ mod reproduce;
 
 use std::path::Path;
 
+use anyhow::Result;
 use clap::Parser;
+use surestep::command::{Query, Setting};
+use surestep_answer::Answer;
+use surestep_files::Problem;
+use surestep_sa::Schedule;
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
@@ -22,7 +27,7 @@ enum Task {
     Gpu,
 }
 
-fn main() -> anyhow::Result<()> {
+fn main() -> Result<()> {
     match Task::parse() {
         Task::Reproduce(arguments) => reproduce::run(arguments),
         Task::Bench(arguments) => bench::run(arguments),
@@ -35,4 +40,19 @@ fn main() -> anyhow::Result<()> {
 fn workspace_root() -> &'static Path {
     let xtask = Path::new(env!("CARGO_MANIFEST_DIR"));
     xtask.parent().unwrap_or(xtask)
+}
+
+/// The answer of a command, whose options are separated by spaces.
+fn ask(problem: &Problem, command: &str, options: &str) -> Result<Answer> {
+    let setting = Setting {
+        report: false,
+        progress: &|_, _| (),
+        cancel: &false.into(),
+    };
+    Ok(Query::parse(command, options.split_whitespace())?.ask(problem, setting)?)
+}
+
+fn constant_schedules(steps: &[f64]) -> Result<Vec<Schedule>> {
+    let schedules = steps.iter().map(|&step| Schedule::constant(step));
+    Ok(schedules.collect::<Result<_, _>>()?)
 }

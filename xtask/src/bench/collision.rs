@@ -3,22 +3,17 @@
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::json;
-use surestep::command::{Query, Setting};
 use surestep_answer::{Compared, Judge, Parameter};
 use surestep_files::Problem;
-use xshell::{Shell, cmd};
 
-use super::peers::{self, Python};
+use super::peers::Python;
 use super::{Arguments, per_update, pool};
 
 const LAMBDAS: &str = "--vary=lambda=0,0.1,0.2,0.3,0.5,0.75,0.875,0.9,0.9375,0.96875,0.984375,1";
 /// The study keeps TDRC at η = 1, so that rule is among those without η.
-const STUDIES: [&[&str]; 2] = [
-    &["--algorithms=td,etd,vtrace,tdrc"],
-    &[
-        "--algorithms=gtd2,tdc,htd",
-        "--vary=eta=2^-6,2^-4,2^-2,1,2^2,2^4,2^6,2^8",
-    ],
+const STUDIES: [&str; 2] = [
+    "--algorithms=td,etd,vtrace,tdrc",
+    "--algorithms=gtd2,tdc,htd --vary=eta=2^-6,2^-4,2^-2,1,2^2,2^4,2^6,2^8",
 ];
 const FEATURES: &str = include_str!("../../../crates/files/problems/collision/features.csv");
 /// The study's runs, and those of them that are timed. The peer's time is proportional to its runs.
@@ -47,18 +42,8 @@ pub fn run(arguments: &Arguments, python: &Python) -> Result<String> {
     let mut gaps = Vec::new();
     for (row, theirs) in std::iter::zip(&rows, &sweep.errors) {
         let gap = |(&step, theirs): (&f64, &f64)| {
-            Some(
-                (theirs
-                    / row
-                        .best
-                        .sweep
-                        .iter()
-                        .find(|point| point.step == step)?
-                        .figure
-                        .value
-                    - 1.0)
-                    .abs(),
-            )
+            let ours = row.best.sweep.iter().find(|point| point.step == step)?;
+            Some((theirs / ours.figure.value - 1.0).abs())
         };
         gaps.extend(std::iter::zip(&steps, theirs).filter_map(gap));
     }
@@ -89,21 +74,8 @@ fn study(steps: &[f64]) -> Result<Vec<Compared>> {
     let steps: Vec<String> = steps.iter().map(|step| format!("--step={step}")).collect();
     let mut rows = Vec::new();
     for design in STUDIES {
-        let options = design
-            .iter()
-            .copied()
-            .chain([LAMBDAS, "--measure=mean"])
-            .chain(steps.iter().map(String::as_str));
-        let setting = Setting {
-            report: false,
-            progress: &|_, _| (),
-            cancel: &false.into(),
-        };
-        rows.extend(
-            Query::parse("compare", options)?
-                .ask(&problem, setting)?
-                .comparison,
-        );
+        let options = format!("{design} {LAMBDAS} --measure=mean {}", steps.join(" "));
+        rows.extend(crate::ask(&problem, "compare", &options)?.comparison);
     }
     Ok(rows)
 }
@@ -131,12 +103,5 @@ fn sweep(python: &Python, rows: &[Compared], steps: &[f64]) -> Result<Sweep> {
         .map(|row| json!([row.algorithm, value(row, "lambda"), value(row, "eta")]))
         .collect();
     let task = json!({ "features": features, "rows": rows, "steps": steps, "runs": TIMED_RUNS });
-    let shell = Shell::new()?;
-    let interpreter = python.interpreter()?;
-    let script = peers::sources().join("collision.py");
-    Ok(serde_json::from_str(
-        &cmd!(shell, "{interpreter} -B {script}")
-            .stdin(task.to_string())
-            .read()?,
-    )?)
+    python.ask("collision.py", &task)
 }

@@ -6,9 +6,8 @@ use anyhow::{Context, Result, ensure};
 use cpu_time::ProcessTime;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use xshell::{Shell, cmd};
 
-use super::peers::{self, Python};
+use super::peers::Python;
 use super::{Arguments, pool};
 
 /// A time is the best of this many, or of as many as start within `PATIENCE` seconds.
@@ -102,19 +101,12 @@ impl Section {
                 writeln!(table, " none | | |")?;
                 continue;
             };
-            let ways = ask(python, self.script, task)?;
-            for (peer, theirs) in &ways {
-                check_agreement(&ours, theirs)
-                    .with_context(|| format!("{row} differs from {peer}"))?;
-            }
-            let fastest = ways
-                .iter()
-                .min_by(|a, b| a.1.seconds.total_cmp(&b.1.seconds));
-            let (peer, Timing { seconds, .. }) = fastest.context("no peer ran")?;
+            let (peer, Timing { seconds, .. }) =
+                fastest_peer(python, self.script, task, row, &ours)?;
             writeln!(
                 table,
                 " {peer} | {} | {:.1}x |",
-                duration(*seconds),
+                duration(seconds),
                 seconds / ours.seconds
             )?;
         }
@@ -122,27 +114,27 @@ impl Section {
     }
 }
 
-/// The name and the timing of each way that the peers in `script` have to do the task.
-pub fn ask(python: &Python, script: &str, mut task: Value) -> Result<Vec<(String, Timing)>> {
+/// The name and the timing of the fastest way that the peers in `script` have to do the task of this `row`.
+/// Every way must give our answer.
+pub fn fastest_peer(
+    python: &Python,
+    script: &str,
+    mut task: Value,
+    row: &str,
+    ours: &Timing,
+) -> Result<(String, Timing)> {
     task["timing"] = json!({ "repeats": REPEATS, "patience": PATIENCE, "least_run": LEAST_RUN });
-    let shell = Shell::new()?;
-    let script = peers::sources().join(script);
-    let python = python.interpreter()?;
-    let threads = [
-        "OMP_NUM_THREADS",
-        "OPENBLAS_NUM_THREADS",
-        "NUMBA_NUM_THREADS",
-    ];
-    let answer = cmd!(shell, "{python} -B {script}")
-        .envs(threads.map(|name| (name, "1")))
-        .env_remove("OPENBLAS_CORETYPE")
-        .env_remove("OPENBLAS_L2_SIZE")
-        .stdin(task.to_string())
-        .read()?;
-    Ok(serde_json::from_str(&answer)?)
+    let ways: Vec<(String, Timing)> = python.ask(script, &task)?;
+    for (peer, theirs) in &ways {
+        check_agreement(ours, theirs).with_context(|| format!("{row} differs from {peer}"))?;
+    }
+    let fastest = ways
+        .into_iter()
+        .min_by(|a, b| a.1.seconds.total_cmp(&b.1.seconds));
+    fastest.context("no peer ran")
 }
 
-pub fn check_agreement(ours: &Timing, theirs: &Timing) -> Result<()> {
+fn check_agreement(ours: &Timing, theirs: &Timing) -> Result<()> {
     let count = ours.values.len();
     let expected = theirs.values.len();
     ensure!(

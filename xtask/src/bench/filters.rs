@@ -2,18 +2,17 @@
 
 use std::fmt::Write;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::json;
 use surestep_lms::{Normalization, Recording};
 use surestep_markov::stream;
 use surestep_replay::{Passage, Replay};
-use surestep_sa::Schedule;
 use surestep_sim::{Quantity, Simulation};
 
-use super::comparison::{Timing, ask, check_agreement, mean, time};
+use super::comparison::{Timing, fastest_peer, mean, time};
 use super::peers::{self, Python};
 use super::process::normal;
-use super::{Arguments, floor, per_update, pool};
+use super::{Arguments, floor, geometric_mean, per_update, pool};
 
 const SAMPLES: usize = 200_000;
 const TAPS: [usize; 4] = [128, 512, 1024, 4096];
@@ -59,8 +58,7 @@ impl Row {
     }
 
     fn measure(&self, arguments: &Arguments, recording: &Recording) -> Result<Timing> {
-        let schedules = self.step_sizes.iter().map(|&step| Schedule::constant(step));
-        let schedules = schedules.collect::<Result<Vec<_>, _>>()?;
+        let schedules = crate::constant_schedules(&self.step_sizes)?;
         let Some(runs) = self.runs else {
             let passages = recording.stretches().map(|stretch| Passage {
                 inputs: stretch.inputs,
@@ -134,7 +132,7 @@ pub fn run(arguments: &Arguments, python: &Python) -> Result<String> {
     let mut table = String::from(
         "| taps | job | step sizes | surestep | ordinary | ratio | arithmetic alone | distance |\n|--:|---|--:|--:|--:|--:|--:|--:|\n",
     );
-    let mut logarithms = Vec::new();
+    let mut ratios = Vec::new();
     for row in &rows {
         eprintln!("timing NLMS: {}", row.name());
         let recording = Recording::builder(row.taps)
@@ -155,17 +153,9 @@ pub fn run(arguments: &Arguments, python: &Python) -> Result<String> {
             "steps": row.steps(),
             "block": recording.suggested_block(),
         });
-        let ways = ask(python, "filters.py", task)?;
-        for (peer, theirs) in &ways {
-            check_agreement(&ours, theirs)
-                .with_context(|| format!("{} differs from {peer}", row.name()))?;
-        }
-        let fastest = ways
-            .iter()
-            .min_by(|a, b| a.1.seconds.total_cmp(&b.1.seconds));
-        let (peer, theirs) = fastest.context("no peer ran")?;
+        let (peer, theirs) = fastest_peer(python, "filters.py", task, &row.name(), &ours)?;
         let ours = row.nanoseconds(&ours, runs);
-        let theirs = row.nanoseconds(theirs, peer_runs);
+        let theirs = row.nanoseconds(&theirs, peer_runs);
         let alone = 2.0 * row.taps as f64 / peak;
         writeln!(
             table,
@@ -174,12 +164,12 @@ pub fn run(arguments: &Arguments, python: &Python) -> Result<String> {
             theirs / ours,
             ours / alone,
         )?;
-        logarithms.push((theirs / ours).ln());
+        ratios.push(theirs / ours);
     }
     writeln!(
         table,
         "\nThe geometric mean of the ratios is {:.1}x, on {}.",
-        mean(logarithms.into_iter()).0.exp(),
+        geometric_mean(&ratios),
         arguments.instructions()
     )?;
     Ok(table)

@@ -137,6 +137,10 @@ fn per_update<T>(updates: f64, work: impl FnOnce() -> T) -> (f64, T) {
     (1e9 * start.elapsed().as_secs_f64() / updates, result)
 }
 
+fn geometric_mean(ratios: &[f64]) -> f64 {
+    (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp()
+}
+
 fn pool(threads: usize) -> Result<rayon::ThreadPool> {
     Ok(rayon::ThreadPoolBuilder::new()
         .num_threads(threads)

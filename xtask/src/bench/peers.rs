@@ -8,6 +8,8 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
+use surestep_sim::Samples;
 use xshell::{Shell, cmd};
 
 /// The folder of the peers' sources.
@@ -50,6 +52,21 @@ impl Python {
         }
         Ok(self.0.get_or_init(|| python))
     }
+
+    /// The JSON that a script of the peers prints for this `task`, on one thread.
+    pub fn ask<T: DeserializeOwned>(&self, script: &str, task: &Value) -> Result<T> {
+        let shell = Shell::new()?;
+        let python = self.interpreter()?;
+        let script = sources().join(script);
+        let threads = ["OMP", "OPENBLAS", "NUMBA", "RAYON"];
+        let answer = cmd!(shell, "{python} -B {script}")
+            .envs(threads.map(|name| (format!("{name}_NUM_THREADS"), "1")))
+            .env_remove("OPENBLAS_CORETYPE")
+            .env_remove("OPENBLAS_L2_SIZE")
+            .stdin(task.to_string())
+            .read()?;
+        Ok(serde_json::from_str(&answer)?)
+    }
 }
 
 #[derive(Deserialize)]
@@ -61,13 +78,40 @@ pub struct Workload {
     pub step_sizes: Vec<f64>,
 }
 
-/// One run of a peer. Each step size has a pair: the last iterate's error, and the average's.
+/// One run of a peer.
 #[derive(Deserialize)]
 pub struct Timing {
     pub name: String,
     pub nanoseconds: f64,
-    pub means: Vec<[f64; 2]>,
-    pub standard_errors: Vec<[f64; 2]>,
+    #[serde(flatten)]
+    pub errors: Errors,
+}
+
+/// A peer's squared errors. Each step size has a pair: the last iterate's, and the average's.
+#[derive(Deserialize)]
+pub struct Errors {
+    means: Vec<[f64; 2]>,
+    standard_errors: Vec<[f64; 2]>,
+}
+
+impl Errors {
+    /// Fails if one of our means is further from the peer's than so many standard errors.
+    pub fn check(&self, samples: &Samples, step_sizes: &[f64], agreement: f64) -> Result<()> {
+        for (index, summary) in samples.summaries().iter().enumerate() {
+            for (k, ours) in [summary.error, summary.averaged_error].iter().enumerate() {
+                let theirs = self.means[index][k];
+                let spread = self.standard_errors[index][k].hypot(ours.standard_error);
+                ensure!(
+                    (ours.mean - theirs).abs() <= agreement * spread,
+                    "at the step {}, the {} iterate's error is {}, but the peer gives {theirs} ± {spread}",
+                    step_sizes[index],
+                    ["last", "averaged"][k],
+                    ours.mean,
+                );
+            }
+        }
+        Ok(())
+    }
 }
 
 /// `serve.py`, which keeps the peers compiled between timings.

@@ -1,19 +1,18 @@
 //! The Python package beside the Rust library that it wraps, on one thread.
 
 use std::fmt::Write;
-use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use cpu_time::ProcessTime;
 use rand::SeedableRng;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 use surestep_analysis::{Analysis, Request};
 use surestep_markov::Rng;
 use surestep_problem::Problem;
 use xshell::{Shell, cmd};
 
-use super::peers::{self, Python};
+use super::peers::Python;
 use super::process::Process;
 use super::{Arguments, pool};
 
@@ -35,10 +34,10 @@ pub fn run(arguments: &Arguments, python: &Python) -> Result<String> {
     if !wants_limits && !wants_log {
         return Ok(String::new());
     }
-    let python = python.interpreter()?;
+    let interpreter = python.interpreter()?;
     let package = crate::workspace_root().join("crates/python");
     let shell = Shell::new()?;
-    cmd!(shell, "{python} -m pip install --quiet {package}").run()?;
+    cmd!(shell, "{interpreter} -m pip install --quiet {package}").run()?;
     let mut table = "| task | from Python | from Rust | ratio |\n|---|--:|--:|--:|\n".to_owned();
     if wants_limits {
         let task =
@@ -72,19 +71,8 @@ fn add_rows(table: &mut String, tasks: &[&str], [python, rust]: [Timing; 2]) -> 
     Ok(())
 }
 
-fn ask(python: &Path, task: &Value) -> Result<Timing> {
-    let shell = Shell::new()?;
-    let script = peers::sources().join("package.py");
-    let answer = cmd!(shell, "{python} -B {script}")
-        .env("OPENBLAS_NUM_THREADS", "1")
-        .env("RAYON_NUM_THREADS", "1")
-        .stdin(task.to_string())
-        .read()?;
-    Ok(serde_json::from_str(&answer)?)
-}
-
 /// Rust builds each model directly, with no keys to parse and no JSON to write.
-fn limits(python: &Path, seed: u64) -> Result<[Timing; 2]> {
+fn limits(python: &Python, seed: u64) -> Result<[Timing; 2]> {
     let mut rng = Rng::seed_from_u64(seed);
     let processes: Vec<Process> = (0..PROBLEMS)
         .map(|_| Process::random(STATES, FEATURES, &mut rng))
@@ -97,17 +85,15 @@ fn limits(python: &Path, seed: u64) -> Result<[Timing; 2]> {
     let start = ProcessTime::now();
     let values = pool(1)?.install(|| processes.iter().map(limit).collect::<Result<_>>())?;
     let seconds = vec![start.elapsed().as_secs_f64()];
-    let from_python = ask(python, &json!({ "processes": processes }))?;
+    let from_python = python.ask("package.py", &json!({ "processes": processes }))?;
     Ok([from_python, Timing { seconds, values }])
 }
 
 /// Python has the log as a matrix of SciPy, and Rust reads the indices of its entries from a file.
-fn log(python: &Path, seed: u64) -> Result<[Timing; 2]> {
+fn log(python: &Python, seed: u64) -> Result<[Timing; 2]> {
     let folder = tempfile::tempdir()?;
-    let from_python = ask(
-        python,
-        &json!({ "rows": LOG_ROWS, "seed": seed, "folder": folder.path() }),
-    )?;
+    let task = json!({ "rows": LOG_ROWS, "seed": seed, "folder": folder.path() });
+    let from_python = python.ask("package.py", &task)?;
     let from_rust = pool(1)?.install(|| -> Result<Timing> {
         let start = ProcessTime::now();
         let problem = surestep_files::Problem::load(folder.path())?;

@@ -3,16 +3,16 @@
 use std::fmt::Write;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::json;
 use surestep::problem::Problem;
-use surestep_sa::{Schedule, Source};
+use surestep_sa::Source;
 use surestep_sim::{Samples, Simulation};
-use xshell::{Shell, cmd};
 
 use super::peers::{self, Python};
-use super::{Arguments, per_update, pool};
+use super::{Arguments, geometric_mean, per_update, pool};
+use crate::constant_schedules;
 
 const NAMES: [&str; 9] = [
     "tdrc-6",
@@ -49,14 +49,14 @@ struct Peer {
     step_sizes: Vec<f64>,
     /// By number of runs, the nanoseconds of an update and the peer's name.
     times: Vec<(f64, String)>,
-    /// By step size, `‖θ‖²` at the last iterate and at the average.
-    means: Vec<[f64; 2]>,
-    standard_errors: Vec<[f64; 2]>,
+    /// They are measured from zero.
+    #[serde(flatten)]
+    errors: peers::Errors,
 }
 
 pub fn run(arguments: &Arguments, python: &Python) -> Result<String> {
     let mut table = String::new();
-    let mut log_ratios = Vec::new();
+    let mut ratios = Vec::new();
     for name in NAMES {
         if !arguments.wants(&format!("rules/{name}")) {
             continue;
@@ -69,10 +69,11 @@ pub fn run(arguments: &Arguments, python: &Python) -> Result<String> {
             for (shape, (theirs, peer_name)) in SHAPES.into_iter().zip(&peer.times) {
                 let (ours, samples) = time(arguments, &source, &peer.step_sizes, shape)?;
                 if shape == SHAPES[1] {
-                    check_agreement(name, &samples, peer)?;
+                    let agrees = peer.errors.check(&samples, &peer.step_sizes, AGREEMENT);
+                    agrees.with_context(|| format!("{name} differs from Numba"))?;
                 }
                 let ratio = theirs / ours;
-                log_ratios.extend((shape.0 > 1).then_some(ratio.ln()));
+                ratios.extend((shape.0 > 1).then_some(ratio));
                 let mark = if peer_name == "Numba" { "" } else { "*" };
                 write!(table, " {ours:.1} | {theirs:.1}{mark} | **{ratio:.1}x** |")?;
             }
@@ -82,7 +83,7 @@ pub fn run(arguments: &Arguments, python: &Python) -> Result<String> {
     if table.is_empty() {
         return Ok(table);
     }
-    let mean = (log_ratios.iter().sum::<f64>() / log_ratios.len() as f64).exp();
+    let mean = geometric_mean(&ratios);
     Ok(format!(
         "| workload | step sizes | 1 run | peer | ratio | 50 runs | peer | ratio | 1,000 runs | peer | ratio |\n\
          |---|--:|--:|--:|--:|--:|--:|--:|--:|--:|--:|\n{table}\n\
@@ -100,11 +101,7 @@ fn ask(python: &Python, name: &str, seed: u64) -> Result<Workload> {
         "steps": SHAPES[1].1,
         "sweep": SWEEP,
     });
-    let shell = Shell::new()?;
-    let interpreter = python.interpreter()?;
-    let script = peers::sources().join("rules.py");
-    let answer = cmd!(shell, "{interpreter} -B {script}").stdin(task.to_string());
-    Ok(serde_json::from_str(&answer.read()?)?)
+    python.ask("rules.py", &task)
 }
 
 /// The best nanoseconds an update, with the norms of `θ`.
@@ -114,8 +111,7 @@ fn time(
     step_sizes: &[f64],
     (runs, steps): (usize, u64),
 ) -> Result<(f64, Samples)> {
-    let schedules = step_sizes.iter().map(|&step| Schedule::constant(step));
-    let plan = Simulation::from_source(source, schedules.collect::<Result<_, _>>()?, steps)
+    let plan = Simulation::from_source(source, constant_schedules(step_sizes)?, steps)
         .replicas(0..runs)
         .checkpoints(vec![steps])
         .seed(arguments.seed)
@@ -127,20 +123,4 @@ fn time(
         best = best.min(per_update(updates, || single.install(|| plan.run())).0);
     }
     Ok((best, samples?))
-}
-
-fn check_agreement(name: &str, samples: &Samples, peer: &Peer) -> Result<()> {
-    for (index, summary) in samples.summaries().iter().enumerate() {
-        for (k, ours) in [summary.error, summary.averaged_error].iter().enumerate() {
-            let theirs = peer.means[index][k];
-            let spread = peer.standard_errors[index][k].hypot(ours.standard_error);
-            ensure!(
-                (ours.mean - theirs).abs() <= AGREEMENT * spread,
-                "{name} at the step {}: a squared norm is {}, but Numba gives {theirs} ± {spread}",
-                peer.step_sizes[index],
-                ours.mean,
-            );
-        }
-    }
-    Ok(())
 }

@@ -3,13 +3,13 @@
 use std::fmt::Write;
 use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result};
 use surestep::problem::Problem;
-use surestep_sa::Schedule;
-use surestep_sim::{InstructionSet, Samples, Simulation};
+use surestep_sim::{InstructionSet, Simulation};
 
 use super::peers::{Python, Server, Timing, Workload};
-use super::{Arguments, floor, per_update, pool};
+use super::{Arguments, floor, geometric_mean, per_update, pool};
+use crate::constant_schedules;
 
 const NAMES: [&str; 7] = [
     "td-small",
@@ -52,7 +52,7 @@ pub fn run(arguments: &Arguments, python: &Python) -> Result<String> {
         "| workload | surestep, {instructions} | on AVX2 | ordinary | ratio | vectorised | ratio | arithmetic alone | distance | two threads |\n\
          |---|--:|--:|--:|--:|--:|--:|--:|--:|--:|\n",
     );
-    let mut log_ratios = Vec::new();
+    let mut ratios = Vec::new();
     for workload in workloads.iter().filter(|workload| wanted(&workload.name)) {
         eprintln!("timing {}", workload.name);
         let Row {
@@ -79,9 +79,9 @@ pub fn run(arguments: &Arguments, python: &Python) -> Result<String> {
             "| {floor:.2} | {:.1}x | {two_threads:.2}x |",
             ours / floor
         )?;
-        log_ratios.push(ratio.ln());
+        ratios.push(ratio);
     }
-    let mean = (log_ratios.iter().sum::<f64>() / log_ratios.len() as f64).exp();
+    let mean = geometric_mean(&ratios);
     let mut scaling = Scaling::new()?;
     for _ in repeats() {
         scaling.time(&|| {
@@ -101,18 +101,11 @@ pub fn run(arguments: &Arguments, python: &Python) -> Result<String> {
 fn measure(arguments: &Arguments, server: &mut Server, workload: &Workload) -> Result<Row> {
     let problem = Problem::load(&workload.path)?;
     let single = pool(1)?;
-    let schedules = workload
-        .step_sizes
-        .iter()
-        .map(|&step| Schedule::constant(step));
-    let plan = Simulation::new(
-        problem.lsa()?,
-        schedules.collect::<Result<_, _>>()?,
-        workload.steps,
-    )
-    .replicas(0..workload.replicas)
-    .seed(arguments.seed)
-    .instruction_set(arguments.instructions());
+    let schedules = constant_schedules(&workload.step_sizes)?;
+    let plan = Simulation::new(problem.lsa()?, schedules, workload.steps)
+        .replicas(0..workload.replicas)
+        .seed(arguments.seed)
+        .instruction_set(arguments.instructions());
     let updates = workload.steps as f64 * (workload.replicas * workload.step_sizes.len()) as f64;
     let mut ours = f64::INFINITY;
     let mut vectorised = f64::INFINITY;
@@ -136,7 +129,11 @@ fn measure(arguments: &Arguments, server: &mut Server, workload: &Workload) -> R
         }
         let mut peer = |kind| {
             let timing = server.time(&workload.name, kind)?;
-            check_agreement(workload, &samples, &timing).map(|()| timing)
+            let agrees = timing
+                .errors
+                .check(&samples, &workload.step_sizes, AGREEMENT);
+            agrees.with_context(|| format!("{} differs from {}", workload.name, timing.name))?;
+            anyhow::Ok(timing)
         };
         vectorised = vectorised.min(peer("vectorised")?.nanoseconds);
         if !arguments.no_ordinary {
@@ -157,30 +154,6 @@ fn measure(arguments: &Arguments, server: &mut Server, workload: &Workload) -> R
         multiply_adds: floor::multiply_adds(problem.lsa()?.source()),
         two_threads: scaling.speed_up(),
     })
-}
-
-fn check_agreement(workload: &Workload, samples: &Samples, peer: &Timing) -> Result<()> {
-    for (index, summary) in samples.summaries().iter().enumerate() {
-        for (k, (what, ours)) in [
-            ("last", summary.error),
-            ("averaged", summary.averaged_error),
-        ]
-        .into_iter()
-        .enumerate()
-        {
-            let theirs = peer.means[index][k];
-            let spread = peer.standard_errors[index][k].hypot(ours.standard_error);
-            ensure!(
-                (ours.mean - theirs).abs() <= AGREEMENT * spread,
-                "{} at the step {}: the {what} iterate's error is {}, but {} gives {theirs} ± {spread}",
-                workload.name,
-                workload.step_sizes[index],
-                ours.mean,
-                peer.name,
-            );
-        }
-    }
-    Ok(())
 }
 
 /// The best wall times on one thread and on two.

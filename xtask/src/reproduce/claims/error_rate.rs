@@ -105,10 +105,7 @@ pub fn constant_errors(
     horizon: u64,
     replicas: usize,
 ) -> Result<Vec<Vec<f64>>> {
-    let schedules = steps
-        .iter()
-        .map(|&step| Schedule::constant(step))
-        .collect::<Result<_, _>>()?;
+    let schedules = crate::constant_schedules(steps)?;
     let checkpoints: Vec<u64> = (14..=20).map(|k| k * horizon / 20).collect();
     let samples = effort.simulate(lsa, schedules, &checkpoints, replicas)?;
     let pooled = |index: usize| {

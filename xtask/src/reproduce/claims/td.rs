@@ -1,7 +1,7 @@
 use anyhow::{Context, Result};
 use surestep::problem::Problem;
 use surestep_answer::number::short;
-use surestep_linalg::{Cholesky, norm, symmetric_eigenvalues, symmetric_part};
+use surestep_linalg::{Cholesky, difference, norm, symmetric_eigenvalues, symmetric_part};
 use surestep_report::plot::Axis;
 use surestep_sa::Lsa;
 use surestep_td::{Function, Reward, Td};
@@ -133,13 +133,7 @@ fn truncation(findings: &mut Findings) -> Result<()> {
         let mut gaps = Vec::new();
         for &length in &lengths {
             let cut = problem(lambda, Some(length as usize))?;
-            let difference: Vec<f64> = cut
-                .theta_star()?
-                .iter()
-                .zip(full.theta_star()?)
-                .map(|(x, y)| x - y)
-                .collect();
-            gaps.push(norm(&difference));
+            gaps.push(norm(&difference(cut.theta_star()?, full.theta_star()?)));
         }
         let logs: Vec<f64> = gaps.iter().map(|gap| gap.ln()).collect();
         let ratio = slope(&lengths[6..], &logs[6..]).exp();

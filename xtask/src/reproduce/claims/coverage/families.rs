@@ -8,11 +8,9 @@ use rand::seq::IndexedRandom;
 use rand_distr::StandardNormal;
 use surestep_limits::{Finder, Method, Wanted};
 use surestep_linalg::Matrix;
-use surestep_markov::{Distribution, Edge, FiniteChain, GaussianAutoregression, Rng, Target};
+use surestep_markov::{GaussianAutoregression, Rng};
 use surestep_rule::{Rule, Setting};
-use surestep_sa::source::{
-    Autoregression, RankOneChain, RankOneEdge, Sequence, SignalModel, StartedChain,
-};
+use surestep_sa::source::{Autoregression, RankOneEdge, Sequence, SignalModel};
 use surestep_sa::{FeatureTable, Lsa, Source, Span, TraceRule};
 use surestep_stacked::with_rule;
 use surestep_td::{Function, Reward, Td};
@@ -110,32 +108,7 @@ fn solved(lsa: Lsa) -> Result<Known> {
 }
 
 fn td(moves: &[Move], features: FeatureTable, trace: TraceRule) -> Result<Lsa> {
-    let edge = |&(from, to, probability): &Move| Edge {
-        from,
-        to: to.map_or(Target::Restart(0), Target::State),
-        probability,
-    };
-    let datum = |&(from, to, _): &Move| RankOneEdge {
-        row: from as u32,
-        next_row: to.map(|to| to as u32),
-        reward: 1.0,
-        weight: 1.0,
-    };
-    let start = Distribution::point(0);
-    let kernel = FiniteChain::new(
-        features.rows(),
-        moves.iter().map(edge).collect(),
-        vec![start.clone()],
-    )?;
-    let chain = StartedChain::new(kernel, Some(start))?;
-    let source = RankOneChain::new(
-        chain,
-        moves.iter().map(datum).collect(),
-        features,
-        DISCOUNT,
-        trace,
-    )?;
-    Ok(Lsa::finite(source, None)?)
+    Ok(surestep_fixtures::td(moves, features, DISCOUNT, trace))
 }
 
 fn normals(count: usize, rng: &mut Rng) -> Vec<f64> {

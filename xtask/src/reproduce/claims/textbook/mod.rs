@@ -7,7 +7,6 @@ pub mod equaliser;
 pub mod random_walk;
 
 use anyhow::Result;
-use surestep::command::{Query, Setting};
 use surestep_answer::{Answer, Figure};
 use surestep_files::Problem;
 use surestep_sa::Estimate;
@@ -15,27 +14,18 @@ use surestep_sa::Estimate;
 use crate::reproduce::findings::Measured;
 use crate::reproduce::measure::Effort;
 
-/// The answer of a command, whose options are separated by spaces.
+/// The answer of a command at the seed of the `effort`.
 fn ask(problem: &Problem, effort: &Effort, command: &str, options: &str) -> Result<Answer> {
-    let seed = format!("--seed={}", effort.seed);
-    let query = Query::parse(command, options.split_whitespace().chain([seed.as_str()]))?;
-    let setting = Setting {
-        report: false,
-        progress: &|_, _| (),
-        cancel: &false.into(),
-    };
-    Ok(query.ask(problem, setting)?)
+    crate::ask(
+        problem,
+        command,
+        &format!("{options} --seed={}", effort.seed),
+    )
 }
 
-fn measured(
-    Figure {
-        value,
-        lower,
-        upper,
-        ..
-    }: Figure,
-) -> Measured {
-    match lower.zip(upper) {
+fn measured(figure: Figure) -> Measured {
+    let value = figure.value;
+    match figure.lower.zip(figure.upper) {
         Some((lower, upper)) if lower < upper => Estimate {
             value,
             lower,
