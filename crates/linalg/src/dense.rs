@@ -1,6 +1,5 @@
 //! Dense products, sums and norms.
 
-use faer::reborrow::ReborrowMut;
 use faer::{Accum, Par};
 
 use crate::error::check_finite;
@@ -8,8 +7,6 @@ use crate::{Error, MatMut, MatRef, Matrix};
 
 /// Products with more multiplications than this are split between threads.
 const PARALLEL_WORK: usize = 1 << 26;
-/// Symmetric blocks of up to this size are multiplied whole.
-const SYMMETRIC_BLOCK: usize = 64;
 
 /// The matrix with the given rows.
 ///
@@ -65,40 +62,6 @@ pub fn multiply_into(
     } else {
         let accumulate = if add { Accum::Add } else { Accum::Replace };
         faer::linalg::matmul::matmul(out, accumulate, a, b, scale, Par::Seq);
-    }
-}
-
-/// `out ← out + a·b`, where the result is symmetric, at little over half the cost.
-pub(crate) fn add_symmetric_product(
-    mut out: MatMut<'_, f64>,
-    a: MatRef<'_, f64>,
-    b: MatRef<'_, f64>,
-) {
-    let size = out.nrows();
-    if size <= SYMMETRIC_BLOCK {
-        multiply_into(out.rb_mut(), true, a, b, 1.0);
-        for j in 1..size {
-            (0..j).for_each(|i| out[(i, j)] = out[(j, i)]);
-        }
-        return;
-    }
-    let half = (size / 2).next_multiple_of(8);
-    let (top, bottom) = a.split_at_row(half);
-    let (left, right) = b.split_at_col(half);
-    let (first, mut above, mut below, last) = out.split_at_mut(half, half);
-    let diagonal = || {
-        add_symmetric_product(first, top, left);
-        add_symmetric_product(last, bottom, right);
-    };
-    let rest = move || {
-        multiply_into(below.rb_mut(), true, bottom, left, 1.0);
-        above.copy_from(below.transpose_mut());
-    };
-    if size * size * a.ncols() > PARALLEL_WORK {
-        rayon::join(diagonal, rest);
-    } else {
-        diagonal();
-        rest();
     }
 }
 

@@ -2,17 +2,17 @@
 
 use crate::dense::shifted;
 use crate::error::check_square;
-use crate::series::{Series, Side, add_closed};
+use crate::series::{Series, Side, add_congruent};
 use crate::spectrum::normalised;
 use crate::{
-    Error, Lu, MatRef, Matrix, add_scaled, apply, combine, frobenius_norm, identity,
-    least_real_part, multiply_into, norm, product, scaled,
+    Error, Lu, MatRef, Matrix, add_scaled, apply, frobenius_norm, identity, least_real_part,
+    multiply_into, norm, product, scaled,
 };
 
 const MAX_REFINEMENTS: usize = 20;
 /// The relative residual that a checked solution must reach.
 const ACCEPTED_RESIDUAL: f64 = 1e-12;
-/// From this size on, products cost enough for several shifts and for symmetry to pay.
+/// From this size on, products cost enough for several shifts to pay.
 const LARGE: usize = 64;
 const MAX_SHIFTS: f64 = 6.0;
 
@@ -84,21 +84,13 @@ impl LyapunovSolver {
     }
 
     fn sum(&self, c: MatRef<'_, f64>, side: Side) -> Matrix {
-        let symmetric = is_large_and_symmetric(c);
         let size = self.a.nrows();
         assert_eq!(c.shape(), (size, size));
-        let c_is_identity = symmetric && c == identity(size).as_ref();
         let mut x = Matrix::zeros(size, size);
-        let mut half = Matrix::zeros(size, size);
         for resolvent in self.resolvents.iter().map(|matrix| side.view(matrix)) {
-            if c_is_identity {
-                half.copy_from(resolvent);
-            } else {
-                multiply_into(half.as_mut(), false, c, resolvent, 1.0);
-            }
-            add_closed(&mut x, resolvent, half.as_ref(), symmetric);
+            add_congruent(&mut x, resolvent, product(c, resolvent));
         }
-        self.series.sum(&mut x, side, symmetric);
+        self.series.sum(&mut x, side);
         x
     }
 
@@ -141,22 +133,13 @@ impl LyapunovSolver {
     fn residual(&self, x: &Matrix, c: MatRef<'_, f64>) -> (Matrix, f64) {
         let a = self.a.as_ref();
         let x = x.as_ref();
-        let right = product(x, a);
-        let both = if is_large_and_symmetric(c) {
-            combine(1.0, right.as_ref(), 1.0, right.transpose())
-        } else {
-            combine(1.0, right.as_ref(), 1.0, product(a.transpose(), x).as_ref())
-        };
-        let residual = combine(1.0, c, -1.0, both.as_ref());
+        let mut residual = c.to_owned();
+        multiply_into(residual.as_mut(), true, x, a, -1.0);
+        multiply_into(residual.as_mut(), true, a.transpose(), x, -1.0);
         let size = 2.0 * frobenius_norm(a) * frobenius_norm(x) + frobenius_norm(c);
         let error = frobenius_norm(residual.as_ref()) / size.max(f64::MIN_POSITIVE);
         (residual, error)
     }
-}
-
-/// Then the solution is exactly symmetric, and so is its residual.
-fn is_large_and_symmetric(c: MatRef<'_, f64>) -> bool {
-    c.nrows() >= LARGE && c == c.transpose()
 }
 
 /// Shifts in geometric progression about the middle of the spectrum, one for every two decades. They

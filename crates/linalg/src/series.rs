@@ -1,6 +1,5 @@
 //! The series `Σ (Fᵀ)ᵏ·X·Fᵏ`, by repeated squaring.
 
-use crate::dense::add_symmetric_product;
 use crate::factor::orthonormalised;
 use crate::{MatRef, Matrix, frobenius_norm, multiply_into, product};
 
@@ -83,39 +82,25 @@ impl Series {
         Some(Self { powers, tail })
     }
 
-    /// Replaces `x` with the sum. Where `x` is `symmetric`, that saves a quarter of the work.
-    pub(crate) fn sum(&self, x: &mut Matrix, side: Side, symmetric: bool) {
-        let mut half = Matrix::zeros(x.nrows(), x.ncols());
+    /// Replaces `x` with the sum.
+    pub(crate) fn sum(&self, x: &mut Matrix, side: Side) {
         for power in self.powers.iter().map(|power| side.view(power)) {
-            multiply_into(half.as_mut(), false, x.as_ref(), power, 1.0);
-            add_closed(x, power, half.as_ref(), symmetric);
+            add_congruent(x, power, product(x.as_ref(), power));
         }
         let Some(tail) = &self.tail else { return };
         let (inward, outward) = match side {
             Side::Plain => (tail.left.as_ref(), tail.right.as_ref()),
             Side::Transposed => (tail.right.transpose(), tail.left.transpose()),
         };
-        let mut small = Matrix::zeros(inward.ncols(), inward.ncols());
-        let half = product(x.as_ref(), inward);
-        add_closed(&mut small, inward, half.as_ref(), symmetric);
-        tail.series.sum(&mut small, side, symmetric);
-        let half = product(small.as_ref(), outward);
-        add_closed(x, outward, half.as_ref(), symmetric);
+        let mut small = product(inward.transpose(), product(x.as_ref(), inward).as_ref());
+        tail.series.sum(&mut small, side);
+        add_congruent(x, outward, product(small.as_ref(), outward));
     }
 }
 
-/// `x ← x + factorᵀ·half`.
-pub(crate) fn add_closed(
-    x: &mut Matrix,
-    factor: MatRef<'_, f64>,
-    half: MatRef<'_, f64>,
-    symmetric: bool,
-) {
-    if symmetric {
-        add_symmetric_product(x.as_mut(), factor.transpose(), half);
-    } else {
-        multiply_into(x.as_mut(), true, factor.transpose(), half, 1.0);
-    }
+/// `x ← x + factorᵀ·middle·factor`, given `half = middle·factor`.
+pub(crate) fn add_congruent(x: &mut Matrix, factor: MatRef<'_, f64>, half: Matrix) {
+    multiply_into(x.as_mut(), true, factor.transpose(), half.as_ref(), 1.0);
 }
 
 /// Thin factors whose product is `power` up to rounding, if a sketch of its range finds them (Halko,

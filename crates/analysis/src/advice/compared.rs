@@ -1,6 +1,5 @@
 //! The best constant step alone, as one row of a comparison.
 
-use statrs::statistics::Statistics;
 use surestep_answer::{
     AtTime, BestStep, Figure, Judge, Loss, Method, Reason, Stage, Tuned, decibels,
 };
