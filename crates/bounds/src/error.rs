@@ -60,6 +60,14 @@ pub(crate) fn check(
         })
 }
 
+pub(crate) fn check_at_least_one(name: &'static str, value: f64) -> Result<f64, Error> {
+    check(name, value, "at least 1", value >= 1.0)
+}
+
+pub(crate) fn check_not_negative(name: &'static str, value: f64) -> Result<f64, Error> {
+    check(name, value, "zero or more", value >= 0.0)
+}
+
 /// Passes `value` on unless its logarithm has overflowed.
 pub(crate) fn representable(symbol: &'static str, value: LogNumber) -> Result<LogNumber, Error> {
     value
@@ -71,5 +79,5 @@ pub(crate) fn representable(symbol: &'static str, value: LogNumber) -> Result<Lo
 
 /// `V(z)` from `W(z) = ln V(z)`.
 pub(crate) fn start_height(level: f64) -> Result<LogNumber, Error> {
-    check("W at the start", level, "at least 1", level >= 1.0).map(LogNumber::from_ln)
+    check_at_least_one("W at the start", level).map(LogNumber::from_ln)
 }

@@ -4,7 +4,7 @@ use surestep_markov::LogNumber;
 use surestep_sa::Schedule;
 use surestep_sa::conditions::{ScheduleFault, StepCondition};
 
-use crate::error::{Error, check, representable, start_height};
+use crate::error::{Error, check, check_not_negative, representable, start_height};
 use crate::premises::by_reading;
 use crate::rosenthal::{root_rosenthal, root_sum};
 use crate::stability::check_steps;
@@ -143,12 +143,7 @@ impl ErrorBound {
         initial_error: f64,
         start: f64,
     ) -> Result<LogNumber, Error> {
-        check(
-            "the initial error M₀",
-            initial_error,
-            "zero or more",
-            initial_error >= 0.0,
-        )?;
+        check_not_negative("the initial error M₀", initial_error)?;
         let transient = initial_error * self.stability.right_side(schedule, 0, n, start)?;
         let height = start_height(start)?.powf(2.0 / self.forcing.order + 0.25 / self.moment);
         Ok(transient + (self.leading + self.remainder) * schedule.step(n).sqrt() * height)

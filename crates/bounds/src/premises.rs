@@ -3,7 +3,7 @@
 use surestep_linalg::{LyapunovNorm, MatRef, spectral_norm};
 use surestep_markov::{Ergodicity, LogNumber, Reading};
 
-use crate::error::{Error, check};
+use crate::error::{Error, check, check_at_least_one, check_not_negative};
 
 /// What the theorems use of the mean `A`, whose negative is Hurwitz (A2).
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -78,14 +78,8 @@ impl Forcing {
             "zero or more",
             valid,
         )?;
-        check("‖b‖", self.mean_norm, "zero or more", self.mean_norm >= 0.0)?;
-        check(
-            "‖θ*‖",
-            self.solution_norm,
-            "zero or more",
-            self.solution_norm >= 0.0,
-        )
-        .map(drop)
+        check_not_negative("‖b‖", self.mean_norm)?;
+        check_not_negative("‖θ*‖", self.solution_norm).map(drop)
     }
 }
 
@@ -114,12 +108,7 @@ impl Premises {
         ] {
             check(name, value, "positive", value > 0.0)?;
         }
-        check(
-            "κ_Q",
-            mean.condition_number,
-            "at least 1",
-            mean.condition_number >= 1.0,
-        )?;
+        check_at_least_one("κ_Q", mean.condition_number)?;
         let MatrixGrowth {
             constant,
             exponent,

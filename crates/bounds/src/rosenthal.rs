@@ -3,7 +3,7 @@
 use surestep_markov::{Ergodicity, LogNumber, Reading, SmallSet};
 
 use crate::drift::{PowerDrift, gap};
-use crate::error::{Error, check};
+use crate::error::{Error, check, check_at_least_one};
 use crate::premises::by_reading;
 
 /// `(Σβ_k²)^(p/2) + (Σ|β_k − β_{k+1}|)^p + |β_1|^p + |β_n|^p`, the factor of the weights in (59).
@@ -141,7 +141,7 @@ impl PowerRosenthal {
 /// `φ(τ)` of (68): `Σ_n ‖δ_z·Pⁿ − π‖_{V^(1/τ)} ≤ φ(τ)·V(z)^(1/τ)/(1 − λ^(1/τ))`, for `τ ≥ 1`.
 #[doc(alias = "phi")]
 pub fn root_sum(chain: &Ergodicity, order: f64, reading: Reading) -> Result<LogNumber, Error> {
-    check("the order τ", order, "at least 1", order >= 1.0)?;
+    check_at_least_one("the order τ", order)?;
     let drift = chain.drift();
     let offset = drift.bound().powf(order.recip()) / gap(drift, order);
     let centre = by_reading(reading, drift.level().ln(), drift.level());

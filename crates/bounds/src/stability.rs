@@ -3,7 +3,7 @@
 use surestep_markov::LogNumber;
 use surestep_sa::Schedule;
 
-use crate::error::{Error, check, representable, start_height};
+use crate::error::{Error, check, check_at_least_one, representable, start_height};
 use crate::premises::by_reading;
 use crate::rosenthal::PowerRosenthal;
 use crate::{Premises, StepLimit};
@@ -39,7 +39,7 @@ pub struct Stability {
 impl Stability {
     /// The constants for the moment `p ≥ 1`.
     pub fn new(premises: &Premises, moment: f64) -> Result<Self, Error> {
-        let p = check("the moment p", moment, "at least 1", moment >= 1.0)?;
+        let p = check_at_least_one("the moment p", moment)?;
         let Premises {
             chain,
             mean,

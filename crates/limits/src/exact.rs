@@ -15,8 +15,9 @@ use crate::{Bracket, Cause, Note, Stable, Unstable};
 const SOLVES: f64 = 25.0;
 /// The solves that are worth starting on, to check an estimate.
 const FEWEST_SOLVES: f64 = 3.0;
-/// The families that the search and the checker hold, beside the solver's.
-const FAMILIES: f64 = 20.0;
+/// The sets of moments, each with a block for every state, that the search and the checker hold beside
+/// those of the solver.
+const MOMENT_SETS: f64 = 20.0;
 /// The share of a budget that a solver may use up. If it fails, the rest goes to an estimate.
 const SHARE: f64 = 0.8;
 
@@ -48,7 +49,7 @@ fn with_prober<T>(
     solve: impl FnOnce(&mut Prober) -> Result<T, surestep_moments::Error>,
 ) -> Result<T, Cause> {
     let cost = Cost::of(model, moment);
-    let bytes = cost.solve_bytes + FAMILIES * cost.moment_bytes;
+    let bytes = cost.solve_bytes + MOMENT_SETS * cost.moment_bytes;
     budget.afford(SHARE, least_work(&cost, solves), bytes)?;
     let before = budget.spent();
     let watch = |spent: f64| {

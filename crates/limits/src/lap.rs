@@ -1,6 +1,6 @@
 //! What one lap round a cycle of a finite chain does to the error.
 
-use surestep_linalg::{KrylovOptions, dominant_eigenvalue, norm};
+use surestep_linalg::{KrylovOptions, difference, dominant_eigenvalue, norm};
 use surestep_particles::{Factors, Memory};
 use surestep_sa::Source;
 
@@ -85,11 +85,7 @@ impl<'a> Lap<'a> {
         let mut last = self.go_round(step);
         while self.steps - first <= LONGEST_MEMORY + 2 * self.len() {
             let image = self.go_round(step);
-            let change: Vec<f64> = image
-                .iter()
-                .zip(&last)
-                .map(|(new, old)| new - old)
-                .collect();
+            let change = difference(&image, &last);
             let has_filled = self.steps - first > self.factors.delay() + self.len();
             // An overflow is left for the eigenvalues to report.
             if has_filled && (norm(&change) <= STEADY * norm(&image) || !norm(&image).is_finite()) {

@@ -20,7 +20,7 @@ pub use self::population::Population;
 pub use self::strata::Strata;
 pub use self::subchain::{Link, Subchain};
 use surestep_sa::Error;
-use surestep_sa::check::check_range;
+use surestep_sa::check::{check_positive, check_range};
 use surestep_sa::{Estimate, Lsa};
 
 /// Particles that follow `E‖Γ·v‖^p`. The step may change as they go.
@@ -110,7 +110,7 @@ impl Effort {
 /// # Errors
 /// The step is not positive, the power is negative, or the effort is too small to give an interval.
 pub fn growth_rate(lsa: &Lsa, step: f64, power: f64, effort: &Effort) -> Result<Estimate, Error> {
-    check_range("the step", step, "positive", step > 0.0)?;
+    check_positive("the step", step)?;
     check_range(
         "the number of steps",
         effort.steps as f64,
@@ -121,11 +121,12 @@ pub fn growth_rate(lsa: &Lsa, step: f64, power: f64, effort: &Effort) -> Result<
         let rng = stream(effort.seed, index);
         let mut population =
             Population::new(lsa.source(), power, particles, rng)?.within(lsa.span());
-        let kindling = effort.steps / 32;
+        let raised = effort.steps / 32;
         let warming = effort.steps / 4;
-        // Bursts that are too rare to start by themselves are kept up once a larger step has lit them.
-        population.advance(1.25 * step, kindling);
-        population.advance(step, warming - kindling);
+        // Some bursts are too rare for the particles to meet at this step. They meet them at a larger one,
+        // and resampling then keeps them.
+        population.advance(1.25 * step, raised);
+        population.advance(step, warming - raised);
         let measured = effort.steps - warming;
         Ok::<_, Error>(population.advance(step, measured) / measured as f64)
     };

@@ -20,7 +20,7 @@ use self::assumptions::verdict;
 use self::certified::Certified;
 use self::model::{Model, Obstacle};
 use self::search::Shares;
-use crate::error::{Error, check};
+use crate::error::{Error, check_at_least_one};
 use crate::{ErrorBound, Forcing, Mean, Premises, RemainderBound, Stability, Table};
 
 /// The largest span for which (7) is solved. Above it A2 is left unchecked.
@@ -57,12 +57,7 @@ impl Analysis {
     /// # Errors
     /// The moment is below 1.
     pub fn new(lsa: &Lsa, options: &Options) -> Result<Self, Error> {
-        check(
-            "the moment p",
-            options.moment,
-            "at least 1",
-            options.moment >= 1.0,
-        )?;
+        check_at_least_one("the moment p", options.moment)?;
         let model = Model::new(lsa);
         let mean = solve_mean(lsa);
         let mut analysis = Self::default();

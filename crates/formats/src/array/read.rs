@@ -75,8 +75,8 @@ impl<'a> Array<'a> {
         Ok(array)
     }
 
-    /// The same, but a file that `is_table` is left to the caller. The key also takes the `words`, which
-    /// one that is misspelt is held against.
+    /// The same, but a file that `is_table` is left to the caller. If the key also takes some `words`,
+    /// a misspelt one gets a hint.
     pub fn read_or_table<T>(
         document: &'a Document,
         key: &Key<Value<T>>,
