@@ -111,6 +111,12 @@ impl<'a> Transitions<'a> {
         self.outcomes[edge] as usize
     }
 
+    /// The edge behind an outcome.
+    #[inline]
+    pub fn edge(&self, outcome: usize) -> usize {
+        self.edges[outcome] as usize
+    }
+
     /// What `of_edge` gives for the edge behind each outcome.
     pub fn by_outcome<T>(&self, mut of_edge: impl FnMut(usize) -> T) -> Vec<T> {
         self.edges

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use pulp::{Scalar, Scalar128b, Simd, cast};
 use surestep_markov::{Rng, stream};
-use surestep_simd::{Aligned, Bits, Gather, InstructionSet, Isa, Vectorised, in_one_load};
+use surestep_simd::{Aligned, Bits, Gather, InstructionSet, Isa, Vectorised, in_one_load, vectorised};
 
 use crate::generators::Generators;
 use crate::transitions::{SLOT, Transitions, unpack};
@@ -185,6 +185,27 @@ impl<'a> Walker<'a> {
     #[inline(always)]
     fn steps(&self) -> &[Step] {
         &bytemuck::cast_slice(&self.path).as_chunks().0[..self.len + LOOKAHEAD + 1]
+    }
+
+    /// Writes the [outcomes](Transitions::by_outcome) of the last walk, by step and by replica.
+    pub fn write_outcomes(&self, out: &mut [u32]) {
+        let steps = &self.steps()[..self.len];
+        vectorised(
+            #[inline(always)]
+            || match self.replicas {
+                1 => out.iter_mut().zip(steps).for_each(|(out, step)| *out = step[0] / SLOT),
+                replicas => {
+                    for (out, step) in out.chunks_exact_mut(replicas).zip(steps) {
+                        let (whole, rest) = out.as_chunks_mut::<WIDEST>();
+                        for (out, offsets) in whole.iter_mut().zip(step.as_chunks::<WIDEST>().0) {
+                            *out = offsets.map(|offset| offset / SLOT);
+                        }
+                        let offsets = &step[replicas - rest.len()..];
+                        rest.iter_mut().zip(offsets).for_each(|(out, offset)| *out = offset / SLOT);
+                    }
+                }
+            },
+        );
     }
 
     /// The last walk of `count` lanes from `first` on, as items of a table

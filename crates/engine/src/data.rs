@@ -3,6 +3,7 @@
 use surestep_rule::Input;
 
 use crate::table::{NO_ROW, Table};
+use crate::catalogue::Listed;
 
 /// The datum of one step.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -38,24 +39,36 @@ impl Record {
     }
 }
 
+/// A step that gives a path another past, as a jump in a recording does. A past other than zeros at
+/// the first step counts too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Jump {
+    /// The index of the step among those that are prepared.
+    pub step: usize,
+    /// The index of the path.
+    pub path: usize,
+}
+
 /// Several paths of data, which take each step together.
 pub trait Paths {
-    /// Makes from one to `most` steps ready, and says how many. The rows of all those steps and of
-    /// their past stay where they are until the next call.
+    /// Goes on by one to `most` steps, and says how many. Their data can be read until the next call.
     fn prepare(&mut self, most: usize) -> usize;
 
-    /// Goes on to the next of those steps.
-    fn step(&mut self);
-
-    /// What gives a path's datum of `lag` steps before the present one, as far back as the rule looks.
-    fn records(&self, lag: usize) -> impl Fn(usize) -> Record;
-
-    /// The paths that the present step gave another past, as a jump in a recording does. A past
-    /// other than zeros at the first step counts too.
-    fn jumped(&self) -> &[usize];
+    /// A path's datum of `lag` steps before one of those, as far back as the rule looks.
+    fn record(&self, step: usize, path: usize, lag: usize) -> Record;
 
     /// Where the records' rows are.
     fn table(&self) -> Table<'_>;
+
+    /// The jumps among those steps. Each path's are in order.
+    fn jumps(&self) -> &[Jump] {
+        &[]
+    }
+
+    /// The same records as indices into a catalogue, which spares copying them.
+    fn listed(&self) -> Option<Listed<'_>> {
+        None
+    }
 }
 
 /// The sizes of some consecutive steps.

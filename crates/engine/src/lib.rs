@@ -1,21 +1,26 @@
 #![doc = include_str!("../README.md")]
 
-mod builder;
+mod algebra;
+mod catalogue;
 mod compiled;
 mod data;
 mod dense;
 mod lower;
-mod members;
-mod numbers;
 mod row_sum;
 mod runs;
 mod source;
 mod sparse;
 mod table;
 mod tape;
+mod team;
+mod variant;
+mod workload;
 
-pub use compiled::{CompiledRule, Tally, VectorLayout};
-pub use data::{Paths, Record, Sizes};
+pub use catalogue::{Catalogue, Listed};
+pub use compiled::CompiledRule;
+pub use data::{Jump, Paths, Record, Sizes};
 pub use runs::Runs;
 pub use source::ChainData;
 pub use table::{DenseTable, NO_ROW, Table};
+
+pub use workload::{Tally, VectorLayout, Workload};

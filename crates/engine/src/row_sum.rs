@@ -56,25 +56,26 @@ pub(crate) struct Summer {
     room: usize,
     pub(crate) rows: DenseTable,
     paths: Vec<Sliding>,
+    /// By step and by path, where the sum begins in `rows`.
+    pub(crate) starts: Vec<u32>,
 }
 
 #[derive(Clone, Copy, Debug)]
 struct Sliding {
     /// Where the last sum begins.
     at: usize,
-    /// For how many steps in a row the features have been the window after the one before.
-    links: usize,
-    has_sum: bool,
+    /// For how many steps in a row the features have been the window after the one before. It is
+    /// not known before the first step.
+    links: Option<usize>,
 }
 
 impl Summer {
-    /// With room for this many steps between two calls of [`rewind`](Self::rewind).
+    /// With room for this many steps at a time.
     pub(crate) fn new(sum: &RowSum, dimension: usize, paths: usize, steps: usize) -> Self {
         let room = (steps + 1) * dimension;
         let start = |path: usize| Sliding {
             at: path * room + steps * dimension,
-            links: 0,
-            has_sum: false,
+            links: None,
         };
         let reaches = sum.0.iter().map(|term| term.lag.max(term.silent_steps));
         Self {
@@ -85,20 +86,12 @@ impl Summer {
             room,
             rows: DenseTable::overlapping(paths * room, 1, dimension),
             paths: (0..paths).map(start).collect(),
+            starts: vec![0; steps * paths],
         }
     }
 
-    /// Frees the room of all sums but the last.
-    pub(crate) fn rewind(&mut self) {
-        for (index, path) in self.paths.iter_mut().enumerate() {
-            let end = (index + 1) * self.room - self.dimension;
-            (self.rows.from_row_mut(0)).copy_within(path.at..path.at + self.dimension, end);
-            path.at = end;
-        }
-    }
-
-    /// Writes the row of each path's sum at the present step, which follows this many.
-    pub(crate) fn step(&mut self, data: &impl Paths, steps: u64, out: &mut [u32]) {
+    /// Sums the rows of the `steps` that are prepared, which follow `done` others.
+    pub(crate) fn write(&mut self, data: &impl Paths, done: u64, steps: usize) {
         let table = data.table();
         let series = match table {
             Table::Dense(table) if table.stride() < self.dimension => Some(table),
@@ -111,39 +104,39 @@ impl Summer {
                 self.response[term.lag * series.stride()] += term.weight;
             }
         }
-        for (index, (path, out)) in self.paths.iter_mut().zip(out).enumerate() {
-            let row = |lag: usize| data.records(lag)(index).features;
-            let is_linked =
-                |lag: usize| row(lag + 1) != NO_ROW && row(lag) == row(lag + 1).wrapping_sub(1);
-            path.links = match path.has_sum && !data.jumped().contains(&index) {
-                true => (path.links + 1) * usize::from(is_linked(0)),
-                false => (0..self.reach).take_while(|&lag| is_linked(lag)).count(),
-            };
-            path.has_sum = true;
-            match series.filter(|_| path.links > self.reach && steps > self.reach as u64) {
-                Some(series) => {
+        let count = self.paths.len();
+        let rows = self.rows.from_row_mut(0);
+        for (index, path) in self.paths.iter_mut().enumerate() {
+            let end = (index + 1) * self.room - self.dimension;
+            rows.copy_within(path.at..path.at + self.dimension, end);
+            path.at = end;
+            let mut jumps = data.jumps().iter().filter(|own| own.path == index).peekable();
+            for step in 0..steps {
+                let row = |lag: usize| data.record(step, index, lag).features;
+                let is_linked = |lag: usize| row(lag + 1) != NO_ROW && row(lag) == row(lag + 1).wrapping_sub(1);
+                let has_jumped = jumps.next_if(|own| own.step == step).is_some();
+                let links = match path.links.filter(|_| !has_jumped && series.is_some() && self.reach > 0) {
+                    Some(links) => (links + 1) * usize::from(is_linked(0)),
+                    None => (0..self.reach).take_while(|&lag| is_linked(lag)).count(),
+                };
+                path.links = Some(links);
+                let before = done + step as u64;
+                if let Some(series) = series.filter(|_| links > self.reach && before > self.reach as u64) {
                     path.at -= series.stride();
                     let samples = series.from_row(row(0) as usize);
-                    let newest = &mut self.rows.from_row_mut(path.at)[..series.stride()];
-                    for (skipped, entry) in newest.iter_mut().enumerate() {
+                    for (skipped, entry) in rows[path.at..][..series.stride()].iter_mut().enumerate() {
                         *entry = dot(&self.response, &samples[skipped..][..self.response.len()]);
                     }
-                }
-                None => {
+                } else {
                     path.at -= self.dimension;
-                    let sum = &mut self.rows.from_row_mut(path.at)[..self.dimension];
+                    let sum = &mut rows[path.at..][..self.dimension];
                     sum.fill(0.0);
-                    for term in self
-                        .terms
-                        .iter()
-                        .filter(|term| steps >= term.silent_steps as u64)
-                    {
-                        let row = data.records(term.lag)(index).row(term.input);
-                        table.add_to(row, term.weight, sum);
+                    for term in self.terms.iter().filter(|term| before >= term.silent_steps as u64) {
+                        table.add_to(data.record(step, index, term.lag).row(term.input), term.weight, sum);
                     }
                 }
+                self.starts[step * count + index] = path.at as u32;
             }
-            *out = path.at as u32;
         }
     }
 }

@@ -3,116 +3,127 @@
 use std::ops::Range;
 
 use surestep_rule::Input;
-use surestep_simd::InstructionSet;
+use surestep_simd::{Isa, Vectorised};
 
-use crate::compiled::{CompiledRule, VectorLayout, Vectors};
+use crate::compiled::{CompiledRule, Vectors};
 use crate::data::{Paths, Sizes};
-use crate::dense::{self, DenseRule, DenseStore};
-use crate::members::Members;
-use crate::numbers::Numbers;
-use crate::sparse::{self, SparseRule, SparseStore};
-use crate::table::Table;
-use crate::tape::TapeWriter;
+use crate::dense::DenseStore;
+use crate::sparse::SparseStore;
+use crate::tape::{MOST_STEPS, TapeWriter};
+use crate::variant::{Caller, Members, Stretch, Task, Variant};
 
 #[derive(Clone, Debug)]
 enum Store<'a> {
-    Dense(&'a DenseRule, DenseStore),
-    Sparse(&'a SparseRule, SparseStore),
+    Dense(DenseStore<'a>),
+    Sparse(SparseStore<'a>),
 }
 
 /// Runs that take each step together.
 #[derive(Clone, Debug)]
 struct Group<'a> {
     members: Members,
-    numbers: Numbers,
     store: Store<'a>,
 }
 
-/// Several paths of data, each under several schedules of step sizes. A *run* is one path under one
-/// schedule, and runs are counted through each path's schedules. No run's numbers depend on the others.
+/// The functions that some runs have called.
+#[derive(Clone, Debug)]
+struct Callers<'a> {
+    compiled: &'a CompiledRule,
+    known: Vec<Caller>,
+}
+
+impl Callers<'_> {
+    /// Does a task on a stretch of the compiled rule's tape.
+    fn run(&mut self, group: &mut Group<'_>, task: Task, mut stretch: Stretch<'_>) {
+        let variant = Variant {
+            task,
+            paths: group.members.paths.len(),
+            blocks: match &group.store {
+                Store::Dense(store) => store.blocks,
+                Store::Sparse(_) => 1,
+            },
+            rows: stretch.tape.kind,
+            is_early: stretch.done + (stretch.first as u64) < self.compiled.lag as u64,
+        };
+        let index = self.known.iter().position(|own| own.variant == variant).unwrap_or_else(|| {
+            self.known.push(Caller::new(variant, self.compiled.function(variant)));
+            self.known.len() - 1
+        });
+        let caller = &mut self.known[index];
+        let end = stretch.first + stretch.len;
+        while stretch.first < end {
+            // SAFETY: the function, the store and the tape all come from `compiled`.
+            unsafe {
+                match &mut group.store {
+                    Store::Dense(store) => {
+                        // A function takes an odd number of steps.
+                        stretch.len = (end - stretch.first - 1) | 1;
+                        store.call(caller, &group.members, stretch);
+                    }
+                    Store::Sparse(store) => store.take(caller, &group.members, stretch),
+                }
+            }
+            stretch.first += stretch.len;
+        }
+    }
+}
+
+/// Several paths of data, each under the schedules of a [`Workload`](crate::Workload). A *run* is one path
+/// under one schedule, and runs are counted through each path's schedules. No run's numbers depend on
+/// the other paths.
 ///
 /// # Panics
 /// Like slices, its methods panic on a run, a row or a size that is out of range.
 #[derive(Clone, Debug)]
 pub struct Runs<'a> {
-    compiled: &'a CompiledRule,
-    instructions: InstructionSet,
-    paths: usize,
-    schedules: usize,
-    writer: TapeWriter,
+    callers: Callers<'a>,
+    writer: TapeWriter<'a>,
     groups: Vec<Group<'a>>,
-    /// By run, its group and its lane there.
-    places: Vec<[usize; 2]>,
+    /// By run, its group, and its path and its schedule there.
+    places: Vec<(usize, [usize; 2])>,
+    steps: u64,
+    /// The steps by which the rings have turned.
+    turns: u64,
+    is_held: bool,
 }
 
 impl<'a> Runs<'a> {
     /// The most steps that paths are asked to [`prepare`](Paths::prepare). One group of runs takes
     /// them all before the next has its turn.
-    pub const MOST_PREPARED: usize = 16;
+    pub const MOST_PREPARED: usize = MOST_STEPS;
 
-    /// Runs before their first step, with `θ` at `start` and all else at zero.
-    pub fn new(
-        compiled: &'a CompiledRule,
-        instructions: InstructionSet,
-        start: &[f64],
-        [paths, schedules]: [usize; 2],
-    ) -> Self {
+    /// Runs on this many paths of these data, before their first step. `θ` is at `start`, and all else at zero.
+    pub fn new(compiled: &'a CompiledRule, start: &[f64], paths: usize, data: &impl Paths) -> Self {
         let start = &start[..compiled.dimension];
-        let width = instructions.width();
-        let across = match compiled.layout {
-            VectorLayout::Runs | VectorLayout::Schedules => width,
-            VectorLayout::Coordinates | VectorLayout::Sparse => 1,
-        };
-        let padding = if compiled.layout == VectorLayout::Schedules {
-            width
-        } else {
-            1
-        };
-        let most = compiled.group_size();
-        let mut groups = Vec::new();
-        let mut places = vec![[0; 2]; paths * schedules];
-        for own in pieces(schedules, most, across) {
-            let spread = own.len().next_multiple_of(padding);
-            for paths in pieces(paths, most / spread, if spread == 1 { width } else { 1 }) {
-                for (index, path) in paths.clone().enumerate() {
-                    for (lane, schedule) in (index * spread..).zip(own.clone()) {
-                        places[path * schedules + schedule] = [groups.len(), lane];
+        let instructions = compiled.workload.instructions;
+        let count = compiled.workload.schedules;
+        let mut groups: Vec<Group<'a>> = Vec::new();
+        let mut places = vec![(0, [0; 2]); paths * count];
+        for paths in pieces(paths, compiled.most_paths()) {
+            for schedules in pieces(count, compiled.most_schedules()) {
+                for path in paths.clone() {
+                    for schedule in schedules.clone() {
+                        places[path * count + schedule] = (groups.len(), [path - paths.start, schedule - schedules.start]);
                     }
                 }
-                let members = Members::new(paths, own.start, spread, width);
-                groups.push(Group {
-                    numbers: Numbers::new(
-                        compiled.registers,
-                        &compiled.initial,
-                        members.path_of.len(),
-                    ),
-                    store: match &compiled.vectors {
-                        Vectors::Dense(compiled) => Store::Dense(
-                            compiled,
-                            DenseStore::new(compiled, start, &members, across),
-                        ),
-                        Vectors::Sparse(compiled) => Store::Sparse(
-                            compiled,
-                            SparseStore::new(compiled, start, members.runs()),
-                        ),
-                    },
-                    members,
+                let members = Members { paths: paths.clone(), schedules };
+                let sizes = |own: &Members| [own.paths.len(), own.schedules.len()];
+                let same = groups.iter().rev().take(count + 1).find(|own| sizes(&own.members) == sizes(&members));
+                let store = same.map(|own| own.store.clone()).unwrap_or_else(|| match &compiled.vectors {
+                    Vectors::Dense(rule) => Store::Dense(DenseStore::new(rule, instructions, start, &members)),
+                    Vectors::Sparse(rule) => Store::Sparse(SparseStore::new(rule, instructions, start, paths.len())),
                 });
+                groups.push(Group { members, store });
             }
         }
         Self {
-            compiled,
-            instructions,
-            paths,
-            schedules,
-            writer: TapeWriter::new(
-                compiled.inputs(),
-                compiled.dimension,
-                paths,
-                Self::MOST_PREPARED,
-            ),
+            callers: Callers { compiled, known: Vec::new() },
+            writer: TapeWriter::new(compiled.inputs(), compiled.packing(), compiled.dimension, paths, data),
             groups,
             places,
+            steps: 0,
+            turns: 0,
+            is_held: false,
         }
     }
 
@@ -123,131 +134,96 @@ impl<'a> Runs<'a> {
 
     /// The steps so far, which `every` and `past` go by.
     pub fn steps(&self) -> u64 {
-        self.groups.first().map_or(0, |group| group.numbers.steps)
+        self.steps
     }
 
     /// Sets the steps so far.
     pub fn set_steps(&mut self, steps: u64) {
-        for group in &mut self.groups {
-            group.numbers.steps = steps;
-        }
+        self.steps = steps;
     }
 
     /// Takes this many steps along the paths.
     pub fn advance(&mut self, data: &mut impl Paths, steps: usize, sizes: Sizes<'_>) {
-        let remembers = matches!(&self.compiled.vectors, Vectors::Dense(compiled) if !compiled.remembered.is_empty());
-        let first = self.steps();
-        let mut written = 0;
         let mut taken = 0;
         while taken < steps {
-            for _ in 0..data.prepare(Self::MOST_PREPARED.min(steps - taken)) {
-                data.step();
-                if remembers && !data.jumped().is_empty() {
-                    self.take_tape(data.table(), sizes.after(taken));
-                    taken = written;
-                    for &path in data.jumped() {
-                        let row = |input: Input, lag: usize| data.records(lag)(path).row(input);
-                        self.recall(path, data.table(), &row);
-                    }
+            taken += self.advance_once(data, steps - taken, sizes.after(taken));
+        }
+    }
+
+    /// Takes as many steps as the paths prepare at one time, up to `most`, and says how many.
+    pub fn advance_once(&mut self, data: &mut impl Paths, most: usize, sizes: Sizes<'_>) -> usize {
+        let len = data.prepare(self.writer.capacity.min(most));
+        let tape = &self.writer.write(data, self.steps, len, &[]);
+        let stretch = |steps: Range<usize>| Stretch {
+            tape,
+            sizes,
+            first: steps.start,
+            len: steps.len(),
+            done: self.steps,
+            turns: self.turns,
+        };
+        let remembers = matches!(&self.callers.compiled.vectors, Vectors::Dense(rule) if !rule.remembered.is_empty());
+        let mut jumps = if remembers { data.jumps().to_vec() } else { Vec::new() };
+        jumps.sort_by_key(|own| own.step);
+        for group in &mut self.groups {
+            let mut first = 0;
+            for jump in &jumps {
+                if group.members.paths.contains(&jump.path) {
+                    self.callers.run(group, Task::Steps, stretch(first..jump.step));
+                    first = jump.step;
+                    group.recall(data, [jump.step, jump.path], self.turns + first as u64, false);
                 }
-                self.writer.push(data, first + written as u64);
-                written += 1;
             }
-            self.take_tape(data.table(), sizes.after(taken));
-            taken = written;
+            self.callers.run(group, Task::Steps, stretch(first..len));
         }
+        self.steps += len as u64;
+        self.turns += len as u64;
+        len
     }
 
-    fn take_tape(&mut self, table: Table<'_>, sizes: Sizes<'_>) {
-        let tape = &self.writer.tape(table, sizes);
-        for Group {
-            members,
-            numbers,
-            store,
-        } in &mut self.groups
-        {
-            match store {
-                Store::Dense(compiled, store) => self.instructions.run(dense::Steps {
-                    store,
-                    code: &compiled.step,
-                    numbers,
-                    members,
-                    tape,
-                    moves: true,
-                }),
-                Store::Sparse(compiled, store) => self.instructions.run(sparse::Steps {
-                    store,
-                    compiled,
-                    numbers,
-                    members,
-                    tape,
-                }),
-            }
-        }
-        self.writer.clear();
-    }
-
-    fn recall(&mut self, path: usize, table: Table<'_>, row: &dyn Fn(Input, usize) -> u32) {
-        for &[group, lane] in &self.places[path * self.schedules..][..self.schedules] {
-            let group = &mut self.groups[group];
-            if let Store::Dense(compiled, store) = &group.store {
-                let place = [group.members.path_of[lane], lane];
-                store.recall(compiled, &mut group.numbers, place, table, row);
-            }
-        }
-    }
-
-    /// Each run's squared output error at the present step of the data, from which it does not learn.
-    /// A path's desired output is taken without its entry in `noise`, if it has one. The sparse
+    /// Each run's squared output error at the first step that the data have prepared, from which it does
+    /// not learn. A path's desired output is taken without its entry in `noise`, if it has one. The sparse
     /// layout gives none.
     pub fn errors(&mut self, data: &impl Paths, noise: &[f64], sizes: Sizes<'_>) -> Vec<f64> {
-        let Vectors::Dense(compiled) = &self.compiled.vectors else {
-            return Vec::new();
+        let mut writer = self.writer.clone();
+        let stretch = Stretch {
+            tape: &writer.write(data, self.steps, 1, noise),
+            sizes,
+            first: 0,
+            len: 1,
+            done: self.steps,
+            turns: self.turns,
         };
-        let mut writer = TapeWriter::new(
-            &compiled.error.inputs,
-            self.compiled.dimension,
-            self.paths,
-            1,
-        );
-        writer.push(data, self.steps());
-        writer.subtract_from_reward(noise);
-        let tape = &writer.tape(data.table(), sizes);
-        for Group {
-            members,
-            numbers,
-            store,
-        } in &mut self.groups
-        {
-            if let Store::Dense(_, store) = store {
-                self.instructions.run(dense::Steps {
-                    store,
-                    code: &compiled.error,
-                    numbers,
-                    members,
-                    tape,
-                    moves: false,
-                });
+        for group in self.groups.iter_mut().filter(|own| matches!(own.store, Store::Dense(_))) {
+            for path in group.members.paths.clone() {
+                if self.is_held || data.jumps().iter().any(|own| (own.step, own.path) == (0, path)) {
+                    group.recall(data, [0, path], self.turns, self.is_held);
+                }
             }
+            self.callers.run(group, Task::Errors, stretch);
         }
-        let square = |&[group, lane]: &[usize; 2]| {
-            let parts = compiled
-                .error_parts
-                .map(|part| self.groups[group].numbers.get(part)[lane]);
-            parts[0].powi(2) + parts[1].powi(2)
+        let square = |&(group, run): &(usize, [usize; 2])| match &self.groups[group].store {
+            Store::Dense(store) => Some(store.squared_error(run)),
+            Store::Sparse(_) => None,
         };
-        self.places.iter().map(square).collect()
+        self.places.iter().filter_map(square).collect()
     }
 
-    /// Makes a run a fixed filter for [`errors`](Self::errors): one that has always had these weights.
-    pub fn hold(&mut self, run: usize, weights: &[f64]) {
-        let [group, lane] = self.places[run];
-        if let Store::Dense(compiled, store) = &mut self.groups[group].store {
-            store.hold(compiled, lane, weights);
+    /// Makes each run a fixed filter for [`errors`](Self::errors): one that has always had the weights
+    /// which `write` gives for its index.
+    pub fn hold(&mut self, mut write: impl FnMut(usize, &mut [f64])) {
+        let mut weights = vec![0.0; self.callers.compiled.dimension];
+        self.is_held = true;
+        for (index, &(group, run)) in self.places.iter().enumerate() {
+            write(index, &mut weights);
+            if let Store::Dense(store) = &mut self.groups[group].store {
+                store.hold(run, &weights);
+            }
         }
     }
 
     /// Writes a run's `θ`.
+    #[inline]
     pub fn theta(&self, run: usize, out: &mut [f64]) {
         self.read(run, false, out);
     }
@@ -257,42 +233,80 @@ impl<'a> Runs<'a> {
         self.read(run, true, out);
     }
 
+    #[inline]
     fn read(&self, run: usize, is_sum: bool, out: &mut [f64]) {
-        let [group, lane] = self.places[run];
-        let group = &self.groups[group];
-        match &group.store {
-            Store::Dense(compiled, store) => store.read(compiled, lane, is_sum, out),
-            Store::Sparse(compiled, store) => {
-                store.read(compiled, &group.numbers, lane, is_sum, out)
-            }
+        let (group, run) = self.places[run];
+        match &self.groups[group].store {
+            Store::Dense(store) => out.iter_mut().zip(store.theta(run, is_sum, self.turns)).for_each(|(out, weight)| *out = weight),
+            Store::Sparse(store) => store.read(run[0], is_sum, out),
         }
+    }
+
+    /// Writes `‖θ‖²` of every run.
+    pub fn squared_norms(&self, out: &mut [f64]) {
+        self.callers.compiled.workload.instructions.run(SquaredNorms(self, out));
     }
 
     /// The sum and the largest of a run's squared output errors since the last call, under
     /// [`Tally::Errors`](crate::Tally::Errors).
     pub fn take_errors(&mut self, run: usize) -> [f64; 2] {
-        let [group, lane] = self.places[run];
-        let numbers = &mut self.groups[group].numbers;
-        (self.compiled.squares).map(|register| std::mem::take(&mut numbers.get_mut(register)[lane]))
+        let (group, run) = self.places[run];
+        match &mut self.groups[group].store {
+            Store::Dense(store) => store.take_errors(run),
+            Store::Sparse(_) => [0.0; 2],
+        }
     }
 
     /// Zeroes what is on its way to becoming subnormal, which is slow.
     pub fn flush_negligible(&mut self) {
         for group in &mut self.groups {
-            if let Store::Dense(compiled, store) = &mut group.store {
+            if let Store::Dense(store) = &mut group.store {
                 store.flush_negligible();
-                group.numbers.flush_negligible(&compiled.step.numbers);
             }
         }
     }
 }
 
-/// Cuts `0..count` into the fewest pieces of at most `most`. They are about equal, and whole
-/// multiples of `unit` where there is room.
-fn pieces(count: usize, most: usize, unit: usize) -> impl Iterator<Item = Range<usize>> {
-    let even = count.div_ceil(count.div_ceil(most).max(1));
-    let size = even.next_multiple_of(unit).clamp(1, most);
-    (0..count)
-        .step_by(size)
-        .map(move |first| first..count.min(first + size))
+struct SquaredNorms<'a>(&'a Runs<'a>, &'a mut [f64]);
+
+impl Vectorised for SquaredNorms<'_> {
+    #[inline(always)]
+    fn run<S: Isa>(self, simd: S) {
+        let Self(runs, out) = self;
+        let compiled = runs.callers.compiled;
+        let mut theta = Vec::new();
+        for Group { members, store } in &runs.groups {
+            let mut take = |[path, schedule]: [usize; 2], square: f64| {
+                if schedule < members.schedules.len() {
+                    out[(members.paths.start + path) * compiled.workload.schedules + members.schedules.start + schedule] = square;
+                }
+            };
+            match store {
+                Store::Dense(store) => store.squared_norms(simd, runs.turns, take),
+                Store::Sparse(store) => {
+                    theta.resize(compiled.dimension, 0.0);
+                    for path in 0..members.paths.len() {
+                        store.read(path, false, &mut theta);
+                        take([path, 0], surestep_linalg::dot(&theta, &theta));
+                    }
+                }
+            }
+        }
+    }
+}
+
+impl Group<'_> {
+    /// Gives a path's runs the past that it has at one of the prepared steps.
+    fn recall(&mut self, data: &impl Paths, [step, path]: [usize; 2], turns: u64, is_held: bool) {
+        let row = |input: Input, lag: usize| data.record(step, path, lag).row(input);
+        if let Store::Dense(store) = &mut self.store {
+            for schedule in 0..self.members.schedules.len() {
+                store.recall([path - self.members.paths.start, schedule], turns, is_held, data.table(), row);
+            }
+        }
+    }
+}
+
+fn pieces(count: usize, most: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..count).step_by(most).map(move |first| first..count.min(first + most))
 }

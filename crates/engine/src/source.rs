@@ -1,35 +1,40 @@
-//! The data of a [`RuleSource`], as runs read them.
+//! The data of a finite chain, as runs read them.
 
-use surestep_sa::rule::RuleSource;
-use surestep_sa::source::{RankOneChain, RankOneEdge};
+use surestep_sa::source::RankOneEdge;
 use surestep_sa::{FeatureLayout, FeatureTable};
 
 use crate::data::Record;
 use crate::table::{DenseTable, NO_ROW, Table};
+use crate::workload::VectorLayout;
+
+/// The most numbers that sparse rows may fill when they are written out once for all steps.
+const MOST_EXPANDED: usize = 1 << 20;
 
 /// The rows and the records of a rule on a chain, a log or a recording.
 #[derive(Clone, Debug)]
 pub struct ChainData<'a> {
     features: &'a FeatureTable,
     imaginary: Option<&'a [f64]>,
-    /// Unless the rows are sparse.
-    dense: DenseTable,
+    /// Unless the rows are read as sparse ones.
+    dense: Option<DenseTable>,
 }
 
 impl<'a> ChainData<'a> {
-    /// `chain` is that of the source.
-    pub fn new(source: &'a RuleSource, chain: &'a RankOneChain) -> Self {
-        let features = chain.features();
-        Self {
+    /// `imaginary` has the imaginary part of each row's desired output, if the data are complex.
+    pub fn new(features: &'a FeatureTable, imaginary: Option<&'a [f64]>, layout: VectorLayout) -> Self {
+        let dimension = features.dimension();
+        let mut data = Self {
             features,
-            imaginary: source.imaginary_parts(),
-            dense: match features.layout() {
-                FeatureLayout::Dense { values, stride } => {
-                    DenseTable::new(values, *stride, features.dimension())
-                }
-                _ => DenseTable::zeros(0, 1),
-            },
-        }
+            imaginary,
+            dense: None,
+        };
+        let is_small = features.rows().saturating_mul(dimension) <= MOST_EXPANDED;
+        data.dense = match features.layout() {
+            FeatureLayout::Dense { values, stride } => Some(DenseTable::new(values, *stride, dimension)),
+            _ => (is_small && layout != VectorLayout::Sparse)
+                .then(|| DenseTable::expanded(data.table(), features.rows(), dimension)),
+        };
+        data
     }
 
     /// The record of a datum, which `ends` an episode or does not.
@@ -49,18 +54,10 @@ impl<'a> ChainData<'a> {
 
     /// Where the records' rows are.
     pub fn table(&self) -> Table<'_> {
-        match self.features.layout() {
-            FeatureLayout::OneHot => Table::OneHot,
-            FeatureLayout::Dense { .. } => Table::Dense(&self.dense),
-            FeatureLayout::Sparse {
-                starts,
-                indices,
-                values,
-            } => Table::Sparse {
-                starts,
-                indices,
-                values,
-            },
+        match (&self.dense, self.features.layout()) {
+            (Some(dense), _) => Table::Dense(dense),
+            (None, FeatureLayout::Sparse { starts, indices, values }) => Table::Sparse { starts, indices, values },
+            (None, _) => Table::OneHot,
         }
     }
 }

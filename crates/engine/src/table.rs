@@ -50,13 +50,20 @@ impl DenseTable {
         }
     }
 
-    /// What gives the start of a row, from which `len` numbers can be read. A row past the last is zeros.
+    /// The index of a row's first number. A row past the last is zeros.
     #[inline(always)]
-    pub(crate) fn starts(&self, len: usize) -> impl Fn(u32) -> *const f64 {
-        let first = self.values[..self.end + len].as_ptr();
-        let Self { stride, end, .. } = *self;
+    pub(crate) fn start(&self, row: u32) -> usize {
         // No stride is 0, so `NO_ROW` lies past the last row.
-        move |row| first.wrapping_add((row as usize).wrapping_mul(stride).min(end))
+        (row as usize).saturating_mul(self.stride).min(self.end)
+    }
+
+    /// The rows of any table.
+    pub fn expanded(table: Table<'_>, rows: usize, dimension: usize) -> Self {
+        let mut dense = Self::zeros(rows, dimension);
+        for row in 0..rows {
+            table.add_to(row as u32, 1.0, &mut dense.from_row_mut(row)[..dimension]);
+        }
+        dense
     }
 
     /// The distance between the starts of two rows.
@@ -114,9 +121,16 @@ impl Table<'_> {
         }
     }
 
+    /// Writes a row to `out`.
+    #[inline(always)]
+    pub fn write(self, row: u32, out: &mut [f64]) {
+        out.fill(0.0);
+        self.add_to(row, 1.0, out);
+    }
+
     /// Adds a multiple of a row to `out`.
-    #[inline]
-    pub(crate) fn add_to(self, row: u32, factor: f64, out: &mut [f64]) {
+    #[inline(always)]
+    pub fn add_to(self, row: u32, factor: f64, out: &mut [f64]) {
         match self {
             Self::Dense(table) if row != NO_ROW => {
                 let entries = out.iter_mut().zip(table.from_row(row as usize));

@@ -1,178 +1,186 @@
-//! The data of a few steps, written out in the order in which a code reads them.
+//! The data of the steps that are prepared, checked so that compiled code can read them unchecked.
 
 use indexmap::IndexSet;
 use surestep_rule::Input;
+use surestep_simd::{LINE, vectorised};
 
-use crate::data::{Paths, Sizes};
+use crate::catalogue::{Listed, Packed, Packing};
+use crate::data::Paths;
 use crate::row_sum::{RowSum, Summer};
 use crate::table::Table;
 
-/// What one step reads. Each entry is called a slot.
+/// The most steps on a tape.
+pub(crate) const MOST_STEPS: usize = 256;
+
+/// The records that a tape should copy at most, and the numbers that its sums may fill.
+const RECORDS_ROOM: usize = 1 << 11;
+const SUMS_ROOM: usize = 1 << 17;
+
+/// The most bytes of records and rows that can be counted on to stay in a near cache.
+const CACHED: usize = 1 << 19;
+
+/// What one step reads.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Inputs {
-    /// Each datum that is a number, and how many steps old it is.
-    pub(crate) numbers: Vec<(Input, usize)>,
+    /// How many steps old each record is.
+    pub(crate) lags: IndexSet<usize>,
+    /// Each entry is called a slot.
     pub(crate) rows: Vec<RowSum>,
+    pub(crate) is_complex: bool,
 }
 
-/// The numbers and the rows of a [`Record`](crate::Record).
-const NUMBERS: usize = 4;
-const ROWS: usize = 2;
+impl Inputs {
+    pub(crate) fn note(&mut self, input: Input, lag: usize) {
+        self.lags.insert(lag);
+        self.is_complex |= input == Input::ImaginaryReward;
+    }
 
-/// A *track* is one field of every path at one step.
+    /// The slots whose rows a [`Summer`] writes out.
+    pub(crate) fn summed(&self, rows: RowKind) -> Vec<usize> {
+        let is_summed = |&slot: &usize| rows == RowKind::Copied || self.rows[slot].as_row().is_none();
+        (0..self.rows.len()).filter(is_summed).collect()
+    }
+}
+
+/// How the code gets at the data's rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum RowKind {
+    /// In their table, where zeros fill the last vector of each.
+    Padded,
+    /// The same in a table that is worth prefetching.
+    Distant,
+    /// In their table, where each runs into the next.
+    Overlapping,
+    /// Through a dense copy for each step.
+    Copied,
+    /// It does not.
+    Unread,
+}
+
+/// A *track* has an index for each path at each step. There is one for the records of each lag, and
+/// then one for the rows of each sum.
 #[derive(Clone, Debug)]
-pub(crate) struct TapeWriter {
+pub(crate) struct TapeWriter<'a> {
+    inputs: &'a Inputs,
+    packing: Packing,
+    dimension: usize,
     paths: usize,
-    len: usize,
-    /// Those of which the whole record is written.
-    lags: IndexSet<usize>,
+    /// The most steps that it takes.
+    pub(crate) capacity: usize,
+    rows: RowKind,
     summers: Vec<Summer>,
-    /// By slot, where its track begins within a step.
-    number_slots: Vec<usize>,
-    row_slots: Vec<usize>,
-    /// The entries of one step.
-    number_stride: usize,
-    row_stride: usize,
-    numbers: Vec<f64>,
-    rows: Vec<u32>,
+    /// Unless the data are listed: by track, by step and by path, and an index for each.
+    records: Vec<Packed>,
+    indices: Vec<u32>,
 }
 
-impl TapeWriter {
-    /// For tapes of up to this many steps.
-    pub(crate) fn new(inputs: &Inputs, dimension: usize, paths: usize, steps: usize) -> Self {
-        let plain = inputs.rows.iter().filter_map(RowSum::as_row);
-        let lags: IndexSet<usize> = inputs
-            .numbers
-            .iter()
-            .copied()
-            .chain(plain)
-            .map(|own| own.1)
-            .collect();
-        let first = |lag: usize| lags.get_index_of(&lag).unwrap_or(0);
-        let number_slot = |&(input, lag): &(Input, usize)| {
-            let field = match input {
-                Input::Reward => 0,
-                Input::ImaginaryReward => 1,
-                Input::Rho => 2,
-                _ => 3,
-            };
-            (NUMBERS * first(lag) + field) * paths
+impl<'a> TapeWriter<'a> {
+    pub(crate) fn new(inputs: &'a Inputs, packing: Packing, dimension: usize, paths: usize, data: &impl Paths) -> Self {
+        let listed = data.listed().map(|own| size_of_val(&own.catalogue.records[..]));
+        let rows = match packing.table(data.table()) {
+            Some(table) if table.stride() < dimension => RowKind::Overlapping,
+            Some(table) if listed.is_some_and(|bytes| bytes + size_of_val(table.from_row(0)) > CACHED) => RowKind::Distant,
+            Some(_) => RowKind::Padded,
+            None if packing.reads_rows => RowKind::Copied,
+            None => RowKind::Unread,
         };
-        let mut summers = Vec::new();
-        let row_slot = |sum: &RowSum| match sum.as_row() {
-            Some((input, lag)) => (ROWS * first(lag) + usize::from(input == Input::Next)) * paths,
-            None => {
-                summers.push(Summer::new(sum, dimension, paths, steps));
-                (ROWS * lags.len() + summers.len() - 1) * paths
-            }
-        };
-        let row_slots = inputs.rows.iter().map(row_slot).collect();
-        let number_stride = NUMBERS * lags.len() * paths;
-        let row_stride = (ROWS * lags.len() + summers.len()) * paths;
+        let summed = inputs.summed(rows);
+        let copied = if listed.is_some() { 0 } else { paths * inputs.lags.len() };
+        let fit = (RECORDS_ROOM / copied.max(1)).min(SUMS_ROOM / (summed.len() * paths * dimension).max(1));
+        let capacity = fit.clamp(8, MOST_STEPS);
+        let summer = |slot: usize| Summer::new(&inputs.rows[slot], dimension, paths, capacity);
         Self {
+            inputs,
+            packing,
+            dimension,
             paths,
-            len: 0,
-            number_slots: inputs.numbers.iter().map(number_slot).collect(),
-            row_slots,
-            number_stride,
-            row_stride,
-            numbers: vec![0.0; steps * number_stride + Sizes::PADDING],
-            rows: vec![0; steps * row_stride],
-            lags,
-            summers,
+            capacity,
+            rows,
+            summers: summed.into_iter().map(summer).collect(),
+            records: vec![Packed::default(); capacity * copied],
+            indices: (0..(capacity * copied) as u32).collect(),
         }
     }
 
-    /// Adds the present step of the data, which follows this many.
-    #[inline(always)]
-    pub(crate) fn push(&mut self, data: &impl Paths, steps: u64) {
+    /// The `steps` that are prepared, which follow `done` others. Each path's desired output is taken
+    /// without its entry in `noise`, if that has one, at the first step.
+    pub(crate) fn write<'b>(&'b mut self, data: &'b impl Paths, done: u64, steps: usize, noise: &[f64]) -> Tape<'b> {
+        assert!((1..=self.capacity).contains(&steps));
         let paths = self.paths;
-        let mut numbers = &mut self.numbers[self.len * self.number_stride..];
-        let mut rows = &mut self.rows[self.len * self.row_stride..];
-        for &lag in &self.lags {
-            let [real, imaginary, weight, continues] =
-                [(); NUMBERS].map(|()| track(&mut numbers, paths));
-            let [features, next] = [(); ROWS].map(|()| track(&mut rows, paths));
-            let record = data.records(lag);
-            for path in 0..paths {
-                let record = record(path);
-                [real[path], imaginary[path]] = record.reward;
-                weight[path] = record.weight;
-                continues[path] = record.continues;
-                features[path] = record.features;
-                next[path] = record.next;
+        let table = self.packing.table(data.table());
+        let lags = self.inputs.lags.iter().copied();
+        let (records, last_row, mut tracks): (&[Packed], usize, Vec<&[u32]>) = match data.listed() {
+            Some(Listed { catalogue, indices, past }) => {
+                let indices = &indices[..(past + steps + Listed::LOOKAHEAD) * paths];
+                let largest = vectorised(#[inline(always)] || indices.iter().fold(0, |most, &own| own.max(most)));
+                assert!((largest as usize) < catalogue.records.len() && noise.is_empty());
+                let tracks = lags.map(|lag| &indices[past.checked_sub(lag).expect("the past is listed") * paths..]);
+                (&catalogue.records, catalogue.last_row as usize, tracks.collect())
             }
-        }
+            None => {
+                assert!(self.rows != RowKind::Distant && self.records.len() == self.capacity * paths * lags.len());
+                for (track, lag) in self.records.chunks_mut(self.capacity * paths).zip(lags) {
+                    for (step, records) in track.chunks_mut(paths).take(steps).enumerate() {
+                        for (path, out) in records.iter_mut().enumerate() {
+                            *out = self.packing.pack(data.record(step, path, lag), table);
+                        }
+                    }
+                    for (record, part) in track.iter_mut().zip(noise).filter(|_| lag == 0) {
+                        record.numbers[0] -= part;
+                    }
+                }
+                let last_row = table.map_or(0, |table| table.start(u32::MAX));
+                (&self.records, last_row, self.indices.chunks(self.capacity * paths).collect())
+            }
+        };
+        let rows = table.map_or(&[][..], |table| table.from_row(0));
+        let is_unread = matches!(self.rows, RowKind::Copied | RowKind::Unread);
+        assert!(is_unread || last_row + self.dimension.next_multiple_of(LINE) <= rows.len());
+        let mut tables = vec![rows];
         for summer in &mut self.summers {
-            summer.step(data, steps, track(&mut rows, paths));
+            summer.write(data, done, steps);
+            tracks.push(&summer.starts);
+            tables.push(summer.rows.from_row(0));
         }
-        self.len += 1;
-    }
-
-    /// Takes this much from each path's desired output at the first step.
-    pub(crate) fn subtract_from_reward(&mut self, parts: &[f64]) {
-        if let Some(index) = self.lags.get_index_of(&0) {
-            let rewards = &mut self.numbers[NUMBERS * index * self.paths..][..self.paths];
-            rewards
-                .iter_mut()
-                .zip(parts)
-                .for_each(|(reward, part)| *reward -= part);
-        }
-    }
-
-    /// The steps so far. `table` has the data's rows.
-    pub(crate) fn tape<'a>(&'a self, table: Table<'a>, sizes: Sizes<'a>) -> Tape<'a> {
         Tape {
-            len: self.len,
-            sizes,
-            writer: self,
-            table,
+            steps,
+            paths,
+            kind: self.rows,
+            table: data.table(),
+            records,
+            tracks,
+            tables,
         }
     }
-
-    pub(crate) fn clear(&mut self) {
-        self.len = 0;
-        self.summers.iter_mut().for_each(Summer::rewind);
-    }
 }
 
-/// Cuts the next track off these entries.
-#[inline(always)]
-fn track<'a, T>(entries: &mut &'a mut [T], paths: usize) -> &'a mut [T] {
-    let (track, rest) = std::mem::take(entries).split_at_mut(paths);
-    *entries = rest;
-    track
-}
-
-#[derive(Clone, Copy, Debug)]
+/// Each index on a track of records is that of a record. Each row that is not `Copied` or `Unread`, and
+/// each row on a track of sums, can be read in whole vectors.
+#[derive(Debug)]
 pub(crate) struct Tape<'a> {
-    /// The number of steps.
-    pub(crate) len: usize,
-    pub(crate) sizes: Sizes<'a>,
-    writer: &'a TapeWriter,
-    table: Table<'a>,
+    pub(crate) steps: usize,
+    pub(crate) paths: usize,
+    pub(crate) kind: RowKind,
+    pub(crate) table: Table<'a>,
+    records: &'a [Packed],
+    tracks: Vec<&'a [u32]>,
+    /// The data's rows, and then those of each sum.
+    tables: Vec<&'a [f64]>,
 }
 
-impl<'a> Tape<'a> {
-    /// Each path's number, and then at least [`Sizes::PADDING`] more.
+impl Tape<'_> {
+    /// The records on a track from one step and one path on.
     #[inline(always)]
-    pub(crate) fn numbers(&self, step: usize, slot: usize) -> &'a [f64] {
-        let writer = self.writer;
-        &writer.numbers[step * writer.number_stride + writer.number_slots[slot]..]
+    pub(crate) fn records(&self, track: usize, step: usize, path: usize) -> impl Iterator<Item = &Packed> {
+        let indices = self.tracks[track][step * self.paths + path..].iter();
+        indices.map(|&index| &self.records[index as usize])
     }
 
-    /// The index of each path's row in the slot's [`table`](Self::table), and then others.
+    /// Adds the addresses of the records, of each track from a step and a path on, and of each table.
     #[inline(always)]
-    pub(crate) fn rows(&self, step: usize, slot: usize) -> &'a [u32] {
-        let writer = self.writer;
-        &writer.rows[step * writer.row_stride + writer.row_slots[slot]..]
-    }
-
-    pub(crate) fn table(&self, slot: usize) -> Table<'a> {
-        let writer = self.writer;
-        match (writer.row_slots[slot] / writer.paths).checked_sub(ROWS * writer.lags.len()) {
-            Some(index) => Table::Dense(&writer.summers[index].rows),
-            None => self.table,
-        }
+    pub(crate) fn add_addresses(&self, step: usize, path: usize, out: &mut Vec<usize>) {
+        out.push(self.records.as_ptr() as usize);
+        out.extend(self.tracks.iter().map(|own| own[step * self.paths + path..].as_ptr() as usize));
+        out.extend(self.tables.iter().map(|own| own.as_ptr() as usize));
     }
 }

@@ -3,7 +3,7 @@
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus as Rng;
 use surestep_engine::{
-    CompiledRule, DenseTable, NO_ROW, Paths, Record, Runs, Sizes, Table, Tally, VectorLayout,
+    CompiledRule, DenseTable, Jump, NO_ROW, Paths, Record, Runs, Sizes, Table, Tally, VectorLayout, Workload,
 };
 use surestep_rule::{BuiltIn, Definition, Family, Input, Line, Machine, Program, Rule, Setting};
 use surestep_simd::InstructionSet;
@@ -62,12 +62,16 @@ struct Data<'a> {
     by_row: Vec<Record>,
     /// By path, with the present last.
     histories: Vec<Vec<Record>>,
-    jumped: Vec<usize>,
+    /// By prepared step and by path, the length of its history then.
+    lengths: Vec<Vec<usize>>,
+    jumps: Vec<Jump>,
+    /// The chance that a filter jumps at a step after its first.
+    jump_rate: f64,
     rng: Rng,
 }
 
 impl<'a> Data<'a> {
-    fn new(features: &'a Features, program: &Program, paths: usize) -> Self {
+    fn new(features: &'a Features, program: &Program, paths: usize, jump_rate: f64) -> Self {
         let mut rng = Rng::seed_from_u64(5);
         let is_filter = program.setting().family() == Family::Filter;
         let record = |row: u32| {
@@ -87,7 +91,9 @@ impl<'a> Data<'a> {
         Self {
             by_row: (0..ROWS as u32).map(record).collect(),
             histories: vec![vec![Record::ZERO; 64]; paths],
-            jumped: Vec::new(),
+            lengths: Vec::new(),
+            jumps: Vec::new(),
+            jump_rate,
             features,
             is_filter,
             rng,
@@ -97,30 +103,31 @@ impl<'a> Data<'a> {
 
 impl Paths for Data<'_> {
     fn prepare(&mut self, most: usize) -> usize {
-        most.min(23)
-    }
-
-    fn step(&mut self) {
-        self.jumped.clear();
-        for (path, history) in self.histories.iter_mut().enumerate() {
-            let last = history[history.len() - 1].features;
-            let mut row = self.rng.random_range(0..ROWS);
-            if self.is_filter && (last == NO_ROW || self.rng.random_bool(0.02)) {
-                self.jumped.push(path);
-                history.extend((1..64).rev().map(|lag| self.by_row[(row + lag) % ROWS]));
-            } else if self.is_filter {
-                row = (last as usize + ROWS - 1) % ROWS;
+        self.jumps.clear();
+        self.lengths.clear();
+        for step in 0..most.min(23) {
+            for (path, history) in self.histories.iter_mut().enumerate() {
+                let last = history[history.len() - 1].features;
+                let mut row = self.rng.random_range(0..ROWS);
+                if self.is_filter && (last == NO_ROW || self.rng.random_bool(self.jump_rate)) {
+                    self.jumps.push(Jump { step, path });
+                    history.extend((1..64).rev().map(|lag| self.by_row[(row + lag) % ROWS]));
+                } else if self.is_filter {
+                    row = (last as usize + ROWS - 1) % ROWS;
+                }
+                history.push(self.by_row[row]);
             }
-            history.push(self.by_row[row]);
+            self.lengths.push(self.histories.iter().map(Vec::len).collect());
         }
+        self.lengths.len()
     }
 
-    fn records(&self, lag: usize) -> impl Fn(usize) -> Record {
-        move |path| self.histories[path][self.histories[path].len() - 1 - lag]
+    fn record(&self, step: usize, path: usize, lag: usize) -> Record {
+        self.histories[path][self.lengths[step][path] - 1 - lag]
     }
 
-    fn jumped(&self) -> &[usize] {
-        &self.jumped
+    fn jumps(&self) -> &[Jump] {
+        &self.jumps
     }
 
     fn table(&self) -> Table<'_> {
@@ -137,7 +144,7 @@ impl Paths for Data<'_> {
 
 fn feed(machine: &mut Machine<1>, program: &Program, data: &Data<'_>, path: usize) {
     for lag in 0..=program.lag() {
-        let record = data.records(lag)(path);
+        let record = data.record(0, path, lag);
         let row = |index: u32| match index {
             NO_ROW => vec![0.0; program.dimension()],
             _ => data.features.rows[index as usize].clone(),
@@ -173,8 +180,9 @@ fn expected(
     program: &Program,
     features: &Features,
     [paths, schedules]: [usize; 2],
+    jump_rate: f64,
 ) -> Vec<[Vec<f64>; 4]> {
-    let mut data = Data::new(features, program, paths);
+    let mut data = Data::new(features, program, paths, jump_rate);
     let mut first = Machine::<1>::new(program);
     (first.line_mut(Line::THETA, 0).as_flattened_mut())
         .copy_from_slice(&start(program.dimension()));
@@ -182,7 +190,7 @@ fn expected(
     let blank = [vec![], vec![0.0; program.dimension()], vec![0.0], vec![]];
     let mut results = vec![blank; paths * schedules];
     for step in 0..=STEPS {
-        data.step();
+        data.prepare(1);
         for (run, (machine, result)) in machines.iter_mut().zip(&mut results).enumerate() {
             feed(machine, program, &data, run / schedules);
             machine.line_mut(Input::Alpha, 0)[0] = [size(step, run % schedules)];
@@ -224,7 +232,9 @@ fn check(
     shape: [usize; 2],
 ) -> Vec<VectorLayout> {
     let program = rule.compile(setting).unwrap();
-    let expected = expected(&program, features, shape);
+    // Data with an odd number of paths jump.
+    let jump_rate = 0.02 * (shape[0] % 2) as f64;
+    let expected = expected(&program, features, shape, jump_rate);
     let schedules = shape[1];
     let sizes: Vec<f64> = (0..(STEPS + 1) * schedules + Sizes::PADDING)
         .map(|index| size(index / schedules, index % schedules))
@@ -238,21 +248,27 @@ fn check(
         .into_iter()
         .flat_map(|l| [(l, Tally::Theta), (l, Tally::Errors)])
     {
-        let Some(compiled) = CompiledRule::new(&program, layout, tally) else {
-            continue;
-        };
-        layouts.push(layout);
         for instructions in InstructionSet::available() {
+            let workload = Workload {
+                jumps: jump_rate > 0.0,
+                tally,
+                instructions,
+                ..Workload::new(schedules)
+            };
+            let Some(compiled) = CompiledRule::new(&program, layout, workload) else {
+                continue;
+            };
+            layouts.push(layout);
             let what = format!(
                 "{} in {layout:?} on {instructions}, {setting:?}",
                 rule.name()
             );
-            let mut data = Data::new(features, &program, shape[0]);
-            let mut runs = Runs::new(&compiled, instructions, &start(program.dimension()), shape);
+            let mut data = Data::new(features, &program, shape[0], jump_rate);
+            let mut runs = Runs::new(&compiled, &start(program.dimension()), shape[0], &data);
             runs.advance(&mut data, 41, after(0));
             runs = runs.clone();
             runs.advance(&mut data, STEPS - 41, after(41));
-            data.step();
+            data.prepare(1);
             let errors = runs.errors(&data, &[], after(STEPS));
             assert_eq!(
                 errors.len(),
@@ -289,6 +305,7 @@ fn every_rule_for_td_runs_as_its_machine_does() {
             (3, 0.5, [2, 67]),
             (6, 0.0, [11, 1]),
             (21, 0.9, [3, 13]),
+            (173, 0.7, [3, 2]),
         ] {
             let setting = Setting::td(dimension, 0.9)
                 .lambda(lambda)
@@ -318,7 +335,7 @@ fn every_filter_runs_as_its_machine_does() {
         .with_parameter("secondary_path", path);
     for rule in built_in(Family::Filter).chain([long.unwrap()]) {
         for (weights, is_complex, shape) in
-            [(5, false, [9, 2]), (17, false, [1, 1]), (5, true, [2, 9])]
+            [(5, false, [9, 2]), (17, false, [1, 1]), (5, true, [2, 9]), (7, false, [22, 1]), (203, true, [3, 3]), (450, false, [2, 2])]
         {
             let setting = Setting::filter(weights)
                 .complex(is_complex)

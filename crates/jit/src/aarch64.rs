@@ -148,7 +148,7 @@ fn write_access(code: &mut Assembler, instruction: &Instruction<Register>, addre
         (Operation::Store, Class::Integer) => assemble!(code ; str X(own), [XSP(base), offset]),
         (Operation::Store, Class::Vector) => assemble!(code ; str Q(own), [XSP(base), offset]),
         (_, Class::Integer) => assemble!(code ; ldr X(own), [XSP(base), offset]),
-        _ if instruction.is_broadcast => assemble!(code ; ld1r {V(own).D2}, [XSP(base)]),
+        _ if instruction.is_broadcast => assemble!(code ; ld1r {V(own).D2 * 1}, [XSP(base)]),
         _ => assemble!(code ; ldr Q(own), [XSP(base), offset]),
     }
 }

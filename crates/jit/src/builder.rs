@@ -87,6 +87,11 @@ impl Builder {
         self.constant(Class::Vector, bits.collect())
     }
 
+    /// Whether a value is a constant or an argument.
+    pub fn is_given(&self, value: Value) -> bool {
+        self.given.binary_search(&value).is_ok()
+    }
+
     /// The vector at an address, which need not be aligned.
     pub fn load(&mut self, address: Address) -> Value {
         self.read(Operation::Copy, Class::Vector, address, false)

@@ -32,10 +32,7 @@ impl Value {
 
     /// The address `index·2^shift` bytes after the integer.
     pub fn indexed(self, index: Value, shift: u8) -> Address {
-        Address {
-            index: Some((index, shift)),
-            ..self.into()
-        }
+        Address::from(self).indexed(index, shift)
     }
 }
 
@@ -61,6 +58,15 @@ impl<R> From<R> for Address<R> {
 }
 
 impl<R> Address<R> {
+    /// The address with this index and this shift, in place of any that it has.
+    #[must_use]
+    pub fn indexed(self, index: R, shift: u8) -> Self {
+        Self {
+            index: Some((index, shift)),
+            ..self
+        }
+    }
+
     /// The address this many bytes further on.
     ///
     /// # Panics

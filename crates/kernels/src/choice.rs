@@ -96,8 +96,7 @@ impl<'a> Choice<'a> {
                 20.0 + (plan.schedules.len() * features.dimension()) as f64,
             ));
         }
-        // The tables of a large chain miss the cache.
-        let walk = 0.4 + 7.0 * (chain.edge_count() as f64 / 2e5).min(1.0);
+        let walk = walk_nanoseconds(chain);
         choices
             .into_iter()
             .map(|(choice, cost)| (choice, walk + cost))
@@ -177,8 +176,13 @@ impl<'a> Choice<'a> {
     }
 }
 
+/// The nanoseconds that one replica takes to draw a step. The tables of a large chain miss the cache.
+pub fn walk_nanoseconds(chain: &RankOneChain) -> f64 {
+    0.4 + 7.0 * (chain.edge_count() as f64 / 2e5).min(1.0)
+}
+
 /// Whether a walker can take the chain. A resampling is judged by its size, which builds no tables.
-fn is_addressable(chain: &RankOneChain) -> bool {
+pub fn is_addressable(chain: &RankOneChain) -> bool {
     match chain.resampling() {
         Some(resampling) => resampling.data().len() <= 1 << 26,
         None => addressable(chain.chain().kernel()),

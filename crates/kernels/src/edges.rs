@@ -14,7 +14,8 @@ use surestep_draws::{Transitions, Walker};
 
 /// What a trace must remember.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum TraceKind {
+pub enum TraceKind {
+    /// Nothing, as there is no trace.
     None,
     /// Its running sum, as no term is dropped before it is negligible.
     Full,
@@ -23,7 +24,8 @@ pub(crate) enum TraceKind {
 }
 
 impl TraceKind {
-    pub(crate) fn of(chain: &RankOneChain) -> Self {
+    /// That of a chain's trace.
+    pub fn of(chain: &RankOneChain) -> Self {
         let rule = chain.trace();
         let factors = (0..chain.edge_count()).map(|edge| trace_factor(chain, edge));
         match rule.length() {
@@ -44,10 +46,26 @@ impl TraceKind {
 }
 
 /// What the trace is multiplied by after a step along this edge.
-pub(crate) fn trace_factor(chain: &RankOneChain, edge: usize) -> f64 {
+pub fn trace_factor(chain: &RankOneChain, edge: usize) -> f64 {
     match chain.chain().kernel().edges()[edge].to {
         Target::Restart(_) => 0.0,
         Target::State(_) => chain.trace().decay() * chain.edges()[edge].weight,
+    }
+}
+
+/// What gives each edge's `reward − vᵀθ` at this origin. With those as rewards, a run moves its error from
+/// the origin, which keeps its digits however small it gets.
+pub fn residuals<'a>(chain: &'a RankOneChain, origin: &[f64]) -> impl Fn(usize) -> f64 + use<'a> {
+    let features = chain.features();
+    let mut values = vec![0.0; features.rows()];
+    if origin.iter().any(|&entry| entry != 0.0) {
+        let rows = values.par_iter_mut().with_min_len(1024).enumerate();
+        rows.for_each(|(row, value)| *value = features.row(row).dot(origin));
+    }
+    move |index| {
+        let edge = &chain.edges()[index];
+        let ahead = edge.next_row.map_or(0.0, |row| chain.discount() * values[row as usize]);
+        edge.reward - (values[edge.row as usize] - ahead)
     }
 }
 
@@ -105,23 +123,13 @@ impl<'a> Edges<'a> {
         addresses: impl Fn(usize) -> [usize; 2],
         keep: impl Fn(usize, Datum) -> T,
     ) -> Vec<T> {
-        let features = self.chain.features();
-        let origin = &self.job.origin;
-        let mut values = vec![0.0; features.rows()];
-        if origin.iter().any(|&entry| entry != 0.0) {
-            let rows = values.par_iter_mut().with_min_len(1024).enumerate();
-            rows.for_each(|(row, value)| *value = features.row(row).dot(origin));
-        }
+        let residual = residuals(self.chain, &self.job.origin);
         self.transitions.by_outcome(|index| {
-            let edge = &self.chain.edges()[index];
-            let ahead = edge
-                .next_row
-                .map_or(0.0, |row| self.chain.discount() * values[row as usize]);
             let [row, next] = addresses(index);
             let datum = Datum {
                 row: row as u32,
                 next: next as u32,
-                residual: edge.reward - (values[edge.row as usize] - ahead),
+                residual: residual(index),
             };
             keep(index, datum)
         })

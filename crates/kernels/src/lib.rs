@@ -33,9 +33,10 @@ mod walked;
 mod wide;
 
 pub use batch::{Batch, StepKernel};
-pub use choice::Choice;
+pub use choice::{Choice, is_addressable, walk_nanoseconds};
 pub use job::{Job, Plan, entries_per_row};
 pub use memory::Column;
-pub use output::{OutputError, Scorer};
+pub use edges::{TraceKind, residuals, trace_factor};
+pub use output::{OutputError, Scorer, before_edges};
 pub use signal::{DRAWN, SignalPaths, Window};
 pub use step_sizes::{StepSizes, Stretch};

@@ -34,7 +34,7 @@ impl OutputError {
 /// Scores replicas that are about to take these edges.
 ///
 /// It averages over all the edges from the same state, which removes the noise of the draw.
-pub(crate) fn before_edges<'a>(
+pub fn before_edges<'a>(
     chain: &'a RankOneChain,
     origin: &'a [f64],
     edges: Vec<usize>,

@@ -1,10 +1,12 @@
 //! Any algorithm run through a recording in order.
 
-use surestep_engine::{ChainData, CompiledRule, Paths, Record, Runs, Sizes, Table, Tally};
+use std::ops::Range;
+
+use surestep_engine::{ChainData, CompiledRule, Paths, Record, Runs, Sizes, Table, Tally, VectorLayout, Workload};
 use surestep_sa::Schedule;
 use surestep_sa::rule::RuleSource;
 use surestep_sa::source::RankOneEdge;
-use surestep_simd::InstructionSet;
+use surestep_simd::{InstructionSet, LINE};
 
 use crate::passage::Replayed;
 
@@ -15,7 +17,7 @@ pub(crate) const SCHEDULES: usize = 8;
 pub(crate) struct RuleReplay<'a> {
     pub(crate) windows: &'a [RankOneEdge],
     data: ChainData<'a>,
-    compiled: CompiledRule,
+    source: &'a RuleSource,
     /// The seconds that one schedule takes for one window, in a full pass.
     pub(crate) seconds: f64,
 }
@@ -24,13 +26,12 @@ impl<'a> RuleReplay<'a> {
     /// Nothing unless the source is a recording.
     pub(crate) fn new(source: &'a RuleSource) -> Option<Self> {
         let chain = source.recording()?;
-        let entries = source.program().dimension() as f64;
-        let compiled = CompiledRule::fastest(source.program(), Tally::Errors, entries, SCHEDULES)?;
+        let compiled = compile(source, InstructionSet::best(), SCHEDULES)?;
         Some(Self {
             windows: chain.resampling()?.data(),
-            data: ChainData::new(source, chain),
-            seconds: 1e-9 * (8.0 + compiled.nanoseconds(entries, SCHEDULES)),
-            compiled,
+            data: ChainData::new(chain.features(), source.imaginary_parts(), VectorLayout::Coordinates),
+            source,
+            seconds: 1e-9 * (2.0 + compiled.nanoseconds(LINE)),
         })
     }
 
@@ -46,11 +47,14 @@ impl<'a> RuleReplay<'a> {
     ) -> Vec<Replayed> {
         let count = schedules.len().max(1);
         let varies = schedules.iter().any(|own| own.as_constant().is_none());
-        let mut runs = Runs::new(&self.compiled, instructions, theta0, [1, count]);
+        let Some(compiled) = compile(self.source, instructions, count) else {
+            return Vec::new();
+        };
         let mut place = Place {
             replay: self,
-            taken: 0,
+            prepared: 0..0,
         };
+        let mut runs = Runs::new(&compiled, theta0, 1, &place);
         let mut energies = vec![vec![0.0; windows.div_ceil(stretch)]; count];
         let mut peaks = vec![0.0f64; count];
         for (index, first) in (0..windows).step_by(stretch).enumerate() {
@@ -81,31 +85,33 @@ impl<'a> RuleReplay<'a> {
     }
 }
 
+fn compile(source: &RuleSource, instructions: InstructionSet, schedules: usize) -> Option<CompiledRule> {
+    let workload = Workload {
+        tally: Tally::Errors,
+        instructions,
+        ..Workload::new(schedules)
+    };
+    CompiledRule::fastest(source.program(), workload)
+}
+
 /// The one path of a replay.
 struct Place<'a> {
     replay: &'a RuleReplay<'a>,
-    /// The windows so far, the present one included.
-    taken: usize,
+    /// The indices of the windows.
+    prepared: Range<usize>,
 }
 
 impl Paths for Place<'_> {
     fn prepare(&mut self, most: usize) -> usize {
+        self.prepared = self.prepared.end..self.prepared.end + most;
         most
     }
 
-    fn step(&mut self) {
-        self.taken += 1;
-    }
-
-    #[inline]
-    fn records(&self, lag: usize) -> impl Fn(usize) -> Record {
+    #[inline(always)]
+    fn record(&self, step: usize, _: usize, lag: usize) -> Record {
         let RuleReplay { windows, data, .. } = self.replay;
-        let window = self.taken.checked_sub(1 + lag);
-        move |_| window.map_or(Record::ZERO, |window| data.record(&windows[window], false))
-    }
-
-    fn jumped(&self) -> &[usize] {
-        &[]
+        let window = (self.prepared.start + step).checked_sub(lag);
+        window.map_or(Record::ZERO, |window| data.record(&windows[window], false))
     }
 
     fn table(&self) -> Table<'_> {

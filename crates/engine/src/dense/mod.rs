@@ -1,15 +1,16 @@
 //! The layouts that store every coordinate of every vector.
 
-mod code;
-mod compile;
-mod order;
-mod passes;
+mod factor;
+mod function;
+mod memory;
+mod pass;
+mod plan;
 mod remembered;
-mod rows;
-mod steps;
+mod rule;
 mod store;
 
-pub(crate) use code::{Cost, DenseRule};
-pub(crate) use compile::compile;
-pub(crate) use steps::Steps;
+pub(crate) use function::write_function;
+pub(crate) use plan::plan;
+pub(crate) use rule::DenseRule;
 pub(crate) use store::DenseStore;
+pub(crate) use memory::knob;

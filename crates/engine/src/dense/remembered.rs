@@ -7,63 +7,40 @@ use std::collections::BTreeMap;
 
 use surestep_rule::{Line, NormalForm, Operation};
 
-use crate::builder::{Builder, Provenance, Register};
-use crate::lower::Kept;
-use crate::numbers::DelayLine;
+use crate::algebra::Register;
 
 /// A line, and how many steps back it is read.
 pub(super) type Reading = (Line, usize);
 
-/// The inner product of two lines, with its values at earlier steps.
+/// The inner product of two lines, whose values at earlier steps are kept.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Remembered {
     /// Its newest value's operands, in ascending order.
     pub(super) pair: [Reading; 2],
-    pub(super) line: DelayLine,
+    pub(super) newest: Register,
 }
 
-impl Remembered {
-    /// Those that `roots` need so often that moving their past costs less than computing it.
-    pub(super) fn all(
-        step: &NormalForm,
-        roots: &[usize],
-        dimension: usize,
-        kept: &Kept,
-        builder: &mut Builder,
-    ) -> Vec<Self> {
-        let reading = |node: usize| match step.nodes[node].operation {
-            Operation::Read { line, lag } => Some((line, lag)),
-            _ => None,
-        };
-        let mut ages = BTreeMap::<[Reading; 2], Vec<usize>>::new();
-        for (node, is_needed) in step.nodes.iter().zip(step.needed_by(roots.to_vec())) {
-            if let (&Operation::Dot(u, v), true) = (&node.operation, is_needed)
-                && let (Some(u), Some(v)) = (reading(u), reading(v))
-            {
-                let age = u.1.min(v.1);
-                let pair = [u.min(v), u.max(v)].map(|(line, lag)| (line, lag - age));
-                ages.entry(pair).or_default().push(age);
-            }
+/// The pairs whose product `roots` need at several ages. Each comes with its nodes, and with how much
+/// older each of them is than the pair.
+pub(super) fn repeated_dots(step: &NormalForm, roots: &[usize]) -> Vec<([Reading; 2], Vec<[usize; 2]>)> {
+    let reading = |node: usize| match step.nodes[node].operation {
+        Operation::Read { line, lag } => Some((line, lag)),
+        _ => None,
+    };
+    let mut ages = BTreeMap::<[Reading; 2], Vec<[usize; 2]>>::new();
+    for (node, is_needed) in step.needed_by(roots.to_vec()).into_iter().enumerate() {
+        if let (&Operation::Dot(u, v), true) = (&step.nodes[node].operation, is_needed)
+            && let (Some(u), Some(v)) = (reading(u), reading(v))
+        {
+            let age = u.1.min(v.1);
+            let pair = [u.min(v), u.max(v)].map(|(line, lag)| (line, lag - age));
+            ages.entry(pair).or_default().push([node, age]);
         }
-        let worthwhile = ages.into_iter().filter_map(|(pair, ages)| {
-            let newest = *ages.iter().min()?;
-            let depth = ages.iter().max()? - newest;
-            (depth > 0 && depth <= (ages.len() - 1) * (dimension + 16)).then(|| Self {
-                pair: pair.map(|(line, lag)| (line, lag + newest)),
-                line: DelayLine::new(
-                    builder,
-                    depth,
-                    Provenance::after(pair.map(|own| kept.provenance(own.0))),
-                ),
-            })
-        });
-        worthwhile.collect()
     }
-
-    /// The register that holds the product of two readings, if it is an earlier value of this one.
-    pub(super) fn register_of(&self, u: Reading, v: Reading) -> Option<Register> {
-        let age = u.min(v).1.checked_sub(self.pair[0].1)?;
-        let is_same = [u.min(v), u.max(v)] == self.pair.map(|(line, lag)| (line, lag + age));
-        (is_same && age <= self.line.depth).then(|| self.line.at(age))
-    }
+    let repeated = ages.into_iter().filter_map(|(pair, nodes)| {
+        let newest = nodes.iter().map(|own| own[1]).min()?;
+        let older = nodes.iter().map(|&[node, age]| [node, age - newest]);
+        (nodes.len() > 1).then(|| (pair.map(|(line, lag)| (line, lag + newest)), older.collect()))
+    });
+    repeated.collect()
 }

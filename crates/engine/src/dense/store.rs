@@ -1,148 +1,221 @@
-//! The vectors of a group of runs, with every coordinate stored.
+//! The numbers and the vectors of the runs that one call moves.
 
 use surestep_rule::{Input, Line};
-use surestep_simd::{Aligned, LINE};
+use surestep_simd::{Aligned, Arithmetic, InstructionSet, Isa, LINE, as_vectors};
 
-use super::code::{DenseRule, Ring};
+use super::memory::{Buffer, Memory};
 use super::remembered::Reading;
-use crate::members::Members;
-use crate::numbers::{Numbers, flush};
+use super::rule::{DenseRule, Temporary};
+use crate::algebra::Register;
+use crate::lower::Atom;
 use crate::table::Table;
+use crate::variant::{Caller, Members, Stretch};
 
-/// Numbered buffers for each member, and then a buffer for each of the rule's lists.
+/// A run is named by its path and its schedule, both counted from the first of the call.
+pub(crate) type Run = [usize; 2];
+
 #[derive(Clone, Debug)]
-pub(super) struct Area {
-    pub(super) values: Aligned,
-    /// The runs in a member: the width if they fill the lanes, and else 1.
-    pub(super) across: usize,
-    pub(super) members: usize,
-    pub(super) buffers: usize,
-    /// The numbers in a buffer. It is an odd number of cache lines, so that buffers do not compete
-    /// for a set of the cache.
-    pub(super) buffer_len: usize,
+pub(crate) struct DenseStore<'a> {
+    rule: &'a DenseRule,
+    memory: std::sync::Arc<Memory>,
+    pub(crate) blocks: usize,
+    rings: Vec<usize>,
+    values: Aligned,
+    /// The [`theta_layout`](Self::theta_layout) of `θ` and of its sum, before any step.
+    first_places: [[usize; 3]; 2],
 }
 
-impl Area {
-    fn new(compiled: &DenseRule, dimension: usize, members: usize, across: usize) -> Self {
-        let buffer_len = ((dimension.div_ceil(LINE) * across) | 1) * LINE;
-        let mut values =
-            Aligned::zeros((members * compiled.buffers + compiled.lists.len()) * buffer_len);
-        let buffers = values
-            .chunks_mut(buffer_len)
-            .skip(members * compiled.buffers);
-        for (buffer, list) in buffers.zip(&compiled.lists) {
-            (buffer.chunks_mut(across).zip(list)).for_each(|(lanes, &entry)| lanes.fill(entry));
+impl<'a> DenseStore<'a> {
+    pub(crate) fn new(rule: &'a DenseRule, instructions: InstructionSet, start: &[f64], members: &Members) -> Self {
+        let width = instructions.width();
+        let blocks = if rule.is_across { members.schedules.len().div_ceil(width) } else { 1 };
+        let memory = Memory::new(rule, instructions, members.paths.len(), blocks);
+        let mut values = Aligned::zeros(memory.len());
+        for (&index, &first) in &memory.lists {
+            if let Temporary::Scaled { list, .. } = rule.temporary(index) {
+                values[first..].iter_mut().zip(list).for_each(|(out, entry)| *out = entry.get());
+            }
         }
+        let lanes = if rule.is_across { width } else { 1 };
+        for team in 0..memory.teams {
+            for strand in 0..blocks.max(memory.team) {
+                let theta = values[memory.start(team, Buffer::Kept(0), strand, 0)..].chunks_mut(lanes);
+                theta.zip(start).for_each(|(out, &weight)| out.fill(weight));
+            }
+        }
+        let first_places = [Buffer::Kept(0), Buffer::Total].map(|buffer| {
+            let first = memory.start(0, buffer, 0, 0);
+            [first, memory.start(1, buffer, 0, 0) - first, memory.start(0, buffer, 1, 0) - first]
+        });
         Self {
+            rule,
+            memory: memory.into(),
+            blocks,
+            rings: rule.ring_lengths(),
             values,
-            across,
-            members,
-            buffers: compiled.buffers,
-            buffer_len,
+            first_places,
         }
     }
 
-    fn first(&self, lane: usize, buffer: usize) -> usize {
-        (lane / self.across * self.buffers + buffer) * self.buffer_len + lane % self.across
+    /// Runs a function of this rule on a stretch with an odd number of steps.
+    ///
+    /// # Safety
+    /// The caller's function and the tape are this rule's, on these instructions.
+    #[inline]
+    pub(crate) unsafe fn call(&mut self, caller: &mut Caller, members: &Members, stretch: Stretch<'_>) {
+        let paths = self.memory.paths_of(self.memory.teams - 1).end;
+        assert!(stretch.len % 2 == 1 && (caller.variant.paths, caller.variant.blocks) == (paths, self.blocks));
+        let lanes = if self.rule.is_across { self.blocks * self.memory.width } else { 1 };
+        // SAFETY: the function was written for a `Memory` of the same rule, paths and blocks.
+        unsafe { caller.call(&mut self.values, members, stretch, lanes, &self.rings) }
     }
 
-    fn read(&self, lane: usize, buffer: usize, out: &mut [f64]) {
-        let values = self.values[self.first(lane, buffer)..]
-            .iter()
-            .step_by(self.across);
-        out.iter_mut()
-            .zip(values)
-            .for_each(|(out, entry)| *out = *entry);
-    }
-
-    fn write(&mut self, lane: usize, buffer: usize, vector: &[f64]) {
-        let first = self.first(lane, buffer);
-        let values = self.values[first..].iter_mut().step_by(self.across);
-        values.zip(vector).for_each(|(out, entry)| *out = *entry);
-    }
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct DenseStore {
-    /// What runs keep for themselves, and what those of a path share.
-    pub(super) areas: [Area; 2],
-    pub(super) dimension: usize,
-    /// The steps by which the rings have turned.
-    pub(super) turns: u64,
-}
-
-impl DenseStore {
-    /// A member is `across` runs.
-    pub(crate) fn new(
-        compiled: &DenseRule,
-        start: &[f64],
-        members: &Members,
-        across: usize,
-    ) -> Self {
-        let dimension = start.len();
-        let mut own = Area::new(compiled, dimension, members.runs().div_ceil(across), across);
-        (0..members.runs()).for_each(|lane| own.write(lane, compiled.rings[0].buffer(0, 0), start));
-        let paths = members.paths.len() * usize::from(compiled.shares);
-        Self {
-            areas: [own, Area::new(compiled, dimension, paths, 1)],
-            dimension,
-            turns: 0,
+    /// A run's team, its strand in a buffer, the lane there, and the distance between two coordinates.
+    #[inline]
+    fn locate(&self, [path, schedule]: Run, lies_across: bool) -> [usize; 4] {
+        let Memory { width, team, .. } = *self.memory;
+        match lies_across {
+            true => [path, schedule / width, schedule % width, width],
+            false => [path / team, path % team, 0, 1],
         }
     }
 
-    /// Writes `θ`, or its sum over the steps.
-    pub(crate) fn read(&self, compiled: &DenseRule, lane: usize, is_sum: bool, out: &mut [f64]) {
-        let buffer = match is_sum {
-            true => compiled.total,
-            false => compiled.rings[0].buffer(self.turns, 0),
-        };
-        self.areas[0].read(lane, buffer, &mut out[..self.dimension]);
+    /// The indices of a variable's value in this place of its ring.
+    fn indices(&self, run: Run, variable: usize, place: usize) -> impl Iterator<Item = usize> + use<> {
+        let [team, strand, lane, stride] = self.locate(run, self.rule.lies_across(Atom::Kept { variable, lag: 0 }));
+        let first = self.memory.start(team, Buffer::Kept(variable), strand, place) + lane;
+        (first..).step_by(stride).take(self.rule.dimension)
+    }
+
+    /// Where the first run's `θ` or its sum begins, and the distances to the next team's and the next strand's.
+    #[inline]
+    fn theta_layout(&self, is_sum: bool, turns: u64) -> [usize; 3] {
+        let [first, team_len, strand_len] = self.first_places[usize::from(is_sum)];
+        let ring = self.rule.kept[0].ring;
+        let turned = if is_sum || ring == 1 { 0 } else { earlier(turns, 0, ring) * (strand_len / ring) };
+        [first + turned, team_len, strand_len]
+    }
+
+    /// `θ` after the rings have made this many turns, or its sum over the steps.
+    #[inline]
+    pub(crate) fn theta(&self, run: Run, is_sum: bool, turns: u64) -> impl Iterator<Item = f64> {
+        let [team, strand, lane, stride] = self.locate(run, self.rule.is_across);
+        let [first, team_len, strand_len] = self.theta_layout(is_sum, turns);
+        let values = &self.values[first + team * team_len + strand * strand_len + lane..];
+        let len = if is_sum && !self.rule.sums_theta { 0 } else { self.rule.dimension };
+        (0..len).map(move |index| values[index * stride])
+    }
+
+    /// Hands `take` each run with its `‖θ‖²`. Idle lanes count as runs too.
+    #[inline(always)]
+    pub(crate) fn squared_norms<S: Isa>(&self, simd: S, turns: u64, mut take: impl FnMut(Run, f64)) {
+        let memory = &*self.memory;
+        let [first, team_len, strand_len] = self.theta_layout(false, turns);
+        let len = self.rule.pieces(self.rule.is_across, S::WIDTH) * S::WIDTH;
+        for team in 0..memory.teams {
+            let paths = memory.paths_of(team);
+            for strand in 0..self.blocks.max(paths.len()) {
+                let theta = &self.values[first + team * team_len + strand * strand_len..][..len];
+                let mut sum = simd.splat(0.0);
+                for &entries in as_vectors::<S::f64s>(theta) {
+                    sum = simd.add_product(entries, entries, sum);
+                }
+                if self.rule.is_across {
+                    let mut lanes = [0.0; LINE];
+                    simd.store(&mut lanes, 0, sum);
+                    (0..S::WIDTH).for_each(|lane| take([team, strand * S::WIDTH + lane], lanes[lane]));
+                } else {
+                    take([paths.start + strand, 0], simd.sum(sum));
+                }
+            }
+        }
     }
 
     /// Makes `θ` and all its past these weights.
-    pub(crate) fn hold(&mut self, compiled: &DenseRule, lane: usize, weights: &[f64]) {
-        let Ring { first, len, .. } = compiled.rings[0];
-        for buffer in first..first + len {
-            self.areas[0].write(lane, buffer, &weights[..self.dimension]);
+    pub(crate) fn hold(&mut self, run: Run, weights: &[f64]) {
+        for place in 0..self.rule.kept[0].ring {
+            self.indices(run, 0, place).zip(weights).for_each(|(at, &weight)| self.values[at] = weight);
         }
     }
 
-    /// Computes a run's remembered products anew, from another past of its data.
-    pub(crate) fn recall(
-        &self,
-        compiled: &DenseRule,
-        numbers: &mut Numbers,
-        [path, lane]: [usize; 2],
-        table: Table<'_>,
-        row: &dyn Fn(Input, usize) -> u32,
-    ) {
-        let mut vectors = [0; 2].map(|_| vec![0.0; self.dimension]);
-        let fetch = |(line, lag): Reading, out: &mut [f64]| match line {
-            Line::Kept(variable) => {
-                let ring = compiled.rings[variable];
-                let area = usize::from(ring.is_shared);
-                self.areas[area].read([lane, path][area], ring.buffer(self.turns, lag), out);
-            }
-            Line::Input(input) => {
-                out.fill(0.0);
-                table.add_to(row(input, lag), 1.0, out);
-            }
+    /// The indices of the lanes that hold a run's number, in the vector with this index in its team's
+    /// memory. The lanes past a team's last path repeat the others.
+    fn lanes(&self, run: Run, register: Register, vector: usize) -> impl Iterator<Item = usize> + use<> {
+        let lies_across = self.rule.is_across && self.rule.algebra.provenance(register).is_own;
+        let [team, strand, lane, _] = self.locate(run, lies_across);
+        let width = self.memory.width;
+        let (block, lane, period) = match lies_across {
+            true => (strand, lane, width),
+            false => (0, strand, self.memory.paths_of(team).len().next_power_of_two()),
         };
-        for remembered in &compiled.remembered {
-            for age in 1..=remembered.line.depth {
+        let first = self.memory.team_start(team) + (block * self.rule.algebra.memory_len() + vector) * width;
+        (first + lane..first + width).step_by(period)
+    }
+
+    /// The sum and the largest of a run's squared errors since the last call.
+    pub(crate) fn take_errors(&mut self, run: Run) -> [f64; 2] {
+        let carried = &self.rule.algebra.carried;
+        [2, 1].map(|from_end| {
+            let Some(index) = carried.len().checked_sub(from_end).filter(|_| !self.rule.sums_theta) else {
+                return 0.0;
+            };
+            let lanes = self.lanes(run, carried[index].present, index);
+            lanes.map(|at| std::mem::take(&mut self.values[at])).reduce(|first, _| first).unwrap_or(0.0)
+        })
+    }
+
+    /// The square of the output error that the last call found.
+    pub(crate) fn squared_error(&self, run: Run) -> f64 {
+        let [team, strand, lane, _] = self.locate(run, self.rule.is_across);
+        let [block, lane] = if self.rule.is_across { [strand, lane] } else { [0, strand] };
+        let part = |part: usize| self.values[self.memory.start(team, Buffer::Errors, block, part) + lane];
+        part(0).powi(2) + part(1).powi(2)
+    }
+
+    /// Computes a run's remembered products anew, from another past of its data. Where `θ` has no ring,
+    /// its past is its present if it `is_held`, and else the zeros before the first step.
+    pub(crate) fn recall(&mut self, run: Run, turns: u64, is_held: bool, table: Table<'_>, row: impl Fn(Input, usize) -> u32) {
+        let rule = self.rule;
+        let mut vectors = [(); 2].map(|()| vec![0.0; rule.dimension]);
+        for remembered in &rule.remembered {
+            let Some(line) = rule.algebra.line_of(remembered.newest) else {
+                continue;
+            };
+            let len = rule.algebra.lines[line].depth + 1;
+            for age in 1..len {
                 for ((line, lag), out) in remembered.pair.into_iter().zip(&mut vectors) {
-                    fetch((line, lag + age), out);
+                    out.fill(0.0);
+                    self.add_past(run, turns, is_held, (line, lag + age), out);
+                    if let Line::Input(input) = line {
+                        table.add_to(row(input, lag + age), 1.0, out);
+                    }
                 }
-                let products = vectors[0].iter().zip(&vectors[1]).map(|(u, v)| u * v);
-                numbers.get_mut(remembered.line.at(age))[lane] = products.sum();
+                let product = surestep_linalg::dot(&vectors[0], &vectors[1]);
+                let position = rule.algebra.line_start(line) + earlier(turns, age, len);
+                for vector in [position, position + len] {
+                    self.lanes(run, remembered.newest, vector).for_each(|at| self.values[at] = product);
+                }
             }
+        }
+    }
+
+    fn add_past(&self, run: Run, turns: u64, is_held: bool, (line, lag): Reading, out: &mut [f64]) {
+        let Line::Kept(variable) = line else {
+            return;
+        };
+        let ring = self.rule.kept[&variable].ring;
+        if lag < ring || is_held {
+            let indices = self.indices(run, variable, earlier(turns, lag % ring, ring));
+            out.iter_mut().zip(indices).for_each(|(out, at)| *out += self.values[at]);
         }
     }
 
     pub(crate) fn flush_negligible(&mut self) {
-        for area in &mut self.areas {
-            let end = area.members * area.buffers * area.buffer_len;
-            area.values[..end].iter_mut().for_each(flush);
-        }
+        self.values.flush_negligible();
     }
+}
+
+/// The place in a ring of `lag` steps ago.
+fn earlier(turns: u64, lag: usize, ring: usize) -> usize {
+    ((turns + (ring - lag) as u64) % ring as u64) as usize
 }

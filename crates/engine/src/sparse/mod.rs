@@ -9,10 +9,11 @@
 //! therefore cut into *epochs*, each of which starts from `C = I`. A cell notes the epoch that last
 //! touched it, and is carried through those since when it is next touched.
 
-mod compile;
-mod steps;
+mod cells;
+mod function;
+mod plan;
 mod store;
 
-pub(crate) use compile::{SparseRule, compile};
-pub(crate) use steps::Steps;
+pub(crate) use function::write_function;
+pub(crate) use plan::{SparseRule, plan};
 pub(crate) use store::SparseStore;

@@ -1,248 +1,155 @@
-//! The cells of a group of runs.
+//! Takes a team through its steps: the cells here, and the numbers in compiled code.
 
-use surestep_simd::{Aligned, Arithmetic, Isa, Single};
+use surestep_simd::{Aligned, InstructionSet, Isa, Vectorised};
 
-use super::compile::SparseRule;
-use crate::numbers::{Numbers, flush};
-use crate::table::{NO_ROW, Table};
+use super::cells::{Cells, add_multiple, identity};
+use super::function::Memory;
+use super::plan::{CELL, SparseRule, Supply};
+use crate::table::Table;
+use crate::variant::{Caller, Members, Stretch};
 
-/// Added to an epoch, it leaves that in the low bits.
-const STAMP: f64 = (1u64 << 52) as f64;
-
-/// The most vectors that fit a cell of four numbers.
-const FEW_VECTORS: usize = 3;
-
-/// A cell has `N` numbers. The last is its epoch plus [`STAMP`].
-/// A matrix is `N` columns, of which the last is not used, and its last row is zero.
 #[derive(Clone, Debug)]
-pub(crate) struct SparseStore {
-    /// By run and by coordinate.
-    cells: Aligned,
-    /// By run and by epoch, the matrix that carries a cell to the start of the present one.
-    carries: Aligned,
-    /// By run.
-    presents: Vec<Present>,
-    /// After this many epochs every cell is brought up to date. The root of the dimension makes
-    /// that cost as much as keeping the matrices.
-    most_epochs: usize,
-    pub(super) dimension: usize,
-    pub(super) cell_len: usize,
+pub(crate) struct SparseStore<'a> {
+    rule: &'a SparseRule,
+    instructions: InstructionSet,
+    cells: Cells,
+    memory: Memory,
+    values: Aligned,
+    rings: Vec<usize>,
+    /// By slot, the track of its records and the field of its row.
+    fields: Vec<[usize; 2]>,
 }
 
-#[derive(Clone, Copy, Debug)]
-struct Present {
-    epoch: usize,
-    /// The last two rows that were visited in it.
-    rows: [u32; 2],
-}
-
-impl Present {
-    fn new(epoch: usize) -> Self {
-        let rows = [NO_ROW; 2];
-        Self { epoch, rows }
+impl<'a> SparseStore<'a> {
+    pub(crate) fn new(rule: &'a SparseRule, instructions: InstructionSet, start: &[f64], paths: usize) -> Self {
+        let memory = Memory::new(rule, instructions.width());
+        let mut values = Aligned::zeros(memory.len);
+        rule.algebra.initialise(&mut values, memory.width);
+        // This layout takes no sums of rows.
+        let fields = rule.inputs.rows.iter().map(|sum| sum.0[0]).map(|row| {
+            let track = rule.inputs.lags.get_index_of(&row.lag).unwrap_or(0);
+            [track, usize::from(row.input == surestep_rule::Input::Next)]
+        });
+        Self {
+            rule,
+            instructions,
+            cells: Cells::new(rule, start, paths),
+            memory,
+            values,
+            rings: rule.ring_lengths(),
+            fields: fields.collect(),
+        }
     }
-}
 
-impl SparseStore {
-    pub(crate) fn new(compiled: &SparseRule, start: &[f64], runs: usize) -> Self {
-        let cell_len = if compiled.vectors <= FEW_VECTORS {
-            4
-        } else {
-            8
-        };
-        let most_epochs = start.len().isqrt().max(2);
-        let mut store = Self {
-            cells: Aligned::zeros(runs * start.len() * cell_len),
-            carries: Aligned::zeros(runs * most_epochs * cell_len * cell_len),
-            presents: vec![Present::new(0); runs],
-            most_epochs,
-            dimension: start.len(),
-            cell_len,
-        };
-        for (cell, &weight) in store.cells.chunks_mut(cell_len).zip(start.iter().cycle()) {
-            cell[compiled.theta] = weight;
-            cell[cell_len - 1] = STAMP;
-        }
-        for matrix in store.carries.chunks_mut(cell_len * cell_len) {
-            matrix
-                .iter_mut()
-                .step_by(cell_len + 1)
-                .for_each(|x| *x = 1.0);
-        }
-        store
+    /// Takes the steps of a stretch.
+    ///
+    /// # Safety
+    /// The caller's function and the tape are this rule's, on these instructions.
+    pub(crate) unsafe fn take(&mut self, caller: &mut Caller, members: &Members, stretch: Stretch<'_>) {
+        self.instructions.run(Steps {
+            store: self,
+            caller,
+            members,
+            stretch,
+        });
     }
 
     /// Writes `θ`, or its sum over the steps.
-    pub(crate) fn read(
-        &self,
-        compiled: &SparseRule,
-        numbers: &Numbers,
-        run: usize,
-        is_sum: bool,
-        out: &mut [f64],
-    ) {
-        let row = if is_sum {
-            compiled.vectors - 1
-        } else {
-            compiled.theta
-        };
-        let mut weights = [0.0; 8];
+    pub(crate) fn read(&self, path: usize, is_sum: bool, out: &mut [f64]) {
+        let row = if is_sum { self.rule.vectors - 1 } else { self.rule.theta };
+        let mut weights = [0.0; CELL];
         weights[row] = 1.0;
-        for entry in compiled.entries.iter().filter(|entry| entry.row == row) {
-            weights[entry.column] = numbers.get(entry.before)[run];
+        for entry in self.rule.entries.iter().filter(|entry| entry.row == row) {
+            weights[entry.column] = self.values[entry.carried * self.memory.width + path];
         }
-        match self.cell_len {
-            4 => self.read_through::<4>(&weights, run, out),
-            _ => self.read_through::<8>(&weights, run, out),
-        }
-    }
-
-    /// Writes the product of one row of `C` with every cell, once that is up to date.
-    fn read_through<const N: usize>(&self, row: &[f64], run: usize, out: &mut [f64]) {
-        let dot = |u: &[f64], v: &[f64; N]| (0..N - 1).map(|k| u[k] * v[k]).sum::<f64>();
-        let carries = &self.carries.as_chunks::<N>().0.as_chunks::<N>().0[run * self.most_epochs..];
-        let by_epoch: Vec<[f64; N]> = (carries[..=self.presents[run].epoch].iter())
-            .map(|carry| carry.each_ref().map(|column| dot(row, column)))
-            .collect();
-        let cells = &self.cells.as_chunks::<N>().0[run * self.dimension..][..self.dimension];
-        for (out, cell) in out.iter_mut().zip(cells) {
-            *out = dot(&by_epoch[epoch_of(cell, by_epoch.len())], cell);
+        match self.cells.cell_len {
+            4 => self.cells.read_through::<4>(&weights, path, out),
+            _ => self.cells.read_through::<CELL>(&weights, path, out),
         }
     }
+}
 
+/// Only [`SparseStore::take`] makes one.
+struct Steps<'a, 'b> {
+    store: &'a mut SparseStore<'b>,
+    caller: &'a mut Caller,
+    members: &'a Members,
+    stretch: Stretch<'a>,
+}
+
+impl Vectorised for Steps<'_, '_> {
     #[inline(always)]
-    pub(super) fn runs<const N: usize>(&mut self) -> impl Iterator<Item = RunCells<'_, N>> {
-        let mut cells = self.cells.as_chunks_mut().0;
-        let mut carries = self.carries.as_chunks_mut().0.as_chunks_mut().0;
-        let sizes = [self.dimension, self.most_epochs];
-        self.presents.iter_mut().map_while(move |present| {
-            Some(RunCells {
-                cells: cells.split_off_mut(..sizes[0])?,
-                carries: carries.split_off_mut(..sizes[1])?,
-                present,
-            })
-        })
-    }
-}
-
-/// It is below `count`, even in a cell that has overflowed.
-#[inline(always)]
-fn epoch_of<const N: usize>(cell: &[f64; N], count: usize) -> usize {
-    (cell[N - 1].to_bits() as u32 as usize).min(count - 1)
-}
-
-#[inline(always)]
-pub(super) fn identity<const N: usize>() -> [[f64; N]; N] {
-    std::array::from_fn(|column| std::array::from_fn(|row| f64::from(row == column)))
-}
-
-/// `sum + factor·cell`.
-#[inline(always)]
-pub(super) fn add_multiple<S: Isa, const N: usize>(
-    simd: S,
-    mut sum: [f64; N],
-    factor: f64,
-    cell: &[f64; N],
-) -> [f64; N] {
-    for k in 0..N {
-        sum[k] = Single(simd).add_product(factor, cell[k], sum[k]);
-    }
-    sum
-}
-
-/// `sum + matrix·cell`.
-#[inline(always)]
-fn add_image<S: Isa, const N: usize>(
-    simd: S,
-    mut sum: [f64; N],
-    matrix: &[[f64; N]; N],
-    cell: &[f64; N],
-) -> [f64; N] {
-    for k in 0..N - 1 {
-        sum = add_multiple(simd, sum, cell[k], &matrix[k]);
-    }
-    sum
-}
-
-/// What a cell of zeros holds in this epoch.
-#[inline(always)]
-fn blank<const N: usize>(epoch: usize) -> [f64; N] {
-    let mut cell = [0.0; N];
-    cell[N - 1] = f64::from_bits(STAMP.to_bits() | epoch as u64);
-    cell
-}
-
-pub(super) struct RunCells<'a, const N: usize> {
-    cells: &'a mut [[f64; N]],
-    carries: &'a mut [[[f64; N]; N]],
-    present: &'a mut Present,
-}
-
-impl<const N: usize> RunCells<'_, N> {
-    /// Calls `visit` with each entry of a row and its cell, which is first brought up to date.
-    #[inline(always)]
-    pub(super) fn visit<S: Isa>(
-        &mut self,
-        simd: S,
-        table: Table<'_>,
-        row: u32,
-        mut visit: impl FnMut(f64, &mut [f64; N]),
-    ) {
-        let Self {
-            cells,
-            carries,
-            present,
-        } = self;
-        let [older, newer] = present.rows;
-        present.rows = [if newer == row { older } else { newer }, row];
-        if older == row || newer == row {
-            table.for_each(
-                row,
-                cells.len(),
-                #[inline(always)]
-                |index, value| visit(value, &mut cells[index]),
-            );
-            return;
+    fn run<S: Isa>(self, simd: S) {
+        match self.store.cells.cell_len {
+            4 => self.steps::<S, 4>(simd),
+            _ => self.steps::<S, CELL>(simd),
         }
-        let blank = blank(present.epoch);
-        table.for_each(
-            row,
-            cells.len(),
-            #[inline(always)]
-            |index, value| {
-                let cell = &mut cells[index];
-                *cell = add_image(simd, blank, &carries[epoch_of(cell, carries.len())], cell);
-                visit(value, cell);
-            },
-        );
     }
+}
 
-    /// Ends the epoch whose steps multiplied to this matrix.
+impl Steps<'_, '_> {
     #[inline(always)]
-    pub(super) fn end_epoch<S: Isa>(&mut self, simd: S, matrix: &[[f64; N]; N]) {
-        let Self {
-            cells,
-            carries,
-            present,
-        } = self;
-        for carry in &mut carries[..=present.epoch] {
-            for column in &mut carry[..N - 1] {
-                *column = add_image(simd, [0.0; N], matrix, column);
-                column.iter_mut().for_each(flush);
+    fn steps<S: Isa, const N: usize>(self, simd: S) {
+        let Self { store, caller, members, stretch } = self;
+        let SparseStore { rule, cells, memory, values, rings, fields, .. } = store;
+        let tape = stretch.tape;
+        let width = memory.width;
+        for step in stretch.first..stretch.first + stretch.len {
+            let rows = |slot: usize| {
+                let [track, field] = fields[slot];
+                let records = tape.records(track, step, members.paths.start);
+                records.map(move |record| record.rows[field % 2]).take(members.paths.len())
+            };
+            for (index, &supply) in rule.supplies.iter().enumerate() {
+                let outs = values[memory.supplied(index * CELL, 0)..].as_chunks_mut::<CELL>().0;
+                match supply {
+                    Supply::Gather(slot) => {
+                        for ((mut run, row), out) in cells.runs::<N>().zip(rows(slot)).zip(outs) {
+                            let mut sum = [0.0; N];
+                            run.visit(simd, tape.table, row, #[inline(always)] |value, cell| sum = add_multiple(simd, sum, value, cell));
+                            out[..N].copy_from_slice(&sum);
+                        }
+                    }
+                    Supply::Overlap([first, second]) => {
+                        for (pair, out) in rows(first).zip(rows(second)).zip(outs) {
+                            out[0] = overlap(tape.table, pair.into(), cells.dimension);
+                        }
+                    }
+                }
+            }
+            let one_step = Stretch { first: step, len: 1, ..stretch };
+            // SAFETY: the caller of `take` vouches for the function, and `values` is a `Memory` of its rule.
+            unsafe { caller.call(values, members, one_step, 1, rings) };
+            let (goes_on, outputs) = values[memory.outputs..].split_at(width);
+            let (entries, changes) = outputs.split_at(rule.entries.len() * width);
+            for (lane, mut run) in cells.runs::<N>().enumerate() {
+                if goes_on[lane] == 0.0 {
+                    let mut matrix = identity::<N>();
+                    for (entry, lanes) in rule.entries.iter().zip(entries.chunks(width)) {
+                        matrix[entry.column][entry.row] = lanes[lane];
+                    }
+                    run.end_epoch(simd, &matrix);
+                }
+            }
+            for (&slot, changes) in rule.scatters.iter().zip(changes.chunks(CELL * width)) {
+                for (lane, (mut run, row)) in cells.runs::<N>().zip(rows(slot)).enumerate() {
+                    let change: [f64; N] = std::array::from_fn(|k| changes[k * width + lane]);
+                    run.visit(simd, tape.table, row, #[inline(always)] |value, cell| *cell = add_multiple(simd, *cell, value, &change));
+                }
             }
         }
-        **present = Present::new((present.epoch + 1) % carries.len());
-        if present.epoch == 0 {
-            for cell in &mut **cells {
-                *cell = add_image(
-                    simd,
-                    blank(0),
-                    &carries[epoch_of(cell, carries.len())],
-                    cell,
-                );
-                cell.iter_mut().for_each(flush);
-            }
-        }
-        carries[present.epoch] = identity();
     }
+}
+
+/// The inner product of two rows.
+fn overlap(table: Table<'_>, rows: [u32; 2], dimension: usize) -> f64 {
+    let mut sum = 0.0;
+    if rows[0] == rows[1] {
+        table.for_each(rows[0], dimension, |_, value| sum += value * value);
+    } else {
+        table.for_each(rows[0], dimension, |at, value| {
+            sum += value * table.entry(rows[1], at)
+        });
+    }
+    sum
 }

@@ -10,7 +10,7 @@ use crate::simulation::Simulation;
 #[derive(Clone, Debug)]
 pub(crate) enum Choice<'a> {
     Tuned(Tuned<'a>),
-    Rule(Box<RuleOnData>),
+    Rule(Box<RuleOnData<'a>>),
     Episodes,
 }
 
@@ -29,8 +29,8 @@ impl<'a> Choice<'a> {
             let (choice, nanoseconds) = Tuned::fastest(&plan, width);
             (Self::Tuned(choice), nanoseconds)
         };
-        match RuleOnData::new(&plan) {
-            Some((own, nanoseconds)) if plan.source.rule().is_some() || nanoseconds < tuned().1 => {
+        match RuleOnData::new(&plan, width) {
+            Some((own, nanoseconds)) if plan.source.rule().is_some() || std::env::var("ENGINE").map_or(nanoseconds < tuned().1, |v| v == "1") => {
                 (Self::Rule(Box::new(own)), nanoseconds)
             }
             _ => tuned(),

@@ -2,8 +2,8 @@
 
 use std::cell::RefCell;
 
-use surestep_engine::{Runs, Sizes};
-use surestep_kernels::{Batch, Column, Job, OutputError, Stretch};
+use surestep_engine::{CompiledRule, Runs, Sizes};
+use surestep_kernels::{Batch, Column, Job, OutputError, Scorer, Stretch};
 use surestep_sa::rule::RuleSource;
 
 use super::draws::Draws;
@@ -11,6 +11,8 @@ use super::score::State;
 use crate::smoothing::Smoothing;
 
 pub(super) struct RuleBatch<'a, D> {
+    /// Plain TD and LMS have none. Their runs hold the error from the origin.
+    source: Option<&'a RuleSource>,
     state: State<'a, D>,
     smoothing: Option<Smoothing>,
     /// The state at the first point of the smoothing, once the runs have passed it.
@@ -20,15 +22,13 @@ pub(super) struct RuleBatch<'a, D> {
 }
 
 impl<'a, D: Draws> RuleBatch<'a, D> {
-    pub(super) fn new(job: &'a Job<'a>, source: &'a RuleSource, runs: Runs<'a>, draws: D) -> Self {
+    pub(super) fn new(job: &'a Job<'a>, source: Option<&'a RuleSource>, engine: &'a CompiledRule, paths: usize, draws: D) -> Self {
+        let start = source.map_or_else(|| job.initial_error(), |_| job.start.clone());
+        let runs = Runs::new(engine, &start, paths, &draws);
         Self {
-            state: State {
-                job,
-                source,
-                runs,
-                draws,
-            },
-            smoothing: Smoothing::all(&job.plan).pop(),
+            source,
+            state: State { job, runs, draws },
+            smoothing: source.and_then(|_| Smoothing::all(&job.plan).pop()),
             near_end: None,
             weights: vec![0.0; job.dimension()].into(),
         }
@@ -70,7 +70,22 @@ impl<D: Draws> Batch for RuleBatch<'_, D> {
             }
             None => runs.theta(run, weights),
         }
-        out.fill(|at| weights[at] - (job.origin[at] + self.drift(replica, at)));
+        match self.source {
+            Some(_) => out.fill(|at| weights[at] - (job.origin[at] + self.drift(replica, at))),
+            None => out.fill(|at| weights[at]),
+        }
+    }
+
+    fn squared_errors(&self, out: &mut [f64]) -> bool {
+        if self.source.is_none() {
+            self.state.runs.squared_norms(out);
+        }
+        self.source.is_none()
+    }
+
+    fn output_error(&self) -> Option<Scorer<'_>> {
+        let scorer = || self.state.draws.scorer(&self.state.job.origin);
+        self.source.is_none().then(scorer).flatten()
     }
 
     fn drift(&self, replica: usize, coordinate: usize) -> f64 {
@@ -78,13 +93,14 @@ impl<D: Draws> Batch for RuleBatch<'_, D> {
     }
 
     fn output_errors(&self, fixed: Option<&[f64]>) -> Option<Vec<OutputError>> {
+        let source = self.source?;
         let state = &self.state;
         let has_ended = state.runs.steps() == state.job.plan.steps;
         match (&self.near_end, &self.smoothing) {
             (Some(near_end), Some(smoothing)) if has_ended && fixed.is_none() => {
-                Some(near_end.clone().smoothed_score(smoothing))
+                Some(near_end.clone().smoothed_score(source, smoothing))
             }
-            _ => state.source.is_filter().then(|| state.clone().score(fixed)),
+            _ => source.is_filter().then(|| state.clone().score(source, fixed)),
         }
     }
 

@@ -1,100 +1,122 @@
-//! The paths of a finite chain or a log. They are those of plain TD.
+//! The paths of a finite chain or a log. Every algorithm draws the same ones.
 
 use std::ops::Range;
 
 use surestep_draws::{Transitions, Walker, addressable};
-use surestep_engine::{ChainData, Paths, Record, Table};
-use surestep_kernels::Plan;
+use surestep_engine::{Catalogue, ChainData, CompiledRule, Listed, Paths, Record, Runs, Table};
+use surestep_kernels::{Plan, Scorer, before_edges, residuals};
 use surestep_markov::Target;
 use surestep_sa::rule::RuleSource;
+use surestep_sa::source::RankOneChain;
 
-use super::draws::{Draws, History};
+use super::draws::Draws;
+use super::plain::Plain;
 
 pub(super) struct Chain<'a> {
+    pub(super) chain: &'a RankOneChain,
     data: ChainData<'a>,
     transitions: Transitions<'a>,
-    /// By outcome.
-    edges: Vec<u32>,
-    /// By edge, and then the datum before the start.
-    records: Vec<Record>,
+    /// By edge.
+    reward: Box<dyn Fn(usize) -> f64 + Sync + 'a>,
+    /// By outcome, and then the datum before the start.
+    catalogue: Catalogue,
 }
 
 impl<'a> Chain<'a> {
-    pub(super) fn new(source: &'a RuleSource) -> Option<Self> {
-        let chain = source
-            .chain()
-            .filter(|own| addressable(own.chain().kernel()))?;
-        let data = ChainData::new(source, chain);
-        let transitions = Transitions::new(chain.chain());
-        let edges = chain.edges().iter().zip(chain.chain().kernel().edges());
-        let records =
-            edges.map(|(datum, edge)| data.record(datum, matches!(edge.to, Target::Restart(_))));
-        Some(Self {
-            records: records.chain([Record::ZERO]).collect(),
-            edges: transitions.by_outcome(|edge| edge as u32),
-            transitions,
+    pub(super) fn of_rule(source: &'a RuleSource, engine: &CompiledRule) -> Option<Self> {
+        let chain = source.chain().filter(|own| addressable(own.chain().kernel()))?;
+        let reward = Box::new(|edge: usize| chain.edges()[edge].reward);
+        Some(Self::new(chain, source.imaginary_parts(), reward, engine))
+    }
+
+    pub(super) fn of_plain(plain: Plain<'a>, origin: &[f64], engine: &CompiledRule) -> Self {
+        Self::new(plain.chain, None, Box::new(residuals(plain.chain, origin)), engine)
+    }
+
+    fn new(
+        chain: &'a RankOneChain,
+        imaginary: Option<&'a [f64]>,
+        reward: Box<dyn Fn(usize) -> f64 + Sync + 'a>,
+        engine: &CompiledRule,
+    ) -> Self {
+        let data = ChainData::new(chain.features(), imaginary, engine.layout());
+        let mut own = Self {
+            chain,
+            catalogue: engine.catalogue(data.table(), std::iter::empty()),
             data,
-        })
+            transitions: Transitions::new(chain.chain()),
+            reward,
+        };
+        let records = (0..=own.transitions.outcomes()).map(|outcome| own.record(outcome));
+        own.catalogue = engine.catalogue(own.data.table(), records);
+        own
+    }
+
+    #[inline]
+    pub(super) fn record(&self, outcome: usize) -> Record {
+        if outcome == self.transitions.outcomes() {
+            return Record::ZERO;
+        }
+        let edge = self.transitions.edge(outcome);
+        let ends = matches!(self.chain.chain().kernel().edges()[edge].to, Target::Restart(_));
+        let mut record = self.data.record(&self.chain.edges()[edge], ends);
+        record.reward[0] = (self.reward)(edge);
+        record
     }
 }
 
 #[derive(Clone)]
 pub(super) struct ChainDraws<'a> {
-    chain: &'a Chain<'a>,
+    pub(super) chain: &'a Chain<'a>,
     walker: Walker<'a>,
-    /// The steps of the last walk that have been taken.
-    taken: usize,
-    edges: History<u32>,
+    lag: usize,
+    /// By step and by path. Those of the last walk follow those of `lag` earlier steps.
+    pub(super) outcomes: Vec<u32>,
 }
 
 impl<'a> ChainDraws<'a> {
-    pub(super) fn new(
-        chain: &'a Chain<'a>,
-        lag: usize,
-        plan: &Plan<'_>,
-        replicas: Range<usize>,
-    ) -> Self {
+    pub(super) fn new(chain: &'a Chain<'a>, lag: usize, plan: &Plan<'_>, replicas: Range<usize>) -> Self {
+        let steps = lag + Runs::MOST_PREPARED + Listed::LOOKAHEAD;
         Self {
             chain,
-            edges: History::new(chain.records.len() as u32 - 1, replicas.len(), lag),
+            lag,
+            outcomes: vec![chain.transitions.outcomes() as u32; steps * replicas.len()],
             walker: Walker::new(&chain.transitions, plan.instructions, plan.seed, replicas),
-            taken: 0,
         }
     }
 }
 
 impl Paths for ChainDraws<'_> {
     fn prepare(&mut self, most: usize) -> usize {
+        let past = self.lag * self.walker.replicas();
+        let last = self.walker.walked() * self.walker.replicas();
+        self.outcomes.copy_within(last..last + past, 0);
         self.walker.walk(most);
-        self.taken = 0;
+        self.walker.write_outcomes(&mut self.outcomes[past..]);
         most
     }
 
     #[inline]
-    fn step(&mut self) {
-        self.edges.steps += 1;
-        let present = self.edges.at(0);
-        let walk = self.walker.look_up(&self.chain.edges, 0, present.len());
-        for (path, edge) in present.iter_mut().enumerate() {
-            *edge = *walk.get(self.taken, path);
-        }
-        self.taken += 1;
-    }
-
-    #[inline(always)]
-    fn records(&self, lag: usize) -> impl Fn(usize) -> Record {
-        let records = &self.chain.records[..];
-        let edges = self.edges.get(lag);
-        move |path| records[edges[path] as usize]
-    }
-
-    fn jumped(&self) -> &[usize] {
-        &[]
+    fn record(&self, step: usize, path: usize, lag: usize) -> Record {
+        let outcome = self.outcomes[(self.lag + step - lag) * self.walker.replicas() + path];
+        self.chain.record(outcome as usize)
     }
 
     fn table(&self) -> Table<'_> {
         self.chain.data.table()
     }
+
+    fn listed(&self) -> Option<Listed<'_>> {
+        Some(Listed {
+            catalogue: &self.chain.catalogue,
+            indices: &self.outcomes,
+            past: self.lag,
+        })
+    }
 }
 
-impl Draws for ChainDraws<'_> {}
+impl Draws for ChainDraws<'_> {
+    fn scorer<'a>(&'a self, origin: &'a [f64]) -> Option<Scorer<'a>> {
+        Some(before_edges(self.chain.chain, origin, self.walker.next_edges()))
+    }
+}

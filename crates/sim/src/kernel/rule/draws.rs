@@ -1,6 +1,9 @@
 //! What the kinds of data have in common.
 
-use surestep_engine::{Paths, Runs};
+use std::ops::Range;
+
+use surestep_engine::{Jump, Paths, Runs};
+use surestep_kernels::Scorer;
 
 /// The random paths of a batch's replicas.
 pub(super) trait Draws: Paths + Clone {
@@ -15,12 +18,15 @@ pub(super) trait Draws: Paths + Clone {
         Vec::new()
     }
 
+    /// What scores plain LMS on each path's next datum, if these data have a way of their own.
+    fn scorer<'a>(&'a self, _origin: &'a [f64]) -> Option<Scorer<'a>> {
+        None
+    }
+
     /// Takes steps that no run learns from. They give a filter's error at `θ*` a real past.
     fn skip(&mut self, mut steps: usize) {
         while steps > 0 {
-            let ready = self.prepare(steps.min(Runs::MOST_PREPARED));
-            (0..ready).for_each(|_| self.step());
-            steps -= ready;
+            steps -= self.prepare(steps.min(Runs::MOST_PREPARED));
         }
     }
 }
@@ -32,18 +38,24 @@ pub(super) struct History<T> {
     paths: usize,
     /// One less than the steps that it holds, which are a power of two.
     mask: usize,
-    /// The steps so far, the present one included.
-    pub(super) steps: usize,
+    /// The steps that are prepared, counted from the first of all.
+    pub(super) prepared: Range<usize>,
+    /// Those that no run learns from, and a jump of every path at the step after them.
+    skipped: usize,
+    first_jumps: Vec<Jump>,
 }
 
 impl<T: Copy> History<T> {
-    pub(super) fn new(before_start: T, paths: usize, lag: usize) -> Self {
-        let len = (lag + Runs::MOST_PREPARED).next_power_of_two();
+    /// For up to `most` steps at a time.
+    pub(super) fn new(before_start: T, paths: usize, most: usize, lag: usize, skipped: usize) -> Self {
+        let len = (lag + most).next_power_of_two();
         Self {
             items: vec![before_start; len * paths],
             paths,
             mask: len - 1,
-            steps: 0,
+            prepared: 0..0,
+            skipped,
+            first_jumps: (0..paths).map(|path| Jump { step: 0, path }).collect(),
         }
     }
 
@@ -52,22 +64,29 @@ impl<T: Copy> History<T> {
         self.items.len()
     }
 
-    /// Where a path's item lies, this many steps after the present one.
-    #[inline(always)]
-    pub(super) fn index(&self, path: usize, later: isize) -> usize {
-        (self.steps.wrapping_add_signed(later) & self.mask) * self.paths + path
+    /// Goes on to this many more steps.
+    pub(super) fn advance(&mut self, steps: usize) {
+        self.prepared = self.prepared.end..self.prepared.end + steps;
     }
 
-    /// Every path's item of `lag` steps ago.
+    /// Where a path's item of `lag` steps before a prepared one lies.
     #[inline(always)]
-    pub(super) fn get(&self, lag: usize) -> &[T] {
-        &self.items[self.index(0, -(lag as isize))..][..self.paths]
+    pub(super) fn index(&self, step: usize, path: usize, lag: usize) -> usize {
+        ((self.prepared.start + step).wrapping_sub(lag) & self.mask) * self.paths + path
     }
 
-    /// Every path's item, this many steps after the present one.
     #[inline(always)]
-    pub(super) fn at(&mut self, later: isize) -> &mut [T] {
-        let first = self.index(0, later);
-        &mut self.items[first..first + self.paths]
+    pub(super) fn get(&self, step: usize, path: usize, lag: usize) -> T {
+        self.items[self.index(step, path, lag)]
+    }
+
+    #[inline(always)]
+    pub(super) fn set(&mut self, step: usize, path: usize, item: T) {
+        let index = self.index(step, path, 0);
+        self.items[index] = item;
+    }
+
+    pub(super) fn jumps(&self) -> &[Jump] {
+        if self.prepared.start == self.skipped { &self.first_jumps } else { &[] }
     }
 }

@@ -3,137 +3,158 @@
 mod batch;
 mod chain;
 mod draws;
+mod plain;
 mod recording;
 mod score;
 mod signal;
 mod stream;
+mod traced;
 
 use std::ops::Range;
 
 use surestep_draws::LANES;
-use surestep_engine::{CompiledRule, Runs, Tally};
-use surestep_kernels::{Batch, Job, Plan, StepKernel, entries_per_row};
-use surestep_rule::{BuiltIn, Family, Setting};
-use surestep_sa::Source;
+use surestep_engine::{CompiledRule, Runs, Workload};
+use surestep_kernels::{Batch, Job, Plan, StepKernel, entries_per_row, walk_nanoseconds};
 use surestep_sa::rule::RuleSource;
 use surestep_sa::source::SignalModel;
+use surestep_sa::{FeatureLayout, Source};
 
 use self::batch::RuleBatch;
 use self::chain::{Chain, ChainDraws};
+use self::plain::Plain;
 use self::recording::{Recording, RecordingDraws};
 use self::signal::SignalDraws;
 use self::stream::StreamDraws;
+use self::traced::TracedDraws;
 
-/// With fewer paths in a batch, each draw waits for the last.
-const LEAST_PATHS: usize = 8;
+/// The paths of a batch whose draws are not those of a walker, which takes more to hide its latency.
+const FEW_PATHS: usize = 8;
 
-/// The numbers that a batch's runs may hold before it takes fewer paths than that.
-const BATCH_ROOM: usize = 1 << 20;
+/// The numbers that a batch's runs may hold before it takes fewer paths.
+const BATCH_ROOM: usize = 1 << 17;
+
+#[derive(Clone, Debug)]
+enum Algorithm<'a> {
+    Rule(&'a RuleSource),
+    Plain(Plain<'a>),
+}
 
 /// A rule with its data, compiled for the cheapest layout.
 #[derive(Clone, Debug)]
-pub(crate) struct RuleOnData {
-    source: RuleSource,
+pub(crate) struct RuleOnData<'a> {
+    algorithm: Algorithm<'a>,
     engine: CompiledRule,
+    /// The furthest that a step looks back, and the numbers that one run holds.
+    lag: usize,
+    storage: usize,
 }
 
-impl RuleOnData {
-    /// With the nanoseconds of one step of one replica. Plain TD has a plan only where it can be
-    /// quicker than the tuned kernels.
-    pub(crate) fn new(plan: &Plan<'_>) -> Option<(Self, f64)> {
-        let source = plan.source.rule().cloned().or_else(|| as_rule(plan))?;
-        let dimension = plan.source.dimension() as f64;
-        let (entries, draw) = match source.data() {
-            Source::RankOne(chain) => (entries_per_row(chain.features()), 2.0),
-            Source::Signal(_) => (dimension, 8.0),
-            _ => (dimension, 40.0 + 3.0 * dimension),
+impl<'a> RuleOnData<'a> {
+    /// With the nanoseconds of one step of one replica on vectors of this width.
+    pub(crate) fn new(plan: &Plan<'a>, width: usize) -> Option<(Self, f64)> {
+        let (algorithm, program, data) = match plan.source.rule() {
+            Some(rule) => (Algorithm::Rule(rule), rule.program().clone(), rule.data()),
+            None => {
+                let (plain, program) = Plain::new(plan.source)?;
+                (Algorithm::Plain(plain), program, plan.source)
+            }
         };
-        let schedules = plan.schedules.len();
-        let engine = CompiledRule::fastest(source.program(), Tally::Theta, entries, schedules)?;
-        let nanoseconds = draw + schedules as f64 * engine.nanoseconds(entries, schedules);
-        Some((Self { source, engine }, nanoseconds))
+        let dimension = program.dimension() as f64;
+        let mut workload = Workload {
+            instructions: plan.instructions,
+            ..Workload::new(plan.schedules.len())
+        };
+        let draw = match (data, &algorithm) {
+            (Source::RankOne(chain), Algorithm::Plain(plain)) if plain.writes_trace => walk_nanoseconds(chain) + 4.0 + 0.2 * dimension,
+            (_, Algorithm::Rule(rule)) if rule.recording().is_some() => {
+                workload.jumps = true;
+                2.5
+            }
+            (Source::RankOne(chain), _) => {
+                let is_sparse = !matches!(chain.features().layout(), FeatureLayout::Dense { .. });
+                workload.sparse_entries = is_sparse.then(|| entries_per_row(chain.features()));
+                walk_nanoseconds(chain)
+            }
+            (Source::Signal(_), _) => 8.0,
+            _ => 40.0 + 3.0 * dimension,
+        };
+        let engine = CompiledRule::fastest(&program, workload)?;
+        let nanoseconds = draw + workload.schedules as f64 * engine.nanoseconds(width);
+        let own = Self {
+            algorithm,
+            engine,
+            lag: program.lag(),
+            storage: (program.variables().iter().filter(|own| own.is_vector).count() + 1) * program.dimension(),
+        };
+        Some((own, nanoseconds))
     }
 
-    pub(crate) fn kernel<'a>(&'a self, job: &'a Job<'a>) -> Box<dyn StepKernel + 'a> {
-        let source = &self.source;
-        let finite = Recording::new(source).map(Data::Recording);
-        let finite = finite.or_else(|| Chain::new(source).map(Data::Chain));
-        Box::new(RuleKernel {
-            job,
-            plan: self,
-            data: finite.unwrap_or(match source.data() {
-                Source::Signal(signal) => Data::Signal(signal),
-                _ => Data::Stream,
-            }),
-        })
+    pub(crate) fn kernel(&'a self, job: &'a Job<'a>) -> Box<dyn StepKernel + 'a> {
+        let data = match self.algorithm {
+            Algorithm::Plain(plain) => {
+                let chain = Chain::of_plain(plain, &job.origin, &self.engine);
+                if plain.writes_trace { Data::Traced(chain) } else { Data::Chain(chain) }
+            }
+            Algorithm::Rule(source) => {
+                let finite = Recording::new(source).map(Data::Recording);
+                let finite = finite.or_else(|| Chain::of_rule(source, &self.engine).map(Data::Chain));
+                finite.unwrap_or(match source.data() {
+                    Source::Signal(signal) => Data::Signal(signal),
+                    _ => Data::Stream(source),
+                })
+            }
+        };
+        Box::new(RuleKernel { job, plan: self, data })
     }
-}
-
-/// TD with a full trace on sparse features, as a rule.
-fn as_rule(plan: &Plan<'_>) -> Option<RuleSource> {
-    let Source::RankOne(chain) = plan.source else {
-        return None;
-    };
-    let dimension = plan.source.dimension();
-    let trace = chain.trace();
-    let is_sparse = entries_per_row(chain.features()) < dimension as f64;
-    if !is_sparse || trace.is_none() || trace.length().is_some() || plan.scores_output {
-        return None;
-    }
-    let setting = Setting::td(dimension, chain.discount()).lambda(trace.decay() / chain.discount());
-    let program = BuiltIn::plain(Family::Td).rule().compile(&setting).ok()?;
-    RuleSource::new(plan.source.clone(), program).ok()
 }
 
 enum Data<'a> {
     Recording(Recording<'a>),
     Chain(Chain<'a>),
+    Traced(Chain<'a>),
     Signal(&'a SignalModel),
-    Stream,
+    Stream(&'a RuleSource),
 }
 
 struct RuleKernel<'a> {
     job: &'a Job<'a>,
-    plan: &'a RuleOnData,
+    plan: &'a RuleOnData<'a>,
     data: Data<'a>,
 }
 
 impl StepKernel for RuleKernel<'_> {
     fn batch_size(&self) -> usize {
-        let schedules = self.job.schedules();
-        let fit = BATCH_ROOM / (schedules * self.plan.source.program().storage());
-        let one_group = self.plan.engine.group_size() / schedules;
-        one_group.max(fit.min(LEAST_PATHS)).clamp(1, LANES)
+        let most = if matches!(self.data, Data::Chain(_)) { LANES } else { FEW_PATHS };
+        let most = std::env::var("BATCH").map_or(most, |v| v.parse().unwrap());
+        let fit = BATCH_ROOM / (self.job.schedules() * self.plan.storage);
+        let together = self.plan.engine.most_paths();
+        (fit.min(most) / together).max(1) * together
     }
 
     fn longest_stretch(&self) -> usize {
-        16 * Runs::MOST_PREPARED
+        Runs::MOST_PREPARED
     }
 
     fn start(&self, replicas: Range<usize>) -> Box<dyn Batch + '_> {
-        let RuleOnData { source, engine } = self.plan;
+        let RuleOnData { algorithm, engine, lag, .. } = self.plan;
         let job = self.job;
         let plan = &job.plan;
-        let sizes = [replicas.len(), job.schedules()];
-        let runs = Runs::new(engine, plan.instructions, &job.start, sizes);
-        let lag = source.program().lag();
+        let source = match algorithm {
+            Algorithm::Rule(source) => Some(*source),
+            Algorithm::Plain(_) => None,
+        };
+        let paths = replicas.len();
+        macro_rules! batch {
+            ($draws:expr) => {
+                Box::new(RuleBatch::new(job, source, engine, paths, $draws))
+            };
+        }
         match &self.data {
-            Data::Recording(recording) => {
-                let draws = RecordingDraws::new(recording, plan.seed, replicas);
-                Box::new(RuleBatch::new(job, source, runs, draws))
-            }
-            Data::Chain(chain) => {
-                let draws = ChainDraws::new(chain, lag, plan, replicas);
-                Box::new(RuleBatch::new(job, source, runs, draws))
-            }
-            Data::Signal(signal) => {
-                let draws = SignalDraws::new(signal, lag, plan, replicas);
-                Box::new(RuleBatch::new(job, source, runs, draws))
-            }
-            Data::Stream => {
-                let draws = StreamDraws::new(source, plan.seed, replicas);
-                Box::new(RuleBatch::new(job, source, runs, draws))
-            }
+            Data::Recording(recording) => batch!(RecordingDraws::new(recording, plan.seed, replicas)),
+            Data::Chain(chain) => batch!(ChainDraws::new(chain, *lag, plan, replicas)),
+            Data::Traced(chain) => batch!(TracedDraws::new(chain, plan, replicas)),
+            Data::Signal(signal) => batch!(SignalDraws::new(signal, *lag, plan, replicas)),
+            Data::Stream(source) => batch!(StreamDraws::new(source, plan.seed, replicas)),
         }
     }
 }

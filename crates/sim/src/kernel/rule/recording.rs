@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use surestep_draws::{Bootstrap, BootstrapPath};
-use surestep_engine::{ChainData, Paths, Record, Table};
+use surestep_engine::{ChainData, Jump, Paths, Record, Runs, Table, VectorLayout};
 use surestep_sa::rule::RuleSource;
 use surestep_sa::source::RankOneEdge;
 
@@ -22,7 +22,7 @@ impl<'a> Recording<'a> {
         let resampling = chain.resampling()?;
         Some(Self {
             bootstrap: Bootstrap::new(resampling.data().len(), resampling.jump()?)?,
-            data: ChainData::new(source, chain),
+            data: ChainData::new(chain.features(), source.imaginary_parts(), VectorLayout::Coordinates),
             windows: resampling.data(),
             skipped: source.skipped_windows(),
         })
@@ -32,85 +32,69 @@ impl<'a> Recording<'a> {
 #[derive(Clone)]
 struct Place {
     path: BootstrapPath,
-    /// The states that are known to come next, one after another.
-    ahead: Range<usize>,
-    /// The present step's window, and whether the step ends in a jump.
-    window: usize,
-    jumps: bool,
+    /// The window that would follow the last one without a jump.
+    following: Option<usize>,
 }
 
 #[derive(Clone)]
 pub(super) struct RecordingDraws<'a> {
     recording: &'a Recording<'a>,
     places: Vec<Place>,
-    jumped: Vec<usize>,
+    /// By path and by step.
+    windows: Vec<[u32; Runs::MOST_PREPARED]>,
+    jumps: Vec<Jump>,
 }
 
 impl<'a> RecordingDraws<'a> {
     pub(super) fn new(recording: &'a Recording<'a>, seed: u64, replicas: Range<usize>) -> Self {
         let start = |replica: usize| Place {
             path: recording.bootstrap.path(seed, replica),
-            ahead: 0..0,
-            window: 0,
-            jumps: true,
+            following: None,
         };
         Self {
             recording,
+            windows: vec![[0; Runs::MOST_PREPARED]; replicas.len()],
             places: replicas.map(start).collect(),
-            jumped: Vec::new(),
+            jumps: Vec::new(),
         }
     }
 }
 
 impl Paths for RecordingDraws<'_> {
     fn prepare(&mut self, most: usize) -> usize {
-        most
-    }
-
-    #[inline]
-    fn step(&mut self) {
         let skipped = self.recording.skipped;
-        self.jumped.clear();
-        for (index, place) in self.places.iter_mut().enumerate() {
-            if place.ahead.is_empty() {
-                place.ahead = place.path.walk(64);
+        self.jumps.clear();
+        for (path, (place, windows)) in self.places.iter_mut().zip(&mut self.windows).enumerate() {
+            let mut step = 0;
+            while step < most {
+                for state in place.path.walk(most - step) {
+                    let window = state + skipped * usize::from(state < skipped);
+                    if place.following.replace(window + 1) != Some(window) {
+                        self.jumps.push(Jump { step, path });
+                    }
+                    windows[step] = window as u32;
+                    step += 1;
+                }
             }
-            let state = place.ahead.start;
-            let window = state + skipped * usize::from(state < skipped);
-            if place.jumps || window != place.window + 1 {
-                self.jumped.push(index);
-            }
-            place.ahead.start += 1;
-            place.window = window;
-            place.jumps = place.ahead.is_empty() && place.path.has_jumped();
         }
+        most
     }
 
     /// The past of a window is the windows before it, round the circle.
     #[inline(always)]
-    fn records(&self, lag: usize) -> impl Fn(usize) -> Record {
+    fn record(&self, step: usize, path: usize, lag: usize) -> Record {
         let Recording { data, windows, .. } = self.recording;
-        let back = if lag < windows.len() {
-            lag
-        } else {
-            lag % windows.len()
-        };
-        move |path| {
-            let place = &self.places[path];
-            let window = place.window.checked_sub(back);
-            let window = window.unwrap_or_else(|| place.window + windows.len() - back);
-            // A window that stands in for a skipped one goes on.
-            let is_own = place.window + 1 == place.ahead.start;
-            data.record(&windows[window], lag == 0 && place.jumps && is_own)
-        }
-    }
-
-    fn jumped(&self) -> &[usize] {
-        &self.jumped
+        let window = self.windows[path][step] as usize;
+        let earlier = window.checked_sub(lag).unwrap_or_else(|| (window + windows.len() - lag % windows.len()) % windows.len());
+        data.record(&windows[earlier], false)
     }
 
     fn table(&self) -> Table<'_> {
         self.recording.data.table()
+    }
+
+    fn jumps(&self) -> &[Jump] {
+        &self.jumps
     }
 }
 

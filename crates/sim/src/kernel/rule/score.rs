@@ -11,7 +11,6 @@ use crate::smoothing::Smoothing;
 #[derive(Clone)]
 pub(super) struct State<'a, D> {
     pub(super) job: &'a Job<'a>,
-    pub(super) source: &'a RuleSource,
     pub(super) runs: Runs<'a>,
     pub(super) draws: D,
 }
@@ -26,16 +25,16 @@ impl<D: Draws> State<'_, D> {
     }
 
     /// The mean score at each point of a smoothing, from the first of them on.
-    pub(super) fn smoothed_score(mut self, smoothing: &Smoothing) -> Vec<OutputError> {
+    pub(super) fn smoothed_score(mut self, source: &RuleSource, smoothing: &Smoothing) -> Vec<OutputError> {
         let points = 2 * smoothing.side + 1;
-        let mut sums = self.clone().score(None);
+        let mut sums = self.clone().score(source, None);
         for _ in 1..points {
             let sizes = Sizes {
                 values: &self.next_sizes(smoothing.stride),
                 stride: self.job.schedules(),
             };
             (self.runs).advance(&mut self.draws, smoothing.stride as usize, sizes);
-            for (sum, score) in sums.iter_mut().zip(self.clone().score(None)) {
+            for (sum, score) in sums.iter_mut().zip(self.clone().score(source, None)) {
                 sum.at_origin += score.at_origin;
                 sum.excess += score.excess;
             }
@@ -49,7 +48,7 @@ impl<D: Draws> State<'_, D> {
 
     /// The score of each run on its next datum. With `fixed_errors` from the origin, one run's after
     /// another, it is that of filters which have always had those weights.
-    pub(super) fn score(mut self, fixed_errors: Option<&[f64]>) -> Vec<OutputError> {
+    pub(super) fn score(mut self, source: &RuleSource, fixed_errors: Option<&[f64]>) -> Vec<OutputError> {
         let job = self.job;
         let origin = |path: usize| {
             let drifted = |(at, entry): (usize, &f64)| entry + self.draws.drift(path, at);
@@ -64,17 +63,15 @@ impl<D: Draws> State<'_, D> {
             values: &self.next_sizes(1),
             stride: 0,
         };
-        let full_past = self.source.with_full_past(self.runs.steps());
-        let mut weights = vec![0.0; job.dimension()];
-        let mut hold = |runs: &mut Runs<'_>, errors: Option<&[f64]>| {
+        let full_past = source.with_full_past(self.runs.steps());
+        let hold = |runs: &mut Runs<'_>, errors: Option<&[f64]>| {
             runs.set_steps(full_past);
-            for run in 0..runs.count() {
+            runs.hold(|run, weights| {
                 for (at, weight) in weights.iter_mut().enumerate() {
                     let error = errors.map_or(0.0, |errors| errors[run * job.dimension() + at]);
                     *weight = origins[run / job.schedules()][at] + error;
                 }
-                runs.hold(run, &weights);
-            }
+            });
         };
         if fixed_errors.is_some() {
             hold(&mut self.runs, fixed_errors);

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use surestep_engine::{DenseTable, NO_ROW, Paths, Record, Runs, Table};
-use surestep_kernels::{Plan, SignalPaths};
+use surestep_engine::{DenseTable, Jump, NO_ROW, Paths, Record, Table};
+use surestep_kernels::{DRAWN, Plan, SignalPaths};
 use surestep_sa::source::SignalModel;
 
 use super::draws::{Draws, History};
@@ -18,11 +18,10 @@ pub(super) struct SignalDraws<'a> {
     room: usize,
     /// The samples that a step reads.
     reach: usize,
-    /// Where the present window begins within a path's room.
+    /// Where the window before the prepared steps begins within a path's room.
     position: usize,
     taps: usize,
-    lag: usize,
-    all_paths: Vec<usize>,
+    paths: usize,
 }
 
 impl<'a> SignalDraws<'a> {
@@ -34,17 +33,16 @@ impl<'a> SignalDraws<'a> {
     ) -> Self {
         let paths = replicas.len();
         let reach = signal.taps() + lag;
-        let room = 2 * reach + Runs::MOST_PREPARED;
+        let room = 2 * reach + 4 * DRAWN;
         let mut draws = Self {
             signals: SignalPaths::new(signal, plan.instructions, plan.seed, replicas),
-            numbers: History::new([0.0; 2], paths, lag),
+            numbers: History::new([0.0; 2], paths, DRAWN, lag, lag),
             samples: DenseTable::overlapping(paths * room, 1, signal.taps()),
             room,
             reach,
             position: room - reach,
             taps: signal.taps(),
-            lag,
-            all_paths: (0..paths).collect(),
+            paths,
         };
         draws.skip(lag);
         draws
@@ -53,58 +51,44 @@ impl<'a> SignalDraws<'a> {
 
 impl Paths for SignalDraws<'_> {
     fn prepare(&mut self, most: usize) -> usize {
+        let from = self.position - self.numbers.prepared.len();
         let steps = self.signals.advance(most);
-        let from = self.position;
-        if from < steps {
-            self.position = self.room - self.reach;
-        }
-        for &path in &self.all_paths {
+        self.numbers.advance(steps);
+        self.position = if from < steps { self.room - self.reach } else { from };
+        for path in 0..self.paths {
             let samples = &mut self.samples.from_row_mut(path * self.room)[..self.room];
             if from < steps {
                 samples.copy_within(from..from + self.reach, self.position);
             }
             for step in 0..steps {
-                let (desired, weight, window) = self.signals.datum(path, step);
+                let (desired, weight, mut window) = self.signals.datum(path, step);
+                let own = &mut samples[self.position - 1 - step..];
                 // Only the first window has more than one new sample.
-                let new = if self.numbers.steps + step == 0 {
-                    self.taps
+                if self.numbers.prepared.start + step == 0 {
+                    own[..self.taps].iter_mut().zip(window).for_each(|(out, sample)| *out = sample);
                 } else {
-                    1
-                };
-                let own = &mut samples[self.position - 1 - step..][..new];
-                own.iter_mut()
-                    .zip(window)
-                    .for_each(|(out, sample)| *out = sample);
-                self.numbers.at(1 + step as isize)[path] = [desired, weight];
+                    own[0] = window.next().unwrap_or(0.0);
+                }
+                self.numbers.set(step, path, [desired, weight]);
             }
         }
         steps
     }
 
-    #[inline]
-    fn step(&mut self) {
-        self.numbers.steps += 1;
-        self.position -= 1;
-    }
-
     #[inline(always)]
-    fn records(&self, lag: usize) -> impl Fn(usize) -> Record {
-        let numbers = self.numbers.get(lag);
-        let [room, first] = [self.room, self.position + lag];
-        move |path| Record {
-            features: (path * room + first) as u32,
+    fn record(&self, step: usize, path: usize, lag: usize) -> Record {
+        let [desired, weight] = self.numbers.get(step, path, lag);
+        Record {
+            features: (path * self.room + self.position + lag - 1 - step) as u32,
             next: NO_ROW,
-            reward: [numbers[path][0], 0.0],
-            weight: numbers[path][1],
+            reward: [desired, 0.0],
+            weight,
             continues: 1.0,
         }
     }
 
-    fn jumped(&self) -> &[usize] {
-        match self.numbers.steps == self.lag + 1 {
-            true => &self.all_paths,
-            false => &[],
-        }
+    fn jumps(&self) -> &[Jump] {
+        self.numbers.jumps()
     }
 
     fn table(&self) -> Table<'_> {

@@ -2,13 +2,16 @@
 
 use std::ops::Range;
 
-use surestep_engine::{DenseTable, NO_ROW, Paths, Record, Table};
+use surestep_engine::{DenseTable, Jump, NO_ROW, Paths, Record, Table};
 use surestep_markov::{Rng, stream};
 use surestep_sa::Row;
 use surestep_sa::rule::{RuleSource, observed};
 use surestep_sa::source::Path;
 
 use super::draws::{Draws, History};
+
+/// The most steps that are prepared at a time.
+const MOST_PREPARED: usize = 15;
 
 struct Stream {
     path: Box<dyn Path>,
@@ -31,8 +34,6 @@ pub(super) struct StreamDraws {
     /// For each record, its features and its next features.
     rows: DenseTable,
     dimension: usize,
-    skipped: usize,
-    all_paths: Vec<usize>,
 }
 
 impl StreamDraws {
@@ -43,36 +44,37 @@ impl StreamDraws {
             let path = source.data().path(&mut rng);
             Stream { path, rng }
         };
-        let records = History::new(Record::ZERO, replicas.len(), program.lag());
+        let skipped = program.lag() * usize::from(source.is_filter());
+        let records = History::new(Record::ZERO, replicas.len(), MOST_PREPARED, program.lag(), skipped);
         let mut draws = Self {
             rows: DenseTable::zeros(2 * records.len(), program.dimension()),
             records,
             dimension: program.dimension(),
-            skipped: program.lag() * usize::from(source.is_filter()),
-            all_paths: (0..replicas.len()).collect(),
             streams: replicas.map(start).collect(),
         };
-        draws.skip(draws.skipped);
+        draws.skip(skipped);
         draws
     }
 }
 
 impl Paths for StreamDraws {
     fn prepare(&mut self, most: usize) -> usize {
+        let steps = most.min(MOST_PREPARED);
+        self.records.advance(steps);
         for (index, Stream { path, rng }) in self.streams.iter_mut().enumerate() {
-            for later in 1..=most as isize {
+            for step in 0..steps {
                 let Some(datum) = observed(&mut **path, rng) else {
                     continue;
                 };
                 let seen = datum.observation;
-                let first = 2 * self.records.index(index, later);
+                let first = 2 * self.records.index(step, index, 0);
                 let mut store = |at: usize, row: Row<'_>| {
                     let out = &mut self.rows.from_row_mut(at)[..self.dimension];
                     out.fill(0.0);
                     row.add_to(1.0, out);
                     at as u32
                 };
-                self.records.at(later)[index] = Record {
+                let record = Record {
                     features: store(first, seen.features),
                     next: seen
                         .next_features
@@ -81,26 +83,19 @@ impl Paths for StreamDraws {
                     weight: seen.weight,
                     continues: f64::from(!seen.reset),
                 };
+                self.records.set(step, index, record);
             }
         }
-        most
-    }
-
-    fn step(&mut self) {
-        self.records.steps += 1;
+        steps
     }
 
     #[inline(always)]
-    fn records(&self, lag: usize) -> impl Fn(usize) -> Record {
-        let records = self.records.get(lag);
-        move |path| records[path]
+    fn record(&self, step: usize, path: usize, lag: usize) -> Record {
+        self.records.get(step, path, lag)
     }
 
-    fn jumped(&self) -> &[usize] {
-        match self.records.steps == self.skipped + 1 {
-            true => &self.all_paths,
-            false => &[],
-        }
+    fn jumps(&self) -> &[Jump] {
+        self.records.jumps()
     }
 
     fn table(&self) -> Table<'_> {

@@ -1,0 +1,69 @@
+//! Writes the function that computes the numbers of one step.
+
+use surestep_jit::{Builder, Function};
+use surestep_simd::{InstructionSet, LINE};
+
+use super::plan::{CELL, SparseRule};
+use crate::algebra::{Formula, Register, ZERO};
+use crate::team::{Arguments, Moment, Team};
+use crate::variant::Variant;
+
+/// A team's numbers, then what is supplied to the function, and then a vector for each of its outputs.
+/// Offsets and lengths count numbers.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Memory {
+    pub(super) width: usize,
+    supplies: usize,
+    pub(super) outputs: usize,
+    pub(super) len: usize,
+}
+
+impl Memory {
+    pub(super) fn new(rule: &SparseRule, width: usize) -> Self {
+        let supplies = (rule.algebra.memory_len() * width).next_multiple_of(LINE);
+        let outputs = supplies + rule.supplies.len() * width * CELL;
+        Self {
+            width,
+            supplies,
+            outputs,
+            len: outputs + rule.outputs.len() * width,
+        }
+    }
+
+    /// Where a path's supplied number with this index is.
+    pub(super) fn supplied(self, index: usize, path: usize) -> usize {
+        self.supplies + (index / CELL * self.width + path) * CELL + index % CELL
+    }
+}
+
+impl SparseRule {
+    pub(super) fn ring_lengths(&self) -> Vec<usize> {
+        let lengths: std::collections::BTreeSet<usize> = self.algebra.ring_lengths().collect();
+        lengths.into_iter().collect()
+    }
+}
+
+pub(crate) fn write_function(rule: &SparseRule, instructions: InstructionSet, variant: Variant) -> Function {
+    assert!(variant.paths <= instructions.width());
+    let mut builder = Builder::new(instructions);
+    let code = &mut builder;
+    let memory = Memory::new(rule, code.width());
+    let (arguments, clock) = Arguments::new(code, &rule.inputs, 0, &rule.ring_lengths());
+    let address = |offset: usize| arguments.memory.plus(offset * size_of::<f64>());
+    let mut team = Team::new((&rule.algebra, &rule.inputs), &arguments, variant, 0..variant.paths, false, 0);
+    let mut moment = Moment::new(clock);
+    team.load_carried(code);
+    for (register, formula) in rule.algebra.formulas.iter().enumerate() {
+        if let Formula::Supplied(index) = *formula {
+            let lanes = team.gather(code, |_, path| address(memory.supplied(index, path)));
+            moment.numbers.insert((Register(register), 0), lanes);
+        }
+    }
+    for (index, &register) in rule.outputs.iter().enumerate().filter(|own| *own.1 != ZERO) {
+        let value = team.number(code, &mut moment, register, 0);
+        code.store(address(memory.outputs + index * memory.width), value);
+    }
+    team.keep_numbers(code, &mut moment);
+    team.store_carried(code);
+    builder.finish()
+}

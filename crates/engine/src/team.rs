@@ -1,0 +1,371 @@
+//! Writes the code for numbers. A *team* is the runs whose numbers share vectors: a few paths under
+//! one schedule, or one path under one or two *blocks* of schedules.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use indexmap::IndexMap;
+use surestep_jit::{Address, Builder, Value};
+
+use crate::algebra::{Algebra, Formula, ONE, Register, ZERO};
+use crate::catalogue::Packed;
+use crate::tape::Inputs;
+use crate::variant::Variant;
+
+/// Added to a number below 2^51 in size, it rounds that to a whole one.
+const ROUNDER: f64 = (3u64 << 51) as f64;
+
+/// Where a step's data are.
+#[derive(Clone, Debug)]
+pub(crate) struct Clock {
+    /// The bytes along each track.
+    pub(crate) cursor: Value,
+    sizes: Value,
+    /// The steps before this one, in every lane.
+    done: Value,
+    /// By the length of a ring, this step's place in it.
+    pub(crate) positions: IndexMap<usize, Value>,
+}
+
+impl Clock {
+    /// The cursor comes first.
+    pub(crate) fn values(&mut self) -> impl Iterator<Item = &mut Value> {
+        [&mut self.cursor, &mut self.sizes, &mut self.done].into_iter().chain(self.positions.values_mut())
+    }
+}
+
+/// Those of every function, in the order of [`Caller::call`](crate::variant::Caller::call).
+pub(crate) struct Arguments {
+    pub(crate) memory: Value,
+    size_stride: Value,
+    pub(crate) tape_stride: Value,
+    /// The cursor of the last step.
+    pub(crate) last: Value,
+    pub(crate) records: Value,
+    pub(crate) tracks: Vec<Value>,
+    pub(crate) tables: Vec<Value>,
+}
+
+impl Arguments {
+    /// With the clock of the first step.
+    pub(crate) fn new(code: &mut Builder, inputs: &Inputs, sums: usize, rings: &[usize]) -> (Self, Clock) {
+        let [memory, done, sizes, size_stride, tape_stride, last, records] = [(); 7].map(|()| code.argument());
+        let arguments = Self {
+            memory,
+            size_stride,
+            tape_stride,
+            last,
+            records,
+            tracks: (0..inputs.lags.len() + sums).map(|_| code.argument()).collect(),
+            tables: (0..=sums).map(|_| code.argument()).collect(),
+        };
+        let clock = Clock {
+            positions: rings.iter().map(|&len| (len, code.argument())).collect(),
+            cursor: code.integer(0),
+            sizes,
+            done: code.broadcast(done.into()),
+        };
+        (arguments, clock)
+    }
+
+    /// Moves a clock on by one step.
+    pub(crate) fn tick(&self, code: &mut Builder, clock: &mut Clock) {
+        clock.cursor = code.locate(clock.cursor.indexed(self.tape_stride, 0));
+        clock.sizes = code.locate(clock.sizes.indexed(self.size_stride, 0));
+        let one = code.splat(1.0);
+        clock.done = code.add(clock.done, one);
+        for (&len, position) in &mut clock.positions {
+            let next = code.locate(position.plus(1));
+            *position = code.wrap(next, len);
+        }
+    }
+
+    /// A path's index on a track.
+    pub(crate) fn index(&self, code: &mut Builder, track: usize, cursor: Value, path: usize) -> Value {
+        let row = code.locate(self.tracks[track].indexed(cursor, 0));
+        code.load_index(row.plus(path * size_of::<u32>()))
+    }
+}
+
+/// What a team has worked out at one step.
+#[derive(Clone, Debug)]
+pub(crate) struct Moment {
+    pub(crate) clock: Clock,
+    /// By register and by block.
+    pub(crate) numbers: BTreeMap<(Register, usize), Value>,
+    /// By track and by path, the index of the record.
+    records: BTreeMap<(usize, usize), Value>,
+    /// By slot and by path, where the row starts in its table.
+    pub(crate) rows: BTreeMap<(usize, usize), Value>,
+}
+
+impl Moment {
+    pub(crate) fn new(clock: Clock) -> Self {
+        Self {
+            clock,
+            numbers: BTreeMap::new(),
+            records: BTreeMap::new(),
+            rows: BTreeMap::new(),
+        }
+    }
+}
+
+/// Joins a value for each path into one vector, with a path in each lane.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Joiner {
+    /// Whether a lane gets the sum of its path's lanes. Otherwise those are all the same.
+    pub(crate) adds: bool,
+    /// Each with the paths that it has room for.
+    parts: Vec<(Value, usize)>,
+}
+
+impl Joiner {
+    pub(crate) fn adding() -> Self {
+        Self {
+            adds: true,
+            parts: Vec::new(),
+        }
+    }
+
+    pub(crate) fn push(&mut self, code: &mut Builder, value: Value) {
+        self.parts.push((value, 1));
+        while matches!(self.parts[..], [.., (_, a), (_, b)] if a == b) {
+            self.widen(code);
+        }
+    }
+
+    /// The lanes past the last path repeat earlier ones. A sum adds in the same order for any number of paths.
+    pub(crate) fn finish(mut self, code: &mut Builder) -> Value {
+        while self.parts[self.parts.len() - 1].1 < code.width() {
+            self.widen(code);
+        }
+        self.parts[0].0
+    }
+
+    /// Joins the last part to its equal, or else to itself.
+    fn widen(&mut self, code: &mut Builder) {
+        let Some((second, bit)) = self.parts.pop() else {
+            return;
+        };
+        let first = self.parts.pop_if(|own| own.1 == bit).map_or(second, |own| own.0);
+        let mut joined = code.blend(bit, first, second);
+        if self.adds {
+            let rest = code.cross(bit, first, second);
+            joined = code.add(joined, rest);
+        }
+        self.parts.push((joined, 2 * bit));
+    }
+}
+
+pub(crate) struct Team<'a> {
+    pub(crate) algebra: &'a Algebra,
+    inputs: &'a Inputs,
+    pub(crate) arguments: &'a Arguments,
+    variant: Variant,
+    /// Among those of the call.
+    pub(crate) paths: Range<usize>,
+    has_schedules_in_lanes: bool,
+    /// The offset of its numbers in the memory, in bytes.
+    first: usize,
+    /// By index and by block.
+    pub(crate) carried: BTreeMap<(usize, usize), Value>,
+}
+
+impl<'a> Team<'a> {
+    pub(crate) fn new(
+        (algebra, inputs): (&'a Algebra, &'a Inputs),
+        arguments: &'a Arguments,
+        variant: Variant,
+        paths: Range<usize>,
+        has_schedules_in_lanes: bool,
+        first: usize,
+    ) -> Self {
+        Self {
+            algebra,
+            inputs,
+            arguments,
+            variant,
+            paths,
+            has_schedules_in_lanes,
+            first,
+            carried: BTreeMap::new(),
+        }
+    }
+
+    /// The blocks that have a value of their own for this register.
+    pub(crate) fn blocks(&self, register: Register) -> Range<usize> {
+        0..if self.algebra.provenance(register).is_own { self.variant.blocks } else { 1 }
+    }
+
+    /// The offset of a vector in a block's memory.
+    fn offset(&self, code: &Builder, block: usize, vector: usize) -> usize {
+        self.first + (block * self.algebra.memory_len() + vector) * code.width() * size_of::<f64>()
+    }
+
+    pub(crate) fn load_carried(&mut self, code: &mut Builder) {
+        for (index, carried) in self.algebra.carried.iter().enumerate() {
+            for block in self.blocks(carried.present) {
+                let address = self.arguments.memory.plus(self.offset(code, block, index));
+                self.carried.insert((index, block), code.load(address));
+            }
+        }
+    }
+
+    pub(crate) fn store_carried(&self, code: &mut Builder) {
+        for (&(index, block), &value) in &self.carried {
+            code.store(self.arguments.memory.plus(self.offset(code, block, index)), value);
+        }
+    }
+
+    /// Hands a step's numbers on to the next.
+    pub(crate) fn keep_numbers(&mut self, code: &mut Builder, moment: &mut Moment) {
+        for (line, own) in self.algebra.lines.iter().enumerate() {
+            for block in self.blocks(own.newest) {
+                let value = self.number(code, moment, own.newest, block);
+                for lag in [0, own.depth + 1] {
+                    let address = self.in_line(code, moment, line, lag, block);
+                    code.store(address, value);
+                }
+            }
+        }
+        let mut nexts = self.carried.clone();
+        for (&(index, block), next) in &mut nexts {
+            *next = self.number(code, moment, self.algebra.carried[index].next, block);
+        }
+        self.carried = nexts;
+    }
+
+    fn in_line(&self, code: &Builder, moment: &Moment, line: usize, lag: usize, block: usize) -> Address {
+        let len = self.algebra.lines[line].depth + 1;
+        let shift = (code.width() * size_of::<f64>()).ilog2() as u8;
+        let ring = self.arguments.memory.indexed(moment.clock.positions[&len], shift);
+        ring.plus(self.offset(code, block, self.algebra.line_start(line) + len - lag))
+    }
+
+    /// The address of a path's record of `lag` steps ago.
+    pub(crate) fn record(&self, code: &mut Builder, moment: &mut Moment, lag: usize, path: usize) -> Address {
+        let track = self.inputs.lags.get_index_of(&lag).unwrap_or(0);
+        let index = || self.arguments.index(code, track, moment.clock.cursor, path);
+        let index = *moment.records.entry((track, path)).or_insert_with(index);
+        self.arguments.records.indexed(index, Packed::SHIFT)
+    }
+
+    /// One number for each path, each from its own address.
+    pub(crate) fn gather(&self, code: &mut Builder, mut address: impl FnMut(&mut Builder, usize) -> Address) -> Value {
+        let mut joiner = Joiner::default();
+        for path in self.paths.clone() {
+            let address = address(code, path);
+            let number = code.broadcast(address);
+            joiner.push(code, number);
+        }
+        joiner.finish(code)
+    }
+
+    /// One path's lane of a number, in every lane.
+    pub(crate) fn spread(&self, code: &mut Builder, mut number: Value, path: usize) -> Value {
+        let bits = if code.is_given(number) { 0 } else { self.paths.len().next_power_of_two().ilog2() };
+        for bit in (0..bits).rev().map(|place| 1 << place) {
+            number = code.spread(bit, (path - self.paths.start) & bit != 0, number);
+        }
+        number
+    }
+
+    /// A register's value, which is computed if it is not known yet. Those that the layout supplies must be.
+    pub(crate) fn number(&self, code: &mut Builder, moment: &mut Moment, register: Register, block: usize) -> Value {
+        let key = |own: Register| (own, block.min(self.blocks(own).end - 1));
+        // A long filter is a long chain of sums, too deep for recursion.
+        let mut waiting = vec![register];
+        while let Some(&top) = waiting.last() {
+            let formula = self.algebra.formulas[top.0];
+            let is_missing = |own: &Register| !moment.numbers.contains_key(&key(*own));
+            if !is_missing(&top) {
+                waiting.pop();
+            } else if let Some(missing) = formula.operands().into_iter().rfind(is_missing) {
+                waiting.push(missing);
+            } else {
+                let operands: Vec<Value> = formula.operands().into_iter().map(|own| moment.numbers[&key(own)]).collect();
+                let value = self.evaluate(code, moment, formula, &operands, key(top).1);
+                moment.numbers.insert(key(top), value);
+            }
+        }
+        moment.numbers[&key(register)]
+    }
+
+    fn evaluate(&self, code: &mut Builder, moment: &mut Moment, formula: Formula, operands: &[Value], block: usize) -> Value {
+        let [zero, one] = [ZERO, ONE].map(|own| code.splat(own.0 as f64));
+        let Clock { sizes, done, .. } = moment.clock;
+        let [a, b, c, d] = [0, 1, 2, 3].map(|place| operands.get(place).copied().unwrap_or(zero));
+        // Where one of two numbers is NaN, their least or largest is the other.
+        let first_unless = |code: &mut Builder, [less, more]: [Value; 2]| {
+            let other = code.select_equal(a, a, a, b);
+            code.select_less(less, more, b, other)
+        };
+        match formula {
+            Formula::Constant(value) => code.splat(value.get()),
+            Formula::Datum(input, lag) => self.gather(code, |code, path| {
+                self.record(code, moment, lag, path).plus(Packed::offset(input))
+            }),
+            Formula::StepSize if self.has_schedules_in_lanes => code.load(sizes.plus(block * code.width() * size_of::<f64>())),
+            Formula::StepSize => code.broadcast(sizes.into()),
+            Formula::Started(_) if !self.variant.is_early => one,
+            Formula::Started(lag) => {
+                let lag = code.splat(lag as f64);
+                code.select_less(done, lag, zero, one)
+            }
+            Formula::Every { period, lag } => {
+                let [period, shift, rounder] = [period as f64, 1.0 - lag as f64, ROUNDER].map(|own| code.splat(own));
+                let number = code.add(done, shift);
+                let ratio = code.div(number, period);
+                let ratio = code.add(ratio, rounder);
+                let ratio = code.sub(ratio, rounder);
+                let multiple = code.mul(ratio, period);
+                let is_multiple = code.select_equal(multiple, number, one, zero);
+                code.select_less(zero, number, is_multiple, zero)
+            }
+            Formula::Carried(index) => self.carried[&(index, block)],
+            Formula::Past(line, lag) => code.load(self.in_line(code, moment, line, lag, block)),
+            Formula::Supplied(_) => unreachable!("a layout supplies its inner products before they are read"),
+            Formula::Fused(factor, _) => add_term(code, (c != zero).then_some(c), factor.get(), [a, b]),
+            Formula::Quotient(..) => {
+                let quotient = code.div(a, b);
+                code.select_equal(b, zero, zero, quotient)
+            }
+            Formula::Min(..) => first_unless(code, [b, a]),
+            Formula::Max(..) => first_unless(code, [a, b]),
+            Formula::IfLess(_) => code.select_less(a, b, c, d),
+            Formula::Abs(_) => {
+                let without_sign = code.splat(f64::from_bits(u64::MAX >> 1));
+                code.and(a, without_sign)
+            }
+            Formula::Sqrt(_) => code.sqrt(a),
+            Formula::Normalizer(epsilon, _) => {
+                let [epsilon, infinity] = [epsilon.get(), f64::INFINITY].map(|own| code.splat(own));
+                let divisor = code.add(epsilon, a);
+                let weight = code.div(one, divisor);
+                let finite = code.select_less(weight, infinity, weight, zero);
+                code.select_less(zero, a, finite, zero)
+            }
+        }
+    }
+}
+
+/// `sum + factor·late·early` in the fewest instructions, of which only the last waits for `late`.
+pub(crate) fn add_term(code: &mut Builder, sum: Option<Value>, factor: f64, [late, early]: [Value; 2]) -> Value {
+    let one = code.splat(1.0);
+    let [late, early] = if late == one { [early, late] } else { [late, early] };
+    let subtracts = sum.is_some() && factor == -1.0;
+    let factor = if subtracts { one } else { code.splat(factor) };
+    let multiple = match [factor, early] {
+        [only, other] | [other, only] if other == one => only,
+        _ => code.mul(early, factor),
+    };
+    match (sum, multiple == one, subtracts) {
+        (None, true, _) => late,
+        (None, false, _) if late == one => multiple,
+        (None, false, _) => code.mul(late, multiple),
+        (Some(sum), true, false) => code.add(sum, late),
+        (Some(sum), true, true) => code.sub(sum, late),
+        (Some(sum), false, false) => code.add_product(sum, late, multiple),
+        (Some(sum), false, true) => code.sub_product(sum, late, multiple),
+    }
+}

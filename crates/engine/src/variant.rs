@@ -1,0 +1,111 @@
+//! The functions that one rule is compiled to, and the calls to them.
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use foldhash::HashMap;
+use surestep_jit::{Frame, Function};
+
+use crate::data::Sizes;
+use crate::tape::{RowKind, Tape};
+
+/// What a function does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Task {
+    Steps,
+    /// A filter's output error at one step, from which the runs do not learn.
+    Errors,
+}
+
+/// All that a function is written for, besides the rule.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Variant {
+    pub(crate) task: Task,
+    pub(crate) paths: usize,
+    /// The vectors of schedules, or 1 where lanes are not schedules.
+    pub(crate) blocks: usize,
+    pub(crate) rows: RowKind,
+    /// Whether the rule may look back to before the first step.
+    pub(crate) is_early: bool,
+}
+
+/// Each function is compiled when it is first needed, once for all threads.
+#[derive(Debug, Default)]
+pub(crate) struct Functions(Mutex<HashMap<Variant, Arc<Function>>>);
+
+impl Functions {
+    pub(crate) fn get(&self, variant: Variant, compile: impl FnOnce() -> Function) -> Arc<Function> {
+        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        known.entry(variant).or_insert_with(|| compile().into()).clone()
+    }
+}
+
+/// The runs that one call moves.
+#[derive(Clone, Debug)]
+pub(crate) struct Members {
+    pub(crate) paths: Range<usize>,
+    pub(crate) schedules: Range<usize>,
+}
+
+/// Some consecutive steps of a tape.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Stretch<'a> {
+    pub(crate) tape: &'a Tape<'a>,
+    /// The sizes of the tape's steps.
+    pub(crate) sizes: Sizes<'a>,
+    pub(crate) first: usize,
+    pub(crate) len: usize,
+    /// At the tape's first step: the steps so far, which `every` and `past` go by, and those by which
+    /// the rings have turned.
+    pub(crate) done: u64,
+    pub(crate) turns: u64,
+}
+
+/// A function's frame, with room for its arguments.
+#[derive(Clone, Debug)]
+pub(crate) struct Caller {
+    pub(crate) variant: Variant,
+    frame: Frame,
+    arguments: Vec<usize>,
+}
+
+impl Caller {
+    pub(crate) fn new(variant: Variant, function: Arc<Function>) -> Self {
+        Self {
+            variant,
+            frame: Frame::new(function),
+            arguments: Vec::new(),
+        }
+    }
+
+    /// Calls the function with what [`Arguments`](crate::team::Arguments) lists. It reads this many
+    /// `lanes` of step sizes.
+    ///
+    /// # Safety
+    /// The function was written for these rings and these lanes, and for the rule whose tape this
+    /// is. `memory` is as long as it takes that to be, and the stretch has a length that it takes.
+    #[inline]
+    pub(crate) unsafe fn call(&mut self, memory: &mut [f64], members: &Members, stretch: Stretch<'_>, lanes: usize, rings: &[usize]) {
+        let Stretch { tape, sizes, first, len, .. } = stretch;
+        assert!(len > 0 && first + len <= tape.steps && members.paths.end <= tape.paths);
+        assert!(self.variant.paths == members.paths.len() && self.variant.rows == tape.kind);
+        let own_sizes = &sizes.after(first).values[members.schedules.start..][..(len - 1) * sizes.stride + lanes];
+        let done = (stretch.done + first as u64) as f64;
+        let stride = tape.paths * size_of::<u32>();
+        self.arguments.clear();
+        self.arguments.extend([
+            memory.as_mut_ptr() as usize,
+            &raw const done as usize,
+            own_sizes.as_ptr() as usize,
+            sizes.stride * size_of::<f64>(),
+            stride,
+            (len - 1) * stride,
+        ]);
+        tape.add_addresses(first, members.paths.start, &mut self.arguments);
+        let positions = rings.iter().map(|&ring| (stretch.turns + first as u64) % ring as u64);
+        self.arguments.extend(positions.map(|own| own as usize));
+        // SAFETY: the steps and the paths lie on the tape, which has checked what its tracks lead to.
+        // The sizes of those steps exist, and the caller vouches for the memory.
+        unsafe { self.frame.call(&self.arguments) }
+    }
+}
