@@ -1,4 +1,4 @@
-//! How much a limit or a best step owes to the luck of one log or recording.
+//! Bootstrap intervals: how much a limit or a best step would vary with another log or recording.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -18,13 +18,14 @@ use crate::expected;
 use crate::request::Goal;
 use crate::search::{Space, Surrogate};
 
-/// The fewest resamples, which is also how many the lesser limits get.
+/// The fewest resamples. Limits other than the mean square's always get this many.
 const FEWEST: usize = 10;
 const MOST: usize = 100;
 /// The linear solves in one search for a limit near a guess.
 const SOLVES: f64 = 6.0;
-/// The least and the most seconds in which a resample's limit is bracketed, where it is too dear to solve
-/// for. A hasty estimate adds its own noise to the interval, so time comes before more resamples.
+/// The least and the most seconds in which a resample's limit is bracketed, where it is too costly to
+/// solve for. A quick estimate adds its own noise to the interval, so spare time goes into better
+/// estimates before more resamples.
 const BRACKET_SECONDS: [f64; 2] = [0.03, 0.3];
 /// The numbers of the data that the resamples in progress may hold between them.
 const NUMBERS_AT_ONCE: usize = 20_000_000;
@@ -134,8 +135,9 @@ struct Bootstrap<'a> {
     guess: Option<f64>,
     /// The seconds for each resample whose limit is not solved for.
     bracketing: f64,
-    /// The lesser limits, which the first resamples give where the limits are the question.
-    lesser: Wanted,
+    /// The limits other than the mean square's. The first resamples find them, for the command
+    /// `limits`.
+    other_limits: Wanted,
     goal: Option<Goal>,
 }
 
@@ -162,7 +164,7 @@ impl<'a> Bootstrap<'a> {
         let [least, most] = BRACKET_SECONDS;
         let bracketing = (seconds / FEWEST as f64 - fitting).clamp(least, most);
         let affordable = seconds / (fitting + solving.unwrap_or(bracketing));
-        let lesser = match context.budget.question() {
+        let other_limits = match context.budget.question() {
             Some(Stage::Limits) => Wanted {
                 mean: limits.mean.is_some(),
                 fourth_moment: limits.fourth_moment.is_some(),
@@ -177,7 +179,7 @@ impl<'a> Bootstrap<'a> {
             count: (affordable as usize).clamp(FEWEST, MOST),
             guess: solving.map(|_| known.value),
             bracketing,
-            lesser,
+            other_limits,
             goal: goal.filter(|goal| {
                 solving.is_some()
                     && goal.criterion.is_named()
@@ -213,19 +215,19 @@ impl<'a> Bootstrap<'a> {
     }
 
     fn measure(&self, lsa: &Lsa, index: usize) -> Resampled {
-        let lesser = if index < FEWEST {
-            self.lesser
+        let other_limits = if index < FEWEST {
+            self.other_limits
         } else {
             Wanted::NONE
         };
-        let seconds = if lesser == Wanted::NONE {
+        let seconds = if other_limits == Wanted::NONE {
             self.bracketing
         } else {
             self.context.budget.seconds(Stage::Resampling) / FEWEST as f64
         };
         let wanted = Wanted {
             mean_square: self.guess.is_none(),
-            ..lesser
+            ..other_limits
         };
         let finder = Finder::new(lsa)
             .wanted(wanted)

@@ -89,7 +89,8 @@ impl Budget {
         self.seconds(stage) * WORK_PER_SECOND
     }
 
-    /// The most for the cheapest way to an answer that was asked for, where no way fits its share.
+    /// The seconds that a required answer may take by its cheapest method, where no method fits its
+    /// share.
     pub fn last_resort(self) -> f64 {
         60.0 * self.total
     }

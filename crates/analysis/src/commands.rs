@@ -11,7 +11,7 @@ use crate::advice::{Depth, add_tuning, best_alternative, best_step, fresh_replic
 use crate::bounds::{self, BoundsOptions};
 use crate::budget::Allowance;
 use crate::context::Context;
-use crate::describe::{add_difficulty, begin};
+use crate::describe::{add_conditioning_and_mixing, begin};
 use crate::error::Error;
 use crate::filter::{add_filter, add_replayed_predictions};
 use crate::growth::add_growth;
@@ -102,7 +102,7 @@ impl<'a> Analysis<'a> {
         self.answer(None, |context, answer| {
             let goal = context.goal;
             check_replicas(context)?;
-            add_difficulty(context, answer);
+            add_conditioning_and_mixing(context, answer);
             let wanted = Wanted {
                 almost_sure: self.request.report,
                 ..Wanted::ALL

@@ -66,7 +66,8 @@ pub struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    /// Solves the problem where that fits the budget of a command about this `question`.
+    /// Solves for the means and `θ*`, if that fits the budget. `question` is the stage that the
+    /// command is mainly about, which gets a larger share.
     pub fn new(
         problem: &'a Problem,
         request: &'a Request,
@@ -315,7 +316,7 @@ impl<'a> Context<'a> {
         self.request.seed.or(self.problem.run.seed).unwrap_or(0)
     }
 
-    /// What an exact solution is worth: on a fitted model, it is an estimate.
+    /// The label of an exact solution. On a model fitted to data, it is only an estimate.
     pub fn exact_method(&self) -> Method {
         match self.problem.data().observations() {
             Some(_) => Method::Estimate,

@@ -220,7 +220,7 @@ fn plain_algorithm(context: &Context<'_>) -> String {
 }
 
 /// Adds the two things that make learning slow: the conditioning of `A` and the mixing time.
-pub fn add_difficulty(context: &Context<'_>, answer: &mut Answer) {
+pub fn add_conditioning_and_mixing(context: &Context<'_>, answer: &mut Answer) {
     context.monitor.report(Stage::Describing, 0.0);
     let problem = &context.problem;
     let conditioning = || {

@@ -206,7 +206,8 @@ impl Signal {
         let steps = |stretches: usize| (stretches * self.stretch).min(self.windows) as u64;
         let bar = over(stretches / 2, stretches) - CONVERGED_DECIBELS;
         let shortest = SHORTEST_SPAN.div_ceil(self.stretch);
-        // The error at a time is taken from then until twice then, so that a pause cannot pass for it.
+        // The error at the time t is averaged from t to 2t, so that a pause is not taken for
+        // convergence.
         let has_converged = |&from: &usize| over(from, from + from.max(shortest)) >= bar;
         let width = stretches.div_ceil(CURVE_POINTS);
         let curve = (0..stretches).step_by(width).map(|from| ReplayPoint {

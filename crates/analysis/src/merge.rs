@@ -180,7 +180,7 @@ fn join(shards: &[&Shard]) -> Result<Runs, MergeError> {
     })
 }
 
-/// The first shard of the simulation that most belong to, so that the stray one gets the blame.
+/// The first shard of the largest group that agree, so that an error names the odd one out.
 fn commonest(opened: &[Opened]) -> Option<&Opened> {
     let mut groups: Vec<(&Opened, usize)> = Vec::new();
     for part in opened {

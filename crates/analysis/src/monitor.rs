@@ -1,4 +1,4 @@
-//! Progress out, and cancellation in.
+//! Reports progress to the caller, and checks for cancellation.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -8,7 +8,7 @@ use surestep_sa::Schedule;
 
 use crate::error::Error;
 
-/// Hears what is being done, and the share of it that is complete, from any thread.
+/// A callback that gets the current stage and the share of it that is done. Any thread may call it.
 pub type Progress<'a> = dyn Fn(Stage, f64) + Sync + 'a;
 
 #[derive(Clone, Copy, Default)]

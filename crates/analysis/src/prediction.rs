@@ -76,7 +76,8 @@ pub fn add_checked_predictions(
         .cloned()
         .collect();
     let runs = Curves::new(context, &schedules);
-    // A step that runs chose is judged by runs: rare paths that they never meet can carry its expectation.
+    // A step that simulation chose is also reported by simulation, since its exact expectation can
+    // be dominated by paths too rare to occur.
     let is_by_runs = answer.tuning.get().is_some_and(|tuning| {
         tuning.judged_by != Some(Judge::Exact) && tuning.outcome.risk.is_some()
     });
@@ -110,8 +111,8 @@ pub fn add_checked_predictions(
     Ok(())
 }
 
-/// The exact errors, or why there are none. Notes call the part `name`. Only runs give a log's value
-/// error, so those come first where it `can_simulate`.
+/// The exact errors, or why there are none. `name` is the part of the answer that notes refer to. A
+/// log's value error needs runs, so this declines where that is the goal and `can_simulate` holds.
 pub fn solve(
     context: &Context<'_>,
     answer: &mut Answer,
@@ -127,7 +128,8 @@ pub fn solve(
     };
     let model = context.model()?;
     let progress = |share| context.monitor.report(Stage::Prediction, share);
-    // The step that an exact search found is worth a share of that search's time.
+    // A step that an exact search found may use the search's budget, so that its error is exact
+    // too.
     let was_searched = answer
         .tuning
         .get()
@@ -151,7 +153,7 @@ pub fn solve(
         .errors(schedule, context.goal.steps, &options)
         .map_err(reason)?;
     let chosen = match chosen_model {
-        Some(model) if goal.is_apart() => {
+        Some(model) if goal.needs_own_work() => {
             let options = predict::Options {
                 average_from: goal.average_from(),
                 ..options.clone()
@@ -171,7 +173,7 @@ pub fn solve(
             point.mean_loss = None;
         }
     }
-    let along_the_way = goal.along_the_way().criterion;
+    let for_curve = goal.for_curve().criterion;
     let point = |(index, point): (usize, &Point)| {
         let projected = chosen
             .get(index)
@@ -180,7 +182,7 @@ pub fn solve(
             steps: point.steps,
             errors: errors(
                 point,
-                projected.and_then(|point| expected::error(along_the_way, point)),
+                projected.and_then(|point| expected::error(for_curve, point)),
             ),
         }
     };

@@ -21,9 +21,9 @@ pub struct Request {
     pub replicas: Option<usize>,
     /// The seed of everything random.
     pub seed: Option<u64>,
-    /// What the error is of.
+    /// The quantity whose error is measured.
     pub loss: Option<Loss>,
-    /// Whose error it is.
+    /// Whether the error is that of the last iterate or of an average.
     pub iterate: Iterate,
     /// When it is taken: by default after the last step, but over the whole of a replayed recording.
     pub measure: Option<Measure>,
@@ -59,12 +59,12 @@ impl Goal {
 
     /// Whether the error needs work of its own: a projected error has its own model, and a tail average
     /// its own sum.
-    pub fn is_apart(self) -> bool {
+    pub fn needs_own_work(self) -> bool {
         self.criterion.loss == Loss::Projected || self.criterion.iterate == Iterate::Tail
     }
 
     /// The same budget, for the error of a learning curve: that of the last iterate, at one time.
-    pub fn along_the_way(mut self) -> Self {
+    pub fn for_curve(mut self) -> Self {
         self.criterion.iterate = Iterate::Last;
         self.criterion.measure = Measure::Final;
         self

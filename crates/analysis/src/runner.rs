@@ -102,8 +102,9 @@ impl<'a> Runner<'a> {
             .collect()
     }
 
-    /// The independent samples of an error that so many runs gave: the runs' own or, on a log, the mean
-    /// of each fold. Folds differ by more than their runs do, and that is the doubt about a log's error.
+    /// The independent samples of an error that so many runs gave: the runs' own or, on a log, the
+    /// mean of each fold. Folds differ by more than their runs do, so they set the uncertainty of a
+    /// log's error.
     pub fn independent(&self, errors: Vec<f64>) -> Vec<f64> {
         let mut parts = self.parts(errors.len());
         parts.retain(|part| !part.is_empty());

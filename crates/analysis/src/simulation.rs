@@ -59,7 +59,7 @@ impl<'a> Curves<'a> {
             .into_iter()
             .rfind(fits)
             .unwrap_or(1);
-        // Only the errors that have names are predicted along the way.
+        // Only `mse`, `value_error` and their averaged forms are predicted at earlier checkpoints.
         if steps == self.steps
             || !self.context.goal.criterion.is_named()
             || self.context.given_replicas().is_some()
@@ -70,8 +70,8 @@ impl<'a> Curves<'a> {
         Self { steps, ..self }
     }
 
-    /// The runs that give the named errors; those on folds, which give a log's value error; and those
-    /// for a chosen error that neither records.
+    /// Up to three sets of runs: for `mse` and `value_error`; on folds, for a log's value error;
+    /// and for a chosen error that neither records.
     fn runners(&self) -> (Runner<'a>, [Option<Runner<'a>>; 2]) {
         let context = self.context;
         let goal = Goal {
@@ -87,7 +87,10 @@ impl<'a> Curves<'a> {
             Loss::Prediction
         });
         let held_out = needs_both.then(|| plain(Loss::Prediction));
-        (first, [held_out, goal.is_apart().then(|| runner(goal))])
+        (
+            first,
+            [held_out, goal.needs_own_work().then(|| runner(goal))],
+        )
     }
 
     fn seconds_per_replica(&self) -> f64 {

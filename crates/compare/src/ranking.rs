@@ -27,7 +27,8 @@ pub(crate) fn ranked(mut answer: Answer) -> Answer {
     rows.sort_by(|a, b| {
         or_last(a.tuned.choosing_error).total_cmp(&or_last(b.tuned.choosing_error))
     });
-    // The least of many simulated errors is too low, so the runs that give the winner's did not choose it.
+    // The least of many simulated errors is biased low, so the winner is chosen on one set of runs,
+    // and its error is reported from another.
     if let Some((_, others)) = rows.split_first_mut() {
         others.sort_by(|a, b| or_last(a.tuned.best.error).total_cmp(&or_last(b.tuned.best.error)));
     }
@@ -61,7 +62,8 @@ fn share_baseline(rows: &mut [Unranked]) {
     }
 }
 
-/// Samples with the same index come from the same path, so their differences are the sharper ones.
+/// Samples with the same index come from the same path, so paired differences have a narrower
+/// interval.
 fn difference(row: &Tuned, winner: &Tuned) -> Option<Figure> {
     let [error, least] = [row.best.error?, winner.best.error?];
     let is_exact = [row, winner]

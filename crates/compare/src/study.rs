@@ -15,8 +15,9 @@ use crate::candidate::Candidate;
 use crate::error::Error;
 use crate::{ranking, workers};
 
-/// Up to this many rows, each has the whole budget of `tune`. More rows share that many budgets, until
-/// each has the least share of one. Beyond that, exact rows save the runs that look past their limits.
+/// Up to this many rows, each has the whole budget of `tune`. More rows share that many budgets,
+/// until each has the least share of one. With still more rows, an exact row no longer simulates
+/// steps past its limit.
 const FULL_BUDGETS: f64 = 8.0;
 const LEAST_SHARE: f64 = 0.2;
 
@@ -134,7 +135,8 @@ impl<'a> Study<'a> {
         }
     }
 
-    /// The outline has accepted the request, so what fails here is one row, and must not cost the others.
+    /// Tunes one candidate. The request is known to be valid, so a failure becomes a row with a
+    /// reason, and the other rows go on.
     fn tune(
         &self,
         candidate: &Candidate,

@@ -10,7 +10,7 @@ use surestep_formats::error::Error;
 use surestep_formats::keys::{Document, Key, Probability, Value};
 use surestep_formats::labels::Labels;
 
-/// The value of the key. Its table gives a probability for each label.
+/// The value of the key. As a table, it gives a probability for each label.
 pub(crate) type Start = Key<Value<IndexMap<String, Key<Probability>>>>;
 
 /// Reads a label, a table from labels to probabilities, or an array with one for each state.

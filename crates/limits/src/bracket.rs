@@ -4,7 +4,8 @@ use surestep_moments::certificate::Certificate;
 
 use crate::{Stable, Unstable};
 
-/// Ends within this factor pin a limit down. A certificate reaches 99% of it.
+/// A limit is proved or exact if its ends are within this factor. A certificate covers 99% of a
+/// limit.
 pub const TIGHT: f64 = 1.0102;
 
 /// One end of a [`Bracket`].
@@ -52,7 +53,7 @@ impl Bracket {
     /// Nothing is known.
     pub const UNKNOWN: Self = Self::stable(0.0, Stable::Nothing);
 
-    /// The offer of a lower end.
+    /// A bracket with only a lower end, to [`join`](Self::join) with others.
     pub const fn stable(step: f64, evidence: Stable) -> Self {
         let lower = End { step, evidence };
         let nothing = End {
@@ -68,7 +69,7 @@ impl Bracket {
         }
     }
 
-    /// The offer of an upper end. An infinite step offers nothing.
+    /// A bracket with only an upper end, or with none if `step` is infinite.
     pub fn unstable(step: f64, evidence: Unstable) -> Self {
         Self {
             upper: step.is_finite().then_some(End { step, evidence }),
@@ -76,7 +77,7 @@ impl Bracket {
         }
     }
 
-    /// The offer of a value.
+    /// A bracket with only an estimate.
     pub fn estimated(value: f64) -> Self {
         Self {
             estimate: Some(value),
@@ -84,15 +85,16 @@ impl Bracket {
         }
     }
 
-    /// The offer of a value that is solved to a relative `tolerance`.
+    /// The bracket of a value that is solved to a relative `tolerance`.
     pub fn solved(value: f64, tolerance: f64) -> Self {
         Self::stable((1.0 - tolerance) * value, Stable::Solved)
             .join(Self::unstable((1.0 + tolerance) * value, Unstable::Solved))
             .join(Self::estimated(value))
     }
 
-    /// The highest lower end and the least upper end of the two, with the lesser estimate, as
-    /// simulation errs upwards. An estimated lower end that the rest contradicts is dropped.
+    /// The highest lower end and the least upper end of the two, with the smaller estimate, because
+    /// simulation tends to put a limit too high. An estimated lower end that the rest contradicts
+    /// is dropped.
     #[must_use]
     pub fn join(self, other: Self) -> Self {
         let higher = |a: End<Stable>, b: End<Stable>| if b.step > a.step { b } else { a };
@@ -127,9 +129,9 @@ impl Bracket {
         }
     }
 
-    /// A step that a search happened to solve for and found unstable is no estimate of the limit.
-    /// Where nothing lies below it but a solve that was stable, that one is the value.
-    pub(crate) fn off_unstable_solve(self) -> Self {
+    /// If the value is a step that was solved and found unstable, replaces it by the largest step
+    /// that was solved and found stable.
+    pub(crate) fn with_stable_value(self) -> Self {
         let is_on_solve = (self.upper)
             .is_some_and(|end| end.evidence == Unstable::Solved && self.value() >= end.step);
         match is_on_solve && self.lower.evidence == Stable::SingleSolve {
@@ -206,7 +208,7 @@ mod tests {
             .join(Bracket::unstable(1.2, Unstable::Solved));
         for (estimate, value) in [(1.5, 0.8), (1.0, 1.0)] {
             let found = solves.join(Bracket::estimated(estimate));
-            assert_eq!(found.off_unstable_solve().value(), value);
+            assert_eq!(found.with_stable_value().value(), value);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Other laws of the data as witnesses: see [`Guide`].
+//! Upper ends from rare bursts of the data, which are simulated under the law of a [`Guide`].
 
 use surestep_markov::stream;
 use surestep_particles::{Burst, Factors, Guide, Particles, Population};
@@ -84,7 +84,8 @@ pub(crate) fn witness(
     let affordable = 0.15 * budget.left() / LAST_PROBES / RUNS as f64 / step_work(source);
     let steps = (affordable as u64).clamp(steps, LONGER * steps);
     let found = search.run(|step| {
-        // Half as much again as the margin of a 95% interval, since this end counts as shown.
+        // The rate must exceed 1.5 times the margin of its 95% interval, because this step is
+        // reported as unstable.
         let grows = |rate: Estimate| Verdict::unstable_if(3.0 * rate.lower > rate.value);
         growth(&guide, step, steps, !seed).map_or(Verdict::Spent, grows)
     });

@@ -96,8 +96,8 @@ pub(crate) fn witness(
     Bracket::unstable(least, Unstable::Cycle)
 }
 
-/// The one eigenvalue of a link's `Ā`, had the trace seen only these features. A full matrix may
-/// have any eigenvalues, so it counts as one that pushes the error outwards.
+/// The non-zero eigenvalue of a link's `Ā`, if the trace held only this link's features. A full
+/// matrix may have any eigenvalues, so it counts as one that pushes the error outwards.
 fn gain(source: &Source, subchain: &Subchain, link: &Link) -> f64 {
     match (source, link.edge) {
         (Source::RankOne(source), Some(edge)) => {

@@ -31,7 +31,7 @@ pub(crate) fn model(lsa: &Lsa, budget: &Budget) -> Result<EdgeModel, Cause> {
     let state_bytes = 16.0 * (degree + 1.0) * (d + 8.0);
     let state_work = degree * (2000.0 + 20.0 * d);
     budget.afford(0.1, states * state_work, states * state_bytes)?;
-    // Windows are only worth counting as far as their second moments could be solved for.
+    // List no more windows of a trace than the budget could solve the second moments for.
     let windows = budget.left() / (SOLVES * 20.0 * degree * (3.0 * d * d + 200.0));
     let model = lsa.edge_model(windows.min(MEMORY / state_bytes).max(states) as usize)?;
     budget.spend(model.chain().kernel().states() as f64 * state_work);
@@ -195,7 +195,7 @@ pub(crate) fn single_solves(model: &EdgeModel, estimate: f64, budget: &Budget) -
                 .run(|step| verdict(prober.is_stable(step).map(|stable| !stable)))
                 .middle();
             let seen = seen_by(prober);
-            // An estimate that a solve contradicts gives way to the middle of the solves.
+            // If the solves contradict the estimate, the midpoint of their bracket replaces it.
             let middle = middle.filter(|_| !seen.holds(estimate));
             Ok(seen.join(middle.map_or(Bracket::UNKNOWN, Bracket::estimated)))
         },

@@ -1,4 +1,4 @@
-//! The entry: which limits to find, and at what cost.
+//! The entry point, which says which limits to find and at what cost.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -305,7 +305,7 @@ impl<'a> Finder<'a> {
 }
 
 fn in_the_mean(lsa: &Lsa) -> Result<Option<Obstacle>, surestep_moments::Error> {
-    // A signal model's mean is positive definite, and for a long filter it is dear to find.
+    // A signal model's mean is positive definite, and for a long filter it is costly to find.
     if matches!(lsa.source(), Source::Signal(_)) {
         return Ok(None);
     }

@@ -115,7 +115,8 @@ impl<'a> Lap<'a> {
         match dominant_eigenvalue(&mut product, &start, &options) {
             Ok(pair) => Verdict::unstable_if(pair.value.norm() > 1.0 + 10.0 * tolerance),
             Err(surestep_linalg::Error::NotFinite { .. }) => Verdict::Unknown,
-            // The eigenvalues crowd only inside the disc.
+            // The method fails to converge only on clustered eigenvalues, which lie inside the unit
+            // disc.
             Err(_) => Verdict::Stable,
         }
     }

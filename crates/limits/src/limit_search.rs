@@ -58,7 +58,7 @@ impl LimitSearch<'_> {
             (Limit::Independent, _) => return Err(cause),
         };
         let found = match limit {
-            Limit::MeanSquare => found.off_unstable_solve(),
+            Limit::MeanSquare => found.with_stable_value(),
             _ => found,
         };
         if found.upper.is_none() && (found.lower.step == 0.0 || limit == Limit::Mean) {

@@ -1,4 +1,5 @@
-//! A few states as a witness: an exact solve on the chain that is stopped once it leaves them.
+//! An upper end from a few states, by an exact solve on a chain that is stopped once it leaves
+//! them.
 
 use surestep_linalg::{identity, scaled};
 use surestep_markov::{Distribution, Edge, FiniteChain, Target};

@@ -1,8 +1,9 @@
 //! The step at which a simulated moment starts to grow.
 //!
-//! Below the limit the rate of growth is that of the slowest mode, all but zero, and says nothing of
-//! the bursts that will overtake it. So the limit is approached from above. Each probe goes on from
-//! the particles of the least step that grew, and the last two rates are extrapolated to zero.
+//! Below the limit the measured rate is that of the slowest mode. It is nearly zero, and does not
+//! show how near the limit is. So the limit is approached from above. Each probe (a trial of one
+//! step) starts from the particles of the smallest step that showed growth, and the last two rates
+//! are extrapolated to zero.
 
 use surestep_particles::Particles;
 use surestep_sa::{Estimate, Source};
@@ -12,21 +13,22 @@ use crate::search::{Search, Verdict};
 use crate::sizes::state_size;
 use crate::{Bracket, Unstable};
 
-/// A probe lets the particles settle for a few epochs, and then measures some more.
+/// A probe discards this many epochs while the particles settle, and then measures this many.
 const SETTLING: u64 = 3;
 const MEASURED: u64 = 6;
-/// The probes of a search, and the length in probes of each of the two last measurements.
+/// The probes of a search, and how many times longer than a probe the two final measurements are.
 const PROBES: u64 = 12;
 const LAST: u64 = 3;
 /// The epochs of a whole estimate.
 pub(crate) const EPOCHS: f64 = ((PROBES + 2 * LAST) * (SETTLING + MEASURED)) as f64;
-/// The logarithm of a growth that mass piling up in slow modes cannot explain.
+/// The least logarithm of a growth that counts. Less could be a stable error gathering in slow
+/// modes.
 const EVIDENT: f64 = 1.2;
 /// The factor between the two last steps.
 const APART: f64 = 1.12;
 const POPULATION_BYTES: f64 = 3e7;
 
-/// How long the particles run.
+/// The unit of time in which particles are run and measured, and the work that it takes.
 #[derive(Clone, Copy)]
 pub(crate) struct Epoch {
     pub steps: u64,
@@ -40,7 +42,8 @@ impl Epoch {
     }
 }
 
-/// Splits `work` between more particles (up to `most`), against bias, and longer runs, against slow modes.
+/// Chooses the number of particles, up to `most`, and the epoch that `work` allows. More particles
+/// lower the bias, and longer epochs outlast slow modes.
 pub(crate) fn split(source: &Source, update_work: f64, work: f64, most: usize) -> (usize, Epoch) {
     let d = source.dimension() as f64;
     let step_work = update_work + 100.0 + source.rule().map_or(0.0, |_| 0.5 * state_size(source));
@@ -94,8 +97,9 @@ pub(crate) fn limit(
     let [near, far] = [1.0, APART]
         .map(|factor| measure(&mut particles.clone(), factor * low, LAST, epoch, budget));
     let share = near.zip(far).map_or(1.0, |(near, far)| {
-        // The rate is linear in the step for a burst, and so is the rate divided by the step for
-        // independent data. Dividing by its root serves both. Noise shortens the extrapolation.
+        // Where bursts set the limit, the rate is linear in the step. For independent data, the
+        // rate over the step is. Dividing by the root of the step is a compromise. Both rates are
+        // moved within their intervals, so that noisy ones are extrapolated less far.
         let near = 0.7 * near.value + 0.3 * near.lower;
         let far = (0.7 * far.value + 0.3 * far.upper) / APART.sqrt();
         if far > near {

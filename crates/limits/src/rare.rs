@@ -10,37 +10,37 @@ use surestep_sa::{FeatureTable, Lsa, Row, Source};
 
 use crate::budget::Budget;
 
-/// An update is rare for a coordinate if it does this many times the mean work of a step there.
+/// An update is rare for a coordinate if its gain there is this many times the mean gain.
 const RARE: f64 = 200.0;
 /// The numbers that the features of the rare states may hold.
 const LARGEST: usize = 1 << 22;
 
-/// The fewest steps in which updates come often enough to do nearly all of the work in every direction.
-/// It is infinite if that is too dear to tell. The work of an update is `tr(A⁻¹Ā)`, whose mean is 1 for
-/// each direction.
+/// About the number of steps between the rarest updates that matter, or infinity if that is too
+/// costly to find. The influence of an update is `tr(A⁻¹Ā)`, whose mean is 1 for each direction, so
+/// an update that alone teaches a direction comes once in that many steps.
 pub(crate) fn longest_wait(lsa: &Lsa, budget: &Budget) -> f64 {
-    let Some(mut works) = shares_and_works(lsa, budget) else {
+    let Some(mut influences) = shares_and_influences(lsa, budget) else {
         return f64::INFINITY;
     };
-    works.sort_unstable_by(|a, b| b.1.total_cmp(&a.1));
+    influences.sort_unstable_by(|a, b| b.1.total_cmp(&a.1));
     let mut total = 0.0;
-    let decisive = works.into_iter().find(|(share, work)| {
-        total += share * work;
+    let decisive = influences.into_iter().find(|(share, influence)| {
+        total += share * influence;
         total > 0.1
     });
-    decisive.map_or(0.0, |(_, work)| work)
+    decisive.map_or(0.0, |(_, influence)| influence)
 }
 
-/// How often each update comes, and the size of its work.
-fn shares_and_works(lsa: &Lsa, budget: &Budget) -> Option<Vec<(f64, f64)>> {
+/// The probability of each update, and the size of its influence.
+fn shares_and_influences(lsa: &Lsa, budget: &Budget) -> Option<Vec<(f64, f64)>> {
     let afford = |edges: usize, d: usize| {
         let work = (edges + d) * d * (2 * lsa.dimension() + 100);
         budget.try_spend(work as f64).then_some(())
     };
-    // Which directions are rare is a matter of the data, so a rule goes by plain TD or LMS.
+    // Only the data decide which directions are rare, so a rule is replaced by plain TD or LMS.
     if let Some(rule) = lsa.source().rule() {
         afford(rule.chain()?.edges().len(), lsa.dimension())?;
-        return shares_and_works(&Lsa::finite(rule.data().clone(), None).ok()?, budget);
+        return shares_and_influences(&Lsa::finite(rule.data().clone(), None).ok()?, budget);
     }
     let span = lsa.span();
     let d = span.recurrent();
@@ -50,12 +50,12 @@ fn shares_and_works(lsa: &Lsa, budget: &Budget) -> Option<Vec<(f64, f64)>> {
     let inverse = Lu::new(lsa.span_mean().ok()?).ok()?.inverse();
     match lsa.source() {
         Source::Dense(source) => {
-            let work = |matrix: &Matrix| {
+            let influence = |matrix: &Matrix| {
                 let matrix = span.project_matrix(matrix.as_ref());
                 trace(product(inverse.as_ref(), matrix.get(..d, ..d)).as_ref()).abs()
             };
-            let works = source.matrices().iter().map(work);
-            Some(chain.stationary().iter().copied().zip(works).collect())
+            let influences = source.matrices().iter().map(influence);
+            Some(chain.stationary().iter().copied().zip(influences).collect())
         }
         Source::RankOne(source) => {
             let of_edge = |edge: usize| {
@@ -65,8 +65,8 @@ fn shares_and_works(lsa: &Lsa, budget: &Budget) -> Option<Vec<(f64, f64)>> {
                 for j in (0..d).filter(|&j| features[j] != 0.0) {
                     Row::Dense(inverse.col_as_slice(j)).add_to(features[j], &mut solved);
                 }
-                let work = seen.weight * seen.regressor_dot(&span.lift(&solved));
-                (chain.edge_share(edge), work.abs())
+                let influence = seen.weight * seen.regressor_dot(&span.lift(&solved));
+                (chain.edge_share(edge), influence.abs())
             };
             Some((0..edges).map(of_edge).collect())
         }

@@ -59,7 +59,7 @@ impl Limits {
             let (Some(low), Some(high)) = (*self.slot(lesser), *self.slot(greater)) else {
                 continue;
             };
-            // What is pinned down keeps its own evidence.
+            // A limit that is proved or exact is left as it is.
             if low.method() == Method::Estimate {
                 let cap = Bracket::estimated(high.value()).join(high.as_ceiling());
                 let is_news = high.upper.is_some() && high.value() < low.value();

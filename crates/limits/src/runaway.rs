@@ -24,13 +24,14 @@ use crate::sizes::typical_step;
 const PASSES: usize = 200;
 /// The cycles that a rule is run round, for each way of weighing the moves.
 const RULE_CYCLES: usize = 6;
-/// A memory that has grown by this factor grows for ever.
+/// A memory that has grown by this factor is taken to be unbounded.
 const VAST: f64 = 1e9;
-/// At a step that is tiny for the data, only the memory can expand the error by more than this undoes.
+/// Each step of a lap is damped by this factor. At a tiny step size, only a large memory can then
+/// still make the error grow.
 const DAMPING: f64 = 0.8;
 
 /// The moves along which a trace lives on, weighted by `ln λγρ`.
-struct Carriers<'a> {
+struct TraceGraph<'a> {
     source: &'a RankOneChain,
     arcs: Vec<Arc>,
     /// The chain's edge behind each arc.
@@ -45,15 +46,15 @@ pub(crate) fn obstacle(source: &Source) -> Option<Obstacle> {
     };
     let Some(rule) = source.rule() else {
         data.trace().length().is_none().then_some(())?;
-        let growth = on_some_cycle(data, data.trace().decay(), PASSES, Carriers::trace_growth)?;
+        let growth = on_some_cycle(data, data.trace().decay(), PASSES, TraceGraph::trace_growth)?;
         return Some(Obstacle::RunawayTrace { growth });
     };
     let program = rule.program();
     let has_memory = program.variables().iter().any(|kept| !kept.is_learned);
     let is_full = program.setting().trace().1.is_none();
     (has_memory && is_full && program.degree_in_alpha().is_some()).then_some(())?;
-    let test = |carriers: &Carriers<'_>, cycle: &[usize], _: &[usize]| {
-        let edges: Vec<usize> = cycle.iter().map(|&arc| carriers.edges[arc]).collect();
+    let test = |trace_graph: &TraceGraph<'_>, cycle: &[usize], _: &[usize]| {
+        let edges: Vec<usize> = cycle.iter().map(|&arc| trace_graph.edges[arc]).collect();
         memory_growth(source, &edges)
     };
     let mut decays = [data.trace().decay(), data.discount()].into_iter();
@@ -99,7 +100,7 @@ fn on_some_cycle<'a>(
     source: &'a RankOneChain,
     decay: f64,
     most: usize,
-    test: impl Fn(&Carriers<'a>, &[usize], &[usize]) -> Option<f64>,
+    test: impl Fn(&TraceGraph<'a>, &[usize], &[usize]) -> Option<f64>,
 ) -> Option<f64> {
     let gain = |weight: f64| (decay * weight).ln();
     let shrinks = |datum: &RankOneEdge| gain(datum.weight) < -NEGLIGIBLE;
@@ -134,19 +135,19 @@ fn on_some_cycle<'a>(
     if cyclic.is_empty() {
         return None;
     }
-    let carriers = Carriers {
+    let trace_graph = TraceGraph {
         source,
         successors: graph::successors(nodes, arcs.iter().map(|arc| (arc.from, arc.to))),
         arcs,
         edges,
     };
-    let arcs = &carriers.arcs;
+    let arcs = &trace_graph.arcs;
 
     let mut found = None;
     let mut tries = 0;
     let totals = graph::heaviest_paths(nodes, arcs, PASSES, |cycle| {
         tries += 1;
-        found = test(&carriers, &cycle, &cyclic);
+        found = test(&trace_graph, &cycle, &cyclic);
         found.is_some() || tries == most
     });
     found.or_else(|| {
@@ -156,12 +157,12 @@ fn on_some_cycle<'a>(
             .into_iter()
             .filter(|&arc| slack(&arcs[arc]) <= 2.0 * NEGLIGIBLE);
         let neutral = graph::on_cycles(nodes, arcs, tight.collect());
-        let mut cycles = carriers.random_cycles(&neutral).take(most);
-        cycles.find_map(|cycle| test(&carriers, &cycle, &neutral))
+        let mut cycles = trace_graph.random_cycles(&neutral).take(most);
+        cycles.find_map(|cycle| test(&trace_graph, &cycle, &neutral))
     })
 }
 
-impl Carriers<'_> {
+impl TraceGraph<'_> {
     /// Closed walks at random on the `cyclic` arcs, until each state is on or beside one. Unlike a
     /// simple cycle, a random one leaves a trace that is read if that of any cycle is.
     fn random_cycles(&self, cyclic: &[usize]) -> impl Iterator<Item = Vec<usize>> {

@@ -6,7 +6,7 @@ const LONGEST_STRIDE: f64 = 4.0;
 /// What a probe says of one step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Verdict {
-    /// The probe sees no growth. Only an exact one thereby shows stability.
+    /// The probe sees no growth. That shows stability only if the probe is an exact solve.
     Stable,
     Unstable,
     /// The probe failed, as it can far past the limit. That is a reason to step back.

@@ -38,8 +38,9 @@ pub(crate) fn largest_entry(matrix: &Matrix) -> f64 {
 
 /// Gives, for a count, the states with the largest updates that have about that many links in all.
 ///
-/// A state inherits most of its neighbours' size, which keeps a loud passage in one piece.
-pub(crate) fn loudest_states(source: &Source) -> Option<impl Fn(f64) -> Subchain> {
+/// A state counts as nearly as large as its neighbours, so that a loud passage of a recording is
+/// chosen whole.
+pub(crate) fn states_with_largest_updates(source: &Source) -> Option<impl Fn(f64) -> Subchain> {
     const INHERITED: f64 = 0.98;
     let chain = source.finite_chain()?;
     let kernel = chain.kernel();

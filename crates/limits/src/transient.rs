@@ -6,7 +6,8 @@
 use surestep_markov::{FiniteChain, Target};
 use surestep_sa::{FeatureLayout, Source};
 
-/// A shorter line of states is left behind while particles settle.
+/// On a line with fewer states than this, the magnification is over before the particles have
+/// settled.
 const SHORTEST_LINE: usize = 10;
 /// The passes along a line, for each of its states, after which the error has left it.
 const PASSES: f64 = 3.0;

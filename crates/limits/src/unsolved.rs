@@ -1,6 +1,7 @@
 //! A limit that no exact solve reaches: witnesses first, then particles.
 //!
-//! Every kind of particles errs upwards, by missing paths, so the least estimate is the best.
+//! Particles of every kind miss rare paths and so put the limit too high. The smallest estimate is
+//! therefore the best.
 
 use std::cell::LazyCell;
 
@@ -11,18 +12,20 @@ use surestep_sa::{FeatureLayout, Lsa, Source};
 
 use crate::budget::Budget;
 use crate::particles::{self, EPOCHS, Epoch};
-use crate::sizes::{loudest_states, typical_step, update_work};
+use crate::sizes::{states_with_largest_updates, typical_step, update_work};
 use crate::{Bracket, Method, Stable, bursts, cycles, part, proofs, quadrature, rare, transient};
 
-/// Estimated lower ends lie at these shares of the value. The coverage study holds them to account.
+/// Estimated lower ends lie at these shares of the value. `cargo xtask reproduce` measures how
+/// often they then lie below the true limit.
 const STRATA_MARGIN: f64 = 0.75;
 const GUIDED_MARGIN: f64 = 0.7;
 /// The fewest sweeps or steps in an epoch, and the most work that a sweep is worth.
 const FEWEST_SWEEPS: f64 = 2.0;
 const FEWEST_STEPS: u64 = 8;
 const LONGEST_SWEEP: f64 = 5e7;
-/// Where more than `θ` is learned, growth depends less steeply on the step, and on more directions. Particles
-/// at a state then come before sweeps, up to this many.
+/// Where more than `θ` is learned, growth depends on more directions, and less steeply on the step.
+/// Work then goes first into this many particles at each state, and only after that into more
+/// sweeps.
 const DIRECTIONS_PER_STATE: f64 = 8.0;
 /// The sweeps in an epoch, and the particles under a guide, from which a lower end is given.
 const TRUSTED_SWEEPS: u64 = 8;
@@ -34,7 +37,8 @@ const FEW_RUNS: usize = 4;
 /// A simulated upper end must be below this share of a witnessed one to replace it.
 const DECISIVE: f64 = 0.88;
 
-/// From this work on, a quarter of it is more than the coverage study gives its particles.
+/// Work from this size on may be cut to a quarter, which is still more than the margins above were
+/// measured with.
 const LONG_WORK: f64 = WORK_PER_SECOND;
 /// An estimate has settled if four times the work moves it by less than its search resolves.
 const SETTLED: f64 = 0.04;
@@ -76,8 +80,8 @@ impl Unsolved<'_> {
         if found.method() != Method::Estimate {
             return found;
         }
-        // Plain particles are best at a slow growth that is spread over the whole of the data, and
-        // the slowest takes a few long runs.
+        // Unguided particles best detect slow growth to which all of the data contribute. The
+        // slowest growth shows only in a few long runs.
         let left = 0.9 * (self.budget.left() - reserve).max(0.0);
         let updates = TYPICAL_RUN * (10.0 + self.source.dimension() as f64);
         let populations = match self.power {
@@ -113,8 +117,8 @@ impl Unsolved<'_> {
 
     /// What the `plan` for this `work` finds, and whether that is sure enough for a lower end.
     ///
-    /// Long work is first tried at a sixteenth and at a quarter. If those agree, and the whole could add no
-    /// end to the bracket, the quarter stands for it.
+    /// A large amount of work is first tried at a sixteenth and at a quarter. The quarter's result
+    /// is returned if the two agree, and if the full work could not add an end to the bracket.
     fn until_settled<Run: FnOnce() -> Option<Bracket>>(
         &self,
         work: f64,
@@ -145,7 +149,7 @@ impl Unsolved<'_> {
             let agree = (rough.estimate.zip(found.estimate))
                 .is_some_and(|(rough, value)| (rough / value - 1.0).abs() < SETTLED);
             if agree && is_trusted == whole.is_trusted {
-                // The methods that follow have no more use for the rest than this one.
+                // The saved work is counted as spent, so that later methods do not use it up.
                 let as_planned = before + 4.0 * (self.budget.spent() - between);
                 self.budget
                     .spend((as_planned - self.budget.spent()).max(0.0));
@@ -181,13 +185,13 @@ impl Unsolved<'_> {
         let factors = Factors::new(self.source);
         let copied = 4 * factors.dimension() + factors.memory_size();
         let link_work = update_work(self.source) + 400.0 + copied as f64;
-        let Some(loudest) = loudest_states(self.source.data()) else {
+        let Some(largest) = states_with_largest_updates(self.source.data()) else {
             return (known, None);
         };
-        let few = loudest(part::LINKS);
+        let few = largest(part::LINKS);
         let mut found = known.join(cycles::witness(
             self.source,
-            &loudest(0.1 * work / (cycles::LINK_WORK + link_work)),
+            &largest(0.1 * work / (cycles::LINK_WORK + link_work)),
             self.power,
             self.budget,
         ));
@@ -208,7 +212,7 @@ impl Unsolved<'_> {
         let longest_wait = LazyCell::new(|| self.lsa.map_or(f64::INFINITY, wait));
         let plan = |work: f64| {
             let epoch_work = work / EPOCHS;
-            let subchain = loudest((epoch_work / FEWEST_SWEEPS).min(LONGEST_SWEEP) / link_work);
+            let subchain = largest((epoch_work / FEWEST_SWEEPS).min(LONGEST_SWEEP) / link_work);
             let sweep_work = subchain.links().len().max(1) as f64 * link_work;
             let (per_state, epoch) = split_sweeps(epoch_work, sweep_work, learns_more);
             Plan {

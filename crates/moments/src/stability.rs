@@ -9,7 +9,7 @@ use crate::branch::Branch;
 use crate::operator::{Direction, Goal, Moment, Operator, Solver};
 use crate::{Error, cone};
 
-/// The accuracy of a solve that may call a step unstable.
+/// The accuracy that a solve needs before it may call a step unstable.
 const FIRM: f64 = 1e-3;
 
 /// Decides whether an even moment is stable, at any step and within a budget of work.
@@ -86,7 +86,8 @@ impl<'a> Prober<'a> {
     /// Solves `(1 − rate·α)·X − L_α·X = α·I` from the start in `x`, and says whether `X` is inside
     /// the cone. `accuracy` is the residual allowed at a state, as a share of the right-hand side.
     ///
-    /// Transient states get `α + scale` in place of `α`, as they lose a share of the order of 1.
+    /// Transient states get `α + scale` in place of `α`, because their moments decay at a rate of
+    /// order 1 and not of order `α`.
     pub(crate) fn probe(
         &mut self,
         step: f64,
@@ -119,8 +120,8 @@ impl<'a> Prober<'a> {
         }
         solved?;
         match cone::is_positive(self.operator(), x, 0.0) {
-            // Nothing checks this verdict later, so it does not rest on a loose solve. A solution
-            // that rounding limits is firm already, and a solve started from it gives only noise.
+            // Nothing checks this verdict later, so it does not rest on a loose solve. If rounding
+            // already limits the solution, solving again from it would only add noise.
             false if accuracy > FIRM && rounding(x) < FIRM * step => {
                 self.probe(step, rate, x, FIRM)
             }

@@ -26,11 +26,11 @@ enum Algorithm<'a> {
     Rule(Box<RuleFactors<'a>>),
 }
 
-/// One machine serves all paths, each of which brings its own vector and memory.
+/// A rule's factors. All paths share one machine, into which each loads its vector and memory.
 #[derive(Clone)]
 struct RuleFactors<'a> {
     source: &'a RuleSource,
-    /// Each cell with the value that an entry of 1 stands for.
+    /// Each cell, with the unit in which a particle's vector measures it.
     learned: Vec<(Cell, f64)>,
     remembered: Vec<(Cell, f64)>,
     is_balanced: bool,
@@ -136,7 +136,8 @@ impl<'a> Factors<'a> {
         }
     }
 
-    /// On its first call, measures each fast variable in the unit that makes it as large as `θ` at this step.
+    /// On its first call, scales each fast variable, such as a velocity, to be as large as `θ` at
+    /// this step.
     ///
     /// Particles are weighted by the lengths of their vectors. A velocity can be a thousand times `θ` by its
     /// units alone, and then decides which of them survive.

@@ -1,9 +1,10 @@
-//! Other laws of the data, under which the bursts that carry a moment are the rule.
+//! Other laws of the data, under which the rare bursts that dominate a moment are common.
 //!
-//! With AR(0.9) input the mean square of LMS is carried by long bursts of ten standard deviations,
-//! which no number of plain particles meets. Each law here multiplies the true one by
-//! `exp(Σ pull_n)`, for a pull that is linear or quadratic in the newest samples. Terms at the two
-//! ends of a path leave a rate of growth alone, so a step's weight is `exp(constant − pull_n)`.
+//! With AR(0.9) input the mean square of LMS is dominated by long bursts of ten standard
+//! deviations, which unguided particles never meet. Each law here is an exponential tilt: it
+//! multiplies the true density by `exp(Σ pull_n)`, where the *pull* is linear or quadratic in the
+//! newest samples. Terms at the two ends of a path do not change a rate of growth, so a step's
+//! weight is `exp(constant − pull_n)`.
 
 use std::f64::consts::{PI, TAU};
 
@@ -18,7 +19,7 @@ const COST_FACTOR: f64 = 1.35;
 const TILT_SHARES: [f64; 8] = [0.5, 0.75, 0.9, 0.96, 0.98, 0.99, 0.996, 0.999];
 const LONGEST_LAG: usize = 3;
 const FREQUENCIES: usize = 2048;
-/// A state with more coordinates is too dear to solve for at many frequencies.
+/// A state with more coordinates is too costly to solve for at many frequencies.
 const LARGEST_ORDER: usize = 64;
 /// Patterns of symbols repeat after this many.
 const PERIOD: usize = 24;
@@ -36,7 +37,7 @@ pub enum Burst {
     Symbols,
 }
 
-/// What reads the states.
+/// How states become features: as the window of a filter, or through the features of TD.
 #[derive(Clone)]
 pub(crate) enum Reader {
     Filter { taps: usize, epsilon: Option<f64> },
@@ -75,9 +76,9 @@ pub(crate) enum Law {
 pub struct Guide {
     pub(crate) reader: Reader,
     pub(crate) law: Law,
-    /// The algorithm, on its true data.
+    /// The algorithm, with the data under their true law.
     pub(crate) source: Source,
-    /// The logarithm of a step's weight, but for its pull.
+    /// The constant term in the logarithm of a step's weight.
     pub(crate) ln_weight: f64,
     cost: f64,
     burst: Burst,
@@ -337,7 +338,8 @@ fn spectral_factor(mut factor: Vec<f64>) -> Option<Vec<f64>> {
     None
 }
 
-/// Runs of one outer symbol, and the symbols that best follow a tone. A sample has this many `parts`.
+/// Patterns that repeat one of the largest symbols, or that follow a sinusoid as closely as symbols
+/// can. A sample has this many `parts`.
 fn patterns(
     symbols: &[Complex],
     response: &[Complex],

@@ -56,9 +56,9 @@ impl Default for Effort {
 impl Effort {
     /// Estimates a quantity that small populations understate, from `run(particles, stream index)`.
     ///
-    /// Each run is repeated with a quarter of the particles. What that loses shows how much the
-    /// full population still lacks: the value is raised for a bias between `1/N` and `1/√N`, and the
-    /// upper end for one that falls as slowly as `N^(−1/4)`.
+    /// Each run is repeated with a quarter of the particles. The drop in its result measures the
+    /// bias that the full population still has: the value is raised for a bias between `1/N` and
+    /// `1/√N`, and the upper end for one that falls as slowly as `N^(−1/4)`.
     ///
     /// # Errors
     /// There are fewer than two runs, or a run fails.

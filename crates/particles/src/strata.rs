@@ -104,7 +104,8 @@ impl<'a> Strata<'a> {
         })
     }
 
-    /// Adds a particle at every state. What grew at the last step may have drowned what grows at this one.
+    /// Adds a particle at every state. Directions that grew at the last step size may have
+    /// displaced those that grow at this one.
     fn refresh(&mut self) {
         let directions: [(f64, Rc<[f64]>); FRESH_DIRECTIONS] = std::array::from_fn(|_| {
             let normals = (0..self.factors.dimension()).map(|_| self.rng.sample(StandardNormal));

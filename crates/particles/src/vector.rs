@@ -1,4 +1,4 @@
-//! The length of a particle's vector, which is let drift between two rescalings.
+//! The length of a particle's vector, which may drift between two rescalings.
 
 use std::ops::Range;
 

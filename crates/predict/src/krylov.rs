@@ -1,4 +1,5 @@
-//! Leaps at a constant step, by the shift-and-invert Arnoldi method (van den Eshof and Hochbruck).
+//! Leaps (jumps over many steps at once) at a constant step, by the shift-and-invert Arnoldi method
+//! (van den Eshof and Hochbruck).
 //!
 //! The Krylov space of `(shift − T)⁻¹` holds the slow modes of `T`, which are all that is left of
 //! `Tⁿ·x`. Its size depends on the accuracy asked for and not on `n`.
@@ -62,12 +63,13 @@ enum Outcome {
     TooLong,
     /// The largest space does not resolve the stage.
     TooWide,
-    /// The solves have proved dearer than single steps.
-    TooDear,
+    /// The solves have turned out to cost more than single steps.
+    TooCostly,
     Failed,
 }
 
-/// Passes as many checkpoints as this method can be trusted with. The chain ripples until `settled`.
+/// Passes as many checkpoints as this method can be trusted with. The chain's law oscillates until
+/// the time `settled`.
 pub(crate) fn leap(
     trajectory: &mut Trajectory<'_>,
     rotation: Rotation<'_>,
@@ -92,7 +94,7 @@ struct Stages<'t, 'a> {
 }
 
 impl Stages<'_, '_> {
-    /// A real shift near 1 cannot see modes that grow or alternate.
+    /// Whether no mode grows or alternates in sign. A real shift near 1 would miss such a mode.
     fn only_slow_modes_last(&mut self) -> Result<bool, Error> {
         if self.trajectory.stretch.options.known_stable {
             return Ok(true);
@@ -133,7 +135,7 @@ impl Stages<'_, '_> {
                     longest = span.div_ceil(3);
                     retries += 1;
                 }
-                Outcome::TooDear => {}
+                Outcome::TooCostly => {}
                 Outcome::TooWide | Outcome::Failed => break,
             }
         }
@@ -188,7 +190,7 @@ impl Stages<'_, '_> {
             return Ok(Outcome::Failed);
         };
         if !self.is_worth_a_stage(span) {
-            return Ok(Outcome::TooDear);
+            return Ok(Outcome::TooCostly);
         }
         // The first image is an average over the stage, and so shows the sizes to come.
         let sizes = weighted_sum(&[1.0, shift - 1.0], &[totals[0].clone(), total_of(&image)]);

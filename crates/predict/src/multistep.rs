@@ -1,8 +1,9 @@
 //! Leaps under any smooth schedule, by backward differentiation for a difference equation.
 //!
-//! A hop to the time `t` finds the polynomial `p` through the last five values for which
-//! `p(t + 1) = T·p(t)`. Its distance from the polynomial through the last six estimates its error.
-//! Where that forces short hops, single steps are taken instead, so no sequence is too rough.
+//! A *hop* is one step of the formula. A hop to the time `t` finds the polynomial `p` through the
+//! last five values for which `p(t + 1) = T·p(t)`. Its distance from the polynomial through the
+//! last six estimates its error. Where that forces short hops, single steps are taken instead, so
+//! the result is right for any schedule.
 
 use surestep_moments::Error;
 
@@ -55,7 +56,8 @@ pub(crate) fn leap(trajectory: &mut Trajectory<'_>) -> Result<(), Error> {
             trajectory.moments = moments;
             foreseen = 0;
         } else {
-            // Runs of uneven length cannot keep time with an oscillation, so they reveal it.
+            // The runs differ in length, so that they cannot all meet an oscillation at the same
+            // phase and miss it.
             trajectory.step_to(trajectory.time + shortest + trajectory.time % 7)?;
             if history.is_full() {
                 let mut miss = history.at(trajectory.time);

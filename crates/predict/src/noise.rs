@@ -12,7 +12,8 @@ const BATCH: usize = 256;
 pub struct LongRunNoise {
     /// `Σ`, the sum of the autocovariances of `ε` over all lags.
     pub covariance: Matrix,
-    /// The push `α²·drift` on the mean at each step, as past noise foretells the next `A_e`.
+    /// The mean moves by `α²·drift` at each step, because past noise is correlated with the next
+    /// `A_e`.
     pub drift: Vec<f64>,
 }
 

@@ -9,7 +9,7 @@ pub const MAX_STEPS: u64 = 1_000_000_000_000;
 /// The most memory that a prediction may plan to use.
 pub const MAX_BYTES: f64 = 1.5e9;
 
-/// Hears the share of a job that is done, from 0 to 1.
+/// A callback that gets the share of a job that is done, from 0 to 1.
 pub type Progress<'a> = dyn Fn(f64) + Sync + 'a;
 
 /// How closely a long horizon is followed. Single steps are exact but for rounding.
@@ -60,7 +60,7 @@ pub struct Options<'a> {
     /// Whether a constant step, and one 1% larger, are known to be mean-square stable. That saves
     /// two solves. If they are not, a long horizon's result can be wrong.
     pub known_stable: bool,
-    /// Hears of the progress.
+    /// Called as the work proceeds.
     pub progress: Option<&'a Progress<'a>>,
     /// Asked after every step and every solve whether to stop, with [`Error::Cancelled`].
     pub cancelled: Option<&'a (dyn Fn() -> bool + Sync)>,

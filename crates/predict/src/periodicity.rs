@@ -1,7 +1,7 @@
 //! The period of the chain, and how long it takes to forget a near period.
 //!
-//! Leaps assume that the moments change smoothly with the number of steps. The chain's own
-//! oscillations are what stands in the way.
+//! Leaps assume that the moments change smoothly with the number of steps. That fails while the
+//! chain's own law oscillates.
 
 use std::collections::VecDeque;
 use std::sync::{Mutex, PoisonError};
@@ -166,7 +166,8 @@ impl Probe {
         let longest =
             (PROBE_WORK / (kernel.edges().len() + 2 * kernel.states() + 30) as f64) as u64;
         while self.time < longest.min(horizon) && !self.is_smooth() {
-            // Equal hops could keep time with an oscillation and hide it, so every other is longer.
+            // Every other hop is longer, since equal hops could always meet an oscillation at the
+            // same phase.
             self.hops += 1;
             let hop = period * (1 + self.hops % 2 + self.time / (HOPS * period));
             (0..hop).for_each(|_| self.law = kernel.advance(&self.law));

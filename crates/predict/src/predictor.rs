@@ -49,7 +49,8 @@ pub struct Stationary {
 #[derive(Debug)]
 pub struct Predictor<'m> {
     model: &'m EdgeModel,
-    /// The forward updates of the error with a constant 1 after it. A refusal does not need them.
+    /// The forward updates of the error with a constant 1 after it. They are built on first use, so
+    /// that a job past the budget is refused without them.
     network: OnceLock<Arc<Network>>,
     feedback_nodes: usize,
     /// The eigenvalues of `A`, where they describe all slow modes.

@@ -53,7 +53,8 @@ impl Prices {
         let costs: Vec<Cost> = kept
             .map(|&part| Cost::of(model, parts.moment(part)))
             .collect();
-        // The solver's own estimate is for the worst chain. Its basis is bounded apart from it.
+        // The solver's own estimates are for the worst chain, so its work is scaled down and its
+        // memory capped.
         let solves =
             costs.iter().map(|cost| cost.solve).sum::<f64>() * (0.15 + precision.digits() / 25.0);
         let solver_bytes = costs.iter().map(|cost| cost.solve_bytes).sum::<f64>();

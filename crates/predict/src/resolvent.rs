@@ -46,7 +46,8 @@ impl Equation {
 /// A solver for each way in which a part moves, set up when first needed.
 pub(crate) struct Resolvent<'r> {
     recursion: &'r Recursion<'r>,
-    /// Frozen directions that are read count here, and the shift makes up for their lack of decay.
+    /// If the closed class reads directions that only transient states update, this model includes
+    /// them. They never decay, but a shift above 1 keeps the equation solvable.
     model: Cow<'r, EdgeModel>,
     solvers: Vec<(Moment, Solver)>,
     /// The most work of each solver.
@@ -147,8 +148,8 @@ impl<'r> Resolvent<'r> {
             Moment::Zeroth { width } => self.solve_on_chain(equation, width, packed)?,
             // A residual that is small beside the noise would still swamp what never decays.
             moment if self.recursion.reads_frozen => {
-                let lasting = take_lasting(self.recursion.model, moment, &mut packed);
-                let mut solution = self.solve_moment(equation.undamped(), moment, &lasting)?;
+                let undamped = take_undamped(self.recursion.model, moment, &mut packed);
+                let mut solution = self.solve_moment(equation.undamped(), moment, &undamped)?;
                 add(
                     &mut solution,
                     1.0,
@@ -255,7 +256,7 @@ impl<'r> Resolvent<'r> {
 
 /// Moves out of `packed` what can reach the moments of the frozen directions: those moments
 /// themselves, and everything at a transient state.
-fn take_lasting(model: &EdgeModel, moment: Moment, packed: &mut [f64]) -> Vec<f64> {
+fn take_undamped(model: &EdgeModel, moment: Moment, packed: &mut [f64]) -> Vec<f64> {
     let recurrent = model.chain().recurrent();
     let size = packed.len() / recurrent.len();
     let columns = size / model.dimension();

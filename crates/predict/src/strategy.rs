@@ -1,4 +1,5 @@
-//! The choice between single steps and leaps, what it will cost, and carrying it out.
+//! Chooses between single steps and leaps over many steps, estimates the cost, and follows the
+//! plan.
 
 use surestep_linalg::Complex;
 use surestep_moments::Error;
@@ -13,8 +14,8 @@ use crate::stretch::Stretch;
 use crate::trajectory::Trajectory;
 use crate::{krylov, multistep};
 
-/// The seconds that may go into single steps so that a curve shows every ripple.
-const RIPPLE_SECONDS: f64 = 2.0;
+/// The seconds that may go into single steps so that a curve shows the chain's early oscillations.
+const OSCILLATION_SECONDS: f64 = 2.0;
 /// The steps that are always taken singly. They leave the moments smoother.
 const WARM_UP: u64 = 16;
 /// The periods on either side from which an envelope is interpolated.
@@ -30,7 +31,7 @@ pub(crate) struct Strategy<'a> {
 
 struct Leaps<'a> {
     periodicity: &'a Periodicity<'a>,
-    /// The time from which the chain has no ripple.
+    /// The time from which the chain's law no longer oscillates.
     settled: u64,
     /// Set where the Krylov method applies.
     rotation: Option<Rotation<'a>>,
@@ -106,7 +107,8 @@ impl<'a> Strategy<'a> {
         let cost = match rotation {
             Some(rotation) => {
                 let solves = krylov::usual_solves(precision, rotation.spin(), 0.0);
-                let affordable = settled as f64 * prices.step <= RIPPLE_SECONDS * WORK_PER_SECOND;
+                let affordable =
+                    settled as f64 * prices.step <= OSCILLATION_SECONDS * WORK_PER_SECOND;
                 let cheap =
                     (head + prices.steps_for(solves) / 4).max(if affordable { settled } else { 0 });
                 warm_up = times

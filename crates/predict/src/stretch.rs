@@ -6,7 +6,7 @@ use crate::options::Options;
 use crate::parts::Parts;
 use crate::prices::Prices;
 
-/// Its times count from its own start.
+/// A part of the horizon. Its times count from its own start.
 pub(crate) struct Stretch<'a> {
     schedule: &'a Schedule,
     pub options: &'a Options<'a>,

@@ -1,4 +1,4 @@
-//! The moments on their way through a list of checkpoints.
+//! Advances the moments through a list of checkpoints.
 
 use surestep_moments::Error;
 
@@ -20,7 +20,7 @@ const OVERRUN: f64 = 3.0;
 pub(crate) struct Trajectory<'a> {
     pub recursion: &'a Recursion<'a>,
     pub stretch: &'a Stretch<'a>,
-    /// They follow what the solves so far have cost.
+    /// The cost of a step and of a solve, corrected by what the solves so far have taken.
     pub prices: Prices,
     pub time: u64,
     pub moments: Moments,

@@ -1,7 +1,8 @@
 //! One step of a rule as an affine function of its slow variables, read off the normal form.
 //!
-//! A learned number is then a gradient, and a learned vector is a multiple of each slow variable plus a
-//! few outer products. So one pass gives the whole map, where a probe takes one for every eight coordinates.
+//! A learned number is then represented by its value and gradient, and a learned vector is a
+//! multiple of each slow variable plus a few outer products. So one pass gives the whole map, where
+//! a probe takes one for every eight coordinates.
 
 use surestep_linalg::dot;
 use surestep_rule::{Input, Line, NormalForm, Operation, Program};
@@ -74,7 +75,7 @@ impl AffineStep {
         })
     }
 
-    /// The numbers in a learned number.
+    /// The entries that represent a learned number: its value at zero, and its gradient.
     pub(crate) fn gradient_size(&self) -> usize {
         1 + self.slow.len() * self.dimension
     }
@@ -230,8 +231,8 @@ fn read(input: Input, seen: &Observation<'_>, out: &mut [f64]) {
     }
 }
 
-/// Adds the node of what a step adds to a slow vector, and returns it. The 1 is taken out of the vector's
-/// own factor before any rounding, which would drown a small step's change.
+/// Adds the node of what a step adds to a slow vector, and returns it. The 1 is taken out of the
+/// vector's own factor before any rounding, which would otherwise lose a small step's change.
 fn add_change(form: &mut NormalForm, variable: usize) -> Option<usize> {
     let mut change = form.nodes[form.results[variable]].clone();
     let Operation::Combination(terms) = &mut change.operation else {

@@ -12,7 +12,7 @@ use crate::probe::{self, Changes, LANES, Lanes, SMALL_STEP, WORK_PER_SECOND};
 use crate::spans::Spans;
 use crate::stored::StoredDatum;
 
-/// The data that every group takes in before the groups meet again.
+/// The number of data that are buffered, and then run through each group of columns.
 const CHUNK: usize = 256;
 
 /// What a probe around some `θ` has found.
@@ -70,7 +70,8 @@ impl<'a> Averager<'a> {
         (coordinates + 1).div_ceil(LANES) as f64 * work / WORK_PER_SECOND
     }
 
-    /// Forgets the past but not the sums, and goes on as if after this many steps with a full past.
+    /// Resets the rule but keeps the sums. The count of steps is set to `steps`, plus enough whole
+    /// periods to cover all that the rule looks back.
     pub(crate) fn restart(&mut self, steps: u64) {
         self.flush();
         let program = self.source.program();
@@ -81,7 +82,7 @@ impl<'a> Averager<'a> {
         }
     }
 
-    /// Forgets the sums but not the past.
+    /// Resets the sums, but keeps the state of the rule.
     pub(crate) fn clear(&mut self) {
         self.flush();
         self.groups

@@ -18,7 +18,8 @@ use crate::{along_chain, outer_products, streams};
 /// The seconds of one core that the means may take. [`Unsupported::TooCostly`] states them.
 const MAX_SECONDS: f64 = 120.0;
 
-/// The situations that means may be conditioned on, for each state of the data and in any case.
+/// The most situations that means may be conditioned on: so many for each state of the data, but at
+/// least the second number.
 const SITUATIONS_PER_STATE: usize = 64;
 const FEWEST_SITUATIONS: usize = 20_000;
 

@@ -134,8 +134,8 @@ fn with_copies(chain: &StartedChain, copies: usize) -> Result<StartedChain, Erro
     chain.with_edges(edges, kernel.restarts().to_vec())
 }
 
-/// A power of two near the step at which an update is as large as the weights. There no power of the
-/// step drowns another in rounding.
+/// A power of two near the step at which an update is as large as the weights. There all powers of
+/// the step have similar sizes, so rounding loses none.
 fn typical_step(data: &RankOneChain) -> f64 {
     let power = |edge: usize| {
         let seen = data.observation(edge);
@@ -232,7 +232,7 @@ impl<'a> Reader<'a> {
         let memory = (0..program.variables().len())
             .filter(is_memory)
             .map(Line::Kept);
-        let silenced: Vec<Line> = inputs
+        let zeroed: Vec<Line> = inputs
             .into_iter()
             .chain(memory)
             .filter(|_| vectors == Vectors::Zero)
@@ -240,7 +240,7 @@ impl<'a> Reader<'a> {
         let mut out = Matrix::zeros(spans.dimension(), spans.dimension() + 1);
         for (group, machine) in self.machines.iter_mut().enumerate() {
             self.situations.prepare(edge, machine);
-            for &line in &silenced {
+            for &line in &zeroed {
                 for lag in 0..=program.depth(line).unwrap_or(0) {
                     machine.line_mut(line, lag).fill([0.0; LANES]);
                 }
@@ -251,7 +251,7 @@ impl<'a> Reader<'a> {
                 probe::store(machine.result(block.variable), group, block, &mut out);
             }
         }
-        // A past value gives way to the one that is a step younger.
+        // Each past value is replaced by the one that is a step more recent.
         for block in spans.blocks.iter().filter(|block| block.cell.lag > 0) {
             let mut younger = spans.blocks.iter().filter(|other| {
                 other.variable == block.variable && other.cell.lag + 1 == block.cell.lag
@@ -270,8 +270,9 @@ impl<'a> Reader<'a> {
 
     /// The real and the imaginary part of the output error at each column.
     ///
-    /// The past is taken to be full, so that the error at the centre has its stationary law. The
-    /// weights before the start are zero, which leaves the filter's own output as the rule defines it.
+    /// The rule is taken to have run for longer than it looks back, so that the error at the centre
+    /// has its stationary law. The weights before the start are zero, which leaves the filter's own
+    /// output as the rule defines it.
     fn errors(&mut self, edge: usize) -> [Vec<f64>; 2] {
         let source = self.situations.source;
         let mut errors = [Vec::new(), Vec::new()];

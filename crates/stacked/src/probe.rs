@@ -89,7 +89,7 @@ pub(crate) fn set_all_steps<const L: usize>(
     }
 }
 
-/// All that a step hands to the next, but for the slow variables.
+/// The cells that are kept from one step to the next, except the slow variables.
 pub(crate) fn moving_cells(program: &Program) -> Vec<Cell> {
     let mut cells = program.cells();
     cells.retain(

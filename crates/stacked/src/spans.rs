@@ -136,7 +136,7 @@ impl Moments {
                 }
                 [features, next].map(|weights| table.outer_sum(weights.into_iter().enumerate()))
             }
-            // A signal has an innovation in every sample.
+            // Every sample of a signal holds fresh noise, so its windows span the whole space.
             (data, _)
                 if matches!(data, Source::Signal(_))
                     || data.sampler().complex_equaliser().is_some() =>
@@ -179,7 +179,8 @@ impl Moments {
             }];
             let factor = |i: usize| factors.as_ref().map_or(1.0, |factors| factors[i]);
             let scaled = Matrix::from_fn(size, size, |i, j| factor(i) * moment[(i, j)] * factor(j));
-            // No origin may drown another, whatever their units.
+            // Each sum is scaled to the trace 1, so that rounding loses none of them, whatever
+            // their units.
             let total = trace(scaled.as_ref());
             if total > 0.0 {
                 add_scaled(sum.as_mut(), total.recip(), scaled.as_ref());

@@ -13,14 +13,14 @@ use crate::stored::StoredDatum;
 
 /// The steps after which a rule has usually forgotten its start.
 const WARM_UP: usize = 2048;
-/// How often a sampled path looks at the variables. By chance one rises at every look once in 16! paths.
+/// How many times a sampled path checks the variables for growth. By chance, one rises at every
+/// check once in 16! paths.
 const LOOKS: usize = 16;
 
-/// The steps within which it must do so.
+/// The steps within which a rule must have forgotten its start.
 const MOST_WARM_UP: usize = 10_000_000;
 
-/// The steps that meet every window of a recording at every point of the pattern of `every` that it
-/// can meet.
+/// The steps after which the recording and the pattern of `every` are both back at their starts.
 pub(crate) fn circuit(source: &RuleSource, recording: &RankOneChain) -> usize {
     let windows = recording.chain().kernel().states();
     let period = source.program().period() as usize;
@@ -28,7 +28,7 @@ pub(crate) fn circuit(source: &RuleSource, recording: &RankOneChain) -> usize {
     laps.unwrap_or(period) * windows
 }
 
-/// Goes round a recording until the rule comes back to where it set out.
+/// Repeats a recording until the rule's state at the end of a pass is that at its start.
 pub(crate) fn round_recording(
     averager: &mut Averager<'_>,
     source: &RuleSource,
@@ -89,7 +89,7 @@ pub(crate) fn sum_impulses(
             for _ in 0..period {
                 let datum = |step: usize| signal.datum(response, sign, step);
                 let duration = signal.duration(response);
-                let length = ring_out(averager, source, &datum, duration, 0.5 * share)?;
+                let length = run_until_decayed(averager, source, &datum, duration, 0.5 * share)?;
                 (0..length).for_each(|_| averager.push(silence(), -0.5 * share));
                 // The next impulse comes one step later in the pattern of `every`.
                 averager.push(silence(), 0.0);
@@ -107,7 +107,7 @@ fn stride(source: &RuleSource) -> usize {
 
 /// Runs until an impulse, which lasts this `duration` in the data, has left the rule too. Returns the
 /// steps, in whole periods.
-fn ring_out(
+fn run_until_decayed(
     averager: &mut Averager<'_>,
     source: &RuleSource,
     datum: &dyn Fn(usize) -> StoredDatum,

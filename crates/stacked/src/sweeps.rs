@@ -19,8 +19,8 @@ pub(crate) struct Sweeper<'a> {
     situations: &'a Situations<'a>,
     /// The numbers in the mean of one situation.
     width: usize,
-    /// For each situation and then each restart, what the steps into it have brought since its turn,
-    /// weighted by their shares.
+    /// For each situation and then each restart, the sum of the means that have flowed into it
+    /// since it was last visited, weighted by their stationary probabilities.
     pub(crate) inflows: Vec<f64>,
 }
 
@@ -36,7 +36,7 @@ impl<'a> Sweeper<'a> {
         })
     }
 
-    /// Gives each situation a turn, and returns the stationary size of each number of the means.
+    /// Visits each situation once, and returns the stationary size of each number of the means.
     ///
     /// `step(edge, weight, mean, inflow)` takes an edge from a situation that has this `mean`, and adds
     /// `weight` times the result to `inflow`.

@@ -14,7 +14,7 @@ const MAX_REMEMBERED: usize = 1 << 24;
 /// All that the next steps depend on, besides the state, the learned variables and chance.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Remembered {
-    /// The steps so far, less as many periods as leave the rule's past full.
+    /// The steps so far, reduced by whole periods, but not to fewer than the rule looks back.
     pub(crate) steps: u64,
     /// The bits of the remembered cells.
     bits: Vec<u64>,
@@ -84,7 +84,7 @@ impl<'a> Situations<'a> {
         let mut cells = program.cells();
         cells.retain(|cell| match cell.line {
             Line::Kept(index) => remembered[index],
-            // The window of a recording says what came before it.
+            // In a recording, the state already determines the past data.
             Line::Input(input) => input != Input::Alpha && !source.is_filter(),
         });
         let width: usize = cells.iter().map(|cell| program.width(cell.line)).sum();
@@ -169,7 +169,7 @@ fn following(program: &Program, steps: u64) -> u64 {
     }
 }
 
-/// A machine whose slow variables are held at a point with no structure. A learned variable that is
+/// A machine whose slow variables are held at a pseudo-random point. A learned variable that is
 /// remembered then takes one value there only if it does so everywhere.
 fn generic_machine(program: &Program) -> Machine<1> {
     let mut machine = Machine::holding(program, |variable| variable.is_slow);

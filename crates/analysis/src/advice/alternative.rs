@@ -10,8 +10,8 @@ use super::exact::{Exact, Shape};
 use crate::context::Context;
 use crate::limits::in_answer;
 
-/// The rule whose safe steps give the least error, of those that the budget reaches. TD's own limits
-/// have left their budget unused.
+/// The rule whose safe steps give the least error, of those that the budget reaches. It spends the
+/// budget of the limits, which TD did not need.
 pub fn best_alternative(context: &Context<'_>) -> Option<Alternative> {
     let problem = &context.problem;
     let setting = problem

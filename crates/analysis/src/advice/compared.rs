@@ -97,7 +97,7 @@ fn point(steps: u64, figure: Figure) -> Option<AtTime> {
 }
 
 fn expected_curve(context: &Context<'_>, schedule: &Schedule) -> Result<Vec<AtTime>, Error> {
-    let goal = context.goal.along_the_way();
+    let goal = context.goal.for_curve();
     let Ok(model) = expected::model(context, goal) else {
         return Ok(Vec::new());
     };

@@ -20,13 +20,13 @@ use crate::error::Error;
 use crate::request::Goal;
 use crate::search::{Search, Trial, spaced};
 
-/// A bolder step must lower the error by this share.
+/// A larger, less safe step must lower the error by this share to be preferred.
 const WORTHWHILE: f64 = 0.1;
 /// The limit may be what holds back a best step above this share of it.
 const NEAR_LIMIT: f64 = 0.7;
 /// The largest share of an estimated limit that counts as below it.
 const SHARE_OF_ESTIMATE: f64 = 0.9;
-/// The most times that a check may send the step down.
+/// The most times that a burst in the check may lower the step.
 const MOST_CHECKS: usize = 10;
 
 /// What the limits say about steps.
@@ -206,7 +206,8 @@ fn by_sampling(
             first
         }
     }))?;
-    // A replay's bursts begin at one step, which is worth placing closely if it holds the choice back.
+    // In a replay, bursts begin at one definite step. If that limits the choice, locate it more
+    // closely.
     if judge == Judge::Replay
         && let Some(burst) = least_burst(&search)
         && clear_of_bursts(&search).max(caps.stable) < space.first_step(search.best())
@@ -279,8 +280,8 @@ fn by_sampling(
     Ok(None)
 }
 
-/// The best step under the lowest of the increasing `caps` that costs little against the highest.
-/// It is 0 if every cap is.
+/// Finds the best step under each of the increasing `caps`, and returns the first whose error is
+/// within a tenth of the last one's. It is 0 if every cap is.
 fn choose(search: &mut Search<'_>, ties: &Ties<'_>, caps: &[f64]) -> Result<(f64, Trial), Error> {
     let space = search.space;
     let best = space.first_step(search.best());
@@ -289,9 +290,9 @@ fn choose(search: &mut Search<'_>, ties: &Ties<'_>, caps: &[f64]) -> Result<(f64
         .iter()
         .filter_map(|&cap| Some((cap, search.best_up_to(cap)?)))
         .collect();
-    let boldest = options.last().map_or(0.0, |(_, (_, trial))| trial.error);
+    let of_highest_cap = options.last().map_or(0.0, |(_, (_, trial))| trial.error);
     let is_outdone = |trial: &Trial| {
-        let is_worse = boldest < trial.error - WORTHWHILE * trial.error.abs();
+        let is_worse = of_highest_cap < trial.error - WORTHWHILE * trial.error.abs();
         (is_worse && !ties.include(trial.error)) || !trial.error.is_finite()
     };
     let choice = options.iter().find(|(_, (_, trial))| !is_outdone(trial));
@@ -326,7 +327,8 @@ fn clear_of_bursts(search: &Search<'_>) -> f64 {
     BURST_MARGIN * calm.unwrap_or(BURST_MARGIN * burst)
 }
 
-/// The error is flat around the best step, so two digits do, except against a `cap`.
+/// Rounds to two digits, as the error is flat around the best step. Near the `cap`, rounds down to
+/// three.
 pub fn as_round_number(step: f64, cap: f64) -> f64 {
     match step {
         0.0 => 0.0,

@@ -23,8 +23,8 @@ const SCAN_DENSITY: f64 = 4.0;
 const RIVAL: f64 = 5.0;
 
 /// Without a surrogate, a first scan has this many points, over this range of `ln α` below the limit.
-const BLIND_POINTS: usize = 7;
-const BLIND_RANGE: f64 = 7.0;
+const FALLBACK_POINTS: usize = 7;
+const FALLBACK_RANGE: f64 = 7.0;
 
 /// Which schedules a search is among.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -63,9 +63,10 @@ impl<'a> Exact<'a> {
         let space = Space::new(limit, SHARE_OF_LIMIT * limit, limit, goal.steps);
         let [middle, ..] = space.constant(0.5 * limit);
         let (sample, fewest) = match shape {
-            Shape::Constant if !model.is_proportional() => {
-                ([middle, 0.0, 0.0], FEWEST_CONSTANTS + BLIND_POINTS as f64)
-            }
+            Shape::Constant if !model.is_proportional() => (
+                [middle, 0.0, 0.0],
+                FEWEST_CONSTANTS + FALLBACK_POINTS as f64,
+            ),
             Shape::Constant => ([middle, 0.0, 0.0], FEWEST_CONSTANTS),
             Shape::Polynomial => ([middle, 0.0, 1.0], FEWEST_SCHEDULES),
         };
@@ -91,7 +92,7 @@ impl<'a> Exact<'a> {
         let monitor = self.context.monitor;
         let options = predict::Options {
             cancelled: Some(&|| monitor.is_cancelled()),
-            // A prediction that proves far dearer than its count gives way to simulation.
+            // A prediction that costs far more than was estimated stops, and simulation takes over.
             budget: self.least_seconds.max(1.0) * WORK_PER_SECOND,
             ..options(self.goal, precision)
         };
@@ -108,13 +109,18 @@ impl<'a> Exact<'a> {
         self.model.is_proportional().then(build).transpose()
     }
 
-    /// A finished search for the best constant step. There may be several local minima, so a cheap scan
-    /// covers all steps from well under the surrogate's best. A dear one keeps to those that may compete.
+    /// A finished search for the best constant step. There may be several local minima, so where
+    /// errors are cheap, the scan covers all steps from well under the surrogate's best. Otherwise
+    /// it keeps to the steps that the surrogate rates near the best.
     pub fn best_constant(&self, seconds: f64) -> Result<Search<'_>, Error> {
         let [lowest, high] = [self.space.lowest[0], self.space.highest[0]];
         let mut search = Search::new(self, self.space, seconds);
         let Some(surrogate) = self.surrogate()? else {
-            search.constant(spaced(lowest.max(high - BLIND_RANGE), high, BLIND_POINTS))?;
+            search.constant(spaced(
+                lowest.max(high - FALLBACK_RANGE),
+                high,
+                FALLBACK_POINTS,
+            ))?;
             return Ok(search);
         };
         let mut rough = surrogate.best_constant()?;

@@ -15,7 +15,7 @@ use crate::search::{Objective, Search, Space, spaced};
 
 /// A step that is not known to be stable is at most this share of the least step that has a burst.
 pub const BURST_MARGIN: f64 = 0.8;
-/// A check takes a full batch of steps if that costs at most this many times two.
+/// A check tries a full batch of steps if that costs at most this many times as much as two steps.
 const CHEAP_BATCH: f64 = 1.5;
 /// The first scan reaches from the typical step times the first of these to that times the second.
 const SCAN: [f64; 2] = [2e-3, 1.9];
@@ -26,7 +26,8 @@ const UPDATES_SEEN: usize = 4096;
 /// The runs of a first scan. Kernels take replicas in groups that divide this.
 const FEWEST_REPLICAS: usize = 24;
 const MOST_REPLICAS: usize = 4000;
-/// A comparison draws the errors of its search as curves, which takes more runs than placing a step does.
+/// A comparison plots the errors of its search as curves, which takes more runs than placing a step
+/// does.
 const CURVE_REPLICAS: f64 = 200.0;
 /// The standard error, as a share of the error, at which shared paths place the best step well.
 const PRECISION: f64 = 0.025;
@@ -101,9 +102,10 @@ impl<'a> Sampled<'a> {
             searching: Box::new(replayed.clone()),
             confirming: Box::new(replayed),
             confirming_runs: None,
-            // A replay has no luck to correct for, and its lanes are free to look for the first burst.
+            // A replay is not random, so its check instead tries larger steps, to find the first
+            // burst.
             factors: (0..WIDTH as i32)
-                .map(|rung| BURST_MARGIN.powi(-rung))
+                .map(|index| BURST_MARGIN.powi(-index))
                 .collect(),
             stable_factors: Vec::new(),
         })
@@ -146,11 +148,12 @@ impl<'a> Sampled<'a> {
             tolerance: 0.02,
             ..pilot.clone()
         };
-        // With close rungs below the step, a burst within the margin needs no second check.
+        // The batch includes slightly smaller steps, so that after a burst one of them is already
+        // checked.
         let factors: Vec<f64> =
             if pilot.seconds_per_replica(WIDTH) <= CHEAP_BATCH * pilot.seconds_per_replica(2) {
                 (0..WIDTH)
-                    .map(|rung| BURST_MARGIN.powf(rung as f64 / 3.0 - 1.0))
+                    .map(|index| BURST_MARGIN.powf(index as f64 / 3.0 - 1.0))
                     .collect()
             } else {
                 vec![1.0, BURST_MARGIN.recip()]

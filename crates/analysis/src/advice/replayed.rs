@@ -34,7 +34,7 @@ impl Objective for Replayed<'_> {
         self.replay.seconds_per_schedule()
     }
 
-    /// The error is the whole output error, as a user hears it.
+    /// The error is the whole output error, not its excess over the Wiener filter's.
     fn trials(&self, space: &Space, positions: &[Position]) -> Result<Vec<Trial>, Error> {
         let passes = self
             .monitor

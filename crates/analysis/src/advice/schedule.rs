@@ -18,7 +18,7 @@ const SURVEY_SHARE: f64 = 0.1;
 /// The surrogate is right if the logarithm of its error is this close to the exact one.
 const AGREEMENT: f64 = 0.2;
 /// At this cost of an exact error, the hundreds that several descents take add up to a second.
-const DEAR_SECONDS: f64 = 0.004;
+const COSTLY_SECONDS: f64 = 0.004;
 
 /// The best schedule, given the best `constant` step. Where none beats that step, it is that step.
 pub fn best_schedule(
@@ -94,13 +94,13 @@ fn by_expectation(
         starts.truncate(2);
     }
     let mut search = Search::new(exact, space, seconds);
-    let is_dear = context.request.effort != Effort::Thorough && exact.seconds() > DEAR_SECONDS;
+    let is_costly = context.request.effort != Effort::Thorough && exact.seconds() > COSTLY_SECONDS;
     if let Some((best, foreseen)) = rough {
         let score = search.visit(&[best])?[0];
         let is_unbeaten = search.visit(&starts)?.iter().all(|&other| score <= other);
-        // The surrogate has compared the local minima already. Where it proves right, further descents
-        // seldom gain a hundredth, which is worth only cheap errors.
-        if is_dear && is_unbeaten && (score - foreseen).abs() < AGREEMENT {
+        // The surrogate has compared the local minima already. Where the exact error confirms it,
+        // further descents seldom gain 1%, so they are skipped unless errors are cheap.
+        if is_costly && is_unbeaten && (score - foreseen).abs() < AGREEMENT {
             starts.clear();
         }
         starts.push(best);
@@ -129,8 +129,8 @@ fn by_sampling(
     let mut search = Search::new(&*sampled.searching, space, seconds).trusting(caps.stable);
     let best = search.polynomial(&starts(&space, constant.step, steps))?;
     let first = space.first_step(best);
-    let bolder = [best[0] - BURST_MARGIN.ln(), best[1], best[2]];
-    let trials = sampled.confirming.trials(&space, &[best, bolder])?;
+    let larger = [best[0] - BURST_MARGIN.ln(), best[1], best[2]];
+    let trials = sampled.confirming.trials(&space, &[best, larger])?;
     let is_known_stable = first <= caps.stable;
     if !is_known_stable && trials.iter().any(|trial| trial.bursts) {
         return Ok(None);

@@ -22,7 +22,8 @@ pub fn around(
     method: Method,
 ) -> Result<Vec<AtStep>, Error> {
     if context.row.is_some() {
-        // The grid, the steps that the search tried, and what places the ends of the good steps.
+        // The curve has the grid, the steps that the search tried, and the two ends of the good
+        // steps.
         let mut steps = grid(context, search.space, step, largest);
         steps.push(step);
         let tried = search.tried().map(|(step, _)| step);

@@ -18,7 +18,7 @@ const ROUNDING: f64 = 1e-24;
 const SCAN_POINTS: usize = 8;
 const SCAN_RANGE: f64 = 5.0;
 /// The steps that are tried from the one with the least area to the tied one.
-const RUNGS: usize = 4;
+const STEPS_TRIED: usize = 4;
 
 /// Tells which errors of a goal are tied, and chooses among their steps.
 pub struct Ties<'a> {
@@ -75,7 +75,7 @@ impl<'a> Ties<'a> {
         let scan = spaced(top - SCAN_RANGE, top, SCAN_POINTS);
         by_area.constant(scan.map(|log| space.constant(log.exp())[0]))?;
         let [aim, ..] = by_area.best_up_to(cap).map_or(tied, |best| best.0);
-        for first in spaced(aim, tied[0], RUNGS) {
+        for first in spaced(aim, tied[0], STEPS_TRIED) {
             let position = [first, 0.0, 0.0];
             search.visit(&[position])?;
             let trial = search.trial_at(position);

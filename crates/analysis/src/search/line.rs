@@ -24,14 +24,14 @@ impl Line {
             .unwrap_or(0)
     }
 
-    /// Whether the lowest point has a higher one, or a wall, on each side.
-    pub fn is_enclosed(&self, walls: [f64; 2]) -> bool {
-        self.open_side(self.lowest(), walls).is_none()
+    /// Whether the lowest point has a higher one, or an end of the range, on each side.
+    pub fn is_enclosed(&self, ends: [f64; 2]) -> bool {
+        self.open_side(self.lowest(), ends).is_none()
     }
 
     /// The next places to look: `count` for each local minimum that may yet fall below the lowest point
     /// by more than `tolerance`.
-    pub fn proposals(&self, walls: [f64; 2], count: usize, tolerance: f64) -> Vec<f64> {
+    pub fn proposals(&self, ends: [f64; 2], count: usize, tolerance: f64) -> Vec<f64> {
         let lowest = self.lowest();
         let mut places = Vec::new();
         for (index, &(_, value)) in self.0.iter().enumerate() {
@@ -41,8 +41,8 @@ impl Line {
             if index != lowest && !is_dip {
                 continue;
             }
-            if let Some(wall) = self.open_side(index, walls) {
-                places.extend(self.outward(index, wall, count).filter(|_| index == lowest));
+            if let Some(end) = self.open_side(index, ends) {
+                places.extend(self.outward(index, end, count).filter(|_| index == lowest));
             } else if value - self.possible_gain(index) < self.0[lowest].1 - tolerance {
                 places.extend(self.inward(index, count));
             }
@@ -60,21 +60,21 @@ impl Line {
         [index.wrapping_sub(1), index + 1].map(|other| self.0.get(other).copied())
     }
 
-    /// The wall towards which nothing is known beyond this point, unless the point is on it.
-    fn open_side(&self, index: usize, walls: [f64; 2]) -> Option<f64> {
+    /// An end of the range with no known point between it and this one, unless this one lies on it.
+    fn open_side(&self, index: usize, ends: [f64; 2]) -> Option<f64> {
         let place = self.0.get(index)?.0;
-        std::iter::zip(self.neighbours(index), walls)
-            .find(|(other, wall)| other.is_none() && (wall - place).abs() > RESOLUTION)
-            .map(|(_, wall)| wall)
+        std::iter::zip(self.neighbours(index), ends)
+            .find(|(other, end)| other.is_none() && (end - place).abs() > RESOLUTION)
+            .map(|(_, end)| end)
     }
 
-    fn outward(&self, index: usize, wall: f64, count: usize) -> impl Iterator<Item = f64> {
+    fn outward(&self, index: usize, end: f64, count: usize) -> impl Iterator<Item = f64> {
         let place = self.0[index].0;
         let inner = self.neighbours(index).into_iter().flatten().next();
         let spacing = inner.map_or(0.5, |inner| (place - inner.0).abs());
         // A few points must take longer strides than many, to get as far.
         let stride = spacing * (2.0 / count as f64).max(1.0);
-        let way = (wall - place).clamp(-stride * count as f64, stride * count as f64);
+        let way = (end - place).clamp(-stride * count as f64, stride * count as f64);
         (1..=count).map(move |k| place + way * k as f64 / count as f64)
     }
 
@@ -84,14 +84,16 @@ impl Line {
         let rise = |point: (f64, f64)| (point.1 - value, (point.0 - place).abs());
         match self.neighbours(index).map(|other| other.map(rise)) {
             [Some(left), Some(right)] => {
-                // A cliff on one side says nothing of how far the other side falls.
+                // A steep rise on one side would overstate how far the other side can fall, so the
+                // gain is capped.
                 let gains = [left.0 / left.1 * right.1, right.0 / right.1 * left.1];
                 let gentle = gains[0].min(gains[1]);
                 gains[0]
                     .max(gains[1])
                     .min(gentle + left.1.max(right.1).powi(2))
             }
-            // On a wall, the minimum can only be a dip that falls back as far as the function rises.
+            // At an end of the range, the gain is taken to be at most the rise to the one
+            // neighbour.
             [Some(inner), None] | [None, Some(inner)] => inner.0.min(inner.1.powi(2)),
             [None, None] => 0.0,
         }

@@ -65,7 +65,7 @@ impl Space {
         let mut reach = [f64::NEG_INFINITY, f64::INFINITY];
         for k in (0..3).filter(|&k| direction[k] != 0.0) {
             let [low, high] =
-                [self.lowest, self.highest].map(|wall| (wall[k] - origin[k]) / direction[k]);
+                [self.lowest, self.highest].map(|end| (end[k] - origin[k]) / direction[k]);
             reach = [reach[0].max(low.min(high)), reach[1].min(low.max(high))];
         }
         [reach[0].min(0.0), reach[1].max(0.0)]

@@ -116,7 +116,8 @@ impl<'m> Surrogate<'m> {
             for time in [offset, n - offset] {
                 self.respond(&schedule, time, cells, &mut response);
                 let step = schedule.step(time);
-                // The noise in the coefficients feeds on the error, without bound at the limit.
+                // The noise in `Ā` is proportional to the error, and so raises the variance,
+                // without bound at the limit.
                 let feedback = (1.0 - step / self.space.pole).recip();
                 let active = response
                     .iter()

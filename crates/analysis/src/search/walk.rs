@@ -14,7 +14,8 @@ const MOST_DESCENTS: usize = 4;
 const RESTART_SHARE: f64 = 0.25;
 /// The direction in which only the first step changes.
 const FIRST_STEP: Position = [1.0, 0.0, 0.0];
-/// Moves of like effect: the three coordinates, and the valley along which the late steps stay as they are.
+/// The directions of the search, scaled to have similar effects: the three coordinates, and the
+/// direction that leaves the late steps unchanged.
 const DIRECTIONS: [Position; 4] = [
     FIRST_STEP,
     [1.0, -1.0, 0.0],
@@ -38,7 +39,7 @@ pub struct Trial {
 }
 
 impl Trial {
-    /// An expectation, which has no runs to burst.
+    /// The trial of an exact error, which has no runs and so no bursts.
     pub fn expected(error: f64) -> Self {
         Self {
             error,
@@ -224,7 +225,7 @@ impl<'a> Search<'a> {
         direction: Position,
         mut offsets: Vec<f64>,
     ) -> Result<(Position, f64), Error> {
-        let walls = self.space.reach(origin, direction);
+        let ends = self.space.reach(origin, direction);
         let at = |offset: f64| -> Position {
             std::array::from_fn(|k| origin[k] + offset * direction[k])
         };
@@ -233,16 +234,16 @@ impl<'a> Search<'a> {
         for _ in 0..MOST_ROUNDS {
             offsets
                 .iter_mut()
-                .for_each(|offset| *offset = offset.clamp(walls[0], walls[1]));
+                .for_each(|offset| *offset = offset.clamp(ends[0], ends[1]));
             let positions: Vec<Position> = offsets.iter().copied().map(at).collect();
             let scores = self.visit(&positions)?;
             for point in std::iter::zip(positions, scores.iter().copied()) {
                 best = std::cmp::min_by(best, point, |a, b| a.1.total_cmp(&b.1));
             }
             line.extend(std::iter::zip(offsets, scores));
-            offsets = line.proposals(walls, self.objective.width(), self.objective.tolerance());
+            offsets = line.proposals(ends, self.objective.width(), self.objective.tolerance());
             // A minimum that is not yet enclosed is worth going over the budget for.
-            if offsets.is_empty() || (self.allowance <= 0.0 && line.is_enclosed(walls)) {
+            if offsets.is_empty() || (self.allowance <= 0.0 && line.is_enclosed(ends)) {
                 break;
             }
         }

@@ -288,7 +288,7 @@ fn choose_columns(
         .states
         .iter()
         .all(|label| firsts.find(label).is_some());
-    // The indicators 0 and 1 of two states are no labels.
+    // With two states, a column of 0 and 1 is an indicator feature, and not their labels.
     if array.row_names.is_none() && width > 1 && subjects.states.len() > 2 && holds_labels {
         return Err(array
             .file_place()

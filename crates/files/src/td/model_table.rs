@@ -72,7 +72,7 @@ pub(super) fn read<'a>(
     if weight.is_some() && section.values() == surestep_td::Values::Actions {
         return Err(header.place.error(TwoRatios("`values = \"actions\"`")));
     }
-    // Without a policy the probabilities are those of a chain, and the actions only remarks.
+    // Without a policy the probabilities are those of a chain, and the actions are ignored.
     let action_name = spelling(header, ACTION);
     let action = keys
         .policy

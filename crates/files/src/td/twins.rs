@@ -45,7 +45,8 @@ impl Uses {
         self.of(from).in_place_of.get_or_insert(expected);
     }
 
-    /// Refuses a spelling that is only half a state beside its twin. The note names twins that are kept.
+    /// Refuses two similar labels where the log suggests that they are one state, as when only one
+    /// is ever left. The note names the similar labels that are kept.
     pub fn check(
         &mut self,
         labels: &Labels,

@@ -80,7 +80,7 @@ struct Equation<'a> {
     source: &'a Source,
     dimension: usize,
     pairs: Vec<(usize, usize)>,
-    /// How far from the diagonal the entries lie, unless elimination is dearer than iteration.
+    /// How far from the diagonal the entries lie, unless elimination is costlier than iteration.
     band: Option<usize>,
 }
 

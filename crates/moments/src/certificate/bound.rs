@@ -15,7 +15,7 @@ use super::search::times_to_recur;
 use crate::Error;
 use crate::stability::worst_mean;
 
-/// The steps are summed in blocks that grow by one part in this many.
+/// The steps are summed in blocks. Each is as long as the steps before it, divided by this.
 const BLOCKS_PER_FOLD: u64 = 200;
 
 impl Certificate {

@@ -13,7 +13,8 @@ use crate::error::{Error, Flaw, check_proportional};
 use crate::operator::{Direction, Moment, Operator, Weights};
 use crate::stability::worst_mean;
 
-/// A knot's share in a Bernstein coefficient, and what stands there for `α` and `α²`.
+/// One term of a Bernstein coefficient: a knot's matrices, their weight, and the values for `α` and
+/// `α²`.
 type Term<'k> = (&'k [f64], f64, f64, f64);
 
 /// `E‖Γ_{m+1:n}·v‖² ≤ C·exp(−r·Σ α_ℓ)·‖v‖²` for every non-increasing schedule up to `ᾱ`.
@@ -121,7 +122,8 @@ impl<'a> Checker<'a> {
         let rate = self.rate;
         let operator = &self.operator;
         let images = &mut self.images;
-        // Each coefficient applies blossoms of the quadratic (1 − rα)·I − L_α to the two knots.
+        // Each coefficient applies blossoms (polar forms) of the quadratic (1 − rα)·I − L_α to the
+        // two knots.
         let mut holds = |terms: &[Term<'_>], transient_only: bool| {
             for (&(matrices, _, linear, quadratic), image) in terms.iter().zip(&mut *images) {
                 let weights = Weights {

@@ -1,7 +1,7 @@
 //! The constant `C` of a certificate, from knots that the checker has verified.
 //!
-//! A non-increasing schedule walks down each piece once, and there `vᵀP_αv` rises by at most the
-//! largest eigenvalue of `P_low` against `P_high`.
+//! A non-increasing schedule crosses each piece (the steps between two knots) at most once, and
+//! there `vᵀP_αv` rises by at most the largest eigenvalue of `P_low` against `P_high`.
 
 use rayon::prelude::*;
 

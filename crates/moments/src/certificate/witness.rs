@@ -1,6 +1,6 @@
 //! A proposed proof.
 
-/// The matrices `P_α(x)` at one step.
+/// The matrices `P_α(x)` at one step. On the *piece* between two knots they are linear in `α`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Knot {
     /// `α`.
@@ -9,7 +9,8 @@ pub struct Knot {
     pub matrices: Vec<f64>,
 }
 
-/// A proposed proof. Anyone can write one; only [`Certificate::check`](super::Certificate::check) makes it count.
+/// A proposed proof. It shows nothing until [`Certificate::check`](super::Certificate::check) has
+/// accepted it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Witness {
     /// `r`.

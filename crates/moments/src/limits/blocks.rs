@@ -89,7 +89,8 @@ impl<'m> Blocks<'m> {
     /// that change nothing, so their rates of growth and their limits of the mean are not the model's.
     pub fn apart(&self) -> Result<Vec<Cow<'m, EdgeModel>>, Error> {
         let model = self.model;
-        // A block that only transient states change, or that has no slow coordinate, has no mean to go by.
+        // A block that only transient states change, or that has no slow coordinate, has no mean
+        // matrix of its own, and is joined to the first block.
         let stands_alone = |members: &Vec<usize>| members[0] < model.mean().nrows();
         let is_closed = !model.chain().recurrent().contains(&false);
         if self.members.len() == 1 || !is_closed {
@@ -271,7 +272,7 @@ fn entries(row: Row<'_>) -> Vec<(usize, f64)> {
 }
 
 /// The mean square of what the coordinate `j` adds to `i` in a step, at `(i, j)`. It is `None` once one
-/// term couples all coordinates, as on dense features, for which the sum would be dear and of no use.
+/// term couples all coordinates, as on dense features, for which the sum would be costly and of no use.
 fn couplings(model: &EdgeModel) -> Option<Matrix> {
     let d = model.dimension();
     let coefficients = model.coefficients();
@@ -326,7 +327,7 @@ fn couplings(model: &EdgeModel) -> Option<Matrix> {
 /// The binary logarithm of the unit of each of the `members` of a block, by Osborne's iteration.
 fn balance(couplings: &Matrix, members: &[usize]) -> Vec<i32> {
     let size = members.len();
-    // For each member, the others with what it is fed by them and what it feeds them.
+    // For each member, its neighbours, each with the coupling from it and the coupling to it.
     let neighbours: Vec<Vec<(usize, f64, f64)>> = (members.iter())
         .map(|&i| {
             let pairs =
@@ -338,7 +339,8 @@ fn balance(couplings: &Matrix, members: &[usize]) -> Vec<i32> {
         .collect();
     let visits = neighbours.iter().map(Vec::len).sum::<usize>();
     let mut logarithms = vec![0.0f64; size];
-    // Along a path the units spread like heat, which over-relaxation speeds up.
+    // Along a path of couplings the iteration converges as slowly as diffusion, and over-relaxation
+    // speeds it up.
     let relaxation = 2.0 / (1.0 + 6.0 / size as f64).min(2.0);
     for _ in 0..BALANCING_VISITS
         .checked_div(visits)

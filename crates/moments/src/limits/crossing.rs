@@ -24,7 +24,7 @@ const NEGLIGIBLE: f64 = 1e-10;
 const MAX_PROBES: usize = 150;
 const LEAP: f64 = 1.12;
 const LEAP_ITERATIONS: usize = 60;
-/// The work that a grid of steps is worth.
+/// The work that may go into checking a grid of steps.
 const GRID_WORK: f64 = 2e8;
 const MAX_WINDOWS: usize = 20;
 
@@ -48,7 +48,8 @@ pub(super) fn near(
             .branch
             .extrapolate(pole, step)
             .unwrap_or_else(|| vec![0.0; prober.operator().size()]);
-        // A leap may land far past the limit, where a solve is not worth its iterations.
+        // A long stride may land far past the limit, where a solve converges slowly, so it gets
+        // fewer iterations.
         let leap = lower > 0.0 && step > LEAP * lower;
         prober.solver.max_iterations = if leap {
             LEAP_ITERATIONS
@@ -66,7 +67,8 @@ pub(super) fn near(
         let verdict = prober.probe(step, 0.0, &mut blocks, accuracy);
         prober.solver.is_near_pole = false;
         prober.solver.max_iterations = MAX_ITERATIONS;
-        // An unstable solution lies on the same pole only if it is close.
+        // The solution at an unstable step fits the same pole only if that step is close to a
+        // stable one.
         let useful = verdict
             .as_ref()
             .is_ok_and(|&stable| stable || step < 1.02 * lower);

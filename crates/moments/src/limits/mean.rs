@@ -51,14 +51,14 @@ impl<'m> MeanProber<'m> {
         self.radius.spent
     }
 
-    /// Whether an eigenvalue outside the unit disc stands out. At a stable step the slow modes crowd
-    /// and the radius is dear, so `false` does not show stability.
+    /// Whether an eigenvalue outside the unit disc stands out. At a stable step many eigenvalues
+    /// lie near 1 and the radius is costly to find, so `false` does not show stability.
     pub fn evidently_grows(&mut self, step: f64) -> Result<bool, Error> {
         let rate = self.radius.ln_if_evident(step, 10.0 * ROUGH, 0.1)?;
         Ok(rate.is_some_and(|rate| rate > 0.0))
     }
 
-    /// The first crossing above the step `stable`, below which every step is.
+    /// The first crossing above the step `stable`. Every smaller step must be stable.
     pub fn first_crossing(&mut self, stable: f64) -> Result<f64, Error> {
         let radius = &mut self.radius;
         let limit = scan(radius, stable, self.longest_stride)?;

@@ -62,7 +62,8 @@ impl<'m> Radius<'m> {
         }
     }
 
-    /// Turns to all eigenvalues, if it lacks them and the budget covers ten evaluations.
+    /// Switches from Arnoldi's method to computing all eigenvalues, if the budget covers ten
+    /// evaluations. Returns whether it switched.
     pub fn densify(&mut self) -> bool {
         let Map::Whole(operator) = &self.map else {
             return false;
@@ -76,8 +77,8 @@ impl<'m> Radius<'m> {
         affordable
     }
 
-    /// Raises the power up to four times, as far as it stays fair and the budget covers these
-    /// `evaluations`. Returns whether it rose.
+    /// Raises the power by a factor of up to four, and to at most 256, as far as the budget covers
+    /// these `evaluations`. Returns whether it rose.
     pub fn raise_power_for(&mut self, evaluations: f64) -> bool {
         let affordable = self.budget / (evaluations * KRYLOV_STEPS as f64 * self.step_work);
         let power = (2 * (affordable as usize / 2).min(128)).clamp(self.power, 4 * self.power);
@@ -89,11 +90,11 @@ impl<'m> Radius<'m> {
         matches!(self.map, Map::Dense(..))
     }
 
-    /// `ln ρ`, less its error bound: a positive value is unstable for sure. `novelty` is the share
-    /// of a new, patternless vector in the start, beside the last eigenvector.
+    /// `ln ρ`, less its error bound: a positive value is unstable for sure. The iteration starts
+    /// from the last eigenvector plus `novelty` times a new pseudo-random vector.
     pub fn ln(&mut self, step: f64, tolerance: f64, novelty: f64) -> Result<f64, Error> {
         loop {
-            // A search takes some twenty evaluations, so it is given up as soon as one is too dear.
+            // A search takes some twenty evaluations, so it is given up as soon as one is too costly.
             self.afford((10 * KRYLOV_STEPS * self.power) as f64 * self.step_work)?;
             match self.ln_if_evident(step, tolerance, novelty)? {
                 Some(value) => return Ok(value),

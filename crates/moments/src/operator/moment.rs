@@ -1,4 +1,4 @@
-//! Which map is meant.
+//! The moment, direction and weights that define a map.
 
 use std::ops::Range;
 

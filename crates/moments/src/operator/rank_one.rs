@@ -43,7 +43,7 @@ fn combined<S: Isa, const WHOLE: bool>(
     stride: usize,
 ) -> S::f64s {
     let simd = strip.simd;
-    // Sums that take turns do not wait for each other.
+    // Three sums are used in turn, so that an addition need not wait for the one before.
     let mut sums = [simd.splat(0.0); 3];
     for_each_entry!(left, i, value => {
         let sum = simd.add_product(simd.splat(value), strip.load(x, i * stride), sums[0]);

@@ -19,8 +19,7 @@ use crate::error::check_positive;
 
 /// Up to this many unknowns, elimination is quicker than iteration.
 const DIRECT_UNKNOWNS: usize = 48;
-/// Up to this many, elimination takes over for good from an iteration that needs more Krylov steps
-/// than that.
+/// Up to this many unknowns, elimination takes over once an iteration passes `RESCUE_ITERATIONS`.
 const RESCUED_UNKNOWNS: usize = 2000;
 const RESCUE_ITERATIONS: usize = 500;
 /// The Krylov steps after which the other preconditioner gets a try.
@@ -31,8 +30,8 @@ pub(crate) const MAX_ITERATIONS: usize = 1500;
 /// Up to this many states a Poisson solve costs about what a sweep does.
 const SMALL_CHAIN: usize = 300;
 const MAX_SWEEPS: f64 = 8.0;
-/// An equation that comes again, as in a Krylov space of its inverse, is expected this many more
-/// times, or as many as it has come.
+/// Once an equation is solved a second time, as for a Krylov space of its inverse, it is assumed to
+/// be solved this many more times, or as often again as so far if that is more.
 const REPEATS: f64 = 7.0;
 
 /// The two numbers in `shift·I − L_step`.
@@ -300,7 +299,7 @@ impl Solver {
             Row::Dense(&factors.solve(&residual)).add_to(1.0, &mut unknowns);
             residual = self.residual(system, rhs, &unknowns);
         }
-        // On a large chain each preconditioner has one turn, and the better one goes on.
+        // On a large chain each preconditioner is tried once, and the better one is kept.
         let mut turns = if self.sweep.feedback.len() > FEW_NODES {
             2
         } else {
@@ -318,7 +317,8 @@ impl Solver {
             let before = norm(&residual);
             let aim = match goal {
                 Goal::Whole(goal) => goal,
-                // The residual gathers at a few states as it falls.
+                // As the residual falls it concentrates at a few states, so the aim is set again
+                // after each pass.
                 Goal::EachState(size) => size.max(0.4 * before / goal.excess(&residual, packed)),
             };
             let (taken, outcome) = self.correct(

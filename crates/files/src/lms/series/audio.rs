@@ -244,8 +244,8 @@ impl Audio {
     }
 }
 
-/// Whether a WAV file of plain samples states a size of frame other than its channels and bits give.
-/// The decoder would believe the bits, and make noise of it.
+/// Whether a WAV file of plain samples states a size of frame other than its channels and bits
+/// give. The decoder would go by the bits, and return noise.
 fn has_wrong_frame_size(head: &[u8]) -> bool {
     let Some(chunk) = head
         .windows(24)

@@ -53,7 +53,7 @@ pub(in crate::lms) enum Choice<'a> {
     Listed(Vec<&'a Key<Value<Part>>>),
     /// Its only one.
     Only {
-        /// The place to blame if it has several.
+        /// Where to report the error if it has several.
         asker: Place,
         /// How to choose one of them.
         remedy: String,

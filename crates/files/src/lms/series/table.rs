@@ -170,7 +170,7 @@ fn open(
 pub(in crate::lms) fn complex_sample(cell: &str) -> Option<Complex<f64>> {
     let bare = cell.trim_start_matches('(').trim_end_matches(')').trim();
     let size = bare.strip_suffix(['i', 'j'])?;
-    // A lone letter is more likely a slip than the imaginary unit.
+    // A lone letter is more likely a typing error than the imaginary unit.
     size.ends_with(|c: char| c.is_ascii_digit() || ".nN".contains(c))
         .then_some(())?;
     let number: Complex<f64> = bare.replace(',', ".").parse().ok()?;

@@ -1,4 +1,4 @@
-//! Columns that have been given no meaning, but whose values may mark the ends of episodes.
+//! Unused columns whose values look as if they mark the ends of episodes.
 
 use super::names::is_counter;
 use super::record::Record;

@@ -54,7 +54,8 @@ pub(super) struct Marks {
 }
 
 impl Marks {
-    /// More environments than this do not run side by side, and memory stays bounded.
+    /// No more environments than this are expected to run side by side. The limit bounds the
+    /// memory.
     const REMEMBERED: usize = 1 << 16;
 
     /// Takes the columns that `columns` names, and the unused ones that have the name of a mark.
@@ -111,7 +112,7 @@ impl Marks {
             is_open: false,
             interrupted: HashSet::new(),
         };
-        // These refuse a name that is spelt nearly right.
+        // These calls refuse a column whose name is a near misspelling.
         for (flag, name) in [(Flag::Terminal, "terminal"), (Flag::Truncated, "truncated")] {
             if marks.column(flag).is_none() && !header.has(name) {
                 header.optional(name)?;

@@ -25,7 +25,8 @@ pub(super) trait Record {
         Ok(None)
     }
 
-    /// The number or flag in a column that may hold anything. Looking has no effect on the reading.
+    /// The number or flag in a column that may hold anything. This does not count towards the
+    /// table's check of decimal marks.
     fn peek(&self, column: Column) -> Option<f64>;
 
     /// The text of a column that may hold anything, unless it holds several numbers.

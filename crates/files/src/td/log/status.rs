@@ -6,7 +6,7 @@ use surestep_formats::error::{Error, Place};
 use surestep_formats::quote::{Quoted, list};
 use surestep_formats::table::{Column, plain};
 
-/// A column with more values is no status.
+/// A column with more distinct values than this is not taken for a status.
 const MOST_VALUES: usize = 16;
 
 /// The words for an episode that goes on.
@@ -85,8 +85,8 @@ impl Tally {
         self.breaks > 0.0 && 3.0 * self.breaks >= self.rows
     }
 
-    /// Whether these rows break five times as often as the rest of `all`, and hold more breaks than
-    /// chance would give them once in 10,000 times, by Chernoff's bound.
+    /// Whether the chain breaks after these rows five times as often as after the rest of `all`,
+    /// and so often that the chance of it is below 1 in 10,000, by Chernoff's bound.
     fn stands_out(self, all: Self) -> bool {
         let rest_rows = all.rows - self.rows;
         let rest_breaks = all.breaks - self.breaks;

@@ -46,7 +46,7 @@ pub(super) struct Steps {
     counter: Option<(Column, f64)>,
     /// The key `episode_ends`.
     given_end: Option<End>,
-    /// What an end is that has no flag of either kind, where the key or the other flags tell.
+    /// The kind of an end that has no flag, if `episode_ends` or the other flags decide it.
     unflagged_end: Option<End>,
     lookalikes: Vec<Lookalike>,
     statuses: Vec<Status>,
@@ -77,7 +77,7 @@ impl Steps {
             Some(name) => Some(log.header().require(name)?),
             None => find_counter(log, &marks),
         };
-        // A log that flags one kind of end leaves the other kind to the rest.
+        // If a log flags only one kind of end, its other ends are of the other kind.
         let unflagged_end = given_end
             .or(marks.has_terminal().then_some(End::Truncated))
             .or(marks.column(Flag::Truncated).map(|_| End::Terminal));
