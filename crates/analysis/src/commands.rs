@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicBool;
 use surestep_answer::{Answer, Criterion, Part, Reason, Share, Stage, Tuned};
 use surestep_limits::Wanted;
 use surestep_problem::Problem;
+use surestep_sa::check::check_positive;
 use surestep_sim::{Backend, Processor};
 
 use crate::advice::{Depth, add_tuning, best_alternative, best_step, fresh_replicas};
@@ -160,7 +161,7 @@ impl<'a> Analysis<'a> {
         self.answer(None, |context, answer| {
             let goal = context.goal;
             target
-                .map(|target| surestep_moments::check_positive("the target error", target))
+                .map(|target| check_positive("the target error", target))
                 .transpose()?;
             let stability = add_stability(context, answer, WITH_TAILS, Some(goal))?;
             let depth = Depth::Schedule { target };
@@ -184,7 +185,7 @@ impl<'a> Analysis<'a> {
     /// The best constant step alone with its curves, within this `allowance`, and the error
     /// that it makes small. It finds only the mean-square limit, and resamples nothing.
     pub fn best_step(&self, allowance: Allowance) -> Result<(Criterion, Tuned), Error> {
-        surestep_moments::check_positive("the share of the work", allowance.share)?;
+        check_positive("the share of the work", allowance.share)?;
         let mut context = self.context(None)?;
         context.budget = context.budget.scaled(allowance.share);
         context.row = Some(allowance);

@@ -8,7 +8,7 @@ use surestep_linalg::difference;
 use surestep_lms::{Filter, Recording, Wiener};
 use surestep_problem::{Data, Problem, Solution};
 use surestep_replay::{Passage, Replay};
-use surestep_sa::check::check_limit;
+use surestep_sa::check::{check_limit, check_positive};
 use surestep_sa::{EdgeModel, Lsa, QuadraticLoss, Schedule, Source};
 use surestep_sim::{Backend, episode_length};
 use surestep_td::{Episodes, Folds, Td};
@@ -374,7 +374,7 @@ impl<'a> Context<'a> {
         let replayed =
             windows.filter(|&windows| can_replay && given.is_none_or(|steps| steps <= windows));
         let steps = given.or(replayed).unwrap_or(DEFAULT_STEPS);
-        surestep_moments::check_positive("the number of steps", steps as f64)?;
+        check_positive("the number of steps", steps as f64)?;
         check_limit(
             "the number of checkpoints",
             checkpoints.unwrap_or(0),

@@ -73,10 +73,7 @@ impl Error {
             Self::Sa(error) | Self::Moments(Moments::Sa(error)) => {
                 !matches!(error, Sa::Linalg(_) | Sa::Chain(_) | Sa::Backend(_))
             }
-            Self::Moments(error) => matches!(
-                error,
-                Moments::OutOfRange { .. } | Moments::TooCostly { .. }
-            ),
+            Self::Moments(error) => matches!(error, Moments::TooCostly { .. }),
             Self::Cancelled | Self::Runs(_) => false,
             _ => true,
         }

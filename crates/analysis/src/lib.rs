@@ -25,6 +25,8 @@ mod search;
 mod simulation;
 mod summarise;
 
+pub use surestep_bounds::Reading;
+
 pub use self::bounds::BoundsOptions;
 pub use self::budget::{Allowance, Effort};
 pub use self::commands::{Analysis, Outline};

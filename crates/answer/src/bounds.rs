@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use surestep_bounds::{Value, write_groups};
+use surestep_bounds::{AssumptionName, Value, write_groups};
 
 const WIDTH: usize = 100;
 
@@ -30,7 +30,7 @@ pub struct Bounds {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Assumption {
     /// The paper's name for it.
-    pub name: String,
+    pub name: AssumptionName,
     /// `None` if it does not apply, or could be neither shown nor refuted.
     pub holds: Option<bool>,
     /// Its constants, or the reason that it fails.

@@ -13,7 +13,7 @@ pub struct Limit {
 }
 
 /// Larger arrays belong in `.npy` files.
-pub const PROBLEM_BYTES: Limit = Limit {
+pub(crate) const PROBLEM_BYTES: Limit = Limit {
     what: "the size of the problem file in bytes",
     most: 1 << 24,
 };
@@ -33,7 +33,7 @@ pub const ENTRIES: Limit = Limit {
     most: 200_000_000,
 };
 /// For a sparse matrix, with or without entries.
-pub const SPARSE_ROWS: Limit = Limit {
+pub(crate) const SPARSE_ROWS: Limit = Limit {
     what: "the number of rows of a sparse matrix",
     most: 20_000_000,
 };
@@ -43,7 +43,7 @@ pub const LOG_ROWS: Limit = Limit {
     most: 100_000_000,
 };
 /// For a `.npz` file, and for all its arrays together once they are unpacked.
-pub const ARCHIVE_BYTES: Limit = Limit {
+pub(crate) const ARCHIVE_BYTES: Limit = Limit {
     what: "the size of an archive in bytes, packed or unpacked,",
     most: 2_000_000_000,
 };

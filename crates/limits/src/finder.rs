@@ -2,8 +2,8 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use surestep_moments::check_positive;
 use surestep_moments::limits::WORK_PER_SECOND;
+use surestep_sa::check::check_positive;
 use surestep_sa::{EdgeModel, Lsa, MAX_DENSE_DIMENSION, Source};
 
 use crate::budget::Budget;
@@ -181,7 +181,7 @@ impl<'a> Finder<'a> {
     /// The budget is not positive, the eigenvalues of `A` cannot be computed, or the search is
     /// cancelled. A limit that cannot be found is `None`, with a [`Note`].
     pub fn find(&self) -> Result<Limits, Error> {
-        check_positive("the budget", self.seconds)?;
+        check_positive("the budget", self.seconds).map_err(surestep_moments::Error::from)?;
         let obstacle = self.obstacle()?;
         let lsa = self.lsa.filter(|_| self.solves && obstacle.is_none());
         let [Some(enlarged), Some(check)] =

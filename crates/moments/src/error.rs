@@ -4,16 +4,6 @@ use surestep_sa::EdgeModel;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// A number lies outside its range.
-    #[error("{name} must be {expected}, but is {value}")]
-    OutOfRange {
-        /// What the number is.
-        name: &'static str,
-        /// The range, in words.
-        expected: &'static str,
-        /// The number given.
-        value: f64,
-    },
     /// The moment in question grows without bound at this step.
     #[error("the step {step} is not stable")]
     Unstable {
@@ -59,7 +49,7 @@ pub enum Error {
     /// The caller asked to stop.
     #[error("the analysis was cancelled")]
     Cancelled,
-    /// The problem is not valid, or not of the kind needed.
+    /// An argument is out of range, or the problem is not valid or not of the kind needed.
     #[error(transparent)]
     Sa(#[from] surestep_sa::Error),
     /// A computation on the chain failed.
@@ -91,20 +81,6 @@ pub enum Flaw {
         /// The upper step.
         to: f64,
     },
-}
-
-/// Passes `value` on if it is finite and above zero.
-pub fn check_positive(name: &'static str, value: f64) -> Result<f64, Error> {
-    if value > 0.0 && value.is_finite() {
-        Ok(value)
-    } else {
-        let expected = "positive";
-        Err(Error::OutOfRange {
-            name,
-            expected,
-            value,
-        })
-    }
 }
 
 /// Fails with [`Error::NotProportional`] unless the updates are `I − α·A_e`.

@@ -11,4 +11,4 @@ mod error;
 mod obstacle;
 mod stability;
 
-pub use error::{Error, check_positive, check_proportional};
+pub use error::{Error, check_proportional};

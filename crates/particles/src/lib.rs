@@ -31,7 +31,7 @@ pub trait Particles: Clone {
 
 /// How much to simulate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Effort {
+pub struct Settings {
     /// The size of each population. The estimate is low by about its inverse.
     pub particles: usize,
     /// The steps of each run, of which the first quarter is discarded.
@@ -42,7 +42,7 @@ pub struct Effort {
     pub seed: u64,
 }
 
-impl Default for Effort {
+impl Default for Settings {
     fn default() -> Self {
         Self {
             particles: 1000,
@@ -53,7 +53,7 @@ impl Default for Effort {
     }
 }
 
-impl Effort {
+impl Settings {
     /// Estimates a quantity that small populations understate, from `run(particles, stream index)`.
     ///
     /// Each run is repeated with a quarter of the particles. The drop in its result measures the
@@ -108,27 +108,32 @@ impl Effort {
 /// Paths that are too rare for the particles to meet are missed, so the rate can be too low.
 ///
 /// # Errors
-/// The step is not positive, the power is negative, or the effort is too small to give an interval.
-pub fn growth_rate(lsa: &Lsa, step: f64, power: f64, effort: &Effort) -> Result<Estimate, Error> {
+/// The step is not positive, the power is negative, or there are too few steps or runs to give an interval.
+pub fn growth_rate(
+    lsa: &Lsa,
+    step: f64,
+    power: f64,
+    settings: &Settings,
+) -> Result<Estimate, Error> {
     check_positive("the step", step)?;
     check_range(
         "the number of steps",
-        effort.steps as f64,
+        settings.steps as f64,
         "at least 4",
-        effort.steps >= 4,
+        settings.steps >= 4,
     )?;
     let run = |particles: usize, index: u64| {
-        let rng = stream(effort.seed, index);
+        let rng = stream(settings.seed, index);
         let mut population =
             Population::new(lsa.source(), power, particles, rng)?.within(lsa.span());
-        let raised = effort.steps / 32;
-        let warming = effort.steps / 4;
+        let raised = settings.steps / 32;
+        let warming = settings.steps / 4;
         // Some bursts are too rare for the particles to meet at this step. They meet them at a larger one,
         // and resampling then keeps them.
         population.advance(1.25 * step, raised);
         population.advance(step, warming - raised);
-        let measured = effort.steps - warming;
+        let measured = settings.steps - warming;
         Ok::<_, Error>(population.advance(step, measured) / measured as f64)
     };
-    effort.estimate(run)
+    settings.estimate(run)
 }

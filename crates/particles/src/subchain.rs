@@ -88,7 +88,7 @@ impl Subchain {
     }
 
     /// The links that leave `node`.
-    pub fn links_from(&self, node: usize) -> &[Link] {
+    pub(crate) fn links_from(&self, node: usize) -> &[Link] {
         &self.links[self.starts[node]..self.starts[node + 1]]
     }
 }

@@ -26,7 +26,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     };
     for step in [0.1, 1e-3, 1e-5] {
         let schedule = Schedule::constant(step)?;
-        let seconds = predictor.effort(&schedule, STEPS, &options).seconds();
+        let seconds = predictor.workload(&schedule, STEPS, &options).seconds();
         println!("step {step:e}, in about {seconds:.0e} s:");
         for point in predictor.errors(&schedule, STEPS, &options)?.curve {
             println!(

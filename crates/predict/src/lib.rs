@@ -20,7 +20,7 @@ mod stretch;
 mod trajectory;
 
 pub use self::noise::LongRunNoise;
-pub use self::options::{Effort, MAX_BYTES, MAX_STEPS, Options, Precision, Progress};
+pub use self::options::{MAX_BYTES, MAX_STEPS, Options, Precision, Progress, Workload};
 pub use self::point::{LossSplit, Point};
 pub use self::predictor::{Prediction, Predictor, Stationary};
 pub use surestep_moments::Error;

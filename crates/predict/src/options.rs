@@ -46,7 +46,7 @@ impl Precision {
 pub struct Options<'a> {
     /// The numbers of steps at which the curve has a point. Any past the horizon are dropped.
     pub checkpoints: Vec<u64>,
-    /// The most work to start on, in the units of [`Effort`]. The default is about a minute.
+    /// The most work to start on, in the units of [`Workload`]. The default is about a minute.
     pub budget: f64,
     /// How closely a long horizon is followed.
     pub precision: Precision,
@@ -84,14 +84,14 @@ impl Default for Options<'_> {
 
 /// The cost of a job. It is counted from sizes, so it is the same on every machine.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Effort {
+pub struct Workload {
     /// The work, in vectorised multiply-adds.
     pub work: f64,
     /// The most memory held at once.
     pub bytes: f64,
 }
 
-impl Effort {
+impl Workload {
     /// The time on one core, to a factor of about 3.
     pub fn seconds(&self) -> f64 {
         self.work / WORK_PER_SECOND

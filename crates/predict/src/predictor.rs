@@ -6,13 +6,13 @@ use surestep_linalg::{
     Complex, Lu, Matrix, eigenvalues, is_positive_stable, least_real_part, product, symmetric_part,
 };
 use surestep_moments::Error;
-use surestep_moments::check_positive;
 use surestep_moments::limits::is_mean_square_stable;
 use surestep_moments::operator::{Direction, Network};
+use surestep_sa::check::{check_positive, check_range};
 use surestep_sa::{EdgeModel, Schedule};
 
 use crate::noise::LongRunNoise;
-use crate::options::{Effort, MAX_STEPS, Options, Precision};
+use crate::options::{MAX_STEPS, Options, Precision, Workload};
 use crate::parts::{Moments, Parts};
 use crate::periodicity::Periodicity;
 use crate::point::{LossSplit, Point};
@@ -30,7 +30,7 @@ pub struct Prediction {
     pub last: Point,
     /// The errors at the checkpoints and at the horizon, in order.
     pub curve: Vec<Point>,
-    /// The work that they took, in the units of [`Effort`].
+    /// The work that they took, in the units of [`Workload`].
     pub work: f64,
 }
 
@@ -67,7 +67,7 @@ impl<'m> Predictor<'m> {
     pub fn new(model: &'m EdgeModel) -> Result<Self, Error> {
         let chain = model.chain().kernel();
         let numbers = chain.states() as f64 * ((model.dimension() + 1) as f64).powi(2);
-        Effort {
+        Workload {
             work: numbers,
             bytes: 32.0 * numbers,
         }
@@ -104,17 +104,17 @@ impl<'m> Predictor<'m> {
     /// What [`errors`](Self::errors) would cost. Past the options' budget it is only a lower bound.
     ///
     /// Asking costs a small share of the answer, and nothing where that is far past the budget.
-    pub fn effort(&self, schedule: &Schedule, steps: u64, options: &Options<'_>) -> Effort {
+    pub fn workload(&self, schedule: &Schedule, steps: u64, options: &Options<'_>) -> Workload {
         let stretches = Stretch::all(self.model, self.feedback_nodes, schedule, steps, options);
-        let efforts = stretches
+        let workloads = stretches
             .iter()
-            .map(|stretch| self.strategy(stretch).effort);
-        efforts.fold(
-            Effort {
+            .map(|stretch| self.strategy(stretch).workload);
+        workloads.fold(
+            Workload {
                 work: 0.0,
                 bytes: 0.0,
             },
-            |sum, next| Effort {
+            |sum, next| Workload {
                 work: sum.work + next.work,
                 bytes: sum.bytes.max(next.bytes),
             },
@@ -126,7 +126,7 @@ impl<'m> Predictor<'m> {
     ///
     /// # Errors
     /// The horizon is past [`MAX_STEPS`], [`Error::Cancelled`], or [`Error::TooCostly`]. That comes at
-    /// once if the [`effort`](Self::effort) does not fit the budget, and later if the work reaches
+    /// once if the [`workload`](Self::workload) does not fit the budget, and later if the work reaches
     /// three times the budget.
     pub fn errors(
         &self,
@@ -134,15 +134,15 @@ impl<'m> Predictor<'m> {
         steps: u64,
         options: &Options<'_>,
     ) -> Result<Prediction, Error> {
-        if steps > MAX_STEPS {
-            return Err(Error::OutOfRange {
-                name: "the number of steps",
-                expected: "at most 10^12",
-                value: steps as f64,
-            });
-        }
-        let effort = self.effort(schedule, steps, options);
-        effort.check(options.budget)?;
+        let is_short = steps <= MAX_STEPS;
+        check_range(
+            "the number of steps",
+            steps as f64,
+            "at most 10^12",
+            is_short,
+        )?;
+        let workload = self.workload(schedule, steps, options);
+        workload.check(options.budget)?;
         let mut curve = Vec::new();
         let mut work = 0.0;
         let mut earlier: Option<(Recursion<'_>, Moments)> = None;
@@ -152,7 +152,7 @@ impl<'m> Predictor<'m> {
                 Some((earlier, moments)) => recursion.resume(&earlier, &moments),
                 None => recursion.start(),
             };
-            let mut trajectory = Trajectory::new(&recursion, &stretch, moments, effort);
+            let mut trajectory = Trajectory::new(&recursion, &stretch, moments, workload);
             trajectory.work = work;
             self.strategy(&stretch).follow(&mut trajectory)?;
             let wanted = |point: &Point| {
@@ -174,7 +174,7 @@ impl<'m> Predictor<'m> {
     }
 
     /// What [`stationary`](Self::stationary) would cost.
-    pub fn stationary_effort(&self) -> Effort {
+    pub fn stationary_workload(&self) -> Workload {
         let prices = Prices::of(
             self.model,
             self.feedback_nodes,
@@ -182,7 +182,7 @@ impl<'m> Predictor<'m> {
             Precision::Full,
         )
         .slowed(self.slowdown());
-        Effort {
+        Workload {
             work: 2.0 * prices.solve + prices.stability,
             ..prices.of_one_solve()
         }
@@ -198,7 +198,7 @@ impl<'m> Predictor<'m> {
         if self.model.reads_frozen_directions() {
             return Err(Error::PathDependent);
         }
-        self.stationary_effort().check(f64::INFINITY)?;
+        self.stationary_workload().check(f64::INFINITY)?;
         if !is_mean_square_stable(self.model, step)? {
             return Ok(None);
         }

@@ -4,7 +4,7 @@ use surestep_moments::operator::{Cost, Moment, step_work};
 use surestep_sa::EdgeModel;
 use surestep_sa::source::StartedChain;
 
-use crate::options::{Effort, Precision};
+use crate::options::{Precision, Workload};
 use crate::parts::{LEVELS, Parts};
 
 /// The steps that a solve spends on coupling its parts and on its vectors.
@@ -86,8 +86,8 @@ impl Prices {
         factored.min(solves * self.solve)
     }
 
-    pub fn of_one_solve(&self) -> Effort {
-        Effort {
+    pub fn of_one_solve(&self) -> Workload {
+        Workload {
             work: self.solve,
             bytes: 3.0 * self.moments_bytes + self.solver_bytes,
         }

@@ -6,7 +6,7 @@ use surestep_moments::Error;
 use surestep_moments::operator::WORK_PER_SECOND;
 
 use crate::history::lagrange_weights;
-use crate::options::Effort;
+use crate::options::Workload;
 use crate::parts::{Moments, add};
 use crate::periodicity::{Periodicity, Phase, SMOOTH};
 use crate::rotation::Rotation;
@@ -26,7 +26,7 @@ pub(crate) struct Strategy<'a> {
     /// The steps taken singly at the start. It may be all of them.
     warm_up: u64,
     leaps: Option<Leaps<'a>>,
-    pub effort: Effort,
+    pub workload: Workload,
 }
 
 struct Leaps<'a> {
@@ -56,14 +56,14 @@ impl<'a> Strategy<'a> {
         let totals_bytes = 8.0 * (times.len() * stretch.parts.block) as f64;
         let precision = options.precision;
         let end = stretch.length();
-        let by_steps = Effort {
+        let by_steps = Workload {
             work: end as f64 * prices.step,
             bytes: 2.0 * prices.moments_bytes + totals_bytes,
         };
         let stepwise = Self {
             warm_up: end,
             leaps: None,
-            effort: by_steps,
+            workload: by_steps,
         };
         let (head, constant) = stretch.shape();
         let least_leap = head + prices.steps_for(krylov::usual_solves(precision, 0.0, 0.0));
@@ -73,7 +73,7 @@ impl<'a> Strategy<'a> {
         let least_work = least_leap as f64 * prices.step;
         if least_work > options.budget {
             return Self {
-                effort: Effort {
+                workload: Workload {
                     work: least_work,
                     ..by_steps
                 },
@@ -151,12 +151,12 @@ impl<'a> Strategy<'a> {
                 }
             }
         };
-        let effort = Effort {
+        let workload = Workload {
             work: periodicity.phases() as f64 * cost.solves * prices.solve
                 + cost.steps as f64 * prices.step,
             bytes: cost.vectors * prices.moments_bytes + prices.solver_bytes + totals_bytes,
         };
-        if effort.work >= by_steps.work {
+        if workload.work >= by_steps.work {
             return stepwise;
         }
         Self {
@@ -166,7 +166,7 @@ impl<'a> Strategy<'a> {
                 settled,
                 rotation,
             }),
-            effort,
+            workload,
         }
     }
 

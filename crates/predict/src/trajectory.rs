@@ -2,7 +2,7 @@
 
 use surestep_moments::Error;
 
-use crate::options::Effort;
+use crate::options::Workload;
 use crate::parts::{Moments, Part, add};
 use crate::periodicity::Phase;
 use crate::point::Point;
@@ -32,8 +32,8 @@ pub(crate) struct Trajectory<'a> {
     pub work: f64,
     /// For each checkpoint, the total over states, and whether it is smoothed.
     totals: Vec<(Moments, bool)>,
-    /// The effort of the whole prediction.
-    expected: Effort,
+    /// The workload of the whole prediction.
+    expected: Workload,
     spare: Moments,
     resolvent: Resolvent<'a>,
 }
@@ -44,7 +44,7 @@ impl<'a> Trajectory<'a> {
         recursion: &'a Recursion<'a>,
         stretch: &'a Stretch<'a>,
         moments: Moments,
-        expected: Effort,
+        expected: Workload,
     ) -> Self {
         Self {
             recursion,
@@ -186,7 +186,7 @@ impl<'a> Trajectory<'a> {
         {
             return Err(Error::Cancelled);
         }
-        Effort {
+        Workload {
             work: self.spent(),
             ..self.expected
         }

@@ -112,7 +112,7 @@ fn paper(bounds: &Bounds) -> Markup {
     let mut assumptions = vec![row(&["Assumption", "holds", "detail"])];
     for one in &bounds.assumptions {
         let holds = (one.holds).map_or("-", |holds| if holds { "yes" } else { "no" });
-        assumptions.push(row(&[&one.name, holds, &one.detail]));
+        assumptions.push(row(&[&one.name.to_string(), holds, &one.detail]));
     }
     let groups = bounds.constants.chunk_by(|a, b| a.group == b.group);
     let groups = groups.map(|group| {

@@ -1,7 +1,7 @@
 //! The `bounds` part of the command's answer.
 
 use surestep::problem::Problem;
-use surestep_analysis::{Analysis, BoundsOptions, Effort, Request};
+use surestep_analysis::{Analysis, BoundsOptions, Effort, Reading, Request};
 use surestep_answer::Bounds;
 
 fn of_example(name: &str, options: BoundsOptions) -> Bounds {
@@ -58,7 +58,7 @@ fn the_verdict_sets_the_limit_beside_the_true_one() {
         ..BoundsOptions::default()
     };
     let printed = BoundsOptions {
-        printed: true,
+        reading: Reading::Printed,
         moment: 4.0,
         ..sharp
     };

@@ -40,7 +40,7 @@ pub struct Exact<'a> {
     goal: Goal,
     pub space: Space,
     /// The cost of one error during a search.
-    price: predict::Effort,
+    price: predict::Workload,
     /// The least that a whole search takes.
     pub least_seconds: f64,
 }
@@ -73,7 +73,7 @@ impl<'a> Exact<'a> {
         let predictor = Predictor::new(model).ok()?;
         let schedule = space.schedule(sample).ok()?;
         let [price, full] = [Precision::Search, Precision::Full]
-            .map(|precision| predictor.effort(&schedule, goal.steps, &options(goal, precision)));
+            .map(|precision| predictor.workload(&schedule, goal.steps, &options(goal, precision)));
         let least_seconds =
             (fewest * price.work + full.work + Surrogate::work(model)) / WORK_PER_SECOND;
         (full.bytes <= MAX_BYTES).then_some(Self {

@@ -14,8 +14,8 @@ use crate::error::Error;
 pub struct BoundsOptions {
     /// The moment `p`.
     pub moment: f64,
-    /// Whether to use the formulas as printed.
-    pub printed: bool,
+    /// The corrected formulas, or the printed ones.
+    pub reading: Reading,
     /// Whether to search the free parameters for the largest `α_∞,p`.
     pub optimise: bool,
 }
@@ -24,7 +24,7 @@ impl Default for BoundsOptions {
     fn default() -> Self {
         Self {
             moment: 2.0,
-            printed: false,
+            reading: Reading::Corrected,
             optimise: true,
         }
     }
@@ -37,13 +37,13 @@ pub fn add_bounds(
     options: BoundsOptions,
 ) -> Result<(), Error> {
     context.monitor.begin(Stage::Constants)?;
-    let (reading, name) = match options.printed {
-        true => (Reading::Printed, "printed"),
-        false => (Reading::Corrected, "corrected"),
+    let name = match options.reading {
+        Reading::Printed => "printed",
+        Reading::Corrected => "corrected",
     };
     let request = surestep_bounds::Options {
         moment: options.moment,
-        reading,
+        reading: options.reading,
         schedule: context.schedules().first().cloned(),
         optimise: options.optimise,
     };
@@ -55,7 +55,7 @@ pub fn add_bounds(
         analysis.notes.push(stacked::NOTE.to_owned());
     }
     let assumptions = analysis.assumptions.iter().map(|found| Assumption {
-        name: found.name.into(),
+        name: found.name,
         holds: found.holds,
         detail: found.detail.clone(),
     });

@@ -1,6 +1,6 @@
 //! What the paper's step limit means, beside the true one.
 
-use surestep_bounds::{Analysis, Stability};
+use surestep_bounds::{Analysis, AssumptionName, Stability};
 
 use surestep_answer::number::{round_down, short};
 use surestep_answer::{Answer, Limit, Method};
@@ -52,14 +52,13 @@ fn paper_limit(stability: &Stability, proved: bool) -> String {
 
 fn no_limit(analysis: &Analysis) -> String {
     let needed = || {
-        analysis
-            .assumptions
-            .iter()
-            .filter(|assumption| ["UE1", "A1", "A2"].contains(&assumption.name))
+        analysis.assumptions.iter().filter(|assumption| {
+            [AssumptionName::UE1, AssumptionName::A1, AssumptionName::A2].contains(&assumption.name)
+        })
     };
-    let failed: Vec<&str> = needed()
+    let failed: Vec<String> = needed()
         .filter(|one| one.holds == Some(false))
-        .map(|one| one.name)
+        .map(|one| one.name.to_string())
         .collect();
     let reason = match (&failed[..], needed().find(|one| one.holds.is_none())) {
         ([], Some(open)) => format!("{} could not be shown", open.name),

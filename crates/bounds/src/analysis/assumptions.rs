@@ -1,6 +1,8 @@
 //! The verdict on each assumption, in words.
 
-use serde::Serialize;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
 use surestep_markov::{Basis, Drift, Ergodicity, LogNumber};
 use surestep_sa::conditions::{ScheduleFault, StepCondition};
 use surestep_sa::{Schedule, ScheduleShape, Span};
@@ -9,11 +11,38 @@ use super::certified::Certified;
 use super::model::Obstacle;
 use crate::{Forcing, MatrixGrowth, Mean};
 
+/// The paper's name for one of its assumptions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum AssumptionName {
+    /// The chain has the drift (4), and small sets.
+    UE1,
+    /// `Ā` grows no faster than a power of `W`.
+    A1,
+    /// `−A` is Hurwitz.
+    A2,
+    /// `b̄` grows no faster than a root of `V`.
+    A3,
+    /// The steps decrease slowly enough for Theorem 4.
+    A4,
+    /// The steps decrease slowly enough for Theorem 5, and their squares have a finite sum.
+    A5,
+    /// TD's chain of states has a drift, and sets that are small in one step.
+    M1,
+    /// TD's features have a positive definite second moment.
+    M2,
+}
+
+impl fmt::Display for AssumptionName {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(&format!("{self:?}"))
+    }
+}
+
 /// Whether one assumption of the paper holds for a problem.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Assumption {
-    /// `UE1`, `A1` to `A5`, `M1` or `M2`.
-    pub name: &'static str,
+    /// Which assumption it is.
+    pub name: AssumptionName,
     /// `None` if it does not apply, or could be neither shown nor refuted.
     pub holds: Option<bool>,
     /// Its constants, or the reason that it fails.
@@ -21,7 +50,7 @@ pub struct Assumption {
 }
 
 pub(super) fn verdict(
-    name: &'static str,
+    name: AssumptionName,
     holds: impl Into<Option<bool>>,
     detail: impl ToString,
 ) -> Assumption {
@@ -48,7 +77,7 @@ fn describe(drift: &Drift) -> String {
 pub(super) fn ue1(chain: Result<&Ergodicity, &Obstacle>) -> Assumption {
     let chain = match chain {
         Ok(chain) => chain,
-        Err(obstacle) => return verdict("UE1", obstacle.verdict(), obstacle),
+        Err(obstacle) => return verdict(AssumptionName::UE1, obstacle.verdict(), obstacle),
     };
     let mut detail = describe(chain.drift());
     detail.extend(chain.parameters().iter().map(|(symbol, value)| {
@@ -66,7 +95,7 @@ pub(super) fn ue1(chain: Result<&Ergodicity, &Obstacle>) -> Assumption {
         Basis::Assumed => " (on the caller's word)",
         Basis::Printed => " (by the printed Lemma 37, which is no proof)",
     };
-    verdict("UE1", true, detail)
+    verdict(AssumptionName::UE1, true, detail)
 }
 
 pub(super) fn a1(growth: &MatrixGrowth) -> Assumption {
@@ -74,7 +103,7 @@ pub(super) fn a1(growth: &MatrixGrowth) -> Assumption {
     let beta = number(growth.exponent);
     let slack = number(growth.slack);
     verdict(
-        "A1",
+        AssumptionName::A1,
         true,
         format!("C_A = {constant}, β = {beta}, ε = {slack}"),
     )
@@ -83,7 +112,7 @@ pub(super) fn a1(growth: &MatrixGrowth) -> Assumption {
 pub(super) fn a1_fails(certified: &Certified) -> Assumption {
     let [needed, limit] = [certified.least_exponent(), certified.exponent_limit()].map(number);
     verdict(
-        "A1",
+        AssumptionName::A1,
         false,
         format!("Ā grows like W^β with β = {needed}, but β must be below {limit}"),
     )
@@ -92,15 +121,23 @@ pub(super) fn a1_fails(certified: &Certified) -> Assumption {
 pub(super) fn a2(mean: &Mean) -> Assumption {
     let a = number(mean.rate());
     let kappa = number(mean.condition_number);
-    verdict("A2", true, format!("−A is Hurwitz: a = {a}, κ_Q = {kappa}"))
+    verdict(
+        AssumptionName::A2,
+        true,
+        format!("−A is Hurwitz: a = {a}, κ_Q = {kappa}"),
+    )
 }
 
 pub(super) fn a3(forcing: &Forcing) -> Assumption {
     if !forcing.constant.is_finite() {
-        return verdict("A3", false, "b̄ is unbounded on a level set of V");
+        return verdict(
+            AssumptionName::A3,
+            false,
+            "b̄ is unbounded on a level set of V",
+        );
     }
     verdict(
-        "A3",
+        AssumptionName::A3,
         true,
         format!(
             "C_b,K = {} at K = {}",
@@ -116,9 +153,9 @@ pub(super) fn steps(
     rate: Option<f64>,
 ) -> Assumption {
     let name = if condition == StepCondition::A4 {
-        "A4"
+        AssumptionName::A4
     } else {
-        "A5"
+        AssumptionName::A5
     };
     let Some(rate) = rate else {
         return verdict(name, None, "needs the rate a of A2");
@@ -168,19 +205,19 @@ pub(super) fn steps(
 
 pub(super) fn m1(base: Result<Ergodicity, Obstacle>, is_decided: bool) -> Assumption {
     match base {
-        Err(obstacle) => verdict("M1", obstacle.verdict(), obstacle),
+        Err(obstacle) => verdict(AssumptionName::M1, obstacle.verdict(), obstacle),
         Ok(base) => match base.one_step_small_set(LogNumber::ONE) {
             Ok(_) => verdict(
-                "M1",
+                AssumptionName::M1,
                 true,
                 format!("the chain of states has {}", describe(base.drift())),
             ),
             Err(_) if is_decided && base.is_proved() => verdict(
-                "M1",
+                AssumptionName::M1,
                 false,
                 "the level sets are not small in one step; the corrected Lemma 37 does not need that",
             ),
-            Err(error) => verdict("M1", None, error),
+            Err(error) => verdict(AssumptionName::M1, None, error),
         },
     }
 }
@@ -189,10 +226,10 @@ pub(super) fn m2(span: &Span) -> Assumption {
     let rank = span.recurrent();
     let dimension = span.ambient();
     if rank == dimension {
-        return verdict("M2", true, "π₀(ψψᵀ) is positive definite");
+        return verdict(AssumptionName::M2, true, "π₀(ψψᵀ) is positive definite");
     }
     verdict(
-        "M2",
+        AssumptionName::M2,
         false,
         format!(
             "π₀(ψψᵀ) has rank {rank} of {dimension}; M2 holds on its range, which is used instead"

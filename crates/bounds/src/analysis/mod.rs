@@ -13,7 +13,7 @@ use surestep_markov::{Ergodicity, Reading, WindowWeights};
 use surestep_sa::Lsa;
 use surestep_sa::conditions::StepCondition::{A4, A5};
 
-pub use assumptions::Assumption;
+pub use assumptions::{Assumption, AssumptionName};
 pub use options::Options;
 
 use self::assumptions::verdict;
@@ -78,7 +78,8 @@ impl Analysis {
         let ue1 = assumptions::ue1(certified.as_ref().map(|(certified, _)| &certified.chain));
         let [a1, a3] = match &certified {
             Ok((certified, shares)) => analysis.derive(lsa, certified, shares, found, options),
-            Err(_) => ["A1", "A3"].map(|name| verdict(name, None, "needs the function V of UE1")),
+            Err(_) => [AssumptionName::A1, AssumptionName::A3]
+                .map(|name| verdict(name, None, "needs the function V of UE1")),
         };
         let schedule = options.schedule.as_ref();
         let rate = found.map(Mean::rate);
@@ -94,7 +95,8 @@ impl Analysis {
                 assumptions::m2(lsa.span()),
             ]
         } else {
-            ["M1", "M2"].map(|name| verdict(name, None, "applies only to TD learning"))
+            [AssumptionName::M1, AssumptionName::M2]
+                .map(|name| verdict(name, None, "applies only to TD learning"))
         };
         analysis.assumptions = vec![ue1, a1, a2, a3, a4, a5, m1, m2];
         Ok(analysis)
@@ -116,8 +118,12 @@ impl Analysis {
             let growth = certified.matrix_growth(shares.slack, shares.exponent);
             match growth {
                 Ok(growth) if growth.constant.is_finite() => Ok(growth),
-                Ok(_) => Err(verdict("A1", false, "Ā is unbounded on a level set of V")),
-                Err(obstacle) => Err(verdict("A1", None, obstacle)),
+                Ok(_) => Err(verdict(
+                    AssumptionName::A1,
+                    false,
+                    "Ā is unbounded on a level set of V",
+                )),
+                Err(obstacle) => Err(verdict(AssumptionName::A1, None, obstacle)),
             }
         } else {
             Err(assumptions::a1_fails(certified))
@@ -134,7 +140,7 @@ impl Analysis {
         let a3 = match (&self.error, forcings) {
             (Some(error), _) => assumptions::a3(&error.forcing),
             (None, Ok(forcings)) => assumptions::a3(&forcings[0]),
-            (None, Err(obstacle)) => verdict("A3", None, obstacle),
+            (None, Err(obstacle)) => verdict(AssumptionName::A3, None, obstacle),
         };
         let a1 = growth.map_or_else(|failure| failure, |growth| assumptions::a1(&growth));
         [a1, a3]
@@ -207,31 +213,31 @@ fn solve_mean(lsa: &Lsa) -> Result<Mean, Assumption> {
     let dimension = lsa.span().recurrent();
     if dimension > MAX_DIMENSION {
         return Err(verdict(
-            "A2",
+            AssumptionName::A2,
             None,
             format!("the dimension {dimension} is past the limit of {MAX_DIMENSION}"),
         ));
     }
     let matrix = lsa
         .span_mean()
-        .map_err(|error| verdict("A2", None, error))?;
+        .map_err(|error| verdict(AssumptionName::A2, None, error))?;
     let rounding = dimension as f64 * f64::EPSILON * frobenius_norm(matrix);
     Mean::new(matrix).map_err(|error| match error {
         Error::Linalg(NotPositiveStable(least))
             if least < -rounding || lsa.theta_star().is_err() =>
         {
             verdict(
-                "A2",
+                AssumptionName::A2,
                 false,
                 format!("an eigenvalue of A has the real part {least:.2e}"),
             )
         }
         Error::Linalg(NotPositiveStable(_)) => verdict(
-            "A2",
+            AssumptionName::A2,
             None,
             "an eigenvalue of A is within rounding of the imaginary axis",
         ),
-        error => verdict("A2", None, error),
+        error => verdict(AssumptionName::A2, None, error),
     })
 }
 

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use surestep_linalg::difference;
 use surestep_markov::{CertificateError, ChainError, Distribution, Doeblin, DriftFamily};
 use surestep_sa::regularity::{Envelope, Growth, Regularity};
 use surestep_sa::{Lsa, Source};
@@ -77,7 +76,7 @@ impl Model {
         };
         // Directions that only transient states touch have no mean, and no place in the theorems.
         let span = lsa.span();
-        let frozen = frozen_part(lsa);
+        let frozen = span.outside(lsa.theta0());
         let closed_class_only = span.recurrent() < span.dimension();
         let states = if closed_class_only {
             chain.recurrent()
@@ -156,7 +155,12 @@ fn on_span(growth: Growth, lsa: &Lsa) -> Growth {
         return growth;
     };
     // The part of θ that never moves adds Ā·frozen to b̄.
-    let frozen: f64 = frozen_part(lsa).iter().map(|entry| entry.abs()).sum();
+    let frozen: f64 = lsa
+        .span()
+        .outside(lsa.theta0())
+        .iter()
+        .map(|entry| entry.abs())
+        .sum();
     if frozen > 0.0 && vector.scale >= 0.0 {
         vector.scale += frozen * matrix.scale;
         vector.power = vector.power.max(matrix.power);
@@ -166,11 +170,4 @@ fn on_span(growth: Growth, lsa: &Lsa) -> Growth {
         vector.scale *= (lsa.dimension() as f64).sqrt();
     }
     Growth::Entries { matrix, vector }
-}
-
-/// The part of `θ_0` outside the recurrent span.
-fn frozen_part(lsa: &Lsa) -> Vec<f64> {
-    let span = lsa.span();
-    let inside = span.lift(&span.project(lsa.theta0())[..span.recurrent()]);
-    difference(lsa.theta0(), &inside)
 }

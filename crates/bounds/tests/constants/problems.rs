@@ -6,7 +6,7 @@ use approx::assert_relative_eq;
 use proptest::prelude::*;
 use rand::RngExt;
 use serde_json::from_value;
-use surestep_bounds::{Analysis, Error, Options, Reading, Value};
+use surestep_bounds::{Analysis, AssumptionName, Error, Options, Reading, Value};
 use surestep_linalg::{Matrix, combine, from_rows, product, symmetric_eigenvalues, symmetric_part};
 use surestep_markov::{
     CertificateError, Distribution, DriftFamily, Edge, Ergodicity, FiniteChain,
@@ -100,7 +100,7 @@ fn at_defaults() -> Options {
     }
 }
 
-fn verdict(analysis: &Analysis, name: &str) -> (Option<bool>, String) {
+fn verdict(analysis: &Analysis, name: AssumptionName) -> (Option<bool>, String) {
     let found = analysis
         .assumptions
         .iter()
@@ -175,14 +175,14 @@ fn default_parameters_give_the_reference_limit() {
     assert_eq!(
         holds,
         [
-            ("UE1", yes),
-            ("A1", yes),
-            ("A2", yes),
-            ("A3", yes),
-            ("A4", yes),
-            ("A5", no),
-            ("M1", None),
-            ("M2", None)
+            (AssumptionName::UE1, yes),
+            (AssumptionName::A1, yes),
+            (AssumptionName::A2, yes),
+            (AssumptionName::A3, yes),
+            (AssumptionName::A4, yes),
+            (AssumptionName::A5, no),
+            (AssumptionName::M1, None),
+            (AssumptionName::M2, None)
         ]
     );
 }
@@ -237,11 +237,17 @@ fn each_failed_assumption_gives_its_reason() {
         assert!(holds == Some(false) && detail.contains(reason), "{detail}")
     };
     fails(
-        failure(scalar([[0.0, 1.0], [1.0, 0.0]], [1.0, 9.0]), "UE1"),
+        failure(
+            scalar([[0.0, 1.0], [1.0, 0.0]], [1.0, 9.0]),
+            AssumptionName::UE1,
+        ),
         "period 2",
     );
     fails(
-        failure(scalar([[0.5, 0.5], [0.5, 0.5]], [1.0, -3.0]), "A2"),
+        failure(
+            scalar([[0.5, 0.5], [0.5, 0.5]], [1.0, -3.0]),
+            AssumptionName::A2,
+        ),
         "real part -1.00",
     );
     fails(
@@ -250,20 +256,20 @@ fn each_failed_assumption_gives_its_reason() {
                 GaussianAutoregression::scalar(0.5, 1.0).unwrap(),
                 entries(2.0),
             ),
-            "A1",
+            AssumptionName::A1,
         ),
         "β = 1.00",
     );
     fails(
         failure(
             unbounded(SublinearWalk::new(0.75).unwrap(), entries(0.5)),
-            "A1",
+            AssumptionName::A1,
         ),
         "below 0.500",
     );
     let (holds, detail) = failure(
         random_td(1, 0.9, TraceRule::new(0.5, None).unwrap()).0,
-        "UE1",
+        AssumptionName::UE1,
     );
     assert!(holds.is_none() && detail.contains("truncated"), "{detail}");
     assert!(matches!(
@@ -290,7 +296,7 @@ fn a_suggested_schedule_passes_as_printed() {
         )
         .unwrap()
     };
-    for name in ["A4", "A5"] {
+    for name in [AssumptionName::A4, AssumptionName::A5] {
         let (holds, detail) = verdict(&with(Schedule::polynomial(10.0, 99.0, 1.0).unwrap()), name);
         let value = |key| {
             detail
@@ -321,7 +327,7 @@ fn without_a3_only_theorem_2_applies() {
     );
     let analysis = Analysis::new(&lsa, &at_defaults()).unwrap();
     assert!(analysis.is_proved() && analysis.error.is_none());
-    assert_eq!(verdict(&analysis, "A3").0, Some(false));
+    assert_eq!(verdict(&analysis, AssumptionName::A3).0, Some(false));
 }
 
 #[test]
@@ -338,7 +344,7 @@ fn an_envelope_that_bounds_nothing_proves_nothing() {
             Growth::Entries { matrix, vector },
         );
         let analysis = Analysis::new(&lsa, &Options::default()).unwrap();
-        assert_eq!(verdict(&analysis, "A1").0, holds);
+        assert_eq!(verdict(&analysis, AssumptionName::A1).0, holds);
         assert!(!analysis.is_proved());
     }
 }
@@ -392,7 +398,13 @@ fn m1_fails_only_where_it_is_false() {
         discount: 0.9,
         trace: TraceRule::NONE,
     };
-    let m1 = |lsa: Lsa| verdict(&Analysis::new(&lsa, &at_defaults()).unwrap(), "M1").0;
+    let m1 = |lsa: Lsa| {
+        verdict(
+            &Analysis::new(&lsa, &at_defaults()).unwrap(),
+            AssumptionName::M1,
+        )
+        .0
+    };
     let series = GaussianAutoregression::companion(&[0.5, 0.2], 1.0).unwrap();
     let proved = series.default_ergodicity().unwrap();
     let drift = *proved.drift();
@@ -510,7 +522,7 @@ proptest! {
     fn growth_constants_of_finite_td_bound_every_window(seed: u64, length in 1usize..5) {
         let (lsa, _) = random_td(seed, 0.9, TraceRule::new(0.7, Some(length)).unwrap());
         let analysis = Analysis::new(&lsa, &at_defaults()).unwrap();
-        prop_assert_eq!(["M1", "M2"].map(|name| verdict(&analysis, name).0), [Some(true); 2]);
+        prop_assert_eq!([AssumptionName::M1, AssumptionName::M2].map(|name| verdict(&analysis, name).0), [Some(true); 2]);
         prop_assert!(analysis.is_proved() && number(&analysis, "m(beta)").round() > length as f64);
         let c_a = number(&analysis, "C_A");
         let c_b = number(&analysis, "C_bK") * number(&analysis, "K").recip().exp();

@@ -6,7 +6,7 @@ use surestep_sim::{Backend, Processor};
 
 use super::arguments::{Common, Question};
 use super::device::WatchedGpu;
-use crate::analysis::{Analysis, BoundsOptions, Progress, Request};
+use crate::analysis::{Analysis, BoundsOptions, Progress, Reading, Request};
 use crate::answer::Answer;
 use crate::compare::Study;
 use crate::problem::Problem;
@@ -116,7 +116,11 @@ impl Question {
                 ..
             } => analysis.bounds(BoundsOptions {
                 moment,
-                printed,
+                reading: if printed {
+                    Reading::Printed
+                } else {
+                    Reading::Corrected
+                },
                 optimise: !no_optimise,
             })?,
             Self::Compare { ref design, .. } => {

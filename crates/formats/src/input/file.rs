@@ -50,7 +50,7 @@ pub enum Folder {
 
 impl Folder {
     /// The file's path, for messages.
-    pub fn name_of(&self, file: &Path) -> String {
+    pub(crate) fn name_of(&self, file: &Path) -> String {
         let folder = match self {
             Self::Disk(folder) => folder,
             Self::Memory { name, .. } => Path::new(name),
@@ -114,7 +114,7 @@ impl Input {
     }
 
     /// The file as UTF-8, without a byte-order mark. `expected` names the text, as in "a table".
-    pub fn into_text(self, expected: &'static str) -> Result<Self, Error> {
+    pub(crate) fn into_text(self, expected: &'static str) -> Result<Self, Error> {
         if self.format != Format::Text {
             return Err(self.wrong_format(expected));
         }
@@ -129,7 +129,7 @@ impl Input {
     }
 
     /// The next `count` bytes, or fewer where the file ends.
-    pub fn read_up_to(&mut self, count: usize) -> Result<Vec<u8>, Error> {
+    pub(crate) fn read_up_to(&mut self, count: usize) -> Result<Vec<u8>, Error> {
         let place = self.place();
         read_up_to(&mut self.bytes, count, &place)
     }

@@ -6,5 +6,5 @@ mod format;
 
 pub use self::file::FILE_NAME;
 pub use self::file::{Cause, Folder, Input};
-pub use self::fingerprint::Fingerprint;
+pub(crate) use self::fingerprint::Fingerprint;
 pub use self::format::Format;

@@ -80,7 +80,7 @@ impl Document {
     }
 
     /// The name of the key, for a message.
-    pub fn name_of<T>(&self, key: &Key<T>) -> Quoted {
+    pub(crate) fn name_of<T>(&self, key: &Key<T>) -> Quoted {
         Quoted::new(&Subject::at(&self.text, &key.span).map_or_else(String::new, |found| found.key))
     }
 

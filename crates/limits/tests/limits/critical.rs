@@ -356,7 +356,9 @@ fn the_mean_on_a_log_of_episodes_agrees_with_the_dense_spectral_radius() {
         let limit = limits::mean(&model).unwrap();
         assert_first_crossing(&model, limit, 1);
         let square = limits::mean_square(&model).unwrap();
-        let again = limits::mean_above(&model, square, 1e10).unwrap();
+        let again = limits::MeanProber::new(&model, 1e10)
+            .first_crossing(0.99 * square)
+            .unwrap();
         assert_relative_eq!(again, limit, max_relative = 1e-6);
     }
 }

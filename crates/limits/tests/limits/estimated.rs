@@ -6,7 +6,7 @@ use surestep_limits::{Method, Wanted};
 use surestep_linalg::Matrix;
 use surestep_markov::{Edge, FiniteChain, Target, stream};
 use surestep_moments::limits;
-use surestep_particles::{Effort, growth_rate};
+use surestep_particles::{Settings, growth_rate};
 use surestep_sa::source::{Autoregression, SignalModel};
 use surestep_sa::source::{RankOneChain, RankOneEdge, StartedChain};
 use surestep_sa::{Estimate, FeatureTable, Lsa, Span, TraceRule};
@@ -44,7 +44,7 @@ fn particles_see_the_divergence_that_plain_monte_carlo_misses() {
     };
     assert!((0..2000).map(square).sum::<f64>() / 2000.0 < 1e-20);
     assert_close_cover(
-        growth_rate(&lsa, step, 2.0, &Effort::default()).unwrap(),
+        growth_rate(&lsa, step, 2.0, &Settings::default()).unwrap(),
         exact,
         0.05,
     );
@@ -54,9 +54,9 @@ fn particles_see_the_divergence_that_plain_monte_carlo_misses() {
 fn growth_rates_match_closed_forms_for_any_power() {
     // Independent factors of 0.2 and 1.4.
     let lsa = scalar(&[[0.5, 0.5], [0.5, 0.5]], [2.0, -1.0], None);
-    let effort = Effort {
+    let effort = Settings {
         steps: 1000,
-        ..Effort::default()
+        ..Settings::default()
     };
     for power in [0.5, 3.0, 7.5] {
         let exact = (0.5 * (0.2f64.powf(power) + 1.4f64.powf(power))).ln();
@@ -81,9 +81,9 @@ fn rounding_outside_the_span_does_not_stop_the_decay() {
         &lsa,
         1.0,
         2.0,
-        &Effort {
+        &Settings {
             particles: 8,
-            ..Effort::default()
+            ..Settings::default()
         },
     )
     .unwrap();

@@ -8,6 +8,7 @@
 
 use surestep_linalg::{dot, norm};
 use surestep_markov::{Distribution, PoissonSolver, Target};
+use surestep_sa::check::check_range;
 use surestep_sa::{EdgeModel, Row, Schedule};
 
 use super::check::Certificate;
@@ -35,14 +36,9 @@ impl Certificate {
         steps: u64,
     ) -> Result<f64, Error> {
         let first = schedule.largest_step();
-        if first > self.step() || !schedule.is_non_increasing() {
-            let expected = "the first, and at most the certified step";
-            return Err(Error::OutOfRange {
-                name: "the largest step",
-                expected,
-                value: first,
-            });
-        }
+        let is_covered = first <= self.step() && schedule.is_non_increasing();
+        let expected = "the first, and at most the certified step";
+        check_range("the largest step", first, expected, is_covered)?;
         if model.reads_frozen_directions() {
             return Err(Error::PathDependent);
         }

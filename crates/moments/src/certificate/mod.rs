@@ -20,13 +20,14 @@ mod search;
 mod witness;
 
 use surestep_sa::EdgeModel;
+use surestep_sa::check::check_positive;
 
 pub use self::check::Certificate;
 pub(crate) use self::search::{certify_with, cover};
 pub use self::witness::{Knot, Witness};
 use crate::Error;
 pub use crate::error::Flaw;
-use crate::error::{check_positive, check_proportional};
+use crate::error::check_proportional;
 use crate::obstacle::Obstacle;
 use crate::operator::Moment;
 use crate::stability::Prober;

@@ -15,12 +15,13 @@ mod radius;
 mod renewal;
 
 use surestep_sa::EdgeModel;
+use surestep_sa::check::check_positive;
 
 pub use self::blocks::Blocks;
 pub use self::crossing::{COVERED, MeanSquare, TOLERANCE, mean_square_with};
 pub use self::mean::MeanProber;
 use crate::Error;
-use crate::error::{check_positive, check_proportional};
+use crate::error::check_proportional;
 pub use crate::obstacle::Obstacle;
 use crate::operator::Moment;
 pub use crate::operator::WORK_PER_SECOND;
@@ -83,17 +84,6 @@ pub fn mean(model: &EdgeModel) -> Result<f64, Error> {
     unless_blocked(model, || {
         let stable = (1.0 - 1e-5) * mean_square(model)?;
         MeanProber::new(&*Blocks::of(model).together()?, f64::INFINITY).first_crossing(stable)
-    })
-}
-
-/// [`mean`] for a known `mean_square` limit, which may be 0.5% off, and within this much work.
-///
-/// # Errors
-/// Those of [`mean`], and [`Error::TooCostly`].
-pub fn mean_above(model: &EdgeModel, mean_square: f64, budget: f64) -> Result<f64, Error> {
-    unless_blocked(model, || {
-        let stable = 0.99 * check_positive("the mean-square limit", mean_square)?;
-        MeanProber::new(&*Blocks::of(model).together()?, budget).first_crossing(stable)
     })
 }
 

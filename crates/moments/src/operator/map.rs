@@ -64,7 +64,7 @@ impl Operator {
 
     /// Applies any combination of the three parts of `L_α`, at the cost of one application. It is
     /// meant for models whose updates are proportional to the step, where the parts are constant.
-    pub fn apply_weighted(&self, weights: Weights, x: &[f64], out: &mut [f64]) {
+    pub(crate) fn apply_weighted(&self, weights: Weights, x: &[f64], out: &mut [f64]) {
         self.map.apply(weights.linear, weights, x, out);
     }
 

@@ -4,6 +4,7 @@ use std::cell::Cell;
 
 use surestep_linalg::{self as linalg, KrylovOptions, Lu, Matrix, dot, gmres, norm};
 use surestep_markov::PoissonSolver;
+use surestep_sa::check::check_positive;
 use surestep_sa::source::StartedChain;
 use surestep_sa::{EdgeModel, Row};
 use surestep_simd::Aligned;
@@ -15,7 +16,6 @@ use super::map::{DenseOperator, Operator};
 use super::moment::{Direction, Moment};
 use super::sweep::Sweep;
 use crate::Error;
-use crate::error::check_positive;
 
 /// Up to this many unknowns, elimination is quicker than iteration.
 const DIRECT_UNKNOWNS: usize = 48;

@@ -88,7 +88,7 @@ pub fn assert_leaps_match_steps(model: &EdgeModel, schedule: &Schedule, steps: u
     let times = geometric_checkpoints(steps, 15);
     assert!(
         predictor
-            .effort(
+            .workload(
                 schedule,
                 steps,
                 &Options {
@@ -98,7 +98,7 @@ pub fn assert_leaps_match_steps(model: &EdgeModel, schedule: &Schedule, steps: u
             )
             .work
             < predictor
-                .effort(
+                .workload(
                     &listed,
                     steps,
                     &Options {
@@ -369,7 +369,11 @@ fn the_work_hardly_grows_with_the_horizon_and_is_refused_up_front() {
     let model = model(&random_td(6, 64, 8));
     let predictor = Predictor::new(&model).unwrap();
     for schedule in [constant(0.01), polynomial(5.0, 20.0, 0.75)] {
-        let work = |steps| predictor.effort(&schedule, steps, &Options::default()).work;
+        let work = |steps| {
+            predictor
+                .workload(&schedule, steps, &Options::default())
+                .work
+        };
         assert!(work(1_000_000_000) < 5.0 * work(100_000));
         assert!(work(1_000_000_000) < 3.0 * WORK_PER_SECOND);
         let tight = Options {
@@ -382,7 +386,7 @@ fn the_work_hardly_grows_with_the_horizon_and_is_refused_up_front() {
         ));
         assert!(matches!(
             predictor.errors(&schedule, MAX_STEPS + 1, &Options::default()),
-            Err(Error::OutOfRange { .. })
+            Err(Error::Sa(surestep_sa::Error::OutOfRange { .. }))
         ));
     }
 }
@@ -405,7 +409,7 @@ fn a_search_is_cheaper_and_close_and_both_cost_what_was_said() {
             let found = predictor
                 .errors(&constant(0.002), 50_000, &options)
                 .unwrap();
-            let ratio = found.work / predictor.effort(&constant(0.002), 50_000, &options).work;
+            let ratio = found.work / predictor.workload(&constant(0.002), 50_000, &options).work;
             assert!((0.33..3.0).contains(&ratio), "{ratio}");
             found
         });
@@ -494,7 +498,7 @@ fn a_slowly_mixing_chain_costs_what_was_said() {
     };
     for schedule in [constant(0.01), constant(0.4)] {
         let work = predictor.errors(&schedule, 20_000, &options).unwrap().work;
-        let ratio = work / predictor.effort(&schedule, 20_000, &options).work;
+        let ratio = work / predictor.workload(&schedule, 20_000, &options).work;
         assert!((0.33..3.0).contains(&ratio), "{ratio}");
     }
 }

@@ -72,7 +72,7 @@ fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
         let limit = true_limit(near, effort.seed)?;
         let too_large = 1.25 * limit.upper_step();
         let rate = |step: f64, p: f64| -> Result<_> {
-            let particles = particles::Effort {
+            let particles = particles::Settings {
                 particles: 256,
                 steps: 4000,
                 runs: 8 * effort.multiple,

@@ -52,7 +52,7 @@ fn outcome(family: &Family, seed: u64, index: u64) -> Result<Outcome> {
         .wanted(Wanted::MEAN_SQUARE)
         .without_solves();
     let found = finder.seconds(SECONDS).seed(seed).find()?.mean_square;
-    let effort = particles::Effort {
+    let effort = particles::Settings {
         particles: 64,
         steps: 1000,
         runs: 4,
