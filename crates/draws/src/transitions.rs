@@ -125,9 +125,12 @@ impl<'a> Transitions<'a> {
             .collect()
     }
 
-    /// The offset of the slot that an edge owns.
-    pub(crate) fn offset_of(&self, edge: usize) -> u32 {
-        SLOT * self.outcomes[edge]
+    /// What [`unpack`] returns where this edge is drawn.
+    #[inline]
+    pub(crate) fn drawn(&self, edge: usize) -> [u32; 3] {
+        let outcome = self.outcomes[edge];
+        let [head, first, ..] = self.slots[outcome as usize];
+        [SLOT * outcome, first, head & 0xffff]
     }
 
     /// The edge that owns the slot at this offset.
@@ -168,6 +171,7 @@ impl<'a> Transitions<'a> {
 
     /// Draws an edge from the row of the slot at this offset. It starts with these 32 bits, and
     /// takes any more that it needs from `rng`.
+    #[inline]
     pub(crate) fn draw(&self, offset: u32, bits: u32, rng: &mut Rng) -> usize {
         let kernel = self.chain.kernel();
         let state = match ((offset / SLOT) as usize).checked_sub(self.outcomes()) {
@@ -182,6 +186,7 @@ impl<'a> Transitions<'a> {
     }
 
     /// The high half of `word·width` picks the slot, and the low half is uniform within it.
+    #[inline]
     pub(crate) fn leave(&self, state: usize, word: u64) -> usize {
         let row = self.chain.kernel().alias_slots(state);
         let wide = u128::from(word) * row.len() as u128;

@@ -8,7 +8,9 @@ use std::ops::Range;
 
 use pulp::{Scalar, Scalar128b, Simd, cast};
 use surestep_markov::{Rng, stream};
-use surestep_simd::{Aligned, Bits, Gather, InstructionSet, Isa, Vectorised, in_one_load, vectorised};
+use surestep_simd::{
+    Aligned, Bits, Gather, InstructionSet, Isa, Vectorised, in_one_load, vectorised,
+};
 
 use crate::generators::Generators;
 use crate::transitions::{SLOT, Transitions, unpack};
@@ -157,7 +159,7 @@ impl<'a> Walker<'a> {
             step[0] = outcome;
             phase = (phase + 1) % DRAWN;
             if phase == 0 {
-                draws.refill(Scalar128b, 0);
+                draws.refill_first();
             }
             bits = draws.bits[phase][0];
             [offset, place] = pick(Scalar, bits, first, width);
@@ -193,7 +195,10 @@ impl<'a> Walker<'a> {
         vectorised(
             #[inline(always)]
             || match self.replicas {
-                1 => out.iter_mut().zip(steps).for_each(|(out, step)| *out = step[0] / SLOT),
+                1 => out
+                    .iter_mut()
+                    .zip(steps)
+                    .for_each(|(out, step)| *out = step[0] / SLOT),
                 replicas => {
                     for (out, step) in out.chunks_exact_mut(replicas).zip(steps) {
                         let (whole, rest) = out.as_chunks_mut::<WIDEST>();
@@ -201,7 +206,9 @@ impl<'a> Walker<'a> {
                             *out = offsets.map(|offset| offset / SLOT);
                         }
                         let offsets = &step[replicas - rest.len()..];
-                        rest.iter_mut().zip(offsets).for_each(|(out, offset)| *out = offset / SLOT);
+                        rest.iter_mut()
+                            .zip(offsets)
+                            .for_each(|(out, offset)| *out = offset / SLOT);
                     }
                 }
             },
@@ -345,6 +352,18 @@ impl Draws {
         self.generators[1].store(index, of_odd);
     }
 
+    /// The same for the first lane alone.
+    #[inline(always)]
+    fn refill_first(&mut self) {
+        let generators = &mut self.generators[usize::from(cfg!(target_endian = "big"))];
+        let mut own = generators.load(Scalar128b, 0);
+        for [earlier, later] in self.bits.as_chunks_mut().0 {
+            let [word, _]: [u64; 2] = cast(own.next());
+            [earlier[0], later[0]] = [word as u32, (word >> 32) as u32];
+        }
+        generators.store(0, own);
+    }
+
     /// Sets up the next draw of the vector with this index, given where its links begin and how
     /// wide they are.
     #[inline(always)]
@@ -391,7 +410,7 @@ impl Draws {
     }
 
     /// A lane's draw with all 64 bits, in the form that [`unpack`] returns.
-    #[cold]
+    #[inline(always)]
     fn draw_exactly(
         &mut self,
         transitions: &Transitions<'_>,
@@ -399,9 +418,7 @@ impl Draws {
         offset: u32,
         bits: u32,
     ) -> [u32; 3] {
-        let edge = transitions.draw(offset, bits, &mut self.spares[lane]);
-        let link = transitions.link(edge);
-        [transitions.offset_of(edge), link.first, link.width]
+        transitions.drawn(transitions.draw(offset, bits, &mut self.spares[lane]))
     }
 }
 

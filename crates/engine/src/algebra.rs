@@ -33,7 +33,10 @@ pub(crate) enum Formula {
     Datum(Input, usize),
     StepSize,
     Started(usize),
-    Every { period: u64, lag: usize },
+    Every {
+        period: u64,
+        lag: usize,
+    },
     /// The [`Carried`] number with this index, as the last step left it.
     Carried(usize),
     /// What the [`DelayLine`] with this index had this many steps ago.
@@ -197,7 +200,8 @@ impl Algebra {
         }
         let operands = formula.operands();
         let provenances = operands.iter().map(|&own| self.provenance(own));
-        self.provenances.push(Provenance::of(provenances.chain([besides])));
+        self.provenances
+            .push(Provenance::of(provenances.chain([besides])));
         let latest = operands.iter().map(|&own| self.time(own)).max();
         self.depths.push(latest.map_or(0, |time| time.1 + 1));
         let register = Register(self.formulas.len());
@@ -216,7 +220,10 @@ impl Algebra {
 
     /// A new [`Carried`] number, which stays as it is until it is given a next value.
     pub(crate) fn carry(&mut self, initial: f64, is_own: bool) -> Register {
-        let present = self.define(Formula::Carried(self.carried.len()), Provenance::kept(is_own));
+        let present = self.define(
+            Formula::Carried(self.carried.len()),
+            Provenance::kept(is_own),
+        );
         self.carried.push(Carried {
             present,
             next: present,
@@ -241,7 +248,10 @@ impl Algebra {
             self.lines.len() - 1
         });
         self.lines[line].depth = lag.max(self.lines[line].depth);
-        self.define(Formula::Past(line, lag), Provenance::kept(self.provenance(newest).is_own))
+        self.define(
+            Formula::Past(line, lag),
+            Provenance::kept(self.provenance(newest).is_own),
+        )
     }
 
     pub(crate) fn line_of(&self, newest: Register) -> Option<usize> {
@@ -262,7 +272,10 @@ impl Algebra {
         let mut rest = Monomial::constant(1.0);
         rest.registers[..FACTORS - 1].copy_from_slice(&earlier);
         let rest = self.register(rest);
-        self.compute(Formula::Fused(Constant::new(term.factor), [last, rest, sum]))
+        self.compute(Formula::Fused(
+            Constant::new(term.factor),
+            [last, rest, sum],
+        ))
     }
 
     pub(crate) fn product(&mut self, a: Monomial, b: Monomial) -> Monomial {
@@ -270,10 +283,17 @@ impl Algebra {
         let fits = a.degree() + b.degree() <= FACTORS;
         let parts = [a, b].map(|part| match fits {
             true => part,
-            false => self.register(Monomial { factor: 1.0, ..part }).into(),
+            false => self
+                .register(Monomial {
+                    factor: 1.0,
+                    ..part
+                })
+                .into(),
         });
         let mut all = parts.map(|part| part.registers).concat();
-        all.sort_by_key(|&own| std::cmp::Reverse((self.time(own), self.provenance(own).is_own, own)));
+        all.sort_by_key(|&own| {
+            std::cmp::Reverse((self.time(own), self.provenance(own).is_own, own))
+        });
         product.registers.copy_from_slice(&all[..FACTORS]);
         product
     }

@@ -53,9 +53,14 @@ impl Packing {
     /// A start that does not fit is cut to an earlier one, so it stays within the table.
     #[inline(always)]
     pub(crate) fn pack(self, record: Record, table: Option<&DenseTable>) -> Packed {
-        let last = if self.is_complex { record.reward[1] } else { record.continues };
+        let last = if self.is_complex {
+            record.reward[1]
+        } else {
+            record.continues
+        };
         Packed {
-            rows: [record.features, record.next].map(|row| table.map_or(row, |table| table.start(row) as u32)),
+            rows: [record.features, record.next]
+                .map(|row| table.map_or(row, |table| table.start(row) as u32)),
             numbers: [record.reward[0], record.weight, last],
         }
     }
@@ -70,7 +75,11 @@ pub struct Catalogue {
 }
 
 impl Catalogue {
-    pub(crate) fn new(packing: Packing, table: Table<'_>, records: impl Iterator<Item = Record>) -> Self {
+    pub(crate) fn new(
+        packing: Packing,
+        table: Table<'_>,
+        records: impl Iterator<Item = Record>,
+    ) -> Self {
         let table = packing.table(table);
         let records: Vec<Packed> = records.map(|record| packing.pack(record, table)).collect();
         Self {

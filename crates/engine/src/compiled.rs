@@ -63,10 +63,18 @@ impl CompiledRule {
         let suits = |layout: &VectorLayout| match layout {
             VectorLayout::Coordinates => true,
             VectorLayout::Schedules => workload.schedules > 1,
-            VectorLayout::Sparse => workload.sparse_entries.is_some() && program.setting().family() != Family::Filter,
+            VectorLayout::Sparse => {
+                workload.sparse_entries.is_some() && program.setting().family() != Family::Filter
+            }
         };
         let forced = dense::knob("LAYOUT", 9);
-        let layouts = VectorLayout::ALL.into_iter().filter(|own| if forced < 9 { *own as usize == forced } else { suits(own) });
+        let layouts = VectorLayout::ALL.into_iter().filter(|own| {
+            if forced < 9 {
+                *own as usize == forced
+            } else {
+                suits(own)
+            }
+        });
         let width = workload.instructions.width();
         (layouts.filter_map(|layout| Self::new(program, layout, workload)))
             .min_by(|a, b| a.nanoseconds(width).total_cmp(&b.nanoseconds(width)))
@@ -84,13 +92,19 @@ impl CompiledRule {
     /// Roughly the nanoseconds of one step of one run among dozens, on a recent processor with
     /// vectors of this width.
     pub fn nanoseconds(&self, width: usize) -> f64 {
-        let Workload { schedules, sparse_entries, .. } = self.workload;
+        let Workload {
+            schedules,
+            sparse_entries,
+            ..
+        } = self.workload;
         match &self.vectors {
             Vectors::Dense(rule) => {
                 let copied = sparse_entries.map_or(0, |_| rule.inputs.rows.len() * self.dimension);
                 rule.nanoseconds(schedules, width) + 0.03 * copied as f64 / schedules as f64
             }
-            Vectors::Sparse(rule) => rule.nanoseconds(sparse_entries.unwrap_or(self.dimension as f64)),
+            Vectors::Sparse(rule) => {
+                rule.nanoseconds(sparse_entries.unwrap_or(self.dimension as f64))
+            }
         }
     }
 
@@ -98,7 +112,9 @@ impl CompiledRule {
     pub(crate) fn most_schedules(&self) -> usize {
         match self.layout() {
             // Two vectors of schedules share each load of their path's data.
-            VectorLayout::Schedules => dense::knob("BLOCKS", 2) * self.workload.instructions.width(),
+            VectorLayout::Schedules => {
+                dense::knob("BLOCKS", 2) * self.workload.instructions.width()
+            }
             _ => 1,
         }
     }
@@ -106,7 +122,11 @@ impl CompiledRule {
     /// The most paths that take each step together. A multiple of it is the best number of paths.
     pub fn most_paths(&self) -> usize {
         let instructions = self.workload.instructions;
-        let blocks = self.workload.schedules.min(self.most_schedules()).div_ceil(instructions.width());
+        let blocks = self
+            .workload
+            .schedules
+            .min(self.most_schedules())
+            .div_ceil(instructions.width());
         match &self.vectors {
             Vectors::Dense(rule) => rule.most_paths(instructions, blocks),
             Vectors::Sparse(rule) => rule.most_paths(self.dimension, instructions.width()),

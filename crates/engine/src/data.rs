@@ -2,8 +2,8 @@
 
 use surestep_rule::Input;
 
-use crate::table::{NO_ROW, Table};
 use crate::catalogue::Listed;
+use crate::table::{NO_ROW, Table};
 
 /// The datum of one step.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -34,18 +34,29 @@ pub(crate) trait Vectors {
 
     /// The sum of `number·vector` over these pairs of nodes.
     fn combination(&mut self, code: &mut Lowering<'_>, terms: &[(usize, usize)]) -> VectorSum {
-        let parts = terms.iter().map(|&(a, v)| (code.values[a], code.forms[v].clone()));
+        let parts = terms
+            .iter()
+            .map(|&(a, v)| (code.values[a], code.forms[v].clone()));
         code.combine(parts.collect())
     }
 
     /// The terms of a sum of these multiples of nodes.
     fn terms(&mut self, code: &mut Lowering<'_>, terms: &[(f64, usize)]) -> Vec<Monomial> {
-        terms.iter().map(|&(a, at)| code.values[at].times(a)).collect()
+        terms
+            .iter()
+            .map(|&(a, at)| code.values[at].times(a))
+            .collect()
     }
 
     /// `list` times `v` by coordinates, after the two of each pair are swapped if `swaps`.
     /// Not every layout can do that.
-    fn scaled(&mut self, _: &mut Lowering<'_>, _list: Vec<f64>, _swaps: bool, _v: &VectorSum) -> Option<VectorSum> {
+    fn scaled(
+        &mut self,
+        _: &mut Lowering<'_>,
+        _list: Vec<f64>,
+        _swaps: bool,
+        _v: &VectorSum,
+    ) -> Option<VectorSum> {
         None
     }
 }
@@ -76,7 +87,9 @@ impl<'a> Lowering<'a> {
         let mut algebra = Algebra::new();
         let numbers = (0..variables.len()).filter(|&index| !variables[index].is_vector);
         Self {
-            kept: numbers.map(|index| (index, algebra.carry(0.0, is_own[index]).into())).collect(),
+            kept: numbers
+                .map(|index| (index, algebra.carry(0.0, is_own[index]).into()))
+                .collect(),
             algebra,
             inputs: Inputs::default(),
             step,
@@ -91,7 +104,12 @@ impl<'a> Lowering<'a> {
 
     /// Works out all that `roots` need, unless the layout cannot, and hands the rule's numbers on to
     /// the next step. The roots include the step's results. The nodes in `given` have their values.
-    pub(crate) fn walk<V: Vectors>(&mut self, roots: &[usize], given: &[usize], vectors: &mut V) -> Option<()> {
+    pub(crate) fn walk<V: Vectors>(
+        &mut self,
+        roots: &[usize],
+        given: &[usize],
+        vectors: &mut V,
+    ) -> Option<()> {
         let nodes = &self.step.nodes;
         let mut sums: Vec<Option<RowSum>> = vec![None; nodes.len()];
         let mut is_needed = vec![false; nodes.len()];
@@ -128,7 +146,9 @@ impl<'a> Lowering<'a> {
         match *operation {
             Operation::Read { line, lag } => Some(vec![(ONE.into(), self.atom(line, lag))]),
             Operation::Combination(ref terms) => Some(vectors.combination(self, terms)),
-            Operation::Scaled(ref list, v) => vectors.scaled(self, list.to_vec(), false, &self.forms[v].clone()),
+            Operation::Scaled(ref list, v) => {
+                vectors.scaled(self, list.to_vec(), false, &self.forms[v].clone())
+            }
             Operation::Turned(v) => {
                 let signs = [-1.0, 1.0].repeat(self.dimension / 2);
                 vectors.scaled(self, signs, true, &self.forms[v].clone())
@@ -145,22 +165,31 @@ impl<'a> Lowering<'a> {
             Operation::Max(a, b) => Formula::Max(register(a), register(b)),
             Operation::Abs(a) => Formula::Abs(register(a)),
             Operation::Sqrt(a) => Formula::Sqrt(register(a)),
-            Operation::Normalizer { epsilon, power } => Formula::Normalizer(Constant::new(epsilon), register(power)),
+            Operation::Normalizer { epsilon, power } => {
+                Formula::Normalizer(Constant::new(epsilon), register(power))
+            }
             Operation::Every { period, lag } => Formula::Every { period, lag },
             Operation::Started { lag } => Formula::Started(lag),
             Operation::Read { line, lag } => return Some(self.read(line, lag)),
-            Operation::Sum { constant, ref terms } => {
+            Operation::Sum {
+                constant,
+                ref terms,
+            } => {
                 let mut terms = vectors.terms(self, terms);
                 terms.extend((constant != 0.0).then_some(Monomial::constant(constant)));
                 self.terms[node].clone_from(&terms);
                 return Some(self.algebra.sum(terms));
             }
-            Operation::Product(a, b) => return Some(self.algebra.product(self.values[a], self.values[b])),
+            Operation::Product(a, b) => {
+                return Some(self.algebra.product(self.values[a], self.values[b]));
+            }
             Operation::Dot(u, v) => {
                 let [u, v] = [u, v].map(|at| self.forms[at].clone());
                 return Some(vectors.dot(self, &u, &v));
             }
-            Operation::Combination(_) | Operation::Scaled(..) | Operation::Turned(_) => return None,
+            Operation::Combination(_) | Operation::Scaled(..) | Operation::Turned(_) => {
+                return None;
+            }
         };
         Some(self.algebra.compute(formula).into())
     }
@@ -168,7 +197,9 @@ impl<'a> Lowering<'a> {
     fn read(&mut self, line: Line, lag: usize) -> Monomial {
         let newest = match line {
             Line::Kept(variable) => self.kept[&variable].registers[0],
-            Line::Input(Input::Alpha) => self.algebra.define(Formula::StepSize, Provenance::kept(true)),
+            Line::Input(Input::Alpha) => self
+                .algebra
+                .define(Formula::StepSize, Provenance::kept(true)),
             Line::Input(input) => {
                 self.inputs.note(input, lag);
                 return self.algebra.compute(Formula::Datum(input, lag)).into();

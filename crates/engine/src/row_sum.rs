@@ -110,29 +110,49 @@ impl Summer {
             let end = (index + 1) * self.room - self.dimension;
             rows.copy_within(path.at..path.at + self.dimension, end);
             path.at = end;
-            let mut jumps = data.jumps().iter().filter(|own| own.path == index).peekable();
+            let mut jumps = data
+                .jumps()
+                .iter()
+                .filter(|own| own.path == index)
+                .peekable();
             for step in 0..steps {
                 let row = |lag: usize| data.record(step, index, lag).features;
-                let is_linked = |lag: usize| row(lag + 1) != NO_ROW && row(lag) == row(lag + 1).wrapping_sub(1);
+                let is_linked =
+                    |lag: usize| row(lag + 1) != NO_ROW && row(lag) == row(lag + 1).wrapping_sub(1);
                 let has_jumped = jumps.next_if(|own| own.step == step).is_some();
-                let links = match path.links.filter(|_| !has_jumped && series.is_some() && self.reach > 0) {
+                let links = match path
+                    .links
+                    .filter(|_| !has_jumped && series.is_some() && self.reach > 0)
+                {
                     Some(links) => (links + 1) * usize::from(is_linked(0)),
                     None => (0..self.reach).take_while(|&lag| is_linked(lag)).count(),
                 };
                 path.links = Some(links);
                 let before = done + step as u64;
-                if let Some(series) = series.filter(|_| links > self.reach && before > self.reach as u64) {
+                if let Some(series) =
+                    series.filter(|_| links > self.reach && before > self.reach as u64)
+                {
                     path.at -= series.stride();
                     let samples = series.from_row(row(0) as usize);
-                    for (skipped, entry) in rows[path.at..][..series.stride()].iter_mut().enumerate() {
+                    for (skipped, entry) in
+                        rows[path.at..][..series.stride()].iter_mut().enumerate()
+                    {
                         *entry = dot(&self.response, &samples[skipped..][..self.response.len()]);
                     }
                 } else {
                     path.at -= self.dimension;
                     let sum = &mut rows[path.at..][..self.dimension];
                     sum.fill(0.0);
-                    for term in self.terms.iter().filter(|term| before >= term.silent_steps as u64) {
-                        table.add_to(data.record(step, index, term.lag).row(term.input), term.weight, sum);
+                    for term in self
+                        .terms
+                        .iter()
+                        .filter(|term| before >= term.silent_steps as u64)
+                    {
+                        table.add_to(
+                            data.record(step, index, term.lag).row(term.input),
+                            term.weight,
+                            sum,
+                        );
                     }
                 }
                 self.starts[step * count + index] = path.at as u32;

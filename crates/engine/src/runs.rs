@@ -45,10 +45,15 @@ impl Callers<'_> {
             rows: stretch.tape.kind,
             is_early: stretch.done + (stretch.first as u64) < self.compiled.lag as u64,
         };
-        let index = self.known.iter().position(|own| own.variant == variant).unwrap_or_else(|| {
-            self.known.push(Caller::new(variant, self.compiled.function(variant)));
-            self.known.len() - 1
-        });
+        let index = self
+            .known
+            .iter()
+            .position(|own| own.variant == variant)
+            .unwrap_or_else(|| {
+                self.known
+                    .push(Caller::new(variant, self.compiled.function(variant)));
+                self.known.len() - 1
+            });
         let caller = &mut self.known[index];
         let end = stretch.first + stretch.len;
         while stretch.first < end {
@@ -103,22 +108,50 @@ impl<'a> Runs<'a> {
             for schedules in pieces(count, compiled.most_schedules()) {
                 for path in paths.clone() {
                     for schedule in schedules.clone() {
-                        places[path * count + schedule] = (groups.len(), [path - paths.start, schedule - schedules.start]);
+                        places[path * count + schedule] = (
+                            groups.len(),
+                            [path - paths.start, schedule - schedules.start],
+                        );
                     }
                 }
-                let members = Members { paths: paths.clone(), schedules };
+                let members = Members {
+                    paths: paths.clone(),
+                    schedules,
+                };
                 let sizes = |own: &Members| [own.paths.len(), own.schedules.len()];
-                let same = groups.iter().rev().take(count + 1).find(|own| sizes(&own.members) == sizes(&members));
-                let store = same.map(|own| own.store.clone()).unwrap_or_else(|| match &compiled.vectors {
-                    Vectors::Dense(rule) => Store::Dense(DenseStore::new(rule, instructions, start, &members)),
-                    Vectors::Sparse(rule) => Store::Sparse(SparseStore::new(rule, instructions, start, paths.len())),
-                });
+                let same = groups
+                    .iter()
+                    .rev()
+                    .take(count + 1)
+                    .find(|own| sizes(&own.members) == sizes(&members));
+                let store =
+                    same.map(|own| own.store.clone())
+                        .unwrap_or_else(|| match &compiled.vectors {
+                            Vectors::Dense(rule) => {
+                                Store::Dense(DenseStore::new(rule, instructions, start, &members))
+                            }
+                            Vectors::Sparse(rule) => Store::Sparse(SparseStore::new(
+                                rule,
+                                instructions,
+                                start,
+                                paths.len(),
+                            )),
+                        });
                 groups.push(Group { members, store });
             }
         }
         Self {
-            callers: Callers { compiled, known: Vec::new() },
-            writer: TapeWriter::new(compiled.inputs(), compiled.packing(), compiled.dimension, paths, data),
+            callers: Callers {
+                compiled,
+                known: Vec::new(),
+            },
+            writer: TapeWriter::new(
+                compiled.inputs(),
+                compiled.packing(),
+                compiled.dimension,
+                paths,
+                data,
+            ),
             groups,
             places,
             steps: 0,
@@ -163,15 +196,25 @@ impl<'a> Runs<'a> {
             turns: self.turns,
         };
         let remembers = matches!(&self.callers.compiled.vectors, Vectors::Dense(rule) if !rule.remembered.is_empty());
-        let mut jumps = if remembers { data.jumps().to_vec() } else { Vec::new() };
+        let mut jumps = if remembers {
+            data.jumps().to_vec()
+        } else {
+            Vec::new()
+        };
         jumps.sort_by_key(|own| own.step);
         for group in &mut self.groups {
             let mut first = 0;
             for jump in &jumps {
                 if group.members.paths.contains(&jump.path) {
-                    self.callers.run(group, Task::Steps, stretch(first..jump.step));
+                    self.callers
+                        .run(group, Task::Steps, stretch(first..jump.step));
                     first = jump.step;
-                    group.recall(data, [jump.step, jump.path], self.turns + first as u64, false);
+                    group.recall(
+                        data,
+                        [jump.step, jump.path],
+                        self.turns + first as u64,
+                        false,
+                    );
                 }
             }
             self.callers.run(group, Task::Steps, stretch(first..len));
@@ -194,9 +237,18 @@ impl<'a> Runs<'a> {
             done: self.steps,
             turns: self.turns,
         };
-        for group in self.groups.iter_mut().filter(|own| matches!(own.store, Store::Dense(_))) {
+        for group in self
+            .groups
+            .iter_mut()
+            .filter(|own| matches!(own.store, Store::Dense(_)))
+        {
             for path in group.members.paths.clone() {
-                if self.is_held || data.jumps().iter().any(|own| (own.step, own.path) == (0, path)) {
+                if self.is_held
+                    || data
+                        .jumps()
+                        .iter()
+                        .any(|own| (own.step, own.path) == (0, path))
+                {
                     group.recall(data, [0, path], self.turns, self.is_held);
                 }
             }
@@ -237,14 +289,21 @@ impl<'a> Runs<'a> {
     fn read(&self, run: usize, is_sum: bool, out: &mut [f64]) {
         let (group, run) = self.places[run];
         match &self.groups[group].store {
-            Store::Dense(store) => out.iter_mut().zip(store.theta(run, is_sum, self.turns)).for_each(|(out, weight)| *out = weight),
+            Store::Dense(store) => out
+                .iter_mut()
+                .zip(store.theta(run, is_sum, self.turns))
+                .for_each(|(out, weight)| *out = weight),
             Store::Sparse(store) => store.read(run[0], is_sum, out),
         }
     }
 
     /// Writes `‖θ‖²` of every run.
     pub fn squared_norms(&self, out: &mut [f64]) {
-        self.callers.compiled.workload.instructions.run(SquaredNorms(self, out));
+        self.callers
+            .compiled
+            .workload
+            .instructions
+            .run(SquaredNorms(self, out));
     }
 
     /// The sum and the largest of a run's squared output errors since the last call, under
@@ -278,7 +337,9 @@ impl Vectorised for SquaredNorms<'_> {
         for Group { members, store } in &runs.groups {
             let mut take = |[path, schedule]: [usize; 2], square: f64| {
                 if schedule < members.schedules.len() {
-                    out[(members.paths.start + path) * compiled.workload.schedules + members.schedules.start + schedule] = square;
+                    out[(members.paths.start + path) * compiled.workload.schedules
+                        + members.schedules.start
+                        + schedule] = square;
                 }
             };
             match store {
@@ -301,12 +362,20 @@ impl Group<'_> {
         let row = |input: Input, lag: usize| data.record(step, path, lag).row(input);
         if let Store::Dense(store) = &mut self.store {
             for schedule in 0..self.members.schedules.len() {
-                store.recall([path - self.members.paths.start, schedule], turns, is_held, data.table(), row);
+                store.recall(
+                    [path - self.members.paths.start, schedule],
+                    turns,
+                    is_held,
+                    data.table(),
+                    row,
+                );
             }
         }
     }
 }
 
 fn pieces(count: usize, most: usize) -> impl Iterator<Item = Range<usize>> {
-    (0..count).step_by(most).map(move |first| first..count.min(first + most))
+    (0..count)
+        .step_by(most)
+        .map(move |first| first..count.min(first + most))
 }

@@ -21,7 +21,11 @@ pub struct ChainData<'a> {
 
 impl<'a> ChainData<'a> {
     /// `imaginary` has the imaginary part of each row's desired output, if the data are complex.
-    pub fn new(features: &'a FeatureTable, imaginary: Option<&'a [f64]>, layout: VectorLayout) -> Self {
+    pub fn new(
+        features: &'a FeatureTable,
+        imaginary: Option<&'a [f64]>,
+        layout: VectorLayout,
+    ) -> Self {
         let dimension = features.dimension();
         let mut data = Self {
             features,
@@ -30,7 +34,9 @@ impl<'a> ChainData<'a> {
         };
         let is_small = features.rows().saturating_mul(dimension) <= MOST_EXPANDED;
         data.dense = match features.layout() {
-            FeatureLayout::Dense { values, stride } => Some(DenseTable::new(values, *stride, dimension)),
+            FeatureLayout::Dense { values, stride } => {
+                Some(DenseTable::new(values, *stride, dimension))
+            }
             _ => (is_small && layout != VectorLayout::Sparse)
                 .then(|| DenseTable::expanded(data.table(), features.rows(), dimension)),
         };
@@ -56,7 +62,18 @@ impl<'a> ChainData<'a> {
     pub fn table(&self) -> Table<'_> {
         match (&self.dense, self.features.layout()) {
             (Some(dense), _) => Table::Dense(dense),
-            (None, FeatureLayout::Sparse { starts, indices, values }) => Table::Sparse { starts, indices, values },
+            (
+                None,
+                FeatureLayout::Sparse {
+                    starts,
+                    indices,
+                    values,
+                },
+            ) => Table::Sparse {
+                starts,
+                indices,
+                values,
+            },
             (None, _) => Table::OneHot,
         }
     }

@@ -124,8 +124,15 @@ impl Table<'_> {
     /// Writes a row to `out`.
     #[inline(always)]
     pub fn write(self, row: u32, out: &mut [f64]) {
-        out.fill(0.0);
-        self.add_to(row, 1.0, out);
+        match self {
+            Self::Dense(table) => {
+                out.copy_from_slice(&table.values[table.start(row)..][..out.len()])
+            }
+            _ => {
+                out.fill(0.0);
+                self.add_to(row, 1.0, out);
+            }
+        }
     }
 
     /// Adds a multiple of a row to `out`.

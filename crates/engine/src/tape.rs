@@ -37,7 +37,8 @@ impl Inputs {
 
     /// The slots whose rows a [`Summer`] writes out.
     pub(crate) fn summed(&self, rows: RowKind) -> Vec<usize> {
-        let is_summed = |&slot: &usize| rows == RowKind::Copied || self.rows[slot].as_row().is_none();
+        let is_summed =
+            |&slot: &usize| rows == RowKind::Copied || self.rows[slot].as_row().is_none();
         (0..self.rows.len()).filter(is_summed).collect()
     }
 }
@@ -75,18 +76,35 @@ pub(crate) struct TapeWriter<'a> {
 }
 
 impl<'a> TapeWriter<'a> {
-    pub(crate) fn new(inputs: &'a Inputs, packing: Packing, dimension: usize, paths: usize, data: &impl Paths) -> Self {
-        let listed = data.listed().map(|own| size_of_val(&own.catalogue.records[..]));
+    pub(crate) fn new(
+        inputs: &'a Inputs,
+        packing: Packing,
+        dimension: usize,
+        paths: usize,
+        data: &impl Paths,
+    ) -> Self {
+        let listed = data
+            .listed()
+            .map(|own| size_of_val(&own.catalogue.records[..]));
         let rows = match packing.table(data.table()) {
             Some(table) if table.stride() < dimension => RowKind::Overlapping,
-            Some(table) if listed.is_some_and(|bytes| bytes + size_of_val(table.from_row(0)) > CACHED) => RowKind::Distant,
+            Some(table)
+                if listed.is_some_and(|bytes| bytes + size_of_val(table.from_row(0)) > CACHED) =>
+            {
+                RowKind::Distant
+            }
             Some(_) => RowKind::Padded,
             None if packing.reads_rows => RowKind::Copied,
             None => RowKind::Unread,
         };
         let summed = inputs.summed(rows);
-        let copied = if listed.is_some() { 0 } else { paths * inputs.lags.len() };
-        let fit = (RECORDS_ROOM / copied.max(1)).min(SUMS_ROOM / (summed.len() * paths * dimension).max(1));
+        let copied = if listed.is_some() {
+            0
+        } else {
+            paths * inputs.lags.len()
+        };
+        let fit = (RECORDS_ROOM / copied.max(1))
+            .min(SUMS_ROOM / (summed.len() * paths * dimension).max(1));
         let capacity = fit.clamp(8, MOST_STEPS);
         let summer = |slot: usize| Summer::new(&inputs.rows[slot], dimension, paths, capacity);
         Self {
@@ -104,21 +122,43 @@ impl<'a> TapeWriter<'a> {
 
     /// The `steps` that are prepared, which follow `done` others. Each path's desired output is taken
     /// without its entry in `noise`, if that has one, at the first step.
-    pub(crate) fn write<'b>(&'b mut self, data: &'b impl Paths, done: u64, steps: usize, noise: &[f64]) -> Tape<'b> {
+    pub(crate) fn write<'b>(
+        &'b mut self,
+        data: &'b impl Paths,
+        done: u64,
+        steps: usize,
+        noise: &[f64],
+    ) -> Tape<'b> {
         assert!((1..=self.capacity).contains(&steps));
         let paths = self.paths;
         let table = self.packing.table(data.table());
         let lags = self.inputs.lags.iter().copied();
         let (records, last_row, mut tracks): (&[Packed], usize, Vec<&[u32]>) = match data.listed() {
-            Some(Listed { catalogue, indices, past }) => {
+            Some(Listed {
+                catalogue,
+                indices,
+                past,
+            }) => {
                 let indices = &indices[..(past + steps + Listed::LOOKAHEAD) * paths];
-                let largest = vectorised(#[inline(always)] || indices.iter().fold(0, |most, &own| own.max(most)));
+                let largest = vectorised(
+                    #[inline(always)]
+                    || indices.iter().fold(0, |most, &own| own.max(most)),
+                );
                 assert!((largest as usize) < catalogue.records.len() && noise.is_empty());
-                let tracks = lags.map(|lag| &indices[past.checked_sub(lag).expect("the past is listed") * paths..]);
-                (&catalogue.records, catalogue.last_row as usize, tracks.collect())
+                let tracks = lags.map(|lag| {
+                    &indices[past.checked_sub(lag).expect("the past is listed") * paths..]
+                });
+                (
+                    &catalogue.records,
+                    catalogue.last_row as usize,
+                    tracks.collect(),
+                )
             }
             None => {
-                assert!(self.rows != RowKind::Distant && self.records.len() == self.capacity * paths * lags.len());
+                assert!(
+                    self.rows != RowKind::Distant
+                        && self.records.len() == self.capacity * paths * lags.len()
+                );
                 for (track, lag) in self.records.chunks_mut(self.capacity * paths).zip(lags) {
                     for (step, records) in track.chunks_mut(paths).take(steps).enumerate() {
                         for (path, out) in records.iter_mut().enumerate() {
@@ -130,7 +170,11 @@ impl<'a> TapeWriter<'a> {
                     }
                 }
                 let last_row = table.map_or(0, |table| table.start(u32::MAX));
-                (&self.records, last_row, self.indices.chunks(self.capacity * paths).collect())
+                (
+                    &self.records,
+                    last_row,
+                    self.indices.chunks(self.capacity * paths).collect(),
+                )
             }
         };
         let rows = table.map_or(&[][..], |table| table.from_row(0));
@@ -171,7 +215,12 @@ pub(crate) struct Tape<'a> {
 impl Tape<'_> {
     /// The records on a track from one step and one path on.
     #[inline(always)]
-    pub(crate) fn records(&self, track: usize, step: usize, path: usize) -> impl Iterator<Item = &Packed> {
+    pub(crate) fn records(
+        &self,
+        track: usize,
+        step: usize,
+        path: usize,
+    ) -> impl Iterator<Item = &Packed> {
         let indices = self.tracks[track][step * self.paths + path..].iter();
         indices.map(|&index| &self.records[index as usize])
     }
@@ -180,7 +229,11 @@ impl Tape<'_> {
     #[inline(always)]
     pub(crate) fn add_addresses(&self, step: usize, path: usize, out: &mut Vec<usize>) {
         out.push(self.records.as_ptr() as usize);
-        out.extend(self.tracks.iter().map(|own| own[step * self.paths + path..].as_ptr() as usize));
+        out.extend(
+            self.tracks
+                .iter()
+                .map(|own| own[step * self.paths + path..].as_ptr() as usize),
+        );
         out.extend(self.tables.iter().map(|own| own.as_ptr() as usize));
     }
 }

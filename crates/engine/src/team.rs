@@ -30,7 +30,9 @@ pub(crate) struct Clock {
 impl Clock {
     /// The cursor comes first.
     pub(crate) fn values(&mut self) -> impl Iterator<Item = &mut Value> {
-        [&mut self.cursor, &mut self.sizes, &mut self.done].into_iter().chain(self.positions.values_mut())
+        [&mut self.cursor, &mut self.sizes, &mut self.done]
+            .into_iter()
+            .chain(self.positions.values_mut())
     }
 }
 
@@ -48,15 +50,23 @@ pub(crate) struct Arguments {
 
 impl Arguments {
     /// With the clock of the first step.
-    pub(crate) fn new(code: &mut Builder, inputs: &Inputs, sums: usize, rings: &[usize]) -> (Self, Clock) {
-        let [memory, done, sizes, size_stride, tape_stride, last, records] = [(); 7].map(|()| code.argument());
+    pub(crate) fn new(
+        code: &mut Builder,
+        inputs: &Inputs,
+        sums: usize,
+        rings: &[usize],
+    ) -> (Self, Clock) {
+        let [memory, done, sizes, size_stride, tape_stride, last, records] =
+            [(); 7].map(|()| code.argument());
         let arguments = Self {
             memory,
             size_stride,
             tape_stride,
             last,
             records,
-            tracks: (0..inputs.lags.len() + sums).map(|_| code.argument()).collect(),
+            tracks: (0..inputs.lags.len() + sums)
+                .map(|_| code.argument())
+                .collect(),
             tables: (0..=sums).map(|_| code.argument()).collect(),
         };
         let clock = Clock {
@@ -81,7 +91,13 @@ impl Arguments {
     }
 
     /// A path's index on a track.
-    pub(crate) fn index(&self, code: &mut Builder, track: usize, cursor: Value, path: usize) -> Value {
+    pub(crate) fn index(
+        &self,
+        code: &mut Builder,
+        track: usize,
+        cursor: Value,
+        path: usize,
+    ) -> Value {
         let row = code.locate(self.tracks[track].indexed(cursor, 0));
         code.load_index(row.plus(path * size_of::<u32>()))
     }
@@ -147,7 +163,10 @@ impl Joiner {
         let Some((second, bit)) = self.parts.pop() else {
             return;
         };
-        let first = self.parts.pop_if(|own| own.1 == bit).map_or(second, |own| own.0);
+        let first = self
+            .parts
+            .pop_if(|own| own.1 == bit)
+            .map_or(second, |own| own.0);
         let mut joined = code.blend(bit, first, second);
         if self.adds {
             let rest = code.cross(bit, first, second);
@@ -194,7 +213,11 @@ impl<'a> Team<'a> {
 
     /// The blocks that have a value of their own for this register.
     pub(crate) fn blocks(&self, register: Register) -> Range<usize> {
-        0..if self.algebra.provenance(register).is_own { self.variant.blocks } else { 1 }
+        0..if self.algebra.provenance(register).is_own {
+            self.variant.blocks
+        } else {
+            1
+        }
     }
 
     /// The offset of a vector in a block's memory.
@@ -213,7 +236,10 @@ impl<'a> Team<'a> {
 
     pub(crate) fn store_carried(&self, code: &mut Builder) {
         for (&(index, block), &value) in &self.carried {
-            code.store(self.arguments.memory.plus(self.offset(code, block, index)), value);
+            code.store(
+                self.arguments.memory.plus(self.offset(code, block, index)),
+                value,
+            );
         }
     }
 
@@ -235,15 +261,31 @@ impl<'a> Team<'a> {
         self.carried = nexts;
     }
 
-    fn in_line(&self, code: &Builder, moment: &Moment, line: usize, lag: usize, block: usize) -> Address {
+    fn in_line(
+        &self,
+        code: &Builder,
+        moment: &Moment,
+        line: usize,
+        lag: usize,
+        block: usize,
+    ) -> Address {
         let len = self.algebra.lines[line].depth + 1;
         let shift = (code.width() * size_of::<f64>()).ilog2() as u8;
-        let ring = self.arguments.memory.indexed(moment.clock.positions[&len], shift);
+        let ring = self
+            .arguments
+            .memory
+            .indexed(moment.clock.positions[&len], shift);
         ring.plus(self.offset(code, block, self.algebra.line_start(line) + len - lag))
     }
 
     /// The address of a path's record of `lag` steps ago.
-    pub(crate) fn record(&self, code: &mut Builder, moment: &mut Moment, lag: usize, path: usize) -> Address {
+    pub(crate) fn record(
+        &self,
+        code: &mut Builder,
+        moment: &mut Moment,
+        lag: usize,
+        path: usize,
+    ) -> Address {
         let track = self.inputs.lags.get_index_of(&lag).unwrap_or(0);
         let index = || self.arguments.index(code, track, moment.clock.cursor, path);
         let index = *moment.records.entry((track, path)).or_insert_with(index);
@@ -251,7 +293,11 @@ impl<'a> Team<'a> {
     }
 
     /// One number for each path, each from its own address.
-    pub(crate) fn gather(&self, code: &mut Builder, mut address: impl FnMut(&mut Builder, usize) -> Address) -> Value {
+    pub(crate) fn gather(
+        &self,
+        code: &mut Builder,
+        mut address: impl FnMut(&mut Builder, usize) -> Address,
+    ) -> Value {
         let mut joiner = Joiner::default();
         for path in self.paths.clone() {
             let address = address(code, path);
@@ -263,7 +309,11 @@ impl<'a> Team<'a> {
 
     /// One path's lane of a number, in every lane.
     pub(crate) fn spread(&self, code: &mut Builder, mut number: Value, path: usize) -> Value {
-        let bits = if code.is_given(number) { 0 } else { self.paths.len().next_power_of_two().ilog2() };
+        let bits = if code.is_given(number) {
+            0
+        } else {
+            self.paths.len().next_power_of_two().ilog2()
+        };
         for bit in (0..bits).rev().map(|place| 1 << place) {
             number = code.spread(bit, (path - self.paths.start) & bit != 0, number);
         }
@@ -271,7 +321,13 @@ impl<'a> Team<'a> {
     }
 
     /// A register's value, which is computed if it is not known yet. Those that the layout supplies must be.
-    pub(crate) fn number(&self, code: &mut Builder, moment: &mut Moment, register: Register, block: usize) -> Value {
+    pub(crate) fn number(
+        &self,
+        code: &mut Builder,
+        moment: &mut Moment,
+        register: Register,
+        block: usize,
+    ) -> Value {
         let key = |own: Register| (own, block.min(self.blocks(own).end - 1));
         // A long filter is a long chain of sums, too deep for recursion.
         let mut waiting = vec![register];
@@ -283,7 +339,11 @@ impl<'a> Team<'a> {
             } else if let Some(missing) = formula.operands().into_iter().rfind(is_missing) {
                 waiting.push(missing);
             } else {
-                let operands: Vec<Value> = formula.operands().into_iter().map(|own| moment.numbers[&key(own)]).collect();
+                let operands: Vec<Value> = formula
+                    .operands()
+                    .into_iter()
+                    .map(|own| moment.numbers[&key(own)])
+                    .collect();
                 let value = self.evaluate(code, moment, formula, &operands, key(top).1);
                 moment.numbers.insert(key(top), value);
             }
@@ -291,7 +351,14 @@ impl<'a> Team<'a> {
         moment.numbers[&key(register)]
     }
 
-    fn evaluate(&self, code: &mut Builder, moment: &mut Moment, formula: Formula, operands: &[Value], block: usize) -> Value {
+    fn evaluate(
+        &self,
+        code: &mut Builder,
+        moment: &mut Moment,
+        formula: Formula,
+        operands: &[Value],
+        block: usize,
+    ) -> Value {
         let [zero, one] = [ZERO, ONE].map(|own| code.splat(own.0 as f64));
         let Clock { sizes, done, .. } = moment.clock;
         let [a, b, c, d] = [0, 1, 2, 3].map(|place| operands.get(place).copied().unwrap_or(zero));
@@ -303,9 +370,12 @@ impl<'a> Team<'a> {
         match formula {
             Formula::Constant(value) => code.splat(value.get()),
             Formula::Datum(input, lag) => self.gather(code, |code, path| {
-                self.record(code, moment, lag, path).plus(Packed::offset(input))
+                self.record(code, moment, lag, path)
+                    .plus(Packed::offset(input))
             }),
-            Formula::StepSize if self.has_schedules_in_lanes => code.load(sizes.plus(block * code.width() * size_of::<f64>())),
+            Formula::StepSize if self.has_schedules_in_lanes => {
+                code.load(sizes.plus(block * code.width() * size_of::<f64>()))
+            }
             Formula::StepSize => code.broadcast(sizes.into()),
             Formula::Started(_) if !self.variant.is_early => one,
             Formula::Started(lag) => {
@@ -313,7 +383,8 @@ impl<'a> Team<'a> {
                 code.select_less(done, lag, zero, one)
             }
             Formula::Every { period, lag } => {
-                let [period, shift, rounder] = [period as f64, 1.0 - lag as f64, ROUNDER].map(|own| code.splat(own));
+                let [period, shift, rounder] =
+                    [period as f64, 1.0 - lag as f64, ROUNDER].map(|own| code.splat(own));
                 let number = code.add(done, shift);
                 let ratio = code.div(number, period);
                 let ratio = code.add(ratio, rounder);
@@ -324,8 +395,12 @@ impl<'a> Team<'a> {
             }
             Formula::Carried(index) => self.carried[&(index, block)],
             Formula::Past(line, lag) => code.load(self.in_line(code, moment, line, lag, block)),
-            Formula::Supplied(_) => unreachable!("a layout supplies its inner products before they are read"),
-            Formula::Fused(factor, _) => add_term(code, (c != zero).then_some(c), factor.get(), [a, b]),
+            Formula::Supplied(_) => {
+                unreachable!("a layout supplies its inner products before they are read")
+            }
+            Formula::Fused(factor, _) => {
+                add_term(code, (c != zero).then_some(c), factor.get(), [a, b])
+            }
             Formula::Quotient(..) => {
                 let quotient = code.div(a, b);
                 code.select_equal(b, zero, zero, quotient)
@@ -350,9 +425,18 @@ impl<'a> Team<'a> {
 }
 
 /// `sum + factor·late·early` in the fewest instructions, of which only the last waits for `late`.
-pub(crate) fn add_term(code: &mut Builder, sum: Option<Value>, factor: f64, [late, early]: [Value; 2]) -> Value {
+pub(crate) fn add_term(
+    code: &mut Builder,
+    sum: Option<Value>,
+    factor: f64,
+    [late, early]: [Value; 2],
+) -> Value {
     let one = code.splat(1.0);
-    let [late, early] = if late == one { [early, late] } else { [late, early] };
+    let [late, early] = if late == one {
+        [early, late]
+    } else {
+        [late, early]
+    };
     let subtracts = sum.is_some() && factor == -1.0;
     let factor = if subtracts { one } else { code.splat(factor) };
     let multiple = match [factor, early] {

@@ -34,9 +34,16 @@ pub(crate) struct Variant {
 pub(crate) struct Functions(Mutex<HashMap<Variant, Arc<Function>>>);
 
 impl Functions {
-    pub(crate) fn get(&self, variant: Variant, compile: impl FnOnce() -> Function) -> Arc<Function> {
+    pub(crate) fn get(
+        &self,
+        variant: Variant,
+        compile: impl FnOnce() -> Function,
+    ) -> Arc<Function> {
         let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        known.entry(variant).or_insert_with(|| compile().into()).clone()
+        known
+            .entry(variant)
+            .or_insert_with(|| compile().into())
+            .clone()
     }
 }
 
@@ -85,11 +92,25 @@ impl Caller {
     /// The function was written for these rings and these lanes, and for the rule whose tape this
     /// is. `memory` is as long as it takes that to be, and the stretch has a length that it takes.
     #[inline]
-    pub(crate) unsafe fn call(&mut self, memory: &mut [f64], members: &Members, stretch: Stretch<'_>, lanes: usize, rings: &[usize]) {
-        let Stretch { tape, sizes, first, len, .. } = stretch;
+    pub(crate) unsafe fn call(
+        &mut self,
+        memory: &mut [f64],
+        members: &Members,
+        stretch: Stretch<'_>,
+        lanes: usize,
+        rings: &[usize],
+    ) {
+        let Stretch {
+            tape,
+            sizes,
+            first,
+            len,
+            ..
+        } = stretch;
         assert!(len > 0 && first + len <= tape.steps && members.paths.end <= tape.paths);
         assert!(self.variant.paths == members.paths.len() && self.variant.rows == tape.kind);
-        let own_sizes = &sizes.after(first).values[members.schedules.start..][..(len - 1) * sizes.stride + lanes];
+        let own_sizes = &sizes.after(first).values[members.schedules.start..]
+            [..(len - 1) * sizes.stride + lanes];
         let done = (stretch.done + first as u64) as f64;
         let stride = tape.paths * size_of::<u32>();
         self.arguments.clear();
@@ -102,7 +123,9 @@ impl Caller {
             (len - 1) * stride,
         ]);
         tape.add_addresses(first, members.paths.start, &mut self.arguments);
-        let positions = rings.iter().map(|&ring| (stretch.turns + first as u64) % ring as u64);
+        let positions = rings
+            .iter()
+            .map(|&ring| (stretch.turns + first as u64) % ring as u64);
         self.arguments.extend(positions.map(|own| own as usize));
         // SAFETY: the steps and the paths lie on the tape, which has checked what its tracks lead to.
         // The sizes of those steps exist, and the caller vouches for the memory.

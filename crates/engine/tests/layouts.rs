@@ -3,7 +3,8 @@
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus as Rng;
 use surestep_engine::{
-    CompiledRule, DenseTable, Jump, NO_ROW, Paths, Record, Runs, Sizes, Table, Tally, VectorLayout, Workload,
+    CompiledRule, DenseTable, Jump, NO_ROW, Paths, Record, Runs, Sizes, Table, Tally, VectorLayout,
+    Workload,
 };
 use surestep_rule::{BuiltIn, Definition, Family, Input, Line, Machine, Program, Rule, Setting};
 use surestep_simd::InstructionSet;
@@ -117,7 +118,8 @@ impl Paths for Data<'_> {
                 }
                 history.push(self.by_row[row]);
             }
-            self.lengths.push(self.histories.iter().map(Vec::len).collect());
+            self.lengths
+                .push(self.histories.iter().map(Vec::len).collect());
         }
         self.lengths.len()
     }
@@ -334,9 +336,14 @@ fn every_filter_runs_as_its_machine_does() {
         .unwrap()
         .with_parameter("secondary_path", path);
     for rule in built_in(Family::Filter).chain([long.unwrap()]) {
-        for (weights, is_complex, shape) in
-            [(5, false, [9, 2]), (17, false, [1, 1]), (5, true, [2, 9]), (7, false, [22, 1]), (203, true, [3, 3]), (450, false, [2, 2])]
-        {
+        for (weights, is_complex, shape) in [
+            (5, false, [9, 2]),
+            (17, false, [1, 1]),
+            (5, true, [2, 9]),
+            (7, false, [22, 1]),
+            (203, true, [3, 3]),
+            (450, false, [2, 2]),
+        ] {
             let setting = Setting::filter(weights)
                 .complex(is_complex)
                 .normalized(Some(0.5));

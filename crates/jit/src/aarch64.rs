@@ -87,7 +87,11 @@ fn write_instruction(code: &mut Assembler, instruction: &Instruction<Register>, 
         Operation::And => assemble!(code ; and V(out).B16, V(a).B16, V(b).B16),
         Operation::Sqrt => assemble!(code ; fsqrt V(out).D2, V(a).D2),
         Operation::AddProduct | Operation::SubProduct => {
-            let sum = if out != a && (out == b || out == c) { scratch } else { out };
+            let sum = if out != a && (out == b || out == c) {
+                scratch
+            } else {
+                out
+            };
             write_copy(code, sum, a);
             match instruction.operation {
                 Operation::AddProduct => assemble!(code ; fmla V(sum).D2, V(b).D2, V(c).D2),
@@ -117,8 +121,15 @@ fn write_instruction(code: &mut Assembler, instruction: &Instruction<Register>, 
 }
 
 /// Only a `Locate` has an index here.
-fn write_access(code: &mut Assembler, instruction: &Instruction<Register>, address: Address<Register>) {
-    let Register(class, own) = instruction.out.or(instruction.inputs.first().copied()).unwrap_or(FRAME);
+fn write_access(
+    code: &mut Assembler,
+    instruction: &Instruction<Register>,
+    address: Address<Register>,
+) {
+    let Register(class, own) = instruction
+        .out
+        .or(instruction.inputs.first().copied())
+        .unwrap_or(FRAME);
     let base = address.base.1;
     let offset = address.offset as u32;
     // The bytes of the access, in units of which the instruction holds an offset.
@@ -143,7 +154,9 @@ fn write_access(code: &mut Assembler, instruction: &Instruction<Register>, addre
     };
     match (instruction.operation, class) {
         // The assembler has no form of `prfm pldl1keep` with a plain offset.
-        (Operation::Prefetch, _) => code.push_u32(0xf980_0000 | (offset / 8) << 10 | u32::from(base) << 5),
+        (Operation::Prefetch, _) => {
+            code.push_u32(0xf980_0000 | (offset / 8) << 10 | u32::from(base) << 5)
+        }
         (Operation::LoadIndex, _) => assemble!(code ; ldr W(own), [XSP(base), offset]),
         (Operation::Store, Class::Integer) => assemble!(code ; str X(own), [XSP(base), offset]),
         (Operation::Store, Class::Vector) => assemble!(code ; str Q(own), [XSP(base), offset]),

@@ -12,7 +12,12 @@ use crate::target::Target;
 const WORKING_REGISTERS: usize = 4;
 
 /// The lines of a function, and the slots of its frame. The first slots hold the `given` values.
-pub(crate) fn allocate(body: &[Statement], values: usize, given: &[Value], target: Target) -> (Vec<Line>, usize) {
+pub(crate) fn allocate(
+    body: &[Statement],
+    values: usize,
+    given: &[Value],
+    target: Target,
+) -> (Vec<Line>, usize) {
     let mut allocator = Allocator {
         target,
         held: [Class::Integer, Class::Vector].map(|class| vec![None; target.registers(class)]),
@@ -48,8 +53,11 @@ struct Turn {
 impl Turn {
     fn new(body: &[Statement], read_at_end: impl IntoIterator<Item = Value>) -> Self {
         let mut turn = Self::default();
-        let mut note = |value: Value, position: usize| turn.reads.entry(value).or_default().push(position);
-        read_at_end.into_iter().for_each(|value| note(value, body.len()));
+        let mut note =
+            |value: Value, position: usize| turn.reads.entry(value).or_default().push(position);
+        read_at_end
+            .into_iter()
+            .for_each(|value| note(value, body.len()));
         for (position, statement) in body.iter().enumerate().rev() {
             statement.for_each_read(|value| note(value, position));
         }
@@ -122,8 +130,12 @@ impl Allocator {
             }),
             is_broadcast: instruction.is_broadcast,
         };
-        line.address = line.address.or(slot.map(|slot| slot_address(self.target, slot)));
-        reads.into_iter().for_each(|value| self.note_read(value, turn));
+        line.address = line
+            .address
+            .or(slot.map(|slot| slot_address(self.target, slot)));
+        reads
+            .into_iter()
+            .for_each(|value| self.note_read(value, turn));
         if let Some(out) = instruction.out {
             let home = match turn.homes.get(&out) {
                 Some(&Place::Register(home)) => Some(home),
@@ -132,14 +144,18 @@ impl Allocator {
             // A multiply-add overwrites one of its inputs.
             let mut liked = home.into_iter().chain(line.inputs.iter().copied());
             let is_free = |own: &Register| own.0 == out.class() && self.holder(*own).is_none();
-            let register = liked.find(is_free).unwrap_or_else(|| self.vacate(out.class(), &[], turn));
+            let register = liked
+                .find(is_free)
+                .unwrap_or_else(|| self.vacate(out.class(), &[], turn));
             self.assign(out, register);
             turn.own.insert(out);
             line.out = Some(register);
         }
         self.lines.push(Line::Do(line));
         // Until now, making room for the result could have overwritten its slot.
-        in_frame.into_iter().for_each(|value| self.note_read(value, turn));
+        in_frame
+            .into_iter()
+            .for_each(|value| self.note_read(value, turn));
     }
 
     fn repeat(&mut self, of: &Loop, outer: &Turn) {
@@ -152,16 +168,27 @@ impl Allocator {
                 self.save(value, outer);
             }
         }
-        let saved: Vec<Option<usize>> = residents.iter().map(|own| self.slots[own.0.index()]).collect();
+        let saved: Vec<Option<usize>> = residents
+            .iter()
+            .map(|own| self.slots[own.0.index()])
+            .collect();
         let carried = || of.carried.iter().zip(homes.iter().copied());
-        let kept = || residents.iter().map(|&(value, register)| (value, Place::Register(register)));
+        let kept = || {
+            residents
+                .iter()
+                .map(|&(value, register)| (value, Place::Register(register)))
+        };
         let Place::Register(cursor) = homes[0] else {
             unreachable!("the plan gives the first carried value a register");
         };
         let test = [cursor, residents[0].1];
 
         self.move_together(carried().map(|(own, home)| (own.start, home)).chain(kept()));
-        self.reset(carried().map(|(own, home)| (own.present, home)).chain(kept()));
+        self.reset(
+            carried()
+                .map(|(own, home)| (own.present, home))
+                .chain(kept()),
+        );
         self.lines.push(Line::Begin(test));
         let ends = || carried().map(|(own, home)| (own.next, home)).chain(kept());
         let mut turn = Turn::new(&of.body, ends().map(|own| own.0));
@@ -169,12 +196,19 @@ impl Allocator {
             turn.homes.insert(own.next, home);
             match home {
                 Place::Slot(slot) => _ = turn.occupants.insert(slot, own.present),
-                Place::Register(Register(class, number)) => turn.home_registers[class as usize] |= 1 << number,
+                Place::Register(Register(class, number)) => {
+                    turn.home_registers[class as usize] |= 1 << number
+                }
             }
         }
         for statement in of.body.iter().rev() {
-            if let Statement::Do(Instruction { out: Some(out), inputs, .. }) = statement
-                && let (Some(&home @ Place::Register(_)), Some(&first)) = (turn.homes.get(out), inputs.first())
+            if let Statement::Do(Instruction {
+                out: Some(out),
+                inputs,
+                ..
+            }) = statement
+                && let (Some(&home @ Place::Register(_)), Some(&first)) =
+                    (turn.homes.get(out), inputs.first())
                 && turn.remaining_reads(first) == 1
             {
                 turn.homes.entry(first).or_insert(home);
@@ -183,7 +217,11 @@ impl Allocator {
         self.body(&of.body, turn);
         self.move_together(ends());
         self.lines.push(Line::End(test));
-        self.reset(carried().map(|(own, home)| (own.result, home)).chain(kept()));
+        self.reset(
+            carried()
+                .map(|(own, home)| (own.result, home))
+                .chain(kept()),
+        );
         // A loop that takes no turn has saved nothing.
         for (own, slot) in residents.iter().zip(saved) {
             self.slots[own.0.index()] = slot;
@@ -195,9 +233,14 @@ impl Allocator {
     fn plan(&mut self, of: &Loop, outer: &Turn) -> (Vec<Place>, Vec<(Value, Register)>) {
         let mut room = [Class::Integer, Class::Vector].map(|class| {
             let registers = self.target.registers(class) as isize;
-            let carried = of.carried.iter().filter(|own| own.start.class() == class).count() as isize;
+            let carried = of
+                .carried
+                .iter()
+                .filter(|own| own.start.class() == class)
+                .count() as isize;
             let spare = registers - pressure(of, class) as isize;
-            let most_carried = (carried + spare.min(0)).clamp(1, registers - WORKING_REGISTERS as isize);
+            let most_carried =
+                (carried + spare.min(0)).clamp(1, registers - WORKING_REGISTERS as isize);
             [most_carried, spare]
         });
         let mut takes_room = |value: Value, kind: usize| {
@@ -208,11 +251,25 @@ impl Allocator {
             let here = of.carried.iter().filter(|own| own.start == *value).count();
             outer.remaining_reads(*value) > here && !of.invariants.contains(value)
         };
-        let passing = self.held.iter().flatten().flatten().copied().filter(is_read_later);
+        let passing = self
+            .held
+            .iter()
+            .flatten()
+            .flatten()
+            .copied()
+            .filter(is_read_later);
         let mut residents: Vec<Value> = of.invariants.iter().copied().chain(passing).collect();
         residents.retain(|&value| takes_room(value, 1) || value == of.end);
-        let in_registers = of.carried.iter().map(|own| takes_room(own.start, 0).then_some(own.start));
-        let values: Vec<Option<Value>> = residents.iter().copied().map(Some).chain(in_registers).collect();
+        let in_registers = of
+            .carried
+            .iter()
+            .map(|own| takes_room(own.start, 0).then_some(own.start));
+        let values: Vec<Option<Value>> = residents
+            .iter()
+            .copied()
+            .map(Some)
+            .chain(in_registers)
+            .collect();
 
         // A value stays in its register if it can.
         let mut taken = [0u64; 2];
@@ -232,8 +289,18 @@ impl Allocator {
             Some(register) => Place::Register(register),
             None => Place::Slot(self.new_slot()),
         };
-        let homes = chosen.split_off(residents.len()).into_iter().map(place).collect();
-        (homes, residents.into_iter().zip(chosen.into_iter().flatten()).collect())
+        let homes = chosen
+            .split_off(residents.len())
+            .into_iter()
+            .map(place)
+            .collect();
+        (
+            homes,
+            residents
+                .into_iter()
+                .zip(chosen.into_iter().flatten())
+                .collect(),
+        )
     }
 
     fn all(&self, class: Class) -> impl Iterator<Item = Register> + use<> {
@@ -298,7 +365,9 @@ impl Allocator {
     fn vacate(&mut self, class: Class, pinned: &[Value], turn: &Turn) -> Register {
         let is_home = |own: &Register| turn.home_registers[class as usize] >> own.1 & 1;
         self.free(class).min_by_key(is_home).unwrap_or_else(|| {
-            let holders = self.all(class).filter_map(|own| Some((self.holder(own)?, own)));
+            let holders = self
+                .all(class)
+                .filter_map(|own| Some((self.holder(own)?, own)));
             let (value, register) = holders
                 .filter(|own| !pinned.contains(&own.0))
                 .max_by_key(|own| turn.next_read(own.0))
@@ -313,7 +382,12 @@ impl Allocator {
     fn save(&mut self, value: Value, turn: &Turn) {
         if self.slots[value.index()].is_none() {
             let slot = match turn.homes.get(&value) {
-                Some(&Place::Slot(home)) if turn.own.contains(&value) && turn.next_read(turn.occupants[&home]).is_none() => home,
+                Some(&Place::Slot(home))
+                    if turn.own.contains(&value)
+                        && turn.next_read(turn.occupants[&home]).is_none() =>
+                {
+                    home
+                }
                 _ => self.free_slots.pop().unwrap_or_else(|| self.new_slot()),
             };
             self.copy(value, self.place(value), Place::Slot(slot));
@@ -332,13 +406,19 @@ impl Allocator {
     }
 
     fn move_together(&mut self, places: impl Iterator<Item = (Value, Place)>) {
-        let is_there = |&(value, to): &(Value, Place)| self.slots[value.index()].map(Place::Slot) == Some(to);
+        let is_there =
+            |&(value, to): &(Value, Place)| self.slots[value.index()].map(Place::Slot) == Some(to);
         let moves = places.filter(|own| !is_there(own)).map(|(value, to)| Move {
             class: value.class(),
             from: self.place(value),
             to,
         });
-        write_together(moves.collect(), self.spare_slot, self.target, &mut self.lines);
+        write_together(
+            moves.collect(),
+            self.spare_slot,
+            self.target,
+            &mut self.lines,
+        );
     }
 }
 

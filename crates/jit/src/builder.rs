@@ -110,13 +110,19 @@ impl Builder {
     /// Writes a vector.
     pub fn store(&mut self, address: Address, vector: Value) {
         let address = Some(self.encodable(address));
-        self.push(self.open.len(), Instruction::new(Operation::Store, &[vector], address));
+        self.push(
+            self.open.len(),
+            Instruction::new(Operation::Store, &[vector], address),
+        );
     }
 
     /// Asks for the cache line at an address, which need not be valid.
     pub fn prefetch(&mut self, address: Address) {
         let address = Some(self.encodable(address));
-        self.push(self.open.len(), Instruction::new(Operation::Prefetch, &[], address));
+        self.push(
+            self.open.len(),
+            Instruction::new(Operation::Prefetch, &[], address),
+        );
     }
 
     /// An address as an integer.
@@ -254,7 +260,13 @@ impl Builder {
         self.bodies[depth].push(Statement::Do(instruction));
     }
 
-    fn read(&mut self, operation: Operation, class: Class, address: Address, is_broadcast: bool) -> Value {
+    fn read(
+        &mut self,
+        operation: Operation,
+        class: Class,
+        address: Address,
+        is_broadcast: bool,
+    ) -> Value {
         let mut instruction = Instruction::new(operation, &[], Some(self.encodable(address)));
         let out = self.allot(class, self.open.len());
         instruction.out = Some(out);
@@ -273,7 +285,10 @@ impl Builder {
         if let Some(&known) = self.known.get(&instruction) {
             return known;
         }
-        let depths = instruction.reads().into_iter().map(|value| self.depths[value.index()]);
+        let depths = instruction
+            .reads()
+            .into_iter()
+            .map(|value| self.depths[value.index()]);
         let depth = depths.max().unwrap_or(0);
         let out = self.allot(class, depth);
         self.known.insert(instruction.clone(), out);

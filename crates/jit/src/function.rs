@@ -26,7 +26,12 @@ pub struct Function {
 }
 
 impl Function {
-    pub(crate) fn new(target: Target, lines: Vec<Line>, frame: Vec<f64>, slots: Vec<usize>) -> Self {
+    pub(crate) fn new(
+        target: Target,
+        lines: Vec<Line>,
+        frame: Vec<f64>,
+        slots: Vec<usize>,
+    ) -> Self {
         let bytes = (!target.is_portable()).then(|| native::encode(&lines, target));
         Self {
             target,

@@ -65,9 +65,12 @@ impl<const W: usize> Processor<W> {
     }
 
     fn locate(&self, address: Address<Register>) -> usize {
-        let index = address.index.map_or(0, |(index, shift)| self.integers[number(index)] << shift);
+        let index = address
+            .index
+            .map_or(0, |(index, shift)| self.integers[number(index)] << shift);
         let base = self.integers[number(address.base)];
-        base.wrapping_add(index).wrapping_add(address.offset as usize)
+        base.wrapping_add(index)
+            .wrapping_add(address.offset as usize)
     }
 
     /// # Safety
@@ -91,7 +94,9 @@ impl<const W: usize> Processor<W> {
                         (Operation::LoadIndex, _) => (address as *const u32).read() as usize,
                         (_, None) => (address as *const u64).read() as usize,
                         (Operation::Scale(factor), Some(a)) => a.wrapping_mul(factor as usize),
-                        (Operation::Wrap(modulus), Some(a)) => a.checked_sub(modulus as usize).unwrap_or(a),
+                        (Operation::Wrap(modulus), Some(a)) => {
+                            a.checked_sub(modulus as usize).unwrap_or(a)
+                        }
                         (_, Some(a)) => a,
                     };
                 }
@@ -123,7 +128,13 @@ impl<const W: usize> Processor<W> {
         };
         let select = |holds: fn(&f64, &f64) -> bool| {
             let [b, yes, no] = [input(1), input(2), input(3)];
-            from_fn(|lane| if holds(&a[lane], &b[lane]) { yes[lane] } else { no[lane] })
+            from_fn(|lane| {
+                if holds(&a[lane], &b[lane]) {
+                    yes[lane]
+                } else {
+                    no[lane]
+                }
+            })
         };
         let shuffle = |bit: u8, flips: u8| {
             let both = [a, input(1)];

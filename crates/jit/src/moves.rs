@@ -45,7 +45,12 @@ impl Move {
 }
 
 /// Writes moves that are to happen at once. A circle of them goes through the `spare` slot.
-pub(crate) fn write_together(mut moves: Vec<Move>, spare: usize, target: Target, lines: &mut Vec<Line>) {
+pub(crate) fn write_together(
+    mut moves: Vec<Move>,
+    spare: usize,
+    target: Target,
+    lines: &mut Vec<Line>,
+) {
     moves.retain(|own| own.from != own.to);
     while let Some(&first) = moves.first() {
         let is_free = |own: &Move| moves.iter().all(|other| other.from != own.to);

@@ -101,7 +101,9 @@ fn rewrite(body: &mut Vec<Statement>, uses: &[u32], target: Target) {
         }
     }
     body.retain(|statement| match statement {
-        Statement::Do(Instruction { out: Some(out), .. }) => uses[out.index()] > 0 && !merged.contains(out),
+        Statement::Do(Instruction { out: Some(out), .. }) => {
+            uses[out.index()] > 0 && !merged.contains(out)
+        }
         _ => true,
     });
 }
@@ -114,7 +116,9 @@ fn invariants(of: &Loop) -> Vec<Value> {
     of.carried.iter().for_each(|own| count(own.next));
     reads.insert(of.end, usize::MAX);
     let mut remove = |value: Value| _ = reads.remove(&value);
-    of.body.iter().for_each(|own| own.for_each_result(&mut remove));
+    of.body
+        .iter()
+        .for_each(|own| own.for_each_result(&mut remove));
     of.carried.iter().for_each(|own| remove(own.present));
     let mut values: Vec<Value> = reads.keys().copied().collect();
     values.sort_by_key(|value| (Reverse(reads[value]), *value));

@@ -1,14 +1,16 @@
 //! Machine code for AVX2 and AVX-512.
 
-use iced_x86::Register::{K1, K2, K3, K4, R8, R9, R10, R11, R12, R13, R14, R15};
 use iced_x86::Register::{EAX, RAX, RBP, RBX, RCX, RDI, RDX, RSI};
+use iced_x86::Register::{K1, K2, K3, K4, R8, R9, R10, R11, R12, R13, R14, R15};
 use iced_x86::{Code, Encoder, IcedError, Instruction as Native, MemoryOperand, Register as Named};
 
 use crate::code::{Address, Class, Instruction, Line, Operation, Register};
 use crate::target::Target;
 
 /// The registers for values, the one for scratch, and the one that brings the frame.
-const INTEGERS: [Named; 15] = [RAX, RCX, RDX, RSI, RBX, RBP, R8, R9, R10, R11, R12, R13, R14, R15, RDI];
+const INTEGERS: [Named; 15] = [
+    RAX, RCX, RDX, RSI, RBX, RBP, R8, R9, R10, R11, R12, R13, R14, R15, RDI,
+];
 
 /// Those that the caller expects back.
 const SAVED: [Named; 6] = [RBX, RBP, R12, R13, R14, R15];
@@ -36,7 +38,9 @@ pub(crate) fn encode(lines: &[Line], target: Target) -> Vec<u8> {
         encoder: Encoder::new(64),
         len: 0,
     };
-    let skips = writer.function(lines).expect("each instruction has the operands of its code");
+    let skips = writer
+        .function(lines)
+        .expect("each instruction has the operands of its code");
     let mut bytes = writer.encoder.take_buffer();
     for [from, to] in skips {
         bytes[from - 4..from].copy_from_slice(&((to - from) as u32).to_le_bytes());
@@ -115,10 +119,20 @@ impl Writer {
     }
 
     fn memory(&self, address: Address<Register>, is_broadcast: bool) -> MemoryOperand {
-        let (index, shift) = address.index.map_or((Named::None, 0), |own| (self.named(own.0), own.1));
+        let (index, shift) = address
+            .index
+            .map_or((Named::None, 0), |own| (self.named(own.0), own.1));
         let offset_size = u32::from(address.offset != 0);
         let base = self.named(address.base);
-        MemoryOperand::new(base, index, 1 << shift, address.offset.into(), offset_size, is_broadcast, Named::None)
+        MemoryOperand::new(
+            base,
+            index,
+            1 << shift,
+            address.offset.into(),
+            offset_size,
+            is_broadcast,
+            Named::None,
+        )
     }
 
     /// The code for AVX2 or that for AVX-512.
@@ -129,18 +143,30 @@ impl Writer {
     fn instruction(&mut self, instruction: &Instruction<Register>) -> Result<(), IcedError> {
         let folds = instruction.is_broadcast && instruction.operation != Operation::Copy;
         let memory = instruction.address.map(|own| self.memory(own, folds));
-        let input = |place: usize| instruction.inputs.get(place).map_or(Named::None, |&own| self.named(own));
+        let input = |place: usize| {
+            instruction
+                .inputs
+                .get(place)
+                .map_or(Named::None, |&own| self.named(own))
+        };
         let inputs = [0, 1, 2, 3].map(input);
         let last = input(instruction.inputs.len().wrapping_sub(1));
         let source = memory.map_or(Source::Register(last), Source::Memory);
         match (instruction.out, memory) {
-            (Some(out @ Register(Class::Integer, _)), _) => self.integer(instruction.operation, self.named(out), source),
+            (Some(out @ Register(Class::Integer, _)), _) => {
+                self.integer(instruction.operation, self.named(out), source)
+            }
             (Some(out), _) => self.vector(instruction, self.named(out), inputs, source),
             (None, Some(memory)) => self.push(match instruction.inputs.first() {
                 None => Native::with1(Code::Prefetcht0_m8, memory)?,
-                Some(Register(Class::Integer, _)) => Native::with2(Code::Mov_rm64_r64, memory, last)?,
+                Some(Register(Class::Integer, _)) => {
+                    Native::with2(Code::Mov_rm64_r64, memory, last)?
+                }
                 Some(_) => {
-                    let code = self.pick(Code::VEX_Vmovupd_ymmm256_ymm, Code::EVEX_Vmovupd_zmmm512_k1z_zmm);
+                    let code = self.pick(
+                        Code::VEX_Vmovupd_ymmm256_ymm,
+                        Code::EVEX_Vmovupd_zmmm512_k1z_zmm,
+                    );
                     Native::with2(code, memory, last)?
                 }
             }),
@@ -148,9 +174,16 @@ impl Writer {
         }
     }
 
-    fn integer(&mut self, operation: Operation, out: Named, source: Source) -> Result<(), IcedError> {
+    fn integer(
+        &mut self,
+        operation: Operation,
+        out: Named,
+        source: Source,
+    ) -> Result<(), IcedError> {
         let instruction = match (operation, source) {
-            (Operation::LoadIndex, _) => unary(Code::Mov_r32_rm32, EAX + (out as u32 - RAX as u32), source)?,
+            (Operation::LoadIndex, _) => {
+                unary(Code::Mov_r32_rm32, EAX + (out as u32 - RAX as u32), source)?
+            }
             (Operation::Locate, _) => unary(Code::Lea_r64_m, out, source)?,
             (Operation::Scale(factor), Source::Register(a)) if factor.is_power_of_two() => {
                 if a != out {
@@ -165,7 +198,11 @@ impl Writer {
                 let scratch = self.named(self.target.scratch(Class::Integer));
                 self.push(Native::with2(Code::Mov_r64_rm64, scratch, a)?)?;
                 self.push(Native::with2(Code::Mov_r64_rm64, out, a)?)?;
-                self.push(Native::with2(Code::Sub_rm64_imm32, scratch, modulus as i32)?)?;
+                self.push(Native::with2(
+                    Code::Sub_rm64_imm32,
+                    scratch,
+                    modulus as i32,
+                )?)?;
                 Native::with2(Code::Cmovae_r64_rm64, out, scratch)?
             }
             _ => unary(Code::Mov_r64_rm64, out, source)?,
@@ -183,13 +220,31 @@ impl Writer {
         let scratch = self.named(self.target.scratch(Class::Vector));
         let arithmetic = |narrow: Code, wide: Code| binary(self.pick(narrow, wide), out, a, source);
         let last = match instruction.operation {
-            Operation::Add => arithmetic(Code::VEX_Vaddpd_ymm_ymm_ymmm256, Code::EVEX_Vaddpd_zmm_k1z_zmm_zmmm512b64_er)?,
-            Operation::Sub => arithmetic(Code::VEX_Vsubpd_ymm_ymm_ymmm256, Code::EVEX_Vsubpd_zmm_k1z_zmm_zmmm512b64_er)?,
-            Operation::Mul => arithmetic(Code::VEX_Vmulpd_ymm_ymm_ymmm256, Code::EVEX_Vmulpd_zmm_k1z_zmm_zmmm512b64_er)?,
-            Operation::Div => arithmetic(Code::VEX_Vdivpd_ymm_ymm_ymmm256, Code::EVEX_Vdivpd_zmm_k1z_zmm_zmmm512b64_er)?,
-            Operation::And => arithmetic(Code::VEX_Vandpd_ymm_ymm_ymmm256, Code::EVEX_Vpandq_zmm_k1z_zmm_zmmm512b64)?,
+            Operation::Add => arithmetic(
+                Code::VEX_Vaddpd_ymm_ymm_ymmm256,
+                Code::EVEX_Vaddpd_zmm_k1z_zmm_zmmm512b64_er,
+            )?,
+            Operation::Sub => arithmetic(
+                Code::VEX_Vsubpd_ymm_ymm_ymmm256,
+                Code::EVEX_Vsubpd_zmm_k1z_zmm_zmmm512b64_er,
+            )?,
+            Operation::Mul => arithmetic(
+                Code::VEX_Vmulpd_ymm_ymm_ymmm256,
+                Code::EVEX_Vmulpd_zmm_k1z_zmm_zmmm512b64_er,
+            )?,
+            Operation::Div => arithmetic(
+                Code::VEX_Vdivpd_ymm_ymm_ymmm256,
+                Code::EVEX_Vdivpd_zmm_k1z_zmm_zmmm512b64_er,
+            )?,
+            Operation::And => arithmetic(
+                Code::VEX_Vandpd_ymm_ymm_ymmm256,
+                Code::EVEX_Vpandq_zmm_k1z_zmm_zmmm512b64,
+            )?,
             Operation::Sqrt => {
-                let code = self.pick(Code::VEX_Vsqrtpd_ymm_ymmm256, Code::EVEX_Vsqrtpd_zmm_k1z_zmmm512b64_er);
+                let code = self.pick(
+                    Code::VEX_Vsqrtpd_ymm_ymmm256,
+                    Code::EVEX_Vsqrtpd_zmm_k1z_zmmm512b64_er,
+                );
                 unary(code, out, source)?
             }
             Operation::AddProduct | Operation::SubProduct => {
@@ -197,7 +252,9 @@ impl Writer {
                 match source {
                     _ if out == a => binary(onto_sum, out, b, source)?,
                     _ if out == b => binary(onto_factor, out, a, source)?,
-                    Source::Register(c) if out == c => binary(onto_factor, out, a, Source::Register(b))?,
+                    Source::Register(c) if out == c => {
+                        binary(onto_factor, out, a, Source::Register(b))?
+                    }
                     _ => {
                         self.push(self.copy(out, Source::Register(a))?)?;
                         binary(onto_sum, out, b, source)?
@@ -205,7 +262,11 @@ impl Writer {
                 }
             }
             Operation::SelectLess | Operation::SelectEqual => {
-                let predicate = if instruction.operation == Operation::SelectLess { LESS } else { EQUAL };
+                let predicate = if instruction.operation == Operation::SelectLess {
+                    LESS
+                } else {
+                    EQUAL
+                };
                 if self.is_wide {
                     let code = Code::EVEX_Vcmppd_kr_k1_zmm_zmmm512b64_imm8_sae;
                     self.push(Native::with4(code, K4, a, b, predicate)?)?;
@@ -213,7 +274,13 @@ impl Writer {
                 } else {
                     let code = Code::VEX_Vcmppd_ymm_ymm_ymmm256_imm8;
                     self.push(Native::with4(code, scratch, a, b, predicate)?)?;
-                    Native::with4(Code::VEX_Vblendvpd_ymm_ymm_ymmm256_ymm, out, no, yes, scratch)?
+                    Native::with4(
+                        Code::VEX_Vblendvpd_ymm_ymm_ymmm256_ymm,
+                        out,
+                        no,
+                        yes,
+                        scratch,
+                    )?
                 }
             }
             Operation::Blend(bit) => self.blend(bit, out, a, source)?,
@@ -223,13 +290,24 @@ impl Writer {
                 self.push(self.blend(2, scratch, b, Source::Register(a))?)?;
                 self.permute_fours(out, scratch, 0x4e)?
             }
-            Operation::Cross(2) => Native::with4(Code::VEX_Vperm2f128_ymm_ymm_ymmm256_imm8, out, a, b, 0x21)?,
+            Operation::Cross(2) => {
+                Native::with4(Code::VEX_Vperm2f128_ymm_ymm_ymmm256_imm8, out, a, b, 0x21)?
+            }
             Operation::Cross(_) => shuffle_pairs(out, a, b, 0x4e)?,
-            Operation::Spread(1, is_set) => self.shuffle_within_pairs(out, a, a, if is_set { 0xff } else { 0 })?,
-            Operation::Spread(2, is_set) => self.permute_fours(out, a, if is_set { 0xee } else { 0x44 })?,
-            Operation::Spread(_, is_set) => shuffle_pairs(out, a, a, if is_set { 0xee } else { 0x44 })?,
+            Operation::Spread(1, is_set) => {
+                self.shuffle_within_pairs(out, a, a, if is_set { 0xff } else { 0 })?
+            }
+            Operation::Spread(2, is_set) => {
+                self.permute_fours(out, a, if is_set { 0xee } else { 0x44 })?
+            }
+            Operation::Spread(_, is_set) => {
+                shuffle_pairs(out, a, a, if is_set { 0xee } else { 0x44 })?
+            }
             _ if instruction.is_broadcast => {
-                let code = self.pick(Code::VEX_Vbroadcastsd_ymm_m64, Code::EVEX_Vbroadcastsd_zmm_k1z_xmmm64);
+                let code = self.pick(
+                    Code::VEX_Vbroadcastsd_ymm_m64,
+                    Code::EVEX_Vbroadcastsd_zmm_k1z_xmmm64,
+                );
                 unary(code, out, source)?
             }
             _ => self.copy(out, source)?,
@@ -241,18 +319,37 @@ impl Writer {
     fn multiply_adds(&self, operation: Operation) -> [Code; 2] {
         match operation {
             Operation::AddProduct => [
-                self.pick(Code::VEX_Vfmadd231pd_ymm_ymm_ymmm256, Code::EVEX_Vfmadd231pd_zmm_k1z_zmm_zmmm512b64_er),
-                self.pick(Code::VEX_Vfmadd132pd_ymm_ymm_ymmm256, Code::EVEX_Vfmadd132pd_zmm_k1z_zmm_zmmm512b64_er),
+                self.pick(
+                    Code::VEX_Vfmadd231pd_ymm_ymm_ymmm256,
+                    Code::EVEX_Vfmadd231pd_zmm_k1z_zmm_zmmm512b64_er,
+                ),
+                self.pick(
+                    Code::VEX_Vfmadd132pd_ymm_ymm_ymmm256,
+                    Code::EVEX_Vfmadd132pd_zmm_k1z_zmm_zmmm512b64_er,
+                ),
             ],
             _ => [
-                self.pick(Code::VEX_Vfnmadd231pd_ymm_ymm_ymmm256, Code::EVEX_Vfnmadd231pd_zmm_k1z_zmm_zmmm512b64_er),
-                self.pick(Code::VEX_Vfnmadd132pd_ymm_ymm_ymmm256, Code::EVEX_Vfnmadd132pd_zmm_k1z_zmm_zmmm512b64_er),
+                self.pick(
+                    Code::VEX_Vfnmadd231pd_ymm_ymm_ymmm256,
+                    Code::EVEX_Vfnmadd231pd_zmm_k1z_zmm_zmmm512b64_er,
+                ),
+                self.pick(
+                    Code::VEX_Vfnmadd132pd_ymm_ymm_ymmm256,
+                    Code::EVEX_Vfnmadd132pd_zmm_k1z_zmm_zmmm512b64_er,
+                ),
             ],
         }
     }
 
     fn copy(&self, out: Named, source: Source) -> Result<Native, IcedError> {
-        unary(self.pick(Code::VEX_Vmovupd_ymm_ymmm256, Code::EVEX_Vmovupd_zmm_k1z_zmmm512), out, source)
+        unary(
+            self.pick(
+                Code::VEX_Vmovupd_ymm_ymmm256,
+                Code::EVEX_Vmovupd_zmm_k1z_zmmm512,
+            ),
+            out,
+            source,
+        )
     }
 
     fn blend(&self, bit: u8, out: Named, a: Named, b: Source) -> Result<Native, IcedError> {
@@ -266,21 +363,39 @@ impl Writer {
     }
 
     /// Even lanes come from `a` and odd ones from `b`. Each bit of `odd` picks within a pair.
-    fn shuffle_within_pairs(&self, out: Named, a: Named, b: Named, odd: u32) -> Result<Native, IcedError> {
-        let code = self.pick(Code::VEX_Vshufpd_ymm_ymm_ymmm256_imm8, Code::EVEX_Vshufpd_zmm_k1z_zmm_zmmm512b64_imm8);
+    fn shuffle_within_pairs(
+        &self,
+        out: Named,
+        a: Named,
+        b: Named,
+        odd: u32,
+    ) -> Result<Native, IcedError> {
+        let code = self.pick(
+            Code::VEX_Vshufpd_ymm_ymm_ymmm256_imm8,
+            Code::EVEX_Vshufpd_zmm_k1z_zmm_zmmm512b64_imm8,
+        );
         Native::with4(code, out, a, b, odd)
     }
 
     /// Each two bits of `order` pick a lane within the same four.
     fn permute_fours(&self, out: Named, a: Named, order: u32) -> Result<Native, IcedError> {
-        let code = self.pick(Code::VEX_Vpermpd_ymm_ymmm256_imm8, Code::EVEX_Vpermpd_zmm_k1z_zmmm512b64_imm8);
+        let code = self.pick(
+            Code::VEX_Vpermpd_ymm_ymmm256_imm8,
+            Code::EVEX_Vpermpd_zmm_k1z_zmmm512b64_imm8,
+        );
         Native::with3(code, out, a, order)
     }
 }
 
 /// Each two bits of `order` pick a pair of lanes: two of `a`, and then two of `b`.
 fn shuffle_pairs(out: Named, a: Named, b: Named, order: u32) -> Result<Native, IcedError> {
-    Native::with4(Code::EVEX_Vshuff64x2_zmm_k1z_zmm_zmmm512b64_imm8, out, a, b, order)
+    Native::with4(
+        Code::EVEX_Vshuff64x2_zmm_k1z_zmm_zmmm512b64_imm8,
+        out,
+        a,
+        b,
+        order,
+    )
 }
 
 fn masked_blend(mask: Named, out: Named, clear: Named, set: Source) -> Result<Native, IcedError> {

@@ -23,7 +23,11 @@ enum Step {
     Repeat(usize, Vec<[usize; 2]>, Vec<Step>),
 }
 
-fn steps(rng: &mut Rng, [mut vectors, mut positions]: [usize; 2], depth: usize) -> (Vec<Step>, usize) {
+fn steps(
+    rng: &mut Rng,
+    [mut vectors, mut positions]: [usize; 2],
+    depth: usize,
+) -> (Vec<Step>, usize) {
     let mut all = Vec::new();
     for _ in 0..rng.random_range(5..120) {
         let operands = [(); 4].map(|()| rng.random_range(0..vectors));
@@ -33,7 +37,8 @@ fn steps(rng: &mut Rng, [mut vectors, mut positions]: [usize; 2], depth: usize) 
             0 if depth < 2 => {
                 let count = rng.random_range(0..45);
                 let (body, within) = steps(rng, [vectors + count, positions + 1], depth + 1);
-                let carried = (0..count).map(|_| [rng.random_range(0..vectors), rng.random_range(0..within)]);
+                let carried =
+                    (0..count).map(|_| [rng.random_range(0..vectors), rng.random_range(0..within)]);
                 let carried = carried.collect();
                 Step::Repeat(rng.random_range(0..4), carried, body)
             }
@@ -51,7 +56,11 @@ fn steps(rng: &mut Rng, [mut vectors, mut positions]: [usize; 2], depth: usize) 
         }
         all.push(step);
     }
-    all.extend((0..vectors).step_by(3).map(|vector| Step::Store(0, 200 + 8 * vector, vector)));
+    all.extend(
+        (0..vectors)
+            .step_by(3)
+            .map(|vector| Step::Store(0, 200 + 8 * vector, vector)),
+    );
     (all, vectors)
 }
 
@@ -62,7 +71,13 @@ fn bit(operation: usize, width: usize) -> usize {
     (1 << (operation % 3)).min(width / 2)
 }
 
-fn write(code: &mut Builder, steps: &[Step], arguments: [Value; 2], vectors: &mut Vec<Value>, mut positions: Vec<Value>) {
+fn write(
+    code: &mut Builder,
+    steps: &[Step],
+    arguments: [Value; 2],
+    vectors: &mut Vec<Value>,
+    mut positions: Vec<Value>,
+) {
     let [memory, indices] = arguments;
     for step in steps {
         match *step {
@@ -90,7 +105,11 @@ fn write(code: &mut Builder, steps: &[Step], arguments: [Value; 2], vectors: &mu
             Step::Load(position, offset, is_broadcast) => {
                 let address = memory.indexed(positions[position], 3).plus(8 * offset);
                 code.prefetch(address);
-                vectors.push(if is_broadcast { code.broadcast(address) } else { code.load(address) });
+                vectors.push(if is_broadcast {
+                    code.broadcast(address)
+                } else {
+                    code.load(address)
+                });
             }
             Step::Store(position, offset, vector) => {
                 let index = code.scale(positions[position], 3);
@@ -100,14 +119,22 @@ fn write(code: &mut Builder, steps: &[Step], arguments: [Value; 2], vectors: &mu
                 let further = code.locate(positions[position].plus(by));
                 positions.push(code.wrap(further, POSITIONS));
             }
-            Step::Look(position) => positions.push(code.load_index(indices.indexed(positions[position], 2))),
+            Step::Look(position) => {
+                positions.push(code.load_index(indices.indexed(positions[position], 2)))
+            }
             Step::Repeat(turns, ref carried, ref body) => {
                 let mut own = vec![code.integer(0)];
                 own.extend(carried.iter().map(|pair| vectors[pair[0]]));
                 let end = code.integer(turns);
                 code.begin_loop(end, own.iter_mut().collect());
                 let mut within = [&vectors[..], &own[1..]].concat();
-                write(code, body, arguments, &mut within, [&positions[..], &own[..1]].concat());
+                write(
+                    code,
+                    body,
+                    arguments,
+                    &mut within,
+                    [&positions[..], &own[..1]].concat(),
+                );
                 own = vec![code.locate(own[0].plus(1))];
                 own.extend(carried.iter().map(|pair| within[pair[1]]));
                 code.end_loop(own.iter_mut().collect());
@@ -117,7 +144,13 @@ fn write(code: &mut Builder, steps: &[Step], arguments: [Value; 2], vectors: &mu
     }
 }
 
-fn take(steps: &[Step], is_fused: bool, memory: &mut [f64], vectors: &mut Vec<Vec<f64>>, mut positions: Vec<usize>) {
+fn take(
+    steps: &[Step],
+    is_fused: bool,
+    memory: &mut [f64],
+    vectors: &mut Vec<Vec<f64>>,
+    mut positions: Vec<usize>,
+) {
     let width = vectors[0].len();
     let add_product = |a: f64, b: f64, c: f64| if is_fused { b.mul_add(c, a) } else { a + b * c };
     for step in steps {
@@ -144,18 +177,32 @@ fn take(steps: &[Step], is_fused: bool, memory: &mut [f64], vectors: &mut Vec<Ve
             }
             Step::Load(position, offset, is_broadcast) => {
                 let numbers = &memory[positions[position] + offset..];
-                vectors.push((0..width).map(|i| numbers[i * usize::from(!is_broadcast)]).collect());
+                vectors.push(
+                    (0..width)
+                        .map(|i| numbers[i * usize::from(!is_broadcast)])
+                        .collect(),
+                );
             }
             Step::Store(position, offset, vector) => {
-                memory[6 * positions[position] + offset..][..width].copy_from_slice(&vectors[vector]);
+                memory[6 * positions[position] + offset..][..width]
+                    .copy_from_slice(&vectors[vector]);
             }
             Step::Turn(position, by) => positions.push((positions[position] + by) % POSITIONS),
             Step::Look(position) => positions.push(INDICES[positions[position]] as usize),
             Step::Repeat(turns, ref carried, ref body) => {
-                let mut own: Vec<Vec<f64>> = carried.iter().map(|pair| vectors[pair[0]].clone()).collect();
+                let mut own: Vec<Vec<f64>> = carried
+                    .iter()
+                    .map(|pair| vectors[pair[0]].clone())
+                    .collect();
                 for turn in 0..turns {
                     let mut within = [&vectors[..], &own].concat();
-                    take(body, is_fused, memory, &mut within, [&positions[..], &[turn]].concat());
+                    take(
+                        body,
+                        is_fused,
+                        memory,
+                        &mut within,
+                        [&positions[..], &[turn]].concat(),
+                    );
                     own = carried.iter().map(|pair| within[pair[1]].clone()).collect();
                 }
                 vectors.extend(own);
@@ -173,19 +220,36 @@ fn random_functions_give_the_same_bits_as_a_plain_loop() {
         for instructions in InstructionSet::available() {
             let mut expected = start.clone();
             let is_fused = instructions.to_string() != "portable";
-            take(&steps, is_fused, &mut expected, &mut vec![start[..instructions.width()].to_vec()], vec![0]);
+            take(
+                &steps,
+                is_fused,
+                &mut expected,
+                &mut vec![start[..instructions.width()].to_vec()],
+                vec![0],
+            );
             for is_interpreted in [true, false] {
                 let mut code = Builder::new(instructions);
                 let arguments = [(); 2].map(|()| code.argument());
                 let mut vectors = vec![code.lanes(|lane| start[lane])];
                 let positions = vec![code.integer(0)];
                 write(&mut code, &steps, arguments, &mut vectors, positions);
-                let function = if is_interpreted { code.finish().interpreted() } else { code.finish() };
+                let function = if is_interpreted {
+                    code.finish().interpreted()
+                } else {
+                    code.finish()
+                };
                 let mut found = start.clone();
                 // SAFETY: the plain loop has just touched the same places without a panic.
-                unsafe { Frame::new(function.into()).call(&[found.as_mut_ptr() as usize, INDICES.as_ptr() as usize]) };
-                let is_same = |(a, b): (&f64, &f64)| a.to_bits() == b.to_bits() || (a.is_nan() && b.is_nan());
-                assert!(found.iter().zip(&expected).all(is_same), "seed {seed} on {instructions}, {is_interpreted}");
+                unsafe {
+                    Frame::new(function.into())
+                        .call(&[found.as_mut_ptr() as usize, INDICES.as_ptr() as usize])
+                };
+                let is_same =
+                    |(a, b): (&f64, &f64)| a.to_bits() == b.to_bits() || (a.is_nan() && b.is_nan());
+                assert!(
+                    found.iter().zip(&expected).all(is_same),
+                    "seed {seed} on {instructions}, {is_interpreted}"
+                );
             }
         }
     }

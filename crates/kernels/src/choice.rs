@@ -8,19 +8,19 @@ use crate::batch::StepKernel;
 use crate::edges::TraceKind;
 use crate::job::{Job, Plan, entries_per_row};
 use crate::recording::{Recording, Resampled};
-use crate::{chained, dense_edges, general, matrices, narrow, signal, sparse, sweep, wide};
+use crate::{chained, dense_edges, general, matrices, narrow, signal, sparse, sweep, truncated};
 use surestep_draws::addressable;
 
 /// A kernel, with the data that it is to run.
 #[derive(Clone, Copy, Debug)]
 pub enum Choice<'a> {
-    /// Rank-one updates on any dense features.
-    Wide(&'a RankOneChain),
+    /// A truncated trace of this length on any dense features.
+    Truncated(&'a RankOneChain, usize),
     /// TD(0) on many dense features.
     Chained(&'a RankOneChain),
     /// Rank-one updates on a few vectors of features.
     Narrow(&'a RankOneChain),
-    /// Several schedules on few features.
+    /// Several schedules on few features, without a trace.
     Sweep(&'a RankOneChain),
     /// Tabular or sparse features, with the number of schedules that move together.
     Sparse(&'a RankOneChain, usize),
@@ -93,7 +93,7 @@ impl<'a> Choice<'a> {
         if choices.is_empty() {
             choices.push((
                 Self::General,
-                20.0 + (plan.schedules.len() * features.dimension()) as f64,
+                40.0 + 2.0 * (plan.schedules.len() * features.dimension()) as f64,
             ));
         }
         let walk = walk_nanoseconds(chain);
@@ -107,36 +107,27 @@ impl<'a> Choice<'a> {
         let dimension = chain.features().dimension();
         let schedules = plan.schedules.len();
         let vectors = dimension.div_ceil(width) as f64;
-        let trace = match TraceKind::of(chain) {
-            TraceKind::None => 0.0,
-            TraceKind::Full => 0.8 + 0.6 * vectors,
-            TraceKind::Truncated(_) => 1.2 + 1.0 * vectors,
-        };
-        let steps = if schedules >= wide::LEAST_SHARING {
-            schedules.next_multiple_of(4) as f64 * (1.5 + 0.6 * vectors)
-        } else {
-            schedules as f64 * (2.5 + 1.1 * vectors)
-        };
-        let mut choices = vec![(Self::Wide(chain), trace + steps)];
+        let mut choices = Vec::new();
+        if let TraceKind::Truncated(length) = TraceKind::of(chain) {
+            let cost = 2.0 + 2.0 * vectors + schedules as f64 * (1.0 + 1.0 * vectors);
+            choices.push((Self::Truncated(chain, length), cost));
+        }
         if chained::takes(chain, plan, width) {
             choices.push((
                 Self::Chained(chain),
-                schedules as f64 * (2.0 + 0.6 * vectors),
+                schedules as f64 * (1.0 + 0.5 * vectors),
             ));
         }
         if narrow::takes(chain, width) {
-            let cost = match narrow::holds_trace(chain) {
-                true => schedules as f64 * (0.3 + 1.1 * vectors),
-                false => trace + schedules as f64 * 0.85 * vectors,
+            let step = match chain.trace().is_none() {
+                true => 0.65 * vectors,
+                false => 0.3 + 0.8 * vectors,
             };
-            choices.push((Self::Narrow(chain), cost));
+            choices.push((Self::Narrow(chain), schedules as f64 * step));
         }
         if sweep::takes(chain, width) {
             let blocks = schedules.div_ceil(width) as f64;
-            choices.push((
-                Self::Sweep(chain),
-                trace + blocks * (1.0 + 0.3 * dimension as f64),
-            ));
+            choices.push((Self::Sweep(chain), blocks * (0.6 + 0.27 * dimension as f64)));
         }
         choices
     }
@@ -163,7 +154,9 @@ impl<'a> Choice<'a> {
     /// Lays out the tables for a job on the same source.
     pub fn build(self, job: &'a Job<'a>) -> Box<dyn StepKernel + 'a> {
         match self {
-            Self::Wide(chain) => Box::new(wide::Wide::new(job, chain)),
+            Self::Truncated(chain, length) => {
+                Box::new(truncated::Truncated::new(job, chain, length))
+            }
             Self::Chained(chain) => Box::new(chained::Chained::new(job, chain)),
             Self::Narrow(chain) => Box::new(narrow::Narrow::new(job, chain)),
             Self::Sweep(chain) => Box::new(sweep::Sweep::new(job, chain)),
@@ -194,7 +187,7 @@ fn sparse_step(chain: &RankOneChain, vectors: usize) -> f64 {
     let entries = entries_per_row(chain.features());
     let step = match chain.features().layout() {
         _ if !chain.trace().is_none() => {
-            return (13.0 + 8.5 * entries) * (1.0 + 0.3 * vectors as f64);
+            return (14.0 + 5.0 * entries) * (1.0 + 0.3 * vectors as f64);
         }
         FeatureLayout::OneHot => return 0.8 + 2.0 * vectors as f64,
         _ => 5.0 + 1.2 * entries,

@@ -1,4 +1,4 @@
-//! Traces over dense features. They do not depend on `θ`, so one serves all of a replica's schedules.
+//! Truncated traces over dense features. They do not depend on `θ`, so one serves all of a replica's schedules.
 //!
 //! A truncated trace never subtracts its oldest term, so rounding cannot build up. As in
 //! [`surestep_sa::Trace`], time is cut into blocks of `τ` steps, and the trace is the sum over this
@@ -9,11 +9,10 @@ use std::ops::Range;
 use surestep_simd::{Aligned, Arithmetic, Isa, Several, Vectorised, unrolled, vectors};
 
 use crate::dense_edges::{DenseEdges, Record};
-use crate::edges::TraceKind;
 use surestep_draws::Walker;
 
 /// The replicas whose traces move in turn, to hide the latency of each.
-const TOGETHER: usize = 4;
+pub(crate) const TOGETHER: usize = 4;
 
 /// The `f64` that the directions of one stretch should fill at most.
 const DIRECTIONS_ROOM: usize = 1 << 12;
@@ -27,53 +26,33 @@ struct Term {
     factor: f64,
 }
 
-/// The trace of a chain, for a kernel that moves groups of replicas.
+/// The sizes of a chain's trace.
 pub(crate) struct DenseTrace {
-    length: Option<usize>,
-    /// The replicas in a group, a multiple of [`TOGETHER`].
-    group: usize,
-    padded: usize,
+    /// `τ`.
+    pub(crate) length: usize,
+    pub(crate) padded: usize,
 }
 
 impl DenseTrace {
-    /// `None` if the chain has no trace.
-    pub(crate) fn of(dense: &DenseEdges<'_>, group: usize) -> Option<Self> {
-        let edges = &dense.edges;
-        if edges.trace == TraceKind::None {
-            return None;
-        }
-        Some(Self {
-            length: edges.trace.length(),
-            group,
-            padded: dense.padded(),
-        })
-    }
-
     /// The longest stretch whose directions stay in the first cache.
     pub(crate) fn longest_stretch(&self) -> usize {
-        1 << (DIRECTIONS_ROOM / (self.group * self.padded))
+        1 << (DIRECTIONS_ROOM / (TOGETHER * self.padded))
             .clamp(16, 64)
             .ilog2()
     }
 
-    /// The numbers that one replica keeps.
-    pub(crate) fn numbers_per_replica(&self) -> usize {
-        (1 + self.length.unwrap_or(0)) * self.padded
-    }
-
-    /// Empty traces for this many replicas, a multiple of the group.
+    /// Empty traces for this many replicas, a multiple of [`TOGETHER`].
     pub(crate) fn start(&self, replicas: usize) -> Traces<'_> {
-        let block = self.length.unwrap_or(self.longest_stretch());
         let empty = Memory {
-            terms: vec![Default::default(); block],
+            terms: vec![Default::default(); self.length],
             heads: Aligned::zeros(TOGETHER * self.padded),
             carried: [1.0; TOGETHER],
-            tails: Aligned::zeros(self.length.unwrap_or(0) * TOGETHER * self.padded),
+            tails: Aligned::zeros(self.length * TOGETHER * self.padded),
         };
         Traces {
             rule: self,
             memories: vec![empty; replicas / TOGETHER],
-            directions: Aligned::zeros((self.longest_stretch() + 1) * self.group * self.padded),
+            directions: Aligned::zeros((self.longest_stretch() + 1) * TOGETHER * self.padded),
         }
     }
 }
@@ -99,8 +78,8 @@ pub(crate) struct Traces<'a> {
 }
 
 impl Traces<'_> {
-    /// Takes in the last walk of the group that starts at lane `first`, which covers these steps
-    /// of the run. Returns the directions `z`: a padded row by step, and then by member of the group.
+    /// Takes in the last walk of the replicas from the lane `first` on, which covers these steps
+    /// of the run. Returns the directions `z`: a padded row by step, and then by replica.
     pub(crate) fn take_in(
         &mut self,
         dense: &DenseEdges<'_>,
@@ -154,39 +133,31 @@ impl TakeIn<'_, '_> {
         let count = rule.padded / A::WIDTH;
         let len = (self.steps.end - self.steps.start) as usize;
         let directions = vectors::<A::V>(&mut self.traces.directions);
-        for member in (0..rule.group).step_by(TOGETHER) {
-            let memory = &mut self.traces.memories[(self.first + member) / TOGETHER];
-            let path = self
-                .walker
-                .look_up(self.records, self.first + member, TOGETHER);
-            let block = memory.terms.len();
-            let mut position = rule
-                .length
-                .map_or(0, |_| (self.steps.start % block as u64) as usize);
-            let mut done = 0;
-            while done < len {
-                let positions = position..block.min(position + len - done);
-                for (step, terms) in (done..).zip(&mut memory.terms[positions.clone()]) {
-                    unrolled!(i < 4 => {
-                        let record = path.get(step, i);
-                        terms[i] = Term { vector: record.datum.row as usize / A::WIDTH, factor: record.coupling };
-                    });
-                }
-                let out = &mut directions[done * rule.group * count..];
-                memory.extend(simd, self.rows, positions.clone(), out, rule.group, member);
-                done += positions.len();
-                position = positions.end % block;
-                if position == 0 && rule.length.is_some() {
-                    memory.close_block(simd, self.rows);
-                }
+        let memory = &mut self.traces.memories[self.first / TOGETHER];
+        let path = self.walker.look_up(self.records, self.first, TOGETHER);
+        let mut position = (self.steps.start % rule.length as u64) as usize;
+        let mut done = 0;
+        while done < len {
+            let positions = position..rule.length.min(position + len - done);
+            for (step, terms) in (done..).zip(&mut memory.terms[positions.clone()]) {
+                unrolled!(i < 4 => {
+                    let record = path.get(step, i);
+                    terms[i] = Term { vector: record.datum.row as usize / A::WIDTH, factor: record.coupling };
+                });
+            }
+            let out = &mut directions[done * TOGETHER * count..];
+            memory.extend(simd, self.rows, positions.clone(), out);
+            done += positions.len();
+            position = positions.end % rule.length;
+            if position == 0 {
+                memory.close_block(simd, self.rows);
             }
         }
     }
 }
 
 impl Memory {
-    /// Adds the terms at these positions, and writes their directions for the members of a group
-    /// from `member` on.
+    /// Adds the terms at these positions, and writes their directions.
     #[inline(always)]
     fn extend<A: Arithmetic>(
         &mut self,
@@ -194,8 +165,6 @@ impl Memory {
         rows: &[f64],
         positions: Range<usize>,
         out: &mut [A::V],
-        group: usize,
-        member: usize,
     ) {
         let heads = vectors::<A::V>(&mut self.heads)
             .as_chunks_mut::<TOGETHER>()
@@ -209,21 +178,16 @@ impl Memory {
             let mut heads = *stored;
             let mut carried = [simd.splat(0.0); TOGETHER];
             unrolled!(i < 4 => { carried[i] = simd.splat(before[i]) });
-            let tails = tails.get(j * block + positions.start..).unwrap_or(&[]);
-            for (step, terms) in self.terms[positions.clone()].iter().enumerate() {
-                let at = (step * group + member) * count + j;
-                let tail = tails.get(step);
+            let tails = &tails[j * block..][positions.clone()];
+            for (step, (terms, tail)) in self.terms[positions.clone()].iter().zip(tails).enumerate()
+            {
+                let at = step * TOGETHER * count + j;
                 unrolled!(i < 4 => {
                     let head = simd.add(heads[i], rows[terms[i].vector + j]);
-                    out[at + i * count] = match tail {
-                        Some(tail) => simd.add_product(carried[i], tail[i], head),
-                        None => head,
-                    };
+                    out[at + i * count] = simd.add_product(carried[i], tail[i], head);
                     let factor = simd.splat(terms[i].factor);
                     heads[i] = simd.mul(head, factor);
-                    if tail.is_some() {
-                        carried[i] = simd.mul(carried[i], factor);
-                    }
+                    carried[i] = simd.mul(carried[i], factor);
                 });
             }
             *stored = heads;

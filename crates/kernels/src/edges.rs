@@ -45,8 +45,15 @@ impl TraceKind {
     }
 }
 
+/// Whether a truncated trace can be kept by subtracting its oldest row. It must shrink by the same factor
+/// at every step, and quickly enough for the rounding to die away.
+pub fn can_subtract(chain: &RankOneChain) -> bool {
+    let decay = chain.trace().decay();
+    decay <= 0.999 && (0..chain.edge_count()).all(|edge| trace_factor(chain, edge) == decay)
+}
+
 /// What the trace is multiplied by after a step along this edge.
-pub fn trace_factor(chain: &RankOneChain, edge: usize) -> f64 {
+pub(crate) fn trace_factor(chain: &RankOneChain, edge: usize) -> f64 {
     match chain.chain().kernel().edges()[edge].to {
         Target::Restart(_) => 0.0,
         Target::State(_) => chain.trace().decay() * chain.edges()[edge].weight,
@@ -64,7 +71,9 @@ pub fn residuals<'a>(chain: &'a RankOneChain, origin: &[f64]) -> impl Fn(usize) 
     }
     move |index| {
         let edge = &chain.edges()[index];
-        let ahead = edge.next_row.map_or(0.0, |row| chain.discount() * values[row as usize]);
+        let ahead = edge
+            .next_row
+            .map_or(0.0, |row| chain.discount() * values[row as usize]);
         edge.reward - (values[edge.row as usize] - ahead)
     }
 }

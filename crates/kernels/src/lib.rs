@@ -29,14 +29,14 @@ mod tabular;
 mod terms;
 #[cfg(test)]
 mod tests;
+mod truncated;
 mod walked;
-mod wide;
 
 pub use batch::{Batch, StepKernel};
 pub use choice::{Choice, is_addressable, walk_nanoseconds};
+pub use edges::{TraceKind, can_subtract, residuals};
 pub use job::{Job, Plan, entries_per_row};
 pub use memory::Column;
-pub use edges::{TraceKind, residuals, trace_factor};
 pub use output::{OutputError, Scorer, before_edges};
 pub use signal::{DRAWN, SignalPaths, Window};
 pub use step_sizes::{StepSizes, Stretch};

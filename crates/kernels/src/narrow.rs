@@ -3,7 +3,7 @@
 //! A step waits for the sum across the lanes of its error, so a group of replicas take turns. They
 //! move in pairs or fours, which share the shuffles of those sums.
 //!
-//! Most traces stay in registers too. A truncated one must then shrink by the same factor at every
+//! A trace stays in registers too. A truncated one must then shrink by the same factor at every
 //! step. It subtracts its oldest row, and the rounding of that decays with the trace.
 
 use std::mem::replace;
@@ -12,13 +12,12 @@ use std::ops::Range;
 use surestep_draws::{LANES, Walker};
 use surestep_sa::source::RankOneChain;
 use surestep_simd::{
-    Aligned, Arithmetic, Bits, FourSums, InMemory, Isa, Vectorised, as_vectors, unrolled, vectors,
+    Aligned, Arithmetic, Bits, FourSums, InMemory, Isa, Vectorised, unrolled, vectors,
 };
 
-use crate::batch::{Batch, LEAST_WIDTH, StepKernel, walker_batch_size};
+use crate::batch::{Batch, LEAST_WIDTH, StepKernel};
 use crate::dense_edges::{DenseEdges, Second, rows_overlap};
-use crate::dense_trace::{DenseTrace, Traces};
-use crate::edges::{TraceKind, trace_factor};
+use crate::edges::{TraceKind, can_subtract};
 use crate::job::Job;
 use crate::memory::Average;
 use crate::pass::passes;
@@ -35,9 +34,6 @@ const MOST_GROUPED: usize = 16;
 /// Each edge's regressor is written out while all of them fit in this many `f64`.
 const MOST_REGRESSORS: usize = 1 << 15;
 
-/// Up to this decay, the rounding of subtracted rows dies away quickly enough.
-const SLOWEST_DECAY: f64 = 0.999;
-
 // Where a step's direction comes from. A constant parameter cannot be an enum.
 /// The features, as there is no trace.
 const FEATURES: u8 = 0;
@@ -45,35 +41,27 @@ const FEATURES: u8 = 0;
 const FULL: u8 = 1;
 /// A truncated trace in registers.
 const TRUNCATED: u8 = 2;
-/// What a [`DenseTrace`] wrote out.
-const WRITTEN: u8 = 3;
 
 /// Whether this kernel can run the chain, given the width of a vector.
 pub(crate) fn takes(chain: &RankOneChain, width: usize) -> bool {
-    width >= LEAST_WIDTH && chain.features().dimension() <= MOST_VECTORS * width
-}
-
-/// Whether the chain has a trace that stays in registers.
-pub(crate) fn holds_trace(chain: &RankOneChain) -> bool {
-    is_held(direction_of(chain))
+    width >= LEAST_WIDTH
+        && chain.features().dimension() <= MOST_VECTORS * width
+        && (TraceKind::of(chain).length().is_none() || can_subtract(chain))
 }
 
 const fn is_held(direction: u8) -> bool {
-    matches!(direction, FULL | TRUNCATED)
+    direction != FEATURES
 }
 
 fn direction_of(chain: &RankOneChain) -> u8 {
-    let decay = chain.trace().decay();
-    let is_steady = || (0..chain.edge_count()).all(|edge| trace_factor(chain, edge) == decay);
     match TraceKind::of(chain) {
         TraceKind::Full => FULL,
-        TraceKind::Truncated(_) if decay <= SLOWEST_DECAY && is_steady() => TRUNCATED,
-        TraceKind::Truncated(_) => WRITTEN,
+        TraceKind::Truncated(_) => TRUNCATED,
         TraceKind::None => FEATURES,
     }
 }
 
-/// The replicas of a group. It divides [`LANES`], and is whole fours for a [`DenseTrace`].
+/// The replicas of a group. It divides [`LANES`].
 const fn group_size(vectors: usize, direction: u8, registers: usize) -> usize {
     let held = if is_held(direction) {
         2 * vectors
@@ -85,7 +73,7 @@ const fn group_size(vectors: usize, direction: u8, registers: usize) -> usize {
         16.. => MOST_GROUPED,
         12.. => 12,
         8.. => 8,
-        6.. if direction != WRITTEN => 6,
+        6.. => 6,
         _ if 2 * held < registers => 4,
         _ => 2,
     }
@@ -96,8 +84,6 @@ pub(crate) struct Narrow<'a> {
     /// Each residual is divided among the lanes of a vector.
     edges: DenseEdges<'a>,
     direction: u8,
-    /// The trace, if it does not stay in registers.
-    trace: Option<DenseTrace>,
     group: usize,
 }
 
@@ -108,14 +94,13 @@ impl<'a> Narrow<'a> {
         let vectors = job.dimension().div_ceil(width);
         let direction = direction_of(chain);
         let second = match chain.edge_count() * vectors * width {
-            ..=MOST_REGRESSORS if direction != WRITTEN && !rows_overlap(chain) => Second::Regressor,
+            ..=MOST_REGRESSORS if !rows_overlap(chain) => Second::Regressor,
             _ => Second::NextFeatures,
         };
         let edges = DenseEdges::new(job, chain, second, (width as f64).recip());
         let group = group_size(vectors, direction, instructions.registers());
         Self {
             job,
-            trace: DenseTrace::of(&edges, group).filter(|_| direction == WRITTEN),
             edges,
             direction,
             group,
@@ -125,15 +110,11 @@ impl<'a> Narrow<'a> {
 
 impl StepKernel for Narrow<'_> {
     fn batch_size(&self) -> usize {
-        let size = |trace: &DenseTrace| walker_batch_size(trace.numbers_per_replica());
-        self.trace
-            .as_ref()
-            .map_or(LANES, size)
-            .next_multiple_of(self.group)
+        LANES
     }
 
     fn longest_stretch(&self) -> usize {
-        self.trace.as_ref().map_or(256, DenseTrace::longest_stretch)
+        256
     }
 
     fn start(&self, replicas: Range<usize>) -> Box<dyn Batch + '_> {
@@ -147,10 +128,6 @@ impl StepKernel for Narrow<'_> {
         let length = self.edges.edges.trace.length();
         let learner = Replicas {
             kernel: self,
-            written: self
-                .trace
-                .as_ref()
-                .map(|trace| trace.start(arrangement.replicas)),
             held: Aligned::zeros(runs * arrangement.length),
             past: vec![0; runs * length.filter(|_| self.direction == TRUNCATED).unwrap_or(0)],
         };
@@ -162,8 +139,6 @@ impl StepKernel for Narrow<'_> {
 /// The traces of a batch.
 struct Replicas<'a> {
     kernel: &'a Narrow<'a>,
-    /// Those that do not stay in registers.
-    written: Option<Traces<'a>>,
     /// Each run's trace before its next row is added, between two stretches.
     held: Aligned,
     /// For each group, a ring of the addresses of the rows in its truncated traces.
@@ -174,12 +149,9 @@ impl Learner for Replicas<'_> {
     fn follow(&mut self, walker: &Walker<'_>, runs: &mut Runs<'_>, stretch: Stretch<'_>) {
         let kernel = self.kernel;
         for first in (0..walker.replicas()).step_by(kernel.group) {
-            let written = self.written.as_mut();
             let group = Group {
                 kernel,
                 walker,
-                directions: written
-                    .map(|traces| traces.take_in(&kernel.edges, walker, first, stretch.steps())),
                 held: &mut self.held,
                 past: &mut self.past,
                 runs,
@@ -188,7 +160,6 @@ impl Learner for Replicas<'_> {
             };
             match kernel.direction {
                 FEATURES => group.take_steps::<FEATURES>(),
-                WRITTEN => group.take_steps::<WRITTEN>(),
                 FULL => group.take_steps::<FULL>(),
                 _ => group.take_steps::<TRUNCATED>(),
             }
@@ -197,7 +168,6 @@ impl Learner for Replicas<'_> {
 
     fn flush_negligible(&mut self) {
         self.held.flush_negligible();
-        self.written.iter_mut().for_each(Traces::flush_negligible);
     }
 }
 
@@ -205,8 +175,6 @@ impl Learner for Replicas<'_> {
 struct Group<'a, 'b> {
     kernel: &'a Narrow<'a>,
     walker: &'a Walker<'a>,
-    /// The traces that were written out, by step and by replica.
-    directions: Option<&'a [f64]>,
     held: &'a mut [f64],
     past: &'a mut [u32],
     runs: &'a mut Runs<'b>,
@@ -239,7 +207,7 @@ impl<const N: usize, const DIRECTION: u8, const REGRESSORS: bool> Vectorised
 {
     #[inline(always)]
     fn run<S: Isa>(mut self, simd: S) {
-        if const { S::WIDTH >= LEAST_WIDTH && !(REGRESSORS && DIRECTION == WRITTEN) } {
+        if const { S::WIDTH >= LEAST_WIDTH } {
             for schedule in 0..self.0.runs.arrangement.blocks {
                 match self.0.walker.replicas() - self.0.first {
                     1 => self.under::<S, true>(simd, schedule),
@@ -259,7 +227,6 @@ impl<const N: usize, const DIRECTION: u8, const REGRESSORS: bool>
         let Group {
             kernel,
             walker,
-            directions,
             first,
             stretch,
             ..
@@ -274,9 +241,6 @@ impl<const N: usize, const DIRECTION: u8, const REGRESSORS: bool>
             #[inline(always)]
             || path.regressors::<N>(),
         );
-        let directions = as_vectors::<S::f64s>(directions.unwrap_or_default())
-            .as_chunks::<N>()
-            .0;
         let prefetches = !REGRESSORS && edges.is_large();
         let is_weighted = !REGRESSORS && edges.edges.is_weighted;
         let zero = simd.splat(0.0);
@@ -332,16 +296,12 @@ impl<const N: usize, const DIRECTION: u8, const REGRESSORS: bool>
                     let written = regressors.as_ref().map(#[inline(always)] |rows| rows.get_two(started, 2 * pair));
                     unrolled!(i < if ALONE { 1 } else { 2 } => {
                         let theta = &mut thetas[lane(i)];
-                        if let Some(ended) = ended {
+                        if ended.is_some() {
                             let trace = &mut traces[lane(i)];
                             let row = last[i].features();
-                            let other = match DIRECTION {
-                                // SAFETY: a ring starts with zeros, and only this line writes to it.
-                                TRUNCATED => unsafe { path.row_at(replace(&mut ring[lane(i)], last[i].record.datum.row)) },
-                                WRITTEN => &directions[ended * size..][..size][lane(i)],
-                                _ => row,
-                            };
                             if DIRECTION == TRUNCATED {
+                                // SAFETY: a ring starts with zeros, and only this line writes to it.
+                                let other = unsafe { path.row_at(replace(&mut ring[lane(i)], last[i].record.datum.row)) };
                                 let oldest = simd.splat(oldest.get());
                                 for j in 0..N {
                                     let longer = simd.add_product(decay, trace[j], row[j]);
@@ -351,7 +311,7 @@ impl<const N: usize, const DIRECTION: u8, const REGRESSORS: bool>
                             let gain = match in_fours {
                                 true => simd.splat_sum(&of_fours[pair / 2], lane(i) % 4),
                                 false if ALONE => of_pairs[pair],
-                            false => simd.splat_of_two(of_pairs[pair], i),
+                                false => simd.splat_of_two(of_pairs[pair], i),
                             };
                             for j in 0..N {
                                 let direction = match DIRECTION {
@@ -362,7 +322,7 @@ impl<const N: usize, const DIRECTION: u8, const REGRESSORS: bool>
                                         direction
                                     }
                                     TRUNCATED => trace[j],
-                                    _ => other[j],
+                                    _ => row[j],
                                 };
                                 theta[j] = simd.add_product(gain, direction, theta[j]);
                                 if adds_up {

@@ -9,7 +9,6 @@ use surestep_simd::{Arithmetic, Isa, LINE, unrolled, vectors};
 
 use crate::batch::{Batch, StepKernel, walker_batch_size};
 use crate::dense_edges::{DenseEdges, MOST_EXPANDED, Second, rows_overlap};
-use crate::dense_trace::{DenseTrace, Traces};
 use crate::job::Job;
 use crate::lags::{self, Lags};
 use crate::memory::Average;
@@ -19,7 +18,7 @@ use crate::runs::{Arrangement, Runs};
 use crate::step_sizes::Stretch;
 use crate::walked::{self, Learner};
 
-/// The replicas whose traces are worked out together. Those that take turns divide it.
+/// The replicas of a group. Those that take turns divide it.
 const GROUP: usize = 12;
 
 /// The most rows for which the averages come from [`Lags`].
@@ -31,7 +30,9 @@ pub(crate) fn takes(chain: &RankOneChain, width: usize) -> bool {
     let regressors = chain
         .edge_count()
         .saturating_mul(dimension.next_multiple_of(LINE));
-    resident::fits(dimension, width) && (rows_overlap(chain) || regressors <= MOST_EXPANDED)
+    chain.trace().is_none()
+        && resident::fits(dimension, width)
+        && (rows_overlap(chain) || regressors <= MOST_EXPANDED)
 }
 
 /// The replicas that take turns: three if that leaves enough registers for a step's own work.
@@ -47,7 +48,6 @@ pub(crate) struct Sweep<'a> {
     job: &'a Job<'a>,
     /// Each edge has its regressor.
     edges: DenseEdges<'a>,
-    trace: Option<DenseTrace>,
     is_lagged: bool,
 }
 
@@ -56,7 +56,6 @@ impl<'a> Sweep<'a> {
         let edges = DenseEdges::new(job, chain, Second::Regressor, 1.0);
         Self {
             job,
-            trace: DenseTrace::of(&edges, GROUP),
             is_lagged: !edges.is_large() && lags::pay(chain, &job.plan, MOST_LAGGED),
             edges,
         }
@@ -65,17 +64,13 @@ impl<'a> Sweep<'a> {
 
 impl StepKernel for Sweep<'_> {
     fn batch_size(&self) -> usize {
-        let trace = self
-            .trace
-            .as_ref()
-            .map_or(0, DenseTrace::numbers_per_replica);
         let rows = if self.is_lagged { self.edges.rows() } else { 0 };
-        walker_batch_size(self.job.schedules() * (self.job.dimension() + rows / 4) + trace)
+        walker_batch_size(self.job.schedules() * (self.job.dimension() + rows / 4))
             .next_multiple_of(GROUP)
     }
 
     fn longest_stretch(&self) -> usize {
-        self.trace.as_ref().map_or(256, DenseTrace::longest_stretch)
+        256
     }
 
     fn start(&self, replicas: Range<usize>) -> Box<dyn Batch + '_> {
@@ -94,10 +89,6 @@ impl StepKernel for Sweep<'_> {
         let runs = Runs::new(self.job, arrangement, average);
         let learner = Replicas {
             edges: &self.edges,
-            traces: self
-                .trace
-                .as_ref()
-                .map(|trace| trace.start(arrangement.replicas)),
             lags: self.is_lagged.then(|| Lags::new(&self.edges, &runs)),
         };
         walked::start(&self.edges.edges, replicas, runs, learner)
@@ -106,7 +97,6 @@ impl StepKernel for Sweep<'_> {
 
 struct Replicas<'a> {
     edges: &'a DenseEdges<'a>,
-    traces: Option<Traces<'a>>,
     lags: Option<Lags<'a>>,
 }
 
@@ -118,12 +108,9 @@ impl Learner for Replicas<'_> {
             lags.sum_if_due(runs, stretch.done);
         }
         for first in (0..walker.replicas()).step_by(GROUP) {
-            let traces = self.traces.as_mut();
             let group = Group {
                 edges,
                 walker,
-                directions: traces
-                    .map(|traces| traces.take_in(edges, walker, first, stretch.steps())),
                 coefficients: self
                     .lags
                     .as_mut()
@@ -147,18 +134,12 @@ impl Learner for Replicas<'_> {
     fn complete_averages(&mut self, runs: &mut Runs<'_>) {
         self.lags.iter_mut().for_each(|lags| lags.sum(runs));
     }
-
-    fn flush_negligible(&mut self) {
-        self.traces.iter_mut().for_each(Traces::flush_negligible);
-    }
 }
 
 /// A stretch of [`GROUP`] replicas.
 struct Group<'a, 'b> {
     edges: &'a DenseEdges<'a>,
     walker: &'a Walker<'a>,
-    /// The traces by step and by member, if there are any.
-    directions: Option<&'a [f64]>,
     /// Those of the [`Lags`], if there are any.
     coefficients: &'a mut [f64],
     runs: &'a mut Runs<'b>,
@@ -174,7 +155,6 @@ impl<const LAGGED: bool> Resident for Steps<'_, '_, LAGGED> {
         let Group {
             edges,
             walker,
-            directions,
             coefficients,
             runs,
             first,
@@ -220,12 +200,9 @@ impl<const LAGGED: bool> Resident for Steps<'_, '_, LAGGED> {
 
                         unrolled!(i < together(D, LAGGED, S::REGISTER_COUNT) => {
                             let step = path.get(started, i);
-                        let record = step.record;
-                            let [mut direction, regressor] = step.rows();
+                            let record = step.record;
+                            let [direction, regressor] = step.rows();
                             let row = record.datum.addresses()[0] / padded;
-                            if let (false, Some(directions)) = (LAGGED, directions) {
-                                direction = &directions[(started * GROUP + member + i) * padded..][..D];
-                            }
                             let direction = std::mem::replace(&mut last_directions[i], direction);
                             let rates = if is_weighted { simd.mul(sizes, simd.splat(record.weight)) } else { sizes };
                             let total = adds_up.then_some(&mut totals[i]);

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use surestep_engine::{ChainData, CompiledRule, Paths, Record, Runs, Sizes, Table, Tally, VectorLayout, Workload};
+use surestep_engine::{
+    ChainData, CompiledRule, Paths, Record, Runs, Sizes, Table, Tally, VectorLayout, Workload,
+};
 use surestep_sa::Schedule;
 use surestep_sa::rule::RuleSource;
 use surestep_sa::source::RankOneEdge;
@@ -29,7 +31,11 @@ impl<'a> RuleReplay<'a> {
         let compiled = compile(source, InstructionSet::best(), SCHEDULES)?;
         Some(Self {
             windows: chain.resampling()?.data(),
-            data: ChainData::new(chain.features(), source.imaginary_parts(), VectorLayout::Coordinates),
+            data: ChainData::new(
+                chain.features(),
+                source.imaginary_parts(),
+                VectorLayout::Coordinates,
+            ),
             source,
             seconds: 1e-9 * (2.0 + compiled.nanoseconds(LINE)),
         })
@@ -85,7 +91,11 @@ impl<'a> RuleReplay<'a> {
     }
 }
 
-fn compile(source: &RuleSource, instructions: InstructionSet, schedules: usize) -> Option<CompiledRule> {
+fn compile(
+    source: &RuleSource,
+    instructions: InstructionSet,
+    schedules: usize,
+) -> Option<CompiledRule> {
     let workload = Workload {
         tally: Tally::Errors,
         instructions,

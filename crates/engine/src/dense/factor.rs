@@ -26,7 +26,12 @@ impl Factoriser {
     }
 
     fn define(&mut self, code: &Lowering<'_>, temporary: Temporary) -> Atom {
-        let of_term = |term: Term| [code.algebra.provenance(term.1), self.provenance(code, term.2)];
+        let of_term = |term: Term| {
+            [
+                code.algebra.provenance(term.1),
+                self.provenance(code, term.2),
+            ]
+        };
         let provenance = Provenance::of(temporary.terms().into_iter().flat_map(of_term));
         Atom::Temporary(self.temporaries.insert_full(temporary, provenance).0)
     }
@@ -37,8 +42,16 @@ impl Factoriser {
             0 => (Constant::new(multiple.factor), ONE, atom),
             // A sign costs nothing in a sum.
             _ => {
-                let sign = if sum.len() > 1 { multiple.factor.signum() } else { 1.0 };
-                (Constant::new(sign), code.algebra.register(multiple.times(sign)), atom)
+                let sign = if sum.len() > 1 {
+                    multiple.factor.signum()
+                } else {
+                    1.0
+                };
+                (
+                    Constant::new(sign),
+                    code.algebra.register(multiple.times(sign)),
+                    atom,
+                )
             }
         };
         let mut terms: Vec<Term> = sum.iter().map(term).collect();
@@ -53,13 +66,24 @@ impl Factoriser {
 
     /// A sum as a multiple of one atom, which is the same for all multiples of the sum.
     fn multiple(&mut self, code: &mut Lowering<'_>, sum: &VectorSum) -> (Monomial, Atom) {
-        let Some(&(simplest, _)) = sum.iter().min_by_key(|term| (term.0.degree(), std::cmp::Reverse(term.1))) else {
+        let Some(&(simplest, _)) = sum
+            .iter()
+            .min_by_key(|term| (term.0.degree(), std::cmp::Reverse(term.1)))
+        else {
             return (Monomial::constant(0.0), self.atom(code, sum));
         };
-        let common = sum.iter().fold(simplest, |common, term| common.split_by(term.0)[0]);
+        let common = sum
+            .iter()
+            .fold(simplest, |common, term| common.split_by(term.0)[0]);
         let divided = |&(multiple, atom): &(Monomial, Atom)| {
             let rest = multiple.split_by(common)[1];
-            (Monomial { factor: rest.factor / simplest.factor, ..rest }, atom)
+            (
+                Monomial {
+                    factor: rest.factor / simplest.factor,
+                    ..rest
+                },
+                atom,
+            )
         };
         let rest: VectorSum = sum.iter().map(divided).collect();
         // Constants that are very far apart have no ratio.
@@ -106,15 +130,28 @@ impl Vectors for Factoriser {
             for part in parts.unwrap_or(vec![term.0]) {
                 let whole = code.algebra.product(part, inner);
                 let [own, data] = whole.split(|register| code.algebra.provenance(register).is_own);
-                groups.entry(own.registers).or_default().push((data, vec![(ONE.into(), atom)]));
+                groups
+                    .entry(own.registers)
+                    .or_default()
+                    .push((data, vec![(ONE.into(), atom)]));
             }
         }
         for (registers, parts) in groups {
             let sum = code.combine(parts);
-            factored.push((Monomial { factor: 1.0, registers }, vec![self.multiple(code, &sum)]));
+            factored.push((
+                Monomial {
+                    factor: 1.0,
+                    registers,
+                },
+                vec![self.multiple(code, &sum)],
+            ));
         }
         let [plain, factored] = [plain, factored].map(|parts| code.combine(parts));
-        if factored.len() < plain.len() { factored } else { plain }
+        if factored.len() < plain.len() {
+            factored
+        } else {
+            plain
+        }
     }
 
     /// Inner products of one learned vector with data become one, unless they are read elsewhere too.
@@ -124,7 +161,9 @@ impl Vectors for Factoriser {
         let mut by_learned = IndexMap::<usize, Vec<(Monomial, VectorSum)>>::new();
         for &(factor, node) in terms {
             match nodes[node].operation {
-                Operation::Dot(u, v) if self.reads[node] == 1 && nodes[u].is_learned != nodes[v].is_learned => {
+                Operation::Dot(u, v)
+                    if self.reads[node] == 1 && nodes[u].is_learned != nodes[v].is_learned =>
+                {
                     let [learned, data] = if nodes[u].is_learned { [u, v] } else { [v, u] };
                     let part = (Monomial::constant(factor), code.forms[data].clone());
                     by_learned.entry(learned).or_default().push(part);
@@ -139,10 +178,20 @@ impl Vectors for Factoriser {
         all
     }
 
-    fn scaled(&mut self, code: &mut Lowering<'_>, mut list: Vec<f64>, mut swaps: bool, v: &VectorSum) -> Option<VectorSum> {
+    fn scaled(
+        &mut self,
+        code: &mut Lowering<'_>,
+        mut list: Vec<f64>,
+        mut swaps: bool,
+        v: &VectorSum,
+    ) -> Option<VectorSum> {
         let (multiple, mut vector) = self.multiple(code, v);
         if let Atom::Temporary(index) = vector
-            && let Temporary::Scaled { list: inner, swaps: inner_swaps, vector: original } = &self.temporaries.keys()[index]
+            && let Temporary::Scaled {
+                list: inner,
+                swaps: inner_swaps,
+                vector: original,
+            } = &self.temporaries.keys()[index]
         {
             for (index, entry) in list.iter_mut().enumerate() {
                 *entry *= inner[index ^ usize::from(swaps)].get();
@@ -151,6 +200,16 @@ impl Vectors for Factoriser {
             vector = *original;
         }
         let list = list.into_iter().map(Constant::new).collect();
-        Some(vec![(multiple, self.define(code, Temporary::Scaled { list, swaps, vector }))])
+        Some(vec![(
+            multiple,
+            self.define(
+                code,
+                Temporary::Scaled {
+                    list,
+                    swaps,
+                    vector,
+                },
+            ),
+        )])
     }
 }

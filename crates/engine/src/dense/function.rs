@@ -37,15 +37,20 @@ struct Side {
 impl Side {
     fn new(rule: &DenseRule, across: bool, variant: Variant, width: usize) -> Self {
         let written = rule.written_out().into_iter().filter(|_| !across);
-        let kept = rule.variables(across).filter(|_| variant.task == Task::Steps);
+        let kept = rule
+            .variables(across)
+            .filter(|_| variant.task == Task::Steps);
         let writes = written.map(|atom| (Buffer::Written(atom), atom));
         let operations = rule.cost(across).operations.max(1);
         // Enough sums to keep the multipliers busy, as long as each takes a few products.
-        let chains = (8usize.div_ceil(operations).next_power_of_two()).min(rule.pieces(across, width) / 2);
+        let chains =
+            (8usize.div_ceil(operations).next_power_of_two()).min(rule.pieces(across, width) / 2);
         Self {
             across,
             passes: rule.passes(across),
-            writes: writes.chain(kept.map(|(variable, own)| (Buffer::Kept(variable), own.next))).collect(),
+            writes: writes
+                .chain(kept.map(|(variable, own)| (Buffer::Kept(variable), own.next)))
+                .collect(),
             is_unrolled: rule.is_unrolled(across, width),
             chains: knob("CHAINS", 1 << chains.clamp(1, 4).ilog2()),
         }
@@ -71,10 +76,15 @@ struct Writer<'a> {
     rows: Vec<RowPlace>,
 }
 
-pub(crate) fn write_function(rule: &DenseRule, instructions: InstructionSet, variant: Variant) -> Function {
+pub(crate) fn write_function(
+    rule: &DenseRule,
+    instructions: InstructionSet,
+    variant: Variant,
+) -> Function {
     let mut code = Builder::new(instructions);
     let summed = rule.inputs.summed(variant.rows);
-    let (arguments, mut clock) = Arguments::new(&mut code, &rule.inputs, summed.len(), &rule.ring_lengths());
+    let (arguments, mut clock) =
+        Arguments::new(&mut code, &rule.inputs, summed.len(), &rule.ring_lengths());
     let place = |slot: usize| {
         let sum = summed.binary_search(&slot).ok();
         RowPlace {
@@ -95,12 +105,16 @@ pub(crate) fn write_function(rule: &DenseRule, instructions: InstructionSet, var
     let shared = rule.is_across.then(|| side(false));
     let sides = (&own, shared.as_ref());
     let resident = writer.choose_residents(sides, instructions.registers());
-    let mut states: Vec<State<'_>> = (0..writer.memory.teams).map(|index| writer.load(&arguments, index, &resident)).collect();
+    let mut states: Vec<State<'_>> = (0..writer.memory.teams)
+        .map(|index| writer.load(&arguments, index, &resident))
+        .collect();
     for state in &mut states {
         writer.start(state, sides, &clock, 0, Adds::Neither);
     }
     if variant.task == Task::Errors {
-        states.iter_mut().for_each(|state| writer.store_errors(state));
+        states
+            .iter_mut()
+            .for_each(|state| writer.store_errors(state));
         return writer.code.finish();
     }
 
@@ -110,7 +124,10 @@ pub(crate) fn write_function(rule: &DenseRule, instructions: InstructionSet, var
         let before = clock.clone();
         arguments.tick(&mut writer.code, &mut clock);
         for state in &mut states {
-            state.started.iter_mut().for_each(|moment| moment.clock = before.clone());
+            state
+                .started
+                .iter_mut()
+                .for_each(|moment| moment.clock = before.clone());
             writer.start(state, sides, &clock, parity, adds);
         }
     }
@@ -119,7 +136,8 @@ pub(crate) fn write_function(rule: &DenseRule, instructions: InstructionSet, var
 
     for state in &mut states {
         let mut last = state.started.take();
-        last.iter_mut().for_each(|moment| moment.clock = clock.clone());
+        last.iter_mut()
+            .for_each(|moment| moment.clock = clock.clone());
         let ending = last.as_ref().map(|moment| Step { moment, parity: 0 });
         writer.pass(state, &own, ending, Adds::New, None);
         writer.store(state);
@@ -128,14 +146,23 @@ pub(crate) fn write_function(rule: &DenseRule, instructions: InstructionSet, var
 }
 
 /// All that may outlast a step. The builder drops what does not.
-fn carried<'a>(code: &Builder, clock: &'a mut Clock, states: &'a mut [State<'_>]) -> Vec<&'a mut Value> {
+fn carried<'a>(
+    code: &Builder,
+    clock: &'a mut Clock,
+    states: &'a mut [State<'_>],
+) -> Vec<&'a mut Value> {
     let mut residents = Vec::new();
     let mut others = Vec::new();
     for state in states {
         residents.extend(state.residents.values_mut());
         others.extend(state.team.carried.values_mut());
         if let Some(moment) = &mut state.started {
-            others.extend(moment.numbers.values_mut().filter(|own| !code.is_given(**own)));
+            others.extend(
+                moment
+                    .numbers
+                    .values_mut()
+                    .filter(|own| !code.is_given(**own)),
+            );
             others.extend(moment.rows.values_mut());
         }
     }
@@ -144,16 +171,31 @@ fn carried<'a>(code: &Builder, clock: &'a mut Clock, states: &'a mut [State<'_>]
 
 impl Writer<'_> {
     /// The buffers that stay in registers, each with whether it lies across.
-    fn choose_residents(&self, (own, shared): (&Side, Option<&Side>), registers: usize) -> Vec<(Buffer, bool)> {
+    fn choose_residents(
+        &self,
+        (own, shared): (&Side, Option<&Side>),
+        registers: usize,
+    ) -> Vec<(Buffer, bool)> {
         let cost = self.rule.cost(own.across);
-        let working = 4 + cost.dots * own.chains.max(self.memory.team.ilog2() as usize) + cost.coefficients * (1 + self.memory.teams);
+        let working = 4
+            + cost.dots * own.chains.max(self.memory.team.ilog2() as usize)
+            + cost.coefficients * (1 + self.memory.teams);
         let mut room = registers.saturating_sub(knob("WORKING", working));
         let mut chosen = Vec::new();
-        for side in [Some(own), shared].into_iter().flatten().filter(|side| side.is_unrolled) {
-            let kept = self.rule.variables(side.across).filter(|own| own.1.ring == 1);
-            let total = (self.rule.sums_theta && side.across == own.across).then_some(Buffer::Total);
+        for side in [Some(own), shared]
+            .into_iter()
+            .flatten()
+            .filter(|side| side.is_unrolled)
+        {
+            let kept = self
+                .rule
+                .variables(side.across)
+                .filter(|own| own.1.ring == 1);
+            let total =
+                (self.rule.sums_theta && side.across == own.across).then_some(Buffer::Total);
             let strands = if side.across { self.variant.blocks } else { 1 };
-            let size = self.variant.paths * strands * self.rule.pieces(side.across, self.memory.width);
+            let size =
+                self.variant.paths * strands * self.rule.pieces(side.across, self.memory.width);
             for buffer in kept.map(|own| Buffer::Kept(own.0)).chain(total) {
                 if let Some(left) = room.checked_sub(size) {
                     room = left;
@@ -164,20 +206,38 @@ impl Writer<'_> {
         chosen
     }
 
-    fn load<'a>(&mut self, arguments: &'a Arguments, index: usize, resident: &[(Buffer, bool)]) -> State<'a>
+    fn load<'a>(
+        &mut self,
+        arguments: &'a Arguments,
+        index: usize,
+        resident: &[(Buffer, bool)],
+    ) -> State<'a>
     where
         Self: 'a,
     {
         let rule = self.rule;
         let first = self.memory.team_start(index) * NUMBER;
         let paths = self.memory.paths_of(index);
-        let mut team = Team::new((&rule.algebra, &rule.inputs), arguments, self.variant, paths, rule.is_across, first);
+        let mut team = Team::new(
+            (&rule.algebra, &rule.inputs),
+            arguments,
+            self.variant,
+            paths,
+            rule.is_across,
+            first,
+        );
         team.load_carried(&mut self.code);
         let mut residents = Residents::new();
         for &(buffer, across) in resident {
-            for strand in 0..if across { self.variant.blocks } else { team.paths.len() } {
+            for strand in 0..if across {
+                self.variant.blocks
+            } else {
+                team.paths.len()
+            } {
                 for piece in 0..rule.pieces(across, self.memory.width) {
-                    let address = arguments.memory.plus(self.offset(index, (buffer, strand, piece)));
+                    let address = arguments
+                        .memory
+                        .plus(self.offset(index, (buffer, strand, piece)));
                     residents.insert((buffer, strand, piece), self.code.load(address));
                 }
             }
@@ -197,7 +257,11 @@ impl Writer<'_> {
     fn store(&mut self, state: &State<'_>) {
         state.team.store_carried(&mut self.code);
         for (&key, &value) in &state.residents {
-            let address = state.team.arguments.memory.plus(self.offset(state.index, key));
+            let address = state
+                .team
+                .arguments
+                .memory
+                .plus(self.offset(state.index, key));
             self.code.store(address, value);
         }
     }
@@ -210,26 +274,63 @@ impl Writer<'_> {
             for (part, &register) in self.rule.error.iter().enumerate() {
                 let value = state.team.number(&mut self.code, moment, register, block);
                 let start = self.memory.start(state.index, Buffer::Errors, block, part);
-                self.code.store(state.team.arguments.memory.plus(start * NUMBER), value);
+                self.code
+                    .store(state.team.arguments.memory.plus(start * NUMBER), value);
             }
         }
     }
 
     /// Ends the step that a team has started, if any, and starts the next. What a path's schedules
     /// share takes the whole of that step first.
-    fn start(&mut self, state: &mut State<'_>, (own, shared): (&Side, Option<&Side>), clock: &Clock, parity: usize, adds: Adds) {
+    fn start(
+        &mut self,
+        state: &mut State<'_>,
+        (own, shared): (&Side, Option<&Side>),
+        clock: &Clock,
+        parity: usize,
+        adds: Adds,
+    ) {
         let mut moment = Moment::new(clock.clone());
         if let Some(shared) = shared {
             for dots in &shared.passes {
-                self.pass(state, shared, None, Adds::Neither, Some((&mut moment, parity, dots)));
+                self.pass(
+                    state,
+                    shared,
+                    None,
+                    Adds::Neither,
+                    Some((&mut moment, parity, dots)),
+                );
             }
             self.prepare_writes(state, &mut moment, shared);
-            self.pass(state, shared, Some(Step { moment: &moment, parity }), Adds::Neither, None);
+            self.pass(
+                state,
+                shared,
+                Some(Step {
+                    moment: &moment,
+                    parity,
+                }),
+                Adds::Neither,
+                None,
+            );
         }
         let last = state.started.take();
-        let mut ending = last.as_ref().map(|moment| Step { moment, parity: 1 - parity });
-        for dots in own.passes.iter().map(Vec::as_slice).chain(own.passes.is_empty().then_some(&[][..])) {
-            self.pass(state, own, ending.take(), adds, Some((&mut moment, parity, dots)));
+        let mut ending = last.as_ref().map(|moment| Step {
+            moment,
+            parity: 1 - parity,
+        });
+        for dots in own
+            .passes
+            .iter()
+            .map(Vec::as_slice)
+            .chain(own.passes.is_empty().then_some(&[][..]))
+        {
+            self.pass(
+                state,
+                own,
+                ending.take(),
+                adds,
+                Some((&mut moment, parity, dots)),
+            );
         }
         self.prepare_writes(state, &mut moment, own);
         if self.variant.task == Task::Steps {
@@ -239,14 +340,21 @@ impl Writer<'_> {
     }
 
     fn prepare_writes(&mut self, state: &State<'_>, moment: &mut Moment, side: &Side) {
-        let reached = self.prepare_numbers(state, moment, side, side.writes.iter().map(|own| own.1));
+        let reached =
+            self.prepare_numbers(state, moment, side, side.writes.iter().map(|own| own.1));
         for path in state.team.paths.clone() {
             self.prepare_rows(state, moment, &reached, path);
         }
     }
 
     /// Computes the numbers that a pass needs for these atoms, and returns all the atoms that it reads.
-    fn prepare_numbers(&mut self, state: &State<'_>, moment: &mut Moment, side: &Side, atoms: impl Iterator<Item = Atom>) -> BTreeSet<Atom> {
+    fn prepare_numbers(
+        &mut self,
+        state: &State<'_>,
+        moment: &mut Moment,
+        side: &Side,
+        atoms: impl Iterator<Item = Atom>,
+    ) -> BTreeSet<Atom> {
         let reached = self.rule.reach(atoms, side.across);
         for (_, register, _) in self.rule.terms(&reached, side.across).concat() {
             for block in state.team.blocks(register) {
@@ -256,16 +364,28 @@ impl Writer<'_> {
         reached
     }
 
-    fn prepare_rows(&mut self, state: &State<'_>, moment: &mut Moment, atoms: &BTreeSet<Atom>, path: usize) {
+    fn prepare_rows(
+        &mut self,
+        state: &State<'_>,
+        moment: &mut Moment,
+        atoms: &BTreeSet<Atom>,
+        path: usize,
+    ) {
         for &atom in atoms {
             let Atom::Row(slot) = atom else { continue };
             if moment.rows.contains_key(&(slot, path)) {
                 continue;
             }
-            let start = match (self.summed.binary_search(&slot), self.rule.inputs.rows[slot].0[0]) {
+            let start = match (
+                self.summed.binary_search(&slot),
+                self.rule.inputs.rows[slot].0[0],
+            ) {
                 (Ok(sum), _) => {
                     let track = self.rule.inputs.lags.len() + sum;
-                    state.team.arguments.index(&mut self.code, track, moment.clock.cursor, path)
+                    state
+                        .team
+                        .arguments
+                        .index(&mut self.code, track, moment.clock.cursor, path)
                 }
                 (Err(_), row) => {
                     let record = state.team.record(&mut self.code, moment, row.lag, path);
@@ -279,7 +399,10 @@ impl Writer<'_> {
     /// Asks the cache for a path's record of a later step, and returns the address of a row to come.
     fn look_ahead(&mut self, arguments: &Arguments, clock: &Clock, path: usize) -> Option<Value> {
         let inputs = &self.rule.inputs;
-        let track = inputs.lags.get_index_of(&0).filter(|_| self.variant.rows == RowKind::Distant)?;
+        let track = inputs
+            .lags
+            .get_index_of(&0)
+            .filter(|_| self.variant.rows == RowKind::Distant)?;
         let [furthest, nearer] = [Listed::LOOKAHEAD, ROWS_AHEAD].map(|steps| {
             let bytes = self.code.scale(arguments.tape_stride, steps);
             let cursor = self.code.locate(clock.cursor.indexed(bytes, 0));
@@ -288,8 +411,15 @@ impl Writer<'_> {
         });
         self.code.prefetch(furthest);
         // The features are mostly the next features of the step before.
-        let has_next = inputs.rows.iter().any(|own| own.as_row() == Some((Input::Next, 0)));
-        let input = if has_next { Input::Next } else { Input::Features };
+        let has_next = inputs
+            .rows
+            .iter()
+            .any(|own| own.as_row() == Some((Input::Next, 0)));
+        let input = if has_next {
+            Input::Next
+        } else {
+            Input::Features
+        };
         let start = self.code.load_index(nearer.plus(Packed::offset(input)));
         Some(self.code.locate(arguments.tables[0].indexed(start, 3)))
     }
@@ -310,7 +440,9 @@ impl Writer<'_> {
         if let Some((moment, ..)) = &mut starting {
             reached = self.prepare_numbers(state, moment, side, dots.iter().flat_map(|dot| dot.0));
             for (index, formula) in self.rule.algebra.formulas.iter().enumerate() {
-                if let (&Formula::Datum(input, 0), None) = (formula, moment.numbers.get(&(Register(index), 0))) {
+                if let (&Formula::Datum(input, 0), None) =
+                    (formula, moment.numbers.get(&(Register(index), 0)))
+                {
                     data.push((Register(index), input, Joiner::default()));
                 }
             }
@@ -325,9 +457,14 @@ impl Writer<'_> {
                     let number = self.code.broadcast(record.plus(Packed::offset(*input)));
                     joiner.push(&mut self.code, number);
                 }
-                coming = ending.and_then(|_| self.look_ahead(state.team.arguments, &moment.clock, path));
+                coming =
+                    ending.and_then(|_| self.look_ahead(state.team.arguments, &moment.clock, path));
             }
-            let strands: Vec<usize> = if side.across { (0..self.variant.blocks).collect() } else { vec![place] };
+            let strands: Vec<usize> = if side.across {
+                (0..self.variant.blocks).collect()
+            } else {
+                vec![place]
+            };
             let pass = Pass {
                 code: &mut self.code,
                 rule: self.rule,
@@ -337,26 +474,44 @@ impl Writer<'_> {
                 team_index: state.index,
                 residents: &mut state.residents,
                 across: side.across,
-                steps: [ending, starting.as_ref().map(|own| Step { moment: own.0, parity: own.1 })],
+                steps: [
+                    ending,
+                    starting.as_ref().map(|own| Step {
+                        moment: own.0,
+                        parity: own.1,
+                    }),
+                ],
                 writes: &side.writes,
                 adds,
                 dots,
                 coming,
                 known: HashMap::default(),
             };
-            for (block, products) in pass.write(&strands, side.is_unrolled, side.chains).into_iter().enumerate() {
+            for (block, products) in pass
+                .write(&strands, side.is_unrolled, side.chains)
+                .into_iter()
+                .enumerate()
+            {
                 for ((product, dot), sum) in products.into_iter().zip(dots).zip(&mut sums) {
                     match &mut starting {
-                        Some((moment, ..)) if side.across => _ = moment.numbers.insert((dot.1, block), product),
+                        Some((moment, ..)) if side.across => {
+                            _ = moment.numbers.insert((dot.1, block), product)
+                        }
                         _ => sum.push(&mut self.code, product),
                     }
                 }
             }
         }
         if let Some((moment, ..)) = starting {
-            let sums = dots.iter().map(|dot| dot.1).zip(sums).filter(|_| !side.across);
+            let sums = dots
+                .iter()
+                .map(|dot| dot.1)
+                .zip(sums)
+                .filter(|_| !side.across);
             for (register, joiner) in data.into_iter().map(|own| (own.0, own.2)).chain(sums) {
-                moment.numbers.insert((register, 0), joiner.finish(&mut self.code));
+                moment
+                    .numbers
+                    .insert((register, 0), joiner.finish(&mut self.code));
             }
         }
     }

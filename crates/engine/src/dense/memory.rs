@@ -9,7 +9,10 @@ use super::rule::{DenseRule, Temporary};
 use crate::lower::Atom;
 
 pub(crate) fn knob(name: &str, default: usize) -> usize {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
+    std::env::var(name)
+        .ok()
+        .and_then(|v| v.parse().ok())
+        .unwrap_or(default)
 }
 
 /// The numbers that the vectors of a call's runs should stay within: half a first-level cache.
@@ -60,7 +63,13 @@ impl DenseRule {
         // The paths whose passes together take about as long as one of them waits.
         let paths = (160 / operations).clamp(2, 2 * LINE).min(fit.max(1));
         let team = (1 << paths.div_ceil(2).ilog2()).min(most);
-        [knob("TEAM", team), knob("TEAMS", (paths / team).min(if self.is_across { 3 } else { 2 * LINE / width }))]
+        [
+            knob("TEAM", team),
+            knob(
+                "TEAMS",
+                (paths / team).min(if self.is_across { 3 } else { 2 * LINE / width }),
+            ),
+        ]
     }
 
     /// The most paths of a call with this many blocks.
@@ -70,7 +79,12 @@ impl DenseRule {
 }
 
 impl Memory {
-    pub(super) fn new(rule: &DenseRule, instructions: InstructionSet, paths: usize, blocks: usize) -> Self {
+    pub(super) fn new(
+        rule: &DenseRule,
+        instructions: InstructionSet,
+        paths: usize,
+        blocks: usize,
+    ) -> Self {
         let width = instructions.width();
         let [team, _] = rule.shape(instructions, blocks);
         let team = team.min(paths);
@@ -78,17 +92,27 @@ impl Memory {
         let odd = |len: usize| (len.div_ceil(LINE) | 1) * LINE;
         let along = odd(rule.dimension);
         let is_list = |&index: &usize| matches!(rule.temporary(index), Temporary::Scaled { .. });
-        let lists: IndexMap<usize, usize> = (0..rule.temporaries.len()).filter(is_list).zip((0..).step_by(along)).collect();
+        let lists: IndexMap<usize, usize> = (0..rule.temporaries.len())
+            .filter(is_list)
+            .zip((0..).step_by(along))
+            .collect();
 
         let vectors = |atom: Atom| match rule.lies_across(atom) {
             true => [odd(rule.dimension * width), blocks],
             false => [along, team],
         };
         let kept = |variable: usize| vectors(Atom::Kept { variable, lag: 0 });
-        let all = (rule.kept.iter().map(|(&variable, own)| (Buffer::Kept(variable), kept(variable), own.ring)))
-            .chain([(Buffer::Total, kept(0), usize::from(rule.sums_theta))])
-            .chain(rule.written_out().into_iter().map(|atom| (Buffer::Written(atom), vectors(atom), 2)))
-            .chain([(Buffer::Errors, [LINE, blocks], 2)]);
+        let all = (rule
+            .kept
+            .iter()
+            .map(|(&variable, own)| (Buffer::Kept(variable), kept(variable), own.ring)))
+        .chain([(Buffer::Total, kept(0), usize::from(rule.sums_theta))])
+        .chain(
+            rule.written_out()
+                .into_iter()
+                .map(|atom| (Buffer::Written(atom), vectors(atom), 2)),
+        )
+        .chain([(Buffer::Errors, [LINE, blocks], 2)]);
         let mut team_len = (blocks * rule.algebra.memory_len() * width).next_multiple_of(LINE);
         let mut buffers = IndexMap::new();
         for (buffer, [len, strands], count) in all {

@@ -20,7 +20,9 @@ pub(crate) fn plan(program: &Program, workload: &Workload) -> Option<DenseRule> 
     let mut vectors = Factoriser::default();
     vectors.reads = vec![0; step.nodes.len()];
     let operands = step.nodes.iter().flat_map(|node| node.operation.operands());
-    operands.chain(roots.clone()).for_each(|node| vectors.reads[node] += 1);
+    operands
+        .chain(roots.clone())
+        .for_each(|node| vectors.reads[node] += 1);
 
     let mut remembered = Vec::new();
     let mut given = Vec::new();
@@ -36,7 +38,9 @@ pub(crate) fn plan(program: &Program, workload: &Workload) -> Option<DenseRule> 
     }
     given.sort_unstable();
     code.walk(&roots, &given, &mut vectors)?;
-    let error = step.error.map(|node| code.algebra.register(code.values[node]));
+    let error = step
+        .error
+        .map(|node| code.algebra.register(code.values[node]));
     if workload.tally == Tally::Errors {
         tally_errors(&mut code, error);
     }
@@ -95,7 +99,10 @@ fn drop_unused_dots(rule: &mut DenseRule) -> BTreeSet<Atom> {
                 vectors.push(vector);
             }
         }
-        if let Some(number) = numbers.pop().filter(|own| !std::mem::replace(&mut is_used[own.0], true)) {
+        if let Some(number) = numbers
+            .pop()
+            .filter(|own| !std::mem::replace(&mut is_used[own.0], true))
+        {
             match algebra.formulas[number.0] {
                 Formula::Supplied(dot) => vectors.extend(rule.dots[dot].0),
                 formula => numbers.extend(formula.operands()),

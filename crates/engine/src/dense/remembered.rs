@@ -22,7 +22,10 @@ pub(crate) struct Remembered {
 
 /// The pairs whose product `roots` need at several ages. Each comes with its nodes, and with how much
 /// older each of them is than the pair.
-pub(super) fn repeated_dots(step: &NormalForm, roots: &[usize]) -> Vec<([Reading; 2], Vec<[usize; 2]>)> {
+pub(super) fn repeated_dots(
+    step: &NormalForm,
+    roots: &[usize],
+) -> Vec<([Reading; 2], Vec<[usize; 2]>)> {
     let reading = |node: usize| match step.nodes[node].operation {
         Operation::Read { line, lag } => Some((line, lag)),
         _ => None,
@@ -40,7 +43,12 @@ pub(super) fn repeated_dots(step: &NormalForm, roots: &[usize]) -> Vec<([Reading
     let repeated = ages.into_iter().filter_map(|(pair, nodes)| {
         let newest = nodes.iter().map(|own| own[1]).min()?;
         let older = nodes.iter().map(|&[node, age]| [node, age - newest]);
-        (nodes.len() > 1).then(|| (pair.map(|(line, lag)| (line, lag + newest)), older.collect()))
+        (nodes.len() > 1).then(|| {
+            (
+                pair.map(|(line, lag)| (line, lag + newest)),
+                older.collect(),
+            )
+        })
     });
     repeated.collect()
 }

@@ -17,7 +17,11 @@ pub(super) type Term = (Constant, Register, Atom);
 pub(super) enum Temporary {
     Sum(Vec<Term>),
     /// The vector times a list, after the two coordinates of each pair are swapped if `swaps`.
-    Scaled { list: Vec<Constant>, swaps: bool, vector: Atom },
+    Scaled {
+        list: Vec<Constant>,
+        swaps: bool,
+        vector: Atom,
+    },
 }
 
 impl Temporary {
@@ -80,11 +84,36 @@ impl DenseRule {
     }
 
     pub(super) fn temporary(&self, index: usize) -> &Temporary {
-        self.temporaries.get_index(index).expect("an atom names a temporary of its rule").0
+        self.temporaries
+            .get_index(index)
+            .expect("an atom names a temporary of its rule")
+            .0
+    }
+
+    /// The parts of an atom that is scaled by a list which repeats its first two entries, as those of
+    /// complex arithmetic do.
+    pub(super) fn repeating(&self, atom: Atom) -> Option<(&[Constant], bool, Atom)> {
+        let Atom::Temporary(index) = atom else {
+            return None;
+        };
+        match self.temporary(index) {
+            Temporary::Scaled {
+                list,
+                swaps,
+                vector,
+            } if list.iter().skip(2).zip(list).all(|(a, b)| a == b) => {
+                Some((list, *swaps, *vector))
+            }
+            _ => None,
+        }
     }
 
     /// These atoms and all that they are made of, as far as a pass with lanes `across` or not computes them.
-    pub(super) fn reach(&self, atoms: impl IntoIterator<Item = Atom>, across: bool) -> BTreeSet<Atom> {
+    pub(super) fn reach(
+        &self,
+        atoms: impl IntoIterator<Item = Atom>,
+        across: bool,
+    ) -> BTreeSet<Atom> {
         let mut found = BTreeSet::new();
         let mut waiting: Vec<Atom> = atoms.into_iter().collect();
         while let Some(atom) = waiting.pop() {
@@ -100,7 +129,9 @@ impl DenseRule {
     /// The terms that such a pass adds up for those atoms.
     pub(super) fn terms(&self, reached: &BTreeSet<Atom>, across: bool) -> Vec<Vec<Term>> {
         let of_atom = |&atom: &Atom| match atom {
-            Atom::Temporary(index) if self.lies_across(atom) == across => Some(self.temporary(index).terms()),
+            Atom::Temporary(index) if self.lies_across(atom) == across => {
+                Some(self.temporary(index).terms())
+            }
             _ => None,
         };
         reached.iter().filter_map(of_atom).collect()
@@ -112,7 +143,9 @@ impl DenseRule {
         dots.retain(|dot| dot.0.iter().any(|&atom| self.lies_across(atom)) == across);
         let level = |dot: &([Atom; 2], Register)| self.algebra.provenance(dot.1).level;
         dots.sort_by_key(level);
-        dots.chunk_by(|a, b| level(a) == level(b)).map(Vec::from).collect()
+        dots.chunk_by(|a, b| level(a) == level(b))
+            .map(Vec::from)
+            .collect()
     }
 
     /// The variables that are stored with lanes `across` or not.
@@ -123,7 +156,11 @@ impl DenseRule {
 
     /// The vectors that a path's schedules share, and that are written out at each step for them to read.
     pub(super) fn written_out(&self) -> Vec<Atom> {
-        let dots = self.passes(true).into_iter().flatten().flat_map(|dot| dot.0);
+        let dots = self
+            .passes(true)
+            .into_iter()
+            .flatten()
+            .flat_map(|dot| dot.0);
         let reached = self.reach(dots.chain(self.variables(true).map(|own| own.1.next)), true);
         let is_written = |atom: &Atom| !self.lies_across(*atom) && !matches!(atom, Atom::Row(_));
         reached.into_iter().filter(is_written).collect()
@@ -131,7 +168,11 @@ impl DenseRule {
 
     /// The lengths of the rings of numbers and of vectors.
     pub(super) fn ring_lengths(&self) -> Vec<usize> {
-        let of_vectors = self.kept.values().map(|own| own.ring).filter(|&ring| ring > 1);
+        let of_vectors = self
+            .kept
+            .values()
+            .map(|own| own.ring)
+            .filter(|&ring| ring > 1);
         let all: BTreeSet<usize> = self.algebra.ring_lengths().chain(of_vectors).collect();
         all.into_iter().collect()
     }
@@ -142,7 +183,9 @@ impl DenseRule {
         let mut ends: Vec<Atom> = self.variables(across).map(|own| own.1.next).collect();
         ends.extend(self.written_out().into_iter().filter(|_| !across));
         let passes = self.passes(across);
-        let operands = passes.iter().map(|dots| dots.iter().flat_map(|dot| dot.0).collect());
+        let operands = passes
+            .iter()
+            .map(|dots| dots.iter().flat_map(|dot| dot.0).collect());
         let mut coefficients = BTreeSet::new();
         for atoms in operands.chain([ends]) {
             for terms in self.terms(&self.reach(atoms, across), across) {
@@ -167,7 +210,11 @@ impl DenseRule {
         let pass = |cost: Cost, len: usize, together: usize| {
             // Past the first cache, each kept vector is fetched and written back at every step.
             let bytes = cost.vectors * len * width * together * size_of::<f64>();
-            let misses = if bytes > 40 << 10 { 0.35 * cost.vectors as f64 } else { 0.0 };
+            let misses = if bytes > 40 << 10 {
+                0.35 * cost.vectors as f64
+            } else {
+                0.0
+            };
             len as f64 * (0.13 * cost.operations as f64 + misses)
         };
         let along = self.cost(false);

@@ -43,14 +43,25 @@ impl SparseRule {
     }
 }
 
-pub(crate) fn write_function(rule: &SparseRule, instructions: InstructionSet, variant: Variant) -> Function {
+pub(crate) fn write_function(
+    rule: &SparseRule,
+    instructions: InstructionSet,
+    variant: Variant,
+) -> Function {
     assert!(variant.paths <= instructions.width());
     let mut builder = Builder::new(instructions);
     let code = &mut builder;
     let memory = Memory::new(rule, code.width());
     let (arguments, clock) = Arguments::new(code, &rule.inputs, 0, &rule.ring_lengths());
     let address = |offset: usize| arguments.memory.plus(offset * size_of::<f64>());
-    let mut team = Team::new((&rule.algebra, &rule.inputs), &arguments, variant, 0..variant.paths, false, 0);
+    let mut team = Team::new(
+        (&rule.algebra, &rule.inputs),
+        &arguments,
+        variant,
+        0..variant.paths,
+        false,
+        0,
+    );
     let mut moment = Moment::new(clock);
     team.load_carried(code);
     for (register, formula) in rule.algebra.formulas.iter().enumerate() {

@@ -62,7 +62,7 @@ impl SparseRule {
     /// Roughly those of one step of one run, on rows with this many entries.
     pub(crate) fn nanoseconds(&self, entries: f64) -> f64 {
         let visits = (self.supplies.len() + self.scatters.len()) * self.vectors.div_ceil(3);
-        2.0 + 0.03 * self.algebra.formulas.len() as f64 + visits as f64 * (2.5 + 1.4 * entries)
+        5.0 + 0.03 * self.algebra.formulas.len() as f64 + visits as f64 * (4.0 + 1.8 * entries)
     }
 
     pub(crate) fn most_paths(&self, dimension: usize, width: usize) -> usize {
@@ -94,7 +94,10 @@ pub(crate) fn plan(program: &Program) -> Option<SparseRule> {
         let below = algebra.compute(Formula::IfLess([size, most, goes_on, ZERO]));
         goes_on = algebra.compute(Formula::IfLess([least, size, below, ZERO]));
     }
-    let mut outputs: Vec<Register> = [goes_on].into_iter().chain(matrix.values().copied()).collect();
+    let mut outputs: Vec<Register> = [goes_on]
+        .into_iter()
+        .chain(matrix.values().copied())
+        .collect();
     for (&(row, column), entry) in &mut matrix {
         let fresh = if row == column { ONE } else { ZERO };
         *entry = algebra.compute(Formula::IfLess([half, goes_on, *entry, fresh]));
@@ -108,7 +111,11 @@ pub(crate) fn plan(program: &Program) -> Option<SparseRule> {
             outputs.extend(solution);
         }
     }
-    let entry = |(&(row, column), carried)| Entry { row, column, carried };
+    let entry = |(&(row, column), carried)| Entry {
+        row,
+        column,
+        carried,
+    };
     Some(SparseRule {
         inputs: code.inputs,
         algebra: code.algebra,
@@ -126,17 +133,28 @@ type Matrix = IndexMap<(usize, usize), Register>;
 
 fn entry(matrix: &Matrix, row: usize, column: usize) -> Monomial {
     let identity = Monomial::constant(f64::from(row == column));
-    matrix.get(&(row, column)).map_or(identity, |&own| own.into())
+    matrix
+        .get(&(row, column))
+        .map_or(identity, |&own| own.into())
 }
 
 /// `C⁻¹u`, where `u` is what each vector takes of the row in a slot.
-fn solve(algebra: &mut Algebra, matrix: &Matrix, nexts: &[VectorSum], slot: usize) -> [Register; CELL] {
+fn solve(
+    algebra: &mut Algebra,
+    matrix: &Matrix,
+    nexts: &[VectorSum],
+    slot: usize,
+) -> [Register; CELL] {
     let mut solution = [ZERO; CELL];
     for (row, next) in nexts.iter().enumerate() {
         let own = next.iter().filter(|term| term.1 == Atom::Row(slot));
         let mut terms: Vec<Monomial> = own.map(|term| term.0).collect();
         for (column, &known) in solution[..row].iter().enumerate() {
-            terms.push(algebra.product(entry(matrix, row, column), known.into()).times(-1.0));
+            terms.push(
+                algebra
+                    .product(entry(matrix, row, column), known.into())
+                    .times(-1.0),
+            );
         }
         let mut rest = algebra.sum(terms);
         // The inverse seldom waits for an inner product.
@@ -243,7 +261,9 @@ struct Cells<'a> {
 
 impl<'a> Cells<'a> {
     fn new(shape: &'a Shape, algebra: &mut Algebra) -> Self {
-        let carry = |&(row, column): &(usize, usize)| ((row, column), algebra.carry(f64::from(row == column), true));
+        let carry = |&(row, column): &(usize, usize)| {
+            ((row, column), algebra.carry(f64::from(row == column), true))
+        };
         Self {
             shape,
             matrix: shape.changing.iter().map(carry).collect(),
@@ -258,7 +278,10 @@ impl<'a> Cells<'a> {
         let mut after = self.matrix.clone();
         for (&(row, column), &before) in &self.matrix {
             let product = |&(factor, atom): &(Monomial, Atom)| {
-                Some(algebra.product(factor, entry(&self.matrix, self.shape.place_of(atom)?, column)))
+                Some(algebra.product(
+                    factor,
+                    entry(&self.matrix, self.shape.place_of(atom)?, column),
+                ))
             };
             let terms: Vec<Monomial> = match row + 1 == nexts.len() {
                 true => vec![before.into(), entry(&after, theta, column)],
@@ -272,8 +295,13 @@ impl<'a> Cells<'a> {
 
     fn supplied(&mut self, algebra: &mut Algebra, supply: Supply, place: usize) -> Monomial {
         let index = self.supplies.insert_full(supply).0;
-        let provenance = Provenance { level: 1, is_own: true };
-        algebra.define(Formula::Supplied(index * CELL + place), provenance).into()
+        let provenance = Provenance {
+            level: 1,
+            is_own: true,
+        };
+        algebra
+            .define(Formula::Supplied(index * CELL + place), provenance)
+            .into()
     }
 
     fn dot_of_atoms(&mut self, algebra: &mut Algebra, u: Atom, v: Atom) -> Monomial {
@@ -289,8 +317,14 @@ impl<'a> Cells<'a> {
                 let terms: Vec<Monomial> = (0..=row).map(term).collect();
                 algebra.sum(terms)
             }
-            (Atom::Row(first), _, Atom::Row(second)) => self.supplied(algebra, Supply::Overlap([first, second]), 0),
-            _ => (*self.products.entry([u, v]).or_insert_with(|| algebra.carry(0.0, true))).into(),
+            (Atom::Row(first), _, Atom::Row(second)) => {
+                self.supplied(algebra, Supply::Overlap([first, second]), 0)
+            }
+            _ => (*self
+                .products
+                .entry([u, v])
+                .or_insert_with(|| algebra.carry(0.0, true)))
+            .into(),
         };
         self.known.insert([u, v], value);
         value

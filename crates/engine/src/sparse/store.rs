@@ -21,7 +21,12 @@ pub(crate) struct SparseStore<'a> {
 }
 
 impl<'a> SparseStore<'a> {
-    pub(crate) fn new(rule: &'a SparseRule, instructions: InstructionSet, start: &[f64], paths: usize) -> Self {
+    pub(crate) fn new(
+        rule: &'a SparseRule,
+        instructions: InstructionSet,
+        start: &[f64],
+        paths: usize,
+    ) -> Self {
         let memory = Memory::new(rule, instructions.width());
         let mut values = Aligned::zeros(memory.len);
         rule.algebra.initialise(&mut values, memory.width);
@@ -45,7 +50,12 @@ impl<'a> SparseStore<'a> {
     ///
     /// # Safety
     /// The caller's function and the tape are this rule's, on these instructions.
-    pub(crate) unsafe fn take(&mut self, caller: &mut Caller, members: &Members, stretch: Stretch<'_>) {
+    pub(crate) unsafe fn take(
+        &mut self,
+        caller: &mut Caller,
+        members: &Members,
+        stretch: Stretch<'_>,
+    ) {
         self.instructions.run(Steps {
             store: self,
             caller,
@@ -56,7 +66,11 @@ impl<'a> SparseStore<'a> {
 
     /// Writes `θ`, or its sum over the steps.
     pub(crate) fn read(&self, path: usize, is_sum: bool, out: &mut [f64]) {
-        let row = if is_sum { self.rule.vectors - 1 } else { self.rule.theta };
+        let row = if is_sum {
+            self.rule.vectors - 1
+        } else {
+            self.rule.theta
+        };
         let mut weights = [0.0; CELL];
         weights[row] = 1.0;
         for entry in self.rule.entries.iter().filter(|entry| entry.row == row) {
@@ -90,23 +104,46 @@ impl Vectorised for Steps<'_, '_> {
 impl Steps<'_, '_> {
     #[inline(always)]
     fn steps<S: Isa, const N: usize>(self, simd: S) {
-        let Self { store, caller, members, stretch } = self;
-        let SparseStore { rule, cells, memory, values, rings, fields, .. } = store;
+        let Self {
+            store,
+            caller,
+            members,
+            stretch,
+        } = self;
+        let SparseStore {
+            rule,
+            cells,
+            memory,
+            values,
+            rings,
+            fields,
+            ..
+        } = store;
         let tape = stretch.tape;
         let width = memory.width;
         for step in stretch.first..stretch.first + stretch.len {
             let rows = |slot: usize| {
                 let [track, field] = fields[slot];
                 let records = tape.records(track, step, members.paths.start);
-                records.map(move |record| record.rows[field % 2]).take(members.paths.len())
+                records
+                    .map(move |record| record.rows[field % 2])
+                    .take(members.paths.len())
             };
             for (index, &supply) in rule.supplies.iter().enumerate() {
-                let outs = values[memory.supplied(index * CELL, 0)..].as_chunks_mut::<CELL>().0;
+                let outs = values[memory.supplied(index * CELL, 0)..]
+                    .as_chunks_mut::<CELL>()
+                    .0;
                 match supply {
                     Supply::Gather(slot) => {
                         for ((mut run, row), out) in cells.runs::<N>().zip(rows(slot)).zip(outs) {
                             let mut sum = [0.0; N];
-                            run.visit(simd, tape.table, row, #[inline(always)] |value, cell| sum = add_multiple(simd, sum, value, cell));
+                            run.visit(
+                                simd,
+                                tape.table,
+                                row,
+                                #[inline(always)]
+                                |value, cell| sum = add_multiple(simd, sum, value, cell),
+                            );
                             out[..N].copy_from_slice(&sum);
                         }
                     }
@@ -117,7 +154,11 @@ impl Steps<'_, '_> {
                     }
                 }
             }
-            let one_step = Stretch { first: step, len: 1, ..stretch };
+            let one_step = Stretch {
+                first: step,
+                len: 1,
+                ..stretch
+            };
             // SAFETY: the caller of `take` vouches for the function, and `values` is a `Memory` of its rule.
             unsafe { caller.call(values, members, one_step, 1, rings) };
             let (goes_on, outputs) = values[memory.outputs..].split_at(width);
@@ -134,7 +175,13 @@ impl Steps<'_, '_> {
             for (&slot, changes) in rule.scatters.iter().zip(changes.chunks(CELL * width)) {
                 for (lane, (mut run, row)) in cells.runs::<N>().zip(rows(slot)).enumerate() {
                     let change: [f64; N] = std::array::from_fn(|k| changes[k * width + lane]);
-                    run.visit(simd, tape.table, row, #[inline(always)] |value, cell| *cell = add_multiple(simd, *cell, value, &change));
+                    run.visit(
+                        simd,
+                        tape.table,
+                        row,
+                        #[inline(always)]
+                        |value, cell| *cell = add_multiple(simd, *cell, value, &change),
+                    );
                 }
             }
         }

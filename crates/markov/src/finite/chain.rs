@@ -145,6 +145,7 @@ impl FiniteChain {
     }
 
     /// The distributions that [`Target::Restart`] indexes.
+    #[inline]
     pub fn restarts(&self) -> &[Distribution] {
         &self.restarts
     }

@@ -82,6 +82,7 @@ impl StartedChain {
     }
 
     /// The transitions.
+    #[inline]
     pub fn kernel(&self) -> &FiniteChain {
         &self.kernel
     }

@@ -51,6 +51,8 @@ fn large() -> Vec<Variant> {
         base.states(200).named("200 states"),
         base.features(Dense(65)).named("d = 65"),
         base.features(Dense(640)).named("d = 640"),
+        base.off_policy().named("weights and restarts"),
+        base.named("16 step sizes").sweep(16),
         tiled.named("8 tilings, d = 1,024"),
         tiled.named("8 tilings, 16 step sizes").sweep(16),
         tiled.trace(None).named("8 tilings, full trace"),
@@ -87,6 +89,10 @@ fn traced() -> Vec<Variant> {
         base.features(Dense(100))
             .trace(None)
             .named("full trace, d = 100"),
+        base.features(Dense(100)).named("d = 100"),
+        base.features(Dense(100))
+            .off_policy()
+            .named("d = 100, weights and restarts"),
         base.named("one replica").run(1, 2_000_000),
     ]
 }
@@ -99,6 +105,25 @@ fn sweeps() -> Vec<Variant> {
         SMALL.named("13 step sizes").sweep(13),
         SMALL.named("17 step sizes").sweep(17),
         SMALL.features(Dense(9)).named("d = 9").sweep(16),
+        SMALL.features(Dense(13)).named("d = 13").sweep(16),
+        SMALL.features(Dense(33)).named("d = 33").sweep(16),
+        SMALL.features(Dense(33)).named("T4").sweep(4),
+        SMALL.features(Dense(300)).named("T300").sweep(16),
+        SMALL.features(Dense(300)).off_policy().named("T300w"),
+        SMALL.features(Dense(40)).off_policy().named("T40w"),
+        SMALL.features(Dense(40)).trace(None).named("T40t"),
+        SMALL
+            .features(Dense(40))
+            .trace(Some(16))
+            .off_policy()
+            .named("T40tw")
+            .sweep(16),
+        SMALL.features(Dense(8)).trace(None).named("T8t").sweep(16),
+        SMALL
+            .features(Dense(16))
+            .trace(None)
+            .named("T16t")
+            .sweep(16),
         SMALL.named("decreasing steps").sweep(16).decreasing(),
     ]
 }

@@ -22,7 +22,13 @@ pub(super) struct RuleBatch<'a, D> {
 }
 
 impl<'a, D: Draws> RuleBatch<'a, D> {
-    pub(super) fn new(job: &'a Job<'a>, source: Option<&'a RuleSource>, engine: &'a CompiledRule, paths: usize, draws: D) -> Self {
+    pub(super) fn new(
+        job: &'a Job<'a>,
+        source: Option<&'a RuleSource>,
+        engine: &'a CompiledRule,
+        paths: usize,
+        draws: D,
+    ) -> Self {
         let start = source.map_or_else(|| job.initial_error(), |_| job.start.clone());
         let runs = Runs::new(engine, &start, paths, &draws);
         Self {
@@ -100,7 +106,9 @@ impl<D: Draws> Batch for RuleBatch<'_, D> {
             (Some(near_end), Some(smoothing)) if has_ended && fixed.is_none() => {
                 Some(near_end.clone().smoothed_score(source, smoothing))
             }
-            _ => source.is_filter().then(|| state.clone().score(source, fixed)),
+            _ => source
+                .is_filter()
+                .then(|| state.clone().score(source, fixed)),
         }
     }
 

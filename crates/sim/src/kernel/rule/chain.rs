@@ -10,10 +10,9 @@ use surestep_sa::rule::RuleSource;
 use surestep_sa::source::RankOneChain;
 
 use super::draws::Draws;
-use super::plain::Plain;
 
 pub(super) struct Chain<'a> {
-    pub(super) chain: &'a RankOneChain,
+    chain: &'a RankOneChain,
     data: ChainData<'a>,
     transitions: Transitions<'a>,
     /// By edge.
@@ -24,13 +23,15 @@ pub(super) struct Chain<'a> {
 
 impl<'a> Chain<'a> {
     pub(super) fn of_rule(source: &'a RuleSource, engine: &CompiledRule) -> Option<Self> {
-        let chain = source.chain().filter(|own| addressable(own.chain().kernel()))?;
+        let chain = source
+            .chain()
+            .filter(|own| addressable(own.chain().kernel()))?;
         let reward = Box::new(|edge: usize| chain.edges()[edge].reward);
         Some(Self::new(chain, source.imaginary_parts(), reward, engine))
     }
 
-    pub(super) fn of_plain(plain: Plain<'a>, origin: &[f64], engine: &CompiledRule) -> Self {
-        Self::new(plain.chain, None, Box::new(residuals(plain.chain, origin)), engine)
+    pub(super) fn of_plain(chain: &'a RankOneChain, origin: &[f64], engine: &CompiledRule) -> Self {
+        Self::new(chain, None, Box::new(residuals(chain, origin)), engine)
     }
 
     fn new(
@@ -53,12 +54,15 @@ impl<'a> Chain<'a> {
     }
 
     #[inline]
-    pub(super) fn record(&self, outcome: usize) -> Record {
+    fn record(&self, outcome: usize) -> Record {
         if outcome == self.transitions.outcomes() {
             return Record::ZERO;
         }
         let edge = self.transitions.edge(outcome);
-        let ends = matches!(self.chain.chain().kernel().edges()[edge].to, Target::Restart(_));
+        let ends = matches!(
+            self.chain.chain().kernel().edges()[edge].to,
+            Target::Restart(_)
+        );
         let mut record = self.data.record(&self.chain.edges()[edge], ends);
         record.reward[0] = (self.reward)(edge);
         record
@@ -67,15 +71,20 @@ impl<'a> Chain<'a> {
 
 #[derive(Clone)]
 pub(super) struct ChainDraws<'a> {
-    pub(super) chain: &'a Chain<'a>,
+    chain: &'a Chain<'a>,
     walker: Walker<'a>,
     lag: usize,
     /// By step and by path. Those of the last walk follow those of `lag` earlier steps.
-    pub(super) outcomes: Vec<u32>,
+    outcomes: Vec<u32>,
 }
 
 impl<'a> ChainDraws<'a> {
-    pub(super) fn new(chain: &'a Chain<'a>, lag: usize, plan: &Plan<'_>, replicas: Range<usize>) -> Self {
+    pub(super) fn new(
+        chain: &'a Chain<'a>,
+        lag: usize,
+        plan: &Plan<'_>,
+        replicas: Range<usize>,
+    ) -> Self {
         let steps = lag + Runs::MOST_PREPARED + Listed::LOOKAHEAD;
         Self {
             chain,
@@ -117,6 +126,10 @@ impl Paths for ChainDraws<'_> {
 
 impl Draws for ChainDraws<'_> {
     fn scorer<'a>(&'a self, origin: &'a [f64]) -> Option<Scorer<'a>> {
-        Some(before_edges(self.chain.chain, origin, self.walker.next_edges()))
+        Some(before_edges(
+            self.chain.chain,
+            origin,
+            self.walker.next_edges(),
+        ))
     }
 }

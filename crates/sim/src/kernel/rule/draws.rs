@@ -47,7 +47,13 @@ pub(super) struct History<T> {
 
 impl<T: Copy> History<T> {
     /// For up to `most` steps at a time.
-    pub(super) fn new(before_start: T, paths: usize, most: usize, lag: usize, skipped: usize) -> Self {
+    pub(super) fn new(
+        before_start: T,
+        paths: usize,
+        most: usize,
+        lag: usize,
+        skipped: usize,
+    ) -> Self {
         let len = (lag + most).next_power_of_two();
         Self {
             items: vec![before_start; len * paths],
@@ -87,6 +93,10 @@ impl<T: Copy> History<T> {
     }
 
     pub(super) fn jumps(&self) -> &[Jump] {
-        if self.prepared.start == self.skipped { &self.first_jumps } else { &[] }
+        if self.prepared.start == self.skipped {
+            &self.first_jumps
+        } else {
+            &[]
+        }
     }
 }

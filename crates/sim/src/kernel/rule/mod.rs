@@ -8,7 +8,6 @@ mod recording;
 mod score;
 mod signal;
 mod stream;
-mod traced;
 
 use std::ops::Range;
 
@@ -16,16 +15,14 @@ use surestep_draws::LANES;
 use surestep_engine::{CompiledRule, Runs, Workload};
 use surestep_kernels::{Batch, Job, Plan, StepKernel, entries_per_row, walk_nanoseconds};
 use surestep_sa::rule::RuleSource;
-use surestep_sa::source::SignalModel;
+use surestep_sa::source::{RankOneChain, SignalModel};
 use surestep_sa::{FeatureLayout, Source};
 
 use self::batch::RuleBatch;
 use self::chain::{Chain, ChainDraws};
-use self::plain::Plain;
 use self::recording::{Recording, RecordingDraws};
 use self::signal::SignalDraws;
 use self::stream::StreamDraws;
-use self::traced::TracedDraws;
 
 /// The paths of a batch whose draws are not those of a walker, which takes more to hide its latency.
 const FEW_PATHS: usize = 8;
@@ -36,7 +33,7 @@ const BATCH_ROOM: usize = 1 << 17;
 #[derive(Clone, Debug)]
 enum Algorithm<'a> {
     Rule(&'a RuleSource),
-    Plain(Plain<'a>),
+    Plain(&'a RankOneChain),
 }
 
 /// A rule with its data, compiled for the cheapest layout.
@@ -52,12 +49,12 @@ pub(crate) struct RuleOnData<'a> {
 impl<'a> RuleOnData<'a> {
     /// With the nanoseconds of one step of one replica on vectors of this width.
     pub(crate) fn new(plan: &Plan<'a>, width: usize) -> Option<(Self, f64)> {
-        let (algorithm, program, data) = match plan.source.rule() {
-            Some(rule) => (Algorithm::Rule(rule), rule.program().clone(), rule.data()),
-            None => {
-                let (plain, program) = Plain::new(plan.source)?;
-                (Algorithm::Plain(plain), program, plan.source)
+        let (algorithm, program, data) = match (plan.source, plan.source.rule()) {
+            (_, Some(rule)) => (Algorithm::Rule(rule), rule.program().clone(), rule.data()),
+            (Source::RankOne(chain), _) => {
+                (Algorithm::Plain(chain), plain::as_rule(chain)?, plan.source)
             }
+            _ => return None,
         };
         let dimension = program.dimension() as f64;
         let mut workload = Workload {
@@ -65,7 +62,6 @@ impl<'a> RuleOnData<'a> {
             ..Workload::new(plan.schedules.len())
         };
         let draw = match (data, &algorithm) {
-            (Source::RankOne(chain), Algorithm::Plain(plain)) if plain.writes_trace => walk_nanoseconds(chain) + 4.0 + 0.2 * dimension,
             (_, Algorithm::Rule(rule)) if rule.recording().is_some() => {
                 workload.jumps = true;
                 2.5
@@ -84,34 +80,43 @@ impl<'a> RuleOnData<'a> {
             algorithm,
             engine,
             lag: program.lag(),
-            storage: (program.variables().iter().filter(|own| own.is_vector).count() + 1) * program.dimension(),
+            storage: (program
+                .variables()
+                .iter()
+                .filter(|own| own.is_vector)
+                .count()
+                + 1)
+                * program.dimension(),
         };
         Some((own, nanoseconds))
     }
 
     pub(crate) fn kernel(&'a self, job: &'a Job<'a>) -> Box<dyn StepKernel + 'a> {
         let data = match self.algorithm {
-            Algorithm::Plain(plain) => {
-                let chain = Chain::of_plain(plain, &job.origin, &self.engine);
-                if plain.writes_trace { Data::Traced(chain) } else { Data::Chain(chain) }
+            Algorithm::Plain(chain) => {
+                Data::Chain(Chain::of_plain(chain, &job.origin, &self.engine))
             }
             Algorithm::Rule(source) => {
-                let finite = Recording::new(source).map(Data::Recording);
-                let finite = finite.or_else(|| Chain::of_rule(source, &self.engine).map(Data::Chain));
+                let finite = Recording::new(source, &self.engine).map(Data::Recording);
+                let finite =
+                    finite.or_else(|| Chain::of_rule(source, &self.engine).map(Data::Chain));
                 finite.unwrap_or(match source.data() {
                     Source::Signal(signal) => Data::Signal(signal),
                     _ => Data::Stream(source),
                 })
             }
         };
-        Box::new(RuleKernel { job, plan: self, data })
+        Box::new(RuleKernel {
+            job,
+            plan: self,
+            data,
+        })
     }
 }
 
 enum Data<'a> {
     Recording(Recording<'a>),
     Chain(Chain<'a>),
-    Traced(Chain<'a>),
     Signal(&'a SignalModel),
     Stream(&'a RuleSource),
 }
@@ -124,8 +129,11 @@ struct RuleKernel<'a> {
 
 impl StepKernel for RuleKernel<'_> {
     fn batch_size(&self) -> usize {
-        let most = if matches!(self.data, Data::Chain(_)) { LANES } else { FEW_PATHS };
-        let most = std::env::var("BATCH").map_or(most, |v| v.parse().unwrap());
+        let most = if matches!(self.data, Data::Chain(_)) {
+            LANES
+        } else {
+            FEW_PATHS
+        };
         let fit = BATCH_ROOM / (self.job.schedules() * self.plan.storage);
         let together = self.plan.engine.most_paths();
         (fit.min(most) / together).max(1) * together
@@ -136,7 +144,12 @@ impl StepKernel for RuleKernel<'_> {
     }
 
     fn start(&self, replicas: Range<usize>) -> Box<dyn Batch + '_> {
-        let RuleOnData { algorithm, engine, lag, .. } = self.plan;
+        let RuleOnData {
+            algorithm,
+            engine,
+            lag,
+            ..
+        } = self.plan;
         let job = self.job;
         let plan = &job.plan;
         let source = match algorithm {
@@ -150,9 +163,10 @@ impl StepKernel for RuleKernel<'_> {
             };
         }
         match &self.data {
-            Data::Recording(recording) => batch!(RecordingDraws::new(recording, plan.seed, replicas)),
+            Data::Recording(recording) => {
+                batch!(RecordingDraws::new(recording, plan.seed, replicas))
+            }
             Data::Chain(chain) => batch!(ChainDraws::new(chain, *lag, plan, replicas)),
-            Data::Traced(chain) => batch!(TracedDraws::new(chain, plan, replicas)),
             Data::Signal(signal) => batch!(SignalDraws::new(signal, *lag, plan, replicas)),
             Data::Stream(source) => batch!(StreamDraws::new(source, plan.seed, replicas)),
         }

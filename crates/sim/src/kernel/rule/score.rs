@@ -25,7 +25,11 @@ impl<D: Draws> State<'_, D> {
     }
 
     /// The mean score at each point of a smoothing, from the first of them on.
-    pub(super) fn smoothed_score(mut self, source: &RuleSource, smoothing: &Smoothing) -> Vec<OutputError> {
+    pub(super) fn smoothed_score(
+        mut self,
+        source: &RuleSource,
+        smoothing: &Smoothing,
+    ) -> Vec<OutputError> {
         let points = 2 * smoothing.side + 1;
         let mut sums = self.clone().score(source, None);
         for _ in 1..points {
@@ -48,7 +52,11 @@ impl<D: Draws> State<'_, D> {
 
     /// The score of each run on its next datum. With `fixed_errors` from the origin, one run's after
     /// another, it is that of filters which have always had those weights.
-    pub(super) fn score(mut self, source: &RuleSource, fixed_errors: Option<&[f64]>) -> Vec<OutputError> {
+    pub(super) fn score(
+        mut self,
+        source: &RuleSource,
+        fixed_errors: Option<&[f64]>,
+    ) -> Vec<OutputError> {
         let job = self.job;
         let origin = |path: usize| {
             let drifted = |(at, entry): (usize, &f64)| entry + self.draws.drift(path, at);

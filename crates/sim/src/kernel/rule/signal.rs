@@ -54,7 +54,11 @@ impl Paths for SignalDraws<'_> {
         let from = self.position - self.numbers.prepared.len();
         let steps = self.signals.advance(most);
         self.numbers.advance(steps);
-        self.position = if from < steps { self.room - self.reach } else { from };
+        self.position = if from < steps {
+            self.room - self.reach
+        } else {
+            from
+        };
         for path in 0..self.paths {
             let samples = &mut self.samples.from_row_mut(path * self.room)[..self.room];
             if from < steps {
@@ -65,7 +69,10 @@ impl Paths for SignalDraws<'_> {
                 let own = &mut samples[self.position - 1 - step..];
                 // Only the first window has more than one new sample.
                 if self.numbers.prepared.start + step == 0 {
-                    own[..self.taps].iter_mut().zip(window).for_each(|(out, sample)| *out = sample);
+                    own[..self.taps]
+                        .iter_mut()
+                        .zip(window)
+                        .for_each(|(out, sample)| *out = sample);
                 } else {
                     own[0] = window.next().unwrap_or(0.0);
                 }

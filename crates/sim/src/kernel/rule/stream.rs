@@ -45,7 +45,13 @@ impl StreamDraws {
             Stream { path, rng }
         };
         let skipped = program.lag() * usize::from(source.is_filter());
-        let records = History::new(Record::ZERO, replicas.len(), MOST_PREPARED, program.lag(), skipped);
+        let records = History::new(
+            Record::ZERO,
+            replicas.len(),
+            MOST_PREPARED,
+            program.lag(),
+            skipped,
+        );
         let mut draws = Self {
             rows: DenseTable::zeros(2 * records.len(), program.dimension()),
             records,
