@@ -27,6 +27,7 @@ pub(crate) enum Vectors {
 #[derive(Clone, Debug)]
 pub struct CompiledRule {
     pub(crate) workload: Workload,
+    layout: VectorLayout,
     pub(crate) dimension: usize,
     /// The furthest that a step looks back.
     pub(crate) lag: usize,
@@ -36,21 +37,22 @@ pub struct CompiledRule {
 
 impl CompiledRule {
     /// Nothing if the layout cannot run the program. [`VectorLayout::Coordinates`] runs any.
-    /// [`VectorLayout::Sparse`] refuses one that scales by coordinates, reads the past of a kept vector,
+    /// A sparse layout refuses one that scales by coordinates, reads the past of a kept vector,
     /// keeps more than six, or adds two to each other. It also has no output error.
     pub fn new(program: &Program, layout: VectorLayout, workload: Workload) -> Option<Self> {
         let vectors = match layout {
-            VectorLayout::Sparse if workload.tally == Tally::Errors => return None,
-            VectorLayout::Sparse => Vectors::Sparse(Box::new(sparse::plan(program)?)),
-            VectorLayout::Schedules if program.storage() > MOST_ACROSS => return None,
-            _ => {
-                let mut rule = dense::plan(program, &workload)?;
-                rule.is_across = layout == VectorLayout::Schedules;
-                Vectors::Dense(Box::new(rule))
-            }
+            _ if layout.is_across() && program.storage() > MOST_ACROSS => return None,
+            _ if !layout.is_sparse() => Vectors::Dense(Box::new(dense::plan(
+                program,
+                &workload,
+                layout.is_across(),
+            )?)),
+            _ if workload.tally == Tally::Errors => return None,
+            _ => Vectors::Sparse(Box::new(sparse::plan(program, layout.is_across())?)),
         };
         Some(Self {
             workload,
+            layout,
             dimension: program.dimension(),
             lag: program.lag(),
             vectors,
@@ -60,21 +62,12 @@ impl CompiledRule {
 
     /// In the layout that is quickest by [`nanoseconds`](Self::nanoseconds).
     pub fn fastest(program: &Program, workload: Workload) -> Option<Self> {
-        let suits = |layout: &VectorLayout| match layout {
-            VectorLayout::Coordinates => true,
-            VectorLayout::Schedules => workload.schedules > 1,
-            VectorLayout::Sparse => {
-                workload.sparse_entries.is_some() && program.setting().family() != Family::Filter
-            }
+        let is_sparse =
+            workload.sparse_entries.is_some() && program.setting().family() != Family::Filter;
+        let suits = |layout: &VectorLayout| {
+            (is_sparse || !layout.is_sparse()) && (workload.schedules > 1 || !layout.is_across())
         };
-        let forced = dense::knob("LAYOUT", 9);
-        let layouts = VectorLayout::ALL.into_iter().filter(|own| {
-            if forced < 9 {
-                *own as usize == forced
-            } else {
-                suits(own)
-            }
-        });
+        let layouts = VectorLayout::ALL.into_iter().filter(suits);
         let width = workload.instructions.width();
         (layouts.filter_map(|layout| Self::new(program, layout, workload)))
             .min_by(|a, b| a.nanoseconds(width).total_cmp(&b.nanoseconds(width)))
@@ -82,11 +75,7 @@ impl CompiledRule {
 
     /// How it stores its vectors.
     pub fn layout(&self) -> VectorLayout {
-        match &self.vectors {
-            Vectors::Dense(rule) if rule.is_across => VectorLayout::Schedules,
-            Vectors::Dense(_) => VectorLayout::Coordinates,
-            Vectors::Sparse(_) => VectorLayout::Sparse,
-        }
+        self.layout
     }
 
     /// Roughly the nanoseconds of one step of one run among dozens, on a recent processor with
@@ -102,9 +91,11 @@ impl CompiledRule {
                 let copied = sparse_entries.map_or(0, |_| rule.inputs.rows.len() * self.dimension);
                 rule.nanoseconds(schedules, width) + 0.03 * copied as f64 / schedules as f64
             }
-            Vectors::Sparse(rule) => {
-                rule.nanoseconds(sparse_entries.unwrap_or(self.dimension as f64))
-            }
+            Vectors::Sparse(rule) => rule.nanoseconds(
+                sparse_entries.unwrap_or(self.dimension as f64),
+                schedules,
+                width,
+            ),
         }
     }
 
@@ -112,9 +103,8 @@ impl CompiledRule {
     pub(crate) fn most_schedules(&self) -> usize {
         match self.layout() {
             // Two vectors of schedules share each load of their path's data.
-            VectorLayout::Schedules => {
-                dense::knob("BLOCKS", 2) * self.workload.instructions.width()
-            }
+            VectorLayout::Schedules => 2 * self.workload.instructions.width(),
+            VectorLayout::SparseSchedules => self.workload.instructions.width(),
             _ => 1,
         }
     }
@@ -148,7 +138,7 @@ impl CompiledRule {
     pub(crate) fn packing(&self) -> Packing {
         Packing {
             is_complex: self.inputs().is_complex,
-            reads_rows: self.layout() != VectorLayout::Sparse,
+            reads_rows: !self.layout.is_sparse(),
         }
     }
 

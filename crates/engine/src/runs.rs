@@ -130,12 +130,9 @@ impl<'a> Runs<'a> {
                             Vectors::Dense(rule) => {
                                 Store::Dense(DenseStore::new(rule, instructions, start, &members))
                             }
-                            Vectors::Sparse(rule) => Store::Sparse(SparseStore::new(
-                                rule,
-                                instructions,
-                                start,
-                                paths.len(),
-                            )),
+                            Vectors::Sparse(rule) => {
+                                Store::Sparse(SparseStore::new(rule, instructions, start, &members))
+                            }
                         });
                 groups.push(Group { members, store });
             }
@@ -293,7 +290,7 @@ impl<'a> Runs<'a> {
                 .iter_mut()
                 .zip(store.theta(run, is_sum, self.turns))
                 .for_each(|(out, weight)| *out = weight),
-            Store::Sparse(store) => store.read(run[0], is_sum, out),
+            Store::Sparse(store) => store.read(run, is_sum, out),
         }
     }
 
@@ -347,8 +344,10 @@ impl Vectorised for SquaredNorms<'_> {
                 Store::Sparse(store) => {
                     theta.resize(compiled.dimension, 0.0);
                     for path in 0..members.paths.len() {
-                        store.read(path, false, &mut theta);
-                        take([path, 0], surestep_linalg::dot(&theta, &theta));
+                        for schedule in 0..members.schedules.len() {
+                            store.read([path, schedule], false, &mut theta);
+                            take([path, schedule], surestep_linalg::dot(&theta, &theta));
+                        }
                     }
                 }
             }

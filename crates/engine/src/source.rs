@@ -37,7 +37,7 @@ impl<'a> ChainData<'a> {
             FeatureLayout::Dense { values, stride } => {
                 Some(DenseTable::new(values, *stride, dimension))
             }
-            _ => (is_small && layout != VectorLayout::Sparse)
+            _ => (is_small && !layout.is_sparse())
                 .then(|| DenseTable::expanded(data.table(), features.rows(), dimension)),
         };
         data

@@ -11,11 +11,28 @@ pub enum VectorLayout {
     Schedules,
     /// Only the coordinates that sparse rows touch are brought up to date.
     Sparse,
+    /// The same, with one path's schedules in the lanes.
+    SparseSchedules,
 }
 
 impl VectorLayout {
     /// Every layout.
-    pub const ALL: [Self; 3] = [Self::Coordinates, Self::Schedules, Self::Sparse];
+    pub const ALL: [Self; 4] = [
+        Self::Coordinates,
+        Self::Schedules,
+        Self::Sparse,
+        Self::SparseSchedules,
+    ];
+
+    /// Whether it reads rows as sparse ones.
+    pub fn is_sparse(self) -> bool {
+        matches!(self, Self::Sparse | Self::SparseSchedules)
+    }
+
+    /// Whether it has schedules in the lanes.
+    pub(crate) fn is_across(self) -> bool {
+        matches!(self, Self::Schedules | Self::SparseSchedules)
+    }
 }
 
 /// What runs add up as they go.

@@ -274,7 +274,7 @@ fn check(
             let errors = runs.errors(&data, &[], after(STEPS));
             assert_eq!(
                 errors.len(),
-                runs.count() * usize::from(layout != VectorLayout::Sparse)
+                runs.count() * usize::from(!layout.is_sparse())
             );
             let mut found = vec![0.0; program.dimension()];
             for (run, [theta, sum, energy, error]) in expected.iter().enumerate() {

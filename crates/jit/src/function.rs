@@ -32,7 +32,7 @@ impl Function {
         frame: Vec<f64>,
         slots: Vec<usize>,
     ) -> Self {
-        let bytes = (!target.is_portable()).then(|| native::encode(&lines, target));
+        let bytes = (!target.0.is_portable()).then(|| native::encode(&lines, target));
         Self {
             target,
             machine_code: bytes.and_then(|bytes| executable(&bytes).ok()),

@@ -8,7 +8,7 @@ use crate::target::{FRAME, Target};
 /// # Safety
 /// As for [`Frame::call`](crate::Frame::call), and `frame` is the function's.
 pub(crate) unsafe fn interpret(lines: &[Line], target: Target, frame: *mut f64) {
-    let is_fused = !target.is_portable();
+    let is_fused = !target.0.is_portable();
     // SAFETY: as the caller vouches.
     unsafe {
         match target.0.width() {

@@ -41,8 +41,4 @@ impl Target {
     pub(crate) fn has_broadcast_operands(self) -> bool {
         self.has_memory_operands() && self.0.width() == 8
     }
-
-    pub(crate) fn is_portable(self) -> bool {
-        self.0.to_string() == "portable"
-    }
 }

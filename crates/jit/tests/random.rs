@@ -219,7 +219,7 @@ fn random_functions_give_the_same_bits_as_a_plain_loop() {
         let start: Vec<f64> = (0..MEMORY).map(|_| rng.random_range(-1.0..1.0)).collect();
         for instructions in InstructionSet::available() {
             let mut expected = start.clone();
-            let is_fused = instructions.to_string() != "portable";
+            let is_fused = !instructions.is_portable();
             take(
                 &steps,
                 is_fused,

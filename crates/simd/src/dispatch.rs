@@ -53,6 +53,11 @@ impl InstructionSet {
         Self::detected().last().unwrap_or(Self::PORTABLE)
     }
 
+    /// Whether it is [`PORTABLE`](Self::PORTABLE).
+    pub fn is_portable(self) -> bool {
+        matches!(self.0, Level::Portable)
+    }
+
     /// The number of `f64` in a vector.
     pub fn width(self) -> usize {
         self.describe().1

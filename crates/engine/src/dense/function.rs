@@ -10,7 +10,7 @@ use surestep_jit::{Builder, Function, Value};
 use surestep_rule::Input;
 use surestep_simd::InstructionSet;
 
-use super::memory::{Buffer, Memory, knob};
+use super::memory::{Buffer, Memory};
 use super::pass::{Adds, Pass, Residents, RowPlace, Step};
 use super::rule::DenseRule;
 use crate::algebra::{Formula, Register};
@@ -41,10 +41,12 @@ impl Side {
             .variables(across)
             .filter(|_| variant.task == Task::Steps);
         let writes = written.map(|atom| (Buffer::Written(atom), atom));
-        let operations = rule.cost(across).operations.max(1);
+        let cost = rule.cost(across);
+        let pieces = rule.pieces(across, width);
         // Enough sums to keep the multipliers busy, as long as each takes a few products.
-        let chains =
-            (8usize.div_ceil(operations).next_power_of_two()).min(rule.pieces(across, width) / 2);
+        let least = 1 + usize::from(!across && cost.dots <= 2 && pieces >= 8);
+        let chains = 8usize.div_ceil(cost.operations.max(1)).next_power_of_two();
+        let chains = chains.max(least).min(pieces / 2);
         Self {
             across,
             passes: rule.passes(across),
@@ -52,7 +54,7 @@ impl Side {
                 .chain(kept.map(|(variable, own)| (Buffer::Kept(variable), own.next)))
                 .collect(),
             is_unrolled: rule.is_unrolled(across, width),
-            chains: knob("CHAINS", 1 << chains.clamp(1, 4).ilog2()),
+            chains: 1 << chains.clamp(1, 4).ilog2(),
         }
     }
 }
@@ -180,7 +182,7 @@ impl Writer<'_> {
         let working = 4
             + cost.dots * own.chains.max(self.memory.team.ilog2() as usize)
             + cost.coefficients * (1 + self.memory.teams);
-        let mut room = registers.saturating_sub(knob("WORKING", working));
+        let mut room = registers.saturating_sub(working);
         let mut chosen = Vec::new();
         for side in [Some(own), shared]
             .into_iter()

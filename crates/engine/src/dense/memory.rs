@@ -8,13 +8,6 @@ use surestep_simd::{InstructionSet, LINE};
 use super::rule::{DenseRule, Temporary};
 use crate::lower::Atom;
 
-pub(crate) fn knob(name: &str, default: usize) -> usize {
-    std::env::var(name)
-        .ok()
-        .and_then(|v| v.parse().ok())
-        .unwrap_or(default)
-}
-
 /// The numbers that the vectors of a call's runs should stay within: half a first-level cache.
 const ROOM: usize = 3072;
 
@@ -64,11 +57,8 @@ impl DenseRule {
         let paths = (160 / operations).clamp(2, 2 * LINE).min(fit.max(1));
         let team = (1 << paths.div_ceil(2).ilog2()).min(most);
         [
-            knob("TEAM", team),
-            knob(
-                "TEAMS",
-                (paths / team).min(if self.is_across { 3 } else { 2 * LINE / width }),
-            ),
+            team,
+            (paths / team).min(if self.is_across { 3 } else { 2 * LINE / width }),
         ]
     }
 

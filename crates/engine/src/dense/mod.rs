@@ -10,7 +10,6 @@ mod rule;
 mod store;
 
 pub(crate) use function::write_function;
-pub(crate) use memory::knob;
 pub(crate) use plan::plan;
 pub(crate) use rule::DenseRule;
 pub(crate) use store::DenseStore;

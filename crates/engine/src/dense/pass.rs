@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use surestep_jit::{Address, Builder, Value};
 use surestep_simd::LINE;
 
-use super::memory::{Buffer, Memory, knob};
+use super::memory::{Buffer, Memory};
 use super::rule::{DenseRule, Temporary};
 use crate::algebra::{Constant, Register};
 use crate::lower::Atom;
@@ -95,7 +95,7 @@ impl DenseRule {
     pub(super) fn is_unrolled(&self, across: bool, width: usize) -> bool {
         let pieces = self.pieces(across, width);
         pieces <= 2 * TURN && pieces * self.cost(across).operations <= 20 * MOST_UNROLLED
-            || pieces * self.cost(across).operations <= knob("UNROLL", MOST_UNROLLED)
+            || pieces * self.cost(across).operations <= MOST_UNROLLED
     }
 }
 
@@ -172,7 +172,7 @@ impl Pass<'_> {
             let lanes = if self.across { 1 } else { self.memory.width };
             if let Some(row) = self
                 .coming
-                .filter(|_| (pieces[0].index * lanes).is_multiple_of(knob("PF", 1) * LINE))
+                .filter(|_| (pieces[0].index * lanes).is_multiple_of(LINE))
             {
                 self.code
                     .prefetch(self.address(row.into(), pieces[0], false));

@@ -13,7 +13,7 @@ use crate::lower::{Atom, Lowering};
 use crate::workload::{Tally, Workload};
 
 /// Under [`Tally::Errors`], the last two carried numbers are the sum and the largest of the squared errors.
-pub(crate) fn plan(program: &Program, workload: &Workload) -> Option<DenseRule> {
+pub(crate) fn plan(program: &Program, workload: &Workload, is_across: bool) -> Option<DenseRule> {
     let step = program.normal_form();
     let roots = [&step.results[..], &step.error].concat();
     let mut code = Lowering::new(program, &step);
@@ -56,7 +56,7 @@ pub(crate) fn plan(program: &Program, workload: &Workload) -> Option<DenseRule> 
         algebra: code.algebra,
         inputs: code.inputs,
         dimension: program.dimension(),
-        is_across: false,
+        is_across,
         temporaries: vectors.temporaries,
         dots: vectors.dots.into_iter().collect(),
         kept,

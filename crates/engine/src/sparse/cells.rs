@@ -1,31 +1,31 @@
 //! The cells of a team's runs.
 
-use surestep_simd::{Aligned, Arithmetic, Isa, Single};
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use surestep_simd::{Aligned, Arithmetic, vectors};
 
-use super::plan::SparseRule;
+use super::plan::{CELL, SparseRule};
 use crate::table::{NO_ROW, Table};
 
 /// Added to an epoch, it leaves that in the low bits.
 const STAMP: f64 = (1u64 << 52) as f64;
 
-/// The most vectors that fit a cell of four numbers.
-const FEW_VECTORS: usize = 3;
-
-/// A cell has `N` numbers. The last is its epoch plus [`STAMP`].
-/// A matrix is `N` columns, of which the last is not used, and its last row is zero.
+/// A cell has `N` entries, each of which is a number or has a schedule in each lane. The last is its
+/// epoch plus [`STAMP`]. A matrix is `N` columns, of which the last is not used, and its last row is zero.
 #[derive(Clone, Debug)]
 pub(super) struct Cells {
-    /// By run and by coordinate.
+    /// By path and by coordinate.
     cells: Aligned,
-    /// By run and by epoch, the matrix that carries a cell to the start of the present one.
+    /// By path and by epoch, the matrix that carries a cell to the start of the present one.
     carries: Aligned,
-    /// By run.
+    /// By path.
     presents: Vec<Present>,
     /// After this many epochs every cell is brought up to date. The root of the dimension makes
     /// that cost as much as keeping the matrices.
     most_epochs: usize,
     pub(super) dimension: usize,
     pub(super) cell_len: usize,
+    /// The numbers of an entry.
+    pub(super) lanes: usize,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -42,55 +42,97 @@ impl Present {
     }
 }
 
+impl SparseRule {
+    /// The entries of a cell. Single numbers together fill a vector.
+    pub(super) fn cell_len(&self) -> usize {
+        match self.vectors + 1 {
+            len @ ..=6 if self.is_across => len,
+            ..=4 => 4,
+            _ => CELL,
+        }
+    }
+}
+
 impl Cells {
-    pub(super) fn new(compiled: &SparseRule, start: &[f64], runs: usize) -> Self {
-        let cell_len = if compiled.vectors <= FEW_VECTORS {
-            4
-        } else {
-            8
-        };
+    pub(super) fn new(rule: &SparseRule, start: &[f64], paths: usize, lanes: usize) -> Self {
+        let cell_len = rule.cell_len();
         let most_epochs = start.len().isqrt().max(2);
-        let mut store = Self {
-            cells: Aligned::zeros(runs * start.len() * cell_len),
-            carries: Aligned::zeros(runs * most_epochs * cell_len * cell_len),
-            presents: vec![Present::new(0); runs],
+        let mut cells = Aligned::zeros(paths * start.len() * cell_len * lanes);
+        for (cell, &weight) in cells.chunks_mut(cell_len * lanes).zip(start.iter().cycle()) {
+            cell[rule.theta * lanes..][..lanes].fill(weight);
+            cell[(cell_len - 1) * lanes..].fill(STAMP);
+        }
+        let mut carries = Aligned::zeros(paths * most_epochs * cell_len * cell_len * lanes);
+        for matrix in carries.chunks_mut(cell_len * cell_len * lanes) {
+            matrix
+                .chunks_mut(lanes)
+                .step_by(cell_len + 1)
+                .for_each(|entry| entry.fill(1.0));
+        }
+        Self {
+            cells,
+            carries,
+            presents: vec![Present::new(0); paths],
             most_epochs,
             dimension: start.len(),
             cell_len,
+            lanes,
+        }
+    }
+
+    /// Writes the product of one row of `C` with every cell of a run, once that is up to date.
+    pub(super) fn read_through(
+        &self,
+        row: &[f64; CELL],
+        [path, lane]: [usize; 2],
+        out: &mut [f64],
+    ) {
+        let Self {
+            cell_len, lanes, ..
+        } = *self;
+        let dot = |u: &[f64; CELL], cell: &[f64]| {
+            (0..cell_len - 1)
+                .map(|k| u[k] * cell[k * lanes + lane])
+                .sum::<f64>()
         };
-        for (cell, &weight) in store.cells.chunks_mut(cell_len).zip(start.iter().cycle()) {
-            cell[compiled.theta] = weight;
-            cell[cell_len - 1] = STAMP;
-        }
-        for matrix in store.carries.chunks_mut(cell_len * cell_len) {
-            matrix
-                .iter_mut()
-                .step_by(cell_len + 1)
-                .for_each(|x| *x = 1.0);
-        }
-        store
-    }
-
-    /// Writes the product of one row of `C` with every cell, once that is up to date.
-    pub(super) fn read_through<const N: usize>(&self, row: &[f64], run: usize, out: &mut [f64]) {
-        let dot = |u: &[f64], v: &[f64; N]| (0..N - 1).map(|k| u[k] * v[k]).sum::<f64>();
-        let carries = &self.carries.as_chunks::<N>().0.as_chunks::<N>().0[run * self.most_epochs..];
-        let by_epoch: Vec<[f64; N]> = (carries[..=self.presents[run].epoch].iter())
-            .map(|carry| carry.each_ref().map(|column| dot(row, column)))
+        let of_carry = |carry: &[f64]| {
+            let mut product = [0.0; CELL];
+            (product.iter_mut().zip(carry.chunks(cell_len * lanes)))
+                .for_each(|(out, column)| *out = dot(row, column));
+            product
+        };
+        let carries = self
+            .carries
+            .chunks(cell_len * cell_len * lanes)
+            .skip(path * self.most_epochs);
+        let by_epoch: Vec<_> = carries
+            .take(self.presents[path].epoch + 1)
+            .map(of_carry)
             .collect();
-        let cells = &self.cells.as_chunks::<N>().0[run * self.dimension..][..self.dimension];
-        for (out, cell) in out.iter_mut().zip(cells) {
-            *out = dot(&by_epoch[epoch_of(cell, by_epoch.len())], cell);
+        let cells =
+            self.cells[path * self.dimension * cell_len * lanes..].chunks_exact(cell_len * lanes);
+        for (out, cell) in out.iter_mut().zip(cells.take(self.dimension)) {
+            *out = dot(
+                &by_epoch[epoch_of(&cell[cell.len() - 1], by_epoch.len())],
+                cell,
+            );
         }
     }
 
+    /// `V` has the lanes of an entry.
     #[inline(always)]
-    pub(super) fn runs<const N: usize>(&mut self) -> impl Iterator<Item = RunCells<'_, N>> {
-        let mut cells = self.cells.as_chunks_mut().0;
-        let mut carries = self.carries.as_chunks_mut().0.as_chunks_mut().0;
+    pub(super) fn paths<V: Pod, const N: usize>(
+        &mut self,
+    ) -> impl Iterator<Item = PathCells<'_, V, N>> {
+        let mut cells = vectors(&mut self.cells).as_chunks_mut().0;
+        let mut carries = vectors(&mut self.carries)
+            .as_chunks_mut()
+            .0
+            .as_chunks_mut()
+            .0;
         let sizes = [self.dimension, self.most_epochs];
         self.presents.iter_mut().map_while(move |present| {
-            Some(RunCells {
+            Some(PathCells {
                 cells: cells.split_off_mut(..sizes[0])?,
                 carries: carries.split_off_mut(..sizes[1])?,
                 present,
@@ -99,68 +141,75 @@ impl Cells {
     }
 }
 
-/// It is below `count`, even in a cell that has overflowed.
+/// That of a cell's last entry. It is below `count`, even in a cell that has overflowed.
 #[inline(always)]
-fn epoch_of<const N: usize>(cell: &[f64; N], count: usize) -> usize {
-    (cell[N - 1].to_bits() as u32 as usize).min(count - 1)
+fn epoch_of<V: Pod>(stamp: &V, count: usize) -> usize {
+    (cast_slice::<V, u64>(std::slice::from_ref(stamp))[0] as u32 as usize).min(count - 1)
 }
 
 #[inline(always)]
-pub(super) fn identity<const N: usize>() -> [[f64; N]; N] {
-    std::array::from_fn(|column| std::array::from_fn(|row| f64::from(row == column)))
+pub(super) fn identity<A: Arithmetic, const N: usize>(simd: A) -> [[A::V; N]; N] {
+    let mut matrix = [[simd.splat(0.0); N]; N];
+    for (index, column) in matrix.iter_mut().enumerate() {
+        column[index] = simd.splat(1.0);
+    }
+    matrix
 }
 
-/// `sum + factor·cell`.
+/// `sum + factor·cell`, where the cell's entries before the `first` are zeros. Single numbers are
+/// quickest all at once.
 #[inline(always)]
-pub(super) fn add_multiple<S: Isa, const N: usize>(
-    simd: S,
-    mut sum: [f64; N],
-    factor: f64,
-    cell: &[f64; N],
-) -> [f64; N] {
+pub(super) fn add_multiple<A: Arithmetic, const N: usize>(
+    simd: A,
+    mut sum: [A::V; N],
+    factor: A::V,
+    (cell, first): (&[A::V; N], usize),
+) -> [A::V; N] {
     for k in 0..N {
-        sum[k] = Single(simd).add_product(factor, cell[k], sum[k]);
+        if A::WIDTH == 1 || (first..N - 1).contains(&k) {
+            sum[k] = simd.add_product(factor, cell[k], sum[k]);
+        }
     }
     sum
 }
 
-/// `sum + matrix·cell`.
+/// `sum + matrix·cell`, for a lower triangular matrix.
 #[inline(always)]
-fn add_image<S: Isa, const N: usize>(
-    simd: S,
-    mut sum: [f64; N],
-    matrix: &[[f64; N]; N],
-    cell: &[f64; N],
-) -> [f64; N] {
+fn add_image<A: Arithmetic, const N: usize>(
+    simd: A,
+    mut sum: [A::V; N],
+    matrix: &[[A::V; N]; N],
+    cell: &[A::V; N],
+) -> [A::V; N] {
     for k in 0..N - 1 {
-        sum = add_multiple(simd, sum, cell[k], &matrix[k]);
+        sum = add_multiple(simd, sum, cell[k], (&matrix[k], k));
     }
     sum
 }
 
 /// What a cell of zeros holds in this epoch.
 #[inline(always)]
-fn blank<const N: usize>(epoch: usize) -> [f64; N] {
-    let mut cell = [0.0; N];
-    cell[N - 1] = f64::from_bits(STAMP.to_bits() | epoch as u64);
+fn blank<A: Arithmetic, const N: usize>(simd: A, epoch: usize) -> [A::V; N] {
+    let mut cell = [simd.splat(0.0); N];
+    cell[N - 1] = simd.splat(f64::from_bits(STAMP.to_bits() | epoch as u64));
     cell
 }
 
-pub(super) struct RunCells<'a, const N: usize> {
-    cells: &'a mut [[f64; N]],
-    carries: &'a mut [[[f64; N]; N]],
+pub(super) struct PathCells<'a, V, const N: usize> {
+    cells: &'a mut [[V; N]],
+    carries: &'a mut [[[V; N]; N]],
     present: &'a mut Present,
 }
 
-impl<const N: usize> RunCells<'_, N> {
+impl<V: Pod, const N: usize> PathCells<'_, V, N> {
     /// Calls `visit` with each entry of a row and its cell, which is first brought up to date.
     #[inline(always)]
-    pub(super) fn visit<S: Isa>(
+    pub(super) fn visit<A: Arithmetic<V = V>>(
         &mut self,
-        simd: S,
+        simd: A,
         table: Table<'_>,
         row: u32,
-        mut visit: impl FnMut(f64, &mut [f64; N]),
+        mut visit: impl FnMut(V, &mut [V; N]),
     ) {
         let Self {
             cells,
@@ -174,26 +223,31 @@ impl<const N: usize> RunCells<'_, N> {
                 row,
                 cells.len(),
                 #[inline(always)]
-                |index, value| visit(value, &mut cells[index]),
+                |index, value| visit(simd.splat(value), &mut cells[index]),
             );
             return;
         }
-        let blank = blank(present.epoch);
+        let blank = blank(simd, present.epoch);
         table.for_each(
             row,
             cells.len(),
             #[inline(always)]
             |index, value| {
                 let cell = &mut cells[index];
-                *cell = add_image(simd, blank, &carries[epoch_of(cell, carries.len())], cell);
-                visit(value, cell);
+                *cell = add_image(
+                    simd,
+                    blank,
+                    &carries[epoch_of(&cell[N - 1], carries.len())],
+                    cell,
+                );
+                visit(simd.splat(value), cell);
             },
         );
     }
 
     /// Ends the epoch whose steps multiplied to this matrix.
     #[inline(always)]
-    pub(super) fn end_epoch<S: Isa>(&mut self, simd: S, matrix: &[[f64; N]; N]) {
+    pub(super) fn end_epoch<A: Arithmetic<V = V>>(&mut self, simd: A, matrix: &[[V; N]; N]) {
         let Self {
             cells,
             carries,
@@ -201,8 +255,8 @@ impl<const N: usize> RunCells<'_, N> {
         } = self;
         for carry in &mut carries[..=present.epoch] {
             for column in &mut carry[..N - 1] {
-                *column = add_image(simd, [0.0; N], matrix, column);
-                column.iter_mut().for_each(flush);
+                *column = add_image(simd, [simd.splat(0.0); N], matrix, column);
+                flush(column);
             }
         }
         **present = Present::new((present.epoch + 1) % carries.len());
@@ -210,19 +264,21 @@ impl<const N: usize> RunCells<'_, N> {
             for cell in &mut **cells {
                 *cell = add_image(
                     simd,
-                    blank(0),
-                    &carries[epoch_of(cell, carries.len())],
+                    blank(simd, 0),
+                    &carries[epoch_of(&cell[N - 1], carries.len())],
                     cell,
                 );
-                cell.iter_mut().for_each(flush);
+                flush(cell);
             }
         }
-        carries[present.epoch] = identity();
+        carries[present.epoch] = identity(simd);
     }
 }
 
 /// Smaller numbers are on their way to becoming subnormal, which is slow.
 #[inline(always)]
-fn flush(value: &mut f64) {
-    *value = if value.abs() < 1e-150 { 0.0 } else { *value };
+fn flush<V: Pod>(cell: &mut [V]) {
+    for value in cast_slice_mut::<V, f64>(cell) {
+        *value = if value.abs() < 1e-150 { 0.0 } else { *value };
+    }
 }

@@ -8,11 +8,13 @@ use crate::algebra::{Formula, Register, ZERO};
 use crate::team::{Arguments, Moment, Team};
 use crate::variant::Variant;
 
-/// A team's numbers, then what is supplied to the function, and then a vector for each of its outputs.
+/// A team's numbers, a vector with ones in the lanes that have no schedule, what is supplied to the
+/// function, and then a vector for each of its outputs.
 /// Offsets and lengths count numbers.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Memory {
     pub(super) width: usize,
+    pub(super) idle: usize,
     supplies: usize,
     pub(super) outputs: usize,
     pub(super) len: usize,
@@ -20,17 +22,19 @@ pub(super) struct Memory {
 
 impl Memory {
     pub(super) fn new(rule: &SparseRule, width: usize) -> Self {
-        let supplies = (rule.algebra.memory_len() * width).next_multiple_of(LINE);
+        let idle = (rule.algebra.memory_len() * width).next_multiple_of(LINE);
+        let supplies = idle + LINE;
         let outputs = supplies + rule.supplies.len() * width * CELL;
         Self {
             width,
+            idle,
             supplies,
             outputs,
             len: outputs + rule.outputs.len() * width,
         }
     }
 
-    /// Where a path's supplied number with this index is.
+    /// Where a path's supplied number with this index is, unless the lanes are schedules.
     pub(super) fn supplied(self, index: usize, path: usize) -> usize {
         self.supplies + (index / CELL * self.width + path) * CELL + index % CELL
     }
@@ -59,16 +63,30 @@ pub(crate) fn write_function(
         &arguments,
         variant,
         0..variant.paths,
-        false,
+        rule.is_across,
         0,
     );
     let mut moment = Moment::new(clock);
     team.load_carried(code);
     for (register, formula) in rule.algebra.formulas.iter().enumerate() {
         if let Formula::Supplied(index) = *formula {
-            let lanes = team.gather(code, |_, path| address(memory.supplied(index, path)));
+            let lanes = match rule.is_across {
+                true => code.load(address(memory.supplies + index * memory.width)),
+                false => team.gather(code, |_, path| address(memory.supplied(index, path))),
+            };
             moment.numbers.insert((Register(register), 0), lanes);
         }
+    }
+    if rule.is_across && rule.algebra.provenance(rule.outputs[0]).is_own {
+        // The schedules of a cell share its epoch.
+        let own = team.number(code, &mut moment, rule.outputs[0], 0);
+        let idle = code.load(address(memory.idle));
+        let mut goes_on = code.add(own, idle);
+        for place in 0..memory.width.ilog2() {
+            let other = code.cross(1 << place, goes_on, goes_on);
+            goes_on = code.mul(goes_on, other);
+        }
+        moment.numbers.insert((rule.outputs[0], 0), goes_on);
     }
     for (index, &register) in rule.outputs.iter().enumerate().filter(|own| *own.1 != ZERO) {
         let value = team.number(code, &mut moment, register, 0);

@@ -43,6 +43,8 @@ pub(super) enum Supply {
 pub(crate) struct SparseRule {
     pub(crate) inputs: Inputs,
     pub(super) algebra: Algebra,
+    /// Whether the lanes are one path's schedules, and not paths.
+    pub(crate) is_across: bool,
     /// The vectors in a cell, and which of them is `θ`. Each reads only itself and earlier ones, so
     /// `C` is lower triangular.
     pub(super) vectors: usize,
@@ -59,20 +61,32 @@ pub(crate) struct SparseRule {
 }
 
 impl SparseRule {
-    /// Roughly those of one step of one run, on rows with this many entries.
-    pub(crate) fn nanoseconds(&self, entries: f64) -> f64 {
-        let visits = (self.supplies.len() + self.scatters.len()) * self.vectors.div_ceil(3);
-        5.0 + 0.03 * self.algebra.formulas.len() as f64 + visits as f64 * (4.0 + 1.8 * entries)
+    /// Roughly those of one step of one run, on rows with this many entries and vectors of this width.
+    /// This many runs share each path.
+    pub(crate) fn nanoseconds(&self, entries: f64, schedules: usize, width: usize) -> f64 {
+        let visits = (self.supplies.len() + self.scatters.len()) as f64;
+        let formulas = self.algebra.formulas.len() as f64;
+        if !self.is_across {
+            return 5.0
+                + 0.03 * formulas
+                + visits * (self.cell_len() / 4) as f64 * (4.0 + 1.8 * entries);
+        }
+        let block = 60.0 + 0.2 * formulas + visits * (4.0 + 0.8 * self.vectors as f64 * entries);
+        block * schedules.div_ceil(width) as f64 / schedules as f64
     }
 
     pub(crate) fn most_paths(&self, dimension: usize, width: usize) -> usize {
-        crate::dense::knob("TEAM", (ROOM / dimension).clamp(width.min(4), width))
+        if self.is_across {
+            1
+        } else {
+            (ROOM / dimension).clamp(width.min(4), width)
+        }
     }
 }
 
 /// Nothing if the rule reads the past of a kept vector, scales by coordinates, keeps too many
 /// vectors, or has two that are each added to the other.
-pub(crate) fn plan(program: &Program) -> Option<SparseRule> {
+pub(crate) fn plan(program: &Program, is_across: bool) -> Option<SparseRule> {
     let shape = Shape::of(program)?;
     let form = program.normal_form();
     let mut code = Lowering::new(program, &form);
@@ -119,6 +133,7 @@ pub(crate) fn plan(program: &Program) -> Option<SparseRule> {
     Some(SparseRule {
         inputs: code.inputs,
         algebra: code.algebra,
+        is_across,
         vectors: nexts.len(),
         theta,
         entries: matrix.keys().zip(first_entry..).map(entry).collect(),

@@ -1,6 +1,6 @@
 //! Takes a team through its steps: the cells here, and the numbers in compiled code.
 
-use surestep_simd::{Aligned, InstructionSet, Isa, Vectorised};
+use surestep_simd::{Aligned, Arithmetic, InstructionSet, Isa, Single, Vectorised, vectors};
 
 use super::cells::{Cells, add_multiple, identity};
 use super::function::Memory;
@@ -25,11 +25,13 @@ impl<'a> SparseStore<'a> {
         rule: &'a SparseRule,
         instructions: InstructionSet,
         start: &[f64],
-        paths: usize,
+        members: &Members,
     ) -> Self {
         let memory = Memory::new(rule, instructions.width());
         let mut values = Aligned::zeros(memory.len);
         rule.algebra.initialise(&mut values, memory.width);
+        let lanes = if rule.is_across { memory.width } else { 1 };
+        values[memory.idle..][members.schedules.len()..lanes].fill(1.0);
         // This layout takes no sums of rows.
         let fields = rule.inputs.rows.iter().map(|sum| sum.0[0]).map(|row| {
             let track = rule.inputs.lags.get_index_of(&row.lag).unwrap_or(0);
@@ -38,7 +40,7 @@ impl<'a> SparseStore<'a> {
         Self {
             rule,
             instructions,
-            cells: Cells::new(rule, start, paths),
+            cells: Cells::new(rule, start, members.paths.len(), lanes),
             memory,
             values,
             rings: rule.ring_lengths(),
@@ -65,7 +67,7 @@ impl<'a> SparseStore<'a> {
     }
 
     /// Writes `θ`, or its sum over the steps.
-    pub(crate) fn read(&self, path: usize, is_sum: bool, out: &mut [f64]) {
+    pub(crate) fn read(&self, [path, schedule]: [usize; 2], is_sum: bool, out: &mut [f64]) {
         let row = if is_sum {
             self.rule.vectors - 1
         } else {
@@ -74,12 +76,10 @@ impl<'a> SparseStore<'a> {
         let mut weights = [0.0; CELL];
         weights[row] = 1.0;
         for entry in self.rule.entries.iter().filter(|entry| entry.row == row) {
-            weights[entry.column] = self.values[entry.carried * self.memory.width + path];
+            weights[entry.column] =
+                self.values[entry.carried * self.memory.width + path + schedule];
         }
-        match self.cells.cell_len {
-            4 => self.cells.read_through::<4>(&weights, path, out),
-            _ => self.cells.read_through::<CELL>(&weights, path, out),
-        }
+        self.cells.read_through(&weights, [path, schedule], out);
     }
 }
 
@@ -94,8 +94,13 @@ struct Steps<'a, 'b> {
 impl Vectorised for Steps<'_, '_> {
     #[inline(always)]
     fn run<S: Isa>(self, simd: S) {
-        match self.store.cells.cell_len {
-            4 => self.steps::<S, 4>(simd),
+        match (self.store.cells.lanes, self.store.cells.cell_len) {
+            (1, 4) => self.steps::<_, 4>(Single(simd)),
+            (1, _) => self.steps::<_, CELL>(Single(simd)),
+            (_, 3) => self.steps::<S, 3>(simd),
+            (_, 4) => self.steps::<S, 4>(simd),
+            (_, 5) => self.steps::<S, 5>(simd),
+            (_, 6) => self.steps::<S, 6>(simd),
             _ => self.steps::<S, CELL>(simd),
         }
     }
@@ -103,7 +108,7 @@ impl Vectorised for Steps<'_, '_> {
 
 impl Steps<'_, '_> {
     #[inline(always)]
-    fn steps<S: Isa, const N: usize>(self, simd: S) {
+    fn steps<A: Arithmetic, const N: usize>(self, simd: A) {
         let Self {
             store,
             caller,
@@ -130,26 +135,29 @@ impl Steps<'_, '_> {
                     .take(members.paths.len())
             };
             for (index, &supply) in rule.supplies.iter().enumerate() {
-                let outs = values[memory.supplied(index * CELL, 0)..]
-                    .as_chunks_mut::<CELL>()
-                    .0;
+                let outs =
+                    vectors::<A::V>(&mut values[memory.supplied(index * CELL, 0)..memory.outputs])
+                        .as_chunks_mut::<CELL>()
+                        .0;
                 match supply {
                     Supply::Gather(slot) => {
-                        for ((mut run, row), out) in cells.runs::<N>().zip(rows(slot)).zip(outs) {
-                            let mut sum = [0.0; N];
+                        for ((mut run, row), out) in
+                            cells.paths::<A::V, N>().zip(rows(slot)).zip(outs)
+                        {
+                            let mut sum = [simd.splat(0.0); N];
                             run.visit(
                                 simd,
                                 tape.table,
                                 row,
                                 #[inline(always)]
-                                |value, cell| sum = add_multiple(simd, sum, value, cell),
+                                |value, cell| sum = add_multiple(simd, sum, value, (cell, 0)),
                             );
                             out[..N].copy_from_slice(&sum);
                         }
                     }
                     Supply::Overlap([first, second]) => {
                         for (pair, out) in rows(first).zip(rows(second)).zip(outs) {
-                            out[0] = overlap(tape.table, pair.into(), cells.dimension);
+                            out[0] = simd.splat(overlap(tape.table, pair.into(), cells.dimension));
                         }
                     }
                 }
@@ -160,27 +168,30 @@ impl Steps<'_, '_> {
                 ..stretch
             };
             // SAFETY: the caller of `take` vouches for the function, and `values` is a `Memory` of its rule.
-            unsafe { caller.call(values, members, one_step, 1, rings) };
+            unsafe { caller.call(values, members, one_step, A::WIDTH, rings) };
             let (goes_on, outputs) = values[memory.outputs..].split_at(width);
             let (entries, changes) = outputs.split_at(rule.entries.len() * width);
-            for (lane, mut run) in cells.runs::<N>().enumerate() {
+            for (lane, mut run) in cells.paths::<A::V, N>().enumerate() {
                 if goes_on[lane] == 0.0 {
-                    let mut matrix = identity::<N>();
+                    let mut matrix = identity::<A, N>(simd);
                     for (entry, lanes) in rule.entries.iter().zip(entries.chunks(width)) {
-                        matrix[entry.column][entry.row] = lanes[lane];
+                        matrix[entry.column][entry.row] = simd.load(lanes, lane);
                     }
                     run.end_epoch(simd, &matrix);
                 }
             }
             for (&slot, changes) in rule.scatters.iter().zip(changes.chunks(CELL * width)) {
-                for (lane, (mut run, row)) in cells.runs::<N>().zip(rows(slot)).enumerate() {
-                    let change: [f64; N] = std::array::from_fn(|k| changes[k * width + lane]);
+                for (lane, (mut run, row)) in cells.paths::<A::V, N>().zip(rows(slot)).enumerate() {
+                    let change: [A::V; N] = std::array::from_fn(
+                        #[inline(always)]
+                        |k| simd.load(changes, k * width + lane),
+                    );
                     run.visit(
                         simd,
                         tape.table,
                         row,
                         #[inline(always)]
-                        |value, cell| *cell = add_multiple(simd, *cell, value, &change),
+                        |value, cell| *cell = add_multiple(simd, *cell, value, (&change, 0)),
                     );
                 }
             }

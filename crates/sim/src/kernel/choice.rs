@@ -30,10 +30,7 @@ impl<'a> Choice<'a> {
             (Self::Tuned(choice), nanoseconds)
         };
         match RuleOnData::new(&plan, width) {
-            Some((own, nanoseconds))
-                if plan.source.rule().is_some()
-                    || std::env::var("ENGINE").map_or(nanoseconds < tuned().1, |v| v == "1") =>
-            {
+            Some((own, nanoseconds)) if plan.source.rule().is_some() || nanoseconds < tuned().1 => {
                 (Self::Rule(Box::new(own)), nanoseconds)
             }
             _ => tuned(),

@@ -107,23 +107,6 @@ fn sweeps() -> Vec<Variant> {
         SMALL.features(Dense(9)).named("d = 9").sweep(16),
         SMALL.features(Dense(13)).named("d = 13").sweep(16),
         SMALL.features(Dense(33)).named("d = 33").sweep(16),
-        SMALL.features(Dense(33)).named("T4").sweep(4),
-        SMALL.features(Dense(300)).named("T300").sweep(16),
-        SMALL.features(Dense(300)).off_policy().named("T300w"),
-        SMALL.features(Dense(40)).off_policy().named("T40w"),
-        SMALL.features(Dense(40)).trace(None).named("T40t"),
-        SMALL
-            .features(Dense(40))
-            .trace(Some(16))
-            .off_policy()
-            .named("T40tw")
-            .sweep(16),
-        SMALL.features(Dense(8)).trace(None).named("T8t").sweep(16),
-        SMALL
-            .features(Dense(16))
-            .trace(None)
-            .named("T16t")
-            .sweep(16),
         SMALL.named("decreasing steps").sweep(16).decreasing(),
     ]
 }
