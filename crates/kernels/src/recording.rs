@@ -268,6 +268,10 @@ impl Vectorised for Steps<'_> {
         let mut done = self.steps.start;
         while done < self.steps.end {
             let mut states = path.walk((BLOCK - done % BLOCK).min(self.steps.end - done));
+            // The path is already at the next block, which after a jump is in no cache.
+            for datum in data[path.state()..].iter().take(2 * BLOCK).step_by(2) {
+                simd.prefetch(datum);
+            }
             while !states.is_empty() {
                 let block = self.kernel.block(&data[states.clone()]);
                 let sizes = |schedule: usize| {
