@@ -32,7 +32,8 @@ impl Function {
         frame: Vec<f64>,
         slots: Vec<usize>,
     ) -> Self {
-        let bytes = (!target.0.is_portable()).then(|| native::encode(&lines, target));
+        let has_encoder = cfg!(target_arch = "x86_64") || !target.0.is_portable();
+        let bytes = has_encoder.then(|| native::encode(&lines, target));
         Self {
             target,
             machine_code: bytes.and_then(|bytes| executable(&bytes).ok()),

@@ -2,7 +2,6 @@
 
 use surestep_sa::source::{DenseChain, RankOneChain, SignalModel};
 use surestep_sa::{FeatureLayout, Source};
-use surestep_simd::LINE;
 
 use crate::batch::StepKernel;
 use crate::edges::TraceKind;
@@ -130,25 +129,6 @@ impl<'a> Choice<'a> {
             choices.push((Self::Sweep(chain), blocks * (0.6 + 0.27 * dimension as f64)));
         }
         choices
-    }
-
-    /// The time to lay out the problem's tables.
-    pub fn setup_nanoseconds(plan: &Plan<'_>) -> f64 {
-        if let (Choice::Recording(source), _) = Choice::fastest(plan, LINE) {
-            return 2e4 + source.setup_nanoseconds();
-        }
-        let edges = match plan.source {
-            Source::RankOne(chain) => chain.edge_count(),
-            Source::Dense(chain) => chain.chain().kernel().edges().len(),
-            _ => 0,
-        };
-        let entries = match plan.source {
-            Source::RankOne(chain) => {
-                chain.features().rows() as f64 * entries_per_row(chain.features())
-            }
-            _ => 0.0,
-        };
-        2e4 + 40.0 * edges as f64 + 0.5 * entries
     }
 
     /// Lays out the tables for a job on the same source.

@@ -62,11 +62,6 @@ impl<'a> Resampled<'a> {
         1.5 + blocks * Filters::nanoseconds(self.taps, plan.schedules.len(), true, width) + restarts
     }
 
-    /// The time to copy the samples.
-    pub(crate) fn setup_nanoseconds(self) -> f64 {
-        3.0 * (self.chain.features().rows() * self.taps.len()) as f64
-    }
-
     /// The samples of each input in the order of time, and their padding.
     fn inputs(self) -> Vec<Vec<f64>> {
         let rows = self.chain.features().rows();

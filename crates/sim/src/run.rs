@@ -25,7 +25,7 @@ const ESTIMATED_WIDTH: usize = 8;
 
 impl Simulation<'_> {
     /// Roughly the seconds that one replica takes on one core of a recent processor, when dozens
-    /// run together. [`setup_seconds`](Self::setup_seconds) comes on top, once.
+    /// run together.
     ///
     /// It follows from the problem's sizes and not from a clock, so a number of replicas chosen
     /// from it is the same on every machine.
@@ -37,11 +37,6 @@ impl Simulation<'_> {
     /// The same, where a step of one replica takes this many nanoseconds.
     fn seconds_at(&self, step: f64) -> f64 {
         1e-9 * (self.steps as f64 * step + Meter::nanoseconds_per_replica(self))
-    }
-
-    /// Roughly the seconds that a run spends on the problem's tables, however few its replicas are.
-    pub fn setup_seconds(&self) -> f64 {
-        1e-9 * surestep_kernels::Choice::setup_nanoseconds(&self.plan())
     }
 
     /// Runs on rayon's current pool.

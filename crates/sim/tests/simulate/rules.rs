@@ -1,16 +1,18 @@
-//! Plain TD and LMS run as rules, against their tuned kernels on the same paths.
+//! Plain TD and LMS on the same paths: as rules, as the simulator would run them, and in a plain loop.
 
 use std::sync::Arc;
 
 use approx::assert_relative_eq;
 use rand::RngExt;
+use surestep_draws::{Transitions, Walker};
+use surestep_linalg::dot;
 use surestep_markov::{Distribution, Edge, FiniteChain, Target, stream};
 use surestep_rule::{BuiltIn, Setting};
 use surestep_sa::rule::RuleSource;
 use surestep_sa::source::{
     Autoregression, Channel, RankOneChain, RankOneEdge, Sequence, SignalModel, StartedChain,
 };
-use surestep_sa::{FeatureTable, Schedule, Source, TraceRule};
+use surestep_sa::{FeatureTable, Schedule, Source, Trace, TraceRule};
 use surestep_sim::{InstructionSet, Quantity, Simulation};
 
 const STEPS: u64 = 700;
@@ -49,12 +51,17 @@ fn check(plain: &Source, data: Source, setting: Setting) {
 
 /// Thirty states with three successors, weights, and episodes that end.
 fn chain(features: &FeatureTable, trace: TraceRule) -> Source {
+    chain_with(features, trace, true).into()
+}
+
+/// The same, or without weights and ends.
+fn chain_with(features: &FeatureTable, trace: TraceRule, is_rough: bool) -> RankOneChain {
     let rng = &mut stream(1, 0);
     let mut edges = Vec::new();
     let mut data = Vec::new();
     for from in 0..30 {
         for (jump, probability) in [(1, 0.6), (7, 0.38), (0, 0.02)] {
-            let next = (jump > 0).then_some((from + jump) % 30);
+            let next = (jump > 0 || !is_rough).then_some((from + jump) % 30);
             edges.push(Edge {
                 from,
                 to: next.map_or(Target::Restart(0), Target::State),
@@ -64,15 +71,67 @@ fn chain(features: &FeatureTable, trace: TraceRule) -> Source {
                 row: from as u32,
                 next_row: next.map(|next| next as u32),
                 reward: rng.random(),
-                weight: rng.random_range(0.5..1.2),
+                weight: if is_rough {
+                    rng.random_range(0.5..1.2)
+                } else {
+                    1.0
+                },
             });
         }
     }
     let kernel = FiniteChain::new(30, edges, vec![Distribution::point(4)]).unwrap();
     let chain = StartedChain::new(kernel, Some(Distribution::point(0))).unwrap();
-    RankOneChain::new(chain, data, features.clone(), 0.9, trace)
-        .unwrap()
-        .into()
+    RankOneChain::new(chain, data, features.clone(), 0.9, trace).unwrap()
+}
+
+/// `‖θ‖²` at the end of a replica's path with the seed 3, and that of its average.
+fn plain_loop(chain: &RankOneChain, schedule: &Schedule, replica: usize) -> [f64; 2] {
+    let transitions = Transitions::new(chain.chain());
+    let edges = transitions.by_outcome(|edge| edge);
+    let mut walker = Walker::new(
+        &transitions,
+        InstructionSet::PORTABLE,
+        3,
+        replica..replica + 1,
+    );
+    walker.walk(STEPS as usize);
+    let dimension = chain.features().dimension();
+    let mut trace = Trace::new(chain.trace(), dimension);
+    let [mut theta, mut mean, mut scratch] = [(); 3].map(|()| vec![0.0; dimension]);
+    for done in 0..STEPS {
+        let edge = *walker.look_up(&edges, 0, 1).get(done as usize, 0);
+        let update = trace.observe(chain.observation(edge));
+        update.learn(schedule.step(done + 1), &mut theta, &mut scratch);
+        for (mean, theta) in mean.iter_mut().zip(&theta) {
+            *mean += theta / STEPS as f64;
+        }
+    }
+    [dot(&theta, &theta), dot(&mean, &mean)]
+}
+
+/// Most of these sizes go to the engine, which takes plain TD as a rule.
+#[test]
+fn plain_td_of_any_size_follows_a_plain_loop() {
+    for (dimension, count) in [(7, 9), (14, 16), (41, 1), (41, 3), (130, 1)] {
+        let features = FeatureTable::from_rows(dimension, noise(2, 30 * dimension)).unwrap();
+        let schedule = |index: usize| Schedule::polynomial(0.3, 20.0 + index as f64, 0.7).unwrap();
+        let schedules: Vec<Schedule> = (0..count).map(schedule).collect();
+        for (decay, length) in [(0.0, None), (0.7, None), (0.9, Some(5))] {
+            for is_rough in [false, true] {
+                let chain = chain_with(&features, TraceRule::new(decay, length).unwrap(), is_rough);
+                let expected = plain_loop(&chain, &schedules[count - 1], 4);
+                let source = Source::from(chain);
+                for instructions in InstructionSet::available() {
+                    let plan = Simulation::from_source(&source, schedules.clone(), STEPS);
+                    let plan = plan.replicas(0..5).checkpoints(vec![]).seed(3);
+                    let samples = plan.instruction_set(instructions).run().unwrap();
+                    let found = [Quantity::Error(0), Quantity::AveragedError]
+                        .map(|own| samples.values(count - 1, own)[4]);
+                    assert_relative_eq!(found[..], expected[..], max_relative = 1e-9);
+                }
+            }
+        }
+    }
 }
 
 #[test]
@@ -84,7 +143,6 @@ fn td_on_dense_and_on_sparse_features() {
         FeatureTable::from_rows(400, (0..12_000).map(tile).collect()).unwrap(),
         FeatureTable::one_hot(30),
     ] {
-        // A trace that is cut where nothing is left of it always takes a tuned kernel.
         let [cut, full] = [Some(200), None].map(|length| TraceRule::new(0.72, length).unwrap());
         let setting = Setting::td(features.dimension(), 0.9).lambda(0.8);
         check(&chain(&features, cut), chain(&features, full), setting);
