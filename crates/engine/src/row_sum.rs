@@ -1,7 +1,7 @@
 //! Vectors that are made of data alone, such as the filtered input of filtered-x LMS.
 
-use surestep_linalg::dot;
 use surestep_rule::Input;
+use surestep_simd::vectorised;
 
 use crate::data::Paths;
 use crate::table::{DenseTable, NO_ROW, Table};
@@ -115,17 +115,33 @@ impl Summer {
                 .iter()
                 .filter(|own| own.path == index)
                 .peekable();
+            let mut newer = NO_ROW;
+            // The steps in a row, up to the last, whose windows have slid. Their entries are still to be written.
+            let mut slid = 0;
+            let write_slid = |rows: &mut [f64], at: usize, newest: u32, slid: usize| {
+                if let Some(series) = series.filter(|_| slid > 0) {
+                    let out = &mut rows[at..][..slid * series.stride()];
+                    filter(&self.response, series.from_row(newest as usize), out);
+                }
+            };
             for step in 0..steps {
                 let row = |lag: usize| data.record(step, index, lag).features;
-                let is_linked =
-                    |lag: usize| row(lag + 1) != NO_ROW && row(lag) == row(lag + 1).wrapping_sub(1);
+                let follows =
+                    |newer: u32, older: u32| older != NO_ROW && newer == older.wrapping_sub(1);
+                let older = std::mem::replace(&mut newer, row(0));
                 let has_jumped = jumps.next_if(|own| own.step == step).is_some();
                 let links = match path
                     .links
                     .filter(|_| !has_jumped && series.is_some() && self.reach > 0)
                 {
-                    Some(links) => (links + 1) * usize::from(is_linked(0)),
-                    None => (0..self.reach).take_while(|&lag| is_linked(lag)).count(),
+                    // The table may have moved its rows since the last call.
+                    Some(links) => {
+                        (links + 1)
+                            * usize::from(follows(newer, if step == 0 { row(1) } else { older }))
+                    }
+                    None => (0..self.reach)
+                        .take_while(|&lag| follows(row(lag), row(lag + 1)))
+                        .count(),
                 };
                 path.links = Some(links);
                 let before = done + step as u64;
@@ -133,13 +149,9 @@ impl Summer {
                     series.filter(|_| links > self.reach && before > self.reach as u64)
                 {
                     path.at -= series.stride();
-                    let samples = series.from_row(row(0) as usize);
-                    for (skipped, entry) in
-                        rows[path.at..][..series.stride()].iter_mut().enumerate()
-                    {
-                        *entry = dot(&self.response, &samples[skipped..][..self.response.len()]);
-                    }
+                    slid += 1;
                 } else {
+                    write_slid(rows, path.at, older, std::mem::take(&mut slid));
                     path.at -= self.dimension;
                     let sum = &mut rows[path.at..][..self.dimension];
                     sum.fill(0.0);
@@ -157,6 +169,22 @@ impl Summer {
                 }
                 self.starts[step * count + index] = path.at as u32;
             }
+            write_slid(rows, path.at, newer, slid);
         }
     }
+}
+
+/// Writes `Σ_k response[k]·samples[i + k]` for each index `i`.
+fn filter(response: &[f64], samples: &[f64], out: &mut [f64]) {
+    out.fill(0.0);
+    vectorised(
+        #[inline(always)]
+        || {
+            for (&weight, samples) in response.iter().zip(samples.windows(out.len())) {
+                for (sum, sample) in out.iter_mut().zip(samples) {
+                    *sum += weight * sample;
+                }
+            }
+        },
+    );
 }

@@ -67,6 +67,7 @@ impl DenseTable {
     }
 
     /// The distance between the starts of two rows.
+    #[inline]
     pub fn stride(&self) -> usize {
         self.stride
     }

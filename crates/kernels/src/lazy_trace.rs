@@ -18,8 +18,6 @@ pub(crate) struct TracedStep<V> {
     pub(crate) discount: f64,
     /// What the trace is multiplied by after the step.
     pub(crate) factor: f64,
-    /// The step's error at what the cells hold, without what they are owed.
-    pub(crate) error: V,
     /// The step sizes, times the weight.
     pub(crate) rates: V,
     pub(crate) steps_before: V,
@@ -81,9 +79,12 @@ impl LazyTrace {
     ) {
         let both = Several::<_, 2>(simd);
         let mut debts: [A::V; 2] = vectors(&mut self.debts)[0];
-        let overlap = self.entries.dot(rows, step.datum.row)
-            - step.discount * self.entries.dot(rows, step.datum.next);
-        let error = simd.sub_product(simd.splat(overlap), debts[0], step.error);
+        let (value, overlap) = self.entries.dots(simd, rows, step.datum.row, cells);
+        let (ahead, overlap_ahead) = self.entries.dots(simd, rows, step.datum.next, cells);
+        let error = simd.sub(simd.splat(step.datum.residual), value);
+        let error = simd.add_product(simd.splat(step.discount), ahead, error);
+        let overlap = overlap - step.discount * overlap_ahead;
+        let error = simd.sub_product(simd.splat(overlap), debts[0], error);
 
         // A change of `e` must leave `θ` as it is.
         let (newest, oldest) = self.terms.push(step.datum.row);
@@ -94,11 +95,11 @@ impl LazyTrace {
         for term in [Some(newest), leaving] {
             let Some(term) = term else { break };
             let change = both.mul(both.splat(-term.coefficient), debts);
-            rows.for_each(
-                term.row,
+            self.entries.add(
+                rows,
+                term,
                 #[inline(always)]
                 |index, value| {
-                    self.entries.add(index, term.coefficient * value);
                     cells[index] = both.add_product(both.splat(value), change, cells[index]);
                 },
             );
@@ -110,59 +111,92 @@ impl LazyTrace {
             simd.add_product(step.steps_before, gain, debts[1]),
         ];
         if self.terms.shrink(step.factor) {
-            for &index in &self.entries.active[..self.entries.count] {
-                let index = index as usize;
-                cells[index] =
-                    both.add_product(both.splat(self.entries.values[index]), debts, cells[index]);
-            }
+            // The scale moves into `e`. A truncated trace is summed afresh, which sheds its rounding.
+            let scale = if self.terms.is_truncated() {
+                0.0
+            } else {
+                self.terms.scale()
+            };
+            self.entries.rescale(
+                scale,
+                NEGLIGIBLE_TERM * rows.least,
+                #[inline(always)]
+                |index, entry| {
+                    cells[index] = both.add_product(both.splat(entry), debts, cells[index]);
+                },
+            );
             debts = both.splat(0.0);
-            self.rebase(rows);
+            for term in self.terms.rebase() {
+                self.entries.add(rows, term, |_, _| {});
+            }
         }
         vectors(&mut self.debts)[0] = debts;
-    }
-
-    /// Moves the scale into `e`. A truncated trace is summed afresh, which sheds its rounding.
-    fn rebase(&mut self, rows: &SparseRows<'_>) {
-        let scale = if self.terms.is_truncated() {
-            0.0
-        } else {
-            self.terms.scale()
-        };
-        self.entries.rescale(scale, NEGLIGIBLE_TERM * rows.least);
-        for term in self.terms.rebase() {
-            rows.for_each(term.row, |index, value| {
-                self.entries.add(index, term.coefficient * value)
-            });
-        }
     }
 }
 
 impl Entries {
+    /// The inner products of a row with the coordinates in the cells, and with `e`.
     #[inline(always)]
-    fn dot(&self, rows: &SparseRows<'_>, row: u32) -> f64 {
-        let mut sum = 0.0;
-        rows.for_each(row, |index, value| sum += value * self.values[index]);
-        sum
+    fn dots<A: Arithmetic>(
+        &self,
+        simd: A,
+        rows: &SparseRows<'_>,
+        row: u32,
+        cells: &[[A::V; 2]],
+    ) -> (A::V, f64) {
+        let values = &self.values[..cells.len()];
+        let mut sums = (simd.splat(0.0), 0.0);
+        rows.for_each(
+            row,
+            #[inline(always)]
+            |index, value| {
+                sums.0 = simd.add_product(simd.splat(value), cells[index][0], sums.0);
+                sums.1 += value * values[index];
+            },
+        );
+        sums
     }
 
+    /// Adds a term, and calls `visit` with each entry of its row.
     #[inline(always)]
-    fn add(&mut self, index: usize, value: f64) {
-        self.values[index] += value;
-        // The index is written in any case, as a branch here would be mispredicted.
-        self.active[self.count] = index as u32;
-        self.count += usize::from(!std::mem::replace(&mut self.is_listed[index], true));
+    fn add(&mut self, rows: &SparseRows<'_>, term: Term, mut visit: impl FnMut(usize, f64)) {
+        let (values, active, is_listed) = (
+            &mut self.values[..],
+            &mut self.active[..],
+            &mut self.is_listed[..],
+        );
+        let mut count = self.count;
+        rows.for_each(
+            term.row,
+            #[inline(always)]
+            |index, value| {
+                values[index] += term.coefficient * value;
+                // The index is written in any case, as a branch here would be mispredicted.
+                active[count] = index as u32;
+                count += usize::from(!std::mem::replace(&mut is_listed[index], true));
+                visit(index, value);
+            },
+        );
+        self.count = count;
     }
 
-    /// Multiplies every entry by `scale`, and drops those that end below `least` in size.
-    fn rescale(&mut self, scale: f64, least: f64) {
-        for at in 0..std::mem::take(&mut self.count) {
-            let index = self.active[at] as usize;
-            let entry = scale * self.values[index];
-            let is_kept = entry.abs() >= least && scale > 0.0;
-            self.values[index] = f64::from_bits(entry.to_bits() * u64::from(is_kept));
-            self.is_listed[index] = is_kept;
-            self.active[self.count] = index as u32;
-            self.count += usize::from(is_kept);
+    /// Calls `visit` with every entry and then multiplies it by `scale`. Those that end below `least` in
+    /// size are dropped.
+    #[inline(always)]
+    fn rescale(&mut self, scale: f64, least: f64, mut visit: impl FnMut(usize, f64)) {
+        let (values, is_listed) = (&mut self.values[..], &mut self.is_listed[..]);
+        let active = &mut self.active[..self.count];
+        let mut count = 0;
+        for at in 0..active.len() {
+            let index = active[at] as usize;
+            visit(index, values[index]);
+            let entry = scale * values[index];
+            let is_kept = (entry.abs() >= least) & (scale > 0.0);
+            values[index] = f64::from_bits(entry.to_bits() * u64::from(is_kept));
+            is_listed[index] = is_kept;
+            active[count] = index as u32;
+            count += usize::from(is_kept);
         }
+        self.count = count;
     }
 }

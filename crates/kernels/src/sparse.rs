@@ -298,23 +298,22 @@ impl OnBlocks for SparseSteps<'_, '_> {
                             .as_ref()
                             .map_or(1.0, |weights| *weights.get(index, i));
                         let rates = simd.mul(sizes, simd.splat(weight));
-                        let value = rows.dot(simd, datum.row, cells);
-                        let ahead = rows.dot(simd, datum.next, cells);
-                        let error = simd.sub(simd.splat(datum.residual), value);
-                        let error = simd.add_product(simd.splat(discount), ahead, error);
                         if let Some(factors) = &factors {
                             let factor = *factors.get(index, i);
                             let step = TracedStep {
                                 datum,
                                 discount,
                                 factor,
-                                error,
                                 rates,
                                 steps_before,
                             };
                             batch.traces[block * batch.per_block + first + i]
                                 .step(simd, rows, step, cells);
                         } else {
+                            let value = rows.dot(simd, datum.row, cells);
+                            let ahead = rows.dot(simd, datum.next, cells);
+                            let error = simd.sub(simd.splat(datum.residual), value);
+                            let error = simd.add_product(simd.splat(discount), ahead, error);
                             let gain = simd.mul(rates, error);
                             rows.add_to(
                                 both,

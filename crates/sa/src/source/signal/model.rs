@@ -233,6 +233,7 @@ impl SignalModel {
     }
 
     /// The age of the window's newest sample. Either it or the desired output's delay is 0.
+    #[inline]
     pub fn window_delay(&self) -> usize {
         self.window_delay
     }
