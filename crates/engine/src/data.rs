@@ -1,6 +1,7 @@
 //! What runs learn from.
 
 use surestep_rule::Input;
+use surestep_sa::Schedule;
 
 use crate::catalogue::Listed;
 use crate::table::{NO_ROW, Table};
@@ -83,6 +84,12 @@ pub struct Sizes<'a> {
 impl Sizes<'_> {
     /// The numbers that are read past the last size, to fill a vector.
     pub const PADDING: usize = surestep_simd::LINE;
+
+    /// The [`values`](Self::values) for the steps with these numbers, which count from 1.
+    pub fn list(schedules: &[Schedule], numbers: impl Iterator<Item = u64>) -> Vec<f64> {
+        let sizes = numbers.flat_map(|number| schedules.iter().map(move |own| own.step(number)));
+        sizes.chain([0.0; Self::PADDING]).collect()
+    }
 
     pub(crate) fn after(self, steps: usize) -> Self {
         Self {

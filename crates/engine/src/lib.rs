@@ -1,10 +1,12 @@
 #![doc = include_str!("../README.md")]
 
 mod algebra;
+mod arguments;
 mod catalogue;
 mod compiled;
 mod data;
 mod dense;
+mod joiner;
 mod lower;
 mod row_sum;
 mod runs;
@@ -22,5 +24,4 @@ pub use data::{Jump, Paths, Record, Sizes};
 pub use runs::Runs;
 pub use source::ChainData;
 pub use table::{DenseTable, NO_ROW, Table};
-
 pub use workload::{Tally, VectorLayout, Workload};

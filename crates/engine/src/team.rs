@@ -4,104 +4,17 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use indexmap::IndexMap;
 use surestep_jit::{Address, Builder, Value};
 
 use crate::algebra::{Algebra, Formula, ONE, Register, ZERO};
+use crate::arguments::{Arguments, Clock};
 use crate::catalogue::Packed;
+use crate::joiner::Joiner;
 use crate::tape::Inputs;
 use crate::variant::Variant;
 
 /// Added to a number below 2^51 in size, it rounds that to a whole one.
 const ROUNDER: f64 = (3u64 << 51) as f64;
-
-/// Where a step's data are.
-#[derive(Clone, Debug)]
-pub(crate) struct Clock {
-    /// The bytes along each track.
-    pub(crate) cursor: Value,
-    sizes: Value,
-    /// The steps before this one, in every lane.
-    done: Value,
-    /// By the length of a ring, this step's place in it.
-    pub(crate) positions: IndexMap<usize, Value>,
-}
-
-impl Clock {
-    /// The cursor comes first.
-    pub(crate) fn values(&mut self) -> impl Iterator<Item = &mut Value> {
-        [&mut self.cursor, &mut self.sizes, &mut self.done]
-            .into_iter()
-            .chain(self.positions.values_mut())
-    }
-}
-
-/// Those of every function, in the order of [`Caller::call`](crate::variant::Caller::call).
-pub(crate) struct Arguments {
-    pub(crate) memory: Value,
-    size_stride: Value,
-    pub(crate) tape_stride: Value,
-    /// The cursor of the last step.
-    pub(crate) last: Value,
-    pub(crate) records: Value,
-    pub(crate) tracks: Vec<Value>,
-    pub(crate) tables: Vec<Value>,
-}
-
-impl Arguments {
-    /// With the clock of the first step.
-    pub(crate) fn new(
-        code: &mut Builder,
-        inputs: &Inputs,
-        sums: usize,
-        rings: &[usize],
-    ) -> (Self, Clock) {
-        let [memory, done, sizes, size_stride, tape_stride, last, records] =
-            [(); 7].map(|()| code.argument());
-        let arguments = Self {
-            memory,
-            size_stride,
-            tape_stride,
-            last,
-            records,
-            tracks: (0..inputs.lags.len() + sums)
-                .map(|_| code.argument())
-                .collect(),
-            tables: (0..=sums).map(|_| code.argument()).collect(),
-        };
-        let clock = Clock {
-            positions: rings.iter().map(|&len| (len, code.argument())).collect(),
-            cursor: code.integer(0),
-            sizes,
-            done: code.broadcast(done.into()),
-        };
-        (arguments, clock)
-    }
-
-    /// Moves a clock on by one step.
-    pub(crate) fn tick(&self, code: &mut Builder, clock: &mut Clock) {
-        clock.cursor = code.locate(clock.cursor.indexed(self.tape_stride, 0));
-        clock.sizes = code.locate(clock.sizes.indexed(self.size_stride, 0));
-        let one = code.splat(1.0);
-        clock.done = code.add(clock.done, one);
-        for (&len, position) in &mut clock.positions {
-            let next = code.locate(position.plus(1));
-            *position = code.wrap(next, len);
-        }
-    }
-
-    /// A path's index on a track.
-    pub(crate) fn index(
-        &self,
-        code: &mut Builder,
-        track: usize,
-        cursor: Value,
-        path: usize,
-    ) -> Value {
-        let row = code.locate(self.tracks[track].indexed(cursor, 0));
-        code.load_index(row.plus(path * size_of::<u32>()))
-    }
-}
 
 /// What a team has worked out at one step.
 #[derive(Clone, Debug)]
@@ -123,56 +36,6 @@ impl Moment {
             records: BTreeMap::new(),
             rows: BTreeMap::new(),
         }
-    }
-}
-
-/// Joins a value for each path into one vector, with a path in each lane.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Joiner {
-    /// Whether a lane gets the sum of its path's lanes. Otherwise those are all the same.
-    pub(crate) adds: bool,
-    /// Each with the paths that it has room for.
-    parts: Vec<(Value, usize)>,
-}
-
-impl Joiner {
-    pub(crate) fn adding() -> Self {
-        Self {
-            adds: true,
-            parts: Vec::new(),
-        }
-    }
-
-    pub(crate) fn push(&mut self, code: &mut Builder, value: Value) {
-        self.parts.push((value, 1));
-        while matches!(self.parts[..], [.., (_, a), (_, b)] if a == b) {
-            self.widen(code);
-        }
-    }
-
-    /// The lanes past the last path repeat earlier ones. A sum adds in the same order for any number of paths.
-    pub(crate) fn finish(mut self, code: &mut Builder) -> Value {
-        while self.parts[self.parts.len() - 1].1 < code.width() {
-            self.widen(code);
-        }
-        self.parts[0].0
-    }
-
-    /// Joins the last part to its equal, or else to itself.
-    fn widen(&mut self, code: &mut Builder) {
-        let Some((second, bit)) = self.parts.pop() else {
-            return;
-        };
-        let first = self
-            .parts
-            .pop_if(|own| own.1 == bit)
-            .map_or(second, |own| own.0);
-        let mut joined = code.blend(bit, first, second);
-        if self.adds {
-            let rest = code.cross(bit, first, second);
-            joined = code.add(joined, rest);
-        }
-        self.parts.push((joined, 2 * bit));
     }
 }
 

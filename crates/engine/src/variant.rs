@@ -85,7 +85,7 @@ impl Caller {
         }
     }
 
-    /// Calls the function with what [`Arguments`](crate::team::Arguments) lists. It reads this many
+    /// Calls the function with what [`Arguments`](crate::arguments::Arguments) lists. It reads this many
     /// `lanes` of step sizes.
     ///
     /// # Safety

@@ -7,7 +7,7 @@ use bytemuck::Pod;
 use surestep_linalg::dot;
 use surestep_sa::FeatureLayout;
 use surestep_sa::source::RankOneChain;
-use surestep_simd::{Aligned, Arithmetic, Isa, LINE, as_vectors};
+use surestep_simd::{Aligned, Isa, LINE, as_vectors};
 
 use crate::edges::{Datum, Edges, trace_factor};
 use crate::job::Job;
@@ -196,13 +196,6 @@ impl<'a> DenseEdges<'a> {
     #[inline(always)]
     pub(crate) fn has_regressors(&self) -> bool {
         self.has_regressors
-    }
-
-    /// Clears what follows a row in its last vector, which must not enter the padding of `θ`.
-    #[inline(always)]
-    pub(crate) fn mask_of_last_vector<S: Isa>(&self, simd: S) -> S::f64s {
-        let lanes = (self.edges.job.dimension() - 1) % S::WIDTH + 1;
-        simd.load_partial(&[f64::from_bits(u64::MAX); LINE][..lanes])
     }
 
     #[inline(always)]

@@ -244,7 +244,8 @@ impl<const N: usize, const DIRECTION: u8, const REGRESSORS: bool>
         let prefetches = !REGRESSORS && edges.is_large();
         let is_weighted = !REGRESSORS && edges.edges.is_weighted;
         let zero = simd.splat(0.0);
-        let mask = edges.mask_of_last_vector(simd);
+        // What follows a row in its last vector must not enter the padding of `θ`.
+        let mask = simd.mask_of_last(kernel.job.dimension());
         let discount = simd.splat(chain.discount());
         let decay = simd.splat(chain.trace().decay());
         let length = edges

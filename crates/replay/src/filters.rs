@@ -13,17 +13,6 @@ use crate::block::{Block, Overlaps, each_window};
 /// The windows of a block: two of the widest vectors.
 const BLOCK: usize = 16;
 
-/// Its last `LINE` numbers are zeros, and every bit of those before them is set.
-const MASKS: [f64; 2 * LINE] = {
-    let mut masks = [0.0; 2 * LINE];
-    let mut index = 0;
-    while index < LINE {
-        masks[index] = f64::from_bits(u64::MAX);
-        index += 1;
-    }
-    masks
-};
-
 /// LMS filters that learn from the same windows, each with step sizes of its own.
 #[derive(Clone, Debug)]
 pub struct Filters {
@@ -156,8 +145,7 @@ impl Filters {
                     add_updates::<S, 1, 8>(simd, [weights], samples, [&gains]);
                 }
                 if let Some(last) = weights.last_mut() {
-                    let mask = simd.load(&MASKS, LINE - S::WIDTH + whole.end - taps.end);
-                    *last = simd.and(*last, mask);
+                    *last = simd.and(*last, simd.mask_of_last(taps.len()));
                 }
             }
         }

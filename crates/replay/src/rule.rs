@@ -69,10 +69,8 @@ impl<'a> RuleReplay<'a> {
             }
             let steps = stretch.min(windows - first);
             let numbers = (first as u64 + 1..).take(if varies { steps } else { 1 });
-            let sizes =
-                numbers.flat_map(|number| schedules.iter().map(move |own| own.step(number)));
             let sizes = Sizes {
-                values: &sizes.chain([0.0; Sizes::PADDING]).collect::<Vec<_>>(),
+                values: &Sizes::list(schedules, numbers),
                 stride: count * usize::from(varies),
             };
             runs.advance(&mut place, steps, sizes);

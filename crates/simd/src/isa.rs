@@ -62,6 +62,13 @@ pub trait Isa: Simd {
         self.partial_load_f64s(values)
     }
 
+    /// Every bit set in the lanes that the last vector of `len` numbers fills, and none in the others.
+    #[inline(always)]
+    fn mask_of_last(self, len: usize) -> Self::f64s {
+        let lanes = len.wrapping_sub(1) % Self::WIDTH + 1;
+        self.load_partial(&[f64::from_bits(u64::MAX); crate::LINE][..lanes])
+    }
+
     /// Writes as many lanes as `values` has room for.
     #[inline(always)]
     fn store_partial(self, values: &mut [f64], vector: Self::f64s) {

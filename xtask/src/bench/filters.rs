@@ -7,7 +7,7 @@ use serde_json::json;
 use surestep_lms::{Normalization, Recording};
 use surestep_markov::stream;
 use surestep_replay::{Passage, Replay};
-use surestep_sim::{Quantity, Simulation};
+use surestep_sim::{InstructionSet, Quantity, Simulation};
 
 use super::comparison::{Timing, fastest_peer, mean, time};
 use super::peers::{self, Python};
@@ -18,13 +18,15 @@ const SAMPLES: usize = 200_000;
 const TAPS: [usize; 4] = [128, 512, 1024, 4096];
 const EPSILON: f64 = 0.01;
 /// The runs of a simulation, or none for a replay, and the number of step sizes.
-const JOBS: [(Option<usize>, usize); 6] = [
+const JOBS: [(Option<usize>, usize); 8] = [
     (None, 1),
     (None, 20),
     (Some(1), 1),
     (Some(50), 1),
     (Some(1000), 1),
+    (Some(1), 20),
     (Some(50), 20),
+    (Some(1000), 20),
 ];
 /// The peer's time for a run does not depend on their number, so it makes at most this many.
 const MOST_PEER_RUNS: usize = 50;
@@ -57,7 +59,12 @@ impl Row {
         1e9 * timing.seconds / (runs * self.steps() * self.step_sizes.len()) as f64
     }
 
-    fn measure(&self, arguments: &Arguments, recording: &Recording) -> Result<Timing> {
+    fn measure(
+        &self,
+        arguments: &Arguments,
+        instructions: InstructionSet,
+        recording: &Recording,
+    ) -> Result<Timing> {
         let schedules = crate::constant_schedules(&self.step_sizes)?;
         let Some(runs) = self.runs else {
             let passages = recording.stretches().map(|stretch| Passage {
@@ -66,7 +73,7 @@ impl Row {
                 weights: stretch.weights,
             });
             let replay = Replay::new(passages.collect(), vec![0.0; self.taps])?
-                .instruction_set(arguments.instructions());
+                .instruction_set(instructions);
             return time(|| {
                 let passes = replay.run(&schedules, &|| false).into_iter();
                 Ok(passes
@@ -78,7 +85,7 @@ impl Row {
         let simulation = Simulation::from_source(&source, schedules, self.steps() as u64)
             .replicas(0..runs)
             .seed(arguments.seed)
-            .instruction_set(arguments.instructions());
+            .instruction_set(instructions);
         time(|| {
             let samples = simulation.run()?;
             let last = Quantity::Error(samples.checkpoints().len() - 1);
@@ -130,9 +137,10 @@ pub fn run(arguments: &Arguments, python: &Python) -> Result<String> {
     let peak = multiply_adds / nanoseconds;
 
     let mut table = String::from(
-        "| taps | job | step sizes | surestep | ordinary | ratio | arithmetic alone | distance |\n|--:|---|--:|--:|--:|--:|--:|--:|\n",
+        "| taps | job | step sizes | surestep | on AVX2 | ordinary | ratio | arithmetic alone | distance |\n|--:|---|--:|--:|--:|--:|--:|--:|--:|\n",
     );
     let mut ratios = Vec::new();
+    let mut of_many = Vec::new();
     for row in &rows {
         eprintln!("timing NLMS: {}", row.name());
         let recording = Recording::builder(row.taps)
@@ -140,7 +148,9 @@ pub fn run(arguments: &Arguments, python: &Python) -> Result<String> {
             .desired(desired.clone())
             .normalization(Normalization::Epsilon(EPSILON))
             .build()?;
-        let ours = pool(1)?.install(|| row.measure(arguments, &recording))?;
+        let on = |set| pool(1)?.install(|| row.measure(arguments, set, &recording));
+        let on_avx2 = arguments.avx2().map(on).transpose()?;
+        let ours = on(arguments.instructions())?;
         let runs = row.runs.unwrap_or(1);
         let peer_runs = runs.min(MOST_PEER_RUNS);
         let task = json!({
@@ -155,21 +165,26 @@ pub fn run(arguments: &Arguments, python: &Python) -> Result<String> {
         });
         let (peer, theirs) = fastest_peer(python, "filters.py", task, &row.name(), &ours)?;
         let ours = row.nanoseconds(&ours, runs);
+        let on_avx2 = on_avx2.map_or(String::new(), |own| {
+            format!("{:.1}", row.nanoseconds(&own, runs))
+        });
         let theirs = row.nanoseconds(&theirs, peer_runs);
         let alone = 2.0 * row.taps as f64 / peak;
         writeln!(
             table,
-            "| {} | {ours:.1} | {theirs:.1} ({peer}) | {:.1}x | {alone:.1} | {:.2}x |",
+            "| {} | {ours:.1} | {on_avx2} | {theirs:.1} ({peer}) | {:.1}x | {alone:.1} | {:.2}x |",
             row.name(),
             theirs / ours,
             ours / alone,
         )?;
         ratios.push(theirs / ours);
+        of_many.extend((runs > 1).then_some(theirs / ours));
     }
     writeln!(
         table,
-        "\nThe geometric mean of the ratios is {:.1}x, on {}.",
+        "\nThe geometric mean of the ratios is {:.1}x, and {:.1}x with 50 runs or more, on {}.",
         geometric_mean(&ratios),
+        geometric_mean(&of_many),
         arguments.instructions()
     )?;
     Ok(table)

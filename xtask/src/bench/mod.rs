@@ -60,6 +60,12 @@ impl Arguments {
     fn instructions(&self) -> InstructionSet {
         self.instructions.unwrap_or_else(InstructionSet::best)
     }
+
+    /// AVX2, where the processor has that and surestep is timed on something else.
+    fn avx2(&self) -> Option<InstructionSet> {
+        let mut others = InstructionSet::available().into_iter();
+        others.find(|set| set.to_string() == "AVX2" && set.width() != self.instructions().width())
+    }
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {

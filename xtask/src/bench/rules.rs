@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::json;
 use surestep::problem::Problem;
 use surestep_sa::Source;
-use surestep_sim::{Samples, Simulation};
+use surestep_sim::{InstructionSet, Samples, Simulation};
 
 use super::peers::{self, Python};
 use super::{Arguments, geometric_mean, per_update, pool};
@@ -67,7 +67,13 @@ pub fn run(arguments: &Arguments, python: &Python) -> Result<String> {
         for peer in &workload.peers {
             write!(table, "| {name} | {} |", peer.step_sizes.len())?;
             for (shape, (theirs, peer_name)) in SHAPES.into_iter().zip(&peer.times) {
-                let (ours, samples) = time(arguments, &source, &peer.step_sizes, shape)?;
+                let (ours, samples) = time(
+                    arguments,
+                    arguments.instructions(),
+                    &source,
+                    &peer.step_sizes,
+                    shape,
+                )?;
                 if shape == SHAPES[1] {
                     let agrees = peer.errors.check(&samples, &peer.step_sizes, AGREEMENT);
                     agrees.with_context(|| format!("{name} differs from Numba"))?;
@@ -77,7 +83,13 @@ pub fn run(arguments: &Arguments, python: &Python) -> Result<String> {
                 let mark = if peer_name == "Numba" { "" } else { "*" };
                 write!(table, " {ours:.1} | {theirs:.1}{mark} | **{ratio:.1}x** |")?;
             }
-            table.push('\n');
+            let on = |set| time(arguments, set, &source, &peer.step_sizes, SHAPES[1]);
+            let on_avx2 = arguments.avx2().map(on).transpose()?;
+            writeln!(
+                table,
+                " {} |",
+                on_avx2.map_or(String::new(), |own| format!("{:.1}", own.0))
+            )?;
         }
     }
     if table.is_empty() {
@@ -85,8 +97,8 @@ pub fn run(arguments: &Arguments, python: &Python) -> Result<String> {
     }
     let mean = geometric_mean(&ratios);
     Ok(format!(
-        "| workload | step sizes | 1 run | peer | ratio | 50 runs | peer | ratio | 1,000 runs | peer | ratio |\n\
-         |---|--:|--:|--:|--:|--:|--:|--:|--:|--:|--:|\n{table}\n\
+        "| workload | step sizes | 1 run | peer | ratio | 50 runs | peer | ratio | 1,000 runs | peer | ratio | 50 runs on AVX2 |\n\
+         |---|--:|--:|--:|--:|--:|--:|--:|--:|--:|--:|--:|\n{table}\n\
          With 50 runs or more, the geometric mean is {mean:.1}x, on {}.\n",
         arguments.instructions()
     ))
@@ -107,6 +119,7 @@ fn ask(python: &Python, name: &str, seed: u64) -> Result<Workload> {
 /// The best nanoseconds an update, with the norms of `θ`.
 fn time(
     arguments: &Arguments,
+    instructions: InstructionSet,
     source: &Source,
     step_sizes: &[f64],
     (runs, steps): (usize, u64),
@@ -115,7 +128,7 @@ fn time(
         .replicas(0..runs)
         .checkpoints(vec![steps])
         .seed(arguments.seed)
-        .instruction_set(arguments.instructions());
+        .instruction_set(instructions);
     let updates = steps as f64 * (runs * step_sizes.len()) as f64;
     let single = pool(1)?;
     let (mut best, samples) = per_update(updates, || single.install(|| plan.run()));

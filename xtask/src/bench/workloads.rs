@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 use surestep::problem::Problem;
-use surestep_sim::{InstructionSet, Simulation};
+use surestep_sim::Simulation;
 
 use super::peers::{Python, Server, Timing, Workload};
 use super::{Arguments, floor, geometric_mean, per_update, pool};
@@ -110,9 +110,6 @@ fn measure(arguments: &Arguments, server: &mut Server, workload: &Workload) -> R
     let mut ours = f64::INFINITY;
     let mut vectorised = f64::INFINITY;
     let mut ordinary = None;
-    let mut others = InstructionSet::available().into_iter();
-    let avx2 = others
-        .find(|set| set.to_string() == "AVX2" && set.width() != arguments.instructions().width());
     let mut on_avx2: Option<f64> = None;
     let mut scaling = Scaling::new()?;
     for _ in 0..arguments.repeats {
@@ -121,7 +118,7 @@ fn measure(arguments: &Arguments, server: &mut Server, workload: &Workload) -> R
         let (time, samples) = per_update(updates, || single.install(|| plan.run()));
         let samples = samples?;
         ours = ours.min(time);
-        if let Some(avx2) = avx2 {
+        if let Some(avx2) = arguments.avx2() {
             let plan = plan.clone().instruction_set(avx2);
             let (time, samples) = per_update(updates, || single.install(|| plan.run()));
             samples?;

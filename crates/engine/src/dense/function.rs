@@ -12,12 +12,14 @@ use surestep_simd::InstructionSet;
 
 use super::memory::{Buffer, Memory};
 use super::pass::{Adds, Pass, Residents, RowPlace, Step};
-use super::rule::DenseRule;
+use super::rule::{DenseRule, Dot};
 use crate::algebra::{Formula, Register};
+use crate::arguments::{Arguments, Clock};
 use crate::catalogue::{Listed, Packed};
+use crate::joiner::Joiner;
 use crate::lower::Atom;
 use crate::tape::RowKind;
-use crate::team::{Arguments, Clock, Joiner, Moment, Team};
+use crate::team::{Moment, Team};
 use crate::variant::{Task, Variant};
 
 const NUMBER: usize = size_of::<f64>();
@@ -28,7 +30,7 @@ const ROWS_AHEAD: usize = 3;
 /// The passes with lanes across schedules, or the others.
 struct Side {
     across: bool,
-    passes: Vec<Vec<([Atom; 2], Register)>>,
+    passes: Vec<Vec<Dot>>,
     writes: Vec<(Buffer, Atom)>,
     is_unrolled: bool,
     chains: usize,
@@ -66,6 +68,13 @@ struct State<'a> {
     residents: Residents,
     /// The step that it has started.
     started: Option<Moment>,
+}
+
+/// The step that a pass starts or goes on with, and the inner products that it takes for it.
+struct Starting<'a> {
+    moment: &'a mut Moment,
+    parity: usize,
+    dots: &'a [Dot],
 }
 
 struct Writer<'a> {
@@ -300,7 +309,11 @@ impl Writer<'_> {
                     shared,
                     None,
                     Adds::Neither,
-                    Some((&mut moment, parity, dots)),
+                    Some(Starting {
+                        moment: &mut moment,
+                        parity,
+                        dots,
+                    }),
                 );
             }
             self.prepare_writes(state, &mut moment, shared);
@@ -320,18 +333,19 @@ impl Writer<'_> {
             moment,
             parity: 1 - parity,
         });
-        for dots in own
-            .passes
-            .iter()
-            .map(Vec::as_slice)
-            .chain(own.passes.is_empty().then_some(&[][..]))
-        {
+        // Without inner products, one pass still ends the step before.
+        let no_dots = own.passes.is_empty().then_some(&[][..]);
+        for dots in own.passes.iter().map(Vec::as_slice).chain(no_dots) {
             self.pass(
                 state,
                 own,
                 ending.take(),
                 adds,
-                Some((&mut moment, parity, dots)),
+                Some(Starting {
+                    moment: &mut moment,
+                    parity,
+                    dots,
+                }),
             );
         }
         self.prepare_writes(state, &mut moment, own);
@@ -433,13 +447,13 @@ impl Writer<'_> {
         side: &Side,
         ending: Option<Step<'_>>,
         adds: Adds,
-        mut starting: Option<(&mut Moment, usize, &[([Atom; 2], Register)])>,
+        mut starting: Option<Starting<'_>>,
     ) {
-        let dots = starting.as_ref().map_or(&[][..], |own| own.2);
+        let dots = starting.as_ref().map_or(&[][..], |own| own.dots);
         let mut reached = BTreeSet::new();
         // The data's numbers are read while each path's record is at hand.
         let mut data = Vec::new();
-        if let Some((moment, ..)) = &mut starting {
+        if let Some(Starting { moment, .. }) = &mut starting {
             reached = self.prepare_numbers(state, moment, side, dots.iter().flat_map(|dot| dot.0));
             for (index, formula) in self.rule.algebra.formulas.iter().enumerate() {
                 if let (&Formula::Datum(input, 0), None) =
@@ -452,7 +466,7 @@ impl Writer<'_> {
         let mut sums = vec![Joiner::adding(); dots.len()];
         for (place, path) in state.team.paths.clone().enumerate() {
             let mut coming = None;
-            if let Some((moment, ..)) = &mut starting {
+            if let Some(Starting { moment, .. }) = &mut starting {
                 self.prepare_rows(state, moment, &reached, path);
                 for (_, input, joiner) in &mut data {
                     let record = state.team.record(&mut self.code, moment, 0, path);
@@ -479,8 +493,8 @@ impl Writer<'_> {
                 steps: [
                     ending,
                     starting.as_ref().map(|own| Step {
-                        moment: own.0,
-                        parity: own.1,
+                        moment: own.moment,
+                        parity: own.parity,
                     }),
                 ],
                 writes: &side.writes,
@@ -489,14 +503,11 @@ impl Writer<'_> {
                 coming,
                 known: HashMap::default(),
             };
-            for (block, products) in pass
-                .write(&strands, side.is_unrolled, side.chains)
-                .into_iter()
-                .enumerate()
-            {
+            let products = pass.write(&strands, side.is_unrolled, side.chains);
+            for (block, products) in products.into_iter().enumerate() {
                 for ((product, dot), sum) in products.into_iter().zip(dots).zip(&mut sums) {
                     match &mut starting {
-                        Some((moment, ..)) if side.across => {
+                        Some(Starting { moment, .. }) if side.across => {
                             _ = moment.numbers.insert((dot.1, block), product)
                         }
                         _ => sum.push(&mut self.code, product),
@@ -504,7 +515,7 @@ impl Writer<'_> {
                 }
             }
         }
-        if let Some((moment, ..)) = starting {
+        if let Some(Starting { moment, .. }) = starting {
             let sums = dots
                 .iter()
                 .map(|dot| dot.1)

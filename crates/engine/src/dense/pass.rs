@@ -8,7 +8,7 @@ use surestep_jit::{Address, Builder, Value};
 use surestep_simd::LINE;
 
 use super::memory::{Buffer, Memory};
-use super::rule::{DenseRule, Temporary};
+use super::rule::{DenseRule, Dot, Temporary};
 use crate::algebra::{Constant, Register};
 use crate::lower::Atom;
 use crate::team::{Moment, Team, add_term};
@@ -75,7 +75,7 @@ pub(super) struct Pass<'a> {
     /// The atoms of the ending step that it writes, each to its buffer.
     pub(super) writes: &'a [(Buffer, Atom)],
     pub(super) adds: Adds,
-    pub(super) dots: &'a [([Atom; 2], Register)],
+    pub(super) dots: &'a [Dot],
     /// A row of a later step, which it asks the cache for.
     pub(super) coming: Option<Value>,
     /// By step, atom, strand and piece.

@@ -17,8 +17,10 @@ pub(crate) fn plan(program: &Program, workload: &Workload, is_across: bool) -> O
     let step = program.normal_form();
     let roots = [&step.results[..], &step.error].concat();
     let mut code = Lowering::new(program, &step);
-    let mut vectors = Factoriser::default();
-    vectors.reads = vec![0; step.nodes.len()];
+    let mut vectors = Factoriser {
+        reads: vec![0; step.nodes.len()],
+        ..Factoriser::default()
+    };
     let operands = step.nodes.iter().flat_map(|node| node.operation.operands());
     operands
         .chain(roots.clone())

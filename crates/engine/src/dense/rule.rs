@@ -12,6 +12,9 @@ use crate::tape::Inputs;
 /// A constant times a number times a vector.
 pub(super) type Term = (Constant, Register, Atom);
 
+/// An inner product, and its register.
+pub(super) type Dot = ([Atom; 2], Register);
+
 /// A vector that each pass computes as it goes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Temporary {
@@ -49,8 +52,8 @@ pub(crate) struct DenseRule {
     /// Whether the lanes are schedules and not coordinates, in the vectors that a run has for itself.
     pub(crate) is_across: bool,
     pub(super) temporaries: IndexMap<Temporary, Provenance>,
-    /// The inner products that are used, each with its register.
-    pub(super) dots: Vec<([Atom; 2], Register)>,
+    /// The inner products that are used.
+    pub(super) dots: Vec<Dot>,
     /// By variable.
     pub(super) kept: IndexMap<usize, KeptVector>,
     pub(super) is_own: Vec<bool>,
@@ -138,10 +141,10 @@ impl DenseRule {
     }
 
     /// The inner products that are taken with lanes `across` or not, pass by pass.
-    pub(super) fn passes(&self, across: bool) -> Vec<Vec<([Atom; 2], Register)>> {
+    pub(super) fn passes(&self, across: bool) -> Vec<Vec<Dot>> {
         let mut dots = self.dots.clone();
         dots.retain(|dot| dot.0.iter().any(|&atom| self.lies_across(atom)) == across);
-        let level = |dot: &([Atom; 2], Register)| self.algebra.provenance(dot.1).level;
+        let level = |dot: &Dot| self.algebra.provenance(dot.1).level;
         dots.sort_by_key(level);
         dots.chunk_by(|a, b| level(a) == level(b))
             .map(Vec::from)

@@ -81,36 +81,43 @@ impl Cells {
     }
 
     /// Writes the product of one row of `C` with every cell of a run, once that is up to date.
-    pub(super) fn read_through(
+    pub(super) fn read_through(&self, row: &[f64; CELL], run: [usize; 2], out: &mut [f64]) {
+        match self.cell_len {
+            3 => self.read_cells::<3>(row, run, out),
+            4 => self.read_cells::<4>(row, run, out),
+            5 => self.read_cells::<5>(row, run, out),
+            6 => self.read_cells::<6>(row, run, out),
+            _ => self.read_cells::<CELL>(row, run, out),
+        }
+    }
+
+    fn read_cells<const N: usize>(
         &self,
         row: &[f64; CELL],
         [path, lane]: [usize; 2],
         out: &mut [f64],
     ) {
-        let Self {
-            cell_len, lanes, ..
-        } = *self;
+        let lanes = self.lanes;
         let dot = |u: &[f64; CELL], cell: &[f64]| {
-            (0..cell_len - 1)
+            (0..N - 1)
                 .map(|k| u[k] * cell[k * lanes + lane])
                 .sum::<f64>()
         };
         let of_carry = |carry: &[f64]| {
             let mut product = [0.0; CELL];
-            (product.iter_mut().zip(carry.chunks(cell_len * lanes)))
+            (product.iter_mut().zip(carry.chunks(N * lanes)))
                 .for_each(|(out, column)| *out = dot(row, column));
             product
         };
         let carries = self
             .carries
-            .chunks(cell_len * cell_len * lanes)
+            .chunks(N * N * lanes)
             .skip(path * self.most_epochs);
         let by_epoch: Vec<_> = carries
             .take(self.presents[path].epoch + 1)
             .map(of_carry)
             .collect();
-        let cells =
-            self.cells[path * self.dimension * cell_len * lanes..].chunks_exact(cell_len * lanes);
+        let cells = self.cells[path * self.dimension * N * lanes..].chunks_exact(N * lanes);
         for (out, cell) in out.iter_mut().zip(cells.take(self.dimension)) {
             *out = dot(
                 &by_epoch[epoch_of(&cell[cell.len() - 1], by_epoch.len())],

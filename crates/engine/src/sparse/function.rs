@@ -5,7 +5,8 @@ use surestep_simd::{InstructionSet, LINE};
 
 use super::plan::{CELL, SparseRule};
 use crate::algebra::{Formula, Register, ZERO};
-use crate::team::{Arguments, Moment, Team};
+use crate::arguments::Arguments;
+use crate::team::{Moment, Team};
 use crate::variant::Variant;
 
 /// A team's numbers, a vector with ones in the lanes that have no schedule, what is supplied to the

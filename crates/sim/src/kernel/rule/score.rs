@@ -19,9 +19,7 @@ impl<D: Draws> State<'_, D> {
     /// The sizes of the next steps, which may lie past the end of the run.
     fn next_sizes(&self, steps: u64) -> Vec<f64> {
         let numbers = self.runs.steps() + 1..=self.runs.steps() + steps;
-        let schedules = self.job.plan.schedules;
-        let sizes = numbers.flat_map(|number| schedules.iter().map(move |own| own.step(number)));
-        sizes.chain([0.0; Sizes::PADDING]).collect()
+        Sizes::list(self.job.plan.schedules, numbers)
     }
 
     /// The mean score at each point of a smoothing, from the first of them on.
