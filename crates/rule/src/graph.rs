@@ -136,7 +136,7 @@ impl Graph {
     }
 
     /// A number as a constant times what is left.
-    fn factored(&self, id: Id) -> (f64, Id) {
+    pub(crate) fn factored(&self, id: Id) -> (f64, Id) {
         match self.node(id) {
             Sum { constant, terms } => match (*constant, &terms[..]) {
                 (value, []) => (value, Self::ONE),
@@ -262,6 +262,21 @@ impl Graph {
         self.combination([(factor, turned)])
     }
 
+    /// Any operation on nodes of this graph.
+    pub(crate) fn simplified(&mut self, operation: Operation) -> Id {
+        match operation {
+            Read { .. } | Started { .. } | Every { .. } => self.insert(operation),
+            Sum { constant, terms } => self.sum(terms.into_iter().chain([(constant, Self::ONE)])),
+            Product(a, b) => self.product(a, b),
+            Quotient(a, b) => self.quotient(a, b),
+            Dot(u, v) => self.dot(u, v),
+            Combination(terms) => self.combination(terms),
+            Scaled(list, v) => self.scaled(&list, v),
+            Turned(v) => self.turned(v),
+            function => self.function(function),
+        }
+    }
+
     /// The nodes that `roots` need, in order.
     pub(crate) fn needed(&self, roots: impl IntoIterator<Item = Id>) -> Vec<Id> {
         let mut seen = std::collections::BTreeSet::new();
@@ -284,16 +299,7 @@ impl Graph {
         for id in self.needed([root]) {
             let replaced = match self.node(id).renumbered(|id| new[&id]) {
                 node @ (Read { .. } | Started { .. } | Every { .. }) => leaf(self, node),
-                Sum { constant, terms } => {
-                    self.sum(terms.into_iter().chain([(constant, Self::ONE)]))
-                }
-                Product(a, b) => self.product(a, b),
-                Quotient(a, b) => self.quotient(a, b),
-                Dot(u, v) => self.dot(u, v),
-                Combination(terms) => self.combination(terms),
-                Scaled(list, v) => self.scaled(&list, v),
-                Turned(v) => self.turned(v),
-                function => self.function(function),
+                node => self.simplified(node),
             };
             new.insert(id, replaced);
         }

@@ -3,12 +3,14 @@
 
 pub mod limits;
 
+mod affine;
 mod built_in;
 mod check;
 mod code;
 mod definition;
 mod error;
 mod family;
+mod gradients;
 mod graph;
 mod learner;
 mod lower;
@@ -23,10 +25,12 @@ mod structure;
 mod syntax;
 mod variable;
 
+pub use affine::{AffineChange, AffineStep};
 pub use built_in::BuiltIn;
 pub use definition::{Definition, Parameter};
 pub use error::{Cause, Error, Position};
 pub use family::Family;
+pub use gradients::AffineNumber;
 pub use learner::{Learner, Sample};
 pub use machine::Machine;
 pub use normal_form::{Node, NormalForm};

@@ -30,24 +30,24 @@ impl<const L: usize> Machine<L> {
     /// Runs before their first step.
     pub fn new(program: &Program) -> Self {
         let held = vec![false; program.variables().len()];
-        Self::with_code(program, program.code(), held)
+        Self::with_code(program.dimension(), program.code(), held)
     }
 
     /// Runs in which the variables that `is_held` picks never move. The [`result`](Self::result) of
     /// such a variable is what the step would have added to it.
     pub fn holding(program: &Program, is_held: impl Fn(&Variable) -> bool) -> Self {
         let held: Vec<bool> = program.variables().iter().map(is_held).collect();
-        Self::with_code(program, program.code_holding(&held), held)
+        Self::with_code(program.dimension(), program.code_holding(&held), held)
     }
 
-    fn with_code(program: &Program, code: Arc<Code>, held: Vec<bool>) -> Self {
+    pub(crate) fn with_code(dimension: usize, code: Arc<Code>, held: Vec<bool>) -> Self {
         let mut numbers = vec![[0.0; L]; code.numbers];
         for &(register, value) in &code.constants {
             numbers[register] = [value; L];
         }
         Self {
             numbers,
-            vectors: vec![vec![[0.0; L]; program.dimension()]; code.vectors],
+            vectors: vec![vec![[0.0; L]; dimension]; code.vectors],
             held: held.into(),
             forcing: [1.0; L],
             steps: 0,

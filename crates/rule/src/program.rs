@@ -7,7 +7,7 @@ use crate::graph::{Graph, Id};
 use crate::limits::{MAX_STORAGE, MAX_TERMS};
 use crate::lower::{Kept, Lowered, common_period};
 use crate::structure::{self, Pace};
-use crate::{Directions, Error, Input, Line, NormalForm, Operation, Setting, Variable};
+use crate::{AffineStep, Directions, Error, Input, Line, NormalForm, Operation, Setting, Variable};
 
 /// One value that a step hands to the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -101,6 +101,21 @@ impl Program {
     /// The step itself, node by node.
     pub fn normal_form(&self) -> NormalForm {
         self.form_with(&self.step.nexts())
+    }
+
+    /// A step of the size `alpha` as an affine function of the slow variables. There is none if a slow
+    /// variable is no learned vector, or if that function would take a matrix at every step: where a fast
+    /// learned vector enters an inner product, say, or a list scales a learned variable.
+    pub fn affine_step(&self, alpha: f64) -> Option<AffineStep> {
+        let dimension = self.dimension();
+        AffineStep::new(
+            &self.step,
+            &self.variables,
+            &self.depths,
+            &self.changes,
+            dimension,
+            alpha,
+        )
     }
 
     fn form_with(&self, results: &[Id]) -> NormalForm {

@@ -1,9 +1,7 @@
 #![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
 
-mod affine;
-mod along_chain;
-mod along_stream;
+mod averager;
 mod factor;
 mod linear_signal;
 mod lsa;
@@ -11,6 +9,10 @@ mod means;
 mod model;
 mod outer_products;
 mod probe;
+mod probes_on_chain;
+mod probes_on_stream;
+mod products_on_chain;
+mod products_on_stream;
 mod spans;
 mod stored;
 mod streams;

@@ -2,18 +2,22 @@
 
 use surestep_linalg::{MatRef, Matrix, apply, difference, dot, product, whitening};
 use surestep_markov::ChainError;
+use surestep_rule::AffineStep;
 use surestep_sa::check::{check_coefficients, check_limit};
 use surestep_sa::rule::{RuleSource, Unsupported};
 use surestep_sa::{
     Error, FeatureLayout, MAX_DENSE_DIMENSION, QuadraticLoss, Row, Span, fixed_point,
 };
 
-use crate::affine::AffineStep;
-use crate::along_stream::{Averager, Averages};
+use crate::averager::{Averager, Averages};
 use crate::linear_signal::LinearSignal;
+use crate::outer_products::{seconds_per_step, seconds_per_sum};
+use crate::probe::SMALL_STEP;
+use crate::probes_on_stream::Probes;
+use crate::products_on_stream::Products;
 use crate::spans::Spans;
 use crate::unfold::Situations;
-use crate::{along_chain, outer_products, streams};
+use crate::{probes_on_chain, products_on_chain, streams};
 
 /// The seconds of one core that the means may take. [`Unsupported::TooCostly`] states them.
 const MAX_SECONDS: f64 = 120.0;
@@ -97,7 +101,8 @@ impl RuleMeans {
             .iter()
             .filter(|variable| variable.is_slow);
         let size = slow.count() * program.dimension();
-        let per_datum = Averager::seconds_per_datum(source, size);
+        let step = affine_step(source);
+        let per_datum = seconds_per_datum(source, step.as_ref(), size);
         let sweeps = if program.cells().len() > size / program.dimension() {
             4.0
         } else {
@@ -107,12 +112,13 @@ impl RuleMeans {
         // Memory that is conditioned on can take too many values, and leave only a sampled path.
         let mut conditions = program.conditions().into_iter().zip(program.variables());
         let is_listed = !conditions.any(|(is_condition, kept)| is_condition && !kept.is_learned);
-        if let (Some(chain), true) = (source.chain(), is_listed && affine_step(source).is_some()) {
+        let chain = source.chain().filter(|_| is_listed && !source.is_filter());
+        if let (Some(chain), Some(step)) = (chain, &step) {
             let products = match chain.features().layout() {
-                FeatureLayout::Dense { .. } => 3e-10 * (size * size) as f64,
+                FeatureLayout::Dense { .. } => seconds_per_sum(step, size),
                 _ => 5e-8 * size as f64,
             };
-            let per_edge = 3.0 * sweeps * outer_products::seconds_per_edge(source) + products;
+            let per_edge = 3.0 * sweeps * seconds_per_step(step) + products;
             return chain.edge_count() as f64 * per_edge + cube;
         }
         let data = match (source.recording(), source.chain()) {
@@ -196,10 +202,18 @@ fn best_weights(errors: &Matrix, span: &Span, outside: &[f64]) -> Result<BestWei
     })
 }
 
-/// The step of a rule of TD as an affine map, where that is quicker than probes.
+/// The step of a rule as an affine map, where that is quicker than probes.
 fn affine_step(source: &RuleSource) -> Option<AffineStep> {
-    let is_large = !source.is_filter() && source.program().dimension() >= FEWEST_FOR_PRODUCTS;
-    is_large.then(|| AffineStep::of(source.program()))?
+    let is_large = source.program().dimension() >= FEWEST_FOR_PRODUCTS;
+    is_large.then(|| source.program().affine_step(SMALL_STEP))?
+}
+
+/// Roughly the seconds of one core that a datum of a stream takes, with this many slow coordinates.
+fn seconds_per_datum(source: &RuleSource, step: Option<&AffineStep>, size: usize) -> f64 {
+    match step {
+        Some(step) => seconds_per_step(step) + seconds_per_sum(step, size),
+        None => Probes::seconds_per_datum(source, size),
+    }
 }
 
 /// The data as responses to impulses, where those give the rule's means.
@@ -222,15 +236,16 @@ fn average(
     if seconds > MAX_SECONDS {
         return Err(Unsupported::TooCostly(seconds).into());
     }
+    let step = affine_step(source);
     if let Some(data) = source.chain().filter(|_| !source.is_filter()) {
         let limit = FEWEST_SITUATIONS.max(SITUATIONS_PER_STATE * data.chain().visited_states());
         match Situations::new(source, &source.program().conditions(), limit) {
             Ok(found) => {
-                let changes = match affine_step(source) {
+                let changes = match &step {
                     Some(step) => {
-                        outer_products::mean_changes(step, &found, spans, theta, MAX_SECONDS)
+                        products_on_chain::mean_changes(step, &found, spans, theta, MAX_SECONDS)
                     }
-                    None => along_chain::mean_changes(&found, spans, theta, MAX_SECONDS),
+                    None => probes_on_chain::mean_changes(&found, spans, theta, MAX_SECONDS),
                 }?;
                 let errors = None;
                 return Ok((Averages { changes, errors }, None));
@@ -242,16 +257,19 @@ fn average(
             Err(error) => return Err(error),
         }
     }
-    let per_datum = Averager::seconds_per_datum(source, spans.slow_dimension());
-    let mut averager = Averager::new(source, spans, theta);
+    let per_datum = seconds_per_datum(source, step.as_ref(), spans.slow_dimension());
+    let mut averager: Box<dyn Averager> = match &step {
+        Some(step) => Box::new(Products::new(source, step, spans, theta)),
+        None => Box::new(Probes::new(source, spans, theta)),
+    };
     let mut sampled_steps = None;
     match (source.recording(), impulse_responses(source)) {
         (Some(recording), _) => {
-            streams::round_recording(&mut averager, source, recording, MAX_SECONDS / per_datum)?
+            streams::round_recording(&mut *averager, source, recording, MAX_SECONDS / per_datum)?
         }
-        (None, Some(signal)) => streams::sum_impulses(&mut averager, source, &signal)?,
+        (None, Some(signal)) => streams::sum_impulses(&mut *averager, source, &signal)?,
         _ => streams::sample(
-            &mut averager,
+            &mut *averager,
             source,
             *sampled_steps.insert(sample_steps(per_datum)),
         )?,

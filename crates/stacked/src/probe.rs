@@ -160,27 +160,36 @@ pub(crate) fn are_finite(sizes: &[Lanes]) -> bool {
 }
 
 /// Repeats `round` until the sizes of the [moving cells](moving_cells) that it returns stop changing.
-/// They were `earlier` before the first. The rule is refused if that takes more than `most_rounds`.
+/// They were `earlier` before the first. The rule is refused if that takes more than `most_rounds`, or as
+/// soon as a size is seen to rise as steadily as a counter's.
 pub(crate) fn settle(
     program: &Program,
     mut earlier: Vec<Lanes>,
     most_rounds: usize,
     mut round: impl FnMut() -> Result<Vec<Lanes>, Error>,
 ) -> Result<(), Error> {
-    let agree =
-        |(new, old): (&f64, &f64)| (new - old).abs() <= 1e-13 * new || *new < f64::MIN_POSITIVE;
-    for rounds in 1.. {
+    // The rise of each size in the last round whose number was a power of two.
+    let mut marked = Vec::new();
+    for rounds in 1_usize.. {
         let sizes = round()?;
-        if are_finite(&sizes)
-            && sizes
-                .as_flattened()
-                .iter()
-                .zip(earlier.as_flattened())
-                .all(agree)
-        {
+        let rise = |(&new, old): (&f64, &f64)| {
+            let agrees = (new - old).abs() <= 1e-13 * new || new < f64::MIN_POSITIVE;
+            if agrees { 0.0 } else { new - old }
+        };
+        let pairs = sizes.as_flattened().iter().zip(earlier.as_flattened());
+        let rises: Vec<f64> = pairs.map(rise).collect();
+        if are_finite(&sizes) && rises.iter().all(|&rise| rise == 0.0) {
             break;
         }
-        if rounds > most_rounds || !are_finite(&sizes) {
+        let mut is_steady = false;
+        if rounds > 1 && rounds.is_power_of_two() {
+            let as_before = |((now, before), size): ((&f64, &f64), &f64)| {
+                *now > 1e-7 * size && (now - before).abs() < 1e-9 * now
+            };
+            is_steady = (rises.iter().zip(&marked).zip(sizes.as_flattened())).any(as_before);
+            marked = rises;
+        }
+        if is_steady || rounds > most_rounds || !are_finite(&sizes) {
             return Err(unsettled(program, &sizes, &earlier));
         }
         earlier = sizes;

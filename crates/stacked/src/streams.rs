@@ -6,7 +6,7 @@ use surestep_sa::rule::{RuleSource, Unsupported};
 use surestep_sa::source::RankOneChain;
 use surestep_sa::{Error, Row, Source};
 
-use crate::along_stream::Averager;
+use crate::averager::Averager;
 use crate::linear_signal::{LinearSignal, NEGLIGIBLE};
 use crate::probe::{self, Lanes};
 use crate::stored::StoredDatum;
@@ -20,6 +20,9 @@ const LOOKS: usize = 16;
 /// The steps within which a rule must have forgotten its start.
 const MOST_WARM_UP: usize = 10_000_000;
 
+/// The share of its peak that rounding or a slow decay can leave of an impulse.
+const LEFT_OVER: f64 = 1e-6;
+
 /// The steps after which the recording and the pattern of `every` are both back at their starts.
 pub(crate) fn circuit(source: &RuleSource, recording: &RankOneChain) -> usize {
     let windows = recording.chain().kernel().states();
@@ -30,7 +33,7 @@ pub(crate) fn circuit(source: &RuleSource, recording: &RankOneChain) -> usize {
 
 /// Repeats a recording until the rule's state at the end of a pass is that at its start.
 pub(crate) fn round_recording(
-    averager: &mut Averager<'_>,
+    averager: &mut dyn Averager,
     source: &RuleSource,
     recording: &RankOneChain,
     max_steps: f64,
@@ -66,7 +69,7 @@ pub(crate) fn impulse_steps(source: &RuleSource, signal: &LinearSignal) -> f64 {
 /// The mean of a quadratic function of white noises is its value without them, plus what an impulse of
 /// each noise adds to that at every later step. Impulses of both signs cancel the linear part.
 pub(crate) fn sum_impulses(
-    averager: &mut Averager<'_>,
+    averager: &mut dyn Averager,
     source: &RuleSource,
     signal: &LinearSignal,
 ) -> Result<(), Error> {
@@ -108,13 +111,14 @@ fn stride(source: &RuleSource) -> usize {
 /// Runs until an impulse, which lasts this `duration` in the data, has left the rule too. Returns the
 /// steps, in whole periods.
 fn run_until_decayed(
-    averager: &mut Averager<'_>,
+    averager: &mut dyn Averager,
     source: &RuleSource,
     datum: &dyn Fn(usize) -> StoredDatum,
     duration: usize,
     weight: f64,
 ) -> Result<usize, Error> {
-    let mut earlier = averager.sizes();
+    let before = averager.sizes();
+    let mut earlier = before.clone();
     let mut largest = vec![0.0; earlier.as_flattened().len()];
     let mut steps = 0;
     loop {
@@ -128,7 +132,16 @@ fn run_until_decayed(
             is_at_rest &= (new - old).abs() <= NEGLIGIBLE * *largest;
         }
         if is_at_rest {
-            return Ok(steps);
+            // A sum that never forgets, such as a momentum of 1, comes to rest somewhere else.
+            let mut pairs = sizes
+                .as_flattened()
+                .iter()
+                .zip(before.as_flattened())
+                .zip(&largest);
+            return match pairs.all(|((new, old), largest)| new - old <= LEFT_OVER * largest) {
+                true => Ok(steps),
+                false => Err(probe::unsettled(source.program(), &sizes, &before)),
+            };
         }
         if steps > duration + MOST_WARM_UP || !probe::are_finite(&sizes) {
             return Err(probe::unsettled(source.program(), &sizes, &earlier));
@@ -150,7 +163,7 @@ fn keeps_growing(looks: &[Vec<Lanes>]) -> bool {
 
 /// Averages over one seeded path of this many steps.
 pub(crate) fn sample(
-    averager: &mut Averager<'_>,
+    averager: &mut dyn Averager,
     source: &RuleSource,
     steps: usize,
 ) -> Result<(), Error> {
@@ -170,7 +183,7 @@ pub(crate) fn sample(
     let warm_up = WARM_UP + source.program().lag() + steps / 16;
     let between_looks = (warm_up + steps) / LOOKS;
     for sign in signs {
-        averager.restart(0);
+        averager.restart();
         let mut looks = Vec::new();
         let rng = &mut stream(0, 0);
         let mut path = data.path(rng);

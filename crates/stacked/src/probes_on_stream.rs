@@ -1,5 +1,4 @@
-//! Weighted sums of a rule's changes and squared errors over a stream of data, with the slow variables
-//! held.
+//! A rule's averages over a stream of data, read off by probes.
 
 use rayon::prelude::*;
 use surestep_linalg::Matrix;
@@ -8,20 +7,13 @@ use surestep_sa::rule::RuleSource;
 use surestep_sa::{OuterSum, Row};
 use surestep_simd::vectorised;
 
+use crate::averager::{Averager, Averages};
 use crate::probe::{self, Changes, LANES, Lanes, SMALL_STEP, WORK_PER_SECOND};
 use crate::spans::Spans;
 use crate::stored::StoredDatum;
 
 /// The number of data that are buffered, and then run through each group of columns.
 const CHUNK: usize = 256;
-
-/// What a probe around some `θ` has found.
-pub(crate) struct Averages {
-    /// By coordinate, the mean change at each column, for each unit of the step.
-    pub(crate) changes: Matrix,
-    /// For a filter, the mean products of the output errors at the point and at `θ`'s columns.
-    pub(crate) errors: Option<Matrix>,
-}
 
 struct Group {
     machine: Machine<LANES>,
@@ -30,7 +22,7 @@ struct Group {
     errors: Vec<[Lanes; 2]>,
 }
 
-pub(crate) struct Averager<'a> {
+pub(crate) struct Probes<'a> {
     source: &'a RuleSource,
     spans: &'a Spans,
     theta: &'a [f64],
@@ -41,7 +33,7 @@ pub(crate) struct Averager<'a> {
     errors: OuterSum,
 }
 
-impl<'a> Averager<'a> {
+impl<'a> Probes<'a> {
     pub(crate) fn new(source: &'a RuleSource, spans: &'a Spans, theta: &'a [f64]) -> Self {
         let blank = Machine::holding(source.program(), |variable| variable.is_slow);
         let group = |_| Group {
@@ -59,7 +51,7 @@ impl<'a> Averager<'a> {
             waiting: Vec::new(),
             errors: OuterSum::new(spans.of_theta().dimension() + 1),
         };
-        averager.restart(0);
+        averager.restart();
         averager
     }
 
@@ -68,63 +60,6 @@ impl<'a> Averager<'a> {
         let program = source.program();
         let work = program.work() + 3.0 * program.dimension() as f64;
         (coordinates + 1).div_ceil(LANES) as f64 * work / WORK_PER_SECOND
-    }
-
-    /// Resets the rule but keeps the sums. The count of steps is set to `steps`, plus enough whole
-    /// periods to cover all that the rule looks back.
-    pub(crate) fn restart(&mut self, steps: u64) {
-        self.flush();
-        let program = self.source.program();
-        let slow = self.spans.slow_blocks();
-        for (index, group) in self.groups.iter_mut().enumerate() {
-            group.machine = probe::holding_slow(&self.blank, program, slow, index, self.theta);
-            group.machine.set_steps(self.source.with_full_past(steps));
-        }
-    }
-
-    /// Resets the sums, but keeps the state of the rule.
-    pub(crate) fn clear(&mut self) {
-        self.flush();
-        self.groups
-            .iter_mut()
-            .for_each(|group| group.changes.clear());
-        self.errors = OuterSum::new(self.spans.of_theta().dimension() + 1);
-    }
-
-    /// Takes a step, which counts with this weight.
-    pub(crate) fn push(&mut self, datum: StoredDatum, weight: f64) {
-        self.waiting.push((datum, weight));
-        if self.waiting.len() == CHUNK {
-            self.flush();
-        }
-    }
-
-    /// The size of each variable that moves, in each column.
-    pub(crate) fn sizes(&mut self) -> Vec<Lanes> {
-        self.flush();
-        let of_group = |group: &Group| {
-            let lines = self
-                .cells
-                .iter()
-                .map(|cell| group.machine.line(cell.line, cell.lag));
-            lines.map(probe::sizes).collect::<Vec<_>>()
-        };
-        self.groups.iter().flat_map(of_group).collect()
-    }
-
-    pub(crate) fn finish(mut self) -> Averages {
-        self.flush();
-        let size = self.spans.slow_dimension();
-        let mut changes = Matrix::zeros(size, size + 1);
-        for (index, group) in self.groups.iter().enumerate() {
-            group
-                .changes
-                .store(index, self.spans.slow_blocks(), &mut changes);
-        }
-        Averages {
-            changes,
-            errors: self.source.is_filter().then(|| self.errors.finish()),
-        }
     }
 
     fn flush(&mut self) {
@@ -169,6 +104,60 @@ impl<'a> Averager<'a> {
                 );
                 self.errors.add(*weight, Row::Dense(&row), Row::Dense(&row));
             }
+        }
+    }
+}
+
+impl Averager for Probes<'_> {
+    fn restart(&mut self) {
+        self.flush();
+        let program = self.source.program();
+        let slow = self.spans.slow_blocks();
+        for (index, group) in self.groups.iter_mut().enumerate() {
+            group.machine = probe::holding_slow(&self.blank, program, slow, index, self.theta);
+            group.machine.set_steps(self.source.with_full_past(0));
+        }
+    }
+
+    fn clear(&mut self) {
+        self.flush();
+        self.groups
+            .iter_mut()
+            .for_each(|group| group.changes.clear());
+        self.errors = OuterSum::new(self.spans.of_theta().dimension() + 1);
+    }
+
+    fn push(&mut self, datum: StoredDatum, weight: f64) {
+        self.waiting.push((datum, weight));
+        if self.waiting.len() == CHUNK {
+            self.flush();
+        }
+    }
+
+    fn sizes(&mut self) -> Vec<Lanes> {
+        self.flush();
+        let of_group = |group: &Group| {
+            let lines = self
+                .cells
+                .iter()
+                .map(|cell| group.machine.line(cell.line, cell.lag));
+            lines.map(probe::sizes).collect::<Vec<_>>()
+        };
+        self.groups.iter().flat_map(of_group).collect()
+    }
+
+    fn finish(mut self: Box<Self>) -> Averages {
+        self.flush();
+        let size = self.spans.slow_dimension();
+        let mut changes = Matrix::zeros(size, size + 1);
+        for (index, group) in self.groups.iter().enumerate() {
+            group
+                .changes
+                .store(index, self.spans.slow_blocks(), &mut changes);
+        }
+        Averages {
+            changes,
+            errors: self.source.is_filter().then(|| self.errors.finish()),
         }
     }
 }
