@@ -208,6 +208,7 @@ impl<'a> Runs<'a> {
                     first = jump.step;
                     group.recall(
                         data,
+                        Task::Steps,
                         [jump.step, jump.path],
                         self.turns + first as u64,
                         false,
@@ -246,7 +247,7 @@ impl<'a> Runs<'a> {
                         .iter()
                         .any(|own| (own.step, own.path) == (0, path))
                 {
-                    group.recall(data, [0, path], self.turns, self.is_held);
+                    group.recall(data, Task::Errors, [0, path], self.turns, self.is_held);
                 }
             }
             self.callers.run(group, Task::Errors, stretch);
@@ -357,12 +358,20 @@ impl Vectorised for SquaredNorms<'_> {
 
 impl Group<'_> {
     /// Gives a path's runs the past that it has at one of the prepared steps.
-    fn recall(&mut self, data: &impl Paths, [step, path]: [usize; 2], turns: u64, is_held: bool) {
+    fn recall(
+        &mut self,
+        data: &impl Paths,
+        task: Task,
+        [step, path]: [usize; 2],
+        turns: u64,
+        is_held: bool,
+    ) {
         let row = |input: Input, lag: usize| data.record(step, path, lag).row(input);
         if let Store::Dense(store) = &mut self.store {
             for schedule in 0..self.members.schedules.len() {
                 store.recall(
                     [path - self.members.paths.start, schedule],
+                    task,
                     turns,
                     is_held,
                     data.table(),

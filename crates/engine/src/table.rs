@@ -13,6 +13,8 @@ pub struct DenseTable {
     stride: usize,
     /// Where that begins.
     end: usize,
+    /// Whether zeros fill the last vector of each row. Otherwise a row runs into the next.
+    is_padded: bool,
 }
 
 impl DenseTable {
@@ -37,7 +39,10 @@ impl DenseTable {
     /// Rows of zeros, each on cache lines of its own.
     pub fn zeros(rows: usize, dimension: usize) -> Self {
         let stride = dimension.next_multiple_of(LINE);
-        Self::overlapping(rows * stride, stride, dimension)
+        Self {
+            is_padded: true,
+            ..Self::overlapping(rows * stride, stride, dimension)
+        }
     }
 
     /// This many zeros, of which row `i` starts at `i·stride`.
@@ -47,7 +52,12 @@ impl DenseTable {
             values: Aligned::zeros(end + dimension.next_multiple_of(LINE)),
             stride,
             end,
+            is_padded: false,
         }
+    }
+
+    pub(crate) fn is_padded(&self) -> bool {
+        self.is_padded
     }
 
     /// The index of a row's first number. A row past the last is zeros.

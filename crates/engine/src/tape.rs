@@ -87,7 +87,7 @@ impl<'a> TapeWriter<'a> {
             .listed()
             .map(|own| size_of_val(&own.catalogue.records[..]));
         let rows = match packing.table(data.table()) {
-            Some(table) if table.stride() < dimension => RowKind::Overlapping,
+            Some(table) if !table.is_padded() => RowKind::Overlapping,
             Some(table)
                 if listed.is_some_and(|bytes| bytes + size_of_val(table.from_row(0)) > CACHED) =>
             {

@@ -26,17 +26,26 @@ pub(crate) fn plan(program: &Program, workload: &Workload, is_across: bool) -> O
         .chain(roots.clone())
         .for_each(|node| vectors.reads[node] += 1);
 
+    let feeds_error = step.needed_by(step.error);
     let mut remembered = Vec::new();
     let mut given = Vec::new();
     for (pair, nodes) in repeated_dots(&step, &roots) {
         let [u, v] = pair.map(|(line, lag)| code.atom(line, lag));
         let newest = vectors.dot_of_atoms(&mut code, u, v);
+        let in_error = nodes
+            .iter()
+            .filter(|&&[node, age]| feeds_error[node] && age > 0);
+        let in_error = in_error.map(|&[_, age]| age).collect();
         for [node, age] in nodes {
             code.values[node] = code.algebra.past(newest, age).into();
             vectors.reads[node] = usize::MAX;
             given.push(node);
         }
-        remembered.push(Remembered { pair, newest });
+        remembered.push(Remembered {
+            pair,
+            newest,
+            in_error,
+        });
     }
     given.sort_unstable();
     code.walk(&roots, &given, &mut vectors)?;

@@ -13,11 +13,13 @@ use crate::algebra::Register;
 pub(super) type Reading = (Line, usize);
 
 /// The inner product of two lines, whose values at earlier steps are kept.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Remembered {
     /// Its newest value's operands, in ascending order.
     pub(super) pair: [Reading; 2],
     pub(super) newest: Register,
+    /// The ages above 0 at which the output error reads it.
+    pub(super) in_error: Vec<usize>,
 }
 
 /// The pairs whose product `roots` need at several ages. Each comes with its nodes, and with how much

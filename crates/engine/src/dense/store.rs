@@ -4,15 +4,21 @@ use surestep_rule::{Input, Line};
 use surestep_simd::{Aligned, Arithmetic, InstructionSet, Isa, LINE, as_vectors};
 
 use super::memory::{Buffer, Memory};
-use super::remembered::Reading;
 use super::rule::{DenseRule, Temporary};
 use crate::algebra::Register;
 use crate::lower::Atom;
 use crate::table::Table;
-use crate::variant::{Caller, Members, Stretch};
+use crate::variant::{Caller, Members, Stretch, Task};
 
 /// A run is named by its path and its schedule, both counted from the first of the call.
 pub(crate) type Run = [usize; 2];
+
+/// Where a past vector is found.
+#[derive(Clone, Copy, PartialEq)]
+enum Origin {
+    Row(u32),
+    Ring { variable: usize, place: usize },
+}
 
 #[derive(Clone, Debug)]
 pub(crate) struct DenseStore<'a> {
@@ -248,11 +254,12 @@ impl<'a> DenseStore<'a> {
         part(0).powi(2) + part(1).powi(2)
     }
 
-    /// Computes a run's remembered products anew, from another past of its data. Where `θ` has no ring,
-    /// its past is its present if it `is_held`, and else the zeros before the first step.
+    /// Computes the remembered products that a run's `task` reads anew, from another past of its data. Where
+    /// `θ` has no ring, its past is its present if it `is_held`, and else the zeros before the first step.
     pub(crate) fn recall(
         &mut self,
         run: Run,
+        task: Task,
         turns: u64,
         is_held: bool,
         table: Table<'_>,
@@ -265,15 +272,30 @@ impl<'a> DenseStore<'a> {
                 continue;
             };
             let len = rule.algebra.lines[line].depth + 1;
-            for age in 1..len {
-                for ((line, lag), out) in remembered.pair.into_iter().zip(&mut vectors) {
-                    out.fill(0.0);
-                    self.add_past(run, turns, is_held, (line, lag + age), out);
-                    if let Line::Input(input) = line {
-                        table.add_to(row(input, lag + age), 1.0, out);
+            // A held `θ` is the same at every age, and is gathered once.
+            let mut gathered = [None; 2];
+            let ages = match task {
+                Task::Steps => &Vec::from_iter(1..len),
+                Task::Errors => &remembered.in_error,
+            };
+            for &age in ages {
+                let origins = (remembered.pair).map(|(line, lag)| match line {
+                    Line::Input(input) => Some(Origin::Row(row(input, lag + age))),
+                    Line::Kept(variable) => {
+                        let (lag, ring) = (lag + age, rule.kept[&variable].ring);
+                        let place = earlier(turns, lag % ring, ring);
+                        (lag < ring || is_held).then_some(Origin::Ring { variable, place })
                     }
+                });
+                let mut product = 0.0;
+                if let [Some(first), Some(second)] = origins {
+                    for (side, origin) in [first, second].into_iter().enumerate() {
+                        if gathered[side].replace(origin) != Some(origin) {
+                            self.gather(run, origin, table, &mut vectors[side]);
+                        }
+                    }
+                    product = surestep_linalg::dot(&vectors[0], &vectors[1]);
                 }
-                let product = surestep_linalg::dot(&vectors[0], &vectors[1]);
                 let position = rule.algebra.line_start(line) + earlier(turns, age, len);
                 for vector in [position, position + len] {
                     self.lanes(run, remembered.newest, vector)
@@ -283,16 +305,17 @@ impl<'a> DenseStore<'a> {
         }
     }
 
-    fn add_past(&self, run: Run, turns: u64, is_held: bool, (line, lag): Reading, out: &mut [f64]) {
-        let Line::Kept(variable) = line else {
-            return;
-        };
-        let ring = self.rule.kept[&variable].ring;
-        if lag < ring || is_held {
-            let indices = self.indices(run, variable, earlier(turns, lag % ring, ring));
-            out.iter_mut()
-                .zip(indices)
-                .for_each(|(out, at)| *out += self.values[at]);
+    fn gather(&self, run: Run, origin: Origin, table: Table<'_>, out: &mut [f64]) {
+        match origin {
+            Origin::Row(row) => {
+                table.write(row, out);
+            }
+            Origin::Ring { variable, place } => {
+                let indices = self.indices(run, variable, place);
+                out.iter_mut()
+                    .zip(indices)
+                    .for_each(|(out, at)| *out = self.values[at]);
+            }
         }
     }
 

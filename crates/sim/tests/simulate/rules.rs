@@ -169,6 +169,15 @@ fn lms_on_a_recording() {
 
 #[test]
 fn lms_on_models_of_signals() {
+    for taps in [1, 2, 7, 8, 9] {
+        let input = Autoregression::new(vec![0.9], 0.19).unwrap();
+        let source = Source::from(
+            SignalModel::identifier(input, vec![1.0])
+                .build(taps)
+                .unwrap(),
+        );
+        check(&source, source.clone(), Setting::filter(taps));
+    }
     let input = Autoregression::new(vec![0.5], 0.5).unwrap();
     let drifting = SignalModel::identifier(input, noise(5, 6))
         .noise_variance(0.1)
