@@ -9,6 +9,7 @@ use surestep_markov::GaussianAutoregression;
 use surestep_problem::{Data, Solution};
 use surestep_rule::{BuiltIn, Family, Parameter};
 use surestep_sa::{Row, Source};
+use surestep_stacked::RuleMeans;
 use surestep_td::ErrorTarget;
 
 use crate::context::Context;
@@ -50,6 +51,9 @@ pub fn begin(context: &Context<'_>) -> Answer {
             .or_else(|| context.start_error(Loss::Prediction))
             .or_else(recorded),
         observations: problem.data().observations(),
+        sampled_steps: lsa
+            .and_then(RuleMeans::of)
+            .and_then(RuleMeans::sampled_steps),
         value_target: value_target(context),
         condition_number: None,
         mixing: None,
@@ -118,8 +122,8 @@ fn add_data_notes(context: &Context<'_>, answer: &mut Answer) {
         }
         _ => {}
     }
-    let means = context.lsa().and_then(surestep_stacked::RuleMeans::of);
-    notes.extend(means.and_then(|means| means.sampled_steps()).map(|steps| {
+    let means = context.lsa().and_then(RuleMeans::of);
+    notes.extend(answer.problem.sampled_steps.map(|steps| {
         let text = format!(
             "The rule's mean update has no closed form on these data. θ* and the errors that are \
              measured from it are estimates, from one simulated path of {steps} steps."

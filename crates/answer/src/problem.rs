@@ -34,6 +34,9 @@ pub struct ProblemSummary {
     /// The transitions of the log or the windows of the series, where the model is fitted to one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub observations: Option<usize>,
+    /// The length of the simulated path that `θ*` and the means are estimated from, where they have no closed form.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sampled_steps: Option<usize>,
     /// What the value error is measured against, where there is one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub value_target: Option<ValueTarget>,

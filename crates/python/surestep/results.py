@@ -42,6 +42,7 @@ class ProblemSummary(Record):
     initial_value_error: float | None
     initial_error: float | None
     observations: int | None
+    sampled_steps: int | None
     value_target: str | None
     condition_number: float | None
     mixing: Mixing | None

@@ -52,7 +52,15 @@ pub fn basis_of(prediction: &Prediction) -> &'static str {
 
 /// How an exact solution is known on this problem.
 pub fn solved(answer: &Answer) -> &'static str {
-    if_fitted(answer, basis(Method::Estimate, false), "exact")
+    unless_sampled(
+        answer,
+        if_fitted(answer, basis(Method::Estimate, false), "exact"),
+    )
+}
+
+/// This phrase, unless the problem's means are estimated from a path.
+pub fn unless_sampled<'a>(answer: &Answer, known: &'a str) -> &'a str {
+    (answer.problem.sampled_steps).map_or(known, |_| "estimate, one simulated path")
 }
 
 /// The first phrase where the model is fitted to a log or a recording, and else the second.

@@ -171,3 +171,24 @@ fn a_gaussian_state_has_the_mixing_time_of_a_quadrature() {
         assert!(text.contains(&words), "{text}");
     }
 }
+
+#[test]
+fn means_from_a_simulated_path_are_not_called_exact() {
+    let folder = Folder::new();
+    let signal =
+        "ar = [0.5]\nresponse = [1, 0.5]\nnoise_variance = 0.1\ntaps = 2\nnormalized = true";
+    folder.write(
+        "filter.toml",
+        format!("[lms]\n{signal}\n[algorithm]\nname = 'leaky-lms'\n"),
+    );
+    let command = "analyze filter.toml --steps 200 --effort quick";
+    let text = flowed(&folder.text(command));
+    assert!(
+        text.contains("below the desired signal (estimate, one simulated path)"),
+        "{text}"
+    );
+    assert!(!text.contains("(exact)"), "{text}");
+    let result = folder.json(command);
+    assert!(number(&result, "/problem/sampled_steps") >= 5e4);
+    check_result(&result);
+}

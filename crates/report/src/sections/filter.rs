@@ -4,7 +4,7 @@ use surestep_answer::number::{short, significant};
 use surestep_answer::{Answer, FilterSummary, Limit, Replay, Rule, Verdict};
 
 use crate::block::Block;
-use crate::words::{cell, duration, if_fitted, level, row, vector};
+use crate::words::{cell, duration, if_fitted, level, row, unless_sampled, vector};
 
 /// A filter with more weights than this has them listed only in JSON.
 const MOST_WEIGHTS: usize = 16;
@@ -37,7 +37,10 @@ pub fn describe(answer: &Answer) -> Vec<Block> {
         removed
             .map(|decibels| format!(", {} below the desired signal", level(Some(decibels))))
             .unwrap_or_default(),
-        if_fitted(answer, "exact on this recording", "exact"),
+        unless_sampled(
+            answer,
+            if_fitted(answer, "exact on this recording", "exact")
+        ),
     )));
     blocks
 }
