@@ -6,7 +6,7 @@ use surestep_sa::{Estimate, Source};
 
 use crate::budget::Budget;
 use crate::search::{Search, Verdict};
-use crate::sizes::rule_work;
+use crate::sizes::{rule_work, state_size};
 use crate::{Bracket, Unstable};
 
 /// The independent runs of a probe.
@@ -38,16 +38,19 @@ pub(crate) fn witness(
     let affordable = 0.25 * budget.left() / probes / RUNS as f64 / step_work(source);
     let steps = (affordable as u64).clamp(16, 400);
     let delay = Factors::new(source).delay() as u64;
+    // A run that ends before its data have acted shows nothing about a burst.
+    (steps >= delay).then_some(())?;
+    // A run draws its start, and copies all that it holds between its first few blocks.
+    let filling = 200.0 * state_size(source);
+    let for_particles = 0.4 * budget.left();
     let growth = |guide: &Guide, step: f64, steps: u64, seed: u64| {
         let run = |index: u64| {
             let mut path = Population::guided(guide, 0.0, 1, stream(seed, index)).ok()?;
             path.advance(step, 8 + delay + steps / 4);
             Some(power * path.advance(step, steps) / steps as f64 - guide.cost())
         };
-        let filling = 200.0 * source.dimension() as f64;
-        budget.spend(
-            RUNS as f64 * (filling + (8 + delay + steps + steps / 4) as f64 * step_work(source)),
-        );
+        let work = filling + (8 + delay + steps + steps / 4) as f64 * step_work(source);
+        (budget.left() > for_particles && budget.try_spend(RUNS as f64 * work)).then_some(())?;
         let rates: Option<Vec<f64>> = (0..RUNS).map(run).collect();
         Some(Estimate::of_mean(&rates?))
     };

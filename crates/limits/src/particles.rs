@@ -46,12 +46,15 @@ impl Epoch {
 /// lower the bias, and longer epochs outlast slow modes.
 pub(crate) fn split(source: &Source, update_work: f64, work: f64, most: usize) -> (usize, Epoch) {
     let d = source.dimension() as f64;
-    let step_work = update_work + 100.0 + source.rule().map_or(0.0, |_| 0.5 * state_size(source));
+    // A vector that holds its own past changes slowly, so it is copied less often.
+    let lag = source.rule().map(|rule| rule.program().lag() as f64);
+    let copying = lag.map_or(0.0, |lag| 0.5 * state_size(source) / (1.0 + lag).sqrt());
+    let step_work = update_work + 100.0 + copying;
     let updates = work / EPOCHS / step_work;
     let size = (30.0 * updates / (4.0 + d / 10.0)).sqrt();
     let size = size
         .min(POPULATION_BYTES / 8.0 / state_size(source))
-        .min(updates / 8.0)
+        .min(updates / (8.0 + lag.unwrap_or(0.0)))
         .max(2.0)
         .min(most as f64)
         .floor();

@@ -10,6 +10,7 @@ use std::f64::consts::{PI, TAU};
 
 use surestep_linalg::{Complex, Lu, Matrix, apply, dot, eigenvalues};
 use surestep_markov::GaussianAutoregression;
+use surestep_rule::Line;
 use surestep_sa::Source;
 use surestep_sa::source::{GaussianTd, SignalInput};
 
@@ -96,6 +97,11 @@ impl Guide {
         // by e^(K/power). That takes the least step near K = power·degree.
         let sampler = source.data().sampler();
         let usual_cost = power * sampler.gaussian_td().map_or(1.15, |td| td.degree.max(0.3));
+        // An update that arrives late has that many more steps to pay for.
+        let lag = source
+            .rule()
+            .and_then(|rule| rule.program().depth(Line::THETA));
+        let usual_cost = usual_cost / (1 + lag.unwrap_or(0)) as f64;
         let Some((reader, changes)) = changes(source.data(), usual_cost) else {
             return Vec::new();
         };
