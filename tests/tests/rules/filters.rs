@@ -9,7 +9,9 @@ use surestep_replay::Replay;
 use surestep_rule::{Learner, Sample};
 use surestep_sa::Schedule;
 
-use crate::support::{assert_agrees, limit, load, model, predict, simulation, theta_star};
+use crate::support::{
+    assert_agrees, limit, load, model, predict, simulation, theta_star, try_load,
+};
 
 fn recorded(samples: impl IntoIterator<Item = (f64, f64)>, lms: &str, algorithm: &str) -> Problem {
     let rows: String = samples
@@ -198,6 +200,64 @@ fn means_on_a_signal_model_are_those_of_its_covariances() {
     assert_relative_eq!(theta_star(&problem), &[1.0, -2.0][..], max_relative = 1e-10);
     assert_relative_eq!(filter.wiener(), &[1.0, -2.0][..], max_relative = 1e-10);
     assert_relative_eq!(filter.minimum_error(), 0.1, max_relative = 1e-10);
+}
+
+/// The response is the secondary path, six ones, followed by the weights (1, −1).
+#[test]
+fn long_filters_rest_at_the_weights_that_made_their_data() {
+    let on_signal = |response: &str, algorithm: &str| {
+        let keys = "[lms]\nar = [0.5]\nvariance = 0.75\nnoise_variance = 0.1\ntaps = 40";
+        load(
+            &format!("{keys}\nresponse = {response}\n[algorithm]\n{algorithm}"),
+            "",
+        )
+    };
+    let mut weights = vec![0.0; 40];
+    weights[..2].copy_from_slice(&[1.0, -1.0]);
+    let filtered = "name = 'filtered-x'\nsecondary_path = [1, 1, 1, 1, 1, 1]";
+    let problem = on_signal("[1, 0, 0, 0, 0, 0, -1]", filtered);
+    assert_relative_eq!(theta_star(&problem), &weights[..], epsilon = 1e-9);
+    let filter = problem.solution().unwrap().filter().unwrap();
+    assert_relative_eq!(filter.minimum_error(), 0.1, max_relative = 1e-9);
+    for (algorithm, gain) in [(RULES[1], 1.0), (RULES[3], 2.0), (RULES[4], 1.0 / 3.0)] {
+        let problem = on_signal("[1, -1]", algorithm);
+        assert_relative_eq!(theta_star(&problem), &weights[..], epsilon = 1e-10);
+        let mean = problem.lsa().unwrap().span_mean().unwrap();
+        assert_relative_eq!(mean[(0, 1)], 0.5 * gain, max_relative = 1e-10);
+    }
+}
+
+#[test]
+fn a_momentum_that_never_forgets_is_refused() {
+    let rows = noisy_samples(50)
+        .into_iter()
+        .map(|(x, d)| format!("{x:?},{d:?}\n"));
+    let table = format!("x,d\n{}", String::from_iter(rows));
+    for data in [
+        "ar = [0.5]\nresponse = [1, 0.5]",
+        "ar = [0.0]\nresponse = [1, 0.5]",
+        "series = 'data.csv'\ninput = 'x'\ndesired = 'd'",
+    ] {
+        for taps in [2, 25] {
+            let keys = format!(
+                "[lms]\n{data}\ntaps = {taps}\n[algorithm]\nname = 'momentum-lms'\nmomentum = 1"
+            );
+            let refusal = match try_load(&keys, &table) {
+                Ok(problem) => problem.lsa().unwrap_err().to_string(),
+                Err(error) => error.to_string(),
+            };
+            assert!(refusal.contains("`velocity` does not settle"), "{refusal}");
+        }
+    }
+}
+
+/// Its sum never decays, yet each term is taken out again.
+#[test]
+fn a_moving_sum_of_gradients_settles() {
+    let keys = "[lms]\nar = [0.5]\nresponse = [1, -2]\ntaps = 2\n[algorithm]\nvectors = ['total']";
+    let rule = "error = desired - dot(x, theta)\ntotal += error*x - past(error*x, 4)\ntheta += alpha*total";
+    let problem = load(&format!("{keys}\nrule = '''{rule}'''"), "");
+    assert_relative_eq!(theta_star(&problem), &[1.0, -2.0][..], max_relative = 1e-10);
 }
 
 /// The input is (−1.5 + 0.5i)·iⁿ, whose power is 2.5, and the desired output is (0.8 − 0.4i) times it.
