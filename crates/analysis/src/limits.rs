@@ -6,6 +6,7 @@ use surestep_answer::{
 use surestep_limits::{Bracket, Finder, Obstacle, Wanted};
 use surestep_moments::certificate::{self, certify};
 use surestep_sa::Schedule;
+use surestep_stacked::RuleMeans;
 
 use crate::bootstrap::{self, Spread};
 use crate::context::Context;
@@ -167,12 +168,15 @@ pub fn certify_schedule(
 
 /// The limits as an answer states them.
 pub fn in_answer(context: &Context<'_>, found: &surestep_limits::Limits) -> Limits {
-    let is_fitted = context.problem.data().observations().is_some();
+    let means = context.lsa().and_then(RuleMeans::of);
+    let rests_on_sample = means.is_some_and(|means| means.sampled_steps().is_some())
+        && (found.obstacle).is_some_and(|obstacle| obstacle.is_in_the_mean());
+    let is_estimated = context.problem.data().observations().is_some() || rests_on_sample;
     let limit = |bracket: Option<Bracket>| {
         let bracket = bracket.filter(|bracket| bracket.value().is_finite())?;
         let method = match bracket.method() {
-            surestep_limits::Method::Proved if !is_fitted => Method::Proved,
-            surestep_limits::Method::Exact if !is_fitted => Method::Exact,
+            surestep_limits::Method::Proved if !is_estimated => Method::Proved,
+            surestep_limits::Method::Exact if !is_estimated => Method::Exact,
             _ => Method::Estimate,
         };
         Some(Limit {

@@ -192,3 +192,24 @@ fn means_from_a_simulated_path_are_not_called_exact() {
     assert!(number(&result, "/problem/sampled_steps") >= 5e4);
     check_result(&result);
 }
+
+/// The model of the secondary path has the wrong sign.
+#[test]
+fn an_obstacle_in_sampled_means_is_an_estimate() {
+    let folder = Folder::new();
+    let signal = "ar = [0.5]\nresponse = [1, 0.5]\ntaps = 2\nnormalized = true";
+    let algorithm = "name = 'filtered-x'\nsecondary_model = [-1]";
+    folder.write(
+        "filter.toml",
+        format!("[lms]\n{signal}\n[algorithm]\n{algorithm}\n"),
+    );
+    let text = flowed(&folder.text("limits filter.toml"));
+    assert!(
+        text.contains("No step is safe (estimate, one simulated path)"),
+        "{text}"
+    );
+    assert_eq!(
+        folder.json("limits filter.toml")["limits"]["mean_square"]["method"],
+        "estimate"
+    );
+}

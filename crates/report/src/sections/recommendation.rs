@@ -10,7 +10,7 @@ use super::tuning::{evidence, start};
 use crate::column::{Column, against, asked_name, criterion, when};
 use crate::words::{
     at_most, basis_of, capitalised, cell, duration, if_fitted, interval, is_replayed, level,
-    predicted, replayed_filter, solved,
+    predicted, replayed_filter, solved, unless_sampled,
 };
 
 /// An error above this share of the one at the start has barely moved.
@@ -50,7 +50,10 @@ pub fn paragraph(answer: &Answer) -> Option<String> {
 }
 
 fn no_stable_step(answer: &Answer, obstacle: &str) -> String {
-    let whose = if_fitted(answer, "for the model fitted to the data", "exact");
+    let whose = unless_sampled(
+        answer,
+        if_fitted(answer, "for the model fitted to the data", "exact"),
+    );
     let remedy = match &answer.alternative {
         Some(Alternative { algorithm, limit }) => format!(
             " The built-in rule {algorithm} has safe steps on this problem, up to {} ({}): \
