@@ -46,8 +46,12 @@ impl Error {
             _ if rule.is_built_in() => None,
             surestep_sa::Error::Unsupported(cause) => match cause {
                 Unsupported::ThetaNotSlow => rule.fast_change(setting).or(first_of(&[])),
-                Unsupported::SlowMemory(name) | Unsupported::Unsettled(name) => first_of(&[name]),
-                Unsupported::ErrorReadsLearned(_) => first_of(&["error"]),
+                Unsupported::SlowMemory(name)
+                | Unsupported::Unsettled(name)
+                | Unsupported::NeverForgets(name) => first_of(&[name]),
+                Unsupported::ErrorReadsLearned(_) | Unsupported::DriftThroughPath => {
+                    first_of(&["error"])
+                }
                 Unsupported::DependsOnStart => first_of(&["every"]),
                 Unsupported::NotFinite => first_of(&["sqrt"]),
                 _ => None,

@@ -177,6 +177,15 @@ impl Program {
         structure::conditions(&self.step, &self.changes, &self.paces)
     }
 
+    /// A variable that is not slow, and that a step only multiplies by a constant of size 1 or more and
+    /// adds to, as it does a counter or a moving sum. Where it comes to rest depends on its start, if it does.
+    pub fn never_forgetting(&self) -> Option<&Variable> {
+        let never_forgets =
+            |&index: &usize| structure::never_forgets(&self.step, &self.paces, index);
+        let index = (0..self.variables.len()).find(never_forgets)?;
+        Some(&self.variables[index])
+    }
+
     /// Whether, with the slow variables held, their changes are at most quadratic in the data and the
     /// output error is affine. The means of both then follow from the covariances of the data.
     pub fn is_quadratic_in_data(&self) -> bool {

@@ -232,6 +232,40 @@ pub(crate) fn paces(step: &Lowered, changes: &[Id]) -> Vec<Pace> {
     }
 }
 
+pub(crate) fn never_forgets(step: &Lowered, paces: &[Pace], index: usize) -> bool {
+    let graph = &step.graph;
+    let itself = Read {
+        line: Line::Kept(index),
+        lag: 0,
+    };
+    let next = graph.node(step.kept[index].next);
+    let terms: Vec<(Option<f64>, Id)> = match next {
+        Sum { terms, .. } => terms
+            .iter()
+            .map(|&(factor, id)| (Some(factor), id))
+            .collect(),
+        Combination(terms) => terms
+            .iter()
+            .map(|&(a, v)| (graph.as_constant(a), v))
+            .collect(),
+        _ => Vec::new(),
+    };
+    let Some(&(Some(factor), own)) = terms.iter().find(|term| *graph.node(term.1) == itself) else {
+        return false;
+    };
+    // Feedback through the other terms can damp it.
+    let others = next.operands().into_iter().filter(|&id| id != own);
+    let is_read = flood(
+        paces.len(),
+        variables_read(graph, others),
+        |other| match paces[other] {
+            Pace::Slow => Vec::new(),
+            _ => variables_read(graph, [step.kept[other].next]),
+        },
+    );
+    paces[index] != Pace::Slow && factor.abs() >= 1.0 && !is_read[index]
+}
+
 pub(crate) fn conditions(step: &Lowered, changes: &[Id], paces: &[Pace]) -> Vec<bool> {
     let is_affine = |variables: &[Expansion]| {
         let found = expansions(step, changes, variables);

@@ -112,6 +112,18 @@ pub enum Unsupported {
     /// With `θ` held fixed, another variable has no stationary mean that could be found.
     #[error("with `theta` held fixed, `{0}` does not settle, so the rule has no θ*")]
     Unsettled(String),
+    /// A variable keeps all of its old value at every step.
+    #[error(
+        "with `theta` held fixed, `{0}` does not settle, since it never forgets its start; \
+         give it a factor between -1 and 1, or write a moving sum with `fir`"
+    )]
+    NeverForgets(String),
+    /// The system drifts, and the weights that follow it best are not its response.
+    #[error(
+        "with `drift_variance`, a filter's `error` must be `desired - dot(x, theta)`; \
+         through a secondary path, the weights that follow the drift best are not known"
+    )]
+    DriftThroughPath,
     /// The rule's counter or memory never forgets how the path began.
     #[error(
         "where this rule comes to rest depends on the first state, as with `every` on a periodic chain; give one `start`"

@@ -227,37 +227,62 @@ fn long_filters_rest_at_the_weights_that_made_their_data() {
     }
 }
 
+/// The refusal of a filter on these `data`, when it is read or when it is solved.
+fn refusal(data: &str, algorithm: &str) -> String {
+    let row = |(x, d): (f64, f64)| format!("{x:?},{d:?}\n");
+    let table = format!(
+        "x,d\n{}",
+        String::from_iter(noisy_samples(50).into_iter().map(row))
+    );
+    match try_load(&format!("[lms]\n{data}\n[algorithm]\n{algorithm}"), &table) {
+        Ok(problem) => problem.lsa().unwrap_err().to_string(),
+        Err(error) => error.to_string(),
+    }
+}
+
 #[test]
-fn a_momentum_that_never_forgets_is_refused() {
-    let rows = noisy_samples(50)
-        .into_iter()
-        .map(|(x, d)| format!("{x:?},{d:?}\n"));
-    let table = format!("x,d\n{}", String::from_iter(rows));
+fn sums_that_never_forget_are_refused() {
+    let own = |update: &str| {
+        format!(
+            "vectors = ['velocity']\nrule = '''error = desired - dot(x, theta)\n\
+             {update}\ntheta += alpha*velocity'''"
+        )
+    };
+    let algorithms = [
+        "name = 'momentum-lms'\nmomentum = 1".to_owned(),
+        "name = 'momentum-lms'\nmomentum = -1".to_owned(),
+        own("velocity += error*x - past(error*x, 4)"),
+        // Only running this one shows that it never forgets.
+        own("velocity = 0.5*velocity + 0.5*past(velocity, 2) + error*x"),
+    ];
     for data in [
         "ar = [0.5]\nresponse = [1, 0.5]",
         "ar = [0.0]\nresponse = [1, 0.5]",
         "series = 'data.csv'\ninput = 'x'\ndesired = 'd'",
     ] {
-        for taps in [2, 25] {
-            let keys = format!(
-                "[lms]\n{data}\ntaps = {taps}\n[algorithm]\nname = 'momentum-lms'\nmomentum = 1"
-            );
-            let refusal = match try_load(&keys, &table) {
-                Ok(problem) => problem.lsa().unwrap_err().to_string(),
-                Err(error) => error.to_string(),
-            };
+        for (taps, algorithm) in [2, 25]
+            .into_iter()
+            .flat_map(|taps| algorithms.iter().map(move |own| (taps, own)))
+        {
+            let refusal = refusal(&format!("{data}\ntaps = {taps}"), algorithm);
             assert!(refusal.contains("`velocity` does not settle"), "{refusal}");
         }
     }
 }
 
-/// Its sum never decays, yet each term is taken out again.
 #[test]
-fn a_moving_sum_of_gradients_settles() {
+fn a_sum_that_its_own_feedback_damps_settles() {
     let keys = "[lms]\nar = [0.5]\nresponse = [1, -2]\ntaps = 2\n[algorithm]\nvectors = ['total']";
-    let rule = "error = desired - dot(x, theta)\ntotal += error*x - past(error*x, 4)\ntheta += alpha*total";
+    let rule = "error = desired - dot(x, theta)\ntotal += error*x - 0.2*past(total, 2)\ntheta += alpha*total";
     let problem = load(&format!("{keys}\nrule = '''{rule}'''"), "");
     assert_relative_eq!(theta_star(&problem), &[1.0, -2.0][..], max_relative = 1e-10);
+}
+
+#[test]
+fn drift_through_a_secondary_path_is_refused() {
+    let data = "ar = []\ntaps = 2\nresponse = [0, 1]\ndrift_variance = 1e-4";
+    let refusal = refusal(data, "name = 'filtered-x'\nsecondary_path = [2]");
+    assert!(refusal.contains("with `drift_variance`"), "{refusal}");
 }
 
 /// The input is (−1.5 + 0.5i)·iⁿ, whose power is 2.5, and the desired output is (0.8 − 0.4i) times it.

@@ -72,6 +72,11 @@ impl RuleSource {
             data.dimension(),
         )?;
         Self::check(&program)?;
+        let drifts =
+            matches!(&data, Source::Signal(signal) if signal.desired().drift_variance > 0.0);
+        if drifts && !program.has_plain_error() {
+            return Err(Unsupported::DriftThroughPath.into());
+        }
         if let Source::Custom(_) = data {
             let rng = &mut surestep_markov::stream(0, 0);
             observed(&mut *data.path(rng), rng).ok_or(Unsupported::NoObservations)?;
@@ -105,6 +110,9 @@ impl RuleSource {
             .find(|kept| kept.is_slow && !kept.is_learned)
         {
             return Err(Unsupported::SlowMemory(memory.name.clone()));
+        }
+        if let Some(sum) = program.never_forgetting() {
+            return Err(Unsupported::NeverForgets(sum.name.clone()));
         }
         let mut read = program.read_by_error().into_iter();
         match read.find(|&index| index > 0 && variables[index].is_learned) {
