@@ -55,8 +55,9 @@ impl Function {
 
 /// The memory is never writable and executable at once.
 fn executable(bytes: &[u8]) -> std::io::Result<Mmap> {
-    let mut memory = MmapMut::map_anon(bytes.len())?;
-    memory.copy_from_slice(bytes);
+    // Valgrind reads past the last instruction, which could otherwise end a page.
+    let mut memory = MmapMut::map_anon(bytes.len() + 32)?;
+    memory[..bytes.len()].copy_from_slice(bytes);
     let memory = memory.make_exec()?;
     #[cfg(target_arch = "aarch64")]
     dynasmrt::cache_control::synchronize_icache(&memory);
