@@ -67,6 +67,9 @@ pub struct RuleMeans {
 
 impl RuleMeans {
     pub(crate) fn new(source: &RuleSource, theta0: &[f64]) -> Result<Self, Error> {
+        if let Some(sum) = source.program().never_forgetting() {
+            return Err(Unsupported::NeverForgets(sum.name.clone()).into());
+        }
         let spans = Spans::new(source, theta0)?;
         let size = spans.slow_dimension();
         check_limit(

@@ -198,3 +198,19 @@ fn a_wrong_design_is_refused_before_any_work() {
         &["--vary taps=5000 does not suit", "problem.toml: "],
     );
 }
+
+#[test]
+fn a_combination_that_cannot_settle_is_a_row_and_does_not_end_the_study() {
+    let folder = Folder::new();
+    folder.write(
+        "filter.toml",
+        "[lms]\nar = [0.5]\nresponse = [1, 0.5]\nnoise_variance = 0.01\ntaps = 2\n",
+    );
+    let command = "compare filter.toml --algorithms momentum-lms --vary momentum=0.5,1 --steps 200 --effort quick";
+    let text = flowed(&folder.text(command));
+    assert!(
+        text.contains("Best of 2 combinations: momentum-lms with momentum = 0.5"),
+        "{text}"
+    );
+    assert!(text.contains("`velocity` does not settle"), "{text}");
+}

@@ -111,9 +111,6 @@ impl RuleSource {
         {
             return Err(Unsupported::SlowMemory(memory.name.clone()));
         }
-        if let Some(sum) = program.never_forgetting() {
-            return Err(Unsupported::NeverForgets(sum.name.clone()));
-        }
         let mut read = program.read_by_error().into_iter();
         match read.find(|&index| index > 0 && variables[index].is_learned) {
             Some(index) => Err(Unsupported::ErrorReadsLearned(
