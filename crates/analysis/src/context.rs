@@ -265,6 +265,15 @@ impl<'a> Context<'a> {
         })
     }
 
+    /// The same as the error of a `goal` that is not replayed.
+    pub fn goal_at_start(&self, goal: Goal) -> Option<f64> {
+        let square = self.start_error(goal.criterion.loss)?;
+        Some(match goal.criterion.root {
+            true => square.sqrt(),
+            false => square,
+        })
+    }
+
     /// The regulariser of NLMS.
     pub fn epsilon(&self) -> Option<f64> {
         self.recording()

@@ -195,7 +195,9 @@ fn by_sampling(
     let Sampled { space, judge, .. } = *sampled;
     let method = sampled.method();
     let seconds = context.budget.seconds(Stage::Search);
-    let mut search = Search::new(&*sampled.searching, space, seconds).trusting(caps.stable);
+    let mut search = Search::new(&*sampled.searching, space, seconds)
+        .trusting(caps.stable)
+        .starting_at(sampled.start_error);
     // The largest stable step is often the choice, so it takes the place of its neighbour in the scan.
     let [stable, ..] = space.constant(caps.stable);
     let reach = 0.5 * (sampled.firsts[1] - sampled.firsts[0]);

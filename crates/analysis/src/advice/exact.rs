@@ -116,6 +116,7 @@ impl<'a> Exact<'a> {
         let [lowest, high] = [self.space.lowest[0], self.space.highest[0]];
         let mut search = Search::new(self, self.space, seconds);
         let Some(surrogate) = self.surrogate()? else {
+            search = search.starting_at(self.context.goal_at_start(self.goal));
             search.constant(spaced(
                 lowest.max(high - FALLBACK_RANGE),
                 high,

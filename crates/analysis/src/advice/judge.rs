@@ -45,6 +45,8 @@ pub struct Sampled<'a> {
     pub space: Space,
     /// The first coordinates from which the search starts.
     pub firsts: Vec<f64>,
+    /// The error without learning, unless a scan has allowed for it already.
+    pub start_error: Option<f64>,
     /// What the search compares.
     pub searching: Box<dyn Objective + 'a>,
     /// What then checks its choice: on the paths that chose it, a step looks better than it is.
@@ -95,10 +97,12 @@ impl<'a> Sampled<'a> {
             burst: BURST_OVER_DESIRED * recording.desired_peak(),
             monitor: context.monitor,
         };
+        let unfiltered: f64 = replayed.replay.desired_energies().iter().sum();
         Ok(Self {
             judge: Judge::Replay,
             space,
             firsts,
+            start_error: Some(unfiltered / replayed.replay.windows() as f64),
             searching: Box::new(replayed.clone()),
             confirming: Box::new(replayed),
             confirming_runs: None,
@@ -132,7 +136,8 @@ impl<'a> Sampled<'a> {
     ) -> Result<Self, Error> {
         let budget = pilot.runner.context.budget;
         let spacing = firsts[1] - firsts[0];
-        let mut scan = Search::new(&pilot, space, seconds);
+        let start_error = pilot.runner.context.goal_at_start(pilot.runner.goal);
+        let mut scan = Search::new(&pilot, space, seconds).starting_at(start_error);
         let [best, ..] = scan.constant(firsts)?;
         let noise = scan
             .best_up_to(f64::INFINITY)
@@ -172,6 +177,7 @@ impl<'a> Sampled<'a> {
             judge: Judge::Simulation,
             space,
             firsts: spaced(best - 0.8 * spacing, best + 0.8 * spacing, WIDTH).collect(),
+            start_error: None,
             searching: Box::new(searching),
             confirming: Box::new(confirming),
             confirming_runs: Some(runs),

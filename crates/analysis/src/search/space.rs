@@ -6,6 +6,9 @@ use surestep_sa::Schedule;
 /// constant step. [`Space::first_step`] says how the first is scaled.
 pub type Position = [f64; 3];
 
+/// The share of the way that the whole budget moves `θ` at the lowest step.
+const LEAST_MOVE: f64 = 1e-4;
+
 /// A box of polynomial schedules.
 #[derive(Clone, Copy, Debug)]
 pub struct Space {
@@ -24,9 +27,18 @@ impl Space {
         // At the lowest step θ stays where it starts, and at the highest offset the step does.
         Self {
             pole,
-            lowest: [coordinate(1e-4 * typical.min(largest) / steps), 0.0, 0.1],
+            lowest: [
+                coordinate(LEAST_MOVE * typical.min(largest) / steps),
+                0.0,
+                0.1,
+            ],
             highest: [coordinate(largest), (1e4 * steps).ln(), 1.0],
         }
+    }
+
+    /// The first coordinate at which the whole budget moves `θ` a tenth of the way.
+    pub fn least_learning(&self) -> f64 {
+        self.lowest[0] + (0.1 / LEAST_MOVE).ln()
     }
 
     /// The position of a constant step.

@@ -1,7 +1,7 @@
 //! Searches along lines, a batch of schedules at a time.
 
 use super::line::Line;
-use super::space::{Position, Space};
+use super::space::{Position, Space, spaced};
 use crate::error::Error;
 
 /// The most batches along one line.
@@ -12,6 +12,8 @@ const MOST_SWEEPS: usize = 12;
 const MOST_DESCENTS: usize = 4;
 /// Another start is tried only while less than this share of the time is spent.
 const RESTART_SHARE: f64 = 0.25;
+/// The points in each unit of `ln α` of a scan below the first one.
+const LOWER_SCAN_DENSITY: f64 = 1.5;
 /// The direction in which only the first step changes.
 const FIRST_STEP: Position = [1.0, 0.0, 0.0];
 /// The directions of the search, scaled to have similar effects: the three coordinates, and the
@@ -86,6 +88,8 @@ pub struct Search<'a> {
     tried: Vec<(Position, Trial)>,
     /// The step up to which a burst is no fault, as the step is known to be stable.
     stable: f64,
+    /// The error that the smallest steps tend to, or infinity if the scan need not allow for it.
+    start_error: f64,
 }
 
 impl<'a> Search<'a> {
@@ -96,12 +100,21 @@ impl<'a> Search<'a> {
             allowance: seconds,
             tried: Vec::new(),
             stable: 0.0,
+            start_error: f64::INFINITY,
         }
     }
 
     /// Lets schedules that start at or below this step have bursts.
     pub fn trusting(self, stable: f64) -> Self {
         Self { stable, ..self }
+    }
+
+    /// Gives the error without learning, which tells whether a scan should reach smaller steps.
+    pub fn starting_at(self, error: Option<f64>) -> Self {
+        Self {
+            start_error: error.unwrap_or(f64::INFINITY),
+            ..self
+        }
     }
 
     /// The first step of all that has been tried, with what it gave, in no order.
@@ -174,7 +187,25 @@ impl<'a> Search<'a> {
         let origin = [self.space.highest[0], 0.0, 0.0];
         let offsets = firsts.into_iter().map(|first| first - origin[0]).collect();
         self.along(origin, FIRST_STEP, offsets)?;
+        if let Some(scan) = self.lower_scan() {
+            let firsts = self.tried.iter().map(|tried| tried.0[0]).chain(scan);
+            let offsets = firsts.map(|first| first - origin[0]).collect();
+            self.along(origin, FIRST_STEP, offsets)?;
+        }
         Ok(self.best())
+    }
+
+    /// The first coordinates below those tried, if the error passes the start's on the way to its
+    /// best. It then swings with the step, and its first dip can be the deepest.
+    fn lower_scan(&self) -> Option<impl Iterator<Item = f64> + use<>> {
+        let [best, ..] = self.best();
+        let up_to_best = self.tried.iter().filter(|tried| tried.0[0] <= best);
+        let swings = (up_to_best.clone()).any(|tried| tried.1.error > self.start_error);
+        let high = up_to_best.map(|tried| tried.0[0]).fold(best, f64::min);
+        let low = self.space.least_learning();
+        let count = (LOWER_SCAN_DENSITY * (high - low)) as usize;
+        let count = count.next_multiple_of(self.objective.width());
+        (swings && count > 0).then(|| spaced(low, high, count + 1))
     }
 
     /// The lowest of the local minima among polynomial schedules that the best few `starts` lead to.
@@ -260,7 +291,6 @@ mod tests {
     use std::cell::Cell;
 
     use super::*;
-    use crate::search::spaced;
 
     /// A known function of the position, which counts its batches.
     struct Known<F>(F, usize, Cell<usize>);
@@ -317,6 +347,21 @@ mod tests {
             .constant(spaced(-7.0, 2.0, 10))
             .unwrap();
         assert!((best[0] + 0.5).abs() < 0.05, "{best:?}");
+    }
+
+    #[test]
+    fn a_deeper_dip_below_the_scan_is_found_behind_a_rise_above_the_start() {
+        // The error is 1 at the start. It falls to 0.1 at ln α = -7, rises to 3, and falls to 0.5.
+        let bump = |at: f64, centre: f64| (-2.0 * (at - centre).powi(2)).exp();
+        let error = |[a, ..]: Position| {
+            1.0 - 0.9 * bump(a, -7.0) + 2.0 * bump(a, -3.0) - 0.5 * bump(a, 0.0)
+        };
+        for width in [1, 8] {
+            let objective = Known(error, width, Cell::new(0));
+            let mut search = Search::new(&objective, space(), 1.0).starting_at(Some(1.0));
+            let best = search.constant(spaced(-3.0, 2.0, 8)).unwrap();
+            assert!(error(best) < 0.101, "{best:?}");
+        }
     }
 
     #[test]

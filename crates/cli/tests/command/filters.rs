@@ -213,3 +213,19 @@ fn an_obstacle_in_sampled_means_is_an_estimate() {
         "estimate"
     );
 }
+
+/// The model of the path is nearly a quarter turn off, so θ spirals, and it passes the Wiener filter
+/// `w = (0.5, 0.2, 0.1, 0)` only early on. There `θ ≈ nα·b` with `b = (0.815, 0.406, 0.203, 0.1)`,
+/// which is nearest at `nα = w·b / b·b = 0.58`.
+#[test]
+fn a_filter_that_spirals_gets_the_step_of_its_first_pass() {
+    let folder = Folder::new();
+    let signal = "ar = []\nresponse = [1, 0.5, 0.2, 0.1]\ntaps = 4\nnoise_variance = 0.01";
+    let paths = "secondary_path = [0, 1, 0]\nsecondary_model = [1, 0.03, -1]";
+    folder.write(
+        "filter.toml",
+        format!("[lms]\n{signal}\n[algorithm]\nname = 'filtered-x'\n{paths}\n"),
+    );
+    let result = folder.json("analyze filter.toml --steps 10000 --effort quick");
+    assert_relative_eq!(number(&result, "/tuning/step"), 5.8e-5, max_relative = 0.25);
+}
