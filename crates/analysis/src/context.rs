@@ -16,6 +16,7 @@ use surestep_td::{Episodes, Folds, Td};
 use crate::blocks::{self, Block};
 use crate::budget::{Allowance, Budget};
 use crate::error::Error;
+use crate::measure;
 use crate::monitor::Monitor;
 use crate::projected;
 use crate::request::{DEFAULT_STEPS, Goal, Request};
@@ -265,13 +266,27 @@ impl<'a> Context<'a> {
         })
     }
 
-    /// The same as the error of a `goal` that is not replayed.
+    /// The same as runs measure it: on a log's held-out returns, and on a recording even without a `θ*`.
+    pub fn measured_start_error(&self, loss: Loss) -> Option<f64> {
+        if loss != Loss::Prediction {
+            return self.start_error(loss);
+        }
+        let held_out = (self.held_out.iter())
+            .map(|fold| fold.loss.at(&self.theta0) / self.held_out.len() as f64);
+        let recorded = || {
+            let replay = self.replay(self.recording()?, u64::MAX).ok()?;
+            Some(replay.error_without_learning() - self.wiener.as_ref()?.error)
+        };
+        held_out
+            .reduce(|a, b| a + b)
+            .or_else(|| self.start_error(loss))
+            .or_else(recorded)
+    }
+
+    /// The error of a `goal` that is not replayed, if nothing is learned.
     pub fn goal_at_start(&self, goal: Goal) -> Option<f64> {
-        let square = self.start_error(goal.criterion.loss)?;
-        Some(match goal.criterion.root {
-            true => square.sqrt(),
-            false => square,
-        })
+        let square = self.measured_start_error(goal.criterion.loss)?;
+        Some(measure::of_square(goal.criterion, square))
     }
 
     /// The regulariser of NLMS.

@@ -13,6 +13,7 @@ use surestep_stacked::RuleMeans;
 use surestep_td::ErrorTarget;
 
 use crate::context::Context;
+use crate::measure;
 
 /// The seconds that the singular values of a matrix take, over the cube of its order.
 const SINGULAR_VALUE_SECONDS: f64 = 5e-10;
@@ -27,14 +28,6 @@ pub fn begin(context: &Context<'_>) -> Answer {
     let problem = &context.problem;
     let lsa = context.lsa();
     let theta_star = lsa.and_then(|lsa| lsa.theta_star().ok());
-    let held_out = context
-        .held_out
-        .iter()
-        .map(|fold| fold.loss.at(&context.theta0) / context.held_out.len() as f64);
-    let recorded = || {
-        let replay = context.replay(context.recording()?, u64::MAX).ok()?;
-        Some(replay.error_without_learning() - context.wiener.as_ref()?.error)
-    };
     let mut summary = ProblemSummary {
         initial_error: None,
         name: problem.name.clone(),
@@ -46,10 +39,7 @@ pub fn begin(context: &Context<'_>) -> Answer {
         labels: problem.labels.clone(),
         theta_star: theta_star.map(<[f64]>::to_vec),
         initial_mse: context.start_error(Loss::Parameter),
-        initial_value_error: held_out
-            .reduce(|a, b| a + b)
-            .or_else(|| context.start_error(Loss::Prediction))
-            .or_else(recorded),
+        initial_value_error: context.measured_start_error(Loss::Prediction),
         observations: problem.data().observations(),
         sampled_steps: lsa
             .and_then(RuleMeans::of)
@@ -64,13 +54,7 @@ pub fn begin(context: &Context<'_>) -> Answer {
         Loss::Prediction => summary.initial_value_error,
         Loss::Projected => context.start_error(Loss::Projected),
     };
-    summary.initial_error = chosen.map(|error| {
-        if criterion.root {
-            error.abs().sqrt()
-        } else {
-            error
-        }
-    });
+    summary.initial_error = chosen.map(|square| measure::of_square(criterion, square));
     let notes = problem
         .notes
         .iter()

@@ -32,20 +32,23 @@ pub fn times_for_mean(criterion: Criterion, steps: u64) -> Vec<u64> {
     }
 }
 
+/// A squared error as the criterion counts it.
+pub fn of_square(criterion: Criterion, square: f64) -> f64 {
+    match criterion.root {
+        // Rounding can leave a loss of zero just below it.
+        true => square.abs().sqrt(),
+        false => square,
+    }
+}
+
 fn values(
     criterion: Criterion,
     samples: &Samples,
     schedule: usize,
     quantity: Quantity,
 ) -> Vec<f64> {
-    let mut values = samples.values(schedule, quantity);
-    if criterion.root {
-        // Rounding can leave a loss of zero just below it.
-        values
-            .iter_mut()
-            .for_each(|value| *value = value.abs().sqrt());
-    }
-    values
+    let squares = samples.values(schedule, quantity).into_iter();
+    squares.map(|square| of_square(criterion, square)).collect()
 }
 
 /// Each run's error at the checkpoint with this index, for the last iterate.

@@ -97,12 +97,11 @@ impl<'a> Sampled<'a> {
             burst: BURST_OVER_DESIRED * recording.desired_peak(),
             monitor: context.monitor,
         };
-        let unfiltered: f64 = replayed.replay.desired_energies().iter().sum();
         Ok(Self {
             judge: Judge::Replay,
             space,
             firsts,
-            start_error: Some(unfiltered / replayed.replay.windows() as f64),
+            start_error: Some(replayed.replay.error_without_learning()),
             searching: Box::new(replayed.clone()),
             confirming: Box::new(replayed),
             confirming_runs: None,

@@ -9,6 +9,7 @@ use super::exact::{Exact, Shape};
 use super::judge;
 use crate::context::Context;
 use crate::error::Error;
+use crate::measure;
 use crate::request::Goal;
 use crate::search::{Objective, Position, Search, spaced};
 
@@ -32,13 +33,9 @@ pub struct Ties<'a> {
 impl<'a> Ties<'a> {
     pub fn new(context: &'a Context<'a>, goal: Goal, judge: Judge) -> Self {
         let is_final = goal.criterion.measure == Measure::Final && !goal.replayed;
-        let square = context
+        let floor = context
             .start_error(goal.criterion.loss)
-            .map(|error| ROUNDING * error);
-        let floor = square.map(|square| match goal.criterion.root {
-            true => square.sqrt(),
-            false => square,
-        });
+            .map(|square| measure::of_square(goal.criterion, ROUNDING * square));
         Self {
             context,
             goal,
