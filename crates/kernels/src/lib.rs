@@ -5,6 +5,7 @@ mod chained;
 mod choice;
 mod dense_edges;
 mod dense_trace;
+mod driver;
 mod edges;
 mod general;
 mod job;
@@ -34,6 +35,7 @@ mod walked;
 
 pub use batch::{Batch, StepKernel};
 pub use choice::{Choice, is_addressable, walk_nanoseconds};
+pub use driver::Driver;
 pub use edges::{TraceKind, can_subtract, residuals};
 pub use job::{Job, Plan, entries_per_row};
 pub use memory::Column;

@@ -10,7 +10,7 @@ use surestep_sa::source::{SignalModel, StartedChain};
 use surestep_sa::{Observation, Row, Source, Trace, Update};
 use surestep_simd::{Arithmetic, InstructionSet};
 
-use crate::{Batch, Choice, Column, DRAWN, Job, StepSizes};
+use crate::{Batch, Choice, Column, DRAWN, Driver, Job, StepSizes};
 
 /// Takes one batch through a job, and calls `look` with the number of steps at each checkpoint.
 pub(crate) fn drive(
@@ -20,28 +20,16 @@ pub(crate) fn drive(
     mut look: impl FnMut(&dyn Batch, u64),
 ) {
     let kernel = choice.build(job);
-    let longest = kernel.longest_stretch() as u64;
     let sizes = StepSizes::new(job.plan.schedules, job.plan.steps);
-    let mut batch = kernel.start(replicas);
+    let mut driver = Driver::new(&*kernel, &sizes, job.dimension(), replicas);
     let mut done = 0;
     for &checkpoint in job.plan.checkpoints {
-        while done < checkpoint {
-            let room = if done % 2 == 0 {
-                longest - done % longest
-            } else {
-                1
-            };
-            let len = room.min(checkpoint - done);
-            batch.advance(sizes.stretch(done, len as usize, &mut Vec::new()));
-            done += len;
-            if done % 2048 == 0 {
-                batch.flush_negligible();
-            }
-        }
+        driver.advance(checkpoint - done);
+        done = checkpoint;
         if done == job.plan.steps || done == job.plan.average_from {
-            batch.complete_averages();
+            driver.batch.complete_averages();
         }
-        look(&*batch, done);
+        look(&*driver.batch, done);
     }
 }
 

@@ -113,7 +113,12 @@ impl<'a> StepSizes<'a> {
     }
 
     /// The `len` steps after `done`, which do not straddle a multiple of 4,096.
-    pub fn stretch<'b>(&'b self, done: u64, len: usize, scratch: &'b mut Vec<f64>) -> Stretch<'b> {
+    pub(crate) fn stretch<'b>(
+        &'b self,
+        done: u64,
+        len: usize,
+        scratch: &'b mut Vec<f64>,
+    ) -> Stretch<'b> {
         let stride = self.stride;
         if stride == 0 || done < TABULATED {
             let sizes = &self.table[done.min(TABULATED) as usize * stride..];

@@ -83,7 +83,7 @@ pub enum Error {
     Linalg(#[from] surestep_linalg::Error),
 }
 
-/// Why a valid rule cannot be analysed.
+/// Why a valid algorithm cannot be analysed.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Unsupported {
@@ -147,6 +147,9 @@ pub enum Unsupported {
     /// An exact model needs a step that is a polynomial in `α`, and memory that is free of it.
     #[error("the rule's memory depends on the step, or its update is no polynomial in the step")]
     NotPolynomial,
+    /// The chain is too large for the tables on which the ends of episodes are found.
+    #[error("runs on a chain this large cannot be counted in episodes")]
+    HugeEpisodes,
     /// The method is about the recursion (1) alone.
     #[error(
         "this is defined for the recursion θ += α·(b − Aθ) alone, and the algorithm is another rule"

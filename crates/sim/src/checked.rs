@@ -5,10 +5,12 @@ use std::ops::Range;
 
 use surestep_kernels::Job;
 use surestep_linalg::dot;
-use surestep_sa::check::{check_finite, check_limit, check_range, check_size};
+use surestep_sa::check::{
+    check_count, check_finite, check_limit, check_range, check_size, checked_start,
+};
 use surestep_sa::{Error, Source, Span};
 
-use crate::kernel::episode_length;
+use crate::episodes::episode_length;
 use crate::samples::{Header, Quantity};
 use crate::simulation::{Loss, Simulation};
 use crate::smoothing::Smoothing;
@@ -34,18 +36,8 @@ impl<'a> Checked<'a> {
     pub(crate) fn new(plan: &'a Simulation<'a>) -> Result<Self, Error> {
         let schedules = plan.schedules.len();
         let replicas = plan.replicas.len();
-        check_range(
-            "the number of schedules",
-            schedules as f64,
-            "positive",
-            schedules > 0,
-        )?;
-        check_range(
-            "the number of replicas",
-            replicas as f64,
-            "positive",
-            replicas > 0,
-        )?;
+        check_count("the number of schedules", schedules)?;
+        check_count("the number of replicas", replicas)?;
         let valid = (1..=MAX_STEPS).contains(&plan.steps);
         check_range(
             "the number of steps",
@@ -69,22 +61,20 @@ impl<'a> Checked<'a> {
         )?;
 
         let dimension = plan.source.dimension();
-        let or_zeros =
-            |given: Option<&[f64]>| given.map_or_else(|| vec![0.0; dimension], Vec::from);
-        let start = or_zeros(plan.start);
+        let start = checked_start(plan.start.map(Vec::from), dimension)?;
         let origin = match (plan.origin, plan.lsa) {
             (None, Some(lsa)) => lsa.theta_star()?.to_vec(),
-            (given, _) => or_zeros(given),
+            (given, _) => given.map_or_else(|| vec![0.0; dimension], Vec::from),
         };
-        check_size("the length of theta0", start.len(), dimension)?;
         check_size("the length of the origin", origin.len(), dimension)?;
-        check_finite("an entry of theta0", &start)?;
         check_finite("an entry of the origin", &origin)?;
         match (plan.loss, plan.source) {
             (Some(Loss::Quadratic(loss)), _) => {
                 check_size("the dimension of the loss", loss.slope().len(), dimension)?;
             }
-            (Some(_), Source::Dense(_)) => return Err(Error::NoOutput),
+            (Some(_), source) if plan.in_episodes || matches!(source, Source::Dense(_)) => {
+                return Err(Error::NoOutput);
+            }
             _ => {}
         }
 

@@ -1,35 +1,24 @@
 //! Which kernel runs a simulation.
 
-use surestep_kernels::{Choice as Tuned, Job, StepKernel};
+use surestep_kernels::{Choice as Tuned, Job, Plan, StepKernel};
 
-use super::episodes;
-use super::rule::RuleOnData;
-use crate::simulation::Simulation;
+use crate::rule::RuleOnData;
 
 /// A kernel, with the data that it is to run.
 #[derive(Clone, Debug)]
 pub(crate) enum Choice<'a> {
     Tuned(Tuned<'a>),
     Rule(Box<RuleOnData<'a>>),
-    Episodes,
 }
 
 impl<'a> Choice<'a> {
     /// The cheapest for vectors of this width, and its nanoseconds for a step of one replica.
-    pub(crate) fn fastest(simulation: &'a Simulation<'_>, width: usize) -> (Self, f64) {
-        let plan = simulation.plan();
-        let schedules = plan.schedules.len();
-        if simulation.in_episodes {
-            return (
-                Self::Episodes,
-                episodes::nanoseconds(plan.source, schedules),
-            );
-        }
+    pub(crate) fn fastest(plan: &Plan<'a>, width: usize) -> (Self, f64) {
         let tuned = || {
-            let (choice, nanoseconds) = Tuned::fastest(&plan, width);
+            let (choice, nanoseconds) = Tuned::fastest(plan, width);
             (Self::Tuned(choice), nanoseconds)
         };
-        match RuleOnData::new(&plan, width) {
+        match RuleOnData::new(plan, width) {
             Some((own, nanoseconds)) if plan.source.rule().is_some() || nanoseconds < tuned().1 => {
                 (Self::Rule(Box::new(own)), nanoseconds)
             }
@@ -41,7 +30,6 @@ impl<'a> Choice<'a> {
         match self {
             Self::Tuned(choice) => choice.build(job),
             Self::Rule(plan) => plan.kernel(job),
-            Self::Episodes => Box::new(episodes::Episodes(job)),
         }
     }
 }

@@ -133,18 +133,17 @@ impl<'a> Recorder<'a> {
 
     /// Records the peaks and the averages. It follows the last checkpoint.
     pub(crate) fn record_end(mut self, batch: &dyn Batch) -> Result<(), Error> {
-        let checked = self.meter.checked;
+        let Checked { plan, header, .. } = self.meter.checked;
         self.raise_peaks();
-        checked
-            .header
-            .write(self.records, Quantity::PeakError, &self.peaks);
-        let losses = self.measure_losses(batch, Some(checked.plan.steps))?;
-        checked
-            .header
-            .write(self.records, Quantity::AveragedLoss, &losses);
-        checked
-            .header
-            .write(self.records, Quantity::AveragedError, &self.squared_errors);
+        header.write(self.records, Quantity::PeakError, &self.peaks);
+        let losses = if plan.in_episodes {
+            self.squared_errors.fill(f64::INFINITY);
+            self.squared_errors.clone()
+        } else {
+            self.measure_losses(batch, Some(plan.steps))?
+        };
+        header.write(self.records, Quantity::AveragedLoss, &losses);
+        header.write(self.records, Quantity::AveragedError, &self.squared_errors);
         Ok(())
     }
 

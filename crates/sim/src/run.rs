@@ -4,12 +4,14 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use rayon::prelude::*;
-use surestep_kernels::{StepKernel, StepSizes};
-use surestep_sa::Error;
+use surestep_kernels::{Choice as Tuned, Driver, Job, Plan, StepKernel, StepSizes, is_addressable};
+use surestep_sa::rule::Unsupported;
+use surestep_sa::{Error, Source};
 
 use crate::backend::{Backend, Obstacle};
 use crate::checked::Checked;
-use crate::kernel::Choice;
+use crate::choice::Choice;
+use crate::episodes::{Episodes, episode_length};
 use crate::measure::{Meter, Recorder};
 use crate::samples::Samples;
 use crate::simulation::Simulation;
@@ -19,6 +21,9 @@ const GROUP: usize = 24;
 
 /// About the seconds of work between two reports of progress from one thread.
 const REPORT_EVERY: f64 = 0.01;
+
+/// The most episodes between two looks for a cancellation.
+const MOST_EPISODES: u64 = 32;
 
 /// Times are estimated for vectors of this width, whatever the processor has.
 const ESTIMATED_WIDTH: usize = 8;
@@ -30,13 +35,30 @@ impl Simulation<'_> {
     /// It follows from the problem's sizes and not from a clock, so a number of replicas chosen
     /// from it is the same on every machine.
     pub fn seconds_per_replica(&self) -> f64 {
-        let (_, step) = Choice::fastest(self, ESTIMATED_WIDTH);
+        let (_, step) = Choice::fastest(&self.plan_in_updates(), ESTIMATED_WIDTH);
         self.seconds_at(step)
     }
 
-    /// The same, where a step of one replica takes this many nanoseconds.
+    /// The same, where an update of one replica among dozens takes this many nanoseconds.
     fn seconds_at(&self, step: f64) -> f64 {
-        1e-9 * (self.steps as f64 * step + Meter::nanoseconds_per_replica(self))
+        // Episodes end at a different step on each path, so their replicas run alone.
+        let step = if self.in_episodes {
+            20.0 + 2.0 * step
+        } else {
+            step
+        };
+        let updates = self.plan_in_updates().steps as f64;
+        1e-9 * (updates * step + Meter::nanoseconds_per_replica(self))
+    }
+
+    /// The plan as a kernel sees it. Episodes count as the updates that they take on average.
+    fn plan_in_updates(&self) -> Plan<'_> {
+        let length = self.in_episodes.then(|| episode_length(self.source));
+        Plan {
+            steps: (length.flatten())
+                .map_or(self.steps, |length| (self.steps as f64 * length) as u64),
+            ..self.plan()
+        }
     }
 
     /// Runs on rayon's current pool.
@@ -88,44 +110,43 @@ impl Backend for Processor {
         records: &mut [f64],
         progress: &(dyn Fn(u64) + Sync),
     ) -> Result<(), Error> {
-        let (choice, step) = Choice::fastest(checked.plan, checked.plan.instructions.width());
-        run(
+        let plan = checked.plan;
+        let job = Job {
+            plan: plan.plan_in_updates(),
+            ..checked.job.clone()
+        };
+        let (choice, step) = Choice::fastest(&job.plan, plan.instructions.width());
+        let episodes = match (plan.source.data(), &choice) {
+            _ if !plan.in_episodes => None,
+            (_, Choice::Tuned(Tuned::General)) => return Err(Unsupported::HugeEpisodes.into()),
+            (Source::RankOne(data), _) if is_addressable(data) => Some(Episodes::new(data.chain())),
+            _ => return Err(Unsupported::HugeEpisodes.into()),
+        };
+        let kernel = choice.build(&job);
+        let (size, most_updates) = match episodes {
+            Some(_) => (1, u64::MAX),
+            None => (
+                batch_size(plan.replicas.len(), kernel.batch_size()),
+                plan.steps,
+            ),
+        };
+        let runner = Runner {
             checked,
-            &*choice.build(&checked.job),
-            step,
-            records,
+            kernel: &*kernel,
+            episodes,
+            sizes: StepSizes::new(&plan.schedules, most_updates),
+            meter: Meter::new(checked),
+            report_every: (REPORT_EVERY * plan.steps as f64 / plan.seconds_at(step)) as u64,
             progress,
-        )
+            stopped: AtomicBool::new(false),
+        };
+        let batches = records.par_chunks_mut(checked.header.values_of(size));
+        (batches.enumerate().with_max_len(1)).try_for_each(|(index, records)| {
+            let first = plan.replicas.start + index * size;
+            let count = records.len() / checked.header.values_of(1);
+            runner.run(first..first + count, records)
+        })
     }
-}
-
-/// Runs every replica of the job on this kernel, whose step takes about so many nanoseconds.
-pub(crate) fn run(
-    checked: &Checked<'_>,
-    kernel: &dyn StepKernel,
-    step_nanoseconds: f64,
-    values: &mut [f64],
-    progress: &(dyn Fn(u64) + Sync),
-) -> Result<(), Error> {
-    let plan = checked.plan;
-    let runner = Runner {
-        checked,
-        kernel,
-        sizes: StepSizes::new(&plan.schedules, plan.steps),
-        meter: Meter::new(checked),
-        report_every: (REPORT_EVERY * plan.steps as f64 / plan.seconds_at(step_nanoseconds)) as u64,
-        progress,
-        stopped: AtomicBool::new(false),
-    };
-    let size = batch_size(plan.replicas.len(), kernel.batch_size());
-    let batches = values
-        .par_chunks_mut(checked.header.values_of(size))
-        .enumerate();
-    batches.with_max_len(1).try_for_each(|(index, records)| {
-        let first = plan.replicas.start + index * size;
-        let count = records.len() / checked.header.values_of(1);
-        runner.run(first..first + count, records)
-    })
 }
 
 /// A size of at most `largest` that gives every thread as many batches. It changes no result.
@@ -141,6 +162,8 @@ fn batch_size(replicas: usize, largest: usize) -> usize {
 struct Runner<'a> {
     checked: &'a Checked<'a>,
     kernel: &'a dyn StepKernel,
+    /// If the steps and the checkpoints count episodes.
+    episodes: Option<Episodes<'a>>,
     sizes: StepSizes<'a>,
     meter: Meter<'a>,
     /// The steps, summed over a batch's replicas, between two reports.
@@ -164,38 +187,31 @@ impl Runner<'_> {
         let plan = self.checked.plan;
         let count = replicas.len() as u64;
         let peak_every = plan.peak_interval();
-        let longest = (self.kernel.longest_stretch() as u64).min(peak_every.unwrap_or(u64::MAX));
-        // A flush passes over all of θ, which a sparse step does not, so it is rarer for a long θ.
-        let flush_every = (64 * self.checked.dimension() as u64)
-            .next_power_of_two()
-            .max(2048);
-
-        let mut batch = self.kernel.start(replicas);
+        let longest = match self.episodes {
+            Some(_) => MOST_EPISODES,
+            None => self.kernel.longest_stretch() as u64,
+        };
+        let pause_every = longest.min(peak_every.unwrap_or(u64::MAX));
+        let mut scout = (self.episodes.as_ref()).map(|own| own.scout(plan.plan(), replicas.start));
+        let mut driver = Driver::new(self.kernel, &self.sizes, self.checked.dimension(), replicas);
         let mut recorder = Recorder::new(&self.meter, records);
-        let mut scratch = Vec::new();
         let mut done: u64 = 0;
         let mut unreported = 0;
         for (index, &checkpoint) in plan.checkpoints.iter().enumerate() {
             while done < checkpoint {
                 if peak_every.is_some_and(|every| done.is_multiple_of(every)) {
-                    recorder.look_for_peaks(&*batch);
+                    recorder.look_for_peaks(&*driver.batch);
                 }
-                let mut stop = checkpoint;
+                let mut stop = checkpoint.min((done + 1).next_multiple_of(pause_every));
                 if done < plan.average_from {
                     stop = stop.min(plan.average_from);
                 }
-                let len = match done % 2 {
-                    0 => (longest - done % longest).min(stop - done),
-                    _ => 1,
-                };
-                batch.advance(self.sizes.stretch(done, len as usize, &mut scratch));
-                done += len;
-                if done.is_multiple_of(flush_every) {
-                    batch.flush_negligible();
-                }
+                let len = stop - done;
+                driver.advance(scout.as_mut().map_or(len, |steps_in| steps_in(len)));
+                done = stop;
                 if done == plan.average_from {
-                    batch.complete_averages();
-                    recorder.begin_averages(&*batch);
+                    driver.batch.complete_averages();
+                    recorder.begin_averages(&*driver.batch);
                 }
                 unreported += len * count;
                 if unreported >= self.report_every || done == plan.steps {
@@ -203,9 +219,9 @@ impl Runner<'_> {
                     self.check_cancelled()?;
                 }
             }
-            recorder.record_checkpoint(&*batch, index)?;
+            recorder.record_checkpoint(&*driver.batch, index)?;
         }
-        batch.complete_averages();
-        recorder.record_end(&*batch)
+        driver.batch.complete_averages();
+        recorder.record_end(&*driver.batch)
     }
 }

@@ -159,7 +159,8 @@ impl<'a> Simulation<'a> {
     }
 
     /// Counts the steps and the checkpoints in [episodes](crate::episode_length). Schedules still count
-    /// updates, and no average is kept. Such runs take some ten times as long for an update.
+    /// updates, and no average is kept. A replica takes the path that it takes in steps, but runs
+    /// alone, so an update takes longer.
     #[must_use]
     pub fn in_episodes(mut self) -> Self {
         self.in_episodes = true;

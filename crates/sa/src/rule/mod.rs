@@ -7,6 +7,6 @@ mod datum;
 mod source;
 
 pub use self::datum::Datum;
-pub use self::source::{DataPath, observed};
+pub use self::source::observed;
 pub use crate::error::Unsupported;
 pub use crate::source::sampler::RuleSource;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use surestep_markov::{Rng, Target};
+use surestep_markov::Rng;
 use surestep_rule::{Family, Input, Machine, Program, Rule, Setting};
 
 use super::datum::Datum;
@@ -11,27 +11,6 @@ use super::{RuleSource, Unsupported};
 use crate::check::{check_finite, check_size};
 use crate::source::{Path, RankOneChain, Resampling, Sampler};
 use crate::{Error, Source, TraceRule, Update};
-
-/// One realisation of the data of a [`RuleSource`].
-pub struct DataPath(Place);
-
-enum Place {
-    State { state: usize, has_jumped: bool },
-    Path { path: Box<dyn Path>, is_new: bool },
-}
-
-impl DataPath {
-    /// Whether a finite chain has just begun anew, as it does after an episode.
-    pub fn has_restarted(&self) -> bool {
-        matches!(
-            self.0,
-            Place::State {
-                has_jumped: true,
-                ..
-            }
-        )
-    }
-}
 
 impl RuleSource {
     /// The source on which `rule` learns from the observations of `data`.
@@ -122,8 +101,7 @@ impl RuleSource {
 
     /// The same rule on other data of the same kind, such as a resample.
     pub fn with_data(&self, data: Source) -> Result<Self, Error> {
-        let data = data.rule().map_or(&data, Self::data).clone();
-        let source = Self::new(data, Program::clone(&self.program))?;
+        let source = Self::new(data.data().clone(), Program::clone(&self.program))?;
         match &self.imaginary {
             Some(parts) => source.with_imaginary_parts(parts.clone()),
             None => Ok(source),
@@ -184,57 +162,6 @@ impl RuleSource {
     /// By row of the features, the imaginary part of a complex desired output.
     pub fn imaginary_parts(&self) -> Option<&[f64]> {
         self.imaginary.as_deref()
-    }
-
-    /// Draws the start of the data.
-    pub fn start(&self, rng: &mut Rng) -> DataPath {
-        match self.chain() {
-            Some(chain) => DataPath(Place::State {
-                state: chain.chain().start().sample(rng),
-                has_jumped: true,
-            }),
-            None => DataPath(Place::Path {
-                path: self.data.path(rng),
-                is_new: true,
-            }),
-        }
-    }
-
-    /// Draws the data of the next step, and writes them into these lanes of a machine of the program.
-    #[inline(always)]
-    pub fn feed<const L: usize>(
-        &self,
-        feed: &mut DataPath,
-        rng: &mut Rng,
-        machine: &mut Machine<L>,
-        lanes: Range<usize>,
-    ) {
-        match (&mut feed.0, self.chain()) {
-            (Place::State { state, has_jumped }, Some(chain)) => {
-                if (*has_jumped || *state == self.skipped) && self.program.lag() > 0 {
-                    self.recall(*state, machine, lanes.clone());
-                }
-                let kernel = chain.chain().kernel();
-                let edge = kernel.sample_edge(*state, rng);
-                self.on_edge(chain, edge)
-                    .write(&self.program, machine, 0, lanes);
-                *has_jumped = matches!(kernel.edges()[edge].to, Target::Restart(_));
-                *state = kernel.follow(edge, rng);
-            }
-            (Place::Path { path, is_new }, _) => {
-                // The rule finds zeros before its start. A filter's error at θ* reads the real past.
-                let earlier = match std::mem::take(is_new) && self.is_filter() {
-                    true => self.program.lag(),
-                    false => 0,
-                };
-                for lag in (0..=earlier).rev() {
-                    if let Some(datum) = observed(&mut **path, rng) {
-                        datum.write(&self.program, machine, lag, lanes.clone());
-                    }
-                }
-            }
-            (Place::State { .. }, None) => {}
-        }
     }
 
     /// On a recording, writes the data before this window as the machine's past. The recording is

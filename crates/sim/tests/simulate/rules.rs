@@ -84,8 +84,9 @@ fn chain_with(features: &FeatureTable, trace: TraceRule, is_rough: bool) -> Rank
     RankOneChain::new(chain, data, features.clone(), 0.9, trace).unwrap()
 }
 
-/// `‖θ‖²` at the end of a replica's path with the seed 3, and that of its average.
-fn plain_loop(chain: &RankOneChain, schedule: &Schedule, replica: usize) -> [f64; 2] {
+/// `‖θ‖²` at the end of a replica's path with the seed 3, and that of its average. Then `‖θ‖²` at the end
+/// of each episode on the way.
+fn plain_loop(chain: &RankOneChain, schedule: &Schedule, replica: usize) -> ([f64; 2], Vec<f64>) {
     let transitions = Transitions::new(chain.chain());
     let edges = transitions.by_outcome(|edge| edge);
     let mut walker = Walker::new(
@@ -98,6 +99,7 @@ fn plain_loop(chain: &RankOneChain, schedule: &Schedule, replica: usize) -> [f64
     let dimension = chain.features().dimension();
     let mut trace = Trace::new(chain.trace(), dimension);
     let [mut theta, mut mean, mut scratch] = [(); 3].map(|()| vec![0.0; dimension]);
+    let mut at_ends = Vec::new();
     for done in 0..STEPS {
         let edge = *walker.look_up(&edges, 0, 1).get(done as usize, 0);
         let update = trace.observe(chain.observation(edge));
@@ -105,8 +107,36 @@ fn plain_loop(chain: &RankOneChain, schedule: &Schedule, replica: usize) -> [f64
         for (mean, theta) in mean.iter_mut().zip(&theta) {
             *mean += theta / STEPS as f64;
         }
+        at_ends.extend((chain.observation(edge).reset).then(|| dot(&theta, &theta)));
     }
-    [dot(&theta, &theta), dot(&mean, &mean)]
+    ([dot(&theta, &theta), dot(&mean, &mean)], at_ends)
+}
+
+#[test]
+fn runs_in_episodes_stop_where_a_plain_loop_ends_each() {
+    let schedule = |index: usize| Schedule::polynomial(0.3, 20.0 + index as f64, 0.7).unwrap();
+    for features in [
+        FeatureTable::from_rows(5, noise(2, 150)).unwrap(),
+        FeatureTable::from_rows(70, noise(2, 2100)).unwrap(),
+        FeatureTable::one_hot(30),
+    ] {
+        for (decay, length) in [(0.0, None), (0.7, None), (0.9, Some(5))] {
+            let chain = chain_with(&features, TraceRule::new(decay, length).unwrap(), true);
+            let source = Source::from(chain.clone());
+            for count in [1, 9] {
+                let (_, expected) = plain_loop(&chain, &schedule(count - 1), 4);
+                let episodes = expected.len() as u64;
+                let schedules = (0..count).map(schedule).collect();
+                let plan = Simulation::from_source(&source, schedules, episodes).in_episodes();
+                let plan = plan.replicas(3..5).checkpoints((1..episodes).collect());
+                let samples = plan.seed(3).run().unwrap();
+                let found = |index| samples.values(count - 1, Quantity::Error(index))[1];
+                let found: Vec<f64> = (0..expected.len()).map(found).collect();
+                assert!(episodes > 5);
+                assert_relative_eq!(found[..], expected[..], max_relative = 1e-9);
+            }
+        }
+    }
 }
 
 /// Most of these sizes go to the engine, which takes plain TD as a rule.
@@ -119,7 +149,7 @@ fn plain_td_of_any_size_follows_a_plain_loop() {
         for (decay, length) in [(0.0, None), (0.7, None), (0.9, Some(5))] {
             for is_rough in [false, true] {
                 let chain = chain_with(&features, TraceRule::new(decay, length).unwrap(), is_rough);
-                let expected = plain_loop(&chain, &schedules[count - 1], 4);
+                let (expected, _) = plain_loop(&chain, &schedules[count - 1], 4);
                 let source = Source::from(chain);
                 for instructions in InstructionSet::available() {
                     let plan = Simulation::from_source(&source, schedules.clone(), STEPS);
