@@ -31,9 +31,6 @@ const IN_TURNS: usize = MOST_RESIDENT + 1;
 /// Likewise, with one replica at a time.
 const ALONE: usize = MOST_RESIDENT + 2;
 
-/// The most rows, each of which has a coefficient in every run's table.
-const MOST_ROWS: usize = 1 << 14;
-
 /// The most replicas that take turns.
 const MOST_GROUPED: usize = 4;
 
@@ -44,7 +41,7 @@ const MOST_IN_TURNS: usize = 128;
 pub(crate) fn takes(chain: &RankOneChain, plan: &Plan<'_>, width: usize) -> bool {
     let vectors = chain.features().dimension().div_ceil(width);
     let is_long = width >= LEAST_WIDTH && vectors >= LEAST_VECTORS;
-    is_long && chain.discount() > 0.0 && lags::pay(chain, plan, MOST_ROWS)
+    is_long && chain.discount() > 0.0 && lags::pay(chain, plan)
 }
 
 /// The replicas that take turns, with rows of this many vectors.

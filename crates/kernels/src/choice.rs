@@ -126,7 +126,7 @@ impl<'a> Choice<'a> {
         }
         if sweep::takes(chain, width) {
             let blocks = schedules.div_ceil(width) as f64;
-            choices.push((Self::Sweep(chain), blocks * (0.6 + 0.27 * dimension as f64)));
+            choices.push((Self::Sweep(chain), blocks * (0.6 + 0.33 * dimension as f64)));
         }
         choices
     }

@@ -20,12 +20,15 @@ const SUM_EVERY: u64 = 1 << 20;
 /// The `f64` of feature rows that are summed for every run before the next are read.
 const SUMMED_TOGETHER: usize = 1 << 11;
 
-/// Whether the tables serve this chain, have at most so many rows, and save more than their sum costs.
-pub(crate) fn pay(chain: &RankOneChain, plan: &Plan<'_>, most_rows: usize) -> bool {
+/// The most rows, each of which has a coefficient in every run's table.
+const MOST_ROWS: usize = 1 << 14;
+
+/// Whether the tables serve this chain, and save more than their sum costs.
+pub(crate) fn pay(chain: &RankOneChain, plan: &Plan<'_>) -> bool {
     let rows = chain.features().rows();
     chain.trace().is_none()
         && !rows_overlap(chain)
-        && rows <= most_rows
+        && rows <= MOST_ROWS
         && 2 * rows as u64 <= plan.steps
         && rows * plan.schedules.len() <= BATCH_ROOM
 }
@@ -33,14 +36,14 @@ pub(crate) fn pay(chain: &RankOneChain, plan: &Plan<'_>, most_rows: usize) -> bo
 /// The part of a batch's lags that has not been summed.
 pub(crate) struct Lags<'a> {
     edges: &'a DenseEdges<'a>,
-    /// By table of the runs, by row, and by lane.
+    /// By run, and then by row.
     pub(crate) coefficients: Aligned,
 }
 
 impl<'a> Lags<'a> {
     pub(crate) fn new(edges: &'a DenseEdges<'a>, runs: &Runs<'_>) -> Self {
         let layout = runs.arrangement;
-        let count = layout.blocks * layout.replicas * edges.rows() * layout.lanes;
+        let count = layout.blocks * layout.replicas * edges.rows();
         Self {
             edges,
             coefficients: Aligned::zeros(count),
@@ -75,20 +78,8 @@ impl Vectorised for SumRows<'_, '_> {
         ) = self;
         let padded = edges.padded();
         let rows = &edges.values()[..edges.rows() * padded];
-        let layout = runs.arrangement;
         let (_, lags) = runs.iterates.split::<f64>();
         let lags = vectors::<S::f64s>(lags);
-        if layout.lanes > 1 {
-            let tables = as_vectors::<S::f64s>(coefficients).chunks_exact(edges.rows());
-            for (lag, coefficients) in lags.chunks_exact_mut(layout.length).zip(tables) {
-                for (row, &coefficient) in rows.chunks_exact(padded).zip(coefficients) {
-                    for (sum, &entry) in lag.iter_mut().zip(row) {
-                        *sum = simd.add_product(simd.splat(entry), coefficient, *sum);
-                    }
-                }
-            }
-            return;
-        }
         let count = padded / S::WIDTH;
         let together = (SUMMED_TOGETHER / padded).max(16);
         for (index, rows) in as_vectors(rows).chunks(together * count).enumerate() {
