@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::memory::Column;
-use crate::output::{OutputError, Scorer};
+use crate::output::OutputError;
 use crate::step_sizes::Stretch;
 use surestep_draws::LANES;
 
@@ -53,27 +53,10 @@ pub trait Batch {
         false
     }
 
-    /// What scores a filter on each replica's next datum, if the data have an output. It leaves
+    /// A filter's output error on the next datum, for every run, if the data have an output. `errors` holds
+    /// each run's `θ − θ*`, or its average if they are `averaged`, by replica and then by schedule. It leaves
     /// the paths as they are.
-    fn output_error(&self) -> Option<Scorer<'_>> {
-        None
-    }
-
-    /// The output error of a run's last or averaged iterate at a checkpoint, if the kernel has one
-    /// with less noise than a single datum gives.
-    fn smoothed_output_error(
-        &self,
-        _replica: usize,
-        _schedule: usize,
-        _averaged: bool,
-    ) -> Option<OutputError> {
-        None
-    }
-
-    /// The output error of every run on its next datum, by replica and then by schedule, from a kernel
-    /// whose output can depend on more than `θ`. With `fixed` errors `θ − θ*`, one run's after another,
-    /// it is that of filters which have always had those weights. It leaves the paths as they are.
-    fn output_errors(&self, _fixed: Option<&[f64]>) -> Option<Vec<OutputError>> {
+    fn output_errors(&self, _errors: &[f64], _averaged: bool) -> Option<Vec<OutputError>> {
         None
     }
 

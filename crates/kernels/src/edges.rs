@@ -8,7 +8,7 @@ use surestep_sa::source::RankOneChain;
 use surestep_simd::in_one_load;
 
 use crate::job::Job;
-use crate::output::{Scorer, before_edges};
+use crate::output::{OutputError, before_edges};
 use crate::terms::NEGLIGIBLE_TERM;
 use surestep_draws::{Transitions, Walker};
 
@@ -149,7 +149,7 @@ impl<'a> Edges<'a> {
         Walker::new(&self.transitions, plan.instructions, plan.seed, replicas)
     }
 
-    pub(crate) fn scorer(&self, walker: &Walker<'_>) -> Scorer<'a> {
-        before_edges(self.chain, &self.job.origin, walker.next_edges())
+    pub(crate) fn output_errors(&self, walker: &Walker<'_>, errors: &[f64]) -> Vec<OutputError> {
+        before_edges(self.chain, self.job, &walker.next_edges(), errors)
     }
 }

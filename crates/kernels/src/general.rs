@@ -11,7 +11,7 @@ use surestep_simd::{Lanes, Real, vectorised};
 use crate::batch::{Batch, StepKernel};
 use crate::job::Job;
 use crate::memory::{Average, Column, Iterates, Place};
-use crate::output::{OutputError, Scorer};
+use crate::output::OutputError;
 use crate::step_sizes::Stretch;
 use surestep_sa::source::{Bundle, Path};
 use surestep_sa::{Observation, Row, Update};
@@ -181,7 +181,7 @@ impl Batch for Replicas<'_> {
         }
     }
 
-    fn output_error(&self) -> Option<Scorer<'_>> {
+    fn output_errors(&self, errors: &[f64], _: bool) -> Option<Vec<OutputError>> {
         let Data::Path(path, rng, _) = &self.data else {
             return None;
         };
@@ -194,12 +194,13 @@ impl Batch for Replicas<'_> {
         let desired = observation.reward;
         let noise = ahead.independent_noise();
         let origin = self.origin();
-        Some(Box::new(move |_, error| {
-            let datum = Observation::regression(Row::Dense(&input), desired - noise);
+        let datum = Observation::regression(Row::Dense(&input), desired - noise);
+        let score = |error: &[f64]| {
             let mut output = OutputError::on(&datum, &origin, error);
             output.at_origin += noise * noise;
             output
-        }))
+        };
+        Some(errors.chunks(input.len()).map(score).collect())
     }
 
     fn flush_negligible(&mut self) {

@@ -3,6 +3,8 @@
 use surestep_sa::Observation;
 use surestep_sa::source::RankOneChain;
 
+use crate::job::Job;
+
 /// The most edges from a state over which the error is averaged.
 const MOST_AVERAGED: usize = 64;
 
@@ -16,9 +18,6 @@ pub struct OutputError {
     pub excess: f64,
 }
 
-/// Gives the output error of a replica, counted within its batch, from its `v`.
-pub type Scorer<'a> = Box<dyn Fn(usize, &[f64]) -> OutputError + 'a>;
-
 impl OutputError {
     /// On one datum.
     pub(crate) fn on(datum: &Observation<'_>, origin: &[f64], error: &[f64]) -> Self {
@@ -31,20 +30,32 @@ impl OutputError {
     }
 }
 
-/// Scores replicas that are about to take these edges.
+/// Scores the runs with these `errors`, where `scorer` gives what scores those of one replica.
+pub(crate) fn by_replica<Score: Fn(&[f64]) -> OutputError>(
+    job: &Job<'_>,
+    errors: &[f64],
+    scorer: impl Fn(usize) -> Score,
+) -> Vec<OutputError> {
+    let replicas = errors.chunks(job.schedules() * job.dimension()).enumerate();
+    let runs = replicas.flat_map(|(replica, own)| own.chunks(job.dimension()).map(scorer(replica)));
+    runs.collect()
+}
+
+/// Scores the runs with these `errors`, whose replicas are about to take these `edges`.
 ///
 /// It averages over all the edges from the same state, which removes the noise of the draw.
-pub fn before_edges<'a>(
-    chain: &'a RankOneChain,
-    origin: &'a [f64],
-    edges: Vec<usize>,
-) -> Scorer<'a> {
+pub fn before_edges(
+    chain: &RankOneChain,
+    job: &Job<'_>,
+    edges: &[usize],
+    errors: &[f64],
+) -> Vec<OutputError> {
     let kernel = chain.chain().kernel();
-    Box::new(move |replica, error| {
-        let on_edge = |edge: usize| OutputError::on(&chain.observation(edge), origin, error);
-        let choices = kernel.edges_from(kernel.edges()[edges[replica]].from);
+    let score = |next: usize, error: &[f64]| {
+        let on_edge = |edge: usize| OutputError::on(&chain.observation(edge), &job.origin, error);
+        let choices = kernel.edges_from(kernel.edges()[next].from);
         if choices.len() > MOST_AVERAGED {
-            return on_edge(edges[replica]);
+            return on_edge(next);
         }
         let mut mean = OutputError::default();
         for &edge in choices {
@@ -54,5 +65,8 @@ pub fn before_edges<'a>(
             mean.excess += probability * output.excess;
         }
         mean
+    };
+    by_replica(job, errors, |replica| {
+        move |error: &[f64]| score(edges[replica], error)
     })
 }

@@ -14,7 +14,7 @@ use surestep_simd::{Isa, Vectorised};
 use crate::batch::{BATCH_ROOM, Batch, StepKernel};
 use crate::job::{Job, Plan};
 use crate::memory::Column;
-use crate::output::{OutputError, Scorer};
+use crate::output::{OutputError, by_replica};
 use crate::step_sizes::Stretch;
 
 const BLOCK: usize = Filters::BLOCK;
@@ -232,11 +232,12 @@ impl Batch for Replicas<'_> {
         true
     }
 
-    fn output_error(&self) -> Option<Scorer<'_>> {
+    fn output_errors(&self, errors: &[f64], _: bool) -> Option<Vec<OutputError>> {
         let Recording { job, source, .. } = self.kernel;
-        Some(Box::new(move |replica, error| {
+        Some(by_replica(job, errors, |replica| {
             let datum = &source.resampling.data()[self.replicas[replica].path.state()];
-            OutputError::on(&source.chain.observe(datum, false), &job.origin, error)
+            let datum = source.chain.observe(datum, false);
+            move |error: &[f64]| OutputError::on(&datum, &job.origin, error)
         }))
     }
 

@@ -15,7 +15,7 @@ use crate::edges::{Datum, Edges, TraceKind, trace_factor};
 use crate::job::Job;
 use crate::lazy_trace::{LazyTrace, TracedStep};
 use crate::memory::Column;
-use crate::output::Scorer;
+use crate::output::OutputError;
 use crate::sparse_rows::SparseRows;
 use crate::step_sizes::Stretch;
 use crate::tabular::TabularEdges;
@@ -210,8 +210,8 @@ impl Batch for Replicas<'_> {
         true
     }
 
-    fn output_error(&self) -> Option<Scorer<'_>> {
-        Some(self.kernel.edges.scorer(&self.walker))
+    fn output_errors(&self, errors: &[f64], _: bool) -> Option<Vec<OutputError>> {
+        Some(self.kernel.edges.output_errors(&self.walker, errors))
     }
 
     fn flush_negligible(&mut self) {

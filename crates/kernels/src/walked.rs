@@ -7,7 +7,7 @@ use surestep_draws::Walker;
 use crate::batch::Batch;
 use crate::edges::Edges;
 use crate::memory::Column;
-use crate::output::Scorer;
+use crate::output::OutputError;
 use crate::runs::Runs;
 use crate::step_sizes::Stretch;
 
@@ -63,8 +63,8 @@ impl<L: Learner> Batch for Walked<'_, L> {
         self.runs.squared_errors(out)
     }
 
-    fn output_error(&self) -> Option<Scorer<'_>> {
-        Some(self.edges.scorer(&self.walker))
+    fn output_errors(&self, errors: &[f64], _: bool) -> Option<Vec<OutputError>> {
+        Some(self.edges.output_errors(&self.walker, errors))
     }
 
     fn flush_negligible(&mut self) {

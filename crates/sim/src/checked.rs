@@ -3,7 +3,7 @@
 use std::num::NonZeroU64;
 use std::ops::Range;
 
-use surestep_kernels::Job;
+use surestep_kernels::{Job, Smoothing};
 use surestep_linalg::dot;
 use surestep_sa::check::{
     check_count, check_finite, check_limit, check_range, check_size, checked_start,
@@ -13,7 +13,6 @@ use surestep_sa::{Error, Source, Span};
 use crate::episodes::episode_length;
 use crate::samples::{Header, Quantity};
 use crate::simulation::{Loss, Simulation};
-use crate::smoothing::Smoothing;
 
 /// The most numbers that one run may record: replicas × schedules × (checkpoints + 1), and twice
 /// that with a prediction loss. They fill 1 GiB.

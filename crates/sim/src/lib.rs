@@ -11,7 +11,6 @@ mod rule;
 mod run;
 mod samples;
 mod simulation;
-mod smoothing;
 mod summary;
 
 pub use backend::{Backend, Obstacle};
@@ -21,7 +20,6 @@ pub use episodes::episode_length;
 pub use run::Processor;
 pub use samples::{MergeError, Quantity, Samples};
 pub use simulation::{Loss, Simulation};
-pub use smoothing::Smoothing;
 pub use summary::{CurvePoint, Quantiles, Statistics, Summary};
-pub use surestep_kernels::{DRAWN, Job, Plan};
+pub use surestep_kernels::{DRAWN, Job, Plan, Smoothing};
 pub use surestep_simd::InstructionSet;

@@ -186,21 +186,8 @@ impl<'a> Recorder<'a> {
                     let out = Column { values, stride: 1 };
                     read(checked, batch, &self.left_out, run, average_over, out);
                 }
-                let from_weights = || {
-                    let score = batch.output_error()?;
-                    let runs = errors.chunks(checked.dimension()).enumerate();
-                    let of_run = |(run, error)| {
-                        let replica = run / checked.schedules();
-                        let schedule = run % checked.schedules();
-                        batch
-                            .smoothed_output_error(replica, schedule, average_over.is_some())
-                            .unwrap_or_else(|| score(replica, error))
-                    };
-                    Some(runs.map(of_run).collect())
-                };
-                let outputs = batch.output_errors(average_over.map(|_| &errors[..]));
-                let outputs = outputs.or_else(from_weights).ok_or(Error::NoOutput)?;
-                for (loss, output) in losses.iter_mut().zip(outputs) {
+                let outputs = batch.output_errors(&errors, average_over.is_some());
+                for (loss, output) in losses.iter_mut().zip(outputs.ok_or(Error::NoOutput)?) {
                     *loss = match kind {
                         Loss::ExcessOutput(floor) => output.excess + floor,
                         _ => output.excess + output.at_origin,

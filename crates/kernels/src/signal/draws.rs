@@ -8,7 +8,8 @@ use surestep_markov::{Rng, stream};
 use surestep_sa::source::{Autoregression, Channel, SignalInput, SignalModel};
 use surestep_simd::{Aligned, Arithmetic, Bits, as_vectors, vectors};
 
-use crate::output::{OutputError, Scorer};
+use crate::job::Job;
+use crate::output::{OutputError, by_replica};
 use surestep_draws::{Generators, fill_normals};
 
 /// The samples drawn at a time: first the input's, then any noise on the desired output.
@@ -309,9 +310,10 @@ impl<'a> Draws<'a> {
         )
     }
 
-    /// Scores the first `replicas` on their next window. The mean over the noise on the desired output,
+    /// Scores runs with these `errors` on their next window. The mean over the noise on the desired output,
     /// and over the newest innovation of a Gaussian input, is taken exactly.
-    pub(super) fn scorer(&self, origin: &[f64], replicas: usize) -> Scorer<'static> {
+    pub(super) fn output_errors(&self, job: &Job<'_>, errors: &[f64]) -> Vec<OutputError> {
+        let origin = &job.origin;
         let signal = self.signal;
         let law = signal.desired();
         let place = place_after(self.done);
@@ -321,13 +323,8 @@ impl<'a> Draws<'a> {
         let variance = signal
             .autoregression()
             .map_or(0.0, Autoregression::variance);
-        let noise_variance = law.noise_variance;
-        let taps = signal.taps();
         let inputs = &self.samples[signal.window_delay() * self.lanes..];
-        // Each replica's window and the origin's error on it, both without the innovation.
-        let mut windows = Vec::with_capacity(replicas * taps);
-        let mut residuals = Vec::with_capacity(replicas);
-        for lane in 0..replicas {
+        by_replica(job, errors, |lane| {
             let at = |delay: usize| (place + delay) * self.lanes + lane;
             let filter = |weights: &[f64], series: &[f64], first: usize| -> f64 {
                 let terms = weights.iter().zip(first..);
@@ -338,22 +335,21 @@ impl<'a> Draws<'a> {
             let innovation = signal.autoregression().map_or(0.0, |input| {
                 self.samples[at(0)] - filter(input.coefficients(), &self.samples, 1)
             });
-            windows.extend((0..taps).map(|tap| inputs[at(tap)]));
-            let window = &mut windows[lane * taps..];
+            // The window and the origin's error on it, both without the innovation.
+            let mut window: Vec<f64> = (0..signal.taps()).map(|tap| inputs[at(tap)]).collect();
             window[0] -= in_window * innovation;
             let desired = filter(&law.response, self.behind_desired(), 0) - in_desired * innovation;
-            residuals.push(desired - dot(origin, window));
-        }
-        Box::new(move |replica, error| {
-            let residual = residuals[replica];
-            let shift = dot(error, &windows[replica * taps..][..taps]);
-            let in_shift = in_window * error[0];
-            OutputError {
-                at_origin: residual * residual
-                    + variance * in_residual * in_residual
-                    + noise_variance,
-                excess: shift * (shift - 2.0 * residual)
-                    + variance * in_shift * (in_shift - 2.0 * in_residual),
+            let residual = desired - dot(origin, &window);
+            move |error: &[f64]| {
+                let shift = dot(error, &window);
+                let in_shift = in_window * error[0];
+                OutputError {
+                    at_origin: residual * residual
+                        + variance * in_residual * in_residual
+                        + law.noise_variance,
+                    excess: shift * (shift - 2.0 * residual)
+                        + variance * in_shift * (in_shift - 2.0 * in_residual),
+                }
             }
         })
     }

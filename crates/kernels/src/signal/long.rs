@@ -9,18 +9,18 @@ use surestep_sa::source::SignalModel;
 use super::blocks::{Draw, Drift, Filters, Steps};
 use super::draws::{BLOCK, DRAWN, Draws};
 use super::errors::SquaredErrors;
-use super::scores::{Score, Scores};
-use super::smoothing::{COPIED_EVERY, Window};
+use super::scores::{COPIED_EVERY, Score, Scores, copied_at};
 use crate::batch::{Batch, StepKernel};
 use crate::job::Job;
 use crate::memory::Column;
-use crate::output::{OutputError, Scorer};
+use crate::output::OutputError;
+use crate::smoothing::Smoothing;
 use crate::step_sizes::Stretch;
 
 pub(super) struct Long<'a> {
     job: &'a Job<'a>,
     signal: &'a SignalModel,
-    windows: Vec<Window>,
+    windows: Vec<Smoothing>,
 }
 
 impl<'a> Long<'a> {
@@ -28,7 +28,7 @@ impl<'a> Long<'a> {
         Self {
             job,
             signal,
-            windows: Window::all(&job.plan, signal).collect(),
+            windows: Smoothing::all(&job.plan),
         }
     }
 }
@@ -49,12 +49,11 @@ impl StepKernel for Long<'_> {
     fn start(&self, replicas: Range<usize>) -> Box<dyn Batch + '_> {
         let job = self.job;
         let lanes = self.batch_size();
-        let draws = Draws::new(self.signal, job.plan.seed, replicas.clone(), lanes);
+        let draws = Draws::new(self.signal, job.plan.seed, replicas, lanes);
         let mut filters = Filters::new(draws, &job.start, job.schedules(), lanes);
         job.plan.instructions.run(Draw(&mut filters));
         Box::new(Replicas {
             job,
-            count: replicas.len(),
             filters,
             windows: self.windows.iter().peekable(),
             scores: VecDeque::new(),
@@ -65,10 +64,9 @@ impl StepKernel for Long<'_> {
 
 struct Replicas<'a> {
     job: &'a Job<'a>,
-    count: usize,
     filters: Filters<'a>,
     /// Those that have not been scored.
-    windows: Peekable<std::slice::Iter<'a, Window>>,
+    windows: Peekable<std::slice::Iter<'a, Smoothing>>,
     /// Those of the checkpoints that have not been passed.
     scores: VecDeque<Scores>,
     /// The sums of the iterates that the average leaves out, if a window is still to come.
@@ -88,7 +86,7 @@ impl Batch for Replicas<'_> {
         while self
             .scores
             .front()
-            .is_some_and(|scores| scores.checkpoint <= stretch.done)
+            .is_some_and(|scores| scores.window.checkpoint <= stretch.done)
         {
             self.scores.pop_front();
         }
@@ -102,7 +100,7 @@ impl Batch for Replicas<'_> {
         }
         while let Some(&window) = self
             .windows
-            .next_if(|window| window.start() == stretch.done)
+            .next_if(|window| copied_at(window) == stretch.done)
         {
             let mut filters = self.filters.clone();
             filters
@@ -159,29 +157,27 @@ impl Batch for Replicas<'_> {
         true
     }
 
-    fn output_error(&self) -> Option<Scorer<'_>> {
-        Some(self.filters.draws.scorer(&self.job.origin, self.count))
-    }
-
-    fn smoothed_output_error(
-        &self,
-        replica: usize,
-        schedule: usize,
-        averaged: bool,
-    ) -> Option<OutputError> {
-        let scores = self
-            .scores
-            .front()
-            .filter(|scores| scores.checkpoint == self.filters.draws.done)?;
-        let errors = if averaged {
-            &scores.of_average
-        } else {
-            &scores.of_last
-        };
-        Window::suits(&self.job.plan, schedule, averaged).then(|| OutputError {
-            at_origin: scores.of_origin[replica] + scores.noise_variance,
-            excess: errors[schedule * self.lanes() + replica] - scores.of_origin[replica],
-        })
+    fn output_errors(&self, errors: &[f64], averaged: bool) -> Option<Vec<OutputError>> {
+        let draws = &self.filters.draws;
+        let mut outputs = draws.output_errors(self.job, errors);
+        let is_due = |scores: &&Scores| scores.window.checkpoint == draws.done;
+        if let Some(scores) = self.scores.front().filter(is_due) {
+            let means = if averaged {
+                &scores.of_average
+            } else {
+                &scores.of_last
+            };
+            for (run, output) in outputs.iter_mut().enumerate() {
+                let replica = run / self.job.schedules();
+                let schedule = run % self.job.schedules();
+                if (scores.window).suits(&self.job.plan.schedules[schedule], averaged) {
+                    output.at_origin = scores.of_origin[replica] + scores.noise_variance;
+                    output.excess =
+                        means[schedule * self.lanes() + replica] - scores.of_origin[replica];
+                }
+            }
+        }
+        Some(outputs)
     }
 
     fn flush_negligible(&mut self) {

@@ -7,7 +7,6 @@ mod long;
 mod paths;
 mod scores;
 mod short;
-mod smoothing;
 #[cfg(test)]
 mod tests;
 
@@ -15,10 +14,10 @@ use surestep_sa::source::{SignalInput, SignalModel};
 
 pub use self::draws::DRAWN;
 pub use self::paths::SignalPaths;
-pub use self::smoothing::Window;
 use crate::batch::StepKernel;
 use crate::job::{Job, Plan};
 use crate::resident;
+use crate::smoothing::Smoothing;
 
 pub(crate) fn build<'a>(job: &'a Job<'a>, signal: &'a SignalModel) -> Box<dyn StepKernel + 'a> {
     if resident::fits(signal.taps(), job.plan.instructions.width()) {
@@ -60,6 +59,6 @@ pub(crate) fn nanoseconds(plan: &Plan<'_>, signal: &SignalModel, width: usize) -
         // The weights of the longest filters miss the nearer caches.
         5.0 + 0.03 * taps + schedules * (3.5 + taps * (0.39 + 4e-5 * taps))
     };
-    let repeated: u64 = Window::all(plan, signal).map(|window| window.steps()).sum();
+    let repeated: u64 = Smoothing::all(plan).iter().map(scores::copied_steps).sum();
     (draws + steps) * (1.0 + 2.0 * repeated as f64 / plan.steps.max(1) as f64) / width as f64
 }

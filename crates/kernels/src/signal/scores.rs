@@ -4,12 +4,25 @@ use surestep_simd::{Aligned, Arithmetic, Isa, Vectorised, as_vectors, vectors};
 
 use super::blocks::{Draw, Drift, Filters, block_after};
 use super::draws::{BLOCK, filtered, outputs};
-use super::smoothing::Window;
 use crate::job::Job;
+use crate::smoothing::Smoothing;
+
+/// A window is scored by a copy of the run, which is taken at a multiple of this many steps.
+pub(super) const COPIED_EVERY: u64 = 32;
+
+/// The number of steps after which the copy is taken.
+pub(super) fn copied_at(window: &Smoothing) -> u64 {
+    window.first() / COPIED_EVERY * COPIED_EVERY
+}
+
+/// The steps that the copy takes.
+pub(super) fn copied_steps(window: &Smoothing) -> u64 {
+    window.checkpoint + window.side + 1 - copied_at(window)
+}
 
 /// The mean squared output errors over a window, lane by lane, without the independent noise.
 pub(super) struct Scores {
-    pub(super) checkpoint: u64,
+    pub(super) window: Smoothing,
     pub(super) noise_variance: f64,
     pub(super) of_origin: Aligned,
     /// By schedule.
@@ -22,7 +35,7 @@ pub(super) struct Scores {
 pub(super) struct Score<'a> {
     pub(super) filters: Filters<'a>,
     pub(super) job: &'a Job<'a>,
-    pub(super) window: Window,
+    pub(super) window: Smoothing,
 }
 
 impl Vectorised<Scores> for Score<'_> {
@@ -36,13 +49,13 @@ impl Vectorised<Scores> for Score<'_> {
         let instructions = job.plan.instructions;
         let taps = job.dimension();
         let mut scores = Scores {
-            checkpoint: window.checkpoint,
+            window,
             noise_variance: 0.0,
             of_origin: Aligned::zeros(S::WIDTH),
             of_last: Aligned::zeros(job.schedules() * S::WIDTH),
             of_average: Aligned::zeros(job.schedules() * S::WIDTH),
         };
-        for _ in 0..window.steps().div_ceil(BLOCK as u64) {
+        for _ in 0..copied_steps(&window).div_ceil(BLOCK as u64) {
             let before = filters.draws.done;
             let least = block_after(before);
             let (noise, variance) = filters.draws.independent_noise(simd, least);
@@ -101,7 +114,7 @@ impl Vectorised<Scores> for Score<'_> {
 
 /// A block of steps that may lie in a window.
 struct Scored<V> {
-    window: Window,
+    window: Smoothing,
     /// The steps before it.
     before: u64,
     /// The independent noise on each desired output.

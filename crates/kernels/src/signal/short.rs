@@ -12,7 +12,7 @@ use super::errors::SquaredErrors;
 use crate::batch::{Batch, StepKernel};
 use crate::job::Job;
 use crate::memory::{Average, Column, Iterates, Place, array_unchecked};
-use crate::output::Scorer;
+use crate::output::OutputError;
 use crate::pass::alternate;
 use crate::resident::{self, Resident};
 use crate::step_sizes::Stretch;
@@ -71,7 +71,6 @@ impl StepKernel for Short<'_> {
         let places = (0..runs).map(|run| self.place(run % self.lanes, run / self.lanes));
         let mut batch = Replicas {
             kernel: self,
-            count: replicas.len(),
             draws: Draws::new(self.signal, job.plan.seed, replicas, self.lanes),
             iterates: Iterates::new(runs * self.signal.taps(), &job.start, places, Average::Sum),
             sizes: Aligned::zeros(DRAWN * self.lanes),
@@ -83,7 +82,6 @@ impl StepKernel for Short<'_> {
 
 struct Replicas<'a> {
     kernel: &'a Short<'a>,
-    count: usize,
     draws: Draws<'a>,
     iterates: Iterates,
     /// Room for the size of each step of a stretch, in each lane.
@@ -143,8 +141,8 @@ impl Batch for Replicas<'_> {
         true
     }
 
-    fn output_error(&self) -> Option<Scorer<'_>> {
-        Some(self.draws.scorer(&self.kernel.job.origin, self.count))
+    fn output_errors(&self, errors: &[f64], _: bool) -> Option<Vec<OutputError>> {
+        Some(self.draws.output_errors(self.kernel.job, errors))
     }
 
     fn flush_negligible(&mut self) {

@@ -8,9 +8,8 @@ use surestep_sa::{Schedule, Source};
 use surestep_simd::{Arithmetic, InstructionSet};
 
 use super::draws::{BLOCK, Draws, place_after};
-use super::smoothing::Window;
 use crate::reference::{drive, read};
-use crate::{Choice, Job, Plan};
+use crate::{Choice, Job, Plan, Smoothing};
 
 const STEPS: u64 = 413;
 const LEFT_OUT: u64 = 101;
@@ -140,8 +139,9 @@ fn check(model: SignalBuilder, taps: usize) {
                         );
                     }
 
-                    let Some(window) =
-                        Window::all(&plan, &signal).find(|window| window.checkpoint == done)
+                    let Some(window) = Smoothing::all(&plan)
+                        .into_iter()
+                        .find(|window| window.checkpoint == done)
                     else {
                         continue;
                     };
@@ -152,9 +152,9 @@ fn check(model: SignalBuilder, taps: usize) {
                         Some(window.share(done)? * (error * error + datum.noise_variance))
                     };
                     let expected: f64 = data.iter().zip(&history).zip(0..).filter_map(square).sum();
-                    let found = batch
-                        .smoothed_output_error(lane, index, iterate == 1)
-                        .unwrap();
+                    let errors = found.repeat(squares.len());
+                    let outputs = batch.output_errors(&errors, iterate == 1).unwrap();
+                    let found = outputs[lane * schedules.len() + index];
                     assert_relative_eq!(
                         found.at_origin + found.excess,
                         expected,

@@ -3,12 +3,11 @@
 use std::cell::RefCell;
 
 use surestep_engine::{CompiledRule, Runs, Sizes};
-use surestep_kernels::{Batch, Column, Job, OutputError, Scorer, Stretch};
+use surestep_kernels::{Batch, Column, Job, OutputError, Smoothing, Stretch};
 use surestep_sa::rule::RuleSource;
 
 use super::draws::Draws;
 use super::score::State;
-use crate::smoothing::Smoothing;
 
 pub(super) struct RuleBatch<'a, D> {
     /// Plain TD and LMS have none. Their runs hold the error from the origin.
@@ -89,26 +88,25 @@ impl<D: Draws> Batch for RuleBatch<'_, D> {
         self.source.is_none()
     }
 
-    fn output_error(&self) -> Option<Scorer<'_>> {
-        let scorer = || self.state.draws.scorer(&self.state.job.origin);
-        self.source.is_none().then(scorer).flatten()
-    }
-
     fn drift(&self, replica: usize, coordinate: usize) -> f64 {
         self.state.draws.drift(replica, coordinate)
     }
 
-    fn output_errors(&self, fixed: Option<&[f64]>) -> Option<Vec<OutputError>> {
-        let source = self.source?;
+    /// A rule's output can depend on more than `θ`. An average is scored as a filter that has always had
+    /// those weights.
+    fn output_errors(&self, errors: &[f64], averaged: bool) -> Option<Vec<OutputError>> {
         let state = &self.state;
+        let Some(source) = self.source else {
+            return state.draws.output_errors(state.job, errors);
+        };
         let has_ended = state.runs.steps() == state.job.plan.steps;
         match (&self.near_end, &self.smoothing) {
-            (Some(near_end), Some(smoothing)) if has_ended && fixed.is_none() => {
+            (Some(near_end), Some(smoothing)) if has_ended && !averaged => {
                 Some(near_end.clone().smoothed_score(source, smoothing))
             }
             _ => source
                 .is_filter()
-                .then(|| state.clone().score(source, fixed)),
+                .then(|| state.clone().score(source, averaged.then_some(errors))),
         }
     }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use surestep_draws::{Transitions, Walker, addressable};
 use surestep_engine::{Catalogue, ChainData, CompiledRule, Listed, Paths, Record, Runs, Table};
-use surestep_kernels::{Plan, Scorer, before_edges, residuals};
+use surestep_kernels::{Job, OutputError, Plan, before_edges, residuals};
 use surestep_markov::Target;
 use surestep_sa::rule::RuleSource;
 use surestep_sa::source::RankOneChain;
@@ -125,11 +125,8 @@ impl Paths for ChainDraws<'_> {
 }
 
 impl Draws for ChainDraws<'_> {
-    fn scorer<'a>(&'a self, origin: &'a [f64]) -> Option<Scorer<'a>> {
-        Some(before_edges(
-            self.chain.chain,
-            origin,
-            self.walker.next_edges(),
-        ))
+    fn output_errors(&self, job: &Job<'_>, errors: &[f64]) -> Option<Vec<OutputError>> {
+        let edges = self.walker.next_edges();
+        Some(before_edges(self.chain.chain, job, &edges, errors))
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use surestep_engine::{Jump, Paths, Runs};
-use surestep_kernels::Scorer;
+use surestep_kernels::{Job, OutputError};
 
 /// The random paths of a batch's replicas.
 pub(super) trait Draws: Paths + Clone {
@@ -18,8 +18,8 @@ pub(super) trait Draws: Paths + Clone {
         Vec::new()
     }
 
-    /// What scores plain LMS on each path's next datum, if these data have a way of their own.
-    fn scorer<'a>(&'a self, _origin: &'a [f64]) -> Option<Scorer<'a>> {
+    /// Scores runs of plain LMS with these `errors` on each path's next datum, if it runs on these data.
+    fn output_errors(&self, _job: &Job<'_>, _errors: &[f64]) -> Option<Vec<OutputError>> {
         None
     }
 

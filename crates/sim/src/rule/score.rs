@@ -1,11 +1,10 @@
 //! A filter's output error, which under a rule can depend on more than the present `θ`.
 
 use surestep_engine::{Runs, Sizes};
-use surestep_kernels::{Job, OutputError};
+use surestep_kernels::{Job, OutputError, Smoothing};
 use surestep_sa::rule::RuleSource;
 
 use super::draws::Draws;
-use crate::smoothing::Smoothing;
 
 /// Runs, with their data.
 #[derive(Clone)]
