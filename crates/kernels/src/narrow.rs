@@ -3,8 +3,8 @@
 //! A step waits for the sum across the lanes of its error, so a group of replicas take turns. They
 //! move in pairs or fours, which share the shuffles of those sums.
 //!
-//! A trace stays in registers too. A truncated one must then shrink by the same factor at every
-//! step. It subtracts its oldest row, and the rounding of that decays with the trace.
+//! A truncated trace stays in registers too, if it shrinks by the same factor at every step. It
+//! subtracts its oldest row, and the rounding of that decays with the trace.
 
 use std::mem::replace;
 use std::ops::Range;
@@ -34,40 +34,20 @@ const MOST_GROUPED: usize = 16;
 /// Each edge's regressor is written out while all of them fit in this many `f64`.
 const MOST_REGRESSORS: usize = 1 << 15;
 
-// Where a step's direction comes from. A constant parameter cannot be an enum.
-/// The features, as there is no trace.
-const FEATURES: u8 = 0;
-/// A full trace in registers.
-const FULL: u8 = 1;
-/// A truncated trace in registers.
-const TRUNCATED: u8 = 2;
-
 /// Whether this kernel can run the chain, given the width of a vector.
 pub(crate) fn takes(chain: &RankOneChain, width: usize) -> bool {
     width >= LEAST_WIDTH
         && chain.features().dimension() <= MOST_VECTORS * width
-        && (TraceKind::of(chain).length().is_none() || can_subtract(chain))
-}
-
-const fn is_held(direction: u8) -> bool {
-    direction != FEATURES
-}
-
-fn direction_of(chain: &RankOneChain) -> u8 {
-    match TraceKind::of(chain) {
-        TraceKind::Full => FULL,
-        TraceKind::Truncated(_) => TRUNCATED,
-        TraceKind::None => FEATURES,
-    }
+        && match TraceKind::of(chain) {
+            TraceKind::None => true,
+            TraceKind::Truncated(_) => can_subtract(chain),
+            TraceKind::Full => false,
+        }
 }
 
 /// The replicas of a group. It divides [`LANES`].
-const fn group_size(vectors: usize, direction: u8, registers: usize) -> usize {
-    let held = if is_held(direction) {
-        2 * vectors
-    } else {
-        vectors
-    };
+const fn group_size(vectors: usize, traced: bool, registers: usize) -> usize {
+    let held = if traced { 2 * vectors } else { vectors };
     // A step needs a few registers of its own. To spill some iterates costs less than to wait.
     match (registers - 6) / held {
         16.. => MOST_GROUPED,
@@ -83,7 +63,8 @@ pub(crate) struct Narrow<'a> {
     job: &'a Job<'a>,
     /// Each residual is divided among the lanes of a vector.
     edges: DenseEdges<'a>,
-    direction: u8,
+    /// `τ`, or 0 without a trace.
+    length: usize,
     group: usize,
 }
 
@@ -92,17 +73,17 @@ impl<'a> Narrow<'a> {
         let instructions = job.plan.instructions;
         let width = instructions.width();
         let vectors = job.dimension().div_ceil(width);
-        let direction = direction_of(chain);
         let second = match chain.edge_count() * vectors * width {
             ..=MOST_REGRESSORS if !rows_overlap(chain) => Second::Regressor,
             _ => Second::NextFeatures,
         };
         let edges = DenseEdges::new(job, chain, second, (width as f64).recip());
-        let group = group_size(vectors, direction, instructions.registers());
+        let length = edges.edges.trace.length().unwrap_or(0);
+        let group = group_size(vectors, length > 0, instructions.registers());
         Self {
             job,
             edges,
-            direction,
+            length,
             group,
         }
     }
@@ -125,11 +106,10 @@ impl StepKernel for Narrow<'_> {
             blocks: self.job.schedules(),
         };
         let runs = arrangement.replicas * arrangement.blocks;
-        let length = self.edges.edges.trace.length();
         let learner = Replicas {
             kernel: self,
             held: Aligned::zeros(runs * arrangement.length),
-            past: vec![0; runs * length.filter(|_| self.direction == TRUNCATED).unwrap_or(0)],
+            past: vec![0; runs * self.length],
         };
         let runs = Runs::new(self.job, arrangement, Average::Sum);
         walked::start(&self.edges.edges, replicas, runs, learner)
@@ -158,10 +138,9 @@ impl Learner for Replicas<'_> {
                 first,
                 stretch,
             };
-            match kernel.direction {
-                FEATURES => group.take_steps::<FEATURES>(),
-                FULL => group.take_steps::<FULL>(),
-                _ => group.take_steps::<TRUNCATED>(),
+            match kernel.length {
+                0 => group.take_steps::<false>(),
+                _ => group.take_steps::<true>(),
             }
         }
     }
@@ -183,14 +162,14 @@ struct Group<'a, 'b> {
 }
 
 impl Group<'_, '_> {
-    fn take_steps<const DIRECTION: u8>(self) {
+    fn take_steps<const TRACED: bool>(self) {
         let instructions = self.kernel.job.plan.instructions;
         let edges = &self.kernel.edges;
         macro_rules! by_vectors {
             ($($count:literal)*) => {
                 match (edges.padded() / instructions.width(), edges.has_regressors()) {
-                    $(($count, false) => instructions.run(Steps::<$count, DIRECTION, false>(self)),
-                    ($count, true) => instructions.run(Steps::<$count, DIRECTION, true>(self)),)*
+                    $(($count, false) => instructions.run(Steps::<$count, TRACED, false>(self)),
+                    ($count, true) => instructions.run(Steps::<$count, TRACED, true>(self)),)*
                     _ => unreachable!("the kernel takes no longer rows"),
                 }
             };
@@ -200,10 +179,10 @@ impl Group<'_, '_> {
 }
 
 /// A group's stretch on rows of `N` vectors, whose `REGRESSORS` may be written out.
-struct Steps<'a, 'b, const N: usize, const DIRECTION: u8, const REGRESSORS: bool>(Group<'a, 'b>);
+struct Steps<'a, 'b, const N: usize, const TRACED: bool, const REGRESSORS: bool>(Group<'a, 'b>);
 
-impl<const N: usize, const DIRECTION: u8, const REGRESSORS: bool> Vectorised
-    for Steps<'_, '_, N, DIRECTION, REGRESSORS>
+impl<const N: usize, const TRACED: bool, const REGRESSORS: bool> Vectorised
+    for Steps<'_, '_, N, TRACED, REGRESSORS>
 {
     #[inline(always)]
     fn run<S: Isa>(mut self, simd: S) {
@@ -218,8 +197,8 @@ impl<const N: usize, const DIRECTION: u8, const REGRESSORS: bool> Vectorised
     }
 }
 
-impl<const N: usize, const DIRECTION: u8, const REGRESSORS: bool>
-    Steps<'_, '_, N, DIRECTION, REGRESSORS>
+impl<const N: usize, const TRACED: bool, const REGRESSORS: bool>
+    Steps<'_, '_, N, TRACED, REGRESSORS>
 {
     /// Moves the group under one schedule. A replica that is `ALONE` in it gets the same numbers sooner.
     #[inline(always)]
@@ -231,7 +210,7 @@ impl<const N: usize, const DIRECTION: u8, const REGRESSORS: bool>
             stretch,
             ..
         } = self.0;
-        let size = const { group_size(N, DIRECTION, S::REGISTER_COUNT) };
+        let size = const { group_size(N, TRACED, S::REGISTER_COUNT) };
         assert!(walker.walked() == stretch.len);
         let step_sizes = stretch.sizes_from::<f64>(schedule);
         let edges = &kernel.edges;
@@ -248,12 +227,7 @@ impl<const N: usize, const DIRECTION: u8, const REGRESSORS: bool>
         let mask = simd.mask_of_last(kernel.job.dimension());
         let discount = simd.splat(chain.discount());
         let decay = simd.splat(chain.trace().decay());
-        let length = edges
-            .edges
-            .trace
-            .length()
-            .filter(|_| DIRECTION == TRUNCATED)
-            .unwrap_or(0);
+        let length = kernel.length;
         let oldest = InMemory::new(chain.trace().decay().powi(length as i32));
 
         let run = schedule * self.0.runs.arrangement.replicas + first;
@@ -266,13 +240,13 @@ impl<const N: usize, const DIRECTION: u8, const REGRESSORS: bool>
         let mut thetas = [[zero; N]; MOST_GROUPED];
         let mut traces = [[zero; N]; MOST_GROUPED];
         thetas[..size].copy_from_slice(stored);
-        if is_held(DIRECTION) {
+        if TRACED {
             traces[..size].copy_from_slice(held);
         }
         let mut of_pairs = [zero; MOST_GROUPED / 2];
         let mut of_fours = [FourSums::default(); MOST_GROUPED / 4];
         // Larger teams take fewer shuffles, but wait longer.
-        let in_fours = !is_held(DIRECTION) && size >= 8 && !ALONE;
+        let in_fours = !TRACED && size >= 8 && !ALONE;
 
         passes(
             &stretch,
@@ -280,7 +254,7 @@ impl<const N: usize, const DIRECTION: u8, const REGRESSORS: bool>
             |ended, started, adds_up| {
                 // In a register, it would crowd out a trace.
                 let step_size = InMemory::new(step_sizes(started));
-                let ring = if DIRECTION == TRUNCATED {
+                let ring = if TRACED {
                     &mut past[slot..][..size]
                 } else {
                     &mut []
@@ -290,7 +264,7 @@ impl<const N: usize, const DIRECTION: u8, const REGRESSORS: bool>
                         .for_each(|lane| path.prefetch(simd, started, lane));
                 }
                 let mut errors = [zero; 4];
-                unrolled!(pair < if ALONE { 1 } else { group_size(N, DIRECTION, S::REGISTER_COUNT) / 2 } => {
+                unrolled!(pair < if ALONE { 1 } else { group_size(N, TRACED, S::REGISTER_COUNT) / 2 } => {
                     let lane = |i: usize| 2 * pair + i;
                     let last = path.get_two(ended.unwrap_or(0), 2 * pair);
                     let next = path.get_two(started, 2 * pair);
@@ -300,7 +274,7 @@ impl<const N: usize, const DIRECTION: u8, const REGRESSORS: bool>
                         if ended.is_some() {
                             let trace = &mut traces[lane(i)];
                             let row = last[i].features();
-                            if DIRECTION == TRUNCATED {
+                            if TRACED {
                                 // SAFETY: a ring starts with zeros, and only this line writes to it.
                                 let other = unsafe { path.row_at(replace(&mut ring[lane(i)], last[i].record.datum.row)) };
                                 let oldest = simd.splat(oldest.get());
@@ -315,15 +289,10 @@ impl<const N: usize, const DIRECTION: u8, const REGRESSORS: bool>
                                 false => simd.splat_of_two(of_pairs[pair], i),
                             };
                             for j in 0..N {
-                                let direction = match DIRECTION {
-                                    FEATURES if !REGRESSORS && j + 1 == N => simd.and(row[j], mask),
-                                    FULL => {
-                                        let direction = simd.add(trace[j], row[j]);
-                                        trace[j] = simd.mul(direction, simd.splat(last[i].record.coupling));
-                                        direction
-                                    }
-                                    TRUNCATED => trace[j],
-                                    _ => row[j],
+                                let direction = match TRACED {
+                                    true => trace[j],
+                                    false if !REGRESSORS && j + 1 == N => simd.and(row[j], mask),
+                                    false => row[j],
                                 };
                                 theta[j] = simd.add_product(gain, direction, theta[j]);
                                 if adds_up {
@@ -365,7 +334,7 @@ impl<const N: usize, const DIRECTION: u8, const REGRESSORS: bool>
             },
         );
         stored.copy_from_slice(&thetas[..size]);
-        if is_held(DIRECTION) {
+        if TRACED {
             held.copy_from_slice(&traces[..size]);
         }
     }

@@ -142,7 +142,7 @@ fn runs_in_episodes_stop_where_a_plain_loop_ends_each() {
 /// Most of these sizes go to the engine, which takes plain TD as a rule.
 #[test]
 fn plain_td_of_any_size_follows_a_plain_loop() {
-    for (dimension, count) in [(7, 9), (14, 16), (41, 1), (41, 3), (130, 1)] {
+    for (dimension, count) in [(5, 1), (7, 9), (14, 16), (41, 1), (41, 3), (130, 1)] {
         let features = FeatureTable::from_rows(dimension, noise(2, 30 * dimension)).unwrap();
         let schedule = |index: usize| Schedule::polynomial(0.3, 20.0 + index as f64, 0.7).unwrap();
         let schedules: Vec<Schedule> = (0..count).map(schedule).collect();
