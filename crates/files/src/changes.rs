@@ -1,10 +1,9 @@
 //! Other values for the keys that a comparison varies.
 
+use surestep_formats::{Count, Error, Key, NotNegative, Place, Unit, given};
 use surestep_problem::Change;
 
 use crate::{lms, td};
-use surestep_formats::error::{Error, Place};
-use surestep_formats::keys::{Count, Document, Key, NotNegative, Unit};
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Cause {
@@ -18,29 +17,29 @@ pub(crate) enum Cause {
 
 /// Sets the key as if the file had this value. An error has the key's line, or its section's.
 pub(crate) fn apply(
-    document: &Document,
     change: Change,
-    td: Option<&mut Key<td::Keys>>,
-    lms: Option<&mut Key<lms::Keys>>,
+    td: &mut Option<Key<td::Keys>>,
+    lms: &mut Option<Key<lms::Keys>>,
+    file: &Place,
 ) -> Result<(), Error> {
     match (change, td, lms) {
         (Change::Lambda(lambda), Some(keys), _) => {
-            keys.value.lambda = Some(replaced(&keys.lambda, keys.at(), Unit(lambda)))
+            set(keys.at(), &mut keys.value.lambda, Unit(lambda))
         }
         (Change::Taps(taps), _, Some(keys)) => {
-            keys.value.taps = Some(replaced(&keys.taps, keys.at(), Count(taps.get())))
+            set(keys.at(), &mut keys.value.taps, Count(taps.get()))
         }
         (Change::Epsilon(_), _, Some(keys)) if !keys.normalized => {
-            return Err(document.place(keys).error(Cause::NotNormalized));
+            return Err(keys.error(Cause::NotNormalized));
         }
         (Change::Epsilon(epsilon), _, Some(keys)) => {
-            keys.value.epsilon = Some(replaced(&keys.epsilon, keys.at(), NotNegative(epsilon)))
+            set(keys.at(), &mut keys.value.epsilon, NotNegative(epsilon))
         }
-        _ => return Err(Place::file(&document.name).error(Cause::OtherSection)),
+        _ => return Err(file.error(Cause::OtherSection)),
     }
     Ok(())
 }
 
-fn replaced<T>(key: &Option<Key<T>>, section: Key<()>, value: T) -> Key<T> {
-    key.as_ref().map_or(section, Key::at).holding(value)
+fn set<T>(section: Key<()>, key: &mut Option<Key<T>>, value: T) {
+    *key = Some(given(key).unwrap_or(section).holding(value));
 }

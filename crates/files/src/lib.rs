@@ -4,11 +4,11 @@
 pub mod examples;
 
 mod algorithm;
-mod chain;
 mod changes;
 mod limits;
 mod lms;
 mod lsa;
+mod model;
 mod model_error;
 mod problem;
 mod rounding;
@@ -18,5 +18,4 @@ mod start;
 mod td;
 
 pub use self::problem::Problem;
-pub use surestep_formats::error::{Error, Place};
-pub use surestep_formats::input::FILE_NAME;
+pub use surestep_formats::{Error, FILE_NAME, Place};

@@ -1,26 +1,24 @@
 //! The `[lsa]` section: a matrix and a vector at each state of a finite chain.
 
+use itertools::Itertools;
 use serde::Deserialize;
+use surestep_formats::{
+    Array, ArrayOrTable, Domain, Error, Key, Labels, Shape, Text, Value, forbid, if_given, list,
+};
 use surestep_linalg::{Matrix, apply, difference, dot, symmetric_eigenvalues, symmetric_part};
 use surestep_markov::{ChainError, Edge, FiniteChain, Target};
 use surestep_problem::Problem;
 use surestep_sa::source::{DenseChain, StartedChain};
 use surestep_sa::{Curvature, Lsa, QuadraticLoss};
+use surestep_td::{Next, Transition};
 
-use crate::chain::{self, Step};
 use crate::limits;
+use crate::model::{Model, Origin};
 use crate::model_error::model_error;
 use crate::rounding::Rounding;
 use crate::run::Theta0;
 use crate::square::{read_square, square};
 use crate::start::{self, Start};
-use surestep_formats::array::{Array, ArrayOrTable, Shape};
-use surestep_formats::domain::Domain;
-use surestep_formats::error::{Error, Place};
-use surestep_formats::keys::{Document, Key, Value};
-use surestep_formats::labels::Labels;
-use surestep_formats::quote::list;
-use surestep_formats::table::Text;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -47,37 +45,28 @@ impl SeveralClosedClasses {
     fn new(classes: &[Vec<usize>], labels: &Labels) -> Self {
         let show =
             |class: &Vec<usize>| format!("{{{}}}", list(class.iter().map(|&x| labels.name(x)), 6));
-        let mut shown: Vec<String> = classes.iter().take(6).map(show).collect();
-        shown.extend((classes.len() > shown.len()).then(|| "…".to_owned()));
+        let more = (classes.len() > 6).then(|| "…".to_owned());
         Self {
             count: classes.len(),
-            classes: shown.join(", "),
+            classes: classes.iter().take(6).map(show).chain(more).join(", "),
         }
     }
 }
 
-pub(crate) fn load(
-    document: &Document,
-    keys: &Key<Keys>,
-    theta0: Theta0<'_>,
-) -> Result<Problem, Error> {
+pub(crate) fn load(keys: &Key<Keys>, theta0: &Theta0) -> Result<Problem, Error> {
     let mut notes = Vec::new();
-    let (labels, kernel) = read_chain(document, &keys.transition, &mut notes)?;
+    let model = read_model(&keys.transition, &mut notes)?;
+    let kernel = renormalised(&model, &mut notes)?;
+    let labels = model.states;
     let states = kernel.states();
-    let (matrices, vectors) = read_coefficients(document, keys, &labels)?;
+    let (matrices, vectors) = read_coefficients(keys, &labels)?;
     let dimension = vectors[0].len();
-    let start = keys
-        .start
-        .as_ref()
-        .map(|start| start::read(document, start, &labels, &mut notes));
-    let chain = StartedChain::new(kernel, start.transpose()?).map_err(|error| {
-        let place = document.place(&keys.transition);
-        match error {
-            surestep_sa::Error::Chain(ChainError::SeveralClosedClasses(classes)) => {
-                place.error(SeveralClosedClasses::new(&classes, &labels))
-            }
-            other => model_error(&place, other),
-        }
+    let start = if_given(&keys.start, |key| start::read(key, &labels, &mut notes))?;
+    let chain = StartedChain::new(kernel, start).map_err(|error| match error {
+        surestep_sa::Error::Chain(ChainError::SeveralClosedClasses(classes)) => keys
+            .transition
+            .error(SeveralClosedClasses::new(&classes, &labels)),
+        other => model_error(&keys.transition.place(), other),
     })?;
     let visited = chain.visited_states();
     if visited < states {
@@ -88,8 +77,8 @@ pub(crate) fn load(
     let theta0 = theta0.read(dimension)?;
     let lsa =
         DenseChain::new(chain, matrices, vectors).and_then(|source| Lsa::finite(source, theta0));
-    let lsa = lsa.map_err(|error| model_error(&document.place(keys), error))?;
-    let lsa = with_loss(document, keys, lsa)?;
+    let lsa = lsa.map_err(|error| model_error(&keys.place(), error))?;
+    let lsa = with_loss(keys, lsa)?;
     let span = lsa.span().recurrent();
     if span < dimension {
         notes.push(format!(
@@ -103,57 +92,68 @@ pub(crate) fn load(
     Ok(problem)
 }
 
-fn read_chain(
-    document: &Document,
-    key: &Key<Value>,
-    notes: &mut Vec<String>,
-) -> Result<(Labels, FiniteChain), Error> {
-    let domain = Domain::PROBABILITY;
-    let is_table = |text: &Text| text.names(&chain::COLUMNS[..2]);
-    let array = match Array::read_or_table(document, key, &[], domain, Shape::Square, is_table)? {
-        ArrayOrTable::Array(array) => array,
-        ArrayOrTable::Table(text) => {
-            let file = text.file().to_owned();
-            let (states, steps, lines) = chain::read_table(text, notes)?;
-            let place_of = |state: usize| Place::line(&file, lines[state]);
-            let chain = build_chain(&states, &steps, place_of, notes)?;
-            return Ok((states, chain));
-        }
-    };
-    if !matches!(array.shape[..], [rows, columns] if rows == columns && rows > 0) {
-        return Err(array.wrong_shape("[states, states]"));
+/// The columns of a table that lists the transitions.
+const COLUMNS: [&str; 3] = ["from", "to", "probability"];
+
+fn read_model(key: &Key<Value>, notes: &mut Vec<String>) -> Result<Model, Error> {
+    let is_table = |text: &Text| text.names(&COLUMNS[..2]);
+    match Array::read_or_table(key, Domain::PROBABILITY, Shape::Square, is_table)? {
+        ArrayOrTable::Table(text) => read_table(text, notes),
+        ArrayOrTable::Array(array) => match array.shape[..] {
+            [rows, columns] if rows == columns && rows > 0 => Model::from_array(array),
+            _ => Err(array.wrong_shape("[states, states]")),
+        },
     }
-    let (states, steps) = chain::read(&array)?;
-    let chain = build_chain(&states, &steps, |state| array.place_of(state), notes)?;
-    Ok((states, chain))
 }
 
-fn build_chain(
-    states: &Labels,
-    steps: &[Step],
-    place_of: impl Fn(usize) -> Place,
-    notes: &mut Vec<String>,
-) -> Result<FiniteChain, Error> {
-    let mut sums = vec![0.0; states.len()];
-    steps
-        .iter()
-        .for_each(|step| sums[step.from] += step.probability);
+fn read_table(text: Text, notes: &mut Vec<String>) -> Result<Model, Error> {
+    let mut table = text.with_columns(&COLUMNS)?;
+    let [from, to, probability] = COLUMNS.map(|name| table.header.require(name));
+    let [from, to, probability] = [from?, to?, probability?];
+    notes.extend(table.header.note());
+    let mut states = Labels::default();
+    let mut transitions = Vec::new();
+    let mut lines = Vec::new();
+    while let Some(row) = table.next_row()? {
+        limits::TRANSITIONS.check(lines.len() + 1, || row.place())?;
+        lines.push(row.line());
+        let from = states.read(&row, from)?;
+        let to = Next::State(states.read(&row, to)?);
+        let probability = row.probability(probability)?;
+        transitions.push(Transition::new(from, to, probability, 0.0));
+    }
+    let origin = Origin::Table(table.header.place.file, lines);
+    Ok(Model::from_table(&states, transitions, origin))
+}
+
+/// The chain, once the probabilities out of each state are made to sum to 1.
+fn renormalised(model: &Model, notes: &mut Vec<String>) -> Result<FiniteChain, Error> {
+    let place_of = |state| match &model.origin {
+        Origin::Array(array) => array.place_of(state),
+        Origin::Table(..) => model.place_of_state(state),
+    };
+    let mut sums = vec![0.0; model.states.len()];
+    for step in &model.transitions {
+        sums[step.from] += step.probability;
+    }
     let mut rounding = Rounding::default();
     for (state, &sum) in sums.iter().enumerate() {
-        rounding.accept(sum, || {
-            (
-                place_of(state),
-                format!("out of state {}", states.quoted(state)),
-            )
-        })?;
+        let words = || format!("out of state {}", model.states.quoted(state));
+        rounding.accept(sum, words, || place_of(state))?;
     }
     notes.extend(rounding.note());
-    let edges = steps.iter().map(|step| Edge {
-        from: step.from,
-        to: Target::State(step.to),
-        probability: step.probability / sums[step.from],
+    let possible = model
+        .transitions
+        .iter()
+        .filter(|step| step.probability > 0.0);
+    let edges = possible.filter_map(|step| {
+        Some(Edge {
+            from: step.from,
+            to: Target::State(step.to.state()?),
+            probability: step.probability / sums[step.from],
+        })
     });
-    FiniteChain::new(states.len(), edges.collect(), Vec::new())
+    FiniteChain::new(sums.len(), edges.collect(), Vec::new())
         .map_err(|error| place_of(0).error(error))
 }
 
@@ -162,24 +162,24 @@ fn build_chain(
 struct IndefiniteLoss(f64);
 
 /// Adds the loss `(θ − target)ᵀ·loss·(θ − target)`, whose target is `θ*` unless another is given.
-fn with_loss(document: &Document, keys: &Keys, lsa: Lsa) -> Result<Lsa, Error> {
+fn with_loss(keys: &Keys, lsa: Lsa) -> Result<Lsa, Error> {
     let Some(key) = &keys.loss else {
-        document.forbid(&keys.target, "with `loss`")?;
+        forbid(&keys.target, "with `loss`")?;
         return Ok(lsa);
     };
     let size = lsa.dimension();
-    let failed = |error| model_error(&document.place(key), error);
-    let curvature = symmetric_part(read_square(document, key, Domain::FEATURE, size)?.as_ref());
+    let failed = |error| model_error(&key.place(), error);
+    let curvature = symmetric_part(read_square(key, Domain::FEATURE, size)?.as_ref());
     let eigenvalues =
         symmetric_eigenvalues(curvature.as_ref()).map_err(|error| failed(error.into()))?;
     let least = eigenvalues.iter().copied().fold(0.0, f64::min);
     // A singular matrix that was saved in single precision is still accepted.
     if least < -1e-6 * eigenvalues.iter().copied().fold(0.0, f64::max) {
-        return Err(document.place(key).error(IndefiniteLoss(least)));
+        return Err(key.error(IndefiniteLoss(least)));
     }
     let mut offset = vec![0.0; size];
     if let Some(target) = &keys.target {
-        let target = Array::vector(document, target, Some(size))?;
+        let target = Array::vector(target, Some(size))?;
         offset = difference(lsa.theta_star().map_err(failed)?, &target);
     }
     let slope = apply(curvature.as_ref(), &offset);
@@ -189,13 +189,9 @@ fn with_loss(document: &Document, keys: &Keys, lsa: Lsa) -> Result<Lsa, Error> {
         .map_err(failed)
 }
 
-fn read_coefficients(
-    document: &Document,
-    keys: &Keys,
-    labels: &Labels,
-) -> Result<(Vec<Matrix>, Vec<Vec<f64>>), Error> {
+fn read_coefficients(keys: &Keys, labels: &Labels) -> Result<(Vec<Matrix>, Vec<Vec<f64>>), Error> {
     let states = labels.len();
-    let mut a = Array::read(document, &keys.a, Domain::FEATURE, Shape::Rows(states))?;
+    let mut a = Array::read(&keys.a, Domain::FEATURE, Shape::Rows(states))?;
     // A table has two axes, so it holds each matrix in one row, or the matrices one below another.
     let size = match a.shape[..] {
         [count, rows, columns] if count == states && rows == columns => rows,
@@ -212,15 +208,13 @@ fn read_coefficients(
         return Err(a.wrong_shape(format!("[{states}, d, d], a square matrix for each state")));
     }
     limits::DIMENSION.check(size, || a.file_place())?;
-    let b = Array::read(document, &keys.b, Domain::FINITE, Shape::Rows(states))?;
+    let b = Array::read(&keys.b, Domain::FINITE, Shape::Rows(states))?;
     if b.shape != [states, size] && !(size == 1 && b.shape == [states]) {
         return Err(b.wrong_shape(format!("[{states}, {size}], a vector for each state")));
     }
     let matrix = |row: usize| square(&a.entries[row * size * size..], size);
     let vector = |row: usize| b.entries[row * size..][..size].to_vec();
     let matrices = a.indices(0, labels)?.into_iter().map(matrix).collect();
-    Ok((
-        matrices,
-        b.indices(0, labels)?.into_iter().map(vector).collect(),
-    ))
+    let vectors = b.indices(0, labels)?.into_iter().map(vector).collect();
+    Ok((matrices, vectors))
 }

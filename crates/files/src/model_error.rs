@@ -1,6 +1,6 @@
 //! Whether a model that cannot be built is the fault of its file.
 
-use surestep_formats::error::{Error, Place};
+use surestep_formats::{Error, Place};
 
 #[derive(Debug, thiserror::Error)]
 #[error("the numbers are so large that their products overflow; scale them down")]

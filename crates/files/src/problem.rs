@@ -1,17 +1,17 @@
 //! From a problem file to the problem that it describes.
 
-use std::collections::HashMap;
-use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::Deserialize;
+use surestep_formats::{Document, Error, FILE_NAME, Folder, Key, Place, given};
 use surestep_problem::Change;
 
 use crate::{algorithm, changes, examples, lms, lsa, run, td};
-use surestep_formats::error::{Error, Place};
-use surestep_formats::input::{FILE_NAME, Folder};
-use surestep_formats::keys::{Cause, Document, Key, given};
+
+#[derive(Debug, thiserror::Error)]
+#[error("a problem file needs exactly one of [td], [lsa], [lms]")]
+struct NotOneModel;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -25,22 +25,15 @@ struct Sections {
 }
 
 /// A problem that has been read from files and checked. It dereferences to the problem in memory.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, derive_more::Deref)]
 pub struct Problem {
     /// The problem itself.
+    #[deref]
     pub contents: surestep_problem::Problem,
     /// Every file that was read from disk, so that no output need overwrite one.
     pub files: Vec<PathBuf>,
     folder: Folder,
     file: PathBuf,
-}
-
-impl Deref for Problem {
-    type Target = surestep_problem::Problem;
-
-    fn deref(&self) -> &Self::Target {
-        &self.contents
-    }
 }
 
 impl Problem {
@@ -51,7 +44,12 @@ impl Problem {
             (Some(folder), Some(file)) if !path.is_dir() => (folder, Path::new(file)),
             _ => (path, Path::new(FILE_NAME)),
         };
-        Self::read(Folder::Disk(folder.to_owned()), file)
+        let folder = Folder {
+            path: folder.to_owned(),
+            in_memory: Default::default(),
+            is_on_disk: true,
+        };
+        Self::read(folder, file)
     }
 
     /// Reads one of the embedded [`examples`].
@@ -68,9 +66,7 @@ impl Problem {
         keys: &str,
         files: impl IntoIterator<Item = (impl Into<PathBuf>, impl Into<Arc<[u8]>>)>,
     ) -> Result<Self, Error> {
-        let name = String::new();
-        let files = with_keys(keys, files);
-        Self::read(Folder::Memory { name, files }, Path::new(FILE_NAME))
+        Self::from_keys(keys, files, false)
     }
 
     /// The same, but a name that is none of the `files` is a path from the working folder.
@@ -78,24 +74,37 @@ impl Problem {
         keys: &str,
         files: impl IntoIterator<Item = (impl Into<PathBuf>, impl Into<Arc<[u8]>>)>,
     ) -> Result<Self, Error> {
-        Self::read(Folder::Both(with_keys(keys, files)), Path::new(FILE_NAME))
+        Self::from_keys(keys, files, true)
+    }
+
+    fn from_keys(
+        keys: &str,
+        files: impl IntoIterator<Item = (impl Into<PathBuf>, impl Into<Arc<[u8]>>)>,
+        is_on_disk: bool,
+    ) -> Result<Self, Error> {
+        let files = files
+            .into_iter()
+            .map(|(name, bytes)| (name.into(), bytes.into()));
+        let problem_file = (FILE_NAME.into(), keys.as_bytes().into());
+        let folder = Folder {
+            path: PathBuf::new(),
+            in_memory: files.chain([problem_file]).collect(),
+            is_on_disk,
+        };
+        Self::read(folder, Path::new(FILE_NAME))
     }
 
     /// Reads the problem again, as if its file had these values.
     pub fn with_changes(&self, changes: &[Change]) -> Result<surestep_problem::Problem, Error> {
         let document = Document::read(self.folder.clone(), &self.file)?;
         let mut sections: Sections = document.parse()?;
+        let file = Place::file(&document.name);
         for &change in changes {
-            changes::apply(
-                &document,
-                change,
-                sections.td.as_mut(),
-                sections.lms.as_mut(),
-            )?;
+            changes::apply(change, &mut sections.td, &mut sections.lms, &file)?;
         }
-        let mut contents = sections.load(&document)?;
+        let mut contents = sections.load(&document.name)?;
         if document.fingerprint(&self.theta0()) != self.fingerprint {
-            return Err(Place::file(&document.name).error(changes::Cause::FilesChanged));
+            return Err(file.error(changes::Cause::FilesChanged));
         }
         contents.name.clone_from(&self.name);
         contents.fingerprint = format!("{} {changes:?}", self.fingerprint);
@@ -104,7 +113,7 @@ impl Problem {
 
     fn read(folder: Folder, file: &Path) -> Result<Self, Error> {
         let document = Document::read(folder.clone(), file)?;
-        let mut contents = document.parse::<Sections>()?.load(&document)?;
+        let mut contents = document.parse::<Sections>()?.load(&document.name)?;
         contents.fingerprint = document.fingerprint(&contents.theta0());
         Ok(Self {
             contents,
@@ -115,45 +124,27 @@ impl Problem {
     }
 }
 
-/// The `files`, and the problem file that holds the `keys`.
-fn with_keys(
-    keys: &str,
-    files: impl IntoIterator<Item = (impl Into<PathBuf>, impl Into<Arc<[u8]>>)>,
-) -> HashMap<PathBuf, Arc<[u8]>> {
-    let files = files
-        .into_iter()
-        .map(|(name, bytes)| (name.into(), bytes.into()));
-    files
-        .chain([(FILE_NAME.into(), keys.as_bytes().into())])
-        .collect()
-}
-
 impl Sections {
-    fn load(&self, document: &Document) -> Result<surestep_problem::Problem, Error> {
-        let run = self.run.read(document)?;
-        let theta0 = self.run.theta0(document);
-        let mut contents = match (&self.td, &self.lsa, &self.lms) {
-            (Some(keys), None, None) => td::load(document, keys, theta0)?,
-            (None, Some(keys), None) => lsa::load(document, keys, theta0)?,
-            (None, None, Some(keys)) => lms::load(document, keys, theta0)?,
-            _ => return Err(self.not_exactly_one(document)),
+    /// The problem of the file with this `name`.
+    fn load(self, name: &str) -> Result<surestep_problem::Problem, Error> {
+        let run = self.run.read()?;
+        let theta0 = self.run.theta0;
+        let mut contents = match (self.td, self.lsa, self.lms) {
+            (Some(keys), None, None) => td::load(keys, theta0)?,
+            (None, Some(keys), None) => lsa::load(&keys, &theta0)?,
+            (None, None, Some(keys)) => lms::load(keys, theta0)?,
+            (td, lsa, lms) => {
+                let models = [given(&td), given(&lsa), given(&lms)];
+                let places = models.iter().flatten().map(Key::place);
+                let last = places.max_by_key(|place| place.line);
+                return Err(last.unwrap_or(Place::file(name)).error(NotOneModel));
+            }
         };
         if let Some(keys) = &self.algorithm {
-            contents = algorithm::apply(document, keys, contents)?;
+            contents = algorithm::apply(keys, contents)?;
         }
-        contents.name = document.name.clone();
+        contents.name = name.to_owned();
         contents.run = run;
         Ok(contents)
-    }
-
-    fn not_exactly_one(&self, document: &Document) -> Error {
-        let models = [given(&self.td), given(&self.lsa), given(&self.lms)];
-        let places = models.iter().flatten().map(|model| document.place(model));
-        let last = places.max_by_key(|place| place.line);
-        last.unwrap_or_else(|| Place::file(&document.name))
-            .error(Cause::ExactlyOne {
-                section: "a problem file".to_owned(),
-                choices: "[td], [lsa], [lms]".to_owned(),
-            })
     }
 }

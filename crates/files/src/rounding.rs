@@ -1,7 +1,6 @@
 //! Probabilities as people round them.
 
-use surestep_formats::domain::TOLERANCE;
-use surestep_formats::error::{Error, Place};
+use surestep_formats::{Error, Place, TOLERANCE};
 
 #[derive(Debug, thiserror::Error)]
 #[error("the probabilities {of} sum to {}, not 1", (sum * 1e9).round() / 1e9)]
@@ -21,28 +20,25 @@ pub(crate) struct Rounding {
 }
 
 impl Rounding {
-    /// Passes on a `sum` that is near 1. `describe` gives the place and words such as "out of state 3".
+    /// Accepts a `sum` that is near 1. `of` says whose it is, in words such as "out of state 3".
     pub fn accept(
         &mut self,
         sum: f64,
-        describe: impl FnOnce() -> (Place, String),
-    ) -> Result<f64, Error> {
+        of: impl FnOnce() -> String,
+        place: impl FnOnce() -> Place,
+    ) -> Result<(), Error> {
         let gap = (sum - 1.0).abs();
         if gap > TOLERANCE {
-            let (place, of) = describe();
-            return Err(place.error(WrongSum { of, sum }));
+            return Err(place().error(WrongSum { of: of(), sum }));
         }
         if gap > UNNOTICED {
             self.count += 1;
-            if self
-                .worst
-                .as_ref()
-                .is_none_or(|(worst, _)| gap > 2.0 * (worst - 1.0).abs())
-            {
-                self.worst = Some((sum, describe().1));
+            let worst = self.worst.as_ref().map_or(1.0, |(sum, _)| *sum);
+            if gap > 2.0 * (worst - 1.0).abs() {
+                self.worst = Some((sum, of()));
             }
         }
-        Ok(sum)
+        Ok(())
     }
 
     pub fn note(self) -> Option<String> {

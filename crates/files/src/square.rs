@@ -1,11 +1,7 @@
 //! Square matrices in a problem file.
 
+use surestep_formats::{Array, Domain, Error, Key, Shape, Value};
 use surestep_linalg::Matrix;
-
-use surestep_formats::array::{Array, Shape};
-use surestep_formats::domain::Domain;
-use surestep_formats::error::Error;
-use surestep_formats::keys::{Document, Key, Value};
 
 /// The matrix whose rows are the first of these `entries`.
 pub(crate) fn square(entries: &[f64], size: usize) -> Matrix {
@@ -13,13 +9,8 @@ pub(crate) fn square(entries: &[f64], size: usize) -> Matrix {
 }
 
 /// A matrix, or a number that multiplies the identity.
-pub(crate) fn read_square(
-    document: &Document,
-    key: &Key<Value>,
-    domain: Domain,
-    size: usize,
-) -> Result<Matrix, Error> {
-    let array = Array::read(document, key, domain, Shape::Square)?;
+pub(crate) fn read_square(key: &Key<Value>, domain: Domain, size: usize) -> Result<Matrix, Error> {
+    let array = Array::read(key, domain, Shape::Square)?;
     let diagonal = |i, j| if i == j { array.entries[0] } else { 0.0 };
     match array.shape[..] {
         [] => Ok(Matrix::from_fn(size, size, diagonal)),

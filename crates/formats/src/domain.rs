@@ -7,9 +7,9 @@ pub const TOLERANCE: f64 = 0.02 + 1e-12;
 #[derive(Clone, Copy)]
 pub struct Domain {
     /// The set as a message names it.
-    pub words: &'static str,
+    pub(crate) words: &'static str,
     /// Whether a number is in the set.
-    pub contains: fn(f64) -> bool,
+    contains: fn(f64) -> bool,
     largest: Largest,
 }
 

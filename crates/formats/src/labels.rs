@@ -13,7 +13,7 @@ use crate::table::{Column, Row, canonical};
 /// The error for a label that is not among those known.
 #[derive(Debug, thiserror::Error)]
 #[error("there is no {noun} {label}; {hint}")]
-pub struct Unknown {
+struct Unknown {
     noun: &'static str,
     label: Quoted,
     hint: Hint,
@@ -24,7 +24,8 @@ pub struct Unknown {
 pub struct Labels {
     names: IndexSet<String, RandomState>,
     are_actions: bool,
-    are_in_order: bool,
+    /// Whether their order was [given](Self::in_order).
+    pub are_in_order: bool,
 }
 
 impl Labels {
@@ -41,11 +42,6 @@ impl Labels {
         }
     }
 
-    /// Whether their order was [given](Self::in_order).
-    pub fn are_in_order(&self) -> bool {
-        self.are_in_order
-    }
-
     /// Makes messages call them actions, and not states.
     pub fn of_actions(self) -> Self {
         Self {
@@ -55,7 +51,7 @@ impl Labels {
     }
 
     /// What is labelled, as a message names it.
-    pub fn noun(&self) -> &'static str {
+    pub(crate) fn noun(&self) -> &'static str {
         if self.are_actions { "action" } else { "state" }
     }
 
@@ -97,11 +93,13 @@ impl Labels {
     }
 
     /// The number of a label that must be known.
-    pub fn require(&self, label: &str) -> Result<usize, Unknown> {
-        self.find(label).ok_or_else(|| Unknown {
-            noun: self.noun(),
-            label: Quoted::new(label),
-            hint: Hint::new(label, self.iter()),
+    pub fn require(&self, label: &str, place: impl FnOnce() -> Place) -> Result<usize, Error> {
+        self.find(label).ok_or_else(|| {
+            place().error(Unknown {
+                noun: self.noun(),
+                label: Quoted::new(label),
+                hint: Hint::new(label, self.iter()),
+            })
         })
     }
 
@@ -125,12 +123,15 @@ impl Labels {
         Quoted::new(self.name(number))
     }
 
+    /// Quotes labels by their numbers, for a library that words its own messages.
+    pub fn quoter(&self) -> impl Fn(usize) -> String {
+        |number| self.quoted(number).to_string()
+    }
+
     /// The labels with the numbers in `order`, numbered afresh.
     pub fn reordered(&self, order: impl IntoIterator<Item = usize>) -> Self {
-        order
-            .into_iter()
-            .map(|number| self.name(number).to_owned())
-            .collect()
+        let name = |number| self.name(number).to_owned();
+        order.into_iter().map(name).collect()
     }
 
     /// All labels, in the order of their numbers.

@@ -1,12 +1,22 @@
 #![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
 
-pub mod array;
-pub mod domain;
-pub mod error;
-pub mod input;
-pub mod keys;
-pub mod labels;
 pub mod limits;
-pub mod quote;
-pub mod table;
+
+mod array;
+mod domain;
+mod error;
+mod input;
+mod keys;
+mod labels;
+mod quote;
+mod table;
+
+pub use self::array::*;
+pub use self::domain::{Domain, TOLERANCE};
+pub use self::error::{Error, Place};
+pub use self::input::{FILE_NAME, Folder, Format, Input};
+pub use self::keys::*;
+pub use self::labels::Labels;
+pub use self::quote::{Hint, Quoted, list};
+pub use self::table::*;

@@ -6,13 +6,11 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use include_dir::{Dir, File, include_dir};
+use include_dir::{Dir, include_dir};
+use surestep_formats::{Error, FILE_NAME, Folder, Hint, Place};
 use tempfile::{Builder, NamedTempFile};
 
 pub use self::catalogue::Example;
-use surestep_formats::error::{Error, Place};
-use surestep_formats::input::{FILE_NAME, Folder};
-use surestep_formats::quote::Hint;
 
 static FILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/problems");
 
@@ -33,31 +31,27 @@ pub fn all() -> &'static [Example] {
 
 /// The example with this name. The error suggests the nearest one.
 pub fn find(name: &str) -> Result<&'static Example, Error> {
-    all()
-        .iter()
-        .find(|example| example.name == name)
-        .ok_or_else(|| {
-            let hint = Hint::new(name, all().iter().map(|example| example.name));
-            Place::file(name.escape_debug()).error(Cause::UnknownExample(hint))
-        })
+    let found = all().iter().find(|example| example.name == name);
+    found.ok_or_else(|| {
+        let hint = Hint::new(name, all().iter().map(|example| example.name));
+        Place::file(name.escape_debug()).error(Cause::UnknownExample(hint))
+    })
 }
 
 impl Example {
-    fn files(&self) -> impl Iterator<Item = &'static File<'static>> {
-        let notice = self.notice().and_then(|name| FILES.get_file(name));
-        FILES
-            .get_dir(self.name)
-            .into_iter()
-            .flat_map(Dir::files)
-            .chain(notice)
+    /// The name and the bytes of each of its files.
+    fn files(&self) -> impl Iterator<Item = (&'static Path, &'static [u8])> {
+        let own = FILES.get_dir(self.name).into_iter().flat_map(Dir::files);
+        let files = own.chain(self.notice().and_then(|name| FILES.get_file(name)));
+        files.filter_map(|file| Some((Path::new(file.path().file_name()?), file.contents())))
     }
 
     pub(crate) fn folder(&self) -> Folder {
-        let named =
-            |file: &File<'_>| Some((file.path().file_name()?.into(), file.contents().into()));
-        Folder::Memory {
-            name: self.name.to_owned(),
-            files: self.files().filter_map(named).collect(),
+        let owned = |(name, bytes): (&Path, &[u8])| (name.into(), bytes.into());
+        Folder {
+            path: self.name.into(),
+            in_memory: self.files().map(owned).collect(),
+            is_on_disk: false,
         }
     }
 
@@ -66,35 +60,27 @@ impl Example {
     /// No file is ever overwritten, and after a failure none of the example's files is left.
     pub fn write_to(&self, folder: &Path) -> Result<Vec<PathBuf>, Error> {
         let mut files: Vec<_> = self.files().collect();
-        files.sort_by_key(|file| !file.path().ends_with(FILE_NAME));
-        let paths: Vec<PathBuf> = files
-            .iter()
-            .filter_map(|file| file.path().file_name())
-            .map(|name| folder.join(name))
-            .collect();
+        files.sort_by_key(|(name, _)| !name.ends_with(FILE_NAME));
+        let paths: Vec<PathBuf> = files.iter().map(|(name, _)| folder.join(name)).collect();
         if let Some(taken) = paths.iter().find(|path| path.symlink_metadata().is_ok()) {
             return Err(Place::file(taken.display()).error(Cause::Exists));
         }
         fs::create_dir_all(folder).map_err(|error| failure(folder, error))?;
         let mut staged = Vec::new();
-        for (file, path) in files.iter().zip(&paths) {
-            let mut bytes = file.contents().to_vec();
+        let source = format!("\n# Source: {}\n# Licence: {}\n", self.credit, self.licence);
+        for ((_, bytes), path) in files.into_iter().zip(&paths) {
+            let mut bytes = bytes.to_vec();
             if path.ends_with(FILE_NAME) {
-                write!(
-                    bytes,
-                    "\n# Source: {}\n# Licence: {}\n",
-                    self.credit, self.licence
-                )
-                .ok();
+                bytes.extend(source.bytes());
             }
             staged.push(stage(folder, &bytes).map_err(|error| failure(path, error))?);
         }
         // The problem file appears last, so that it never names a table that is not there.
         for (index, file) in staged.into_iter().enumerate().rev() {
             if let Err(refusal) = file.persist_noclobber(&paths[index]) {
-                paths[index + 1..]
-                    .iter()
-                    .for_each(|written| drop(fs::remove_file(written)));
+                for written in &paths[index + 1..] {
+                    let _ = fs::remove_file(written);
+                }
                 return Err(failure(&paths[index], refusal.error));
             }
         }

@@ -1,13 +1,13 @@
 //! The keys of the `[lms]` section.
 
 use serde::Deserialize;
+use surestep_formats::{
+    BlockLength, Count, Error, Key, NotNegative, Positive, Value, Whole, forbid,
+};
 use surestep_lms::Normalization;
 
 use crate::limits;
-use surestep_formats::error::Error;
-use surestep_formats::keys::{
-    BlockLength, Count, Document, Key, NotNegative, Positive, Value, Whole, given,
-};
+use crate::run::Theta0;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -33,18 +33,6 @@ pub(crate) struct Keys {
     pub drift_variance: Option<Key<NotNegative>>,
 }
 
-impl Keys {
-    /// Refuses the keys that describe an autoregression.
-    pub(super) fn forbid_those_of_ar(&self, document: &Document) -> Result<(), Error> {
-        let keys = [
-            given(&self.variance),
-            given(&self.response),
-            given(&self.drift_variance),
-        ];
-        document.forbid_all(&keys, "with `ar`")
-    }
-}
-
 /// One column or channel of a file that has several.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -54,37 +42,48 @@ pub(crate) struct Part {
     pub column: Box<Key<Value<Part>>>,
 }
 
-/// The keys that every kind of signal shares.
-pub(super) struct Settings {
+/// The section, with the values of the keys that every kind of signal shares.
+#[derive(derive_more::Deref)]
+pub(super) struct Section {
+    #[deref]
+    pub keys: Key<Keys>,
+    pub theta0: Theta0,
     pub taps: usize,
     pub normalization: Normalization,
     pub input_delay: usize,
     pub desired_delay: usize,
 }
 
-impl Settings {
-    pub fn read(document: &Document, keys: &Key<Keys>) -> Result<Self, Error> {
-        let taps = document.require(keys, "taps", &keys.taps)?;
-        limits::DIMENSION.check(taps.0, || document.place(taps))?;
+impl Section {
+    pub fn new(keys: Key<Keys>, theta0: Theta0) -> Result<Self, Error> {
+        let taps = keys.require("taps", &keys.taps)?;
+        limits::DIMENSION.check(taps.0, || taps.place())?;
         let normalization = if keys.normalized {
             let epsilon = keys.epsilon.as_ref().map(|epsilon| epsilon.0);
             epsilon.map_or(Normalization::DefaultEpsilon, Normalization::Epsilon)
         } else {
-            document.forbid(&keys.epsilon, "with `normalized = true`")?;
+            forbid(&keys.epsilon, "with `normalized = true`")?;
             Normalization::None
         };
         let delay = |key: &Option<Key<Whole>>| {
             let Some(key) = key else { return Ok(0) };
             let delay = usize::try_from(key.0).unwrap_or(usize::MAX);
-            limits::SAMPLES
-                .check(delay, || document.place(key))
-                .map(|()| delay)
+            limits::SAMPLES.check(delay, || key.place()).map(|()| delay)
         };
         Ok(Self {
             taps: taps.0,
             normalization,
             input_delay: delay(&keys.input_delay)?,
             desired_delay: delay(&keys.desired_delay)?,
+            keys,
+            theta0,
         })
+    }
+
+    /// Refuses the keys that describe an autoregression.
+    pub fn forbid_those_of_ar(&self) -> Result<(), Error> {
+        forbid(&self.variance, "with `ar`")?;
+        forbid(&self.response, "with `ar`")?;
+        forbid(&self.drift_variance, "with `ar`")
     }
 }

@@ -6,35 +6,27 @@ mod recording;
 mod series;
 mod symbols;
 
+use surestep_formats::{Error, Key, given};
 use surestep_problem::Problem;
 
 pub(crate) use self::keys::Keys;
-use self::keys::Settings;
+use self::keys::Section;
 use crate::run::Theta0;
-use surestep_formats::error::Error;
-use surestep_formats::keys::{Document, Key, given};
 
-pub(crate) fn load(
-    document: &Document,
-    keys: &Key<Keys>,
-    theta0: Theta0<'_>,
-) -> Result<Problem, Error> {
-    let settings = Settings::read(document, keys)?;
-    let mut problem = match (&keys.series, &keys.ar, &keys.symbols) {
-        (None, Some(ar), None) => model::on_autoregression(document, keys, ar, &settings, theta0)?,
-        (None, None, Some(symbols)) => {
-            model::on_channel(document, keys, symbols, &settings, theta0)?
-        }
-        (series, None, None)
-            if series.is_some() || keys.input.is_some() || keys.desired.is_some() =>
-        {
-            recording::load(document, keys, &settings, theta0)?
-        }
+pub(crate) fn load(keys: Key<Keys>, theta0: Theta0) -> Result<Problem, Error> {
+    let section = Section::new(keys, theta0)?;
+    let has_signals = section.input.is_some() || section.desired.is_some();
+    let mut problem = match (&section.series, &section.ar, &section.symbols) {
+        (None, Some(ar), None) => model::on_autoregression(&section, ar)?,
+        (None, None, Some(symbols)) => model::on_channel(&section, symbols)?,
+        (series, None, None) if series.is_some() || has_signals => recording::load(&section)?,
         _ => {
-            let recording = ("series", given(&keys.series));
-            let files = ("input", None);
-            let models = [("ar", given(&keys.ar)), ("symbols", given(&keys.symbols))];
-            return Err(document.not_exactly_one(keys, &[[recording, files], models].concat()));
+            return Err(section.not_exactly_one(&[
+                ("series", given(&section.series)),
+                ("input", None),
+                ("ar", given(&section.ar)),
+                ("symbols", given(&section.symbols)),
+            ]));
         }
     };
     let is_complex = problem.setting.is_some_and(|setting| setting.is_complex());
@@ -42,11 +34,11 @@ pub(crate) fn load(
         let note = "The samples are complex, so each weight is listed as its real and then its imaginary part.";
         problem.notes.push(note.to_owned());
     }
-    if settings.taps > 1 {
+    if section.taps > 1 {
         let parts = 1 + usize::from(is_complex);
         let newest = &problem.labels[0];
-        let oldest = &problem.labels[parts * settings.taps - 1];
-        let others = if problem.labels.len() >= 2 * parts * settings.taps {
+        let oldest = &problem.labels[parts * section.taps - 1];
+        let others = if problem.labels.len() >= 2 * parts * section.taps {
             ", one input after another"
         } else {
             ""

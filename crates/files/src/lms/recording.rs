@@ -2,17 +2,14 @@
 
 use std::path::Path;
 
+use itertools::Itertools;
+use surestep_formats::{Error, Format, Key, Place, Quoted, Value, forbid, if_given};
 use surestep_lms::Recording;
 use surestep_problem::Problem;
 
-use super::keys::{Keys, Part, Settings};
+use super::keys::{Part, Section};
 use super::series::{self, Choice, Series};
 use crate::limits;
-use crate::run::Theta0;
-use surestep_formats::error::{Error, Place};
-use surestep_formats::input::Format;
-use surestep_formats::keys::{Document, Key, Value};
-use surestep_formats::quote::Quoted;
 
 #[derive(Debug, thiserror::Error)]
 enum Cause {
@@ -46,49 +43,41 @@ struct Signals {
     desired: Option<Series>,
 }
 
-pub(super) fn load(
-    document: &Document,
-    keys: &Key<Keys>,
-    settings: &Settings,
-    theta0: Theta0<'_>,
-) -> Result<Problem, Error> {
-    keys.forbid_those_of_ar(document)?;
-    document.forbid(&keys.channel, "with `symbols`")?;
-    document.forbid(&keys.noise_variance, "with `ar` or `symbols`")?;
-    let intercept = keys.intercept.as_deref() == Some(&true);
+pub(super) fn load(section: &Section) -> Result<Problem, Error> {
+    section.forbid_those_of_ar()?;
+    forbid(&section.channel, "with `symbols`")?;
+    forbid(&section.noise_variance, "with `ar` or `symbols`")?;
+    let intercept = section.intercept.as_deref() == Some(&true);
     let check_inputs = |count: usize| {
         if count > 1 {
-            document.require(keys, "desired", &keys.desired)?;
+            section.require("desired", &section.desired)?;
         }
-        let weights = count
-            .saturating_mul(settings.taps)
-            .saturating_add(usize::from(intercept));
-        limits::DIMENSION.check(weights, || document.place(keys))
+        let weights = count * section.taps + usize::from(intercept);
+        limits::DIMENSION.check(weights, || section.place())
     };
-    let inputs = match &keys.input {
-        Some(key) if key.items().is_empty() => return Err(document.wrong(key, "one input or more")),
-        Some(key) => key.items(),
-        None if keys.desired.is_some() => document.require(keys, "input", &keys.input)?.items(),
-        None => &[],
+    let inputs = match &section.input {
+        Some(key) if key.items().is_empty() => return Err(key.wrong("one input or more")),
+        None if section.desired.is_none() => &[],
+        input => section.require("input", input)?.items(),
     };
     check_inputs(inputs.len())?;
-    let signals = match &keys.series {
-        Some(file) => Signals::in_one_file(document, keys, file, inputs)?,
-        None => Signals::in_files(document, inputs, keys.desired.as_ref())?,
+    let signals = match &section.series {
+        Some(file) => Signals::in_one_file(section, file, inputs)?,
+        None => Signals::in_files(inputs, &section.desired)?,
     };
     check_inputs(signals.inputs.len())?;
-    signals.check_lengths(settings)?;
-    signals.check_order(settings)?;
+    signals.check_lengths(section)?;
+    signals.check_order(section)?;
     let sample_rate = signals.sample_rate()?;
-    let mut notes = signals.notes();
+    let notes = signals.notes();
 
     let place = Place::file(&signals.inputs[0].file);
-    let mut builder = Recording::builder(settings.taps)
+    let mut builder = Recording::builder(section.taps)
         .intercept(intercept)
-        .input_delay(settings.input_delay)
-        .desired_delay(settings.desired_delay)
-        .center(keys.center.as_deref() == Some(&true))
-        .normalization(settings.normalization);
+        .input_delay(section.input_delay)
+        .desired_delay(section.desired_delay)
+        .center(section.center.as_deref() == Some(&true))
+        .normalization(section.normalization);
     for input in signals.inputs {
         let name = input.name.replace(char::is_control, " ");
         builder = match input.imaginary {
@@ -106,40 +95,36 @@ pub(super) fn load(
         builder = builder.sample_rate(f64::from(rate));
     }
     let recording = builder.build().map_err(|error| place.error(error))?;
-    if recording.left_out() > 0 {
-        let left_out = recording.left_out();
-        let all = left_out + recording.windows();
-        notes.insert(
-            0,
-            format!("Windows that are left out because they miss a sample: {left_out} of {all}."),
-        );
-    }
-    let theta0 = theta0.read(recording.dimension())?;
+    let left_out = recording.left_out();
+    let all = left_out + recording.windows();
+    let gaps = (left_out > 0).then(|| {
+        format!("Windows that are left out because they miss a sample: {left_out} of {all}.")
+    });
+    let theta0 = section.theta0.read(recording.dimension())?;
     let mut problem = Problem::from_recording(recording, theta0)
-        .with_block(keys.block.as_ref().map(|block| block.0));
-    problem.notes = notes;
+        .with_block(section.block.as_ref().map(|block| block.0));
+    problem.notes = gaps.into_iter().chain(notes).collect();
     Ok(problem)
 }
 
 impl Signals {
     fn in_one_file(
-        document: &Document,
-        keys: &Key<Keys>,
+        section: &Section,
         file: &Key<Value>,
         inputs: &[Key<Value<Part>>],
     ) -> Result<Self, Error> {
         let choice = match inputs {
             [] => Choice::Only {
-                asker: document.place(keys),
+                asker: section.place(),
                 remedy: "[lms] needs the key `input`".to_owned(),
                 or_matrix: false,
             },
-            _ => Choice::Listed(inputs.iter().chain(&keys.desired).collect()),
+            _ => Choice::Listed(inputs.iter().chain(&section.desired).collect()),
         };
-        let file = document.open(file)?;
+        let file = file.open()?;
         let is_numbered = !file.format.is_table();
-        let mut inputs = series::read(document, file, &choice)?;
-        let desired = keys.desired.as_ref().and_then(|_| inputs.pop());
+        let mut inputs = series::read(file, &choice)?;
+        let desired = section.desired.as_ref().and_then(|_| inputs.pop());
         if let [only] = &mut inputs[..]
             && is_numbered
         {
@@ -149,28 +134,19 @@ impl Signals {
     }
 
     fn in_files(
-        document: &Document,
         inputs: &[Key<Value<Part>>],
-        desired: Option<&Key<Value<Part>>>,
+        desired: &Option<Key<Value<Part>>>,
     ) -> Result<Self, Error> {
-        let mut signals = Self {
-            inputs: Vec::new(),
-            desired: None,
-        };
-        let mut entries = 0;
+        let mut found: Vec<Series> = Vec::new();
         for key in inputs {
-            let found = own_file(document, key, true)?;
-            entries += found
-                .iter()
-                .map(|series| series.samples.len())
-                .sum::<usize>();
-            limits::ENTRIES.check(entries, || document.place(key))?;
-            signals.inputs.extend(found);
+            found.extend(own_file(key, true)?);
+            let entries = found.iter().map(|series| series.samples.len()).sum();
+            limits::ENTRIES.check(entries, || key.place())?;
         }
-        if let Some(key) = desired {
-            signals.desired = own_file(document, key, false)?.pop();
-        }
-        Ok(signals)
+        Ok(Self {
+            inputs: found,
+            desired: if_given(desired, |key| Ok(own_file(key, false)?.remove(0)))?,
+        })
     }
 
     fn all(&self) -> impl Iterator<Item = &Series> {
@@ -179,17 +155,16 @@ impl Signals {
 
     /// The shortest series, if they differ in length.
     fn shortest(&self) -> Option<&Series> {
-        let shortest = self.all().min_by_key(|series| series.samples.len())?;
-        self.all()
-            .any(|series| series.samples.len() > shortest.samples.len())
-            .then_some(shortest)
+        let length = |series: &&Series| series.samples.len();
+        let (shortest, longest) = self.all().minmax_by_key(length).into_option()?;
+        (length(&shortest) < length(&longest)).then_some(shortest)
     }
 
     /// Refuses unsorted dates, unless each window is one row, as in a regression.
-    fn check_order(&self, settings: &Settings) -> Result<(), Error> {
+    fn check_order(&self, section: &Section) -> Result<(), Error> {
         let is_regression = self.desired.is_some()
-            && settings.taps == 1
-            && settings.input_delay == settings.desired_delay;
+            && section.taps == 1
+            && section.input_delay == section.desired_delay;
         let unsorted = |series: &Series| Some(Place::line(&series.file, series.unsorted_row?));
         match self.all().find_map(unsorted) {
             Some(place) if !is_regression => Err(place.error(Cause::Unsorted)),
@@ -197,22 +172,17 @@ impl Signals {
         }
     }
 
-    fn check_lengths(&self, settings: &Settings) -> Result<(), Error> {
+    fn check_lengths(&self, section: &Section) -> Result<(), Error> {
         // Reading such a row wrongly would shift one file against the other.
-        let doubtful = self
-            .all()
-            .find_map(|series| Some(Place::line(&series.file, series.empty_row?)));
-        if let Some(place) = doubtful.filter(|_| self.shortest().is_some()) {
+        let empty_row = |series: &Series| Some(Place::line(&series.file, series.empty_row?));
+        if let Some(place) = self.shortest().and(self.all().find_map(empty_row)) {
             return Err(place.error(Cause::EmptyRow));
         }
-        let input_delay = settings.input_delay + usize::from(self.desired.is_none());
-        let for_input = settings.taps
-            + settings
-                .desired_delay
-                .saturating_sub(input_delay + settings.taps - 1);
-        let for_desired = (settings.taps + input_delay)
-            .saturating_sub(settings.desired_delay)
-            .max(1);
+        let input_delay = section.input_delay + usize::from(self.desired.is_none());
+        // The first window needs this many samples of each signal.
+        let reach = section.taps + input_delay;
+        let for_input = section.taps + section.desired_delay.saturating_sub(reach - 1);
+        let for_desired = reach.saturating_sub(section.desired_delay).max(1);
         let inputs = self.inputs.iter().map(|input| (input, for_input));
         let desired = self.desired.as_ref().unwrap_or(&self.inputs[0]);
         for (series, needed) in [(desired, for_desired)].into_iter().chain(inputs) {
@@ -227,7 +197,7 @@ impl Signals {
     fn sample_rate(&self) -> Result<Option<u32>, Error> {
         let mut rates = self
             .all()
-            .filter_map(|series| Some((&series.file, series.sample_rate?)));
+            .filter_map(|one| Some((&one.file, one.sample_rate?)));
         let Some((other, other_rate)) = rates.next() else {
             return Ok(None);
         };
@@ -245,56 +215,37 @@ impl Signals {
         let cut = self.shortest().map(|Series { file, samples, .. }| {
             format!("The files differ in length. They start together, and end with the {} samples of {file}.", samples.len())
         });
-        let mut notes: Vec<String> = cut.into_iter().collect();
-        for note in self.all().flat_map(|series| &series.notes) {
-            if !notes.contains(note) {
-                notes.push(note.clone());
-            }
-        }
-        notes
+        let own = self.all().flat_map(|series| series.notes.clone());
+        cut.into_iter().chain(own).unique().collect()
     }
 }
 
 /// The series in the file that a value names. As an input, a matrix gives one for each column.
-fn own_file(
-    document: &Document,
-    key: &Key<Value<Part>>,
-    is_input: bool,
-) -> Result<Vec<Series>, Error> {
+fn own_file(key: &Key<Value<Part>>, is_input: bool) -> Result<Vec<Series>, Error> {
     if let Value::Table(part) = &key.value {
-        return series::read(
-            document,
-            document.open(&part.file)?,
-            &Choice::Listed(vec![&part.column]),
-        );
+        return series::read(part.file.open()?, &Choice::Listed(vec![&part.column]));
     }
     let path = key.as_text().unwrap_or_default();
-    if !path.is_empty() && !path.contains('.') && !document.has_file(path) {
-        return Err(document
-            .place(key)
-            .error(Cause::NoSeries(Quoted::new(path))));
+    if !path.is_empty() && !path.contains('.') && !key.names_file() {
+        return Err(key.error(Cause::NoSeries(Quoted::new(path))));
     }
-    let file = document.open(key)?;
+    let file = key.open()?;
     let remedy = format!("write {{ file = {path:?}, column = … }}");
     let choice = match file.format {
         Format::Npy if is_input => Choice::All,
         _ => Choice::Only {
-            asker: document.place(key),
+            asker: key.place(),
             remedy,
             or_matrix: is_input,
         },
     };
-    let mut found = series::read(document, file, &choice)?;
-    let stem = Path::new(path)
-        .file_stem()
-        .unwrap_or_default()
-        .to_string_lossy();
-    let several = found.len() > 1;
+    let mut found = series::read(file, &choice)?;
+    let stem = Path::new(path).file_stem().unwrap_or_default().display();
+    let count = found.len();
     for (index, series) in found.iter_mut().enumerate() {
-        series.name = if several {
-            format!("{stem}{index}")
-        } else {
-            stem.to_string()
+        series.name = match count {
+            1 => stem.to_string(),
+            _ => format!("{stem}{index}"),
         };
     }
     Ok(found)

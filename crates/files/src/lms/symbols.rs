@@ -2,18 +2,15 @@
 
 use std::f64::consts::TAU;
 
-use surestep_formats::domain::Domain;
-use surestep_formats::error::Error;
-use surestep_formats::keys::{Document, Key, Value};
-use surestep_formats::table::plain;
+use surestep_formats::{Domain, Error, Key, Value, plain};
 use surestep_linalg::Complex;
 
 use super::series::{self, Choice, complex_sample};
 
 /// The symbols of a named constellation, whose mean power is 1, or those that the key lists.
-pub(super) fn constellation(document: &Document, key: &Key<Value>) -> Result<Vec<Complex>, Error> {
-    let Some(name) = key.as_text().filter(|text| !document.has_file(text)) else {
-        return numbers(document, key);
+pub(super) fn constellation(key: &Key<Value>) -> Result<Vec<Complex>, Error> {
+    let Some(name) = key.as_text().filter(|_| !key.names_file()) else {
+        return numbers(key);
     };
     Ok(match plain(name).as_str() {
         "bpsk" => vec![-Complex::ONE, Complex::ONE],
@@ -25,7 +22,7 @@ pub(super) fn constellation(document: &Document, key: &Key<Value>) -> Result<Vec
         "64qam" | "qam64" => square_grid(8),
         _ => {
             let expected = "\"bpsk\", \"qpsk\", \"8psk\", \"16qam\", \"64qam\", a list of numbers, or a file that holds them";
-            return Err(document.wrong(key, expected));
+            return Err(key.wrong(expected));
         }
     })
 }
@@ -39,15 +36,11 @@ fn square_grid(side: i32) -> Vec<Complex> {
 }
 
 /// A list such as `[1, "0.5-0.2j"]`, or a file of real or complex numbers.
-pub(super) fn numbers(document: &Document, key: &Key<Value>) -> Result<Vec<Complex>, Error> {
+pub(super) fn numbers(key: &Key<Value>) -> Result<Vec<Complex>, Error> {
     if key.as_text().is_none() {
-        return key
-            .items()
-            .iter()
-            .map(|item| number(document, item))
-            .collect();
+        return key.items().iter().map(number).collect();
     }
-    let columns = series::read(document, document.open(key)?, &Choice::All)?;
+    let columns = series::read(key.open()?, &Choice::All)?;
     let mut numbers = Vec::new();
     for column in &columns {
         let part = |index: usize| column.imaginary.as_ref().map_or(0.0, |parts| parts[index]);
@@ -56,20 +49,17 @@ pub(super) fn numbers(document: &Document, key: &Key<Value>) -> Result<Vec<Compl
     }
     let is_list = columns.len() == 1 || columns.len() == numbers.len();
     if !is_list || !numbers.iter().all(|number| number.is_finite()) {
-        return Err(document.wrong(
-            key,
-            "a file of one row or one column, with no number missing",
-        ));
+        return Err(key.wrong("a file of one row or one column, with no number missing"));
     }
     Ok(numbers)
 }
 
-fn number(document: &Document, key: &Key<Value>) -> Result<Complex, Error> {
+fn number(key: &Key<Value>) -> Result<Complex, Error> {
     match key.as_text() {
-        None => Ok(document.number(key, Domain::FINITE)?.into()),
+        None => Ok(key.number(Domain::FINITE)?.into()),
         Some(text) => complex_sample(text)
             .or_else(|| text.trim().parse::<f64>().ok().map(Complex::from))
             .filter(|number| number.is_finite())
-            .ok_or_else(|| document.wrong(key, "a number, or a complex one such as \"0.5-0.2j\"")),
+            .ok_or_else(|| key.wrong("a number, or a complex one such as \"0.5-0.2j\"")),
     }
 }

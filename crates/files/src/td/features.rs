@@ -4,6 +4,10 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use itertools::Itertools;
+use surestep_formats::{
+    Array, ArrayOrTable, Domain, Error, Header, Labels, Place, Quoted, Shape, Text, Value, forbid,
+};
 use surestep_sa::FeatureTable;
 use surestep_td::Subject;
 
@@ -12,13 +16,6 @@ use super::section::Section;
 use super::subjects::Subjects;
 use crate::limits;
 use crate::model_error::model_error;
-use surestep_formats::array::{Array, ArrayOrTable, Shape};
-use surestep_formats::domain::Domain;
-use surestep_formats::error::{Error, Place};
-use surestep_formats::keys::Value;
-use surestep_formats::labels::Labels;
-use surestep_formats::quote::Quoted;
-use surestep_formats::table::{Header, Text};
 
 #[derive(Debug, thiserror::Error)]
 enum Cause {
@@ -53,42 +50,39 @@ struct Rows {
 impl Features {
     /// `needed_at` gives the place that uses the subject with a number, or `None` if it needs no features.
     pub fn read(
-        section: &Section<'_>,
+        section: &Section,
         subjects: &Subjects<'_>,
         needed_at: impl Fn(usize) -> Option<Place>,
         notes: &mut Vec<String>,
     ) -> Result<Self, Error> {
-        let Section { document, keys, .. } = *section;
-        let key = section.require("features", &keys.features)?;
+        let key = section.require("features", &section.features)?;
         let domain = Domain::FEATURE;
         let count = subjects.states.len() * subjects.actions.map_or(1, Labels::len);
         // A log may not have seen every state that the array has a row for.
-        let shape = if keys.log.is_some() {
-            Shape::AtLeast(count)
-        } else {
-            Shape::Rows(count)
+        let shape = match section.log {
+            Some(_) => Shape::AtLeast(count),
+            None => Shape::Rows(count),
         };
         let rows = match &key.value {
-            Value::Text(word) if word.eq_ignore_ascii_case("tabular") => {
-                document.forbid(&keys.feature_columns, "to a table of features or a log")?;
+            _ if key.is_word("tabular") => {
+                forbid(&section.feature_columns, "to a table of features or a log")?;
                 return Ok(Self {
                     table: Arc::new(FeatureTable::one_hot(subjects.labels.len())),
                     names: subjects.labels.to_vec(),
                 });
             }
             Value::Text(_) | Value::List(_) => {
+                key.check_spelling(&["tabular"])?;
                 let is_table = |text: &Text| text.names(&["state"]);
-                match Array::read_or_table(document, key, &["tabular"], domain, shape, is_table)? {
-                    ArrayOrTable::Array(array) => Rows::from_array(section, subjects, *array)?,
+                match Array::read_or_table(key, domain, shape, is_table)? {
+                    ArrayOrTable::Array(array) => Rows::from_array(section, subjects, array)?,
                     ArrayOrTable::Table(text) => Rows::from_table(section, subjects, text, notes)?,
                 }
             }
-            _ => return Err(document.wrong(key, "\"tabular\", an array, or the path of a table")),
+            _ => return Err(key.wrong("\"tabular\", an array, or the path of a table")),
         };
-        let mut missing = (0..rows.given.len()).filter(|&number| rows.given[number].is_none());
-        if let Some((number, used_at)) =
-            missing.find_map(|number| Some((number, needed_at(number)?)))
-        {
+        let mut missing = rows.given.iter().positions(Option::is_none);
+        if let Some((number, used_at)) = missing.find_map(|one| Some((one, needed_at(one)?))) {
             return Err(used_at.error(Cause::MissingFeatures {
                 state: subjects.labels.quoted(number),
                 features: rows.place.file,
@@ -107,10 +101,9 @@ impl Rows {
         if names.is_empty() {
             return Err(place.error(Cause::NoFeatureColumns));
         }
-        let count = subjects.members.len();
         limits::DIMENSION.check(names.len(), || place.clone())?;
         Ok(Self {
-            given: vec![None; count],
+            given: vec![None; subjects.members.len()],
             entries: 0,
             names,
             place,
@@ -124,9 +117,9 @@ impl Rows {
         row: impl Iterator<Item = (usize, f64)>,
     ) -> Result<(), Error> {
         let non_zeros = row.filter(|&(_, value)| value != 0.0);
-        let mut row: Vec<_> = non_zeros
-            .map(|(index, value)| (index as u32, value))
-            .collect();
+        let mut row = non_zeros
+            .map(|(at, value)| (at as u32, value))
+            .collect_vec();
         row.sort_by_key(|&(index, _)| index);
         self.entries += row.len();
         self.given[number] = Some(row);
@@ -145,33 +138,26 @@ impl Rows {
 
     /// A table with the column `state`, and `action` if the subjects are pairs.
     fn from_table(
-        section: &Section<'_>,
+        section: &Section,
         subjects: &Subjects<'_>,
         text: Text,
         notes: &mut Vec<String>,
     ) -> Result<Self, Error> {
         let mut table = text.with_columns(&["state"])?;
         let state_column = table.header.require("state")?;
-        let action_column = subjects
-            .actions
-            .map(|_| table.header.require("action"))
-            .transpose()?;
+        let action_column = subjects.actions.map(|_| table.header.require("action"));
+        let action_column = action_column.transpose()?;
         table.take_row_numbers(Some(state_column));
-        let columns = match &section.keys.feature_columns {
+        let columns = match &section.feature_columns {
             Some(names) => named_columns(&mut table.header, names, |_| false)?,
             None => {
-                let columns = table.numeric_columns();
-                columns
-                    .iter()
-                    .for_each(|&column| _ = table.header.take(column));
+                let columns = table.header.take_all(table.numeric_columns());
                 notes.extend(table.header.note());
                 columns
             }
         };
-        let names = columns
-            .iter()
-            .map(|&column| table.header.name(column).to_owned());
-        let mut rows = Self::new(names.collect(), subjects, table.header.place.clone())?;
+        let names = table.header.names_of(&columns);
+        let mut rows = Self::new(names, subjects, table.header.place.clone())?;
         let numbers: HashMap<Subject, usize> = subjects.members.iter().copied().zip(0..).collect();
         let mut lines = vec![None; numbers.len()];
         let mut strangers = 0_usize;
@@ -189,7 +175,7 @@ impl Rows {
                 return Err(row.place().error(Cause::RepeatedState { state, first }));
             }
             let values = columns.iter().map(|&column| row.feature(column));
-            let values: Vec<f64> = values.collect::<Result<_, _>>()?;
+            let values: Vec<f64> = values.try_collect()?;
             rows.give(number, values.into_iter().enumerate())?;
         }
         if strangers > 0 {
@@ -203,9 +189,9 @@ impl Rows {
 
     /// An array `[state, feature]`, or for pairs `[state, action, feature]`.
     fn from_array(
-        section: &Section<'_>,
+        section: &Section,
         subjects: &Subjects<'_>,
-        mut array: Array<'_>,
+        mut array: Array,
     ) -> Result<Self, Error> {
         let states = subjects.states.len();
         let actions = subjects.actions.map(Labels::len);
@@ -234,20 +220,18 @@ impl Rows {
             feature_in[column] = Some(feature);
         }
         let state_rows = array.find_labels(0, subjects.states)?;
-        let action_rows = subjects
-            .actions
-            .map_or(Ok(vec![0]), |actions| array.indices(1, actions))?;
-        let rows_per_state = if actions.is_some() { array.shape[1] } else { 1 };
+        let (rows_per_state, action_rows) = match subjects.actions {
+            Some(actions) => (array.shape[1], array.indices(1, actions)?),
+            None => (1, vec![0]),
+        };
         for (number, member) in subjects.members.iter().enumerate() {
             let Some(state_row) = state_rows[member.state] else {
                 continue;
             };
             let row = state_row * rows_per_state + action_rows[member.action.unwrap_or(0)];
             let entries = array.non_zeros(row, width);
-            rows.give(
-                number,
-                entries.filter_map(|(column, value)| Some((feature_in[column]?, value))),
-            )?;
+            let entries = entries.filter_map(|(column, value)| Some((feature_in[column]?, value)));
+            rows.give(number, entries)?;
         }
         Ok(rows)
     }
@@ -255,44 +239,29 @@ impl Rows {
 
 /// The names and indices of the columns of an array that are features.
 fn choose_columns(
-    section: &Section<'_>,
+    section: &Section,
     subjects: &Subjects<'_>,
-    array: &mut Array<'_>,
+    array: &mut Array,
     width: usize,
 ) -> Result<(Vec<String>, Vec<usize>), Error> {
-    let listed = &section.keys.feature_columns;
+    let listed = &section.feature_columns;
     let Some(names) = array.column_names.take() else {
-        section
-            .document
-            .forbid(listed, "to a log, or to a table of features with a header")?;
-        return Ok((
-            (0..width).map(|index| format!("f{index}")).collect(),
-            (0..width).collect(),
-        ));
+        forbid(listed, "to a log, or to a table of features with a header")?;
+        return Ok((0..width).map(|index| (format!("f{index}"), index)).unzip());
     };
     if let Some(listed) = listed {
         let mut header = Header::new(names, array.file_place());
         let columns = named_columns(&mut header, listed, |_| false)?;
-        return Ok(columns
-            .iter()
-            .map(|&column| (header.name(column).to_owned(), column.index()))
-            .unzip());
+        let indices = columns.iter().map(|column| column.index()).collect();
+        return Ok((header.names_of(&columns), indices));
     }
-    let firsts: Labels = array
-        .entries
-        .iter()
-        .step_by(width.max(1))
-        .map(f64::to_string)
-        .collect();
-    let holds_labels = subjects
-        .states
-        .iter()
-        .all(|label| firsts.find(label).is_some());
+    let firsts = array.entries.iter().step_by(width.max(1));
+    let firsts: Labels = firsts.map(f64::to_string).collect();
+    let holds_labels = subjects.states.iter().all(|one| firsts.find(one).is_some());
     // With two states, a column of 0 and 1 is an indicator feature, and not their labels.
     if array.row_names.is_none() && width > 1 && subjects.states.len() > 2 && holds_labels {
-        return Err(array
-            .file_place()
-            .error(Cause::LabelsAsFeature(Quoted::new(&names[0]))));
+        let cause = Cause::LabelsAsFeature(Quoted::new(&names[0]));
+        return Err(array.file_place().error(cause));
     }
     Ok((names, (0..width).collect()))
 }

@@ -2,12 +2,12 @@
 
 use indexmap::IndexMap;
 use serde::Deserialize;
+use surestep_formats::{
+    BlockLength, Count, Finite, Key, NotNegative, Positive, Probability, Unit, Value, Whole,
+};
 
 use super::log_keys::{Columns, End};
 use crate::start::Start;
-use surestep_formats::keys::{
-    BlockLength, Count, Finite, Key, NotNegative, Positive, Probability, Unit, Value, Whole,
-};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

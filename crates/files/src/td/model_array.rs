@@ -1,98 +1,75 @@
 //! Transitions as a matrix `[from, to]` or an array `[action, from, to]`, with the key `reward`.
 
-use surestep_td::{Next, Transition};
+use surestep_formats::{Array, Domain, Error, Key, Labels, Shape, Value};
 
-use super::model::{Actions, Model, Origin};
 use super::section::Section;
-use crate::chain::{self, Step};
-use surestep_formats::array::{Array, Shape};
-use surestep_formats::domain::Domain;
-use surestep_formats::error::Error;
-use surestep_formats::keys::Value;
-use surestep_formats::labels::Labels;
+use crate::model::Model;
 
-pub(super) fn read<'a>(section: &Section<'_>, array: Box<Array<'a>>) -> Result<Model<'a>, Error> {
-    let actions = match array.shape[..] {
-        [from, to] if from == to && to > 0 => None,
-        [actions, from, to] if from == to && to > 0 && actions > 0 => {
-            Some(Labels::numbered(actions).of_actions())
+pub(super) fn read(section: &Section, array: Array) -> Result<Model, Error> {
+    let mut model = match array.shape[..] {
+        [from, to] | [_, from, to] if from == to && !array.shape.contains(&0) => {
+            Model::from_array(array)?
         }
         [from, _, to] if from == to => {
-            return Err(
-                array.wrong_shape("[action, from, to], which `.transpose(1, 0, 2)` gives in NumPy")
-            );
+            let expected = "[action, from, to], which `.transpose(1, 0, 2)` gives in NumPy";
+            return Err(array.wrong_shape(expected));
         }
         _ => return Err(array.wrong_shape("[from, to] or [action, from, to]")),
     };
-    let (states, steps) = chain::read(&array)?;
-    let reward = read_reward(section, &states, actions.as_ref())?;
-    let transition = |step: &Step| {
-        Transition::new(
-            step.from,
-            Next::State(step.to),
-            step.probability,
-            reward(step),
-        )
-    };
-    Ok(Model {
-        transitions: steps.iter().map(transition).collect(),
-        states,
-        actions: actions.map(|labels| Actions {
-            labels,
-            taken: steps.iter().map(|step| step.matrix).collect(),
-        }),
-        origin: Origin::Array(array),
-    })
+    let key = section.require("reward", &section.reward)?;
+    let actions = model.actions.as_ref();
+    let reward = read_reward(key, &model.states, actions.map(|all| &all.labels))?;
+    for (row, step) in model.transitions.iter_mut().enumerate() {
+        let action = actions.map_or(0, |actions| actions.taken[row]);
+        step.reward = step
+            .to
+            .state()
+            .map_or(0.0, |to| reward(action, step.from, to));
+    }
+    Ok(model)
 }
 
-type Reward<'a> = Box<dyn Fn(&Step) -> f64 + 'a>;
+/// The reward of an action, the state that it leaves, and the state that it leads to.
+type Reward = Box<dyn Fn(usize, usize, usize) -> f64>;
 
-fn read_reward<'a>(
-    section: &Section<'a>,
+fn read_reward<T>(
+    key: &Key<Value<T>>,
     states: &Labels,
     actions: Option<&Labels>,
-) -> Result<Reward<'a>, Error> {
-    let key = section.require("reward", &section.keys.reward)?;
+) -> Result<Reward, Error> {
     if let Value::Table(_) = key.value {
-        return Err(section
-            .document
-            .wrong(key, "an array, with a reward for each state"));
+        return Err(key.wrong("an array, with a reward for each state"));
     }
     let count = states.len();
-    let action_count = actions.map(Labels::len);
     // Unless there could be two columns, the comma in `0,5` is a decimal mark.
-    let may_be_pairs = count == 2 || action_count == Some(2);
-    let shape = if may_be_pairs {
+    let shape = if count == 2 || actions.is_some_and(|actions| actions.len() == 2) {
         Shape::Rows(count)
     } else {
         Shape::Vector(Some(count))
     };
-    let array = Array::read_as_stored(section.document, key, Domain::FINITE, shape)?;
+    let array = Array::read_as_stored(key, Domain::FINITE, shape)?;
     let array = if count > 1 { array.flattened() } else { array };
     Ok(match (&array.shape.clone()[..], actions) {
-        ([], _) => {
-            let reward = array.entries[0];
-            Box::new(move |_| reward)
-        }
-        (&[_], _) => {
+        ([], _) => Box::new(move |_, _, _| array.entry(0)),
+        ([_], _) => {
             let rows = array.indices(0, states)?;
-            Box::new(move |step| array.entry(rows[step.from]))
+            Box::new(move |_, from, _| array.entry(rows[from]))
         }
-        (&[_, width], _) if Some(width) == action_count || width == count => {
-            let by_action = actions.filter(|actions| actions.len() == width);
+        (&[_, width], Some(actions)) if width == actions.len() => {
             let rows = array.indices(0, states)?;
-            let columns = array.indices(1, by_action.unwrap_or(states))?;
-            let is_by_action = by_action.is_some();
-            Box::new(move |step| {
-                let column = if is_by_action { step.matrix } else { step.to };
-                array.entry(rows[step.from] * width + columns[column])
-            })
+            let columns = array.indices(1, actions)?;
+            Box::new(move |action, from, _| array.entry(rows[from] * width + columns[action]))
+        }
+        (&[_, width], _) if width == count => {
+            let rows = array.indices(0, states)?;
+            let columns = array.indices(1, states)?;
+            Box::new(move |_, from, to| array.entry(rows[from] * width + columns[to]))
         }
         (shape, Some(actions)) if shape == [actions.len(), count, count] => {
-            Box::new(move |step| array.entry((step.matrix * count + step.from) * count + step.to))
+            Box::new(move |action, from, to| array.entry((action * count + from) * count + to))
         }
         _ => {
-            return Err(array.wrong_shape(match action_count {
+            return Err(array.wrong_shape(match actions.map(Labels::len) {
                 None => format!("[{count}] by state, or [{count}, {count}] by transition"),
                 Some(actions) => format!(
                     "[{count}] by state, [{count}, {actions}] by state and action, \

@@ -1,16 +1,12 @@
 //! A table with a row for each transition.
 
-use indexmap::IndexSet;
+use surestep_formats::{Domain, Error, Header, Labels, Place, Text, if_given};
 use surestep_td::{Next, Transition};
 
-use super::model::{Actions, Model, Origin};
 use super::section::Section;
 use super::twins::Uses;
 use crate::limits;
-use surestep_formats::domain::Domain;
-use surestep_formats::error::{Error, Place};
-use surestep_formats::labels::Labels;
-use surestep_formats::table::{Header, Text};
+use crate::model::{Actions, Model, Origin};
 
 /// The columns that the table needs, each with the other names that stand for it in its absence.
 const REQUIRED: [&[&str]; 4] = [
@@ -30,17 +26,13 @@ struct TwoRatios(&'static str);
 
 /// The first of the `names` that the header has, or else the first of all.
 fn spelling(header: &Header, names: &[&'static str]) -> &'static str {
-    names
-        .iter()
-        .find(|name| header.has(name))
-        .unwrap_or(&names[0])
+    let found = names.iter().find(|name| header.has(name));
+    found.unwrap_or(&names[0])
 }
 
 fn lacking(header: &Header) -> usize {
-    REQUIRED
-        .iter()
-        .filter(|names| !header.has(spelling(header, names)))
-        .count()
+    let lacks = |names: &&[&str]| !names.iter().any(|name| header.has(name));
+    REQUIRED.into_iter().filter(lacks).count()
 }
 
 /// How many of the four columns of such a table the text lacks.
@@ -48,12 +40,7 @@ pub(super) fn columns_lacking(text: &Text) -> usize {
     text.fewest_lacking(lacking)
 }
 
-pub(super) fn read<'a>(
-    section: &Section<'_>,
-    text: Text,
-    notes: &mut Vec<String>,
-) -> Result<Model<'a>, Error> {
-    let keys = section.keys;
+pub(super) fn read(section: &Section, text: Text, notes: &mut Vec<String>) -> Result<Model, Error> {
     let mut table = text.with_header(lacking)?;
     let header = &mut table.header;
     let [from, to, probability, reward] =
@@ -66,7 +53,7 @@ pub(super) fn read<'a>(
     };
     let truncated = header.lookup("truncated")?;
     let weight = header.weight()?;
-    if weight.is_some() && keys.target_policy.is_some() {
+    if weight.is_some() && section.target_policy.is_some() {
         return Err(header.place.error(TwoRatios("`target_policy`")));
     }
     if weight.is_some() && section.values() == surestep_td::Values::Actions {
@@ -74,11 +61,7 @@ pub(super) fn read<'a>(
     }
     // Without a policy the probabilities are those of a chain, and the actions are ignored.
     let action_name = spelling(header, ACTION);
-    let action = keys
-        .policy
-        .as_ref()
-        .map(|_| header.require(action_name))
-        .transpose()?;
+    let action = if_given(&section.policy, |_| header.require(action_name))?;
     let ignores_actions = action.is_none() && header.has(action_name);
     notes.extend(header.note());
 
@@ -114,34 +97,10 @@ pub(super) fn read<'a>(
         uses.add(step.from, None);
     }
     notes.extend(uses.check(&states, |_| Place::file(&file))?);
+    let origin = Origin::Table(file, lines);
     Ok(Model {
-        states: number_by_origin(&states, &mut transitions),
-        transitions,
         actions: action.map(|_| actions),
-        origin: Origin::Table {
-            file,
-            lines,
-            ignores_actions,
-        },
+        ignores_actions,
+        ..Model::from_table(&states, transitions, origin)
     })
-}
-
-/// Numbers the states in the order in which they first appear in `from`.
-fn number_by_origin(states: &Labels, transitions: &mut [Transition]) -> Labels {
-    let order: IndexSet<usize> = transitions
-        .iter()
-        .map(|step| step.from)
-        .chain(0..states.len())
-        .collect();
-    let mut numbers = vec![0; order.len()];
-    for (new, &old) in order.iter().enumerate() {
-        numbers[old] = new;
-    }
-    for step in transitions {
-        step.from = numbers[step.from];
-        if let Next::State(to) | Next::Cut(to) = &mut step.to {
-            *to = numbers[*to];
-        }
-    }
-    states.reordered(order)
 }

@@ -2,10 +2,9 @@
 
 use std::collections::HashSet;
 
+use surestep_formats::{Column, Error, Header, Quoted, list, plain};
+
 use crate::limits;
-use surestep_formats::error::Error;
-use surestep_formats::quote::{Quoted, list};
-use surestep_formats::table::{Column, Header, plain};
 
 #[derive(Debug, thiserror::Error)]
 enum Cause {
@@ -15,8 +14,10 @@ enum Cause {
     NoMatch { pattern: Quoted, columns: String },
 }
 
-/// Whether `name` fits a `pattern` in which `*` stands for any text. Both are spelt plainly.
+/// Whether `name` fits a `pattern` in which `*` stands for any text.
 fn fits(pattern: &str, name: &str) -> bool {
+    // Unlike `plain`, this keeps one separator, and so tells `x_*` from `x*`.
+    let [pattern, name] = [pattern, name].map(|text| text.to_lowercase().replace([' ', '-'], "_"));
     let Some((start, pattern)) = pattern.split_once('*') else {
         return pattern == name;
     };
@@ -29,23 +30,14 @@ fn fits(pattern: &str, name: &str) -> bool {
         .is_some()
 }
 
-/// A name in lower case and with one separator. Unlike `plain`, it tells `x_*` from `x*`.
-fn spelling(name: &str) -> String {
-    name.to_lowercase().replace([' ', '-'], "_")
-}
-
 /// Whether `name` fits one of the `patterns`.
 pub(super) fn fits_any(patterns: &[String], name: &str) -> bool {
-    let name = spelling(name);
-    patterns
-        .iter()
-        .any(|pattern| fits(&spelling(pattern), &name))
+    patterns.iter().any(|pattern| fits(pattern, name))
 }
 
 /// Whether the header has a column with this name, or one that fits this pattern.
 pub(super) fn is_listed_in(name: &str, header: &Header) -> bool {
-    let pattern = spelling(name);
-    let has_fit = || (header.columns()).any(|one| fits(&pattern, &spelling(header.name(one))));
+    let has_fit = || header.columns().any(|one| fits(name, header.name(one)));
     header.has(name) || name.contains('*') && has_fit()
 }
 
@@ -59,7 +51,7 @@ pub(super) fn named_columns(
     reserved: impl Fn(&str) -> bool,
 ) -> Result<Vec<Column>, Error> {
     limits::DIMENSION.check(names.len(), || header.place.clone())?;
-    let all: HashSet<String> = header
+    let all: HashSet<_> = header
         .columns()
         .map(|one| plain(header.name(one)))
         .collect();
@@ -78,20 +70,14 @@ pub(super) fn named_columns(
             columns.push(column);
             continue;
         }
-        let pattern = spelling(name);
-        let takes =
-            |name: &str| fits(&pattern, &spelling(name)) && !reserved(name) && !is_next(name);
-        let found: Vec<Column> = header
-            .unused()
-            .filter(|&one| takes(header.name(one)))
-            .collect();
+        let found = header.take_where(|own| fits(name, own) && !reserved(own) && !is_next(own));
         if found.is_empty() {
             return Err(header.place.error(Cause::NoMatch {
                 pattern: Quoted::new(name),
-                columns: list(header.unused().map(|one| header.name(one)), 16),
+                columns: list(header.unused_names(), 16),
             }));
         }
-        columns.extend(found.into_iter().map(|column| header.take(column)));
+        columns.extend(found);
     }
     Ok(columns)
 }

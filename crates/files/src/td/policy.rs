@@ -1,15 +1,11 @@
 //! The keys `policy` and `target_policy`.
 
+use surestep_formats::{
+    Array, ArrayOrTable, Domain, Error, Labels, Place, Quoted, Shape, Text, Value,
+};
 use surestep_td::{DecisionError, DecisionProcess, Policy};
 
 use super::keys::PolicyKey;
-use surestep_formats::array::{Array, ArrayOrTable, Shape};
-use surestep_formats::domain::Domain;
-use surestep_formats::error::{Error, Place};
-use surestep_formats::keys::{Document, Key, Value};
-use surestep_formats::labels::Labels;
-use surestep_formats::quote::Quoted;
-use surestep_formats::table::Text;
 
 #[derive(Debug, thiserror::Error)]
 enum Cause {
@@ -21,86 +17,72 @@ enum Cause {
     Policy(String),
 }
 
+/// Reads a policy in any of its forms. Without `decisions`, as in a log, every state has every action.
+pub(super) fn read(
+    key: &PolicyKey,
+    states: &Labels,
+    actions: &Labels,
+    decisions: Option<&DecisionProcess>,
+) -> Result<Policy, Error> {
+    let mut policy = Shares {
+        states,
+        actions,
+        probabilities: vec![0.0; states.len() * actions.len()],
+    };
+    let mut place = key.place();
+    match &key.value {
+        _ if key.is_word("uniform") => match decisions {
+            Some(decisions) => return Ok(decisions.uniform_policy()),
+            None => policy.probabilities.fill((actions.len() as f64).recip()),
+        },
+        Value::Table(by_state) => {
+            for (label, choice) in by_state {
+                let state = states.require(label, || choice.place())?;
+                match &choice.value {
+                    Value::Table(shares) => {
+                        for (action, share) in shares {
+                            policy.add(state, action, share.0, || share.place())?;
+                        }
+                    }
+                    _ => policy.add(state, choice.label()?, 1.0, || choice.place())?,
+                }
+            }
+        }
+        Value::List(items) if items.iter().any(|item| item.as_text().is_some()) => {
+            let rows = Array::of_items(key).indices(0, states)?;
+            for (state, row) in rows.into_iter().enumerate() {
+                policy.add(state, items[row].label()?, 1.0, || items[row].place())?;
+            }
+        }
+        Value::Text(_) | Value::List(_) => {
+            key.check_spelling(&["uniform"])?;
+            let is_table = |text: &Text| text.names(&["state", "action"]);
+            let shape = Shape::Rows(states.len());
+            match Array::read_or_table(key, Domain::NOT_NEGATIVE, shape, is_table)? {
+                ArrayOrTable::Array(array) => {
+                    place = array.file_place();
+                    policy.read_array(array.into_dense()?)?;
+                }
+                ArrayOrTable::Table(text) => {
+                    place = Place::file(text.file());
+                    policy.read_table(text)?;
+                }
+            }
+        }
+        _ => return Err(key.wrong("\"uniform\", an action for each state, or their probabilities")),
+    }
+    Policy::new(actions.len(), policy.probabilities)
+        .map_err(|error| explain(&error, states, actions, &place))
+}
+
 /// A policy as it is read: the probability of each action in each state.
-pub(super) struct PolicyReader<'a> {
-    document: &'a Document,
+struct Shares<'a> {
     states: &'a Labels,
     actions: &'a Labels,
     probabilities: Vec<f64>,
 }
 
-impl<'a> PolicyReader<'a> {
-    pub fn new(document: &'a Document, states: &'a Labels, actions: &'a Labels) -> Self {
-        Self {
-            document,
-            states,
-            actions,
-            probabilities: vec![0.0; states.len() * actions.len()],
-        }
-    }
-
-    /// Without `decisions`, as in a log, every state has every action.
-    pub fn read(
-        mut self,
-        key: &PolicyKey,
-        decisions: Option<&DecisionProcess>,
-    ) -> Result<Policy, Error> {
-        let document = self.document;
-        let shape = Shape::Rows(self.states.len());
-        let mut place = document.place(key);
-        match &key.value {
-            Value::Text(word) if word.eq_ignore_ascii_case("uniform") => {
-                if let Some(decisions) = decisions {
-                    return Ok(decisions.uniform_policy());
-                }
-                self.probabilities.fill((self.actions.len() as f64).recip());
-            }
-            Value::Table(by_state) => {
-                for (label, choice) in by_state {
-                    let state = self
-                        .states
-                        .require(label)
-                        .map_err(|cause| document.place(choice).error(cause))?;
-                    match &choice.value {
-                        Value::Table(shares) => {
-                            for (action, share) in shares {
-                                self.add(state, action, share.0, || document.place(share))?;
-                            }
-                        }
-                        _ => self.add(state, document.label(choice)?, 1.0, || {
-                            document.place(choice)
-                        })?,
-                    }
-                }
-            }
-            Value::List(items) if items.iter().any(|item| item.as_text().is_some()) => {
-                self.read_names(key)?
-            }
-            Value::Text(_) | Value::List(_) => {
-                let is_table = |text: &Text| text.names(&["state", "action"]);
-                let domain = Domain::NOT_NEGATIVE;
-                match Array::read_or_table(document, key, &["uniform"], domain, shape, is_table)? {
-                    ArrayOrTable::Array(array) => {
-                        place = array.file_place();
-                        self.read_array(array.into_dense()?)?;
-                    }
-                    ArrayOrTable::Table(text) => {
-                        place = Place::file(text.file());
-                        self.read_table(text)?;
-                    }
-                }
-            }
-            _ => {
-                return Err(document.wrong(
-                    key,
-                    "\"uniform\", an action for each state, or their probabilities",
-                ));
-            }
-        }
-        Policy::new(self.actions.len(), self.probabilities)
-            .map_err(|error| explain(&error, self.states, self.actions, &place))
-    }
-
+impl Shares<'_> {
     fn add(
         &mut self,
         state: usize,
@@ -108,33 +90,19 @@ impl<'a> PolicyReader<'a> {
         share: f64,
         place: impl FnOnce() -> Place,
     ) -> Result<(), Error> {
-        let action = self
-            .actions
-            .require(action)
-            .map_err(|cause| place().error(cause))?;
+        let action = self.actions.require(action, place)?;
         self.probabilities[state * self.actions.len() + action] += share;
         Ok(())
     }
 
-    /// A list with the name of an action for each state.
-    fn read_names<T>(&mut self, key: &Key<Value<T>>) -> Result<(), Error> {
-        let document = self.document;
-        let rows = Array::of_items(document, key).indices(0, self.states)?;
-        for (state, row) in rows.into_iter().enumerate() {
-            let item = &key.items()[row];
-            self.add(state, document.label(item)?, 1.0, || document.place(item))?;
-        }
-        Ok(())
-    }
-
     /// An action for each state, or probabilities `[state, action]`.
-    fn read_array(&mut self, array: Array<'_>) -> Result<(), Error> {
+    fn read_array(&mut self, array: Array) -> Result<(), Error> {
         let count = self.actions.len();
         let is_one_row = self.states.len() == 1 && array.shape == [1, count] && count > 1;
         let array = if is_one_row { array } else { array.flattened() };
-        let width = match array.shape[..] {
-            [_] => 1,
-            [_, width] if width == count => width,
+        let (width, columns) = match array.shape[..] {
+            [_] => (1, None),
+            [_, width] if width == count => (width, Some(array.indices(1, self.actions)?)),
             _ => {
                 let states = self.states.len();
                 return Err(array.wrong_shape(format!(
@@ -142,13 +110,7 @@ impl<'a> PolicyReader<'a> {
                 )));
             }
         };
-        let columns = (array.shape.len() == 2)
-            .then(|| array.indices(1, self.actions))
-            .transpose()?;
-        let are_numbers = self
-            .actions
-            .iter()
-            .all(|label| label.parse::<f64>().is_ok());
+        let are_numbers = self.actions.iter().all(|one| one.parse::<f64>().is_ok());
         for (state, row) in array.find_labels(0, self.states)?.into_iter().enumerate() {
             let Some(row) = row else { continue };
             let entries = &array.entries[row * width..][..width];
@@ -180,9 +142,8 @@ impl<'a> PolicyReader<'a> {
                 continue;
             };
             if std::mem::replace(&mut is_given[state], true) && probability.is_none() {
-                return Err(row
-                    .place()
-                    .error(Cause::SecondAction(self.states.quoted(state))));
+                let cause = Cause::SecondAction(self.states.quoted(state));
+                return Err(row.place().error(cause));
             }
             let share = probability.map_or(Ok(1.0), |column| row.probability(column))?;
             self.add(state, row.label(action_column)?, share, || row.place())?;
@@ -198,7 +159,6 @@ pub(super) fn explain(
     actions: &Labels,
     place: &Place,
 ) -> Error {
-    let state = |state| states.quoted(state).to_string();
-    let action = |action| actions.quoted(action).to_string();
-    place.error(Cause::Policy(error.describe(&state, &action)))
+    let described = error.describe(&states.quoter(), &actions.quoter());
+    place.error(Cause::Policy(described))
 }

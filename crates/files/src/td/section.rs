@@ -1,5 +1,6 @@
 //! What every kind of TD problem shares: the algorithm's keys, and messages that name states.
 
+use surestep_formats::{Error, Key, Labels, Place, given};
 use surestep_problem::{Problem, Solution};
 use surestep_rule::Setting;
 use surestep_td::{Td, Values};
@@ -7,9 +8,6 @@ use surestep_td::{Td, Values};
 use super::keys::{Keys, ValuesOf};
 use crate::model_error::model_error;
 use crate::run::Theta0;
-use surestep_formats::error::{Error, Place};
-use surestep_formats::keys::{Document, Key, given};
-use surestep_formats::labels::Labels;
 
 #[derive(Debug, thiserror::Error)]
 enum Cause {
@@ -23,24 +21,32 @@ enum Cause {
 }
 
 /// The `[td]` section of a problem file.
-pub(super) struct Section<'a> {
-    pub document: &'a Document,
-    pub keys: &'a Key<Keys>,
-    pub theta0: Theta0<'a>,
+#[derive(derive_more::Deref)]
+pub(super) struct Section {
+    #[deref]
+    pub keys: Key<Keys>,
+    pub theta0: Theta0,
 }
 
-impl Section<'_> {
+impl Section {
+    fn lambda(&self) -> f64 {
+        self.lambda.as_ref().map_or(0.0, |lambda| lambda.0)
+    }
+
+    fn trace_length(&self) -> Option<usize> {
+        self.trace_length.as_ref().map(|length| length.0)
+    }
+
     /// The algorithm, started from `theta0`.
     pub fn td(&self, dimension: usize) -> Result<Td, Error> {
-        let lambda = self.keys.lambda.as_ref().map_or(0.0, |lambda| lambda.0);
-        let length = self.keys.trace_length.as_ref().map(|length| length.0);
-        let td = Td::new(self.keys.discount.0).and_then(|td| td.with_trace(lambda, length));
-        let td = td.map_err(|error| self.explain(error, &Labels::default(), self.place()))?;
+        let td = Td::new(self.discount.0);
+        let td = td.and_then(|td| td.with_trace(self.lambda(), self.trace_length()));
+        let td = td.map_err(|error| self.explain(error, self.place()))?;
         Ok(td.with_theta0(self.theta0.read(dimension)?))
     }
 
     pub fn values(&self) -> Values {
-        match self.keys.values.as_deref() {
+        match self.values.as_deref() {
             Some(ValuesOf::Actions) => Values::Actions,
             Some(ValuesOf::States) | None => Values::States,
         }
@@ -48,40 +54,36 @@ impl Section<'_> {
 
     /// What a rule has to know. It has `lambda` and `trace_length` even where they leave TD no trace.
     pub fn setting(&self, dimension: usize) -> Setting {
-        Setting::td(dimension, self.keys.discount.0)
-            .lambda(self.keys.lambda.as_ref().map_or(0.0, |lambda| lambda.0))
-            .trace_length(self.keys.trace_length.as_ref().map(|length| length.0))
-            .on_policy(self.keys.ar.is_some())
+        Setting::td(dimension, self.discount.0)
+            .lambda(self.lambda())
+            .trace_length(self.trace_length())
+            .on_policy(self.ar.is_some())
     }
 
-    pub fn place(&self) -> Place {
-        self.document.place(self.keys)
+    /// Puts an error of the model at its key, or else at `place`.
+    pub fn explain(&self, error: surestep_td::Error, place: Place) -> Error {
+        self.explain_with(error, &Labels::default(), place)
     }
 
-    /// The value of a key that the other keys make necessary.
-    pub fn require<'v, T>(&self, name: &str, value: &'v Option<T>) -> Result<&'v T, Error> {
-        self.document.require(self.keys, name, value)
-    }
-
-    /// Names the states in an error of the model, and puts it at its key, or else at `place`.
-    pub fn explain(&self, error: surestep_td::Error, labels: &Labels, place: Place) -> Error {
+    /// The same where the error may name states, which have these `labels`.
+    pub fn explain_with(&self, error: surestep_td::Error, labels: &Labels, place: Place) -> Error {
         let key = match error {
-            surestep_td::Error::NoStart { .. } => return self.place().error(Cause::MissingStart),
+            surestep_td::Error::NoStart { .. } => return self.error(Cause::MissingStart),
             surestep_td::Error::Lsa(error) => return model_error(&place, error),
             surestep_td::Error::Setting { name, .. } => match name {
-                "discount" => Some(self.keys.discount.at()),
-                "lambda" => given(&self.keys.lambda),
-                "trace_length" => given(&self.keys.trace_length),
-                "state_weights" => given(&self.keys.state_weights),
+                "discount" => Some(self.discount.at()),
+                "lambda" => given(&self.lambda),
+                "trace_length" => given(&self.trace_length),
+                "state_weights" => given(&self.state_weights),
                 _ => None,
             },
             _ => None,
         };
-        key.map_or(place, |key| self.document.place(&key))
-            .error(Cause::Model {
-                described: error.describe(&|state| labels.quoted(state).to_string()),
-                source: error,
-            })
+        let place = key.map_or(place, |key| key.place());
+        place.error(Cause::Model {
+            described: error.describe(&labels.quoter()),
+            source: error,
+        })
     }
 }
 
@@ -93,9 +95,8 @@ pub(super) fn assemble(
     mut notes: Vec<String>,
 ) -> Problem {
     if let Ok(Solution::Td(built)) = problem.solution() {
-        let name = |state| states.quoted(state).to_string();
         let on_data = built.notes.iter().filter(|note| !note.is_about_accuracy());
-        notes.extend(on_data.map(|note| note.describe(&name)));
+        notes.extend(on_data.map(|note| note.describe(&states.quoter())));
     }
     let mut problem = problem.described(coordinates, notes);
     problem.state_labels = states.to_vec();

@@ -1,8 +1,7 @@
 //! What TD learns the values of.
 
+use surestep_formats::Labels;
 use surestep_td::Subject;
-
-use surestep_formats::labels::Labels;
 
 /// The states, or the pairs of a state and an action, whose values are learnt.
 pub(super) struct Subjects<'a> {

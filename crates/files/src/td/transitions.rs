@@ -1,23 +1,20 @@
 //! The key `transitions`: TD on a chain, or on a decision process under a policy.
 
+use surestep_formats::{
+    Array, ArrayOrTable, Domain, Error, Key, Place, Quoted, Shape, Text, Value, forbid, if_given,
+};
 use surestep_markov::Distribution;
 use surestep_problem::Problem;
 use surestep_td::{DecisionError, DecisionProcess, Evaluation, Note};
 
 use super::features::Features;
 use super::keys::PolicyKey;
-use super::model::{Actions, Model, Origin};
-use super::policy::{self, PolicyReader};
+
 use super::section::{Section, assemble};
 use super::subjects::Subjects;
-use super::{model_array, model_table, state_weights};
+use super::{model_array, model_table, policy, state_weights};
+use crate::model::{Actions, Model};
 use crate::start;
-use surestep_formats::array::{Array, ArrayOrTable, Shape};
-use surestep_formats::domain::Domain;
-use surestep_formats::error::{Error, Place};
-use surestep_formats::keys::{Key, Value};
-use surestep_formats::quote::Quoted;
-use surestep_formats::table::Text;
 
 /// When the key `reward` may be given.
 pub(super) const REWARD_APPLIES: &str = "with `ar`, or where `transitions` is a matrix";
@@ -39,7 +36,7 @@ enum Cause {
     MissingStart(Quoted),
 }
 
-pub(super) fn load(section: &Section<'_>, key: &Key<Value>) -> Result<Problem, Error> {
+pub(super) fn load(section: &Section, key: &Key<Value>) -> Result<Problem, Error> {
     let mut notes = Vec::new();
     let model = read_model(section, key, &mut notes)?;
     let evaluation = evaluate(section, &model, &mut notes)?;
@@ -47,28 +44,21 @@ pub(super) fn load(section: &Section<'_>, key: &Key<Value>) -> Result<Problem, E
     let subjects = Subjects::new(&model.states, actions, evaluation.subjects());
     let place_of = |number: usize| model.place_of_state(evaluation.subjects()[number].state);
     let explain = |error: surestep_td::Error| {
-        let state = match (&error, &model.origin) {
-            (
-                surestep_td::Error::RowSum { sum, .. },
-                Origin::Table {
-                    ignores_actions: true,
-                    ..
-                },
-            ) if *sum > 1.5 => {
-                return section.place().error(Cause::MissingPolicy);
+        let state = match &error {
+            surestep_td::Error::RowSum { sum, .. } if model.ignores_actions && *sum > 1.5 => {
+                return section.error(Cause::MissingPolicy);
             }
-            (surestep_td::Error::SeveralClosedClasses(classes), _) => {
+            surestep_td::Error::SeveralClosedClasses(classes) => {
                 classes.last().map(|class| class[0])
             }
-            (other, _) => other.state(),
+            other => other.state(),
         };
-        let place = error
-            .row()
-            .map(|row| model.place_of_row(evaluation.rows()[row]));
-        let place = place
-            .or_else(|| state.map(place_of))
-            .unwrap_or_else(|| model.place());
-        section.explain(error, &subjects.labels, place)
+        let place = match (error.row(), state) {
+            (Some(row), _) => model.place_of_row(evaluation.rows()[row]),
+            (None, Some(state)) => place_of(state),
+            (None, None) => model.place(),
+        };
+        section.explain_with(error, &subjects.labels, place)
     };
     let process = evaluation.process().map_err(explain)?;
     let visited = process.chain().reachable();
@@ -77,32 +67,27 @@ pub(super) fn load(section: &Section<'_>, key: &Key<Value>) -> Result<Problem, E
     let td = section.td(features.names.len())?;
     let td = td.with_state_weights(state_weights::read(section, &subjects)?);
     let built = td.on_process(&process, features.table).map_err(explain)?;
-    Ok(assemble(
-        Problem::from_td(built),
-        features.names,
-        &subjects.labels,
-        notes,
-    ))
+    let problem = Problem::from_td(built);
+    Ok(assemble(problem, features.names, &subjects.labels, notes))
 }
 
-fn read_model<'a>(
-    section: &Section<'a>,
+fn read_model(
+    section: &Section,
     key: &Key<Value>,
     notes: &mut Vec<String>,
-) -> Result<Model<'a>, Error> {
-    let Section { document, keys, .. } = *section;
+) -> Result<Model, Error> {
     let domain = Domain::PROBABILITY;
     let is_table = |text: &Text| {
-        keys.reward.is_none()
+        section.reward.is_none()
             || text.names(&["from", "to"])
             || model_table::columns_lacking(text) == 0
     };
-    let text = match Array::read_or_table(document, key, &[], domain, Shape::Square, is_table)? {
+    let text = match Array::read_or_table(key, domain, Shape::Square, is_table)? {
         ArrayOrTable::Array(array) => return model_array::read(section, array),
         ArrayOrTable::Table(text) => text,
     };
     match model_table::columns_lacking(&text) {
-        0 => document.forbid(&keys.reward, REWARD_APPLIES)?,
+        0 => forbid(&section.reward, REWARD_APPLIES)?,
         4 if text.has_rows() => {
             return Err(Place::file(text.file()).error(Cause::NeitherTableNorMatrix));
         }
@@ -113,83 +98,70 @@ fn read_model<'a>(
 
 /// Applies the policies and the start.
 fn evaluate(
-    section: &Section<'_>,
-    model: &Model<'_>,
+    section: &Section,
+    model: &Model,
     notes: &mut Vec<String>,
 ) -> Result<Evaluation, Error> {
-    let Section { document, keys, .. } = *section;
     let states = &model.states;
-    let start = keys
-        .start
-        .as_ref()
-        .map(|start| start::read(document, start, states, notes))
-        .transpose()?;
-    let evaluation = match (&model.actions, &keys.policy) {
+    let start = if_given(&section.start, |key| start::read(key, states, notes))?;
+    let evaluation = match (&model.actions, &section.policy) {
         (Some(actions), Some(policy)) => follow(section, model, actions, policy, start, notes)?,
-        (Some(_), None) => return Err(section.place().error(Cause::MissingPolicy)),
+        (Some(_), None) => return Err(section.error(Cause::MissingPolicy)),
         (None, _) => {
-            document.forbid(&keys.policy, "where `transitions` has actions")?;
+            forbid(&section.policy, "where `transitions` has actions")?;
             let evaluation = Evaluation::of_chain(states.len(), model.transitions.clone(), start);
-            evaluation.map_err(|error| section.explain(error, states, model.place()))?
+            evaluation.map_err(|error| section.explain_with(error, states, model.place()))?
         }
     };
     if let Some(absorbing) = evaluation.absorbing() {
-        if keys.start.is_none() {
-            return Err(section
-                .place()
-                .error(Cause::MissingStart(states.quoted(absorbing.states()[0]))));
+        if section.start.is_none() {
+            let state = states.quoted(absorbing.states()[0]);
+            return Err(section.error(Cause::MissingStart(state)));
         }
-        notes.push(absorbing.describe(&|state| states.quoted(state).to_string()));
+        notes.push(absorbing.describe(&states.quoter()));
     }
     Ok(evaluation)
 }
 
 fn follow(
-    section: &Section<'_>,
-    model: &Model<'_>,
+    section: &Section,
+    model: &Model,
     actions: &Actions,
     policy: &PolicyKey,
     start: Option<Distribution>,
     notes: &mut Vec<String>,
 ) -> Result<Evaluation, Error> {
-    let Section { document, keys, .. } = *section;
     let states = &model.states;
     let explain = |error: DecisionError| {
         let place = match error {
             DecisionError::Process(error) => {
                 let place = error
                     .row()
-                    .map_or_else(|| model.place(), |row| model.place_of_row(row));
-                return section.explain(error, states, place);
+                    .map_or(model.place(), |row| model.place_of_row(row));
+                return section.explain_with(error, states, place);
             }
             DecisionError::OutcomeSum { row, .. } => model.place_of_row(row),
             DecisionError::Uncovered(..) | DecisionError::NoTargetAction(_) => {
-                document.place(keys.target_policy.as_ref().unwrap_or(policy))
+                section.target_policy.as_ref().unwrap_or(policy).place()
             }
-            _ => document.place(policy),
+            _ => policy.place(),
         };
         policy::explain(&error, states, &actions.labels, &place)
     };
-    let outcomes = actions
-        .taken
-        .iter()
-        .copied()
-        .zip(model.transitions.iter().copied());
-    let decisions = DecisionProcess::new(states.len(), actions.labels.len(), outcomes.collect())
-        .map_err(explain)?;
+    let outcomes = std::iter::zip(&actions.taken, &model.transitions);
+    let outcomes = outcomes.map(|(&action, &step)| (action, step)).collect();
+    let decisions =
+        DecisionProcess::new(states.len(), actions.labels.len(), outcomes).map_err(explain)?;
     if !decisions.renormalised().is_empty() {
         let note = Note::Renormalised(decisions.renormalised().to_vec());
-        notes.push(note.describe(&|state| states.quoted(state).to_string()));
+        notes.push(note.describe(&states.quoter()));
     }
-    let read =
-        |key| PolicyReader::new(document, states, &actions.labels).read(key, Some(&decisions));
+    let read = |key: &_| policy::read(key, states, &actions.labels, Some(&decisions));
     let behaviour = read(policy)?;
-    let target = keys.target_policy.as_ref().map(read).transpose()?;
-    let builder = decisions
-        .under(&behaviour)
-        .target(target.as_ref().unwrap_or(&behaviour));
+    let target = if_given(&section.target_policy, read)?;
+    let builder = decisions.under(&behaviour).start(start);
+    let builder = builder.target(target.as_ref().unwrap_or(&behaviour));
     builder
-        .start(start)
         .values(section.values())
         .evaluation()
         .map_err(explain)

@@ -1,8 +1,6 @@
 //! Labels that differ only in letter case or spacing, and may be two spellings of one state.
 
-use surestep_formats::error::{Error, Place};
-use surestep_formats::labels::Labels;
-use surestep_formats::quote::Quoted;
+use surestep_formats::{Error, Labels, Place, Quoted};
 
 #[derive(Debug, thiserror::Error)]
 #[error(

@@ -3,8 +3,7 @@
 use crate::quote::Quoted;
 
 #[derive(Debug, thiserror::Error)]
-#[expect(missing_docs, reason = "each message says what it is")]
-pub enum Cause {
+pub(super) enum Cause {
     #[error("this is not a whole .npz archive, as numpy.savez writes them: {0}")]
     Npz(String),
     #[error("the archive has no array {0}")]
@@ -37,12 +36,6 @@ pub enum Cause {
     MissingLabel { noun: &'static str, label: Quoted },
     #[error("the name {0} is given twice")]
     RepeatedName(Quoted),
-    #[error("the entry {index:?} must be {expected}, but is {value:?}")]
-    WrongEntry {
-        index: Vec<usize>,
-        expected: &'static str,
-        value: f64,
-    },
     #[error("this is not a whole .npy file, as numpy.save writes them: {0}")]
     Npy(String),
     #[error("the array holds {0}; save it as float64, float32, integers or booleans")]

@@ -1,6 +1,8 @@
 //! Which row or column of an array belongs to which state or action.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
+
+use itertools::Itertools;
 
 use super::cause::Cause;
 use super::read::Array;
@@ -9,7 +11,7 @@ use crate::labels::Labels;
 use crate::quote::Quoted;
 use crate::table::canonical;
 
-impl Array<'_> {
+impl Array {
     /// The index along `axis` of each label, or `None` where the array names its entries and lacks it.
     ///
     /// Names count first. Without them, labels that are whole numbers are their own indices, from 0 or
@@ -20,7 +22,7 @@ impl Array<'_> {
             return Ok(by_name);
         }
         let numbers: Option<Vec<usize>> = labels.iter().map(|label| label.parse().ok()).collect();
-        let numbers = numbers.filter(|_| !labels.are_in_order());
+        let numbers = numbers.filter(|_| !labels.are_in_order);
         let highest = numbers.iter().flatten().max().copied();
         match numbers {
             Some(numbers) if highest < Some(count) => Ok(numbers.into_iter().map(Some).collect()),
@@ -28,8 +30,8 @@ impl Array<'_> {
                 Ok(numbers.into_iter().map(|number| Some(number - 1)).collect())
             }
             _ if count == labels.len() => Ok((0..count).map(Some).collect()),
-            _ => Err(self.error(|key| Cause::Length {
-                key,
+            _ => Err(self.key.error(Cause::Length {
+                key: self.key.name(),
                 shape: self.shape.clone(),
                 count,
                 labels: labels.len(),
@@ -53,10 +55,7 @@ impl Array<'_> {
 
     /// `None` if the axis has no names, or only those that a tool made up.
     fn by_name(&self, axis: usize, labels: &Labels) -> Result<Option<Vec<Option<usize>>>, Error> {
-        let Some(names) = [&self.row_names, &self.column_names]
-            .get(axis)
-            .and_then(|names| names.as_ref())
-        else {
+        let Some(names) = [&self.row_names, &self.column_names][axis.min(1)] else {
             return Ok(None);
         };
         // R writes `light rain` as `light.rain` in a header, and people change the case of letters.
@@ -64,20 +63,16 @@ impl Array<'_> {
             name.replace(|c: char| !c.is_alphanumeric(), "")
                 .to_lowercase()
         };
-        let mut loosely = HashMap::new();
-        for (number, label) in labels
-            .iter()
-            .enumerate()
-            .filter(|entry| entry.1.contains(char::is_alphabetic))
-        {
-            loosely
-                .entry(loose(label))
-                .and_modify(|only| *only = None)
-                .or_insert(Some(number));
-        }
+        let spellings = labels.iter().map(loose).zip(0..);
+        let spellings = spellings.filter(|(label, _)| label.contains(char::is_alphabetic));
+        let spelt_like = spellings.into_group_map();
+        let find_loosely = |name| match spelt_like.get(&loose(name))?[..] {
+            [only] => Some(only),
+            _ => None,
+        };
         let mut indices = vec![None; labels.len()];
         for (index, name) in names.iter().enumerate() {
-            let number = labels.find(name).or_else(|| *loosely.get(&loose(name))?);
+            let number = labels.find(name).or_else(|| find_loosely(name));
             if number.is_some_and(|number| indices[number].replace(index).is_some()) {
                 let place = if axis == 0 {
                     self.place_of(index)
@@ -106,16 +101,13 @@ impl Array<'_> {
             return Ok(Labels::numbered(self.shape.last().copied().unwrap_or(0)));
         };
         let labels = Labels::in_order(names.iter().map(|name| canonical(name).into_owned()));
-        match names
-            .iter()
-            .enumerate()
-            .find(|(index, name)| labels.find(name) != Some(*index))
-        {
-            Some((index, name)) => Err(self
-                .place_of(index)
-                .error(Cause::RepeatedName(Quoted::new(name)))),
-            None => Ok(labels),
+        for (index, name) in names.iter().enumerate() {
+            if labels.find(name) != Some(index) {
+                let cause = Cause::RepeatedName(Quoted::new(name));
+                return Err(self.place_of(index).error(cause));
+            }
         }
+        Ok(labels)
     }
 }
 

@@ -1,5 +1,7 @@
 //! A table that holds a bare matrix, with or without the names of its rows and columns.
 
+use itertools::Itertools;
+
 use super::cause::Cause;
 use crate::domain::Domain;
 use crate::error::{Error, Place};
@@ -57,28 +59,16 @@ impl Matrix {
         // Columns of remarks may stand beside a square matrix, whose shape shows that nothing is lost.
         if shape == Shape::Square && table.header.is_named {
             let numeric = table.numeric_columns();
-            let remarks: Vec<Column> = table
-                .header
-                .unused()
-                .filter(|column| numeric.binary_search(column).is_err())
-                .collect();
-            columns.retain(|column| !remarks.contains(column));
+            let unused = table.header.unused().collect_vec();
+            columns.retain(|column| numeric.contains(column) || !unused.contains(column));
         }
-        for &column in &columns {
-            table.header.take(column);
-        }
+        let columns = table.header.take_all(columns);
         let header = &table.header;
-        let column_names = || {
-            columns
-                .iter()
-                .map(|&column| header.name(column).to_owned())
-                .collect()
-        };
         let mut matrix = Self {
             width: columns.len(),
             entries: Vec::new(),
             row_names: names_column.map(|_| Vec::new()),
-            column_names: header.is_named.then(column_names),
+            column_names: header.is_named.then(|| header.names_of(&columns)),
             lines: Vec::new(),
         };
         let file = header.place.file.clone();
@@ -145,17 +135,10 @@ fn has_row_names(table: &Table, shape: Shape) -> bool {
     let mut cells = Vec::new();
     table.preview(|row| cells.push(row.text(*first).to_owned()));
     let is_headed_so = ROW_HEADINGS.contains(&plain(header.name(*first)).as_str());
-    let repeats_header = cells
-        .iter()
-        .map(String::as_str)
-        .eq(others.iter().map(|&column| header.name(column)));
+    let repeats_header = cells == header.names_of(others);
     // R heads them `X` once it has read a file and saved it again.
-    let has_row_numbers = shape == Shape::Square
-        && header.name(*first) == "X"
-        && cells
-            .iter()
-            .zip(1..)
-            .all(|(cell, number)| cell.parse() == Ok(number));
+    let counts = (1..).zip(&cells).all(|(row, cell)| cell.parse() == Ok(row));
+    let has_row_numbers = shape == Shape::Square && header.name(*first) == "X" && counts;
     let is_name = |cell: &String| !cell.is_empty() && !is_value(cell);
     !others.is_empty()
         && (header.is_named && (is_headed_so || repeats_header || has_row_numbers)

@@ -4,11 +4,13 @@
 mod cause;
 mod labelled;
 mod matrix;
-pub mod npy;
-pub mod npz;
+mod npy;
+mod npz;
 mod read;
-pub mod sparse;
+mod sparse;
 
-pub use self::cause::Cause;
 pub use self::matrix::Shape;
+pub use self::npy::{Npy, WrongEntry};
+pub use self::npz::Npz;
 pub use self::read::{Array, ArrayOrTable};
+pub use self::sparse::Sparse;

@@ -9,11 +9,24 @@ use npyz::{DType, Deserialize, NpyFile, Order, TypeChar};
 use super::cause::Cause;
 use crate::domain::Domain;
 use crate::error::{Error, Place};
-use crate::limits::{self, Limit};
+use crate::input::read_head;
+use crate::limits;
 use crate::quote::Quoted;
 
 /// NumPy's header for an array of numbers is 128 bytes long.
-const HEAD_BYTES: u64 = 1024;
+const HEAD_BYTES: usize = 1024;
+
+/// The error for an entry of an array that is out of its range.
+#[derive(Debug, thiserror::Error)]
+#[error("the entry {index:?} must be {expected}, but is {value:?}")]
+pub struct WrongEntry {
+    /// Its index along each axis.
+    pub index: Vec<usize>,
+    /// The range, in words.
+    pub expected: &'static str,
+    /// The entry.
+    pub value: f64,
+}
 
 /// The numbers of a `.npy` file, whatever their type and order were.
 pub struct Npy {
@@ -26,8 +39,8 @@ pub struct Npy {
 }
 
 impl Npy {
-    /// Refuses more entries than the `limit` from the header, before any is read.
-    pub fn read(bytes: impl Read, place: &Place, limit: Limit) -> Result<Self, Error> {
+    /// Refuses too many entries from the header, before any is read.
+    pub fn read(bytes: impl Read, place: &Place) -> Result<Self, Error> {
         let file = open(bytes, place)?;
         let shape = shape_of(&file);
         // An empty axis must not hide the size of the others.
@@ -35,7 +48,6 @@ impl Npy {
             .iter()
             .fold(1, |count: usize, &size| count.saturating_mul(size.max(1)));
         limits::ENTRIES.check(count, || place.clone())?;
-        limit.check(count, || place.clone())?;
         let order = file.order();
         let (entries, imaginary) = read_entries(file).map_err(|cause| place.error(cause))?;
         let arrange = |stored: Vec<f64>| match order {
@@ -56,17 +68,16 @@ impl Npy {
     }
 
     /// The shape alone, from the header.
-    pub fn shape(bytes: impl Read, place: &Place) -> Result<Vec<usize>, Error> {
+    pub(super) fn shape(bytes: impl Read, place: &Place) -> Result<Vec<usize>, Error> {
         Ok(shape_of(&open(bytes, place)?))
     }
 
-    /// Refuses complex numbers, and any outside the `domain`.
-    pub fn check(&self, domain: Domain, place: &Place) -> Result<(), Error> {
-        if self.imaginary.is_some() {
-            return Err(place.error(Cause::Complex));
+    /// The entries, which must not be complex.
+    pub fn into_real(self, place: &Place) -> Result<Vec<f64>, Error> {
+        match self.imaginary {
+            Some(_) => Err(place.error(Cause::Complex)),
+            None => Ok(self.entries),
         }
-        let entries = self.entries.iter().copied().enumerate();
-        check_entries(entries, &self.shape, domain, place)
     }
 }
 
@@ -81,7 +92,7 @@ pub(super) fn check_entries(
         if let Err(expected) = domain.check(value) {
             let mut index: Vec<usize> = index_of(flat, shape).collect();
             index.reverse();
-            return Err(place.error(Cause::WrongEntry {
+            return Err(place.error(WrongEntry {
                 index,
                 expected,
                 value,
@@ -106,12 +117,7 @@ pub(super) fn read_texts(bytes: impl Read, place: &Place) -> Result<Vec<String>,
 
 fn open<R: Read>(mut bytes: R, place: &Place) -> Result<NpyFile<impl Read + use<R>>, Error> {
     let broken = |error| place.error(damaged(error));
-    let mut head = Vec::new();
-    bytes
-        .by_ref()
-        .take(HEAD_BYTES)
-        .read_to_end(&mut head)
-        .map_err(broken)?;
+    let head = read_head(&mut bytes, HEAD_BYTES).map_err(broken)?;
     if !has_plain_header(&head) {
         let reason = "its header does not describe one array of numbers";
         return Err(place.error(Cause::Npy(reason.to_owned())));
@@ -135,13 +141,9 @@ fn index_of(flat: usize, shape: &[usize]) -> impl Iterator<Item = usize> {
 
 /// The parser of headers draws its errors over several lines, of which the first says enough.
 fn damaged(error: impl ToString) -> Cause {
-    Cause::Npy(
-        error
-            .to_string()
-            .chars()
-            .take_while(|character| !character.is_control())
-            .collect(),
-    )
+    let message = error.to_string();
+    let first_line = message.split(char::is_control).next();
+    Cause::Npy(first_line.unwrap_or_default().to_owned())
 }
 
 /// False for headers on which the parser would allocate or backtrack without bound.

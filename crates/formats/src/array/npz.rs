@@ -56,13 +56,11 @@ impl Npz {
 
     /// The array of numbers with this name.
     pub fn numbers(&mut self, name: &str) -> Result<Npy, Error> {
-        self.unpack(name, |bytes, place| {
-            Npy::read(bytes, place, limits::ENTRIES)
-        })
+        self.unpack(name, |bytes, place| Npy::read(bytes, place))
     }
 
     /// The array of strings with this name.
-    pub fn texts(&mut self, name: &str) -> Result<Vec<String>, Error> {
+    pub(crate) fn texts(&mut self, name: &str) -> Result<Vec<String>, Error> {
         self.unpack(name, |bytes, place| read_texts(bytes, place))
     }
 

@@ -1,6 +1,5 @@
 //! A sparse matrix or array, as `scipy.sparse.save_npz` writes it.
 
-use super::cause::Cause;
 use super::npy::check_entries;
 use super::npz::Npz;
 use crate::domain::Domain;
@@ -53,11 +52,8 @@ impl Sparse {
         let place = archive.place.clone();
         let inconsistent = || place.error(Fault::Inconsistent);
         let shape = Self::shape(archive, prefix)?;
-        let data = archive.numbers(&name("data"))?;
-        if data.imaginary.is_some() {
-            return Err(place.error(Cause::Complex));
-        }
-        let count = data.entries.len();
+        let data = archive.numbers(&name("data"))?.into_real(&place)?;
+        let count = data.len();
         // For each axis, the index of each entry.
         let axes = match archive.texts(&name("format"))?.concat().as_str() {
             format @ ("csr" | "csc") => {
@@ -72,10 +68,8 @@ impl Sparse {
             }
             "coo" if archive.names.contains(&name("coords")) => {
                 let mut all = indices(archive, &name("coords"))?.into_iter();
-                shape
-                    .iter()
-                    .map(|_| all.by_ref().take(count).collect())
-                    .collect()
+                let next_axis = |_| all.by_ref().take(count).collect();
+                shape.iter().map(next_axis).collect()
             }
             "coo" => vec![
                 indices(archive, &name("row"))?,
@@ -89,7 +83,7 @@ impl Sparse {
         if axes.len() != shape.len() || !axes.iter().zip(&shape).all(fits) {
             return Err(inconsistent());
         }
-        Ok(Self::from_entries(shape, &axes, &data.entries))
+        Ok(Self::from_entries(shape, &axes, &data))
     }
 
     fn from_entries(shape: Vec<usize>, axes: &[Vec<u32>], data: &[f64]) -> Self {
@@ -141,7 +135,7 @@ impl Sparse {
     }
 
     /// The entry at this position among all, where the last axis runs fastest.
-    pub fn entry(&self, flat: usize) -> f64 {
+    pub(super) fn entry(&self, flat: usize) -> f64 {
         let (columns, values) = self.row(flat / self.width());
         let found = columns.binary_search(&((flat % self.width()) as u32));
         found.map_or(0.0, |index| values[index])
@@ -151,10 +145,8 @@ impl Sparse {
     fn entries(&self) -> impl Iterator<Item = (usize, f64)> {
         (0..self.rows()).flat_map(move |row| {
             let (columns, values) = self.row(row);
-            let positions = columns
-                .iter()
-                .map(move |&column| row * self.width() + column as usize);
-            positions.zip(values.iter().copied())
+            let position = move |&column: &u32| row * self.width() + column as usize;
+            columns.iter().map(position).zip(values.iter().copied())
         })
     }
 

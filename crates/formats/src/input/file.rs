@@ -17,8 +17,7 @@ pub const FILE_NAME: &str = "problem.toml";
 pub type Bytes = Box<dyn Read + Send + Sync>;
 
 #[derive(Debug, thiserror::Error)]
-#[expect(missing_docs, reason = "each message says what it is")]
-pub enum Cause {
+pub(crate) enum Cause {
     #[error("cannot be read: {0}")]
     Read(io::Error),
     #[error("cannot open {path}: {source}")]
@@ -34,60 +33,38 @@ pub enum Cause {
 
 /// What a problem's paths are relative to.
 #[derive(Clone, Debug)]
-pub enum Folder {
-    /// A folder on disk.
-    Disk(PathBuf),
-    /// A folder that is held in memory.
-    Memory {
-        /// Its name in messages.
-        name: String,
-        /// The bytes of each file.
-        files: HashMap<PathBuf, Arc<[u8]>>,
-    },
-    /// Files in memory, and for any other name the working folder.
-    Both(HashMap<PathBuf, Arc<[u8]>>),
+pub struct Folder {
+    /// Its path, which is also its name in messages.
+    pub path: PathBuf,
+    /// The bytes of the files that it holds in memory.
+    pub in_memory: HashMap<PathBuf, Arc<[u8]>>,
+    /// Whether other files are sought on disk.
+    pub is_on_disk: bool,
 }
 
 impl Folder {
     /// The file's path, for messages.
     pub(crate) fn name_of(&self, file: &Path) -> String {
-        let folder = match self {
-            Self::Disk(folder) => folder,
-            Self::Memory { name, .. } => Path::new(name),
-            Self::Both(_) => Path::new(""),
-        };
-        folder.join(file).display().to_string()
+        self.path.join(file).display().to_string()
     }
 
-    /// The file's path, if it is on disk.
-    pub fn path_of(&self, file: &Path) -> Option<PathBuf> {
-        match self {
-            Self::Disk(folder) => Some(folder.join(file)),
-            Self::Both(files) if !files.contains_key(file) => Some(file.to_owned()),
-            Self::Memory { .. } | Self::Both(_) => None,
-        }
-    }
-
-    fn in_memory(&self, file: &Path) -> Option<&Arc<[u8]>> {
-        match self {
-            Self::Disk(_) => None,
-            Self::Memory { files, .. } | Self::Both(files) => files.get(file),
-        }
+    /// The file's path, if it is sought on disk.
+    pub(crate) fn path_of(&self, file: &Path) -> Option<PathBuf> {
+        (self.is_on_disk && !self.in_memory.contains_key(file)).then(|| self.path.join(file))
     }
 
     /// Whether the file exists.
-    pub fn holds(&self, file: &Path) -> bool {
-        self.in_memory(file).is_some() || self.path_of(file).is_some_and(|path| path.is_file())
+    pub(crate) fn holds(&self, file: &Path) -> bool {
+        self.in_memory.contains_key(file) || self.path_of(file).is_some_and(|path| path.is_file())
     }
 
     /// The file's bytes, from the first.
-    pub fn open(&self, file: &Path) -> io::Result<Bytes> {
-        Ok(match self.in_memory(file) {
-            Some(bytes) => Box::new(Cursor::new(bytes.clone())),
-            None => Box::new(File::open(
-                self.path_of(file).ok_or(io::ErrorKind::NotFound)?,
-            )?),
-        })
+    pub(crate) fn open(&self, file: &Path) -> io::Result<Bytes> {
+        if let Some(bytes) = self.in_memory.get(file) {
+            return Ok(Box::new(Cursor::new(bytes.clone())));
+        }
+        let path = self.path_of(file).ok_or(io::ErrorKind::NotFound)?;
+        Ok(Box::new(File::open(path)?))
     }
 }
 
@@ -105,7 +82,8 @@ impl Input {
     /// Refuses a format that is not read, with the way to convert it.
     pub fn new(name: String, mut bytes: Bytes) -> Result<Self, Error> {
         let place = Place::file(&name);
-        let head = read_up_to(&mut bytes, format::HEAD_BYTES, &place)?;
+        let head = read_head(&mut bytes, format::HEAD_BYTES);
+        let head = head.map_err(|error| place.error(Cause::Read(error)))?;
         Ok(Self {
             format: Format::of(&head, &name).map_err(|cause| place.error(cause))?,
             name,
@@ -130,8 +108,7 @@ impl Input {
 
     /// The next `count` bytes, or fewer where the file ends.
     pub(crate) fn read_up_to(&mut self, count: usize) -> Result<Vec<u8>, Error> {
-        let place = self.place();
-        read_up_to(&mut self.bytes, count, &place)
+        read_head(&mut self.bytes, count).map_err(|error| self.place().error(Cause::Read(error)))
     }
 
     /// The whole file, for messages.
@@ -146,9 +123,9 @@ impl Input {
     }
 }
 
-fn read_up_to(bytes: &mut Bytes, count: usize, place: &Place) -> Result<Vec<u8>, Error> {
+/// The first `count` bytes, or fewer where the stream ends.
+pub(crate) fn read_head(bytes: impl Read, count: usize) -> io::Result<Vec<u8>> {
     let mut head = Vec::new();
-    let read = bytes.take(count as u64).read_to_end(&mut head);
-    read.map_err(|error| place.error(Cause::Read(error)))?;
+    bytes.take(count as u64).read_to_end(&mut head)?;
     Ok(head)
 }

@@ -4,7 +4,7 @@
 //! It guards against mistakes and not against forgery, so the hash is one that keeps up with a disk.
 
 use std::io::{self, Read};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use twox_hash::XxHash3_128;
 
@@ -15,24 +15,21 @@ use super::file::Bytes;
 pub struct Fingerprint(Arc<Mutex<XxHash3_128>>);
 
 impl Fingerprint {
-    fn add(&self, bytes: &[u8]) {
-        self.0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .write(bytes);
+    fn hasher(&self) -> MutexGuard<'_, XxHash3_128> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Adds a piece of text.
     pub fn add_word(&self, word: &str) {
-        self.add(&(word.len() as u64).to_le_bytes());
-        self.add(word.as_bytes());
+        self.hasher().write(&(word.len() as u64).to_le_bytes());
+        self.hasher().write(word.as_bytes());
     }
 
     /// Adds a list of numbers.
     pub fn add_numbers(&self, numbers: &[f64]) {
-        numbers
-            .iter()
-            .for_each(|number| self.add(&number.to_le_bytes()));
+        for number in numbers {
+            self.hasher().write(&number.to_le_bytes());
+        }
     }
 
     /// Passes `bytes` on, and adds them.
@@ -45,8 +42,7 @@ impl Fingerprint {
 
     /// The hash of all that was added.
     pub fn to_hex(&self) -> String {
-        let hasher = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        format!("{:032x}", hasher.finish_128())
+        format!("{:032x}", self.hasher().finish_128())
     }
 }
 
@@ -58,7 +54,7 @@ struct Watched {
 impl Read for Watched {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.bytes.read(buffer)?;
-        self.fingerprint.add(&buffer[..count]);
+        self.fingerprint.hasher().write(&buffer[..count]);
         Ok(count)
     }
 }

@@ -1,7 +1,6 @@
 //! The format of a file, from its first bytes. A format that is not read is named, with the Python
 //! that converts it.
 
-use std::fmt;
 use std::path::Path;
 
 /// Enough to hold the signature of HDF5 after MATLAB's header, and the first names in an archive.
@@ -11,33 +10,26 @@ pub(super) const HEAD_BYTES: usize = 1024;
 const FIRST_NAME: usize = 30;
 
 /// A format that some key takes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, derive_more::Display)]
 pub enum Format {
     /// A table, or other text.
+    #[display("text")]
     Text,
     /// A table of binary columns.
+    #[display("a data frame")]
     Frame,
     /// One array, as NumPy saves it.
+    #[display("a .npy file")]
     Npy,
     /// An archive of such arrays.
+    #[display("a .npz archive of several arrays")]
     Npz,
     /// WAV audio.
+    #[display("a WAV file")]
     Wav,
     /// FLAC audio.
+    #[display("a FLAC file")]
     Flac,
-}
-
-impl fmt::Display for Format {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(match self {
-            Self::Text => "text",
-            Self::Frame => "a data frame",
-            Self::Npy => "a .npy file",
-            Self::Npz => "a .npz archive of several arrays",
-            Self::Wav => "a WAV file",
-            Self::Flac => "a FLAC file",
-        })
-    }
 }
 
 /// A format that is not read.
@@ -88,7 +80,7 @@ impl Format {
         let starts = |signature: &[u8]| at(0, signature) && head.contains(&0);
         let zip = at(0, b"PK\x03\x04");
         let pandas = |reader| PANDAS.replace("READER", reader);
-        let (name, python) = match head {
+        let (name, python): (_, String) = match head {
             _ if at(0, b"\x93NUMPY") => return Ok(Self::Npy),
             _ if starts(b"RIFF") && at(8, b"WAVE") => return Ok(Self::Wav),
             _ if starts(b"fLaC") => return Ok(Self::Flac),
@@ -143,10 +135,7 @@ impl Format {
                 _ => return Ok(Self::Text),
             },
         };
-        let python: String = python;
-        Err(Foreign {
-            name,
-            python: python.replace("FILE", &format!("{file:?}")),
-        })
+        let python = python.replace("FILE", &format!("{file:?}"));
+        Err(Foreign { name, python })
     }
 }

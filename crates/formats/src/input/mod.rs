@@ -4,7 +4,7 @@ mod file;
 mod fingerprint;
 mod format;
 
-pub use self::file::FILE_NAME;
-pub use self::file::{Cause, Folder, Input};
+pub(crate) use self::file::{Cause, read_head};
+pub use self::file::{FILE_NAME, Folder, Input};
 pub(crate) use self::fingerprint::Fingerprint;
 pub use self::format::Format;

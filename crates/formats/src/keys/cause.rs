@@ -3,8 +3,7 @@
 use crate::quote::{Hint, Quoted};
 
 #[derive(Debug, thiserror::Error)]
-#[expect(missing_docs, reason = "each message says what it is")]
-pub enum Cause {
+pub(super) enum Cause {
     #[error("{message}, at {found}")]
     Syntax { message: String, found: Quoted },
     #[error("unknown key {key} in {section}; {hint}")]

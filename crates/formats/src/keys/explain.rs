@@ -12,6 +12,7 @@ use crate::quote::{Hint, Quoted};
 const TOP: &str = "a problem file";
 
 /// The key or value at a place in the text.
+#[derive(Clone, Default)]
 pub(super) struct Subject<'a> {
     /// The key, or the key that the value stands under.
     pub key: String,
@@ -57,10 +58,9 @@ impl<'a> Subject<'a> {
         match value.get_ref() {
             DeValue::Array(items) if value.span() != *span => items.iter().find_map(|item| {
                 let entry = Self {
-                    key: self.key.clone(),
-                    parent: self.parent.clone(),
                     listed: true,
                     source: text.get(item.span())?,
+                    ..self.clone()
                 };
                 entry.in_value(text, item, span)
             }),
@@ -143,12 +143,8 @@ pub(super) fn explain<File: DeserializeOwned>(
 /// The names that a message of serde says it expected.
 fn listed_names(message: &str) -> Vec<String> {
     let (_, expected) = message.rsplit_once(", expected ").unwrap_or_default();
-    expected
-        .split('`')
-        .skip(1)
-        .step_by(2)
-        .map(str::to_owned)
-        .collect()
+    let in_backticks = expected.split('`').skip(1).step_by(2);
+    in_backticks.map(str::to_owned).collect()
 }
 
 /// The section that has a key which was put into another section, or above them all.
@@ -159,11 +155,8 @@ fn home_of<File: DeserializeOwned>(text: &str, stray: &Subject<'_>) -> Option<St
         Err(error) => listed_names(error.message()),
     };
     let sections = keys_under("");
-    if stray.parent != TOP
-        && !sections
-            .iter()
-            .any(|name| stray.parent == format!("[{name}]"))
-    {
+    let is_parent = |name: &String| stray.parent == format!("[{name}]");
+    if stray.parent != TOP && !sections.iter().any(is_parent) {
         return None;
     }
     let in_file = |name: &String| name == "run" || text.contains(&format!("[{name}]"));

@@ -3,10 +3,9 @@
 mod cause;
 mod document;
 mod explain;
+mod key;
 mod value;
 
-pub use self::cause::Cause;
 pub use self::document::Document;
-pub use self::value::{
-    BlockLength, Count, Finite, Key, NotNegative, Positive, Probability, Unit, Value, Whole, given,
-};
+pub use self::key::{Key, forbid, given, if_given};
+pub use self::value::*;

@@ -2,69 +2,22 @@
 
 use std::fmt;
 use std::marker::PhantomData;
-use std::ops::{Deref, Range};
+use std::path::Path;
 
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Unexpected, Visitor};
-use toml::Spanned;
 
+use super::cause::Cause;
+use super::key::Key;
 use crate::domain::Domain;
-
-/// A value with its place in the problem file, from which a message finds its line and its key.
-#[derive(Clone, Debug)]
-pub struct Key<T> {
-    /// What the key is set to.
-    pub value: T,
-    pub(super) span: Range<usize>,
-}
-
-impl<T> Key<T> {
-    /// The place alone.
-    pub fn at(&self) -> Key<()> {
-        Key {
-            value: (),
-            span: self.span.clone(),
-        }
-    }
-}
-
-impl Key<()> {
-    /// A value at this place.
-    pub fn holding<T>(self, value: T) -> Key<T> {
-        Key {
-            value,
-            span: self.span,
-        }
-    }
-}
-
-/// The place of a key, if it is given.
-pub fn given<T>(key: &Option<Key<T>>) -> Option<Key<()>> {
-    key.as_ref().map(Key::at)
-}
-
-impl<T> Deref for Key<T> {
-    type Target = T;
-
-    fn deref(&self) -> &T {
-        &self.value
-    }
-}
-
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for Key<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let spanned = Spanned::<T>::deserialize(deserializer)?;
-        Ok(Self {
-            span: spanned.span(),
-            value: spanned.into_inner(),
-        })
-    }
-}
+use crate::error::Error;
+use crate::input::Input;
+use crate::quote::{Hint, Quoted};
 
 /// The value of a key that takes several forms, as every array does. `T` holds the keys of a table.
 ///
 /// An untagged enum would lose the places of the parts, and with them the lines of messages.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub enum Value<T = de::IgnoredAny> {
     /// `true` or `false`.
     Flag(bool),
@@ -78,17 +31,75 @@ pub enum Value<T = de::IgnoredAny> {
     Table(T),
 }
 
-impl<T> Value<T> {
+impl<T> Key<Value<T>> {
     /// The string, if it is one.
     pub fn as_text(&self) -> Option<&str> {
-        match self {
-            Self::Text(text) => Some(text),
+        match &self.value {
+            Value::Text(text) => Some(text),
             _ => None,
         }
     }
-}
 
-impl<T> Key<Value<T>> {
+    /// The string, which it must be.
+    pub fn text(&self) -> Result<&str, Error> {
+        self.as_text().ok_or_else(|| self.wrong("text in quotes"))
+    }
+
+    /// Whether it is this word, in any letter case.
+    pub fn is_word(&self, word: &str) -> bool {
+        self.as_text()
+            .is_some_and(|text| text.eq_ignore_ascii_case(word))
+    }
+
+    /// The number, which must lie in the `domain`.
+    pub fn number(&self, domain: Domain) -> Result<f64, Error> {
+        match self.value {
+            Value::Number(number) => domain.check(number).map_err(|words| self.wrong(words)),
+            _ => Err(self.wrong(domain.words)),
+        }
+    }
+
+    /// The name of a state or an action, which may be typed as a number.
+    pub fn label(&self) -> Result<&str, Error> {
+        match &self.value {
+            Value::Text(label) => Ok(label),
+            Value::Number(_) => Ok(self.source()),
+            _ => Err(self.wrong("a label")),
+        }
+    }
+
+    /// Whether it is the path of a file, or at least ends as that of an array does.
+    pub fn names_file(&self) -> bool {
+        self.as_text().map(Path::new).is_some_and(|path| {
+            let extension = path.extension().unwrap_or_default();
+            extension == "npy" || extension == "csv" || self.document.folder.holds(path)
+        })
+    }
+
+    /// Opens the file that it names.
+    pub fn open(&self) -> Result<Input, Error> {
+        // In double quotes, TOML reads the `\t` of `data\transitions.csv` as a tab.
+        let is_path = |file: &&str| !file.is_empty() && !file.contains(char::is_control);
+        match self.as_text().filter(is_path) {
+            Some(file) => self.document.open(Path::new(file), &self.span),
+            None => Err(self.wrong("the path of a file, with / between folders")),
+        }
+    }
+
+    /// Refuses text that names no file and looks like a misspelling of one of the `words`.
+    pub fn check_spelling(&self, words: &[&str]) -> Result<(), Error> {
+        let text = self.as_text().unwrap_or_default();
+        match Hint::new(text, words.iter().copied()) {
+            hint @ Hint::Nearest(_) if !text.contains('.') && !self.names_file() => Err(self
+                .error(Cause::UnknownChoice {
+                    key: self.name(),
+                    found: Quoted::new(text),
+                    hint,
+                })),
+            _ => Ok(()),
+        }
+    }
+
     /// The entries of a list. Any other value is a list of one.
     pub fn items(&self) -> &[Self] {
         match &self.value {

@@ -18,9 +18,13 @@ pub(super) fn trim(cell: &str) -> &str {
 
 /// Whether the cell is one of the usual ways to write that a value is missing.
 pub(super) fn is_missing(cell: &str) -> bool {
-    ["", "nan", "na", "n/a", "#n/a", "<na>", "null", "none"]
-        .iter()
-        .any(|word| cell.eq_ignore_ascii_case(word))
+    let marks = ["", "nan", "na", "n/a", "#n/a", "<na>", "null", "none"];
+    is_among(cell, &marks)
+}
+
+/// Whether the cell is one of the `words`, in any letter case.
+pub fn is_among(cell: &str, words: &[&str]) -> bool {
+    words.iter().any(|word| cell.eq_ignore_ascii_case(word))
 }
 
 /// Whether a label marks a missing value. Letter case counts, as `none` and `Na` may well be names.
@@ -34,19 +38,24 @@ pub(super) fn is_missing_label(cell: &str) -> bool {
 
 #[inline]
 pub(super) fn flag(cell: &str) -> Option<bool> {
-    let among = |words: &[&str]| words.iter().any(|word| cell.eq_ignore_ascii_case(word));
     match cell {
         "0" => Some(false),
         "1" => Some(true),
-        _ if among(&["false", "no", "f", "n"]) => Some(false),
-        _ if among(&["true", "yes", "t", "y"]) => Some(true),
-        _ => cell
-            .replace(',', ".")
-            .parse()
-            .ok()
-            .filter(|&x: &f64| x == 0.0 || x == 1.0)
-            .map(|x| x == 1.0),
+        _ if is_among(cell, &["false", "no", "f", "n"]) => Some(false),
+        _ if is_among(cell, &["true", "yes", "t", "y"]) => Some(true),
+        _ => any_number(cell).and_then(as_flag),
     }
+}
+
+/// The flag that 0 or 1 stands for.
+pub fn as_flag(number: f64) -> Option<bool> {
+    (number == 0.0 || number == 1.0).then_some(number == 1.0)
+}
+
+/// A number with either decimal mark, where it does not matter which the table uses.
+pub fn any_number(cell: &str) -> Option<f64> {
+    let with_point = |_| cell.replace(',', ".").parse();
+    cell.parse().or_else(with_point).ok()
 }
 
 /// Whether the cell may be meant as a value, however it is spoilt: `50%`, `inf` and `True` are.
@@ -65,24 +74,19 @@ pub fn fraction(cell: &str) -> Option<f64> {
 
 /// Whether the cell holds a number, real or complex, or a mark in place of one.
 pub fn is_value(cell: &str) -> bool {
-    let complex = cell
-        .trim_end_matches(')')
-        .strip_suffix(['i', 'j'])
-        .is_some_and(|parts| {
-            parts.ends_with(|c: char| c.is_ascii_digit() || c == '.')
-                && parts
-                    .chars()
-                    .all(|c| c.is_ascii_digit() || "(+-.,eE ".contains(c))
-        });
+    let is_complex = |parts: &str| {
+        let is_allowed = |c: char| c.is_ascii_digit() || "(+-.,eE ".contains(c);
+        parts.ends_with(|c: char| c.is_ascii_digit() || c == '.') && parts.chars().all(is_allowed)
+    };
+    let before_unit = cell.trim_end_matches(')').strip_suffix(['i', 'j']);
     // A spreadsheet writes `#DIV/0!` or `#NAME?` where a formula fails.
     let is_failed = cell.starts_with('#') && cell.ends_with(['!', '?']) && !cell.contains(' ');
-    complex
+    before_unit.is_some_and(is_complex)
         || is_failed
         || Numbers::default().read(cell, 0).is_some()
         || fraction(cell).is_some()
         || !cell.is_empty() && is_missing(cell) && cell != "none"
-        || cell.eq_ignore_ascii_case("true")
-        || cell.eq_ignore_ascii_case("false")
+        || is_among(cell, &["true", "false"])
 }
 
 /// Whether the cell can only be a name or a title, and no value: `ch 1` is, and `about 1.5` is not.

@@ -7,10 +7,12 @@ use std::cell::OnceCell;
 use std::ops::Range;
 use std::rc::Rc;
 
+use itertools::Itertools;
+
 use super::cause::Cause;
 use super::cells::{Numbers, trim};
 use super::header::Header;
-use crate::array::npz::Npz;
+use crate::array::Npz;
 use crate::error::Error;
 use crate::input::Input;
 use crate::limits;
@@ -44,10 +46,12 @@ enum Values {
 pub(super) struct FrameRows {
     columns: Rc<[Values]>,
     left: Range<usize>,
-    row: usize,
+    /// The position of the current row, from 0. Messages give it in place of a line.
+    pub row: usize,
     /// The numbers of the current row that have been asked for as text, such as the labels of states.
     texts: Vec<OnceCell<String>>,
-    numbers: Numbers,
+    /// What reads the numbers that the frame holds as text.
+    pub numbers: Numbers,
 }
 
 impl FrameRows {
@@ -63,13 +67,8 @@ impl FrameRows {
             return Err(place.error(Cause::EmptyTable));
         }
         limits::ENTRIES.check(rows.saturating_mul(names.len()), || place.clone())?;
-        let read =
-            |(position, name): (usize, &String)| read_column(&mut archive, position, name, rows);
-        let columns = names
-            .iter()
-            .enumerate()
-            .map(read)
-            .collect::<Result<_, _>>()?;
+        let read = |position| read_column(&mut archive, position, &names[position], rows);
+        let columns = (0..names.len()).map(read).try_collect()?;
         let names = names.iter().map(|name| trim(name).to_owned()).collect();
         Ok((Header::new(names, place), Self::new(columns, rows)))
     }
@@ -99,16 +98,6 @@ impl FrameRows {
         self.row = row;
         self.texts.iter_mut().for_each(|text| drop(text.take()));
         Ok(Some(self))
-    }
-
-    /// What reads the numbers that the frame holds as text.
-    pub fn numbers(&self) -> &Numbers {
-        &self.numbers
-    }
-
-    /// The position of the current row, from 0. Messages give it in place of a line.
-    pub fn position(&self) -> u64 {
-        self.row as u64
     }
 
     /// The cell, if its column holds real numbers.
@@ -155,15 +144,8 @@ fn read_column(
         });
     }
     let labels = archive.texts(&listed)?;
-    let positions: Vec<u32> = array
-        .entries
-        .iter()
-        .map(|&position| position as u32)
-        .collect();
-    if positions
-        .iter()
-        .any(|&position| position as usize >= labels.len())
-    {
+    let positions: Vec<u32> = array.entries.iter().map(|&entry| entry as u32).collect();
+    if positions.iter().any(|&at| at as usize >= labels.len()) {
         return Err(archive.place.error(Fault::UnlistedLabel(name)));
     }
     Ok(Values::Labels { positions, labels })

@@ -1,5 +1,7 @@
 //! A table's columns, by name.
 
+use itertools::Itertools;
+
 use super::cause::Cause;
 use crate::error::{Error, Place};
 use crate::quote::{Hint, Quoted, list};
@@ -63,16 +65,13 @@ impl Header {
     }
 
     pub(super) fn unnamed(width: usize, place: Place) -> Self {
-        let name = |number: usize| {
-            if width == 1 {
-                "x".to_owned()
-            } else {
-                number.to_string()
-            }
+        let names = match width {
+            1 => vec!["x".to_owned()],
+            _ => (1..=width).map(|number| number.to_string()).collect(),
         };
         Self {
             is_named: false,
-            ..Self::new((1..=width).map(name).collect(), place)
+            ..Self::new(names, place)
         }
     }
 
@@ -82,22 +81,16 @@ impl Header {
     }
 
     /// The columns spelt exactly `name`, or else those that stand for it.
-    pub(super) fn matches(&self, name: &str) -> Vec<usize> {
-        let exact: Vec<usize> = (0..self.names.len())
-            .filter(|&i| self.names[i] == name)
-            .collect();
+    fn matches(&self, name: &str) -> Vec<usize> {
+        let exact = self.names.iter().positions(|own| own == name).collect_vec();
         if !exact.is_empty() {
             return exact;
         }
-        let aliases = ALIASES
-            .iter()
-            .find(|entry| entry.0 == name)
-            .map_or(&[][..], |entry| entry.1);
+        let entry = ALIASES.iter().find(|(fixed, _)| *fixed == name);
+        let aliases = entry.map_or(&[][..], |(_, aliases)| aliases);
         let name = plain(name);
         let fits = |found: &String| *found == name || aliases.contains(&found.as_str());
-        (0..self.names.len())
-            .filter(|&i| fits(&self.plain_names[i]))
-            .collect()
+        self.plain_names.iter().positions(fits).collect()
     }
 
     /// The column `name`, if the table has it.
@@ -112,7 +105,7 @@ impl Header {
     /// The column with this name, or an error that says it is missing.
     pub fn require(&mut self, name: &str) -> Result<Column, Error> {
         self.lookup(name)?.ok_or_else(|| {
-            let hint = Hint::new(name, self.unused().map(|column| self.name(column)));
+            let hint = Hint::new(name, self.unused_names());
             let name = Quoted::new(name);
             let columns = list(self.names.iter().map(String::as_str), 16);
             self.place.error(match hint {
@@ -171,6 +164,11 @@ impl Header {
             .map(Column)
     }
 
+    /// The names of the [unused](Self::unused) columns.
+    pub fn unused_names(&self) -> impl Iterator<Item = &str> + Clone {
+        self.unused().map(|column| self.name(column))
+    }
+
     /// Every column, from left to right.
     pub fn columns(&self) -> impl Iterator<Item = Column> + Clone + use<> {
         (0..self.names.len()).map(Column)
@@ -182,6 +180,24 @@ impl Header {
         column
     }
 
+    /// Marks these columns as used.
+    pub fn take_all(&mut self, columns: Vec<Column>) -> Vec<Column> {
+        columns.into_iter().map(|one| self.take(one)).collect()
+    }
+
+    /// Takes the unused columns whose names pass a `test`.
+    pub fn take_where(&mut self, test: impl Fn(&str) -> bool) -> Vec<Column> {
+        self.take_all(self.unused().filter(|&one| test(self.name(one))).collect())
+    }
+
+    /// The names of these columns.
+    pub fn names_of(&self, columns: &[Column]) -> Vec<String> {
+        columns
+            .iter()
+            .map(|one| self.names[one.0].clone())
+            .collect()
+    }
+
     /// A column's name, as the file spells it.
     pub fn name(&self, column: Column) -> &str {
         &self.names[column.0]
@@ -189,7 +205,7 @@ impl Header {
 
     /// Says which columns were not read, if any.
     pub fn note(&self) -> Option<String> {
-        let names = list(self.unused().map(|column| self.name(column)), 6);
+        let names = list(self.unused_names(), 6);
         (!names.is_empty())
             .then(|| format!("Columns of {} that are not used: {names}.", self.place.file))
     }

@@ -3,9 +3,10 @@
 //! The header is the first row that names the columns sought. Where no name is sought, it is the
 //! row of names just above the first numbers, if there is one.
 
-use std::collections::HashMap;
 use std::io::Cursor;
 use std::sync::Arc;
+
+use itertools::{Itertools, chain};
 
 use super::cause::Cause;
 use super::cells::{is_value, is_word};
@@ -14,7 +15,7 @@ use super::records::{Record, Records};
 use crate::error::{Error, Place};
 
 /// The later ones are also found within cells: a comma in numbers, and a space in titles and dates.
-const SEPARATORS: &[u8] = b"\t;|, ";
+const SEPARATORS: [u8; 5] = *b"\t;|, ";
 
 /// A byte that no table holds, which leaves each line whole.
 const NO_SEPARATOR: u8 = 0x1f;
@@ -78,21 +79,14 @@ impl<'a> Sample<'a> {
 
     /// The cells of a row as names. `numpy.savetxt` writes them as a comment.
     fn names(&self, row: &Record) -> Vec<String> {
-        let mut names: Vec<String> = row
-            .iter()
-            .take(row.filled_len())
-            .map(str::to_owned)
-            .collect();
+        let filled = row.iter().take(row.filled_len());
+        let mut names = filled.map(str::to_owned).collect_vec();
         match names[0].strip_prefix('#').map(str::trim_start) {
             Some("") if self.separator == b' ' => drop(names.remove(0)),
             Some(name) => names[0] = name.to_owned(),
             None => {}
         }
         names
-    }
-
-    fn header(&self, row: &Record) -> Header {
-        Header::new(self.names(row), Place::line(self.file, row.line))
     }
 
     /// The layout whose header is the row `index`.
@@ -115,27 +109,15 @@ impl<'a> Sample<'a> {
     fn has_row_names(&self, index: usize) -> bool {
         let width = self.names(&self.rows[index]).len() + 1;
         let data = &self.rows[index + 1..];
-        let Some(first) = data.first() else {
-            return false;
-        };
-        if !data
-            .iter()
-            .all(|row| row.len() >= width && row.filled_len() <= width)
-            || !data.iter().any(|row| row.filled_len() == width)
-        {
+        let fits = |row: &Record| row.len() >= width && row.filled_len() <= width;
+        if !data.iter().all(fits) || !data.iter().any(|row| row.filled_len() == width) {
             return false;
         }
         let text = String::from_utf8_lossy(self.head).replace("\r\n", "\n");
-        let line = text.split(['\n', '\r']).nth(first.line as usize - 1);
-        let counts = data
-            .iter()
-            .zip(1..)
-            .all(|(row, number)| row.cell(0).parse() == Ok(number));
-        let numbers = data.iter().map(|row| row.cell(0).parse::<u64>().ok());
-        let rises = [Some(0)]
-            .into_iter()
-            .chain(numbers)
-            .is_sorted_by(|a, b| a < b);
+        let line = text.split(['\n', '\r']).nth(data[0].line as usize - 1);
+        let numbers = data.iter().map(|row| row.cell(0).parse::<usize>().ok());
+        let counts = numbers.clone().eq((1..=data.len()).map(Some));
+        let rises = chain([Some(0)], numbers).is_sorted_by(|a, b| a < b);
         line.is_some_and(|line| line.starts_with('"'))
             || counts && self.separator != b','
             || rises && data.len() > 2 && self.separator == b' '
@@ -143,13 +125,9 @@ impl<'a> Sample<'a> {
 
     /// The layout of a table of numbers, and the share of its cells that are numbers, summed over rows.
     fn above_numbers(&self) -> Option<(TableShape, f64)> {
-        let data = || {
-            self.rows
-                .iter()
-                .filter(|row| !row.starts_as_comment() && row.iter().any(is_value))
-        };
-        let mut counts = HashMap::new();
-        data().for_each(|row| *counts.entry(row.len()).or_insert(0) += 1);
+        let is_data = |row: &&Record| !row.starts_as_comment() && row.iter().any(is_value);
+        let data = || self.rows.iter().filter(is_data);
+        let counts = data().counts_by(Record::len);
         let usual = data().max_by_key(|row| counts[&row.len()])?.len();
         let regular = || data().filter(|row| row.len() == usual);
         let width = regular().map(Record::filled_len).max()?;
@@ -160,22 +138,15 @@ impl<'a> Sample<'a> {
         let mut start = None;
         for (index, row) in self.rows.iter().enumerate() {
             let names = self.names(row);
-            let filled = || {
-                names
-                    .iter()
-                    .map(String::as_str)
-                    .filter(|name| !name.is_empty())
-            };
+            let filled = || names.iter().map(String::as_str).filter(|n| !n.is_empty());
             let fits =
                 names.len() == width || names.len() + 1 == width && self.has_row_names(index);
+            // A header that is no comment gives way only to a later row of words.
             let is_firm = header.is_some_and(|index| !self.rows[index].starts_as_comment());
             if row.starts_as_comment() {
-                let names_columns = fits && filled().all(is_word);
-                header = if is_firm {
-                    header
-                } else {
-                    names_columns.then_some(index)
-                };
+                if !is_firm {
+                    header = (fits && filled().all(is_word)).then_some(index);
+                }
             } else if row.cell(0).starts_with('#') && row.iter().all(is_value) {
                 start = Some(row);
             } else if filled().all(is_word) {
@@ -214,8 +185,7 @@ impl<'a> Sample<'a> {
 }
 
 impl TableShape {
-    /// Finds the first row that `score` finds complete. It gives the number of columns sought that
-    /// a header lacks.
+    /// Finds the first row that lacks no column. `lacking` counts the columns sought that a header lacks.
     ///
     /// Failing that it takes the row that lacks fewest, so that the message is about a missing column.
     pub fn named(
@@ -223,14 +193,11 @@ impl TableShape {
         file: &str,
         lacking: &dyn Fn(&Header) -> usize,
     ) -> Result<Self, Error> {
-        let samples: Vec<_> = SEPARATORS
-            .iter()
-            .map(|&separator| Sample::new(head, file, separator))
-            .collect();
+        let samples = SEPARATORS.map(|separator| Sample::new(head, file, separator));
         let mut candidates = Vec::new();
         for sample in &samples {
             for (index, row) in sample.rows.iter().enumerate().take(ROWS_SEARCHED) {
-                let header = sample.header(row);
+                let header = Header::new(sample.names(row), Place::line(file, row.line));
                 let lacking = lacking(&header);
                 let words = header.names.iter().filter(|name| is_word(name)).count();
                 let words = if sample.separator == b' ' { 0 } else { words };
@@ -266,13 +233,9 @@ impl TableShape {
         let single = singles.reduce(|best, other| if other.1 > best.1 { other } else { best });
         let is_headed = |layout: &Self| layout.header.is_named && layout.separator != b' ';
         let rank = |found: &(Self, f64)| (is_headed(&found.0), found.1);
-        let split = split.into_iter().reduce(|best, other| {
-            if rank(&other) > rank(&best) {
-                other
-            } else {
-                best
-            }
-        });
+        let split = split
+            .into_iter()
+            .reduce(|a, b| if rank(&b) > rank(&a) { b } else { a });
         match (split, single) {
             (Some((split, _)), _) if is_headed(&split) => Ok(split),
             (Some((_, numbers)), Some((single, alone))) if alone > numbers => Ok(single),
@@ -287,15 +250,13 @@ impl TableShape {
             }
             (Some((layout, _)), _) | (None, Some((layout, _))) => Ok(layout),
             // With no number anywhere, the first row is the header, and the second gets the message.
-            (None, None) if whole_lines.rows.is_empty() => {
-                Err(nothing_found(vec![whole_lines], file))
-            }
+            (None, None) if whole_lines.rows.is_empty() => Err(nothing_found([whole_lines], file)),
             (None, None) => Self::named(head, file, &|_| 1),
         }
     }
 }
 
-fn nothing_found(samples: Vec<Sample<'_>>, file: &str) -> Error {
+fn nothing_found<'a>(samples: impl IntoIterator<Item = Sample<'a>>, file: &str) -> Error {
     let fault = samples.into_iter().find_map(|sample| sample.fault);
     fault.unwrap_or_else(|| Place::file(file).error(Cause::EmptyTable))
 }

@@ -10,8 +10,9 @@ mod records;
 mod row;
 mod text;
 
-pub use self::cells::{canonical, fraction, is_value};
+pub use self::cells::{any_number, as_flag, canonical, is_among};
+pub(crate) use self::cells::{fraction, is_value};
 pub use self::header::{Column, Header, plain};
 pub use self::layout::Width;
 pub use self::reader::{Table, Text};
-pub use self::row::Row;
+pub use self::row::{Blanks, Row};

@@ -17,12 +17,10 @@ use crate::limits;
 pub enum Text {
     /// Lines of text.
     Lines {
-        /// The file, after the bytes that were read ahead.
-        input: Input,
         /// The whole lines among the first bytes.
         head: Arc<[u8]>,
-        /// The rest of those bytes.
-        rest: Vec<u8>,
+        /// The rest of the file.
+        input: Input,
     },
     /// A data frame, whose header is in no doubt.
     Frame(Box<Table>),
@@ -41,8 +39,9 @@ impl Text {
         let is_cut = head.len() > limits::LINE_BYTES.most;
         let last_end = head.iter().rposition(|byte| b"\r\n".contains(byte));
         let rest = head.split_off(last_end.filter(|_| is_cut).unwrap_or(head.len()));
+        input.bytes = Box::new(Cursor::new(rest).chain(input.bytes));
         let head = head.into();
-        Ok(Self::Lines { input, head, rest })
+        Ok(Self::Lines { head, input })
     }
 
     /// The file's name in messages.
@@ -66,7 +65,7 @@ impl Text {
     /// The fewest columns that a row among the first lacks, if it is taken as the header.
     pub fn fewest_lacking(&self, lacking: impl Fn(&Header) -> usize) -> usize {
         match self {
-            Self::Lines { input, head, .. } => {
+            Self::Lines { input, head } => {
                 let none = || Header::new(Vec::new(), input.place());
                 let layout = TableShape::named(head, &input.name, &lacking);
                 lacking(&layout.map_or_else(|_| none(), |layout| layout.header))
@@ -95,13 +94,11 @@ impl Text {
         find: impl FnOnce(&Arc<[u8]>, &str) -> Result<TableShape, Error>,
     ) -> Result<Table, Error> {
         match self {
-            Self::Lines { input, head, rest } => {
+            Self::Lines { input, head } => {
                 let layout = find(&head, &input.name)?;
-                let rows = TextRows::new(&layout, head, Cursor::new(rest).chain(input.bytes));
-                Ok(Table {
-                    header: layout.header,
-                    rows: Rows::Text(Box::new(rows)),
-                })
+                let header = layout.header.clone();
+                let rows = Rows::Text(Box::new(TextRows::new(layout, head, input.bytes)));
+                Ok(Table { header, rows })
             }
             Self::Frame(table) => Ok(*table),
         }
@@ -110,11 +107,8 @@ impl Text {
 
 /// A few names are enough to tell the header, and thousands would be slow to seek in every row.
 fn lacking(header: &Header, required: &[&str]) -> usize {
-    required
-        .iter()
-        .take(8)
-        .filter(|name| !header.has(name))
-        .count()
+    let sought = required.iter().take(8);
+    sought.filter(|name| !header.has(name)).count()
 }
 
 /// A table whose header has been read. Take the columns from `header`, and then read the rows.
@@ -130,7 +124,7 @@ impl Table {
     /// A fault ends the preview, and is reported when the rows are read.
     pub fn preview(&self, mut visit: impl FnMut(&Row<'_>)) {
         let mut start = match &self.rows {
-            Rows::Text(rows) => Rows::Text(Box::new(rows.start(&self.header))),
+            Rows::Text(rows) => Rows::Text(Box::new(rows.start())),
             Rows::Frame(rows) => Rows::Frame(rows.start()),
         };
         while let Ok(Some(row)) = start.next_row(&self.header) {
@@ -172,9 +166,7 @@ impl Table {
                 columns.retain(|&column| row.try_number(column) == Some(number));
             });
         }
-        for column in columns {
-            self.header.take(column);
-        }
+        self.header.take_all(columns);
     }
 
     /// Reads the label `3,0` in these `columns` as `3`, if they hold only whole numbers and the table

@@ -46,11 +46,8 @@ impl Record {
     }
 
     /// The row as it would read if its quotes had no meaning.
-    pub fn unquoted(&self, separator: u8) -> String {
-        self.cells
-            .iter()
-            .collect::<Vec<_>>()
-            .join(&char::from(separator).to_string())
+    pub fn unquoted(&self, separator: char) -> String {
+        itertools::join(&self.cells, &separator.to_string())
     }
 
     /// Whether it starts as a comment or a code fence does. A cell such as `#N/A` or `#3` does not.

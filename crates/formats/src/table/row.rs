@@ -12,7 +12,9 @@ use crate::quote::Quoted;
 /// Rows with no value in them, between two rows of data. In a series they may be missing samples.
 #[derive(Clone, Copy, Debug)]
 pub struct Blanks {
+    /// The line of the first.
     pub first_line: u64,
+    /// How many there are.
     pub count: u64,
 }
 
@@ -38,7 +40,7 @@ impl<'a> Row<'a> {
         Self {
             cells: Cells::Frame(frame),
             header,
-            numbers: frame.numbers(),
+            numbers: &frame.numbers,
             blanks_above: None,
         }
     }
@@ -47,7 +49,7 @@ impl<'a> Row<'a> {
     pub fn line(&self) -> u64 {
         match self.cells {
             Cells::Text(record) => record.line,
-            Cells::Frame(frame) => frame.position(),
+            Cells::Frame(frame) => frame.row as u64,
         }
     }
 
@@ -82,9 +84,8 @@ impl<'a> Row<'a> {
 
     /// Whether these cells are `0,1,2,…`, as pandas names the columns of an array.
     pub fn counts(&self, columns: impl Iterator<Item = Column>) -> bool {
-        (0..)
-            .zip(columns)
-            .all(|(number, column)| self.text(column) == format!("{number}"))
+        let mut numbered = columns.enumerate();
+        numbered.all(|(number, column)| self.text(column) == number.to_string())
     }
 
     /// The label of a state, an action or an episode, as it is spelt.
@@ -126,21 +127,15 @@ impl<'a> Row<'a> {
     #[inline]
     pub fn feature(&self, column: Column) -> Result<f64, Error> {
         let flag = || cells::flag(self.text(column)).map(f64::from);
-        self.within(
-            column,
-            self.try_number(column).or_else(flag),
-            Domain::FEATURE,
-        )
+        let number = self.try_number(column).or_else(flag);
+        self.within(column, number, Domain::FEATURE)
     }
 
     /// A probability, which may be typed as a fraction such as `1/3`.
     pub fn probability(&self, column: Column) -> Result<f64, Error> {
         let fraction = || cells::fraction(self.text(column));
-        self.within(
-            column,
-            self.try_number(column).or_else(fraction),
-            Domain::PROBABILITY,
-        )
+        let number = self.try_number(column).or_else(fraction);
+        self.within(column, number, Domain::PROBABILITY)
     }
 
     /// False where the table has no such column.
@@ -150,7 +145,7 @@ impl<'a> Row<'a> {
             return Ok(false);
         };
         let flag = match self.binary(column) {
-            Some(number) => (number == 0.0 || number == 1.0).then_some(number == 1.0),
+            Some(number) => cells::as_flag(number),
             None => cells::flag(self.text(column)),
         };
         flag.ok_or_else(|| self.wrong(column, "0, 1, true or false"))
@@ -164,18 +159,18 @@ impl<'a> Row<'a> {
     /// Says that the cell must be as `expected`, and quotes it.
     #[cold]
     pub fn wrong(&self, column: Column, expected: &'static str) -> Error {
-        let found = self.text(column);
+        let text = self.text(column);
+        let found = Quoted::new(text);
         let column = Quoted::new(self.header.name(column));
-        self.place().error(match found {
+        self.place().error(match text {
             "" => Cause::EmptyCell { column, expected },
-            _ if found.starts_with('[') && found.ends_with(']') => Cause::VectorCell {
-                column,
-                found: Quoted::new(found),
-            },
+            _ if text.starts_with('[') && text.ends_with(']') => {
+                Cause::VectorCell { column, found }
+            }
             _ => Cause::WrongCell {
                 column,
                 expected,
-                found: Quoted::new(found),
+                found,
             },
         })
     }

@@ -13,9 +13,7 @@ use crate::error::{Error, Place};
 use crate::quote::Quoted;
 
 pub(super) struct TextRows {
-    separator: u8,
-    first_line: u64,
-    width: usize,
+    layout: TableShape,
     head: Arc<[u8]>,
     records: Records,
     numbers: Numbers,
@@ -28,7 +26,7 @@ pub(super) struct TextRows {
 
 impl TextRows {
     /// The rows of the text that starts with the whole lines `head`, and goes on with `rest`.
-    pub fn new(layout: &TableShape, head: Arc<[u8]>, rest: impl Read + 'static) -> Self {
+    pub fn new(layout: TableShape, head: Arc<[u8]>, rest: impl Read + 'static) -> Self {
         let header = &layout.header;
         let text = Cursor::new(head.clone()).chain(rest);
         Self {
@@ -36,9 +34,7 @@ impl TextRows {
             unnamed: (1..header.names.len())
                 .filter(|&index| header.names[index].is_empty())
                 .collect(),
-            separator: layout.separator,
-            first_line: layout.first_line,
-            width: header.names.len(),
+            layout,
             head,
             numbers: Numbers::default(),
             has_data: false,
@@ -47,24 +43,19 @@ impl TextRows {
     }
 
     /// The rows of the head alone.
-    pub fn start(&self, header: &Header) -> Self {
-        let layout = TableShape {
-            separator: self.separator,
-            header: header.clone(),
-            first_line: self.first_line,
-        };
-        Self::new(&layout, self.head.clone(), io::empty())
+    pub fn start(&self) -> Self {
+        Self::new(self.layout.clone(), self.head.clone(), io::empty())
     }
 
     pub fn next_row<'a>(&'a mut self, header: &'a Header) -> Result<Option<Row<'a>>, Error> {
-        let width = self.width;
+        let width = header.names.len();
         let mut blanks: Option<Blanks> = None;
         loop {
             if !self.records.advance()? {
                 return self.finish(&header.place).map(|()| None);
             }
             let record = &self.records.current;
-            if record.line < self.first_line {
+            if record.line < self.layout.first_line {
                 continue;
             }
             let is_blank = record.iter().all(str::is_empty);
@@ -72,14 +63,13 @@ impl TextRows {
             let count = empty_lines + u64::from(is_blank && record.len() >= width);
             if count > 0 && self.has_data {
                 let first_line = record.line - empty_lines;
-                blanks
-                    .get_or_insert(Blanks {
-                        first_line,
-                        count: 0,
-                    })
-                    .count += count;
+                let none = Blanks {
+                    first_line,
+                    count: 0,
+                };
+                blanks.get_or_insert(none).count += count;
             }
-            if !is_blank && !self.is_comment(record) {
+            if !is_blank && !self.is_comment(record, width) {
                 break;
             }
         }
@@ -100,17 +90,16 @@ impl TextRows {
     }
 
     /// A row as long as the header is data, whose first label starts with `#`.
-    fn is_comment(&self, record: &Record) -> bool {
-        let is_short = || record.filled_len() < self.width.max(2);
-        record.starts_as_comment()
-            && (is_short() || !record.iter().any(cells::is_value) || self.separator == b' ')
+    fn is_comment(&self, record: &Record, width: usize) -> bool {
+        let is_data = || record.filled_len() >= width.max(2) && record.iter().any(cells::is_value);
+        record.starts_as_comment() && (self.layout.separator == b' ' || !is_data())
     }
 
     /// Refuses values that belong to no column, and a stray quote that has taken in later rows.
     fn check_shape(&self, record: &Record, header: &Header) -> Result<(), Error> {
-        let expected = self.width;
+        let expected = header.names.len();
         let is_filled = |index: &&usize| !record.cell(**index).is_empty();
-        let cause = if record.breaks > 0 && self.holds_several_rows(record) {
+        let cause = if record.breaks > 0 && self.holds_several_rows(record, expected) {
             Cause::OpenQuote
         } else if record.len() > expected && record.filled_len() > expected {
             let found = record.filled_len();
@@ -125,22 +114,14 @@ impl TextRows {
 
     /// Whether two lines of a record would each be a row: as long as the header, and with numbers
     /// where the record has them. The lines of a remark in quotes are not.
-    fn holds_several_rows(&self, record: &Record) -> bool {
-        let width = self.width;
+    fn holds_several_rows(&self, record: &Record, width: usize) -> bool {
+        let separator = char::from(self.layout.separator);
         let is_row = |line: &&str| {
-            let cells: Vec<&str> = line
-                .split(char::from(self.separator))
-                .map(cells::trim)
-                .collect();
+            let cells: Vec<&str> = line.split(separator).map(cells::trim).collect();
             let mut numeric = (0..width).filter(|&index| cells::is_value(record.cell(index)));
             cells.len() >= width && numeric.all(|index| cells::is_value(cells[index]))
         };
-        record
-            .unquoted(self.separator)
-            .lines()
-            .filter(is_row)
-            .count()
-            > 1
+        record.unquoted(separator).lines().filter(is_row).count() > 1
     }
 
     fn finish(&self, place: &Place) -> Result<(), Error> {
@@ -157,7 +138,5 @@ impl TextRows {
 fn is_summary(cell: &str) -> bool {
     const WORDS: [&str; 6] = ["total", "totals", "grand total", "sum", "mean", "average"];
     cell.starts_with(|first: char| first.is_ascii_alphabetic())
-        && WORDS
-            .iter()
-            .any(|word| cell.trim_end_matches(':').eq_ignore_ascii_case(word))
+        && cells::is_among(cell.trim_end_matches(':'), &WORDS)
 }

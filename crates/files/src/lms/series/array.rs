@@ -1,23 +1,17 @@
 //! Series as a `.npy` file: a vector, or a matrix with a series in each column.
 
+use surestep_formats::{Error, Input, Npy, WrongEntry};
+
 use super::columns::{Choice, Series, numbered};
 use crate::limits;
-use surestep_formats::array::{self, npy::Npy};
-use surestep_formats::error::Error;
-use surestep_formats::input::Input;
-use surestep_formats::keys::Document;
 
 #[derive(Debug, thiserror::Error)]
 #[error("the array has the shape {0:?}, and series need [samples] or [samples, columns]")]
 struct Shape(Vec<usize>);
 
-pub(super) fn read(
-    document: &Document,
-    file: Input,
-    choice: &Choice<'_>,
-) -> Result<Vec<Series>, Error> {
+pub(super) fn read(file: Input, choice: &Choice<'_>) -> Result<Vec<Series>, Error> {
     let place = file.place();
-    let npy = Npy::read(file.bytes, &place, limits::ENTRIES)?;
+    let npy = Npy::read(file.bytes, &place)?;
     let (rows, columns) = match npy.shape[..] {
         [rows] if rows > 0 => (rows, 1),
         [rows, columns] if rows > 0 && columns > 0 => (rows, columns),
@@ -28,13 +22,13 @@ pub(super) fn read(
     let count = rows.min(columns);
     limits::SAMPLES.check(rows.max(columns), || place.clone())?;
     if let Some(flat) = npy.entries.iter().position(|entry| entry.is_infinite()) {
-        return Err(place.error(array::Cause::WrongEntry {
+        return Err(place.error(WrongEntry {
             index: [flat / columns, flat % columns][..npy.shape.len()].to_vec(),
             expected: "a finite sample, or NaN for a missing one",
             value: npy.entries[flat],
         }));
     }
-    let indices = choice.indices(document, count, "column")?;
+    let indices = choice.indices(count, "column")?;
     limits::ENTRIES.check(indices.len() * rows.max(columns), || place.clone())?;
     let mut found = numbered(&place.file, &indices);
     for (series, index) in found.iter_mut().zip(indices) {

@@ -5,6 +5,7 @@
 
 use std::io::{self, Cursor, Read};
 
+use surestep_formats::{Error, Format, Input, Place, WrongEntry};
 use symphonia::core::audio::GenericAudioBufferRef;
 use symphonia::core::codecs::audio::{AudioDecoder, AudioDecoderOptions};
 use symphonia::core::errors::Error as DecodeError;
@@ -14,13 +15,9 @@ use symphonia::core::io::{MediaSourceStream, ReadOnlySource};
 
 use super::columns::{Choice, Series, numbered};
 use crate::limits;
-use surestep_formats::array;
-use surestep_formats::error::{Error, Place};
-use surestep_formats::input::{Format, Input};
-use surestep_formats::keys::Document;
 
 /// The first bytes of a WAV file, among which the description of its samples is sought.
-const HEAD_BYTES: usize = 1 << 16;
+const HEAD_BYTES: u64 = 1 << 16;
 
 /// A program that writes WAV to a pipe cannot go back to fill in the length. It leaves one near 2^31
 /// or 2^32 bytes.
@@ -57,16 +54,11 @@ struct Unreadable {
     file: String,
 }
 
-pub(super) fn read(
-    document: &Document,
-    file: Input,
-    choice: &Choice<'_>,
-) -> Result<Vec<Series>, Error> {
+pub(super) fn read(file: Input, choice: &Choice<'_>) -> Result<Vec<Series>, Error> {
     let place = file.place();
-    let format = if file.format == Format::Wav {
-        "WAV"
-    } else {
-        "FLAC"
+    let format = match file.format {
+        Format::Wav => "WAV",
+        _ => "FLAC",
     };
     let unreadable = |fault| {
         place.error(Unreadable {
@@ -76,16 +68,15 @@ pub(super) fn read(
         })
     };
     let mut audio = Audio::open(file).map_err(unreadable)?;
-    let indices = choice.indices(document, audio.channels, "channel")?;
+    let indices = choice.indices(audio.channels, "channel")?;
     let mut found = numbered(&place.file, &indices);
     let mut block = Vec::new();
     while audio.next_block(&mut block).map_err(unreadable)? {
         limits::SAMPLES.check(audio.frames, || place.clone())?;
         limits::ENTRIES.check(audio.frames * indices.len(), || place.clone())?;
         for (series, &index) in found.iter_mut().zip(&indices) {
-            series
-                .samples
-                .extend(block.get(index).into_iter().flatten());
+            let channel = block.get(index).into_iter().flatten();
+            series.samples.extend(channel);
         }
     }
     let mut notes = vec![audio.scale_note()];
@@ -95,13 +86,10 @@ pub(super) fn read(
             place.file
         ));
     }
+    let sample_rate = audio.decoder.codec_params().sample_rate;
     for (series, &channel) in found.iter_mut().zip(&indices) {
         check_finite(&series.samples, channel, &place)?;
-        series.sample_rate = audio
-            .decoder
-            .codec_params()
-            .sample_rate
-            .filter(|&rate| rate > 0);
+        series.sample_rate = sample_rate.filter(|&rate| rate > 0);
         series.notes.clone_from(&notes);
     }
     audio.finish().map_err(unreadable)?;
@@ -112,7 +100,7 @@ fn check_finite(samples: &[f64], channel: usize, place: &Place) -> Result<(), Er
     let Some(at) = samples.iter().position(|sample| !sample.is_finite()) else {
         return Ok(());
     };
-    Err(place.error(array::Cause::WrongEntry {
+    Err(place.error(WrongEntry {
         index: vec![at, channel],
         expected: "a finite sample",
         value: samples[at],
@@ -134,29 +122,19 @@ struct Audio {
 impl Audio {
     fn open(mut file: Input) -> Result<Self, Fault> {
         let mut head = Vec::new();
-        file.bytes
-            .by_ref()
-            .take(HEAD_BYTES as u64)
-            .read_to_end(&mut head)?;
+        (&mut file.bytes).take(HEAD_BYTES).read_to_end(&mut head)?;
         if file.format == Format::Wav && has_wrong_frame_size(&head) {
             return Err(Fault::SampleSize);
         }
         let source = ReadOnlySource::new(Cursor::new(head).chain(file.bytes));
         let stream = MediaSourceStream::new(Box::new(source), Default::default());
-        let reader = symphonia::default::get_probe().probe(
-            &Hint::new(),
-            stream,
-            Default::default(),
-            Default::default(),
-        )?;
+        let probe = symphonia::default::get_probe();
+        let reader = probe.probe(&Hint::new(), stream, Default::default(), Default::default())?;
         let track = reader
             .default_track(TrackType::Audio)
             .ok_or(Fault::NoAudio)?;
-        let parameters = track
-            .codec_params
-            .as_ref()
-            .and_then(|all| all.audio())
-            .ok_or(Fault::NoAudio)?;
+        let parameters = track.codec_params.as_ref().and_then(|all| all.audio());
+        let parameters = parameters.ok_or(Fault::NoAudio)?;
         let options = AudioDecoderOptions::default().verify(true);
         Ok(Self {
             format: file.format,
@@ -199,10 +177,8 @@ impl Audio {
     }
 
     fn scale_note(&self) -> String {
-        let scale = match (
-            self.decoder.last_decoded(),
-            self.decoder.codec_params().bits_per_sample,
-        ) {
+        let bits = self.decoder.codec_params().bits_per_sample;
+        let scale = match (self.decoder.last_decoded(), bits) {
             (GenericAudioBufferRef::F32(_) | GenericAudioBufferRef::F64(_), _) => {
                 "The samples are floats, whose full scale is [−1, 1]".to_owned()
             }
@@ -218,9 +194,8 @@ impl Audio {
     /// Checks that all the samples were read, and reads the file to its end.
     fn finish(mut self) -> Result<(), Fault> {
         let found = self.frames;
-        if let Some(declared) = self
-            .declared_frames()
-            .filter(|&declared| declared != found as u64)
+        if let Some(declared) = self.declared_frames()
+            && declared != found as u64
         {
             return Err(Fault::Length { declared, found });
         }
@@ -233,10 +208,8 @@ impl Audio {
         io::copy(&mut rest, &mut io::sink())?;
         // Padding may follow the samples, and then tags, whose names are letters or digits.
         let tag = after.get(self.bytes % 2..).unwrap_or_default();
-        let is_tag = tag
-            .iter()
-            .take(3)
-            .all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        let is_in_name = |&byte: &u8| byte.is_ascii_alphanumeric() || byte == b'_';
+        let is_tag = tag.iter().take(3).all(is_in_name);
         if self.format == Format::Wav && !is_tag && after.iter().any(|&byte| byte != 0) {
             return Err(Fault::Surplus(found));
         }
@@ -247,10 +220,8 @@ impl Audio {
 /// Whether a WAV file of plain samples states a size of frame other than its channels and bits
 /// give. The decoder would go by the bits, and return noise.
 fn has_wrong_frame_size(head: &[u8]) -> bool {
-    let Some(chunk) = head
-        .windows(24)
-        .find(|chunk| chunk.starts_with(b"fmt ") && chunk[6..8] == [0, 0])
-    else {
+    let is_format = |chunk: &&[u8]| chunk.starts_with(b"fmt ") && chunk[6..8] == [0, 0];
+    let Some(chunk) = head.windows(24).find(is_format) else {
         return false;
     };
     let field = |at: usize| u32::from(u16::from_le_bytes([chunk[at], chunk[at + 1]]));

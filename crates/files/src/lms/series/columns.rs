@@ -1,9 +1,8 @@
 //! What every reader of series is asked for, and what it gives.
 
+use surestep_formats::{Domain, Error, Key, Place, Value};
+
 use crate::lms::keys::Part;
-use surestep_formats::domain::Domain;
-use surestep_formats::error::{Error, Place};
-use surestep_formats::keys::{Document, Key, Value};
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Cause {
@@ -65,23 +64,13 @@ pub(in crate::lms) enum Choice<'a> {
 
 impl Choice<'_> {
     /// The chosen ones among `count` that are known by their numbers. `noun` says what they are.
-    pub(super) fn indices(
-        &self,
-        document: &Document,
-        count: usize,
-        noun: &'static str,
-    ) -> Result<Vec<usize>, Error> {
+    pub(super) fn indices(&self, count: usize, noun: &'static str) -> Result<Vec<usize>, Error> {
         match self {
-            Self::Listed(keys) => keys
-                .iter()
-                .map(|key| index(document, key, count, noun))
-                .collect(),
+            Self::Listed(keys) => keys.iter().map(|key| index(key, count, noun)).collect(),
             Self::Only { asker, remedy, .. } if count != 1 => {
                 let choices = format!("the file's {count} {noun}s, which are counted from 0");
-                Err(asker.error(Cause::WhichColumn {
-                    remedy: remedy.clone(),
-                    choices,
-                }))
+                let remedy = remedy.clone();
+                Err(asker.error(Cause::WhichColumn { remedy, choices }))
             }
             Self::Only { .. } | Self::All => Ok((0..count).collect()),
         }
@@ -90,33 +79,23 @@ impl Choice<'_> {
 
 /// An empty series for each of these numbered columns.
 pub(super) fn numbered(file: &str, indices: &[usize]) -> Vec<Series> {
-    indices
-        .iter()
-        .map(|index| Series::new(file, format!("x{index}")))
-        .collect()
+    let series = |index| Series::new(file, format!("x{index}"));
+    indices.iter().map(series).collect()
 }
 
 /// `"left"`, `"right"` or a number from 0.
-fn index(
-    document: &Document,
-    key: &Key<Value<Part>>,
-    count: usize,
-    noun: &'static str,
-) -> Result<usize, Error> {
+fn index(key: &Key<Value<Part>>, count: usize, noun: &'static str) -> Result<usize, Error> {
     let index = match key.as_text().map(str::to_lowercase).as_deref() {
         Some("left") => 0,
         Some("right") => 1,
         Some(other) => {
             let expected = format!("\"left\", \"right\" or a {noun}'s number, from 0");
-            other.parse().map_err(|_| document.wrong(key, &expected))?
+            other.parse().map_err(|_| key.wrong(&expected))?
         }
-        None => document.number(key, Domain::WHOLE)? as usize,
+        None => key.number(Domain::WHOLE)? as usize,
     };
-    if index < count {
-        Ok(index)
-    } else {
-        Err(document
-            .place(key)
-            .error(Cause::NoSuchColumn { noun, index, count }))
+    if index >= count {
+        return Err(key.error(Cause::NoSuchColumn { noun, index, count }));
     }
+    Ok(index)
 }

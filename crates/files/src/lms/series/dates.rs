@@ -1,6 +1,6 @@
 //! The columns of a table that say when a sample was taken.
 
-use surestep_formats::table::{Column, Row, Table, plain};
+use surestep_formats::{Column, Row, Table, plain};
 
 /// The names of columns that give the time as a number.
 const NAMES: &[&str] = &[
@@ -44,12 +44,16 @@ fn is_date(cell: &str) -> bool {
     let is_mark = |bytes: &[u8]| {
         bytes[0].is_ascii_digit() && b"-/:Q".contains(&bytes[1]) && bytes[2].is_ascii_alphanumeric()
     };
-    let cell_in_lower_case = cell.to_ascii_lowercase();
     cell.as_bytes().windows(3).any(is_mark)
         || cell.split('.').count() == 3
-        || MONTHS
-            .iter()
-            .any(|month| cell_in_lower_case.contains(month))
+        || named_month(cell).is_some()
+}
+
+/// The month, from 1, whose name the cell holds.
+fn named_month(cell: &str) -> Option<u32> {
+    let cell = cell.to_ascii_lowercase();
+    let index = MONTHS.iter().position(|name| cell.contains(name))?;
+    Some(index as u32 + 1)
 }
 
 /// The positions of the year, the month and the day among a date's numbers, in each way to read it.
@@ -60,7 +64,7 @@ fn moment(cell: &str, [year, month, day]: [usize; 3]) -> Option<[u32; 6]> {
     let cell = cell.to_ascii_lowercase();
     let runs = cell.split(|c: char| !c.is_ascii_digit());
     let mut fields: Vec<&str> = runs.filter(|run| !run.is_empty()).collect();
-    let named_month = MONTHS.iter().position(|name| cell.contains(name));
+    let named_month = named_month(&cell);
     if named_month.is_some() {
         fields.insert(month.min(fields.len()), "1");
     }
@@ -74,16 +78,15 @@ fn moment(cell: &str, [year, month, day]: [usize; 3]) -> Option<[u32; 6]> {
         (2, year) => 1900 + year,
         _ => return None,
     };
-    let month = named_month.map_or(number(month)?, |index| index as u32 + 1);
+    let month = named_month.unwrap_or(number(month)?);
     let day = number(day)?;
     let [mut hour, minute, second] = [3, 4, 5].map(|index| number(index).unwrap_or(0));
     if cell.ends_with("am") || cell.ends_with("pm") {
         hour = hour % 12 + 12 * u32::from(cell.ends_with("pm"));
     }
     let is_time_alone = cell
-        .split(|c: char| !c.is_ascii_digit() && c != ':')
-        .next()?
-        .contains(':');
+        .trim_start_matches(|c: char| c.is_ascii_digit())
+        .starts_with(':');
     ((1..=12).contains(&month) && (1..=31).contains(&day) && !is_time_alone)
         .then_some([year, month, day, hour, minute, second])
 }

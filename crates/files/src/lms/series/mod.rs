@@ -6,12 +6,11 @@ mod columns;
 mod dates;
 mod table;
 
+use itertools::chain;
+use surestep_formats::{Domain, Error, Format, Input, Place};
+
 pub(super) use self::columns::{Choice, Series};
 pub(super) use self::table::complex_sample;
-use surestep_formats::domain::Domain;
-use surestep_formats::error::{Error, Place};
-use surestep_formats::input::{Format, Input};
-use surestep_formats::keys::Document;
 
 #[derive(Debug, thiserror::Error)]
 #[error("a sample must be {expected}, but is {value:e}")]
@@ -21,22 +20,15 @@ struct WrongSample {
 }
 
 /// Reads the chosen series, in the order of the choice.
-pub(super) fn read(
-    document: &Document,
-    file: Input,
-    choice: &Choice<'_>,
-) -> Result<Vec<Series>, Error> {
+pub(super) fn read(file: Input, choice: &Choice<'_>) -> Result<Vec<Series>, Error> {
     let found = match file.format {
-        Format::Text | Format::Frame => table::read(document, file, choice)?,
-        Format::Npy => array::read(document, file, choice)?,
-        Format::Wav | Format::Flac => audio::read(document, file, choice)?,
+        Format::Text | Format::Frame => table::read(file, choice)?,
+        Format::Npy => array::read(file, choice)?,
+        Format::Wav | Format::Flac => audio::read(file, choice)?,
         Format::Npz => return Err(file.wrong_format("a table, a .npy file, or a WAV or FLAC file")),
     };
     for series in &found {
-        let parts = series
-            .samples
-            .iter()
-            .chain(series.imaginary.iter().flatten());
+        let parts = chain(&series.samples, series.imaginary.iter().flatten());
         for &value in parts.filter(|sample| !sample.is_nan()) {
             let wrong = |expected| Place::file(&series.file).error(WrongSample { expected, value });
             Domain::FEATURE.check(value).map_err(wrong)?;

@@ -1,16 +1,15 @@
 //! Series as the columns of a table.
 
+use itertools::Itertools;
 use npyz::num_complex::Complex;
+use surestep_formats::{
+    Column, Domain, Error, Input, Key, Row, Table, Text, Value, Width, is_among, list,
+};
 
 use super::columns::{Cause, Choice, Series};
 use super::dates;
 use crate::limits;
-use surestep_formats::domain::Domain;
-use surestep_formats::error::Error;
-use surestep_formats::input::Input;
-use surestep_formats::keys::{Document, Value};
-use surestep_formats::quote::list;
-use surestep_formats::table::{Column, Row, Table, Text, Width};
+use crate::lms::keys::Part;
 
 #[derive(Debug, thiserror::Error)]
 #[error(
@@ -19,23 +18,16 @@ use surestep_formats::table::{Column, Row, Table, Text, Width};
 )]
 struct ZeroOrName;
 
-pub(super) fn read(
-    document: &Document,
-    file: Input,
-    choice: &Choice<'_>,
-) -> Result<Vec<Series>, Error> {
-    let (mut table, columns) = open(document, Text::new(file)?, choice)?;
+pub(super) fn read(file: Input, choice: &Choice<'_>) -> Result<Vec<Series>, Error> {
+    let (mut table, columns) = open(Text::new(file)?, choice)?;
     let header = table.header.clone();
     let named = |&column: &Column| Series::new(&header.place.file, header.name(column).to_owned());
     let mut found: Vec<Series> = columns.iter().map(named).collect();
     let order = dates::Order::of(&table, &columns);
     // A blank row may be a missing sample, unless another column such as the time would show that.
     let hides_gaps = header.columns().all(|column| columns.contains(&column));
-    let first_line = if header.is_named {
-        header.place.line.unwrap_or(0) + 1
-    } else {
-        1
-    };
+    let header_line = header.place.line.filter(|_| header.is_named);
+    let first_line = header_line.map_or(1, |line| line + 1);
     let mut empty_row = None;
     let mut rows = 0;
     while let Some(row) = table.next_row()? {
@@ -62,61 +54,47 @@ pub(super) fn read(
             parts.push(complex.im);
         }
     }
-    for parts in found
-        .iter_mut()
-        .filter_map(|series| series.imaginary.as_mut())
-    {
+    for parts in found.iter_mut().flat_map(|series| &mut series.imaginary) {
         parts.resize(rows, 0.0);
     }
     found[0].empty_row = empty_row;
-    match order
-        .as_ref()
-        .map(|order| (order.is_shuffled(), order.first_exception()))
-    {
-        Some((true, line)) => found[0].unsorted_row = line,
-        Some((false, Some(line))) => found[0].notes.push(format!(
-            "The date on line {line} of {} is out of order. The rows are not sorted.",
-            header.place.file
-        )),
-        _ => {}
-    }
-    if order.is_some_and(|order| order.runs_backwards()) {
-        for series in &mut found {
-            series.samples.reverse();
-            series
-                .imaginary
-                .iter_mut()
-                .for_each(|parts| parts.reverse());
-        }
-        found[0].notes.push(format!(
-            "The dates in {} run from new to old, so it is read from its last row.",
-            header.place.file
-        ));
+    if let Some(order) = order {
+        follow_dates(&order, &mut found);
     }
     Ok(found)
 }
 
+/// Puts the oldest samples first, and tells of dates that are out of order.
+fn follow_dates(order: &dates::Order, found: &mut [Series]) {
+    let file = found[0].file.clone();
+    if order.is_shuffled() {
+        found[0].unsorted_row = order.first_exception();
+    } else if let Some(line) = order.first_exception() {
+        found[0].notes.push(format!(
+            "The date on line {line} of {file} is out of order. The rows are not sorted."
+        ));
+    }
+    if order.runs_backwards() {
+        found[0].notes.push(format!(
+            "The dates in {file} run from new to old, so it is read from its last row."
+        ));
+        for series in found {
+            for parts in series.imaginary.iter_mut().chain([&mut series.samples]) {
+                parts.reverse();
+            }
+        }
+    }
+}
+
 /// The table, and the chosen columns in it.
-fn open(
-    document: &Document,
-    text: Text,
-    choice: &Choice<'_>,
-) -> Result<(Table, Vec<Column>), Error> {
+fn open(text: Text, choice: &Choice<'_>) -> Result<(Table, Vec<Column>), Error> {
+    let is_number = |key: &&Key<Value<Part>>| matches!(key.value, Value::Number(_));
     let (mut table, columns) = match choice {
-        Choice::Listed(keys)
-            if keys
-                .iter()
-                .any(|key| !matches!(key.value, Value::Number(_))) =>
-        {
-            let names: Vec<&str> = keys
-                .iter()
-                .map(|key| document.text(key))
-                .collect::<Result<_, _>>()?;
+        Choice::Listed(keys) if !keys.iter().all(is_number) => {
+            let names: Vec<&str> = keys.iter().map(|key| key.text()).try_collect()?;
             let mut table = text.with_columns(&names)?;
-            let columns = names
-                .iter()
-                .map(|name| table.header.require(name))
-                .collect::<Result<_, _>>()?;
+            let require = |name| table.header.require(name);
+            let columns = names.into_iter().map(require).try_collect()?;
             (table, columns)
         }
         Choice::Only {
@@ -135,34 +113,25 @@ fn open(
             };
             let is_matrix = *or_matrix && columns.iter().zip(0..).all(is_numbered);
             if columns.is_empty() || columns.len() > 1 && !is_matrix {
-                let names = list(
-                    table
-                        .header
-                        .unused()
-                        .map(|column| table.header.name(column)),
-                    6,
-                );
-                let choices = match table.header.is_named {
-                    true => format!("the columns that the first row names: {names}"),
-                    false => "the file's columns, which are counted from 0".to_owned(),
+                let names = list(header.unused_names(), 6);
+                let choices = if header.is_named {
+                    format!("the columns that the first row names: {names}")
+                } else {
+                    "the file's columns, which are counted from 0".to_owned()
                 };
-                return Err(asker.error(Cause::WhichColumn {
-                    remedy: remedy.clone(),
-                    choices,
-                }));
+                let remedy = remedy.clone();
+                return Err(asker.error(Cause::WhichColumn { remedy, choices }));
             }
             (table, columns)
         }
         Choice::Listed(_) | Choice::All => {
             let table = text.with_numbers(Width::Any)?;
             let all: Vec<Column> = table.header.columns().collect();
-            let indices = choice.indices(document, all.len(), "column")?;
+            let indices = choice.indices(all.len(), "column")?;
             (table, indices.into_iter().map(|index| all[index]).collect())
         }
     };
-    for &column in &columns {
-        table.header.take(column);
-    }
+    let columns = table.header.take_all(columns);
     Ok((table, columns))
 }
 
@@ -186,9 +155,7 @@ fn sample(row: &Row<'_>, column: Column) -> Result<f64, Error> {
     let cell = row.text(column);
     match number {
         _ if row.is_missing(column) => Ok(f64::NAN),
-        None if cell.eq_ignore_ascii_case("true") || cell.eq_ignore_ascii_case("false") => {
-            row.feature(column)
-        }
+        None if is_among(cell, &["true", "false"]) => row.feature(column),
         _ => row.number(column, Domain::FEATURE),
     }
 }

@@ -1,23 +1,21 @@
 //! The actions in a log of states, which give the ratios of a target policy, or action values.
 
 use indexmap::IndexSet;
+use surestep_formats::{Column, Error, Labels, Place, Quoted, if_given};
 use surestep_td::{Next, Note, StateLog, Subject, Values};
 
 use super::record::Record;
 use super::steps::Step;
 use crate::limits;
 use crate::td::log_keys::End;
-use crate::td::policy::PolicyReader;
+use crate::td::policy;
 use crate::td::section::Section;
-use surestep_formats::error::{Error, Place};
-use surestep_formats::labels::Labels;
-use surestep_formats::quote::Quoted;
-use surestep_formats::table::Column;
 
 #[derive(Debug, thiserror::Error)]
-enum Cause {
-    #[error("the log has action {action} in state {state}, which `policy` never takes there")]
-    Impossible { state: Quoted, action: Quoted },
+#[error("the log has action {action} in state {state}, which `policy` never takes there")]
+struct Impossible {
+    state: Quoted,
+    action: Quoted,
 }
 
 /// One row, which is kept until the whole log has shown its states and actions.
@@ -95,19 +93,18 @@ impl Decisions {
     /// Gives each row the ratio `ρ` of `target_policy` to `policy`, or to the log's own frequencies.
     pub fn weigh(
         &mut self,
-        section: &Section<'_>,
+        section: &Section,
         states: &Labels,
         notes: &mut Vec<String>,
     ) -> Result<(), Error> {
-        let Section { document, keys, .. } = *section;
-        let Some(key) = &keys.target_policy else {
+        let Some(key) = &section.target_policy else {
             return Ok(());
         };
         let count = self.actions.len();
-        limits::TRANSITIONS.check(states.len() * count, || document.place(key))?;
-        let read = |key| PolicyReader::new(document, states, &self.actions).read(key, None);
+        limits::TRANSITIONS.check(states.len() * count, || key.place())?;
+        let read = |key: &_| policy::read(key, states, &self.actions, None);
         let target = read(key)?;
-        let behaviour = keys.policy.as_ref().map(read).transpose()?;
+        let behaviour = if_given(&section.policy, read)?;
         let mut visits = vec![0.0; states.len()];
         let mut taken = vec![0.0; states.len() * count];
         for row in &self.rows {
@@ -120,8 +117,7 @@ impl Decisions {
                 None => taken[row.state * count + row.action] / visits[row.state],
             };
             if share == 0.0 {
-                let place = document.place(keys.policy.as_ref().unwrap_or(key));
-                return Err(place.error(Cause::Impossible {
+                return Err(section.policy.as_ref().unwrap_or(key).error(Impossible {
                     state: states.quoted(row.state),
                     action: self.actions.quoted(row.action),
                 }));

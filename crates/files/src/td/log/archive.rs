@@ -3,19 +3,14 @@
 use std::borrow::Cow;
 use std::cell::{Cell, OnceCell, RefCell};
 
-use surestep_formats::array;
+use itertools::Itertools;
+use surestep_formats::{Column, Domain, Error, Header, Input, Npz, Place, Sparse};
 
 use super::marks::Marks;
 use super::names::{NEXT_STATE, REWARD, STATE, take_given};
 use super::record::{Log, Record};
 use crate::limits;
 use crate::td::log_keys::Columns;
-use surestep_formats::array::npz::Npz;
-use surestep_formats::array::sparse::Sparse;
-use surestep_formats::domain::Domain;
-use surestep_formats::error::{Error, Place};
-use surestep_formats::input::Input;
-use surestep_formats::table::{Column, Header};
 
 /// The rows that are looked at to tell what a column holds.
 const PREVIEWED_ROWS: usize = 100_000;
@@ -95,27 +90,27 @@ impl Archive {
         let place = input.place();
         let mut npz = Npz::open(input)?;
         limits::ARCHIVE_ARRAYS.check(npz.names.len(), || place.clone())?;
-        let mut names = Vec::new();
+        let arrays = npz.names.iter().map(|array| match array.rsplit_once('/') {
+            Some((matrix, _)) if Sparse::is_in(&npz, &format!("{matrix}/")) => (matrix, true),
+            _ => (array.as_str(), false),
+        });
+        let arrays = arrays.unique_by(|&(name, _)| name);
+        let (mut names, are_sparse): (Vec<_>, Vec<_>) =
+            arrays.map(|(name, is)| (name.to_owned(), is)).unzip();
         let mut members = Vec::new();
-        for array in npz.names.clone() {
-            let matrix = array.rsplit_once('/').map(|(matrix, _)| matrix);
-            let matrix = matrix.filter(|matrix| Sparse::is_in(&npz, &format!("{matrix}/")));
-            let name = matrix.unwrap_or(&array).to_owned();
-            if names.contains(&name) {
-                continue;
-            }
+        for (name, is_sparse) in names.iter().zip(are_sparse) {
             members.push(Member {
-                shape: match matrix {
-                    Some(matrix) => Sparse::shape(&mut npz, &format!("{matrix}/"))?,
-                    None => npz.shape(&name).unwrap_or_default(),
+                shape: if is_sparse {
+                    Sparse::shape(&mut npz, &format!("{name}/"))?
+                } else {
+                    npz.shape(name).unwrap_or_default()
                 },
-                place: npz.place_of(&name),
+                place: npz.place_of(name),
                 name: name.clone(),
                 entries: OnceCell::new(),
-                is_sparse: matrix.is_some(),
+                is_sparse,
                 sparse: OnceCell::new(),
             });
-            names.push(name);
         }
         let mut archive = Self {
             header: Header::new(names.clone(), place.clone()),
@@ -131,11 +126,7 @@ impl Archive {
         archive.rows = archive.members[rewards.index()].rows();
         limits::FEATURE_ROWS.check(archive.rows, || place.clone())?;
         archive.entries(rewards.index())?;
-        if archive
-            .members
-            .iter()
-            .any(|member| member.rows() > archive.rows)
-        {
+        if archive.members.iter().any(|one| one.rows() > archive.rows) {
             archive.align(columns, &mut names)?;
         }
         archive.header = Header::new(names, place);
@@ -177,24 +168,19 @@ impl Archive {
         let total = count.saturating_add(self.unpacked_entries.get());
         limits::ENTRIES.check(total, || place.clone())?;
         self.check_rows(index)?;
-        if let Some(sparse) = member
-            .is_sparse
-            .then(|| self.unpack_sparse(index))
-            .transpose()?
-        {
-            let entries = sparse.to_dense(place)?;
-            self.unpacked_entries.set(total);
-            return Ok(member.entries.get_or_init(|| entries));
-        }
-        let array = self.npz.borrow_mut().numbers(&member.name)?;
-        if array.imaginary.is_some() {
-            return Err(place.error(array::Cause::Complex));
-        }
+        let entries = if member.is_sparse {
+            self.unpack_sparse(index)?.to_dense(place)?
+        } else {
+            self.npz
+                .borrow_mut()
+                .numbers(&member.name)?
+                .into_real(place)?
+        };
         if member.shape.is_empty() {
             return Err(member.wrong_shape("a row for each transition".to_owned()));
         }
         self.unpacked_entries.set(total);
-        Ok(member.entries.get_or_init(|| array.entries))
+        Ok(member.entries.get_or_init(|| entries))
     }
 
     fn check_rows(&self, index: usize) -> Result<(), Error> {
@@ -231,6 +217,11 @@ impl Archive {
         let member = &self.members[index];
         let is_matrix = member.is_sparse && member.shape.len() > 1;
         is_matrix.then(|| self.unpack_sparse(index)).transpose()
+    }
+
+    /// Whether the column has exactly one number for each transition.
+    fn has_one_number(&self, column: Column) -> bool {
+        self.member(column).width() == 1 && self.member(column).rows() == self.rows
     }
 
     fn member(&self, column: Column) -> &Member {
@@ -297,14 +288,14 @@ impl ArchiveRow<'_> {
     fn checked(&self, column: Column, domain: Domain) -> Result<&[f64], Error> {
         let (row, cells) = self.cells(column)?;
         for &value in cells {
-            domain.check(value).map_err(|expected| {
-                let cause = Cause::WrongEntry {
+            if let Err(expected) = domain.check(value) {
+                let place = &self.archive.member(column).place;
+                return Err(place.error(Cause::WrongEntry {
                     row,
                     expected,
                     value,
-                };
-                self.archive.member(column).place.error(cause)
-            })?;
+                }));
+            }
         }
         Ok(cells)
     }
@@ -326,16 +317,15 @@ impl Record for ArchiveRow<'_> {
         let whole = |&number: &f64| (number as i128).to_string();
         Ok(Cow::Owned(match self.checked(column, LABEL)? {
             [number] => whole(number),
-            numbers => format!("({})", Vec::from_iter(numbers.iter().map(whole)).join(", ")),
+            numbers => format!("({})", numbers.iter().map(whole).join(", ")),
         }))
     }
 
     fn number(&self, column: Column, domain: Domain) -> Result<f64, Error> {
-        let member = self.archive.member(column);
-        if member.width() != 1 || member.rows() != self.archive.rows {
+        if !self.archive.has_one_number(column) {
             self.cells(column)?;
             let expected = "one number for each transition, in one long run".to_owned();
-            return Err(member.wrong_shape(expected));
+            return Err(self.archive.member(column).wrong_shape(expected));
         }
         Ok(self.checked(column, domain)?[0])
     }
@@ -355,8 +345,8 @@ impl Record for ArchiveRow<'_> {
     }
 
     fn peek(&self, column: Column) -> Option<f64> {
-        let member = self.archive.member(column);
-        let is_thin = member.width() == 1 && member.rows() == self.archive.rows;
-        is_thin.then(|| self.number(column, Domain::FINITE).ok())?
+        self.archive
+            .has_one_number(column)
+            .then(|| self.number(column, Domain::FINITE).ok())?
     }
 }

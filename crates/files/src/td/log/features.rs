@@ -1,24 +1,19 @@
 //! A log of features, or of observations from which features are computed.
 
+use surestep_formats::{Column, Domain, Error, Header, Key, Labels, forbid, given};
 use surestep_problem::Problem;
 use surestep_sa::{FeatureLayout, Row};
 use surestep_td::{Episodes, Family, FeatureLog, NextFeatures, Values};
 
 use super::names::{ACTION, NEXT_STATE, REWARD, STATE, reserved, take_given};
 use super::next;
-use super::record::SparseRow;
-use super::record::{Log, Record};
+use super::record::{Log, Record, SparseRow};
 use super::steps::Steps;
 use crate::limits;
 use crate::td::families;
 use crate::td::log_keys::{Columns, End};
 use crate::td::patterns::{fits_any, is_listed_in, named_columns};
 use crate::td::section::Section;
-use surestep_formats::domain::Domain;
-use surestep_formats::error::Error;
-use surestep_formats::keys::{Key, given};
-use surestep_formats::labels::Labels;
-use surestep_formats::table::{Column, Header};
 
 /// An index of `active_columns`. Libraries pad a short list with −1.
 const INDEX: Domain = Domain::new(
@@ -45,25 +40,23 @@ pub(super) struct FeatureColumns<'a> {
 
 impl<'a> FeatureColumns<'a> {
     /// `None` for a log of labelled states.
-    pub fn of(section: &Section<'a>) -> Result<Option<Self>, Error> {
-        let Section { document, keys, .. } = *section;
-        let listed = keys.feature_columns.as_ref();
-        let (meaning, listed) = match (&keys.features, listed, &keys.active_columns) {
+    pub fn of(section: &'a Section) -> Result<Option<Self>, Error> {
+        let listed = section.feature_columns.as_ref();
+        let (meaning, listed) = match (&section.features, listed, &section.active_columns) {
             (Some(features), _, _) if !families::are_families(features) => return Ok(None),
             (Some(_), _, None) => (Meaning::Observations, listed),
             (None, Some(_), None) => (Meaning::Features, listed),
             (None, None, Some(active)) => (Meaning::Indices, Some(active)),
             _ => {
-                let choices = [
-                    ("features", given(&keys.features)),
-                    ("feature_columns", given(&keys.feature_columns)),
-                    ("active_columns", given(&keys.active_columns)),
-                ];
-                return Err(document.not_exactly_one(keys, &choices));
+                return Err(section.not_exactly_one(&[
+                    ("features", given(&section.features)),
+                    ("feature_columns", given(&section.feature_columns)),
+                    ("active_columns", given(&section.active_columns)),
+                ]));
             }
         };
         match listed {
-            Some(names) if names.is_empty() => Err(document.wrong(names, "a list of names")),
+            Some(names) if names.is_empty() => Err(names.wrong("a list of names")),
             _ => Ok(Some(Self { meaning, listed })),
         }
     }
@@ -104,26 +97,25 @@ impl<'a> FeatureColumns<'a> {
 }
 
 pub(super) fn load(
-    section: &Section<'_>,
+    section: &Section,
     layout: &FeatureColumns<'_>,
     log: &mut dyn Log,
     columns: &Columns,
 ) -> Result<Problem, Error> {
-    let Section { document, keys, .. } = *section;
-    document.forbid(&keys.start, "where states have labels")?;
+    forbid(&section.start, "where states have labels")?;
     let when = "to a log of labelled states; give a log of features a column `weight`";
-    document.forbid(&keys.target_policy, when)?;
-    document.forbid(&keys.policy, when)?;
+    forbid(&section.target_policy, when)?;
+    forbid(&section.policy, when)?;
     take_given(log.header(), columns)?;
     log.skip_row_numbers();
     let [own, next] = layout.find(log, columns)?;
     let action = (section.values() == Values::Actions)
         .then(|| ACTION.require(log.header(), columns))
         .transpose()?;
-    let given_end = keys.episode_ends.as_deref().copied();
+    let given_end = section.episode_ends.as_deref().copied();
     let mut steps = Steps::find(log, columns, given_end, !next.is_empty())?;
-    if action.is_some() && steps.has_weights() {
-        document.forbid(&keys.values, "to a log of features that has no weights")?;
+    if action.is_some() && steps.weight.is_some() {
+        forbid(&section.values, "to a log of features that has no weights")?;
     }
     let mut names = Vec::new();
     for &column in &own {
@@ -142,22 +134,26 @@ pub(super) fn load(
         actions: Labels::default().of_actions(),
     };
     let logged = reader.read(log, &mut steps, names.len())?;
-    let explain = |error, place| section.explain(error, &Labels::default(), place);
+
     let encoded = match (action, &families[..]) {
         (Some(_), _) => logged.with_action_features(&families, &names, &reader.actions.to_vec()),
         (None, [Family::Observations]) => Ok((logged, names)),
         (None, _) => logged.with_features(&families, &names),
     };
-    let place = (keys.features.as_ref()).map_or_else(|| steps.file(), |key| document.place(key));
-    let (episodes, names) = encoded.map_err(|error| explain(error, place))?;
+    let place = section
+        .features
+        .as_ref()
+        .map_or_else(|| steps.file(), |key| key.place());
+    let (episodes, names) = encoded.map_err(|error| section.explain(error, place))?;
     if !matches!(episodes.features().layout(), FeatureLayout::Sparse { .. }) {
         limits::DIMENSION.check(names.len(), || steps.file())?;
     }
     let td = section.td(names.len())?;
-    (td.check_log(&episodes)).map_err(|error| explain(error, steps.file()))?;
+    td.check_log(&episodes)
+        .map_err(|error| section.explain(error, steps.file()))?;
     Ok(Problem::from_feature_log(td, episodes)
-        .with_block(keys.block.as_ref().map(|block| block.0))
-        .described(names, Vec::from_iter(steps.note())))
+        .with_block(section.block.as_ref().map(|block| block.0))
+        .described(names, Vec::from_iter(steps.header.note())))
 }
 
 struct Reader {
@@ -198,9 +194,8 @@ impl Reader {
                 if !ahead.is_empty() && ahead != own {
                     built.end_episode();
                 }
-                let action = self
-                    .actions
-                    .insert(&record.label(column)?, || record.place())?;
+                let label = record.label(column)?;
+                let action = self.actions.insert(&label, || record.place())?;
                 own.push(action as f64);
             }
             ahead.clear();
@@ -277,15 +272,12 @@ fn observation_columns(header: &mut Header, columns: &Columns) -> Result<Vec<Col
     if let Some(column) = STATE.find(header, columns)? {
         return Ok(vec![column]);
     }
-    let is_coordinate = |&column: &Column| {
-        let is_index = |c: char| c.is_ascii_digit() || "[]./".contains(c);
-        STATE.is_spelt(header.name(column).trim_end_matches(is_index))
-    };
-    let found: Vec<Column> = header.unused().filter(is_coordinate).collect();
+    let is_index = |c: char| c.is_ascii_digit() || "[]./".contains(c);
+    let found = header.take_where(|name| STATE.is_spelt(name.trim_end_matches(is_index)));
     if found.is_empty() {
         return Err(header.place.error(NoObservations));
     }
-    Ok(found.into_iter().map(|one| header.take(one)).collect())
+    Ok(found)
 }
 
 #[derive(Debug, thiserror::Error)]

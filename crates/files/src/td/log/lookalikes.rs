@@ -1,10 +1,9 @@
 //! Unused columns whose values look as if they mark the ends of episodes.
 
+use surestep_formats::{Column, Error, Place, Quoted, as_flag, canonical};
+
 use super::names::is_counter;
 use super::record::Record;
-use surestep_formats::error::{Error, Place};
-use surestep_formats::quote::Quoted;
-use surestep_formats::table::{Column, canonical};
 
 /// Beginnings of the words in the names of flags that often end an episode.
 const ENDINGS: &str = "done term trunc end last over finish final reset restart mask contin alive \
@@ -112,7 +111,7 @@ struct Flags {
 
 impl Flags {
     fn fits(&mut self, value: Option<f64>, begins: bool) -> bool {
-        let Some(value) = value.filter(|&x| x == 0.0 || x == 1.0).map(|x| x == 1.0) else {
+        let Some(value) = value.and_then(as_flag) else {
             return false;
         };
         if let Some(last) = self.last.replace(value) {

@@ -2,13 +2,12 @@
 
 use std::collections::HashSet;
 
+use surestep_formats::{Column, Error, Quoted, canonical};
+
 use super::names::{Certainty, EPISODE, Flag};
 use super::record::{Log, Record};
 use super::status;
 use crate::td::log_keys::Columns;
-use surestep_formats::error::Error;
-use surestep_formats::quote::Quoted;
-use surestep_formats::table::{Column, canonical};
 
 #[derive(Debug, thiserror::Error)]
 #[error(
@@ -42,7 +41,7 @@ impl Marked {
 }
 
 /// Follows the marks down a log.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(super) struct Marks {
     /// Each with the values that set it, unless its column holds flags.
     flags: Vec<(Flag, Column, Vec<String>)>,
@@ -61,32 +60,22 @@ impl Marks {
     /// Takes the columns that `columns` names, and the unused ones that have the name of a mark.
     pub fn find(log: &mut dyn Log, columns: &Columns) -> Result<Self, Error> {
         let header = log.header();
-        for (key, column, values) in [
-            ("terminal", &columns.terminal, &columns.terminal_values),
-            ("truncated", &columns.truncated, &columns.truncated_values),
-        ] {
-            if column.is_none() && !values.is_empty() {
-                return Err(header.place.error(ValuesOfNoColumn(key)));
-            }
+        if columns.terminal.is_none() && !columns.terminal_values.is_empty() {
+            return Err(header.place.error(ValuesOfNoColumn("terminal")));
+        }
+        if columns.truncated.is_none() && !columns.truncated_values.is_empty() {
+            return Err(header.place.error(ValuesOfNoColumn("truncated")));
         }
         let mut flags = Vec::new();
-        for (flag, name) in Flag::given(columns) {
-            let values = match flag {
-                Flag::Terminal => columns.terminal_values.clone(),
-                Flag::Truncated => columns.truncated_values.clone(),
-                _ => Vec::new(),
-            };
-            flags.push((flag, header.require(name)?, values));
+        for (flag, name, values) in Flag::given(columns) {
+            flags.push((flag, header.require(name)?, values.to_vec()));
         }
         let mut named: Vec<_> = (header.unused())
             .filter_map(|column| Some((Flag::named(header.name(column))?, column)))
             .collect();
         // A state called `start` may have a flag of its own, which is set whenever it is visited.
         let mut is_first_row = true;
-        if named
-            .iter()
-            .any(|((_, certainty), _)| *certainty == Certainty::IfFlags)
-        {
+        if named.iter().any(|&((_, sure), _)| sure != Certainty::Sure) {
             log.preview(&mut |record| {
                 named.retain(|&((flag, certainty), column)| match record.peek(column) {
                     _ if certainty == Certainty::Sure => true,
@@ -108,9 +97,7 @@ impl Marks {
         let mut marks = Self {
             flags,
             episode: EPISODE.find(header, columns)?,
-            label: None,
-            is_open: false,
-            interrupted: HashSet::new(),
+            ..Self::default()
         };
         // These calls refuse a column whose name is a near misspelling.
         for (flag, name) in [(Flag::Terminal, "terminal"), (Flag::Truncated, "truncated")] {

@@ -12,25 +12,21 @@ mod states;
 mod status;
 mod steps;
 
+use surestep_formats::{Error, Format, Header, Key, Text, Value};
 use surestep_problem::Problem;
 
 use self::archive::Archive;
 use self::record::Log;
 use super::section::Section;
-use surestep_formats::error::Error;
-use surestep_formats::input::Format;
-use surestep_formats::keys::{Key, Value};
-use surestep_formats::table::{Header, Text};
 
-pub(super) fn load(section: &Section<'_>, file: &Key<Value>) -> Result<Problem, Error> {
-    let Section { document, keys, .. } = *section;
-    let columns = keys.columns.as_deref().cloned().unwrap_or_default();
+pub(super) fn load(section: &Section, file: &Key<Value>) -> Result<Problem, Error> {
+    let columns = section.columns.as_deref().cloned().unwrap_or_default();
     let layout = features::FeatureColumns::of(section)?;
     let lacking = |header: &Header| match &layout {
         Some(layout) => layout.lacking(header, &columns),
         None => states::lacking(header, &columns),
     };
-    let input = document.open(file)?;
+    let input = file.open()?;
     let mut log: Box<dyn Log> = match input.format {
         Format::Text | Format::Frame => Box::new(Text::new(input)?.with_header(lacking)?),
         Format::Npz => Box::new(Archive::open(input, &columns)?),

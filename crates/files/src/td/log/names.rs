@@ -1,8 +1,8 @@
 //! What the names of a log's columns mean, in the spellings of the usual libraries and textbooks.
 
+use surestep_formats::{Column, Error, Header, plain};
+
 use crate::td::log_keys::Columns;
-use surestep_formats::error::Error;
-use surestep_formats::table::{Column, Header, plain};
 
 #[derive(Debug, thiserror::Error)]
 #[error("{lacking}. Another name can be given as columns = {{ {key} = \"NAME\" }}")]
@@ -74,7 +74,7 @@ impl Role {
         if header.has(self.name) {
             return header.lookup(self.name);
         }
-        let unused: Vec<_> = header.unused().map(|c| plain(header.name(c))).collect();
+        let unused: Vec<_> = header.unused_names().map(plain).collect();
         let spelling = self.names().find(|name| unused.iter().any(|u| u == name));
         spelling.map_or(Ok(None), |name| header.lookup(name))
     }
@@ -143,26 +143,32 @@ impl Flag {
         let sure = ["terminal", "terminated", "truncated", "timeout", "done"].contains(&stem)
             && !["state", "step"].iter().any(|word| name.contains(word))
             || ["terminations", "truncations"].contains(&name.as_str());
-        Some((
-            flag,
-            if sure {
-                Certainty::Sure
-            } else {
-                Certainty::IfFlags
-            },
-        ))
+        if sure {
+            Some((flag, Certainty::Sure))
+        } else {
+            Some((flag, Certainty::IfFlags))
+        }
     }
 
-    /// The flags that `columns` names.
-    pub fn given(columns: &Columns) -> impl Iterator<Item = (Self, &str)> {
+    /// The flags that `columns` names, each with its column and any values that set it.
+    pub fn given(columns: &Columns) -> impl Iterator<Item = (Self, &str, &[String])> {
         let named = [
-            (Self::Terminal, &columns.terminal),
-            (Self::Truncated, &columns.truncated),
-            (Self::Continues, &columns.continues),
-            (Self::Done, &columns.done),
-            (Self::First, &columns.first),
+            (
+                Self::Terminal,
+                &columns.terminal,
+                &columns.terminal_values[..],
+            ),
+            (
+                Self::Truncated,
+                &columns.truncated,
+                &columns.truncated_values,
+            ),
+            (Self::Continues, &columns.continues, &[]),
+            (Self::Done, &columns.done, &[]),
+            (Self::First, &columns.first, &[]),
         ];
-        (named.into_iter()).filter_map(|(flag, name)| Some((flag, name.as_deref()?)))
+        (named.into_iter())
+            .filter_map(|(flag, name, values)| Some((flag, name.as_deref()?, values)))
     }
 }
 
@@ -195,7 +201,7 @@ pub(super) fn take_given(header: &mut Header, columns: &Columns) -> Result<(), E
     let others = [&columns.weight, &columns.step];
     let names = roles.into_iter().chain(others).flatten();
     let names = names.chain(&columns.ignore).map(String::as_str);
-    for name in names.chain(Flag::given(columns).map(|(_, name)| name)) {
+    for name in names.chain(Flag::given(columns).map(|(_, name, _)| name)) {
         header.require(name)?;
     }
     Ok(())

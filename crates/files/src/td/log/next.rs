@@ -2,10 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
+use itertools::Itertools;
+use surestep_formats::{Column, Error, Header, Quoted, plain};
+
 use super::record::Log;
-use surestep_formats::error::Error;
-use surestep_formats::quote::Quoted;
-use surestep_formats::table::{Column, Header, plain};
 
 /// What turns the name of a feature into that of the next one, wherever in the name it stands.
 /// All but the first may mean something else, such as a derivative.
@@ -47,7 +47,7 @@ pub(super) fn by_marks(log: &mut dyn Log, own: &[Column]) -> Vec<Column> {
         let find = |&column: &Column| unused.get(&bare(header.name(column))).copied();
         let next: Option<Vec<Column>> = own.iter().map(find).collect();
         if let Some(next) = next.filter(|next| *mark == "next" || lead_on(log, own, next)) {
-            return next.into_iter().map(|one| log.header().take(one)).collect();
+            return log.header().take_all(next);
         }
     }
     Vec::new()
@@ -60,11 +60,8 @@ fn lead_on(log: &dyn Log, own: &[Column], next: &[Column]) -> bool {
     log.preview(&mut |record| {
         let numbers = |columns: &[Column]| columns.iter().map(|&one| record.peek(one)).collect();
         if let Some(expected) = std::mem::replace(&mut ahead, numbers(next)) {
-            balance += if Some(expected) == numbers(own) {
-                1
-            } else {
-                -1
-            };
+            let agrees = Some(expected) == numbers(own);
+            balance += if agrees { 1 } else { -1 };
         }
     });
     balance > 0
@@ -76,7 +73,7 @@ pub(super) fn check_none_left(
     is_listed: impl Fn(&str) -> bool,
 ) -> Result<(), Error> {
     let is_marked = marked(header);
-    let mut names = header.unused().map(|column| header.name(column));
+    let mut names = header.unused_names();
     match names.find(|name| is_marked(name) && is_listed(name)) {
         Some(name) => Err(header.place.error(FeatureOrNext(Quoted::new(name)))),
         None => Ok(()),
@@ -85,26 +82,21 @@ pub(super) fn check_none_left(
 
 /// The columns `next_…`, `…_next` or `new_…`: one for each of the row's `own`, or none.
 pub(super) fn by_usual_names(header: &mut Header, own: &[Column]) -> Result<Vec<Column>, Error> {
-    let mut unused = HashMap::new();
-    for column in header.unused() {
-        let entry = unused.entry(plain(header.name(column)));
-        entry.and_modify(|one| *one = None).or_insert(Some(column));
-    }
+    let unused = header
+        .unused()
+        .into_group_map_by(|&column| plain(header.name(column)));
     for (before, after) in [("next_", ""), ("", "_next"), ("new_", "")] {
         let spelt = |&column: &Column| format!("{before}{}{after}", header.name(column));
         let names: Vec<String> = own.iter().map(spelt).collect();
-        let present = names
-            .iter()
-            .filter(|name| unused.contains_key(&plain(name)))
-            .count();
+        let is_present = |name: &String| unused.contains_key(&plain(name));
         // Alone, `new_cases` beside `cases` is more likely another quantity.
         let is_meant = match before {
-            "new_" => present == names.len() && plain(&names[0]).starts_with("newobs"),
-            _ => present > 0,
+            "new_" => names.iter().all(is_present) && plain(&names[0]).starts_with("newobs"),
+            _ => names.iter().any(is_present),
         };
         if is_meant {
-            let find = |name: &String| match unused.get(&plain(name)) {
-                Some(&Some(column)) => Ok(header.take(column)),
+            let find = |name: &String| match unused.get(&plain(name)).map(Vec::as_slice) {
+                Some(&[column]) => Ok(header.take(column)),
                 _ => header.require(name),
             };
             return names.iter().map(find).collect();

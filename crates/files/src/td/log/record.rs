@@ -2,9 +2,7 @@
 
 use std::borrow::Cow;
 
-use surestep_formats::domain::Domain;
-use surestep_formats::error::{Error, Place};
-use surestep_formats::table::{Column, Header, Row, Table};
+use surestep_formats::{Column, Domain, Error, Header, Place, Row, Table, any_number};
 
 /// The indices and values of the entries that are not zero.
 pub(crate) type SparseRow<'a> = (&'a [u32], &'a [f64]);
@@ -92,10 +90,8 @@ impl Record for Row<'_> {
         if let Some(number) = self.binary(column) {
             return Some(number).filter(|number| !number.is_nan());
         }
-        let text = self.text(column);
-        let number = text.parse().or_else(|_| text.replace(',', ".").parse());
         let flag = || Row::flag(self, Some(column)).ok().map(f64::from);
-        number.ok().or_else(flag)
+        any_number(self.text(column)).or_else(flag)
     }
 }
 

@@ -1,7 +1,8 @@
 //! A log of labelled states, whose model is the empirical reward process.
 
+use surestep_formats::{Column, Error, Header, Labels, Place, forbid, list};
 use surestep_problem::Problem;
-use surestep_td::{EndStates, Next, Note, StateLog, Subject, Values};
+use surestep_td::{Next, Note, StateLog, Subject, Values};
 
 use super::actions::Decisions;
 use super::names::{ACTION, NEXT_STATE, REWARD, STATE, take_given};
@@ -14,10 +15,6 @@ use crate::td::state_weights;
 use crate::td::subjects::Subjects;
 use crate::td::twins::Uses;
 use crate::{limits, start};
-use surestep_formats::error::{Error, Place};
-use surestep_formats::labels::Labels;
-use surestep_formats::quote::list;
-use surestep_formats::table::{Column, Header};
 
 /// How many columns a row lacks to be the header.
 pub(super) fn lacking(header: &Header, columns: &Columns) -> usize {
@@ -26,34 +23,28 @@ pub(super) fn lacking(header: &Header, columns: &Columns) -> usize {
 }
 
 pub(super) fn load(
-    section: &Section<'_>,
+    section: &Section,
     log: &mut dyn Log,
     columns: &Columns,
 ) -> Result<Problem, Error> {
-    let Section { document, keys, .. } = *section;
-    document.forbid(&keys.block, "to a log of features or observations")?;
-    document.forbid(&keys.active_columns, "in place of `features`")?;
-    if keys.target_policy.is_none() {
-        document.forbid(&keys.policy, "to a log that has a `target_policy`")?;
+    forbid(&section.block, "to a log of features or observations")?;
+    forbid(&section.active_columns, "in place of `features`")?;
+    if section.target_policy.is_none() {
+        forbid(&section.policy, "to a log that has a `target_policy`")?;
     }
     if section.values() == Values::Actions {
-        document.forbid(&keys.start, "to a log whose values are those of states")?;
+        forbid(&section.start, "to a log whose values are those of states")?;
     }
     let (steps, mut counts, mut decisions) = read(section, log, columns)?;
     let states = counts.labels;
-    let mut notes = Vec::from_iter(steps.note());
+    let mut notes = Vec::from_iter(steps.header.note());
     let first_place = |state: usize| Place {
         line: counts.first_lines[state],
         ..steps.file()
     };
     notes.extend(counts.uses.check(&states, first_place)?);
-    let explain = |error, labels: &Labels| section.explain(error, labels, steps.file());
-    let end_states = match (steps.knows_terminal_rows(), steps.has_truncated()) {
-        (true, _) => EndStates::None,
-        (false, true) => EndStates::Loops,
-        (false, false) => EndStates::LoopsAndDeadEnds,
-    };
-    let fitted = counts.log.with_end_states(end_states).finish();
+    let explain = |error, labels: &Labels| section.explain_with(error, labels, steps.file());
+    let fitted = counts.log.with_end_states(steps.end_states()).finish();
     let mut fitted = fitted.map_err(|error| explain(error, &states))?;
     if fitted.absorbing().is_empty() {
         steps.check_statuses()?;
@@ -85,8 +76,8 @@ pub(super) fn load(
     let actions = decisions.as_ref().map(|decisions| &decisions.actions);
     let subjects = Subjects::new(&states, actions, &members);
     let labels = &subjects.labels;
-    if let Some(start) = &keys.start {
-        let start = start::read(document, start, labels, &mut notes)?;
+    if let Some(start) = &section.start {
+        let start = start::read(start, labels, &mut notes)?;
         fitted = (fitted.with_start(start)).map_err(|error| explain(error, labels))?;
     }
     let needed_at = |number: usize| Some(first_place(members[number].state));
@@ -100,11 +91,10 @@ pub(super) fn load(
 
 /// Counts the transitions between states. The rows are kept only where their actions matter.
 fn read(
-    section: &Section<'_>,
+    section: &Section,
     log: &mut dyn Log,
     columns: &Columns,
 ) -> Result<(Steps, Counts, Option<Decisions>), Error> {
-    let Section { document, keys, .. } = *section;
     let header = log.header();
     take_given(header, columns)?;
     let state = STATE.require(header, columns)?;
@@ -113,17 +103,17 @@ fn read(
         next_state = header.lookup(&format!("next_{}", header.name(state)))?;
     }
     let mut decisions = None;
-    if keys.target_policy.is_some() || section.values() == Values::Actions {
+    if section.target_policy.is_some() || section.values() == Values::Actions {
         decisions = Some(Decisions::new(ACTION.require(header, columns)?));
     }
-    let given_end = keys.episode_ends.as_deref().copied();
+    let given_end = section.episode_ends.as_deref().copied();
     let mut steps = Steps::find(log, columns, given_end, next_state.is_some())?;
     // The next states could stand under a name that is not known, in rows that are not in order.
     if next_state.is_none() && steps.has_spare_columns() {
         return Err(NEXT_STATE.missing(log.header()));
     }
-    if steps.has_weights() {
-        document.forbid(&keys.target_policy, "to a log with no column of weights")?;
+    if steps.weight.is_some() {
+        forbid(&section.target_policy, "to a log with no column of weights")?;
     }
     log.expect_labels(&Vec::from_iter(next_state.into_iter().chain([state])));
     let mut counts = Counts::default();
@@ -189,10 +179,12 @@ impl Counts {
         self.release(Next::State(from))?;
         let after = step.after;
         match to {
-            Some(to) => (self
-                .log
-                .push(from, step.reward, Next::State(to), step.weight))
-            .map_err(|error| record.place().error(error))?,
+            Some(to) => {
+                let pushed = self
+                    .log
+                    .push(from, step.reward, Next::State(to), step.weight);
+                pushed.map_err(|error| record.place().error(error))?;
+            }
             None => self.waiting = Some((from, step, record.place())),
         }
         limits::TRANSITIONS.check(self.log.distinct(), || record.place())?;

@@ -1,10 +1,9 @@
 //! Unused columns with a few values, such as `running` and `goal`, of which some may end an episode.
 
+use surestep_formats::{Column, Error, Place, Quoted, any_number, is_among, list, plain};
+
 use super::names::Flag;
 use super::record::{Log, Record};
-use surestep_formats::error::{Error, Place};
-use surestep_formats::quote::{Quoted, list};
-use surestep_formats::table::{Column, plain};
 
 /// A column with more distinct values than this is not taken for a status.
 const MOST_VALUES: usize = 16;
@@ -29,8 +28,8 @@ struct UnreadEnds {
 
 /// Whether a cell is this value: the same word in any letter case, or the same number.
 pub(super) fn is_value(cell: &str, value: &str) -> bool {
-    let number = |text: &str| text.replace(',', ".").parse::<f64>().ok();
-    cell.eq_ignore_ascii_case(value) || number(value).is_some_and(|x| number(cell) == Some(x))
+    let is_same_number = |number| any_number(cell) == Some(number);
+    cell.eq_ignore_ascii_case(value) || any_number(value).is_some_and(is_same_number)
 }
 
 /// Takes an unused column that says `running` or the like in most rows and `terminated` or
@@ -51,9 +50,8 @@ pub(super) fn take_worded(log: &mut dyn Log) -> Vec<(Flag, Column, Vec<String>)>
             let Some(cell) = record.spelling(*column) else {
                 return false;
             };
-            let is_among = |words: &[&str]| words.iter().any(|w| cell.eq_ignore_ascii_case(w));
-            *ends += usize::from(is_among(WORDS[0].1));
-            is_among(RUNNING) || WORDS.iter().any(|(_, words)| is_among(words))
+            *ends += usize::from(is_among(&cell, WORDS[0].1));
+            is_among(&cell, RUNNING) || WORDS.iter().any(|(_, words)| is_among(&cell, words))
         });
     });
     let Some(&(column, _)) = (columns.iter()).find(|&&(_, ends)| ends > 0 && 2 * ends <= rows)

@@ -1,5 +1,8 @@
 //! What every log gives for a row: its reward, its weight, and whether and how an episode ends.
 
+use surestep_formats::{Column, Domain, Error, Header, Place, Quoted};
+use surestep_td::EndStates;
+
 use super::lookalikes::{Counter, Known, Lookalike};
 use super::marks::{Marked, Marks};
 use super::names::{ACTION, Flag, REWARD};
@@ -7,10 +10,6 @@ use super::record::{Log, Record};
 use super::status::Status;
 use crate::limits;
 use crate::td::log_keys::{Columns, End};
-use surestep_formats::domain::Domain;
-use surestep_formats::error::{Error, Place};
-use surestep_formats::quote::Quoted;
-use surestep_formats::table::{Column, Header};
 
 #[derive(Debug, thiserror::Error)]
 enum Cause {
@@ -40,7 +39,8 @@ pub(super) struct Step {
 /// Reads the steps of a log.
 pub(super) struct Steps {
     reward: Column,
-    weight: Option<Column>,
+    /// The column of importance ratios.
+    pub weight: Option<Column>,
     marks: Marks,
     /// The time within an episode, and its last value.
     counter: Option<(Column, f64)>,
@@ -53,7 +53,7 @@ pub(super) struct Steps {
     gives_next: bool,
     /// The marks of the current row, unless the log says how the episode of the row before ended.
     unexplained: Option<Marked>,
-    header: Header,
+    pub header: Header,
     rows: usize,
 }
 
@@ -119,19 +119,13 @@ impl Steps {
         spare_columns(&self.header).next().is_some()
     }
 
-    /// Whether the log itself, or the key `episode_ends`, says which ends are terminal.
-    pub fn knows_terminal_rows(&self) -> bool {
-        self.marks.has_ends() || self.given_end.is_some()
-    }
-
-    /// Whether some column holds importance ratios.
-    pub fn has_weights(&self) -> bool {
-        self.weight.is_some()
-    }
-
-    /// Whether some column flags the episodes that are cut short.
-    pub fn has_truncated(&self) -> bool {
-        self.marks.column(Flag::Truncated).is_some()
+    /// Which states may be taken to end episodes, where neither the log nor `episode_ends` says which ends are terminal.
+    pub fn end_states(&self) -> EndStates {
+        match self.marks.column(Flag::Truncated) {
+            _ if self.marks.has_ends() || self.given_end.is_some() => EndStates::None,
+            Some(_) => EndStates::Loops,
+            None => EndStates::LoopsAndDeadEnds,
+        }
     }
 
     pub fn read(&mut self, record: &dyn Record) -> Result<Step, Error> {
@@ -194,19 +188,13 @@ impl Steps {
         for lookalike in self.lookalikes.drain(..) {
             lookalike.check(&self.header.place, self.rows)?;
         }
-        Ok(self
-            .given_end
-            .filter(|&end| end == End::Terminal && !self.marks.has_ends()))
+        let is_terminal = self.given_end == Some(End::Terminal) && !self.marks.has_ends();
+        Ok(is_terminal.then_some(End::Terminal))
     }
 
     /// The file, without a line.
     pub fn file(&self) -> Place {
         Place::file(&self.header.place.file)
-    }
-
-    /// Says which columns were not read, if any.
-    pub fn note(&self) -> Option<String> {
-        self.header.note()
     }
 }
 
