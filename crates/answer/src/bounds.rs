@@ -85,19 +85,16 @@ impl fmt::Display for Bounds {
             "The paper's assumptions, in the {} reading at p = {}",
             self.reading, self.moment
         )?;
-        for Assumption {
-            name,
-            holds,
-            detail,
-        } in &self.assumptions
-        {
-            let status = holds.map_or("-", |holds| if holds { "holds" } else { "fails" });
-            let label = format!("  {name:4} {status:6} ");
+        for one in &self.assumptions {
+            let status = one
+                .holds
+                .map_or("-", |holds| if holds { "holds" } else { "fails" });
+            let label = format!("  {:4} {status:6} ", one.name);
             let indent = " ".repeat(label.len());
             let layout = textwrap::Options::new(WIDTH)
                 .initial_indent(&label)
                 .subsequent_indent(&indent);
-            writeln!(formatter, "{}", textwrap::fill(detail, layout))?;
+            writeln!(formatter, "{}", textwrap::fill(&one.detail, layout))?;
         }
         let rows = self.constants.iter().map(|row| {
             [

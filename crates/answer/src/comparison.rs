@@ -1,6 +1,7 @@
 //! Algorithms and their parameters side by side, each at its best step.
 
 use indexmap::IndexMap;
+use itertools::chain;
 use serde::{Deserialize, Serialize};
 pub use surestep_rule::Parameter;
 
@@ -30,7 +31,7 @@ pub struct Compared {
 }
 
 /// The best constant step of one algorithm, with the curves around it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct BestStep {
     /// Only the mean-square limit is looked for.
     pub limits: Limits,
@@ -83,21 +84,8 @@ impl BestStep {
         Self {
             limits,
             steps,
-            step: None,
-            error: None,
-            error_interval: None,
             method,
-            judged_by: None,
-            replicas: None,
-            good_steps: None,
-            past_limit: false,
-            risk: None,
-            doubts: Vec::new(),
-            reason: None,
-            minimum_error: None,
-            decibels: None,
-            sweep: Vec::new(),
-            curve: Vec::new(),
+            ..Self::default()
         }
     }
 }
@@ -125,12 +113,10 @@ pub struct Tuned {
 
 impl Tuned {
     /// No step, for this reason.
-    pub fn without_step(best: BestStep, reason: impl ToString) -> Self {
+    pub fn without_step(mut best: BestStep, reason: impl ToString) -> Self {
+        best.reason = Some(reason.to_string());
         Self {
-            best: BestStep {
-                reason: Some(reason.to_string()),
-                ..best
-            },
+            best,
             choosing_error: None,
             samples: Vec::new(),
         }
@@ -140,20 +126,18 @@ impl Tuned {
     pub fn lower_by(&mut self, amount: f64) {
         let best = &mut self.best;
         let sweep = best.sweep.iter_mut().map(|point| &mut point.figure);
-        let figures = sweep.chain(best.curve.iter_mut().map(|point| &mut point.figure));
-        figures
-            .flat_map(|figure| {
-                [
-                    Some(&mut figure.value),
-                    figure.lower.as_mut(),
-                    figure.upper.as_mut(),
-                ]
-            })
-            .chain([best.error.as_mut(), self.choosing_error.as_mut()])
-            .flatten()
-            .chain(best.error_interval.iter_mut().flatten())
-            .chain(&mut self.samples)
-            .for_each(|error| *error -= amount);
+        let curve = best.curve.iter_mut().map(|point| &mut point.figure);
+        let of_figures = chain(sweep, curve)
+            .flat_map(|figure| chain!([&mut figure.value], &mut figure.lower, &mut figure.upper));
+        let of_best = chain(&mut best.error, best.error_interval.iter_mut().flatten());
+        for error in chain!(
+            of_figures,
+            of_best,
+            &mut self.choosing_error,
+            &mut self.samples
+        ) {
+            *error -= amount;
+        }
     }
 }
 
@@ -202,9 +186,7 @@ impl ComparisonShard {
 
     /// Whether it holds the rows of its share.
     pub fn is_whole(&self) -> bool {
-        self.rows
-            .iter()
-            .map(|row| row.index)
-            .eq(self.share.rows(self.combinations))
+        let indices = self.rows.iter().map(|row| row.index);
+        indices.eq(self.share.rows(self.combinations))
     }
 }

@@ -17,6 +17,7 @@ mod stage;
 mod step;
 mod tuning;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 pub use surestep_problem::Kind;
 
@@ -35,7 +36,7 @@ pub use self::step::Step;
 pub use self::tuning::*;
 
 /// The version of the JSON that this release writes.
-pub const FORMAT: u32 = 1;
+const FORMAT: u32 = 1;
 
 /// Why stored JSON is not an [`Answer`].
 #[derive(Debug, thiserror::Error)]
@@ -151,10 +152,8 @@ impl Answer {
                 ReadError::Foreign(error)
             }
         };
-        match serde_json::from_slice::<Header>(json)
-            .map_err(fault)?
-            .format
-        {
+        let header: Header = serde_json::from_slice(json).map_err(fault)?;
+        match header.format {
             ..=FORMAT => serde_json::from_slice(json).map_err(fault),
             newer => Err(ReadError::Newer(newer)),
         }
@@ -182,13 +181,9 @@ impl Answer {
 
     /// The notes that are not about the JSON, the most important first.
     pub fn remarks(&self) -> Vec<&Note> {
-        let mut notes: Vec<&Note> = self
-            .notes
-            .iter()
-            .filter(|note| note.importance() != Importance::Field)
-            .collect();
-        notes.sort_by_key(|note| note.importance());
-        notes
+        let is_remark = |note: &&Note| note.importance() != Importance::Field;
+        let remarks = self.notes.iter().filter(is_remark);
+        remarks.sorted_by_key(|note| note.importance()).collect()
     }
 
     /// Why this field is `null`, where the answer was not read back from JSON.

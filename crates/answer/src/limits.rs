@@ -4,7 +4,7 @@ pub use surestep_limits::{Stable, Unstable};
 use crate::step::Step;
 
 /// How a number is known.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Method {
     /// Its lower end is certified.
@@ -12,6 +12,7 @@ pub enum Method {
     /// It is solved to tolerance.
     Exact,
     /// It is simulated or only bracketed, or comes from a model fitted to data.
+    #[default]
     Estimate,
 }
 
@@ -101,10 +102,8 @@ impl Limit {
 
     /// Whether the bracket has closed, so that every step below the value is known to be stable.
     pub fn is_solved(&self) -> bool {
-        let is_closed = self
-            .upper
-            .is_some_and(|upper| upper <= surestep_limits::TIGHT * self.stable_up_to);
-        self.method != Method::Estimate || is_closed
+        let is_tight = |upper| upper <= surestep_limits::TIGHT * self.stable_up_to;
+        self.method != Method::Estimate || self.upper.is_some_and(is_tight)
     }
 
     /// Whether `step` is stable, or `None` if that is not known.

@@ -1,7 +1,6 @@
 //! What a reader should know beside the numbers. In JSON a note is its sentence.
 
-use std::fmt;
-
+use itertools::Itertools;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::errors::Tails;
@@ -99,53 +98,75 @@ impl Reason {
 }
 
 /// One thing that a reader should know.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, derive_more::Display)]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "each variant's sentence says what it means")]
 pub enum Note {
     /// A sentence from a library or from a stored result.
+    #[display("{_1}")]
     Text(Importance, String),
     /// Why these fields of the JSON are `null`.
+    #[display("`{}`: null, as {_1}.", _0.join("`, `"))]
     Null(Vec<String>, Reason),
-    Blocks {
-        length: f64,
-        checked: bool,
-    },
-    FittedToLog {
-        transitions: usize,
-    },
-    Span {
-        span: usize,
-        dimension: usize,
-    },
+    #[display(
+        "The limits and simulations are about the data resampled in blocks of mean length {length:.0}, \
+         not the process behind them.{}",
+        if *checked { "" } else { " To check that length, double it with the key `block`." }
+    )]
+    Blocks { length: f64, checked: bool },
+    #[display(
+        "The results are about the {} logged transitions, not the process behind them.",
+        count(*transitions as u64)
+    )]
+    FittedToLog { transitions: usize },
+    #[display(
+        "The input windows span {span} of the {dimension} dimensions. θ* is the limit reached from \
+         theta0, and errors are measured in that span."
+    )]
+    Span { span: usize, dimension: usize },
+    #[display("Silent windows, which make no update: {}.", count(*_0 as u64))]
     SilentWindows(usize),
-    FailedResamples {
-        failed: usize,
-        count: usize,
-    },
+    #[display(
+        "{failed} of {count} resamples of the data gave no model, so the intervals may be too narrow."
+    )]
+    FailedResamples { failed: usize, count: usize },
+    #[display(
+        "The limit has no interval over resamples of the data, as {}.",
+        Reason::PastBudget
+    )]
     NoDataInterval,
+    #[display("The step {_0} has no certificate and no error bound, as {_1}.")]
     NoCertificate(f64, Reason),
+    #[display("There is no error bound, as {_0}.")]
     NoErrorBound(Reason),
+    #[display("No error is predicted, as {_0}.")]
     NoPrediction(Reason),
+    #[display("The errors are simulated and not exact, as {_0}.")]
     NotExact(Reason),
+    #[display("The steps are compared by simulation on shared paths.")]
     SimulatedSearch,
+    #[display("A simulation ran on the processor, because {_0}.")]
     OnProcessor(String),
+    #[display(
+        "Nothing ran on the GPU: it takes simulations, and exact errors, limits and replays of a recording are found on the processor."
+    )]
     GpuIdle,
+    #[display(
+        "The step {_0} is not stable: its error grows without bound. `surestep limits` gives the stable steps."
+    )]
     UnstableStep(Step),
+    #[display(
+        "Early points of the predicted curve give the trend, without the ripple of a nearly periodic chain."
+    )]
     SmoothedCurve,
-    ShortCheck {
-        steps: u64,
-    },
+    #[display("To save time the simulated check stops after {} steps; --replicas runs them all.", count(*steps))]
+    ShortCheck { steps: u64 },
+    #[display("{}", tails_in_words(*_0, _1))]
     Tails(Tails, Vec<Step>),
-    Diverged {
-        step: Step,
-        runs: usize,
-        of: usize,
-    },
-    OneRunDominates {
-        step: Step,
-        share: f64,
-    },
+    #[display("At the step {step}, {} of {} runs diverged. They stay in every mean.", count(*runs as u64), count(*of as u64))]
+    Diverged { step: Step, runs: usize, of: usize },
+    #[display("At the step {step}, one run carries {:.0}% of the mean, so its interval may be too narrow.", 100.0 * share)]
+    OneRunDominates { step: Step, share: f64 },
 }
 
 impl Note {
@@ -169,77 +190,8 @@ impl Note {
     }
 }
 
-impl fmt::Display for Note {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let number = |value: &usize| count(*value as u64);
-        match self {
-            Self::Text(_, text) => out.write_str(text),
-            Self::Null(fields, reason) => write!(out, "`{}`: null, as {reason}.", fields.join("`, `")),
-            Self::Blocks { length, checked } => write!(
-                out,
-                "The limits and simulations are about the data resampled in blocks of mean length {length:.0}, \
-                 not the process behind them.{}",
-                if *checked { "" } else { " To check that length, double it with the key `block`." }
-            ),
-            Self::FittedToLog { transitions } => write!(
-                out,
-                "The results are about the {} logged transitions, not the process behind them.",
-                number(transitions)
-            ),
-            Self::Span { span, dimension } => write!(
-                out,
-                "The input windows span {span} of the {dimension} dimensions. θ* is the limit reached from \
-                 theta0, and errors are measured in that span."
-            ),
-            Self::SilentWindows(windows) => write!(out, "Silent windows, which make no update: {}.", number(windows)),
-            Self::FailedResamples { failed, count } => write!(
-                out,
-                "{failed} of {count} resamples of the data gave no model, so the intervals may be too narrow."
-            ),
-            Self::NoDataInterval => write!(out, "The limit has no interval over resamples of the data, as {}.", Reason::PastBudget),
-            Self::NoCertificate(step, reason) => write!(out, "The step {step} has no certificate and no error bound, as {reason}."),
-            Self::NoErrorBound(reason) => write!(out, "There is no error bound, as {reason}."),
-            Self::NoPrediction(reason) => write!(out, "No error is predicted, as {reason}."),
-            Self::NotExact(reason) => write!(out, "The errors are simulated and not exact, as {reason}."),
-            Self::SimulatedSearch => out.write_str("The steps are compared by simulation on shared paths."),
-            Self::OnProcessor(reason) => write!(out, "A simulation ran on the processor, because {reason}."),
-            Self::GpuIdle => out.write_str(
-                "Nothing ran on the GPU: it takes simulations, and exact errors, limits and replays of a recording are found on the processor.",
-            ),
-            Self::UnstableStep(step) => write!(
-                out,
-                "The step {step} is not stable: its error grows without bound. `surestep limits` gives the stable steps."
-            ),
-            Self::SmoothedCurve => out.write_str(
-                "Early points of the predicted curve give the trend, without the ripple of a nearly periodic chain.",
-            ),
-            Self::ShortCheck { steps } => write!(
-                out,
-                "To save time the simulated check stops after {} steps; --replicas runs them all.",
-                count(*steps)
-            ),
-            Self::Tails(tails, steps) => {
-                let steps: Vec<String> = steps.iter().map(Step::to_string).collect();
-                let (heading, warning) = tails_in_words(*tails);
-                write!(out, "{heading}: the {} {}. {warning}", if steps.len() == 1 { "step" } else { "steps" }, steps.join(", "))
-            }
-            Self::Diverged { step, runs, of } => write!(
-                out,
-                "At the step {step}, {} of {} runs diverged. They stay in every mean.",
-                number(runs),
-                number(of)
-            ),
-            Self::OneRunDominates { step, share } => write!(
-                out,
-                "At the step {step}, one run carries {:.0}% of the mean, so its interval may be too narrow.",
-                100.0 * share
-            ),
-        }
-    }
-}
-
-fn tails_in_words(tails: Tails) -> (&'static str, &'static str) {
-    match tails {
+fn tails_in_words(tails: Tails, steps: &[Step]) -> String {
+    let (heading, warning) = match tails {
         Tails::Unstable => (
             "Past the mean-square limit",
             "There the expected error can grow without bound while most runs look calm, and the standard error of a simulated mean means nothing.",
@@ -256,7 +208,10 @@ fn tails_in_words(tails: Tails) -> (&'static str, &'static str) {
             "Below the fourth-moment limit",
             "There a standard error means what it says.",
         ),
-    }
+    };
+    let noun = if steps.len() == 1 { "step" } else { "steps" };
+    let steps = steps.iter().join(", ");
+    format!("{heading}: the {noun} {steps}. {warning}")
 }
 
 impl Serialize for Note {

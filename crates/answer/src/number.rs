@@ -61,11 +61,8 @@ pub fn count(value: u64) -> String {
 
 /// A count and its noun: `1 state`, `2,000 states`.
 pub fn counted(value: u64, noun: &str) -> String {
-    format!(
-        "{} {noun}{}",
-        count(value),
-        if value == 1 { "" } else { "s" }
-    )
+    let plural = if value == 1 { "" } else { "s" };
+    format!("{} {noun}{plural}", count(value))
 }
 
 #[cfg(test)]

@@ -1,6 +1,5 @@
 //! One share of a simulation, as it is stored.
 
-use std::fmt;
 use std::ops::Range;
 use std::str::FromStr;
 
@@ -20,10 +19,11 @@ pub struct PlannedStep {
 }
 
 /// The most shards of one simulation.
-pub const MAX_SHARDS: usize = 1_000_000;
+const MAX_SHARDS: usize = 1_000_000;
 
 /// Share `I` of `N`, counted from 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, derive_more::Display)]
+#[display("{index}/{count}")]
 #[serde(try_from = "String", into = "String")]
 pub struct Share {
     index: usize,
@@ -65,18 +65,13 @@ impl FromStr for Share {
     type Err = NoSuchShare;
 
     fn from_str(text: &str) -> Result<Self, NoSuchShare> {
-        let read = |(index, count): (&str, &str)| {
-            Some(Self {
-                index: index.parse().ok()?,
-                count: count.parse().ok()?,
-            })
-        };
-        let valid =
-            |share: &Self| (1..=share.count).contains(&share.index) && share.count <= MAX_SHARDS;
-        text.split_once('/')
-            .and_then(read)
-            .filter(valid)
-            .ok_or_else(|| NoSuchShare(text.to_owned()))
+        let (index, count) = text.split_once('/').unwrap_or_default();
+        match (index.parse(), count.parse()) {
+            (Ok(index @ 1..), Ok(count @ ..=MAX_SHARDS)) if index <= count => {
+                Ok(Self { index, count })
+            }
+            _ => Err(NoSuchShare(text.to_owned())),
+        }
     }
 }
 
@@ -85,12 +80,6 @@ impl TryFrom<String> for Share {
 
     fn try_from(text: String) -> Result<Self, NoSuchShare> {
         text.parse()
-    }
-}
-
-impl fmt::Display for Share {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}/{}", self.index, self.count)
     }
 }
 

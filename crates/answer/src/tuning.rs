@@ -114,20 +114,13 @@ pub struct TunedSchedule {
 impl TunedSchedule {
     /// The schedule alone.
     pub fn step(&self) -> Step {
-        let Self {
-            scale,
-            offset,
-            power,
-            ..
-        } = *self;
-        if power == 0.0 {
-            Step::Constant(scale)
-        } else {
-            Step::Polynomial {
-                scale,
-                offset,
+        match self.power {
+            0.0 => Step::Constant(self.scale),
+            power => Step::Polynomial {
+                scale: self.scale,
+                offset: self.offset,
                 power,
-            }
+            },
         }
     }
 }

@@ -1,5 +1,5 @@
 //! The `surestep` command.
 
 fn main() -> std::process::ExitCode {
-    surestep::command::main()
+    surestep::command::main(std::env::args_os()).into()
 }

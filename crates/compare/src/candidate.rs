@@ -37,14 +37,11 @@ impl Candidate {
     /// Runs this rule in place of the problem's own, and adds its parameters to the labels.
     #[must_use]
     pub fn with_rule(mut self, rule: Rule) -> Self {
-        self.parameters.extend(
-            rule.parameters()
-                .map(|(name, value)| (name.to_owned(), value.clone())),
-        );
-        Self {
-            rule: Some(rule),
-            ..self
+        for (name, value) in rule.parameters() {
+            self.parameters.insert(name.to_owned(), value.clone());
         }
+        self.rule = Some(rule);
+        self
     }
 
     /// A rule's problem is solved only when its turn comes, so that a study holds few solutions at once.
@@ -59,9 +56,7 @@ impl Candidate {
 
     /// All that sets it apart from the other candidates on one problem.
     pub(crate) fn identity(&self) -> String {
-        format!(
-            "{:?}",
-            (&self.algorithm, &self.parameters, &self.problem.fingerprint)
-        )
+        let parts = (&self.algorithm, &self.parameters, &self.problem.fingerprint);
+        format!("{parts:?}")
     }
 }

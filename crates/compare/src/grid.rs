@@ -1,8 +1,10 @@
 //! Every combination of some rules and the values of their parameters.
 
+use std::collections::HashSet;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
+use itertools::{Itertools, chain, iproduct};
 use surestep_problem::{Change, Problem};
 use surestep_rule::{BuiltIn, Family, Rule, Setting};
 use surestep_sa::Source;
@@ -12,7 +14,7 @@ use crate::candidate::Candidate;
 use crate::error::Error;
 
 /// The most rows of one comparison.
-pub const MAX_COMBINATIONS: usize = 100_000;
+const MAX_COMBINATIONS: usize = 100_000;
 
 /// A name and its values.
 type Variation = (String, Vec<f64>);
@@ -40,10 +42,7 @@ impl Grid {
     /// Varies `lambda`, `taps` or `epsilon`, or a parameter of those rules that have it.
     #[must_use]
     pub fn vary(mut self, name: impl Into<String>, values: impl IntoIterator<Item = f64>) -> Self {
-        let mut seen = std::collections::HashSet::new();
-        let distinct = values
-            .into_iter()
-            .filter(|value| seen.insert(value.to_bits()));
+        let distinct = values.into_iter().unique_by(|value| value.to_bits());
         self.variations.push((name.into(), distinct.collect()));
         self
     }
@@ -60,32 +59,23 @@ impl Grid {
         let rules = self.rules(problem, &data, setting)?;
         let keys = self.varied_keys(&rules, setting)?;
         let varied_in = |rule: &Rule| -> Vec<&Variation> {
-            self.variations
-                .iter()
-                .filter(|(name, _)| has_parameter(rule, name))
-                .collect()
+            let is_its_own = |(name, _): &&Variation| has_parameter(rule, name);
+            self.variations.iter().filter(is_its_own).collect()
         };
-        let size = |variations: &[&Variation]| {
-            variations
-                .iter()
-                .map(|(_, values)| values.len() as f64)
-                .product::<f64>()
+        let size = |variations: &[&Variation]| -> f64 {
+            let lengths = variations.iter().map(|(_, values)| values.len() as f64);
+            lengths.product()
         };
-        if size(&keys) * rules.iter().map(|rule| size(&varied_in(rule))).sum::<f64>()
-            > MAX_COMBINATIONS as f64
-        {
+        let versions: f64 = rules.iter().map(|rule| size(&varied_in(rule))).sum();
+        if size(&keys) * versions > MAX_COMBINATIONS as f64 {
             return Err(Error::TooManyCombinations(MAX_COMBINATIONS).into());
         }
         let mut problems = Vec::new();
         for choice in choices(&keys) {
-            let changes: Vec<Change> = choice
-                .iter()
-                .map(|&(name, value)| change(name, value))
-                .collect::<Result<_, _>>()?;
-            let problem = if changes.is_empty() {
-                problem.clone()
-            } else {
-                changed(&changes)?
+            let changes: Vec<Change> = choice.iter().map(change).try_collect()?;
+            let problem = match changes[..] {
+                [] => problem.clone(),
+                _ => changed(&changes)?,
             };
             problems.push((choice, Arc::new(problem)));
         }
@@ -95,17 +85,12 @@ impl Grid {
             for choice in choices(&varied_in(rule)) {
                 versions.push((checked(rule, &choice, &data, setting)?, choice));
             }
-            for (keys, problem) in &problems {
-                for (rule, choice) in &versions {
-                    let named = Candidate::new(rule.name(), problem.clone());
-                    let labelled = keys
-                        .iter()
-                        .chain(choice)
-                        .fold(named, |candidate, &(name, value)| {
-                            candidate.labelled(name, value)
-                        });
-                    candidates.push(labelled.with_rule(rule.clone()));
+            for ((keys, problem), (rule, choice)) in iproduct!(&problems, &versions) {
+                let mut candidate = Candidate::new(rule.name(), problem.clone());
+                for &(name, value) in chain(keys, choice) {
+                    candidate = candidate.labelled(name, value);
                 }
+                candidates.push(candidate.with_rule(rule.clone()));
             }
         }
         Ok(candidates)
@@ -120,14 +105,12 @@ impl Grid {
         let own = problem.rule().ok_or(Error::NoAlgorithms)?;
         let mut rules = Vec::new();
         if self.algorithms.is_empty() {
-            let others = BuiltIn::all()
-                .filter(|_| self.variations.is_empty())
-                .map(|built_in| built_in.rule());
             rules.push(own.clone());
-            rules
-                .extend(others.filter(|rule| {
-                    rule.name() != own.name() && check(rule, data, setting).is_ok()
-                }));
+        }
+        if self.algorithms.is_empty() && self.variations.is_empty() {
+            let others = BuiltIn::all().filter(|other| other.name() != own.name());
+            let others = others.map(|other| other.rule());
+            rules.extend(others.filter(|rule| check(rule, data, setting).is_ok()));
         }
         for name in &self.algorithms {
             let rule = match BuiltIn::for_family(name, setting.family()) {
@@ -149,26 +132,20 @@ impl Grid {
             Family::Filter => &["taps", "epsilon"],
         };
         let mut keys = Vec::new();
-        for (index, variation @ (name, _)) in self.variations.iter().enumerate() {
-            if self.variations[..index]
-                .iter()
-                .any(|earlier| earlier.0 == *name)
-            {
+        let mut seen = HashSet::new();
+        for variation @ (name, _) in &self.variations {
+            if !seen.insert(name) {
                 return Err(Error::VariedTwice(name.clone()));
             }
             if rules.iter().any(|rule| has_parameter(rule, name)) {
                 continue;
             }
             if !own_keys.contains(&name.as_str()) {
-                let parameters = rules
-                    .iter()
-                    .flat_map(Rule::parameters)
-                    .map(|(name, _)| name);
-                let known: std::collections::BTreeSet<&str> =
-                    parameters.chain(own_keys.iter().copied()).collect();
+                let parameters = rules.iter().flat_map(Rule::parameters).map(|one| one.0);
+                let known = parameters.chain(own_keys.iter().copied()).sorted().dedup();
                 return Err(Error::NoSuchParameter {
                     name: name.clone(),
-                    known: known.into_iter().map(str::to_owned).collect(),
+                    known: known.map(str::to_owned).collect(),
                 });
             }
             keys.push(variation);
@@ -182,42 +159,26 @@ fn has_parameter(rule: &Rule, name: &str) -> bool {
 }
 
 /// Every way to take one value of each variation. The last changes fastest.
-fn choices<'a>(variations: &[&'a Variation]) -> Vec<Choice<'a>> {
+fn choices<'a>(variations: &[&'a Variation]) -> impl Iterator<Item = Choice<'a>> {
+    let named = |(name, values): &'a Variation| values.iter().map(|&value| (name.as_str(), value));
     variations
         .iter()
-        .fold(vec![Vec::new()], |earlier, (name, values)| {
-            let longer = |choice: &Choice<'a>| -> Vec<Choice<'a>> {
-                values
-                    .iter()
-                    .map(|&value| [choice.as_slice(), &[(name.as_str(), value)]].concat())
-                    .collect()
-            };
-            earlier.iter().flat_map(longer).collect()
-        })
+        .copied()
+        .map(named)
+        .multi_cartesian_product()
 }
 
-fn change(name: &str, value: f64) -> Result<Change, Error> {
-    let (change, expected) = match name {
-        "lambda" => (
-            (0.0..=1.0)
-                .contains(&value)
-                .then_some(Change::Lambda(value)),
-            "from 0 to 1",
-        ),
-        "taps" => (
-            NonZeroUsize::new(value as usize)
-                .filter(|_| value.fract() == 0.0)
-                .map(Change::Taps),
-            "a whole number of at least 1",
-        ),
-        _ => (
-            (0.0..f64::INFINITY)
-                .contains(&value)
-                .then_some(Change::Epsilon(value)),
-            "at least 0",
-        ),
+fn change(&(name, value): &(&str, f64)) -> Result<Change, Error> {
+    let taps = NonZeroUsize::new(value as usize).filter(|_| value.fract() == 0.0);
+    let expected = match (name, taps) {
+        ("lambda", _) if (0.0..=1.0).contains(&value) => return Ok(Change::Lambda(value)),
+        ("lambda", _) => "from 0 to 1",
+        ("taps", Some(taps)) => return Ok(Change::Taps(taps)),
+        ("taps", None) => "a whole number of at least 1",
+        _ if (0.0..f64::INFINITY).contains(&value) => return Ok(Change::Epsilon(value)),
+        _ => "at least 0",
     };
-    change.ok_or_else(|| Error::OutOfRange {
+    Err(Error::OutOfRange {
         name: name.to_owned(),
         expected,
         value,
@@ -231,18 +192,18 @@ fn checked(
     data: &Source,
     setting: Setting,
 ) -> Result<Rule, Error> {
-    let changed = choice
-        .iter()
-        .try_fold(rule.clone(), |rule, &(name, value)| {
-            rule.with_parameter(name, value)
-        });
-    changed
-        .map_err(surestep_sa::Error::from)
-        .and_then(|changed| check(&changed, data, setting).map(|()| changed))
-        .map_err(|source| Error::Rule {
-            algorithm: rule.name().to_owned(),
-            source,
-        })
+    let refusal = |source| Error::Rule {
+        algorithm: rule.name().to_owned(),
+        source,
+    };
+    let mut changed = rule.clone();
+    for &(name, value) in choice {
+        changed = changed
+            .with_parameter(name, value)
+            .map_err(|error| refusal(error.into()))?;
+    }
+    check(&changed, data, setting).map_err(refusal)?;
+    Ok(changed)
 }
 
 fn check(rule: &Rule, data: &Source, setting: Setting) -> Result<(), surestep_sa::Error> {

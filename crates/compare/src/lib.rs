@@ -10,6 +10,6 @@ mod workers;
 
 pub use self::candidate::Candidate;
 pub use self::error::Error;
-pub use self::grid::{Grid, MAX_COMBINATIONS};
+pub use self::grid::Grid;
 pub use self::ranking::merge;
 pub use self::study::Study;

@@ -1,5 +1,6 @@
 //! From tuned rows to one ranked table.
 
+use itertools::Itertools;
 use surestep_analysis::Faults;
 use surestep_answer::{
     Answer, Compared, Figure, Importance, Loss, Method, Note, Reason, Tuned, Unranked, ValueTarget,
@@ -32,28 +33,23 @@ pub(crate) fn ranked(mut answer: Answer) -> Answer {
     if let Some((_, others)) = rows.split_first_mut() {
         others.sort_by(|a, b| or_last(a.tuned.best.error).total_cmp(&or_last(b.tuned.best.error)));
     }
-    let differences: Vec<Option<Figure>> = rows
-        .iter()
-        .enumerate()
-        .map(|(rank, row)| difference(&row.tuned, &rows[0].tuned).filter(|_| rank > 0))
-        .collect();
-    let compared = |(row, difference): (Unranked, _)| Compared {
+    let winner = rows.first().map(|row| row.tuned.clone());
+    let compared = |(rank, row): (usize, Unranked)| Compared {
+        difference: (winner.as_ref().filter(|_| rank > 0))
+            .and_then(|winner| difference(&row.tuned, winner)),
         algorithm: row.algorithm,
         parameters: row.parameters,
         best: row.tuned.best,
-        difference,
     };
-    answer.comparison = std::iter::zip(rows, differences).map(compared).collect();
+    answer.comparison = rows.into_iter().enumerate().map(compared).collect();
     add_notes(&mut answer);
     answer
 }
 
 /// Filters of other lengths have other Wiener errors, so every excess is taken over the least of them.
 fn share_baseline(rows: &mut [Unranked]) {
-    let least = rows
-        .iter()
-        .filter_map(|row| row.tuned.best.minimum_error)
-        .fold(f64::INFINITY, f64::min);
+    let minima = rows.iter().filter_map(|row| row.tuned.best.minimum_error);
+    let least = minima.fold(f64::INFINITY, f64::min);
     for Unranked { tuned, .. } in rows {
         if let Some(own) = tuned.best.minimum_error {
             tuned.lower_by(least - own);
@@ -66,23 +62,15 @@ fn share_baseline(rows: &mut [Unranked]) {
 /// interval.
 fn difference(row: &Tuned, winner: &Tuned) -> Option<Figure> {
     let [error, least] = [row.best.error?, winner.best.error?];
-    let is_exact = [row, winner]
-        .iter()
-        .all(|tuned| tuned.best.method == Method::Exact);
-    let method = if is_exact {
-        Method::Exact
-    } else {
-        Method::Estimate
+    let method = match (row.best.method, winner.best.method) {
+        (Method::Exact, Method::Exact) => Method::Exact,
+        _ => Method::Estimate,
     };
     let sample = |tuned: &Tuned, index: usize, exact: f64| {
         tuned.samples.get(index).copied().unwrap_or(exact)
     };
-    let count = [row, winner]
-        .iter()
-        .map(|tuned| tuned.samples.len())
-        .filter(|&count| count > 0)
-        .min();
-    let Some(count) = count else {
+    let counts = [row, winner].map(|tuned| tuned.samples.len());
+    let Some(count) = counts.into_iter().filter(|&count| count > 0).min() else {
         return Some(Figure::solved(error - least, method));
     };
     let pairs: Vec<f64> = (0..count)
@@ -94,15 +82,11 @@ fn difference(row: &Tuned, winner: &Tuned) -> Option<Figure> {
 
 fn add_notes(answer: &mut Answer) {
     let rows = &answer.comparison;
-    let differ_in = |name: &str| {
-        rows.iter()
-            .any(|row| row.parameters.get(name) != rows[0].parameters.get(name))
-    };
+    let differ_in = |name: &str| !rows.iter().map(|row| row.parameters.get(name)).all_equal();
     let targets_differ = match answer.criterion.map(|criterion| criterion.loss) {
         Some(Loss::Parameter) => {
-            differ_in("lambda")
-                || differ_in("taps")
-                || rows.iter().any(|row| row.algorithm != rows[0].algorithm)
+            let is_one_rule = rows.iter().map(|row| &row.algorithm).all_equal();
+            differ_in("lambda") || differ_in("taps") || !is_one_rule
         }
         Some(Loss::Projected) => differ_in("lambda"),
         _ => differ_in("lambda") && answer.problem.value_target == Some(ValueTarget::ThetaStar),

@@ -73,18 +73,12 @@ impl<'a> Study<'a> {
 
     /// One share of the rows, for [`merge`](crate::merge).
     pub fn shard(&self, share: Share) -> Result<Answer, Error> {
-        if !self
-            .request
-            .schedules
-            .iter()
-            .all(|schedule| matches!(Step::from(schedule), Step::Constant(_)))
-        {
+        let is_constant = |schedule| matches!(Step::from(schedule), Step::Constant(_));
+        if !self.request.schedules.iter().all(is_constant) {
             return Err(Error::NotConstant);
         }
         (self.progress)(Stage::Comparing, 0.0);
-        let outline = self
-            .analysis(self.problem, self.request.clone())
-            .outline()?;
+        let outline = self.analysis(self.problem, &self.request).outline()?;
         // Rows share their paths if they share the seed and the number of runs.
         let request = Request {
             replicas: Some(outline.replicas),
@@ -109,15 +103,13 @@ impl<'a> Study<'a> {
             })
         })?;
         let identities: Vec<String> = self.candidates.iter().map(Candidate::identity).collect();
-        let design = format!(
-            "{:?}",
-            (identities, request, self.request.replicas, outline.steps)
-        );
+        let design = (identities, request, self.request.replicas, outline.steps);
+        let design = XxHash3_128::oneshot(format!("{design:?}").as_bytes());
         let shard = ComparisonShard {
             share,
             version: env!("CARGO_PKG_VERSION").to_owned(),
             fingerprint: self.problem.fingerprint.clone(),
-            design: format!("{:032x}", XxHash3_128::oneshot(design.as_bytes())),
+            design: format!("{design:032x}"),
             combinations: self.candidates.len(),
             rows,
         };
@@ -127,8 +119,8 @@ impl<'a> Study<'a> {
         })
     }
 
-    fn analysis<'b>(&'b self, problem: &'b Problem, request: Request) -> Analysis<'b> {
-        let analysis = Analysis::new(problem, request).with_backend(self.backend);
+    fn analysis<'b>(&'b self, problem: &'b Problem, request: &Request) -> Analysis<'b> {
+        let analysis = Analysis::new(problem, request.clone()).with_backend(self.backend);
         match self.cancel {
             Some(flag) => analysis.with_cancel(flag),
             None => analysis,
@@ -144,10 +136,8 @@ impl<'a> Study<'a> {
         outline: &Outline,
     ) -> Result<Tuned, Error> {
         let failed = |reason: String| {
-            Tuned::without_step(
-                BestStep::new(Limits::default(), outline.steps, Method::Estimate),
-                reason,
-            )
+            let best = BestStep::new(Limits::default(), outline.steps, Method::Estimate);
+            Tuned::without_step(best, reason)
         };
         let problem = match candidate.problem() {
             Ok(problem) => problem,
@@ -159,10 +149,7 @@ impl<'a> Study<'a> {
             past_limit: share >= LEAST_SHARE,
             fresh_sweep: self.request.replicas.is_some(),
         };
-        match self
-            .analysis(&problem, request.clone())
-            .best_step(allowance)
-        {
+        match self.analysis(&problem, request).best_step(allowance) {
             Ok((criterion, _)) if Some(criterion) != outline.answer.criterion => {
                 Err(Error::UnlikeErrors)
             }

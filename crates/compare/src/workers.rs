@@ -1,7 +1,9 @@
 //! Shares the threads of rayon's current pool among jobs that are parallel themselves.
 
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use itertools::Itertools;
 use rayon::ThreadPoolBuilder;
 
 use crate::error::Error;
@@ -10,44 +12,28 @@ use crate::error::Error;
 ///
 /// Each worker has a pool of its own. In a shared one, a thread that waits inside a job would take up
 /// further jobs, hold the memory of them all, and could wait for a solution that it is itself finding.
-pub fn map<I: Sync, T: Send>(
+pub fn map<I: Sync, T: Send + Sync>(
     items: &[I],
     job: impl Fn(&I) -> Result<T, Error> + Sync,
 ) -> Result<Vec<T>, Error> {
     let threads = rayon::current_num_threads();
     let workers = threads.min(items.len());
+    let pool = |worker| ThreadPoolBuilder::new().num_threads((threads + worker) / workers);
+    let pools: Vec<_> = (0..workers).map(|one| pool(one).build()).try_collect()?;
+    let results = items.iter().map(|_| OnceLock::new()).collect_vec();
     let next = AtomicUsize::new(0);
-    let take_jobs = || {
-        let mut done = Vec::new();
-        loop {
-            let index = next.fetch_add(1, Ordering::Relaxed);
-            let Some(item) = items.get(index) else {
-                return Ok::<_, Error>(done);
-            };
-            done.push((
-                index,
-                job(item).inspect_err(|_| next.store(items.len(), Ordering::Relaxed))?,
-            ));
+    let take_jobs = || loop {
+        let index = next.fetch_add(1, Ordering::Relaxed);
+        let Some(item) = items.get(index) else { return };
+        if results[index].get_or_init(|| job(item)).is_err() {
+            next.store(items.len(), Ordering::Relaxed);
         }
     };
-    let work = |worker: usize| {
-        ThreadPoolBuilder::new()
-            .num_threads((threads + worker) / workers)
-            .build()?
-            .install(take_jobs)
-    };
-    let parts = std::thread::scope(|scope| {
-        let running: Vec<_> = (0..workers)
-            .map(|worker| scope.spawn(move || work(worker)))
-            .collect();
-        let joined = running.into_iter().map(|worker| {
-            worker
-                .join()
-                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        });
-        joined.collect::<Result<Vec<_>, Error>>()
-    })?;
-    let mut results: Vec<(usize, T)> = parts.into_iter().flatten().collect();
-    results.sort_by_key(|(index, _)| *index);
-    Ok(results.into_iter().map(|(_, result)| result).collect())
+    std::thread::scope(|scope| {
+        for pool in &pools {
+            scope.spawn(|| pool.install(take_jobs));
+        }
+    });
+    let finished = results.into_iter().filter_map(OnceLock::into_inner);
+    finished.collect()
 }

@@ -8,7 +8,7 @@ use surestep_sa::{Lsa, Source, TraceRule};
 use surestep_stacked::{RuleMeans, with_rule};
 use surestep_td::TdProblem;
 
-use crate::data::{LazySolution, kept_for_block};
+use crate::data::LazySolution;
 use crate::{Data, Error, Solution};
 
 /// A rule that has been checked against the data.
@@ -20,7 +20,7 @@ pub(crate) struct Algorithm {
     pub(crate) is_plain: bool,
     /// What the rule's means take.
     pub(crate) seconds: f64,
-    solution: LazySolution,
+    pub(crate) solution: LazySolution,
 }
 
 impl Algorithm {
@@ -37,28 +37,25 @@ impl Algorithm {
         })
     }
 
-    pub(crate) fn solution<'a>(&'a self, plain: &'a Solution) -> Result<&'a Solution, Error> {
-        if self.is_plain {
-            return Ok(plain);
+    pub(crate) fn solution(&self, plain: &Solution) -> Result<&Solution, Error> {
+        let solved = self
+            .solution
+            .get_or_init(|| self.solve(plain).map(Arc::new));
+        solved.as_deref().map_err(Error::clone)
+    }
+
+    fn solve(&self, plain: &Solution) -> Result<Solution, Error> {
+        match plain {
+            Solution::Lsa(lsa) => self.applied_to(lsa).map(Solution::Lsa),
+            Solution::Td(td) => {
+                let lsa = self.applied_to(&td.lsa)?;
+                Ok(Solution::Td(TdProblem { lsa, ..td.clone() }))
+            }
+            Solution::Filter(filter) => {
+                let filter = filter.with_rule(&self.rule).map(Solution::Filter);
+                filter.map_err(|error| self.refusal(error))
+            }
         }
-        let solve = || {
-            Ok(Arc::new(match plain {
-                Solution::Lsa(lsa) => Solution::Lsa(self.applied_to(lsa)?),
-                Solution::Td(td) => Solution::Td(TdProblem {
-                    lsa: self.applied_to(&td.lsa)?,
-                    ..td.clone()
-                }),
-                Solution::Filter(filter) => Solution::Filter(
-                    filter
-                        .with_rule(&self.rule)
-                        .map_err(|error| self.refusal(error))?,
-                ),
-            }))
-        };
-        self.solution
-            .get_or_init(solve)
-            .as_deref()
-            .map_err(Error::clone)
     }
 
     pub(crate) fn applied_to(&self, plain: &Lsa) -> Result<Lsa, Error> {
@@ -68,20 +65,12 @@ impl Algorithm {
     pub(crate) fn refusal(&self, error: surestep_sa::Error) -> Error {
         Error::of_rule(error, &self.rule, &self.setting)
     }
-
-    /// For blocks of another length, on which a filter's means do not depend.
-    pub(crate) fn with_block(&self, block: Option<f64>) -> Self {
-        Self {
-            solution: kept_for_block(&self.solution, block),
-            ..self.clone()
-        }
-    }
 }
 
 /// The setting that the data show. TD on a continuous state shows none.
 pub(crate) fn setting_of(data: &Data) -> Option<Setting> {
-    let of_td = |dimension: usize, discount: f64, trace: TraceRule| {
-        let setting = Setting::td(dimension, discount);
+    let of_td = |discount: f64, trace: TraceRule| {
+        let setting = Setting::td(data.dimension(), discount);
         match trace.is_none() {
             true => setting,
             false => setting
@@ -92,16 +81,13 @@ pub(crate) fn setting_of(data: &Data) -> Option<Setting> {
     match data {
         Data::Model(solution) => match (&**solution, solution.lsa().source()) {
             (Solution::Filter(filter), _) => Some(filter.setting()),
-            (Solution::Td(td), Source::RankOne(chain)) => {
-                Some(of_td(td.lsa.dimension(), chain.discount(), chain.trace()))
+            (Solution::Td(_), Source::RankOne(chain)) => {
+                Some(of_td(chain.discount(), chain.trace()))
             }
             _ => None,
         },
-        Data::StateLog { td, features, .. } => {
-            Some(of_td(features.dimension(), td.discount(), td.trace()))
-        }
-        Data::FeatureLog { td, episodes } => {
-            Some(of_td(episodes.dimension(), td.discount(), td.trace()))
+        Data::StateLog { td, .. } | Data::FeatureLog { td, .. } => {
+            Some(of_td(td.discount(), td.trace()))
         }
         Data::Recording { recording, .. } => Some(recording.setting()),
     }

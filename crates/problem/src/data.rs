@@ -119,9 +119,7 @@ pub(crate) type LazySolution = OnceLock<Result<Arc<Solution>, Error>>;
 /// What is kept of `solution` for blocks of another length. A filter's means do not depend on the
 /// blocks, so they need not be found again.
 pub(crate) fn kept_for_block(solution: &LazySolution, block: Option<f64>) -> LazySolution {
-    let filter = solution
-        .get()
-        .and_then(|solved| solved.as_ref().ok()?.filter());
+    let filter = solution.get().and_then(|one| one.as_ref().ok()?.filter());
     let kept = filter
         .zip(block)
         .map(|(filter, block)| Ok(Arc::new(Solution::Filter(filter.with_block(block)?))));
@@ -159,6 +157,16 @@ pub enum Data {
 }
 
 impl Data {
+    /// The length of `θ`.
+    pub(crate) fn dimension(&self) -> usize {
+        match self {
+            Self::Model(solution) => solution.lsa().dimension(),
+            Self::StateLog { features, .. } => features.dimension(),
+            Self::FeatureLog { episodes, .. } => episodes.dimension(),
+            Self::Recording { recording, .. } => recording.dimension(),
+        }
+    }
+
     /// The transitions of a log, or the whole windows of a recording.
     pub fn observations(&self) -> Option<usize> {
         match self {
@@ -204,11 +212,10 @@ impl Data {
                 let process = log.resample(rng).ok()?;
                 Some(td.on_process(&process, features.clone()).ok()?.lsa)
             }
-            Self::FeatureLog { td, episodes } => Some(
-                td.on_episodes(&episodes.resample(block, rng), block)
-                    .ok()?
-                    .lsa,
-            ),
+            Self::FeatureLog { td, episodes } => {
+                let episodes = episodes.resample(block, rng);
+                Some(td.on_episodes(&episodes, block).ok()?.lsa)
+            }
             Self::Recording { .. } => solution.filter()?.resample(rng)?.ok(),
         }
     }

@@ -93,43 +93,28 @@ impl Problem {
         let log = Arc::new(log);
         Ok(Self {
             solution: OnceLock::from(Ok(Arc::new(Solution::Td(solved)))),
-            ..Self::new(
-                Kind::Td,
-                features.dimension(),
-                Data::StateLog { td, log, features },
-            )
+            ..Self::new(Kind::Td, Data::StateLog { td, log, features })
         })
     }
 
     /// TD on a log of features.
     pub fn from_feature_log(td: Td, episodes: Episodes) -> Self {
-        Self::new(
-            Kind::Td,
-            episodes.dimension(),
-            Data::FeatureLog { td, episodes },
-        )
+        Self::new(Kind::Td, Data::FeatureLog { td, episodes })
     }
 
     /// A filter on a recording. `theta0` defaults to zeros.
     pub fn from_recording(recording: Recording, theta0: Option<Vec<f64>>) -> Self {
         let labels = recording.labels().to_vec();
-        Self::new(
-            Kind::Lms,
-            labels.len(),
-            Data::Recording { recording, theta0 },
-        )
-        .described(labels, Vec::new())
+        let data = Data::Recording { recording, theta0 };
+        Self::new(Kind::Lms, data).described(labels, Vec::new())
     }
 
     fn from_model(kind: Kind, solution: Solution) -> Self {
-        Self::new(
-            kind,
-            solution.lsa().dimension(),
-            Data::Model(Arc::new(solution)),
-        )
+        Self::new(kind, Data::Model(Arc::new(solution)))
     }
 
-    fn new(kind: Kind, dimension: usize, data: Data) -> Self {
+    fn new(kind: Kind, data: Data) -> Self {
+        let dimension = data.dimension();
         Self {
             name: "problem".to_owned(),
             kind,
@@ -160,16 +145,13 @@ impl Problem {
     /// Resamples a log of features or a recording in blocks of this mean length. With `None`, an
     /// analysis chooses the length.
     #[must_use]
-    pub fn with_block(self, block: Option<f64>) -> Self {
-        Self {
-            block,
-            algorithm: self
-                .algorithm
-                .as_ref()
-                .map(|algorithm| algorithm.with_block(block)),
-            solution: kept_for_block(&self.solution, block),
-            ..self
+    pub fn with_block(mut self, block: Option<f64>) -> Self {
+        self.block = block;
+        self.solution = kept_for_block(&self.solution, block);
+        if let Some(algorithm) = &mut self.algorithm {
+            algorithm.solution = kept_for_block(&algorithm.solution, block);
         }
+        self
     }
 
     /// The same problem for another algorithm. It replaces any rule that the problem has.
@@ -198,18 +180,17 @@ impl Problem {
 
     /// Whether the algorithm is the recursion (1), as TD(λ) and LMS are, whatever its rule is called.
     pub fn is_plain(&self) -> bool {
-        self.algorithm
-            .as_ref()
-            .is_none_or(|algorithm| algorithm.is_plain)
+        self.other_algorithm().is_none()
+    }
+
+    /// The algorithm, unless it is plain TD or LMS.
+    fn other_algorithm(&self) -> Option<&Algorithm> {
+        self.algorithm.as_ref().filter(|one| !one.is_plain)
     }
 
     /// Puts this problem's algorithm on a source of plain TD or LMS, such as that of a part of its log.
     pub fn with_algorithm(&self, plain: Source) -> Result<Source, Error> {
-        match self
-            .algorithm
-            .as_ref()
-            .filter(|algorithm| !algorithm.is_plain)
-        {
+        match self.other_algorithm() {
             Some(algorithm) => RuleSource::apply(&plain, &algorithm.rule, algorithm.setting)
                 .map_err(|error| algorithm.refusal(error)),
             None => Ok(plain),
@@ -217,9 +198,7 @@ impl Problem {
     }
 
     fn rule_seconds(&self) -> f64 {
-        self.algorithm
-            .as_ref()
-            .map_or(0.0, |algorithm| algorithm.seconds)
+        self.other_algorithm().map_or(0.0, |other| other.seconds)
     }
 
     /// The data.
@@ -284,9 +263,8 @@ impl Problem {
     /// The recursion with its means and `θ*`, which is found once.
     pub fn solution(&self) -> Result<&Solution, Error> {
         let plain = self.plain_solution()?;
-        self.algorithm
-            .as_ref()
-            .map_or(Ok(plain), |algorithm| algorithm.solution(plain))
+        self.other_algorithm()
+            .map_or(Ok(plain), |other| other.solution(plain))
     }
 
     /// The solution for plain TD or LMS on the same data, whatever the problem's rule.
@@ -325,9 +303,8 @@ impl Problem {
     ///
     /// A replicate of little data can fail, for example when it misses every feature.
     pub fn resample(&self, rng: &mut Rng) -> Option<Lsa> {
-        let lsa = self
-            .data
-            .resample(self.solution().ok()?, self.block(), rng)?;
+        let solution = self.solution().ok()?;
+        let lsa = self.data.resample(solution, self.block(), rng)?;
         match &self.algorithm {
             // A filter's resample has its rule already.
             Some(algorithm) if self.kind == Kind::Td => algorithm.applied_to(&lsa).ok(),

@@ -179,7 +179,7 @@ fn list_rules() -> Vec<(String, String)> {
 
 #[pyfunction]
 fn run_command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
-    py.detach(|| surestep::command::main_with(arguments))
+    py.detach(|| surestep::command::main(arguments))
 }
 
 #[pymodule]

@@ -1,10 +1,12 @@
 //! The plots of a report.
 
-use crate::column::{Column, asked_name, criterion, time_axis, when};
-use crate::plot::{Axis, Plot, Series};
+use itertools::{Itertools, chain};
+
+use crate::column::{Column, WHOLE_ERROR, asked_name, criterion, time_axis, when};
+use crate::plot::{Axis, Plot, Series, positive_range};
 use crate::words::{at_most, evidence};
 use crate::{comparison, words};
-use surestep_answer::{Answer, AtStep, Iterate, Limit, Limits, Prediction, Simulated};
+use surestep_answer::{Answer, AtStep, Iterate, Limit, Limits, Simulated};
 
 /// A curve that diverges is cut this far above the start, so that the others stay readable.
 const HEADROOM: f64 = 1e6;
@@ -14,22 +16,17 @@ pub fn charts(answer: &Answer) -> Vec<(Plot, &'static str)> {
     if !answer.comparison.is_empty() {
         return comparison::charts(answer);
     }
-    let learning = [Column::Chosen]
-        .iter()
-        .chain(Column::named(answer))
-        .map(|&column| learning(answer, column));
-    [sweep(answer), replays(answer), growth(answer)]
-        .into_iter()
-        .chain(learning)
-        .flatten()
-        .collect()
+    let columns = chain(&[Column::Chosen], Column::named(answer));
+    let learning = columns.map(|&column| learning(answer, column));
+    let others = [sweep(answer), replays(answer), growth(answer)];
+    chain(others, learning).flatten().collect()
 }
 
 /// A curve against the step, with its band where it is simulated.
 fn against_step(answer: &Answer, points: &[AtStep]) -> Series {
     let band = points
         .iter()
-        .filter_map(|&AtStep { step, figure }| Some((step, figure.lower?, figure.upper?)));
+        .filter_map(|at| Some((at.step, at.figure.lower?, at.figure.upper?)));
     let band: Vec<_> = band.filter(|(_, lower, upper)| lower < upper).collect();
     let label = if words::is_replayed(answer) {
         "exact, on this recording"
@@ -38,11 +35,8 @@ fn against_step(answer: &Answer, points: &[AtStep]) -> Series {
     } else {
         "estimate, simulated, with a 95% band"
     };
-    Series::line(
-        label,
-        points.iter().map(|point| (point.step, point.figure.value)),
-    )
-    .band(band)
+    let line = points.iter().map(|point| (point.step, point.figure.value));
+    Series::line(label, line).band(band)
 }
 
 /// Draws those of the named `limits` that lie between 0 and `widest`.
@@ -66,33 +60,24 @@ fn of_moments(limits: &Limits) -> [(&'static str, Option<Limit>); 2] {
 
 fn growth(answer: &Answer) -> Option<(Plot, &'static str)> {
     let limits = answer.limits.as_ref()?;
-    let widest = answer.growth.last()?.step;
-    let least = answer
-        .growth
-        .iter()
-        .map(|point| point.figure.value)
-        .fold(0.0, f64::min);
-    let rate = Axis::linear("growth rate (log per step)");
+    let mut widest = answer.growth.last()?.step;
+    let rates = answer.growth.iter().map(|point| point.figure.value);
+    let least = rates.fold(0.0, f64::min);
+    let mut rate = Axis::linear("growth rate (log per step)");
     // Past the limit the rate soars, which would flatten the part that matters.
-    let rate = if least < 0.0 {
-        rate.range(1.3 * least, -1.3 * least)
-    } else {
-        rate
-    };
-    let widest = if least < 0.0 { 2.5 * widest } else { widest };
+    if least < 0.0 {
+        rate = rate.range(1.3 * least, -1.3 * least);
+        widest *= 2.5;
+    }
     let title = "Growth of the mean square against the step";
     let mut plot =
         Plot::new(title, Axis::linear("step α"), rate).series(against_step(answer, &answer.growth));
     plot = mark(plot, &of_moments(limits), widest);
     plot = mark(plot, &[("mean converges up to", limits.mean)], widest);
     plot = plot.level("neither growth nor decay", 0.0);
-    plot = mark(
-        plot,
-        &[("rule for independent data", limits.independent)],
-        widest,
-    );
+    let independent = [("rule for independent data", limits.independent)];
     Some((
-        plot,
+        mark(plot, &independent, widest),
         "Below zero the start is forgotten, and the lower the faster. Above zero the squared error grows without bound.",
     ))
 }
@@ -100,26 +85,18 @@ fn growth(answer: &Answer) -> Option<(Plot, &'static str)> {
 fn sweep(answer: &Answer) -> Option<(Plot, &'static str)> {
     let tuning = answer.tuning.get().filter(|_| !answer.sweep.is_empty())?;
     // A replay's sweep holds whole output errors, and its tuning their excess.
-    let filter = words::replayed_filter(answer);
-    let baseline = filter.map_or(0.0, |filter| filter.minimum_error);
-    let name = filter.map_or_else(
-        || asked_name(answer),
-        |_| "mean squared output error".to_owned(),
-    );
-    let axis = error_axis(
-        answer,
-        Column::asked(answer),
-        name,
-        answer.sweep.iter().map(|point| point.figure.value),
-    );
+    let (baseline, name) = match words::replayed_filter(answer) {
+        Some(filter) => (filter.minimum_error, WHOLE_ERROR.to_owned()),
+        None => (0.0, asked_name(answer)),
+    };
+    let errors = answer.sweep.iter().map(|point| point.figure.value);
+    let axis = error_axis(answer, Column::asked(answer), name, errors);
     let title = format!("Error {} against the step", when(answer, tuning.steps));
-    let best = Series::dots(
-        format!("best constant step {}", at_most(tuning.step)),
-        tuning
-            .outcome
-            .error
-            .map(|error| (tuning.step, error + baseline)),
-    );
+    let dot = tuning
+        .outcome
+        .error
+        .map(|error| (tuning.step, error + baseline));
+    let best = Series::dots(format!("best constant step {}", at_most(tuning.step)), dot);
     let plot = Plot::new(title, Axis::log("constant step α"), axis)
         .series(against_step(answer, &answer.sweep))
         .series(best);
@@ -130,69 +107,47 @@ fn sweep(answer: &Answer) -> Option<(Plot, &'static str)> {
 }
 
 fn replays(answer: &Answer) -> Option<(Plot, &'static str)> {
-    let filter = answer.filter.as_ref()?;
-    let time = Axis::linear(if filter.sample_rate.is_some() {
-        "seconds"
-    } else {
-        "samples"
-    });
-    let replays = [&filter.replay, &filter.given_replay, &filter.stable_replay];
-    let series = replays.into_iter().flatten().map(|replay| {
-        let points = replay.curve.iter().map(|point| {
-            (
-                point.steps as f64 / filter.sample_rate.unwrap_or(1.0),
-                point.decibels,
-            )
-        });
-        Series::line(format!("step {}", at_most(replay.step)), points)
-    });
-    let plot = Plot::new(
-        "The replay of the recording",
-        time,
-        Axis::linear("decibels removed"),
-    );
-    filter.replay.as_ref().map(|_| {
-        (
-            series.fold(plot, Plot::series),
-            "How far the output error lies below the desired signal, in each stretch of one pass.",
-        )
-    })
+    let filter = answer.filter.as_ref().filter(|one| one.replay.is_some())?;
+    let (unit, rate) = filter
+        .sample_rate
+        .map_or(("samples", 1.0), |rate| ("seconds", rate));
+    let level = Axis::linear("decibels removed");
+    let mut plot = Plot::new("The replay of the recording", Axis::linear(unit), level);
+    for replay in chain!(&filter.replay, &filter.given_replay, &filter.stable_replay) {
+        let points = replay
+            .curve
+            .iter()
+            .map(|at| (at.steps as f64 / rate, at.decibels));
+        let label = format!("step {}", at_most(replay.step));
+        plot = plot.series(Series::line(label, points));
+    }
+    Some((
+        plot,
+        "How far the output error lies below the desired signal, in each stretch of one pass.",
+    ))
 }
 
 fn learning(answer: &Answer, column: Column) -> Option<(Plot, &'static str)> {
-    let mut exact: Vec<&Prediction> = [answer.prediction.get(), answer.recommendation.get()]
-        .into_iter()
-        .flatten()
-        .collect();
+    let mut exact = chain(answer.prediction.get(), answer.recommendation.get()).collect_vec();
     exact.retain(|prediction| prediction.simulated.is_none() && !prediction.curve.is_empty());
     exact.dedup_by_key(|prediction| prediction.step.clone());
     let runs: &[Simulated] = answer.simulation.get().map_or(&[], Vec::as_slice);
     let mut series = Vec::new();
     let mut values = Vec::new();
     for (index, prediction) in exact.iter().enumerate() {
-        let colour = runs
-            .iter()
-            .position(|run| run.step == prediction.step)
-            .unwrap_or(index);
-        let curve = |iterate| -> Vec<(f64, f64)> {
-            prediction
-                .curve
-                .iter()
-                .filter_map(|at| Some((at.steps as f64, column.of(&at.errors, iterate)?)))
-                .collect()
+        let same_step = runs.iter().position(|run| run.step == prediction.step);
+        let colour = same_step.unwrap_or(index);
+        let curve = |iterate| {
+            let points = prediction.curve.iter();
+            points.filter_map(move |at| Some((at.steps as f64, column.of(&at.errors, iterate)?)))
         };
-        values.extend(curve(Iterate::Last).into_iter().map(|(_, error)| error));
-        series.push(
-            Series::line(
-                format!("step {:.4}, predicted", prediction.step),
-                curve(Iterate::Last),
-            )
-            .colour(colour),
-        );
+        values.extend(curve(Iterate::Last).map(|(_, error)| error));
+        let label = format!("step {:.4}, predicted", prediction.step);
+        series.push(Series::line(&label, curve(Iterate::Last)).colour(colour));
         if column != Column::Chosen
             && (runs.is_empty() || criterion(answer).iterate == Iterate::Averaged)
         {
-            let label = format!("step {:.4}, predicted, θ averaged", prediction.step);
+            let label = label + ", θ averaged";
             series.push(Series::dashes(label, curve(Iterate::Averaged)).colour(colour));
         }
     }
@@ -201,24 +156,17 @@ fn learning(answer: &Answer, column: Column) -> Option<(Plot, &'static str)> {
             .curve
             .iter()
             .filter_map(|at| Some((at.steps as f64, column.at(at)?)));
-        let means: Vec<(f64, f64)> = points
-            .clone()
-            .map(|(steps, (mean, ..))| (steps, mean))
-            .collect();
+        let means = points.clone().map(|(steps, (mean, ..))| (steps, mean));
         let band =
             points.filter_map(|(steps, (.., spread))| Some((steps, spread.p10?, spread.p90?)));
-        values.extend(means.iter().map(|&(_, mean)| mean));
+        values.extend(means.clone().map(|(_, mean)| mean));
         let label = format!("step {:.4}, simulated", run.step);
-        let predicted = exact.iter().any(|prediction| prediction.step == run.step);
-        series.push(
-            if predicted {
-                Series::dots(label, means)
-            } else {
-                Series::line(label, means)
-            }
-            .band(band)
-            .colour(colour),
-        );
+        let curve = if exact.iter().any(|prediction| prediction.step == run.step) {
+            Series::dots(label, means)
+        } else {
+            Series::line(label, means)
+        };
+        series.push(curve.band(band).colour(colour));
     }
     let name = column.name(answer);
     let is_empty = values.is_empty();
@@ -240,16 +188,9 @@ fn error_axis(
     label: String,
     errors: impl Iterator<Item = f64>,
 ) -> Axis {
-    let (least, most) = errors
-        .filter(|&error| error > 0.0)
-        .fold((f64::INFINITY, 0.0), |(least, most): (f64, f64), error| {
-            (least.min(error), most.max(error))
-        });
-    let ceiling = HEADROOM
-        * column
-            .of(&answer.problem.initial(), Iterate::Last)
-            .unwrap_or(0.0)
-            .max(least);
+    let [least, most] = positive_range(errors);
+    let start = column.of(&answer.problem.initial(), Iterate::Last);
+    let ceiling = HEADROOM * start.unwrap_or(0.0).max(least);
     let axis = Axis::log(label);
     if most > ceiling {
         axis.range(least / 3.0, ceiling)

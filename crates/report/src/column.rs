@@ -1,5 +1,6 @@
 //! The errors that a table or a plot can show.
 
+use itertools::Itertools;
 use surestep_answer::number::counted;
 use surestep_answer::{
     Answer, Criterion, Errors, Iterate, Kind, Loss, Measure, Precision, Quantiles, Simulated,
@@ -8,6 +9,9 @@ use surestep_answer::{
 
 use crate::plot::Axis;
 use crate::words::those_that_apply;
+
+/// The name of a filter's error where the Wiener filter's is not subtracted.
+pub const WHOLE_ERROR: &str = "mean squared output error";
 
 /// One kind of error.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,17 +25,11 @@ pub enum Column {
 
 /// The error that was asked for. A result of 0.1.0 says so only in its tuning.
 pub fn criterion(answer: &Answer) -> Criterion {
-    let usual = if answer.problem.initial_value_error.is_some() {
-        Loss::Prediction
-    } else {
-        Loss::Parameter
+    let (loss, iterate) = match (answer.tuning.get(), answer.problem.initial_value_error) {
+        (Some(tuning), _) => (tuning.loss, tuning.iterate),
+        (None, Some(_)) => (Loss::Prediction, Iterate::Last),
+        (None, None) => (Loss::Parameter, Iterate::Last),
     };
-    let (loss, iterate) = answer
-        .tuning
-        .get()
-        .map_or((usual, Iterate::Last), |tuning| {
-            (tuning.loss, tuning.iterate)
-        });
     answer.criterion.unwrap_or(Criterion {
         loss,
         iterate,
@@ -71,10 +69,8 @@ pub fn time_axis(answer: &Answer, is_even: bool) -> Axis {
 impl Column {
     /// The errors with names that the problem has, the prediction's first.
     pub fn named(answer: &Answer) -> &'static [Self] {
-        match (
-            answer.problem.initial_value_error,
-            answer.problem.initial_mse,
-        ) {
+        let start = answer.problem.initial();
+        match (start.value_error, start.mse) {
             (Some(_), Some(_)) => &[Self::Value, Self::Parameter],
             (Some(_), None) => &[Self::Value],
             (None, _) => &[Self::Parameter],
@@ -94,10 +90,7 @@ impl Column {
     pub fn asked(answer: &Answer) -> Self {
         match criterion(answer) {
             criterion if !criterion.is_named() => Self::Chosen,
-            Criterion {
-                loss: Loss::Parameter,
-                ..
-            } => Self::Parameter,
+            criterion if criterion.loss == Loss::Parameter => Self::Parameter,
             _ => Self::Value,
         }
     }
@@ -205,10 +198,7 @@ pub fn glossary(answer: &Answer) -> String {
 pub fn definitions(answer: &Answer, columns: &[Column]) -> String {
     let criterion = criterion(answer);
     let is_mean = criterion.measure == Measure::Mean;
-    let sentences: Vec<String> = columns
-        .iter()
-        .map(|column| column.definition(answer))
-        .collect();
+    let mut sentences = columns.iter().map(|column| column.definition(answer));
     let tail = "It is that of the mean of the second half of the iterates.";
     let mean = match criterion.in_episodes {
         true => "Its mean is over the ends of all episodes.",

@@ -1,11 +1,12 @@
 //! The curves as one table, with a row for each point.
 
+use itertools::{chain, iproduct};
 use serde::Serialize;
 
 use crate::column::Column;
 use crate::words::inert;
 use crate::{comparison, words};
-use surestep_answer::{Answer, AtStep, Errors, Figure, Iterate, Method, Step};
+use surestep_answer::{Answer, AtStep, Figure, Iterate, Method, Step};
 
 /// A cell is empty where its curve has no such number.
 #[derive(Clone, Default, Serialize)]
@@ -52,12 +53,9 @@ pub fn csv(answer: &Answer) -> String {
         step: point.step.to_string(),
         ..figure(curve, quantity, point.figure)
     };
-    rows.extend(
-        answer
-            .growth
-            .iter()
-            .map(|point| at_step("growth", "growth_rate", point)),
-    );
+    for point in &answer.growth {
+        rows.push(at_step("growth", "growth_rate", point));
+    }
     if let Some(tuning) = answer.tuning.get() {
         let quantity = Column::asked(answer).field(tuning.iterate);
         rows.extend(answer.sweep.iter().map(|point| Row {
@@ -65,12 +63,8 @@ pub fn csv(answer: &Answer) -> String {
             ..at_step("sweep", quantity, point)
         }));
     }
-    for replay in answer
-        .filter
-        .iter()
-        .flat_map(|filter| [&filter.replay, &filter.given_replay])
-        .flatten()
-    {
+    let filter = answer.filter.iter();
+    for replay in filter.flat_map(|filter| chain(&filter.replay, &filter.given_replay)) {
         rows.extend(replay.curve.iter().map(|point| Row {
             curve: "replay",
             step: replay.step.to_string(),
@@ -102,64 +96,45 @@ fn written(rows: impl IntoIterator<Item = impl Serialize>) -> String {
 
 fn learning_curves(answer: &Answer) -> Vec<Row> {
     let mut rows = Vec::new();
-    let point = |curve, step: &Step, steps, method: Method, quantity, value| Row {
+    let point = |curve, step: &Step, steps, method: Method| Row {
         curve,
         step: format!("{step:.15}"),
         steps: Some(steps),
         method: method.as_str(),
-        quantity,
-        value: Some(value),
         ..Row::default()
     };
-    let present = |errors: Errors| {
-        QUANTITIES.into_iter().filter_map(move |(column, iterate)| {
-            Some((column.field(iterate), column.of(&errors, iterate)?))
-        })
-    };
-    for (curve, prediction) in [
-        ("prediction", answer.prediction.get()),
-        ("recommendation", answer.recommendation.get()),
-    ] {
-        let Some(prediction) = prediction else {
-            continue;
-        };
-        for at in &prediction.curve {
-            rows.extend(present(at.errors).map(|(quantity, value)| {
-                point(
-                    curve,
-                    &prediction.step,
-                    at.steps,
-                    prediction.method,
-                    quantity,
-                    value,
-                )
+    let given = answer.prediction.get().map(|one| ("prediction", one));
+    let best = answer
+        .recommendation
+        .get()
+        .map(|one| ("recommendation", one));
+    for (curve, prediction) in chain(given, best) {
+        for (at, (column, iterate)) in iproduct!(&prediction.curve, QUANTITIES) {
+            rows.extend(column.of(&at.errors, iterate).map(|value| Row {
+                quantity: column.field(iterate),
+                value: Some(value),
+                ..point(curve, &prediction.step, at.steps, prediction.method)
             }));
         }
     }
     for run in answer.simulation.get().into_iter().flatten() {
-        for at in &run.curve {
-            for column in [Column::Parameter, Column::Value, Column::Chosen] {
-                let Some((mean, stderr, spread)) = column.at(at) else {
-                    continue;
-                };
-                let margin = words::margin(stderr, run.precision.replicas);
-                rows.push(Row {
-                    lower: margin.map(|margin| mean - margin),
-                    upper: margin.map(|margin| mean + margin),
-                    p10: spread.p10,
-                    median: spread.median,
-                    p90: spread.p90,
-                    p99: spread.p99,
-                    ..point(
-                        "simulation",
-                        &run.step,
-                        at.steps,
-                        Method::Estimate,
-                        column.field(Iterate::Last),
-                        mean,
-                    )
-                });
-            }
+        let columns = [Column::Parameter, Column::Value, Column::Chosen];
+        for (at, column) in iproduct!(&run.curve, columns) {
+            let Some((mean, stderr, spread)) = column.at(at) else {
+                continue;
+            };
+            let margin = words::margin(stderr, run.precision.replicas);
+            rows.push(Row {
+                quantity: column.field(Iterate::Last),
+                value: Some(mean),
+                lower: margin.map(|margin| mean - margin),
+                upper: margin.map(|margin| mean + margin),
+                p10: spread.p10,
+                median: spread.median,
+                p90: spread.p90,
+                p99: spread.p99,
+                ..point("simulation", &run.step, at.steps, Method::Estimate)
+            });
         }
     }
     rows

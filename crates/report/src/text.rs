@@ -1,10 +1,12 @@
 //! Plain text for a terminal.
 
+use itertools::{Itertools, chain};
 use textwrap::core::display_width;
 use textwrap::{Options, WordSplitter};
 
 use crate::block::{Block, printable};
 use crate::sections;
+use crate::words::is_analysis;
 use surestep_answer::{Answer, Importance};
 
 const WIDTH: usize = 80;
@@ -12,24 +14,15 @@ const BRIEF_NOTES: usize = 2;
 
 /// The result in words, without its notes.
 pub fn text(answer: &Answer) -> String {
-    let mut parts: Vec<String> = sections::body(answer)
-        .iter()
-        .map(|section| blocks(&section.blocks))
-        .collect();
-    if let Some(bounds) = answer
-        .bounds
-        .as_ref()
-        .filter(|_| !crate::words::is_analysis(answer))
-    {
+    let body = sections::body(answer);
+    let mut parts = body.iter().map(|one| blocks(&one.blocks)).collect_vec();
+    if let Some(bounds) = answer.bounds.as_ref().filter(|_| !is_analysis(answer)) {
         // The table's own verdict gives the true limit.
         parts.truncate(1);
         parts.push(format!("{}\n", bounds.to_string().trim_end()));
     }
-    parts.splice(
-        ..0,
-        sections::headline(answer).map(|block| blocks(&[block])),
-    );
-    parts.join("\n")
+    let headline = sections::headline(answer).map(|block| blocks(&[block]));
+    chain(headline, parts).join("\n")
 }
 
 /// How many of an answer's notes are shown.
@@ -91,28 +84,20 @@ pub fn paragraph(text: &str, indent: &str) -> String {
 
 /// Aligns the columns, and indents the rows under the header.
 fn table(rows: &[Vec<String>]) -> String {
-    let indent = |row: usize, column: usize| if row > 0 && column == 0 { 2 } else { 0 };
+    let mut rows = rows.to_vec();
+    for first in rows.iter_mut().skip(1).filter_map(|row| row.first_mut()) {
+        first.insert_str(0, "  ");
+    }
     let width = |column: usize| {
-        let cells = rows.iter().enumerate().filter_map(|(row, cells)| {
-            Some(indent(row, column) + display_width(cells.get(column)?))
-        });
-        cells.max().unwrap_or(0)
+        let cells = rows.iter().filter_map(|row| row.get(column));
+        cells.map(|cell| display_width(cell)).max().unwrap_or(0)
     };
     let widths: Vec<usize> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
-    let mut text = String::new();
-    for (row, cells) in rows.iter().enumerate() {
-        let mut line = String::new();
-        for (column, (cell, width)) in cells.iter().zip(&widths).enumerate() {
-            let before = indent(row, column);
-            line += &format!(
-                "{:before$}{cell}{:after$}",
-                "",
-                "",
-                after = width + 2 - before - display_width(cell)
-            );
-        }
-        text += line.trim_end();
-        text.push('\n');
-    }
-    text
+    let padded =
+        |(cell, width): (&String, &usize)| cell.clone() + &" ".repeat(width - display_width(cell));
+    let line = |row: &Vec<String>| row.iter().zip(&widths).map(padded).join("  ");
+    (rows
+        .iter()
+        .map(|row| line(row).trim_end().to_owned() + "\n"))
+    .collect()
 }

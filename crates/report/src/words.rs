@@ -1,7 +1,8 @@
 //! The names and phrases that every section shares.
 
+use itertools::Itertools;
 use surestep_answer::number::{counted, round_down, round_up, short, significant};
-use surestep_answer::{Answer, FilterSummary, Iterate, Limit, Method, Prediction};
+use surestep_answer::{Answer, FilterSummary, Iterate, Judge, Limit, Method, Prediction};
 use surestep_sa::Estimate;
 
 use crate::column::Column;
@@ -22,9 +23,14 @@ pub fn margin(stderr: Option<f64>, replicas: usize) -> Option<f64> {
 
 /// A simulated mean and its 95% interval.
 pub fn with_margin(mean: Option<f64>, stderr: Option<f64>, replicas: usize) -> String {
-    match margin(stderr, replicas) {
-        Some(margin) => format!("{} ± {}", cell(mean), significant(margin, 2)),
-        None => cell(mean),
+    plus_minus(cell(mean), margin(stderr, replicas))
+}
+
+/// A number, with its `margin` if it has one.
+pub fn plus_minus(number: String, margin: Option<f64>) -> String {
+    match margin {
+        Some(margin) => format!("{number} ± {}", significant(margin, 2)),
+        None => number,
     }
 }
 
@@ -52,15 +58,15 @@ pub fn basis_of(prediction: &Prediction) -> &'static str {
 
 /// How an exact solution is known on this problem.
 pub fn solved(answer: &Answer) -> &'static str {
-    unless_sampled(
-        answer,
-        if_fitted(answer, basis(Method::Estimate, false), "exact"),
-    )
+    solved_as(answer, basis(Method::Estimate, false))
 }
 
-/// This phrase, unless the problem's means are estimated from a path.
-pub fn unless_sampled<'a>(answer: &Answer, known: &'a str) -> &'a str {
-    (answer.problem.sampled_steps).map_or(known, |_| "estimate, one simulated path")
+/// The same, with this phrase for a model that is `fitted` to data.
+pub fn solved_as(answer: &Answer, fitted: &'static str) -> &'static str {
+    match answer.problem.sampled_steps {
+        Some(_) => "estimate, one simulated path",
+        None => if_fitted(answer, fitted, "exact"),
+    }
 }
 
 /// The first phrase where the model is fitted to a log or a recording, and else the second.
@@ -71,9 +77,7 @@ pub fn if_fitted<'a>(answer: &Answer, fitted: &'a str, known: &'a str) -> &'a st
 /// The sentences that apply, with a space before each.
 pub fn those_that_apply(sentences: &[(bool, &str)]) -> String {
     let applying = sentences.iter().filter(|(applies, _)| *applies);
-    applying
-        .map(|(_, sentence)| format!(" {sentence}"))
-        .collect()
+    applying.map(|(_, words)| format!(" {words}")).collect()
 }
 
 /// The text with a capital as its first letter.
@@ -121,33 +125,22 @@ pub fn level(decibels: Option<f64>) -> String {
 
 /// An interval, rounded outwards.
 pub fn interval([lower, upper]: [f64; 2]) -> String {
-    let outward = |end: f64, positive: fn(f64, usize) -> f64, negative: fn(f64, usize) -> f64| {
+    let down = |end: f64| {
         if end < 0.0 {
-            -negative(-end, 3)
+            -round_up(-end, 3)
         } else {
-            positive(end, 3)
+            round_down(end, 3)
         }
     };
-    format!(
-        "{} to {}",
-        short(outward(lower, round_down, round_up)),
-        short(outward(upper, round_up, round_down))
-    )
+    format!("{} to {}", short(down(lower)), short(-down(-upper)))
 }
 
 /// A vector, cut short if it is long.
 pub fn vector(entries: &[f64]) -> String {
     const MOST: usize = 16;
-    let shown: Vec<String> = entries
-        .iter()
-        .take(MOST)
-        .map(|&entry| short(entry))
-        .collect();
-    format!(
-        "({}{})",
-        shown.join(", "),
-        if entries.len() > MOST { ", …" } else { "" }
-    )
+    let shown = entries.iter().take(MOST).copied().map(short).join(", ");
+    let more = if entries.len() > MOST { ", …" } else { "" };
+    format!("({shown}{more})")
 }
 
 /// A row of a table.
@@ -162,10 +155,7 @@ pub fn is_analysis(answer: &Answer) -> bool {
 
 /// Whether the steps were judged by replaying a recording.
 pub fn is_replayed(answer: &Answer) -> bool {
-    answer
-        .tuning
-        .get()
-        .is_some_and(|tuning| tuning.judged_by == Some(surestep_answer::Judge::Replay))
+    answer.tuning.get().and_then(|tuning| tuning.judged_by) == Some(Judge::Replay)
 }
 
 /// Text that no spreadsheet takes for a formula, whichever separator it splits at.

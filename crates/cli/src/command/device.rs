@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use clap::{Args, ValueEnum};
 use surestep_gpu::Gpu;
@@ -52,11 +52,14 @@ pub struct WatchedGpu {
 }
 
 impl WatchedGpu {
+    fn obstacles(&self) -> MutexGuard<'_, BTreeSet<String>> {
+        self.obstacles
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+    }
+
     pub fn add_notes(self, answer: &mut Answer) {
-        let obstacles = self
-            .obstacles
-            .into_inner()
-            .unwrap_or_else(PoisonError::into_inner);
+        let obstacles = self.obstacles().clone();
         // A shard's notes become those of the whole, whose other shards may have used the GPU.
         if obstacles.is_empty() && !self.has_run.into_inner() && !answer.is_shard() {
             answer.note(Note::GpuIdle);
@@ -70,11 +73,7 @@ impl WatchedGpu {
 impl Backend for WatchedGpu {
     fn obstacle(&self, simulation: &Checked<'_>) -> Option<Obstacle> {
         let obstacle = self.gpu.obstacle(simulation)?;
-        let mut obstacles = self
-            .obstacles
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
-        obstacles.insert(obstacle.to_string());
+        self.obstacles().insert(obstacle.to_string());
         Some(obstacle)
     }
 

@@ -3,23 +3,21 @@
 mod arguments;
 mod bar;
 mod device;
-mod init;
+mod listings;
 mod query;
 mod question;
-mod rules;
 mod study;
 mod values;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 use std::sync::atomic::AtomicBool;
 
 use clap::Parser;
 use surestep_rule::BuiltIn;
 
-use self::arguments::{Arguments, Command, Common, Outputs, Question};
+use self::arguments::{Arguments, Command, Outputs, Question};
 use self::bar::Bar;
 pub use self::query::{Query, WrongOption};
 pub use self::question::{Setting, Unanswered};
@@ -59,13 +57,8 @@ impl Error {
     }
 }
 
-/// Runs the command on the process's arguments.
-pub fn main() -> ExitCode {
-    ExitCode::from(main_with(std::env::args_os()))
-}
-
 /// Runs the command on these `arguments`, of which the first is its name, and gives the exit status.
-pub fn main_with(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let Arguments { command, threads } = match Arguments::try_parse_from(arguments) {
         Ok(arguments) => arguments,
         Err(message) => {
@@ -74,13 +67,9 @@ pub fn main_with(arguments: impl IntoIterator<Item = OsString>) -> u8 {
             return if message.use_stderr() { 2 } else { 0 };
         }
     };
-    let pool = rayon::ThreadPoolBuilder::new()
-        .num_threads(threads.map_or(0, usize::from))
-        .build();
-    match pool
-        .map_err(Error::from)
-        .and_then(|pool| pool.install(|| run(command)))
-    {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.map_or(0, usize::from));
+    let pool = pool.build().map_err(Error::from);
+    match pool.and_then(|pool| pool.install(|| run(command))) {
         Ok(()) => 0,
         Err(error) => {
             tell(&format!("error: {error}\n"));
@@ -97,36 +86,32 @@ fn run(command: Command) -> Result<(), Error> {
             let read = |path: &PathBuf| (path.display().to_string(), std::fs::read(path));
             deliver(&compare::merge(shards.iter().map(read))?, &outputs)
         }
-        Command::Rules { name: None } => print(&rules::list()),
+        Command::Rules { name: None } => print(&listings::rules()),
         Command::Rules { name: Some(name) } => print(BuiltIn::named(&name)?.text()),
-        Command::Init { name: None, .. } => print(&init::examples(examples::all())),
+        Command::Init { name: None, .. } => print(&listings::examples()),
         Command::Init {
             name: Some(name),
             folder,
         } => {
             let example = examples::find(&name)?;
             let files = example.write_to(&folder.unwrap_or_else(|| example.name.into()))?;
-            print(&init::written(example, &files))
+            print(&listings::written(example, &files))
         }
     }
 }
 
 /// Loads the problem, asks the `question` of it, and delivers the answer.
 fn answer(question: &Question) -> Result<(), Error> {
-    let Common {
-        file,
-        example,
-        outputs,
-        ..
-    } = question.common();
+    let common = question.common();
+    let outputs = &common.outputs;
     // A missing GPU is reported before any file is read.
     question.gpu()?;
     let bar = Bar::new();
     let progress = |stage: Stage, share: f64| bar.show(&stage.to_string(), share);
     bar.show("reading the problem", 0.0);
-    let problem = match file {
+    let problem = match &common.file {
         Some(file) => Problem::load(file)?,
-        None => Problem::example(example.as_deref().unwrap_or_default())?,
+        None => Problem::example(common.example.as_deref().unwrap_or_default())?,
     };
     check(outputs, &problem.files)?;
     let setting = Setting {
@@ -147,10 +132,7 @@ fn check(outputs: &Outputs, inputs: &[PathBuf]) -> Result<(), Error> {
     };
     let inputs: Vec<PathBuf> = inputs.iter().filter_map(|path| resolve(path)).collect();
     let mut taken = Vec::new();
-    for path in [&outputs.output, &outputs.html, &outputs.csv]
-        .into_iter()
-        .flatten()
-    {
+    for path in itertools::chain!(&outputs.output, &outputs.html, &outputs.csv) {
         let reason = match resolve(path) {
             None => "its folder does not exist",
             Some(file) if file.is_dir() => "this is a folder; name a file",
@@ -163,10 +145,8 @@ fn check(outputs: &Outputs, inputs: &[PathBuf]) -> Result<(), Error> {
                 continue;
             }
         };
-        return Err(Error::Destination {
-            path: path.clone(),
-            reason,
-        });
+        let path = path.clone();
+        return Err(Error::Destination { path, reason });
     }
     Ok(())
 }

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::num::NonZeroUsize;
 
 use clap::{CommandFactory, FromArgMatches};
+use itertools::Itertools;
 
 use super::arguments::{Arguments, Command, Question};
 use super::question::{Setting, Unanswered};
@@ -25,7 +26,7 @@ impl From<clap::Error> for WrongOption {
     fn from(error: clap::Error) -> Self {
         let text = error.to_string();
         let cause = text.lines().take_while(|line| !line.is_empty());
-        let cause = cause.map(str::trim).collect::<Vec<_>>().join(" ");
+        let cause = cause.map(str::trim).join(" ");
         Self(cause.trim_start_matches("error: ").to_owned())
     }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::AtomicBool;
 
+use itertools::Itertools;
 use surestep_sim::{Backend, Processor};
 
 use super::arguments::{Common, Question};
@@ -125,8 +126,7 @@ impl Question {
             })?,
             Self::Compare { ref design, .. } => {
                 let candidates = design.grid().candidates(problem, |changes| {
-                    let options = changes.iter().map(|change| format!("--vary {change}"));
-                    let options = options.collect::<Vec<_>>().join(" ");
+                    let options = format!("--vary {}", changes.iter().join(" --vary "));
                     let varied = |error| Unanswered::Varied { options, error };
                     problem.with_changes(changes).map_err(varied)
                 })?;

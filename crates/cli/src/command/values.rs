@@ -33,27 +33,21 @@ fn number(text: &str) -> Option<f64> {
         return text.parse().ok();
     };
     let base: f64 = base.parse().ok()?;
-    let bare = exponent
-        .strip_prefix('(')
-        .and_then(|rest| rest.strip_suffix(')'));
-    Some(
-        base.abs()
-            .powf(bare.unwrap_or(exponent).parse().ok()?)
-            .copysign(base),
-    )
+    let exponent = within("(", exponent).unwrap_or(exponent).parse().ok()?;
+    Some(base.abs().powf(exponent).copysign(base))
+}
+
+/// What stands between this `opening` and a closing bracket.
+fn within<'a>(opening: &str, text: &'a str) -> Option<&'a str> {
+    text.strip_prefix(opening)?.strip_suffix(')')
 }
 
 /// `eta=1,4,2^4`.
 pub fn variation(text: &str) -> Result<(String, Vec<f64>), ValueError> {
-    let read = |(name, values): (&str, &str)| {
-        let values = values
-            .split(',')
-            .map(|value| number(value).filter(|value| value.is_finite()));
-        Some((name.trim().to_owned(), values.collect::<Option<_>>()?))
-    };
-    text.split_once('=')
-        .and_then(read)
-        .ok_or(ValueError::Variation)
+    let (name, values) = text.split_once('=').ok_or(ValueError::Variation)?;
+    let finite = |value| number(value).filter(|value| value.is_finite());
+    let values: Option<_> = values.split(',').map(finite).collect();
+    Ok((name.trim().to_owned(), values.ok_or(ValueError::Variation)?))
 }
 
 /// `100000`, `100_000` or `1e5`.
@@ -70,11 +64,10 @@ pub fn size(text: &str) -> Result<usize, ValueError> {
 }
 
 pub fn threads(text: &str) -> Result<NonZeroUsize, ValueError> {
-    let threads = text
-        .parse()
-        .ok()
-        .filter(|threads: &NonZeroUsize| threads.get() <= MAX_THREADS);
-    threads.ok_or(ValueError::Count(MAX_THREADS as u64))
+    match text.parse::<NonZeroUsize>() {
+        Ok(threads) if threads.get() <= MAX_THREADS => Ok(threads),
+        _ => Err(ValueError::Count(MAX_THREADS as u64)),
+    }
 }
 
 pub fn positive(text: &str) -> Result<f64, ValueError> {
@@ -84,9 +77,8 @@ pub fn positive(text: &str) -> Result<f64, ValueError> {
 }
 
 pub fn moment(text: &str) -> Result<f64, ValueError> {
-    positive(text)
-        .ok()
-        .filter(|&moment| moment >= 1.0)
+    number(text)
+        .filter(|moment| (1.0..f64::INFINITY).contains(moment))
         .ok_or(ValueError::Moment)
 }
 
@@ -102,20 +94,14 @@ pub fn schedule(text: &str) -> Result<Schedule, ValueError> {
     };
     let (base, power) = denominator.split_once('^').unwrap_or((denominator, "1"));
     // Without brackets, 1/n+5 would mean something else.
-    let offset = match base
-        .strip_prefix("(n")
-        .and_then(|rest| rest.strip_suffix(')'))
-    {
+    let offset = match within("(n", base) {
         None if base == "n" => 0.0,
         Some("") => 0.0,
         Some(offset) if offset.starts_with(['+', '-']) => number(offset)?,
         _ => return Err(ValueError::Shape),
     };
-    Ok(Schedule::polynomial(
-        number(scale)?,
-        offset,
-        number(power)?,
-    )?)
+    let schedule = Schedule::polynomial(number(scale)?, offset, number(power)?);
+    Ok(schedule?)
 }
 
 #[cfg(test)]

@@ -1,9 +1,10 @@
 //! A comparison as one tidy table: a column for each parameter, and a row for each number.
 
+use itertools::chain;
 use surestep_answer::{Answer, Compared, Figure, Parameter};
 
 use super::labels;
-use crate::words::inert;
+use crate::words::{inert, row};
 
 const LEADING: [&str; 3] = ["problem", "rank", "algorithm"];
 const TRAILING: [&str; 7] = [
@@ -24,48 +25,31 @@ pub fn records(answer: &Answer) -> Vec<Vec<String>> {
             inert(name)
         }
     };
-    let mut records = vec![
-        [
-            LEADING.map(str::to_owned).to_vec(),
-            names.iter().map(column).collect(),
-            TRAILING.map(str::to_owned).to_vec(),
-        ]
-        .concat(),
-    ];
-    for (index, row) in answer.comparison.iter().enumerate() {
-        let mut leading = vec![
-            inert(&answer.problem.name),
-            (index + 1).to_string(),
-            inert(&row.algorithm),
-        ];
-        leading.extend(names.iter().map(|&name| {
-            match row.parameters.get(name) {
+    let header = chain!(row(&LEADING), names.iter().map(column), row(&TRAILING));
+    let mut records = vec![header.collect()];
+    for (rank, compared) in (1..).zip(&answer.comparison) {
+        let problem = inert(&answer.problem.name);
+        let mut leading = vec![problem, rank.to_string(), inert(&compared.algorithm)];
+        for &name in &names {
+            leading.push(match compared.parameters.get(name) {
                 Some(&Parameter::Number(value)) => number(Some(value)),
-                other => other
-                    .map(|parameter| inert(&labels::value(parameter)))
-                    .unwrap_or_default(),
-            }
-        }));
-        for (quantity, step, steps, figure) in entries(row) {
-            let mut record = leading.clone();
-            record.extend([
-                quantity.to_owned(),
-                number(step),
-                steps.map(|steps| steps.to_string()).unwrap_or_default(),
-                figure.method.as_str().to_owned(),
-            ]);
-            record.extend([Some(figure.value), figure.lower, figure.upper].map(number));
-            records.push(record);
+                Some(other) => inert(&labels::value(other)),
+                None => String::new(),
+            });
+        }
+        for (quantity, step, steps, figure) in entries(compared) {
+            let steps = steps.map(|steps| steps.to_string()).unwrap_or_default();
+            let what = row(&[quantity, &number(step), &steps, figure.method.as_str()]);
+            let numbers = [Some(figure.value), figure.lower, figure.upper].map(number);
+            records.push(chain!(leading.clone(), what, numbers).collect());
         }
     }
     records
 }
 
 fn number(value: Option<f64>) -> String {
-    value
-        .filter(|value| value.is_finite())
-        .map(|value| format!("{value:?}"))
-        .unwrap_or_default()
+    let finite = value.filter(|value| value.is_finite());
+    finite.map_or_else(String::new, |value| format!("{value:?}"))
 }
 
 /// Every combination has the entry `error`, which is empty where it has no step.

@@ -1,12 +1,13 @@
 //! The winner of a comparison, and the ranked table.
 
+use itertools::{Itertools, chain};
 use surestep_answer::number::{count, counted, round_down, round_up, short, significant};
 use surestep_answer::{Answer, BestStep, Compared, Doubt, Figure, Judge, Method};
 
 use super::labels;
 use crate::block::Block;
 use crate::column::{Column, asked_name, definitions, when};
-use crate::words::{at_most, basis, level, row, those_that_apply};
+use crate::words::{at_most, basis, level, plus_minus, row, those_that_apply};
 
 /// The winner, and how many others the runs cannot tell from it.
 pub fn headline(answer: &Answer) -> Option<String> {
@@ -26,11 +27,9 @@ pub fn headline(answer: &Answer) -> Option<String> {
         error(best),
         how_known(best),
     );
-    if let Some(decibels) = best.decibels {
-        text += &format!(
-            " It removes {} of the desired signal.",
-            level(Some(decibels))
-        );
+    if best.decibels.is_some() {
+        let level = level(best.decibels);
+        text += &format!(" It removes {level} of the desired signal.");
     }
     if best.past_limit {
         text += " That step is past its mean-square limit, so it is for this budget alone.";
@@ -59,14 +58,11 @@ fn how_known(best: &BestStep) -> &'static str {
 }
 
 fn with_interval(value: f64, ends: Option<[f64; 2]>) -> String {
-    match ends.filter(|[lower, upper]| lower < upper) {
-        Some([lower, upper]) => format!(
-            "{} ± {}",
-            short(value),
-            significant(0.5 * (upper - lower), 2)
-        ),
-        None => short(value),
-    }
+    let ends = ends.filter(|[lower, upper]| lower < upper);
+    plus_minus(
+        short(value),
+        ends.map(|[lower, upper]| 0.5 * (upper - lower)),
+    )
 }
 
 fn error(best: &BestStep) -> String {
@@ -95,13 +91,9 @@ fn good_steps(best: &BestStep) -> String {
         return "-".to_owned();
     };
     let inwards = [round_up(low, 2), round_down(high, 2)];
-    let holds_step = best
-        .step
-        .is_some_and(|step| inwards[0] <= step && step <= inwards[1]);
-    let [low, high] = if holds_step {
-        inwards.map(short)
-    } else {
-        [low, high].map(at_most)
+    let [low, high] = match best.step {
+        Some(step) if inwards[0] <= step && step <= inwards[1] => inwards.map(short),
+        _ => [low, high].map(at_most),
     };
     format!("{low} to {high}")
 }
@@ -114,35 +106,26 @@ fn difference(row: &Compared) -> String {
 /// The ranked table, and how to read it.
 pub fn table(answer: &Answer) -> Vec<Block> {
     let rows = &answer.comparison;
-
     let varied = labels::varied(rows);
     let is_simulated = rows.iter().any(|row| row.best.replicas.is_some());
     let is_replayed = rows.iter().any(|row| row.best.decibels.is_some());
-    let mut header = [
-        &["algorithm"],
-        varied.as_slice(),
-        &["limit", "best step", "error", "within 10%"],
-    ]
-    .concat();
+    let mut header = vec!["algorithm"];
+    header.extend(&varied);
+    header.extend(["limit", "best step", "error", "within 10%"]);
     header.extend(is_simulated.then_some("behind the first"));
     header.extend(is_replayed.then_some("removes"));
     let cells = |row: &Compared| {
         let best = &row.best;
         let mut cells = vec![row.algorithm.clone()];
-        cells.extend(varied.iter().map(|&name| {
-            row.parameters
-                .get(name)
-                .map_or("-".to_owned(), labels::value)
-        }));
+        let values = varied.iter().map(|&name| row.parameters.get(name));
+        cells.extend(values.map(|value| value.map_or("-".to_owned(), labels::value)));
         cells.extend([limit(best), step(best), error(best), good_steps(best)]);
         cells.extend(is_simulated.then(|| difference(row)));
         cells.extend(is_replayed.then(|| level(best.decibels)));
         cells
     };
     let table = Block::table(row(&header), rows.iter().map(cells));
-    let paragraphs = [legend(answer, &varied)]
-        .into_iter()
-        .chain(failures(rows, &varied));
+    let paragraphs = chain([legend(answer, &varied)], failures(rows, &varied));
     paragraphs.map(Block::Paragraph).chain([table]).collect()
 }
 
@@ -150,22 +133,13 @@ fn legend(answer: &Answer, varied: &[&str]) -> String {
     let rows = &answer.comparison;
     let any = |has: fn(&BestStep) -> bool| rows.iter().any(|row| has(&row.best));
     let mut sentences = vec![definitions(answer, &[Column::asked(answer)]), "The limit is that of the mean square, and \"within 10%\" gives the steps that are nearly as good as the row's best.".to_owned()];
-    let fixed = labels::names(rows)
-        .into_iter()
-        .filter(|name| !varied.contains(name));
-    let fixed: Vec<String> = fixed
-        .filter_map(|name| {
-            Some(format!(
-                "{name} = {}",
-                labels::value(rows.iter().find_map(|row| row.parameters.get(name))?)
-            ))
-        })
-        .collect();
+    let mut fixed = labels::names(rows);
+    fixed.retain(|name| !varied.contains(name));
     if !fixed.is_empty() {
-        sentences.push(format!(
-            "Parameters that do not vary: {}.",
-            fixed.join(", ")
-        ));
+        let first_with = |name| rows.iter().find(|row| row.parameters.contains_key(name));
+        let setting = |name| Some(labels::settings(first_with(name)?, &[name]));
+        let fixed = fixed.into_iter().filter_map(setting).join(", ");
+        sentences.push(format!("Parameters that do not vary: {fixed}."));
     }
     if let Some(replicas) = rows.iter().find_map(|row| row.best.replicas) {
         sentences.push(format!(
@@ -208,22 +182,13 @@ fn legend(answer: &Answer, varied: &[&str]) -> String {
 
 /// Why the first row of each algorithm that has no step has none.
 fn failures(rows: &[Compared], varied: &[&str]) -> Vec<String> {
-    let mut seen = Vec::new();
-    let mut sentences = Vec::new();
-    for row in rows {
-        if let Some(reason) = row
-            .best
-            .reason
-            .as_ref()
-            .filter(|_| !seen.contains(&&row.algorithm))
-        {
-            seen.push(&row.algorithm);
-            sentences.push(format!(
-                "No step for {}: {}.",
-                labels::label(row, varied),
-                reason.trim_end_matches('.')
-            ));
-        }
-    }
-    sentences
+    let sentence = |(row, reason): (&Compared, &String)| {
+        let reason = reason.trim_end_matches('.');
+        format!("No step for {}: {reason}.", labels::label(row, varied))
+    };
+    let failed = rows
+        .iter()
+        .filter_map(|row| Some((row, row.best.reason.as_ref()?)));
+    let firsts = failed.unique_by(|(row, _)| &row.algorithm);
+    firsts.map(sentence).collect()
 }

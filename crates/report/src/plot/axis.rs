@@ -2,6 +2,7 @@
 
 use std::f64::consts::LN_10;
 
+use itertools::Itertools;
 use surestep_answer::number;
 
 /// About this many labelled ticks fit along an axis on a phone.
@@ -28,9 +29,8 @@ impl Axis {
     /// An axis on which equal ratios are equal lengths.
     pub fn log(label: impl Into<String>) -> Self {
         Self {
-            label: label.into(),
             logarithmic: true,
-            range: None,
+            ..Self::linear(label)
         }
     }
 
@@ -50,31 +50,22 @@ impl Axis {
     }
 
     /// Lays the axis between two positions, so that it shows `values`.
-    pub(super) fn fit(&self, values: impl Iterator<Item = f64>, from: f64, to: f64) -> Scale<'_> {
-        let values: Vec<f64> = self
-            .range
-            .map_or_else(|| values.collect(), |(lower, upper)| vec![lower, upper]);
-        let shown = values
-            .iter()
-            .map(|&value| self.straighten(value))
-            .filter(|value| value.abs() < 1e300);
-        let (lower, upper) = shown
-            .map(|value| (value, value))
-            .reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
-            .unwrap_or((0.0, 1.0));
+    pub(super) fn fit(&self, values: Vec<f64>, from: f64, to: f64) -> Scale<'_> {
+        let values = match self.range {
+            Some((lower, upper)) => vec![lower, upper],
+            None => values,
+        };
+        let straight = values.into_iter().map(|value| self.straighten(value));
+        let shown = straight.filter(|value| value.abs() < 1e300);
+        let (lower, upper) = shown.minmax().into_option().unwrap_or((0.0, 1.0));
         let size = if self.logarithmic {
             1.0
         } else {
             lower.abs().max(upper.abs())
         };
         let margin = match upper - lower {
-            width if width <= 1e-6 * size => {
-                if size > 0.0 {
-                    size / 2.0
-                } else {
-                    1.0
-                }
-            }
+            _ if size == 0.0 => 1.0,
+            width if width <= 1e-6 * size => size / 2.0,
             _ if self.range.is_some() => 0.0,
             width => 0.04 * width,
         };
@@ -86,6 +77,12 @@ impl Axis {
             to,
         }
     }
+}
+
+/// The least and the greatest of the values that a logarithmic axis can show.
+pub(crate) fn positive_range(values: impl Iterator<Item = f64>) -> [f64; 2] {
+    let range = values.filter(|&value| value > 0.0).minmax().into_option();
+    range.map_or([f64::INFINITY, 0.0], Into::into)
 }
 
 /// An axis with its range, in straightened coordinates, and its place on the page.
@@ -144,11 +141,8 @@ impl Scale<'_> {
 fn round_numbers(lower: f64, upper: f64, least_gap: f64) -> Vec<f64> {
     let wanted = ((upper - lower) / (TICKS + 1.0)).max(least_gap);
     let power = 10f64.powf(wanted.log10().floor());
-    let gap = [1.0, 2.0, 5.0]
-        .map(|digit| digit * power)
-        .into_iter()
-        .find(|&gap| gap >= wanted);
-    let gap = gap.unwrap_or(10.0 * power);
+    let mut gaps = [1.0, 2.0, 5.0].iter().map(|digit| digit * power);
+    let gap = gaps.find(|&gap| gap >= wanted).unwrap_or(10.0 * power);
     let multiples = (lower / gap - 1e-9).ceil() as i64..=(upper / gap + 1e-9).floor() as i64;
     multiples
         .take(2 * TICKS as usize)

@@ -22,8 +22,8 @@ pub(super) fn draw(plot: &Plot) -> Markup {
     let (xs, ys) = extent(plot);
     let frame = Frame {
         plot,
-        x: plot.x.fit(xs.into_iter(), 0.0, FRAME_WIDTH),
-        y: plot.y.fit(ys.into_iter(), FRAME_HEIGHT, 0.0),
+        x: plot.x.fit(xs, 0.0, FRAME_WIDTH),
+        y: plot.y.fit(ys, FRAME_HEIGHT, 0.0),
     };
     let (legend, legend_height) = legend(plot);
     let legend_top = top + FRAME_HEIGHT + 66.0;
@@ -56,23 +56,17 @@ pub(super) fn draw(plot: &Plot) -> Markup {
 
 /// The values that each axis has to show.
 fn extent(plot: &Plot) -> (Vec<f64>, Vec<f64>) {
-    let mut xs = Vec::new();
-    let mut ys = Vec::new();
-    for series in &plot.series {
+    let points = plot.series.iter().flat_map(|series| {
         let ranges = series.band.iter().chain(&series.intervals);
         let ends = ranges.flat_map(|&(x, lower, upper)| [(x, lower), (x, upper)]);
-        for (x, y) in series.points.iter().copied().chain(ends) {
-            xs.push(x);
-            ys.push(y);
-        }
-    }
+        series.points.iter().copied().chain(ends)
+    });
+    let (mut xs, mut ys): (Vec<_>, Vec<_>) = points.unzip();
     for (_, rule) in &plot.rules {
         match *rule {
             Rule::Vertical(x) => xs.push(x),
-            Rule::Horizontal(y)
-            | Rule::Slope {
-                through: (_, y), ..
-            } => ys.push(y),
+            Rule::Horizontal(y) => ys.push(y),
+            Rule::Slope { through, .. } => ys.push(through.1),
         }
     }
     (xs, ys)
@@ -109,18 +103,14 @@ impl Frame<'_> {
 
     fn series(&self, series: &Series) -> Markup {
         let points = series.points.iter().map(|&(x, y)| {
-            let shown =
-                self.plot.x.straighten(x).is_finite() && self.plot.y.straighten(y).is_finite();
-            if shown {
+            if self.plot.x.straighten(x).is_finite() && self.plot.y.straighten(y).is_finite() {
                 self.position(x, y)
             } else {
                 (f64::NAN, f64::NAN)
             }
         });
-        let band = series
-            .band
-            .iter()
-            .filter(|(x, lower, upper)| !(x.is_nan() || lower.is_nan() || upper.is_nan()));
+        let is_known = |&&(x, lower, upper): &&_| ![x, lower, upper].into_iter().any(f64::is_nan);
+        let band = series.band.iter().filter(is_known);
         let outline = band.clone().map(|&(x, lower, _)| self.position(x, lower));
         let outline = outline.chain(band.rev().map(|&(x, _, upper)| self.position(x, upper)));
         html! {
@@ -136,16 +126,11 @@ impl Frame<'_> {
         match rule {
             Rule::Vertical(x) => path([0.0, FRAME_HEIGHT].map(|y| (self.x.position(x), y))),
             Rule::Horizontal(y) => path([0.0, FRAME_WIDTH].map(|x| (x, self.y.position(y)))),
-            Rule::Slope {
-                slope,
-                through: (x, y),
-            } => {
-                let x0 = self.plot.x.straighten(x);
-                let y0 = self.plot.y.straighten(y);
-                path(
-                    [self.x.lower, self.x.upper]
-                        .map(|x| (self.x.place(x), self.y.place(y0 + slope * (x - x0)))),
-                )
+            Rule::Slope { slope, through } => {
+                let x0 = self.plot.x.straighten(through.0);
+                let y0 = self.plot.y.straighten(through.1);
+                let point = |x| (self.x.place(x), self.y.place(y0 + slope * (x - x0)));
+                path([self.x.lower, self.x.upper].map(point))
             }
         }
     }
@@ -155,10 +140,9 @@ impl Frame<'_> {
 fn legend(plot: &Plot) -> (Markup, f64) {
     let stroke = [(0.0, -4.5), (30.0, -4.5)];
     let series = plot.series.iter().enumerate().map(|(index, series)| {
-        let points = if series.mark == Mark::Dots {
-            vec![(15.0, -4.5)]
-        } else {
-            stroke.to_vec()
+        let points = match series.mark {
+            Mark::Dots => vec![(15.0, -4.5)],
+            Mark::Line | Mark::Dashes => stroke.to_vec(),
         };
         let sample = html! {
             g class=(colour(series, index)) {
@@ -168,11 +152,8 @@ fn legend(plot: &Plot) -> (Markup, f64) {
         };
         (&series.label, sample)
     });
-    let rules = plot
-        .rules
-        .iter()
-        .enumerate()
-        .map(|(index, (label, _))| (label, rule_line(index, &path(stroke))));
+    let rules = plot.rules.iter().enumerate();
+    let rules = rules.map(|(index, (label, _))| (label, rule_line(index, &path(stroke))));
     let mut height = 0.0;
     let mut entries = Vec::new();
     for (label, sample) in series.chain(rules).filter(|(label, _)| !label.is_empty()) {

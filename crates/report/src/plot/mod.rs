@@ -16,7 +16,8 @@ mod draw;
 
 use serde::Serialize;
 
-pub use axis::Axis;
+pub use self::axis::Axis;
+pub(crate) use self::axis::positive_range;
 
 /// The colours that the style sheet has.
 pub(crate) const COLOURS: usize = 6;
@@ -43,11 +44,11 @@ enum Mark {
 }
 
 impl Series {
-    fn new(label: String, mark: Mark, points: Vec<(f64, f64)>) -> Self {
+    fn new(label: String, mark: Mark, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
         Self {
             label,
             mark,
-            points,
+            points: points.into_iter().collect(),
             band: Vec::new(),
             intervals: Vec::new(),
             colour: None,
@@ -56,17 +57,17 @@ impl Series {
 
     /// Points `(x, y)` joined by a line. An empty label keeps a series out of the legend.
     pub fn line(label: impl Into<String>, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
-        Self::new(label.into(), Mark::Line, points.into_iter().collect())
+        Self::new(label.into(), Mark::Line, points)
     }
 
     /// Points joined by a dashed line.
     pub fn dashes(label: impl Into<String>, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
-        Self::new(label.into(), Mark::Dashes, points.into_iter().collect())
+        Self::new(label.into(), Mark::Dashes, points)
     }
 
     /// Points that are not joined.
     pub fn dots(label: impl Into<String>, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
-        Self::new(label.into(), Mark::Dots, points.into_iter().collect())
+        Self::new(label.into(), Mark::Dots, points)
     }
 
     /// Shades the area between `lower` and `upper`, given as `(x, lower, upper)`.

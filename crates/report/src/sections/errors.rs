@@ -1,5 +1,7 @@
 //! The tables of predicted and simulated errors.
 
+use itertools::chain;
+
 use crate::block::Block;
 use crate::column::{Column, budget, criterion, glossary, when};
 use crate::words::{self, basis_of, capitalised, cell, predicted, row, with_margin};
@@ -28,30 +30,26 @@ impl<'a> ErrorTable<'a> {
     }
 
     fn add(&mut self, leading: &[&str], error: impl Fn(Column) -> String, basis: &str) {
-        let errors = Column::shown(self.answer)
-            .iter()
-            .map(|&column| error(column));
-        let mut cells = row(leading);
-        cells.extend(errors.chain([basis.to_owned()]));
-        self.rows.push(cells);
+        let errors = Column::shown(self.answer).iter().copied().map(error);
+        self.rows
+            .push(chain!(row(leading), errors, [basis.to_owned()]).collect());
     }
 
     fn add_start(&mut self, leading: &[&str]) {
         let start = self.answer.problem.initial();
-        self.add(
-            leading,
-            |column| cell(column.of(&start, Iterate::Last)),
-            words::solved(self.answer),
-        );
+        let error = |column: Column| cell(column.of(&start, Iterate::Last));
+        self.add(leading, error, words::solved(self.answer));
+    }
+
+    fn add_predicted(&mut self, leading: &[&str], prediction: &Prediction, iterate: Iterate) {
+        let error = |column| predicted(prediction, column, iterate);
+        self.add(leading, error, basis_of(prediction));
     }
 
     fn add_settled(&mut self, leading: &[&str], prediction: &Prediction) {
         if prediction.stationary_mse.is_some() && criterion(self.answer).is_named() {
-            self.add(
-                leading,
-                |column| cell(settled(prediction, column)),
-                basis_of(prediction),
-            );
+            let error = |column| cell(settled(prediction, column));
+            self.add(leading, error, basis_of(prediction));
         }
     }
 }
@@ -84,51 +82,38 @@ pub fn comparison(answer: &Answer) -> Vec<Block> {
         let Some(prediction) = prediction else {
             continue;
         };
-        table.add(
-            &[label, &format!("{:.4}", prediction.step)],
-            |column| predicted(prediction, column, iterate),
-            basis_of(prediction),
-        );
-        if let Some(run) = runs
-            .iter()
-            .find(|run| run.step == prediction.step)
-            .filter(|_| prediction.simulated.is_none())
-        {
+        let step = format!("{:.4}", prediction.step);
+        table.add_predicted(&[label, &step], prediction, iterate);
+        let check = runs.iter().find(|run| run.step == prediction.step);
+        if let Some(run) = check.filter(|_| prediction.simulated.is_none()) {
             let label = if run.steps < prediction.steps {
                 format!("  simulated to {}", count(run.steps))
             } else {
                 "  simulated".to_owned()
             };
             let verdict = format!("estimate, {}", agreement(answer, prediction, run));
-            table.add(
-                &[&label, ""],
-                |column| simulated(run, column, iterate),
-                &verdict,
-            );
+            let error = |column| simulated(run, column, iterate);
+            table.add(&[&label, ""], error, &verdict);
         }
         // Where the error has yet to reach a higher level, that level is the warning.
         let column = Column::asked(answer);
-        if iterate == Iterate::Last
-            && settled(prediction, column)
-                > column
-                    .of(&prediction.errors, iterate)
-                    .map(|error| 1.5 * error)
-        {
+        let notable = column.of(&prediction.errors, iterate).map(|now| 1.5 * now);
+        if iterate == Iterate::Last && settled(prediction, column) > notable {
             table.add_settled(&["  long run", ""], prediction);
         }
     }
-    let whose = if iterate == Iterate::Averaged {
-        " Errors are those of the average of all θ so far."
-    } else {
-        ""
+    let whose = match iterate {
+        Iterate::Averaged => " Errors are those of the average of all θ so far.",
+        _ => "",
     };
     let replicas = runs.first().map_or(0, |run| run.precision.replicas);
-    let legend = format!(
-        "{}{whose} ± is a 95% interval from {}.",
-        glossary(answer),
-        counted(replicas as u64, "run")
-    );
+    let legend = glossary(answer) + whose + &margin_legend(replicas);
     vec![Block::Table(table.rows), Block::Paragraph(legend)]
+}
+
+fn margin_legend(replicas: usize) -> String {
+    let runs = counted(replicas as u64, "run");
+    format!(" ± is a 95% interval from {runs}.")
 }
 
 fn simulated(run: &Simulated, column: Column, iterate: Iterate) -> String {
@@ -141,43 +126,33 @@ fn simulated(run: &Simulated, column: Column, iterate: Iterate) -> String {
 
 fn agreement(answer: &Answer, prediction: &Prediction, run: &Simulated) -> &'static str {
     let iterate = criterion(answer).iterate;
-    let within = |&column: &Column| {
-        let point = prediction
-            .curve
-            .iter()
-            .find(|point| point.steps == run.steps && run.steps < prediction.steps);
-        let exact = column.of(
-            point.map_or(&prediction.errors, |point| &point.errors),
-            iterate,
-        )?;
+    let start = answer.problem.initial();
+    // A check that stops early is compared with the prediction at that time.
+    let mut earlier = prediction
+        .curve
+        .iter()
+        .filter(|point| point.steps < prediction.steps);
+    let point = earlier.find(|point| point.steps == run.steps);
+    let predicted = point.map_or(prediction.errors, |point| point.errors);
+    let within = |column: &Column| {
+        let exact = column.of(&predicted, iterate)?;
         // Without noise the two differ by rounding alone, relative to the error at the start.
-        let rounding = 1e-5 * exact + NEGLIGIBLE * column.of(&answer.problem.initial(), iterate)?;
-        let allowed = AGREEMENT
-            * column
-                .standard_error(&run.precision, iterate)
-                .filter(|stderr| stderr.is_finite())?
-            + rounding;
+        let rounding = 1e-5 * exact + NEGLIGIBLE * column.of(&start, iterate)?;
+        let stderr = column.standard_error(&run.precision, iterate);
+        let allowed = AGREEMENT * stderr.filter(|stderr| stderr.is_finite())? + rounding;
         Some((column.of(&run.errors, iterate)? - exact).abs() <= allowed)
     };
     let is_negligible = |column: &Column| {
-        let errors = [&run.errors, &answer.problem.initial()].map(|all| column.of(all, iterate));
+        let errors = [&run.errors, &start].map(|all| column.of(all, iterate));
         matches!(errors, [Some(error), Some(start)] if error.abs() < NEGLIGIBLE * start)
     };
-    match (
-        Column::shown(answer)
-            .iter()
-            .map(within)
-            .collect::<Option<Vec<bool>>>(),
-        run.tails,
-    ) {
+    let columns = Column::shown(answer);
+    let are_within: Option<Vec<bool>> = columns.iter().map(within).collect();
+    match (are_within.map(|all| !all.contains(&false)), run.tails) {
         _ if run.diverged > 0 => "diverges",
         (None, _) => "no interval",
-        (Some(all), _) if !all.contains(&false) => {
-            match Column::shown(answer).iter().all(is_negligible) {
-                true => "also negligible",
-                false => "agrees",
-            }
-        }
+        (Some(true), _) if columns.iter().all(is_negligible) => "also negligible",
+        (Some(true), _) => "agrees",
         (_, Tails::Heavy | Tails::Unstable) => "heavy tails",
         (_, Tails::Light | Tails::Unknown) => "differs",
     }
@@ -188,45 +163,28 @@ pub fn prediction(answer: &Answer, prediction: &Prediction) -> Vec<Block> {
     let mut table = ErrorTable::new(answer, &[&format!("With the step {}", prediction.step)]);
     table.add_start(&["at the start"]);
     let end = when(answer, prediction.steps);
-    let averaged = has_average(answer).then(|| (Iterate::Averaged, "  with θ averaged".to_owned()));
-    for (iterate, label) in [(Iterate::Last, end)].into_iter().chain(averaged) {
-        table.add(
-            &[&label],
-            |column| predicted(prediction, column, iterate),
-            basis_of(prediction),
-        );
+    table.add_predicted(&[&end], prediction, Iterate::Last);
+    if has_average(answer) {
+        table.add_predicted(&["  with θ averaged"], prediction, Iterate::Averaged);
     }
     table.add_settled(&["in the long run"], prediction);
-    let mut sentences = vec![glossary(answer)];
-    sentences.extend(prediction.simulated.map(|runs| {
-        format!(
-            "± is a 95% interval from {}.",
-            counted(runs.replicas as u64, "run")
-        )
-    }));
-    let mut blocks = vec![
-        Block::Table(table.rows),
-        Block::Paragraph(sentences.join(" ")),
-    ];
+    let mut legend = glossary(answer);
+    legend.extend(prediction.simulated.map(|all| margin_legend(all.replicas)));
+    let mut blocks = vec![Block::Table(table.rows), Block::Paragraph(legend)];
     blocks.extend(split(answer, prediction));
     let mut facts = Vec::new();
-    facts.extend(prediction.misadjustment.map(|share| {
-        format!(
-            "The misadjustment after these steps is {}%.",
-            short(100.0 * share)
-        )
-    }));
-    facts.extend(prediction.stationary_bias.as_ref().map(|bias| {
-        let scale = prediction.stationary_mse.unwrap_or(0.0).sqrt();
-        let length = Some(surestep_linalg::norm(bias))
-            .filter(|&length| length > 1e-9 * scale)
-            .unwrap_or(0.0);
-        format!(
+    if let Some(share) = prediction.misadjustment {
+        let share = short(100.0 * share);
+        facts.push(format!("The misadjustment after these steps is {share}%."));
+    }
+    if let Some(bias) = &prediction.stationary_bias {
+        let rounding = 1e-9 * prediction.stationary_mse.unwrap_or(0.0).sqrt();
+        let length = surestep_linalg::norm(bias);
+        facts.push(format!(
             "In the long run the mean of θ is {} away from θ*, which averaging does not remove.",
-            short(length)
-        )
-    }));
-
+            short(if length > rounding { length } else { 0.0 })
+        ));
+    }
     blocks.extend((!facts.is_empty()).then(|| Block::Paragraph(facts.join(" "))));
     blocks
 }
@@ -256,21 +214,17 @@ fn split(answer: &Answer, prediction: &Prediction) -> Option<Block> {
 
 /// The error of the user's step in one sentence, to go with the limits.
 pub fn remark(answer: &Answer, prediction: &Prediction) -> Vec<Block> {
-    let later = prediction
-        .stationary_mse
-        .map(|mse| format!(", and settles at {}", short(mse)));
-    let caveat = if later.is_some() {
-        "A stable step is not always a good one. "
-    } else {
-        ""
+    let caveat = "A stable step is not always a good one. ";
+    let (caveat, later) = match prediction.stationary_mse {
+        Some(mse) => (caveat, format!(", and settles at {}", short(mse))),
+        None => ("", String::new()),
     };
     vec![Block::Paragraph(format!(
-        "{caveat}With the step {}, the parameter error goes from {} to {} in {}{} ({}).",
+        "{caveat}With the step {}, the parameter error goes from {} to {} in {}{later} ({}).",
         prediction.step,
         cell(answer.problem.initial_mse),
         cell(prediction.errors.mse),
         budget(answer, prediction.steps),
-        later.unwrap_or_default(),
         basis_of(prediction),
     ))]
 }
@@ -285,11 +239,7 @@ pub fn simulation(answer: &Answer, runs: &[Simulated]) -> Vec<Block> {
         when(answer, first.steps),
         counted(first.precision.replicas as u64, "run"),
         first.seed,
-        if runs.len() > 1 {
-            ", on shared paths"
-        } else {
-            ""
-        },
+        runs.get(1).map_or("", |_| ", on shared paths"),
     ))];
     for &column in Column::shown(answer) {
         let title = capitalised(&column.heading(answer));

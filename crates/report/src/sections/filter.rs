@@ -4,7 +4,7 @@ use surestep_answer::number::{short, significant};
 use surestep_answer::{Answer, FilterSummary, Limit, Replay, Rule, Verdict};
 
 use crate::block::Block;
-use crate::words::{cell, duration, if_fitted, level, row, unless_sampled, vector};
+use crate::words::{cell, duration, level, row, solved_as, vector};
 
 /// A filter with more weights than this has them listed only in JSON.
 const MOST_WEIGHTS: usize = 16;
@@ -30,17 +30,13 @@ pub fn describe(answer: &Answer) -> Vec<Block> {
         .then(|| format!(", {} with the newest sample first,", vector(&filter.wiener)));
     let removed =
         Some(filter.decibels(filter.minimum_error)).filter(|decibels| decibels.is_finite());
+    let below = removed.map(|_| format!(", {} below the desired signal", level(removed)));
     blocks.push(Block::Paragraph(format!(
         "The Wiener filter{} is the best fixed one. Its mean squared error is {}{} ({}).",
         weights.unwrap_or_default(),
         short(filter.minimum_error),
-        removed
-            .map(|decibels| format!(", {} below the desired signal", level(Some(decibels))))
-            .unwrap_or_default(),
-        unless_sampled(
-            answer,
-            if_fitted(answer, "exact on this recording", "exact")
-        ),
+        below.unwrap_or_default(),
+        solved_as(answer, "exact on this recording"),
     )));
     blocks
 }
@@ -48,17 +44,16 @@ pub fn describe(answer: &Answer) -> Vec<Block> {
 fn replays(answer: &Answer, filter: &FilterSummary) -> Vec<Vec<String>> {
     let line = |label: &str, replay: &Replay, stability: &str| {
         let removed = replay.decibels.filter(|&decibels| decibels > -100.0);
+        let peak = replay.largest_error.filter(|error| error.is_finite());
+        let converges = replay
+            .steps_to_converge
+            .map(|steps| duration(answer, steps));
         vec![
             label.to_owned(),
             short(replay.step),
-            removed.map_or("diverges".to_owned(), |decibels| level(Some(decibels))),
-            replay
-                .largest_error
-                .filter(|error| error.is_finite())
-                .map_or("overflows".to_owned(), |error| significant(error, 2)),
-            replay
-                .steps_to_converge
-                .map_or("-".to_owned(), |steps| duration(answer, steps)),
+            removed.map_or("diverges".to_owned(), |_| level(removed)),
+            peak.map_or("overflows".to_owned(), |error| significant(error, 2)),
+            converges.unwrap_or("-".to_owned()),
             stability.to_owned(),
         ]
     };
@@ -75,26 +70,20 @@ fn replays(answer: &Answer, filter: &FilterSummary) -> Vec<Vec<String>> {
         "converges",
         "if resampled",
     ])];
+    let limit = answer.mean_square_limit();
     for (label, replay) in chosen {
-        rows.extend(replay.iter().map(|replay| {
-            let stability = match answer
-                .mean_square_limit()
-                .and_then(|limit| limit.admits(replay.step))
-            {
-                Some(true) => "safe",
-                Some(false) => "unstable",
-                None => "not known",
-            };
-            line(label, replay, stability)
-        }));
+        let Some(replay) = replay else { continue };
+        let stability = match limit.and_then(|limit| limit.admits(replay.step)) {
+            Some(true) => "safe",
+            Some(false) => "unstable",
+            None => "not known",
+        };
+        rows.push(line(label, replay, stability));
     }
-    rows.extend(filter.rules.iter().filter_map(|rule| {
-        Some(line(
-            &rule.name,
-            rule.replay.as_ref()?,
-            verdict(answer, rule),
-        ))
-    }));
+    for rule in &filter.rules {
+        let verdict = verdict(answer, rule);
+        rows.extend(rule.replay.iter().map(|one| line(&rule.name, one, verdict)));
+    }
     rows
 }
 

@@ -1,5 +1,6 @@
 //! The limits, and how each is known.
 
+use itertools::{Itertools, chain};
 use surestep_answer::number::{count, round_down, round_up, short, significant};
 use surestep_answer::{Answer, Limit, Limits};
 
@@ -40,32 +41,26 @@ pub fn table(answer: &Answer) -> Vec<Block> {
             if misleads { "; unstable" } else { "" },
         ),
     ];
-    let shown = square
-        .map(|limit| what_was_shown(answer, limit))
-        .filter(|sentences| !sentences.is_empty());
-    [Block::Table(rows.into_iter().flatten().collect())]
-        .into_iter()
-        .chain(shown.map(Block::Paragraph))
-        .collect()
+    let mut blocks = vec![Block::Table(rows.into_iter().flatten().collect())];
+    let shown = square.map(|limit| what_was_shown(answer, limit));
+    blocks.extend(shown.filter(|text| !text.is_empty()).map(Block::Paragraph));
+    blocks
 }
 
 /// The evidence at each end of the mean-square limit's bracket, and its interval over the data.
 fn what_was_shown(answer: &Answer, limit: Limit) -> String {
     let whose = if_fitted(answer, " for the fitted model", "");
-    let lower = limit
-        .lower
-        .zip(limit.lower_evidence)
-        .filter(|&(lower, _)| lower > 0.0);
+    let lower = limit.lower.filter(|&lower| lower > 0.0);
+    let lower = lower.zip(limit.lower_evidence);
     let mut clauses = Vec::new();
     if !limit.is_solved() {
         if limit.stable_up_to > 0.0 {
-            let proof = lower
-                .filter(|(_, evidence)| evidence.is_proved())
-                .map_or("a proof".to_owned(), |(_, evidence)| evidence.to_string());
-            clauses.push(format!(
-                "safe{whose} up to {}, by {proof}",
-                at_most(limit.stable_up_to)
-            ));
+            let proof = match lower {
+                Some((_, evidence)) if evidence.is_proved() => evidence.to_string(),
+                _ => "a proof".to_owned(),
+            };
+            let step = at_most(limit.stable_up_to);
+            clauses.push(format!("safe{whose} up to {step}, by {proof}"));
         }
         let estimated = lower.filter(|(_, evidence)| !evidence.is_proved());
         clauses.extend(estimated.map(|(step, evidence)| {
@@ -78,17 +73,9 @@ fn what_was_shown(answer: &Answer, limit: Limit) -> String {
     }
     let bracket =
         (!clauses.is_empty()).then(|| format!("In mean square, steps are {}.", clauses.join("; ")));
-    let data = limit.data_interval.map(|ends| {
-        format!(
-            "On resampled data the mean-square limit is {} (95%).",
-            interval(ends)
-        )
-    });
-    bracket
-        .into_iter()
-        .chain(data)
-        .collect::<Vec<_>>()
-        .join(" ")
+    let ends = limit.data_interval.map(interval);
+    let data = ends.map(|ends| format!("On resampled data the mean-square limit is {ends} (95%)."));
+    chain(bracket, data).join(" ")
 }
 
 pub fn certificate(answer: &Answer) -> Vec<Block> {

@@ -1,10 +1,11 @@
 //! The problem in a sentence or two.
 
+use itertools::{Itertools, chain};
+use surestep_answer::number::{count, counted, short};
+use surestep_answer::{Answer, Kind, Mixing};
+
 use crate::block::Block;
 use crate::words;
-use surestep_answer::Kind;
-use surestep_answer::number::{count, counted, short};
-use surestep_answer::{Answer, Mixing};
 
 pub fn describe(answer: &Answer) -> Vec<Block> {
     let problem = &answer.problem;
@@ -30,46 +31,31 @@ pub fn describe(answer: &Answer) -> Vec<Block> {
         "{}: {} on {data}, with {size}.",
         problem.name, problem.algorithm
     ))];
-    let conditioning = problem
-        .condition_number
-        .map(|ratio| format!("its mean matrix A has condition number {}", short(ratio)));
-    let facts: Vec<String> = conditioning
-        .into_iter()
-        .chain(problem.mixing.map(mixing))
-        .collect();
+    let ratio = problem.condition_number.map(short);
+    let conditioning = ratio.map(|ratio| format!("its mean matrix A has condition number {ratio}"));
+    let facts = chain(conditioning, problem.mixing.map(mixing)).join("; ");
     if !facts.is_empty() {
-        let sentence = facts.join("; ").replacen("its", "Its", 1);
-        blocks.push(Block::Paragraph(format!(
-            "{sentence} ({}).",
+        let sentence = format!(
+            "{} ({}).",
+            words::capitalised(&facts),
             words::solved(answer)
-        )));
+        );
+        blocks.push(Block::Paragraph(sentence));
     }
     blocks
 }
 
-fn mixing(
-    Mixing {
-        steps,
-        exact,
-        period,
-        deviations,
-    }: Mixing,
-) -> String {
-    let steps = if steps < 1e9 {
-        counted(steps as u64, "step")
-    } else {
-        format!("{} steps", short(steps))
+fn mixing(mixing: Mixing) -> String {
+    let bound = if mixing.exact { "" } else { "at least " };
+    let steps = match mixing.steps {
+        steps @ ..1e9 => format!("{bound}{}", counted(steps as u64, "step")),
+        steps => format!("{bound}{} steps", short(steps)),
     };
-    let steps = if exact {
-        steps
-    } else {
-        format!("at least {steps}")
-    };
-    if let Some(deviations) = deviations {
-        return format!("its state mixes in {steps} from {deviations} standard deviations out");
-    }
-    match period {
-        1 => format!("its chain mixes in {steps}"),
-        _ => format!("its chain has period {period} and, with random pauses, mixes in {steps}"),
+    match (mixing.deviations, mixing.period) {
+        (Some(far), _) => format!("its state mixes in {steps} from {far} standard deviations out"),
+        (None, 1) => format!("its chain mixes in {steps}"),
+        (None, period) => {
+            format!("its chain has period {period} and, with random pauses, mixes in {steps}")
+        }
     }
 }

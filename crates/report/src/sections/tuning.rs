@@ -21,20 +21,14 @@ pub fn table(answer: &Answer) -> Vec<Block> {
         row(&["at the start", "", &initial, words::solved(answer)]),
         line("best constant step", at_most(tuning.step), &tuning.outcome),
     ];
-    rows.extend(tuning.schedule.map(|best| {
-        line(
-            "best schedule",
-            format!("{:.4}", best.step()),
-            &best.outcome,
-        )
-    }));
+    if let Some(best) = tuning.schedule {
+        let step = format!("{:.4}", best.step());
+        rows.push(line("best schedule", step, &best.outcome));
+    }
     let mut blocks = vec![Block::Table(rows), Block::Paragraph(glossary(answer))];
-    blocks.extend(
-        tuning
-            .target
-            .iter()
-            .map(|target| Block::Paragraph(reach(answer, target))),
-    );
+    if let Some(target) = &tuning.target {
+        blocks.push(Block::Paragraph(reach(answer, target)));
+    }
     blocks
 }
 
@@ -50,19 +44,14 @@ pub fn start(answer: &Answer, tuning: &Tuning) -> Option<f64> {
 }
 
 fn reach(answer: &Answer, target: &Target) -> String {
-    let goal = format!(
-        "bring the {} down to {}",
-        asked_name(answer),
-        short(target.error)
-    );
+    let error = short(target.error);
+    let goal = format!("bring the {} down to {error}", asked_name(answer));
     match (target.steps, &target.step) {
-        (Some(steps), Some(step)) => {
-            format!(
-                "To {goal}, take {} with the constant step {step:.4} ({}).",
-                budget(answer, steps),
-                target.method.as_str()
-            )
-        }
+        (Some(steps), Some(step)) => format!(
+            "To {goal}, take {} with the constant step {step:.4} ({}).",
+            budget(answer, steps),
+            target.method.as_str()
+        ),
         _ => {
             format!("No constant step was found to {goal}, with any number of steps within reach.")
         }
