@@ -1,6 +1,6 @@
 //! From tuned rows to one ranked table.
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 use surestep_analysis::Faults;
 use surestep_answer::{
     Answer, Compared, Figure, Importance, Loss, Method, Note, Reason, Tuned, Unranked, ValueTarget,
@@ -33,15 +33,15 @@ pub(crate) fn ranked(mut answer: Answer) -> Answer {
     if let Some((_, others)) = rows.split_first_mut() {
         others.sort_by(|a, b| or_last(a.tuned.best.error).total_cmp(&or_last(b.tuned.best.error)));
     }
-    let winner = rows.first().map(|row| row.tuned.clone());
-    let compared = |(rank, row): (usize, Unranked)| Compared {
-        difference: (winner.as_ref().filter(|_| rank > 0))
-            .and_then(|winner| difference(&row.tuned, winner)),
+    let behind_winner = |row: &Unranked| difference(&row.tuned, &rows[0].tuned);
+    let differences = chain([None], rows.iter().skip(1).map(behind_winner)).collect_vec();
+    let compared = |(row, difference): (Unranked, _)| Compared {
         algorithm: row.algorithm,
         parameters: row.parameters,
         best: row.tuned.best,
+        difference,
     };
-    answer.comparison = rows.into_iter().enumerate().map(compared).collect();
+    answer.comparison = std::iter::zip(rows, differences).map(compared).collect();
     add_notes(&mut answer);
     answer
 }

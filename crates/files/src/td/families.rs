@@ -11,11 +11,9 @@ type Features = Key<Value<FamilyKeys>>;
 
 /// Whether the key holds a family, `"observations"`, or a list of those.
 pub(super) fn are_families(features: &Features) -> bool {
-    let is_family = |item: &Features| matches!(item.value, Value::Table(_));
-    features
-        .items()
-        .iter()
-        .any(|item| is_family(item) || item.is_word("observations"))
+    let is_family =
+        |item: &Features| matches!(item.value, Value::Table(_)) || item.is_word("observations");
+    features.items().iter().any(is_family)
 }
 
 /// One family, or a list of them. A function that two share, such as the constant, counts once.

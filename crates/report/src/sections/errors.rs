@@ -234,12 +234,17 @@ pub fn simulation(answer: &Answer, runs: &[Simulated]) -> Vec<Block> {
     let Some(first) = runs.first() else {
         return Vec::new();
     };
+    let shared = if runs.len() > 1 {
+        ", on shared paths"
+    } else {
+        ""
+    };
     let mut blocks = vec![Block::Paragraph(format!(
         "Estimates {}, from {} with the seed {}{}.",
         when(answer, first.steps),
         counted(first.precision.replicas as u64, "run"),
         first.seed,
-        runs.get(1).map_or("", |_| ", on shared paths"),
+        shared,
     ))];
     for &column in Column::shown(answer) {
         let title = capitalised(&column.heading(answer));

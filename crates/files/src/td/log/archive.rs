@@ -72,6 +72,14 @@ impl Member {
     }
 }
 
+/// The name of the member that an `array` belongs to, and whether that is a sparse matrix.
+fn member_of(npz: &Npz, array: &str) -> (String, bool) {
+    match array.rsplit_once('/') {
+        Some((matrix, _)) if Sparse::is_in(npz, &format!("{matrix}/")) => (matrix.to_owned(), true),
+        _ => (array.to_owned(), false),
+    }
+}
+
 pub(super) struct Archive {
     header: Header,
     npz: RefCell<Npz>,
@@ -90,28 +98,24 @@ impl Archive {
         let place = input.place();
         let mut npz = Npz::open(input)?;
         limits::ARCHIVE_ARRAYS.check(npz.names.len(), || place.clone())?;
-        let arrays = npz.names.iter().map(|array| match array.rsplit_once('/') {
-            Some((matrix, _)) if Sparse::is_in(&npz, &format!("{matrix}/")) => (matrix, true),
-            _ => (array.as_str(), false),
-        });
-        let arrays = arrays.unique_by(|&(name, _)| name);
-        let (mut names, are_sparse): (Vec<_>, Vec<_>) =
-            arrays.map(|(name, is)| (name.to_owned(), is)).unzip();
         let mut members = Vec::new();
-        for (name, is_sparse) in names.iter().zip(are_sparse) {
+        let arrays = npz.names.iter().map(|array| member_of(&npz, array));
+        for (name, is_sparse) in arrays.unique_by(|(name, _)| name.clone()).collect_vec() {
+            let shape = if is_sparse {
+                Sparse::shape(&mut npz, &format!("{name}/"))?
+            } else {
+                npz.shape(&name).unwrap_or_default()
+            };
             members.push(Member {
-                shape: if is_sparse {
-                    Sparse::shape(&mut npz, &format!("{name}/"))?
-                } else {
-                    npz.shape(name).unwrap_or_default()
-                },
-                place: npz.place_of(name),
-                name: name.clone(),
+                place: npz.place_of(&name),
+                name,
+                shape,
                 entries: OnceCell::new(),
                 is_sparse,
                 sparse: OnceCell::new(),
             });
         }
+        let mut names = members.iter().map(|one| one.name.clone()).collect_vec();
         let mut archive = Self {
             header: Header::new(names.clone(), place.clone()),
             npz: RefCell::new(npz),
@@ -345,8 +349,7 @@ impl Record for ArchiveRow<'_> {
     }
 
     fn peek(&self, column: Column) -> Option<f64> {
-        self.archive
-            .has_one_number(column)
-            .then(|| self.number(column, Domain::FINITE).ok())?
+        let is_single = self.archive.has_one_number(column);
+        is_single.then(|| self.number(column, Domain::FINITE).ok())?
     }
 }
