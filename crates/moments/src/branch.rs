@@ -64,11 +64,8 @@ impl Branch {
         }
         known.sort_by(|a, b| a.step.total_cmp(&b.step));
         let above = known.partition_point(|solution| solution.step < step);
-        fit(
-            &known[above.saturating_sub(2)..known.len().min(above + 2)],
-            pole,
-            step,
-        )
+        let nearest = above.saturating_sub(2)..known.len().min(above + 2);
+        fit(&known[nearest], pole, step)
     }
 }
 

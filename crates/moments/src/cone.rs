@@ -1,5 +1,7 @@
 //! Positive definiteness, state by state.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 use surestep_linalg::{Cholesky, MatRef};
 use surestep_simd::{InstructionSet, Isa, Vectorised};
@@ -7,23 +9,18 @@ use surestep_simd::{InstructionSet, Isa, Vectorised};
 use crate::operator::Operator;
 
 /// The states in one task. It is fixed, so that results do not depend on the threads.
-pub(crate) const STATES_PER_TASK: usize = 128;
+const STATES_PER_TASK: usize = 128;
 
 /// Whether the symmetric `matrix` surely exceeds `margin·I`. It is overwritten.
 ///
 /// A floating-point Cholesky factorisation that completes is exact for a matrix within
 /// `(n + 1)·ε·trace` of the one given, so twice that is taken off first.
 pub(crate) fn exceeds(matrix: &mut [f64], order: usize, margin: f64) -> bool {
-    let trace: f64 = matrix
-        .iter()
-        .step_by(order + 1)
-        .map(|entry| entry.abs())
-        .sum();
-    let shift = margin + 2.0 * (order + 1) as f64 * f64::EPSILON * trace;
-    matrix
-        .iter_mut()
-        .step_by(order + 1)
-        .for_each(|entry| *entry -= shift);
+    let diagonal = matrix.iter().step_by(order + 1);
+    let trace: f64 = diagonal.map(|entry| entry.abs()).sum();
+    for entry in matrix.iter_mut().step_by(order + 1) {
+        *entry -= margin + 2.0 * (order + 1) as f64 * f64::EPSILON * trace;
+    }
     // At small orders the library's loops and allocation cost more than the arithmetic.
     match order {
         ..=4 => Small::<4>(matrix, order).factors(),
@@ -70,27 +67,29 @@ impl<const N: usize> Vectorised<bool> for Small<'_, N> {
     }
 }
 
+/// The states, in groups that can be tested in parallel.
+pub(crate) fn tasks(operator: &Operator) -> impl ParallelIterator<Item = Range<usize>> {
+    let states = operator.states();
+    let firsts = (0..states).into_par_iter().step_by(STATES_PER_TASK);
+    firsts.map(move |first| first..states.min(first + STATES_PER_TASK))
+}
+
 /// Whether `test(state, scratch)` holds at every state.
 pub(crate) fn at_all_states(
     operator: &Operator,
     test: impl Fn(usize, &mut [Vec<f64>; 2]) -> bool + Sync,
 ) -> bool {
-    let states = operator.states();
-    (0..states.div_ceil(STATES_PER_TASK))
-        .into_par_iter()
-        .all(|task| {
-            let mut scratch = Default::default();
-            (task * STATES_PER_TASK..states)
-                .take(STATES_PER_TASK)
-                .all(|state| test(state, &mut scratch))
-        })
+    tasks(operator).all(|mut states| {
+        let mut scratch = Default::default();
+        states.all(|state| test(state, &mut scratch))
+    })
 }
 
-/// Whether every one of the `blocks` exceeds `margin·I`.
-pub(crate) fn is_positive(operator: &Operator, blocks: &[f64], margin: f64) -> bool {
+/// Whether every one of the `blocks` is surely inside its cone.
+pub(crate) fn is_positive(operator: &Operator, blocks: &[f64]) -> bool {
     at_all_states(operator, |state, [scratch, _]| {
         let order = operator.gram(blocks, state, scratch);
-        exceeds(scratch, order, margin)
+        exceeds(scratch, order, 0.0)
     })
 }
 

@@ -38,14 +38,10 @@ impl<'a> Prober<'a> {
             Direction::Adjoint
         };
         let solver = Solver::new(model, moment, direction)?.with_budget(budget);
-        let unit = solver.operator().packing().unit();
+        let unit = solver.operator().packing.unit();
         let rhs = vec![0.0; solver.operator().size()];
-        let shares =
-            (0..model.chain().kernel().edges().len()).map(|edge| model.chain().edge_share(edge));
-        let power: f64 = shares
-            .zip(model.coefficients().edge_norms())
-            .map(|(share, norm)| share * norm * norm)
-            .sum();
+        let norms = model.coefficients().edge_norms().into_iter().enumerate();
+        let squares = norms.map(|(edge, norm)| model.chain().edge_share(edge) * norm * norm);
         Ok(Self {
             solver,
             watch: &|_| true,
@@ -53,7 +49,7 @@ impl<'a> Prober<'a> {
             branch: Branch::default(),
             unit,
             rhs,
-            scale: surestep_linalg::trace(model.mean()) / power,
+            scale: surestep_linalg::trace(model.mean()) / squares.sum::<f64>(),
             proportional: model.is_proportional(),
         })
     }
@@ -95,31 +91,25 @@ impl<'a> Prober<'a> {
         x: &mut [f64],
         accuracy: f64,
     ) -> Result<bool, Error> {
-        let operator = self.solver.operator();
-        for (state, block) in self.rhs.chunks_exact_mut(self.unit.len()).enumerate() {
-            let size = if operator.is_recurrent(state) {
-                step
-            } else {
-                step + self.scale
-            };
-            block
-                .iter_mut()
-                .zip(&self.unit)
-                .for_each(|(entry, unit)| *entry = size * unit);
+        let blocks = self.rhs.chunks_exact_mut(self.unit.len());
+        for (block, &is_recurrent) in blocks.zip(&self.solver.operator().recurrent) {
+            let size = step + if is_recurrent { 0.0 } else { self.scale };
+            for (entry, unit) in block.iter_mut().zip(&self.unit) {
+                *entry = size * unit;
+            }
         }
         // Near a pole the solution is so large that its rounding is a visible part of the residual.
         let rounding = |x: &[f64]| 1e-14 * surestep_linalg::norm(x);
         let goal = Goal::EachState((accuracy * step).max(rounding(x).min(0.2 * step)));
-        let solved = self
-            .solver
-            .solve_until(step, 1.0 - rate * step, &self.rhs, x, goal);
+        let shift = 1.0 - rate * step;
+        let solved = self.solver.solve_until(step, shift, &self.rhs, x, goal);
         let work = self.solver.spent();
         if !(self.watch)(work) {
             let bytes = size_of_val(x) as f64;
             return Err(Error::TooCostly { work, bytes });
         }
         solved?;
-        match cone::is_positive(self.operator(), x, 0.0) {
+        match cone::is_positive(self.operator(), x) {
             // Nothing checks this verdict later, so it does not rest on a loose solve. If rounding
             // already limits the solution, solving again from it would only add noise.
             false if accuracy > FIRM && rounding(x) < FIRM * step => {
@@ -128,11 +118,10 @@ impl<'a> Prober<'a> {
             // A stable step can magnify the error by 1e14 and more before it decays.
             false if self.proportional && rounding(x) > 0.2 * step => Err(Error::Rounding { step }),
             stable => {
-                self.verdicts.extend(
-                    (stable || rate == 0.0)
-                        .then_some((step, stable))
-                        .filter(|_| rate >= 0.0),
-                );
+                // At another rate, only a decay that is found says anything of stability.
+                if rate == 0.0 || (stable && rate > 0.0) {
+                    self.verdicts.push((step, stable));
+                }
                 Ok(stable)
             }
         }
@@ -170,13 +159,14 @@ impl<'a> Prober<'a> {
         tolerance: f64,
     ) -> Result<f64, Error> {
         let start = self.unit.repeat(self.operator().states());
+        let shift = 1.0 + excess;
         let mut failure = None;
         let mut inverse = |x: &[f64], out: &mut [f64]| {
             out.fill(0.0);
             if failure.is_none() {
                 failure = self
                     .solver
-                    .solve(step, 1.0 + excess, x, out, 0.01 * tolerance)
+                    .solve(step, shift, x, out, 0.01 * tolerance)
                     .err();
             }
         };

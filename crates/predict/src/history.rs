@@ -4,16 +4,13 @@ use std::collections::VecDeque;
 
 use surestep_simd::Aligned;
 
-use crate::parts::combination;
+use crate::parts::weighted_sum;
 
 /// The weight of each node in the polynomial through all of them, at the time 0.
 pub(crate) fn lagrange_weights(nodes: &[f64]) -> Vec<f64> {
     let weight = |node: f64| {
-        nodes
-            .iter()
-            .filter(|&&other| other != node)
-            .map(|other| other / (other - node))
-            .product()
+        let others = nodes.iter().filter(|&&other| other != node);
+        others.map(|other| other / (other - node)).product()
     };
     nodes.iter().copied().map(weight).collect()
 }
@@ -58,9 +55,6 @@ impl History {
     /// The polynomial's value. The history is not empty.
     pub fn at(&self, time: u64) -> Aligned {
         let weights = lagrange_weights(&self.times(time).collect::<Vec<_>>());
-        combination(
-            self.nodes[0].1.len(),
-            weights.into_iter().zip(self.values()),
-        )
+        weighted_sum(&weights, self.values())
     }
 }

@@ -9,13 +9,16 @@ use surestep_linalg::{
 };
 use surestep_moments::Error;
 use surestep_moments::limits::is_mean_square_stable;
+use surestep_moments::operator::WORK_PER_SECOND;
 use surestep_sa::Row;
 
 use crate::norm::RelativeNorm;
 use crate::options::Precision;
-use crate::parts::{Moments, add, combination};
+use crate::parts::{Moments, add, weighted_sum};
+use crate::prices::{LeapCost, Prices};
 use crate::resolvent::Equation;
 use crate::rotation::Rotation;
+use crate::stretch::Stretch;
 use crate::trajectory::Trajectory;
 
 /// One space serves the checkpoints up to this multiple of the time to the first.
@@ -34,9 +37,11 @@ const EXPLOSION: f64 = 1e6;
 const VECTORS_PER_CHECK: usize = 14;
 /// The stages that may be tried again at a shorter span.
 const RETRIES: u32 = 3;
+/// The seconds that may go into single steps so that a curve shows the chain's early oscillations.
+const OSCILLATION_SECONDS: f64 = 2.0;
 
 /// The most vectors of this size that a space may hold.
-pub(crate) fn largest_space(moments_bytes: f64) -> usize {
+fn largest_space(moments_bytes: f64) -> usize {
     ((1e9 / moments_bytes) as usize).clamp(16, 120)
 }
 
@@ -48,13 +53,50 @@ pub(crate) fn usual_solves(precision: Precision, spin: f64, angle: f64) -> f64 {
 }
 
 /// The last checkpoint of the stage that starts at `time`. It is not before `settled`.
-pub(crate) fn stage_end(time: u64, checkpoints: &[u64], settled: u64) -> u64 {
+fn stage_end(time: u64, checkpoints: &[u64], settled: u64) -> u64 {
     let later = &checkpoints[checkpoints.partition_point(|&at| at <= time)..];
     let reach = later[0].saturating_mul(SPREAD);
     let within = later.partition_point(|&at| at <= reach) - 1;
-    later[within
-        .max(later.partition_point(|&at| at < settled))
-        .min(later.len() - 1)]
+    let unsettled = later.partition_point(|&at| at < settled);
+    later[within.max(unsettled).min(later.len() - 1)]
+}
+
+/// The cost of a stretch. Single steps go on past `warm_up`, to the last checkpoint that they reach cheaply.
+pub(crate) fn cost(
+    stretch: &Stretch<'_>,
+    prices: &Prices,
+    rotation: Rotation<'_>,
+    warm_up: u64,
+    settled: u64,
+) -> LeapCost {
+    let times = &stretch.times;
+    let size = |angle: f64| usual_solves(rotation.precision, rotation.spin(), angle);
+    let (head, _) = stretch.shape();
+    let mut cheap = head + prices.steps_for(size(0.0)) / 4;
+    if settled as f64 * prices.step <= OSCILLATION_SECONDS * WORK_PER_SECOND {
+        cheap = cheap.max(settled);
+    }
+    let reached = times.iter().copied().filter(|&time| time <= cheap);
+    let steps = reached.fold(warm_up, u64::max);
+    let mut work = 0.0;
+    let mut largest = size(0.0);
+    let mut start = steps;
+    while start < stretch.length() {
+        let first = times[times.partition_point(|&time| time <= start)];
+        let end = stage_end(start, times, settled);
+        let solves = size(rotation.angle(start, first.max(settled), end));
+        work += prices.repeated(solves);
+        largest = largest.max(solves);
+        start = end;
+    }
+    if !stretch.options.known_stable {
+        work += 2.0 * prices.stability;
+    }
+    LeapCost {
+        steps,
+        solves: work / prices.solve + 1.0,
+        vectors: (1.3 * largest).min(largest_space(prices.moments_bytes) as f64) + 4.0,
+    }
 }
 
 enum Outcome {
@@ -109,9 +151,8 @@ impl Stages<'_, '_> {
     }
 
     fn cross_all(&mut self) -> Result<(), Error> {
-        let widest = self
-            .rotation
-            .widest(largest_space(self.trajectory.prices.moments_bytes));
+        let largest = largest_space(self.trajectory.prices.moments_bytes);
+        let widest = self.rotation.widest(largest);
         let mut longest = u64::MAX;
         let mut retries = 0;
         while !self.trajectory.is_done() {
@@ -144,12 +185,8 @@ impl Stages<'_, '_> {
 
     /// The first time up to `end` whose moments have to be accurate.
     fn first_due(&self, end: u64) -> u64 {
-        let due = self
-            .trajectory
-            .pending()
-            .iter()
-            .find(|&&time| time >= self.settled);
-        due.map_or(end, |&time| time.min(end))
+        let mut pending = self.trajectory.pending_until(end).iter().copied();
+        pending.find(|&time| time >= self.settled).unwrap_or(end)
     }
 
     fn angle(&self, span: u64) -> f64 {
@@ -193,7 +230,7 @@ impl Stages<'_, '_> {
             return Ok(Outcome::TooCostly);
         }
         // The first image is an average over the stage, and so shows the sizes to come.
-        let sizes = weighted_sum(&[1.0, shift - 1.0], &[totals[0].clone(), total_of(&image)]);
+        let sizes = weighted_sum(&[1.0, shift - 1.0], [&totals[0], &total_of(&image)]);
         let mut space = Space::new(norm_at(&sizes, start + span / 16), origin, shift);
         let largest = largest_space(self.trajectory.prices.moments_bytes);
         let mut last_weights = [Vec::new(), Vec::new()];
@@ -213,28 +250,17 @@ impl Stages<'_, '_> {
                     let mut moved = weights.clone();
                     add(&mut moved[..last.len()], -1.0, last);
                     let relative = norm_at(&weighted_sum(&weights, &totals), time);
-                    let absolute = if closed {
-                        0.0
-                    } else {
-                        norm(&moved) / norm(&weights)
-                    };
+                    let share = norm(&moved) / norm(&weights);
+                    let absolute = if closed { 0.0 } else { share };
                     if absolute < deepest.min(1e-4) && relative.decay_since(&before) < deepest {
                         return Ok(Outcome::TooLong);
                     }
                     let miss = absolute + relative.of_total(&weighted_sum(&moved, &totals));
                     // A space that is far too small can damp everything to zero, which gives 0/0.
-                    change = if miss.is_nan() {
-                        f64::INFINITY
-                    } else {
-                        change.max(miss)
-                    };
+                    change = change.max(if miss.is_nan() { f64::INFINITY } else { miss });
                     *last = weights;
                 }
-                let allowed = if size > largest {
-                    SLACK * tolerance
-                } else {
-                    tolerance
-                };
+                let allowed = tolerance * if size > largest { SLACK } else { 1.0 };
                 // One vector can add little by chance, but several do not.
                 if closed || (change <= allowed && (added > 2 || last_change <= 10.0 * allowed)) {
                     break powers;
@@ -266,30 +292,17 @@ impl Stages<'_, '_> {
     fn arrive(&mut self, span: u64, basis: &[Moments], mut totals: Vec<Moments>, powers: &Powers) {
         let trajectory = &mut *self.trajectory;
         let start = trajectory.time;
-        for &time in trajectory
-            .pending()
-            .iter()
-            .take_while(|&&time| time <= start + span)
-        {
+        for &time in trajectory.pending_until(start + span) {
             // In the envelope of a periodic chain, which states count depends on the time.
             if trajectory.phase.is_some() {
-                totals = basis
-                    .iter()
-                    .map(|vector| trajectory.total(vector, time))
-                    .collect();
+                totals = basis.iter().map(|x| trajectory.total(x, time)).collect();
             }
-            trajectory.record(
-                &weighted_sum(&powers.at(time - start), &totals),
-                time < self.settled,
-            );
+            let total = weighted_sum(&powers.at(time - start), &totals);
+            trajectory.record(&total, time < self.settled);
         }
         trajectory.moments = weighted_sum(&powers.at(span), basis);
         trajectory.time += span;
     }
-}
-
-fn weighted_sum(weights: &[f64], vectors: &[Moments]) -> Moments {
-    combination(vectors[0].len(), weights.iter().copied().zip(vectors))
 }
 
 /// A Krylov space of `B = (shift − 1)·(shift − T)⁻¹`.
@@ -340,11 +353,8 @@ impl<'r> Space<'r> {
         });
         let plain = (self.gap > FAST).then(|| Powers::new(&projected, self.gap, span));
         plain.flatten().or_else(|| {
-            Powers::new(
-                &reflect(&projected, FAST.max(2.0 * self.gap))?,
-                self.gap,
-                span,
-            )
+            let reflected = reflect(&projected, FAST.max(2.0 * self.gap))?;
+            Powers::new(&reflected, self.gap, span)
         })
     }
 }
@@ -356,21 +366,13 @@ fn reflect(matrix: &Matrix, edge: f64) -> Option<Matrix> {
     let mut sign = shifted.clone();
     for _ in 0..60 {
         let inverse = Lu::new(sign.as_ref()).ok()?.inverse();
-        let change = frobenius_norm(combine(1.0, sign.as_ref(), -1.0, inverse.as_ref()).as_ref());
-        let balance = (frobenius_norm(inverse.as_ref()) / frobenius_norm(sign.as_ref())).sqrt();
-        sign = combine(
-            0.5 * balance,
-            sign.as_ref(),
-            0.5 / balance,
-            inverse.as_ref(),
-        );
+        let (own, inverse) = (sign.as_ref(), inverse.as_ref());
+        let change = frobenius_norm(combine(1.0, own, -1.0, inverse).as_ref());
+        let balance = (frobenius_norm(inverse) / frobenius_norm(own)).sqrt();
+        sign = combine(0.5 * balance, own, 0.5 / balance, inverse);
         if change < 1e-7 * frobenius_norm(sign.as_ref()) {
-            return Some(combine(
-                1.0,
-                product(shifted.as_ref(), sign.as_ref()).as_ref(),
-                edge,
-                one.as_ref(),
-            ));
+            let mirrored = product(shifted.as_ref(), sign.as_ref());
+            return Some(combine(1.0, mirrored.as_ref(), edge, one.as_ref()));
         }
     }
     None
@@ -398,13 +400,10 @@ impl Powers {
     /// The coordinates of the start after this many steps.
     fn at(&self, steps: u64) -> Vec<f64> {
         let mut x = Row::Unit(0).to_vec(self.0[0].nrows());
-        for (_, change) in self
-            .0
-            .iter()
-            .enumerate()
-            .filter(|(level, _)| steps >> level & 1 == 1)
-        {
-            Row::Dense(&apply(change.as_ref(), &x)).add_to(1.0, &mut x);
+        for (level, change) in self.0.iter().enumerate() {
+            if steps >> level & 1 == 1 {
+                Row::Dense(&apply(change.as_ref(), &x)).add_to(1.0, &mut x);
+            }
         }
         x
     }

@@ -17,6 +17,7 @@ mod resolvent;
 mod rotation;
 mod strategy;
 mod stretch;
+mod survey;
 mod trajectory;
 
 pub use self::noise::LongRunNoise;

@@ -9,10 +9,11 @@ use surestep_moments::Error;
 
 use crate::history::{History, lagrange_weights};
 use crate::norm::RelativeNorm;
-use crate::options::Precision;
+
 use crate::parts::{Moments, add};
-use crate::prices::Prices;
+use crate::prices::{LeapCost, Prices};
 use crate::resolvent::Equation;
+use crate::stretch::Stretch;
 use crate::trajectory::Trajectory;
 
 /// The values kept, and the order of the local error.
@@ -22,16 +23,26 @@ const ERROR_SHARE: f64 = 0.075;
 /// Beyond this growth from hop to hop the formula is not zero-stable.
 const FASTEST_GROWTH: f64 = 1.12;
 /// A hop solves only for a small correction, which costs this share of a full solve.
-pub(crate) const HOP_SOLVES: f64 = 0.8;
+const HOP_SOLVES: f64 = 0.8;
 
 /// The hop that costs as much as its single steps.
-pub(crate) fn shortest_hop(prices: &Prices) -> u64 {
+fn shortest_hop(prices: &Prices) -> u64 {
     prices.steps_for(HOP_SOLVES).max(8)
 }
 
-/// A hop as a share of the time so far, for an error that falls as `1/n`.
-pub(crate) fn usual_growth(precision: Precision) -> f64 {
-    (precision.tolerance() / (720.0 * ERROR_SHARE)).powf(1.0 / NODES as f64)
+/// The cost of a stretch whose steps up to `warm_up` are taken singly.
+pub(crate) fn cost(stretch: &Stretch<'_>, prices: &Prices, warm_up: u64) -> LeapCost {
+    // A hop as a share of the time so far, for an error that falls as 1/n.
+    let tolerance = stretch.options.precision.tolerance();
+    let growth = (tolerance / (720.0 * ERROR_SHARE)).powf(1.0 / NODES as f64);
+    let first_hop = (shortest_hop(prices) as f64 / growth) as u64;
+    let steps = first_hop.max(warm_up).min(stretch.length());
+    let hops = (stretch.length() as f64 / steps as f64).ln() / growth;
+    LeapCost {
+        steps,
+        solves: HOP_SOLVES * hops,
+        vectors: 14.0,
+    }
 }
 
 /// Passes all remaining checkpoints.
@@ -65,18 +76,11 @@ pub(crate) fn leap(trajectory: &mut Trajectory<'_>) -> Result<(), Error> {
                 let close = error(trajectory, &miss, &trajectory.moments, trajectory.time) < 0.2;
                 foreseen = if close { foreseen + 1 } else { 0 };
             }
-            hop = if foreseen >= 2 {
-                FASTEST_GROWTH * shortest as f64 + 1.0
-            } else {
-                0.0
-            };
+            let first_hop = FASTEST_GROWTH * shortest as f64 + 1.0;
+            hop = if foreseen >= 2 { first_hop } else { 0.0 };
         }
         history.push(trajectory.time, trajectory.moments.clone());
-        while let Some(&time) = trajectory
-            .pending()
-            .first()
-            .filter(|&&time| time <= trajectory.time)
-        {
+        for &time in trajectory.pending_until(trajectory.time) {
             trajectory.record(&trajectory.total(&history.at(time), time), false);
         }
     }
@@ -118,11 +122,8 @@ fn correct(
 fn error(trajectory: &Trajectory<'_>, distance: &[f64], moments: &[f64], time: u64) -> f64 {
     let recursion = trajectory.recursion;
     let norm = RelativeNorm::new(recursion, &recursion.total(moments, |_| true), time as f64);
-    let tolerance = trajectory
-        .stretch
-        .options
-        .precision
-        .over(time - trajectory.time);
+    let precision = trajectory.stretch.options.precision;
+    let tolerance = precision.over(time - trajectory.time);
     let error = ERROR_SHARE * norm.of_change(distance, moments) / tolerance;
     if error.is_nan() { f64::INFINITY } else { error }
 }

@@ -38,13 +38,9 @@ impl LongRunNoise {
                 let index = batch * BATCH + column;
                 let past = &past[edge.from * d..][..d];
                 coefficients.add_offset(index, 1.0, 1.0, now.col_as_slice_mut(column));
-                coefficients.add_offset(
-                    index,
-                    1.0,
-                    0.5 * chain.edge_share(index),
-                    before.col_as_slice_mut(column),
-                );
-                Row::Dense(past).add_to(edge.probability, before.col_as_slice_mut(column));
+                let before = before.col_as_slice_mut(column);
+                coefficients.add_offset(index, 1.0, 0.5 * chain.edge_share(index), before);
+                Row::Dense(past).add_to(edge.probability, before);
                 coefficients.add_product(index, -edge.probability, past, &mut drift);
             }
             let [now, before] = [&now, &before].map(|matrix| matrix.get(..size, ..));

@@ -83,7 +83,7 @@ impl Default for Options<'_> {
 }
 
 /// The cost of a job. It is counted from sizes, so it is the same on every machine.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Workload {
     /// The work, in vectorised multiply-adds.
     pub work: f64,
@@ -97,15 +97,10 @@ impl Workload {
         self.work / WORK_PER_SECOND
     }
 
-    /// Whether the job takes at most this work, and [`MAX_BYTES`].
-    pub fn fits(&self, budget: f64) -> bool {
-        self.work <= budget && self.bytes <= MAX_BYTES
-    }
-
+    /// Fails unless the job takes at most this work, and [`MAX_BYTES`].
     pub(crate) fn check(self, budget: f64) -> Result<(), Error> {
         let Self { work, bytes } = self;
-        self.fits(budget)
-            .then_some(())
-            .ok_or(Error::TooCostly { work, bytes })
+        let fits = work <= budget && bytes <= MAX_BYTES;
+        fits.then_some(()).ok_or(Error::TooCostly { work, bytes })
     }
 }

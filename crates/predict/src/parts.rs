@@ -85,7 +85,8 @@ pub(crate) struct Parts {
 }
 
 impl Parts {
-    pub fn new(model: &EdgeModel, options: &Options<'_>) -> Self {
+    /// The parts that the `options` need. Those of the sum of the iterates are kept only for an `average`.
+    pub fn new(model: &EdgeModel, options: &Options<'_>, average: bool) -> Self {
         let dimension = model.dimension();
         let judged = model.judged_dimension();
         let order = dimension + 1;
@@ -98,11 +99,8 @@ impl Parts {
             end += if wanted { length } else { 0 };
             wanted.then_some(start)
         };
-        let cross = place(options.average, order * cross_stride);
-        let sum_second = place(
-            options.average && model.outputs().is_some(),
-            judged * cross_stride,
-        );
+        let cross = place(average, order * cross_stride);
+        let sum_second = place(average && model.outputs().is_some(), judged * cross_stride);
         let transient = place(has_loss && options.precision == Precision::Full, order);
         let block = (end + Scalar::OutputOfSumLinear as usize + 1).next_multiple_of(LINE);
         Self {
@@ -143,13 +141,18 @@ impl Parts {
         match part {
             Part::Second => Some(0),
             Part::Mean => Some(d * self.stride),
-            Part::Law => Some(d * self.stride + d),
+            Part::Law => Some(self.law_at()),
             Part::Transient => self.transient,
             Part::Cross => self.cross,
             Part::SumMean => Some(self.cross? + d * self.cross_stride),
             Part::SumSecond => self.sum_second,
             Part::Sums => (self.mean_loss || self.cross.is_some()).then_some(self.scalars),
         }
+    }
+
+    /// Those of some parts that are kept.
+    pub fn kept(self, parts: &[Part]) -> impl Iterator<Item = Part> {
+        (parts.iter().copied()).filter(move |&part| self.start(part).is_some())
     }
 
     /// Where a scalar lies.
@@ -198,8 +201,10 @@ impl Parts {
             .map_or(&[], |start| &block[start..][..self.judged])
     }
 
-    pub fn law(&self, block: &[f64]) -> f64 {
-        block[self.dimension * (self.stride + 1)]
+    /// Where the law lies: in the last corner of the second moment.
+    #[inline]
+    pub fn law_at(&self) -> usize {
+        self.dimension * (self.stride + 1)
     }
 
     /// The trace of a part that is a matrix, over the leading `size` coordinates.
@@ -221,7 +226,7 @@ impl Parts {
 /// One block for each state.
 pub(crate) type Moments = Aligned;
 
-/// `out += weight·x`.
+/// `out += weight·x`, as far as both reach.
 pub(crate) fn add(out: &mut [f64], weight: f64, x: &[f64]) {
     vectorised(
         #[inline(always)]
@@ -233,14 +238,15 @@ pub(crate) fn add(out: &mut [f64], weight: f64, x: &[f64]) {
     );
 }
 
-/// The sum of weighted vectors, each of this length.
-pub(crate) fn combination<'v>(
-    length: usize,
-    terms: impl IntoIterator<Item = (f64, &'v Aligned)>,
+/// The sum of the first `vectors`, each times its weight. There is at least one.
+pub(crate) fn weighted_sum<'v>(
+    weights: &[f64],
+    vectors: impl IntoIterator<Item = &'v Aligned>,
 ) -> Aligned {
-    let mut sum = Aligned::zeros(length);
-    terms
-        .into_iter()
-        .for_each(|(weight, x)| add(&mut sum, weight, x));
+    let mut vectors = vectors.into_iter().peekable();
+    let mut sum = Aligned::zeros(vectors.peek().map_or(0, |first| first.len()));
+    for (&weight, x) in weights.iter().zip(vectors) {
+        add(&mut sum, weight, x);
+    }
     sum
 }

@@ -3,10 +3,10 @@
 //! Leaps assume that the moments change smoothly with the number of steps. That fails while the
 //! chain's own law oscillates.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::{Mutex, PoisonError};
 
-use surestep_markov::Target;
+use surestep_markov::{Target, total_variation};
 use surestep_sa::source::StartedChain;
 use surestep_simd::Aligned;
 
@@ -62,14 +62,10 @@ impl<'m> Periodicity<'m> {
     pub fn settles_after(&self, roughness: f64, horizon: u64) -> Option<u64> {
         let mut probe = self.probe.lock().unwrap_or_else(PoisonError::into_inner);
         probe.run_to(self.chain, self.period, horizon);
-        let seen = &probe.roughness[..probe
-            .roughness
-            .partition_point(|&(time, _)| time <= horizon)];
-        let smooth = seen
-            .iter()
-            .rev()
-            .take_while(|&&(_, found)| found <= roughness)
-            .count();
+        let known = &probe.roughness;
+        let seen = &known[..known.partition_point(|&(time, _)| time <= horizon)];
+        let is_smooth = |&&(_, found): &&(u64, f64)| found <= roughness;
+        let smooth = seen.iter().rev().take_while(is_smooth).count();
         (smooth >= ORDER).then(|| seen[seen.len() - smooth].0)
     }
 
@@ -82,18 +78,9 @@ impl<'m> Periodicity<'m> {
 
     /// The most cyclic classes that the chain can be in at one late time.
     pub fn phases(&self) -> u64 {
-        let classes: Option<Vec<u64>> = self
-            .chain
-            .start()
-            .states()
-            .iter()
-            .map(|&x| self.classes[x])
-            .collect();
-        classes.map_or(self.period, |mut classes| {
-            classes.sort_unstable();
-            classes.dedup();
-            classes.len() as u64
-        })
+        let starts = self.chain.start().states().iter();
+        let classes: Option<BTreeSet<u64>> = starts.map(|&x| self.classes[x]).collect();
+        classes.map_or(self.period, |classes| classes.len() as u64)
     }
 }
 
@@ -112,12 +99,8 @@ fn classes(chain: &StartedChain, root: usize, period: u64) -> Vec<Option<u64>> {
             match kernel.edges()[edge as usize].to {
                 Target::State(to) => queue.push_back((to, next)),
                 Target::Restart(restart) if !std::mem::replace(&mut drawn[restart], true) => {
-                    queue.extend(
-                        kernel.restarts()[restart]
-                            .states()
-                            .iter()
-                            .map(|&to| (to, next)),
-                    );
+                    let targets = kernel.restarts()[restart].states();
+                    queue.extend(targets.iter().map(|&to| (to, next)));
                 }
                 Target::Restart(_) => {}
             }
@@ -142,10 +125,9 @@ impl Probe {
     /// half the chain's own and half a single state.
     fn new(chain: &StartedChain) -> Self {
         let mut law = vec![0.0; chain.kernel().states()];
-        chain
-            .start()
-            .iter()
-            .for_each(|(state, share)| law[state] = 0.5 * share);
+        for (state, share) in chain.start().iter() {
+            law[state] = 0.5 * share;
+        }
         law[chain.start().states()[0]] += 0.5;
         Self {
             time: 0,
@@ -173,12 +155,7 @@ impl Probe {
             (0..hop).for_each(|_| self.law = kernel.advance(&self.law));
             self.time += hop;
             if self.history.is_full() {
-                let guess = self.history.at(self.time);
-                let miss: f64 = guess
-                    .iter()
-                    .zip(&self.law)
-                    .map(|(a, b)| (a - b).abs())
-                    .sum();
+                let miss = 2.0 * total_variation(&self.history.at(self.time), &self.law);
                 // A periodic chain has no phase until it has left its transient states.
                 let shares = self.law.iter().zip(chain.recurrent());
                 let outside: f64 = shares

@@ -65,75 +65,70 @@ impl Point {
     ) -> Self {
         let Recursion { model, parts, .. } = *recursion;
         // Dividing by the whole probability cancels its drift from rounding.
-        let mass = parts.law(total);
+        let mass = total[parts.law_at()];
         let total: Vec<f64> = total.iter().map(|entry| entry / mass).collect();
         let scalar = |scalar: Scalar| total[parts.at(scalar)];
         let n = steps as f64;
         let mse = not_negative(parts.trace(&total, Part::Second, parts.judged));
+        let loss = model.prediction_loss();
+        let split = loss.map(|loss| split(recursion, &total, loss));
+        let last_loss = loss.zip(split.map(|split| split.total));
+        let mean_mse = match steps {
+            0 => mse,
+            _ => not_negative(scalar(Scalar::SumOfSquares) / n),
+        };
+        let mean_loss = last_loss.map(|(loss, last)| match steps {
+            0 => last,
+            _ => with_floor(model, loss, scalar(Scalar::SumOfLosses) / n),
+        });
         let averaged_mse = match averaged_steps {
             None => f64::NAN,
             Some(0) => mse,
             Some(count) => not_negative(scalar(Scalar::SquareOfSum) / (count as f64).powi(2)),
         };
-        let mean_mse = if steps > 0 {
-            not_negative(scalar(Scalar::SumOfSquares) / n)
-        } else {
-            mse
-        };
-        let mut point = Self {
+        let averaged_loss =
+            last_loss
+                .zip(averaged_steps)
+                .map(|((loss, last), count)| match count {
+                    0 => last,
+                    _ => with_floor(
+                        model,
+                        loss,
+                        averaged_excess(recursion, &total, count as f64),
+                    ),
+                });
+        Self {
             steps,
             mse,
             averaged_mse,
             mean_mse: parts.mean_loss.then_some(mean_mse),
             mean_error: model.span().lift(parts.vector(&total, Part::Mean)),
-            loss: None,
-            averaged_loss: None,
-            mean_loss: None,
+            loss: split,
+            averaged_loss,
+            mean_loss: mean_loss.filter(|_| parts.mean_loss),
             smoothed: false,
-        };
-        let Some(loss) = model.prediction_loss() else {
-            return point;
-        };
-        let split = split(recursion, &total, loss);
-        point.loss = Some(split);
-        point.mean_loss = parts.mean_loss.then(|| match steps {
-            0 => split.total,
-            _ => with_floor(model, loss, scalar(Scalar::SumOfLosses) / n),
-        });
-        point.averaged_loss = averaged_steps.map(|count| {
-            if count == 0 {
-                return split.total;
-            }
-            let (quadratic, linear) = if model.outputs().is_some() {
-                (
-                    scalar(Scalar::OutputOfSumSquared),
-                    scalar(Scalar::OutputOfSumLinear),
-                )
-            } else {
-                (
-                    scalar(Scalar::LossOfSum),
-                    2.0 * dot(recursion.slope(), parts.vector(&total, Part::SumMean)),
-                )
-            };
-            with_floor(
-                model,
-                loss,
-                (quadratic / count as f64 + linear) / count as f64,
-            )
-        });
-        point
+        }
     }
+}
+
+/// How far the loss of the average of `count` iterates lies above its floor.
+fn averaged_excess(recursion: &Recursion<'_>, total: &[f64], count: f64) -> f64 {
+    let parts = recursion.parts;
+    let scalar = |scalar: Scalar| total[parts.at(scalar)];
+    let [quadratic, linear] = if recursion.model.outputs().is_some() {
+        [Scalar::OutputOfSumSquared, Scalar::OutputOfSumLinear].map(scalar)
+    } else {
+        let sum = parts.vector(total, Part::SumMean);
+        [scalar(Scalar::LossOfSum), 2.0 * dot(recursion.slope(), sum)]
+    };
+    (quadratic / count + linear) / count
 }
 
 fn split(recursion: &Recursion<'_>, total: &[f64], loss: &QuadraticLoss) -> LossSplit {
     let Recursion { model, parts, .. } = *recursion;
     let linear = |x: &[f64]| 2.0 * dot(&loss.slope()[..x.len()], x);
-    let quadratic = |x: &[f64]| {
-        recursion
-            .curvature
-            .as_ref()
-            .map_or(0.0, |h| dot(x, &apply(h.as_ref(), x)))
-    };
+    let curvature = recursion.curvature.as_ref();
+    let quadratic = |x: &[f64]| curvature.map_or(0.0, |h| dot(x, &apply(h.as_ref(), x)));
     let mean = parts.vector(total, Part::Mean);
     let start = parts.vector(total, Part::Transient);
     let mut offset = mean.to_vec();

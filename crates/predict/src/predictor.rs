@@ -2,9 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use surestep_linalg::{
-    Complex, Lu, Matrix, eigenvalues, is_positive_stable, least_real_part, product, symmetric_part,
-};
+use surestep_linalg::{Lu, Matrix, is_positive_stable, least_real_part, product, symmetric_part};
 use surestep_moments::Error;
 use surestep_moments::limits::is_mean_square_stable;
 use surestep_moments::operator::{Direction, Network};
@@ -14,13 +12,14 @@ use surestep_sa::{EdgeModel, Schedule};
 use crate::noise::LongRunNoise;
 use crate::options::{MAX_STEPS, Options, Precision, Workload};
 use crate::parts::{Moments, Parts};
-use crate::periodicity::Periodicity;
+
 use crate::point::{LossSplit, Point};
-use crate::prices::{Prices, slowdown};
+use crate::prices::Prices;
 use crate::recursion::Recursion;
 use crate::resolvent::Resolvent;
 use crate::strategy::Strategy;
 use crate::stretch::Stretch;
+use crate::survey::Survey;
 use crate::trajectory::Trajectory;
 
 /// The errors of one schedule.
@@ -48,15 +47,10 @@ pub struct Stationary {
 /// Predicts the errors of any schedule on one model. Threads can share it.
 #[derive(Debug)]
 pub struct Predictor<'m> {
-    model: &'m EdgeModel,
+    survey: Survey<'m>,
     /// The forward updates of the error with a constant 1 after it. They are built on first use, so
     /// that a job past the budget is refused without them.
     network: OnceLock<Arc<Network>>,
-    feedback_nodes: usize,
-    /// The eigenvalues of `A`, where they describe all slow modes.
-    rates: OnceLock<Option<Vec<Complex>>>,
-    periodicity: OnceLock<Periodicity<'m>>,
-    slowdown: OnceLock<f64>,
 }
 
 impl<'m> Predictor<'m> {
@@ -65,60 +59,45 @@ impl<'m> Predictor<'m> {
     /// # Errors
     /// [`Error::TooCostly`] if a few sets of moments are already past [`MAX_BYTES`](crate::MAX_BYTES).
     pub fn new(model: &'m EdgeModel) -> Result<Self, Error> {
-        let chain = model.chain().kernel();
-        let numbers = chain.states() as f64 * ((model.dimension() + 1) as f64).powi(2);
-        Workload {
-            work: numbers,
-            bytes: 32.0 * numbers,
-        }
-        .check(f64::INFINITY)?;
-        let network = Network::new(chain, model.coefficients().clone(), Direction::Forward);
+        let states = model.chain().kernel().states();
+        let work = states as f64 * ((model.dimension() + 1) as f64).powi(2);
+        let bytes = 32.0 * work;
+        Workload { work, bytes }.check(f64::INFINITY)?;
         Ok(Self {
-            model,
-            feedback_nodes: network.feedback_nodes(),
+            survey: Survey::new(model),
             network: OnceLock::new(),
-            rates: OnceLock::new(),
-            periodicity: OnceLock::new(),
-            slowdown: OnceLock::new(),
         })
-    }
-
-    fn network(&self) -> Result<Arc<Network>, Error> {
-        if let Some(network) = self.network.get() {
-            return Ok(network.clone());
-        }
-        let coefficients = self.model.coefficients().homogeneous()?.into();
-        let network = Network::new(
-            self.model.chain().kernel(),
-            coefficients,
-            Direction::Forward,
-        );
-        Ok(self.network.get_or_init(|| network.into()).clone())
     }
 
     /// The model.
     pub fn model(&self) -> &'m EdgeModel {
-        self.model
+        self.survey.model
+    }
+
+    fn recursion(&self, parts: Parts) -> Result<Recursion<'m>, Error> {
+        let model = self.model();
+        let network = match self.network.get() {
+            Some(network) => network,
+            None => {
+                let updates = model.coefficients().homogeneous()?.into();
+                let network = Network::new(model.chain().kernel(), updates, Direction::Forward);
+                self.network.get_or_init(|| network.into())
+            }
+        };
+        Ok(Recursion::new(model, network.clone(), parts))
     }
 
     /// What [`errors`](Self::errors) would cost. Past the options' budget it is only a lower bound.
     ///
     /// Asking costs a small share of the answer, and nothing where that is far past the budget.
     pub fn workload(&self, schedule: &Schedule, steps: u64, options: &Options<'_>) -> Workload {
-        let stretches = Stretch::all(self.model, self.feedback_nodes, schedule, steps, options);
-        let workloads = stretches
-            .iter()
-            .map(|stretch| self.strategy(stretch).workload);
-        workloads.fold(
-            Workload {
-                work: 0.0,
-                bytes: 0.0,
-            },
-            |sum, next| Workload {
-                work: sum.work + next.work,
-                bytes: sum.bytes.max(next.bytes),
-            },
-        )
+        let mut whole = Workload::default();
+        for stretch in Stretch::all(&self.survey, schedule, steps, options) {
+            let own = Strategy::new(&self.survey, &stretch).workload;
+            whole.work += own.work;
+            whole.bytes = whole.bytes.max(own.bytes);
+        }
+        whole
     }
 
     /// The errors after `steps` steps, and at the checkpoints on the way. The schedule need not be
@@ -134,27 +113,22 @@ impl<'m> Predictor<'m> {
         steps: u64,
         options: &Options<'_>,
     ) -> Result<Prediction, Error> {
-        let is_short = steps <= MAX_STEPS;
-        check_range(
-            "the number of steps",
-            steps as f64,
-            "at most 10^12",
-            is_short,
-        )?;
+        let name = "the number of steps";
+        check_range(name, steps as f64, "at most 10^12", steps <= MAX_STEPS)?;
         let workload = self.workload(schedule, steps, options);
         workload.check(options.budget)?;
         let mut curve = Vec::new();
         let mut work = 0.0;
         let mut earlier: Option<(Recursion<'_>, Moments)> = None;
-        for stretch in Stretch::all(self.model, self.feedback_nodes, schedule, steps, options) {
-            let recursion = Recursion::new(self.model, self.network()?, stretch.parts);
+        for stretch in Stretch::all(&self.survey, schedule, steps, options) {
+            let recursion = self.recursion(stretch.parts)?;
             let moments = match earlier {
                 Some((earlier, moments)) => recursion.resume(&earlier, &moments),
                 None => recursion.start(),
             };
             let mut trajectory = Trajectory::new(&recursion, &stretch, moments, workload);
             trajectory.work = work;
-            self.strategy(&stretch).follow(&mut trajectory)?;
+            Strategy::new(&self.survey, &stretch).follow(&mut trajectory)?;
             let wanted = |point: &Point| {
                 point.steps == steps
                     || point.steps != options.average_from
@@ -162,7 +136,7 @@ impl<'m> Predictor<'m> {
             };
             curve.extend(trajectory.points().filter(wanted));
             work = trajectory.spent();
-            let moments = trajectory.into_moments();
+            let moments = trajectory.moments;
             earlier = Some((recursion, moments));
         }
         options.progress.inspect(|progress| progress(1.0));
@@ -173,21 +147,6 @@ impl<'m> Predictor<'m> {
         })
     }
 
-    /// What [`stationary`](Self::stationary) would cost.
-    pub fn stationary_workload(&self) -> Workload {
-        let prices = Prices::of(
-            self.model,
-            self.feedback_nodes,
-            self.stationary_parts(),
-            Precision::Full,
-        )
-        .slowed(self.slowdown());
-        Workload {
-            work: 2.0 * prices.solve + prices.stability,
-            ..prices.of_one_solve()
-        }
-    }
-
     /// The errors at which this constant step settles, or `None` if its mean square diverges.
     ///
     /// # Errors
@@ -195,14 +154,25 @@ impl<'m> Predictor<'m> {
     /// critical step itself. Also [`Error::PathDependent`].
     pub fn stationary(&self, step: f64) -> Result<Option<Stationary>, Error> {
         check_positive("the step", step)?;
-        if self.model.reads_frozen_directions() {
+        let model = self.model();
+        if model.reads_frozen_directions() {
             return Err(Error::PathDependent);
         }
-        self.stationary_workload().check(f64::INFINITY)?;
-        if !is_mean_square_stable(self.model, step)? {
+        // These options leave out the sums over time, which never settle, and the transient, which is 0.
+        let options = Options {
+            precision: Precision::Search,
+            mean_loss: false,
+            ..Options::default()
+        };
+        let parts = Parts::new(model, &options, false);
+        let prices = Prices::of(model, self.survey.feedback_nodes, parts, Precision::Full);
+        let work = 2.0 * prices.solve + prices.stability;
+        let bytes = 3.0 * prices.moments_bytes + prices.solver_bytes;
+        Workload { work, bytes }.check(f64::INFINITY)?;
+        if !is_mean_square_stable(model, step)? {
             return Ok(None);
         }
-        let recursion = Recursion::new(self.model, self.network()?, self.stationary_parts());
+        let recursion = self.recursion(parts)?;
         let moments = Resolvent::new(&recursion, f64::INFINITY).stationary(step)?;
         let point = Point::new(&recursion, &recursion.total(&moments, |_| true), 0, None);
         Ok(Some(Stationary {
@@ -218,51 +188,17 @@ impl<'m> Predictor<'m> {
     /// # Errors
     /// `−A` is not Hurwitz, so that the average does not converge. Also [`Error::NotProportional`].
     pub fn asymptotic_covariance(&self) -> Result<Matrix, Error> {
-        let mean = self.model.mean();
-        let span = self.model.span();
+        let mean = self.model().mean();
+        let span = self.model().span();
         if !is_positive_stable(mean)? {
             return Err(surestep_linalg::Error::NotPositiveStable(least_real_part(mean)?).into());
         }
-        let noise = LongRunNoise::new(self.model)?;
+        let noise = LongRunNoise::new(self.model())?;
         let mut basis = Matrix::zeros(span.ambient(), mean.nrows());
         (0..span.recurrent()).for_each(|j| span.vector(j).add_to(1.0, basis.col_as_slice_mut(j)));
         let gain = product(basis.as_ref(), Lu::new(mean)?.inverse().as_ref());
         let half = product(gain.as_ref(), noise.covariance.as_ref());
-        Ok(symmetric_part(
-            product(half.as_ref(), gain.transpose()).as_ref(),
-        ))
-    }
-
-    fn slowdown(&self) -> f64 {
-        *self.slowdown.get_or_init(|| slowdown(self.model.chain()))
-    }
-
-    fn stationary_parts(&self) -> Parts {
-        let options = Options {
-            precision: Precision::Search,
-            average: false,
-            mean_loss: false,
-            ..Options::default()
-        };
-        Parts::new(self.model, &options)
-    }
-
-    fn strategy(&self, stretch: &Stretch<'_>) -> Strategy<'_> {
-        let periodicity = || {
-            self.periodicity
-                .get_or_init(|| Periodicity::new(self.model.chain()))
-        };
-        let rates = || {
-            self.model
-                .is_proportional()
-                .then(|| eigenvalues(self.model.mean()).ok())
-                .flatten()
-        };
-        Strategy::new(
-            stretch,
-            periodicity,
-            || self.slowdown(),
-            || self.rates.get_or_init(rates).as_deref(),
-        )
+        let whole = product(half.as_ref(), gain.transpose());
+        Ok(symmetric_part(whole.as_ref()))
     }
 }

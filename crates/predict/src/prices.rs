@@ -1,14 +1,22 @@
 //! The work and memory of the two basic operations.
 
+use surestep_markov::total_variation;
 use surestep_moments::operator::{Cost, Moment, step_work};
 use surestep_sa::EdgeModel;
 use surestep_sa::source::StartedChain;
 
-use crate::options::{Precision, Workload};
+use crate::options::Precision;
 use crate::parts::{LEVELS, Parts};
 
 /// The steps that a solve spends on coupling its parts and on its vectors.
 pub(crate) const HANDLING: u64 = 10;
+
+/// The single steps and the solves of a leap, and the sets of moments that it holds at once.
+pub(crate) struct LeapCost {
+    pub steps: u64,
+    pub solves: f64,
+    pub vectors: f64,
+}
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Prices {
@@ -35,39 +43,29 @@ impl Prices {
         let chain = model.chain().kernel();
         let numbers = (chain.states() * parts.block) as f64;
         let moments_bytes = 8.0 * numbers;
-        let scored = if parts.mean_loss {
-            model.outputs().map_or(0, <[_]>::len)
-        } else {
-            0
-        };
+        let outputs = model.outputs().filter(|_| parts.mean_loss);
+        let scored = outputs.map_or(0, <[_]>::len);
         // Moments that outgrow the cache take longer to pass over.
         let passes = if moments_bytes > 2e6 { 2.5 } else { 1.0 };
         let step = 0.6 * step_work(model, &parts.shape())
             + passes * numbers
             + (scored * parts.dimension.pow(2)) as f64
             + 1000.0;
-        let kept = LEVELS
-            .into_iter()
-            .flatten()
-            .filter(|&&part| parts.start(part).is_some());
+        let kept = LEVELS.into_iter().flat_map(|level| parts.kept(level));
         let costs: Vec<Cost> = kept
-            .map(|&part| Cost::of(model, parts.moment(part)))
+            .map(|part| Cost::of(model, parts.moment(part)))
             .collect();
+        let total = |of: &dyn Fn(&Cost) -> f64| costs.iter().map(of).sum::<f64>();
         // The solver's own estimates are for the worst chain, so its work is scaled down and its
         // memory capped.
-        let solves =
-            costs.iter().map(|cost| cost.solve).sum::<f64>() * (0.15 + precision.digits() / 25.0);
-        let solver_bytes = costs.iter().map(|cost| cost.solve_bytes).sum::<f64>();
+        let solves = total(&|cost| cost.solve) * (0.15 + precision.digits() / 25.0);
         Self {
             step,
             solve: solves + HANDLING as f64 * step,
-            factoring: costs
-                .iter()
-                .map(|cost| cost.factoring(feedback_nodes))
-                .sum(),
+            factoring: total(&|cost| cost.factoring(feedback_nodes)),
             stability: 0.5 * Cost::of(model, Moment::Second).solve,
             moments_bytes,
-            solver_bytes: solver_bytes.min(6.0 * moments_bytes + 1e8),
+            solver_bytes: total(&|cost| cost.solve_bytes).min(6.0 * moments_bytes + 1e8),
         }
     }
 
@@ -84,13 +82,6 @@ impl Prices {
     pub fn repeated(&self, solves: f64) -> f64 {
         let factored = self.solve + self.factoring + solves * (HANDLING + 4) as f64 * self.step;
         factored.min(solves * self.solve)
-    }
-
-    pub fn of_one_solve(&self) -> Workload {
-        Workload {
-            work: self.solve,
-            bytes: 3.0 * self.moments_bytes + self.solver_bytes,
-        }
     }
 
     /// The steps that cost as much as this many solves.
@@ -114,23 +105,16 @@ pub(crate) fn slowdown(chain: &StartedChain) -> f64 {
     }
     let mut law = vec![0.0; states];
     law[chain.start().states()[0]] = 1.0;
-    let is_mixed = |law: &[f64]| {
-        law.iter()
-            .zip(chain.stationary())
-            .map(|(p, q)| (p - q).abs())
-            .sum::<f64>()
-            < 0.1
-    };
     // A solve on few states ends early, however slowly they mix.
     let longest = (90 * USUAL_MIXING)
         .min(states.saturating_mul(states))
         .min(MOST_EDGE_VISITS / edges);
     let mut steps = 0;
-    while steps < longest && !is_mixed(&law) {
+    while steps < longest && total_variation(&law, chain.stationary()) >= 0.05 {
         let next = kernel.advance(&law);
-        law.iter_mut()
-            .zip(next)
-            .for_each(|(share, next)| *share = share.midpoint(next));
+        for (share, next) in law.iter_mut().zip(next) {
+            *share = share.midpoint(next);
+        }
         steps += 1;
     }
     (steps as f64 / USUAL_MIXING as f64).cbrt().max(1.0)

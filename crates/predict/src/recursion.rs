@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 use surestep_linalg::{Matrix, dot};
-use surestep_moments::operator::{BlockMap, Network, Weights, step_work};
-use surestep_moments::operator::{add_scaled, row_dot};
+use surestep_moments::operator::{BlockMap, Network, add_scaled, row_dot};
 use surestep_sa::model::Output;
 use surestep_sa::{EdgeModel, Row};
 use surestep_simd::{Arithmetic, InstructionSet, Isa, Vectorised};
@@ -34,8 +33,7 @@ impl<'m> Recursion<'m> {
     /// `network` holds the forward updates of `(s, 1)`.
     pub fn new(model: &'m EdgeModel, network: Arc<Network>, parts: Parts) -> Self {
         let judged = parts.judged;
-        let shape = parts.shape();
-        let work = step_work(model, &shape);
+
         let whole = model.prediction_loss().map(|loss| loss.curvature_matrix());
         let curvature = whole.map(|matrix| matrix.get(..judged, ..judged).to_owned());
         let laid_out = |stride: usize| {
@@ -57,7 +55,7 @@ impl<'m> Recursion<'m> {
             judged_columns: (0..parts.cross_stride)
                 .map(|column| f64::from(column < judged))
                 .collect(),
-            map: BlockMap::new(network, shape, work),
+            map: BlockMap::new(model, network, parts.shape()),
         }
     }
 
@@ -78,18 +76,14 @@ impl<'m> Recursion<'m> {
         }
         let mut moments = self.zeros();
         for (state, share) in self.model.chain().start().iter() {
-            add(
-                &mut moments[state * block.len()..][..block.len()],
-                share,
-                &block,
-            );
+            add(&mut moments[state * block.len()..], share, &block);
         }
         moments
     }
 
     /// `out ← T_α·moments`.
     pub fn apply(&self, step: f64, moments: &[f64], out: &mut [f64]) {
-        self.map.apply(step, Weights::step(step), moments, out);
+        self.map.apply(step, moments, out);
         if self.parts.start(Part::Sums).is_none() {
             return;
         }
@@ -114,11 +108,8 @@ impl<'m> Recursion<'m> {
     pub fn total(&self, moments: &[f64], count: impl Fn(usize) -> bool) -> Moments {
         let parts = self.parts;
         let mut total = Moments::zeros(parts.block);
-        for (state, block) in moments
-            .chunks_exact(parts.block)
-            .enumerate()
-            .filter(|&(state, _)| count(state))
-        {
+        let blocks = moments.chunks_exact(parts.block).enumerate();
+        for (state, block) in blocks.filter(|&(state, _)| count(state)) {
             add(&mut total, 1.0, block);
             for (probability, output) in self.outputs(state) {
                 total[parts.at(Scalar::Output)] += probability * self.output_error(block, output);
@@ -188,13 +179,8 @@ impl<'m> Recursion<'m> {
                     loss += probability * self.output_error(block, output);
                 }
             } else {
-                loss = curved
-                    + 2.0
-                        * row_dot(
-                            simd,
-                            Row::Dense(self.slope()),
-                            parts.vector(block, Part::Mean),
-                        );
+                let mean = parts.vector(block, Part::Mean);
+                loss = curved + 2.0 * row_dot(simd, Row::Dense(self.slope()), mean);
             }
             block[parts.at(Scalar::SumOfSquares)] += square;
             block[parts.at(Scalar::SumOfLosses)] += loss;
@@ -221,20 +207,14 @@ impl<'m> Recursion<'m> {
     /// Adds the judged columns of a `second` moment to rows that are laid out as the cross moment's.
     #[inline(always)]
     fn add_judged_columns<S: Isa>(&self, simd: S, out: &mut [f64], second: &[f64]) {
-        let Parts {
-            stride,
-            cross_stride,
-            ..
-        } = self.parts;
+        let stride = self.parts.stride;
+        let cross_stride = self.parts.cross_stride;
         for start in (0..self.parts.judged).step_by(S::WIDTH) {
             let judged = simd.load(&self.judged_columns, start);
             for row in 0..out.len() / cross_stride {
                 let at = row * cross_stride + start;
-                let sum = simd.add_product(
-                    judged,
-                    simd.load(second, row * stride + start),
-                    simd.load(out, at),
-                );
+                let entries = simd.load(second, row * stride + start);
+                let sum = simd.add_product(judged, entries, simd.load(out, at));
                 simd.store(out, at, sum);
             }
         }
@@ -247,11 +227,8 @@ impl<'m> Recursion<'m> {
         let blocks = resumed.chunks_exact_mut(self.parts.block);
         for (block, old) in blocks.zip(moments.chunks_exact(earlier.parts.block)) {
             for part in [Part::Second, Part::Transient, Part::Sums] {
-                for (row, old_row) in self
-                    .parts
-                    .rows(part, order)
-                    .zip(earlier.parts.rows(part, order))
-                {
+                let old_rows = earlier.parts.rows(part, order);
+                for (row, old_row) in self.parts.rows(part, order).zip(old_rows) {
                     block[row].copy_from_slice(&old[old_row]);
                 }
             }

@@ -85,23 +85,16 @@ impl<'r> Resolvent<'r> {
     pub fn stationary(&mut self, step: f64) -> Result<Moments, Error> {
         let parts = self.recursion.parts;
         let mut x = self.recursion.zeros();
-        for (block, &share) in x
-            .chunks_exact_mut(parts.block)
-            .zip(self.model.chain().stationary())
-        {
-            parts
-                .rows(Part::Law, 0)
-                .for_each(|row| block[row].fill(share));
+        let stationary = self.model.chain().stationary();
+        for (block, &share) in x.chunks_exact_mut(parts.block).zip(stationary) {
+            block[parts.law_at()] = share;
         }
-        self.complete(
-            Equation {
-                step,
-                shift: 1.0,
-                tolerance: 1e-13,
-            },
-            &self.recursion.zeros(),
-            x,
-        )
+        let equation = Equation {
+            step,
+            shift: 1.0,
+            tolerance: 1e-13,
+        };
+        self.complete(equation, &self.recursion.zeros(), x)
     }
 
     /// Fills in the rest of `x`, given its law. The parts solved force those still to come.
@@ -114,15 +107,13 @@ impl<'r> Resolvent<'r> {
         let parts = self.recursion.parts;
         let mut forced = self.recursion.zeros();
         for level in &LEVELS[1..] {
-            let mut kept = level
-                .iter()
-                .filter(|&&part| parts.start(part).is_some())
-                .peekable();
-            if kept.peek().is_some() {
+            if parts.kept(level).next().is_some() {
                 self.recursion.apply(equation.step, &x, &mut forced);
                 add(&mut forced, 1.0, rhs);
             }
-            kept.try_for_each(|&part| self.solve_part(equation, part, &forced, &mut x))?;
+            for part in parts.kept(level) {
+                self.solve_part(equation, part, &forced, &mut x)?;
+            }
         }
         Ok(x)
     }
@@ -150,11 +141,8 @@ impl<'r> Resolvent<'r> {
             moment if self.recursion.reads_frozen => {
                 let undamped = take_undamped(self.recursion.model, moment, &mut packed);
                 let mut solution = self.solve_moment(equation.undamped(), moment, &undamped)?;
-                add(
-                    &mut solution,
-                    1.0,
-                    &self.solve_moment(equation, moment, &packed)?,
-                );
+                let damped = self.solve_moment(equation, moment, &packed)?;
+                add(&mut solution, 1.0, &damped);
                 solution
             }
             moment => self.solve_moment(equation, moment, &packed)?,
@@ -180,10 +168,9 @@ impl<'r> Resolvent<'r> {
     ) -> Result<Vec<f64>, Error> {
         let mut scales = vec![f64::MIN_POSITIVE; width];
         for row in rhs.chunks_exact(width) {
-            scales
-                .iter_mut()
-                .zip(row)
-                .for_each(|(scale, entry)| *scale = scale.max(entry.abs()));
+            for (scale, entry) in scales.iter_mut().zip(row) {
+                *scale = scale.max(entry.abs());
+            }
         }
         rhs.iter_mut()
             .zip(scales.iter().cycle())
@@ -197,10 +184,8 @@ impl<'r> Resolvent<'r> {
             add(&mut missing, (equation.shift - 1.0).recip(), rhs);
             add(&mut missing, -1.0, solution);
         }
-        for (row, &share) in solution
-            .chunks_exact_mut(width)
-            .zip(self.model.chain().stationary())
-        {
+        let stationary = self.model.chain().stationary();
+        for (row, &share) in solution.chunks_exact_mut(width).zip(stationary) {
             add(row, share, &missing);
             row.iter_mut()
                 .zip(&scales)
@@ -231,24 +216,15 @@ impl<'r> Resolvent<'r> {
     }
 
     fn solver(&mut self, moment: Moment, step: f64) -> Result<&mut Solver, Error> {
-        let index = self
-            .solvers
-            .iter()
-            .take_while(|(known, _)| *known != moment)
-            .count();
-        if index == self.solvers.len() {
-            let solver =
-                Solver::new(&self.model, moment, Direction::Forward)?.with_budget(self.budget);
-            let small = matches!(moment, Moment::Zeroth { .. })
-                || step * frobenius_norm(self.model.mean()) < SMALL_STEP;
-            self.solvers.push((
-                moment,
-                if small {
-                    solver.for_small_steps()
-                } else {
-                    solver
-                },
-            ));
+        let known = self.solvers.iter().position(|(own, _)| *own == moment);
+        let index = known.unwrap_or(self.solvers.len());
+        if known.is_none() {
+            let mut solver = Solver::new(&self.model, moment, Direction::Forward)?;
+            let is_small = step * frobenius_norm(self.model.mean()) < SMALL_STEP;
+            if is_small || matches!(moment, Moment::Zeroth { .. }) {
+                solver = solver.for_small_steps();
+            }
+            self.solvers.push((moment, solver.with_budget(self.budget)));
         }
         Ok(&mut self.solvers[index].1)
     }

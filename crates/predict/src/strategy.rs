@@ -1,9 +1,7 @@
 //! Chooses between single steps and leaps over many steps, estimates the cost, and follows the
 //! plan.
 
-use surestep_linalg::Complex;
 use surestep_moments::Error;
-use surestep_moments::operator::WORK_PER_SECOND;
 
 use crate::history::lagrange_weights;
 use crate::options::Workload;
@@ -11,11 +9,10 @@ use crate::parts::{Moments, add};
 use crate::periodicity::{Periodicity, Phase, SMOOTH};
 use crate::rotation::Rotation;
 use crate::stretch::Stretch;
+use crate::survey::Survey;
 use crate::trajectory::Trajectory;
 use crate::{krylov, multistep};
 
-/// The seconds that may go into single steps so that a curve shows the chain's early oscillations.
-const OSCILLATION_SECONDS: f64 = 2.0;
 /// The steps that are always taken singly. They leave the moments smoother.
 const WARM_UP: u64 = 16;
 /// The periods on either side from which an envelope is interpolated.
@@ -38,29 +35,16 @@ struct Leaps<'a> {
 }
 
 impl<'a> Strategy<'a> {
-    /// The cheapest strategy. `periodicity`, `slowdown` and `rates` take work, so they are asked for only if a
-    /// leap could pay and fit the budget. `rates` gives the eigenvalues of `A` where they describe
-    /// all slow modes.
-    pub fn new(
-        stretch: &Stretch<'_>,
-        periodicity: impl FnOnce() -> &'a Periodicity<'a>,
-        slowdown: impl FnOnce() -> f64,
-        rates: impl FnOnce() -> Option<&'a [Complex]>,
-    ) -> Self {
-        let Stretch {
-            ref times,
-            options,
-            prices,
-            ..
-        } = *stretch;
-        let totals_bytes = 8.0 * (times.len() * stretch.parts.block) as f64;
-        let precision = options.precision;
+    /// The cheapest strategy. The `survey` is consulted only if a leap could pay and fit the budget.
+    pub fn new(survey: &'a Survey<'_>, stretch: &Stretch<'_>) -> Self {
+        let prices = stretch.prices;
+        let precision = stretch.options.precision;
         let end = stretch.length();
         let by_steps = Workload {
             work: end as f64 * prices.step,
-            bytes: 2.0 * prices.moments_bytes + totals_bytes,
+            bytes: 2.0 * prices.moments_bytes + stretch.totals_bytes(),
         };
-        let stepwise = Self {
+        let mut stepwise = Self {
             warm_up: end,
             leaps: None,
             workload: by_steps,
@@ -71,18 +55,13 @@ impl<'a> Strategy<'a> {
             return stepwise;
         }
         let least_work = least_leap as f64 * prices.step;
-        if least_work > options.budget {
-            return Self {
-                workload: Workload {
-                    work: least_work,
-                    ..by_steps
-                },
-                ..stepwise
-            };
+        if least_work > stretch.options.budget {
+            stepwise.workload.work = least_work;
+            return stepwise;
         }
 
-        let prices = prices.slowed(slowdown());
-        let periodicity = periodicity();
+        let prices = prices.slowed(survey.slowdown());
+        let periodicity = survey.periodicity();
         let Some(settled) =
             periodicity.settles_after(SMOOTH.max(10.0 * precision.tolerance()), end - head)
         else {
@@ -99,62 +78,25 @@ impl<'a> Strategy<'a> {
         }
         let rotation = constant.and_then(|step| {
             Some(Rotation {
-                rates: rates()?,
+                rates: survey.rates()?,
                 step,
                 precision,
             })
         });
         let cost = match rotation {
             Some(rotation) => {
-                let solves = krylov::usual_solves(precision, rotation.spin(), 0.0);
-                let affordable =
-                    settled as f64 * prices.step <= OSCILLATION_SECONDS * WORK_PER_SECOND;
-                let cheap =
-                    (head + prices.steps_for(solves) / 4).max(if affordable { settled } else { 0 });
-                warm_up = times
-                    .iter()
-                    .copied()
-                    .filter(|&time| time <= cheap)
-                    .fold(warm_up, u64::max);
-                let next =
-                    |&time: &u64| (time < end).then(|| krylov::stage_end(time, times, settled));
-                let ends: Vec<u64> = std::iter::successors(Some(warm_up), next).collect();
-                let sizes = ends.windows(2).map(|stage| {
-                    let first = times[times.partition_point(|&time| time <= stage[0])];
-                    let angle = rotation.angle(stage[0], first.max(settled), stage[1]);
-                    krylov::usual_solves(precision, rotation.spin(), angle)
-                });
-                let checks = if options.known_stable {
-                    0.0
-                } else {
-                    2.0 * prices.stability / prices.solve
-                };
-                let largest = sizes.clone().fold(solves, f64::max);
-                let space = (1.3 * largest).min(krylov::largest_space(prices.moments_bytes) as f64);
-                LeapCost {
-                    steps: warm_up,
-                    solves: sizes.map(|size| prices.repeated(size)).sum::<f64>() / prices.solve
-                        + 1.0
-                        + checks,
-                    vectors: space + 4.0,
-                }
+                let cost = krylov::cost(stretch, &prices, rotation, warm_up, settled);
+                warm_up = cost.steps;
+                cost
             }
-            None => {
-                let growth = multistep::usual_growth(precision);
-                let first = (multistep::shortest_hop(&prices) as f64 / growth) as u64;
-                let first = first.max(settled).max(warm_up).min(end);
-                let hops = (end as f64 / first as f64).ln() / growth;
-                LeapCost {
-                    steps: first,
-                    solves: multistep::HOP_SOLVES * hops,
-                    vectors: 14.0,
-                }
-            }
+            None => multistep::cost(stretch, &prices, settled.max(warm_up)),
         };
         let workload = Workload {
             work: periodicity.phases() as f64 * cost.solves * prices.solve
                 + cost.steps as f64 * prices.step,
-            bytes: cost.vectors * prices.moments_bytes + prices.solver_bytes + totals_bytes,
+            bytes: cost.vectors * prices.moments_bytes
+                + prices.solver_bytes
+                + stretch.totals_bytes(),
         };
         if workload.work >= by_steps.work {
             return stepwise;
@@ -183,13 +125,6 @@ impl<'a> Strategy<'a> {
     }
 }
 
-/// The single steps and the solves of a leap, and the sets of moments that it holds at once.
-struct LeapCost {
-    steps: u64,
-    solves: f64,
-    vectors: f64,
-}
-
 impl<'a> Leaps<'a> {
     fn leap(&self, trajectory: &mut Trajectory<'a>) -> Result<(), Error> {
         if let Some(rotation) = self.rotation {
@@ -203,7 +138,7 @@ impl<'a> Leaps<'a> {
     /// recursion.
     fn leap_by_phase(&self, trajectory: &mut Trajectory<'a>) -> Result<(), Error> {
         let period = self.periodicity.period;
-        let parts = trajectory.recursion.parts;
+        let recursion = trajectory.recursion;
         let start = trajectory.time;
         let whole = trajectory.moments.clone();
         trajectory.step_to(start + REACH * period)?;
@@ -211,14 +146,10 @@ impl<'a> Leaps<'a> {
             return Ok(());
         }
         let passed = trajectory.passed;
-        let mut at_end = trajectory.recursion.zeros();
+        let mut at_end = recursion.zeros();
         for phase in self.periodicity.all_phases() {
-            if parts.law(
-                &trajectory
-                    .recursion
-                    .total(&whole, |state| phase.occupies(state, start)),
-            ) <= 0.0
-            {
+            let own = recursion.total(&whole, |state| phase.occupies(state, start));
+            if own[recursion.parts.law_at()] <= 0.0 {
                 continue;
             }
             trajectory.phase = Some(phase);
@@ -238,14 +169,11 @@ impl<'a> Leaps<'a> {
 
 /// Clears the moments of the states that the phase does not occupy now.
 fn keep_phase(trajectory: &mut Trajectory<'_>, phase: Phase<'_>) {
-    let blocks = trajectory
-        .moments
-        .chunks_exact_mut(trajectory.recursion.parts.block);
-    for (_, block) in blocks
-        .enumerate()
-        .filter(|(state, _)| !phase.occupies(*state, trajectory.time))
-    {
-        block.fill(0.0);
+    let length = trajectory.recursion.parts.block;
+    for (state, block) in trajectory.moments.chunks_exact_mut(length).enumerate() {
+        if !phase.occupies(state, trajectory.time) {
+            block.fill(0.0);
+        }
     }
 }
 
@@ -256,11 +184,8 @@ fn move_to_envelope(trajectory: &mut Trajectory<'_>, period: u64) -> Result<(), 
     for offset in 0..2 * centre {
         let turn_at = |turn: u64| (offset % period + turn * period) as f64 - centre as f64;
         let weights = lagrange_weights(&(0..2 * REACH).map(turn_at).collect::<Vec<_>>());
-        add(
-            &mut envelope,
-            weights[(offset / period) as usize],
-            &trajectory.moments,
-        );
+        let weight = weights[(offset / period) as usize];
+        add(&mut envelope, weight, &trajectory.moments);
         trajectory.step()?;
     }
     trajectory.moments = envelope;

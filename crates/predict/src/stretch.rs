@@ -1,10 +1,11 @@
 //! A run of steps over which the same moments are kept.
 
-use surestep_sa::{EdgeModel, Schedule, ScheduleShape};
+use surestep_sa::{Schedule, ScheduleShape};
 
 use crate::options::Options;
 use crate::parts::Parts;
 use crate::prices::Prices;
+use crate::survey::Survey;
 
 /// A part of the horizon. Its times count from its own start.
 pub(crate) struct Stretch<'a> {
@@ -21,38 +22,31 @@ pub(crate) struct Stretch<'a> {
 impl<'a> Stretch<'a> {
     /// The whole horizon, in two stretches if the average starts on the way.
     pub fn all(
-        model: &EdgeModel,
-        feedback_nodes: usize,
+        survey: &Survey<'_>,
         schedule: &'a Schedule,
         steps: u64,
         options: &'a Options<'a>,
     ) -> Vec<Self> {
         let stretch = |start: u64, end: u64, average: bool| {
-            let inside = |&&time: &&u64| time < end && (time > start || start == 0);
-            let mut times: Vec<u64> = options
-                .checkpoints
-                .iter()
-                .filter(inside)
-                .chain([&end])
-                .map(|time| time - start)
-                .collect();
+            let mut times = options.checkpoints.clone();
+            times.retain(|&time| time < end && (time > start || start == 0));
+            times.push(end);
+            times.iter_mut().for_each(|time| *time -= start);
             times.sort_unstable();
             times.dedup();
-            let parts = Parts::new(
-                model,
-                &Options {
-                    average,
-                    checkpoints: Vec::new(),
-                    ..*options
-                },
-            );
+            let parts = Parts::new(survey.model, options, average);
             Self {
                 schedule,
                 options,
                 start,
                 times,
                 parts,
-                prices: Prices::of(model, feedback_nodes, parts, options.precision),
+                prices: Prices::of(
+                    survey.model,
+                    survey.feedback_nodes,
+                    parts,
+                    options.precision,
+                ),
             }
         };
         match options.average_from {
@@ -64,6 +58,11 @@ impl<'a> Stretch<'a> {
 
     pub fn length(&self) -> u64 {
         self.times[self.times.len() - 1]
+    }
+
+    /// The memory of the totals at its checkpoints.
+    pub fn totals_bytes(&self) -> f64 {
+        8.0 * (self.times.len() * self.parts.block) as f64
     }
 
     /// The step size that leads to this time.

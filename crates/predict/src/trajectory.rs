@@ -65,19 +65,20 @@ impl<'a> Trajectory<'a> {
     /// The errors at the checkpoints.
     pub fn points(&self) -> impl Iterator<Item = Point> {
         let Stretch { options, start, .. } = *self.stretch;
-        self.totals
-            .iter()
-            .zip(&self.stretch.times)
-            .map(move |((total, smoothed), time)| {
-                let steps = start + time;
-                let averaged = options
-                    .average
-                    .then(|| steps.saturating_sub(options.average_from));
-                Point {
-                    smoothed: *smoothed,
-                    ..Point::new(self.recursion, total, steps, averaged)
-                }
-            })
+        let totals = self.totals.iter().zip(&self.stretch.times);
+        totals.map(move |((total, smoothed), time)| {
+            let steps = start + time;
+            let averaged = steps.saturating_sub(options.average_from);
+            Point {
+                smoothed: *smoothed,
+                ..Point::new(
+                    self.recursion,
+                    total,
+                    steps,
+                    options.average.then_some(averaged),
+                )
+            }
+        })
     }
 
     /// The total over the states that can be occupied at this time.
@@ -90,6 +91,11 @@ impl<'a> Trajectory<'a> {
     /// The checkpoints still to come.
     pub fn pending(&self) -> &'a [u64] {
         &self.stretch.times[self.passed..]
+    }
+
+    /// Those of them that lie at or before `end`.
+    pub fn pending_until(&self, end: u64) -> &'a [u64] {
+        &self.pending()[..self.pending().partition_point(|&time| time <= end)]
     }
 
     pub fn is_done(&self) -> bool {
@@ -162,10 +168,6 @@ impl<'a> Trajectory<'a> {
         self.check_limits().map(|()| solution)
     }
 
-    pub fn into_moments(self) -> Moments {
-        self.moments
-    }
-
     /// All work so far.
     pub fn spent(&self) -> f64 {
         self.work + self.resolvent.spent()
@@ -178,18 +180,12 @@ impl<'a> Trajectory<'a> {
     }
 
     fn check_limits(&self) -> Result<(), Error> {
-        if self
-            .stretch
-            .options
-            .cancelled
-            .is_some_and(|cancelled| cancelled())
-        {
+        let options = self.stretch.options;
+        if options.cancelled.is_some_and(|cancelled| cancelled()) {
             return Err(Error::Cancelled);
         }
-        Workload {
-            work: self.spent(),
-            ..self.expected
-        }
-        .check(OVERRUN * self.stretch.options.budget)
+        let work = self.spent();
+        let bytes = self.expected.bytes;
+        Workload { work, bytes }.check(OVERRUN * options.budget)
     }
 }

@@ -11,7 +11,7 @@ use surestep_markov::{Distribution, PoissonSolver, Target};
 use surestep_sa::check::check_range;
 use surestep_sa::{EdgeModel, Row, Schedule};
 
-use super::check::Certificate;
+use super::constants::Certificate;
 use super::search::times_to_recur;
 use crate::Error;
 use crate::stability::worst_mean;
@@ -45,12 +45,10 @@ impl Certificate {
         let (spread, offset) = noise_sizes(model)?;
         let norms = model.coefficients().edge_norms();
         let gain = worst_mean(model, |edge| norms[edge].powi(2)).sqrt();
-        let claim = self.claim();
         let decay = 0.5 * self.rate();
-        let smallest = claim.smallest;
-        let largest = claim.largest;
-        let slope = claim.slope;
-        let cross = (spread * (slope + largest * gain)).powi(2) / (decay * smallest * largest);
+        let largest = self.largest;
+        let cross =
+            (spread * (self.slope + largest * gain)).powi(2) / (decay * self.smallest * largest);
 
         let mut variance = 0.0;
         let mut remainder = 0.0;
@@ -88,21 +86,17 @@ fn noise_sizes(model: &EdgeModel) -> Result<(f64, f64), Error> {
         coefficients.add_offset(index, 1.0, edge.probability, &mut h[edge.from * d..][..d]);
     }
     PoissonSolver::new(chain.kernel(), chain.stationary())?.solve_many(&mut h);
-    let offset = h
-        .chunks_exact(d)
-        .map(|h| dot(h, h))
-        .fold(0.0, f64::max)
-        .sqrt();
-    // The mean and the variance of h after each restart.
+    let squares: Vec<f64> = h.chunks_exact(d).map(|h| dot(h, h)).collect();
+    let offset = squares.iter().copied().fold(0.0, f64::max).sqrt();
     let h_at = |state: usize| &h[state * d..][..d];
+    // The variance and the mean of h after a restart.
     let after = |law: &Distribution| {
         let mut mean = vec![0.0; d];
-        law.iter()
-            .for_each(|(state, share)| Row::Dense(h_at(state)).add_to(share, &mut mean));
-        let square: f64 = law
-            .iter()
-            .map(|(state, share)| share * dot(h_at(state), h_at(state)))
-            .sum();
+        let mut square = 0.0;
+        for (state, share) in law.iter() {
+            Row::Dense(h_at(state)).add_to(share, &mut mean);
+            square += share * squares[state];
+        }
         ((square - dot(&mean, &mean)).max(0.0), mean)
     };
     let restarts: Vec<_> = chain.kernel().restarts().iter().map(after).collect();

@@ -6,22 +6,15 @@
 use surestep_linalg::dot;
 use surestep_sa::EdgeModel;
 
-use super::constants::{Claim, Constants};
+use super::constants::{Certificate, Constants};
 use super::witness::{Knot, Witness};
 use crate::cone::{at_all_states, exceeds, is_positive};
 use crate::error::{Error, Flaw, check_proportional};
 use crate::operator::{Direction, Moment, Operator, Weights};
 use crate::stability::worst_mean;
 
-/// One term of a Bernstein coefficient: a knot's matrices, their weight, and the values for `α` and
-/// `α²`.
-type Term<'k> = (&'k [f64], f64, f64, f64);
-
-/// `E‖Γ_{m+1:n}·v‖² ≤ C·exp(−r·Σ α_ℓ)·‖v‖²` for every non-increasing schedule up to `ᾱ`.
-///
-/// Only the checker builds one. It takes the model's coefficients, as stored, for exact.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Certificate(Claim);
+/// One term of a Bernstein coefficient: a knot's matrices, their share, and the weights of the operator.
+type Term<'k> = (&'k [f64], f64, Weights);
 
 impl Certificate {
     /// Verifies `witness` against `model`.
@@ -39,25 +32,6 @@ impl Certificate {
         }
         checker.finish()
     }
-
-    /// `ᾱ`.
-    pub fn step(&self) -> f64 {
-        self.0.step
-    }
-
-    /// `r`.
-    pub fn rate(&self) -> f64 {
-        self.0.rate
-    }
-
-    /// `C`. Times `d`, it bounds `E‖Γ‖²` in the same way.
-    pub fn constant(&self) -> f64 {
-        self.0.constant()
-    }
-
-    pub(super) fn claim(&self) -> &Claim {
-        &self.0
-    }
 }
 
 /// Verifies a witness one knot at a time. With the rate 0 it proves stability and keeps no constants.
@@ -66,7 +40,7 @@ pub(super) struct Checker<'a> {
     operator: Operator,
     edge_norms: Vec<f64>,
     rate: f64,
-    last: Knot,
+    pub last: Knot,
     /// The knot that may be accepted next.
     verified: Option<f64>,
     constants: Option<Constants>,
@@ -86,7 +60,7 @@ impl<'a> Checker<'a> {
         check_form(&operator, &first)?;
         // With one matrix on the whole closed class, the cubic there is exactly zero at the step 0.
         let mut shared = (0..operator.states())
-            .filter(|&x| operator.is_recurrent(x))
+            .filter(|&x| operator.recurrent[x])
             .map(|x| operator.at(&first.matrices, x));
         let origin = shared
             .next()
@@ -105,10 +79,6 @@ impl<'a> Checker<'a> {
         checker.accept(first).map(|()| checker)
     }
 
-    pub fn last(&self) -> &Knot {
-        &self.last
-    }
-
     /// Verifies the piece from the last knot to `next`.
     pub fn check_piece(&mut self, next: &Knot) -> Result<(), Flaw> {
         let a = self.last.step;
@@ -122,41 +92,35 @@ impl<'a> Checker<'a> {
         let rate = self.rate;
         let operator = &self.operator;
         let images = &mut self.images;
-        // Each coefficient applies blossoms (polar forms) of the quadratic (1 − rα)·I − L_α to the
-        // two knots.
         let mut holds = |terms: &[Term<'_>], transient_only: bool| {
-            for (&(matrices, _, linear, quadratic), image) in terms.iter().zip(&mut *images) {
-                let weights = Weights {
-                    mix: 1.0,
-                    linear,
-                    quadratic,
-                };
-                operator.apply_weighted(weights, matrices, image);
+            for (&(matrices, _, weights), image) in terms.iter().zip(&mut *images) {
+                operator.map.kernel(b, weights).apply(matrices, image);
             }
             at_all_states(operator, |x, [sum, gram]| {
                 sum.clear();
                 sum.resize(operator.block(), 0.0);
-                for (&(matrices, share, linear, _), image) in terms.iter().zip(&*images) {
+                for (&(matrices, share, weights), image) in terms.iter().zip(&*images) {
                     let pairs = operator.at(matrices, x).iter().zip(operator.at(image, x));
                     for (sum, (own, image)) in sum.iter_mut().zip(pairs) {
-                        *sum += share * ((1.0 - rate * linear) * own - image);
+                        *sum += share * ((1.0 - rate * weights.linear) * own - image);
                     }
                 }
-                let order = operator.packing().gram(sum, operator.leading(x), gram);
-                (transient_only && operator.is_recurrent(x)) || exceeds(gram, order, margin)
+                let order = operator.packing.gram(sum, operator.leading(x), gram);
+                (transient_only && operator.recurrent[x]) || exceeds(gram, order, margin)
             })
         };
         let low = &self.last.matrices[..];
         let high = &next.matrices[..];
         let third = 1.0 / 3.0;
-        let middle = 0.5 * (a + b);
-        let near = [(low, 2.0 * third, middle, a * b), (high, third, a, a * a)];
-        let far = [(low, third, b, b * b), (high, 2.0 * third, middle, a * b)];
+        // Each coefficient applies blossoms (polar forms) of the quadratic (1 − rα)·I − L_α to the
+        // two knots.
+        let [at_a, at_b] = [a, b].map(Weights::step);
+        let between = Weights::new(1.0, 0.5 * (a + b), a * b);
         // The first coefficient is the last of the piece before.
-        let verified = holds(&near, false)
-            && holds(&far, false)
-            && holds(&[(high, 1.0, b, b * b)], false)
-            && (a > 0.0 || holds(&[(low, 1.0, 0.0, 0.0)], true));
+        let verified = holds(&[(low, 2.0 * third, between), (high, third, at_a)], false)
+            && holds(&[(low, third, at_b), (high, 2.0 * third, between)], false)
+            && holds(&[(high, 1.0, at_b)], false)
+            && (a > 0.0 || holds(&[(low, 1.0, at_a)], true));
         self.verified = verified.then_some(b);
         verified.then_some(()).ok_or(Flaw::Piece { from: a, to: b })
     }
@@ -192,7 +156,7 @@ impl<'a> Checker<'a> {
             && match &mut self.constants {
                 // A bound on the smallest eigenvalue proves the matrices positive.
                 Some(constants) => constants.cover(&self.operator, &self.last, &next).is_some(),
-                None => is_positive(&self.operator, &next.matrices, 0.0),
+                None => is_positive(&self.operator, &next.matrices),
             };
         let flaw = Flaw::Knot { step: next.step };
         positive.then(|| self.last = next).ok_or(flaw)
@@ -200,14 +164,14 @@ impl<'a> Checker<'a> {
 
     pub fn finish(self) -> Result<Certificate, Error> {
         let constants = self.constants.filter(|_| self.last.step > 0.0);
-        Ok(Certificate(constants.ok_or(Flaw::Order)?.claim))
+        Ok(constants.ok_or(Flaw::Order)?.proved)
     }
 }
 
 /// Symmetric, finite, and zero in the directions that a recurrent state leaves out.
 fn check_form(operator: &Operator, knot: &Knot) -> Result<(), Flaw> {
     let Knot { step, matrices } = knot;
-    let d = operator.packing().dimension;
+    let d = operator.packing.dimension;
     let well_formed = matrices.len() == operator.size()
         && at_all_states(operator, |state, _| {
             let p = operator.at(matrices, state);

@@ -22,8 +22,9 @@ mod witness;
 use surestep_sa::EdgeModel;
 use surestep_sa::check::check_positive;
 
-pub use self::check::Certificate;
-pub(crate) use self::search::{certify_with, cover};
+pub use self::constants::Certificate;
+use self::search::certify_with;
+pub(crate) use self::search::cover;
 pub use self::witness::{Knot, Witness};
 use crate::Error;
 pub use crate::error::Flaw;
@@ -49,7 +50,7 @@ pub fn certify_within(
     prober: &mut Prober,
     step: f64,
 ) -> Result<Certificate, Error> {
-    certify_with(model, prober, step, &mut |_, _| ())
+    certify_with(model, prober, step, &mut |_| ())
 }
 
 /// The proof behind [`certify`]. It takes `states·d²` numbers for each of some tens of knots.
@@ -58,23 +59,13 @@ pub fn certify_within(
 /// Those of [`certify`].
 pub fn witness(model: &EdgeModel, step: f64) -> Result<Witness, Error> {
     let mut knots = Vec::new();
-    let certificate = certify_with(
-        model,
-        &mut prober(model, step)?,
-        step,
-        &mut |step, matrices| {
-            // The search starts again when it lowers the rate.
-            knots.retain(|knot: &Knot| knot.step < step);
-            knots.push(Knot {
-                step,
-                matrices: matrices.to_vec(),
-            });
-        },
-    )?;
-    Ok(Witness {
-        rate: certificate.rate(),
-        knots,
-    })
+    let mut keep = |accepted: &Knot| {
+        // The search starts again when it lowers the rate.
+        knots.retain(|knot: &Knot| knot.step < accepted.step);
+        knots.push(accepted.clone());
+    };
+    let rate = certify_with(model, &mut prober(model, step)?, step, &mut keep)?.rate();
+    Ok(Witness { rate, knots })
 }
 
 fn prober(model: &EdgeModel, step: f64) -> Result<Prober<'static>, Error> {

@@ -6,7 +6,8 @@ use surestep_linalg::{
 use surestep_markov::PoissonSolver;
 use surestep_sa::{EdgeModel, Row};
 
-use super::check::{Certificate, Checker};
+use super::check::Checker;
+use super::constants::Certificate;
 use super::witness::Knot;
 use crate::branch::{Branch, Solution};
 use crate::error::{Error, Flaw};
@@ -23,7 +24,7 @@ const CHECKING: f64 = 12.0;
 const RATES_TRIED: usize = 5;
 
 /// Proves that every step up to `step` is stable, from the solutions that found the crossing at
-/// `pole`. `visit` sees the step of each accepted knot.
+/// `pole`.
 ///
 /// [`Error::Unstable`] holds a step that is not.
 pub(crate) fn cover(
@@ -31,7 +32,6 @@ pub(crate) fn cover(
     prober: &mut Prober,
     step: f64,
     pole: f64,
-    visit: &mut dyn FnMut(f64, &[f64]),
 ) -> Result<(), Error> {
     let branch = std::mem::take(&mut prober.branch);
     let first = origin(model, prober, 0.0)?;
@@ -48,15 +48,15 @@ pub(crate) fn cover(
         knot.matrices.iter_mut().for_each(|entry| *entry *= scale);
         Ok(knot)
     };
-    verify(checker, step, &mut knot, visit).map(drop)
+    verify(checker, step, &mut knot, &mut |_| ()).map(drop)
 }
 
 /// Finds a rate and a witness for it. `visit` sees each accepted knot.
-pub(crate) fn certify_with(
+pub(super) fn certify_with(
     model: &EdgeModel,
     prober: &mut Prober,
     step: f64,
-    visit: &mut dyn FnMut(f64, &[f64]),
+    visit: &mut dyn FnMut(&Knot),
 ) -> Result<Certificate, Error> {
     // The solutions that found the crossing are large, and belong to the rate 0.
     prober.branch = Branch::default();
@@ -85,18 +85,18 @@ fn verify<'a>(
     mut checker: Checker<'a>,
     step: f64,
     knot: &mut KnotMaker<'_>,
-    visit: &mut dyn FnMut(f64, &[f64]),
+    visit: &mut dyn FnMut(&Knot),
 ) -> Result<Checker<'a>, Error> {
-    visit(0.0, &checker.last().matrices);
-    let mut pending = vec![(knot(step, ACCURACIES[0], [checker.last(); 2])?, 0)];
+    visit(&checker.last);
+    let mut pending = vec![(knot(step, ACCURACIES[0], [&checker.last; 2])?, 0)];
     let mut knots = 0;
     let mut longest = f64::INFINITY;
     while let Some((mut next, mut failures)) = pending.pop() {
-        let from = checker.last().step;
+        let from = checker.last.step;
         let to = next.step;
         if to - from < longest {
             if checker.check_piece(&next).is_ok() {
-                visit(to, &next.matrices);
+                visit(&next);
                 checker.accept(next)?;
                 // Pieces change their length gradually, so a much longer one is not worth a check.
                 longest = 3.0 * (to - from);
@@ -111,7 +111,7 @@ fn verify<'a>(
         if to - from < SHORTEST_PIECE * step || knots > MAX_KNOTS {
             return Err(Flaw::Piece { from, to }.into());
         }
-        let middle = knot(0.5 * (from + to), ACCURACIES[0], [checker.last(), &next])?;
+        let middle = knot(0.5 * (from + to), ACCURACIES[0], [&checker.last, &next])?;
         pending.extend([(next, failures), (middle, 0)]);
     }
     Ok(checker)
@@ -156,7 +156,7 @@ fn origin(model: &EdgeModel, prober: &Prober, rate: f64) -> Result<Knot, Error> 
         .get_mut(..leading, ..leading)
         .copy_from(symmetric_part(q.as_ref()));
     let mut matrices = block.repeat(prober.operator().states());
-    let unit = prober.operator().packing().unit();
+    let unit = prober.operator().packing.unit();
     for (block, time) in matrices.chunks_exact_mut(d * d).zip(times_to_recur(model)?) {
         Row::Dense(&unit).add_to(prober.scale * time, block);
     }
@@ -169,18 +169,12 @@ fn origin(model: &EdgeModel, prober: &Prober, rate: f64) -> Result<Knot, Error> 
 /// The mean number of steps from each state to the closed class.
 pub(super) fn times_to_recur(model: &EdgeModel) -> Result<Vec<f64>, Error> {
     let chain = model.chain();
-    let transient: Vec<f64> = chain
-        .recurrent()
-        .iter()
-        .map(|&recurrent| f64::from(!recurrent))
-        .collect();
-    if !transient.contains(&1.0) {
-        return Ok(transient);
+    let mut times: Vec<f64> = chain.recurrent().iter().map(|&is| f64::from(!is)).collect();
+    if times.contains(&1.0) {
+        let solved = PoissonSolver::new(chain.kernel(), chain.stationary())?.solve(&times);
+        for (transient, time) in times.iter_mut().zip(solved) {
+            *transient *= time;
+        }
     }
-    let times = PoissonSolver::new(chain.kernel(), chain.stationary())?.solve(&transient);
-    Ok(times
-        .iter()
-        .zip(transient)
-        .map(|(time, transient)| time * transient)
-        .collect())
+    Ok(times)
 }

@@ -277,34 +277,23 @@ fn couplings(model: &EdgeModel) -> Option<Matrix> {
     let d = model.dimension();
     let coefficients = model.coefficients();
     let chain = model.chain();
-    let mut shares = [
-        coefficients.all_matrices().len(),
-        coefficients.all_terms().len(),
-    ]
-    .map(|count| vec![0.0; count]);
-    for (index, (edge, own)) in chain
-        .kernel()
-        .edges()
-        .iter()
-        .zip(coefficients.edges())
-        .enumerate()
-    {
+    let mut matrix_shares = vec![0.0; coefficients.all_matrices().len()];
+    let mut term_shares = vec![0.0; coefficients.all_terms().len()];
+    for (index, edge) in chain.kernel().edges().iter().enumerate() {
         let share = match chain.recurrent()[edge.from] {
             true => chain.edge_share(index),
             false => edge.probability / chain.kernel().states() as f64,
         };
-        for (shares, range) in shares.iter_mut().zip([&own.matrices, &own.terms]) {
-            shares[range.clone()]
-                .iter_mut()
-                .for_each(|sum| *sum += share);
-        }
+        let EdgeTerms { matrices, terms } = coefficients.edges()[index].clone();
+        matrices.for_each(|matrix| matrix_shares[matrix] += share);
+        terms.for_each(|term| term_shares[term] += share);
     }
     let mut sum = Matrix::zeros(d, d);
     // However rare a coupling is, it joins its two coordinates.
     let mut add = |i: usize, j: usize, share: f64, entry: f64| {
         sum[(i, j)] += f64::from(entry != 0.0) * (share * entry * entry).clamp(1e-150, 1e150);
     };
-    for (term, &share) in coefficients.all_terms().iter().zip(&shares[1]) {
+    for (term, &share) in coefficients.all_terms().iter().zip(&term_shares) {
         let [changed, read] =
             [coefficients.direction(term), coefficients.regressor(term)].map(entries);
         if term.weight != 0.0 && changed.len() + read.len() == 2 * d {
@@ -316,7 +305,7 @@ fn couplings(model: &EdgeModel) -> Option<Matrix> {
                 .for_each(|&(i, z)| add(i, j, share, term.weight * z * v));
         }
     }
-    for (term, &share) in coefficients.all_matrices().iter().zip(&shares[0]) {
+    for (term, &share) in coefficients.all_matrices().iter().zip(&matrix_shares) {
         for j in 0..d {
             (0..d).for_each(|i| add(i, j, share, term.matrix[(i, j)]));
         }
@@ -342,11 +331,8 @@ fn balance(couplings: &Matrix, members: &[usize]) -> Vec<i32> {
     // Along a path of couplings the iteration converges as slowly as diffusion, and over-relaxation
     // speeds it up.
     let relaxation = 2.0 / (1.0 + 6.0 / size as f64).min(2.0);
-    for _ in 0..BALANCING_VISITS
-        .checked_div(visits)
-        .unwrap_or(0)
-        .min(20 * size)
-    {
+    let affordable = BALANCING_VISITS.checked_div(visits).unwrap_or(0);
+    for _ in 0..affordable.min(20 * size) {
         let mut largest: f64 = 0.0;
         for (own, neighbours) in neighbours.iter().enumerate() {
             let mut inflow = 0.0;
@@ -389,20 +375,15 @@ fn without_idle_states(
         Target::State(to) if !is_active[edge.from] => Some(to),
         _ => None,
     });
-    let from_restarts = kernel
-        .restarts()
-        .iter()
-        .flat_map(|law| law.iter().map(|(to, _)| to));
-    let mut entries = from_idle.chain(from_restarts).filter(|&to| is_active[to]);
-    let Some(entry) = entries
-        .next()
-        .filter(|&first| entries.all(|other| other == first))
-    else {
-        return Ok(None);
+    let from_restarts = kernel.restarts().iter().flat_map(Distribution::states);
+    let mut entries = from_idle
+        .chain(from_restarts.copied())
+        .filter(|&to| is_active[to]);
+    let entry = match entries.next() {
+        Some(first) if entries.all(|other| other == first) => first,
+        _ => return Ok(None),
     };
-    let states: Vec<usize> = (0..kernel.states())
-        .filter(|&state| is_active[state])
-        .collect();
+    let states: Vec<usize> = (0..kernel.states()).filter(|&x| is_active[x]).collect();
     let place = |state: usize| states.partition_point(|&other| other < state);
     let kept: Vec<usize> = (0..kernel.edges().len())
         .filter(|&edge| is_active[kernel.edges()[edge].from])
@@ -419,16 +400,13 @@ fn without_idle_states(
         }
     };
     let shorter = FiniteChain::new(states.len(), kept.iter().map(moved).collect(), Vec::new())?;
-    let total: f64 = states.iter().map(|&state| chain.stationary()[state]).sum();
-    let stationary = states
-        .iter()
-        .map(|&state| chain.stationary()[state] / total)
-        .collect();
+    let shares = states.iter().map(|&state| chain.stationary()[state]);
+    let total: f64 = shares.clone().sum();
+    if !total.is_normal() {
+        return Ok(None);
+    }
+    let stationary = shares.map(|share| share / total).collect();
     let start = Distribution::point(place(entry));
-    Ok(total.is_normal().then(|| {
-        (
-            StartedChain::with_stationary(shorter, start, stationary),
-            kept,
-        )
-    }))
+    let shorter = StartedChain::with_stationary(shorter, start, stationary);
+    Ok(Some((shorter, kept)))
 }

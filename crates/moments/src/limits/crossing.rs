@@ -8,7 +8,7 @@ use surestep_sa::EdgeModel;
 
 use crate::Error;
 use crate::branch::Branch;
-use crate::certificate::{Certificate, certify_with, cover};
+use crate::certificate::{Certificate, certify_within, cover};
 use crate::operator::MAX_ITERATIONS;
 use crate::stability::Prober;
 
@@ -22,6 +22,8 @@ const ROUGH: f64 = 3e-2;
 /// limit is 0 if every step tried is unstable, down to this share of the first.
 const NEGLIGIBLE: f64 = 1e-10;
 const MAX_PROBES: usize = 150;
+/// A stride by more than this factor may land far past the limit, where a solve converges slowly, so it
+/// gets only so many iterations.
 const LEAP: f64 = 1.12;
 const LEAP_ITERATIONS: usize = 60;
 /// The work that may go into checking a grid of steps.
@@ -44,18 +46,12 @@ pub(super) fn near(
     prober.branch = Branch::default();
     let mut step = start;
     for _ in 0..MAX_PROBES {
-        let mut blocks = prober
-            .branch
-            .extrapolate(pole, step)
-            .unwrap_or_else(|| vec![0.0; prober.operator().size()]);
-        // A long stride may land far past the limit, where a solve converges slowly, so it gets
-        // fewer iterations.
+        let guess = prober.branch.extrapolate(pole, step);
+        let mut blocks = guess.unwrap_or_else(|| vec![0.0; prober.operator().size()]);
         let leap = lower > 0.0 && step > LEAP * lower;
-        prober.solver.max_iterations = if leap {
-            LEAP_ITERATIONS
-        } else {
-            MAX_ITERATIONS
-        };
+        if leap {
+            prober.solver.max_iterations = LEAP_ITERATIONS;
+        }
         // Far from the pole, the fit errs by more than a rough solve does. Close to it, a solve
         // moves the pole by its accuracy times the distance.
         let near_pole = pole.filter(|pole| step >= 0.98 * pole);
@@ -69,9 +65,7 @@ pub(super) fn near(
         prober.solver.max_iterations = MAX_ITERATIONS;
         // The solution at an unstable step fits the same pole only if that step is close to a
         // stable one.
-        let useful = verdict
-            .as_ref()
-            .is_ok_and(|&stable| stable || step < 1.02 * lower);
+        let useful = matches!(verdict, Ok(stable) if stable || step < 1.02 * lower);
         match verdict {
             Ok(true) => lower = step,
             Ok(false) => upper = step,
@@ -86,17 +80,12 @@ pub(super) fn near(
         if useful {
             prober.branch.push(step, blocks);
         }
-        let ceiling = failure
-            .as_ref()
-            .map_or(upper, |failure| failure.0.min(upper));
-        pole = prober
-            .branch
-            .pole()
-            .filter(|&pole| lower < pole && pole < upper);
-        let change = pole
-            .zip(earlier)
-            .filter(|_| useful)
-            .map_or(f64::INFINITY, |(new, old)| (new - old).abs());
+        let ceiling = upper.min(failure.as_ref().map_or(upper, |failure| failure.0));
+        pole = (prober.branch.pole()).filter(|&pole| lower < pole && pole < upper);
+        let change = match (pole, earlier) {
+            (Some(new), Some(old)) if useful => (new - old).abs(),
+            _ => f64::INFINITY,
+        };
         match pole {
             Some(pole)
                 if change < tolerance * pole && pole - lower < 0.1 * tolerance.sqrt() * pole =>
@@ -114,22 +103,14 @@ pub(super) fn near(
                 (pole - short).min(1.6 * lower)
             }
             None if lower == 0.0 => 0.25 * ceiling,
-            None => (0.5 * (lower + ceiling)).min(
-                lower
-                    * if prober.branch.len() < 3 {
-                        1.0 + stride(tolerance)
-                    } else {
-                        1.5
-                    },
-            ),
+            None => {
+                // A loose search starts from a good guess, so it begins with shorter strides.
+                let is_careful = tolerance > TOLERANCE && prober.branch.len() < 3;
+                (0.5 * (lower + ceiling)).min(lower * if is_careful { 1.1 } else { 1.5 })
+            }
         };
     }
     Err(failure.map_or(Error::NoCrossing { lower, upper }, |failure| failure.2))
-}
-
-/// A loose search starts from a good guess, so it begins with shorter strides.
-fn stride(tolerance: f64) -> f64 {
-    if tolerance > TOLERANCE { 0.1 } else { 0.5 }
 }
 
 /// The first crossing, and what `proof` makes of the steps below it.
@@ -191,39 +172,33 @@ pub fn mean_square_with(
     certify: bool,
 ) -> Result<MeanSquare, Error> {
     let some = near(prober, 0.5 * prober.scale, f64::INFINITY, TOLERANCE)?;
-    if !model.is_proportional() {
-        return Ok(MeanSquare {
-            limit: first_on_grid(prober, some)?,
-            certificate: None,
-            gap: certify.then_some(Error::NotProportional),
-        });
-    }
-    let (limit, outcome) = first(prober, some, |prober, top| {
-        let visit = &mut |_: f64, _: &[f64]| ();
+    let prove = |prober: &mut Prober, top: f64| {
         if certify {
-            certify_with(model, prober, top, visit).map(Some)
+            certify_within(model, prober, top).map(Some)
         } else if prober.operator().states() == 1 {
             // With independent data L_α − I is α times a linear function of α: one crossing.
             Ok(None)
         } else {
-            cover(model, prober, top, top / COVERED, visit).map(|()| None)
+            cover(model, prober, top, top / COVERED).map(|()| None)
         }
-    })?;
-    Ok(match outcome {
-        Ok(certificate) => MeanSquare {
-            limit,
-            certificate,
-            gap: None,
-        },
-        Err(gap) => {
-            prober
-                .solver
-                .extend_budget(40.0 * prober.solver.usual_work());
-            MeanSquare {
-                limit: first_on_grid(prober, limit)?,
-                certificate: None,
-                gap: Some(gap),
+    };
+    let (limit, certificate, gap) = match model.is_proportional() {
+        false => (
+            first_on_grid(prober, some)?,
+            None,
+            certify.then_some(Error::NotProportional),
+        ),
+        true => match first(prober, some, prove)? {
+            (limit, Ok(certificate)) => (limit, certificate, None),
+            (limit, Err(gap)) => {
+                prober.solver.extend_budget(40.0 * prober.usual_work());
+                (first_on_grid(prober, limit)?, None, Some(gap))
             }
-        }
+        },
+    };
+    Ok(MeanSquare {
+        limit,
+        certificate,
+        gap,
     })
 }

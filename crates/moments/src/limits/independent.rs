@@ -54,21 +54,14 @@ pub(super) fn of_model(model: &EdgeModel) -> Result<f64, Error> {
     let d = model.dimension();
     let leading = model.recurrent_dimension();
     let operator = Operator::new(&model.independent()?, Moment::Second, Direction::Adjoint);
+    let quadratic = operator.map.kernel(1.0, Weights::new(0.0, 0.0, 1.0));
     let mut x = vec![0.0; d * d];
     let mut image = vec![0.0; d * d];
     of_moments(model.mean(), |matrix| {
         MatMut::from_column_major_slice_mut(&mut x, d, d)
             .get_mut(..leading, ..leading)
             .copy_from(matrix);
-        operator.apply_weighted(
-            Weights {
-                mix: 0.0,
-                linear: 0.0,
-                quadratic: 1.0,
-            },
-            &x,
-            &mut image,
-        );
+        quadratic.apply(&x, &mut image);
         MatRef::from_column_major_slice(&image, d, d)
             .get(..leading, ..leading)
             .to_owned()
@@ -82,10 +75,8 @@ pub fn of_gaussian(mean: MatRef<'_, f64>) -> Result<f64, Error> {
     let mut upper = values.iter().copied().fold(0.0, f64::max).recip();
     while upper - lower > 1e-14 * upper {
         let step = 0.5 * (lower + upper);
-        let load: f64 = values
-            .iter()
-            .map(|value| step * value / (1.0 - step * value))
-            .sum();
+        let term = |value: &f64| step * value / (1.0 - step * value);
+        let load: f64 = values.iter().map(term).sum();
         *(if load < 2.0 { &mut lower } else { &mut upper }) = step;
     }
     Ok(lower)

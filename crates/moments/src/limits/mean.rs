@@ -104,10 +104,9 @@ fn climb(
     [mut a, mut b, mut c]: [(f64, f64); 3],
 ) -> Result<(f64, f64), Error> {
     let promising = |a: f64, b: f64, c: f64| b > a.max(c) && b <= 0.0 && 2.0 * b - a.min(c) > 0.0;
-    let noise = if radius.is_dense() {
-        0.0
-    } else {
-        20.0 * ROUGH / radius.power as f64
+    let noise = match radius.is_dense() {
+        true => 0.0,
+        false => 20.0 * ROUGH / radius.power as f64,
     };
     while promising(a.1 + noise, b.1, c.1 + noise) && c.0 - a.0 > TOLERANCE * b.0 {
         let step = 0.5 * (b.0 + if b.0 - a.0 > c.0 - b.0 { a.0 } else { c.0 });
@@ -137,10 +136,10 @@ fn descend(radius: &mut Radius<'_>, mut lower: f64, mut upper: (f64, f64)) -> Re
             lower = step;
         }
         root = root.filter(|&root| lower - TOLERANCE * lower < root && root < upper.0);
-        let change = root
-            .zip(earlier)
-            .filter(|_| value > 0.0)
-            .map_or(f64::INFINITY, |(new, old)| (new - old).abs());
+        let change = match (root, earlier) {
+            (Some(new), Some(old)) if value > 0.0 => (new - old).abs(),
+            _ => f64::INFINITY,
+        };
         step = match root {
             Some(root) if change < TOLERANCE * root && upper.0 - root < 1e-3 * root => {
                 return Ok(root);

@@ -97,21 +97,15 @@ pub fn mean(model: &EdgeModel) -> Result<f64, Error> {
 pub fn fourth_moment(model: &EdgeModel) -> Result<f64, Error> {
     least_of_blocks(model, |model| {
         let square = mean_square(model)?;
-        fourth_moment_with(
-            &mut Prober::new(model, Moment::Fourth, f64::INFINITY)?,
-            square,
-        )
+        let prober = &mut Prober::new(model, Moment::Fourth, f64::INFINITY)?;
+        fourth_moment_with(prober, square)
     })
 }
 
 /// [`fourth_moment`] within the budget of a `prober` of that moment, given the `mean_square` limit.
 pub fn fourth_moment_with(prober: &mut Prober, mean_square: f64) -> Result<f64, Error> {
-    let some = crossing::near(
-        prober,
-        0.4 * mean_square,
-        mean_square * (1.0 + 1e-4),
-        crossing::TOLERANCE,
-    )?;
+    let unstable = mean_square * (1.0 + 1e-4);
+    let some = crossing::near(prober, 0.4 * mean_square, unstable, TOLERANCE)?;
     Ok(crossing::first_on_grid(prober, some)?.min(mean_square))
 }
 

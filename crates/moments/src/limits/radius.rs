@@ -1,6 +1,6 @@
 //! The spectral radius of the operator of the mean.
 
-use surestep_linalg::{KrylovOptions, dominant_eigenvalue, eigenvalues};
+use surestep_linalg::{Complex, KrylovOptions, dominant_eigenvalue, eigenvalues, frobenius_norm};
 use surestep_sa::EdgeModel;
 
 use super::renewal::Renewal;
@@ -21,14 +21,12 @@ pub(super) fn step_work(model: &EdgeModel) -> f64 {
     Renewal::of(model).map_or(whole, |renewal| renewal.work().min(whole))
 }
 
-enum Map<'m> {
-    Dense(Box<Operator>, Box<DenseOperator>),
-    Whole(Box<Operator>),
-    Renewal(Renewal<'m>),
-}
-
 pub(super) struct Radius<'m> {
-    map: Map<'m>,
+    operator: Operator,
+    /// Set where all eigenvalues are computed. Otherwise Arnoldi's method finds the largest.
+    dense: Option<DenseOperator>,
+    /// Set where its steps cost less than those of the operator.
+    renewal: Option<Renewal<'m>>,
     step_work: f64,
     /// Arnoldi's method runs on this power of the operator, in which all but the slow modes are gone.
     pub power: usize,
@@ -42,17 +40,13 @@ pub(super) struct Radius<'m> {
 impl<'m> Radius<'m> {
     pub fn new(model: &'m EdgeModel, budget: f64) -> Self {
         let operator = Operator::new(model, MOMENT, Direction::Adjoint);
-        let (size, map) = match Renewal::of(model) {
-            _ if operator.size() <= DENSE_SIZE => {
-                (0, Map::Dense(Box::new(operator), Box::default()))
-            }
-            Some(renewal) if renewal.work() < operator.work() => {
-                (renewal.size(), Map::Renewal(renewal))
-            }
-            _ => (operator.size(), Map::Whole(Box::new(operator))),
-        };
+        let is_small = operator.size() <= DENSE_SIZE;
+        let renewal = Renewal::of(model).filter(|renewal| renewal.work() < operator.map.work);
+        let size = renewal.as_ref().map_or(operator.size(), Renewal::size);
         Self {
-            map,
+            operator,
+            dense: is_small.then(DenseOperator::default),
+            renewal,
             step_work: step_work(model),
             power: 16,
             vector: vec![0.0; size],
@@ -65,16 +59,15 @@ impl<'m> Radius<'m> {
     /// Switches from Arnoldi's method to computing all eigenvalues, if the budget covers ten
     /// evaluations. Returns whether it switched.
     pub fn densify(&mut self) -> bool {
-        let Map::Whole(operator) = &self.map else {
-            return false;
-        };
-        let work = 30.0 * (operator.size() as f64).powi(3);
-        let affordable = operator.size() <= CHECKED_SIZE && 10.0 * work <= self.budget;
-        if affordable {
-            self.map = Map::Dense(operator.clone(), Box::default());
+        let size = self.operator.size();
+        let work = 30.0 * (size as f64).powi(3);
+        let affordable = size <= CHECKED_SIZE && 10.0 * work <= self.budget;
+        let switches = affordable && !self.is_dense() && self.renewal.is_none();
+        if switches {
+            self.dense = Some(DenseOperator::default());
             self.spent += work;
         }
-        affordable
+        switches
     }
 
     /// Raises the power by a factor of up to four, and to at most 256, as far as the budget covers
@@ -87,7 +80,7 @@ impl<'m> Radius<'m> {
 
     /// Whether values are exact but for rounding, whatever the tolerance.
     pub fn is_dense(&self) -> bool {
-        matches!(self.map, Map::Dense(..))
+        self.dense.is_some()
     }
 
     /// `ln ρ`, less its error bound: a positive value is unstable for sure. The iteration starts
@@ -111,20 +104,18 @@ impl<'m> Radius<'m> {
         novelty: f64,
     ) -> Result<Option<f64>, Error> {
         self.afford(self.spent)?;
-        match &mut self.map {
-            Map::Dense(operator, dense) => {
-                let matrix = dense.complement(operator, step);
-                let rounding =
-                    8.0 * f64::EPSILON * surestep_linalg::frobenius_norm(matrix.as_ref());
-                let excess = eigenvalues(matrix.as_ref())?
-                    .into_iter()
-                    .map(|z| z.re * (z.re - 2.0) + z.im * z.im);
-                return Ok(Some(
-                    0.5 * excess.fold(-1.0, f64::max).ln_1p().max(-1e3) - rounding,
-                ));
-            }
-            Map::Renewal(renewal) => self.spent += renewal.prepare(step),
-            Map::Whole(_) => {}
+        let operator = &self.operator;
+        if let Some(dense) = &mut self.dense {
+            let matrix = dense.complement(operator, step);
+            let rounding = 8.0 * f64::EPSILON * frobenius_norm(matrix.as_ref());
+            // An eigenvalue z of I − L belongs to one of L whose squared modulus is 1 plus this.
+            let excess = |z: Complex| z.re * (z.re - 2.0) + z.im * z.im;
+            let values = eigenvalues(matrix.as_ref())?;
+            let largest = values.into_iter().map(excess).fold(-1.0, f64::max);
+            return Ok(Some(0.5 * largest.ln_1p().max(-1e3) - rounding));
+        }
+        if let Some(renewal) = &mut self.renewal {
+            self.spent += renewal.prepare(step);
         }
         let scale = novelty / (self.vector.len() as f64).sqrt();
         let mut start = self.vector.clone();
@@ -135,18 +126,15 @@ impl<'m> Radius<'m> {
         let mut scratch = start.clone();
         let mut power = |x: &[f64], out: &mut [f64]| {
             self.spent += self.power as f64 * self.step_work + (2 * KRYLOV_STEPS * x.len()) as f64;
+            if let Some(renewal) = &self.renewal {
+                return renewal.advance(self.power, x, out);
+            }
             out.copy_from_slice(x);
-            match &self.map {
-                Map::Renewal(renewal) => renewal.advance(self.power, x, out),
-                Map::Whole(operator) => {
-                    for _ in 0..self.power / 2 {
-                        operator.apply(step, out, &mut scratch);
-                        operator.truncate(&mut scratch);
-                        operator.apply(step, &scratch, out);
-                        operator.truncate(out);
-                    }
-                }
-                Map::Dense(..) => {}
+            for _ in 0..self.power / 2 {
+                operator.apply(step, out, &mut scratch);
+                operator.truncate(&mut scratch);
+                operator.apply(step, &scratch, out);
+                operator.truncate(out);
             }
         };
         let options = KrylovOptions {

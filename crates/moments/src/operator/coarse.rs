@@ -39,10 +39,8 @@ impl Coarse {
     pub fn prepare(&mut self, moment: Moment, step: f64, shift: f64) {
         // A shift under 1 is a decay rate that leaves most of the margin, so it matters little.
         let offset = (shift - 1.0).max(0.0) / step;
-        if self
-            .offset
-            .is_some_and(|old| (old - offset).abs() <= 0.1 * offset)
-        {
+        let is_close = |old: f64| (old - offset).abs() <= 0.1 * offset;
+        if self.offset.is_some_and(is_close) {
             return;
         }
         let shifted = |matrix: MatRef<'_, f64>, offset: f64| {

@@ -50,13 +50,7 @@ impl Cost {
         let block = moment.length(model.dimension()) as f64;
         let apply = step_work(model, &BlockShape::of(moment, model.dimension()));
         let slow = model.mean().nrows() as f64;
-        let lyapunov = |order: f64| {
-            (
-                4.0 * order.powi(3),
-                5.0 * order.powi(3),
-                20.0 * order * order,
-            )
-        };
+        let lyapunov = |n: f64| (4.0 * n.powi(3), 5.0 * n.powi(3), 20.0 * n * n);
         let (setup, coarse, coarse_numbers) = match moment {
             Moment::Zeroth { .. } => (0.0, block, 0.0),
             Moment::First { .. } => (slow.powi(3) / 8.0, block * slow, slow * slow),
@@ -92,11 +86,8 @@ pub fn step_work(model: &EdgeModel, shape: &BlockShape) -> f64 {
     let edges = chain.edges().len() as f64;
     let d = shape.dimension as f64;
     let draws: usize = chain.restarts().iter().map(|law| law.states().len()).sum();
-    let terms = coefficients
-        .edges()
-        .iter()
-        .map(|edge| edge.terms.len())
-        .sum::<usize>() as f64;
+    let updates = coefficients.edges();
+    let terms: f64 = updates.iter().map(|edge| edge.terms.len() as f64).sum();
     let row_entries =
         row_entries(coefficients.directions()) + row_entries(coefficients.regressors());
 
@@ -109,7 +100,7 @@ pub fn step_work(model: &EdgeModel, shape: &BlockShape) -> f64 {
     let mut gathered = 0.0;
     let mut shared = HashSet::new();
     let mut matrix_entries = 0.0;
-    for (edge, update) in chain.edges().iter().zip(coefficients.edges()) {
+    for (edge, update) in chain.edges().iter().zip(updates) {
         if !update.matrices.is_empty() {
             gathered += 1.0;
             if shared.insert((edge.to, &update.matrices)) {
@@ -126,17 +117,11 @@ pub fn step_work(model: &EdgeModel, shape: &BlockShape) -> f64 {
             Moment::First { columns } => (columns as f64, matrix_entries * columns as f64),
             Moment::Second => (1.5 * d, matrix_entries * d + 8.0 * products * length),
             Moment::Fourth => {
-                let substitutions = products
-                    + if coefficients.is_rank_one() || terms == 0.0 {
-                        0.0
-                    } else {
-                        2.0 * edges
-                    };
+                let is_mixed = terms > 0.0 && !coefficients.is_rank_one();
+                let substitutions = products + if is_mixed { 2.0 * edges } else { 0.0 };
+                let of_matrices = substitutions * SCATTERED * d.powi(5);
                 let cubics = quartic::count(shape.dimension + 1, 3) as f64;
-                (
-                    0.5 * SCATTERED * cubics,
-                    substitutions * SCATTERED * d.powi(5),
-                )
+                (0.5 * SCATTERED * cubics, of_matrices)
             }
         };
         terms * (row_entries * per_entry + OVERHEAD)
@@ -145,11 +130,7 @@ pub fn step_work(model: &EdgeModel, shape: &BlockShape) -> f64 {
             + 5.0 * OVERHEAD * products
     };
     let passes = 2.0 * states + edges.min(states * states) + draws as f64;
-    let visits = if terms == 0.0 {
-        OVERHEAD
-    } else {
-        0.2 * OVERHEAD
-    };
+    let visits = OVERHEAD * if terms == 0.0 { 1.0 } else { 0.2 };
     shape.moments.iter().map(changes).sum::<f64>() + passes * shape.length as f64 + edges * visits
 }
 

@@ -4,7 +4,6 @@ use surestep_linalg::Matrix;
 use surestep_sa::EdgeModel;
 use surestep_simd::InstructionSet;
 
-use super::cost::step_work;
 use super::kernel::BlockMap;
 use super::moment::{BlockShape, Direction, Moment, Weights};
 use super::network::Network;
@@ -13,25 +12,22 @@ use super::packing::Packing;
 /// The map `L_α` of one moment, for every step `α`.
 #[derive(Clone, Debug)]
 pub struct Operator {
-    pub(super) map: BlockMap,
-    pub(super) packing: Packing,
-    pub(super) recurrent: Vec<bool>,
+    pub(crate) map: BlockMap,
+    pub(crate) packing: Packing,
+    /// Whether each state is in the closed class.
+    pub(crate) recurrent: Vec<bool>,
 }
 
 impl Operator {
     /// Arranges the edges of `model`, in time and memory proportional to their number.
     pub fn new(model: &EdgeModel, moment: Moment, direction: Direction) -> Self {
-        let network = Network::new(
-            model.chain().kernel(),
-            model.coefficients().clone(),
-            direction,
-        );
+        let chain = model.chain();
+        let network = Network::new(chain.kernel(), model.coefficients().clone(), direction);
         let shape = BlockShape::of(moment, model.dimension());
-        let work = step_work(model, &shape);
         Self {
-            map: BlockMap::new(network.into(), shape, work),
+            map: BlockMap::new(model, network.into(), shape),
             packing: Packing::new(moment, model.dimension(), model.recurrent_dimension()),
-            recurrent: model.chain().recurrent().to_vec(),
+            recurrent: chain.recurrent().to_vec(),
         }
     }
 
@@ -44,7 +40,7 @@ impl Operator {
 
     /// The numbers in one state's block.
     pub fn block(&self) -> usize {
-        self.packing.block()
+        self.packing.block
     }
 
     /// The numbers in the blocks of all states.
@@ -52,32 +48,18 @@ impl Operator {
         self.states() * self.block()
     }
 
-    /// The rough number of multiply-adds in one application.
-    pub fn work(&self) -> f64 {
-        self.map.work
-    }
-
     /// `out ← L_α·x`. Both have [`size`](Self::size) numbers.
     pub fn apply(&self, step: f64, x: &[f64], out: &mut [f64]) {
-        self.map.apply(step, Weights::step(step), x, out);
-    }
-
-    /// Applies any combination of the three parts of `L_α`, at the cost of one application. It is
-    /// meant for models whose updates are proportional to the step, where the parts are constant.
-    pub(crate) fn apply_weighted(&self, weights: Weights, x: &[f64], out: &mut [f64]) {
-        self.map.apply(weights.linear, weights, x, out);
-    }
-
-    pub(crate) fn packing(&self) -> &Packing {
-        &self.packing
+        self.map.apply(step, x, out);
     }
 
     pub(crate) fn states(&self) -> usize {
         self.recurrent.len()
     }
 
-    pub(crate) fn is_recurrent(&self, state: usize) -> bool {
-        self.recurrent[state]
+    /// The distinct numbers in the blocks of all states.
+    pub(super) fn unknowns(&self) -> usize {
+        self.states() * self.packing.packed
     }
 
     /// The block of `state`.
@@ -88,27 +70,32 @@ impl Operator {
     /// Writes the matrix that is positive definite when the block of `state` is inside its cone,
     /// and returns its order.
     pub(crate) fn gram(&self, blocks: &[f64], state: usize, out: &mut Vec<f64>) -> usize {
-        self.packing
-            .gram(self.at(blocks, state), self.leading(state), out)
+        let block = self.at(blocks, state);
+        self.packing.gram(block, self.leading(state), out)
     }
 
     /// The coordinates that count at `state`.
     pub(crate) fn leading(&self, state: usize) -> usize {
-        if self.recurrent[state] {
-            self.packing.recurrent
-        } else {
-            self.packing.dimension
+        match self.recurrent[state] {
+            true => self.packing.recurrent,
+            false => self.packing.dimension,
         }
     }
 
     /// Clears, at the recurrent states, the coordinates that only transient states update.
     pub(crate) fn truncate(&self, blocks: &mut [f64]) {
-        let blocks = blocks.chunks_exact_mut(self.block()).zip(&self.recurrent);
-        for (block, _) in blocks.filter(|&(_, &recurrent)| recurrent) {
-            self.packing
-                .frozen
-                .iter()
-                .for_each(|&entry| block[entry] = 0.0);
+        for (node, block) in blocks.chunks_exact_mut(self.block()).enumerate() {
+            self.truncate_node(node, block);
+        }
+    }
+
+    /// The same for the block of one node, which may be a junction.
+    #[inline(always)]
+    pub(super) fn truncate_node(&self, node: usize, block: &mut [f64]) {
+        if self.recurrent.get(node) == Some(&true) {
+            for &entry in &self.packing.frozen {
+                block[entry] = 0.0;
+            }
         }
     }
 }
@@ -123,10 +110,10 @@ pub(crate) struct DenseOperator {
 impl DenseOperator {
     /// The applications of the operator that the matrix at this step still takes.
     pub fn applications(&self, operator: &Operator, step: f64) -> usize {
-        let constant = operator.map.network.coefficients().is_proportional();
+        let constant = operator.map.network.coefficients.is_proportional();
         match self.parts {
             Some((_, formed_at)) if constant || formed_at == step => 0,
-            _ => 3 * operator.states() * operator.packing.packed(),
+            _ => 3 * operator.unknowns(),
         }
     }
 
@@ -135,9 +122,8 @@ impl DenseOperator {
         if self.applications(operator, step) > 0 {
             self.parts = None;
         }
-        let ([gap, linear, quadratic], _) = self
-            .parts
-            .get_or_insert_with(|| (parts(operator, step), step));
+        let form = || (parts(operator, step), step);
+        let ([gap, linear, quadratic], _) = self.parts.get_or_insert_with(form);
         Matrix::from_fn(gap.nrows(), gap.ncols(), |i, j| {
             gap[(i, j)] + step * (linear[(i, j)] - step * quadratic[(i, j)])
         })
@@ -147,39 +133,27 @@ impl DenseOperator {
 /// The diagonal of `I − P` is summed from the rest of its row, so that it stays accurate where a
 /// state is hardly ever left.
 fn parts(operator: &Operator, step: f64) -> [Matrix; 3] {
-    let packing = &operator.packing;
-    let exits = operator.map.network.exits();
-    let size = operator.states() * packing.packed();
+    let Operator { map, packing, .. } = operator;
+    let size = operator.unknowns();
     let mut x = vec![0.0; operator.size()];
     let mut image = x.clone();
     let mut unit = vec![0.0; size];
     let parts = [(-1.0, 0.0, 0.0), (0.0, -1.0, 0.0), (0.0, 0.0, 1.0)];
     parts.map(|(mix, linear, quadratic)| {
+        let kernel = map.kernel(step, Weights::new(mix, linear, quadratic));
         let mut matrix = Matrix::zeros(size, size);
         for j in 0..size {
             unit[j] = 1.0;
             packing.unpack(&unit, &mut x);
             unit[j] = 0.0;
             operator.truncate(&mut x);
-            operator.map.apply(
-                step,
-                Weights {
-                    mix,
-                    linear,
-                    quadratic,
-                },
-                &x,
-                &mut image,
-            );
+            kernel.apply(&x, &mut image);
             operator.truncate(&mut image);
             packing.pack(&image, matrix.col_as_slice_mut(j));
             if mix != 0.0 {
-                let frozen = !x.contains(&1.0);
-                matrix[(j, j)] = if frozen {
-                    1.0
-                } else {
-                    exits[j / packing.packed()]
-                };
+                let is_frozen = !x.contains(&1.0);
+                let exit = map.network.exits[j / packing.packed];
+                matrix[(j, j)] = if is_frozen { 1.0 } else { exit };
             }
         }
         matrix

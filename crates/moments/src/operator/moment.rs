@@ -50,7 +50,7 @@ pub struct BlockShape {
     pub dimension: usize,
     /// The distance between the rows of a second moment. Zeros fill each row up to it.
     pub stride: usize,
-    /// Each moment, and where it starts. A second moment comes first, at 0.
+    /// Each moment, and where it starts. A second or a fourth moment comes first, at 0.
     pub moments: Vec<(Moment, usize)>,
     /// The numbers in a block.
     pub length: usize,
@@ -85,26 +85,37 @@ pub enum Direction {
     Adjoint,
 }
 
-/// The factors of `mix·P − linear·B + quadratic·C`, where `L_α = P − α·B + α²·C`.
+/// The factors of `mix·P − linear·B + quadratic·C`, where `L_α = P − α·B + α²·C` and `P` is the
+/// chain's own mixing.
 ///
-/// The first moment has no `C`. The fourth takes `linear` as the step and ignores `quadratic`.
+/// The first moment has no `C`. The fourth has only the weights of a whole [step](Self::step).
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Weights {
-    /// The factor of the chain's own mixing `P`.
+pub(crate) struct Weights {
     pub mix: f64,
-    /// The factor of `−B`.
     pub linear: f64,
-    /// The factor of `C`.
     pub quadratic: f64,
 }
 
 impl Weights {
+    pub fn new(mix: f64, linear: f64, quadratic: f64) -> Self {
+        Self {
+            mix,
+            linear,
+            quadratic,
+        }
+    }
+
     /// The weights of `L_α`.
     pub fn step(step: f64) -> Self {
-        Self {
-            mix: 1.0,
-            linear: step,
-            quadratic: step * step,
-        }
+        Self::new(1.0, step, step * step)
+    }
+
+    #[inline(always)]
+    pub fn times(self, scale: f64) -> Self {
+        Self::new(
+            scale * self.mix,
+            scale * self.linear,
+            scale * self.quadratic,
+        )
     }
 }

@@ -11,7 +11,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use surestep_linalg::{MatRef, Matrix};
+use surestep_linalg::MatRef;
 use surestep_markov::{FiniteChain, Target};
 use surestep_sa::FeatureTable;
 use surestep_sa::model::{Coefficients, EdgeTerms, RankOneTerm};
@@ -46,15 +46,17 @@ pub(super) fn sparse_entries(matrix: MatRef<'_, f64>) -> Option<Vec<(usize, usiz
 /// The edges of a chain with their updates, arranged for one direction.
 #[derive(Clone, Debug)]
 pub struct Network {
-    states: usize,
+    pub(super) states: usize,
     starts: Vec<usize>,
     links: Vec<Link>,
-    exits: Vec<f64>,
-    coefficients: Arc<Coefficients>,
-    forward: bool,
-    rank: Option<usize>,
+    /// The probability of leaving each state.
+    pub(super) exits: Vec<f64>,
+    pub(super) coefficients: Arc<Coefficients>,
+    pub(super) forward: bool,
+    /// The most rank-one terms of an update, unless some update has a matrix.
+    pub(super) rank: Option<usize>,
     /// The [`sparse_entries`] of each matrix term's share of `N`.
-    sparse: Vec<Option<Vec<(usize, usize, f64)>>>,
+    pub(super) sparse: Vec<Option<Vec<(usize, usize, f64)>>>,
 }
 
 impl Network {
@@ -123,13 +125,9 @@ impl Network {
         };
         let matrices = network.coefficients.all_matrices().iter();
         network.sparse = matrices
-            .map(|term| sparse_entries(network.oriented(&term.matrix)))
+            .map(|term| sparse_entries(network.oriented(term.matrix.as_ref())))
             .collect();
         network
-    }
-
-    pub(super) fn states(&self) -> usize {
-        self.states
     }
 
     pub(super) fn nodes(&self) -> usize {
@@ -141,56 +139,35 @@ impl Network {
         &self.links[self.starts[node]..self.starts[node + 1]]
     }
 
-    /// The most rank-one terms of an update, unless some update has a matrix.
-    pub(super) fn rank(&self) -> Option<usize> {
-        self.rank
-    }
-
-    /// The probability of leaving each state.
-    pub(super) fn exits(&self) -> &[f64] {
-        &self.exits
-    }
-
-    #[inline]
-    pub(super) fn coefficients(&self) -> &Coefficients {
-        &self.coefficients
-    }
-
     /// The share of `N` that a share of `A_e` gives.
-    pub(super) fn oriented<'m>(&self, matrix: &'m Matrix) -> MatRef<'m, f64> {
-        if self.forward {
-            matrix.transpose()
-        } else {
-            matrix.as_ref()
+    pub(super) fn oriented<'m>(&self, matrix: MatRef<'m, f64>) -> MatRef<'m, f64> {
+        match self.forward {
+            true => matrix.transpose(),
+            false => matrix,
         }
-    }
-
-    #[inline]
-    pub(super) fn sparse(&self, matrix: usize) -> Option<&[(usize, usize, f64)]> {
-        self.sparse[matrix].as_deref()
     }
 
     /// The tables of the rows `l` and `r`, where a rank-one term's share of `N` is `weight·l·rᵀ`.
     #[inline(always)]
     pub(super) fn tables(&self) -> [&FeatureTable; 2] {
-        self.ordered(
+        let tables = [
             self.coefficients.directions(),
             self.coefficients.regressors(),
-        )
+        ];
+        self.ordered(tables)
     }
 
     /// The term's row in each of the [`tables`](Self::tables).
     #[inline(always)]
     pub(super) fn rows(&self, term: &RankOneTerm) -> [usize; 2] {
-        self.ordered(term.direction, term.regressor)
+        self.ordered([term.direction, term.regressor])
     }
 
     #[inline(always)]
-    fn ordered<T>(&self, direction: T, regressor: T) -> [T; 2] {
-        if self.forward {
-            [regressor, direction]
-        } else {
-            [direction, regressor]
+    fn ordered<T>(&self, [direction, regressor]: [T; 2]) -> [T; 2] {
+        match self.forward {
+            true => [regressor, direction],
+            false => [direction, regressor],
         }
     }
 }

@@ -7,6 +7,9 @@ use super::quartic::{self, Monomials};
 pub(crate) struct Packing {
     pub moment: Moment,
     pub dimension: usize,
+    /// The numbers in a block, and how many are left without those that symmetry repeats.
+    pub block: usize,
+    pub packed: usize,
     /// The leading coordinates, which the closed class updates.
     pub recurrent: usize,
     /// The entries that involve a coordinate past the leading ones.
@@ -34,6 +37,8 @@ impl Packing {
         Self {
             moment,
             dimension,
+            block: moment.length(dimension),
+            packed: moment.packed_length(dimension),
             recurrent,
             frozen,
             monomials,
@@ -41,24 +46,13 @@ impl Packing {
         }
     }
 
-    pub fn block(&self) -> usize {
-        self.moment.length(self.dimension)
-    }
-
-    /// The numbers of a block without those that symmetry repeats.
-    pub fn packed(&self) -> usize {
-        self.moment.packed_length(self.dimension)
-    }
-
     /// Packs any number of blocks.
     pub(super) fn pack(&self, blocks: &[f64], packed: &mut [f64]) {
         if self.moment != Moment::Second {
             return packed.copy_from_slice(blocks);
         }
-        for (block, packed) in blocks
-            .chunks_exact(self.block())
-            .zip(packed.chunks_exact_mut(self.triangle.len()))
-        {
+        let blocks = blocks.chunks_exact(self.block);
+        for (block, packed) in blocks.zip(packed.chunks_exact_mut(self.packed)) {
             for (entry, &[at, _]) in packed.iter_mut().zip(&self.triangle) {
                 *entry = block[at];
             }
@@ -69,10 +63,8 @@ impl Packing {
         if self.moment != Moment::Second {
             return blocks.copy_from_slice(packed);
         }
-        for (block, packed) in blocks
-            .chunks_exact_mut(self.block())
-            .zip(packed.chunks_exact(self.triangle.len()))
-        {
+        let blocks = blocks.chunks_exact_mut(self.block);
+        for (block, packed) in blocks.zip(packed.chunks_exact(self.packed)) {
             for (&entry, &[at, mirror]) in packed.iter().zip(&self.triangle) {
                 block[at] = entry;
                 block[mirror] = entry;
@@ -84,7 +76,7 @@ impl Packing {
     pub fn unit(&self) -> Vec<f64> {
         match self.moment {
             Moment::Fourth => self.monomials.squared_norm_squared(),
-            _ => (0..self.block())
+            _ => (0..self.block)
                 .map(|entry| f64::from(entry % (self.dimension + 1) == 0))
                 .collect(),
         }
@@ -100,10 +92,8 @@ impl Packing {
             };
             return self.monomials.for_each_moment(leading, write);
         }
-        for (row, entries) in block
-            .chunks_exact_mut(self.dimension)
-            .zip(gram.chunks_exact(leading))
-        {
+        let rows = block.chunks_exact_mut(self.dimension);
+        for (row, entries) in rows.zip(gram.chunks_exact(leading)) {
             row[..leading].copy_from_slice(entries);
         }
     }

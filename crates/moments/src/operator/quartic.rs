@@ -49,20 +49,12 @@ impl Monomials {
                 monomial[..=degree].sort_unstable();
                 let at = position(&monomial[..=degree]);
                 next[at] = monomial;
-                let power = monomial[..=degree]
-                    .iter()
-                    .filter(|&&other| other == variable)
-                    .count();
+                let is_raised = |&&other: &&usize| other == variable;
+                let power = monomial[..=degree].iter().filter(is_raised).count();
                 (at as u32, power as f32)
             };
-            let table = (0..dimension)
-                .map(|variable| {
-                    monomials
-                        .iter()
-                        .map(|&monomial| raise(monomial, variable))
-                        .collect()
-                })
-                .collect();
+            let row = |variable| monomials.iter().map(|&old| raise(old, variable)).collect();
+            let table = (0..dimension).map(row).collect();
             monomials = next;
             table
         });
@@ -171,14 +163,9 @@ impl Monomials {
             }
             quotient.fill(0.0);
             self.add_composed(degree - 1, part, images, scratch, quotient);
+            let (quotient, out) = (quotient.as_chunks().0, out.as_chunks_mut().0);
             for (variable, &scale) in image.iter().enumerate() {
-                self.add_multiple(
-                    degree - 1,
-                    quotient.as_chunks().0,
-                    variable,
-                    [scale],
-                    out.as_chunks_mut().0,
-                );
+                self.add_multiple(degree - 1, quotient, variable, [scale], out);
             }
         }
     }
@@ -197,10 +184,8 @@ impl Monomials {
             for (pair, (k, l)) in pairs(leading).enumerate() {
                 let (cubic, third) = self.raised[2][i][pair];
                 let (quartic, fourth) = self.raised[3][j][cubic as usize];
-                visit(
-                    quartic as usize,
-                    (1.0 + f64::from(k == l)) * f64::from(third * fourth),
-                );
+                let factor = (1.0 + f64::from(k == l)) * f64::from(third * fourth);
+                visit(quartic as usize, factor);
             }
         }
     }

@@ -6,7 +6,7 @@
 use surestep_sa::Row;
 use surestep_simd::{Arithmetic, Isa, LINE};
 
-use super::moment::Weights;
+use super::moment::{BlockShape, Weights};
 use super::vectors::{Strip, add_row, add_scaled, for_each_entry, for_each_strip, row_dot};
 
 /// The most terms with dense rows that share a pass over the sum.
@@ -101,125 +101,79 @@ pub(super) struct DenseTerm<'a> {
     pub weight: f64,
 }
 
-/// `mix·P − linear·(NᵀP + PN) + quadratic·NᵀPN`, where `N` has this many terms.
-#[derive(Clone, Copy)]
-pub(super) struct Summand<'a, const TERMS: usize> {
-    /// `P`.
-    pub source: &'a [f64],
-    pub terms: [DenseTerm<'a>; TERMS],
-    pub weights: Weights,
+/// The scratch that [`add_fused`] needs for rows that lie `stride` apart.
+pub(super) fn scratch_length(stride: usize) -> usize {
+    MOST_FUSED * stride.next_multiple_of(LINE)
 }
 
-/// The scratch that [`add_fused`] needs for rows of `d` entries.
-pub(super) fn scratch_length(d: usize) -> usize {
-    2 * MOST_FUSED * d.next_multiple_of(LINE)
-}
-
-/// Adds summands of order `d`, whose rows lie `stride` apart, in one pass over `sum`. Its squares
-/// above the diagonal are left to [`mirror`].
+/// Adds `mix·P − linear·(NᵀP + PN) + quadratic·NᵀPN` in one pass over `sum`, where `P` is the `source`
+/// and `N` the sum of the `terms`.
 ///
 /// Each term adds `r·hᵀ + h·rᵀ`. Its `h` takes half of its own square, and all of its products with
 /// the terms before it.
 #[inline(always)]
-pub(super) fn add_fused<S: Isa, const LINKS: usize, const TERMS: usize>(
+pub(super) fn add_fused<S: Isa, const TERMS: usize>(
     simd: S,
-    d: usize,
-    stride: usize,
-    summands: [Summand<'_, TERMS>; LINKS],
+    shape: &BlockShape,
+    terms: [DenseTerm<'_>; TERMS],
+    weights: Weights,
+    source: &[f64],
     scratch: &mut [f64],
     sum: &mut [f64],
 ) {
-    // For each strip and term the scratch holds a vector of `r`, and one of `g` that becomes `h`.
-    let per_strip = 2 * LINKS * TERMS * S::WIDTH;
-    let r_at = |link: usize, term: usize| 2 * (link * TERMS + term) * S::WIDTH;
-    let h_at = |link: usize, term: usize| r_at(link, term) + S::WIDTH;
-    let scratch = &mut scratch[..stride.div_ceil(S::WIDTH) * per_strip];
-    let sum = &mut sum[..d * stride];
+    let d = shape.dimension;
+    let stride = shape.stride;
     let zero = simd.splat(0.0);
+    // For each term the scratch has a row of this length, which holds `g` and later `h`.
+    let row = stride.next_multiple_of(LINE);
 
-    let mut forms = [[[zero; TERMS]; TERMS]; LINKS];
+    // The products `l_kᵀ·g_j` of each term with those up to it, still to be summed over the lanes.
+    let mut forms = [[zero; TERMS]; TERMS];
     for_each_strip!(simd: S, stride, strip => {
-        let mut g = [[zero; TERMS]; LINKS];
+        let mut g = [zero; TERMS];
         for i in 0..d {
-            for (g, summand) in g.iter_mut().zip(&summands) {
-                let row = strip.load(&summand.source[..d * stride], i * stride);
-                for (g, term) in g.iter_mut().zip(&summand.terms) {
-                    *g = simd.add_product(simd.splat(term.left[..d][i]), row, *g);
-                }
+            let entries = strip.load(source, i * stride);
+            for (g, term) in g.iter_mut().zip(&terms) {
+                *g = simd.add_product(simd.splat(term.left[..d][i]), entries, *g);
             }
         }
-        let kept = &mut scratch[2 * LINKS * TERMS * strip.start..][..per_strip];
-        for (link, summand) in summands.iter().enumerate() {
-            for (k, term) in summand.terms.iter().enumerate() {
-                let left = strip.load_short(term.left);
-                for (form, &g) in forms[link][k].iter_mut().zip(&g[link]).take(k + 1) {
-                    *form = simd.add_product(left, g, *form);
-                }
-                simd.store(kept, r_at(link, k), strip.load_short(term.right));
-                simd.store(kept, h_at(link, k), g[link][k]);
+        for k in 0..TERMS {
+            let left = strip.load_short(terms[k].left);
+            for j in 0..k + 1 {
+                forms[k][j] = simd.add_product(left, g[j], forms[k][j]);
             }
+            simd.store(scratch, k * row + strip.start, g[k]);
         }
     });
-    for (link, Summand { terms, weights, .. }) in summands.iter().enumerate() {
-        for (k, term) in terms.iter().enumerate() {
-            let linear = simd.splat(-weights.linear * term.weight);
-            let mut products = [zero; TERMS];
-            for j in 0..=k {
-                let share = if j == k { 0.5 } else { 1.0 };
-                let scale = share * weights.quadratic * term.weight * terms[j].weight;
-                products[j] = simd.mul(simd.splat(scale), simd.spread_sum(forms[link][k][j]));
-            }
-            for kept in scratch.chunks_exact_mut(per_strip) {
-                let mut h = simd.mul(linear, simd.load(kept, h_at(link, k)));
-                for (j, &product) in products.iter().enumerate().take(k + 1) {
-                    h = simd.add_product(product, simd.load(kept, r_at(link, j)), h);
-                }
-                simd.store(kept, h_at(link, k), h);
-            }
+    for k in 0..TERMS {
+        let linear = simd.splat(-weights.linear * terms[k].weight);
+        let mut products = [zero; TERMS];
+        for j in 0..k + 1 {
+            let share = if j == k { 0.5 } else { 1.0 };
+            let scale = share * weights.quadratic * terms[k].weight * terms[j].weight;
+            products[j] = simd.mul(simd.splat(scale), simd.spread_sum(forms[k][j]));
         }
+        for_each_strip!(simd: S, stride, strip => {
+            let mut h = simd.mul(linear, simd.load(scratch, k * row + strip.start));
+            for j in 0..k + 1 {
+                h = simd.add_product(products[j], strip.load_short(terms[j].right), h);
+            }
+            simd.store(scratch, k * row + strip.start, h);
+        });
     }
     for_each_strip!(simd: S, stride, strip => {
-        let kept = &scratch[2 * LINKS * TERMS * strip.start..][..per_strip];
-        let mut columns = [[[zero; 2]; TERMS]; LINKS];
-        for (link, columns) in columns.iter_mut().enumerate() {
-            for (k, pair) in columns.iter_mut().enumerate() {
-                *pair = [simd.load(kept, r_at(link, k)), simd.load(kept, h_at(link, k))];
-            }
+        let mut columns = [[zero; 2]; TERMS];
+        for k in 0..TERMS {
+            columns[k] = [strip.load_short(terms[k].right), simd.load(scratch, k * row + strip.start)];
         }
-        let mut row = strip.start * stride;
-        for (index, entries) in scratch.chunks_exact(per_strip).enumerate().skip(strip.start / S::WIDTH) {
-            for lane in 0..S::WIDTH.min(d.saturating_sub(index * S::WIDTH)) {
-                let mut total = strip.load(sum, row);
-                for (link, summand) in summands.iter().enumerate() {
-                    let own = strip.load(&summand.source[..d * stride], row);
-                    total = simd.add_product(simd.splat(summand.weights.mix), own, total);
-                    for (k, &columns) in columns[link].iter().enumerate() {
-                        let pair = [entries[r_at(link, k) + lane], entries[h_at(link, k) + lane]];
-                        total = simd.add(total, crossed(simd, pair, columns));
-                    }
-                }
-                strip.store(sum, row, total);
-                row += stride;
+        for i in 0..d {
+            let own = strip.load(source, i * stride);
+            let mut total = simd.add_product(simd.splat(weights.mix), own, strip.load(sum, i * stride));
+            for k in 0..TERMS {
+                let pair = [terms[k].right[..d][i], scratch[k * row + i]];
+                total = simd.add(total, crossed(simd, pair, columns[k]));
             }
-        }
-    });
-}
-
-/// Copies each square of a vector's width below the diagonal to its mirror image. The matrix has the order
-/// `d`, and its rows lie `stride` apart.
-#[inline(always)]
-pub(super) fn mirror<S: Isa>(simd: S, d: usize, stride: usize, matrix: &mut [f64]) {
-    for_each_strip!(simd: S, stride, strip => {
-        for first in (0..strip.start).step_by(S::WIDTH).filter(|_| strip.start < d) {
-            let mut rows = [simd.splat(0.0); LINE];
-            for (lane, row) in rows.iter_mut().enumerate().take(S::WIDTH) {
-                if strip.start + lane < d {
-                    *row = simd.load(matrix, (strip.start + lane) * stride + first);
-                }
-            }
-            for (lane, &column) in simd.transpose(rows).iter().enumerate().take(S::WIDTH) {
-                strip.store(matrix, (first + lane) * stride, column);
-            }
+            strip.store(sum, i * stride, total);
         }
     });
 }

@@ -1,20 +1,15 @@
 //! The equation `(shift·I − L_α)·x = rhs`.
 
-use std::cell::Cell;
-
 use surestep_linalg::{self as linalg, KrylovOptions, Lu, Matrix, dot, gmres, norm};
-use surestep_markov::PoissonSolver;
 use surestep_sa::check::check_positive;
-use surestep_sa::source::StartedChain;
 use surestep_sa::{EdgeModel, Row};
 use surestep_simd::Aligned;
 
-use super::coarse::Coarse;
 use super::cost::{Cost, basis_size};
-use super::kernel::Relaxation;
 use super::map::{DenseOperator, Operator};
 use super::moment::{Direction, Moment};
-use super::sweep::Sweep;
+use super::preconditioner::Preconditioner;
+use super::sweep::{Sweep, Sweeper, System};
 use crate::Error;
 
 /// Up to this many unknowns, elimination is quicker than iteration.
@@ -34,13 +29,6 @@ const MAX_SWEEPS: f64 = 8.0;
 /// be solved this many more times, or as often again as so far if that is more.
 const REPEATS: f64 = 7.0;
 
-/// The two numbers in `shift·I − L_step`.
-#[derive(Clone, Copy, Debug, PartialEq)]
-struct System {
-    step: f64,
-    shift: f64,
-}
-
 /// The last equation, the work that its first solve took, and its factors once it has any.
 #[derive(Clone, Debug)]
 struct LastSystem {
@@ -48,6 +36,17 @@ struct LastSystem {
     work: f64,
     solves: f64,
     factors: Option<Lu>,
+}
+
+impl LastSystem {
+    fn new(system: System, work: f64, factors: Option<Lu>) -> Self {
+        Self {
+            system,
+            work,
+            solves: 1.0,
+            factors,
+        }
+    }
 }
 
 /// The size of residual at which a solve may stop.
@@ -83,15 +82,11 @@ impl Goal {
 #[derive(Clone, Debug)]
 pub struct Solver {
     operator: Operator,
-    chain: StartedChain,
     sweep: Sweep,
-    coarse: Coarse,
+    preconditioner: Preconditioner,
     /// The matrix, if it is small or iteration has stalled.
     direct: Option<DenseOperator>,
     last: Option<LastSystem>,
-    /// Factored when first needed. The inner `None` is a chain too large for that.
-    poisson: Option<Option<PoissonSolver>>,
-    with_poisson: bool,
     /// The sweeps in one Krylov step: as many as cost about what the rest of the step does.
     sweeps: usize,
     pub(crate) max_iterations: usize,
@@ -112,27 +107,18 @@ impl Solver {
     pub fn new(model: &EdgeModel, moment: Moment, direction: Direction) -> Result<Self, Error> {
         let operator = Operator::new(model, moment, direction);
         check_positive("the size of a block", operator.block() as f64)?;
-        let unknowns = operator.map.network.states() * operator.packing.packed();
-        let mean = match direction {
-            Direction::Adjoint => model.mean(),
-            Direction::Forward => model.mean().transpose(),
-        };
         let cost = Cost::of(model, moment);
-        let sweep = Sweep::new(&operator.map.network, model.chain().stationary(), direction);
-        let overhead =
-            cost.coarse + (100 * sweep.feedback.len() * operator.packing.packed()) as f64;
+        let sweep = Sweep::new(&operator.map.network);
+        let overhead = cost.coarse + (100 * sweep.feedback.len() * operator.packing.packed) as f64;
+        let is_small = operator.unknowns() <= DIRECT_UNKNOWNS && moment != Moment::Fourth;
         Ok(Self {
             sweeps: (overhead / cost.apply).ceil().clamp(1.0, MAX_SWEEPS) as usize,
             max_iterations: MAX_ITERATIONS,
             is_near_pole: false,
-            chain: model.chain().clone(),
+            preconditioner: Preconditioner::new(model, &operator.map.network, &sweep),
             sweep,
-            coarse: Coarse::new(mean.to_owned()),
-            direct: (unknowns <= DIRECT_UNKNOWNS && moment != Moment::Fourth)
-                .then(DenseOperator::default),
+            direct: is_small.then(DenseOperator::default),
             last: None,
-            poisson: None,
-            with_poisson: false,
             nodes: Aligned::zeros(operator.map.network.nodes() * operator.block()),
             operator,
             cost,
@@ -150,8 +136,8 @@ impl Solver {
     /// true one, and on a small chain it is worth its cost from the start.
     pub fn for_small_steps(mut self) -> Self {
         let small = self.operator.states() <= SMALL_CHAIN && self.sweep.feedback.len() > 3;
-        if small && self.direct.is_none() && !self.with_poisson {
-            self.switch_preconditioner();
+        if small && self.direct.is_none() && !self.preconditioner.with_poisson {
+            self.preconditioner.switch();
             self.sweeps = 1;
         }
         self
@@ -213,11 +199,10 @@ impl Solver {
     ) -> Result<usize, Error> {
         check_positive("the step", step)?;
         let expected = self.operator.size();
-        if let Some(found) = [rhs.len(), x.len()]
-            .into_iter()
-            .find(|&found| found != expected)
-        {
-            return Err(linalg::Error::SizeMismatch { expected, found }.into());
+        for found in [rhs.len(), x.len()] {
+            if found != expected {
+                return Err(linalg::Error::SizeMismatch { expected, found }.into());
+            }
         }
         let system = System { step, shift };
         if self.direct.is_some() {
@@ -231,14 +216,24 @@ impl Solver {
         let before = self.spent;
         let iterations = self.iterate(system, rhs, x, goal)?;
         if self.direct.is_none() {
-            self.last = Some(LastSystem {
-                system,
-                work: self.spent - before,
-                solves: 1.0,
-                factors: None,
-            });
+            self.last = Some(LastSystem::new(system, self.spent - before, None));
         }
         Ok(iterations)
+    }
+
+    fn sweeper<'a>(
+        &'a mut self,
+        system: System,
+        rhs: &'a [f64],
+    ) -> (Sweeper<'a>, &'a Preconditioner) {
+        let sweeper = Sweeper {
+            operator: &self.operator,
+            sweep: &self.sweep,
+            nodes: &mut self.nodes,
+            system,
+            rhs,
+        };
+        (sweeper, &self.preconditioner)
     }
 
     /// Factors `I − T` for the sweep `T`, if that is less work than the solves to come.
@@ -251,26 +246,19 @@ impl Solver {
         if work >= (last.solves.max(REPEATS) * last.work).min(self.budget - self.spent) {
             return;
         }
-        let size = self.sweep.feedback.len() * self.operator.packing.packed();
-        let mut sweeper = Sweeper {
-            operator: &self.operator,
-            sweep: &self.sweep,
-            nodes: &mut self.nodes,
-            system,
-            rhs: None,
-        };
+        let size = self.sweep.feedback.len() * self.operator.packing.packed;
+        let (mut sweeper, _) = self.sweeper(system, &[]);
         let mut matrix = Matrix::zeros(size, size);
         let mut unit = vec![0.0; size];
         for j in 0..size {
             unit[j] = -1.0;
-            sweeper.run(1, &unit, matrix.col_as_slice_mut(j));
+            sweeper.repeat(1, &unit, matrix.col_as_slice_mut(j));
             unit[j] = 0.0;
             matrix[(j, j)] += 1.0;
         }
         self.spent += work;
-        last.factors = Lu::new(matrix.as_ref()).ok();
-        // A singular equation is left to the iteration, and not tried again.
-        last.work = 0.0;
+        // With no work left to save, a singular equation is not factored again, but left to the iteration.
+        self.last = Some(LastSystem::new(system, 0.0, Lu::new(matrix.as_ref()).ok()));
     }
 
     fn iterate(
@@ -281,30 +269,25 @@ impl Solver {
         goal: Goal,
     ) -> Result<usize, Error> {
         let System { step, shift } = system;
-        let packing = &self.operator.packing;
+        let moment = self.operator.packing.moment;
+        let packed = self.operator.packing.packed;
         let rescuable = self.max_iterations > RESCUE_ITERATIONS
-            && self.operator.states() * packing.packed() <= RESCUED_UNKNOWNS
-            && packing.moment != Moment::Fourth;
-        let most = if rescuable {
-            RESCUE_ITERATIONS
-        } else {
-            self.max_iterations
+            && self.operator.unknowns() <= RESCUED_UNKNOWNS
+            && moment != Moment::Fourth;
+        let most = match rescuable {
+            true => RESCUE_ITERATIONS,
+            false => self.max_iterations,
         };
-        self.coarse
-            .prepare(self.operator.packing.moment, step, shift);
-        let mut unknowns = self.read_start(step, x);
-        let packed = self.operator.packing.packed();
+        self.preconditioner.coarse.prepare(moment, step, shift);
+        let mut unknowns = self.sweep.feedback_of(&self.operator, step, x);
         let mut residual = self.residual(system, rhs, &unknowns);
         if let Some(factors) = self.last.as_ref().and_then(|last| last.factors.as_ref()) {
             Row::Dense(&factors.solve(&residual)).add_to(1.0, &mut unknowns);
             residual = self.residual(system, rhs, &unknowns);
         }
         // On a large chain each preconditioner is tried once, and the better one is kept.
-        let mut turns = if self.sweep.feedback.len() > FEW_NODES {
-            2
-        } else {
-            0
-        };
+        let is_large = self.sweep.feedback.len() > FEW_NODES;
+        let mut turns = if is_large { 2 } else { 0 };
         let mut iterations = 0;
         let mut other_gain = f64::INFINITY;
         while goal.excess(&residual, packed) > 1.0 {
@@ -313,7 +296,8 @@ impl Solver {
                 return Err(self.too_costly());
             }
             let allowed = if turns > 0 { PATIENCE } else { usize::MAX }
-                .min(most.saturating_sub(iterations).max(1));
+                .min(most.saturating_sub(iterations).max(1))
+                .min(affordable);
             let before = norm(&residual);
             let aim = match goal {
                 Goal::Whole(goal) => goal,
@@ -321,13 +305,7 @@ impl Solver {
                 // after each pass.
                 Goal::EachState(size) => size.max(0.4 * before / goal.excess(&residual, packed)),
             };
-            let (taken, outcome) = self.correct(
-                system,
-                &residual,
-                &mut unknowns,
-                aim,
-                allowed.min(affordable),
-            );
+            let (taken, outcome) = self.correct(system, &residual, &mut unknowns, aim, allowed);
             iterations += taken;
             residual = self.residual(system, rhs, &unknowns);
             let failure = match (outcome, goal) {
@@ -340,33 +318,27 @@ impl Solver {
             if rescuable && iterations >= most {
                 self.direct = Some(DenseOperator::default());
                 self.last = None;
-                return self
-                    .solve_until(step, shift, rhs, x, goal)
-                    .map(|_| iterations);
+                return self.eliminate(system, rhs, x).map(|()| iterations);
             }
             let gain = (before / norm(&residual)).ln() / taken as f64;
-            if iterations >= self.max_iterations
-                || !gain.is_finite()
-                || (turns == 0 && taken < affordable)
-            {
+            let has_stalled = !gain.is_finite() || (turns == 0 && taken < affordable);
+            if has_stalled || iterations >= self.max_iterations {
                 return Err(failure.into());
             }
             if turns > 0 && other_gain > gain {
-                self.switch_preconditioner();
+                self.preconditioner.switch();
             }
             turns -= 1;
             other_gain = gain;
         }
         x.copy_from_slice(&self.nodes[..x.len()]);
         if x.iter().all(|entry| entry.is_finite()) {
-            Ok(iterations)
-        } else {
-            Err(linalg::Error::NoConvergence {
-                iterations,
-                backward_error: f64::INFINITY,
-            }
-            .into())
+            return Ok(iterations);
         }
+        Err(Error::Linalg(linalg::Error::NoConvergence {
+            iterations,
+            backward_error: f64::INFINITY,
+        }))
     }
 
     fn too_costly(&self) -> Error {
@@ -376,55 +348,19 @@ impl Solver {
         }
     }
 
-    fn switch_preconditioner(&mut self) {
-        let factor = || PoissonSolver::new(self.chain.kernel(), self.chain.stationary()).ok();
-        self.with_poisson = !self.with_poisson && self.poisson.get_or_insert_with(factor).is_some();
-    }
-
     fn work(&self, iterations: usize) -> f64 {
-        let unknowns = self.sweep.feedback.len() * self.operator.packing.packed();
+        let unknowns = self.sweep.feedback.len() * self.operator.packing.packed;
         let overlaps = 2 * iterations.min(basis_size(unknowns)) + 20;
-        let poisson = f64::from(self.with_poisson) * self.cost.apply;
-        iterations as f64
-            * (self.sweeps as f64 * self.cost.apply
-                + self.cost.coarse
-                + poisson
-                + (overlaps * unknowns) as f64)
-    }
-
-    /// The packed blocks of the feedback nodes, given those of the states.
-    fn read_start(&self, step: f64, x: &[f64]) -> Vec<f64> {
-        let operator = &self.operator;
-        let packing = &operator.packing;
-        let mut unknowns = vec![0.0; self.sweep.feedback.len() * packing.packed()];
-        let mut block = vec![0.0; packing.block()];
-        for (&node, packed) in self
-            .sweep
-            .feedback
-            .iter()
-            .zip(unknowns.chunks_exact_mut(packing.packed()))
-        {
-            if node < operator.map.network.states() {
-                block.copy_from_slice(&x[node * packing.block()..][..packing.block()]);
-            } else {
-                operator.map.fill_junction(step, x, node, &mut block);
-            }
-            packing.pack(&block, packed);
-        }
-        unknowns
+        let poisson = f64::from(self.preconditioner.with_poisson) * self.cost.apply;
+        let sweeping = self.sweeps as f64 * self.cost.apply;
+        iterations as f64 * (sweeping + self.cost.coarse + poisson + (overlaps * unknowns) as f64)
     }
 
     /// What a sweep changes at the feedback nodes. It leaves the other nodes solved.
     fn residual(&mut self, system: System, rhs: &[f64], unknowns: &[f64]) -> Vec<f64> {
         let mut change = vec![0.0; unknowns.len()];
-        let mut sweeper = Sweeper {
-            operator: &self.operator,
-            sweep: &self.sweep,
-            nodes: &mut self.nodes,
-            system,
-            rhs: Some(rhs),
-        };
-        sweeper.run(1, unknowns, &mut change);
+        let (mut sweeper, _) = self.sweeper(system, rhs);
+        sweeper.repeat(1, unknowns, &mut change);
         Row::Dense(unknowns).add_to(-1.0, &mut change);
         self.spent += self.cost.apply;
         change
@@ -443,33 +379,21 @@ impl Solver {
         goal: f64,
         max_iterations: usize,
     ) -> (usize, Result<(), linalg::Error>) {
-        let Self {
-            operator,
-            sweep,
-            coarse,
-            nodes,
-            ..
-        } = self;
-        let packing = &operator.packing;
-        let taken = Cell::new(0);
         let sweeps = self.sweeps;
-        let mut sweeper = Sweeper {
-            operator,
-            sweep,
-            nodes,
-            system,
-            rhs: None,
-        };
+        let is_near_pole = self.is_near_pole;
+        let (mut sweeper, preconditioner) = self.sweeper(system, &[]);
+        let (operator, sweep) = (sweeper.operator, sweeper.sweep);
+        let mut taken = 0;
         let mut reduced = |x: &[f64], out: &mut [f64]| {
-            taken.set(taken.get() + 1);
-            sweeper.run(sweeps, x, out);
-            out.iter_mut()
-                .zip(x)
-                .for_each(|(after, before)| *after = before - *after);
+            taken += 1;
+            sweeper.repeat(sweeps, x, out);
+            for (after, before) in out.iter_mut().zip(x) {
+                *after = before - *after;
+            }
         };
         let mut image = vec![0.0; unknowns.len()];
         let mut known = Vec::new();
-        if self.is_near_pole {
+        if is_near_pole {
             reduced(unknowns, &mut image);
             known.clone_from(&image);
         }
@@ -481,35 +405,6 @@ impl Solver {
         };
         let mut projected = residual.to_vec();
         project(&mut projected);
-        let poisson = self
-            .poisson
-            .as_ref()
-            .and_then(Option::as_ref)
-            .filter(|_| self.with_poisson);
-        let mut average = vec![0.0; packing.packed()];
-        let mut block = vec![0.0; packing.block()];
-        let mut precondition = |x: &[f64], out: &mut [f64]| {
-            average.fill(0.0);
-            for (part, &inflow) in x.chunks_exact(packing.packed()).zip(&sweep.inflow) {
-                Row::Dense(part).add_to(inflow, &mut average);
-            }
-            packing.unpack(&average, &mut block);
-            coarse.solve(packing, &mut block);
-            packing.pack(&block, &mut average);
-            let per_sweep = (sweeps as f64).recip();
-            let parts = out
-                .chunks_exact_mut(packing.packed())
-                .zip(x.chunks_exact(packing.packed()));
-            for ((out, x), share) in parts.zip(&sweep.share) {
-                let scale = per_sweep * share / system.step;
-                for ((out, x), slow) in out.iter_mut().zip(x).zip(&average) {
-                    *out = x + scale * slow;
-                }
-            }
-            if let Some(poisson) = poisson {
-                sweep.add_poisson(&operator.map.network, poisson, per_sweep, x, out);
-            }
-        };
         let options = KrylovOptions {
             tolerance: (goal / norm(&projected)).max(1e-14),
             max_iterations,
@@ -521,7 +416,7 @@ impl Solver {
                 reduced(x, out);
                 project(out);
             },
-            &mut precondition,
+            &mut |x, out| preconditioner.apply(operator, sweep, system.step, sweeps, x, out),
             &projected,
             &mut correction,
             &options,
@@ -533,17 +428,17 @@ impl Solver {
         }
         Row::Dense(&correction).add_to(1.0, unknowns);
         for _ in 1..sweeps {
-            sweeper.run(1, &correction, &mut image);
+            sweeper.repeat(1, &correction, &mut image);
             Row::Dense(&image).add_to(1.0, unknowns);
             std::mem::swap(&mut correction, &mut image);
         }
-        self.spent += self.work(taken.get());
-        (taken.get(), outcome.map(drop))
+        self.spent += self.work(taken);
+        (taken, outcome.map(drop))
     }
 
     fn eliminate(&mut self, system: System, rhs: &[f64], x: &mut [f64]) -> Result<(), Error> {
         let operator = &self.operator;
-        let unknowns = operator.states() * operator.packing.packed();
+        let unknowns = operator.unknowns();
         if unknowns > DIRECT_UNKNOWNS && self.spent > self.budget {
             return Err(self.too_costly());
         }
@@ -565,57 +460,7 @@ impl Solver {
         operator.truncate(x);
         operator.packing.pack(x, &mut packed);
         operator.packing.unpack(&factors.solve(&packed), x);
-        self.last = Some(LastSystem {
-            system,
-            work: 0.0,
-            solves: 1.0,
-            factors: Some(factors),
-        });
+        self.last = Some(LastSystem::new(system, 0.0, Some(factors)));
         Ok(())
-    }
-}
-
-/// Gauss–Seidel sweeps for one equation, as a map of the packed blocks of the feedback nodes.
-struct Sweeper<'a> {
-    operator: &'a Operator,
-    sweep: &'a Sweep,
-    nodes: &'a mut [f64],
-    system: System,
-    rhs: Option<&'a [f64]>,
-}
-
-impl Sweeper<'_> {
-    /// Sweeps `count` times from the blocks `before`, and writes their new values to `after`.
-    fn run(&mut self, count: usize, before: &[f64], after: &mut [f64]) {
-        let Operator {
-            map,
-            packing,
-            recurrent,
-        } = self.operator;
-        let at = |node: usize| node * packing.block()..(node + 1) * packing.block();
-        for (&node, packed) in self
-            .sweep
-            .feedback
-            .iter()
-            .zip(before.chunks_exact(packing.packed()))
-        {
-            packing.unpack(packed, &mut self.nodes[at(node)]);
-        }
-        let relaxation = Relaxation {
-            order: &self.sweep.order,
-            shift: self.system.shift,
-            rhs: self.rhs,
-            frozen: &packing.frozen,
-            recurrent,
-        };
-        (0..count).for_each(|_| map.relax(self.system.step, relaxation, self.nodes));
-        for (&node, packed) in self
-            .sweep
-            .feedback
-            .iter()
-            .zip(after.chunks_exact_mut(packing.packed()))
-        {
-            packing.pack(&self.nodes[at(node)], packed);
-        }
     }
 }

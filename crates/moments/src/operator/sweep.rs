@@ -1,79 +1,55 @@
-//! The order of a Gauss–Seidel sweep, and the nodes that it reads before it writes them.
+//! A Gauss–Seidel sweep along the chain, and the nodes that it reads before it writes them.
 //!
 //! Those *feedback* nodes determine all others in one sweep. A log or a recording is a set of paths
 //! joined by a restart, so it has one or two, however long it is.
 
-use surestep_markov::PoissonSolver;
-use surestep_sa::Row;
+use surestep_simd::{Aligned, Isa, Vectorised};
 
-use super::moment::Direction;
+use super::kernel::Inputs;
+use super::map::Operator;
+use super::moment::Weights;
 use super::network::Network;
 
-/// A link that reads a feedback node's old block.
-#[derive(Clone, Copy, Debug)]
-struct BackLink {
-    node: usize,
-    slot: usize,
-    probability: f64,
+/// The two numbers in `shift·I − L_step`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct System {
+    pub step: f64,
+    pub shift: f64,
 }
 
+/// A link that reads the old block of the feedback node in this `slot`.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct BackLink {
+    pub node: usize,
+    pub slot: usize,
+    pub probability: f64,
+}
+
+/// The order of a sweep, and the links that point against it.
 #[derive(Clone, Debug)]
 pub(super) struct Sweep {
-    pub order: Vec<usize>,
+    order: Vec<usize>,
     pub feedback: Vec<usize>,
-    back_links: Vec<BackLink>,
-    direction: Direction,
-    /// For each feedback node, its weight in the average of a residual.
-    pub inflow: Vec<f64>,
-    /// For each feedback node, its share of a correction that is even over the states.
-    pub share: Vec<f64>,
+    pub back_links: Vec<BackLink>,
 }
 
 impl Sweep {
-    pub fn new(network: &Network, stationary: &[f64], direction: Direction) -> Self {
-        let states = network.states();
-        let nodes = network.nodes();
+    pub fn new(network: &Network) -> Self {
         let order = sources_first(network);
-        let rank = ranks(&order);
-
-        // The left and right fixed vectors of the mixing, carried on to the junctions.
-        let mut left = stationary.to_vec();
-        let mut right = vec![1.0; states];
-        if direction == Direction::Forward {
-            std::mem::swap(&mut left, &mut right);
+        let mut places = vec![0; order.len()];
+        for (place, &node) in order.iter().enumerate() {
+            places[node] = place;
         }
-        left.resize(nodes, 0.0);
-        for node in 0..nodes {
-            let links = network.links(node).iter();
-            if node < states {
-                for link in links.filter(|link| link.source >= states) {
-                    left[link.source] += left[node] * link.probability;
-                }
-            } else {
-                right.push(
-                    links
-                        .map(|link| link.probability * right[link.source])
-                        .sum(),
-                );
-            }
-        }
-
         let mut feedback = Vec::new();
         let mut back_links = Vec::new();
-        let mut inflow = Vec::new();
-        let mut slots = vec![None; nodes];
-        for node in 0..nodes {
-            for link in network
-                .links(node)
-                .iter()
-                .filter(|link| rank[link.source] >= rank[node])
-            {
+        let mut slots = vec![None; order.len()];
+        for node in 0..order.len() {
+            let links = network.links(node).iter();
+            for link in links.filter(|link| places[link.source] >= places[node]) {
                 let slot = *slots[link.source].get_or_insert_with(|| {
                     feedback.push(link.source);
-                    inflow.push(0.0);
                     feedback.len() - 1
                 });
-                inflow[slot] += left[node] * link.probability;
                 back_links.push(BackLink {
                     node,
                     slot,
@@ -81,80 +57,93 @@ impl Sweep {
                 });
             }
         }
-        let share = feedback.iter().map(|&node| right[node]).collect();
         Self {
             order,
             feedback,
             back_links,
-            direction,
-            inflow,
-            share,
         }
     }
 
-    /// Adds to `out` this `share` of what the chain alone makes of a residual on the feedback nodes:
-    /// the solution of its Poisson equation, entry by entry.
-    pub fn add_poisson(
-        &self,
-        network: &Network,
-        poisson: &PoissonSolver,
-        share: f64,
-        residual: &[f64],
-        out: &mut [f64],
-    ) {
-        let states = network.states();
-        let width = residual.len() / self.feedback.len();
-        let at = |index: usize| index * width..(index + 1) * width;
-        let mut values = vec![0.0; network.nodes() * width];
-        for link in &self.back_links {
-            Row::Dense(&residual[at(link.slot)])
-                .add_to(share * link.probability, &mut values[at(link.node)]);
-        }
-        let (own, junctions) = values.split_at_mut(states * width);
-        for state in 0..states {
-            for link in network
-                .links(state)
-                .iter()
-                .filter(|link| link.source >= states)
-            {
-                Row::Dense(&junctions[at(link.source - states)])
-                    .add_to(link.probability, &mut own[at(state)]);
+    /// The packed blocks of the feedback nodes, given the blocks `x` of the states.
+    pub fn feedback_of(&self, operator: &Operator, step: f64, x: &[f64]) -> Vec<f64> {
+        let Operator { map, packing, .. } = operator;
+        let kernel = map.kernel(step, Weights::step(step));
+        let mut unknowns = vec![0.0; self.feedback.len() * packing.packed];
+        let mut junction = vec![0.0; packing.block];
+        for (packed, &node) in unknowns
+            .chunks_exact_mut(packing.packed)
+            .zip(&self.feedback)
+        {
+            if node < operator.states() {
+                packing.pack(operator.at(x, node), packed);
+            } else {
+                kernel.fill(Inputs(x, &[]), node, &mut junction);
+                packing.pack(&junction, packed);
             }
         }
-        match self.direction {
-            Direction::Adjoint => poisson.solve_many(own),
-            Direction::Forward => poisson.solve_many_transposed(own),
-        }
-        for (&node, out) in self.feedback.iter().zip(out.chunks_exact_mut(width)) {
-            Row::Dense(&values[at(node)]).add_to(1.0, out);
-            for link in network.links(node).iter().filter(|_| node >= states) {
-                Row::Dense(&values[at(link.source)]).add_to(link.probability, out);
-            }
-        }
+        unknowns
     }
 }
 
 impl Network {
     /// The number of nodes that close the cycles of the chain. An equation reduces to their blocks.
     pub fn feedback_nodes(&self) -> usize {
-        let rank = ranks(&sources_first(self));
-        let mut is_feedback = vec![false; self.nodes()];
-        for node in 0..self.nodes() {
-            for link in self.links(node) {
-                is_feedback[link.source] |= rank[link.source] >= rank[node];
-            }
-        }
-        is_feedback.into_iter().filter(|&is| is).count()
+        Sweep::new(self).feedback.len()
     }
 }
 
-/// The place of each node in the order.
-fn ranks(order: &[usize]) -> Vec<usize> {
-    let mut rank = vec![0; order.len()];
-    for (place, &node) in order.iter().enumerate() {
-        rank[node] = place;
+/// Sweeps for one equation. Each sets `x ← (L·x + rhs)/shift` at one state after another.
+pub(super) struct Sweeper<'a> {
+    pub operator: &'a Operator,
+    pub sweep: &'a Sweep,
+    /// The blocks of all nodes.
+    pub nodes: &'a mut [f64],
+    pub system: System,
+    /// Empty for a right-hand side of zeros.
+    pub rhs: &'a [f64],
+}
+
+impl Sweeper<'_> {
+    /// Sweeps `count` times from the packed blocks `before` of the feedback nodes, and writes their
+    /// new values to `after`.
+    pub fn repeat(&mut self, count: usize, before: &[f64], after: &mut [f64]) {
+        let Operator { map, packing, .. } = self.operator;
+        let feedback = &self.sweep.feedback;
+        let at = |node: usize| node * packing.block..(node + 1) * packing.block;
+        for (packed, &node) in before.chunks_exact(packing.packed).zip(feedback) {
+            packing.unpack(packed, &mut self.nodes[at(node)]);
+        }
+        (0..count).for_each(|_| map.instructions.run(&mut *self));
+        for (packed, &node) in after.chunks_exact_mut(packing.packed).zip(feedback) {
+            packing.pack(&self.nodes[at(node)], packed);
+        }
     }
-    rank
+}
+
+impl Vectorised for &mut Sweeper<'_> {
+    /// Updates the blocks of all nodes in place, each from the newest of the others.
+    #[inline(always)]
+    fn run<S: Isa>(self, simd: S) {
+        let operator = self.operator;
+        let System { step, shift } = self.system;
+        let kernel = operator.map.kernel(step, Weights::step(step));
+        let mut scratch = kernel.scratch();
+        let sum = &mut Aligned::zeros(operator.block())[..];
+        for &node in &self.sweep.order {
+            let range = node * sum.len()..(node + 1) * sum.len();
+            match self.rhs.get(range.clone()) {
+                Some(rhs) => sum.copy_from_slice(rhs),
+                None => sum.fill(0.0),
+            }
+            kernel.add_node(simd, node, Inputs(self.nodes, &[]), &mut scratch, sum);
+            operator.truncate_node(node, sum);
+            let is_state = node < operator.states();
+            let scale = if is_state { shift.recip() } else { 1.0 };
+            for (out, sum) in self.nodes[range].iter_mut().zip(&*sum) {
+                *out = scale * sum;
+            }
+        }
+    }
 }
 
 /// A depth-first order that puts each node after its sources, where cycles allow. It starts at
@@ -169,11 +158,8 @@ fn sources_first(network: &Network) -> Vec<usize> {
             order.push(node);
         } else if !std::mem::replace(&mut seen[node], true) {
             pending.push((node, true));
-            let mut links: Vec<_> = network
-                .links(node)
-                .iter()
-                .filter(|link| !seen[link.source])
-                .collect();
+            let mut links: Vec<_> = network.links(node).iter().collect();
+            links.retain(|link| !seen[link.source]);
             links.sort_by(|a, b| a.probability.total_cmp(&b.probability));
             pending.extend(links.iter().map(|link| (link.source, false)));
         }

@@ -79,11 +79,8 @@ pub fn add_scaled<S: Isa>(simd: S, out: &mut [f64], scale: f64, x: &[f64]) {
     let mut inputs = x[..out.len()].chunks_exact(S::WIDTH);
     let mut outputs = out.chunks_exact_mut(S::WIDTH);
     for (out, x) in (&mut outputs).zip(&mut inputs) {
-        simd.store(
-            out,
-            0,
-            simd.add(simd.load(out, 0), simd.mul(factor, simd.load(x, 0))),
-        );
+        let product = simd.mul(factor, simd.load(x, 0));
+        simd.store(out, 0, simd.add(simd.load(out, 0), product));
     }
     for (out, x) in outputs.into_remainder().iter_mut().zip(inputs.remainder()) {
         *out += scale * x;
