@@ -49,19 +49,13 @@ impl Spread {
         let logs: Vec<f64> = positive.map(|value| value.ln()).collect();
         let median = Data::new(logs.clone()).median();
         let factor = |side: f64| {
-            let squares: f64 = logs
-                .iter()
-                .map(|log| (side * (log - median)).max(0.0).powi(2))
-                .sum();
+            let square = |log: &f64| (side * (log - median)).max(0.0).powi(2);
+            let squares: f64 = logs.iter().map(square).sum();
             let deviation = (2.0 * squares / (logs.len() as f64 - 1.0)).sqrt();
             (side * Estimate::margin(deviation, logs.len() as u64)).exp()
         };
-        let zeros = resampled.len() - logs.len();
-        let lower = if 40 * zeros > resampled.len() {
-            0.0
-        } else {
-            factor(-1.0)
-        };
+        let reaches_zero = 40 * (resampled.len() - logs.len()) > resampled.len();
+        let lower = if reaches_zero { 0.0 } else { factor(-1.0) };
         let upper = factor(1.0);
         (logs.len() > 1 && upper.is_finite()).then_some(Self { lower, upper })
     }
@@ -104,16 +98,13 @@ pub fn add_data_intervals(
     for (index, (name, limit)) in limits.named().into_iter().enumerate() {
         let values: Vec<f64> = resamples
             .iter()
-            .filter_map(|resampled| resampled.limits[index])
+            .filter_map(|one| one.limits[index])
             .collect();
         let Some(limit) = limit.as_mut().filter(|_| !values.is_empty()) else {
             continue;
         };
         limit.data_interval = match limit.value {
-            0.0 => values
-                .into_iter()
-                .reduce(f64::max)
-                .map(|largest| [0.0, largest]),
+            0.0 => Some([0.0, values.into_iter().fold(0.0, f64::max)]),
             value => Spread::of(&values).map(|spread| spread.around(value)),
         };
         if limit.data_interval.is_none() {
@@ -121,10 +112,7 @@ pub fn add_data_intervals(
             answer.explain_in(&part, &["data_interval"], Reason::FewResamples);
         }
     }
-    let best_steps: Vec<f64> = resamples
-        .iter()
-        .filter_map(|resampled| resampled.best_step)
-        .collect();
+    let best_steps: Vec<f64> = resamples.iter().filter_map(|one| one.best_step).collect();
     Ok(Spread::of(&best_steps))
 }
 
@@ -164,7 +152,7 @@ impl<'a> Bootstrap<'a> {
         let [least, most] = BRACKET_SECONDS;
         let bracketing = (seconds / FEWEST as f64 - fitting).clamp(least, most);
         let affordable = seconds / (fitting + solving.unwrap_or(bracketing));
-        let other_limits = match context.budget.question() {
+        let other_limits = match context.budget.question {
             Some(Stage::Limits) => Wanted {
                 mean: limits.mean.is_some(),
                 fourth_moment: limits.fourth_moment.is_some(),
@@ -190,17 +178,13 @@ impl<'a> Bootstrap<'a> {
 
     /// The resamples that gave a model.
     fn run(&self, observations: usize) -> Result<Vec<Resampled>, Error> {
-        let Context {
-            problem, monitor, ..
-        } = self.context;
+        let problem = &self.context.problem;
+        let monitor = self.context.monitor;
         let done = AtomicUsize::new(0);
         let resample = |&index: &usize| {
             monitor.check().ok()?;
-            let lsa = problem.resample(&mut stream(
-                self.context.seed(),
-                FIRST_STREAM + index as u64,
-            ));
-            let resampled = lsa.map(|lsa| self.measure(&lsa, index));
+            let rng = &mut stream(self.context.seed(), FIRST_STREAM + index as u64);
+            let resampled = problem.resample(rng).map(|lsa| self.measure(&lsa, index));
             let done = done.fetch_add(1, Ordering::Relaxed) + 1;
             monitor.report(Stage::Resampling, done as f64 / self.count as f64);
             resampled
@@ -215,28 +199,21 @@ impl<'a> Bootstrap<'a> {
     }
 
     fn measure(&self, lsa: &Lsa, index: usize) -> Resampled {
-        let other_limits = if index < FEWEST {
-            self.other_limits
+        let resampling = self.context.budget.seconds(Stage::Resampling);
+        let (other_limits, seconds) = if index < FEWEST && self.other_limits != Wanted::NONE {
+            (self.other_limits, resampling / FEWEST as f64)
         } else {
-            Wanted::NONE
-        };
-        let seconds = if other_limits == Wanted::NONE {
-            self.bracketing
-        } else {
-            self.context.budget.seconds(Stage::Resampling) / FEWEST as f64
+            (Wanted::NONE, self.bracketing)
         };
         let wanted = Wanted {
             mean_square: self.guess.is_none(),
             ..other_limits
         };
-        let finder = Finder::new(lsa)
-            .wanted(wanted)
-            .seconds(seconds)
-            .seed(self.context.seed());
-        let found = (wanted != Wanted::NONE)
-            .then(|| finder.find().ok())
-            .flatten()
-            .unwrap_or_default();
+        let finder = Finder::new(lsa).wanted(wanted).seconds(seconds);
+        let found = match wanted == Wanted::NONE {
+            true => Default::default(),
+            false => finder.seed(self.context.seed()).find().unwrap_or_default(),
+        };
         let brackets = [
             found.mean,
             found.mean_square,
@@ -246,16 +223,13 @@ impl<'a> Bootstrap<'a> {
         ];
         let mut limits = brackets.map(|bracket| Some(bracket?.value()));
         let mut best_step = None;
-        if let Some((guess, model)) = self
-            .guess
-            .and_then(|guess| Some((guess, self.context.model_of(lsa).ok()?)))
+        if let Some(guess) = self.guess
+            && let Ok(model) = self.context.model_of(lsa)
         {
-            let limit = mean_square_near(&model, guess).ok();
+            limits[1] = mean_square_near(&model, guess).ok();
             best_step = self
                 .goal
-                .zip(limit)
-                .and_then(|(goal, limit)| rough_step(&model, goal, limit));
-            limits[1] = limit;
+                .and_then(|goal| rough_step(&model, goal, limits[1]?));
         }
         Resampled { limits, best_step }
     }

@@ -3,6 +3,12 @@
 use surestep_answer::Stage;
 use surestep_predict::WORK_PER_SECOND;
 
+/// The most numbers in one matrix for each state of an exact model, and the most states.
+const MAX_MODEL_NUMBERS: usize = 40_000_000;
+const MAX_MODEL_STATES: usize = 500_000;
+/// The numbers of an exact model that are worth building for each second of the budget.
+const MODEL_NUMBERS_PER_SECOND: f64 = 4e6;
+
 /// How much work an analysis may do.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Effort {
@@ -34,7 +40,7 @@ pub struct Allowance {
 pub struct Budget {
     total: f64,
     /// The stage that the command is about, if it is about one.
-    question: Option<Stage>,
+    pub question: Option<Stage>,
 }
 
 impl Budget {
@@ -47,16 +53,9 @@ impl Budget {
         Self { total, question }
     }
 
-    /// This share of the whole.
-    pub fn scaled(self, share: f64) -> Self {
-        Self {
-            total: share * self.total,
-            ..self
-        }
-    }
-
-    pub fn question(self) -> Option<Stage> {
-        self.question
+    /// Keeps only this share of the whole.
+    pub fn scale(&mut self, share: f64) {
+        self.total *= share;
     }
 
     /// The shares of `analyze` add up to more than 1, as no problem uses all of them.
@@ -65,6 +64,8 @@ impl Budget {
         let share = match stage {
             Stage::Limits | Stage::Prediction if is_question => 4.0,
             Stage::Simulation if is_question => 2.0,
+            // Runs then stand in for the prediction.
+            Stage::Simulation if self.question == Some(Stage::Prediction) => 4.0,
             Stage::Schedule => 3.0,
             Stage::Comparing => 1.0,
             Stage::Solving | Stage::Resampling if self.question.is_some() => 1.0,
@@ -87,6 +88,13 @@ impl Budget {
     /// The same in the multiply-adds that the exact solvers count.
     pub fn work(self, stage: Stage) -> f64 {
         self.seconds(stage) * WORK_PER_SECOND
+    }
+
+    /// The most states of an exact model of this `dimension` that some stage could afford to use.
+    pub fn model_states(self, dimension: usize) -> usize {
+        let seconds = self.seconds(self.question.unwrap_or(Stage::Search));
+        let numbers = ((MODEL_NUMBERS_PER_SECOND * seconds) as usize).min(MAX_MODEL_NUMBERS);
+        (numbers / (dimension.pow(2) + 32)).min(MAX_MODEL_STATES)
     }
 
     /// The seconds that a required answer may take by its cheapest method, where no method fits its

@@ -160,9 +160,9 @@ impl<'a> Analysis<'a> {
     pub fn tune(&self, target: Option<f64>) -> Result<Answer, Error> {
         self.answer(None, |context, answer| {
             let goal = context.goal;
-            target
-                .map(|target| check_positive("the target error", target))
-                .transpose()?;
+            if let Some(target) = target {
+                check_positive("the target error", target)?;
+            }
             let stability = add_stability(context, answer, WITH_TAILS, Some(goal))?;
             let depth = Depth::Schedule { target };
             let best = add_tuning(context, answer, goal, &stability, depth)?;
@@ -187,13 +187,11 @@ impl<'a> Analysis<'a> {
     pub fn best_step(&self, allowance: Allowance) -> Result<(Criterion, Tuned), Error> {
         check_positive("the share of the work", allowance.share)?;
         let mut context = self.context(None)?;
-        context.budget = context.budget.scaled(allowance.share);
+        context.budget.scale(allowance.share);
         context.row = Some(allowance);
         let tuned = best_step(&context);
-        self.monitor
-            .check()
-            .and(tuned)
-            .map(|tuned| (context.goal.criterion, tuned))
+        self.monitor.check()?;
+        Ok((context.goal.criterion, tuned?))
     }
 
     /// Runs every step or schedule on shared paths. With a `share`, runs only its replicas, and the

@@ -26,11 +26,6 @@ const FOLDS: usize = 5;
 /// The most rows of a fold that is kept, with its tables, from one simulation to the next.
 const MOST_KEPT_ROWS: usize = 1 << 16;
 const MAX_CHECKPOINTS: usize = 100_000;
-/// The most numbers in one matrix for each state of an exact model, and the most states.
-const MAX_MODEL_NUMBERS: usize = 40_000_000;
-const MAX_MODEL_STATES: usize = 500_000;
-/// The numbers of an exact model that are worth building for each second of the budget.
-const MODEL_NUMBERS_PER_SECOND: f64 = 4e6;
 
 /// The part of a log that is learned from, and the error on the rest.
 pub struct HeldOut {
@@ -77,10 +72,7 @@ impl<'a> Context<'a> {
         question: Option<Stage>,
     ) -> Result<Self, Error> {
         let budget = Budget::new(request.effort, question);
-        let named = |source: surestep_problem::Error| Error::Data {
-            name: problem.name.clone(),
-            source,
-        };
+        let named = |error| Error::in_data(problem, error);
         monitor.begin(Stage::Blocks)?;
         let block = blocks::choose(problem, budget.seconds(Stage::Blocks));
         let problem = match block {
@@ -154,10 +146,8 @@ impl<'a> Context<'a> {
                     let source = is_kept
                         .then(|| self.replay_of(td, &fold.learned))
                         .transpose()?;
-                    self.held_out.push(HeldOut {
-                        source,
-                        loss: fold.loss,
-                    });
+                    let loss = fold.loss;
+                    self.held_out.push(HeldOut { source, loss });
                 }
                 self.folds = Some(folds);
             }
@@ -182,23 +172,22 @@ impl<'a> Context<'a> {
 
     /// What the fold at `index` of a log learns from.
     pub fn fold_source(&self, index: usize) -> Result<Source, Error> {
-        let (None, Data::FeatureLog { td, .. }, Some(folds)) = (
+        match (
             &self.held_out[index].source,
             self.problem.data(),
             &self.folds,
-        ) else {
-            return Ok(self.kept_fold_source(index).clone());
-        };
-        let made = || self.replay_of(td, &folds.learned(index)?);
-        made().map_err(|source| Error::Data {
-            name: self.problem.name.clone(),
-            source,
-        })
+        ) {
+            (None, Data::FeatureLog { td, .. }, Some(folds)) => {
+                let made = || self.replay_of(td, &folds.learned(index)?);
+                made().map_err(|error| Error::in_data(&self.problem, error))
+            }
+            (kept, ..) => Ok(kept.as_ref().unwrap_or(&self.source).clone()),
+        }
     }
 
-    /// The same if it is kept, and otherwise the whole log, whose steps take as long.
-    pub fn kept_fold_source(&self, index: usize) -> &Source {
-        self.held_out[index].source.as_ref().unwrap_or(&self.source)
+    /// Whether the value error is measured on the held-out folds of a log.
+    pub fn holds_out(&self) -> bool {
+        !self.held_out.is_empty()
     }
 
     /// The means and `θ*`, unless they are past the budget.
@@ -209,6 +198,11 @@ impl<'a> Context<'a> {
     /// The solution, where the problem is a filter.
     pub fn filter(&self) -> Option<&Filter> {
         self.solution()?.filter()
+    }
+
+    /// The best fixed filter, of a recording or of a model.
+    pub fn best_filter(&self) -> Option<&Wiener> {
+        self.wiener.as_ref().or(self.filter().map(Filter::best))
     }
 
     pub fn lsa(&self) -> Option<&Lsa> {
@@ -244,9 +238,7 @@ impl<'a> Context<'a> {
             return Ok(Replay::of_rule(rule, self.theta0.clone())?.first(windows as usize));
         }
         let passages = recording.stretches().map(|stretch| Passage {
-            inputs: stretch
-                .inputs
-                .into_iter()
+            inputs: (stretch.inputs.into_iter())
                 .chain(self.ones.get(..stretch.desired.len()))
                 .collect(),
             desired: stretch.desired,
@@ -268,19 +260,15 @@ impl<'a> Context<'a> {
 
     /// The same as runs measure it: on a log's held-out returns, and on a recording even without a `θ*`.
     pub fn measured_start_error(&self, loss: Loss) -> Option<f64> {
-        if loss != Loss::Prediction {
-            return self.start_error(loss);
+        if loss == Loss::Prediction && self.holds_out() {
+            let share = |fold: &HeldOut| fold.loss.at(&self.theta0) / self.held_out.len() as f64;
+            return Some(self.held_out.iter().map(share).sum());
         }
-        let held_out = (self.held_out.iter())
-            .map(|fold| fold.loss.at(&self.theta0) / self.held_out.len() as f64);
-        let recorded = || {
-            let replay = self.replay(self.recording()?, u64::MAX).ok()?;
+        self.start_error(loss).or_else(|| {
+            let recording = self.recording().filter(|_| loss == Loss::Prediction)?;
+            let replay = self.replay(recording, u64::MAX).ok()?;
             Some(replay.error_without_learning() - self.wiener.as_ref()?.error)
-        };
-        held_out
-            .reduce(|a, b| a + b)
-            .or_else(|| self.start_error(loss))
-            .or_else(recorded)
+        })
     }
 
     /// The error of a `goal` that is not replayed, if nothing is learned.
@@ -298,27 +286,20 @@ impl<'a> Context<'a> {
     /// The model for exact analysis, or why there is none.
     pub fn model(&self) -> Result<&EdgeModel, Reason> {
         let build = || self.model_of(self.lsa().ok_or(Reason::PastBudget)?);
-        self.model
-            .get_or_init(build)
-            .as_ref()
-            .map_err(Reason::clone)
+        let model = self.model.get_or_init(build);
+        model.as_ref().map_err(Reason::clone)
     }
 
     /// The same with the projected error as its loss.
     pub fn projected_model(&self) -> Result<&EdgeModel, Reason> {
         let build = || self.model_of(self.projected.as_ref().ok_or(Reason::NoSolution)?);
-        self.projected_model
-            .get_or_init(build)
-            .as_ref()
-            .map_err(Reason::clone)
+        let model = self.projected_model.get_or_init(build);
+        model.as_ref().map_err(Reason::clone)
     }
 
     /// The exact model of this problem or of a resample, unless no stage could afford to use it.
     pub fn model_of(&self, lsa: &Lsa) -> Result<EdgeModel, Reason> {
-        let stage = self.budget.question().unwrap_or(Stage::Search);
-        let numbers = (MODEL_NUMBERS_PER_SECOND * self.budget.seconds(stage)) as usize;
-        let per_state = lsa.span().dimension().pow(2) + 32;
-        let max_states = (numbers.min(MAX_MODEL_NUMBERS) / per_state).min(MAX_MODEL_STATES);
+        let max_states = self.budget.model_states(lsa.span().dimension());
         lsa.edge_model(max_states).map_err(|error| match error {
             surestep_sa::Error::TooLarge { .. } => Reason::PastBudget,
             error => Reason::failed(error),
@@ -348,75 +329,57 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// Whether there is an error of predictions, beside that of the parameters.
-    pub fn predicts(&self) -> bool {
-        self.wiener.is_some()
-            || !self.held_out.is_empty()
-            || self
-                .lsa()
-                .is_some_and(|lsa| lsa.prediction_loss().is_some())
-    }
-
     /// The error that is meant. To tune a step, a recording is replayed wherever that can give this error.
     fn resolve_goal(&self) -> Result<Goal, Error> {
-        let Request {
-            iterate,
-            measure,
-            root,
-            episodes,
-            checkpoints,
-            ..
-        } = *self.request;
-        let loss = self.request.loss.unwrap_or(if self.predicts() {
-            Loss::Prediction
-        } else {
-            Loss::Parameter
-        });
+        let request = self.request;
+        let predicts = self.wiener.is_some()
+            || self.holds_out()
+            || self.lsa().and_then(Lsa::prediction_loss).is_some();
+        let loss = match request.loss {
+            Some(loss) => loss,
+            None if predicts => Loss::Prediction,
+            None => Loss::Parameter,
+        };
+        let mut criterion = Criterion {
+            loss,
+            iterate: request.iterate,
+            measure: request.measure.unwrap_or_default(),
+            root: request.root,
+            in_episodes: request.episodes.is_some(),
+            checkpoints: request.checkpoints,
+        };
         let kind = self.problem.kind;
         let has_episodes = || kind == Kind::Td && episode_length(&self.source).is_some();
-        let is_over_time = measure == Some(Measure::Mean) || episodes.is_some();
-        if loss == Loss::Prediction && !self.predicts() && !self.is_singular() {
+        let is_over_time = criterion.measure == Measure::Mean || criterion.in_episodes;
+        if loss == Loss::Prediction && !predicts && !self.is_singular() {
             return Err(Error::NothingPredicted);
         } else if loss == Loss::Projected && kind != Kind::Td {
             return Err(Error::NotProjected);
-        } else if iterate != Iterate::Last && is_over_time {
+        } else if criterion.iterate != Iterate::Last && is_over_time {
             return Err(Error::AverageOverTime);
-        } else if episodes.is_some() && !has_episodes() {
+        } else if criterion.in_episodes && !has_episodes() {
             return Err(Error::NoEpisodes);
-        } else if root && loss == Loss::Prediction && kind == Kind::Lms {
+        } else if criterion.root && loss == Loss::Prediction && kind == Kind::Lms {
             return Err(Error::RootOfExcess);
         }
-        if self.request.loss == Some(Loss::Parameter) {
+        if request.loss == Some(Loss::Parameter) {
             self.required_lsa()?;
         }
-        let given = episodes.or(self.request.steps).or(self.problem.run.steps);
-        let can_replay = self.budget.question().is_none()
+        let given = (request.episodes.or(request.steps)).or(self.problem.run.steps);
+        let can_replay = self.budget.question.is_none()
             && loss == Loss::Prediction
-            && iterate == Iterate::Last
-            && measure != Some(Measure::Final);
+            && criterion.iterate == Iterate::Last
+            && request.measure != Some(Measure::Final);
         let windows = self.recording().map(|recording| recording.windows() as u64);
         let replayed =
             windows.filter(|&windows| can_replay && given.is_none_or(|steps| steps <= windows));
+        if replayed.is_some() {
+            criterion.measure = Measure::Mean;
+        }
         let steps = given.or(replayed).unwrap_or(DEFAULT_STEPS);
         check_positive("the number of steps", steps as f64)?;
-        check_limit(
-            "the number of checkpoints",
-            checkpoints.unwrap_or(0),
-            MAX_CHECKPOINTS,
-        )?;
-        let measure = if replayed.is_some() {
-            Measure::Mean
-        } else {
-            measure.unwrap_or_default()
-        };
-        let criterion = Criterion {
-            loss,
-            iterate,
-            measure,
-            root,
-            in_episodes: episodes.is_some(),
-            checkpoints,
-        };
+        let checkpoints = request.checkpoints.unwrap_or(0);
+        check_limit("the number of checkpoints", checkpoints, MAX_CHECKPOINTS)?;
         Ok(Goal {
             steps,
             criterion,

@@ -5,6 +5,7 @@ use surestep_answer::{
     Answer, Importance, Kind, Loss, Mixing, Note, ProblemSummary, Reason, Stage, ValueTarget,
 };
 use surestep_linalg::{singular_values, symmetric_eigen};
+use surestep_lms::Recording;
 use surestep_markov::GaussianAutoregression;
 use surestep_problem::{Data, Solution};
 use surestep_rule::{BuiltIn, Family, Parameter};
@@ -12,6 +13,7 @@ use surestep_sa::{Row, Source};
 use surestep_stacked::RuleMeans;
 use surestep_td::ErrorTarget;
 
+use crate::blocks::Block;
 use crate::context::Context;
 use crate::measure;
 
@@ -78,6 +80,7 @@ pub fn begin(context: &Context<'_>) -> Answer {
 
 fn add_data_notes(context: &Context<'_>, answer: &mut Answer) {
     let mut notes = Vec::new();
+    let about_data = |text: String| Note::Text(Importance::Data, text);
     match (context.problem.data(), context.solution()) {
         (Data::FeatureLog { episodes, .. }, solution) => {
             let of_solution = match solution {
@@ -85,48 +88,36 @@ fn add_data_notes(context: &Context<'_>, answer: &mut Answer) {
                 _ => episodes.notes(),
             };
             let of_returns = context.folds.iter().flat_map(|folds| folds.notes());
-            let described = of_solution
-                .iter()
-                .chain(of_returns)
-                .map(|note| note.describe(&|state| state.to_string()));
-            notes.extend(described.map(|note| Note::Text(Importance::Data, note)));
+            for note in of_solution.iter().chain(of_returns) {
+                notes.push(about_data(note.describe(&|state| state.to_string())));
+            }
         }
         (_, Some(Solution::Td(td))) if context.problem.is_plain() => {
             let on_accuracy = td.notes.iter().filter(|note| note.is_about_accuracy());
-            notes.extend(on_accuracy.map(|note| Note::Text(Importance::Data, note.to_string())));
+            notes.extend(on_accuracy.map(|note| about_data(note.to_string())));
         }
         (_, Some(Solution::Filter(_))) => {
-            let ProblemSummary {
-                span, dimension, ..
-            } = answer.problem;
-            notes.extend(
-                span.filter(|&span| span < dimension)
-                    .map(|span| Note::Span { span, dimension }),
-            );
+            let dimension = answer.problem.dimension;
+            let span = answer.problem.span.filter(|&span| span < dimension);
+            notes.extend(span.map(|span| Note::Span { span, dimension }));
         }
         _ => {}
     }
     let means = context.lsa().and_then(RuleMeans::of);
-    notes.extend(answer.problem.sampled_steps.map(|steps| {
-        let text = format!(
+    if let Some(steps) = answer.problem.sampled_steps {
+        notes.push(about_data(format!(
             "The rule's mean update has no closed form on these data. θ* and the errors that are \
              measured from it are estimates, from one simulated path of {steps} steps."
-        );
-        Note::Text(Importance::Data, text)
-    }));
+        )));
+    }
     if means.is_some() && answer.problem.value_target == Some(ValueTarget::ThetaStar) {
         let text = "The true values are not known, so the value error is measured against the θ* of plain TD(λ).";
-        notes.push(Note::Text(Importance::Data, text.to_owned()));
+        notes.push(about_data(text.to_owned()));
     }
-    let silent = context
-        .recording()
-        .map(|recording| recording.silent_windows());
+    let silent = context.recording().map(Recording::silent_windows);
     notes.extend(silent.filter(|&silent| silent > 0).map(Note::SilentWindows));
     notes.extend(match (context.block, answer.problem.observations) {
-        (Some(block), _) => Some(Note::Blocks {
-            length: block.length,
-            checked: block.checked,
-        }),
+        (Some(Block { length, checked }), _) => Some(Note::Blocks { length, checked }),
         (None, transitions) => transitions.map(|transitions| Note::FittedToLog { transitions }),
     });
     notes.into_iter().for_each(|note| answer.note(note));
@@ -135,7 +126,7 @@ fn add_data_notes(context: &Context<'_>, answer: &mut Answer) {
 fn value_target(context: &Context<'_>) -> Option<ValueTarget> {
     match context.solution() {
         _ if context.problem.kind == Kind::Lms => Some(ValueTarget::DesiredOutput),
-        _ if !context.held_out.is_empty() => Some(ValueTarget::HeldOutReturns),
+        _ if context.holds_out() => Some(ValueTarget::HeldOutReturns),
         Some(Solution::Td(td)) => td.error_target().map(|target| match target {
             ErrorTarget::TrueValues => ValueTarget::TrueValues,
             ErrorTarget::Returns => ValueTarget::Returns,
@@ -182,23 +173,15 @@ fn plain_algorithm(context: &Context<'_>) -> String {
     match (context.problem.kind, context.source.data()) {
         (Kind::Td, Source::RankOne(source)) => {
             let trace = source.trace();
-            let lambda = if trace.is_none() {
-                0.0
-            } else {
-                trace.decay() / source.discount()
+            let (lambda, length) = match trace.is_none() {
+                true => (0.0, None),
+                false => (trace.decay() / source.discount(), trace.length()),
             };
             let data = (source.resampling()).map_or_else(|| source.edges(), |own| own.data());
             let is_off_policy = data.iter().any(|edge| edge.weight != 1.0);
             let policy = if is_off_policy { "off-policy " } else { "" };
-            let cut = trace
-                .length()
-                .filter(|_| !trace.is_none())
-                .map(|terms| format!(" with a trace of {terms}"));
-            format!(
-                "{policy}TD({}){}",
-                significant(lambda, 6),
-                cut.unwrap_or_default()
-            )
+            let cut = length.map_or(String::new(), |terms| format!(" with a trace of {terms}"));
+            format!("{policy}TD({}){cut}", significant(lambda, 6))
         }
         (Kind::Td, _) => "TD".to_owned(),
         (Kind::Lsa, _) => "linear stochastic approximation".to_owned(),

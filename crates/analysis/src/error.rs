@@ -1,3 +1,5 @@
+use surestep_problem::Problem;
+
 /// Why there is no answer. That no step is stable is an answer.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -57,6 +59,11 @@ impl From<surestep_limits::Error> for Error {
 }
 
 impl Error {
+    pub(crate) fn in_data(problem: &Problem, source: surestep_problem::Error) -> Self {
+        let name = problem.name.clone();
+        Self::Data { name, source }
+    }
+
     /// Whether the work was cancelled or its hardware failed, which says nothing about the problem.
     pub fn is_interruption(&self) -> bool {
         matches!(

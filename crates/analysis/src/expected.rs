@@ -1,7 +1,7 @@
 //! The exact expectation of the error that was asked for.
 
 use surestep_answer::{Criterion, Iterate, Loss, Measure, Reason};
-use surestep_predict::{Options, Point};
+use surestep_predict::{Options, Point, Precision};
 use surestep_sa::EdgeModel;
 
 use crate::context::Context;
@@ -9,24 +9,21 @@ use crate::request::Goal;
 
 /// The model whose moments give the goal's error, or why that error comes only from runs.
 pub fn model<'a>(context: &'a Context<'_>, goal: Goal) -> Result<&'a EdgeModel, Reason> {
-    let Criterion {
-        loss,
-        root,
-        in_episodes,
-        ..
-    } = goal.criterion;
-    match loss {
+    let criterion = goal.criterion;
+    match criterion.loss {
         _ if goal.replayed => Err(Reason::Replayed),
-        _ if root || in_episodes => Err(Reason::OnlyFromRuns),
-        Loss::Prediction if !context.held_out.is_empty() => Err(Reason::HeldOut),
+        _ if criterion.root || criterion.in_episodes => Err(Reason::OnlyFromRuns),
+        Loss::Prediction if context.holds_out() => Err(Reason::HeldOut),
         Loss::Projected => context.projected_model(),
         Loss::Prediction | Loss::Parameter => context.model(),
     }
 }
 
-/// The least that a prediction must follow for this goal.
-pub fn options(goal: Goal) -> Options<'static> {
+/// The least that a prediction must follow for this goal, at a step that is known to be stable.
+pub fn options(goal: Goal, precision: Precision) -> Options<'static> {
     Options {
+        precision,
+        known_stable: true,
         average: goal.criterion.iterate != Iterate::Last,
         average_from: goal.average_from(),
         mean_loss: goal.criterion.measure == Measure::Mean,
@@ -41,9 +38,8 @@ pub fn error(criterion: Criterion, point: &Point) -> Option<f64> {
         (Measure::Final, Iterate::Last) => (Some(point.mse), point.loss.map(|loss| loss.total)),
         (Measure::Final, _) => (Some(point.averaged_mse), point.averaged_loss),
     };
-    if criterion.loss == Loss::Parameter {
-        parameter
-    } else {
-        prediction
+    match criterion.loss {
+        Loss::Parameter => parameter,
+        Loss::Prediction | Loss::Projected => prediction,
     }
 }

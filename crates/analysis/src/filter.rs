@@ -27,9 +27,9 @@ pub fn add_filter(
 ) -> Result<(), Error> {
     let recording = context.recording();
     let filter = context.filter();
-    let wiener = context.wiener.as_ref().or(filter.map(Filter::best));
+
     let power = (recording.map(Recording::desired_power)).or(filter.map(Filter::desired_power));
-    let Some((wiener, desired_power)) = wiener.zip(power) else {
+    let Some((wiener, desired_power)) = context.best_filter().zip(power) else {
         return Ok(());
     };
     let minimum_error = wiener.error;
@@ -68,16 +68,12 @@ pub fn add_filter(
 }
 
 fn judged(textbook: TextbookRules, limit: Limit) -> Vec<Rule> {
+    let proved = textbook.any_order.map(|step| step * (1.0 + 1e-12));
     let rule = |(name, step): (&str, Option<f64>)| {
         let step = step?;
         // A rule allows the steps below its own, so one that equals the limit is right.
         let verdict = match limit.admits(step * (1.0 - 1e-6)) {
-            _ if textbook
-                .any_order
-                .is_some_and(|proved| step <= proved * (1.0 + 1e-12)) =>
-            {
-                Verdict::SafeInAnyOrder
-            }
+            _ if Some(step) <= proved => Verdict::SafeInAnyOrder,
             Some(true) => Verdict::Safe,
             Some(false) => Verdict::Unsafe,
             None => Verdict::Doubtful,
@@ -112,10 +108,8 @@ fn add_replays(
         .filter(|tuning| tuning.judged_by == Some(Judge::Replay))
         .map_or(u64::MAX, |tuning| tuning.steps);
     let replay = context.replay(recording, windows)?;
-    let stable = tuning
-        .and_then(|tuning| tuning.stable_step)
-        .map(Schedule::constant)
-        .transpose()?;
+    let stable = tuning.and_then(|tuning| tuning.stable_step);
+    let stable = stable.map(Schedule::constant).transpose()?;
     let chosen = [best, context.schedules().first(), stable.as_ref()];
     let mut schedules: Vec<Schedule> = chosen.into_iter().flatten().cloned().collect();
     for rule in &summary.rules {
@@ -132,12 +126,9 @@ fn add_replays(
     [summary.replay, summary.given_replay, summary.stable_replay] =
         chosen.map(|schedule| schedule.and_then(|_| replays.next()));
     for (rule, replay) in summary.rules.iter_mut().zip(replays) {
-        let ratio = replay
-            .largest_error
-            .map(|error| error / summary.desired_power.sqrt());
-        rule.peak_error = ratio
-            .filter(|ratio| !ratio.is_nan())
-            .map(|ratio| ratio.min(f64::MAX));
+        let largest = replay.largest_error.unwrap_or(f64::NAN);
+        let ratio = largest / summary.desired_power.sqrt();
+        rule.peak_error = (!ratio.is_nan()).then_some(ratio.min(f64::MAX));
         rule.replay = Some(Replay {
             weights: Vec::new(),
             curve: Vec::new(),
@@ -209,6 +200,7 @@ impl Signal {
         // The error at the time t is averaged from t to 2t, so that a pause is not taken for
         // convergence.
         let has_converged = |&from: &usize| over(from, from + from.max(shortest)) >= bar;
+        let converged = (0..=stretches / 2).find(|from| bar > 0.0 && has_converged(from));
         let width = stretches.div_ceil(CURVE_POINTS);
         let curve = (0..stretches).step_by(width).map(|from| ReplayPoint {
             steps: steps(from + width),
@@ -219,13 +211,7 @@ impl Signal {
             mean_squared_error: Some(pass.mean_squared_error),
             largest_error: Some(pass.largest_error),
             decibels: Some(over(0, stretches)).filter(|decibels| decibels.is_finite()),
-            steps_to_converge: (bar > 0.0)
-                .then(|| {
-                    (0..=stretches / 2)
-                        .find(has_converged)
-                        .map(|from| steps(from.max(1)))
-                })
-                .flatten(),
+            steps_to_converge: converged.map(|from| steps(from.max(1))),
             curve: curve.filter(|point| point.decibels.is_finite()).collect(),
             weights: pass.weights.into_iter().map(Some).collect(),
         }

@@ -4,7 +4,6 @@ use rayon::prelude::*;
 use surestep_answer::{Answer, AtStep, Figure, Stage};
 use surestep_moments::limits::growth_rate;
 use surestep_moments::operator::{Cost, Moment};
-use surestep_sa::Schedule;
 
 use crate::context::Context;
 use crate::error::Error;
@@ -20,29 +19,21 @@ pub fn add_growth(context: &Context<'_>, answer: &mut Answer) -> Result<(), Erro
         return Ok(());
     }
     context.monitor.begin(Stage::Curves)?;
-    let limit = answer
-        .mean_square_limit()
-        .map(|limit| limit.value)
-        .filter(|&limit| limit > 0.0);
-    let given = context.schedules().first().map(Schedule::largest_step);
-    let widest = limit
-        .map(|limit| 1.25 * limit)
-        .or(given.map(|step| 2.0 * step));
+    let widest = match (answer.mean_square_limit(), context.schedules().first()) {
+        (Some(limit), _) if limit.value > 0.0 => 1.25 * limit.value,
+        (_, Some(given)) => 2.0 * given.largest_step(),
+        _ => return Ok(()),
+    };
     let work = context.budget.work(Stage::Curves) / POINTS as f64;
-    let model = context
-        .model()
-        .ok()
-        .filter(|model| SOLVES * Cost::of(model, Moment::Second).solve <= work);
-    let Some((widest, model)) = widest.zip(model) else {
-        return Ok(());
+    let model = match context.model() {
+        Ok(model) if SOLVES * Cost::of(model, Moment::Second).solve <= work => model,
+        _ => return Ok(()),
     };
     let point = |index: usize| {
         let step = widest * (index + 1) as f64 / POINTS as f64;
-        let value = growth_rate(model, step)
-            .ok()
-            .filter(|rate| rate.is_finite())?;
+        let value = growth_rate(model, step).ok()?;
         let figure = Figure::solved(value, context.exact_method());
-        Some(AtStep { step, figure })
+        value.is_finite().then_some(AtStep { step, figure })
     };
     answer.growth = (0..POINTS).into_par_iter().filter_map(point).collect();
     Ok(())

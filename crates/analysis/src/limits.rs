@@ -3,7 +3,7 @@
 use surestep_answer::{
     Answer, Certificate, ErrorBound, Importance, Limit, Limits, Method, Note, Part, Reason, Stage,
 };
-use surestep_limits::{Bracket, Finder, Obstacle, Wanted};
+use surestep_limits::{Bracket, Finder, Wanted};
 use surestep_moments::certificate::{self, certify};
 use surestep_sa::Schedule;
 use surestep_stacked::RuleMeans;
@@ -29,26 +29,22 @@ pub struct Stability {
 }
 
 fn finder<'a>(context: &'a Context<'_>) -> Finder<'a> {
-    let finder = context
-        .lsa()
-        .map_or_else(|| Finder::of_source(&context.source), Finder::new);
-    let finder = finder
-        .seconds(context.budget.seconds(Stage::Limits))
-        .seed(context.seed());
-    context
-        .monitor
-        .cancel
-        .map_or(finder, |flag| finder.cancel(flag))
+    let finder = match context.lsa() {
+        Some(lsa) => Finder::new(lsa),
+        None => Finder::of_source(&context.source),
+    };
+    let seconds = context.budget.seconds(Stage::Limits);
+    let finder = finder.seconds(seconds).seed(context.seed());
+    (context.monitor.cancel).map_or(finder, |flag| finder.cancel(flag))
 }
 
-fn find(context: &Context<'_>, wanted: Wanted) -> Result<surestep_limits::Limits, Error> {
+/// The limits as their search gives them, with no interval over the data.
+pub fn find(context: &Context<'_>, wanted: Wanted) -> Result<surestep_limits::Limits, Error> {
     context.monitor.begin(Stage::Limits)?;
     let progress = |_, share| context.monitor.report(Stage::Limits, share);
     let finder = finder(context).wanted(wanted).progress(&progress);
-    Ok(context
-        .model()
-        .map_or(finder, |model| finder.model(model))
-        .find()?)
+    let finder = context.model().map_or(finder, |model| finder.model(model));
+    Ok(finder.find()?)
 }
 
 /// Adds the limits, with their intervals over the data where the model is fitted to any.
@@ -65,13 +61,9 @@ pub fn add_limits(
         answer.note(Note::Text(Importance::Method, note.to_string()));
     }
     if wanted.certificate {
-        answer.certificate = found
-            .mean_square
-            .and_then(|bracket| bracket.certificate)
-            .as_ref()
-            .map(stated)
-            .into();
-        if answer.certificate == Part::Null {
+        let proof = found.mean_square.and_then(|bracket| bracket.certificate);
+        answer.certificate = proof.as_ref().map(stated).into();
+        if proof.is_none() {
             let reason = (found.obstacle).map_or(Reason::NotProved, |_| Reason::NoStableStep);
             answer.explain(&["certificate"], reason);
         }
@@ -96,24 +88,15 @@ pub fn add_limits(
     answer.limits = Some(limits.clone());
     Ok(Stability {
         limits,
-        mean_diverges: found
-            .obstacle
-            .is_some_and(|obstacle| obstacle.is_in_the_mean()),
+        mean_diverges: (found.obstacle).is_some_and(|obstacle| obstacle.is_in_the_mean()),
         step_spread,
     })
 }
 
-/// The mean-square limit with no interval over the data, and why it is 0 if it is.
-pub fn mean_square_alone(context: &Context<'_>) -> Result<(Limits, Option<Obstacle>), Error> {
-    let found = find(context, Wanted::MEAN_SQUARE)?;
-    Ok((in_answer(context, &found), found.obstacle))
-}
-
 /// Says so if no step is stable.
 pub fn add_obstacle(context: &Context<'_>, answer: &mut Answer) -> Result<(), Error> {
-    answer.obstacle = finder(context)
-        .obstacle()?
-        .map(|obstacle| obstacle.to_string());
+    let obstacle = finder(context).obstacle()?;
+    answer.obstacle = obstacle.map(|obstacle| obstacle.to_string());
     Ok(())
 }
 
@@ -130,13 +113,9 @@ pub fn certify_schedule(
     schedule: &Schedule,
 ) -> Result<(), Error> {
     let step = schedule.largest_step();
+    let limit = answer.mean_square_limit();
     let model = match answer.certificate.get() {
-        _ if answer
-            .mean_square_limit()
-            .is_some_and(|limit| step >= limit.value) =>
-        {
-            Err(Reason::PastLimit)
-        }
+        _ if limit.is_some_and(|limit| step >= limit.value) => Err(Reason::PastLimit),
         Some(widest) if step <= widest.step => context.model(),
         Some(_) => Err(Reason::NearLimit),
         None => Err(Reason::NotProved),

@@ -1,6 +1,7 @@
 //! From what runs record to the error that was asked for.
 
 use surestep_answer::{Criterion, Iterate, Loss, Measure};
+use surestep_sa::Row;
 use surestep_sim::{Quantity, Samples, even_checkpoints, geometric_checkpoints};
 
 /// The points of a learning curve, unless the user chose them.
@@ -41,16 +42,6 @@ pub fn of_square(criterion: Criterion, square: f64) -> f64 {
     }
 }
 
-fn values(
-    criterion: Criterion,
-    samples: &Samples,
-    schedule: usize,
-    quantity: Quantity,
-) -> Vec<f64> {
-    let squares = samples.values(schedule, quantity).into_iter();
-    squares.map(|square| of_square(criterion, square)).collect()
-}
-
 /// Each run's error at the checkpoint with this index, for the last iterate.
 pub fn at_checkpoint(
     criterion: Criterion,
@@ -58,37 +49,39 @@ pub fn at_checkpoint(
     schedule: usize,
     index: usize,
 ) -> Vec<f64> {
-    let quantity = if criterion.loss == Loss::Parameter {
-        Quantity::Error(index)
-    } else {
-        Quantity::Loss(index)
+    let quantity = match criterion.loss {
+        Loss::Parameter => Quantity::Error(index),
+        Loss::Prediction | Loss::Projected => Quantity::Loss(index),
     };
-    values(criterion, samples, schedule, quantity)
+    of_squares(criterion, samples.values(schedule, quantity))
 }
 
 /// Each run's error over its whole budget.
 pub fn by_run(criterion: Criterion, samples: &Samples, schedule: usize) -> Vec<f64> {
     let times = samples.checkpoints();
+    let at = |index: usize| at_checkpoint(criterion, samples, schedule, index);
+    let averaged = match criterion.loss {
+        Loss::Parameter => Quantity::AveragedError,
+        Loss::Prediction | Loss::Projected => Quantity::AveragedLoss,
+    };
     match (criterion.iterate, criterion.measure) {
-        (Iterate::Last, Measure::Final) => {
-            at_checkpoint(criterion, samples, schedule, times.len() - 1)
-        }
+        (Iterate::Last, Measure::Final) => at(times.len() - 1),
         (Iterate::Last, Measure::Mean) => {
             let mut means = vec![0.0; samples.replicas().len()];
             for (index, weight) in weights_of_mean(times).into_iter().enumerate() {
-                let errors = at_checkpoint(criterion, samples, schedule, index);
-                means
-                    .iter_mut()
-                    .zip(errors)
-                    .for_each(|(mean, error)| *mean += weight * error);
+                Row::Dense(&at(index)).add_to(weight, &mut means);
             }
             means
         }
-        _ if criterion.loss == Loss::Parameter => {
-            values(criterion, samples, schedule, Quantity::AveragedError)
-        }
-        _ => values(criterion, samples, schedule, Quantity::AveragedLoss),
+        _ => of_squares(criterion, samples.values(schedule, averaged)),
     }
+}
+
+fn of_squares(criterion: Criterion, squares: Vec<f64>) -> Vec<f64> {
+    (squares
+        .into_iter()
+        .map(|square| of_square(criterion, square)))
+    .collect()
 }
 
 /// The weights that give the mean over `1…n` of a function that is linear between these increasing times,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use surestep_answer::{Answer, ComparisonShard, ReadError, Shard, Share};
+use surestep_answer::{Answer, ReadError, Shard, Share};
 use surestep_sim::{MergeError, Samples};
 
 use crate::summarise::{Runs, add_simulation};
@@ -49,54 +49,41 @@ fn ranges(indices: &[usize]) -> String {
         [first, .., last] => format!("{first}-{last}"),
         _ => run[0].to_string(),
     };
-    indices
-        .chunk_by(|a, b| a + 1 == *b)
-        .map(show)
-        .collect::<Vec<_>>()
-        .join(",")
+    let runs = indices.chunk_by(|a, b| a + 1 == *b);
+    runs.map(show).collect::<Vec<_>>().join(",")
 }
 
-/// What one share holds.
-enum Contents {
-    Runs(Box<Shard>),
-    Rows(ComparisonShard),
-}
-
-/// A shard, its file's name, and the rest of the answer that held it.
+/// An answer that holds one shard, of a simulation or of a comparison, and the name of its file.
 struct Opened {
     file: String,
     share: Share,
-    contents: Contents,
     answer: Answer,
 }
 
-impl Opened {
-    /// What shows that `other` belongs to another simulation or comparison.
-    fn difference(&self, other: &Self) -> Option<&'static str> {
-        let criterion =
-            (self.answer.criterion != other.answer.criterion).then_some("kind of error");
-        match (&self.contents, &other.contents) {
-            (Contents::Runs(own), Contents::Runs(other)) => own.difference(other).or(criterion),
-            (Contents::Rows(own), Contents::Rows(other)) => criterion.or(own.difference(other)),
-            _ => Some("command"),
-        }
+/// What shows that two shards belong to different simulations or comparisons.
+fn difference(own: &Answer, other: &Answer) -> Option<&'static str> {
+    let criterion = (own.criterion != other.criterion).then_some("kind of error");
+    if let (Some(own), Some(other)) = (&own.shard, &other.shard) {
+        return own.difference(other).or(criterion);
+    }
+    match (&own.comparison_shard, &other.comparison_shard) {
+        (Some(own), Some(other)) => criterion.or(own.difference(other)),
+        _ => Some("command"),
     }
 }
 
 fn open(file: String, json: std::io::Result<Vec<u8>>) -> Result<Opened, Fault> {
     let json = json.map_err(|error| Fault::Unreadable(file.clone(), error))?;
-    let mut answer =
-        Answer::from_json(&json).map_err(|error| Fault::Unparsed(file.clone(), error))?;
-    let (share, contents) = match (answer.shard.take(), answer.comparison_shard.take()) {
-        (Some(shard), None) if shard.is_whole() => (shard.share, Contents::Runs(Box::new(shard))),
-        (None, Some(shard)) if shard.is_whole() => (shard.share, Contents::Rows(shard)),
+    let answer = Answer::from_json(&json).map_err(|error| Fault::Unparsed(file.clone(), error))?;
+    let share = match (&answer.shard, &answer.comparison_shard) {
+        (Some(shard), None) if shard.is_whole() => shard.share,
+        (None, Some(shard)) if shard.is_whole() => shard.share,
         (None, None) => return Err(Fault::NotAShard(file)),
         _ => return Err(Fault::Damaged(file)),
     };
     Ok(Opened {
         file,
         share,
-        contents,
         answer,
     })
 }
@@ -119,7 +106,7 @@ pub fn merge(
     };
     let mut files = BTreeMap::new();
     for part @ Opened { file, share, .. } in &opened {
-        if let Some(what) = model.difference(part) {
+        if let Some(what) = difference(&model.answer, &part.answer) {
             faults.push(Fault::OtherRun {
                 file: file.clone(),
                 model: model.file.clone(),
@@ -142,32 +129,21 @@ pub fn merge(
         return Err(Faults(faults));
     }
     let mut answer = model.answer.clone();
-    let mut runs = Vec::new();
-    let mut rows = Vec::new();
-    for part in &opened {
-        match &part.contents {
-            Contents::Runs(shard) => runs.push(&**shard),
-            Contents::Rows(shard) => rows.extend_from_slice(&shard.rows),
-        }
-    }
-    rows.sort_by_key(|row| row.index);
-    match &model.contents {
-        Contents::Runs(shard) => {
-            let runs = join(&runs).map_err(|error| Faults(vec![error.into()]))?;
-            add_simulation(&mut answer, &shard.plans, &runs);
-        }
-        Contents::Rows(shard) => {
-            answer.comparison_shard = Some(ComparisonShard {
-                share: Share::WHOLE,
-                rows,
-                ..shard.clone()
-            })
-        }
+    let answers = opened.into_iter().map(|part| part.answer);
+    if let Some(shard) = answer.shard.take() {
+        let shards: Vec<Shard> = answers.filter_map(|part| part.shard).collect();
+        let runs = join(&shards).map_err(|error| Faults(vec![error.into()]))?;
+        add_simulation(&mut answer, &shard.plans, &runs);
+    } else if let Some(whole) = &mut answer.comparison_shard {
+        let shards = answers.filter_map(|part| part.comparison_shard);
+        whole.share = Share::WHOLE;
+        whole.rows = shards.flat_map(|shard| shard.rows).collect();
+        whole.rows.sort_by_key(|row| row.index);
     }
     Ok(answer)
 }
 
-fn join(shards: &[&Shard]) -> Result<Runs, MergeError> {
+fn join(shards: &[Shard]) -> Result<Runs, MergeError> {
     let joined = |part: fn(&Shard) -> Option<&Samples>| {
         let parts: Option<Vec<Samples>> = shards.iter().map(|shard| part(shard).cloned()).collect();
         parts.map(Samples::merge).transpose()
@@ -184,17 +160,12 @@ fn join(shards: &[&Shard]) -> Result<Runs, MergeError> {
 fn commonest(opened: &[Opened]) -> Option<&Opened> {
     let mut groups: Vec<(&Opened, usize)> = Vec::new();
     for part in opened {
-        match groups
-            .iter_mut()
-            .find(|(first, _)| first.difference(part).is_none())
-        {
+        let agrees = |first: &Opened| difference(&first.answer, &part.answer).is_none();
+        match groups.iter_mut().find(|(first, _)| agrees(first)) {
             Some((_, size)) => *size += 1,
             None => groups.push((part, 1)),
         }
     }
-    groups
-        .into_iter()
-        .rev()
-        .max_by_key(|&(_, size)| size)
-        .map(|(first, _)| first)
+    let largest = groups.into_iter().rev().max_by_key(|&(_, size)| size);
+    largest.map(|(first, _)| first)
 }

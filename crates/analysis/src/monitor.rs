@@ -27,10 +27,9 @@ impl Monitor<'_> {
     }
 
     pub fn check(self) -> Result<(), Error> {
-        if self.is_cancelled() {
-            Err(Error::Cancelled)
-        } else {
-            Ok(())
+        match self.is_cancelled() {
+            true => Err(Error::Cancelled),
+            false => Ok(()),
         }
     }
 

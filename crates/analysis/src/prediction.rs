@@ -7,7 +7,7 @@ use surestep_answer::{
 use surestep_linalg::to_rows;
 use surestep_moments::operator::{Cost, Moment};
 use surestep_predict::{self as predict, Point, Predictor};
-use surestep_sa::{EdgeModel, Schedule};
+use surestep_sa::Schedule;
 
 use crate::context::Context;
 use crate::error::Error;
@@ -28,14 +28,16 @@ pub fn add_prediction(
     schedule: &Schedule,
 ) -> Result<(), Error> {
     let runs = Curves::new(context, std::slice::from_ref(schedule));
-    let can_simulate = runs.check_length().is_ok();
-    let prediction = match solve(context, answer, PARTS[0], schedule, can_simulate) {
+    let too_long = runs.too_long();
+    let prediction = match solve(context, answer, PARTS[0], schedule, too_long.is_none()) {
         Ok(prediction) => Prediction {
             asymptotic_covariance: asymptotic_covariance(context),
             ..prediction
         },
         Err(reason) => {
-            runs.check_length()?;
+            if let Some(seconds) = too_long {
+                return Err(Error::TooLong { seconds });
+            }
             let simulated = runs.add(answer)?;
             from_runs(context, answer, PARTS[0], &simulated[0], reason)
         }
@@ -56,26 +58,19 @@ pub fn add_checked_predictions(
     if best.is_none() {
         answer.explain(&PARTS[1..], Reason::NoTunedStep);
     }
-    let Some(first) = context
-        .schedules()
-        .first()
-        .or(best)
-        .filter(|_| !context.is_singular())
-    else {
-        let reason = if context.is_singular() {
-            Reason::NoSolution
-        } else {
-            Reason::NoStep
+    let given = context.schedules().first();
+    let wanted = given.into_iter().chain(best.filter(|_| best != given));
+    let schedules: Vec<Schedule> = wanted.cloned().collect();
+    if context.is_singular() || schedules.is_empty() {
+        let reason = match context.is_singular() {
+            true => Reason::NoSolution,
+            false => Reason::NoStep,
         };
         answer.explain(&["prediction", "simulation"], reason);
         return Ok(());
-    };
-    let schedules: Vec<Schedule> = [first]
-        .into_iter()
-        .chain(best.filter(|&best| best != first))
-        .cloned()
-        .collect();
-    let runs = Curves::new(context, &schedules);
+    }
+    let mut runs = Curves::new(context, &schedules);
+    let too_long = runs.too_long();
     // A step that simulation chose is also reported by simulation, since its exact expectation can
     // be dominated by paths too rare to occur.
     let is_by_runs = answer.tuning.get().is_some_and(|tuning| {
@@ -85,21 +80,17 @@ pub fn add_checked_predictions(
     for (name, schedule) in std::iter::zip(PARTS, &schedules) {
         exact.push(match is_by_runs && Some(schedule) == best {
             true => Err(Reason::NotKnownStable),
-            false => solve(context, answer, name, schedule, runs.check_length().is_ok()),
+            false => solve(context, answer, name, schedule, too_long.is_none()),
         });
     }
-    let runs = match runs.check_length() {
-        _ if exact.iter().all(Result::is_ok) => runs.shortened(answer),
-        Err(Error::TooLong { seconds }) => {
-            answer.explain(
-                &["prediction", "recommendation", "simulation"],
-                Reason::TooLong { seconds },
-            );
-            answer.note(Note::NoPrediction(Reason::TooLong { seconds }));
-            return Ok(());
-        }
-        _ => runs,
-    };
+    if exact.iter().all(Result::is_ok) {
+        runs = runs.shortened(answer);
+    } else if let Some(seconds) = too_long {
+        let parts = ["prediction", "recommendation", "simulation"];
+        answer.explain(&parts, Reason::TooLong { seconds });
+        answer.note(Note::NoPrediction(Reason::TooLong { seconds }));
+        return Ok(());
+    }
     let simulated = runs.add(answer)?;
     let mut predictions = Vec::new();
     for ((name, exact), run) in std::iter::zip(PARTS, exact).zip(&simulated) {
@@ -120,7 +111,7 @@ pub fn solve(
     schedule: &Schedule,
     can_simulate: bool,
 ) -> Result<Prediction, Reason> {
-    let holds_out = !context.held_out.is_empty();
+    let holds_out = context.holds_out();
     let goal = context.goal;
     let chosen_model = match expected::model(context, goal) {
         Err(Reason::HeldOut) if !can_simulate => None,
@@ -130,10 +121,8 @@ pub fn solve(
     let progress = |share| context.monitor.report(Stage::Prediction, share);
     // A step that an exact search found may use the search's budget, so that its error is exact
     // too.
-    let was_searched = answer
-        .tuning
-        .get()
-        .is_some_and(|tuning| tuning.judged_by == Some(Judge::Exact));
+    let was_searched =
+        answer.tuning.get().and_then(|tuning| tuning.judged_by) == Some(Judge::Exact);
     let budget = match (can_simulate, was_searched) {
         (false, _) if !holds_out => context.budget.last_resort() * predict::WORK_PER_SECOND,
         (_, true) => context.budget.work(Stage::Search),
@@ -149,9 +138,7 @@ pub fn solve(
     };
     progress(0.0);
     let predictor = Predictor::new(model).map_err(reason)?;
-    let mut solved = predictor
-        .errors(schedule, context.goal.steps, &options)
-        .map_err(reason)?;
+    let mut solved = (predictor.errors(schedule, goal.steps, &options)).map_err(reason)?;
     let chosen = match chosen_model {
         Some(model) if goal.needs_own_work() => {
             let options = predict::Options {
@@ -173,22 +160,17 @@ pub fn solve(
             point.mean_loss = None;
         }
     }
-    let for_curve = goal.for_curve().criterion;
+    let is_projected = goal.criterion.loss == Loss::Projected;
     let point = |(index, point): (usize, &Point)| {
-        let projected = chosen
-            .get(index)
-            .filter(|_| goal.criterion.loss == Loss::Projected);
+        let projected = chosen.get(index).filter(|_| is_projected);
+        let error = projected.and_then(|point| expected::error(goal.for_curve().criterion, point));
         PredictedPoint {
             steps: point.steps,
-            errors: errors(
-                point,
-                projected.and_then(|point| expected::error(for_curve, point)),
-            ),
+            errors: errors(point, error),
         }
     };
-    let error = chosen
-        .last()
-        .and_then(|point| expected::error(goal.criterion, point));
+    let error = (chosen.last()).and_then(|point| expected::error(goal.criterion, point));
+    let last = errors(&solved.last, error);
     let mut prediction = Prediction {
         mean_value_error: solved.last.mean_loss,
         split: (solved.last.loss)
@@ -200,15 +182,9 @@ pub fn solve(
                 variance: loss.variance,
             }),
         curve: solved.curve.iter().enumerate().map(point).collect(),
-        ..bare(
-            context,
-            answer,
-            name,
-            schedule.into(),
-            errors(&solved.last, error),
-        )
+        ..bare(context, answer, name, schedule.into(), last)
     };
-    match stationary(&predictor, model, schedule, budget) {
+    match stationary(&predictor, schedule, budget) {
         Ok(None) => {
             explain_stationary(answer, name, Reason::NotStable);
             if answer.limits.is_none() && answer.obstacle.is_none() {
@@ -285,22 +261,19 @@ fn bare(
 }
 
 fn asymptotic_covariance(context: &Context<'_>) -> Option<Vec<Vec<f64>>> {
-    let model = context
-        .model()
-        .ok()
-        .filter(|_| context.problem.dimension() <= MAX_COVARIANCE)?;
+    let is_small = context.problem.dimension() <= MAX_COVARIANCE;
+    let model = context.model().ok().filter(|_| is_small)?;
     let covariance = Predictor::new(model).ok()?.asymptotic_covariance().ok()?;
     (covariance.is_all_finite()).then(|| to_rows(covariance.as_ref()))
 }
 
 fn stationary(
     predictor: &Predictor<'_>,
-    model: &EdgeModel,
     schedule: &Schedule,
     work: f64,
 ) -> Result<Option<predict::Stationary>, Reason> {
     let step = schedule.as_constant().ok_or(Reason::NotConstant)?;
-    if Cost::of(model, Moment::Second).solve > work {
+    if Cost::of(predictor.model(), Moment::Second).solve > work {
         return Err(Reason::PastBudget);
     }
     predictor.stationary(step).map_err(reason)

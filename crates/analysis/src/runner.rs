@@ -44,9 +44,10 @@ impl<'a> Runner<'a> {
             stage: Stage::Simulation,
         }
     }
+
     /// Whether the runs learn from folds of a log, so that only their value error has a meaning.
     pub fn holds_out(&self) -> bool {
-        self.goal.criterion.loss == Loss::Prediction && !self.context.held_out.is_empty()
+        self.goal.criterion.loss == Loss::Prediction && self.context.holds_out()
     }
 
     fn simulation<'b>(
@@ -60,43 +61,32 @@ impl<'a> Runner<'a> {
             Simulation::from_source(source, schedules.to_vec(), self.goal.steps)
                 .start(&context.theta0)
         };
-        let projected = context
-            .projected
-            .as_ref()
-            .filter(|_| self.goal.criterion.loss == Loss::Projected);
-        let simulation = match (projected.or(context.lsa()), &context.wiener) {
+        let criterion = self.goal.criterion;
+        let projected = (context.projected.as_ref()).filter(|_| criterion.loss == Loss::Projected);
+        let mut simulation = match (projected.or(context.lsa()), &context.wiener) {
             _ if self.holds_out() => unsolved().loss(&context.held_out[part].loss),
             (Some(lsa), _) => Simulation::new(lsa, schedules.to_vec(), self.goal.steps),
             (None, Some(wiener)) => unsolved().origin(&wiener.weights).excess_output_error(),
             (None, None) => unsolved(),
         };
-        let mut times = times_for_mean(self.goal.criterion, self.goal.steps);
-        if let Record::Curve(checkpoints) = &self.record {
-            times.extend(checkpoints);
+        let mut times = times_for_mean(criterion, self.goal.steps);
+        match &self.record {
+            Record::Curve(checkpoints) => times.extend(checkpoints),
+            Record::Peaks => simulation = simulation.peaks(),
         }
-        let simulation = simulation
+        if criterion.in_episodes {
+            simulation = simulation.in_episodes();
+        }
+        simulation
             .seed(self.seed)
             .checkpoints(times)
-            .average_from(self.goal.average_from());
-        let simulation = if self.goal.criterion.in_episodes {
-            simulation.in_episodes()
-        } else {
-            simulation
-        };
-        if matches!(self.record, Record::Peaks) {
-            simulation.peaks()
-        } else {
-            simulation
-        }
+            .average_from(self.goal.average_from())
     }
 
     /// The runs of each part of the data, of so many in all.
     pub fn parts(&self, total: usize) -> Vec<Range<usize>> {
-        let parts = if self.holds_out() {
-            self.context.held_out.len()
-        } else {
-            1
-        };
+        let folds = self.context.held_out.len();
+        let parts = if self.holds_out() { folds } else { 1 };
         (0..parts)
             .map(|part| part * total / parts..(part + 1) * total / parts)
             .collect()
@@ -116,10 +106,10 @@ impl<'a> Runner<'a> {
 
     /// The seconds of one core that one run of all these schedules takes.
     pub fn seconds_per_replica(&self, schedules: &[Schedule]) -> f64 {
-        let source = match self.holds_out() {
-            true => self.context.kept_fold_source(0),
-            false => &self.context.source,
-        };
+        // Where no fold is kept, the whole log stands in for one, since its steps take as long.
+        let fold = self.context.held_out.first().filter(|_| self.holds_out());
+        let kept = fold.and_then(|fold| fold.source.as_ref());
+        let source = kept.unwrap_or(&self.context.source);
         self.simulation(0, source, schedules).seconds_per_replica()
     }
 

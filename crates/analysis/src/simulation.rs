@@ -55,15 +55,11 @@ impl<'a> Curves<'a> {
     pub fn shortened(self, answer: &mut Answer) -> Self {
         let allowed = self.context.budget.seconds(Stage::Search);
         let fits = |&steps: &u64| Self { steps, ..self }.least_seconds() <= allowed;
-        let steps = curve_times(self.context.goal.criterion, self.steps)
-            .into_iter()
-            .rfind(fits)
-            .unwrap_or(1);
+        let criterion = self.context.goal.criterion;
+        let times = curve_times(criterion, self.steps);
+        let steps = times.into_iter().rfind(fits).unwrap_or(1);
         // Only `mse`, `value_error` and their averaged forms are predicted at earlier checkpoints.
-        if steps == self.steps
-            || !self.context.goal.criterion.is_named()
-            || self.context.given_replicas().is_some()
-        {
+        if steps == self.steps || !criterion.is_named() || self.context.given_replicas().is_some() {
             return self;
         }
         answer.note(Note::ShortCheck { steps });
@@ -80,56 +76,41 @@ impl<'a> Curves<'a> {
         };
         let runner = |goal| Runner::shown(context, goal);
         let plain = |loss| runner(goal.plain(loss));
-        let needs_both = context.lsa().is_some() && !context.held_out.is_empty();
-        let first = plain(if needs_both {
-            Loss::Parameter
+
+        let chosen = goal.needs_own_work().then(|| runner(goal));
+        if context.lsa().is_some() && context.holds_out() {
+            (
+                plain(Loss::Parameter),
+                [Some(plain(Loss::Prediction)), chosen],
+            )
         } else {
-            Loss::Prediction
-        });
-        let held_out = needs_both.then(|| plain(Loss::Prediction));
-        (
-            first,
-            [held_out, goal.needs_own_work().then(|| runner(goal))],
-        )
+            (plain(Loss::Prediction), [None, chosen])
+        }
     }
 
     fn seconds_per_replica(&self) -> f64 {
         let (first, others) = self.runners();
-        others
-            .into_iter()
-            .flatten()
-            .chain([first])
-            .map(|runner| runner.seconds_per_replica(self.schedules))
-            .sum()
+        let seconds = |runner: Runner<'_>| runner.seconds_per_replica(self.schedules);
+        others.into_iter().flatten().map(seconds).sum::<f64>() + seconds(first)
     }
 
     fn least_seconds(&self) -> f64 {
         FEWEST_REPLICAS as f64 * self.seconds_per_replica()
     }
 
-    /// Refuses a simulation that would take very long, unless the user chose its size.
-    pub fn check_length(&self) -> Result<(), Error> {
-        let seconds = self.least_seconds();
-        let is_too_long =
-            seconds > self.context.budget.last_resort() && self.context.given_replicas().is_none();
-        if is_too_long {
-            Err(Error::TooLong { seconds })
-        } else {
-            Ok(())
-        }
+    /// The seconds that it takes, if they are too many to start on without the user choosing its size.
+    pub fn too_long(&self) -> Option<f64> {
+        let allowed = self.context.budget.last_resort();
+        let is_chosen = self.context.given_replicas().is_some();
+        Some(self.least_seconds()).filter(|&seconds| seconds > allowed && !is_chosen)
     }
 
     /// The user's number of runs, or a round one that fits the budget.
     fn replicas(&self) -> usize {
-        let budget = self.context.budget;
-        let stage = budget
-            .question()
-            .filter(|&stage| stage == Stage::Prediction)
-            .unwrap_or(Stage::Simulation);
-        let affordable = round_down(budget.seconds(stage) / self.seconds_per_replica(), 1) as usize;
-        self.context
-            .given_replicas()
-            .unwrap_or(affordable.clamp(FEWEST_REPLICAS, MOST_REPLICAS))
+        let seconds = self.context.budget.seconds(Stage::Simulation);
+        let affordable = round_down(seconds / self.seconds_per_replica(), 1) as usize;
+        let usual = affordable.clamp(FEWEST_REPLICAS, MOST_REPLICAS);
+        self.context.given_replicas().unwrap_or(usual)
     }
 
     fn run(&self, replicas: Range<usize>, total: usize) -> Result<Runs, Error> {
@@ -158,11 +139,9 @@ impl<'a> Curves<'a> {
     /// Adds one share of it.
     pub fn add_shard(&self, answer: &mut Answer, share: Share) -> Result<(), Error> {
         let replicas = self.replicas();
-        if replicas < share.count() {
-            return Err(Error::TooManyShards {
-                replicas,
-                shards: share.count(),
-            });
+        let shards = share.count();
+        if replicas < shards {
+            return Err(Error::TooManyShards { replicas, shards });
         }
         let runs = self.run(share.replicas(replicas), replicas)?;
         answer.shard = Some(Shard {
@@ -208,10 +187,7 @@ fn tails(limits: &Limits, schedule: &Schedule, steps: u64) -> Tails {
         Tails::Unstable
     } else if is_past(limits.mean_square, first) || is_past(limits.fourth_moment, first) {
         Tails::Heavy
-    } else if limits
-        .fourth_moment
-        .is_some_and(|limit| limit.lower > Some(first))
-    {
+    } else if limits.fourth_moment.and_then(|limit| limit.lower) > Some(first) {
         Tails::Light
     } else {
         Tails::Unknown

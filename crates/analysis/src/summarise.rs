@@ -36,11 +36,8 @@ impl Runs {
 /// Adds the summary of the runs and its warnings. A merge calls this too, and so gives the same answer.
 pub fn add_simulation(answer: &mut Answer, plans: &[PlannedStep], runs: &Runs) -> Vec<Simulated> {
     for tails in [Tails::Unstable, Tails::Heavy, Tails::Unknown] {
-        let steps: Vec<_> = plans
-            .iter()
-            .filter(|plan| plan.tails == tails)
-            .map(|plan| plan.step.clone())
-            .collect();
+        let own = plans.iter().filter(|plan| plan.tails == tails);
+        let steps: Vec<_> = own.map(|plan| plan.step.clone()).collect();
         if !steps.is_empty() {
             answer.note(Note::Tails(tails, steps));
         }
@@ -72,11 +69,10 @@ fn add_chosen(run: &mut Simulated, criterion: Criterion, samples: &Samples, sche
     run.precision.error_stderr = whole.map(|error| error.standard_error);
     run.error_quantiles = whole.map(quantiles).filter(|_| !criterion.is_named());
     if criterion.in_episodes {
-        (run.errors.averaged_mse, run.precision.averaged_mse_stderr) = (None, None);
-        (
-            run.errors.averaged_value_error,
-            run.precision.averaged_value_error_stderr,
-        ) = (None, None);
+        run.errors.averaged_mse = None;
+        run.errors.averaged_value_error = None;
+        run.precision.averaged_mse_stderr = None;
+        run.precision.averaged_value_error_stderr = None;
     }
     if criterion.root || criterion.loss == Loss::Projected {
         for (index, point) in run.curve.iter_mut().enumerate() {
@@ -96,11 +92,10 @@ fn add_chosen(run: &mut Simulated, criterion: Criterion, samples: &Samples, sche
 fn remark(answer: &mut Answer, run: &Simulated) {
     let step = run.step.clone();
     let replicas = run.precision.replicas;
-    let largest_over_mean = run
-        .quantiles
-        .max
-        .zip(run.errors.mse)
-        .map_or(0.0, |(largest, mean)| largest / mean);
+    let largest_over_mean = match (run.quantiles.max, run.errors.mse) {
+        (Some(largest), Some(mean)) => largest / mean,
+        _ => 0.0,
+    };
     let share = largest_over_mean / replicas as f64;
     if run.diverged > 0 {
         answer.note(Note::Diverged {
@@ -139,10 +134,9 @@ pub fn explain_errors(answer: &mut Answer, errors: &Errors) {
             "value_error_stderr",
             "averaged_value_error_stderr",
         ];
-        let reason = if answer.problem.value_target.is_some() {
-            Reason::HeldOut
-        } else {
-            Reason::NothingPredicted
+        let reason = match answer.problem.value_target {
+            Some(_) => Reason::HeldOut,
+            None => Reason::NothingPredicted,
         };
         answer.explain(&fields, reason);
     }
@@ -177,29 +171,19 @@ fn summarise(
     predictions: &Summary,
     runs: &Runs,
 ) -> Simulated {
-    let all = [
-        parameters.map(|summary| summary.error),
-        parameters.map(|summary| summary.averaged_error),
-        predictions.loss,
-        predictions.averaged_loss,
-    ];
-    let [mse, averaged_mse, value_error, averaged_value_error] =
-        all.map(|statistics| Some(statistics?.mean));
-    let [
-        mse_stderr,
-        averaged_mse_stderr,
-        value_error_stderr,
-        averaged_value_error_stderr,
-    ] = all.map(|statistics| Some(statistics?.standard_error));
+    let error = parameters.map(|summary| summary.error);
+    let averaged_error = parameters.map(|summary| summary.averaged_error);
+    let mean = |statistics: Option<Statistics>| Some(statistics?.mean);
+    let stderr = |statistics: Option<Statistics>| Some(statistics?.standard_error);
     let point = |(index, point): (usize, &surestep_sim::CurvePoint)| {
         let error = parameters.and_then(|summary| Some(summary.curve.get(index)?.error));
         SimulatedPoint {
             steps: point.steps,
-            mse: error.map(|error| error.mean),
-            mse_stderr: error.map(|error| error.standard_error),
+            mse: mean(error),
+            mse_stderr: stderr(error),
             quantiles: error.map(quantiles).unwrap_or_default(),
-            value_error: point.loss.map(|loss| loss.mean),
-            value_error_stderr: point.loss.map(|loss| loss.standard_error),
+            value_error: mean(point.loss),
+            value_error_stderr: stderr(point.loss),
             value_error_quantiles: point.loss.map(quantiles),
             error: None,
             error_stderr: None,
@@ -211,22 +195,22 @@ fn summarise(
         steps: predictions.curve.last().map_or(0, |point| point.steps),
         seed: runs.samples.seed(),
         errors: Errors {
-            mse,
-            averaged_mse,
-            value_error,
-            averaged_value_error,
+            mse: mean(error),
+            averaged_mse: mean(averaged_error),
+            value_error: mean(predictions.loss),
+            averaged_value_error: mean(predictions.averaged_loss),
             error: None,
         },
         precision: Precision {
             replicas: predictions.error.count,
-            mse_stderr,
-            averaged_mse_stderr,
-            value_error_stderr,
-            averaged_value_error_stderr,
+            mse_stderr: stderr(error),
+            averaged_mse_stderr: stderr(averaged_error),
+            value_error_stderr: stderr(predictions.loss),
+            averaged_value_error_stderr: stderr(predictions.averaged_loss),
             error_stderr: None,
         },
         error_quantiles: None,
-        quantiles: all[0].map(quantiles).unwrap_or_default(),
+        quantiles: error.map(quantiles).unwrap_or_default(),
         value_error_quantiles: predictions.loss.map(quantiles),
         diverged: parameters.unwrap_or(predictions).diverged,
         tails: plan.tails,

@@ -3,13 +3,15 @@
 use surestep_answer::{
     AtTime, BestStep, Figure, Judge, Loss, Method, Reason, Stage, Tuned, decibels,
 };
+use surestep_limits::Wanted;
 use surestep_lms::Recording;
 use surestep_predict::{self as predict, Point, Precision, Predictor};
 use surestep_sa::{Estimate, Schedule};
 
-use super::constant::{Caps, best_constant};
+use super::caps::Caps;
+use super::constant::best_constant;
 use super::sweep::good_steps;
-use super::tuning::doubts;
+
 use crate::context::Context;
 use crate::error::Error;
 use crate::measure::{self, curve_times};
@@ -35,13 +37,14 @@ pub fn fresh_replicas(context: &Context<'_>) -> Result<usize, Error> {
 
 pub fn best_step(context: &Context<'_>) -> Result<Tuned, Error> {
     let goal = context.goal;
-    let (limits, obstacle) = limits::mean_square_alone(context)?;
+    let found = limits::find(context, Wanted::MEAN_SQUARE)?;
+    let limits = limits::in_answer(context, &found);
     let caps = Caps::new(&limits);
     let unfound = BestStep::new(limits, goal.steps, context.exact_method());
-    if let Some(obstacle) = obstacle.filter(|obstacle| obstacle.is_in_the_mean()) {
+    if let Some(obstacle) = found.obstacle.filter(|obstacle| obstacle.is_in_the_mean()) {
         return Ok(Tuned::without_step(unfound, obstacle));
     }
-    let advice = match best_constant(context, goal, caps, context.budget.seconds(Stage::Search))? {
+    let advice = match best_constant(context, goal, caps)? {
         Ok(advice) => advice,
         Err(reason) => return Ok(Tuned::without_step(unfound, reason)),
     };
@@ -54,8 +57,10 @@ pub fn best_step(context: &Context<'_>) -> Result<Tuned, Error> {
         judged_by: Some(advice.judge),
         past_limit: advice.outcome.past_limit,
         risk: advice.outcome.risk,
-        doubts: doubts(context, caps, &advice),
-        minimum_error: minimum_error(context),
+        doubts: caps.doubts(context, step),
+        // Only the error of predictions is an excess over the Wiener filter's.
+        minimum_error: (context.best_filter().map(|wiener| wiener.error))
+            .filter(|_| goal.criterion.loss == Loss::Prediction),
         sweep: advice.sweep,
         ..unfound.clone()
     };
@@ -71,25 +76,11 @@ pub fn best_step(context: &Context<'_>) -> Result<Tuned, Error> {
     }
     tuned.best.good_steps = good_steps(&tuned.best.sweep, step)
         .map(|[low, high]| [low, high.min(advice.ceiling).max(step)]);
-    let is_finite = [tuned.best.error, tuned.choosing_error]
-        .iter()
-        .all(|error| error.is_some_and(f64::is_finite));
-    Ok(if is_finite {
-        tuned
-    } else {
-        Tuned::without_step(unfound, Reason::EveryStepBursts)
-    })
-}
-
-/// The Wiener filter's error, where the goal is an excess over it.
-fn minimum_error(context: &Context<'_>) -> Option<f64> {
-    let of_model = || Some(context.filter()?.minimum_error());
-    let error = context
-        .wiener
-        .as_ref()
-        .map(|wiener| wiener.error)
-        .or_else(of_model);
-    error.filter(|_| context.goal.criterion.loss == Loss::Prediction)
+    let is_finite = |error: Option<f64>| error.is_some_and(f64::is_finite);
+    if !(is_finite(tuned.best.error) && is_finite(tuned.choosing_error)) {
+        return Ok(Tuned::without_step(unfound, Reason::EveryStepBursts));
+    }
+    Ok(tuned)
 }
 
 fn point(steps: u64, figure: Figure) -> Option<AtTime> {
@@ -104,21 +95,18 @@ fn expected_curve(context: &Context<'_>, schedule: &Schedule) -> Result<Vec<AtTi
     let monitor = context.monitor;
     let options = predict::Options {
         checkpoints: curve_times(goal.criterion, goal.steps),
-        precision: Precision::Search,
-        known_stable: true,
+
         budget: context.budget.last_resort() * predict::WORK_PER_SECOND,
         cancelled: Some(&|| monitor.is_cancelled()),
-        ..expected::options(goal)
+        ..expected::options(goal, Precision::Search)
     };
-    let curve = Predictor::new(model)?
-        .errors(schedule, goal.steps, &options)?
-        .curve;
+    let found = Predictor::new(model)?.errors(schedule, goal.steps, &options)?;
     let method = context.exact_method();
     let at = |at: &Point| {
         let error = expected::error(goal.criterion, at)?;
         point(at.steps, Figure::solved(error, method))
     };
-    Ok(curve.iter().filter_map(at).collect())
+    Ok(found.curve.iter().filter_map(at).collect())
 }
 
 fn add_fresh_runs(
@@ -181,10 +169,8 @@ fn add_replay(
     };
     let parts = pass.energies.chunks(width).enumerate();
     tuned.best.curve = parts.filter_map(at).collect();
-    let removed = decibels(
-        replay.desired_energies().iter().sum(),
-        pass.energies.iter().sum(),
-    );
+    let desired = replay.desired_energies().iter().sum();
+    let removed = decibels(desired, pass.energies.iter().sum());
     tuned.best.decibels = Some(removed).filter(|decibels| decibels.is_finite());
     tuned.best.error = Some(pass.mean_squared_error);
     tuned.choosing_error = tuned.best.error;

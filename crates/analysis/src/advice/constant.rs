@@ -6,11 +6,12 @@
 use std::time::{Duration, Instant};
 
 use surestep_answer::number::{round, round_down};
-use surestep_answer::{AtStep, Judge, Limit, Limits, Method, Outcome, Reason, Stage};
+use surestep_answer::{AtStep, Judge, Outcome, Reason, Stage};
 use surestep_predict::Precision;
 use surestep_sa::Schedule;
 
-use super::exact::{Exact, SHARE_OF_LIMIT, Shape};
+use super::caps::Caps;
+use super::exact::{Exact, Shape};
 use super::judge::{self, BURST_MARGIN, Sampled};
 use super::simulated::WIDTH;
 use super::ties::Ties;
@@ -24,65 +25,8 @@ use crate::search::{Search, Trial, spaced};
 const WORTHWHILE: f64 = 0.1;
 /// The limit may be what holds back a best step above this share of it.
 const NEAR_LIMIT: f64 = 0.7;
-/// The largest share of an estimated limit that counts as below it.
-const SHARE_OF_ESTIMATE: f64 = 0.9;
 /// The most times that a burst in the check may lower the step.
 const MOST_CHECKS: usize = 10;
-
-/// What the limits say about steps.
-#[derive(Clone, Copy, Debug)]
-pub struct Caps {
-    /// Every step up to this is known to be stable.
-    pub stable: f64,
-    /// The mean-square limit, or infinity if nothing is known of it.
-    pub limit: f64,
-    pub is_solved: bool,
-    /// The lower end of the limit's interval over the data.
-    pub data: Option<f64>,
-    fourth_moment: f64,
-}
-
-impl Caps {
-    pub fn new(limits: &Limits) -> Self {
-        let limit = limits.mean_square;
-        let is_solved = limit.is_some_and(|limit| limit.is_solved());
-        let stable = |limit: Limit| {
-            if is_solved {
-                SHARE_OF_LIMIT * limit.value
-            } else {
-                limit.stable_up_to
-            }
-        };
-        Self {
-            stable: limit.map_or(0.0, stable),
-            limit: limit.map_or(f64::INFINITY, |limit| limit.value),
-            is_solved,
-            data: limit.and_then(|limit| Some(limit.data_interval?[0])),
-            fourth_moment: limits
-                .fourth_moment
-                .map_or(f64::INFINITY, |limit| limit.value),
-        }
-    }
-
-    /// The largest step that counts as below the limit.
-    pub fn below_limit(&self) -> f64 {
-        self.stable.max(SHARE_OF_ESTIMATE * self.limit)
-    }
-
-    /// The outcome of a schedule that starts at `step`, with no bound on its risk.
-    pub fn outcome(&self, step: f64, trial: &Trial, method: Method) -> Outcome {
-        let past_limit = step > self.limit;
-        Outcome {
-            error: Some(trial.error),
-            error_interval: trial.interval,
-            method,
-            heavy_tails: step > self.fourth_moment,
-            at_limit: !past_limit && step > 0.95 * self.below_limit(),
-            past_limit,
-            risk: None,
-        }
-    }
-}
 
 /// A recommended constant step.
 #[derive(Clone, Debug)]
@@ -101,61 +45,51 @@ pub struct Advice {
     pub seconds: f64,
 }
 
-/// The best constant step within about so many `seconds`, or why there is none.
+/// The best constant step that the budget finds, or why there is none.
 pub fn best_constant(
     context: &Context<'_>,
     goal: Goal,
-    caps: Caps,
-    seconds: f64,
+    mut caps: Caps,
 ) -> Result<Result<Advice, Reason>, Error> {
     context.monitor.begin(Stage::Search)?;
     let start = Instant::now();
-    let simulating = if goal.replayed {
-        0.0
-    } else {
-        judge::least_seconds(context, goal)
-    };
+    let seconds = context.budget.seconds(Stage::Search);
     let last_resort = context.budget.last_resort();
-    let exact = (caps.is_solved && caps.limit > 0.0)
-        .then(|| Exact::new(context, goal, caps.limit, Shape::Constant))
-        .flatten();
-    let exact =
-        exact.filter(|exact| exact.least_seconds <= seconds.max(simulating.min(last_resort)));
-    let below = match exact.map(|exact| by_expectation(context, goal, &exact, caps, seconds)) {
-        None | Some(Err(Error::Moments(surestep_moments::Error::TooCostly { .. }))) => None,
-        Some(advice) => Some(Advice {
-            seconds: start.elapsed().as_secs_f64(),
-            ..advice?
-        }),
-    };
-    let may_pass_limit = simulating <= seconds && context.row.is_none_or(|row| row.past_limit);
-    let caps = match &below {
-        Some(below) if below.step < NEAR_LIMIT * caps.limit || !may_pass_limit => {
-            return Ok(Ok(below.clone()));
+    let simulating = judge::least_seconds(context, goal);
+    let mut below = None;
+    if caps.is_solved
+        && caps.limit > 0.0
+        && let Some(exact) = Exact::new(context, goal, caps.limit, Shape::Constant)
+        && exact.least_seconds <= seconds.max(simulating.min(last_resort))
+    {
+        match by_expectation(context, goal, &exact, caps, seconds) {
+            Err(Error::Moments(surestep_moments::Error::TooCostly { .. })) => {}
+            advice => below = Some(advice?),
         }
-        Some(below) => Caps {
-            stable: below.step,
-            is_solved: true,
-            ..caps
-        },
+    }
+    let may_pass_limit = simulating <= seconds && context.row.is_none_or(|row| row.past_limit);
+    let needs_samples = match &below {
+        Some(below) => {
+            // Runs only have to show whether a step past the limit does better than this one.
+            caps.stable = below.step;
+            below.step >= NEAR_LIMIT * caps.limit && may_pass_limit
+        }
         None if simulating > last_resort => {
             return Ok(Err(Reason::TooLong {
                 seconds: simulating,
             }));
         }
-        None => caps,
+        None => true,
     };
-    let sampled = Sampled::new(context, goal, seconds)?;
-    let sampled = by_sampling(context, goal, &sampled, caps, start)?;
-    Ok(match (sampled, below) {
-        (Some(sampled), None) => Ok(sampled),
-        (Some(sampled), Some(_)) if sampled.outcome.past_limit => Ok(sampled),
-        (_, Some(below)) => Ok(Advice {
-            seconds: start.elapsed().as_secs_f64(),
-            ..below
-        }),
-        (None, None) => Err(Reason::EveryStepBursts),
-    })
+    if needs_samples
+        && let Some(advice) = by_sampling(context, goal, caps, seconds, start)?
+        && (below.is_none() || advice.outcome.past_limit)
+    {
+        return Ok(Ok(advice));
+    }
+    let seconds = start.elapsed().as_secs_f64();
+    let timed = below.map(|below| Advice { seconds, ..below });
+    Ok(timed.ok_or(Reason::EveryStepBursts))
 }
 
 fn by_expectation(
@@ -188,26 +122,23 @@ fn by_expectation(
 fn by_sampling(
     context: &Context<'_>,
     goal: Goal,
-    sampled: &Sampled<'_>,
     caps: Caps,
+    seconds: f64,
     start: Instant,
 ) -> Result<Option<Advice>, Error> {
-    let Sampled { space, judge, .. } = *sampled;
-    let method = sampled.method();
-    let seconds = context.budget.seconds(Stage::Search);
+    let sampled = Sampled::new(context, goal, seconds)?;
+    let Sampled { space, judge, .. } = sampled;
     let mut search = Search::new(&*sampled.searching, space, seconds)
         .trusting(caps.stable)
         .starting_at(sampled.start_error);
     // The largest stable step is often the choice, so it takes the place of its neighbour in the scan.
     let [stable, ..] = space.constant(caps.stable);
     let reach = 0.5 * (sampled.firsts[1] - sampled.firsts[0]);
-    search.constant(sampled.firsts.iter().map(|&first| {
-        if (first - stable).abs() < reach {
-            stable
-        } else {
-            first
-        }
-    }))?;
+    let snapped = |&first: &f64| match (first - stable).abs() < reach {
+        true => stable,
+        false => first,
+    };
+    search.constant(sampled.firsts.iter().map(snapped))?;
     // In a replay, bursts begin at one definite step. If that limits the choice, locate it more
     // closely.
     if judge == Judge::Replay
@@ -228,42 +159,34 @@ fn by_sampling(
         let below_limit = caps.below_limit().min(ceiling);
         let on_data = caps.data.unwrap_or(0.0).min(below_limit);
         let (step, trial) = choose(&mut search, &ties, &[on_data, below_limit, ceiling])?;
-        let cap = if step <= below_limit {
-            below_limit
-        } else {
-            ceiling
-        };
-        let step = as_round_number(step, cap);
+        let is_below = step <= below_limit;
+        let step = as_round_number(step, if is_below { below_limit } else { ceiling });
         if step == 0.0 {
             break;
         }
         let is_known_stable = step <= caps.stable;
-        let factors = if is_known_stable {
-            &sampled.stable_factors
-        } else {
-            &sampled.factors
+        let factors = match is_known_stable {
+            true => &sampled.stable_factors,
+            false => &sampled.factors,
         };
         if near(&check, step).is_none() || clear_of_bursts(&check) < step {
             let began = Instant::now();
             check.visit_steps(factors.iter().map(|factor| factor * step))?;
-            checking += sampled
-                .confirming_runs
-                .map_or(Duration::ZERO, |_| began.elapsed());
+            if judge == Judge::Simulation {
+                checking += began.elapsed();
+            }
         }
-        let burst_step = [least_burst(&search), least_burst(&check)]
-            .into_iter()
-            .flatten()
-            .reduce(f64::min);
         if !is_known_stable && clear_of_bursts(&check) * (1.0 + 1e-9) < step {
             ceiling = clear_of_bursts(&check).max(caps.stable);
             continue;
         }
         let seconds = (start.elapsed() - checking).as_secs_f64();
-        let mut outcome = caps.outcome(step, near(&check, step).unwrap_or(&trial), method);
-        outcome.risk = sampled.risk().filter(|_| !is_known_stable);
+        let outcome = sampled.outcome(caps, step, near(&check, step).unwrap_or(&trial));
         let stable = search
             .best_up_to(below_limit)
             .filter(|_| outcome.past_limit);
+        let bursts = [&search, &check].into_iter().filter_map(least_burst);
+        let burst_step = bursts.reduce(f64::min);
         let first_burst = burst_step.unwrap_or(f64::INFINITY);
         let largest = first_burst.clamp(step, 5.0 * step);
         return Ok(Some(Advice {
@@ -275,7 +198,7 @@ fn by_sampling(
             ceiling: ceiling.min(BURST_MARGIN * first_burst).max(step),
             interval: spread::over_parts(&search, context.seed())
                 .map(|[low, high]| [low.min(step), high.max(step)]),
-            sweep: sweep::around(context, &mut search, step, largest, method)?,
+            sweep: sweep::around(context, &mut search, step, largest, outcome.method)?,
             seconds,
         }));
     }

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 use surestep_predict::{self as predict, MAX_BYTES, Precision, Predictor, WORK_PER_SECOND};
 use surestep_sa::{EdgeModel, Schedule};
 
+use super::caps::SHARE_OF_LIMIT;
 use super::sweep;
 use crate::context::Context;
 use crate::error::Error;
@@ -11,8 +12,6 @@ use crate::expected;
 use crate::request::Goal;
 use crate::search::{Objective, Position, Search, Space, Surrogate, Trial, spaced};
 
-/// The largest share of a solved mean-square limit that is ever recommended.
-pub const SHARE_OF_LIMIT: f64 = 0.99;
 /// The fewest errors in a search for a constant step, and for a schedule.
 const FEWEST_CONSTANTS: f64 = 7.0;
 const FEWEST_SCHEDULES: f64 = 30.0;
@@ -35,7 +34,6 @@ pub enum Shape {
 
 pub struct Exact<'a> {
     context: &'a Context<'a>,
-    model: &'a EdgeModel,
     predictor: Predictor<'a>,
     goal: Goal,
     pub space: Space,
@@ -62,23 +60,20 @@ impl<'a> Exact<'a> {
     ) -> Option<Self> {
         let space = Space::new(limit, SHARE_OF_LIMIT * limit, limit, goal.steps);
         let [middle, ..] = space.constant(0.5 * limit);
-        let (sample, fewest) = match shape {
-            Shape::Constant if !model.is_proportional() => (
-                [middle, 0.0, 0.0],
-                FEWEST_CONSTANTS + FALLBACK_POINTS as f64,
-            ),
-            Shape::Constant => ([middle, 0.0, 0.0], FEWEST_CONSTANTS),
-            Shape::Polynomial => ([middle, 0.0, 1.0], FEWEST_SCHEDULES),
+        let (power, fewest) = match shape {
+            Shape::Constant if model.is_proportional() => (0.0, FEWEST_CONSTANTS),
+            Shape::Constant => (0.0, FEWEST_CONSTANTS + FALLBACK_POINTS as f64),
+            Shape::Polynomial => (1.0, FEWEST_SCHEDULES),
         };
         let predictor = Predictor::new(model).ok()?;
-        let schedule = space.schedule(sample).ok()?;
+        let schedule = space.schedule([middle, 0.0, power]).ok()?;
         let [price, full] = [Precision::Search, Precision::Full]
-            .map(|precision| predictor.workload(&schedule, goal.steps, &options(goal, precision)));
+            .map(|precision| expected::options(goal, precision))
+            .map(|options| predictor.workload(&schedule, goal.steps, &options));
         let least_seconds =
             (fewest * price.work + full.work + Surrogate::work(model)) / WORK_PER_SECOND;
         (full.bytes <= MAX_BYTES).then_some(Self {
             context,
-            model,
             predictor,
             goal,
             space,
@@ -88,25 +83,23 @@ impl<'a> Exact<'a> {
     }
 
     pub fn error(&self, schedule: &Schedule, precision: Precision) -> Result<f64, Error> {
-        self.context.monitor.check()?;
         let monitor = self.context.monitor;
+        monitor.check()?;
         let options = predict::Options {
             cancelled: Some(&|| monitor.is_cancelled()),
             // A prediction that costs far more than was estimated stops, and simulation takes over.
             budget: self.least_seconds.max(1.0) * WORK_PER_SECOND,
-            ..options(self.goal, precision)
+            ..expected::options(self.goal, precision)
         };
-        let last = self
-            .predictor
-            .errors(schedule, self.goal.steps, &options)?
-            .last;
-        expected::error(self.goal.criterion, &last).ok_or(Error::NothingPredicted)
+        let found = self.predictor.errors(schedule, self.goal.steps, &options)?;
+        expected::error(self.goal.criterion, &found.last).ok_or(Error::NothingPredicted)
     }
 
     /// There is none for a rule with momentum, a delay or any other fast variable.
     pub fn surrogate(&self) -> Result<Option<Surrogate<'a>>, Error> {
-        let build = || Surrogate::new(self.model, self.goal, self.space);
-        self.model.is_proportional().then(build).transpose()
+        let model = self.predictor.model();
+        let build = || Surrogate::new(model, self.goal, self.space);
+        model.is_proportional().then(build).transpose()
     }
 
     /// A finished search for the best constant step. There may be several local minima, so where
@@ -117,11 +110,8 @@ impl<'a> Exact<'a> {
         let mut search = Search::new(self, self.space, seconds);
         let Some(surrogate) = self.surrogate()? else {
             search = search.starting_at(self.context.goal_at_start(self.goal));
-            search.constant(spaced(
-                lowest.max(high - FALLBACK_RANGE),
-                high,
-                FALLBACK_POINTS,
-            ))?;
+            let low = lowest.max(high - FALLBACK_RANGE);
+            search.constant(spaced(low, high, FALLBACK_POINTS))?;
             return Ok(search);
         };
         let mut rough = surrogate.best_constant()?;
@@ -132,10 +122,8 @@ impl<'a> Exact<'a> {
             // A comparison's curve needs these errors anyway, so they serve as the scan.
             let step = self.space.first_step(best);
             let grid = sweep::grid(self.context, self.space, step, self.space.pole);
-            grid.into_iter()
-                .map(|step| self.space.constant(step)[0])
-                .chain([best[0]])
-                .collect()
+            let firsts = grid.into_iter().map(|step| self.space.constant(step)[0]);
+            firsts.chain([best[0]]).collect()
         } else if cheap >= high - low {
             spaced(low, high, cheap as usize).collect()
         } else {
@@ -147,22 +135,13 @@ impl<'a> Exact<'a> {
                 .filter(|(other, score)| *score < bar && (other[0] - best[0]).abs() > 0.6);
             let spare = ((seconds - self.least_seconds) / self.seconds() / 2.0) as usize;
             let centre = best[0].clamp(lowest + 0.15, high - 0.15);
+            let rivals = rivals.map(|(other, _)| other[0]).take(spare);
             rivals
-                .map(|(other, _)| other[0])
-                .take(spare)
                 .chain([centre - 0.15, centre, centre + 0.15])
                 .collect()
         };
         search.constant(firsts)?;
         Ok(search)
-    }
-}
-
-fn options(goal: Goal, precision: Precision) -> predict::Options<'static> {
-    predict::Options {
-        precision,
-        known_stable: true,
-        ..expected::options(goal)
     }
 }
 

@@ -1,17 +1,18 @@
 //! Sets up a search on runs or on a replay: where it starts, and how many runs it needs.
 
-use surestep_answer::{Judge, Method, Stage};
+use surestep_answer::{Judge, Method, Outcome, Stage};
 use surestep_linalg::frobenius_norm;
 use surestep_markov::stream;
 use surestep_sa::{Source, Update};
 
+use super::caps::Caps;
 use super::replayed::{BURST_OVER_DESIRED, Replayed};
 use super::simulated::{Simulated, WIDTH};
 use crate::context::Context;
 use crate::error::Error;
 use crate::request::Goal;
 use crate::runner::{Record, Runner};
-use crate::search::{Objective, Search, Space, spaced};
+use crate::search::{Objective, Search, Space, Trial, spaced};
 
 /// A step that is not known to be stable is at most this share of the least step that has a burst.
 pub const BURST_MARGIN: f64 = 0.8;
@@ -51,16 +52,19 @@ pub struct Sampled<'a> {
     pub searching: Box<dyn Objective + 'a>,
     /// What then checks its choice: on the paths that chose it, a step looks better than it is.
     pub confirming: Box<dyn Objective + 'a>,
-    /// The runs of that check, if it has any.
-    pub confirming_runs: Option<usize>,
+    /// The 95% upper bound on the chance of a burst that none of its runs showed, if it has any.
+    risk: Option<f64>,
     /// The multiples of the chosen step that are checked, where it is not known to be stable and where it is.
     pub factors: Vec<f64>,
     pub stable_factors: Vec<f64>,
 }
 
-/// The least that a search by simulation takes.
+/// The least that a search by simulation takes. A replay is never refused, so it counts as nothing.
 pub fn least_seconds(context: &Context<'_>, goal: Goal) -> f64 {
-    (1.0 + USUAL_BATCHES) * WIDTH as f64 * pilot(context, goal).seconds()
+    match goal.replayed {
+        true => 0.0,
+        false => (1.0 + USUAL_BATCHES) * WIDTH as f64 * pilot(context, goal).seconds(),
+    }
 }
 
 /// The few runs of a first scan.
@@ -104,7 +108,7 @@ impl<'a> Sampled<'a> {
             start_error: Some(replayed.replay.error_without_learning()),
             searching: Box::new(replayed.clone()),
             confirming: Box::new(replayed),
-            confirming_runs: None,
+            risk: None,
             // A replay is not random, so its check instead tries larger steps, to find the first
             // burst.
             factors: (0..WIDTH as i32)
@@ -114,16 +118,16 @@ impl<'a> Sampled<'a> {
         })
     }
 
-    pub fn method(&self) -> Method {
-        match self.judge {
+    /// The outcome of a schedule that starts at `step`, and has been through the check.
+    pub fn outcome(&self, caps: Caps, step: f64, trial: &Trial) -> Outcome {
+        let method = match self.judge {
             Judge::Replay => Method::Exact,
             Judge::Exact | Judge::Simulation => Method::Estimate,
+        };
+        Outcome {
+            risk: self.risk.filter(|_| step > caps.stable),
+            ..caps.outcome(step, trial, method)
         }
-    }
-
-    /// The 95% upper bound on the chance of a burst that none of the confirming runs showed.
-    pub fn risk(&self) -> Option<f64> {
-        (self.confirming_runs).map(|runs| 1.0 - 0.05f64.powf((runs as f64).recip()))
     }
 
     /// A scan with few runs shows where the best step is, and how many runs it takes to place it.
@@ -133,16 +137,16 @@ impl<'a> Sampled<'a> {
         firsts: Vec<f64>,
         seconds: f64,
     ) -> Result<Self, Error> {
-        let budget = pilot.runner.context.budget;
+        let context = pilot.runner.context;
         let spacing = firsts[1] - firsts[0];
-        let start_error = pilot.runner.context.goal_at_start(pilot.runner.goal);
+        let start_error = context.goal_at_start(pilot.runner.goal);
         let mut scan = Search::new(&pilot, space, seconds).starting_at(start_error);
         let [best, ..] = scan.constant(firsts)?;
         let noise = scan
             .best_up_to(f64::INFINITY)
             .map_or(0.0, |(_, trial)| trial.standard_error / trial.error.abs());
         let needed = FEWEST_REPLICAS as f64 * (noise / PRECISION).powi(2);
-        let needed = needed.max(pilot.runner.context.row.map_or(0.0, |_| CURVE_REPLICAS));
+        let needed = needed.max(context.row.map_or(0.0, |_| CURVE_REPLICAS));
         let affordable = seconds / (USUAL_BATCHES * pilot.seconds_per_replica(WIDTH));
         let replicas = |runs: f64, most: usize| {
             (runs as usize / FEWEST_REPLICAS * FEWEST_REPLICAS).clamp(FEWEST_REPLICAS, most)
@@ -154,18 +158,14 @@ impl<'a> Sampled<'a> {
         };
         // The batch includes slightly smaller steps, so that after a burst one of them is already
         // checked.
-        let factors: Vec<f64> =
-            if pilot.seconds_per_replica(WIDTH) <= CHEAP_BATCH * pilot.seconds_per_replica(2) {
-                (0..WIDTH)
-                    .map(|index| BURST_MARGIN.powf(index as f64 / 3.0 - 1.0))
-                    .collect()
-            } else {
-                vec![1.0, BURST_MARGIN.recip()]
-            };
-        let runs = replicas(
-            budget.seconds(Stage::Confirming) / pilot.seconds_per_replica(factors.len()),
-            CONFIRMING_REPLICAS,
-        );
+        let price = |schedules: usize| pilot.seconds_per_replica(schedules);
+        let factor = |index: usize| BURST_MARGIN.powf(index as f64 / 3.0 - 1.0);
+        let factors = match price(WIDTH) <= CHEAP_BATCH * price(2) {
+            true => (0..WIDTH).map(factor).collect(),
+            false => vec![1.0, BURST_MARGIN.recip()],
+        };
+        let affordable = context.budget.seconds(Stage::Confirming) / price(factors.len());
+        let runs = replicas(affordable, CONFIRMING_REPLICAS);
         let mut confirming = Simulated {
             replicas: runs,
             ..pilot.clone()
@@ -179,7 +179,7 @@ impl<'a> Sampled<'a> {
             start_error: None,
             searching: Box::new(searching),
             confirming: Box::new(confirming),
-            confirming_runs: Some(runs),
+            risk: Some(1.0 - 0.05f64.powf((runs as f64).recip())),
             factors,
             stable_factors: vec![1.0],
         })

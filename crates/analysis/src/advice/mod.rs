@@ -1,6 +1,7 @@
 //! The recommended step, for a budget.
 
 mod alternative;
+mod caps;
 mod compared;
 mod constant;
 mod exact;

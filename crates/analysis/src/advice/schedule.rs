@@ -3,9 +3,10 @@
 use surestep_answer::{Judge, Outcome, Stage, TunedSchedule};
 use surestep_predict::Precision;
 
-use super::constant::{Advice, Caps};
+use super::caps::Caps;
+use super::constant::Advice;
 use super::exact::{Exact, Shape};
-use super::judge::{BURST_MARGIN, Sampled};
+use super::judge::{self, BURST_MARGIN, Sampled};
 use super::ties::Ties;
 use crate::budget::Effort;
 use crate::context::Context;
@@ -40,7 +41,7 @@ pub fn best_schedule(
             let starts = starts(&exact.space, constant.step, goal.steps);
             Some(by_expectation(context, &exact, caps, starts, seconds)?)
         }
-        None if super::judge::least_seconds(context, goal) > seconds && !goal.replayed => None,
+        None if judge::least_seconds(context, goal) > seconds => None,
         None => {
             let sampled = Sampled::new(context, goal, 0.1 * seconds)?;
             by_sampling(&sampled, caps, constant, goal.steps, seconds)?
@@ -120,10 +121,9 @@ fn by_sampling(
     seconds: f64,
 ) -> Result<Option<TunedSchedule>, Error> {
     let mut space = sampled.space;
-    let largest = if constant.outcome.past_limit {
-        constant.step
-    } else {
-        caps.below_limit().min(constant.ceiling)
+    let largest = match constant.outcome.past_limit {
+        true => constant.step,
+        false => caps.below_limit().min(constant.ceiling),
     };
     space.highest[0] = space.highest[0].min(space.constant(largest.max(constant.step))[0]);
     let mut search = Search::new(&*sampled.searching, space, seconds).trusting(caps.stable);
@@ -131,13 +131,8 @@ fn by_sampling(
     let first = space.first_step(best);
     let larger = [best[0] - BURST_MARGIN.ln(), best[1], best[2]];
     let trials = sampled.confirming.trials(&space, &[best, larger])?;
-    let is_known_stable = first <= caps.stable;
-    if !is_known_stable && trials.iter().any(|trial| trial.bursts) {
-        return Ok(None);
-    }
-    let mut outcome = caps.outcome(first, &trials[0], sampled.method());
-    outcome.risk = sampled.risk().filter(|_| !is_known_stable);
-    Ok(Some(tuned(&space, best, outcome)))
+    let is_safe = first <= caps.stable || !trials.iter().any(|trial| trial.bursts);
+    Ok(is_safe.then(|| tuned(&space, best, sampled.outcome(caps, first, &trials[0]))))
 }
 
 fn tuned(space: &Space, position: Position, outcome: Outcome) -> TunedSchedule {

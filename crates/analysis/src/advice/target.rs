@@ -31,23 +31,19 @@ pub fn fewest_steps(
         let error = advice.outcome.error.unwrap_or(f64::INFINITY);
         let miss = (error / target).clamp(1e-300, 1e300).ln();
         let reached = error <= target;
-        let accuracy = if advice.judge == Judge::Exact {
-            0.005
-        } else {
-            0.05
-        };
+        let is_exact = advice.judge == Judge::Exact;
+        let accuracy = if is_exact { 0.005 } else { 0.05 };
         // The Illinois rule: an end of the bracket that stays in place counts for less.
         let discount = if reached == last_reached { 0.5 } else { 1.0 };
         let earlier = short;
-        let (moved, kept) = if reached {
-            (&mut long, &mut short)
-        } else {
-            (&mut short, &mut long)
-        };
-        *moved = Some((steps, miss));
-        *kept = kept.map(|(steps, miss)| (steps, discount * miss));
+        let discounted = |(steps, miss): Miss| (steps, discount * miss);
         if reached {
+            long = Some((steps, miss));
+            short = short.map(discounted);
             found = Some((steps, advice));
+        } else {
+            short = Some((steps, miss));
+            long = long.map(discounted);
         }
         last_reached = reached;
         steps = match (short, long) {

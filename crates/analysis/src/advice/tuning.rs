@@ -1,14 +1,12 @@
 //! The part `tuning` of an answer.
 
-use surestep_answer::{
-    Answer, Doubt, Judge, Note, Outcome, Part, Reason, Stage, Step, Target, Tuning,
-};
+use surestep_answer::{Answer, Judge, Note, Outcome, Part, Reason, Step, Target, Tuning};
 use surestep_predict::MAX_STEPS;
-use surestep_problem::Data;
-use surestep_sa::Schedule;
-use surestep_td::MeanStability;
 
-use super::constant::{Advice, Caps, as_round_number, best_constant};
+use surestep_sa::Schedule;
+
+use super::caps::Caps;
+use super::constant::{as_round_number, best_constant};
 use super::schedule::best_schedule;
 use super::target::fewest_steps;
 use crate::context::Context;
@@ -32,11 +30,9 @@ pub fn add_tuning(
     depth: Depth,
 ) -> Result<Option<Schedule>, Error> {
     let caps = Caps::new(&stability.limits);
-    let seconds = context.budget.seconds(Stage::Search);
-    let advice = if stability.mean_diverges {
-        Err(Reason::NoStableStep)
-    } else {
-        best_constant(context, goal, caps, seconds)?
+    let advice = match stability.mean_diverges {
+        true => Err(Reason::NoStableStep),
+        false => best_constant(context, goal, caps)?,
     };
     let advice = match advice {
         Ok(advice) => advice,
@@ -47,11 +43,8 @@ pub fn add_tuning(
         }
     };
     // A replay compares whole output errors, and an answer gives their excess over the Wiener filter's.
-    let baseline = context
-        .wiener
-        .as_ref()
-        .filter(|_| goal.replayed)
-        .map_or(0.0, |wiener| wiener.error);
+    let wiener = context.wiener.as_ref().filter(|_| goal.replayed);
+    let baseline = wiener.map_or(0.0, |wiener| wiener.error);
     let excess = |outcome: Outcome| Outcome {
         error: outcome.error.map(|error| error - baseline),
         ..outcome
@@ -71,7 +64,7 @@ pub fn add_tuning(
         stable_step: advice.stable.map(|(step, _)| step),
         stable_error: advice.stable.map(|(_, error)| error - baseline),
         burst_step: advice.burst_step,
-        doubts: doubts(context, caps, &advice),
+        doubts: caps.doubts(context, step),
         seconds: advice.seconds,
         schedule: None,
         target: None,
@@ -83,10 +76,11 @@ pub fn add_tuning(
             schedule.outcome = excess(schedule.outcome);
             tuning.schedule = Some(schedule);
             if let Some(error) = target {
-                tuning.target = Some(Target {
-                    error,
-                    ..reach(context, answer, goal, caps, error + baseline)?
-                });
+                let found = reach(context, goal, caps, error + baseline)?;
+                if found.steps.is_none() {
+                    answer.explain_in("tuning.target", &["steps", "step"], Reason::TargetMissed);
+                }
+                tuning.target = Some(Target { error, ..found });
             }
         }
     }
@@ -94,74 +88,35 @@ pub fn add_tuning(
         answer.note(Note::SimulatedSearch);
     }
     if tuning.stable_step.is_none() {
-        let reason = if tuning.outcome.past_limit {
-            Reason::NoStableStep
-        } else {
-            Reason::BelowLimit
+        let reason = match tuning.outcome.past_limit {
+            true => Reason::NoStableStep,
+            false => Reason::BelowLimit,
         };
         answer.explain(&["tuning.stable_step"], reason);
     }
-    if tuning.outcome.risk.is_none()
-        || tuning
-            .schedule
-            .is_some_and(|best| best.outcome.risk.is_none())
-    {
+    let lacks_risk = |outcome: Outcome| outcome.risk.is_none();
+    if lacks_risk(tuning.outcome) || tuning.schedule.is_some_and(|best| lacks_risk(best.outcome)) {
         answer.explain(&["tuning.risk"], Reason::NoRunsAtRisk);
     }
     answer.sweep = advice.sweep;
     answer.tuning = Part::Present(tuning);
-    let rounded = if advice.judge == Judge::Exact {
-        as_round_number(step, caps.stable)
-    } else {
-        step
+    let rounded = match advice.judge {
+        Judge::Exact => as_round_number(step, caps.stable),
+        Judge::Simulation | Judge::Replay => step,
     };
     Ok(Some(Schedule::constant(rounded)?))
 }
 
-pub fn doubts(context: &Context<'_>, caps: Caps, advice: &Advice) -> Vec<Doubt> {
-    let on_data = match caps.data {
-        Some(0.0) if caps.limit > 0.0 => Some(Doubt::UnstableResamples),
-        Some(lower) if advice.step > lower && !advice.outcome.past_limit => {
-            Some(Doubt::PastDataInterval)
-        }
-        _ => None,
-    };
-    let is_unchecked = match context.problem.data() {
-        _ if !context.problem.is_plain() => context.lsa().is_none(),
-        Data::FeatureLog { episodes, .. } => {
-            context.lsa().is_none() && episodes.mean_stability() != MeanStability::Proved
-        }
-        _ => false,
-    };
-    on_data
-        .into_iter()
-        .chain(is_unchecked.then_some(Doubt::MeanUnchecked))
-        .collect()
-}
-
-fn reach(
-    context: &Context<'_>,
-    answer: &mut Answer,
-    goal: Goal,
-    caps: Caps,
-    error: f64,
-) -> Result<Target, Error> {
-    let windows = context
-        .recording()
-        .filter(|_| goal.replayed)
-        .map(|recording| recording.windows() as u64);
-    let seconds = context.budget.seconds(Stage::Search);
-    let best = |steps| Ok(best_constant(context, Goal { steps, ..goal }, caps, seconds)?.ok());
-    let found = fewest_steps(error, windows.unwrap_or(MAX_STEPS), best)?;
-    if found.is_none() {
-        answer.explain_in("tuning.target", &["steps", "step"], Reason::TargetMissed);
-    }
+/// The fewest steps with which a constant step reaches this `error`.
+fn reach(context: &Context<'_>, goal: Goal, caps: Caps, error: f64) -> Result<Target, Error> {
+    let replayed = context.recording().filter(|_| goal.replayed);
+    let most = replayed.map_or(MAX_STEPS, |recording| recording.windows() as u64);
+    let best = |steps| Ok(best_constant(context, Goal { steps, ..goal }, caps)?.ok());
+    let (steps, advice) = fewest_steps(error, most, best)?.unzip();
     Ok(Target {
         error,
-        steps: found.as_ref().map(|(steps, _)| *steps),
-        step: found
-            .as_ref()
-            .map(|(_, advice)| Step::Constant(advice.step)),
-        method: found.map_or(context.exact_method(), |(_, advice)| advice.outcome.method),
+        steps,
+        step: advice.as_ref().map(|advice| Step::Constant(advice.step)),
+        method: advice.map_or(context.exact_method(), |advice| advice.outcome.method),
     })
 }

@@ -11,11 +11,8 @@ pub(super) fn paragraphs(analysis: &Analysis, moment: f64, answer: &Answer) -> V
         Some(stability) => paper_limit(stability, analysis.is_proved()),
         None => no_limit(analysis),
     });
-    paragraphs.push(true_limit(
-        analysis.stability.as_ref(),
-        moment,
-        answer.mean_square_limit(),
-    ));
+    let limit = answer.mean_square_limit();
+    paragraphs.push(true_limit(analysis.stability.as_ref(), moment, limit));
     let certificate = answer
         .certificate
         .get()

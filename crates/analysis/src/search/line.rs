@@ -47,11 +47,9 @@ impl Line {
                 places.extend(self.inward(index, count));
             }
         }
-        places.retain(|place| {
-            self.0
-                .iter()
-                .all(|point| (point.0 - place).abs() > RESOLUTION)
-        });
+        let is_new =
+            |place: &f64| (self.0.iter()).all(|point| (point.0 - place).abs() > RESOLUTION);
+        places.retain(is_new);
         places.dedup_by(|a, b| (*a - *b).abs() <= RESOLUTION);
         places
     }

@@ -23,15 +23,12 @@ impl Space {
     /// `typical` moves `θ` most of the way in one update.
     pub fn new(typical: f64, largest: f64, pole: f64, steps: u64) -> Self {
         let steps = steps as f64;
+        let least = LEAST_MOVE * typical.min(largest) / steps;
         let coordinate = |step: f64| first_coordinate(step, pole);
         // At the lowest step θ stays where it starts, and at the highest offset the step does.
         Self {
             pole,
-            lowest: [
-                coordinate(LEAST_MOVE * typical.min(largest) / steps),
-                0.0,
-                0.1,
-            ],
+            lowest: [coordinate(least), 0.0, 0.1],
             highest: [coordinate(largest), (1e4 * steps).ln(), 1.0],
         }
     }

@@ -119,13 +119,12 @@ impl<'m> Surrogate<'m> {
                 // The noise in `Ā` is proportional to the error, and so raises the variance,
                 // without bound at the limit.
                 let feedback = (1.0 - step / self.space.pole).recip();
-                let active = response
-                    .iter()
-                    .enumerate()
-                    .filter(|(_, weight)| **weight != 0.0);
-                let spread: f64 = active
-                    .map(|(i, weight)| weight * dot(self.from_noise.col_as_slice(i), &response))
-                    .sum();
+                let mut spread = 0.0;
+                for (i, &weight) in response.iter().enumerate() {
+                    if weight != 0.0 {
+                        spread += weight * dot(self.from_noise.col_as_slice(i), &response);
+                    }
+                }
                 variance += width * step * step * feedback * spread;
                 Row::Dense(&response).add_to(width * step * step, &mut pushed);
             }
@@ -133,10 +132,7 @@ impl<'m> Surrogate<'m> {
         self.respond(&schedule, 0.0, cells, &mut response);
         let mut mean = apply(self.from_start.as_ref(), &response);
         Row::Dense(&apply(self.from_drift.as_ref(), &pushed)).add_to(1.0, &mut mean);
-        variance
-            + self
-                .loss
-                .map_or_else(|| dot(&mean, &mean), |loss| loss.at(&mean))
+        variance + (self.loss).map_or_else(|| dot(&mean, &mean), |loss| loss.at(&mean))
     }
 
     /// The weights of the `Φ_i` that carry a change of `θ` at `time` into the result.
@@ -191,10 +187,8 @@ impl Objective for Surrogate<'_> {
     }
 
     fn trials(&self, _: &Space, positions: &[Position]) -> Result<Vec<Trial>, Error> {
-        Ok(positions
-            .iter()
-            .map(|&position| Trial::expected(self.error(position)))
-            .collect())
+        let trial = |&position| Trial::expected(self.error(position));
+        Ok(positions.iter().map(trial).collect())
     }
 }
 

@@ -54,11 +54,8 @@ impl Trial {
 
     /// A finite logarithm that keeps the order of errors. A filter's excess error can be negative.
     fn score(&self) -> f64 {
-        let error = if self.error.is_nan() {
-            f64::MAX
-        } else {
-            self.error
-        };
+        // `min` turns a NaN into the largest number.
+        let error = self.error.min(f64::MAX);
         let size = error.abs().clamp(f64::MIN_POSITIVE, f64::MAX);
         error.signum() * (size.ln() - f64::MIN_POSITIVE.ln())
     }
@@ -133,10 +130,8 @@ impl<'a> Search<'a> {
 
     /// The best position so far among those that start at no more than `largest`.
     pub fn best_up_to(&self, largest: f64) -> Option<&(Position, Trial)> {
-        let allowed = self
-            .tried
-            .iter()
-            .filter(|tried| self.space.first_step(tried.0) <= largest * (1.0 + 1e-9));
+        let largest = largest * (1.0 + 1e-9);
+        let allowed = (self.tried.iter()).filter(|tried| self.space.first_step(tried.0) <= largest);
         allowed.min_by(|a, b| self.score(a).total_cmp(&self.score(b)))
     }
 
