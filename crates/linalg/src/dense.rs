@@ -186,11 +186,13 @@ pub(crate) fn shifted(a: MatRef<'_, f64>, shift: f64) -> Matrix {
     out
 }
 
-pub(crate) fn column(x: &[f64]) -> MatRef<'_, f64> {
+/// A vector as a matrix of one column.
+pub fn column(x: &[f64]) -> MatRef<'_, f64> {
     MatRef::from_column_major_slice(x, x.len(), 1)
 }
 
-pub(crate) fn column_mut(x: &mut [f64]) -> MatMut<'_, f64> {
+/// The same, for writing.
+pub fn column_mut(x: &mut [f64]) -> MatMut<'_, f64> {
     let rows = x.len();
     MatMut::from_column_major_slice_mut(x, rows, 1)
 }

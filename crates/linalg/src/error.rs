@@ -83,7 +83,8 @@ pub enum Error {
     OutOfMemory,
 }
 
-pub(crate) fn check_finite(a: MatRef<'_, f64>) -> Result<(), Error> {
+/// Refuses a matrix with an entry that is infinite or NaN.
+pub fn check_finite(a: MatRef<'_, f64>) -> Result<(), Error> {
     for column in 0..a.ncols() {
         if let Some(row) = a.col(column).iter().position(|value| !value.is_finite()) {
             let value = a[(row, column)];
@@ -93,8 +94,15 @@ pub(crate) fn check_finite(a: MatRef<'_, f64>) -> Result<(), Error> {
     Ok(())
 }
 
-/// The size of a square matrix with finite entries.
-pub(crate) fn check_square(a: MatRef<'_, f64>) -> Result<usize, Error> {
+/// Refuses a size other than the `expected` one.
+pub fn check_size(found: usize, expected: usize) -> Result<(), Error> {
+    (found == expected)
+        .then_some(())
+        .ok_or(Error::SizeMismatch { expected, found })
+}
+
+/// The size of a square matrix with finite entries. Any other is refused.
+pub fn check_square(a: MatRef<'_, f64>) -> Result<usize, Error> {
     let (rows, columns) = a.shape();
     if rows != columns {
         return Err(Error::NotSquare { rows, columns });

@@ -9,68 +9,16 @@ use faer::linalg::triangular_solve::{
     solve_lower_triangular_in_place, solve_upper_triangular_in_place,
 };
 use faer::perm::Perm;
-use faer::reborrow::ReborrowMut;
+
 use faer::{Conj, Par};
 
+use crate::dense::column;
 use crate::error::check_square;
 use crate::{Error, MatMut, MatRef, Matrix, identity};
 
-/// Derives the allocating solves from a method that solves in place.
-macro_rules! allocating_solves {
-    ($in_place:ident, $vector:ident, $matrix:ident, $left:literal) => {
-        #[doc = concat!("The vector `x` with `", $left, "·x = rhs`.")]
-        ///
-        /// # Panics
-        /// Unless `rhs` has an entry for each row of `A`.
-        pub fn $vector(&self, rhs: &[f64]) -> Vec<f64> {
-            let mut x = rhs.to_vec();
-            self.$in_place($crate::dense::column_mut(&mut x));
-            x
-        }
-
-        #[doc = concat!("The matrix `X` with `", $left, "·X = rhs`.")]
-        ///
-        /// # Panics
-        /// Unless `rhs` has as many rows as `A`.
-        pub fn $matrix(&self, rhs: $crate::MatRef<'_, f64>) -> $crate::Matrix {
-            let mut x = rhs.to_owned();
-            self.$in_place(x.as_mut());
-            x
-        }
-    };
-}
-
-/// Derives every solve of an LU factorisation from its method `substitute(transpose, rhs)`.
-macro_rules! lu_solves {
-    () => {
-        /// `rhs ← A⁻¹·rhs`.
-        ///
-        /// # Panics
-        /// Unless `rhs` has as many rows as `A`.
-        fn solve_in_place(&self, rhs: MatMut<'_, f64>) {
-            self.substitute(false, rhs);
-        }
-
-        /// `rhs ← A⁻ᵀ·rhs`.
-        ///
-        /// # Panics
-        /// Unless `rhs` has as many rows as `A`.
-        fn solve_transpose_in_place(&self, rhs: MatMut<'_, f64>) {
-            self.substitute(true, rhs);
-        }
-
-        allocating_solves!(solve_in_place, solve, solve_matrix, "A");
-        allocating_solves!(
-            solve_transpose_in_place,
-            solve_transpose,
-            solve_transpose_matrix,
-            "Aᵀ"
-        );
-    };
-}
-pub(crate) use {allocating_solves, lu_solves};
-
 /// The LU factorisation of a square matrix `A`, with partial pivoting.
+///
+/// The solves panic unless `rhs` has as many rows as `A`.
 #[derive(Debug, Clone)]
 pub struct Lu {
     factors: Matrix,
@@ -107,41 +55,46 @@ impl Lu {
         })
     }
 
-    lu_solves!();
+    /// The vector `x` with `A·x = rhs`.
+    pub fn solve(&self, rhs: &[f64]) -> Vec<f64> {
+        self.solve_matrix(column(rhs)).col_as_slice(0).to_vec()
+    }
+
+    /// The vector `x` with `Aᵀ·x = rhs`.
+    pub fn solve_transpose(&self, rhs: &[f64]) -> Vec<f64> {
+        self.substitute(true, column(rhs)).col_as_slice(0).to_vec()
+    }
+
+    /// The matrix `X` with `A·X = rhs`.
+    pub fn solve_matrix(&self, rhs: MatRef<'_, f64>) -> Matrix {
+        self.substitute(false, rhs)
+    }
 
     /// `A⁻¹`.
     pub fn inverse(&self) -> Matrix {
-        let mut inverse = identity(self.factors.nrows());
-        self.solve_in_place(inverse.as_mut());
-        inverse
+        self.solve_matrix(identity(self.factors.nrows()).as_ref())
     }
 
-    /// The geometric mean of the eigenvalues' moduli.
-    pub(crate) fn typical_eigenvalue(&self) -> f64 {
-        let size = self.factors.nrows();
-        ((0..size)
-            .map(|i| self.factors[(i, i)].abs().ln())
-            .sum::<f64>()
-            / size as f64)
-            .exp()
-    }
-
-    fn substitute(&self, transpose: bool, rhs: MatMut<'_, f64>) {
+    fn substitute(&self, transpose: bool, rhs: MatRef<'_, f64>) -> Matrix {
         let lu = self.factors.as_ref();
         let rows = self.permutation.as_ref();
         let scratch =
             solve::solve_in_place_scratch::<usize, f64>(lu.nrows(), rhs.ncols(), Par::Seq);
         let mut scratch = MemBuffer::new(scratch);
         let stack = MemStack::new(&mut scratch);
+        let mut x = rhs.to_owned();
         if transpose {
-            solve::solve_transpose_in_place(lu, lu, rows, rhs, Par::Seq, stack);
+            solve::solve_transpose_in_place(lu, lu, rows, x.as_mut(), Par::Seq, stack);
         } else {
-            solve::solve_in_place(lu, lu, rows, rhs, Par::Seq, stack);
+            solve::solve_in_place(lu, lu, rows, x.as_mut(), Par::Seq, stack);
         }
+        x
     }
 }
 
 /// The factorisation `A = L·Lᵀ` of a positive definite matrix.
+///
+/// The solves panic unless `rhs` has as many rows as `A`.
 #[derive(Debug, Clone)]
 pub struct Cholesky {
     lower: Matrix,
@@ -176,23 +129,22 @@ impl Cholesky {
     }
 
     /// `rhs ← L⁻¹·rhs`.
-    ///
-    /// # Panics
-    /// Unless `rhs` has as many rows as `A`.
     pub fn solve_factor_in_place(&self, rhs: MatMut<'_, f64>) {
         solve_lower_triangular_in_place(self.factor(), rhs, Par::Seq);
     }
 
-    /// `rhs ← A⁻¹·rhs`.
-    ///
-    /// # Panics
-    /// Unless `rhs` has as many rows as `A`.
-    fn solve_in_place(&self, mut rhs: MatMut<'_, f64>) {
-        self.solve_factor_in_place(rhs.rb_mut());
-        solve_upper_triangular_in_place(self.factor().transpose(), rhs, Par::Seq);
+    /// The vector `x` with `A·x = rhs`.
+    pub fn solve(&self, rhs: &[f64]) -> Vec<f64> {
+        self.solve_matrix(column(rhs)).col_as_slice(0).to_vec()
     }
 
-    allocating_solves!(solve_in_place, solve, solve_matrix, "A");
+    /// The matrix `X` with `A·X = rhs`.
+    pub fn solve_matrix(&self, rhs: MatRef<'_, f64>) -> Matrix {
+        let mut x = rhs.to_owned();
+        self.solve_factor_in_place(x.as_mut());
+        solve_upper_triangular_in_place(self.factor().transpose(), x.as_mut(), Par::Seq);
+        x
+    }
 
     /// `L⁻¹·B·L⁻ᵀ`, whose eigenvalues are the `λ` with `B·v = λ·A·v`.
     ///

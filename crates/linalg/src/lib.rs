@@ -10,16 +10,16 @@ mod krylov;
 mod lyapunov;
 mod lyapunov_norm;
 mod scaled_product;
-mod series;
 mod sparse;
 mod spectrum;
 
 pub use components::{components, strong_components};
 pub use dense::{
-    add_scaled, apply, apply_into, combine, difference, dot, frobenius_norm, from_rows, identity,
-    kronecker, multiply_into, norm, product, scaled, symmetric_part, to_rows, trace,
+    add_scaled, apply, apply_into, column, column_mut, combine, difference, dot, frobenius_norm,
+    from_rows, identity, kronecker, multiply_into, norm, product, scaled, symmetric_part, to_rows,
+    trace,
 };
-pub use error::Error;
+pub use error::{Error, check_finite, check_size, check_square};
 pub use exponential::exponential;
 pub use factor::{Cholesky, Lu, orthonormalised};
 pub use faer::{MatMut, MatRef};

@@ -2,9 +2,10 @@
 
 use std::sync::OnceLock;
 
+use crate::spectrum::norm_bound;
 use crate::{
     Cholesky, Error, LyapunovSolver, MatRef, Matrix, frobenius_norm, identity, is_positive_stable,
-    least_real_part, product, spectral_norm, symmetric_eigenvalues, symmetric_part,
+    least_real_part, product, symmetric_eigenvalues, symmetric_part,
 };
 
 /// The solution `Q` of `AᵀQ + QA = I`, (7), and the norm `‖x‖_Q = √(xᵀQx)` that it defines.
@@ -67,11 +68,7 @@ impl LyapunovNorm {
         // With Q = LLᵀ this is ‖LᵀML⁻ᵀ‖, here transposed.
         let mut similar = product(m.transpose(), self.cholesky.factor());
         self.cholesky.solve_factor_in_place(similar.as_mut());
-        match spectral_norm(similar.as_ref()) {
-            Ok(norm) => norm,
-            Err(Error::DecompositionFailed) => frobenius_norm(similar.as_ref()),
-            Err(_) => f64::NAN,
-        }
+        norm_bound(similar.as_ref())
     }
 
     /// `‖A‖_Q`.

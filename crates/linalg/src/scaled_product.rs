@@ -2,10 +2,8 @@
 
 use std::f64::consts::LN_2;
 
-use crate::spectrum::normalised;
-use crate::{
-    Error, MatRef, Matrix, frobenius_norm, identity, multiply_into, scaled, spectral_norm,
-};
+use crate::spectrum::{norm_bound, normalised};
+use crate::{MatRef, Matrix, identity, multiply_into, scaled};
 
 /// A product `M_n ⋯ M_1` of square matrices, held as a matrix of moderate size times a power of two.
 ///
@@ -61,16 +59,7 @@ impl ScaledProduct {
 
     /// The logarithm of the operator norm: `−∞` for a zero product, NaN after a non-finite factor.
     pub fn ln_norm(&self) -> f64 {
-        match spectral_norm(self.mantissa()) {
-            Ok(norm) => norm.ln() + self.ln_scale(),
-            Err(Error::DecompositionFailed) => self.ln_frobenius_norm(),
-            Err(_) => f64::NAN,
-        }
-    }
-
-    /// The logarithm of the Frobenius norm, which is cheaper than [`ln_norm`](Self::ln_norm).
-    fn ln_frobenius_norm(&self) -> f64 {
-        frobenius_norm(self.mantissa()).ln() + self.ln_scale()
+        norm_bound(self.mantissa()).ln() + self.ln_scale()
     }
 
     /// The product itself, whose entries may overflow or underflow.

@@ -6,10 +6,12 @@ use faer::sparse::linalg::lu::{LuRef, NumericLu, SymbolicLu, factorize_symbolic_
 use faer::sparse::{SparseColMat, Triplet};
 use faer::{Conj, Par};
 
-use crate::factor::{allocating_solves, lu_solves};
-use crate::{Error, MatMut};
+use crate::dense::column;
+use crate::{Error, MatRef, Matrix};
 
 /// The LU factorisation of a sparse square matrix `A`, with a fill-reducing column order.
+///
+/// The solves panic unless `rhs` has as many rows as `A`.
 #[derive(Debug, Clone)]
 pub struct SparseLu {
     symbolic: SymbolicLu<usize>,
@@ -59,9 +61,13 @@ impl SparseLu {
         regular.then_some(lu).ok_or(Error::Singular)
     }
 
-    lu_solves!();
+    /// The vector `x` with `A·x = rhs`.
+    pub fn solve(&self, rhs: &[f64]) -> Vec<f64> {
+        self.solve_matrix(column(rhs)).col_as_slice(0).to_vec()
+    }
 
-    fn substitute(&self, transpose: bool, rhs: MatMut<'_, f64>) {
+    /// The matrix `X` with `A·X = rhs`.
+    pub fn solve_matrix(&self, rhs: MatRef<'_, f64>) -> Matrix {
         assert_eq!(rhs.nrows(), self.symbolic.nrows());
         let lu = LuRef::new_unchecked(&self.symbolic, &self.numeric);
         let scratch = self
@@ -69,10 +75,8 @@ impl SparseLu {
             .solve_in_place_scratch::<f64>(rhs.ncols(), Par::Seq);
         let mut scratch = MemBuffer::new(scratch);
         let stack = MemStack::new(&mut scratch);
-        if transpose {
-            lu.solve_transpose_in_place_with_conj(Conj::No, rhs, Par::Seq, stack);
-        } else {
-            lu.solve_in_place_with_conj(Conj::No, rhs, Par::Seq, stack);
-        }
+        let mut x = rhs.to_owned();
+        lu.solve_in_place_with_conj(Conj::No, x.as_mut(), Par::Seq, stack);
+        x
     }
 }

@@ -200,6 +200,16 @@ pub fn spectral_norm(a: MatRef<'_, f64>) -> Result<f64, Error> {
     Ok(singular_values(a)?.first().copied().unwrap_or(0.0))
 }
 
+/// The operator norm, or the Frobenius norm above it if the decomposition fails. It is NaN if an entry
+/// is not finite.
+pub(crate) fn norm_bound(a: MatRef<'_, f64>) -> f64 {
+    match spectral_norm(a) {
+        Ok(norm) => norm,
+        Err(Error::DecompositionFailed) => frobenius_norm(a),
+        Err(_) => f64::NAN,
+    }
+}
+
 /// The thin singular value decomposition `A = left·diag(values)·rightᵀ`.
 #[derive(Debug, Clone)]
 pub struct Svd {

@@ -117,7 +117,7 @@ fn restart(
     let size = projection.ncols();
     let square = projection.subrows(0, size);
     let mut count = modes.len();
-    let (kept, image, small) = loop {
+    let (kept, small) = loop {
         let columns: Vec<_> = modes[..count]
             .iter()
             .flat_map(|(_, mode)| mode.col_iter())
@@ -130,11 +130,11 @@ fn restart(
         let inside = product(kept.as_ref(), small.as_ref());
         let leak = crate::combine(1.0, image.as_ref(), -1.0, inside.as_ref());
         if count == 1 || frobenius_norm(leak.as_ref()) <= tolerance * frobenius_norm(square) {
-            break (kept, image, small);
+            break (kept, small);
         }
         count /= 2;
     };
-    let rank = image.ncols();
+    let rank = kept.ncols();
     let last_row: Vec<f64> = projection.row(size).iter().copied().collect();
     let spill = apply(kept.transpose(), &last_row);
     let vectors = product(basis.first_columns(size), kept.as_ref());

@@ -2,7 +2,7 @@
 
 use super::arnoldi::Basis;
 use super::{KrylovOptions, Operator};
-use crate::{Error, norm};
+use crate::{Error, check_size, norm};
 
 /// The residual is minimised nearly as well in a basis that is only roughly orthogonal.
 const SLACK: f64 = 1e12;
@@ -33,12 +33,7 @@ pub fn gmres(
     options: &KrylovOptions,
 ) -> Result<KrylovReport, Error> {
     let n = rhs.len();
-    if x.len() != n {
-        return Err(Error::SizeMismatch {
-            expected: n,
-            found: x.len(),
-        });
-    }
+    check_size(x.len(), n)?;
     if rhs.iter().all(|&entry| entry == 0.0) {
         x.fill(0.0);
         return Ok(KrylovReport {

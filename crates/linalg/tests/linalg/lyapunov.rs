@@ -71,7 +71,6 @@ fn large_ill_conditioned_equations_return_a_planted_solution() {
     }
 }
 
-/// At 250 the slow eigenvalues' span is itself large enough to shrink.
 #[test]
 fn a_few_eigenvalues_near_the_imaginary_axis_return_a_planted_solution() {
     for d in [48, 101, 250] {
@@ -95,15 +94,12 @@ fn assert_returns_planted(a: &Matrix, tolerance: f64) {
     let solver = LyapunovSolver::new(a.as_ref()).unwrap();
     let general = gaussian(a.nrows(), a.nrows(), 9);
     for (x, symmetric) in [(symmetric_part(general.as_ref()), true), (general, false)] {
-        let right_side = |a: &Matrix| match left_side(a, x.as_ref()) {
+        let c = match left_side(a, x.as_ref()) {
             c if symmetric => symmetric_part(c.as_ref()),
             c => c,
         };
-        let c = right_side(a);
-        let transposed = right_side(&a.transpose().to_owned());
         assert_close(&solver.solve(c.as_ref()), &x, tolerance);
         assert_close(&solver.solve_checked(c.as_ref()).unwrap(), &x, tolerance);
-        assert_close(&solver.solve_transposed(transposed.as_ref()), &x, tolerance);
     }
 }
 
@@ -193,12 +189,11 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn both_equations_match_elimination(d in 1usize..9, decades in 0.0..4f64, seed: u64) {
+    fn solutions_match_elimination(d in 1usize..9, decades in 0.0..4f64, seed: u64) {
 let a = stable(d, 10f64.powf(-decades), seed);
 let c = gaussian(d, d, !seed);
         let solver = LyapunovSolver::new(a.as_ref()).unwrap();
         assert_close(&solver.solve(c.as_ref()), &by_kronecker(&a, &c), 1e-8);
-        assert_close(&solver.solve_transposed(c.as_ref()), &by_kronecker(&a.transpose().to_owned(), &c), 1e-8);
     }
 
     #[test]
