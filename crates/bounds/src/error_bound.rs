@@ -53,35 +53,28 @@ impl ErrorBound {
         decay: f64,
     ) -> Result<Self, Error> {
         forcing.check()?;
-        let Premises {
-            chain,
-            mean,
-            growth,
-            reading,
-        } = premises;
+        let Premises { chain, mean, .. } = premises;
+        let reading = premises.reading;
         let a = mean.rate();
         let order = forcing.order;
         let d = mean.dimension as f64;
         check("K of Theorem 4", order, "at least 8", order >= 8.0)?;
+        let valid = (2.0..=order / 4.0).contains(&moment);
         let p = check(
             "the moment p of Theorem 4",
             moment,
             "between 2 and K/4",
-            (2.0..=order / 4.0).contains(&moment),
+            valid,
         )?;
-        check(
-            "c_α of A4",
-            decay,
-            "between 0 and a/16",
-            (0.0..=StepCondition::A4.limit(a)).contains(&decay),
-        )?;
+        let valid = (0.0..=StepCondition::A4.limit(a)).contains(&decay);
+        check("c_α of A4", decay, "between 0 and a/16", valid)?;
 
         let stability = Stability::new(premises, 2.0 * p)?;
         let step_limit = stability
             .step_limit()
             .min(chain.mixing().rate().min(LogNumber::E.recip()).into());
 
-        let entries = d * growth.constant * logarithm_ratio(growth.exponent, order);
+        let entries = matrix_scale(premises, order);
         let noise = d.sqrt() * forcing.constant + 2.0 * entries * forcing.solution_norm;
         let matrix_moment = mean.norm + entries * visit_factor(premises, order);
         let vector_moment =
@@ -89,8 +82,8 @@ impl ErrorBound {
 
         // The noise is bounded by V^(1/K), so Proposition 13 applies at the order K.
         let root = |moment: f64| {
-            let moment = by_reading(*reading, moment, order);
-            representable("D_Ros", root_rosenthal(chain, moment, *reading)?)
+            let moment = by_reading(reading, moment, order);
+            representable("D_Ros", root_rosenthal(chain, moment, reading)?)
                 .map(|value| value.powf(moment.recip()))
         };
         let weights = 2.0 + 4.0 * LogNumber::new(decay + 2.0 * mean.norm) / a + 2.0 / a.sqrt();
@@ -98,13 +91,13 @@ impl ErrorBound {
         let rosenthal_root = root(p)?;
         let leading_at_4p = scale * root(4.0 * p)?;
         let shift = (1.0 + step_limit.as_factor() * decay).sqrt();
-        let sum = |order| root_sum(chain, order, *reading);
+        let sum = |order| root_sum(chain, order, reading);
         Ok(Self {
             forcing,
             moment,
             decay,
             root_sums: [sum(1.0)?, sum(p)?, sum(order)?],
-            rosenthal: root_rosenthal(chain, p, *reading)?,
+            rosenthal: root_rosenthal(chain, p, reading)?,
             rosenthal_root,
             noise,
             matrix_moment,
@@ -155,20 +148,21 @@ impl ErrorBound {
         schedule: &Schedule,
     ) -> Result<(), Error> {
         let limit = self.decay;
-        match condition.smallest_constant(schedule) {
-            Ok(constant) if constant <= limit => Ok(()),
-            Ok(constant) => Err(Error::Schedule(
-                condition,
-                ScheduleFault::TooFast { constant, limit },
-            )),
-            Err(fault) => Err(Error::Schedule(condition, fault)),
-        }
+        let fault = match condition.smallest_constant(schedule) {
+            Ok(constant) if constant <= limit => return Ok(()),
+            Ok(constant) => ScheduleFault::TooFast { constant, limit },
+            Err(fault) => fault,
+        };
+        Err(Error::Schedule(condition, fault))
     }
 }
 
-/// `(βK/e)^β`, the supremum of `W^β/V^(1/K)`.
-pub(crate) fn logarithm_ratio(exponent: f64, order: f64) -> LogNumber {
-    (exponent * order / LogNumber::E).powf(exponent)
+/// `d·C_A·(βK/e)^β`, which bounds `‖Ā‖/V^(1/K)`.
+pub(crate) fn matrix_scale(premises: &Premises, order: f64) -> LogNumber {
+    let beta = premises.growth.exponent;
+    premises.mean.dimension as f64
+        * premises.growth.constant
+        * (beta * order / LogNumber::E).powf(beta)
 }
 
 /// `(1 + b/(1 − λ))^(1/K)`, which bounds `E_z^(1/K)[V(Z_j)]/V(z)^(1/K)`.

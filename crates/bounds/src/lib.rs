@@ -13,7 +13,7 @@ mod stability;
 mod step_limit;
 mod table;
 
-pub use analysis::{Analysis, Assumption, AssumptionName, MAX_DIMENSION, Options};
+pub use analysis::{Analysis, Assumption, AssumptionName, Options};
 pub use error::Error;
 pub use error_bound::ErrorBound;
 pub use premises::{Forcing, MatrixGrowth, Mean, Premises};

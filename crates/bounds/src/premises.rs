@@ -71,13 +71,9 @@ pub struct Forcing {
 
 impl Forcing {
     pub(crate) fn check(&self) -> Result<(), Error> {
-        let valid = self.constant.is_finite();
-        check(
-            "C_b,K",
-            if valid { 0.0 } else { self.constant.value() },
-            "zero or more",
-            valid,
-        )?;
+        if !self.constant.is_finite() {
+            check_not_negative("C_b,K", self.constant.value())?;
+        }
         check_not_negative("‖b‖", self.mean_norm)?;
         check_not_negative("‖θ*‖", self.solution_norm).map(drop)
     }
@@ -109,31 +105,16 @@ impl Premises {
             check(name, value, "positive", value > 0.0)?;
         }
         check_at_least_one("κ_Q", mean.condition_number)?;
-        let MatrixGrowth {
-            constant,
-            exponent,
-            slack,
-        } = growth;
-        let valid = constant.ln().is_finite();
-        check(
-            "C_A",
-            if valid { 1.0 } else { constant.value() },
-            "positive",
-            valid,
-        )?;
-        check(
-            "ε of A1",
-            slack,
-            "between 0 and 1",
-            slack > 0.0 && slack < 1.0,
-        )?;
-        let valid = exponent > 0.0 && exponent < exponent_limit(chain.drift().exponent(), slack);
-        check(
-            "β of A1",
-            exponent,
-            "between 0 and min(2δ − 1, δ/(1 + ε))",
-            valid,
-        )?;
+        if !growth.constant.ln().is_finite() {
+            check("C_A", growth.constant.value(), "positive", false)?;
+        }
+        let slack = growth.slack;
+        let valid = slack > 0.0 && slack < 1.0;
+        check("ε of A1", slack, "between 0 and 1", valid)?;
+        let beta = growth.exponent;
+        let valid = beta > 0.0 && beta < exponent_limit(chain.drift().exponent(), slack);
+        let expected = "between 0 and min(2δ − 1, δ/(1 + ε))";
+        check("β of A1", beta, expected, valid)?;
         Ok(Self {
             chain,
             mean,

@@ -8,7 +8,7 @@ use surestep_sa::conditions::{ScheduleFault, StepCondition, tail_sum};
 
 use crate::drift::gap;
 use crate::error::{Error, check, start_height};
-use crate::error_bound::{logarithm_ratio, visit_factor};
+use crate::error_bound::{matrix_scale, visit_factor};
 use crate::stability::check_steps;
 use crate::{ErrorBound, Premises, StepLimit};
 
@@ -128,34 +128,21 @@ impl RemainderBound {
     /// The right side of (37) at any steps below 1 for which it exists. Outside the conditions of
     /// [`bound`](Self::bound) it proves nothing.
     pub fn right_side(&self, schedule: &Schedule, n: u64, start: f64) -> Result<LogNumber, Error> {
-        let ErrorBound {
-            forcing,
-            moment,
-            decay,
-            stability,
-            ..
-        } = &self.error;
-        let step = check(
-            "the step",
-            schedule.step(n),
-            "below 1",
-            schedule.step(n) < 1.0,
-        )?;
+        let error = &self.error;
+        let step = schedule.step(n);
+        check("the step", step, "below 1", step < 1.0)?;
         let (constants, scale) = if schedule.as_constant().is_some() {
             (self.fixed, step)
         } else {
-            let limit = StepCondition::A5.limit(stability.premises.mean.rate());
+            let limit = StepCondition::A5.limit(error.stability.premises.mean.rate());
             let fails = |fault| Error::Schedule(StepCondition::A5, fault);
             let tail = tail_sum(schedule, n).ok_or(fails(ScheduleFault::NotSquareSummable))?;
-            (
-                self.decreasing.ok_or(fails(ScheduleFault::TooFast {
-                    constant: *decay,
-                    limit,
-                }))?,
-                tail,
-            )
+            let constant = error.decay;
+            let too_fast = ScheduleFault::TooFast { constant, limit };
+            (self.decreasing.ok_or(fails(too_fast))?, tail)
         };
-        let height = start_height(start)?.powf(3.0 / forcing.order + 9.0 / (16.0 * moment));
+        let height =
+            start_height(start)?.powf(3.0 / error.forcing.order + 9.0 / (16.0 * error.moment));
         Ok(height * constants.total() * (LogNumber::new(step) * scale * -step.ln()).sqrt())
     }
 }
@@ -163,16 +150,11 @@ impl RemainderBound {
 /// The proof's constants, then `C_J⁽¹⁾` at `p` and at the moment that Hölder's inequality needs.
 fn by_poisson_equation(error: &ErrorBound, noise_moment: LogNumber) -> (Proof, Pair, Pair) {
     let premises = &error.stability.premises;
-    let Premises {
-        chain,
-        mean,
-        growth,
-        ..
-    } = premises;
+    let Premises { chain, mean, .. } = premises;
     let order = error.forcing.order;
     let a = mean.rate();
     let kappa = mean.kappa();
-    let entries = mean.dimension as f64 * growth.constant * logarithm_ratio(growth.exponent, order);
+    let entries = matrix_scale(premises, order);
     let solution =
         entries * visit_factor(premises, order) * error.root_sums[2] / gap(chain.drift(), order);
     let at = |q: f64| {
@@ -182,14 +164,11 @@ fn by_poisson_equation(error: &ErrorBound, noise_moment: LogNumber) -> (Proof, P
         [fixed, (2.0 * error.decay / 3.0).sqrt() * fixed]
     };
     let inner = at(4.0 * error.moment);
-    (
-        Proof::Poisson {
-            solution,
-            leading_at_4p: inner[0],
-        },
-        at(error.moment),
-        inner,
-    )
+    let proof = Proof::Poisson {
+        solution,
+        leading_at_4p: inner[0],
+    };
+    (proof, at(error.moment), inner)
 }
 
 fn by_coupling(error: &ErrorBound, noise_moment: LogNumber) -> (Proof, Pair, Pair) {
@@ -219,13 +198,10 @@ fn by_coupling(error: &ErrorBound, noise_moment: LogNumber) -> (Proof, Pair, Pai
         2.0 * p.sqrt() * fixed / rate.sqrt(),
         2.0 * p.sqrt() * decreasing / rate,
     ];
-    (
-        Proof::Coupling {
-            weights,
-            burkholder,
-            parts: [first, second, third, fixed, decreasing],
-        },
-        leading,
-        leading,
-    )
+    let proof = Proof::Coupling {
+        weights,
+        burkholder,
+        parts: [first, second, third, fixed, decreasing],
+    };
+    (proof, leading, leading)
 }

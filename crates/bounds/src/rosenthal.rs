@@ -79,13 +79,9 @@ impl PowerSum {
             .max(drift.level);
         let small_set = chain.small_set(level);
         let height = level.powf(height.unwrap_or(drift.raised_power));
-        let value = ergodic_sum(
-            small_set,
-            drift.stationary_moment(),
-            height,
-            raised.stationary_moment(),
-            reading,
-        );
+        let offset = drift.stationary_moment();
+        let stationary = raised.stationary_moment();
+        let value = ergodic_sum(small_set, offset, height, stationary, reading);
         Ok(Self {
             drift,
             level,
@@ -119,12 +115,8 @@ impl PowerRosenthal {
         check_moment(moment)?;
         let function = PowerSum::new(chain, power, reading)?;
         let k = function.drift.raised_power;
-        let raised = PowerSum::with_height(
-            chain,
-            moment * k,
-            by_reading(reading, Some(k), None),
-            reading,
-        )?;
+        let height = by_reading(reading, Some(k), None);
+        let raised = PowerSum::with_height(chain, moment * k, height, reading)?;
         let rate = function.drift.rate;
         let high = raised.drift;
         let stationary = high.stationary_moment() / rate.powf(moment);
@@ -151,13 +143,9 @@ pub fn root_sum(chain: &Ergodicity, order: f64, reading: Reading) -> Result<LogN
         LogNumber::ZERO,
         LogNumber::from_ln(drift.level() / order),
     ));
-    Ok(ergodic_sum(
-        chain.small_set(level),
-        offset,
-        height,
-        drift.stationary_bound(),
-        reading,
-    ))
+    let set = chain.small_set(level);
+    let stationary = drift.stationary_bound();
+    Ok(ergodic_sum(set, offset, height, stationary, reading))
 }
 
 /// `D_Ros,p` of (69), the constant of (59) for functions that grow like `V^(1/p)` (Proposition 13).

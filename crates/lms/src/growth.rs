@@ -5,10 +5,7 @@
 use std::sync::{Arc, OnceLock};
 
 use surestep_linalg::{Matrix, norm};
-use surestep_markov::{
-    CertificateError, DriftFamily, Ergodicity, GaussianAutoregression, KernelError,
-};
-
+use surestep_markov::{DriftFamily, Ergodicity, Error, GaussianAutoregression};
 use surestep_sa::regularity::{Envelope, Growth, Regularity};
 use surestep_sa::source::{Autoregression, SignalModel};
 
@@ -21,11 +18,11 @@ struct Samples {
     count: usize,
     /// Whether the noise on the desired output follows them.
     noisy: bool,
-    kernel: OnceLock<Result<GaussianAutoregression, CertificateError>>,
+    kernel: OnceLock<Result<GaussianAutoregression, Error>>,
 }
 
 impl Samples {
-    fn kernel(&self) -> Result<&GaussianAutoregression, CertificateError> {
+    fn kernel(&self) -> Result<&GaussianAutoregression, Error> {
         let build = || {
             let size = self.count + usize::from(self.noisy);
             let transition = Matrix::from_fn(size, size, |i, j| match i {
@@ -35,13 +32,7 @@ impl Samples {
             let mut noise =
                 Matrix::from_fn(size, size, |i, j| f64::from(i == j && i == self.count));
             noise[(0, 0)] = self.input.variance();
-            GaussianAutoregression::new(transition.as_ref(), noise.as_ref()).map_err(|error| {
-                match error {
-                    KernelError::Parameter(error) => error.into(),
-                    KernelError::Matrix(error) => error.into(),
-                    _ => CertificateError::DegenerateNoise,
-                }
-            })
+            GaussianAutoregression::new(transition.as_ref(), noise.as_ref())
         };
         self.kernel
             .get_or_init(build)
@@ -56,7 +47,7 @@ impl DriftFamily for Samples {
             .map_or(Vec::new(), DriftFamily::default_shares)
     }
 
-    fn ergodicity(&self, shares: &[f64]) -> Result<Ergodicity, CertificateError> {
+    fn ergodicity(&self, shares: &[f64]) -> Result<Ergodicity, Error> {
         self.kernel()?.ergodicity(shares)
     }
 }

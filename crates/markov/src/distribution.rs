@@ -7,7 +7,7 @@ use crate::{ChainError, Rng};
 /// A distribution over finitely many states, sampled in O(1).
 ///
 /// Probabilities are drawn at their rate to within about `2⁻⁶⁴`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Distribution {
     states: Vec<usize>,
     probabilities: Vec<f64>,
@@ -69,12 +69,7 @@ impl Distribution {
     fn from_sorted(states: Vec<usize>, mut probabilities: Vec<f64>) -> Self {
         let total: f64 = probabilities.iter().sum();
         probabilities.iter_mut().for_each(|weight| *weight /= total);
-        let mut slots = Vec::with_capacity(states.len());
-        let outcomes = probabilities
-            .iter()
-            .enumerate()
-            .map(|(i, &p)| (i as u32, p));
-        alias::Builder::default().append(outcomes, &mut slots);
+        let slots = alias::table((0..states.len() as u32).zip(probabilities.iter().copied()));
         Self {
             states,
             probabilities,
@@ -130,11 +125,5 @@ impl Distribution {
     #[inline]
     pub fn sample(&self, rng: &mut Rng) -> usize {
         self.states[alias::sample(&self.slots, rng)]
-    }
-}
-
-impl PartialEq for Distribution {
-    fn eq(&self, other: &Self) -> bool {
-        self.states == other.states && self.probabilities == other.probabilities
     }
 }

@@ -5,7 +5,9 @@ mod alias;
 mod certificate;
 mod distribution;
 mod elimination;
+mod error;
 mod finite;
+mod groups;
 mod kernel;
 mod kernels;
 mod log_number;
@@ -14,22 +16,23 @@ mod parameter;
 
 pub use alias::AliasSlot;
 pub use certificate::{
-    Basis, Certificate, CertificateError, Doeblin, Drift, DriftEstimate, DriftEvidence,
-    DriftFamily, DriftVerdict, Ergodicity, GeometricRate, GrowthConstants, NormBound, Reading,
-    SmallSet, TraceGrowth, WindowWeights,
+    Basis, Certificate, Doeblin, Drift, DriftEstimate, DriftEvidence, DriftFamily, DriftVerdict,
+    Ergodicity, GeometricRate, GrowthConstants, NormBound, Reading, SmallSet, TraceGrowth,
+    WindowWeights,
 };
 pub use distribution::Distribution;
+pub use error::Error;
 pub use finite::{
     ChainError, Edge, FiniteChain, PoissonSolver, Structure, Target, stationary_distribution,
 };
 pub use kernel::{Kernel, Rng, stream};
 pub use kernels::{
-    Contraction, ForwardRecurrence, GaussianAutoregression, IndependentDraws, KernelError,
+    Contraction, ForwardRecurrence, GaussianAutoregression, IndependentDraws,
     NonlinearAutoregression, SublinearWalk, WindowChain,
 };
 pub use log_number::LogNumber;
 pub use mixing::{
-    BerbeeCoupling, CouplingError, FiniteBerbee, GaussianBerbee, MaximalCoupling, MixingTime,
-    couple_maximally, total_variation, v_distance,
+    BerbeeCoupling, FiniteBerbee, GaussianBerbee, MaximalCoupling, MixingTime, couple_maximally,
+    total_variation, v_distance,
 };
 pub use parameter::OutOfRange;

@@ -1,5 +1,7 @@
 //! Range checks of scalar parameters.
 
+use std::ops::RangeInclusive;
+
 /// A parameter lies outside its range, or is NaN.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{name} must lie in {range}, but is {value}")]
@@ -31,6 +33,16 @@ pub(crate) fn within(
         range: format!("{left}{low}, {high}{right}"),
         value,
     })
+}
+
+/// Accepts a `count` in the `range`.
+pub(crate) fn count_within(
+    name: &'static str,
+    count: usize,
+    range: RangeInclusive<usize>,
+) -> Result<usize, OutOfRange> {
+    let (low, high) = range.into_inner();
+    within(name, count as f64, low as f64, high as f64, "[]").map(|_| count)
 }
 
 /// Accepts a finite, positive `value`.

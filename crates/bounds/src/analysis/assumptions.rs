@@ -7,6 +7,7 @@ use surestep_markov::{Basis, Drift, Ergodicity, LogNumber};
 use surestep_sa::conditions::{ScheduleFault, StepCondition};
 use surestep_sa::{Schedule, ScheduleShape, Span};
 
+use self::AssumptionName::{A1, A2, A3, A4, A5, M1, M2, UE1};
 use super::certified::Certified;
 use super::model::Obstacle;
 use crate::{Forcing, MatrixGrowth, Mean};
@@ -49,15 +50,25 @@ pub struct Assumption {
     pub detail: String,
 }
 
-pub(super) fn verdict(
-    name: AssumptionName,
-    holds: impl Into<Option<bool>>,
-    detail: impl ToString,
-) -> Assumption {
-    Assumption {
-        name,
-        holds: holds.into(),
-        detail: detail.to_string(),
+impl AssumptionName {
+    fn verdict(self, holds: Option<bool>, detail: impl ToString) -> Assumption {
+        Assumption {
+            name: self,
+            holds,
+            detail: detail.to_string(),
+        }
+    }
+
+    fn holds(self, constants: impl ToString) -> Assumption {
+        self.verdict(Some(true), constants)
+    }
+
+    pub(super) fn fails(self, reason: impl ToString) -> Assumption {
+        self.verdict(Some(false), reason)
+    }
+
+    pub(super) fn undecided(self, reason: impl ToString) -> Assumption {
+        self.verdict(None, reason)
     }
 }
 
@@ -68,83 +79,56 @@ fn number(value: impl Into<LogNumber>) -> String {
 
 fn describe(drift: &Drift) -> String {
     let [c, delta, level] = [drift.rate(), drift.exponent(), drift.level()].map(number);
-    format!(
-        "c = {c}, b = {}, δ = {delta}, R₀ = {level}",
-        number(drift.bound())
-    )
+    let b = number(drift.bound());
+    format!("c = {c}, b = {b}, δ = {delta}, R₀ = {level}")
 }
 
 pub(super) fn ue1(chain: Result<&Ergodicity, &Obstacle>) -> Assumption {
     let chain = match chain {
         Ok(chain) => chain,
-        Err(obstacle) => return verdict(AssumptionName::UE1, obstacle.verdict(), obstacle),
+        Err(obstacle) => return UE1.verdict(obstacle.verdict(), obstacle),
     };
     let mut detail = describe(chain.drift());
-    detail.extend(chain.parameters().iter().map(|(symbol, value)| {
-        format!(
-            ", {symbol} = {}",
-            if value.fract() == 0.0 {
-                value.to_string()
-            } else {
-                number(*value)
-            }
-        )
-    }));
+    for &(symbol, value) in chain.parameters() {
+        detail += &match value.fract() {
+            0.0 => format!(", {symbol} = {value}"),
+            _ => format!(", {symbol} = {}", number(value)),
+        };
+    }
     detail += match chain.basis() {
         Basis::Proved => "",
         Basis::Assumed => " (on the caller's word)",
         Basis::Printed => " (by the printed Lemma 37, which is no proof)",
     };
-    verdict(AssumptionName::UE1, true, detail)
+    UE1.holds(detail)
 }
 
 pub(super) fn a1(growth: &MatrixGrowth) -> Assumption {
     let constant = number(growth.constant);
     let beta = number(growth.exponent);
     let slack = number(growth.slack);
-    verdict(
-        AssumptionName::A1,
-        true,
-        format!("C_A = {constant}, β = {beta}, ε = {slack}"),
-    )
+    A1.holds(format!("C_A = {constant}, β = {beta}, ε = {slack}"))
 }
 
 pub(super) fn a1_fails(certified: &Certified) -> Assumption {
     let [needed, limit] = [certified.least_exponent(), certified.exponent_limit()].map(number);
-    verdict(
-        AssumptionName::A1,
-        false,
-        format!("Ā grows like W^β with β = {needed}, but β must be below {limit}"),
-    )
+    A1.fails(format!(
+        "Ā grows like W^β with β = {needed}, but β must be below {limit}"
+    ))
 }
 
 pub(super) fn a2(mean: &Mean) -> Assumption {
     let a = number(mean.rate());
     let kappa = number(mean.condition_number);
-    verdict(
-        AssumptionName::A2,
-        true,
-        format!("−A is Hurwitz: a = {a}, κ_Q = {kappa}"),
-    )
+    A2.holds(format!("−A is Hurwitz: a = {a}, κ_Q = {kappa}"))
 }
 
 pub(super) fn a3(forcing: &Forcing) -> Assumption {
     if !forcing.constant.is_finite() {
-        return verdict(
-            AssumptionName::A3,
-            false,
-            "b̄ is unbounded on a level set of V",
-        );
+        return A3.fails("b̄ is unbounded on a level set of V");
     }
-    verdict(
-        AssumptionName::A3,
-        true,
-        format!(
-            "C_b,K = {} at K = {}",
-            number(forcing.constant),
-            forcing.order
-        ),
-    )
+    let constant = number(forcing.constant);
+    A3.holds(format!("C_b,K = {constant} at K = {}", forcing.order))
 }
 
 pub(super) fn steps(
@@ -153,32 +137,25 @@ pub(super) fn steps(
     rate: Option<f64>,
 ) -> Assumption {
     let name = if condition == StepCondition::A4 {
-        AssumptionName::A4
+        A4
     } else {
-        AssumptionName::A5
+        A5
     };
     let Some(rate) = rate else {
-        return verdict(name, None, "needs the rate a of A2");
+        return name.undecided("needs the rate a of A2");
     };
     let limit = number(condition.limit(rate));
     let Some(schedule) = schedule else {
-        return verdict(
-            name,
-            None,
-            format!("no schedule was given; c_α may be up to {limit}"),
-        );
+        return name.undecided(format!("no schedule was given; c_α may be up to {limit}"));
     };
     match condition.check(schedule, rate) {
-        Ok(constant) => verdict(
-            name,
-            true,
-            format!("c_α = {}, within the limit of {limit}", number(constant)),
-        ),
-        Err(ScheduleFault::NotSquareSummable) if schedule.as_constant().is_some() => verdict(
-            name,
-            false,
-            "the step is constant, which Theorem 5 covers without A5",
-        ),
+        Ok(constant) => name.holds(format!(
+            "c_α = {}, within the limit of {limit}",
+            number(constant)
+        )),
+        Err(ScheduleFault::NotSquareSummable) if schedule.as_constant().is_some() => {
+            name.fails("the step is constant, which Theorem 5 covers without A5")
+        }
         Err(fault) => match condition
             .nearest(schedule, rate)
             .as_ref()
@@ -192,32 +169,26 @@ pub(super) fn steps(
                 // A larger scale has a smaller c_α, so the digits shown are rounded up.
                 let scale = scale * 1.0005;
                 let nearest = format!("scale = {scale:.3e}, offset = {offset}, power = {power}");
-                verdict(
-                    name,
-                    false,
-                    format!("{fault}; {nearest} has the same first step and passes"),
-                )
+                name.fails(format!(
+                    "{fault}; {nearest} has the same first step and passes"
+                ))
             }
-            _ => verdict(name, false, fault),
+            _ => name.fails(fault),
         },
     }
 }
 
 pub(super) fn m1(base: Result<Ergodicity, Obstacle>, is_decided: bool) -> Assumption {
     match base {
-        Err(obstacle) => verdict(AssumptionName::M1, obstacle.verdict(), obstacle),
+        Err(obstacle) => M1.verdict(obstacle.verdict(), obstacle),
         Ok(base) => match base.one_step_small_set(LogNumber::ONE) {
-            Ok(_) => verdict(
-                AssumptionName::M1,
-                true,
+            Ok(_) => M1.holds(
                 format!("the chain of states has {}", describe(base.drift())),
             ),
-            Err(_) if is_decided && base.is_proved() => verdict(
-                AssumptionName::M1,
-                false,
+            Err(_) if is_decided && base.is_proved() => M1.fails(
                 "the level sets are not small in one step; the corrected Lemma 37 does not need that",
             ),
-            Err(error) => verdict(AssumptionName::M1, None, error),
+            Err(error) => M1.undecided( error),
         },
     }
 }
@@ -226,13 +197,9 @@ pub(super) fn m2(span: &Span) -> Assumption {
     let rank = span.recurrent();
     let dimension = span.ambient();
     if rank == dimension {
-        return verdict(AssumptionName::M2, true, "π₀(ψψᵀ) is positive definite");
+        return M2.holds("π₀(ψψᵀ) is positive definite");
     }
-    verdict(
-        AssumptionName::M2,
-        false,
-        format!(
-            "π₀(ψψᵀ) has rank {rank} of {dimension}; M2 holds on its range, which is used instead"
-        ),
-    )
+    M2.fails(format!(
+        "π₀(ψψᵀ) has rank {rank} of {dimension}; M2 holds on its range, which is used instead"
+    ))
 }

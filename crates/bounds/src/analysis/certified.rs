@@ -1,7 +1,7 @@
 //! One certificate of a family, and the constants of A1 and A3 in its `W`.
 
 use surestep_markov::{
-    CertificateError, Ergodicity, GrowthConstants, LogNumber, Reading, TraceGrowth, WindowWeights,
+    Ergodicity, GrowthConstants, LogNumber, Reading, TraceGrowth, WindowWeights,
 };
 use surestep_sa::regularity::{Envelope, Growth, Regularity};
 
@@ -46,17 +46,17 @@ impl Power {
 }
 
 enum Coefficients {
-    Entries {
-        matrix: Power,
-        vector: Power,
-    },
-    Trace {
-        weights: WindowWeights,
-        features: Power,
-        reward: Power,
-        discount: f64,
-        decay: f64,
-    },
+    Entries { matrix: Power, vector: Power },
+    Trace(Trace),
+}
+
+/// TD with a truncated trace, on the window chain.
+struct Trace {
+    weights: WindowWeights,
+    features: Power,
+    reward: Power,
+    discount: f64,
+    lambda: f64,
 }
 
 pub(super) struct Certified {
@@ -70,37 +70,34 @@ impl Certified {
     pub fn new(driver: &Regularity, shares: &[f64], reading: Reading) -> Result<Self, Obstacle> {
         let base = driver.chain().ergodicity(shares)?;
         let power = |envelope| Power::new(envelope, &base);
-        let (coefficients, chain) = match *driver.growth() {
-            Growth::Entries { matrix, vector } => (
-                Coefficients::Entries {
-                    matrix: power(matrix)?,
-                    vector: power(vector)?,
-                },
-                base,
-            ),
+        let coefficients = match *driver.growth() {
+            Growth::Entries { matrix, vector } => Coefficients::Entries {
+                matrix: power(matrix)?,
+                vector: power(vector)?,
+            },
             Growth::TemporalDifference {
                 features,
                 reward,
                 discount,
                 trace,
-            } => {
-                let length = trace.length().ok_or(Obstacle::FullTrace)?;
-                let weights =
-                    WindowWeights::new(base.drift(), length).map_err(CertificateError::from)?;
-                let features = power(features)?;
-                let reward = power(reward)?;
-                let decay = trace.decay();
-                (
-                    Coefficients::Trace {
-                        weights,
-                        features,
-                        reward,
-                        discount,
-                        decay,
-                    },
-                    base.window(length, reading)?,
-                )
-            }
+            } => Coefficients::Trace(Trace {
+                weights: WindowWeights::new(
+                    base.drift(),
+                    trace.length().ok_or(Obstacle::FullTrace)?,
+                )?,
+                features: power(features)?,
+                reward: power(reward)?,
+                discount,
+                lambda: if trace.is_none() {
+                    0.0
+                } else {
+                    trace.decay() / discount
+                },
+            }),
+        };
+        let chain = match &coefficients {
+            Coefficients::Entries { .. } => base,
+            Coefficients::Trace(trace) => base.window(trace.weights.length(), reading)?,
         };
         Ok(Self {
             chain,
@@ -110,8 +107,8 @@ impl Certified {
     }
 
     pub fn window(&self) -> Option<WindowWeights> {
-        match self.coefficients {
-            Coefficients::Trace { weights, .. } => Some(weights),
+        match &self.coefficients {
+            Coefficients::Trace(trace) => Some(trace.weights),
             Coefficients::Entries { .. } => None,
         }
     }
@@ -123,9 +120,9 @@ impl Certified {
 
     /// The least exponent of `W` that bounds `Ā`.
     pub fn least_exponent(&self) -> f64 {
-        match self.coefficients {
+        match &self.coefficients {
             Coefficients::Entries { matrix, .. } => matrix.exponent,
-            Coefficients::Trace { features, .. } => 2.0 * features.exponent / self.feature_ratio(),
+            Coefficients::Trace(trace) => 2.0 * trace.features.exponent / self.feature_ratio(),
         }
     }
 
@@ -149,31 +146,23 @@ impl Certified {
 
     /// `C_A` and `C_b,K`, for an exponent that is at least the least.
     pub fn constants(&self, exponent: f64, order: f64) -> Result<GrowthConstants, Obstacle> {
-        match self.coefficients {
+        match &self.coefficients {
             Coefficients::Entries { matrix, vector } => Ok(GrowthConstants {
                 exponent,
                 matrix_bound: matrix.scale,
                 vector_bound: vector.damped(order.recip(), 1.0),
             }),
-            Coefficients::Trace {
-                weights,
-                features,
-                reward,
-                discount,
-                decay,
-            } => {
-                let (weight, degree) = weights.reward_weight(order, self.reading);
+            Coefficients::Trace(trace) => {
+                let (weight, degree) = trace.weights.reward_weight(order, self.reading);
                 let growth = TraceGrowth {
-                    feature_bound: features.scale,
+                    feature_bound: trace.features.scale,
                     feature_exponent: exponent * self.feature_ratio(),
-                    reward_bound: reward.damped(weight, degree),
-                    discount,
-                    lambda: if decay > 0.0 { decay / discount } else { 0.0 },
+                    reward_bound: trace.reward.damped(weight, degree),
+                    discount: trace.discount,
+                    lambda: trace.lambda,
                     order,
                 };
-                Ok(weights
-                    .growth(&growth, self.reading)
-                    .map_err(CertificateError::from)?)
+                Ok(trace.weights.growth(&growth, self.reading)?)
             }
         }
     }

@@ -26,14 +26,10 @@ pub(super) fn of_dense(
         let mut vector = source.vectors()[state].clone();
         Row::Dense(&apply(matrix, frozen)).add_to(-1.0, &mut vector);
         let projected = span.project_matrix(matrix);
-        for j in 0..size {
-            largest.matrix = largest.matrix.max(largest_entry(Row::Dense(
-                &projected.col_as_slice(j)[..size],
-            )));
-        }
-        largest.vector = largest
-            .vector
-            .max(largest_entry(Row::Dense(&span.project(&vector)[..size])));
+        let entries = (0..size).flat_map(|j| &projected.col_as_slice(j)[..size]);
+        largest.matrix = entries.fold(largest.matrix, |largest, entry| largest.max(entry.abs()));
+        let vector = &span.project(&vector)[..size];
+        largest.vector = largest.vector.max(largest_entry(Row::Dense(vector)));
     }
     largest
 }

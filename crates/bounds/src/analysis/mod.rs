@@ -16,7 +16,7 @@ use surestep_sa::conditions::StepCondition::{A4, A5};
 pub use assumptions::{Assumption, AssumptionName};
 pub use options::Options;
 
-use self::assumptions::verdict;
+use self::AssumptionName::{A1, A2, A3, M1, M2};
 use self::certified::Certified;
 use self::model::{Model, Obstacle};
 use self::search::Shares;
@@ -24,7 +24,7 @@ use crate::error::{Error, check_at_least_one};
 use crate::{ErrorBound, Forcing, Mean, Premises, RemainderBound, Stability, Table};
 
 /// The largest span for which (7) is solved. Above it A2 is left unchecked.
-pub const MAX_DIMENSION: usize = 2048;
+const MAX_DIMENSION: usize = 2048;
 
 /// The optimiser tries this many values of `K`, each twice the last.
 const ORDERS_TRIED: i32 = 5;
@@ -70,16 +70,13 @@ impl Analysis {
         let found = mean.as_ref().ok();
         let certified = model.driver.and_then(|driver| {
             let shares = Shares::choose(&driver, found, options);
-            Ok((
-                Certified::new(&driver, &shares.chain, options.reading)?,
-                shares,
-            ))
+            let certified = Certified::new(&driver, &shares.chain, options.reading)?;
+            Ok((certified, shares))
         });
         let ue1 = assumptions::ue1(certified.as_ref().map(|(certified, _)| &certified.chain));
         let [a1, a3] = match &certified {
             Ok((certified, shares)) => analysis.derive(lsa, certified, shares, found, options),
-            Err(_) => [AssumptionName::A1, AssumptionName::A3]
-                .map(|name| verdict(name, None, "needs the function V of UE1")),
+            Err(_) => [A1, A3].map(|name| name.undecided("needs the function V of UE1")),
         };
         let schedule = options.schedule.as_ref();
         let rate = found.map(Mean::rate);
@@ -95,8 +92,7 @@ impl Analysis {
                 assumptions::m2(lsa.span()),
             ]
         } else {
-            [AssumptionName::M1, AssumptionName::M2]
-                .map(|name| verdict(name, None, "applies only to TD learning"))
+            [M1, M2].map(|name| name.undecided("applies only to TD learning"))
         };
         analysis.assumptions = vec![ue1, a1, a2, a3, a4, a5, m1, m2];
         Ok(analysis)
@@ -115,15 +111,10 @@ impl Analysis {
         self.window = certified.window();
         let least = certified.least_exponent();
         let growth = if least < certified.exponent_limit() {
-            let growth = certified.matrix_growth(shares.slack, shares.exponent);
-            match growth {
+            match certified.matrix_growth(shares.slack, shares.exponent) {
                 Ok(growth) if growth.constant.is_finite() => Ok(growth),
-                Ok(_) => Err(verdict(
-                    AssumptionName::A1,
-                    false,
-                    "Ā is unbounded on a level set of V",
-                )),
-                Err(obstacle) => Err(verdict(AssumptionName::A1, None, obstacle)),
+                Ok(_) => Err(A1.fails("Ā is unbounded on a level set of V")),
+                Err(obstacle) => Err(A1.undecided(obstacle)),
             }
         } else {
             Err(assumptions::a1_fails(certified))
@@ -140,7 +131,7 @@ impl Analysis {
         let a3 = match (&self.error, forcings) {
             (Some(error), _) => assumptions::a3(&error.forcing),
             (None, Ok(forcings)) => assumptions::a3(&forcings[0]),
-            (None, Err(obstacle)) => verdict(AssumptionName::A3, None, obstacle),
+            (None, Err(obstacle)) => A3.undecided(obstacle),
         };
         let a1 = growth.map_or_else(|failure| failure, |growth| assumptions::a1(&growth));
         [a1, a3]
@@ -166,14 +157,13 @@ impl Analysis {
             return Ok(());
         };
         let size = |bound: &ErrorBound| bound.leading + bound.remainder;
-        let better = |best, next| {
+        let mut best = first;
+        for next in candidates.flatten() {
             if size(&next) < size(&best) {
-                next
-            } else {
-                best
+                best = next;
             }
-        };
-        let error = self.error.insert(candidates.flatten().fold(first, better));
+        }
+        let error = self.error.insert(best);
         self.remainder = Some(RemainderBound::new(error)?);
         Ok(())
     }
@@ -198,12 +188,12 @@ impl Analysis {
         } else if let Some(chain) = &self.chain {
             table.add_chain(chain);
         }
-        self.error
-            .iter()
-            .for_each(|error| table.add_error_bound(error));
-        self.remainder
-            .iter()
-            .for_each(|remainder| table.add_remainder_bound(remainder));
+        if let Some(error) = &self.error {
+            table.add_error_bound(error);
+        }
+        if let Some(remainder) = &self.remainder {
+            table.add_remainder_bound(remainder);
+        }
         table
     }
 }
@@ -212,42 +202,30 @@ impl Analysis {
 fn solve_mean(lsa: &Lsa) -> Result<Mean, Assumption> {
     let dimension = lsa.span().recurrent();
     if dimension > MAX_DIMENSION {
-        return Err(verdict(
-            AssumptionName::A2,
-            None,
-            format!("the dimension {dimension} is past the limit of {MAX_DIMENSION}"),
-        ));
+        return Err(A2.undecided(format!(
+            "the dimension {dimension} is past the limit of {MAX_DIMENSION}"
+        )));
     }
-    let matrix = lsa
-        .span_mean()
-        .map_err(|error| verdict(AssumptionName::A2, None, error))?;
+    let matrix = lsa.span_mean().map_err(|error| A2.undecided(error))?;
     let rounding = dimension as f64 * f64::EPSILON * frobenius_norm(matrix);
     Mean::new(matrix).map_err(|error| match error {
         Error::Linalg(NotPositiveStable(least))
             if least < -rounding || lsa.theta_star().is_err() =>
         {
-            verdict(
-                AssumptionName::A2,
-                false,
-                format!("an eigenvalue of A has the real part {least:.2e}"),
-            )
+            A2.fails(format!("an eigenvalue of A has the real part {least:.2e}"))
         }
-        Error::Linalg(NotPositiveStable(_)) => verdict(
-            AssumptionName::A2,
-            None,
-            "an eigenvalue of A is within rounding of the imaginary axis",
-        ),
-        error => verdict(AssumptionName::A2, None, error),
+        Error::Linalg(NotPositiveStable(_)) => {
+            A2.undecided("an eigenvalue of A is within rounding of the imaginary axis")
+        }
+        error => A2.undecided(error),
     })
 }
 
 /// `‖b‖` and `‖θ*‖` on the recurrent span.
 fn solution_norms(lsa: &Lsa) -> Option<(f64, f64)> {
     let solution = &lsa.span().project(lsa.theta_star().ok()?)[..lsa.span().recurrent()];
-    Some((
-        norm(&apply(lsa.span_mean().ok()?, solution)),
-        norm(solution),
-    ))
+    let vector = apply(lsa.span_mean().ok()?, solution);
+    Some((norm(&vector), norm(solution)))
 }
 
 /// A3 at each `K` to be tried, from the least that Theorem 5 allows.

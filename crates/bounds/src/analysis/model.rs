@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use surestep_markov::{CertificateError, ChainError, Distribution, Doeblin, DriftFamily};
+use surestep_markov::{ChainError, Distribution, Doeblin, DriftFamily, OutOfRange};
 use surestep_sa::regularity::{Envelope, Growth, Regularity};
 use surestep_sa::{Lsa, Source};
 
@@ -12,7 +12,9 @@ use super::finite;
 #[derive(Clone, Debug, thiserror::Error)]
 pub(super) enum Obstacle {
     #[error(transparent)]
-    Certificate(#[from] CertificateError),
+    Certificate(#[from] surestep_markov::Error),
+    #[error(transparent)]
+    Parameter(#[from] OutOfRange),
     #[error("no certificate is known for this source of data")]
     UnknownSource,
     #[error(
@@ -33,7 +35,7 @@ pub(super) enum Obstacle {
 impl Obstacle {
     /// `Some(false)` if UE1 is false, and `None` if it merely could not be shown.
     pub fn verdict(&self) -> Option<bool> {
-        use CertificateError::{BoundedDescent, Chain, HeavyTail, Periodic};
+        use surestep_markov::Error::{BoundedDescent, Chain, HeavyTail, Periodic};
         let refuted = matches!(
             self,
             Self::Certificate(
@@ -66,10 +68,8 @@ impl Model {
             return Self::unbounded(Err(Obstacle::Rule));
         }
         if let Some(regularity) = lsa.regularity() {
-            return Self::unbounded(Ok(Regularity::new(
-                regularity.chain().clone(),
-                on_span(*regularity.growth(), lsa),
-            )));
+            let growth = on_span(*regularity.growth(), lsa);
+            return Self::unbounded(Ok(Regularity::new(regularity.chain().clone(), growth)));
         }
         let Some(chain) = lsa.source().finite_chain() else {
             return Self::unbounded(Err(Obstacle::UnknownSource));
@@ -116,10 +116,8 @@ impl Model {
             }
             let [matrix, vector] =
                 [largest.matrix, largest.vector].map(|scale| Envelope { scale, power: 0.0 });
-            Ok(Regularity::new(
-                Arc::new(base.window(length)),
-                Growth::Entries { matrix, vector },
-            ))
+            let growth = Growth::Entries { matrix, vector };
+            Ok(Regularity::new(Arc::new(base.window(length)), growth))
         });
         let base = base.map(|base| Arc::new(base) as Arc<dyn DriftFamily>);
         Self {
@@ -155,12 +153,8 @@ fn on_span(growth: Growth, lsa: &Lsa) -> Growth {
         return growth;
     };
     // The part of θ that never moves adds Ā·frozen to b̄.
-    let frozen: f64 = lsa
-        .span()
-        .outside(lsa.theta0())
-        .iter()
-        .map(|entry| entry.abs())
-        .sum();
+    let frozen = lsa.span().outside(lsa.theta0());
+    let frozen: f64 = frozen.iter().map(|entry| entry.abs()).sum();
     if frozen > 0.0 && vector.scale >= 0.0 {
         vector.scale += frozen * matrix.scale;
         vector.power = vector.power.max(matrix.power);

@@ -123,16 +123,13 @@ impl Table {
         meaning: &'static str,
         value: impl Into<Value>,
     ) {
-        let name = name.to_owned();
-        let symbol = symbol.to_owned();
-        let value = value.into();
         self.rows.push(Constant {
-            name,
+            name: name.to_owned(),
             group: self.group,
-            symbol,
+            symbol: symbol.to_owned(),
             equation,
             meaning,
-            value,
+            value: value.into(),
         });
     }
 }

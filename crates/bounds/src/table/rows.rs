@@ -38,13 +38,8 @@ impl Table {
 
     /// Adds the constants of UE1, A1 and A2.
     pub fn add_premises(&mut self, premises: &Premises) {
-        let Premises {
-            chain,
-            mean,
-            growth,
-            ..
-        } = premises;
-        self.add_chain(chain);
+        let Premises { mean, growth, .. } = premises;
+        self.add_chain(&premises.chain);
         self.start("The matrices (A1, A2)");
         rows! { self:
             "C_A", "C_A", "A1", "bound on the entries of Ā/W^β" => growth.constant;
@@ -91,13 +86,9 @@ impl Table {
         }
         self.add_power_sum(&stability.rosenthal.function, "beta", "β");
         self.add_power_sum(&stability.rosenthal.raised, "pk", "pk");
-        self.push(
-            "C_Ros",
-            "C_Ros,4p̃",
-            "(67)",
-            "constant of the inequality",
-            stability.rosenthal.constant,
-        );
+        rows! { self:
+            "C_Ros", "C_Ros,4p̃", "(67)", "constant of the inequality" => stability.rosenthal.constant;
+        }
         self.start("Theorem 2: stability of the product");
         let terms = stability.terms;
         rows! { self:
@@ -147,13 +138,9 @@ impl Table {
     /// Adds the constants of Theorem 5.
     pub fn add_remainder_bound(&mut self, bound: &RemainderBound) {
         self.start("Theorem 5: the remainder");
-        self.push(
-            "Cbar_eps",
-            "C̄_ε",
-            "(101)",
-            "moments of the noise",
-            bound.noise_moment,
-        );
+        rows! { self:
+            "Cbar_eps", "C̄_ε", "(101)", "moments of the noise" => bound.noise_moment;
+        }
         match bound.proof {
             Proof::Poisson {
                 solution,

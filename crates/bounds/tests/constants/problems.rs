@@ -9,8 +9,8 @@ use serde_json::from_value;
 use surestep_bounds::{Analysis, AssumptionName, Error, Options, Reading, Value};
 use surestep_linalg::{Matrix, combine, from_rows, product, symmetric_eigenvalues, symmetric_part};
 use surestep_markov::{
-    CertificateError, Distribution, DriftFamily, Edge, Ergodicity, FiniteChain,
-    GaussianAutoregression, SublinearWalk, Target, stream,
+    Distribution, DriftFamily, Edge, Ergodicity, FiniteChain, GaussianAutoregression,
+    SublinearWalk, Target, stream,
 };
 use surestep_sa::regularity::{Envelope, Growth, Regularity};
 use surestep_sa::source::{DenseChain, RankOneChain, RankOneEdge, StartedChain};
@@ -384,7 +384,7 @@ fn m1_fails_only_where_it_is_false() {
         fn default_shares(&self) -> Vec<f64> {
             Vec::new()
         }
-        fn ergodicity(&self, _: &[f64]) -> Result<Ergodicity, CertificateError> {
+        fn ergodicity(&self, _: &[f64]) -> Result<Ergodicity, surestep_markov::Error> {
             Ok(self.0.clone())
         }
     }

@@ -3,11 +3,10 @@
 use surestep_simd::vectorised;
 
 use super::unpack_shares;
-use crate::finite::{Power, Visited};
+use crate::finite::Power;
 use crate::parameter::within;
 use crate::{
-    CertificateError, Distribution, Drift, DriftFamily, Ergodicity, FiniteChain, LogNumber,
-    SmallSet, Target,
+    Distribution, Drift, DriftFamily, Ergodicity, Error, FiniteChain, LogNumber, SmallSet,
 };
 
 /// The most work for one chain, in multiplications.
@@ -36,10 +35,10 @@ impl Doeblin {
     ///
     /// # Errors
     /// The chain is periodic, has several closed classes within reach, or mixes too slowly.
-    pub fn new(chain: &FiniteChain, start: &Distribution) -> Result<Self, CertificateError> {
-        let Visited { chain, period } = chain.visited(start)?;
+    pub fn new(chain: &FiniteChain, start: &Distribution) -> Result<Self, Error> {
+        let (chain, period) = chain.visited(start)?;
         if period > 1 {
-            return Err(CertificateError::Periodic(period));
+            return Err(Error::Periodic(period));
         }
         let states = chain.states();
         let whole = chain.states() <= Self::EXACT_STATES;
@@ -103,7 +102,7 @@ impl Doeblin {
             }
         }
         if found.small_sets.is_empty() {
-            return Err(CertificateError::TooSlow { steps: power.steps });
+            return Err(Error::TooSlow { steps: power.steps });
         }
         Ok(found)
     }
@@ -144,19 +143,11 @@ impl Doeblin {
     ///
     /// # Errors
     /// `c` is not in `(0, 1)`, or there is no such entry.
-    pub fn certificate(&self, rate: f64, index: usize) -> Result<Ergodicity, CertificateError> {
-        within(
-            "the index of the small set",
-            index as f64,
-            0.0,
-            self.small_sets.len() as f64,
-            "[)",
-        )?;
-        self.with_drift(
-            Drift::constant(rate)?,
-            self.small_sets[index],
-            LogNumber::ONE,
-        )
+    pub fn certificate(&self, rate: f64, index: usize) -> Result<Ergodicity, Error> {
+        let count = self.small_sets.len() as f64;
+        within("the index of the small set", index as f64, 0.0, count, "[)")?;
+        let drift = Drift::constant(rate)?;
+        self.with_drift(drift, self.small_sets[index], LogNumber::ONE)
     }
 
     pub(super) fn with_drift(
@@ -164,7 +155,7 @@ impl Doeblin {
         drift: Drift,
         space: SmallSet,
         spread: LogNumber,
-    ) -> Result<Ergodicity, CertificateError> {
+    ) -> Result<Ergodicity, Error> {
         let mut ergodicity = Ergodicity::by_doeblin(drift, space, self.one_step, spread)?;
         ergodicity
             .parameters
@@ -181,7 +172,7 @@ impl DriftFamily for Doeblin {
         ]
     }
 
-    fn ergodicity(&self, shares: &[f64]) -> Result<Ergodicity, CertificateError> {
+    fn ergodicity(&self, shares: &[f64]) -> Result<Ergodicity, Error> {
         let [rate, entry] = unpack_shares(shares)?;
         self.certificate(rate, (entry * self.small_sets.len() as f64) as usize)
     }
@@ -206,30 +197,21 @@ fn common_mass(power: &Power) -> f64 {
 
 /// The probability with which every state takes the same restart, for those that state 0 takes.
 fn common_restarts(chain: &FiniteChain) -> f64 {
-    let edges = |state| {
-        chain
-            .edges_from(state)
-            .iter()
-            .map(|&edge| chain.edges()[edge as usize])
-    };
-    let mass = |state, to| {
-        edges(state)
-            .filter(|edge| edge.to == to)
-            .map(|edge| edge.probability)
-            .sum::<f64>()
+    let mass = |state, to| -> f64 {
+        let taken = chain.successors(state).filter(|next| next.0 == to);
+        taken.map(|(_, probability)| probability).sum()
     };
     let common = |to| {
         (0..chain.states())
             .map(|state| mass(state, to))
             .fold(1.0, f64::min)
     };
-    let restarts = edges(0)
-        .map(|edge| edge.to)
-        .filter(|to| matches!(to, Target::Restart(_)));
+    let targets = chain.successors(0).map(|(node, _)| node);
+    let restarts = targets.filter(|&node| node >= chain.states());
     restarts.take(FEW_COLUMNS).map(common).fold(0.0, f64::max)
 }
 
-fn likeliest(chain: &FiniteChain) -> Result<Vec<usize>, CertificateError> {
+fn likeliest(chain: &FiniteChain) -> Result<Vec<usize>, Error> {
     let law = chain.stationary(&Distribution::point(0))?;
     let mut states: Vec<usize> = (0..chain.states()).collect();
     states.select_nth_unstable_by(FEW_COLUMNS, |&x, &y| law[y].total_cmp(&law[x]));

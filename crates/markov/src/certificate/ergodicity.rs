@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use crate::{CertificateError, Drift, GeometricRate, LogNumber, OutOfRange, SmallSet};
+use crate::{Drift, Error, GeometricRate, LogNumber, SmallSet};
 
 /// A minorisation of a level set `C` in one step, as M1 asks.
 #[derive(Clone, Copy)]
@@ -77,7 +77,7 @@ impl Ergodicity {
         basis: Basis,
         drift: Drift,
         small_sets: impl Fn(LogNumber) -> SmallSet + Send + Sync + 'static,
-    ) -> Result<Self, OutOfRange> {
+    ) -> Result<Self, Error> {
         let mixing = GeometricRate::harris(&drift, &small_sets)?;
         Ok(Self {
             basis,
@@ -91,20 +91,17 @@ impl Ergodicity {
         space: SmallSet,
         one_step: f64,
         spread: LogNumber,
-    ) -> Result<Self, OutOfRange> {
+    ) -> Result<Self, Error> {
         let mixing = GeometricRate::doeblin(space, spread)?;
         let minorisation = LogNumber::new(one_step);
         // With a varying V, only the highest level is sure to hold all of ν.
         let in_one_step = move |level: LogNumber| {
             let holds_all =
                 spread == LogNumber::ONE || level.value() >= spread.ln() + drift.level();
+            let returning = minorisation * f64::from(holds_all);
             OneStep {
                 minorisation,
-                returning: if holds_all {
-                    minorisation
-                } else {
-                    LogNumber::ZERO
-                },
+                returning,
             }
         };
         Ok(Self {
@@ -142,13 +139,10 @@ impl Ergodicity {
     /// The minorisation of `{W ≤ R}` in one step. M1 is UE1 with such a one for every level.
     ///
     /// # Errors
-    /// [`CertificateError::NotSmallInOneStep`], at every level or at none.
+    /// [`Error::NotSmallInOneStep`], at every level or at none.
     #[doc(alias = "M1")]
-    pub fn one_step_small_set(&self, level: LogNumber) -> Result<SmallSet, CertificateError> {
-        let one_step = self
-            .one_step
-            .as_ref()
-            .ok_or(CertificateError::NotSmallInOneStep)?;
+    pub fn one_step_small_set(&self, level: LogNumber) -> Result<SmallSet, Error> {
+        let one_step = self.one_step.as_ref().ok_or(Error::NotSmallInOneStep)?;
         let OneStep { minorisation, .. } = one_step(level.max(LogNumber::ONE));
         Ok(SmallSet {
             steps: LogNumber::ONE,

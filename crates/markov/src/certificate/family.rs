@@ -2,8 +2,8 @@
 
 use std::fmt::Debug;
 
-use crate::parameter::within;
-use crate::{CertificateError, Ergodicity, OutOfRange};
+use crate::parameter::{count_within, within};
+use crate::{Ergodicity, Error, OutOfRange};
 
 /// The certificates of one chain, as a function of their free parameters, for a search to vary.
 ///
@@ -17,25 +17,19 @@ pub trait DriftFamily: Debug + Send + Sync {
     ///
     /// # Errors
     /// A share is out of range, or UE1 fails, and the error says why.
-    fn ergodicity(&self, shares: &[f64]) -> Result<Ergodicity, CertificateError>;
+    fn ergodicity(&self, shares: &[f64]) -> Result<Ergodicity, Error>;
 
     /// The certificate with the default shares.
     ///
     /// # Errors
     /// UE1 fails, and the error says why.
-    fn default_ergodicity(&self) -> Result<Ergodicity, CertificateError> {
+    fn default_ergodicity(&self) -> Result<Ergodicity, Error> {
         self.ergodicity(&self.default_shares())
     }
 }
 
 pub(crate) fn unpack_shares<const N: usize>(shares: &[f64]) -> Result<[f64; N], OutOfRange> {
-    within(
-        "the number of free parameters",
-        shares.len() as f64,
-        N as f64,
-        N as f64,
-        "[]",
-    )?;
+    count_within("the number of free parameters", shares.len(), N..=N)?;
     for &share in shares {
         within("the share of a free parameter", share, 0.0, 1.0, "()")?;
     }

@@ -3,7 +3,6 @@
 mod doeblin;
 mod drift;
 mod ergodicity;
-mod error;
 mod family;
 mod own_function;
 mod rate;
@@ -14,7 +13,6 @@ mod window;
 pub use doeblin::Doeblin;
 pub use drift::Drift;
 pub use ergodicity::{Basis, Certificate, Ergodicity, NormBound};
-pub use error::CertificateError;
 pub use family::DriftFamily;
 pub use rate::GeometricRate;
 pub use sampled::{DriftEstimate, DriftEvidence, DriftVerdict};

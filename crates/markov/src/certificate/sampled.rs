@@ -2,12 +2,12 @@
 
 use rayon::prelude::*;
 use statrs::distribution::{ContinuousCDF, Normal};
-use surestep_simd::{Lanes, Real, vectorised};
+use surestep_linalg::dot;
+use surestep_simd::{Lanes, Real};
 
 use crate::parameter::{at_least, within};
 use crate::{
-    Basis, CertificateError, Drift, Ergodicity, Kernel, LogNumber, OutOfRange, Rng, SmallSet,
-    stream,
+    Basis, Drift, Ergodicity, Error, Kernel, LogNumber, OutOfRange, Rng, SmallSet, stream,
 };
 
 /// The probability that some interval of one check misses, by the normal approximation.
@@ -106,18 +106,14 @@ impl DriftEvidence {
     pub fn assume(
         &self,
         small_sets: impl Fn(LogNumber) -> SmallSet + Send + Sync + 'static,
-    ) -> Result<Ergodicity, CertificateError> {
+    ) -> Result<Ergodicity, Error> {
         if let DriftVerdict::Refuted(state) = self.verdict() {
-            return Err(CertificateError::DriftFails {
+            return Err(Error::DriftFails {
                 state,
                 excess: self.estimates[state].excess,
             });
         }
-        Ok(Ergodicity::by_harris(
-            Basis::Assumed,
-            self.drift,
-            small_sets,
-        )?)
+        Ergodicity::by_harris(Basis::Assumed, self.drift, small_sets)
     }
 }
 
@@ -141,36 +137,22 @@ fn estimate(
     let mut top = f64::NEG_INFINITY;
     let mut sum = 0.0;
     let mut squares = 0.0;
-    let mut block = [Lanes::default(); BLOCK / Lanes::COUNT];
+    let mut block = [0.0; BLOCK];
     for done in (0..draws).step_by(BLOCK) {
-        let (values, unused) =
-            bytemuck::cast_slice_mut(&mut block).split_at_mut(BLOCK.min(draws - done));
-        for value in values {
+        let values = &mut block[..BLOCK.min(draws - done)];
+        let before = top;
+        for value in values.iter_mut() {
             *value = checked(draw(rng))?;
+            top = top.max(*value);
         }
-        unused.fill(f64::NEG_INFINITY);
-        vectorised(
+        Lanes::apply(
+            values,
             #[inline(always)]
-            || {
-                let mut tops = Lanes::from(top);
-                let mut sums = Lanes::default();
-                let mut powers = Lanes::default();
-                for &w in &block {
-                    tops = tops.zip(w, |top, w| if w > top { w } else { top });
-                }
-                let before = std::mem::replace(&mut top, tops.0.into_iter().fold(0.0, f64::max));
-                for &w in &block {
-                    let value = (w - top).exp();
-                    sums = sums + value;
-                    powers = powers + value * value;
-                }
-                let scale = (before - top).exp();
-                (sum, squares) = (
-                    sum * scale + sums.sum(),
-                    squares * scale * scale + powers.sum(),
-                );
-            },
+            |w| (w - top).exp(),
         );
+        let scale = (before - top).exp();
+        sum = sum * scale + dot(values, &[1.0; BLOCK][..values.len()]);
+        squares = squares * scale * scale + dot(values, values);
     }
     let draws = draws as f64;
     let excess = top + (sum / draws).ln() - bound.ln();

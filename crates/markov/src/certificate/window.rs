@@ -5,9 +5,7 @@ use std::f64::consts::{E, LN_2};
 use std::sync::Arc;
 
 use crate::parameter::{at_least, within};
-use crate::{
-    Basis, Certificate, CertificateError, Drift, Ergodicity, LogNumber, OutOfRange, SmallSet,
-};
+use crate::{Basis, Certificate, Drift, Ergodicity, Error, LogNumber, OutOfRange, SmallSet};
 
 /// Which version of a formula to use, where the paper's does not follow from its proof.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize)]
@@ -72,6 +70,11 @@ impl WindowWeights {
         })
     }
 
+    /// The number `τ` of transitions in a window.
+    pub fn length(&self) -> usize {
+        self.length
+    }
+
     /// `β0` of (121).
     #[doc(alias = "beta0")]
     pub fn share(&self) -> f64 {
@@ -120,11 +123,8 @@ impl WindowWeights {
                     .powf(1.0 / delta)
                     .value()
                     .max(1.0);
-                (
-                    level,
-                    (contracted(1.0).max(contracted(level)) * base.offset().exp())
-                        .max(LogNumber::E),
-                )
+                let largest = contracted(1.0).max(contracted(level));
+                (level, (largest * base.offset().exp()).max(LogNumber::E))
             }
             Reading::Printed => {
                 let beyond = |ln_r: f64| {
@@ -133,11 +133,8 @@ impl WindowWeights {
                 let level = first_true(0.0, 709.0, beyond)
                     .exp()
                     .max((2.0 * LN_2 / rate).powf(1.0 / delta));
-                (
-                    level,
-                    contracted(level)
-                        + base.bound() * LogNumber::from_ln(self.weight() * level.powf(delta)),
-                )
+                let past = LogNumber::from_ln(self.weight() * level.powf(delta));
+                (level, contracted(level) + base.bound() * past)
             }
         };
         Drift::new(rate / 2.0, bound, delta, level)
@@ -205,7 +202,7 @@ impl Ergodicity {
     ///
     /// # Errors
     /// `length` is 0, a logarithm overflowed, or the printed reading is asked of a chain without M1.
-    pub fn window(&self, length: usize, reading: Reading) -> Result<Self, CertificateError> {
+    pub fn window(&self, length: usize, reading: Reading) -> Result<Self, Error> {
         let weights = WindowWeights::new(&self.drift, length)?;
         let base = Arc::clone(&self.small_sets);
         let small_sets = move |level| base(level).delayed(length);
@@ -213,10 +210,7 @@ impl Ergodicity {
             Self::by_harris(self.basis, weights.drift(Reading::Corrected)?, small_sets)?;
         window.parameters.clone_from(&self.parameters);
         if reading == Reading::Printed {
-            let one_step = self
-                .one_step
-                .clone()
-                .ok_or(CertificateError::NotSmallInOneStep)?;
+            let one_step = self.one_step.clone().ok_or(Error::NotSmallInOneStep)?;
             let steps = length as f64 + 1.0;
             window.basis = Basis::Printed;
             window.drift = weights.drift(reading)?;
@@ -238,7 +232,7 @@ impl<S: 'static> Certificate<S> {
         &self,
         length: usize,
         reading: Reading,
-    ) -> Result<Certificate<VecDeque<S>>, CertificateError> {
+    ) -> Result<Certificate<VecDeque<S>>, Error> {
         let weights = WindowWeights::new(self.drift(), length)?;
         let base = self.clone();
         let w = move |window: &VecDeque<S>| weights.w(window.iter().map(|state| base.w(state)));

@@ -3,7 +3,8 @@
 use surestep_linalg::MatRef;
 
 use super::plan::{Front, FrontTree, invert};
-use super::{Arc, Failure, Groups, dense};
+use super::{Arc, Failure, dense};
+use crate::groups::Groups;
 
 /// The factors of `I − P` on nodes that all reach the root.
 #[derive(Clone, Debug)]
@@ -22,6 +23,17 @@ pub(super) struct Blocks<'a> {
     pub outgoing: MatRef<'a, f64>,
     /// `L` from the boundary to the pivots.
     pub incoming: MatRef<'a, f64>,
+}
+
+impl Blocks<'_> {
+    /// The same front of the transposed matrix.
+    pub fn transposed(self) -> Self {
+        Self {
+            inner: self.inner.transpose(),
+            outgoing: self.incoming.transpose(),
+            incoming: self.outgoing.transpose(),
+        }
+    }
 }
 
 impl Factors {
@@ -94,24 +106,16 @@ impl Factors {
         })
     }
 
-    /// Weights proportional to the stationary distribution of the row-major matrix of rates that
-    /// `fill` writes, provided that it accepts them and that every node reaches the last.
-    pub fn dense_stationary(
-        nodes: usize,
-        fill: impl FnOnce(&mut [f64]) -> bool,
-    ) -> Option<Vec<f64>> {
+    /// The factors for a row-major matrix of `rates`, if every node reaches the last.
+    pub fn of_dense(nodes: usize, mut rates: Vec<f64>) -> Option<Self> {
         let plan = FrontTree::single_front(nodes, nodes - 1).ok()?;
-        let mut entries = vec![0.0; nodes * nodes];
-        fill(&mut entries).then_some(())?;
-        dense::eliminate(&mut entries, nodes, nodes - 1).ok()?;
-        Some(
-            Self {
-                plan,
-                entries,
-                starts: vec![0],
-            }
-            .stationary(),
-        )
+        dense::eliminate(&mut rates, nodes, nodes - 1).ok()?;
+        rates[nodes * nodes - 1] = f64::INFINITY;
+        Some(Self {
+            plan,
+            entries: rates,
+            starts: vec![0],
+        })
     }
 
     /// The node at each place of the elimination order.

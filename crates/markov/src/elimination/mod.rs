@@ -6,13 +6,11 @@
 
 mod dense;
 mod factors;
-mod groups;
 mod plan;
 mod solve;
 
 pub(crate) use dense::add_scaled;
 pub(crate) use factors::Factors;
-pub(crate) use groups::Groups;
 
 /// A positive transition probability between distinct nodes.
 #[derive(Clone, Copy, Debug, Default)]

@@ -6,7 +6,8 @@ use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::sparse::SymbolicSparseColMatRef;
 use faer::sparse::linalg::amd;
 
-use super::{Arc, Failure, Groups};
+use super::{Arc, Failure};
+use crate::groups::Groups;
 
 /// The limits that [`crate::ChainError::TooLarge`] states.
 const MAX_MULTIPLICATIONS: f64 = 2e11;
@@ -135,10 +136,9 @@ impl FrontTree {
 /// The place of each node.
 pub(super) fn invert(order: &[u32]) -> Vec<u32> {
     let mut places = vec![0; order.len()];
-    order
-        .iter()
-        .zip(0..)
-        .for_each(|(&node, place)| places[node as usize] = place);
+    for (&node, place) in order.iter().zip(0..) {
+        places[node as usize] = place;
+    }
     places
 }
 
@@ -162,23 +162,15 @@ fn minimum_degree(nodes: usize, arcs: &[Arc], root: u32) -> Result<Vec<u32>, Fai
         SymbolicSparseColMatRef::new_unsorted_checked(nodes, nodes, &starts, None, &items);
     let mut order = vec![0; nodes];
     let mut places = vec![0; nodes];
-    let mut scratch = MemBuffer::new(amd::order_maybe_unsorted_scratch::<usize>(
-        nodes,
-        items.len(),
-    ));
-    let control = amd::Control::default();
-    amd::order_maybe_unsorted(
-        &mut order,
-        &mut places,
-        pattern,
-        control,
-        MemStack::new(&mut scratch),
-    )
-    .map_err(|_| Failure::TooLarge)?;
+    let room = amd::order_maybe_unsorted_scratch::<usize>(nodes, items.len());
+    let mut scratch = MemBuffer::new(room);
+    let stack = MemStack::new(&mut scratch);
+    amd::order_maybe_unsorted(&mut order, &mut places, pattern, Default::default(), stack)
+        .map_err(|_| Failure::TooLarge)?;
+    order.retain(|&node| node != root as usize);
     Ok(order
         .iter()
         .map(|&node| node as u32)
-        .filter(|&node| node != root)
         .chain([root])
         .collect())
 }

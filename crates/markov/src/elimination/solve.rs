@@ -38,10 +38,9 @@ impl Factors {
             inflows.resize(front.pivots.len(), 0.0);
             for (place, rates) in feeding {
                 let weight = weights[place] * power_of_two(exponents[place] - exponent);
-                inflows
-                    .iter_mut()
-                    .zip(rates.iter())
-                    .for_each(|(inflow, rate)| *inflow += weight * rate);
+                for (inflow, rate) in inflows.iter_mut().zip(rates.iter()) {
+                    *inflow += weight * rate;
+                }
             }
             for (pivot, place) in front.pivots.clone().enumerate().rev() {
                 let mut weight = if place + 1 == nodes {
@@ -62,10 +61,9 @@ impl Factors {
                 }
                 weights[place] = weight;
                 exponents[place] = exponent;
-                inflows
-                    .iter_mut()
-                    .zip(inner.row(pivot).iter())
-                    .for_each(|(inflow, rate)| *inflow += weight * rate);
+                for (inflow, rate) in inflows.iter_mut().zip(inner.row(pivot).iter()) {
+                    *inflow += weight * rate;
+                }
             }
         }
         let positive = (0..nodes).filter(|&place| weights[place] > 0.0);
@@ -86,22 +84,6 @@ impl Factors {
     ///
     /// `values` holds `B` and then `X`: a row of `count` entries for each place.
     pub fn solve(&self, values: &mut [f64], count: usize, transposed: bool) {
-        let blocks = |index| {
-            let Blocks {
-                inner,
-                outgoing,
-                incoming,
-            } = self.blocks(index);
-            if transposed {
-                (
-                    inner.transpose(),
-                    outgoing.transpose(),
-                    incoming.transpose(),
-                )
-            } else {
-                (inner, incoming, outgoing)
-            }
-        };
         let mut buffer = Vec::new();
         for forward in [true, false] {
             for step in 0..self.plan.fronts.len() {
@@ -111,7 +93,12 @@ impl Factors {
                     self.plan.fronts.len() - 1 - step
                 };
                 let front = &self.plan.fronts[index];
-                let (inner, below, above) = blocks(index);
+                let blocks = self.blocks(index);
+                let blocks = if transposed {
+                    blocks.transposed()
+                } else {
+                    blocks
+                };
                 let (own, later) =
                     values[front.pivots.start * count..].split_at_mut(front.pivots.len() * count);
                 let rows = self.plan.boundary(front).iter().map(|&place| {
@@ -125,15 +112,15 @@ impl Factors {
                 };
                 buffer.clear();
                 if forward {
-                    triangle.solve(inner, own);
+                    triangle.solve(blocks.inner, own);
                     buffer.resize(rows.len() * count, 0.0);
-                    add_product(&mut buffer, below, own, count);
+                    add_product(&mut buffer, blocks.incoming, own, count);
                     rows.zip(buffer.chunks_exact(count))
                         .for_each(|(row, sum)| add_scaled(&mut later[row], 1.0, sum));
                 } else {
                     rows.for_each(|row| buffer.extend_from_slice(&later[row]));
-                    add_product(own, above, &buffer, count);
-                    triangle.solve(inner, own);
+                    add_product(own, blocks.outgoing, &buffer, count);
+                    triangle.solve(blocks.inner, own);
                 }
             }
         }
@@ -185,14 +172,8 @@ fn add_product(target: &mut [f64], matrix: MatRef<'_, f64>, source: &[f64], coun
     let (rows, columns) = matrix.shape();
     if rows * columns > SMALL * SMALL && rows * columns * count > 256 {
         let target = MatMut::from_row_major_slice_mut(target, rows, count);
-        multiply_into(
-            target,
-            true,
-            matrix,
-            MatRef::from_row_major_slice(source, columns, count),
-            1.0,
-        );
-        return;
+        let source = MatRef::from_row_major_slice(source, columns, count);
+        return multiply_into(target, true, matrix, source, 1.0);
     }
     for (target, weights) in target.chunks_exact_mut(count).zip(matrix.row_iter()) {
         for (source, &weight) in source.chunks_exact(count).zip(weights.iter()) {

@@ -1,11 +1,11 @@
 //! The edges of a finite chain, and its action on laws and functions.
 
-use std::ops::Range;
 use std::sync::OnceLock;
 
 use surestep_linalg::{MatRef, Matrix};
 
 use crate::alias::{self, AliasSlot};
+use crate::groups::Groups;
 use crate::{ChainError, Distribution, Kernel, Rng};
 
 /// How far from 1 the sum of a row may be.
@@ -42,10 +42,10 @@ pub struct Edge {
 pub struct FiniteChain {
     edges: Vec<Edge>,
     restarts: Vec<Distribution>,
-    /// Where each state's part of `by_state` and `slots` begins.
-    row_starts: Vec<u32>,
-    by_state: Vec<u32>,
-    /// Built on the first draw, since exact analysis never samples.
+    /// The indices of the edges that leave each state.
+    by_state: Groups<u32>,
+    /// Each state's alias table, in the layout of `by_state`. They are built on the first draw, since
+    /// exact analysis never samples.
     slots: OnceLock<Vec<AliasSlot>>,
 }
 
@@ -71,11 +71,9 @@ impl FiniteChain {
         restarts
             .iter()
             .try_for_each(|restart| check_states(restart.states(), states))?;
-        let mut row_starts = vec![0_u32; states + 1];
         let mut sums = vec![0.0; states];
         for (index, edge) in edges.iter().enumerate() {
             check_edge(index, edge, states, restarts.len())?;
-            row_starts[edge.from] += 1;
             sums[edge.from] += edge.probability;
         }
         if let Some(state) = sums
@@ -87,20 +85,14 @@ impl FiniteChain {
                 sum: sums[state],
             });
         }
-        for state in 0..states {
-            row_starts[state + 1] += row_starts[state];
-        }
-        let mut by_state = vec![0; edges.len()];
-        for (index, edge) in edges.iter_mut().enumerate().rev() {
+        for edge in &mut edges {
             edge.probability /= sums[edge.from];
-            row_starts[edge.from] -= 1;
-            by_state[row_starts[edge.from] as usize] = index as u32;
         }
+        let origins = edges.iter().map(|edge| edge.from as u32);
         Ok(Self {
+            by_state: Groups::new(states, origins.zip(0..)),
             edges,
             restarts,
-            row_starts,
-            by_state,
             slots: OnceLock::new(),
         })
     }
@@ -129,7 +121,7 @@ impl FiniteChain {
     /// The number of states.
     #[inline]
     pub fn states(&self) -> usize {
-        self.row_starts.len() - 1
+        self.by_state.starts.len() - 1
     }
 
     /// The edges, in the order given.
@@ -141,18 +133,13 @@ impl FiniteChain {
     /// The indices of the edges that leave `state`, in increasing order.
     #[inline]
     pub fn edges_from(&self, state: usize) -> &[u32] {
-        &self.by_state[self.row(state)]
+        self.by_state.get(state)
     }
 
     /// The distributions that [`Target::Restart`] indexes.
     #[inline]
     pub fn restarts(&self) -> &[Distribution] {
         &self.restarts
-    }
-
-    #[inline]
-    fn row(&self, state: usize) -> Range<usize> {
-        self.row_starts[state] as usize..self.row_starts[state + 1] as usize
     }
 
     /// Draws the index of an edge that leaves `state`.
@@ -164,18 +151,14 @@ impl FiniteChain {
     /// The alias table from which [`FiniteChain::sample_edge`] draws. Its outcomes are edge indices.
     #[inline]
     pub fn alias_slots(&self, state: usize) -> &[AliasSlot] {
-        &self.slots.get_or_init(|| self.build_slots())[self.row(state)]
+        &self.slots.get_or_init(|| self.build_slots())[self.by_state.range(state)]
     }
 
     fn build_slots(&self) -> Vec<AliasSlot> {
         let mut slots = Vec::with_capacity(self.edges.len());
-        let mut builder = alias::Builder::default();
+        let outcome = |&edge: &u32| (edge, self.edges[edge as usize].probability);
         for state in 0..self.states() {
-            let row = self.edges_from(state).iter();
-            builder.append(
-                row.map(|&edge| (edge, self.edges[edge as usize].probability)),
-                &mut slots,
-            );
+            slots.extend(alias::table(self.edges_from(state).iter().map(outcome)));
         }
         slots
     }
@@ -308,12 +291,9 @@ pub(crate) fn check_states(named: &[usize], states: usize) -> Result<(), ChainEr
 }
 
 fn check_edge(index: usize, edge: &Edge, states: usize, restarts: usize) -> Result<(), ChainError> {
-    let Edge {
-        from,
-        to,
-        probability,
-    } = *edge;
-    match to {
+    let from = edge.from;
+    let probability = edge.probability;
+    match edge.to {
         Target::State(to) => check_states(&[from, to], states)?,
         Target::Restart(restart) if restart < restarts => check_states(&[from], states)?,
         Target::Restart(restart) => {

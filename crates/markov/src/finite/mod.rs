@@ -2,7 +2,6 @@
 
 mod chain;
 mod error;
-mod iteration;
 mod network;
 mod poisson;
 mod powers;
@@ -17,6 +16,6 @@ pub use stationary::stationary_distribution;
 pub use structure::Structure;
 
 pub(crate) use chain::check_states;
-pub(crate) use powers::{Power, Visited};
+pub(crate) use powers::Power;
 
 pub(crate) use error::MAX_SIZE;

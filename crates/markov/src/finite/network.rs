@@ -17,22 +17,19 @@ impl FiniteChain {
     }
 
     /// The nodes that can follow `node`, with their positive probabilities.
-    pub(crate) fn successors(&self, node: usize) -> Successors<'_> {
+    pub(crate) fn successors(&self, node: usize) -> impl Iterator<Item = (usize, f64)> {
         let (edges, draws) = match node.checked_sub(self.states()) {
-            None => (self.edges_from(node), (&[][..], &[][..])),
-            Some(restart) => {
-                let restart = &self.restarts()[restart];
-                (&[][..], (restart.states(), restart.probabilities()))
-            }
+            None => (self.edges_from(node), None),
+            Some(restart) => (&[][..], Some(self.restarts()[restart].iter())),
         };
-        Successors {
-            chain: self,
-            edges: edges.iter(),
-            draws: draws.0.iter().zip(draws.1),
-        }
+        let edges = edges.iter().map(|&index| &self.edges()[index as usize]);
+        edges
+            .filter(|edge| edge.probability > 0.0)
+            .map(|edge| (self.node(edge.to), edge.probability))
+            .chain(draws.into_iter().flatten())
     }
 
-    /// The arcs between distinct `members`, which no arc leaves, numbered by their place in that list.
+    /// The arcs between distinct nodes of a closed set of `members`, each node numbered by its place there.
     pub(crate) fn arcs(&self, members: &[usize]) -> Vec<Arc> {
         let mut place = vec![0; self.nodes()];
         for (index, &node) in members.iter().enumerate() {
@@ -50,42 +47,4 @@ impl FiniteChain {
         }
         arcs
     }
-}
-
-pub(crate) struct Successors<'a> {
-    chain: &'a FiniteChain,
-    edges: std::slice::Iter<'a, u32>,
-    draws: std::iter::Zip<std::slice::Iter<'a, usize>, std::slice::Iter<'a, f64>>,
-}
-
-impl Iterator for Successors<'_> {
-    type Item = (usize, f64);
-
-    #[inline]
-    fn next(&mut self) -> Option<(usize, f64)> {
-        for &index in &mut self.edges {
-            let edge = &self.chain.edges()[index as usize];
-            if edge.probability > 0.0 {
-                return Some((self.chain.node(edge.to), edge.probability));
-            }
-        }
-        self.draws
-            .next()
-            .map(|(&state, &probability)| (state, probability))
-    }
-}
-
-/// Marks the nodes that `neighbours` leads to from `sources`, those included.
-pub(crate) fn flood<I: Iterator<Item = usize>>(
-    nodes: usize,
-    sources: &[usize],
-    neighbours: impl Fn(usize) -> I,
-) -> Vec<bool> {
-    let mut seen = vec![false; nodes];
-    let mut pending = sources.to_vec();
-    sources.iter().for_each(|&node| seen[node] = true);
-    while let Some(node) = pending.pop() {
-        pending.extend(neighbours(node).filter(|&next| !std::mem::replace(&mut seen[next], true)));
-    }
-    seen
 }

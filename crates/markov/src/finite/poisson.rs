@@ -1,9 +1,10 @@
 //! The Poisson equation.
 
-use super::iteration::may_fill_in;
-use super::network::flood;
-use super::sweeps::Sweeps;
-use crate::elimination::{Factors, Groups, add_scaled};
+use surestep_linalg::strong_components;
+
+use super::sweeps::{PoissonSweeps, may_fill_in};
+use crate::elimination::{Factors, add_scaled};
+use crate::groups::Groups;
 use crate::{ChainError, FiniteChain};
 
 /// Up to this many nodes, elimination is preferred even where iteration would do.
@@ -12,7 +13,7 @@ const PREFER_ELIMINATION: usize = 12_000;
 #[derive(Clone, Debug)]
 enum Backend {
     Elimination(Factors),
-    Iteration(Sweeps),
+    Iteration(PoissonSweeps),
 }
 
 /// Solves the Poisson equation `(I − P)h = f − π(f)` and its transpose, for many right-hand sides
@@ -50,7 +51,7 @@ impl PoissonSolver {
             })?;
         let nodes = members.len();
         let arcs = chain.arcs(&members);
-        let iterate = || Sweeps::new(nodes, &arcs).map(Backend::Iteration);
+        let iterate = || PoissonSweeps::new(nodes, &arcs).map(Backend::Iteration);
         let eliminate = || Factors::new(nodes, &arcs, root).map(Backend::Elimination);
         let method = if nodes > PREFER_ELIMINATION && may_fill_in(nodes, &arcs) {
             iterate().map_or_else(eliminate, Ok)
@@ -81,19 +82,12 @@ impl PoissonSolver {
         values
     }
 
-    /// The solution of `x(I − P) = g − (Σg)·π` with `Σx = 0`.
-    pub fn solve_transposed(&self, g: &[f64]) -> Vec<f64> {
-        let mut values = g.to_vec();
-        self.solve_many_transposed(&mut values);
-        values
-    }
-
     /// [`PoissonSolver::solve`] in place, for `values.len() / states` right-hand sides.
     pub fn solve_many(&self, values: &mut [f64]) {
         self.solve_centred(values, false);
     }
 
-    /// [`PoissonSolver::solve_transposed`] in place, for `values.len() / states` right-hand sides.
+    /// Replaces each right-hand side `g` with the solution of `x(I − P) = g − (Σg)·π` that has `Σx = 0`.
     pub fn solve_many_transposed(&self, values: &mut [f64]) {
         self.solve_centred(values, true);
     }
@@ -147,7 +141,10 @@ fn sure_to_reach(chain: &FiniteChain, root: usize) -> Vec<usize> {
     let arcs = chain.arcs(&(0..nodes).collect::<Vec<_>>());
     let incoming = Groups::new(nodes, arcs.iter().map(|arc| (arc.to, arc.from)));
     let predecessors = |node| incoming.get(node).iter().map(|&from| from as usize);
-    let unmarked = |marks: Vec<bool>| (0..nodes).filter(|&node| !marks[node]).collect::<Vec<_>>();
-    let lost = unmarked(flood(nodes, &[root], predecessors));
-    unmarked(flood(nodes, &lost, predecessors))
+    let never_reach = |targets: Vec<usize>| {
+        let found = strong_components(nodes, targets, predecessors);
+        Vec::from_iter((0..nodes).filter(|&node| found[node].is_none()))
+    };
+    let lost = never_reach(vec![root]);
+    never_reach(lost)
 }

@@ -35,10 +35,9 @@ impl Power {
     pub fn columns(states: usize, columns: &[usize]) -> Self {
         let width = columns.len();
         let mut entries = Aligned::zeros(states * width);
-        columns
-            .iter()
-            .enumerate()
-            .for_each(|(column, state)| entries[state * width + column] = 1.0);
+        for (column, state) in columns.iter().enumerate() {
+            entries[state * width + column] = 1.0;
+        }
         Self {
             steps: 0.0,
             width,
@@ -199,13 +198,8 @@ impl Power {
         let mut entries = Aligned::zeros(width * width);
         let [left, right] =
             [self, other].map(|power| MatRef::from_row_major_slice(&power.entries, width, width));
-        multiply_into(
-            MatMut::from_row_major_slice_mut(&mut entries, width, width),
-            false,
-            left,
-            right,
-            1.0,
-        );
+        let product = MatMut::from_row_major_slice_mut(&mut entries, width, width);
+        multiply_into(product, false, left, right, 1.0);
         // An error in a row's sum would double with every squaring.
         for row in entries.chunks_exact_mut(width) {
             let scale = row.iter().sum::<f64>().recip();
@@ -253,23 +247,18 @@ fn drop_negligible(entries: &mut [f64]) {
         .for_each(|entry| *entry = if *entry < NEGLIGIBLE { 0.0 } else { *entry });
 }
 
-/// The part of a chain that it can visit, and the period of its one closed class.
-pub(crate) struct Visited<'a> {
-    pub chain: Cow<'a, FiniteChain>,
-    pub period: usize,
-}
-
 impl FiniteChain {
-    pub(crate) fn visited(&self, start: &Distribution) -> Result<Visited<'_>, ChainError> {
+    /// The part of the chain that it can visit, and the period of its one closed class.
+    pub(crate) fn visited(
+        &self,
+        start: &Distribution,
+    ) -> Result<(Cow<'_, Self>, usize), ChainError> {
         let class = self.closed_class(start)?;
         let chain = if class.partition_point(|&node| node < self.states()) == self.states() {
             Cow::Borrowed(self)
         } else {
             Cow::Owned(self.restrict(&self.structure(start).reachable)?.0)
         };
-        Ok(Visited {
-            chain,
-            period: self.period(&class),
-        })
+        Ok((chain, self.period(&class)))
     }
 }

@@ -2,13 +2,11 @@
 
 use surestep_linalg::{MatMut, MatRef, dot};
 
-use super::chain::{ROW_TOLERANCE, check_states};
-use super::iteration::{Iteration, QUICK_SWEEPS, may_fill_in};
+use super::chain::ROW_TOLERANCE;
+use super::sweeps::{self, QUICK_SWEEPS, may_fill_in};
 use crate::elimination::{Arc, Factors, Failure};
 use crate::{ChainError, Distribution, FiniteChain};
 
-/// The rows of a dense matrix that are copied together.
-const BAND: usize = 16;
 /// The work that iteration may take where elimination is out of reach.
 const MAX_ARC_VISITS: usize = 4_000_000_000;
 
@@ -23,32 +21,14 @@ impl FiniteChain {
     /// # Errors
     /// Several closed classes are within reach, or the chain is [too large](ChainError::TooLarge).
     pub fn stationary(&self, start: &Distribution) -> Result<Vec<f64>, ChainError> {
-        check_states(start.states(), self.states())?;
-        let states = self.states();
-        let edges = self.edges();
-        // If this succeeds, there is one closed class in all, and no need to look for it.
-        let fill = |rates: &mut [f64]| {
-            edges.iter().for_each(|edge| {
-                rates[edge.from * states + self.node(edge.to)] += edge.probability
-            });
-            true
-        };
-        let dense = self.restarts().is_empty() && edges.len() >= states * states / 8;
-        if let Some(weights) = dense
-            .then(|| Factors::dense_stationary(states, fill))
-            .flatten()
-        {
-            return Ok(normalised(weights));
-        }
         let members = self.closed_class(start)?;
         let weights = weights(members.len(), &self.arcs(&members))
             .map_err(|failure| self.explain(failure, &members))?;
         let mut law = vec![0.0; self.nodes()];
-        members
-            .iter()
-            .zip(weights)
-            .for_each(|(&node, weight)| law[node] = weight);
-        law.truncate(states);
+        for (&node, weight) in members.iter().zip(weights) {
+            law[node] = weight;
+        }
+        law.truncate(self.states());
         Ok(normalised(law))
     }
 
@@ -67,64 +47,45 @@ impl FiniteChain {
     }
 }
 
-/// The stationary distribution of a dense transition matrix, without building its [`FiniteChain`].
+/// The stationary distribution of a dense transition matrix. It is several times as fast as building
+/// the [`FiniteChain`] first.
 ///
 /// # Errors
 /// As [`FiniteChain::from_matrix`], and as [`FiniteChain::stationary`] from a start that can be anywhere.
 pub fn stationary_distribution(transition: MatRef<'_, f64>) -> Result<Vec<f64>, ChainError> {
     let states = transition.nrows();
-    let square = states > 0 && states == transition.ncols();
-    let ones = vec![1.0; states];
-    let is_law = |row: &[f64]| {
-        let signs = row.iter().fold(true, |valid, &rate| valid & (rate >= 0.0));
-        signs && (dot(row, &ones) - 1.0).abs() <= ROW_TOLERANCE
-    };
-    // A band of rows at a time, so that the transposition stays in the cache.
-    let fill = |rates: &mut [f64]| {
-        rates
-            .chunks_mut(BAND * states)
-            .enumerate()
-            .all(|(band, rows)| {
-                let source = transition.subrows(band * BAND, rows.len() / states);
-                MatMut::from_row_major_slice_mut(rows, source.nrows(), states).copy_from(source);
-                rows.chunks_exact(states).all(is_law)
-            })
-    };
-    match square
-        .then(|| Factors::dense_stationary(states, fill))
-        .flatten()
-    {
-        Some(weights) => Ok(normalised(weights)),
-        None => FiniteChain::from_matrix(transition)?.stationary(&Distribution::uniform(states)),
+    if states > 0 && states == transition.ncols() {
+        let mut rates = vec![0.0; states * states];
+        MatMut::from_row_major_slice_mut(&mut rates, states, states).copy_from(transition);
+        let ones = vec![1.0; states];
+        let is_law = |row| (dot(row, &ones) - 1.0).abs() <= ROW_TOLERANCE;
+        let valid = rates.iter().all(|&rate| rate >= 0.0) && rates.chunks(states).all(is_law);
+        if let Some(factors) = valid.then(|| Factors::of_dense(states, rates)).flatten() {
+            return Ok(normalised(factors.stationary()));
+        }
     }
+    // The chain says what is wrong with the matrix, or finds its closed class.
+    FiniteChain::from_matrix(transition)?.stationary(&Distribution::uniform(states))
 }
 
-fn normalised(mut weights: Vec<f64>) -> Vec<f64> {
+fn normalised(weights: Vec<f64>) -> Vec<f64> {
     let total: f64 = weights.iter().sum();
-    weights.iter_mut().for_each(|weight| *weight /= total);
-    weights
+    weights.into_iter().map(|weight| weight / total).collect()
 }
 
 /// Weights proportional to the stationary distribution of an irreducible graph.
 fn weights(nodes: usize, arcs: &[Arc]) -> Result<Vec<f64>, Failure> {
     // Even ordering a well-connected graph for elimination takes longer than iterating on it.
-    let mut iteration = may_fill_in(nodes, arcs).then(|| Iteration::new(nodes, arcs));
-    if let Some(weights) = iteration
-        .as_mut()
-        .and_then(|iteration| iteration.run(QUICK_SWEEPS))
-    {
+    let may_iterate = may_fill_in(nodes, arcs);
+    let iterate = |limit| may_iterate.then(|| sweeps::stationary(nodes, arcs, limit))?;
+    if let Some(weights) = iterate(QUICK_SWEEPS) {
         return Ok(weights);
     }
     let eliminate = |root| Factors::new(nodes, arcs, root).map(|factors| factors.stationary());
     match eliminate(nodes - 1) {
         // A node that the chain all but never leaves has no pivot, but the root needs none.
         Err(Failure::Underflow(node)) => eliminate(node),
-        Err(Failure::TooLarge) => {
-            let sweeps = MAX_ARC_VISITS / arcs.len();
-            iteration
-                .and_then(|mut iteration| iteration.run(sweeps))
-                .ok_or(Failure::TooLarge)
-        }
+        Err(Failure::TooLarge) => iterate(MAX_ARC_VISITS / arcs.len()).ok_or(Failure::TooLarge),
         result => result,
     }
 }

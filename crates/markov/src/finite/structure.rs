@@ -13,47 +13,30 @@ pub struct Structure {
     pub closed_classes: Vec<Vec<usize>>,
 }
 
-/// Which nodes can be visited, and the closed classes of nodes among them, restarts included.
-struct Components {
-    visited: Vec<bool>,
-    closed: Vec<Vec<usize>>,
-}
-
 impl FiniteChain {
     /// The states within reach of `start`, and their closed classes, in linear time.
     ///
     /// States of `start` that the chain does not have are ignored.
     pub fn structure(&self, start: &Distribution) -> Structure {
-        let Components {
-            mut visited,
-            closed,
-        } = self.components(start);
-        visited.truncate(self.states());
-        Structure {
-            reachable: visited,
-            closed_classes: self.without_restarts(closed),
+        let mut nodes = self.structure_of_nodes(start);
+        nodes.reachable.truncate(self.states());
+        for class in &mut nodes.closed_classes {
+            class.retain(|&node| node < self.states());
         }
+        nodes
     }
 
     /// The nodes of the one closed class within reach of `start`, in increasing order.
     pub(crate) fn closed_class(&self, start: &Distribution) -> Result<Vec<usize>, ChainError> {
         super::chain::check_states(start.states(), self.states())?;
-        match <[_; 1]>::try_from(self.components(start).closed) {
-            Ok([class]) => Ok(class),
-            Err(classes) => Err(ChainError::SeveralClosedClasses(
-                self.without_restarts(classes),
-            )),
-        }
+        let classes = self.structure_of_nodes(start).closed_classes;
+        let several = |_| ChainError::SeveralClosedClasses(self.structure(start).closed_classes);
+        let [class] = classes.try_into().map_err(several)?;
+        Ok(class)
     }
 
-    fn without_restarts(&self, mut classes: Vec<Vec<usize>>) -> Vec<Vec<usize>> {
-        classes
-            .iter_mut()
-            .for_each(|class| class.retain(|&node| node < self.states()));
-        classes
-    }
-
-    fn components(&self, start: &Distribution) -> Components {
+    /// The structure of the graph in which restarts are nodes too.
+    fn structure_of_nodes(&self, start: &Distribution) -> Structure {
         let roots = start
             .states()
             .iter()
@@ -71,9 +54,9 @@ impl FiniteChain {
         let members = |class: &[(usize, usize)]| class.iter().map(|&(node, _)| node).collect();
         let mut closed: Vec<Vec<usize>> = closed.chunk_by(|a, b| a.1 == b.1).map(members).collect();
         closed.sort_unstable();
-        Components {
-            visited: labels.iter().map(Option::is_some).collect(),
-            closed,
+        Structure {
+            reachable: labels.iter().map(Option::is_some).collect(),
+            closed_classes: closed,
         }
     }
 

@@ -3,12 +3,12 @@
 use rand::RngExt;
 use rand_distr::StandardNormal;
 use surestep_linalg::{
-    Cholesky, Error, MatRef, Matrix, dot, symmetric_eigenvalues, symmetric_part,
+    Cholesky, MatRef, Matrix, check_size, check_square, dot, symmetric_eigenvalues, symmetric_part,
 };
 use surestep_simd::Lanes;
 
 use crate::elimination::add_scaled;
-use crate::{KernelError, Rng};
+use crate::{Error, Rng};
 
 /// Eigenvalues of a correlation matrix that are this close to 0 may be rounding.
 const ROUNDING: f64 = 1e-11;
@@ -21,18 +21,12 @@ pub(super) struct Trimmed {
 }
 
 impl Trimmed {
-    pub fn new(mut values: Vec<f64>) -> Self {
-        values.truncate(
-            values
-                .iter()
-                .rposition(|&value| value != 0.0)
-                .map_or(0, |last| last + 1),
-        );
-        let first = values.iter().position(|&value| value != 0.0).unwrap_or(0);
-        Self {
-            first,
-            values: values.split_off(first),
-        }
+    pub fn new(values: &[f64]) -> Self {
+        let is_set = |value: &f64| *value != 0.0;
+        let first = values.iter().position(is_set).unwrap_or(0);
+        let end = values.iter().rposition(is_set).map_or(0, |last| last + 1);
+        let values = values[first..end].to_vec();
+        Self { first, values }
     }
 
     pub fn width(&self) -> usize {
@@ -75,19 +69,22 @@ pub(crate) struct Covariance {
 
 impl Covariance {
     /// Checks a matrix that a user gave.
-    pub fn checked(matrix: MatRef<'_, f64>, dimension: usize) -> Result<Self, KernelError> {
-        check_shape(matrix, dimension)?;
+    pub fn checked(matrix: MatRef<'_, f64>, dimension: usize) -> Result<Self, Error> {
+        check_size(check_square(matrix)?, dimension)?;
+        if dimension == 0 {
+            return Err(surestep_linalg::Error::Empty.into());
+        }
         let correlation = correlation(matrix);
         for (row, column) in
             (0..dimension).flat_map(|row| (0..row).map(move |column| (row, column)))
         {
             if (correlation[(row, column)] - correlation[(column, row)]).abs() > 1e-9 {
-                return Err(KernelError::NotSymmetric { row, column });
+                return Err(Error::NotSymmetric { row, column });
             }
         }
         match symmetric_eigenvalues(correlation.as_ref())?[0] {
-            least if least < -ROUNDING => Err(KernelError::NotSemidefinite(least)),
-            _ => Ok(Self::new(matrix)?),
+            least if least < -ROUNDING => Err(Error::NotSemidefinite(least)),
+            _ => Self::new(matrix),
         }
     }
 
@@ -107,9 +104,8 @@ impl Covariance {
             }
             if column[pivot] > 1e-13 * matrix[(pivot, pivot)].abs() {
                 let scale = column[pivot].sqrt();
-                root.push(Trimmed::new(
-                    column.iter().map(|entry| entry / scale).collect(),
-                ));
+                column.iter_mut().for_each(|entry| *entry /= scale);
+                root.push(Trimmed::new(&column));
             }
         }
         Ok(Self {
@@ -138,11 +134,8 @@ impl Covariance {
     #[inline]
     pub fn add_noise(&self, x: &mut [f64], rng: &mut Rng) {
         for column in &self.root {
-            add_scaled(
-                &mut x[column.first..],
-                rng.sample(StandardNormal),
-                &column.values,
-            );
+            let normal = rng.sample(StandardNormal);
+            add_scaled(&mut x[column.first..], normal, &column.values);
         }
     }
 }
@@ -157,23 +150,6 @@ fn correlation(matrix: MatRef<'_, f64>) -> Matrix {
     Matrix::from_fn(matrix.nrows(), matrix.ncols(), |row, column| {
         matrix[(row, column)] / scale(row) / scale(column)
     })
-}
-
-/// Accepts a finite square matrix of this positive size.
-pub(super) fn check_shape(matrix: MatRef<'_, f64>, size: usize) -> Result<(), Error> {
-    let (rows, columns) = matrix.shape();
-    if rows != columns {
-        Err(Error::NotSquare { rows, columns })
-    } else if rows != size {
-        Err(Error::SizeMismatch {
-            expected: size,
-            found: rows,
-        })
-    } else if size == 0 {
-        Err(Error::Empty)
-    } else {
-        surestep_linalg::from_rows(&surestep_linalg::to_rows(matrix)).map(drop)
-    }
 }
 
 /// Replaces `state` with what `map` writes, using the vector's spare capacity for the copy.

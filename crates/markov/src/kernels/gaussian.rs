@@ -2,14 +2,16 @@
 
 use std::sync::{Arc, OnceLock};
 
-use surestep_linalg::{MatRef, Matrix, apply_into, product, spectral_radius, to_rows};
+use surestep_linalg::{
+    MatRef, Matrix, apply_into, check_square, product, spectral_radius, to_rows,
+};
 use surestep_simd::Lanes;
 
-use super::covariance::{Covariance, Trimmed, check_shape, replace_with};
+use super::covariance::{Covariance, Trimmed, replace_with};
 use super::geometry::Geometry;
 use super::transition::Transition;
-use crate::parameter::{positive, within};
-use crate::{CertificateError, Kernel, KernelError, Rng};
+use crate::parameter::{count_within, positive};
+use crate::{Error, Kernel, OutOfRange, Rng};
 
 /// A spectral radius this close to 1 cannot be told from it.
 const UNIT_ROOT: f64 = 1.0 - 1e-12;
@@ -27,7 +29,7 @@ const UNIT_ROOT: f64 = 1.0 - 1e-12;
 /// let mut rng = stream(7, 0);
 /// let mut state = kernel.sample_stationary(&mut rng);
 /// kernel.step(&mut state, &mut rng);
-/// # Ok::<(), surestep_markov::KernelError>(())
+/// # Ok::<(), surestep_markov::Error>(())
 /// ```
 #[derive(Clone, Debug)]
 pub struct GaussianAutoregression {
@@ -40,7 +42,7 @@ pub struct GaussianAutoregression {
     stationary: Covariance,
     spectral_radius: f64,
     /// Found on the first certificate, since simulation does not need it.
-    pub(super) geometry: OnceLock<Result<Arc<Geometry>, CertificateError>>,
+    pub(super) geometry: OnceLock<Result<Arc<Geometry>, Error>>,
 }
 
 impl GaussianAutoregression {
@@ -51,15 +53,15 @@ impl GaussianAutoregression {
     ///
     /// # Errors
     /// The spectral radius is 1 or more, `Σ` is no covariance, or the shapes differ.
-    pub fn new(
-        transition: MatRef<'_, f64>,
-        covariance: MatRef<'_, f64>,
-    ) -> Result<Self, KernelError> {
+    pub fn new(transition: MatRef<'_, f64>, covariance: MatRef<'_, f64>) -> Result<Self, Error> {
         let dimension = check_dimension(transition.nrows())?;
-        check_shape(transition, dimension)?;
+        check_square(transition)?;
         let noise = Covariance::checked(covariance, dimension)?;
         let radius = spectral_radius(transition)?;
-        let rows: Vec<Trimmed> = to_rows(transition).into_iter().map(Trimmed::new).collect();
+        let rows: Vec<Trimmed> = to_rows(transition)
+            .iter()
+            .map(|row| Trimmed::new(row))
+            .collect();
         let entries: usize = rows.iter().map(Trimmed::width).sum();
         let is_dense = entries > dimension * (8 + dimension / 8);
         let transition = Transition {
@@ -67,8 +69,7 @@ impl GaussianAutoregression {
             covariance: noise.matrix.clone(),
         };
         let limit = (radius < UNIT_ROOT).then(|| transition.limit()).flatten();
-        let stationary =
-            Covariance::new(limit.ok_or(KernelError::SpectralRadius(radius))?.as_ref())?;
+        let stationary = Covariance::new(limit.ok_or(Error::SpectralRadius(radius))?.as_ref())?;
         Ok(Self {
             transition,
             rows,
@@ -84,7 +85,7 @@ impl GaussianAutoregression {
     ///
     /// # Errors
     /// As [`companion`](Self::companion).
-    pub fn scalar(coefficient: f64, variance: f64) -> Result<Self, KernelError> {
+    pub fn scalar(coefficient: f64, variance: f64) -> Result<Self, Error> {
         Self::companion(&[coefficient], variance)
     }
 
@@ -94,7 +95,7 @@ impl GaussianAutoregression {
     ///
     /// # Errors
     /// The series is not stationary, there is no coefficient, or the variance is not positive.
-    pub fn companion(coefficients: &[f64], variance: f64) -> Result<Self, KernelError> {
+    pub fn companion(coefficients: &[f64], variance: f64) -> Result<Self, Error> {
         let order = check_dimension(coefficients.len())?;
         let mut covariance = Matrix::zeros(order, order);
         covariance[(0, 0)] = positive("the variance of the noise", variance)?;
@@ -207,14 +208,7 @@ impl Kernel for GaussianAutoregression {
     }
 }
 
-fn check_dimension(dimension: usize) -> Result<usize, KernelError> {
-    let limit = GaussianAutoregression::MAX_DIMENSION as f64;
-    within(
-        "the dimension of the autoregression",
-        dimension as f64,
-        1.0,
-        limit,
-        "[]",
-    )?;
-    Ok(dimension)
+fn check_dimension(dimension: usize) -> Result<usize, OutOfRange> {
+    let name = "the dimension of the autoregression";
+    count_within(name, dimension, 1..=GaussianAutoregression::MAX_DIMENSION)
 }

@@ -9,12 +9,11 @@ use super::quadratic::{Choice, extent};
 use crate::certificate::unpack_shares;
 use crate::parameter::positive;
 use crate::{
-    Basis, Certificate, CertificateError, DriftFamily, Ergodicity, GaussianAutoregression,
-    LogNumber, SmallSet,
+    Basis, Certificate, DriftFamily, Ergodicity, Error, GaussianAutoregression, LogNumber, SmallSet,
 };
 
 impl GaussianAutoregression {
-    fn geometry(&self) -> Result<&Arc<Geometry>, CertificateError> {
+    fn geometry(&self) -> Result<&Arc<Geometry>, Error> {
         self.geometry
             .get_or_init(|| {
                 Geometry::new(&self.transition, &self.noise, self.spectral_radius()).map(Arc::new)
@@ -27,7 +26,7 @@ impl GaussianAutoregression {
     ///
     /// # Errors
     /// As [`certificate`](Self::certificate).
-    pub fn metric(&self) -> Result<(MatRef<'_, f64>, f64), CertificateError> {
+    pub fn metric(&self) -> Result<(MatRef<'_, f64>, f64), Error> {
         let quadratic = &self.geometry()?.quadratic;
         Ok((quadratic.metric.as_ref(), quadratic.rate))
     }
@@ -39,11 +38,7 @@ impl GaussianAutoregression {
     ///
     /// # Errors
     /// A parameter is past its limit, which the error gives, or the noise misses a direction for ever.
-    pub fn certificate(
-        &self,
-        scale: f64,
-        rate: f64,
-    ) -> Result<Certificate<Vec<f64>>, CertificateError> {
+    pub fn certificate(&self, scale: f64, rate: f64) -> Result<Certificate<Vec<f64>>, Error> {
         let squared_rate = self.geometry()?.quadratic.rate.powi(2);
         self.certify(Choice {
             scale,
@@ -56,7 +51,7 @@ impl GaussianAutoregression {
     ///
     /// # Errors
     /// As [`certificate`](Self::certificate).
-    pub fn default_certificate(&self) -> Result<Certificate<Vec<f64>>, CertificateError> {
+    pub fn default_certificate(&self) -> Result<Certificate<Vec<f64>>, Error> {
         self.certify_shares(&self.default_shares())
     }
 
@@ -64,24 +59,19 @@ impl GaussianAutoregression {
     ///
     /// # Errors
     /// As [`certificate`](Self::certificate).
-    pub fn small_set(
-        &self,
-        scale: f64,
-        level: LogNumber,
-        steps: u64,
-    ) -> Result<SmallSet, CertificateError> {
+    pub fn small_set(&self, scale: f64, level: LogNumber, steps: u64) -> Result<SmallSet, Error> {
         Ok(self.geometry()?.small_set(
             extent(positive("the scale s of W", scale)?, level),
             steps as f64,
         ))
     }
 
-    fn certify_shares(&self, shares: &[f64]) -> Result<Certificate<Vec<f64>>, CertificateError> {
+    fn certify_shares(&self, shares: &[f64]) -> Result<Certificate<Vec<f64>>, Error> {
         let [rate, scale] = unpack_shares(shares)?;
         self.certify(self.geometry()?.quadratic.choose(rate, scale, 0.0))
     }
 
-    fn certify(&self, choice: Choice) -> Result<Certificate<Vec<f64>>, CertificateError> {
+    fn certify(&self, choice: Choice) -> Result<Certificate<Vec<f64>>, Error> {
         let geometry = self.geometry()?;
         let (first, ln_gain) = geometry.gains[0];
         let shared = Arc::clone(geometry);
@@ -100,7 +90,7 @@ impl DriftFamily for GaussianAutoregression {
         vec![0.5, 0.25]
     }
 
-    fn ergodicity(&self, shares: &[f64]) -> Result<Ergodicity, CertificateError> {
+    fn ergodicity(&self, shares: &[f64]) -> Result<Ergodicity, Error> {
         self.certify_shares(shares)
             .map(Certificate::into_ergodicity)
     }

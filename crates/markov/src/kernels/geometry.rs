@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
+use surestep_linalg::Error::{Inaccurate, NotPositiveDefinite};
 use surestep_linalg::{
-    Cholesky, Error, MatRef, Matrix, frobenius_norm, identity, product, scaled, spectral_norm,
+    Cholesky, MatRef, Matrix, frobenius_norm, identity, product, scaled, spectral_norm,
 };
 
 use super::overlap::{overlap, rough_ln_overlap};
 use super::quadratic::Quadratic;
 use super::{Covariance, Transition};
-use crate::{CertificateError, LogNumber, SmallSet};
+use crate::{Error, LogNumber, SmallSet};
 
 /// What the certificates of one autoregression share.
 #[derive(Debug)]
@@ -25,7 +26,7 @@ impl Geometry {
         transition: &Transition,
         noise: &Covariance,
         spectral_radius: f64,
-    ) -> Result<Self, CertificateError> {
+    ) -> Result<Self, Error> {
         let (metric, rate) = contracting_metric(transition.matrix.as_ref(), spectral_radius)?;
         let root = Cholesky::new(metric.as_ref())?;
         let dimension = metric.nrows();
@@ -37,7 +38,7 @@ impl Geometry {
             if let Some(noise) = Covariance::new(power.covariance.as_ref())?.density() {
                 let mut whitened = power.matrix.clone();
                 noise.solve_factor_in_place(whitened.as_mut());
-                // Rounding has the last word on a power that has all but vanished.
+                // A power that has all but vanished is mostly rounding, so the gain has a floor.
                 gains.push((steps, norm_from(whitened, &root)?.max(1e-140).ln()));
             }
             if frobenius_norm(power.matrix.as_ref()) < 1e-60
@@ -52,7 +53,7 @@ impl Geometry {
             };
         }
         if gains.is_empty() {
-            return Err(CertificateError::DegenerateNoise);
+            return Err(Error::DegenerateNoise);
         }
         let quadratic = Arc::new(Quadratic::new(metric.as_ref(), noise, rate, 0.0)?);
         Ok(Self { quadratic, gains })
@@ -99,7 +100,7 @@ impl Geometry {
             radius @ ..1e100 => steps.ln() - rough_ln_overlap(self.quadratic.dimension(), radius),
             _ => f64::INFINITY,
         };
-        // Where m has no digits to spare, one step more or less is lost to rounding.
+        // A huge m is rounded, so it is raised a little to be sure that it reaches the radius.
         let radii = (-30..6).map(|half_octave| {
             self.steps_for(extent, f64::from(half_octave) * 0.35) * (1.0 + 1e-14)
         });
@@ -117,7 +118,7 @@ impl Geometry {
 /// The norm of `matrix` from `‖·‖_S` to the Euclidean one, where `S = L·Lᵀ`.
 fn norm_from(mut matrix: Matrix, metric: &Cholesky) -> Result<f64, Error> {
     metric.solve_factor_in_place(matrix.as_mut().transpose_mut());
-    spectral_norm(matrix.as_ref())
+    Ok(spectral_norm(matrix.as_ref())?)
 }
 
 /// An `S` of norm 1 and a `ϱ < 1` with `FᵀSF ⪯ ϱ²S`.
@@ -134,11 +135,11 @@ fn contracting_metric(matrix: MatRef<'_, f64>, radius: f64) -> Result<(Matrix, f
         matrix: scaled(target.recip(), matrix.transpose()),
         covariance: plain,
     };
-    let metric = adjoint.limit().ok_or(Error::NotPositiveDefinite)?;
+    let metric = adjoint.limit().ok_or(NotPositiveDefinite)?;
     let metric = scaled(spectral_norm(metric.as_ref())?.recip(), metric.as_ref());
     let root = Cholesky::new(metric.as_ref())?;
     match norm_from(product(root.factor().transpose(), matrix), &root)? {
         rate @ ..1.0 => Ok((metric, rate)),
-        rate => Err(Error::Inaccurate(rate - target)),
+        rate => Err(Inaccurate(rate - target).into()),
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::certificate::unpack_shares;
-use crate::{CertificateError, Drift, DriftFamily, Ergodicity, Kernel, LogNumber, Rng, SmallSet};
+use crate::{Drift, DriftFamily, Ergodicity, Error, Kernel, LogNumber, Rng, SmallSet};
 
 /// The chain whose next state is a fresh draw from the sampler that it holds.
 ///
@@ -33,14 +33,10 @@ impl<F: Send + Sync> DriftFamily for IndependentDraws<F> {
         vec![0.9]
     }
 
-    fn ergodicity(&self, shares: &[f64]) -> Result<Ergodicity, CertificateError> {
+    fn ergodicity(&self, shares: &[f64]) -> Result<Ergodicity, Error> {
         let [rate] = unpack_shares(shares)?;
-        Ok(Ergodicity::by_doeblin(
-            Drift::constant(rate)?,
-            SmallSet::new(1.0, 1.0),
-            1.0,
-            LogNumber::ONE,
-        )?)
+        let space = SmallSet::new(1.0, 1.0);
+        Ergodicity::by_doeblin(Drift::constant(rate)?, space, 1.0, LogNumber::ONE)
     }
 }
 

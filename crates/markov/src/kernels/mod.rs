@@ -1,7 +1,6 @@
 //! Kernels on general state spaces, each with its certificate or the reason that it has none.
 
 mod covariance;
-mod error;
 mod gaussian;
 mod gaussian_certificate;
 mod geometry;
@@ -14,7 +13,6 @@ mod transition;
 mod walk;
 mod window;
 
-pub use error::KernelError;
 pub use gaussian::GaussianAutoregression;
 pub use independent::IndependentDraws;
 pub use nonlinear::{Contraction, NonlinearAutoregression};

@@ -9,10 +9,7 @@ use super::covariance::{Covariance, replace_with};
 use super::quadratic::{Choice, Quadratic};
 use crate::certificate::unpack_shares;
 use crate::parameter::{at_least, within};
-use crate::{
-    Basis, Certificate, CertificateError, DriftFamily, Ergodicity, Kernel, KernelError, LogNumber,
-    Rng, SmallSet,
-};
+use crate::{Basis, Certificate, DriftFamily, Ergodicity, Error, Kernel, LogNumber, Rng, SmallSet};
 
 /// The caller's bound `‖f(x)‖_S ≤ ϱ·‖x‖_S + L` on the map of a [`NonlinearAutoregression`].
 #[derive(Clone, Debug)]
@@ -46,7 +43,7 @@ impl<F: Fn(&[f64], &mut [f64]) + Send + Sync> NonlinearAutoregression<F> {
         map: F,
         covariance: MatRef<'_, f64>,
         contraction: Contraction,
-    ) -> Result<Self, KernelError> {
+    ) -> Result<Self, Error> {
         let dimension = covariance.nrows();
         let noise = Covariance::checked(covariance, dimension)?;
         let rate = within("the contraction rate ϱ", contraction.rate, 0.0, 1.0, "[)")?;
@@ -71,11 +68,9 @@ impl<F: Fn(&[f64], &mut [f64]) + Send + Sync> NonlinearAutoregression<F> {
     ///
     /// # Errors
     /// `Σ` is singular, or a share is out of range.
-    pub fn certificate(&self, shares: &[f64]) -> Result<Certificate<Vec<f64>>, CertificateError> {
+    pub fn certificate(&self, shares: &[f64]) -> Result<Certificate<Vec<f64>>, Error> {
         let [rate, scale, young] = unpack_shares(shares)?;
-        self.noise
-            .density()
-            .ok_or(CertificateError::DegenerateNoise)?;
+        self.noise.density().ok_or(Error::DegenerateNoise)?;
         let quadratic = Arc::clone(&self.quadratic);
         let choice @ Choice { scale, .. } = quadratic.choose(rate, scale, young);
         let mean = (
@@ -105,7 +100,7 @@ impl<F: Fn(&[f64], &mut [f64]) + Send + Sync> DriftFamily for NonlinearAutoregre
         vec![0.5, 0.25, 0.25]
     }
 
-    fn ergodicity(&self, shares: &[f64]) -> Result<Ergodicity, CertificateError> {
+    fn ergodicity(&self, shares: &[f64]) -> Result<Ergodicity, Error> {
         self.certificate(shares).map(Certificate::into_ergodicity)
     }
 }

@@ -2,17 +2,13 @@
 
 use std::sync::Arc;
 
-use surestep_linalg::{
-    Cholesky, Error, MatRef, Matrix, apply, dot, product, symmetric_eigenvalues,
-};
+use surestep_linalg::{Cholesky, MatRef, Matrix, apply, dot, product, symmetric_eigenvalues};
 
 use super::Covariance;
 use super::overlap::overlap;
 use crate::certificate::OneStep;
 use crate::parameter::within;
-use crate::{
-    Basis, Certificate, CertificateError, Drift, Ergodicity, LogNumber, NormBound, SmallSet,
-};
+use crate::{Basis, Certificate, Drift, Ergodicity, Error, LogNumber, NormBound, SmallSet};
 
 #[derive(Debug)]
 pub(super) struct Quadratic {
@@ -66,7 +62,7 @@ impl Quadratic {
         self.noise_spectrum[self.dimension() - 1]
     }
 
-    /// The `‖·‖_S` by which whitening the noise can at most stretch a vector, if the noise is regular.
+    /// The largest `‖Σ^(−1/2)·x‖` with `‖x‖_S = 1`, if the noise is regular.
     pub fn whitening(&self) -> f64 {
         self.noise_spectrum[0].sqrt().recip()
     }
@@ -97,23 +93,12 @@ impl Quadratic {
     }
 
     /// From `ln PV ≤ 1 + ln D + q·(W − 1)`.
-    fn drift(
-        &self,
-        Choice {
-            scale,
-            rate,
-            squared_rate,
-        }: Choice,
-    ) -> Result<Drift, CertificateError> {
-        within(
-            "the scale s of W",
-            scale,
-            0.0,
-            self.scale_limit(squared_rate),
-            "()",
-        )?;
+    fn drift(&self, choice: Choice) -> Result<Drift, Error> {
+        let squared_rate = choice.squared_rate;
+        let largest_scale = self.scale_limit(squared_rate);
+        let scale = within("the scale s of W", choice.scale, 0.0, largest_scale, "()")?;
         let slope = squared_rate / self.room(scale);
-        within("the drift rate c", rate, 0.0, 1.0 - slope, "()")?;
+        let rate = within("the drift rate c", choice.rate, 0.0, 1.0 - slope, "()")?;
         let mut ln_factor: f64 = self
             .noise_spectrum
             .iter()
@@ -124,12 +109,8 @@ impl Quadratic {
                 scale * self.offset.powi(2) * slope / (squared_rate - self.rate * self.rate);
         }
         let level = (1.0 - slope + ln_factor) / (1.0 - slope - rate);
-        Ok(Drift::new(
-            rate,
-            LogNumber::from_ln(1.0 + ln_factor + slope * (level - 1.0)),
-            1.0,
-            level,
-        )?)
+        let bound = LogNumber::from_ln(1.0 + ln_factor + slope * (level - 1.0));
+        Ok(Drift::new(rate, bound, 1.0, level)?)
     }
 
     /// The one-step minorisation of `{W ≤ level}`, where the whitened mean has length at most
@@ -151,7 +132,7 @@ impl Quadratic {
         choice: Choice,
         small_sets: impl Fn(LogNumber) -> SmallSet + Send + Sync + 'static,
         one_step: Option<(f64, f64)>,
-    ) -> Result<Certificate<Vec<f64>>, CertificateError> {
+    ) -> Result<Certificate<Vec<f64>>, Error> {
         let scale = choice.scale;
         let this = Arc::clone(self);
         let mut ergodicity = Ergodicity::by_harris(basis, self.drift(choice)?, small_sets)?;

@@ -4,8 +4,8 @@ use rand::RngExt;
 use rand_distr::Exp1;
 use surestep_linalg::dot;
 
-use crate::parameter::{at_least, within};
-use crate::{CertificateError, DriftFamily, Ergodicity, Kernel, LogNumber, OutOfRange, Rng};
+use crate::parameter::{at_least, count_within, within};
+use crate::{DriftFamily, Ergodicity, Error, Kernel, LogNumber, OutOfRange, Rng};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Law {
@@ -91,13 +91,7 @@ impl ForwardRecurrence {
     ) -> Result<Vec<LogNumber>, OutOfRange> {
         let shrink = (1.0 - within("the step α", step, 0.0, 2.0, "(]")?).abs();
         let grow = 1.0 + step * at_least("the push ε", push, 0.0)?;
-        within(
-            "the number of steps",
-            steps as f64,
-            0.0,
-            Self::MAX_STEPS as f64,
-            "[]",
-        )?;
+        count_within("the number of steps", steps, 0..=Self::MAX_STEPS)?;
         let powers = |factor: f64| (0..=steps).map(move |n| LogNumber::new(factor).powf(n as f64));
         if let Law::Geometric { probability } = self.0 {
             // Without memory, the visits to 1 are independent.
@@ -141,10 +135,10 @@ impl DriftFamily for ForwardRecurrence {
         Vec::new()
     }
 
-    fn ergodicity(&self, _: &[f64]) -> Result<Ergodicity, CertificateError> {
+    fn ergodicity(&self, _: &[f64]) -> Result<Ergodicity, Error> {
         Err(match self.0 {
-            Law::Geometric { .. } => CertificateError::BoundedDescent,
-            Law::Pareto { index } => CertificateError::HeavyTail { index },
+            Law::Geometric { .. } => Error::BoundedDescent,
+            Law::Pareto { index } => Error::HeavyTail { index },
         })
     }
 }

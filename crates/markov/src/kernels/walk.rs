@@ -10,8 +10,8 @@ use super::overlap::normal_tail;
 use crate::certificate::{OneStep, unpack_shares};
 use crate::parameter::{positive, within};
 use crate::{
-    Basis, Certificate, CertificateError, Drift, DriftFamily, Ergodicity, Kernel, LogNumber,
-    NormBound, OutOfRange, Rng, SmallSet,
+    Basis, Certificate, Drift, DriftFamily, Ergodicity, Error, Kernel, LogNumber, NormBound,
+    OutOfRange, Rng, SmallSet,
 };
 
 /// The walk `X′ = (X − X^δ + ξ)⁺` on `[0, ∞)`, with standard Gaussian `ξ`.
@@ -43,7 +43,7 @@ impl SublinearWalk {
     ///
     /// # Errors
     /// A parameter is past its limit.
-    pub fn certificate(&self, scale: f64, rate: f64) -> Result<Certificate<f64>, CertificateError> {
+    pub fn certificate(&self, scale: f64, rate: f64) -> Result<Certificate<f64>, Error> {
         let delta = self.exponent;
         positive("the scale s of W", scale)?;
         within("the drift rate c", rate, 0.0, scale.powf(1.0 - delta), "()")?;
@@ -104,7 +104,7 @@ impl DriftFamily for SublinearWalk {
         vec![0.2, 0.5]
     }
 
-    fn ergodicity(&self, shares: &[f64]) -> Result<Ergodicity, CertificateError> {
+    fn ergodicity(&self, shares: &[f64]) -> Result<Ergodicity, Error> {
         let [rate, scale] = unpack_shares(shares)?;
         let scale = scale / (1.0 - scale);
         self.certificate(scale, rate * scale.powf(1.0 - self.exponent))

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::parameter::within;
+use crate::parameter::count_within;
 use crate::{Kernel, OutOfRange, Rng};
 
 /// The chain (44) of the last `τ + 1` states `(x_0, …, x_τ)` of another chain, oldest first.
@@ -20,7 +20,7 @@ impl<K: Kernel> WindowChain<K> {
     /// # Errors
     /// `length` is 0, or over a million.
     pub fn new(base: K, length: usize) -> Result<Self, OutOfRange> {
-        within("the window length τ", length as f64, 1.0, 1e6, "[]")?;
+        count_within("the window length τ", length, 1..=1_000_000)?;
         Ok(Self { base, length })
     }
 

@@ -1,33 +1,7 @@
 //! Berbee's coupling (104).
 
 use crate::parameter::at_least;
-use crate::{ChainError, OutOfRange, Rng};
-
-/// Why Berbee's coupling could not be built or drawn.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[non_exhaustive]
-pub enum CouplingError {
-    /// The gap is 0.
-    #[error(transparent)]
-    Parameter(#[from] OutOfRange),
-    /// The start does not belong to the chain, or the chain is too large.
-    #[error(transparent)]
-    Chain(#[from] ChainError),
-    /// A state has the wrong dimension or is not finite, or a factorisation failed.
-    #[error(transparent)]
-    Numerical(#[from] surestep_linalg::Error),
-    /// After this gap, the law of an autoregression has no density yet.
-    #[error("the noise does not reach every direction of the state within the gap of {0} steps")]
-    DegenerateNoise(u64),
-    /// The chain cannot be in the earlier state at this time and in the later one after the gap.
-    #[error("the chain cannot go from state {earlier} at this time to state {later} after the gap")]
-    ImpossiblePair {
-        /// The state at the coupling's time.
-        earlier: usize,
-        /// The state after the gap.
-        later: usize,
-    },
-}
+use crate::{Error, OutOfRange, Rng};
 
 /// Berbee's coupling (104) at a time `k`, which begins at 0, for a gap `m`.
 ///
@@ -45,7 +19,7 @@ pub trait BerbeeCoupling: Clone {
     ///
     /// # Errors
     /// A factorisation failed.
-    fn advance(&mut self, steps: u64) -> Result<(), CouplingError>;
+    fn advance(&mut self, steps: u64) -> Result<(), Error>;
 
     /// The mixing coefficient `β(k, m)`: the total variation distance between the law of
     /// `(Z_k, Z_(k+m))` and that of two independent copies.
@@ -60,7 +34,7 @@ pub trait BerbeeCoupling: Clone {
         earlier: &Self::State,
         later: &Self::State,
         rng: &mut Rng,
-    ) -> Result<Self::State, CouplingError>;
+    ) -> Result<Self::State, Error>;
 
     /// The blocked sequence `Z*_k, Z*_(k+m), Z*_(k+2m), …` of Lemma 32, for a `path` that begins with `Z_k`.
     ///
@@ -73,7 +47,7 @@ pub trait BerbeeCoupling: Clone {
         &self,
         path: &[Self::State],
         rng: &mut Rng,
-    ) -> Result<Vec<Self::State>, CouplingError> {
+    ) -> Result<Vec<Self::State>, Error> {
         let blocks = path.iter().step_by(self.gap() as usize);
         let mut coupling = self.clone();
         let mut sequence = Vec::with_capacity(blocks.len());

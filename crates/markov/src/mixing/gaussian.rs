@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use surestep_linalg::{
-    Cholesky, Complex, Error, MatMut, MatRef, Matrix, apply, dot, product, singular_values,
+    Cholesky, Complex, MatRef, Matrix, apply, check_finite, check_size, column, column_mut,
+    difference, dot, product, singular_values,
 };
 
 use super::berbee::check_gap;
 use super::contour::excess_mass;
 use crate::kernels::{Covariance, Transition};
-use crate::{BerbeeCoupling, CouplingError, GaussianAutoregression, Rng, couple_maximally};
+use crate::{BerbeeCoupling, Error, GaussianAutoregression, Rng, couple_maximally};
 
 /// The exact [`BerbeeCoupling`] of a [`GaussianAutoregression`], by rejection between two densities.
 #[derive(Clone, Debug)]
@@ -61,30 +62,19 @@ impl<'a> GaussianBerbee<'a> {
         kernel: &'a GaussianAutoregression,
         start: Option<&[f64]>,
         gap: u64,
-    ) -> Result<Self, CouplingError> {
+    ) -> Result<Self, Error> {
         check_gap(gap)?;
         let transition = kernel.transition.power(gap);
         let dimension = kernel.dimension();
         let noise = Covariance::new(transition.covariance.as_ref())?.density();
-        let across = Arc::new((
-            transition,
-            noise.ok_or(CouplingError::DegenerateNoise(gap))?,
-        ));
-        let laws = match start {
-            Some(start) => {
-                check_state(start, dimension)?;
-                Laws::new(
-                    start.to_vec(),
-                    Matrix::zeros(dimension, dimension).as_ref(),
-                    &across,
-                )?
-            }
-            None => Laws::new(
-                vec![0.0; dimension],
-                kernel.stationary_covariance(),
-                &across,
-            )?,
+        let across = Arc::new((transition, noise.ok_or(Error::GapTooShort(gap))?));
+        let certain = Matrix::zeros(dimension, dimension);
+        let (mean, covariance) = match start {
+            Some(start) => (start.to_vec(), certain.as_ref()),
+            None => (vec![0.0; dimension], kernel.stationary_covariance()),
         };
+        check_state(&mean, dimension)?;
+        let laws = Laws::new(mean, covariance, &across)?;
         Ok(Self {
             kernel,
             gap,
@@ -96,16 +86,8 @@ impl<'a> GaussianBerbee<'a> {
 
     /// The log density at `later`, up to a constant, of a Gaussian with mean `F^m·from`.
     fn ln_density(&self, from: &[f64], covariance: &Cholesky, later: &[f64]) -> f64 {
-        let mut residual = apply(self.across.0.matrix.as_ref(), from);
-        residual
-            .iter_mut()
-            .zip(later)
-            .for_each(|(mean, later)| *mean -= later);
-        covariance.solve_factor_in_place(MatMut::from_column_major_slice_mut(
-            &mut residual,
-            later.len(),
-            1,
-        ));
+        let mut residual = difference(&apply(self.across.0.matrix.as_ref(), from), later);
+        covariance.solve_factor_in_place(column_mut(&mut residual));
         -0.5 * (dot(&residual, &residual) + covariance.ln_determinant())
     }
 }
@@ -117,7 +99,7 @@ impl BerbeeCoupling for GaussianBerbee<'_> {
         self.gap
     }
 
-    fn advance(&mut self, steps: u64) -> Result<(), CouplingError> {
+    fn advance(&mut self, steps: u64) -> Result<(), Error> {
         if self.stationary || steps == 0 {
             return Ok(());
         }
@@ -147,7 +129,7 @@ impl BerbeeCoupling for GaussianBerbee<'_> {
         earlier: &Vec<f64>,
         later: &Vec<f64>,
         rng: &mut Rng,
-    ) -> Result<Vec<f64>, CouplingError> {
+    ) -> Result<Vec<f64>, Error> {
         check_state(earlier, self.kernel.dimension())?;
         check_state(later, self.kernel.dimension())?;
         let Laws {
@@ -170,21 +152,9 @@ impl BerbeeCoupling for GaussianBerbee<'_> {
     }
 }
 
-pub(super) fn check_state(state: &[f64], expected: usize) -> Result<(), Error> {
-    if state.len() != expected {
-        return Err(Error::SizeMismatch {
-            expected,
-            found: state.len(),
-        });
-    }
-    let bad = state.iter().position(|value| !value.is_finite());
-    bad.map_or(Ok(()), |row| {
-        Err(Error::NotFinite {
-            row,
-            column: 0,
-            value: state[row],
-        })
-    })
+pub(super) fn check_state(state: &[f64], dimension: usize) -> Result<(), Error> {
+    check_size(state.len(), dimension)?;
+    Ok(check_finite(column(state))?)
 }
 
 /// `β = E(1 − e^(−L))⁺`, where `L` is the logarithm of the joint density over the product one.

@@ -1,7 +1,7 @@
 //! The distance of a Gaussian autoregression from its stationary law, and its mixing time.
 
 use surestep_linalg::{
-    Cholesky, Complex, Error, MatRef, Matrix, apply, dot, identity, multiply_into, product, scaled,
+    Cholesky, Complex, MatRef, Matrix, apply, dot, identity, multiply_into, product, scaled,
     symmetric_eigen,
 };
 
@@ -9,7 +9,7 @@ use super::contour::excess_mass;
 use super::gaussian::check_state;
 use crate::kernels::Covariance;
 use crate::parameter::{at_least, within};
-use crate::{CertificateError, GaussianAutoregression, LogNumber};
+use crate::{Error, GaussianAutoregression, LogNumber};
 
 /// A share of the mass with a logarithm below this is lost to rounding.
 const NEGLIGIBLE: f64 = -40.0;
@@ -22,7 +22,7 @@ impl GaussianAutoregression {
     ///
     /// # Errors
     /// `start` is no state of the chain, or the noise misses a direction for ever.
-    pub fn total_variation(&self, start: &[f64], steps: u64) -> Result<f64, CertificateError> {
+    pub fn total_variation(&self, start: &[f64], steps: u64) -> Result<f64, Error> {
         let flat = Matrix::zeros(self.dimension(), self.dimension());
         Ok(self.weighted_distance(flat.as_ref(), start, steps)?.value() / 2.0)
     }
@@ -33,12 +33,7 @@ impl GaussianAutoregression {
     ///
     /// # Errors
     /// As `total_variation`, or `scale` is negative or so large that `π(V)` is infinite.
-    pub fn v_distance(
-        &self,
-        scale: f64,
-        start: &[f64],
-        steps: u64,
-    ) -> Result<LogNumber, CertificateError> {
+    pub fn v_distance(&self, scale: f64, start: &[f64], steps: u64) -> Result<LogNumber, Error> {
         let scale = at_least("the scale s of W", scale, 0.0)?;
         let tilt = scaled(2.0 * scale, self.metric()?.0);
         Ok(LogNumber::E * self.weighted_distance(tilt.as_ref(), start, steps)?)
@@ -49,7 +44,7 @@ impl GaussianAutoregression {
     ///
     /// # Errors
     /// As `total_variation`, or `tolerance` is not in `[1e-10, 1)` or is too near the rounding.
-    pub fn mixing_time(&self, start: &[f64], tolerance: f64) -> Result<u64, CertificateError> {
+    pub fn mixing_time(&self, start: &[f64], tolerance: f64) -> Result<u64, Error> {
         let name = "the tolerance of a mixing time";
         let rounding = self.total_variation(start, u64::MAX)?;
         within(name, tolerance, (100.0 * rounding).max(1e-10), 1.0, "[)")?;
@@ -60,7 +55,7 @@ impl GaussianAutoregression {
             let steps = mixed as f64;
             let longer = mixed.checked_mul(2);
             unmixed = mixed;
-            mixed = longer.ok_or(CertificateError::TooSlow { steps })?;
+            mixed = longer.ok_or(Error::TooSlow { steps })?;
         }
         while mixed - unmixed > 1 {
             let middle = unmixed.midpoint(mixed);
@@ -79,10 +74,10 @@ impl GaussianAutoregression {
         tilt: MatRef<'_, f64>,
         start: &[f64],
         steps: u64,
-    ) -> Result<LogNumber, CertificateError> {
+    ) -> Result<LogNumber, Error> {
         check_state(start, self.dimension())?;
         let limit = Covariance::new(self.stationary_covariance())?;
-        limit.density().ok_or(CertificateError::DegenerateNoise)?;
+        limit.density().ok_or(Error::DegenerateNoise)?;
         let limit = Tilted::new(vec![0.0; start.len()], &limit, tilt)?;
         let (power, covariance) = self.after(steps);
         let covariance = Covariance::new(covariance.as_ref())?;

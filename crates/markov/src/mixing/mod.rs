@@ -9,7 +9,7 @@ mod gaussian_distance;
 mod maximal;
 mod time;
 
-pub use berbee::{BerbeeCoupling, CouplingError};
+pub use berbee::BerbeeCoupling;
 pub use distance::{total_variation, v_distance};
 pub use finite::FiniteBerbee;
 pub use gaussian::GaussianBerbee;

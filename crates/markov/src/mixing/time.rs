@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use crate::finite::{Power, Visited};
+use crate::finite::Power;
 use crate::parameter::within;
 use crate::{ChainError, Distribution, Edge, FiniteChain, LogNumber, Target, total_variation};
 
@@ -62,7 +62,7 @@ impl FiniteChain {
             1.0,
             "[)",
         )?;
-        let Visited { chain, period } = self.visited(start)?;
+        let (chain, period) = self.visited(start)?;
         let law = chain.stationary(&Distribution::point(0))?;
         let chain = if period > 1 {
             Cow::Owned(chain.lazy()?)

@@ -4,8 +4,8 @@ use approx::{assert_abs_diff_eq, assert_relative_eq};
 use rand::RngExt;
 use surestep_linalg::{Cholesky, Matrix, apply, dot, identity, scaled, spectral_radius};
 use surestep_markov::{
-    Basis, Certificate, CertificateError, Contraction, DriftFamily, GaussianAutoregression, Kernel,
-    KernelError, LogNumber, NonlinearAutoregression, stream,
+    Basis, Certificate, Contraction, DriftFamily, Error, GaussianAutoregression, Kernel, LogNumber,
+    NonlinearAutoregression, stream,
 };
 
 use crate::fixtures::*;
@@ -51,7 +51,7 @@ fn scalar_drift_holds_far_into_the_tail_and_fails_past_its_limit() {
         }
         assert!(matches!(
             kernel.certificate(scale, 1.001 * limit),
-            Err(CertificateError::Parameter(_))
+            Err(Error::Parameter(_))
         ));
         assert!(
             kernel
@@ -155,7 +155,7 @@ fn companion_drift_holds_in_every_direction() {
     assert!(!drift_holds(certificate.drift(), 0.5, &points));
     assert_eq!(
         certificate.one_step_small_set(LogNumber::E),
-        Err(CertificateError::NotSmallInOneStep)
+        Err(Error::NotSmallInOneStep)
     );
 }
 
@@ -271,7 +271,7 @@ fn failures_name_their_cause() {
     for coefficients in [&[1.0][..], &[-1.5], &[0.5, 0.5], &[2.0, -1.0], &[1.0, -1.0]] {
         let error = GaussianAutoregression::companion(coefficients, 1.0).unwrap_err();
         assert!(
-            matches!(error, KernelError::SpectralRadius(radius) if radius > 0.999_999),
+            matches!(error, Error::SpectralRadius(radius) if radius > 0.999_999),
             "{error}"
         );
     }
@@ -281,16 +281,16 @@ fn failures_name_their_cause() {
     let with_noise = |rows| GaussianAutoregression::new(half.as_ref(), matrix::<2>(rows).as_ref());
     assert!(matches!(
         with_noise([[1.0, 2.0], [2.0, 1.0]]),
-        Err(KernelError::NotSemidefinite(_))
+        Err(Error::NotSemidefinite(_))
     ));
     assert!(matches!(
         with_noise([[1.0, 0.5], [0.0, 1.0]]),
-        Err(KernelError::NotSymmetric { .. })
+        Err(Error::NotSymmetric { .. })
     ));
     for flat in [[[1.0, 1.0], [1.0, 1.0]], [[1.0, 0.0], [0.0, 0.0]]] {
         assert_eq!(
             with_noise(flat).unwrap().default_ergodicity().unwrap_err(),
-            CertificateError::DegenerateNoise
+            Error::DegenerateNoise
         );
     }
     assert!(

@@ -3,7 +3,7 @@
 
 use approx::assert_relative_eq;
 use surestep_markov::{
-    BerbeeCoupling, CouplingError, Distribution, Doeblin, DriftFamily, FiniteBerbee, FiniteChain,
+    BerbeeCoupling, Distribution, Doeblin, DriftFamily, Error, FiniteBerbee, FiniteChain,
     GaussianAutoregression, GaussianBerbee, Kernel, MaximalCoupling, Rng, stream,
 };
 
@@ -164,14 +164,14 @@ fn impossible_input_is_an_error() {
     for (earlier, later) in [(0, 2), (1, 1), (0, 9), (9, 0)] {
         assert_eq!(
             coupling.decouple(&earlier, &later, &mut rng),
-            Err(CouplingError::ImpossiblePair { earlier, later })
+            Err(Error::ImpossiblePair { earlier, later })
         );
     }
     assert!(FiniteBerbee::new(&chain, &Distribution::point(0), 0).is_err());
     let kernel = GaussianAutoregression::companion(&[0.5, 0.2], 1.0).unwrap();
     assert_eq!(
         GaussianBerbee::new(&kernel, None, 1).unwrap_err(),
-        CouplingError::DegenerateNoise(1)
+        Error::GapTooShort(1)
     );
     assert!(GaussianBerbee::new(&kernel, Some(&[1.0]), 2).is_err());
     let coupling = GaussianBerbee::new(&kernel, None, 2).unwrap();

@@ -2,13 +2,13 @@
 
 use approx::assert_relative_eq;
 use surestep_markov::{
-    CertificateError, ChainError, Distribution, Doeblin, Drift, DriftFamily, Ergodicity,
-    FiniteChain, LogNumber, v_distance,
+    ChainError, Distribution, Doeblin, Drift, DriftFamily, Ergodicity, Error, FiniteChain,
+    LogNumber, v_distance,
 };
 
 use crate::fixtures::*;
 
-fn doeblin(chain: &FiniteChain) -> Result<Doeblin, CertificateError> {
+fn doeblin(chain: &FiniteChain) -> Result<Doeblin, Error> {
     Doeblin::new(chain, &Distribution::uniform(chain.states()))
 }
 
@@ -84,7 +84,7 @@ fn large_chains_get_a_valid_minorisation_from_few_columns() {
 #[test]
 fn failures_name_the_period_or_the_classes() {
     let cycle = dense([[0.0, 1.0, 0.0], [0.0, 0.0, 1.0], [1.0, 0.0, 0.0]]);
-    assert_eq!(doeblin(&cycle).unwrap_err(), CertificateError::Periodic(3));
+    assert_eq!(doeblin(&cycle).unwrap_err(), Error::Periodic(3));
     let split = dense([[1.0, 0.0], [0.0, 1.0]]);
     assert_eq!(
         doeblin(&split).unwrap_err(),
@@ -114,7 +114,7 @@ fn an_own_function_gets_its_best_constants_and_no_better() {
     let raised = Drift::new(1.001 * drift.rate(), drift.bound(), 0.75, 1.0).unwrap();
     assert!(matches!(
         chain.certify(&w, raised),
-        Err(CertificateError::DriftFails { state: 11, .. })
+        Err(Error::DriftFails { state: 11, .. })
     ));
 }
 
@@ -125,7 +125,7 @@ fn an_own_function_fails_at_the_state_that_climbs() {
     let w: Vec<f64> = (0..8).map(|x| 1.0 + 200.0 * f64::from(x)).collect();
     assert!(matches!(
         chain.best_drift(&w, 1.0, Some(2.0)),
-        Err(CertificateError::DriftFails { state: 5, .. })
+        Err(Error::DriftFails { state: 5, .. })
     ));
     let drift = chain.best_drift(&w, 1.0, None).unwrap();
     assert_eq!(drift.level(), w[5]);

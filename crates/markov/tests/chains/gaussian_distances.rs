@@ -3,7 +3,7 @@
 use approx::{assert_abs_diff_eq, assert_relative_eq};
 use statrs::distribution::{ChiSquared, ContinuousCDF};
 use surestep_linalg::{Cholesky, Matrix, apply, dot, identity, scaled};
-use surestep_markov::{CertificateError, GaussianAutoregression};
+use surestep_markov::{Error, GaussianAutoregression};
 
 use crate::fixtures::ln_normal;
 
@@ -140,6 +140,6 @@ fn a_distance_that_does_not_exist_is_an_error() {
     let flat = GaussianAutoregression::new(Matrix::zeros(2, 2).as_ref(), noise.as_ref()).unwrap();
     assert_eq!(
         flat.total_variation(&[0.0, 0.0], 1),
-        Err(CertificateError::DegenerateNoise)
+        Err(Error::DegenerateNoise)
     );
 }

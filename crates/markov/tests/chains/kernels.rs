@@ -3,8 +3,8 @@
 use approx::{assert_abs_diff_eq, assert_relative_eq};
 use rand::RngExt;
 use surestep_markov::{
-    CertificateError, DriftFamily, ForwardRecurrence, IndependentDraws, Kernel, LogNumber, Rng,
-    SublinearWalk, stream,
+    DriftFamily, Error, ForwardRecurrence, IndependentDraws, Kernel, LogNumber, Rng, SublinearWalk,
+    stream,
 };
 
 use crate::fixtures::*;
@@ -170,11 +170,11 @@ fn a_heavy_tail_makes_every_step_unstable_despite_a_hurwitz_mean() {
     }
     assert_eq!(
         heavy.default_ergodicity().unwrap_err(),
-        CertificateError::HeavyTail { index: 2.0 }
+        Error::HeavyTail { index: 2.0 }
     );
     assert_eq!(
         light.default_ergodicity().unwrap_err(),
-        CertificateError::BoundedDescent
+        Error::BoundedDescent
     );
     assert!(ForwardRecurrence::heavy_tailed(1.0).is_err());
 }

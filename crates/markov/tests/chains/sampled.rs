@@ -2,8 +2,8 @@
 
 use rand::RngExt;
 use surestep_markov::{
-    Basis, CertificateError, Drift, DriftEvidence, DriftVerdict, GaussianAutoregression,
-    IndependentDraws, Rng, SmallSet,
+    Basis, Drift, DriftEvidence, DriftVerdict, Error, GaussianAutoregression, IndependentDraws,
+    Rng, SmallSet,
 };
 
 fn evidence(rate: f64) -> DriftEvidence {
@@ -46,7 +46,7 @@ fn a_rate_past_its_limit_is_refuted_and_cannot_be_assumed() {
     assert_eq!(evidence.verdict(), DriftVerdict::Refuted(2));
     assert!(matches!(
         evidence.assume(|_| SmallSet::new(5.0, 0.1)),
-        Err(CertificateError::DriftFails { state: 2, .. })
+        Err(Error::DriftFails { state: 2, .. })
     ));
 }
 

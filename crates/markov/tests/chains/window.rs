@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 
 use surestep_markov::{
-    Basis, Certificate, CertificateError, Distribution, Doeblin, GaussianAutoregression, Kernel,
-    LogNumber, Reading, TraceGrowth, WindowChain, WindowWeights, stream,
+    Basis, Certificate, Distribution, Doeblin, Error, GaussianAutoregression, Kernel, LogNumber,
+    Reading, TraceGrowth, WindowChain, WindowWeights, stream,
 };
 
 use crate::fixtures::*;
@@ -111,7 +111,7 @@ fn a_finite_window_has_its_drift_and_small_set_for_a_fractional_exponent() {
     }
     assert_eq!(
         base.window(2, Reading::Printed).unwrap_err(),
-        CertificateError::NotSmallInOneStep
+        Error::NotSmallInOneStep
     );
 }
 

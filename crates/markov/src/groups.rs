@@ -1,5 +1,7 @@
 //! Items grouped by a small key, by counting sort.
 
+use std::ops::Range;
+
 #[derive(Clone, Debug)]
 pub(crate) struct Groups<T> {
     pub starts: Vec<usize>,
@@ -26,8 +28,14 @@ impl<T: Copy + Default> Groups<T> {
         Self { starts, items }
     }
 
+    /// Where the items of a key lie.
+    #[inline]
+    pub fn range(&self, key: usize) -> Range<usize> {
+        self.starts[key]..self.starts[key + 1]
+    }
+
     #[inline]
     pub fn get(&self, key: usize) -> &[T] {
-        &self.items[self.starts[key]..self.starts[key + 1]]
+        &self.items[self.range(key)]
     }
 }
