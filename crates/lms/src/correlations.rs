@@ -28,7 +28,7 @@ impl Correlations {
     /// Roughly the seconds that a recording's whole windows take.
     pub fn seconds(recording: &Recording, weighting: Weighting) -> f64 {
         let dimension = recording.dimension();
-        let overlap = weighting == Weighting::Equal && recording.windows.only_input().is_some();
+        let overlap = weighting == Weighting::Equal && dimension == recording.taps();
         let stretches = &recording.windows.stretches;
         let runs = || stretches.iter().map(ExactSizeIterator::len);
         let long_runs = runs()
@@ -64,10 +64,9 @@ impl Correlations {
             };
             runs.extend(samples);
             for datum in run {
-                let weight = if weighting == Weighting::Equal {
-                    1.0
-                } else {
-                    datum.weight
+                let weight = match weighting {
+                    Weighting::Equal => 1.0,
+                    Weighting::Normalised => datum.weight,
                 };
                 targets[datum.row as usize] += weight * datum.reward;
                 if samples.is_none() {
@@ -82,12 +81,10 @@ impl Correlations {
         vectorised(
             #[inline(always)]
             || {
-                for (row, &target) in targets
-                    .iter()
-                    .enumerate()
-                    .filter(|(_, target)| **target != 0.0)
-                {
-                    table.row(row).add_to(target, &mut cross);
+                for (row, &target) in targets.iter().enumerate() {
+                    if target != 0.0 {
+                        table.row(row).add_to(target, &mut cross);
+                    }
                 }
             },
         );

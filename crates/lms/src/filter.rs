@@ -17,7 +17,7 @@ use crate::normalization::Normalization;
 use crate::recording::{OVERLAPS_PER_BLOCK, Recording, complex};
 use crate::rules::{TextbookRules, largest_eigenvalue};
 use crate::wiener::{EXACT_FIT, LeastSquares, Wiener, complex_lsa};
-use crate::{normalised, toeplitz};
+use crate::{nlms_means, toeplitz};
 
 /// What a filter keeps of its recording.
 #[derive(Clone, Debug)]
@@ -92,10 +92,8 @@ impl Filter {
             let start = checked_start(theta0, recording.dimension())?;
             let (lsa, weights, equations) = recorded.fit(&sequence, start)?;
             let table = recording.table()?;
-            (
-                lsa,
-                Wiener::judge(weights, &table, sequence.data(), &equations),
-            )
+            let wiener = Wiener::judge(weights, &table, sequence.data(), &equations);
+            (lsa, wiener)
         };
         Ok(Self {
             wiener,
@@ -150,11 +148,11 @@ impl Filter {
                 (lsa, TextbookRules::new(largest, power, None))
             }
             (Some(epsilon), None) => {
-                let rules = normalised::gaussian_rules(&lags, epsilon)?;
+                let rules = nlms_means::gaussian_rules(&lags, epsilon)?;
                 // The error of the Wiener weights is independent of a Gaussian window, so they are `θ*`.
                 let theta_star = wiener.clone();
                 let means = move || {
-                    let matrix = normalised::of_gaussian(&lags, epsilon)
+                    let matrix = nlms_means::of_gaussian(&lags, epsilon)
                         .unwrap_or_else(|_| Matrix::full(taps, taps, f64::NAN));
                     let vector = apply(matrix.as_ref(), &theta_star);
                     (matrix, vector)
@@ -163,7 +161,7 @@ impl Filter {
                 (lsa, rules)
             }
             (Some(epsilon), Some(channel)) => {
-                let means = normalised::of_channel(&signal, channel, epsilon)?;
+                let means = nlms_means::of_channel(&signal, channel, epsilon)?;
                 let largest =
                     largest_eigenvalue(taps, |vector| apply(means.input.as_ref(), vector))?;
                 let rules = TextbookRules::new(largest, trace(means.input.as_ref()), Some(1.0));

@@ -3,11 +3,10 @@
 
 mod correlations;
 mod filter;
-mod fourier;
 mod growth;
 mod labels;
+mod nlms_means;
 mod normal_equations;
-mod normalised;
 mod normalization;
 mod recording;
 mod rules;

@@ -22,33 +22,28 @@ impl Absorbing {
     /// reach is such a state. Without a `start`, it may start in any state that has transitions.
     ///
     /// The probabilities need not sum to 1. Every state must be below `states`.
-    pub fn find(
+    pub(crate) fn find(
         states: usize,
         transitions: &[Transition],
         start: Option<&Distribution>,
     ) -> Option<Self> {
         let mut is_listed = vec![false; states];
         let mut moves_on = vec![false; states];
-        let mut ends = vec![false; states];
         for step in transitions.iter().filter(|step| step.probability > 0.0) {
             is_listed[step.from] = true;
             moves_on[step.from] |= step.to.state() != Some(step.from) || step.reward != 0.0;
-            ends[step.from] |= step.to == Next::Terminal;
         }
         let absorbs = |state: usize| is_listed[state] && !moves_on[state];
         if !(0..states).any(absorbs) {
             return None;
         }
-        let origins = origins(states, transitions, start)
+        let origins = origins(transitions, start)
             .into_iter()
             .filter(|&state| !absorbs(state));
         let reached = reach(states, moves(transitions), origins);
-        let exits = (0..states).filter(|&state| absorbs(state) || ends[state] || !is_listed[state]);
-        let can_end = reach(
-            states,
-            moves(transitions).map(|(from, to)| (to, from)),
-            exits,
-        );
+        let can_end = can_end(states, transitions, |state| {
+            absorbs(state) || !is_listed[state]
+        });
         let is_entered = (0..states).any(|state| reached[state] && absorbs(state));
         if !is_entered || (0..states).any(|state| reached[state] && !can_end[state]) {
             return None;
@@ -73,26 +68,22 @@ impl Absorbing {
     }
 
     /// The other states, in increasing order. They are the states of the episodic process.
-    pub fn others(&self) -> impl Iterator<Item = usize> {
+    pub(crate) fn others(&self) -> impl Iterator<Item = usize> {
         (0..self.numbers.len()).filter(|&state| self.numbers[state].is_some())
     }
 
     /// The transition in the episodic process, unless it leaves an absorbing state.
-    pub fn transition(&self, step: Transition) -> Option<Transition> {
-        let to = match step.to {
-            Next::State(state) => self.numbers[state].map(Next::State),
-            Next::Cut(state) => self.numbers[state].map(Next::Cut),
-            Next::Terminal => None,
-        };
+    pub(crate) fn transition(&self, step: Transition) -> Option<Transition> {
+        let number = step.to.state().and_then(|state| self.numbers[state]);
         Some(Transition {
             from: self.numbers[step.from]?,
-            to: to.unwrap_or(Next::Terminal),
+            to: number.map_or(Next::Terminal, |number| step.to.renumbered(|_| number)),
             ..step
         })
     }
 
     /// The start of the episodic process. An episode that would start at its end takes no step.
-    pub fn start(&self, start: &Distribution) -> Result<Distribution, Error> {
+    pub(crate) fn start(&self, start: &Distribution) -> Result<Distribution, Error> {
         let shares = start
             .iter()
             .filter_map(|(state, share)| Some((self.numbers[state]?, share)));
@@ -121,26 +112,32 @@ pub(crate) fn reachable(
     transitions: &[Transition],
     start: Option<&Distribution>,
 ) -> Vec<bool> {
-    reach(
-        states,
-        moves(transitions),
-        origins(states, transitions, start),
-    )
+    reach(states, moves(transitions), origins(transitions, start))
 }
 
-fn origins(states: usize, transitions: &[Transition], start: Option<&Distribution>) -> Vec<usize> {
+/// Whether the `transitions` lead from each state to a terminal one, or to a state that `is_exit`.
+pub(crate) fn can_end(
+    states: usize,
+    transitions: &[Transition],
+    is_exit: impl Fn(usize) -> bool,
+) -> Vec<bool> {
+    let ends = |step: &&Transition| step.probability > 0.0 && step.to == Next::Terminal;
+    let last_states = transitions.iter().filter(ends).map(|step| step.from);
+    let exits = (0..states)
+        .filter(|&state| is_exit(state))
+        .chain(last_states);
+    let backwards = moves(transitions).map(|(from, to)| (to, from));
+    reach(states, backwards, exits)
+}
+
+fn origins(transitions: &[Transition], start: Option<&Distribution>) -> Vec<usize> {
     match start {
-        Some(start) => start
-            .states()
-            .iter()
-            .copied()
-            .filter(|&state| state < states)
-            .collect(),
+        Some(start) => start.states().to_vec(),
         None => transitions.iter().map(|step| step.from).collect(),
     }
 }
 
-fn moves(transitions: &[Transition]) -> impl Iterator<Item = (usize, usize)> {
+pub(crate) fn moves(transitions: &[Transition]) -> impl Iterator<Item = (usize, usize)> {
     let taken = transitions.iter().filter(|step| step.probability > 0.0);
     taken.filter_map(|step| Some((step.from, step.to.state()?)))
 }

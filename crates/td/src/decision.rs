@@ -106,12 +106,8 @@ impl Policy {
     ///
     /// A row that sums to 1 within 0.02 is renormalised. That of a state out of reach may be zero.
     pub fn new(actions: usize, mut probabilities: Vec<f64>) -> Result<Self, DecisionError> {
-        check(
-            "the number of actions",
-            actions as f64,
-            "1 or more",
-            actions > 0,
-        )?;
+        let name = "the number of actions";
+        check(name, actions as f64, "1 or more", actions > 0)?;
         for (state, row) in probabilities.chunks_mut(actions).enumerate() {
             for &share in &*row {
                 check_not_negative("a policy's probability", share)?;
@@ -194,20 +190,15 @@ impl DecisionProcess {
         let mut sums = vec![0.0; states * actions];
         for (row, (action, step)) in outcomes.iter().enumerate() {
             step.check(row, states)?;
-            check(
-                "an action",
-                *action as f64,
-                "below the number of actions",
-                *action < actions,
-            )
-            .map_err(|error| error.at_row(row))?;
+            let expected = "below the number of actions";
+            check("an action", *action as f64, expected, *action < actions)
+                .map_err(|error| error.at_row(row))?;
             sums[step.from * actions + action] += step.probability;
         }
-        for (row, (action, step)) in outcomes
-            .iter_mut()
-            .enumerate()
-            .filter(|entry| entry.1.1.probability > 0.0)
-        {
+        for (row, (action, step)) in outcomes.iter_mut().enumerate() {
+            if step.probability == 0.0 {
+                continue;
+            }
             let sum = sums[step.from * actions + *action];
             if (sum - 1.0).abs() > ROUNDING {
                 let pair = (step.from, *action);
@@ -234,19 +225,14 @@ impl DecisionProcess {
 
     /// The policy that takes each of a state's actions equally often.
     pub fn uniform_policy(&self) -> Policy {
-        let shares = |row: &[bool]| {
-            let count = row.iter().filter(|&&available| available).count().max(1);
-            row.iter()
-                .map(|&available| f64::from(available) / count as f64)
-                .collect::<Vec<_>>()
-        };
+        let mut probabilities = Vec::with_capacity(self.available.len());
+        for row in self.available.chunks(self.actions) {
+            let count = row.iter().filter(|&&available| available).count().max(1) as f64;
+            probabilities.extend(row.iter().map(|&available| f64::from(available) / count));
+        }
         Policy {
             actions: self.actions,
-            probabilities: self
-                .available
-                .chunks(self.actions)
-                .flat_map(shares)
-                .collect(),
+            probabilities,
         }
     }
 

@@ -18,27 +18,13 @@ pub enum Error {
         /// The number given.
         value: f64,
     },
-    /// A number in a transition, or in a row of a log, lies outside its range.
-    #[error("{name} must be {expected}, but is {value}")]
+    /// A transition, or a row of a log, is at fault.
+    #[error("{fault}")]
     Entry {
         /// The index of the transition or row, from 0.
         row: usize,
-        /// What the number is.
-        name: &'static str,
-        /// The range, in words.
-        expected: &'static str,
-        /// The number given.
-        value: f64,
-    },
-    /// Two sizes that must agree do not.
-    #[error("{name} must be {expected}, but is {found}")]
-    Size {
-        /// What was measured.
-        name: &'static str,
-        /// The size that the rest of the problem implies.
-        expected: usize,
-        /// The size given.
-        found: usize,
+        /// What is wrong with it.
+        fault: Box<Error>,
     },
     /// The probabilities out of a state are further from 1 than rounding explains.
     #[error("{}", self.describe(&|state| state.to_string()))]
@@ -165,15 +151,9 @@ impl Error {
     /// The same error about the row with this index.
     pub(crate) fn at_row(self, row: usize) -> Self {
         match self {
-            Error::Setting {
-                name,
-                expected,
-                value,
-            } => Error::Entry {
+            Error::Setting { .. } => Error::Entry {
                 row,
-                name,
-                expected,
-                value,
+                fault: Box::new(self),
             },
             other => other,
         }
@@ -238,23 +218,6 @@ pub(crate) fn check_share(name: &'static str, value: f64) -> Result<(), Error> {
 pub(crate) fn check_state(name: &'static str, state: usize, states: usize) -> Result<(), Error> {
     let expected = "below the number of states";
     check(name, state as f64, expected, state < states)
-}
-
-pub(crate) fn check_size(name: &'static str, found: usize, expected: usize) -> Result<(), Error> {
-    if found == expected {
-        Ok(())
-    } else {
-        Err(Error::Size {
-            name,
-            expected,
-            found,
-        })
-    }
-}
-
-/// Refuses a `size` past its `limit`.
-pub(crate) fn check_limit(name: &'static str, size: usize, limit: usize) -> Result<(), Error> {
-    Ok(surestep_sa::check::check_limit(name, size, limit)?)
 }
 
 /// What every transition carries.

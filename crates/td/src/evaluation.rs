@@ -1,10 +1,11 @@
 //! The reward process on which TD evaluates a policy.
 
 use surestep_markov::Distribution;
+use surestep_sa::check::check_size;
 
 use crate::absorbing::{Absorbing, reachable};
 use crate::decision::{DecisionError, DecisionProcess, Policy, check_count};
-use crate::error::{Error, check_size, check_state};
+use crate::error::{Error, check_state};
 use crate::process::{Next, RewardProcess, Transition};
 
 /// What TD is to estimate.
@@ -19,6 +20,17 @@ pub enum Values {
 }
 
 impl DecisionProcess {
+    fn check_shape(&self, policy: &Policy) -> Result<(), Error> {
+        let name = "the number of a policy's actions";
+        check_size(name, policy.actions, self.actions)?;
+        let size = policy.probabilities.len();
+        Ok(check_size(
+            "the size of a policy",
+            size,
+            self.states * self.actions,
+        )?)
+    }
+
     /// Begins to describe an evaluation in which this policy chooses the actions.
     pub fn under<'a>(&'a self, behaviour: &'a Policy) -> EvaluationBuilder<'a> {
         EvaluationBuilder {
@@ -61,18 +73,9 @@ impl<'a> EvaluationBuilder<'a> {
     /// Checks the policies in the states that can be reached, and lists the transitions.
     pub fn evaluation(self) -> Result<Evaluation, DecisionError> {
         let decisions = self.decisions;
-        for policy in [self.behaviour, self.target] {
-            check_size(
-                "the number of a policy's actions",
-                policy.actions,
-                decisions.actions,
-            )?;
-            check_size(
-                "the size of a policy",
-                policy.probabilities.len(),
-                decisions.states * decisions.actions,
-            )?;
-        }
+        decisions.check_shape(self.behaviour)?;
+        decisions.check_shape(self.target)?;
+        check_start(self.start.as_ref(), decisions.states)?;
         let weighed = |&(action, step): &(usize, Transition)| Transition {
             probability: step.probability * self.behaviour.row(step.from)[action],
             weight: step.weight * self.ratio(step.from, action),
@@ -112,12 +115,9 @@ impl<'a> EvaluationBuilder<'a> {
     fn check_policies(&self, steps: &[Transition], reached: &[bool]) -> Result<(), DecisionError> {
         let decisions = self.decisions;
         let mut is_active = vec![false; decisions.states];
-        for (_, step) in decisions
-            .outcomes
-            .iter()
-            .filter(|outcome| outcome.1.probability > 0.0)
-        {
-            is_active[step.from] |= step.to != Next::State(step.from) || step.reward != 0.0;
+        for (_, step) in &decisions.outcomes {
+            let acts = step.to != Next::State(step.from) || step.reward != 0.0;
+            is_active[step.from] |= step.probability > 0.0 && acts;
         }
         for state in (0..decisions.states).filter(|&state| reached[state]) {
             if !(0..decisions.actions).any(|action| decisions.has(state, action)) {
@@ -179,18 +179,15 @@ impl<'a> EvaluationBuilder<'a> {
                     ..outcome
                 }),
                 Some(next) => {
-                    transitions.extend(self.behaviour.taken(next).map(|(next_action, share)| {
-                        Transition {
+                    for (action, share) in self.behaviour.taken(next) {
+                        transitions.push(Transition {
                             from,
-                            to: match step.to {
-                                Next::Cut(_) => Next::Cut(number(next, next_action)),
-                                _ => Next::State(number(next, next_action)),
-                            },
+                            to: step.to.renumbered(|_| number(next, action)),
                             probability: outcome.probability * share,
-                            weight: outcome.weight * self.ratio(next, next_action),
+                            weight: outcome.weight * self.ratio(next, action),
                             ..outcome
-                        }
-                    }))
+                        });
+                    }
                 }
             }
             rows.resize(transitions.len(), row);
@@ -247,6 +244,7 @@ impl Evaluation {
         for (row, step) in transitions.iter().enumerate() {
             step.check(row, states)?;
         }
+        check_start(start.as_ref(), states)?;
         let rows = (0..transitions.len()).collect();
         Self::with_rows(states, transitions, rows, start)
     }
@@ -257,9 +255,6 @@ impl Evaluation {
         mut rows: Vec<usize>,
         mut start: Option<Distribution>,
     ) -> Result<Self, Error> {
-        for &state in start.iter().flat_map(Distribution::states) {
-            check_state("a start state", state, states)?;
-        }
         let absorbing = Absorbing::find(states, &transitions, start.as_ref());
         let mut kept: Vec<usize> = (0..states).collect();
         if let Some(absorbing) = &absorbing {
@@ -272,14 +267,12 @@ impl Evaluation {
             start = start.map(|start| absorbing.start(&start)).transpose()?;
             kept = absorbing.others().collect();
         }
+        let subject = |state| Subject {
+            state,
+            action: None,
+        };
         Ok(Self {
-            subjects: kept
-                .into_iter()
-                .map(|state| Subject {
-                    state,
-                    action: None,
-                })
-                .collect(),
+            subjects: kept.into_iter().map(subject).collect(),
             transitions,
             rows,
             start,
@@ -310,4 +303,9 @@ impl Evaluation {
     pub fn absorbing(&self) -> Option<&Absorbing> {
         self.absorbing.as_ref()
     }
+}
+
+fn check_start(start: Option<&Distribution>, states: usize) -> Result<(), Error> {
+    let mut named = start.into_iter().flat_map(Distribution::states);
+    named.try_for_each(|&state| check_state("a start state", state, states))
 }

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use surestep_sa::check::check_size;
 use surestep_sa::source::RankOneChain;
 use surestep_sa::{FeatureLayout, FeatureTable, Lsa, QuadraticLoss, sparse_fixed_point};
 
-use crate::absorbing::reach;
-use crate::error::{Error, check_size};
+use crate::absorbing::{can_end, moves, reach};
+use crate::error::Error;
 use crate::method::{Td, TdProblem};
 use crate::note::Note;
 use crate::process::{Next, RewardProcess, Transition};
@@ -70,8 +71,8 @@ impl Td {
 }
 
 /// The steps that the target policy can take from the visited states, through cuts too.
-struct TargetPolicy<'a> {
-    steps: Vec<&'a Transition>,
+struct TargetPolicy {
+    steps: Vec<Transition>,
     /// Whether each state's value matters.
     needed: Vec<bool>,
     /// Whether a step leaves each state.
@@ -79,23 +80,16 @@ struct TargetPolicy<'a> {
     can_run_for_ever: bool,
 }
 
-impl<'a> TargetPolicy<'a> {
-    fn new(process: &'a RewardProcess) -> Self {
+impl TargetPolicy {
+    fn new(process: &RewardProcess) -> Self {
         let states = process.states();
-        let mut steps = Vec::from_iter(process.transitions());
+        let mut steps = process.transitions().to_vec();
         steps.retain(|step| step.probability > 0.0 && step.weight > 0.0);
         let mut known = vec![false; states];
         steps.iter().for_each(|step| known[step.from] = true);
-        let moves = steps
-            .iter()
-            .filter_map(|step| Some((step.from, step.to.state()?)));
         let visited = (0..states).filter(|&state| process.chain().reachable()[state]);
-        let needed = reach(states, moves.clone(), visited);
-        let ends = steps.iter().filter(|step| step.to == Next::Terminal);
-        let exits = (0..states)
-            .filter(|&state| !known[state])
-            .chain(ends.map(|step| step.from));
-        let can_end = reach(states, moves.map(|(from, to)| (to, from)), exits);
+        let needed = reach(states, moves(&steps), visited);
+        let can_end = can_end(states, &steps, |state| !known[state]);
         steps.retain(|step| needed[step.from]);
         Self {
             can_run_for_ever: (0..states).any(|state| needed[state] && !can_end[state]),
@@ -114,24 +108,25 @@ impl<'a> TargetPolicy<'a> {
         is_exact: bool,
         notes: &mut Vec<Note>,
     ) -> Option<Vec<f64>> {
-        let mut values = match is_exact {
+        let solution = match is_exact {
             _ if discount == 1.0 && self.can_run_for_ever => None,
             true => Some(fitted.to_vec()),
             false => self.solve(discount, fitted),
         };
+        let Some(values) = solution else {
+            notes.push(Note::ErrorAgainstFit);
+            return None;
+        };
         let unknown = |state: usize| self.needed[state] && !self.known[state];
-        notes.extend(match &mut values {
-            Some(values) => {
-                values
-                    .iter_mut()
-                    .zip(&self.needed)
-                    .filter(|entry| !entry.1)
-                    .for_each(|entry| *entry.0 = f64::NAN);
-                Note::on_states(Note::UnknownValues, fitted.len(), unknown)
-            }
-            None => Some(Note::ErrorAgainstFit),
-        });
-        values
+        notes.extend(Note::on_states(Note::UnknownValues, fitted.len(), unknown));
+        let if_needed = |(value, &needed)| if needed { value } else { f64::NAN };
+        Some(
+            values
+                .into_iter()
+                .zip(&self.needed)
+                .map(if_needed)
+                .collect(),
+        )
     }
 
     /// The values are the `θ*` of tabular TD(0), however often each state is drawn.

@@ -14,15 +14,13 @@ mod process;
 mod state_weights;
 
 pub use absorbing::Absorbing;
-pub use continuous::{
-    Function, MAX_CONTINUOUS_FEATURES, MAX_DEGREE, Reward, SampledProblem, Sampling, Task,
-};
+pub use continuous::{Function, MAX_CONTINUOUS_FEATURES, Reward, SampledProblem, Sampling, Task};
 pub use decision::{DecisionError, DecisionProcess, Policy};
 pub use error::Error;
 pub use evaluation::{Evaluation, EvaluationBuilder, Subject, Values};
 pub use log::{
     Bounds, EmpiricalProcess, EndStates, Episodes, Family, FeatureLog, Fold, Folds,
-    MAX_LOG_ENTRIES, MAX_LOG_FEATURES, MeanStability, NextFeatures, StateLog,
+    MAX_LOG_FEATURES, MeanStability, NextFeatures, StateLog,
 };
 pub use method::{ErrorTarget, Td, TdProblem};
 pub use note::{Labels, Note};

@@ -1,6 +1,7 @@
+use surestep_sa::check::check_size;
 use surestep_sa::{Learner, Lsa, MAX_TRACE_LENGTH, Schedule, TraceRule};
 
-use crate::error::{Error, check, check_share, check_size};
+use crate::error::{Error, check, check_share};
 use crate::note::Note;
 use crate::state_weights::StateWeights;
 

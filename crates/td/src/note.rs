@@ -1,5 +1,6 @@
 use std::fmt;
 
+use itertools::Itertools;
 use surestep_sa::Span;
 
 /// Gives the label of the state with an index.
@@ -168,12 +169,7 @@ impl fmt::Display for Note {
 /// The first few items, and the number of the rest.
 pub(crate) fn list<T>(items: &[T], name: &dyn Fn(&T) -> String) -> String {
     const SHOWN: usize = 5;
-    let shown = items
-        .iter()
-        .take(SHOWN)
-        .map(name)
-        .collect::<Vec<_>>()
-        .join(", ");
+    let shown = items.iter().take(SHOWN).map(name).join(", ");
     match items.len().saturating_sub(SHOWN) {
         0 => shown,
         rest => format!("{shown} and {rest} more"),

@@ -31,6 +31,15 @@ impl Next {
             Next::Terminal => None,
         }
     }
+
+    /// The same kind of step, to the state with a new number.
+    pub(crate) fn renumbered(self, number: impl FnOnce(usize) -> usize) -> Self {
+        match self {
+            Next::State(state) => Next::State(number(state)),
+            Next::Cut(state) => Next::Cut(number(state)),
+            Next::Terminal => Next::Terminal,
+        }
+    }
 }
 
 /// One way to leave a state. A pair of states may have several.
@@ -60,8 +69,25 @@ impl Transition {
         }
     }
 
+    /// The stand-in for the transitions of a state that has none.
+    fn filler(from: usize) -> Self {
+        Self::new(from, Next::Terminal, 1.0, 0.0)
+    }
+
+    fn edge(self) -> Edge {
+        let to = match self.to {
+            Next::State(state) => Target::State(state),
+            Next::Cut(_) | Next::Terminal => Target::Restart(0),
+        };
+        Edge {
+            from: self.from,
+            to,
+            probability: self.probability,
+        }
+    }
+
     /// What a learner sees, where each state has the feature row of its own index.
-    pub(crate) fn datum(&self) -> RankOneEdge {
+    fn datum(self) -> RankOneEdge {
         let next_row = self.to.state().map(|state| state as u32);
         RankOneEdge {
             row: self.from as u32,
@@ -102,13 +128,12 @@ impl RewardProcess {
         transitions: Vec<Transition>,
         start: Option<Distribution>,
     ) -> Result<Self, Error> {
-        let mut process = Self::unweighed(states, transitions, start)?;
+        let mut process = Self::of_sample(states, transitions, start)?;
         let reachable = process.chain.reachable();
         let mut means = vec![0.0; states];
-        process
-            .transitions
-            .iter()
-            .for_each(|step| means[step.from] += step.probability * step.weight);
+        for step in &process.transitions {
+            means[step.from] += step.probability * step.weight;
+        }
         let unbalanced = |state: usize| reachable[state] && (means[state] - 1.0).abs() > ROUNDING;
         process
             .notes
@@ -116,8 +141,8 @@ impl RewardProcess {
         Ok(process)
     }
 
-    /// Makes no remark on the weights, which in a sample never average to 1 exactly.
-    pub(crate) fn unweighed(
+    /// [`new`](Self::new) without the note on weights, which in a sample never average to 1 exactly.
+    pub(crate) fn of_sample(
         states: usize,
         mut transitions: Vec<Transition>,
         start: Option<Distribution>,
@@ -125,12 +150,8 @@ impl RewardProcess {
         if transitions.is_empty() {
             return Err(Error::NoTransitions);
         }
-        check(
-            "the number of states",
-            states as f64,
-            "below 2^31",
-            states <= FiniteChain::MAX_SIZE,
-        )?;
+        let fits = states <= FiniteChain::MAX_SIZE;
+        check("the number of states", states as f64, "below 2^31", fits)?;
         let sums = normalise(states, &mut transitions)?;
         let ends = |step: &Transition| step.probability > 0.0 && !matches!(step.to, Next::State(_));
         if let (None, Some(row)) = (&start, transitions.iter().position(ends)) {
@@ -181,13 +202,9 @@ impl RewardProcess {
     /// One datum for each edge of the chain.
     pub(crate) fn data(&self) -> Vec<RankOneEdge> {
         let fillers = self.chain.kernel().edges()[self.transitions.len()..].iter();
-        let fillers =
-            fillers.map(|edge| Transition::new(edge.from, Next::Terminal, 1.0, 0.0).datum());
-        self.transitions
-            .iter()
-            .map(Transition::datum)
-            .chain(fillers)
-            .collect()
+        let fillers = fillers.map(|edge| Transition::filler(edge.from));
+        let steps = self.transitions.iter().copied().chain(fillers);
+        steps.map(Transition::datum).collect()
     }
 }
 
@@ -215,34 +232,13 @@ fn kernel(
     sums: &[f64],
     start: &Distribution,
 ) -> Result<FiniteChain, Error> {
-    let edges = transitions.iter().map(|step| {
-        let to = if let Next::State(state) = step.to {
-            Target::State(state)
-        } else {
-            Target::Restart(0)
-        };
-        Edge {
-            from: step.from,
-            to,
-            probability: step.probability,
-        }
-    });
     let unlisted = (0..sums.len()).filter(|&state| sums[state] == 0.0);
-    let fillers = unlisted.map(|from| Edge {
-        from,
-        to: Target::Restart(0),
-        probability: 1.0,
-    });
-    let edges: Vec<Edge> = edges.chain(fillers).collect();
-    let restarts = edges
-        .iter()
-        .any(|edge| edge.to == Target::Restart(0))
-        .then(|| start.clone());
-    Ok(FiniteChain::new(
-        sums.len(),
-        edges,
-        restarts.into_iter().collect(),
-    )?)
+    let fillers = unlisted.map(Transition::filler);
+    let steps = transitions.iter().copied().chain(fillers);
+    let edges: Vec<Edge> = steps.map(Transition::edge).collect();
+    let restarts = edges.iter().any(|edge| edge.to == Target::Restart(0));
+    let restarts = Vec::from_iter(restarts.then(|| start.clone()));
+    Ok(FiniteChain::new(sums.len(), edges, restarts)?)
 }
 
 fn check_dead_ends(

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::error::{Error, check, check_not_negative, check_size};
+use surestep_sa::check::check_size;
+
+use crate::error::{Error, check, check_not_negative};
 
 /// The weights `w` of the value error `Σ w(x)·(ψ(x)ᵀθ − v(x))²` of a finite process.
 ///

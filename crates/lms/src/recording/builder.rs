@@ -10,6 +10,34 @@ use crate::normalization::Normalization;
 /// The most samples in a series.
 const MOST_SAMPLES: usize = 1 << 30;
 
+/// Samples, oldest first, with their imaginary parts if they are complex.
+#[derive(Clone, Debug)]
+struct Series {
+    real: Vec<f64>,
+    imaginary: Option<Vec<f64>>,
+}
+
+impl Series {
+    /// The real part, and for a `complex` filter the imaginary part too. A sample is missing from both
+    /// if it is from either.
+    fn into_parts(self, complex: bool) -> Vec<Vec<f64>> {
+        let Self {
+            mut real,
+            imaginary,
+        } = self;
+        if !complex {
+            return vec![real];
+        }
+        let mut imaginary = imaginary.unwrap_or_else(|| vec![0.0; real.len()]);
+        for (real, imaginary) in real.iter_mut().zip(&mut imaginary) {
+            if real.is_nan() || imaginary.is_nan() {
+                (*real, *imaginary) = (f64::NAN, f64::NAN);
+            }
+        }
+        vec![real, imaginary]
+    }
+}
+
 /// The series and the settings of a [`Recording`](crate::Recording).
 ///
 /// The window that ends at `input[n − input_delay]` is to give `desired[n − desired_delay]`, for
@@ -20,11 +48,8 @@ const MOST_SAMPLES: usize = 1 << 30;
 pub struct RecordingBuilder {
     taps: usize,
     names: Vec<String>,
-    inputs: Vec<Vec<f64>>,
-    desired: Option<Vec<f64>>,
-    /// The imaginary parts of each input, and of the desired output, where they are complex.
-    imaginary_inputs: Vec<Option<Vec<f64>>>,
-    imaginary_desired: Option<Vec<f64>>,
+    inputs: Vec<Series>,
+    desired: Option<Series>,
     intercept: bool,
     input_delay: usize,
     desired_delay: usize,
@@ -44,8 +69,10 @@ impl RecordingBuilder {
     /// Adds an input, oldest sample first. Its weights follow those of the inputs before it.
     pub fn input(mut self, name: impl Into<String>, samples: Vec<f64>) -> Self {
         self.names.push(name.into());
-        self.inputs.push(samples);
-        self.imaginary_inputs.push(None);
+        self.inputs.push(Series {
+            real: samples,
+            imaginary: None,
+        });
         self
     }
 
@@ -54,29 +81,30 @@ impl RecordingBuilder {
     /// With any complex series the filter is complex. Its output is `θᵀu`, its update
     /// `θ += α·e·conj(u)`, and its vectors list the real and then the imaginary part of each weight.
     pub fn complex_input(
-        self,
+        mut self,
         name: impl Into<String>,
         real: Vec<f64>,
         imaginary: Vec<f64>,
     ) -> Self {
-        let mut builder = self.input(name, real);
-        builder.imaginary_inputs.pop();
-        builder.imaginary_inputs.push(Some(imaginary));
-        builder
+        let imaginary = Some(imaginary);
+        self.names.push(name.into());
+        self.inputs.push(Series { real, imaginary });
+        self
     }
 
     /// A [complex](Self::complex_input) desired output.
-    pub fn complex_desired(self, real: Vec<f64>, imaginary: Vec<f64>) -> Self {
-        Self {
-            imaginary_desired: Some(imaginary),
-            ..self.desired(real)
-        }
+    pub fn complex_desired(mut self, real: Vec<f64>, imaginary: Vec<f64>) -> Self {
+        let imaginary = Some(imaginary);
+        self.desired = Some(Series { real, imaginary });
+        self
     }
 
     /// The desired output. Without one, the filter predicts the next sample of its first input.
     pub fn desired(mut self, samples: Vec<f64>) -> Self {
-        self.desired = Some(samples);
-        self.imaginary_desired = None;
+        self.desired = Some(Series {
+            real: samples,
+            imaginary: None,
+        });
         self
     }
 
@@ -86,19 +114,15 @@ impl RecordingBuilder {
     }
 
     /// Delays the inputs by this many samples, as for an echo that arrives late.
-    pub fn input_delay(self, input_delay: usize) -> Self {
-        Self {
-            input_delay,
-            ..self
-        }
+    pub fn input_delay(mut self, input_delay: usize) -> Self {
+        self.input_delay = input_delay;
+        self
     }
 
     /// Delays the desired output by this many samples, as for an equaliser.
-    pub fn desired_delay(self, desired_delay: usize) -> Self {
-        Self {
-            desired_delay,
-            ..self
-        }
+    pub fn desired_delay(mut self, desired_delay: usize) -> Self {
+        self.desired_delay = desired_delay;
+        self
     }
 
     /// Whether to subtract each series' mean first.
@@ -107,11 +131,9 @@ impl RecordingBuilder {
     }
 
     /// LMS, which is the default, or NLMS.
-    pub fn normalization(self, normalization: Normalization) -> Self {
-        Self {
-            normalization,
-            ..self
-        }
+    pub fn normalization(mut self, normalization: Normalization) -> Self {
+        self.normalization = normalization;
+        self
     }
 
     /// The samples in a second, so that times can be told in seconds.
@@ -126,16 +148,22 @@ impl RecordingBuilder {
         // The window that is to give `desired[n]` ends at `input[n − lag]`.
         let lag = self.input_delay as isize - self.desired_delay as isize
             + isize::from(self.desired.is_none());
-        let mut imaginary = self.split_complex();
-        let mut desired = self
+        let complex = self.is_complex();
+        let desired = self
             .desired
             .take()
             .unwrap_or_else(|| self.inputs[0].clone());
-        let shortest_input = self.inputs.iter().map(Vec::len).min().unwrap_or(0);
-        let shortest = shortest_input.min(desired.len());
+        let mut desired = desired.into_parts(complex);
+        let parts = self
+            .inputs
+            .drain(..)
+            .flat_map(|input| input.into_parts(complex));
+        let mut inputs: Vec<Vec<f64>> = parts.collect();
+        let shortest_input = inputs.iter().map(Vec::len).min().unwrap_or(0);
+        let shortest = shortest_input.min(desired[0].len());
         let older = self.taps as isize - 1;
         let first = (older + lag).max(0);
-        let end = (shortest_input as isize + lag).min(desired.len() as isize);
+        let end = (shortest_input as isize + lag).min(desired[0].len() as isize);
         let expected = "more than the number of taps and the delay allow for";
         check_range(
             "the number of samples",
@@ -151,11 +179,10 @@ impl RecordingBuilder {
             series.truncate(end as usize);
             series.drain(..first as usize);
         };
-        cut(&mut desired, first, end);
-        imaginary
-            .iter_mut()
-            .for_each(|parts| cut(parts, first, end));
-        for input in &mut self.inputs {
+        for part in &mut desired {
+            cut(part, first, end);
+        }
+        for input in &mut inputs {
             cut(input, first - lag - older, end - lag);
         }
         let labels = self
@@ -163,51 +190,23 @@ impl RecordingBuilder {
             .iter()
             .flat_map(|name| tap_labels(name, lag, self.taps));
         let labels = labels.chain(self.intercept.then(|| "intercept".to_owned()));
-        let labels = match imaginary {
-            Some(_) => of_parts(labels),
-            None => labels.collect(),
+        let labels = if complex {
+            of_parts(labels)
+        } else {
+            labels.collect()
         };
-        let mut windows = Windows::new(self.inputs, desired, self.taps, self.intercept);
-        windows.imaginary = imaginary.map(|parts| {
-            parts
-                .into_iter()
-                .map(|part| if part.is_nan() { 0.0 } else { part })
-                .collect()
-        });
-        Ok((windows, labels))
+        Ok((
+            Windows::new(inputs, desired, self.taps, self.intercept),
+            labels,
+        ))
+    }
+
+    fn series(&self) -> impl Iterator<Item = &Series> {
+        self.inputs.iter().chain(&self.desired)
     }
 
     fn is_complex(&self) -> bool {
-        self.imaginary_inputs
-            .iter()
-            .chain([&self.imaginary_desired])
-            .any(Option::is_some)
-    }
-
-    /// For a complex filter, makes each input two, its real and its imaginary part, and returns the
-    /// imaginary part of the desired output. A sample is missing if either part is.
-    fn split_complex(&mut self) -> Option<Vec<f64>> {
-        if !self.is_complex() {
-            return None;
-        }
-        let complete = |real: &mut Vec<f64>, imaginary: Option<Vec<f64>>| {
-            let mut imaginary = imaginary.unwrap_or_else(|| vec![0.0; real.len()]);
-            for (real, imaginary) in real.iter_mut().zip(&mut imaginary) {
-                if real.is_nan() || imaginary.is_nan() {
-                    (*real, *imaginary) = (f64::NAN, f64::NAN);
-                }
-            }
-            imaginary
-        };
-        let inputs = std::mem::take(&mut self.inputs);
-        for (mut real, imaginary) in inputs.into_iter().zip(self.imaginary_inputs.drain(..)) {
-            let imaginary = complete(&mut real, imaginary);
-            self.inputs.extend([real, imaginary]);
-        }
-        Some(match &mut self.desired {
-            Some(real) => complete(real, self.imaginary_desired.take()),
-            None => self.inputs[1].clone(),
-        })
+        self.series().any(|series| series.imaginary.is_some())
     }
 
     fn check(&self) -> Result<(), Error> {
@@ -220,24 +219,14 @@ impl RecordingBuilder {
             .saturating_add(usize::from(self.intercept))
             .saturating_mul(1 + usize::from(self.is_complex()));
         check_limit("the number of weights", weights, MAX_DENSE_DIMENSION)?;
-        check_limit(
-            "the delay",
-            self.input_delay.max(self.desired_delay),
-            MOST_SAMPLES,
-        )?;
-        let reals = || self.inputs.iter().chain(&self.desired);
-        let imaginaries = || {
-            self.imaginary_inputs
-                .iter()
-                .chain([&self.imaginary_desired])
-        };
-        for (real, imaginary) in reals().zip(imaginaries()) {
+        let delay = self.input_delay.max(self.desired_delay);
+        check_limit("the delay", delay, MOST_SAMPLES)?;
+        for Series { real, imaginary } in self.series() {
             let parts = imaginary.as_ref().map_or(real.len(), Vec::len);
             check_size("the number of imaginary parts", parts, real.len())?;
-        }
-        for series in reals().chain(imaginaries().flatten()) {
-            check_limit("the number of samples", series.len(), MOST_SAMPLES)?;
-            check_finite("a sample", series.iter().filter(|sample| !sample.is_nan()))?;
+            check_limit("the number of samples", real.len(), MOST_SAMPLES)?;
+            let samples = real.iter().chain(imaginary.iter().flatten());
+            check_finite("a sample", samples.filter(|sample| !sample.is_nan()))?;
         }
         Ok(())
     }

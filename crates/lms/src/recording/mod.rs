@@ -249,21 +249,14 @@ impl Recording {
     /// The runs of whole windows, in the order of time. A recording without gaps has one. Of complex
     /// samples, they give each input as its two parts, and the real part of the desired output.
     pub fn stretches(&self) -> impl ExactSizeIterator<Item = Stretch<'_>> {
-        let Windows {
-            inputs,
-            desired,
-            weights,
-            stretches,
-            taps,
-            ..
-        } = &*self.windows;
-        stretches.iter().map(move |range| Stretch {
-            inputs: inputs
-                .iter()
-                .map(|input| &input[range.start..range.end + taps - 1])
-                .collect(),
-            desired: &desired[range.clone()],
-            weights: weights.as_ref().map(|weights| &weights[range.clone()]),
+        let windows = &*self.windows;
+        windows.stretches.iter().map(move |range| {
+            let samples = range.start..range.end + windows.taps - 1;
+            Stretch {
+                inputs: windows.inputs.iter().map(|x| &x[samples.clone()]).collect(),
+                desired: &windows.desired[range.clone()],
+                weights: windows.weights.as_ref().map(|w| &w[range.clone()]),
+            }
         })
     }
 

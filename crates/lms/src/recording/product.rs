@@ -1,9 +1,11 @@
 //! Products with a recording's mean matrix `R = E[w·u·uᵀ]`, which is never formed.
 
+use std::sync::Arc;
+
+use rustfft::{Fft, FftPlanner};
 use surestep_linalg::Complex;
 
 use super::windows::Windows;
-use crate::fourier::Fourier;
 
 /// The rounding of a transform is that of its loudest sample. So a window weighs no more than one
 /// that has this share of the largest power.
@@ -13,8 +15,9 @@ const QUIETEST: f64 = 1e-22;
 /// overlapping transforms. Two blocks of samples share a transform, as its real and imaginary parts.
 pub(super) struct MeanProduct<'a> {
     windows: &'a Windows,
-    fourier: Fourier,
-    size: usize,
+    /// The transforms of one block, which take any number of blocks in a row.
+    forward: Arc<dyn Fft<f64>>,
+    backward: Arc<dyn Fft<f64>>,
     /// The windows that lie within one block.
     hop: usize,
     /// For each pair of blocks, the spectrum of each input.
@@ -27,7 +30,8 @@ impl<'a> MeanProduct<'a> {
     pub fn new(windows: &'a Windows, largest_power: f64) -> Self {
         let size = (4 * (windows.taps - 1)).next_power_of_two();
         let hop = size + 1 - windows.taps;
-        let fourier = Fourier::new(size);
+        let mut planner = FftPlanner::new();
+        let forward = planner.plan_fft_forward(size);
         let count = windows.whole().count() as f64;
         let heaviest = windows
             .weights
@@ -41,17 +45,16 @@ impl<'a> MeanProduct<'a> {
         for start in (0..shares.len()).step_by(2 * hop) {
             for input in &windows.inputs {
                 let sample = |at: usize| input.get(at).copied().unwrap_or(0.0);
-                let first = spectra.len();
                 spectra.extend(
                     (start..start + size).map(|at| Complex::new(sample(at), sample(at + hop))),
                 );
-                fourier.forward(&mut spectra[first..]);
             }
         }
+        forward.process(&mut spectra);
         Self {
             windows,
-            fourier,
-            size,
+            forward,
+            backward: planner.plan_fft_inverse(size),
             hop,
             spectra,
             shares,
@@ -60,25 +63,17 @@ impl<'a> MeanProduct<'a> {
 
     /// `R·vector`.
     pub fn apply(&self, vector: &[f64]) -> Vec<f64> {
-        let Windows {
-            taps,
-            intercept,
-            ref inputs,
-            ..
-        } = *self.windows;
-        let size = self.size;
-        let mut responses = vec![Complex::ZERO; inputs.len() * size];
+        let taps = self.windows.taps;
+        let size = self.forward.len();
+        let mut responses = vec![Complex::ZERO; self.windows.inputs.len() * size];
         for (response, weights) in responses.chunks_mut(size).zip(vector.chunks(taps)) {
             for (entry, weight) in response.iter_mut().zip(weights) {
                 entry.re = weight / size as f64;
             }
-            self.fourier.forward(response);
         }
-        let offset = if intercept {
-            vector[vector.len() - 1]
-        } else {
-            0.0
-        };
+        self.forward.process(&mut responses);
+        let intercept = self.windows.intercept.then(|| vector[vector.len() - 1]);
+        let offset = intercept.unwrap_or(0.0);
         let mut correlations = vec![Complex::ZERO; responses.len()];
         let mut total = 0.0;
         let mut outputs = vec![Complex::ZERO; size];
@@ -93,7 +88,7 @@ impl<'a> MeanProduct<'a> {
                     *output += sample * gain;
                 }
             }
-            self.fourier.backward(&mut outputs);
+            self.backward.process(&mut outputs);
             // The first outputs wrap round the block's end, and belong to no window.
             let (wrapped, whole) = outputs.split_at_mut(taps - 1);
             wrapped.fill(Complex::ZERO);
@@ -101,7 +96,7 @@ impl<'a> MeanProduct<'a> {
                 *output = Complex::new(first * (output.re + offset), second * (output.im + offset));
                 total += output.re + output.im;
             }
-            self.fourier.forward(&mut outputs);
+            self.forward.process(&mut outputs);
             for (spectrum, correlation) in spectra.chunks(size).zip(correlations.chunks_mut(size)) {
                 for ((sum, sample), output) in correlation.iter_mut().zip(spectrum).zip(&outputs) {
                     *sum += sample.conj() * output;
@@ -109,11 +104,11 @@ impl<'a> MeanProduct<'a> {
             }
         }
         let mut product = Vec::with_capacity(vector.len());
-        for correlation in correlations.chunks_mut(size) {
-            self.fourier.backward(correlation);
+        self.backward.process(&mut correlations);
+        for correlation in correlations.chunks(size) {
             product.extend(correlation[..taps].iter().map(|sum| sum.re / size as f64));
         }
-        product.extend(intercept.then_some(total));
+        product.extend(intercept.and(Some(total)));
         product
     }
 }

@@ -22,19 +22,20 @@ pub(crate) struct Windows {
 }
 
 impl Windows {
-    /// Takes samples in which NaN marks what is missing. Each input is `taps − 1` longer than `desired`.
+    /// Takes samples in which NaN marks what is missing. Each input is `taps − 1` longer than `desired`,
+    /// which lists its real part and, for a complex filter, its imaginary part.
     pub fn new(
         mut inputs: Vec<Vec<f64>>,
-        mut desired: Vec<f64>,
+        mut desired: Vec<Vec<f64>>,
         taps: usize,
         intercept: bool,
     ) -> Self {
         let mut stretches: Vec<Range<usize>> = Vec::new();
         let mut unbroken = 0;
-        for newest in 0..desired.len() + taps - 1 {
+        for newest in 0..desired[0].len() + taps - 1 {
             let missing = inputs.iter().any(|input| input[newest].is_nan());
             unbroken = if missing { 0 } else { unbroken + 1 };
-            if unbroken < taps || desired[newest + 1 - taps].is_nan() {
+            if unbroken < taps || desired[0][newest + 1 - taps].is_nan() {
                 continue;
             }
             let position = newest + 1 - taps;
@@ -43,14 +44,14 @@ impl Windows {
                 _ => stretches.push(position..position + 1),
             }
         }
-        let samples = inputs.iter_mut().flatten().chain(&mut desired);
+        let samples = inputs.iter_mut().chain(&mut desired).flatten();
         samples
             .filter(|sample| sample.is_nan())
             .for_each(|sample| *sample = 0.0);
         Self {
             inputs,
-            desired,
-            imaginary: None,
+            desired: desired.remove(0),
+            imaginary: desired.pop(),
             weights: None,
             stretches,
             taps,
@@ -84,11 +85,6 @@ impl Windows {
         self.weights
             .as_ref()
             .map_or(1.0, |weights| weights[position])
-    }
-
-    /// The series, if each window is a run of it and nothing more.
-    pub fn only_input(&self) -> Option<&[f64]> {
-        (self.dimension() == self.taps).then(|| &self.inputs[0][..])
     }
 
     /// Whether the windows overlap in the [`table`](Self::table), as those of one input do.

@@ -32,19 +32,13 @@ impl Evaluator {
         let mut index = 0;
         while let Some(function) = functions.get(index) {
             if let Some(frequency) = phasor(&functions[index..]) {
-                steps.push((
-                    index,
-                    rotation(frequency, &phasors)
-                        .unwrap_or_else(|| Step::Phasor(frequency.to_vec())),
-                ));
+                let direct = || Step::Phasor(frequency.to_vec());
+                steps.push((index, rotation(frequency, &phasors).unwrap_or_else(direct)));
                 phasors.push((index, frequency));
                 index += 2;
             } else {
-                steps.push((
-                    index,
-                    derive(function, &functions[..index])
-                        .unwrap_or_else(|| Step::Direct(function.clone())),
-                ));
+                let step = derive(function, &functions[..index]);
+                steps.push((index, step.unwrap_or(Step::Direct(function.clone()))));
                 index += 1;
             }
         }
@@ -109,20 +103,18 @@ impl RewardEvaluator {
 
 /// The frequency of a cosine that is followed by its sine.
 fn phasor(functions: &[Function]) -> Option<&[f64]> {
-    match functions {
-        [
-            Function::Wave {
-                frequency,
-                phase: 0.0,
-            },
-            Function::Wave {
-                frequency: same,
-                phase: SINE,
-            },
-            ..,
-        ] => (frequency == same).then_some(frequency),
-        _ => None,
-    }
+    let Some(Function::Wave {
+        frequency,
+        phase: 0.0,
+    }) = functions.first()
+    else {
+        return None;
+    };
+    let sine = Function::Wave {
+        frequency: frequency.clone(),
+        phase: SINE,
+    };
+    (functions.get(1) == Some(&sine)).then_some(frequency)
 }
 
 /// A pair of earlier phasors whose frequencies add up to this one. The earliest pair is the middle
@@ -148,10 +140,7 @@ fn derive(function: &Function, earlier: &[Function]) -> Option<Step> {
             let coordinate = powers.iter().rposition(|&power| power > 0)?;
             let mut powers = powers.clone();
             powers[coordinate] -= 1;
-            Some(Step::Raise(
-                find(Function::Monomial { powers })?,
-                coordinate,
-            ))
+            find(Function::Monomial { powers }).map(|parent| Step::Raise(parent, coordinate))
         }
         Function::Power {
             coordinate,

@@ -1,13 +1,16 @@
 use std::f64::consts::FRAC_PI_2;
 use std::fmt;
+use std::iter::once;
 
+use itertools::{Itertools, iproduct};
+use surestep_sa::check::check_size;
 use surestep_simd::Real;
 
 use super::{MAX_CONTINUOUS_FEATURES, check_feature_count};
-use crate::error::{Error, check, check_size};
+use crate::error::{Error, check};
 
 /// The highest degree of a monomial, and the largest exponent of a power.
-pub const MAX_DEGREE: u32 = 10;
+const MAX_DEGREE: u32 = 10;
 
 /// A bump is cut to zero below `e` to this power, which keeps its products from turning subnormal.
 const FAINTEST: f64 = -345.0;
@@ -62,31 +65,18 @@ impl Function {
     pub fn fourier(n: usize, order: usize, frequency: f64) -> Result<Vec<Self>, Error> {
         check_feature_count(n.saturating_mul(order).saturating_mul(2).saturating_add(1))?;
         check("frequency", frequency, "positive", frequency > 0.0)?;
-        let waves =
-            (0..n).flat_map(|i| (1..=order).map(move |k| along(n, i, k as f64 * frequency)));
-        let pair = |frequency: Vec<f64>| {
-            [0.0, SINE].map(|phase| Function::Wave {
-                frequency: frequency.clone(),
-                phase,
-            })
-        };
-        Ok([Self::constant(n)]
-            .into_iter()
-            .chain(waves.flat_map(pair))
-            .collect())
+        let waves = iproduct!(0..n, 1..=order, [0.0, SINE]).map(|(i, k, phase)| Function::Wave {
+            frequency: along(n, i, k as f64 * frequency),
+            phase,
+        });
+        Ok(once(Self::constant(n)).chain(waves).collect())
     }
 
     /// A bump of this width at each centre.
     pub fn radial(centres: &[Vec<f64>], width: f64) -> Result<Vec<Self>, Error> {
         check_feature_count(centres.len())?;
-        let bump = |centre: &Vec<f64>| {
-            Function::Bump {
-                centre: centre.clone(),
-                width,
-            }
-            .checked(centres[0].len())
-        };
-        centres.iter().map(bump).collect()
+        let bump = |centre| Function::Bump { centre, width };
+        Self::all_checked(centres.iter().cloned().map(bump), centres[0].len())
     }
 
     /// Every monomial up to this total degree, lowest first.
@@ -96,44 +86,32 @@ impl Function {
             count * (n as f64 + f64::from(k)) / f64::from(k)
         });
         check_feature_count(count.round() as usize)?;
-        let mut all = vec![vec![0; n]];
-        let mut parent = 0;
-        while let Some(powers) = all
-            .get(parent)
-            .filter(|powers| powers.iter().sum::<u32>() < degree)
-            .cloned()
-        {
-            // Raising only the last coordinate in use, or a later one, makes each monomial once.
-            for i in powers.iter().rposition(|&power| power > 0).unwrap_or(0)..n {
-                let mut raised = powers.clone();
-                raised[i] += 1;
-                all.push(raised);
-            }
-            parent += 1;
-        }
-        Ok(all
-            .into_iter()
-            .map(|powers| Function::Monomial { powers })
+        let monomial = |factors: Vec<usize>| {
+            let mut powers = vec![0; n];
+            factors.into_iter().for_each(|i| powers[i] += 1);
+            Function::Monomial { powers }
+        };
+        let of_degree = |k| (0..n).combinations_with_replacement(k);
+        Ok((0..=degree as usize)
+            .flat_map(of_degree)
+            .map(monomial)
             .collect())
     }
 
     /// 1, then `|x_i|^p` and `sign(x_i)·|x_i|^p` for each `i` and each of the `exponents`.
     pub fn power_growth(n: usize, exponents: &[f64]) -> Result<Vec<Self>, Error> {
         check_feature_count(n.min(MAX_CONTINUOUS_FEATURES) * exponents.len() * 2 + 1)?;
-        let pairs = (0..n).flat_map(|coordinate| {
-            exponents.iter().flat_map(move |&exponent| {
-                [false, true].map(|signed| Function::Power {
-                    coordinate,
-                    exponent,
-                    signed,
-                })
-            })
-        });
-        [Self::constant(n)]
-            .into_iter()
-            .chain(pairs)
-            .map(|function| function.checked(n))
-            .collect()
+        let power = |(coordinate, &exponent, signed)| Function::Power {
+            coordinate,
+            exponent,
+            signed,
+        };
+        let powers = iproduct!(0..n, exponents, [false, true]).map(power);
+        Self::all_checked(once(Self::constant(n)).chain(powers), n)
+    }
+
+    fn all_checked(functions: impl Iterator<Item = Self>, n: usize) -> Result<Vec<Self>, Error> {
+        functions.map(|f| f.check(n).map(|()| f)).collect()
     }
 
     /// The value at `x`, which has the function's number of coordinates.
@@ -186,79 +164,59 @@ impl Function {
         let Function::Monomial { powers } = self else {
             return None;
         };
-        Some(
-            powers
-                .iter()
-                .enumerate()
-                .flat_map(|(i, &power)| std::iter::repeat_n(i, power as usize))
-                .collect(),
-        )
+        let repeated = |i: usize| std::iter::repeat_n(i, powers[i] as usize);
+        Some((0..powers.len()).flat_map(repeated).collect())
     }
 
     /// The coordinates on which the value depends.
     pub(super) fn support(&self) -> Vec<usize> {
         match self {
-            Function::Wave { frequency, .. } => (0..frequency.len())
-                .filter(|&i| frequency[i] != 0.0)
-                .collect(),
+            Function::Wave { frequency, .. } => frequency.iter().positions(|&f| f != 0.0).collect(),
             Function::Bump { centre, .. } => (0..centre.len()).collect(),
             Function::Monomial { powers } => (0..powers.len()).filter(|&i| powers[i] > 0).collect(),
             Function::Power { coordinate, .. } => vec![*coordinate],
         }
     }
 
-    /// Passes the function on if it is valid on a state of `n` coordinates.
-    pub(crate) fn checked(self, n: usize) -> Result<Self, Error> {
+    /// Passes if the function is valid on a state of `n` coordinates.
+    pub(crate) fn check(&self, n: usize) -> Result<(), Error> {
         let check_vector = |name, length, entries: &[f64]| {
             check_size(length, entries.len(), n)?;
             entries
                 .iter()
                 .try_for_each(|&entry| check(name, entry, "finite", true))
         };
-        match &self {
+        match self {
             Function::Wave { frequency, phase } => {
                 check_vector("frequency", "the length of a frequency", frequency)?;
-                check("phase", *phase, "finite", true)?;
+                check("phase", *phase, "finite", true)
             }
             Function::Bump { centre, width } => {
                 check_vector("centres", "the length of a centre", centre)?;
-                check(
-                    "width",
-                    *width,
-                    "positive",
-                    *width > 0.0 && (width * width).is_normal(),
-                )?;
+                let valid = *width > 0.0 && (width * width).is_normal();
+                check("width", *width, "positive", valid)
             }
             Function::Monomial { powers } => {
                 check_size("the number of powers", powers.len(), n)?;
-                check_degree(self.growth())?;
+                check_degree(self.growth())
             }
-            Function::Power {
+            &Function::Power {
                 coordinate,
                 exponent,
                 ..
             } => {
-                check(
-                    "coordinate",
-                    *coordinate as f64,
-                    "below the state's dimension",
-                    *coordinate < n,
-                )?;
-                let valid = *exponent > 0.0 && *exponent <= f64::from(MAX_DEGREE);
-                check("exponent", *exponent, "positive and at most 10", valid)?;
+                let expected = "below the state's dimension";
+                check("coordinate", coordinate as f64, expected, coordinate < n)?;
+                let valid = exponent > 0.0 && exponent <= f64::from(MAX_DEGREE);
+                check("exponent", exponent, "positive and at most 10", valid)
             }
         }
-        Ok(self)
     }
 }
 
 fn check_degree(degree: f64) -> Result<(), Error> {
-    check(
-        "degree",
-        degree,
-        "at most 10",
-        degree <= f64::from(MAX_DEGREE),
-    )
+    let valid = degree <= f64::from(MAX_DEGREE);
+    check("degree", degree, "at most 10", valid)
 }
 
 /// `value` at coordinate `i` of `n`, and zero elsewhere.
@@ -297,11 +255,7 @@ impl fmt::Display for Function {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let short = |value: f64| (value * 1e6).round() / 1e6;
         let join = |separator, term: &dyn Fn(usize) -> String| {
-            self.support()
-                .into_iter()
-                .map(term)
-                .collect::<Vec<_>>()
-                .join(separator)
+            self.support().into_iter().map(term).join(separator)
         };
         match self {
             Function::Wave { frequency, phase } => {
@@ -326,12 +280,11 @@ impl fmt::Display for Function {
                 exponent,
                 signed,
             } => {
-                let sign = if *signed {
-                    format!("sign(x{})*", coordinate + 1)
-                } else {
-                    String::new()
-                };
-                write!(f, "{sign}|x{}|^{exponent}", coordinate + 1)
+                let x = format!("x{}", coordinate + 1);
+                if *signed {
+                    write!(f, "sign({x})*")?;
+                }
+                write!(f, "|{x}|^{exponent}")
             }
         }
     }

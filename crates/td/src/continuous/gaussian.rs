@@ -4,15 +4,17 @@ use std::sync::Arc;
 
 use surestep_linalg::{Lu, Matrix, apply, difference, dot, norm, symmetric_part};
 use surestep_markov::GaussianAutoregression;
+use surestep_sa::check::check_size;
 use surestep_sa::regularity::{Envelope, Growth, Regularity};
 use surestep_sa::source::GaussianTd;
 use surestep_sa::{Curvature, Lsa, QuadraticLoss, Row, Span};
 
 use super::evaluator::{Evaluator, RewardEvaluator};
 use super::gaussian_task::{GaussianTask, GaussianWalkers};
-use super::lags::{FunctionSet, Process, Series};
+use super::lags::{FunctionSet, Process, Series, Table};
+use super::quadrature::Integral;
 use super::{Function, Reward, check_feature_count};
-use crate::error::{Error, check, check_size};
+use crate::error::{Error, check};
 use crate::{Note, Td, TdProblem};
 
 /// An integration error above this share of the largest entry of `A` or `b` is a failure.
@@ -46,11 +48,8 @@ impl Td {
         let dimension = features.len();
         self.check_ending(false, None)?;
         check_feature_count(dimension)?;
-        let features = features
-            .into_iter()
-            .map(|feature| feature.checked(n))
-            .collect::<Result<Vec<_>, _>>()?;
-        let reward = reward.clone().checked(n)?;
+        features.iter().try_for_each(|feature| feature.check(n))?;
+        let reward = Reward::checked(reward.terms.iter().cloned(), n)?;
         let theta0 = self.theta0(dimension)?;
         if let Some(start) = &start {
             check_size("the length of start", start.len(), n)?;
@@ -62,43 +61,53 @@ impl Td {
         let process = Process::new(kernel.transition(), kernel.stationary_covariance())?;
         let integrals = Integrals {
             features: process.family(&features),
-            terms: process.family(reward.terms.iter().map(|term| &term.1)),
+            terms: process.family(reward.functions()),
             process,
             reward: &reward,
         };
-        let (matrix, vector, errors) = integrals.means(self)?;
+        let means = integrals.means(self)?;
         let second_moment = integrals.second_moment()?;
         let span = Span::of_second_moment(second_moment.as_ref())?;
+        let evaluator = Evaluator::new(&features);
         let task = GaussianTask {
             kernel: kernel.clone(),
             start,
-            features: Evaluator::new(&features),
+            features: evaluator.clone(),
             dimension,
             reward: RewardEvaluator::new(&reward),
         };
-        let evaluator = Evaluator::new(&features);
+        let degree = highest_growth(&features);
         let description = GaussianTd {
             kernel: kernel.clone(),
             features: Arc::new(move |state, out| evaluator.evaluate(state, out)),
-            degree: features.iter().map(Function::growth).fold(0.0, f64::max),
+            degree,
             discount: self.discount(),
             trace: self.trace(),
         };
-        let lsa = Lsa::with_means(
-            self.source_with(kernel.clone(), task, Some(description), |sampler, rngs| {
-                GaussianWalkers::new(sampler.task.clone(), rngs)
-            }),
-            Some(theta0),
-            matrix,
-            vector,
-            span,
-        )?;
-
-        let growth = self.growth(&features, &reward);
-        let lsa = lsa.with_regularity(Regularity::new(Arc::new(kernel.clone()), growth));
+        let source = self.source_with(kernel.clone(), task, Some(description), |sampler, rngs| {
+            sampler.bundle_of(GaussianWalkers::new(sampler.task.clone(), rngs))
+        });
+        let growth = Growth::TemporalDifference {
+            features: Envelope {
+                scale: (dimension as f64).sqrt(),
+                power: degree,
+            },
+            reward: Envelope {
+                scale: reward
+                    .terms
+                    .iter()
+                    .fold(0.0, |sum, term| sum + term.0.abs()),
+                power: highest_growth(reward.functions()),
+            },
+            discount: self.discount(),
+            trace: self.trace(),
+        };
+        let vector = means.vector.iter().map(|entry| entry.value).collect();
+        let lsa = Lsa::with_means(source, Some(theta0), means.matrix.values(), vector, span)?
+            .with_regularity(Regularity::new(Arc::new(kernel.clone()), growth));
 
         let theta_star = lsa.theta_star()?;
-        let mut notes = vec![errors.note(&lsa)?];
+        let mut notes = vec![means.note(&lsa)?];
         let (slope, floor) = integrals
             .value_error(self.discount(), &second_moment, theta_star)
             .unwrap_or_else(|| {
@@ -108,41 +117,26 @@ impl Td {
         let loss = QuadraticLoss::new(Curvature::Dense(second_moment), slope, floor)?;
         Ok(TdProblem::new(lsa.with_prediction_loss(loss)?, notes, None))
     }
-
-    /// Every function is at most `max(1, ‖x‖)` to its own power, and so to the highest.
-    fn growth(&self, features: &[Function], reward: &Reward) -> Growth {
-        Growth::TemporalDifference {
-            features: Envelope {
-                scale: (features.len() as f64).sqrt(),
-                power: features.iter().map(Function::growth).fold(0.0, f64::max),
-            },
-            reward: Envelope {
-                scale: reward
-                    .terms
-                    .iter()
-                    .fold(0.0, |sum, term| sum + term.0.abs()),
-                power: reward
-                    .terms
-                    .iter()
-                    .map(|term| term.1.growth())
-                    .fold(0.0, f64::max),
-            },
-            discount: self.discount(),
-            trace: self.trace(),
-        }
-    }
 }
 
-/// Estimates of the error in each entry of `A` and `b`.
-struct Errors {
-    matrix: Matrix,
-    vector: Vec<f64>,
+/// Every function is at most `max(1, ‖x‖)` to this power.
+fn highest_growth<'a>(functions: impl IntoIterator<Item = &'a Function>) -> f64 {
+    functions
+        .into_iter()
+        .map(Function::growth)
+        .fold(0.0, f64::max)
 }
 
-impl Errors {
-    fn largest(&self) -> f64 {
-        let columns = (0..self.vector.len()).flat_map(|j| self.matrix.col_as_slice(j));
-        columns.chain(&self.vector).copied().fold(0.0, f64::max)
+/// `A` and `b`, with an estimate of the error in each entry.
+struct Means {
+    matrix: Table,
+    vector: Vec<Integral>,
+}
+
+impl Means {
+    fn largest_error(&self) -> f64 {
+        let entries = self.matrix.0.iter().flatten().chain(&self.vector);
+        entries.map(|entry| entry.error).fold(0.0, f64::max)
     }
 
     /// To first order `θ*` is off by at most `|A⁻¹|·(δb + δA·|θ*|)`. Taken entry by entry, this is
@@ -152,15 +146,17 @@ impl Errors {
         let solver = Lu::new(lsa.span_mean()?)?;
         let sizes: Vec<f64> = lsa.theta_star()?.iter().map(|entry| entry.abs()).collect();
         let mut bound = vec![0.0; sizes.len()];
-        for (j, residual) in apply(self.matrix.as_ref(), &sizes).into_iter().enumerate() {
+        for (j, residual) in apply(self.matrix.errors().as_ref(), &sizes)
+            .into_iter()
+            .enumerate()
+        {
             let column = span.lift(&solver.solve(&span.project(&Row::Unit(j).to_vec(sizes.len()))));
-            bound
-                .iter_mut()
-                .zip(column)
-                .for_each(|(sum, entry)| *sum += entry.abs() * (residual + self.vector[j]));
+            for (sum, entry) in bound.iter_mut().zip(column) {
+                *sum += entry.abs() * (residual + self.vector[j].error);
+            }
         }
         Ok(Note::Integrated {
-            means: self.largest(),
+            means: self.largest_error(),
             theta_star: norm(&bound),
         })
     }
@@ -177,53 +173,44 @@ struct Integrals<'a> {
 
 impl Integrals<'_> {
     /// `A = Σ (λγ)^ℓ·E[ψ(X_0)·(ψ(X_ℓ) − γψ(X_(ℓ+1)))ᵀ]` over `ℓ < τ`, and `b` likewise.
-    fn means(&self, td: &Td) -> Result<(Matrix, Vec<f64>, Errors), Error> {
+    fn means(&self, td: &Td) -> Result<Means, Error> {
         let q = td.trace().decay();
         let length = td.trace().length();
         let discount = td.discount();
-        let table = self.process.correlate(
-            &self.features,
-            &self.features,
-            Series::Trace {
-                q,
-                length,
-                discount,
-            },
-        )?;
-        let rewards =
-            self.process
-                .correlate(&self.features, &self.terms, Series::geometric(q, length))?;
-        let (vector, vector_errors): (Vec<f64>, _) = rewards
-            .against(self.reward)
-            .iter()
-            .map(|entry| (entry.value, entry.error))
-            .unzip();
-        let (matrix, errors) = (
-            table.values(),
-            Errors {
-                matrix: table.errors(),
-                vector: vector_errors,
-            },
-        );
-        let sizes = vector
-            .iter()
-            .enumerate()
-            .map(|(i, entry)| entry.abs().max(matrix[(i, i)].abs()));
-        let error = errors.largest();
+        let matrix = self.with_features(Series::Trace {
+            q,
+            length,
+            discount,
+        })?;
+        let vector = self.with_reward(Series::geometric(q, length))?;
+        let sizes =
+            (0..vector.len()).map(|i| vector[i].value.abs().max(matrix.0[i][i].value.abs()));
         let size = sizes.fold(0.0, f64::max);
+        let means = Means { matrix, vector };
+        let error = means.largest_error();
         if error > WORST_ERROR * size {
             return Err(Error::Integration { error, size });
         }
-        Ok((matrix, vector, errors))
+        Ok(means)
+    }
+
+    /// `Σ c_ℓ·E[ψ(X_0)·ψ(X_ℓ)ᵀ]`.
+    fn with_features(&self, series: Series) -> Result<Table, Error> {
+        self.process
+            .correlate(&self.features, &self.features, series)
+    }
+
+    /// `Σ c_ℓ·E[ψ(X_0)·R(X_ℓ)]`.
+    fn with_reward(&self, series: Series) -> Result<Vec<Integral>, Error> {
+        let table = self
+            .process
+            .correlate(&self.features, &self.terms, series)?;
+        Ok(table.against(self.reward))
     }
 
     /// `E[ψψᵀ]`.
     fn second_moment(&self) -> Result<Matrix, Error> {
-        let table = self.process.correlate(
-            &self.features,
-            &self.features,
-            Series::geometric(0.0, Some(1)),
-        )?;
+        let table = self.with_features(Series::geometric(0.0, Some(1)))?;
         Ok(symmetric_part(table.values().as_ref()))
     }
 
@@ -237,19 +224,8 @@ impl Integrals<'_> {
         let value_power = self
             .process
             .value_power(&self.terms, self.reward, discount)?;
-        let table = self
-            .process
-            .correlate(
-                &self.features,
-                &self.terms,
-                Series::geometric(discount, None),
-            )
-            .ok()?;
-        let with_values: Vec<f64> = table
-            .against(self.reward)
-            .iter()
-            .map(|entry| entry.value)
-            .collect();
+        let with_values = self.with_reward(Series::geometric(discount, None)).ok()?;
+        let with_values: Vec<f64> = with_values.iter().map(|entry| entry.value).collect();
         let with_fit = apply(second_moment.as_ref(), theta_star);
         let slope = difference(&with_fit, &with_values);
         let floor = value_power + dot(theta_star, &slope) - dot(theta_star, &with_values);

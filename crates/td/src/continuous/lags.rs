@@ -1,5 +1,6 @@
 //! Sums over time of the correlations of functions of a stationary Gaussian autoregression.
 
+use itertools::Itertools;
 use rayon::prelude::*;
 use surestep_linalg::{
     Cholesky, MatRef, Matrix, apply, combine, dot, frobenius_norm, identity, multiply_into, product,
@@ -49,17 +50,11 @@ impl Series {
                 length,
                 discount,
             } => {
-                let term = |lag: usize| {
-                    if length.is_none_or(|length| lag < length) {
-                        q.powf(lag as f64)
-                    } else {
-                        0.0
-                    }
+                let term = |lag: usize| match length {
+                    Some(length) if lag >= length => 0.0,
+                    _ => q.powf(lag as f64),
                 };
-                term(lag)
-                    - lag
-                        .checked_sub(1)
-                        .map_or(0.0, |earlier| discount * term(earlier))
+                term(lag) - discount * lag.checked_sub(1).map_or(0.0, term)
             }
             Series::Squared { q } => (lag + 1) as f64 * q.powf(lag as f64),
         }
@@ -102,49 +97,36 @@ pub(super) struct FunctionSet<'a> {
 impl FunctionSet<'_> {
     /// The work of every product with a function of `other`.
     fn cost(&self, other: &Self) -> f64 {
-        let row = |f: &Factor<'_>| {
-            other
-                .factors
-                .iter()
-                .map(|g| f.cost().max(g.cost()))
-                .sum::<f64>()
-        };
-        self.factors.iter().map(row).sum()
+        let pairs = self.factors.iter().cartesian_product(&other.factors);
+        pairs.map(|(f, g)| f.cost().max(g.cost())).sum()
     }
 }
 
-/// A table of expectations with their errors.
-pub(super) struct Table {
-    columns: usize,
-    /// By rows.
-    rows: Vec<Vec<Integral>>,
-}
+/// A table of expectations with their errors, by rows.
+pub(super) struct Table(pub(super) Vec<Vec<Integral>>);
 
 impl Table {
+    /// The values of a square table.
     pub(super) fn values(&self) -> Matrix {
-        Matrix::from_fn(self.rows.len(), self.columns, |i, j| self.rows[i][j].value)
+        Matrix::from_fn(self.0.len(), self.0.len(), |i, j| self.0[i][j].value)
     }
 
+    /// Their errors.
     pub(super) fn errors(&self) -> Matrix {
-        Matrix::from_fn(self.rows.len(), self.columns, |i, j| self.rows[i][j].error)
+        Matrix::from_fn(self.0.len(), self.0.len(), |i, j| self.0[i][j].error)
     }
 
     /// The columns stand for the terms of `reward`, and are added up with its coefficients.
     pub(super) fn against(&self, reward: &Reward) -> Vec<Integral> {
-        self.rows
-            .iter()
-            .map(|row| weighted_sum(reward, row))
-            .collect()
+        self.0.iter().map(|row| weighted_sum(reward, row)).collect()
     }
 }
 
 fn weighted_sum(reward: &Reward, terms: &[Integral]) -> Integral {
     let mut sum = Integral::default();
-    reward
-        .terms
-        .iter()
-        .zip(terms)
-        .for_each(|(term, &entry)| sum.add(term.0, entry));
+    for (term, &entry) in reward.terms.iter().zip(terms) {
+        sum.add(term.0, entry);
+    }
     sum
 }
 
@@ -198,14 +180,10 @@ impl Process {
     /// By Gebelein's inequality that is `‖G^ℓ‖`, which never rises.
     fn lags(&self) -> impl Iterator<Item = (Matrix, f64)> + '_ {
         let first = identity(self.whitened.nrows());
-        std::iter::successors(Some(first), |power| {
-            Some(product(self.whitened.as_ref(), power.as_ref()))
-        })
-        .map(|power| {
-            (
-                product(self.factor.as_ref(), power.as_ref()),
-                frobenius_norm(power.as_ref()).min(1.0),
-            )
+        let next = |power: &Matrix| Some(product(self.whitened.as_ref(), power.as_ref()));
+        std::iter::successors(Some(first), next).map(|power| {
+            let correlation = frobenius_norm(power.as_ref()).min(1.0);
+            (product(self.factor.as_ref(), power.as_ref()), correlation)
         })
     }
 
@@ -231,16 +209,10 @@ impl Process {
         let length = self
             .length(series, left.cost(right), MAX_WORK)
             .ok_or(Error::TooMuchWork)?;
-        let terms = self
-            .lags()
-            .take(length)
-            .enumerate()
-            .map(|(lag, (later, _))| {
-                (
-                    series.coefficient(lag),
-                    product(self.factor.as_ref(), later.transpose()),
-                )
-            });
+        let terms = (0..length).zip(self.lags()).map(|(lag, (later, _))| {
+            let cross = product(self.factor.as_ref(), later.transpose());
+            (series.coefficient(lag), cross)
+        });
         Ok(self.sum(left, right, series.total(), terms))
     }
 
@@ -257,38 +229,33 @@ impl Process {
         const BATCH: usize = 32;
         let columns = right.factors.len();
         let mut rows = vec![vec![Integral::default(); columns]; left.factors.len()];
-        let mut terms = terms.filter(|term| term.0 != 0.0).peekable();
         let mut rest = total;
         let mut mass = 1.0;
-        while terms.peek().is_some() {
-            let batch: Vec<(f64, Matrix)> = terms.by_ref().take(BATCH).collect();
+        for batch in &terms.filter(|term| term.0 != 0.0).chunks(BATCH) {
+            let batch: Vec<(f64, Matrix)> = batch.collect();
             rows.par_iter_mut().zip(&left.factors).for_each(|(row, f)| {
                 for (entry, g) in row.iter_mut().zip(&right.factors) {
-                    batch.iter().for_each(|(scale, cross)| {
-                        entry.add(*scale, product_mean(f, g, &self.covariance, cross))
-                    });
+                    for (scale, cross) in &batch {
+                        entry.add(*scale, product_mean(f, g, &self.covariance, cross));
+                    }
                 }
             });
-            batch
-                .iter()
-                .for_each(|term| (rest, mass) = (rest - term.0, mass + term.0.abs()));
+            for (scale, _) in &batch {
+                rest -= scale;
+                mass += scale.abs();
+            }
         }
         for (i, row) in rows.iter_mut().enumerate() {
             for (j, entry) in row.iter_mut().enumerate() {
                 let f = left.means[i];
                 let g = right.means[j];
                 let error = f.error * g.value.abs() + g.error * f.value.abs();
-                entry.add(
-                    rest,
-                    Integral {
-                        value: f.value * g.value,
-                        error,
-                    },
-                );
+                let value = f.value * g.value;
+                entry.add(rest, Integral { value, error });
                 entry.error += NEGLIGIBLE * mass * left.sizes[i] * right.sizes[j];
             }
         }
-        Table { columns, rows }
+        Table(rows)
     }
 
     /// `E[v(X)²]` for the value function `v = Σ γ^k·P^k·R`, unless it would take too long.
@@ -310,11 +277,8 @@ impl Process {
             self.correlate(terms, terms, series).ok()?
         } else {
             let cost = terms.cost(terms) + self.step_cost();
-            let length = self.length(
-                Series::geometric(discount, None),
-                0.0,
-                self.step_cost() * (4.0 * MAX_VALUE_WORK / cost).sqrt(),
-            )?;
+            let budget = self.step_cost() * (4.0 * MAX_VALUE_WORK / cost).sqrt();
+            let length = self.length(Series::geometric(discount, None), 0.0, budget)?;
             let weigh =
                 |(lag, (later, correlation))| (discount.powf(lag as f64), later, correlation);
             let lags: Vec<(f64, Matrix, f64)> =
@@ -353,11 +317,8 @@ impl Process {
                 _ => return None,
             }
         }
-        let length = self.length(
-            Series::geometric(discount, None),
-            self.step_cost(),
-            MAX_WORK,
-        )?;
+        let series = Series::geometric(discount, None);
+        let length = self.length(series, self.step_cost(), MAX_WORK)?;
         let mut slope = vec![0.0; n];
         let mut curvature = Matrix::zeros(n, n);
         for (lag, (later, _)) in self.lags().take(length).enumerate() {

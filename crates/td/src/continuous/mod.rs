@@ -12,7 +12,7 @@ mod reward;
 mod sampled;
 mod task;
 
-pub use function::{Function, MAX_DEGREE};
+pub use function::Function;
 pub use reward::Reward;
 pub use sampled::{SampledProblem, Sampling};
 pub use task::Task;

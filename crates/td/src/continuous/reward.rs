@@ -1,9 +1,10 @@
 use surestep_linalg::MatRef;
+use surestep_sa::check::check_size;
 use surestep_simd::Real;
 
 use super::Function;
 use super::function::along;
-use crate::error::{Error, check, check_size};
+use crate::error::{Error, check};
 
 /// The paper's `R(x)`, the reward for leaving the state `x`. It need not be bounded.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -23,16 +24,9 @@ impl Reward {
         let mut terms = vec![(constant, vec![0; n])];
         terms.extend((0..n).map(|i| (linear[i], along(n, i, 1))));
         if let Some(matrix) = quadratic {
-            check_size(
-                "the number of rows of the quadratic reward",
-                matrix.nrows(),
-                n,
-            )?;
-            check_size(
-                "the number of columns of the quadratic reward",
-                matrix.ncols(),
-                n,
-            )?;
+            let (rows, columns) = matrix.shape();
+            check_size("the number of rows of the quadratic reward", rows, n)?;
+            check_size("the number of columns of the quadratic reward", columns, n)?;
             for (i, j) in (0..n).flat_map(|i| (i..n).map(move |j| (i, j))) {
                 let coefficient = if i == j {
                     matrix[(i, i)]
@@ -46,31 +40,18 @@ impl Reward {
                 }
             }
         }
-        let terms = terms
-            .into_iter()
-            .map(|(coefficient, powers)| (coefficient, Function::Monomial { powers }));
-        Self {
-            terms: terms.collect(),
-        }
-        .checked(n)
+        let term = |(coefficient, powers)| (coefficient, Function::Monomial { powers });
+        Self::checked(terms.into_iter().map(term), n)
     }
 
     /// `scale·Σ |x_i|^exponent`, on a state of `n` coordinates.
     pub fn power(n: usize, scale: f64, exponent: f64) -> Result<Self, Error> {
-        let terms = (0..n).map(|coordinate| {
-            (
-                scale,
-                Function::Power {
-                    coordinate,
-                    exponent,
-                    signed: false,
-                },
-            )
-        });
-        Self {
-            terms: terms.collect(),
-        }
-        .checked(n)
+        let power = |coordinate| Function::Power {
+            coordinate,
+            exponent,
+            signed: false,
+        };
+        Self::checked((0..n).map(|i| (scale, power(i))), n)
     }
 
     /// The reward at `x`, which has the functions' number of coordinates.
@@ -83,18 +64,21 @@ impl Reward {
         sum
     }
 
-    /// The terms that are not zero, if all are valid on a state of `n` coordinates.
-    pub(super) fn checked(self, n: usize) -> Result<Self, Error> {
-        let terms =
-            self.terms
-                .into_iter()
-                .filter(|term| term.0 != 0.0)
-                .map(|(coefficient, function)| {
-                    check("a coefficient of the reward", coefficient, "finite", true)?;
-                    Ok((coefficient, function.checked(n)?))
-                });
-        Ok(Self {
-            terms: terms.collect::<Result<_, Error>>()?,
-        })
+    /// The function of each term.
+    pub(super) fn functions(&self) -> impl Iterator<Item = &Function> {
+        self.terms.iter().map(|term| &term.1)
+    }
+
+    /// The `terms` that are not zero, if all are valid on a state of `n` coordinates.
+    pub(super) fn checked(
+        terms: impl Iterator<Item = (f64, Function)>,
+        n: usize,
+    ) -> Result<Self, Error> {
+        let terms: Vec<_> = terms.filter(|term| term.0 != 0.0).collect();
+        for (coefficient, function) in &terms {
+            check("a coefficient of the reward", *coefficient, "finite", true)?;
+            function.check(n)?;
+        }
+        Ok(Self { terms })
     }
 }

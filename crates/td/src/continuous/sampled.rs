@@ -115,17 +115,11 @@ impl Td {
         T: Task<K::State> + 'static,
     {
         check_feature_count(task.dimension())?;
-        self.on_source(self.source(kernel, task), sampling)
-    }
-
-    fn on_source(
-        &self,
-        source: Source,
-        Sampling { steps, seed }: Sampling,
-    ) -> Result<SampledProblem, Error> {
+        let source = self.source(kernel, task);
+        let Sampling { steps, seed } = sampling;
         check("steps", steps as f64, "at least 16", steps >= RUNS)?;
         let d = source.dimension();
-        let theta0 = self.theta0(source.dimension())?;
+        let theta0 = self.theta0(d)?;
         // Replicas take their streams from 0 up, and must not meet the data that gave θ*.
         let run =
             |index| Averages::of_run(&source, steps / RUNS, &mut stream(seed, u64::MAX - index));

@@ -61,46 +61,52 @@ impl Td {
         K: Kernel + 'static,
         T: Task<K::State> + 'static,
     {
-        self.source_with(kernel, task, None, TaskWalkers::new)
+        self.source_with(kernel, task, None, |sampler, rngs| {
+            let walkers = TaskWalkers::new(sampler.clone(), rngs);
+            sampler.bundle_of(walkers)
+        })
     }
 
-    /// The same, where `walkers` starts several paths at once.
-    pub(super) fn source_with<K, T, W>(
+    /// The same, where `bundle` starts several paths at once.
+    pub(super) fn source_with<K, T>(
         &self,
         kernel: K,
         task: T,
         gaussian: Option<GaussianTd>,
-        walkers: fn(Arc<Setting<K, T>>, Vec<Rng>) -> W,
+        bundle: StartBundle<K, T>,
     ) -> Source
     where
         K: Kernel + 'static,
         T: Task<K::State> + 'static,
-        W: Walkers + 'static,
     {
-        let setting = Arc::new(Setting {
+        Source::Custom(Arc::new(TaskSampler {
             kernel,
-            dimension: task.dimension(),
             task: Arc::new(task),
             discount: self.discount(),
             trace: self.trace(),
-        });
-        Source::Custom(Arc::new(TaskSampler {
-            setting,
             gaussian,
-            walkers,
+            bundle,
         }))
     }
 }
 
-pub(super) struct Setting<K, T> {
+type StartBundle<K, T> = fn(Arc<TaskSampler<K, T>>, Vec<Rng>) -> Box<dyn Bundle>;
+
+pub(super) struct TaskSampler<K, T> {
     kernel: K,
     pub(super) task: Arc<T>,
-    dimension: usize,
     discount: f64,
     trace: TraceRule,
+    gaussian: Option<GaussianTd>,
+    bundle: StartBundle<K, T>,
 }
 
-impl<K: Kernel, T: Task<K::State>> Setting<K, T> {
+impl<K: Kernel, T: Task<K::State>> TaskSampler<K, T> {
+    /// TD along the paths of these `walkers`.
+    pub(super) fn bundle_of(&self, walkers: impl Walkers + 'static) -> Box<dyn Bundle> {
+        TdBundle::start(walkers, self.task.dimension(), self.discount, self.trace)
+    }
+
     /// Moves `state`, with `left` as scratch. Returns the reward, and whether an episode ended.
     #[inline(always)]
     fn step(&self, state: &mut K::State, left: &mut K::State, rng: &mut Rng) -> (f64, bool) {
@@ -115,25 +121,15 @@ impl<K: Kernel, T: Task<K::State>> Setting<K, T> {
     }
 }
 
-struct TaskSampler<K, T, W> {
-    gaussian: Option<GaussianTd>,
-    setting: Arc<Setting<K, T>>,
-    walkers: fn(Arc<Setting<K, T>>, Vec<Rng>) -> W,
-}
-
-impl<K, T, W> fmt::Debug for TaskSampler<K, T, W> {
+impl<K, T> fmt::Debug for TaskSampler<K, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("TaskSampler")
-            .field("dimension", &self.setting.dimension)
-            .finish_non_exhaustive()
+        f.debug_struct("TaskSampler").finish_non_exhaustive()
     }
 }
 
-impl<K: Kernel + 'static, T: Task<K::State> + 'static, W: Walkers + 'static> Sampler
-    for TaskSampler<K, T, W>
-{
+impl<K: Kernel + 'static, T: Task<K::State> + 'static> Sampler for TaskSampler<K, T> {
     fn dimension(&self) -> usize {
-        self.setting.dimension
+        self.task.dimension()
     }
 
     fn gaussian_td(&self) -> Option<&GaussianTd> {
@@ -141,30 +137,25 @@ impl<K: Kernel + 'static, T: Task<K::State> + 'static, W: Walkers + 'static> Sam
     }
 
     fn path(self: Arc<Self>, rng: &mut Rng) -> Box<dyn Path> {
-        let setting = self.setting.clone();
-        let state = setting.task.start(rng);
-        let mut ahead = vec![0.0; setting.dimension];
-        setting.task.features(&state, &mut ahead);
+        let state = self.task.start(rng);
+        let mut ahead = vec![0.0; self.dimension()];
+        self.task.features(&state, &mut ahead);
         let walker = Walker {
             left: state.clone(),
             state,
             behind: ahead.clone(),
             ahead,
-            trace: Trace::new(setting.trace, setting.dimension),
+            trace: Trace::new(self.trace, self.dimension()),
         };
-        Box::new(TaskPath { setting, walker })
+        Box::new(TaskPath {
+            sampler: self,
+            walker,
+        })
     }
 
     fn bundle(self: Arc<Self>, mut rngs: Vec<Rng>) -> Option<Box<dyn Bundle>> {
         rngs.truncate(Lanes::COUNT);
-        let Setting {
-            dimension,
-            discount,
-            trace,
-            ..
-        } = *self.setting;
-        let walkers = (self.walkers)(self.setting.clone(), rngs);
-        Some(TdBundle::start(walkers, dimension, discount, trace))
+        Some((self.bundle)(self, rngs))
     }
 }
 
@@ -180,34 +171,25 @@ struct Walker<State> {
 }
 
 struct TaskPath<K: Kernel, T> {
-    setting: Arc<Setting<K, T>>,
+    sampler: Arc<TaskSampler<K, T>>,
     walker: Walker<K::State>,
 }
 
 impl<K: Kernel + 'static, T: Task<K::State> + 'static> Path for TaskPath<K, T> {
     fn advance(&mut self, rng: &mut Rng) -> Update<'_> {
-        let Walker {
-            state,
-            left,
-            ahead,
-            behind,
-            trace,
-        } = &mut self.walker;
-        let (reward, ended) = self.setting.step(state, left, rng);
-        std::mem::swap(ahead, behind);
-        self.setting.task.features(state, ahead);
-        let next = (!ended).then_some(Row::Dense(ahead));
-        trace.observe(Observation::transition(
-            Row::Dense(behind),
-            reward,
-            next,
-            self.setting.discount,
-        ))
+        let Self { sampler, walker } = self;
+        let (reward, ended) = sampler.step(&mut walker.state, &mut walker.left, rng);
+        std::mem::swap(&mut walker.ahead, &mut walker.behind);
+        sampler.task.features(&walker.state, &mut walker.ahead);
+        let features = Row::Dense(&walker.behind);
+        let next = (!ended).then_some(Row::Dense(&walker.ahead));
+        let seen = Observation::transition(features, reward, next, sampler.discount);
+        walker.trace.observe(seen)
     }
 
     fn duplicate(&self) -> Box<dyn Path> {
         Box::new(Self {
-            setting: self.setting.clone(),
+            sampler: self.sampler.clone(),
             walker: self.walker.clone(),
         })
     }
@@ -215,22 +197,22 @@ impl<K: Kernel + 'static, T: Task<K::State> + 'static> Path for TaskPath<K, T> {
 
 /// Paths that move one after the other, and whose features are then put into lanes.
 struct TaskWalkers<K: Kernel, T> {
-    setting: Arc<Setting<K, T>>,
+    sampler: Arc<TaskSampler<K, T>>,
     /// Each state, the one before it, and their generator.
     paths: Vec<(K::State, K::State, Rng)>,
     rows: LaneRows,
 }
 
 impl<K: Kernel, T: Task<K::State>> TaskWalkers<K, T> {
-    fn new(setting: Arc<Setting<K, T>>, rngs: Vec<Rng>) -> Self {
+    fn new(sampler: Arc<TaskSampler<K, T>>, rngs: Vec<Rng>) -> Self {
         let start = |mut rng| {
-            let state = setting.task.start(&mut rng);
+            let state = sampler.task.start(&mut rng);
             (state.clone(), state, rng)
         };
         Self {
             paths: rngs.into_iter().map(start).collect(),
-            rows: LaneRows::new(setting.dimension),
-            setting,
+            rows: LaneRows::new(sampler.task.dimension()),
+            sampler,
         }
     }
 }
@@ -239,7 +221,7 @@ impl<K: Kernel, T: Task<K::State>> Walkers for TaskWalkers<K, T> {
     #[inline(always)]
     fn features(&mut self, out: &mut [Lanes]) {
         for (lane, (state, ..)) in self.paths.iter().enumerate() {
-            self.setting.task.features(state, self.rows.row(lane));
+            self.sampler.task.features(state, self.rows.row(lane));
         }
         out.copy_from_slice(self.rows.take());
     }
@@ -249,7 +231,7 @@ impl<K: Kernel, T: Task<K::State>> Walkers for TaskWalkers<K, T> {
         let mut rewards = Lanes::default();
         let mut goes_on = Lanes::default();
         for (lane, (state, left, rng)) in (0..Lanes::COUNT).zip(&mut self.paths) {
-            let (reward, ended) = self.setting.step(state, left, rng);
+            let (reward, ended) = self.sampler.step(state, left, rng);
             (rewards.0[lane], goes_on.0[lane]) = (reward, f64::from(!ended));
         }
         (rewards, goes_on)

@@ -1,8 +1,9 @@
 //! The box that scales observations to `[0, 1]`.
 
 use surestep_sa::FeatureTable;
+use surestep_sa::check::check_size;
 
-use crate::error::{Error, check, check_size};
+use crate::error::{Error, check};
 
 /// The values that are scaled to 0 and to 1 in each coordinate of an observation.
 #[derive(Clone, Debug, Default, PartialEq)]

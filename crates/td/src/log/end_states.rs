@@ -41,19 +41,15 @@ impl EndStates {
             }
         }
         let absorbs = |state: usize| {
-            let Visits {
-                arrivals,
-                idle_loops,
-                is_left,
-            } = visits[state];
+            let seen = visits[state];
             let is_wanted = match self {
                 Self::None => false,
-                Self::Loops => idle_loops > 0.0,
+                Self::Loops => seen.idle_loops > 0.0,
                 Self::LoopsAndDeadEnds => true,
             };
             // Rows that are split by their rewards may add up to a little less than their number.
-            let is_seen_enough = arrivals > 1.5 || idle_loops > 1.5;
-            is_wanted && is_seen_enough && !is_left && beginnings[state] == 0.0
+            let is_seen_enough = seen.arrivals > 1.5 || seen.idle_loops > 1.5;
+            is_wanted && is_seen_enough && !seen.is_left && beginnings[state] == 0.0
         };
         let ended: f64 = (0..beginnings.len())
             .filter(|&state| absorbs(state))

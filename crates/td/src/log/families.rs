@@ -4,6 +4,8 @@ use std::f64::consts::PI;
 use std::sync::Arc;
 
 use foldhash::HashSet;
+use itertools::Itertools;
+use surestep_sa::check::{check_limit, check_size};
 use surestep_sa::{FeatureTable, MAX_DENSE_DIMENSION};
 
 use super::bounds::{Bounds, Scaling};
@@ -11,7 +13,7 @@ use super::episodes::Episodes;
 use super::rows::{Entries, MAX_LOG_ENTRIES, MAX_LOG_FEATURES, RowStore};
 use super::tiles::TileCoder;
 use crate::continuous::Function;
-use crate::error::{Error, check, check_limit, check_size};
+use crate::error::{Error, check};
 
 /// A way to turn an observation `x` into features. `u` is `x` scaled to `[0, 1]` by the `bounds`.
 #[derive(Clone, Debug, PartialEq)]
@@ -86,10 +88,7 @@ impl Family {
                 let frequencies = frequencies(*order, size)?;
                 check_entries(frequencies.len())?;
                 let scaling = Scaling::new(bounds, observations)?;
-                let label = |c: &Vec<f64>| {
-                    let entries: Vec<String> = c.iter().map(f64::to_string).collect();
-                    format!("cos ({})", entries.join(", "))
-                };
+                let label = |c: &Vec<f64>| format!("cos ({})", c.iter().join(", "));
                 Encoder {
                     labels: frequencies.iter().map(label).collect(),
                     encode: Box::new(move |x, first, out| {
@@ -105,10 +104,7 @@ impl Family {
                 Encoder {
                     labels: kept.iter().map(u64::to_string).collect(),
                     encode: Box::new(move |x, first, out| {
-                        let mut active: Vec<u64> = indices(x).collect();
-                        active.sort_unstable();
-                        active.dedup();
-                        for index in active {
+                        for index in indices(x).sorted_unstable().dedup() {
                             out.push(first + kept.partition_point(|&one| one < index), 1.0);
                         }
                     }),
@@ -116,9 +112,7 @@ impl Family {
             }
             Family::Functions(functions) => {
                 check_entries(functions.len())?;
-                for function in functions {
-                    function.clone().checked(size)?;
-                }
+                functions.iter().try_for_each(|f| f.check(size))?;
                 Encoder {
                     labels: functions.iter().map(Function::to_string).collect(),
                     encode: Box::new(move |x, first, out| {
@@ -147,8 +141,7 @@ fn kept_indices(observations: &FeatureTable) -> Result<Vec<u64>, Error> {
         found.extend(indices(&observation));
         check_limit("the number of features", found.len(), MAX_LOG_FEATURES)?;
     }
-    let mut kept: Vec<u64> = found.into_iter().collect();
-    kept.sort_unstable();
+    let kept: Vec<u64> = found.into_iter().sorted_unstable().collect();
     Ok(match kept.last() {
         Some(&last) if last < MAX_DENSE_DIMENSION as u64 => (0..=last).collect(),
         _ => kept,
@@ -160,9 +153,11 @@ fn frequencies(order: usize, size: usize) -> Result<Vec<Vec<f64>>, Error> {
     let base = order.saturating_add(1);
     let count = base.saturating_pow(size as u32);
     check_limit("the number of features", count, MAX_DENSE_DIMENSION)?;
-    let digit = |index: usize, place: usize| (index / base.pow(place as u32) % base) as f64;
-    let vector = |index| (0..size).rev().map(|place| digit(index, place)).collect();
-    Ok((0..count).map(vector).collect())
+    let entries = (0..=order).map(|entry| entry as f64);
+    Ok(vec![entries; size]
+        .into_iter()
+        .multi_cartesian_product()
+        .collect())
 }
 
 /// The features of some observations.
@@ -262,12 +257,8 @@ impl Episodes {
         })?;
         for &action in &taken {
             let valid = action.fract() == 0.0 && (0.0..actions.len() as f64).contains(&action);
-            check(
-                "an action",
-                action,
-                "the index of one of the actions",
-                valid,
-            )?;
+            let expected = "the index of one of the actions";
+            check("an action", action, expected, valid)?;
         }
         let shared = Encoded::new(&observations.table, families, names)?;
         let width = shared.labels.len();

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use surestep_sa::Row;
+use surestep_sa::check::check_limit;
 use surestep_sa::source::{RankOneEdge, Sequence};
 
 use super::episodes::Episodes;
 use super::rows::{Entries, RowStore};
-use crate::error::{Error, check_limit, check_outcome};
+use crate::error::{Error, check_outcome};
 use crate::note::Note;
 
 /// Rows of features are numbered in 32 bits, and a transition can bring two.

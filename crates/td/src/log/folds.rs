@@ -53,12 +53,8 @@ impl Td {
     /// The returns are found here, once. Those that a cut hides are left out or completed by a linear
     /// fit, and those of another policy are corrected by their weights; [`Folds::notes`] says which.
     pub fn folds(&self, episodes: &Episodes, count: usize) -> Result<Folds, Error> {
-        check(
-            "the number of folds",
-            count as f64,
-            "at least 2",
-            count >= 2,
-        )?;
+        let name = "the number of folds";
+        check(name, count as f64, "at least 2", count >= 2)?;
         self.check_log(episodes)?;
         let returns = Returns::of(episodes, self.discount())?;
         let scored = |steps: &Range<usize>| returns.by_step[steps.clone()].iter().flatten().count();
@@ -138,11 +134,10 @@ impl Folds {
     pub fn fold(&self, index: usize) -> Result<Fold, Error> {
         let learned = self.learned(index)?;
         let held_out = self.pieces.iter().filter(|piece| piece.fold == Some(index));
-        let Episodes {
-            features, sequence, ..
-        } = &self.episodes;
+        let features = &self.episodes.features;
+        let data = self.episodes.sequence.data();
         let scored: Vec<(u32, f64)> = (held_out.flat_map(|piece| piece.steps.clone()))
-            .filter_map(|step| Some((sequence.data()[step].row, self.returns[step]?)))
+            .filter_map(|step| Some((data[step].row, self.returns[step]?)))
             .collect();
         let share = (scored.len() as f64).recip();
         let terms = (scored.iter()).map(|&(row, target)| (row as usize, share, target));

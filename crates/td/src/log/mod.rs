@@ -19,5 +19,5 @@ pub use episodes::{Episodes, MeanStability};
 pub use families::Family;
 pub use features::{FeatureLog, NextFeatures};
 pub use folds::{Fold, Folds};
-pub use rows::{MAX_LOG_ENTRIES, MAX_LOG_FEATURES};
+pub use rows::MAX_LOG_FEATURES;
 pub use states::{EmpiricalProcess, StateLog};

@@ -1,5 +1,7 @@
 //! Any number of logged rewards and weights, summed up as at most two outcomes.
 
+use crate::process::{Next, Transition};
+
 /// Weights that agree in this many bits after the leading one share a bin, at most 3% wide.
 const WEIGHT_BITS: u32 = 5;
 
@@ -11,12 +13,6 @@ pub(super) fn weight_bin(weight: f64) -> u32 {
     let bits = weight.abs().to_bits();
     // Subnormal weights stay apart from 0, which clears the trace.
     (bits >> (f64::MANTISSA_DIGITS - 1 - WEIGHT_BITS)) as u32 + u32::from(bits > 0)
-}
-
-/// A reward with the number of rows that it stands for.
-pub(super) struct Outcome {
-    pub(super) reward: f64,
-    pub(super) rows: f64,
 }
 
 /// The running moments of the rewards on one transition, each counted by its weight.
@@ -53,16 +49,12 @@ impl Outcomes {
         self.mean += shift;
     }
 
-    pub(super) fn weight(&self) -> f64 {
-        self.weight
-    }
-
-    /// One or two rewards with the mean, variance and skewness of all. Rewards that take only two
-    /// values are recovered as they were.
-    pub(super) fn summary(&self) -> impl Iterator<Item = Outcome> + use<> {
-        let outcome = |offset: f64, share: f64| Outcome {
-            reward: self.mean + offset,
-            rows: share * self.rows,
+    /// One or two transitions whose rewards have the mean, variance and skewness of all, and whose
+    /// probabilities are numbers of rows. Rewards that take only two values are recovered as they were.
+    pub(super) fn summary(&self, from: usize, to: Next) -> impl Iterator<Item = Transition> {
+        let outcome = |offset: f64, share: f64| Transition {
+            weight: self.weight,
+            ..Transition::new(from, to, share * self.rows, self.mean + offset)
         };
         let pair = if self.second > 0.0 {
             // The offsets multiply to minus the variance, and add up to `offset_sum`.

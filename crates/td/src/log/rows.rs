@@ -3,16 +3,16 @@
 use std::hash::{BuildHasher, Hasher};
 
 use foldhash::HashMap;
-use surestep_sa::check::check_index;
+use surestep_sa::check::{check_index, check_limit, check_size};
 use surestep_sa::{FeatureTable, Row};
 
-use crate::error::{Error, check, check_limit, check_size};
+use crate::error::{Error, check};
 
 /// The most features of a log.
 pub const MAX_LOG_FEATURES: usize = 1_000_000;
 
 /// The most entries that are stored for a log. Sparse rows count with their non-zeros.
-pub const MAX_LOG_ENTRIES: usize = 200_000_000;
+pub(super) const MAX_LOG_ENTRIES: usize = 200_000_000;
 
 /// The non-zero entries of one row, by ascending index.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -1,4 +1,4 @@
-use std::hash::{Hash, Hasher};
+//! A stream of transitions between named states, and the process that it suggests.
 
 use foldhash::HashMap;
 use rand::RngExt;
@@ -10,59 +10,6 @@ use super::outcomes::{Outcomes, weight_bin};
 use crate::error::{Error, check, check_outcome};
 use crate::note::Note;
 use crate::process::{Next, RewardProcess, Transition};
-
-/// Rows are counted this many at a time.
-const BATCH: usize = 128;
-
-/// What tells one transition of the fitted process from another, packed for quick hashing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Key(u64, u64);
-
-impl Hash for Key {
-    #[inline]
-    fn hash<H: Hasher>(&self, hasher: &mut H) {
-        hasher.write_u128(self.packed());
-    }
-}
-
-impl Key {
-    #[inline]
-    fn new(from: usize, to: Next, weight: f64) -> Self {
-        let (kind, to) = match to {
-            Next::State(state) => (0, state),
-            Next::Cut(state) => (1, state),
-            Next::Terminal => (2, 0),
-        };
-        Self(
-            (from as u64) << 32 | to as u64,
-            kind << 32 | u64::from(weight_bin(weight)),
-        )
-    }
-
-    #[inline]
-    fn packed(self) -> u128 {
-        u128::from(self.0) << 64 | u128::from(self.1)
-    }
-
-    fn ends(self, mut renumber: impl FnMut(usize) -> usize) -> (usize, Next) {
-        let field = |place: u32| (self.packed() >> (32 * place)) as u32 as usize;
-        let to = match field(1) {
-            0 => Next::State(renumber(field(2))),
-            1 => Next::Cut(renumber(field(2))),
-            _ => Next::Terminal,
-        };
-        (renumber(field(3)), to)
-    }
-}
-
-/// A row that is held back until the next one shows whether its episode goes on.
-#[derive(Clone, Copy, Debug)]
-struct OpenRow {
-    from: usize,
-    to: usize,
-    reward: f64,
-    weight: f64,
-}
 
 /// Counts a stream of transitions between named states, in memory proportional to the distinct ones.
 ///
@@ -80,16 +27,14 @@ struct OpenRow {
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct StateLog {
-    /// The place of each transition among the `outcomes`.
-    places: HashMap<Key, usize>,
-    outcomes: Vec<Outcomes>,
-    /// Rows that wait to be counted, with their rewards and weights.
-    waiting: Vec<(Key, f64, f64)>,
+    /// The rows so far, by their states and the bin of their weight.
+    outcomes: HashMap<(usize, Next, u32), Outcomes>,
     /// The caller's ids, in the order in which they are first left.
     ids: Vec<usize>,
     /// By id: the episodes that began there, or `None` if no row has left it yet.
     starts: Vec<Option<u64>>,
-    open: Option<OpenRow>,
+    /// The last row, which is held back until the next one shows whether its episode goes on.
+    open: Option<Transition>,
     end_states: EndStates,
     rows: usize,
     cuts: u64,
@@ -106,7 +51,6 @@ impl StateLog {
     /// Adds the next row. States are numbered by the caller, from 0 and without large gaps.
     ///
     /// If the row does not start where the last one ended, that one's episode was cut short.
-    #[inline(always)]
     pub fn push(
         &mut self,
         state: usize,
@@ -115,51 +59,34 @@ impl StateLog {
         weight: f64,
     ) -> Result<(), Error> {
         let largest = state.max(next.state().unwrap_or(0));
-        if !(largest < FiniteChain::MAX_SIZE
-            && reward.is_finite()
-            && (0.0..f64::INFINITY).contains(&weight))
-        {
-            return self.refuse(largest, reward, weight);
-        }
+        let fits = largest < FiniteChain::MAX_SIZE;
+        check("a state", largest as f64, "below 2^31", fits)
+            .map_err(|error| error.at_row(self.rows))?;
+        check_outcome(self.rows, reward, weight)?;
         self.rows += 1;
         if largest >= self.starts.len() {
             self.starts.resize(largest + 1, None);
         }
-        let goes_on = self.open.is_some_and(|row| row.to == state);
+        let goes_on = self.open.is_some_and(|row| row.to == Next::State(state));
         self.jumps += u64::from(self.open.is_some() && !goes_on);
         self.close(if goes_on { Next::State } else { Next::Cut });
         *self.starts[state].get_or_insert_with(|| {
             self.ids.push(state);
             0
         }) += u64::from(!goes_on);
+        let row = Transition {
+            weight,
+            ..Transition::new(state, next, 1.0, reward)
+        };
         match next {
-            Next::State(to) => {
-                self.open = Some(OpenRow {
-                    from: state,
-                    to,
-                    reward,
-                    weight,
-                })
-            }
-            _ => self.count(state, next, reward, weight),
+            Next::State(_) => self.open = Some(row),
+            _ => self.count(row),
         }
         self.cuts += u64::from(matches!(next, Next::Cut(_)));
         Ok(())
     }
 
-    #[cold]
-    fn refuse(&self, state: usize, reward: f64, weight: f64) -> Result<(), Error> {
-        check(
-            "a state",
-            state as f64,
-            "below 2^31",
-            state < FiniteChain::MAX_SIZE,
-        )
-        .map_err(|error| error.at_row(self.rows))?;
-        check_outcome(self.rows, reward, weight)
-    }
-
-    /// The distinct transitions counted so far, which memory grows with. It lags by a few rows.
+    /// The distinct transitions counted so far, which memory grows with.
     pub fn distinct(&self) -> usize {
         self.outcomes.len()
     }
@@ -175,52 +102,26 @@ impl StateLog {
         self.close(|_| Next::Terminal);
     }
 
-    #[inline(always)]
+    /// Counts the open row, where `next` says what arriving at its state meant.
     fn close(&mut self, next: fn(usize) -> Next) {
-        if let Some(OpenRow {
-            from,
-            to,
-            reward,
-            weight,
-        }) = self.open.take()
-        {
-            self.count(from, next(to), reward, weight);
+        if let Some(row) = self.open.take() {
+            let to = row.to.state().map_or(row.to, next);
+            self.count(Transition { to, ..row });
         }
     }
 
-    #[inline(always)]
-    fn count(&mut self, from: usize, to: Next, reward: f64, weight: f64) {
-        self.waiting
-            .push((Key::new(from, to, weight), reward, weight));
-        if self.waiting.len() == BATCH {
-            self.count_waiting();
-        }
-    }
-
-    /// Two short loops overlap their cache misses and divisions, as one long one cannot.
-    fn count_waiting(&mut self) {
-        let mut places = [0; BATCH];
-        for (place, (key, ..)) in places.iter_mut().zip(&self.waiting) {
-            *place = match self.places.get(key) {
-                Some(&known) => known,
-                None => {
-                    self.places.insert(*key, self.outcomes.len());
-                    self.outcomes.push(Outcomes::default());
-                    self.outcomes.len() - 1
-                }
-            };
-        }
-        for (&place, &(_, reward, weight)) in places.iter().zip(&self.waiting) {
-            self.outcomes[place].add(reward, weight);
-        }
-        self.waiting.clear();
+    fn count(&mut self, row: Transition) {
+        let key = (row.from, row.to, weight_bin(row.weight));
+        self.outcomes
+            .entry(key)
+            .or_default()
+            .add(row.reward, row.weight);
     }
 
     /// The empirical process. The end of the log cuts its last episode short, so no state is a trap,
     /// and `π` is the share of the rows that leave each state.
     pub fn finish(mut self) -> Result<EmpiricalProcess, Error> {
         self.close(Next::Cut);
-        self.count_waiting();
         let mut counted = self.take_transitions();
         if counted.is_empty() {
             return Err(Error::NoTransitions);
@@ -265,17 +166,15 @@ impl StateLog {
                 self.ids.len() - 1
             })
         };
-        let outcomes = std::mem::take(&mut self.outcomes);
-        let mut places = Vec::from_iter(std::mem::take(&mut self.places));
-        places.sort_unstable();
-        let mut counted = Vec::with_capacity(outcomes.len());
-        for (key, place) in places {
-            let (from, to) = key.ends(&mut renumber);
-            let weight = outcomes[place].weight();
-            counted.extend(outcomes[place].summary().map(|outcome| Transition {
-                weight,
-                ..Transition::new(from, to, outcome.rows, outcome.reward)
-            }));
+        let mut groups = Vec::from_iter(std::mem::take(&mut self.outcomes));
+        // A seed's paths depend on this order, and so must not depend on that of the hash table.
+        groups.sort_unstable_by_key(|&((from, to, bin), _)| {
+            (from, to.state().unwrap_or(0), to == Next::Terminal, to, bin)
+        });
+        let mut counted = Vec::with_capacity(groups.len());
+        for ((from, to, _), outcomes) in groups {
+            let to = to.renumbered(&mut renumber);
+            counted.extend(outcomes.summary(renumber(from), to));
         }
         counted
     }
@@ -288,13 +187,13 @@ fn fit(
     start: Distribution,
 ) -> Result<RewardProcess, Error> {
     let mut totals = vec![0.0; states];
-    counted
-        .iter()
-        .for_each(|step| totals[step.from] += step.probability);
-    counted
-        .iter_mut()
-        .for_each(|step| step.probability /= totals[step.from]);
-    RewardProcess::unweighed(states, counted, Some(start))
+    for step in &counted {
+        totals[step.from] += step.probability;
+    }
+    for step in &mut counted {
+        step.probability /= totals[step.from];
+    }
+    RewardProcess::of_sample(states, counted, Some(start))
 }
 
 /// The reward process fitted to a [`StateLog`].
@@ -364,18 +263,13 @@ impl EmpiricalProcess {
         let mut redraw =
             |rows: f64| Gamma::new(rows, 1.0).map_or(0.0, |law| rng.sample(law).max(1e-100));
         let mut counted = self.counted.clone();
-        counted
-            .iter_mut()
-            .for_each(|step| step.probability = redraw(step.probability));
-        let beginnings = self
-            .beginnings
-            .iter()
-            .map(|&count| redraw(count))
-            .enumerate();
-        let start = self
-            .given_start
-            .clone()
-            .map_or_else(|| Distribution::new(beginnings), Ok)?;
+        for step in &mut counted {
+            step.probability = redraw(step.probability);
+        }
+        let start = match &self.given_start {
+            Some(start) => start.clone(),
+            None => Distribution::new(self.beginnings.iter().copied().map(redraw).enumerate())?,
+        };
         fit(self.ids.len(), counted, start)
     }
 }

@@ -2,10 +2,11 @@
 
 use foldhash::HashMap;
 use surestep_sa::FeatureTable;
+use surestep_sa::check::check_limit;
 
 use super::bounds::{Bounds, Scaling};
 use super::rows::MAX_LOG_FEATURES;
-use crate::error::{Error, check, check_limit};
+use crate::error::{Error, check};
 
 /// The most tilings.
 const MAX_TILINGS: usize = 1024;

@@ -392,7 +392,7 @@ fn bad_problems_are_refused() {
     ));
     assert!(matches!(
         build(0.5, &spiral(), vec![Function::constant(3)]),
-        Error::Size { .. }
+        Error::Lsa(surestep_sa::Error::SizeMismatch { .. })
     ));
     assert!(matches!(
         build(0.5, &spiral(), vec![]),

@@ -263,11 +263,11 @@ fn bad_settings_are_named() {
     let method = td(0.5, 0.0, None);
     assert!(matches!(
         method.on_process(&process, FeatureTable::one_hot(2)),
-        Err(Error::Size { .. })
+        Err(Error::Lsa(surestep_sa::Error::SizeMismatch { .. }))
     ));
     let method = method.with_theta0(Some(vec![0.0; 2]));
     assert!(matches!(
         method.on_process(&process, FeatureTable::one_hot(1)),
-        Err(Error::Size { .. })
+        Err(Error::Lsa(surestep_sa::Error::SizeMismatch { .. }))
     ));
 }

@@ -179,24 +179,17 @@ struct SampleMoments {
 impl SampleMoments {
     fn new(patterns: &Patterns<'_>, noise_variance: f64, t: f64) -> Self {
         let shrink = (1.0 + 2.0 * noise_variance * t).recip();
-        let zeroth: Vec<f64> = patterns
-            .outputs
-            .iter()
-            .map(|mean| shrink.sqrt() * (-t * shrink * mean * mean).exp())
-            .collect();
-        let means = || {
-            patterns
-                .outputs
-                .iter()
-                .map(|mean| shrink * mean)
-                .zip(&zeroth)
+        let moments = |mean: &f64| {
+            let mass = shrink.sqrt() * (-t * shrink * mean * mean).exp();
+            let mean = shrink * mean;
+            let square = mean * mean + shrink * noise_variance;
+            (mass, mass * mean, mass * square)
         };
+        let (zeroth, first, second) = patterns.outputs.iter().map(moments).collect();
         Self {
-            first: means().map(|(mean, mass)| mass * mean).collect(),
-            second: means()
-                .map(|(mean, mass)| mass * (mean * mean + shrink * noise_variance))
-                .collect(),
             zeroth,
+            first,
+            second,
         }
     }
 }
