@@ -1,6 +1,8 @@
 //! Berbee's coupling and the β-mixing coefficients of a finite chain.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+
+use rand::RngExt;
 
 use super::berbee::check_gap;
 use crate::elimination::add_scaled;
@@ -8,6 +10,9 @@ use crate::finite::Power;
 use crate::{
     BerbeeCoupling, Distribution, Error, FiniteChain, Rng, couple_maximally, total_variation,
 };
+
+/// Up to this many states, a law that has settled gets tables to draw from.
+const TABULATED_STATES: usize = 256;
 
 /// The exact [`BerbeeCoupling`] of a finite chain of at most 4,096 states.
 #[derive(Clone, Debug)]
@@ -20,6 +25,8 @@ pub struct FiniteBerbee<'a> {
     later: Vec<f64>,
     /// Whether the law has stopped changing.
     settled: bool,
+    /// Once it has, by later state: where the law of `Z_k` exceeds the backward law, if anywhere.
+    surpluses: Vec<OnceLock<Option<Distribution>>>,
 }
 
 impl<'a> FiniteBerbee<'a> {
@@ -39,7 +46,26 @@ impl<'a> FiniteBerbee<'a> {
             earlier: start.clone(),
             later,
             settled: false,
+            surpluses: Vec::new(),
         })
+    }
+
+    fn move_on(&mut self, steps: u64) -> Result<(), Error> {
+        let mut law = self.earlier.to_dense(self.chain.states());
+        let same = |(old, new): (&f64, &f64)| (old - new).abs() <= 4.0 * f64::EPSILON * old;
+        let mut left = steps;
+        while left > 0 && !self.settled {
+            let next = self.chain.advance(&law);
+            self.settled = law.iter().zip(&next).all(same);
+            law = next;
+            left -= 1;
+        }
+        self.later = after_gap(&self.power, &law);
+        self.earlier = Distribution::from_dense(&law)?;
+        if self.settled && law.len() <= TABULATED_STATES {
+            self.surpluses.resize(law.len(), OnceLock::new());
+        }
+        Ok(())
     }
 }
 
@@ -59,23 +85,12 @@ impl BerbeeCoupling for FiniteBerbee<'_> {
         self.gap
     }
 
+    #[inline]
     fn advance(&mut self, steps: u64) -> Result<(), Error> {
-        let same = |(old, new): (&f64, &f64)| (old - new).abs() <= 4.0 * f64::EPSILON * old;
         if self.settled || steps == 0 {
             return Ok(());
         }
-        let mut law = self.earlier.to_dense(self.chain.states());
-        for _ in 0..steps {
-            let next = self.chain.advance(&law);
-            self.settled = law.iter().zip(&next).all(same);
-            law = next;
-            if self.settled {
-                break;
-            }
-        }
-        self.later = after_gap(&self.power, &law);
-        self.earlier = Distribution::from_dense(&law)?;
-        Ok(())
+        self.move_on(steps)
     }
 
     fn coefficient(&self) -> f64 {
@@ -94,7 +109,27 @@ impl BerbeeCoupling for FiniteBerbee<'_> {
         }
         // By Bayes' rule, this is the density of the backward law with respect to the law of Z_k.
         let ratio = |&state: &usize| self.power.entry(state, later) / self.later[later];
-        let sample = |rng: &mut Rng| self.earlier.sample(rng);
-        Ok(couple_maximally(earlier, ratio, sample, rng))
+        let excess = |(state, mass)| (state, mass * (1.0 - ratio(&state)).max(0.0));
+        let tabulate = || Distribution::new(self.earlier.iter().map(excess)).ok();
+        if let Some(Some(surplus)) = self
+            .surpluses
+            .get(later)
+            .map(|table| table.get_or_init(tabulate))
+        {
+            // A draw that is not needed costs less than a branch that cannot be predicted.
+            let differs =
+                self.power.entry(earlier, later) * rng.random::<f64>() > self.later[later];
+            return Ok(std::hint::select_unpredictable(
+                differs,
+                surplus.sample(rng),
+                earlier,
+            ));
+        }
+        Ok(couple_maximally(
+            earlier,
+            ratio,
+            |rng| self.earlier.sample(rng),
+            rng,
+        ))
     }
 }
