@@ -8,8 +8,7 @@ use indexmap::IndexSet;
 use crate::code::Code;
 use crate::gradients::{AffineNumber, AffineVector, Gradients, Value};
 use crate::graph::{Graph, Id};
-use crate::lower::Lowered;
-use crate::{Input, Line, Machine, NormalForm, Operation, Variable};
+use crate::{Input, Line, Machine, NormalForm, Operation, Program, Variable};
 
 /// What a step adds to one slow variable.
 #[derive(Clone, Debug)]
@@ -35,27 +34,28 @@ pub struct AffineStep {
     /// its value at zero and then its gradient. A learned vector has none.
     pub stand_ins: Vec<Vec<usize>>,
     code: Arc<Code>,
-    is_output: Vec<bool>,
+    /// The results from this one on are only read, and do not become variables.
+    first_output: usize,
     dimension: usize,
 }
 
-impl AffineStep {
-    /// `depths` are those of the program's lines, and `changes` the nodes of what a step adds.
-    pub(crate) fn new(
-        step: &Lowered,
-        variables: &[Variable],
-        depths: &[Option<usize>],
-        changes: &[Id],
-        dimension: usize,
-        alpha: f64,
-    ) -> Option<Self> {
+impl Program {
+    /// A step of the size `alpha` as an affine function of the slow variables. There is none if a slow
+    /// variable is no learned vector, or if that function would take a matrix at every step: where a fast
+    /// learned vector enters an inner product, say, or a list scales a learned variable.
+    pub fn affine_step(&self, alpha: f64) -> Option<AffineStep> {
+        let Self { step, changes, .. } = self;
+        let variables = self.variables();
         let slow = (0..variables.len()).filter(|&index| variables[index].is_slow);
         let mut gradients = Gradients {
             graph: Graph::new(),
             slow: slow.collect(),
         };
-        let (input_depths, kept_depths) = depths.split_at(Input::ALL.len());
-        let mut kept = Kept::new(input_depths);
+        let (input_depths, kept_depths) = self.depths.split_at(Input::ALL.len());
+        let mut kept = Kept {
+            variables: Vec::new(),
+            depths: input_depths.to_vec(),
+        };
         let mut stand_ins = Vec::new();
         for (variable, &depth) in variables.iter().zip(kept_depths) {
             let are_vectors = match (variable.is_slow, variable.is_learned, variable.is_vector) {
@@ -69,18 +69,15 @@ impl AffineStep {
         }
 
         let mut values = BTreeMap::new();
-        for id in step.graph.needed([&step.roots(), changes].concat()) {
+        for id in step.graph.needed([step.roots(), changes.clone()].concat()) {
             let graph = &mut gradients.graph;
-            let value = match *step.graph.node(id) {
-                Operation::Read {
-                    line: Line::Input(Input::Alpha),
-                    ..
-                } => Value::NotLearned(graph.constant(alpha)),
-                Operation::Read {
-                    line: Line::Kept(index),
-                    lag,
-                } => read(graph, index, &variables[index], &stand_ins[index], lag)?,
-                ref operation => gradients.apply(operation, &values)?,
+            let operation = step.graph.node(id);
+            let value = match operation.as_read() {
+                Some((Line::Input(Input::Alpha), _)) => Value::NotLearned(graph.constant(alpha)),
+                Some((Line::Kept(index), lag)) => {
+                    read(graph, index, &variables[index], &stand_ins[index], lag)?
+                }
+                _ => gradients.apply(operation, &values)?,
             };
             values.insert(id, value);
         }
@@ -118,21 +115,22 @@ impl AffineStep {
 
         let graph = &gradients.graph;
         let form = NormalForm::new(graph, &kept.variables, &results, [Graph::ZERO; 2]);
-        graph.is_finite.then(|| Self {
+        graph.is_finite.then(|| AffineStep {
             changes: slow_changes,
             error,
             stand_ins,
             code: Arc::new(Code::new(&form, &kept.variables, &kept.depths)),
-            is_output: (0..results.len())
-                .map(|index| index >= outputs.first)
-                .collect(),
-            dimension,
+            first_output: outputs.first,
+            dimension: self.dimension(),
         })
     }
+}
 
+impl AffineStep {
     /// A run before its first step.
     pub fn machine(&self) -> Machine<1> {
-        Machine::with_code(self.dimension, self.code.clone(), self.is_output.clone())
+        let is_held = (0..self.code.results.len()).map(|index| index >= self.first_output);
+        Machine::with_code(self.dimension, self.code.clone(), is_held.collect())
     }
 
     /// Roughly the multiplications of one step.
@@ -148,20 +146,11 @@ struct Kept {
 }
 
 impl Kept {
-    fn new(input_depths: &[Option<usize>]) -> Self {
-        Self {
-            variables: Vec::new(),
-            depths: input_depths.to_vec(),
-        }
-    }
-
     fn add(&mut self, is_vector: bool, depth: Option<usize>) -> usize {
         self.depths.push(depth);
         self.variables.push(Variable {
-            name: String::new(),
             is_vector,
-            is_learned: false,
-            is_slow: false,
+            ..Variable::default()
         });
         self.variables.len() - 1
     }

@@ -77,10 +77,6 @@ impl Gradients {
                 let (factor, learned) = split(a, b)?;
                 self.sum(&[(factor, self.number(learned)?)])
             }
-            Quotient(a, b) => {
-                let factor = self.graph.quotient(Graph::ONE, unlearned(b)?);
-                self.sum(&[(factor, self.number(&values[&a])?)])
-            }
             Dot(u, v) => {
                 let (other, learned) = split(u, v)?;
                 self.dot(other, &self.vector(learned)?)?

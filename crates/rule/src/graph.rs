@@ -4,7 +4,7 @@
 //! the value of an expression: `past(e, k)` is `e` with every datum and kept variable read `k` steps
 //! back. So when a resampled recording jumps, only the past data have to be replaced.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{Hash, Hasher};
 
 use indexmap::IndexSet;
@@ -171,11 +171,8 @@ impl Graph {
     /// Any other function of numbers. That of constants is a constant.
     pub(crate) fn function(&mut self, operation: Operation) -> Id {
         let constant = |id: Id| self.as_constant(id);
-        if operation
-            .operands()
-            .into_iter()
-            .all(|id| constant(id).is_some())
-        {
+        let operands = operation.operands();
+        if operands.iter().all(|&id| constant(id).is_some()) {
             return self.constant(operation.apply(|id| constant(id).unwrap_or_default()));
         }
         self.insert(operation)
@@ -203,15 +200,8 @@ impl Graph {
     /// The terms of a vector. A kept vector always stays in view, so that its change is found by
     /// cancelling it and not by a subtraction that loses digits.
     fn written_out(&self, vector: Id) -> Vec<(Id, Id)> {
-        let is_kept = |term: &(Id, Id)| {
-            matches!(
-                self.node(term.1),
-                Read {
-                    line: Line::Kept(_),
-                    lag: 0
-                }
-            )
-        };
+        let is_kept =
+            |term: &(Id, Id)| matches!(self.node(term.1).as_read(), Some((Line::Kept(_), 0)));
         match self.node(vector) {
             Combination(terms) if terms.len() <= WRITTEN_OUT || terms.iter().any(is_kept) => {
                 terms.clone()
@@ -278,15 +268,29 @@ impl Graph {
     }
 
     /// The nodes that `roots` need, in order.
-    pub(crate) fn needed(&self, roots: impl IntoIterator<Item = Id>) -> Vec<Id> {
-        let mut seen = std::collections::BTreeSet::new();
-        let mut waiting: Vec<Id> = roots.into_iter().collect();
-        while let Some(id) = waiting.pop() {
-            if seen.insert(id) {
-                waiting.extend(self.node(id).operands());
-            }
+    pub(crate) fn needed(&self, roots: impl IntoIterator<Item = Id>) -> BTreeSet<Id> {
+        reachable(roots, |id| self.node(id).operands())
+    }
+
+    /// The lines that `roots` read, in the order of their nodes.
+    pub(crate) fn lines_read(&self, roots: impl IntoIterator<Item = Id>) -> Vec<Line> {
+        let needed = self.needed(roots).into_iter();
+        let reads = needed.filter_map(|id| self.node(id).as_read());
+        reads.map(|read| read.0).collect()
+    }
+
+    /// By node, a `value` that is found from the values of its operands. The nodes that `roots` do not
+    /// need get the default.
+    pub(crate) fn propagate<T: Clone + Default>(
+        &self,
+        roots: impl IntoIterator<Item = Id>,
+        value: impl Fn(&Operation, &[T]) -> T,
+    ) -> Vec<T> {
+        let mut values = vec![T::default(); self.len()];
+        for id in self.needed(roots) {
+            values[id] = value(self.node(id), &values);
         }
-        seen.into_iter().collect()
+        values
     }
 
     /// `root`, with each node that has no operands replaced by what `leaf` makes of it.
@@ -318,13 +322,25 @@ impl Graph {
 
     /// The furthest that `roots` look back.
     pub(crate) fn reach(&self, roots: impl IntoIterator<Item = Id>) -> usize {
-        let lags = self
-            .needed(roots)
-            .into_iter()
-            .map(|id| match self.node(id) {
-                Read { lag, .. } | Started { lag } | Every { lag, .. } => *lag,
-                _ => 0,
-            });
-        lags.max().unwrap_or(0)
+        let lag = |id| match *self.node(id) {
+            Read { lag, .. } | Started { lag } | Every { lag, .. } => lag,
+            _ => 0,
+        };
+        self.needed(roots).into_iter().map(lag).max().unwrap_or(0)
     }
+}
+
+/// The `starts`, and all that `neighbours` leads to from them.
+pub(crate) fn reachable<T: Copy + Ord>(
+    starts: impl IntoIterator<Item = T>,
+    mut neighbours: impl FnMut(T) -> Vec<T>,
+) -> BTreeSet<T> {
+    let mut found = BTreeSet::new();
+    let mut waiting: Vec<T> = starts.into_iter().collect();
+    while let Some(item) = waiting.pop() {
+        if found.insert(item) {
+            waiting.extend(neighbours(item));
+        }
+    }
+    found
 }

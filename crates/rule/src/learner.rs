@@ -90,14 +90,10 @@ impl Learner {
         }
         check_range("the step", alpha, "zero or more", alpha >= 0.0)?;
         let ratio = sample.ratio;
-        check_range("the importance ratio", ratio, "zero or more", ratio >= 0.0)?;
+        let name = "the importance ratio";
+        check_range(name, ratio, "zero or more", ratio >= 0.0)?;
         if setting.on_policy || setting.family == Family::Filter {
-            check_range(
-                "the importance ratio",
-                ratio,
-                "1 in this setting",
-                ratio == 1.0,
-            )?;
+            check_range(name, ratio, "1 in this setting", ratio == 1.0)?;
         }
         let rho = match (setting.family, setting.epsilon) {
             (Family::Filter, Some(epsilon)) => {
@@ -111,15 +107,8 @@ impl Learner {
             None => self.machine.line_mut(Input::Next, 0).fill([0.0]),
         }
         let continues = sample.next.is_some() && !sample.is_truncated;
-        self.machine.write(Input::Reward, &sample.reward[..1]);
         self.machine
-            .write(Input::ImaginaryReward, &sample.reward[1..]);
-        self.machine.write(Input::Rho, &[rho]);
-        self.machine.write(Input::Alpha, &[alpha]);
-        self.machine
-            .write(Input::Continues, &[f64::from(continues)]);
-        self.machine.evaluate();
-        self.machine.commit();
+            .take_step(sample.reward, rho, alpha, continues.into());
         Ok(())
     }
 

@@ -1,10 +1,10 @@
 //! From checked statements to the graph of one step. Complex arithmetic becomes real here.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use crate::Operation::{Abs, Every, Max, Min, Normalizer, Sqrt, Started};
 use crate::check::{ERROR, THETA};
-use crate::graph::{Graph, Id};
+use crate::graph::{Graph, Id, reachable};
 use crate::limits::{MAX_LAG, MAX_PERIOD, MAX_TERMS};
 use crate::syntax::{Expression, ExpressionKind, Operator, Statement};
 use crate::{Cause, Definition, Error, Family, Input, Line, Parameter, Setting};
@@ -39,6 +39,23 @@ impl Lowered {
     /// All that a step computes.
     pub(crate) fn roots(&self) -> Vec<Id> {
         [&self.nexts()[..], &self.error].concat()
+    }
+
+    /// The lines from which a step computes the next value of this one. A datum has none.
+    pub(crate) fn sources(&self, line: Line) -> Vec<Line> {
+        let next = line.variable().map(|index| self.kept[index].next);
+        self.graph.lines_read(next)
+    }
+
+    /// This line, and the variables that it feeds in one step or several.
+    pub(crate) fn fed_by(&self, line: Line) -> BTreeSet<Line> {
+        let mut readers = HashMap::<Line, Vec<Line>>::new();
+        for reader in (0..self.kept.len()).map(Line::Kept) {
+            for source in self.sources(reader) {
+                readers.entry(source).or_default().push(reader);
+            }
+        }
+        reachable([line], |own| readers.remove(&own).unwrap_or_default())
     }
 }
 
@@ -122,13 +139,10 @@ impl<'a> Lowering<'a> {
             };
             values.insert(name, value);
         }
-        let mut index = 0;
-        let mut next_kept = |zero: Id| {
-            index += 1;
-            match moves[index - 1] {
-                true => graph.read(Line::Kept(index - 1)),
-                false => zero,
-            }
+        let mut variables = moves.iter().enumerate();
+        let mut next_kept = |zero: Id| match variables.next() {
+            Some((index, true)) => graph.read(Line::Kept(index)),
+            _ => zero,
         };
         values.insert(THETA, Value::Vector(next_kept(Graph::ZERO_VECTOR)));
         for name in &definition.vectors {
@@ -388,13 +402,12 @@ impl<'a> Lowering<'a> {
     }
 
     fn count(&self, [number, imaginary]: Complex, least: u64) -> Result<u64, Cause> {
-        let is_count = |value: &f64| {
-            imaginary == Graph::ZERO && value.fract() == 0.0 && *value >= least as f64
-        };
-        let value = self.graph.as_constant(number).filter(is_count);
-        value
-            .map(|value| value as u64)
-            .ok_or(Cause::NotACount(least))
+        let is_count =
+            |value: f64| imaginary == Graph::ZERO && value.fract() == 0.0 && value >= least as f64;
+        match self.graph.as_constant(number) {
+            Some(value) if is_count(value) => Ok(value as u64),
+            _ => Err(Cause::NotACount(least)),
+        }
     }
 
     fn every(&mut self, period: Complex) -> Result<Id, Cause> {

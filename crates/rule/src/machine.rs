@@ -4,7 +4,7 @@ use std::array::from_fn;
 use std::sync::Arc;
 
 use crate::code::{Code, Instruction};
-use crate::{Line, Operation, Program, Variable};
+use crate::{Input, Line, Operation, Program, Variable};
 
 /// The terms of a combination that one pass over the coordinates adds.
 const TERMS_PER_PASS: usize = 3;
@@ -30,7 +30,7 @@ impl<const L: usize> Machine<L> {
     /// Runs before their first step.
     pub fn new(program: &Program) -> Self {
         let held = vec![false; program.variables().len()];
-        Self::with_code(program.dimension(), program.code(), held)
+        Self::with_code(program.dimension(), program.code.clone(), held)
     }
 
     /// Runs in which the variables that `is_held` picks never move. The [`result`](Self::result) of
@@ -195,6 +195,17 @@ impl Machine<1> {
     pub(crate) fn write(&mut self, line: impl Into<Line>, values: &[f64]) {
         let entries = self.line_mut(line, 0).as_flattened_mut();
         entries.copy_from_slice(values);
+    }
+
+    /// Takes a step on these numbers, and on the features that have been written.
+    pub(crate) fn take_step(&mut self, reward: [f64; 2], rho: f64, alpha: f64, continues: f64) {
+        self.write(Input::Reward, &reward[..1]);
+        self.write(Input::ImaginaryReward, &reward[1..]);
+        self.write(Input::Rho, &[rho]);
+        self.write(Input::Alpha, &[alpha]);
+        self.write(Input::Continues, &[continues]);
+        self.evaluate();
+        self.commit();
     }
 }
 

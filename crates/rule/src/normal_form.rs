@@ -1,6 +1,8 @@
 //! A read-only view of one step, for those who make code from it.
 
-use crate::graph::{Graph, Id};
+use std::collections::BTreeSet;
+
+use crate::graph::{Graph, Id, reachable};
 use crate::{Line, Operation, Variable};
 
 /// One real number or vector of a step.
@@ -12,6 +14,13 @@ pub struct Node {
     pub is_vector: bool,
     /// Whether a learned variable feeds it.
     pub is_learned: bool,
+}
+
+impl Node {
+    /// Whether it is `x` or `next`, of any age.
+    pub fn is_row(&self) -> bool {
+        self.is_vector && matches!(self.operation.as_read(), Some((Line::Input(_), _)))
+    }
 }
 
 /// One step of a [`Program`](crate::Program), as a graph without names.
@@ -61,17 +70,8 @@ impl NormalForm {
         }
     }
 
-    /// For each node, whether one of `roots` needs it.
-    pub fn needed_by(&self, roots: impl IntoIterator<Item = usize>) -> Vec<bool> {
-        let mut is_needed = vec![false; self.nodes.len()];
-        roots.into_iter().for_each(|root| is_needed[root] = true);
-        for (index, node) in self.nodes.iter().enumerate().rev() {
-            if is_needed[index] {
-                for operand in node.operation.operands() {
-                    is_needed[operand] = true;
-                }
-            }
-        }
-        is_needed
+    /// The nodes that `roots` need, in order.
+    pub fn needed_by(&self, roots: impl IntoIterator<Item = usize>) -> BTreeSet<usize> {
+        reachable(roots, |node| self.nodes[node].operation.operands())
     }
 }

@@ -48,6 +48,14 @@ impl Line {
     /// `theta`, which is the first variable.
     pub const THETA: Self = Self::Kept(0);
 
+    /// The index of its variable, unless it is a datum.
+    pub fn variable(self) -> Option<usize> {
+        match self {
+            Line::Input(_) => None,
+            Line::Kept(variable) => Some(variable),
+        }
+    }
+
     /// Its place in a table of all lines.
     #[inline(always)]
     pub(crate) fn index(self) -> usize {
@@ -143,6 +151,23 @@ impl Operation {
         }
     }
 
+    /// The line and the lag, if it is a read.
+    pub fn as_read(&self) -> Option<(Line, usize)> {
+        match *self {
+            Self::Read { line, lag } => Some((line, lag)),
+            _ => None,
+        }
+    }
+
+    /// The pairs of operands that it multiplies.
+    pub(crate) fn factors(&self) -> Vec<(usize, usize)> {
+        match *self {
+            Self::Product(a, b) | Self::Dot(a, b) => vec![(a, b)],
+            Self::Combination(ref terms) => terms.clone(),
+            _ => Vec::new(),
+        }
+    }
+
     /// The same operation on the operands that `new` gives for its own.
     pub(crate) fn renumbered(&self, new: impl Fn(usize) -> usize) -> Self {
         let mut operation = self.clone();
@@ -186,7 +211,7 @@ impl Operation {
     /// The value of a quotient, minimum, maximum, size, root or normalizer, given the `number` of each
     /// operand. For any other operation it is NaN.
     #[inline(always)]
-    pub fn apply(&self, number: impl Fn(usize) -> f64) -> f64 {
+    pub(crate) fn apply(&self, number: impl Fn(usize) -> f64) -> f64 {
         match *self {
             // So a silent window, or the time before the start, makes no update.
             Self::Quotient(_, b) if number(b) == 0.0 => 0.0,

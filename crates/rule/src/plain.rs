@@ -3,8 +3,8 @@
 //! A rule of sums and products makes `theta` a polynomial in the data. Two polynomials that agree at
 //! a point with no structure are the same, so one run on such data beside TD(λ) decides.
 
-use crate::Operation::{Combination, Dot, Product, Read, Scaled, Sum, Turned};
-use crate::{Family, Input, Line, Machine, Program};
+use crate::Operation::{Every, Read, Started};
+use crate::{Family, Input, Line, Machine, Node, Program};
 
 /// The sizes of the features, of the rewards and of `rho` in each run. A small constant in a rule
 /// matters on some scale, however well rounding hides it on the others.
@@ -17,23 +17,20 @@ const SCALES: [[f64; 3]; 4] = [
 
 const TOLERANCE: f64 = 1e-12;
 
-/// The `l` for which the program is TD(λ) or LMS with the further change `−α·l·θ`, if there is one.
-pub(crate) fn leak(program: &Program) -> Option<f64> {
-    let is_polynomial = program.normal_form().nodes.iter().all(|node| {
-        matches!(
-            node.operation,
-            Read { lag: 0, .. }
-                | Sum { .. }
-                | Product(..)
-                | Dot(..)
-                | Combination(_)
-                | Scaled(..)
-                | Turned(_)
-        )
-    });
-    let leak = is_polynomial.then(|| change_in_silence(program))?.abs();
-    let is_plain = SCALES.iter().all(|&scale| agrees(program, leak, scale));
-    is_plain.then_some(leak)
+impl Program {
+    /// The `l ≥ 0` for which a step is that of TD(λ) or LMS with the further change `−α·l·θ`, if there is one.
+    pub fn leak(&self) -> Option<f64> {
+        let is_polynomial = |node: &Node| match node.operation {
+            Read { lag: 1.., .. } | Started { .. } | Every { .. } => false,
+            ref other => !other.is_curved(),
+        };
+        if !self.normal_form().nodes.iter().all(is_polynomial) {
+            return None;
+        }
+        let leak = change_in_silence(self).abs();
+        let is_plain = SCALES.iter().all(|&scale| agrees(self, leak, scale));
+        is_plain.then_some(leak)
+    }
 }
 
 /// What a step of size 1 adds to a weight of 1 where all data are zero.
@@ -76,13 +73,7 @@ fn agrees(program: &Program, leak: f64, [feature_size, reward_size, rho_size]: [
         let continues = f64::from(is_td && step % episode != 0);
         machine.write(Input::Features, &features);
         machine.write(Input::Next, &next);
-        machine.write(Input::Reward, &[reward]);
-        machine.write(Input::ImaginaryReward, &[imaginary]);
-        machine.write(Input::Rho, &[rho]);
-        machine.write(Input::Alpha, &[alpha]);
-        machine.write(Input::Continues, &[continues]);
-        machine.evaluate();
-        machine.commit();
+        machine.take_step([reward, imaginary], rho, alpha, continues);
 
         // The gradients of the real and of the imaginary part of the output.
         let [along, across] = match setting.complex {

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use crate::code::Code;
-use crate::graph::{Graph, Id};
+use crate::graph::{Graph, Id, reachable};
 use crate::limits::{MAX_STORAGE, MAX_TERMS};
 use crate::lower::{Kept, Lowered, common_period};
-use crate::structure::{self, Pace};
-use crate::{AffineStep, Directions, Error, Input, Line, NormalForm, Operation, Setting, Variable};
+use crate::pace::{self, Pace};
+use crate::{Error, Input, Line, NormalForm, Operation, Setting, Variable};
 
 /// One value that a step hands to the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,16 +23,17 @@ pub struct Cell {
 #[derive(Clone, Debug)]
 pub struct Program {
     setting: Setting,
-    step: Lowered,
+    pub(crate) step: Lowered,
     variables: Vec<Variable>,
+    form: NormalForm,
     /// What a step adds to each variable.
-    changes: Vec<Id>,
+    pub(crate) changes: Vec<Id>,
     paces: Vec<Pace>,
     /// By [`Line::index`], the furthest that the line is read back, if it is read.
-    depths: Vec<Option<usize>>,
+    pub(crate) depths: Vec<Option<usize>>,
     lag: usize,
     period: u64,
-    code: Arc<Code>,
+    pub(crate) code: Arc<Code>,
 }
 
 impl Program {
@@ -42,16 +43,20 @@ impl Program {
             step = without_dead_variables(truncated(step, length)?);
         }
         let changes = changes(&mut step);
-        let paces = structure::paces(&step, &changes);
-        let learned = structure::learned(&step);
-        let variables: Vec<Variable> = (step.kept.iter().zip(learned).zip(&paces))
-            .map(|((kept, is_learned), &pace)| Variable {
+        let paces = pace::paces(&step, &changes);
+        let learned = step.fed_by(Line::THETA);
+        let fed_by_alpha = step.fed_by(Input::Alpha.into());
+        let variable = |(index, kept): (usize, &Kept)| {
+            let line = &Line::Kept(index);
+            Variable {
                 name: kept.name.clone(),
                 is_vector: kept.is_vector,
-                is_learned,
-                is_slow: pace == Pace::Slow,
-            })
-            .collect();
+                is_learned: learned.contains(line),
+                is_slow: paces[index] == Pace::Slow,
+                is_per_run: learned.contains(line) || fed_by_alpha.contains(line),
+            }
+        };
+        let variables: Vec<Variable> = step.kept.iter().enumerate().map(variable).collect();
         let mut depths = vec![None; Input::ALL.len()];
         depths.resize(depths.len() + variables.len(), Some(0));
         let mut period = 1;
@@ -75,6 +80,7 @@ impl Program {
             lag: step.graph.reach(step.roots()),
             step,
             variables,
+            form,
             changes,
             paces,
             depths,
@@ -99,27 +105,8 @@ impl Program {
     }
 
     /// The step itself, node by node.
-    pub fn normal_form(&self) -> NormalForm {
-        self.form_with(&self.step.nexts())
-    }
-
-    /// A step of the size `alpha` as an affine function of the slow variables. There is none if a slow
-    /// variable is no learned vector, or if that function would take a matrix at every step: where a fast
-    /// learned vector enters an inner product, say, or a list scales a learned variable.
-    pub fn affine_step(&self, alpha: f64) -> Option<AffineStep> {
-        let dimension = self.dimension();
-        AffineStep::new(
-            &self.step,
-            &self.variables,
-            &self.depths,
-            &self.changes,
-            dimension,
-            alpha,
-        )
-    }
-
-    fn form_with(&self, results: &[Id]) -> NormalForm {
-        NormalForm::new(&self.step.graph, &self.variables, results, self.step.error)
+    pub fn normal_form(&self) -> &NormalForm {
+        &self.form
     }
 
     /// The furthest that a line is read back, or `None` if it is never read.
@@ -163,58 +150,17 @@ impl Program {
         self.period
     }
 
-    /// The degree of a step as a polynomial in `alpha`. There is none if it is no polynomial, or if
-    /// the memory or the output error depends on `alpha`.
-    pub fn degree_in_alpha(&self) -> Option<usize> {
-        structure::degree_in_alpha(&self.step, &self.variables)
-    }
-
     /// For each variable, whether means have to be conditioned on its value when steps are small.
     ///
     /// Given those values, the data and the slow variables, a step is affine in all the others, whose
     /// means then follow a linear recursion. A trace needs no condition.
     pub fn conditions(&self) -> Vec<bool> {
-        structure::conditions(&self.step, &self.changes, &self.paces)
-    }
-
-    /// A variable that is not slow, and that a step only multiplies by a constant of size 1 or more and
-    /// adds to, as it does a counter or a moving sum. Where it comes to rest depends on its start, if it does.
-    pub fn never_forgetting(&self) -> Option<&Variable> {
-        let never_forgets =
-            |&index: &usize| structure::never_forgets(&self.step, &self.paces, index);
-        let index = (0..self.variables.len()).find(never_forgets)?;
-        Some(&self.variables[index])
-    }
-
-    /// Whether, with the slow variables held, their changes are at most quadratic in the data and the
-    /// output error is affine. The means of both then follow from the covariances of the data.
-    pub fn is_quadratic_in_data(&self) -> bool {
-        structure::is_quadratic_in_data(&self.step, &self.changes, &self.paces)
+        pace::conditions(&self.step, &self.changes, &self.paces)
     }
 
     /// Whether a filter's output error is `desired − dot(x, theta)`, which the Wiener solution makes least.
     pub fn has_plain_error(&self) -> bool {
         self.step.has_plain_error
-    }
-
-    /// The `l ≥ 0` for which a step is that of TD(λ) or LMS with the further change `−α·l·θ`, if there is one.
-    pub fn leak(&self) -> Option<f64> {
-        crate::plain::leak(self)
-    }
-
-    /// Whether the reward or desired output enters a factor of a learned variable, and not only what is added.
-    pub fn has_reward_in_factors(&self) -> bool {
-        structure::has_reward_in_factors(&self.step, &self.variables)
-    }
-
-    /// The indices of the variables that a filter's output error reads.
-    pub fn read_by_error(&self) -> Vec<usize> {
-        structure::variables_read(&self.step.graph, self.step.error)
-    }
-
-    /// For each variable that is a vector, the directions in which it can move.
-    pub fn directions(&self) -> Vec<Directions> {
-        structure::directions(&self.step, self.changes[0])
     }
 
     /// Roughly the multiplications of one step of one run.
@@ -227,10 +173,6 @@ impl Program {
         self.code.vectors * self.dimension() + self.code.numbers
     }
 
-    pub(crate) fn code(&self) -> Arc<Code> {
-        self.code.clone()
-    }
-
     /// Code that leaves the change of each `held` variable as its result, and not its next value.
     pub(crate) fn code_holding(&self, held: &[bool]) -> Arc<Code> {
         let result = |index: usize| match held[index] {
@@ -238,7 +180,7 @@ impl Program {
             false => self.step.kept[index].next,
         };
         let results: Vec<Id> = (0..held.len()).map(result).collect();
-        let form = self.form_with(&results);
+        let form = NormalForm::new(&self.step.graph, &self.variables, &results, self.step.error);
         Arc::new(Code::new(&form, &self.variables, &self.depths))
     }
 }
@@ -258,21 +200,16 @@ fn changes(step: &mut Lowered) -> Vec<Id> {
 
 /// Drops the variables that feed neither `theta` nor the output error.
 fn without_dead_variables(mut step: Lowered) -> Lowered {
-    let mut read = structure::variables_read(&step.graph, step.error);
-    read.push(0);
-    let is_live = structure::flood(step.kept.len(), read, |index| {
-        structure::variables_read(&step.graph, [step.kept[index].next])
-    });
-    let live: Vec<usize> = (0..is_live.len()).filter(|&index| is_live[index]).collect();
-    let renumber = |graph: &mut Graph, mut node: Operation| {
-        if let Operation::Read {
-            line: Line::Kept(index),
-            ..
-        } = &mut node
-        {
-            *index = live.partition_point(|other| other < index);
+    let mut needed = step.graph.lines_read(step.error);
+    needed.push(Line::THETA);
+    let live = reachable(needed, |line| step.sources(line));
+    let live: Vec<usize> = live.into_iter().filter_map(Line::variable).collect();
+    let renumber = |graph: &mut Graph, node: Operation| match node.as_read() {
+        Some((Line::Kept(index), lag)) => {
+            let line = Line::Kept(live.partition_point(|&other| other < index));
+            graph.insert(Operation::Read { line, lag })
         }
-        graph.insert(node)
+        _ => graph.insert(node),
     };
     let mut renumbered = |root: Id| step.graph.substitute(root, &renumber);
     let error = step.error.map(&mut renumbered);
@@ -292,8 +229,9 @@ fn without_dead_variables(mut step: Lowered) -> Lowered {
 /// Stage `j` of a variable holds what `j` steps gave. A step turns each stage into the next, and the
 /// variable itself is stage `length − 1`.
 fn truncated(mut step: Lowered, length: usize) -> Result<Lowered, Error> {
-    let learned = structure::learned(&step);
-    let is_cut = |&index: &usize| step.kept[index].is_cleared && !learned[index];
+    let learned = step.fed_by(Line::THETA);
+    let is_cut =
+        |&index: &usize| step.kept[index].is_cleared && !learned.contains(&Line::Kept(index));
     let cut: Vec<usize> = (0..step.kept.len()).filter(is_cut).collect();
     if cut.is_empty() {
         return Ok(step);
@@ -305,14 +243,11 @@ fn truncated(mut step: Lowered, length: usize) -> Result<Lowered, Error> {
     };
     let zeros: Vec<Id> = originals.iter().map(zero).collect();
     let from_stage = |graph: &mut Graph, root: Id, stage: &[Id], oldest: usize| {
-        graph.substitute(root, &|graph, node| match node {
-            Operation::Read {
-                line: Line::Kept(index),
-                lag,
-            } if lag <= oldest && cut.contains(&index) => {
+        graph.substitute(root, &|graph, node| match node.as_read() {
+            Some((Line::Kept(index), lag)) if lag <= oldest && cut.contains(&index) => {
                 stage[cut.partition_point(|&other| other < index)]
             }
-            node => graph.insert(node),
+            _ => graph.insert(node),
         })
     };
     if length == 1 {

@@ -1,5 +1,5 @@
 /// A real number or a vector that a [`Program`](crate::Program) keeps from step to step.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Variable {
     /// Its name in the rule. The parts of a complex number share one, and so do the stages of a
     /// truncated trace.
@@ -10,4 +10,6 @@ pub struct Variable {
     pub is_learned: bool,
     /// Whether it moves by a multiple of `alpha`, so that small steps hold it nearly fixed.
     pub is_slow: bool,
+    /// Whether `theta` or `alpha` feeds it. Otherwise all runs on the same data can share it.
+    pub is_per_run: bool,
 }
