@@ -90,7 +90,7 @@ const FACTORS: usize = 6;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Monomial {
     pub(crate) factor: f64,
-    /// Those that are known last come first, and [`ONE`] stands for none.
+    /// The factors, with the one that is known last in front. [`ONE`] fills the rest.
     pub(crate) registers: [Register; FACTORS],
 }
 
@@ -102,11 +102,12 @@ impl Monomial {
         }
     }
 
+    pub(crate) fn with_factor(self, factor: f64) -> Self {
+        Self { factor, ..self }
+    }
+
     pub(crate) fn times(self, factor: f64) -> Self {
-        Self {
-            factor: factor * self.factor,
-            ..self
-        }
+        self.with_factor(factor * self.factor)
     }
 
     pub(crate) fn degree(self) -> usize {
@@ -146,20 +147,23 @@ pub(crate) struct Provenance {
     /// The passes over vectors that must come before it, one after another.
     pub(crate) level: usize,
     /// Whether it can differ between the runs of one path, as the step size does.
-    pub(crate) is_own: bool,
+    pub(crate) is_per_run: bool,
 }
 
 impl Provenance {
     /// Known when a step begins.
-    pub(crate) fn kept(is_own: bool) -> Self {
-        Self { level: 0, is_own }
+    pub(crate) fn kept(is_per_run: bool) -> Self {
+        Self {
+            level: 0,
+            is_per_run,
+        }
     }
 
-    /// That of a result of these operands.
+    /// The provenance of what is computed from these operands.
     pub(crate) fn of(operands: impl IntoIterator<Item = Self>) -> Self {
         operands.into_iter().fold(Self::default(), |all, one| Self {
             level: all.level.max(one.level),
-            is_own: all.is_own || one.is_own,
+            is_per_run: all.is_per_run || one.is_per_run,
         })
     }
 }
@@ -188,7 +192,7 @@ impl Algebra {
         self.provenances[register.0]
     }
 
-    /// When a register is known.
+    /// When a register is known: its level, and then its depth within that level.
     pub(crate) fn time(&self, register: Register) -> (usize, usize) {
         (self.provenance(register).level, self.depths[register.0])
     }
@@ -219,11 +223,9 @@ impl Algebra {
     }
 
     /// A new [`Carried`] number, which stays as it is until it is given a next value.
-    pub(crate) fn carry(&mut self, initial: f64, is_own: bool) -> Register {
-        let present = self.define(
-            Formula::Carried(self.carried.len()),
-            Provenance::kept(is_own),
-        );
+    pub(crate) fn carry(&mut self, initial: f64, is_per_run: bool) -> Register {
+        let formula = Formula::Carried(self.carried.len());
+        let present = self.define(formula, Provenance::kept(is_per_run));
         self.carried.push(Carried {
             present,
             next: present,
@@ -248,10 +250,8 @@ impl Algebra {
             self.lines.len() - 1
         });
         self.lines[line].depth = lag.max(self.lines[line].depth);
-        self.define(
-            Formula::Past(line, lag),
-            Provenance::kept(self.provenance(newest).is_own),
-        )
+        let provenance = Provenance::kept(self.provenance(newest).is_per_run);
+        self.define(Formula::Past(line, lag), provenance)
     }
 
     pub(crate) fn line_of(&self, newest: Register) -> Option<usize> {
@@ -272,10 +272,8 @@ impl Algebra {
         let mut rest = Monomial::constant(1.0);
         rest.registers[..FACTORS - 1].copy_from_slice(&earlier);
         let rest = self.register(rest);
-        self.compute(Formula::Fused(
-            Constant::new(term.factor),
-            [last, rest, sum],
-        ))
+        let factor = Constant::new(term.factor);
+        self.compute(Formula::Fused(factor, [last, rest, sum]))
     }
 
     pub(crate) fn product(&mut self, a: Monomial, b: Monomial) -> Monomial {
@@ -283,16 +281,11 @@ impl Algebra {
         let fits = a.degree() + b.degree() <= FACTORS;
         let parts = [a, b].map(|part| match fits {
             true => part,
-            false => self
-                .register(Monomial {
-                    factor: 1.0,
-                    ..part
-                })
-                .into(),
+            false => self.register(part.with_factor(1.0)).into(),
         });
         let mut all = parts.map(|part| part.registers).concat();
         all.sort_by_key(|&own| {
-            std::cmp::Reverse((self.time(own), self.provenance(own).is_own, own))
+            std::cmp::Reverse((self.time(own), self.provenance(own).is_per_run, own))
         });
         product.registers.copy_from_slice(&all[..FACTORS]);
         product

@@ -2,7 +2,7 @@
 
 use surestep_rule::Input;
 
-use crate::data::Record;
+use crate::record::Record;
 use crate::table::{DenseTable, Table};
 
 /// A record in half a cache line.

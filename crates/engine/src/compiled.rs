@@ -1,17 +1,20 @@
 //! A rule, compiled for one way of storing its vectors.
 
-use std::sync::Arc;
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use surestep_jit::Function;
+use foldhash::HashMap;
+use surestep_jit::{Builder, Frame, Function};
 use surestep_rule::{Family, Program};
 
+use crate::arguments::Arguments;
 use crate::catalogue::{Catalogue, Packing};
-use crate::data::Record;
 use crate::dense::{self, DenseRule};
+use crate::record::Record;
 use crate::sparse::{self, SparseRule};
 use crate::table::Table;
 use crate::tape::Inputs;
-use crate::variant::{Functions, Variant};
+use crate::variant::{Caller, Variant};
 use crate::workload::{Tally, VectorLayout, Workload};
 
 /// The most numbers of a run whose schedules may fill the lanes. An offset into them must fit 31 bits.
@@ -32,7 +35,8 @@ pub struct CompiledRule {
     /// The furthest that a step looks back.
     pub(crate) lag: usize,
     pub(crate) vectors: Vectors,
-    functions: Arc<Functions>,
+    /// The machine code. A variant is compiled when it is first needed, once for all threads.
+    functions: Arc<Mutex<HashMap<Variant, Arc<Function>>>>,
 }
 
 impl CompiledRule {
@@ -40,15 +44,12 @@ impl CompiledRule {
     /// A sparse layout refuses one that scales by coordinates, reads the past of a kept vector,
     /// keeps more than six, or adds two to each other. It also has no output error.
     pub fn new(program: &Program, layout: VectorLayout, workload: Workload) -> Option<Self> {
-        let vectors = match layout {
-            _ if layout.is_across() && program.storage() > MOST_ACROSS => return None,
-            _ if !layout.is_sparse() => Vectors::Dense(Box::new(dense::plan(
-                program,
-                &workload,
-                layout.is_across(),
-            )?)),
-            _ if workload.tally == Tally::Errors => return None,
-            _ => Vectors::Sparse(Box::new(sparse::plan(program, layout.is_across())?)),
+        let is_across = layout.is_across();
+        let vectors = match layout.is_sparse() {
+            _ if is_across && program.storage() > MOST_ACROSS => return None,
+            false => Vectors::Dense(dense::plan(program, &workload, is_across)?.into()),
+            true if workload.tally == Tally::Errors => return None,
+            true => Vectors::Sparse(sparse::plan(program, is_across)?.into()),
         };
         Some(Self {
             workload,
@@ -81,21 +82,17 @@ impl CompiledRule {
     /// Roughly the nanoseconds of one step of one run among dozens, on a recent processor with
     /// vectors of this width.
     pub fn nanoseconds(&self, width: usize) -> f64 {
-        let Workload {
-            schedules,
-            sparse_entries,
-            ..
-        } = self.workload;
+        let schedules = self.workload.schedules;
+        let sparse_entries = self.workload.sparse_entries;
         match &self.vectors {
             Vectors::Dense(rule) => {
                 let copied = sparse_entries.map_or(0, |_| rule.inputs.rows.len() * self.dimension);
                 rule.nanoseconds(schedules, width) + 0.03 * copied as f64 / schedules as f64
             }
-            Vectors::Sparse(rule) => rule.nanoseconds(
-                sparse_entries.unwrap_or(self.dimension as f64),
-                schedules,
-                width,
-            ),
+            Vectors::Sparse(rule) => {
+                let entries = sparse_entries.unwrap_or(self.dimension as f64);
+                rule.nanoseconds(entries, schedules, width)
+            }
         }
     }
 
@@ -112,11 +109,8 @@ impl CompiledRule {
     /// The most paths that take each step together. A multiple of it is the best number of paths.
     pub fn most_paths(&self) -> usize {
         let instructions = self.workload.instructions;
-        let blocks = self
-            .workload
-            .schedules
-            .min(self.most_schedules())
-            .div_ceil(instructions.width());
+        let schedules = self.workload.schedules.min(self.most_schedules());
+        let blocks = schedules.div_ceil(instructions.width());
         match &self.vectors {
             Vectors::Dense(rule) => rule.most_paths(instructions, blocks),
             Vectors::Sparse(rule) => rule.most_paths(self.dimension, instructions.width()),
@@ -142,11 +136,37 @@ impl CompiledRule {
         }
     }
 
-    pub(crate) fn function(&self, variant: Variant) -> Arc<Function> {
-        let instructions = self.workload.instructions;
-        self.functions.get(variant, || match &self.vectors {
-            Vectors::Dense(rule) => dense::write_function(rule, instructions, variant),
-            Vectors::Sparse(rule) => sparse::write_function(rule, instructions, variant),
-        })
+    pub(crate) fn caller(&self, variant: Variant) -> Caller {
+        let rings: BTreeSet<usize> = match &self.vectors {
+            Vectors::Dense(rule) => rule.ring_lengths().collect(),
+            Vectors::Sparse(rule) => rule.algebra.ring_lengths().collect(),
+        };
+        let rings = Vec::from_iter(rings);
+        let mut functions = self
+            .functions
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        let compile = || self.compile(variant, &rings).into();
+        Caller {
+            variant,
+            frame: Frame::new(functions.entry(variant).or_insert_with(compile).clone()),
+            rings,
+            lanes: match self.layout.is_across() {
+                true => variant.blocks * self.workload.instructions.width(),
+                false => 1,
+            },
+            arguments: Vec::new(),
+        }
+    }
+
+    fn compile(&self, variant: Variant, rings: &[usize]) -> Function {
+        let set = self.workload.instructions;
+        let mut code = Builder::new(set);
+        let (arguments, clock) = Arguments::new(&mut code, self.inputs(), variant, rings);
+        match &self.vectors {
+            Vectors::Dense(rule) => dense::write_function(&mut code, rule, set, &arguments, clock),
+            Vectors::Sparse(rule) => sparse::write_function(&mut code, rule, &arguments, clock),
+        }
+        code.finish()
     }
 }

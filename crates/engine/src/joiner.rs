@@ -7,7 +7,7 @@ use surestep_jit::{Builder, Value};
 pub(crate) struct Joiner {
     /// Whether a lane gets the sum of its path's lanes. Otherwise those are all the same.
     adds: bool,
-    /// Each with the paths that it has room for.
+    /// The values that are joined so far, each with the number of paths that it has room for.
     parts: Vec<(Value, usize)>,
 }
 

@@ -8,6 +8,7 @@ mod data;
 mod dense;
 mod joiner;
 mod lower;
+mod record;
 mod row_sum;
 mod runs;
 mod source;
@@ -20,7 +21,8 @@ mod workload;
 
 pub use catalogue::{Catalogue, Listed};
 pub use compiled::CompiledRule;
-pub use data::{Jump, Paths, Record, Sizes};
+pub use data::{Jump, Paths, Sizes};
+pub use record::Record;
 pub use runs::Runs;
 pub use source::ChainData;
 pub use table::{DenseTable, NO_ROW, Table};

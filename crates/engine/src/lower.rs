@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use surestep_rule::{Input, Line, NormalForm, Operation, Program};
 
-use crate::algebra::{Algebra, Constant, Formula, Monomial, ONE, Provenance};
+use crate::algebra::{Algebra, Constant, Formula, Monomial, ONE, Provenance, Register};
 use crate::row_sum::{RowSum, RowTerm};
 use crate::tape::Inputs;
 
@@ -25,6 +25,25 @@ pub(crate) enum Atom {
 /// A sum of multiples of atoms, not yet computed.
 pub(crate) type VectorSum = Vec<(Monomial, Atom)>;
 
+/// Multiplies a vector by a list, after the two coordinates of each pair are swapped if it `swaps`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Scaling {
+    pub(crate) list: Vec<Constant>,
+    pub(crate) swaps: bool,
+}
+
+impl Scaling {
+    /// Whether the list repeats its first two entries.
+    pub(crate) fn repeats(&self) -> bool {
+        (2..self.list.len()).all(|index| self.list[index] == self.list[index - 2])
+    }
+
+    /// The entry of such a list at any index, even past its end.
+    pub(crate) fn repeated(&self, index: usize) -> f64 {
+        self.list[index % 2 % self.list.len()].get()
+    }
+}
+
 /// How a layout does what needs the coordinates of vectors.
 pub(crate) trait Vectors {
     /// Whether long sums of rows come ready made.
@@ -42,21 +61,12 @@ pub(crate) trait Vectors {
 
     /// The terms of a sum of these multiples of nodes.
     fn terms(&mut self, code: &mut Lowering<'_>, terms: &[(f64, usize)]) -> Vec<Monomial> {
-        terms
-            .iter()
-            .map(|&(a, at)| code.values[at].times(a))
-            .collect()
+        let term = |&(factor, node): &(f64, usize)| code.values[node].times(factor);
+        terms.iter().map(term).collect()
     }
 
-    /// `list` times `v` by coordinates, after the two of each pair are swapped if `swaps`.
-    /// Not every layout can do that.
-    fn scaled(
-        &mut self,
-        _: &mut Lowering<'_>,
-        _list: Vec<f64>,
-        _swaps: bool,
-        _v: &VectorSum,
-    ) -> Option<VectorSum> {
+    /// A vector after a scaling. Not every layout can do that.
+    fn scaled(&mut self, _: &mut Lowering<'_>, _: Scaling, _: &VectorSum) -> Option<VectorSum> {
         None
     }
 }
@@ -66,11 +76,9 @@ pub(crate) struct Lowering<'a> {
     pub(crate) algebra: Algebra,
     pub(crate) inputs: Inputs,
     pub(crate) step: &'a NormalForm,
-    dimension: usize,
-    /// By variable, whether it can differ between the runs of one path.
-    pub(crate) is_own: Vec<bool>,
+    pub(crate) program: &'a Program,
     /// The rule's own numbers, by variable.
-    kept: IndexMap<usize, Monomial>,
+    kept: IndexMap<usize, Register>,
     slots_of_rows: IndexMap<(Input, usize), usize>,
     /// By node, what has been made of it. The other kind's entry is empty.
     pub(crate) values: Vec<Monomial>,
@@ -80,21 +88,21 @@ pub(crate) struct Lowering<'a> {
 }
 
 impl<'a> Lowering<'a> {
-    pub(crate) fn new(program: &Program, step: &'a NormalForm) -> Self {
-        let variables = program.variables();
-        let mut is_own: Vec<bool> = variables.iter().map(|own| own.is_learned).collect();
-        while spread_ownership(step, &mut is_own) {}
+    pub(crate) fn new(program: &'a Program) -> Self {
+        let step = program.normal_form();
         let mut algebra = Algebra::new();
-        let numbers = (0..variables.len()).filter(|&index| !variables[index].is_vector);
+        let mut kept = IndexMap::new();
+        for (index, variable) in program.variables().iter().enumerate() {
+            if !variable.is_vector {
+                kept.insert(index, algebra.carry(0.0, variable.is_per_run));
+            }
+        }
         Self {
-            kept: numbers
-                .map(|index| (index, algebra.carry(0.0, is_own[index]).into()))
-                .collect(),
+            kept,
             algebra,
             inputs: Inputs::default(),
             step,
-            dimension: program.dimension(),
-            is_own,
+            program,
             slots_of_rows: IndexMap::new(),
             values: vec![Monomial::constant(0.0); step.nodes.len()],
             forms: vec![VectorSum::new(); step.nodes.len()],
@@ -135,26 +143,23 @@ impl<'a> Lowering<'a> {
                 self.values[index] = self.number(index, vectors)?;
             }
         }
-        for (&variable, present) in &self.kept {
+        for (&variable, &present) in &self.kept {
             let next = self.values[self.step.results[variable]];
-            self.algebra.set_next(present.registers[0], next);
+            self.algebra.set_next(present, next);
         }
         Some(())
     }
 
     fn vector(&mut self, operation: &Operation, vectors: &mut impl Vectors) -> Option<VectorSum> {
-        match *operation {
-            Operation::Read { line, lag } => Some(vec![(ONE.into(), self.atom(line, lag))]),
-            Operation::Combination(ref terms) => Some(vectors.combination(self, terms)),
-            Operation::Scaled(ref list, v) => {
-                vectors.scaled(self, list.to_vec(), false, &self.forms[v].clone())
-            }
-            Operation::Turned(v) => {
-                let signs = [-1.0, 1.0].repeat(self.dimension / 2);
-                vectors.scaled(self, signs, true, &self.forms[v].clone())
-            }
-            _ => None,
-        }
+        let (list, swaps, v) = match *operation {
+            Operation::Read { line, lag } => return Some(vec![(ONE.into(), self.atom(line, lag))]),
+            Operation::Combination(ref terms) => return Some(vectors.combination(self, terms)),
+            Operation::Scaled(ref list, v) => (list.clone(), false, v),
+            Operation::Turned(v) => ([-1.0, 1.0].repeat(self.program.dimension() / 2), true, v),
+            _ => return None,
+        };
+        let list = list.into_iter().map(Constant::new).collect();
+        vectors.scaled(self, Scaling { list, swaps }, &self.forms[v].clone())
     }
 
     fn number(&mut self, node: usize, vectors: &mut impl Vectors) -> Option<Monomial> {
@@ -196,7 +201,7 @@ impl<'a> Lowering<'a> {
 
     fn read(&mut self, line: Line, lag: usize) -> Monomial {
         let newest = match line {
-            Line::Kept(variable) => self.kept[&variable].registers[0],
+            Line::Kept(variable) => self.kept[&variable],
             Line::Input(Input::Alpha) => self
                 .algebra
                 .define(Formula::StepSize, Provenance::kept(true)),
@@ -238,25 +243,6 @@ impl<'a> Lowering<'a> {
     }
 }
 
-/// Marks the variables that an own one or the step size feeds. Returns whether there were any more.
-fn spread_ownership(step: &NormalForm, is_own: &mut [bool]) -> bool {
-    let mut of_node: Vec<bool> = Vec::new();
-    for node in &step.nodes {
-        of_node.push(match node.operation {
-            Operation::Read { line, .. } => match line {
-                Line::Kept(variable) => is_own[variable],
-                Line::Input(input) => input == Input::Alpha,
-            },
-            ref other => other.operands().iter().any(|&at| of_node[at]),
-        });
-    }
-    let before = is_own.to_vec();
-    for (is_own, &result) in is_own.iter_mut().zip(&step.results) {
-        *is_own |= of_node[result];
-    }
-    before != is_own
-}
-
 /// The node as a sum of rows with constant weights, if it is a long one.
 fn row_sum(step: &NormalForm, node: usize) -> Option<RowSum> {
     let operation = |at: usize| &step.nodes[at].operation;
@@ -265,11 +251,7 @@ fn row_sum(step: &NormalForm, node: usize) -> Option<RowSum> {
         _ => None,
     };
     let term = |&(factor, vector): &(usize, usize)| {
-        let Operation::Read {
-            line: Line::Input(input),
-            lag,
-        } = *operation(vector)
-        else {
+        let (Line::Input(input), lag) = operation(vector).as_read()? else {
             return None;
         };
         let (weight, silent_steps) = match operation(factor) {

@@ -110,18 +110,15 @@ impl Summer {
             let end = (index + 1) * self.room - self.dimension;
             rows.copy_within(path.at..path.at + self.dimension, end);
             path.at = end;
-            let mut jumps = data
-                .jumps()
-                .iter()
-                .filter(|own| own.path == index)
-                .peekable();
+            let jumps = data.jumps().iter();
+            let mut jumps = jumps.filter(|own| own.path == index).peekable();
             let mut newer = NO_ROW;
             // The steps in a row, up to the last, whose windows have slid. Their entries are still to be written.
             let mut slid = 0;
             let write_slid = |rows: &mut [f64], at: usize, newest: u32, slid: usize| {
                 if let Some(series) = series.filter(|_| slid > 0) {
                     let out = &mut rows[at..][..slid * series.stride()];
-                    filter(&self.response, series.from_row(newest as usize), out);
+                    filter(&self.response, series.numbers_from(newest as usize), out);
                 }
             };
             for step in 0..steps {
@@ -130,18 +127,15 @@ impl Summer {
                     |newer: u32, older: u32| older != NO_ROW && newer == older.wrapping_sub(1);
                 let older = std::mem::replace(&mut newer, row(0));
                 let has_jumped = jumps.next_if(|own| own.step == step).is_some();
-                let links = match path
-                    .links
-                    .filter(|_| !has_jumped && series.is_some() && self.reach > 0)
-                {
+                let goes_on = !has_jumped && series.is_some() && self.reach > 0;
+                let is_linked = |&lag: &usize| follows(row(lag), row(lag + 1));
+                let links = match path.links.filter(|_| goes_on) {
                     // The table may have moved its rows since the last call.
-                    Some(links) => {
-                        (links + 1)
-                            * usize::from(follows(newer, if step == 0 { row(1) } else { older }))
+                    Some(links) if follows(newer, if step == 0 { row(1) } else { older }) => {
+                        links + 1
                     }
-                    None => (0..self.reach)
-                        .take_while(|&lag| follows(row(lag), row(lag + 1)))
-                        .count(),
+                    Some(_) => 0,
+                    None => (0..self.reach).take_while(is_linked).count(),
                 };
                 path.links = Some(links);
                 let before = done + step as u64;
@@ -155,16 +149,11 @@ impl Summer {
                     path.at -= self.dimension;
                     let sum = &mut rows[path.at..][..self.dimension];
                     sum.fill(0.0);
-                    for term in self
-                        .terms
-                        .iter()
-                        .filter(|term| before >= term.silent_steps as u64)
-                    {
-                        table.add_to(
-                            data.record(step, index, term.lag).row(term.input),
-                            term.weight,
-                            sum,
-                        );
+                    for term in &self.terms {
+                        if before >= term.silent_steps as u64 {
+                            let record = data.record(step, index, term.lag);
+                            table.add_to(record.row(term.input), term.weight, sum);
+                        }
                     }
                 }
                 self.starts[step * count + index] = path.at as u32;

@@ -2,11 +2,10 @@
 
 use std::ops::Range;
 
-use surestep_rule::Input;
 use surestep_simd::{Isa, Vectorised};
 
 use crate::compiled::{CompiledRule, Vectors};
-use crate::data::{Paths, Sizes};
+use crate::data::{Jump, Paths, Sizes};
 use crate::dense::DenseStore;
 use crate::sparse::SparseStore;
 use crate::tape::{MOST_STEPS, TapeWriter};
@@ -38,22 +37,17 @@ impl Callers<'_> {
         let variant = Variant {
             task,
             paths: group.members.paths.len(),
-            blocks: match &group.store {
-                Store::Dense(store) => store.blocks,
-                Store::Sparse(_) => 1,
-            },
+            blocks: group
+                .members
+                .blocks(self.compiled.workload.instructions.width()),
             rows: stretch.tape.kind,
             is_early: stretch.done + (stretch.first as u64) < self.compiled.lag as u64,
         };
-        let index = self
-            .known
-            .iter()
-            .position(|own| own.variant == variant)
-            .unwrap_or_else(|| {
-                self.known
-                    .push(Caller::new(variant, self.compiled.function(variant)));
-                self.known.len() - 1
-            });
+        let index = self.known.iter().position(|own| own.variant == variant);
+        let index = index.unwrap_or_else(|| {
+            self.known.push(self.compiled.caller(variant));
+            self.known.len() - 1
+        });
         let caller = &mut self.known[index];
         let end = stretch.first + stretch.len;
         while stretch.first < end {
@@ -106,49 +100,38 @@ impl<'a> Runs<'a> {
         let mut places = vec![(0, [0; 2]); paths * count];
         for paths in pieces(paths, compiled.most_paths()) {
             for schedules in pieces(count, compiled.most_schedules()) {
-                for path in paths.clone() {
-                    for schedule in schedules.clone() {
-                        places[path * count + schedule] = (
-                            groups.len(),
-                            [path - paths.start, schedule - schedules.start],
-                        );
+                for (within, path) in paths.clone().enumerate() {
+                    for (lane, schedule) in schedules.clone().enumerate() {
+                        places[path * count + schedule] = (groups.len(), [within, lane]);
                     }
                 }
                 let members = Members {
                     paths: paths.clone(),
                     schedules,
                 };
+                // To copy a store is quicker than to lay out another.
                 let sizes = |own: &Members| [own.paths.len(), own.schedules.len()];
-                let same = groups
-                    .iter()
-                    .rev()
-                    .take(count + 1)
-                    .find(|own| sizes(&own.members) == sizes(&members));
-                let store =
-                    same.map(|own| own.store.clone())
-                        .unwrap_or_else(|| match &compiled.vectors {
-                            Vectors::Dense(rule) => {
-                                Store::Dense(DenseStore::new(rule, instructions, start, &members))
-                            }
-                            Vectors::Sparse(rule) => {
-                                Store::Sparse(SparseStore::new(rule, instructions, start, &members))
-                            }
-                        });
+                let mut recent = groups.iter().rev().take(count + 1);
+                let same = recent.find(|own| sizes(&own.members) == sizes(&members));
+                let store = match (same, &compiled.vectors) {
+                    (Some(same), _) => same.store.clone(),
+                    (None, Vectors::Dense(rule)) => {
+                        Store::Dense(DenseStore::new(rule, instructions, start, &members))
+                    }
+                    (None, Vectors::Sparse(rule)) => {
+                        Store::Sparse(SparseStore::new(rule, instructions, start, &members))
+                    }
+                };
                 groups.push(Group { members, store });
             }
         }
+        let inputs = compiled.inputs();
         Self {
             callers: Callers {
                 compiled,
                 known: Vec::new(),
             },
-            writer: TapeWriter::new(
-                compiled.inputs(),
-                compiled.packing(),
-                compiled.dimension,
-                paths,
-                data,
-            ),
+            writer: TapeWriter::new(inputs, compiled.packing(), start.len(), paths, data),
             groups,
             places,
             steps: 0,
@@ -181,7 +164,7 @@ impl<'a> Runs<'a> {
     }
 
     /// Takes as many steps as the paths prepare at one time, up to `most`, and says how many.
-    pub fn advance_once(&mut self, data: &mut impl Paths, most: usize, sizes: Sizes<'_>) -> usize {
+    fn advance_once(&mut self, data: &mut impl Paths, most: usize, sizes: Sizes<'_>) -> usize {
         let len = data.prepare(self.writer.capacity.min(most));
         let tape = &self.writer.write(data, self.steps, len, &[]);
         let stretch = |steps: Range<usize>| Stretch {
@@ -192,27 +175,20 @@ impl<'a> Runs<'a> {
             done: self.steps,
             turns: self.turns,
         };
-        let remembers = matches!(&self.callers.compiled.vectors, Vectors::Dense(rule) if !rule.remembered.is_empty());
-        let mut jumps = if remembers {
-            data.jumps().to_vec()
-        } else {
-            Vec::new()
+        // Only remembered products have to be brought up to date after a jump.
+        let mut jumps = match &self.callers.compiled.vectors {
+            Vectors::Dense(rule) if !rule.remembered.is_empty() => data.jumps().to_vec(),
+            _ => Vec::new(),
         };
         jumps.sort_by_key(|own| own.step);
         for group in &mut self.groups {
             let mut first = 0;
-            for jump in &jumps {
+            for &jump in &jumps {
                 if group.members.paths.contains(&jump.path) {
-                    self.callers
-                        .run(group, Task::Steps, stretch(first..jump.step));
+                    let before = stretch(first..jump.step);
+                    self.callers.run(group, Task::Steps, before);
                     first = jump.step;
-                    group.recall(
-                        data,
-                        Task::Steps,
-                        [jump.step, jump.path],
-                        self.turns + first as u64,
-                        false,
-                    );
+                    group.recall(Task::Steps, self.turns + first as u64, false, data, jump);
                 }
             }
             self.callers.run(group, Task::Steps, stretch(first..len));
@@ -235,19 +211,12 @@ impl<'a> Runs<'a> {
             done: self.steps,
             turns: self.turns,
         };
-        for group in self
-            .groups
-            .iter_mut()
-            .filter(|own| matches!(own.store, Store::Dense(_)))
-        {
+        let is_dense = |group: &&mut Group<'_>| matches!(group.store, Store::Dense(_));
+        for group in self.groups.iter_mut().filter(is_dense) {
             for path in group.members.paths.clone() {
-                if self.is_held
-                    || data
-                        .jumps()
-                        .iter()
-                        .any(|own| (own.step, own.path) == (0, path))
-                {
-                    group.recall(data, Task::Errors, [0, path], self.turns, self.is_held);
+                let jump = Jump { step: 0, path };
+                if self.is_held || data.jumps().contains(&jump) {
+                    group.recall(Task::Errors, self.turns, self.is_held, data, jump);
                 }
             }
             self.callers.run(group, Task::Errors, stretch);
@@ -287,21 +256,15 @@ impl<'a> Runs<'a> {
     fn read(&self, run: usize, is_sum: bool, out: &mut [f64]) {
         let (group, run) = self.places[run];
         match &self.groups[group].store {
-            Store::Dense(store) => out
-                .iter_mut()
-                .zip(store.theta(run, is_sum, self.turns))
-                .for_each(|(out, weight)| *out = weight),
+            Store::Dense(store) => store.read(run, is_sum, self.turns, out),
             Store::Sparse(store) => store.read(run, is_sum, out),
         }
     }
 
     /// Writes `‖θ‖²` of every run.
     pub fn squared_norms(&self, out: &mut [f64]) {
-        self.callers
-            .compiled
-            .workload
-            .instructions
-            .run(SquaredNorms(self, out));
+        let instructions = self.callers.compiled.workload.instructions;
+        instructions.run(SquaredNorms(self, out));
     }
 
     /// The sum and the largest of a run's squared output errors since the last call, under
@@ -335,9 +298,8 @@ impl Vectorised for SquaredNorms<'_> {
         for Group { members, store } in &runs.groups {
             let mut take = |[path, schedule]: [usize; 2], square: f64| {
                 if schedule < members.schedules.len() {
-                    out[(members.paths.start + path) * compiled.workload.schedules
-                        + members.schedules.start
-                        + schedule] = square;
+                    let first = (members.paths.start + path) * compiled.workload.schedules;
+                    out[first + members.schedules.start + schedule] = square;
                 }
             };
             match store {
@@ -358,25 +320,11 @@ impl Vectorised for SquaredNorms<'_> {
 
 impl Group<'_> {
     /// Gives a path's runs the past that it has at one of the prepared steps.
-    fn recall(
-        &mut self,
-        data: &impl Paths,
-        task: Task,
-        [step, path]: [usize; 2],
-        turns: u64,
-        is_held: bool,
-    ) {
-        let row = |input: Input, lag: usize| data.record(step, path, lag).row(input);
+    fn recall(&mut self, task: Task, turns: u64, is_held: bool, data: &impl Paths, jump: Jump) {
         if let Store::Dense(store) = &mut self.store {
             for schedule in 0..self.members.schedules.len() {
-                store.recall(
-                    [path - self.members.paths.start, schedule],
-                    task,
-                    turns,
-                    is_held,
-                    data.table(),
-                    row,
-                );
+                let run = [jump.path - self.members.paths.start, schedule];
+                store.recall(run, task, turns, is_held, data, jump);
             }
         }
     }

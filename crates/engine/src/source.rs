@@ -3,7 +3,7 @@
 use surestep_sa::source::RankOneEdge;
 use surestep_sa::{FeatureLayout, FeatureTable};
 
-use crate::data::Record;
+use crate::record::Record;
 use crate::table::{DenseTable, NO_ROW, Table};
 use crate::workload::VectorLayout;
 

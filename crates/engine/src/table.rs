@@ -11,7 +11,7 @@ pub struct DenseTable {
     /// The rows, and then one of zeros.
     values: Aligned,
     stride: usize,
-    /// Where that begins.
+    /// Where the row of zeros begins.
     end: usize,
     /// Whether zeros fill the last vector of each row. Otherwise a row runs into the next.
     is_padded: bool,
@@ -26,11 +26,8 @@ impl DenseTable {
             return table;
         }
         let mut table = Self::zeros(values.len().div_ceil(stride), dimension);
-        for (out, row) in table
-            .values
-            .chunks_mut(table.stride)
-            .zip(values.chunks(stride))
-        {
+        let outs = table.values.chunks_mut(table.stride);
+        for (out, row) in outs.zip(values.chunks(stride)) {
             out[..dimension].copy_from_slice(&row[..dimension]);
         }
         table
@@ -68,7 +65,7 @@ impl DenseTable {
     }
 
     /// The rows of any table.
-    pub fn expanded(table: Table<'_>, rows: usize, dimension: usize) -> Self {
+    pub(crate) fn expanded(table: Table<'_>, rows: usize, dimension: usize) -> Self {
         let mut dense = Self::zeros(rows, dimension);
         for row in 0..rows {
             table.add_to(row as u32, 1.0, &mut dense.from_row_mut(row)[..dimension]);
@@ -78,17 +75,17 @@ impl DenseTable {
 
     /// The distance between the starts of two rows.
     #[inline]
-    pub fn stride(&self) -> usize {
+    pub(crate) fn stride(&self) -> usize {
         self.stride
     }
 
     /// The numbers from the start of a row to the end of the table.
     #[inline(always)]
-    pub fn from_row(&self, row: usize) -> &[f64] {
+    pub(crate) fn numbers_from(&self, row: usize) -> &[f64] {
         &self.values[row * self.stride..]
     }
 
-    /// The same, to write.
+    /// The numbers from the start of a row to the end of the last, to write.
     #[inline(always)]
     pub fn from_row_mut(&mut self, row: usize) -> &mut [f64] {
         &mut self.values[row * self.stride..self.end]
@@ -118,7 +115,7 @@ impl Table<'_> {
     pub(crate) fn entry(self, row: u32, index: usize) -> f64 {
         match self {
             _ if row == NO_ROW => 0.0,
-            Self::Dense(table) => table.from_row(row as usize)[index],
+            Self::Dense(table) => table.numbers_from(row as usize)[index],
             Self::OneHot => f64::from(row as usize == index),
             Self::Sparse {
                 starts,
@@ -151,7 +148,7 @@ impl Table<'_> {
     pub fn add_to(self, row: u32, factor: f64, out: &mut [f64]) {
         match self {
             Self::Dense(table) if row != NO_ROW => {
-                let entries = out.iter_mut().zip(table.from_row(row as usize));
+                let entries = out.iter_mut().zip(table.numbers_from(row as usize));
                 entries.for_each(|(sum, entry)| *sum += factor * entry);
             }
             _ => self.for_each(row, out.len(), |index, entry| out[index] += factor * entry),
@@ -167,7 +164,7 @@ impl Table<'_> {
         let row = row as usize;
         match self {
             Self::Dense(table) => {
-                for (index, &value) in table.from_row(row)[..dimension].iter().enumerate() {
+                for (index, &value) in table.numbers_from(row)[..dimension].iter().enumerate() {
                     visit(index, value);
                 }
             }

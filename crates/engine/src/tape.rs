@@ -7,7 +7,7 @@ use surestep_simd::{LINE, vectorised};
 use crate::catalogue::{Listed, Packed, Packing};
 use crate::data::Paths;
 use crate::row_sum::{RowSum, Summer};
-use crate::table::Table;
+use crate::table::{NO_ROW, Table};
 
 /// The most steps on a tape.
 pub(crate) const MOST_STEPS: usize = 256;
@@ -24,7 +24,7 @@ const CACHED: usize = 1 << 19;
 pub(crate) struct Inputs {
     /// How many steps old each record is.
     pub(crate) lags: IndexSet<usize>,
-    /// Each entry is called a slot.
+    /// The vectors of data. An index into this list is called a *slot*.
     pub(crate) rows: Vec<RowSum>,
     pub(crate) is_complex: bool,
 }
@@ -48,13 +48,13 @@ impl Inputs {
 pub(crate) enum RowKind {
     /// In their table, where zeros fill the last vector of each.
     Padded,
-    /// The same in a table that is worth prefetching.
+    /// As for `Padded`, in a table so large that the code asks the cache for rows ahead of time.
     Distant,
     /// In their table, where each runs into the next.
     Overlapping,
     /// Through a dense copy for each step.
     Copied,
-    /// It does not.
+    /// Not at all, since the store of a sparse layout reads them.
     Unread,
 }
 
@@ -89,7 +89,8 @@ impl<'a> TapeWriter<'a> {
         let rows = match packing.table(data.table()) {
             Some(table) if !table.is_padded() => RowKind::Overlapping,
             Some(table)
-                if listed.is_some_and(|bytes| bytes + size_of_val(table.from_row(0)) > CACHED) =>
+                if listed
+                    .is_some_and(|bytes| bytes + size_of_val(table.numbers_from(0)) > CACHED) =>
             {
                 RowKind::Distant
             }
@@ -133,58 +134,42 @@ impl<'a> TapeWriter<'a> {
         let paths = self.paths;
         let table = self.packing.table(data.table());
         let lags = self.inputs.lags.iter().copied();
-        let (records, last_row, mut tracks): (&[Packed], usize, Vec<&[u32]>) = match data.listed() {
-            Some(Listed {
-                catalogue,
-                indices,
-                past,
-            }) => {
-                let indices = &indices[..(past + steps + Listed::LOOKAHEAD) * paths];
-                let largest = vectorised(
-                    #[inline(always)]
-                    || indices.iter().fold(0, |most, &own| own.max(most)),
-                );
-                assert!((largest as usize) < catalogue.records.len() && noise.is_empty());
-                let tracks = lags.map(|lag| {
-                    &indices[past.checked_sub(lag).expect("the past is listed") * paths..]
-                });
-                (
-                    &catalogue.records,
-                    catalogue.last_row as usize,
-                    tracks.collect(),
-                )
-            }
-            None => {
-                assert!(
-                    self.rows != RowKind::Distant
-                        && self.records.len() == self.capacity * paths * lags.len()
-                );
-                for (track, lag) in self.records.chunks_mut(self.capacity * paths).zip(lags) {
-                    for (step, records) in track.chunks_mut(paths).take(steps).enumerate() {
-                        for (path, out) in records.iter_mut().enumerate() {
-                            *out = self.packing.pack(data.record(step, path, lag), table);
-                        }
-                    }
-                    for (record, part) in track.iter_mut().zip(noise).filter(|_| lag == 0) {
-                        record.numbers[0] -= part;
+        let mut tracks: Vec<&[u32]> = Vec::new();
+        let (records, last_row) = if let Some(listed) = data.listed() {
+            let catalogue = listed.catalogue;
+            let indices = &listed.indices[..(listed.past + steps + Listed::LOOKAHEAD) * paths];
+            let largest = vectorised(
+                #[inline(always)]
+                || indices.iter().fold(0, |most, &own| own.max(most)),
+            );
+            assert!((largest as usize) < catalogue.records.len() && noise.is_empty());
+            let first = |lag: usize| listed.past.checked_sub(lag).expect("the past is listed");
+            tracks.extend(lags.map(|lag| &indices[first(lag) * paths..]));
+            (&catalogue.records, catalogue.last_row as usize)
+        } else {
+            let track_len = self.capacity * paths;
+            assert!(self.rows != RowKind::Distant && self.records.len() == track_len * lags.len());
+            for (track, lag) in self.records.chunks_mut(track_len).zip(lags) {
+                for (step, records) in track.chunks_mut(paths).take(steps).enumerate() {
+                    for (path, out) in records.iter_mut().enumerate() {
+                        *out = self.packing.pack(data.record(step, path, lag), table);
                     }
                 }
-                let last_row = table.map_or(0, |table| table.start(u32::MAX));
-                (
-                    &self.records,
-                    last_row,
-                    self.indices.chunks(self.capacity * paths).collect(),
-                )
+                for (record, part) in track.iter_mut().zip(noise).filter(|_| lag == 0) {
+                    record.numbers[0] -= part;
+                }
             }
+            tracks.extend(self.indices.chunks(track_len));
+            (&self.records, table.map_or(0, |table| table.start(NO_ROW)))
         };
-        let rows = table.map_or(&[][..], |table| table.from_row(0));
+        let rows = table.map_or(&[][..], |table| table.numbers_from(0));
         let is_unread = matches!(self.rows, RowKind::Copied | RowKind::Unread);
         assert!(is_unread || last_row + self.dimension.next_multiple_of(LINE) <= rows.len());
         let mut tables = vec![rows];
         for summer in &mut self.summers {
             summer.write(data, done, steps);
             tracks.push(&summer.starts);
-            tables.push(summer.rows.from_row(0));
+            tables.push(summer.rows.numbers_from(0));
         }
         Tape {
             steps,
@@ -229,11 +214,8 @@ impl Tape<'_> {
     #[inline(always)]
     pub(crate) fn add_addresses(&self, step: usize, path: usize, out: &mut Vec<usize>) {
         out.push(self.records.as_ptr() as usize);
-        out.extend(
-            self.tracks
-                .iter()
-                .map(|own| own[step * self.paths + path..].as_ptr() as usize),
-        );
+        let first = step * self.paths + path;
+        out.extend(self.tracks.iter().map(|own| own[first..].as_ptr() as usize));
         out.extend(self.tables.iter().map(|own| own.as_ptr() as usize));
     }
 }

@@ -7,11 +7,9 @@ use std::ops::Range;
 use surestep_jit::{Address, Builder, Value};
 
 use crate::algebra::{Algebra, Formula, ONE, Register, ZERO};
-use crate::arguments::{Arguments, Clock};
+use crate::arguments::{Arguments, Clock, index_on};
 use crate::catalogue::Packed;
 use crate::joiner::Joiner;
-use crate::tape::Inputs;
-use crate::variant::Variant;
 
 /// Added to a number below 2^51 in size, it rounds that to a whole one.
 const ROUNDER: f64 = (3u64 << 51) as f64;
@@ -22,7 +20,7 @@ pub(crate) struct Moment {
     pub(crate) clock: Clock,
     /// By register and by block.
     pub(crate) numbers: BTreeMap<(Register, usize), Value>,
-    /// By track and by path, the index of the record.
+    /// By lag and by path, the index of the record.
     records: BTreeMap<(usize, usize), Value>,
     /// By slot and by path, where the row starts in its table.
     pub(crate) rows: BTreeMap<(usize, usize), Value>,
@@ -41,57 +39,37 @@ impl Moment {
 
 pub(crate) struct Team<'a> {
     pub(crate) algebra: &'a Algebra,
-    inputs: &'a Inputs,
     pub(crate) arguments: &'a Arguments,
-    variant: Variant,
     /// Among those of the call.
     pub(crate) paths: Range<usize>,
-    has_schedules_in_lanes: bool,
-    /// The offset of its numbers in the memory, in bytes.
-    first: usize,
-    /// By index and by block.
+    /// Whether the lanes are schedules, and not paths.
+    pub(crate) is_across: bool,
+    /// Where its numbers begin in the memory.
+    pub(crate) first: usize,
+    /// By index and by block, once they have been [loaded](Self::load_carried).
     pub(crate) carried: BTreeMap<(usize, usize), Value>,
 }
 
-impl<'a> Team<'a> {
-    pub(crate) fn new(
-        (algebra, inputs): (&'a Algebra, &'a Inputs),
-        arguments: &'a Arguments,
-        variant: Variant,
-        paths: Range<usize>,
-        has_schedules_in_lanes: bool,
-        first: usize,
-    ) -> Self {
-        Self {
-            algebra,
-            inputs,
-            arguments,
-            variant,
-            paths,
-            has_schedules_in_lanes,
-            first,
-            carried: BTreeMap::new(),
-        }
-    }
-
+impl Team<'_> {
     /// The blocks that have a value of their own for this register.
     pub(crate) fn blocks(&self, register: Register) -> Range<usize> {
-        0..if self.algebra.provenance(register).is_own {
-            self.variant.blocks
-        } else {
-            1
+        match self.algebra.provenance(register).is_per_run {
+            true => 0..self.arguments.variant.blocks,
+            false => 0..1,
         }
     }
 
-    /// The offset of a vector in a block's memory.
-    fn offset(&self, code: &Builder, block: usize, vector: usize) -> usize {
-        self.first + (block * self.algebra.memory_len() + vector) * code.width() * size_of::<f64>()
+    /// The address of a vector in a block's memory.
+    fn address(&self, code: &Builder, block: usize, vector: usize) -> Address {
+        let vectors = block * self.algebra.memory_len() + vector;
+        self.arguments
+            .number_at(self.first + vectors * code.width())
     }
 
     pub(crate) fn load_carried(&mut self, code: &mut Builder) {
         for (index, carried) in self.algebra.carried.iter().enumerate() {
             for block in self.blocks(carried.present) {
-                let address = self.arguments.memory.plus(self.offset(code, block, index));
+                let address = self.address(code, block, index);
                 self.carried.insert((index, block), code.load(address));
             }
         }
@@ -99,10 +77,7 @@ impl<'a> Team<'a> {
 
     pub(crate) fn store_carried(&self, code: &mut Builder) {
         for (&(index, block), &value) in &self.carried {
-            code.store(
-                self.arguments.memory.plus(self.offset(code, block, index)),
-                value,
-            );
+            code.store(self.address(code, block, index), value);
         }
     }
 
@@ -134,11 +109,8 @@ impl<'a> Team<'a> {
     ) -> Address {
         let len = self.algebra.lines[line].depth + 1;
         let shift = (code.width() * size_of::<f64>()).ilog2() as u8;
-        let ring = self
-            .arguments
-            .memory
-            .indexed(moment.clock.positions[&len], shift);
-        ring.plus(self.offset(code, block, self.algebra.line_start(line) + len - lag))
+        let first = self.address(code, block, self.algebra.line_start(line) + len - lag);
+        first.indexed(moment.clock.positions[&len], shift)
     }
 
     /// The address of a path's record of `lag` steps ago.
@@ -149,9 +121,8 @@ impl<'a> Team<'a> {
         lag: usize,
         path: usize,
     ) -> Address {
-        let track = self.inputs.lags.get_index_of(&lag).unwrap_or(0);
-        let index = || self.arguments.index(code, track, moment.clock.cursor, path);
-        let index = *moment.records.entry((track, path)).or_insert_with(index);
+        let index = || index_on(code, self.arguments.tracks[&lag], moment.clock.cursor, path);
+        let index = *moment.records.entry((lag, path)).or_insert_with(index);
         self.arguments.records.indexed(index, Packed::SHIFT)
     }
 
@@ -172,11 +143,10 @@ impl<'a> Team<'a> {
 
     /// One path's lane of a number, in every lane.
     pub(crate) fn spread(&self, code: &mut Builder, mut number: Value, path: usize) -> Value {
-        let bits = if code.is_given(number) {
-            0
-        } else {
-            self.paths.len().next_power_of_two().ilog2()
-        };
+        if code.is_given(number) {
+            return number;
+        }
+        let bits = self.paths.len().next_power_of_two().ilog2();
         for bit in (0..bits).rev().map(|place| 1 << place) {
             number = code.spread(bit, (path - self.paths.start) & bit != 0, number);
         }
@@ -202,11 +172,8 @@ impl<'a> Team<'a> {
             } else if let Some(missing) = formula.operands().into_iter().rfind(is_missing) {
                 waiting.push(missing);
             } else {
-                let operands: Vec<Value> = formula
-                    .operands()
-                    .into_iter()
-                    .map(|own| moment.numbers[&key(own)])
-                    .collect();
+                let known = |own: Register| moment.numbers[&key(own)];
+                let operands: Vec<Value> = formula.operands().into_iter().map(known).collect();
                 let value = self.evaluate(code, moment, formula, &operands, key(top).1);
                 moment.numbers.insert(key(top), value);
             }
@@ -236,11 +203,11 @@ impl<'a> Team<'a> {
                 self.record(code, moment, lag, path)
                     .plus(Packed::offset(input))
             }),
-            Formula::StepSize if self.has_schedules_in_lanes => {
+            Formula::StepSize if self.is_across => {
                 code.load(sizes.plus(block * code.width() * size_of::<f64>()))
             }
             Formula::StepSize => code.broadcast(sizes.into()),
-            Formula::Started(_) if !self.variant.is_early => one,
+            Formula::Started(_) if !self.arguments.variant.is_early => one,
             Formula::Started(lag) => {
                 let lag = code.splat(lag as f64);
                 code.select_less(done, lag, zero, one)

@@ -1,10 +1,8 @@
 //! The functions that one rule is compiled to, and the calls to them.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError};
 
-use foldhash::HashMap;
-use surestep_jit::{Frame, Function};
+use surestep_jit::Frame;
 
 use crate::data::Sizes;
 use crate::tape::{RowKind, Tape};
@@ -29,29 +27,18 @@ pub(crate) struct Variant {
     pub(crate) is_early: bool,
 }
 
-/// Each function is compiled when it is first needed, once for all threads.
-#[derive(Debug, Default)]
-pub(crate) struct Functions(Mutex<HashMap<Variant, Arc<Function>>>);
-
-impl Functions {
-    pub(crate) fn get(
-        &self,
-        variant: Variant,
-        compile: impl FnOnce() -> Function,
-    ) -> Arc<Function> {
-        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        known
-            .entry(variant)
-            .or_insert_with(|| compile().into())
-            .clone()
-    }
-}
-
 /// The runs that one call moves.
 #[derive(Clone, Debug)]
 pub(crate) struct Members {
     pub(crate) paths: Range<usize>,
     pub(crate) schedules: Range<usize>,
+}
+
+impl Members {
+    /// The vectors of this width that its schedules fill.
+    pub(crate) fn blocks(&self, width: usize) -> usize {
+        self.schedules.len().div_ceil(width)
+    }
 }
 
 /// Some consecutive steps of a tape.
@@ -68,37 +55,31 @@ pub(crate) struct Stretch<'a> {
     pub(crate) turns: u64,
 }
 
-/// A function's frame, with room for its arguments.
+/// A compiled function, and what one thread needs to call it.
 #[derive(Clone, Debug)]
 pub(crate) struct Caller {
     pub(crate) variant: Variant,
-    frame: Frame,
-    arguments: Vec<usize>,
+    pub(crate) frame: Frame,
+    /// The lengths of the rings that the function was written for.
+    pub(crate) rings: Vec<usize>,
+    /// The step sizes that it reads at each step.
+    pub(crate) lanes: usize,
+    /// Room for its arguments.
+    pub(crate) arguments: Vec<usize>,
 }
 
 impl Caller {
-    pub(crate) fn new(variant: Variant, function: Arc<Function>) -> Self {
-        Self {
-            variant,
-            frame: Frame::new(function),
-            arguments: Vec::new(),
-        }
-    }
-
-    /// Calls the function with what [`Arguments`](crate::arguments::Arguments) lists. It reads this many
-    /// `lanes` of step sizes.
+    /// Calls the function with what [`Arguments`](crate::arguments::Arguments) lists.
     ///
     /// # Safety
-    /// The function was written for these rings and these lanes, and for the rule whose tape this
-    /// is. `memory` is as long as it takes that to be, and the stretch has a length that it takes.
+    /// The function was written for the rule whose tape this is. `memory` is as long as it takes that
+    /// to be, and the stretch has a length that it takes.
     #[inline]
     pub(crate) unsafe fn call(
         &mut self,
         memory: &mut [f64],
         members: &Members,
         stretch: Stretch<'_>,
-        lanes: usize,
-        rings: &[usize],
     ) {
         let Stretch {
             tape,
@@ -110,7 +91,7 @@ impl Caller {
         assert!(len > 0 && first + len <= tape.steps && members.paths.end <= tape.paths);
         assert!(self.variant.paths == members.paths.len() && self.variant.rows == tape.kind);
         let own_sizes = &sizes.after(first).values[members.schedules.start..]
-            [..(len - 1) * sizes.stride + lanes];
+            [..(len - 1) * sizes.stride + self.lanes];
         let done = (stretch.done + first as u64) as f64;
         let stride = tape.paths * size_of::<u32>();
         self.arguments.clear();
@@ -123,10 +104,8 @@ impl Caller {
             (len - 1) * stride,
         ]);
         tape.add_addresses(first, members.paths.start, &mut self.arguments);
-        let positions = rings
-            .iter()
-            .map(|&ring| (stretch.turns + first as u64) % ring as u64);
-        self.arguments.extend(positions.map(|own| own as usize));
+        let position = |&ring: &usize| ((stretch.turns + first as u64) % ring as u64) as usize;
+        self.arguments.extend(self.rings.iter().map(position));
         // SAFETY: the steps and the paths lie on the tape, which has checked what its tracks lead to.
         // The sizes of those steps exist, and the caller vouches for the memory.
         unsafe { self.frame.call(&self.arguments) }

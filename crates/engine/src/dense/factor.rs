@@ -6,7 +6,7 @@ use surestep_rule::Operation;
 
 use super::rule::{Temporary, Term};
 use crate::algebra::{Constant, Formula, Monomial, ONE, Provenance, Register};
-use crate::lower::{Atom, Lowering, VectorSum, Vectors};
+use crate::lower::{Atom, Lowering, Scaling, VectorSum, Vectors};
 
 #[derive(Default)]
 pub(super) struct Factoriser {
@@ -19,18 +19,17 @@ pub(super) struct Factoriser {
 impl Factoriser {
     fn provenance(&self, code: &Lowering<'_>, atom: Atom) -> Provenance {
         match atom {
-            Atom::Kept { variable, .. } => Provenance::kept(code.is_own[variable]),
+            Atom::Kept { variable, .. } => {
+                Provenance::kept(code.program.variables()[variable].is_per_run)
+            }
             Atom::Row(_) => Provenance::default(),
             Atom::Temporary(index) => self.temporaries[index],
         }
     }
 
     fn define(&mut self, code: &Lowering<'_>, temporary: Temporary) -> Atom {
-        let of_term = |term: Term| {
-            [
-                code.algebra.provenance(term.1),
-                self.provenance(code, term.2),
-            ]
+        let of_term = |(_, number, atom): Term| {
+            [code.algebra.provenance(number), self.provenance(code, atom)]
         };
         let provenance = Provenance::of(temporary.terms().into_iter().flat_map(of_term));
         Atom::Temporary(self.temporaries.insert_full(temporary, provenance).0)
@@ -38,21 +37,15 @@ impl Factoriser {
 
     /// The atom that equals a sum.
     pub(super) fn atom(&mut self, code: &mut Lowering<'_>, sum: &VectorSum) -> Atom {
-        let term = |&(multiple, atom): &(Monomial, Atom)| match multiple.degree() {
-            0 => (Constant::new(multiple.factor), ONE, atom),
+        let term = |&(multiple, atom): &(Monomial, Atom)| {
             // A sign costs nothing in a sum.
-            _ => {
-                let sign = if sum.len() > 1 {
-                    multiple.factor.signum()
-                } else {
-                    1.0
-                };
-                (
-                    Constant::new(sign),
-                    code.algebra.register(multiple.times(sign)),
-                    atom,
-                )
-            }
+            let sign = match (multiple.degree(), sum.len()) {
+                (0, _) => return (Constant::new(multiple.factor), ONE, atom),
+                (_, 1) => 1.0,
+                _ => multiple.factor.signum(),
+            };
+            let number = code.algebra.register(multiple.times(sign));
+            (Constant::new(sign), number, atom)
         };
         let mut terms: Vec<Term> = sum.iter().map(term).collect();
         let is_plain = |term: &Term| (term.0.get(), term.1) == (1.0, ONE);
@@ -66,24 +59,15 @@ impl Factoriser {
 
     /// A sum as a multiple of one atom, which is the same for all multiples of the sum.
     fn multiple(&mut self, code: &mut Lowering<'_>, sum: &VectorSum) -> (Monomial, Atom) {
-        let Some(&(simplest, _)) = sum
-            .iter()
-            .min_by_key(|term| (term.0.degree(), std::cmp::Reverse(term.1)))
-        else {
+        let simplicity = |term: &&(Monomial, Atom)| (term.0.degree(), std::cmp::Reverse(term.1));
+        let Some(&(simplest, _)) = sum.iter().min_by_key(simplicity) else {
             return (Monomial::constant(0.0), self.atom(code, sum));
         };
-        let common = sum
-            .iter()
-            .fold(simplest, |common, term| common.split_by(term.0)[0]);
+        let multiples = sum.iter().map(|term| term.0);
+        let common = multiples.fold(simplest, |common, other| common.split_by(other)[0]);
         let divided = |&(multiple, atom): &(Monomial, Atom)| {
             let rest = multiple.split_by(common)[1];
-            (
-                Monomial {
-                    factor: rest.factor / simplest.factor,
-                    ..rest
-                },
-                atom,
-            )
+            (rest.with_factor(rest.factor / simplest.factor), atom)
         };
         let rest: VectorSum = sum.iter().map(divided).collect();
         // Constants that are very far apart have no ratio.
@@ -122,36 +106,29 @@ impl Vectors for Factoriser {
             let (inner, atom) = self.multiple(code, &code.forms[vector].clone());
             let term = (code.values[number], vec![(inner, atom)]);
             plain.push(term.clone());
-            if self.provenance(code, atom).is_own {
+            if self.provenance(code, atom).is_per_run {
                 factored.push(term);
                 continue;
             }
             let parts = Some(code.terms[number].clone()).filter(|parts| !parts.is_empty());
             for part in parts.unwrap_or(vec![term.0]) {
                 let whole = code.algebra.product(part, inner);
-                let [own, data] = whole.split(|register| code.algebra.provenance(register).is_own);
-                groups
-                    .entry(own.registers)
-                    .or_default()
-                    .push((data, vec![(ONE.into(), atom)]));
+                let [own, data] =
+                    whole.split(|register| code.algebra.provenance(register).is_per_run);
+                let group = groups.entry(own.registers).or_default();
+                group.push((data, vec![(ONE.into(), atom)]));
             }
         }
         for (registers, parts) in groups {
             let sum = code.combine(parts);
+            let factor = 1.0;
             factored.push((
-                Monomial {
-                    factor: 1.0,
-                    registers,
-                },
+                Monomial { factor, registers },
                 vec![self.multiple(code, &sum)],
             ));
         }
         let [plain, factored] = [plain, factored].map(|parts| code.combine(parts));
-        if factored.len() < plain.len() {
-            factored
-        } else {
-            plain
-        }
+        std::cmp::min_by_key(plain, factored, Vec::len)
     }
 
     /// Inner products of one learned vector with data become one, unless they are read elsewhere too.
@@ -178,38 +155,25 @@ impl Vectors for Factoriser {
         all
     }
 
+    /// Two scalings in a row become one.
     fn scaled(
         &mut self,
         code: &mut Lowering<'_>,
-        mut list: Vec<f64>,
-        mut swaps: bool,
+        mut scaling: Scaling,
         v: &VectorSum,
     ) -> Option<VectorSum> {
         let (multiple, mut vector) = self.multiple(code, v);
         if let Atom::Temporary(index) = vector
-            && let Temporary::Scaled {
-                list: inner,
-                swaps: inner_swaps,
-                vector: original,
-            } = &self.temporaries.keys()[index]
+            && let Temporary::Scaled(inner, original) = &self.temporaries.keys()[index]
         {
-            for (index, entry) in list.iter_mut().enumerate() {
-                *entry *= inner[index ^ usize::from(swaps)].get();
+            for (index, entry) in scaling.list.iter_mut().enumerate() {
+                let other = inner.list[index ^ usize::from(scaling.swaps)];
+                *entry = Constant::new(entry.get() * other.get());
             }
-            swaps ^= inner_swaps;
+            scaling.swaps ^= inner.swaps;
             vector = *original;
         }
-        let list = list.into_iter().map(Constant::new).collect();
-        Some(vec![(
-            multiple,
-            self.define(
-                code,
-                Temporary::Scaled {
-                    list,
-                    swaps,
-                    vector,
-                },
-            ),
-        )])
+        let scaled = self.define(code, Temporary::Scaled(scaling, vector));
+        Some(vec![(multiple, scaled)])
     }
 }

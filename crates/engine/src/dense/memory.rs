@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use indexmap::IndexMap;
+use foldhash::HashMap;
 use surestep_simd::{InstructionSet, LINE};
 
 use super::rule::{DenseRule, Temporary};
@@ -24,6 +24,23 @@ pub(super) enum Buffer {
     Errors,
 }
 
+/// Where the vectors of a buffer are.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Region {
+    first: usize,
+    team_len: usize,
+    strand_len: usize,
+    pub(super) vector_len: usize,
+}
+
+impl Region {
+    /// Where a strand's vector with this index begins.
+    #[inline]
+    pub(super) fn start(self, team: usize, strand: usize, index: usize) -> usize {
+        self.first + team * self.team_len + strand * self.strand_len + index * self.vector_len
+    }
+}
+
 /// Offsets and lengths count numbers. The memory begins with the rule's lists, and each team's part
 /// begins with its numbers. A *strand* is a path of a team, or a block where the lanes are schedules.
 #[derive(Clone, Debug)]
@@ -32,13 +49,13 @@ pub(super) struct Memory {
     /// The most paths in a team.
     pub(super) team: usize,
     pub(super) teams: usize,
-    paths: usize,
-    /// By temporary.
-    pub(super) lists: IndexMap<usize, usize>,
+    pub(super) paths: usize,
+    pub(super) blocks: usize,
+    /// By temporary, where its list begins.
+    pub(super) lists: HashMap<usize, usize>,
     first_team: usize,
     team_len: usize,
-    /// Each one's offset in a team's part, the length of a vector, and that of a strand's vectors.
-    buffers: IndexMap<Buffer, [usize; 3]>,
+    pub(super) regions: HashMap<Buffer, Region>,
 }
 
 impl DenseRule {
@@ -56,10 +73,8 @@ impl DenseRule {
         // The paths whose passes together take about as long as one of them waits.
         let paths = (160 / operations).clamp(2, 2 * LINE).min(fit.max(1));
         let team = (1 << paths.div_ceil(2).ilog2()).min(most);
-        [
-            team,
-            (paths / team).min(if self.is_across { 3 } else { 2 * LINE / width }),
-        ]
+        let most_teams = if self.is_across { 3 } else { 2 * LINE / width };
+        [team, (paths / team).min(most_teams)]
     }
 
     /// The most paths of a call with this many blocks.
@@ -81,43 +96,50 @@ impl Memory {
         // An odd number of cache lines keeps vectors from competing for a set of the cache.
         let odd = |len: usize| (len.div_ceil(LINE) | 1) * LINE;
         let along = odd(rule.dimension);
-        let is_list = |&index: &usize| matches!(rule.temporary(index), Temporary::Scaled { .. });
-        let lists: IndexMap<usize, usize> = (0..rule.temporaries.len())
+        let is_list = |&index: &usize| matches!(rule.temporary(index), Temporary::Scaled(..));
+        let lists: HashMap<usize, usize> = (0..rule.temporaries.len())
             .filter(is_list)
             .zip((0..).step_by(along))
             .collect();
 
-        let vectors = |atom: Atom| match rule.lies_across(atom) {
+        let first_team = lists.len() * along;
+        let mut team_len = (blocks * rule.algebra.memory_len() * width).next_multiple_of(LINE);
+        let mut regions = HashMap::default();
+        // Makes room for `count` vectors in each strand.
+        let mut allot = |buffer: Buffer, [vector_len, strands]: [usize; 2], count: usize| {
+            let region = Region {
+                first: first_team + team_len,
+                team_len: 0,
+                strand_len: count * vector_len,
+                vector_len,
+            };
+            regions.insert(buffer, region);
+            team_len += strands * region.strand_len;
+        };
+        let shape = |atom: Atom| match rule.lies_across(atom) {
             true => [odd(rule.dimension * width), blocks],
             false => [along, team],
         };
-        let kept = |variable: usize| vectors(Atom::Kept { variable, lag: 0 });
-        let all = (rule
-            .kept
-            .iter()
-            .map(|(&variable, own)| (Buffer::Kept(variable), kept(variable), own.ring)))
-        .chain([(Buffer::Total, kept(0), usize::from(rule.sums_theta))])
-        .chain(
-            rule.written_out()
-                .into_iter()
-                .map(|atom| (Buffer::Written(atom), vectors(atom), 2)),
-        )
-        .chain([(Buffer::Errors, [LINE, blocks], 2)]);
-        let mut team_len = (blocks * rule.algebra.memory_len() * width).next_multiple_of(LINE);
-        let mut buffers = IndexMap::new();
-        for (buffer, [len, strands], count) in all {
-            buffers.insert(buffer, [team_len, len, count * len]);
-            team_len += strands * count * len;
+        let kept = |variable: usize| shape(Atom::Kept { variable, lag: 0 });
+        for (&variable, own) in &rule.kept {
+            allot(Buffer::Kept(variable), kept(variable), own.ring);
         }
+        allot(Buffer::Total, kept(0), usize::from(rule.sums_theta));
+        for atom in rule.written_out() {
+            allot(Buffer::Written(atom), shape(atom), 2);
+        }
+        allot(Buffer::Errors, [LINE, blocks], 2);
+        regions.values_mut().for_each(|own| own.team_len = team_len);
         Self {
             width,
             team,
             teams: paths.div_ceil(team),
             paths,
-            first_team: lists.len() * along,
+            blocks,
             lists,
+            first_team,
             team_len,
-            buffers,
+            regions,
         }
     }
 
@@ -131,16 +153,5 @@ impl Memory {
 
     pub(super) fn paths_of(&self, team: usize) -> Range<usize> {
         team * self.team..self.paths.min((team + 1) * self.team)
-    }
-
-    /// The length of each vector in a buffer.
-    pub(super) fn vector_len(&self, buffer: Buffer) -> usize {
-        self.buffers[&buffer][1]
-    }
-
-    /// Where the vector with this index begins.
-    pub(super) fn start(&self, team: usize, buffer: Buffer, strand: usize, index: usize) -> usize {
-        let [first, len, strand_len] = self.buffers[&buffer];
-        self.team_start(team) + first + strand * strand_len + index * len
     }
 }

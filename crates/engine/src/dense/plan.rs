@@ -16,7 +16,7 @@ use crate::workload::{Tally, Workload};
 pub(crate) fn plan(program: &Program, workload: &Workload, is_across: bool) -> Option<DenseRule> {
     let step = program.normal_form();
     let roots = [&step.results[..], &step.error].concat();
-    let mut code = Lowering::new(program, &step);
+    let mut code = Lowering::new(program);
     let mut vectors = Factoriser {
         reads: vec![0; step.nodes.len()],
         ..Factoriser::default()
@@ -29,13 +29,11 @@ pub(crate) fn plan(program: &Program, workload: &Workload, is_across: bool) -> O
     let feeds_error = step.needed_by(step.error);
     let mut remembered = Vec::new();
     let mut given = Vec::new();
-    for (pair, nodes) in repeated_dots(&step, &roots) {
+    for (pair, nodes) in repeated_dots(step) {
         let [u, v] = pair.map(|(line, lag)| code.atom(line, lag));
         let newest = vectors.dot_of_atoms(&mut code, u, v);
-        let in_error = nodes
-            .iter()
-            .filter(|&&[node, age]| feeds_error[node] && age > 0);
-        let in_error = in_error.map(|&[_, age]| age).collect();
+        let is_in_error = |&&[node, age]: &&[usize; 2]| feeds_error.contains(&node) && age > 0;
+        let in_error = nodes.iter().filter(is_in_error).map(|own| own[1]).collect();
         for [node, age] in nodes {
             code.values[node] = code.algebra.past(newest, age).into();
             vectors.reads[node] = usize::MAX;
@@ -55,9 +53,10 @@ pub(crate) fn plan(program: &Program, workload: &Workload, is_across: bool) -> O
     if workload.tally == Tally::Errors {
         tally_errors(&mut code, error);
     }
+    let variables = program.variables();
     let mut kept = IndexMap::new();
     for (variable, &result) in step.results.iter().enumerate() {
-        if program.variables()[variable].is_vector {
+        if variables[variable].is_vector {
             let sum = code.forms[result].clone();
             let next = vectors.atom(&mut code, &sum);
             kept.insert(variable, KeptVector { next, ring: 1 });
@@ -71,7 +70,7 @@ pub(crate) fn plan(program: &Program, workload: &Workload, is_across: bool) -> O
         temporaries: vectors.temporaries,
         dots: vectors.dots.into_iter().collect(),
         kept,
-        is_own: code.is_own,
+        is_per_run: variables.iter().map(|own| own.is_per_run).collect(),
         sums_theta: workload.tally == Tally::Theta,
         error,
         remembered,

@@ -22,20 +22,13 @@ pub(crate) struct Remembered {
     pub(super) in_error: Vec<usize>,
 }
 
-/// The pairs whose product `roots` need at several ages. Each comes with its nodes, and with how much
+/// The pairs whose product a step reads at several ages. Each comes with its nodes, and with how much
 /// older each of them is than the pair.
-pub(super) fn repeated_dots(
-    step: &NormalForm,
-    roots: &[usize],
-) -> Vec<([Reading; 2], Vec<[usize; 2]>)> {
-    let reading = |node: usize| match step.nodes[node].operation {
-        Operation::Read { line, lag } => Some((line, lag)),
-        _ => None,
-    };
+pub(super) fn repeated_dots(step: &NormalForm) -> Vec<([Reading; 2], Vec<[usize; 2]>)> {
     let mut ages = BTreeMap::<[Reading; 2], Vec<[usize; 2]>>::new();
-    for (node, is_needed) in step.needed_by(roots.to_vec()).into_iter().enumerate() {
-        if let (&Operation::Dot(u, v), true) = (&step.nodes[node].operation, is_needed)
-            && let (Some(u), Some(v)) = (reading(u), reading(v))
+    for node in 0..step.nodes.len() {
+        if let Operation::Dot(u, v) = step.nodes[node].operation
+            && let [Some(u), Some(v)] = [u, v].map(|at| step.nodes[at].operation.as_read())
         {
             let age = u.1.min(v.1);
             let pair = [u.min(v), u.max(v)].map(|(line, lag)| (line, lag - age));
@@ -45,12 +38,8 @@ pub(super) fn repeated_dots(
     let repeated = ages.into_iter().filter_map(|(pair, nodes)| {
         let newest = nodes.iter().map(|own| own[1]).min()?;
         let older = nodes.iter().map(|&[node, age]| [node, age - newest]);
-        (nodes.len() > 1).then(|| {
-            (
-                pair.map(|(line, lag)| (line, lag + newest)),
-                older.collect(),
-            )
-        })
+        let pair = pair.map(|(line, lag)| (line, lag + newest));
+        (nodes.len() > 1).then(|| (pair, older.collect()))
     });
     repeated.collect()
 }

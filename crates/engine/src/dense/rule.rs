@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::remembered::Remembered;
 use crate::algebra::{Algebra, Constant, Formula, ONE, Provenance, Register};
-use crate::lower::Atom;
+use crate::lower::{Atom, Scaling};
 use crate::tape::Inputs;
 
 /// A constant times a number times a vector.
@@ -19,19 +19,14 @@ pub(super) type Dot = ([Atom; 2], Register);
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Temporary {
     Sum(Vec<Term>),
-    /// The vector times a list, after the two coordinates of each pair are swapped if `swaps`.
-    Scaled {
-        list: Vec<Constant>,
-        swaps: bool,
-        vector: Atom,
-    },
+    Scaled(Scaling, Atom),
 }
 
 impl Temporary {
     pub(super) fn terms(&self) -> Vec<Term> {
         match self {
             Self::Sum(terms) => terms.clone(),
-            Self::Scaled { vector, .. } => vec![(Constant::new(1.0), ONE, *vector)],
+            Self::Scaled(_, vector) => vec![(Constant::new(1.0), ONE, *vector)],
         }
     }
 }
@@ -56,7 +51,8 @@ pub(crate) struct DenseRule {
     pub(super) dots: Vec<Dot>,
     /// By variable.
     pub(super) kept: IndexMap<usize, KeptVector>,
-    pub(super) is_own: Vec<bool>,
+    /// By variable, whether it can differ between the runs of one path.
+    pub(super) is_per_run: Vec<bool>,
     pub(super) sums_theta: bool,
     /// The two parts of a filter's output error.
     pub(super) error: [Register; 2],
@@ -66,7 +62,7 @@ pub(crate) struct DenseRule {
 /// The size of a step.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Cost {
-    /// For each coordinate.
+    /// The multiply-adds for each coordinate.
     pub(super) operations: usize,
     pub(super) dots: usize,
     /// The numbers that multiply vectors.
@@ -80,35 +76,15 @@ impl DenseRule {
     pub(super) fn lies_across(&self, atom: Atom) -> bool {
         self.is_across
             && match atom {
-                Atom::Kept { variable, .. } => self.is_own[variable],
+                Atom::Kept { variable, .. } => self.is_per_run[variable],
                 Atom::Row(_) => false,
-                Atom::Temporary(index) => self.temporaries[index].is_own,
+                Atom::Temporary(index) => self.temporaries[index].is_per_run,
             }
     }
 
     pub(super) fn temporary(&self, index: usize) -> &Temporary {
-        self.temporaries
-            .get_index(index)
-            .expect("an atom names a temporary of its rule")
-            .0
-    }
-
-    /// The parts of an atom that is scaled by a list which repeats its first two entries, as those of
-    /// complex arithmetic do.
-    pub(super) fn repeating(&self, atom: Atom) -> Option<(&[Constant], bool, Atom)> {
-        let Atom::Temporary(index) = atom else {
-            return None;
-        };
-        match self.temporary(index) {
-            Temporary::Scaled {
-                list,
-                swaps,
-                vector,
-            } if list.iter().skip(2).zip(list).all(|(a, b)| a == b) => {
-                Some((list, *swaps, *vector))
-            }
-            _ => None,
-        }
+        let entry = self.temporaries.get_index(index);
+        entry.expect("an atom names a temporary of its rule").0
     }
 
     /// These atoms and all that they are made of, as far as a pass with lanes `across` or not computes them.
@@ -154,33 +130,25 @@ impl DenseRule {
     /// The variables that are stored with lanes `across` or not.
     pub(super) fn variables(&self, across: bool) -> impl Iterator<Item = (usize, KeptVector)> {
         let all = self.kept.iter().map(|(&variable, &kept)| (variable, kept));
-        all.filter(move |own| (self.is_across && self.is_own[own.0]) == across)
+        all.filter(move |own| (self.is_across && self.is_per_run[own.0]) == across)
     }
 
     /// The vectors that a path's schedules share, and that are written out at each step for them to read.
     pub(super) fn written_out(&self) -> Vec<Atom> {
-        let dots = self
-            .passes(true)
-            .into_iter()
-            .flatten()
-            .flat_map(|dot| dot.0);
+        let dots = self.passes(true).concat().into_iter().flat_map(|dot| dot.0);
         let reached = self.reach(dots.chain(self.variables(true).map(|own| own.1.next)), true);
         let is_written = |atom: &Atom| !self.lies_across(*atom) && !matches!(atom, Atom::Row(_));
         reached.into_iter().filter(is_written).collect()
     }
 
     /// The lengths of the rings of numbers and of vectors.
-    pub(super) fn ring_lengths(&self) -> Vec<usize> {
-        let of_vectors = self
-            .kept
-            .values()
-            .map(|own| own.ring)
-            .filter(|&ring| ring > 1);
-        let all: BTreeSet<usize> = self.algebra.ring_lengths().chain(of_vectors).collect();
-        all.into_iter().collect()
+    pub(crate) fn ring_lengths(&self) -> impl Iterator<Item = usize> {
+        let of_vectors = self.kept.values().map(|own| own.ring);
+        let of_numbers = self.algebra.ring_lengths();
+        of_numbers.chain(of_vectors.filter(|&ring| ring > 1))
     }
 
-    /// That of the passes with lanes `across` or not.
+    /// The size of the passes with lanes `across` or not.
     pub(super) fn cost(&self, across: bool) -> Cost {
         let mut cost = Cost::default();
         let mut ends: Vec<Atom> = self.variables(across).map(|own| own.1.next).collect();
@@ -213,11 +181,7 @@ impl DenseRule {
         let pass = |cost: Cost, len: usize, together: usize| {
             // Past the first cache, each kept vector is fetched and written back at every step.
             let bytes = cost.vectors * len * width * together * size_of::<f64>();
-            let misses = if bytes > 40 << 10 {
-                0.35 * cost.vectors as f64
-            } else {
-                0.0
-            };
+            let misses = 0.35 * f64::from(bytes > 40 << 10) * cost.vectors as f64;
             len as f64 * (0.13 * cost.operations as f64 + misses)
         };
         let along = self.cost(false);

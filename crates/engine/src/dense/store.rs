@@ -1,14 +1,14 @@
 //! The numbers and the vectors of the runs that one call moves.
 
-use surestep_rule::{Input, Line};
+use surestep_rule::Line;
 use surestep_simd::{Aligned, Arithmetic, InstructionSet, Isa, LINE, as_vectors};
 
 use super::memory::{Buffer, Memory};
 use super::rule::{DenseRule, Temporary};
 use crate::algebra::Register;
-use crate::lower::Atom;
+use crate::data::{Jump, Paths};
 use crate::table::Table;
-use crate::variant::{Caller, Members, Stretch, Task};
+use crate::variant::{Caller, Members, Stretch, Task, Variant};
 
 /// A run is named by its path and its schedule, both counted from the first of the call.
 pub(crate) type Run = [usize; 2];
@@ -24,11 +24,7 @@ enum Origin {
 pub(crate) struct DenseStore<'a> {
     rule: &'a DenseRule,
     memory: std::sync::Arc<Memory>,
-    pub(crate) blocks: usize,
-    rings: Vec<usize>,
     values: Aligned,
-    /// The [`theta_layout`](Self::theta_layout) of `θ` and of its sum, before any step.
-    first_places: [[usize; 3]; 2],
 }
 
 impl<'a> DenseStore<'a> {
@@ -38,45 +34,27 @@ impl<'a> DenseStore<'a> {
         start: &[f64],
         members: &Members,
     ) -> Self {
-        let width = instructions.width();
-        let blocks = if rule.is_across {
-            members.schedules.len().div_ceil(width)
-        } else {
-            1
-        };
+        let blocks = members.blocks(instructions.width());
         let memory = Memory::new(rule, instructions, members.paths.len(), blocks);
         let mut values = Aligned::zeros(memory.len());
         for (&index, &first) in &memory.lists {
-            if let Temporary::Scaled { list, .. } = rule.temporary(index) {
-                values[first..]
-                    .iter_mut()
-                    .zip(list)
-                    .for_each(|(out, entry)| *out = entry.get());
+            if let Temporary::Scaled(scaling, _) = rule.temporary(index) {
+                let entries = values[first..].iter_mut().zip(&scaling.list);
+                entries.for_each(|(out, entry)| *out = entry.get());
             }
         }
-        let lanes = if rule.is_across { width } else { 1 };
+        let lanes = if rule.is_across { memory.width } else { 1 };
         for team in 0..memory.teams {
             for strand in 0..blocks.max(memory.team) {
-                let theta =
-                    values[memory.start(team, Buffer::Kept(0), strand, 0)..].chunks_mut(lanes);
+                let first = memory.regions[&Buffer::Kept(0)].start(team, strand, 0);
+                let theta = values[first..].chunks_mut(lanes);
                 theta.zip(start).for_each(|(out, &weight)| out.fill(weight));
             }
         }
-        let first_places = [Buffer::Kept(0), Buffer::Total].map(|buffer| {
-            let first = memory.start(0, buffer, 0, 0);
-            [
-                first,
-                memory.start(1, buffer, 0, 0) - first,
-                memory.start(0, buffer, 1, 0) - first,
-            ]
-        });
         Self {
             rule,
             memory: memory.into(),
-            blocks,
-            rings: rule.ring_lengths(),
             values,
-            first_places,
         }
     }
 
@@ -91,18 +69,10 @@ impl<'a> DenseStore<'a> {
         members: &Members,
         stretch: Stretch<'_>,
     ) {
-        let paths = self.memory.paths_of(self.memory.teams - 1).end;
-        assert!(
-            stretch.len % 2 == 1
-                && (caller.variant.paths, caller.variant.blocks) == (paths, self.blocks)
-        );
-        let lanes = if self.rule.is_across {
-            self.blocks * self.memory.width
-        } else {
-            1
-        };
+        let Variant { paths, blocks, .. } = caller.variant;
+        assert!(stretch.len % 2 == 1 && (paths, blocks) == (self.memory.paths, self.memory.blocks));
         // SAFETY: the function was written for a `Memory` of the same rule, paths and blocks.
-        unsafe { caller.call(&mut self.values, members, stretch, lanes, &self.rings) }
+        unsafe { caller.call(&mut self.values, members, stretch) }
     }
 
     /// A run's team, its strand in a buffer, the lane there, and the distance between two coordinates.
@@ -115,47 +85,45 @@ impl<'a> DenseStore<'a> {
         }
     }
 
-    /// The indices of a variable's value in this place of its ring.
+    /// The indices of a run's vector in this place of a buffer.
+    #[inline]
     fn indices(
         &self,
         run: Run,
-        variable: usize,
+        buffer: Buffer,
         place: usize,
     ) -> impl Iterator<Item = usize> + use<> {
-        let [team, strand, lane, stride] =
-            self.locate(run, self.rule.lies_across(Atom::Kept { variable, lag: 0 }));
-        let first = self
-            .memory
-            .start(team, Buffer::Kept(variable), strand, place)
-            + lane;
-        (first..).step_by(stride).take(self.rule.dimension)
+        let is_per_run =
+            !matches!(buffer, Buffer::Kept(variable) if !self.rule.is_per_run[variable]);
+        let [team, strand, lane, stride] = self.locate(run, self.rule.is_across && is_per_run);
+        let first = self.memory.regions[&buffer].start(team, strand, place) + lane;
+        (0..self.rule.dimension).map(move |index| first + index * stride)
     }
 
-    /// Where the first run's `θ` or its sum begins, and the distances to the next team's and the next strand's.
     #[inline]
-    fn theta_layout(&self, is_sum: bool, turns: u64) -> [usize; 3] {
-        let [first, team_len, strand_len] = self.first_places[usize::from(is_sum)];
-        let ring = self.rule.kept[0].ring;
-        let turned = if is_sum || ring == 1 {
-            0
-        } else {
-            earlier(turns, 0, ring) * (strand_len / ring)
-        };
-        [first + turned, team_len, strand_len]
+    fn copy(&self, run: Run, buffer: Buffer, place: usize, out: &mut [f64]) {
+        for (out, at) in out.iter_mut().zip(self.indices(run, buffer, place)) {
+            *out = self.values[at];
+        }
     }
 
-    /// `θ` after the rings have made this many turns, or its sum over the steps.
+    /// The place of the present `θ` in its ring, after this many turns.
     #[inline]
-    pub(crate) fn theta(&self, run: Run, is_sum: bool, turns: u64) -> impl Iterator<Item = f64> {
-        let [team, strand, lane, stride] = self.locate(run, self.rule.is_across);
-        let [first, team_len, strand_len] = self.theta_layout(is_sum, turns);
-        let values = &self.values[first + team * team_len + strand * strand_len + lane..];
-        let len = if is_sum && !self.rule.sums_theta {
-            0
-        } else {
-            self.rule.dimension
-        };
-        (0..len).map(move |index| values[index * stride])
+    fn theta_place(&self, turns: u64) -> usize {
+        match self.rule.kept[0].ring {
+            1 => 0,
+            ring => earlier(turns, 0, ring),
+        }
+    }
+
+    /// Writes `θ` after the rings have made this many turns, or its sum over the steps if that is kept.
+    #[inline]
+    pub(crate) fn read(&self, run: Run, is_sum: bool, turns: u64, out: &mut [f64]) {
+        if !is_sum {
+            self.copy(run, Buffer::Kept(0), self.theta_place(turns), out);
+        } else if self.rule.sums_theta {
+            self.copy(run, Buffer::Total, 0, out);
+        }
     }
 
     /// Hands `take` each run with its `‖θ‖²`. Idle lanes count as runs too.
@@ -167,12 +135,16 @@ impl<'a> DenseStore<'a> {
         mut take: impl FnMut(Run, f64),
     ) {
         let memory = &*self.memory;
-        let [first, team_len, strand_len] = self.theta_layout(false, turns);
-        let len = self.rule.pieces(self.rule.is_across, S::WIDTH) * S::WIDTH;
+        let region = memory.regions[&Buffer::Kept(0)];
+        let place = self.theta_place(turns);
+        let len = match self.rule.is_across {
+            true => self.rule.dimension * S::WIDTH,
+            false => self.rule.dimension.next_multiple_of(S::WIDTH),
+        };
         for team in 0..memory.teams {
             let paths = memory.paths_of(team);
-            for strand in 0..self.blocks.max(paths.len()) {
-                let theta = &self.values[first + team * team_len + strand * strand_len..][..len];
+            for strand in 0..memory.blocks.max(paths.len()) {
+                let theta = &self.values[region.start(team, strand, place)..][..len];
                 let mut sum = simd.splat(0.0);
                 for &entries in as_vectors::<S::f64s>(theta) {
                     sum = simd.add_product(entries, entries, sum);
@@ -192,9 +164,9 @@ impl<'a> DenseStore<'a> {
     /// Makes `θ` and all its past these weights.
     pub(crate) fn hold(&mut self, run: Run, weights: &[f64]) {
         for place in 0..self.rule.kept[0].ring {
-            self.indices(run, 0, place)
-                .zip(weights)
-                .for_each(|(at, &weight)| self.values[at] = weight);
+            for (at, &weight) in self.indices(run, Buffer::Kept(0), place).zip(weights) {
+                self.values[at] = weight;
+            }
         }
     }
 
@@ -206,16 +178,13 @@ impl<'a> DenseStore<'a> {
         register: Register,
         vector: usize,
     ) -> impl Iterator<Item = usize> + use<> {
-        let lies_across = self.rule.is_across && self.rule.algebra.provenance(register).is_own;
+        let lies_across = self.rule.is_across && self.rule.algebra.provenance(register).is_per_run;
         let [team, strand, lane, _] = self.locate(run, lies_across);
         let width = self.memory.width;
+        let paths = self.memory.paths_of(team).len();
         let (block, lane, period) = match lies_across {
             true => (strand, lane, width),
-            false => (
-                0,
-                strand,
-                self.memory.paths_of(team).len().next_power_of_two(),
-            ),
+            false => (0, strand, paths.next_power_of_two()),
         };
         let first = self.memory.team_start(team)
             + (block * self.rule.algebra.memory_len() + vector) * width;
@@ -224,47 +193,42 @@ impl<'a> DenseStore<'a> {
 
     /// The sum and the largest of a run's squared errors since the last call.
     pub(crate) fn take_errors(&mut self, run: Run) -> [f64; 2] {
+        if self.rule.sums_theta {
+            return [0.0; 2];
+        }
         let carried = &self.rule.algebra.carried;
-        [2, 1].map(|from_end| {
-            let Some(index) = carried
-                .len()
-                .checked_sub(from_end)
-                .filter(|_| !self.rule.sums_theta)
-            else {
-                return 0.0;
-            };
+        [carried.len() - 2, carried.len() - 1].map(|index| {
             let lanes = self.lanes(run, carried[index].present, index);
-            lanes
-                .map(|at| std::mem::take(&mut self.values[at]))
-                .reduce(|first, _| first)
-                .unwrap_or(0.0)
+            let taken = lanes.map(|at| std::mem::take(&mut self.values[at]));
+            taken.reduce(|first, _| first).unwrap_or(0.0)
         })
     }
 
     /// The square of the output error that the last call found.
     pub(crate) fn squared_error(&self, run: Run) -> f64 {
         let [team, strand, lane, _] = self.locate(run, self.rule.is_across);
-        let [block, lane] = if self.rule.is_across {
-            [strand, lane]
-        } else {
-            [0, strand]
+        let [block, lane] = match self.rule.is_across {
+            true => [strand, lane],
+            false => [0, strand],
         };
-        let part =
-            |part: usize| self.values[self.memory.start(team, Buffer::Errors, block, part) + lane];
+        let region = self.memory.regions[&Buffer::Errors];
+        let part = |part: usize| self.values[region.start(team, block, part) + lane];
         part(0).powi(2) + part(1).powi(2)
     }
 
-    /// Computes the remembered products that a run's `task` reads anew, from another past of its data. Where
-    /// `θ` has no ring, its past is its present if it `is_held`, and else the zeros before the first step.
+    /// Computes the remembered products that a run's `task` reads anew, from the past that a jump has
+    /// brought. Where `θ` has no ring, its past is its present if it `is_held`, and else the zeros before
+    /// the first step.
     pub(crate) fn recall(
         &mut self,
         run: Run,
         task: Task,
         turns: u64,
         is_held: bool,
-        table: Table<'_>,
-        row: impl Fn(Input, usize) -> u32,
+        data: &impl Paths,
+        jump: Jump,
     ) {
+        let row = |input, lag| data.record(jump.step, jump.path, lag).row(input);
         let rule = self.rule;
         let mut vectors = [(); 2].map(|()| vec![0.0; rule.dimension]);
         for remembered in &rule.remembered {
@@ -291,7 +255,7 @@ impl<'a> DenseStore<'a> {
                 if let [Some(first), Some(second)] = origins {
                     for (side, origin) in [first, second].into_iter().enumerate() {
                         if gathered[side].replace(origin) != Some(origin) {
-                            self.gather(run, origin, table, &mut vectors[side]);
+                            self.gather(run, origin, data.table(), &mut vectors[side]);
                         }
                     }
                     product = surestep_linalg::dot(&vectors[0], &vectors[1]);
@@ -307,15 +271,8 @@ impl<'a> DenseStore<'a> {
 
     fn gather(&self, run: Run, origin: Origin, table: Table<'_>, out: &mut [f64]) {
         match origin {
-            Origin::Row(row) => {
-                table.write(row, out);
-            }
-            Origin::Ring { variable, place } => {
-                let indices = self.indices(run, variable, place);
-                out.iter_mut()
-                    .zip(indices)
-                    .for_each(|(out, at)| *out = self.values[at]);
-            }
+            Origin::Row(row) => table.write(row, out),
+            Origin::Ring { variable, place } => self.copy(run, Buffer::Kept(variable), place, out),
         }
     }
 

@@ -109,20 +109,13 @@ impl Cells {
                 .for_each(|(out, column)| *out = dot(row, column));
             product
         };
-        let carries = self
-            .carries
-            .chunks(N * N * lanes)
-            .skip(path * self.most_epochs);
-        let by_epoch: Vec<_> = carries
-            .take(self.presents[path].epoch + 1)
-            .map(of_carry)
-            .collect();
+        let carries = self.carries[path * self.most_epochs * N * N * lanes..].chunks(N * N * lanes);
+        let epochs = self.presents[path].epoch + 1;
+        let by_epoch: Vec<_> = carries.take(epochs).map(of_carry).collect();
         let cells = self.cells[path * self.dimension * N * lanes..].chunks_exact(N * lanes);
         for (out, cell) in out.iter_mut().zip(cells.take(self.dimension)) {
-            *out = dot(
-                &by_epoch[epoch_of(&cell[cell.len() - 1], by_epoch.len())],
-                cell,
-            );
+            let epoch = epoch_of(&cell[cell.len() - 1], by_epoch.len());
+            *out = dot(&by_epoch[epoch], cell);
         }
     }
 
@@ -132,11 +125,8 @@ impl Cells {
         &mut self,
     ) -> impl Iterator<Item = PathCells<'_, V, N>> {
         let mut cells = vectors(&mut self.cells).as_chunks_mut().0;
-        let mut carries = vectors(&mut self.carries)
-            .as_chunks_mut()
-            .0
-            .as_chunks_mut()
-            .0;
+        let columns = vectors(&mut self.carries).as_chunks_mut().0;
+        let mut carries = columns.as_chunks_mut().0;
         let sizes = [self.dimension, self.most_epochs];
         self.presents.iter_mut().map_while(move |present| {
             Some(PathCells {
@@ -148,7 +138,7 @@ impl Cells {
     }
 }
 
-/// That of a cell's last entry. It is below `count`, even in a cell that has overflowed.
+/// The epoch in a cell's last entry. It is below `count`, even in a cell that has overflowed.
 #[inline(always)]
 fn epoch_of<V: Pod>(stamp: &V, count: usize) -> usize {
     (cast_slice::<V, u64>(std::slice::from_ref(stamp))[0] as u32 as usize).min(count - 1)
@@ -202,6 +192,18 @@ fn blank<A: Arithmetic, const N: usize>(simd: A, epoch: usize) -> [A::V; N] {
     cell
 }
 
+/// Carries a cell from its own epoch to that of a `blank` one.
+#[inline(always)]
+fn bring_up_to_date<A: Arithmetic, const N: usize>(
+    simd: A,
+    cell: &mut [A::V; N],
+    carries: &[[[A::V; N]; N]],
+    blank: [A::V; N],
+) {
+    let carry = &carries[epoch_of(&cell[N - 1], carries.len())];
+    *cell = add_image(simd, blank, carry, cell);
+}
+
 pub(super) struct PathCells<'a, V, const N: usize> {
     cells: &'a mut [[V; N]],
     carries: &'a mut [[[V; N]; N]],
@@ -241,12 +243,7 @@ impl<V: Pod, const N: usize> PathCells<'_, V, N> {
             #[inline(always)]
             |index, value| {
                 let cell = &mut cells[index];
-                *cell = add_image(
-                    simd,
-                    blank,
-                    &carries[epoch_of(&cell[N - 1], carries.len())],
-                    cell,
-                );
+                bring_up_to_date(simd, cell, carries, blank);
                 visit(simd.splat(value), cell);
             },
         );
@@ -269,12 +266,7 @@ impl<V: Pod, const N: usize> PathCells<'_, V, N> {
         **present = Present::new((present.epoch + 1) % carries.len());
         if present.epoch == 0 {
             for cell in &mut **cells {
-                *cell = add_image(
-                    simd,
-                    blank(simd, 0),
-                    &carries[epoch_of(&cell[N - 1], carries.len())],
-                    cell,
-                );
+                bring_up_to_date(simd, cell, carries, blank(simd, 0));
                 flush(cell);
             }
         }

@@ -1,13 +1,14 @@
 //! Writes the function that computes the numbers of one step.
 
-use surestep_jit::{Builder, Function};
-use surestep_simd::{InstructionSet, LINE};
+use std::collections::BTreeMap;
+
+use surestep_jit::Builder;
+use surestep_simd::LINE;
 
 use super::plan::{CELL, SparseRule};
 use crate::algebra::{Formula, Register, ZERO};
-use crate::arguments::Arguments;
+use crate::arguments::{Arguments, Clock};
 use crate::team::{Moment, Team};
-use crate::variant::Variant;
 
 /// A team's numbers, a vector with ones in the lanes that have no schedule, what is supplied to the
 /// function, and then a vector for each of its outputs.
@@ -41,32 +42,23 @@ impl Memory {
     }
 }
 
-impl SparseRule {
-    pub(super) fn ring_lengths(&self) -> Vec<usize> {
-        let lengths: std::collections::BTreeSet<usize> = self.algebra.ring_lengths().collect();
-        lengths.into_iter().collect()
-    }
-}
-
 pub(crate) fn write_function(
+    code: &mut Builder,
     rule: &SparseRule,
-    instructions: InstructionSet,
-    variant: Variant,
-) -> Function {
-    assert!(variant.paths <= instructions.width());
-    let mut builder = Builder::new(instructions);
-    let code = &mut builder;
+    arguments: &Arguments,
+    clock: Clock,
+) {
+    assert!(arguments.variant.paths <= code.width());
     let memory = Memory::new(rule, code.width());
-    let (arguments, clock) = Arguments::new(code, &rule.inputs, 0, &rule.ring_lengths());
-    let address = |offset: usize| arguments.memory.plus(offset * size_of::<f64>());
-    let mut team = Team::new(
-        (&rule.algebra, &rule.inputs),
-        &arguments,
-        variant,
-        0..variant.paths,
-        rule.is_across,
-        0,
-    );
+    let address = |index: usize| arguments.number_at(index);
+    let mut team = Team {
+        algebra: &rule.algebra,
+        arguments,
+        paths: 0..arguments.variant.paths,
+        is_across: rule.is_across,
+        first: 0,
+        carried: BTreeMap::new(),
+    };
     let mut moment = Moment::new(clock);
     team.load_carried(code);
     for (register, formula) in rule.algebra.formulas.iter().enumerate() {
@@ -78,7 +70,7 @@ pub(crate) fn write_function(
             moment.numbers.insert((Register(register), 0), lanes);
         }
     }
-    if rule.is_across && rule.algebra.provenance(rule.outputs[0]).is_own {
+    if rule.is_across && rule.algebra.provenance(rule.outputs[0]).is_per_run {
         // The schedules of a cell share its epoch.
         let own = team.number(code, &mut moment, rule.outputs[0], 0);
         let idle = code.load(address(memory.idle));
@@ -95,5 +87,4 @@ pub(crate) fn write_function(
     }
     team.keep_numbers(code, &mut moment);
     team.store_carried(code);
-    builder.finish()
 }

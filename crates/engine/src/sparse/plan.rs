@@ -35,23 +35,23 @@ pub(super) struct Entry {
 pub(super) enum Supply {
     /// `Σ x_i·b_i` over the row in a slot, for each number of a cell.
     Gather(usize),
-    /// That of two slots' rows.
+    /// The inner product of the rows in two slots.
     Overlap([usize; 2]),
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct SparseRule {
     pub(crate) inputs: Inputs,
-    pub(super) algebra: Algebra,
+    pub(crate) algebra: Algebra,
     /// Whether the lanes are one path's schedules, and not paths.
     pub(crate) is_across: bool,
     /// The vectors in a cell, and which of them is `θ`. Each reads only itself and earlier ones, so
     /// `C` is lower triangular.
     pub(super) vectors: usize,
     pub(super) theta: usize,
-    /// The others are those of the identity.
+    /// The entries of `C` that change. The others stay as they are in the identity.
     pub(super) entries: Vec<Entry>,
-    /// Each has [`CELL`] of the supplied numbers.
+    /// What the store computes for the code at each step. Each takes [`CELL`] supplied numbers.
     pub(super) supplies: Vec<Supply>,
     /// The slots whose rows are added to the cells.
     pub(super) scatters: Vec<usize>,
@@ -61,7 +61,7 @@ pub(crate) struct SparseRule {
 }
 
 impl SparseRule {
-    /// Roughly those of one step of one run, on rows with this many entries and vectors of this width.
+    /// Roughly the nanoseconds of one step of one run, on rows with this many entries and vectors of this width.
     /// This many runs share each path.
     pub(crate) fn nanoseconds(&self, entries: f64, schedules: usize, width: usize) -> f64 {
         let visits = (self.supplies.len() + self.scatters.len()) as f64;
@@ -89,7 +89,7 @@ impl SparseRule {
 pub(crate) fn plan(program: &Program, is_across: bool) -> Option<SparseRule> {
     let shape = Shape::of(program)?;
     let form = program.normal_form();
-    let mut code = Lowering::new(program, &form);
+    let mut code = Lowering::new(program);
     let first_entry = code.algebra.carried.len();
     let mut cells = Cells::new(&shape, &mut code.algebra);
     code.walk(&form.results, &[], &mut cells)?;
@@ -108,10 +108,8 @@ pub(crate) fn plan(program: &Program, is_across: bool) -> Option<SparseRule> {
         let below = algebra.compute(Formula::IfLess([size, most, goes_on, ZERO]));
         goes_on = algebra.compute(Formula::IfLess([least, size, below, ZERO]));
     }
-    let mut outputs: Vec<Register> = [goes_on]
-        .into_iter()
-        .chain(matrix.values().copied())
-        .collect();
+    let mut outputs = vec![goes_on];
+    outputs.extend(matrix.values());
     for (&(row, column), entry) in &mut matrix {
         let fresh = if row == column { ONE } else { ZERO };
         *entry = algebra.compute(Formula::IfLess([half, goes_on, *entry, fresh]));
@@ -165,11 +163,8 @@ fn solve(
         let own = next.iter().filter(|term| term.1 == Atom::Row(slot));
         let mut terms: Vec<Monomial> = own.map(|term| term.0).collect();
         for (column, &known) in solution[..row].iter().enumerate() {
-            terms.push(
-                algebra
-                    .product(entry(matrix, row, column), known.into())
-                    .times(-1.0),
-            );
+            let product = algebra.product(entry(matrix, row, column), known.into());
+            terms.push(product.times(-1.0));
         }
         let mut rest = algebra.sum(terms);
         // The inverse seldom waits for an inner product.
@@ -200,7 +195,7 @@ impl Shape {
             return None;
         }
         let form = program.normal_form();
-        let mut code = Lowering::new(program, &form);
+        let mut code = Lowering::new(program);
         code.walk(&form.results, &[], &mut Unknown)?;
 
         let mut shape = Self {
@@ -293,10 +288,8 @@ impl<'a> Cells<'a> {
         let mut after = self.matrix.clone();
         for (&(row, column), &before) in &self.matrix {
             let product = |&(factor, atom): &(Monomial, Atom)| {
-                Some(algebra.product(
-                    factor,
-                    entry(&self.matrix, self.shape.place_of(atom)?, column),
-                ))
+                let read = self.shape.place_of(atom)?;
+                Some(algebra.product(factor, entry(&self.matrix, read, column)))
             };
             let terms: Vec<Monomial> = match row + 1 == nexts.len() {
                 true => vec![before.into(), entry(&after, theta, column)],
@@ -312,7 +305,7 @@ impl<'a> Cells<'a> {
         let index = self.supplies.insert_full(supply).0;
         let provenance = Provenance {
             level: 1,
-            is_own: true,
+            is_per_run: true,
         };
         algebra
             .define(Formula::Supplied(index * CELL + place), provenance)
@@ -335,11 +328,10 @@ impl<'a> Cells<'a> {
             (Atom::Row(first), _, Atom::Row(second)) => {
                 self.supplied(algebra, Supply::Overlap([first, second]), 0)
             }
-            _ => (*self
-                .products
-                .entry([u, v])
-                .or_insert_with(|| algebra.carry(0.0, true)))
-            .into(),
+            _ => {
+                let carry = || algebra.carry(0.0, true);
+                Monomial::from(*self.products.entry([u, v]).or_insert_with(carry))
+            }
         };
         self.known.insert([u, v], value);
         value

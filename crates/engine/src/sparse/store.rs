@@ -15,7 +15,6 @@ pub(crate) struct SparseStore<'a> {
     cells: Cells,
     memory: Memory,
     values: Aligned,
-    rings: Vec<usize>,
     /// By slot, the track of its records and the field of its row.
     fields: Vec<[usize; 2]>,
 }
@@ -43,7 +42,6 @@ impl<'a> SparseStore<'a> {
             cells: Cells::new(rule, start, members.paths.len(), lanes),
             memory,
             values,
-            rings: rule.ring_lengths(),
             fields: fields.collect(),
         }
     }
@@ -120,7 +118,6 @@ impl Steps<'_, '_> {
             cells,
             memory,
             values,
-            rings,
             fields,
             ..
         } = store;
@@ -135,10 +132,8 @@ impl Steps<'_, '_> {
                     .take(members.paths.len())
             };
             for (index, &supply) in rule.supplies.iter().enumerate() {
-                let outs =
-                    vectors::<A::V>(&mut values[memory.supplied(index * CELL, 0)..memory.outputs])
-                        .as_chunks_mut::<CELL>()
-                        .0;
+                let supplied = &mut values[memory.supplied(index * CELL, 0)..memory.outputs];
+                let (outs, _) = vectors::<A::V>(supplied).as_chunks_mut::<CELL>();
                 match supply {
                     Supply::Gather(slot) => {
                         for ((mut run, row), out) in
@@ -168,7 +163,7 @@ impl Steps<'_, '_> {
                 ..stretch
             };
             // SAFETY: the caller of `take` vouches for the function, and `values` is a `Memory` of its rule.
-            unsafe { caller.call(values, members, one_step, A::WIDTH, rings) };
+            unsafe { caller.call(values, members, one_step) };
             let (goes_on, outputs) = values[memory.outputs..].split_at(width);
             let (entries, changes) = outputs.split_at(rule.entries.len() * width);
             for (lane, mut run) in cells.paths::<A::V, N>().enumerate() {

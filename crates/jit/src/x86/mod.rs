@@ -15,7 +15,7 @@ const INTEGERS: [Named; 15] = [
     RAX, RCX, RDX, RSI, RBX, RBP, R8, R9, R10, R11, R12, R13, R14, R15, RDI,
 ];
 
-/// Those that the caller expects back.
+/// The registers that a function must leave as it found them.
 const SAVED: [Named; 6] = [RBX, RBP, R12, R13, R14, R15];
 
 /// # Safety
