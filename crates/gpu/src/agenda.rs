@@ -2,19 +2,24 @@
 
 use surestep_sim::Quantity;
 
+use crate::arguments::NOWHERE;
 use crate::subject::Subject;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Action {
-    /// The squared error and any quadratic loss, at these offsets of the record.
-    Measure {
-        is_averaged: bool,
-        error: Option<usize>,
-        loss: Option<usize>,
-    },
+    Measure(Measure),
     Probe(Probe),
     /// Steps count towards the average from here on, so a launch ends here.
     BeginAverage,
+}
+
+/// The squared error and any quadratic loss.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Measure {
+    pub(crate) is_averaged: bool,
+    /// Where each goes in the record, or [`NOWHERE`].
+    pub(crate) error_offset: u64,
+    pub(crate) loss_offset: u64,
 }
 
 /// A filter's output error, as a mean over `points` data that are `stride` steps apart.
@@ -52,12 +57,13 @@ pub(crate) fn agenda(subject: &Subject<'_>) -> Vec<(u64, Action)> {
     for (at, quantities) in curve.chain([average]) {
         let is_averaged = quantities == average.1;
         let [error, loss] = quantities.map(|quantity| simulation.offset(quantity));
-        let measure = Action::Measure {
+        let or_nowhere = |offset: Option<usize>| offset.map_or(NOWHERE, |at| at as u64);
+        let measure = Measure {
             is_averaged,
-            error,
-            loss: loss.filter(|_| !plan.scores_output),
+            error_offset: or_nowhere(error),
+            loss_offset: or_nowhere(loss.filter(|_| !plan.scores_output)),
         };
-        actions.push((at, measure));
+        actions.push((at, Action::Measure(measure)));
         let Some(offset) = loss.filter(|_| plan.scores_output) else {
             continue;
         };

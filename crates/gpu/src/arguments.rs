@@ -1,6 +1,6 @@
 //! The one argument of every kernel, declared once for Rust and for CUDA.
 
-use crate::plain_data::plain_data;
+use bytemuck_derive::{Pod, Zeroable};
 
 /// An offset of what is not recorded.
 pub(crate) const NOWHERE: u64 = u64::MAX;
@@ -11,13 +11,13 @@ macro_rules! arguments {
         counts { $($(#[$count_doc:meta])* $count:ident,)* }
         numbers { $($(#[$number_doc:meta])* $number:ident,)* }
     ) => {
-        plain_data! {
-            /// What a kernel is given, by value. Every field is 64 bits wide, so its layout is C's anywhere.
-            pub struct Arguments {
-                $($(#[$table_doc])* pub(crate) $table: u64,)*
-                $($(#[$count_doc])* pub(crate) $count: u64,)*
-                $($(#[$number_doc])* pub(crate) $number: f64,)*
-            }
+        /// What a kernel is given, by value. Every field is 64 bits wide, so its layout is C's anywhere.
+        #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+        #[repr(C)]
+        pub struct Arguments {
+            $($(#[$table_doc])* pub(crate) $table: u64,)*
+            $($(#[$count_doc])* pub(crate) $count: u64,)*
+            $($(#[$number_doc])* pub(crate) $number: f64,)*
         }
 
         pub(crate) const DECLARATION: &str = concat!(
@@ -52,7 +52,7 @@ arguments! {
         details: "const struct EdgeDetail",
         imaginary: "const double",
 
-        /// Those of an autoregression.
+        /// The coefficients of an autoregressive input.
         coefficients: "const double",
         response: "const double",
 
@@ -98,7 +98,7 @@ arguments! {
         ring,
 
         first_replica,
-        /// Those of the batch, with the ones that fill it up.
+        /// The number of replicas in the batch, counting those that only fill up its last block.
         replicas,
         runs,
 

@@ -9,9 +9,8 @@ use surestep_sim::{Backend, Checked, Obstacle};
 
 use crate::batch::Session;
 use crate::layout::Layout;
-use crate::subject::Subject;
-use crate::tables::{DataTables, Tables};
-use crate::{Cuda, Device, Error, NotCovered, code};
+use crate::tables::Tables;
+use crate::{Cuda, Device, Error, code};
 
 /// The compiled kernels that are kept for later simulations.
 const MOST_MODULES: usize = 64;
@@ -24,16 +23,16 @@ pub struct Gpu<D: Device = Cuda> {
     /// A simulation holds this lock throughout, since it counts on the free memory.
     resident: Mutex<Option<Resident<D>>>,
     work_per_launch: f64,
-    device: D,
+    device: Arc<D>,
 }
 
 /// Data that stay on the device. A search simulates one source many times, and to lay out a long
 /// recording can take longer than its runs.
 struct Resident<D: Device> {
     source: Weak<dyn Sampler>,
-    /// It stands for the layout.
+    /// The kernels that read them. The same kernels expect the same layout.
     module: Arc<D::Module>,
-    data: DataTables<D>,
+    data: Tables<D>,
 }
 
 impl Gpu {
@@ -44,13 +43,13 @@ impl Gpu {
 }
 
 impl<D: Device> Gpu<D> {
-    /// The same on another device.
+    /// The back end on any device, such as an emulated one.
     pub fn on(device: D) -> Self {
         Self {
             modules: Mutex::default(),
             resident: Mutex::default(),
             work_per_launch: 4e10,
-            device,
+            device: Arc::new(device),
         }
     }
 
@@ -84,15 +83,9 @@ impl<D: Device> Gpu<D> {
     }
 }
 
-fn covered<'a>(simulation: &'a Checked<'a>) -> Result<(Subject<'a>, Layout), NotCovered> {
-    let subject = Subject::new(simulation)?;
-    let layout = Layout::new(&subject)?;
-    Ok((subject, layout))
-}
-
 impl<D: Device> Backend for Gpu<D> {
     fn obstacle(&self, simulation: &Checked<'_>) -> Option<Obstacle> {
-        covered(simulation).err().map(Obstacle::from)
+        Layout::new(simulation).err().map(Obstacle::from)
     }
 
     fn run(
@@ -101,10 +94,11 @@ impl<D: Device> Backend for Gpu<D> {
         records: &mut [f64],
         progress: &(dyn Fn(u64) + Sync),
     ) -> Result<(), surestep_sa::Error> {
-        let (subject, layout) =
-            covered(simulation).map_err(|reason| surestep_sa::Error::Backend(reason.into()))?;
-        let module = self.module(code::source(&subject, &layout))?;
-        let source = Arc::downgrade(&subject.plan().source.sampler());
+        let layout =
+            Layout::new(simulation).map_err(|reason| surestep_sa::Error::Backend(reason.into()))?;
+        let plan = layout.subject.plan();
+        let module = self.module(code::source(&layout))?;
+        let source = Arc::downgrade(&plan.source.sampler());
         let mut resident = self.resident.lock().unwrap_or_else(PoisonError::into_inner);
         let is_same =
             |old: &Resident<D>| old.source.ptr_eq(&source) && Arc::ptr_eq(&old.module, &module);
@@ -114,26 +108,18 @@ impl<D: Device> Backend for Gpu<D> {
             None => Resident {
                 source,
                 module: module.clone(),
-                data: DataTables::upload(&self.device, &subject, &layout)?,
+                data: Tables::of_data(&self.device, &layout)?,
             },
         });
-        let tables = Tables::upload(&self.device, &resident.data, &subject, &layout)?;
-        let session = Session::new(
-            &self.device,
-            &module,
-            &subject,
-            &layout,
-            tables,
-            self.work_per_launch,
-        );
+        let session = Session::new(&*module, &layout, &resident.data, self.work_per_launch)?;
         let size = session.batch_size()?;
         let replicas = simulation.replicas();
-        let of_replica = subject.plan().schedules.len() * simulation.record_len();
+        let of_replica = plan.schedules.len() * simulation.record_len();
         let firsts = replicas.clone().step_by(size);
-        let outcome =
-            (firsts.zip(records.chunks_mut(size * of_replica))).try_for_each(|(first, records)| {
-                session.run(first..replicas.end.min(first + size), records, progress)
-            });
+        let mut batches = firsts.zip(records.chunks_mut(size * of_replica));
+        let outcome = batches.try_for_each(|(first, records)| {
+            session.run(first..replicas.end.min(first + size), records, progress)
+        });
         // A module must not be unloaded under a launch that a cancelled simulation left behind.
         let waited = self.device.wait();
         outcome.and(waited.map_err(Into::into))

@@ -7,11 +7,10 @@ use surestep_markov::stream;
 use surestep_rule::Input;
 use surestep_sim::{DRAWN, episode_length};
 
-use crate::agenda::{Action, Probe, agenda};
-use crate::arguments::NOWHERE;
+use crate::agenda::{Action, Measure, Probe, agenda};
 use crate::layout::Layout;
 use crate::subject::{Data, Subject};
-use crate::tables::{RINGS, Store, Tables};
+use crate::tables::{RINGS, Tables};
 use crate::{Arguments, BLOCK, Device, Error};
 
 /// Fewer threads than this leave a large GPU partly idle, so their steps take no less time.
@@ -34,8 +33,10 @@ pub(crate) struct Session<'a, D: Device> {
     device: &'a D,
     module: &'a D::Module,
     subject: &'a Subject<'a>,
-    layout: &'a Layout,
-    tables: Tables<'a, D>,
+    layout: &'a Layout<'a>,
+    tables: Tables<D>,
+    /// Roughly the multiplications that take as long as to measure one run.
+    measure_work: f64,
     agenda: Vec<(u64, Action)>,
     /// The most steps that a probe takes.
     probe_steps: u64,
@@ -59,29 +60,33 @@ struct Sizes {
 }
 
 impl<'a, D: Device> Session<'a, D> {
+    /// Uploads what the simulation needs besides its `data`.
     pub(crate) fn new(
-        device: &'a D,
         module: &'a D::Module,
-        subject: &'a Subject<'a>,
-        layout: &'a Layout,
-        tables: Tables<'a, D>,
+        layout: &'a Layout<'a>,
+        data: &'a Tables<D>,
         work_per_launch: f64,
-    ) -> Self {
+    ) -> Result<Self, Error> {
+        let subject = &layout.subject;
+        let mut tables = Tables::new(&data.device, data.arguments);
+        tables.add_simulation(layout)?;
+        let terms = tables.add_forms(subject.simulation)?;
         let agenda = agenda(subject);
         let probes = agenda.iter().map(|(_, action)| match action {
             Action::Probe(probe) => probe.steps(),
             _ => 0,
         });
-        Self {
-            device,
+        Ok(Self {
+            device: &data.device,
             module,
             subject,
             layout,
             tables,
+            measure_work: 8.0 * (terms + 2 * layout.padded()) as f64,
             probe_steps: probes.max().unwrap_or(0),
             agenda,
             work_per_launch,
-        }
+        })
     }
 
     /// The replicas of a batch, so that the fewest batches of one size fit the device's memory.
@@ -90,7 +95,7 @@ impl<'a, D: Device> Session<'a, D> {
         let free = self.device.free_bytes()? / 8 * 7;
         // A measurement, a probe or a draw of signals is one launch, which cannot be cut in time.
         let longest = (self.layout.step_work * self.probe_steps as f64)
-            .max(self.tables.measure_work)
+            .max(self.measure_work)
             .max(self.signal_work() * self.probe_steps.max(DRAWN as u64) as f64);
         let runs = (self.work_per_launch / longest) as usize;
         let runs = runs.clamp(FULL_LAUNCH / self.layout.threads, MOST_RUNS);
@@ -115,9 +120,8 @@ impl<'a, D: Device> Session<'a, D> {
     }
 
     fn sizes(&self, replicas: usize) -> Sizes {
-        let Self {
-            subject, layout, ..
-        } = *self;
+        let layout = self.layout;
+        let subject = self.subject;
         let schedules = subject.plan().schedules.len();
         let lag = subject.program.lag();
         let runs = (replicas * schedules).next_multiple_of(BLOCK / layout.threads);
@@ -158,7 +162,7 @@ impl<'a, D: Device> Session<'a, D> {
             .then(|| episode_length(self.subject.plan().source));
         let peaks = simulation
             .peak_interval()
-            .map(|interval| self.tables.measure_work / interval as f64);
+            .map(|interval| self.measure_work / interval as f64);
         let step = self.layout.step_work + self.signal_work();
         let of_run = step * episode.flatten().unwrap_or(1.0) + peaks.unwrap_or(0.0);
         of_run * runs.max(FULL_LAUNCH / self.layout.threads) as f64
@@ -191,7 +195,7 @@ impl<'a, D: Device> Session<'a, D> {
     ) -> Result<(), surestep_sa::Error> {
         let mut batch = Batch::begin(self, replicas.clone())?;
         let step_work = self.step_work(batch.sizes.runs);
-        let measure_work = self.tables.measure_work * batch.sizes.runs as f64;
+        let measure_work = self.measure_work * batch.sizes.runs as f64;
         let mut reported = 0;
         let mut queued = 0.0;
         // Launches queue up until they are worth a wait.
@@ -215,12 +219,8 @@ impl<'a, D: Device> Session<'a, D> {
                 account(step_work * steps as f64, batch.done)?;
             }
             match action {
-                Action::Measure {
-                    is_averaged,
-                    error,
-                    loss,
-                } => {
-                    batch.measure(is_averaged, [error, loss])?;
+                Action::Measure(measure) => {
+                    batch.measure(measure)?;
                     account(measure_work, at)?;
                 }
                 Action::Probe(probe) => {
@@ -240,12 +240,11 @@ impl<'a, D: Device> Session<'a, D> {
 struct Batch<'a, D: Device> {
     session: &'a Session<'a, D>,
     sizes: Sizes,
-    arguments: Arguments,
+    tables: Tables<D>,
     state: D::Buffer,
     /// Where probes take their steps.
     copy: Option<D::Buffer>,
     records: D::Buffer,
-    _store: Store<'a, D>,
     done: u64,
     /// The samples of the signals that have been drawn.
     drawn: u64,
@@ -258,43 +257,42 @@ impl<'a, D: Device> Batch<'a, D> {
         let state = device.zeros(8 * sizes.state)?;
         let copy = (session.probe_steps > 0).then(|| device.zeros(8 * sizes.state));
         let records = device.zeros(8 * sizes.records)?;
-        let mut store = Store::new(device);
-        let mut arguments = Arguments {
+        let mut tables = Tables::new(&session.tables.device, session.tables.arguments);
+        tables.arguments = Arguments {
             vectors: device.address(&state),
             words: device.address(&state) + 8 * sizes.vectors as u64,
             records: device.address(&records),
-            sizes: store.zeros(sizes.step_sizes)?,
+            sizes: tables.zeros(sizes.step_sizes)?,
             first_replica: replicas.start as u64,
             replicas: sizes.replicas as u64,
             runs: sizes.runs as u64,
             ring: sizes.ring as u64,
-            ..session.tables.arguments
+            ..tables.arguments
         };
         if let Data::Signal(signal, _) = session.subject.data {
             let mut past = Vec::with_capacity(sizes.replicas * signal.memory());
             for replica in replicas {
-                let mut rng = stream(arguments.seed, replica as u64);
+                let mut rng = stream(tables.arguments.seed, replica as u64);
                 // The kernel seeds its generator from the first four words.
                 rng.fill_bytes(&mut [0; 32]);
                 past.extend(signal.draw_past(&mut rng).samples);
             }
             past.resize(sizes.replicas * signal.memory(), 0.0);
-            arguments.past = store.put(&past)?;
-            arguments.series = store.zeros(sizes.replicas * RINGS * sizes.ring)?;
-            arguments.generators = store.zeros(4 * sizes.replicas)?;
+            tables.arguments.past = tables.put(&past)?;
+            tables.arguments.series = tables.zeros(sizes.replicas * RINGS * sizes.ring)?;
+            tables.arguments.generators = tables.zeros(4 * sizes.replicas)?;
         }
         let batch = Self {
             session,
             sizes,
-            arguments,
+            tables,
             state,
             copy: copy.transpose()?,
             records,
-            _store: store,
             done: 0,
             drawn: 0,
         };
-        batch.launch_on_runs("begin", &batch.arguments)?;
+        batch.launch_on_runs("begin", &batch.tables.arguments)?;
         Ok(batch)
     }
 
@@ -306,11 +304,8 @@ impl<'a, D: Device> Batch<'a, D> {
     }
 
     fn launch_on_runs(&self, kernel: &str, arguments: &Arguments) -> Result<(), Error> {
-        self.launch(
-            kernel,
-            self.sizes.runs * self.session.layout.threads,
-            arguments,
-        )
+        let threads = self.sizes.runs * self.session.layout.threads;
+        self.launch(kernel, threads, arguments)
     }
 
     /// Draws the signals of the next `steps`, tabulates their sizes, and gives the arguments of a
@@ -322,7 +317,7 @@ impl<'a, D: Device> Batch<'a, D> {
             from: self.done,
             to: self.done + steps,
             sizes_from: self.done.saturating_sub(alpha_lag),
-            ..self.arguments
+            ..self.tables.arguments
         };
         if self.session.tabulates() {
             let count = (arguments.to - arguments.sizes_from) * arguments.schedule_count;
@@ -336,11 +331,8 @@ impl<'a, D: Device> Batch<'a, D> {
                 ..arguments
             };
             self.launch("draw", self.sizes.replicas, &samples)?;
-            self.launch(
-                "respond",
-                self.sizes.replicas * (needed - self.drawn) as usize,
-                &samples,
-            )?;
+            let count = self.sizes.replicas * (needed - self.drawn) as usize;
+            self.launch("respond", count, &samples)?;
             self.drawn = needed;
         }
         Ok(arguments)
@@ -352,24 +344,21 @@ impl<'a, D: Device> Batch<'a, D> {
         self.launch_on_runs("advance", &arguments)
     }
 
-    fn measure(&self, is_averaged: bool, offsets: [Option<usize>; 2]) -> Result<(), Error> {
-        let [error_offset, loss_offset] =
-            offsets.map(|offset| offset.map_or(NOWHERE, |at| at as u64));
+    fn measure(&self, measure: Measure) -> Result<(), Error> {
         let arguments = Arguments {
             from: self.done,
-            is_averaged: is_averaged.into(),
-            error_offset,
-            loss_offset,
-            ..self.arguments
+            is_averaged: measure.is_averaged.into(),
+            error_offset: measure.error_offset,
+            loss_offset: measure.loss_offset,
+            ..self.tables.arguments
         };
         let threads = self.sizes.runs * self.session.layout.measuring_threads();
         self.launch("measure", threads, &arguments)
     }
 
     fn probe(&mut self, probe: Probe) -> Result<(), Error> {
-        let Session {
-            device, subject, ..
-        } = *self.session;
+        let device = self.session.device;
+        let subject = self.session.subject;
         let mut arguments = Arguments {
             is_averaged: probe.is_averaged.into(),
             loss_offset: probe.offset as u64,

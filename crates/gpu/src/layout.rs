@@ -5,6 +5,7 @@
 
 use surestep_rule::{Input, Line, NormalForm, Operation};
 use surestep_sa::FeatureLayout;
+use surestep_sim::Checked;
 
 use crate::NotCovered;
 use crate::subject::{Data, Subject, check_entries, longest_row};
@@ -50,8 +51,15 @@ pub(crate) enum Rows {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Ring {
     /// Among the stored vectors, or among the words.
-    pub(crate) first: usize,
-    pub(crate) size: usize,
+    first: usize,
+    size: usize,
+}
+
+impl Ring {
+    /// The code that finds the value of `lag` steps ago.
+    pub(crate) fn place(self, lag: usize) -> String {
+        format!("{} + turned({}, {lag})", self.first, self.size)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -141,8 +149,8 @@ impl Share {
     }
 }
 
-#[derive(Clone, Debug)]
-pub(crate) struct Layout {
+pub(crate) struct Layout<'a> {
+    pub(crate) subject: Subject<'a>,
     pub(crate) rows: Rows,
     /// The threads of a run.
     pub(crate) threads: usize,
@@ -159,18 +167,19 @@ pub(crate) struct Layout {
     pub(crate) step_work: f64,
 }
 
-impl Layout {
-    pub(crate) fn new(subject: &Subject<'_>) -> Result<Self, NotCovered> {
+impl<'a> Layout<'a> {
+    pub(crate) fn new(simulation: &'a Checked<'a>) -> Result<Self, NotCovered> {
+        let subject = Subject::new(simulation)?;
         let program = &subject.program;
-        let variables = Variables::new(subject);
+        let variables = Variables::new(&subject);
         let has_pass = variables.homes.iter().any(|home| home.is_passed_over);
-        let rows = rows(subject, has_pass)?;
+        let rows = rows(&subject, has_pass)?;
         let is_paired = subject.turns() || (rows == Rows::Padded && program.dimension() > 1);
         let share = Share {
             dimension: program.dimension(),
             together: 1 + usize::from(is_paired),
             held: variables.kept_vectors + 2 + usize::from(program.depth(Input::Next).is_some()),
-            terms: vector_terms(&subject.form),
+            terms: vector_terms(subject.form()),
         };
         let sparse_entries = match subject.data {
             Data::Chain(chain) if rows == Rows::Sparse && !has_pass => {
@@ -179,7 +188,7 @@ impl Layout {
             _ => None,
         };
         let entries = sparse_entries.unwrap_or(share.dimension);
-        let threads = match (subject.simulation.is_in_episodes(), sparse_entries) {
+        let threads = match (simulation.is_in_episodes(), sparse_entries) {
             // Episodes end at different steps, and a warp shuffles as one.
             (true, _) if entries <= FEW_COORDINATES => 1,
             (true, _) => WARP,
@@ -205,7 +214,8 @@ impl Layout {
                 lag @ 1.. if subject.is_walked() => lag.next_power_of_two(),
                 _ => 0,
             },
-            step_work: (vector_work + threads * (20 + subject.form.nodes.len())) as f64,
+            step_work: (vector_work + threads * (20 + subject.form().nodes.len())) as f64,
+            subject,
         })
     }
 
@@ -246,16 +256,7 @@ fn rows(subject: &Subject<'_>, has_pass: bool) -> Result<Rows, NotCovered> {
     let features = chain.features();
     let dimension = features.dimension();
     let entries = features.rows().saturating_mul(dimension);
-    let read = subject.form.nodes.iter().filter(|node| {
-        node.is_vector
-            && matches!(
-                node.operation,
-                Operation::Read {
-                    line: Line::Input(_),
-                    ..
-                }
-            )
-    });
+    let read = subject.form().nodes.iter().filter(|node| node.is_row());
     let can_be_sparse =
         !subject.is_filter() && !subject.turns() && read.count() <= MOST_SPARSE_ROWS;
     let is_small = entries <= CACHED_ENTRIES && (has_pass || dimension <= SMALL_DIMENSION);
@@ -270,8 +271,8 @@ fn rows(subject: &Subject<'_>, has_pass: bool) -> Result<Rows, NotCovered> {
 /// For each variable, whether it is a vector whose past is read, or to which a step does more than
 /// add features.
 fn passes(subject: &Subject<'_>) -> Vec<bool> {
-    let nodes = &subject.form.nodes;
-    let is_dense = has_kept_part(&subject.form);
+    let nodes = &subject.form().nodes;
+    let is_dense = has_kept_part(subject.form());
     let pass = |(variable, &result): (usize, &usize)| {
         let line = Line::Kept(variable);
         let is_itself = |node: usize| nodes[node].operation == Operation::Read { line, lag: 0 };
@@ -285,25 +286,21 @@ fn passes(subject: &Subject<'_>) -> Vec<bool> {
         };
         nodes[result].is_vector && (!only_adds || subject.program.depth(line) > Some(0))
     };
-    subject.form.results.iter().enumerate().map(pass).collect()
+    subject
+        .form()
+        .results
+        .iter()
+        .enumerate()
+        .map(pass)
+        .collect()
 }
 
 /// For each node, whether it is a vector with a kept one among its terms.
 fn has_kept_part(form: &NormalForm) -> Vec<bool> {
     let mut found = Vec::new();
     for node in &form.nodes {
-        let is_kept = matches!(
-            node.operation,
-            Operation::Read {
-                line: Line::Kept(_),
-                ..
-            }
-        );
-        let inherits = node
-            .operation
-            .operands()
-            .iter()
-            .any(|&operand| found[operand]);
+        let is_kept = matches!(node.operation.as_read(), Some((Line::Kept(_), _)));
+        let inherits = node.operation.operands().iter().any(|&at| found[at]);
         found.push(node.is_vector && (is_kept || inherits));
     }
     found

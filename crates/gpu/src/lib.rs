@@ -10,7 +10,6 @@ mod device;
 mod error;
 mod layout;
 mod nvrtc;
-mod plain_data;
 mod subject;
 mod tables;
 

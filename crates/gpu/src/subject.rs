@@ -28,7 +28,6 @@ pub(crate) struct Subject<'a> {
     /// `None` for plain TD and LMS, whose program is the built-in one.
     pub(crate) rule: Option<&'a RuleSource>,
     pub(crate) program: Cow<'a, Program>,
-    pub(crate) form: NormalForm,
 }
 
 impl<'a> Subject<'a> {
@@ -57,7 +56,6 @@ impl<'a> Subject<'a> {
             simulation,
             data,
             rule,
-            form: program.normal_form(),
             program,
         };
         subject.check()?;
@@ -65,7 +63,7 @@ impl<'a> Subject<'a> {
     }
 
     fn check(&self) -> Result<(), NotCovered> {
-        let nodes = self.form.nodes.iter();
+        let nodes = self.form().nodes.iter();
         let terms = nodes.map(|node| node.operation.operands().len()).sum();
         if terms > MOST_TERMS {
             let limit = MOST_TERMS;
@@ -93,16 +91,10 @@ impl<'a> Subject<'a> {
     }
 
     fn can_score(&self) -> bool {
-        let is_needed = self.form.needed_by(self.form.error);
-        let reads_alpha = (self.form.nodes.iter().zip(is_needed)).any(|(node, is_needed)| {
-            is_needed
-                && matches!(
-                    node.operation,
-                    Operation::Read {
-                        line: Line::Input(Input::Alpha),
-                        ..
-                    }
-                )
+        let mut needed = self.form().needed_by(self.form().error).into_iter();
+        let reads_alpha = needed.any(|node| {
+            let read = self.form().nodes[node].operation.as_read();
+            matches!(read, Some((Line::Input(Input::Alpha), _)))
         });
         // The processor averages a plain filter's error over the edges from its state.
         let is_known = match (self.data, self.rule) {
@@ -110,6 +102,10 @@ impl<'a> Subject<'a> {
             _ => true,
         };
         self.is_filter() && is_known && !reads_alpha && !self.simulation.is_in_episodes()
+    }
+
+    pub(crate) fn form(&self) -> &NormalForm {
+        self.program.normal_form()
     }
 
     pub(crate) fn plan(&self) -> &'a Plan<'a> {
@@ -146,19 +142,20 @@ impl<'a> Subject<'a> {
 
     /// The furthest that the rule reads the data back.
     pub(crate) fn data_lag(&self) -> usize {
-        let lags = self.form.nodes.iter().map(|node| match node.operation {
-            Operation::Read {
-                line: Line::Input(input),
-                lag,
-            } if input != Input::Alpha => lag,
-            _ => 0,
-        });
+        let lags = self
+            .form()
+            .nodes
+            .iter()
+            .map(|node| match node.operation.as_read() {
+                Some((Line::Input(input), lag)) if input != Input::Alpha => lag,
+                _ => 0,
+            });
         lags.max().unwrap_or(0)
     }
 
     /// Whether some vector is multiplied by `i`, which mixes neighbouring coordinates.
     pub(crate) fn turns(&self) -> bool {
-        let mut nodes = self.form.nodes.iter();
+        let mut nodes = self.form().nodes.iter();
         nodes.any(|node| matches!(node.operation, Operation::Turned(_)))
     }
 }

@@ -8,7 +8,6 @@ use surestep_rule::{Input, Line, Operation};
 
 use super::numbers::Purpose;
 use crate::layout::{Layout, Rows};
-use crate::subject::Subject;
 use crate::tables::list_offset;
 
 /// A vector is linear in those that are read, so it is the sum of what each of them gives.
@@ -23,8 +22,7 @@ pub(super) enum Part {
 
 /// The body of one loop.
 pub(super) struct Body<'a> {
-    subject: &'a Subject<'a>,
-    layout: &'a Layout,
+    layout: &'a Layout<'a>,
     purpose: Purpose,
     /// The node of the sparse row over whose entries the loop goes, if it does.
     row: Option<usize>,
@@ -38,14 +36,8 @@ pub(super) struct Body<'a> {
 }
 
 impl<'a> Body<'a> {
-    pub(super) fn new(
-        subject: &'a Subject<'a>,
-        layout: &'a Layout,
-        purpose: Purpose,
-        row: Option<usize>,
-    ) -> Self {
+    pub(super) fn new(layout: &'a Layout<'a>, purpose: Purpose, row: Option<usize>) -> Self {
         Self {
-            subject,
             layout,
             purpose,
             row,
@@ -58,7 +50,7 @@ impl<'a> Body<'a> {
 
     /// The offsets from `j` that one round takes: both parts of a complex weight, if they are mixed.
     pub(super) fn offsets(&self) -> std::ops::Range<usize> {
-        0..1 + usize::from(self.subject.turns())
+        0..1 + usize::from(self.layout.subject.turns())
     }
 
     /// The name of a part of a vector at `j + offset`, unless that part is zero.
@@ -88,7 +80,7 @@ impl<'a> Body<'a> {
     }
 
     fn expression(&mut self, node: usize, part: Part, offset: usize) -> Option<String> {
-        let form = &self.subject.form;
+        let form = self.layout.subject.form();
         match form.nodes[node].operation {
             Operation::Read {
                 line: Line::Input(input),
@@ -139,11 +131,9 @@ impl<'a> Body<'a> {
                 terms.reduce(|sum, term| format!("{sum} + {term}"))
             }
             Operation::Scaled(_, vector) => {
-                let first = list_offset(form, self.layout, node) + offset;
-                Some(format!(
-                    "a.lists[{first} + j] * {}",
-                    self.value(vector, part, offset)?
-                ))
+                let first = list_offset(self.layout, node) + offset;
+                let value = self.value(vector, part, offset)?;
+                Some(format!("a.lists[{first} + j] * {value}"))
             }
             Operation::Turned(vector) => {
                 let sign = if offset == 0 { "-" } else { "" };
@@ -156,10 +146,7 @@ impl<'a> Body<'a> {
     /// Where a variable's value of `lag` steps ago lies, if its past is kept.
     pub(super) fn past(&self, variable: usize, lag: usize, offset: usize) -> Option<String> {
         let ring = self.layout.variables.homes[variable].ring?;
-        Some(format!(
-            "stored({} + turned({}, {lag}), j + {offset})",
-            ring.first, ring.size
-        ))
+        Some(format!("stored({}, j + {offset})", ring.place(lag)))
     }
 
     pub(super) fn effect(&mut self, statement: String) {
@@ -179,7 +166,7 @@ impl<'a> Body<'a> {
         }
         let (open, close) = match self.row {
             Some(row) => (format!("EACH_ENTRY(n{row})"), "END_ENTRIES"),
-            None if self.subject.turns() => ("EACH if (i % 2 == 0) {".to_owned(), "}"),
+            None if self.layout.subject.turns() => ("EACH if (i % 2 == 0) {".to_owned(), "}"),
             None => ("EACH {".to_owned(), "}"),
         };
         let body = self.values.iter().chain(&self.effects);

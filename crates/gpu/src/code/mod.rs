@@ -16,15 +16,15 @@ use surestep_sim::DRAWN;
 use crate::BLOCK;
 use crate::arguments::DECLARATION;
 use crate::layout::{DATA_WORDS, Layout, Rows};
-use crate::subject::{Data, Subject};
+use crate::subject::Data;
 use crate::tables::{RINGS, WIDEST_ROW};
 
-pub(crate) fn source(subject: &Subject<'_>, layout: &Layout) -> String {
+pub(crate) fn source(layout: &Layout<'_>) -> String {
     let mut text = String::from("typedef unsigned int u32;\ntypedef unsigned long long u64;\n");
-    for (name, value) in constants(subject, layout) {
+    for (name, value) in constants(layout) {
         let _ = writeln!(text, "#define {name} {value}u");
     }
-    let data = match subject.data {
+    let data = match layout.subject.data {
         Data::Chain(_) => include_str!("../../cuda/chain.cu"),
         Data::Signal(..) => include_str!("../../cuda/signal.cu"),
     };
@@ -35,14 +35,15 @@ pub(crate) fn source(subject: &Subject<'_>, layout: &Layout) -> String {
         data,
         include_str!("../../cuda/memory.cu"),
         include_str!("../../cuda/run.cu"),
-        &step::update(subject, layout),
-        &step::output_error(subject, layout),
+        &step::update(layout),
+        &step::output_error(layout),
         include_str!("../../cuda/steps.cu"),
     ]);
     text
 }
 
-fn constants(subject: &Subject<'_>, layout: &Layout) -> Vec<(&'static str, usize)> {
+fn constants(layout: &Layout<'_>) -> Vec<(&'static str, usize)> {
+    let subject = &layout.subject;
     let simulation = subject.simulation;
     let program = &subject.program;
     let mut flags = vec![
@@ -103,7 +104,7 @@ fn constants(subject: &Subject<'_>, layout: &Layout) -> Vec<(&'static str, usize
     sizes.extend(
         flags
             .into_iter()
-            .map(|(name, is_set)| (name, usize::from(is_set))),
+            .map(|(name, is_set)| (name, is_set.into())),
     );
     sizes
 }
@@ -116,10 +117,7 @@ fn sparse_pattern(features: &FeatureLayout) -> (usize, bool) {
         FeatureLayout::Dense { .. } => (0, false),
         FeatureLayout::Sparse { starts, values, .. } => {
             let length = starts.get(1).copied().unwrap_or(0);
-            let is_even = starts
-                .iter()
-                .enumerate()
-                .all(|(row, &start)| start == row * length);
+            let is_even = (0..starts.len()).all(|row| starts[row] == row * length);
             let is_all_ones = values.iter().all(|&value| value == 1.0);
             (if is_even { length } else { 0 }, is_all_ones)
         }

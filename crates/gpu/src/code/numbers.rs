@@ -1,6 +1,6 @@
 //! The code of a step's numbers. The node `k` is called `nk`.
 
-use surestep_rule::{Input, Line, NormalForm, Operation};
+use surestep_rule::{Input, Line, Operation};
 
 use crate::layout::Layout;
 
@@ -13,8 +13,7 @@ pub(super) enum Purpose {
 }
 
 pub(super) struct Numbers<'a> {
-    form: &'a NormalForm,
-    layout: &'a Layout,
+    layout: &'a Layout<'a>,
     purpose: Purpose,
     /// For each node, whether it is left as a part in each thread. Its only reader adds up the parts,
     /// or hands them on, so that `gamma*dot(next, theta) - dot(x, theta)` takes one round of shuffles.
@@ -22,15 +21,10 @@ pub(super) struct Numbers<'a> {
 }
 
 impl<'a> Numbers<'a> {
-    pub(super) fn new(
-        form: &'a NormalForm,
-        layout: &'a Layout,
-        purpose: Purpose,
-        roots: &[usize],
-    ) -> Self {
-        let is_needed = form.needed_by(roots.iter().copied());
+    pub(super) fn new(layout: &'a Layout<'a>, purpose: Purpose, roots: &[usize]) -> Self {
+        let form = layout.subject.form();
         let mut readers = vec![Vec::new(); form.nodes.len()];
-        for index in (0..form.nodes.len()).filter(|&index| is_needed[index]) {
+        for index in form.needed_by(roots.iter().copied()) {
             for operand in form.nodes[index].operation.operands() {
                 readers[operand].push(index);
             }
@@ -57,7 +51,6 @@ impl<'a> Numbers<'a> {
             is_spread[index] = has_parts && is_read_linearly && !roots.contains(&index);
         }
         Self {
-            form,
             layout,
             purpose,
             is_spread,
@@ -70,7 +63,7 @@ impl<'a> Numbers<'a> {
             true => parts,
             false => format!("total({parts})"),
         };
-        match self.form.nodes[index].operation {
+        match self.layout.subject.form().nodes[index].operation {
             Operation::Read { line, lag } => self.read(line, lag),
             Operation::Started { lag } => format!("step_number > {lag} ? 1.0 : 0.0"),
             Operation::Every { period, lag } => {
@@ -133,10 +126,7 @@ impl<'a> Numbers<'a> {
             Line::Kept(variable) => {
                 let home = self.layout.variables.homes[variable];
                 match home.ring.filter(|_| lag > 0) {
-                    Some(ring) => format!(
-                        "words().number({} + turned({}, {lag}))",
-                        ring.first, ring.size
-                    ),
+                    Some(ring) => format!("words().number({})", ring.place(lag)),
                     None => format!("numbers[{}]", home.index),
                 }
             }

@@ -1,33 +1,33 @@
 //! The two functions that a rule becomes: its update, and a filter's output error.
 
-use surestep_rule::{Line, Operation};
+use surestep_rule::Operation;
 
 use super::coordinates::{Body, Part, kept};
 use super::numbers::{Numbers, Purpose};
 use crate::layout::{Layout, Rows};
-use crate::subject::Subject;
 
 /// The most inner products that one loop adds up, each in a register.
 const DOTS_PER_LOOP: usize = 8;
 
-pub(super) fn update(subject: &Subject<'_>, layout: &Layout) -> String {
-    let mut function = Function::new(subject, layout, Purpose::Update);
+pub(super) fn update(layout: &Layout<'_>) -> String {
+    let mut function = Function::new(layout, Purpose::Update);
     function.push("const u64 step_number = number;");
-    function.numbers(&subject.form.results);
+    function.numbers(&layout.subject.form().results);
     function.move_vectors();
     function.move_numbers();
     function.finish("INLINE void Run::update()")
 }
 
-pub(super) fn output_error(subject: &Subject<'_>, layout: &Layout) -> String {
-    let mut function = Function::new(subject, layout, Purpose::OutputError);
+pub(super) fn output_error(layout: &Layout<'_>) -> String {
+    let subject = &layout.subject;
+    let mut function = Function::new(layout, Purpose::OutputError);
     if subject.plan().scores_output {
         // A fixed filter has a full past, and is at the same point of the pattern of `every`.
         let ahead = subject.rule.map_or(0, |rule| rule.with_full_past(0));
         function.push(format!(
             "const u64 step_number = weights == LEARNING ? number : number + {ahead};"
         ));
-        let [real, imaginary] = subject.form.error;
+        let [real, imaginary] = subject.form().error;
         function.numbers(&[real, imaginary]);
         function.push(format!(
             "return n{real} * n{real} + n{imaginary} * n{imaginary};"
@@ -39,8 +39,7 @@ pub(super) fn output_error(subject: &Subject<'_>, layout: &Layout) -> String {
 }
 
 struct Function<'a> {
-    subject: &'a Subject<'a>,
-    layout: &'a Layout,
+    layout: &'a Layout<'a>,
     purpose: Purpose,
     /// The nodes that are sparse rows.
     sparse_rows: Vec<usize>,
@@ -48,13 +47,13 @@ struct Function<'a> {
 }
 
 impl<'a> Function<'a> {
-    fn new(subject: &'a Subject<'a>, layout: &'a Layout, purpose: Purpose) -> Self {
-        let is_sparse = |&node: &usize| layout.rows == Rows::Sparse && is_row(subject, node);
+    fn new(layout: &'a Layout<'a>, purpose: Purpose) -> Self {
+        let nodes = &layout.subject.form().nodes;
+        let is_sparse = |&node: &usize| layout.rows == Rows::Sparse && nodes[node].is_row();
         Self {
-            subject,
             layout,
             purpose,
-            sparse_rows: (0..subject.form.nodes.len()).filter(is_sparse).collect(),
+            sparse_rows: (0..nodes.len()).filter(is_sparse).collect(),
             lines: Vec::new(),
         }
     }
@@ -64,7 +63,7 @@ impl<'a> Function<'a> {
     }
 
     fn body(&self, row: Option<usize>) -> Body<'a> {
-        Body::new(self.subject, self.layout, self.purpose, row)
+        Body::new(self.layout, self.purpose, row)
     }
 
     fn finish(self, signature: &str) -> String {
@@ -74,29 +73,26 @@ impl<'a> Function<'a> {
     /// Computes every number that `roots` need, in rounds. A round's inner products need only the
     /// numbers of earlier rounds, so they share their loops.
     fn numbers(&mut self, roots: &[usize]) {
-        let form = &self.subject.form;
-        let numbers = Numbers::new(form, self.layout, self.purpose, roots);
-        let is_needed = form.needed_by(roots.iter().copied());
+        let form = self.layout.subject.form();
+        let numbers = Numbers::new(self.layout, self.purpose, roots);
+        let needed = form.needed_by(roots.iter().copied());
         let is_dot = |&node: &usize| matches!(form.nodes[node].operation, Operation::Dot(..));
         let mut round_of: Vec<usize> = Vec::new();
         let mut rounds = vec![Vec::new()];
         for (index, node) in form.nodes.iter().enumerate() {
-            let earlier = node
-                .operation
-                .operands()
-                .into_iter()
-                .map(|operand| round_of[operand]);
+            let operands = node.operation.operands();
+            let earlier = operands.into_iter().map(|operand| round_of[operand]);
             let round = earlier.max().unwrap_or(0) + usize::from(is_dot(&index));
             round_of.push(round);
             rounds.resize(rounds.len().max(round + 1), Vec::new());
-            rounds[round].extend(is_needed[index].then_some(index));
+            rounds[round].extend(needed.get(&index).copied());
         }
         for round in rounds {
             let dots: Vec<usize> = round.iter().copied().filter(is_dot).collect();
             dots.chunks(DOTS_PER_LOOP)
                 .for_each(|dots| self.add_up(dots));
             for node in round {
-                if is_row(self.subject, node) {
+                if form.nodes[node].is_row() {
                     self.push(format!("const Row n{node} = {};", numbers.value(node)));
                 } else if !form.nodes[node].is_vector {
                     self.push(format!("const double n{node} = {};", numbers.value(node)));
@@ -115,7 +111,7 @@ impl<'a> Function<'a> {
         for row in [None].into_iter().chain(rows) {
             let mut body = self.body(row);
             for &dot in dots {
-                let Operation::Dot(u, v) = self.subject.form.nodes[dot].operation else {
+                let Operation::Dot(u, v) = self.layout.subject.form().nodes[dot].operation else {
                     continue;
                 };
                 let products = match row {
@@ -141,9 +137,11 @@ impl<'a> Function<'a> {
 
     /// One pass sets the dense parts of the kept vectors, and then each sparse row adds its own.
     fn move_vectors(&mut self) {
-        let form = &self.subject.form;
+        let form = self.layout.subject.form();
         let layout = self.layout;
         let is_sparse = layout.rows == Rows::Sparse;
+        // The sum of `θ` follows the kept vectors.
+        let sum = |offset: usize| kept(layout.variables.kept_vectors, offset);
         let results = form.results.iter().copied().enumerate();
         let vectors = results.filter(|&(_, result)| form.nodes[result].is_vector);
 
@@ -160,10 +158,7 @@ impl<'a> Function<'a> {
                 }
                 pass.effect(format!("{own} = {value};"));
                 if variable == 0 {
-                    pass.add(
-                        &kept(layout.variables.kept_vectors, offset),
-                        &format!("counts * {value}"),
-                    );
+                    pass.add(&sum(offset), &format!("counts * {value}"));
                 }
             }
         }
@@ -182,10 +177,7 @@ impl<'a> Function<'a> {
                 };
                 body.add(&kept(layout.variables.homes[variable].index, 0), &change);
                 if variable == 0 {
-                    body.add(
-                        &kept(layout.variables.kept_vectors, 0),
-                        &format!("{weight} * {change}"),
-                    );
+                    body.add(&sum(0), &format!("{weight} * {change}"));
                 }
             }
             loops.push(body.finish());
@@ -200,32 +192,17 @@ impl<'a> Function<'a> {
     }
 
     fn move_numbers(&mut self) {
-        let form = &self.subject.form;
+        let form = self.layout.subject.form();
         for (home, &result) in self.layout.variables.homes.iter().zip(&form.results) {
             if form.nodes[result].is_vector {
                 continue;
             }
+            let own = format!("numbers[{}]", home.index);
             if let Some(ring) = home.ring {
                 self.push("synchronise();");
-                self.push(format!(
-                    "words().number({} + turned({}, 0)) = numbers[{}];",
-                    ring.first, ring.size, home.index
-                ));
+                self.push(format!("words().number({}) = {own};", ring.place(0)));
             }
-            self.push(format!("numbers[{}] = n{result};", home.index));
+            self.push(format!("{own} = n{result};"));
         }
     }
-}
-
-/// Whether a node is `x` or `next`, of any age.
-fn is_row(subject: &Subject<'_>, node: usize) -> bool {
-    let node = &subject.form.nodes[node];
-    node.is_vector
-        && matches!(
-            node.operation,
-            Operation::Read {
-                line: Line::Input(_),
-                ..
-            }
-        )
 }

@@ -1,117 +1,111 @@
 //! A chain's alias tables, and the datum on each of its edges.
 
+use bytemuck_derive::{Pod, Zeroable};
 use surestep_markov::{AliasSlot, Distribution, FiniteChain, Target};
 use surestep_rule::Input;
 use surestep_sa::source::{RankOneChain, RankOneEdge, StartedChain};
 
-use super::Store;
-use crate::plain_data::plain_data;
+use super::store::Tables;
 use crate::subject::Subject;
-use crate::{Arguments, Device, Error};
+use crate::{Device, Error};
 
 /// The most edges of a state from which 32 bits draw, here as on the processor.
 pub(crate) const WIDEST_ROW: usize = i16::MAX as usize;
 
-plain_data! {
-    struct ExactSlot {
-        threshold: u64,
-        own: u32,
-        alias: u32,
-    }
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct ExactSlot {
+    threshold: u64,
+    own: u32,
+    alias: u32,
 }
 
-plain_data! {
-    struct Edge {
-        row: u32,
-        next_row: u32,
-        reward: f64,
-    }
-}
-
-plain_data! {
-    struct EdgeDetail {
-        rho: f64,
-        continues: u32,
-        window: u32,
-    }
-}
-
-pub(super) fn upload<D: Device>(
-    subject: &Subject<'_>,
-    data: &RankOneChain,
-    store: &mut Store<'_, D>,
-    arguments: &mut Arguments,
-) -> Result<(), Error> {
-    let mut table = DataTable::new(arguments.zero_row as u32);
-    if let Some((windows, jump)) = subject.bootstrap() {
-        arguments.exact_slots = store.put(&jump_slots(jump))?;
-        arguments.windows = windows.len() as u64;
-        let skipped = subject.rule.map_or(0, |rule| rule.skipped_windows());
-        arguments.skipped_windows = skipped as u64;
-        for (window, datum) in windows.iter().enumerate() {
-            table.push(datum, window, true);
-        }
-    } else {
-        let kernel = data.chain().kernel();
-        let walk = Walk::new(data.chain(), subject.simulation.is_in_episodes());
-        arguments.slots = store.put(&walk.slots)?;
-        arguments.exact_slots = store.put(&walk.exact_slots)?;
-        arguments.states = store.put(&walk.states)?;
-        arguments.laws = store.put(&walk.laws)?;
-        arguments.law_slots = store.put(&walk.law_slots)?;
-        arguments.start_law = kernel.restarts().len() as u64;
-
-        for &edge in &walk.edges {
-            let transition = kernel.edges()[edge];
-            let continues = matches!(transition.to, Target::State(_));
-            table.push(&data.edges()[edge], transition.from, continues);
+impl ExactSlot {
+    /// A slot whose two outcomes are replaced by what `outcome` makes of them.
+    fn new(slot: &AliasSlot, outcome: impl Fn(usize) -> usize) -> Self {
+        Self {
+            threshold: slot.threshold,
+            own: outcome(slot.own as usize) as u32,
+            alias: outcome(slot.alias as usize) as u32,
         }
     }
-    arguments.edges = store.put(&table.edges)?;
-    arguments.details = store.put(&table.details)?;
-    if subject.program.depth(Input::ImaginaryReward).is_some() {
-        let parts = subject
-            .rule
-            .and_then(|rule| rule.imaginary_parts())
-            .unwrap_or_default();
-        let of_edge = |edge: &Edge| parts.get(edge.row as usize).copied().unwrap_or(0.0);
-        arguments.imaginary = store.put(&table.edges.iter().map(of_edge).collect::<Vec<_>>())?;
-    }
-    Ok(())
 }
 
-/// The data, after one of zeros.
-struct DataTable {
-    zero_row: u32,
-    edges: Vec<Edge>,
-    details: Vec<EdgeDetail>,
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Edge {
+    row: u32,
+    next_row: u32,
+    reward: f64,
 }
 
-impl DataTable {
-    fn new(zero_row: u32) -> Self {
-        let zeros = Edge {
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+struct EdgeDetail {
+    rho: f64,
+    continues: u32,
+    window: u32,
+}
+
+impl<D: Device> Tables<D> {
+    /// The features must have been added.
+    pub(super) fn add_chain(
+        &mut self,
+        data: &RankOneChain,
+        subject: &Subject<'_>,
+    ) -> Result<(), Error> {
+        let zero_row = self.arguments.zero_row as u32;
+        // The data follow one of zeros.
+        let mut edges = vec![Edge {
             row: zero_row,
             next_row: zero_row,
             reward: 0.0,
+        }];
+        let mut details = vec![EdgeDetail::default()];
+        let mut push = |datum: &RankOneEdge, state: usize, continues: bool| {
+            edges.push(Edge {
+                row: datum.row,
+                next_row: datum.next_row.unwrap_or(zero_row),
+                reward: datum.reward,
+            });
+            details.push(EdgeDetail {
+                rho: datum.weight,
+                continues: continues.into(),
+                window: state as u32,
+            });
         };
-        Self {
-            zero_row,
-            edges: vec![zeros],
-            details: vec![EdgeDetail::default()],
+        if let Some((windows, jump)) = subject.bootstrap() {
+            self.arguments.exact_slots = self.put(&jump_slots(jump))?;
+            self.arguments.windows = windows.len() as u64;
+            let skipped = subject.rule.map_or(0, |rule| rule.skipped_windows());
+            self.arguments.skipped_windows = skipped as u64;
+            for (window, datum) in windows.iter().enumerate() {
+                push(datum, window, true);
+            }
+        } else {
+            let kernel = data.chain().kernel();
+            let walk = Walk::new(data.chain(), subject.simulation.is_in_episodes());
+            self.arguments.slots = self.put(&walk.slots)?;
+            self.arguments.exact_slots = self.put(&walk.exact_slots)?;
+            self.arguments.states = self.put(&walk.states)?;
+            self.arguments.laws = self.put(&walk.laws)?;
+            self.arguments.law_slots = self.put(&walk.law_slots)?;
+            self.arguments.start_law = kernel.restarts().len() as u64;
+            for &edge in &walk.edges {
+                let transition = kernel.edges()[edge];
+                let continues = matches!(transition.to, Target::State(_));
+                push(&data.edges()[edge], transition.from, continues);
+            }
         }
-    }
-
-    fn push(&mut self, datum: &RankOneEdge, state: usize, continues: bool) {
-        self.edges.push(Edge {
-            row: datum.row,
-            next_row: datum.next_row.unwrap_or(self.zero_row),
-            reward: datum.reward,
-        });
-        self.details.push(EdgeDetail {
-            rho: datum.weight,
-            continues: continues.into(),
-            window: state as u32,
-        });
+        self.arguments.edges = self.put(&edges)?;
+        self.arguments.details = self.put(&details)?;
+        if subject.program.depth(Input::ImaginaryReward).is_some() {
+            let parts = subject.rule.and_then(|rule| rule.imaginary_parts());
+            let of_edge = |edge: &Edge| parts?.get(edge.row as usize).copied();
+            let parts = edges.iter().map(|edge| of_edge(edge).unwrap_or(0.0));
+            self.arguments.imaginary = self.put(&Vec::from_iter(parts))?;
+        }
+        Ok(())
     }
 }
 
@@ -124,11 +118,7 @@ fn jump_slots(jump: f64) -> Vec<ExactSlot> {
     });
     let row = FiniteChain::new(1, edges.to_vec(), Vec::new())
         .expect("a resampling's jump is a probability");
-    let exact = |slot: &AliasSlot| ExactSlot {
-        threshold: slot.threshold,
-        own: slot.own,
-        alias: slot.alias,
-    };
+    let exact = |slot| ExactSlot::new(slot, |edge| edge);
     row.alias_slots(0).iter().map(exact).collect()
 }
 
@@ -166,7 +156,7 @@ impl Walk {
                 arrivals.push(link);
             }
             for slot in row {
-                slot_of[slot.own as usize] = walk.edges.len() as u32;
+                slot_of[slot.own as usize] = walk.edges.len();
                 walk.edges.push(slot.own as usize);
             }
         }
@@ -178,23 +168,18 @@ impl Walk {
             },
         };
         for slot in (0..kernel.states()).flat_map(|state| kernel.alias_slots(state)) {
-            let own = slot_of[slot.own as usize];
-            let alias = slot_of[slot.alias as usize];
+            let exact = ExactSlot::new(slot, |edge| slot_of[edge]);
             let [own_first, own_width] = link(slot.own);
             let [alias_first, alias_width] = link(slot.alias);
             let threshold = (slot.threshold >> 48) as u32;
-            let distance = (alias + WIDEST_ROW as u32).wrapping_sub(own);
+            let distance = (exact.alias + WIDEST_ROW as u32).wrapping_sub(exact.own);
             walk.slots.push([
                 threshold << 16 | own_width,
                 own_first,
                 alias_first,
                 distance << 16 | alias_width,
             ]);
-            walk.exact_slots.push(ExactSlot {
-                threshold: slot.threshold,
-                own,
-                alias,
-            });
+            walk.exact_slots.push(exact);
         }
         walk
     }
@@ -203,10 +188,7 @@ impl Walk {
         let slots = law.alias_slots();
         self.laws
             .push([self.law_slots.len() as u32, slots.len() as u32]);
-        self.law_slots.extend(slots.iter().map(|slot| ExactSlot {
-            threshold: slot.threshold,
-            own: law.states()[slot.own as usize] as u32,
-            alias: law.states()[slot.alias as usize] as u32,
-        }));
+        let exact = |slot| ExactSlot::new(slot, |index| law.states()[index]);
+        self.law_slots.extend(slots.iter().map(exact));
     }
 }

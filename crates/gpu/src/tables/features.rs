@@ -2,47 +2,45 @@
 
 use surestep_sa::{FeatureLayout, FeatureTable};
 
-use super::Store;
+use super::store::Tables;
 use crate::layout::{Layout, Rows};
-use crate::{Arguments, Device, Error};
+use crate::{Device, Error};
 
-pub(super) fn upload<D: Device>(
-    features: &FeatureTable,
-    layout: &Layout,
-    store: &mut Store<'_, D>,
-    arguments: &mut Arguments,
-) -> Result<(), Error> {
-    arguments.zero_row = features.rows() as u64;
-    match (layout.rows, features.layout()) {
-        (Rows::Sparse, FeatureLayout::OneHot) => {}
-        (
-            Rows::Sparse,
+impl<D: Device> Tables<D> {
+    pub(super) fn add_features(
+        &mut self,
+        features: &FeatureTable,
+        layout: &Layout<'_>,
+    ) -> Result<(), Error> {
+        self.arguments.zero_row = features.rows() as u64;
+        match *features.layout() {
+            FeatureLayout::OneHot if layout.rows == Rows::Sparse => {}
             FeatureLayout::Sparse {
-                starts,
-                indices,
-                values,
-            },
-        ) => {
-            let starts = starts.iter().chain(starts.last());
-            let starts: Vec<u32> = starts.map(|&start| start as u32).collect();
-            arguments.starts = store.put(&starts)?;
-            arguments.places = store.put(indices)?;
-            arguments.features = store.put(values)?;
-        }
-        (Rows::Windows(stride), FeatureLayout::Dense { values, .. }) => {
-            let zero_row = values.len().div_ceil(stride);
-            let mut series = values.clone();
-            series.resize(zero_row * stride + features.dimension(), 0.0);
-            arguments.zero_row = zero_row as u64;
-            arguments.features = store.put(&series)?;
-        }
-        _ => {
-            let mut table = vec![0.0; (features.rows() + 1) * layout.padded()];
-            for (index, row) in (0..features.rows()).zip(table.chunks_mut(layout.padded())) {
-                features.row(index).add_to(1.0, row);
+                ref starts,
+                ref indices,
+                ref values,
+            } if layout.rows == Rows::Sparse => {
+                let starts = starts.iter().chain(starts.last());
+                let starts: Vec<u32> = starts.map(|&start| start as u32).collect();
+                self.arguments.starts = self.put(&starts)?;
+                self.arguments.places = self.put(indices)?;
+                self.arguments.features = self.put(values)?;
             }
-            arguments.features = store.put(&table)?;
+            FeatureLayout::Dense { ref values, stride } if layout.rows == Rows::Windows(stride) => {
+                let zero_row = values.len().div_ceil(stride);
+                let mut series = values.clone();
+                series.resize(zero_row * stride + features.dimension(), 0.0);
+                self.arguments.zero_row = zero_row as u64;
+                self.arguments.features = self.put(&series)?;
+            }
+            _ => {
+                let mut table = vec![0.0; (features.rows() + 1) * layout.padded()];
+                for (index, row) in (0..features.rows()).zip(table.chunks_mut(layout.padded())) {
+                    features.row(index).add_to(1.0, row);
+                }
+                self.arguments.features = self.put(&table)?;
+            }
         }
+        Ok(())
     }
-    Ok(())
 }

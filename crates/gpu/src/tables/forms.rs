@@ -1,27 +1,27 @@
 //! The quadratic forms of the error: its squared size within a span, and the loss.
 
+use bytemuck_derive::{Pod, Zeroable};
 use surestep_sa::{Curvature, Row};
 use surestep_sim::{Checked, Loss};
 
-use super::Store;
-use crate::plain_data::plain_data;
-use crate::{Arguments, Device, Error};
+use super::store::Tables;
+use crate::{Device, Error};
 
-plain_data! {
-    struct Product {
-        weight: f64,
-        start: u32,
-        end: u32,
-        partner: u32,
-        has_partner: u32,
-    }
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Product {
+    weight: f64,
+    start: u32,
+    end: u32,
+    partner: u32,
+    has_partner: u32,
 }
 
-plain_data! {
-    struct Term {
-        value: f64,
-        place: u64,
-    }
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Term {
+    value: f64,
+    place: u64,
 }
 
 #[derive(Default)]
@@ -69,24 +69,22 @@ impl Terms {
     }
 }
 
-/// Returns the number of terms in both forms.
-pub(super) fn upload<D: Device>(
-    simulation: &Checked<'_>,
-    store: &mut Store<'_, D>,
-    arguments: &mut Arguments,
-) -> Result<usize, Error> {
-    let mut terms = Terms::default();
-    if let Some(span) = simulation.transient_span() {
-        let vectors = (0..span.recurrent()).map(|index| span.vector(index));
-        let products: Vec<_> = vectors.map(|vector| terms.square(1.0, vector)).collect();
-        arguments.span = store.put(&products)?;
-        arguments.span_count = products.len() as u64;
+impl<D: Device> Tables<D> {
+    /// Adds the span and the loss. Returns the number of terms in both.
+    pub(crate) fn add_forms(&mut self, simulation: &Checked<'_>) -> Result<usize, Error> {
+        let mut terms = Terms::default();
+        if let Some(span) = simulation.transient_span() {
+            let vectors = (0..span.recurrent()).map(|index| span.vector(index));
+            let products: Vec<_> = vectors.map(|vector| terms.square(1.0, vector)).collect();
+            self.arguments.span = self.put(&products)?;
+            self.arguments.span_count = products.len() as u64;
+        }
+        if let Some(Loss::Quadratic(loss)) = simulation.loss() {
+            let products = terms.of_curvature(loss.curvature());
+            self.arguments.curvature = self.put(&products)?;
+            self.arguments.curvature_count = products.len() as u64;
+        }
+        self.arguments.terms = self.put(&terms.0)?;
+        Ok(terms.0.len())
     }
-    if let Some(Loss::Quadratic(loss)) = simulation.loss() {
-        let products = terms.of_curvature(loss.curvature());
-        arguments.curvature = store.put(&products)?;
-        arguments.curvature_count = products.len() as u64;
-    }
-    arguments.terms = store.put(&terms.0)?;
-    Ok(terms.0.len())
 }

@@ -5,154 +5,121 @@ mod features;
 mod forms;
 mod store;
 
-use surestep_rule::{NormalForm, Operation};
+use std::sync::Arc;
+
+use bytemuck_derive::{Pod, Zeroable};
+use surestep_rule::Operation;
 use surestep_sa::{Schedule, ScheduleShape};
 use surestep_sim::{Loss, Quantity};
 
 pub(crate) use self::chain::WIDEST_ROW;
-pub(crate) use self::store::Store;
+pub(crate) use self::store::Tables;
 use crate::arguments::NOWHERE;
 use crate::layout::Layout;
-use crate::plain_data::plain_data;
-use crate::subject::{Data, Subject};
+use crate::subject::Data;
 use crate::{Arguments, Device, Error};
 
 /// The rings of one replica's signals: the input twice, the desired output, the factor of NLMS, the
 /// noise and the innovation.
 pub(crate) const RINGS: usize = 6;
 
-/// The data on a device, which serve every simulation of one source with one layout.
-pub(crate) struct DataTables<D: Device> {
-    arguments: Arguments,
-    _buffers: Vec<D::Buffer>,
-}
-
-impl<D: Device> DataTables<D> {
-    pub(crate) fn upload(
-        device: &D,
-        subject: &Subject<'_>,
-        layout: &Layout,
-    ) -> Result<Self, Error> {
-        let mut store = Store::new(device);
-        let mut arguments = Arguments::default();
-        match subject.data {
+impl<D: Device> Tables<D> {
+    /// The data, which serve every simulation of one source with one layout.
+    pub(crate) fn of_data(device: &Arc<D>, layout: &Layout<'_>) -> Result<Self, Error> {
+        let mut tables = Self::new(device, Arguments::default());
+        match layout.subject.data {
             Data::Chain(data) => {
-                features::upload(data.features(), layout, &mut store, &mut arguments)?;
-                chain::upload(subject, data, &mut store, &mut arguments)?;
+                tables.add_features(data.features(), layout)?;
+                tables.add_chain(data, &layout.subject)?;
             }
             Data::Signal(signal, input) => {
                 let desired = signal.desired();
-                arguments.coefficients = store.put(input.coefficients())?;
-                arguments.order = input.coefficients().len() as u64;
-                arguments.input_variance = input.variance();
-                arguments.response = store.put(&desired.response)?;
-                arguments.response_length = desired.response.len() as u64;
-                arguments.desired_delay = desired.delay as u64;
-                arguments.noise_variance = desired.noise_variance;
-                arguments.window_delay = signal.window_delay() as u64;
-                arguments.memory = signal.memory() as u64;
-                arguments.epsilon = signal.epsilon().unwrap_or(0.0);
+                tables.arguments = Arguments {
+                    coefficients: tables.put(input.coefficients())?,
+                    order: input.coefficients().len() as u64,
+                    input_variance: input.variance(),
+                    response: tables.put(&desired.response)?,
+                    response_length: desired.response.len() as u64,
+                    desired_delay: desired.delay as u64,
+                    noise_variance: desired.noise_variance,
+                    window_delay: signal.window_delay() as u64,
+                    memory: signal.memory() as u64,
+                    epsilon: signal.epsilon().unwrap_or(0.0),
+                    ..tables.arguments
+                };
             }
         }
-        Ok(Self {
-            arguments,
-            _buffers: store.into_buffers(),
-        })
+        Ok(tables)
     }
-}
 
-/// One simulation on a device, beside its data.
-pub(crate) struct Tables<'a, D: Device> {
-    /// Those that are the same for every launch.
-    pub(crate) arguments: Arguments,
-    /// Roughly the multiplications that take as long as to measure one run.
-    pub(crate) measure_work: f64,
-    _store: Store<'a, D>,
-}
-
-impl<'a, D: Device> Tables<'a, D> {
-    pub(crate) fn upload(
-        device: &'a D,
-        data: &'a DataTables<D>,
-        subject: &Subject<'_>,
-        layout: &Layout,
-    ) -> Result<Self, Error> {
+    /// Adds what is the same for every launch of a simulation, but for its [forms](Self::add_forms).
+    pub(crate) fn add_simulation(&mut self, layout: &Layout<'_>) -> Result<(), Error> {
+        let subject = &layout.subject;
         let simulation = subject.simulation;
         let job = simulation.job();
-        let mut store = Store::new(device);
         let mut lists = Vec::new();
-        for node in &subject.form.nodes {
+        for node in &subject.form().nodes {
             if let Operation::Scaled(list, _) = &node.operation {
                 lists.extend(padded(list, layout));
             }
         }
         let mut listed = Vec::new();
-        let schedules = job.plan.schedules.iter();
-        let schedules: Vec<_> = schedules
-            .map(|schedule| Steps::of(schedule, &mut listed))
-            .collect();
-        let mut arguments = Arguments {
-            start: store.put(&job.start)?,
-            origin: store.put(&padded(&job.origin, layout))?,
-            lists: store.put(&lists)?,
-            schedules: store.put(&schedules)?,
-            listed: store.put(&listed)?,
+        let steps = |schedule| Steps::of(schedule, &mut listed);
+        let schedules: Vec<_> = job.plan.schedules.iter().map(steps).collect();
+        let peak_offset = simulation.offset(Quantity::PeakError);
+        self.arguments = Arguments {
+            start: self.put(&job.start)?,
+            origin: self.put(&padded(&job.origin, layout))?,
+            lists: self.put(&lists)?,
+            schedules: self.put(&schedules)?,
+            listed: self.put(&listed)?,
             seed: job.plan.seed,
             steps: job.plan.steps,
             average_from: job.plan.average_from,
             schedule_count: schedules.len() as u64,
             record_length: simulation.record_len() as u64,
             peak_interval: simulation.peak_interval().unwrap_or(0),
-            peak_offset: simulation
-                .offset(Quantity::PeakError)
-                .map_or(NOWHERE, |at| at as u64),
-            ..data.arguments
+            peak_offset: peak_offset.map_or(NOWHERE, |at| at as u64),
+            ..self.arguments
         };
         match simulation.loss() {
             Some(Loss::Quadratic(loss)) => {
-                arguments.slope = store.put(&padded(loss.slope(), layout))?;
-                arguments.floor = loss.floor();
+                self.arguments.slope = self.put(&padded(loss.slope(), layout))?;
+                self.arguments.floor = loss.floor();
             }
             Some(Loss::ExcessOutput(floor)) => {
-                arguments.is_excess = 1;
-                arguments.floor = floor;
+                self.arguments.is_excess = 1;
+                self.arguments.floor = floor;
             }
-            Some(Loss::Output) => arguments.origin_keeps_noise = subject.rule.is_some().into(),
+            Some(Loss::Output) => self.arguments.origin_keeps_noise = subject.rule.is_some().into(),
             None => {}
         }
-        let terms = forms::upload(simulation, &mut store, &mut arguments)?;
-        Ok(Self {
-            arguments,
-            measure_work: 8.0 * (terms + 2 * layout.padded()) as f64,
-            _store: store,
-        })
+        Ok(())
     }
 }
 
 /// Where the list of this node begins among the lists.
-pub(crate) fn list_offset(form: &NormalForm, layout: &Layout, node: usize) -> usize {
-    let earlier = form.nodes[..node].iter();
-    earlier
-        .filter(|node| matches!(node.operation, Operation::Scaled(..)))
-        .count()
-        * layout.padded()
+pub(crate) fn list_offset(layout: &Layout<'_>, node: usize) -> usize {
+    let earlier = layout.subject.form().nodes[..node].iter();
+    let lists = earlier.filter(|node| matches!(node.operation, Operation::Scaled(..)));
+    lists.count() * layout.padded()
 }
 
-fn padded(vector: &[f64], layout: &Layout) -> Vec<f64> {
+fn padded(vector: &[f64], layout: &Layout<'_>) -> Vec<f64> {
     let mut padded = vector.to_vec();
     padded.resize(layout.padded(), 0.0);
     padded
 }
 
-plain_data! {
-    /// The kernels' `Schedule`.
-    struct Steps {
-        scale: f64,
-        offset: f64,
-        power: f64,
-        first: u64,
-        count: u64,
-    }
+/// The kernels' `Schedule`.
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+struct Steps {
+    scale: f64,
+    offset: f64,
+    power: f64,
+    first: u64,
+    count: u64,
 }
 
 impl Steps {

@@ -1,42 +1,39 @@
-use bytemuck::Pod;
+use std::sync::Arc;
 
-use crate::{Device, Error};
+use crate::{Arguments, Device, Error};
 
-/// Keeps buffers alive for the kernels, which know them by their addresses alone.
-pub(crate) struct Store<'a, D: Device> {
-    device: &'a D,
+/// Buffers on a device, and the arguments that hold their addresses. Kernels know them by those alone,
+/// so this must outlive their launches.
+pub(crate) struct Tables<D: Device> {
+    pub(crate) arguments: Arguments,
     buffers: Vec<D::Buffer>,
+    pub(crate) device: Arc<D>,
 }
 
-impl<'a, D: Device> Store<'a, D> {
-    pub(crate) fn new(device: &'a D) -> Self {
+impl<D: Device> Tables<D> {
+    /// With no buffers yet. Other tables may hold those that the arguments already point to.
+    pub(crate) fn new(device: &Arc<D>, arguments: Arguments) -> Self {
         Self {
-            device,
+            arguments,
             buffers: Vec::new(),
+            device: device.clone(),
         }
     }
 
     /// The address of a copy of these items, or 0 if there are none.
-    pub(crate) fn put<T: Pod>(&mut self, items: &[T]) -> Result<u64, Error> {
-        if items.is_empty() {
-            return Ok(0);
+    pub(crate) fn put<T: bytemuck::Pod>(&mut self, items: &[T]) -> Result<u64, Error> {
+        match items {
+            [] => Ok(0),
+            _ => Ok(self.keep(self.device.upload(bytemuck::cast_slice(items))?)),
         }
-        let buffer = self.device.upload(bytemuck::cast_slice(items))?;
-        Ok(self.keep(buffer))
     }
 
     /// The address of this many zeros of 64 bits, or 0 if there are none.
     pub(crate) fn zeros(&mut self, count: usize) -> Result<u64, Error> {
-        if count == 0 {
-            return Ok(0);
+        match count {
+            0 => Ok(0),
+            _ => Ok(self.keep(self.device.zeros(8 * count)?)),
         }
-        let buffer = self.device.zeros(8 * count)?;
-        Ok(self.keep(buffer))
-    }
-
-    /// The buffers, to keep for longer than the device is borrowed.
-    pub(crate) fn into_buffers(self) -> Vec<D::Buffer> {
-        self.buffers
     }
 
     fn keep(&mut self, buffer: D::Buffer) -> u64 {
