@@ -4,13 +4,14 @@ mod bench;
 mod cluster;
 mod gpu;
 mod reproduce;
+mod table;
 
 use std::path::Path;
 
 use anyhow::Result;
 use clap::Parser;
 use surestep::command::{Query, Setting};
-use surestep_answer::Answer;
+use surestep_answer::{Answer, Compared, Parameter};
 use surestep_files::Problem;
 use surestep_sa::Schedule;
 
@@ -50,6 +51,14 @@ fn ask(problem: &Problem, command: &str, options: &str) -> Result<Answer> {
         cancel: &false.into(),
     };
     Ok(Query::parse(command, options.split_whitespace())?.ask(problem, setting)?)
+}
+
+/// The value of a parameter in a row of a comparison, if it is a number.
+fn parameter(row: &Compared, name: &str) -> Option<f64> {
+    match row.parameters.get(name)? {
+        Parameter::Number(value) => Some(*value),
+        _ => None,
+    }
 }
 
 fn constant_schedules(steps: &[f64]) -> Result<Vec<Schedule>> {

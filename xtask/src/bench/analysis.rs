@@ -10,15 +10,10 @@ use surestep_predict::{self as predict, Predictor};
 use surestep_rule::{BuiltIn, Family, Setting};
 use surestep_sa::Schedule;
 
-use super::comparison::{Measured, Section, time};
+use super::Arguments;
+use super::comparison::{self, Measured, time};
 use super::process::{Process, normal, random_law};
-
-pub const SECTION: Section = Section {
-    name: "analysis",
-    script: "analysis.py",
-    rows: NAMES,
-    measure,
-};
+use crate::table::Table;
 
 /// The rows. Two numbers are the states and the dimension.
 const NAMES: &[&str] = &[
@@ -44,6 +39,10 @@ const NAMES: &[&str] = &[
 const STEP: f64 = 0.01;
 const STEPS: u64 = 10_000;
 
+pub fn run(arguments: &Arguments) -> Result<Table> {
+    comparison::table(arguments, "analysis", NAMES, measure)
+}
+
 fn measure(kind: &str, sizes: &[usize]) -> Result<Measured> {
     let rng = &mut stream(1, 0);
     match *sizes {
@@ -54,10 +53,8 @@ fn measure(kind: &str, sizes: &[usize]) -> Result<Measured> {
                 let q = LyapunovSolver::new(a.as_ref())?.solve_checked(identity(d).as_ref())?;
                 Ok((0..d).map(|i| q[(i, i)]).collect::<Vec<_>>())
             })?;
-            Ok((
-                ours,
-                Some(json!({ "peer": "lyapunov", "matrix": to_rows(a.as_ref()) })),
-            ))
+            let task = json!({ "peer": "lyapunov", "matrix": to_rows(a.as_ref()) });
+            Ok(ours.beside(task))
         }
         _ => {
             let matrix = if kind == "stationary-sparse" {
@@ -67,10 +64,8 @@ fn measure(kind: &str, sizes: &[usize]) -> Result<Measured> {
                 surestep_linalg::from_rows(&rows)?
             };
             let ours = time(|| Ok(surestep_markov::stationary_distribution(matrix.as_ref())?))?;
-            Ok((
-                ours,
-                Some(json!({ "peer": "stationary", "matrix": to_rows(matrix.as_ref()) })),
-            ))
+            let task = json!({ "peer": "stationary", "matrix": to_rows(matrix.as_ref()) });
+            Ok(ours.beside(task))
         }
     }
 }
@@ -94,10 +89,8 @@ fn mean_matrix(kind: &str, d: usize, rng: &mut Rng) -> Result<Matrix> {
         a.col_as_slice_mut(j)[..2].copy_from_slice(head);
     }
     let basis = svd(gaussian(0.0).as_ref())?.left;
-    Ok(product(
-        basis.transpose(),
-        product(a.as_ref(), basis.as_ref()).as_ref(),
-    ))
+    let turned = product(a.as_ref(), basis.as_ref());
+    Ok(product(basis.transpose(), turned.as_ref()))
 }
 
 fn measure_moments(kind: &str, process: &Process) -> Result<Measured> {
@@ -111,7 +104,7 @@ fn measure_moments(kind: &str, process: &Process) -> Result<Measured> {
     if kind == "limit" {
         task["peer"] = json!("mean_square_limit");
         let ours = time(|| Ok(vec![limits::mean_square(&model()?)?]))?;
-        return Ok((ours, Some(task)));
+        return Ok(ours.beside(task));
     }
     if kind == "predict" {
         (task["peer"], task["step"], task["steps"]) = (json!("predict"), json!(STEP), json!(STEPS));
@@ -123,7 +116,7 @@ fn measure_moments(kind: &str, process: &Process) -> Result<Measured> {
                 .last;
             Ok(vec![last.mse, last.averaged_mse])
         })?;
-        return Ok((ours, Some(task)));
+        return Ok(ours.beside(task));
     }
     let wanted = Wanted {
         mean_square: true,

@@ -3,11 +3,11 @@
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::json;
-use surestep_answer::{Compared, Judge, Parameter};
+use surestep_answer::{Compared, Judge};
 use surestep_files::Problem;
 
-use super::peers::Python;
-use super::{Arguments, per_update, pool};
+use super::{Arguments, peers, timed};
+use crate::table::Table;
 
 const LAMBDAS: &str = "--vary=lambda=0,0.1,0.2,0.3,0.5,0.75,0.875,0.9,0.9375,0.96875,0.984375,1";
 /// The study keeps TDRC at η = 1, so that rule is among those without η.
@@ -29,15 +29,16 @@ struct Sweep {
     errors: Vec<Vec<f64>>,
 }
 
-pub fn run(arguments: &Arguments, python: &Python) -> Result<String> {
-    if !arguments.wants("collision") {
-        return Ok(String::new());
+pub fn run(arguments: &Arguments) -> Result<Table> {
+    let mut table = Table::new(
+        ">combinations | >of them exact | >surestep | >19 steps × 50 runs in Numba | >ratio",
+    );
+    if !arguments.begins("collision") {
+        return Ok(table);
     }
-    eprintln!("timing the Collision study");
     let steps: Vec<f64> = (-18..=0).map(|power| 2f64.powi(power)).collect();
-    let (nanoseconds, rows) = pool(1)?.install(|| per_update(1.0, || study(&steps)));
-    let rows = rows?;
-    let sweep = sweep(python, &rows, &steps)?;
+    let (ours, rows) = timed(|| study(&steps))?;
+    let sweep = sweep(&rows, &steps)?;
 
     let mut gaps = Vec::new();
     for (row, theirs) in std::iter::zip(&rows, &sweep.errors) {
@@ -56,17 +57,15 @@ pub fn run(arguments: &Arguments, python: &Python) -> Result<String> {
         "the curves differ from Numba's by {median} at the median"
     );
 
-    let exact = rows
-        .iter()
-        .filter(|row| row.best.judged_by == Some(Judge::Exact))
-        .count();
-    let ours = 1e-9 * nanoseconds;
+    let is_exact = |row: &&Compared| row.best.judged_by == Some(Judge::Exact);
+    let exact = rows.iter().filter(is_exact).count();
     let theirs = sweep.seconds * RUNS / TIMED_RUNS as f64;
-    Ok(format!(
-        "| combinations | of them exact | surestep | 19 steps × 50 runs in Numba | ratio |\n|--:|--:|--:|--:|--:|\n| {} | {exact} | {ours:.1} s | {theirs:.0} s | {:.1}x |\n",
-        rows.len(),
-        theirs / ours
-    ))
+    let ratio = theirs / ours;
+    table.push(format!(
+        "{} | {exact} | {ours:.1} s | {theirs:.0} s | {ratio:.1}x",
+        rows.len()
+    ));
+    Ok(table)
 }
 
 fn study(steps: &[f64]) -> Result<Vec<Compared>> {
@@ -80,28 +79,14 @@ fn study(steps: &[f64]) -> Result<Vec<Compared>> {
     Ok(rows)
 }
 
-fn sweep(python: &Python, rows: &[Compared], steps: &[f64]) -> Result<Sweep> {
-    let numbers = |line: &str| {
-        line.split(',')
-            .skip(1)
-            .map(str::parse)
-            .collect::<Result<Vec<f64>, _>>()
-    };
-    let features: Vec<Vec<f64>> = FEATURES
-        .lines()
-        .skip(1)
-        .map(numbers)
-        .collect::<Result<_, _>>()?;
-    let value = |row: &Compared, name: &str| {
-        row.parameters
-            .get(name)
-            .cloned()
-            .unwrap_or(Parameter::Number(0.0))
-    };
-    let rows: Vec<_> = rows
-        .iter()
-        .map(|row| json!([row.algorithm, value(row, "lambda"), value(row, "eta")]))
-        .collect();
+fn sweep(rows: &[Compared], steps: &[f64]) -> Result<Sweep> {
+    // The first column names the state.
+    let mut file = csv::Reader::from_reader(FEATURES.as_bytes());
+    let lines: Vec<(String, Vec<f64>)> = file.deserialize().collect::<Result<_, _>>()?;
+    let features: Vec<_> = lines.into_iter().map(|line| line.1).collect();
+    let value = |row: &Compared, name: &str| crate::parameter(row, name).unwrap_or(0.0);
+    let design = |row: &Compared| json!([row.algorithm, value(row, "lambda"), value(row, "eta")]);
+    let rows: Vec<_> = rows.iter().map(design).collect();
     let task = json!({ "features": features, "rows": rows, "steps": steps, "runs": TIMED_RUNS });
-    python.ask("collision.py", &task)
+    peers::ask("collision.py", &task)
 }

@@ -1,13 +1,14 @@
 //! The wall time and peak memory of each command, on the examples.
 
-use std::fmt::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
 use xshell::{Shell, cmd};
 
 use super::{Arguments, peers};
+use crate::table::Table;
 use crate::workspace_root;
 
 const COMMANDS: [&str; 6] = ["analyze", "limits", "predict", "tune", "simulate", "bounds"];
@@ -36,69 +37,52 @@ pub struct Usage {
     pub megabytes: f64,
 }
 
-/// The `surestep` command, as `cargo build --release` makes it.
-pub struct Binary(PathBuf);
-
-impl Binary {
-    pub fn build() -> Result<Self> {
+/// The `surestep` command, which is built when it is first needed.
+fn binary() -> Result<&'static Path> {
+    static BINARY: OnceLock<PathBuf> = OnceLock::new();
+    if BINARY.get().is_none() {
         let shell = Shell::new()?;
         shell.change_dir(workspace_root());
         // Naming both keeps the features that the libraries were just compiled with.
-        cmd!(
-            shell,
-            "cargo build --release --package surestep --package xtask"
-        )
-        .run()?;
-        Ok(Self(std::env::current_exe()?.with_file_name("surestep")))
+        cmd!(shell, "cargo build --release -p surestep -p xtask").run()?;
     }
-
-    /// What the quickest of a few runs takes. `words` are a command and its options.
-    pub fn usage(&self, words: &str, problem: PathBuf, repeats: u32) -> Result<Usage> {
-        let shell = Shell::new()?;
-        let script = peers::sources().join("usage.py");
-        let binary = &self.0;
-        let words = &words.split(' ').collect::<Vec<_>>();
-        let mut runs = Vec::<Usage>::new();
-        while runs.len() < repeats as usize
-            && runs.iter().map(|run| run.wall_seconds).sum::<f64>() < PATIENCE
-        {
-            let answer = cmd!(shell, "python3 -S {script} {binary} {words...} {problem}").read()?;
-            runs.push(serde_json::from_str(&answer)?);
-        }
-        let best = runs
-            .into_iter()
-            .min_by(|a, b| a.wall_seconds.total_cmp(&b.wall_seconds));
-        best.context("the command never ran")
-    }
+    let path = std::env::current_exe()?.with_file_name("surestep");
+    Ok(BINARY.get_or_init(|| path))
 }
 
-pub fn run(arguments: &Arguments) -> Result<String> {
-    let name = |folder: &'static str| folder.rsplit('/').next().unwrap_or(folder);
-    let wanted = |folder: &&'static str| arguments.wants(&format!("command/{}", name(folder)));
-    if !PROBLEMS.iter().any(wanted) {
-        return Ok(String::new());
+/// What the quickest of a few runs takes. `words` are a command and its options.
+pub fn usage(words: &str, problem: PathBuf, repeats: u32) -> Result<Usage> {
+    let shell = Shell::new()?;
+    let script = peers::sources().join("usage.py");
+    let binary = binary()?;
+    let words = &words.split(' ').collect::<Vec<_>>();
+    let mut runs = Vec::<Usage>::new();
+    while runs.len() < repeats as usize
+        && runs.iter().map(|run| run.wall_seconds).sum::<f64>() < PATIENCE
+    {
+        let answer = cmd!(shell, "python3 -S {script} {binary} {words...} {problem}").read()?;
+        runs.push(serde_json::from_str(&answer)?);
     }
-    let binary = Binary::build()?;
-    let mut table = format!(
-        "| problem | {} |\n|---|{}\n",
-        COMMANDS.join(" | "),
-        "--:|".repeat(COMMANDS.len())
-    );
-    for folder in PROBLEMS.into_iter().filter(wanted) {
-        eprintln!("timing the commands on {}", name(folder));
-        write!(table, "| `{}` |", name(folder))?;
+    runs.sort_by(|a, b| a.wall_seconds.total_cmp(&b.wall_seconds));
+    runs.first().copied().context("the command never ran")
+}
+
+pub fn run(arguments: &Arguments) -> Result<Table> {
+    let mut table = Table::new(&format!("problem | >{}", COMMANDS.join(" | >")));
+    for folder in PROBLEMS {
+        let name = folder.rsplit('/').next().unwrap_or(folder);
+        if !arguments.begins(&format!("command/{name}")) {
+            continue;
+        }
+        let mut row = format!("`{name}`");
         for command in COMMANDS {
             let needs_step =
-                ["predict", "simulate"].contains(&command) && WITHOUT_STEP.contains(&name(folder));
+                ["predict", "simulate"].contains(&command) && WITHOUT_STEP.contains(&name);
             let words = format!("{command}{}", if needs_step { " --step=0.05" } else { "" });
-            let usage = binary.usage(&words, workspace_root().join(folder), arguments.repeats)?;
-            write!(
-                table,
-                " {:.2} s, {:.0} MB |",
-                usage.wall_seconds, usage.megabytes
-            )?;
+            let used = usage(&words, workspace_root().join(folder), arguments.repeats)?;
+            row += &format!(" | {:.2} s, {:.0} MB", used.wall_seconds, used.megabytes);
         }
-        table.push('\n');
+        table.push(row);
     }
     Ok(table)
 }

@@ -1,14 +1,12 @@
 //! Tables that set a task on one thread beside its peer in Python, once both give the same answer.
 
-use std::fmt::Write;
-
 use anyhow::{Context, Result, ensure};
 use cpu_time::ProcessTime;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::peers::Python;
-use super::{Arguments, pool};
+use super::{Arguments, peers};
+use crate::table::Table;
 
 /// A time is the best of this many, or of as many as start within `PATIENCE` seconds.
 const REPEATS: usize = 25;
@@ -20,15 +18,6 @@ const LEAST_RUN: f64 = 1e-3;
 const ROUNDING: f64 = 1e-6;
 const STANDARD_ERRORS: f64 = 5.0;
 
-pub struct Section {
-    pub name: &'static str,
-    /// The file of its peers.
-    pub script: &'static str,
-    /// Each is a kind of task and its sizes, as in `limit-64x8`.
-    pub rows: &'static [&'static str],
-    pub measure: fn(&str, &[usize]) -> Result<Measured>,
-}
-
 /// surestep's side, and the task to hand to the peer if there is one.
 pub type Measured = (Timing, Option<Value>);
 
@@ -37,6 +26,13 @@ pub struct Timing {
     pub seconds: f64,
     /// Each with its standard error.
     values: Vec<(f64, f64)>,
+}
+
+impl Timing {
+    /// With the same task in the words of its peer.
+    pub fn beside(self, task: Value) -> Measured {
+        (self, Some(task))
+    }
 }
 
 /// The answer of a task. It is read outside the timing.
@@ -82,49 +78,43 @@ pub fn time<A: Answer>(mut job: impl FnMut() -> Result<A>) -> Result<Timing> {
     Ok(Timing { seconds, values })
 }
 
-impl Section {
-    pub fn run(&self, arguments: &Arguments, python: &Python) -> Result<String> {
-        let wanted = |row: &&&str| arguments.wants(&format!("{}/{row}", self.name));
-        let mut table = String::new();
-        for row in self.rows.iter().filter(wanted) {
-            if table.is_empty() {
-                table.push_str(
-                    "| task | surestep | peer | its time | ratio |\n|---|--:|---|--:|--:|\n",
-                );
-            }
-            eprintln!("timing {row}");
-            let (kind, sizes) = row.rsplit_once('-').context("a row has no sizes")?;
-            let sizes: Vec<usize> = sizes.split('x').map(str::parse).collect::<Result<_, _>>()?;
-            let (ours, task) = pool(1)?.install(|| (self.measure)(kind, &sizes))?;
-            write!(table, "| {row} | {} |", duration(ours.seconds))?;
-            let Some(task) = task else {
-                writeln!(table, " none | | |")?;
-                continue;
-            };
-            let (peer, Timing { seconds, .. }) =
-                fastest_peer(python, self.script, task, row, &ours)?;
-            writeln!(
-                table,
-                " {peer} | {} | {:.1}x |",
-                duration(seconds),
-                seconds / ours.seconds
-            )?;
+/// The table of a section whose peers are in the script of its name. Each of its `rows` is a kind of task
+/// and its sizes, as in `limit-64x8`.
+pub fn table(
+    arguments: &Arguments,
+    section: &str,
+    rows: &[&str],
+    measure: fn(&str, &[usize]) -> Result<Measured>,
+) -> Result<Table> {
+    let mut table = Table::new("task | >surestep | peer | >its time | >ratio");
+    for row in rows {
+        if !arguments.begins(&format!("{section}/{row}")) {
+            continue;
         }
-        Ok(table)
+        let (kind, sizes) = row.rsplit_once('-').context("a row has no sizes")?;
+        let sizes: Vec<usize> = sizes.split('x').map(str::parse).collect::<Result<_, _>>()?;
+        let (ours, task) = measure(kind, &sizes)?;
+        let mut peer = "none | |".to_owned();
+        if let Some(task) = task {
+            let (name, theirs) = fastest_peer(&format!("{section}.py"), task, row, &ours)?;
+            let ratio = theirs.seconds / ours.seconds;
+            peer = format!("{name} | {} | {ratio:.1}x", duration(theirs.seconds));
+        }
+        table.push(format!("{row} | {} | {peer}", duration(ours.seconds)));
     }
+    Ok(table)
 }
 
 /// The name and the timing of the fastest way that the peers in `script` have to do the task of this `row`.
 /// Every way must give our answer.
 pub fn fastest_peer(
-    python: &Python,
     script: &str,
     mut task: Value,
     row: &str,
     ours: &Timing,
 ) -> Result<(String, Timing)> {
     task["timing"] = json!({ "repeats": REPEATS, "patience": PATIENCE, "least_run": LEAST_RUN });
-    let ways: Vec<(String, Timing)> = python.ask(script, &task)?;
+    let ways: Vec<(String, Timing)> = peers::ask(script, &task)?;
     for (peer, theirs) in &ways {
         check_agreement(ours, theirs).with_context(|| format!("{row} differs from {peer}"))?;
     }

@@ -16,6 +16,9 @@ pub const DISCOUNT: f64 = 0.9;
 const DIMENSION: usize = 8;
 const EPISODE: usize = 200;
 
+/// How the file of a reward process begins.
+const PROCESS: &str = "[td]\ntransitions = 'transitions.csv'";
+
 /// The folder of a problem with these `settings`, whose tables `write` has put there.
 fn problem(
     name: &str,
@@ -41,11 +44,7 @@ fn table(path: PathBuf, header: &str, rows: impl Iterator<Item = String>) -> Res
 }
 
 fn joined<T: ToString>(cells: impl IntoIterator<Item = T>) -> String {
-    cells
-        .into_iter()
-        .map(|cell| cell.to_string())
-        .collect::<Vec<_>>()
-        .join(",")
+    Vec::from_iter(cells.into_iter().map(|cell| cell.to_string())).join(",")
 }
 
 fn feature_names(dimension: usize) -> impl Iterator<Item = String> {
@@ -55,12 +54,8 @@ fn feature_names(dimension: usize) -> impl Iterator<Item = String> {
 /// A random reward process with a feature for each state.
 pub fn tabular_process(states: usize) -> Result<PathBuf> {
     let path = process(states, 1)?.join("tabular.toml");
-    fs::write(
-        &path,
-        format!(
-            "[td]\ntransitions = 'transitions.csv'\nfeatures = 'tabular'\ndiscount = {DISCOUNT}\n"
-        ),
-    )?;
+    let settings = format!("{PROCESS}\nfeatures = 'tabular'\ndiscount = {DISCOUNT}\n");
+    fs::write(&path, settings)?;
     Ok(path)
 }
 
@@ -68,8 +63,7 @@ pub fn tabular_process(states: usize) -> Result<PathBuf> {
 pub fn traced_process(length: usize) -> Result<PathBuf> {
     let path = process(64, DIMENSION)?.join("traced.toml");
     let settings = format!(
-        "[td]\ntransitions = 'transitions.csv'\nfeatures = 'features.csv'\n\
-         discount = 0.999\nlambda = 1\ntrace_length = {length}\n"
+        "{PROCESS}\nfeatures = 'features.csv'\ndiscount = 0.999\nlambda = 1\ntrace_length = {length}\n"
     );
     fs::write(&path, settings)?;
     Ok(path)
@@ -77,43 +71,21 @@ pub fn traced_process(length: usize) -> Result<PathBuf> {
 
 /// A random reward process with dense features.
 pub fn process(states: usize, dimension: usize) -> Result<PathBuf> {
-    let settings = format!(
-        "[td]\ntransitions = 'transitions.csv'\nfeatures = 'features.csv'\ndiscount = {DISCOUNT}\n"
-    );
-    problem(
-        &format!("process-{states}x{dimension}"),
-        &settings,
-        |folder, rng| {
-            let Process {
-                successors,
-                probabilities,
-                rewards,
-                features,
-                ..
-            } = Process::random(states, dimension, rng);
-            let edges = (0..states).flat_map(|from| (0..SUCCESSORS).map(move |k| (from, k)));
-            let edges = edges.map(|(x, k)| {
-                format!(
-                    "{x},{},{},{}",
-                    successors[x][k], probabilities[x][k], rewards[x][k]
-                )
-            });
-            table(
-                folder.join("transitions.csv"),
-                "from,to,probability,reward",
-                edges,
-            )?;
-            let rows = features
-                .iter()
-                .enumerate()
-                .map(|(x, row)| format!("{x},{}", joined(row)));
-            table(
-                folder.join("features.csv"),
-                &format!("state,{}", joined(feature_names(dimension))),
-                rows,
-            )
-        },
-    )
+    let settings = format!("{PROCESS}\nfeatures = 'features.csv'\ndiscount = {DISCOUNT}\n");
+    let name = format!("process-{states}x{dimension}");
+    problem(&name, &settings, |folder, rng| {
+        let process = Process::random(states, dimension, rng);
+        let edges = process.edges().map(|(from, k)| {
+            let to = process.successors[from][k];
+            let probability = process.probabilities[from][k];
+            format!("{from},{to},{probability},{}", process.rewards[from][k])
+        });
+        let header = "from,to,probability,reward";
+        table(folder.join("transitions.csv"), header, edges)?;
+        let rows = (0..states).map(|state| format!("{state},{}", joined(&process.features[state])));
+        let header = format!("state,{}", joined(feature_names(dimension)));
+        table(folder.join("features.csv"), &header, rows)
+    })
 }
 
 /// A walk on 500 named states, for tabular TD.
@@ -132,11 +104,8 @@ pub fn state_log(rows: usize) -> Result<PathBuf> {
             state = process.successors[from][k];
             format!("{},{reward:.2},{}", label(from), label(state))
         };
-        table(
-            folder.join("log.csv"),
-            "state,reward,next_state",
-            (0..rows).map(row),
-        )
+        let header = "state,reward,next_state";
+        table(folder.join("log.csv"), header, (0..rows).map(row))
     })
 }
 
@@ -151,17 +120,11 @@ pub fn feature_log(rows: usize) -> Result<PathBuf> {
             features = features.map(|x| 0.8 * x + 0.2 * normal(rng));
             let cells = joined(features.map(|x| format!("{x:.5}")));
             let ends = (index + 1).is_multiple_of(EPISODE);
-            format!(
-                "{cells},{:.3},{}",
-                features[0] + normal(rng),
-                u8::from(ends)
-            )
+            let reward = features[0] + normal(rng);
+            format!("{cells},{reward:.3},{}", u8::from(ends))
         };
-        table(
-            folder.join("log.csv"),
-            &format!("{},reward,terminal", joined(feature_names(DIMENSION))),
-            (0..rows).map(row),
-        )
+        let header = format!("{},reward,terminal", joined(feature_names(DIMENSION)));
+        table(folder.join("log.csv"), &header, (0..rows).map(row))
     })
 }
 

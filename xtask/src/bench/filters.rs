@@ -1,7 +1,5 @@
 //! NLMS with many taps on a recording: replayed in order, and simulated on resampled blocks.
 
-use std::fmt::Write;
-
 use anyhow::Result;
 use serde_json::json;
 use surestep_lms::{Normalization, Recording};
@@ -10,9 +8,9 @@ use surestep_replay::{Passage, Replay};
 use surestep_sim::{InstructionSet, Quantity, Simulation};
 
 use super::comparison::{Timing, fastest_peer, mean, time};
-use super::peers::{self, Python};
 use super::process::normal;
-use super::{Arguments, floor, geometric_mean, per_update, pool};
+use super::{Arguments, floor, geometric_mean, peers};
+use crate::table::Table;
 
 const SAMPLES: usize = 200_000;
 const TAPS: [usize; 4] = [128, 512, 1024, 4096];
@@ -113,32 +111,32 @@ fn signals(seed: u64) -> [Vec<f64>; 2] {
     [input, desired]
 }
 
-pub fn run(arguments: &Arguments, python: &Python) -> Result<String> {
-    let row = |taps, (runs, count): (Option<usize>, usize)| Row {
-        taps,
-        runs,
-        step_sizes: (0..count).map(|k| 0.8f64.powi(k as i32)).collect(),
-    };
-    let rows = TAPS
-        .into_iter()
-        .flat_map(|taps| JOBS.map(|job| row(taps, job)));
-    let rows: Vec<Row> = rows
-        .filter(|row| arguments.wants(&format!("filters/{}", row.name().replace(" | ", "/"))))
-        .collect();
+pub fn run(arguments: &Arguments) -> Result<Table> {
+    let mut table = Table::new(
+        ">taps | job | >step sizes | >surestep | >on AVX2 | >ordinary | >ratio | >arithmetic alone | >distance",
+    );
+    let mut rows = Vec::new();
+    for taps in TAPS {
+        for (runs, count) in JOBS {
+            let step_sizes = (0..count).map(|k| 0.8f64.powi(k as i32)).collect();
+            rows.push(Row {
+                taps,
+                runs,
+                step_sizes,
+            });
+        }
+    }
+    rows.retain(|row| arguments.wants(&format!("filters/{}", row.name().replace(" | ", "/"))));
     if rows.is_empty() {
-        return Ok(String::new());
+        return Ok(table);
     }
     let [input, desired] = signals(arguments.seed);
     let path = peers::scratch().join("echo.f64");
     std::fs::create_dir_all(peers::scratch())?;
     let bytes = input.iter().chain(&desired).flat_map(|x| x.to_le_bytes());
     std::fs::write(&path, bytes.collect::<Vec<_>>())?;
-    let (nanoseconds, multiply_adds) = per_update(1.0, floor::saturate);
-    let peak = multiply_adds / nanoseconds;
+    let peak = floor::peak()?;
 
-    let mut table = String::from(
-        "| taps | job | step sizes | surestep | on AVX2 | ordinary | ratio | arithmetic alone | distance |\n|--:|---|--:|--:|--:|--:|--:|--:|--:|\n",
-    );
     let mut ratios = Vec::new();
     let mut of_many = Vec::new();
     for row in &rows {
@@ -148,7 +146,7 @@ pub fn run(arguments: &Arguments, python: &Python) -> Result<String> {
             .desired(desired.clone())
             .normalization(Normalization::Epsilon(EPSILON))
             .build()?;
-        let on = |set| pool(1)?.install(|| row.measure(arguments, set, &recording));
+        let on = |set| row.measure(arguments, set, &recording);
         let on_avx2 = arguments.avx2().map(on).transpose()?;
         let ours = on(arguments.instructions())?;
         let runs = row.runs.unwrap_or(1);
@@ -163,29 +161,27 @@ pub fn run(arguments: &Arguments, python: &Python) -> Result<String> {
             "steps": row.steps(),
             "block": recording.suggested_block(),
         });
-        let (peer, theirs) = fastest_peer(python, "filters.py", task, &row.name(), &ours)?;
+        let (peer, theirs) = fastest_peer("filters.py", task, &row.name(), &ours)?;
         let ours = row.nanoseconds(&ours, runs);
         let on_avx2 = on_avx2.map_or(String::new(), |own| {
             format!("{:.1}", row.nanoseconds(&own, runs))
         });
         let theirs = row.nanoseconds(&theirs, peer_runs);
         let alone = 2.0 * row.taps as f64 / peak;
-        writeln!(
-            table,
-            "| {} | {ours:.1} | {on_avx2} | {theirs:.1} ({peer}) | {:.1}x | {alone:.1} | {:.2}x |",
+        table.push(format!(
+            "{} | {ours:.1} | {on_avx2} | {theirs:.1} ({peer}) | {:.1}x | {alone:.1} | {:.2}x",
             row.name(),
             theirs / ours,
             ours / alone,
-        )?;
+        ));
         ratios.push(theirs / ours);
         of_many.extend((runs > 1).then_some(theirs / ours));
     }
-    writeln!(
-        table,
-        "\nThe geometric mean of the ratios is {:.1}x, and {:.1}x with 50 runs or more, on {}.",
+    table.remark = Some(format!(
+        "The geometric mean of the ratios is {:.1}x, and {:.1}x with 50 runs or more, on {}.",
         geometric_mean(&ratios),
         geometric_mean(&of_many),
         arguments.instructions()
-    )?;
+    ));
     Ok(table)
 }

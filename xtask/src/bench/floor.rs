@@ -2,6 +2,7 @@
 
 use std::hint::black_box;
 
+use anyhow::Result;
 use pulp::{Arch, Simd, WithSimd};
 use surestep_sa::{FeatureLayout, Source};
 
@@ -23,6 +24,12 @@ pub fn multiply_adds(source: &Source) -> f64 {
 /// Does nothing but multiply and add, on the widest vectors. Returns how many it did.
 pub fn saturate() -> f64 {
     Arch::new().dispatch(Saturate)
+}
+
+/// The multiply-adds that one core does in a nanosecond.
+pub fn peak() -> Result<f64> {
+    let (seconds, count) = super::timed(|| Ok(saturate()))?;
+    Ok(1e-9 * count / seconds)
 }
 
 struct Saturate;

@@ -1,6 +1,5 @@
 //! The recommended step beside a grid search: how good it is when followed, and how soon it comes.
 
-use std::fmt::Write;
 use std::fs;
 use std::path::PathBuf;
 
@@ -11,8 +10,8 @@ use surestep_answer::number::significant;
 use surestep_files::Problem;
 use xshell::{Shell, cmd};
 
-use super::Arguments;
-use super::peers::{self, Python};
+use super::{Arguments, peers};
+use crate::table::Table;
 use crate::workspace_root;
 
 /// A row's name, the folder of its data, and the lines that replace those of the folder's problem.
@@ -68,30 +67,26 @@ fn changed(folder: &str, changes: &[&str]) -> Result<PathBuf> {
     let path = copy.join("problem.toml");
     let mut text = String::new();
     for line in fs::read_to_string(&path)?.lines() {
-        let change = changes
-            .iter()
-            .find(|change| change.split(' ').next() == line.split(' ').next());
-        writeln!(
-            text,
-            "{}",
-            change.map_or(line, |change| if change.contains('=') {
-                change
-            } else {
-                ""
-            })
-        )?;
+        let has_key = |change: &&&str| change.split(' ').next() == line.split(' ').next();
+        text += match changes.iter().find(has_key) {
+            Some(change) if change.contains('=') => change,
+            Some(_) => "",
+            None => line,
+        };
+        text.push('\n');
     }
     fs::write(&path, text)?;
     Ok(path)
 }
 
-pub fn run(arguments: &Arguments, python: &Python) -> Result<String> {
-    let mut rows = String::new();
+pub fn run(arguments: &Arguments) -> Result<Table> {
+    let mut table = Table::new(
+        "problem | >step | >the grid's | >error over the grid's | >search | >the grid's | >ratio | >all of `analyze`",
+    );
     for (name, folder, changes) in ROWS {
-        if !arguments.wants(&format!("grid/{name}")) {
+        if !arguments.begins(&format!("grid/{name}")) {
             continue;
         }
-        eprintln!("searching on {name}");
         let path = changed(folder, changes)?;
         let problem = Problem::load(&path)?;
         let mut step = 0.0;
@@ -101,34 +96,26 @@ pub fn run(arguments: &Arguments, python: &Python) -> Result<String> {
             // A copy made now has not been solved yet.
             let problem = problem.clone();
             let start = std::time::Instant::now();
-            let answer = super::pool(1)?
-                .install(|| Analysis::new(&problem, Request::default()).analyze())?;
+            let answer = Analysis::new(&problem, Request::default()).analyze()?;
             let tuning = answer.tuning.get().context("no step is recommended")?;
             step = tuning.step;
             search = search.min(tuning.seconds);
             whole = whole.min(start.elapsed().as_secs_f64());
         }
         let shell = Shell::new()?;
-        let interpreter = python.interpreter()?;
+        let interpreter = peers::interpreter()?;
         let script = peers::sources().join("grid.py");
         let followed = step.to_string();
-        let grid: Grid = serde_json::from_str(
-            &cmd!(shell, "{interpreter} -B {script} {path} {followed}").read()?,
-        )?;
-        writeln!(
-            rows,
-            "| {name} | {step} | {} | {:.3} | {:.1} ms | {:.1} ms | {:.1}x | {whole:.1} s |",
+        let printed = cmd!(shell, "{interpreter} -B {script} {path} {followed}").read()?;
+        let grid: Grid = serde_json::from_str(&printed)?;
+        table.push(format!(
+            "{name} | {step} | {} | {:.3} | {:.1} ms | {:.1} ms | {:.1}x | {whole:.1} s",
             significant(grid.step, 2),
             grid.followed / grid.error,
             1e3 * search,
             1e3 * grid.seconds,
             grid.seconds / search,
-        )?;
+        ));
     }
-    let header = "| problem | step | the grid's | error over the grid's | search | the grid's | ratio | all of `analyze` |\n|---|--:|--:|--:|--:|--:|--:|--:|\n";
-    Ok(if rows.is_empty() {
-        rows
-    } else {
-        header.to_owned() + &rows
-    })
+    Ok(table)
 }

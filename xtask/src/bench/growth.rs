@@ -1,12 +1,11 @@
 //! How the command's time and memory grow when one size is made ten times larger.
 
-use std::fmt::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::command::Binary;
-use super::{Arguments, files};
+use super::{Arguments, command, files};
+use crate::table::Table;
 
 /// What is made larger.
 #[derive(Clone, Copy, Debug)]
@@ -24,46 +23,19 @@ enum Size {
 }
 
 const SIMULATE: &str = "simulate --step 0.0001 --replicas 200";
+const MANY_RUNS: &str = "simulate --step 0.01 --replicas 1000";
+const SHORT_RUNS: &str = "simulate --step 0.01 --steps 1000";
+const FEW_RUNS: &str = "simulate --step 0.01 --replicas 8";
 
 /// The command with its options, the size and its usual value, and the factors that the job needs
 /// in time and in memory.
 const ROWS: &[(&str, Size, usize, [u32; 2])] = &[
-    (
-        "simulate --step 0.01 --replicas 1000",
-        Size::Steps,
-        100_000,
-        [10, 1],
-    ),
-    (
-        "simulate --step 0.01 --steps 1000",
-        Size::Replicas,
-        50_000,
-        [10, 10],
-    ),
-    (
-        "simulate --step 0.01 --replicas 1000",
-        Size::States,
-        20_000,
-        [10, 10],
-    ),
-    (
-        "simulate --step 0.01 --replicas 8",
-        Size::LogRows,
-        1_000_000,
-        [10, 1],
-    ),
-    (
-        "simulate --step 0.01 --replicas 8",
-        Size::FeatureRows,
-        100_000,
-        [10, 10],
-    ),
-    (
-        "simulate --step 0.01 --replicas 8",
-        Size::Samples,
-        100_000,
-        [10, 10],
-    ),
+    (MANY_RUNS, Size::Steps, 100_000, [10, 1]),
+    (SHORT_RUNS, Size::Replicas, 50_000, [10, 10]),
+    (MANY_RUNS, Size::States, 20_000, [10, 10]),
+    (FEW_RUNS, Size::LogRows, 1_000_000, [10, 1]),
+    (FEW_RUNS, Size::FeatureRows, 100_000, [10, 10]),
+    (FEW_RUNS, Size::Samples, 100_000, [10, 10]),
     (SIMULATE, Size::Features, 32, [10, 10]),
     (SIMULATE, Size::Taps, 100, [10, 10]),
     (SIMULATE, Size::TraceLength, 100, [1, 10]),
@@ -118,40 +90,26 @@ impl Size {
     }
 }
 
-pub fn run(arguments: &Arguments) -> Result<String> {
-    let wanted = |(words, size, ..): &(&str, Size, _, _)| {
-        arguments.wants(&format!("growth/{}/{words}", size.name()))
-    };
-    if !ROWS.iter().copied().any(|row| wanted(&row)) {
-        return Ok(String::new());
-    }
-    let binary = Binary::build()?;
-    let mut table = String::from(
-        "| command | from | seconds | factor | needed | MB | factor | needed |\n|---|---|--:|--:|--:|--:|--:|--:|\n",
-    );
-    for (words, size, usual, [time, memory]) in ROWS.iter().copied().filter(wanted) {
-        eprintln!("timing {words} from {usual} {}", size.name());
+pub fn run(arguments: &Arguments) -> Result<Table> {
+    let mut table =
+        Table::new("command | from | >seconds | >factor | >needed | >MB | >factor | >needed");
+    for &(words, size, usual, needed) in ROWS {
+        let unit = size.name();
+        if !arguments.begins(&format!("growth/{unit}/{words}")) {
+            continue;
+        }
         let usage = |value| {
             let (words, problem) = size.case(words, value)?;
-            binary.usage(&words, problem, arguments.repeats)
+            command::usage(&words, problem, arguments.repeats)
         };
-        let small = usage(usual)?;
-        let large = usage(10 * usual)?;
-        let from = small.processor_seconds;
-        let to = large.processor_seconds;
-        write!(
-            table,
-            "| `{words}` | {usual} {} | {from:.2} → {to:.2} | {:.1} | {time} ",
-            size.name(),
-            to / from
-        )?;
-        let from = small.megabytes;
-        let to = large.megabytes;
-        writeln!(
-            table,
-            "| {from:.0} → {to:.0} | {:.1} | {memory} |",
-            to / from
-        )?;
+        let both = [usage(usual)?, usage(10 * usual)?];
+        let cells = |[from, to]: [f64; 2], digits: usize, needed: u32| {
+            let factor = to / from;
+            format!("{from:.digits$} → {to:.digits$} | {factor:.1} | {needed}")
+        };
+        let time = cells(both.map(|usage| usage.processor_seconds), 2, needed[0]);
+        let memory = cells(both.map(|usage| usage.megabytes), 0, needed[1]);
+        table.push(format!("`{words}` | {usual} {unit} | {time} | {memory}"));
     }
     Ok(table)
 }

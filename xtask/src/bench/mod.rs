@@ -1,6 +1,6 @@
 //! Times surestep beside its peers, in one run.
 //!
-//! Each section returns a Markdown table of the rows that are wanted, or nothing.
+//! Each section returns a table of the rows that are wanted. It runs on one thread, unless it says otherwise.
 
 mod analysis;
 mod collision;
@@ -22,9 +22,27 @@ mod variants;
 mod workloads;
 
 use anyhow::{Context, Result, bail, ensure};
-use surestep_sim::InstructionSet;
+use surestep_sim::{InstructionSet, Samples, Simulation};
 
-use self::peers::Python;
+use crate::table::Table;
+
+/// A section's name, and the function that times it.
+type Section = (&'static str, fn(&Arguments) -> Result<Table>);
+
+const SECTIONS: [Section; 12] = [
+    ("grid", grid::run),
+    ("analyze", sweep::run),
+    ("collision", collision::run),
+    ("workloads", workloads::run),
+    ("rules", rules::run),
+    ("sizes", sizes::run),
+    ("filters", filters::run),
+    ("analysis", analysis::run),
+    ("library", library::run),
+    ("command", command::run),
+    ("python", python::run),
+    ("growth", growth::run),
+];
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -57,6 +75,15 @@ impl Arguments {
         self.filters.is_empty() || self.filters.iter().any(picks)
     }
 
+    /// Whether to time the row with this full name, which is then announced.
+    fn begins(&self, name: &str) -> bool {
+        let is_wanted = self.wants(name);
+        if is_wanted {
+            eprintln!("timing {name}");
+        }
+        is_wanted
+    }
+
     fn instructions(&self) -> InstructionSet {
         self.instructions.unwrap_or_else(InstructionSet::best)
     }
@@ -72,22 +99,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     if cfg!(debug_assertions) {
         bail!("timings need a release build: run `cargo xtask bench`");
     }
-    let python = Python::default();
-    let sections: [(&str, &dyn Fn() -> Result<String>); _] = [
-        ("grid", &|| grid::run(&arguments, &python)),
-        ("analyze", &|| sweep::run(&arguments)),
-        ("collision", &|| collision::run(&arguments, &python)),
-        ("workloads", &|| workloads::run(&arguments, &python)),
-        ("rules", &|| rules::run(&arguments, &python)),
-        ("sizes", &|| sizes::run(&arguments)),
-        ("filters", &|| filters::run(&arguments, &python)),
-        ("analysis", &|| analysis::SECTION.run(&arguments, &python)),
-        ("library", &|| library::SECTION.run(&arguments, &python)),
-        ("command", &|| command::run(&arguments)),
-        ("python", &|| python::run(&arguments, &python)),
-        ("growth", &|| growth::run(&arguments)),
-    ];
-    let names = sections.map(|section| section.0);
+    let names = SECTIONS.map(|section| section.0);
     for filter in arguments.filters.iter().filter(|_| arguments.bless) {
         ensure!(
             names.contains(&filter.as_str()),
@@ -95,8 +107,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
         );
     }
     let mut printed = false;
-    for (name, section) in sections {
-        let table = section()?;
+    for (name, section) in SECTIONS {
+        let table = pool(1)?.install(|| section(&arguments))?;
         if !table.is_empty() {
             println!("{table}");
             printed = true;
@@ -120,7 +132,7 @@ fn instruction_set(name: &str) -> Result<InstructionSet> {
 }
 
 /// Replaces the text between a section's two markers.
-fn bless(section: &str, table: &str) -> Result<()> {
+fn bless(section: &str, table: &Table) -> Result<()> {
     let path = crate::workspace_root().join("docs/performance.md");
     let page = std::fs::read_to_string(&path)?;
     let start = format!("<!-- {section} -->");
@@ -130,17 +142,22 @@ fn bless(section: &str, table: &str) -> Result<()> {
         .and_then(|(before, rest)| Some((before, rest.split_once(end)?.1)));
     let (before, after) =
         parts.with_context(|| format!("{} lacks the marker {start}", path.display()))?;
-    Ok(std::fs::write(
-        &path,
-        format!("{before}{start}\n{table}{end}{after}"),
-    )?)
+    let page = format!("{before}{start}\n{table}{end}{after}");
+    Ok(std::fs::write(&path, page)?)
 }
 
-/// The nanoseconds of processor time that `work` takes for each of its updates, and its result.
-fn per_update<T>(updates: f64, work: impl FnOnce() -> T) -> (f64, T) {
+/// The seconds of processor time that `work` takes, and its result.
+fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<(f64, T)> {
     let start = cpu_time::ProcessTime::now();
-    let result = work();
-    (1e9 * start.elapsed().as_secs_f64() / updates, result)
+    let result = work()?;
+    Ok((start.elapsed().as_secs_f64(), result))
+}
+
+/// The nanoseconds of processor time that a simulation takes for each update, and its samples.
+fn per_update(plan: &Simulation<'_>, steps: u64) -> Result<(f64, Samples)> {
+    let (seconds, samples) = timed(|| Ok(plan.run()?))?;
+    let runs = samples.replicas().len() * samples.schedules();
+    Ok((1e9 * seconds / (steps as f64 * runs as f64), samples))
 }
 
 fn geometric_mean(ratios: &[f64]) -> f64 {

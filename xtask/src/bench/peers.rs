@@ -1,9 +1,9 @@
 //! The peers' Python environment, and the process that times the simulator's peers.
 
-use std::cell::OnceCell;
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
@@ -21,52 +21,48 @@ pub fn scratch() -> PathBuf {
     crate::workspace_root().join("target/bench")
 }
 
-/// A virtual environment under `target/`, which is made when it is first needed.
-#[derive(Default)]
-pub struct Python(OnceCell<PathBuf>);
-
-impl Python {
-    pub fn interpreter(&self) -> Result<&Path> {
-        if let Some(path) = self.0.get() {
-            return Ok(path);
-        }
-        let shell = Shell::new()?;
-        let venv = scratch().join("venv");
-        let python = venv.join(if cfg!(windows) {
-            "Scripts/python"
-        } else {
-            "bin/python"
-        });
-        let wanted = sources().join("requirements.txt");
-        let installed = venv.join("requirements.txt");
-        if shell.read_file(&installed).ok() != Some(shell.read_file(&wanted)?) {
-            cmd!(shell, "python3 -m venv {venv}")
-                .run()
-                .context("the peers need Python 3.11 or later")?;
-            cmd!(
-                shell,
-                "{python} -m pip install --quiet --requirement {wanted}"
-            )
-            .run()?;
-            shell.copy_file(&wanted, &installed)?;
-        }
-        Ok(self.0.get_or_init(|| python))
+/// The Python of a virtual environment under `target/`, which is made when it is first needed.
+pub fn interpreter() -> Result<&'static Path> {
+    static PYTHON: OnceLock<PathBuf> = OnceLock::new();
+    if let Some(path) = PYTHON.get() {
+        return Ok(path);
     }
-
-    /// The JSON that a script of the peers prints for this `task`, on one thread.
-    pub fn ask<T: DeserializeOwned>(&self, script: &str, task: &Value) -> Result<T> {
-        let shell = Shell::new()?;
-        let python = self.interpreter()?;
-        let script = sources().join(script);
-        let threads = ["OMP", "OPENBLAS", "NUMBA", "RAYON"];
-        let answer = cmd!(shell, "{python} -B {script}")
-            .envs(threads.map(|name| (format!("{name}_NUM_THREADS"), "1")))
-            .env_remove("OPENBLAS_CORETYPE")
-            .env_remove("OPENBLAS_L2_SIZE")
-            .stdin(task.to_string())
-            .read()?;
-        Ok(serde_json::from_str(&answer)?)
+    let shell = Shell::new()?;
+    let venv = scratch().join("venv");
+    let python = venv.join(if cfg!(windows) {
+        "Scripts/python"
+    } else {
+        "bin/python"
+    });
+    let wanted = sources().join("requirements.txt");
+    let installed = venv.join("requirements.txt");
+    if shell.read_file(&installed).ok() != Some(shell.read_file(&wanted)?) {
+        cmd!(shell, "python3 -m venv {venv}")
+            .run()
+            .context("the peers need Python 3.11 or later")?;
+        cmd!(
+            shell,
+            "{python} -m pip install --quiet --requirement {wanted}"
+        )
+        .run()?;
+        shell.copy_file(&wanted, &installed)?;
     }
+    Ok(PYTHON.get_or_init(|| python))
+}
+
+/// The JSON that a script of the peers prints for this `task`, on one thread.
+pub fn ask<T: DeserializeOwned>(script: &str, task: &Value) -> Result<T> {
+    let shell = Shell::new()?;
+    let python = interpreter()?;
+    let script = sources().join(script);
+    let threads = ["OMP", "OPENBLAS", "NUMBA", "RAYON"];
+    let answer = cmd!(shell, "{python} -B {script}")
+        .envs(threads.map(|name| (format!("{name}_NUM_THREADS"), "1")))
+        .env_remove("OPENBLAS_CORETYPE")
+        .env_remove("OPENBLAS_L2_SIZE")
+        .stdin(task.to_string())
+        .read()?;
+    Ok(serde_json::from_str(&answer)?)
 }
 
 #[derive(Deserialize)]
@@ -121,8 +117,8 @@ pub struct Server {
 }
 
 impl Server {
-    pub fn start(python: &Python, seed: u64) -> Result<(Self, Vec<Workload>)> {
-        let mut child = Command::new(python.interpreter()?)
+    pub fn start(seed: u64) -> Result<(Self, Vec<Workload>)> {
+        let mut child = Command::new(interpreter()?)
             .arg("-B")
             .args([sources().join("serve.py"), scratch().join("problems")])
             .arg(seed.to_string())

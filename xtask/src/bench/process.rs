@@ -56,47 +56,32 @@ impl Process {
         }
     }
 
+    /// The state that each edge leaves, and its place among those of that state.
+    pub fn edges(&self) -> impl Iterator<Item = (usize, usize)> + use<> {
+        (0..self.successors.len()).flat_map(|from| (0..SUCCESSORS).map(move |k| (from, k)))
+    }
+
     pub fn chain(&self) -> Result<FiniteChain> {
-        let pairs = self
-            .successors
-            .concat()
-            .into_iter()
-            .zip(self.probabilities.concat());
-        let edge = |(index, (to, probability)): (usize, _)| Edge {
-            from: index / SUCCESSORS,
-            to: Target::State(to),
-            probability,
-        };
-        Ok(FiniteChain::new(
-            self.successors.len(),
-            pairs.enumerate().map(edge).collect(),
-            Vec::new(),
-        )?)
+        let edges = self.edges().map(|(from, k)| Edge {
+            from,
+            to: Target::State(self.successors[from][k]),
+            probability: self.probabilities[from][k],
+        });
+        let states = self.successors.len();
+        Ok(FiniteChain::new(states, edges.collect(), Vec::new())?)
     }
 
     pub fn lsa(&self) -> Result<Lsa> {
-        let pairs = self
-            .successors
-            .concat()
-            .into_iter()
-            .zip(self.rewards.concat());
-        let data = pairs.enumerate().map(|(index, (to, reward))| RankOneEdge {
-            row: (index / SUCCESSORS) as u32,
-            next_row: Some(to as u32),
-            reward,
+        let datum = |(from, k): (usize, usize)| RankOneEdge {
+            row: from as u32,
+            next_row: Some(self.successors[from][k] as u32),
+            reward: self.rewards[from][k],
             weight: 1.0,
-        });
+        };
+        let data = self.edges().map(datum).collect();
         let chain = StartedChain::new(self.chain()?, Some(Distribution::point(0)))?;
         let features = FeatureTable::from_rows(self.features[0].len(), self.features.concat())?;
-        Ok(Lsa::finite(
-            RankOneChain::new(
-                chain,
-                data.collect(),
-                features,
-                self.discount,
-                TraceRule::NONE,
-            )?,
-            None,
-        )?)
+        let source = RankOneChain::new(chain, data, features, self.discount, TraceRule::NONE)?;
+        Ok(Lsa::finite(source, None)?)
     }
 }

@@ -1,9 +1,6 @@
 //! The Python package beside the Rust library that it wraps, on one thread.
 
-use std::fmt::Write;
-
 use anyhow::{Context, Result, ensure};
-use cpu_time::ProcessTime;
 use rand::SeedableRng;
 use serde::Deserialize;
 use serde_json::json;
@@ -12,9 +9,9 @@ use surestep_markov::Rng;
 use surestep_problem::Problem;
 use xshell::{Shell, cmd};
 
-use super::peers::Python;
 use super::process::Process;
-use super::{Arguments, pool};
+use super::{Arguments, peers, timed};
+use crate::table::Table;
 
 const PROBLEMS: usize = 1000;
 const STATES: usize = 10;
@@ -28,33 +25,33 @@ struct Timing {
     values: Vec<f64>,
 }
 
-pub fn run(arguments: &Arguments, python: &Python) -> Result<String> {
+pub fn run(arguments: &Arguments) -> Result<Table> {
+    let mut table = Table::new("task | >from Python | >from Rust | >ratio");
     let wants_limits = arguments.wants("python/limits");
     let wants_log = arguments.wants("python/log");
     if !wants_limits && !wants_log {
-        return Ok(String::new());
+        return Ok(table);
     }
-    let interpreter = python.interpreter()?;
+    let interpreter = peers::interpreter()?;
     let package = crate::workspace_root().join("crates/python");
     let shell = Shell::new()?;
     cmd!(shell, "{interpreter} -m pip install --quiet {package}").run()?;
-    let mut table = "| task | from Python | from Rust | ratio |\n|---|--:|--:|--:|\n".to_owned();
     if wants_limits {
         let task =
             format!("the limits of {PROBLEMS} problems of {STATES} states and {FEATURES} features");
-        add_rows(&mut table, &[&task], limits(python, arguments.seed)?)?;
+        add_rows(&mut table, &[&task], limits(arguments.seed)?)?;
     }
     if wants_log {
         let tasks = [
             "reading a million rows of 8,192 sparse features",
             "`analyze` on that log",
         ];
-        add_rows(&mut table, &tasks, log(python, arguments.seed)?)?;
+        add_rows(&mut table, &tasks, log(arguments.seed)?)?;
     }
     Ok(table)
 }
 
-fn add_rows(table: &mut String, tasks: &[&str], [python, rust]: [Timing; 2]) -> Result<()> {
+fn add_rows(table: &mut Table, tasks: &[&str], [python, rust]: [Timing; 2]) -> Result<()> {
     let agree = |(a, b): (&f64, &f64)| (a - b).abs() <= 1e-4 * b.abs();
     ensure!(
         python.values.len() == rust.values.len()
@@ -62,17 +59,14 @@ fn add_rows(table: &mut String, tasks: &[&str], [python, rust]: [Timing; 2]) -> 
         "Python and Rust differ on {tasks:?}"
     );
     for (task, (python, rust)) in tasks.iter().zip(python.seconds.iter().zip(&rust.seconds)) {
-        writeln!(
-            table,
-            "| {task} | {python:.2} s | {rust:.2} s | {:.2} |",
-            python / rust
-        )?;
+        let ratio = python / rust;
+        table.push(format!("{task} | {python:.2} s | {rust:.2} s | {ratio:.2}"));
     }
     Ok(())
 }
 
 /// Rust builds each model directly, with no keys to parse and no JSON to write.
-fn limits(python: &Python, seed: u64) -> Result<[Timing; 2]> {
+fn limits(seed: u64) -> Result<[Timing; 2]> {
     let mut rng = Rng::seed_from_u64(seed);
     let processes: Vec<Process> = (0..PROBLEMS)
         .map(|_| Process::random(STATES, FEATURES, &mut rng))
@@ -82,31 +76,26 @@ fn limits(python: &Python, seed: u64) -> Result<[Timing; 2]> {
         let answer = Analysis::new(&problem, Request::default()).limits()?;
         Ok(answer.mean_square_limit().context("no limit")?.value)
     };
-    let start = ProcessTime::now();
-    let values = pool(1)?.install(|| processes.iter().map(limit).collect::<Result<_>>())?;
-    let seconds = vec![start.elapsed().as_secs_f64()];
-    let from_python = python.ask("package.py", &json!({ "processes": processes }))?;
+    let (seconds, values) = timed(|| processes.iter().map(limit).collect())?;
+    let seconds = vec![seconds];
+    let from_python = peers::ask("package.py", &json!({ "processes": processes }))?;
     Ok([from_python, Timing { seconds, values }])
 }
 
 /// Python has the log as a matrix of SciPy, and Rust reads the indices of its entries from a file.
-fn log(python: &Python, seed: u64) -> Result<[Timing; 2]> {
+fn log(seed: u64) -> Result<[Timing; 2]> {
     let folder = tempfile::tempdir()?;
     let task = json!({ "rows": LOG_ROWS, "seed": seed, "folder": folder.path() });
-    let from_python = python.ask("package.py", &task)?;
-    let from_rust = pool(1)?.install(|| -> Result<Timing> {
-        let start = ProcessTime::now();
-        let problem = surestep_files::Problem::load(folder.path())?;
-        let reading = start.elapsed().as_secs_f64();
-        let request = Request {
-            steps: Some(LOG_ROWS),
-            ..Request::default()
-        };
-        let answer = Analysis::new(&problem, request).analyze()?;
-        Ok(Timing {
-            seconds: vec![reading, start.elapsed().as_secs_f64() - reading],
-            values: vec![answer.tuning.get().context("no step")?.step],
-        })
-    })?;
+    let from_python = peers::ask("package.py", &task)?;
+    let (reading, problem) = timed(|| Ok(surestep_files::Problem::load(folder.path())?))?;
+    let request = Request {
+        steps: Some(LOG_ROWS),
+        ..Request::default()
+    };
+    let (analysing, answer) = timed(|| Ok(Analysis::new(&problem, request).analyze()?))?;
+    let from_rust = Timing {
+        seconds: vec![reading, analysing],
+        values: vec![answer.tuning.get().context("no step")?.step],
+    };
     Ok([from_python, from_rust])
 }

@@ -1,6 +1,5 @@
 //! The kernel for rules beside the fastest ordinary peer, by the number of runs and of step sizes.
 
-use std::fmt::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -10,9 +9,9 @@ use surestep::problem::Problem;
 use surestep_sa::Source;
 use surestep_sim::{InstructionSet, Samples, Simulation};
 
-use super::peers::{self, Python};
-use super::{Arguments, geometric_mean, per_update, pool};
+use super::{Arguments, geometric_mean, peers, per_update};
 use crate::constant_schedules;
+use crate::table::Table;
 
 const NAMES: [&str; 9] = [
     "tdrc-6",
@@ -54,26 +53,23 @@ struct Peer {
     errors: peers::Errors,
 }
 
-pub fn run(arguments: &Arguments, python: &Python) -> Result<String> {
-    let mut table = String::new();
+pub fn run(arguments: &Arguments) -> Result<Table> {
+    let mut table = Table::new(
+        "workload | >step sizes | >1 run | >peer | >ratio | >50 runs | >peer | >ratio | >1,000 runs | >peer | >ratio | >50 runs on AVX2",
+    );
+    let instructions = arguments.instructions();
     let mut ratios = Vec::new();
     for name in NAMES {
-        if !arguments.wants(&format!("rules/{name}")) {
+        if !arguments.begins(&format!("rules/{name}")) {
             continue;
         }
-        eprintln!("timing {name}");
-        let workload = ask(python, name, arguments.seed)?;
+        let workload = ask(name, arguments.seed)?;
         let source = Problem::load(&workload.path)?.source()?;
         for peer in &workload.peers {
-            write!(table, "| {name} | {} |", peer.step_sizes.len())?;
+            let time = |set, shape| time(arguments, set, &source, &peer.step_sizes, shape);
+            let mut row = format!("{name} | {}", peer.step_sizes.len());
             for (shape, (theirs, peer_name)) in SHAPES.into_iter().zip(&peer.times) {
-                let (ours, samples) = time(
-                    arguments,
-                    arguments.instructions(),
-                    &source,
-                    &peer.step_sizes,
-                    shape,
-                )?;
+                let (ours, samples) = time(instructions, shape)?;
                 if shape == SHAPES[1] {
                     let agrees = peer.errors.check(&samples, &peer.step_sizes, AGREEMENT);
                     agrees.with_context(|| format!("{name} differs from Numba"))?;
@@ -81,30 +77,23 @@ pub fn run(arguments: &Arguments, python: &Python) -> Result<String> {
                 let ratio = theirs / ours;
                 ratios.extend((shape.0 > 1).then_some(ratio));
                 let mark = if peer_name == "Numba" { "" } else { "*" };
-                write!(table, " {ours:.1} | {theirs:.1}{mark} | **{ratio:.1}x** |")?;
+                row += &format!(" | {ours:.1} | {theirs:.1}{mark} | **{ratio:.1}x**");
             }
-            let on = |set| time(arguments, set, &source, &peer.step_sizes, SHAPES[1]);
-            let on_avx2 = arguments.avx2().map(on).transpose()?;
-            writeln!(
-                table,
-                " {} |",
-                on_avx2.map_or(String::new(), |own| format!("{:.1}", own.0))
-            )?;
+            row += " | ";
+            if let Some(avx2) = arguments.avx2() {
+                row += &format!("{:.1}", time(avx2, SHAPES[1])?.0);
+            }
+            table.push(row);
         }
     }
-    if table.is_empty() {
-        return Ok(table);
-    }
     let mean = geometric_mean(&ratios);
-    Ok(format!(
-        "| workload | step sizes | 1 run | peer | ratio | 50 runs | peer | ratio | 1,000 runs | peer | ratio | 50 runs on AVX2 |\n\
-         |---|--:|--:|--:|--:|--:|--:|--:|--:|--:|--:|--:|\n{table}\n\
-         With 50 runs or more, the geometric mean is {mean:.1}x, on {}.\n",
-        arguments.instructions()
-    ))
+    table.remark = Some(format!(
+        "With 50 runs or more, the geometric mean is {mean:.1}x, on {instructions}."
+    ));
+    Ok(table)
 }
 
-fn ask(python: &Python, name: &str, seed: u64) -> Result<Workload> {
+fn ask(name: &str, seed: u64) -> Result<Workload> {
     let task = json!({
         "name": name,
         "folder": peers::scratch().join("rules").join(name),
@@ -113,7 +102,7 @@ fn ask(python: &Python, name: &str, seed: u64) -> Result<Workload> {
         "steps": SHAPES[1].1,
         "sweep": SWEEP,
     });
-    python.ask("rules.py", &task)
+    peers::ask("rules.py", &task)
 }
 
 /// The best nanoseconds an update, with the norms of `θ`.
@@ -130,10 +119,9 @@ fn time(
         .seed(arguments.seed)
         .instruction_set(instructions);
     let updates = steps as f64 * (runs * step_sizes.len()) as f64;
-    let single = pool(1)?;
-    let (mut best, samples) = per_update(updates, || single.install(|| plan.run()));
+    let (mut best, samples) = per_update(&plan, steps)?;
     for _ in 1..arguments.repeats.min((PATIENCE / (best * updates)) as u32) {
-        best = best.min(per_update(updates, || single.install(|| plan.run())).0);
+        best = best.min(per_update(&plan, steps)?.0);
     }
-    Ok((best, samples?))
+    Ok((best, samples))
 }

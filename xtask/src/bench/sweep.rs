@@ -1,12 +1,11 @@
 //! The time of `analyze` as one size at a time goes from small to large, which shows any cliff.
 
-use std::fmt::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::command::Binary;
-use super::{Arguments, files};
+use super::{Arguments, command, files};
+use crate::table::Table;
 
 /// What is varied, its values, and the problem at a value.
 type Row = (&'static str, &'static [usize], fn(usize) -> Result<PathBuf>);
@@ -44,21 +43,18 @@ const ROWS: [Row; 6] = [
     ),
 ];
 
-pub fn run(arguments: &Arguments) -> Result<String> {
-    let wanted = |row: &Row| arguments.wants(&format!("analyze/{}", row.0));
-    if !ROWS.iter().any(wanted) {
-        return Ok(String::new());
-    }
-    let binary = Binary::build()?;
-    let mut table = String::from("| size | value: seconds of `analyze` |\n|---|---|\n");
-    for (name, values, problem) in ROWS.into_iter().filter(wanted) {
-        eprintln!("timing analyze against the {name}");
+pub fn run(arguments: &Arguments) -> Result<Table> {
+    let mut table = Table::new("size | value: seconds of `analyze`");
+    for (name, values, problem) in ROWS {
+        if !arguments.begins(&format!("analyze/{name}")) {
+            continue;
+        }
         let mut cells = Vec::new();
         for &value in values {
-            let usage = binary.usage("analyze --threads 1", problem(value)?, 1)?;
+            let usage = command::usage("analyze --threads 1", problem(value)?, 1)?;
             cells.push(format!("{value}: **{:.1}**", usage.processor_seconds));
         }
-        writeln!(table, "| {name} | {} |", cells.join("; "))?;
+        table.push(format!("{name} | {}", cells.join("; ")));
     }
     Ok(table)
 }

@@ -7,6 +7,7 @@ use surestep_limits::{Bracket, Method};
 use surestep_sa::Estimate;
 
 use super::figure::Figure;
+use crate::table::Table;
 
 /// A measured number and how it is known.
 #[derive(Clone, Copy, Debug)]
@@ -44,12 +45,9 @@ impl fmt::Display for Measured {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Measured::Exact(value) => write!(f, "{} (exact)", significant(value, 4)),
-            Measured::Simulated(Estimate {
-                value,
-                lower,
-                upper,
-            }) => {
-                write!(f, "{} [{}, {}]", short(value), short(lower), short(upper))
+            Measured::Simulated(found) => {
+                let [value, lower, upper] = [found.value, found.lower, found.upper].map(short);
+                write!(f, "{value} [{lower}, {upper}]")
             }
         }
     }
@@ -97,7 +95,8 @@ pub struct Check {
 impl Check {
     /// A claim needs its whole interval inside the range, and a control its whole interval outside.
     pub fn passes(&self) -> bool {
-        let ((least, most), found) = (self.requirement.range(), self.measured.interval());
+        let (least, most) = self.requirement.range();
+        let found = self.measured.interval();
         if self.is_control {
             found.upper < least || found.lower > most
         } else {
@@ -106,11 +105,8 @@ impl Check {
     }
 
     pub fn label(&self) -> String {
-        format!(
-            "{}{}",
-            if self.is_control { "control, " } else { "" },
-            self.what
-        )
+        let kind = if self.is_control { "control, " } else { "" };
+        format!("{kind}{}", self.what)
     }
 
     pub fn verdict(&self) -> &'static str {
@@ -123,20 +119,14 @@ impl Check {
     }
 }
 
-/// A Markdown table.
-pub struct Table {
-    pub header: Vec<&'static str>,
-    pub rows: Vec<Vec<String>>,
-}
-
 /// All that one experiment reports.
 #[derive(Default)]
 pub struct Findings {
     pub checks: Vec<Check>,
     pub figures: Vec<Figure>,
     pub tables: Vec<Table>,
-    /// The problem, the steps run on it, and its true limit.
-    pub steps: Vec<Vec<String>>,
+    /// Rows of a problem, the steps run on it, and its true limit.
+    pub steps: Vec<String>,
 }
 
 impl Findings {
@@ -175,11 +165,8 @@ impl Findings {
 
     /// Notes which steps were run on a problem, beside its mean-square limit.
     pub fn used_steps(&mut self, problem: &str, steps: String, limit: &Bracket) {
-        self.steps.push(vec![
-            problem.to_owned(),
-            steps,
-            measured_limit(limit).to_string(),
-        ]);
+        let limit = measured_limit(limit);
+        self.steps.push(format!("{problem} | {steps} | {limit}"));
     }
 }
 

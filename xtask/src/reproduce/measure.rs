@@ -2,6 +2,8 @@
 
 use anyhow::Result;
 use rayon::prelude::*;
+use surestep_answer::Answer;
+use surestep_files::Problem;
 use surestep_markov::{Rng, stream};
 use surestep_sa::{Estimate, Lsa, Schedule};
 use surestep_sim::{Quantity, Samples, Simulation};
@@ -13,15 +15,14 @@ const BATCHES: usize = 20;
 /// The seed, and how many replicas to run.
 pub struct Effort {
     pub seed: u64,
+    /// What multiplies the usual number of replicas.
     pub multiple: usize,
 }
 
 impl Effort {
-    pub fn new(seed: u64, full: bool) -> Self {
-        Self {
-            seed,
-            multiple: if full { 10 } else { 1 },
-        }
+    /// The answer of a command at this seed.
+    pub fn ask(&self, problem: &Problem, command: &str, options: &str) -> Result<Answer> {
+        crate::ask(problem, command, &format!("{options} --seed={}", self.seed))
     }
 
     /// Runs `replica` on `usual` streams, or on ten times as many in a full run.
@@ -97,11 +98,9 @@ impl Norms {
     pub fn estimate(&self, statistic: impl Fn(&[f64]) -> f64) -> Estimate {
         let without = |left_out: Option<usize>| {
             let logarithm = |batches: &Vec<f64>| {
-                let kept: Vec<f64> = (0..BATCHES)
-                    .filter(|&b| Some(b) != left_out)
-                    .map(|b| batches[b])
-                    .collect();
-                (kept.iter().sum::<f64>() / kept.len() as f64).ln() / self.order
+                let kept = (0..BATCHES).filter(|&b| Some(b) != left_out);
+                let sum: f64 = kept.clone().map(|b| batches[b]).sum();
+                (sum / kept.count() as f64).ln() / self.order
             };
             statistic(&self.moments.iter().map(logarithm).collect::<Vec<_>>())
         };

@@ -53,7 +53,10 @@ pub fn run(arguments: Arguments) -> Result<()> {
             .for_each(|claim| println!("{:<10} {}: {}", claim.name, claim.title, claim.statement));
         return Ok(());
     }
-    let effort = Effort::new(arguments.seed, arguments.full);
+    let effort = Effort {
+        seed: arguments.seed,
+        multiple: if arguments.full { 10 } else { 1 },
+    };
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {msg}")?;
     let bar = ProgressBar::new(chosen.len() as u64).with_style(style);
     bar.enable_steady_tick(std::time::Duration::from_millis(250));
@@ -104,15 +107,11 @@ fn publish(folder: &Path, results: &[(&Claim, Findings)], effort: &Effort) -> Re
     let plots = folder.join(PAGE);
     fs::create_dir_all(&plots)?;
     for figure in results.iter().flat_map(|(_, findings)| &findings.figures) {
-        write_whole(
-            &plots.join(format!("{}.svg", figure.name)),
-            figure.svg().as_bytes(),
-        )?;
+        let path = plots.join(format!("{}.svg", figure.name));
+        write_whole(&path, figure.svg().as_bytes())?;
     }
-    Ok(write_whole(
-        &plots.with_extension("md"),
-        page::markdown(results, effort)?.as_bytes(),
-    )?)
+    let page = page::markdown(results, effort)?;
+    Ok(write_whole(&plots.with_extension("md"), page.as_bytes())?)
 }
 
 fn write_tables(folder: &Path, results: &[(&Claim, Findings)]) -> Result<()> {

@@ -6,6 +6,7 @@ use super::PAGE;
 use super::claims::Claim;
 use super::findings::Findings;
 use super::measure::Effort;
+use crate::table::Table;
 
 const INTRODUCTION: &str = "\
 Durmus, Moulines, Naumov, Samsonov and Wai (COLT 2021) give no experiments. These are surestep's.
@@ -31,69 +32,44 @@ const PROBLEMS: &str = "\
 Other names are those of `surestep init`.";
 
 pub fn markdown(results: &[(&Claim, Findings)], effort: &Effort) -> Result<String, fmt::Error> {
-    let mut page = format!("# The paper's claims, tested\n\n{INTRODUCTION}\n\n");
+    let seed = effort.seed;
     let full = if effort.multiple > 1 { " --full" } else { "" };
-    writeln!(
-        page,
-        "`cargo xtask reproduce --seed {}{full} --bless` writes this page.",
-        effort.seed
-    )?;
-    writeln!(
-        page,
-        "`--list` names the claims, a name runs one, and `--full` uses ten times the replicas."
-    )?;
-    writeln!(
-        page,
-        "The points of each plot go to `target/reproduce` as CSV.\n\n{PROBLEMS}"
-    )?;
+    let mut page = format!(
+        "# The paper's claims, tested\n\n{INTRODUCTION}\n\n\
+         `cargo xtask reproduce --seed {seed}{full} --bless` writes this page.\n\
+         `--list` names the claims, a name runs one, and `--full` uses ten times the replicas.\n\
+         The points of each plot go to `target/reproduce` as CSV.\n\n{PROBLEMS}\n"
+    );
     for (claim, findings) in results {
-        writeln!(
-            page,
-            "\n## {}\n\n{}\n\n{}",
-            claim.title, claim.statement, claim.method
-        )?;
-        let verdicts: Vec<Vec<String>> = (findings.checks.iter())
-            .map(|check| {
-                vec![
-                    check.label(),
-                    check.requirement.to_string(),
-                    check.measured.to_string(),
-                    check.verdict().into(),
-                ]
-            })
-            .collect();
-        for extra in &findings.tables {
-            table(&mut page, &extra.header, &extra.rows)?;
+        for paragraph in [
+            &format!("## {}", claim.title),
+            claim.statement,
+            claim.method,
+        ] {
+            writeln!(page, "\n{paragraph}")?;
         }
-        table(
-            &mut page,
-            &["quantity", "required", "measured", "verdict"],
-            &verdicts,
-        )?;
-        table(
-            &mut page,
-            &["problem", "steps", "mean-square limit"],
-            &findings.steps,
-        )?;
+        let mut verdicts = Table::new("quantity | required | measured | verdict");
+        for check in &findings.checks {
+            let label = check.label().replace('|', "\\|");
+            let required = check.requirement;
+            verdicts.push(format!(
+                "{label} | {required} | {} | {}",
+                check.measured,
+                check.verdict()
+            ));
+        }
+        let mut steps = Table::new("problem | steps | mean-square limit");
+        for row in &findings.steps {
+            steps.push(row.clone());
+        }
+        for table in findings.tables.iter().chain([&verdicts, &steps]) {
+            if !table.is_empty() {
+                write!(page, "\n{table}")?;
+            }
+        }
         for figure in &findings.figures {
             writeln!(page, "\n![{}]({PAGE}/{}.svg)", figure.title, figure.name)?;
         }
     }
     Ok(page)
-}
-
-fn table(page: &mut String, header: &[&str], rows: &[Vec<String>]) -> fmt::Result {
-    if rows.is_empty() {
-        return Ok(());
-    }
-    writeln!(
-        page,
-        "\n| {} |\n|{}",
-        header.join(" | "),
-        "---|".repeat(header.len())
-    )?;
-    rows.iter().try_for_each(|row| {
-        let cells: Vec<String> = row.iter().map(|cell| cell.replace('|', "\\|")).collect();
-        writeln!(page, "| {} |", cells.join(" | "))
-    })
 }

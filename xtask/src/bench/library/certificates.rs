@@ -18,26 +18,21 @@ pub fn exact_drift(states: usize) -> Result<Measured> {
             .map(|jump| state.saturating_add_signed(jump).min(states - 1))
             .into();
     }
-    let (chain, w): (_, Vec<f64>) = (
-        process.chain()?,
-        (0..states).map(|x| 1.0 + 0.05 * x as f64).collect(),
-    );
+    let chain = process.chain()?;
+    let w: Vec<f64> = (0..states).map(|x| 1.0 + 0.05 * x as f64).collect();
     let ours = time(|| {
         let drift = chain.best_drift(&w, EXPONENT, None)?;
         Ok(vec![drift.rate(), drift.bound().ln(), drift.level()])
     })?;
-    Ok((
-        ours,
-        Some(json!({ "peer": "exact_drift", "process": process, "w": w, "exponent": EXPONENT })),
-    ))
+    let task = json!({ "peer": "exact_drift", "process": process, "w": w, "exponent": EXPONENT });
+    Ok(ours.beside(task))
 }
 
 /// `ln PV` for `V = exp(1 + x²/5)`.
 pub fn sampled_drift(count: usize) -> Result<Measured> {
     const DRAWS: usize = 100_000;
-    let (states, w): (Vec<f64>, _) = ((0..count).map(|k| k as f64 / 2.0).collect(), |x: &f64| {
-        1.0 + 0.2 * x * x
-    });
+    let states: Vec<f64> = (0..count).map(|k| k as f64 / 2.0).collect();
+    let w = |x: &f64| 1.0 + 0.2 * x * x;
     let drift = Drift::new(0.1, LogNumber::from_ln(2.0), 1.0, 2.0)?;
     let ours = time(|| {
         let evidence = DriftEvidence::sample(&Saturating, w, drift, &states, DRAWS, 0)?;
@@ -47,10 +42,8 @@ pub fn sampled_drift(count: usize) -> Result<Measured> {
             .map(|(found, x)| found.excess + drift.next_bound(w(x)).ln())
             .collect::<Vec<_>>())
     })?;
-    Ok((
-        ours,
-        Some(json!({ "peer": "sampled_drift", "states": states, "draws": DRAWS })),
-    ))
+    let task = json!({ "peer": "sampled_drift", "states": states, "draws": DRAWS });
+    Ok(ours.beside(task))
 }
 
 /// The peer is told which powers are worth forming.
@@ -60,19 +53,10 @@ pub fn doeblin(states: usize) -> Result<Measured> {
     let mut powers = Vec::new();
     let ours = time(|| {
         let found = Doeblin::new(&chain, &Distribution::point(0))?;
-        powers = found
-            .small_sets()
-            .iter()
-            .map(|set| set.steps.value().round() as u64)
-            .collect();
-        Ok(found
-            .small_sets()
-            .iter()
-            .map(|set| set.minorisation.value())
-            .collect::<Vec<_>>())
+        let sets = || found.small_sets().iter();
+        powers = sets().map(|set| set.steps.value().round() as u64).collect();
+        Ok(Vec::from_iter(sets().map(|set| set.minorisation.value())))
     })?;
-    Ok((
-        ours,
-        Some(json!({ "peer": "doeblin", "process": process, "powers": powers })),
-    ))
+    let task = json!({ "peer": "doeblin", "process": process, "powers": powers });
+    Ok(ours.beside(task))
 }

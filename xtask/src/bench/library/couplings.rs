@@ -39,10 +39,8 @@ pub fn maximal(states: usize) -> Result<Measured> {
         let pairs: Vec<_> = (0..DRAWS).map(|_| coupling.sample(rng)).collect();
         Ok(Pairs(pairs.into_iter()))
     })?;
-    Ok((
-        ours,
-        Some(json!({ "peer": "maximal_coupling", "laws": [first, second], "draws": DRAWS })),
-    ))
+    let task = json!({ "peer": "maximal_coupling", "laws": [first, second], "draws": DRAWS });
+    Ok(ours.beside(task))
 }
 
 /// `β(0, m)` from a uniform start.
@@ -52,10 +50,8 @@ pub fn coefficient(states: usize) -> Result<Measured> {
     let chain = process.chain()?;
     let start = Distribution::uniform(states);
     let ours = time(|| Ok(vec![FiniteBerbee::new(&chain, &start, GAP)?.coefficient()]))?;
-    Ok((
-        ours,
-        Some(json!({ "peer": "berbee_coefficient", "process": process, "gap": GAP })),
-    ))
+    let task = json!({ "peer": "berbee_coefficient", "process": process, "gap": GAP });
+    Ok(ours.beside(task))
 }
 
 /// The blocked sequence of a given stationary path.
@@ -76,10 +72,6 @@ pub fn sequence(states: usize) -> Result<Measured> {
         let copies = FiniteBerbee::new(&chain, &start, GAP as u64)?.blocked_sequence(&path, rng)?;
         Ok(Pairs(path.iter().copied().step_by(GAP).zip(copies)))
     })?;
-    Ok((
-        ours,
-        Some(
-            json!({ "peer": "berbee_sequence", "process": process, "gap": GAP, "law": law, "path": path }),
-        ),
-    ))
+    let task = json!({ "peer": "berbee_sequence", "process": process, "gap": GAP, "law": law, "path": path });
+    Ok(ours.beside(task))
 }

@@ -9,31 +9,32 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 use surestep_markov::{Kernel, Rng};
 
-use super::comparison::{Measured, Section};
+use super::Arguments;
+use super::comparison::{self, Measured};
+use crate::table::Table;
 
-pub const SECTION: Section = Section {
-    name: "library",
-    script: "library.py",
-    rows: &[
-        "gaussian-power-3",
-        "gaussian-fourier-9",
-        "gaussian-polynomial-10",
-        "gaussian-radial-16",
-        "own-task-12",
-        "own-matrices-2",
-        "own-matrices-9",
-        "own-matrices-16",
-        "decomposition-64x8",
-        "decomposition-500x30",
-        "drift-exact-100000",
-        "drift-sampled-20",
-        "doeblin-500",
-        "maximal-coupling-1000",
-        "berbee-coefficient-1000",
-        "berbee-sequence-64",
-    ],
-    measure,
-};
+const NAMES: &[&str] = &[
+    "gaussian-power-3",
+    "gaussian-fourier-9",
+    "gaussian-polynomial-10",
+    "gaussian-radial-16",
+    "own-task-12",
+    "own-matrices-2",
+    "own-matrices-9",
+    "own-matrices-16",
+    "decomposition-64x8",
+    "decomposition-500x30",
+    "drift-exact-100000",
+    "drift-sampled-20",
+    "doeblin-500",
+    "maximal-coupling-1000",
+    "berbee-coefficient-1000",
+    "berbee-sequence-64",
+];
+
+pub fn run(arguments: &Arguments) -> Result<Table> {
+    comparison::table(arguments, "library", NAMES, measure)
+}
 
 fn measure(kind: &str, sizes: &[usize]) -> Result<Measured> {
     match (kind, sizes) {

@@ -43,15 +43,16 @@ fn simulate(lsa: &Lsa, task: Value) -> Result<Measured> {
 /// Each coordinate follows `x′ = 0.8·x + 0.6·ξ` from 0, and the reward is `−‖x‖²`.
 pub fn gaussian(kind: &str, dimension: usize) -> Result<Measured> {
     let centre = |k| vec![6.0 * k as f64 / (dimension - 1) as f64 - 3.0];
-    let (coordinates, features, (lambda, length)) = match kind {
-        "gaussian-power" => (1, Function::power_growth(1, &[0.4])?, (0.5, 4)),
-        "gaussian-fourier" => (1, Function::fourier(1, dimension / 2, 1.0)?, (0.0, 1)),
-        "gaussian-polynomial" => (3, Function::polynomial(3, 2)?, (0.0, 1)),
-        _ => (
-            1,
-            Function::radial(&(0..dimension).map(centre).collect::<Vec<_>>(), 0.4)?,
-            (0.0, 1),
-        ),
+    let features = match kind {
+        "gaussian-power" => Function::power_growth(1, &[0.4])?,
+        "gaussian-fourier" => Function::fourier(1, dimension / 2, 1.0)?,
+        "gaussian-polynomial" => Function::polynomial(3, 2)?,
+        _ => Function::radial(&Vec::from_iter((0..dimension).map(centre)), 0.4)?,
+    };
+    let coordinates = if kind == "gaussian-polynomial" { 3 } else { 1 };
+    let (lambda, length) = match kind {
+        "gaussian-power" => (0.5, 4),
+        _ => (0.0, 1),
     };
     let [transition, noise, cost] = [0.8, 0.36, -1.0]
         .map(|scale| surestep_linalg::scaled(scale, identity(coordinates).as_ref()));
@@ -63,10 +64,8 @@ pub fn gaussian(kind: &str, dimension: usize) -> Result<Measured> {
         "peer": "continuous_td", "kind": kind, "coordinates": coordinates,
         "discount": DISCOUNT, "decay": lambda * DISCOUNT, "length": length,
     });
-    simulate(
-        &td.on_gaussian(&kernel, features, &reward, Some(zeros))?.lsa,
-        task,
-    )
+    let problem = td.on_gaussian(&kernel, features, &reward, Some(zeros))?;
+    simulate(&problem.lsa, task)
 }
 
 /// Chebyshev's polynomials of `x/(1 + |x|)`, with the reward `−x²`.
@@ -137,10 +136,8 @@ pub fn own_matrices<const D: usize>() -> Result<Measured> {
     );
     let [base, slope] = [base, slope].map(|columns| Matrix::from_fn(D, D, |i, j| columns[j][i]));
     let task = json!({ "peer": "own_matrices", "base": to_rows(base.as_ref()), "slope": to_rows(slope.as_ref()) });
-    simulate(
-        &Lsa::with_means(source, None, base, vec![0.0; D], Span::full(D))?,
-        task,
-    )
+    let lsa = Lsa::with_means(source, None, base, vec![0.0; D], Span::full(D))?;
+    simulate(&lsa, task)
 }
 
 impl Answer for Vec<TermNorms> {

@@ -1,8 +1,8 @@
 //! The variants of each workload.
 
-use super::Variant;
 use super::sources::Features::{Dense, Tabular, Tiles};
-use super::sources::{Features, Problem, Td};
+use super::sources::{self, Features, Td};
+use super::variant::Variant;
 
 const SMALL: Td = Td {
     states: 64,
@@ -13,23 +13,18 @@ const SMALL: Td = Td {
     off_policy: false,
 };
 
-pub fn variants() -> Vec<Variant> {
-    let families = [
-        ("td-small", small()),
-        ("td-large", large()),
-        ("td-tabular", tabular()),
-        ("td-trace", traced()),
-        ("td-sweep", sweeps()),
-        ("lsa-dense", matrices()),
-        ("lms-ar", filters()),
-    ];
-    let named = |(family, members): (_, Vec<Variant>)| {
-        members
-            .into_iter()
-            .map(move |member| Variant { family, ..member })
-    };
-    families.into_iter().flat_map(named).collect()
-}
+/// A workload's name, and its variants. The first of those has the workload's own sizes.
+type Family = (&'static str, fn() -> Vec<Variant>);
+
+pub const FAMILIES: [Family; 7] = [
+    ("td-small", small),
+    ("td-large", large),
+    ("td-tabular", tabular),
+    ("td-trace", traced),
+    ("td-sweep", sweeps),
+    ("lsa-dense", matrices),
+    ("lms-ar", filters),
+];
 
 fn small() -> Vec<Variant> {
     vec![
@@ -62,7 +57,7 @@ fn large() -> Vec<Variant> {
 
 fn tabular() -> Vec<Variant> {
     let base = SMALL.states(500).successors(6).features(Tabular);
-    let members = [
+    let mut members = vec![
         base.named(""),
         base.states(16).named("16 states"),
         base.states(2000).named("2,000 states"),
@@ -70,29 +65,22 @@ fn tabular() -> Vec<Variant> {
         base.trace(Some(16)).named("τ = 16"),
         base.named("16 step sizes").sweep(16),
     ];
+    members.iter_mut().for_each(|member| member.steps = 100_000);
     members
-        .map(|member| Variant {
-            steps: 100_000,
-            ..member
-        })
-        .into()
 }
 
 fn traced() -> Vec<Variant> {
     let base = SMALL.features(Dense(16)).trace(Some(16));
+    let wide = base.features(Dense(100));
     vec![
         base.named(""),
         base.features(Dense(17)).named("d = 17"),
         base.trace(Some(100)).named("τ = 100"),
         base.trace(None).named("full trace"),
         base.off_policy().named("weights and restarts"),
-        base.features(Dense(100))
-            .trace(None)
-            .named("full trace, d = 100"),
-        base.features(Dense(100)).named("d = 100"),
-        base.features(Dense(100))
-            .off_policy()
-            .named("d = 100, weights and restarts"),
+        wide.trace(None).named("full trace, d = 100"),
+        wide.named("d = 100"),
+        wide.off_policy().named("d = 100, weights and restarts"),
         base.named("one replica").run(1, 2_000_000),
     ]
 }
@@ -113,7 +101,7 @@ fn sweeps() -> Vec<Variant> {
 
 fn matrices() -> Vec<Variant> {
     let dense = |change, states, dimension| {
-        Variant::new(change, Problem::Matrices { states, dimension })
+        Variant::new(change, move |rng| sources::matrices(states, dimension, rng))
             .run(512, 200_000 / dimension as u64)
     };
     vec![
@@ -126,17 +114,12 @@ fn matrices() -> Vec<Variant> {
 
 fn filters() -> Vec<Variant> {
     let filter = |change, taps, identifies, normalised| {
-        Variant::new(
-            change,
-            Problem::Filter {
-                taps,
-                identifies,
-                normalised,
-            },
-        )
+        Variant::new(change, move |rng| {
+            sources::filter(taps, identifies, normalised, rng)
+        })
     };
     let recording = |change, samples, taps| {
-        Variant::new(change, Problem::Recording { samples, taps }).run(32, 1_000_000)
+        Variant::new(change, move |rng| sources::recording(samples, taps, rng)).run(32, 1_000_000)
     };
     vec![
         filter("", 8, false, false),
@@ -183,6 +166,6 @@ impl Td {
     }
 
     fn named(self, change: &'static str) -> Variant {
-        Variant::new(change, Problem::Td(self))
+        Variant::new(change, move |rng| self.source(rng))
     }
 }

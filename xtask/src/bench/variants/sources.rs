@@ -13,24 +13,6 @@ use surestep_sa::{FeatureTable, Source, TraceRule};
 const DISCOUNT: f64 = 0.9;
 
 #[derive(Clone, Copy)]
-pub enum Problem {
-    Td(Td),
-    Matrices {
-        states: usize,
-        dimension: usize,
-    },
-    Filter {
-        taps: usize,
-        identifies: bool,
-        normalised: bool,
-    },
-    Recording {
-        samples: usize,
-        taps: usize,
-    },
-}
-
-#[derive(Clone, Copy)]
 pub struct Td {
     pub states: usize,
     pub successors: usize,
@@ -49,34 +31,19 @@ pub enum Features {
     Tiles(usize),
 }
 
-impl Problem {
-    pub fn source(self, rng: &mut Rng) -> Result<Source> {
-        Ok(match self {
-            Problem::Td(td) => td.source(rng)?.into(),
-            Problem::Matrices { states, dimension } => matrices(states, dimension, rng)?.into(),
-            Problem::Filter {
-                taps,
-                identifies,
-                normalised,
-            } => {
-                let input = Autoregression::new(vec![0.9], 0.19)?;
-                let model = if identifies {
-                    SignalModel::identifier(input, normals(taps, 1, rng)).noise_variance(0.1)
-                } else {
-                    SignalModel::predictor(input)
-                };
-                model
-                    .epsilon(normalised.then_some(0.01))
-                    .build(taps)?
-                    .into()
-            }
-            Problem::Recording { samples, taps } => recording(samples, taps, rng)?.into(),
-        })
-    }
+/// LMS or NLMS on an autoregression. It predicts its input, unless it `identifies` a noisy system.
+pub fn filter(taps: usize, identifies: bool, normalised: bool, rng: &mut Rng) -> Result<Source> {
+    let input = Autoregression::new(vec![0.9], 0.19)?;
+    let model = match identifies {
+        true => SignalModel::identifier(input, normals(taps, 1, rng)).noise_variance(0.1),
+        false => SignalModel::predictor(input),
+    };
+    let epsilon = normalised.then_some(0.01);
+    Ok(model.epsilon(epsilon).build(taps)?.into())
 }
 
 impl Td {
-    fn source(self, rng: &mut Rng) -> Result<RankOneChain> {
+    pub fn source(self, rng: &mut Rng) -> Result<Source> {
         let restart = if self.off_policy { 0.02 } else { 0.0 };
         let chain = StartedChain::new(ring(self.states, self.successors, restart, rng), None)?;
         let datum = |edge: &Edge| RankOneEdge {
@@ -108,7 +75,7 @@ impl Td {
             }
         };
         let trace = TraceRule::new(self.lambda * DISCOUNT, self.length)?;
-        Ok(RankOneChain::new(chain, data, features, DISCOUNT, trace)?)
+        Ok(RankOneChain::new(chain, data, features, DISCOUNT, trace)?.into())
     }
 }
 
@@ -120,7 +87,7 @@ fn normals(dimension: usize, count: usize, rng: &mut Rng) -> Vec<f64> {
         .collect()
 }
 
-fn matrices(states: usize, dimension: usize, rng: &mut Rng) -> Result<DenseChain> {
+pub fn matrices(states: usize, dimension: usize, rng: &mut Rng) -> Result<Source> {
     let mut matrix = |_| {
         let entries = normals(dimension, dimension, rng);
         Matrix::from_fn(dimension, dimension, |i, j| {
@@ -129,15 +96,12 @@ fn matrices(states: usize, dimension: usize, rng: &mut Rng) -> Result<DenseChain
     };
     let matrices = (0..states).map(&mut matrix).collect();
     let vectors = (0..states).map(|_| normals(dimension, 1, rng)).collect();
-    Ok(DenseChain::new(
-        StartedChain::new(ring(states, states, 0.0, rng), None)?,
-        matrices,
-        vectors,
-    )?)
+    let chain = StartedChain::new(ring(states, states, 0.0, rng), None)?;
+    Ok(DenseChain::new(chain, matrices, vectors)?.into())
 }
 
 /// White noise, resampled in blocks of 200 windows on average.
-fn recording(samples: usize, taps: usize, rng: &mut Rng) -> Result<RankOneChain> {
+pub fn recording(samples: usize, taps: usize, rng: &mut Rng) -> Result<Source> {
     let series = normals(1, samples + taps, rng);
     // The table lists the newest window first.
     let datum = |row: usize| RankOneEdge {
@@ -148,5 +112,7 @@ fn recording(samples: usize, taps: usize, rng: &mut Rng) -> Result<RankOneChain>
     };
     let data = Sequence::new((0..samples).rev().map(datum).collect(), vec![samples])?;
     let windows = FeatureTable::sliding(taps, series)?.into();
-    Ok(data.replay(Some(200.0), windows, 0.0, TraceRule::NONE)?)
+    Ok(data
+        .replay(Some(200.0), windows, 0.0, TraceRule::NONE)?
+        .into())
 }

@@ -9,9 +9,10 @@ use surestep_sa::Lsa;
 
 use super::Claim;
 use crate::reproduce::findings::Requirement::AtLeast;
-use crate::reproduce::findings::{Findings, Table, measured_limit};
+use crate::reproduce::findings::{Findings, measured_limit};
 use crate::reproduce::measure::Effort;
 use crate::reproduce::problems::true_limit;
+use crate::table::Table;
 
 pub const CLAIM: Claim = Claim {
     name: "constants",
@@ -34,17 +35,8 @@ const OUTSIDE_THE_PAPER: [&str; 4] = [
 ];
 
 fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
-    let header = vec![
-        "example",
-        "α_∞,2, corrected",
-        "α_∞,2, printed",
-        "certified step",
-        "true limit",
-    ];
-    let mut table = Table {
-        header,
-        rows: Vec::new(),
-    };
+    let mut table =
+        Table::new("example | α_∞,2, corrected | α_∞,2, printed | certified step | true limit");
     for name in examples::all().iter().map(|example| example.name) {
         let problem = Problem::example(name)?;
         // The true limit of hundreds of taps or tiles is out of reach.
@@ -84,13 +76,11 @@ fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
         let certified = certified.map_or("none".to_owned(), |step| {
             significant(round_down(step, 4), 4)
         });
-        table.rows.push(vec![
-            format!("`{name}`"),
-            shown(corrected),
-            shown(printed),
-            certified,
-            measured_limit(&limit).to_string(),
-        ]);
+        let [corrected, printed] = [corrected, printed].map(shown);
+        let limit = measured_limit(&limit);
+        table.push(format!(
+            "`{name}` | {corrected} | {printed} | {certified} | {limit}"
+        ));
     }
     let lsa = Problem::example("two-state")?.lsa()?.clone();
     let limit = true_limit(&lsa, effort.seed)?.value();

@@ -39,25 +39,15 @@ fn problem(lambda: f64, length: Option<usize>) -> Result<Lsa> {
         exponent: 0.4,
         signed,
     });
-    let terms = [1, 2].map(|power| {
-        (
-            1.0,
-            Function::Monomial {
-                powers: vec![power],
-            },
-        )
-    });
+    let monomial = |power| Function::Monomial {
+        powers: vec![power],
+    };
+    let reward = Reward {
+        terms: vec![(1.0, monomial(1)), (1.0, monomial(2))],
+    };
     let td = Td::new(DISCOUNT)?.with_trace(lambda, length)?;
-    Ok(td
-        .on_gaussian(
-            &autoregression()?,
-            features.into(),
-            &Reward {
-                terms: terms.into(),
-            },
-            None,
-        )?
-        .lsa)
+    let problem = td.on_gaussian(&autoregression()?, features.into(), &reward, None)?;
+    Ok(problem.lsa)
 }
 
 /// The least value of `xᵀAx/xᵀE[ψψᵀ]x` on the span of the features.
@@ -96,16 +86,10 @@ fn error_rate(effort: &Effort, findings: &mut Findings) -> Result<()> {
     let errors = constant_errors(effort, &lsa, &steps, 50_000, 4000)?;
     let mut figure = error_figure("td-error", "TD's error on an unbounded state");
     let [second, fourth] = [2.0, 4.0].map(|p| Norms::new(&steps, &errors, p));
-    findings.claim(
-        "exponent of the error in α, p = 2",
-        SQUARE_ROOT,
-        second.exponent(),
-    );
-    findings.claim(
-        "exponent of the error in α, p = 4",
-        SQUARE_ROOT,
-        fourth.exponent(),
-    );
+    for (p, norms) in [(2, &second), (4, &fourth)] {
+        let what = format!("exponent of the error in α, p = {p}");
+        findings.claim(what, SQUARE_ROOT, norms.exponent());
+    }
     findings.control("the exponent 1, p = 2", Near(1.0, 0.05), second.exponent());
     figure.curve("truncated TD(λ)", second.points());
     figure.guide("slope 1/2", 0.5, 1.2);
@@ -147,14 +131,8 @@ fn truncation(findings: &mut Findings) -> Result<()> {
             Near(lambda, 0.02),
             ratio,
         );
-        figure.curve(
-            format!("λ = {lambda}"),
-            lengths
-                .iter()
-                .zip(gaps)
-                .map(|(&length, gap)| (length, gap.into()))
-                .collect(),
-        );
+        let points = std::iter::zip(&lengths, gaps).map(|(&length, gap)| (length, gap.into()));
+        figure.curve(format!("λ = {lambda}"), points.collect());
         figure.guide(format!("(λγ)^τ, λγ = {}", short(decay)), decay.ln(), 2.0);
     }
     findings.figures.push(figure);

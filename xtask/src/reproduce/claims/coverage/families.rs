@@ -21,72 +21,35 @@ pub struct Known {
     pub limit: f64,
 }
 
-pub struct Family {
-    pub name: &'static str,
-    pub draw: fn(&mut Rng) -> Result<Known>,
-}
+/// Draws one problem of a family.
+pub type Draw = fn(&mut Rng) -> Result<Known>;
 
-pub const FAMILIES: [Family; 15] = [
-    Family {
-        name: "ordinary chains",
-        draw: |rng| solved(ordinary(rng)?),
-    },
-    Family {
-        name: "rare large states",
-        draw: |rng| solved(rare_cycle(1, rng)?),
-    },
-    Family {
-        name: "rare cycles with no self-loop",
-        draw: |rng| solved(rare_cycle(rng.random_range(2..6), rng)?),
-    },
-    Family {
-        name: "queues",
-        draw: |rng| solved(queue(rng)?),
-    },
-    Family {
-        name: "long traces",
-        draw: |rng| solved(long_trace(rng)?),
-    },
-    Family {
-        name: "long filters on a loud passage",
-        draw: |rng| solved(loud_passage(rng.random_range(12..=20), rng)?),
-    },
-    Family {
-        name: "filters on white noise",
-        draw: white_noise,
-    },
-    Family {
-        name: "slow inputs",
-        draw: |rng| solved(slow_input(rng)?),
-    },
-    Family {
-        name: "polynomial features",
-        draw: |rng| solved(polynomial(3, rng)?.0),
-    },
-    Family {
-        name: "other TD rules on ordinary chains",
-        draw: |rng| with_td_rule(ordinary, rng),
-    },
-    Family {
-        name: "other TD rules on rare cycles",
-        draw: |rng| with_td_rule(|rng| rare_cycle(rng.random_range(1..4), rng), rng),
-    },
-    Family {
-        name: "other TD rules on queues",
-        draw: |rng| with_td_rule(queue, rng),
-    },
-    Family {
-        name: "other TD rules with long traces",
-        draw: |rng| with_td_rule(long_trace, rng),
-    },
-    Family {
-        name: "other filters on a loud passage",
-        draw: filter_on_recording,
-    },
-    Family {
-        name: "other rules on Gaussian data",
-        draw: rule_on_gaussian,
-    },
+pub const FAMILIES: [(&str, Draw); 15] = [
+    ("ordinary chains", |rng| solved(ordinary(rng)?)),
+    ("rare large states", |rng| solved(rare_cycle(1, rng)?)),
+    ("rare cycles with no self-loop", |rng| {
+        solved(rare_cycle(rng.random_range(2..6), rng)?)
+    }),
+    ("queues", |rng| solved(queue(rng)?)),
+    ("long traces", |rng| solved(long_trace(rng)?)),
+    ("long filters on a loud passage", |rng| {
+        solved(loud_passage(rng.random_range(12..=20), rng)?)
+    }),
+    ("filters on white noise", white_noise),
+    ("slow inputs", |rng| solved(slow_input(rng)?)),
+    ("polynomial features", |rng| solved(polynomial(3, rng)?.0)),
+    ("other TD rules on ordinary chains", |rng| {
+        with_td_rule(ordinary, rng)
+    }),
+    ("other TD rules on rare cycles", |rng| {
+        with_td_rule(|rng| rare_cycle(rng.random_range(1..4), rng), rng)
+    }),
+    ("other TD rules on queues", |rng| with_td_rule(queue, rng)),
+    ("other TD rules with long traces", |rng| {
+        with_td_rule(long_trace, rng)
+    }),
+    ("other filters on a loud passage", filter_on_recording),
+    ("other rules on Gaussian data", rule_on_gaussian),
 ];
 
 const DISCOUNT: f64 = 0.9;

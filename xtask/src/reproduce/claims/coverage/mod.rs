@@ -8,11 +8,12 @@ use surestep_limits::{Bracket, Finder, Wanted};
 use surestep_markov::stream;
 use surestep_particles as particles;
 
-use self::families::{FAMILIES, Family};
+use self::families::{Draw, FAMILIES};
 use super::Claim;
+use crate::reproduce::findings::Findings;
 use crate::reproduce::findings::Requirement::{AtLeast, AtMost};
-use crate::reproduce::findings::{Findings, Table};
 use crate::reproduce::measure::Effort;
+use crate::table::Table;
 
 pub const CLAIM: Claim = Claim {
     name: "coverage",
@@ -45,8 +46,8 @@ impl Outcome {
     }
 }
 
-fn outcome(family: &Family, seed: u64, index: u64) -> Result<Outcome> {
-    let known = (family.draw)(&mut stream(seed, index))?;
+fn outcome(draw: Draw, seed: u64, index: u64) -> Result<Outcome> {
+    let known = draw(&mut stream(seed, index))?;
     let seed = seed.wrapping_add(index);
     let finder = Finder::new(&known.lsa)
         .wanted(Wanted::MEAN_SQUARE)
@@ -83,31 +84,29 @@ fn range(outcomes: &[Outcome], step: impl Fn(&Bracket) -> f64) -> String {
 
 fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
     let count = PROBLEMS * effort.multiple;
-    let mut rows = Vec::new();
+    let mut table = Table::new(
+        "family | problems | lower end | value | within 25% | upper end | plain particles fail",
+    );
     let mut all = Vec::new();
-    for (place, family) in FAMILIES.iter().enumerate() {
+    for (place, (name, draw)) in FAMILIES.into_iter().enumerate() {
         let outcomes = (place * count..(place + 1) * count)
             .into_par_iter()
-            .map(|index| outcome(family, effort.seed, index as u64))
+            .map(|index| outcome(draw, effort.seed, index as u64))
             .collect::<Result<Vec<Outcome>>>()?;
         let too_high = share(&outcomes, |o| o.found.lower.step > ROUNDING * o.truth);
         findings.claim(
-            format!("share of lower ends above the truth, {}", family.name),
+            format!("share of lower ends above the truth, {name}"),
             AtMost(0.05),
             too_high,
         );
-        rows.push(vec![
-            family.name.to_owned(),
-            count.to_string(),
+        table.push(format!(
+            "{name} | {count} | {} | {} | {:.0}% | {} | {:.0}%",
             range(&outcomes, |found| found.lower.step),
             range(&outcomes, Bracket::value),
-            format!("{:.0}%", 100.0 * share(&outcomes, Outcome::is_near)),
+            100.0 * share(&outcomes, Outcome::is_near),
             range(&outcomes, Bracket::upper_step),
-            format!(
-                "{:.0}%",
-                100.0 * share(&outcomes, |o| o.fools_plain_particles)
-            ),
-        ]);
+            100.0 * share(&outcomes, |o| o.fools_plain_particles)
+        ));
         all.extend(outcomes);
     }
     findings.claim(
@@ -127,15 +126,6 @@ fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
         AtMost(0.05),
         fooled,
     );
-    let header = vec![
-        "family",
-        "problems",
-        "lower end",
-        "value",
-        "within 25%",
-        "upper end",
-        "plain particles fail",
-    ];
-    findings.tables.push(Table { header, rows });
+    findings.tables.push(table);
     Ok(())
 }

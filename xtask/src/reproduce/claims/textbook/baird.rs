@@ -5,7 +5,7 @@ use surestep_markov::Rng;
 use surestep_report::plot::Axis;
 use surestep_rule::Rule;
 
-use super::{add, ask, dot, ratio};
+use super::{add, dot, ratio};
 use crate::reproduce::claims::Claim;
 use crate::reproduce::figure::Figure;
 use crate::reproduce::findings::Findings;
@@ -45,9 +45,8 @@ fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
         ("projected", "projected error", AtMost(0.2)),
     ];
     for (column, (loss, name, at_the_end)) in losses.into_iter().enumerate() {
-        let answer = ask(
+        let answer = effort.ask(
             &problem,
-            effort,
             "predict",
             &format!("--step {STEP} --steps 1000 --checkpoints 200 --loss {loss}"),
         )?;

@@ -1,17 +1,19 @@
 use anyhow::{Context, Result};
 use rand::RngExt;
+use surestep_answer::Judge;
 use surestep_answer::number::short;
-use surestep_answer::{Compared, Judge, Parameter};
 use surestep_files::Problem;
 use surestep_markov::Rng;
 use surestep_report::plot::Axis;
 
-use super::{add, ask, dot, measured, ratio};
+use super::{add, dot, measured, ratio};
+use crate::parameter;
 use crate::reproduce::claims::Claim;
 use crate::reproduce::figure::Figure;
+use crate::reproduce::findings::Findings;
 use crate::reproduce::findings::Requirement::{AtMost, Near};
-use crate::reproduce::findings::{Findings, Table};
 use crate::reproduce::measure::Effort;
+use crate::table::Table;
 
 pub const CLAIM: Claim = Claim {
     name: "collision",
@@ -39,19 +41,14 @@ const FEATURES: [[f64; 6]; 8] = [
 /// The visits of each state in 8 episodes, which take 35 steps.
 const VISITS: [f64; 8] = [2.0, 4.0, 6.0, 8.0, 8.0, 4.0, 2.0, 1.0];
 
-fn parameter(row: &Compared, name: &str) -> Option<f64> {
-    match row.parameters.get(name)? {
-        Parameter::Number(value) => Some(*value),
-        _ => None,
-    }
-}
-
 fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
     let study = format!(
         "--algorithms {} --vary lambda=0,0.9 --vary eta=0.25,1,4 --measure mean",
         RULES.join(",")
     );
-    let rows = ask(&Problem::example("collision")?, effort, "compare", &study)?.comparison;
+    let rows = effort
+        .ask(&Problem::example("collision")?, "compare", &study)?
+        .comparison;
     let best = |rule: &str, lambda: f64| {
         rows.iter()
             .find(|row| row.algorithm == rule && parameter(row, "lambda") == Some(lambda))
@@ -59,10 +56,7 @@ fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
     };
     let error =
         |rule: &str, lambda: f64| best(rule, lambda)?.best.error.context("a rule has no step");
-    let mut table = Table {
-        header: vec!["rule", "λ", "η", "best step", "error", "known by"],
-        rows: Vec::new(),
-    };
+    let mut table = Table::new("rule | λ | η | best step | error | known by");
     let panels = [
         (0.0, "collision-0", "The Collision task at λ = 0"),
         (0.9, "collision-0.9", "The Collision task at λ = 0.9"),
@@ -103,29 +97,19 @@ fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
                     ratio(&plain[0], error("td", 0.9)?.into()),
                 );
             }
-            let known_by = if row.best.judged_by == Some(Judge::Exact) {
-                "exact"
-            } else {
-                "runs"
+            let known_by = match row.best.judged_by {
+                Some(Judge::Exact) => "exact",
+                _ => "runs",
             };
-            let cells = [
-                rule.to_owned(),
-                lambda.to_string(),
-                eta.map(short).unwrap_or_default(),
-                short(step),
-                short(error(rule, lambda)?),
-                known_by.to_owned(),
-            ];
-            table.rows.push(cells.to_vec());
+            let eta = eta.map(short).unwrap_or_default();
+            let [step, error] = [step, error(rule, lambda)?].map(short);
+            table.push(format!(
+                "{rule} | {lambda} | {eta} | {step} | {error} | {known_by}"
+            ));
             if rule != "tdrc" {
-                figure.curve(
-                    rule,
-                    row.best
-                        .sweep
-                        .iter()
-                        .map(|point| (point.step, measured(point.figure)))
-                        .collect(),
-                );
+                let sweep = row.best.sweep.iter();
+                let points = sweep.map(|point| (point.step, measured(point.figure)));
+                figure.curve(rule, points.collect());
             }
         }
         findings.figures.push(figure);

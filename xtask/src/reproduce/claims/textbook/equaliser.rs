@@ -9,7 +9,7 @@ use surestep_markov::Rng;
 use surestep_report::plot::Axis;
 use surestep_sa::Estimate;
 
-use super::{add, ask, dot, ratio};
+use super::{add, dot, ratio};
 use crate::reproduce::claims::Claim;
 use crate::reproduce::figure::Figure;
 use crate::reproduce::findings::Findings;
@@ -54,7 +54,7 @@ fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
             "--step {STEP} --steps {STEPS} --checkpoints 50 --replicas {}",
             100_000 * effort.multiple
         );
-        let answer = ask(&problem, effort, "predict", &options)?;
+        let answer = effort.ask(&problem, "predict", &options)?;
         let filter = answer.filter.as_ref().context("there is no filter")?;
         let minimum = filter.minimum_error;
         let prediction = answer.prediction.get().context("there is no prediction")?;
@@ -117,7 +117,7 @@ fn judge_quantiles(
 ) -> Result<()> {
     let replicas = 100_000 * effort.multiple;
     let options = format!("--step {STEP} --steps {STEPS} --replicas {replicas}");
-    let answer = ask(problem, effort, "simulate", &options)?;
+    let answer = effort.ask(problem, "simulate", &options)?;
     let runs = answer.simulation.get().and_then(|all| all.first());
     let Quantiles {
         median, p90, p99, ..

@@ -6,22 +6,10 @@ pub mod collision;
 pub mod equaliser;
 pub mod random_walk;
 
-use anyhow::Result;
-use surestep_answer::{Answer, Figure};
-use surestep_files::Problem;
+use surestep_answer::Figure;
 use surestep_sa::Estimate;
 
 use crate::reproduce::findings::Measured;
-use crate::reproduce::measure::Effort;
-
-/// The answer of a command at the seed of the `effort`.
-fn ask(problem: &Problem, effort: &Effort, command: &str, options: &str) -> Result<Answer> {
-    crate::ask(
-        problem,
-        command,
-        &format!("{options} --seed={}", effort.seed),
-    )
-}
 
 fn measured(figure: Figure) -> Measured {
     let value = figure.value;

@@ -1,11 +1,11 @@
 use anyhow::{Context, Result};
 use rand::RngExt;
-use surestep_answer::Parameter;
+use surestep_answer::Compared;
 use surestep_files::Problem;
 use surestep_markov::Rng;
 use surestep_report::plot::Axis;
 
-use super::{add, ask, measured, ratio};
+use super::{add, measured, ratio};
 use crate::reproduce::claims::Claim;
 use crate::reproduce::figure::Figure;
 use crate::reproduce::findings::Findings;
@@ -34,11 +34,8 @@ const HIGHEST: f64 = 0.55;
 
 fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
     let problem = Problem::from_memory(PROBLEM, [("walk.csv", TRANSITIONS)])?;
-    let mut rows = ask(&problem, effort, "compare", STUDY)?.comparison;
-    let lambda = |row: &surestep_answer::Compared| match row.parameters.get("lambda") {
-        Some(&Parameter::Number(lambda)) => lambda,
-        _ => f64::NAN,
-    };
+    let mut rows = effort.ask(&problem, "compare", STUDY)?.comparison;
+    let lambda = |row: &Compared| crate::parameter(row, "lambda").unwrap_or(f64::NAN);
     rows.sort_by(|a, b| lambda(a).total_cmp(&lambda(b)));
     let panels = [
         ("td", "walk-td", "TD(λ) on the 19-state walk", 0.3, 0.264),
@@ -69,7 +66,7 @@ fn run(effort: &Effort, findings: &mut Findings) -> Result<()> {
             "--step {step} --episodes 10 --measure mean --root --replicas {}",
             10_000 * effort.multiple
         );
-        let answer = ask(&alone, effort, "simulate", &options)?;
+        let answer = effort.ask(&alone, "simulate", &options)?;
         let runs = answer
             .simulation
             .get()
