@@ -207,5 +207,5 @@ fn checked(
 }
 
 fn check(rule: &Rule, data: &Source, setting: Setting) -> Result<(), surestep_sa::Error> {
-    RuleSource::apply(data.rule().map_or(data, RuleSource::data), rule, setting).map(drop)
+    RuleSource::apply(data.data(), rule, setting).map(drop)
 }

@@ -54,6 +54,11 @@ impl Bootstrap {
         })
     }
 
+    /// The alias table of every state. The outcome 0 goes on, and the outcome 1 jumps.
+    pub fn slots(&self) -> [AliasSlot; 2] {
+        self.slots
+    }
+
     #[inline(always)]
     fn surely_goes_on(&self, bits: u32) -> bool {
         (bits.wrapping_add(1) << 1).wrapping_sub(self.quiet[0]) < self.quiet[1]

@@ -11,5 +11,5 @@ mod walk;
 pub use bootstrap::{Bootstrap, BootstrapPath};
 pub use generators::Generators;
 pub use normal::fill_normals;
-pub use transitions::{Transitions, addressable};
+pub use transitions::{Transitions, WIDEST_ROW, addressable};
 pub use walk::{LANES, LOOKAHEAD, Lookup, Walker};

@@ -12,7 +12,7 @@ use surestep_sa::source::StartedChain;
 pub(crate) const SLOT: u32 = 16;
 
 /// The most slots of a state from which vectors draw.
-pub(crate) const WIDEST_ROW: usize = i16::MAX as usize;
+pub const WIDEST_ROW: usize = i16::MAX as usize;
 
 /// Where a state's slots begin, in bytes, and how many they are.
 ///
@@ -99,6 +99,27 @@ impl<'a> Transitions<'a> {
     /// this table gives lies within them.
     pub(crate) fn slots(&self) -> &[[u32; 4]] {
         &self.slots
+    }
+
+    /// The slots for hardware that addresses them by index. Each holds the top 16 bits of its threshold with
+    /// the width of the own edge's link, where that link and the alias's begin, and [`WIDEST_ROW`] plus the
+    /// distance to the alias with the width of its link.
+    ///
+    /// A link of width 0 counts through the restarts, the start and the [`crowded`](Self::crowded) states.
+    pub fn slots_by_index(&self) -> Vec<[u32; 4]> {
+        let index = |first: u32, head: u32| match head & 0xffff {
+            0 => first / SLOT - self.outcomes() as u32,
+            _ => first / SLOT,
+        };
+        let slots = self.slots[..self.outcomes()].iter();
+        slots
+            .map(|&[head, own, alias, tail]| [head, index(own, head), index(alias, tail), tail])
+            .collect()
+    }
+
+    /// The states with more than [`WIDEST_ROW`] edges.
+    pub fn crowded(&self) -> &[usize] {
+        &self.crowded
     }
 
     /// The number of outcomes, which is that of the edges.

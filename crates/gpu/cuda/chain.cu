@@ -66,7 +66,7 @@ struct Data {
 
     INLINE void begin(u64 replica) {
         spare = Generator::of_replica(a.seed, replica);
-        bits = EPISODES ? spare : spare.child();
+        bits = spare.child();
         link = {(u32)a.start_law, 0};
         unused_bits = 0;
         has_unused_bits = false;
@@ -125,10 +125,9 @@ struct Data {
         Slot slot = a.slots[link.width == 0 ? 0 : index];
         u32 threshold = slot.own_head & 0xffff0000;
         bool is_own = place < threshold;
-        if (EPISODES || is_unsettled(place, threshold)) {
+        if (is_unsettled(place, threshold)) {
             Link row = link.width == 0 ? a.states[draw_state(a.laws[link.first])] : link;
-            // Runs that count episodes take 64 new bits at every step, as `FiniteChain::sample_edge` does.
-            index = pick(a.exact_slots + row.first, row.width, EPISODES ? spare.next() : widened(top));
+            index = pick(a.exact_slots + row.first, row.width, widened(top));
             slot = a.slots[index];
             is_own = true;
         }
@@ -143,7 +142,7 @@ struct Data {
 #endif
 
     // The datum after `now`.
-    INLINE Drawn draw() { return datum(1 + take_edge(EPISODES ? 0 : next_bits())); }
+    INLINE Drawn draw() { return datum(1 + take_edge(next_bits())); }
 
     // Ends the step with this number.
     INLINE void move_on(const Drawn &drawn, u64 number) {

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use surestep_draws::Bootstrap;
 use surestep_rule::{BuiltIn, Family, Input, Line, NormalForm, Operation, Program, Setting};
 use surestep_sa::rule::RuleSource;
 use surestep_sa::source::{Autoregression, RankOneChain, RankOneEdge, SignalModel};
@@ -34,7 +35,7 @@ impl<'a> Subject<'a> {
     pub(crate) fn new(simulation: &'a Checked<'a>) -> Result<Self, NotCovered> {
         let plan = &simulation.job().plan;
         let rule = plan.source.rule();
-        let data = match rule.map_or(plan.source, RuleSource::data) {
+        let data = match plan.source.data() {
             Source::RankOne(chain) => Data::Chain(chain),
             Source::Signal(signal) if signal.desired().drift_variance > 0.0 => {
                 return Err(NotCovered::Drift);
@@ -71,7 +72,11 @@ impl<'a> Subject<'a> {
         }
         match self.data {
             Data::Chain(chain) => {
-                check_entries(chain.edge_count())?;
+                // A walk has a slot for each edge, and at most one for each state, each restart and the start.
+                let kernel = self.is_walked().then(|| chain.chain().kernel());
+                let others =
+                    kernel.map_or(0, |kernel| kernel.states() + kernel.restarts().len() + 2);
+                check_entries(chain.edge_count() + others)?;
                 check_entries(stored_entries(chain.features()))?;
             }
             Data::Signal(..) if !self.is_filter() || self.program.setting().is_complex() => {
@@ -116,9 +121,8 @@ impl<'a> Subject<'a> {
         self.program.setting().family() == Family::Filter
     }
 
-    /// The windows of a filter's resampled recording, and the probability of a jump. Their walk takes
-    /// no table of edges.
-    pub(crate) fn bootstrap(&self) -> Option<(&'a [RankOneEdge], f64)> {
+    /// The windows of a filter's resampled recording, and their walk, which takes no table of edges.
+    pub(crate) fn bootstrap(&self) -> Option<(&'a [RankOneEdge], Bootstrap)> {
         let Data::Chain(chain) = self.data else {
             return None;
         };
@@ -126,7 +130,8 @@ impl<'a> Subject<'a> {
         // A rule takes any resampled recording for one circle.
         let is_whole = resampling.episodes() == 1 || self.rule.is_some();
         let is_circle = self.is_filter() && is_whole && !self.simulation.is_in_episodes();
-        is_circle.then_some((resampling.data(), resampling.jump()?))
+        let windows = resampling.data();
+        is_circle.then_some((windows, Bootstrap::new(windows.len(), resampling.jump()?)?))
     }
 
     /// Whether the data come from a chain's table of edges, so that a run has to remember their past.

@@ -17,7 +17,7 @@ use crate::BLOCK;
 use crate::arguments::DECLARATION;
 use crate::layout::{DATA_WORDS, Layout, Rows};
 use crate::subject::Data;
-use crate::tables::{RINGS, WIDEST_ROW};
+use crate::tables::RINGS;
 
 pub(crate) fn source(layout: &Layout<'_>) -> String {
     let mut text = String::from("typedef unsigned int u32;\ntypedef unsigned long long u64;\n");
@@ -87,7 +87,7 @@ fn constants(layout: &Layout<'_>) -> Vec<(&'static str, usize)> {
             ]);
             sizes.extend([
                 ("ROW_LENGTH", length),
-                ("WIDEST_ROW", WIDEST_ROW),
+                ("WIDEST_ROW", surestep_draws::WIDEST_ROW),
                 ("DATA_WORDS", DATA_WORDS),
                 ("DATA_RING", layout.data_ring),
             ]);

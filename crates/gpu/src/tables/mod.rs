@@ -12,7 +12,6 @@ use surestep_rule::Operation;
 use surestep_sa::{Schedule, ScheduleShape};
 use surestep_sim::{Loss, Quantity};
 
-pub(crate) use self::chain::WIDEST_ROW;
 pub(crate) use self::store::Tables;
 use crate::arguments::NOWHERE;
 use crate::layout::Layout;
