@@ -9,7 +9,6 @@ use faer::linalg::triangular_solve::{
     solve_lower_triangular_in_place, solve_upper_triangular_in_place,
 };
 use faer::perm::Perm;
-
 use faer::{Conj, Par};
 
 use crate::dense::column;
@@ -73,6 +72,13 @@ impl Lu {
     /// `A⁻¹`.
     pub fn inverse(&self) -> Matrix {
         self.solve_matrix(identity(self.factors.nrows()).as_ref())
+    }
+
+    /// The geometric mean of the eigenvalues' moduli.
+    pub(crate) fn typical_eigenvalue(&self) -> f64 {
+        let size = self.factors.nrows();
+        let logarithms = (0..size).map(|i| self.factors[(i, i)].abs().ln());
+        (logarithms.sum::<f64>() / size as f64).exp()
     }
 
     fn substitute(&self, transpose: bool, rhs: MatRef<'_, f64>) -> Matrix {

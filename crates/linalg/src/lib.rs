@@ -10,6 +10,7 @@ mod krylov;
 mod lyapunov;
 mod lyapunov_norm;
 mod scaled_product;
+mod series;
 mod sparse;
 mod spectrum;
 

@@ -2,17 +2,19 @@
 
 use crate::dense::shifted;
 use crate::error::{check_size, check_square};
+use crate::series::{Series, add_congruent};
 use crate::spectrum::normalised;
 use crate::{
-    Error, Lu, MatRef, Matrix, add_scaled, apply, frobenius_norm, least_real_part, multiply_into,
-    norm, product, scaled,
+    Error, Lu, MatRef, Matrix, add_scaled, apply, frobenius_norm, identity, least_real_part,
+    multiply_into, norm, product, scaled,
 };
 
 const MAX_REFINEMENTS: usize = 20;
 /// The relative residual that a checked solution must reach.
 const ACCEPTED_RESIDUAL: f64 = 1e-12;
-/// `2^52` terms cover every eigenvalue that rounding can tell from the unit circle.
-const MAX_DOUBLINGS: usize = 52;
+/// From this size on, products cost enough for several shifts to pay.
+const LARGE: usize = 64;
+const MAX_SHIFTS: f64 = 6.0;
 
 /// Solves `AᵀX + XA = C` for many `C`, where `−A` is Hurwitz.
 ///
@@ -20,13 +22,16 @@ const MAX_DOUBLINGS: usize = 52;
 /// `2q·Σ (Fᵀ)ᵏ·RᵀCR·Fᵏ` (Smith, 1968). The powers `F, F², F⁴, …` are kept, so that a solve is two
 /// matrix products for each, and their number grows as the logarithm of the condition number. No
 /// eigenvectors are formed, so defective matrices are ordinary.
+///
+/// A large ill-conditioned matrix takes several shifts in a cycle, and `F` is the product of theirs
+/// (Penzl, 2000). Once only a few slow eigenvalues are left in a power, the rest of the series is
+/// summed in their span.
 #[derive(Debug, Clone)]
 pub struct LyapunovSolver {
     a: Matrix,
-    /// `√(2q)·R`.
-    resolvent: Matrix,
-    /// `F, F², F⁴, …`, until a power is negligible.
-    powers: Vec<Matrix>,
+    /// `√(2q)·R` of each shift, times the `F` of those before it.
+    resolvents: Vec<Matrix>,
+    series: Series,
 }
 
 impl LyapunovSolver {
@@ -46,15 +51,19 @@ impl LyapunovSolver {
 
     fn sum_series(a: MatRef<'_, f64>) -> Option<Self> {
         let (unit, scale) = normalised(a);
-        let shift = middle_eigenvalue(unit.as_ref())?;
-        let resolvent = Lu::new(shifted(unit.as_ref(), shift).as_ref())
-            .ok()?
-            .inverse();
-        let ratio = shifted(scaled(-2.0 * shift, resolvent.as_ref()).as_ref(), 1.0);
+        let mut power = identity(a.nrows());
+        let mut resolvents = Vec::new();
+        for shift in choose_shifts(unit.as_ref())? {
+            let lu = Lu::new(shifted(unit.as_ref(), shift).as_ref()).ok()?;
+            let resolvent = lu.solve_matrix(power.as_ref());
+            add_scaled(power.as_mut(), -2.0 * shift, resolvent.as_ref());
+            let weight = (2.0 * shift).sqrt() / scale.sqrt();
+            resolvents.push(scaled(weight, resolvent.as_ref()));
+        }
         Some(Self {
             a: a.to_owned(),
-            resolvent: scaled((2.0 * shift).sqrt() / scale.sqrt(), resolvent.as_ref()),
-            powers: squarings(ratio)?,
+            resolvents,
+            series: Series::new(power)?,
         })
     }
 
@@ -63,13 +72,13 @@ impl LyapunovSolver {
     /// # Panics
     /// If `c` is not of the size of `A`. [`solve_checked`](Self::solve_checked) returns an error.
     pub fn solve(&self, c: MatRef<'_, f64>) -> Matrix {
-        assert_eq!(c.shape(), self.a.shape());
-        let half = product(c, self.resolvent.as_ref());
-        let mut x = product(self.resolvent.transpose(), half.as_ref());
-        for power in &self.powers {
-            let half = product(x.as_ref(), power.as_ref());
-            multiply_into(x.as_mut(), true, power.transpose(), half.as_ref(), 1.0);
+        let size = self.a.nrows();
+        assert_eq!(c.shape(), (size, size));
+        let mut x = Matrix::zeros(size, size);
+        for resolvent in self.resolvents.iter().map(Matrix::as_ref) {
+            add_congruent(&mut x, resolvent, product(c, resolvent));
         }
+        self.series.sum(&mut x);
         x
     }
 
@@ -83,8 +92,8 @@ impl LyapunovSolver {
         check_size(check_square(c)?, size)?;
         let mut x = self.solve(c);
         let (mut residual, mut error) = self.residual(&x, c);
-        // The residual is made of sums of `d` terms, whose rounding starts to show at about 64.
-        let rounding = f64::EPSILON * (size as f64 / 64.0).sqrt().max(1.0);
+        // The residual is itself made of sums of `d` terms.
+        let rounding = f64::EPSILON * (size as f64 / LARGE as f64).sqrt().max(1.0);
         for _ in 0..MAX_REFINEMENTS {
             if error <= rounding {
                 break;
@@ -118,29 +127,22 @@ impl LyapunovSolver {
     }
 }
 
-/// `F, F², F⁴, …`, until the rest of the series is negligible. `None` if it does not converge.
-fn squarings(mut power: Matrix) -> Option<Vec<Matrix>> {
-    let mut powers = Vec::new();
-    loop {
-        // The rest of the series is at most ‖power‖² of the whole.
-        let size = frobenius_norm(power.as_ref());
-        if size * size <= f64::EPSILON {
-            return Some(powers);
-        }
-        if !size.is_finite() || powers.len() == MAX_DOUBLINGS {
-            return None;
-        }
-        let square = product(power.as_ref(), power.as_ref());
-        powers.push(std::mem::replace(&mut power, square));
-    }
-}
-
-/// About the geometric mean of the largest and the least eigenvalue. As a shift, it shrinks both alike.
-fn middle_eigenvalue(a: MatRef<'_, f64>) -> Option<f64> {
+/// Shifts in geometric progression about the middle of the spectrum, one for every two decades. They
+/// shrink the extreme eigenvalues as much as those between two shifts.
+fn choose_shifts(a: MatRef<'_, f64>) -> Option<Vec<f64>> {
     let lu = Lu::new(a).ok()?;
     let largest = rough_radius(a.nrows(), &|x| apply(a, x));
-    let smallest = rough_radius(a.nrows(), &|x| lu.solve(x)).recip();
-    Some((largest * smallest).sqrt()).filter(|shift| shift.is_normal())
+    let mut smallest = rough_radius(a.nrows(), &|x| lu.solve(x)).recip();
+    if a.nrows() >= LARGE {
+        // A few eigenvalues far below the rest need no shift, as the series ends in their span.
+        smallest = smallest.max(lu.typical_eigenvalue().powi(2) / (8.0 * largest));
+    }
+    let middle = Some((largest * smallest).sqrt()).filter(|shift| shift.is_normal())?;
+    let range = largest / smallest;
+    let most = if a.nrows() < LARGE { 1.0 } else { MAX_SHIFTS };
+    let count = (range.log10() / 2.0).round().clamp(1.0, most);
+    let shift = |k| middle * (4.0 * range).powf((0.5 * (count - 1.0) - f64::from(k)) / count);
+    Some((0..count as u32).map(shift).collect())
 }
 
 /// The mean growth over a few steps of the power method. A factor of two costs one doubling.

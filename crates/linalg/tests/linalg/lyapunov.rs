@@ -71,6 +71,7 @@ fn large_ill_conditioned_equations_return_a_planted_solution() {
     }
 }
 
+/// At 250 the slow eigenvalues' span is itself large enough to shrink.
 #[test]
 fn a_few_eigenvalues_near_the_imaginary_axis_return_a_planted_solution() {
     for d in [48, 101, 250] {
