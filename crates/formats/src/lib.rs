@@ -9,6 +9,7 @@ mod error;
 mod input;
 mod keys;
 mod labels;
+mod numpy;
 mod quote;
 mod table;
 
@@ -18,5 +19,6 @@ pub use self::error::{Error, Place};
 pub use self::input::{FILE_NAME, Folder, Format, Input};
 pub use self::keys::*;
 pub use self::labels::Labels;
+pub use self::numpy::{Npy, Npz, WrongEntry};
 pub use self::quote::{Hint, Quoted, list};
 pub use self::table::*;

@@ -39,6 +39,7 @@ impl<'a> Driver<'a> {
     pub fn advance(&mut self, steps: u64) {
         let end = self.done + steps;
         while self.done < end {
+            // The sum of the iterates is kept two steps at a time, so a longer stretch starts at an even step.
             let len = match self.done % 2 {
                 0 => (self.longest_stretch - self.done % self.longest_stretch).min(end - self.done),
                 _ => 1,

@@ -1,7 +1,7 @@
 //! Sparse distributions over the states of a finite chain.
 
 use crate::alias::{self, AliasSlot};
-use crate::finite::MAX_SIZE;
+use crate::chain_error::MAX_SIZE;
 use crate::{ChainError, Rng};
 
 /// A distribution over finitely many states, sampled in O(1).

@@ -3,6 +3,7 @@
 
 mod alias;
 mod certificate;
+mod chain_error;
 mod distribution;
 mod elimination;
 mod error;
@@ -20,11 +21,10 @@ pub use certificate::{
     Ergodicity, GeometricRate, GrowthConstants, NormBound, Reading, SmallSet, TraceGrowth,
     WindowWeights,
 };
+pub use chain_error::ChainError;
 pub use distribution::Distribution;
 pub use error::Error;
-pub use finite::{
-    ChainError, Edge, FiniteChain, PoissonSolver, Structure, Target, stationary_distribution,
-};
+pub use finite::{Edge, FiniteChain, PoissonSolver, Structure, Target, stationary_distribution};
 pub use kernel::{Kernel, Rng, stream};
 pub use kernels::{
     Contraction, ForwardRecurrence, GaussianAutoregression, IndependentDraws,

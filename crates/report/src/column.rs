@@ -3,12 +3,12 @@
 use itertools::Itertools;
 use surestep_answer::number::counted;
 use surestep_answer::{
-    Answer, Criterion, Errors, Iterate, Kind, Loss, Measure, Precision, Quantiles, Simulated,
-    SimulatedPoint, ValueTarget,
+    Answer, Criterion, Errors, Iterate, Kind, Loss, Measure, Precision, Prediction, Quantiles,
+    Simulated, SimulatedPoint, ValueTarget,
 };
 
 use crate::plot::Axis;
-use crate::words::those_that_apply;
+use crate::words::{cell, those_that_apply, with_margin};
 
 /// The name of a filter's error where the Wiener filter's is not subtracted.
 pub const WHOLE_ERROR: &str = "mean squared output error";
@@ -35,6 +35,15 @@ pub fn criterion(answer: &Answer) -> Criterion {
         iterate,
         ..Criterion::default()
     })
+}
+
+/// One error of a prediction, with its interval if it is simulated.
+pub fn predicted(prediction: &Prediction, column: Column, iterate: Iterate) -> String {
+    let mean = column.of(&prediction.errors, iterate);
+    prediction.simulated.map_or_else(
+        || cell(mean),
+        |runs| with_margin(mean, column.standard_error(&runs, iterate), runs.replicas),
+    )
 }
 
 /// A budget, in steps or in episodes.

@@ -2,10 +2,8 @@
 
 use itertools::Itertools;
 use surestep_answer::number::{counted, round_down, round_up, short, significant};
-use surestep_answer::{Answer, FilterSummary, Iterate, Judge, Limit, Method, Prediction};
+use surestep_answer::{Answer, FilterSummary, Judge, Limit, Method, Prediction};
 use surestep_sa::Estimate;
-
-use crate::column::Column;
 
 /// A number that may not exist.
 pub fn cell(value: Option<f64>) -> String {
@@ -32,15 +30,6 @@ pub fn plus_minus(number: String, margin: Option<f64>) -> String {
         Some(margin) => format!("{number} ± {}", significant(margin, 2)),
         None => number,
     }
-}
-
-/// One error of a prediction, with its interval if it is simulated.
-pub fn predicted(prediction: &Prediction, column: Column, iterate: Iterate) -> String {
-    let mean = column.of(&prediction.errors, iterate);
-    prediction.simulated.map_or_else(
-        || cell(mean),
-        |runs| with_margin(mean, column.standard_error(&runs, iterate), runs.replicas),
-    )
 }
 
 /// How an error is known.

@@ -17,6 +17,7 @@ mod learner;
 mod limits;
 mod loss;
 mod lsa;
+mod lsa_of_sequence;
 mod means;
 mod model_of_lsa;
 mod outer_sum;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use surestep_report::plot::{Axis, Plot, Series};
 
-use super::findings::Measured;
+use super::measured::Measured;
 
 pub struct Figure {
     pub name: &'static str,

@@ -8,7 +8,7 @@ use surestep_markov::{Rng, stream};
 use surestep_sa::{Estimate, Lsa, Schedule};
 use surestep_sim::{Quantity, Samples, Simulation};
 
-use super::findings::Measured;
+use super::measured::Measured;
 
 const BATCHES: usize = 20;
 

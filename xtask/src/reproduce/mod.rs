@@ -4,6 +4,7 @@ mod claims;
 mod figure;
 mod findings;
 mod measure;
+mod measured;
 mod page;
 mod problems;
 

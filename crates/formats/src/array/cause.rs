@@ -4,10 +4,6 @@ use crate::quote::Quoted;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Cause {
-    #[error("this is not a whole .npz archive, as numpy.savez writes them: {0}")]
-    Npz(String),
-    #[error("the archive has no array {0}")]
-    MissingArray(Quoted),
     #[error(
         "this is a .npz archive of several arrays, but one array or a sparse matrix is needed here"
     )]
@@ -36,12 +32,6 @@ pub(super) enum Cause {
     MissingLabel { noun: &'static str, label: Quoted },
     #[error("the name {0} is given twice")]
     RepeatedName(Quoted),
-    #[error("this is not a whole .npy file, as numpy.save writes them: {0}")]
-    Npy(String),
-    #[error("the array holds {0}; save it as float64, float32, integers or booleans")]
-    NpyType(Quoted),
-    #[error("the array holds complex numbers, and real ones are needed here")]
-    Complex,
     #[error(
         "this row could be numbers, or the names that pandas gives columns; \
          write 0 as 0.0 if it is a number, or else remove the row"

@@ -4,13 +4,9 @@
 mod cause;
 mod labelled;
 mod matrix;
-mod npy;
-mod npz;
 mod read;
 mod sparse;
 
 pub use self::matrix::Shape;
-pub use self::npy::{Npy, WrongEntry};
-pub use self::npz::Npz;
 pub use self::read::{Array, ArrayOrTable};
 pub use self::sparse::Sparse;

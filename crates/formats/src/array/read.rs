@@ -4,13 +4,12 @@ use itertools::Itertools;
 
 use super::cause::Cause;
 use super::matrix::{Matrix, Shape};
-use super::npy::{Npy, check_entries};
-use super::npz::Npz;
 use super::sparse::Sparse;
 use crate::domain::Domain;
 use crate::error::{Error, Place};
 use crate::input::{Format, Input};
 use crate::keys::{Key, Value};
+use crate::numpy::{Npy, Npz, check_entries};
 use crate::table::Text;
 
 /// An array of real numbers, with any number of axes.

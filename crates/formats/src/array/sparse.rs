@@ -1,10 +1,9 @@
 //! A sparse matrix or array, as `scipy.sparse.save_npz` writes it.
 
-use super::npy::check_entries;
-use super::npz::Npz;
 use crate::domain::Domain;
 use crate::error::{Error, Place};
 use crate::limits;
+use crate::numpy::{Npz, check_entries};
 use crate::quote::Quoted;
 
 #[derive(Debug, thiserror::Error)]

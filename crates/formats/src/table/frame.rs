@@ -12,10 +12,10 @@ use itertools::Itertools;
 use super::cause::Cause;
 use super::cells::{Numbers, trim};
 use super::header::Header;
-use crate::array::Npz;
 use crate::error::Error;
 use crate::input::Input;
 use crate::limits;
+use crate::numpy::Npz;
 use crate::quote::Quoted;
 
 /// About so many cells are previewed, which is as many as in a megabyte of text.

@@ -51,7 +51,7 @@ pub struct FiniteChain {
 
 impl FiniteChain {
     /// The most states, and the most edges, that a chain can have.
-    pub const MAX_SIZE: usize = super::MAX_SIZE;
+    pub const MAX_SIZE: usize = crate::chain_error::MAX_SIZE;
 
     /// Builds the chain. Each row must sum to 1 within 1e-9, and is then normalised.
     ///

@@ -3,8 +3,8 @@
 use itertools::chain;
 
 use crate::block::Block;
-use crate::column::{Column, budget, criterion, glossary, when};
-use crate::words::{self, basis_of, capitalised, cell, predicted, row, with_margin};
+use crate::column::{Column, budget, criterion, glossary, predicted, when};
+use crate::words::{self, basis_of, capitalised, cell, row, with_margin};
 use surestep_answer::number::{count, counted, short};
 use surestep_answer::{Answer, Iterate, Prediction, Simulated, Tails};
 

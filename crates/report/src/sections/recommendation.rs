@@ -6,10 +6,10 @@ use surestep_answer::{
 };
 
 use super::tuning::{evidence, start};
-use crate::column::{Column, against, asked_name, criterion, when};
+use crate::column::{Column, against, asked_name, criterion, predicted, when};
 use crate::words::{
     at_most, basis_of, capitalised, cell, duration, if_fitted, interval, is_replayed, level,
-    predicted, replayed_filter, solved, solved_as,
+    replayed_filter, solved, solved_as,
 };
 
 /// An error above this share of the one at the start has barely moved.

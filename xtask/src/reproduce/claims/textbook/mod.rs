@@ -9,7 +9,7 @@ pub mod random_walk;
 use surestep_answer::Figure;
 use surestep_sa::Estimate;
 
-use crate::reproduce::findings::Measured;
+use crate::reproduce::measured::Measured;
 
 fn measured(figure: Figure) -> Measured {
     let value = figure.value;

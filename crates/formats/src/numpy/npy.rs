@@ -82,7 +82,7 @@ impl Npy {
 }
 
 /// Refuses the first entry outside the `domain`. Each comes with its flat position in the `shape`.
-pub(super) fn check_entries(
+pub(crate) fn check_entries(
     entries: impl Iterator<Item = (usize, f64)>,
     shape: &[usize],
     domain: Domain,
