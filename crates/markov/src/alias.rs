@@ -18,30 +18,53 @@ pub struct AliasSlot {
     pub alias: u32,
 }
 
-/// The table with one slot for each `(outcome, probability)`. The probabilities sum to 1.
-pub(crate) fn table(outcomes: impl ExactSizeIterator<Item = (u32, f64)>) -> Vec<AliasSlot> {
-    let count = outcomes.len() as f64;
-    let whole = |own| AliasSlot {
-        threshold: u64::MAX,
-        own,
-        alias: own,
-    };
-    let (mut slots, mut shares): (Vec<_>, Vec<_>) = outcomes
-        .map(|(own, probability)| (whole(own), probability * count))
-        .unzip();
-    let (mut small, mut large): (Vec<_>, Vec<_>) = (0..slots.len()).partition(|&i| shares[i] < 1.0);
-    // Rounding errors gather in the large shares, where they are relatively small.
-    while let (Some(taker), Some(giver)) = (small.pop(), large.pop()) {
-        slots[taker].threshold = (shares[taker] * u64::MAX as f64) as u64;
-        slots[taker].alias = slots[giver].own;
-        shares[giver] = (shares[giver] - 1.0) + shares[taker];
-        if shares[giver] < 1.0 {
-            small.push(giver);
-        } else {
-            large.push(giver);
+/// Scratch space for building one table after another.
+#[derive(Default)]
+pub(crate) struct Builder {
+    shares: Vec<f64>,
+    small: Vec<usize>,
+    large: Vec<usize>,
+}
+
+impl Builder {
+    /// Appends to `slots` one slot for each `(outcome, probability)`. The probabilities sum to 1.
+    pub(crate) fn append(
+        &mut self,
+        outcomes: impl ExactSizeIterator<Item = (u32, f64)>,
+        slots: &mut Vec<AliasSlot>,
+    ) {
+        let first = slots.len();
+        let count = outcomes.len() as f64;
+        self.shares.clear();
+        self.small.clear();
+        self.large.clear();
+        for (index, (own, probability)) in outcomes.enumerate() {
+            let share = probability * count;
+            self.shares.push(share);
+            slots.push(AliasSlot {
+                threshold: u64::MAX,
+                own,
+                alias: own,
+            });
+            self.pile(share).push(index);
+        }
+        // Rounding errors gather in the large shares, where they are relatively small.
+        let slots = &mut slots[first..];
+        while let (Some(small), Some(large)) = (self.small.pop(), self.large.pop()) {
+            slots[small].threshold = (self.shares[small] * u64::MAX as f64) as u64;
+            slots[small].alias = slots[large].own;
+            self.shares[large] = (self.shares[large] - 1.0) + self.shares[small];
+            self.pile(self.shares[large]).push(large);
         }
     }
-    slots
+
+    fn pile(&mut self, share: f64) -> &mut Vec<usize> {
+        if share < 1.0 {
+            &mut self.small
+        } else {
+            &mut self.large
+        }
+    }
 }
 
 /// Draws an outcome, with one random word.
@@ -63,7 +86,12 @@ mod tests {
 
     /// Counts the words that give each outcome, by bisecting for the switch in every slot.
     fn exact_rates(probabilities: &[f64]) -> Vec<f64> {
-        let slots = table((0..probabilities.len() as u32).zip(probabilities.iter().copied()));
+        let mut slots = Vec::new();
+        let outcomes = probabilities
+            .iter()
+            .enumerate()
+            .map(|(i, &p)| (i as u32, p));
+        Builder::default().append(outcomes, &mut slots);
         let boundary = |slot: usize| ((slot as u128) << 64).div_ceil(slots.len() as u128);
         let mut words = vec![0_u128; slots.len()];
         for slot in 0..slots.len() {

@@ -69,7 +69,9 @@ impl Distribution {
     fn from_sorted(states: Vec<usize>, mut probabilities: Vec<f64>) -> Self {
         let total: f64 = probabilities.iter().sum();
         probabilities.iter_mut().for_each(|weight| *weight /= total);
-        let slots = alias::table((0..states.len() as u32).zip(probabilities.iter().copied()));
+        let mut slots = Vec::with_capacity(states.len());
+        let outcomes = (0..states.len() as u32).zip(probabilities.iter().copied());
+        alias::Builder::default().append(outcomes, &mut slots);
         Self {
             states,
             probabilities,

@@ -157,8 +157,9 @@ impl FiniteChain {
     fn build_slots(&self) -> Vec<AliasSlot> {
         let mut slots = Vec::with_capacity(self.edges.len());
         let outcome = |&edge: &u32| (edge, self.edges[edge as usize].probability);
+        let mut builder = alias::Builder::default();
         for state in 0..self.states() {
-            slots.extend(alias::table(self.edges_from(state).iter().map(outcome)));
+            builder.append(self.edges_from(state).iter().map(outcome), &mut slots);
         }
         slots
     }
